@@ -1,0 +1,1 @@
+"""Dtypes, shapes, errors, tensors, graphs, the op registry and dispatch."""

@@ -1,0 +1,1 @@
+"""Bytes on disk: bundles, tables, TFRecord and event files."""

@@ -1,0 +1,1 @@
+"""Layers, RNN cells, losses and metrics."""

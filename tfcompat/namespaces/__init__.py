@@ -1,0 +1,1 @@
+"""TensorFlow's dotted names, mapped lazily to the rest of the package."""

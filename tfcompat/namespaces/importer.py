@@ -1,0 +1,96 @@
+"""Makes the namespaces importable: as `tfcompat.*` always, and as `tensorflow.*` after `install()`."""
+
+from __future__ import annotations
+
+import importlib.abc
+import importlib.machinery
+import sys
+import types
+from typing import Any
+
+from tfcompat.core import switches
+from tfcompat.namespaces import namespace
+from tfcompat.namespaces.namespace import Namespace
+
+INTERNAL_PACKAGES = frozenset(
+    "protos core formats kernels runtime autodiff ops variables tracing data saving distribute training layers "
+    "contrib testing namespaces cli __main__".split()
+)
+
+
+class _Package(Namespace):
+    """`tfcompat` itself, where `data` is `tf.data` and not the folder of that name."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        internal = name in INTERNAL_PACKAGES and value is sys.modules.get(f"tfcompat.{name}")
+        if not internal:  # the import system binds each subpackage to its parent
+            super().__setattr__(name, value)
+
+
+class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Finds the namespaces under `tfcompat`, and `tensorflow` once it has a root for that."""
+
+    tensorflow: Namespace | None = None
+
+    def _find(self, name: str) -> Namespace | None:
+        if name == "tensorflow":
+            return self.tensorflow
+        if name == "tfcompat.v1":
+            return _TF1
+        parent_name, _, child = name.rpartition(".")
+        if parent_name == "tfcompat" and child in INTERNAL_PACKAGES:
+            return None
+        parent = sys.modules.get(parent_name)
+        return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if not fullname.startswith(("tensorflow", "tfcompat.")) or (found := self._find(fullname)) is None:
+            return None
+        return importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
+        return spec.loader_state
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        if module is _TF1:
+            _set_dialect(1)
+
+
+_FINDER = _Finder()
+_TF1 = Namespace("tfcompat.v1", ("own", *namespace.TF1_PATHS), namespace.TF1_PATHS)
+
+
+def _set_dialect(tf: int) -> None:
+    switches.assign(tf1_dialect=tf == 1, **switches.v2_behavior(tf == 2))
+
+
+def adopt_package() -> None:
+    """Turns the `tfcompat` module into the TensorFlow 2.21 namespace."""
+    package = sys.modules["tfcompat"]
+    for name in INTERNAL_PACKAGES:
+        vars(package).pop(name, None)
+    vars(package).update(_tf_paths=("own", "v2"), _tf_v1_paths=namespace.V1_PATHS, _tf_children={})
+    package.__class__ = _Package
+    sys.meta_path.insert(0, _FINDER)
+
+
+def tensorflow_root(tf: int) -> Namespace:
+    """A fresh top module of TensorFlow 1.15 or 2.21."""
+    v1_paths = namespace.TF1_PATHS if tf == 1 else namespace.V1_PATHS
+    root = Namespace("tensorflow", v1_paths if tf == 1 else namespace.V2_PATHS, v1_paths)
+    root.__file__ = sys.modules["tfcompat"].__file__
+    return root
+
+
+def serve_tensorflow(tf: int) -> None:
+    """From now on `import tensorflow` gives tfcompat, in the dialect of TensorFlow 1.15 or 2.21."""
+    if not isinstance(sys.modules.get("tensorflow", _TF1), Namespace):
+        raise RuntimeError("Real TensorFlow is already imported. Call tfcompat.install() first, in a new process.")
+    served = _FINDER.tensorflow
+    if served is not None and ("tf1" in served._tf_paths) == (tf == 1):
+        return
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tensorflow"]:
+        del sys.modules[name]
+    _FINDER.tensorflow = tensorflow_root(tf)
+    if tf == 1 or served is not None:
+        _set_dialect(tf)

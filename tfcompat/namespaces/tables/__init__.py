@@ -1,0 +1,1 @@
+"""Tables of public names. Every module here is loaded at import."""

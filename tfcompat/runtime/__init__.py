@@ -1,0 +1,1 @@
+"""Plans, XLA programs, caches and Session."""

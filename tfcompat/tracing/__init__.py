@@ -1,0 +1,1 @@
+"""Functions traced into graphs, AutoGraph, and the bridge to JAX."""

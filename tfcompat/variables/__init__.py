@@ -1,0 +1,1 @@
+"""Variables, scopes, initializers and object tracking."""
