@@ -1,0 +1,1 @@
+"""On PYTHONPATH while the launcher runs a program."""

@@ -1,0 +1,106 @@
+"""Tells a TensorFlow 1 program from a TensorFlow 2 one by the names that it uses."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tfcompat.cli import source_scan
+from tfcompat.cli.source_scan import Use
+from tfcompat.namespaces import reference
+
+_DECISIVE_LEAD = 5  # the launcher reads no more files once one dialect is this many names ahead
+_MOST_FILES = 300
+# Without one of these, a placeholder can only work where graph mode is the default.
+_ENTERS_GRAPH_MODE = frozenset(
+    "disable_v2_behavior disable_eager_execution Graph wrap_function function estimator keras get_default_graph".split()
+)
+
+
+class Choice(NamedTuple):
+    tf: int
+    reason: str
+
+
+def _only_in(name: str) -> tuple[int, str] | None:
+    """The one version that has `tf.<name>`, and the part of the name that says so."""
+    parts = name.split(".")
+    for end in range(1, len(parts) + 1):
+        prefix = ".".join(parts[:end])
+        in_1, in_2 = reference.has("tf1", prefix), reference.has("v2", prefix)
+        if in_1 != in_2:
+            return 1 if in_1 else 2, prefix
+    return None
+
+
+class Evidence:
+    """What the uses seen so far say about the dialect."""
+
+    def __init__(self) -> None:
+        self._votes: dict[int, dict[str, str]] = {1: {}, 2: {}}  # by dialect: name, and where it was first seen
+        self._placeholder: str | None = None
+        self._enters_graph_mode = False
+
+    def add(self, file: str, uses: Iterable[Use]) -> None:
+        for use in uses:
+            name = source_scan.tensorflow_name(use.name)
+            if name is None:
+                continue
+            self._enters_graph_mode |= not _ENTERS_GRAPH_MODE.isdisjoint(name.split("."))
+            if use.guarded:
+                continue
+            if name == "compat.v1.placeholder":
+                self._placeholder = self._placeholder or f"{file}:{use.line}"
+            elif found := _only_in(name):
+                self._votes[found[0]].setdefault(found[1], f"{file}:{use.line}")
+
+    @property
+    def lead(self) -> int:
+        """How many more names speak for TensorFlow 1 than for 2."""
+        return len(self._votes[1]) - len(self._votes[2])
+
+    def choice(self) -> Choice:
+        tf = 1 if self.lead > 0 else 2
+        for name, place in self._votes[tf].items():
+            return Choice(tf, f"tf.{name} at {place}")
+        if self._placeholder and not self._enters_graph_mode:
+            return Choice(1, f"a placeholder outside any graph at {self._placeholder}")
+        return Choice(2, "no name that only TensorFlow 1 has")
+
+
+def module_files(dotted: str, folders: Iterable[Path]) -> Iterator[Path]:
+    """The source files that importing `dotted` from the first of `folders` that has it would run."""
+    parts = [part for part in dotted.split(".") if part.isidentifier()]
+    for folder in folders:
+        found = False
+        for part in parts:
+            for file in (folder / part / "__init__.py", folder / f"{part}.py"):
+                if file.is_file():
+                    found = True
+                    yield file
+                    break
+            folder /= part
+        if found:
+            return
+
+
+def choose(entry_files: list[Path], folders: list[Path]) -> Choice:
+    """The dialect of a program, from its entry files and the modules that they import from `folders`."""
+    evidence, folders = Evidence(), list(folders)
+    files, seen = list(entry_files), {file.resolve() for file in entry_files}
+    for file in files:
+        try:
+            scan = source_scan.scan(file.read_bytes())
+        except (OSError, SyntaxError):
+            continue  # Python itself will say so, if the program gets that far
+        evidence.add(file.name, scan.uses)
+        if abs(evidence.lead) >= _DECISIVE_LEAD:
+            break
+        folders += [start / added.lstrip("/") for added in scan.added_paths for start in (Path(), file.parent)]
+        folders += [Path(added) for added in scan.added_paths]
+        for name in scan.imports:
+            level = len(name) - len(name.lstrip("."))
+            for found in module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders):
+                if found.resolve() not in seen and len(files) < _MOST_FILES and not name.startswith("tfcompat"):
+                    seen.add(found.resolve())
+                    files.append(found)
+    return evidence.choice()

@@ -1,0 +1,62 @@
+"""Runs a function on a module as soon as it is imported, so that patching one costs nothing until then."""
+
+import importlib.abc
+import importlib.machinery
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+Patch = Callable[[Any], None]
+
+
+class _PatchingLoader(importlib.abc.Loader):
+    """Loads a module with its own loader, if it has one, and then patches it."""
+
+    def __init__(self, loader: Any, patches: list[Patch]) -> None:
+        self._loader, self._patches = loader, patches
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType | None:
+        return self._loader.create_module(spec) if self._loader else None
+
+    def exec_module(self, module: Any) -> None:
+        if self._loader:
+            module.__spec__.loader = module.__loader__ = self._loader
+            self._loader.exec_module(module)
+        for patch in self._patches:
+            patch(module)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+
+class _Finder(importlib.abc.MetaPathFinder):
+    def __init__(self) -> None:
+        self.patches: dict[str, list[Patch]] = {}
+        self.revived: set[str] = set()
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if fullname not in self.patches:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(fullname, path, target) for finder in others)), None)
+        if spec is None and fullname in self.revived:
+            spec = importlib.machinery.ModuleSpec(fullname, None, is_package=True)
+        if spec is not None:
+            spec.loader = _PatchingLoader(spec.loader, self.patches[fullname])
+        return spec
+
+
+_FINDER = _Finder()
+
+
+def when_imported(name: str, patch: Patch, revive: bool = False) -> None:
+    """Calls `patch(module)` now or on import. With `revive`, a module that no longer exists starts out empty."""
+    if name in sys.modules:
+        patch(sys.modules[name])
+        return
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    _FINDER.patches.setdefault(name, []).append(patch)
+    if revive:
+        _FINDER.revived.add(name)

@@ -1,0 +1,169 @@
+"""Finds the imported names that Python source uses, through its aliases, without running it."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import warnings
+from typing import NamedTuple
+
+_PROBE_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_VERSION_TESTS = ("version", "hasattr", "tf2", "tf1", "tf_2", "tf_1", "is_v1", "is_v2", "type_checking")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+
+
+class Use(NamedTuple):
+    """One use of a dotted name that starts at an imported module."""
+
+    name: str
+    line: int
+    guarded: bool  # under a version test, or a `try` that would catch its absence
+
+
+@dataclasses.dataclass
+class Scan:
+    uses: list[Use] = dataclasses.field(default_factory=list)
+    imports: list[str] = dataclasses.field(default_factory=list)  # relative ones keep their leading dots
+    aliases: dict[str, str] = dataclasses.field(default_factory=dict)  # at module level
+    assigned: set[str] = dataclasses.field(default_factory=set)  # imported names that the source sets itself
+    added_paths: list[str] = dataclasses.field(default_factory=list)  # text given to sys.path.insert or append
+
+
+def scan(source: str | bytes, aliases: dict[str, str] | None = None) -> Scan:
+    """Scans one file or cell, which may start with `aliases` in scope. Raises SyntaxError if it cannot be parsed."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # old code is full of escapes such as "\d"
+            tree = ast.parse(source)
+        return _Scanner(aliases or {}).run(tree)
+    except (RecursionError, MemoryError):
+        raise SyntaxError("its expressions nest too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+
+
+def _catches_absence(handler: ast.ExceptHandler) -> bool:
+    caught = [] if handler.type is None else [node.id for node in ast.walk(handler.type) if isinstance(node, ast.Name)]
+    # A broad handler around real work is no probe; `_is_probe` also looks at the size of the block.
+    return handler.type is None or bool(_PROBE_ERRORS.intersection(caught))
+
+
+def _is_probe(node: ast.Try) -> bool:
+    small = (node.body[-1].end_lineno or 0) - node.body[0].lineno < 5
+    names_the_error = any(
+        "Error" in ast.unparse(handler.type) for handler in node.handlers if handler.type and _catches_absence(handler)
+    )
+    return names_the_error or (small and any(map(_catches_absence, node.handlers)))
+
+
+class _Scanner:
+    def __init__(self, aliases: dict[str, str]) -> None:
+        self.result = Scan(aliases=dict(aliases))
+        self.scope = self.result.aliases
+        self.guarded = False
+        # A function's body sees the names that its enclosing scope ends up with, so it waits its turn.
+        self.waiting: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, dict[str, str], bool]] = []
+
+    def run(self, tree: ast.Module) -> Scan:
+        self.visit_all(tree.body)
+        for function, outer, self.guarded in self.waiting:  # noqa: B020
+            parameters = {node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)}
+            self.scope = {name: dotted for name, dotted in outer.items() if name not in parameters}
+            self.visit_all(function.body if isinstance(function.body, list) else [function.body])
+        return self.result
+
+    def visit_all(self, nodes: list, guarded: bool = False) -> None:
+        before = self.guarded
+        self.guarded |= guarded
+        for node in nodes:
+            self.visit(node)
+        self.guarded = before
+
+    def dotted(self, node: ast.AST) -> str | None:
+        attributes = []
+        while isinstance(node, ast.Attribute):
+            attributes.append(node.attr)
+            node = node.value
+        if isinstance(node, ast.Name) and node.id in self.scope:
+            return ".".join([self.scope[node.id], *reversed(attributes)])
+        return None
+
+    def use(self, name: str, node: ast.stmt | ast.expr | ast.alias) -> None:
+        self.result.uses.append(Use(name, node.lineno, self.guarded))
+
+    def visit(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Name):
+            if isinstance(node.ctx, ast.Store):
+                self.scope.pop(node.id, None)
+        elif isinstance(node, ast.Constant):
+            pass
+        elif isinstance(node, ast.Attribute) and (name := self.dotted(node)):
+            if isinstance(node.ctx, ast.Load):
+                self.use(name, node)
+            else:
+                self.result.assigned.add(name)
+        elif isinstance(node, ast.Assign):
+            self.assign(node)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self.imports(node)
+        elif isinstance(node, _FUNCTIONS):
+            self.visit_all([*getattr(node, "decorator_list", ()), node.args])
+            self.waiting.append((node, self.scope, self.guarded))
+        elif isinstance(node, ast.ClassDef):
+            self.class_body(node)
+        elif isinstance(node, ast.If | ast.IfExp):
+            test = ast.unparse(node.test).lower()
+            self.visit_all(list(ast.iter_child_nodes(node)), any(word in test for word in _VERSION_TESTS))
+        elif isinstance(node, ast.Try):
+            self.try_block(node)
+        else:
+            if isinstance(node, ast.Call) and self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
+                constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+                self.result.added_paths += [value for value in constants if isinstance(value, str)]
+            for child in ast.iter_child_nodes(node):
+                self.visit(child)
+
+    def class_body(self, node: ast.ClassDef) -> None:
+        """What a class binds is not in scope outside it, nor in its methods."""
+        outer, first_method = self.scope, len(self.waiting)
+        self.scope = dict(outer)
+        self.visit_all(list(ast.iter_child_nodes(node)))
+        self.waiting[first_method:] = [(method, outer, guarded) for method, _, guarded in self.waiting[first_method:]]
+        self.scope = outer
+
+    def try_block(self, node: ast.Try) -> None:
+        probe = _is_probe(node)
+        self.visit_all(node.body, probe)
+        tried = dict(self.scope)
+        self.visit_all(node.handlers, probe)
+        self.scope.update(tried)  # the first choice of a name stands, not its fallback
+        self.visit_all(node.orelse + node.finalbody)
+
+    def assign(self, node: ast.Assign) -> None:
+        name = self.dotted(node.value)
+        self.visit_all([node.value, *node.targets])
+        for target in node.targets:
+            if name and isinstance(target, ast.Name):
+                self.scope[target.id] = name
+
+    def imports(self, node: ast.Import | ast.ImportFrom) -> None:
+        package = ""
+        if isinstance(node, ast.ImportFrom):
+            package = "." * node.level + (f"{node.module}." if node.module else "")
+        for alias in node.names:
+            name = package + alias.name
+            self.result.imports.append(name)
+            if alias.name == "*":
+                self.scope.setdefault("tf", f"{package}tf")  # much code gets `tf` from a star import
+            elif package or alias.asname:
+                self.scope[alias.asname or alias.name] = name
+            else:
+                top = name.partition(".")[0]
+                self.scope[top] = top
+            self.use(name.removesuffix(".*"), alias)
+
+
+def tensorflow_name(name: str) -> str | None:
+    """What follows `tensorflow.` in a dotted name, or None if it is not TensorFlow's."""
+    top, _, rest = name.partition(".")
+    return rest if top == "tensorflow" and rest else None

@@ -1,0 +1,34 @@
+"""Flags, logging and the Python utilities that old code imports."""
+
+from tfcompat.namespaces.table import export, export_module
+
+_FLAGS = "v1.flags v1.app.flags python.platform.flags python.platform.app.flags"
+export("cli.flags", "FLAGS DEFINE_string DEFINE_boolean DEFINE_bool DEFINE_float DEFINE_integer", to=_FLAGS)
+export_module("absl.flags", to=_FLAGS, foreign=True)
+export("cli.flags", "run", to="v1.app python.platform.app")
+
+export(
+    "core.logs",
+    """DEBUG INFO WARN ERROR FATAL debug info warn warning error fatal log vlog log_if log_every_n log_first_n flush
+    get_verbosity set_verbosity""",
+    to="v1.logging python.platform.tf_logging",
+)
+export("core.logs", "get_logger", to="tf python.platform.tf_logging")
+
+export("core.versions", "forward_compatible forward_compatibility_horizon", to="tf.compat python.compat.compat")
+
+export("core.decorators", "TFDecorator make_decorator unwrap", to="python.util.tf_decorator")
+export("core.decorators", "make_decorator unwrap", to="v2.__internal__.decorator")
+export("core.decorators", "ArgSpec getargspec getfullargspec", to="python.util.tf_inspect")
+export_module("inspect", to="python.util.tf_inspect", foreign=True)
+export("core.decorators", "fn_args has_kwargs get_func_name", to="python.util.function_utils")
+export(
+    "core.decorators",
+    """deprecated deprecated_args deprecated_arg_values deprecated_alias deprecated_argument_lookup silence
+    deprecated_endpoints=mark""",
+    to="python.util.deprecation",
+)
+export("core.decorators", "deprecated deprecated_args deprecated_arg_values", to="tf1.contrib.framework")
+export("core.decorators", "tf_export=mark keras_export=mark estimator_export=mark", to="python.util.tf_export")
+export("core.decorators", "remove_undocumented=mark", to="python.util.all_util")
+export("contextlib", "contextmanager", to="python.util.tf_contextlib", foreign=True)
