@@ -1,0 +1,226 @@
+"""TensorFlow's V2 checkpoint: a table in PREFIX.index that points into PREFIX.data-00000-of-0000N."""
+
+import math
+import os
+import shutil
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcompat.core import dtypes, errors
+from tfcompat.core.text import as_bytes
+from tfcompat.formats import contents, paths, slices, table
+from tfcompat.formats.contents import Item
+from tfcompat.formats.encoding import crc32c, mask, raw_bytes, read_varint, varint
+from tfcompat.formats.slices import Extents, Shape
+from tfcompat.protos import messages
+
+_VERSION = 1
+# Small enough that the checksum finds the bytes still in the processor's cache.
+_STEP_BYTES = 1 << 20
+
+
+def data_path(prefix: str, shard: int, shards: int) -> str:
+    return f"{prefix}.data-{shard:05d}-of-{shards:05d}"
+
+
+def write(prefix: str, shards: Sequence[Sequence[Item]]) -> list[str]:
+    """Writes one data file for each list of items, and the index. Returns the data files."""
+    entries = contents.organize(item for shard in shards for item in shard)
+    shard_of = {id(item): number for number, shard in enumerate(shards) for item in shard}
+    index: dict[bytes, Any] = {}
+    queued: list[list[tuple[Any, Item]]] = [[] for _ in shards]
+    for name, entry in entries.items():
+        full = index[slices.encode_name(name)] = _record(entry.dtype, entry.shape)
+        for extents, item in entry.pieces.items():
+            record = full
+            if slices.resolve(extents, entry.shape) != slices.resolve(slices.whole(entry.shape), entry.shape):
+                slices.fill_proto(full.slices.add(), extents)
+                record = index[slices.table_key(name, extents)] = _record(entry.dtype, item.value.shape)
+            record.shard_id = shard_of[id(item)]
+            queued[record.shard_id].append((record, item))
+    staged = [paths.temporary_name(data_path(prefix, number, len(shards))) for number in range(len(shards))]
+    try:
+        for path, queue in zip(staged, queued, strict=True):
+            with open(path, "wb") as file:
+                for record, item in queue:
+                    _write_value(file, record, contents.host_array(item, entries[item.name].dtype))
+        return _commit(prefix, index, staged)
+    finally:
+        for path in staged:
+            paths.remove(path)
+
+
+def merge(readers: Sequence["BundleReader"], prefix: str) -> list[str]:
+    """Makes one bundle of several by moving their data files. Returns the data files."""
+    contents.organize(item for reader in readers for item in reader.items())
+    index: dict[bytes, Any] = {}
+    files: list[str] = []
+    for reader in readers:
+        moved: dict[int, int] = {}
+        for key, record in reader.records.items():
+            if key in index:
+                index[key].slices.extend(record.slices)
+                continue
+            index[key] = record
+            if not record.slices:
+                record.shard_id = moved.setdefault(record.shard_id, len(files) + len(moved))
+        files += [data_path(reader.prefix, shard, reader.shards) for shard in moved]
+    return _commit(prefix, index, files)
+
+
+def _record(dtype: dtypes.DType, shape: Shape) -> Any:
+    return messages.BundleEntryProto(dtype=dtype.as_datatype_enum, shape={"dim": [{"size": size} for size in shape]})
+
+
+def _write_value(file: Any, record: Any, array: np.ndarray) -> None:
+    record.offset = file.tell()
+    if array.dtype == object:
+        strings = [as_bytes(value) for value in array.flat]
+        lengths_sum, crc = _lengths_checksum([len(value) for value in strings])
+        joined = b"".join(strings)
+        file.write(b"".join(varint(len(value)) for value in strings) + lengths_sum + joined)
+        crc = crc32c(joined, crc)
+    else:
+        data, crc = raw_bytes(array), 0
+        for start in range(0, data.size, _STEP_BYTES):
+            crc = crc32c(data[start : start + _STEP_BYTES], crc)
+            file.write(data[start : start + _STEP_BYTES])
+    record.size, record.crc32c = file.tell() - record.offset, mask(crc)
+
+
+def _lengths_checksum(lengths: list[int]) -> tuple[bytes, int]:
+    """The four bytes stored after a string tensor's lengths, and the running checksum after them."""
+    crc = crc32c(b"".join(length.to_bytes(4 if length < 2**32 else 8, "little") for length in lengths))
+    stored = struct.pack("<I", mask(crc))
+    return stored, crc32c(stored, crc)
+
+
+def _commit(prefix: str, index: dict[bytes, Any], staged: list[str]) -> list[str]:
+    """Moves the data files into place so that the index on disk describes a whole checkpoint at every moment.
+
+    A data file's name holds the number of shards. To replace files of the same names, the checkpoint first goes
+    live as one with a spare shard, and then takes the old names through hard links.
+    """
+    count = len(staged)
+    final = [data_path(prefix, shard, count) for shard in range(count)]
+    if _live_shards(prefix) == count:
+        interim = [data_path(prefix, shard, count + 1) for shard in range(count)]
+        for source, target in zip(staged, interim, strict=True):
+            os.replace(source, target)
+        _write_index(prefix, index, count + 1)
+        for source, target in zip(interim, final, strict=True):
+            paths.remove(target)
+            try:
+                os.link(source, target)
+            except OSError:
+                shutil.copyfile(source, target)
+    else:
+        for source, target in zip(staged, final, strict=True):
+            os.replace(source, target)
+    _write_index(prefix, index, count)
+    return final
+
+
+def _live_shards(prefix: str) -> int | None:
+    try:
+        return BundleReader(prefix).shards
+    except errors.OpError:
+        return None
+
+
+def _write_index(prefix: str, index: dict[bytes, Any], shards: int) -> None:
+    header = messages.BundleHeaderProto(num_shards=shards, version={"producer": _VERSION})
+    with paths.replacing(f"{prefix}.index") as file:
+        table.write(file, ((key, record.SerializeToString()) for key, record in sorted({b"": header, **index}.items())))
+
+
+class BundleReader(contents.Reader):
+    format = "tensorflow"
+
+    def __init__(self, prefix: str) -> None:
+        from google.protobuf.message import DecodeError
+
+        stored = dict(table.Table(f"{prefix}.index"))
+        try:
+            if b"" not in stored:
+                raise ValueError("it has no header")
+            header = messages.BundleHeaderProto.FromString(stored.pop(b""))
+            if header.endianness or header.version.min_consumer > _VERSION:
+                raise ValueError("it is big-endian, or of a later version of the format")
+            self.shards: int = header.num_shards
+            self.records = {key: messages.BundleEntryProto.FromString(value) for key, value in stored.items()}
+            names = [key.decode(errors="surrogateescape") for key in stored if not key.startswith(b"\0")]
+            super().__init__(prefix, {name: self._entry(name) for name in names})
+        except (ValueError, DecodeError) as error:
+            raise paths.data_loss(f"{prefix}.index", str(error)) from None
+
+    def _entry(self, name: str) -> contents.Entry:
+        record = self.records[slices.encode_name(name)]
+        entry = contents.stored_entry(record.dtype, (dim.size for dim in record.shape.dim))
+        for extents in map(slices.from_proto, record.slices):
+            slices.resolve(extents, entry.shape)
+            entry.pieces[extents] = self.records.get(slices.table_key(name, extents))
+        entry.pieces = entry.pieces or {slices.whole(entry.shape): record}
+        if any(piece is None or not 0 <= piece.shard_id < self.shards for piece in entry.pieces.values()):
+            raise ValueError(f"a part of {name} is not listed")
+        return entry
+
+    def stored_bytes(self, name: str) -> int:
+        total = 0
+        for shard in {piece.shard_id for piece in self.entries[name].pieces.values()}:
+            path = data_path(self.prefix, shard, self.shards)
+            with paths.os_errors(path):
+                size = os.path.getsize(path)
+            for piece in self.entries[name].pieces.values():
+                if piece.shard_id == shard and not 0 <= piece.offset <= piece.offset + piece.size <= size:
+                    raise paths.data_loss(path, f"{name} lies past its end")
+            total += size
+        return total
+
+    def load(self, name: str, extents: Extents) -> np.ndarray:
+        entry = self.entries[name]
+        record = entry.pieces[extents]
+        shape = slices.lengths(slices.resolve(extents, entry.shape))
+        path = data_path(self.prefix, record.shard_id, self.shards)
+        try:
+            with paths.os_errors(path), open(path, "rb") as file:
+                file.seek(record.offset)
+                if entry.dtype is dtypes.string:
+                    array, crc = _decode_strings(file.read(record.size), shape)
+                else:
+                    array, crc = _read_numbers(file, record.size, shape, entry.dtype)
+            if mask(crc) != record.crc32c:
+                raise ValueError("Checksum does not match")
+        except ValueError as error:
+            raise paths.data_loss(path, f"{error} (reading {name})") from None
+        return array
+
+
+def _read_numbers(file: Any, size: int, shape: Shape, dtype: dtypes.DType) -> tuple[np.ndarray, int]:
+    if size != math.prod(shape) * dtype.size:
+        raise ValueError("the stored size does not fit the shape")
+    array, crc = contents.aligned_empty(shape, dtype), 0
+    data = raw_bytes(array)
+    for start in range(0, size, _STEP_BYTES):
+        part = data[start : start + _STEP_BYTES]
+        if file.readinto(part) != part.size:
+            raise ValueError("the file ends early")
+        crc = crc32c(part, crc)
+    return array, crc
+
+
+def _decode_strings(data: bytes, shape: Shape) -> tuple[np.ndarray, int]:
+    lengths, position = [], 0
+    for _ in range(math.prod(shape)):
+        length, position = read_varint(data, position)
+        lengths.append(length)
+    if position + 4 + sum(lengths) != len(data):
+        raise ValueError("the strings' lengths do not add up")
+    lengths_sum, crc = _lengths_checksum(lengths)
+    if data[position : position + 4] != lengths_sum:
+        raise ValueError("the checksum of the strings' lengths does not match")
+    joined = data[position + 4 :]
+    return contents.split_strings(joined, lengths).reshape(shape), crc32c(joined, crc)

@@ -1,0 +1,68 @@
+"""The byte-level pieces that TensorFlow's formats share: varints, masked CRC-32C and Snappy."""
+
+from typing import Any
+
+import google_crc32c
+import numpy as np
+
+
+def crc32c(data: Any, start: int = 0) -> int:
+    """The checksum of bytes or a vector of uint8, going on from `start`."""
+    return google_crc32c.extend(start, data)
+
+
+def mask(crc: int) -> int:
+    """The form in which a checksum is stored."""
+    return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def masked_crc(data: Any) -> int:
+    return mask(google_crc32c.value(data))
+
+
+def raw_bytes(array: np.ndarray) -> np.ndarray:
+    """The array's bytes in C order, as a view where it can be."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number >= 0x80:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def read_varint(data: bytes, position: int) -> tuple[int, int]:
+    """The number at `position` and the position after it. Raises ValueError if there is none."""
+    number = 0
+    for index, byte in enumerate(data[position : position + 10]):
+        number |= (byte & 0x7F) << (7 * index)
+        if byte < 0x80:
+            return number, position + index + 1
+    raise ValueError("a number is cut short")
+
+
+def unsnappy(data: bytes) -> bytes:
+    """Decompresses a raw Snappy block. The result grows with the input, whatever length the block claims."""
+    length, position = read_varint(data, 0)
+    result = bytearray()
+    while position < len(data):
+        kind, count = data[position] & 3, data[position] >> 2
+        width = max(count - 59, 0) if kind == 0 else (1, 2, 4)[kind - 1]
+        number = int.from_bytes(data[position + 1 : position + 1 + width], "little")
+        position += 1 + width
+        if kind == 0:
+            size = (number if width else count) + 1
+            result += data[position : position + size]
+            position += size
+            continue
+        size, distance = ((count & 7) + 4, (count >> 3) << 8 | number) if kind == 1 else (count + 1, number)
+        if not 0 < distance <= len(result):
+            raise ValueError("a compressed block refers outside itself")
+        start = len(result) - distance
+        result += (result[start : start + size] * (size // distance + 1))[:size]
+    if len(result) != length:
+        raise ValueError("a compressed block has the wrong length")
+    return bytes(result)
