@@ -1,0 +1,29 @@
+"""Pieces that gradient functions share."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from tfcompat.core import dtypes, raw
+from tfcompat.core.conversion import convert
+from tfcompat.core.dtypes import DType
+from tfcompat.core.shape_rules import is_full
+
+Grads: TypeAlias = Sequence[Any]
+
+
+def shape_of(x: Any, out_type: DType = dtypes.int32) -> Any:
+    """The shape as a tensor: a constant when it is known."""
+    return convert(list(x.dims), out_type) if is_full(x.dims) else raw.Shape(x, out_type=out_type)
+
+
+def unbroadcast(grad: Any, x: Any) -> Any:
+    """Sums `grad`, which has the shape of a broadcast result, down to the shape of the operand `x`."""
+    if x.dims is not None and grad.dims is not None and None not in x.dims and len(grad.dims) >= len(x.dims):
+        extra = len(grad.dims) - len(x.dims)
+        stretched = [extra + i for i, size in enumerate(x.dims) if size == 1 and grad.dims[extra + i] != 1]
+        if stretched:
+            return raw.Reshape(raw.Sum(grad, [*range(extra), *stretched]), shape_of(x))
+        return raw.Sum(grad, list(range(extra))) if extra else grad
+    shape = shape_of(x)
+    axes, _ = raw.BroadcastGradientArgs(shape, shape_of(grad))
+    return raw.Reshape(raw.Sum(grad, axes), shape)
