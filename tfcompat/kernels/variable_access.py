@@ -96,7 +96,11 @@ def VariableV2(
 
 def _assigned_shape(ref: Tensor, value: Tensor, *, validate_shape: bool) -> Dims:
     at_run = f"Assign requires shapes of both tensors to match. lhs shape= {bracketed(ref.dims)} "
-    return merge_dims(ref.dims, value.dims, f"{at_run}rhs shape= {bracketed(value.dims)}") if validate_shape else value.dims
+    return (
+        merge_dims(ref.dims, value.dims, f"{at_run}rhs shape= {bracketed(value.dims)}")
+        if validate_shape
+        else value.dims
+    )
 
 
 _REF_UPDATE: dict[str, Any] = {"inputs": "ref: Ref(T), value: T", "outputs": "output_ref: Ref(T)", "writes": "ref"}

@@ -1,0 +1,81 @@
+"""Variable creators: the functions that stand between `tf.Variable(...)` and the class that it makes."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat.core import switches
+from tfcompat.core.context import executing_eagerly_outside_functions, get_default_graph
+
+Creator = Callable[..., Any]
+
+
+def _own_creators(graph: Any) -> tuple[tuple[int, Creator], ...]:
+    return getattr(graph.scopes, "variable_creators", ())
+
+
+def variable_creator_scope(variable_creator: Creator, priority: int = 100) -> contextlib.AbstractContextManager[None]:
+    """Sends variable creation through `variable_creator(next_creator, **kwargs)` for the length of a block.
+
+    Creators belong to the default graph and the thread, and a function's graph inherits them, so `init_scope`
+    leaves those that were added inside a function. High priorities are called first, then inner before outer.
+    """
+    return _creator_scope(variable_creator, priority)
+
+
+@contextlib.contextmanager
+def _creator_scope(creator: Creator, priority: int) -> Any:
+    graph: Any = get_default_graph()
+    before = _own_creators(graph)
+    graph.scopes.variable_creators = mine = (*before, (priority, creator))
+    try:
+        yield
+    finally:
+        if graph.scopes.variable_creators is not mine:
+            raise RuntimeError("Exiting variable_creator_scope without proper nesting.")
+        graph.scopes.variable_creators = before
+
+
+def create_variable(default: Creator, /, **kwargs: Any) -> Any:
+    """Runs the creators in force, which end in `default`."""
+    graph: Any = get_default_graph()
+    entries = _own_creators(graph)
+    while graph.building_function:
+        graph = graph.outer_graph
+        entries = _own_creators(graph) + entries
+    create = default
+    for _, creator in sorted(entries, key=lambda entry: entry[0]):
+        create = functools.partial(creator, create)
+    return create(**kwargs)
+
+
+_COMMON_ARGUMENTS = (
+    "initial_value", "trainable", "collections", "validate_shape", "caching_device", "name", "dtype",
+    "variable_def", "import_scope", "constraint", "synchronization", "aggregation", "shape",
+)  # fmt: skip
+
+
+def _picked(kwargs: dict[str, Any], *more: str) -> dict[str, Any]:
+    """Creators may add keywords for each other; the last one takes those it knows."""
+    return {name: kwargs[name] for name in (*_COMMON_ARGUMENTS, *more) if name in kwargs}
+
+
+def default_variable_creator_v2(next_creator: None = None, **kwargs: Any) -> Any:
+    from tfcompat.variables.resource import ResourceVariable
+
+    return ResourceVariable(**_picked(kwargs, "distribute_strategy", "experimental_enable_variable_lifting"))
+
+
+def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Any:
+    from tfcompat.variables.reference import RefVariable
+    from tfcompat.variables.scope_state import get_variable_scope
+
+    use_resource = kwargs.get("use_resource")
+    if use_resource is None:
+        use_resource = get_variable_scope().use_resource
+    if use_resource is None:
+        use_resource = switches.resource_variables
+    if use_resource or executing_eagerly_outside_functions():
+        return default_variable_creator_v2(**kwargs)
+    return RefVariable(**_picked(kwargs, "expected_shape"))
