@@ -11,6 +11,7 @@ from absl.testing import parameterized
 
 from tfcompat.core import context, scopes, switches, versions
 from tfcompat.core.graph import Graph
+from tfcompat.ops import random_seed
 from tfcompat.testing import environment, leaks
 
 Test = Callable[..., Any]
@@ -258,13 +259,11 @@ def matmul_without_tf32(a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:
 
 @contextlib.contextmanager
 def deterministic_ops() -> Iterator[None]:
-    from tfcompat.runtime import config
-
-    config.enable_op_determinism()
+    random_seed.enable_op_determinism()
     try:
         yield
     finally:
-        config.disable_op_determinism()
+        random_seed.disable_op_determinism()
 
 
 def for_other_runtime(*args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,25 @@
+"""Keeps the process-wide state of one test from reaching the next."""
+
+import importlib
+
+import hypothesis
+import pytest
+
+from tfcompat.core import context, switches
+
+hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
+hypothesis.settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    with switches.scoped(tf1_dialect=False, **switches.v2_behavior(True)), context.setting(graphs=(), eager=None):
+        context.reset_default_graph()
+        yield
+
+
+@pytest.fixture
+def tf1(fresh_state):
+    """The TensorFlow 1.15 namespace, with that version's switches."""
+    switches.assign(tf1_dialect=True, **switches.v2_behavior(False))
+    return importlib.import_module("tfcompat.v1")
