@@ -137,7 +137,7 @@ class case:
                 assert tf.as_dtype(result.dtype) in allowed, f"the dtype is {result.dtype}, expected one of {allowed}"
 
     def _check_gradient(self, inputs, results):
-        """Checks the tape on a random projection of the results. Returns a graph function of both, and the gradients."""
+        """Checks the tape's gradients. Returns a graph function of the results and gradients, and the latter."""
         weights = [normal(*each.shape, dtype=each.dtype, seed=1) if _is_inexact(each) else None for each in results]
         moving = [index for index, each in enumerate(inputs) if _is_inexact(each)]
 

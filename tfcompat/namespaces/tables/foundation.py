@@ -104,3 +104,4 @@ export(
 )
 export("core.versions", "VERSION=TF1_VERSION GRAPH_DEF_VERSION=TF1_GRAPH_DEF_VERSION", to="tf1 tf1.version")
 export("core.versions", "__version__=TF1_VERSION", to="tf1")
+export("core.containers", "CustomNestProtocol", to="python.util.nest_util python.util.custom_nest_protocol")
