@@ -1,0 +1,87 @@
+"""The names of `tf.nn`."""
+
+from tfcompat.namespaces.table import export
+
+_INNER = "python.ops.nn python.ops.nn_ops python.ops.nn_impl"
+_BOTH = f"tf.nn {_INNER}"
+
+
+def _versioned(module: str, names: str) -> None:
+    """`name` is TensorFlow 2's signature and `name_v1` TensorFlow 1's. The inner modules call them `name_v2` and `name`."""
+    for name in names.split():
+        export(module, name, to="v2.nn")
+        export(module, f"{name}={name}_v1", to=f"v1.nn {_INNER}")
+        export(module, f"{name}_v2={name}", to=_INNER)
+
+
+export("ops.activations", "relu relu6 elu selu softplus softsign leaky_relu bias_add swish silu=swish", to=_BOTH)
+export("ops.activations", "xw_plus_b relu_layer", to=f"v1.nn {_INNER}")
+export("ops.activations", "gelu", to=f"v2.nn {_INNER}")
+export("ops.activations", "bias_add_v1", to=_INNER)
+export("ops.activations", "softplus softsign", to="tf.math python.ops.math_ops")
+export("ops.activations", "softmax log_softmax in_top_k", to="v2.math")
+export("ops.activations", "softmax=softmax_v1 log_softmax=log_softmax_v1 in_top_k=in_top_k_v1", to="v1.math")
+export("ops.arithmetic", "sigmoid tanh", to="tf.nn python.ops.nn")
+_versioned("ops.activations", "softmax log_softmax crelu in_top_k")
+
+_versioned("ops.dropout", "dropout")
+export("ops.dropout", "stateless_dropout general_dropout", to=f"tf.nn.experimental {_INNER}")
+
+export("ops.cross_entropy", "sigmoid_cross_entropy_with_logits log_poisson_loss", to=_BOTH)
+export("ops.cross_entropy", "sigmoid_cross_entropy_with_logits_v2=sigmoid_cross_entropy_with_logits", to=_INNER)
+_versioned("ops.cross_entropy", "sparse_softmax_cross_entropy_with_logits weighted_cross_entropy_with_logits")
+export("ops.cross_entropy", "softmax_cross_entropy_with_logits", to="v2.nn")
+export(
+    "ops.cross_entropy",
+    "softmax_cross_entropy_with_logits=softmax_cross_entropy_with_logits_v1 softmax_cross_entropy_with_logits_v2",
+    to=f"v1.nn {_INNER}",
+)
+export(
+    "ops.cross_entropy", "softmax_cross_entropy_with_logits_v2_helper=softmax_cross_entropy_with_logits_v2", to=_INNER
+)
+
+export(
+    "ops.normalization",
+    "l2_loss l2_normalize zero_fraction normalize_moments batch_normalization local_response_normalization "
+    "lrn=local_response_normalization",
+    to=_BOTH,
+)
+export("ops.normalization", "l2_normalize zero_fraction", to="tf.math")
+export("ops.normalization", "l2_normalize", to="tf.linalg")
+export("ops.normalization", "l2_normalize_v2=l2_normalize", to=_INNER)
+export("ops.normalization", "fused_batch_norm", to=f"v1.nn {_INNER}")
+_versioned("ops.normalization", "moments weighted_moments sufficient_statistics batch_norm_with_global_normalization")
+
+_CONVOLUTIONS = "conv1d conv2d conv3d convolution conv2d_transpose conv3d_transpose depthwise_conv2d separable_conv2d"
+export("ops.convolution", _CONVOLUTIONS, to="v2.nn")
+export("ops.convolution", " ".join(f"{name}_v2={name}" for name in _CONVOLUTIONS.split()), to=_INNER)
+export("ops.convolution", "convolution_internal=convolution", to=_INNER)
+export(
+    "ops.convolution",
+    "atrous_conv2d atrous_conv2d_transpose conv1d_transpose conv_transpose depthwise_conv2d_backprop_input "
+    "depthwise_conv2d_backprop_filter",
+    to=_BOTH,
+)
+export(
+    "ops.convolution",
+    "depthwise_conv2d_native depthwise_conv2d_native_backprop_input=depthwise_conv2d_backprop_input "
+    "depthwise_conv2d_native_backprop_filter=depthwise_conv2d_backprop_filter",
+    to=f"v1.nn {_INNER}",
+)
+export(
+    "ops.convolution_v1",
+    f"{_CONVOLUTIONS} conv2d_backprop_input conv2d_backprop_filter conv3d_backprop_filter "
+    "conv3d_backprop_filter_v2=conv3d_backprop_filter",
+    to=f"v1.nn {_INNER}",
+)
+export("ops.convolution_v1", "Convolution conv3d_v1=conv3d", to=_INNER)
+export("ops.atrous", "with_space_to_batch", to=_BOTH)
+
+export("ops.pooling", "max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool3d", to=_BOTH)
+export("ops.pooling", "avg_pool2d", to=f"v2.nn {_INNER}")
+export("ops.pooling", "avg_pool2d=avg_pool_v1 max_pool_v2=max_pool avg_pool_v2=avg_pool", to="v1.nn")
+export("ops.pooling", "max_pool_with_argmax_v1 dilation2d_v1", to=_INNER)
+_versioned(
+    "ops.pooling",
+    "max_pool avg_pool pool max_pool_with_argmax fractional_max_pool fractional_avg_pool dilation2d erosion2d",
+)
