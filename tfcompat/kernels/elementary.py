@@ -1,0 +1,89 @@
+"""Roots, exponentials, logarithms, and the trigonometric and hyperbolic functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat.core import raw
+from tfcompat.core.arrays import Array, ArrayModule
+from tfcompat.core.operation import Operation
+from tfcompat.core.registry import Op
+from tfcompat.core.shape_rules import merged_shape
+from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.elementwise import (
+    binary,
+    binary_function,
+    conj,
+    derivative,
+    operand_grads,
+    unary,
+    unary_function,
+    widened,
+)
+from tfcompat.kernels.gradient_tools import Grads
+
+# Each op's name, its function in both array modules, and its derivative from the input and the result.
+_FUNCTIONS: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
+    ("Exp", "exp", lambda x, y: y),
+    ("Expm1", "expm1", lambda x, y: raw.Exp(x)),
+    ("Log", "log", lambda x, y: raw.Reciprocal(x)),
+    ("Log1p", "log1p", lambda x, y: raw.Reciprocal(1 + x)),
+    ("Sin", "sin", lambda x, y: raw.Cos(x)),
+    ("Cos", "cos", lambda x, y: -raw.Sin(x)),
+    ("Tan", "tan", lambda x, y: raw.Square(raw.Reciprocal(raw.Cos(x)))),
+    ("Asin", "arcsin", lambda x, y: raw.Reciprocal(raw.Sqrt(1 - raw.Square(x)))),
+    ("Acos", "arccos", lambda x, y: -raw.Reciprocal(raw.Sqrt(1 - raw.Square(x)))),
+    ("Atan", "arctan", lambda x, y: raw.Reciprocal(1 + raw.Square(x))),
+    ("Sinh", "sinh", lambda x, y: raw.Cosh(x)),
+    ("Cosh", "cosh", lambda x, y: raw.Sinh(x)),
+    ("Asinh", "arcsinh", lambda x, y: raw.Reciprocal(raw.Cosh(y))),
+    ("Acosh", "arccosh", lambda x, y: raw.Reciprocal(raw.Sinh(y))),
+    ("Atanh", "arctanh", lambda x, y: raw.Reciprocal(1 - raw.Square(x))),
+]
+for _name, _function, _slope in _FUNCTIONS:
+    derivative(unary_function(_name, _function, "inexact"), _slope)
+
+Sqrt = unary_function("Sqrt", "sqrt", "inexact")
+Tanh = unary_function("Tanh", "tanh", "inexact")
+Reciprocal = unary_function("Reciprocal", "reciprocal", "inexact|signed")
+Inv = unary_function("Inv", "reciprocal", "inexact|signed")
+Atan2 = binary_function("Atan2", "arctan2", "floating", inputs="y: T, x: T")
+
+
+@Atan2.gradient
+def _(node: Operation, grad: Tensor) -> Grads:
+    y, x = node.inputs
+    scaled = grad / (raw.Square(x) + raw.Square(y))
+    return operand_grads(node, lambda: x * scaled, lambda: -y * scaled)
+
+
+@unary("inexact")
+def Rsqrt(xp: ArrayModule, x: Array) -> Array:
+    return 1 / xp.sqrt(widened(x))
+
+
+@unary("inexact")
+def Sigmoid(xp: ArrayModule, x: Array) -> Array:
+    return 1 / (1 + xp.exp(-widened(x)))
+
+
+def _gradient_op(forward: Op, slope: Callable[[Any], Any], curvature: Callable[[Any], Any]) -> None:
+    """Defines `forward`'s gradient as its own op. `slope(y)` is on arrays, and its derivative `curvature(y)` in ops."""
+
+    @binary("inexact", name=f"{forward.name}Grad", inputs="y: T, dy: T", shape=merged_shape)
+    def backward(xp: ArrayModule, y: Array, dy: Array) -> Array:
+        return dy * slope(xp.conj(y) if y.dtype.kind == "c" else y)
+
+    @backward.gradient
+    def _(node: Operation, grad: Tensor) -> Grads:
+        y, dy = node.inputs
+        return [grad * conj(dy) * conj(curvature(y)) if node.needs(0) else None, backward(y, grad)]
+
+    forward.gradient(lambda node, grad: [backward(node.outputs[0], grad)])
+
+
+_gradient_op(Sqrt, lambda y: 0.5 / y, lambda y: -0.5 / raw.Square(y))
+_gradient_op(Rsqrt, lambda y: -0.5 * y * y * y, lambda y: -1.5 * raw.Square(y))
+_gradient_op(Tanh, lambda y: 1 - y * y, lambda y: -2 * y)
+_gradient_op(Sigmoid, lambda y: y * (1 - y), lambda y: 1 - 2 * y)
+_gradient_op(Reciprocal, lambda y: -y * y, lambda y: -2 * y)
+_gradient_op(Inv, lambda y: -y * y, lambda y: -2 * y)

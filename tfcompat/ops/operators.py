@@ -1,0 +1,119 @@
+"""Python's operators on tensors and variables."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat.core import dtypes, raw, switches
+from tfcompat.core.context import executing_eagerly_outside_functions
+from tfcompat.core.dispatch import apply
+from tfcompat.core.registry import Op
+from tfcompat.core.tensor import EagerTensor, TensorLike
+from tfcompat.ops import arithmetic, products
+
+Operator = Callable[[Any, Any], Any]
+
+_ADD, _ADD_STRINGS = raw.AddV2, raw.Add
+
+
+def _has_own_operators(value: Any) -> bool:
+    """Whether Python should try the operand's reflected operator: a ragged or sparse tensor, or a user's class."""
+    return not isinstance(value, (TensorLike, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple))
+
+
+def _of_op(op: Op, name: str | None, reflected: str) -> Operator:
+    def operator(x: Any, y: Any) -> Any:
+        try:
+            return apply(op, (x, y), {}, name)
+        except (TypeError, ValueError):
+            if _has_own_operators(y) and hasattr(type(y), reflected):
+                return NotImplemented
+            raise
+
+    return operator
+
+
+def _of_function(function: Operator, reflected: str) -> Operator:
+    def operator(x: Any, y: Any) -> Any:
+        try:
+            return function(x, y)
+        except (TypeError, ValueError):
+            if _has_own_operators(y) and hasattr(type(y), reflected):
+                return NotImplemented
+            raise
+
+    return operator
+
+
+def _swapped(operator: Operator) -> Operator:
+    return lambda y, x: operator(x, y)
+
+
+def _add(x: Any, y: Any) -> Any:
+    try:
+        return apply(_ADD_STRINGS if x.dtype.base_dtype is dtypes.string else _ADD, (x, y), {}, "add")
+    except (TypeError, ValueError):
+        if _has_own_operators(y) and hasattr(type(y), "__radd__"):
+            return NotImplemented
+        raise
+
+
+def _radd(y: Any, x: Any) -> Any:
+    return apply(_ADD_STRINGS if y.dtype.base_dtype is dtypes.string else _ADD, (x, y), {}, "add")
+
+
+def _logical_or_bitwise(name: str, logical: Callable[..., Any], bitwise: Op) -> Operator:
+    return lambda x, y: (logical if arithmetic.dtype_of(x, y) is dtypes.bool_ else bitwise)(x, y, name=name)
+
+
+def _compares_values(x: Any) -> bool:
+    if not switches.tensor_equality:
+        return False
+    if type(x) is EagerTensor:
+        return True
+    graph = getattr(x, "graph", None)
+    return executing_eagerly_outside_functions() and (graph is None or graph.building_function)
+
+
+def _equality(op: Op, when_same: bool) -> Operator:
+    def operator(x: Any, y: Any) -> Any:
+        if y is None or not _compares_values(x):
+            return (x is y) == when_same
+        try:
+            return apply(op, (x, y), {"incompatible_shape_error": False}, None)
+        except (TypeError, ValueError):
+            if hasattr(type(y), "overloads_module"):
+                return NotImplemented
+            raise
+
+    return operator
+
+
+_FUNCTIONS: dict[str, Operator] = {
+    "truediv": arithmetic.true_quotient,
+    "div": arithmetic.div,
+    "matmul": lambda x, y: products.matmul(x, y, name="matmul"),
+    "and": _logical_or_bitwise("and", raw.LogicalAnd, raw.BitwiseAnd),
+    "or": _logical_or_bitwise("or", raw.LogicalOr, raw.BitwiseOr),
+    "xor": _logical_or_bitwise("xor", arithmetic.logical_xor, raw.BitwiseXor),
+}
+_OPS = {"sub": raw.Sub, "mul": raw.Mul, "floordiv": raw.FloorDiv, "mod": raw.FloorMod, "pow": raw.Pow}
+_BINARY = {name: _of_function(function, f"__r{name}__") for name, function in _FUNCTIONS.items()}
+_BINARY |= {name: _of_op(op, name, f"__r{name}__") for name, op in _OPS.items()}
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    **{f"__{name}__": operator for name, operator in _BINARY.items()},
+    **{f"__r{name}__": _swapped(operator) for name, operator in _BINARY.items()},
+    "__add__": _add,
+    "__radd__": _radd,
+    "__lt__": _of_op(raw.Less, None, "overloads_module"),
+    "__le__": _of_op(raw.LessEqual, None, "overloads_module"),
+    "__gt__": _of_op(raw.Greater, None, "overloads_module"),
+    "__ge__": _of_op(raw.GreaterEqual, None, "overloads_module"),
+    "__eq__": _equality(raw.Equal, when_same=True),
+    "__ne__": _equality(raw.NotEqual, when_same=False),
+    "__neg__": lambda x: apply(raw.Neg, (x,), {}, None),
+    "__abs__": arithmetic.abs,
+    "__invert__": lambda x: (raw.LogicalNot if x.dtype.is_bool else raw.Invert)(x),
+}
