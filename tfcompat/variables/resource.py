@@ -12,7 +12,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, errors, raw
 from tfcompat.core.arrays import Dims
-from tfcompat.core.cell import Cell
+from tfcompat.core.cell import Cell, Handle
 from tfcompat.core.context import executing_eagerly, get_default_graph, inside_function, state
 from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys
@@ -20,6 +20,7 @@ from tfcompat.core.scopes import colocate_with, device_v1, init_scope, name_scop
 from tfcompat.core.shape_rules import compatible, is_full
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import EagerTensor
+from tfcompat.core.tensor_spec import DenseSpec, TensorSpec
 from tfcompat.variables.sparse_updates import SparseUpdates
 from tfcompat.variables.stored import StoredVariable, declared_dims, field, guarded, outside_functions
 from tfcompat.variables.trackable import VARIABLE_VALUE_KEY
@@ -432,6 +433,65 @@ class _UnreadVariable(BaseResourceVariable):
             return self._read_variable_op()
 
     read_value = value
+
+
+class VariableSpec(DenseSpec):
+    """Describes a resource variable, whose one component is its handle."""
+
+    def __init__(self, shape: Any, dtype: Any = dtypes.float32, trainable: bool = True, alias_id: Any = None) -> None:
+        super().__init__(shape, dtype)
+        self.trainable, self.alias_id = trainable, alias_id
+
+    @classmethod
+    def from_value(cls, value: Any) -> VariableSpec:
+        return cls(value.shape, value.dtype, value.trainable)
+
+    @property
+    def value_type(self) -> type:
+        return ResourceVariable
+
+    @property
+    def _component_specs(self) -> list[TensorSpec]:
+        return [TensorSpec([], dtypes.resource)]
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.trainable, self.alias_id
+
+    def _to_components(self, value: Any) -> list[Any]:
+        return [value.handle]
+
+    def _from_components(self, components: Any) -> ResourceVariable:
+        if not isinstance(components, (list, tuple)):
+            raise TypeError(f"Components of a ResourceVariable must be a list or tuple, got {components} instead.")
+        if len(components) != 1:
+            raise ValueError(f"Components of a ResourceVariable must only contain its resource handle: {components}")
+        (handle,) = components
+        if getattr(handle, "dtype", None) is not dtypes.resource:
+            raise ValueError(f"The handle of a ResourceVariable must be a resource tensor, got {handle} instead.")
+        if type(handle) is not EagerTensor:
+            handle.handle_data = Handle(self.dtype, self.shape.static)
+        return ResourceVariable(trainable=self.trainable, shape=self.shape, dtype=self.dtype, handle=handle)
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        other = spec_or_value
+        return (
+            isinstance(other, (VariableSpec, BaseResourceVariable))
+            and self.shape.is_compatible_with(other.shape)
+            and (self.dtype, self.trainable) == (other.dtype, other.trainable)
+            and self.alias_id == getattr(other, "alias_id", self.alias_id)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, VariableSpec) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.shape.static, self.dtype, self.trainable, self.alias_id
+
+    def __repr__(self) -> str:
+        return f"VariableSpec(shape={self.shape}, dtype={self.dtype!r}, trainable={self.trainable}, alias_id={self.alias_id})"
 
 
 def is_resource_variable(var: Any) -> bool:

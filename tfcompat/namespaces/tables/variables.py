@@ -63,3 +63,66 @@ export(
     "local_variables=local_variables_initializer",
     to="v1.initializers",
 )
+export("variables.resource", "VariableSpec", to=_RESOURCE)
+
+_SCOPE = "python.ops.variable_scope"
+export(
+    "variables.scope",
+    """variable_scope variable_op_scope get_variable get_local_variable get_variable_scope no_regularizer VariableScope
+    AUTO_REUSE""",
+    to=f"v1 {_SCOPE}",
+)
+export(
+    "variables.scope",
+    "_pure_variable_scope=pure_variable_scope _get_unique_variable_scope=unique_variable_scope",
+    to=_SCOPE,
+)
+export("variables.variable", "variable=VariableV1", to=_SCOPE)
+export("variables.scope_state", "get_variable_scope_store _VARSCOPESTORE_KEY=SCOPE_KEY", to=_SCOPE)
+export(
+    "variables.store",
+    """EagerVariableStore with_variable_store _VariableStore=VariableStore _get_default_variable_store=default_store
+    _VARSTORE_KEY=STORE_KEY""",
+    to=_SCOPE,
+)
+export("variables.store", "EagerVariableStore", to="tf1.contrib.eager")
+export("variables.partitioned", "_PartitionInfo=PartitionInfo", to=_SCOPE)
+export("variables.partitioned", "PartitionedVariable", to=_VARIABLES)
+export(
+    "variables.partitioned",
+    "fixed_size_partitioner variable_axis_size_partitioner min_max_variable_partitioner create_partitioned_variables",
+    to="v1 python.ops.partitioned_variables",
+)
+export("variables.template", "make_template", to="v1 python.ops.template")
+export("variables.template", "Template EagerTemplate=Template", to="python.ops.template")
+
+_V2_INITIALIZERS = {
+    "zeros": "Zeros", "ones": "Ones", "constant": "Constant", "random_uniform": "RandomUniform",
+    "random_normal": "RandomNormal",
+}  # fmt: skip
+_INITIALIZERS = _V2_INITIALIZERS | {
+    "truncated_normal": "TruncatedNormal", "variance_scaling": "VarianceScaling", "glorot_uniform": "GlorotUniform",
+    "glorot_normal": "GlorotNormal", "orthogonal": "Orthogonal", "identity": "Identity",
+}  # fmt: skip
+for _short, _class in (_INITIALIZERS | {"uniform_unit_scaling": "UniformUnitScaling"}).items():
+    export("variables.initializers", f"{_short}={_class}", to="v1.initializers")
+    export("variables.initializers", f"{_class} {_short}_initializer={_class}", to="python.ops.init_ops")
+    if _short != "identity":
+        export("variables.initializers", f"{_short}_initializer={_class}", to="v1")
+for _short, _class in _INITIALIZERS.items():
+    export("variables.initializers_v2", f"{_class} {_short}_initializer={_class}", to="python.ops.init_ops_v2")
+    if _short in _V2_INITIALIZERS:
+        export("variables.initializers_v2", f"{_short}_initializer={_class}", to="v2")
+export("variables.initializers_v2", "Initializer", to="python.ops.init_ops_v2")
+export("variables.initializers", "Initializer _compute_fans=compute_fans", to="python.ops.init_ops")
+export(
+    "variables.initializers",
+    "lecun_normal lecun_uniform he_normal he_uniform",
+    to="v1.initializers python.ops.init_ops",
+)
+export(
+    "variables.initializers_convolution",
+    """convolutional_delta_orthogonal=ConvolutionDeltaOrthogonal convolutional_orthogonal_1d=ConvolutionOrthogonal1D
+    convolutional_orthogonal_2d=ConvolutionOrthogonal2D convolutional_orthogonal_3d=ConvolutionOrthogonal3D""",
+    to="python.ops.init_ops tf1.contrib.framework",
+)
