@@ -1,0 +1,1 @@
+"""Kernels that move, pick and group the elements of arrays."""
