@@ -1,12 +1,15 @@
 """Tells a TensorFlow 1 program from a TensorFlow 2 one by the names that it uses."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from tfcompat.cli import source_scan
-from tfcompat.cli.source_scan import Use
+from tfcompat.cli.source_scan import Scan, Use
 from tfcompat.namespaces import reference
+
+VERSIONS = {1: "1.15", 2: "2.21"}
 
 _DECISIVE_LEAD = 5  # the launcher reads no more files once one dialect is this many names ahead
 _MOST_FILES = 300
@@ -14,6 +17,8 @@ _MOST_FILES = 300
 _ENTERS_GRAPH_MODE = frozenset(
     "disable_v2_behavior disable_eager_execution Graph wrap_function function estimator keras get_default_graph".split()
 )
+# TensorFlow 2 gets these from Keras, or had them until 2.15, so the record of its names leaves them out.
+_IN_BOTH = ("estimator", "initializers", "keras", "losses", "metrics")
 
 
 class Choice(NamedTuple):
@@ -24,6 +29,8 @@ class Choice(NamedTuple):
 def _only_in(name: str) -> tuple[int, str] | None:
     """The one version that has `tf.<name>`, and the part of the name that says so."""
     parts = name.split(".")
+    if parts[0] in _IN_BOTH:
+        return None
     for end in range(1, len(parts) + 1):
         prefix = ".".join(parts[:end])
         in_1, in_2 = reference.has("tf1", prefix), reference.has("v2", prefix)
@@ -74,13 +81,24 @@ def module_files(dotted: str, folders: Iterable[Path]) -> Iterator[Path]:
         found = False
         for part in parts:
             for file in (folder / part / "__init__.py", folder / f"{part}.py"):
-                if file.is_file():
+                if os.path.isfile(file):
                     found = True
                     yield file
                     break
             folder /= part
         if found:
             return
+
+
+def imported_files(file: Path, scan: Scan, folders: list[Path]) -> Iterator[Path]:
+    """The files in `folders` that a file imports. What it adds to `sys.path` joins `folders`."""
+    for added in scan.added_paths:
+        guesses = (Path(added), Path(added.lstrip("/")), file.parent / added.lstrip("/"))
+        folders += [guess for guess in dict.fromkeys(guesses) if guess not in folders]
+    for name in scan.imports:
+        level = len(name) - len(name.lstrip("."))
+        if name.partition(".")[0] not in ("tensorflow", "tfcompat"):
+            yield from module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders)
 
 
 def choose(entry_files: list[Path], folders: list[Path]) -> Choice:
@@ -95,12 +113,8 @@ def choose(entry_files: list[Path], folders: list[Path]) -> Choice:
         evidence.add(file.name, scan.uses)
         if abs(evidence.lead) >= _DECISIVE_LEAD:
             break
-        folders += [start / added.lstrip("/") for added in scan.added_paths for start in (Path(), file.parent)]
-        folders += [Path(added) for added in scan.added_paths]
-        for name in scan.imports:
-            level = len(name) - len(name.lstrip("."))
-            for found in module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders):
-                if found.resolve() not in seen and len(files) < _MOST_FILES and not name.startswith("tfcompat"):
-                    seen.add(found.resolve())
-                    files.append(found)
+        for found in imported_files(file, scan, folders):
+            if found.resolve() not in seen and len(files) < _MOST_FILES:
+                seen.add(found.resolve())
+                files.append(found)
     return evidence.choice()

@@ -12,8 +12,6 @@ from pathlib import Path
 
 from tfcompat.cli import dialect, install
 
-_VERSIONS = {1: "1.15", 2: "2.21"}
-
 
 class UsageError(Exception):
     """The command line is wrong; the message is one line for the user."""
@@ -27,7 +25,8 @@ def _search_folders(first: Path) -> list[Path]:
 def _prepare(tf: int | None, entry_files: list[Path], first_folder: Path) -> None:
     if tf is None:
         tf, reason = dialect.choose(entry_files, _search_folders(first_folder))
-        print(f"tfcompat: running as TensorFlow {_VERSIONS[tf]} ({reason}); --tf {3 - tf} overrides", file=sys.stderr)
+        version = dialect.VERSIONS[tf]
+        print(f"tfcompat: running as TensorFlow {version} ({reason}); --tf {3 - tf} overrides", file=sys.stderr)
     sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(first_folder)]
     install.install(tf)
     install.install_in_children(tf)

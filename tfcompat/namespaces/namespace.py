@@ -111,4 +111,4 @@ def _from_fallback(namespace: Namespace, name: str) -> Any:
                 return getattr(module, fallback.lookup)(name) if fallback.lookup else getattr(module, name)
             except AttributeError:
                 continue
-    raise AttributeError(f"{message}. {reference.explain_missing(namespace._tf_paths, name)}".strip(". ") + ".")
+    raise AttributeError(f"{message}. {reference.explain_missing(namespace._tf_paths, name)}.")
