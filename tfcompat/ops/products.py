@@ -82,12 +82,6 @@ def cross(a: Any, b: Any, name: str | None = None) -> Any:
     return raw.Cross(a, b, name=name)
 
 
-def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Any:
-    from tfcompat.ops import einsum as planner
-
-    return planner.einsum(equation, *inputs, **kwargs)
-
-
 def _contracted_axes(a: Any, axes: Any) -> tuple[Any, Any]:
     """The axes of each operand: lists of ints where they are known, or else tensors."""
     if isinstance(axes, numbers.Integral):

@@ -68,7 +68,7 @@ export("ops.reductions", "cumulative_logsumexp reduce_euclidean_norm reduce_std 
 export("kernels.reductions", "reduced_shape", to=_MATH_OPS)
 
 export("ops.products", "matmul tensordot", to=f"tf tf.linalg {_MATH_OPS}")
-export("ops.products", "einsum", to="tf tf.linalg python.ops.special_math_ops")
+export("ops.einsum", "einsum", to="tf tf.linalg python.ops.special_math_ops")
 export("ops.products", "matvec", to=f"tf.linalg {_MATH_OPS}")
 export("ops.products", "cross", to="v1 tf.linalg")
 export("ops.products", "sparse_matmul", to=f"v1 {_MATH_OPS}")
@@ -96,3 +96,14 @@ export("ops.asserts", "check_numerics", to="v1 tf.debugging")
 export("ops.asserts", "assert_all_finite", to="v1.debugging")
 export("ops.asserts", "add_check_numerics_ops verify_tensor_all_finite=assert_all_finite", to="v1 python.ops.numerics")
 export("ops.asserts", "verify_tensor_all_finite_v2=assert_all_finite_v2", to="python.ops.numerics")
+
+export("ops.special", "betainc digamma erf erfc igamma igammac lgamma polygamma zeta", to=_TOP_IN_V1)
+export("ops.special", "erfcinv erfinv ndtri", to=_MATH_ONLY)
+export("ops.special", "lbeta", to="v1 tf.math python.ops.special_math_ops")
+export("ops.special", "bessel_i0 bessel_i0e bessel_i1 bessel_i1e", to=_MATH_ONLY)
+export(
+    "ops.special",
+    """bessel_i0 bessel_i0e bessel_i1 bessel_i1e bessel_j0 bessel_j1 bessel_k0 bessel_k0e bessel_k1 bessel_k1e bessel_y0
+    bessel_y1 dawsn expint fresnel_cos fresnel_sin spence""",
+    to="tf.math.special python.ops.special_math_ops",
+)
