@@ -76,7 +76,8 @@ def swish(features: Any, beta: Any = 1.0) -> Any:
     return features * raw.Sigmoid(raw.Cast(beta, DstT=features.dtype) * features)
 
 
-def _along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> Any:
+def along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> Any:
+    """Applies an op that works on the last axis, and keeps the shape, to another axis."""
     if axis is None or (type(axis) is int and axis == -1):
         return last_axis_op(logits, name=name)
     logits = convert(logits)
@@ -97,17 +98,22 @@ def _along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> 
         rank = raw.Rank(logits)
         axis, axes = raw.FloorMod(axis, rank), raw.Range(0, rank, 1)
         order = raw.SelectV2(raw.Equal(axes, axis), rank - 1, raw.SelectV2(raw.Equal(axes, rank - 1), axis, axes))
-    result = raw.Transpose(last_axis_op(raw.Transpose(logits, order)), order, name=name)
-    result.set_shape(logits.dims)
-    return result
+
+    def swapped_back(result: Any) -> Any:
+        result = raw.Transpose(result, order, name=name)
+        result.set_shape(logits.dims)
+        return result
+
+    results = last_axis_op(raw.Transpose(logits, order), name=None)
+    return tuple(map(swapped_back, results)) if isinstance(results, tuple) else swapped_back(results)
 
 
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
-    return _along_axis(raw.Softmax, logits, axis, name)
+    return along_axis(raw.Softmax, logits, axis, name)
 
 
 def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
-    return _along_axis(raw.LogSoftmax, logits, axis, name)
+    return along_axis(raw.LogSoftmax, logits, axis, name)
 
 
 def softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:

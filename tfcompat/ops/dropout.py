@@ -92,10 +92,10 @@ def dropout_v1(
 def stateless_dropout(
     x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
 ) -> Any:
-    from tfcompat.ops import stateless_random
+    from tfcompat.ops import random_stateless
 
     def sample(shape: Any, dtype: Any) -> Any:
-        return stateless_random.stateless_uniform(shape, seed, dtype=dtype, alg=rng_alg or "auto_select")
+        return random_stateless.stateless_uniform(shape, seed, dtype=dtype, alg=rng_alg or "auto_select")
 
     return _drop(x, rate, noise_shape, sample, lambda: None, name, "stateless_dropout")
 

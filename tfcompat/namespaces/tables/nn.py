@@ -85,3 +85,34 @@ _versioned(
     "ops.pooling",
     "max_pool avg_pool pool max_pool_with_argmax fractional_max_pool fractional_avg_pool dilation2d erosion2d",
 )
+
+_SAMPLERS = " ".join(f"{kind}_candidate_sampler" for kind in ("all", "fixed_unigram", "learned_unigram"))
+_OWN_SAMPLING = "python.ops.nn python.ops.candidate_sampling_ops"
+export("ops.candidate_sampling", _SAMPLERS, to=f"tf.nn tf.random {_OWN_SAMPLING}")
+export(
+    "ops.candidate_sampling",
+    "uniform_candidate_sampler log_uniform_candidate_sampler",
+    to=f"v1.nn tf.random {_OWN_SAMPLING}",
+)
+export("ops.candidate_sampling", "compute_accidental_hits", to=f"tf.nn {_OWN_SAMPLING}")
+export("ops.candidate_sampling", "_compute_sampled_logits=sampled_logits", to=_INNER)
+_versioned("ops.candidate_sampling", "nce_loss sampled_softmax_loss")
+
+_OWN_CTC = "python.ops.nn python.ops.ctc_ops"
+export("ops.ctc", "ctc_greedy_decoder collapse_repeated ctc_unique_labels", to=f"tf.nn {_OWN_CTC}")
+export("ops.ctc", "ctc_loss ctc_beam_search_decoder", to="v2.nn")
+export(
+    "ops.ctc",
+    "ctc_loss=ctc_loss_v1 ctc_loss_v2=ctc_loss ctc_beam_search_decoder=ctc_beam_search_decoder_v1 "
+    "ctc_beam_search_decoder_v2=ctc_beam_search_decoder",
+    to=f"v1.nn {_OWN_CTC}",
+)
+export("ops.ctc", "ctc_loss_v3=ctc_loss ctc_loss_dense dense_labels_to_sparse", to=_OWN_CTC)
+
+export("ops.isotonic", "isotonic_regression", to=f"v2.nn {_INNER}")
+export(
+    "core.raw",
+    "data_format_dim_map=DataFormatDimMap data_format_vec_permute=DataFormatVecPermute "
+    "fused_pad_conv2d=FusedPadConv2D fused_resize_and_pad_conv2d=FusedResizeAndPadConv2D",
+    to=_INNER,
+)
