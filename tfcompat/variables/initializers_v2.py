@@ -31,9 +31,9 @@ class Initializer(initializers.Configurable):
         """The module to draw from, and the seed to give it."""
         if self.seed is None:
             return random, None
-        from tfcompat.ops import stateless_random
+        from tfcompat.ops import random_stateless
 
-        return stateless_random, [self.seed, 0]
+        return random_stateless, [self.seed, 0]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:

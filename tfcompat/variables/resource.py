@@ -496,11 +496,3 @@ class VariableSpec(DenseSpec):
 
 def is_resource_variable(var: Any) -> bool:
     return hasattr(var, "_should_act_as_resource_variable")
-
-
-def variable_shape(handle: Any, out_type: Any = None) -> Any:
-    """The shape of the variable behind a handle: a constant when it is known."""
-    out_type, held = out_type or dtypes.int32, handle.handle_data
-    if held is not None and is_full(held.dims):
-        return convert(list(held.dims), out_type)
-    return raw.VariableShape(handle, out_type=out_type)

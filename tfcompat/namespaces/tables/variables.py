@@ -25,7 +25,7 @@ export("variables.creators", "default_variable_creator_v2", to=f"{_RESOURCE} pyt
 export("variables.reference", "RefVariable", to=f"{_VARIABLES} python.ops.ref_variable")
 export(
     "variables.resource",
-    "BaseResourceVariable ResourceVariable UninitializedVariable _UnreadVariable is_resource_variable variable_shape",
+    "BaseResourceVariable ResourceVariable UninitializedVariable _UnreadVariable is_resource_variable",
     to=_RESOURCE,
 )
 export("variables.resource", "is_resource_variable", to="v2.__internal__.ops")
@@ -126,3 +126,4 @@ export(
     convolutional_orthogonal_2d=ConvolutionOrthogonal2D convolutional_orthogonal_3d=ConvolutionOrthogonal3D""",
     to="python.ops.init_ops tf1.contrib.framework",
 )
+export("kernels.variable_access", "variable_shape", to=_RESOURCE)

@@ -1,0 +1,50 @@
+"""TensorFlow 1's optimizers, slots, schedules, moving averages, global step and losses."""
+
+from tfcompat.namespaces.table import export
+
+_TRAIN = "v1.train python.training.training"
+
+for _module, _name, _old_module in (
+    ("base", "Optimizer", "optimizer"),
+    ("descent", "GradientDescentOptimizer", "gradient_descent"),
+    ("descent", "ProximalGradientDescentOptimizer", "proximal_gradient_descent"),
+    ("descent", "MomentumOptimizer", "momentum"),
+    ("adagrad", "AdagradOptimizer", "adagrad"),
+    ("adagrad", "ProximalAdagradOptimizer", "proximal_adagrad"),
+    ("adagrad", "AdagradDAOptimizer", "adagrad_da"),
+    ("adagrad", "FtrlOptimizer", "ftrl"),
+    ("adaptive", "AdamOptimizer", "adam"),
+    ("adaptive", "RMSPropOptimizer", "rmsprop"),
+    ("adaptive", "AdadeltaOptimizer", "adadelta"),
+):
+    export(f"training.optimizers.{_module}", _name, to=f"{_TRAIN} python.training.{_old_module}")
+export(
+    "training.optimizers.base", "_deduplicate_indexed_slices=deduplicate_indexed_slices", to="python.training.optimizer"
+)
+export("training.optimizers.state", "_var_key=var_key", to="python.training.optimizer")
+export(
+    "training.slots", "create_slot create_slot_with_initializer create_zeros_slot", to="python.training.slot_creator"
+)
+export("training.moving_averages", "ExponentialMovingAverage", to="tf.train python.training.training")
+export(
+    "training.moving_averages",
+    "ExponentialMovingAverage assign_moving_average weighted_moving_average",
+    to="python.training.moving_averages",
+)
+export(
+    "training.global_step",
+    "global_step get_global_step create_global_step get_or_create_global_step assert_global_step",
+    to=f"{_TRAIN} python.training.training_util",
+)
+export(
+    "training.global_step",
+    """GLOBAL_STEP_READ_KEY _get_global_step_read=get_global_step_read _increment_global_step=increment_global_step
+    _get_or_create_global_step_read=get_or_create_global_step_read""",
+    to="python.training.training_util",
+)
+export(
+    "training.schedules",
+    """exponential_decay natural_exp_decay inverse_time_decay piecewise_constant polynomial_decay cosine_decay
+    piecewise_constant_decay=piecewise_constant cosine_decay_restarts linear_cosine_decay noisy_linear_cosine_decay""",
+    to=f"{_TRAIN} python.training.learning_rate_decay",
+)
