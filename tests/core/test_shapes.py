@@ -47,3 +47,9 @@ def test_unknown_dimensions_spread():
 def test_bad_sizes(dims, error):
     with pytest.raises(error):
         TensorShape(dims)
+
+
+def test_the_old_dialect_takes_whole_floats(tf1):
+    assert TensorShape([28 / 2]).as_list() == [14]
+    with pytest.raises(ValueError, match="Ambiguous dimension"):
+        TensorShape([7 / 2])

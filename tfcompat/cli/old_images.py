@@ -46,6 +46,8 @@ def toimage(
             channel_axis = data.shape.index(3 if 3 in data.shape else 4)
         data = np.moveaxis(data, channel_axis, -1)
         mode = mode or {3: "RGB", 4: "RGBA"}[data.shape[-1]]
+        if Image.getmodebands(mode) != data.shape[-1]:
+            raise ValueError(f"Invalid array shape {data.shape} for mode {mode!r}.")
     elif data.ndim != 2:
         raise ValueError(f"'arr' does not have a suitable array shape for any mode: {data.shape}.")
     elif mode == "F":
@@ -80,7 +82,13 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
     if np.ndim(size) == 0:
         factor = size / 100 if isinstance(size, int | np.integer) else size
         size = image.height * factor, image.width * factor
-    return fromimage(image.resize((int(size[1]), int(size[0])), _RESAMPLING[interp]))
+    rows, columns, mode = int(size[0]), int(size[1]), image.mode
+    if mode == "RGBA" and interp != "nearest" and (columns, rows) != image.size:
+        image = image.convert("RGBa")
+    # Each pass rounds, and today's Pillow may choose the other order.
+    for step in ((columns, image.height), (columns, rows)):
+        image = image.resize(step, _RESAMPLING[interp])
+    return fromimage(image, mode=mode)
 
 
 def imrotate(arr: Any, angle: float, interp: str = "bilinear") -> np.ndarray:

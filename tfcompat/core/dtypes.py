@@ -59,9 +59,7 @@ class DType:
             return ml_dtypes.finfo(self.numpy)
         if self.is_integer:
             return ml_dtypes.iinfo(self.numpy)
-        if self.is_quantized:
-            return np.iinfo(self.numpy)
-        raise TypeError(f"Cannot find {which} value of {self}: it is not a real number type.")
+        raise TypeError(f"Cannot find {which} value of {self}: it is not a plain real number type.")
 
     @property
     def min(self) -> Any:
@@ -187,7 +185,7 @@ BY_NAME.update(double=float64, double_ref=float64._as_ref)
 QUANTIZED_DTYPES = frozenset(dtype for dtype in BY_ENUM.values() if dtype.is_quantized)
 np_resource = np.dtype([("resource", np.ubyte)])
 
-_BY_PYTHON_TYPE = {float: float32, builtins.bool: bool_, object: string, str: string, bytes: string, int: int64}
+_BY_PYTHON_TYPE = {float: float32, builtins.bool: bool_, object: string}
 
 
 def __getattr__(name: str) -> DType:

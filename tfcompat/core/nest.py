@@ -101,7 +101,8 @@ def pack_sequence_as(
             f"Could not pack sequence. Structure had {wanted} atoms, but flat_sequence had {len(flat_sequence)} "
             f"items. Structure: {brief(structure)}, flat_sequence: {brief(flat_sequence)}."
         )
-    return _fill(structure, kind, expand_composites, iter(flat_sequence).__next__, sequence_fn or rebuild)
+    leaves = map(flat_sequence.__getitem__, range(wanted))
+    return _fill(structure, kind, expand_composites, leaves.__next__, sequence_fn or rebuild)
 
 
 def same_type(first: Any, second: Any) -> bool:

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from tfcompat.core import switches
 
 Static = tuple[int | None, ...] | None
@@ -18,6 +20,10 @@ def _size(value: Any) -> int | None:
         return None
     if isinstance(value, Dimension):
         return value.value
+    if switches.tf1_dialect and isinstance(value, float | np.floating):  # as from `height / 2`, which 1.15 takes
+        if not float(value).is_integer():
+            raise ValueError(f"Ambiguous dimension: {value}")
+        value = int(value)
     try:
         size = int(value.__index__())
     except AttributeError:
@@ -111,7 +117,7 @@ class Dimension:
     __int__ = __index__
 
     def __bool__(self) -> bool:
-        return bool(self.value)
+        return switches.tf1_dialect or bool(self.value)  # 1.15 gave a Dimension no truth value of its own
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dimension, (self.value,)
