@@ -107,3 +107,6 @@ export(
     bessel_y1 dawsn expint fresnel_cos fresnel_sin spence""",
     to="tf.math.special python.ops.special_math_ops",
 )
+export("ops.shape_asserts", "assert_shapes", to="v1.debugging python.ops.check_ops")
+export("ops.shape_asserts", "assert_shapes=assert_shapes_v2", to="v2.debugging")
+export("ops.shape_asserts", "assert_shapes_v2", to="python.ops.check_ops")
