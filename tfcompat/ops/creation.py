@@ -39,7 +39,8 @@ def _plain_dims(shape: Any) -> Any:
         return tuple(value.ravel().tolist()) if value is not None and value.dtype.kind in "iu" else None
     sizes = shape if isinstance(shape, (list, tuple)) else [shape]
     if all(
-        isinstance(size, (int, np.integer)) or (type(size) is Dimension and size.value is not None) for size in sizes
+        isinstance(size, (int, np.integer)) or (isinstance(size, Dimension) and size.value is not None)
+        for size in sizes
     ):
         return tuple(map(int, sizes))
     return None

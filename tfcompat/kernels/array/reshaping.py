@@ -252,6 +252,11 @@ def DeepCopy(xp: ArrayModule, x: Array) -> Array:
     return x
 
 
+@op(inputs="input: T", outputs="output: T", shape=same_shape, exact=True)
+def GuaranteeConst(xp: ArrayModule, input: Array) -> Array:
+    return input
+
+
 def _broadcast_to_shape(input: Tensor, shape: Tensor) -> Dims:
     target, dims = requested_dims(shape, "shape"), input.dims
     if target is None or not dims:

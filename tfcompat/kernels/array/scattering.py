@@ -51,7 +51,7 @@ def check_scatter(target: Dims, indices: Dims, updates: Dims, building: bool) ->
 
 
 def scatter(xp: ArrayModule, target: Array, indices: Array, updates: Array, how: str, policy: str = "") -> Array:
-    """A copy of `target` with updates merged in by update, add, sub, min or max. Of repeated updates the last counts."""
+    """A copy of `target` after an update, add, sub, min or max. Of repeated updates the last counts."""
     if not updates.size:
         return target
     depth = indices.shape[-1]

@@ -94,3 +94,32 @@ export("ops.sorting", "top_k", to=f"tf.math {_NN}")
 export("ops.sorting", "nth_element", to="python.ops.nn_ops python.ops.nn tf1.contrib.nn")
 export("ops.sorting", "sort argsort", to="tf python.ops.sort_ops tf1.contrib.framework")
 export("ops.sorting", "searchsorted", to=f"tf {_ARRAY_OPS}")
+
+_LINALG = "tf.linalg python.ops.linalg.linalg python.ops.linalg.linalg_impl"
+export("ops.diagonals", "diag diag_part set_diag band_part tensor_diag tensor_diag_part", to=_LINALG)
+export(
+    "ops.diagonals",
+    "matrix_diag=diag matrix_diag_part=diag_part matrix_set_diag=set_diag matrix_band_part=band_part "
+    "diag=tensor_diag diag_part=tensor_diag_part",
+    to=f"v1 {_ARRAY_OPS}",
+)
+export("ops.diagonals", "tensor_diag_part", to=_ARRAY_OPS)
+
+_versioned("ops.blocks", "space_to_batch batch_to_space")
+export("ops.blocks", "space_to_batch space_to_depth depth_to_space", to="v2.nn")
+export("ops.blocks", "space_to_batch=space_to_batch_v1", to="v1.nn")
+export("ops.blocks", "space_to_depth=space_to_depth_v1 depth_to_space=depth_to_space_v1", to=f"v1 v1.nn {_ARRAY_OPS}")
+export("ops.blocks", "space_to_depth_v2=space_to_depth depth_to_space_v2=depth_to_space", to=_ARRAY_OPS)
+export("ops.blocks", "space_to_batch_nd=space_to_batch", to=f"tf v1.manip {_ARRAY_OPS}")
+export("ops.blocks", "batch_to_space_nd=batch_to_space", to=f"v1 v1.manip {_ARRAY_OPS}")
+export("ops.blocks", "required_space_to_batch_paddings", to=f"tf {_ARRAY_OPS}")
+
+export("ops.counting", "bincount", to="v2.math python.ops.bincount_ops")
+export("ops.counting", "bincount=bincount_v1", to="v1 v1.math")
+export("ops.counting", "bincount_v1", to="python.ops.bincount_ops")
+
+_EMBEDDING_OPS = "python.ops.embedding_ops python.ops.nn"
+_versioned(
+    "ops.embedding", "embedding_lookup embedding_lookup_sparse safe_embedding_lookup_sparse", ".nn", _EMBEDDING_OPS
+)
+export("ops.embedding", "_embedding_lookup_and_transform=lookup_and_transform", to="python.ops.embedding_ops")
