@@ -3,8 +3,8 @@
 import abc
 from typing import Any
 
-from tfcompat.core import nest
-from tfcompat.core.tensor import SymbolicTensor
+from tfcompat.core import containers, nest
+from tfcompat.core.tensor import SymbolicTensor, TensorLike
 
 
 class CompositeTensor(metaclass=abc.ABCMeta):
@@ -44,3 +44,8 @@ def replace_composites_with_components(structure: Any) -> Any:
 
 def convert_variables_to_tensors(composite_tensor: CompositeTensor) -> Any:
     return composite_tensor._convert_variables_to_tensors()
+
+
+def is_composite(value: Any) -> bool:
+    """Whether `value` is made of tensors, and is not itself a tensor or a variable."""
+    return not isinstance(value, TensorLike) and containers.kind_of(value, True) == containers.COMPOSITE

@@ -92,7 +92,7 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
     def is_subtype_of(self, other: Any) -> bool:
         return (
             isinstance(other, TensorSpec)
-            and (not self._name or not other.name or self._name == other.name)
+            and (not self._name or self._name == other.name)
             and self._dtype is other.dtype
             and self._shape.is_subtype_of(other.shape)
         )
@@ -215,3 +215,9 @@ class BoundedTensorSpec(TensorSpec):
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, minimum={self._minimum!r}, maximum={self._maximum!r})"
+
+
+def sanitize_spec_name(name: str) -> str:
+    """`name` as one that a spec, a parameter and a node may all have."""
+    cleaned = "".join(letter if letter.isalnum() else "_" for letter in name.lower()) or "unknown"
+    return cleaned if cleaned[0].isalpha() else f"tensor_{cleaned}"

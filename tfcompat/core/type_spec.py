@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import nest
+from tfcompat.core import containers, nest
 from tfcompat.core.dtypes import DType
 from tfcompat.core.shapes import TensorShape
 
@@ -247,7 +247,7 @@ def _same_container(ours: Any, theirs: Any) -> bool:
 
 
 def _parts(container: Any) -> list[Any]:
-    return list(nest.children(container, nest.kind_of(container)))
+    return list(containers.children(container, containers.kind_of(container)))
 
 
 def _is_type(field: Any) -> bool:
@@ -270,7 +270,7 @@ def _widen(ours: Any, others: list[Any]) -> Any:
         if not all(_same_container(ours, other) for other in others):
             raise _Unrelated
         columns = zip(_parts(ours), *map(_parts, others))
-        return nest.rebuild(ours, [_widen(first, rest) for first, *rest in columns])
+        return containers.rebuild(ours, [_widen(first, rest) for first, *rest in columns])
     if _is_type(ours):
         common = ours.most_specific_common_supertype(others) if all(map(_is_type, others)) else None
         if common is None:

@@ -11,6 +11,78 @@ export_module("core.type_spec", to="python.framework.type_spec")
 export("core.tensor_spec", "TensorSpec", to="tf tf1.contrib.eager")
 export(
     "core.tensor_spec",
-    "TensorSpec BoundedTensorSpec DenseSpec",
+    "TensorSpec BoundedTensorSpec DenseSpec sanitize_spec_name",
     to="python.framework.tensor_spec python.framework.tensor",
 )
+
+_FUNCTION_MODULES = "python.eager.def_function python.eager.polymorphic_function.polymorphic_function"
+export("tracing.function", "function", to="tf")
+export("tracing.function", "defun=function", to="python.eager.function tf1.contrib.eager")
+export("tracing.function", "function Function run_functions_eagerly functions_run_eagerly", to=_FUNCTION_MODULES)
+export(
+    "tracing.function",
+    """run_functions_eagerly functions_run_eagerly experimental_run_functions_eagerly=run_functions_eagerly
+    experimental_functions_run_eagerly=functions_run_eagerly""",
+    to="tf.config",
+)
+export("tracing.function", "Function", to="v2.__internal__.function")
+export("tracing.function", "GenericFunction=Function PolymorphicFunction=Function", to="v2.types.experimental")
+export(
+    "tracing.concrete",
+    "ConcreteFunction",
+    to="v2.types.experimental python.eager.function python.eager.polymorphic_function.concrete_function",
+)
+export("tracing.signature", "FunctionType", to="v2.types.experimental")
+export("tracing.trace_types", "from_value InternalTracingContext=TracingContext", to="core.function.trace_type")
+export("tracing.trace", "add_exit_callback_to_default_func_graph", to="python.framework.ops")
+export("tracing.trace", "func_graph_from_py_func", to="python.framework.func_graph")
+export("tracing.wrap", "wrap_function", to="v1")
+export("tracing.wrap", "wrap_function WrappedFunction WrappedGraph VariableHolder", to="python.eager.wrap_function")
+
+_AUTOGRAPH = "tracing.autograph.conversion"
+export(_AUTOGRAPH, "to_code to_graph set_verbosity", to="tf.autograph python.autograph")
+export(_AUTOGRAPH, "Feature do_not_convert set_loop_options", to="tf.autograph.experimental python.autograph")
+export(_AUTOGRAPH, "control_status_ctx tf_convert", to="v2.__internal__.autograph")
+export(_AUTOGRAPH, "convert do_not_convert tf_convert to_code to_graph", to="python.autograph.impl.api")
+export(_AUTOGRAPH, "control_status_ctx", to="python.autograph.core.ag_ctx")
+export(_AUTOGRAPH, "Feature", to="python.autograph.core.converter")
+export(_AUTOGRAPH, "set_loop_options", to="python.autograph.lang.directives")
+
+export("ops.py_func", "py_func", to="v1")
+export("ops.py_func", "py_function=eager_py_func numpy_function", to="tf")
+export("ops.py_func", "py_func eager_py_func numpy_function", to="python.ops.script_ops")
+export("ops.py_func", "py_func=eager_py_func", to="tf1.contrib.eager")
+export("ops.printing", "print=print_v2 timestamp", to="tf")
+export("ops.printing", "Print", to="v1")
+export("ops.printing", "Print print_v2 timestamp", to="python.ops.logging_ops")
+export("ops.printing", "format=string_format", to="tf.strings")
+export("ops.printing", "string_format", to="python.ops.string_ops")
+export("ops.vectorizing", "vectorized_map", to="tf")
+export(
+    "ops.vectorizing",
+    "vectorized_map pfor for_loop",
+    to="python.ops.parallel_for python.ops.parallel_for.control_flow_ops",
+)
+
+export(
+    "autodiff.custom_gradient", "custom_gradient recompute_grad grad_pass_through", to="tf python.ops.custom_gradient"
+)
+export("autodiff.custom_gradient", "custom_gradient", to="tf1.contrib.eager")
+export("autodiff.custom_gradient", "VariableWatcher", to="python.eager.record")
+export("autodiff.forward", "ForwardAccumulator", to="v2.autodiff python.eager.forwardprop")
+export(
+    "autodiff.eager_functions",
+    "implicit_grad implicit_val_and_grad gradients_function val_and_grad_function make_vjp",
+    to="python.eager.backprop",
+)
+export(
+    "autodiff.eager_functions",
+    """implicit_gradients=implicit_grad implicit_value_and_gradients=implicit_val_and_grad gradients_function
+    value_and_gradients_function=val_and_grad_function make_vjp""",
+    to="tf1.contrib.eager",
+)
+export("autodiff.tape", "GradientTape", to="tf1.contrib.eager")
+export("core.switches", "enable_eager_execution", to="tf1.contrib.eager")
+export("core.context", "executing_eagerly in_eager_mode=executing_eagerly", to="tf1.contrib.eager")
+export("variables.resource", "Variable=ResourceVariable", to="tf1.contrib.eager")
+export("contrib.hparams", "HParams parse_values", to="tf1.contrib.training tf1.contrib.training.python.training.hparam")
