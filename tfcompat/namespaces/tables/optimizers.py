@@ -48,3 +48,16 @@ export(
     piecewise_constant_decay=piecewise_constant cosine_decay_restarts linear_cosine_decay noisy_linear_cosine_decay""",
     to=f"{_TRAIN} python.training.learning_rate_decay",
 )
+export(
+    "layers.losses",
+    """Reduction compute_weighted_loss absolute_difference mean_squared_error cosine_distance hinge_loss huber_loss
+    log_loss sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy mean_pairwise_squared_error""",
+    to="v1.losses python.ops.losses.losses python.ops.losses.losses_impl",
+)
+export(
+    "layers.loss_collection",
+    "add_loss get_losses get_regularization_losses get_regularization_loss get_total_loss",
+    to="v1.losses python.ops.losses.losses python.ops.losses.util",
+)
+export("layers.loss_weights", "assert_broadcastable broadcast_weights", to="python.ops.weights_broadcast_ops")
+export("layers.loss_weights", "broadcast_weights", to="v2.__internal__.ops")

@@ -127,3 +127,39 @@ export(
     to="python.ops.init_ops tf1.contrib.framework",
 )
 export("kernels.variable_access", "variable_shape", to=_RESOURCE)
+
+_TRACKING = "v2.__internal__.tracking"
+export("variables.module", "Module", to="tf python.module.module")
+export(
+    "variables.module",
+    """_is_variable=is_variable _is_trainable_variable=is_trainable_variable _is_module=is_module camel_to_snake
+    _is_non_trainable_variable=is_non_trainable_variable valid_identifier""",
+    to="python.module.module",
+)
+export(
+    "variables.module",
+    "AutoTrackable",
+    to=f"{_TRACKING} python.trackable.autotrackable python.training.tracking.tracking "
+    "python.training.tracking.autotrackable",
+)
+export(
+    "variables.trackable",
+    """Trackable TrackableReference CheckpointInitialValue CheckpointInitialValueCallable
+    no_automatic_dependency_tracking""",
+    to=f"{_TRACKING} python.trackable.base python.training.tracking.base",
+)
+export(
+    "variables.trackable",
+    """WeakTrackableReference ShardInfo SaveType VARIABLE_VALUE_KEY OBJECT_GRAPH_PROTO_KEY OBJECT_CONFIG_JSON_KEY
+    no_automatic_dependency_tracking_scope no_manual_dependency_tracking_scope""",
+    to="python.trackable.base python.training.tracking.base",
+)
+_STRUCTURES = "python.trackable.data_structures python.training.tracking.data_structures"
+export("variables.containers", "TrackableDataStructure sticky_attribute_assignment", to=f"{_TRACKING} {_STRUCTURES}")
+export("variables.containers", "wrap=wrap_or_unwrap", to=_TRACKING)
+export(
+    "variables.containers",
+    "NoDependency wrap_or_unwrap ListWrapper _DictWrapper=DictWrapper _TupleWrapper=TupleWrapper",
+    to=_STRUCTURES,
+)
+export("variables.growing_containers", "List Mapping", to=f"{_STRUCTURES} tf1.contrib.checkpoint")
