@@ -47,3 +47,8 @@ export("formats.records", "tf_record_random_reader", to="python.lib.io.tf_record
 export("formats.events", "summary_iterator", to="v1.train python.summary.summary_iterator python.training.training")
 
 export("formats.checkpoints", "checkpoint_format set_checkpoint_format", to="tf")
+
+export("ops.files", "read_file write_file matching_files", to="tf.io v1 python.ops.io_ops")
+export(
+    "core.raw", "restore_v2=RestoreV2 save_v2=SaveV2 merge_v2_checkpoints=MergeV2Checkpoints", to="python.ops.io_ops"
+)

@@ -1,0 +1,157 @@
+"""Graphs as `GraphDef`, and function graphs as `FunctionDef`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat.core import switches, versions
+from tfcompat.core.binding import regroup
+from tfcompat.core.func_graph import FuncGraph
+from tfcompat.core.graph import Graph
+from tfcompat.core.operation import Operation
+from tfcompat.core.tensor import SymbolicTensor
+from tfcompat.protos import messages
+from tfcompat.saving import attributes
+from tfcompat.saving.attributes import op_to_proto
+
+__all__ = ["Library", "graph_to_proto", "node_to_proto", "op_to_proto"]
+
+# TensorFlow 1.15 refuses attributes that came later. These are hints, and are always left out.
+LATER_HINTS = frozenset({"grad_a", "grad_b", "grad_x", "grad_y", "debug_name"})
+# These are left out of the ops that the pattern matches when they have their default, which later versions fill in.
+_LATER_ATTRS = {
+    "allow_missing_files allowed_devices bad_indices_policy blank_index exponential_avg_factor metadata "
+    "multiply_linear_by_lr resize_if_index_out_of_bounds sparse_gradient Tsegmentids Tk shape_type "
+    "force_synchronous replicate_on_split is_files buffer_size_min ensure_minimum_range perturb_singular": "",
+    "explicit_paddings": "MaxPool|Depthwise",
+    "validate_shape": "AssignVariableOp",
+    "index_type": "TopKV2",
+    "Tshape": "TensorListGetItem",
+    "Treal Tcomplex": "I?RFFT",
+    "axis narrow_range dtype": "Dequantize|QuantizeV2",
+    "offset": "InitializeTableFromTextFile",
+}
+_LATER_OPS = {name: re.compile(pattern) for names, pattern in _LATER_ATTRS.items() for name in names.split()}
+
+
+def _tensor_name(tensor: SymbolicTensor) -> str:
+    return tensor.name if tensor.value_index else tensor.op.name
+
+
+class Library:
+    """Fills a `FunctionDefLibrary`, giving each function graph one name of its own."""
+
+    def __init__(self, proto: Any = None, add_shapes: bool = False) -> None:
+        self.proto = messages.FunctionDefLibrary() if proto is None else proto
+        self.add_shapes = add_shapes
+        self._names: dict[FuncGraph, str] = {}
+        self._taken = {function.signature.name for function in self.proto.function}
+
+    def add(self, graph: FuncGraph, name: str | None = None) -> str:
+        """Adds the function and those it calls, unless it is there already. Returns its name."""
+        if graph not in self._names:
+            self._names[graph] = _claim(re.sub(r"[^A-Za-z0-9_]", "_", name or graph.name), self._taken)
+            function = messages.FunctionDef(signature={"name": self._names[graph], "is_stateful": graph.is_stateful})
+            self._fill_function(function, graph)
+            self.proto.function.append(function)
+        return self._names[graph]
+
+    def _fill_function(self, function: Any, graph: FuncGraph) -> None:
+        inputs = {tensor.op for tensor in graph.inputs}
+        nodes = [node for node in graph.nodes if node not in inputs]
+        taken = {node.name for node in nodes}
+        names: dict[int, str] = {}
+        for index, tensor in enumerate(graph.inputs):
+            names[id(tensor)] = _claim(_argument_name(tensor.op.name), taken)
+            _describe(function.signature.input_arg.add(name=names[id(tensor)]), tensor)
+            attributes.fill_shape(function.attr["_input_shapes"].list.shape.add(), tensor.dims)
+            attributes.fill_shape(function.arg_attr[index].attr["_output_shapes"].list.shape.add(), tensor.dims)
+            if given := tensor.op.private_attrs.get("_user_specified_name"):
+                attributes.fill_untyped(function.arg_attr[index].attr["_user_specified_name"], given)
+        for node in nodes:
+            for arg, group in zip(node.binding.op.outputs, regroup(node.outputs, node.binding.out_layout)):
+                for position, tensor in enumerate(group if arg.is_list else [group]):
+                    names[id(tensor)] = f"{node.name}:{arg.name}:{position}"
+        for node in nodes:
+            proto = function.node_def.add()
+            self.fill_node(proto, node, lambda tensor: names[id(tensor)])
+            proto.input.extend(f"^{other.name}" for other in node.control_inputs if other not in inputs)
+        for tensor in graph.outputs:
+            name = _claim(_argument_name(tensor.op.name), taken)
+            _describe(function.signature.output_arg.add(name=name), tensor)
+            function.ret[name] = names[id(tensor)]
+        for node in dict.fromkeys(graph.control_outputs):
+            function.signature.control_output.append(node.name)
+            function.control_ret[node.name] = node.name
+
+    def fill_node(self, proto: Any, node: Operation, input_name: Callable[[SymbolicTensor], str]) -> None:
+        """Everything but the control inputs."""
+        proto.name, proto.op, proto.device = node.name, node.type, node.device
+        proto.input.extend(map(input_name, node.inputs))
+        declared = node.binding.op.attrs
+        for name, value in node.attrs.items():
+            attr = declared[name]
+            is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
+            if not (is_later or name in LATER_HINTS or (value is None and attr.kind != "shape")):
+                dtype = node.attrs.get("dtype") if attr.kind == "tensor" else None
+                attributes.fill(proto.attr[name], attr.kind, value, self.add, dtype)
+        for name, value in node.private_attrs.items():
+            attributes.fill_untyped(proto.attr[name], value)
+        if node.colocated_with:
+            proto.attr["_class"].list.s[:] = node.colocation_groups()
+        if node.gradient_name:
+            proto.attr["_gradient_op_type"].s = node.gradient_name.encode()
+        if self.add_shapes and node.outputs:
+            proto.attr["_output_shapes"].Clear()
+            attributes.fill(proto.attr["_output_shapes"], "list(shape)", [each.dims for each in node.outputs], str)
+
+
+def _claim(name: str, taken: set[str]) -> str:
+    unique, count = name, 0
+    while unique in taken:
+        count += 1
+        unique = f"{name}_{count}"
+    taken.add(unique)
+    return unique
+
+
+def _argument_name(name: str) -> str:
+    name = re.sub(r"[^a-z0-9_]", "_", name.lower())
+    return name if name[0].isalpha() else f"arg{name}"
+
+
+def _describe(arg: Any, tensor: SymbolicTensor) -> None:
+    arg.type = tensor.dtype.base_dtype.as_datatype_enum
+    if (held := tensor.handle_data) is not None:
+        attributes.fill_shape(arg.handle_data.add(dtype=held.dtype.as_datatype_enum).shape, held.dims)
+
+
+def _fill_graph_node(proto: Any, node: Operation, library: Library) -> None:
+    library.fill_node(proto, node, _tensor_name)
+    proto.input.extend(sorted(f"^{other.name}" for other in node.control_inputs))
+
+
+def node_to_proto(node: Operation) -> Any:
+    proto = messages.NodeDef()
+    _fill_graph_node(proto, node, _NamesOnly())
+    return proto
+
+
+class _NamesOnly(Library):
+    def add(self, graph: FuncGraph, name: str | None = None) -> str:
+        return graph.name
+
+
+def graph_to_proto(
+    graph: Graph, from_version: int | None = None, add_shapes: bool = False, library: Library | None = None
+) -> Any:
+    """The nodes from position `from_version` on, with every function that they call or that `library` has."""
+    proto = messages.GraphDef()
+    library = library or Library(add_shapes=add_shapes)
+    for node in graph.nodes[from_version or 0 :]:
+        _fill_graph_node(proto.node.add(), node, library)
+    proto.versions.producer = versions.TF1_GRAPH_DEF_VERSION if switches.tf1_dialect else versions.GRAPH_DEF_VERSION
+    if library.proto.function:
+        proto.library.CopyFrom(library.proto)
+        proto.versions.min_consumer = 12
+    return proto
