@@ -2,7 +2,6 @@
 
 import functools
 import math
-import types
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import bracketed, merge_dims, with_rank_at_least
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array import gathering, windows
+from tfcompat.kernels.array import gathering, scattering, windows
+from tfcompat.kernels.array.tools import is_building
 from tfcompat.kernels.gradient_tools import Grads
 from tfcompat.kernels.row_updates import group_rows, in_turn, last_updates, merged
 from tfcompat.kernels.variable_access import cell_dims, variable_shape
@@ -138,34 +138,31 @@ def _scatter(how: str) -> Any:
     return kernel
 
 
-def _scatter_nd(on_tensors: str) -> Any:
+def _scatter_nd(how: str) -> Any:
     def kernel(xp: ArrayModule, cell: Cell, indices: Array, updates: Array, *, bad_indices_policy: str) -> Cell:
-        table, scatter = cell.peek(), getattr(raw, on_tensors)
+        table = cell.peek()
         _require_dtype(cell, updates)
-        scatter.shape(*(_described(each.shape) for each in (table, indices, updates)))
-        run = scatter.numpy_kernel if xp is np else scatter.kernel
-        few = indices.ndim > 1 and indices.size and math.prod(indices.shape[:-1]) < len(table)
-        if not few or bad_indices_policy == "IGNORE":
-            cell.write(run(xp, table, indices, updates, bad_indices_policy=bad_indices_policy), shared=not indices.size)
+        scattering.check_scatter(table.shape, indices.shape, updates.shape, building=False)
+        if not updates.size:
+            return cell
+        if not indices.size or math.prod(indices.shape[:-1]) >= len(table) or bad_indices_policy == "IGNORE":
+            cell.write(scattering.scatter(xp, table, indices, updates, how, bad_indices_policy))
             return cell
         gathering.rows_in_bounds(xp, indices, table.shape, bad_indices_policy)
         groups = group_rows(xp, indices[..., 0].reshape(-1), len(table))
         slots = groups.slots.reshape(*indices.shape[:-1], 1).astype(indices.dtype)
         within = xp.concatenate([slots, indices[..., 1:]], -1)
         cell.write_rows(
-            groups.targets, run(xp, groups.rows_of(xp, table), within, updates, bad_indices_policy="IGNORE")
+            groups.targets, scattering.scatter(xp, groups.rows_of(xp, table), within, updates, how, "IGNORE")
         )
         return cell
 
     return kernel
 
 
-def _described(dims: Dims) -> Any:
-    return types.SimpleNamespace(dims=dims, ndim=None if dims is None else len(dims))
-
-
 def _scattered_nd_shape(variable: Tensor, indices: Tensor, updates: Tensor) -> Dims:
-    raw.TensorScatterUpdate.shape(_described(cell_dims(variable)), indices, updates)
+    if is_building(updates):
+        scattering.check_scatter(cell_dims(variable), indices.dims, updates.dims, building=True)
     return cell_dims(variable)
 
 
@@ -206,7 +203,7 @@ for _name, _how in (
     _attrs = f"T: {_types}; Tindices: index; use_locking: bool = {_how == 'update'}"
     _update_ops(f"Scatter{_name}", _scatter(_how), _scattered_shape, _ROWS, _attrs, "resource")
     if _how not in ("multiply", "div"):
-        _kernel = _scatter_nd(f"TensorScatter{_name}")
+        _kernel = _scatter_nd(_how)
         _update_ops(f"ScatterNd{_name}", _kernel, _scattered_nd_shape, _ROWS, f"{_attrs}; {gathering.POLICY}", "ref")
 
 _update_ops(

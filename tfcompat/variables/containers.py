@@ -392,6 +392,10 @@ class TupleWrapper(tuple, TrackableDataStructure):  # type: ignore[type-arg]
 
     _plain_type: Any = tuple
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._plain_type  # type: ignore[no-any-return]
+
     def __init__(self, original: Any = ()) -> None:
         """`__new__` has done everything, and a subclass's own `__init__` must not run again."""
 
