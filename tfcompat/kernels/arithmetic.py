@@ -76,7 +76,16 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 Neg.gradient(lambda node, grad: [raw.Neg(grad)])
-Sign.gradient(lambda node, grad: [raw.ZerosLike(node.inputs[0])])
+
+
+@Sign.gradient
+def _(node: Operation, grad: Tensor) -> Grads:
+    x, direction = node.inputs[0], node.outputs[0]
+    if not x.dtype.is_complex:
+        return [raw.ZerosLike(x)]
+    return [DivNoNan(grad - Square(direction) * conj(grad), 2 * raw.Cast(abs(x), DstT=x.dtype))]
+
+
 NextAfter.gradient(lambda node, grad: operand_grads(node, lambda: grad, lambda: raw.ZerosLike(grad)))
 derivative(Abs, lambda x, y: raw.Sign(x))
 derivative(Square, lambda x, y: x * 2)

@@ -48,12 +48,12 @@ _in_both("BesselI0e", "i0e", lambda x, y: raw.BesselI1e(x) - raw.Sign(x) * y)
 _in_both("BesselI1e", "i1e", lambda x, y: raw.BesselI0e(x) - raw.Sign(x) * y - _over(y, x, 0.5))
 _on_host("BesselJ0", lambda special, x: special.j0(x), lambda x, y: -raw.BesselJ1(x))
 _on_host("BesselJ1", lambda special, x: special.j1(x), lambda x, y: raw.BesselJ0(x) - _over(y, x, 0.5))
-_on_host("BesselY0", lambda special, x: special.y0(x), lambda x, y: -raw.BesselY1(x))
-_on_host("BesselY1", lambda special, x: special.y1(x), lambda x, y: raw.BesselY0(x) - y / x)
-_on_host("BesselK0", lambda special, x: special.k0(x), lambda x, y: -raw.BesselK1(x))
-_on_host("BesselK1", lambda special, x: special.k1(x), lambda x, y: -raw.BesselK0(x) - y / x)
-_on_host("BesselK0e", lambda special, x: special.k0e(x), lambda x, y: y - raw.BesselK1e(x))
-_on_host("BesselK1e", lambda special, x: special.k1e(x), lambda x, y: y - y / x - raw.BesselK0e(x))
+_on_host("BesselY0", lambda special, x: special.y0(x.clip(0)), lambda x, y: -raw.BesselY1(x))
+_on_host("BesselY1", lambda special, x: special.y1(x.clip(0)), lambda x, y: raw.BesselY0(x) - y / x)
+_on_host("BesselK0", lambda special, x: special.k0(x.clip(0)), lambda x, y: -raw.BesselK1(x))
+_on_host("BesselK1", lambda special, x: special.k1(x.clip(0)), lambda x, y: -raw.BesselK0(x) - y / x)
+_on_host("BesselK0e", lambda special, x: special.k0e(x.clip(0)), lambda x, y: y - raw.BesselK1e(x))
+_on_host("BesselK1e", lambda special, x: special.k1e(x.clip(0)), lambda x, y: y - y / x - raw.BesselK0e(x))
 _on_host("Dawsn", lambda special, x: special.dawsn(x), lambda x, y: 1 - 2 * x * y)
 _on_host("Expint", lambda special, x: np.where(x < 0, np.nan, special.expi(x)), lambda x, y: raw.Exp(x) / x)
 _on_host("FresnelSin", lambda special, x: special.fresnel(x)[0], lambda x, y: raw.Sin(math.pi / 2 * raw.Square(x)))
@@ -127,7 +127,7 @@ def IgammaGradA(a: Array, x: Array) -> Array:
     from jax import lax
     from jax import numpy as jnp
 
-    return lax.igamma_grad_a(*jnp.broadcast_arrays(a, x))
+    return jnp.where(x == 0, 0, lax.igamma_grad_a(*jnp.broadcast_arrays(a, x)))
 
 
 def _incomplete_gamma_gradient(defined: Op, sign: int) -> None:

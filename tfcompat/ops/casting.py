@@ -26,7 +26,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
         if isinstance(x, IndexedSlices):
             return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)
         x = convert(x, name="x")
-        return x if x.dtype.base_dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
+        return x if x.dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
 
 
 def _bound_inside(limit: Any, source: DType) -> Any:
@@ -53,7 +53,7 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
         value = real(value)
         source = value.dtype.base_dtype
         (own_low, own_high), (low, high) = _range_of(source), _range_of(dtype.real_dtype)
-        if own_low < low or own_high > high:
+        if source.is_floating or own_low < low or own_high > high:
             bounds = (_bound_inside(limit, source) for limit in (max(low, own_low), min(high, own_high)))
             value = raw.ClipByValue(value, *bounds, name="clamp")
         return cast(value, dtype, name)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.context import executing_eagerly_outside_functions
+from tfcompat.core.conversion import convert
 from tfcompat.core.dispatch import apply
 from tfcompat.core.registry import Op
 from tfcompat.core.tensor import EagerTensor, TensorLike
@@ -56,7 +57,9 @@ def _add(x: Any, y: Any) -> Any:
     except (TypeError, ValueError):
         if _has_own_operators(y) and hasattr(type(y), "__radd__"):
             return NotImplemented
-        raise
+        if isinstance(y, TensorLike):
+            raise
+    return apply(_ADD, (x, convert(y)), {}, "add")  # for the error that TensorFlow gives: the two dtypes differ
 
 
 def _radd(y: Any, x: Any) -> Any:

@@ -176,9 +176,10 @@ def Eig(input: Array, *, compute_v: bool = True) -> tuple[Array, Array]:
         values, vectors = np.linalg.eig(input)
     except np.linalg.LinAlgError:
         raise invalid("Eigen decomposition was not successful. The input might not be valid.") from None
-    order = np.argsort(np.abs(values), -1, kind="stable")
-    vectors = np.take_along_axis(vectors, order[..., None, :], -1) if compute_v else np.zeros(0)
-    return np.take_along_axis(values, order, -1), vectors
+    if np.iscomplexobj(input):  # TensorFlow sorts these, but not a real matrix's
+        order = np.argsort(np.abs(values), -1, kind="stable")
+        values, vectors = np.take_along_axis(values, order, -1), np.take_along_axis(vectors, order[..., None, :], -1)
+    return values, vectors if compute_v else np.zeros(0)
 
 
 @Eig.gradient

@@ -110,3 +110,6 @@ export(
 export("ops.shape_asserts", "assert_shapes", to="v1.debugging python.ops.check_ops")
 export("ops.shape_asserts", "assert_shapes=assert_shapes_v2", to="v2.debugging")
 export("ops.shape_asserts", "assert_shapes_v2", to="python.ops.check_ops")
+export("ops.confusion", "confusion_matrix", to="v2.math python.ops.confusion_matrix")
+export("ops.confusion", "confusion_matrix=confusion_matrix_v1", to="v1 v1.math")
+export("ops.confusion", "confusion_matrix_v1 remove_squeezable_dimensions", to="python.ops.confusion_matrix")
