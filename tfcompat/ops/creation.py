@@ -35,7 +35,9 @@ def _plain_dims(shape: Any) -> Any:
     if isinstance(shape, TensorShape):
         return shape.static if is_full(shape.static) else None
     if isinstance(shape, (Tensor, np.ndarray)):
-        value = shape if isinstance(shape, np.ndarray) else known_value(shape) if type(shape) is EagerTensor else None
+        value = (
+            shape if isinstance(shape, np.ndarray) else known_value(shape) if isinstance(shape, EagerTensor) else None
+        )
         return tuple(value.ravel().tolist()) if value is not None and value.dtype.kind in "iu" else None
     sizes = shape if isinstance(shape, (list, tuple)) else [shape]
     if all(
@@ -49,7 +51,7 @@ def _plain_dims(shape: Any) -> Any:
 def _scalar(one: bool, dtype: DType) -> Any:
     if dtype is dtypes.string and not one:
         return np.array(b"", object)
-    if dtype.numpy == object:
+    if dtype.numpy.kind == "O":
         raise TypeError(f"Cannot make a tensor of {'ones' if one else 'zeros'} with dtype {dtype.name}.")
     return np.array(one, dtype.numpy)
 

@@ -109,7 +109,7 @@ def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any
         return raw.MirrorPad(tensor, paddings, mode=mode, name=name)
     if mode != "CONSTANT":
         raise ValueError(
-            f'Value of argument `mode` expected to be one of "CONSTANT", "REFLECT", or "SYMMETRIC". Got {mode}'
+            f"Value of argument `mode` expected to be CONSTANT, REFLECT or SYMMETRIC. Received `mode` = {mode}"
         )
     if _is_plain_zero(constant_values):
         return raw.Pad(tensor, paddings, name=name)

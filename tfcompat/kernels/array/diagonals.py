@@ -20,7 +20,7 @@ from tfcompat.core.shape_rules import (
     with_rank_at_most,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import ints, is_building, scalar_int, zero_of, zeros_like
+from tfcompat.kernels.array.tools import ints, is_building, scalar_int, zero_of
 from tfcompat.kernels.gradient_tools import Grads
 
 _ALIGN = "align: 'LEFT_RIGHT'|'RIGHT_LEFT'|'LEFT_LEFT'|'RIGHT_RIGHT' = 'RIGHT_LEFT'"
@@ -246,13 +246,13 @@ def _diag_gradient(node: Operation, grad: Tensor) -> Grads:
 
 def _diag_part_gradient(node: Operation, grad: Tensor) -> Grads:
     k, align = _band_of(node, 1)
-    return _padded([raw.MatrixSetDiagV3(zeros_like(node.inputs[0]), grad, k, align=align)], node)
+    return _padded([raw.MatrixSetDiagV3(raw.ZerosLike(node.inputs[0]), grad, k, align=align)], node)
 
 
 def _set_diag_gradient(node: Operation, grad: Tensor) -> Grads:
     k, align = _band_of(node, 2)
     inside = raw.MatrixDiagPartV3(grad, k, convert(0, grad.dtype), align=align)
-    return _padded([raw.MatrixSetDiagV3(grad, zeros_like(inside), k, align=align), inside], node)
+    return _padded([raw.MatrixSetDiagV3(grad, raw.ZerosLike(inside), k, align=align), inside], node)
 
 
 for _each in (MatrixDiag, MatrixDiagV2, MatrixDiagV3):

@@ -22,7 +22,7 @@ from tfcompat.core.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced, scalar_int
+from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 
 _BAD_AXIS = "Invalid axis: {axis}; must be in [-{rank},{rank})", "axis = {axis} not in [-{rank}, {rank})"
@@ -216,7 +216,9 @@ def ConcatOffset(xp: ArrayModule, concat_dim: Array, shape: list[Array]) -> list
 def _split_axis(dims: Dims, split_dim: Tensor, num_split: int) -> int | None:
     if num_split < 1:
         raise ShapeError(f"Number of ways to split should be > 0, but got {num_split}")
-    axis = scalar_int(split_dim, "split_dim")
+    if split_dim.dims:
+        with_rank(split_dim.dims, 0, "split_dim must be a scalar: it must have exactly one element")
+    axis = known_int(split_dim)
     if dims == ():
         raise ShapeError("Can't split scalars: the input's rank must be at least 1")
     if axis is None or dims is None:

@@ -43,7 +43,8 @@ def _checked_paddings(input: Tensor, paddings: Tensor) -> Any:
     if dims is None or matrix != (len(dims), 2):
         at_run = f"paddings must be a matrix with 2 columns: {bracketed(matrix)}"
         rank, columns = with_rank(matrix, 2, at_run)
-        merge_dim(columns, 2, at_run)
+        if columns not in (None, 2):
+            raise ShapeError(f"Dimension must be 2 but is {columns}", at_run)
         if rank is not None:
             at_run = f"The first dimension of paddings must be the rank of inputs{bracketed(matrix)} {bracketed(dims)}"
             dims = with_rank(dims, rank, at_run)

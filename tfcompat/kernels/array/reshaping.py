@@ -22,7 +22,7 @@ from tfcompat.core.shape_rules import (
     with_rank,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import ints, is_building, positive_axis, requested_dims, zeros
+from tfcompat.kernels.array.tools import ints, is_building, positive_axis, representable, requested_dims, zeros
 from tfcompat.kernels.gradient_tools import Grads, shape_of, unbroadcast
 
 
@@ -43,6 +43,8 @@ def _reshaped_shape(tensor: Tensor, shape: Tensor) -> Dims:
         else:
             product *= size
     if not open_axes:
+        if (count != product or len(sizes) > 8) and not is_building(shape):
+            representable(sizes)
         if count is not None and count != product:
             raise ShapeError(
                 f"Cannot reshape a tensor with {count} elements to shape {bracketed(sizes)} ({product} elements)",
@@ -253,7 +255,9 @@ def DeepCopy(xp: ArrayModule, x: Array) -> Array:
 
 
 @op(inputs="input: T", outputs="output: T", shape=same_shape, exact=True)
-def GuaranteeConst(xp: ArrayModule, input: Array) -> Array:
+def GuaranteeConst(xp: ArrayModule, input: Array, *, T: DType) -> Array:
+    if T.name == "resource":
+        raise invalid("Input tensor cannot be a resource variable handle.")
     return input
 
 

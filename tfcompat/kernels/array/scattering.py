@@ -13,7 +13,7 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, bracketed, compatible, element_count, with_rank, with_rank_at_least
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.array.gathering import POLICY, policy_of, rows_in_bounds
-from tfcompat.kernels.array.tools import ints, is_building, requested_dims, zeros, zeros_like
+from tfcompat.kernels.array.tools import ints, is_building, requested_dims, zeros
 from tfcompat.kernels.gradient_tools import Grads
 
 
@@ -43,8 +43,8 @@ def check_scatter(target: Dims, indices: Dims, updates: Dims, building: bool) ->
         )
     if not compatible(target[depth:], updates[outer:]):
         raise ShapeError(
-            f"Dimensions [{depth},{len(target)}) of input[shape={bracketed(target)}] = {bracketed(target[depth:])} must "
-            f"match dimensions [{outer},{len(updates)}) {shapes} = {bracketed(updates[outer:])}",
+            f"Dimensions [{depth},{len(target)}) of input[shape={bracketed(target)}] = {bracketed(target[depth:])} "
+            f"must match dimensions [{outer},{len(updates)}) {shapes} = {bracketed(updates[outer:])}",
             f"Inner dimensions of output shape must match inner dimensions of updates shape. "
             f"Output: {bracketed(target)} updates: {bracketed(updates)}",
         )
@@ -119,7 +119,11 @@ def _picked(node: Operation, values: Any) -> Any:
 
 def _update_gradient(node: Operation, grad: Tensor) -> Grads:
     _, indices, updates = node.inputs
-    return [raw.TensorScatterUpdate(grad, indices, zeros_like(updates), **policy_of(node)), None, _picked(node, grad)]
+    return [
+        raw.TensorScatterUpdate(grad, indices, raw.ZerosLike(updates), **policy_of(node)),
+        None,
+        _picked(node, grad),
+    ]
 
 
 def _add_gradient(node: Operation, grad: Tensor) -> Grads:

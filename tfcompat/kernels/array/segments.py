@@ -15,7 +15,7 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, merge_dim, with_rank, with_rank_at_least
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.array.selecting import trailing_dims
-from tfcompat.kernels.array.tools import is_building, scalar_int, zeros_like
+from tfcompat.kernels.array.tools import is_building, representable, scalar_int
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
@@ -32,7 +32,7 @@ def per_row(vector: Array, like: Array) -> Array:
 
 def reduce_rows(xp: ArrayModule, rows: Array, ids: Array, count: int, how: str = "add", start: Any = 0) -> Array:
     """Merges each row into the result row that `ids` names. Rows with a negative id are left out."""
-    shape = (count, *rows.shape[1:])
+    shape = representable((count, *rows.shape[1:]))
     if xp is not np:
         wide = np.float32 if rows.dtype.name in ("float16", "bfloat16") else rows.dtype
         result = xp.full(shape, np.array(start).astype(wide))
@@ -60,8 +60,8 @@ def segment_sizes(xp: ArrayModule, ids: Array, count: int) -> Array:
 def segment_count(num_segments: Tensor) -> int | None:
     count = scalar_int(num_segments, "num_segments")
     if count is not None and count < 0:
-        message = f"Dimension size, given by scalar input, must be non-negative but is {count}"
-        raise ShapeError(message, f"Input num_segments == {count} must not be negative: segment ids must be >= 0")
+        at_run = f"Input num_segments == {count} must not be negative: segment ids must be >= 0"
+        raise ShapeError("Cannot specify a negative value for num_segments", at_run)
     return count
 
 
@@ -83,17 +83,24 @@ def _unsorted_kernel(how: str) -> Callable[..., Array]:
 
 def check_sorted(xp: ArrayModule, ids: Array, count: int | None) -> int:
     """Checks sorted segment ids, and returns the number of segments: `count`, or one more than the last id."""
-    if count is None:
-        if not is_concrete(ids):
-            raise NotCompilable("The number of segments depends on the last segment id.")
+    xp = np if is_concrete(ids) else xp
+    if count is not None:
+        require(ids[-1:] < count, "segment ids must be < num_segments")
+    elif xp is not np:
+        raise NotCompilable("The number of segments depends on the last segment id.")
+    else:
         count = int(ids[-1]) + 1 if ids.size else 0
         require(count > 0 or not ids.size, "segment ids must be >= 0")
-    xp = np if is_concrete(ids) else xp
-    require(ids[1:] >= ids[:-1], "segment ids are not increasing")
-    advice = "possibly because 'segment_ids' input is not sorted. Segment ids must be < num_segments."
-    require_each(
-        xp, (ids >= 0) & (ids < count), ids, lambda _, bad: f"Segment id {bad} out of range [0, {count}), {advice}"
-    )
+    inside = (ids >= 0) & (ids < count)
+    rising = ids[1:] >= ids[:-1]
+
+    def misplaced(_: str, bad: Any) -> str:
+        return f"Segment id {bad} out of range [0, {count}), possibly because 'segment_ids' input is not sorted."
+
+    # Whichever fault comes first is the one reported.
+    still_sorted = xp.concatenate([xp.ones(min(ids.size, 1), bool), xp.cumsum(~rising) == 0])
+    require_each(xp, inside | ~still_sorted, ids, misplaced)
+    require(rising, "segment ids are not increasing")
     return count
 
 
@@ -157,7 +164,7 @@ def _extreme_gradient(node: Operation, grad: Tensor) -> Any:
     chosen = raw.Equal(node.inputs[0], _for_each_row(node, node.outputs[0]))
     ties = _per_segment(node, raw.UnsortedSegmentSum, raw.Cast(chosen, DstT=grad.dtype))
     shares = _for_each_row(node, grad / raw.Maximum(ties, 1))
-    return raw.SelectV2(chosen, shares, zeros_like(shares))
+    return raw.SelectV2(chosen, shares, raw.ZerosLike(shares))
 
 
 def _product_gradient(node: Operation, grad: Tensor) -> Any:
@@ -166,7 +173,7 @@ def _product_gradient(node: Operation, grad: Tensor) -> Any:
     is_zero = raw.Equal(data, 0)
     nonzero = raw.SelectV2(is_zero, raw.OnesLike(data), data)
     zero_counts = _per_segment(node, raw.UnsortedSegmentSum, raw.Cast(is_zero, DstT="int32"))
-    grad = raw.SelectV2(zero_counts > 1, zeros_like(grad), grad)
+    grad = raw.SelectV2(zero_counts > 1, raw.ZerosLike(grad), grad)
     at_zero = _for_each_row(node, _per_segment(node, raw.UnsortedSegmentProd, nonzero))
     return _for_each_row(node, grad) * raw.SelectV2(is_zero, at_zero, _for_each_row(node, node.outputs[0]) / nonzero)
 

@@ -21,7 +21,7 @@ from tfcompat.core.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import positive_axis, replaced, zeros, zeros_like
+from tfcompat.kernels.array.tools import positive_axis, replaced, zeros
 from tfcompat.kernels.gradient_tools import Grads, shape_of, unbroadcast
 
 
@@ -50,7 +50,7 @@ def Select(xp: ArrayModule, condition: Array, t: Array, e: Array) -> Array:
 
 @Select.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
-    condition, nothing = node.inputs[0], zeros_like(grad)
+    condition, nothing = node.inputs[0], raw.ZerosLike(grad)
     return [
         None,
         raw.Select(condition, grad, nothing) if node.needs(1) else None,
@@ -108,12 +108,15 @@ def _unique(x: Array, axis: Any = ()) -> tuple[Array, Array, Array]:
 def _unique_shapes(x: Tensor, axis: Any = None) -> list[Dims]:
     axes, dims = np.zeros(0, np.int32), x.dims
     if axis is not None:
-        with_rank(axis.dims, 1, "axis expects a 1D vector.")
+        if axis.ndim not in (None, 1):
+            raise ShapeError("axis expects a 1D vector.")
         if (axes := known_value(axis)) is None:
             return [dims and (None,) * len(dims), (None,), (None,)]
     if axes.size > 1:
         raise ShapeError("axis does not support input tensors larger than 1 elements")
     if not axes.size:
+        if axis is not None and x.ndim not in (None, 1):
+            raise ShapeError("x expects a 1D vector.")
         return [(None,), with_rank(dims, 1, "unique expects a 1D vector."), (None,)]
     if dims is None:
         return [None, (None,), (None,)]

@@ -19,7 +19,7 @@ from tfcompat.core.shape_rules import (
 )
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.array import windows
-from tfcompat.kernels.array.tools import ints, is_building, requested_dims, zeros_like
+from tfcompat.kernels.array.tools import ints, is_building, requested_dims
 from tfcompat.kernels.gradient_tools import Grads, shape_of, unbroadcast
 
 _BOUNDS = "begin: Index, end: Index, strides: Index"
@@ -128,7 +128,7 @@ def TensorStridedSliceUpdate(
 def _(node: Operation, grad: Tensor) -> Grads:
     _, *bounds, value = node.inputs
     inside = raw.StridedSlice(grad, *bounds, **_masks(node))
-    outside = raw.TensorStridedSliceUpdate(grad, *bounds, zeros_like(inside), **_masks(node))
+    outside = raw.TensorStridedSliceUpdate(grad, *bounds, raw.ZerosLike(inside), **_masks(node))
     return [outside, None, None, None, raw.Reshape(unbroadcast(inside, value), shape_of(value))]
 
 

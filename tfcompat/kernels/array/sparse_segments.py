@@ -13,7 +13,7 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, merge_dims, with_rank, with_rank_at_least
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.array.segments import check_sorted, per_row, reduce_rows, segment_count, segment_sizes
-from tfcompat.kernels.array.tools import scalar_int
+from tfcompat.kernels.array.tools import representable, scalar_int
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 
 _INDEX_TYPES = "Tidx: index = int32; Tsegmentids: index = int32"
@@ -73,6 +73,7 @@ def _reduce(
     xp: ArrayModule, data: Array, indices: Array, segment_ids: Array, count: int | None, reduction: str
 ) -> Array:
     count = check_sorted(xp, segment_ids, count)
+    representable((count, *data.shape[1:]))
     _in_range(xp, indices, len(data), "Bad: indices{} ==")
     return _scaled(xp, reduce_rows(xp, _widened(_rows(xp, data, indices)), segment_ids, count), segment_ids, reduction)
 

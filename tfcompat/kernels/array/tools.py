@@ -1,5 +1,6 @@
 """Pieces that the array kernels, their shape rules and their gradients share."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from tfcompat.core import raw
 from tfcompat.core.arrays import Array, ArrayModule, Dims
 from tfcompat.core.shape_rules import ShapeError, bracketed, known_value, partial_values, with_rank
 from tfcompat.core.tensor import SymbolicTensor, Tensor
+
+_MOST_DIMENSIONS = 64  # NumPy's limit
+_MOST_ELEMENTS = 2**62
 
 
 def zero_of(dtype: Any) -> Array:
@@ -57,13 +61,18 @@ def requested_dims(shape: Tensor, name: str) -> Dims:
     for size in dims or ():
         if size is not None and size < 0:
             raise ShapeError(f"Dimension {size} must be >= 0")
+    return dims if dims is None or is_building(shape) else representable(dims)
+
+
+def representable(dims: Dims) -> Dims:
+    """Refuses a shape that no array can have, before anything is allocated for it."""
+    if len(dims) > _MOST_DIMENSIONS:
+        raise ShapeError(f"Shape has too many dimensions: {len(dims)}, but the limit is {_MOST_DIMENSIONS}")
+    if math.prod(filter(None, dims)) >= _MOST_ELEMENTS:
+        raise ShapeError(f"Encountered overflow when multiplying the sizes of {bracketed(dims)}: too many elements")
     return dims
 
 
 def size_product(shape: Any) -> Any:
     """The number of elements that a shape tensor stands for."""
     return raw.Prod(shape, 0)
-
-
-def zeros_like(x: Any) -> Any:
-    return raw.ZerosLike(x)

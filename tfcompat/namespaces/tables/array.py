@@ -123,3 +123,10 @@ _versioned(
     "ops.embedding", "embedding_lookup embedding_lookup_sparse safe_embedding_lookup_sparse", ".nn", _EMBEDDING_OPS
 )
 export("ops.embedding", "_embedding_lookup_and_transform=lookup_and_transform", to="python.ops.embedding_ops")
+
+export("ops.quantization", "quantize dequantize", to=f"tf.quantization v1 {_ARRAY_OPS}")
+export("ops.quantization", "quantize_and_dequantize quantize_and_dequantize_v2", to=f"tf.quantization {_ARRAY_OPS}")
+export("ops.quantization", "quantize_v2", to=f"v1 {_ARRAY_OPS}")
+for _public, _ours in (("args", "Args"), ("vars", "Vars"), ("vars_per_channel", "VarsPerChannel")):
+    _public, _ours = f"fake_quant_with_min_max_{_public}", f"FakeQuantWithMinMax{_ours}"
+    export("core.raw", f"{_public}={_ours} {_public}_gradient={_ours}Gradient", to="tf.quantization v1")
