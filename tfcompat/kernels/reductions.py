@@ -135,7 +135,7 @@ def reduced_shape(input_shape: Any, axes: Any) -> Any:
     input_shape = convert(input_shape, hint=dtypes.int32)
     rank = raw.Size(input_shape)
     axes = raw.Reshape(raw.Cast(axes, DstT=dtypes.int32), [-1, 1]) % raw.Maximum(rank, 1)
-    return raw.SelectV2(raw.Any(raw.Equal(axes, raw.Range(0, rank, 1)), 0), 1, input_shape)
+    return raw.SelectV2(AnyOf(raw.Equal(axes, raw.Range(0, rank, 1)), 0), 1, input_shape)
 
 
 def _with_kept_axes(node: Operation, result: Any) -> Any:

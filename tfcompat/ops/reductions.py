@@ -12,6 +12,7 @@ from tfcompat.core.overloads import overloadable
 from tfcompat.core.registry import Op
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.tensor import EagerTensor, SymbolicTensor, TensorLike
+from tfcompat.kernels.reductions import AnyOf
 from tfcompat.ops import casting, ranges
 
 Function = Callable[..., Any]
@@ -76,7 +77,7 @@ reduce_prod = _reducer("reduce_prod", raw.Prod)
 reduce_max = _reducer("reduce_max", raw.Max)
 reduce_min = _reducer("reduce_min", raw.Min)
 reduce_all = _reducer("reduce_all", raw.All)
-reduce_any = _reducer("reduce_any", raw.Any)
+reduce_any = _reducer("reduce_any", AnyOf)
 reduce_euclidean_norm = _reducer("reduce_euclidean_norm", raw.EuclideanNorm)
 
 

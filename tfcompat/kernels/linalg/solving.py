@@ -198,20 +198,27 @@ def solve_normal_equations(matrix: Any, rhs: Any, l2_regularizer: Any, is_tall: 
     return solved if is_tall else times(matrix, solved, True)
 
 
+def _least_squares_grads(node: Operation, grad: Any, is_tall: bool, applies: Any = True) -> list[Any]:
+    (a, b, ridge), x = node.inputs, node.outputs[0]
+    gram = times(a, a, is_tall, not is_tall)
+    unit = identity(raw.Shape(gram)[-1], a)
+    gram = raw.SelectV2(applies, gram + raw.Cast(ridge, DstT=a.dtype) * unit, unit)
+    if is_tall:
+        z = MatrixSolve(gram, grad)
+        b_grad, outer = times(a, z), times(b - times(a, x), z, False, True)
+    else:
+        b_grad = MatrixSolve(gram, times(a, grad))
+        outer = times(MatrixSolve(gram, b), grad - times(a, b_grad, True), False, True)
+    return [outer - times(b_grad, x, False, True), b_grad]
+
+
 @MatrixSolveLs.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
     if not node.attrs["fast"]:
         raise ValueError("Gradient not defined for fast=False")
-    (a, b, ridge), x = node.inputs, node.outputs[0]
-    if a.dims is None or None in a.dims[-2:]:
-        raise NotImplementedError("The gradient of MatrixSolveLs needs the matrix's size to be known.")
-    is_tall = a.dims[-2] >= a.dims[-1]
-    gram = times(a, a, is_tall, not is_tall)
-    gram += raw.Cast(ridge, DstT=a.dtype) * identity(min(a.dims[-2:]), a)
-    if is_tall:
-        z = MatrixSolve(gram, grad)
-        b_grad = times(a, z)
-        return [times(b - times(a, x), z, False, True) - times(b_grad, x, False, True), b_grad, None]
-    b_grad = MatrixSolve(gram, times(a, grad))
-    unexplained = grad - times(a, b_grad, True)
-    return [times(MatrixSolve(gram, b), unexplained, False, True) - times(b_grad, x, False, True), b_grad, None]
+    a = node.inputs[0]
+    if a.dims is not None and None not in a.dims[-2:]:
+        return [*_least_squares_grads(node, grad, a.dims[-2] >= a.dims[-1]), None]
+    is_tall = raw.Shape(a)[-2] >= raw.Shape(a)[-1]
+    both = zip(_least_squares_grads(node, grad, True, is_tall), _least_squares_grads(node, grad, False, ~is_tall))
+    return [*(raw.SelectV2(is_tall, tall, wide) for tall, wide in both), None]
