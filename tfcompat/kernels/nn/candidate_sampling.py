@@ -14,7 +14,7 @@ from tfcompat.core.checks import invalid
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import merge_dim, with_rank
 from tfcompat.core.tensor import Tensor
-from tfcompat.formats import gfile
+from tfcompat.formats.file_object import GFile
 from tfcompat.kernels import philox
 from tfcompat.kernels.nn.draws import Draws
 
@@ -165,7 +165,7 @@ def _fixed_distribution(
     if bool(vocab_file) == bool(unigrams):
         raise invalid(f"Must {'only ' if vocab_file else ''}provide one of vocab_file and unigrams.")
     if vocab_file:
-        with gfile.GFile(vocab_file, "rb") as lines:
+        with GFile(vocab_file, "rb") as lines:
             try:
                 unigrams = [float(line.rsplit(b",", 1)[-1]) for line in lines if line.strip()]
             except ValueError as error:

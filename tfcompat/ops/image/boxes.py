@@ -1,0 +1,133 @@
+"""Choosing among bounding boxes, and drawing them."""
+
+import math
+from typing import Any
+
+from tfcompat.core import dtypes, raw
+from tfcompat.core.conversion import convert
+from tfcompat.core.scopes import op_scope
+from tfcompat.ops.nn_arguments import sizes_of
+
+
+def non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression"):
+        return raw.NonMaxSuppressionV3(boxes, scores, max_output_size, iou_threshold, score_threshold)
+
+
+def non_max_suppression_with_scores(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    soft_nms_sigma: Any = 0.0,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_with_scores"):
+        return tuple(
+            raw.NonMaxSuppressionV5(boxes, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma)[:2]
+        )
+
+
+def non_max_suppression_overlaps(
+    overlaps: Any,
+    scores: Any,
+    max_output_size: Any,
+    overlap_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_overlaps"):
+        return raw.NonMaxSuppressionWithOverlaps(overlaps, scores, max_output_size, overlap_threshold, score_threshold)
+
+
+def non_max_suppression_padded_v1(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_padded"):
+        return raw.NonMaxSuppressionV4(
+            boxes, scores, max_output_size, iou_threshold, score_threshold, pad_to_max_output_size
+        )
+
+
+def non_max_suppression_padded(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+    sorted_input: bool = False,
+    canonicalized_coordinates: bool = False,
+    tile_size: int = 512,
+) -> Any:
+    """The chosen indices and how many are valid, for any batch of boxes. The last three arguments are hints for speed.
+
+    Unlike in the other functions, an overlap that equals the threshold suppresses a box.
+    """
+    with op_scope(name, "non_max_suppression_padded"):
+        boxes, scores = convert(boxes), convert(scores)
+        batch = sizes_of(scores)[:-1] if scores.ndim else []
+        if batch and not pad_to_max_output_size:
+            raise ValueError(
+                f"'pad_to_max_output_size' (value {pad_to_max_output_size}) must be True for batched input"
+            )
+        just_below = convert(iou_threshold, hint=dtypes.float32) * (1 - 2.0**-24)
+
+        def choose(boxes: Any, scores: Any) -> Any:
+            # A box with no positive coordinate is padding.
+            scores = raw.SelectV2(raw.Any(boxes > 0, 1), scores, convert(-math.inf, scores.dtype.base_dtype))
+            return tuple(
+                raw.NonMaxSuppressionV4(
+                    boxes, scores, max_output_size, just_below, score_threshold, pad_to_max_output_size
+                )
+            )
+
+        if not batch:
+            return choose(boxes, scores)
+        from tfcompat.ops import mapping
+
+        count = sizes_of(scores)[-1]
+        flat = raw.Reshape(boxes, [-1, count, 4]), raw.Reshape(scores, [-1, count])
+        indices, valid = mapping.map_fn(lambda pair: choose(*pair), flat, fn_output_signature=(dtypes.int32,) * 2)
+        return raw.Reshape(indices, [*batch, max_output_size]), raw.Reshape(valid, batch)
+
+
+def combined_non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_size_per_class: Any,
+    max_total_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "combined_non_max_suppression"):
+        limits = max_output_size_per_class, convert(max_total_size), iou_threshold, score_threshold
+        return raw.CombinedNonMaxSuppression(boxes, scores, *limits, pad_per_class, clip_boxes)
+
+
+def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Any:
+    if colors is None:
+        return raw.DrawBoundingBoxes(images, boxes, name=name)
+    return raw.DrawBoundingBoxesV2(images, boxes, colors, name=name)
+
+
+def draw_bounding_boxes_v1(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Any:
+    return draw_bounding_boxes(images, boxes, colors, name)
