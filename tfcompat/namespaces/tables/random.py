@@ -19,3 +19,42 @@ export(
 export("ops.random", "categorical parameterized_truncated_normal random_poisson_v2=poisson", to="python.ops.random_ops")
 export("ops.random_seed", "enable_op_determinism", to="tf.config.experimental python.framework.config")
 export("ops.random_seed", "disable_op_determinism is_op_determinism_enabled", to="python.framework.config")
+
+_STATELESS = "python.ops.stateless_random_ops"
+export(
+    "ops.random_stateless",
+    "stateless_uniform stateless_normal stateless_truncated_normal stateless_categorical stateless_gamma "
+    "stateless_poisson stateless_binomial stateless_parameterized_truncated_normal split fold_in Algorithm",
+    to="tf.random",
+)
+export("ops.random_stateless", "stateless_multinomial", to=f"v1.random {_STATELESS}")
+export(
+    "ops.random_stateless",
+    "stateless_split=split stateless_fold_in=fold_in stateless_shuffle Algorithm",
+    to="tf.random.experimental",
+)
+export(
+    "ops.random_stateless",
+    "stateless_random_uniform=stateless_uniform stateless_random_normal=stateless_normal stateless_truncated_normal",
+    to=f"{_STATELESS} tf1.contrib.stateless",
+)
+export(
+    "ops.random_stateless",
+    "stateless_random_gamma=stateless_gamma stateless_random_poisson=stateless_poisson stateless_categorical "
+    "stateless_random_binomial=stateless_binomial stateless_parameterized_truncated_normal stateless_shuffle "
+    "split fold_in",
+    to=_STATELESS,
+)
+export("ops.random_stateless", "Algorithm convert_alg_to_int", to=f"python.ops.random_ops_util {_STATELESS}")
+
+export(
+    "variables.random_generator",
+    "Generator create_rng_state get_global_generator set_global_generator",
+    to="tf.random tf.random.experimental python.ops.stateful_random_ops",
+)
+export(
+    "variables.random_generator",
+    "Algorithm RNG_ALG_PHILOX RNG_ALG_THREEFRY DEFAULT_ALGORITHM=RNG_ALG_PHILOX PHILOX_STATE_SIZE STATE_TYPE "
+    "non_deterministic_ints",
+    to="python.ops.stateful_random_ops",
+)
