@@ -3,15 +3,15 @@
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from tfcompat.core.dtypes import DType
 
-Array: TypeAlias = Any  # a NumPy array, a JAX array or a JAX tracer
+Array: TypeAlias = Annotated[Any, "tensor"]  # a NumPy array, a JAX array or a JAX tracer
 ArrayModule: TypeAlias = Any  # numpy or jax.numpy
-Dims: TypeAlias = Any  # a tuple of int | None, or None for an unknown rank
+Dims: TypeAlias = Annotated[Any, "shape"]  # a tuple of int | None, or None for an unknown rank
 
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
 

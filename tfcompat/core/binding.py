@@ -44,8 +44,9 @@ class Binding:
         self.cells = tuple(i for i, arg in enumerate(self.in_args) if arg.is_ref or arg.dtype is dtypes.resource)
         everything = (*self.in_dtypes, *self.out_dtypes, *(attrs.get(name) for name in ("dtype", "element_dtype")))
         self.has_strings = any(getattr(dtype, "base_dtype", None) is dtypes.string for dtype in everything)
-        self.host = op.host or (self.has_strings and op.numpy_kernel is not None and not op.shape_only)
-        self.runner: Any = None  # the runtime keeps what it derives from this binding here
+        self.refs = tuple(i for i in self.cells if self.in_args[i].is_ref)
+        self.calls: Any = None  # the runtime keeps what it derives from this binding in these two
+        self.runner: Any = None
 
     def _positions(self, names: frozenset[str]) -> tuple[int, ...]:
         return tuple(i for i, arg in enumerate(self.in_args) if arg.name in names) if names else ()

@@ -13,6 +13,7 @@ from tfcompat.core.dtypes import DType
 
 # One lock for all cells: a step takes it once however many variables it has, and cannot deadlock.
 cell_lock = threading.RLock()
+_EAGER_STATES_KEPT = 2**16
 
 
 class Handle(NamedTuple):
@@ -100,6 +101,13 @@ class ResourceStore:
             if node not in self._op_states:
                 self._op_states[node] = create(), create
             return self._op_states[node][0]
+
+    def keep_eager_state(self, key: Any, cell: Cell) -> Cell:
+        """With only a global seed every call has a key of its own, so the table drops its older half when full."""
+        with cell_lock:
+            if len(self.eager_states) >= _EAGER_STATES_KEPT:
+                self.eager_states = dict(list(self.eager_states.items())[_EAGER_STATES_KEPT // 2 :])
+            return self.eager_states.setdefault(key, cell)
 
     def restart_op_states(self) -> None:
         """Starts every random stream again, as setting the global seed does."""

@@ -51,9 +51,7 @@ def require(ok: Array, message: Message, *details: Array, error: Any = errors.In
     tracing.trace.require(ok, message, details, error)
 
 
-def require_each(
-    xp: ArrayModule, ok: Array, values: Array, message: Callable[[str, Any], str], **options: Any
-) -> None:
+def require_each(xp: ArrayModule, ok: Array, values: Array, message: Callable[[str, Any], str], **options: Any) -> None:
     """Like `require`, for the first bad element: `message` gets its position, as "[0,2]" or "", and its value."""
     if ok.size == 0 or (is_concrete(ok) and ok.all()):
         return

@@ -61,7 +61,9 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
             if result is NotImplemented:
                 continue
             if not isinstance(result, (Tensor, TensorLike)):
-                raise RuntimeError(f"Conversion function {function!r} for type {base_type} returned non-Tensor: {result!r}")
+                raise RuntimeError(
+                    f"Conversion function {function!r} for type {base_type} returned non-Tensor: {result!r}"
+                )
             if dtype is not None and not dtype.is_compatible_with(result.dtype):
                 raise RuntimeError(
                     f"Conversion function {function!r} for type {base_type} returned incompatible dtype: "

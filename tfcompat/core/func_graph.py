@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -37,6 +38,7 @@ class FuncGraph(Graph):
 
     building_function = True
     is_control_flow = False  # a branch or a loop body
+    plan: Any = None  # the runtime keeps the plan for eager calls here
 
     def __init__(self, name: str, collections: dict[Any, list[Any]] | None = None, ordered: bool = True) -> None:
         super().__init__()
@@ -50,6 +52,8 @@ class FuncGraph(Graph):
         self.structured_outputs: Any = None
         self.structured_input_signature: Any = None
         self.has_effects = self.is_stateful = False
+        self.base = self  # the graph that the tensors belong to; a variant shares it
+        self.derived: dict[Any, Any] = {}  # gradient functions, by what they differentiate
         self._captures: dict[int, tuple[Tensor, SymbolicTensor]] = {}
         self._inlined: dict[int, tuple[Tensor, SymbolicTensor]] = {}
         self._last_effect: Operation | None = None
@@ -140,6 +144,17 @@ class FuncGraph(Graph):
             if id(tensor) not in self._captures:
                 self.add_capture(tensor, self.placeholder(tensor.dtype, tensor.dims, "captured", tensor))
         self._captures = {id(tensor): self._captures[id(tensor)] for tensor in outer_tensors}
+
+    def seal(self) -> None:
+        """Turns the captures into arguments: the op that runs a branch or a loop passes them like any other."""
+        self.arguments, self._captures = self.inputs, {}
+
+    def variant(self, suffix: str) -> FuncGraph:
+        """The same nodes as another function, whose arguments and outputs can grow without changing this one's."""
+        other = copy.copy(self)
+        other.name, other.plan, other.derived = f"{self.name}_{suffix}", None, {}
+        other.arguments, other.outputs, other._captures = list(self.arguments), list(self.outputs), dict(self._captures)
+        return other
 
     def _require_reachable(self, tensor: SymbolicTensor) -> None:
         graph: Any = tensor.graph

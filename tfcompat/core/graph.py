@@ -115,7 +115,9 @@ class Graph(Collections):
     def claim_name(self, name: str) -> str:
         """The full, unique name for a new node or scope. A name that ends in a slash is taken as it is."""
         if not (_VALID_INNER_NAME if self.scopes.name else _VALID_ROOT_NAME).match(name):
-            raise ValueError(f"'{name}' is not a valid scope name or node name: it must match {_VALID_ROOT_NAME.pattern}")
+            raise ValueError(
+                f"'{name}' is not a valid scope name or node name: it must match {_VALID_ROOT_NAME.pattern}"
+            )
         if name[-1] != "/":
             return self.unique_name(name)
         self._name_counts.setdefault(name[:-1].lower(), 1)

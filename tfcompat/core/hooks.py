@@ -6,6 +6,9 @@ from typing import Any
 _PROVIDERS = {
     "execute": "runtime.eager",  # (binding, tensors) -> tensors
     "fold": "runtime.eager",  # (binding, arrays) -> arrays
+    "recordable": "autodiff.function_gradients",  # (function graph, inputs) -> one that also gives what tapes need
+    "converted": "tracing.autograph.conversion",  # (function) -> it, rewritten by AutoGraph while one is traced
+    "pfor": "ops.vectorizing",  # (function of an index, count) -> stacked results
     "OPERATORS": "ops.operators",  # {"__add__": function, ...}
     "getitem": "ops.slicing",  # (tensor, key) -> tensor
     "graph_to_proto": "saving.graph_export",  # (graph, from_version, add_shapes) -> GraphDef

@@ -53,7 +53,9 @@ def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarra
     own = dtypes.BY_NUMPY.get(array.dtype) or dtypes.as_dtype(array.dtype.newbyteorder("="))
     if dtype is None or dtype is own:
         return array.astype(own.numpy, order="C"), own
-    if array.size and (dtype is dtypes.string or (eager and _kind(own) == "f" and _kind(dtype) in "ib" and not array.ndim)):
+    if array.size and (
+        dtype is dtypes.string or (eager and _kind(own) == "f" and _kind(dtype) in "ib" and not array.ndim)
+    ):
         raise _refuse(value, dtype, eager)
     with np.errstate(all="ignore"):
         return (array.real if own.is_complex and not dtype.is_complex else array).astype(dtype.numpy, order="C"), dtype

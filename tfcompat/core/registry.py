@@ -72,6 +72,7 @@ class Op:
         self.has_cells = any(arg.is_ref or arg.dtype is dtypes.resource for arg in self.inputs)
         self.has_effects = stateful or bool(writes) or (host and self.has_cells)
         self.is_stateful = self.has_effects or self.has_cells or creates or state is not None
+        self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"
         self.numpy_kernel: Function | None = kernel if self.takes_xp or host or shape_only else None
@@ -90,11 +91,12 @@ class Op:
             use_default = parameter.default is not parameter.empty and attr.default is REQUIRED
             self.attrs[name] = with_default(attr, parameter.default) if use_default else attr
 
-    def attrs_taken_by(self, function: Function) -> tuple[str, ...]:
+    def attrs_taken_by(self, function: Function, positional: bool = False) -> tuple[str, ...]:
         """The attributes that `function` names as keyword-only parameters; all of them if it has `**`."""
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in _parameters(function).values()):
             return tuple(self.attrs)
-        return tuple(name for name in _keyword_names(function) if name in self.attrs)
+        names = _parameters(function) if positional else _keyword_names(function)
+        return tuple(name for name in names if name in self.attrs)
 
     def numpy(self, kernel: Function) -> Function:
         """Decorator: a NumPy or SciPy kernel for an op whose main kernel needs JAX. It has the same parameters."""
@@ -120,7 +122,9 @@ class Op:
     def parameter_names(self) -> tuple[str, ...]:
         """As TensorFlow's generated functions order them: inputs, required attributes, optional ones, name."""
         inferred = {attr for arg in self.inputs for attr in (arg.type_attr, arg.number_attr)}
-        attrs = sorted((a for a in self.attrs.values() if a.name not in inferred), key=lambda a: a.default is not REQUIRED)
+        attrs = sorted(
+            (a for a in self.attrs.values() if a.name not in inferred), key=lambda a: a.default is not REQUIRED
+        )
         return (*(arg.name for arg in self.inputs), *(attr.name for attr in attrs), "name")
 
     def __call__(self, *args: Any, name: str | None = None, **attrs: Any) -> Any:

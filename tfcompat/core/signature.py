@@ -137,6 +137,8 @@ def with_default(attr: Attr, default: Any) -> Attr:
 
 def kind_of_annotation(annotation: Any) -> str:
     """The attribute kind of a kernel's keyword parameter: bool, int, float, str, DType, Dims, Sequence[...]."""
+    if marks := getattr(annotation, "__metadata__", None):
+        return marks[0]  # type: ignore[no-any-return]
     text = annotation if isinstance(annotation, str) else getattr(annotation, "__name__", "")
     if text in ("Sequence", "tuple"):
         return f"list({kind_of_annotation(annotation.__args__[0])})"

@@ -58,7 +58,9 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
             return None
         values = [np.broadcast_to(False, each.dims) for each in node.inputs]
     else:
-        foldable = op.numpy_kernel is not None and node.inputs and op.cacheable and node.type != "PlaceholderWithDefault"
+        foldable = (
+            op.numpy_kernel is not None and node.inputs and op.cacheable and node.type != "PlaceholderWithDefault"
+        )
         if not foldable or op.is_stateful or depth > _DEEPEST_FOLD:
             return None
         if is_full(tensor.dims) and math.prod(tensor.dims) > _LARGEST_FOLD:
@@ -67,7 +69,9 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
         for each in node.inputs:
             if (value := known_value(each, depth + 1, through)) is None:
                 parts = _partial(tensor, depth) if through is None and node.type == "StridedSlice" else None
-                return None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
+                return (
+                    None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
+                )
             values.append(value)
     try:
         result = hooks.fold(node.binding, values)[tensor.value_index]

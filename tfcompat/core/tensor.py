@@ -27,6 +27,7 @@ class TensorLike:
 
     __slots__ = ()
     __array_priority__ = 100
+    _is_nest_leaf = True
 
     def __getitem__(self, key: Any) -> Any:
         return hooks.getitem(self, key)
@@ -94,6 +95,7 @@ class Tensor(TensorLike):
     dims: Dims
     dtype: DType
     owner: Any = None
+    captured: Any = None
 
     @property
     def shape(self) -> TensorShape:
@@ -248,7 +250,6 @@ class SymbolicTensor(Tensor):
 
     __slots__ = ("op", "value_index")
     handle_data: Any = None
-    captured: Any = None
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, None

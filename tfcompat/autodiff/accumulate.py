@@ -1,0 +1,62 @@
+"""Sums of gradients, and the zeros and ones that start them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat.core import dtypes, raw
+from tfcompat.core.conversion import convert
+from tfcompat.core.dtypes import DType
+from tfcompat.core.indexed_slices import IndexedSlices
+from tfcompat.core.shape_rules import is_full
+
+
+def is_differentiable(dtype: DType) -> bool:
+    return dtype.is_floating or dtype.is_complex or dtype is dtypes.resource or dtype is dtypes.variant
+
+
+def gradient_dtype(tensor: Any) -> DType:
+    """A handle's gradient is that of its variable's value."""
+    if tensor.dtype is dtypes.resource:
+        return tensor.handle_data.dtype if tensor.handle_data else dtypes.float32  # type: ignore[no-any-return]
+    return tensor.dtype.base_dtype  # type: ignore[no-any-return]
+
+
+def gradient_dims(tensor: Any) -> Any:
+    return tensor.handle_data and tensor.handle_data.dims if tensor.dtype is dtypes.resource else tensor.dims
+
+
+def zeros_for(tensor: Any) -> Any:
+    """The gradient of a tensor that nothing depends on."""
+    if tensor.dtype is not dtypes.resource:
+        return raw.ZerosLike(tensor)
+    dtype, dims = gradient_dtype(tensor), gradient_dims(tensor)
+    if is_full(dims):
+        return raw.Fill(convert(list(dims), dtypes.int32), convert(dtype.numpy.type(0), dtype))
+    return raw.ZerosLike(raw.ReadVariableOp(tensor, dtype=dtype))
+
+
+def ones_for(tensor: Any) -> Any:
+    if tensor.dims == ():
+        return convert(tensor.dtype.numpy.type(1), tensor.dtype.base_dtype, "grad_ys")
+    return raw.OnesLike(tensor)
+
+
+def as_slices(grad: Any) -> IndexedSlices:
+    if isinstance(grad, IndexedSlices):
+        return grad
+    shape = raw.Shape(grad)
+    return IndexedSlices(grad, raw.Range(0, shape[0], 1), shape)
+
+
+def total(grads: Sequence[Any]) -> Any:
+    """Dense if any part is dense; otherwise the slices side by side, with repeated rows kept."""
+    if len(grads) == 1:
+        return grads[0]
+    if not all(type(grad) is IndexedSlices for grad in grads):
+        return raw.AddN([convert(grad) for grad in grads])
+    indices = [convert(grad.indices) for grad in grads]
+    if len({each.dtype.name for each in indices}) > 1:
+        indices = [raw.Cast(each, DstT=dtypes.int64) for each in indices]
+    return IndexedSlices(
+        raw.ConcatV2([grad.values for grad in grads], 0), raw.ConcatV2(indices, 0), grads[0].dense_shape
+    )

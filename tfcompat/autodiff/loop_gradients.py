@@ -1,0 +1,189 @@
+"""The gradient of While: the loop pushes what each iteration's gradient needs, and a second loop pops it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat.autodiff.accumulate import gradient_dims, gradient_dtype, is_differentiable, zeros_for
+from tfcompat.autodiff.backward_graphs import BackwardGraph
+from tfcompat.autodiff.gradients import nodes_before
+from tfcompat.core import dtypes, raw
+from tfcompat.core.conversion import convert
+from tfcompat.core.flow_nodes import add_loop, editing, inner_graph
+from tfcompat.core.indexed_slices import IndexedSlices
+from tfcompat.core.operation import Operation
+from tfcompat.runtime.pruning import Needed
+
+
+def _passes_through(output: Any, argument: Any) -> bool:
+    while output is not argument and output.op.type == "Identity":
+        output = output.op.inputs[0]
+    return output is argument
+
+
+def _dims_tensor(dims: Any) -> Any:
+    return convert(-1 if dims is None else [-1 if size is None else size for size in dims], dtypes.int32)
+
+
+def _empty_list(like: Any) -> Any:
+    return raw.EmptyTensorList(_dims_tensor(like.dims), -1, element_dtype=like.dtype)
+
+
+def _active(node: Operation, grads: Sequence[Any], wanted: Sequence[bool]) -> list[bool]:
+    """The loop variables that both depend on a wanted input and affect an output with a gradient."""
+    body = node.attrs["body"]
+    arguments, given = body.inputs, set(map(id, body.inputs))
+    affects = [grad is not None for grad in grads]
+    needed, added = Needed(given, with_control_inputs=False), set()
+    while fresh := [i for i, flag in enumerate(affects) if flag and i not in added]:
+        added.update(fresh)
+        needed.add(body.outputs[i] for i in fresh)
+        affects = [
+            flag or (id(t) in needed.tensors and is_differentiable(t.dtype)) for flag, t in zip(affects, arguments)
+        ]
+    order = nodes_before(body.outputs, given, id)
+    depends, before = list(wanted), None
+    while depends != before:
+        reached = {id(tensor) for tensor, flag in zip(arguments, depends) if flag}
+        for inner in order:
+            if inner.type != "StopGradient" and any(id(tensor) in reached for tensor in inner.inputs):
+                reached.update(id(tensor) for tensor in inner.outputs if is_differentiable(tensor.dtype))
+        before, depends = depends, [flag or id(tensor) in reached for flag, tensor in zip(depends, body.outputs)]
+    return [a and b for a, b in zip(affects, depends)]
+
+
+def _may_write(graph: Any) -> bool:
+    return any(
+        node.binding.op.writes or "PyFunc" in node.type or any(map(_may_write, node.bodies)) for node in graph.nodes
+    )
+
+
+class _Extension:
+    """Adds loop variables to a While node, on variants of its graphs."""
+
+    def __init__(self, node: Operation) -> None:
+        self.node = node
+        self.cond, self.body = node.attrs["cond"].variant("forward"), node.attrs["body"].variant("forward")
+        self.initial: list[Any] = []
+        self._reads: list[Operation] = []
+
+    def add(self, start: Any, advance: Any) -> int:
+        """A variable that begins as `start()` and becomes `advance(value)`. Returns its position."""
+        with editing(self.node.graph):
+            first = start()
+        self.initial.append(first)
+        for graph in (self.cond, self.body):
+            graph.arguments.append(graph.base.placeholder(first.dtype, first.dims, "saved", first))
+        with editing(self.body):
+            self.body.outputs.append(advance(self.body.arguments[-1]))
+        return len(self.body.outputs) - 1
+
+    def read_before(self, position: int, dtype: Any) -> Any:
+        """The value that a variable, which the loop only reads, has as the loop starts."""
+        node = self.node
+        with editing(node.graph):
+            value = raw.ReadVariableOp(node.inputs[position], dtype=dtype)
+        value.op.control_inputs = list(dict.fromkeys([*node.control_inputs, *(tensor.op for tensor in node.inputs)]))
+        self._reads.append(value.op)
+        return value
+
+    def finish(self) -> None:
+        node, known = self.node, len(self.node.outputs)
+        shapes = [tensor.dims for tensor in self.body.arguments]
+        node.rebind({"cond": self.cond, "body": self.body, "output_shapes": shapes}, [*node.inputs, *self.initial])
+        node.control_inputs += self._reads
+        for output, first in zip(node.outputs[known:], self.initial):
+            output.dims, output.handle_data = first.dims, first.handle_data
+
+
+def _save_values(
+    node: Operation, backward: BackwardGraph, steady: dict[int, int]
+) -> tuple[Any, dict[int, Any], list[Any]]:
+    """Extends the forward loop. Returns its trip count, the steady values by id, and (tensor, stack) pairs."""
+    extension = _Extension(node)
+    reads_are_steady = not _may_write(extension.body)
+    counter = extension.add(lambda: convert(0), lambda count: count + 1)
+    values = {key: node.inputs[position] for key, position in steady.items()}
+    stacked = []
+    for tensor in backward.external_captures:
+        if not backward.is_forward(tensor) or id(tensor) in values:
+            continue
+        if reads_are_steady and tensor.op.type == "ReadVariableOp" and id(tensor.op.inputs[0]) in steady:
+            values[id(tensor)] = extension.read_before(steady[id(tensor.op.inputs[0])], tensor.dtype)
+        else:
+            position = extension.add(
+                lambda t=tensor: _empty_list(t), lambda stack, t=tensor: raw.TensorListPushBack(stack, t)
+            )
+            stacked.append((tensor, position))
+    extension.finish()
+    return node.outputs[counter], values, [(tensor, node.outputs[position]) for tensor, position in stacked]
+
+
+def gradient(node: Any, *grads: Any) -> Sequence[Any]:
+    forward = node.attrs["body"]
+    count = len(forward.outputs)
+    fixed = [_passes_through(out, given) for out, given in zip(forward.outputs, forward.inputs)]
+    active = _active(node, grads, node.wanted)
+    steady = {id(tensor): i for i, tensor in enumerate(forward.inputs) if fixed[i]}
+    moving = [i for i in range(count) if active[i] and not fixed[i]]
+    backward = BackwardGraph(
+        forward, [i in moving for i in range(count)], active, [forward.inputs[i] for i in steady.values()]
+    )
+    results: list[Any] = [grads[i] if fixed[i] else None for i in range(count)]
+    if not moving:
+        return results
+    summed = [i for i in range(count) if fixed[i] and backward.gradients[i] is not None]
+    sliced = [i for i in summed if type(backward.gradients[i]) is IndexedSlices and grads[i] is None]
+    dense = [i for i in summed if i not in sliced]
+    trips, values, stacked = _save_values(node, backward, steady)
+
+    initial = [trips]
+    initial += [zeros_for(node.outputs[i]) if grads[i] is None else convert(grads[i]) for i in moving]
+    initial += [zeros_for(node.inputs[i]) if grads[i] is None else convert(grads[i]) for i in dense]
+    initial += [
+        _empty_list(part) for i in sliced for part in (backward.gradients[i].values, backward.gradients[i].indices)
+    ]
+    initial += [stack for _, stack in stacked]
+    shapes = [tensor.dims for tensor in initial]
+    shapes[1 : 1 + len(moving) + len(dense)] = [gradient_dims(forward.inputs[i]) for i in moving + dense]
+
+    cond, body = inner_graph(f"{forward.name}_grad_cond"), inner_graph(f"{forward.name}_grad")
+    for graph in (cond, body):
+        for tensor, dims in zip(initial, shapes):
+            graph.add_argument(gradient_dtype(tensor), dims, like=tensor)
+    with cond.as_default():
+        cond.outputs = [cond.arguments[0] > 0]
+    with body.as_default():
+        carried = iter(body.arguments)
+        remaining = next(carried)
+        seeds, sums = [next(carried) for _ in moving], [next(carried) for _ in dense]
+        slice_lists = [(next(carried), next(carried)) for _ in sliced]
+        stacks = []
+        for tensor, _ in stacked:
+            stack, item = raw.TensorListPopBack(next(carried), _dims_tensor(tensor.dims), element_dtype=tensor.dtype)
+            item.dims, item.handle_data, values[id(tensor)] = tensor.dims, tensor.handle_data, item
+            stacks.append(stack)
+        step = backward.apply(seeds, values)
+        outputs = [remaining - 1]
+        outputs += [raw.ZerosLike(seed) if step[i] is None else convert(step[i]) for i, seed in zip(moving, seeds)]
+        outputs += [raw.AddN([so_far, convert(step[i])]) for i, so_far in zip(dense, sums)]
+        for i, lists in zip(sliced, slice_lists):
+            outputs += [raw.TensorListPushBack(*pair) for pair in zip(lists, (step[i].values, step[i].indices))]
+        body.outputs = [body.capture(tensor) for tensor in outputs + stacks]
+
+    finals = iter(add_loop(cond, body, initial, parallel_iterations=node.attrs["parallel_iterations"]).outputs[1:])
+    for i in moving + dense:
+        results[i] = next(finals)
+    for i in sliced:
+        results[i] = _joined_slices(next(finals), next(finals), backward.gradients[i], node.inputs[i])
+    return results
+
+
+def _joined_slices(values: Any, indices: Any, model: IndexedSlices, source: Any) -> IndexedSlices:
+    is_handle = source.dtype is dtypes.resource
+    shape = raw.Shape(raw.ReadVariableOp(source, dtype=model.dtype) if is_handle else source)
+    no_sizes = convert([], dtypes.int64)
+    rows = raw.TensorListConcatV2(
+        values, raw.ConcatV2([[-1], shape[1:]], 0), no_sizes, element_dtype=model.dtype
+    ).tensor
+    positions = raw.TensorListConcatV2(indices, [-1], no_sizes, element_dtype=model.indices.dtype).tensor
+    return IndexedSlices(rows, positions, shape)

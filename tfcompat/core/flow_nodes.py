@@ -1,0 +1,71 @@
+"""Builds branch and loop graphs, and the If, Case and While nodes that run them."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tfcompat.core import raw
+from tfcompat.core.context import get_default_graph, stop_recording
+from tfcompat.core.func_graph import FuncGraph
+
+_numbers = itertools.count()
+
+
+def inner_graph(name: str) -> FuncGraph:
+    """A graph for a branch or a loop body. It shares the outer one's collections, names and rules for effects."""
+    outer = get_default_graph()
+    ordered = getattr(outer, "ordered", False)
+    graph = FuncGraph(f"{name.replace('/', '_').strip('_')}_{next(_numbers)}", outer._collections, ordered)
+    graph.is_control_flow = True
+    graph._name_counts = outer._name_counts  # variables and summaries made inside are named as if outside
+    graph.scopes.name, graph.scopes.gradient_names = outer.scopes.name, outer.scopes.gradient_names
+    graph.scopes.container = outer.scopes.container
+    return graph
+
+
+@contextlib.contextmanager
+def editing(graph: Any) -> Iterator[None]:
+    """Adds nodes to a finished graph, or to the one that a variant stands on, outside every scope and tape."""
+    graph = getattr(graph, "base", graph)
+    with graph.as_default(), graph.scopes.setting(control_inputs=()), stop_recording():
+        yield
+
+
+def _share_captures(graphs: Sequence[FuncGraph]) -> list[Any]:
+    captured = list({id(tensor): tensor for graph in graphs for tensor in graph.external_captures}.values())
+    for graph in graphs:
+        graph.reorder_captures(captured)
+    return captured
+
+
+def _add(op_name: str, graphs: Sequence[FuncGraph], *inputs: Any, **attrs: Any) -> Any:
+    stateful = any(graph.is_stateful for graph in graphs)
+    outer = get_default_graph()
+    with outer.control_dependencies([node for graph in graphs for node in graph.outer_control_inputs]):
+        results = getattr(raw, op_name if stateful else f"Stateless{op_name}")(*inputs, **attrs)
+    return (results[0].op if results else outer.nodes[-1]) if isinstance(results, list) else results
+
+
+def add_branches(selector: Any, branches: Sequence[FuncGraph], is_case: bool, name: str | None = None) -> Any:
+    """The If or Case node for finished branch graphs, which take nothing but captures."""
+    captured = _share_captures(branches)
+    for branch in branches:
+        branch.seal()
+    attrs: dict[str, Any] = (
+        {"branches": branches} if is_case else {"then_branch": branches[0], "else_branch": branches[1]}
+    )
+    types = [tensor.dtype for tensor in branches[0].outputs]
+    return _add("Case" if is_case else "If", branches, selector, captured, Tout=types, name=name, **attrs)
+
+
+def add_loop(cond: FuncGraph, body: FuncGraph, initial: Sequence[Any], name: str | None = None, **attrs: Any) -> Any:
+    """The While node for finished graphs whose arguments are the loop variables. Captures become constant ones."""
+    captured = _share_captures([body, cond])
+    body.outputs = [*body.outputs, *body.internal_captures]
+    cond.seal()
+    body.seal()
+    shapes = [tensor.dims for tensor in body.arguments]
+    return _add(
+        "While", [cond, body], [*initial, *captured], cond=cond, body=body, output_shapes=shapes, name=name, **attrs
+    )

@@ -1,0 +1,85 @@
+"""Tensors, graphs, scopes, sessions and gradients."""
+
+from tfcompat.namespaces.table import export
+
+_OPS = "python.framework.ops"
+
+export("core.tensor", "Tensor", to=f"tf {_OPS} python.framework.tensor")
+export("core.tensor", "EagerTensor SymbolicTensor _EagerTensorBase=EagerTensor", to=_OPS)
+export("core.operation", "Operation", to=f"tf {_OPS}")
+export("core.graph", "Graph", to=f"tf {_OPS}")
+export("core.func_graph", "FuncGraph", to="python.framework.func_graph")
+export(
+    "core.graph_collections",
+    "GraphKeys add_to_collection add_to_collections get_collection get_collection_ref",
+    to=f"v1 {_OPS}",
+)
+export("core.graph_collections", "get_all_collection_keys", to=_OPS)
+export("core.context", "executing_eagerly", to="tf python.eager.context")
+export("core.context", "eager_mode graph_mode", to="python.eager.context")
+export("core.context", "get_default_graph reset_default_graph get_default_session", to=f"v1 {_OPS}")
+export("core.context", "executing_eagerly_outside_functions", to=f"v1 {_OPS}")
+export("core.context", "inside_function", to=f"v2 {_OPS}")
+export("core.context", "has_default_graph", to=_OPS)
+export("core.context", "get_default_session", to="python.framework.stack")
+export("core.context", "stop_recording", to="python.eager.record python.eager.tape")
+export(
+    "runtime.eager_context",
+    "context ensure_initialized num_gpus list_devices GRAPH_MODE EAGER_MODE",
+    to="python.eager.context",
+)
+export("runtime.fast_path", "TFE_Py_FastPathExecute=execute_2018", to="python.pywrap_tensorflow")
+export("runtime.fast_path", "TFE_Py_FastPathExecute=execute", to="python.pywrap_tfe")
+
+export("core.scopes", "control_dependencies init_scope", to=f"tf {_OPS}")
+export("core.scopes", "name_scope device get_current_name_scope", to="v2")
+export(
+    "core.scopes", "name_scope=name_scope_v1 device=device_v1 op_scope=legacy_op_scope colocate_with container", to="v1"
+)
+export(
+    "core.scopes",
+    "name_scope=internal_name_scope name_scope_v1 name_scope_v2=name_scope op_scope=legacy_op_scope "
+    "device=device_v1 device_v2=device colocate_with container strip_name_scope prepend_name_scope "
+    "get_name_scope=get_current_name_scope get_current_name_scope",
+    to=_OPS,
+)
+export("core.scopes", "device", to="python.eager.context")
+
+export("core.conversion", "constant convert_to_tensor", to="v2")
+export("core.conversion", "constant=constant_v1 convert_to_tensor=convert_to_tensor_v1", to="v1")
+export("core.conversion", "constant constant_v1", to="python.framework.constant_op python.ops.array_ops")
+export(
+    "core.conversion",
+    "convert_to_tensor=convert_to_tensor_v1 internal_convert_to_tensor=convert_to_tensor_v1 "
+    "convert_to_tensor_v2=convert_to_tensor convert_to_tensor_v2_with_dispatch=convert_to_tensor convert_n_to_tensor",
+    to=f"{_OPS} python.framework.tensor_conversion",
+)
+export(
+    "core.conversion",
+    "register_tensor_conversion_function",
+    to=f"tf {_OPS} python.framework.tensor_conversion_registry",
+)
+export("core.conversion", "is_tensor", to="tf")
+export("core.conversion", "is_tensor is_tf_type=is_tensor", to="python.framework.tensor_util")
+export("core.static_values", "get_static_value=constant_value", to="tf")
+export("core.static_values", "constant_value constant_value_as_shape", to="python.framework.tensor_util")
+
+export("runtime.session", "Session InteractiveSession", to="v1 python.client.session")
+export("runtime.session", "BaseSession SessionInterface", to="python.client.session")
+export("runtime.fetches", "register_session_run_conversion_functions", to="python.client.session")
+
+export("core.registry", "RegisterGradient no_gradient", to=f"tf {_OPS}")
+export("core.registry", "NoGradient=no_gradient NotDifferentiable=no_gradient", to=f"v1 {_OPS}")
+export("autodiff.tape", "GradientTape", to="tf tf.autodiff python.eager.backprop python.ops.gradients")
+export("autodiff.backprop", "UnconnectedGradients", to="tf python.ops.unconnected_gradients python.ops.gradients")
+export("autodiff.gradients", "AggregationMethod", to="tf python.ops.gradients python.ops.gradients_util")
+export("autodiff.gradients", "gradients", to="v2")
+export("autodiff.gradients", "gradients=gradients_v1", to="v1 python.ops.gradients python.ops.gradients_impl")
+export("autodiff.gradients", "gradients_v2=gradients", to="python.ops.gradients_impl")
+export("ops.hessians", "hessians", to="v2")
+export("ops.hessians", "hessians=hessians_v1", to="v1 python.ops.gradients python.ops.gradients_impl")
+
+export("ops.grouping", "group no_op", to="tf python.ops.control_flow_ops")
+export("ops.grouping", "tuple", to="v2")
+export("ops.grouping", "tuple=tuple_v1", to="v1 python.ops.control_flow_ops")
+export("ops.grouping", "with_dependencies", to="python.ops.control_flow_ops")

@@ -1,0 +1,56 @@
+"""The `context()` object of TensorFlow's eager module, as a view of this thread's state."""
+
+from typing import Any
+
+from tfcompat.core import context as thread
+from tfcompat.core import scopes
+from tfcompat.core.cell import eager_store
+from tfcompat.core.device_spec import DeviceSpecV2
+
+GRAPH_MODE, EAGER_MODE = 0, 1
+
+
+class Context:
+    @property
+    def _handle(self) -> "Context":
+        return self
+
+    @property
+    def device_name(self) -> str:
+        return thread.state.device
+
+    @property
+    def device_spec(self) -> DeviceSpecV2:
+        return DeviceSpecV2.from_string(thread.state.device)
+
+    @property
+    def scope_name(self) -> str:
+        return thread.state.name_scope
+
+    def executing_eagerly(self) -> bool:
+        return thread.executing_eagerly()
+
+    def device(self, name: str | None) -> Any:
+        return scopes.device(name)
+
+    def ensure_initialized(self) -> None:
+        """Eager execution needs no set-up: JAX's backend starts when the first program is compiled."""
+
+    def devices(self) -> list[str]:
+        from tfcompat.runtime import devices
+
+        return [device.name for device in devices.session_devices(None)]
+
+    def num_gpus(self) -> int:
+        return sum(":GPU:" in name for name in self.devices())
+
+    def clear_kernel_cache(self) -> None:
+        eager_store.restart_op_states()
+
+
+_context = Context()
+ensure_initialized, num_gpus, list_devices = _context.ensure_initialized, _context.num_gpus, _context.devices
+
+
+def context() -> Context:
+    return _context

@@ -1,0 +1,217 @@
+"""One XLA program: some steps, compiled for one signature, with its variables passed in and donated."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import signal
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from tfcompat.core import errors
+from tfcompat.core.arrays import NotCompilable
+from tfcompat.core.cell import Cell, cell_lock
+from tfcompat.kernels.list_values import TensorList
+from tfcompat.runtime import backend, failures
+from tfcompat.runtime.stats import counts
+from tfcompat.runtime.steps import Step
+from tfcompat.runtime.trace import Check, Trace, TracedCell
+
+_CALLS_ON_JAX_SLOW_PATH = 2
+
+
+class Refused(Exception):
+    """A step could not be traced, because XLA cannot express it or because it fails."""
+
+    def __init__(self, step: Step, cause: BaseException) -> None:
+        super().__init__(str(cause))
+        self.step, self.cause = step, cause
+
+
+class Interface:
+    """What a run of steps takes and gives, whatever the shapes.
+
+    `static` inputs are compiled in by value, `cells` are inputs that hold variables, and `constants`
+    are compiled in or, if they are cells, passed along with `own_cells`.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        arrays: Sequence[int],
+        variants: Sequence[int],
+        static: Sequence[int],
+        cells: Sequence[int],
+        constants: dict[int, Any],
+        outputs: Sequence[int],
+    ) -> None:
+        self.steps, self.arrays, self.variants, self.static, self.cells = steps, arrays, variants, static, cells
+        self.dynamic = [*arrays, *variants]
+        self.constants, self.outputs = constants, outputs
+        own = [value for value in constants.values() if type(value) is Cell]
+        self.own_cells = list({id(cell): cell for cell in own + [c for s in steps for c in s.own_cells()]}.values())
+
+    def cells_in(self, values: Any) -> list[Any]:
+        return self.own_cells + [values[slot] for slot in self.cells] if self.cells else self.own_cells
+
+    def signature(self, values: Any) -> Any:
+        """Everything that a program depends on, or None if some input cannot enter one."""
+        key = [values[slot].shape for slot in self.arrays]
+        for slot in self.variants:
+            packed = values[slot].for_program() if isinstance(values[slot], TensorList) else None
+            if packed is None:
+                return None
+            values[slot] = packed
+            key.append(packed.signature())
+        for slot in self.static:
+            value = values[slot] = np.asarray(values[slot])
+            key += (value.shape, value.tobytes())
+        cells = self.cells_in(values)
+        try:
+            key += [None if cell.value is None else cell.value.shape for cell in cells]
+        except AttributeError:
+            return None  # a queue, a table, or a fed reference
+        if self.cells:
+            first: dict[int, int] = {}
+            key += [(first.setdefault(id(cell), i), cell.dtype.name) for i, cell in enumerate(cells)]
+        return tuple(key)
+
+
+class Program:
+    def __init__(self, interface: Interface, values: Any) -> None:
+        """Traces the steps for inputs like `values`, or raises Refused."""
+        self._interface = interface
+        cells = interface.cells_in(values)
+        first: dict[int, int] = {}
+        for position, cell in enumerate(cells):
+            first.setdefault(id(cell), position)
+        written = {id(values[slot]) for step in interface.steps for slot in step.writes}
+        written |= {id(cell) for step in interface.steps for cell in step.own_written_cells()}
+        filled = [position for position in first.values() if cells[position].value is not None]
+        self._donated = [position for position in filled if id(cells[position]) in written]
+        self._kept = [position for position in filled if id(cells[position]) not in written]
+        self._calls = 0
+        self._checks: list[Check] = []
+        self._changed: list[int] = []
+        self._host_outputs: dict[int, Any] = {}
+        self._cell_outputs: dict[int, int] = {}
+        self._device_outputs: list[int] = []
+        # What the trace needs of this call's inputs; a later trace, under other JAX settings, needs it again.
+        self._compiled_in = interface.constants | {slot: values[slot].copy() for slot in interface.static}
+        self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
+        self._first = [first[id(cell)] for cell in cells]
+        self._function = jax.jit(_bound(self), donate_argnums=0)
+        backend.default_device()
+        with jax.enable_x64(True), cell_lock:
+            arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
+            self._function.trace(*arguments, [values[slot] for slot in interface.dynamic])
+        counts["compiles"] += 1
+
+    def _trace(self, donated: list[Any], kept: list[Any], dynamic: list[Any]) -> tuple[Any, ...]:
+        interface, trace = self._interface, Trace()
+        given = dict(zip(self._donated + self._kept, donated + kept))
+        traced = {i: TracedCell(trace, self._templates[i], given.get(i)) for i in dict.fromkeys(self._first)}
+        trace.cells = {id(cell): cell for cell in traced.values()}
+        trace.cells |= {id(cell): traced[i] for i, cell in enumerate(interface.own_cells)}
+        values = {slot: trace.traced(value) for slot, value in self._compiled_in.items()}
+        values |= zip(interface.cells, (traced[i] for i in self._first[len(interface.own_cells) :]))
+        values |= zip(interface.dynamic, dynamic)
+        with trace.active():
+            for step in interface.steps:
+                try:
+                    trace.run_step(step, values)
+                except (NotCompilable, *failures.KERNEL_FAULTS, NotImplementedError) as cause:
+                    raise Refused(step, cause) from None
+        positions = {id(cell): i for i, cell in traced.items()}
+        results = {slot: values[slot] for slot in interface.outputs}
+        self._cell_outputs = {slot: positions[id(v)] for slot, v in results.items() if isinstance(v, Cell)}
+        self._device_outputs = [slot for slot, v in results.items() if isinstance(v, (jax.Array, TensorList))]
+        self._host_outputs = {s: v for s, v in results.items() if not isinstance(v, (jax.Array, TensorList, Cell))}
+        others = [i for i, cell in traced.items() if cell.value is not given.get(i) and i not in self._donated]
+        self._changed, self._checks = self._donated + others, trace.checks
+        report = trace.status.report if trace.status and trace.checks else None
+        return [traced[i].value for i in self._changed], [results[slot] for slot in self._device_outputs], report
+
+    def __call__(self, values: Any) -> None:
+        cells = self._interface.cells_in(values)
+        dynamic = [values[slot] for slot in self._interface.dynamic]
+        with jax.enable_x64(True), cell_lock:
+            if self._calls < _CALLS_ON_JAX_SLOW_PATH:
+                with _interrupts_deferred():
+                    outputs, report = self._execute(cells, dynamic)
+                self._calls += 1
+            else:
+                outputs, report = self._execute(cells, dynamic)
+        counts["xla_calls"] += 1
+        for slot, value in zip(self._device_outputs, outputs):
+            values[slot] = value
+        if self._host_outputs or self._cell_outputs:
+            for slot, value in self._host_outputs.items():
+                values[slot] = value
+            for slot, position in self._cell_outputs.items():
+                values[slot] = cells[position]
+        if report is not None and (report := np.asarray(report))[0]:
+            raise self._checks[report[0] - 1].failure(report[1:])
+
+    def _execute(self, cells: list[Cell], dynamic: list[Any]) -> tuple[Any, Any]:
+        donated, kept = [], []
+        for position in self._donated:
+            cell = cells[position]
+            if cell.shared or type(cell.value) is np.ndarray:
+                cell.write(backend.to_device(cell.value))
+            donated.append(cell.value)
+        for position in self._kept:
+            cell = cells[position]
+            if type(cell.value) is np.ndarray:
+                cell.write(backend.to_device(cell.value))
+            kept.append(cell.value)
+        done: list[Any] = []
+        try:
+            # No Python runs between the call and the append, so Ctrl-C cannot lose the new values.
+            done.extend(itertools.starmap(self._function, [(donated, kept, dynamic)]))
+        except jax.errors.JaxRuntimeError as error:
+            kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
+            raise kind(None, None, f"XLA could not run this computation: {error}") from None
+        finally:
+            try:
+                self._store(cells, done)
+            except KeyboardInterrupt:
+                self._store(cells, done)
+                raise
+        return done[0][1:]  # type: ignore[no-any-return]
+
+    def _store(self, cells: list[Cell], done: list[Any]) -> None:
+        for position, value in zip(self._changed, done[0][0] if done else ()):
+            cell = cells[position]
+            cell.value, cell.shared = value, False
+
+
+def _bound(program: Program) -> Any:
+    """The function to compile. It holds its program weakly, so that dropping one frees it at once."""
+    reference: Any = weakref.ref(program)
+
+    def step(donated: list[Any], kept: list[Any], dynamic: list[Any]) -> Any:
+        return reference()._trace(donated, kept, dynamic)
+
+    return step
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A program's first calls go through JAX's Python code, where Ctrl-C would strand donated variables."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    received: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)

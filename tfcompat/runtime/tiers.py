@@ -1,0 +1,53 @@
+"""Chooses between NumPy and XLA from sizes and counts, never from a clock, so that runs repeat.
+
+Work is counted in element operations, each about a nanosecond. Work moves to XLA once NumPy has spent
+about what a compile costs, and sooner for a step whose shapes hold still.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+SMALL_OP = 2**18  # below this, NumPy finishes before an XLA call would start
+SMALL_STEP = 2**16
+PRODUCT_DISCOUNT = 32  # a multiply-add inside BLAS is this much cheaper than an element operation
+STEP_OVERHEAD = 4000
+LARGEST_EMBEDDED_CONSTANT = 4096
+REMEMBERED_SIGNATURES = 256  # for each op or segment
+
+_COMPILE = 2**26
+_COMPILE_PER_STEP = 2**21
+_STEADY_SIGNATURES = 4
+_RUNS_BEFORE_COMPILING_SMALL = 4
+
+
+def _from_environment() -> bool:
+    setting = os.environ.get("TFCOMPAT_XLA", "") or "auto"
+    if setting not in ("auto", "always"):
+        raise ValueError(f"TFCOMPAT_XLA must be 'auto' or 'always', but it is {setting!r}.")
+    return setting == "always"
+
+
+always_xla = _from_environment()
+
+
+@contextlib.contextmanager
+def xla_always(enabled: bool = True) -> Iterator[None]:
+    """Turns the NumPy tier off for a block, as TFCOMPAT_XLA=always does for a process."""
+    global always_xla
+    before, always_xla = always_xla, enabled
+    try:
+        yield
+    finally:
+        always_xla = before
+
+
+def op_is_worth_compiling(work: int, runs: int) -> bool:
+    return work * (runs + 1) >= _COMPILE
+
+
+def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int) -> bool:
+    """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far."""
+    if signatures <= _STEADY_SIGNATURES:
+        return runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
+    return runs * (work + steps * STEP_OVERHEAD) >= _COMPILE + steps * _COMPILE_PER_STEP
