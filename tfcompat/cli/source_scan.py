@@ -160,7 +160,7 @@ class _Scanner:
             else:
                 top = name.partition(".")[0]
                 self.scope[top] = top
-            self.use(name.removesuffix(".*"), alias)
+            self.use(name.removesuffix(".*") or ".", alias)
 
 
 def tensorflow_name(name: str) -> str | None:

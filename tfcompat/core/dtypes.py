@@ -183,6 +183,7 @@ BY_NAME.update(half=float16, half_ref=float16._as_ref, float=float32, float_ref=
 BY_NAME.update(double=float64, double_ref=float64._as_ref)
 
 QUANTIZED_DTYPES = frozenset(dtype for dtype in BY_ENUM.values() if dtype.is_quantized)
+TF_VALUE_DTYPES = tuple(BY_ENUM.values())
 np_resource = np.dtype([("resource", np.ubyte)])
 
 _BY_PYTHON_TYPE = {float: float32, builtins.bool: bool_, object: string}

@@ -150,13 +150,13 @@ def _compare(first: Any, second: Any, check_types: bool, expand: bool) -> None:
     ):
         raise ValueError(f"Incompatible CompositeTensor TypeSpecs: {_describe(first)} vs. {_describe(second)}")
     parts, other_parts = list(children(first, kind)), list(children(second, other_kind))
+    for part, other_part in zip(parts, other_parts):
+        _compare(part, other_part, check_types, expand)
     if len(parts) != len(other_parts):
         raise ValueError(
             "The two structures don't have the same number of elements. "
             f"First structure: {_describe(first)}. Second structure: {_describe(second)}"
         )
-    for part, other_part in zip(parts, other_parts):
-        _compare(part, other_part, check_types, expand)
 
 
 class _Dot:

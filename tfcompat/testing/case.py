@@ -31,7 +31,7 @@ def eager_value(tensor: Any) -> Any:
     if hasattr(tensor, "dense_shape") and hasattr(tensor, "indices"):
         return _sparse_value(tensor)
     if hasattr(tensor, "row_splits"):
-        from tfcompat.ops.ragged_value import RaggedTensorValue
+        from tfcompat.ops.ragged.value import RaggedTensorValue
 
         return RaggedTensorValue(eager_value(tensor.values), eager_value(tensor.row_splits))
     if hasattr(tensor, "numpy"):

@@ -1,9 +1,10 @@
 """Decorators that fail a test that leaks tensors or objects, or that makes reference cycles."""
 
 import collections
+import contextlib
 import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tfcompat.core import context
@@ -16,6 +17,25 @@ Test = Callable[..., Any]
 _RUNS_TO_SETTLE = 3
 
 
+_hiding = False
+
+
+@contextlib.contextmanager
+def _new_objects_only() -> Iterator[None]:
+    """Hides the objects that exist now from the collector, which would spend far longer on them than on the test."""
+    global _hiding
+    if _hiding:
+        yield
+        return
+    gc.freeze()
+    _hiding = True
+    try:
+        yield
+    finally:
+        _hiding = False
+        gc.unfreeze()
+
+
 def _live_tensors() -> list[Any]:
     gc.collect()
     return [each for each in gc.get_objects() if issubclass(type(each), TensorLike)]
@@ -25,6 +45,7 @@ def assert_no_new_tensors(f: Test) -> Test:
     """Fails if a tensor or variable that the test made is still alive after it."""
 
     @functools.wraps(f)
+    @_new_objects_only()
     def run(*args: Any, **kwargs: Any) -> None:
         before = {id(tensor): tensor for tensor in _live_tensors()}
         eager, seed = context.executing_eagerly(), context.get_default_graph().seed
@@ -59,6 +80,7 @@ def assert_no_garbage_created(f: Test) -> Test:
     """Fails if the test makes a reference cycle. It may run the test more than once."""
 
     @functools.wraps(f)
+    @_new_objects_only()
     def run(*args: Any, **kwargs: Any) -> None:
         for _ in range(_RUNS_TO_SETTLE):
             if not (garbage := _garbage_of(lambda: f(*args, **kwargs))):
@@ -80,6 +102,7 @@ def assert_no_new_pyobjects_executing_eagerly(warmup_iters: int = 2) -> Callable
 
     def decorate(f: Test) -> Test:
         @functools.wraps(f)
+        @_new_objects_only()
         def run(*args: Any, **kwargs: Any) -> None:
             with context.eager_mode():
                 for _ in range(warmup_iters):

@@ -50,8 +50,9 @@ export(
     "core.nest",
     """is_sequence=is_nested is_sequence_or_composite=is_nested_or_composite _sequence_like=rebuild
     _is_namedtuple=is_namedtuple _is_mapping=is_mapping _is_attrs=is_attrs""",
-    to="python.util.nest tf1.contrib.framework.nest",
+    to="python.util.nest",
 )
+export("core.nest", "is_sequence=is_nested", to="tf1.contrib.framework.nest")
 export_module("core.nest", to="python.util.nest tf1.contrib.framework.nest")
 export("core.data_nest", "is_sequence=is_nested", to="python.data.util.nest")
 export_module("core.data_nest", to="python.data.util.nest")
@@ -69,7 +70,7 @@ export_module("core.text", to="python.util.compat")
 export("collections", "collections_abc=abc", to="python.util.compat", foreign=True)
 
 export("core.switches", "enable_v2_behavior disable_v2_behavior", to="v1 python.compat.v2_compat")
-export("core.switches", "enable_v2_behavior", to="v2")
+export("core.switches", "enable_v2_behavior", to="v2")  # TensorFlow has it in compat.v2 only
 export(
     "core.switches",
     "enable_eager_execution disable_eager_execution enable_tensor_equality disable_tensor_equality",

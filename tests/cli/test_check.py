@@ -1,0 +1,126 @@
+"""`tfcompat check`."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tfcompat as tf
+from tfcompat.cli import main, source_scan
+
+
+@pytest.fixture
+def check(tmp_path, capsys, monkeypatch):
+    """Writes files, checks `path`, and gives the exit code and the JSON report."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, path="."):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        code = main.main(["check", "--json", path])
+        return code, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def places(findings):
+    return [(each["file"], each["line"], each["name"]) for each in findings]
+
+
+@pytest.mark.parametrize(
+    "source, name",
+    [
+        ("import tensorflow as t\nt.nn.planted(1)", "tf.nn.planted"),
+        ("from tensorflow import nn as n\nn.planted.deeper", "tf.nn.planted"),
+        ("import tensorflow\nfrom tensorflow.nn import relu, planted", "tf.nn.planted"),
+        ("import tensorflow as tf; a = tf.compat; b = a.v1\ndef f(): b.planted", "tf.compat.v1.planted"),
+        ("import tensorflow as tf\nclass A(tf.TensorShape.planted): pass", "tf.TensorShape.planted"),
+        ("import common\ncommon.layers.planted", "tf.nn.planted"),
+        ("from common import *\ntf.planted", "tf.planted"),
+    ],
+)
+def test_a_missing_name_is_found_behind_aliases(check, source, name):
+    code, report = check({"common.py": "import tensorflow as tf\nlayers = tf.nn", "run.py": source}, "run.py")
+    assert (code, places(report["missing"])) == (1, [("run.py", 2, name)])
+
+
+def test_no_false_alarms(check):
+    source = """
+import tensorflow as tf
+FLAGS = tf.app.flags.FLAGS
+print(FLAGS.my_flag, tf.float32.name, tf.GraphKeys.GLOBAL_VARIABLES, tf.Session, tf.__version__.split("."))
+tf.mine = 1
+tf.mine
+def shadowed(tf): return tf.anything
+nn = tf.nn
+nn = object()
+nn.anything
+try:
+    pack = tf.pack
+except AttributeError:
+    pack = tf.stack
+"""
+    code, report = check({"old.py": source, "new.py": "import tensorflow as tf\ntf.random.set_seed(1)"})
+    assert (code, report["missing"], report["dialects"]) == (0, [], {"old.py": 1, "new.py": 2})
+    assert places(report["guarded"]) == [("old.py", 12, "tf.pack")]
+
+
+def test_it_goes_on_past_files_that_it_cannot_read(check):
+    files = {
+        "two.py": "print 'x'",
+        "broken.py": "def (",
+        "bytes.py": b"x = 1\nx = 2\nx = '\xff'",
+        "deep.py": "x" + ".y" * 100_000 + "()" * 100_000,
+        "bad.ipynb": "[]",
+        "latin.py": "# coding: latin-1\r\nimport tensorflow as tf\r\ntf.planted('é')".encode("latin-1"),
+        "mark é.py": "import tensorflow as tf\ntf.planted".encode("utf-8-sig"),
+    }
+    code, report = check(files)
+    reasons = {each["file"]: each["reason"] for each in report["unreadable"]}
+    assert sorted(reasons) == ["bad.ipynb", "broken.py", "bytes.py", "deep.py", "two.py"]
+    assert "Python 2" in reasons["two.py"] and "5 files could not be read" in report["verdict"]
+    assert (code, places(report["missing"])) == (1, [("latin.py", 3, "tf.planted"), ("mark é.py", 2, "tf.planted")])
+
+
+def test_nothing_readable_is_no_success(check):
+    code, report = check({"two.py": "print 'x'"})
+    assert (code, report["ok"]) == (2, False)
+
+
+def test_notebook_cells_share_aliases(check):
+    sources = [["%matplotlib inline\n", "import tensorflow as t"], "%%bash\nls -l /", "files = !ls\nt.planted"]
+    code, report = check({"a.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": s} for s in sources]})})
+    assert [(each["cell"], each["line"]) for each in report["missing"]] == [(3, 2)]
+    assert (code, report["unreadable"]) == (1, [])
+
+
+def test_missing_ops_in_graphs_and_their_functions(check):
+    graph = tf.compat.v1.GraphDef(node=[{"name": "x", "op": "Placeholder"}, {"name": "y", "op": "Planted"}])
+    graph.library.function.add(signature={"name": "f"}, node_def=[{"name": "z", "op": "Inner"}])
+    code, report = check({"graph.pb": graph.SerializeToString(), "labels.pbtxt": "item { id: 1 }"})
+    assert (code, sorted(each["name"] for each in report["missing"])) == (1, ["Inner", "Planted"])
+    assert report["unreadable"] == []
+
+
+def test_the_text_report(tmp_path, capsys):
+    (tmp_path / "a.py").write_text("import tensorflow as tf\ntf.Session\ntf.mlir.experimental")
+    assert main.main(["check", str(tmp_path / "a.py")]) == 1
+    assert capsys.readouterr().out.splitlines() == [
+        "Dialect: TensorFlow 1.15 (1 file)",
+        f"{tmp_path}/a.py:3: missing tf.mlir. TensorFlow has this name, but tfcompat does not implement it.",
+        "tfcompat lacks 1 name, used in 1 place.",
+    ]
+    assert main.main(["check", str(tmp_path / "absent")]) == 2
+
+
+@given(
+    st.lists(st.sampled_from(["import a.b as c", "from . import *", "c", ".d", " = ", "\n", "lambda c:", "\0", "()"]))
+)
+def test_scanning_gives_names_or_a_syntax_error(pieces):
+    try:
+        scan = source_scan.scan("".join(pieces))
+    except SyntaxError:
+        return
+    assert all(use.name.startswith(("a.b", ".")) for use in scan.uses)
