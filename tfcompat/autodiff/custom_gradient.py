@@ -27,6 +27,9 @@ class VariableWatcher:
     def __exit__(self, *_: object) -> None:
         state.recorders = tuple(recorder for recorder in state.recorders if recorder is not self)
 
+    def follows(self, tensor: Any) -> bool:
+        return False
+
     def record_op(self, binding: Any, node: Any, inputs: Sequence[Any], outputs: Any) -> None:
         for tensor in inputs:
             if tensor.dtype is dtypes.resource and tensor.owner is not None:

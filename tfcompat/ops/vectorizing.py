@@ -25,7 +25,7 @@ def _stacked_calls(body: FuncGraph, count: Any) -> list[Any]:
         return index + 1, [array.write(index, row) for array, row in zip(arrays, call_graph(body, [index]))]
 
     empty = [TensorArray(row.dtype, size=count, element_shape=row.shape) for row in body.outputs]
-    _, filled = while_loop(lambda index, _: index < count, step, (convert(0), empty), return_same_structure=True)
+    _, filled = while_loop(lambda index, _: index < count, step, (convert(0), empty))
     stacked = [array.stack() for array in filled]
     for tensor, row in zip(stacked, body.outputs):
         tensor.set_shape(None if row.dims is None else (known_int(count), *row.dims))

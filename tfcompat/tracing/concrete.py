@@ -17,7 +17,7 @@ from tfcompat.runtime import lifting
 from tfcompat.runtime.functions import call_graph
 from tfcompat.tracing import trace_types
 from tfcompat.tracing.signature import FunctionType, binding_failed
-from tfcompat.tracing.trace import call_time_tensors
+from tfcompat.tracing.trace import FunctionGraph, call_time_tensors
 
 _serial_numbers = itertools.count(1)
 
@@ -46,8 +46,8 @@ class ConcreteFunction:
             specs = [TensorSpec(tensor.shape, tensor.dtype) for tensor in graph.arguments]
             function_type = FunctionType.of_structure(specs, {})
         self.function_type = FunctionType(function_type.slots, function_type.inputs, self._output_type)
-        if self._has_structure and graph.structured_input_signature is None:
-            graph.structured_input_signature = function_type.structured()
+        if self._has_structure and isinstance(graph, FunctionGraph):
+            graph.function_type = function_type
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not self._has_structure:
@@ -151,7 +151,8 @@ class ConcreteFunction:
 
     @property
     def structured_input_signature(self) -> Any:
-        return self.graph.structured_input_signature
+        given = self.graph.structured_input_signature
+        return self.function_type.structured() if given is None and self._has_structure else given
 
     @property
     def structured_outputs(self) -> Any:

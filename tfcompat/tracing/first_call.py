@@ -62,7 +62,8 @@ class FirstCallVariables:
             with contextlib.suppress(ValueError):
                 return creators.default_variable_creator_v2(**kwargs)
         shape = declared_dims(value, kwargs.get("shape"), kwargs.get("name"))
-        variable = UninitializedVariable(**kwargs | {"shape": shape, "dtype": value.dtype})
+        kwargs.update(shape=shape, dtype=value.dtype)
+        variable = UninitializedVariable(**kwargs)
         raw.AssignVariableOp(variable.handle, value)
         self.deferred.append((variable, value))
         return variable

@@ -85,6 +85,7 @@ class Function:
 
     # The views that `__get__` returns share one __dict__; each keeps its instance alive.
     __slots__ = ("__dict__", "__weakref__", "_instance")
+    _instance: Any
 
     def __init__(
         self,
@@ -164,7 +165,7 @@ class Function:
         if not concrete.function_type.inputs.is_subtype_of(first.function_type.inputs):
             return concrete._call_flat(tensors)
         ready = functools.reduce(raw.LogicalAnd, [variable.is_initialized() for variable in variables])
-        result = cond(ready, lambda: concrete._call_flat(tensors), lambda: first._call_flat(tensors), strict=True)
+        result = cond(ready, lambda: concrete._call_flat(tensors), lambda: first._call_flat(tensors))
         if executing_eagerly():
             self._initializing = None
         return result

@@ -24,6 +24,18 @@ class FunctionGraph(FuncGraph):
         super().__init__(name, collections, ordered)
         self.exit_callbacks: list[Callable[[], Any]] = []
         self.call_time_values: dict[Any, tuple[Callable[[], Any], Any, Any]] = {}
+        self.function_type: FunctionType | None = None
+
+    @property
+    def structured_input_signature(self) -> Any:
+        """Made when it is asked for, because it holds the argument objects that a trace must not keep alive."""
+        if self._structured_signature is None and self.function_type is not None:
+            return self.function_type.structured()
+        return self._structured_signature
+
+    @structured_input_signature.setter
+    def structured_input_signature(self, value: Any) -> None:
+        self._structured_signature = value
 
     def capture_call_time_value(
         self, closure: Callable[[], Any], spec: Any, key: Any = None, default_value: Any = None

@@ -235,7 +235,8 @@ class TracingContext:
         return value._type_spec if containers.kind_of(value, True) == containers.COMPOSITE else None
 
     def _structure(self, value: Any, kind: int) -> Structure:
-        cls, keys, metadata = value.__class__, (), None
+        keys: tuple[Any, ...] = ()
+        cls, metadata = value.__class__, None
         if kind == containers.MAPPING:
             cls = dict if cls is collections.defaultdict else cls
             keys, metadata = _sorted_keys(value), tuple(value)
@@ -246,7 +247,7 @@ class TracingContext:
             kind, cls, items = containers.SEQUENCE, tuple if isinstance(value, tuple) else list, list(value)
         else:
             pairs = containers.items(value, kind)
-            keys, items = tuple(key for key, _ in pairs), [item for _, item in pairs]
+            keys, items = tuple([pair[0] for pair in pairs]), [pair[1] for pair in pairs]
         return Structure(kind, cls, keys, metadata, tuple([self.type_of(item) for item in items]))
 
     def _object(self, value: Any) -> Literal:

@@ -78,7 +78,7 @@ export(
 export(
     "autodiff.eager_functions",
     """implicit_gradients=implicit_grad implicit_value_and_gradients=implicit_val_and_grad gradients_function
-    value_and_gradients_function=val_and_grad_function make_vjp""",
+    value_and_gradients_function=val_and_grad_function""",
     to="tf1.contrib.eager",
 )
 export("autodiff.tape", "GradientTape", to="tf1.contrib.eager")
@@ -86,3 +86,4 @@ export("core.switches", "enable_eager_execution", to="tf1.contrib.eager")
 export("core.context", "executing_eagerly in_eager_mode=executing_eagerly", to="tf1.contrib.eager")
 export("variables.resource", "Variable=ResourceVariable", to="tf1.contrib.eager")
 export("contrib.hparams", "HParams parse_values", to="tf1.contrib.training tf1.contrib.training.python.training.hparam")
+export("tracing.defun", "Defun get_extra_inputs get_extra_args get_extra_vars", to="python.framework.function")

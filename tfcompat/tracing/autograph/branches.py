@@ -46,7 +46,7 @@ def _choose(condition: Any, main: Thunk, other: Thunk, names: Sequence[str]) -> 
                 _require_alike(*triple)
         return [value for value in results[branch] if value is not None]
 
-    chosen = cond(condition, lambda: checked("main", main), lambda: checked("else", other), strict=True)
+    chosen = cond(condition, lambda: checked("main", main), lambda: checked("else", other))
     remaining = iter(chosen if isinstance(chosen, list) else ())
     return [None if value is None else next(remaining) for value in results["main"]]
 

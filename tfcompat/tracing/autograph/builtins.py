@@ -80,10 +80,12 @@ def _sorted(iterable: Any, key: Any = None, reverse: bool = False) -> Any:
 def _print(*objects: Any, **options: Any) -> Any:
     from tfcompat.ops.py_func import eager_py_func
 
+    options.setdefault("flush", True)
+
     def show(*tensors: Any) -> None:
         values = (tensor.numpy() for tensor in tensors)
         shown = [next(values) if isinstance(item, TensorLike) else item for item in objects]
-        print(*[item.decode() if isinstance(item, bytes) else item for item in shown], **{"flush": True} | options)
+        print(*[item.decode() if isinstance(item, bytes) else item for item in shown], **options)
 
     return eager_py_func(show, [item for item in objects if isinstance(item, TensorLike)], [])
 

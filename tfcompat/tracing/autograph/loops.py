@@ -126,9 +126,7 @@ def graph_loop(
     if not own and not initial:  # a loop needs a variable
         own, invariants = [0], None
         test, step = (lambda _, test=test: test()), (lambda count, step=step: [step(), count][1:])
-    _, final = while_loop(
-        keep_going, iterate, [list(own), initial], invariants, return_same_structure=True, **passed_on
-    )
+    _, final = while_loop(keep_going, iterate, [list(own), initial], invariants, **passed_on)
     enter(final)
 
 

@@ -103,6 +103,26 @@ def _statements(node: ast.AST, line: int) -> Iterator[tuple[ast.stmt, int]]:
             yield from _statements(child, line)
 
 
+def _repeat_globals(node: ast.AST, inherited: list[str]) -> None:
+    """malt moves blocks into functions of their own, and declares there only the globals that are read later."""
+    if isinstance(node, ast.FunctionDef):
+        if not node.name.startswith(("if_body", "else_body", "loop_body")):
+            inherited = []
+        inherited = sorted({*inherited, *_declared_globals(node)})
+        if inherited:
+            node.body.insert(0, _at_line(ast.Global(inherited), node.lineno))
+    for child in ast.iter_child_nodes(node):
+        _repeat_globals(child, inherited)
+
+
+def _declared_globals(node: ast.AST) -> Iterator[str]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Global):
+            yield from child.names
+        elif not isinstance(child, (ast.FunctionDef, ast.expr)):
+            yield from _declared_globals(child)
+
+
 def rewrite_control_flow(node: ast.FunctionDef, class_name: str | None, features: frozenset[str]) -> ast.FunctionDef:
     """The definition with its control flow as calls of `ag__` operators, on the same lines."""
     first_line, positional = node.lineno, [*node.args.posonlyargs, *node.args.args]
@@ -125,4 +145,5 @@ def rewrite_control_flow(node: ast.FunctionDef, class_name: str | None, features
     result: Any = ast.parse(ast.unparse(ast.fix_missing_locations(tree))).body[0]
     for (statement, _), (_, line) in zip(_statements(result, 0), _statements(tree, first_line), strict=True):
         _at_line(statement, line)
+    _repeat_globals(result, [])
     return result  # type: ignore[no-any-return]

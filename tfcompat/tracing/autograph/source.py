@@ -27,7 +27,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Found]]:
     while waiting:
         node, class_name = waiting.pop()
         if isinstance(node, ast.FunctionDef):
-            first_line = min(each.lineno for each in (node, *node.decorator_list))
+            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             found.setdefault((node.name, first_line), []).append(Found(node, class_name))
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(Found(node, class_name))
