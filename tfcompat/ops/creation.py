@@ -173,11 +173,11 @@ def one_hot(
 ) -> Any:
     """A new axis of `depth` elements that holds `on_value` at each index and `off_value` elsewhere."""
     with op_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
-        dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
+        dtype = requested = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
         given = {"on_value": on_value, "off_value": off_value}
         for key, value in given.items():
             if value is not None:
-                tensor = given[key] = convert(value, None, key, dtype)
+                tensor = given[key] = convert(value, None, key, requested)
                 dtype = dtype or tensor.dtype.base_dtype
                 if tensor.dtype.base_dtype is not dtype:
                     raise TypeError(f"dtype {tensor.dtype!r} of {key} does not match dtype {dtype!r} of the result.")

@@ -23,7 +23,9 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Any:
     if len(values) != 1:
         return raw.ConcatV2(values, axis, name=name)
     with op_scope(name, "concat", values) as scope:
-        convert(axis, None, "concat_dim").shape.assert_has_rank(0)
+        convert(
+            axis, dtypes.int32 if getattr(axis, "dtype", None) != dtypes.int64 else None, "concat_dim"
+        ).shape.assert_has_rank(0)
         return raw.Identity(values[0], name=scope)
 
 

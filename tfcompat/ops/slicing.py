@@ -18,6 +18,10 @@ from tfcompat.core.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat.ops import gathering
 
 newaxis = None
+VALID_INDICES = (
+    "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis (`None`) and scalar tf.int32/tf.int64 tensors "
+    "are valid indices"
+)
 _ALL = builtins.slice(None)
 _INDEX_TYPES = (dtypes.int16, dtypes.int32, dtypes.int64)
 _INT32_LIMIT = 2**31
@@ -31,10 +35,11 @@ def _index(value: Any) -> Any:
         tensor = convert(value) if isinstance(value, TensorLike) else EagerTensor(value, dtypes.as_dtype(value.dtype))
         if not tensor.dims:
             return int(tensor) if type(tensor) is EagerTensor and known_value(tensor) is not None else tensor
-    raise TypeError(
-        "Only integers, slices (`:`), ellipsis (`...`), tf.newaxis (`None`) and scalar tf.int32/tf.int64 tensors "
-        f"are valid indices, got {value!r}"
-    )
+    raise TypeError(f"{VALID_INDICES}, got {value!r}")
+
+
+def _is_open(bound: Any) -> bool:
+    return bound is None or (type(bound) is Dimension and bound.value is None)
 
 
 def _parse(key: Any) -> tuple[list[list[Any]], dict[str, int]]:
@@ -44,15 +49,15 @@ def _parse(key: Any) -> tuple[list[list[Any]], dict[str, int]]:
     for position, entry in enumerate(key):
         bit, start, stop, step = 1 << position, 0, 0, 1
         if type(entry) is builtins.slice:
-            if entry.start is None:
+            if _is_open(entry.start):
                 open_begin |= bit
             else:
                 start = entry.start if type(entry.start) is int else _index(entry.start)
-            if entry.stop is None:
+            if _is_open(entry.stop):
                 open_end |= bit
             else:
                 stop = entry.stop if type(entry.stop) is int else _index(entry.stop)
-            if entry.step is not None:
+            if not _is_open(entry.step):
                 step = _index(entry.step)
         elif entry is Ellipsis:
             ellipsis |= bit
@@ -88,7 +93,7 @@ def _is_moving(entry: Any) -> bool:
 
 
 def _has_bounds(entry: Any) -> bool:
-    return type(entry) is builtins.slice and (entry.start is not None or entry.stop is not None)
+    return type(entry) is builtins.slice and not (_is_open(entry.start) and _is_open(entry.stop))
 
 
 def _slice_by(tensor: Any, key: Any, eager: bool) -> Any:

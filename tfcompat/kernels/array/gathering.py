@@ -33,8 +33,7 @@ def gathered_dims(params: Dims, indices: Dims, axis: int | None, batch_dims: int
         return None
     if axis is not None:
         if not -len(params) <= axis < len(params):
-            at_run = f"Expected axis in the range [{-len(params)}, {len(params)}), but got {axis}"
-            with_rank_at_least(params, axis + 1 if axis > 0 else -axis, at_run)
+            with_rank_at_least(params, axis + 1 if axis > 0 else -axis)
         axis %= len(params)
     if indices is None:
         return None
@@ -84,7 +83,7 @@ def _gather_shape(params: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: 
 @op(
     inputs="params: Tparams, indices: Tindices, axis: Taxis",
     outputs="output: Tparams",
-    attrs="Tindices: index|int16; Taxis: index",
+    attrs="Tindices: int16|index; Taxis: index",
     static="axis",
     shape=_gather_shape,
     exact=True,
@@ -196,7 +195,7 @@ def take_nd(xp: ArrayModule, params: Array, indices: Array, policy: str = "") ->
 @op(
     inputs="params: Tparams, indices: Tindices",
     outputs="output: Tparams",
-    attrs=f"Tindices: index|int16; {POLICY}",
+    attrs=f"Tindices: int16|index; {POLICY}",
     shape=lambda params, indices: gathered_nd_dims(params.dims, indices.dims),
     exact=True,
 )

@@ -22,7 +22,7 @@ from tfcompat.core.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced
+from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced, representable
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 
 _BAD_AXIS = "Invalid axis: {axis}; must be in [-{rank},{rank})", "axis = {axis} not in [-{rank}, {rank})"
@@ -185,6 +185,10 @@ def _(node: Operation, grad: Any) -> Grads:
     return [None, *_split_gradient(node.inputs[1:], node.inputs[0], grad)]
 
 
+def _spaced(sizes: Array) -> str:
+    return f"[{' '.join(map(str, sizes))}]"
+
+
 @op(
     inputs="concat_dim: int32, shape: N * shape_type",
     outputs="offset: N * shape_type",
@@ -206,7 +210,7 @@ def ConcatOffset(xp: ArrayModule, concat_dim: Array, shape: list[Array]) -> list
         if ((sizes != first) & ~on_axis).any():
             raise invalid(
                 f"All dimensions except {concat_dim.item() % first.size} must match. "
-                f"Input {index} has shape {sizes} and doesn't match input 0 with shape {first}."
+                f"Input {index} has shape {_spaced(sizes)} and doesn't match input 0 with shape {_spaced(first)}."
             )
         offsets.append((on_axis * start).astype(first.dtype))
         start += sizes[concat_dim.item()]
@@ -329,7 +333,8 @@ def _tiled_shape(input: Tensor, multiples: Tensor) -> Dims:
     for axis, count in enumerate(counts):
         if count is not None and count < 0:
             raise ShapeError(f"Expected multiples[{axis}] >= 0, but got {count}")
-    return tuple(0 if 0 in pair else None if None in pair else pair[0] * pair[1] for pair in zip(dims, counts))
+    tiled = tuple(0 if 0 in pair else None if None in pair else pair[0] * pair[1] for pair in zip(dims, counts))
+    return tiled if is_building(input) else representable(tiled)
 
 
 @op(

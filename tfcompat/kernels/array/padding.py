@@ -31,9 +31,9 @@ def padding_pairs(paddings: Tensor, rank: int) -> list[tuple[Any, ...]]:
         return [tuple(pair) for pair in value.tolist()]
     node = paddings.op if is_building(paddings) else None
     if node is not None and node.type == "Pack":
-        parts: list[Any] = [partial_values(part) for part in node.inputs]
-        if None not in parts:
-            return parts if node.attrs["axis"] in (0, -2) else list(zip(*parts))
+        by_rows = node.attrs["axis"] in (0, -2)
+        parts = [partial_values(part) or (None,) * (2 if by_rows else rank) for part in node.inputs]
+        return parts if by_rows else list(zip(*parts))
     return [(None, None)] * rank
 
 

@@ -274,7 +274,7 @@ def QuantizeV2(
     require(
         mode == "SCALED" or round_mode != "HALF_TO_EVEN", "Round mode 'HALF_TO_EVEN' only supported for mode 'SCALED'"
     )
-    least, most = float(T.min), float(T.max)
+    least, most = float(np.iinfo(T.numpy).min), float(np.iinfo(T.numpy).max)
     low, high = _along(min_range, input, axis), _along(max_range, input, axis)
     margin = xp.maximum(1, xp.maximum(xp.abs(low), xp.abs(high))) * ensure_minimum_range
     low = xp.minimum(low, 0)
@@ -320,7 +320,7 @@ def Dequantize(
     narrow_range: bool,
     axis: int,
 ) -> Array:
-    least, most, levels = float(T.min), float(T.max), input.astype(np.float32)
+    least, most, levels = float(np.iinfo(T.numpy).min), float(np.iinfo(T.numpy).max), input.astype(np.float32)
     low, high = _along(min_range, input, axis), _along(max_range, input, axis)
     if mode == "SCALED":
         return levels * (xp.maximum(low / (least + narrow_range), high / most) if least else high / most)

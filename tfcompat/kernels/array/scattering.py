@@ -44,9 +44,8 @@ def check_scatter(target: Dims, indices: Dims, updates: Dims, building: bool) ->
     if not compatible(target[depth:], updates[outer:]):
         raise ShapeError(
             f"Dimensions [{depth},{len(target)}) of input[shape={bracketed(target)}] = {bracketed(target[depth:])} "
-            f"must match dimensions [{outer},{len(updates)}) {shapes} = {bracketed(updates[outer:])}",
-            f"Inner dimensions of output shape must match inner dimensions of updates shape. "
-            f"Output: {bracketed(target)} updates: {bracketed(updates)}",
+            f"must match dimensions [{outer},{len(updates)}) {shapes} = {bracketed(updates[outer:])}. "
+            "Inner dimensions of output shape must match inner dimensions of updates shape."
         )
 
 

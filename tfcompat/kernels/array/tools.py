@@ -11,7 +11,7 @@ from tfcompat.core.shape_rules import ShapeError, bracketed, known_value, partia
 from tfcompat.core.tensor import SymbolicTensor, Tensor
 
 _MOST_DIMENSIONS = 64  # NumPy's limit
-_MOST_ELEMENTS = 2**62
+_MOST_ELEMENTS = 2**59  # in any dtype, their bytes can still be counted in an int64
 
 
 def zero_of(dtype: Any) -> Array:

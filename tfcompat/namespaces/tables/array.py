@@ -25,6 +25,11 @@ export(
 )
 
 export("ops.slicing", "slice strided_slice newaxis", to=f"tf {_ARRAY_OPS}")
+export(
+    "ops.slicing",
+    "_slice_helper=getitem _SLICE_TYPE_ERROR=VALID_INDICES",
+    to=f"python.ops.tensor_getitem_override {_ARRAY_OPS}",
+)
 
 export(
     "ops.creation",
