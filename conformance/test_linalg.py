@@ -188,3 +188,66 @@ class SignalTest(harness.Suite):
         case("odd_windows_are_symmetric", tf.signal.hamming_window, [5], np.hamming(5).astype(np.float32), xla=False),
         case("kaiser", tf.signal.kaiser_window, [6], np.kaiser(6, 12).astype(np.float32), xla=False),
     ]
+
+
+def uses(operator, rhs):
+    solved, product = operator.solve(rhs, adjoint=True), operator.matmul(la.adjoint(rhs), adjoint_arg=True)
+    return (
+        operator.to_dense(),
+        solved,
+        product,
+        operator.determinant(),
+        operator.log_abs_determinant(),
+        operator.trace(),
+    )
+
+
+def dense_uses(matrix, rhs):
+    solved, determinant = np.linalg.solve(adjoint(matrix), rhs), np.linalg.det(matrix)
+    return matrix, solved, matrix @ rhs, determinant, np.log(abs(determinant)), np.trace(matrix)
+
+
+def linear_operator(name, make, dense):
+    inputs = [matrices(4, 4), matrices(4, 2)]
+    return case(name, lambda x, rhs: uses(make(x), rhs), inputs, lambda x, rhs: dense_uses(dense(x), rhs), xla=False)
+
+
+def corners(x):
+    return [la.LinearOperatorFullMatrix(x[:2, :2]), la.LinearOperatorLowerTriangular(x[2:, 2:])]
+
+
+class LinearOperatorTest(harness.Suite):
+    cases = [
+        linear_operator("triangular", la.LinearOperatorLowerTriangular, np.tril),
+        linear_operator("diagonal", lambda x: la.LinearOperatorDiag(x[0]), lambda x: np.diag(x[0])),
+        linear_operator("identity", lambda x: la.LinearOperatorIdentity(4, dtype=x.dtype), lambda x: np.eye(4)),
+        linear_operator("scaled", lambda x: la.LinearOperatorScaledIdentity(4, x[0, 0]), lambda x: x[0, 0] * np.eye(4)),
+        linear_operator(
+            "inverse_of_adjoint", lambda x: la.LinearOperatorFullMatrix(x).H.inverse(), lambda x: np.linalg.inv(x.T)
+        ),
+        linear_operator(
+            "product", lambda x: la.LinearOperatorFullMatrix(x) @ la.LinearOperatorDiag(x[0]), lambda x: x * x[0]
+        ),
+        linear_operator(
+            "blocks",
+            lambda x: la.LinearOperatorBlockDiag(corners(x)),
+            lambda x: scipy.linalg.block_diag(x[:2, :2], np.tril(x[2:, 2:])),
+        ),
+        linear_operator(
+            "kronecker",
+            lambda x: la.LinearOperatorKronecker(corners(x)),
+            lambda x: np.kron(x[:2, :2], np.tril(x[2:, 2:])),
+        ),
+        linear_operator(
+            "low_rank",
+            lambda x: la.LinearOperatorLowRankUpdate(la.LinearOperatorDiag(x[0]), x[:, :2], x[1, :2]),
+            lambda x: np.diag(x[0]) + x[:, :2] * x[1, :2] @ x[:, :2].T,
+        ),
+    ]
+
+    def test_an_operator_follows_its_variable(self):
+        diagonal = tf.Variable([1.0, 2.0])
+        operator = la.LinearOperatorDiag(diagonal)
+        diagonal.assign([3.0, 4.0])
+        self.assertAllEqual(operator.determinant(), 12.0)
+        self.assertLen(operator.trainable_variables, 1)

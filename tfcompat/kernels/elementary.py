@@ -76,7 +76,7 @@ def _gradient_op(forward: Op, slope: Callable[[Any], Any], curvature: Callable[[
     @backward.gradient
     def _(node: Operation, grad: Tensor) -> Grads:
         y, dy = node.inputs
-        return [grad * conj(dy) * conj(curvature(y)) if node.needs(0) else None, backward(y, grad)]
+        return [conj(grad) * dy * conj(curvature(y)) if node.needs(0) else None, backward(conj(y), grad)]
 
     forward.gradient(lambda node, grad: [backward(node.outputs[0], grad)])
 

@@ -46,13 +46,14 @@ def _matmul_cost(a: Tensor, b: Tensor, *, transpose_b: bool) -> int:
     return math.prod(a.dims) * b.dims[0 if transpose_b else 1]  # type: ignore[no-any-return]
 
 
+_TYPES = "inexact|index|int16|uint8|uint16|uint32|uint64"
 _MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost}
 
 
 @op(
     inputs="a: T, b: T",
     outputs="product: T",
-    attrs="transpose_a: bool; transpose_b: bool; T: numeric; grad_a: bool = False; grad_b: bool = False",
+    attrs=f"transpose_a: bool; transpose_b: bool; T: {_TYPES}; grad_a: bool = False; grad_b: bool = False",
     **_MATMUL,
 )
 def MatMul(xp: ArrayModule, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
@@ -132,7 +133,7 @@ def _batch_product(xp: ArrayModule, x: Array, y: Array, *, adj_x: bool = False, 
 
 
 _FLAGS = "adj_x: bool = False; adj_y: bool = False; grad_x: bool = False; grad_y: bool = False"
-_BATCH: dict[str, Any] = {"inputs": "x: T, y: T", "outputs": "output: T", "attrs": f"T: numeric; {_FLAGS}"}
+_BATCH: dict[str, Any] = {"inputs": "x: T, y: T", "outputs": "output: T", "attrs": f"T: {_TYPES}; {_FLAGS}"}
 BatchMatMul = op(name="BatchMatMul", shape=_equal_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
 BatchMatMulV2 = op(name="BatchMatMulV2", shape=_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
 

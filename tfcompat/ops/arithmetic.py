@@ -23,7 +23,6 @@ truncatemod = of_x_and_y("truncatemod", "TruncateMod")
 floor_div = of_x_and_y("floor_div", "FloorDiv")
 floordiv = of_x_and_y("floordiv", "FloorDiv", "floordiv")
 floormod = mod = of_x_and_y("floormod", "FloorMod")
-divide_no_nan = of_x_and_y("divide_no_nan", "DivNoNan", "div_no_nan")
 multiply_no_nan = of_x_and_y("multiply_no_nan", "MulNoNan", "multiply_no_nan")
 pow = of_x_and_y("pow", "Pow")
 maximum = of_x_and_y("maximum", "Maximum")
@@ -116,14 +115,24 @@ def _same_dtype(x: Any, y: Any) -> tuple[Any, Any]:
     return x, y
 
 
+def _as_fractional(x: Any, y: Any) -> tuple[Any, Any]:
+    x, y = _same_dtype(x, y)
+    if floating := _QUOTIENT_DTYPES.get(x.dtype):
+        return raw.Cast(x, DstT=floating), raw.Cast(y, DstT=floating)
+    return x, y
+
+
 def true_quotient(x: Any, y: Any, name: str | None = None) -> Any:
     if type(x) is EagerTensor and x.dtype.is_floating and (type(y) is float or getattr(y, "dtype", 0) is x.dtype):
         return apply(raw.RealDiv, (x, y), {}, name or "truediv")
     with op_scope(name, "truediv", [x, y]) as name:
-        x, y = _same_dtype(x, y)
-        if floating := _QUOTIENT_DTYPES.get(x.dtype):
-            x, y = raw.Cast(x, DstT=floating), raw.Cast(y, DstT=floating)
-        return raw.RealDiv(x, y, name=name)
+        return raw.RealDiv(*_as_fractional(x, y), name=name)
+
+
+@overloadable
+def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Any:
+    with op_scope(name, "div_no_nan", [x, y]) as name:
+        return raw.DivNoNan(*_as_fractional(x, y), name=name)
 
 
 @overloadable

@@ -4,12 +4,14 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.checks import invalid
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert, is_tensor
+from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.overloads import overloadable
 from tfcompat.core.scopes import control_dependencies, op_scope
 from tfcompat.core.static_values import constant_value
@@ -145,6 +147,10 @@ def assert_none_equal_v2(x: Any, y: Any, summarize: Any = None, message: Any = N
     return assert_none_equal(x, y, None, summarize, message, name)
 
 
+def epsilon(dtype: Any) -> float:
+    return float(ml_dtypes.finfo(dtype.numpy).eps)
+
+
 @overloadable
 def assert_near(
     x: Any,
@@ -160,8 +166,7 @@ def assert_near(
     with op_scope(name, "assert_near", [x, y, rtol, atol, data]):
         x, y = arithmetic.convert_pair(x, y)
         kind = x.dtype.real_dtype.base_dtype
-        epsilon = np.nextafter(np.ones((), kind.numpy), np.full((), 2, kind.numpy)).item() - 1
-        rtol, atol = (convert(10 * epsilon if each is None else each, kind) for each in (rtol, atol))
+        rtol, atol = (convert(10 * epsilon(kind) if each is None else each, kind) for each in (rtol, atol))
         if data is None:
             heading = f"x and y not equal to tolerance rtol = {rtol}, atol = {atol}"
             data = [prefix(message), heading, f"x ({name_of(x)}) = ", x, f"y ({name_of(y)}) = ", y]
@@ -320,7 +325,7 @@ def assert_all_finite_v2(x: Any, message: str, name: str | None = None) -> Any:
 
 
 def assert_all_finite(t: Any = None, msg: Any = None, name: Any = None, x: Any = None, message: Any = None) -> Any:
-    x, message = reductions.either_argument("x", x, "t", t), reductions.either_argument("message", message, "msg", msg)
+    x, message = deprecated_argument_lookup("x", x, "t", t), deprecated_argument_lookup("message", message, "msg", msg)
     return assert_all_finite_v2(x, message, name)
 
 

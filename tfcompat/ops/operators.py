@@ -1,5 +1,6 @@
 """Python's operators on tensors and variables."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -15,22 +16,27 @@ from tfcompat.ops import arithmetic, products
 
 Operator = Callable[[Any, Any], Any]
 
+_DENSE = (TensorLike, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
 _ADD, _ADD_STRINGS = raw.AddV2, raw.Add
 
 
-def _has_own_operators(value: Any) -> bool:
-    """Whether Python should try the operand's reflected operator: a ragged or sparse tensor, or a user's class."""
-    return not isinstance(value, (TensorLike, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple))
+def _reflected_or_raise(x: Any, y: Any, reflected: str, error: Exception) -> Any:
+    """After a refusal, lets the right operand try: it may be a ragged or sparse tensor, or of a user's class."""
+    if hasattr(type(y), "overloads_module"):
+        return NotImplemented
+    if not isinstance(y, _DENSE) and hasattr(type(y), reflected):
+        with contextlib.suppress(TypeError, ValueError):
+            if (result := getattr(y, reflected)(x)) is not NotImplemented:
+                return result
+    raise error
 
 
-def _of_op(op: Op, name: str | None, reflected: str) -> Operator:
+def _of_op(op: Op, name: str | None, reflected: str = "") -> Operator:
     def operator(x: Any, y: Any) -> Any:
         try:
             return apply(op, (x, y), {}, name)
-        except (TypeError, ValueError):
-            if _has_own_operators(y) and hasattr(type(y), reflected):
-                return NotImplemented
-            raise
+        except (TypeError, ValueError) as error:
+            return _reflected_or_raise(x, y, reflected, error)
 
     return operator
 
@@ -39,10 +45,8 @@ def _of_function(function: Operator, reflected: str) -> Operator:
     def operator(x: Any, y: Any) -> Any:
         try:
             return function(x, y)
-        except (TypeError, ValueError):
-            if _has_own_operators(y) and hasattr(type(y), reflected):
-                return NotImplemented
-            raise
+        except (TypeError, ValueError) as error:
+            return _reflected_or_raise(x, y, reflected, error)
 
     return operator
 
@@ -54,11 +58,9 @@ def _swapped(operator: Operator) -> Operator:
 def _add(x: Any, y: Any) -> Any:
     try:
         return apply(_ADD_STRINGS if x.dtype.base_dtype is dtypes.string else _ADD, (x, y), {}, "add")
-    except (TypeError, ValueError):
-        if _has_own_operators(y) and hasattr(type(y), "__radd__"):
-            return NotImplemented
-        if isinstance(y, TensorLike):
-            raise
+    except (TypeError, ValueError) as error:
+        if not isinstance(y, (float, complex, list, tuple)):
+            return _reflected_or_raise(x, y, "__radd__", error)
     return apply(_ADD, (x, convert(y)), {}, "add")  # for the error that TensorFlow gives: the two dtypes differ
 
 
@@ -85,13 +87,14 @@ def _equality(op: Op, when_same: bool) -> Operator:
             return (x is y) == when_same
         try:
             return apply(op, (x, y), {"incompatible_shape_error": False}, None)
-        except (TypeError, ValueError):
-            if hasattr(type(y), "overloads_module"):
-                return NotImplemented
-            raise
+        except (TypeError, ValueError) as error:
+            return _reflected_or_raise(x, y, "", error)
 
     return operator
 
+
+tensor_equals = _equality(raw.Equal, when_same=True)
+tensor_not_equals = _equality(raw.NotEqual, when_same=False)
 
 _FUNCTIONS: dict[str, Operator] = {
     "truediv": arithmetic.true_quotient,
@@ -110,12 +113,12 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     **{f"__r{name}__": _swapped(operator) for name, operator in _BINARY.items()},
     "__add__": _add,
     "__radd__": _radd,
-    "__lt__": _of_op(raw.Less, None, "overloads_module"),
-    "__le__": _of_op(raw.LessEqual, None, "overloads_module"),
-    "__gt__": _of_op(raw.Greater, None, "overloads_module"),
-    "__ge__": _of_op(raw.GreaterEqual, None, "overloads_module"),
-    "__eq__": _equality(raw.Equal, when_same=True),
-    "__ne__": _equality(raw.NotEqual, when_same=False),
+    "__lt__": _of_op(raw.Less, None),
+    "__le__": _of_op(raw.LessEqual, None),
+    "__gt__": _of_op(raw.Greater, None),
+    "__ge__": _of_op(raw.GreaterEqual, None),
+    "__eq__": tensor_equals,
+    "__ne__": tensor_not_equals,
     "__neg__": lambda x: apply(raw.Neg, (x,), {}, None),
     "__abs__": arithmetic.abs,
     "__invert__": lambda x: (raw.LogicalNot if x.dtype.is_bool else raw.Invert)(x),

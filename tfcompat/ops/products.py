@@ -106,8 +106,8 @@ def _contracted_axes(a: Any, axes: Any) -> tuple[Any, Any]:
             if all(isinstance(axis, numbers.Integral) for axis in each):
                 pair.append([int(axis) for axis in each])
                 continue
-        each = raw.Reshape(casting.cast(each, dtypes.int32), [-1])
-        pair.append(each if (value := known_value(each)) is None else value.tolist())
+        each = casting.cast(each, dtypes.int32)
+        pair.append(each if (value := known_value(each)) is None else value.ravel().tolist())
     if all(isinstance(each, list) for each in pair) and len(pair[0]) != len(pair[1]):
         raise ValueError(f"Different number of contraction axes `a` and `b`, {len(pair[0])} != {len(pair[1])}.")
     return pair[0], pair[1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert, from_array
+from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.dispatch import apply, graph_of
 from tfcompat.core.overloads import overloadable
 from tfcompat.core.registry import Op
@@ -16,15 +17,6 @@ from tfcompat.kernels.reductions import AnyOf
 from tfcompat.ops import casting, ranges
 
 Function = Callable[..., Any]
-
-
-def either_argument(new_name: str, new: Any, old_name: str, old: Any) -> Any:
-    """The value of an argument that has a present and a former name."""
-    if old is None:
-        return new
-    if new is not None:
-        raise ValueError(f"Cannot specify both '{old_name}' and '{new_name}'.")
-    return old
 
 
 def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
@@ -64,8 +56,10 @@ def _with_old_arguments(reduce: Function) -> Function:
         reduction_indices: Any = None,
         keep_dims: Any = None,
     ) -> Any:
-        axis = either_argument("axis", axis, "reduction_indices", reduction_indices)
-        return reduce(input_tensor, axis, either_argument("keepdims", keepdims, "keep_dims", keep_dims), name)
+        axis = deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices)
+        return reduce(
+            input_tensor, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name
+        )
 
     reduce_v1.__name__ = reduce_v1.__qualname__ = f"{reduce.__name__}_v1"
     return reduce_v1
@@ -140,9 +134,9 @@ def count_nonzero_v1(
     input: Any = None,
 ) -> Any:
     return count_nonzero(
-        either_argument("input", input, "input_tensor", input_tensor),
-        either_argument("axis", axis, "reduction_indices", reduction_indices),
-        either_argument("keepdims", keepdims, "keep_dims", keep_dims),
+        deprecated_argument_lookup("input", input, "input_tensor", input_tensor),
+        deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices),
+        deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims),
         dtype,
         name,
     )
@@ -159,13 +153,13 @@ def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: 
 def argmax_v1(
     input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
 ) -> Any:
-    return argmax(input, either_argument("axis", axis, "dimension", dimension), output_type, name)
+    return argmax(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
 def argmin_v1(
     input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
 ) -> Any:
-    return argmin(input, either_argument("axis", axis, "dimension", dimension), output_type, name)
+    return argmin(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
 def arg_max(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:

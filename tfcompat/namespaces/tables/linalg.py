@@ -31,3 +31,11 @@ export("ops.linalg.decompositions", "norm_v2=norm", to="python.ops.linalg_ops")
 export("ops.linalg.decompositions", "normalize", to="python.ops.nn_impl")
 export("ops.products", "matmul tensordot", to="python.ops.linalg.linalg python.ops.linalg.linalg_impl")
 export("ops.einsum", "einsum", to="python.ops.linalg.linalg python.ops.linalg.linalg_impl")
+
+for _module, _kinds in {
+    "base": ["", "Adjoint", "Composition", "Inversion"],
+    "simple": ["Diag", "FullMatrix", "Identity", "LowerTriangular", "ScaledIdentity"],
+    "structured": ["BlockDiag", "Kronecker", "LowRankUpdate"],
+}.items():
+    _names = " ".join(f"LinearOperator{kind}" for kind in _kinds)
+    export(f"variables.linear_operators.{_module}", _names, to="tf.linalg python.ops.linalg.linalg")

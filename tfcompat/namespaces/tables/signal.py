@@ -2,7 +2,7 @@
 
 from tfcompat.namespaces.table import export
 
-_SIGNAL = "tf.signal tf1.contrib.signal python.ops.signal.signal"
+_SIGNAL = "tf.signal python.ops.signal.signal"
 _FFT = f"{_SIGNAL} python.ops.signal.fft_ops"
 
 export("ops.signal.transforms", "fft fft2d fft3d ifft ifft2d ifft3d", to=f"{_FFT} v1 v1.spectral")
@@ -23,3 +23,11 @@ export(
 )
 export("ops.signal.spectra", "linear_to_mel_weight_matrix", to=f"{_SIGNAL} python.ops.signal.mel_ops")
 export("ops.signal.spectra", "mfccs_from_log_mel_spectrograms", to=f"{_SIGNAL} python.ops.signal.mfcc_ops")
+
+export("ops.signal.windows", "hamming_window hann_window", to="tf1.contrib.signal")
+export("ops.signal.framing", "frame overlap_and_add", to="tf1.contrib.signal")
+export(
+    "ops.signal.spectra",
+    "inverse_stft inverse_stft_window_fn linear_to_mel_weight_matrix mfccs_from_log_mel_spectrograms stft",
+    to="tf1.contrib.signal",
+)

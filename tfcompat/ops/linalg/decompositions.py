@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert
+from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.scopes import op_scope
 from tfcompat.kernels.elementwise import conj
 from tfcompat.kernels.fourier import complex_dtype
@@ -148,7 +149,7 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = 
 def norm_v1(
     tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: Any = None, keep_dims: Any = None
 ) -> Any:
-    return norm(tensor, ord, axis, reductions.either_argument("keepdims", keepdims, "keep_dims", keep_dims), name)
+    return norm(tensor, ord, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name)
 
 
 def normalize(tensor: Any, ord: Any = "euclidean", axis: Any = None, name: str | None = None) -> tuple[Any, Any]:

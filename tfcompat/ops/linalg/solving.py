@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
-
 from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import control_dependencies, op_scope
@@ -83,7 +81,7 @@ def _real_matrix(a: Any, validate_args: bool) -> Any:
 
 
 def _rounding_level(a: Any) -> Any:
-    return casting.cast(raw.Max(raw.Shape(a)[-2:], 0), a.dtype) * float(ml_dtypes.finfo(a.dtype.numpy).eps)
+    return casting.cast(raw.Max(raw.Shape(a)[-2:], 0), a.dtype) * asserts.epsilon(a.dtype)
 
 
 def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str | None = None) -> Any:

@@ -1,0 +1,1 @@
+"""Matrices that are given by their structure. They are Modules, since they may own variables."""
