@@ -19,6 +19,10 @@ from tfcompat.kernels.gradient_tools import Grads
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name that TensorFlow's files use for "not shared"
 
 
+def anonymous_name() -> str:
+    return ANONYMOUS
+
+
 @op(
     outputs="resource: resource",
     attrs="allowed_devices: list(string) = []",

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
-from tfcompat.core import dtypes, raw
+from tfcompat.core import raw
 from tfcompat.core.context import executing_eagerly
-from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys, get_collection
 from tfcompat.core.scopes import colocate_with, op_scope
+from tfcompat.ops.grouping import group
 from tfcompat.variables.assignment import is_variable_initialized
+from tfcompat.variables.shared_resources import names_not_ready
 
 
 def global_variables(scope: str | None = None) -> list[Any]:
@@ -41,8 +40,6 @@ def moving_average_variables(scope: str | None = None) -> list[Any]:
 
 
 def variables_initializer(var_list: Any, name: str = "init") -> Any:
-    from tfcompat.ops.grouping import group
-
     if executing_eagerly():
         return None
     initializers = [variable.initializer for variable in var_list or ()]
@@ -69,11 +66,6 @@ def assert_variables_initialized(var_list: Any = None) -> Any:
 
 def report_uninitialized_variables(var_list: Any = None, name: str = "report_uninitialized_variables") -> Any:
     """A vector of the names of the variables that have no value."""
-    from tfcompat.ops.gathering import boolean_mask
-
     variables = global_variables() + local_variables() if var_list is None else list(var_list)
     with op_scope(name):
-        names = convert(np.array([variable._shared_name for variable in variables], object), dtypes.string)
-        if not variables:
-            return names
-        return boolean_mask(names, raw.LogicalNot(raw.Pack([is_variable_initialized(each) for each in variables])))
+        return names_not_ready([each._shared_name for each in variables], [*map(is_variable_initialized, variables)])

@@ -372,35 +372,18 @@ for _name in ("__getitem__", "__contains__", "get"):
     setattr(DictWrapper, _name, property(operator.attrgetter(f"_storage.{_name}")))
 
 
-class TupleWrapper(tuple, TrackableDataStructure):  # type: ignore[type-arg]
-    """A tuple whose elements are dependencies, by position and by field. A subclass's instance keeps its class."""
-
-    _constructible = True
-
-    def __new__(cls, original: Any = ()) -> Any:
-        original = original if isinstance(original, tuple) else tuple(original)
-        kind = original._plain_type if isinstance(original, TupleWrapper) else type(original)
-        self = tuple.__new__(_wrapper_class(kind), map(wrap_or_unwrap, original))
-        if not isinstance(original, TupleWrapper):
-            vars(self).update(getattr(original, "__dict__", {}))
-        for names in (getattr(kind, "_fields", ()), map(str, range(len(self)))):
-            for name, given, value in zip(names, original, self):
-                if isinstance(value, Trackable) and type(given) is not NoDependency:
-                    self._track_trackable(value, name, overwrite=True)
-        self._constructible = _is_constructible(kind, self)
-        return self
+class _TrackedTuple(TrackableDataStructure):
+    """Mixed into a tuple class: the elements are dependencies, by position and by field."""
 
     _plain_type: Any = tuple
+    _constructible = True
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return self._plain_type  # type: ignore[no-any-return]
 
-    def __init__(self, original: Any = ()) -> None:
-        """`__new__` has done everything, and a subclass's own `__init__` must not run again."""
-
     @property
-    def _values(self) -> Iterable[Any]:
+    def _values(self) -> Any:
         return self
 
     @property
@@ -412,11 +395,28 @@ class TupleWrapper(tuple, TrackableDataStructure):  # type: ignore[type-arg]
             raise ValueError(f"Unable to save because the namedtuple {self} is not constructable from its _fields.")
         children = super()._trackable_children(save_type, **kwargs)
         if save_type == SaveType.SAVEDMODEL:
-            children.update((str(index), value) for index, value in enumerate(self) if is_function(value))
+            children.update((str(index), value) for index, value in enumerate(self._values) if is_function(value))
         return children
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return TupleWrapper, (tuple.__new__(self._plain_type, self),)
+        return TupleWrapper, (tuple.__new__(self._plain_type, self._values),)
+
+
+class TupleWrapper(tuple, _TrackedTuple):  # type: ignore[type-arg]
+    """A tuple whose elements are dependencies. For a subclass of tuple the result is of that class instead."""
+
+    def __new__(cls, original: Any = ()) -> Any:
+        original = original if isinstance(original, tuple) else tuple(original)
+        kind = original.__class__
+        self = tuple.__new__(_wrapper_class(kind), map(wrap_or_unwrap, original))
+        if not isinstance(original, _TrackedTuple):
+            vars(self).update(getattr(original, "__dict__", {}))
+        for names in (getattr(kind, "_fields", ()), map(str, range(len(self)))):
+            for name, given, value in zip(names, original, self):
+                if isinstance(value, Trackable) and type(given) is not NoDependency:
+                    self._track_trackable(value, name, overwrite=True)
+        self._constructible = _is_constructible(kind, self)
+        return self
 
 
 def _is_constructible(kind: Any, values: Any) -> bool:
@@ -430,14 +430,12 @@ def _is_constructible(kind: Any, values: Any) -> bool:
 
 @functools.cache
 def _wrapper_class(kind: Any) -> Any:
-    """A class that is both; calling it, as `nest` does to rebuild a structure, gives the plain kind."""
+    """A tracked subclass of `kind`. Calling it, as `nest` does to rebuild a structure, gives a plain `kind`."""
     if kind is tuple:
         return TupleWrapper
     members = {
         "_plain_type": kind,
         "__new__": lambda cls, *args, **kwargs: kind(*args, **kwargs),
-        "__init__": TupleWrapper.__init__,
-        "__reduce_ex__": TupleWrapper.__reduce_ex__,
         "_make": staticmethod(lambda values: kind._make(values)),
     }
-    return type(kind)(kind.__name__, (kind, TupleWrapper), members)
+    return type(kind)(kind.__name__, (kind, _TrackedTuple), members)

@@ -40,8 +40,8 @@ def compute_fans(shape: Any) -> tuple[int, int]:
 def checked_constant(value: Any) -> Any:
     if not (np.isscalar(value) or isinstance(value, (list, tuple, np.ndarray))):
         raise TypeError(
-            f"Invalid type for initial value: {type(value).__name__}. Expected Python scalar, list or tuple of values, "
-            "or numpy.ndarray."
+            f"Invalid type for initial value={value} of type: {type(value).__name__}. "
+            "Give a Python scalar, a list or tuple of values, or a NumPy array."
         )
     return value
 

@@ -55,7 +55,9 @@ class ConvolutionOrthogonal(Orthogonal):
         basis = orthonormal_columns(self._normal([size, size], dtype))
         kept = basis * raw.Cast(self._normal([size], dtype) > 0, DstT=dtype)
         projection = raw.MatMul(kept, kept, transpose_b=True)
-        return projection, convert(np.eye(size), dtype) - projection
+        pair = projection, convert(np.eye(size), dtype) - projection
+        # Either order is orthogonal; this one gives TensorFlow's numbers for a seed.
+        return pair[::-1] if self._spatial_rank == 3 else pair
 
     def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
         rank = self._spatial_rank

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import types
 from typing import Any
 
 from tfcompat.core import dtypes
 from tfcompat.core.conversion import constant
-from tfcompat.ops import creation, random
+from tfcompat.ops import creation, random, random_stateless
 from tfcompat.variables import initializers
 from tfcompat.variables.initializers import checked_constant, checked_scaling, float_dtype
+
+_STATELESS = types.SimpleNamespace(
+    uniform=random_stateless.stateless_uniform,
+    normal=random_stateless.stateless_normal,
+    truncated_normal=random_stateless.stateless_truncated_normal,
+)
 
 
 class Initializer(initializers.Configurable):
@@ -31,9 +38,7 @@ class Initializer(initializers.Configurable):
         """The module to draw from, and the seed to give it."""
         if self.seed is None:
             return random, None
-        from tfcompat.ops import random_stateless
-
-        return random_stateless, [self.seed, 0]
+        return _STATELESS, [self.seed, 0]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:

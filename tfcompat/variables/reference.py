@@ -11,7 +11,14 @@ from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.scopes import colocate_with, device_v1, init_scope, name_scope_v1
 from tfcompat.core.shape_rules import is_full
 from tfcompat.variables.sparse_updates import SparseUpdates
-from tfcompat.variables.stored import StoredVariable, declared_dims, field, guarded, outside_functions
+from tfcompat.variables.stored import (
+    StoredVariable,
+    colocate_initializer,
+    declared_dims,
+    field,
+    guarded,
+    outside_functions,
+)
 from tfcompat.variables.trackable import VARIABLE_VALUE_KEY
 
 
@@ -63,6 +70,7 @@ class RefVariable(SparseUpdates, StoredVariable):
         dims = declared_dims(initial, shape, scope[:-1]) if validate_shape or shape is not None else None
         self._variable = raw.VariableV2(shape=dims, dtype=initial.dtype.base_dtype, name=scope)
         self._variable.owner, self._graph_key = weakref.ref(self), self._variable.graph
+        colocate_initializer(self._variable)
         with colocate_with(self._variable.op):
             value = guarded(initial, scope[:-1])
             self._initializer_op = raw.Assign(self._variable, value, validate_shape=validate_shape).op
@@ -124,9 +132,6 @@ class RefVariable(SparseUpdates, StoredVariable):
 
     def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
         return raw.Assign(self._variable, restored_tensors[VARIABLE_VALUE_KEY], validate_shape=is_full(self.dims))
-
-    def __iter__(self) -> Any:
-        raise TypeError("'Variable' object is not iterable.")
 
     def __repr__(self) -> str:
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"

@@ -22,7 +22,14 @@ from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import EagerTensor
 from tfcompat.core.tensor_spec import DenseSpec, TensorSpec
 from tfcompat.variables.sparse_updates import SparseUpdates
-from tfcompat.variables.stored import StoredVariable, declared_dims, field, guarded, outside_functions
+from tfcompat.variables.stored import (
+    StoredVariable,
+    colocate_initializer,
+    declared_dims,
+    field,
+    guarded,
+    outside_functions,
+)
 from tfcompat.variables.trackable import VARIABLE_VALUE_KEY
 
 _serial_numbers = itertools.count()
@@ -188,8 +195,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Any:
         with op_scope(name, "Gather") as scope:
-            rows = raw.ResourceGather(self.handle, indices, dtype=self._dtype, name=scope)
-        return rows if scope is None else raw.Identity(rows)
+            return raw.ResourceGather(self.handle, indices, dtype=self._dtype, name=scope)
 
     def gather_nd(self, indices: Any, name: str | None = None) -> Any:
         with op_scope(name, "GatherNd") as scope:
@@ -361,6 +367,7 @@ class ResourceVariable(BaseResourceVariable):
                     get_default_graph().add_to_collection(GraphKeys.GLOBAL_STEP, self)
 
     def _make_initializer(self, initial: Any) -> None:
+        colocate_initializer(self._handle)
         with name_scope_v1("IsInitialized"):
             self._is_initialized_op = self.is_initialized()
         with name_scope_v1("Assign") as scope, colocate_with(None, True), device_v1(self._handle.device):
@@ -491,7 +498,8 @@ class VariableSpec(DenseSpec):
         return self.shape.static, self.dtype, self.trainable, self.alias_id
 
     def __repr__(self) -> str:
-        return f"VariableSpec(shape={self.shape}, dtype={self.dtype!r}, trainable={self.trainable}, alias_id={self.alias_id})"
+        options = f"trainable={self.trainable}, alias_id={self.alias_id}"
+        return f"VariableSpec(shape={self.shape}, dtype={self.dtype!r}, {options})"
 
 
 def is_resource_variable(var: Any) -> bool:

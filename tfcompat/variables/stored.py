@@ -142,6 +142,15 @@ def declared_dims(initial: Any, shape: Any, name: Any) -> Any:
     return shape.static
 
 
+def colocate_initializer(storage: Any) -> None:
+    """Ties the nodes of the variable's `Initializer` scope, made just before it, to wherever it is placed."""
+    node, prefix = storage.op, f"{storage.op.name}/Initializer/"
+    for index in reversed(range(node.index)):
+        if not (earlier := node.graph.nodes[index]).name.startswith(prefix):
+            return
+        earlier.colocated_with = (node,)
+
+
 _LEFT_ALONE = frozenset({"IsVariableInitialized", "VarIsInitializedOp", "ReadVariableOp", "If", "StatelessIf"})
 
 

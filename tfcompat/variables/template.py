@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -88,13 +87,11 @@ class Template(Trackable):
 
     def _track_new_variable(self, next_creator: Any, **kwargs: Any) -> Any:
         """Makes each variable a dependency, named from this template's scope, so that checkpoints find it."""
-        name, prefix = kwargs.get("name") or "", self.variable_scope_name
+        inner, kwargs["template"] = kwargs.get("template"), self
         variable = next_creator(**kwargs)
-        if name.startswith(prefix) and isinstance(variable, Trackable):
-            inner = vars(variable).get("_template")
-            child, local = (variable, name) if inner is None else (inner(), inner().variable_scope.name)
-            self._track_trackable(child, local[len(prefix) :], overwrite=True)
-            variable._template = weakref.ref(self)  # type: ignore[attr-defined]
+        child, name = (variable, kwargs.get("name") or "") if inner is None else (inner, inner.variable_scope.name)
+        if name.startswith(self.variable_scope_name) and isinstance(child, Trackable):
+            self._track_trackable(child, name.removeprefix(self.variable_scope_name), overwrite=True)
         return variable
 
     @property

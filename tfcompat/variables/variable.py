@@ -6,9 +6,14 @@ import enum
 from collections.abc import Iterator
 from typing import Any
 
-from tfcompat.core import switches
+from tfcompat.core import errors, switches
 from tfcompat.core.arrays import Dims
-from tfcompat.core.context import executing_eagerly, executing_eagerly_outside_functions, get_default_session
+from tfcompat.core.context import (
+    executing_eagerly,
+    executing_eagerly_outside_functions,
+    get_default_session,
+    inside_function,
+)
 from tfcompat.core.conversion import register_tensor_conversion_function
 from tfcompat.core.scopes import init_scope, prepend_name_scope, strip_name_scope
 from tfcompat.core.tensor import TensorLike
@@ -61,6 +66,26 @@ class SaveSliceInfo:
             full_name = prepend_name_scope(stored.full_name, import_scope)
             full_shape, var_offset, var_shape = list(stored.full_shape), list(stored.var_offset), list(stored.var_shape)
         self.full_name, self.full_shape, self.var_offset, self.var_shape = full_name, full_shape, var_offset, var_shape
+
+    @classmethod
+    def from_spec(cls, spec: str) -> SaveSliceInfo:
+        """The inverse of `spec`: "4 6 0,2:0,6" is the first two rows of a 4 by 6 variable."""
+        *sizes, extents = spec.split()
+        if not sizes:
+            raise ValueError(f"Spec string must contain space-separated full_shape info. Spec: {spec}")
+        if not all(size.isdecimal() for size in sizes):
+            raise ValueError(f"Spec string full_shape must be a sequence of integers. Spec: {spec}")
+        offset, shape = [], []
+        for extent in extents.split(":"):
+            start, comma, size = extent.partition(",")
+            if not comma:
+                raise ValueError(f"Spec string must have comma-separated pairs of offsets and shapes. Spec: {spec}")
+            for what, text in (("var_offset", start), ("var_shape", size)):
+                if not text.isdecimal():
+                    raise ValueError(f"Spec string {what} must be an integer. Spec: {spec}")
+            offset.append(int(start))
+            shape.append(int(size))
+        return cls(None, [int(size) for size in sizes], offset, shape)
 
     @property
     def spec(self) -> str:
@@ -119,7 +144,7 @@ class Variable(TensorLike, Trackable, metaclass=VariableMetaclass):
 
     value = read_value = set_shape = eval = assign = assign_add = assign_sub = to_proto = count_up_to = _abstract
     scatter_add = scatter_sub = scatter_mul = scatter_div = scatter_min = scatter_max = scatter_update = _abstract
-    scatter_nd_add = scatter_nd_sub = scatter_nd_update = batch_scatter_update = sparse_read = gather_nd = _abstract
+    scatter_nd_add = scatter_nd_sub = scatter_nd_update = batch_scatter_update = _abstract
     name: Any = property(_abstract)
     dtype: Any = property(_abstract)
     shape: Any = property(_abstract)
@@ -198,6 +223,8 @@ class Variable(TensorLike, Trackable, metaclass=VariableMetaclass):
         return id(self)
 
     def __iter__(self) -> Iterator[Any]:
+        if not executing_eagerly() and not inside_function():
+            raise errors.OperatorNotAllowedInGraphError("Iterating over a `tf.Variable` is not allowed in Graph mode.")
         return iter(self.read_value())
 
 

@@ -163,3 +163,9 @@ export(
     to=_STRUCTURES,
 )
 export("variables.growing_containers", "List Mapping", to=f"{_STRUCTURES} tf1.contrib.checkpoint")
+export(
+    "variables.shared_resources",
+    "register_resource shared_resources local_resources initialize_resources report_uninitialized_resources",
+    to="python.ops.resources",
+)
+export("kernels.variable_access", "anonymous_name", to="python.eager.context")

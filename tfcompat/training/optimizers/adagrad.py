@@ -124,6 +124,8 @@ class FtrlOptimizer(FusedOptimizer):
         self._accum_name, self._linear_name = accum_name, linear_name
         self._rule = "FtrlV2" if l2_shrinkage_regularization_strength > 0.0 else "Ftrl"
 
+    _learning_rate_tensor: Any
+    _l2_regularization_strength_tensor: Any
     _initial_accumulator_value: float
     _l2_shrinkage_regularization_strength: float
 
@@ -135,7 +137,8 @@ class FtrlOptimizer(FusedOptimizer):
     def _arguments(self, var: Any) -> dict[str, Any]:
         arguments = super()._arguments(var)
         if self._beta:
-            arguments["l2"] = arguments["l2"] + self._beta / (2.0 * raw.Maximum(arguments["lr"], 1e-36))
+            rate = raw.Maximum(self._learning_rate_tensor, 1e-36)
+            arguments["l2"] = like(self._l2_regularization_strength_tensor + self._beta / (2.0 * rate), var)
         if self._rule == "FtrlV2":
             arguments["l2_shrinkage"] = like(self._l2_shrinkage_regularization_strength, var)
         return arguments
