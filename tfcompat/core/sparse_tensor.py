@@ -108,6 +108,8 @@ class SparseTensor(CompositeTensor):
         with op_scope(None, "mul", [self._values, dense]) as name:
             return self.with_values(raw.SparseDenseCwiseMul(*self.parts, dense, name=name))
 
+    __rmul__ = __mul__
+
     def __truediv__(self, dense: Any) -> SparseTensor:
         with op_scope(None, "truediv", [self._values, dense]) as name:
             values, dense = self._values, convert(dense, self.dtype.base_dtype, "y")
@@ -120,7 +122,7 @@ class SparseTensor(CompositeTensor):
         return self.with_values(raw.SparseDenseCwiseDiv(*self.parts, dense, name="div"))
 
     def __repr__(self) -> str:
-        return f"SparseTensor(indices={self._indices}, values={self._values}, dense_shape={self._dense_shape})"
+        return f"SparseTensor(indices={self._indices!s}, values={self._values!s}, dense_shape={self._dense_shape!s})"
 
     @property
     def _type_spec(self) -> SparseTensorSpec:

@@ -14,6 +14,7 @@ import numpy as np
 from tfcompat.core import dtypes
 from tfcompat.core.arrays import Array, ArrayModule, array_dtype
 from tfcompat.core.cell import Cell
+from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 
 BLOCKS_PER_OUTPUT = 256  # what an op sets aside for each number, so that rejection samplers never overlap
@@ -25,6 +26,8 @@ _CHUNK = 8192  # blocks that NumPy works on at once, to stay in the cache
 _LARGEST_IN_PYTHON = 4  # so few blocks are quicker in Python's integers
 _MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23}
 
+seeds_required = False  # while op determinism is on
+
 
 def seeded_stream(seed: int, seed2: int) -> Array:
     """The stream of an op's two seeds. Two zeros ask for fresh entropy."""
@@ -35,6 +38,8 @@ def seeded_stream(seed: int, seed2: int) -> Array:
 
 def stream_cell(*, seed: int, seed2: int) -> Cell:
     """The `state` of a stateful random op."""
+    if seeds_required and seed == 0 and seed2 == 0:
+        raise invalid("When determinism is enabled, random ops must have a seed specified.")
     return Cell(dtypes.uint32, (6,), "random stream", seeded_stream(seed, seed2))
 
 

@@ -94,24 +94,19 @@ for _each in (RandomGamma, StatelessRandomGammaV2, StatelessRandomGammaV3):
     _each.gradient(_gamma_gradient)
 
 
-def _poisson(state: Cell, shape: Array, rate: Array, *, dtype: DType) -> Array:
-    return rejection.poisson(*_reserve(state, shape, rate), dtype).reshape((*shape.tolist(), *rate.shape))
-
-
-op(
-    name="RandomPoisson",
-    inputs="shape: S, rate: dtype",
-    outputs="output: dtype",
-    attrs=f"{SEEDS}; S: index; dtype: {_FLOAT}",
-    **_STATEFUL,
-)(_poisson).no_gradient()
-op(
-    name="RandomPoissonV2",
+@op(
     inputs="shape: S, rate: R",
     outputs="output: dtype",
     attrs=f"{SEEDS}; S: index; R: {_NUMBER} = float64; dtype: {_NUMBER} = int64",
     **_STATEFUL,
-)(_poisson).no_gradient()
+)
+def RandomPoissonV2(state: Cell, shape: Array, rate: Array, *, R: DType, dtype: DType) -> Array:
+    return rejection.poisson(*_reserve(state, shape, rate), R, dtype).reshape((*shape.tolist(), *rate.shape))
+
+
+@op(inputs="shape: S, rate: dtype", outputs="output: dtype", attrs=f"{SEEDS}; S: index; dtype: {_FLOAT}", **_STATEFUL)
+def RandomPoisson(state: Cell, shape: Array, rate: Array, *, dtype: DType) -> Array:
+    return RandomPoissonV2.kernel(state, shape, rate, R=dtype, dtype=dtype)
 
 
 @op(
@@ -119,8 +114,10 @@ op(
     attrs=f"Rtype: {_NUMBER}; dtype: {_NUMBER}; T: index; Tseed: index = int64",
     **_STATELESS,
 )
-def StatelessRandomPoisson(shape: Array, seed: Array, lam: Array, *, dtype: DType) -> Array:
-    return rejection.poisson(stream_of_seed(np, seed), lam, _samples_in(shape, lam), dtype).reshape(shape.tolist())
+def StatelessRandomPoisson(shape: Array, seed: Array, lam: Array, *, Rtype: DType, dtype: DType) -> Array:
+    return rejection.poisson(stream_of_seed(np, seed), lam, _samples_in(shape, lam), Rtype, dtype).reshape(
+        shape.tolist()
+    )
 
 
 def _broadcast(*parameters: Array) -> Any:
@@ -217,5 +214,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return [None, None, *(unbroadcast(grad * slope, each) for slope, each in zip(slopes, parameters))]
 
 
-for _each in (StatelessRandomPoisson, StatelessRandomBinomial, StatefulRandomBinomial, ParameterizedTruncatedNormal):
+for _each in (RandomPoisson, RandomPoissonV2, StatelessRandomPoisson):
+    _each.no_gradient()
+for _each in (StatelessRandomBinomial, StatefulRandomBinomial, ParameterizedTruncatedNormal):
     _each.no_gradient()

@@ -76,9 +76,9 @@ def _log_factorial(k: Array) -> Array:
     return special.gammaln(k + 1)
 
 
-def poisson(stream: Array, rate: Array, samples: int, dtype: DType) -> Array:
+def poisson(stream: Array, rate: Array, samples: int, rate_type: DType, dtype: DType) -> Array:
     """Knuth's product of uniforms for small rates, and Hörmann's transformed rejection for the others."""
-    work = dtypes.float32 if rate.dtype == np.float32 else dtypes.float64
+    work = dtypes.float32 if rate_type is dtypes.float16 else dtypes.float64
     rate = _per_result(rate, samples).astype(work.numpy)
     uniform = _Lanes(stream, np.arange(len(rate)) * philox.BLOCKS_PER_OUTPUT).reader(philox.unit_floats, work)
     results = np.where(np.isfinite(rate), 0, np.minimum(rate, np.inf if dtype.is_floating else dtype.max))
@@ -122,7 +122,7 @@ def binomial(stream: Array, counts: Array, probs: Array, samples: int) -> Array:
         results[waiting] += 1
     waiting = np.flatnonzero(proper & ~by_gaps)
     while len(waiting):
-        v, u = uniform(waiting), uniform(waiting) - 0.5
+        u, v = uniform(waiting) - 0.5, uniform(waiting)
         k, accepted = _binomial_attempt(n[waiting], p[waiting], u, v)
         results[waiting[accepted]] = k[accepted]
         waiting = waiting[~accepted]

@@ -26,6 +26,7 @@ _POSIX_CLASSES = {
 }
 _CONTROL_ESCAPES = dict(zip("aftnrv", "\a\f\t\n\r\v"))
 _ANCHORS = {"A": r"\A", "z": r"\Z", "b": r"(?a:\b)", "B": r"(?a:(?!\b))"}
+_MALFORMED = r"\udc80-\udcff"  # how bytes that are not UTF-8 reach `re`; nothing matches them
 _REPEAT = r"([*+?]|\{(\d+)(?:,(\d*))?\})(\??)"
 
 Ranges = list[tuple[int, int]]
@@ -56,6 +57,7 @@ def _category(name: str) -> Ranges:
 
 def _class_body(ranges: Ranges, negated: bool) -> str:
     if negated:
+        ranges = sorted([*ranges, (0xDC80, 0xDCFF)])
         starts, ends = [0, *(high + 1 for _, high in ranges)], [*(low - 1 for low, _ in ranges), sys.maxunicode]
         ranges = [(low, high) for low, high in zip(starts, ends) if low <= high]
     return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
@@ -99,7 +101,9 @@ class _Translator:
             return "".join(self._cased(re.escape(each)) for each in quoted[1])
         if special := self._take(r"[|.^$]"):
             start, end = ("(?m:^)", "(?m:$)") if "m" in flags else (r"(?:\A)", r"(?:\Z)")
-            return {"|": "|", ".": "(?s:.)" if "s" in flags else ".", "^": start, "$": end}[special[0]]
+            return {"|": "|", ".": f"[^{_MALFORMED}]" if "s" in flags else f"[^\n{_MALFORMED}]", "^": start, "$": end}[
+                special[0]
+            ]
         if self._take(r"\["):
             return self._cased(self._bracketed())
         named = self._named_class()
@@ -140,7 +144,7 @@ class _Translator:
             else:
                 low = self._literal()
                 body += _class_body(_pairs(low + (self._literal() if self._take(r"-(?!\])") else low)), False)
-        return f"[{'^' if negated else ''}{body}]"
+        return f"[^{body}{_MALFORMED}]" if negated else f"[{body}]"
 
     def _literal(self) -> str:
         if number := self._take(r"\\(?:x([0-9a-fA-F]{2})|x\{([0-9a-fA-F]{1,6})\}|(0[0-7]{0,2}|[1-7][0-7]{1,2}))"):

@@ -192,7 +192,7 @@ def StringSplit(input: Array, delimiter: Array, *, skip_empty: bool = True) -> t
 
 @op(inputs="input: string, sep: string", **_SPLITS)
 def StringSplitV2(input: Array, sep: Array, *, maxsplit: int = -1) -> tuple[Array, ...]:
-    return sparse_rows([text.split(sep.item() or None, maxsplit) for text in input])
+    return sparse_rows([text.split(sep.item() or None, maxsplit) if maxsplit else [text] for text in input])
 
 
 def _ngrams(tokens: list[bytes], width: int, padding: int, pads: tuple[bytes, bytes], separator: bytes) -> list[bytes]:

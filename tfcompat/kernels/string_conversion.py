@@ -60,9 +60,11 @@ def AsString(
     if T is dtypes.string or T.is_integer:
         return mapped((flags + (b"d" if T.is_integer else b"s")).__mod__, input)
     template = flags + (b"g" if shortest else b"e" if scientific else b"f")
-    if T.is_complex:
-        return mapped(lambda z: b"(%s,%s)" % (template % z.real, template % z.imag), input)
-    return mapped(template.__mod__, input)
+
+    def text(number: float) -> bytes:
+        return (template if math.isfinite(number) else template.replace(b"%0", b"%")) % number
+
+    return mapped((lambda z: b"(%s,%s)" % (text(z.real), text(z.imag))) if T.is_complex else text, input)
 
 
 def parse_number(text: bytes, dtype: DType) -> int | float | None:

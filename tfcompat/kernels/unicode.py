@@ -144,12 +144,9 @@ def _encoded_shape(values: Tensor, splits: Tensor) -> Dims:
 def UnicodeEncode(codes: Array, splits: Array, *, output_encoding: str, errors: str, replacement_char: int) -> Array:
     if not len(splits) or splits[0] or splits[-1] != len(codes) or (np.diff(splits) < 0).any():
         raise invalid(f"input_splits must rise from 0 to the number of values, {len(codes)}.")
-    reserved = (
-        (codes >= 0xD800) & (codes <= 0xDFFF) | (codes >= 0xFDD0) & (codes <= 0xFDEF) | (codes & 0xFFFE == 0xFFFE)
-    )
-    bad = (codes < 0) | (codes > sys.maxunicode) | reserved
+    bad = (codes < 0) | (codes > sys.maxunicode) | (codes >= 0xD800) & (codes <= 0xDFFF)
     if errors == "strict" and bad.any():
-        raise invalid("Code point is out of range for Unicode, or a noncharacter.")
+        raise invalid("Code point is out of range for Unicode, or a surrogate.")
     codes = np.where(bad, _MALFORMED if errors == "ignore" else replacement_char, codes).tolist()
     rows = (codes[start:end] for start, end in zip(splits, splits[1:]))
     return objects([_encoded((code for code in row if code != _MALFORMED), output_encoding) for row in rows])

@@ -109,13 +109,12 @@ def uniform(
             return raw.RandomUniformInt(shape, minval, maxval, name=name, **seed_attrs(seed))
         units = raw.RandomUniform(shape, dtype=dtype, **seed_attrs(seed))
         if from_zero:
-            return raw.Mul(units, maxval, name="mul")
+            return raw.Mul(units, maxval)
         return raw.AddV2(raw.Mul(units, raw.Sub(maxval, minval, name="sub"), name="mul"), minval, name=name)
 
 
 def shuffle(value: Any, seed: Any = None, name: str | None = None) -> Any:
-    with op_scope(name, "shuffle", [value]) as name:
-        return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
+    return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
 
 
 def index_dtype(dtype: Any) -> DType:

@@ -8,12 +8,12 @@ from typing import Any
 from tfcompat.core import switches
 from tfcompat.core.cell import eager_store
 from tfcompat.core.context import executing_eagerly, get_default_graph
+from tfcompat.kernels import philox
 
 DEFAULT_GRAPH_SEED = 87654321
 _LARGEST = 2**31 - 1
 
 _eager_seed: int | None = None
-_seeds_required = False
 _eager_op_seeds = random.Random()
 _unseeded_op_counts: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
@@ -36,17 +36,15 @@ def global_seed() -> int | None:
 
 def enable_op_determinism() -> None:
     """Makes an unseeded random op an error."""
-    global _seeds_required
-    _seeds_required = True
+    philox.seeds_required = True
 
 
 def disable_op_determinism() -> None:
-    global _seeds_required
-    _seeds_required = False
+    philox.seeds_required = False
 
 
 def is_op_determinism_enabled() -> bool:
-    return _seeds_required
+    return philox.seeds_required
 
 
 def _next_op_seed(graph: Any) -> int:
@@ -64,7 +62,7 @@ def get_seed(op_seed: Any) -> tuple[Any, Any]:
     seed = _eager_seed if graph is None or (graph.seed is None and graph.outer_is_eager) else graph.seed
     if seed is None:
         if op_seed is None:
-            if _seeds_required:
+            if philox.seeds_required:
                 raise RuntimeError(
                     "Random ops require a seed to be set when determinism is enabled. "
                     "Please set a seed before running the op, e.g. by calling tf.random.set_seed(1)."

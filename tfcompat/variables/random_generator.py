@@ -16,7 +16,7 @@ from tfcompat.core.tensor import TensorLike
 from tfcompat.ops.random import scaled_draw, shape_tensor
 from tfcompat.ops.random_seed import is_op_determinism_enabled
 from tfcompat.ops.random_stateless import Algorithm, convert_alg_to_int
-from tfcompat.variables.trackable import AutoTrackable
+from tfcompat.variables.module import AutoTrackable
 from tfcompat.variables.variable import Variable
 
 RNG_ALG_PHILOX, RNG_ALG_THREEFRY = Algorithm.PHILOX.value, Algorithm.THREEFRY.value

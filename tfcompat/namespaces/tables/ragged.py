@@ -32,3 +32,5 @@ export(
     "reduce_sum reduce_prod reduce_min reduce_max reduce_mean reduce_variance reduce_std reduce_all reduce_any",
     to=f"{_IN}.ragged_math_ops",
 )
+
+export("ops.dispatch", "dispatch_for_api unregister_dispatch_for", to="tf.experimental python.util.dispatch")

@@ -17,7 +17,7 @@ export(
     to="v1 python.ops.random_ops",
 )
 export("ops.random", "categorical parameterized_truncated_normal random_poisson_v2=poisson", to="python.ops.random_ops")
-export("ops.random_seed", "enable_op_determinism", to="tf.config.experimental python.framework.config")
+export("ops.random_seed", "enable_op_determinism", to="v2.config.experimental python.framework.config")
 export("ops.random_seed", "disable_op_determinism is_op_determinism_enabled", to="python.framework.config")
 
 _STATELESS = "python.ops.stateless_random_ops"

@@ -55,7 +55,7 @@ export(
     f"{_prefixed('cross cross_hashed dense_cwise_add')} _DEFAULT_HASH_KEY=DEFAULT_HASH_KEY",
     to=_OPS,
 )
-export_module("core.raw", to=_OPS, lookup="by_snake_name")
+export_module("core.raw", to=f"{_OPS}.gen_sparse_ops", lookup="by_snake_name")
 
 export("ops.sets", "size intersection difference union", to="tf.sets")
 export(

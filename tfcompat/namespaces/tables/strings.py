@@ -1,6 +1,6 @@
 """The names of `tf.strings`, and of the decoders of bytes."""
 
-from tfcompat.namespaces.table import export, export_module
+from tfcompat.namespaces.table import export
 
 _OPS = "python.ops.string_ops"
 _CHANGED = "length substr reduce_join to_number to_hash_bucket"
@@ -32,7 +32,6 @@ export(
     "string_upper=upper regex_full_match unicode_transcode unsorted_segment_join",
     to=_OPS,
 )
-export_module("core.raw", to=_OPS, lookup="by_snake_name")
 
 _UNICODE = "unicode_decode unicode_decode_with_offsets unicode_encode unicode_split unicode_split_with_offsets ngrams"
 export("ops.ragged.strings", f"{_UNICODE} bytes_split", to="tf.strings")

@@ -13,18 +13,19 @@ from tfcompat.ops.ragged.tensor import as_dense_or_ragged, is_ragged
 
 # Their first argument may be ragged, and they leave its values' leading axis as it is.
 _ON_VALUES = frozenset(
-    """abs acos acosh angle as_string asin asinh atan atanh bessel_i0 bessel_i0e bessel_i1 bessel_i1e bitcast cast ceil
-    check_numerics clip_by_value conj cos cosh decode_base64 digamma dropout elu encode_base64 erf erfc erfcinv erfinv exp
-    expm1 floor gelu imag invert is_finite is_inf is_nan leaky_relu length lgamma log log1p log_sigmoid logical_not lower
-    ndtri negative ones_like real reciprocal reciprocal_no_nan regex_full_match regex_replace relu relu6 rint round rsqrt
-    saturate_cast selu sigmoid sign silu sin sinh softplus softsign sqrt square stateless_dropout strip substr swish tan
-    tanh to_hash_bucket to_hash_bucket_fast to_hash_bucket_strong to_number unicode_transcode upper zeros_like""".split()
+    """abs acos acosh angle as_string asin asinh atan atanh bessel_i0 bessel_i0e bessel_i1 bessel_i1e bitcast cast
+    ceil check_numerics clip_by_value conj cos cosh decode_base64 digamma dropout elu encode_base64 erf erfc erfcinv
+    erfinv exp expm1 floor gelu imag invert is_finite is_inf is_nan leaky_relu length lgamma log log1p log_sigmoid
+    logical_not lower ndtri negative ones_like real reciprocal reciprocal_no_nan regex_full_match regex_replace relu
+    relu6 rint round rsqrt saturate_cast selu sigmoid sign silu sin sinh softplus softsign sqrt square
+    stateless_dropout strip substr swish tan tanh to_hash_bucket to_hash_bucket_fast to_hash_bucket_strong to_number
+    unicode_transcode upper zeros_like""".split()
 )
 _BROADCASTING = frozenset(
-    """add atan2 bitwise_and bitwise_or bitwise_xor complex div div_no_nan divide divide_no_nan equal floor_div floordiv
-    floormod greater greater_equal left_shift less less_equal logical_and logical_or logical_xor maximum minimum mod
-    multiply multiply_no_nan not_equal pow realdiv right_shift scalar_mul squared_difference subtract truediv truncatediv
-    truncatemod xdivy xlog1py xlogy""".split()
+    """add atan2 bitwise_and bitwise_or bitwise_xor complex div div_no_nan divide divide_no_nan equal floor_div
+    floordiv floormod greater greater_equal left_shift less less_equal logical_and logical_or logical_xor maximum
+    minimum mod multiply multiply_no_nan not_equal pow realdiv right_shift scalar_mul squared_difference subtract
+    truediv truncatediv truncatemod xdivy xlog1py xlogy""".split()
 )
 _OLD_NAMES = {"keep_dims": "keepdims", "reduction_indices": "axis", "dim": "axis", "squeeze_dims": "axis"}
 

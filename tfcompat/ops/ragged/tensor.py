@@ -295,7 +295,7 @@ class RaggedTensor(CompositeTensor):
 
     def __repr__(self) -> str:
         if self._is_eager():
-            return f"<tf.RaggedTensor {self.to_list()}>"
+            return f"<tf.RaggedTensor {self._eager_value('repr').as_text()}>"
         return f"tf.RaggedTensor(values={self._values}, row_splits={self.row_splits})"
 
     def consumers(self) -> list[Any]:

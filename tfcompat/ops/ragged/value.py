@@ -43,6 +43,12 @@ class RaggedTensorValue:
         items = self.values.to_list() if isinstance(self.values, RaggedTensorValue) else self.values.tolist()
         return [items[start:end] for start, end in zip(self.row_splits, self.row_splits[1:])]
 
+    def as_text(self) -> str:
+        """Nested lists, with each float as short as its own precision allows."""
+        flat = self.flat_values
+        shortest = flat.astype(str).astype(np.float64) if flat.dtype.kind == "f" else flat
+        return str(value_of(shortest, self.nested_row_splits).to_list())
+
     def __str__(self) -> str:
         return f"<tf.RaggedTensorValue {self.to_list()}>"
 
