@@ -4,6 +4,7 @@ An op's gradient is linear in the upstream gradient, so differentiating it with 
 Jacobian-vector product.
 """
 
+import math
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,8 @@ from tfcompat.autodiff.tape import GradientTape
 from tfcompat.core import context, dtypes, nest, raw
 from tfcompat.core.context import state
 from tfcompat.core.conversion import convert
-from tfcompat.core.tensor import Tensor, TensorLike
+from tfcompat.core.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat.kernels.functional import CALL_OPS
 
 
 def _has_tangents(tensor: Tensor) -> bool:
@@ -30,7 +32,8 @@ class ForwardAccumulator:
     """Carries `tangents` forward from `primals` through the ops that run inside its `with` block."""
 
     def __init__(self, primals: Any, tangents: Any) -> None:
-        self._tangents: dict[int, tuple[Any, Tensor]] = {}
+        self._tangents: dict[int, tuple[Any, Tensor | None]] = {}  # None where it cannot be computed
+        self._outputs_done: dict[Any, int] = {}
         nest.assert_same_structure(primals, tangents, check_types=False)
         flat = nest.flatten(primals)
         if len({id(primal) for primal in flat}) < len(flat):
@@ -41,7 +44,7 @@ class ForwardAccumulator:
         for primal, tangent in zip(nest.flatten(primals), nest.flatten(tangents)):
             self._attach(as_source(primal), convert(tangent, primal.dtype.base_dtype))
 
-    def _attach(self, tensor: Tensor, tangent: Tensor) -> None:
+    def _attach(self, tensor: Tensor, tangent: Tensor | None) -> None:
         tensor = outermost(tensor)
         key, me = id(tensor), weakref.ref(self)
         self._tangents[key] = weakref.ref(tensor, lambda dead: _forget(me, key, dead)), tangent
@@ -59,16 +62,44 @@ class ForwardAccumulator:
         return identity(tensor) in self._tangents
 
     def record_op(self, binding: Any, node: Any, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        self._propagate(inputs, outputs, lambda tape: tape.record_op(binding, node, inputs, outputs))
+        def record(tape: Any) -> None:
+            tape.record_op(binding, node, inputs, outputs)
+
+        if node is not None and node.bodies:
+            self._outputs_done[node] = len(outputs)
+        try:
+            self._propagate(inputs, list(outputs), record)
+        except NotImplementedError:
+            if node is not None or binding.op.name not in CALL_OPS:
+                raise
+            # An eager call also gives values for its gradients, and not all of those can be differentiated.
+            results = len(binding.attrs["f"].base.outputs)
+            self._propagate(inputs, outputs[:results], record)
+            for tensor in outputs[results:]:
+                self._attach(tensor, None)
 
     def record_custom(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], backward: Any) -> None:
         self._propagate(inputs, outputs, lambda tape: tape.record_custom(inputs, outputs, backward))
 
+    def _catch_up(self, node: Any) -> None:
+        """A call, branch or loop in a graph gains outputs when its gradient is taken; they need tangents too."""
+        done, self._outputs_done[node] = self._outputs_done[node], len(node.outputs)
+        inputs, outputs = node.inputs, node.outputs
+        self._propagate(inputs, outputs[done:], lambda tape: tape.record_op(node.binding, node, inputs, outputs))
+
     def _propagate(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], record: Callable[[Any], None]) -> None:
+        for tensor in inputs:
+            if type(tensor) is SymbolicTensor and tensor.value_index >= self._outputs_done.get(tensor.op, math.inf):
+                self._catch_up(tensor.op)
         moving = list({identity(tensor): tensor for tensor in inputs if self.follows(tensor)}.values())
         targets = [tensor for tensor in outputs if _has_tangents(tensor)]
         if not moving or not targets:
             return
+        if any(self._tangents[identity(tensor)][1] is None for tensor in moving):
+            raise ValueError(
+                "Forward mode cannot follow the gradient of a tf.function with a loop that was called eagerly. "
+                "Put the accumulator inside a tf.function."
+            )
         # Recorders that began earlier differentiate this work; later ones, and this one, must not see it.
         position = next(index for index, recorder in enumerate(state.recorders) if recorder is self)
         with context.setting(recorders=state.recorders[:position]):
@@ -92,10 +123,7 @@ class ForwardAccumulator:
         fill_zeros = wants_zeros(unconnected_gradients)
 
         def tangent(primal: Any) -> Any:
-            if (
-                isinstance(primal, TensorLike)
-                and (entry := self._tangents.get(identity(as_source(primal)))) is not None
-            ):
+            if isinstance(primal, TensorLike) and (entry := self._tangents.get(identity(as_source(primal)))):
                 return entry[1]
             return raw.ZerosLike(primal) if fill_zeros else None
 

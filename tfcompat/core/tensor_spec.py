@@ -12,7 +12,7 @@ from tfcompat.core.arrays import Dims
 from tfcompat.core.conversion import convert
 from tfcompat.core.dtypes import DType
 from tfcompat.core.shapes import TensorShape
-from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
 
 
 class DenseSpec(type_spec.TypeSpec):
@@ -119,7 +119,7 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
         if isinstance(value, TensorSpec):
             found = value
         else:
-            value = convert(value, self._dtype)
+            value = convert(value, None if isinstance(value, TensorLike) else self._dtype)
             found = TensorSpec(value.shape, value.dtype.base_dtype)
         if found.dtype is not self._dtype.base_dtype or not found.shape.is_compatible_with(self._shape):
             raise TypeError(f"Can not cast {found!r} to {self!r}")

@@ -11,7 +11,7 @@ from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.shape_rules import compatible, is_full, known_value
-from tfcompat.core.tensor import Tensor
+from tfcompat.core.tensor import Tensor, TensorLike
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.runtime import lifting
 from tfcompat.runtime.functions import call_graph
@@ -76,7 +76,7 @@ class ConcreteFunction:
         for value, wanted in zip([*args, *(kwargs[key] for key in keywords[len(args) :])], self.graph.arguments):
             if wanted.dtype.name == "resource":
                 value = getattr(value, "handle", value)
-            if self._has_structure and nest.is_nested_or_composite(value):
+            if self._has_structure and not isinstance(value, TensorLike):
                 raise TypeError(f"{summary}: expected a Tensor for {wanted.op.name}; got {type(value).__name__}.")
             tensor = value if isinstance(value, Tensor) else convert(value, wanted.dtype.base_dtype)
             self._require_fit(tensor, wanted)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 import threading
 import types
 import weakref
@@ -20,7 +21,7 @@ from tfcompat.tracing.autograph import conversion
 from tfcompat.tracing.concrete import ConcreteFunction
 from tfcompat.tracing.first_call import FirstCallVariables, creating_with, refuse_variables
 from tfcompat.tracing.signature import FunctionType
-from tfcompat.tracing.trace import FunctionGraph, node_name, trace
+from tfcompat.tracing.trace import FunctionGraph, trace
 from tfcompat.tracing.trace_types import TracingContext
 
 # Each gives something about the caller that a trace depends on, such as its distribution strategy.
@@ -241,7 +242,7 @@ class Function:
         return self._trace(function_type, examples, refuse_variables)
 
     def _trace(self, function_type: FunctionType, examples: Sequence[Any], creator: Any) -> ConcreteFunction:
-        graph = FunctionGraph(node_name(self._name) if self._name != "<lambda>" else "lambda", ordered=self._ordered)
+        graph = FunctionGraph(re.sub(r"\W", "", self._name, flags=re.ASCII) or "function", ordered=self._ordered)
         self._trace_count += 1
         with creating_with(creator), conversion.status(self._autograph):
             keywords = trace(graph, conversion.converted(self.python_function), function_type, examples)

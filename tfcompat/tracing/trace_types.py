@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import containers, nest
+from tfcompat.core.composite import is_composite
 from tfcompat.core.conversion import convert
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import Tensor, TensorLike
@@ -172,8 +173,9 @@ def cast(wanted: Any, value: Any) -> Any:
     """`value` as the type `wanted`, with Python values made tensors; TypeError or ValueError if it cannot be."""
     result = wanted.cast(value, None)
     if isinstance(wanted, TypeSpec) and not isinstance(wanted, TensorSpec) and not isinstance(result, TypeSpec):
-        if not isinstance(result, TensorLike) and not wanted.is_compatible_with(result):
-            nest.assert_same_structure(wanted._component_specs, wanted._to_components(result), check_types=False)
+        if not isinstance(result, TensorLike) and not (is_composite(result) and wanted.is_compatible_with(result)):
+            if not is_composite(result) or len(wanted.flatten()) != len(result._type_spec.flatten()):
+                nest.assert_same_structure(wanted, result, expand_composites=True)
             wanted.to_tensors(result)
             raise TypeError(f"Can not cast {result!r} to {wanted!r}")
     return result

@@ -87,3 +87,4 @@ export("core.context", "executing_eagerly in_eager_mode=executing_eagerly", to="
 export("variables.resource", "Variable=ResourceVariable", to="tf1.contrib.eager")
 export("contrib.hparams", "HParams parse_values", to="tf1.contrib.training tf1.contrib.training.python.training.hparam")
 export("tracing.defun", "Defun get_extra_inputs get_extra_args get_extra_vars", to="python.framework.function")
+export("saving.wrapped_graph_def", "function_from_graph_def", to="python.eager.wrap_function")
