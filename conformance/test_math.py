@@ -150,6 +150,16 @@ class ElementwiseTest(harness.Suite):
             ([4, 4], [7, -1], [3, -5], [-6, 2], [20, -12], [2, -2]),
         ),
         case("tie_goes_to_the_first", slopes(tf.minimum), [[1.0], [1.0]], ([1.0], [0.0])),
+        *[
+            case(
+                f"zero_hides_the_pole_of_{f.__name__}",
+                slopes(lambda x, f=f: tf.where(x > 0, f(x), 0.0)),
+                [[0.0]],
+                ([0.0],),
+                xla=False,
+            )
+            for f in (tf.sqrt, tf.math.rsqrt, tf.math.reciprocal)
+        ],
         case("second_order_tanh", slopes(tf.tanh, 2), [doubles(3)], lambda x: (-2 * np.tanh(x) / np.cosh(x) ** 2,)),
         case("third_order_sqrt", slopes(tf.sqrt, 3), [inside(1, 2)], lambda x: (3 / 8 * x**-2.5,)),
         together(

@@ -204,12 +204,12 @@ def Xdivy(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.where(x == 0, 0, xp.divide(x, y))
 
 
-@binary("inexact")
+@binary("inexact", exact=True)
 def Xlogy(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.where(x == 0, 0, x * xp.log(y))
 
 
-@binary("inexact")
+@binary("inexact", exact=True)
 def Xlog1py(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.where(x == 0, 0, x * xp.log1p(y))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from tfcompat.core.arrays import Array, ArrayModule, Dims
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import broadcast_dims, broadcast_shape, merged_shape, same_shape
+from tfcompat.core.shape_rules import broadcast_dims, broadcast_shape, merge_dims, same_shape
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.elementwise import binary, binary_function, unary, unary_function
 
@@ -48,7 +48,11 @@ def NotEqual(xp: ArrayModule, x: Array, y: Array, *, incompatible_shape_error: b
     return xp.not_equal(x, y) if incompatible_shape_error or _can_broadcast(x, y) else np.array(True)
 
 
-@binary("numeric", outputs="z: bool", shape=merged_shape)
+def _equal_shape(x: Tensor, y: Tensor) -> Dims:
+    return merge_dims(x.dims, y.dims, f"x and y must be of the same shape. x shape: {x.dims}. y shape: {y.dims}")
+
+
+@binary("numeric", outputs="z: bool", shape=_equal_shape)
 def ApproximateEqual(xp: ArrayModule, x: Array, y: Array, *, tolerance: float = 1e-05) -> Array:
     return xp.abs(x - y) <= tolerance
 

@@ -71,7 +71,8 @@ def _gradient_op(forward: Op, slope: Callable[[Any], Any], curvature: Callable[[
 
     @binary("inexact", name=f"{forward.name}Grad", inputs="y: T, dy: T", shape=merged_shape)
     def backward(xp: ArrayModule, y: Array, dy: Array) -> Array:
-        return dy * slope(xp.conj(y) if y.dtype.kind == "c" else y)
+        result = dy * slope(xp.conj(y) if y.dtype.kind == "c" else y)
+        return result if forward in (Tanh, Sigmoid) else xp.where(dy == 0, 0, result)  # a zero hides a pole
 
     @backward.gradient
     def _(node: Operation, grad: Tensor) -> Grads:
