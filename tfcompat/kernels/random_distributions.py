@@ -100,13 +100,13 @@ for _each in (RandomGamma, StatelessRandomGammaV2, StatelessRandomGammaV3):
     attrs=f"{SEEDS}; S: index; R: {_NUMBER} = float64; dtype: {_NUMBER} = int64",
     **_STATEFUL,
 )
-def RandomPoissonV2(state: Cell, shape: Array, rate: Array, *, R: DType, dtype: DType) -> Array:
-    return rejection.poisson(*_reserve(state, shape, rate), R, dtype).reshape((*shape.tolist(), *rate.shape))
+def RandomPoissonV2(state: Cell, shape: Array, rate: Array, *, dtype: DType) -> Array:
+    return rejection.poisson(*_reserve(state, shape, rate), dtype).reshape((*shape.tolist(), *rate.shape))
 
 
 @op(inputs="shape: S, rate: dtype", outputs="output: dtype", attrs=f"{SEEDS}; S: index; dtype: {_FLOAT}", **_STATEFUL)
 def RandomPoisson(state: Cell, shape: Array, rate: Array, *, dtype: DType) -> Array:
-    return RandomPoissonV2.kernel(state, shape, rate, R=dtype, dtype=dtype)
+    return RandomPoissonV2.kernel(state, shape, rate, dtype=dtype)
 
 
 @op(
@@ -114,10 +114,8 @@ def RandomPoisson(state: Cell, shape: Array, rate: Array, *, dtype: DType) -> Ar
     attrs=f"Rtype: {_NUMBER}; dtype: {_NUMBER}; T: index; Tseed: index = int64",
     **_STATELESS,
 )
-def StatelessRandomPoisson(shape: Array, seed: Array, lam: Array, *, Rtype: DType, dtype: DType) -> Array:
-    return rejection.poisson(stream_of_seed(np, seed), lam, _samples_in(shape, lam), Rtype, dtype).reshape(
-        shape.tolist()
-    )
+def StatelessRandomPoisson(shape: Array, seed: Array, lam: Array, *, dtype: DType) -> Array:
+    return rejection.poisson(stream_of_seed(np, seed), lam, _samples_in(shape, lam), dtype).reshape(shape.tolist())
 
 
 def _broadcast(*parameters: Array) -> Any:

@@ -24,14 +24,13 @@ class _Lanes:
         self._offsets[lanes] += np.uint64(1)
         return words
 
-    def reader(self, convert: Callable[[Array, DType], Array], dtype: DType = dtypes.float64) -> Callable[..., Array]:
+    def reader(self, convert: Callable[[Array, DType], Array]) -> Callable[..., Array]:
         """A function that gives some lanes' next number. Each block is used from its end."""
-        width = philox.per_block(dtype)
-        buffer, left = np.empty((len(self._offsets), width), dtype.numpy), np.zeros(len(self._offsets), np.int8)
+        buffer, left = np.empty((len(self._offsets), 2)), np.zeros(len(self._offsets), np.int8)
 
         def read(lanes: Array) -> Array:
             if len(empty := lanes[left[lanes] == 0]):
-                buffer[empty], left[empty] = convert(self.block(empty), dtype), width
+                buffer[empty], left[empty] = convert(self.block(empty), dtypes.float64), 2
             left[lanes] -= 1
             return buffer[lanes, left[lanes]]
 
@@ -76,20 +75,19 @@ def _log_factorial(k: Array) -> Array:
     return special.gammaln(k + 1)
 
 
-def poisson(stream: Array, rate: Array, samples: int, rate_type: DType, dtype: DType) -> Array:
+def poisson(stream: Array, rate: Array, samples: int, dtype: DType) -> Array:
     """Knuth's product of uniforms for small rates, and Hörmann's transformed rejection for the others."""
-    work = dtypes.float32 if rate_type is dtypes.float16 else dtypes.float64
-    rate = _per_result(rate, samples).astype(work.numpy)
-    uniform = _Lanes(stream, np.arange(len(rate)) * philox.BLOCKS_PER_OUTPUT).reader(philox.unit_floats, work)
-    results = np.where(np.isfinite(rate), 0, np.minimum(rate, np.inf if dtype.is_floating else dtype.max))
+    rate = _per_result(rate, samples).astype(np.float64)
+    uniform = _Lanes(stream, np.arange(len(rate)) * philox.BLOCKS_PER_OUTPUT).reader(philox.unit_floats)
+    results = np.where(np.isnan(rate), np.nan, 0)
     waiting = np.flatnonzero(rate < _DIRECT_BELOW)
-    product = np.ones(len(waiting), work.numpy)
+    product = np.ones(len(waiting))
     while len(waiting):
         product = product * uniform(waiting)
         going_on = product > np.exp(-rate[waiting])
         waiting, product = waiting[going_on], product[going_on]
         results[waiting] += 1
-    results[rate >= dtype.max] = np.inf if dtype.is_floating else np.nextafter(work.numpy.type(dtype.max), 0)
+    results[rate >= dtype.max] = np.inf if dtype.is_floating else np.nextafter(float(dtype.max), 0)
     waiting = np.flatnonzero((rate >= _DIRECT_BELOW) & (rate < dtype.max))
     while len(waiting):
         mean = rate[waiting]
