@@ -9,9 +9,11 @@ from tfcompat.core.dtypes import DType
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.shape_rules import is_full
 
+_DIFFERENTIABLE = {"float16", "bfloat16", "float32", "float64", "complex64", "complex128", "resource", "variant"}
+
 
 def is_differentiable(dtype: DType) -> bool:
-    return dtype.is_floating or dtype.is_complex or dtype is dtypes.resource or dtype is dtypes.variant
+    return dtype.base_dtype.name in _DIFFERENTIABLE
 
 
 def gradient_dtype(tensor: Any) -> DType:

@@ -10,11 +10,13 @@ from tfcompat.core import context, dtypes, registry
 from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices, to_dense
 from tfcompat.core.operation import Operation
+from tfcompat.core.scopes import colocate_with
 from tfcompat.core.shape_rules import compatible, merge_dims
 from tfcompat.core.tensor import SymbolicTensor, Tensor
 from tfcompat.kernels.functional import FUNCTIONAL_OPS
 
 Key = Callable[[Any], int]
+_NO_SCOPE = contextlib.nullcontext()
 
 
 class UnconnectedGradients(enum.Enum):
@@ -47,6 +49,7 @@ def backpropagate(
     key: Key = identity,
     stops: Container[int] = (),
     is_tape: bool = False,
+    colocate: bool = False,
 ) -> list[Any]:
     """The gradient, or None, of each source. `nodes` are in running order; `seeds` pair targets with gradients."""
     wanted = set(map(key, sources))
@@ -64,7 +67,9 @@ def backpropagate(
         grads = [_collect(pending, id(tensor), wanted, stops) for tensor in node.outputs]
         if all(grad is None for grad in grads):
             continue
-        for tensor, grad, need in zip(node.inputs, _input_gradients(node, grads, needs, is_tape), needs):
+        with colocate_with(node) if colocate and (node.device or node.colocated_with) else _NO_SCOPE:
+            results = _input_gradients(node, grads, needs, is_tape)
+        for tensor, grad, need in zip(node.inputs, results, needs):
             if need and grad is not None:
                 pending.setdefault(key(tensor), []).append(_fitted(grad, tensor, node))
     return [_collect(pending, key(source), wanted, ()) for source in sources]
@@ -105,7 +110,7 @@ def _input_gradients(node: Any, grads: list[Any], needs: list[bool], is_tape: bo
             for tensor, grad in zip(node.outputs, grads)
         ]
     node.wanted = needs
-    scope: Any = contextlib.nullcontext()
+    scope: Any = _NO_SCOPE
     if isinstance(node, Operation):
         scope = context.get_default_graph().name_scope(f"{node.name}_grad")
     try:

@@ -76,7 +76,7 @@ def gradients_v1(
     stop_gradients: Any = None,
     unconnected_gradients: Any = "none",
 ) -> list[Any]:
-    """The derivative of the sum of `ys` for each of `xs`. Colocation, gating and aggregation only affect scheduling."""
+    """The derivative of the sum of `ys` for each of `xs`. Gating and aggregation only affect scheduling."""
     if context.executing_eagerly():
         raise RuntimeError(
             "tf.gradients is not supported when eager execution is enabled. Use tf.GradientTape instead."
@@ -94,7 +94,9 @@ def gradients_v1(
         stopped = [as_source(x) for x in (_as_list(stop_gradients) if stop_gradients is not None else [])]
         stops = set(map(identity, stopped))
         seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, grad_ys) if is_differentiable(y.dtype)]
-        grads = backpropagate(nodes_before(targets, stops, identity), seeds, sources, stops=stops)
+        grads = backpropagate(
+            nodes_before(targets, stops, identity), seeds, sources, stops=stops, colocate=colocate_gradients_with_ops
+        )
         return [zeros_for(x) if grad is None and fill_zeros else grad for x, grad in zip(sources, grads)]
 
 

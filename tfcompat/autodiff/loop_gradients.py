@@ -129,6 +129,15 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
         forward, [i in moving for i in range(count)], active, [forward.inputs[i] for i in steady.values()]
     )
     results: list[Any] = [grads[i] if fixed[i] else None for i in range(count)]
+    # As in TensorFlow, what feeds only loop variables that nobody uses gets zeros, not None.
+    feeding = _active(
+        node,
+        [None if fixed[i] or not is_differentiable(t.dtype) else t for i, t in enumerate(node.outputs)],
+        node.wanted,
+    )
+    for i in range(count):
+        if feeding[i] and not active[i]:
+            results[i] = zeros_for(node.inputs[i])
     if not moving:
         return results
     summed = [i for i in range(count) if fixed[i] and backward.gradients[i] is not None]

@@ -110,12 +110,12 @@ def _settle_attrs(op: Op, in_dtypes: Sequence[Any], given: dict[str, Any]) -> di
         if attr.allowed is None or any(value is choice for choice in attr.allowed):
             continue
         if attr.kind == "type":
-            names = ", ".join(dtype.name for dtype in attr.allowed)
+            names = ", ".join(dtype.name for dtype in sorted(attr.allowed, key=_by_kind_and_size))
             parameter = next((arg.name for arg in op.inputs if arg.type_attr == name), name)
             raise DTypeMismatch(
                 f"Value passed to parameter '{parameter}' has DataType {value.name} "
                 f"not in list of allowed values: {names}",
-                f"Value for attr '{name}' of {_c_name(value)} is not in the list of allowed values: {names}",
+                f"Value for attr '{name}' of {c_name(value)} is not in the list of allowed values: {names}",
             )
         if value not in attr.allowed:
             choices = ", ".join(f'"{choice}"' for choice in attr.allowed)
@@ -148,7 +148,11 @@ def _infer_from_inputs(op: Op, in_dtypes: Sequence[Any], attrs: dict[str, Any]) 
             position += 1
 
 
-def _c_name(dtype: DType) -> str:
+def _by_kind_and_size(dtype: DType) -> tuple[str, int]:
+    return dtype.numpy.kind, dtype.numpy.itemsize
+
+
+def c_name(dtype: DType) -> str:
     return {"float32": "float", "float64": "double", "float16": "half"}.get(dtype.name, dtype.name)
 
 
@@ -166,5 +170,5 @@ def _mismatch(op: Op, arg: Arg, position: int, found: Any, dtype: DType, expecte
     return DTypeMismatch(
         message,
         f"cannot compute {op.name} as input #{position}(zero-based) was expected to be a "
-        f"{_c_name(expected)} tensor but is a {_c_name(dtype)} tensor",
+        f"{c_name(expected)} tensor but is a {c_name(dtype)} tensor",
     )

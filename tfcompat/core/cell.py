@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +86,7 @@ class ResourceStore:
         self._named: dict[tuple[str, str], Any] = {}
         self._op_states: weakref.WeakKeyDictionary[Any, tuple[Cell, Callable[[], Cell]]] = weakref.WeakKeyDictionary()
         self.eager_states: dict[Any, Cell] = {}
+        self.resets = 0  # plans hold resources, so they last only until the next one
 
     def named(self, container: str, name: str, create: Callable[[], Any]) -> Any:
         """The resource of that name, made on first use. An empty name gives a new one that the store does not hold."""
@@ -116,12 +117,17 @@ class ResourceStore:
             for cell, create in list(self._op_states.values()):
                 cell.write(create().value, shared=True)
 
-    def close(self) -> None:
-        """Drops every resource. One with a `release` method is told, so that it can end its threads and waits."""
-        resources, self._named = self._named, {}
-        for resource in resources.values():
+    def clear(self, containers: Container[str]) -> None:
+        """Drops resources. One with a `release` method is told, so that it can end its threads and waits."""
+        with cell_lock:
+            dropped = [self._named.pop(key) for key in list(self._named) if key[0] in containers]
+            self.resets += 1
+        for resource in dropped:
             if hasattr(resource, "release"):
                 resource.release()
+
+    def close(self) -> None:
+        self.clear({container for container, _ in list(self._named)})
 
 
 eager_store = ResourceStore()

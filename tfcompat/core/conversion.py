@@ -41,7 +41,7 @@ def convert(
         hint = dtypes.as_dtype(hint).base_dtype
         own = getattr(value, "dtype", None)
         loses_fraction = isinstance(own, np.dtype) and own.kind in "fc" and not (hint.is_floating or hint.is_complex)
-        if not isinstance(own, DType) and not loses_fraction:
+        if not isinstance(own, DType) and not loses_fraction and not _overflows(value, hint):
             try:
                 return convert(value, hint, name, None, as_ref)
             except (TypeError, ValueError):
@@ -52,6 +52,13 @@ def convert(
         return _from_literal(value, dtype, name)
     except HoldsTensors:
         return _pack(value, dtype, name)
+
+
+def _overflows(value: Any, dtype: DType) -> bool:
+    if dtype is not dtypes.int32:
+        return False
+    items = value if type(value) in (list, tuple) else value.static or () if type(value) is TensorShape else (value,)
+    return any(isinstance(item, (int, np.integer)) and not -(2**31) <= item < 2**31 for item in items)
 
 
 def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor | None:
@@ -70,6 +77,8 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
                     f"requested = {dtype.name}, actual = {result.dtype.name}"
                 )
             return convert(result)  # type: ignore[no-any-return]
+    if isinstance(value, TensorShape) and dtype is not None and _overflows(value, dtype):
+        raise ValueError(f"Cannot convert TensorShape {value} to int32: a dimension is too large for int32, use int64.")
     if hasattr(value, "__tf_tensor__") and not isinstance(value, type):
         return convert(value.__tf_tensor__(dtype, name))  # type: ignore[no-any-return]
     jax = sys.modules.get("jax")

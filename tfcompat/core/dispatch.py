@@ -55,7 +55,11 @@ def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: st
             return _add_to_graph(op, inputs, attrs, name)
     node_name = graph.claim_name(name or op.name)
     tensors, layout = _convert_inputs(op, inputs, attrs, node_name)
-    node = graph.add_node(bind(op, tensors, layout, attrs), tensors, node_name)
+    try:
+        binding = bind(op, tensors, layout, attrs)
+    except (DTypeMismatch, AttrValueError) as refusal:
+        raise (TypeError if isinstance(refusal, TypeError) else ValueError)(str(refusal)) from None
+    node = graph.add_node(binding, tensors, node_name)
     for recorder in state.recorders:
         recorder.record_op(node.binding, node, tensors, node.outputs)
     return node.outputs[0] if op.single else _structure(node.binding, node.outputs, node)

@@ -114,6 +114,8 @@ class Graph(Collections):
 
     def claim_name(self, name: str) -> str:
         """The full, unique name for a new node or scope. A name that ends in a slash is taken as it is."""
+        if type(name) is bytes:
+            name = name.decode()
         if not (_VALID_INNER_NAME if self.scopes.name else _VALID_ROOT_NAME).match(name):
             raise ValueError(
                 f"'{name}' is not a valid scope name or node name: it must match {_VALID_ROOT_NAME.pattern}"

@@ -74,6 +74,8 @@ def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> 
     if type(value) in _PLAIN:
         found[_PLAIN[type(value)]] = None
         return value
+    if eager and isinstance(value, np.integer):  # in a list, eager TensorFlow counts these as Python's
+        return _survey(int(value), found, eager)
     if isinstance(value, (np.ndarray, np.generic)):
         if value.dtype.kind in "OSUT":
             return _survey(value.tolist(), found, eager, depth + 1) if depth < _MAX_RANK else _unsupported(value, eager)
@@ -119,7 +121,9 @@ def _from_sequence(value: Any, dtype: DType | None, eager: bool) -> tuple[np.nda
             raise ValueError
     except ValueError:
         message = "Can't convert non-rectangular Python sequence to Tensor."
-        raise ValueError(message if eager else f"{message} The argument must be a dense tensor.") from None
+        raise ValueError(
+            message if eager else f"{message} It is setting an array element with a sequence: inhomogeneous shape."
+        ) from None
     if dtype is None:
         matching = [each.numpy for each in typed if _kind(each) == kind]
         dtype = dtypes.as_dtype(np.result_type(*matching)) if matching else _DEFAULTS[kind]

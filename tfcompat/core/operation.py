@@ -122,7 +122,13 @@ class Operation:
                 users.append(self)
 
     def get_attr(self, name: str) -> Any:
-        return self.private_attrs[name] if name in self.private_attrs else self.binding.get_attr(name)
+        if name in self.private_attrs:
+            return self.private_attrs[name]
+        if name == "_class" and self.colocated_with:
+            return self.colocation_groups()
+        if name not in self.attrs:
+            raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
+        return self.binding.get_attr(name)
 
     def _set_attr(self, name: str, value: Any) -> None:
         value = hooks.attr_from_proto(value)

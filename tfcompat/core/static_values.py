@@ -54,7 +54,7 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
     if node.type == "Rank" and node.inputs[0].dims is not None:
         return np.array(len(node.inputs[0].dims), np.int32)
     if op.shape_only:
-        if not all(is_full(each.dims) for each in node.inputs):
+        if not all(is_full(each.dims) and each.dtype.is_numpy_compatible for each in node.inputs):
             return None
         values = [np.broadcast_to(False, each.dims) for each in node.inputs]
     else:
@@ -103,6 +103,7 @@ def _partial(tensor: SymbolicTensor, depth: int) -> Any:
     if node.type in ("Pack", "ConcatV2", "Concat"):
         pieces = {"Pack": node.inputs, "ConcatV2": node.inputs[:-1], "Concat": node.inputs[1:]}[node.type]
         parts: list[Any] = [partial_values(piece, depth + 1) for piece in pieces]
+        parts = [(None,) if part is None and node.type == "Pack" else part for part in parts]
         return None if None in parts else sum(parts, ())
     if node.type in ("StridedSlice", "Slice", "GatherV2", "Unpack") and node.inputs[0].ndim == 1:
         source, rest = partial_values(node.inputs[0], depth + 1), [known_value(t, depth + 1) for t in node.inputs[1:]]

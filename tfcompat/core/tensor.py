@@ -11,6 +11,7 @@ from tfcompat.core import dtypes, errors, hooks, switches
 from tfcompat.core.arrays import Array, Dims, Opaque
 from tfcompat.core.context import get_default_session, state
 from tfcompat.core.dtypes import DType
+from tfcompat.core.literals import to_array
 from tfcompat.core.shapes import TensorShape
 
 if TYPE_CHECKING:
@@ -140,7 +141,11 @@ class EagerTensor(Tensor):
     __slots__ = ("array",)
     device = DEFAULT_DEVICE
 
-    def __init__(self, array: Array, dtype: DType) -> None:
+    def __init__(self, array: Array, dtype: Any, device: str | None = None) -> None:
+        """Takes `array` as it is. With a `device`, as TensorFlow's constructor has, it converts any value."""
+        if device is not None:
+            array, dtype = to_array(array, None if dtype is None else dtypes.as_dtype(dtype), eager=True)
+            self.device = device or DEFAULT_DEVICE
         self.array, self.dtype, self.dims = array, dtype, array.shape
 
     @property
@@ -169,6 +174,16 @@ class EagerTensor(Tensor):
             view.flags.writeable = False
             return view
         return np.array(self.host_array(), dtype)
+
+    def __buffer__(self, flags: int) -> memoryview:
+        return memoryview(self.__array__(copy=False))
+
+    def __dlpack__(self, **options: Any) -> Any:
+        array = self.array.copy() if isinstance(self.array, np.ndarray) else self.array  # NumPy's would be writable
+        return array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self.array.__dlpack_device__()
 
     def set_shape(self, shape: Any) -> None:
         if not self.shape.is_compatible_with(shape):
@@ -289,7 +304,7 @@ class SymbolicTensor(Tensor):
 
     def __iter__(self) -> Iterator[Any]:
         if not self.dims or self.dims[0] is None:
-            if self.graph.outer_is_eager:
+            if self.graph.outer_is_eager or switches.tf2:
                 self._disallow("Iterating over a symbolic `tf.Tensor`")
         return super().__iter__()
 
@@ -345,6 +360,6 @@ def out_of_scope(tensor: Any) -> Exception:
     """The error for a symbolic tensor that is used where its graph is not being built."""
     kind = errors.InaccessibleTensorError if state.graphs and tensor.graph.building_function else TypeError
     return kind(
-        f"{tensor!r} is out of scope and cannot be used here. Use return values, explicit Python locals "
-        f"or TensorFlow collections to access it. It was made in {tensor.graph} at {tensor.op.origin}."
+        f"{tensor!r}, made at {tensor.op.origin}, is out of scope and cannot be used here. Use return values, "
+        f"explicit Python locals or TensorFlow collections to take it out of {tensor.graph}."
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcompat.core import dtypes
 from tfcompat.core.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat.core.binding import c_name
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.operation import Operation
@@ -32,7 +33,9 @@ def Const(xp: ArrayModule, *, value: Array) -> Array:
 
 @op(outputs="output: dtype", shape=lambda *, shape: shape, host=True)
 def Placeholder(*, dtype: DType, shape: Dims = None) -> Array:
-    raise invalid(f"You must feed a value for placeholder tensor with dtype {dtype.name} and shape {bracketed(shape)}")
+    raise invalid(
+        f"You must feed a value for placeholder tensor with dtype {c_name(dtype)} and shape {bracketed(shape)}"
+    )
 
 
 def _default_shape(input: Tensor, *, shape: Dims) -> Dims:

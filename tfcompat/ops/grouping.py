@@ -1,6 +1,7 @@
 """Ops that only order other ops."""
 
 import builtins
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.dispatch import graph_of
 from tfcompat.core.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from tfcompat.core.operation import Operation
-from tfcompat.core.scopes import control_dependencies, op_scope
+from tfcompat.core.scopes import control_dependencies, device_v1, op_scope
 
 
 def no_op(name: str | None = None) -> Any:
@@ -31,7 +32,9 @@ def group(*inputs: Any, **kwargs: Any) -> Any:
                 f"'inputs' should be zero or more (nested) Tensors. Received '{item}' with type '{type(item)}'."
             )
     with op_scope(name, "group_deps", flat) as scope, control_dependencies(flat):
-        return raw.NoOp(name=scope)
+        devices = {getattr(item, "device", "") for item in flat}
+        with device_v1(devices.pop()) if len(devices) == 1 and "" not in devices else contextlib.nullcontext():
+            return raw.NoOp(name=scope)
 
 
 def with_dependencies(dependencies: Sequence[Any], output_tensor: Any, name: str | None = None) -> Any:

@@ -32,7 +32,7 @@ class _Rows:
         if not self.leaves:
             raise ValueError(f"elems must be a Tensor or (possibly nested) sequence of Tensors. Got {elems}.")
         if any(leaf.shape.rank == 0 for leaf in self.leaves):
-            raise ValueError("elems must be a 1+ dimensional Tensor, not a scalar")
+            raise ValueError("Elements in elems must be 1+ dimensional Tensors, not scalars")
         sizes = {leaf.shape.static[0] for leaf in self.leaves if leaf.shape.static} - {None}
         if len(sizes) > 1:
             raise ValueError(
@@ -113,7 +113,7 @@ def map_fn(
 
         def step(index: Any, arrays: list[Any]) -> Any:
             result = fn(rows.at(index))
-            nest.assert_same_structure(signature, result, check_types=False)
+            nest.assert_same_structure(signature, result)
             parts = [part for spec, value in zip(specs, nest.flatten(result)) for part in _encoded(spec, value)]
             return index + 1, [array.write(index, part) for array, part in zip(arrays, parts)]
 

@@ -24,6 +24,8 @@ def _is_composite(value: Any) -> bool:
 
 def _model(value: Any, invariant: Any) -> tuple[Any, list[Any]]:
     """What a loop variable is rebuilt from, and the dims that each of its tensors keeps."""
+    if isinstance(invariant, TypeSpec) and not invariant.is_compatible_with(value):
+        raise TypeError(f"The shape invariant {invariant!r} is not compatible with the loop variable {value!r}.")
     if not _is_composite(value):
         if invariant is None:
             return value, [value.dims]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.util
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ import jax
 _CACHE_LIMIT_BYTES = 2**30
 
 tensor_float_32 = True
+cpu_count = 0  # logical CPU devices, if the program asked for some
 
 
 def _configure_cache() -> None:
@@ -43,6 +45,17 @@ def _trim(folder: Path) -> None:
             return
 
 
+def set_cpu_count(count: int) -> None:
+    global cpu_count
+    if count != cpu_count and count > max(jax.config.jax_num_cpu_devices, 1):
+        try:
+            jax.config.update("jax_num_cpu_devices", count)
+        except RuntimeError:
+            if len(jax.local_devices(backend="cpu")) < count:
+                raise RuntimeError("Virtual devices cannot be modified after being initialized") from None
+    cpu_count = count
+
+
 @functools.cache
 def default_device() -> Any:
     _configure_cache()
@@ -50,8 +63,15 @@ def default_device() -> Any:
 
 
 @functools.cache
+def accelerators() -> list[Any]:
+    """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""
+    if not (importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")):
+        return []
+    return jax.local_devices() if default_device().platform != "cpu" else []
+
+
 def has_accelerator() -> bool:
-    return bool(default_device().platform != "cpu")
+    return bool(accelerators())
 
 
 def to_device(array: Any) -> Any:

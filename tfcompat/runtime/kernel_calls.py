@@ -62,6 +62,8 @@ class KernelCalls:
         for dims in (result,) if op.single else result or ():
             if dims and type(dims) is not Handle and None not in dims:
                 work += math.prod(dims)
+        if work >= 2**60:
+            raise ValueError("Encountered overflow when multiplying the sizes: too many elements")
         for operand in operands:
             work += operand.array.size
         if op.cost is not None:

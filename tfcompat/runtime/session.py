@@ -14,13 +14,26 @@ from tfcompat.core import context, errors
 from tfcompat.core.cell import ResourceStore
 from tfcompat.core.graph import Graph
 from tfcompat.core.operation import Operation
+from tfcompat.core.tensor import DEFAULT_DEVICE
 from tfcompat.runtime import fetches as fetching
+from tfcompat.runtime import server
 from tfcompat.runtime.lowering import lower
 from tfcompat.runtime.partial_runs import PartialRun
 from tfcompat.runtime.plan import Plan
 
 _PLANS_KEPT = 1024
 _handle_numbers = itertools.count()
+
+
+@contextlib.contextmanager
+def _timed(run_metadata: Any) -> Iterator[None]:
+    """XLA fuses a step's ops, so its trace has one entry: the whole step."""
+    start = time.time_ns() // 1000
+    yield
+    length = time.time_ns() // 1000 - start
+    run_metadata.Clear()
+    device = run_metadata.step_stats.dev_stats.add(device=DEFAULT_DEVICE)
+    device.node_stats.add(node_name="step", all_start_micros=start, op_end_rel_micros=length, all_end_rel_micros=length)
 
 
 class SessionInterface:
@@ -31,10 +44,6 @@ class BaseSession(SessionInterface):
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         if not isinstance(target, (str, bytes)):
             raise TypeError(f'Argument `target` must be a string, but got "{type(target).__name__}".')
-        if target:
-            raise errors.NotFoundError(
-                None, None, f"No session factory registered for the target {target!r}: sessions run in this process."
-            )
         if graph is not None and not isinstance(graph, Graph):
             raise TypeError(f'Argument `graph` must be a tf.Graph, but got "{type(graph).__name__}"')
         if config is not None and type(config).__name__ != "ConfigProto":
@@ -42,10 +51,11 @@ class BaseSession(SessionInterface):
         self._graph = context.get_default_graph() if graph is None else graph
         self._config, self._closed = config, False
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
-        self._store = ResourceStore()
+        self._target = target
+        self._store = server.store_of(target) if target else ResourceStore()
         self._plans: dict[Any, Plan] = {}
         self._partial_runs: dict[str, PartialRun] = {}
-        self._release = weakref.finalize(self, self._store.close)
+        self._release = weakref.finalize(self, (ResourceStore() if target else self._store).close)
 
     @property
     def graph(self) -> Graph:
@@ -58,7 +68,7 @@ class BaseSession(SessionInterface):
 
     @property
     def sess_str(self) -> str:
-        return ""
+        return self._target
 
     def list_devices(self) -> list[Any]:
         from tfcompat.runtime import devices
@@ -89,7 +99,11 @@ class BaseSession(SessionInterface):
         rebuild = fetching.flatten_fetches(self._graph, fetches, elements)
         fed, arrays = fetching.flatten_feeds(self._graph, feed_dict) if feed_dict else ((), ())
         timeout_ms = (options is not None and options.timeout_in_ms) or self._timeout_ms
-        results = self._execute(elements, fed, arrays, timeout_ms)
+        if run_metadata is not None and options is not None and options.trace_level:
+            with _timed(run_metadata):
+                results = self._execute(elements, fed, arrays, timeout_ms)
+        else:
+            results = self._execute(elements, fed, arrays, timeout_ms)
         return rebuild(iter([None if value is None else fetching.fetched(value) for value in results]))
 
     def _check_open(self) -> None:
@@ -99,7 +113,7 @@ class BaseSession(SessionInterface):
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
 
     def _execute(self, elements: Sequence[Any], fed: Sequence[Any], arrays: Sequence[Any], timeout_ms: int) -> Any:
-        key = (self._graph.edits, len(fed), *map(id, fed), *map(id, elements))
+        key = (self._graph.edits, self._store.resets, len(fed), *map(id, fed), *map(id, elements))
         plan = self._plans.get(key) or self._make_plan(key, elements, fed)
         state = context.state
         before = state.store, state.deadline
@@ -181,6 +195,12 @@ class Session(BaseSession):
             self._entered.close()
             self._entered = None
         self.close()
+
+    @staticmethod
+    def reset(target: str, containers: Sequence[str] | None = None, config: Any = None) -> None:
+        """Drops the resources in a server's containers: by default, in the default one."""
+        if target:
+            server.store_of(target).clear(containers or [""])
 
 
 class InteractiveSession(BaseSession):

@@ -23,3 +23,9 @@ export("ops.mapping", "map_fn_v2=map_fn", to="python.ops.map_fn")
 export("ops.mapping", "foldl foldr scan", to="tf python.ops.functional_ops")
 export("ops.mapping", "foldl_v2=foldl foldr_v2=foldr scan_v2=scan", to="python.ops.functional_ops")
 export("kernels.tensor_list", "", to="python.ops.tensor_array_grad python.ops.control_flow_grad")
+export(
+    "ops.lists",
+    """empty_tensor_list tensor_list_reserve tensor_list_from_tensor tensor_list_get_item tensor_list_pop_back
+    tensor_list_gather tensor_list_scatter tensor_list_stack tensor_list_concat tensor_list_split""",
+    to="python.ops.list_ops",
+)
