@@ -140,7 +140,7 @@ def _operand_gradient(x: Any, own: str, operands: list[Any], subscripts: list[st
 @Einsum.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
     subscripts, output = _parse(node.attrs["equation"])
-    grads = []
+    grads: list[Any] = []
     for index, x in enumerate(node.inputs):
         others = [1 - index] if len(subscripts) == 2 else []
         if not node.needs(index):

@@ -76,7 +76,7 @@ def Digamma(xp: ArrayModule, x: Array) -> Array:
 
 
 derivative(Lgamma, lambda x, y: Digamma(x))
-derivative(Digamma, lambda x, y: Polygamma(scalar_like(1, x), x))
+derivative(Digamma, lambda x, y: raw.Polygamma(scalar_like(1, x), x))
 
 
 def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:

@@ -49,7 +49,7 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
         value, dtype = convert(value, name="value"), dtypes.as_dtype(dtype).base_dtype
         if value.dtype.is_complex and dtype.is_complex:
             parts = [saturate_cast(part(value), dtype.real_dtype) for part in (real, imag)]
-            return complex(*parts, name=name)
+            return complex(parts[0], parts[1], name)
         value = real(value)
         source = value.dtype.base_dtype
         (own_low, own_high), (low, high) = _range_of(source), _range_of(dtype.real_dtype)

@@ -93,8 +93,8 @@ def MatrixSolve(xp: ArrayModule, matrix: Array, rhs: Array, *, adjoint: bool = F
 
 
 def _matrix_gradient(node: Operation, rhs_grad: Any) -> Any:
-    pair = (node.outputs[0], rhs_grad) if node.attrs["adjoint"] else (rhs_grad, node.outputs[0])
-    return -times(*pair, adjoint_b=True)
+    left, right = (node.outputs[0], rhs_grad) if node.attrs["adjoint"] else (rhs_grad, node.outputs[0])
+    return -times(left, right, adjoint_b=True)
 
 
 @MatrixSolve.gradient
