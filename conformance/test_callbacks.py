@@ -42,6 +42,18 @@ class CallbackTest(harness.Suite):
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "is double, but expects float"):
             tf.function(lambda: tf.numpy_function(lambda: 1.0, [], tf.float32))()
 
+    @parameterized.parameters(False, True)
+    def test_the_gradient_reaches_inputs_and_not_variables(self, traced):
+        weight, x = tf.Variable(2.0), tf.constant(3.0)
+
+        def scaled(x):
+            return tf.py_function(lambda a, b: weight * a + b, [x, x], tf.float32)
+
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.function(scaled)(x) if traced else scaled(x)
+        self.assertEqual(tape.gradient(y, [x, weight]), [3.0, None])
+
     def test_the_gradient_does_not_call_the_function_again(self):
         calls = []
 

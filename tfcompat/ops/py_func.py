@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.autodiff.tape import GradientTape
+from tfcompat.autodiff.tape import GradientTape, record_custom
 from tfcompat.core import context, dtypes, nest, raw
 from tfcompat.core.arrays import Array, Opaque
 from tfcompat.core.cell import eager_store
@@ -110,20 +110,18 @@ def _py_function(func: Any, inp: Any, Tout: Any, name: str | None) -> Any:
     def on_tensors(*tensors: Any) -> list[Any]:
         remaining = iter(tensors)
         returned = func(*[spec.from_tensors(remaining) for spec in in_specs])
+        if isinstance(returned, (list, tuple)):
+            returned = returned[: len(wanted)]  # TensorFlow drops the rest too
         results = _as_results(returned, len(wanted)) if wanted else []
         return [tensor for pair in zip(wanted, results) for tensor in _result_tensors(func, *pair)]
 
     inputs = [tensor for spec, value in zip(in_specs, values) for tensor in spec.to_tensors(value)]
     if context.executing_eagerly():
-        try:
-            outputs = on_tensors(*inputs)
-        except Exception as error:
-            raise callbacks.as_op_error(error)  # noqa: B904 - it sets the cause
+        outputs = _call_eagerly(on_tensors, inputs)
     else:
         out_dtypes = [part.dtype for spec in wanted for part in spec.flatten()]
-        outputs = _add_op(
-            raw.EagerPyFunc, _EagerCallback(on_tensors, [x.dtype for x in inputs]), inputs, out_dtypes, name
-        )
+        callback = _EagerCallback(on_tensors, [tensor.dtype for tensor in inputs])
+        outputs = _add_op(raw.EagerPyFunc, callback, inputs, out_dtypes, name)
         if isinstance(outputs, Operation):
             return outputs
     remaining = iter(outputs)
@@ -142,42 +140,60 @@ def _is_differentiable(tensor: Any) -> bool:
     return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
+class _Recording:
+    """One call of a function, on a tape of its own: its gradient reaches its inputs, and not variables."""
+
+    def __init__(self, function: Callable[..., list[Any]], inputs: Sequence[Any]) -> None:
+        self.inputs = [EagerTensor(tensor.array, tensor.dtype) for tensor in inputs]  # one may be passed twice
+        with context.stop_recording(), GradientTape(persistent=True, watch_accessed_variables=False) as self._tape:
+            self._tape.watch(list(filter(_is_differentiable, self.inputs)))
+            self.outputs = function(*self.inputs)
+
+    def backward(self, *grads: Any) -> list[Any]:
+        seeded = [(y, grad) for y, grad in zip(self.outputs, grads) if grad is not None and _is_differentiable(y)]
+        sources = list(filter(_is_differentiable, self.inputs))
+        found = iter(self._tape.gradient([y for y, _ in seeded], sources, [grad for _, grad in seeded], "zero"))
+        return [convert(next(found)) if _is_differentiable(tensor) else None for tensor in self.inputs]
+
+
+def _call_eagerly(function: Callable[..., list[Any]], inputs: Sequence[Any]) -> list[Any]:
+    try:
+        if not context.state.recorders:
+            return function(*inputs)
+        recording = _Recording(function, inputs)
+    except Exception as error:
+        raise callbacks.as_op_error(error)  # noqa: B904 - it sets the cause
+    outputs = [EagerTensor(tensor.array, tensor.dtype) for tensor in recording.outputs]
+    record_custom(inputs, outputs, recording.backward)
+    return outputs
+
+
 class _EagerCallback:
-    """Runs a function on eager tensors under a tape, which it keeps for the gradient of the last call."""
+    """What a node calls. It keeps the recording of its last call, for the gradient."""
 
     def __init__(self, function: Callable[..., list[Any]], in_dtypes: Sequence[DType]) -> None:
         self._function, self._in_dtypes = function, [dtype.base_dtype for dtype in in_dtypes]
-        self._last: tuple[Any, Sequence[Any], list[Any]] | None = None
-
-    def _record(self, inputs: Sequence[Any]) -> tuple[Any, Sequence[Any], list[Any]]:
-        with GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch([tensor for tensor in inputs if _is_differentiable(tensor)])
-            return tape, inputs, self._function(*inputs)
+        self._last: _Recording | None = None
 
     def __call__(self, arrays: list[Array]) -> list[Array]:
         # The executor may use an input's buffer again, and the function may keep what it is given.
         arrays = [array if isinstance(array, Opaque) else np.array(array) for array in arrays]
         with _as_in_eager_code():
-            self._last = record = self._record([EagerTensor(*pair) for pair in zip(arrays, self._in_dtypes)])
-            return [x.array if isinstance(x.array, Opaque) else x.host_array() for x in record[2]]
+            self._last = made = _Recording(self._function, [EagerTensor(*x) for x in zip(arrays, self._in_dtypes)])
+            return [x.array if isinstance(x.array, Opaque) else x.host_array() for x in made.outputs]
 
     def gradient(self, node: Any, grads: Sequence[Any]) -> list[Any]:
-        count = len(node.inputs)
+        count, results = len(node.inputs), len(grads)
         sources = [index for index, tensor in enumerate(node.inputs) if _is_differentiable(tensor)]
-        targets = [i for i, grad in enumerate(grads) if grad is not None and _is_differentiable(node.outputs[i])]
+        targets = [index for index, grad in enumerate(grads) if grad is not None]
 
         def backward(*tensors: Any) -> list[Any]:
-            record, self._last = self._last, None
-            if record is None or not all(np.array_equal(a.array, b.array) for a, b in zip(record[1], tensors)):
-                record = self._record(tensors[:count])
-            tape, inputs, outputs = record
-            found = tape.gradient(
-                [outputs[i] for i in targets],
-                [inputs[i] for i in sources],
-                list(tensors[count : count + len(targets)]),
-                "zero",
-            )
-            return [convert(grad) for grad in found]
+            made = self._last
+            if made is None or not all(np.array_equal(a.array, b.array) for a, b in zip(made.inputs, tensors)):
+                made = _Recording(self._function, tensors[:count])  # an earlier iteration of a loop
+            given = dict(zip(targets, tensors[count:]))
+            found = made.backward(*[given.get(index) for index in range(results)])
+            return [found[index] for index in sources]
 
         # The outputs are inputs only so that this runs after the forward call.
         inputs = [*node.inputs, *(grads[i] for i in targets), *node.outputs]
