@@ -53,9 +53,7 @@ class EagerVariableTest(harness.Suite):
 
     def test_creators_run_from_the_inside_out(self):
         def suffix(text):
-            return tf.variable_creator_scope(
-                lambda create, **kwargs: create(**kwargs | {"name": kwargs["name"] + text})
-            )
+            return tf.variable_creator_scope(lambda create, name, **rest: create(name=name + text, **rest))
 
         with suffix("_outer"), suffix("_inner"):
             self.assertEqual(tf.Variable(0, name="v").name, "v_inner_outer:0")
@@ -96,8 +94,9 @@ class GraphVariableTest(harness.Suite):
         with self.assertRaises(tf.errors.FailedPreconditionError):
             self.sess.run(v)
         v.load(4.0, self.sess)
-        self.assertEqual(self.sess.run(v1.Variable.from_proto(v.to_proto()).assign_add(1.0)), 5)
+        self.assertEqual(self.sess.run(type(v).from_proto(v.to_proto()).assign_add(1.0)), 5)
 
+    @backend.needs_tensorflow("1.15")
     def test_an_initializer_may_read_an_uninitialized_reference_variable(self):
         first = v1.Variable(2.0, use_resource=False)
         second = v1.Variable(first * 3 + 1, use_resource=False)
@@ -138,7 +137,7 @@ class GraphVariableTest(harness.Suite):
 
     def test_partitions(self):
         values = np.arange(10, dtype=np.float32).reshape(5, 2)
-        whole = v1.get_variable("p", initializer=values, partitioner=v1.fixed_size_partitioner(2))
+        whole = v1.get_variable("p", [5, 2], initializer=values, partitioner=v1.fixed_size_partitioner(2))
         self.assertEqual([part._save_slice_info.spec for part in whole], ["5 2 0,3:0,2", "5 2 3,2:0,2"])
         self.sess.run(v1.global_variables_initializer())
         self.assertAllEqual(self.sess.run(tf.convert_to_tensor(whole)), values)

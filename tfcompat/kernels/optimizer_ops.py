@@ -103,7 +103,7 @@ class _Update:
 
 
 def update_rule(states: int, ref: bool = True, sparse: bool = True) -> Callable[[Rule], Rule]:
-    """Decorator. The rule takes `xp` and the op's inputs, of which the first `states` are variables; it returns those."""
+    """Decorator. The rule takes `xp` and the op's inputs, and returns the first `states` of them, updated."""
 
     def register(rule: Rule) -> Rule:
         for resource in (True, False)[: 1 + ref]:

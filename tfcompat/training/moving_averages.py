@@ -55,7 +55,7 @@ def weighted_moving_average(
         for label, like, sample in (("value_times_weight", value, value * weight), ("weight", weight, weight)):
             variable = get_variable(label, like.shape, like.dtype, Zeros(), trainable=False, collections=collections)
             averages.append(assign_moving_average(variable, sample, decay, zero_debias=False))
-        return (arithmetic.truediv if truediv else arithmetic.divide)(*averages, name=scope.name)
+        return (arithmetic.truediv if truediv else arithmetic.divide)(averages[0], averages[1], name=scope.name)
 
 
 class ExponentialMovingAverage:

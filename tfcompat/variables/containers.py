@@ -230,7 +230,7 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
         self.extend(values)
         return self
 
-    def __imul__(self, count: Any) -> ListWrapper:
+    def __imul__(self, count: Any) -> ListWrapper:  # type: ignore[misc]
         if count <= 0:
             self.clear()
         self.extend(self._storage * (count - 1))

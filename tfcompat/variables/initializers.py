@@ -87,7 +87,8 @@ def orthogonal(gain: Any, draws: Any, shape: Any, dtype: Any, seed: Any) -> Any:
 def identity(gain: Any, shape: Any, full_shape: Any, offset: Any, dtype: Any) -> Any:
     if len(full_shape) != 2:
         raise ValueError(f"Identity matrix initializer can only be used for 2D matrices. Received shape={shape}")
-    ones = np.eye(*sizes_of(shape), k=offset[0] - offset[1], dtype=dtypes.as_dtype(dtype).base_dtype.numpy)
+    rows, columns = sizes_of(shape)
+    ones = np.eye(rows, columns, k=offset[0] - offset[1], dtype=dtypes.as_dtype(dtype).base_dtype.numpy)
     return gain * convert(ones)
 
 
@@ -213,8 +214,9 @@ class Identity(Initializer):
         self.gain, self.dtype = gain, float_dtype(dtype)
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
-        where = (shape, (0, 0)) if partition_info is None else (partition_info.full_shape, partition_info.var_offset)
-        return identity(self.gain, shape, *where, dtype or self.dtype)
+        part = partition_info
+        full_shape, offset = (shape, (0, 0)) if part is None else (part.full_shape, part.var_offset)
+        return identity(self.gain, shape, full_shape, offset, dtype or self.dtype)
 
 
 def lecun_normal(seed: Any = None) -> VarianceScaling:

@@ -74,10 +74,6 @@ def slices(full: list[int], partitions: list[int]) -> Iterator[tuple[list[int], 
         yield offset, shape
 
 
-def slice_of(whole: Any, offset: list[int], shape: list[int]) -> Any:
-    return raw.Slice(whole, offset, shape)
-
-
 class PartitionedVariable:
     """A list of variables that ops take as their concatenation."""
 

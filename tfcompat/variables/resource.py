@@ -52,6 +52,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     _cached_value: Any = None
     _is_initialized_op: Any = None
     _validate_shape = True
+    _unique_id: Any
 
     def __init__(
         self,

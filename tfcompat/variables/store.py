@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tfcompat.core import dtypes
+from tfcompat.core import dtypes, raw
 from tfcompat.core.context import executing_eagerly, executing_eagerly_outside_functions, get_default_graph
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import fn_args, has_kwargs
@@ -160,7 +160,8 @@ class VariableStore:
         shape = TensorShape(shape)
         whole = None
         if initializer is not None and not callable(initializer):
-            whole = initializer if isinstance(initializer, TensorLike) else convert(initializer, dtype)
+            with op_scope(f"{name}/PartitionedInitializer/"):
+                whole = initializer if isinstance(initializer, TensorLike) else convert(initializer, dtype)
             shape, dtype = shape.merge_with(whole.shape), whole.dtype.base_dtype
         partitions = None if reuse and partitioner is None else partitioned.partitions_of(partitioner, shape, dtype)
         if (found := _existing(self._partitioned_vars, name, shape, dtype, reuse)) is not None:
@@ -176,7 +177,7 @@ class VariableStore:
                 f"{name}/part_{index}",
                 size if whole is None else None,
                 dtype,
-                initializer if whole is None else partitioned.slice_of(whole, offset, size),
+                initializer if whole is None else _slice_of(whole, offset, size, f"{name}/part_{index}"),
                 reuse=reuse,
                 partition_info=partitioned.PartitionInfo(full, offset),
                 **options,
@@ -187,6 +188,11 @@ class VariableStore:
         if self._keeps_variables():
             self._partitioned_vars[name] = variable
         return variable
+
+
+def _slice_of(whole: Any, offset: list[int], size: list[int], name: str) -> Any:
+    with op_scope(f"{name}/PartitionedInitializer/"):
+        return raw.Slice(whole, offset, size)
 
 
 def _existing(known: dict[str, Any], name: str, shape: TensorShape, dtype: Any, reuse: Any) -> Any:

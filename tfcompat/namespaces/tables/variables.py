@@ -19,7 +19,6 @@ export(
     to=_VARIABLES,
 )
 export("variables.creators", "variable_creator_scope", to="tf python.ops.variable_scope")
-export("variables.creators", "variable_creator_scope", to="v2.__internal__")
 export("variables.creators", "default_variable_creator", to="python.ops.ref_variable python.ops.variable_scope")
 export("variables.creators", "default_variable_creator_v2", to=f"{_RESOURCE} python.ops.variable_scope")
 export("variables.reference", "RefVariable", to=f"{_VARIABLES} python.ops.ref_variable")
