@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,23 +110,19 @@ class _CodeBase:
                 break
         return name
 
-    def _tensorflow_uses(self, file: Path) -> list[tuple[int | None, Use]]:
-        followed = functools.cache(self._followed)
+    def _tensorflow_uses(self, file: Path, followed: Callable[[str], str]) -> list[tuple[int | None, Use]]:
         uses = ((cell, use._replace(name=followed(use.name))) for cell, scan in self._scans[file] for use in scan.uses)
         return [(cell, use) for cell, use in uses if source_scan.tensorflow_name(use.name)]
 
     def check(self, forced_dialect: int | None) -> None:
-        uses = {file: found for file in self._scans if (found := self._tensorflow_uses(file))}
+        followed = functools.cache(self._followed)
+        uses = {file: found for file in self._scans if (found := self._tensorflow_uses(file, followed))}
         assigned = {
             self._followed(name) for scans in self._scans.values() for _, scan in scans for name in scan.assigned
         }
-        overall = dialect.Evidence()
+        dialects = dialect.of_files({file: [use for _, use in found] for file, found in uses.items()})
         for file, found in uses.items():
-            overall.add(str(file), (use for _, use in found))
-        for file, found in uses.items():
-            own = dialect.Evidence()
-            own.add(str(file), (use for _, use in found))
-            tf = self._report.dialects[str(file)] = forced_dialect or (own if own.lead else overall).choice().tf
+            tf = self._report.dialects[str(file)] = forced_dialect or dialects[file]
             reported = set()
             for cell, use in found:
                 missing = _first_missing(tf, source_scan.tensorflow_name(use.name))

@@ -1,5 +1,7 @@
 """Tells a TensorFlow 1 program from a TensorFlow 2 one by the names that it uses."""
 
+import collections
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -26,6 +28,7 @@ class Choice(NamedTuple):
     reason: str
 
 
+@functools.cache
 def _only_in(name: str) -> tuple[int, str] | None:
     """The one version that has `tf.<name>`, and the part of the name that says so."""
     parts = name.split(".")
@@ -72,6 +75,20 @@ class Evidence:
         if self._placeholder and not self._enters_graph_mode:
             return Choice(1, f"a placeholder outside any graph at {self._placeholder}")
         return Choice(2, "no name that only TensorFlow 1 has")
+
+
+def of_files(uses: dict[Path, list[Use]]) -> dict[Path, int]:
+    """The dialect of each file in a code base. One that fits both follows the nearest folder that does not."""
+    evidence: dict[Path, Evidence] = collections.defaultdict(Evidence)
+    places = {file: [file.absolute(), *file.absolute().parents] for file in uses}
+    for file, found in uses.items():
+        distinct = {use._replace(line=0) for use in found}
+        for place in places[file]:
+            evidence[place].add(file.name, distinct)
+    return {
+        file: next((evidence[place] for place in around if evidence[place].lead), evidence[around[-1]]).choice().tf
+        for file, around in places.items()
+    }
 
 
 def module_files(dotted: str, folders: Iterable[Path]) -> Iterator[Path]:

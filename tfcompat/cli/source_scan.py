@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import dataclasses
 import warnings
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-_PROBE_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_ABSENCE_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 _VERSION_TESTS = ("version", "hasattr", "tf2", "tf1", "tf_2", "tf_1", "is_v1", "is_v2", "type_checking")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 class Use(NamedTuple):
@@ -42,18 +42,12 @@ def scan(source: str | bytes, aliases: dict[str, str] | None = None) -> Scan:
         raise SyntaxError(str(error)) from None
 
 
-def _catches_absence(handler: ast.ExceptHandler) -> bool:
-    caught = [] if handler.type is None else [node.id for node in ast.walk(handler.type) if isinstance(node, ast.Name)]
-    # A broad handler around real work is no probe; `_is_probe` also looks at the size of the block.
-    return handler.type is None or bool(_PROBE_ERRORS.intersection(caught))
-
-
 def _is_probe(node: ast.Try) -> bool:
+    """Whether a `try` is there to find out if a name exists. A broad handler around real work is not."""
+    types = [handler.type or ast.Name("Exception") for handler in node.handlers]
+    caught = {each.id for expression in types for each in ast.walk(expression) if isinstance(each, ast.Name)}
     small = (node.body[-1].end_lineno or 0) - node.body[0].lineno < 5
-    names_the_error = any(
-        "Error" in ast.unparse(handler.type) for handler in node.handlers if handler.type and _catches_absence(handler)
-    )
-    return names_the_error or (small and any(map(_catches_absence, node.handlers)))
+    return bool(caught & _ABSENCE_ERRORS) or (small and bool(caught & {"Exception", "BaseException"}))
 
 
 class _Scanner:
@@ -92,36 +86,39 @@ class _Scanner:
         self.result.uses.append(Use(name, node.lineno, self.guarded))
 
     def visit(self, node: ast.AST) -> None:
-        if isinstance(node, ast.Name):
-            if isinstance(node.ctx, ast.Store):
-                self.scope.pop(node.id, None)
-        elif isinstance(node, ast.Constant):
-            pass
-        elif isinstance(node, ast.Attribute) and (name := self.dotted(node)):
-            if isinstance(node.ctx, ast.Load):
-                self.use(name, node)
-            else:
-                self.result.assigned.add(name)
-        elif isinstance(node, ast.Assign):
-            self.assign(node)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            self.imports(node)
-        elif isinstance(node, _FUNCTIONS):
-            self.visit_all([*getattr(node, "decorator_list", ()), node.args])
-            self.waiting.append((node, self.scope, self.guarded))
-        elif isinstance(node, ast.ClassDef):
-            self.class_body(node)
-        elif isinstance(node, ast.If | ast.IfExp):
-            test = ast.unparse(node.test).lower()
-            self.visit_all(list(ast.iter_child_nodes(node)), any(word in test for word in _VERSION_TESTS))
-        elif isinstance(node, ast.Try):
-            self.try_block(node)
+        _VISITORS.get(type(node), _Scanner.children)(self, node)
+
+    def children(self, node: ast.AST) -> None:
+        for value in vars(node).values():
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST):
+                    self.visit(child)
+
+    def name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Store):
+            self.scope.pop(node.id, None)
+
+    def attribute(self, node: ast.Attribute) -> None:
+        if (name := self.dotted(node)) is None:
+            self.visit(node.value)
+        elif isinstance(node.ctx, ast.Load):
+            self.use(name, node)
         else:
-            if isinstance(node, ast.Call) and self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
-                constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
-                self.result.added_paths += [value for value in constants if isinstance(value, str)]
-            for child in ast.iter_child_nodes(node):
-                self.visit(child)
+            self.result.assigned.add(name)
+
+    def call(self, node: ast.Call) -> None:
+        if self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
+            constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+            self.result.added_paths += [value for value in constants if isinstance(value, str)]
+        self.visit_all([node.func, *node.args, *node.keywords])
+
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
+        self.visit_all([*getattr(node, "decorator_list", ()), node.args])
+        self.waiting.append((node, self.scope, self.guarded))
+
+    def branches(self, node: ast.If | ast.IfExp) -> None:
+        words = " ".join(getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node.test)).lower()
+        self.visit_all(list(ast.iter_child_nodes(node)), any(word in words for word in _VERSION_TESTS))
 
     def class_body(self, node: ast.ClassDef) -> None:
         """What a class binds is not in scope outside it, nor in its methods."""
@@ -161,6 +158,20 @@ class _Scanner:
                 top = name.partition(".")[0]
                 self.scope[top] = top
             self.use(name.removesuffix(".*") or ".", alias)
+
+
+_VISITORS: dict[type, Callable[[_Scanner, Any], None]] = {
+    ast.Assign: _Scanner.assign,
+    ast.Attribute: _Scanner.attribute,
+    ast.Call: _Scanner.call,
+    ast.ClassDef: _Scanner.class_body,
+    ast.Constant: lambda scanner, node: None,
+    ast.Name: _Scanner.name,
+    ast.Try: _Scanner.try_block,
+    **dict.fromkeys((ast.If, ast.IfExp), _Scanner.branches),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), _Scanner.imports),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda), _Scanner.function),
+}
 
 
 def tensorflow_name(name: str) -> str | None:

@@ -143,7 +143,7 @@ def deprecated(date: Any, instructions: str, warn_once: bool = True) -> Function
 
 def deprecated_args(date: Any, instructions: str, *names: Any, warn_once: bool = True) -> Function:
     """Warns when one of the named arguments is given. A `(name, value)` pair allows that one value."""
-    allowed = dict(name if isinstance(name, tuple) else (name, object()) for name in names)
+    allowed: dict[str, Any] = dict(name if isinstance(name, tuple) else (name, object()) for name in names)
     return _warning_when(
         lambda given: any(name in given and given[name] is not value for name, value in allowed.items()),
         date,

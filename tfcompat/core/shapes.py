@@ -175,6 +175,10 @@ class TensorShape:
         return None if self.static is None else [Dimension(size) for size in self.static]
 
     @property
+    def _v2_behavior(self) -> bool:
+        return switches.v2_shapes
+
+    @property
     def _dims(self) -> Static:
         return self.static
 

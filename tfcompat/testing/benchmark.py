@@ -54,7 +54,9 @@ class Benchmark:
             seconds.append(time.perf_counter() - start)
         median = statistics.median(seconds[burn_iters:])
         name = name or sys._getframe(1).f_code.co_name
-        report = dict(iters=min_iters, wall_time=median, extras=extras or {}, name=name, throughput=mbs / median)
+        report: dict[str, Any] = dict(
+            iters=min_iters, wall_time=median, extras=extras or {}, name=name, throughput=mbs / median
+        )
         self.report_benchmark(**report)
         return report
 
@@ -68,7 +70,7 @@ def benchmark_config() -> Any:
     return messages.ConfigProto()
 
 
-def _run_benchmarks(pattern: str, base: type = Benchmark) -> None:
+def _run_benchmarks(pattern: str, base: type[Benchmark] = Benchmark) -> None:
     for cls in base.__subclasses__():
         for name in dir(cls):
             if name.startswith("benchmark") and re.search(pattern, f"{cls.__module__}.{cls.__name__}.{name}"):

@@ -104,7 +104,7 @@ def combine(**kwargs: Any) -> list[Combination]:
 
 def times(*combined: list[Combination]) -> list[Combination]:
     """Every way to join one combination from each list."""
-    products = []
+    products: list[Combination] = []
     for parts in itertools.product(*combined):
         pairs = [pair for part in parts for pair in part.items()]
         products.append(collections.OrderedDict(pairs))

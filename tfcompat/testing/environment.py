@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import scopes
+from tfcompat.core import raw, scopes
+from tfcompat.runtime import devices
 
 Scope = contextlib.AbstractContextManager[Any]
 
@@ -37,8 +38,6 @@ def get_path_to_datafile(path: str) -> str:
 
 
 def gpu_device_name() -> str:
-    from tfcompat.runtime import devices
-
     return "/device:GPU:0" if devices.list_physical_devices("GPU") else ""
 
 
@@ -72,8 +71,6 @@ def force_cpu() -> Scope:
 
 
 def _reordered(value: Any, channels_first: bool) -> Any:
-    from tfcompat.core import raw
-
     is_tensor = hasattr(value, "get_shape")
     rank = value.shape.rank if is_tensor else len(value)
     order = [0, rank - 1, *range(1, rank - 1)] if channels_first else [0, *range(2, rank), 1]

@@ -1,6 +1,6 @@
 """Flags, logging and the Python utilities that old code imports."""
 
-from tfcompat.namespaces.table import export, export_module
+from tfcompat.namespaces.table import export, export_module, include
 
 _FLAGS = "v1.flags v1.app.flags python.platform.flags python.platform.app.flags"
 export("cli.flags", "FLAGS DEFINE_string DEFINE_boolean DEFINE_bool DEFINE_float DEFINE_integer", to=_FLAGS)
@@ -32,3 +32,9 @@ export("core.decorators", "deprecated deprecated_args deprecated_arg_values", to
 export("core.decorators", "tf_export=mark keras_export=mark estimator_export=mark", to="python.util.tf_export")
 export("core.decorators", "remove_undocumented=mark", to="python.util.all_util")
 export("contextlib", "contextmanager", to="python.util.tf_contextlib", foreign=True)
+
+# Private modules that TensorFlow builds its public ones from, and that old code imports in their place.
+include("v1", to="python.ops.standard_ops")
+include("v1.train", to="python.training.training")
+include("v1.nn", to="python.ops.nn")
+include("v1.image", to="python.ops.image_ops")
