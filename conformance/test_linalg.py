@@ -112,6 +112,14 @@ class LinalgTest(harness.Suite):
         case("expm", la.expm, [SQUARE * [[[0.1]], [[1.5]]]], scipy.linalg.expm, gradient=True),
         case("sqrtm", lambda x: la.sqrtm(gram(x)), [SQUARE[0]], lambda x: scipy.linalg.sqrtm(x @ x.T), gradient=True),
         case("logm", la.logm, [COMPLEX], scipy.linalg.logm, xla=False),
+        case(
+            "eigh_tridiagonal",
+            lambda a, b: la.eigh_tridiagonal(a, b, select="i", select_range=(1, 2)),
+            [SQUARE[0, 0], SQUARE[0, 1, :2]],
+            lambda a, b: scipy.linalg.eigvalsh_tridiagonal(a, b)[1:],
+            unknown_shapes=False,
+            xla=False,
+        ),
         case("pinv", la.pinv, [TALL.real], np.linalg.pinv),
         case("rank", la.matrix_rank, [np.ones((3, 3))], 1),
         case(

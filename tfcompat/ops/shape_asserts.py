@@ -43,13 +43,16 @@ def _rank_check(x: Any, count: int, is_open: bool, *options: Any) -> Any:
     return asserts.assert_rank_in(x, (0, 1), *options) if count <= 1 else asserts.assert_rank(x, count, *options)
 
 
+def _shape_tensor(x: Any) -> Any:
+    return raw.Cast(x.dense_shape, DstT="int32") if hasattr(x, "dense_shape") else raw.Shape(x)
+
+
 def _size(x: Any, axis: int) -> Any:
-    if x.dims is None:
-        return raw.SelectV2(
-            raw.Equal(raw.Rank(x), 0), 1, raw.ConcatV2([[1], raw.Shape(x), [1]], 0)[axis + (-1 if axis < 0 else 1)]
-        )
-    size = (x.dims or (1,))[axis]
-    return raw.Shape(x)[axis] if size is None else size
+    """An int if it is known. A scalar counts as having size 1."""
+    dims = x.shape.static
+    if dims is not None and (size := (dims or (1,))[axis]) is not None:
+        return size
+    return raw.ConcatV2([[1], _shape_tensor(x)] if axis < 0 else [_shape_tensor(x), [1]], 0)[axis]
 
 
 def assert_shapes(shapes: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
@@ -69,7 +72,7 @@ def assert_shapes(shapes: Any, data: Any = None, summarize: Any = None, message:
                 for axis, entry in enumerate(entries, -len(entries) if is_open else 0):
                     if entry is None or (isinstance(entry, str) and entry == "."):
                         continue
-                    size = x.dense_shape[axis] if hasattr(x, "dense_shape") else _size(x, axis)
+                    size = _size(x, axis)
                     if (number := _as_number(entry)) is not None:
                         wanted, source = number, "Specified explicitly"
                     else:
@@ -92,8 +95,7 @@ def _size_check(x: Any, label: str, axis: int, size: Any, wanted: Any, wording: 
             f"{lead}{source}.  Tensor {label} dimension {axis} must have size {int(wanted)}.  "
             f"Received size {int(size)}, shape {x.shape}"
         )
-    size, wanted = (raw.Cast(each, DstT="int32") for each in (size, wanted))
-    shape = x.dense_shape if hasattr(x, "dense_shape") else raw.Shape(x)
+    shape = _shape_tensor(x)
     described = [lead, source, f"Tensor {label} dimension", axis, "must have size", wanted, "Received shape: ", shape]
     return [asserts.Assert(raw.Equal(size, wanted), described if data is None else data, summarize)]
 

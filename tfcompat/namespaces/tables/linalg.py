@@ -20,7 +20,11 @@ export(
 )
 export("ops.linalg.solving", "trace", to="v1 python.ops.math_ops")
 
-export("ops.linalg.decompositions", "cholesky eigh eigvalsh expm logm lu normalize qr sqrtm svd", to=_LINALG)
+export(
+    "ops.linalg.decompositions",
+    "cholesky eigh eigh_tridiagonal eigvalsh expm logm lu normalize qr sqrtm svd",
+    to=_LINALG,
+)
 export("ops.linalg.decompositions", "cholesky qr svd self_adjoint_eig=eigh self_adjoint_eigvals=eigvalsh", to=_OLD)
 export("ops.linalg.decompositions", "eig eigvals", to="v2 v2.linalg python.ops.linalg_ops")
 export("ops.linalg.decompositions", "matrix_square_root=sqrtm", to="tf")

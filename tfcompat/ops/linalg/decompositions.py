@@ -45,6 +45,34 @@ def eigvalsh(tensor: Any, name: str | None = None) -> Any:
     return raw.SelfAdjointEigV2(tensor, compute_v=False, name=name)[0]
 
 
+def eigh_tridiagonal(
+    alpha: Any,
+    beta: Any,
+    eigvals_only: bool = True,
+    select: str = "a",
+    select_range: Any = None,
+    tol: Any = None,
+    name: str | None = None,
+) -> Any:
+    """For the diagonal `alpha` and superdiagonal `beta`. It works on the dense matrix, to full precision."""
+    if select not in ("a", "i", "v"):
+        raise ValueError("select must have a value in {'a', 'i', 'v'}.")
+    if select != "a" and select_range[0] > select_range[1]:
+        raise ValueError("Got empty range in select_range.")
+    with op_scope(name, "eigh_tridiagonal", [alpha, beta]):
+        alpha = convert(alpha, name="alpha")
+        beta = convert(beta, alpha.dtype.base_dtype, "beta")
+        values, vectors = eigh(raw.MatrixDiag(alpha) + raw.Pad(raw.MatrixDiag(conj(beta)), [[1, 0], [0, 1]]))
+        values = casting.real(values)
+        if select != "a":
+            low, high = select_range
+            chosen = (
+                raw.Range(low, high + 1, 1) if select == "i" else raw.Where((values > low) & (values <= high))[:, 0]
+            )
+            values, vectors = raw.GatherV2(values, chosen, 0), raw.GatherV2(vectors, chosen, 1)
+        return values if eigvals_only else (values, vectors)
+
+
 def eig(tensor: Any, name: str | None = None) -> Any:
     tensor = convert(tensor)
     return tuple(raw.Eig(tensor, Tout=complex_dtype(tensor.dtype), name=name))
