@@ -7,36 +7,44 @@ from tfcompat.core import dtypes, errors, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
+from tfcompat.core.overloads import overloadable
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.tensor import Tensor, TensorLike
 from tfcompat.ops.dropout import dropout as dropout
 from tfcompat.ops.dropout import dropout_v1 as dropout_v1
 
 
+@overloadable
 def relu(features: Any, name: str | None = None) -> Any:
     return raw.Relu(features, name=name)
 
 
+@overloadable
 def elu(features: Any, name: str | None = None) -> Any:
     return raw.Elu(features, name=name)
 
 
+@overloadable
 def selu(features: Any, name: str | None = None) -> Any:
     return raw.Selu(features, name=name)
 
 
+@overloadable
 def softplus(features: Any, name: str | None = None) -> Any:
     return raw.Softplus(features, name=name)
 
 
+@overloadable
 def softsign(features: Any, name: str | None = None) -> Any:
     return raw.Softsign(features, name=name)
 
 
+@overloadable
 def relu6(features: Any, name: str | None = None) -> Any:
     return raw.Relu6(features, name=name)
 
 
+@overloadable
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Any:
     with op_scope(name, "LeakyRelu", [features, alpha]) as name:
         features = convert(features, name="features")
@@ -58,6 +66,7 @@ def crelu_v1(features: Any, name: str | None = None, axis: Any = -1) -> Any:
     return crelu(features, axis, name)
 
 
+@overloadable
 def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Any:
     with op_scope(name, "Gelu", [features]):
         x = convert(features, name="features")
@@ -68,6 +77,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> A
         return 0.5 * x * raw.Erfc(-x * math.sqrt(0.5))
 
 
+@overloadable
 def swish(features: Any, beta: Any = 1.0) -> Any:
     features = convert(features, name="features")
     if isinstance(beta, (int, float)) and beta == 1:
@@ -108,6 +118,7 @@ def along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> A
     return tuple(map(swapped_back, results)) if isinstance(results, tuple) else swapped_back(results)
 
 
+@overloadable
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
     return along_axis(raw.Softmax, logits, axis, name)
 
@@ -116,6 +127,7 @@ def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
     return along_axis(raw.LogSoftmax, logits, axis, name)
 
 
+@overloadable
 def softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
     return softmax(logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
 

@@ -204,7 +204,7 @@ def conv_transpose(
             )
         rank = convert(output_shape).dims[0] if is_tensor(output_shape) else len(output_shape)
         if rank not in (3, 4, 5):
-            raise ValueError(f"`output_shape` must be of length 3, 4 or 5. Received: output_shape={output_shape}")
+            raise ValueError(f"`output_shape` must be of length 3, 4 or 5. Received: {output_shape} of length {rank}.")
         transpose: Any = (conv1d_transpose, conv2d_transpose, conv3d_transpose)[rank - 3]
         return transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
 

@@ -83,6 +83,7 @@ class Convolution:
         data_format: str | None = None,
         num_spatial_dims: int | None = None,
     ) -> None:
+        self.num_batch_dims = len(input_shape) - len(filter_shape) + 1 if input_shape and filter_shape else 1
         self._settings = strides, padding, data_format, dilation_rate, name
 
     def __call__(self, inp: Any, filter: Any) -> Any:

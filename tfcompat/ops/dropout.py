@@ -7,6 +7,7 @@ from typing import Any
 from tfcompat.core import raw
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.decorators import deprecated_argument_lookup
+from tfcompat.core.overloads import overloadable
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.ops import random, random_seed
@@ -64,6 +65,7 @@ def _drop(
         return result
 
 
+@overloadable
 def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: str | None = None) -> Any:
     """Zeroes each element with probability `rate`, and scales up the rest to keep the expected sum."""
 
@@ -74,6 +76,7 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: 
     return _drop(x, rate, noise_shape, sample, lambda: random_seed.get_seed(seed), name, "dropout")
 
 
+@overloadable
 def dropout_v1(
     x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: str | None = None, rate: Any = None
 ) -> Any:
@@ -89,6 +92,7 @@ def dropout_v1(
     return dropout(x, rate, noise_shape, seed, name)
 
 
+@overloadable
 def stateless_dropout(
     x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
 ) -> Any:

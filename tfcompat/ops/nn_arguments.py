@@ -49,6 +49,11 @@ def padding_attrs(padding: Any, pairs: int = 4) -> dict[str, Any]:
     return {"padding": "EXPLICIT", "explicit_paddings": tuple(size for pair in padding for size in pair)}
 
 
+def convert_padding(padding: Any, expected_length: int = 4) -> tuple[str, list[int]]:
+    attrs = padding_attrs(padding, expected_length)
+    return attrs["padding"], list(attrs.get("explicit_paddings", ()))
+
+
 def sizes_of(x: Any, rank: int | None = None) -> list[Any]:
     """Each dimension: an int where it is known, else a scalar tensor."""
     if is_full(x.dims):

@@ -12,7 +12,6 @@ from tfcompat.core.arrays import Array
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by number of channels
 _PALETTE = 3
-_SUBTRACT_LEFT = 1  # a row filter
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -65,7 +64,10 @@ def encode(pixels: Array, compression: int) -> bytes:
         Image.fromarray(pixels[..., 0] if channels == 1 else pixels).save(buffer, "PNG", compress_level=compression)
         return buffer.getvalue()
     octets = np.ascontiguousarray(pixels, ">u2").view(np.uint8)
-    rows = np.insert(np.diff(octets, axis=1, prepend=np.uint8(0)).reshape(height, -1), 0, _SUBTRACT_LEFT, 1)
+    # Row filters 1 and 2 subtract the pixel to the left and the one above; each row takes the one that leaves less.
+    filtered = np.stack([np.diff(octets, axis=axis, prepend=np.uint8(0)).reshape(height, -1) for axis in (1, 0)])
+    choice = np.abs(filtered.view(np.int8).astype(int)).sum(2).argmin(0)
+    rows = np.column_stack([(choice + 1).astype(np.uint8), filtered[choice, np.arange(height)]])
     header = struct.pack(">IIBBBBB", width, height, 16, _COLOUR_TYPES[channels], 0, 0, 0)
     body = zlib.compress(rows.tobytes(), compression)
     return SIGNATURE + _chunk(b"IHDR", header) + _chunk(b"IDAT", body) + _chunk(b"IEND", b"")

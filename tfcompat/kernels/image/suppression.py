@@ -11,11 +11,13 @@ from tfcompat.core.checks import invalid
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, known_int, with_rank
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.nn.precision import widened
 
 Overlap = Callable[[int, Array], Array]  # of one box with some others
 
 
 def _iou_of(boxes: Array) -> Overlap:
+    boxes = widened(boxes)
     low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
     areas = (high - low).prod(1)
 

@@ -281,7 +281,7 @@ def _define_glimpse(name: str, always_from_centre: bool) -> None:
         at = offsets * extent if normalized else offsets
         if centered:
             at = (at / 2 if normalized or always_from_centre else at) + extent / 2
-        corners = (at - np.float32(size) / 2 if centered or always_from_centre else at).astype(int)
+        corners = (at - np.float32(size) / 2 if (centered and normalized) or always_from_centre else at).astype(int)
         result = np.empty((len(input), *size, input.shape[3]), np.float32)
         for image, glimpse, corner in zip(input, result, corners):
             first, last = (np.clip(edge, 0, input.shape[1:3]) for edge in (corner, corner + size))

@@ -21,10 +21,11 @@ from tfcompat.kernels.nn.windows import (
     from_last,
     output_sizes,
     to_last,
+    unimplemented,
     window_over,
 )
 
-_MULTIPLY_ADDS_PER_ELEMENT = 8  # a matrix product does about this many in the time of one element-wise operation
+_DEPTHWISE_SLOWDOWN = 8  # its multiply-adds do not run at the speed of a matrix product
 
 
 class Layout(NamedTuple):
@@ -35,6 +36,7 @@ class Layout(NamedTuple):
     padding: Any
     data_format: str
     depthwise: bool
+    refusal: str  # why it cannot run, if so; a graph may still be built with it
 
     def output_dims(self, input_dims: Dims, filter_dims: Dims) -> Dims:
         rank = len(self.strides) + 2
@@ -72,6 +74,8 @@ class Layout(NamedTuple):
                 )
 
     def _window(self, input_dims: Ints, filter_dims: Ints) -> Window:
+        if self.refusal:
+            raise unimplemented(self.refusal)
         sizes = to_last(input_dims, self.data_format)[1:-1]
         return window_over(sizes, filter_dims[:-2], self.strides, self.dilations, self.padding)
 
@@ -110,7 +114,7 @@ class Layout(NamedTuple):
 
     def cost(self, output_dims: Dims, filter_dims: Dims) -> int:
         products = math.prod(output_dims) * math.prod(filter_dims[: -2 if self.depthwise else -1])
-        return int(products if self.depthwise else products // _MULTIPLY_ADDS_PER_ELEMENT)
+        return int(products * _DEPTHWISE_SLOWDOWN if self.depthwise else products)
 
 
 def _check_groups(channels: int | None, depth: int | None, outputs: int | None) -> None:
@@ -134,7 +138,7 @@ def _check_groups(channels: int | None, depth: int | None, outputs: int | None) 
 def layout_of(
     rank: int, depthwise: bool, strides: Ints, padding: str, explicit_paddings: Ints, data_format: str, dilations: Ints
 ) -> Layout:
-    spatial = []
+    spatial, refusal = [], ""
     for name, values in (("strides", strides), ("dilations", dilations)):
         if len(values) != rank:
             raise ShapeError(
@@ -143,10 +147,10 @@ def layout_of(
             )
         batch, *middle, channel = to_last(values, data_format)
         if (batch, channel) != (1, 1):
-            raise ShapeError(f"Current implementation does not yet support {name} in the batch and depth dimensions.")
+            refusal = f"Current implementation does not yet support {name} in the batch and depth dimensions."
         spatial.append(tuple(middle))
     pairs = explicit_pairs(padding, explicit_paddings, rank, data_format)
-    return Layout(spatial[0], spatial[1], pairs, data_format, depthwise)
+    return Layout(spatial[0], spatial[1], pairs, data_format, depthwise, refusal)
 
 
 def _sizes(sizes: Array) -> Ints:
@@ -308,9 +312,9 @@ def _general_shape(x: Tensor, filters: Tensor, *, batch_dims: int, groups: int, 
 @op(
     inputs="input: T, filter: T",
     outputs="output: T",
-    attrs="T: floating|int32; strides: list(int); padding: 'SAME'|'VALID'|'EXPLICIT'; explicit_paddings: list(int) = [];"
-    "data_format: 'CHANNELS_FIRST'|'CHANNELS_LAST' = 'CHANNELS_LAST'; dilations: list(int) = []; batch_dims: int = 1;"
-    "groups: int = 1",
+    attrs="T: floating|int32; strides: list(int); padding: 'SAME'|'VALID'|'EXPLICIT';"
+    "explicit_paddings: list(int) = []; data_format: 'CHANNELS_FIRST'|'CHANNELS_LAST' = 'CHANNELS_LAST';"
+    "dilations: list(int) = []; batch_dims: int = 1; groups: int = 1",
     shape=_general_shape,
     cost=lambda x, filters: math.prod(x.dims) * math.prod(filters.dims[:-2]),
 )

@@ -54,6 +54,10 @@ class Pool(NamedTuple):
             raise unimplemented("Pooling is not yet supported on the batch dimension.")
         if self.ksize[-1] != 1 or self.strides[-1] != 1:
             raise unimplemented("Non-spatial pooling is not yet supported by this op.")
+        for pair, size in zip(() if isinstance(self.padding, str) else self.padding, self.ksize[1:]):
+            for side, amount in zip(("Left", "Right"), pair):
+                if amount >= size:
+                    raise ShapeError(f"{side} padding {amount} needs to be smaller than the window size {size}")
         sizes = to_last(dims, self.data_format)[1:-1]
         return window_over(sizes, self.ksize[1:-1], self.strides[1:-1], (1,) * len(sizes), self.padding)
 
@@ -66,18 +70,16 @@ class Pool(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def _pool(rank: int, ksize: Ints, strides: Ints, padding: str, explicit_paddings: Ints, data_format: str) -> Pool:
     if data_format == "NCHW_VECT_C":
-        raise ShapeError("The NCHW_VECT_C layout is not supported; use NHWC or NCHW.")
+        raise ShapeError("The NCHW_VECT_C layout is not supported for CPU devices or any other; use NHWC or NCHW.")
     for name, values in (("strides", strides), ("ksize", ksize)):
         if len(values) != rank:
             raise ShapeError(
                 f"The op requires the {name} attribute to contain {rank} values, but got: {len(values)}",
                 f"Sliding window {name} field must specify {rank} dimensions",
             )
-    if min(ksize) <= 0:
-        raise ShapeError(f"Sliding window ksize must be positive, but got {list(ksize)}")
+    if min(ksize) <= 0 or max(ksize) >= 2**31:
+        raise ShapeError(f"Sliding window ksize must be positive. Each ksize must be a positive int32 value: {ksize}")
     ksize, pairs = to_last(ksize, data_format), explicit_pairs(padding, explicit_paddings, rank, data_format)
-    if padding == "EXPLICIT" and any(max(pair) >= size for pair, size in zip(pairs, ksize[1:])):
-        raise ShapeError(f"The padding {pairs} needs to be smaller than the window size {ksize[1:-1]}")
     return Pool(ksize, to_last(strides, data_format), pairs, data_format)
 
 

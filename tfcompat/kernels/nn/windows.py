@@ -51,7 +51,7 @@ def explicit_pairs(padding: str, explicit_paddings: Sequence[int], rank: int, da
         count = len(explicit_paddings)
         raise ShapeError(f"explicit_paddings attribute must contain {2 * rank} values, but got: {count}")
     if min(explicit_paddings) < 0:
-        raise ShapeError("All elements of explicit_paddings must be nonnegative")
+        raise ShapeError("All elements of explicit_paddings must be nonnegative for every dimension")
     pairs = to_last(list(zip(explicit_paddings[::2], explicit_paddings[1::2])), data_format)
     if any(pairs[0] + pairs[-1]):
         raise ShapeError("Nonzero explicit padding in the batch or depth dimensions is not supported")

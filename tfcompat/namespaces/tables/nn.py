@@ -7,7 +7,7 @@ _BOTH = f"tf.nn {_INNER}"
 
 
 def _versioned(module: str, names: str) -> None:
-    """`name` is TensorFlow 2's signature and `name_v1` TensorFlow 1's. The inner modules call them `name_v2` and `name`."""
+    """`name` is TensorFlow 2's signature and `name_v1` TensorFlow 1's. Inner modules say `name_v2` and `name`."""
     for name in names.split():
         export(module, name, to="v2.nn")
         export(module, f"{name}={name}_v1", to=f"v1.nn {_INNER}")
@@ -75,6 +75,7 @@ export(
     to=f"v1.nn {_INNER}",
 )
 export("ops.convolution_v1", "Convolution conv3d_v1=conv3d", to=_INNER)
+export("ops.nn_arguments", "convert_padding", to=_INNER)
 export("ops.atrous", "with_space_to_batch", to=_BOTH)
 
 export("ops.pooling", "max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool3d", to=_BOTH)
@@ -110,9 +111,3 @@ export(
 export("ops.ctc", "ctc_loss_v3=ctc_loss ctc_loss_dense dense_labels_to_sparse", to=_OWN_CTC)
 
 export("ops.isotonic", "isotonic_regression", to=f"v2.nn {_INNER}")
-export(
-    "core.raw",
-    "data_format_dim_map=DataFormatDimMap data_format_vec_permute=DataFormatVecPermute "
-    "fused_pad_conv2d=FusedPadConv2D fused_resize_and_pad_conv2d=FusedResizeAndPadConv2D",
-    to=_INNER,
-)

@@ -119,7 +119,12 @@ def combined_non_max_suppression(
     name: str | None = None,
 ) -> Any:
     with op_scope(name, "combined_non_max_suppression"):
-        limits = max_output_size_per_class, convert(max_total_size), iou_threshold, score_threshold
+        limits = (
+            max_output_size_per_class,
+            convert(convert(max_total_size), dtypes.int32),
+            iou_threshold,
+            score_threshold,
+        )
         return raw.CombinedNonMaxSuppression(boxes, scores, *limits, pad_per_class, clip_boxes)
 
 

@@ -27,6 +27,9 @@ def flip_up_down(image: Any) -> Any:
 def _turned(image: Any, name: str | None = None) -> Any:
     if image.ndim not in (3, 4, None):
         raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
+    if image.ndim is None:
+        rank = raw.Rank(image)
+        return raw.Transpose(image, raw.ConcatV2([raw.Range(0, rank - 3, 1), rank + [-2, -3, -1]], 0), name=name)
     return raw.Transpose(image, [0, 2, 1, 3] if image.ndim == 4 else [1, 0, 2], name=name)
 
 
@@ -91,7 +94,7 @@ def pad_to_bounding_box_internal(
                 (right >= 0, "width must be <= target - offset"),
                 (below >= 0, "height must be <= target - offset"),
             ]
-            image = checked(image, conditions)
+            image = checked(image, [(ok, f"{text}. Paddings must be non-negative.") for ok, text in conditions])
         padded = raw.Pad(image, around(image, [0, 0], [offset_height, below], [offset_width, right]))
         padded.set_shape([*image.dims[:-3], *_static(target_height, target_width), image.dims[-1]])
         return padded
