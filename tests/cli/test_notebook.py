@@ -22,11 +22,11 @@ def test_a_notebook_runs_and_completes_names(tmp_path, monkeypatch):
     client.start_channels()
     try:
         client.wait_for_ready(timeout=120)
-        for cell in [*CELLS, "%config Completer.use_jedi = False"]:
+        for cell in CELLS:
             reply = client.execute(cell, reply=True, timeout=120)["content"]
             assert reply["status"] == "ok", "\n".join(reply["traceback"])
         matches = client.complete("tf.nn.rel", reply=True, timeout=120)["content"]["matches"]
-        assert any(match.endswith("relu6") for match in matches)
+        assert any(match.endswith("relu6") for match in matches), matches
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -139,3 +139,10 @@ def test_the_graph_gradient_checker_splits_complex_numbers(tf1):
     with tf1.Session():
         jacobians = tf1.test.compute_gradient(x, [1], x * (2 + 3j), [1])
     np.testing.assert_allclose(jacobians, [[[2, 3], [-3, 2]]] * 2)
+
+
+def test_an_assertion_in_a_function_is_made_when_it_runs(case):
+    check = tf.function(lambda x: case.assertAllEqual(x, [1]), autograph=False)
+    check(tf.constant([1]))
+    with pytest.raises(Exception, match="not equal"):
+        check(tf.constant([2]))

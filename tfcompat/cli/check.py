@@ -14,7 +14,7 @@ from tfcompat.cli import dialect, model_files, source_scan, sources
 from tfcompat.cli.source_scan import Scan, Use
 from tfcompat.core import errors
 from tfcompat.namespaces import importer
-from tfcompat.namespaces.namespace import Namespace
+from tfcompat.namespaces.namespace import Namespace, find_target
 
 REPORT_VERSION = 1
 _MOST_ALIAS_HOPS = 8
@@ -51,6 +51,9 @@ def _first_missing(tf: int, name: str) -> tuple[str, str] | None:
     for end, part in enumerate(parts, 1):
         if not isinstance(value, Namespace | type):
             break
+        target = end == len(parts) and isinstance(value, Namespace) and find_target(value, part)
+        if target and target.module.startswith("tfcompat."):
+            break  # importing it would only cost time
         try:
             value = getattr(value, part)
         except AttributeError as error:

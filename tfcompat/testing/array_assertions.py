@@ -1,16 +1,18 @@
 """The assertions of `tf.test.TestCase` that compare tensors and arrays."""
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from absl.testing import absltest
 
-from tfcompat.core import dtypes, nest, text
+from tfcompat.core import context, dtypes, nest, text
 from tfcompat.core.conversion import is_tensor
 from tfcompat.core.shapes import TensorShape
-from tfcompat.core.tensor import Tensor
+from tfcompat.core.tensor import Tensor, TensorLike
+from tfcompat.ops import py_func
 
 
 def _is_ragged(value: Any) -> bool:
@@ -36,6 +38,25 @@ def _differences(wrong: Any, a: np.ndarray, b: np.ndarray) -> str:
         f"{wrong.sum()} of {wrong.size} elements differ, first at {np.argwhere(wrong)[:5].tolist()}: "
         f"{a[wrong][:5].tolist()} against {b[wrong][:5].tolist()} ({a.dtype} and {b.dtype})"
     )
+
+
+def _also_in_functions(assertion: Callable[..., None]) -> Callable[..., None]:
+    """While a function is traced its tensors have no values, so the assertion is made each time that it runs."""
+
+    @functools.wraps(assertion)
+    def check(self: Any, *args: Any, **kwargs: Any) -> None:
+        if not context.inside_function():
+            return assertion(self, *args, **kwargs)
+        positions = [index for index, value in enumerate(args) if isinstance(value, TensorLike)]
+
+        def with_values(*values: Any) -> None:
+            known = dict(zip(positions, values))
+            with context.eager_mode():
+                assertion(self, *(known.get(index, value) for index, value in enumerate(args)), **kwargs)
+
+        py_func.py_func(with_values, [args[index] for index in positions], [])
+
+    return check
 
 
 class ArrayAssertions(absltest.TestCase):
@@ -83,6 +104,7 @@ class ArrayAssertions(absltest.TestCase):
         if not (isinstance(a, list | tuple) or isinstance(b, list | tuple)):
             self.assertEqual(getattr(a, "ragged_rank", 0), getattr(b, "ragged_rank", 0), msg)
 
+    @_also_in_functions
     def assertAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
         """The same shape and elements. NaN equals NaN, and text equals its UTF-8 bytes."""
         if _is_ragged(a) or _is_ragged(b):
@@ -96,6 +118,7 @@ class ArrayAssertions(absltest.TestCase):
         if np.any(wrong):
             self._fail_with(f"Arrays are not equal: {_differences(wrong, a, b)}", msg)
 
+    @_also_in_functions
     def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None) -> None:
         """The same structure and shapes, with `|a - b| <= atol + rtol * |b|` throughout."""
         if _is_ragged(a) or _is_ragged(b):
@@ -136,6 +159,7 @@ class ArrayAssertions(absltest.TestCase):
         except (ValueError, TypeError, NotImplementedError):  # uneven rows, or symbolic tensors
             return False
 
+    @_also_in_functions
     def assertAllCloseAccordingToType(
         self,
         a: Any,
@@ -162,10 +186,12 @@ class ArrayAssertions(absltest.TestCase):
             rtol, atol = max(rtol, relative), max(atol, absolute)
         self.assertAllClose(a, b, rtol=rtol, atol=atol, msg=msg)
 
+    @_also_in_functions
     def assertNotAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None) -> None:
         with self.assertRaises(AssertionError, msg=f"The two values are close at all elements. {msg or ''}"):
             self.assertAllClose(a, b, rtol, atol)
 
+    @_also_in_functions
     def assertNotAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
         with self.assertRaises(AssertionError, msg=f"The two values are equal at all elements. {msg or ''}"):
             self.assertAllEqual(a, b)
@@ -180,34 +206,42 @@ class ArrayAssertions(absltest.TestCase):
                 compare = self.assertDictEqual if isinstance(a[key], dict) else self.assertAllEqual
                 compare(a[key], b[key], f"at key {key!r}")
 
+    @_also_in_functions
     def assertNear(self, f1: Any, f2: Any, err: float, msg: Any = None) -> None:
         if not (f1 == f2 or abs(float(f1 - f2)) <= err):
             self._fail_with(f"{f1} != {f2} +/- {err}", msg)
 
+    @_also_in_functions
     def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: Any = None) -> None:
         self.assertEqual(len(farray1), len(farray2), msg)
         for first, second in zip(farray1, farray2):
             self.assertNear(float(np.asarray(first).item()), float(np.asarray(second).item()), err, msg)
 
+    @_also_in_functions
     def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: Any = None) -> None:
         self.assertLess(np.linalg.norm(ndarray1 - ndarray2), err, msg)
 
+    @_also_in_functions
     def assertAllGreater(self, a: Any, comparison_target: Any) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertGreater(np.min(a), target)
 
+    @_also_in_functions
     def assertAllGreaterEqual(self, a: Any, comparison_target: Any) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertGreaterEqual(np.min(a), target)
 
+    @_also_in_functions
     def assertAllLess(self, a: Any, comparison_target: Any) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertLess(np.max(a), target)
 
+    @_also_in_functions
     def assertAllLessEqual(self, a: Any, comparison_target: Any) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertLessEqual(np.max(a), target)
 
+    @_also_in_functions
     def assertAllInRange(
         self,
         target: Any,
@@ -225,10 +259,12 @@ class ArrayAssertions(absltest.TestCase):
             interval = f"{'[('[open_lower_bound]}{lower_bound}, {upper_bound}{'])'[open_upper_bound]}"
             self.fail(f"{len(outside)} element(s) are outside the range {interval}: {outside[:10]}")
 
+    @_also_in_functions
     def assertAllInSet(self, target: Any, expected_set: Any) -> None:
         if len(strays := np.setdiff1d(self._GetNdArray(target), list(expected_set))):
             self.fail(f"{len(strays)} unique element(s) are not in the set {expected_set}: {strays}")
 
+    @_also_in_functions
     def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
         self.assertEqual(self._GetNdArray(target).dtype, expected_dtype)
 

@@ -72,7 +72,7 @@ def _graph_jacobians(
     _require_floating("x", x.dtype)
     _require_floating("y", y.dtype)
     upstream = raw.Placeholder(dtype=y.dtype.base_dtype, shape=y_shape)
-    (gradient,) = gradients(raw.Identity(y), x, upstream)
+    (gradient,) = gradients(y, x, upstream)
 
     def backward(seed: np.ndarray) -> Any:
         return None if gradient is None else session.run(gradient, {**feeds, x: value, upstream: seed})
