@@ -94,8 +94,8 @@ def _filled_like(one: bool, tensor: Any, dtype: Any, name: str | None, optimize:
             return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
         if optimize and is_full(tensor.dims):
             return _filled(one, tensor.dims, dtype, scope)
-        if dtype is own and not one:
-            return raw.ZerosLike(tensor, name=scope)
+        if dtype is own:
+            return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
         return _filled(one, raw.Shape(tensor), dtype, scope)
 
 

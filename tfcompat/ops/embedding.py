@@ -17,7 +17,9 @@ _COMBINERS = {"sum": "SparseSegmentSum", "mean": "SparseSegmentMean", "sqrtn": "
 
 def _shards(params: Any) -> list[Any]:
     if params is None or (isinstance(params, (list, tuple)) and not params):
-        raise ValueError(f"Need at least one param: params must be specified and not be empty. Received: {params}")
+        raise ValueError(
+            f"Need at least one param: params must be specified, and params should not be empty. Received: {params}"
+        )
     if isinstance(params, list) or hasattr(params, "_variable_list"):
         return list(params)
     return [params]
@@ -97,6 +99,8 @@ def embedding_lookup_v1(
 ) -> Any:
     """With several shards, "mod" deals the ids out in turn, and "div" gives each shard a run of them."""
     if hasattr(ids, "with_flat_values"):
+        if not ids.dtype.is_integer:
+            raise ValueError(f"The values contained by the inputs have type {ids.dtype.name}; ids must be integers.")
         return ids.with_flat_values(lookup_and_transform(params, ids.flat_values, partition_strategy, name, max_norm))
     return lookup_and_transform(params, ids, partition_strategy, name, max_norm)
 

@@ -21,12 +21,14 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Any:
     if not isinstance(values, (list, tuple)):
         values = [values]
     if len(values) != 1:
+        if not values:
+            raise ValueError("List argument 'values' to 'ConcatV2' Op with length 0 shorter than minimum length 2.")
         return raw.ConcatV2(values, axis, name=name)
-    with op_scope(name, "concat", values) as scope:
+    with op_scope(name, "concat", values):
         convert(
             axis, dtypes.int32 if getattr(axis, "dtype", None) != dtypes.int64 else None, "concat_dim"
         ).shape.assert_has_rank(0)
-        return raw.Identity(values[0], name=scope)
+        return raw.Identity(values[0], name=name)
 
 
 def _check_axis(axis: int, rank: int) -> None:
@@ -40,7 +42,8 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
     if isinstance(values, (list, tuple)) and values and isinstance(values[0], Tensor):
         if values[0].dims is not None:
             _check_axis(axis, len(values[0].dims) + 1)
-        return raw.Pack(values, axis=axis, name=name)
+        if axis or executing_eagerly():
+            return raw.Pack(values, axis=axis, name=name)
     if axis == 0:
         try:
             return convert(values, None, name)
@@ -99,7 +102,7 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Any:
 
 
 def _is_plain_zero(value: Any) -> bool:
-    if isinstance(value, TensorLike) or np.ndim(value) or isinstance(value, (str, bytes)):
+    if isinstance(value, TensorLike) or np.ndim(value) or np.asarray(value).dtype.kind not in "biufc":
         return False
     return bool(value == 0) and not np.signbit(np.real(value))
 

@@ -15,7 +15,7 @@ from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import Dimension
 from tfcompat.core.static_values import known_value, partial_values
 from tfcompat.core.tensor import EagerTensor, Tensor, TensorLike
-from tfcompat.ops import gathering
+from tfcompat.ops import creation, gathering
 
 newaxis = None
 VALID_INDICES = (
@@ -156,8 +156,7 @@ def strided_slice(
     masks = {"begin_mask": begin_mask, "end_mask": end_mask, "ellipsis_mask": ellipsis_mask}
     masks |= {"new_axis_mask": new_axis_mask, "shrink_axis_mask": shrink_axis_mask}
     if strides is None:
-        begin = convert(begin)
-        strides = raw.Fill(raw.Shape(begin), convert(1, begin.dtype), name="ones_like")
+        strides = creation.ones_like(begin)
     result = raw.StridedSlice(input_, begin, end, strides, name=name, **masks)
 
     def assign(value: Any, name: str | None = None) -> Any:

@@ -64,8 +64,10 @@ def argsort(
 
 
 def _as_rows(tensor: Tensor) -> Any:
+    if tensor.ndim in (1, 2):
+        return tensor if tensor.ndim == 2 else raw.ExpandDims(tensor, 0)
     shape = shaping.shape(tensor)
-    return tensor if tensor.ndim == 2 else raw.Reshape(tensor, [raw.Prod(shape[:-1], 0), shape[-1]])
+    return raw.Reshape(tensor, [raw.Prod(shape[:-1], 0), shape[-1]])
 
 
 def searchsorted(

@@ -21,7 +21,7 @@ from tfcompat.core.shape_rules import (
     with_rank_at_most,
 )
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced, zero_of
+from tfcompat.kernels.array.tools import ints, is_building, positive_axis, replaced, representable, zero_of
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 
 
@@ -63,7 +63,8 @@ def _padded_shape(input: Tensor, paddings: Tensor, constant_values: Any = None) 
             constant_values.dims, 0, f"constant_values must be a scalar. Found: {bracketed(constant_values.dims)}"
         )
     axes = _checked_paddings(input, paddings)
-    return None if axes is None else tuple(None if None in sizes else sum(sizes) for sizes in axes)
+    dims = None if axes is None else tuple(None if None in sizes else sum(sizes) for sizes in axes)
+    return dims if is_building(input) else representable(dims)
 
 
 def pad_with(xp: ArrayModule, input: Array, pairs: Any, value: Array) -> Array:
