@@ -110,6 +110,14 @@ class VariablesTest(harness.Suite):
             gradient = tape.gradient(y, weight)
         self.assertAllClose(accumulator.jvp(gradient), [6, 120])
 
+    def test_a_jacobian_uses_up_the_tape_even_inside_its_block(self):
+        weight = tf.Variable([1.0, 2.0])
+        with tf.GradientTape() as tape:
+            squares = weight * weight
+            self.assertAllEqual(tape.jacobian(squares, weight), [[2, 0], [0, 4]])
+        with self.assertRaisesRegex(RuntimeError, "non-persistent"):
+            tape.jacobian(squares, weight)
+
     def test_per_example_gradients(self):
         weight = tf.Variable([1.0, 2.0])
 

@@ -21,8 +21,17 @@ def _reshaped(rows: Any, outer: Any, outer_dims: Any, skipped: int) -> Any:
     return result
 
 
+def _stop_unless_persistent(tape: Any) -> None:
+    """`gradient` would stop the tape inside the traced function, and leaving that would start it again."""
+    if tape._tape is None:
+        tape.gradient([], [])  # raises the error for a tape that is used up
+    if tape._recording and not tape._persistent:
+        tape._pop_tape()
+
+
 def jacobian(tape: Any, target: Any, sources: Any, unconnected_gradients: Any) -> Any:
     """For each source, a tensor of shape `target.shape + source.shape`."""
+    _stop_unless_persistent(tape)
     flat, shape = nest.flatten(sources), shape_of(target)
     size = element_count(target.dims)
     size = raw.Size(target) if size is None else size
@@ -43,6 +52,7 @@ def _shaped_like(grad: Any, source: Any) -> Any:
 
 def batch_jacobian(tape: Any, target: Any, source: Any, unconnected_gradients: Any) -> Any:
     """The Jacobian of each row of `target` by the same row of `source`, which must be all that it depends on."""
+    _stop_unless_persistent(tape)
     ranks = [len(dims) for dims in (target.dims, source.dims) if dims is not None]
     if min(ranks, default=2) < 2 or not compatible(target.dims and target.dims[:1], source.dims and source.dims[:1]):
         raise ValueError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from tfcompat.core import nest
 from tfcompat.core.arrays import array_dtype, narrowed
-from tfcompat.core.cell import Cell, eager_store
+from tfcompat.core.cell import Cell, ResourceStore, eager_store
 from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import EagerTensor
@@ -85,7 +84,8 @@ def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGr
     flat = [graph.as_graph_element(each) for each in nest.flatten(fetches)]
     fed = [graph.as_graph_element(each, allow_operation=False) for each in nest.flatten(feeds)]
     nodes = [each for each in flat if isinstance(each, Operation)]
-    store = copy.copy(session._store)  # closing the Session empties its own
+    store = ResourceStore()  # with the Session's variables, which closing it would take away
+    store._named.update(session._store._named)
     pure = PureGraph(fed, [], [each for each in flat if not isinstance(each, Operation)], nodes, store)
     names = {variable.op.name for variable in graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)}
 
