@@ -212,7 +212,8 @@ def safe_embedding_lookup_sparse_v1(
         indices = raw.SparseReshape(indices, ids.dense_shape, matrix_shape)[0]
         filled = raw.SparseFillEmptyRows(indices, values, matrix_shape, 0 if default_id is None else default_id)
         if weights is not None:
-            weights = SparseTensor(*raw.SparseFillEmptyRows(indices, kept_weights, matrix_shape, 1)[:2], matrix_shape)
+            kept_weights = raw.SparseFillEmptyRows(indices, kept_weights, matrix_shape, 1)[1]
+            weights = SparseTensor(filled[0], kept_weights, matrix_shape)
         matrix = SparseTensor(filled[0], filled[1], matrix_shape)
         result = embedding_lookup_sparse_v1(
             shards, matrix, weights, partition_strategy, None, combiner, max_norm, allow_fast_lookup

@@ -142,7 +142,9 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | Non
     with op_scope(name, "transpose", [a]) as scope:
         a = convert(a, None, "a")
         if perm is None:
-            perm = raw.Range(raw.Rank(a) - 1, -1, -1) if a.dims is None else np.arange(a.ndim - 1, -1, -1, np.int32)
+            perm = (
+                raw.Range(raw.Rank(a) - 1, -1, -1) if a.dims is None else np.arange(a.ndim - 1, -1, -1, dtype=np.int32)
+            )
         return (raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose)(a, perm, name=scope)
 
 

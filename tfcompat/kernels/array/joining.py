@@ -171,8 +171,8 @@ def _split_gradient(values: Sequence[Tensor], axis: Tensor, grad: Any) -> Grads:
     if isinstance(grad, IndexedSlices) and index is not None and (index >= 0 or values[0].dims):
         parts = _split_slices(grad, sizes, index if index >= 0 else index + values[0].ndim)
         return [IndexedSlices(part.values, part.indices, shape_of(value)) for part, value in zip(parts, values)]
-    axis = raw.Cast(axis, DstT="int32") if index is None else index
-    return raw.SplitV(to_dense(grad), sizes, axis, num_split=len(values))  # type: ignore[no-any-return]
+    split_dim = raw.Cast(axis, DstT="int32") if index is None else index
+    return raw.SplitV(to_dense(grad), sizes, split_dim, num_split=len(values))  # type: ignore[no-any-return]
 
 
 @ConcatV2.gradient(keeps_slices=True)
@@ -353,5 +353,9 @@ def Tile(xp: ArrayModule, input: Array, multiples: Array) -> Array:
 def _(node: Operation, grad: Tensor) -> Grads:
     input, multiples = node.inputs
     interleaved = raw.Reshape(raw.Pack([multiples, shape_of(input, multiples.dtype)], axis=1), [-1])
-    copies = raw.Range(0, raw.Size(interleaved), 2) if input.dims is None else np.arange(0, 2 * input.ndim, 2, np.int32)
+    copies = (
+        raw.Range(0, raw.Size(interleaved), 2)
+        if input.dims is None
+        else np.arange(0, 2 * input.ndim, 2, dtype=np.int32)
+    )
     return [raw.Reshape(raw.Sum(raw.Reshape(grad, interleaved), copies), shape_of(input)), None]

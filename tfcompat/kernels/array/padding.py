@@ -73,7 +73,8 @@ def pad_with(xp: ArrayModule, input: Array, pairs: Any, value: Array) -> Array:
 
         return lax.pad(input, value, [(before, after, 0) for before, after in pairs])
     result = np.full([size + sum(pair) for size, pair in zip(input.shape, pairs)], value, input.dtype)
-    result[(*[slice(before, before + size) for size, (before, _) in zip(input.shape, pairs)], ...)] = input
+    inner: list[Any] = [slice(before, before + size) for size, (before, _) in zip(input.shape, pairs)]
+    result[(*inner, ...)] = input
     return result
 
 

@@ -209,7 +209,8 @@ def _(node: Operation, *grads: Tensor) -> Grads:
 
 
 def _stitched_shape(indices: list[Tensor], data: list[Tensor]) -> Dims:
-    row, length = None, 0
+    row: Dims = None
+    length: int | None = 0
     for i, (positions, part) in enumerate(zip(indices, data)):
         own = trailing_dims(part.dims, positions.dims, (f"data[{i}]", f"indices[{i}]"))
         row = merge_dims(row, own, f"Need all data to have one shape after that of its indices, but data[{i}] differs")

@@ -101,7 +101,8 @@ def _define_forward(reduction: str) -> None:
         shape, rest = shape_of(data), [None] * (len(node.inputs) - 1)
         if not node.attrs["sparse_gradient"]:
             return [getattr(raw, f"{name}Grad")(grad, indices, segment_ids, shape[0]), *rest]
-        return [IndexedSlices(*getattr(raw, f"{name}GradV2")(grad, indices, segment_ids, shape[0]), shape), *rest]
+        values, rows = getattr(raw, f"{name}GradV2")(grad, indices, segment_ids, shape[0])
+        return [IndexedSlices(values, rows, shape), *rest]
 
     name, inputs = f"SparseSegment{reduction}", "data: T, indices: Tidx, segment_ids: Tsegmentids"
     attrs = f"T: {'real' if reduction == 'Sum' else 'floating'}; {_INDEX_TYPES}; sparse_gradient: bool = False"
