@@ -216,7 +216,7 @@ def atrous_conv2d_transpose(
         value, filters = convert(value, name="value"), convert(filters, name="filters")
         if not value.shape.with_rank(4)[3:].is_compatible_with(filters.shape.with_rank(4)[3:]):
             raise ValueError(
-                f"`value` channel count must be compatible with `filters` input channel count: {value.shape} and {filters.shape}."
+                f"`value` and `filters` must agree in their last dimension: {value.shape} and {filters.shape}."
             )
         if rate < 1:
             raise ValueError(f"`rate` cannot be less than one. Received: rate={rate}")

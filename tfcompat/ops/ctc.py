@@ -23,9 +23,7 @@ def ctc_loss_v1(
 ) -> Any:
     """The loss for sparse labels, with the last class as the blank."""
     if not isinstance(labels, SparseTensor):
-        raise TypeError(
-            f"Expected argument `labels` to be a SparseTensor. Received labels={labels} of type: {type(labels).__name__}"
-        )
+        raise TypeError(f"Expected argument `labels` to be a SparseTensor. Received a {type(labels).__name__}")
     inputs = convert(deprecated_argument_lookup("logits", logits, "inputs", inputs), name="logits")
     dtype = inputs.dtype
     if not time_major:

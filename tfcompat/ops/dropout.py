@@ -55,7 +55,7 @@ def _drop(
             rate.shape.assert_has_rank(0)
             if rate.dtype.base_dtype is not dtype:
                 raise ValueError(
-                    f"`x.dtype` must be compatible with `rate.dtype`. Received: x.dtype={dtype} and rate.dtype={rate.dtype}"
+                    f"`x.dtype` must be compatible with `rate.dtype`. They are {dtype.name} and {rate.dtype.name}."
                 )
             scaled = raw.RealDiv(x, raw.Sub(convert(1, dtype), rate))
         keep = raw.GreaterEqual(sample(shape=_mask_shape(x, noise_shape), dtype=dtype), rate)

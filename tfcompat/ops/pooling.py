@@ -21,9 +21,7 @@ def _pool(kind: str, spatial: int, x: Any, ksize: Any, strides: Any, padding: An
                 f"`data_format='NCHW_VECT_C'` is not supported with explicit padding. Received: padding={padding}"
             )
         if spatial == 3 or kind == "AvgPool":
-            raise ValueError(
-                f"Explicit padding is not supported with an input tensor of rank 5, or by an average. Received: padding={padding}"
-            )
+            raise ValueError("Explicit padding is not supported with an input tensor of rank 5, or by an average.")
         if spatial == 1 and len(padding) == 3:
             padding = [*padding[: 1 + first], (0, 0), *padding[1 + first :]]
         attrs = padding_attrs(padding)

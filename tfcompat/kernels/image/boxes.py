@@ -13,9 +13,9 @@ from tfcompat.core.shape_rules import ShapeError, merge_dim, with_rank
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels import philox
 from tfcompat.kernels.nn.draws import Draws
-from tfcompat.kernels.random_stateless import stream_of_seed
+from tfcompat.kernels.random_stateless import check_seed, stream_of_seed
 
-_F = np.float32
+_F: Any = np.float32
 # Yellow, blue, red, lime, purple, olive, maroon, navy, aqua and fuchsia, in halves of full intensity.
 _DEFAULT_COLOURS = (
     np.array([[*map(int, halves), 2] for halves in "220 002 200 020 101 110 100 001 022 202".split()]) / 2
@@ -115,7 +115,9 @@ def _distorted_box(
     return np.append(crop[:2], 0), np.append(crop[2:] - crop[:2], -1), (_F(crop) / extent).reshape(1, 1, 4)
 
 
-def _distorted_shapes(image_size: Tensor, boxes: Tensor, *_: Tensor) -> list[Dims]:
+def _distorted_shapes(image_size: Tensor, boxes: Tensor, *share_and_seed: Tensor) -> list[Dims]:
+    for seed in share_and_seed[1:]:
+        check_seed(seed)
     merge_dim(
         with_rank(image_size.dims, 1, "image_size must be 1-dimensional")[0], 3, "image_size must contain 3 elements"
     )

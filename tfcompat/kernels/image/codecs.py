@@ -127,7 +127,8 @@ def _decode(
         raise invalid(f"Trying to decode {kind} format using DecodeBmp op. Use `decode_image` instead.")
     if kind == "BMP" and op_name not in ("DecodeBmp", "DecodeImage"):
         raise invalid(
-            f"Trying to decode BMP format using a wrong op. Use `decode_bmp` or `decode_image` instead. Op used: {op_name}"
+            f"Trying to decode BMP format using a wrong op. "
+            f"Use `decode_bmp` or `decode_image` instead. Op used: {op_name}"
         )
     with _reading(kind, data):
         if kind in ("GIF", "WEBP"):
@@ -263,8 +264,8 @@ def _encoded_jpeg_shape(image: Tensor, *quality: Tensor) -> Dims:
 @op(
     inputs="image: uint8",
     outputs="contents: string",
-    attrs="format: ''|'grayscale'|'rgb' = ''; quality: int = 95; progressive: bool = False; optimize_size: bool = False;"
-    "chroma_downsampling: bool = True; density_unit: 'in'|'cm' = 'in'",
+    attrs="format: ''|'grayscale'|'rgb' = ''; quality: int = 95; progressive: bool = False;"
+    "optimize_size: bool = False; chroma_downsampling: bool = True; density_unit: 'in'|'cm' = 'in'",
     shape=_encoded_jpeg_shape,
     host=True,
 )

@@ -166,7 +166,8 @@ def _overlaps_shape(overlaps: Tensor, scores: Tensor, *limits: Tensor) -> Dims:
 
 
 @op(
-    inputs="overlaps: float32, scores: float32, max_output_size: int32, overlap_threshold: float32, score_threshold: float32",
+    inputs="overlaps: float32, scores: float32, max_output_size: int32,"
+    "overlap_threshold: float32, score_threshold: float32",
     outputs="selected_indices: int32",
     shape=_overlaps_shape,
     host=True,

@@ -34,6 +34,7 @@ class _Samples(NamedTuple):
 
 
 def _samples(xp: ArrayModule, boxes: Array, axis: int, size: int, count: int, method: str) -> _Samples:
+    steps: Array
     start, end, steps = boxes[:, axis, None], boxes[:, axis + 2, None], np.arange(count, dtype=np.float32)[None]
     if count > 1:
         at, progress = start * (size - 1) + steps * ((end - start) * (size - 1) / (count - 1)), steps / (count - 1)

@@ -170,7 +170,9 @@ def _fixed_distribution(
                 unigrams = [float(line.rsplit(b",", 1)[-1]) for line in lines if line.strip()]
             except ValueError as error:
                 raise invalid(f"Wrong vocabulary format in {vocab_file}: {error}") from None
-    weights = np.concatenate([np.zeros(num_reserved_ids, np.float32), np.float32(unigrams) ** np.float32(distortion)])
+    weights = np.concatenate(
+        [np.zeros(num_reserved_ids, np.float32), np.array(unigrams, np.float32) ** np.float32(distortion)]
+    )
     weights = weights[shard::num_shards]
     if len(weights) != range_max:
         raise invalid(f"range is {range_max} must be equal to weights size {len(weights)}")

@@ -200,7 +200,7 @@ class _Family:
             return layout.cost(shape(layout, x, filters), filters.dims)
 
         self.ops["forward"] = self.define(name, "input: T, filter: T", dtypes, Layout.forward, shape, cost)
-        self.ops["forward"].gradient(lambda node, grad: self.gradients(node, *node.inputs, grad))
+        self.ops["forward"].gradient(self.gradients)
 
     def input_transpose(self, name: str, first: str, dtypes: str = "floating", **options: Any) -> None:
         """`first` declares the input that gives the result's shape: a vector of sizes, or the input itself."""
@@ -255,7 +255,8 @@ class _Family:
     def apply(self, role: str, node: Operation, *inputs: Any) -> Any:
         return self.ops[role](*inputs, **{key: value for key, value in node.attrs.items() if key[0] != "T"})
 
-    def gradients(self, node: Operation, x: Tensor, filters: Tensor, grad: Tensor) -> Grads:
+    def gradients(self, node: Operation, grad: Tensor) -> Grads:
+        x, filters = node.inputs
         return (
             self.apply("input", node, shape_of(x), filters, grad) if node.needs(0) else None,
             self.apply("filter", node, x, shape_of(filters), grad) if node.needs(1) else None,

@@ -34,8 +34,8 @@ def input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, wi
     if 0 in shape or not grad.size or not filters.size:
         return xp.zeros(shape, grad.dtype)
     if xp is not np:
-        lowerings = (functools.partial(each, shape) for each in (_cpu_input_gradient, _xla_input_gradient))
-        return _by_platform(*lowerings, window, filters, grad)  # type: ignore[call-arg]
+        on_cpu, elsewhere = (functools.partial(each, shape) for each in (_cpu_input_gradient, _xla_input_gradient))
+        return _by_platform(on_cpu, elsewhere, window, filters, grad)
     groups = shape[-1] // filters.shape[-2]
     matrices = _by_group(filters, groups).transpose(0, 2, 1)
     parts = []
@@ -51,8 +51,8 @@ def filter_gradient(xp: ArrayModule, shape: Ints, x: Array, grad: Array, window:
     if 0 in shape or not grad.size or not x.size:
         return xp.zeros(shape, grad.dtype)
     if xp is not np:
-        lowerings = (functools.partial(each, shape) for each in (_cpu_filter_gradient, _xla_filter_gradient))
-        return _by_platform(*lowerings, window, x, grad)  # type: ignore[call-arg]
+        on_cpu, elsewhere = (functools.partial(each, shape) for each in (_cpu_filter_gradient, _xla_filter_gradient))
+        return _by_platform(on_cpu, elsewhere, window, x, grad)
     groups = x.shape[-1] // shape[-2]
     total: Array = sum(
         _patch_matrices(x[rows], window, groups).transpose(0, 2, 1) @ _by_group(grad[rows], groups)

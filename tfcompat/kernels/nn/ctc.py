@@ -93,13 +93,14 @@ def _loss(
     needed = np.array([len(row) for row in rows])
     for row in np.flatnonzero(needed > sequence_length) if not ignore_longer_outputs_than_inputs else ():
         raise invalid(
-            f"Not enough time for target transition sequence (required: {needed[row]}, available: {sequence_length[row]})"
+            f"Not enough time for target transition sequence "
+            f"(required: {needed[row]}, available: {sequence_length[row]})"
             f" in batch {row}. Pass ignore_longer_outputs_than_inputs=True to skip such sequences."
         )
     states = np.full((batch, 2 * needed.max() + 1), -1)
-    for number, row in enumerate(rows):
-        states[number, : 2 * len(row) + 1] = classes - 1
-        states[number, 1 : 2 * len(row) : 2] = row
+    for number, labels in enumerate(rows):
+        states[number, : 2 * len(labels) + 1] = classes - 1
+        states[number, 1 : 2 * len(labels) : 2] = labels
     log_chances = LogSoftmax.kernel(np, inputs.astype(np.float64))
     # The backward pass is the forward one on each sequence mirrored within its own length.
     everyone, real = np.arange(batch)[:, None], states >= 0

@@ -78,7 +78,7 @@ def _cell_maxima(value: Array, rows: list[slice], cols: list[slice]) -> Array:
 
 def _cell_averages(value: Array, rows: list[slice], cols: list[slice]) -> Array:
     by_row = np.stack([value[:, row].sum(1) for row in rows], 1)
-    areas = np.outer(*([span.stop - span.start for span in spans] for spans in (rows, cols)))
+    areas = np.outer([row.stop - row.start for row in rows], [col.stop - col.start for col in cols])
     return np.stack([by_row[:, :, col].sum(2) for col in cols], 2) / areas[..., None]
 
 

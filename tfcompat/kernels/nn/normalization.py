@@ -100,7 +100,7 @@ def _batch_norm_gradient(
 def _gradient_shapes(
     grad: Tensor, x: Tensor, scale: Tensor, mean: Tensor, variance: Tensor, *_: Tensor, data_format: str
 ) -> list[Dims]:
-    at_run = f"x and y_backprop must have same shape, but x has shape {bracketed(x.dims)} and y_backprop {bracketed(grad.dims)}"
+    at_run = f"x and y_backprop must have same shape, but have {bracketed(x.dims)} and {bracketed(grad.dims)}"
     vectors = {"scale": (scale.dims, ""), "reserve_space_1": (mean.dims, ""), "reserve_space_2": (variance.dims, "")}
     dims, channels = _channel_dims(merge_dims(x.dims, grad.dims, at_run), data_format, **vectors)
     return [dims, channels, channels, (0,), (0,)]
@@ -239,7 +239,8 @@ def _lrn_shape(*tensors: Tensor, depth_radius: int) -> Dims:
 
 _LRN: dict[str, Any] = {
     "outputs": "output: T",
-    "attrs": "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5; T: bfloat16|float16|float32 = float32",
+    "attrs": "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5;"
+    "T: bfloat16|float16|float32 = float32",
     "shape": _lrn_shape,
 }
 

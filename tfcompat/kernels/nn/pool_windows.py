@@ -84,7 +84,7 @@ def first_maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
     """For each position, the number of the first tap that holds its maximum. It is never one in the padding."""
     floor = lowest(x.dtype)
     firsts = np.meshgrid(*(-window.starts(axis) for axis in range(len(window.out))), indexing="ij")
-    first_real = np.ravel_multi_index(firsts, window.shape, mode="clip").astype(np.int32)[..., None]
+    first_real = np.asarray(np.ravel_multi_index(firsts, window.shape, mode="clip"), np.int32)[..., None]
     if window.tap_count > _MOST_UNROLLED_TAPS:
         patches = window.patches(xp, x, floor)
         return xp.maximum(patches.argmax(-2).astype(np.int32), first_real)
