@@ -207,8 +207,8 @@ def _for_tensor_rows(value: Any, extra_test: Thunk | None, body: Any, state: Sta
     if tensor.dims == ():
         raise TypeError("Cannot iterate over a scalar tensor.")
     count = convert(tensor.dims[0]) if tensor.dims and tensor.dims[0] is not None else raw.Shape(tensor)[0]
-    rows = TensorArray(tensor.dtype.base_dtype, size=count, clear_after_read=False).unstack(tensor)
-    _counting_loop((convert(0), count, convert(1)), rows.read, extra_test, body, state, options)
+    rows: Any = TensorArray(tensor.dtype.base_dtype, size=count, clear_after_read=False)
+    _counting_loop((convert(0), count, convert(1)), rows.unstack(tensor).read, extra_test, body, state, options)
 
 
 def _for_ragged_rows(ragged: Any, extra_test: Thunk | None, body: Any, state: State, options: Options) -> None:
