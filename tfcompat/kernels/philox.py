@@ -24,6 +24,7 @@ _ROUNDS = 10
 _WORD = 0xFFFFFFFF
 _CHUNK = 8192  # blocks that NumPy works on at once, to stay in the cache
 _LARGEST_IN_PYTHON = 4  # so few blocks are quicker in Python's integers
+_SMALLEST_KEPT_APART = 256
 _MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23}
 
 seeds_required = False  # while op determinism is on
@@ -112,7 +113,7 @@ def _high_product(word: Array, multiplier: int) -> Array:
     return high * m_high + (middle >> 16) + ((middle & 0xFFFF) + low * m_high >> 16)
 
 
-def _xla_blocks(xp: ArrayModule, stream: Array, low: Array, high: Array) -> Array:
+def _xla_rounds(stream: Array, low: Array, high: Array) -> tuple[Array, ...]:
     (a, b, c, d), k0, k1 = advanced(stream, low, high), stream[0], stream[1]
     for _ in range(_ROUNDS):
         a, b, c, d = (
@@ -122,7 +123,18 @@ def _xla_blocks(xp: ArrayModule, stream: Array, low: Array, high: Array) -> Arra
             a * np.uint32(_MULTIPLIERS[0]),
         )
         k0, k1 = k0 + np.uint32(_KEY_STEPS[0]), k1 + np.uint32(_KEY_STEPS[1])
-    return xp.stack([a, b, c, d], -1)
+    return a, b, c, d
+
+
+def _xla_blocks(xp: ArrayModule, stream: Array, low: Array, high: Array) -> Array:
+    import jax
+
+    if len(low) < _SMALLEST_KEPT_APART or jax.default_backend() != "cpu":
+        return xp.stack(_xla_rounds(stream, low, high), -1)
+    # Fused into the interleaving, the rounds are not vectorised on CPU and take ten times as long. XLA fuses
+    # through an optimization barrier but not through a branch, and cannot tell that no square is 2 modulo 4.
+    always = stream[0] * stream[0] % 4 != 2
+    return xp.stack(jax.lax.cond(always, lambda: _xla_rounds(stream, low, high), lambda: (low,) * 4), -1)
 
 
 def blocks_at(stream: Array, offsets: Array) -> Array:

@@ -155,7 +155,7 @@ def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
 
 def _reshaped_dims(old: Dims, shape: Any) -> Dims:
     new, known = shape_value(shape), known_value(shape)
-    if known is None or not is_full(old):
+    if new is None or not is_full(old) or (known is None and (new.count(None) > 1 or 0 in new)):
         return new
     if new.count(None) > 1:
         raise ValueError(f"At most one dimension can be inferred (-1). Found: {known.tolist()}")
