@@ -80,7 +80,8 @@ class ExponentialMovingAverage:
                 if getattr(var, "_in_graph_mode", True):
                     add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, var)
             else:
-                self._averages[var.ref()] = slots.create_zeros_slot(var, self._name, colocate_with_primary=False)
+                is_storage = var.op.type in ("Variable", "VariableV2")
+                self._averages[var.ref()] = slots.create_zeros_slot(var, self._name, colocate_with_primary=is_storage)
 
     def apply(self, var_list: Any = None) -> Any:
         """The op that updates the averages of `var_list`, by default of all trainable variables."""

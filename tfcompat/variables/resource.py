@@ -89,7 +89,8 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     def _adopt(self, handle: Any, dtype: Any, dims: Dims, name: str) -> None:
         self._handle, self._dtype, self._dims, self._handle_name = handle, dtype, dims, f"{name}:0"
         self._in_graph_mode = type(handle) is not EagerTensor
-        self._unique_id = name if self._in_graph_mode else f"{name}_{next(_serial_numbers)}"
+        self.creation_index = next(_serial_numbers)
+        self._unique_id = name if self._in_graph_mode else f"{name}_{self.creation_index}"
         self._graph_key = handle.graph if self._in_graph_mode else None
         if handle.owner is None or handle.owner() is None:
             handle.owner = weakref.ref(self)
@@ -420,6 +421,7 @@ class _UnreadVariable(BaseResourceVariable):
 
     _parent_op: Any
     _variable: Any
+    creation_index = field("_variable.creation_index")
     op, _unique_id, _trainable = field("_parent_op"), field("_variable._unique_id"), field("_variable.trainable")
 
     @property
