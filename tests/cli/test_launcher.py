@@ -155,5 +155,5 @@ def test_flags_parse_on_first_use_and_app_passes_the_rest(tmp_path):
 
 def test_the_demo_learns(tmp_path):
     done = launch(tmp_path, str(EXAMPLES / "train_classifier.py"), "--steps=400")
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, len(done.stderr.splitlines())) == (0, 1), done.stderr
     assert float(done.stdout.split()[-1]) > 0.95

@@ -1,13 +1,22 @@
 """`tfcompat.install()`."""
 
+import logging
 import os
 from pathlib import Path
 
 from tfcompat.cli import old_names
+from tfcompat.cli.import_hooks import when_imported
 from tfcompat.namespaces import importer
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
 _CHILD_START_UP = str(Path(__file__).with_name("child"))
+
+
+def _quiet_jax(_jax: object) -> None:
+    """A program that logs at INFO, as `tf.app.run` makes it, did not ask for JAX's search for backends."""
+    logger = logging.getLogger("jax")
+    if logger.level == logging.NOTSET:
+        logger.setLevel(logging.WARNING)
 
 
 def install(tf: int = 2) -> None:
@@ -19,6 +28,7 @@ def install(tf: int = 2) -> None:
         raise ValueError(f"tf must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.21), got {tf!r}.")
     importer.serve_tensorflow(tf)
     old_names.restore(ragged_arrays=tf == 1)
+    when_imported("jax", _quiet_jax)
 
 
 def _other_python_paths() -> list[str]:
