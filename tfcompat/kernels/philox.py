@@ -87,7 +87,9 @@ def _numpy_blocks(stream: Array, offsets: Array) -> Array:
         counters = [start + offset for offset in offsets.tolist()]
         rows = [_rounds(words[:2], [counter >> shift & _WORD for shift in (0, 32, 64, 96)]) for counter in counters]
         return np.array(rows, np.uint32).reshape(-1, 4)
-    keys = np.array(words[:2], np.uint32) + np.arange(_ROUNDS, dtype=np.uint32)[:, None] * np.uint32(_KEY_STEPS)
+    keys = np.array(words[:2], np.uint32) + np.arange(_ROUNDS, dtype=np.uint32)[:, None] * np.array(
+        _KEY_STEPS, np.uint32
+    )
     multipliers = np.array(_MULTIPLIERS, np.uint64)[:, None]
     result = np.empty((len(offsets), 4), np.uint32)
     for first in range(0, len(offsets), _CHUNK):
@@ -100,8 +102,8 @@ def _numpy_blocks(stream: Array, offsets: Array) -> Array:
             even ^= odd
             even ^= key
             odd = products.astype(np.uint32)
-        rows = result[first : first + _CHUNK]
-        rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3] = even[0], odd[0], even[1], odd[1]
+        out = result[first : first + _CHUNK]
+        out[:, 0], out[:, 1], out[:, 2], out[:, 3] = even[0], odd[0], even[1], odd[1]
     return result
 
 

@@ -132,7 +132,7 @@ def _distance_shape(*parts: Tensor) -> Dims:
 @op(inputs=f"{triple('hypothesis_')}, {triple('truth_')}", outputs="output: float32", shape=_distance_shape, host=True)
 def EditDistance(*parts: Array, normalize: bool = True) -> Array:
     shape = np.maximum(parts[2], parts[5])
-    (guesses, dims), (truths, _) = _sparse_groups(*parts[:2], shape), _sparse_groups(*parts[3:5], shape)
+    (guesses, dims), (truths, _) = (_sparse_groups(parts[i], parts[i + 1], shape) for i in (0, 3))
     distances = np.zeros(checked_size(dims), np.float32).reshape(dims)
     for place in guesses.keys() | truths.keys():
         distance = np.float32(_levenshtein(guesses[place], truths[place]))

@@ -283,6 +283,7 @@ def _reduced_shape(indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor,
 def _define_reduction(name: str, ufunc: np.ufunc, types: str) -> Any:
     def to_sparse(indices: Array, values: Array, shape: Array, axes: Array, *, keep_dims: bool = False) -> Any:
         gone = _reduced_mask(axes, len(shape))
+        checked_size(shape.tolist())
         require_inside(np, indices, shape)
         indices, shape = (indices * ~gone, np.where(gone, 1, shape)) if keep_dims else (indices[:, ~gone], shape[~gone])
         indices, groups = group_rows(indices)

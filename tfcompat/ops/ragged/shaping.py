@@ -89,7 +89,7 @@ def _operands(values: Any) -> tuple[list[Any], Any]:
         raise ValueError("rt_inputs may not be empty.")
     hint = next((x.dtype for x in values if isinstance(x, RaggedTensor)), None)
     parts = [as_dense_or_ragged(x, None, hint) for x in values]
-    dims = next((x.dims for x in parts if x.dims is not None), None)
+    dims: Any = next((x.dims for x in parts if x.dims is not None), None)
     for part in parts if dims is not None else ():
         part.shape.assert_has_rank(len(dims))
     return parts, dims

@@ -48,7 +48,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Spars
             creation.placeholder_with_default(default, default.dims, names["shape"]),
         )
     else:
-        dims = TensorShape([None if size == -1 else size for size in shape]).static
+        dims = TensorShape([None if size == -1 else size for size in shape]).static or ()
         default = np.array([-1 if size is None else size for size in dims], np.int64)
         dense_shape = creation.placeholder_with_default(default, default.shape, names["shape"])
     values = creation.placeholder(dtype, [None], names["values"])
