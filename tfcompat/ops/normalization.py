@@ -178,6 +178,25 @@ def fused_batch_norm(
     return tuple(raw.FusedBatchNormV3(*tensors, epsilon=epsilon, name=name, **options)[:3])
 
 
+def batch_norm_gradients(
+    grad_y: Any,
+    x: Any,
+    scale: Any,
+    pop_mean: Any,
+    pop_var: Any,
+    epsilon: float,
+    data_format: Any,
+    is_training: bool = True,
+) -> tuple[Any, ...]:
+    """The gradients of `fused_batch_norm` in `x`, `scale` and the offset, without its saved statistics."""
+    if is_training:
+        axes = [axis for axis in range(len(data_format)) if data_format[axis : axis + 1] not in ("C", b"C")]
+        pop_mean, pop_var = moments(casting.cast(x, dtypes.float32), axes)
+    return tuple(
+        raw.FusedBatchNormGradV3(grad_y, x, scale, pop_mean, pop_var, 0.0, epsilon, data_format, is_training)[:3]
+    )
+
+
 def local_response_normalization(
     input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
 ) -> Any:

@@ -226,6 +226,8 @@ def _fractional(
         raise ValueError(
             f"`pooling_ratio` should have first and last elements with value 1.0. Received: {pooling_ratio}"
         )
+    if seed == 0 and random_seed.is_op_determinism_enabled():
+        raise ValueError("Fractional pooling requires a non-zero seed to be passed in when determinism is enabled.")
     seeds = (0, 0) if seed == 0 else random_seed.get_seed(seed)
     return target(value, ratios, pseudo_random, overlapping, seed != 0, *seeds, name=name)
 
@@ -262,6 +264,10 @@ def fractional_max_pool_v1(
     seed2: int = 0,
     name: str | None = None,
 ) -> Any:
+    if random_seed.is_op_determinism_enabled() and not (deterministic and seed and seed2):
+        raise ValueError(
+            'With determinism enabled, this requires "seed" and "seed2" to be non-zero, and deterministic.'
+        )
     return raw.FractionalMaxPool(
         value, pooling_ratio, pseudo_random, overlapping, deterministic, seed, seed2, name=name
     )

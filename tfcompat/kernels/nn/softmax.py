@@ -76,7 +76,10 @@ def _dense_loss_shapes(features: Tensor, labels: Tensor) -> list[Dims]:
             raise ShapeError(str(error), f"logits and labels must be broadcastable: {sizes}") from None
         if dims is None and (known := features.dims or labels.dims) and len(known) == 2:
             dims = known
-    dims = with_rank(dims, 2, "logits and labels must be either 2-dimensional, or broadcasted to be 2-dimensional")
+    if dims is not None and len(dims) != 2:
+        at_run = "logits and labels must be either 2-dimensional, or broadcasted to be 2-dimensional"
+        raise ShapeError(f"Shape must be broadcasted with rank 2, but is rank {len(dims)}", at_run)
+    dims = dims or (None, None)
     return [dims[:1], dims]
 
 

@@ -49,6 +49,7 @@ export(
 export("ops.normalization", "l2_normalize zero_fraction", to="tf.math")
 export("ops.normalization", "l2_normalize", to="tf.linalg")
 export("ops.normalization", "l2_normalize_v2=l2_normalize", to=_INNER)
+export("ops.normalization", "_BatchNormGrad=batch_norm_gradients", to="python.ops.nn_fused_batch_norm_grad")
 export("ops.normalization", "fused_batch_norm", to=f"v1.nn {_INNER}")
 _versioned("ops.normalization", "moments weighted_moments sufficient_statistics batch_norm_with_global_normalization")
 
