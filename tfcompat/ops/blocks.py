@@ -11,14 +11,19 @@ from tfcompat.core.scopes import op_scope
 from tfcompat.core.shape_rules import known_value
 
 
+def _integers(value: Any) -> Any:
+    """NumPy makes an empty array a float one."""
+    return value.astype(np.int32) if isinstance(value, np.ndarray) and not value.size else value
+
+
 def space_to_batch(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Any:
-    return raw.SpaceToBatchND(input, block_shape, paddings, name=name)
+    return raw.SpaceToBatchND(input, _integers(block_shape), _integers(paddings), name=name)
 
 
 def batch_to_space(input: Any, block_shape: Any, crops: Any, name: str | None = None) -> Any:
     if isinstance(block_shape, int):
         block_shape = np.array([block_shape] * 2, np.int64)
-    return raw.BatchToSpaceND(input, block_shape, crops, name=name)
+    return raw.BatchToSpaceND(input, _integers(block_shape), _integers(crops), name=name)
 
 
 def _square_block(block_size: Any, block_shape: Any) -> Any:

@@ -19,11 +19,6 @@ from tfcompat.core.tensor import EagerTensor
 _INT32_LIMIT = 2**31
 
 
-def shape_argument(shape: Any, name: str | None = "shape") -> Any:
-    """A shape as a tensor. An empty list is an int32 vector, not a float one."""
-    return convert(shape, dtypes.int32 if isinstance(shape, (list, tuple)) and not shape else None, name)
-
-
 def _static_sizes(sizes: Any, out_type: Any, name: str | None) -> Any:
     """Known sizes as a constant: int32 unless asked otherwise, or too large for it."""
     array = np.array(sizes, np.int64)
