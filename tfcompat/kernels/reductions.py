@@ -66,7 +66,7 @@ def _reduction(types: str, name: str | None = None) -> Callable[[Callable[..., A
 
 def _total(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     if xp is np:
-        return np.add.reduce(x, axis=axes, dtype=x.dtype, keepdims=keep_dims)
+        return xp.add.reduce(x, axis=axes, dtype=x.dtype, keepdims=keep_dims)
     return xp.sum(widened(x), axes, keepdims=keep_dims, promote_integers=False)
 
 
