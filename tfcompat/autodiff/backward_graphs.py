@@ -38,7 +38,7 @@ class BackwardGraph(FuncGraph):
             targets = [tensor for tensor, seed in zip(forward.outputs, seeded) if seed]
             seeds = [(tensor, self._seed_for(tensor)) for tensor in targets]
             found = iter(backpropagate(nodes_before(targets, self._given, id), seeds, sources, key=id))
-            self.gradients = [next(found) if want else None for want in wanted]
+            self.gradients: list[Any] = [next(found) if want else None for want in wanted]
             self.outputs = [self.capture(tensor) for grad in self.gradients for tensor in _parts(grad)]
 
     def _seed_for(self, tensor: Any) -> Any:

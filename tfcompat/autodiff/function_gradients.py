@@ -47,9 +47,11 @@ def recordable(graph: Any, inputs: Sequence[Any]) -> Any:
         for _ in range(orders):
             seeded = [is_differentiable(tensor.dtype) for tensor in variant.outputs]
             try:
-                before, variant = variant, _giving(variant, _backward(variant, seeded, wanted).intermediates())
+                backward = _backward(variant, seeded, wanted)
             except LookupError:
                 break  # an op has no gradient: that is an error only if someone asks for it
+            before, variant = variant, _giving(variant, backward.intermediates())
+            variant.derived["prepared"] = seeded, backward
             if variant is before:
                 break
         graph.derived[key] = variant
@@ -62,13 +64,26 @@ def _call_gradient(node: Any, *grads: Any) -> Sequence[Any]:
     extended = _giving(graph, backward.intermediates())
     if extended is not graph:
         if not isinstance(node, Operation):
-            raise NotImplementedError(
-                f"A derivative of so high an order through the function {graph.name} is not supported."
-            )
+            results = _prepared_gradient(node, grads)
+            return [None if model is None else grad for model, grad in zip(backward.gradients, results)]
         node.rebind({"f": extended, "Tout": [tensor.dtype for tensor in extended.outputs]})
         _describe_new_outputs(node, extended.outputs, len(graph.outputs))
-    values = dict(zip(map(id, extended.outputs), node.outputs)) | dict(zip(map(id, graph.inputs), node.inputs))
-    return backward.apply([convert(grad) for grad in grads if grad is not None], values)
+    return backward.apply([convert(grad) for grad in grads if grad is not None], _call_values(node))
+
+
+def _call_values(node: Any) -> dict[int, Any]:
+    graph = node.attrs["f"]
+    return dict(zip(map(id, graph.outputs), node.outputs)) | dict(zip(map(id, graph.inputs), node.inputs))
+
+
+def _prepared_gradient(node: Any, grads: Sequence[Any]) -> list[Any]:
+    """For an eager call that lacks a value which the exact gradient needs: the one it was prepared for, with zeros."""
+    graph = node.attrs["f"]
+    seeded, backward = graph.derived.get("prepared", ((), None))
+    if any(grad is not None for grad in grads[len(seeded) :]):
+        raise NotImplementedError(f"A derivative of so high an order through {graph.base.name} is not supported.")
+    seeds = [zeros_for(out) if g is None else convert(g) for out, g, seed in zip(node.outputs, grads, seeded) if seed]
+    return backward.apply(seeds, _call_values(node))  # type: ignore[no-any-return]
 
 
 def _describe_new_outputs(node: Operation, sources: Sequence[Any], start: int) -> None:

@@ -77,6 +77,9 @@ class _Extension:
             self.body.outputs.append(advance(self.body.arguments[-1]))
         return len(self.body.outputs) - 1
 
+    def add_stack(self, tensor: Any) -> int:
+        return self.add(lambda: _empty_list(tensor), lambda stack: raw.TensorListPushBack(stack, tensor))
+
     def read_before(self, position: int, dtype: Any) -> Any:
         """The value that a variable, which the loop only reads, has as the loop starts."""
         node = self.node
@@ -98,24 +101,30 @@ class _Extension:
 def _save_values(
     node: Operation, backward: BackwardGraph, steady: dict[int, int]
 ) -> tuple[Any, dict[int, Any], list[Any]]:
-    """Extends the forward loop. Returns its trip count, the steady values by id, and (tensor, stack) pairs."""
-    extension = _Extension(node)
+    """Extends the forward loop with what no earlier gradient had it save.
+
+    Returns its trip count, the steady values by id, and (tensor, stack) pairs.
+    """
+    extension, saved = _Extension(node), vars(node).setdefault("saved_for_gradients", {})
     reads_are_steady = not _may_write(extension.body)
-    counter = extension.add(lambda: convert(0), lambda count: count + 1)
+    if "trips" not in saved:
+        saved["trips"] = extension.add(lambda: convert(0), lambda count: count + 1)
     values = {key: node.inputs[position] for key, position in steady.items()}
     stacked = []
     for tensor in backward.external_captures:
         if not backward.is_forward(tensor) or id(tensor) in values:
             continue
         if reads_are_steady and tensor.op.type == "ReadVariableOp" and id(tensor.op.inputs[0]) in steady:
-            values[id(tensor)] = extension.read_before(steady[id(tensor.op.inputs[0])], tensor.dtype)
-        else:
-            position = extension.add(
-                lambda t=tensor: _empty_list(t), lambda stack, t=tensor: raw.TensorListPushBack(stack, t)
-            )
-            stacked.append((tensor, position))
+            position = steady[id(tensor.op.inputs[0])]
+            if ("read", position) not in saved:
+                saved["read", position] = extension.read_before(position, tensor.dtype)
+            values[id(tensor)] = saved["read", position]
+            continue
+        if id(tensor) not in saved:
+            saved[id(tensor)] = extension.add_stack(tensor)
+        stacked.append((tensor, saved[id(tensor)]))
     extension.finish()
-    return node.outputs[counter], values, [(tensor, node.outputs[position]) for tensor, position in stacked]
+    return node.outputs[saved["trips"]], values, [(tensor, node.outputs[position]) for tensor, position in stacked]
 
 
 def gradient(node: Any, *grads: Any) -> Sequence[Any]:

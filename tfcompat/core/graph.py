@@ -29,7 +29,7 @@ class Scopes(threading.local):
     devices: tuple[Any, ...] = ()
     colocated_with: tuple[Operation, ...] = ()
     container = ""
-    gradient_names: dict[str, str] = {}  # noqa: RUF012 - replaced, never changed
+    gradient_names: dict[str, str] = {}  # replaced, never changed
 
     @contextlib.contextmanager
     def setting(self, **values: Any) -> Iterator[None]:

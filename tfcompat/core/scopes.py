@@ -36,7 +36,8 @@ class name_scope_v1:
         return self._name
 
     def __enter__(self) -> str:
-        name, opened = self._name, []
+        name = self._name
+        opened: list[Scope] = []
         if executing_eagerly():
             full = "" if not name else name if name.endswith("/") else f"{state.name_scope}{name}/"
             opened.append(context.setting(name_scope=full))

@@ -78,6 +78,9 @@ class Reference:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Reference) and other._wrapped is self._wrapped
 
+    def __lt__(self, other: Reference) -> bool:
+        return id(self._wrapped) < id(other._wrapped)
+
     def __hash__(self) -> int:
         return id(self._wrapped)
 
@@ -176,7 +179,7 @@ class EagerTensor(Tensor):
         return np.array(self.host_array(), dtype)
 
     def __buffer__(self, flags: int) -> memoryview:
-        return memoryview(self.__array__(copy=False))
+        return self.__array__(copy=False).data
 
     def __dlpack__(self, **options: Any) -> Any:
         array = self.array.copy() if isinstance(self.array, np.ndarray) else self.array  # NumPy's would be writable

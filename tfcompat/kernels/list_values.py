@@ -125,7 +125,7 @@ class ItemList(TensorList):
         present = [item for item in items if item is not None]
         if not present:
             return StackedList(self.dtype, self.dims, None, self.length)
-        if self.dtype.numpy == object or len({item.shape for item in present}) > 1:
+        if self.dtype.numpy.kind == "O" or len({item.shape for item in present}) > 1:
             raise NotCompilable("a list holds elements that do not stack")
         xp = jnp if any(isinstance(item, jax.core.Tracer) for item in present) else np
         filled = [zeros(np, present[0].shape, self.dtype) if item is None else item for item in items]

@@ -102,7 +102,9 @@ def map_fn(
         rows = _Rows(fn, elems)
         signature = dtype if fn_output_signature is None else fn_output_signature
         signature = rows.specs() if signature is None else signature
-        specs = [each if isinstance(each, TypeSpec) else TensorSpec(None, each) for each in nest.flatten(signature)]
+        specs: list[Any] = [
+            each if isinstance(each, TypeSpec) else TensorSpec(None, each) for each in nest.flatten(signature)
+        ]
         groups = [[spec] if isinstance(spec, TensorSpec) else spec._flat_tensor_specs for spec in specs]
         arrays = [
             TensorArray(part.dtype, rows.count, infer_shape=infer_shape, element_shape=part.shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat.core import dtypes, errors, raw, type_spec
 from tfcompat.core.arrays import Dims
@@ -58,6 +58,10 @@ class TensorArray(CompositeTensor):
     def _start(self, size: Any, flow: Any, name: str | None) -> None:
         raise NotImplementedError
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
     @property
     def dtype(self) -> Any:
         return self._dtype
@@ -106,6 +110,18 @@ class TensorArray(CompositeTensor):
 
     def grad(self, source: str, flow: Any = None, name: str | None = None) -> Any:
         raise NotImplementedError("TensorArray.grad is not supported; differentiate with a tape or tf.gradients.")
+
+
+def _by_form(method: str) -> Any:
+    def call(self: TensorArray, *args: Any, **kwargs: Any) -> Any:
+        return getattr(self, method)(*args, **kwargs)
+
+    return call
+
+
+# Programs also call these through the class, as in `nest.map_structure(tf.TensorArray.stack, arrays)`.
+for _method in ("identity", "read", "write", "stack", "gather", "concat", "unstack", "scatter", "split", "size"):
+    setattr(TensorArray, _method, _by_form(_method))
 
 
 class _ListArray(TensorArray):
@@ -245,7 +261,7 @@ class _EagerArray(TensorArray):
     def gather(self, indices: Any, name: str | None = None) -> Any:
         if len(indices):
             return raw.Pack([self._or_zeros(int(index)) for index in indices])
-        return raw.Fill([0, *(self._dims if is_full(self._dims) else ())], convert(self._blank(), self._dtype))
+        return raw.Fill([0, *((is_full(self._dims) and self._dims) or ())], convert(self._blank(), self._dtype))
 
     def concat(self, name: str | None = None) -> Any:
         items = [self._or_zeros(index) for index in range(len(self._items))]

@@ -12,6 +12,7 @@ from tfcompat.core.scopes import op_scope
 from tfcompat.core.shape_rules import common_dims, compatible
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import TensorLike
+from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.core.type_spec import TypeSpec
 from tfcompat.ops.cond import as_result
 
@@ -29,11 +30,12 @@ def _model(value: Any, invariant: Any) -> tuple[Any, list[Any]]:
     if not _is_composite(value):
         if invariant is None:
             return value, [value.dims]
-        dims = (invariant.shape if isinstance(invariant, TypeSpec) else TensorShape(invariant)).static
+        dims = (invariant.shape if isinstance(invariant, TensorSpec) else TensorShape(invariant)).static
         if common_dims(value.dims, dims) != dims:
             raise ValueError(
                 f"The shape invariant specified for {value.name} is not compatible with the initial shape of the loop "
-                f"variable. It enters the loop with shape {value.shape}, but the specified shape invariant is {TensorShape(dims)}."
+                f"variable. It enters the loop with shape {value.shape}, "
+                f"but the specified shape invariant is {TensorShape(dims)}."
             )
         return value, [dims]
     spec = value._type_spec
@@ -65,13 +67,14 @@ def _eager_loop(cond: Function, body: Function, variables: Any, limit: Any, was_
 def _checked(result: Any, argument: Any, first: Any) -> Any:
     if result.dtype.base_dtype is not argument.dtype:
         raise TypeError(
-            f"The loop variable {first.name} has dtype {first.dtype.name} before the loop, but {result.dtype.name} after one iteration."
+            f"The loop variable {first.name} has dtype {first.dtype.name} before the loop, "
+            f"but {result.dtype.name} after one iteration."
         )
     if not compatible(result.dims, argument.dims) or common_dims(result.dims, argument.dims) != argument.dims:
         raise ValueError(
-            f"Input tensor `{first.name}` enters the loop with shape {argument.shape}, but has shape {result.shape} after "
-            "one iteration. To allow the shape to vary across iterations, use the `shape_invariants` argument of "
-            "tf.while_loop to specify a less-specific shape."
+            f"Input tensor `{first.name}` enters the loop with shape {argument.shape}, "
+            f"but has shape {result.shape} after one iteration. To allow the shape to vary across iterations, "
+            "use the `shape_invariants` argument of tf.while_loop to specify a less-specific shape."
         )
     return result
 

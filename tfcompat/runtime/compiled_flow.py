@@ -135,8 +135,8 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
     moving = [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
     effects = _Effects(trace, step, arguments)
     has_lists = any(isinstance(arguments[i], TensorList) for i in moving)
-    trips = count_trips(cond, body, arguments, moving, want_bound=has_lists)
-    if trips.exact and trips.count == 0:
+    counted = count_trips(cond, body, arguments, moving, want_bound=has_lists)
+    if counted.exact and counted.trips == 0:
         return arguments
 
     def merged(carried: Sequence[Any]) -> list[Any]:
@@ -174,9 +174,9 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
         known_checks = len(trace.checks)
         first = jax.eval_shape(advance, start, effects.current())[0]
         del trace.checks[known_checks:]
-        start, growth = map(list, zip(*(_with_room(a, b, trips) for a, b in zip(start, first))))
-    if trips.exact:
-        state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), length=trips.count)[0]
+        start, growth = map(list, zip(*(_with_room(a, b, counted) for a, b in zip(start, first))))
+    if counted.exact:
+        state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), length=counted.trips)[0]
     else:
         go, before = going(start, effects.current())
         state = jax.lax.while_loop(lambda s: s[0], tested, (go, start, before))[1:]
@@ -184,14 +184,18 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
     results = merged(state[0])
     for position, change in zip(moving, growth):
         if change:
-            length = arguments[position].length + change * trips.count if trips.exact else results[position].length
+            length = (
+                arguments[position].length + change * (counted.trips or 0)
+                if counted.exact
+                else results[position].length
+            )
             results[position] = results[position].with_length(length, has_room=False)
-    for position, value in trips.final_values.items() if trips.exact else ():
+    for position, value in counted.final_values.items() if counted.exact else ():
         results[position] = value
     return results
 
 
-def _with_room(start: Any, first: Any, trips: TripCount) -> tuple[Any, int]:
+def _with_room(start: Any, first: Any, counted: TripCount) -> tuple[Any, int]:
     """A list's starting value with a buffer for the whole loop, and how much each iteration lengthens it."""
     if not isinstance(start, StackedList):
         return start, 0
@@ -202,10 +206,10 @@ def _with_room(start: Any, first: Any, trips: TripCount) -> tuple[Any, int]:
     if not isinstance(first.length, int):
         raise NotCompilable("a list's length depends on computed values")
     change = first.length - start.length
-    if change > 0 and trips.count is None:
+    if change > 0 and counted.trips is None:
         raise NotCompilable("it keeps values from an unbounded number of iterations; set maximum_iterations")
     if first.buffer is not None:
-        capacity = start.length + max(change, 0) * (trips.count or 0)
+        capacity = start.length + max(change, 0) * (counted.trips or 0)
         buffer = jnp.zeros((max(capacity, 1) if change else capacity, *first.buffer.shape[1:]), first.buffer.dtype)
         if start.buffer is not None:
             buffer = buffer.at[: start.length].set(start.buffer[: start.length])

@@ -6,6 +6,7 @@ from tfcompat.core import context as thread
 from tfcompat.core import scopes
 from tfcompat.core.cell import eager_store
 from tfcompat.core.device_spec import DeviceSpecV2
+from tfcompat.runtime.devices import session_devices
 
 GRAPH_MODE, EAGER_MODE = 0, 1
 
@@ -37,9 +38,7 @@ class Context:
         """Eager execution needs no set-up: JAX's backend starts when the first program is compiled."""
 
     def devices(self) -> list[str]:
-        from tfcompat.runtime import devices
-
-        return [device.name for device in devices.session_devices(None)]
+        return [device.name for device in session_devices(None)]
 
     def num_gpus(self) -> int:
         return sum(":GPU:" in name for name in self.devices())

@@ -182,7 +182,7 @@ def _last_uses(steps: list[Step], needed_after: set[int]) -> list[list[int]]:
 def _interface(routine: Routine, steps: list[Step], needed_after: set[int]) -> Interface:
     made: dict[int, None] = {}
     taken: dict[int, None] = {}
-    static = set()
+    static: set[int] = set()
     for step in steps:
         used = step.inputs if step.state_slot is None else (*step.inputs, step.state_slot)
         taken.update((slot, None) for slot in used if slot not in made)

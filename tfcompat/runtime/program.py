@@ -23,6 +23,7 @@ from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
 
 _CALLS_ON_JAX_SLOW_PATH = 2
+_x64 = jax.enable_x64
 
 
 class Refused(Exception):
@@ -140,13 +141,18 @@ class Program:
     def __call__(self, values: Any) -> None:
         cells = self._interface.cells_in(values)
         dynamic = [values[slot] for slot in self._interface.dynamic]
-        with jax.enable_x64(True), cell_lock:
-            if self._calls < _CALLS_ON_JAX_SLOW_PATH:
-                with _interrupts_deferred():
+        callers_x64 = _x64.get_local()
+        try:
+            _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
+            with cell_lock:
+                if self._calls < _CALLS_ON_JAX_SLOW_PATH:
+                    with _interrupts_deferred():
+                        outputs, report = self._execute(cells, dynamic)
+                    self._calls += 1
+                else:
                     outputs, report = self._execute(cells, dynamic)
-                self._calls += 1
-            else:
-                outputs, report = self._execute(cells, dynamic)
+        finally:
+            _x64.set_local(callers_x64)
         counts["xla_calls"] += 1
         for slot, value in zip(self._device_outputs, outputs):
             values[slot] = value

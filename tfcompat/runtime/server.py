@@ -142,7 +142,7 @@ def store_of(target: str | bytes) -> ResourceStore:
     """The resources that sessions on `target` share."""
     text = target.decode() if isinstance(target, bytes) else target
     if (server := _servers.get(text.partition("://")[2])) is None:
-        message = f"No session factory registered for the given session options: no server in this process has the target {text!r}."
+        message = f"No session factory registered for the given session options: no server here has {text!r}."
         raise errors.NotFoundError(None, None, message)
     server._require_whole_cluster()
     return server._store

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import time
 import warnings
@@ -171,7 +172,7 @@ class BaseSession(SessionInterface):
         rebuild = fetching.flatten_fetches(self._graph, fetches, elements)
         fed, arrays = fetching.flatten_feeds(self._graph, feed_dict or {})
         run = self._partial_runs[handle]
-        results = run.advance(elements, fed, arrays, lambda *step: self._execute(*step, self._timeout_ms))
+        results = run.advance(elements, fed, arrays, functools.partial(self._execute, timeout_ms=self._timeout_ms))
         if run.finished:
             del self._partial_runs[handle]
         return rebuild(iter([None if value is None else fetching.fetched(value) for value in results]))

@@ -29,7 +29,7 @@ def mark_shape_inputs(routine: Routine) -> None:
     """
     producers: dict[int, Step] = {}
     from_shapes = {slot for slot, value in enumerate(routine.initial) if value is not None}
-    wanted = []
+    wanted: list[int] = []
     for step in routine.steps:
         if step.calls is None:
             continue

@@ -14,7 +14,7 @@ _LARGEST_COUNTER = 64
 
 
 class TripCount(NamedTuple):
-    count: int | None  # an upper bound, unless `exact`
+    trips: int | None  # an upper bound, unless `exact`
     exact: bool
     final_values: dict[int, Any]  # of the counters, by position
 

@@ -15,7 +15,8 @@ export(
 )
 export(
     "runtime.devices",
-    """set_virtual_device_configuration=set_logical_device_configuration VirtualDeviceConfiguration=LogicalDeviceConfiguration
+    """set_virtual_device_configuration=set_logical_device_configuration
+    VirtualDeviceConfiguration=LogicalDeviceConfiguration
     get_virtual_device_configuration=get_logical_device_configuration""",
     to="tf.config.experimental",
 )

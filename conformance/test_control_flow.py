@@ -1,0 +1,166 @@
+"""Branches, loops and TensorArray, with their gradients, on NumPy and on XLA."""
+
+import contextlib
+
+import numpy as np
+import tensorflow as tf
+from absl.testing import parameterized
+
+from conformance import backend, harness
+from conformance.harness import case, normal, refusal
+
+v1 = tf.compat.v1
+X, W = normal(4, 3, dtype=np.float64, seed=1), normal(3, 3, dtype=np.float64, seed=2)
+both_tiers = parameterized.named_parameters(("numpy", contextlib.nullcontext), ("xla", backend.xla_always))
+
+
+def _power_below(x, limit=None):
+    return tf.while_loop(lambda p: p < 50.0, lambda p: [p * x], [x], maximum_iterations=limit)[0]
+
+
+def _recurrence(x, w):
+    return tf.scan(lambda h, row: tf.reshape(tf.tanh(row + tf.linalg.matvec(w, h)), [3]), x, tf.zeros([3], x.dtype))
+
+
+def _recurrence_in_numpy(x, w):
+    states = [np.zeros(3)]
+    for row in x:
+        states.append(np.tanh(row + w @ states[-1]))
+    return np.stack(states[1:])
+
+
+def _nested(x):
+    def outer(i, total):
+        return i + 1, tf.while_loop(lambda j, _: j < 2, lambda j, t: (j + 1, tf.sin(t) + x), [0, total])[1]
+
+    return tf.while_loop(lambda i, _: i < 2, outer, [0, x])[1]
+
+
+def _nested_in_numpy(x):
+    total = x
+    for _ in range(4):
+        total = np.sin(total) + x
+    return total
+
+
+def _alternating(x):
+    def step(i, h):
+        return i + 1, tf.cond(tf.equal(i % 2, 0), lambda: h * h, lambda: tf.cos(h) * x)
+
+    return tf.while_loop(lambda i, _: i < 3, step, [0, x])[1]
+
+
+def _growing(x):
+    invariants = [tf.TensorShape([]), tf.TensorShape([None])]
+    return tf.while_loop(lambda i, _: i < 2, lambda i, h: (i + 1, tf.concat([h, h * h], 0)), [0, x], invariants)[1]
+
+
+def _scattered(x):
+    array = tf.TensorArray(x.dtype, 4, clear_after_read=False).scatter([3, 1, 0, 2], x)
+    return array.gather([1, 3]), array.read(0), array.concat()
+
+
+class ControlFlowValuesTest(harness.Suite):
+    cases = [
+        case(
+            "cond_true",
+            lambda x: tf.cond(x > 0, lambda: tf.sqrt(x), lambda: 3 * x),
+            [np.float64(4)],
+            2.0,
+            gradient=True,
+        ),
+        case(
+            "cond_false",
+            lambda x: tf.cond(x > 0, lambda: tf.sqrt(x), lambda: 3 * x),
+            [np.float64(-4)],
+            -12.0,
+            gradient=True,
+        ),
+        case(
+            "cond_shapes", lambda p: tf.cond(p > 0, lambda: tf.ones([2]), lambda: tf.zeros([3])), [0], np.zeros(3, "f")
+        ),
+        case("untaken_error", lambda i: tf.cond(i < 2, lambda: tf.gather([1, 2], i), lambda: -i), [5], -5),
+        refusal("taken_error", lambda i: tf.cond(i > 2, lambda: tf.gather([1, 2], i), lambda: -i), [5], "not in"),
+        case("case", lambda x: tf.case([(x < 0, lambda: -x), (x < 9, lambda: x * 2)], lambda: x), [3], 6),
+        case("switch_default", lambda i: tf.switch_case(i, [lambda: 1, lambda: 2], lambda: i * 2) + i, [-4], -12),
+        case("unbounded_loop", _power_below, [np.float64(2)], 64.0, gradient=True),
+        case("bounded_loop", lambda x: _power_below(x, 3), [np.float64(2)], 16.0, gradient=True),
+        case("bound_not_reached", lambda x: _power_below(x, 9), [np.float64(3)], 81.0, gradient=True),
+        case("no_iterations", _power_below, [np.float64(60)], 60.0, gradient=True),
+        case("scan", _recurrence, [X, W], _recurrence_in_numpy, gradient=True),
+        case(
+            "scan_reversed", lambda x: tf.scan(tf.add, x, reverse=True), [X], np.cumsum(X[::-1], 0)[::-1], gradient=True
+        ),
+        case("map", lambda x: tf.map_fn(lambda row: row * row[0], x), [X], X * X[:, :1], gradient=True),
+        case("fold", lambda x: tf.foldr(lambda a, b: a * 2 - b, x), [[1, 2, 3]], 7),
+        case("nested_loops", _nested, [W], _nested_in_numpy, gradient=True),
+        case("cond_in_loop", _alternating, [W], (np.cos(W * W) * W) ** 2, gradient=True),
+        case("growing", _growing, [np.array([2.0])], np.array([2.0, 4, 4, 16]), gradient=True),
+        case("array_scatter", _scattered, [X], (X[[1, 0]], X[2], X[[2, 1, 3, 0]].ravel()), gradient=True),
+        refusal(
+            "error_in_loop",
+            lambda n: tf.while_loop(lambda i, _: i < n, lambda i, s: (i + 1, s + tf.gather([1, 2], i)), [0, 0]),
+            [3],
+            r"= 2 is not in \[0, 2\)",
+        ),
+    ]
+
+
+class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
+    @both_tiers
+    def test_only_the_branch_taken_writes(self, tier):
+        ups, downs = tf.Variable(0), tf.Variable(0)
+        step = tf.function(lambda x: tf.cond(x > 0, lambda: ups.assign_add(x), lambda: downs.assign_sub(x)))
+        with tier():
+            for x in (3, -4, 5):
+                step(tf.constant(x))
+        self.assertEqual((int(ups), int(downs)), (8, 4))
+
+    @both_tiers
+    def test_a_loop_draws_afresh_and_continues_its_stream(self, tier):
+        tf.random.set_seed(3)
+        draws = tf.function(lambda: tf.map_fn(lambda _: tf.random.uniform([], seed=1), tf.zeros([3])))
+        with tier():
+            values = np.concatenate([draws(), draws()])
+        self.assertLen(set(values.tolist()), 6)
+
+    @both_tiers
+    def test_a_lookup_in_a_loop_gives_slices(self, tier):
+        table = tf.Variable(np.arange(8.0).reshape(4, 2))
+
+        @tf.function
+        def gradient(ids):
+            with tf.GradientTape() as tape:
+                total = tf.foldl(
+                    lambda so_far, i: so_far * 2 + tf.gather(table, [i]), ids, tf.zeros([1, 2], tf.float64)
+                )
+            return tape.gradient(total, table)
+
+        with tier():
+            slices = gradient(tf.constant([2, 0, 2]))
+        self.assertIsInstance(slices, tf.IndexedSlices)
+        self.assertAllEqual(tf.convert_to_tensor(slices)[:, 0], [2, 0, 5, 0])
+
+    @both_tiers
+    def test_second_derivative_of_a_loop_and_a_branch(self, tier):
+        with tf.Graph().as_default(), v1.Session() as session, tier():
+            x = v1.placeholder(tf.float32, [])
+            cube = tf.while_loop(lambda i, _: i < 2, lambda i, p: (i + 1, p * x), [0, x])[1]
+            y = tf.cond(x > 0, lambda: cube * x, lambda: cube)
+            curvature = tf.gradients(tf.gradients(y, x), x)[0]
+            self.assertEqual([session.run(curvature, {x: value}) for value in (2, -2)], [48, -12])
+
+    @both_tiers
+    def test_tapes_around_a_function_with_a_loop(self, tier):
+        x = tf.Variable(2.0)
+        fourth = tf.function(lambda: tf.while_loop(lambda i, _: i < 3, lambda i, p: (i + 1, p * x), [0, x + 0])[1])
+        with tier():
+            with tf.GradientTape() as outer:
+                with tf.GradientTape() as inner:
+                    y = fourth()
+                slope = inner.gradient(y, x)
+            self.assertEqual((float(slope), float(outer.gradient(slope, x))), (32, 48))
+
+    def test_a_shape_that_drifts_is_refused(self):
+        with tf.Graph().as_default(), self.assertRaisesRegex(ValueError, "shape_invariants"):
+            tf.while_loop(lambda h: tf.size(h) < 9, lambda h: [tf.concat([h, h], 0)], [tf.ones([1])])
