@@ -221,7 +221,7 @@ def linear_operator(name, make, dense):
 
 
 def corners(x):
-    return [la.LinearOperatorFullMatrix(x[:2, :2]), la.LinearOperatorLowerTriangular(x[2:, 2:])]
+    return [la.LinearOperatorFullMatrix(x[:2, :2], is_square=True), la.LinearOperatorLowerTriangular(x[2:, 2:])]
 
 
 class LinearOperatorTest(harness.Suite):
