@@ -31,9 +31,10 @@ def _drawn_shape(images: Tensor, boxes: Tensor, *_: Tensor) -> Dims:
     return merge_dim(dims[0], batch, "The batch sizes should be the same"), *dims[1:]
 
 
-def _draw(images: Array, boxes: Array, colours: Array = _DEFAULT_COLOURS) -> Array:
+def _draw(images: Array, boxes: Array, colours: Array = None) -> Array:
     _, height, width, depth = images.shape
-    colours = colours if colours.size else _DEFAULT_COLOURS
+    if colours is None or not colours.size:
+        colours = np.ones((1, 1)) if depth == 1 else _DEFAULT_COLOURS
     if colours.ndim != 2 or colours.shape[1] < depth:
         raise invalid(f"colors must be a matrix with at least as many channels as the images, got {colours.shape}")
     result = images.copy()

@@ -154,7 +154,7 @@ def _batch_norm_v3(
 def _define_batch_norm(version: str, types: str, statistic: str) -> None:
     spare = version == "V3"
     formats = "'NHWC'|'NCHW'|'NDHWC'|'NCDHW'" if spare else "'NHWC'|'NCHW'"
-    attrs = f"{types}; data_format: {formats} = 'NHWC'"
+    attrs = f"{types}; epsilon: float = 0.0001; {{}}; data_format: {formats} = 'NHWC'"
 
     def typed(names: str) -> str:
         return ", ".join(f"{name}: {statistic}" for name in names.split())
@@ -164,7 +164,7 @@ def _define_batch_norm(version: str, types: str, statistic: str) -> None:
         name=f"FusedBatchNorm{version}",
         inputs=f"x: T, {typed('scale offset mean variance')}",
         outputs=f"y: T, {typed('batch_mean batch_variance')}, {saved}",
-        attrs=attrs,
+        attrs=attrs.format("exponential_avg_factor: float = 1"),
         shape=lambda *tensors, **attrs: _batch_norm_shapes(*tensors, **attrs) + [None] * spare,
     )(_batch_norm_v3 if spare else _batch_norm)
     unused = typed(f"reserve_space_{3 + spare} reserve_space_{4 + spare}")
@@ -172,7 +172,7 @@ def _define_batch_norm(version: str, types: str, statistic: str) -> None:
         name=f"FusedBatchNormGrad{version}",
         inputs=f"y_backprop: T, x: T, scale: {'float32' if version else 'T'}, {saved}",
         outputs=f"x_backprop: T, {typed('scale_backprop offset_backprop')}, {unused}",
-        attrs=attrs,
+        attrs=attrs.format(""),
         shape=_gradient_shapes,
     )(_batch_norm_gradient)
 
