@@ -193,6 +193,10 @@ class ConcreteFunctionTest(harness.Suite):
         outer = tf.function(lambda x: inner(x)).get_concrete_function(tf.TensorSpec([2, 5]))
         self.assertEqual(outer.output_shapes, [5, 2])
 
+    def test_a_sparse_input_signature_gives_a_concrete_function(self):
+        total = tf.function(lambda x: tf.reduce_sum(x.values), [tf.SparseTensorSpec([None])])
+        self.assertEqual(total.get_concrete_function()(tf.SparseTensor([[0], [2]], [1.0, 2.0], [3])), 3.0)
+
     def test_sparse_tensors_pass_through(self):
         sparse = tf.SparseTensor([[1]], [4.0], [3])
         doubled = tf.function(lambda x: x.with_values(x.values * 2))(sparse)

@@ -123,6 +123,8 @@ class TypeSpec(TraceType):
         return self._from_components(parts)
 
     def to_tensors(self, value: Any) -> list[Any]:
+        if isinstance(value, TypeSpec):
+            return value.flatten()
         specs = self._component_specs
         parts = nest.flatten_up_to(specs, self._to_components(value), check_types=False)
         return [tensor for spec, part in zip(nest.flatten(specs), parts) for tensor in spec.to_tensors(part)]
