@@ -204,11 +204,12 @@ def _require_index(items: TensorList, index: Array, verb: str) -> None:
 
 
 @op(
-    inputs="input_handle: variant, index: int32, element_shape: int32",
+    inputs="input_handle: variant, index: int32, element_shape: Tshape",
     outputs="item: element_dtype",
+    attrs="element_dtype: type; Tshape: index = int32",
     shape=lambda handle, index, dims, *, element_dtype: _element(handle, element_dtype, dims),
     known="index element_shape",
-    **_TYPED,
+    exact=True,
 )
 def TensorListGetItem(xp: ArrayModule, input_handle: TensorList, index: Array, element_shape: Array) -> Any:
     _require_index(input_handle, index, "access")
