@@ -245,7 +245,7 @@ def _beam_step(beam: list[_Prefix], scores: list[float], width: int) -> list[_Pr
 @op(
     outputs="decoded_indices: top_paths * int64, decoded_values: top_paths * int64, decoded_shape: top_paths * int64,"
     "log_probability: T",
-    **_DECODER,
+    **_DECODER | {"attrs": f"beam_width: int; {_FLOATS}"},
 )
 def CTCBeamSearchDecoder(
     inputs: Array, sequence_length: Array, *, beam_width: int, top_paths: int, merge_repeated: bool = True
