@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import errors
-from tfcompat.core.arrays import Array, Dims
+from tfcompat.core.arrays import Array, ArrayModule, Dims
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
@@ -171,3 +171,9 @@ def MergeV2Checkpoints(
 
 for _restore in (RestoreV2, Restore, RestoreSlice):
     _restore.no_gradient()
+
+
+@op(inputs="resource: resource")
+def DisableCopyOnRead(xp: ArrayModule, resource: Any) -> tuple[()]:
+    """A SavedModel's save function asks this of each variable. Reads here never copy."""
+    return ()

@@ -70,7 +70,8 @@ def _check(reader: Reader, key: str, variable: Any) -> None:
     is_slice = not isinstance(variable, Variable)
     if not (list(first._save_slice_info.full_shape) == stored if is_slice else first.shape.is_compatible_with(stored)):
         raise ValueError(
-            f"Shape of variable {first.name} ({first.shape}) doesn't match with shape of tensor {key} ({stored}) from checkpoint reader."
+            f"Shape of variable {first.name} ({first.shape}) doesn't match with shape of tensor {key} ({stored}) "
+            f"from checkpoint {reader.prefix}."
         )
 
 

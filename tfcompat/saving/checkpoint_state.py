@@ -32,6 +32,8 @@ def generate_checkpoint_state_proto(
     listed = [paths.as_text(path) for path in all_model_checkpoint_paths or ()]
     if listed[-1:] != [latest]:
         listed.append(latest)
+        if isinstance(all_model_checkpoint_paths, list):
+            all_model_checkpoint_paths.append(latest)  # callers see this in TensorFlow too
     if all_model_checkpoint_timestamps and len(all_model_checkpoint_timestamps) != len(listed):
         raise ValueError(f"Checkpoint timestamps, if provided, must match checkpoint paths ({listed}).")
     if _is_relative(save_dir):
@@ -55,8 +57,6 @@ def update_checkpoint_state_internal(
 ) -> None:
     """Replaces the state file in one step."""
     path = state_path(save_dir, latest_filename)
-    if path == paths.as_text(model_checkpoint_path):
-        raise RuntimeError(f"Save path '{path}' conflicts with path used for checkpoint state. Use a different one.")
     state = generate_checkpoint_state_proto(
         save_dir,
         model_checkpoint_path,
@@ -64,6 +64,8 @@ def update_checkpoint_state_internal(
         all_model_checkpoint_timestamps,
         last_preserved_timestamp,
     )
+    if path == state.model_checkpoint_path:
+        raise RuntimeError(f"Save path '{path}' conflicts with path used for checkpoint state. Use a different one.")
     if save_relative_paths:
         folder, listed = paths.local(save_dir) or ".", state.all_model_checkpoint_paths
         listed[:] = [each if _is_relative(each) else os.path.relpath(paths.local(each), folder) for each in listed]

@@ -179,8 +179,8 @@ class _Rewriter:
     def _place_exit(self, node: Node) -> Node:
         loop = self._own_loop(node)
         source = node.inputs[0]
-        while source.node in self.passed_on and self.kind(source) != "Enter":
-            source = self.passed_on[source.node][0]
+        while self.kind(source) in ("Switch", "Identity") and self.nodes[source.node].inputs:
+            source = self.nodes[source.node].inputs[0]
         merges = [variable.name for variable in loop.variables]
         if source.node not in merges and self.kind(source) != "Enter":
             raise _unsupported(node, "its value is not one of the loop's variables")

@@ -170,9 +170,9 @@ def _read_from_value(node: Any, dtype: DType, nodes: Any, in_function: bool) -> 
         node.attr[name].ParseFromString(value)
     node.attr["Tparams" if "Gather" in node.op else "T"].type = dtype.as_datatype_enum
     if node.op == "GatherV2":
-        # The control input keeps the constant in the same loop or branch as the indices.
+        # The control input keeps the constant in the same loop as the values.
         axis = nodes.add(
-            name=f"{node.name}/axis", op="Const", input=[] if in_function else [f"^{parse_ref(node.input[1]).node}"]
+            name=f"{node.name}/axis", op="Const", input=[] if in_function else [f"^{parse_ref(node.input[0]).node}"]
         )
         axis.attr["dtype"].type = node.attr["Taxis"].type = dtypes.int32.as_datatype_enum
         batch_dims = node.attr["batch_dims"].i if "batch_dims" in node.attr else 0

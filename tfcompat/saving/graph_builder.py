@@ -11,10 +11,11 @@ from tfcompat.core import raw
 from tfcompat.core.binding import Binding
 from tfcompat.core.context import get_default_graph
 from tfcompat.core.conversion import convert
+from tfcompat.core.flow_nodes import add_branches, add_loop
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.operation import Operation
 from tfcompat.core.shape_rules import common_dims
-from tfcompat.saving import node_import
+from tfcompat.saving import node_import, stored_lists
 from tfcompat.saving.frames import Choice, Loop, Path
 from tfcompat.saving.stored_lists import Key, Resources
 from tfcompat.saving.stored_nodes import CONTROL, Guard, Node, Ref, in_order
@@ -152,13 +153,14 @@ class GraphBuilder:
         return graph.scopes.setting(name=self._name(f"{name}/imported"))
 
     def _start_gradient_arrays(self, nodes: Iterable[Node], scope: Scope) -> None:
-        for key in self._resources.touched(nodes) if self._resources.keys else ():
-            is_visible = scope.path[: len(key.root.path)] == key.root.path and Ref(key.root.name) in scope.built
-            if key.source is not None and key not in scope.lists and is_visible:
-                with self._helper_scope(key.root.name):
-                    scope.lists[key] = self._resources.first_gradients(
-                        key, scope.built[Ref(key.root.name)], scope.lists
-                    )
+        resources = self._resources
+        for node in nodes if resources.handle_givers else ():
+            giver, key = resources.handle_givers.get(node.name), resources.keys.get(node.name)
+            if giver is None or key is None or key in scope.lists:
+                continue
+            if scope.path[: len(giver.path)] == giver.path and Ref(giver.name) in scope.built:
+                with self._helper_scope(giver.name):
+                    scope.lists[key] = resources.first_gradients(key, scope.built[Ref(giver.name)], scope.lists)
 
     def _build_node(self, node: Node, scope: Scope) -> None:
         self._start_gradient_arrays(node.descendants(), scope)
@@ -170,8 +172,7 @@ class GraphBuilder:
             if node.name in self._resources.keys:
                 with self._helper_scope(node.name):
                     outputs = [convert(each) for each in self._resources.apply(node, inputs, scope.lists)]
-                has_handle = node.op.endswith(("TensorArrayV3", "GradV3", "StackV2", "Stack"))
-                self._pass_on(node.name, outputs, None if has_handle else node.proto, scope)
+                self._pass_on(node.name, outputs, node.proto if stored_lists.gives_values(node) else None, scope)
             elif node.name in self._resources.handle_copies:
                 self._pass_on(node.name, inputs, None, scope)
             elif node.op == "Identity" and (node.proto is None or node.proto.op != "Identity"):
@@ -188,6 +189,7 @@ class GraphBuilder:
         users = self._resources.users
         keys = [key for key in self._resources.written(everything) if key in scope.lists or users[key] - names]
         last = nodes[-1]
+        label = last.frame if isinstance(last, Loop) else last.name
         choice = last if isinstance(last, Choice) and len(last.path) == depth else None
         guards_outside = sum(isinstance(step, Guard) for step in last.path[depth:]) + isinstance(last, Choice)
         predicate = scope.tensor(last.predicates[len(last.predicates) - guards_outside], last)
@@ -198,7 +200,7 @@ class GraphBuilder:
             inner = scope.inner(Guard(stored_predicate, branch))
             members = [node for node in nodes if node.path[: depth + 1] == inner.path]
             wanted = [choice.inputs[branch]] if choice else leaving
-            graphs[branch] = _control_flow_graph(f"{last.name}_{str(branch).lower()}")
+            graphs[branch] = _control_flow_graph(f"{label}_{str(branch).lower()}")
             with graphs[branch].as_default():
                 self.build(members, inner, wanted)
                 own = inner.built.maps[0]
@@ -212,23 +214,13 @@ class GraphBuilder:
                 graph.outputs = [_result(own, other) for own, other in zip(results[branch], results[not branch])]
         controls = [ref.node for node in nodes for ref in node.needs() if ref.port == CONTROL]
         with scope.waiting_for(controls):
-            inputs = _share_captures(*graphs.values())
-            attrs = {
-                "then_branch": graphs[True],
-                "else_branch": graphs[False],
-                "Tout": [each.dtype for each in graphs[True].outputs],
-            }
-            made = self._add("If", [predicate, *inputs], (None, len(inputs)), attrs, f"{last.name}/If")
+            made = add_branches(predicate, [graphs[True], graphs[False]], False, self._name(f"{label}/If") + "/")
         values = made.outputs[: len(made.outputs) - len(keys)]
         scope.lists.update(zip(keys, made.outputs[len(values) :]))
         scope.built.update((Ref(node.name, CONTROL), made) for node in nodes)
         scope.built.update(zip(refs, values))
         if choice:
             self._pass_on(choice.name, values, choice.proto, scope)
-
-    def _add(self, op_name: str, inputs: list[Any], layout: Any, attrs: dict[str, Any], name: str) -> Operation:
-        binding = Binding(getattr(raw, op_name), [tensor.dtype for tensor in inputs], layout, attrs)
-        return get_default_graph().add_node(binding, inputs, self._name(name))
 
     def _build_loop(self, loop: Loop, inputs: list[Any], scope: Scope) -> None:
         keys = [key for key in self._resources.written(loop.descendants()) if key in scope.lists]
@@ -260,11 +252,8 @@ class GraphBuilder:
                 break
             shapes = relaxed
         condition = function("cond", [loop.condition or Ref("")], is_body=False)
-        captured = _share_captures(body, condition)
-        body.outputs += body.internal_captures
-        attrs = {"cond": condition, "body": body, "output_shapes": shapes + [tensor.dims for tensor in captured]}
         with scope.waiting_for(ref.node for ref in loop.needs() if ref.port == CONTROL):
-            made = self._add("While", firsts + captured, (len(firsts) + len(captured),), attrs, f"{loop.frame}/While")
+            made = add_loop(condition, body, firsts, self._name(f"{loop.frame}/While") + "/")
         scope.define(loop.name, made, made.outputs[: len(inputs)])
         scope.lists.update(zip(keys, made.outputs[len(inputs) :]))
 
@@ -277,14 +266,9 @@ def _control_flow_graph(name: str) -> FuncGraph:
 
 def _result(own: Any, other: Any) -> Any:
     """A branch's output, or a filler where only the other branch has one."""
-    return raw.FakeParam(dtype=other.dtype.base_dtype, shape=other.dims) if own is None else raw.Identity(own)
-
-
-def _share_captures(*graphs: FuncGraph) -> list[Any]:
-    captured = list({id(tensor): tensor for graph in graphs for tensor in graph.external_captures}.values())
-    for graph in graphs:
-        graph.reorder_captures(captured)
-    return captured
+    if own is None:
+        return raw.FakeParam(dtype=other.dtype.base_dtype, shape=other.dims)
+    return own if getattr(own, "graph", None) is get_default_graph() and not own.dtype.is_ref else raw.Identity(own)
 
 
 def _needed(nodes: list[Node], wanted: list[Ref]) -> list[Node]:

@@ -11,7 +11,7 @@ from tfcompat.core.graph import Graph
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.protos import messages
-from tfcompat.saving import attributes
+from tfcompat.saving import attributes, frame_export, summed_rows
 from tfcompat.saving.attributes import op_to_proto
 
 __all__ = ["Library", "graph_to_proto", "node_to_proto", "op_to_proto"]
@@ -24,11 +24,10 @@ _LATER_ATTRS = {
     "multiply_linear_by_lr resize_if_index_out_of_bounds sparse_gradient Tsegmentids Tk shape_type "
     "force_synchronous replicate_on_split is_files buffer_size_min ensure_minimum_range perturb_singular": "",
     "explicit_paddings": "MaxPool|Depthwise",
-    "validate_shape": "AssignVariableOp",
     "index_type": "TopKV2",
     "Tshape": "TensorListGetItem",
     "Treal Tcomplex": "I?RFFT",
-    "axis narrow_range dtype": "Dequantize|QuantizeV2",
+    "axis narrow_range dtype": "Dequantize|QuantizeV2|QuantizeAndDequantizeV[23]",
     "offset": "InitializeTableFromTextFile",
 }
 _LATER_OPS = {name: re.compile(pattern) for names, pattern in _LATER_ATTRS.items() for name in names.split()}
@@ -58,7 +57,7 @@ class Library:
 
     def _fill_function(self, function: Any, graph: FuncGraph) -> None:
         inputs = {tensor.op for tensor in graph.inputs}
-        nodes = [node for node in graph.nodes if node not in inputs]
+        nodes = frame_export.used_nodes(graph)
         taken = {node.name for node in nodes}
         names: dict[int, str] = {}
         for index, tensor in enumerate(graph.inputs):
@@ -76,6 +75,7 @@ class Library:
             proto = function.node_def.add()
             self.fill_node(proto, node, lambda tensor: names[id(tensor)])
             proto.input.extend(f"^{other.name}" for other in node.control_inputs if other not in inputs)
+        summed_rows.spell_out(function.node_def, in_function=True)
         for tensor in graph.outputs:
             name = _claim(_argument_name(tensor.op.name), taken)
             _describe(function.signature.output_arg.add(name=name), tensor)
@@ -92,6 +92,7 @@ class Library:
         for name, value in node.attrs.items():
             attr = declared[name]
             is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
+            is_later = is_later or (name == "validate_shape" and node.type == "AssignVariableOp")  # only a check
             if not (is_later or name in LATER_HINTS or (value is None and attr.kind != "shape")):
                 dtype = node.attrs.get("dtype") if attr.kind == "tensor" else None
                 attributes.fill(proto.attr[name], attr.kind, value, self.add, dtype)
@@ -126,14 +127,14 @@ def _describe(arg: Any, tensor: SymbolicTensor) -> None:
         attributes.fill_shape(arg.handle_data.add(dtype=held.dtype.as_datatype_enum).shape, held.dims)
 
 
-def _fill_graph_node(proto: Any, node: Operation, library: Library) -> None:
-    library.fill_node(proto, node, _tensor_name)
-    proto.input.extend(sorted(f"^{other.name}" for other in node.control_inputs))
+def _control_names(node: Operation) -> list[str]:
+    return sorted(f"^{other.name}" for other in node.control_inputs)
 
 
 def node_to_proto(node: Operation) -> Any:
     proto = messages.NodeDef()
-    _fill_graph_node(proto, node, _NamesOnly())
+    _NamesOnly().fill_node(proto, node, _tensor_name)
+    proto.input.extend(_control_names(node))
     return proto
 
 
@@ -148,8 +149,23 @@ def graph_to_proto(
     """The nodes from position `from_version` on, with every function that they call or that `library` has."""
     proto = messages.GraphDef()
     library = library or Library(add_shapes=add_shapes)
+    framed = set(filter(frame_export.needs_frames, graph.nodes))
+
+    def input_name(tensor: SymbolicTensor) -> str:
+        return (
+            frame_export.output_name(tensor.op.name, tensor.value_index)
+            if tensor.op in framed
+            else _tensor_name(tensor)
+        )
+
     for node in graph.nodes[from_version or 0 :]:
-        _fill_graph_node(proto.node.add(), node, library)
+        if node in framed:
+            writer = frame_export.FrameWriter(proto.node, library.fill_node)
+            writer.write(node, node.name, list(map(input_name, node.inputs)), _control_names(node))
+        else:
+            library.fill_node(stored := proto.node.add(), node, input_name)
+            stored.input.extend(_control_names(node))
+    summed_rows.spell_out(proto.node)
     proto.versions.producer = versions.TF1_GRAPH_DEF_VERSION if switches.tf1_dialect else versions.GRAPH_DEF_VERSION
     if library.proto.function:
         proto.library.CopyFrom(library.proto)

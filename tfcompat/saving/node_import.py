@@ -36,7 +36,9 @@ def producer_defaults(op_list: Any) -> Defaults:
 def read_attrs(proto: Any, op: Op, defaults: Defaults, producer: int, function: Callable[[str], Any]) -> dict[str, Any]:
     """The node's declared attributes. One that we do not know must have its default, or it might matter."""
     attrs = {}
-    for name, stored in proto.attr.items():
+    # A protobuf map has no fixed order, and an If's branches go by the order of its attributes.
+    order = {name: position for position, name in enumerate(op.attrs)}
+    for name, stored in sorted(proto.attr.items(), key=lambda pair: (order.get(pair[0], -1), pair[0])):
         if name in op.attrs:
             value, kind = attributes.attr_from_proto(stored), op.attrs[name].kind
             if "func" in kind:
@@ -96,7 +98,7 @@ def _wrong_input(index: int, name: str, tensor: Any, expected: DType) -> ValueEr
 
 
 def copy_private_attrs(proto: Any, node: Operation) -> None:
-    for name, stored in proto.attr.items():
+    for name, stored in sorted(proto.attr.items(), key=lambda pair: pair[0]):
         if name.startswith("_") and name not in _READ_ELSEWHERE and not (stored.HasField("func") or stored.list.func):
             node.private_attrs[name] = attributes.attr_from_proto(stored)
     # A call's gradient has a name only in the process that traced it.
@@ -116,6 +118,9 @@ def apply_stored_shapes(proto: Any, tensors: Sequence[Any]) -> None:
         if dims == tensor.dims or tensor.dtype in (dtypes.resource, dtypes.variant):
             continue
         if not compatible(tensor.dims, dims):
+            # Versions disagree about the shapes of scratch outputs and of handles that are strings.
+            if tensor.op.type.startswith("FusedBatchNorm") or tensor.dtype is dtypes.string._as_ref:
+                continue
             raise ValueError(
                 f"Node '{tensor.op.name}' has an _output_shapes attribute inconsistent with the GraphDef for output "
                 f"#{tensor.value_index}: Shapes {tensor.dims} and {dims} are not compatible"

@@ -26,7 +26,7 @@ _ANY_SHAPE = np.int32(-1)
 
 
 class Key(NamedTuple):
-    """A resource: the node that gives its handle, and for an array of gradients the name of their computation."""
+    """A resource: the node that makes it, and for an array of gradients the name of their computation."""
 
     root: Node
     source: bytes | None = None
@@ -37,6 +37,10 @@ class Resources:
 
     def __init__(self, nodes: Mapping[str, Node]) -> None:
         self._nodes = nodes
+        # The gradient of a nested loop gets an inner array's handle from a stack.
+        pushes = [node for node in nodes.values() if node.op in _PUSHES]
+        self._pushed = {self._source(node): self._source(Node("", "", None, node.inputs[1:], [])) for node in pushes}
+        self.handle_givers: dict[str, Node] = {}  # for each node that works on gradients: the array, or such a pop
         self.keys = {node.name: self._key(node) for node in nodes.values() if node.op in OPS}
         self.users: dict[Key, set[str]] = collections.defaultdict(set)
         for name, key in self.keys.items():
@@ -46,12 +50,6 @@ class Resources:
             node.name
             for node in nodes.values()
             if self.keys and node.op == "Identity" and self._source(node).op in (*_CREATORS, *_GRADIENTS)
-        }
-        # For the stacks that keep an inner loop's arrays for its gradient.
-        self._pushed = {
-            self.keys[node.name]: self._source(Node("", "", None, node.inputs[1:], []))
-            for node in nodes.values()
-            if node.op in _PUSHES
         }
 
     def _source(self, node: Node) -> Node:
@@ -70,8 +68,9 @@ class Resources:
         root = self._source(node)
         if node.op in _GRADIENTS or root.op in _GRADIENTS:
             lookup = node if node.op in _GRADIENTS else root
-            root = self._source(lookup)
-            if root.op in ("TensorArrayV3", *_POPS) and lookup.op == "TensorArrayGradV3":
+            root = self.handle_givers[node.name] = self._source(lookup)
+            root = self._pushed.get(self._source(root), root) if root.op in _POPS else root
+            if root.op == "TensorArrayV3" and lookup.op == "TensorArrayGradV3":
                 return Key(root, lookup.proto.attr["source"].s)
         elif root.op in _CREATORS:
             return Key(root)
@@ -88,8 +87,6 @@ class Resources:
 
     def element_dtype(self, key: Key) -> dtypes.DType:
         root = key.root
-        if root.op in _POPS:
-            return self.element_dtype(Key(self._pushed[self.keys[root.name]]))
         dtype = dtypes.as_dtype(root.proto.attr["dtype" if root.op == "TensorArrayV3" else "elem_type"].type)
         return dtypes.int32 if dtype is dtypes.resource else dtype.base_dtype
 
@@ -97,7 +94,7 @@ class Resources:
         """A list of zeros for the gradients of a TensorArray."""
         if Key(key.root) in lists:
             return raw.ZerosLike(lists[Key(key.root)])
-        return raw.TensorListReserve(_ANY_SHAPE, handle, element_dtype=self.element_dtype(key))
+        return raw.TensorListReserve(_element_shape(key.root), handle, element_dtype=self.element_dtype(key))
 
     def apply(self, node: Node, inputs: list[Any], lists: dict[Key, Any]) -> list[Any]:
         """Adds the list ops for a node, updates `lists`, and returns the node's outputs."""
@@ -125,6 +122,13 @@ class Resources:
             else _added(node, lists[key], *inputs[1:3])
         )
         return [inputs[3]]
+
+
+def gives_values(node: Node) -> bool:
+    """Whether the node's outputs are what they were in the file, and not stand-ins for handles."""
+    if node.op in _POPS:
+        return node.proto.attr["elem_type"].type != dtypes.resource.as_datatype_enum
+    return node.op in _READERS
 
 
 def _element_shape(node: Node) -> Any:

@@ -46,7 +46,7 @@ export("formats.records", "TFRecordCompressionType tf_record_iterator", to=_RECO
 export("formats.records", "tf_record_random_reader", to="python.lib.io.tf_record")
 export("formats.events", "summary_iterator", to="v1.train python.summary.summary_iterator python.training.training")
 
-export("formats.checkpoints", "checkpoint_format set_checkpoint_format", to="tf")
+export("formats.checkpoints", "checkpoint_format set_checkpoint_format", to="own")
 
 export("ops.files", "read_file write_file matching_files", to="tf.io v1 python.ops.io_ops")
 export(

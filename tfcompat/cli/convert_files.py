@@ -1,0 +1,84 @@
+"""`tfcompat convert`: writes a checkpoint in the other format."""
+
+import argparse
+import math
+import os
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from tfcompat.core import errors
+from tfcompat.formats import checkpoints, gfile, paths
+from tfcompat.saving import checkpoint_reader, checkpoint_state, model_loader
+
+_SECONDS_BEFORE_THE_BAR = 0.5
+_BAR_WIDTH = 30
+
+
+class _Progress:
+    """A bar on a terminal's stderr, once the work has proved long."""
+
+    def __init__(self, total: int) -> None:
+        self._total, self._done, self._started, self._is_shown = max(total, 1), 0, time.monotonic(), False
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        if sys.stderr.isatty() and time.monotonic() - self._started >= _SECONDS_BEFORE_THE_BAR:
+            share, self._is_shown = self._done / self._total, True
+            print(f"\r[{'#' * int(share * _BAR_WIDTH):{_BAR_WIDTH}}] {share:4.0%}", end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if self._is_shown:
+            print(file=sys.stderr)
+
+
+class _Counted:
+    """A value that moves the bar when it is read."""
+
+    def __init__(self, value: Any, progress: _Progress) -> None:
+        self._value, self._progress, self.shape = value, progress, value.shape
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = np.asarray(self._value)
+        self._progress.advance(array.size)
+        return array
+
+
+def convert(source: str, target: str, format: str, overwrite: bool = False) -> str:
+    """Converts a checkpoint, and brings its meta graph along. Returns the new prefix."""
+    if os.path.isdir(source) and model_loader.contains_saved_model(source):
+        source = model_loader.get_variables_path(source)
+    reader = checkpoints.open_reader(checkpoint_reader.resolve_prefix(source))
+    is_folder = os.path.isdir(target) or target.endswith(os.sep)
+    meta_graph = checkpoint_state.meta_graph_filename(reader.prefix)
+    prefix = os.path.join(target, os.path.basename(meta_graph).removesuffix(".meta")) if is_folder else target
+    if checkpoints.exists(prefix) and not overwrite:
+        raise ValueError(f"There is a checkpoint at {prefix} already. Pass --overwrite to replace it.")
+    items = reader.items()
+    progress = _Progress(sum(math.prod(item.value.shape) for item in items))
+    try:
+        checkpoints.write(prefix, [item._replace(value=_Counted(item.value, progress)) for item in items], format)
+    finally:
+        progress.close()
+    if gfile.exists(meta_graph):
+        gfile.copy(meta_graph, f"{prefix}.meta", overwrite=True)
+    if is_folder and not gfile.exists(checkpoint_state.state_path(target)):
+        checkpoint_state.update_checkpoint_state_internal(target, prefix, save_relative_paths=True)
+    return prefix
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser("tfcompat convert", description="Writes a checkpoint in another format.")
+    parser.add_argument("source", metavar="SRC", help="a checkpoint's prefix, its folder, or a SavedModel")
+    parser.add_argument("target", metavar="DST", help="the new prefix, or a folder for it")
+    parser.add_argument("--to", required=True, choices=checkpoints.FORMATS)
+    parser.add_argument("--overwrite", action="store_true", help="replace a checkpoint that is at DST")
+    arguments = parser.parse_args(argv)
+    try:
+        print(convert(paths.local(arguments.source), paths.local(arguments.target), arguments.to, arguments.overwrite))
+    except (errors.OpError, ValueError) as error:
+        print(f"tfcompat: {error}", file=sys.stderr)
+        return 1
+    return 0
