@@ -323,6 +323,7 @@ def SparseSoftmax(indices: Array, values: Array, shape: Array) -> Array:
     """The results are in row-major order, whatever the order of the input."""
     if len(shape) < 2:
         raise invalid(f"Input should have rank >= 2, but received shape: {listed(shape)}")
+    checked_size(shape.tolist())
     indices, values = raw.SparseReorder.kernel(indices, values, shape)
     rows, groups = group_rows(indices[:, :-1])
     powers = np.exp(values - _combined(np.maximum, values, groups, len(rows))[groups])
