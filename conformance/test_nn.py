@@ -33,7 +33,9 @@ class ActivationTest(harness.Suite):
         ),
         case("in_top_k", lambda x, t: nn.in_top_k(t, x, 1), [[[1.0, 1], [1, 2], [np.nan, 3], [0, 1]], [1, 0, 1, 5]]),
         case("stateless_dropout", lambda x: nn.experimental.stateless_dropout(x, 0.3, [1, 2]), [normal(4, 5)], 1),
-        case("isotonic", lambda x: nn.isotonic_regression(x, False, 0), [normal(6, 2)], 1, **HOST),
+        case(
+            "isotonic", lambda x: nn.isotonic_regression(x, False, 0), [normal(6, 2)], 1, unknown_shapes=False, **HOST
+        ),
         refusal("bias_size", nn.bias_add, [normal(2, 3), normal(2)], "Dimensions must be equal|as many biases"),
     ]
 
@@ -62,8 +64,8 @@ class ActivationTest(harness.Suite):
                 "depthwise": nn.depthwise_conv2d(images, w, [1] * 4, "SAME"),
                 "separable_conv2d": nn.separable_conv2d(images, w, w, [1] * 4, "SAME"),
                 "MaxPool": v1.max_pool(images, 2, 2, "SAME"),
-                "MaxPool_1": nn.max_pool(images, 2, 2, "SAME"),
-                "MaxPool2d": nn.max_pool2d(images, 2, 2, "SAME"),
+                "MaxPool2d": nn.max_pool(images, 2, 2, "SAME"),
+                "MaxPool2d_1": nn.max_pool2d(images, 2, 2, "SAME"),
                 "MaxPool1d/Squeeze": nn.max_pool1d(images[0], 2, 2, "SAME"),
                 "AvgPool2D": nn.avg_pool2d(images, 2, 2, "SAME"),
                 "avg_pool": nn.pool(images, [2, 2], "AVG"),
@@ -168,7 +170,14 @@ class ConvolutionTest(harness.Suite):
             **LOOSE,
         ),
         case("grouped", lambda x, w: nn.conv2d(x, w, 1, "VALID"), [IMAGES, normal(2, 2, 2, 6)], **LOOSE),
-        case("atrous", lambda x, w: nn.atrous_conv2d(x, w, 2, "SAME"), [IMAGES, normal(2, 3, 4, 2)], 1, **LOOSE),
+        case(
+            "atrous",
+            lambda x, w: nn.atrous_conv2d(x, w, 2, "SAME"),
+            [IMAGES, normal(2, 3, 4, 2)],
+            1,
+            unknown_shapes=False,
+            **LOOSE,
+        ),
         case("conv1d", lambda x, w: nn.conv1d(x, w, 2, "SAME"), [IMAGES, normal(3, 4, 2)], 1, **HOST),
         case(
             "conv3d",
@@ -213,6 +222,7 @@ class ConvolutionTest(harness.Suite):
             lambda x, w, p: nn.separable_conv2d(x, w, p, [1] * 4, "SAME", dilations=[2, 2]),
             [IMAGES, normal(2, 2, 4, 1), normal(1, 1, 4, 2)],
             1,
+            unknown_shapes=False,
             **HOST,
         ),
         case(
@@ -238,6 +248,11 @@ class ConvolutionTest(harness.Suite):
     ]
 
 
+def unshaped(tensors):
+    """TensorFlow infers one element too few for a pooling sequence."""
+    return [tf.compat.v1.placeholder_with_default(each, None) for each in tensors]
+
+
 class PoolingTest(harness.Suite):
     cases = [
         case("max_tiles", lambda x: nn.max_pool2d(x, 2, 2, "SAME"), [TIES], 2),
@@ -256,14 +271,14 @@ class PoolingTest(harness.Suite):
         case("dilated", lambda x: nn.pool(x, [2, 2], "MAX", dilations=[2, 1]), [IMAGES], 1, **HOST),
         case(
             "fractional_max",
-            lambda x: v1.fractional_max_pool(x, [1, 1.4, 1.7, 1], False, True, True, 1, 2),
+            lambda x: unshaped(v1.fractional_max_pool(x, [1, 1.4, 1.7, 1], False, True, True, 1, 2)),
             [normal(1, 17, 19, 1)],
             1,
             **HOST,
         ),
         case(
             "fractional_average",
-            lambda x: v1.fractional_avg_pool(x, [1, 1.4, 1.7, 1], True, True, True, 1, 2),
+            lambda x: unshaped(v1.fractional_avg_pool(x, [1, 1.4, 1.7, 1], True, True, True, 1, 2)),
             [normal(1, 17, 19, 1)],
             1,
             **HOST,

@@ -51,7 +51,8 @@ def _pool_by_rank(kind: str, x: Any, ksize: Any, strides: Any, padding: Any, dat
     rank = len(data_format if x.dims is None else x.dims)
     if rank not in (3, 4, 5):
         raise ValueError(f"`input.shape.rank` must be 3, 4 or 5. Received: input.shape={x.shape} of rank {rank}.")
-    return _pool(kind, rank - 2, x, ksize, strides, padding, data_format, name or f"{kind}{('1d', '', '3D')[rank - 3]}")
+    name = name or kind + (("1d", "2d", "3D") if kind == "MaxPool" else ("1D", "", "3D"))[rank - 3]
+    return _pool(kind, rank - 2, x, ksize, strides, padding, data_format, name)
 
 
 def max_pool(

@@ -13,7 +13,7 @@ from tfcompat.core.checks import require_each
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import ShapeError, bracketed, compatible, known_value, shape_value, with_rank
-from tfcompat.core.tensor import Tensor
+from tfcompat.core.tensor import EagerTensor, Tensor
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 from tfcompat.kernels.nn import pool_windows
 from tfcompat.kernels.nn.windows import (
@@ -118,7 +118,13 @@ def _define(name: str, rank: int, inputs: str, attrs: str, compute: Any, shape: 
 
 
 def _pooled_shape(pool: Pool, x: Tensor) -> Dims:
-    return pool.output_dims(x.dims)
+    dims = pool.output_dims(x.dims)
+    # A graph refuses a window that is larger than its input, though running gives an empty result.
+    if pool.padding == "VALID" and x.dims is not None and not isinstance(x, EagerTensor):
+        for size, extent in zip(to_last(x.dims, pool.data_format)[1:-1], pool.ksize[1:]):
+            if size is not None and size < extent:
+                raise ShapeError(f"Negative dimension size caused by subtracting {extent} from {size}")
+    return dims
 
 
 def _maximum(pool: Pool, xp: ArrayModule, x: Array) -> Array:
