@@ -190,7 +190,11 @@ def _compare(args: argparse.Namespace, folder: Path) -> int:
     model_runner.save(str(folder / "inputs.npz"), inputs)
     theirs = _run_on_tensorflow(args.tensorflow, "outputs", folder)
     tf = importer.tensorflow_root(2)
-    ours = model_runner.run_outputs(tf, job, inputs)
+    try:
+        ours = model_runner.run_outputs(tf, job, inputs)
+    except (errors.OpError, NotImplementedError, ValueError, TypeError) as error:
+        print(f"TensorFlow runs this model, but tfcompat does not: {error}")
+        return 1
 
     print(f"tfcompat against TensorFlow {(folder / 'version.txt').read_text()}, rtol {args.rtol:g}, atol {args.atol:g}")
     for name, value in inputs.items():

@@ -37,6 +37,11 @@ def get_path_to_datafile(path: str) -> str:
     return os.path.join(os.path.dirname(sys._getframe(1).f_code.co_filename), path)
 
 
+def get_data_files_path() -> str:
+    """The folder of the calling source file."""
+    return os.path.dirname(sys._getframe(1).f_code.co_filename)
+
+
 def gpu_device_name() -> str:
     return "/device:GPU:0" if devices.list_physical_devices("GPU") else ""
 

@@ -24,7 +24,11 @@ export(
 )
 export("testing.environment", "get_temp_dir test_src_dir_path", to="v1.test")
 export("testing.environment", "GetTempDir=get_temp_dir test_src_dir_path", to=_GOOGLETEST)
-export("testing.environment", "get_path_to_datafile", to="v1.resource_loader python.platform.resource_loader")
+export(
+    "testing.environment",
+    "get_path_to_datafile get_data_files_path",
+    to="v1.resource_loader python.platform.resource_loader",
+)
 export(
     "testing.environment",
     """device use_gpu force_gpu force_cpu NHWCToNCHW NCHWToNHWC IsGoogleCudaEnabled=is_gpu_available
@@ -49,7 +53,7 @@ for _name in """disable_xla no_xla_auto_jit xla_allow_fallback enable_tf_xla_con
     disable_mlir_bridge disable_asan disable_msan disable_tsan disable_ubsan disable_cudnn_autotune
     with_eager_op_as_function enable_eager_op_as_function disable_eager_op_as_function
     enable_output_all_intermediates enable_quantized_dtypes_training run_in_async_and_sync_mode
-    add_graph_building_optimization_tests""".split():
+    add_graph_building_optimization_tests set_xla_env_flag""".split():
     export("testing.modes", f"{_name}=for_other_runtime", to=_UTIL)
 export(
     "testing.leaks",
