@@ -54,6 +54,7 @@ import tfcompat.ops.creation as _ops_creation
 import tfcompat.ops.cross_entropy as _ops_cross_entropy
 import tfcompat.ops.ctc as _ops_ctc
 import tfcompat.ops.diagonals as _ops_diagonals
+import tfcompat.ops.dispatch as _ops_dispatch
 import tfcompat.ops.dropout as _ops_dropout
 import tfcompat.ops.einsum as _ops_einsum
 import tfcompat.ops.embedding as _ops_embedding
@@ -111,6 +112,9 @@ import tfcompat.ops.tensor_array as _ops_tensor_array
 import tfcompat.ops.vectorizing as _ops_vectorizing
 import tfcompat.ops.while_loop as _ops_while_loop
 import tfcompat.protos.messages as _protos_messages
+import tfcompat.runtime.config as _runtime_config
+import tfcompat.runtime.devices as _runtime_devices
+import tfcompat.runtime.server as _runtime_server
 import tfcompat.runtime.stats as _runtime_stats
 import tfcompat.saving.checkpoint_reader as _saving_checkpoint_reader
 import tfcompat.saving.checkpoint_state as _saving_checkpoint_state
@@ -134,6 +138,9 @@ import tfcompat.training.moving_averages as _training_moving_averages
 import tfcompat.variables.containers as _variables_containers
 import tfcompat.variables.creators as _variables_creators
 import tfcompat.variables.initializers_v2 as _variables_initializers_v2
+import tfcompat.variables.linear_operators.base as _variables_linear_operators_base
+import tfcompat.variables.linear_operators.simple as _variables_linear_operators_simple
+import tfcompat.variables.linear_operators.structured as _variables_linear_operators_structured
 import tfcompat.variables.module as _variables_module
 import tfcompat.variables.random_generator as _variables_random_generator
 import tfcompat.variables.resource as _variables_resource
@@ -243,7 +250,6 @@ while_loop = _ops_while_loop.while_loop; zeros = _ops_creation.zeros
 zeros_initializer = _variables_initializers_v2.Zeros; zeros_like = _ops_creation.zeros_like
 class __internal__:
     CompositeTensor = _core_composite.CompositeTensor
-    variable_creator_scope = _variables_creators.variable_creator_scope
     class autograph:
         control_status_ctx = _tracing_autograph_conversion.control_status_ctx
         tf_convert = _tracing_autograph_conversion.tf_convert
@@ -301,12 +307,26 @@ class compat:
     path_to_str = _core_text.path_to_str; real_types = _core_text.real_types
     v1 = _compat_v1; v2 = _tfcompat
 class config:
+    LogicalDevice = _runtime_devices.LogicalDevice
+    LogicalDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
+    PhysicalDevice = _runtime_devices.PhysicalDevice
     experimental_functions_run_eagerly = _tracing_function.functions_run_eagerly
     experimental_run_functions_eagerly = _tracing_function.run_functions_eagerly
     functions_run_eagerly = _tracing_function.functions_run_eagerly
+    get_logical_device_configuration = _runtime_devices.get_logical_device_configuration
+    list_logical_devices = _runtime_devices.list_logical_devices
+    list_physical_devices = _runtime_devices.list_physical_devices
     run_functions_eagerly = _tracing_function.run_functions_eagerly
+    set_logical_device_configuration = _runtime_devices.set_logical_device_configuration
     class experimental:
+        VirtualDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
         enable_op_determinism = _ops_random_seed.enable_op_determinism
+        enable_tensor_float_32_execution = _runtime_config.enable_tensor_float_32_execution
+        get_virtual_device_configuration = _runtime_devices.get_logical_device_configuration
+        list_logical_devices = _runtime_devices.list_logical_devices
+        list_physical_devices = _runtime_devices.list_physical_devices
+        set_virtual_device_configuration = _runtime_devices.set_logical_device_configuration
+        tensor_float_32_execution_enabled = _runtime_config.tensor_float_32_execution_enabled
 class debugging:
     Assert = _ops_asserts.Assert; assert_all_finite = _ops_asserts.assert_all_finite_v2
     assert_equal = _ops_asserts.assert_equal_v2; assert_greater = _ops_asserts.assert_greater_v2
@@ -321,6 +341,8 @@ class debugging:
     assert_scalar = _ops_asserts.assert_scalar_v2; assert_shapes = _ops_shape_asserts.assert_shapes_v2
     assert_type = _ops_asserts.assert_type_v2; check_numerics = _ops_asserts.check_numerics
     is_numeric_tensor = _ops_asserts.is_numeric_tensor
+class distribute:
+    Server = _runtime_server.Server
 class dtypes:
     DType = _core_dtypes.DType; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; as_dtype = _core_dtypes.as_dtype
     bfloat16 = _core_dtypes.bfloat16; bool = _core_dtypes.bool; cast = _ops_casting.cast
@@ -356,8 +378,9 @@ class errors:
     UnauthenticatedError = _core_errors.UnauthenticatedError; UnavailableError = _core_errors.UnavailableError
     UnimplementedError = _core_errors.UnimplementedError; UnknownError = _core_errors.UnknownError
 class experimental:
-    RowPartition = _ops_ragged_partition.RowPartition; float8_e4m3fn = _core_dtypes.float8_e4m3fn
-    float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4; uint4 = _core_dtypes.uint4
+    RowPartition = _ops_ragged_partition.RowPartition; dispatch_for_api = _ops_dispatch.dispatch_for_api
+    float8_e4m3fn = _core_dtypes.float8_e4m3fn; float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4
+    uint4 = _core_dtypes.uint4; unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
 class graph_util:
     import_graph_def = _saving_graph_import.import_graph_def
 class image:
@@ -426,14 +449,26 @@ class io:
         rename = _formats_gfile.rename; rmtree = _formats_gfile.rmtree; stat = _formats_gfile.stat
         walk = _formats_gfile.walk
 class linalg:
+    LinearOperator = _variables_linear_operators_base.LinearOperator
+    LinearOperatorAdjoint = _variables_linear_operators_base.LinearOperatorAdjoint
+    LinearOperatorBlockDiag = _variables_linear_operators_structured.LinearOperatorBlockDiag
+    LinearOperatorComposition = _variables_linear_operators_base.LinearOperatorComposition
+    LinearOperatorDiag = _variables_linear_operators_simple.LinearOperatorDiag
+    LinearOperatorFullMatrix = _variables_linear_operators_simple.LinearOperatorFullMatrix
+    LinearOperatorIdentity = _variables_linear_operators_simple.LinearOperatorIdentity
+    LinearOperatorInversion = _variables_linear_operators_base.LinearOperatorInversion
+    LinearOperatorKronecker = _variables_linear_operators_structured.LinearOperatorKronecker
+    LinearOperatorLowRankUpdate = _variables_linear_operators_structured.LinearOperatorLowRankUpdate
+    LinearOperatorLowerTriangular = _variables_linear_operators_simple.LinearOperatorLowerTriangular
+    LinearOperatorScaledIdentity = _variables_linear_operators_simple.LinearOperatorScaledIdentity
     adjoint = _ops_linalg_solving.adjoint; band_part = _ops_diagonals.band_part
     banded_triangular_solve = _ops_linalg_solving.banded_triangular_solve
     cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
     cross = _ops_products.cross; det = _ops_linalg_solving.det; diag = _ops_diagonals.diag
     diag_part = _ops_diagonals.diag_part; eig = _ops_linalg_decompositions.eig; eigh = _ops_linalg_decompositions.eigh
-    eigvals = _ops_linalg_decompositions.eigvals; eigvalsh = _ops_linalg_decompositions.eigvalsh
-    einsum = _ops_einsum.einsum; expm = _ops_linalg_decompositions.expm; eye = _ops_creation.eye
-    global_norm = _ops_clipping.global_norm; inv = _ops_linalg_solving.inv
+    eigh_tridiagonal = _ops_linalg_decompositions.eigh_tridiagonal; eigvals = _ops_linalg_decompositions.eigvals
+    eigvalsh = _ops_linalg_decompositions.eigvalsh; einsum = _ops_einsum.einsum; expm = _ops_linalg_decompositions.expm
+    eye = _ops_creation.eye; global_norm = _ops_clipping.global_norm; inv = _ops_linalg_solving.inv
     l2_normalize = _ops_normalization.l2_normalize; logdet = _ops_linalg_solving.logdet
     logm = _ops_linalg_decompositions.logm; lstsq = _ops_linalg_solving.lstsq; lu = _ops_linalg_decompositions.lu
     lu_matrix_inverse = _ops_linalg_solving.lu_matrix_inverse; lu_reconstruct = _ops_linalg_solving.lu_reconstruct
@@ -680,6 +715,7 @@ class test:
     assert_equal_graph_def = _testing_proto_assertions.assert_equal_graph_def
     benchmark_config = _testing_benchmark.benchmark_config
     compute_gradient = _testing_gradient_checker.compute_gradient
+    create_local_cluster = _runtime_server.create_local_cluster
     disable_with_predicate = _testing_modes.disable_with_predicate
     gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.is_gpu_available
     is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
@@ -687,10 +723,11 @@ class test:
     main = _testing_benchmark.main
 class train:
     BytesList = _protos_messages.BytesList; ClusterDef = _protos_messages.ClusterDef
-    Example = _protos_messages.Example; ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage
-    Feature = _protos_messages.Feature; FeatureList = _protos_messages.FeatureList
-    FeatureLists = _protos_messages.FeatureLists; Features = _protos_messages.Features
-    FloatList = _protos_messages.FloatList; Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
+    ClusterSpec = _runtime_server.ClusterSpec; Example = _protos_messages.Example
+    ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage; Feature = _protos_messages.Feature
+    FeatureList = _protos_messages.FeatureList; FeatureLists = _protos_messages.FeatureLists
+    Features = _protos_messages.Features; FloatList = _protos_messages.FloatList
+    Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
     SequenceExample = _protos_messages.SequenceExample; ServerDef = _protos_messages.ServerDef
     checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
     get_checkpoint_state = _saving_checkpoint_state.get_checkpoint_state

@@ -13,11 +13,11 @@ import tfcompat.core.switches as _core_switches
 import tfcompat.core.tensor_proto as _core_tensor_proto
 import tfcompat.core.tensor_spec as _core_tensor_spec
 import tfcompat.core.versions as _core_versions
+import tfcompat.formats.checkpoints as _formats_checkpoints
 import tfcompat.ops.py_func as _ops_py_func
 import tfcompat.ops.random_stateless as _ops_random_stateless
 import tfcompat.ops.signal.framing as _ops_signal_framing
 import tfcompat.ops.signal.spectra as _ops_signal_spectra
-import tfcompat.ops.signal.transforms as _ops_signal_transforms
 import tfcompat.ops.signal.windows as _ops_signal_windows
 import tfcompat.ops.sorting as _ops_sorting
 import tfcompat.runtime.stats as _runtime_stats
@@ -31,8 +31,10 @@ import tfcompat.variables.resource as _variables_resource
 import tfcompat.variables.store as _variables_store
 
 GRAPH_DEF_VERSION = _core_versions.TF1_GRAPH_DEF_VERSION; VERSION = _core_versions.TF1_VERSION
-__version__ = _core_versions.TF1_VERSION; from_jax = _tracing_jax_interop.from_jax; install = _cli_install.install
-stats = _runtime_stats.stats; to_jax = _tracing_jax_interop.to_jax
+__version__ = _core_versions.TF1_VERSION; checkpoint_format = _formats_checkpoints.checkpoint_format
+from_jax = _tracing_jax_interop.from_jax; install = _cli_install.install
+set_checkpoint_format = _formats_checkpoints.set_checkpoint_format; stats = _runtime_stats.stats
+to_jax = _tracing_jax_interop.to_jax
 class contrib:
     class checkpoint:
         List = _variables_growing_containers.List; Mapping = _variables_growing_containers.Mapping
@@ -45,8 +47,7 @@ class contrib:
         gradients_function = _autodiff_eager_functions.gradients_function
         implicit_gradients = _autodiff_eager_functions.implicit_grad
         implicit_value_and_gradients = _autodiff_eager_functions.implicit_val_and_grad
-        in_eager_mode = _core_context.executing_eagerly; make_vjp = _autodiff_eager_functions.make_vjp
-        py_func = _ops_py_func.eager_py_func
+        in_eager_mode = _core_context.executing_eagerly; py_func = _ops_py_func.eager_py_func
         value_and_gradients_function = _autodiff_eager_functions.val_and_grad_function
     class framework:
         argsort = _ops_sorting.argsort
@@ -64,22 +65,12 @@ class contrib:
     class nn:
         nth_element = _ops_sorting.nth_element
     class signal:
-        dct = _ops_signal_transforms.dct; fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d
-        fft3d = _ops_signal_transforms.fft3d; fftshift = _ops_signal_transforms.fftshift
         frame = _ops_signal_framing.frame; hamming_window = _ops_signal_windows.hamming_window
-        hann_window = _ops_signal_windows.hann_window; idct = _ops_signal_transforms.idct
-        ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
-        ifft3d = _ops_signal_transforms.ifft3d; ifftshift = _ops_signal_transforms.ifftshift
-        inverse_mdct = _ops_signal_spectra.inverse_mdct; inverse_stft = _ops_signal_spectra.inverse_stft
-        inverse_stft_window_fn = _ops_signal_spectra.inverse_stft_window_fn; irfft = _ops_signal_transforms.irfft
-        irfft2d = _ops_signal_transforms.irfft2d; irfft3d = _ops_signal_transforms.irfft3d
-        kaiser_bessel_derived_window = _ops_signal_windows.kaiser_bessel_derived_window
-        kaiser_window = _ops_signal_windows.kaiser_window
-        linear_to_mel_weight_matrix = _ops_signal_spectra.linear_to_mel_weight_matrix; mdct = _ops_signal_spectra.mdct
+        hann_window = _ops_signal_windows.hann_window; inverse_stft = _ops_signal_spectra.inverse_stft
+        inverse_stft_window_fn = _ops_signal_spectra.inverse_stft_window_fn
+        linear_to_mel_weight_matrix = _ops_signal_spectra.linear_to_mel_weight_matrix
         mfccs_from_log_mel_spectrograms = _ops_signal_spectra.mfccs_from_log_mel_spectrograms
-        overlap_and_add = _ops_signal_framing.overlap_and_add; rfft = _ops_signal_transforms.rfft
-        rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d; stft = _ops_signal_spectra.stft
-        vorbis_window = _ops_signal_windows.vorbis_window
+        overlap_and_add = _ops_signal_framing.overlap_and_add; stft = _ops_signal_spectra.stft
     class stateless:
         stateless_random_normal = _ops_random_stateless.stateless_normal
         stateless_random_uniform = _ops_random_stateless.stateless_uniform

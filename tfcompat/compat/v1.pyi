@@ -33,7 +33,6 @@ import tfcompat.core.tensor_spec as _core_tensor_spec
 import tfcompat.core.text as _core_text
 import tfcompat.core.type_spec as _core_type_spec
 import tfcompat.core.versions as _core_versions
-import tfcompat.formats.checkpoints as _formats_checkpoints
 import tfcompat.formats.events as _formats_events
 import tfcompat.formats.file_object as _formats_file_object
 import tfcompat.formats.gfile as _formats_gfile
@@ -58,6 +57,7 @@ import tfcompat.ops.creation as _ops_creation
 import tfcompat.ops.cross_entropy as _ops_cross_entropy
 import tfcompat.ops.ctc as _ops_ctc
 import tfcompat.ops.diagonals as _ops_diagonals
+import tfcompat.ops.dispatch as _ops_dispatch
 import tfcompat.ops.dropout as _ops_dropout
 import tfcompat.ops.einsum as _ops_einsum
 import tfcompat.ops.embedding as _ops_embedding
@@ -115,6 +115,9 @@ import tfcompat.ops.tensor_array as _ops_tensor_array
 import tfcompat.ops.vectorizing as _ops_vectorizing
 import tfcompat.ops.while_loop as _ops_while_loop
 import tfcompat.protos.messages as _protos_messages
+import tfcompat.runtime.config as _runtime_config
+import tfcompat.runtime.devices as _runtime_devices
+import tfcompat.runtime.server as _runtime_server
 import tfcompat.runtime.session as _runtime_session
 import tfcompat.saving.checkpoint_initializers as _saving_checkpoint_initializers
 import tfcompat.saving.checkpoint_reader as _saving_checkpoint_reader
@@ -148,6 +151,9 @@ import tfcompat.variables.assignment as _variables_assignment
 import tfcompat.variables.collection as _variables_collection
 import tfcompat.variables.creators as _variables_creators
 import tfcompat.variables.initializers as _variables_initializers
+import tfcompat.variables.linear_operators.base as _variables_linear_operators_base
+import tfcompat.variables.linear_operators.simple as _variables_linear_operators_simple
+import tfcompat.variables.linear_operators.structured as _variables_linear_operators_structured
 import tfcompat.variables.module as _variables_module
 import tfcompat.variables.partitioned as _variables_partitioned
 import tfcompat.variables.random_generator as _variables_random_generator
@@ -214,13 +220,12 @@ bincount = _ops_counting.bincount_v1; bitcast = _ops_shaping.bitcast; bool = _co
 boolean_mask = _ops_gathering.boolean_mask_v1; broadcast_dynamic_shape = _ops_shaping.broadcast_dynamic_shape
 broadcast_static_shape = _ops_shaping.broadcast_static_shape; broadcast_to = _ops_shaping.broadcast_to
 case = _ops_cond.case_v1; cast = _ops_casting.cast; ceil = _ops_arithmetic.ceil
-check_numerics = _ops_asserts.check_numerics; checkpoint_format = _formats_checkpoints.checkpoint_format
-cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
-clip_by_average_norm = _ops_clipping.clip_by_average_norm; clip_by_global_norm = _ops_clipping.clip_by_global_norm
-clip_by_norm = _ops_clipping.clip_by_norm; clip_by_value = _ops_clipping.clip_by_value
-colocate_with = _core_scopes.colocate_with; complex = _ops_casting.complex; complex128 = _core_dtypes.complex128
-complex64 = _core_dtypes.complex64; concat = _ops_joining.concat; cond = _ops_cond.cond_v1
-confusion_matrix = _ops_confusion.confusion_matrix_v1; conj = _ops_casting.conj
+check_numerics = _ops_asserts.check_numerics; cholesky = _ops_linalg_decompositions.cholesky
+cholesky_solve = _ops_linalg_solving.cholesky_solve; clip_by_average_norm = _ops_clipping.clip_by_average_norm
+clip_by_global_norm = _ops_clipping.clip_by_global_norm; clip_by_norm = _ops_clipping.clip_by_norm
+clip_by_value = _ops_clipping.clip_by_value; colocate_with = _core_scopes.colocate_with; complex = _ops_casting.complex
+complex128 = _core_dtypes.complex128; complex64 = _core_dtypes.complex64; concat = _ops_joining.concat
+cond = _ops_cond.cond_v1; confusion_matrix = _ops_confusion.confusion_matrix_v1; conj = _ops_casting.conj
 constant = _core_conversion.constant_v1; constant_initializer = _variables_initializers.Constant
 container = _core_scopes.container; control_dependencies = _core_scopes.control_dependencies
 control_flow_v2_enabled = _core_switches.control_flow_v2_enabled
@@ -355,8 +360,7 @@ segment_min = _ops_segments.segment_min; segment_prod = _ops_segments.segment_pr
 segment_sum = _ops_segments.segment_sum; self_adjoint_eig = _ops_linalg_decompositions.eigh
 self_adjoint_eigvals = _ops_linalg_decompositions.eigvalsh; sequence_mask = _ops_gathering.sequence_mask
 serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse_v1
-serialize_sparse = _ops_sparse_layout.serialize_sparse_v1
-set_checkpoint_format = _formats_checkpoints.set_checkpoint_format; set_random_seed = _ops_random_seed.set_seed
+serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; set_random_seed = _ops_random_seed.set_seed
 setdiff1d = _ops_gathering.setdiff1d; shape = _ops_shaping.shape_v1; shape_n = _ops_shaping.shape_n
 sigmoid = _ops_arithmetic.sigmoid; sign = _ops_arithmetic.sign; sin = _ops_arithmetic.sin; sinh = _ops_arithmetic.sinh
 size = _ops_shaping.size_v1; slice = _ops_slicing.slice; sort = _ops_sorting.sort
@@ -422,8 +426,6 @@ zeros_initializer = _variables_initializers.Zeros; zeros_like = _ops_creation.ze
 class app:
     run = _cli_flags.run
     flags = _absl_flags
-class autodiff:
-    GradientTape = _autodiff_tape.GradientTape
 class autograph:
     set_verbosity = _tracing_autograph_conversion.set_verbosity; to_code = _tracing_autograph_conversion.to_code
     to_graph = _tracing_autograph_conversion.to_graph
@@ -444,12 +446,25 @@ class compat:
     path_to_str = _core_text.path_to_str; real_types = _core_text.real_types
     v1 = _compat_v1; v2 = _tfcompat
 class config:
+    LogicalDevice = _runtime_devices.LogicalDevice
+    LogicalDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
+    PhysicalDevice = _runtime_devices.PhysicalDevice
     experimental_functions_run_eagerly = _tracing_function.functions_run_eagerly
     experimental_run_functions_eagerly = _tracing_function.run_functions_eagerly
     functions_run_eagerly = _tracing_function.functions_run_eagerly
+    get_logical_device_configuration = _runtime_devices.get_logical_device_configuration
+    list_logical_devices = _runtime_devices.list_logical_devices
+    list_physical_devices = _runtime_devices.list_physical_devices
     run_functions_eagerly = _tracing_function.run_functions_eagerly
+    set_logical_device_configuration = _runtime_devices.set_logical_device_configuration
     class experimental:
-        enable_op_determinism = _ops_random_seed.enable_op_determinism
+        VirtualDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
+        enable_tensor_float_32_execution = _runtime_config.enable_tensor_float_32_execution
+        get_virtual_device_configuration = _runtime_devices.get_logical_device_configuration
+        list_logical_devices = _runtime_devices.list_logical_devices
+        list_physical_devices = _runtime_devices.list_physical_devices
+        set_virtual_device_configuration = _runtime_devices.set_logical_device_configuration
+        tensor_float_32_execution_enabled = _runtime_config.tensor_float_32_execution_enabled
 class debugging:
     Assert = _ops_asserts.Assert; assert_all_finite = _ops_asserts.assert_all_finite
     assert_equal = _ops_asserts.assert_equal; assert_greater = _ops_asserts.assert_greater
@@ -466,6 +481,8 @@ class debugging:
     is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan
     is_non_decreasing = _ops_asserts.is_non_decreasing; is_numeric_tensor = _ops_asserts.is_numeric_tensor
     is_strictly_increasing = _ops_asserts.is_strictly_increasing
+class distribute:
+    Server = _runtime_server.Server
 class dtypes:
     DType = _core_dtypes.DType; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; as_dtype = _core_dtypes.as_dtype
     as_string = _ops_strings.as_string; bfloat16 = _core_dtypes.bfloat16; bool = _core_dtypes.bool
@@ -504,8 +521,9 @@ class errors:
     error_code_from_exception_type = _core_errors.error_code_from_exception_type
     exception_type_from_error_code = _core_errors.exception_type_from_error_code
 class experimental:
-    RowPartition = _ops_ragged_partition.RowPartition; float8_e4m3fn = _core_dtypes.float8_e4m3fn
-    float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4; uint4 = _core_dtypes.uint4
+    RowPartition = _ops_ragged_partition.RowPartition; dispatch_for_api = _ops_dispatch.dispatch_for_api
+    float8_e4m3fn = _core_dtypes.float8_e4m3fn; float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4
+    uint4 = _core_dtypes.uint4; unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
 flags = _absl_flags
 class gfile:
     Copy = _formats_gfile_v1.copy; DeleteRecursively = _formats_gfile_v1.delete_recursively
@@ -595,12 +613,25 @@ class io:
         rename = _formats_gfile.rename; rmtree = _formats_gfile.rmtree; stat = _formats_gfile.stat
         walk = _formats_gfile.walk
 class linalg:
+    LinearOperator = _variables_linear_operators_base.LinearOperator
+    LinearOperatorAdjoint = _variables_linear_operators_base.LinearOperatorAdjoint
+    LinearOperatorBlockDiag = _variables_linear_operators_structured.LinearOperatorBlockDiag
+    LinearOperatorComposition = _variables_linear_operators_base.LinearOperatorComposition
+    LinearOperatorDiag = _variables_linear_operators_simple.LinearOperatorDiag
+    LinearOperatorFullMatrix = _variables_linear_operators_simple.LinearOperatorFullMatrix
+    LinearOperatorIdentity = _variables_linear_operators_simple.LinearOperatorIdentity
+    LinearOperatorInversion = _variables_linear_operators_base.LinearOperatorInversion
+    LinearOperatorKronecker = _variables_linear_operators_structured.LinearOperatorKronecker
+    LinearOperatorLowRankUpdate = _variables_linear_operators_structured.LinearOperatorLowRankUpdate
+    LinearOperatorLowerTriangular = _variables_linear_operators_simple.LinearOperatorLowerTriangular
+    LinearOperatorScaledIdentity = _variables_linear_operators_simple.LinearOperatorScaledIdentity
     adjoint = _ops_linalg_solving.adjoint; band_part = _ops_diagonals.band_part
     cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
     cross = _ops_products.cross; det = _ops_linalg_solving.det; diag = _ops_diagonals.diag
     diag_part = _ops_diagonals.diag_part; eigh = _ops_linalg_decompositions.eigh
-    eigvalsh = _ops_linalg_decompositions.eigvalsh; einsum = _ops_einsum.einsum; expm = _ops_linalg_decompositions.expm
-    eye = _ops_creation.eye; global_norm = _ops_clipping.global_norm; inv = _ops_linalg_solving.inv
+    eigh_tridiagonal = _ops_linalg_decompositions.eigh_tridiagonal; eigvalsh = _ops_linalg_decompositions.eigvalsh
+    einsum = _ops_einsum.einsum; expm = _ops_linalg_decompositions.expm; eye = _ops_creation.eye
+    global_norm = _ops_clipping.global_norm; inv = _ops_linalg_solving.inv
     l2_normalize = _ops_normalization.l2_normalize; logdet = _ops_linalg_solving.logdet
     logm = _ops_linalg_decompositions.logm; lstsq = _ops_linalg_solving.lstsq; lu = _ops_linalg_decompositions.lu
     lu_matrix_inverse = _ops_linalg_solving.lu_matrix_inverse; lu_reconstruct = _ops_linalg_solving.lu_reconstruct
@@ -817,6 +848,7 @@ class random:
         stateless_split = _ops_random_stateless.split
 raw_ops = _core_raw
 class resource_loader:
+    get_data_files_path = _testing_environment.get_data_files_path
     get_path_to_datafile = _testing_environment.get_path_to_datafile
 class saved_model:
     ASSETS_DIRECTORY = _saving_model_constants.ASSETS_DIRECTORY; ASSETS_KEY = _saving_model_constants.ASSETS_KEY
@@ -959,6 +991,7 @@ class test:
     benchmark_config = _testing_benchmark.benchmark_config
     compute_gradient = _testing_gradient_checker.compute_gradient_v1
     compute_gradient_error = _testing_gradient_checker.compute_gradient_error
+    create_local_cluster = _runtime_server.create_local_cluster
     disable_with_predicate = _testing_modes.disable_with_predicate; get_temp_dir = _testing_environment.get_temp_dir
     gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.is_gpu_available
     is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
@@ -970,11 +1003,11 @@ class train:
     AdagradDAOptimizer = _training_optimizers_adagrad.AdagradDAOptimizer
     AdagradOptimizer = _training_optimizers_adagrad.AdagradOptimizer
     AdamOptimizer = _training_optimizers_adaptive.AdamOptimizer; BytesList = _protos_messages.BytesList
-    ClusterDef = _protos_messages.ClusterDef; Example = _protos_messages.Example
-    ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage; Feature = _protos_messages.Feature
-    FeatureList = _protos_messages.FeatureList; FeatureLists = _protos_messages.FeatureLists
-    Features = _protos_messages.Features; FloatList = _protos_messages.FloatList
-    FtrlOptimizer = _training_optimizers_adagrad.FtrlOptimizer
+    ClusterDef = _protos_messages.ClusterDef; ClusterSpec = _runtime_server.ClusterSpec
+    Example = _protos_messages.Example; ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage
+    Feature = _protos_messages.Feature; FeatureList = _protos_messages.FeatureList
+    FeatureLists = _protos_messages.FeatureLists; Features = _protos_messages.Features
+    FloatList = _protos_messages.FloatList; FtrlOptimizer = _training_optimizers_adagrad.FtrlOptimizer
     GradientDescentOptimizer = _training_optimizers_descent.GradientDescentOptimizer
     Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
     MomentumOptimizer = _training_optimizers_descent.MomentumOptimizer
@@ -984,7 +1017,8 @@ class train:
     ProximalGradientDescentOptimizer = _training_optimizers_descent.ProximalGradientDescentOptimizer
     RMSPropOptimizer = _training_optimizers_adaptive.RMSPropOptimizer; Saver = _saving_saver.Saver
     SaverDef = _protos_messages.SaverDef; SequenceExample = _protos_messages.SequenceExample
-    ServerDef = _protos_messages.ServerDef; assert_global_step = _training_global_step.assert_global_step
+    Server = _runtime_server.Server; ServerDef = _protos_messages.ServerDef
+    assert_global_step = _training_global_step.assert_global_step
     checkpoint_exists = _saving_checkpoint_state.checkpoint_exists
     checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
     cosine_decay = _training_schedules.cosine_decay; cosine_decay_restarts = _training_schedules.cosine_decay_restarts

@@ -59,6 +59,10 @@ def always() -> bool:
     return True
 
 
+def set_producer_version(graph: Any, producer_version: int) -> None:
+    """Tests call this to be allowed a retired op. Every graph here allows those, so there is nothing to set."""
+
+
 def device(use_gpu: bool) -> Scope:
     return scopes.device("/device:GPU:0" if use_gpu and is_gpu_available() else "/device:CPU:0")
 

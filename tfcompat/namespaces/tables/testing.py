@@ -31,7 +31,8 @@ export(
 )
 export(
     "testing.environment",
-    """device use_gpu force_gpu force_cpu NHWCToNCHW NCHWToNHWC IsGoogleCudaEnabled=is_gpu_available
+    """set_producer_version
+    device use_gpu force_gpu force_cpu NHWCToNCHW NCHWToNHWC IsGoogleCudaEnabled=is_gpu_available
     GpuSupportsHalfMatMulAndConv=is_gpu_available IsMklEnabled=never IsBuiltWithROCm=never is_xla_enabled=never
     is_tfrt_enabled=never is_mlir_bridge_enabled=never is_asan_enabled=never is_msan_enabled=never
     is_tsan_enabled=never is_ubsan_enabled=never""",
