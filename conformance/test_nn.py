@@ -281,6 +281,7 @@ class PoolingTest(harness.Suite):
             lambda x: unshaped(v1.fractional_avg_pool(x, [1, 1.4, 1.7, 1], True, True, True, 1, 2)),
             [normal(1, 17, 19, 1)],
             1,
+            unknown_shapes=False,
             **HOST,
         ),
     ]
