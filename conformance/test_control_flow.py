@@ -125,7 +125,7 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
         self.assertLen(set(values.tolist()), 6)
 
     @both_tiers
-    def test_a_lookup_in_a_loop_gives_slices(self, tier):
+    def test_a_lookup_in_a_loop_has_a_dense_gradient(self, tier):
         table = tf.Variable(np.arange(8.0).reshape(4, 2))
 
         @tf.function
@@ -137,9 +137,20 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
             return tape.gradient(total, table)
 
         with tier():
-            slices = gradient(tf.constant([2, 0, 2]))
-        self.assertIsInstance(slices, tf.IndexedSlices)
-        self.assertAllEqual(tf.convert_to_tensor(slices)[:, 0], [2, 0, 5, 0])
+            self.assertAllEqual(gradient(tf.constant([2, 0, 2]))[:, 0], [2, 0, 5, 0])
+
+    @both_tiers
+    def test_with_the_old_control_flow_it_has_slices(self, tier):
+        v1.disable_control_flow_v2()
+        self.addCleanup(v1.enable_control_flow_v2)
+        with tf.Graph().as_default(), v1.Session() as session, tier():
+            table = tf.ones([4, 2])
+            total = tf.foldl(
+                lambda so_far, i: so_far * 2 + tf.gather(table, [i]), tf.constant([2, 0, 2]), tf.zeros([1, 2])
+            )
+            (slices,) = tf.gradients(total, table)
+            self.assertIsInstance(slices, tf.IndexedSlices)
+            self.assertAllEqual(session.run(tf.convert_to_tensor(slices))[:, 0], [2, 0, 5, 0])
 
     @both_tiers
     def test_second_derivative_of_a_loop_and_a_branch(self, tier):

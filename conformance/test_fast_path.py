@@ -82,7 +82,7 @@ class FastPathTest(tf.test.TestCase, parameterized.TestCase):
         x = tf.constant(np.ones([2, 2], np.float32))
         with tf.GradientTape(persistent=True) as tape:
             tape.watch(x)
-            y = self.execute("AddN", [x, self.execute("MatMul", x, x)])
+            y = self.execute("AddN", [x, self.execute("MatMul", x, x, "transpose_a", False, "transpose_b", False)])
         self.assertAllEqual(tape.gradient(y, x), np.full([2, 2], 5.0))
 
     def test_too_few_arguments(self):

@@ -183,3 +183,20 @@ def test_a_cluster_with_tasks_in_other_processes_is_refused(session):
     server = v1.train.Server({"worker": ["localhost:1"], "ps": ["localhost:2"]}, "worker")
     with pytest.raises(tf.errors.UnimplementedError, match="localhost:2"):
         v1.Session(server.target)
+
+
+def test_the_programs_own_random_numbers_are_left_alone(tmp_path):
+    script = textwrap.dedent("""
+        import sys
+        import numpy as np
+        import tfcompat as tf
+        np.random.seed(1)
+        weights = tf.Variable(tf.random.normal([3]))
+        step = tf.function(lambda: weights.assign_add(weights) if weights[0] > 0 else weights + 0)
+        for _ in range(6):
+            step()
+        checkpoint = tf.train.Checkpoint(weights=weights)
+        checkpoint.restore(checkpoint.save(sys.argv[1]))
+        assert np.random.rand() == np.random.RandomState(1).rand()
+    """)
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)

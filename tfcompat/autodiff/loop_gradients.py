@@ -6,7 +6,7 @@ from typing import Any
 from tfcompat.autodiff.accumulate import gradient_dims, gradient_dtype, is_differentiable, zeros_for
 from tfcompat.autodiff.backward_graphs import BackwardGraph
 from tfcompat.autodiff.gradients import nodes_before
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.conversion import convert
 from tfcompat.core.flow_nodes import add_loop, editing, inner_graph
 from tfcompat.core.indexed_slices import IndexedSlices
@@ -150,7 +150,9 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
     if not moving:
         return results
     summed = [i for i in range(count) if fixed[i] and backward.gradients[i] is not None]
-    sliced = [i for i in summed if type(backward.gradients[i]) is IndexedSlices and grads[i] is None]
+    # TensorFlow 1's loops give a lookup's gradient as slices and TensorFlow 2's as dense; optimizers tell them apart.
+    keeps_slices = not switches.control_flow_v2
+    sliced = [i for i in summed if keeps_slices and type(backward.gradients[i]) is IndexedSlices and grads[i] is None]
     dense = [i for i in summed if i not in sliced]
     trips, values, stacked = _save_values(node, backward, steady)
 

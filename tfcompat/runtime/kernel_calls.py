@@ -22,6 +22,7 @@ _MOVES = frozenset(
     | {"EnsureShape", "NoOp", "ReadVariableOp", "AssignVariableOp", "Assign", "VarIsInitializedOp"}
     | {"IsVariableInitialized", "FakeParam"}
 )
+_MOST_ELEMENTS = 2**40  # XLA aborts the process on sizes far beyond any memory
 _HALVES = (dtypes.float16, dtypes.bfloat16)
 
 # NumPy keeps its error state in a context variable; entering a copy is far cheaper than np.errstate.
@@ -64,6 +65,8 @@ class KernelCalls:
                 work += math.prod(dims)
         if work >= 2**60:
             raise ValueError("Encountered overflow when multiplying the sizes: too many elements")
+        if work >= _MOST_ELEMENTS:
+            raise MemoryError(f"OOM when allocating a tensor of {work} elements")
         for operand in operands:
             work += operand.array.size
         if op.cost is not None:
