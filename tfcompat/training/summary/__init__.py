@@ -1,0 +1,1 @@
+"""Summaries for TensorBoard, in both of TensorFlow's styles."""
