@@ -1,0 +1,1 @@
+"""Object-based checkpoints: state named by its path from a root object."""
