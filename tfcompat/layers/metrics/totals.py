@@ -1,0 +1,87 @@
+"""The local variables behind metrics, and how a metric's value and update come from them."""
+
+from typing import Any
+
+from tfcompat.core import dtypes, raw
+from tfcompat.core.context import executing_eagerly
+from tfcompat.core.conversion import convert
+from tfcompat.core.graph_collections import GraphKeys, add_to_collections
+from tfcompat.layers.loss_weights import broadcast_weights, remove_squeezable_dimensions, squeeze_to_rank_of
+from tfcompat.ops.arithmetic import divide_no_nan
+from tfcompat.ops.casting import cast
+from tfcompat.ops.creation import ones, ones_like, zeros
+from tfcompat.ops.joining import concat
+from tfcompat.ops.shaping import expand_dims, reshape
+from tfcompat.variables.assignment import assign_add
+from tfcompat.variables.scope import variable_scope
+from tfcompat.variables.variable import VariableAggregation, VariableSynchronization, VariableV1
+
+
+def metric_variable(shape: Any, dtype: Any, validate_shape: bool = True, name: Any = None) -> Any:
+    """A variable of zeros in the local and the metric collections."""
+    keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
+    return VariableV1(
+        lambda: zeros(shape, dtype),
+        trainable=False,
+        collections=keys,
+        validate_shape=validate_shape,
+        name=name,
+        synchronization=VariableSynchronization.ON_READ,
+        aggregation=VariableAggregation.SUM,
+    )
+
+
+def metric_scope(name: Any, default: Any, *values: Any) -> Any:
+    if executing_eagerly():
+        raise RuntimeError(f"tf.metrics.{default} is not supported when eager execution is enabled.")
+    return variable_scope(name, default, values)
+
+
+def aligned(predictions: Any, labels: Any, weights: Any) -> Any:
+    """The three as tensors, each without a last axis of size 1 that the others lack."""
+    predictions = convert(predictions)
+    if labels is not None:
+        labels, predictions = remove_squeezable_dimensions(labels, predictions)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+    if weights is not None and (weights := convert(weights)).dims != ():
+        weights = squeeze_to_rank_of(weights, predictions)
+        if weights.dims is None or predictions.dims is None:
+            rank = raw.Rank(weights)
+            short = cast((rank > 0) & raw.Equal(rank + 1, raw.Rank(predictions)), dtypes.int32)
+            weights = reshape(weights, concat([raw.Shape(weights), ones([short], dtypes.int32)], 0))
+        elif len(weights.dims) + 1 == len(predictions.dims):
+            weights = expand_dims(weights, -1)
+    return predictions, labels, weights
+
+
+def weights_for(values: Any, weights: Any) -> Any:
+    return ones_like(values) if weights is None else broadcast_weights(cast(weights, values.dtype), values)
+
+
+def total(name: Any, amount: Any, shape: Any = ()) -> Any:
+    """A new variable, and its value after `amount` is added."""
+    variable = metric_variable(shape, amount.dtype, name=name)
+    return variable, assign_add(variable, amount)
+
+
+def publish(value: Any, update: Any, metrics_collections: Any, updates_collections: Any) -> Any:
+    for keys, tensor in ((metrics_collections, value), (updates_collections, update)):
+        if keys:
+            add_to_collections(keys, tensor)
+    return value, update
+
+
+def report(
+    formula: Any, totals: Any, metrics_collections: Any, updates_collections: Any, names: Any = ("value", "update_op")
+) -> Any:
+    """`formula` of the totals as they stand, and of the totals after this batch."""
+    value, update = (raw.Identity(formula(*each), name=name) for each, name in zip(zip(*totals), names))
+    return publish(value, update, metrics_collections, updates_collections)
+
+
+def aggregate_variable(v: Any, collections: Any) -> Any:
+    return publish(raw.Identity(v), None, collections, None)[0]
+
+
+def safe_scalar_div(numerator: Any, denominator: Any, name: Any) -> Any:
+    return divide_no_nan(numerator, denominator, name=name)
