@@ -1,0 +1,1 @@
+"""Ops that bring data in: queues, readers, parsers and lookup tables."""
