@@ -5,6 +5,8 @@ import os
 import numpy as np
 import tensorflow as tf
 from absl.testing import parameterized
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.tools.freeze_graph import freeze_graph
 
 from conformance import harness
 
@@ -76,6 +78,29 @@ class SaverTest(harness.Suite):
         with tf.Graph().as_default(), v1.Session() as session:
             (rows,) = tf.import_graph_def(frozen, {"ids": tf.constant([4, 0])}, ["rows:0"])
             self.assertAllEqual(session.run(rows), TABLE[[4, 0]] * TABLE[1])
+
+    def test_a_frozen_function_keeps_the_values_it_had(self):
+        table, scale = tf.Variable(TABLE), tf.constant(0.5)
+        look_up = tf.function(lambda ids: tf.gather(table, ids), autograph=False)
+
+        def rows(ids):
+            return tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y * scale + table[i]), (0, look_up(ids)))[1]
+
+        traced = tf.function(rows, autograph=False).get_concrete_function(tf.TensorSpec([2], tf.int32))
+        frozen = convert_variables_to_constants_v2(traced)
+        table.assign(0 * TABLE)
+        self.assertAllClose(frozen(tf.constant([4, 0]))[0], (TABLE[[4, 0]] / 2 + TABLE[0]) / 2 + TABLE[1])
+
+    def test_freezes_a_graph_and_a_checkpoint_on_disk(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            tf.add(v1.Variable(TABLE, name="table", use_resource=False), 1, name="sum")
+            session.run(v1.global_variables_initializer())
+            graph = tf.io.write_graph(session.graph, self.folder, "graph.pbtxt")
+            v1.train.Saver().save(session, self.prefix)
+        with tf.Graph().as_default():
+            frozen = freeze_graph(graph, "", False, self.prefix, "sum", "", "", f"{self.prefix}.pb", True, "")
+        with tf.Graph().as_default(), v1.Session() as session:
+            self.assertAllEqual(session.run(tf.import_graph_def(frozen, return_elements=["sum:0"]))[0], TABLE + 1)
 
     def test_a_saved_model_finds_its_assets_after_a_move(self):
         asset, export = os.path.join(self.folder, "words.txt"), os.path.join(self.folder, "export")

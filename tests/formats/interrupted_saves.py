@@ -26,8 +26,30 @@ def save(value):
 
 
 def load():
-    reader = checkpoints.open_reader(prefix)
-    return sorted({int(value) for name in "ab" for value in np.unique(reader.read(name))})
+    reader = checkpoints.open_reader(latest_checkpoint(folder) if format == "saver" else prefix)
+    return sorted({int(value) for name in reader.entries for value in np.unique(reader.read(name))})
+
+
+def keeping_one():
+    """A function that saves as a training program does: a new step, the state file, then the old step goes."""
+    variable = ResourceVariable(np.zeros(20_000, np.int64), name="a")
+    saver = Saver({"a": variable}, max_to_keep=1)
+
+    def save(value):
+        saver.recover_last_checkpoints([latest_checkpoint(folder)] if latest_checkpoint(folder) else [])
+        variable.assign(np.full(20_000, value))
+        with checkpoints.using_format("tensorflow"):
+            saver.save(None, prefix, value)
+
+    return save
+
+
+if format == "saver":
+    from tfcompat.saving.checkpoint_state import latest_checkpoint
+    from tfcompat.saving.saver import Saver
+    from tfcompat.variables.resource import ResourceVariable
+
+    save = keeping_one()
 
 
 def in_child(work):

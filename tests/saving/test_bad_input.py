@@ -113,7 +113,8 @@ def test_unknown_ops_are_listed_together_and_nothing_is_added():
         ("node { name: 'a' op: 'NoOp' attr { key: 'mode' value { i: 1 } } }", "no attribute 'mode'"),
         ("node { name: 'a' op: 'Switch' }", "Switch node 'a'"),
         (
-            "node { name: 'a' op: 'f' } library { function { signature { name: 'f' } node_def { name: 'b' op: 'f' } } }",
+            "node { name: 'a' op: 'f' } "
+            "library { function { signature { name: 'f' } node_def { name: 'b' op: 'f' } } }",
             "calls itself",
         ),
     ],

@@ -5,7 +5,7 @@ import collections
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ def _printable(name: str) -> str:
     return name if name.isprintable() else ascii(name)
 
 
-def _table(rows: list[tuple[str, ...]], indent: str = "  ") -> Iterator[str]:
+def _table(rows: Sequence[tuple[str, ...]], indent: str = "  ") -> Iterator[str]:
     cells = [[_printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
     for row in cells:

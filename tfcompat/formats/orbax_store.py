@@ -17,6 +17,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, errors
 from tfcompat.core.text import as_bytes
+from tfcompat.core.third_party import import_quietly
 from tfcompat.formats import contents, paths, slices
 from tfcompat.formats.contents import Entry, Item
 from tfcompat.formats.encoding import crc32c, raw_bytes
@@ -36,8 +37,7 @@ def is_store(path: str) -> bool:
 
 def can_write() -> bool:
     """Orbax saves host arrays on a cluster's first process only, and skips them in silence on the others."""
-    import jax
-
+    jax = import_quietly("jax")
     return not jax.distributed.is_initialized() or jax.process_index() == 0
 
 
@@ -127,8 +127,7 @@ def _quiet_orbax() -> Iterator[None]:
 
 def _save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
     with _quiet_orbax():
-        import orbax.checkpoint as ocp
-
+        ocp = import_quietly("orbax.checkpoint")
         alone = ocp.options.MultiprocessingOptions(primary_host=0, active_processes={0})
         arrays = ocp.type_handlers.NumpyHandler(deepcopy_host_arrays=False)
         handler = ocp.PyTreeCheckpointHandler(
@@ -201,7 +200,9 @@ class OrbaxReader(contents.Reader):
         if self._store is None:
             base = {"driver": "file", "path": self.folder + os.sep}
             self._store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
-        stored = tensorstore.open({"driver": "zarr"}, kvstore=self._store / f"{key}/", open=True, read=True).result()
+        stored: Any = tensorstore.open(
+            {"driver": "zarr"}, kvstore=self._store / f"{key}/", open=True, read=True
+        ).result()
         if max(stored.size, math.prod(stored.chunk_layout.read_chunk.shape or ())) > limit:
             raise ValueError("an array is larger than the files that hold it")
         array = contents.aligned_empty(stored.shape, dtypes.as_dtype(stored.dtype.numpy_dtype))

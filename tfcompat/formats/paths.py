@@ -37,7 +37,7 @@ def has_scheme(path: str) -> bool:
 @functools.cache
 def _ram_folder() -> str:
     folder, owner = tempfile.mkdtemp(prefix="tfcompat-ram-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(lambda: remove(folder) if os.getpid() == owner else None)
     return folder
 
 

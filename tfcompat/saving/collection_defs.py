@@ -20,7 +20,7 @@ _VARIABLE_KEYS = (*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP)
 _STANDARD = {
     **dict.fromkeys(_VARIABLE_KEYS, ("VariableDef", "variables.variable", "Variable")),
     GraphKeys.SAVERS: ("SaverDef", "saving.saver", "Saver"),
-    GraphKeys.QUEUE_RUNNERS: ("QueueRunnerDef", "namespaces", "QueueRunner"),
+    GraphKeys.QUEUE_RUNNERS: ("QueueRunnerDef", "training.queue_runner", "QueueRunner"),
 }
 
 

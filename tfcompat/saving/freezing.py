@@ -12,6 +12,7 @@ from tfcompat.protos import messages
 from tfcompat.saving import graph_util
 from tfcompat.saving.stored_nodes import parse_ref
 
+VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 _PASSING_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch", "RefIdentity")
 
 
@@ -24,7 +25,7 @@ def convert_variables_to_constants(
 ) -> Any:
     """What the outputs need of the graph, with the variables' values in the session as constants."""
     graph_def = graph_util.extract_sub_graph(input_graph_def, output_node_names)
-    names = [node.name for node in graph_def.node if node.op in ("Variable", "VariableV2", "VarHandleOp")]
+    names = [node.name for node in graph_def.node if node.op in VARIABLE_OPS]
     allowed = set(names if variable_names_whitelist is None else variable_names_whitelist)
     names = [name for name in names if name in allowed.difference(variable_names_blacklist or ())]
     values = sess.run([_reader(sess.graph.get_operation_by_name(name)) for name in names])

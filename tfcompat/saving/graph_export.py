@@ -9,6 +9,7 @@ from tfcompat.core.binding import regroup
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.graph import Graph
 from tfcompat.core.operation import Operation
+from tfcompat.core.static_values import known_value
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.protos import messages
 from tfcompat.saving import attributes, frame_export, summed_rows
@@ -98,6 +99,9 @@ class Library:
                 attributes.fill(proto.attr[name], attr.kind, value, self.add, dtype)
         for name, value in node.private_attrs.items():
             attributes.fill_untyped(proto.attr[name], value)
+        if switches.tf1_dialect and (older := _older_op(node)):
+            proto.op = older
+            proto.attr.pop("align", None)
         if node.colocated_with:
             proto.attr["_class"].list.s[:] = node.colocation_groups()
         if node.gradient_name:
@@ -105,6 +109,15 @@ class Library:
         if self.add_shapes and node.outputs:
             proto.attr["_output_shapes"].Clear()
             attributes.fill(proto.attr["_output_shapes"], "list(shape)", [each.dims for each in node.outputs], str)
+
+
+def _older_op(node: Operation) -> str | None:
+    """The op of TensorFlow 1.15 that does the same, for one that came later."""
+    if node.type in ("MatrixDiagV3", "MatrixDiagPartV3", "MatrixSetDiagV3"):
+        band = known_value(node.inputs[2 if node.type == "MatrixSetDiagV3" else 1])
+        # Alignment matters only between several diagonals.
+        return node.type.replace("V3", "V2") if band is not None and band.size == 1 else None
+    return "Case" if node.type == "StatelessCase" else None
 
 
 def _claim(name: str, taken: set[str]) -> str:

@@ -80,7 +80,7 @@ class Functions:
     def _build(self, function: Any, arguments: list[tuple[Any, ...]]) -> FuncGraph:
         graph = FuncGraph(function.signature.name, collections={}, ordered=False)
         nodes, results = stored_nodes.of_function(function, self.stored)
-        given = {}
+        given: dict[Ref, Any] = {}
         for index, (arg, (dtype, dims, held)) in enumerate(zip(function.signature.input_arg, arguments)):
             tensor = given[Ref(arg.name)] = graph.add_argument(dtype, dims, arg.name)
             tensor.handle_data, given[Ref(arg.name, CONTROL)] = held, tensor.op
@@ -114,6 +114,7 @@ class Functions:
             op, attrs = raw.StatefulPartitionedCall, {"f": called, "Tout": [each.dtype for each in called.outputs]}
         else:
             op = node_import.find_op(node.op)
+            assert op is not None  # require_known_ops has looked
             attrs = node_import.read_attrs(
                 proto, op, self._defaults, self._producer, lambda f: self._called(f, node, inputs)
             )
@@ -265,7 +266,7 @@ def _stand_in(ref: Ref) -> Ref:
 
 
 def _redirect(nodes: dict[str, Node], mapped: dict[Ref, Any]) -> set[Ref]:
-    used = set()
+    used: set[Ref] = set()
     for node in nodes.values() if mapped else ():
         used.update(ref for ref in node.needs() if ref in mapped)
         node.inputs = [_stand_in(ref) if ref in mapped else ref for ref in node.inputs]

@@ -144,12 +144,12 @@ def export_scoped_meta_graph(
     unbound: list[str] = []
     if export_scope or excluded:
         graph_def, unbound = _within(graph_def, export_scope, excluded)
+    if unbound_inputs_col_name and (unbound or graph.get_collection(unbound_inputs_col_name)):
+        graph.get_collection_ref(unbound_inputs_col_name)[:] = unbound
     proto = create_meta_graph_def(
         graph_def=graph_def, saver_def=saver_def, graph=graph, export_scope=export_scope, exclude_nodes=excluded,
         clear_extraneous_savers=clear_extraneous_savers, strip_default_attrs=strip_default_attrs, **kwargs,
     )  # fmt: skip
-    if unbound_inputs_col_name:
-        collection_defs.export_collection(proto, unbound_inputs_col_name, unbound, None)
     if clear_devices:
         _clear_devices(proto.graph_def)
     if filename:

@@ -234,7 +234,7 @@ class Saver:
         """A saver for the same variables under the keys of a `tf.train.Checkpoint`, if that wrote them all."""
         keys = object_graph_key_mapping(prefix) if OBJECT_GRAPH_KEY in checkpoints.open_reader(prefix).entries else {}
         variables = all_saveable_objects() if self._var_list is None and keys else self._var_list or []
-        named = variables if hasattr(variables, "items") else saveables.op_list_to_dict(variables)
+        named: Any = variables if hasattr(variables, "items") else saveables.op_list_to_dict(variables)
         if not keys or not named or not keys.keys() >= named.keys():
             return None
         return Saver({keys[name]: variable for name, variable in named.items()}, reshape=self._reshape)

@@ -137,7 +137,7 @@ def _check_assignment(node: Operation, reader: Reader) -> None:
     name = names[value.value_index].decode(errors="surrogateescape")
     stored = reader.entry(name).shape
     if node.type == "Assign":
-        dims = variable.dims if node.attrs["validate_shape"] or reshaped else None
+        dims: Any = variable.dims if node.attrs["validate_shape"] or reshaped else None
     else:
         dims = variable.handle_data and variable.handle_data.dims
     is_slice = (specs := known_value(value.op.inputs[2])) is None or specs[value.value_index]

@@ -21,6 +21,7 @@ _WRITERS = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3", 
 _READERS = ("TensorArrayReadV3", "TensorArrayGatherV3", "TensorArrayConcatV3", "TensorArraySizeV3")
 _CLOSERS = ("TensorArrayCloseV3", "StackCloseV2", "StackClose")
 OPS = frozenset((*_CREATORS, *_GRADIENTS, *_WRITERS, *_READERS, *_CLOSERS))
+_MEASURES = ("Shape", "ShapeN", "Size", "Rank")
 _PASSING_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch")
 _ANY_SHAPE = np.int32(-1)
 
@@ -40,6 +41,7 @@ class Resources:
         # The gradient of a nested loop gets an inner array's handle from a stack.
         pushes = [node for node in nodes.values() if node.op in _PUSHES]
         self._pushed = {self._source(node): self._source(Node("", "", None, node.inputs[1:], [])) for node in pushes}
+        self._measures = {self._source(node): found for node in pushes if (found := self._push_the_measured(node))}
         self.handle_givers: dict[str, Node] = {}  # for each node that works on gradients: the array, or such a pop
         self.keys = {node.name: self._key(node) for node in nodes.values() if node.op in OPS}
         self.users: dict[Key, set[str]] = collections.defaultdict(set)
@@ -51,6 +53,19 @@ class Resources:
             for node in nodes.values()
             if self.keys and node.op == "Identity" and self._source(node).op in (*_CREATORS, *_GRADIENTS)
         }
+
+    def _push_the_measured(self, push: Node) -> Node | None:
+        """Makes a push of a tensor's shape push the tensor, whose shape XLA knows. Returns the node that measured it."""
+        measure = self._nodes.get(push.inputs[1].node) if len(push.inputs) == 2 else None
+        if measure is None or measure.op not in _MEASURES or push.inputs[1].port >= len(measure.inputs):
+            return None
+        if not dtypes.as_dtype(measure.proto.attr["T"].type).is_numeric:
+            return None
+        push.inputs, push.controls = (
+            [push.inputs[0], measure.inputs[push.inputs[1].port]],
+            push.controls + measure.controls,
+        )
+        return measure
 
     def _source(self, node: Node) -> Node:
         """The node that made the first input."""
@@ -87,6 +102,8 @@ class Resources:
 
     def element_dtype(self, key: Key) -> dtypes.DType:
         root = key.root
+        if root in self._measures:
+            return dtypes.as_dtype(self._measures[root].proto.attr["T"].type).base_dtype
         dtype = dtypes.as_dtype(root.proto.attr["dtype" if root.op == "TensorArrayV3" else "elem_type"].type)
         return dtypes.int32 if dtype is dtypes.resource else dtype.base_dtype
 
@@ -113,11 +130,14 @@ class Resources:
             return [inputs[1]]
         if node.op in _POPS:
             lists[key], value = raw.TensorListPopBack(lists[key], _ANY_SHAPE, element_dtype=dtype)
-            return [value]
+            if (measure := self._measures.get(key.root)) is None:
+                return [value]
+            size = getattr(raw, measure.op.removesuffix("N"))
+            return [size(value) if measure.op == "Rank" else size(value, out_type=node.proto.attr["elem_type"].type)]
         if node.op in _READERS:
             return _read(node, lists[key], inputs, dtype)
         lists[key] = (
-            _written(node, lists[key], *inputs[1:3], key.root)
+            _written(node, lists[key], inputs[1], inputs[2], key.root)
             if key.source is None
             else _added(node, lists[key], *inputs[1:3])
         )

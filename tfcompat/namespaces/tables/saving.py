@@ -17,6 +17,12 @@ export(
     "convert_variables_to_constants",
     to=f"v1.graph_util {_GRAPH_UTIL} python.framework.convert_to_constants",
 )
+export(
+    "saving.freezing_tools",
+    "convert_variables_to_constants_v2 convert_variables_to_constants_v2_as_graph",
+    to="python.framework.convert_to_constants",
+)
+export("saving.freezing_tools", "freeze_graph", to="python.tools.freeze_graph")
 export_module("saving.meta_graph", to="python.framework.meta_graph")
 export("saving.collection_defs", "register_proto_function", to="python.framework.ops")
 
