@@ -1,6 +1,5 @@
 """TensorFlow 2's summary writers."""
 
-import abc
 import contextlib
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +15,7 @@ from tfcompat.training.summary import recording
 INITIALIZERS = "_SUMMARY_WRITER_V2"
 
 
-class SummaryWriter(abc.ABC):
+class SummaryWriter:
     """Where summaries go while it is the default."""
 
     def set_as_default(self, step: Any = None) -> None:

@@ -1,0 +1,1 @@
+"""Hooks: code that a monitored session calls around each step."""

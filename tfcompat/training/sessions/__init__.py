@@ -1,0 +1,1 @@
+"""Sessions that initialize, restore, save and stop by themselves."""

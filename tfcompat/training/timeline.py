@@ -1,0 +1,22 @@
+"""A run's `step_stats` in the trace format that Chrome and Perfetto show."""
+
+import json
+from typing import Any
+
+
+class Timeline:
+    def __init__(self, step_stats: Any, graph: Any = None) -> None:
+        self._step_stats = step_stats
+
+    def generate_chrome_trace_format(
+        self, show_dataflow: bool = True, show_memory: bool = False, op_time: str = "schedule"
+    ) -> str:
+        """One row for each device and one bar for each timed piece of work; there are no flows or memory to show."""
+        events: list[dict[str, Any]] = []
+        for row, device in enumerate(self._step_stats.dev_stats):
+            events.append({"name": "process_name", "ph": "M", "pid": row, "args": {"name": f"{device.device} Compute"}})
+            for node in device.node_stats:
+                times = {"ts": node.all_start_micros, "dur": node.all_end_rel_micros}
+                place = {"pid": row, "tid": node.thread_id}
+                events.append({"name": node.node_name, "ph": "X", "cat": "Op", **place, **times})
+        return json.dumps({"traceEvents": events}, indent=4)
