@@ -175,3 +175,7 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
     def test_a_shape_that_drifts_is_refused(self):
         with tf.Graph().as_default(), self.assertRaisesRegex(ValueError, "shape_invariants"):
             tf.while_loop(lambda h: tf.size(h) < 9, lambda h: [tf.concat([h, h], 0)], [tf.ones([1])])
+
+    def test_a_raw_branch_does_not_depend_on_keyword_order(self):
+        one, two = (tf.function(lambda n=n: tf.constant(n)).get_concrete_function() for n in (1, 2))
+        self.assertAllEqual(tf.raw_ops.If(cond=True, input=[], Tout=[tf.int32], else_branch=two, then_branch=one), [1])

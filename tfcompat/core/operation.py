@@ -62,11 +62,11 @@ class Operation:
 
     @property
     def bodies(self) -> list[Any]:
-        """The function graphs among the attributes."""
+        """The function graphs among the attributes, in the order that the op declares them."""
         if self.binding.op.cacheable:
             return []
-        kinds = self.binding.op.attrs
-        found = [[v] if kinds[k].kind == "func" else v for k, v in self.attrs.items() if "func" in kinds[k].kind]
+        declared = [attr for attr in self.binding.op.attrs.values() if "func" in attr.kind]
+        found = [[self.attrs[attr.name]] if attr.kind == "func" else self.attrs[attr.name] for attr in declared]
         return [graph for graphs in found for graph in graphs]
 
     @property

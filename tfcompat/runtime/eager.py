@@ -18,7 +18,7 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
     values = [tensor.array for tensor in tensors]
     try:
         if op.cacheable and not op.creates:
-            work = runner.calls.measure(tensors)
+            work = runner.work_for(tensors, values)
             results = runner.run(values, work, _state_of(binding) if op.state else None)
         elif op.creates:
             results = [op.kernel(eager_store, "", **binding.kernel_attrs)]

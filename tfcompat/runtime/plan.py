@@ -58,8 +58,9 @@ def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], neede
     groups = staging.cut(steps, lambda step: bool(step.host) or step in on_host)
     segments, needed = [], set(needed_after)
     for is_host, group in reversed(groups):
-        segments.append(Segment(routine, group, needed, is_host, is_alone=len(groups) == 1))
-        needed = needed | {slot for step in group for slot in step.inputs}
+        kept = {slot for step in group for slot in (*step.inputs, *step.outputs) if slot in needed}
+        segments.append(Segment(routine, group, kept, is_host, is_alone=len(groups) == 1))
+        needed.update(slot for step in group for slot in step.inputs)
     for is_host, group in groups if _LOGGING else ():
         reasons = [f"{step.node.type} '{step.node.name}' ({step.host or 'with its list'})" for step in group[:8]]
         _log(f"host, {len(group)} ops: {', '.join(reasons)}" if is_host else f"program, {len(group)} ops")

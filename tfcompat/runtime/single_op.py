@@ -13,6 +13,8 @@ from tfcompat.runtime.program import Interface, Program, Refused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 
+_LARGEST_KEY = 64
+
 
 class OpRunner:
     def __init__(self, binding: Binding) -> None:
@@ -21,8 +23,26 @@ class OpRunner:
         self.counter = "host_ops" if op.host or binding.has_strings else "numpy_ops"
         self.host_only = op.host or calls.only_moves or calls.has_lists or binding.has_strings
         self.xla_only = op.numpy_kernel is None
+        is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
+        self._watched = binding.static + binding.known if is_plain else None
+        self._work: dict[Any, int] = {}
         self._interface: Interface | None = None
         self._signatures: dict[Any, int | Program | None] = {}  # a count of runs, a program, or None if refused
+
+    def work_for(self, tensors: Sequence[Any], values: list[Any]) -> int:
+        """`calls.measure`, remembered by what a shape rule can see: shapes, and the values of a few inputs."""
+        if self._watched is None:
+            return self.calls.measure(tensors)
+        key = [tensor.dims for tensor in tensors]
+        for position in self._watched:
+            if type(value := values[position]) is not np.ndarray or value.size > _LARGEST_KEY:
+                return self.calls.measure(tensors)
+            key.append(value.tobytes())
+        if (work := self._work.get(frozen := tuple(key))) is None:
+            if len(self._work) >= tiers.REMEMBERED_SIGNATURES:
+                self._work.clear()
+            work = self._work[frozen] = self.calls.measure(tensors)
+        return work
 
     def run(self, values: list[Any], work: int, state: Any = None) -> list[Any]:
         """`work` comes from `calls.measure`, which must have accepted these inputs."""

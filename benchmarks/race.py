@@ -1,0 +1,96 @@
+"""Races one training step on tfcompat, on hand-written JAX and, if given, on TensorFlow.
+
+python benchmarks/race.py [MODEL...] [--tensorflow PYTHON] [--rounds N] [--chart FILE.svg]
+
+Each side runs in a process of its own, in turn. A ratio is tfcompat's median step over the other's, the median
+of the rounds, and is printed only if both sides compute the same losses.
+"""
+
+import argparse
+import importlib
+import json
+import math
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from models import SIZES
+
+WARM_UP_STEPS = 6
+SECONDS_TIMED = 2.0
+
+
+def measure_here(side: str, name: str) -> None:
+    if side == "tfcompat":
+        importlib.import_module("tfcompat").install()
+    step = importlib.import_module("in_jax" if side == "JAX" else "in_tensorflow").training_step(name)
+    losses = [float(step()) for _ in range(WARM_UP_STEPS)]
+    times: list[float] = []
+    while sum(times) < SECONDS_TIMED:
+        start = time.perf_counter()
+        float(step())
+        times.append(time.perf_counter() - start)
+    print(json.dumps({"losses": losses, "step": statistics.median(times)}))
+
+
+def measure(python: str, side: str, name: str) -> dict:
+    done = subprocess.run([python, __file__, "--child", side, name], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{name} failed on {side}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def race(name: str, pythons: dict[str, str], rounds: int) -> dict[str, float]:
+    """Prints one row, and returns the ratio to each rival."""
+    runs = [{side: measure(python, side, name) for side, python in pythons.items()} for _ in range(rounds)]
+    ratios = {}
+    for side in pythons.keys() - {"tfcompat"}:
+        pairs = zip(runs[0]["tfcompat"]["losses"], runs[0][side]["losses"])
+        if not all(math.isclose(ours, theirs, rel_tol=1e-3) for ours, theirs in pairs):
+            sys.exit(f"{name}: tfcompat and {side} compute different losses")
+        ratios[side] = statistics.median(run["tfcompat"]["step"] / run[side]["step"] for run in runs)
+    ours = statistics.median(run["tfcompat"]["step"] for run in runs)
+    print(f"{name:14}{ours * 1e3:8.2f} ms", *(f"{ratios[side]:6.2f} of {side}" for side in sorted(ratios)), flush=True)
+    return ratios
+
+
+def draw(results: dict[str, dict[str, float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    axes = figure.subplots()
+    rivals = sorted(next(iter(results.values())))
+    for offset, side in enumerate(rivals):
+        places = [row + 0.4 * (offset - (len(rivals) - 1) / 2) for row in range(len(results))]
+        axes.bar_label(axes.barh(places, [each[side] for each in results.values()], 0.38, label=side), fmt=" %.2f")
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set(yticks=range(len(results)), yticklabels=list(results), xlabel="tfcompat's step time over the other's")
+    axes.invert_yaxis()
+    axes.margins(x=0.1)
+    figure.legend(loc="outside right upper")
+    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="MODEL", help=f"any of {', '.join(SIZES)}; by default all")
+    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="where to draw the ratios; needs Matplotlib")
+    args = parser.parse_args()
+    if unknown := set(args.names) - SIZES.keys():
+        parser.error(f"no such model: {', '.join(sorted(unknown))}")
+    pythons = {"tfcompat": sys.executable, "JAX": sys.executable}
+    pythons |= {"TensorFlow": args.tensorflow} if args.tensorflow else {}
+    results = {name: race(name, pythons, args.rounds) for name in args.names or SIZES}
+    if args.chart:
+        draw(results, args.chart)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--child"]:
+        measure_here(*sys.argv[2:])
+    else:
+        main()
