@@ -52,3 +52,12 @@ def test_our_files_hold_the_numbers_of_tensorflow_1_15(crossing, tmp_path, monke
 def test_attributes_are_read_in_their_declared_order():
     proto = messages.NodeDef(op="If", attr={name: {"func": {"name": name}} for name in ("else_branch", "then_branch")})
     assert list(node_import.read_attrs(proto, raw.If, {}, 0, str)) == ["then_branch", "else_branch"]
+
+
+def test_exported_updates_wait_for_every_gradient(tf1):
+    product = tf1.Variable(2.0) * tf1.Variable(3.0)
+    tf1.train.GradientDescentOptimizer(0.1).minimize(product, tf1.train.get_or_create_global_step(), name="step")
+    nodes = {node.name: node for node in tf1.get_default_graph().as_graph_def().node}
+    updates = [node for node in nodes.values() if node.op == "ApplyGradientDescent"]
+    assert [node.input[-1] for node in updates] == ["^step/update/gradients_ready"] * 2
+    assert set(nodes["step/update/gradients_ready"].input) == {f"^{node.input[2]}" for node in updates}

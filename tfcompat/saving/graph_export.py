@@ -12,7 +12,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.static_values import known_value
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.protos import messages
-from tfcompat.saving import attributes, frame_export, summed_rows
+from tfcompat.saving import attributes, frame_export, summed_rows, update_gates
 from tfcompat.saving.attributes import op_to_proto
 
 __all__ = ["Library", "graph_to_proto", "node_to_proto", "op_to_proto"]
@@ -179,6 +179,7 @@ def graph_to_proto(
             library.fill_node(stored := proto.node.add(), node, input_name)
             stored.input.extend(_control_names(node))
     summed_rows.spell_out(proto.node)
+    update_gates.add(graph, proto.node)
     proto.versions.producer = versions.TF1_GRAPH_DEF_VERSION if switches.tf1_dialect else versions.GRAPH_DEF_VERSION
     if library.proto.function:
         proto.library.CopyFrom(library.proto)

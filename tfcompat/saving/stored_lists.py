@@ -55,7 +55,7 @@ class Resources:
         }
 
     def _push_the_measured(self, push: Node) -> Node | None:
-        """Makes a push of a tensor's shape push the tensor, whose shape XLA knows. Returns the node that measured it."""
+        """Makes a push of a tensor's shape push the tensor, whose shape XLA knows. Returns the measuring node."""
         measure = self._nodes.get(push.inputs[1].node) if len(push.inputs) == 2 else None
         if measure is None or measure.op not in _MEASURES or push.inputs[1].port >= len(measure.inputs):
             return None
