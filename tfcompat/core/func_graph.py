@@ -37,7 +37,7 @@ class FuncGraph(Graph):
     """
 
     building_function = True
-    is_control_flow = False  # a branch or a loop body
+    is_control_flow_graph = False  # a branch or a loop body
     plan: Any = None  # the runtime keeps the plan for eager calls here
 
     def __init__(self, name: str, collections: dict[Any, list[Any]] | None = None, ordered: bool = True) -> None:

@@ -49,7 +49,7 @@ def is_op_determinism_enabled() -> bool:
 
 def _next_op_seed(graph: Any) -> int:
     # TensorFlow 1's branches and loops are part of the graph around them, so they share its count.
-    while not switches.control_flow_v2 and not graph.outer_is_eager and getattr(graph, "is_control_flow", False):
+    while not switches.control_flow_v2 and not graph.outer_is_eager and getattr(graph, "is_control_flow_graph", False):
         graph = graph.outer_graph
     count = _unseeded_op_counts.get(graph, 0)
     _unseeded_op_counts[graph] = count + 1

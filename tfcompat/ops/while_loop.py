@@ -1,5 +1,6 @@
 """`while_loop`."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -217,3 +218,6 @@ def while_loop(
         maximum_iterations,
         True,
     )
+
+
+structured_while_loop = functools.partial(while_loop_v1, return_same_structure=True)

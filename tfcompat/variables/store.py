@@ -269,7 +269,7 @@ def _regularize(variable: Any, name: str, regularizer: Any) -> None:
         if (loss := compute()) is not None:
             add_to_collection(GraphKeys.REGULARIZATION_LOSSES, _FreshLoss(compute, convert(loss)))
         return
-    with init_scope() if getattr(get_default_graph(), "is_control_flow", False) else contextlib.nullcontext():
+    with init_scope() if getattr(get_default_graph(), "is_control_flow_graph", False) else contextlib.nullcontext():
         if (loss := compute()) is not None:
             add_to_collection(GraphKeys.REGULARIZATION_LOSSES, convert(loss))
 

@@ -119,7 +119,7 @@ def outside_functions(initial_value: Any, name: str | None) -> Any:
     if not isinstance(initial_value, SymbolicTensor) or not initial_value.graph.building_function:
         return initial_value
     graph = initial_value.graph
-    if graph.is_control_flow and not graph.outer_is_eager:
+    if graph.is_control_flow_graph and not graph.outer_is_eager:
         raise ValueError(
             f"Initializer for variable {name or 'Variable'} is from inside a control-flow construct, such as a loop "
             "or conditional. When creating a variable there, use a lambda as the initializer."

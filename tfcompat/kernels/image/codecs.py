@@ -72,14 +72,35 @@ def _with_channels(pixels: Array, channels: int) -> Array:
     return np.concatenate([colour, alpha], -1)
 
 
-def _jpeg(data: bytes, channels: int, ratio: int = 1, recover: bool = False) -> Array:
+def _jpeg(
+    data: bytes,
+    channels: int,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    dct_method: str = "",
+) -> Array:
+    """Pillow cannot pick TensorFlow's default fast transform, so it only reads what simplejpeg will not."""
+    import simplejpeg
+
     if channels not in (0, 1, 3):
         raise invalid("JPEG does not support 2 or 4 channels")
     if ratio not in (1, 2, 4, 8):
         raise invalid(f"ratio must be 1, 2, 4, or 8, got {ratio}")
-    with _opened("JPEG", data + b"\xff\xd9" if recover else data) as image:  # an end marker makes the rest blank
+    data += b"\xff\xd9" * try_recover_truncated  # an end marker makes the rest blank
+    with _opened("JPEG", data) as image:
         mode = "L" if channels == 1 or (channels == 0 and image.mode == "L") else "RGB"
         size = tuple(-(-each // ratio) for each in image.size)
+        if image.mode != "CMYK":
+            with contextlib.suppress(ValueError):
+                options: dict[str, Any] = {
+                    "fastdct": dct_method != "INTEGER_ACCURATE",
+                    "fastupsample": not fancy_upscaling,
+                }
+                options |= {"min_width": size[0], "min_height": size[1], "min_factor": ratio} if ratio > 1 else {}
+                pixels = simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else "RGB", **options)
+                if pixels.shape[:2] == size[::-1]:
+                    return pixels
         image.draft(mode, tuple(max(each // ratio, 1) for each in image.size))
         return np.atleast_3d(np.asarray((image if image.size == size else image.resize(size)).convert(mode)))
 
@@ -185,8 +206,15 @@ _JPEG_ATTRS = (
 
 
 @op(outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape, **_DECODER)
-def DecodeJpeg(contents: Array, *, channels: int, ratio: int, try_recover_truncated: bool) -> Array:
-    return _decode(contents, "DecodeJpeg", channels, ratio=ratio, recover=try_recover_truncated)
+def DecodeJpeg(
+    contents: Array, *, channels: int, ratio: int, fancy_upscaling: bool, try_recover_truncated: bool, dct_method: str
+) -> Array:
+    options: Any = {
+        "fancy_upscaling": fancy_upscaling,
+        "try_recover_truncated": try_recover_truncated,
+        "dct_method": dct_method,
+    }
+    return _decode(contents, "DecodeJpeg", channels, ratio=ratio, **options)
 
 
 @op(
@@ -197,9 +225,21 @@ def DecodeJpeg(contents: Array, *, channels: int, ratio: int, try_recover_trunca
     host=True,
 )
 def DecodeAndCropJpeg(
-    contents: Array, crop_window: Array, *, channels: int, ratio: int, try_recover_truncated: bool
+    contents: Array,
+    crop_window: Array,
+    *,
+    channels: int,
+    ratio: int,
+    fancy_upscaling: bool,
+    try_recover_truncated: bool,
+    dct_method: str,
 ) -> Array:
-    pixels = _decode(contents, "DecodeAndCropJpeg", channels, ratio=ratio, recover=try_recover_truncated)
+    options: Any = {
+        "fancy_upscaling": fancy_upscaling,
+        "try_recover_truncated": try_recover_truncated,
+        "dct_method": dct_method,
+    }
+    pixels = _decode(contents, "DecodeAndCropJpeg", channels, ratio=ratio, **options)
     top, left, height, width = crop_window.tolist()
     if min(top, left, height - 1, width - 1) < 0 or top + height > pixels.shape[0] or left + width > pixels.shape[1]:
         raise invalid(f"Invalid JPEG data or crop window: {crop_window} is not inside an image of {pixels.shape[:2]}")

@@ -15,7 +15,7 @@ export("ops.cond", "smart_cond smart_case smart_constant_value", to="python.fram
 export("ops.while_loop", "while_loop", to="v2")
 export("ops.while_loop", "while_loop=while_loop_v1", to=f"v1 python.ops.while_loop {_FLOW}")
 export("ops.while_loop", "while_loop_v2=while_loop", to=f"python.ops.while_loop {_FLOW}")
-export("ops.while_loop", "while_loop", to="python.ops.while_v2")
+export("ops.while_loop", "while_loop=structured_while_loop", to="python.ops.while_v2")
 export("ops.tensor_array", "TensorArray TensorArraySpec", to="tf python.ops.tensor_array_ops")
 export("ops.tensor_array", "build_ta_with_new_flow", to="python.ops.tensor_array_ops")
 export("ops.mapping", "map_fn", to="tf python.ops.map_fn python.ops.functional_ops")
