@@ -15,3 +15,25 @@ export(
 )
 export("data.queues", "QueueBase PaddingFIFOQueue RandomShuffleQueue PriorityQueue", to="v1.io")
 export("data.queues", "GPUCompatibleFIFOQueue=FIFOQueue", to="python.ops.data_flow_ops")
+
+_PARSING = "python.ops.parsing_ops"
+_FEATURES = f"tf.io {_PARSING} python.ops.parsing_config"
+
+export(
+    "ops.parsing_features", "FixedLenFeature FixedLenSequenceFeature SparseFeature VarLenFeature", to=f"v1 {_FEATURES}"
+)
+export("ops.parsing_features", "RaggedFeature", to=_FEATURES)
+export("ops.parsing", "parse_example parse_single_example decode_csv", to="v2.io")
+export(
+    "ops.parsing",
+    "parse_example=parse_example_v1 parse_single_example=parse_single_example_v1 decode_csv=decode_csv_v1",
+    to=f"v1 v1.io {_PARSING}",
+)
+export(
+    "ops.parsing",
+    "parse_example_v2=parse_example parse_single_example_v2=parse_single_example decode_csv_v2=decode_csv",
+    to=_PARSING,
+)
+export("ops.parsing", "parse_single_sequence_example decode_json_example parse_tensor", to=f"tf.io v1 {_PARSING}")
+export("ops.parsing", "parse_sequence_example", to=f"tf.io {_PARSING}")
+export("ops.parsing", "serialize_tensor", to=f"tf.io v1 {_PARSING} python.ops.io_ops")
