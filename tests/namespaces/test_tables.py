@@ -9,6 +9,7 @@ import pytest
 from tfcompat.namespaces import namespace, reference, table
 
 table.load()
+FROM_KERAS = ("keras", "initializers", "losses", "metrics", "optimizers")
 ROOT = Path(__file__).parents[2]
 
 
@@ -34,7 +35,7 @@ def test_no_public_name_that_tensorflow_lacks():
         root, dot, rest = path.partition(".")
         recorded = path in reference.names() or (root == "tf1" and f"v1{dot}{rest}" in reference.names())
         if recorded:  # not so for tensorflow.python, Keras and contrib's inner modules
-            names = {*table.NAMES.get(path, ()), *table.CHILDREN.get(path, ())} - {"python"}
+            names = {*table.NAMES.get(path, ()), *table.CHILDREN.get(path, ())} - {"python", *FROM_KERAS}
             strays += [f"{path}.{name}" for name in names if not reference.has(root, f"{rest}{dot}{name}")]
     assert not strays, " ".join(sorted(strays))
 

@@ -1,5 +1,6 @@
 """Runs a function on a module as soon as it is imported, so that patching one costs nothing until then."""
 
+import contextlib
 import importlib.abc
 import importlib.machinery
 import sys
@@ -8,13 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 Patch = Callable[[Any], None]
+Scope = Callable[[], contextlib.AbstractContextManager[Any]]
 
 
 class _PatchingLoader(importlib.abc.Loader):
     """Loads a module with its own loader, if it has one, and then patches it."""
 
-    def __init__(self, loader: Any, patches: list[Patch]) -> None:
-        self._loader, self._patches = loader, patches
+    def __init__(self, loader: Any, patches: list[Patch], scope: Scope) -> None:
+        self._loader, self._patches, self._scope = loader, patches, scope
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType | None:
         return self._loader.create_module(spec) if self._loader else None
@@ -22,7 +24,8 @@ class _PatchingLoader(importlib.abc.Loader):
     def exec_module(self, module: Any) -> None:
         if self._loader:
             module.__spec__.loader = module.__loader__ = self._loader
-            self._loader.exec_module(module)
+            with self._scope():
+                self._loader.exec_module(module)
         for patch in self._patches:
             patch(module)
 
@@ -34,6 +37,7 @@ class _Finder(importlib.abc.MetaPathFinder):
     def __init__(self) -> None:
         self.patches: dict[str, list[Patch]] = {}
         self.revived: set[str] = set()
+        self.scopes: dict[str, Scope] = {}
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         if fullname not in self.patches:
@@ -43,7 +47,8 @@ class _Finder(importlib.abc.MetaPathFinder):
         if spec is None and fullname in self.revived:
             spec = importlib.machinery.ModuleSpec(fullname, None, is_package=True)
         if spec is not None:
-            spec.loader = _PatchingLoader(spec.loader, self.patches[fullname])
+            scope = self.scopes.get(fullname, contextlib.nullcontext)
+            spec.loader = _PatchingLoader(spec.loader, self.patches[fullname], scope)
         return spec
 
 
@@ -60,3 +65,10 @@ def when_imported(name: str, patch: Patch, revive: bool = False) -> None:
     _FINDER.patches.setdefault(name, []).append(patch)
     if revive:
         _FINDER.revived.add(name)
+
+
+def around_import(name: str, scope: Scope) -> None:
+    """Has a module that is not imported yet run inside `with scope():`."""
+    if name not in sys.modules and name not in _FINDER.scopes:
+        _FINDER.scopes[name] = scope
+        when_imported(name, lambda module: None)

@@ -3,9 +3,10 @@
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 from tfcompat.cli import old_names
-from tfcompat.cli.import_hooks import when_imported
+from tfcompat.cli.import_hooks import around_import, when_imported
 from tfcompat.namespaces import importer
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
@@ -19,6 +20,12 @@ def _quiet_jax(_jax: object) -> None:
         logger.setLevel(logging.WARNING)
 
 
+def _importing_keras() -> Any:
+    from tfcompat.keras_bridge import loading
+
+    return loading.importing()
+
+
 def install(tf: int = 2) -> None:
     """Makes `import tensorflow` give tfcompat in this process: TensorFlow 2.21's API, or 1.15's with `tf=1`.
 
@@ -29,6 +36,7 @@ def install(tf: int = 2) -> None:
     importer.serve_tensorflow(tf)
     old_names.restore(ragged_arrays=tf == 1)
     when_imported("jax", _quiet_jax)
+    around_import("keras", _importing_keras)
 
 
 def _other_python_paths() -> list[str]:

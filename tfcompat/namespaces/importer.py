@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.abc
 import importlib.machinery
 import sys
 import types
+from collections.abc import Iterator
 from typing import Any
 
 from tfcompat.core import switches
@@ -14,7 +16,7 @@ from tfcompat.namespaces.namespace import Namespace
 
 INTERNAL_PACKAGES = frozenset(
     "protos core formats kernels runtime autodiff ops variables tracing data saving distribute training layers "
-    "contrib testing namespaces cli __main__".split()
+    "contrib testing namespaces keras_bridge cli __main__".split()
 )
 
 
@@ -25,6 +27,20 @@ class _Package(Namespace):
         internal = name in INTERNAL_PACKAGES and value is sys.modules.get(f"tfcompat.{name}")
         if not internal:  # the import system binds each subpackage to its parent
             super().__setattr__(name, value)
+
+
+class _Alias(importlib.abc.Loader):
+    """Imports another library's module under one of TensorFlow's names, and leaves the module as it is."""
+
+    def exec_module(self, module: Any) -> None:
+        sys.modules[module.__name__] = module.__spec__.loader_state
+
+
+def _keras_module(name: str) -> types.ModuleType | None:
+    parent, _, child = name.rpartition(".")
+    is_of_keras = "keras" in parent.split(".") or parent.rpartition(".")[2] == "optimizers"
+    found = getattr(sys.modules.get(parent), child, None) if is_of_keras else None
+    return found if isinstance(found, types.ModuleType) and found.__name__.startswith("keras.") else None
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -44,8 +60,11 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        if not fullname.startswith(("tensorflow", "tfcompat.")) or (found := self._find(fullname)) is None:
+        if not fullname.startswith(("tensorflow", "tfcompat.")):
             return None
+        if (found := self._find(fullname)) is None:
+            module = _keras_module(fullname)
+            return module and importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module)
         return importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
@@ -89,8 +108,30 @@ def serve_tensorflow(tf: int) -> None:
     served = _FINDER.tensorflow
     if served is not None and ("tf1" in served._tf_paths) == (tf == 1):
         return
-    for name in [name for name in sys.modules if name.partition(".")[0] == "tensorflow"]:
-        del sys.modules[name]
+    _take_tensorflow_modules()
     _FINDER.tensorflow = tensorflow_root(tf)
     if tf == 1 or served is not None:
         _set_dialect(tf)
+
+
+def _take_tensorflow_modules() -> dict[str, types.ModuleType]:
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "tensorflow"}
+
+
+@contextlib.contextmanager
+def tensorflow_2() -> Iterator[Namespace]:
+    """A block in which `import tensorflow` gives the 2.21 API, for a library that a 1.15 program imports."""
+    if _FINDER.tensorflow is None:
+        serve_tensorflow(2)
+    served = _FINDER.tensorflow
+    if served is not None and "tf1" not in served._tf_paths:
+        yield served
+        return
+    programs = _take_tensorflow_modules()
+    _FINDER.tensorflow = tensorflow_root(2)
+    try:
+        yield _FINDER.tensorflow
+    finally:
+        _take_tensorflow_modules()
+        sys.modules.update(programs)
+        _FINDER.tensorflow = served

@@ -88,7 +88,7 @@ def _child_paths(namespace: Namespace, name: str) -> tuple[str, ...]:
     paths = search_paths(namespace)
     if name in ("v1", "v2") and {"v1.compat", "v2.compat"} & set(paths):
         return namespace._tf_v1_paths if name == "v1" else V2_PATHS
-    if namespace.__name__ == "tensorflow" and name in ("python", "core"):
+    if namespace.__name__ == "tensorflow" and name in ("python", "core", "compiler"):
         return (name,)
     return tuple(f"{path}.{name}" for path in paths if table.has_child(path, name))
 

@@ -1,7 +1,7 @@
 """The record of which dotted name stands for what. The modules in `tables/` fill it.
 
 A path starts at a root: `v2` (TensorFlow 2.21), `v1` (`compat.v1` and the 1.15 dialect), `tf1` (the 1.15 dialect
-only), `python` or `core` (`tensorflow.python`, `tensorflow.core`), `own` (tfcompat's additions). In a `to` list,
+only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tfcompat's additions). In a `to` list,
 `tf` is short for both `v2` and `v1`.
 """
 
@@ -12,7 +12,7 @@ import importlib
 import pkgutil
 from typing import NamedTuple
 
-ROOTS = ("v2", "v1", "tf1", "python", "core", "own")
+ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "own")
 
 
 class Target(NamedTuple):

@@ -1,0 +1,1 @@
+"""Runs the real Keras 3 with tfcompat as its TensorFlow."""

@@ -1,0 +1,77 @@
+"""The functions of Keras 2's `backend` that Keras 3 dropped."""
+
+import weakref
+from typing import Any
+
+from keras._tf_keras.keras import backend
+from keras.src.backend.common import global_state
+
+from tfcompat.core import raw
+from tfcompat.core.context import executing_eagerly, get_default_graph, get_default_session
+from tfcompat.keras_bridge.patching import add_names, refusal
+from tfcompat.ops import cond, grouping, normalization
+from tfcompat.runtime.session import Session
+from tfcompat.variables import collection
+from tfcompat.variables.assignment import is_variable_initialized
+
+_sessions: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+_PASS_TRAINING = "Pass `training=True` or `training=False` when you call the model; `fit` and `predict` do so."
+
+
+def set_session(session: Any) -> None:
+    _sessions[session.graph] = session
+
+
+def get_session(op_input_list: Any = ()) -> Any:
+    """The default Session, or else one kept for the default graph, with every variable initialized."""
+    if executing_eagerly():
+        raise RuntimeError("Keras 3 uses no Session in eager execution. Call the model, or read `variable.numpy()`.")
+    graph = get_default_graph()
+    session = get_default_session() or _sessions.get(graph)
+    if session is None:
+        session = _sessions[graph] = Session()
+    new = [variable for variable in collection.global_variables() if not hasattr(variable, "_keras_initialized")]
+    if new:
+        ready = session.run([is_variable_initialized(variable) for variable in new])
+        session.run(grouping.group([variable.initializer for variable, done in zip(new, ready) if not done]))
+        for variable in new:
+            variable._keras_initialized = True
+    return session
+
+
+def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    """`x` in training and `alt` otherwise. Without `training`, the call of the enclosing layer decides."""
+    if training is None:
+        training = getattr(global_state.get_global_attribute("current_call_ctx"), "training", None)
+    branches = [each if callable(each) else lambda each=each: each for each in (x, alt)]
+    return cond.smart_cond(False if training is None else training, *branches)
+
+
+def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    return in_train_phase(alt, x, training)
+
+
+def random_binomial(shape: Any, p: float = 0.0, dtype: Any = None, seed: Any = None) -> Any:
+    return backend.random_bernoulli(shape, p, dtype, seed)
+
+
+def normalize_batch_in_training(x: Any, gamma: Any, beta: Any, reduction_axes: Any, epsilon: float = 1e-3) -> Any:
+    """The normalised batch, its mean and its variance."""
+    axes = list(reduction_axes)
+    mean, variance = normalization.moments(x, axes, keepdims=True)
+    scale, offset = (None if each is None else backend.reshape(each, backend.shape(mean)) for each in (gamma, beta))
+    normalised = normalization.batch_normalization(x, mean, variance, offset, scale, epsilon)
+    return normalised, raw.Squeeze(mean, squeeze_dims=axes), raw.Squeeze(variance, squeeze_dims=axes)
+
+
+def reset_uids() -> None:
+    global_state.set_global_attribute("object_name_uids", None)
+
+
+def install() -> None:
+    kept = (set_session, get_session, in_train_phase, in_test_phase, random_binomial, normalize_batch_in_training)
+    add_names("backend", reset_uids=reset_uids, **{function.__name__: function for function in kept})
+    refused = dict.fromkeys(("set_learning_phase", "learning_phase", "learning_phase_scope"), _PASS_TRAINING)
+    refused["function"] = "Write `keras.Model(inputs, outputs)`, or a `tf.function`, and call that."
+    refused["placeholder"] = "Write `keras.Input(batch_shape=shape)`."
+    add_names("backend", **{name: refusal(f"backend.{name}", advice) for name, advice in refused.items()})

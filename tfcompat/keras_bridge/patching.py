@@ -1,0 +1,60 @@
+"""The ways in which names and arguments are added to Keras."""
+
+import functools
+import importlib
+import inspect
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def add(owner: Any, **values: Any) -> None:
+    """Gives a class or module the attributes that it lacks."""
+    for name, value in values.items():
+        if not hasattr(owner, name):
+            setattr(owner, name, value)
+
+
+def both(name: str) -> list[Any]:
+    """Keras's module `name`, as `keras` has it and as `tf.keras` has it."""
+    roots = (sys.modules["keras"], importlib.import_module("keras._tf_keras.keras"))
+    return [functools.reduce(getattr, name.split("."), root) if name else root for root in roots]
+
+
+def add_names(module: str, **values: Any) -> None:
+    for each in both(module):
+        add(each, **values)
+
+
+def add_module(dotted: str, **values: Any) -> None:
+    """Adds a module that Keras 2 had. `dotted` starts below `keras`."""
+    module = types.ModuleType(f"keras.{dotted}", "Names that Keras 2 had here.")
+    vars(module).update(values, __path__=[])
+    sys.modules.setdefault(module.__name__, module)
+    parent, _, name = dotted.rpartition(".")
+    add_names(parent, **{name: module})
+
+
+def rewrite_arguments(owner: Any, method: str, rewrite: Callable[..., Arguments]) -> None:
+    """Passes a method's arguments through `rewrite(self, args, kwargs)`."""
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def rewritten(self: Any, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = rewrite(self, args, kwargs)
+        return original(self, *args, **kwargs)
+
+    vars(rewritten)["__signature__"] = inspect.signature(original)  # Keras reads it without unwrapping
+    setattr(owner, method, rewritten)
+
+
+def refusal(name: str, advice: str) -> Callable[..., Any]:
+    """A function for a Keras 2 name whose meaning Keras 3 cannot keep."""
+
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"Keras 3 has no `{name}`. {advice}")
+
+    return refuse

@@ -1,0 +1,23 @@
+"""tf.keras, and the names that Keras and Sonnet ask of TensorFlow."""
+
+from tfcompat.namespaces.table import export, export_module
+
+_KERAS = "keras_bridge.public"
+export_module(_KERAS, to="tf.keras python.keras tf1.contrib.keras")
+export(_KERAS, "__version__", to="tf.keras")
+for _name in ("optimizers", "losses", "metrics", "initializers"):
+    export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")
+
+export("core.tensor", "EagerTensor", to="v2.__internal__")
+export("core.tensor", "SymbolicTensor", to="tf.__internal__")
+export("core.func_graph", "FuncGraph", to="v2.__internal__")
+export("core.tensor_types", "Tensor", to="v2.__internal__.types python.types.core")
+export("core.context", "eager_mode", to="v2.__internal__.eager_context")
+export("ops.cond", "smart_cond", to="v2.__internal__.smart_cond")
+export("ops.xla", "dynamic_update_slice", to="compiler.tf2xla.python.xla")
+export("ops.numpy_style", "finfo select", to="v2.experimental.numpy")
+export("ops.sparse.counting", "bincount", to="tf.sparse")
+
+# Keras imports these two modules at its start. None of their names is implemented.
+export("core.tensor", "", to="python.ops.linalg.sparse.sparse_csr_matrix_ops")  # used only for sparse @ sparse
+export("core.tensor", "", to="v2.experimental.dtensor")  # used only by `keras.distribution`
