@@ -260,7 +260,7 @@ class GraphBuilder:
 
 def _control_flow_graph(name: str) -> FuncGraph:
     graph = FuncGraph(name, collections={}, ordered=False)
-    graph.is_control_flow = True
+    graph.is_control_flow_graph = True
     return graph
 
 
