@@ -1,0 +1,126 @@
+"""Work that runs ahead of the consumer, on threads that end by themselves once nobody asks for more."""
+
+import atexit
+import collections
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat.core import errors
+from tfcompat.core.arrays import Array
+from tfcompat.core.checks import invalid
+from tfcompat.kernels.data.source import AUTOTUNE, METADATA, Cursor, Element, Run, Source, cursor, dataset_op, scalar
+
+_AUTOMATIC_BUFFER = 4
+_POLL_SECONDS = 0.05
+_IDLE_SECONDS = 2.0
+_EXIT_SECONDS = 2.0
+_live: weakref.WeakSet["_Workers"] = weakref.WeakSet()
+
+
+class _Workers:
+    """Threads that do jobs in order of arrival. A job is a list of one function, to which its outcome is appended."""
+
+    def __init__(self, limit: int, run: Run) -> None:
+        self._limit, self._run = limit, run
+        self._jobs: collections.deque[list[Any]] = collections.deque()
+        lock = threading.RLock()  # `stop` may be called by the garbage collector, at any point
+        self._has_jobs, self._has_results = threading.Condition(lock), threading.Condition(lock)
+        self.threads: set[threading.Thread] = set()
+        self._stopped = False
+        _live.add(self)
+
+    def submit(self, function: Callable[[], Any]) -> list[Any]:
+        job = [function]
+        with self._has_jobs:
+            self._jobs.append(job)
+            self._has_jobs.notify()
+            if len(self.threads) < self._limit and not self._stopped:
+                thread = threading.Thread(target=self._work, name="tf.data", daemon=True)
+                self.threads.add(thread)
+                thread.start()
+        return job
+
+    def _work(self) -> None:
+        while True:
+            with self._has_jobs:
+                self._has_jobs.wait_for(lambda: self._jobs or self._stopped, _IDLE_SECONDS)
+                if self._stopped or self._run.cancelled or not self._jobs:
+                    self.threads.discard(threading.current_thread())
+                    return
+                job = self._jobs.popleft()
+            try:
+                job.append(job[0]())
+            except BaseException as error:  # the consumer raises it, in its turn
+                job.append(error)
+            del job
+            with self._has_results:
+                self._has_results.notify_all()
+
+    def wait(self, job: list[Any]) -> None:
+        if len(job) == 1:
+            with self._has_results:
+                while not self._has_results.wait_for(lambda: len(job) > 1, _POLL_SECONDS):
+                    self._run.cancelled |= self._stopped
+                    self._run.check()
+
+    def stop(self) -> None:
+        with self._has_jobs:
+            self._stopped = True
+            self._jobs.clear()
+            self._has_jobs.notify_all()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A thread that is inside XLA when the interpreter ends would abort the process."""
+    for workers in list(_live):
+        workers.stop()
+    for thread in [thread for workers in list(_live) for thread in list(workers.threads)]:
+        thread.join(_EXIT_SECONDS)
+
+
+def _ahead(next_job: Callable[[], Callable[[], Any]], depth: int, threads: int, run: Run) -> Cursor:
+    """The results of jobs in order, with `depth` more of them under way."""
+    workers = _Workers(threads, run)
+    pending: collections.deque[list[Any]] = collections.deque()
+
+    def step() -> Element:
+        while len(pending) <= depth:
+            pending.append(workers.submit(next_job()))
+        workers.wait(pending[0])
+        if isinstance(pending[0][1], BaseException):
+            raise pending.popleft().pop()
+        return pending.popleft()[1]  # type: ignore[no-any-return]
+
+    weakref.finalize(step, workers.stop)
+    return cursor(step)
+
+
+def map_in_threads(function: Callable[[Element], Element], elements: Cursor, threads: int, run: Run) -> Cursor:
+    def next_job() -> Callable[[], Any]:
+        try:
+            element = next(elements)
+        except (StopIteration, errors.OpError) as error:
+            outcome = error.with_traceback(None)
+            return lambda: outcome
+        return lambda: function(element)
+
+    return _ahead(next_job, threads - 1, threads, run)
+
+
+@dataset_op(
+    "input_dataset: variant, buffer_size: int64",
+    f"slack_period: int = 0; legacy_autotune: bool = True; buffer_size_min: int = 0; {METADATA}",
+)
+def PrefetchDataset(source: Source, buffer_size: Array) -> Source:
+    size = scalar(buffer_size, "buffer_size")
+    if size < AUTOTUNE:
+        raise invalid(f"buffer_size must be >= 0 or set buffer_size to be {AUTOTUNE} for auto-tuning")
+
+    def open(run: Run) -> Cursor:
+        advance = source.open(run).__next__
+        return _ahead(lambda: advance, _AUTOMATIC_BUFFER if size == AUTOTUNE else min(size, 2**16), 1, run)
+
+    return Source(open if size else source.open, source.count, source.at)
