@@ -249,7 +249,7 @@ class GradientTape:
             if not isinstance(target, Tensor):
                 raise TypeError(f"Cannot convert value {target!r} to a TensorFlow DType: a target must be a tensor.")
             _warn_unless_differentiable("target", target)
-            if tape.follows_already(target):
+            if tape.follows(target):
                 if grad is None:
                     grad = ones_for(zeros_for(target) if target.dtype is dtypes.resource else target)
                 seeds.append((target, grad if isinstance(grad, IndexedSlices) else convert(grad, hint=target.dtype)))

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +84,7 @@ class ResourceStore:
 
     def __init__(self) -> None:
         self._named: dict[tuple[str, str], Any] = {}
-        self._op_states: weakref.WeakKeyDictionary[Any, tuple[Cell, Callable[[], Cell]]] = weakref.WeakKeyDictionary()
+        self._op_states: weakref.WeakKeyDictionary[Any, dict[Any, tuple[Cell, Any]]] = weakref.WeakKeyDictionary()
         self.eager_states: dict[Any, Cell] = {}
         self.resets = 0  # plans hold resources, so they last only until the next one
 
@@ -97,11 +97,13 @@ class ResourceStore:
                 self._named[container, name] = create()
             return self._named[container, name]
 
-    def op_state(self, node: Any, create: Callable[[], Cell]) -> Cell:
+    def op_state(self, path: Sequence[Any], create: Callable[[], Cell]) -> Cell:
+        """The state of the last node of `path`, after the calls that lead to it: each call site has its own."""
         with cell_lock:
-            if node not in self._op_states:
-                self._op_states[node] = create(), create
-            return self._op_states[node][0]
+            states, key = self._op_states.setdefault(path[0], {}), tuple(map(id, path[1:]))
+            if key not in states:
+                states[key] = create(), create
+            return states[key][0]
 
     def keep_eager_state(self, key: Any, cell: Cell) -> Cell:
         """With only a global seed every call has a key of its own, so the table drops its older half when full."""
@@ -114,7 +116,7 @@ class ResourceStore:
         """Starts every random stream again, as setting the global seed does."""
         with cell_lock:
             self.eager_states.clear()
-            for cell, create in list(self._op_states.values()):
+            for cell, create in [state for states in self._op_states.values() for state in states.values()]:
                 cell.write(create().value, shared=True)
 
     def clear(self, containers: Container[str]) -> None:

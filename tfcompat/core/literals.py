@@ -53,9 +53,7 @@ def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarra
     own = dtypes.BY_NUMPY.get(array.dtype) or dtypes.as_dtype(array.dtype.newbyteorder("="))
     if dtype is None or dtype is own:
         return array.astype(own.numpy, order="C"), own
-    if array.size and (
-        dtype is dtypes.string or (eager and _kind(own) == "f" and _kind(dtype) in "ib" and not array.ndim)
-    ):
+    if array.size and dtype is dtypes.string:
         raise _refuse(value, dtype, eager)
     with np.errstate(all="ignore"):
         return (array.real if own.is_complex and not dtype.is_complex else array).astype(dtype.numpy, order="C"), dtype
@@ -74,12 +72,13 @@ def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> 
     if type(value) in _PLAIN:
         found[_PLAIN[type(value)]] = None
         return value
-    if eager and isinstance(value, np.integer):  # in a list, eager TensorFlow counts these as Python's
-        return _survey(int(value), found, eager)
     if isinstance(value, (np.ndarray, np.generic)):
         if value.dtype.kind in "OSUT":
             return _survey(value.tolist(), found, eager, depth + 1) if depth < _MAX_RANK else _unsupported(value, eager)
-        found[dtypes.as_dtype(value.dtype)] = None
+        # Inside a list these count as Python's numbers: integers when eager, 64-bit types in a graph.
+        is_plain = value.dtype.kind in "iuc" if eager else value.dtype.name in ("int64", "float64")
+        own = dtypes.as_dtype(value.dtype)
+        found[_kind(own) if is_plain else own] = None
         return value
     if isinstance(value, (Dimension, TensorShape)):
         known = value.value if isinstance(value, Dimension) else value.static
@@ -110,7 +109,7 @@ def _from_sequence(value: Any, dtype: DType | None, eager: bool) -> tuple[np.nda
     nested = _survey(value, found, eager)
     typed = [each for each in found if isinstance(each, DType)]
     kinds = {each if isinstance(each, str) else _kind(each) for each in found}
-    if len(kinds) > 1 and ("s" in kinds or ("b" in kinds and dtype is None)):
+    if len(kinds) > 1 and "s" in kinds:
         if eager:
             raise ValueError("Can't convert Python sequence with mixed types to Tensor.")
         raise TypeError(f"Failed to convert elements of {value!r} to Tensor: it has mixed types.")
@@ -126,10 +125,10 @@ def _from_sequence(value: Any, dtype: DType | None, eager: bool) -> tuple[np.nda
         ) from None
     if dtype is None:
         matching = [each.numpy for each in typed if _kind(each) == kind]
-        dtype = dtypes.as_dtype(np.result_type(*matching)) if matching else _DEFAULTS[kind]
+        dtype = dtypes.as_dtype(matching[0] if eager else np.result_type(*matching)) if matching else _DEFAULTS[kind]
         if dtype is dtypes.int32 and array.size and not (int(array.min()) in _INT32 and int(array.max()) in _INT32):
             dtype = dtypes.int64
-            if array.dtype != np.int64:
+            if int(array.max()) >= 2**63 or int(array.min()) < -(2**63):
                 raise ValueError("Can't convert Python sequence with out-of-range integer to Tensor.")
     elif array.size and _kind(dtype) not in _targets(kind, eager):
         raise _refuse(value, dtype, eager)
@@ -143,7 +142,7 @@ def _from_sequence(value: Any, dtype: DType | None, eager: bool) -> tuple[np.nda
 
 def _targets(kind: str, eager: bool) -> str:
     """The kinds of dtype that a Python value may be given."""
-    return {"b": "bifc" if eager else "bi", "i": "bifc" if eager else "ifc", "f": "fc"}.get(kind, kind)
+    return {"b": "bifc", "i": "bifc" if eager else "ifc", "f": "fc"}.get(kind, kind)
 
 
 def to_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:

@@ -132,7 +132,7 @@ def _feed_array(tensor: SymbolicTensor, value: Any) -> Any:
     if dtype is dtypes.string:
         array = to_array(value, dtype, eager=False)[0]
     else:
-        if type(value) is int and dtype.is_integer and not dtype.min <= value <= dtype.max:
+        if type(value) is int and dtype.numpy.kind in "iub" and np.array(value).astype(dtype.numpy) != value:
             raise TypeError(f"Type of feed value {value} is not compatible with Tensor type {dtype.name}.")
         array = np.array(value, dtype.numpy, order="C")
     if array.shape != tensor.dims and not compatible(array.shape, tensor.dims):

@@ -14,7 +14,7 @@ from tfcompat.core.arrays import Array, NotCompilable, Opaque, array_dtype, is_c
 from tfcompat.core.binding import Binding
 from tfcompat.core.cell import Handle, cell_lock
 from tfcompat.core.tensor import EagerTensor
-from tfcompat.runtime import tiers
+from tfcompat.runtime import denormals, tiers
 
 # These only pass values along, so device arrays stay where they are and nothing is compiled for them.
 _MOVES = frozenset(
@@ -41,6 +41,8 @@ class KernelCalls:
         self.has_lists = any(dtype is dtypes.variant for dtype in (*binding.in_dtypes, *binding.out_dtypes))
         self._locks = (bool(binding.cells) or op.state is not None) and not op.host
         self._numpy_prefix = (np,) if op.takes_xp and op.numpy_kernel is op.kernel else ()
+        computes = not self.only_moves and any(dtype.is_floating or dtype.is_complex for dtype in binding.in_dtypes)
+        self._before, self._after = (denormals.flush, denormals.restore) if computes else (tuple, tuple)
         widens = not (op.exact or op.host)
         self._widened = [i for i, dtype in enumerate(binding.in_dtypes) if widens and dtype in _HALVES]
         self._out_numpy = [dtype.numpy for dtype in binding.out_dtypes]
@@ -85,13 +87,18 @@ class KernelCalls:
         grouped = values if self.layout is None else self.binding.group(values)
         arguments = (*self._numpy_prefix, *grouped) if state is None else (*self._numpy_prefix, state, *grouped)
         kernel: Any = op.numpy_kernel
-        if self._locks:
-            with cell_lock:
-                result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
-        elif op.has_effects:
+        if op.host and op.has_effects:
             result = kernel(*arguments, **self.binding.kernel_attrs)  # a callback keeps its caller's context
         else:
-            result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
+            try:
+                self._before()
+                if self._locks:
+                    with cell_lock:
+                        result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
+                else:
+                    result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
+            finally:
+                self._after()
         if op.single:
             if type(result) is np.ndarray and result.dtype is self._out_numpy[0]:
                 return [result]
