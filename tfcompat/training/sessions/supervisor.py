@@ -144,9 +144,7 @@ class Supervisor:
     def start_standard_services(self, sess: Any) -> list[Any]:
         """Starts the threads that save summaries, steps per second and checkpoints."""
         if not self.is_chief:
-            raise RuntimeError(
-                "Only chief supervisor can start standard services. Because only chief can write events."
-            )
+            raise RuntimeError("Only chief supervisor can start standard services.")
         if not self._logdir:
             logs.warning("Standard services need a 'logdir' passed to the Supervisor")
             return []

@@ -11,6 +11,7 @@ from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import constant, convert
 from tfcompat.core.graph_collections import add_to_collection, get_collection
 from tfcompat.core.scopes import control_dependencies, get_current_name_scope, name_scope_v1, op_scope
+from tfcompat.distribute.context import here
 from tfcompat.ops.cond import smart_cond
 from tfcompat.protos import messages
 
@@ -39,7 +40,8 @@ def setting(**values: Any) -> Iterator[None]:
 
 def on_first_replica() -> bool:
     """False in the replicas of a distribution strategy that leave summaries to the first."""
-    return True
+    replica = here.replica
+    return replica is None or not replica._replica_id
 
 
 def has_default_writer() -> bool:
