@@ -1,0 +1,1 @@
+"""`tf.estimator`, feature columns and `TPUEstimator`."""

@@ -1,0 +1,42 @@
+"""`tf.estimator` and `contrib.tpu`, which only the 1.15 dialect has."""
+
+from tfcompat.namespaces.table import export
+
+_E = "tf1.estimator"
+_P = "python.estimator"
+_TPU = "tf1.contrib.tpu.python.tpu"
+
+export("estimators.config", "RunConfig", to=f"{_E} {_P}.run_config tf1.contrib.learn")
+export("estimators.spec", "ModeKeys EstimatorSpec", to=f"{_E} {_P}.model_fn")
+export("estimators.spec", "LOSS_METRIC_KEY", to=f"{_P}.model_fn")
+export("estimators.spec", "ModeKeys=LearnModeKeys", to="tf1.contrib.learn tf1.contrib.learn.python.learn")
+export("estimators.estimator", "Estimator WarmStartSettings", to=f"{_E} {_P}.estimator")
+export("estimators.estimator", "_verify_model_fn_args=verify_model_fn_args", to=f"{_P}.estimator")
+export("estimators.inputs", "numpy_input_fn pandas_input_fn", to=f"{_E}.inputs")
+export("estimators.schedule", "TrainSpec EvalSpec train_and_evaluate", to=f"{_E} {_P}.training")
+export("estimators.schedule", "Exporter LatestExporter FinalExporter BestExporter", to=f"{_E} {_P}.exporter")
+export(
+    "estimators.export",
+    "ServingInputReceiver TensorServingInputReceiver build_parsing_serving_input_receiver_fn "
+    "build_raw_serving_input_receiver_fn",
+    to=f"{_E}.export {_P}.export.export",
+)
+export(
+    "estimators.export",
+    "ExportOutput ClassificationOutput RegressionOutput PredictOutput",
+    to=f"{_E}.export {_P}.export.export_output",
+)
+
+export("estimators.tpu", "TPUEstimator TPUEstimatorSpec", to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_estimator")
+export("estimators.tpu", "_TPUEstimatorSpec=TPUEstimatorSpec", to=f"{_P}.model_fn")
+export(
+    "estimators.tpu",
+    "RunConfig=TPURunConfig TPUConfig InputPipelineConfig",
+    to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_config",
+)
+export(
+    "estimators.tpu", "CrossShardOptimizer", to=f"v1.tpu tf1.contrib.tpu {_TPU}.tpu_optimizer python.tpu.tpu_optimizer"
+)
+export("estimators.tpu", "cross_replica_sum bfloat16_scope", to="v1.tpu tf1.contrib.tpu")
+export("estimators.tpu", "get_tpu_context", to=f"python.tpu.tpu_function {_TPU}.tpu_function")
+export("distribute.cluster", "TPUClusterResolver", to="tf1.contrib.cluster_resolver")
