@@ -61,7 +61,8 @@ class _Recorder(unittest.TestResult):
         surprises = [(test, "It passed, but was expected to fail.") for test in self.unexpectedSuccesses]
         for verdict, entries in (("skipped", self.skipped), ("failed", self.errors + self.failures + surprises)):
             for test, detail in entries:
-                found[getattr(test, "test_case", test).id()] = verdict, detail
+                parent = getattr(test, "test_case", None)  # of a subtest; a suite may also have a method of that name
+            found[(parent if isinstance(parent, unittest.TestCase) else test).id()] = verdict, detail
         return [Outcome(test, *result, self._seconds.get(test, 0.0)) for test, result in found.items()]
 
 

@@ -28,7 +28,7 @@ class LiteralTest(tf.test.TestCase, parameterized.TestCase):
 
     def test_each_call_site_of_a_function_has_its_own_random_stream(self):
         tf.random.set_seed(2)
-        draw = tf.function(lambda: tf.random.uniform([]))
+        draw = tf.function(lambda: tf.random.uniform([2])[0])
         twice = tf.function(lambda: [draw(), draw()])
         self.assertAllClose([twice(), twice()], [[0.829064] * 2, [0.8970913] * 2])
 
