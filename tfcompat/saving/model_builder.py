@@ -12,7 +12,7 @@ from tfcompat.core.scopes import control_dependencies
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.formats import checkpoints, gfile, paths
 from tfcompat.protos import messages
-from tfcompat.saving import metrics, model_loader, proto_files, signature_defs
+from tfcompat.saving import fingerprints, metrics, model_loader, proto_files, signature_defs
 from tfcompat.saving import model_constants as names
 from tfcompat.saving.saver import Saver
 from tfcompat.variables.collection import all_saveable_objects, local_variables_initializer
@@ -167,6 +167,8 @@ class SavedModelBuilder:
             self._export_dir, names.SAVED_MODEL_FILENAME_PBTXT if as_text else names.SAVED_MODEL_FILENAME_PB
         )
         proto_files.write(path, self._saved_model, as_text)
+        if self._saved_model.meta_graphs and not as_text:
+            fingerprints.write_fingerprint(self._export_dir, self._saved_model)
         metrics.IncrementWrite(write_version="1")
         return os.fsencode(path)
 

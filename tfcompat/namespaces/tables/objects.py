@@ -51,3 +51,21 @@ export(
     "CapturableResource ResourceTracker TrackableResource resource_tracker_scope",
     to="python.trackable.resource python.training.tracking.tracking",
 )
+
+export("saving.models.save", "save", to="tf.saved_model v1.saved_model.experimental")
+export("saving.models.save", "save export_meta_graph _SAVE_V2_LABEL", to="python.saved_model.save")
+export("saving.models.load", "load", to="v2.saved_model")
+export("saving.models.load", "load_v2=load", to="v1.saved_model")
+export("saving.models.load", "load _LOAD_V2_LABEL", to="python.saved_model.load")
+export("saving.models.load_v1", "_LOAD_V1_V2_LABEL", to="python.saved_model.load_v1_in_v2")
+export("saving.models.options", "SaveOptions", to="tf.saved_model python.saved_model.save_options")
+export("saving.models.options", "LoadOptions", to="v2.saved_model python.saved_model.load_options")
+export("saving.models.options", "VariablePolicy", to="tf.saved_model.experimental python.saved_model.save_options")
+export(
+    "saving.fingerprints",
+    "Fingerprint read_fingerprint",
+    to="v2.saved_model.experimental python.saved_model.fingerprinting",
+)
+export("protos.messages", "FingerprintDef", to="python.saved_model.fingerprinting.fingerprint_pb2")
+export_module("saving.structure_coding", to="python.saved_model.nested_structure_coder")
+export("saving.objects.restoring", "uid", to="python.framework.ops")

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tfcompat.core import dtypes
+from tfcompat.core import dtypes, errors
 from tfcompat.core.conversion import convert
 from tfcompat.saving import saveables
 from tfcompat.saving.objects.graph_view import escape_local_name
@@ -104,7 +104,14 @@ def holdings(obj: Any, key_of: Callable[[str], str]) -> list[Holding]:
 
 
 def _of_variable(variable: Any, key: str) -> Holding:
-    piece = Piece(key, "", variable.dtype.base_dtype, variable.read_value)
+    def read() -> Any:
+        """None, so that nothing is saved, for an eager variable that has no value."""
+        try:
+            return variable.read_value()
+        except errors.FailedPreconditionError:
+            return None
+
+    piece = Piece(key, "", variable.dtype.base_dtype, read)
     return Holding(
         variable,
         {VARIABLE_VALUE_KEY: key},
@@ -122,11 +129,19 @@ def _piece(key: str, slice_spec: str, value: Any) -> Piece:
     return Piece(key, slice_spec, dtypes.as_dtype(value.dtype).base_dtype, lambda: value)
 
 
+def _shared_attribute(obj: Any, tensors: dict[str, Any]) -> str | None:
+    is_table = tensors and all(name.startswith("-") for name in tensors)
+    return getattr(obj, "_LEGACY_SAVEABLE_NAME", "table" if is_table else None)
+
+
+def serializes_by_name(obj: Any) -> bool:
+    """Whether each key of its `_serialize_to_tensors` is an attribute of its own."""
+    return _serializes(obj) and _shared_attribute(obj, obj._serialize_to_tensors()) is None
+
+
 def _of_tensors(obj: Any, key_of: Callable[[str], str]) -> Holding:
     tensors = obj._serialize_to_tensors()
-    shared = getattr(obj, "_LEGACY_SAVEABLE_NAME", None)
-    if shared is None and tensors and all(name.startswith("-") for name in tensors):
-        shared = "table"
+    shared = _shared_attribute(obj, tensors)
     attributes = {name: key_of(name) for name in ([shared] if shared else tensors)}
     names, pieces = [], []
     for name, value in tensors.items():

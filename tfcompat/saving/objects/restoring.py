@@ -20,7 +20,7 @@ from tfcompat.saving.objects.holdings import Holding
 from tfcompat.variables.containers import wrap_or_unwrap
 from tfcompat.variables.trackable import OBJECT_CONFIG_JSON_KEY, OBJECT_GRAPH_PROTO_KEY, VARIABLE_VALUE_KEY, Trackable
 
-restore_uids = itertools.count(1)
+uid = itertools.count(1).__next__  # later restores have larger numbers, and win
 
 
 def read_object_graph(reader: Reader) -> Any:
@@ -124,7 +124,7 @@ class Restore:
         skip_slots: bool = False,
     ) -> None:
         self.reader, self.view, self._make_ops, self._holdings_of = reader, view, make_ops, holdings_of
-        self.restore_uid = next(restore_uids)
+        self.restore_uid = uid()
         self.object_graph_proto = read_object_graph(reader)
         self.nodes = self.object_graph_proto.nodes
         self.report = Report(self.nodes)

@@ -107,7 +107,7 @@ class TrackableSaver:
     def restore(self, save_path: Any, options: Any = None) -> Any:
         options, view = options or CheckpointOptions(), self._graph_view
         if save_path is None:
-            return status.InitializationOnlyStatus(view, next(restoring.restore_uids))
+            return status.InitializationOnlyStatus(view, restoring.uid())
         reader = checkpoints.open_reader(as_prefix(save_path))
         with init_scope():
             if OBJECT_GRAPH_PROTO_KEY not in reader.entries:

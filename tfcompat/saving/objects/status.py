@@ -113,7 +113,7 @@ class NameRestore:
     """A restore from a `Saver`'s checkpoint, in which variables find their values by name."""
 
     def __init__(self, reader: Reader) -> None:
-        self.reader, self.restore_uid = reader, next(restoring.restore_uids)
+        self.reader, self.restore_uid = reader, restoring.uid()
         self.missing: list[str] = []
         self.optional = {"save_counter"}
         self.pending: list[Holding] | None = None

@@ -1,0 +1,1 @@
+"""TensorFlow 2's SavedModel: objects with their functions, variables, resources and assets."""

@@ -1,0 +1,167 @@
+"""A TensorFlow 1 SavedModel as an object: its signatures are functions cut from its graph."""
+
+import inspect
+from typing import Any
+
+from tfcompat.core import dtypes, nest, raw
+from tfcompat.core.composite import is_composite
+from tfcompat.core.context import executing_eagerly, get_default_graph
+from tfcompat.core.conversion import convert
+from tfcompat.core.graph_collections import GraphKeys
+from tfcompat.core.scopes import name_scope_v1
+from tfcompat.core.sparse_tensor import SparseTensor
+from tfcompat.core.tensor_spec import TensorSpec
+from tfcompat.formats import checkpoints, paths
+from tfcompat.ops import grouping
+from tfcompat.runtime.lifting import UnliftableError
+from tfcompat.saving import meta_graph, metrics, model_loader, signature_defs
+from tfcompat.saving import model_constants as names
+from tfcompat.saving.models.signatures import SignatureMap
+from tfcompat.saving.models.stored_functions import separate_resources
+from tfcompat.tracing.signature import FunctionType, identifier
+from tfcompat.tracing.trace import FunctionGraph
+from tfcompat.tracing.wrap import VariableHolder, WrappedFunction
+from tfcompat.variables.module import AutoTrackable
+from tfcompat.variables.resource import BaseResourceVariable, UninitializedVariable
+from tfcompat.variables.tracked_resources import Asset, CapturableResource
+
+_LOAD_V1_V2_LABEL = "load_v1_in_v2"
+_VARIABLE_KEYS = (GraphKeys.GLOBAL_VARIABLES, GraphKeys.LOCAL_VARIABLES, GraphKeys.TRAINABLE_VARIABLES)
+
+
+def located_asset(folder: str, filename: str) -> Asset:
+    asset = Asset(model_loader.asset_path(folder, filename))
+    if not executing_eagerly():
+        get_default_graph().add_to_collection(GraphKeys.ASSET_FILEPATHS, asset.asset_path)
+    return asset
+
+
+class _Initializer(CapturableResource):
+    """The model's init op as a resource, so that saving the object again keeps it."""
+
+    def __init__(self, function: WrappedFunction, assets: list[Asset]) -> None:
+        super().__init__()
+        self._function, self._assets = function, assets
+
+    def _create_resource(self) -> Any:
+        return raw.VarHandleOp(dtype=dtypes.bool, shape=(), shared_name="unused_resource", name="unused_resource")
+
+    def _initialize(self) -> Any:
+        return self._function._call_flat([asset.asset_path for asset in self._assets])
+
+
+def chosen_meta_graph(loader: model_loader.SavedModelLoader, tags: Any) -> Any:
+    graphs = loader.saved_model.meta_graphs
+    if tags is not None:
+        return loader.get_meta_graph_def_from_tags(tags)
+    if len(graphs) != 1:
+        raise ValueError(
+            "Importing a SavedModel with `tf.saved_model.load` requires a `tags=` argument if there is more than one "
+            f"MetaGraph. Got `tags=None`, but there are {len(graphs)} MetaGraphs in the SavedModel with tag sets: "
+            f"{[list(each.meta_info_def.tags) for each in graphs]}."
+        )
+    return graphs[0]
+
+
+def _lift_variables(graph: FunctionGraph, is_early: bool) -> list[Any]:
+    """Gives each resource variable a real one outside the graph. Early files do not say which are trainable."""
+    lifted: dict[int, Any] = {}
+    trained = {each.name for each in graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)}
+    for key in _VARIABLE_KEYS:
+        members = graph.get_collection_ref(key)
+        for index, old in enumerate(members):
+            if not isinstance(old, BaseResourceVariable):
+                continue
+            if id(old.handle) not in lifted:
+                trainable = old.name in trained if is_early else old.trainable
+                with name_scope_v1(""):
+                    new = UninitializedVariable(trainable, name=old.handle.op.name, shape=old.shape, dtype=old.dtype)
+                graph.add_capture(new.handle, old.handle)
+                lifted[id(old.handle)] = new
+            members[index] = lifted[id(old.handle)]
+    return list(lifted.values())
+
+
+def _flat_inputs(inputs: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in sorted(inputs.items()):
+        if isinstance(value, SparseTensor):
+            flat |= {f"{name}_{part}": getattr(value, part) for part in ("indices", "values", "dense_shape")}
+        elif is_composite(value):
+            parts = nest.flatten(value, expand_composites=True)
+            flat |= {f"{name}_component_{index}": part for index, part in enumerate(parts)}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _signature(whole: WrappedFunction, key: str, proto: Any) -> WrappedFunction:
+    inputs, outputs = (
+        {name: signature_defs.get_tensor_from_tensor_info(info, whole.graph) for name, info in sorted(group.items())}
+        for group in (proto.inputs, proto.outputs)
+    )
+    feeds = _flat_inputs(inputs)
+    try:
+        function = whole.prune(list(feeds.values()), outputs)
+    except UnliftableError as error:
+        raise UnliftableError(f"A SavedModel signature needs an input for each placeholder: {key!r}: {error}") from None
+    specs = {name: TensorSpec(tensor.shape, tensor.dtype.base_dtype, name) for name, tensor in feeds.items()}
+    slots = [(identifier(name), inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in specs]
+    listed = FunctionType.of_structure(list(specs.values()), {}).inputs
+    function.function_type = FunctionType(slots, listed, function.function_type.output)
+    function._arg_keywords, function.graph.structured_input_signature = list(specs), ((), specs)
+    return function
+
+
+def _after(whole: WrappedFunction, op: Any, feeds: list[Any]) -> WrappedFunction:
+    """A function that runs `op`. It has a result, for a Session to fetch."""
+    with whole.graph.as_default(), whole.graph.control_dependencies([op]):
+        done = raw.Identity(convert(0.0))
+    return whole.prune(feeds, done)
+
+
+def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
+    metrics.IncrementReadApi(_LOAD_V1_V2_LABEL)
+    separate_resources(proto.graph_def, by_node_name=True)
+    graph = FunctionGraph("wrapped_function", {}, ordered=False)
+    with graph.as_default():
+        meta_graph.import_into(proto, clear_devices=True)
+        init_op = model_loader.get_init_op(proto) or grouping.group(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
+    version = proto.meta_info_def.tensorflow_version.split(".")
+    is_early = version[0] == "1" and version[1:2] < ["9"] and len(version[1]) == 1
+    root = AutoTrackable()
+    root.variables = _lift_variables(graph, is_early)
+    whole = WrappedFunction(graph, VariableHolder())
+    assets = model_loader.asset_file_defs(proto)
+    root.asset_paths = [located_asset(folder, each.filename) for each in assets]
+    root.initializer = _Initializer(
+        _after(whole, init_op, [each.tensor_info.name for each in assets]), root.asset_paths
+    )
+    special = (names.INIT_OP_SIGNATURE_KEY, names.TRAIN_OP_SIGNATURE_KEY)
+    stored = {key: each for key, each in sorted(proto.signature_def.items()) if key not in special}
+    root.signatures = SignatureMap({key: _signature(whole, key, each) for key, each in stored.items()})
+    vars(root).update(graph=graph, prune=whole.prune)
+    restored = None
+    if proto.saver_def.restore_op_name:
+        saver = proto.saver_def
+        restore = _after(whole, graph.as_graph_element(saver.restore_op_name), [saver.filename_tensor_name])
+        vars(root)["restore"] = lambda path: restore._call_flat([convert(paths.as_text(path), dtypes.string)])
+        if not skip_checkpoint:
+            checkpoints.open_reader(model_loader.get_variables_path(folder))
+            restored = root.restore(model_loader.get_variables_path(folder))
+    _initialize(root, restored)
+    return root
+
+
+def _initialize(root: Any, restored: Any) -> None:
+    """In a graph, the usual initializers restore the variables and then run the init op."""
+    if executing_eagerly():
+        root.initializer._initialize()
+        return
+    outer = get_default_graph()
+    with outer.control_dependencies([] if restored is None else [restored]):
+        done = root.initializer._initialize().op
+    outer.add_to_collections([GraphKeys.TABLE_INITIALIZERS, "saved_model_initializers"], done)
+    for variable in root.variables:
+        variable._initializer_op = done
+        outer.add_to_collection(GraphKeys.GLOBAL_VARIABLES, variable)
