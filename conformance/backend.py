@@ -1,6 +1,7 @@
 """Decides what `import tensorflow` gives the suites."""
 
 import contextlib
+import importlib
 import os
 import sys
 import unittest
@@ -15,11 +16,31 @@ def name():
 
 def activate():
     if name() == "tfcompat":
+        import jax
+
         import tfcompat
 
         tfcompat.install(tf=2)
+        jax.config.update("jax_num_cpu_devices", 4)  # XLA's devices are fixed once it starts; see `two_cpus`
     else:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+        split_cpu(2)
+
+
+def split_cpu(count):
+    config = importlib.import_module("tensorflow").config.experimental
+    cpu = config.list_physical_devices("CPU")[0]
+    config.set_virtual_device_configuration(cpu, [config.VirtualDeviceConfiguration()] * count)
+
+
+@contextlib.contextmanager
+def two_cpus():
+    """A block with two logical CPUs. Real TensorFlow has had them since `activate`: it cannot change them later."""
+    if name() == "tfcompat":
+        split_cpu(2)
+    yield
+    if name() == "tfcompat":
+        split_cpu(1)
 
 
 def xla_always():

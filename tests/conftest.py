@@ -3,10 +3,12 @@
 import importlib
 
 import hypothesis
+import jax
 import pytest
 
 from tfcompat.core import context, switches
 
+jax.config.update("jax_num_cpu_devices", 4)  # fixed once XLA starts; only tests that ask for logical CPUs see them
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis.settings.load_profile("repeatable")
 

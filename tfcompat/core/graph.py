@@ -227,6 +227,8 @@ class Graph(Collections):
         node = op if isinstance(op, Operation) else getattr(getattr(op, "handle", op), "op", None)
         if isinstance(node, Operation) and node.graph is self:
             group = tuple(dict.fromkeys([*group, *(node.colocated_with or (node,))]))
+        elif op is not None and self.building_function:  # made outside the function: the open device blocks still hold
+            return self.scopes.setting(colocated_with=group)
         return self.scopes.setting(colocated_with=group, devices=())
 
     @contextlib.contextmanager

@@ -53,3 +53,13 @@ ensure_initialized, num_gpus, list_devices = _context.ensure_initialized, _conte
 
 def context() -> Context:
     return _context
+
+
+def reset_context() -> None:
+    """Forgets eager execution's random streams and scopes. The devices stay, because XLA's cannot change."""
+    _context.clear_kernel_cache()
+    thread.state.device = thread.state.name_scope = ""
+
+
+def async_wait() -> None:
+    """Returns at once: a value that is still being computed is waited for when it is read."""

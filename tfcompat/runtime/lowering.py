@@ -57,9 +57,18 @@ def _lower_body(graph: Any, wanted: Sequence[bool], store: ResourceStore, is_loo
     return lower(graph.inputs, fetches, graph.control_outputs, store, is_loop)
 
 
+def _place(steps: Sequence[Step], device: str) -> None:
+    for step in steps:
+        if not step.device:
+            step.device = device
+            for body in step.bodies:
+                _place(body.steps, device)
+
+
 class _Lowering:
     def __init__(self, routine: Routine, store: ResourceStore) -> None:
         self.routine, self.store = routine, store
+        self._calls: list[Operation] = []  # being inlined
         self._cell_slots: dict[int, int] = {}
         self._last_write: dict[int, Step] = {}
         self._reads: dict[int, list[Step]] = {}
@@ -69,7 +78,7 @@ class _Lowering:
         needed = Needed(set(sources)).add(sinks)
         done: dict[Operation, Step] = {}
         for node in needed.in_order():
-            found = [sources[id(tensor)] for tensor in node.inputs]
+            found, first = [sources[id(tensor)] for tensor in node.inputs], len(self.routine.steps)
             step = Step(node, inputs=tuple(slot for slot, _ in found))
             step.after = [before for _, before in found if before is not None]
             step.after += [done[other] for other in node.control_inputs if other in done] + entry
@@ -79,6 +88,8 @@ class _Lowering:
             else:
                 self._fill(step, wanted)
             self.routine.steps.append(step)
+            if node.device:
+                _place(self.routine.steps[first:], node.device)
             done[node] = step
             for tensor, slot in zip(node.outputs, step.outputs):
                 sources.setdefault(id(tensor), (slot, step))
@@ -93,7 +104,9 @@ class _Lowering:
             reads_now = may_hold_cell(outer) and not may_hold_cell(inner)
             sources[id(inner)] = self._read(outer, slot, entry) if reads_now else (slot, entry)
         outputs = [tensor for tensor, keep in zip(graph.outputs, wanted) if keep]
+        self._calls.append(call.node)
         call.after = [entry, *self.add_graph(sources, [*outputs, *graph.control_outputs], [entry])]
+        self._calls.pop()
         results = []
         for tensor, keep in zip(graph.outputs, wanted):
             slot, before = sources[id(tensor)] if keep else (0, None)
@@ -134,7 +147,7 @@ class _Lowering:
             step.outputs = (step.inputs[binding.refs[0]], *step.outputs[1:])
         if op.state is not None:
             create = functools.partial(op.state, **{name: node.attrs[name] for name in op.state_attr_names})
-            step.state_slot = routine.new_slot(None, self.store.op_state(node, create))
+            step.state_slot = routine.new_slot(None, self.store.op_state([*self._calls, node], create))
             step.writes += (step.state_slot,)
         if node.type in BRANCH_OPS or node.type in LOOP_OPS:
             self._lower_bodies(step, wanted)

@@ -23,7 +23,7 @@ _LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
 _FEW_STEPS = 8  # between host ops, this little small work is quicker on NumPy than as a call of its own
 
 
-def _log(text: str) -> None:
+def log(text: str) -> None:
     if _LOGGING:
         print(f"tfcompat plan: {text}", file=sys.stderr)
 
@@ -55,15 +55,20 @@ def _steps_on_outer_lists(routine: Routine) -> set[Step]:
 
 
 def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], needed_after: set[int]) -> list[Segment]:
+    make: Any = Segment
+    if (backend.several_devices or backend.has_accelerator()) and any(step.device or step.bodies for step in steps):
+        from tfcompat.runtime import placed
+
+        make, on_host = placed.segment, on_host | placed.spanning_steps(steps)
     groups = staging.cut(steps, lambda step: bool(step.host) or step in on_host)
     segments, needed = [], set(needed_after)
     for is_host, group in reversed(groups):
         kept = {slot for step in group for slot in (*step.inputs, *step.outputs) if slot in needed}
-        segments.append(Segment(routine, group, kept, is_host, is_alone=len(groups) == 1))
+        segments.append(make(routine, group, kept, is_host, len(groups) == 1))
         needed.update(slot for step in group for slot in step.inputs)
     for is_host, group in groups if _LOGGING else ():
         reasons = [f"{step.node.type} '{step.node.name}' ({step.host or 'with its list'})" for step in group[:8]]
-        _log(f"host, {len(group)} ops: {', '.join(reasons)}" if is_host else f"program, {len(group)} ops")
+        log(f"host, {len(group)} ops: {', '.join(reasons)}" if is_host else f"program, {len(group)} ops")
     return segments[::-1]
 
 
@@ -131,15 +136,15 @@ class Segment:
         assert self._interface is not None
         try:
             seen.program = Program(self._interface, values)
-            _log(f"compiled a program of {len(self.steps)} ops")
+            log(f"compiled a program of {len(self.steps)} ops")
         except Refused as refusal:
             # On the host the step either runs, or raises its error in its proper turn.
             step = refusal.step
             kind = "" if isinstance(refusal.cause, NotCompilable) else f"{type(refusal.cause).__name__}: "
-            _log(f"{step.node.type} '{step.node.name}' moves to the host: {kind}{refusal}")
+            log(f"{step.node.type} '{step.node.name}' moves to the host: {kind}{refusal}")
             if step not in self._splits:
                 self._splits[step] = _segments(
-                    self.routine, _with_links(self.routine, self.steps), {step}, self.needed_after
+                    self.routine, with_links(self.routine, self.steps), {step}, self.needed_after
                 )
             seen.split = self._splits[step]
 
@@ -166,7 +171,7 @@ class Segment:
         return total
 
 
-def _with_links(routine: Routine, steps: list[Step]) -> list[Step]:
+def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
     """`steps`, with the empty steps that carry dependencies between them."""
     chosen = set(steps)
     return [step for step in routine.steps if step in chosen or step.calls is None]

@@ -16,6 +16,7 @@ import numpy as np
 from tfcompat.core import errors
 from tfcompat.core.arrays import NotCompilable
 from tfcompat.core.cell import Cell, cell_lock
+from tfcompat.core.context import state
 from tfcompat.kernels.list_values import TensorList
 from tfcompat.runtime import backend, failures
 from tfcompat.runtime.stats import counts
@@ -146,7 +147,7 @@ class Program:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
             with cell_lock:
                 if self._calls < _CALLS_ON_JAX_SLOW_PATH:
-                    with _interrupts_deferred():
+                    with interrupts_deferred():
                         outputs, report = self._execute(cells, dynamic)
                     self._calls += 1
                 else:
@@ -176,10 +177,13 @@ class Program:
             if type(cell.value) is np.ndarray:
                 cell.write(backend.to_device(cell.value))
             kept.append(cell.value)
+        function = self._function
+        if backend.several_devices:
+            function, (donated, kept, dynamic) = self._placed(cells, (donated, kept, dynamic))
         done: list[Any] = []
         try:
             # No Python runs between the call and the append, so Ctrl-C cannot lose the new values.
-            done.extend(itertools.starmap(self._function, [(donated, kept, dynamic)]))
+            done.extend(itertools.starmap(function, [(donated, kept, dynamic)]))
         except jax.errors.JaxRuntimeError as error:
             kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
             raise kind(None, None, f"XLA could not run this computation: {error}") from None
@@ -190,6 +194,20 @@ class Program:
                 self._store(cells, done)
                 raise
         return done[0][1:]  # type: ignore[no-any-return]
+
+    def _placed(self, cells: list[Cell], arguments: Any) -> tuple[Any, Any]:
+        """Brings the arguments to the device of the open `tf.device` block, or else to the default one."""
+        device = backend.device_named(state.device) or backend.default_device()
+        arguments = jax.tree.map(lambda array: backend.on_device(array, device), arguments)
+        for position, value in zip(self._kept, arguments[1]):
+            if value is not cells[position].value and not cells[position].value.committed:
+                cells[position].write(value)
+
+        def call(*arguments: Any) -> Any:
+            with jax.default_device(device):
+                return self._function(*arguments)
+
+        return call, arguments
 
     def _store(self, cells: list[Cell], done: list[Any]) -> None:
         for position, value in zip(self._changed, done[0][0] if done else ()):
@@ -208,7 +226,7 @@ def _bound(program: Program) -> Any:
 
 
 @contextlib.contextmanager
-def _interrupts_deferred() -> Iterator[None]:
+def interrupts_deferred() -> Iterator[None]:
     """A program's first calls go through JAX's Python code, where Ctrl-C would strand donated variables."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
         yield

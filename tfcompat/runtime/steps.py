@@ -25,6 +25,7 @@ class Step:
     bodies: tuple[Routine, ...] = ()
     host: str = ""  # why it runs between programs, if it does
     must_fold: bool = False  # a shape depends on it, so it runs on NumPy while tracing
+    device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
     plans: Any = None  # the bodies' plans, when it is driven from the host
 
     def own_cells(self) -> list[Cell]:

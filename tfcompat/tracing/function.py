@@ -24,7 +24,7 @@ from tfcompat.tracing.signature import FunctionType
 from tfcompat.tracing.trace import FunctionGraph, trace
 from tfcompat.tracing.trace_types import TracingContext
 
-# Each gives something about the caller that a trace depends on, such as its distribution strategy.
+# Each gives something about the caller that a trace depends on, such as its distribution strategy, or None.
 trace_contexts: list[Callable[[], Hashable]] = []
 
 _run_eagerly = False
@@ -198,7 +198,7 @@ class Function:
     def _find_trace(self, args: Any, kwargs: dict[str, Any]) -> tuple[ConcreteFunction, list[Any]]:
         context = TracingContext()
         function_type = self._typed_call(args, kwargs, context)
-        place = (_outer_graph(), *(each() for each in trace_contexts), function_type.slots)
+        place = (_outer_graph(), *filter(None, (each() for each in trace_contexts)), function_type.slots)
         key = place, function_type.inputs
         concrete = self._traces.get(key) or self._dispatched.get(key)
         if concrete is None:

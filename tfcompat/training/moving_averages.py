@@ -9,6 +9,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys, add_to_collection
 from tfcompat.core.scopes import colocate_with, init_scope, op_scope
 from tfcompat.core.tensor import EagerTensor, Reference
+from tfcompat.distribute.context import here
 from tfcompat.ops import arithmetic, grouping
 from tfcompat.ops.casting import cast
 from tfcompat.training import slots
@@ -22,6 +23,13 @@ from tfcompat.variables.variable import Variable
 
 def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
     """Moves `variable` towards `value` by 1 - decay. With `zero_debias`, its start at zero is divided out."""
+    if here.strategy is not None and here.replica is not None:
+
+        def merge(strategy: Any, variable: Any, values: Any, decays: Any) -> Any:
+            mean = strategy.extended.reduce_to("MEAN", values, variable)
+            return assign_moving_average(variable, mean, strategy.unwrap(decays)[0], zero_debias, name)
+
+        return here.replica.merge_call(merge, (variable, convert(value, variable.dtype.base_dtype), decay))
     with op_scope(name, "AssignMovingAvg", [variable, value, decay]) as scope, colocate_with(variable):
         rate = cast(convert(1.0 - decay, name="decay"), variable.dtype.base_dtype)
         if zero_debias:

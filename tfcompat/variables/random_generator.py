@@ -119,13 +119,29 @@ class Generator(AutoTrackable):
     def skip(self, delta: Any) -> Any:
         """Moves on as if `delta` numbers were drawn, and returns the state before that."""
         delta = convert(delta, None, None, dtypes.int64)
-        return raw.RngReadAndSkip(self._state_var.handle, self._alg, raw.Cast(delta, DstT=dtypes.uint64))
+
+        def advance(state: Any) -> Any:
+            return raw.RngReadAndSkip(state.handle, self._alg, raw.Cast(delta, DstT=dtypes.uint64))
+
+        strategy = getattr(self._state_var, "_distribute_strategy", None)
+        if strategy is None or self._replica_id() is not None:
+            return advance(self._state_var)
+        return convert(strategy.extended.update(self._state_var, advance))
+
+    def _replica_id(self) -> Any:
+        """The replica that is drawing, if this generator was made under its strategy."""
+        strategy = getattr(self._state_var, "_distribute_strategy", None)
+        return None if strategy is None else strategy.extended._current_replica_id()
 
     def _draw(self, op: Any, shape: Any, *bounds: Any, **attrs: Any) -> Any:
         shape = shape_tensor(shape)
         dims = shape_value(shape)
         state = raw.Cast(self.skip(math.prod(dims) if is_full(dims) else raw.Prod(shape, 0)), DstT=dtypes.uint64)
-        return op(shape, state[2:], state[:2], self._alg, *bounds, **attrs)
+        key = state[2:]
+        if (replica := self._replica_id()) is not None:  # the copies of the state are equal, so the keys must differ
+            counter = np.array([replica, 0], np.uint64)
+            key = raw.StatelessRandomUniformFullIntV2([1], key, counter, _algorithm_id("philox"), dtype=dtypes.uint64)
+        return op(shape, key, state[:2], self._alg, *bounds, **attrs)
 
     def normal(
         self, shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = dtypes.float32, name: str | None = None

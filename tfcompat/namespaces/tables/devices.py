@@ -25,3 +25,36 @@ export(
     "enable_tensor_float_32_execution tensor_float_32_execution_enabled",
     to=f"tf.config.experimental {_CONFIG}",
 )
+export("runtime.devices", "get_visible_devices set_visible_devices", to=f"tf.config tf.config.experimental {_CONFIG}")
+export(
+    "runtime.devices",
+    "get_memory_growth set_memory_growth get_device_details get_memory_info get_memory_usage",
+    to=f"tf.config.experimental {_CONFIG}",
+)
+export("runtime.devices", "list_local_devices", to="python.client.device_lib")
+export("runtime.eager_context", "_reset_context=reset_context async_wait", to="python.eager.context")
+
+export("runtime.config", "get_soft_device_placement set_soft_device_placement", to=f"tf.config {_CONFIG}")
+export("runtime.config", "get_log_device_placement set_log_device_placement", to="tf.debugging python.eager.context")
+export(
+    "runtime.config",
+    "get_device_policy set_device_policy get_synchronous_execution set_synchronous_execution",
+    to=f"tf.config.experimental {_CONFIG}",
+)
+export(
+    "runtime.config",
+    """get_intra_op_parallelism_threads set_intra_op_parallelism_threads get_inter_op_parallelism_threads
+    set_inter_op_parallelism_threads""",
+    to=f"tf.config.threading {_CONFIG}",
+)
+export(
+    "runtime.config",
+    """get_jit=get_optimizer_jit set_jit=set_optimizer_jit get_experimental_options=get_optimizer_experimental_options
+    set_experimental_options=set_optimizer_experimental_options""",
+    to="tf.config.optimizer",
+)
+export(
+    "runtime.config",
+    "get_optimizer_jit set_optimizer_jit get_optimizer_experimental_options set_optimizer_experimental_options",
+    to=_CONFIG,
+)

@@ -12,6 +12,7 @@ from tfcompat.core.graph_collections import GraphKeys, get_collection, get_colle
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.scopes import colocate_with, control_dependencies, init_scope, internal_name_scope, name_scope_v1
 from tfcompat.core.tensor import Tensor
+from tfcompat.distribute.context import here
 from tfcompat.ops import grouping
 from tfcompat.training.optimizers.state import OptimizerState
 from tfcompat.variables.assignment import assign_add
@@ -158,17 +159,25 @@ class Optimizer(OptimizerState):
         pairs = [(grad, var) for grad, var in given if grad is not None]
         if not pairs:
             raise ValueError(f"No gradients provided for any variable: {[str(var) for _, var in given]}.")
+        if here.strategy is not None or any(getattr(var, "_distribute_strategy", None) for _, var in pairs):
+            from tfcompat.training.optimizers.distributed import apply_on_replicas
+
+            return apply_on_replicas(self, pairs, global_step, name, skip_gradients_aggregation)
+        return self._apply(pairs, global_step, name)
+
+    def _apply(self, pairs: list[tuple[Any, Any]], global_step: Any, name: str | None) -> Any:
         with init_scope():
             self._create_slots([var for _, var in pairs])
         with name_scope_v1(name, self._name) as name:
             self._prepare()
             return self._conclude([self._update_in_scope(grad, var) for grad, var in pairs], global_step, name)
 
-    def _conclude(self, updates: list[Any], global_step: Any, name: str) -> Any:
+    def _conclude(self, updates: list[Any], global_step: Any, name: str, finish: Any = None) -> Any:
+        finish = finish or self._finish
         if global_step is None:
-            done = self._finish(updates, name)
+            done = finish(updates, name)
         else:
-            with control_dependencies([self._finish(updates, "update")]), colocate_with(global_step):
+            with control_dependencies([finish(updates, "update")]), colocate_with(global_step):
                 if is_resource_variable(global_step):
                     done = global_step.assign_add(1, name=name, read_value=False)
                 else:

@@ -1,0 +1,44 @@
+"""`values_v2.DistributedVariable`: several variables, of which the current device picks one."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat.distribute.context import canonicalize, current_device
+from tfcompat.distribute.variables import VariableWithCopies
+from tfcompat.tracing.function import trace_contexts
+
+_serial_numbers = itertools.count()
+
+
+def _device_of_trace() -> str | None:
+    return current_device() or None
+
+
+class DistributedVariable(VariableWithCopies):
+    """Reads and writes go to the copy on the current device, or else to the first. Nothing keeps them equal.
+
+    A packed handle spares TensorFlow one function argument for each copy. Here a trace only ever captures
+    the copy of its own device, so `enable_packed_handle` changes nothing.
+    """
+
+    def __init__(self, variables: Sequence[Any], *, enable_packed_handle: bool = False) -> None:
+        super().__init__(variables)
+        self._variables = list(variables)
+        self._by_device = {canonicalize(each.device): each for each in variables}
+        self._unique_id = f"{self._shared_name}_distributed_{next(_serial_numbers)}"
+        if _device_of_trace not in trace_contexts:
+            trace_contexts.append(_device_of_trace)
+
+    def _copy(self) -> Any:
+        device = current_device()
+        return self._by_device.get(device and canonicalize(device), self._values[0])
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        raise TypeError("DistributedVariable doesn't support to_proto")
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Any:
+        raise TypeError("DistributedVariable doesn't support from_proto")
