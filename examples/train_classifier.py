@@ -10,6 +10,7 @@ flags = tf.app.flags
 flags.DEFINE_integer("steps", 1500, "Number of training steps.")
 flags.DEFINE_integer("batch_size", 128, "Examples in each step.")
 flags.DEFINE_float("learning_rate", 0.01, "Adam's step size.")
+flags.DEFINE_string("checkpoint", None, "Where to save the trained model, as a prefix.")
 FLAGS = flags.FLAGS
 
 CLASSES = 3
@@ -33,12 +34,12 @@ def main(_):
     tf.set_random_seed(0)
     random = np.random.RandomState(0)
 
-    points = tf.placeholder(tf.float32, [None, 2])
-    labels = tf.placeholder(tf.int64, [None])
+    points = tf.placeholder(tf.float32, [None, 2], name="points")
+    labels = tf.placeholder(tf.int64, [None], name="labels")
     hidden = tf.nn.relu(dense(points, 64, "hidden1"))
     hidden = tf.nn.relu(dense(hidden, 64, "hidden2"))
     logits = dense(hidden, CLASSES, "logits")
-    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits))
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits), name="loss")
     accuracy = tf.reduce_mean(tf.cast(tf.equal(tf.argmax(logits, 1), labels), tf.float32))
     train = tf.train.AdamOptimizer(FLAGS.learning_rate).minimize(loss)
 
@@ -51,6 +52,8 @@ def main(_):
                 print(f"step {step:4d}  loss {value:.4f}")
         x, y = spirals(2000, random)
         print(f"test accuracy {accuracy.eval({points: x, labels: y}):.3f}")
+        if FLAGS.checkpoint:
+            tf.train.Saver(tf.trainable_variables()).save(session, FLAGS.checkpoint)
 
 
 if __name__ == "__main__":
