@@ -48,7 +48,8 @@ def _padded_shape(given: Any, spec: Any) -> tuple[Any, TensorShape]:
             ) from error
         if tensor.dtype is not dtypes.int64:
             raise TypeError(
-                f"Padded shape {given} must be a `tf.int64` vector tensor, but its element type was {tensor.dtype.name}."
+                f"Padded shape {given} must be a `tf.int64` vector tensor, but its element type was "
+                f"{tensor.dtype.name}."
             ) from error
         values = known_value(tensor)
         shape = TensorShape(shape_value(tensor) if values is None else [None if x < 0 else x for x in values.tolist()])

@@ -176,7 +176,8 @@ def _yielded_leaf(value: Any, spec: Any, coerces: bool) -> list[Any]:
         ) from error
     if array.shape != spec.dims and not spec.shape.is_compatible_with(TensorShape.of(array.shape)):
         raise TypeError(
-            f"`generator` yielded an element of shape {array.shape} where an element of shape {spec.shape} was expected."
+            f"`generator` yielded an element of shape {array.shape} where an element of shape {spec.shape} "
+            "was expected."
         )
     return [array]
 

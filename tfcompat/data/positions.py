@@ -1,13 +1,15 @@
-"""An iterator's position as a tensor, for checkpoints."""
+"""An iterator's position as a string tensor, for checkpoints."""
 
 from typing import Any
 
-from tfcompat.core import raw
+from tfcompat.core import dtypes, raw
 
 
 def serialized(iterator_resource: Any) -> Any:
-    return raw.IteratorPosition(iterator_resource)
+    # The ragged ops are the ones that move a plain tensor into and out of a variant.
+    packed = raw.SerializeIterator(iterator_resource)
+    return raw.RaggedTensorFromVariant(packed, input_ragged_rank=0, output_ragged_rank=0, Tvalues=dtypes.string)[1]
 
 
 def restore(iterator_resource: Any, position: Any) -> Any:
-    return raw.IteratorSeek(iterator_resource, position)
+    return raw.DeserializeIterator(iterator_resource, raw.RaggedTensorToVariant([], position, batched_input=False))

@@ -32,7 +32,7 @@ class IteratorResource(Opaque):
         self.types, self.shapes, self._factory = types, shapes, factory
         self.handle = f"iterator_{next(_serial_numbers)}".encode()
         self.source: Source | None = None
-        self.taken = 0
+        self.taken, self.ended = 0, False
         self.first_seeds: list[tuple[Array, int]] = []  # each seeder's stream and passes when this pass began
         self._cursor: Cursor | None = None
         self._run, self._lock = Run(), threading.RLock()
@@ -56,7 +56,7 @@ class IteratorResource(Opaque):
         self.release()
         with self._lock:
             self.first_seeds = [(seeder.stream, seeder.passes) for seeder in source.seeders]
-            self.source, self.taken, self._run = source, 0, Run()
+            self.source, self.taken, self.ended, self._run = source, 0, False, Run()
             self._cursor = source.open(self._run)
 
     def started(self) -> Cursor:
@@ -78,7 +78,7 @@ class IteratorResource(Opaque):
             elements = self._cursor or self.started()
             self.taken += 1
             if (element := next(elements, None)) is None:
-                self._cursor, self.taken = iter(()), self.taken - 1
+                self._cursor, self.taken, self.ended = iter(()), self.taken - 1, True
             return element
 
     def release(self) -> None:

@@ -31,7 +31,7 @@ def RepeatDataset(source: Source, count: Array) -> Source:
     times, size = scalar(count, "count"), source.count
     if times == 0 or size == 0:
         return listed([])
-    # TensorFlow opens one pass more than it reads, which moves a shuffle's seeds on, unless it fuses or drops the repeat.
+    # TensorFlow opens one pass more than it reads, which moves a shuffle's seeds on, unless it fuses the two.
     opens_extra = times > 1 and not source.is_shuffle
 
     def open(run: Run) -> Cursor:

@@ -12,7 +12,8 @@ export("data.dataset", f"AUTOTUNE from_variant to_variant {_CARDINALITIES}", to=
 export("data.dataset", "DatasetStructure=DatasetSpec", to="v1.data.experimental")
 export(
     "data.dataset",
-    "AUTOTUNE INFINITE UNKNOWN DatasetV1 DatasetV2 DatasetV1Adapter DatasetSpec _VariantDataset from_variant to_variant",
+    "AUTOTUNE INFINITE UNKNOWN DatasetV1 DatasetV2 DatasetV1Adapter DatasetSpec _VariantDataset "
+    "from_variant to_variant",
     to=f"{_OPS}.dataset_ops",
 )
 export("data.dataset", "DatasetV1 DatasetV2 DatasetSpec", to="python.types.data")
@@ -65,3 +66,62 @@ export(
     "to_tensor_list type_spec_from_value",
     to="python.data.util.structure",
 )
+
+for _name in ("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset"):
+    export("data.readers", f"{_name}={_name}V2", to=f"v2.data {_OPS}.readers")
+    export("data.readers", f"{_name}={_name}V1", to="v1.data")
+    export("data.readers", f"{_name}V1 {_name}V2", to=f"{_OPS}.readers")
+
+_EXPERIMENTAL = "python.data.experimental.ops"
+_FIRST_ERA = "v1.data.experimental tf1.contrib.data"
+_EVERY_ERA = "tf.data.experimental tf1.contrib.data"
+
+export("data.dataset", "AUTOTUNE", to="tf1.contrib.data")
+export("data.dataset", "INFINITE UNKNOWN", to=f"{_EXPERIMENTAL}.cardinality")
+export("data.readers", "CsvDataset=CsvDatasetV2", to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
+export("data.readers", "CsvDataset=CsvDatasetV1", to=_FIRST_ERA)
+export("data.readers", "TFRecordWriter", to=f"{_EVERY_ERA} {_EXPERIMENTAL}.writers")
+for _name in ("make_csv_dataset", "make_batched_features_dataset"):
+    export("data.csv_files", _name, to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
+    export("data.csv_files", f"{_name}={_name}_v1", to=_FIRST_ERA)
+export("data.csv_files", "read_batch_features", to="tf1.contrib.data")
+for _name in ("sample_from_datasets", "choose_from_datasets"):
+    export("data.experimental", _name, to=f"v2.data.experimental {_EXPERIMENTAL}.interleave_ops")
+    export("data.experimental", f"{_name}={_name}_v1", to=_FIRST_ERA)
+export("data.experimental", "Counter=counter RandomDataset=RandomDatasetV2", to="v2.data.experimental")
+export("data.experimental", "Counter=counter_v1 RandomDataset=RandomDatasetV1", to=_FIRST_ERA)
+for _module, _names in {
+    "batching": "dense_to_sparse_batch map_and_batch unbatch",
+    "enumerate_ops": "enumerate_dataset",
+    "error_ops": "ignore_errors",
+    "get_single_element": "get_single_element",
+    "grouping": "Reducer bucket_by_sequence_length group_by_reducer group_by_window",
+    "interleave_ops": "parallel_interleave",
+    "iterator_ops": "make_saveable_from_iterator",
+    "parsing_ops": "parse_example_dataset",
+    "prefetching_ops": "copy_to_device prefetch_to_device",
+    "scan_ops": "scan",
+    "shuffle_ops": "shuffle_and_repeat",
+    "unique": "unique",
+}.items():
+    export("data.experimental", _names, to=f"{_EVERY_ERA} {_EXPERIMENTAL}.{_module}")
+for _module, _names in {
+    "batching": "dense_to_ragged_batch",
+    "cardinality": "assert_cardinality cardinality",
+    "random_access": "at",
+    "take_while_ops": "take_while",
+}.items():
+    export("data.experimental", _names, to=f"tf.data.experimental {_EXPERIMENTAL}.{_module}")
+export(
+    "data.experimental",
+    "map_and_batch_with_legacy_function=map_and_batch TensorStructure=tensor_structure "
+    "SparseTensorStructure=sparse_tensor_structure RaggedTensorStructure=ragged_tensor_structure",
+    to="v1.data.experimental",
+)
+export(
+    "data.experimental",
+    "assert_element_shape batch_and_drop_remainder padded_batch_and_drop_remainder reduce_dataset "
+    "sliding_window_batch sloppy_interleave",
+    to="tf1.contrib.data",
+)
+export("data.experimental", "toggle_test_mode", to=f"{_OPS}.test_mode")
