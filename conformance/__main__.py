@@ -62,7 +62,7 @@ class _Recorder(unittest.TestResult):
         for verdict, entries in (("skipped", self.skipped), ("failed", self.errors + self.failures + surprises)):
             for test, detail in entries:
                 parent = getattr(test, "test_case", None)  # of a subtest; a suite may also have a method of that name
-            found[(parent if isinstance(parent, unittest.TestCase) else test).id()] = verdict, detail
+                found[(parent if isinstance(parent, unittest.TestCase) else test).id()] = verdict, detail
         return [Outcome(test, *result, self._seconds.get(test, 0.0)) for test, result in found.items()]
 
 

@@ -42,8 +42,17 @@ class LiteralTest(tf.test.TestCase, parameterized.TestCase):
 class DenormalTest(harness.Suite):
     cases = [
         case("product", lambda x: x * x > 0, [1e-20], False),
-        case("softmax", lambda x: tf.math.log(tf.nn.softmax(x)), [[0.0, 100.0]], np.float32([-np.inf, 0])),
+        case("softmax", lambda x: tf.nn.softmax(x) > 0, [[0.0, 100.0]], np.array([False, True])),
     ]
+
+    def test_a_graph_fuses_the_log_of_a_softmax_that_has_no_other_use(self):
+        def log_and_maybe_softmax(x, both):
+            shares = tf.nn.softmax(x)
+            return tf.math.log(shares)[0], shares if both else None
+
+        x, traced = tf.constant([0.0, 100.0]), tf.function(log_and_maybe_softmax)
+        results = log_and_maybe_softmax(x, False), traced(x, True), traced(x, False)
+        self.assertAllEqual([first for first, _ in results], [-np.inf, -np.inf, -100])
 
     def test_numpy_itself_is_left_alone(self):
         tf.exp(-100.0)
