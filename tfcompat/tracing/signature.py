@@ -161,7 +161,7 @@ class FunctionType:
 
     def details(self, captures: Sequence[Any] = ()) -> str:
         lines = [f"  {name} ({p.kind.name}): {p.annotation!r}" for name, p in self.parameters.items()]
-        captured = [f"  {spec!r}" for spec in captures] or ["  None"]
+        captured = [f"  {index}: {spec!r}" for index, spec in enumerate(captures)] or ["  None"]
         return "\n".join(["Input Parameters:", *lines, "Output Type:", f"  {self.output!r}", "Captures:", *captured])
 
     def __repr__(self) -> str:
