@@ -241,7 +241,7 @@ def decode_csv(
     name: str | None = None,
 ) -> list[Any]:
     """One tensor for each column. A default gives its column's dtype; an empty one makes the column required."""
-    if not isinstance(record_defaults, (list, tuple)):
+    if not isinstance(record_defaults, (list, tuple, np.ndarray)):
         raise TypeError(f"Expected list for 'record_defaults' argument to 'decode_csv' Op, not {record_defaults!r}.")
     if select_cols is not None:
         if any(first >= second for first, second in itertools.pairwise(select_cols)):
@@ -251,7 +251,7 @@ def decode_csv(
         if len(select_cols) != len(record_defaults):
             raise ValueError("Length of select_cols and record_defaults do not match.")
     options = {"field_delim": field_delim, "use_quote_delim": use_quote_delim, "na_value": na_value}
-    return list(raw.DecodeCSV(records, record_defaults, select_cols=select_cols, name=name, **options))
+    return list(raw.DecodeCSV(records, list(record_defaults), select_cols=select_cols, name=name, **options))
 
 
 def decode_csv_v1(

@@ -37,3 +37,64 @@ export(
 export("ops.parsing", "parse_single_sequence_example decode_json_example parse_tensor", to=f"tf.io v1 {_PARSING}")
 export("ops.parsing", "parse_sequence_example", to=f"tf.io {_PARSING}")
 export("ops.parsing", "serialize_tensor", to=f"tf.io v1 {_PARSING} python.ops.io_ops")
+
+_INPUT = f"{_TRAIN} python.training.input"
+
+export(
+    "data.readers",
+    "ReaderBase IdentityReader WholeFileReader TextLineReader TFRecordReader FixedLengthRecordReader",
+    to="v1 python.ops.io_ops",
+)
+export(
+    "training.input_producers",
+    "match_filenames_once limit_epochs input_producer string_input_producer range_input_producer slice_input_producer",
+    to=_INPUT,
+)
+export("training.input_producers", "match_filenames_once", to="tf.io")
+export("training.input_batches", "batch batch_join shuffle_batch shuffle_batch_join", to=_INPUT)
+export("training.input_batches", "maybe_batch maybe_batch_join maybe_shuffle_batch maybe_shuffle_batch_join", to=_INPUT)
+
+_LOOKUP = "python.ops.lookup_ops"
+_OLD_LOOKUP = f"{_LOOKUP} tf1.contrib.lookup"
+
+export(
+    "variables.lookup_initializers",
+    "KeyValueTensorInitializer TextFileIndex TextFileInitializer",
+    to=f"tf.lookup {_OLD_LOOKUP}",
+)
+export(
+    "variables.lookup_initializers",
+    "TableInitializerBase TextFileIdTableInitializer TextFileStringTableInitializer",
+    to=_OLD_LOOKUP,
+)
+export("variables.lookup_initializers", "check_table_dtypes", to=_LOOKUP)
+export("variables.lookup_initializers", "tables_initializer", to="v1.initializers")
+export(
+    "variables.lookup_initializers", "tables_initializer initialize_all_tables=tables_initializer", to=f"v1 {_LOOKUP}"
+)
+export("variables.lookup", "StaticHashTable StaticVocabularyTable", to=f"v2.lookup {_LOOKUP}")
+export(
+    "variables.lookup",
+    "StaticHashTable=StaticHashTableV1 StaticVocabularyTable=StaticVocabularyTableV1",
+    to="v1.lookup",
+)
+export(
+    "variables.lookup",
+    "StaticHashTableV1 StaticVocabularyTableV1 index_table_from_tensor index_to_string_table_from_tensor",
+    to=_LOOKUP,
+)
+export(
+    "variables.lookup",
+    """LookupInterface InitializableLookupTableBase HashTable IdTableWithHashBuckets HasherSpec FastHashSpec
+    StrongHashSpec index_table_from_file index_to_string_table_from_file""",
+    to=_OLD_LOOKUP,
+)
+export("variables.lookup_mutable", "MutableHashTable DenseHashTable", to=f"tf.lookup.experimental {_LOOKUP}")
+export("variables.lookup_mutable", "MutableHashTable MutableDenseHashTable=DenseHashTable", to="tf1.contrib.lookup")
+export("variables.lookup", "string_to_index_table_from_file=index_table_from_file", to="tf1.contrib.lookup")
+export(
+    "contrib.lookup",
+    """index_table_from_tensor index_to_string_table_from_tensor string_to_index index_to_string
+    string_to_index_table_from_tensor=index_table_from_tensor""",
+    to="tf1.contrib.lookup",
+)
