@@ -16,7 +16,7 @@ from tfcompat.core.shape_rules import common_dims, known_int, merge_dim, with_ra
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.core.text import as_bytes
-from tfcompat.ops import random_seed
+from tfcompat.ops import cond, random_seed
 
 
 def _type_list(types: Any) -> list[Any]:
@@ -70,7 +70,8 @@ class QueueBase:
             raise TypeError("Queues do not have matching component dtypes and names.")
         columns = zip(*(queue.shapes for queue in queues))
         shapes = [functools.reduce(common_dims, (shape.static for shape in column)) for column in columns]
-        chosen = raw.GatherV2(raw.Pack([queue.queue_ref for queue in queues]), index, 0)
+        checked = raw.GatherV2(np.arange(len(queues), dtype=np.int32), index, 0)
+        chosen = cond.switch_case(checked, [functools.partial(raw.Identity, queue.queue_ref) for queue in queues])
         return QueueBase(first.dtypes, shapes, first.names, chosen)
 
     queue_ref = property(lambda self: self._queue_ref)

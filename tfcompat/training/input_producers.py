@@ -10,6 +10,7 @@ from tfcompat.core.scopes import control_dependencies, op_scope
 from tfcompat.data.queues import FIFOQueue
 from tfcompat.ops import asserts, casting, creation, gathering, random, ranges, shaping
 from tfcompat.training.queue_runner import QueueRunner, add_queue_runner
+from tfcompat.training.summary.v1 import scalar
 from tfcompat.variables.variable import VariableV1
 
 
@@ -21,9 +22,7 @@ def require_graph() -> None:
 
 
 def summarize_fullness(name: str, count: Any, room: int) -> None:
-    from tfcompat.training import summary_v1
-
-    summary_v1.scalar(name, casting.cast(count, dtypes.float32) * (1 / room))
+    scalar(name, casting.cast(count, dtypes.float32) * (1 / room))
 
 
 def _local_variable(value: Any, name: str | None, **options: Any) -> Any:

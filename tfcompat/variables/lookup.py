@@ -23,7 +23,7 @@ from tfcompat.variables.tracked_resources import TrackableResource
 
 
 class LookupInterface(TrackableResource):
-    _table_name = ""
+    _table_name = "table"
 
     def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
         self._key_dtype, self._value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
@@ -44,7 +44,8 @@ class LookupInterface(TrackableResource):
             return raw.LookupTableSizeV2(self.resource_handle)
 
     def _name_after(self, handle: Any) -> None:
-        self._table_name = "" if executing_eagerly() else handle.op.name.rpartition("/")[2]
+        name = getattr(self, "_name", None) or "table"
+        self._table_name = (name if executing_eagerly() else handle.op.name).rstrip("/").rpartition("/")[2]
 
     def _map_keys(self, keys: Any, find: Callable[[Any], Any]) -> Any:
         """Applies `find` to dense keys, or to the values of sparse or ragged ones."""

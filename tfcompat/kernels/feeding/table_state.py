@@ -150,6 +150,7 @@ class DenseTable(Table):
             raise invalid(f"Number of buckets must be at least 4 and a power of 2, got: {count}")
         self._buckets: list[Any] = [self._empty] * count
         self._places: dict[Any, int] = {}
+        self._left_behind: dict[int, Any] = {}  # the values in deleted buckets
 
     def _keys(self, keys: Array) -> list[Any]:
         batch, width = keys.shape[:1] or (1,), len(self._empty)
@@ -186,8 +187,8 @@ class DenseTable(Table):
     def remove(self, keys: Array) -> None:
         for key in self._keys(keys):
             if key in self._places:
-                self._buckets[self._places.pop(key)] = self._deleted
-                del self.entries[key]
+                place = self._places.pop(key)
+                self._buckets[place], self._left_behind[place] = self._deleted, self.entries.pop(key)
 
     def load(self, keys: Array, values: Array) -> None:
         count = len(keys) if keys.ndim else 0
@@ -201,10 +202,10 @@ class DenseTable(Table):
     def export(self) -> tuple[Array, Array]:
         count, dtype = len(self._buckets), self.value_dtype.numpy
         keys = np.full((count, len(self._empty)), np.array(self._empty, self.key_dtype.numpy))
-        values = np.full((count, math.prod(self.value_dims)), b"" if dtype == object else 0, dtype)
+        values = np.full((count, math.prod(self.value_dims)), b"" if dtype.hasobject else 0, dtype)
         for place, key in enumerate(self._buckets):
             if key is not self._empty:
                 keys[place] = key
-        for key, place in self._places.items():
-            values[place] = self.entries[key]
+        for place, value in (self._left_behind | {at: self.entries[key] for key, at in self._places.items()}).items():
+            values[place] = value
         return keys, values
