@@ -6,6 +6,8 @@ from typing import Any
 
 from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfcompat.data.dataset import DatasetV2
+from tfcompat.distribute.inputs import DistributedDataset
 from tfcompat.keras_bridge import graph_mode, old_backend, old_layers, old_models, old_modules, old_optimizers
 from tfcompat.ops.ragged.tensor import RaggedTensor
 
@@ -22,6 +24,8 @@ def _take_tensorflows_class_names() -> None:
     _known_as(SymbolicTensor, "framework.ops.SymbolicTensor")
     _known_as(SparseTensor, "framework.sparse_tensor.SparseTensor")
     _known_as(RaggedTensor, "ops.ragged.ragged_tensor.RaggedTensor")
+    _known_as(DatasetV2, "data.ops.dataset_ops.DatasetV2")
+    _known_as(DistributedDataset, "distribute.input_lib.DistributedDataset")
 
 
 def _avoid_cudnn() -> None:

@@ -3,12 +3,21 @@
 import weakref
 from typing import Any
 
+import numpy as np
 from keras._tf_keras.keras import backend
 from keras.src.backend.common import global_state
 
-from tfcompat.core import raw
-from tfcompat.core.context import executing_eagerly, get_default_graph, get_default_session
-from tfcompat.keras_bridge.patching import add_names, refusal
+from tfcompat.core import dtypes, raw
+from tfcompat.core.context import (
+    executing_eagerly,
+    executing_eagerly_outside_functions,
+    get_default_graph,
+    get_default_session,
+)
+from tfcompat.core.conversion import is_tensor
+from tfcompat.core.scopes import init_scope
+from tfcompat.core.tensor_types import underlying
+from tfcompat.keras_bridge.patching import add_names, both, refusal
 from tfcompat.ops import cond, grouping, normalization
 from tfcompat.runtime.session import Session
 from tfcompat.variables import collection
@@ -37,6 +46,41 @@ def get_session(op_input_list: Any = ()) -> Any:
         for variable in new:
             variable._keras_initialized = True
     return session
+
+
+def get_value(x: Any) -> Any:
+    if not is_tensor(x):
+        return x
+    if not executing_eagerly_outside_functions():
+        return get_session().run(underlying(x))
+    with init_scope():
+        return x.numpy()
+
+
+def evaluate(x: Any) -> Any:
+    return get_value(backend.to_dense(x))
+
+
+def set_value(x: Any, value: Any) -> None:
+    variable = underlying(x)
+    value = np.asarray(value, variable.dtype.as_numpy_dtype)
+    if executing_eagerly_outside_functions():
+        variable.assign(value)
+    else:
+        variable.load(value, get_session())
+
+
+def batch_get_value(tensors: Any) -> list[Any]:
+    return [get_value(each) for each in tensors]
+
+
+def batch_set_value(tuples: Any) -> None:
+    for x, value in tuples:
+        set_value(x, value)
+
+
+def dtype(x: Any) -> str:
+    return x.dtype if isinstance(x.dtype, str) else dtypes.as_dtype(x.dtype).base_dtype.name
 
 
 def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
@@ -69,6 +113,9 @@ def reset_uids() -> None:
 
 
 def install() -> None:
+    for module in both("backend"):  # Keras 3 has these, but they fail on its own variables and in a graph
+        vars(module).update(get_value=get_value, eval=evaluate, set_value=set_value, dtype=dtype)
+        vars(module).update(batch_get_value=batch_get_value, batch_set_value=batch_set_value)
     kept = (set_session, get_session, in_train_phase, in_test_phase, random_binomial, normalize_batch_in_training)
     add_names("backend", reset_uids=reset_uids, **{function.__name__: function for function in kept})
     refused = dict.fromkeys(("set_learning_phase", "learning_phase", "learning_phase_scope"), _PASS_TRAINING)

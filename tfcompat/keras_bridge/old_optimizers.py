@@ -3,11 +3,13 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops, optimizers
 
 from tfcompat.autodiff.tape import GradientTape
 from tfcompat.core import switches
 from tfcompat.core.conversion import convert
+from tfcompat.core.tensor import EagerTensor, TensorLike
 from tfcompat.keras_bridge.patching import Arguments, add, refusal, rewrite_arguments
 
 _OF_KERAS_2 = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
@@ -17,17 +19,23 @@ class _Legacy:
     """Marks the optimizers of `optimizers.legacy`."""
 
 
+def _as_rate(rate: Any) -> Any:
+    """Keras 2 took any number, tensor or variable, where Keras 3 takes a float or a function."""
+    if isinstance(rate, (int, np.number, EagerTensor)):
+        return float(rate)
+    return (lambda: convert(rate)) if isinstance(rate, (TensorLike, keras.Variable)) else rate
+
+
 def _old_arguments(default_rate: float) -> Any:
     def rewrite(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
         # Keras 3 itself takes `decay` and ignores it, so only a call that is plainly Keras 2's gets its old meaning.
         is_old = "lr" in kwargs or isinstance(optimizer, _Legacy) or switches.tf1_dialect
         if "epsilon" in kwargs and kwargs["epsilon"] is None:
             kwargs["epsilon"] = keras.backend.epsilon()
-        if not is_old:
-            return args, kwargs
-        rate = kwargs.pop("learning_rate", args[0] if args else default_rate)
-        rate = kwargs.pop("lr", rate)
-        if decay := kwargs.pop("decay", None):
+        kwargs |= {name: float(kwargs[name]) for name in ("momentum", "decay") if type(kwargs.get(name)) is int}
+        rate = kwargs.pop("learning_rate") if "learning_rate" in kwargs and not args else (*args, default_rate)[0]
+        rate = _as_rate(kwargs.pop("lr", rate))
+        if is_old and (decay := kwargs.pop("decay", None)):
             if callable(rate):
                 raise ValueError("`decay` cannot be combined with a schedule. Make the decay part of the schedule.")
             rate = optimizers.schedules.InverseTimeDecay(rate, decay_steps=1, decay_rate=decay)

@@ -102,7 +102,7 @@ def find_child(namespace: Namespace, name: str) -> Namespace | None:
 
 def _from_fallback(namespace: Namespace, name: str) -> Any:
     message = f"module {namespace.__name__!r} has no attribute {name!r}"
-    if name.startswith("__"):
+    if name.startswith("__") and name != "__version__":
         raise AttributeError(message)
     for path in search_paths(namespace):
         for fallback in table.fallbacks(path):

@@ -10,6 +10,7 @@ from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.core.tensor import TensorLike
+from tfcompat.core.tensor_types import underlying
 from tfcompat.ops import clipping, gathering, shaping
 
 _COMBINERS = {"sum": "SparseSegmentSum", "mean": "SparseSegmentMean", "sqrtn": "SparseSegmentSqrtN"}
@@ -27,6 +28,7 @@ def _shards(params: Any) -> list[Any]:
 
 def _as_tables(shards: list[Any]) -> list[Any]:
     """Variables stay as they are, so that only the rows that are looked up get read."""
+    shards = [underlying(each) for each in shards]
     if len(shards) == 1 and not isinstance(shards[0], TensorLike):
         return [convert(shards[0], None, "params_0")]
     return [

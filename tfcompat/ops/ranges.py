@@ -7,6 +7,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shape_rules import known_int
 from tfcompat.core.tensor import TensorLike
+from tfcompat.core.tensor_types import underlying
 from tfcompat.ops.casting import cast
 
 _WIDENING = [dtypes.int32, dtypes.int64, dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64]
@@ -18,7 +19,7 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
     with op_scope(name, "Range", [start, limit, delta]) as name:
         bounds = [
-            convert(value, None if isinstance(value, TensorLike) else dtype, label)
+            convert(value, None if isinstance(underlying(value), TensorLike) else dtype, label)
             for value, label in ((start, "start"), (limit, "limit"), (delta, "delta"))
         ]
         if dtype is None:

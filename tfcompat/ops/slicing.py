@@ -15,6 +15,7 @@ from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import Dimension
 from tfcompat.core.static_values import known_value, partial_values
 from tfcompat.core.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat.core.tensor_types import underlying
 from tfcompat.ops import creation, gathering
 
 newaxis = None
@@ -31,6 +32,7 @@ def _index(value: Any) -> Any:
     """A Python int, or a scalar tensor if the value is not at hand."""
     if isinstance(value, (numbers.Integral, Dimension)):
         return int(value)
+    value = underlying(value)
     if isinstance(value, (TensorLike, np.ndarray)) and dtypes.as_dtype(value.dtype).base_dtype in _INDEX_TYPES:
         tensor = convert(value) if isinstance(value, TensorLike) else EagerTensor(value, dtypes.as_dtype(value.dtype))
         if not tensor.dims:

@@ -166,6 +166,12 @@ class ConcreteFunction:
     def output_dtypes(self) -> Any:
         return nest.map_structure(lambda x: getattr(x, "dtype", None), self.structured_outputs, expand_composites=False)
 
+    def add_to_graph(self, g: Any = None, overwrite: bool = False) -> None:
+        """A node refers to its function directly, so there is no library to register this one in."""
+
+    def add_gradient_functions_to_graph(self, g: Any = None) -> None:
+        """Gradient functions are made when a gradient is first taken."""
+
     def pretty_printed_signature(self, verbose: bool = True) -> str:
         captures = [TensorSpec(tensor.shape, tensor.dtype) for tensor in self.captured_inputs]
         return self.function_type.details(captures) if verbose else repr(self.function_type)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfcompat.core import containers, nest
 from tfcompat.core.composite import is_composite
-from tfcompat.core.conversion import convert
+from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import Tensor, TensorLike
 from tfcompat.core.tensor_spec import TensorSpec, sanitize_spec_name
@@ -24,7 +24,7 @@ _PLAIN = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 def _equal(first: Any, second: Any) -> bool:
     if first is second:
         return True
-    if isinstance(first, TensorLike) or isinstance(second, TensorLike):
+    if is_tensor(first) or is_tensor(second):
         return False
     verdict = first == second
     both_nan = isinstance(first, float) and isinstance(second, float) and first != first and second != second
@@ -75,7 +75,7 @@ class WeakLiteral(Literal):
 
     def __init__(self, value: Any) -> None:
         self._value = weakref.ref(value)
-        self._hash = id(value) if isinstance(value, TensorLike) else hash(value)
+        self._hash = id(value) if is_tensor(value) else hash(value)
 
     @property
     def value(self) -> Any:

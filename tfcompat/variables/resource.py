@@ -314,6 +314,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
 
 
 _NOWHERE = contextlib.nullcontext()
+_assign = BaseResourceVariable.assign  # creating a variable is no call of `assign` to a subclass or a mock
 
 
 def _unpickled(value: Any, arguments: dict[str, Any]) -> ResourceVariable:
@@ -364,7 +365,7 @@ class ResourceVariable(BaseResourceVariable):
                 self._make_initializer(initial)
                 get_default_graph().add_to_collections(keys, self)
             else:
-                self.assign(initial, read_value=False)
+                _assign(self, initial, read_value=False)
                 if GraphKeys.GLOBAL_STEP in keys:
                     get_default_graph().add_to_collection(GraphKeys.GLOBAL_STEP, self)
 

@@ -4,7 +4,6 @@ from tfcompat.namespaces.table import export, export_module
 
 _KERAS = "keras_bridge.public"
 export_module(_KERAS, to="tf.keras python.keras tf1.contrib.keras")
-export(_KERAS, "__version__", to="tf.keras")
 for _name in ("optimizers", "losses", "metrics", "initializers"):
     export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")
 

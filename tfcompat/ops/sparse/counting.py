@@ -53,7 +53,7 @@ def bincount(
         bins, rows = raw.Cast(_flat(values), DstT=dtypes.int64), _rows(values) if axis else None
         with control_dependencies([asserts.assert_non_negative(bins, message="Input values must be non-negative")]):
             bins = raw.Identity(bins)
-        amounts = raw.OnesLike(bins) if weights is None else _flat(weights)
+        amounts = raw.OnesLike(_flat(values)) if weights is None else _flat(weights)
         width = raw.Maximum(raw.Max(bins, 0), -1) + 1 if maxlength is None else convert(maxlength, dtypes.int64)
         kept = raw.Reshape(raw.Where(bins < width), [-1])
         if maxlength is None and minlength is not None:

@@ -9,6 +9,7 @@ from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.shape_rules import element_count
 from tfcompat.core.tensor import TensorLike
+from tfcompat.core.tensor_types import underlying
 
 
 class Undefined:
@@ -33,7 +34,7 @@ class State(NamedTuple):
 
 def is_staged(value: Any) -> bool:
     """Whether control flow that depends on `value` has to go into the graph."""
-    return isinstance(value, TensorLike) and not executing_eagerly()
+    return isinstance(underlying(value), TensorLike) and not executing_eagerly()
 
 
 def is_missing(value: Any) -> bool:
