@@ -1,5 +1,6 @@
 """Checks of the arguments that layers share, and the sizes that follow from them."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -113,3 +114,10 @@ def with_rank(x: Any, rank: int, message: Any) -> Any:
 
 def shapes_of(structure: Any) -> Any:
     return nest.map_structure(lambda x: getattr(x, "shape", None), structure)
+
+
+def salted_seed(seed: Any, salt: str) -> int | None:
+    """The seed that TensorFlow derives for a second random op."""
+    if seed is None:
+        return None
+    return int(hashlib.md5(f"{seed}{salt}".encode(), usedforsecurity=False).hexdigest()[:8], 16) % 2**31

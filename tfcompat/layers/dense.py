@@ -20,7 +20,7 @@ ZEROS, ONES = initializers.Zeros(), initializers.Ones()
 
 
 class KernelLayer(Layer):
-    """A layer whose weights each have an initializer, a regularizer and a constraint, and that ends in an activation."""
+    """A layer whose weights each have an initializer, a regularizer and a constraint, and an activation."""
 
     use_bias: bool
 

@@ -55,5 +55,6 @@ def assert_input_compatibility(input_spec: Any, inputs: Any, layer_name: Any) ->
     for index, (spec, x) in enumerate(zip(specs, inputs)):
         if spec is not None and (problem := _mismatch(spec, x)):
             raise ValueError(
-                f"Input {index} of layer {layer_name} is incompatible with the layer: {problem}. Full shape received: {x.shape}"
+                f"Input {index} of layer {layer_name} is incompatible with the layer: {problem}. "
+                f"Full shape received: {x.shape}"
             )

@@ -53,7 +53,7 @@ _UTILS = "python.training.checkpoint_utils"
 export(
     "saving.checkpoint_reader",
     "list_variables load_checkpoint load_variable",
-    to=f"tf.train tf1.contrib.framework {_UTILS}",
+    to=f"tf.train {_UTILS}",
 )
 export("saving.checkpoint_reader", "checkpoints_iterator", to=f"tf.train tf1.contrib.training {_UTILS}")
 export("saving.checkpoint_reader", "wait_for_new_checkpoint", to=f"tf1.contrib.training {_UTILS}")
@@ -64,7 +64,7 @@ export(
     to="python.training.py_checkpoint_reader python.pywrap_tensorflow",
 )
 export("saving.checkpoint_reader", "print_tensors_in_checkpoint_file", to="python.tools.inspect_checkpoint")
-export("saving.checkpoint_initializers", "init_from_checkpoint", to=f"v1.train tf1.contrib.framework {_UTILS}")
+export("saving.checkpoint_initializers", "init_from_checkpoint", to=f"v1.train {_UTILS}")
 export("saving.checkpoint_initializers", "warm_start", to="v1.train python.training.warm_starting_util")
 
 export(

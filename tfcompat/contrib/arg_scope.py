@@ -1,0 +1,66 @@
+"""`arg_scope`: default keyword arguments for chosen functions."""
+
+import contextlib
+import functools
+import inspect
+import threading
+from typing import Any
+
+
+class _Scopes(threading.local):
+    def __init__(self) -> None:
+        self.current: dict[Any, dict[str, Any]] = {}
+
+
+_scopes = _Scopes()
+
+
+def current_arg_scope() -> Any:
+    return _scopes.current
+
+
+def arg_scope_func_key(op: Any) -> Any:
+    return getattr(op, "_key_op", str(op))
+
+
+def has_arg_scope(func: Any) -> Any:
+    return hasattr(func, "_key_op")
+
+
+def arg_scoped_arguments(func: Any) -> Any:
+    return tuple(name for name, each in inspect.signature(func).parameters.items() if each.default is not each.empty)
+
+
+def add_arg_scope(func: Any) -> Any:
+    """Lets `arg_scope` give defaults to `func`."""
+    key = arg_scope_func_key(func)
+
+    @functools.wraps(func)
+    def with_defaults(*args: Any, **kwargs: Any) -> Any:
+        return func(*args, **{**_scopes.current.get(key, {}), **kwargs})
+
+    vars(with_defaults)["_key_op"] = key
+    return with_defaults
+
+
+@contextlib.contextmanager
+def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Any:
+    """Adds defaults for a list of functions, or returns to the scope that an earlier `arg_scope` yielded."""
+    outer = _scopes.current
+    if isinstance(list_ops_or_scope, dict):
+        if kwargs:
+            raise ValueError("When attempting to re-use a scope by suppling a dictionary, kwargs must be empty.")
+        inner = dict(list_ops_or_scope)
+    elif isinstance(list_ops_or_scope, (list, tuple)):
+        inner = dict(outer)
+        for function in list_ops_or_scope:
+            if not has_arg_scope(function):
+                raise ValueError(f"{function} is not decorated with @add_arg_scope")
+            inner[function._key_op] = {**inner.get(function._key_op, {}), **kwargs}
+    else:
+        raise TypeError("list_ops_or_scope must either be a list/tuple or reused scope (i.e. dict)")
+    _scopes.current = inner
+    try:
+        yield inner
+    finally:
+        _scopes.current = outer

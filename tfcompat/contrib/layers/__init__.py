@@ -1,0 +1,1 @@
+"""`tf.contrib.layers`, which is most of `slim`."""

@@ -1,0 +1,1 @@
+"""Recurrent cells, and the loops that run them over a sequence."""
