@@ -8,6 +8,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.tensor import Tensor
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.saving.models import function_coding, signatures
+from tfcompat.saving.models.copies import on_one_copy
 from tfcompat.saving.models.signatures import SignatureMap, traced
 from tfcompat.saving.objects import graph_view, holdings
 from tfcompat.saving.objects.graph_view import ObjectGraph
@@ -147,7 +148,7 @@ class Contents:
         if isinstance(obj, holdings.PythonState):
             return
         if holdings.serializes_by_name(obj):
-            pairs = {"": _serializing_functions(obj)}
+            pairs = {holdings.ALL_TENSORS: _serializing_functions(obj)}
         else:
             names = [name for each in holdings.holdings(obj, lambda _: _STAND_IN_KEY) for name in each.attributes]
             pairs = {name: _saveable_functions(obj, name) for name in names}
@@ -173,6 +174,11 @@ class Contents:
             return number
         if tensor.dtype.is_numpy_compatible:
             return self.add_captured(tensor, tensor)
+        if tensor.dtype is dtypes.variant:
+            raise ValueError(
+                f"Unable to save the function {function_name}: it captures a dataset or another variant tensor. "
+                "Make that inside the function."
+            )
         owner = tensor.owner and tensor.owner()
         described = getattr(owner, "name", None) or type(getattr(tensor, "array", tensor)).__name__
         raise UntrackedError(
@@ -183,7 +189,8 @@ class Contents:
 
 
 def _storable_traces(function: Function) -> list[ConcreteFunction]:
-    traces = function._list_all_concrete_functions()
+    traces = [on_one_copy(function, each) for each in function._list_all_concrete_functions()]
+    traces = list({id(each): each for each in traces}.values())
     kept = [each for each in traces if function_coding.is_storable(each)]
     if len(kept) < len(traces):
         logs.warning("Traces of %s are left out of the SavedModel: they take Python objects.", function.name)

@@ -6,8 +6,10 @@ from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.core.tensor_spec import TensorSpec
+from tfcompat.kernels.functional import LOOP_OPS
 from tfcompat.saving.frame_export import used_nodes
 from tfcompat.saving.graph_export import Library
+from tfcompat.saving.models import counted_loops
 from tfcompat.saving.models.signatures import traced
 from tfcompat.tracing.concrete import ConcreteFunction
 
@@ -31,6 +33,11 @@ def _gradient_of(node: Operation) -> ConcreteFunction:
         ) from error
 
 
+def _stored_name(tensor: SymbolicTensor) -> str:
+    gains_counter = tensor.op.type in LOOP_OPS and counted_loops.MARK not in tensor.op.private_attrs
+    return f"{tensor.op.name}:{tensor.value_index + counted_loops.ADDED * gains_counter}"
+
+
 class ModelLibrary(Library):
     """Names functions as their concrete functions are named, and traces custom gradients."""
 
@@ -41,8 +48,6 @@ class ModelLibrary(Library):
         self._with_gradients = with_gradients
 
     def add(self, graph: FuncGraph, name: str | None = None) -> str:
-        if reasons := getattr(graph, "saving_errors", None):
-            raise ValueError(f"Unable to save function {graph.name} for the following reason(s): {', '.join(reasons)}")
         return super().add(graph, name or self.preferred.get(graph))
 
     def _fill_function(self, function: Any, graph: FuncGraph) -> None:
@@ -58,7 +63,7 @@ class ModelLibrary(Library):
         arguments, name = function.signature.input_arg, function.signature.name
         stored = {
             id(each): CapturedTensor(
-                f"{arguments[positions[id(each)]].name}:0" if id(each) in positions else each.name, name
+                f"{arguments[positions[id(each)]].name}:0" if id(each) in positions else _stored_name(each), name
             )
             for each in inner
         }

@@ -1,6 +1,7 @@
 """A TensorFlow 1 SavedModel as an object: its signatures are functions cut from its graph."""
 
 import inspect
+import re
 from typing import Any
 
 from tfcompat.core import dtypes, nest, raw
@@ -117,7 +118,9 @@ def _after(whole: WrappedFunction, op: Any, feeds: list[Any]) -> WrappedFunction
     """A function that runs `op`. It has a result, for a Session to fetch."""
     with whole.graph.as_default(), whole.graph.control_dependencies([op]):
         done = raw.Identity(convert(0.0))
-    return whole.prune(feeds, done)
+    function = whole.prune(feeds, done)
+    function.graph.control_outputs.append(function.graph.outputs[0].op)
+    return function
 
 
 def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
@@ -127,8 +130,7 @@ def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
     with graph.as_default():
         meta_graph.import_into(proto, clear_devices=True)
         init_op = model_loader.get_init_op(proto) or grouping.group(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
-    version = proto.meta_info_def.tensorflow_version.split(".")
-    is_early = version[0] == "1" and version[1:2] < ["9"] and len(version[1]) == 1
+    is_early = bool(re.match(r"0\.|1\.[0-8]\.", proto.meta_info_def.tensorflow_version))
     root = AutoTrackable()
     root.variables = _lift_variables(graph, is_early)
     whole = WrappedFunction(graph, VariableHolder())

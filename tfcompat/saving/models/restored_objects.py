@@ -8,6 +8,7 @@ from tfcompat.core.context import eager_mode
 from tfcompat.core.conversion import convert
 from tfcompat.runtime.lifting import copy_subgraph
 from tfcompat.saving.models.signatures import SignatureMap
+from tfcompat.saving.objects.holdings import ALL_TENSORS
 from tfcompat.saving.saveables import SaveableObject, SaveSpec
 from tfcompat.tracing.concrete import ConcreteFunction
 from tfcompat.variables.containers import DictWrapper, ListWrapper, NoDependency
@@ -101,8 +102,8 @@ def _layout(body: Any, save: ConcreteFunction) -> list[tuple[str, str]]:
 
 def set_saveables(obj: Any, functions: dict[str, tuple[Any, ConcreteFunction, ConcreteFunction]]) -> None:
     """Gives `obj` its checkpoint protocol from the save function's body, the save and the restore function."""
-    if "" in functions:
-        _, save, restore = functions[""]
+    if ALL_TENSORS in functions:
+        _, save, restore = functions[ALL_TENSORS]
         vars(obj).update(_serialize_to_tensors=lambda: save(), _restore_from_tensors=lambda tensors: restore(tensors))
         return
     obj._maybe_initialize_trackable()

@@ -11,7 +11,7 @@ from tfcompat.formats import checkpoints, gfile, paths
 from tfcompat.protos import messages
 from tfcompat.saving import fingerprints, graph_export, meta_graph, metrics, model_builder, model_loader, proto_files
 from tfcompat.saving import model_constants as names
-from tfcompat.saving.models import function_coding, serving_graph
+from tfcompat.saving.models import copies, counted_loops, function_coding, serving_graph
 from tfcompat.saving.models.contents import Contents, captures_of
 from tfcompat.saving.models.library import CapturedTensor, ModelLibrary
 from tfcompat.saving.models.options import SaveOptions, VariablePolicy
@@ -54,6 +54,7 @@ class _Export:
         stored, name = self.proto.object_graph_def.concrete_functions, self._library.add(concrete.graph)
         if name in stored:
             return
+        copies.require_one_copy(concrete)
         bound = [
             self.contents.objects.add(inner_tensors[id(each)], "")
             if id(each) in inner_tensors
@@ -104,6 +105,7 @@ class _Export:
         info = self.proto.meta_info_def
         info.function_aliases.update({self._library.add(each.graph): alias for each, alias in aliased.items()})
         graph_def = graph_export.graph_to_proto(graph, library=self._library)
+        counted_loops.add_counters(graph_def.library)
         if self._options.experimental_debug_stripper:
             _strip_checks(graph_def)
         self.proto.MergeFrom(meta_graph.create_meta_graph_def(graph_def=graph_def, graph=graph, collection_list=[]))

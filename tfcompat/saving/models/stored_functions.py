@@ -164,6 +164,7 @@ class RestoredFunction(Function):
         jit_compile = {1: True, 2: False}.get(spec.jit_compile)
         super().__init__(restored_function_body, "restored_function_body", declared, False, jit_compile)
         self._functions, self._trace_names = functions, names
+        self._pace = type(self._pace)()  # its own, though all restored functions have the same code
         vars(self).update(__signature__=parameters, __name__=self._name)
 
     @property

@@ -14,6 +14,7 @@ from tfcompat.variables.trackable import VARIABLE_VALUE_KEY, Trackable
 from tfcompat.variables.variable import Variable
 
 PYTHON_STATE = "py_state"
+ALL_TENSORS = ".TENSORS"  # a SavedModel's name for the traces of `_serialize_to_tensors` and its inverse
 
 
 class PythonState(Trackable, metaclass=abc.ABCMeta):

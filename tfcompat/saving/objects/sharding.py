@@ -88,7 +88,7 @@ class MaxShardSizePolicy(ShardingCallback):
         room = 0
         for each in shardable_tensors:
             for slice_spec, tensor, size in self._parts(each):
-                if size > self.max_shard_size:
+                if size > self.max_shard_size and each.trackable is not None:
                     logs.warning("%s cannot be cut to fit %d bytes.", each.checkpoint_key, self.max_shard_size)
                 if not shards or size > room:
                     shards.append({})
