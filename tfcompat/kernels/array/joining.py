@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import raw
-from tfcompat.core.arrays import Array, ArrayModule, Dims
+from tfcompat.core.arrays import Array, ArrayModule, Dims, Opaque
 from tfcompat.core.checks import invalid
 from tfcompat.core.indexed_slices import IndexedSlices, to_dense
 from tfcompat.core.operation import Operation
@@ -44,6 +44,8 @@ def _packed_shape(values: list[Tensor], *, axis: int) -> Dims:
 
 @op(inputs="values: N * T", outputs="output: T", shape=_packed_shape, exact=True)
 def Pack(xp: ArrayModule, values: list[Array], *, axis: int = 0) -> Array:
+    if isinstance(values[0], Opaque):
+        return np.fromiter(values, object, len(values))
     if xp is np and axis == 0 and values[0].dtype != object:
         return np.array(values)
     return xp.stack(values, axis)
