@@ -16,12 +16,23 @@ Function = Callable[..., Any]
 _KEY = TensorSpec([], dtypes.int64)
 
 
-def mapped(dataset: Any, function: Function, parallel_calls: Any, name: str | None, keeps_count: bool) -> Any:
+def _ordering(deterministic: Any) -> str:
+    return "default" if deterministic is None else "true" if deterministic else "false"
+
+
+def mapped(
+    dataset: Any,
+    function: Function,
+    parallel_calls: Any,
+    name: str | None,
+    keeps_count: bool,
+    deterministic: Any = None,
+) -> Any:
     traced = ElementFunction(function, "Dataset.map", dataset.element_spec)
-    op, inputs = raw.MapDataset, []
+    op, inputs, attrs = raw.MapDataset, [], {"f": traced.graph, "preserve_cardinality": keeps_count}
     if parallel_calls is not None:
         op, inputs = raw.ParallelMapDatasetV2, [raw.Cast(convert(parallel_calls), DstT=dtypes.int64)]
-    attrs = {"f": traced.graph, "preserve_cardinality": keeps_count}
+        attrs["deterministic"] = _ordering(deterministic)
     return stages.derive(dataset, op, traced.captured, *inputs, spec=traced.spec, name=name, **attrs)
 
 
@@ -37,19 +48,29 @@ def _giving_dataset(function: Function, user: str, input_spec: Any, argument: st
     return traced
 
 
-def flattened(dataset: Any, op: Any, function: Function, *inputs: Any, name: str | None) -> Any:
+def flattened(dataset: Any, op: Any, function: Function, *inputs: Any, name: str | None, **attrs: Any) -> Any:
     """flat_map and the interleaves."""
     traced = _giving_dataset(function, op.name, dataset.element_spec, "map_func")
     spec = traced.spec.element_spec
-    return stages.derive(dataset, op, traced.captured, *inputs, spec=spec, name=name, f=traced.graph)
+    return stages.derive(dataset, op, traced.captured, *inputs, spec=spec, name=name, f=traced.graph, **attrs)
 
 
-def interleave(dataset: Any, function: Function, cycle: Any, block: Any, parallel_calls: Any, name: Any) -> Any:
+def interleave(
+    dataset: Any, function: Function, cycle: Any, block: Any, parallel_calls: Any, deterministic: Any, name: Any
+) -> Any:
     lengths = int64(cycle, "cycle_length", AUTOTUNE), int64(block, "block_length", 1)
     if parallel_calls is None:
         return flattened(dataset, raw.InterleaveDataset, function, *lengths, name=name)
     tuning = AUTOTUNE, AUTOTUNE, int64(parallel_calls, "num_parallel_calls")
-    return flattened(dataset, raw.ParallelInterleaveDatasetV4, function, *lengths, *tuning, name=name)
+    return flattened(
+        dataset,
+        raw.ParallelInterleaveDatasetV4,
+        function,
+        *lengths,
+        *tuning,
+        name=name,
+        deterministic=_ordering(deterministic),
+    )
 
 
 def _state_of_pair(spec: Any) -> Any:

@@ -79,17 +79,29 @@ def _padding(given: Any, dtype: dtypes.DType) -> Any:
     return value
 
 
+def _spread(values: Any, layout: Any) -> list[Any]:
+    """A value for each leaf of `layout`, where one value may stand for a whole part of it."""
+    if not data_nest.is_nested(values):
+        return [values] * len(data_nest.flatten(layout))
+    parts = zip(data_nest.flatten(values), data_nest.flatten_up_to(values, layout))
+    return [value for value, part in parts for _ in data_nest.flatten(part)]
+
+
 def padded_batch(dataset: Any, batch_size: Any, shapes: Any, values: Any, drop_remainder: Any, name: Any) -> Any:
     layout, specs = dataset.element_spec, data_nest.flatten(dataset.element_spec)
     for index, spec in enumerate(specs):
+        if hasattr(spec, "element_spec"):
+            raise TypeError("`padded_batch` is not supported for datasets of datasets")
         if not isinstance(spec, TensorSpec):
-            kind = "datasets of datasets" if hasattr(spec, "element_spec") else f"elements of type {spec}"
-            raise TypeError(f"`padded_batch` is not supported for {kind}: only for dense tensors.")
+            raise TypeError(
+                "`padded_batch` is only supported for datasets that produce tensor elements but type spec of elements "
+                f"in the input dataset is not a subclass of TensorSpec: `{spec}`."
+            )
         if shapes is None and spec.dims is None:
             raise ValueError(f"You must provide `padded_shapes` argument because component {index} has unknown rank.")
     given = [spec.shape for spec in specs] if shapes is None else data_nest.flatten_up_to(layout, shapes)
     padded = list(map(_padded_shape, given, specs))
-    fill = data_nest.flatten_up_to(layout, values) if data_nest.is_nested(values) else [values] * len(specs)
+    fill = _spread(values, layout)
     paddings = [_padding(value, spec.dtype) for value, spec in zip(fill, specs)]
     size, drops, known = _sizing(batch_size, drop_remainder)
     leaves = [TensorSpec(shape, spec.dtype)._batch(known) for (_, shape), spec in zip(padded, specs)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfcompat.core import dtypes, text
 from tfcompat.core.conversion import convert
-from tfcompat.data import experimental, readers
+from tfcompat.data import experimental, file_datasets
 from tfcompat.data.dataset import DatasetV1Adapter, DatasetV2
 from tfcompat.formats import gfile
 from tfcompat.kernels.data.files import CsvDialect
@@ -120,7 +120,7 @@ def make_csv_dataset(
     layout = header, field_delim, use_quote_delim, na_value, None if select_columns is None else columns
 
     def read(path: Any) -> Any:
-        rows = readers.CsvDatasetV2(path, column_defaults, compression_type, None, *layout)
+        rows = file_datasets.CsvDatasetV2(path, column_defaults, compression_type, None, *layout)
         return rows.ignore_errors() if ignore_errors else rows
 
     def named(*values: Any) -> Any:
@@ -157,7 +157,7 @@ def make_batched_features_dataset(
         raise ValueError(
             f"The `label_key` provided ({label_key}) must be one of the `features` keys: {features.keys()}."
         )
-    reader = reader or readers.TFRecordDatasetV2
+    reader = reader or file_datasets.TFRecordDatasetV2
     files = DatasetV2.list_files(file_pattern, shuffle, shuffle_seed)
     dataset = files.interleave(lambda path: reader(path, *(reader_args or ())), reader_num_threads or 1)
     if isinstance(dataset.element_spec, tuple):

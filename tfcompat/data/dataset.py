@@ -98,8 +98,10 @@ class DatasetV2(Trackable, CompositeTensor):
         return merged
 
     def with_options(self, options: Options, name: Name = None) -> Any:
-        result = self._concrete_class()(self._variant_tensor, self.element_spec, [self])
-        result._own_options = Options().merge(options)
+        own = Options().merge(options)
+        message = "" if own.deterministic is None else f"\x08{own.deterministic:c}"
+        result = derive(self, raw.OptionsDataset, serialized_options=message, name=name)
+        result._own_options = own
         return result
 
     def apply(self, transformation_func: Function) -> Any:
@@ -222,7 +224,7 @@ class DatasetV2(Trackable, CompositeTensor):
     def ignore_errors(self, log_warning: bool = False, name: Name = None) -> Any:
         return derive(self, raw.IgnoreErrorsDataset, log_warning=log_warning, name=name)
 
-    # Functions of elements. Results come in order, whatever `deterministic` allows.
+    # Functions of elements.
 
     def map(
         self,
@@ -235,7 +237,7 @@ class DatasetV2(Trackable, CompositeTensor):
     ) -> Any:
         if synchronous and num_parallel_calls is not None:
             raise ValueError("`synchronous` is not supported with `num_parallel_calls`.")
-        return applying.mapped(self, map_func, num_parallel_calls, name, self._keeps_count)
+        return applying.mapped(self, map_func, num_parallel_calls, name, self._keeps_count, deterministic)
 
     def flat_map(self, map_func: Function, name: Name = None) -> Any:
         return applying.flattened(self, raw.FlatMapDataset, map_func, name=name)
@@ -249,7 +251,7 @@ class DatasetV2(Trackable, CompositeTensor):
         deterministic: bool | None = None,
         name: Name = None,
     ) -> Any:
-        return applying.interleave(self, map_func, cycle_length, block_length, num_parallel_calls, name)
+        return applying.interleave(self, map_func, cycle_length, block_length, num_parallel_calls, deterministic, name)
 
     def scan(self, initial_state: Any, scan_func: Function, name: Name = None) -> Any:
         return applying.scan(self, initial_state, scan_func, name)

@@ -1,13 +1,14 @@
 """`tf.data.experimental` and `tf.contrib.data`: mostly older spellings of methods, as functions for `apply`."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from tfcompat.core import data_nest, dtypes, raw
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.sparse_tensor import SparseTensorSpec
 from tfcompat.core.tensor_spec import TensorSpec
-from tfcompat.data import applying, stages, structure
+from tfcompat.data import applying, positions, stages, structure
 from tfcompat.data.dataset import AUTOTUNE, DatasetV1, DatasetV1Adapter, DatasetV2, _VariantDataset
 from tfcompat.data.iterators import Iterator
 from tfcompat.data.stages import int64
@@ -232,9 +233,21 @@ def unique() -> Transformation:
     return lambda dataset: dataset.unique()
 
 
+class _SaveableIterator:
+    def __init__(self, iterator: Iterator) -> None:
+        self.op = iterator._iterator_resource
+        self.name, state = self.op.name, positions.serialized(self.op)
+        self.specs = [
+            SimpleNamespace(tensor=state, slice_spec="", name=f"{self.name}_STATE", dtype=state.dtype, device="")
+        ]
+
+    def restore(self, restored_tensors: Any, restored_shapes: Any) -> Any:
+        return positions.restore(self.op, restored_tensors[0])
+
+
 def make_saveable_from_iterator(iterator: Iterator, external_state_policy: Any = None) -> Any:
     """What to put in the SAVEABLE_OBJECTS collection so that a Saver keeps the iterator's position."""
-    return iterator
+    return _SaveableIterator(iterator)
 
 
 def toggle_test_mode(test_mode: bool) -> None:

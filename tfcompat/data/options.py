@@ -1,4 +1,4 @@
-"""A dataset's options. They tune how TensorFlow works or let it reorder, so none changes what a dataset gives here."""
+"""A dataset's options. Apart from `deterministic` they only tune how TensorFlow works, and have no effect here."""
 
 from __future__ import annotations
 

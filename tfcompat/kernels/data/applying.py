@@ -23,10 +23,10 @@ from tfcompat.kernels.data.source import (
     bound,
     cursor,
     dataset_op,
+    is_seeded,
     per_run,
     positive,
     scalar,
-    seeded_nodes,
 )
 from tfcompat.kernels.data.whole_batch import on_whole_batch
 
@@ -54,13 +54,25 @@ def _ending(function: Callable[[Element], Element], preserve_cardinality: bool) 
     return call
 
 
-def _mapped(source: Source, captured: Element, f: Any, preserve_cardinality: bool, workers: int) -> Source:
+def _is_slow(graph: Any) -> bool:
+    return any(node.type in _WORTH_THREADS or any(map(_is_slow, node.bodies)) for node in graph.nodes)
+
+
+def _keeps_order(deterministic: str, run: Run) -> bool:
+    return run.keeps_order if deterministic == "default" else deterministic == "true"
+
+
+def _mapped(
+    source: Source, captured: Element, f: Any, preserve_cardinality: bool, workers: int = 1, order: str = "true"
+) -> Source:
     function, at = _ending(bound(f, captured), preserve_cardinality), source.at
     during = per_run(f, function)
     mapped = Source(lambda run: map(during(run), source.open(run)), source.count if preserve_cardinality else UNKNOWN)
     mapped.at = at and (lambda index: function(at(index)))
-    if workers > 1 and not seeded_nodes(f) and any(node.type in _WORTH_THREADS for node in f.nodes):
-        mapped.open = lambda run: threads.map_in_threads(function, source.open(run), workers, run)
+    if workers > 1 and not is_seeded(f) and _is_slow(f):
+        mapped.open = lambda run: threads.map_in_threads(
+            function, source.open(run), workers, run, _keeps_order(order, run)
+        )
     if (table := source.table) and (whole := on_whole_batch(f, captured, source.shapes)):
         mapped.table = table._replace(rows=lambda rows: whole(table.rows(rows)))
     return mapped
@@ -74,18 +86,28 @@ def _parallelism(value: Array, name: str) -> int:
 
 @dataset_op(_INPUTS, f"force_synchronous: bool = False; {_MAP_ATTRS}")
 def MapDataset(source: Source, captured: Element, *, f: FuncGraph, preserve_cardinality: bool = False) -> Source:
-    return _mapped(source, captured, f, preserve_cardinality, 1)
+    return _mapped(source, captured, f, preserve_cardinality)
 
 
 def _parallel_map(
+    source: Source,
+    captured: Element,
+    calls: Array,
+    *,
+    f: FuncGraph,
+    preserve_cardinality: bool = False,
+    deterministic: str = "default",
+) -> Source:
+    return _mapped(source, captured, f, preserve_cardinality, _parallelism(calls, "num_parallel_calls"), deterministic)
+
+
+@dataset_op(f"{_INPUTS}, num_parallel_calls: int32", f"sloppy: bool = False; {_MAP_ATTRS}")
+def ParallelMapDataset(
     source: Source, captured: Element, calls: Array, *, f: FuncGraph, preserve_cardinality: bool = False
 ) -> Source:
-    return _mapped(source, captured, f, preserve_cardinality, _parallelism(calls, "num_parallel_calls"))
+    return _parallel_map(source, captured, calls, f=f, preserve_cardinality=preserve_cardinality)
 
 
-dataset_op(f"{_INPUTS}, num_parallel_calls: int32", f"sloppy: bool = False; {_MAP_ATTRS}", "ParallelMapDataset")(
-    _parallel_map
-)
 dataset_op(
     f"{_INPUTS}, num_parallel_calls: int64",
     f"{_DETERMINISTIC}; use_unbounded_threadpool: bool = False; {_MAP_ATTRS}",
@@ -183,7 +205,6 @@ def FlatMapDataset(source: Source, captured: Element, *, f: FuncGraph) -> Source
 
 
 def _interleave(source: Source, captured: Element, cycle: Array, block: Array, *_: Array, f: FuncGraph) -> Source:
-    """The parallel forms give the same order, which is also one that `deterministic=False` allows."""
     lengths = _parallelism(cycle, "cycle_length"), positive(block, "block_length must be greater than zero.")
     return _interleaved(source, f, captured, *lengths)
 
@@ -194,7 +215,7 @@ dataset_op(f"{_CYCLE}, sloppy: bool, {_BUFFERS}", _ATTRS, "ParallelInterleaveDat
 
 @dataset_op(f"{_CYCLE}, {_BUFFERS}, num_parallel_calls: int64", f"{_DETERMINISTIC}; {_ATTRS}")
 def ParallelInterleaveDatasetV4(
-    source: Source, captured: Element, cycle: Array, block: Array, *tuning: Array, f: FuncGraph
+    source: Source, captured: Element, cycle: Array, block: Array, *tuning: Array, f: FuncGraph, deterministic: str
 ) -> Source:
     calls = _parallelism(tuning[-1], "num_parallel_calls")
     if tuning[-1] != AUTOTUNE:
@@ -202,4 +223,14 @@ def ParallelInterleaveDatasetV4(
             cycle = np.array(min(calls, _parallelism(cycle, "cycle_length")))
         elif 0 < cycle < calls:
             raise invalid("num_parallel_calls must less than or equal to cycle_length.")
-    return _interleave(source, captured, cycle, block, f=f)
+    in_order, function = _interleave(source, captured, cycle, block, f=f), bound(f, captured)
+    if calls == 1 or is_seeded(f) or not _is_slow(f):
+        return in_order
+
+    def open(run: Run) -> Cursor:
+        if _keeps_order(deterministic, run):
+            return in_order.open(run)
+        cursors = map(lambda element: as_source(function(element)).open(run), source.open(run))
+        return threads.interleave_as_ready(cursors, _parallelism(cycle, "cycle_length"), calls, run)
+
+    return Source(open)

@@ -56,7 +56,7 @@ class IteratorResource(Opaque):
         self.release()
         with self._lock:
             self.first_seeds = [(seeder.stream, seeder.passes) for seeder in source.seeders]
-            self.source, self.taken, self.ended, self._run = source, 0, False, Run()
+            self.source, self.taken, self.ended, self._run = source, 0, False, Run(source.deterministic)
             self._cursor = source.open(self._run)
 
     def started(self) -> Cursor:

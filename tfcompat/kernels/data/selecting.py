@@ -217,6 +217,15 @@ def IgnoreErrorsDataset(source: Source, *, log_warning: bool = False) -> Source:
 
 
 @dataset_op("input_dataset: variant", METADATA)
+def OptionsDataset(source: Source, *, serialized_options: str) -> Source:
+    """Only the message's first field, `deterministic`, has a bearing here."""
+    same = Source(source.open, source.count, source.at, source.table)
+    same.deterministic = {"\x08\x00": False, "\x08\x01": True}.get(serialized_options[:2])
+    same.is_shuffle = source.is_shuffle
+    return same
+
+
+@dataset_op("input_dataset: variant", METADATA)
 def UniqueDataset(source: Source) -> Source:
     def open(run: Run) -> Cursor:
         seen: set[object] = set()

@@ -19,6 +19,7 @@ from tfcompat.core.cell import eager_store
 from tfcompat.core.checks import invalid
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import bracketed
+from tfcompat.kernels import philox
 from tfcompat.kernels.sparse_tensor_tools import objects
 
 Element: TypeAlias = list[Any]  # NumPy arrays and opaque values, one for each flat component
@@ -33,8 +34,8 @@ _stream_locks: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 class Run:
     """One pass of one iterator. Whatever waits or loops on its behalf calls `check`."""
 
-    def __init__(self) -> None:
-        self.cancelled = False
+    def __init__(self, deterministic: bool | None = None) -> None:
+        self.cancelled, self.keeps_order = False, deterministic is not False
         self.streams: dict[Any, Array] = {}  # where each seeded random op of its functions has got to
 
     def check(self) -> None:
@@ -60,6 +61,7 @@ class Source(Opaque):
 
     types: Any = None
     shapes: Any = None
+    deterministic: bool | None = None  # the option that was set last
     is_shuffle = False
     seeders: tuple[Any, ...] = ()  # of every random stage up to here
 
@@ -100,7 +102,10 @@ def dataset_op(inputs: str, attrs: str = "", name: str | None = None, typed: str
             source = kernel(*values, **{key: value for key, value in given.items() if key not in added})
             source.types, source.shapes = given.get(typed), given.get("output_shapes")
             flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
-            source.seeders += tuple(seeder for item in flat if isinstance(item, Source) for seeder in item.seeders)
+            for item in reversed(flat):
+                if isinstance(item, Source):
+                    source.seeders += item.seeders
+                    source.deterministic = item.deterministic if source.deterministic is None else source.deterministic
             return source
 
         extra = [inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY) for key in added]
@@ -131,13 +136,17 @@ def positive(value: Array, message: str) -> int:
     return int(number)
 
 
-def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
-    """A traced function with its captured values, to call on an element from any thread."""
+def _runner(graph: Any) -> Any:
+    """It is planned once a session, however often its dataset is made."""
     runner_class, store = importlib.import_module("tfcompat.runtime.functions").GraphRunner, context.state.store
     if store is eager_store:
-        runner = runner_class(graph)
-    else:  # planned once a session, however often the dataset is made
-        runner, _ = store.named("", f"dataset function {id(graph)}", lambda: (runner_class(graph), graph))
+        return runner_class(graph)
+    return store.named("", f"dataset function {id(graph)}", lambda: (runner_class(graph), graph))[0]
+
+
+def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
+    """A traced function with its captured values, to call on an element from any thread."""
+    runner = _runner(graph)
 
     def call(element: Element) -> Element:
         return [part if isinstance(part, Opaque) else np.asarray(part) for part in runner([*element, *captured])]
@@ -145,36 +154,36 @@ def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
     return call
 
 
-def seeded_nodes(graph: Any) -> list[Any]:
-    own = [
-        node for node in graph.nodes if node.binding.op.state and (node.attrs.get("seed") or node.attrs.get("seed2"))
-    ]
-    bodies = [body for node in graph.nodes if not node.binding.op.host for body in node.bodies]
-    return own + [node for body in bodies for node in seeded_nodes(body)]
+def _seeded_streams(routine: Any) -> dict[Any, Array]:
+    """The cell of each seeded random op in a planned function, with the value that it starts from."""
+    found = {}
+    for step in routine.steps:
+        if step.state_slot is not None and ((attrs := step.node.attrs).get("seed") or attrs.get("seed2")):
+            found[routine.initial[step.state_slot]] = philox.seeded_stream(attrs["seed"], attrs["seed2"])
+        for body in step.bodies:
+            found |= _seeded_streams(body)
+    return found
+
+
+def is_seeded(graph: Any) -> bool:
+    return bool(_seeded_streams(_runner(graph)._plan.routine))
 
 
 def per_run(graph: Any, function: Callable[[Element], Any]) -> Callable[[Run], Callable[[Element], Any]]:
     """`function`, which runs `graph`, for each iterator: as in TensorFlow, its seeded random ops start afresh."""
-    cells = {}
-    for node in seeded_nodes(graph):
-        definition = node.binding.op
-        create = functools.partial(definition.state, **{key: node.attrs[key] for key in definition.state_attr_names})
-        cells[node] = context.state.store.op_state(node, create), create().value
+    cells = _seeded_streams(_runner(graph)._plan.routine)
     if not cells:
         return lambda run: function
     lock = _stream_locks.setdefault(graph, threading.RLock())
 
     def call(run: Run, element: Element) -> Any:
         with lock:
-            outside = [cell.read() for cell, _ in cells.values()]
-            for node, (cell, start) in cells.items():
-                cell.write(run.streams.get(node, start), shared=True)
+            for cell, start in cells.items():
+                cell.write(run.streams.get(cell, start), shared=True)
             try:
                 return function(element)
             finally:
-                for (node, (cell, _)), value in zip(cells.items(), outside):
-                    run.streams[node] = cell.read()
-                    cell.write(value, shared=True)
+                run.streams.update((cell, cell.read()) for cell in cells)
 
     return lambda run: functools.partial(call, run)
 

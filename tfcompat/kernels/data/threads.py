@@ -2,9 +2,11 @@
 
 import atexit
 import collections
+import functools
+import itertools
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tfcompat.core import errors
@@ -58,12 +60,25 @@ class _Workers:
             with self._has_results:
                 self._has_results.notify_all()
 
-    def wait(self, job: list[Any]) -> None:
-        if len(job) == 1:
+    def pop_finished(self, jobs: collections.deque[list[Any]], in_order: bool) -> Any:
+        """The result of the first job or, unless `in_order`, of any. The end of the input always waits its turn."""
+
+        def finished() -> int | None:
+            if len(jobs[0]) > 1 or in_order:
+                return 0 if len(jobs[0]) > 1 else None
+            return next((i for i, job in enumerate(jobs) if job[1:] and not isinstance(job[1], StopIteration)), None)
+
+        if (index := finished()) is None:
             with self._has_results:
-                while not self._has_results.wait_for(lambda: len(job) > 1, _POLL_SECONDS):
+                while (index := finished()) is None:
+                    self._has_results.wait(_POLL_SECONDS)
                     self._run.cancelled |= self._stopped
                     self._run.check()
+        outcome = jobs[index][1:]
+        del jobs[index]
+        if isinstance(outcome[0], BaseException):
+            raise outcome.pop()
+        return outcome[0]
 
     def stop(self) -> None:
         with self._has_jobs:
@@ -81,24 +96,25 @@ def _stop_all() -> None:
         thread.join(_EXIT_SECONDS)
 
 
-def _ahead(next_job: Callable[[], Callable[[], Any]], depth: int, threads: int, run: Run) -> Cursor:
-    """The results of jobs in order, with `depth` more of them under way."""
+def _ahead(
+    next_job: Callable[[], Callable[[], Any]], depth: int, threads: int, run: Run, in_order: bool = True
+) -> Cursor:
+    """The results of jobs, with `depth` more of them under way."""
     workers = _Workers(threads, run)
     pending: collections.deque[list[Any]] = collections.deque()
 
     def step() -> Element:
         while len(pending) <= depth:
             pending.append(workers.submit(next_job()))
-        workers.wait(pending[0])
-        if isinstance(pending[0][1], BaseException):
-            raise pending.popleft().pop()
-        return pending.popleft()[1]  # type: ignore[no-any-return]
+        return workers.pop_finished(pending, in_order)  # type: ignore[no-any-return]
 
     weakref.finalize(step, workers.stop)
     return cursor(step)
 
 
-def map_in_threads(function: Callable[[Element], Element], elements: Cursor, threads: int, run: Run) -> Cursor:
+def map_in_threads(
+    function: Callable[[Element], Element], elements: Cursor, threads: int, run: Run, in_order: bool
+) -> Cursor:
     def next_job() -> Callable[[], Any]:
         try:
             element = next(elements)
@@ -107,7 +123,35 @@ def map_in_threads(function: Callable[[Element], Element], elements: Cursor, thr
             return lambda: outcome
         return lambda: function(element)
 
-    return _ahead(next_job, threads - 1, threads, run)
+    return _ahead(next_job, threads - 1, threads, run, in_order)
+
+
+def interleave_as_ready(cursors: Iterator[Cursor], cycle: int, threads: int, run: Run) -> Cursor:
+    """Reads `cycle` cursors at a time, and gives whichever element comes first."""
+    workers = _Workers(threads, run)
+    pending: collections.deque[list[Any]] = collections.deque()
+
+    def read(elements: Cursor) -> tuple[Cursor, Any]:
+        try:
+            return elements, next(elements, None)
+        except errors.OpError as error:
+            return elements, error
+
+    def step() -> Element | None:
+        while True:
+            for elements in itertools.islice(cursors, cycle - len(pending)):
+                pending.append(workers.submit(functools.partial(read, elements)))
+            if not pending:
+                return None
+            elements, outcome = workers.pop_finished(pending, False)
+            if outcome is not None:
+                pending.append(workers.submit(functools.partial(read, elements)))
+                if isinstance(outcome, errors.OpError):
+                    raise outcome
+                return outcome  # type: ignore[no-any-return]
+
+    weakref.finalize(step, workers.stop)
+    return cursor(step)
 
 
 @dataset_op(

@@ -68,9 +68,9 @@ export(
 )
 
 for _name in ("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset"):
-    export("data.readers", f"{_name}={_name}V2", to=f"v2.data {_OPS}.readers")
-    export("data.readers", f"{_name}={_name}V1", to="v1.data")
-    export("data.readers", f"{_name}V1 {_name}V2", to=f"{_OPS}.readers")
+    export("data.file_datasets", f"{_name}={_name}V2", to=f"v2.data {_OPS}.readers")
+    export("data.file_datasets", f"{_name}={_name}V1", to="v1.data")
+    export("data.file_datasets", f"{_name}V1 {_name}V2", to=f"{_OPS}.readers")
 
 _EXPERIMENTAL = "python.data.experimental.ops"
 _FIRST_ERA = "v1.data.experimental tf1.contrib.data"
@@ -78,9 +78,9 @@ _EVERY_ERA = "tf.data.experimental tf1.contrib.data"
 
 export("data.dataset", "AUTOTUNE", to="tf1.contrib.data")
 export("data.dataset", "INFINITE UNKNOWN", to=f"{_EXPERIMENTAL}.cardinality")
-export("data.readers", "CsvDataset=CsvDatasetV2", to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
-export("data.readers", "CsvDataset=CsvDatasetV1", to=_FIRST_ERA)
-export("data.readers", "TFRecordWriter", to=f"{_EVERY_ERA} {_EXPERIMENTAL}.writers")
+export("data.file_datasets", "CsvDataset=CsvDatasetV2", to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
+export("data.file_datasets", "CsvDataset=CsvDatasetV1", to=_FIRST_ERA)
+export("data.file_datasets", "TFRecordWriter", to=f"{_EVERY_ERA} {_EXPERIMENTAL}.writers")
 for _name in ("make_csv_dataset", "make_batched_features_dataset"):
     export("data.csv_files", _name, to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
     export("data.csv_files", f"{_name}={_name}_v1", to=_FIRST_ERA)
