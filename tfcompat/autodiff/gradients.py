@@ -42,7 +42,7 @@ def as_source(value: Any) -> Any:
     """The tensor that collects a source's gradient: for a variable, its handle or reference."""
     if isinstance(value, IndexedSlices):
         return value.values
-    if hasattr(value, "read_value") and hasattr(value, "handle"):
+    if hasattr(value, "handle") and (hasattr(value, "read_value") or hasattr(value, "is_tensor_like")):
         return value.handle
     return convert(value, as_ref=True)
 

@@ -18,6 +18,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat.core.tensor_types import underlying
 
 
 class Recorded:
@@ -111,7 +112,7 @@ def _components(value: Any) -> list[Any]:
     if isinstance(value, CompositeTensor) and not isinstance(value, TensorLike):
         flat = nest.flatten(value, expand_composites=True)
         return [each for each in flat if is_differentiable(each.dtype)]
-    return [value]
+    return [underlying(value)]
 
 
 def _with_components(value: Any, grads: list[Any]) -> Any:

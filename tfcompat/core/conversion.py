@@ -13,6 +13,7 @@ from tfcompat.core.dtypes import DType
 from tfcompat.core.literals import HoldsTensors, to_array
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat.core.tensor_types import underlying
 
 _LITERAL_TYPES = {int, float, bool, str, bytes, list, tuple, np.ndarray}
 _converters: list[tuple[int, Any, Callable[..., Any]]] = []
@@ -81,13 +82,20 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
         raise ValueError(f"Cannot convert TensorShape {value} to int32: a dimension is too large for int32, use int64.")
     if hasattr(value, "__tf_tensor__") and not isinstance(value, type):
         return convert(value.__tf_tensor__(dtype, name))  # type: ignore[no-any-return]
+    if (shared := _sharing_jax_array(value, dtype)) is not None:
+        return shared
+    if isinstance(getattr(value, "dtype", None), DType):
+        raise TypeError(f"Failed to convert object of type {type(value).__name__} to Tensor: {value!r}")
+    return None
+
+
+def _sharing_jax_array(value: Any, dtype: DType | None) -> Tensor | None:
+    """A tensor on the memory of `value`, if that is a JAX array of the wanted dtype."""
     jax = sys.modules.get("jax")
     if jax and isinstance(value, jax.Array) and not isinstance(value, jax.core.Tracer) and executing_eagerly():
         own = dtypes.as_dtype(value.dtype)
         if dtype is None or dtype is own:
             return EagerTensor(value, own)
-    if isinstance(getattr(value, "dtype", None), DType):
-        raise TypeError(f"Failed to convert object of type {type(value).__name__} to Tensor: {value!r}")
     return None
 
 
@@ -107,7 +115,7 @@ def from_array(array: Any, dtype: DType, name: str | None = None) -> Any:
 
 
 def _first_tensor_dtype(value: Any) -> DType | None:
-    if isinstance(own := getattr(value, "dtype", None), DType):
+    if isinstance(own := getattr(underlying(value), "dtype", None), DType):
         return own.base_dtype
     if isinstance(value, (str, bytes)) or (isinstance(value, np.ndarray) and value.dtype != object):
         return None
@@ -189,6 +197,10 @@ def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, v
         if eager and shape is None:
             return value
         value, dtype = value.host_array(), value.dtype
+    elif (
+        type(value) not in _LITERAL_TYPES and shape is None and (shared := _sharing_jax_array(value, dtype)) is not None
+    ):
+        return shared
     try:
         array, dtype = to_array(value, dtype, eager)
     except HoldsTensors:

@@ -15,12 +15,14 @@ from tfcompat.core.context import get_default_graph, state
 from tfcompat.core.conversion import convert
 from tfcompat.core.signature import REQUIRED, Arg
 from tfcompat.core.tensor import EagerTensor, Tensor, out_of_scope
+from tfcompat.core.tensor_types import underlying
 
 if TYPE_CHECKING:
     from tfcompat.core.graph import Graph
     from tfcompat.core.registry import Op
 
 _BINDINGS_PER_OP = 512
+check_outputs: Any = None  # under `enable_check_numerics`: gives a new node's outputs, each behind a check
 
 
 def apply(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None = None) -> Any:
@@ -62,7 +64,8 @@ def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: st
     node = graph.add_node(binding, tensors, node_name)
     for recorder in state.recorders:
         recorder.record_op(node.binding, node, tensors, node.outputs)
-    return node.outputs[0] if op.single else _structure(node.binding, node.outputs, node)
+    outputs = node.outputs if check_outputs is None else check_outputs(node)
+    return outputs[0] if op.single else _structure(node.binding, outputs, node)
 
 
 def graph_of(values: Sequence[Any]) -> Graph:
@@ -120,6 +123,8 @@ def _convert_inputs(
                     raise _not_mutable(op, arg)
                 settled.setdefault(arg.type_attr, value.dtype)
             else:
+                if type(value) not in (int, float, list, tuple):
+                    value = underlying(value)
                 typed = isinstance(getattr(value, "dtype", None), dtypes.DType)
                 plain.append((len(tensors), arg, index, typed))
                 if typed:

@@ -6,6 +6,7 @@ from typing import Any
 _PROVIDERS = {
     "execute": "runtime.eager",  # (binding, tensors) -> tensors
     "fold": "runtime.eager",  # (binding, arrays) -> arrays
+    "GraphRunner": "runtime.functions",  # (function graph) -> a callable on arrays
     "recordable": "autodiff.function_gradients",  # (function graph, inputs) -> one that also gives what tapes need
     "converted": "tracing.autograph.conversion",  # (function) -> it, rewritten by AutoGraph while one is traced
     "pfor": "ops.vectorizing",  # (function of an index, count) -> stacked results

@@ -41,6 +41,16 @@ def _bytes_array(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return result.reshape(values.shape)
 
 
+def _copied(array: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
+    """A large copy starts at a multiple of 64 bytes, so that XLA's CPU programs read it in place at every call."""
+    if array.nbytes < 2**16:
+        return array.astype(dtype, order="C")
+    block = np.empty(array.nbytes + 64, np.uint8)
+    result = block[-block.ctypes.data % 64 :][: array.nbytes].view(dtype).reshape(array.shape)
+    result[...] = array
+    return result
+
+
 def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:
     array = np.asarray(value)
     if array.dtype.kind == "O" and array.size and not isinstance(array.flat[0], (str, bytes)):
@@ -52,7 +62,7 @@ def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarra
             return _bytes_array(array), dtypes.string
     own = dtypes.BY_NUMPY.get(array.dtype) or dtypes.as_dtype(array.dtype.newbyteorder("="))
     if dtype is None or dtype is own:
-        return array.astype(own.numpy, order="C"), own
+        return _copied(array, own.numpy), own
     if array.size and dtype is dtypes.string:
         raise _refuse(value, dtype, eager)
     with np.errstate(all="ignore"):
@@ -86,7 +96,7 @@ def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> 
             raise ValueError(f"Cannot convert a partially known {type(value).__name__} {value} to a Tensor.")
         found["i"] = None
         return known
-    if isinstance(getattr(value, "dtype", None), DType):
+    if isinstance(getattr(value, "dtype", None), DType) or hasattr(value, "_should_act_as_resource_variable"):
         raise HoldsTensors
     for plain in _PLAIN:
         if isinstance(value, plain):

@@ -172,21 +172,33 @@ class EagerTensor(Tensor):
         return array.copy() if array.ndim else array[()]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        if copy is False:
-            view = np.asarray(self.host_array(), dtype).view()
-            view.flags.writeable = False
-            return view
-        return np.array(self.host_array(), dtype)
+        """A read-only view, unless a copy is asked for or needed."""
+        array = self.host_array()
+        if copy or (dtype is not None and dtype != array.dtype):
+            return np.array(array, dtype, copy=copy)
+        view = array.view()
+        view.flags.writeable = False
+        return view
 
     def __buffer__(self, flags: int) -> memoryview:
         return self.__array__(copy=False).data
 
     def __dlpack__(self, **options: Any) -> Any:
-        array = self.array.copy() if isinstance(self.array, np.ndarray) else self.array  # NumPy's would be writable
+        array, dtype = self.array, self.dtype
+        if not (dtype.is_numeric or dtype.is_bool):
+            raise BufferError(f"A tensor of dtype {dtype.name} is not supported by dlpack.")
+        if isinstance(array, (np.ndarray, np.generic)):
+            if array.dtype.type.__module__ != "numpy":  # NumPy cannot describe bfloat16
+                import jax.numpy as jnp
+
+                return jnp.array(array).__dlpack__(**options)
+            # Only DLPack 1 can mark memory as read-only.
+            may_share = array.flags.c_contiguous and (options.get("max_version") or (0,))[0] >= 1
+            array = self.__array__() if may_share else np.array(array, order="C")
         return array.__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
-        return self.array.__dlpack_device__()
+        return (np.empty(0) if isinstance(self.array, np.generic) else self.array).__dlpack_device__()
 
     def set_shape(self, shape: Any) -> None:
         if not self.shape.is_compatible_with(shape):

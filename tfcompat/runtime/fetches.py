@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, nest
+from tfcompat.core import dtypes, nest, switches
 from tfcompat.core.arrays import Opaque
 from tfcompat.core.graph import Graph
 from tfcompat.core.literals import to_array
 from tfcompat.core.operation import Operation
 from tfcompat.core.shape_rules import compatible
 from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfcompat.runtime.old_arrays import allowing_scalar_use
 
 Rebuild = Callable[[Iterator[Any]], Any]
 
@@ -67,7 +68,9 @@ def fetched(value: Any) -> Any:
     """A NumPy value of the user's own: writable, and a scalar for rank 0."""
     if isinstance(value, Opaque):
         return np.frombuffer(repr(value).encode(), np.uint8).copy()
-    return np.array(value) if value.shape else np.asarray(value)[()]
+    if not value.shape:
+        return np.asarray(value)[()]
+    return allowing_scalar_use(np.array(value)) if switches.tf1_dialect else np.array(value)
 
 
 def feed_tensors(graph: Graph, key: Any) -> list[SymbolicTensor]:

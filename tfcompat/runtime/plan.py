@@ -103,7 +103,7 @@ class Segment:
             self._interpret(values, validate=True)
             return
         seen = self._signatures.get(key) or self._remember(key)
-        if seen.program is None and seen.split is None and self._should_compile(seen):
+        if seen.program is None and seen.split is None and self._should_compile(seen) and not self._batches(values):
             self._compile(seen, values)
         if seen.program is not None:
             seen.program(values)
@@ -131,6 +131,13 @@ class Segment:
         if seen.work >= tiers.SMALL_STEP and backend.has_accelerator() and seen.runs > 1:
             return True
         return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), len(self._signatures))
+
+    def _batches(self, values: list[Any]) -> bool:
+        """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
+        return len(self.steps) <= _FEW_STEPS and any(
+            runner is not None and step.inputs and runner.picks_from_host(values[step.inputs[0]])
+            for step, runner in zip(self.steps, self._runners)
+        )
 
     def _compile(self, seen: _Signature, values: list[Any]) -> None:
         assert self._interface is not None

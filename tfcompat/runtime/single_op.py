@@ -14,6 +14,7 @@ from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 
 _LARGEST_KEY = 64
+_PICKING = frozenset(("Gather", "GatherV2", "GatherNd", "Slice", "StridedSlice"))
 
 
 class OpRunner:
@@ -23,6 +24,7 @@ class OpRunner:
         self.counter = "host_ops" if op.host or binding.has_strings else "numpy_ops"
         self.host_only = op.host or calls.only_moves or calls.has_lists or binding.has_strings
         self.xla_only = op.numpy_kernel is None
+        self._picks = op.name in _PICKING
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
         self._work: dict[Any, int] = {}
@@ -53,7 +55,13 @@ class OpRunner:
         counts[self.counter] += 1
         return self.calls.on_numpy(values, state)
 
+    def picks_from_host(self, source: Any) -> bool:
+        """Whether the op takes part of a large NumPy array, all of which an XLA call would have to copy first."""
+        return self._picks and type(source) is np.ndarray and source.size >= tiers.SMALL_STEP and not tiers.always_xla
+
     def _run_on_xla(self, inputs: Sequence[Any], work: int, state: Any) -> list[Any] | None:
+        if inputs and self.picks_from_host(inputs[0]):
+            return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
         values = [*inputs, state, *[None] * len(interface.outputs)]
         key = interface.signature(values)
