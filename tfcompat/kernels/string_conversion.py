@@ -136,7 +136,7 @@ def _padded_shape(input: Tensor, fixed_length: Tensor, *, out_type: DType) -> Di
 def DecodePaddedRaw(input: Array, fixed_length: Array, *, out_type: DType, little_endian: bool = True) -> Array:
     length = int(fixed_length)
     if length <= 0 or length % out_type.size:
-        raise invalid(f"fixed_length ({length}) must be a positive multiple of the size of out_type ({out_type.size})")
+        raise invalid(f"fixed_length ({length}) must be a multiple of the size of out_type ({out_type.size}), above 0")
     data = b"".join(text[:length].ljust(length, b"\0") for text in input.flat)
     return _numbers(data, out_type, little_endian).reshape(*input.shape, length // out_type.size)
 
