@@ -297,6 +297,9 @@ class Function:
             self.get_concrete_function()
         return list(self._traces.values())
 
+    def _list_all_concrete_functions_for_serialization(self) -> list[ConcreteFunction]:
+        return self._list_all_concrete_functions()
+
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
         traces = self._list_all_concrete_functions()
         return ("\n\n" if verbose else "\n").join(concrete.pretty_printed_signature(verbose) for concrete in traces)

@@ -69,3 +69,4 @@ export(
 export("protos.messages", "FingerprintDef", to="python.saved_model.fingerprinting.fingerprint_pb2")
 export_module("saving.structure_coding", to="python.saved_model.nested_structure_coder")
 export("saving.objects.restoring", "uid", to="python.framework.ops")
+export("saving.objects.checkpoint_view", "CheckpointView", to="v2.train python.checkpoint.checkpoint_view")

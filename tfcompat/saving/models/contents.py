@@ -75,7 +75,9 @@ class Contents:
     def __init__(self, root: Any, given_signatures: Any) -> None:
         if not isinstance(root, Trackable):
             raise ValueError(f"Expected an object of type `Trackable`, such as `tf.Module`, for export. Got {root!r}.")
-        self.root, self._cache = root, {}  # type: ignore[var-annotated]
+        self.root = root
+        self._cache: dict[Any, Any] = {}  # for objects to keep what they make for this export
+        self._listed: dict[int, tuple[Any, int, dict[str, Any]]] = {}
         if given_signatures is None:
             given_signatures = signatures.default_function(self._own_children(root))
         self.signatures = signatures.canonical(given_signatures)
@@ -83,7 +85,8 @@ class Contents:
         self.traces: dict[int, list[ConcreteFunction]] = {}  # by the id of the function
         self._resource_functions: dict[int, dict[str, Any]] = {}
         # Tracing may give variables to objects that were listed already, so everything is listed twice.
-        ObjectGraph(root, self._children)
+        self.objects = ObjectGraph(root, self._children)
+        self.traces.clear()
         self.objects = ObjectGraph(root, self._children)
         self._check_dependencies()
         self._report_untraced()
@@ -98,7 +101,11 @@ class Contents:
         return self.objects
 
     def _own_children(self, obj: Any) -> dict[str, Any]:
-        return graph_view.children_of(obj, SaveType.SAVEDMODEL, cache=self._cache)
+        """Asked for again only if the object has gained dependencies: a property may give a new function each time."""
+        if id(obj) not in self._listed or self._listed[id(obj)][1] != len(obj._checkpoint_dependencies):
+            children = graph_view.children_of(obj, SaveType.SAVEDMODEL, cache=self._cache)
+            self._listed[id(obj)] = obj, len(obj._checkpoint_dependencies), children
+        return dict(self._listed[id(obj)][2])
 
     def _children(self, obj: Any) -> dict[str, Any]:
         if isinstance(obj, Function) and id(obj) not in self.traces:
@@ -180,11 +187,11 @@ class Contents:
                 "Make that inside the function."
             )
         owner = tensor.owner and tensor.owner()
-        described = getattr(owner, "name", None) or type(getattr(tensor, "array", tensor)).__name__
+        described = f"{type(owner).__name__} {owner.name}" if owner is not None else repr(tensor)
         raise UntrackedError(
             f"Tried to export the function {function_name}, which references an 'untracked' resource that is not "
             "reachable from root. Assign it to an attribute of a tracked object. "
-            f"Trackable referencing this tensor = {described}, {tensor!r}"
+            f"Trackable referencing this tensor = {described}"
         )
 
 

@@ -7,7 +7,7 @@ from tfcompat.core import dtypes, errors, nest, tensor_proto
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys
-from tfcompat.core.scopes import device_v1, init_scope, name_scope_v1
+from tfcompat.core.scopes import device_v1, init_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.formats import checkpoints, paths
 from tfcompat.ops import grouping
@@ -21,6 +21,7 @@ from tfcompat.variables.resource import UninitializedVariable
 from tfcompat.variables.variable import VariableAggregation, VariableSynchronization
 
 _LOAD_V2_LABEL = "load_v2"
+_CAPTURED = ("variable", "constant", "asset", "resource")
 _FUNCTIONS = ("function", "bare_concrete_function")
 
 
@@ -49,11 +50,29 @@ class _Loader:
                 if not executing_eagerly():
                     get_default_graph().add_to_collection(GraphKeys.TABLE_INITIALIZERS, done)
         if self._options.experimental_load_function_aliases:
-            aliases: dict[str, list[Any]] = {}
-            for name, alias in sorted(self._proto.meta_info_def.function_aliases.items()):
-                aliases.setdefault(alias, []).append(self._functions.concrete(name))
-            vars(root)["function_aliases"] = aliases
+            self._add_aliases(root)
+        # Functions keep this loader, for their captures. It must not keep them, or only a collection frees the model.
+        self._objects = {
+            number: obj for number, obj in self._objects.items() if self._nodes[number].WhichOneof("kind") in _CAPTURED
+        }
+        del self._functions
         return root
+
+    def _add_aliases(self, root: Any) -> None:
+        if hasattr(root, "function_aliases"):
+            raise ValueError(
+                "Could not load with experimental_load_function_aliases: the model has an attribute `function_aliases`."
+            )
+        traces: dict[str, list[str]] = {}
+        for name, alias in sorted(self._proto.meta_info_def.function_aliases.items()):
+            traces.setdefault(alias, []).append(name)
+        whole = {tuple(sorted(node.function.concrete_functions)): number for number, node in enumerate(self._nodes)}
+        vars(root)["function_aliases"] = {
+            alias: self._object(whole[tuple(names)])
+            if tuple(names) in whole
+            else [self._functions.concrete(name) for name in names]
+            for alias, names in traces.items()
+        }
 
     def _reachable(self) -> list[int]:
         queue, seen = [0], {0}
@@ -129,7 +148,7 @@ class _Loader:
 
     def _variable(self, proto: Any) -> Any:
         keeps_device = self._options.experimental_variable_policy is not VariablePolicy.NONE
-        with device_v1(proto.device if keeps_device else ""), name_scope_v1(""):
+        with device_v1(proto.device if keeps_device else ""):
             return UninitializedVariable(
                 name=proto.name or None,
                 shape=TensorShape(proto.shape),

@@ -41,7 +41,7 @@ class _Export:
         traces += [each for listed in self.contents.traces.values() for each in listed]
         aliased = _aliased(options.function_aliases)
         self._library.preferred = {each.graph: each.name.decode() for each in (*traces, *saver, *aliased)}
-        for each in traces:
+        for each in (*traces, *aliased):
             self._add_trace(each, {})
         for gradient, inner_tensors in self._library.gradients:
             self._add_trace(gradient, inner_tensors)

@@ -9,6 +9,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.tensor import Tensor
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.saving.model_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
+from tfcompat.saving.models.copies import on_one_copy
 from tfcompat.tracing.concrete import ConcreteFunction
 from tfcompat.tracing.function import Function
 from tfcompat.tracing.signature import FunctionType
@@ -62,7 +63,7 @@ def traced(name: str, body: Any, /, *args: Any, **kwargs: Any) -> ConcreteFuncti
 
 def _concrete(function: Any) -> ConcreteFunction | None:
     if isinstance(function, Function) and function.input_signature is not None:
-        return function.get_concrete_function()
+        return on_one_copy(function, function.get_concrete_function())
     return function if isinstance(function, ConcreteFunction) else None
 
 

@@ -26,7 +26,7 @@ class PythonState(Trackable, metaclass=abc.ABCMeta):
 
     @abc.abstractmethod
     def deserialize(self, string_value: Any) -> None:
-        """Takes back what `serialize` gave."""
+        """Takes back what `serialize` gave, as bytes."""
 
 
 class Piece(NamedTuple):
@@ -95,16 +95,16 @@ def holdings(obj: Any, key_of: Callable[[str], str]) -> list[Holding]:
     if isinstance(obj, PythonState):
         key = key_of(PYTHON_STATE)
         piece = Piece(key, "", dtypes.string, lambda: convert(obj.serialize(), dtypes.string))
-        return [Holding(obj, {PYTHON_STATE: key}, [piece], lambda values: obj.deserialize(values[0].numpy().decode()))]
+        return [Holding(obj, {PYTHON_STATE: key}, [piece], lambda values: obj.deserialize(values[0].numpy()))]
     if not _serializes(obj):
         factories = obj._gather_saveables_for_checkpoint()
         return [_of_factory(obj, name, key_of(name), factory) for name, factory in factories.items()]
     if is_plain_variable(obj):
-        return [_of_variable(obj, key_of(VARIABLE_VALUE_KEY))]
+        return [of_variable(obj, key_of(VARIABLE_VALUE_KEY))]
     return [_of_tensors(obj, key_of)]
 
 
-def _of_variable(variable: Any, key: str) -> Holding:
+def of_variable(variable: Any, key: str) -> Holding:
     def read() -> Any:
         """None, so that nothing is saved, for an eager variable that has no value."""
         try:
@@ -163,7 +163,7 @@ def _of_tensors(obj: Any, key_of: Callable[[str], str]) -> Holding:
 def _of_factory(obj: Any, name: str, key: str, factory: Any) -> Holding:
     made = factory(name=key) if callable(factory) and not is_variable(factory) else factory
     if is_plain_variable(made):
-        return _of_variable(made, key)._replace(attributes={name: key})
+        return of_variable(made, key)._replace(attributes={name: key})
     parts = made if isinstance(made, list | tuple) and all(map(saveables.is_saveable, made)) else None
     return of_saveables(obj, {name: key}, list(parts or saveables.saveable_objects_for_op(made, key)))
 

@@ -124,7 +124,7 @@ class Restore:
         skip_slots: bool = False,
     ) -> None:
         self.reader, self.view, self._make_ops, self._holdings_of = reader, view, make_ops, holdings_of
-        self.restore_uid = uid()
+        self.restore_uid, self.skips_slots = uid(), skip_slots
         self.object_graph_proto = read_object_graph(reader)
         self.nodes = self.object_graph_proto.nodes
         self.report = Report(self.nodes)

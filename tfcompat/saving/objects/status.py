@@ -1,5 +1,6 @@
 """What `restore` returns: assertions about how much matched, and in a graph the ops to run."""
 
+import re
 from typing import Any, Self
 
 from tfcompat.core.context import executing_eagerly, get_default_session
@@ -10,6 +11,8 @@ from tfcompat.saving.objects import graph_view, holdings, restoring
 from tfcompat.saving.objects.graph_view import ObjectGraphView
 from tfcompat.saving.objects.holdings import Holding
 from tfcompat.saving.saver import Saver
+
+_COUNTER = re.compile(r"(.*/)?save_counter(_\d+)?")  # a Saver's checkpoint need not hold it
 
 
 def get_session(session: Any = None) -> Any:
@@ -63,7 +66,8 @@ class CheckpointLoadStatus(_Status):
 
     def _unmatched(self) -> list[Any]:
         bound = set(map(id, self._checkpoint.bound_objects()))
-        return [each for each in self._view.graph().objects if id(each) not in bound and holdings.has_values(each)]
+        objects = self._view.descendants() if self._checkpoint.skips_slots else self._view.graph().objects
+        return [each for each in objects if id(each) not in bound and holdings.has_values(each)]
 
     def assert_existing_objects_matched(self) -> Self:
         """Raises AssertionError if an object that exists now got no value."""
@@ -115,7 +119,6 @@ class NameRestore:
     def __init__(self, reader: Reader) -> None:
         self.reader, self.restore_uid = reader, restoring.uid()
         self.missing: list[str] = []
-        self.optional = {"save_counter"}
         self.pending: list[Holding] | None = None
 
     def eager_restore(self, obj: Any) -> None:
@@ -123,9 +126,8 @@ class NameRestore:
         for name, parts in named_saveables(obj).items():
             if all(spec.name in self.reader.entries for part in parts for spec in part.specs):
                 is_whole = holdings.is_plain_variable(obj) and not obj._save_slice_info
-                found += holdings.holdings(obj, lambda _, key=name: key) if is_whole else []  # type: ignore[misc]
-                found += [] if is_whole else [holdings.of_saveables(obj, {}, parts)]
-            elif name not in self.optional:
+                found.append(holdings.of_variable(obj, name) if is_whole else holdings.of_saveables(obj, {}, parts))
+            elif not _COUNTER.fullmatch(name):
                 self.missing.append(name)
         if self.pending is None:
             self.assign(found)
@@ -165,7 +167,7 @@ class NameBasedSaverStatus(_Status):
 
     def _wanted(self) -> list[Any]:
         objects = [each for each in self._view.graph().objects if holdings.has_values(each)]
-        return [each for each in objects if holdings.full_name(each).split("_counter")[0] != "save"]
+        return [each for each in objects if not _COUNTER.fullmatch(holdings.full_name(each))]
 
     def assert_consumed(self) -> Self:
         if self._checkpoint.missing:
