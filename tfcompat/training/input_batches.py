@@ -6,7 +6,7 @@ from typing import Any
 from tfcompat.core import dtypes
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import op_scope
-from tfcompat.core.shape_rules import merge_dims, with_rank_at_least
+from tfcompat.core.shape_rules import common_dims, merge_dims, with_rank_at_least
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.core.static_values import known_value
@@ -35,10 +35,10 @@ def _condition(keep_input: Any, enqueue_many: bool) -> Any:
 class _Sources:
     """Lists or dictionaries of tensors with one structure, as a queue holds them: sparse ones are serialized."""
 
-    def __init__(self, sources: Any, keep_input: Any, enqueue_many: bool, shapes: Any) -> None:
+    def __init__(self, sources: Any, keep_input: Any, enqueue_many: bool, shapes: Any, padded: bool = False) -> None:
         if not sources or not all(map(len, sources)):
             raise ValueError("Expected at least one tensor in batch().")
-        self._first, self._many = sources[0], enqueue_many
+        self._first, self._many, self._padded = sources[0], enqueue_many, padded
         for other in sources:
             if isinstance(self._first, dict) and set(other) != set(self._first):
                 raise ValueError("All dictionaries in tensors_list must have the same keys")
@@ -62,7 +62,7 @@ class _Sources:
                 raise ValueError(f"Cannot infer Tensor's rank: {tensor}")
         skipped = int(self._many)
         each = (with_rank_at_least(tensor.dims, skipped)[skipped:] for tensor in column)
-        return TensorShape(functools.reduce(merge_dims, each))
+        return TensorShape(functools.reduce(common_dims if self._padded else merge_dims, each))
 
     def _enqueue(self, queue: queues.QueueBase, row: list[Any]) -> Any:
         if self._keep.dims:
@@ -90,7 +90,7 @@ def _in_order(
     enqueue_many, shapes, dynamic_pad, allow_smaller, shared_name = options
     require_graph()
     with op_scope(name, "", [each for source in sources for each in _listed(source)]) as scope:
-        examples = _Sources(sources, keep_input, enqueue_many, shapes)
+        examples = _Sources(sources, keep_input, enqueue_many, shapes, dynamic_pad)
         kind = queues.PaddingFIFOQueue if dynamic_pad else queues.FIFOQueue
         queue = kind(capacity, examples.types, examples.shapes, shared_name=shared_name)
         examples.feed(queue, threads)

@@ -74,8 +74,6 @@ class KeyValueTensorInitializer(TableInitializerBase):
 
     def initialize(self, table: Any) -> Any:
         check_table_dtypes(table, self._keys.dtype, self._values.dtype)
-        if self._keys.dims == ():
-            raise ValueError("Shape must be at least rank 1 but is rank 0: the keys of a table are a vector.")
         with op_scope(self._name):
             return registered(raw.LookupTableImportV2(table.resource_handle, self._keys, self._values))
 

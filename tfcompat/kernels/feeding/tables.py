@@ -12,7 +12,7 @@ from tfcompat.core.cell import Cell, ResourceStore
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import bracketed, scalar_shape, unknown_shape, with_rank
+from tfcompat.core.shape_rules import bracketed, scalar_shape, unknown_shape, with_rank, with_rank_at_least
 from tfcompat.core.signature import attr_text
 from tfcompat.core.tensor import Tensor
 from tfcompat.formats import paths
@@ -104,7 +104,12 @@ def LookupTableInsertV2(table: Table, keys: Array, values: Array, *, Tin: DType,
         table.insert(keys, values)
 
 
-@op(inputs="table_handle: resource, keys: Tin, values: Tout", **_USER)
+def _rows_of(table: Tensor, keys: Tensor, values: Tensor) -> None:
+    for tensor in (keys, values):
+        with_rank_at_least(tensor.dims, 1)
+
+
+@op(inputs="table_handle: resource, keys: Tin, values: Tout", shape=_rows_of, **_USER)
 def LookupTableImportV2(table: Table, keys: Array, values: Array, *, Tin: DType, Tout: DType) -> None:
     table.check_types(Tin, Tout)
     with table.lock:
