@@ -8,6 +8,7 @@ import pytest
 import tfcompat as tf
 
 ROWS = np.array([[1.0, -2.0], [0.5, 3.0], [0.0, 0.0]], np.float32)
+WEIGHTS = np.array([[0.1, 0.2], [0.3, -0.4]], np.float32)
 
 
 def test_a_function_works_under_jit_and_vmap_and_at_other_shapes():
@@ -110,3 +111,58 @@ def test_from_jax_in_a_session_with_an_unknown_batch(tf1):
         value, (gradient,) = session.run([sums, tf1.gradients(sums, x)], {x: ROWS})
     np.testing.assert_array_equal(value, ROWS.cumsum(0))
     np.testing.assert_array_equal(gradient[:, 0], [3, 2, 1])
+
+
+def assert_transforms_work(call, params):
+    """`call(params, rows)` is `tanh(rows @ weights)`, with WEIGHTS as the only parameter."""
+    assert list(params) == ["weights"]
+    expected = np.tanh(ROWS @ WEIGHTS)
+    np.testing.assert_allclose(jax.jit(call)(params, ROWS), expected, rtol=1e-5)
+    np.testing.assert_allclose(jax.vmap(call, (None, 0))(params, ROWS[:, None])[:, 0], expected, rtol=1e-5)
+    per_row = jax.jit(jax.vmap(jax.grad(lambda params, row: call(params, row[None]).sum()), (None, 0)))(params, ROWS)
+    np.testing.assert_allclose(per_row["weights"], ROWS[:, :, None] * (1 - expected**2)[:, None], rtol=1e-4)
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_a_sessions_fetches_and_its_saved_model_under_every_transform(tf1, tmp_path, use_resource):
+    x = tf1.placeholder(tf.float32, [None, 2])
+    y = tf1.tanh(x @ tf1.Variable(WEIGHTS, name="weights", use_resource=use_resource))
+    with tf1.Session() as session:
+        session.run(tf1.global_variables_initializer())
+        tf1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": y})
+        assert_transforms_work(*tf.to_jax(session, y, x))
+    tf1.enable_v2_behavior()
+    model = tf.saved_model.load(str(tmp_path / "model"))
+    apply, params = tf.to_jax(model.signatures["serving_default"])
+    assert_transforms_work(lambda params, rows: apply(params, x=rows)["y"], params)
+
+
+def test_a_loaded_model_under_every_transform(tmp_path):
+    module = tf.Module()
+    module.weights = tf.Variable(WEIGHTS, name="weights")
+    module.__call__ = tf.function(lambda x: tf.tanh(x @ module.weights), input_signature=[tf.TensorSpec([None, 2])])
+    tf.saved_model.save(module, str(tmp_path), module.__call__)
+    model = tf.saved_model.load(str(tmp_path))
+    apply, params = tf.to_jax(model.signatures["serving_default"])
+    assert_transforms_work(lambda params, rows: apply(params, x=rows)["output_0"], params)
+    assert_transforms_work(*tf.to_jax(model, ROWS))
+
+
+def test_arrays_cross_without_a_copy():
+    array = jnp.arange(1024.0)
+    tensor = tf.convert_to_tensor(array)
+    again = tf.experimental.dlpack.from_dlpack(tf.experimental.dlpack.to_dlpack(tensor))
+    for back in (jnp.from_dlpack(tensor), jnp.from_dlpack(tf.constant(array)), jnp.from_dlpack(again)):
+        assert back.unsafe_buffer_pointer() == array.unsafe_buffer_pointer()
+    small = tf.constant([1, 2])
+    assert np.shares_memory(np.from_dlpack(small), np.asarray(small))
+    assert jnp.from_dlpack(small).tolist() == jnp.asarray(small).tolist() == [1, 2]
+
+
+def test_training_a_variable_leaves_the_array_that_it_came_from():
+    array = jnp.ones(2**17)
+    variable = tf.Variable(array)
+    step = tf.function(lambda: variable.assign_add(variable, read_value=False))
+    for _ in range(4):
+        step()
+    assert (array[0], variable[0].numpy()) == (1, 16)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -76,7 +77,18 @@ def _of_function(source: Any, args: Any, kwargs: Any) -> tuple[PureGraph, set[in
         return pure(concrete), arrays, lambda results: concrete.function_type.output.from_tensors(iter(results))
 
     first = _concrete_for(source, args, kwargs)
-    return pure(first), {id(variable.handle.array) for variable in first.trainable_variables}, dispatch
+    trainable = {id(variable.handle.array) for variable in first.trainable_variables}
+    # A TensorFlow 1 model's reference variables live in its graph, and are not captured.
+    listed = first.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+    references = [variable for variable in listed if variable.dtype.is_ref]
+    return pure(first), trainable | _cells_of(references, pure(first)), dispatch
+
+
+def _cells_of(variables: Sequence[Any], graph: PureGraph) -> set[int]:
+    names = {
+        name for variable in variables for name in (variable.op.name, variable.op.attrs.get("shared_name")) if name
+    }
+    return {id(cell) for cell in graph.cells if cell.name in names}
 
 
 def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGraph, set[int], Dispatch]:
@@ -87,7 +99,6 @@ def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGr
     store = ResourceStore()  # with the Session's variables, which closing it would take away
     store._named.update(session._store._named)
     pure = PureGraph(fed, [], [each for each in flat if not isinstance(each, Operation)], nodes, store)
-    names = {variable.op.name for variable in graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)}
 
     def arranged(results: list[Any]) -> Any:
         remaining = iter(results)
@@ -102,13 +113,13 @@ def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGr
             arranged,
         )
 
-    return pure, {id(cell) for cell in pure.cells if cell.name in names}, dispatch
+    return pure, _cells_of(graph.get_collection(GraphKeys.TRAINABLE_VARIABLES), pure), dispatch
 
 
 def _unique_names(cells: Sequence[Cell]) -> dict[int, str]:
     taken: dict[str, int] = {}
     for cell in cells:
-        name = cell.name or "random_state"
+        name = re.sub(r"_load_\d+$", "", cell.name) or "random_state"  # loading a model adds that suffix
         candidates = itertools.chain([name], (f"{name}_{count}" for count in itertools.count(1)))
         taken[next(each for each in candidates if each not in taken)] = id(cell)
     return {key: name for name, key in taken.items()}
