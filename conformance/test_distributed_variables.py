@@ -1,5 +1,6 @@
 """Variables, reductions and optimizers under a MirroredStrategy with two CPU replicas."""
 
+import functools
 import os
 
 import numpy as np
@@ -12,6 +13,12 @@ AGGREGATION, ON_READ = tf.VariableAggregation, tf.VariableSynchronization.ON_REA
 MODES = [("eager", lambda f: f), ("function", tf.function)]
 
 
+@functools.cache
+def shared_strategy():
+    """TensorFlow mixes up the collectives of two strategies on the same devices."""
+    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+
+
 def replica_number():
     return tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, tf.float32) + 1
 
@@ -20,7 +27,7 @@ class DistributedVariableTest(harness.Suite):
     def setUp(self):
         super().setUp()
         self.enter_context(backend.two_cpus())
-        self.strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        self.strategy = shared_strategy()
 
     def variable(self, value, **options):
         with self.strategy.scope():
@@ -90,9 +97,8 @@ class DistributedVariableTest(harness.Suite):
         total = self.variable(0.0, synchronization=ON_READ, aggregation=AGGREGATION.SUM)
         with self.assertRaisesRegex(ValueError, "cross-replica context"):
             total.assign_add(1.0)
-        count = self.variable(0, aggregation=AGGREGATION.MEAN)
-        with self.assertRaisesRegex(ValueError, "Cannot update non-float variables"):
-            self.strategy.run(count.assign, (self.each(1, 2),))
+        with self.assertRaisesRegex(ValueError, "non-floating dtype"):
+            self.variable(0, aggregation=AGGREGATION.MEAN)
 
     def test_checkpoints_hold_one_value(self):
         mirrored = self.variable([1.0, 2.0])
@@ -129,7 +135,8 @@ class DistributedVariableTest(harness.Suite):
         model.grow = tf.function(lambda x: model.scale.assign_add(x) + model.total, [tf.TensorSpec([])])
         folder = os.path.join(self.get_temp_dir(), "saved")
         tf.saved_model.save(model, folder)
-        self.assertEqual(tf.saved_model.load(folder).grow(1.0).numpy(), 9)
+        loaded = tf.saved_model.load(folder)
+        self.assertEqual(loaded.grow(1.0).numpy(), 9)
         self.assertEqual(model.grow(1.0).numpy(), 9)
         self.assertCopies(model.scale, [3, 3])
 
@@ -172,7 +179,11 @@ class DistributedVariableTest(harness.Suite):
         average = tf.train.ExponentialMovingAverage(0.5)
         self.strategy.run(lambda: average.apply([v]))
         v.assign(8.0)
-        self.on_replicas(tf.function, lambda: average.apply([v]))
+
+        def update():
+            average.apply([v])
+
+        self.on_replicas(tf.function, update)
         self.assertCopies(average.average(v), [6, 6])
 
     def test_a_generator_gives_each_replica_its_own_stream(self):

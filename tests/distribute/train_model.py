@@ -8,7 +8,7 @@ import numpy as np
 
 import tfcompat as tf
 
-BATCH, STEPS = 8, 12
+BATCH, STEPS = 8, 16
 
 
 def make_strategy(kind):

@@ -20,6 +20,7 @@ class _Place(threading.local):
     replica: Any = None  # a ReplicaContext, inside `run`
     updating: int | None = None  # which copy `extended.update` is at
     merging = False  # inside the default strategy's `merge_call`
+    first_copies = False
 
 
 here = _Place()
@@ -35,6 +36,16 @@ def standing(strategy: Any, replica: Any = None, updating: int | None = None) ->
         yield
     finally:
         here.strategy, here.replica, here.updating, here.merging = before
+
+
+@contextlib.contextmanager
+def first_copies_only() -> Iterator[None]:
+    """Makes each distributed variable act as its first copy, for a SavedModel, which holds only one."""
+    before, here.first_copies = here.first_copies, True
+    try:
+        yield
+    finally:
+        here.first_copies = before
 
 
 @functools.cache
@@ -104,8 +115,8 @@ def canonicalize(d: Any, default: str | None = None) -> str:
     return spec.to_string()
 
 
-def current_device() -> str:
-    """What the open `tf.device` blocks say, including those around the function that is being traced."""
+def current_device(of_caller: bool = True) -> str:
+    """What the open `tf.device` blocks say, with or without those around the eager call that is being traced."""
     if executing_eagerly():
         return state.device
     graph: Any = get_default_graph()
@@ -113,7 +124,7 @@ def current_device() -> str:
     while graph.building_function and not graph.made_eagerly:
         graph = graph.outer_graph
         entries[:0] = graph.scopes.devices
-    spec = DeviceSpecV2.from_string(state.device if graph.building_function else "")
+    spec = DeviceSpecV2.from_string(state.device if graph.building_function and of_caller else "")
     for entry in entries:
         if not callable(entry):
             spec = DeviceSpecV2() if entry is None else spec.make_merged_spec(entry)
@@ -126,8 +137,8 @@ def resolve(d: Any) -> str:
 
 def _trace_context() -> Hashable:
     """A function captures its own replica's copy of a variable, so each replica needs its own trace."""
-    if here.strategy is None:
-        return None
+    if here.strategy is None or here.first_copies:
+        return here.first_copies or None
     return weakref.ref(here.strategy), here.replica is None, local_index()
 
 

@@ -3,37 +3,40 @@
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat.distribute.context import canonicalize, current_device
+from tfcompat.distribute.context import canonicalize, current_device, has_strategy
 from tfcompat.distribute.variables import VariableWithCopies
 from tfcompat.tracing.function import trace_contexts
 
 _serial_numbers = itertools.count()
+_alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def _device_of_trace() -> str | None:
-    return current_device() or None
+    return (current_device() or None) if _alive else None
+
+
+trace_contexts.append(_device_of_trace)
 
 
 class DistributedVariable(VariableWithCopies):
     """Reads and writes go to the copy on the current device, or else to the first. Nothing keeps them equal.
 
-    A packed handle spares TensorFlow one function argument for each copy. Here a trace only ever captures
-    the copy of its own device, so `enable_packed_handle` changes nothing.
+    With `enable_packed_handle`, the device that a `tf.function` is called on counts too.
     """
 
     def __init__(self, variables: Sequence[Any], *, enable_packed_handle: bool = False) -> None:
         super().__init__(variables)
-        self._variables = list(variables)
+        self._variables, self._is_packed = list(variables), enable_packed_handle
         self._by_device = {canonicalize(each.device): each for each in variables}
         self._unique_id = f"{self._shared_name}_distributed_{next(_serial_numbers)}"
-        if _device_of_trace not in trace_contexts:
-            trace_contexts.append(_device_of_trace)
+        _alive[id(self)] = self
 
     def _copy(self) -> Any:
-        device = current_device()
+        device = current_device(of_caller=self._is_packed or has_strategy())
         return self._by_device.get(device and canonicalize(device), self._values[0])
 
     def to_proto(self, export_scope: str | None = None) -> Any:

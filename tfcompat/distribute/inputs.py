@@ -6,13 +6,13 @@ import dataclasses
 import enum
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from tfcompat.core import context, dtypes, errors, nest, raw
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.conversion import convert
-from tfcompat.core.scopes import control_dependencies
-from tfcompat.core.tensor import EagerTensor
+from tfcompat.core.scopes import control_dependencies, device_v1
+from tfcompat.core.tensor import Tensor
 from tfcompat.core.type_spec import TypeSpec, type_spec_from_value
 from tfcompat.data import iterators
 from tfcompat.data.dataset import DatasetV2
@@ -55,6 +55,13 @@ class InputContext:
         return global_batch_size // self.num_replicas_in_sync
 
 
+def _on_device(element: Any, place: str | None) -> Any:
+    if place is None:
+        return element
+    with device_v1(place):
+        return nest.map_structure(lambda part: raw.Identity(part) if isinstance(part, Tensor) else part, element)
+
+
 @dataclasses.dataclass(frozen=True)
 class _Feed:
     """How the elements of an ordinary dataset become a step's. With `is_split` one element holds every part."""
@@ -75,11 +82,7 @@ class _Feed:
         return elements[0] if self.is_split else elements  # type: ignore[no-any-return]
 
     def step(self, elements: Sequence[Any]) -> Any:
-        parts = self.parts(elements)
-        for part, place in zip(parts, self.places):
-            for tensor in nest.flatten(part):
-                if type(tensor) is EagerTensor and place:
-                    tensor.device = place
+        parts = [_on_device(part, place) for part, place in zip(self.parts(elements), self.places)]
         return parts[0] if len(parts) * self.workers == 1 else values.regroup(parts, always_wrap=True)
 
     def step_spec(self, spec: Any) -> Any:
@@ -142,8 +145,13 @@ class DistributedOptional(_Wrapper):
         return self._feed.step([first.get_value() if self._feed.workers == 1 else filled(first), *map(filled, others)])
 
 
-class DistributedIterator(_Wrapper):
-    def __iter__(self) -> DistributedIterator:
+class _Steps:
+    """Takes steps from the one ordinary iterator in `_inner`."""
+
+    _feed: _Feed
+    _inner: tuple[Any, ...]
+
+    def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
@@ -171,7 +179,11 @@ class DistributedIterator(_Wrapper):
         return self._feed.step([self._inner[0].get_next()] * self._feed.elements_per_step)
 
 
-class DistributedIteratorV1(DistributedIterator):
+class DistributedIterator(_Steps, _Wrapper):
+    """What `iter` gives for a distributed dataset."""
+
+
+class DistributedIteratorV1(_Steps):
     """TensorFlow 1's iterator, which starts again when it is initialised."""
 
     def __init__(self, dataset: DistributedDataset) -> None:
@@ -191,6 +203,10 @@ class DistributedIteratorV1(DistributedIterator):
         return self._initializer
 
     initializer = property(initialize)
+
+    @property
+    def element_spec(self) -> Any:
+        return self._feed.step_spec(self._inner[0].element_spec)
 
 
 class _Called:

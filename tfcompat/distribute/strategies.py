@@ -33,7 +33,7 @@ def _existing(names: Sequence[Any]) -> list[str]:
 
 
 def _all_gpus_or_cpu() -> list[str]:
-    return [canonicalize(device) for device in local.list_logical_devices("GPU") or ["/device:CPU:0"]]
+    return [canonicalize(device) for device in local.list_logical_devices("GPU")] or [canonicalize("CPU:0")]
 
 
 class DefaultStrategy(Strategy):

@@ -14,7 +14,7 @@ from tfcompat.core.graph_collections import GraphKeys, get_collection_ref
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.scopes import device_v1, init_scope
 from tfcompat.distribute import reductions
-from tfcompat.distribute.context import here, local_index, standing
+from tfcompat.distribute.context import first_copies_only, here, local_index, standing
 from tfcompat.distribute.reductions import ReduceOp
 from tfcompat.distribute.values import DistributedValues, PerReplica
 from tfcompat.ops import grouping
@@ -71,6 +71,10 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
     """What `tf.Variable` makes in the scope of a strategy that has replicas."""
 
     def __init__(self, strategy: Any, values: Sequence[Any], aggregation: Any, var_policy: Any = None) -> None:
+        if aggregation is VariableAggregation.MEAN and not values[0].dtype.is_floating:
+            raise ValueError(
+                "A distributed tf.Variable with aggregation=MEAN and a non-floating dtype is not supported."
+            )
         VariableWithCopies.__init__(self, values)
         self._distribute_strategy, self._aggregation = strategy, aggregation
         for each in values:
@@ -83,7 +87,12 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
     def _is_mirrored(self) -> bool:
         return isinstance(self, MirroredVariable)
 
+    def _as_one_copy(self) -> contextlib.AbstractContextManager[None]:
+        return first_copies_only()
+
     def _index(self) -> int | None:
+        if here.first_copies:
+            return 0
         if here.strategy not in (None, self._distribute_strategy):
             raise RuntimeError(
                 f"Mixing different tf.distribute.Strategy objects: the variable {self.name} was made under "
@@ -104,7 +113,9 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
 
     def _dense_write(self, kind: str, value: Any, name: str | None, read_value: bool) -> Any:
         def write(variable: Any, value: Any) -> Any:
-            return getattr(variable, kind)(value, name=name, read_value=read_value)
+            return getattr(variable, kind)(
+                value, name=name if variable is self._primary else None, read_value=read_value
+            )
 
         return self._write(kind, write, convert(value, self._dtype), read_value)
 
@@ -163,13 +174,6 @@ class MirroredVariable(DistributedVariable):
             )
 
         def merge(strategy: Any, values: Any) -> Any:
-            if aggregation is VariableAggregation.MEAN and not self._dtype.is_floating:
-                if isinstance(values, PerReplica):
-                    raise ValueError(
-                        "Cannot update non-float variables with tf.VariableAggregation.MEAN aggregation in replica "
-                        "context. Change the variable's dtype, or update it in cross-replica context."
-                    )
-                return self._write_all(write, values, read_value)
             return self._write_all(write, aggregated(strategy, values, aggregation), read_value)
 
         return here.replica.merge_call(merge, (value,))

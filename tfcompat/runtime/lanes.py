@@ -36,10 +36,14 @@ def _operation(step: Step) -> Hashable:
     return binding.op.name, attrs, types, binding.layout, step.derefs, step.must_fold
 
 
+def _constant(value: Any) -> Any:
+    is_numeric = type(value) is np.ndarray and value.dtype != object
+    return (value.shape, value.dtype.name, value.tobytes()) if is_numeric else type(value)
+
+
 def _outline(routine: Routine) -> Hashable:
-    constants = [(v.shape, v.dtype.name, v.tobytes()) if type(v) is np.ndarray else type(v) for v in routine.initial]
     steps = [(_operation(step), operands(step), step.outputs) for step in routine.steps]
-    return tuple(constants), tuple(steps), tuple(routine.inputs), tuple(routine.outputs)
+    return tuple(map(_constant, routine.initial)), tuple(steps), tuple(routine.inputs), tuple(routine.outputs)
 
 
 def matched(steps: Sequence[Step], lane_of: dict[Step, int], count: int) -> list[Unit]:

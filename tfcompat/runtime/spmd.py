@@ -175,8 +175,8 @@ class _LaneTrace:
 
     def _own_of(self, column: Column) -> Any:
         parts = [self._array((slot,) * len(column)) for slot in column]
-        if all(part is parts[0] for part in parts):
-            return parts[0]
+        if all(part is parts[0] for part in parts) or getattr(parts[0], "dtype", None) == np.object_:
+            return parts[0]  # inside a program, text is only ever an assertion's message
         if not all(isinstance(part, np.ndarray | jax.Array) and part.shape == parts[0].shape for part in parts):
             raise NotCompilable("the replicas' shapes differ")
         if all(type(part) is np.ndarray for part in parts) and len({part.tobytes() for part in parts}) == 1:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -89,6 +92,13 @@ class WorkerGroup:
         shape = (len(self.addresses) * len(vector),)
         return jax.make_array_from_single_device_arrays(shape, self._sharding, [jax.device_put(vector, self._device)])
 
+    def leave_if_broken(self) -> None:
+        """At exit JAX waits minutes for a worker that is gone, and then aborts."""
+        if self.failure is not None:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(1)
+
     def _fail(self, kind: Any, cause: str) -> None:
         advice = f"This is worker {self.index} of {self.addresses}. Restart them all, and restore the last checkpoint."
         self.failure = kind(None, None, f"{cause}. {advice}")
@@ -123,3 +133,4 @@ def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
             f"{jax.process_index()} of {jax.process_count()}."
         )
     collectives.group = WorkerGroup(addresses, index, timeout or COLLECTIVE_SECONDS)
+    atexit.register(collectives.group.leave_if_broken)

@@ -111,3 +111,4 @@ export(
     central_storage_strategy_with_gpu_and_cpu""",
     to=f"{_P}.strategy_combinations",
 )
+export("training.optimizers.base", "get_filtered_grad_fn", to="python.training.optimizer")

@@ -244,3 +244,8 @@ class Optimizer(OptimizerState):
 
     def _call_if_callable(self, param: Any) -> Any:
         return param() if callable(param) else param
+
+
+def get_filtered_grad_fn(grad_fn: Any) -> Any:
+    """`grad_fn` without the pairs whose gradient is None."""
+    return lambda *args, **kwargs: [(grad, var) for grad, var in grad_fn(*args, **kwargs) if grad is not None]
