@@ -10,6 +10,7 @@ from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.core.static_values import constant_value
 from tfcompat.protos import messages
 from tfcompat.saving import model_constants as names
+from tfcompat.saving import structure_coding
 
 _SPARSE_FIELDS = {
     "indices": "indices_tensor_name",
@@ -27,8 +28,6 @@ def build_tensor_info(tensor: Any) -> Any:
 def tensor_info(tensor: Any) -> Any:
     """Like `build_tensor_info`, in either mode."""
     if isinstance(tensor, CompositeTensor) and not isinstance(tensor, SparseTensor) and not hasattr(tensor, "handle"):
-        from tfcompat.saving import structure_coding
-
         components = [tensor_info(each) for each in nest.flatten(tensor, expand_composites=True)]
         spec = structure_coding.encode_structure(tensor._type_spec).type_spec_value
         return messages.TensorInfo(composite_tensor={"type_spec": spec, "components": components})
@@ -60,8 +59,6 @@ def get_tensor_from_tensor_info(tensor_info: Any, graph: Any = None, import_scop
         return SparseTensor(*(find(getattr(tensor_info.coo_sparse, field)) for field in _SPARSE_FIELDS.values()))
     if encoding is None:
         raise ValueError("Invalid TensorInfo.encoding: it has no name, coo_sparse or composite_tensor.")
-    from tfcompat.saving import structure_coding
-
     spec = structure_coding.decode_proto(
         messages.StructuredValue(type_spec_value=tensor_info.composite_tensor.type_spec)
     )

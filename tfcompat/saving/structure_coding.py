@@ -56,7 +56,7 @@ def encode_structure(nested_structure: Any) -> Any:
         if codec.can_encode(value):
             return codec.do_encode(value, encode_structure)
     for kind, field in _PLAIN_FIELDS:
-        if isinstance(value, kind) and (kind is not int or -(2**63) <= value < 2**63):
+        if isinstance(value, kind) and (not isinstance(value, int) or -(2**63) <= value < 2**63):
             return stored(**{field: value})
     if value is None:
         return stored(none_value={})

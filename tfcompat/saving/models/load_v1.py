@@ -84,7 +84,7 @@ def _lift_variables(graph: FunctionGraph, is_early: bool) -> list[Any]:
 
 
 def _flat_inputs(inputs: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in sorted(inputs.items()):
         if isinstance(value, SparseTensor):
             flat |= {f"{name}_{part}": getattr(value, part) for part in ("indices", "values", "dense_shape")}
@@ -131,7 +131,7 @@ def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
         meta_graph.import_into(proto, clear_devices=True)
         init_op = model_loader.get_init_op(proto) or grouping.group(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
     is_early = bool(re.match(r"0\.|1\.[0-8]\.", proto.meta_info_def.tensorflow_version))
-    root = AutoTrackable()
+    root: Any = AutoTrackable()
     root.variables = _lift_variables(graph, is_early)
     whole = WrappedFunction(graph, VariableHolder())
     assets = model_loader.asset_file_defs(proto)

@@ -29,6 +29,8 @@ def weak(obj: Any) -> Callable[[], Any]:
 
 
 def children_of(obj: Any, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    if not isinstance(obj, Trackable):
+        return {}  # a function
     obj._maybe_initialize_trackable()
     return {name: wrap_or_unwrap(child) for name, child in obj._trackable_children(save_type, **kwargs).items()}
 

@@ -156,7 +156,8 @@ class Restore:
         if self._pending is not None:
             yield
             return
-        self._pending = pending = []
+        pending: list[Holding] = []
+        self._pending = pending
         is_first = not self._bound
         try:
             with init_scope(), contextlib.ExitStack() as self._undo:
