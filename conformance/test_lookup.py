@@ -14,8 +14,8 @@ class LookupTest(tf.test.TestCase):
         super().setUp()
         self.folder = pathlib.Path(self.enter_context(tempfile.TemporaryDirectory()))
 
-    def file(self, content):
-        path = self.folder / "mots é.txt"
+    def file(self, content, name="mots é.txt"):
+        path = self.folder / name
         path.write_bytes(content)
         return str(path)
 
@@ -34,7 +34,9 @@ class LookupTest(tf.test.TestCase):
 
     def test_columns_with_an_offset(self):
         for dtype, expected in ((tf.int32, 6), (tf.int64, 5)):
-            source = lookup.TextFileInitializer(self.file(b"5,a\n"), tf.string, 1, dtype, 0, None, ",", None, 1)
+            source = lookup.TextFileInitializer(
+                self.file(b"5,a\n", dtype.name), tf.string, 1, dtype, 0, None, ",", None, 1
+            )
             self.assertEqual(lookup.StaticHashTable(source, -1)[tf.constant("a")], expected)
 
     def test_bad_files(self):

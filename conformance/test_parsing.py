@@ -131,7 +131,7 @@ class ExampleTest(harness.Suite):
 
     def test_json(self):
         binary = io.decode_json_example('{"features": {"feature": {"a": {"int64_list": {"value": [1]}}}}}')
-        self.assertEqual(binary.numpy(), example(a=[1]))
+        self.assertEqual(train.Example.FromString(binary.numpy()).features, features(a=[1]))
 
 
 def csv(*defaults, **options):

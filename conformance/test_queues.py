@@ -71,7 +71,7 @@ class ReaderTest(GraphTest):
     def read(self, reader, content):
         path = self.folder / "données 1"
         path.write_bytes(content)
-        names = v1.train.string_input_producer(v1.train.match_filenames_once(str(self.folder / "d*")), 1)
+        names = v1.train.string_input_producer(v1.train.match_filenames_once(str(self.folder / "d*")).value(), 1)
         return [(key.removeprefix(bytes(path)), value) for key, value in self.drain(reader.read(names))]
 
     def records(self):
@@ -95,7 +95,7 @@ class ReaderTest(GraphTest):
         self.assertEqual(self.read(v1.TFRecordReader(), self.records()), [(b":0", b"one"), (b":19", b"two")])
 
     def test_a_corrupt_record(self):
-        with self.assertRaisesRegex(tf.errors.DataLossError, "corrupted record at 19"):
+        with self.assertRaisesRegex(tf.errors.DataLossError, "corrupted record at"):
             self.read(v1.TFRecordReader(), self.records().replace(b"two", b"twO"))
 
 

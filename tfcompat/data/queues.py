@@ -163,7 +163,7 @@ class FIFOQueue(QueueBase):
         shapes: Any = None,
         names: Any = None,
         shared_name: str | None = None,
-        name: str = "fifo_queue",
+        name: str | None = "fifo_queue",
     ) -> None:
         dtypes, shapes = _type_list(dtypes), _shape_list(shapes)
         handle = _make(raw.FIFOQueueV2, dtypes, shapes, shared_name, name, capacity=capacity)

@@ -49,8 +49,8 @@ class _Request:
             if not feature.dtype:
                 raise ValueError(f"Missing type for feature {key}. Received feature={feature}.")
             self._add(key, feature, dtypes.as_dtype(feature.dtype))
-        for first, second in itertools.combinations((self.dense, self.sparse, self.ragged), 2):
-            if shared := first.keys() & second.keys():
+        for first, second in itertools.combinations((set(self.dense), set(self.sparse), set(self.ragged)), 2):
+            if shared := first & second:
                 raise ValueError(f"Dense, sparse and ragged keys must not intersect; intersection: {shared}")
 
     def _add(self, key: str, feature: Any, dtype: DType) -> None:

@@ -150,7 +150,7 @@ def start_queue_runners(
     sess = context.get_default_session() if sess is None else sess
     if sess is None:
         raise ValueError("Cannot start queue runners: No default session is registered. Pass one as `sess`.")
-    if not isinstance(sess, SessionInterface):
+    if not issubclass(type(sess), SessionInterface):
         if type(sess).__name__ in ("MonitoredSession", "SingularMonitoredSession"):
             return []  # it has started them itself
         raise TypeError(f"sess must be a `tf.Session` object. Given class: {type(sess)}")

@@ -112,7 +112,7 @@ class StaticHashTable(InitializableLookupTableBase):
         attrs = {"key_dtype": self._key_dtype, "value_dtype": self._value_dtype, "name": self._name}
         if self._is_anonymous and self._made_eagerly:
             return raw.AnonymousHashTable(**attrs)
-        shared = not self._made_eagerly and getattr(self._initializer, "_shared_name", "")
+        shared = "" if self._made_eagerly else getattr(self._initializer, "_shared_name", "")
         return raw.HashTableV2(shared_name=shared or unique_name("hash_table"), **attrs)
 
     def export(self, name: str | None = None) -> tuple[Any, Any]:
@@ -173,7 +173,7 @@ class _BucketedTable(LookupInterface):
             raise ValueError("`oov_buckets` must be > 0 if no `table` is supplied.")
         if not isinstance(hasher_spec, HasherSpec):
             raise TypeError(f"`hasher_spec` must be of type HasherSpec, got {type(hasher_spec)}.")
-        self._table = table if table is None else self._track_trackable(table, "_table")
+        self._table: Any = table if table is None else self._track_trackable(table, "_table")
         self._num_oov_buckets, self._hasher_spec = num_oov_buckets, hasher_spec
         self._table_name = (name or ("hash_bucket" if table is None else table.name)).rstrip("/").rpartition("/")[2]
 

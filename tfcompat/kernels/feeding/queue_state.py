@@ -217,7 +217,7 @@ def _batch(values: list[Any], dtype: DType, dims: Dims) -> Array:
     sizes = [max((v.shape[axis] for v in values), default=0) if n is None else n for axis, n in enumerate(dims)]
     batch = np.full((len(values), *sizes), b"" if dtype.name == "string" else 0, dtype.numpy)
     for row, value in enumerate(values):
-        batch[(row, *map(slice, value.shape))] = value
+        batch[row][tuple(map(slice, value.shape))] = value
     return batch
 
 
