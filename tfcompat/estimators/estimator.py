@@ -15,6 +15,8 @@ from tfcompat.core import logs, nest
 from tfcompat.core.graph import Graph
 from tfcompat.core.graph_collections import GraphKeys, add_to_collection, get_collection
 from tfcompat.core.scopes import device_v1
+from tfcompat.data.dataset import DatasetV2
+from tfcompat.data.iterators import make_initializable_iterator
 from tfcompat.estimators import export
 from tfcompat.estimators.config import RunConfig
 from tfcompat.estimators.spec import (
@@ -189,12 +191,10 @@ class Estimator:
 
     def _build(self, input_fn: Callable[..., Any], mode: str) -> tuple[Any, list[Any]]:
         """The model on the input, and the hooks that start the input."""
-        from tfcompat.data.dataset import Dataset, make_initializable_iterator
-
         hooks = []
         with device_v1("/cpu:0"):
             batch = call_with_some(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
-            if isinstance(batch, Dataset):
+            if isinstance(batch, DatasetV2):
                 iterator = make_initializable_iterator(batch)
                 hooks, batch = [_IteratorStarter(iterator)], iterator.get_next()
         if not isinstance(batch, (list, tuple)):

@@ -8,6 +8,7 @@ from typing import Any, Self
 from tfcompat.core import dtypes, logs
 from tfcompat.core.conversion import is_tensor
 from tfcompat.ops import creation
+from tfcompat.ops.parsing import parse_example
 from tfcompat.saving import signature_defs
 from tfcompat.saving.model_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY as DEFAULT_KEY
 
@@ -45,7 +46,6 @@ class ServingInputReceiver(TensorServingInputReceiver):
 
 def build_parsing_serving_input_receiver_fn(feature_spec: Any, default_batch_size: Any = None) -> Callable[[], Any]:
     """Requests hold serialized `Example` messages."""
-    from tfcompat.ops.parsing import parse_example
 
     def receiver() -> ServingInputReceiver:
         examples = creation.placeholder(dtypes.string, [default_batch_size], "input_example_tensor")

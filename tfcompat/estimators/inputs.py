@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import dtypes, nest
+from tfcompat.data.dataset import DatasetV1
 from tfcompat.ops.random_seed import get_seed
 
 
@@ -47,8 +48,6 @@ def numpy_input_fn(
     _require_shuffle(shuffle)
 
     def input_fn() -> Any:
-        from tfcompat.data.dataset import DatasetV1
-
         _require_arrays("x", x)
         if isinstance(y, dict):
             _require_arrays("y", y)

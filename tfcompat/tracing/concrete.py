@@ -31,6 +31,8 @@ class ConcreteFunction:
       keywords: a name for each of the graph's arguments, for flat calls. By default, the placeholders' names.
     """
 
+    called_graphs: dict[Any, None] | None = None  # collects them while `tf.summary.trace_on` is in force
+
     def __init__(
         self, graph: FuncGraph, function_type: FunctionType | None = None, keywords: Sequence[str] | None = None
     ) -> None:
@@ -95,6 +97,8 @@ class ConcreteFunction:
     def _call_flat(self, tensors: Sequence[Tensor]) -> Any:
         if self._has_call_time_values:
             tensors = [*tensors, *call_time_tensors(self.graph)]
+        if ConcreteFunction.called_graphs is not None and executing_eagerly():
+            ConcreteFunction.called_graphs[self.graph] = None
         outputs = call_graph(self.graph, tensors)
         if not executing_eagerly():
             caller = get_default_graph()

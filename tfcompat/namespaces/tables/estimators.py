@@ -40,3 +40,33 @@ export(
 export("estimators.tpu", "cross_replica_sum bfloat16_scope", to="v1.tpu tf1.contrib.tpu")
 export("estimators.tpu", "get_tpu_context", to=f"python.tpu.tpu_function {_TPU}.tpu_function")
 export("distribute.cluster", "TPUClusterResolver", to="tf1.contrib.cluster_resolver")
+
+export(
+    "estimators.canned.models",
+    "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier DNNLinearCombinedRegressor",
+    to=_E,
+)
+export("estimators.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")
+
+_OLD, _NEW = "python.feature_column.feature_column", "python.feature_column.feature_column_v2"
+export(
+    "estimators.columns.categorical",
+    "categorical_column_with_identity categorical_column_with_hash_bucket categorical_column_with_vocabulary_list "
+    "weighted_categorical_column=WeightedCategoricalColumn crossed_column",
+    to=f"tf.feature_column {_NEW}",
+)
+export("estimators.columns.categorical", "categorical_column_with_vocabulary_file", to="v2.feature_column")
+export(
+    "estimators.columns.categorical",
+    "categorical_column_with_vocabulary_file=categorical_column_with_vocabulary_file_v1",
+    to=f"v1.feature_column {_NEW}",
+)
+export(
+    "estimators.columns.dense",
+    "numeric_column bucketized_column indicator_column=IndicatorColumn embedding_column=EmbeddingColumn "
+    "make_parse_example_spec",
+    to=f"tf.feature_column {_NEW}",
+)
+export("estimators.columns.dense", "input_layer linear_model", to=f"v1.feature_column {_OLD}")
+export("estimators.columns.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
+export("estimators.columns.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)

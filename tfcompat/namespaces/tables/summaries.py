@@ -43,7 +43,9 @@ export(
     "SummaryWriter create_file_writer=create_shared_file_writer flush summary_writer_initializer_op",
     to=f"{_CONTRIB} {_OPS}",
 )
-export("training.summary.writers", "create_summary_file_writer=create_shared_file_writer", to=_CONTRIB)
+export("training.summary.writers", "create_summary_file_writer=create_shared_file_writer", to=f"{_CONTRIB} {_OPS}")
+export("training.summary.traces", "trace_on trace_off trace_export", to=f"v2.summary {_OPS}")
+export("training.summary.traces", "run_metadata run_metadata_graphs", to=_OPS)
 export(
     "training.summary.legacy",
     "always_record_summaries never_record_summaries record_summaries_every_n_global_steps scalar histogram image "
@@ -58,3 +60,4 @@ export(
     "all_summary_ops=all_v2_summary_ops should_record_summaries=should_record_summaries_v1",
     to=_CONTRIB,
 )
+export("testing.fake_summary_writer", "FakeSummaryWriter", to="python.summary.writer.fake_summary_writer")

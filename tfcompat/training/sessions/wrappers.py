@@ -66,10 +66,10 @@ class HookedSession(WrappedSession):
 
     def __init__(self, sess: Any, hooks: Any) -> None:
         super().__init__(sess)
-        self._hooks, self._stopped = hooks, False
+        self._hooks, self._should_stop = hooks, False
 
     def _check_stop(self) -> bool:
-        return self._stopped
+        return self._should_stop
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         if self.should_stop():
@@ -91,7 +91,7 @@ class HookedSession(WrappedSession):
         results = self._sess.run(wanted, feed_dict=feed_dict, options=options, run_metadata=run_metadata)
         for index, hook in enumerate(self._hooks):
             hook.after_run(context, SessionRunValues(results.get(f"hook {index}"), options, run_metadata))
-        self._stopped |= context.stop_requested
+        self._should_stop |= context.stop_requested
         return results["caller"]
 
 

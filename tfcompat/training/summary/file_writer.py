@@ -189,6 +189,7 @@ class FileWriter:
 class FileWriterCache:
     """One `FileWriter` for each folder."""
 
+    writer_class: ClassVar[Any] = FileWriter
     _cache: ClassVar[dict[Any, Any]] = {}
     _lock = threading.RLock()
 
@@ -196,7 +197,7 @@ class FileWriterCache:
     def get(logdir: Any) -> Any:
         with FileWriterCache._lock:
             if logdir not in FileWriterCache._cache:
-                FileWriterCache._cache[logdir] = FileWriter(logdir, graph=get_default_graph())
+                FileWriterCache._cache[logdir] = FileWriterCache.writer_class(logdir, graph=get_default_graph())
             return FileWriterCache._cache[logdir]
 
     @staticmethod

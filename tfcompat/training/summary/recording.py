@@ -11,7 +11,7 @@ from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import constant, convert
 from tfcompat.core.graph_collections import add_to_collection, get_collection
 from tfcompat.core.scopes import control_dependencies, get_current_name_scope, name_scope_v1, op_scope
-from tfcompat.distribute.context import here
+from tfcompat.distribute.context import here, inherited
 from tfcompat.ops.cond import smart_cond
 from tfcompat.protos import messages
 
@@ -26,6 +26,7 @@ class _State(threading.local):
 
 
 state = _State()
+inherited.append(state)
 
 
 @contextlib.contextmanager

@@ -2,8 +2,11 @@
 
 import contextlib
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from tfcompat.core import dtypes, logs, raw
 from tfcompat.core.context import executing_eagerly, executing_eagerly_outside_functions
@@ -48,16 +51,23 @@ def _summary(kind: str, name: Any, value: Any, collections: Any, family: Any, bu
 
 def _forwarded(write: Callable[..., Any], name: str, family: str | None, data: Any, **options: Any) -> bool:
     """Under eager execution with a default writer and a global step, writes as TensorFlow 2 does."""
-    if not (executing_eagerly_outside_functions() and recording.has_default_writer()):
+    if not executing_eagerly_outside_functions():
         return False
-    if (step := get_global_step()) is None:
-        logs.warning("The TensorFlow 1 summary %s is not written: there is no global step.", name)
+    step = get_global_step()
+    if step is None or not recording.has_default_writer():
+        cause = "global step not set" if recording.has_default_writer() else "default summary writer not found"
+        warnings.warn(f"A TensorFlow 1 summary is not written under eager execution: {cause}.", stacklevel=3)
         return False
     with summary_scope(name, family) as (tag, _):
         pass
     with name_scope_v1(""):
         write(tag, data, step=step, **options)
     return True
+
+
+def _float_unless_tensor(value: Any) -> Any:
+    """TensorFlow gives a NumPy array the op's default type, so even bytes are stretched as floats are."""
+    return value.astype(np.float32) if isinstance(value, np.ndarray) else value
 
 
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Any:
@@ -73,7 +83,7 @@ def histogram(name: str, values: Any, collections: Any = None, family: str | Non
         return constant(b"")
 
     def build(tag: str, scope: str) -> Any:
-        return raw.HistogramSummary(tag, values, name=scope)
+        return raw.HistogramSummary(tag, _float_unless_tensor(values), name=scope)
 
     return _summary("HistogramSummary", name, values, collections, family, build)
 
@@ -83,7 +93,7 @@ def image(name: str, tensor: Any, max_outputs: int = 3, collections: Any = None,
         return constant(b"")
 
     def build(tag: str, scope: str) -> Any:
-        return raw.ImageSummary(tag, tensor, max_images=max_outputs, name=scope)
+        return raw.ImageSummary(tag, _float_unless_tensor(tensor), max_images=max_outputs, name=scope)
 
     return _summary("ImageSummary", name, tensor, collections, family, build)
 
