@@ -1,5 +1,6 @@
 """The `context()` object of TensorFlow's eager module, as a view of this thread's state."""
 
+import contextlib
 from typing import Any
 
 from tfcompat.core import context as thread
@@ -47,6 +48,7 @@ class Context:
         eager_store.restart_op_states()
 
 
+SYNC, ASYNC = 0, 1
 _context = Context()
 ensure_initialized, num_gpus, list_devices = _context.ensure_initialized, _context.num_gpus, _context.devices
 
@@ -59,6 +61,13 @@ def reset_context() -> None:
     """Forgets eager execution's random streams and scopes. The devices stay, because XLA's cannot change."""
     _context.clear_kernel_cache()
     thread.state.device = thread.state.name_scope = ""
+
+
+def execution_mode(mode: int | None) -> contextlib.AbstractContextManager[None]:
+    """Both modes give the same results, and XLA decides by itself what runs ahead."""
+    if mode not in (None, SYNC, ASYNC):
+        raise ValueError(f"Execution mode should be None/SYNC/ASYNC. Got {mode}")
+    return contextlib.nullcontext()
 
 
 def async_wait() -> None:

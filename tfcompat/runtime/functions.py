@@ -70,6 +70,8 @@ class GraphRunner:
     def __init__(self, graph: FuncGraph) -> None:
         self._store = context.state.store
         self._plan = _eager_plan(graph) if self._store is eager_store else _plan(graph, self._store)
+        self._plan.expect_host_results()
+        self.routine = self._plan.routine
 
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         """`arrays` are the arguments and then the captures. Results may be JAX arrays."""

@@ -37,6 +37,11 @@ class Plan:
         on_host = _steps_on_outer_lists(routine) if lists_on_host else set()
         self.segments = _segments(routine, routine.steps, on_host, set(routine.outputs))
 
+    def expect_host_results(self) -> None:
+        """For a plan that runs once an element: waiting for an XLA call costs as much as many small NumPy ops."""
+        for segment in self.segments:
+            segment.is_alone, segment.few_steps = False, 3 * _FEW_STEPS
+
     def run(self, arguments: Sequence[Any]) -> list[Any]:
         values = self.routine.start(arguments)
         for segment in self.segments:
@@ -84,6 +89,8 @@ class _Signature:
 
 
 class Segment:
+    few_steps = _FEW_STEPS
+
     def __init__(
         self, routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool
     ) -> None:
@@ -124,7 +131,11 @@ class Segment:
     def _should_compile(self, seen: _Signature) -> bool:
         if tiers.always_xla or (self._xla_first and len(self._signatures) == 1):
             return True
-        if len(self.steps) <= _FEW_STEPS and seen.work < tiers.SMALL_STEP and not (self.is_alone or self._has_loops):
+        if (
+            len(self.steps) <= self.few_steps
+            and seen.work < tiers.SMALL_STEP
+            and not (self.is_alone or self._has_loops)
+        ):
             return False
         if seen.runs == 0:
             return False
@@ -134,7 +145,7 @@ class Segment:
 
     def _batches(self, values: list[Any]) -> bool:
         """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
-        return len(self.steps) <= _FEW_STEPS and any(
+        return len(self.steps) <= self.few_steps and any(
             runner is not None and step.inputs and runner.picks_from_host(values[step.inputs[0]])
             for step, runner in zip(self.steps, self._runners)
         )

@@ -25,7 +25,7 @@ export("core.context", "get_default_session", to="python.framework.stack")
 export("core.context", "stop_recording", to="python.eager.record python.eager.tape")
 export(
     "runtime.eager_context",
-    "context ensure_initialized num_gpus list_devices GRAPH_MODE EAGER_MODE",
+    "context ensure_initialized num_gpus list_devices GRAPH_MODE EAGER_MODE SYNC ASYNC execution_mode",
     to="python.eager.context",
 )
 export("runtime.fast_path", "TFE_Py_FastPathExecute=execute_2018", to="python.pywrap_tensorflow")
