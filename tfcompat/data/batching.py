@@ -156,7 +156,7 @@ def sparse_batch(dataset: Any, batch_size: Any, row_shape: Any, name: str | None
         row_shape = [-1 if size is None else int(size) for size in getattr(row_shape, "static", row_shape)]
     sizes = int64(row_shape, "row_shape")
     values = known_value(sizes)
-    dims = None if values is None else [None, *(None if size < 0 else size for size in values.ravel().tolist())]
+    dims = None if values is None else [None, *(None if size == -1 else size for size in values.ravel().tolist())]
     spec = SparseTensorSpec(dims, dataset.element_spec.dtype)
     return stages.derive(
         dataset, raw.DenseToSparseBatchDataset, int64(batch_size, "batch_size"), sizes, spec=spec, name=name

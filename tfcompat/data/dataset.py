@@ -66,7 +66,9 @@ class DatasetV2(Trackable, CompositeTensor):
 
     def __len__(self) -> int:
         if not context.executing_eagerly():
-            raise TypeError("`tf.data.Dataset` only supports `len` in eager mode. Use `cardinality()` instead.")
+            raise TypeError(
+                "`tf.data.Dataset` only supports `len` in eager mode. Use `tf.data.Dataset.cardinality()` instead."
+            )
         if (count := int(self.cardinality())) < 0:
             raise TypeError("The dataset is infinite." if count == INFINITE else "The dataset length is unknown.")
         return count

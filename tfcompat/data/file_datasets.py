@@ -38,7 +38,9 @@ class _FileDataset(_VariantDataset):
                 return
             filenames = DatasetV2.from_tensor_slices(_names(filenames))
         if (found := structure.get_legacy_output_types(filenames)) is not dtypes.string:
-            raise TypeError(f"The `filenames` argument must contain `tf.string` elements. Got `{found!r}` elements.")
+            raise TypeError(
+                f"The `filenames` argument must contain `tf.string` elements. Got a dataset of `{found!r}` elements."
+            )
         if not filenames.element_spec.shape.is_compatible_with([]):
             raise TypeError(
                 f"The `filenames` argument must contain `tf.string` elements of shape [] (i.e. scalars). "

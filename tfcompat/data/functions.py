@@ -50,7 +50,7 @@ def _normalized(result: Any, user: str) -> Any:
     try:
         return structure.normalize_element(tuple(result) if isinstance(result, list) else result)
     except (TypeError, ValueError) as error:
-        raise TypeError(f"Unsupported return value from function passed to {user}: {result}.") from error
+        raise TypeError(f"Unsupported return value from function passed to {user}(): {result}.") from error
 
 
 def encoded(element: Any) -> tuple[Any, list[Any]]:

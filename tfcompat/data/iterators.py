@@ -12,11 +12,13 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.graph_collections import add_to_collection
 from tfcompat.core.scopes import op_scope
+from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.core.tensor import EagerTensor
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.data import positions, structure
 from tfcompat.data.optional import Optional
 from tfcompat.kernels.optionals import OptionalValue
+from tfcompat.ops import random_seed
 from tfcompat.runtime import lifting
 from tfcompat.runtime.pruning import Needed
 from tfcompat.variables.trackable import Trackable
@@ -141,6 +143,9 @@ class NumpyIterator(Trackable):
 
     def __next__(self) -> Any:
         def as_numpy(value: Any) -> Any:
+            if isinstance(value, SparseTensor):
+                zero = b"" if value.dtype is dtypes.string else np.zeros((), value.dtype.numpy)
+                value = raw.SparseToDense(value.indices, value.dense_shape, value.values, zero, validate_indices=False)
             if isinstance(value, EagerTensor):
                 return np.asarray(value, copy=False)[()]
             return value.numpy() if hasattr(value, "numpy") else value
@@ -254,6 +259,7 @@ def make_one_shot_iterator(dataset: Any) -> Any:
                 f"(name:{node.name}, type:{node.type}) by value: `make_one_shot_iterator()` does not support datasets "
                 "that capture stateful objects or placeholders. Use `make_initializable_iterator()` instead."
             )
+    random_seed.get_seed(None)  # TensorFlow uses one up here, which shifts the seeds of later random ops
     factory = FuncGraph("_make_dataset", ordered=False)
     with factory.as_default():
         factory.outputs = lifting.copy_subgraph([dataset._variant_tensor], {})

@@ -96,9 +96,11 @@ def zipped(family: Any, datasets: Any, name: str | None) -> Any:
 def choose(family: Any, datasets: Sequence[Any], choices: Any, stop_on_empty_dataset: bool) -> Any:
     if not datasets:
         raise ValueError("Invalid `datasets`. `datasets` should not be empty.")
-    if not hasattr(choices, "element_spec") or not structure.are_compatible(choices.element_spec, _NUMBERS):
+    if not hasattr(choices, "element_spec"):
+        raise TypeError(f"Invalid `choice_dataset`. `choice_dataset` should be a `tf.data.Dataset`: {choices!r}.")
+    if not structure.are_compatible(choices.element_spec, _NUMBERS):
         raise TypeError(
-            "Invalid `choice_dataset`. It must be a `tf.data.Dataset` of scalar `tf.int64` tensors, but is "
+            "Invalid `choice_dataset`. Elements of `choice_dataset` must be scalar `tf.int64` tensors, but it is "
             f"{choices!r}."
         )
     spec = datasets[0].element_spec
@@ -232,5 +234,5 @@ def from_generator(family: Any, generator: Any, types: Any, shapes: Any, args: A
     first = ElementFunction(lambda: _python_op(begin, arguments, [dtypes.variant]), user, ())
     following = ElementFunction(lambda running: _python_op(advance, [running], flat_types), user, state)
     last = ElementFunction(lambda running: (), user, state)
-    graphs = {"init_func": first.graph, "next_func": following.graph, "finalize_func": last.graph}
+    graphs: dict[str, Any] = {"init_func": first.graph, "next_func": following.graph, "finalize_func": last.graph}
     return stages.make(family, raw.GeneratorDataset, [first.captured, [], []], spec, name=name, **graphs)

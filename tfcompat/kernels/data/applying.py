@@ -230,7 +230,11 @@ def ParallelInterleaveDatasetV4(
     def open(run: Run) -> Cursor:
         if _keeps_order(deterministic, run):
             return in_order.open(run)
-        cursors = map(lambda element: as_source(function(element)).open(run), source.open(run))
+
+        def open_inner(element: Element) -> Cursor:
+            return as_source(function(element)).open(run)
+
+        cursors = map(open_inner, source.open(run))
         return threads.interleave_as_ready(cursors, _parallelism(cycle, "cycle_length"), calls, run)
 
     return Source(open)

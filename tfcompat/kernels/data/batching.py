@@ -87,7 +87,8 @@ def _pad(number: int, parts: Sequence[Array], wanted: list[int], padding: Array)
     )
     batch[...] = padding
     for index, part in enumerate(parts):
-        batch[(index, *map(slice, part.shape), ...)] = part
+        corner: Any = (index, *map(slice, part.shape), ...)
+        batch[corner] = part
     return batch
 
 
@@ -215,8 +216,18 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
     span = (size - 1) * stride + 1
 
     def open(run: Run) -> Cursor:
-        elements, skipped = source.open(run), 0
-        held: collections.deque[Element] = collections.deque()
+        inputs, skipped = source.open(run), 0
+        held: collections.deque[Any] = collections.deque()
+
+        def element_or_error() -> Any:
+            """An error keeps its place, and is raised only by a window that holds it."""
+            try:
+                return next(inputs)
+            except errors.OpError as error:
+                run.check()
+                return error
+
+        elements = cursor(element_or_error)
 
         def step() -> Element | None:
             nonlocal skipped
@@ -228,6 +239,9 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
             window, skipped = list(itertools.islice(held, 0, None, stride)), max(0, shift - len(held))
             for _ in range(shift - skipped):
                 held.popleft()
+            for item in window:
+                if isinstance(item, errors.OpError):
+                    raise item
             return join(window)
 
         return cursor(step)

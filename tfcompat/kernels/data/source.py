@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import threading
 import time
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tfcompat.core import context, errors
+from tfcompat.core import context, errors, hooks
 from tfcompat.core.arrays import Array, Opaque
 from tfcompat.core.cell import eager_store
 from tfcompat.core.checks import invalid
@@ -138,10 +137,10 @@ def positive(value: Array, message: str) -> int:
 
 def _runner(graph: Any) -> Any:
     """It is planned once a session, however often its dataset is made."""
-    runner_class, store = importlib.import_module("tfcompat.runtime.functions").GraphRunner, context.state.store
+    store = context.state.store
     if store is eager_store:
-        return runner_class(graph)
-    return store.named("", f"dataset function {id(graph)}", lambda: (runner_class(graph), graph))[0]
+        return hooks.GraphRunner(graph)
+    return store.named("", f"dataset function {id(graph)}", lambda: (hooks.GraphRunner(graph), graph))[0]
 
 
 def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
@@ -166,12 +165,12 @@ def _seeded_streams(routine: Any) -> dict[Any, Array]:
 
 
 def is_seeded(graph: Any) -> bool:
-    return bool(_seeded_streams(_runner(graph)._plan.routine))
+    return bool(_seeded_streams(_runner(graph).routine))
 
 
 def per_run(graph: Any, function: Callable[[Element], Any]) -> Callable[[Run], Callable[[Element], Any]]:
     """`function`, which runs `graph`, for each iterator: as in TensorFlow, its seeded random ops start afresh."""
-    cells = _seeded_streams(_runner(graph)._plan.routine)
+    cells = _seeded_streams(_runner(graph).routine)
     if not cells:
         return lambda run: function
     lock = _stream_locks.setdefault(graph, threading.RLock())
