@@ -34,6 +34,17 @@ def assert_weights(model, expected):
     np.testing.assert_allclose(model.get_weights()[0], expected, rtol=1e-5)
 
 
+def xla_calls_in_last_steps(model, *data, **options):
+    counts = []
+
+    class Count(keras.callbacks.Callback):
+        def on_train_batch_end(self, batch, logs):
+            counts.append(tfcompat.stats()["xla_calls"])
+
+    model.fit(*data, verbose=0, callbacks=[Count()], **options)
+    return np.diff(counts[-6:]).tolist()
+
+
 def test_every_spelling_of_an_import_gives_the_same_object():
     import tensorflow.keras.datasets.mnist
     from tensorflow.compat.v1.keras.layers import Dense
@@ -78,13 +89,8 @@ def test_fit_is_gradient_descent(source, steps_per_execution):
 def test_a_fit_step_is_one_xla_call(shape, body):
     model = keras.Sequential([keras.Input(shape), *body(), layers.Dense(3, "softmax")])
     model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    counts = []
-    count = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, logs: counts.append(tfcompat.stats()["xla_calls"])
-    )
-    count.async_safe = False
-    model.fit(RNG.normal(size=(160, *shape)), RNG.randint(3, size=160), batch_size=4, verbose=0, callbacks=[count])
-    assert np.diff(counts[-10:]).tolist() == [1] * 9
+    batches = tf.data.Dataset.from_tensor_slices((RNG.normal(size=(80, *shape)), RNG.randint(3, size=80))).batch(4)
+    assert xla_calls_in_last_steps(model, batches, shuffle=False) == [1] * 5
 
 
 def test_keras_variables_work_wherever_variables_do():
@@ -190,3 +196,8 @@ def test_old_backend_functions():
     assert keras.backend.dot is K.dot and keras.losses.mean_squared_error([1.0], [3.0]) == 4
     with pytest.raises(NotImplementedError, match="training=True"):
         K.set_learning_phase(1)
+
+
+def test_batches_of_large_arrays_are_cut_on_the_host():
+    model, x, y = line(), np.tile(X, (2**13, 1)), np.tile(Y, (2**13, 1))
+    assert xla_calls_in_last_steps(model, x, y, steps_per_epoch=20) == [1] * 5

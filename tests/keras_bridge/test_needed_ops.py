@@ -72,3 +72,8 @@ def test_dense_ctc_labels_may_hold_the_blank():
         loss = tf.nn.ctc_loss(labels, logits, [4, 3, 3], [7, 6, 5], logits_time_major=False)
     np.testing.assert_allclose(loss, [6.210535, 3.654286, 4.3350782], rtol=1e-5)  # recorded from TensorFlow 2.21
     np.testing.assert_allclose(np.abs(tape.gradient(loss, logits)).sum(), 15.754284, rtol=1e-5)
+
+
+def test_embedding_lookup_of_ragged_ids():
+    rows = tf.nn.embedding_lookup([tf.constant([[0], [2]]), tf.constant([[1]])], tf.ragged.constant([[2, 1], [], [0]]))
+    assert rows.to_list() == [[[2], [1]], [], [[0]]]

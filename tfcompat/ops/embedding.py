@@ -71,6 +71,9 @@ def lookup_and_transform(
     transform_fn: Callable[[Any], Any] | None = None,
 ) -> Any:
     """An embedding lookup that applies `transform_fn` to each shard's rows, after clipping them."""
+    if hasattr(ids, "flat_values"):  # ragged
+        rows = lookup_and_transform(params, ids.flat_values, partition_strategy, name, max_norm, transform_fn)
+        return ids.with_flat_values(rows)
     shards = _shards(params)
     with op_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         shards, ids = _as_tables(shards), convert(ids, None, "ids")
