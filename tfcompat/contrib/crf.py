@@ -67,8 +67,10 @@ def crf_log_likelihood(inputs: Any, tag_indices: Any, sequence_lengths: Any, tra
     inputs = convert(inputs)
     if transition_params is None:
         transition_params = get_variable("transitions", [inputs.dims[2]] * 2)
-    score = crf_sequence_score(inputs, tag_indices, sequence_lengths, transition_params)
-    return score - crf_log_norm(inputs, sequence_lengths, transition_params), transition_params
+    # A single step has no transition, and so no gradient for one.
+    transitions = raw.StopGradient(transition_params) if inputs.dims[1] == 1 else transition_params
+    score = crf_sequence_score(inputs, tag_indices, sequence_lengths, transitions)
+    return score - crf_log_norm(inputs, sequence_lengths, transitions), transition_params
 
 
 def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> Any:
@@ -93,7 +95,7 @@ def viterbi_decode(score: Any, transition_params: Any) -> Any:
     best, pointers = score[0], []
     for row in score[1:]:
         paths = best[:, None] + transition_params
-        pointers.append(paths.argmax(0))
+        pointers.append(paths.argmax(0).astype(np.int32))
         best = row + paths.max(0)
     tags = [np.argmax(best)]
     for row in pointers[::-1]:

@@ -207,7 +207,8 @@ def assign_from_checkpoint(model_path: Any, var_list: Any, ignore_missing_vars: 
             )
             if np.shape(value) != var.dims:
                 raise ValueError(
-                    f"Total size of new array must be unchanged for {name} lh_shape: [{np.shape(value)}], rh_shape: [{var.shape}]"
+                    f"Total size of new array must be unchanged for {name} "
+                    f"lh_shape: [{np.shape(value)}], rh_shape: [{var.shape}]"
                 )
             pairs.append((var, value))
     return _assignment(pairs)

@@ -33,10 +33,6 @@ _IGNORED_OPTIONS = ("input_shape", "batch_input_shape", "batch_size", "autocast"
 _name_counts: Any = weakref.WeakKeyDictionary()
 
 
-def _unique(items: Any) -> Any:
-    return list({id(item): item for item in items}.values())
-
-
 def _collect(key: Any, items: Any) -> None:
     held = get_collection_ref(key)
     known = set(map(id, held))
@@ -51,9 +47,9 @@ def _as_input(value: Any) -> Any:
     return convert(value) if isinstance(value, (np.ndarray, float, int)) else value
 
 
-@functools.cache
-def _takes_scope(layer_class: Any) -> Any:
-    return "scope" in fn_args(layer_class.call)
+@functools.lru_cache(256)
+def _takes_scope(call: Any) -> Any:
+    return "scope" in fn_args(call)
 
 
 class Layer(Module):
@@ -75,8 +71,8 @@ class Layer(Module):
         self._dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype.name
         self.activity_regularizer, self.input_spec, self.stateful = as_regularizer(activity), None, False
         self._scope = None
-        # These lists are no part of a checkpoint: the variables in them are tracked by name.
-        vars(self).update(_trainable_weights=[], _non_trainable_weights=[], _updates=[], _losses=[], _calls=[])
+        self._trainable_weights, self._non_trainable_weights = [], []
+        self._updates, self._losses, self._calls = [], [], []
         if scope:
             with variable_scope(scope) as self._scope:
                 pass
@@ -90,9 +86,8 @@ class Layer(Module):
     input_spec: Any
 
     def __setattr__(self, name: Any, value: Any) -> None:
-        if isinstance(value, Variable) and "_calls" in vars(self):
-            self._own(value, value.trainable)
-        super().__setattr__(name, value)
+        # As in TensorFlow 1, attributes are not tracked: a layer owns only what `add_weight` made.
+        object.__setattr__(self, name, value)
 
     def _own(self, variable: Any, trainable: Any) -> None:
         if not any(variable is known for known in self._trainable_weights + self._non_trainable_weights):
@@ -110,22 +105,17 @@ class Layer(Module):
             )
         return self._scope.name
 
-    def _of_sublayers(self, attribute: Any) -> Any:
-        layers = self._flatten(recursive=False, predicate=lambda value: isinstance(value, Layer))
-        return [item for layer in layers for item in getattr(layer, attribute)]
-
     @property
     def trainable_weights(self) -> Any:
-        return _unique(self._trainable_weights + self._of_sublayers("trainable_weights")) if self.trainable else []
+        return list(self._trainable_weights) if self.trainable else []
 
     @property
     def non_trainable_weights(self) -> Any:
-        frozen = [] if self.trainable else self._trainable_weights + self._of_sublayers("trainable_weights")
-        return _unique(frozen + self._non_trainable_weights + self._of_sublayers("non_trainable_weights"))
+        return ([] if self.trainable else self._trainable_weights) + self._non_trainable_weights
 
     @property
     def weights(self) -> Any:
-        return _unique(self.trainable_weights + self.non_trainable_weights)
+        return self.trainable_weights + self.non_trainable_weights
 
     variables = property(lambda self: self.weights)
     trainable_variables = property(lambda self: self.trainable_weights)
@@ -140,12 +130,12 @@ class Layer(Module):
 
     @property
     def updates(self) -> Any:
-        return self._updates + self._of_sublayers("updates") if self.trainable or self.stateful else []
+        return list(self._updates) if self.trainable or self.stateful else []
 
     @property
     def losses(self) -> Any:
         own = (loss() if callable(loss) else loss for loss in self._losses)
-        return [loss for loss in own if loss is not None] + self._of_sublayers("losses")
+        return [loss for loss in own if loss is not None]
 
     def count_params(self) -> Any:
         if not self.built:
@@ -247,7 +237,7 @@ class Layer(Module):
         return self(inputs, *args, **kwargs)
 
     def _build_for(self, inputs: Any) -> None:
-        first = next(iter(nest.flatten(inputs)), None)
+        first: Any = next(iter(nest.flatten(inputs)), None)
         if self._dtype is None and hasattr(first, "dtype"):
             self._dtype = first.dtype.base_dtype.name
         with init_scope() if executing_eagerly_outside_functions() else contextlib.nullcontext():
@@ -260,9 +250,8 @@ class Layer(Module):
         with self._own_scope() as scope:
             assert_input_compatibility(self.input_spec, inputs, self.name)
             if not self.built:
-                # Variables that `call` makes on its first run are new too: the scope is already open.
                 self._build_for(inputs)
-            if _takes_scope(type(self)):
+            if _takes_scope(type(self).call):
                 kwargs["scope"] = scope
             outputs = self.call(inputs, *args, **kwargs)
             if self.activity_regularizer:

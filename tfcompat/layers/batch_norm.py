@@ -18,7 +18,6 @@ from tfcompat.ops.creation import ones_like, zeros_like
 from tfcompat.ops.reductions import reduce_mean
 from tfcompat.ops.shaping import reshape, sizes_of
 from tfcompat.variables.assignment import assign, assign_sub
-from tfcompat.variables.scope import variable_scope
 
 _LEAST_FUSED_EPSILON = 1.001e-5
 
@@ -96,7 +95,7 @@ class BatchNormalization(Layer):
         self.input_spec = InputSpec(ndim=len(dims), axes={axis: dims[axis] for axis in axes})
         plain = not self.renorm and self.virtual_batch_size is None and self.adjustment is None
         self.fused = self.fused in (None, True) and plain and len(dims) in self._fused_ranks and axes in ([1], [3])
-        spread = [size if axis in axes else 1 for axis, size in enumerate(dims)]
+        spread: list[Any] = [size if axis in axes else 1 for axis, size in enumerate(dims)]
         if self.virtual_batch_size is not None:
             spread, axes = [1, *spread], [axis + 1 for axis in axes]
         self._spread, self._reduced = spread, [axis for axis in range(len(spread)) if axis not in axes]
@@ -113,16 +112,15 @@ class BatchNormalization(Layer):
         def deviation(shape: Any, dtype: Any) -> Any:
             return raw.Sqrt(self.moving_variance_initializer(shape, dtype=dtype))
 
-        with variable_scope(self._scope, auxiliary_name_scope=False):
-            partitioner = self._scope.partitioner
-            self._scope.set_partitioner(None)
-            self.moving_mean = statistic("moving_mean", initializer=self.moving_mean_initializer)
-            self.moving_variance = statistic("moving_variance", initializer=self.moving_variance_initializer)
-            if self.renorm:
-                self.moving_stddev = statistic("moving_stddev", initializer=deviation)
-                self.renorm_mean = statistic("renorm_mean", initializer=self.moving_mean_initializer)
-                self.renorm_stddev = statistic("renorm_stddev", initializer=deviation)
-            self._scope.set_partitioner(partitioner)
+        partitioner = self._scope.partitioner
+        self._scope.set_partitioner(None)
+        self.moving_mean = statistic("moving_mean", initializer=self.moving_mean_initializer)
+        self.moving_variance = statistic("moving_variance", initializer=self.moving_variance_initializer)
+        if self.renorm:
+            self.moving_stddev = statistic("moving_stddev", initializer=deviation)
+            self.renorm_mean = statistic("renorm_mean", initializer=self.moving_mean_initializer)
+            self.renorm_stddev = statistic("renorm_stddev", initializer=deviation)
+        self._scope.set_partitioner(partitioner)
 
     def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
         with op_scope("AssignMovingAvg") as scope:
@@ -146,9 +144,11 @@ class BatchNormalization(Layer):
         """The same result from TensorFlow's single op, when the mode is known."""
         gamma = ones_like(self.moving_mean) if self.gamma is None else self.gamma
         beta = zeros_like(self.moving_mean) if self.beta is None else self.beta
-        known = (None, None) if training else (self.moving_mean, self.moving_variance)
+        mean, variance = (None, None) if training else (self.moving_mean, self.moving_variance)
         layout = "NCHW" if 3 in self._reduced else "NHWC"
-        outputs, mean, variance = normalization.fused_batch_norm(x, gamma, beta, *known, self.epsilon, layout, training)
+        outputs, mean, variance = normalization.fused_batch_norm(
+            x, gamma, beta, mean, variance, max(self.epsilon, _LEAST_FUSED_EPSILON), layout, training
+        )
         if training:
             self._update(mean, variance, True)
         return outputs
@@ -181,6 +181,8 @@ class BatchNormalization(Layer):
             None if each is None else reshape(each, list(self._spread))
             for each in (self.moving_mean, self.moving_variance, self.gamma, self.beta)
         )
+        if self.fused:  # the fused op has no gradient in its statistics, even if a program trains them
+            mean, variance = raw.StopGradient(mean), raw.StopGradient(variance)
         if training is not False:
             batch_mean, batch_variance = self._moments(x, axes)
             mean, variance = when(training, batch_mean, mean), when(training, batch_variance, variance)

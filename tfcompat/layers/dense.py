@@ -94,7 +94,7 @@ class Dropout(Layer):
         self, rate: Any = 0.5, noise_shape: Any = None, seed: Any = None, name: Any = None, **kwargs: Any
     ) -> None:
         super().__init__(name=name, **kwargs)
-        self.rate, self.noise_shape, self.seed = rate, self._no_dependency(noise_shape), seed
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
     def call(self, inputs: Any, training: Any = False) -> Any:
         def dropped() -> Any:

@@ -16,7 +16,7 @@ from tfcompat.ops import normalization
 from tfcompat.ops.cond import smart_cond
 from tfcompat.ops.shaping import reshape, sizes_of
 from tfcompat.training.moving_averages import assign_moving_average
-from tfcompat.variables.scope import variable_scope
+from tfcompat.variables.scope import get_variable_scope, variable_scope
 
 
 class _SlimBatchNorm(BatchNormalization):
@@ -25,10 +25,11 @@ class _SlimBatchNorm(BatchNormalization):
     _fused_ranks, _affine_order = (2, 4), ("beta", "gamma")
     batch_weights: Any = None
     zero_debias = False
+    outer_getter: Any = None
     moves: Any = ()
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
-        self.moves = self._no_dependency(updates)
+        self.moves = updates
 
     def _moments(self, x: Any, axes: Any) -> Any:
         if self.batch_weights is None:
@@ -40,6 +41,8 @@ class _SlimBatchNorm(BatchNormalization):
     def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
         if not (self.zero_debias and variable is self.moving_mean):
             return super()._move(variable, value, momentum, training)
+        if self.fused:  # there, the variables that undo the bias are not model variables
+            get_variable_scope().set_custom_getter(self.outer_getter)
         return smart_cond(
             training,
             lambda: assign_moving_average(variable, reshape(value, variable.dims), momentum),
@@ -85,6 +88,7 @@ def batch_norm(
         if key in ("beta", "gamma", "moving_mean", "moving_variance")
     }
     options |= {f"{key}_regularizer": (param_regularizers or {}).get(key) for key in ("beta", "gamma")}
+    outer_getter = get_variable_scope().custom_getter
     with layer_scope(scope, "BatchNorm", reuse, variables_collections) as opened:
         kind = BatchNormalization if ordinary and not (fused and len(inputs.dims) == 2) else _SlimBatchNorm
         layer = kind(
@@ -104,7 +108,7 @@ def batch_norm(
             _reuse=reuse,
             **options,
         )
-        vars(layer).update(batch_weights=batch_weights, zero_debias=zero_debias_moving_mean)
+        vars(layer).update(batch_weights=batch_weights, zero_debias=zero_debias_moving_mean, outer_getter=outer_getter)
         outputs, moves = layer(inputs, training=is_training), getattr(layer, "moves", ())
         if updates_collections is None:
             with control_dependencies(moves):

@@ -90,7 +90,7 @@ class AttentionWrapper(RNNCell):
         self._cell, self._attention_mechanisms, self._attention_layers = cell, mechanisms, layers
         self._cell_input_fn = cell_input_fn or (lambda inputs, attention: concat([inputs, attention], -1))
         self._attention_fn, self._output_attention = attention_fn or compute_attention, output_attention
-        self._alignment_history, self._initial_cell_state = alignment_history, self._no_dependency(initial_cell_state)
+        self._alignment_history, self._initial_cell_state = alignment_history, initial_cell_state
 
     def _item_or_tuple(self, values: Any) -> Any:
         values = tuple(values)

@@ -194,7 +194,7 @@ class BeamSearchDecoder(CellDecoder):
             return array
         values, steps, width = array.stack(), raw.Shape(parents)[0], self._beam_width
         own, live = zeros_like(parents) + ranges.range(width), ranges.range(steps)[:, None, None] < lengths
-        traced = gather_tree(where(live, own, width + 1), parents, reduce_max(lengths, 1), width + 1)
+        traced = gather_tree(own, parents, reduce_max(lengths, 1), width + 1)
         by_beam = reshape(values, [steps, self._rows, width, -1])
         return reshape(gather(by_beam, where(live, traced, own), axis=2, batch_dims=2), raw.Shape(values))
 

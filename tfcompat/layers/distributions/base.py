@@ -74,7 +74,7 @@ def kl_divergence(distribution_a: Any, distribution_b: Any, allow_nan_stats: boo
 def _method(name: Any, **derived: Any) -> Any:
     """The public form of a subclass's `_name`. `derived` says how to get it from other private methods."""
 
-    def method(self, *args: Any, name: Any = name, _own: Any = name, **kwargs: Any) -> Any:
+    def method(self: Any, *args: Any, name: Any = name, _own: Any = name, **kwargs: Any) -> Any:
         if "value" in kwargs:
             args = (kwargs.pop("value"), *args)
         with op_scope(self._name), op_scope(name):

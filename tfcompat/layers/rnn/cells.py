@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from tfcompat.core import dtypes, raw
+from tfcompat.core.conversion import convert
 from tfcompat.core.shapes import TensorShape
 from tfcompat.layers.arguments import as_activation
 from tfcompat.layers.dense import ZEROS
@@ -30,7 +31,7 @@ class SizedCell(LayerRNNCell):
     ) -> None:
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
         self._check_dtype()
-        self._num_units, self._activation = num_units, as_activation(activation or tanh)
+        self._num_units, self._activation = num_units, as_activation(activation or tanh) or convert
         self.input_spec = InputSpec(ndim=2)
 
     @property
@@ -150,11 +151,14 @@ class _LongMemoryCell(SizedCell):
     def _gate(self, name: Any, logits: Any, memory: Any) -> Any:
         return sigmoid(logits + getattr(self, f"_w_{name}_diag") * memory if self._peepholes else logits)
 
+    def _clipped_memory(self, memory: Any) -> Any:
+        return _clipped(memory, self._cell_clip)
+
     def _step(self, inputs: Any, state: Any) -> Any:
         memory, output = state if self._state_is_tuple else split(state, [self._num_units, self.output_size], 1)
         admit, candidate, forget, emit = split(affine([inputs, output], self._kernel, self._bias), 4, 1)
         kept = self._gate("f", forget + self._forget_bias, memory) * memory
-        memory = _clipped(kept + self._gate("i", admit, memory) * self._activation(candidate), self._cell_clip)
+        memory = self._clipped_memory(kept + self._gate("i", admit, memory) * self._activation(candidate))
         output = self._gate("o", emit, memory) * self._activation(memory)
         if self._num_proj:
             output = _clipped(raw.MatMul(output, self._proj_kernel), self._proj_clip)
@@ -230,3 +234,9 @@ class LSTMBlockCell(_LongMemoryCell):
         super().__init__(num_units, None, reuse, name, dtype)
         self._peepholes, self._forget_bias = ("i", "f", "o") if use_peephole else (), forget_bias
         self._cell_clip = cell_clip if cell_clip is not None and cell_clip > 0 else None
+
+    def _clipped_memory(self, memory: Any) -> Any:
+        if self._cell_clip is None:
+            return memory
+        # The gradient of TensorFlow's block op passes straight through the clipping.
+        return raw.StopGradient(_clipped(memory, self._cell_clip)) + (memory - raw.StopGradient(memory))

@@ -14,7 +14,6 @@ from tfcompat.ops import random
 from tfcompat.ops.dropout import dropout_v1
 from tfcompat.ops.joining import concat, split
 from tfcompat.ops.tensor_array import TensorArray
-from tfcompat.variables.containers import NoDependency
 from tfcompat.variables.module import Module
 from tfcompat.variables.scope import variable_scope
 
@@ -44,6 +43,17 @@ class MultiRNNCell(RNNCell):
     def output_size(self) -> Any:
         return self._cells[-1].output_size
 
+    def _weights_of_cells(self, kind: str) -> list[Any]:
+        return [weight for cell in self._cells for weight in getattr(cell, kind, ())]
+
+    @property
+    def trainable_weights(self) -> Any:
+        return self._weights_of_cells("trainable_weights") if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> Any:
+        return self._weights_of_cells("non_trainable_weights" if self.trainable else "weights")
+
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         if not self._state_is_tuple:
             return super().zero_state(batch_size, dtype)
@@ -70,6 +80,8 @@ class CellWrapper(RNNCell):
         super().__init__(**kwargs)
         assert_like_rnncell("cell", cell)
         self._cell = self.cell = cell
+        if isinstance(cell, Module):
+            self._track_trackable(cell, "cell")
 
     @property
     def state_size(self) -> Any:
@@ -136,7 +148,7 @@ class DropoutWrapper(CellWrapper):
                     random.uniform([1, *TensorShape(size).as_list()], dtype=dtype, seed=self._seed_for(role, index))
                     for index, size in enumerate(sizes)
                 ]
-        self._noise: Any = NoDependency(noise)
+        self._noise = noise
 
     @property
     def wrapped_cell(self) -> Any:

@@ -122,3 +122,8 @@ export("layers.distributions.continuous", "StudentT", to=f"{_DISTRIBUTIONS} {_OW
 export("layers.distributions.discrete", "DirichletMultinomial", to=f"{_DISTRIBUTIONS} {_OWN}.dirichlet_multinomial")
 export("layers.distributions.continuous", "MultivariateNormalDiag", to="tf1.contrib.distributions")
 export("layers.distributions.discrete", "OneHotCategorical", to="tf1.contrib.distributions")
+
+export("contrib.slim_loops", "train train_step", to=_LEARNING)
+export("contrib.slim_loops", "train=train_monitored", to="tf1.contrib.training")
+export("contrib.slim_loops", "evaluate_once evaluation_loop", to=f"{_SLIM}.evaluation")
+export("saving.checkpoint_reader", "checkpoints_iterator wait_for_new_checkpoint", to=f"{_SLIM}.evaluation")

@@ -1,0 +1,114 @@
+"""Layers in eager execution and on XLA, slim's loops and checkpoint helpers, and refusals."""
+
+import numpy as np
+import pytest
+
+import tfcompat
+from conformance import backend
+
+ONES = np.ones([2, 3], np.float32)
+
+
+def test_eager_layers_keep_variables_and_move_averages():
+    layers = tfcompat.compat.v1.layers
+    dense = layers.Dense(2, kernel_initializer="ones", kernel_regularizer=tfcompat.nn.l2_loss)
+    with tfcompat.GradientTape() as tape:
+        total = tfcompat.reduce_sum(dense(ONES) + dense(ONES)) + dense.losses[0]
+    assert total.numpy() == 27
+    np.testing.assert_array_equal(tape.gradient(total, dense.trainable_variables)[0], np.full([3, 2], 5))
+    norm = layers.BatchNormalization(momentum=0.75)
+    norm(ONES, training=True)
+    np.testing.assert_allclose(norm.moving_mean.numpy(), [0.25] * 3)
+
+
+def test_a_recurrence_agrees_eagerly_and_in_a_function():
+    v1 = tfcompat.compat.v1
+    cell = v1.nn.rnn_cell.BasicRNNCell(1, activation="linear")
+
+    def run():
+        return v1.nn.dynamic_rnn(cell, ONES[..., None], [3, 1], dtype=v1.float32)
+
+    run()
+    cell.variables[0].assign([[1.0], [2.0]])
+    for outputs, state in (run(), tfcompat.function(run)()):
+        np.testing.assert_array_equal(outputs[..., 0], [[1, 3, 7], [1, 0, 0]])
+        np.testing.assert_array_equal(state, [[7], [1]])
+
+
+def test_a_recurrent_training_step_is_one_xla_call(tf1):
+    inputs, lengths = tf1.placeholder(tf1.float32, [None, None, 1]), tf1.placeholder(tf1.int32, [None])
+    cell = tf1.nn.rnn_cell.DropoutWrapper(tf1.nn.rnn_cell.LSTMCell(2), output_keep_prob=0.9)
+    outputs, _ = tf1.nn.dynamic_rnn(cell, inputs, lengths, dtype=tf1.float32)
+    step = tf1.train.AdamOptimizer().minimize(tf1.nn.l2_loss(outputs))
+    with tf1.Session() as session:
+        session.run(tf1.global_variables_initializer())
+        with backend.xla_always():
+            session.run(step, {inputs: ONES[..., None], lengths: [3, 1]})
+            before = tfcompat.stats()
+            session.run(step, {inputs: ONES[..., None], lengths: [1, 2]})
+    after = tfcompat.stats()
+    assert {key: after[key] - before[key] for key in ("xla_calls", "compiles", "host_ops")} == {
+        "xla_calls": 1,
+        "compiles": 0,
+        "host_ops": 0,
+    }
+
+
+def test_slim_trains_evaluates_and_restores(tf1, tmp_path):
+    slim = tf1.contrib.slim
+
+    def weight():
+        return slim.variable("w", [], initializer=tf1.ones_initializer())
+
+    step = slim.learning.create_train_op(weight() * 1.0, tf1.train.GradientDescentOptimizer(0.25))
+    assert slim.learning.train(step, str(tmp_path), number_of_steps=3) == 0.5
+    path = tf1.train.latest_checkpoint(str(tmp_path))
+    assert tf1.contrib.framework.list_variables(checkpoint_dir=str(tmp_path)) == [("global_step", []), ("w", [])]
+    assert tf1.contrib.framework.load_checkpoint(path).get_tensor("global_step") == 3
+    with tf1.Graph().as_default():
+        value, update = slim.metrics.streaming_mean(weight())
+        assert slim.evaluation.evaluate_once("", path, None, 2, eval_op=update, final_op=value) == 0.25
+    with tf1.Graph().as_default(), tf1.Session() as session:
+        wanted = [weight(), slim.variable("absent", [])]
+        slim.assign_from_checkpoint_fn(path, wanted, ignore_missing_vars=True)(session)
+        assert session.run(wanted[0]) == 0.25
+        slim.assign_from_values_fn({"w": 7})(session)
+        assert session.run(wanted[0]) == 7
+        session.run(*slim.assign_from_checkpoint(path, wanted[:1]))
+        assert session.run(wanted[0]) == 0.25
+        with pytest.raises(ValueError, match=r"missing variable \[absent\]"):
+            slim.assign_from_checkpoint(path, wanted)
+
+
+def test_contrib_training_stops_at_its_hook(tf1):
+    step = tf1.contrib.training.create_train_op(tf1.Variable(1.0) * 1.0, tf1.train.GradientDescentOptimizer(0.25))
+    options = {"save_checkpoint_secs": None, "save_summaries_steps": None}
+    assert tf1.contrib.training.train(step, None, hooks=[tf1.train.StopAtStepHook(last_step=2)], **options) == 0.75
+
+
+def test_arg_scopes_nest_and_can_be_reopened(tf1):
+    framework = tf1.contrib.framework
+    pair = framework.add_arg_scope(lambda a=0, b=0: (a, b))
+    with framework.arg_scope([pair], a=1), framework.python.ops.arg_scope([pair], b=2) as inner:
+        assert (pair(), pair(a=3)) == ((1, 2), (3, 2))
+    assert pair() == (0, 0)
+    with framework.arg_scope(inner):
+        assert pair() == (1, 2)
+    with pytest.raises(ValueError, match="not decorated"), framework.arg_scope([len]):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda tf: tf.layers.dense(tf.placeholder(tf.float32, [2, None]), 1), "last dimension"),
+        (lambda tf: tf.layers.conv2d(ONES, 1, 1), "expected ndim=4, found ndim=2"),
+        (lambda tf: [tf.layers.dense(ONES, 1, name="twice") for _ in "ab"], "twice/kernel already exists"),
+        (lambda tf: tf.layers.dense(ONES, 1, "rellu"), "Unknown activation"),
+        (lambda tf: tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(1), ONES[None]), "dtype"),
+        (lambda tf: tf.contrib.layers.l2_regularizer(1), "cannot be an integer"),
+    ],
+)
+def test_refusals(tf1, build, message):
+    with pytest.raises(ValueError, match=message):
+        build(tf1)
