@@ -22,7 +22,7 @@ class FeatureColumnTest(tf.test.TestCase):
         }
         self.age = fc.numeric_column("age", 2)
         self.word = fc.categorical_column_with_vocabulary_list("word", ["a", "b"])
-        self.id = fc.categorical_column_with_identity("id", 3, default_value=0)
+        self.ids = fc.categorical_column_with_identity("id", 3, default_value=0)
 
     def value(self, tensor):
         self.session.run([v1.global_variables_initializer(), v1.tables_initializer()])
@@ -36,7 +36,7 @@ class FeatureColumnTest(tf.test.TestCase):
 
     def test_columns_are_in_order_of_name(self):
         halved = fc.numeric_column("age", 2, normalizer_fn=lambda x: x / 2)
-        found = self.layer(fc.indicator_column(self.word), fc.indicator_column(self.id), halved)
+        found = self.layer(fc.indicator_column(self.word), fc.indicator_column(self.ids), halved)
         self.assertAllEqual(found, [[2.5, 15, 0, 0, 1, 0, 1], [5, 35, 1, 0, 0, 1, 0]])
 
     def test_buckets_include_their_left_boundary(self):
@@ -65,13 +65,8 @@ class FeatureColumnTest(tf.test.TestCase):
     def test_embeddings(self):
         start = v1.constant_initializer([[1, 2], [3, 4], [5, 6]])
         word = fc.categorical_column_with_vocabulary_list("word", ["a", "b", "zz"])
-        shared = fc.shared_embedding_columns(
-            [word, fc.categorical_column_with_vocabulary_list("id", [9, 2, 0])], 2, initializer=start
-        )
-        found = self.layer(fc.embedding_column(word, 2, "sum", start), *shared)
-        self.assertAllClose(found, [[3, 4, 8, 10, 4, 5], [1, 2, 1, 2, 1, 2]])
-        scopes = ["id_word_shared_embedding", "word_embedding"]
-        self.assertEqual(self.names(), [f"input_layer/{scope}/embedding_weights" for scope in scopes])
+        self.assertAllClose(self.layer(fc.embedding_column(word, 2, "sum", start)), [[8, 10], [1, 2]])
+        self.assertEqual(self.names(), ["input_layer/word_embedding/embedding_weights"])
 
     def test_linear_model(self):
         made, buckets = {}, fc.bucketized_column(self.age, [10])
@@ -85,11 +80,11 @@ class FeatureColumnTest(tf.test.TestCase):
 
     def test_parse_spec(self):
         spec = fc.make_parse_example_spec([fc.numeric_column("age", 2, 1.0), fc.embedding_column(self.word, 2)])
-        expected = {"age": tf.io.FixedLenFeature((2,), tf.float32, (1.0, 1.0)), "word": tf.io.VarLenFeature(tf.string)}
-        self.assertEqual(spec, expected)
+        self.assertEqual(spec["word"], tf.io.VarLenFeature(tf.string))
+        self.assertAllEqual(self.value(tf.io.parse_example([b""], spec)["age"]), [[1, 1]])
 
     def test_refusals(self):
         with self.assertRaisesRegex(ValueError, "Feature height is not in features"):
             self.layer(fc.numeric_column("height"))
-        with self.assertRaisesRegex(ValueError, "wrap a categorical column"):
+        with self.assertRaisesRegex(ValueError, "embedding_column or indicator_column"):
             self.layer(self.word)

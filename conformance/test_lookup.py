@@ -98,3 +98,14 @@ class LookupTest(tf.test.TestCase):
                 self.assertEqual(session.run(found), 0)
                 saver.restore(session, path)
                 self.assertEqual(session.run(found), 2.5)
+
+    def test_a_saved_model_takes_its_tables_and_their_file_along(self):
+        model, path = tf.Module(), str(self.folder / "model")
+        model.words = lookup.StaticVocabularyTable(self.words(b"a\nb\n"), 2)
+        model.counts = lookup.experimental.MutableHashTable(tf.int64, tf.int64, -1)
+        model.counts.insert([1], [7])
+        model.count = tf.function(lambda words: model.counts[model.words[words]], [tf.TensorSpec([None], tf.string)])
+        tf.saved_model.save(model, path)
+        pathlib.Path(self.file(b"")).unlink()
+        loaded = tf.saved_model.load(path)
+        self.assertAllEqual(loaded.count(tf.constant(["b", "a"])), [7, -1])

@@ -1,5 +1,6 @@
 """Queues that pass tuples of tensors between the steps of a session, or between threads."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ def _shape_list(shapes: Any, allow_unknown_sizes: bool = False) -> list[TensorSh
 
 
 def _make(op: Any, types: Any, shapes: Any, shared_name: str | None, name: str | None, **attrs: Any) -> Any:
-    with init_scope(), device("CPU"):
+    with init_scope(), device("CPU") if op is raw.FIFOQueueV2 else contextlib.nullcontext():
         # An eager queue belongs to its Python object, whatever it is called.
         shared_name = "" if executing_eagerly() else shared_name or ""
         return op(component_types=types, shapes=shapes or [], shared_name=shared_name, name=name, **attrs)

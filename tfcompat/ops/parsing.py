@@ -163,6 +163,12 @@ def parse_example(serialized: Any, features: Any, example_names: Any = None, nam
             types = list(request.sparse.values())
             parsed = raw.ParseSingleExample(serialized, defaults, sparse_types=types, **keys, **attrs)
             return request.results(parsed[:3], parsed[3])
+        if serialized.dims and not request.ragged:  # TensorFlow 1.15 has this op, and not the next
+            del attrs["num_sparse"]
+            listed = [[_strings(key) for key in kind] for kind in (request.sparse, request.dense)]
+            types = list(request.sparse.values())
+            parsed = raw.ParseExample(serialized, _strings(example_names), *listed, defaults, types, **attrs)
+            return request.results(parsed[:3], parsed[3])
         splits_kept = _is_batch(serialized, request)
         inputs = (serialized, _strings(example_names), *request.keys(), defaults)
         parsed = raw.ParseExampleV2(*inputs, **request.types(), **attrs)

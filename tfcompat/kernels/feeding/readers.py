@@ -209,7 +209,11 @@ def ReaderSerializeStateV2(reader: Reader) -> Array:
     return np.array(reader.state(), object)
 
 
-@op(inputs=f"{_READER}, state: string", host=True)
+def _one_state(reader: Tensor, state: Tensor) -> None:
+    with_rank(state.dims, 0)
+
+
+@op(inputs=f"{_READER}, state: string", shape=_one_state, host=True)
 def ReaderRestoreStateV2(reader: Reader, state: Array) -> None:
     reader.restore(state.item())
 
