@@ -210,3 +210,20 @@ def test_a_view_tells_what_would_not_match(tmp_path):
     matched, only_stored, only_live = view.diff(state)
     assert matched[view.children(0)["a"]] is state.a
     assert (only_stored, only_live) == ([view.children(0)["b"]], [state.c])
+
+
+def test_loaded_variables_go_through_creators(tmp_path):
+    tf.saved_model.save(scaler(2.0), tmp_path)
+    with tf.variable_creator_scope(lambda create, **settings: create(**settings | {"name": "renamed"})):
+        loaded = tf.saved_model.load(tmp_path)
+    assert (loaded.factor.name, loaded.scale([3.0]).numpy()) == ("renamed:0", [6.0])
+
+
+def test_keyword_only_arguments_keep_their_places(tmp_path):
+    model = tf.Module()
+    model.f = tf.function(lambda *, z, m, **rest: 100 * z + 10 * m + rest["a"])
+    arguments = {"z": tf.constant(1), "m": tf.constant(2), "a": tf.constant(3)}
+    model.trace = model.f.get_concrete_function(**arguments)
+    tf.saved_model.save(model, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+    assert int(loaded.f(**arguments)) == int(loaded.trace(**arguments)) == 123

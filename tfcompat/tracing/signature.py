@@ -52,6 +52,7 @@ def bind(signature: inspect.Signature, args: Sequence[Any], kwargs: dict[str, An
     bound.apply_defaults()
     slots: list[Slot] = []
     values: list[Any] = []
+    keywords: dict[str, Any] = {}
     for name, value in bound.arguments.items():
         kind = signature.parameters[name].kind
         if kind is Parameter.VAR_POSITIONAL:
@@ -60,11 +61,16 @@ def bind(signature: inspect.Signature, args: Sequence[Any], kwargs: dict[str, An
                 slots = [(each, Parameter.POSITIONAL_ONLY) for each in names]
             values += value
         elif kind is Parameter.VAR_KEYWORD:
-            slots += [(key, Parameter.KEYWORD_ONLY) for key in sorted(value)]
-            values += [value[key] for key in sorted(value)]
+            keywords.update(value)
+        elif kind is Parameter.KEYWORD_ONLY:
+            keywords[name] = value
         else:
             slots.append((name, kind))
             values.append(value)
+    # By name, not as declared: that is the order in which a SavedModel's functions take them.
+    for name in sorted(keywords):
+        slots.append((name, Parameter.KEYWORD_ONLY))
+        values.append(keywords[name])
     return slots, values
 
 

@@ -15,6 +15,11 @@ def _own_creators(graph: Any) -> tuple[tuple[int, Creator], ...]:
     return getattr(graph.scopes, "variable_creators", ())
 
 
+def any_in_force() -> bool:
+    """Whether the default graph has creators, as it does in a distribution strategy's scope."""
+    return bool(_own_creators(get_default_graph()))
+
+
 def variable_creator_scope(variable_creator: Creator, priority: int = 100) -> contextlib.AbstractContextManager[None]:
     """Sends variable creation through `variable_creator(next_creator, **kwargs)` for the length of a block.
 

@@ -1,7 +1,9 @@
 """A SavedModel holds one copy of a distributed variable, so its functions must not use several."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from tfcompat.runtime.functions import call_with_captures
 from tfcompat.tracing.concrete import ConcreteFunction
 
 
@@ -26,3 +28,17 @@ def require_one_copy(concrete: ConcreteFunction) -> None:
             f"The concrete function {concrete.graph.name} uses several replicas' copies of {variable.name}, so it "
             "cannot be saved. Save the tf.function itself, with an input_signature."
         )
+
+
+class _OnOwnCopies(ConcreteFunction):
+    """Passes the calling replica's copy of each distributed variable."""
+
+    def _call_flat(self, tensors: Sequence[Any]) -> Any:
+        owners = [each.owner and each.owner() for each in self.captured_inputs]
+        captures = [o.handle if hasattr(o, "_as_one_copy") else each for o, each in zip(owners, self.captured_inputs)]
+        return self._output_type.from_tensors(iter(call_with_captures(self.graph, [*tensors, *captures])))
+
+
+def loaded_function(graph: Any, function_type: Any, keywords: Sequence[str]) -> ConcreteFunction:
+    is_distributed = any(hasattr(variable, "_as_one_copy") for variable in graph.variables)
+    return (_OnOwnCopies if is_distributed else ConcreteFunction)(graph, function_type, keywords)

@@ -10,17 +10,20 @@ from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.scopes import device_v1, init_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.formats import checkpoints, paths
-from tfcompat.ops import grouping
+from tfcompat.ops import creation, grouping
 from tfcompat.saving import fingerprints, metrics, model_loader
 from tfcompat.saving.models import load_v1, restored_objects, stored_functions
 from tfcompat.saving.models.options import LoadOptions, VariablePolicy
 from tfcompat.saving.models.restored_objects import RestoredResource
 from tfcompat.saving.objects import graph_view, holdings, restoring
 from tfcompat.saving.objects.status import CheckpointLoadStatus
+from tfcompat.variables import creators
+from tfcompat.variables.creators import variable_creator_scope
 from tfcompat.variables.resource import UninitializedVariable
-from tfcompat.variables.variable import VariableAggregation, VariableSynchronization
+from tfcompat.variables.variable import Variable, Variable, VariableAggregation, VariableSynchronization
 
 _LOAD_V2_LABEL = "load_v2"
+_AFTER_STRATEGIES = 60
 _CAPTURED = ("variable", "constant", "asset", "resource")
 _FUNCTIONS = ("function", "bare_concrete_function")
 
@@ -147,16 +150,23 @@ class _Loader:
         raise paths.data_loss(self._folder, f"its object graph has a {node.WhichOneof('kind')} that cannot be made")
 
     def _variable(self, proto: Any) -> Any:
-        keeps_device = self._options.experimental_variable_policy is not VariablePolicy.NONE
-        with device_v1(proto.device if keeps_device else ""):
-            return UninitializedVariable(
-                name=proto.name or None,
-                shape=TensorShape(proto.shape),
-                dtype=dtypes.as_dtype(proto.dtype),
-                trainable=proto.trainable,
-                synchronization=VariableSynchronization(proto.synchronization),
-                aggregation=VariableAggregation(proto.aggregation),
-            )
+        options, shape, dtype = self._options, TensorShape(proto.shape), dtypes.as_dtype(proto.dtype)
+        settings = {
+            "name": proto.name or None,
+            "shape": shape,
+            "dtype": dtype,
+            "trainable": proto.trainable,
+            "synchronization": VariableSynchronization(proto.synchronization),
+            "aggregation": VariableAggregation(proto.aggregation),
+        }
+        will_be_set = executing_eagerly() and not (
+            options.experimental_skip_checkpoint or options.allow_partial_checkpoint
+        )
+        with device_v1("" if options.experimental_variable_policy is VariablePolicy.NONE else proto.device):
+            if creators.any_in_force() and will_be_set and shape.is_fully_defined():
+                # A strategy copies a variable's first value to its replicas, so it needs one.
+                return Variable(creation.zeros(shape, dtype), **settings)
+            return UninitializedVariable(**settings)
 
     def _resource(self, node: Any) -> RestoredResource:
         resource = RestoredResource(node.resource.device)

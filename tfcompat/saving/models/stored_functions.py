@@ -16,7 +16,7 @@ from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.runtime.functions import call_with_captures
 from tfcompat.saving import meta_graph
 from tfcompat.saving.graph_import import Functions
-from tfcompat.saving.models import function_coding
+from tfcompat.saving.models import copies, function_coding
 from tfcompat.saving.stored_nodes import Node
 from tfcompat.saving.structure_coding import decode_proto
 from tfcompat.tracing import signature, trace_types
@@ -81,6 +81,11 @@ class StoredFunctions(Functions):
         structure = decode_proto(self._stored_trace(name).output_signature)
         return trace_types.from_value(structure).from_tensors(iter(outputs))
 
+    def call(self, name: str, arguments: Sequence[Any]) -> Any:
+        """Calls a trace from a function that is being traced. In a replica, it captures that replica's variables."""
+        captures = [self._captured(number) for number in self._stored_trace(name).bound_inputs]
+        return self._call(name, [*arguments, *captures])
+
     def inputs_of(self, name: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
         args, kwargs = decode_proto(self._stored_trace(name).canonicalized_input_signature)
         return tuple(args), kwargs
@@ -97,12 +102,9 @@ class StoredFunctions(Functions):
         function_type = FunctionType.of_structure(args, kwargs)
         if parameters is not None:
             function_type = _with_names(function_type, parameters)
-        captures = [self._captured(number) for number in self._stored_trace(name).bound_inputs]
         graph = FunctionGraph(name.removeprefix("__inference_").rstrip("0123456789").removesuffix("_") or name)
-        keywords = trace(
-            graph, lambda *_, **__: self._call(name, [*graph.arguments, *map(graph.capture, captures)]), function_type
-        )
-        return ConcreteFunction(graph, function_type, keywords)
+        keywords = trace(graph, lambda *_, **__: self.call(name, graph.arguments), function_type)
+        return copies.loaded_function(graph, function_type, keywords)
 
 
 def _with_names(function_type: FunctionType, parameters: inspect.Signature) -> FunctionType:
@@ -188,7 +190,7 @@ def _call_best_trace(
             tensors = _fitted(options[name], given, leniency)
         except (TypeError, ValueError):
             continue
-        return functions.concrete(name, parameters)._call_flat(tensors)
+        return functions.call(name, tensors)
     listed = "".join(
         f"\n\nOption {count}:\n{_shown(*functions.inputs_of(name))}" for count, name in enumerate(names, 1)
     )
