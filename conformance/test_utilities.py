@@ -111,3 +111,28 @@ class CompilingTest(harness.Suite):
             self.assertEqual(session.run([single, nested]), [[6], {"sum": 4}])
             self.assertTrue(tf.is_symbolic_tensor(three))
         self.assertFalse(tf.is_symbolic_tensor(tf.constant(1)))
+
+
+class PatternedOperatorTest(harness.Suite):
+    def check(self, operator, matrix):
+        rhs = harness.normal(len(matrix), 2, dtype=np.float32)
+        self.assertAllClose(operator.to_dense(), matrix, atol=1e-5)
+        self.assertAllClose(operator.matmul(rhs), matrix @ rhs, atol=1e-5)
+        self.assertAllClose(operator.solve(rhs), np.linalg.solve(matrix, rhs), atol=1e-4)
+        self.assertAllClose(operator.determinant(), np.linalg.det(matrix), atol=1e-4)
+
+    def test_householder(self):
+        self.check(tf.linalg.LinearOperatorHouseholder([3.0, 4.0]), np.eye(2) - np.outer([3, 4], [3, 4]) / 12.5)
+
+    def test_permutation(self):
+        self.check(tf.linalg.LinearOperatorPermutation([2, 0, 1]), np.eye(3)[[2, 0, 1]])
+
+    def test_toeplitz(self):
+        operator = tf.linalg.LinearOperatorToeplitz([1.0, 2.0, 3.0], [1.0, 4.0, -1.0])
+        self.check(operator, np.array([[1, 4, -1], [2, 1, 4], [3, 2, 1]]))
+
+
+class BincountTest(harness.Suite):
+    def test_ragged_weights_may_keep_their_shape(self):
+        counts = tf.raw_ops.RaggedBincount(splits=[0, 2, 4], values=[0, 1, 1, 1], size=2, weights=[[1, 2], [3, 4]])
+        self.assertAllEqual(counts, [[1, 2], [0, 7]])

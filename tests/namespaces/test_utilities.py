@@ -55,3 +55,11 @@ def test_glorot_aliases():
     for name in ("glorot_normal", "glorot_uniform"):
         values = getattr(python.ops.init_ops_v2, name)(seed=1)([100, 100])
         assert np.std(values) == pytest.approx(0.1, rel=0.05)
+
+
+def test_inplace_ops_change_a_copy():
+    inplace, x = python.ops.inplace_ops, tf.ones([2, 2])
+    np.testing.assert_array_equal(inplace.inplace_update(x, 1, [5, 6]), [[1, 1], [5, 6]])
+    np.testing.assert_array_equal(inplace.inplace_add(x, [0], [[5, 6]]), [[6, 7], [1, 1]])
+    np.testing.assert_array_equal(inplace.inplace_sub(x, None, x), inplace.empty_like(x, init=True))
+    np.testing.assert_array_equal(x, np.ones((2, 2)))

@@ -21,15 +21,14 @@ from tfcompat.kernels.array.tools import is_building, scalar_int
 _WEIGHTS = "T: index|float32|float64"
 
 
-def _bins(values: Tensor, size: Tensor, weights: Tensor) -> int | None:
+def _bins(values: Tensor, size: Tensor, weights: Tensor, flat: bool = False) -> int | None:
     count = scalar_int(size, "size")
     if count is not None and count < 0:
         raise ShapeError(f"size ({count}) must be non-negative")
     if element_count(weights.dims) and not is_building(values):
         shapes = f"Received {bracketed(weights.dims)} and {bracketed(values.dims)}"
-        merge_dims(
-            values.dims, weights.dims, f"`weights` must be the same shape as `arr` or a length-0 `Tensor`. {shapes}"
-        )
+        given = (element_count(weights.dims),) if flat and len(values.dims or ()) == 1 else weights.dims
+        merge_dims(values.dims, given, f"`weights` must be the same shape as `arr` or a length-0 `Tensor`. {shapes}")
     return count
 
 
@@ -96,6 +95,7 @@ def SparseBincount(
     *,
     binary_output: bool = False,
 ) -> Array:
+    require(indices >= 0, "A sparse index is out of bounds: it is negative")
     if dense_shape.size == 1:
         return _count(xp, values, 0, 1, size.item(), weights, binary_output)[0]
     row, rows = indices[:, 0], int(dense_shape[0])
@@ -107,7 +107,7 @@ def _ragged_shape(splits: Tensor, values: Tensor, size: Tensor, weights: Tensor)
     (length,) = with_rank(splits.dims, 1, "splits must be a vector")
     if length == 0:
         raise ShapeError("Splits must be non-empty")
-    return length and length - 1, _bins(values, size, weights)
+    return length and length - 1, _bins(values, size, weights, flat=True)
 
 
 @op(inputs="splits: int64, values: Tidx, size: Tidx, weights: T", static="size", shape=_ragged_shape, **_COUNTING)

@@ -39,6 +39,7 @@ export("ops.einsum", "einsum", to="python.ops.linalg.linalg python.ops.linalg.li
 for _module, _kinds in {
     "base": ["", "Adjoint", "Composition", "Inversion"],
     "simple": ["Diag", "FullMatrix", "Identity", "LowerTriangular", "ScaledIdentity"],
+    "patterned": ["Householder", "Permutation", "Toeplitz"],
     "structured": ["BlockDiag", "Kronecker", "LowRankUpdate"],
 }.items():
     _names = " ".join(f"LinearOperator{kind}" for kind in _kinds)

@@ -34,3 +34,14 @@ export(
 )
 
 export("ops.dispatch", "dispatch_for_api unregister_dispatch_for", to="tf.experimental python.util.dispatch")
+
+# The ordinary functions take ragged tensors too.
+export("ops.shaping", "size rank", to=f"{_IN}.ragged_array_ops")
+export("ops.joining", "split", to=f"{_IN}.ragged_array_ops")
+export("ops.creation", "ragged_one_hot=one_hot", to=f"{_IN}.ragged_array_ops")
+export("ops.gathering", "where=where_v1 where_v2=where", to=f"{_IN}.ragged_where_op")
+export("ops.gathering", "batch_gather", to=f"{_IN}.ragged_batch_gather_ops")
+export("ops.ragged.padded", "matmul ragged_cumsum=cumsum", to=f"{_IN}.ragged_math_ops")
+for _kind in ("sum", "prod", "min", "max", "mean", "sqrt_n"):
+    export("ops.segments", f"segment_{_kind}=unsorted_segment_{_kind}", to=f"{_IN}.ragged_math_ops")
+export("ops.shaping", "bitcast", to=f"{_IN}.ragged_array_ops")

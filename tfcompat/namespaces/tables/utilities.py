@@ -1,6 +1,6 @@
 """Small families: DLPack, audio, profiling, numeric checks, the graph editor, and questions about the library."""
 
-from tfcompat.namespaces.table import export
+from tfcompat.namespaces.table import export, export_module
 
 export("runtime.dlpack", "to_dlpack from_dlpack", to="v2.experimental.dlpack python.dlpack.dlpack")
 export(
@@ -38,3 +38,5 @@ export("core.dispatch", "_get_graph_from_inputs=graph_of", to="python.framework.
 export(
     "variables.initializers_v2", "glorot_normal=GlorotNormal glorot_uniform=GlorotUniform", to="python.ops.init_ops_v2"
 )
+export("ops.inplace", "inplace_update inplace_add inplace_sub empty_like", to="python.ops.inplace_ops")
+export_module("core.raw", lookup="by_snake_name", to="python.ops.inplace_ops")

@@ -7,7 +7,7 @@ from typing import Any
 from tfcompat.core import dtypes, raw
 from tfcompat.core.scopes import op_scope
 from tfcompat.ops.casting import cast
-from tfcompat.ops.ragged import indexing, reductions, shaping
+from tfcompat.ops.ragged import indexing, padded, reductions, shaping
 from tfcompat.ops.ragged.elementwise import broadcast_apply, map_flat_values
 from tfcompat.ops.ragged.tensor import as_dense_or_ragged, is_ragged
 
@@ -34,8 +34,9 @@ def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if (x is None) != (y is None):
         raise ValueError("x and y must be either both None or both non-None")
     if x is not None:
-        condition = as_dense_or_ragged(condition)
-        return broadcast_apply(raw.SelectV2, condition, x, y)
+        # Plain values take the other branch's dtype, never the condition's.
+        x = as_dense_or_ragged(x, None, getattr(y, "dtype", None))
+        return broadcast_apply(raw.SelectV2, as_dense_or_ragged(condition), x, as_dense_or_ragged(y, x.dtype))
     marks = as_dense_or_ragged(condition).to_sparse()
     return raw.GatherNd(marks.indices, raw.Where(marks.values))
 
@@ -69,18 +70,6 @@ def _dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[
     return [stacked[i] for i in range(num_partitions)]
 
 
-def _matmul(a: Any, b: Any, **options: Any) -> Any:
-    from tfcompat.ops.products import matmul
-
-    a, b = as_dense_or_ragged(a), as_dense_or_ragged(b)
-    plain = not any(options.get(name) for name in ("transpose_a", "adjoint_a"))
-    if is_ragged(b) or b.shape.rank != 2 or a.flat_values.shape.rank < 2 or not plain:
-        raise ValueError(
-            "matmul takes a RaggedTensor only on the left, with a uniform last axis, times a dense matrix."
-        )
-    return a.with_flat_values(matmul(a.flat_values, b, **options))
-
-
 def _by_segments(op_name: str) -> Callable[..., Any]:
     return lambda data, segment_ids, num_segments: reductions.by_segments(
         getattr(raw, op_name), data, segment_ids, num_segments
@@ -99,12 +88,14 @@ _OWN: dict[str, Callable[..., Any]] = {
     "softmax": reductions.softmax,
     "gather": indexing.gather,
     "gather_nd": indexing.gather_nd,
-    "batch_gather": lambda params, indices: indexing.gather(params, indices, batch_dims=len(indices.shape) - 1),
+    "batch_gather": lambda params, indices: indexing.gather(params, indices, batch_dims=-1),
     "boolean_mask": _boolean_mask,
     "where": _where,
     "where_v1": _where_v1,
     "dynamic_partition": _dynamic_partition,
-    "matmul": _matmul,
+    "matmul": padded.matmul,
+    "cumsum": padded.cumsum,
+    "split": shaping.split,
     "add_n": lambda inputs: map_flat_values(raw.AddN, list(inputs)),
     "size": lambda input, out_type=None: raw.Size(input.flat_values, out_type=out_type or dtypes.int32),
     "rank": lambda input: raw.Rank(input.flat_values) + input.ragged_rank,

@@ -158,3 +158,27 @@ def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, na
         )
         partition = RowPartition.from_value_rowids(raw.GatherV2(ids, order, 0), num_partitions)
         return nested_in(take_rows(data, order), [partition])
+
+
+def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None) -> list[Any]:
+    from tfcompat.ops import joining
+
+    x = as_dense_or_ragged(value)
+    axis = positive_axis(axis, x.dims)
+    if not isinstance(x, RaggedTensor):
+        return joining.split(x, num_or_size_splits, axis, num)
+    if isinstance(num_or_size_splits, int) and num_or_size_splits == 1:
+        return [x]
+    if axis > 1:
+        return [x.with_values(part) for part in split(x.values, num_or_size_splits, axis - 1, num)]
+    if axis == 0:
+        return [take_rows(x, rows) for rows in joining.split(count_up(x.nrows()), num_or_size_splits, 0, num)]
+    if not x.partition.is_uniform():
+        raise ValueError("Cannot split a ragged dimension.")
+    places = raw.Reshape(count_up(x.partition.nvals()), [x.nrows(), x.uniform_row_length])
+    return [
+        RaggedTensor.from_uniform_row_length(
+            take_rows(x.values, raw.Reshape(part, [-1])), raw.Shape(part, out_type=part.dtype)[1], x.nrows()
+        )
+        for part in joining.split(places, num_or_size_splits, 1, num)
+    ]

@@ -11,7 +11,7 @@ from tfcompat.ops import asserts, casting
 from tfcompat.variables.linear_operators.base import LinearOperator, dense_product, kept_live
 
 
-def _with_axes(value: Any, name: str, least: int) -> Any:
+def with_axes(value: Any, name: str, least: int) -> Any:
     value = kept_live(value, name)
     if value.shape.rank is not None and value.shape.rank < least:
         raise ValueError(f"Argument {name} must have at least {least} dimension{'s' * (least > 1)}.  Found: {value}")
@@ -38,7 +38,7 @@ class LinearOperatorFullMatrix(FromDense):
         is_square: bool | None = None,
         name: str = "LinearOperatorFullMatrix",
     ) -> None:
-        self._matrix = _with_axes(matrix, "matrix", 2)
+        self._matrix = with_axes(matrix, "matrix", 2)
         if not (self._matrix.dtype.is_floating or self._matrix.dtype.is_complex):
             raise TypeError(f"Argument matrix must have a floating or complex dtype.  Found: {self._matrix.dtype}")
         super().__init__(
@@ -83,7 +83,7 @@ class LinearOperatorLowerTriangular(_Triangular):
         is_square: bool | None = None,
         name: str = "LinearOperatorLowerTriangular",
     ) -> None:
-        self.tril = _with_axes(tril, "tril", 2)
+        self.tril = with_axes(tril, "tril", 2)
         super().__init__(self.tril.dtype, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
     def _shape(self) -> Any:
@@ -134,7 +134,7 @@ class LinearOperatorDiag(_Diagonal):
         is_square: bool | None = None,
         name: str = "LinearOperatorDiag",
     ) -> None:
-        self.diag = _with_axes(diag, "diag", 1)
+        self.diag = with_axes(diag, "diag", 1)
         super().__init__(self.diag.dtype, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
     def _shape(self) -> Any:
