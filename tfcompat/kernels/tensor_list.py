@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes
 from tfcompat.core.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete, set_at
 from tfcompat.core.cell import Handle
 from tfcompat.core.checks import invalid, require, require_each
 from tfcompat.core.dtypes import DType
-from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import bracketed, compatible, is_full, known_int, merge_dims, scalar_shape, shape_value
+from tfcompat.core.shape_rules import bracketed, compatible, is_full, merge_dims, scalar_shape, shape_value
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.gradient_tools import Grads, shape_of
 from tfcompat.kernels.list_values import ItemList, StackedList, TensorList, zeros
 
 
@@ -427,97 +425,6 @@ def TensorListSplit(
         raise invalid(f"Unused values in tensor. Length of tensor: {len(tensor)} Values used: {lengths.sum()}")
     ends = np.cumsum(lengths).tolist()
     return ItemList(element_dtype, _as_dims(element_shape), [tensor[a:b] for a, b in zip([0, *ends], ends)])
-
-
-@TensorListPushBack.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    item = node.inputs[1]
-    dims = -1 if item.dtype is dtypes.variant else shape_of(item)
-    return tuple(raw.TensorListPopBack(grad, dims, element_dtype=item.dtype))
-
-
-@TensorListPopBack.gradient
-def _(node: Operation, list_grad: Tensor, item_grad: Tensor) -> Grads:
-    return raw.TensorListPushBack(list_grad, item_grad), None
-
-
-@TensorListFromTensor.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    tensor = node.inputs[0]
-    return raw.TensorListGather(grad, _row_numbers(tensor), shape_of(tensor)[1:], element_dtype=tensor.dtype), None
-
-
-def _row_numbers(tensor: Tensor) -> Any:
-    rows = known_int(first := shape_of(tensor)[0])
-    return raw.Range(0, first if rows is None else rows, 1)
-
-
-@TensorListStack.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    return raw.TensorListFromTensor(grad, -1), None
-
-
-@TensorListGetItem.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    handle, index, _ = node.inputs
-    return raw.TensorListSetItem(raw.ZerosLike(handle), index, grad), None, None
-
-
-@TensorListSetItem.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    handle, index, item = node.inputs
-    item_grad = raw.TensorListGetItem(grad, index, shape_of(item), element_dtype=item.dtype)
-    rest = raw.TensorListSetItem(grad, index, raw.ZerosLike(item_grad))
-    if node.attrs["resize_if_index_out_of_bounds"]:
-        rest = raw.TensorListResize(rest, raw.TensorListLength(handle))
-    return rest, None, item_grad
-
-
-@TensorListResize.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    return raw.TensorListResize(grad, raw.TensorListLength(node.inputs[0])), None
-
-
-@TensorListGather.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    handle, indices, _ = node.inputs
-    summed = raw.UnsortedSegmentSum(grad, indices, raw.TensorListLength(handle))
-    if handle.handle_data and is_full(handle.handle_data.dims):
-        return raw.TensorListFromTensor(summed, -1), None, None
-    # Elements may differ in shape, so only the gathered ones are set.
-    return (
-        raw.TensorListScatterIntoExistingList(raw.ZerosLike(handle), raw.GatherV2(summed, indices, 0), indices),
-        None,
-        None,
-    )
-
-
-@TensorListScatterIntoExistingList.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    handle, tensor, indices = node.inputs
-    rows = raw.TensorListGather(grad, indices, shape_of(tensor)[1:], element_dtype=tensor.dtype)
-    if not node.needs(0):
-        return None, rows, None
-    rest = raw.TensorListScatterIntoExistingList(grad, raw.ZerosLike(rows), indices)
-    return raw.TensorListResize(rest, raw.TensorListLength(handle)), rows, None
-
-
-@TensorListScatterV2.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    tensor, indices, _, _ = node.inputs
-    return raw.TensorListGather(grad, indices, shape_of(tensor)[1:], element_dtype=tensor.dtype), None, None, None
-
-
-@TensorListConcatV2.gradient
-def _(node: Operation, grad: Tensor, lengths_grad: Any) -> Grads:
-    return raw.TensorListSplit(grad, -1, node.outputs[1]), None, None
-
-
-@TensorListSplit.gradient
-def _(node: Operation, grad: Tensor) -> Grads:
-    tensor, _, lengths = node.inputs
-    dims = raw.ConcatV2([[-1], shape_of(tensor)[1:]], 0)
-    return raw.TensorListConcatV2(grad, dims, lengths, element_dtype=tensor.dtype).tensor, None, None
 
 
 for _each in (EmptyTensorList, TensorListReserve):
