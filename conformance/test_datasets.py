@@ -122,6 +122,16 @@ class PipelineTest(DatasetCase):
 
         self.assertEqual(plain(total_and_next(numbers(5), iter(numbers(9)))), (10, 4, 4))
 
+    def test_shapes_may_change_in_a_loop_over_a_dataset(self):
+        @tf.function
+        def joined(dataset):
+            found, total = tf.zeros([0], tf.int64), tf.zeros([], tf.int64)
+            for batch in dataset:
+                found, total = tf.concat([found, batch], 0), total + batch
+            return found, total
+
+        self.assertEqual(plain(joined(numbers(4).batch(2, True))), ([0, 1, 2, 3], [2, 4]))
+
     def test_optional(self):
         iterator = iter(numbers(3, 4))
         self.assertEqual(int(iterator.get_next_as_optional().get_value()), 3)

@@ -4,6 +4,8 @@ from typing import Any
 
 from tfcompat.core import data_nest, dtypes, raw
 from tfcompat.core.conversion import convert
+from tfcompat.core.shapes import TensorShape
+from tfcompat.core.tensor import Tensor
 from tfcompat.data.iterators import OwnedIterator
 from tfcompat.data.optional import Optional
 from tfcompat.ops.cond import cond
@@ -27,7 +29,23 @@ def _for_elements(iterable: Any, extra_test: Any, body: Any, state: Any, options
         body(Optional(optional, iterator.element_spec).get_value())
         return [fetch_unless_done()]
 
-    graph_loop(raw.OptionalHasValue, step, [fetch_unless_done()], state, options)
+    first, before = fetch_unless_done(), state.get()
+    looser: dict[int, TensorShape] = {}
+    while True:
+        invariants = [*((before[i], shape) for i, shape in looser.items()), *(options.get("shape_invariants") or ())]
+        try:
+            return graph_loop(raw.OptionalHasValue, step, [first], state, options | {"shape_invariants": invariants})
+        except ValueError as error:
+            # In a loop over a dataset a tensor may change its shape: first its sizes are let go, then its rank.
+            changed = [i for i, name in enumerate(state.names) if str(error).startswith(f"'{name}' has shape")]
+            changed = changed or [i for i, shape in looser.items() if shape.rank is not None and "shape" in str(error)]
+            if iterator is iterable or not changed or not isinstance(value := before[changed[0]], Tensor):
+                raise
+            if changed[0] in looser and looser[changed[0]].rank is None:
+                raise
+            keeps_rank = changed[0] not in looser and value.dims
+            looser[changed[0]] = TensorShape([None] * len(value.dims) if keeps_rank else None)
+            state.set(before)
 
 
 def _next(iterator: Any, default: Any = _NO_DEFAULT) -> Any:
