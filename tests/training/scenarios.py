@@ -258,7 +258,8 @@ def contrib_optimizers(tf, folder):
                 pairs = optimizer.compute_gradients(
                     tf.reduce_sum(tf.gather(table, rows) ** 2) + tf.reduce_sum(dense**2)
                 )
-                with tf.control_dependencies([pairs[0][0].values]):  # or TensorFlow's decay races with the gather
+                # Or TensorFlow's weight decay races with the gradients.
+                with tf.control_dependencies([pairs[0][0].values, pairs[1][0]]):
                     train = optimizer.apply_gradients(pairs)
                 session.run(tf.global_variables_initializer())
                 for chosen in ([0, 0, 1], [2], [1]):

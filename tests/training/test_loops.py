@@ -136,3 +136,34 @@ def test_missing_and_damaged_digits_are_named(tf1, tmp_path):
     damaged.write_bytes(damaged.read_bytes()[:-9])
     with pytest.raises(ValueError, match=r"t10k-labels-idx1-ubyte\.gz is damaged"):
         read(tmp_path, validation_size=1)
+
+
+def test_the_best_export_serves_examples(tf1, tmp_path):
+    (tmp_path / "words").write_text("no\nyes\n")
+    columns = [tf1.feature_column.categorical_column_with_vocabulary_file("word", str(tmp_path / "words"))]
+    data = tf1.estimator.inputs.numpy_input_fn({"word": np.array(["no", "yes"])}, np.array([0, 1]), shuffle=False)
+    model = tf1.estimator.LinearClassifier(columns, tmp_path / "model").train(data)
+    spec = tf1.feature_column.make_parse_example_spec(columns)
+    best = tf1.estimator.BestExporter("best", tf1.estimator.export.build_parsing_serving_input_receiver_fn(spec))
+    result = model.evaluate(data)
+    folder = best.export(model, str(tmp_path / "best"), None, result, False)
+    assert best.export(model, str(tmp_path / "best"), None, {**result, "loss": result["loss"] + 1}, False) is None
+
+    example = tf1.train.Example(features={"feature": {"word": {"bytes_list": {"value": [b"yes"]}}}})
+    names, method, outputs = scenarios["served"](tf1, folder, inputs=[example.SerializeToString()])
+    assert names == ["classification", "predict", "regression", "serving_default"]
+    assert method == "tensorflow/serving/classify"
+    np.testing.assert_allclose(outputs["scores"][0], list(model.predict(data))[1]["probabilities"])
+
+
+def test_each_new_checkpoint_is_evaluated(tf1, tmp_path):
+    training, step = tf1.contrib.training, tf1.train.get_or_create_global_step()
+    total = tf1.Variable(0, collections=[tf1.GraphKeys.LOCAL_VARIABLES], dtype=tf1.int64)
+    tf1.summary.scalar("total", total)
+    with tf1.Session() as session:
+        step.load(5, session)
+        tf1.train.Saver().save(session, str(tmp_path / "model"))
+    hooks = [training.StopAfterNEvalsHook(3), training.SummaryAtEndHook(str(tmp_path))]
+    add = total.assign_add(tf1.tpu.cross_replica_sum(step))
+    assert training.evaluate_repeatedly(str(tmp_path), "", None, add, None, total, None, 0, hooks, timeout=0) == 15
+    assert scenarios["scalars"](tf1, str(tmp_path), "total") == [[5, 15]]

@@ -210,9 +210,9 @@ class MovingAverageOptimizer(WrappingOptimizer):
         self._averages = ExponentialMovingAverage(average_decay, num_updates)
         self._sequential, self._trained = sequential_update, list[Any]()
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
+    def apply_gradients(self, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
         pairs = list(grads_and_vars)
-        step = self._opt.apply_gradients(pairs, global_step=global_step, name=name)
+        step = self._opt.apply_gradients(pairs, *args, **kwargs)
         self._trained = [var for grad, var in pairs if grad is not None]
         with control_dependencies([step] if self._sequential else []):
             return grouping.group(step, self._averages.apply(self._trained), name="train_with_avg")
@@ -222,7 +222,7 @@ class MovingAverageOptimizer(WrappingOptimizer):
             raise RuntimeError("Must call apply_gradients or minimize before creating the swapping_saver")
         var_list = global_variables() if var_list is None else var_list
         named = var_list if isinstance(var_list, dict) else {var.op.name: var for var in var_list}
-        partners = {}
+        partners: dict[int, Any] = {}
         for var in self._trained:
             average = self._averages.average(var)
             partners |= {id(var): average, id(average): var}

@@ -263,7 +263,7 @@ class Estimator:
         """The hook that saves checkpoints, unless the program has its own. Whichever it is gets the listeners."""
         config = self._config
         if not (spec.scaffold.saver or get_collection(GraphKeys.SAVERS)):
-            kept = {
+            kept: dict[str, Any] = {
                 "max_to_keep": config.keep_checkpoint_max,
                 "keep_checkpoint_every_n_hours": config.keep_checkpoint_every_n_hours,
             }
@@ -367,7 +367,7 @@ class Estimator:
         checkpoint_path: Any = None,
         strip_default_attrs: bool = False,
     ) -> bytes:
-        if not serving_input_receiver_fn:
+        if not callable(serving_input_receiver_fn):
             raise ValueError("An input_receiver_fn must be defined.")
         if not (checkpoint_path or self.latest_checkpoint()) and self._warm_start_settings:
             checkpoint_path = checkpoint_reader.resolve_prefix(self._warm_start_settings.ckpt_to_initialize_from)

@@ -108,6 +108,6 @@ class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS, defaults=[N
         return super().__new__(cls, **given)  # type: ignore[no-any-return]
 
     def _replace(self, **changes: Any) -> Self:
-        if changes.get("mode", self.mode) != self.mode:
+        if changes.get("mode", self[0]) != self[0]:
             raise ValueError("mode of EstimatorSpec cannot be changed.")
         return type(self)(**self._asdict() | changes)

@@ -1,10 +1,12 @@
 """Linear, deep, and combined classifiers and regressors, with TensorFlow 1.15's variable names and defaults."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from tfcompat.core.graph_collections import GraphKeys, get_collection
-from tfcompat.core.scopes import control_dependencies
+from tfcompat.core.scopes import control_dependencies, name_scope_v1
 from tfcompat.estimators.canned.heads import ClassificationHead, Head, RegressionHead
 from tfcompat.estimators.columns.dense import input_layer, linear_model
 from tfcompat.estimators.estimator import Estimator
@@ -19,6 +21,7 @@ from tfcompat.training.optimizers.adaptive import AdamOptimizer, RMSPropOptimize
 from tfcompat.training.optimizers.base import Optimizer
 from tfcompat.training.optimizers.descent import GradientDescentOptimizer
 from tfcompat.variables.collection import trainable_variables
+from tfcompat.variables.partitioned import fixed_size_partitioner
 from tfcompat.variables.scope import variable_scope
 
 _SUM = "weighted_sum"
@@ -85,6 +88,13 @@ class _Deep:
         return dense(values, units, name="logits")
 
 
+@contextlib.contextmanager
+def _optimizer_scope(scope: str) -> Iterator[None]:
+    """With one partition for each variable, this gives an optimizer's state its keys in 1.15's checkpoints."""
+    with variable_scope(scope, auxiliary_name_scope=False), name_scope_v1(f"{scope}/head/"):
+        yield
+
+
 class _Canned(Estimator):
     """Adds the logits of its parts, and trains each part with its own optimizer."""
 
@@ -97,11 +107,14 @@ class _Canned(Estimator):
         for part in parts:
             part.columns = tuple(part.columns)
 
+        partitioner = partitioner or fixed_size_partitioner(1)
+
         def train(loss: Any) -> Any:
             steps = get_collection(GraphKeys.UPDATE_OPS)
             for part in parts:
                 optimizer = get_optimizer_instance(part.optimizer, part.learning_rate(combined))
-                steps.append(optimizer.minimize(loss, var_list=trainable_variables(f"{part.scope}/")))
+                with contextlib.nullcontext() if combined else _optimizer_scope(part.scope):
+                    steps.append(optimizer.minimize(loss, var_list=trainable_variables(f"{part.scope}/")))
             with control_dependencies(steps):
                 return get_global_step().assign_add(1)
 

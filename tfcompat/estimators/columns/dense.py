@@ -28,7 +28,7 @@ class _Variables:
         self._trainable, self.made = trainable, list[Any]()
 
     def add(self, name: str, shape: Any, initializer: Any, trainable: bool = True) -> Any:
-        options = {"trainable": self._trainable and trainable, "collections": self._collections}
+        options: Any = {"trainable": self._trainable and trainable, "collections": self._collections}
         self.made.append(get_variable(name, shape, dtypes.float32, initializer, **options))
         return self.made[-1]
 

@@ -43,7 +43,8 @@ export("distribute.cluster", "TPUClusterResolver", to="tf1.contrib.cluster_resol
 
 export(
     "estimators.canned.models",
-    "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier DNNLinearCombinedRegressor",
+    "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier "
+    "DNNLinearCombinedRegressor",
     to=_E,
 )
 export("estimators.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")

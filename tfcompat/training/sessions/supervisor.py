@@ -82,7 +82,7 @@ class Supervisor:
         self.save_path = gfile.join(logdir, checkpoint_basename) if self._logdir else None
         if summary_writer is _DEFAULT:
             summary_writer = FileWriter(logdir) if self._logdir else None
-        self.summary_writer = summary_writer if is_chief else None
+        self.summary_writer: Any = summary_writer if is_chief else None
         self._graph_is_in_events = False
         self.session_manager = session_manager or SessionManager(
             local_init_op,

@@ -76,7 +76,7 @@ class HookedSession(WrappedSession):
             raise RuntimeError("Run called even after should_stop requested.")
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
         options, run_metadata = options or messages.RunOptions(), run_metadata or messages.RunMetadata()
-        wanted, feeds = {"caller": fetches}, {}
+        wanted, feeds = {"caller": fetches}, dict[Any, Any]()
         for index, hook in enumerate(self._hooks):
             if (request := hook.before_run(context)) is None:
                 continue
