@@ -18,12 +18,10 @@ from tfcompat.saving.models.restored_objects import RestoredResource
 from tfcompat.saving.objects import graph_view, holdings, restoring
 from tfcompat.saving.objects.status import CheckpointLoadStatus
 from tfcompat.variables import creators
-from tfcompat.variables.creators import variable_creator_scope
 from tfcompat.variables.resource import UninitializedVariable
-from tfcompat.variables.variable import Variable, Variable, VariableAggregation, VariableSynchronization
+from tfcompat.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
 _LOAD_V2_LABEL = "load_v2"
-_AFTER_STRATEGIES = 60
 _CAPTURED = ("variable", "constant", "asset", "resource")
 _FUNCTIONS = ("function", "bare_concrete_function")
 
