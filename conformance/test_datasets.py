@@ -132,6 +132,11 @@ class PipelineTest(DatasetCase):
 
         self.assertEqual(plain(joined(numbers(4).batch(2, True))), ([0, 1, 2, 3], [2, 4]))
 
+    def test_an_unconverted_loop_is_refused(self):
+        self.assertRaises(
+            ValueError, tf.function(lambda dataset: [x + 1 for x in dataset], autograph=False), numbers(2)
+        )
+
     def test_optional(self):
         iterator = iter(numbers(3, 4))
         self.assertEqual(int(iterator.get_next_as_optional().get_value()), 3)

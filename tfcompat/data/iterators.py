@@ -24,6 +24,7 @@ from tfcompat.runtime.pruning import Needed
 from tfcompat.variables.trackable import Trackable
 
 GLOBAL_ITERATORS = "iterators"
+_MOST_CALLS_IN_GRAPHS = 1000
 _VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 
 
@@ -57,6 +58,8 @@ class IteratorBase(structure.LegacyStructure, Trackable):
 class OwnedIterator(IteratorBase, CompositeTensor):
     """What `iter(dataset)` gives, eagerly and in functions. Its threads and files go when it does."""
 
+    _calls_in_graphs = 0
+
     def __init__(self, dataset: Any = None, components: Any = None, element_spec: Any = None) -> None:
         if dataset is None:
             if components is None or element_spec is None:
@@ -80,6 +83,12 @@ class OwnedIterator(IteratorBase, CompositeTensor):
 
     def __next__(self) -> Any:
         if not context.executing_eagerly():
+            self._calls_in_graphs += 1
+            if self._calls_in_graphs > _MOST_CALLS_IN_GRAPHS:
+                raise ValueError(
+                    "A Python loop over a dataset never ends while a graph is being built. Use a `for` statement in a "
+                    "function that AutoGraph converts, or `Dataset.reduce`."
+                )
             return self.get_next()
         if (element := self._iterator_resource.array.next()) is None:
             raise StopIteration
