@@ -38,3 +38,10 @@ class RaggedTest(harness.Suite):
             self.assertAllClose(np.array(grams.to_list()[index]), left @ left.T)
         with self.assertRaises(tf.errors.InvalidArgumentError):
             tf.matmul(tf.ragged.stack(lefts), tf.ragged.stack(rights[::-1]))
+
+    def test_graph_gradients_of_ragged_tensors(self):
+        slope = tf.function(lambda x: tf.gradients(x * x, x)[0])
+        self.assertAllEqual(slope(tf.ragged.constant(ROWS, tf.float32)), [[2, 4, 6], [], [8, 10], [12]])
+
+    def test_variant_round_trip(self):
+        self.check(lambda x: tf.RaggedTensor._from_variant(x._to_variant(True), tf.int32, 1), ROWS)

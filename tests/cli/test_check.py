@@ -124,3 +124,14 @@ def test_scanning_gives_names_or_a_syntax_error(pieces):
     except SyntaxError:
         return
     assert all(use.name.startswith(("a.b", ".")) for use in scan.uses)
+
+
+def test_a_name_that_the_file_probes_for_elsewhere_is_only_noted(check):
+    source = """import tensorflow as tf
+def fast(x):
+    return tf.nn.fancy(x) + tf.nn.fancy_too(x)
+choice = hasattr(tf.nn, "fancy") and fast
+"""
+    _, report = check({"model.py": source})
+    assert places(report["guarded"]) == [("model.py", 3, "tf.nn.fancy")]
+    assert places(report["missing"]) == [("model.py", 3, "tf.nn.fancy_too")]

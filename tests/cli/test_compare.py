@@ -86,3 +86,12 @@ def test_a_file_that_is_no_model_gets_a_message(run):
 )
 def test_difference(ours, theirs, expected):
     assert compare.difference(ours, np.array(theirs), rtol=1e-4, atol=1e-5) == expected
+
+
+def test_a_tensorflow_2_model_agrees(run, tmp_path):
+    module = tf.Module()
+    module.weights = tf.compat.v2.Variable([[1.0], [2.0]])
+    serve = tf.function(lambda x: tf.atan(x @ module.weights), input_signature=[tf.TensorSpec([None, 2])])
+    tf.saved_model.save(module, str(tmp_path / "model"), serve)
+    code, output = run(tmp_path / "model")
+    assert code == 0 and "output output_0 [2, 1]: largest difference 0\n" in output, output

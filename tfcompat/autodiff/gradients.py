@@ -51,6 +51,11 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
+def _values_of(value: Any) -> Any:
+    """A ragged tensor's gradient is that of its flat values, cut into the same rows."""
+    return value.flat_values if hasattr(type(value), "with_flat_values") else value
+
+
 def _seed(y: Any, grad: Any) -> Any:
     if grad is None:
         if y.dtype.is_complex:
@@ -88,6 +93,8 @@ def gradients_v1(
     grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
     if len(grad_ys) != len(ys):
         raise ValueError(f"Length mismatch. Passed {len(grad_ys)} grad_ys for {len(ys)} ys")
+    ys, grad_ys = [*map(_values_of, ys)], [*map(_values_of, grad_ys)]
+    wanted, xs = xs, [*map(_values_of, xs)]
     with op_scope(name, "gradients", [*ys, *xs]):
         targets = [y.values if isinstance(y, IndexedSlices) else convert(y, None, "y") for y in ys]
         sources = [as_source(x) for x in xs]
@@ -97,7 +104,11 @@ def gradients_v1(
         grads = backpropagate(
             nodes_before(targets, stops, identity), seeds, sources, stops=stops, colocate=colocate_gradients_with_ops
         )
-        return [zeros_for(x) if grad is None and fill_zeros else grad for x, grad in zip(sources, grads)]
+        grads = [zeros_for(x) if grad is None and fill_zeros else grad for x, grad in zip(sources, grads)]
+        return [
+            grad if x is values or grad is None else x.with_flat_values(convert(grad))
+            for x, values, grad in zip(wanted, xs, grads)
+        ]
 
 
 def gradients(

@@ -17,7 +17,7 @@ class Use(NamedTuple):
 
     name: str
     line: int
-    guarded: bool  # under a version test, or a `try` that would catch its absence
+    guarded: bool  # under a version test, probed for, or in a `try` that would catch its absence
 
 
 @dataclasses.dataclass
@@ -55,6 +55,7 @@ class _Scanner:
         self.result = Scan(aliases=dict(aliases))
         self.scope = self.result.aliases
         self.guarded = False
+        self.probed: set[str] = set()  # with `hasattr`: the source may use these anywhere, having asked
         # A function's body sees the names that its enclosing scope ends up with, so it waits its turn.
         self.waiting: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, dict[str, str], bool]] = []
 
@@ -64,6 +65,10 @@ class _Scanner:
             parameters = {node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)}
             self.scope = {name: dotted for name, dotted in outer.items() if name not in parameters}
             self.visit_all(function.body if isinstance(function.body, list) else [function.body])
+        if prefixes := tuple(f"{name}." for name in self.probed):
+            self.result.uses = [
+                use._replace(guarded=True) if f"{use.name}.".startswith(prefixes) else use for use in self.result.uses
+            ]
         return self.result
 
     def visit_all(self, nodes: list, guarded: bool = False) -> None:
@@ -110,6 +115,10 @@ class _Scanner:
         if self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
             constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
             self.result.added_paths += [value for value in constants if isinstance(value, str)]
+        elif getattr(node.func, "id", None) == "hasattr" and len(node.args) == 2:
+            holder, name = self.dotted(node.args[0]), node.args[1]
+            if holder and isinstance(name, ast.Constant) and isinstance(name.value, str):
+                self.probed.add(f"{holder}.{name.value}")
         self.visit_all([node.func, *node.args, *node.keywords])
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:

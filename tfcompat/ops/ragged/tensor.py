@@ -262,6 +262,25 @@ class RaggedTensor(CompositeTensor):
     def to_sparse(self, name: str | None = None) -> SparseTensor:
         return SparseTensor(*raw.RaggedTensorToSparse(list(self.nested_row_splits), self.flat_values, name=name))
 
+    def _to_variant(self, batched_input: bool = False, name: str | None = None) -> Any:
+        splits = list(self.nested_row_splits)
+        return raw.RaggedTensorToVariant(splits, self.flat_values, batched_input=batched_input, name=name)
+
+    @classmethod
+    def _from_variant(
+        cls,
+        variant: Any,
+        dtype: Any,
+        output_ragged_rank: int,
+        input_ragged_rank: int | None = None,
+        row_splits_dtype: Any = dtypes.int64,
+        name: str | None = None,
+    ) -> Any:
+        attrs = {"output_ragged_rank": output_ragged_rank, "Tvalues": dtype, "Tsplits": row_splits_dtype}
+        rank = -1 if input_ragged_rank is None else input_ragged_rank
+        nested, flat = raw.RaggedTensorFromVariant(variant, input_ragged_rank=rank, name=name, **attrs)
+        return nested_in(flat, [*map(RowPartition, nested)])
+
     def _is_eager(self) -> bool:
         return all(isinstance(part, EagerTensor) for part in (self.flat_values, *self.nested_row_splits))
 
