@@ -140,6 +140,33 @@ class DistributedVariableTest(harness.Suite):
         self.assertEqual(model.grow(1.0).numpy(), 9)
         self.assertCopies(model.scale, [3, 3])
 
+    def test_a_model_loaded_in_the_scope_is_distributed(self):
+        model = tf.Module()
+        model.scale = tf.Variable(2.0)
+        model.times = tf.function(lambda x: model.scale * x, [tf.TensorSpec([])])
+        folder = os.path.join(self.get_temp_dir(), "plain")
+        tf.saved_model.save(model, folder)
+        with self.strategy.scope():
+            loaded = tf.saved_model.load(folder)
+
+        def step(x):
+            with tf.GradientTape() as tape:
+                y = loaded.times(x)
+            return y, tape.gradient(y, loaded.scale)
+
+        y, gradient = self.on_replicas(tf.function, step, self.each(3.0, 5.0))
+        self.assertCopies(loaded.scale, [2, 2])
+        self.assertCopies(y, [6, 10])
+        self.assertCopies(gradient, [3, 5])
+
+    def test_only_the_first_replica_writes_summaries(self):
+        folder = self.create_tempdir().full_path
+        with tf.summary.create_file_writer(folder).as_default():
+            self.strategy.run(lambda: tf.summary.write("number", replica_number(), step=0))
+            tf.summary.flush()
+        events = tf.compat.v1.train.summary_iterator(os.path.join(folder, os.listdir(folder)[0]))
+        self.assertEqual([tf.make_ndarray(value.tensor) for event in events for value in event.summary.value], [1])
+
     @parameterized.named_parameters(MODES)
     def test_optimizer_applies_the_sum_of_the_gradients(self, wrap):
         dense, table = self.variable([1.0, 2.0]), self.variable(np.ones((3, 1), np.float32))

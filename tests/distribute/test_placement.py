@@ -135,6 +135,17 @@ def test_a_loop_of_steps_inside_a_function(strategy):
     assert [copy.handle.array.value.device.id for copy in v.values] == [0, 1, 2, 3]
 
 
+def test_a_session_trains_the_replicas_in_one_program(strategy):
+    with tf.Graph().as_default(), strategy.scope(), tf.compat.v1.Session() as session:
+        v, x = tf.Variable([1.0]), tf.compat.v1.placeholder(tf.float32, [1])
+        optimizer = tf.compat.v1.train.MomentumOptimizer(0.5, 0.5)
+        train = strategy.run(lambda: optimizer.minimize(tf.reduce_sum(v * x)))
+        session.run(tf.compat.v1.global_variables_initializer())
+        assert calls_of(session.run, train, {x: [0.25]})[1] == 1
+        session.run(train, {x: [0.25]})
+        assert np.ravel(session.run(v.values)).tolist() == [-0.25] * 4
+
+
 def test_absent_devices_are_named_beside_those_that_exist(strategy):
     with pytest.raises(ValueError, match=r"CPU:4 does not exist.*CPU:0, .*CPU:3"):
         tf.distribute.MirroredStrategy(["CPU:0", "CPU:4"])

@@ -72,7 +72,7 @@ def test_two_processes(one_device):
 def test_when_a_worker_dies_the_other_raises_and_training_resumes(one_device, tmp_path, dying):
     results = finish(start_workers(*[(tmp_path, 6) if index == dying else (tmp_path,) for index in range(2)]))
     _, complaint, code = results[1 - dying]
-    assert results[dying][2] == 9
+    assert results[dying][2] == [9, 1][dying]
     assert code != 0
     assert "UnavailableError: Another worker has stopped" in complaint
     if dying:

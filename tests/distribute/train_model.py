@@ -55,7 +55,9 @@ def main(kind, folder=None, step_to_die_at=None):
     dataset = tf.data.Dataset.from_tensor_slices((examples, labels)).batch(BATCH).skip(int(steps))
     for batch in strategy.experimental_distribute_dataset(dataset):
         if str(int(steps)) == step_to_die_at:
-            os._exit(9)
+            if is_chief:
+                os._exit(9)
+            raise RuntimeError("This worker fails.")
         tf.stats(reset=True)
         report["loss"] = float(train_step(batch))
         report["calls"].append([tf.stats()[name] for name in ("xla_calls", "numpy_ops", "host_ops")])

@@ -40,6 +40,7 @@ def _exit_code_of(program: Callable[[], object]) -> int:
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_code.co_filename == __file__:
             traceback = traceback.tb_next
+        sys.last_value = error  # as Python sets it, for exit handlers
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         return 1
     return 0

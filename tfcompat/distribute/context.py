@@ -24,6 +24,7 @@ class _Place(threading.local):
 
 
 here = _Place()
+inherited: list[threading.local] = []  # later layers' thread state that a replica starts with
 
 
 @contextlib.contextmanager

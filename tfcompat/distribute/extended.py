@@ -14,7 +14,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.scopes import colocate_with, control_dependencies, device_v1
 from tfcompat.core.tensor import TensorLike
 from tfcompat.distribute import reductions, values, variables
-from tfcompat.distribute.context import default_strategy, here, standing
+from tfcompat.distribute.context import default_strategy, get_replica_context, here, standing
 from tfcompat.distribute.replicas import ReplicaContext, call_in_lockstep
 from tfcompat.distribute.values import DistributedValues, Mirrored
 from tfcompat.ops import grouping
@@ -170,6 +170,12 @@ class StrategyExtended:
 
     def _reduced(self, reduce_op: Any, parts: Sequence[Any]) -> list[Any]:
         return reductions.reduced(reductions.as_reduce_op(reduce_op), parts, len(self._places), self._workers)
+
+    def _replica_ctx_all_reduce(self, reduce_op: Any, value: Any, options: Any = None) -> Any:
+        return get_replica_context().all_reduce(reduce_op, value)
+
+    def _get_local_replica_id(self, replica_id_in_sync_group: Any) -> Any:
+        return replica_id_in_sync_group - self._worker * len(self._places)
 
     def _gathered(self, value: Any, axis: int) -> Any:
         return reductions.gathered(value, axis, len(self._places), self._workers)

@@ -35,13 +35,15 @@ def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, globa
     losses = convert(per_example_loss)
     losses = losses if sample_weight is None else _weighted(losses, sample_weight)
     if global_batch_size is None:
-        size = raw.Shape(losses)[0] * _replica_count("compute_average_loss")
+        if losses.dims == ():
+            raise ValueError("Invalid value passed for `per_example_loss`. Expected a tensor with at least rank 1.")
+        size = _replica_count("compute_average_loss") * raw.Shape(losses)[0]
     else:
         size = convert(global_batch_size)
         asserts.assert_scalar_v2(size, message="global_batch_size must be scalar.")
         asserts.assert_integer_v2(size, message="global_batch_size must be an integer.")
         asserts.assert_non_negative(size, message="global_batch_size must be non-negative.")
-    return raw.DivNoNan(reduce_sum(losses), cast(size, losses.dtype))
+    return arithmetic.divide_no_nan(reduce_sum(losses), cast(size, losses.dtype))
 
 
 def scale_regularization_loss(regularization_loss: Any) -> Any:

@@ -15,7 +15,7 @@ from tfcompat.core import context, dtypes, nest, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import control_dependencies, device_v1, get_current_name_scope, name_scope_v1
 from tfcompat.core.tensor import Tensor
-from tfcompat.distribute.context import get_replica_context, here, standing
+from tfcompat.distribute.context import get_replica_context, here, inherited, standing
 from tfcompat.distribute.reductions import as_reduce_op
 from tfcompat.distribute.values import PerReplica, regroup, select_replica
 from tfcompat.tracing.autograph import conversion
@@ -80,6 +80,9 @@ class ReplicaContext:
             flat = self._joined(merge, flat, lambda *grads: self.all_reduce(reduce_op, grads))
         return nest.pack_sequence_as(value, flat)
 
+    def _update(self, var: Any, fn: Any, args: Any = (), kwargs: Any = None, group: bool = True) -> Any:
+        return self._strategy.extended.update(var, fn, args, kwargs, group)
+
     def all_gather(self, value: Any, axis: int, options: Any = None) -> Any:
         """Every replica's `value`, concatenated along `axis`."""
 
@@ -136,7 +139,7 @@ class _ReplicaThread(threading.Thread):
         self.replica, self._call, self._made = replica, call, made
         self._turn, self._paused = threading.Semaphore(0), threading.Semaphore(0)
         self._graph = context.get_default_graph()
-        locals_ = [context.state, conversion.current, *(graph.scopes for graph in _graphs_in_use())]
+        locals_ = [context.state, conversion.current, *inherited, *(graph.scopes for graph in _graphs_in_use())]
         self._inherited = [(local, dict(vars(local))) for local in locals_]
         self._variable_scope = copy.copy(get_variable_scope_store().current_scope)
         self._scope_counts = dict(get_variable_scope_store().variable_scopes_count)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat.core import nest
-from tfcompat.core.composite import CompositeTensor
+from tfcompat.core.composite import CompositeTensor, is_composite
 from tfcompat.core.context import inside_function
 from tfcompat.core.conversion import convert, register_tensor_conversion_function
 from tfcompat.core.operation import Operation
@@ -72,7 +72,7 @@ class PerReplicaSpec(TypeSpec):
         return self._value_specs
 
     def _to_components(self, value: PerReplica) -> tuple[Any, ...]:
-        return tuple(convert(part) if isinstance(part, int | float | TensorLike) else part for part in value.values)
+        return tuple(part if part is None or is_composite(part) else convert(part) for part in value.values)
 
     def _from_components(self, components: Any) -> PerReplica:
         return PerReplica(components)

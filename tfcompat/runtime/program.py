@@ -146,7 +146,7 @@ class Program:
         try:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
             with cell_lock:
-                if self._calls < _CALLS_ON_JAX_SLOW_PATH:
+                if self._calls < _CALLS_ON_JAX_SLOW_PATH or backend.several_devices:
                     with interrupts_deferred():
                         outputs, report = self._execute(cells, dynamic)
                     self._calls += 1

@@ -20,6 +20,7 @@ from tfcompat.runtime import backend
 
 JOIN_SECONDS = 300
 COLLECTIVE_SECONDS = 600.0
+_LEAVE_SECONDS = 7 * 24 * 3600  # the chief may go on evaluating and saving long after the others are done
 _AXIS = "workers"
 _LOOPBACK = ("localhost:", "127.", "[::1]:")  # workers on one machine need no port that others can reach
 
@@ -93,8 +94,8 @@ class WorkerGroup:
         return jax.make_array_from_single_device_arrays(shape, self._sharding, [jax.device_put(vector, self._device)])
 
     def leave_if_broken(self) -> None:
-        """At exit JAX waits minutes for a worker that is gone, and then aborts."""
-        if self.failure is not None:
+        """At exit JAX waits for every worker: in vain if one is gone, or is waiting for this one, which crashed."""
+        if self.failure is not None or (hasattr(sys, "last_value") and not hasattr(sys, "ps1")):
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(1)
@@ -120,6 +121,7 @@ def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
                 index,
                 cluster_detection_method="deactivate",
                 initialization_timeout=JOIN_SECONDS,
+                shutdown_timeout_seconds=_LEAVE_SECONDS,
                 coordinator_bind_address=addresses[0] if addresses[0].startswith(_LOOPBACK) else None,
             )
         except RuntimeError as error:

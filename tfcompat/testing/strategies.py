@@ -63,6 +63,9 @@ class DistributionCombination(combinations.TestCombination):
 
 
 def generate(combinations_: list[dict[str, Any]], test_combinations: Sequence[Any] = ()) -> Any:
+    named = [value for each in combinations_ for value in each.values() if isinstance(value, NamedDistribution)]
+    if any(each in (mirrored_strategy_with_two_cpus, mirrored_strategy_with_cpu_1_and_2) for each in named):
+        set_virtual_cpus_to_at_least(3)  # now, because XLA's devices are fixed once a test has run
     return combinations.generate(combinations_, (DistributionCombination(), *test_combinations))
 
 
@@ -130,6 +133,14 @@ mirrored_strategy_with_two_gpus = _mirrored("Mirrored2GPUs", "/gpu:0 /gpu:1")
 mirrored_strategy_with_two_gpus_no_merge_call = _mirrored("Mirrored2GPUsNoMergeCall", "/gpu:0 /gpu:1")
 central_storage_strategy_with_gpu_and_cpu = NamedDistribution(
     "CentralStorageCPUAndGPU", lambda: strategies.CentralStorageStrategy(["/gpu:0", "/cpu:0"]), 1
+)
+central_storage_strategy_with_two_gpus = NamedDistribution(
+    "CentralStorage2GPUs", lambda: strategies.CentralStorageStrategy(["/gpu:0", "/gpu:1"]), 2
+)
+tpu_strategy_one_step = NamedDistribution("TPUOneStep", strategies.TPUStrategy, required_tpu=True)
+cloud_tpu_strategy = NamedDistribution("CloudTPU", strategies.TPUStrategy, required_tpu=True)
+tpu_strategy_spmd = NamedDistribution(
+    "TPUUseSPMD", lambda: strategies.TPUStrategy(experimental_spmd_xla_partitioning=True), required_tpu=True
 )
 multi_worker_mirrored_2x1_cpu = _workers("MultiWorkerMirrored2x1CPU", 2)
 multi_worker_mirrored_4x1_cpu = _workers("MultiWorkerMirrored4x1CPU", 4)

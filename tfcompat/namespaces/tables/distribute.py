@@ -108,7 +108,8 @@ export(
     multi_worker_mirrored_2x2_gpu multi_worker_mirrored_2x2_gpu_no_merge_call tpu_strategies two_replica_strategies
     multidevice_strategies multiworker_strategies strategies_minus_default_and_tpu strategies_minus_tpu
     all_strategies all_strategies_minus_default set_virtual_cpus_to_at_least
-    central_storage_strategy_with_gpu_and_cpu""",
+    central_storage_strategy_with_gpu_and_cpu central_storage_strategy_with_two_gpus tpu_strategy_one_step
+    cloud_tpu_strategy tpu_strategy_spmd""",
     to=f"{_P}.strategy_combinations",
 )
 export("training.optimizers.base", "get_filtered_grad_fn", to="python.training.optimizer")
