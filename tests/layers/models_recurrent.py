@@ -85,8 +85,9 @@ def models(tf, x):
         emitted, state, _ = tf.nn.raw_rnn(cell, loop)
         return emitted.stack(), state
 
-    def attending(mechanism, times=1, history=True, **options):
-        mechanism = mechanism(3, S.tile_batch(x(2, 4, 2), times), S.tile_batch(tf.constant([4, 2]), times), **options)
+    def attending(mechanism, times=1, history=True, steps=4, **options):
+        memory = tf.placeholder_with_default(x(2, 4, 2), [2, steps, 2])
+        mechanism = mechanism(3, S.tile_batch(memory, times), S.tile_batch(tf.constant([4, 2]), times), **options)
         cell = S.AttentionWrapper(R.LSTMCell(3), mechanism, 2, history)
         return cell, cell.zero_state(2 * times, tf.float32)
 
@@ -118,14 +119,15 @@ def models(tf, x):
             lambda helper=helper: decoded(helper(), *attending(S.BahdanauAttention), maximum_iterations=4)
         )
 
-    def beams(end, **options):
-        cell, state = attending(S.LuongAttention, 3)
+    def beams(end, steps=4, **options):
+        cell, state = attending(S.LuongAttention, 3, steps=steps)
         decoder = S.BeamSearchDecoder(
             cell, x(5, 2) * 9, [0, 1], end, state, 3, tf.layers.Dense(5, lambda y: y * 3), **options
         )
         results = tf.nest.flatten(S.dynamic_decode(decoder, maximum_iterations=5))
         return [(each.stack(), 1) if isinstance(each, tf.TensorArray) else each for each in results]
 
+    found["beams_with_sorted_history"] = inference(lambda: beams(1, None))
     found["beams"] = inference(lambda: beams(2))
     found["beams_with_penalties"] = inference(lambda: beams(1, length_penalty_weight=1.0, coverage_penalty_weight=0.2))
 

@@ -20,6 +20,11 @@ def _mask(lengths: Any, like: Any, dtype: Any) -> Any:
     return sequence_mask(lengths, raw.Shape(like)[1], dtype)
 
 
+def _transitions(matrix: Any, steps: Any) -> Any:
+    """A single step has no transition, and so no gradient for one."""
+    return raw.StopGradient(matrix) if (convert(steps).dims or ())[1:2] == (1,) else convert(matrix)
+
+
 def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> Any:
     inputs = convert(inputs)
     scores = gather(inputs, expand_dims(tag_indices, 2), axis=2, batch_dims=2)[..., 0]
@@ -27,7 +32,7 @@ def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> Any
 
 
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Any:
-    tags, transitions = convert(tag_indices), convert(transition_params)
+    tags, transitions = convert(tag_indices), _transitions(transition_params, tag_indices)
     scores = gather_nd(transitions, stack([tags[:, :-1], tags[:, 1:]], 2))
     return reduce_sum(scores * _mask(sequence_lengths, tags, scores.dtype)[:, 1:], 1)
 
@@ -46,7 +51,7 @@ def _later_steps(step: Any, inputs: Any, lengths: Any, dtype: Any = None) -> Any
 
 def crf_log_norm(inputs: Any, sequence_lengths: Any, transition_params: Any) -> Any:
     """The logarithm of the sum of all tag sequences' exponentiated scores; 0 for an empty row."""
-    lengths, transitions = cast(sequence_lengths, dtypes.int32), convert(transition_params)
+    lengths, transitions = cast(sequence_lengths, dtypes.int32), _transitions(transition_params, inputs)
 
     def step(scores: Any, alphas: Any) -> Any:
         return (scores + reduce_logsumexp(alphas[:, :, None] + transitions, 1),) * 2
@@ -67,15 +72,13 @@ def crf_log_likelihood(inputs: Any, tag_indices: Any, sequence_lengths: Any, tra
     inputs = convert(inputs)
     if transition_params is None:
         transition_params = get_variable("transitions", [inputs.dims[2]] * 2)
-    # A single step has no transition, and so no gradient for one.
-    transitions = raw.StopGradient(transition_params) if inputs.dims[1] == 1 else transition_params
-    score = crf_sequence_score(inputs, tag_indices, sequence_lengths, transitions)
-    return score - crf_log_norm(inputs, sequence_lengths, transitions), transition_params
+    score = crf_sequence_score(inputs, tag_indices, sequence_lengths, transition_params)
+    return score - crf_log_norm(inputs, sequence_lengths, transition_params), transition_params
 
 
 def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> Any:
     """The best tags, which are 0 past each row's length, and their score."""
-    lengths, transitions = cast(sequence_length, dtypes.int32), convert(transition_params)
+    lengths, transitions = cast(sequence_length, dtypes.int32), _transitions(transition_params, potentials)
 
     def forward(scores: Any, best: Any) -> Any:
         paths = best[:, :, None] + transitions

@@ -211,7 +211,7 @@ class Layer(Module):
                 for part in _parts(variable):
                     self._regularize(name, part, as_regularizer(regularizer))
         for part in _parts(variable):
-            self._own(part, trainable)
+            self._own(part, trainable and (not self.trainable or getattr(part, "trainable", True)))
         if isinstance(variable, Variable):
             self._track_trackable(variable, name, overwrite=True)
         return variable

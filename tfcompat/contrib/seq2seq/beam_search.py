@@ -7,7 +7,7 @@ import numpy as np
 from tfcompat.contrib.seq2seq.attention_wrapper import AttentionWrapperState
 from tfcompat.contrib.seq2seq.decoding import CellDecoder
 from tfcompat.contrib.seq2seq.helpers import as_embedder, checked_tokens
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, logs, nest, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
@@ -191,6 +191,11 @@ class BeamSearchDecoder(CellDecoder):
 
     def _in_beam_order(self, array: Any, parents: Any, lengths: Any) -> Any:
         if not isinstance(array, TensorArray):
+            return array
+        dims = array.element_shape.static
+        if not dims or (isinstance(self._rows, int) and dims[0] is not None and dims[1:2] != (None,)):
+            # TensorFlow leaves these as they are, and programs written for it go on to stack them.
+            logs.warning("A TensorArray with elements of shape %s is not put in beam order.", array.element_shape)
             return array
         values, steps, width = array.stack(), raw.Shape(parents)[0], self._beam_width
         own, live = zeros_like(parents) + ranges.range(width), ranges.range(steps)[:, None, None] < lengths

@@ -12,7 +12,7 @@ from tfcompat.core.scopes import control_dependencies, name_scope_v1, op_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.static_values import constant_value
 from tfcompat.ops import arithmetic, asserts, reductions
-from tfcompat.ops.creation import zeros, zeros_like
+from tfcompat.ops.creation import zeros
 from tfcompat.ops.gathering import where
 from tfcompat.ops.joining import concat
 from tfcompat.ops.reductions import reduce_all
@@ -105,7 +105,10 @@ class Distribution:
         name: Any = None,
     ) -> None:
         self._dtype, self._reparameterization_type, self._validate_args = dtype, reparameterization_type, validate_args
-        self._allow_nan_stats, self._parameters = allow_nan_stats, parameters or {}
+        self._allow_nan_stats, self._parameters = (
+            allow_nan_stats,
+            {key: value for key, value in (parameters or {}).items() if key != "self" and not key.startswith("__")},
+        )
         with name_scope_v1(name or type(self).__name__) as self._name:
             pass
 
@@ -120,7 +123,7 @@ class Distribution:
 
     @property
     def parameters(self) -> Any:
-        return {key: value for key, value in self._parameters.items() if key != "self" and not key.startswith("__")}
+        return dict(self._parameters)
 
     def copy(self, **override_parameters_kwargs: Any) -> Any:
         return type(self)(**self.parameters | override_parameters_kwargs)
@@ -184,7 +187,7 @@ class Parametric(Distribution):
         if not dtype or not dtype.is_floating:
             raise ValueError(f"Expected floating point type, got {dtype}.")
         vars(self).update(values)
-        self._zero = functools.reduce(arithmetic.add, map(zeros_like, values.values()))
+        self._zero = functools.reduce(arithmetic.add, map(raw.ZerosLike, values.values()))
         Distribution.__init__(
             self,
             given.get("dtype", dtype),

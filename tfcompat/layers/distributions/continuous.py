@@ -39,6 +39,14 @@ class _Located(Parametric):
     ) -> None:
         self._take(locals(), "loc scale", "scale")
 
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: Any = "DistributionParamShapes") -> Any:
+        return dict.fromkeys(("loc", "scale"), convert(sample_shape, dtypes.int32, name))
+
+    @classmethod
+    def param_static_shapes(cls, sample_shape: Any) -> Any:
+        return dict.fromkeys(cls.param_shapes(sample_shape), TensorShape(sample_shape))
+
     def _z(self, x: Any) -> Any:
         return (x - self.loc) / self.scale
 
@@ -169,6 +177,10 @@ class StudentT(_Located):
         name: Any = "StudentT",
     ) -> None:
         self._take(locals(), "df loc scale", "df")
+
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: Any = "DistributionParamShapes") -> Any:
+        return dict.fromkeys(("df", "loc", "scale"), convert(sample_shape, dtypes.int32, name))
 
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         chi2 = random.gamma([n], 0.5 * self.df + self._zero, 0.5, self.dtype, salted_seed(seed, "student_t"))

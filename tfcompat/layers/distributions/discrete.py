@@ -99,7 +99,8 @@ class OneHotCategorical(_ByLogits):
         name: Any = None,
     ) -> None:
         self._take_odds(locals(), True)
-        self.event_size = raw.Shape(self.logits)[-1]
+        known = self.logits.dims and self.logits.dims[-1]
+        self.event_size = convert(known) if known else raw.Shape(self.logits)[-1]
 
     def _encoded(self, classes: Any) -> Any:
         return one_hot(classes, self.event_size, dtype=self.dtype)

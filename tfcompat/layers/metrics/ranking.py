@@ -163,7 +163,7 @@ def average_precision_at_top_k(
         relevant = raw.Minimum(reduce_sum(cast(real & (labels >= 0), dtypes.float64), -1), chosen.dims[-1])
         averages = reduce_sum(precisions * right, -1) / relevant
         weights = weights_for(averages, weights)
-        most, reached = total("max", reduce_sum(weights)), total("total", reduce_sum(averages * weights))
+        most, reached = total("max_1", reduce_sum(weights)), total("total", reduce_sum(averages * weights))
         return report(divide_no_nan, [reached, most], metrics_collections, updates_collections, ("mean", "update"))
 
 

@@ -16,6 +16,8 @@ from tfcompat.ops.joining import concat, split
 from tfcompat.variables import initializers
 from tfcompat.variables.partitioned import fixed_size_partitioner
 
+KERNEL, BIAS = "kernel", "bias"
+
 
 class SizedCell(LayerRNNCell):
     """A cell whose state and output have `num_units` columns."""
@@ -63,8 +65,8 @@ class BasicRNNCell(SizedCell):
     """The output and the new state are `activation([inputs, state] @ kernel + bias)`."""
 
     def build(self, input_shape: Any) -> None:
-        self._kernel = self.add_weight("kernel", [self._depth(input_shape) + self._num_units, self._num_units])
-        self._bias = self.add_weight("bias", [self._num_units], initializer=ZEROS)
+        self._kernel = self.add_weight(KERNEL, [self._depth(input_shape) + self._num_units, self._num_units])
+        self._bias = self.add_weight(BIAS, [self._num_units], initializer=ZEROS)
         self.built = True
 
     def call(self, inputs: Any, state: Any) -> Any:
@@ -140,8 +142,8 @@ class _LongMemoryCell(SizedCell):
     def build(self, input_shape: Any) -> None:
         units, weight = self._num_units, functools.partial(self.add_weight, initializer=self._initializer)
         by_unit, by_projection = (count and fixed_size_partitioner(count) for count in self._shards)
-        self._kernel = weight("kernel", [self._depth(input_shape) + self.output_size, 4 * units], partitioner=by_unit)
-        self._bias = self.add_weight("bias", [4 * units], initializer=ZEROS)
+        self._kernel = weight(KERNEL, [self._depth(input_shape) + self.output_size, 4 * units], partitioner=by_unit)
+        self._bias = self.add_weight(BIAS, [4 * units], initializer=ZEROS)
         for gate in self._peepholes:
             setattr(self, f"_w_{gate}_diag", weight(f"w_{gate}_diag", [units]))
         if self._num_proj:

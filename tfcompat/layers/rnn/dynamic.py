@@ -203,6 +203,12 @@ def bidirectional_dynamic_rnn(
     return (forward, flip(backward)), (state_fw, state_bw)
 
 
+def _zero_rows(row: Any, count: Any) -> Any:
+    rows = zeros(concat([[count], raw.Shape(row)], 0), row.dtype)
+    rows.set_shape(TensorShape([count if isinstance(count, int) else None]).concatenate(row.shape))
+    return rows
+
+
 def raw_rnn(
     cell: Any, loop_fn: Any, parallel_iterations: Any = None, swap_memory: bool = False, scope: Any = None
 ) -> Any:
@@ -219,10 +225,7 @@ def raw_rnn(
         if model is None:
             blank = zero_tensors(cell.output_size, batch_size, nest.flatten(state)[0].dtype)
         else:
-            blank = nest.map_structure(
-                lambda x: zero_tensors(x.shape if x.shape.is_fully_defined() else raw.Shape(x), batch_size, x.dtype),
-                model,
-            )
+            blank = nest.map_structure(lambda x: _zero_rows(x, batch_size), model)
         sinks = nest.map_structure(lambda x: TensorArray(x.dtype, 0, True, element_shape=x.shape), blank)
 
         def body(time: Any, finished: Any, inputs: Any, sinks: Any, state: Any, carried: Any) -> Any:

@@ -1,16 +1,14 @@
 """`tf.layers` and `tf.metrics`."""
 
-from typing import Any
-
 from tfcompat.namespaces.table import export
 
 
-def _layers(module: Any) -> Any:
+def _layers(module: str) -> str:
     return f"v1.layers python.layers.layers python.layers.{module}"
 
 
 export("layers.base", "Layer", to=_layers("base"))
-export("layers.input_spec", "InputSpec", to=_layers("base"))
+export("layers.input_spec", "InputSpec", to=_layers("base") + " python.keras.engine.input_spec")
 export("layers.dense", "Dense Dropout Flatten dense dropout flatten", to=_layers("core"))
 export("layers.dense", "FullyConnected=Dense fully_connected=dense", to="python.layers.core")
 export(

@@ -80,3 +80,4 @@ export(
     "crf_sequence_score crf_unary_score viterbi_decode",
     to="tf1.contrib.crf tf1.contrib.crf.python.ops.crf",
 )
+export("layers.rnn.cells", "_WEIGHTS_VARIABLE_NAME=KERNEL _BIAS_VARIABLE_NAME=BIAS", to=_IMPL)
