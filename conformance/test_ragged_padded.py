@@ -45,3 +45,9 @@ class RaggedTest(harness.Suite):
 
     def test_variant_round_trip(self):
         self.check(lambda x: tf.RaggedTensor._from_variant(x._to_variant(True), tf.int32, 1), ROWS)
+
+    def test_a_stack_of_one(self):
+        self.check(lambda x: tf.ragged.stack([x]), [ROWS])
+
+    def test_an_empty_constant_takes_its_inner_shape(self):
+        self.assertEqual(tf.ragged.constant([], inner_shape=(0, 4)).shape, [0, 4])

@@ -45,6 +45,10 @@ def _parse(pylist: Any, ragged_rank: int | None, inner_shape: Any) -> tuple[list
         raise TypeError("pylist may not be a RaggedTensor or RaggedTensorValue.")
     levels = _levels(pylist)
     depth, has_scalars = len(levels) - 1, bool(levels[-1])
+    if not depth and inner_shape:
+        raise ValueError(f"Invalid pylist={pylist!r}: incompatible with dim(inner_shape)={len(inner_shape)}")
+    if not (has_scalars or ragged_rank) and depth <= len(inner_shape or ()) and 0 in inner_shape:
+        return [], list(inner_shape), []  # with no ragged dimension, `inner_shape` is the whole shape
     if ragged_rank is None:
         ragged_rank = max(1, depth - 1 - len(inner_shape or ())) if depth > 1 or not has_scalars else 0
         ragged_rank = 0 if depth == 1 and inner_shape is None else ragged_rank

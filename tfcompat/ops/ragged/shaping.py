@@ -64,8 +64,10 @@ def squeeze(input: Any, axis: Any = None) -> Any:
 
 
 def _concat(parts: list[Any], axis: int, dtype: Any) -> Any:
+    if len(parts) == 1:
+        return parts[0]
     if axis == 0 and not any(isinstance(part, RaggedTensor) for part in parts):
-        return raw.ConcatV2(parts, 0) if len(parts) > 1 else parts[0]
+        return raw.ConcatV2(parts, 0)
     rows = [as_rows(part, dtype) for part in parts]
     if axis == 0:
         return in_rows_of(_concat([x.values for x in rows], 0, dtype), raw.ConcatV2([x.row_lengths() for x in rows], 0))
@@ -111,7 +113,7 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
             joined = _concat([as_rows(x, dtype) if len(x.dims) > 1 else x for x in parts], 0, dtype)
             return in_rows_of(joined, raw.Pack([row_count(x, dtype) for x in parts]))
         expanded = [expand_dims(x if len(x.dims) == 1 else as_rows(x, dtype), axis) for x in parts]
-        return expanded[0] if len(parts) == 1 else _concat(expanded, axis, dtype)
+        return _concat(expanded, axis, dtype)
 
 
 def _tile(x: Any, multiples: Any, once: list[bool]) -> Any:
