@@ -77,3 +77,11 @@ def test_dense_ctc_labels_may_hold_the_blank():
 def test_embedding_lookup_of_ragged_ids():
     rows = tf.nn.embedding_lookup([tf.constant([[0], [2]]), tf.constant([[1]])], tf.ragged.constant([[2, 1], [], [0]]))
     assert rows.to_list() == [[[2], [1]], [], [[0]]]
+
+
+def test_the_shape_of_a_ragged_tensor_gives_its_uniform_sizes():
+    rows = tf.RaggedTensor.from_row_lengths(tf.zeros([5, 7]), [1, 4, 0, 0, 0, 0])
+    shape = tf.shape(tf.RaggedTensor.from_uniform_row_length(rows, 2))
+    assert [shape[0], shape[1], shape[-1]] == [3, 2, 7] and shape[0].dtype == tf.int32
+    with pytest.raises(ValueError, match="not uniform"):
+        shape[2]

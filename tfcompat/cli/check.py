@@ -4,6 +4,7 @@ import argparse
 import collections
 import dataclasses
 import functools
+import inspect
 import json
 import sys
 from collections.abc import Callable
@@ -49,7 +50,8 @@ def _first_missing(tf: int, name: str) -> tuple[str, str] | None:
     value: Any = _root(tf)
     parts = name.split(".")
     for end, part in enumerate(parts, 1):
-        if not isinstance(value, Namespace | type):
+        is_of_keras = inspect.ismodule(value) and value.__name__.startswith("keras.")
+        if not (is_of_keras or isinstance(value, Namespace | type)):
             break
         target = end == len(parts) and isinstance(value, Namespace) and find_target(value, part)
         if target and target.module.startswith("tfcompat."):

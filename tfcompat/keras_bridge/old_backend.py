@@ -87,8 +87,8 @@ def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
     """`x` in training and `alt` otherwise. Without `training`, the call of the enclosing layer decides."""
     if training is None:
         training = getattr(global_state.get_global_attribute("current_call_ctx"), "training", None)
-    branches = [each if callable(each) else lambda each=each: each for each in (x, alt)]
-    return cond.smart_cond(False if training is None else training, *branches)
+    if_training, otherwise = (each if callable(each) else lambda each=each: each for each in (x, alt))
+    return cond.smart_cond(False if training is None else training, if_training, otherwise)
 
 
 def in_test_phase(x: Any, alt: Any, training: Any = None) -> Any:

@@ -64,7 +64,7 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return None
         if (found := self._find(fullname)) is None:
             module = _keras_module(fullname)
-            return module and importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module)
+            return importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module) if module else None
         return importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:

@@ -8,6 +8,7 @@ from tfcompat.core import dtypes, raw
 from tfcompat.core.scopes import op_scope
 from tfcompat.ops.casting import cast
 from tfcompat.ops.ragged import indexing, padded, reductions, shaping
+from tfcompat.ops.ragged.dynamic_shape import RaggedShape
 from tfcompat.ops.ragged.elementwise import broadcast_apply, map_flat_values
 from tfcompat.ops.ragged.tensor import as_dense_or_ragged, is_ragged
 
@@ -98,6 +99,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "split": shaping.split,
     "add_n": lambda inputs: map_flat_values(raw.AddN, list(inputs)),
     "size": lambda input, out_type=None: raw.Size(input.flat_values, out_type=out_type or dtypes.int32),
+    "shape": RaggedShape,
     "rank": lambda input: raw.Rank(input.flat_values) + input.ragged_rank,
 }
 
