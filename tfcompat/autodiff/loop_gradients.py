@@ -8,7 +8,7 @@ from tfcompat.autodiff.backward_graphs import BackwardGraph
 from tfcompat.autodiff.gradients import nodes_before
 from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.conversion import convert
-from tfcompat.core.flow_nodes import add_loop, editing, inner_graph
+from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
 from tfcompat.runtime.pruning import Needed
@@ -190,7 +190,8 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
             outputs += [raw.TensorListPushBack(*pair) for pair in zip(lists, (step[i].values, step[i].indices))]
         body.outputs = [body.capture(tensor) for tensor in outputs + stacks]
 
-    finals = iter(add_loop(cond, body, initial, parallel_iterations=node.attrs["parallel_iterations"]).outputs[1:])
+    loop = add_loop(cond, body, initial, parallel_iterations=node.attrs["parallel_iterations"])
+    finals = iter(loop.outputs[COUNTING_VARIABLES + 1 :])
     for i in moving + dense:
         results[i] = next(finals)
     for i in sliced:

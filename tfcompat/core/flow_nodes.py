@@ -5,10 +5,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tfcompat.core import raw
+from tfcompat.core import dtypes, raw
 from tfcompat.core.context import get_default_graph, stop_recording
+from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
 
+COUNTING_VARIABLES = 2  # that `add_loop` puts before the caller's
 _numbers = itertools.count()
 
 
@@ -59,13 +61,29 @@ def add_branches(selector: Any, branches: Sequence[FuncGraph], is_case: bool, na
     return _add("Case" if is_case else "If", branches, selector, captured, Tout=types, name=name, **attrs)
 
 
-def add_loop(cond: FuncGraph, body: FuncGraph, initial: Sequence[Any], name: str | None = None, **attrs: Any) -> Any:
-    """The While node for finished graphs whose arguments are the loop variables. Captures become constant ones."""
+def add_loop(
+    cond: FuncGraph, body: FuncGraph, initial: Sequence[Any], name: str | None = None, limit: Any = None, **attrs: Any
+) -> Any:
+    """The While node for finished graphs whose arguments are the loop variables. Captures become constant ones.
+
+    Two variables are put first, a count of iterations and its `limit` (-1 for none): TensorFlow's gradient of an
+    exported loop takes them to be there, without checking.
+    """
+    for graph in (cond, body):
+        graph.arguments[:0] = [graph.placeholder(dtypes.int32, (), each) for each in ("counter", "maximum_iterations")]
+    with editing(body):
+        body.outputs = [raw.AddV2(body.arguments[0], 1), body.arguments[1], *body.outputs]
+    if limit is not None:
+        with editing(cond):
+            cond.outputs = [raw.LogicalAnd(raw.Less(*cond.arguments[:2]), cond.outputs[0])]
+    limit = convert(-1 if limit is None else limit, name="maximum_iterations")
+    counting = [
+        convert(0, name="loop_counter"),
+        limit if limit.dtype is dtypes.int32 else raw.Cast(limit, DstT="int32"),
+    ]
     captured = _share_captures([body, cond])
-    body.outputs = [*body.outputs, *body.internal_captures]
+    body.outputs += body.internal_captures
     cond.seal()
     body.seal()
-    shapes = [tensor.dims for tensor in body.arguments]
-    return _add(
-        "While", [cond, body], [*initial, *captured], cond=cond, body=body, output_shapes=shapes, name=name, **attrs
-    )
+    attrs |= {"cond": cond, "body": body, "output_shapes": [tensor.dims for tensor in body.arguments]}
+    return _add("While", [cond, body], [*counting, *initial, *captured], name=name, **attrs)

@@ -8,7 +8,7 @@ from tfcompat.core import dtypes, nest, raw
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
-from tfcompat.core.flow_nodes import add_loop, inner_graph
+from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_loop, inner_graph
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shape_rules import common_dims, compatible
 from tfcompat.core.shapes import TensorShape
@@ -100,14 +100,9 @@ def _graph_loop(
     models, dims = zip(*map(_model, leaves, declared))
     initial = [outer.capture(convert(part)) for part in nest.flatten(leaves, expand_composites=True)]
     shapes = [each for group in dims for each in group]
-    counted = limit is not None
-    if counted:
-        initial, shapes = [convert(0, limit.dtype, "iteration_counter"), *initial], [(), *shapes]
 
     def rebuilt(tensors: Sequence[Any]) -> Any:
-        return nest.pack_sequence_as(
-            variables, nest.pack_sequence_as(list(models), tensors[counted:], expand_composites=True)
-        )
+        return nest.pack_sequence_as(variables, nest.pack_sequence_as(list(models), tensors, expand_composites=True))
 
     cond_graph, body_graph = inner_graph(f"{scope}cond"), inner_graph(f"{scope}body")
     for graph in (cond_graph, body_graph):
@@ -116,22 +111,20 @@ def _graph_loop(
     with cond_graph.as_default():
         go = as_result(cond(*rebuilt(cond_graph.arguments)))
         go = go if go.dims == () else raw.Squeeze(go)
-        cond_graph.outputs = [
-            cond_graph.capture(raw.LogicalAnd(cond_graph.arguments[0] < limit, go) if counted else go)
-        ]
+        cond_graph.outputs = [cond_graph.capture(go)]
     with body_graph.as_default():
         results = nest.flatten(_body_results(body(*rebuilt(body_graph.arguments)), variables, was_single))
         results = [as_result(_like(result, leaf)) for result, leaf in zip(results, leaves)]
-        flat = [body_graph.arguments[0] + 1] if counted else []
-        flat += nest.flatten(results, expand_composites=True)
+        flat = nest.flatten(results, expand_composites=True)
         if len(flat) != len(initial):
             raise ValueError(f"The loop body must return the kinds of value that it gets: {leaves}, not {results}.")
         body_graph.outputs = [
             _checked(body_graph.capture(convert(result)), argument, first)
             for result, argument, first in zip(flat, body_graph.arguments, initial)
         ]
-    node = add_loop(cond_graph, body_graph, initial, scope, **attrs)
-    return rebuilt([raw.Identity(tensor) for tensor in node.outputs[: len(initial)]])
+    node = add_loop(cond_graph, body_graph, initial, scope, limit, **attrs)
+    finals = [raw.Identity(tensor) for tensor in node.outputs[: COUNTING_VARIABLES + len(initial)]]
+    return rebuilt(finals[COUNTING_VARIABLES:])
 
 
 def _like(result: Any, first: Any) -> Any:

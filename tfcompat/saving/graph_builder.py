@@ -11,7 +11,7 @@ from tfcompat.core import raw
 from tfcompat.core.binding import Binding
 from tfcompat.core.context import get_default_graph
 from tfcompat.core.conversion import convert
-from tfcompat.core.flow_nodes import add_branches, add_loop
+from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_branches, add_loop
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.operation import Operation
 from tfcompat.core.shape_rules import common_dims
@@ -254,8 +254,9 @@ class GraphBuilder:
         condition = function("cond", [loop.condition or Ref("")], is_body=False)
         with scope.waiting_for(ref.node for ref in loop.needs() if ref.port == CONTROL):
             made = add_loop(condition, body, firsts, self._name(f"{loop.frame}/While") + "/")
-        scope.define(loop.name, made, made.outputs[: len(inputs)])
-        scope.lists.update(zip(keys, made.outputs[len(inputs) :]))
+        finals = made.outputs[COUNTING_VARIABLES:]
+        scope.define(loop.name, made, finals[: len(inputs)])
+        scope.lists.update(zip(keys, finals[len(inputs) :]))
 
 
 def _control_flow_graph(name: str) -> FuncGraph:

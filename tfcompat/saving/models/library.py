@@ -6,10 +6,8 @@ from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.core.tensor_spec import TensorSpec
-from tfcompat.kernels.functional import LOOP_OPS
 from tfcompat.saving.frame_export import used_nodes
 from tfcompat.saving.graph_export import Library
-from tfcompat.saving.models import counted_loops
 from tfcompat.saving.models.signatures import traced
 from tfcompat.tracing.concrete import ConcreteFunction
 
@@ -31,11 +29,6 @@ def _gradient_of(node: Operation) -> ConcreteFunction:
             f"Error when tracing gradients for SavedModel, at the custom gradient of {node.name}: {error}\n"
             "To save without custom gradients, pass tf.saved_model.SaveOptions(experimental_custom_gradients=False)."
         ) from error
-
-
-def _stored_name(tensor: SymbolicTensor) -> str:
-    gains_counter = tensor.op.type in LOOP_OPS and counted_loops.MARK not in tensor.op.private_attrs
-    return f"{tensor.op.name}:{tensor.value_index + counted_loops.ADDED * gains_counter}"
 
 
 class ModelLibrary(Library):
@@ -63,7 +56,7 @@ class ModelLibrary(Library):
         arguments, name = function.signature.input_arg, function.signature.name
         stored = {
             id(each): CapturedTensor(
-                f"{arguments[positions[id(each)]].name}:0" if id(each) in positions else _stored_name(each), name
+                f"{arguments[positions[id(each)]].name}:0" if id(each) in positions else each.name, name
             )
             for each in inner
         }

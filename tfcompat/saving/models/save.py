@@ -11,7 +11,7 @@ from tfcompat.formats import checkpoints, gfile, paths
 from tfcompat.protos import messages
 from tfcompat.saving import fingerprints, graph_export, meta_graph, metrics, model_builder, model_loader, proto_files
 from tfcompat.saving import model_constants as names
-from tfcompat.saving.models import copies, counted_loops, function_coding, serving_graph
+from tfcompat.saving.models import copies, function_coding, serving_graph
 from tfcompat.saving.models.contents import Contents, captures_of
 from tfcompat.saving.models.library import CapturedTensor, ModelLibrary
 from tfcompat.saving.models.options import SaveOptions, VariablePolicy
@@ -105,7 +105,6 @@ class _Export:
         info = self.proto.meta_info_def
         info.function_aliases.update({self._library.add(each.graph): alias for each, alias in aliased.items()})
         graph_def = graph_export.graph_to_proto(graph, library=self._library)
-        counted_loops.add_counters(graph_def.library)
         if self._options.experimental_debug_stripper:
             _strip_checks(graph_def)
         self.proto.MergeFrom(meta_graph.create_meta_graph_def(graph_def=graph_def, graph=graph, collection_list=[]))
@@ -162,9 +161,14 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     gfile.makedirs(model_loader.get_assets_dir(folder))
     model_builder.copy_assets_to_destination_dir(export.serving.asset_files, folder)
     settings = CheckpointOptions(experimental_sharding_callback=options.experimental_sharding_callback)
-    with checkpoints.using_format("tensorflow"):
+    # The graph is on disk before the variables change, so a full disk leaves an older model here whole.
+    with (
+        paths.replacing(gfile.join(folder, names.SAVED_MODEL_FILENAME_PB)) as file,
+        checkpoints.using_format("tensorflow"),
+    ):
+        file.write(model.SerializeToString(deterministic=True))
+        file.flush()
         TrackableSaver(export.contents).save(model_loader.get_variables_path(folder), options=settings)  # type: ignore[arg-type]
-    proto_files.write(gfile.join(folder, names.SAVED_MODEL_FILENAME_PB), model, as_text=False)
     fingerprints.write_fingerprint(folder, model)
     metrics.SetWritePath(folder)
     metrics.IncrementWrite(write_version="2")
