@@ -312,6 +312,7 @@ def columns(tf):
         fc.embedding_column(ids, 2, initializer=counting),
         fc.indicator_column(words),
         fc.embedding_column(weighted, 3, "sqrtn", counting),
+        *fc.shared_embedding_columns([ids, fc.categorical_column_with_identity("number", 4, 0)], 2),
     ]
     return dense, [ids, words, weighted, fc.crossed_column(["word", buckets, ids], 7)]
 

@@ -167,3 +167,17 @@ def test_each_new_checkpoint_is_evaluated(tf1, tmp_path):
     add = total.assign_add(tf1.tpu.cross_replica_sum(step))
     assert training.evaluate_repeatedly(str(tmp_path), "", None, add, None, total, None, 0, hooks, timeout=0) == 15
     assert scenarios["scalars"](tf1, str(tmp_path), "total") == [[5, 15]]
+
+
+def test_a_loaded_saved_model_resumes_from_the_checkpoint(tf1, tmp_path):
+    with tf1.Session(graph=tf1.Graph()) as session:
+        weight = tf1.Variable(5.0, use_resource=True)
+        session.run(weight.initializer)
+        tf1.saved_model.simple_save(
+            session, str(tmp_path / "model"), {"x": tf1.placeholder(tf1.float32)}, {"weight": weight.value()}
+        )
+    grow = tf1.saved_model.load_v2(str(tmp_path / "model")).variables[0].assign_add(1.0)
+    step = tf1.train.get_or_create_global_step().assign_add(1)
+    for expected in (6, 7):
+        with tf1.train.MonitoredTrainingSession(checkpoint_dir=tmp_path) as session:
+            assert session.run([grow, step])[0] == expected

@@ -108,6 +108,7 @@ class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS, defaults=[N
         return super().__new__(cls, **given)  # type: ignore[no-any-return]
 
     def _replace(self, **changes: Any) -> Self:
-        if changes.get("mode", self[0]) != self[0]:
+        given = self._asdict()
+        if changes.get("mode", given["mode"]) != given["mode"]:
             raise ValueError("mode of EstimatorSpec cannot be changed.")
-        return type(self)(**self._asdict() | changes)
+        return type(self)(**given | changes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import dtypes, raw
-from tfcompat.core.graph_collections import GraphKeys
+from tfcompat.core.graph_collections import GraphKeys, get_collection_ref
 from tfcompat.core.sparse_tensor import SparseTensor
 from tfcompat.estimators.columns.categorical import CategoricalColumn, FeatureColumn, feature, sparse_feature
 from tfcompat.ops import arithmetic, creation, gathering, joining, ranges, shaping
@@ -160,6 +160,7 @@ class EmbeddingColumn(_Derived, DenseColumn):
     tensor_name_in_ckpt: str | None = None
     max_norm: Any = None
     trainable: bool = True
+    use_safe_embedding_lookup: bool = True  # the safe lookup gives the same rows wherever the other is valid
     suffix = "embedding"
     source = property(lambda self: self.categorical_column)
     width = property(lambda self: self.dimension)
@@ -170,14 +171,60 @@ class EmbeddingColumn(_Derived, DenseColumn):
         if (self.ckpt_to_load_from is None) != (self.tensor_name_in_ckpt is None):
             raise ValueError("Must specify both `ckpt_to_load_from` and `tensor_name_in_ckpt` or none of them.")
 
-    def dense(self, features: Any, variables: _Variables) -> Any:
+    def _table(self, variables: _Variables) -> Any:
         initializer = self.initializer or initializers.TruncatedNormal(stddev=self.dimension**-0.5)
         shape = self.categorical_column.num_buckets, self.dimension
         table = variables.add("embedding_weights", shape, initializer, self.trainable)
         if self.ckpt_to_load_from is not None:
             init_from_checkpoint(self.ckpt_to_load_from, {self.tensor_name_in_ckpt: table})
+        return table
+
+    def dense(self, features: Any, variables: _Variables) -> Any:
+        table = self._table(variables)
         ids, weights = self.categorical_column.ids_and_weights(features)
         return safe_embedding_lookup_sparse_v1(table, ids, weights, self.combiner, max_norm=self.max_norm)
+
+
+@dataclasses.dataclass(frozen=True)
+class SharedEmbeddingColumn(EmbeddingColumn):
+    """The first of its group to be used in a graph makes the table, and leaves it in a collection for the others."""
+
+    shared_embedding_collection_name: str = ""
+    suffix = "shared_embedding"
+
+    @property
+    def scope_name(self) -> str:
+        return self.shared_embedding_collection_name
+
+    def _table(self, variables: _Variables) -> Any:
+        shared = get_collection_ref(self.shared_embedding_collection_name)
+        if not shared:
+            shared.append(super()._table(variables))
+        if shared[0].shape != (self.categorical_column.num_buckets, self.dimension):
+            raise ValueError(f"The collection {self.scope_name} holds a table of another shape, {shared[0].shape}.")
+        return shared[0]
+
+
+def shared_embedding_columns(
+    categorical_columns: Any,
+    dimension: int,
+    combiner: str = "mean",
+    initializer: Any = None,
+    shared_embedding_collection_name: str | None = None,
+    ckpt_to_load_from: Any = None,
+    tensor_name_in_ckpt: str | None = None,
+    max_norm: Any = None,
+    trainable: bool = True,
+    use_safe_embedding_lookup: bool = True,
+) -> list[SharedEmbeddingColumn]:
+    """An embedding column for each categorical one, all with one table."""
+    if len(sizes := {column.num_buckets for column in categorical_columns}) != 1:
+        raise ValueError(f"Columns that share an embedding must have the same number of buckets, not {sorted(sizes)}.")
+    names = sorted(column.name for column in categorical_columns)
+    shown = names if len(names) <= 3 else [*names[:3], f"plus_{len(names) - 3}_others"]
+    shared = shared_embedding_collection_name or "_".join([*shown, "shared_embedding"])
+    options = dimension, combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
+    return [SharedEmbeddingColumn(each, *options, use_safe_embedding_lookup, shared) for each in categorical_columns]
 
 
 def _in_order(feature_columns: Any) -> list[Any]:

@@ -68,6 +68,6 @@ export(
     "make_parse_example_spec",
     to=f"tf.feature_column {_NEW}",
 )
-export("estimators.columns.dense", "input_layer linear_model", to=f"v1.feature_column {_OLD}")
+export("estimators.columns.dense", "input_layer linear_model shared_embedding_columns", to=f"v1.feature_column {_OLD}")
 export("estimators.columns.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
 export("estimators.columns.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)

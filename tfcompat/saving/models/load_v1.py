@@ -163,7 +163,9 @@ def _initialize(root: Any, restored: Any) -> None:
     outer = get_default_graph()
     with outer.control_dependencies([] if restored is None else [restored]):
         done = root.initializer._initialize().op
-    outer.add_to_collections([GraphKeys.TABLE_INITIALIZERS, "saved_model_initializers"], done)
+    outer.add_to_collection("saved_model_initializers", done)
+    # Tables are initialized after a checkpoint is restored too, so that must leave the variables alone.
+    outer.add_to_collection(GraphKeys.TABLE_INITIALIZERS, root.initializer._initialize().op)
     for variable in root.variables:
         variable._initializer_op = done
         outer.add_to_collection(GraphKeys.GLOBAL_VARIABLES, variable)

@@ -17,10 +17,8 @@ class StopAtStepHook(GlobalStepHook):
     """Stops after `num_steps` more steps, or once the global step is `last_step`."""
 
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
-        if num_steps is None and last_step is None:
-            raise ValueError("One of num_steps or last_step must be specified.")
-        if num_steps is not None and last_step is not None:
-            raise ValueError("Only one of num_steps or last_step can be specified.")
+        if (num_steps is None) == (last_step is None):
+            raise ValueError(f"Give exactly one of num_steps and last_step; got {num_steps} and {last_step}.")
         self._num_steps, self._last_step = num_steps, last_step
 
     def after_create_session(self, session: Any, coord: Any) -> None:
