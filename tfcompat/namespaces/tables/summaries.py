@@ -4,7 +4,7 @@ from tfcompat.namespaces.table import export
 
 _V1 = "v1.summary python.summary.summary"
 _OPS = "python.ops.summary_ops_v2"
-_CONTRIB = "tf1.contrib.summary tf1.contrib.summary.summary"
+_CONTRIB = "tf1.contrib.summary"
 
 export("training.summary.v1", "scalar histogram image audio text tensor_summary merge merge_all", to=_V1)
 export("training.summary.v1", "clean_tag collect summary_scope", to="python.ops.summary_op_util")
