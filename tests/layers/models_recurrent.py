@@ -162,6 +162,38 @@ def models(tf, x):
             ),
         ]
 
+    @model
+    def packed_states():
+        state = R.LSTMStateTuple(x(2, 2), x(2, 2, seed=1))
+        return tf.identity(state), tf.identity((state, state)), tf.stack([state, state]), tf.concat(state, 1)
+
+    @model
+    def other_helpers():
+        def unchanged(time, outputs, state, sample_ids):
+            return tf.fill([2], time > 0), outputs, state
+
+        helpers = [
+            S.ScheduledOutputTrainingHelper(x(2, 4, 2), lengths, 1.0, auxiliary_inputs=x(2, 4, 1)),
+            S.InferenceHelper(tf.tanh, [2], tf.float32, x(2, 2), lambda ids: ids[:, 0] > 9),
+            S.CustomHelper(lambda: (tf.fill([2], False), x(2, 2)), lambda **_: tf.constant([1, 2]), unchanged),
+        ]
+        decoders = [S.BasicDecoder(R.BasicRNNCell(2), helper, x(2, 2)) for helper in helpers]
+        return [S.dynamic_decode(decoder, True, maximum_iterations=3) for decoder in decoders], S.hardmax(x(2, 3))
+
+    @model
+    def two_memories():
+        mechanisms = [S.LuongAttention(2, x(2, 3, 2)), S.BahdanauAttention(3, x(2, 4, 1))]
+        cell = S.AttentionWrapper(R.GRUCell(2), mechanisms, [2, 1], name="attention")
+        return tf.nn.dynamic_rnn(cell, x(2, 4, 2), lengths, dtype=tf.float32)
+
+    @model
+    def shared_cells():
+        cell = R.MultiRNNCell([R.GRUCell(2)] * 2)
+        first = tf.nn.dynamic_rnn(cell, x(2, 2, 2), dtype=tf.float32, scope="one")
+        with tf.variable_scope("two", reuse=tf.AUTO_REUSE):
+            others = [tf.nn.dynamic_rnn(R.BasicRNNCell(2), x(2, 2, 2), dtype=tf.float32) for _ in "ab"]
+        return first, others, cell(x(2, 2), first[1]), R.GRUCell(2)(x(2, 2), x(2, 2), scope="three")
+
     def crf(count):
         scores, sizes = x(3, count, 3), tf.constant([count, 1, max(count - 1, 1)])
         likelihood, transitions = tf.contrib.crf.crf_log_likelihood(

@@ -44,6 +44,22 @@ def models(tf, x):
             C.f1_score(labels, scores, w, 9),
         )
 
+    def streaming():
+        a, b, scores, classes = x(6), x(6, seed=1), x(3, 4), tf.constant([0, 1, 2], tf.int64)
+        names = "precision recall true_positives true_negatives false_positives false_negatives".split()
+        pairs = [getattr(C, f"streaming_{name}")(a > 0, b > 0.3) for name in names]
+        pairs += [
+            getattr(C, f"streaming_{name}")(a, b)
+            for name in ("covariance", "mean_absolute_error", "mean_squared_error")
+        ]
+        pairs += [
+            getattr(C, f"streaming_{name}_at_k")(scores, classes, 2)
+            for name in ("recall", "sparse_recall", "sparse_precision")
+        ]
+        return updates(
+            *pairs, C.streaming_auc(abs(a), b > 0, num_thresholds=5), C.streaming_root_mean_squared_error(a, b)
+        )
+
     def ranking():
         labels, scores = tf.constant([[0, 1], [2, 2], [3, 9]], tf.int64), x(3, 4)
         return updates(
@@ -87,4 +103,4 @@ def models(tf, x):
         "one_hot": (lambda p: extra.OneHotCategorical(p), [[0, 1, 0]] * 2, "entropy mode kl_divergence"),
     }
     found = {f"distribution_{name}": functools.partial(described, *given) for name, given in kinds.items()}
-    return dict(found, means=means, outcomes=outcomes, ranking=ranking)
+    return dict(found, means=means, outcomes=outcomes, ranking=ranking, streaming=streaming)

@@ -112,3 +112,30 @@ def test_arg_scopes_nest_and_can_be_reopened(tf1):
 def test_refusals(tf1, build, message):
     with pytest.raises(ValueError, match=message):
         build(tf1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "conv1d",
+        "conv2d",
+        "conv3d",
+        "conv2d_transpose",
+        "separable_conv1d",
+        "separable_conv2d",
+        "max_pooling1d",
+        "average_pooling2d",
+    ],
+)
+def test_channels_first_is_the_transpose_of_channels_last(name):
+    rank = int(name[name.index("d", 4) - 1])
+    last = np.random.default_rng(0).normal(size=[2, *[4] * rank, 3]).astype(np.float32)
+    layer, options = getattr(tfcompat.compat.v1.layers, name), {}
+    if "conv" in name:
+        roles = ["bias", *(("depthwise", "pointwise") if "separable" in name else ("kernel",))]
+        options = {
+            f"{role}_initializer": lambda shape, dtype: np.sin(np.arange(np.prod(shape), dtype="f")).reshape(shape)
+            for role in roles
+        }
+    first = layer(np.moveaxis(last, -1, 1), 2, 2, data_format="channels_first", **options)
+    np.testing.assert_allclose(np.moveaxis(first.numpy(), 1, -1), layer(last, 2, 2, **options), atol=1e-5)

@@ -84,7 +84,7 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
         return convert(value.__tf_tensor__(dtype, name))  # type: ignore[no-any-return]
     if (shared := _sharing_jax_array(value, dtype)) is not None:
         return shared
-    if isinstance(getattr(value, "dtype", None), DType):
+    if not isinstance(value, tuple) and isinstance(getattr(value, "dtype", None), DType):
         raise TypeError(f"Failed to convert object of type {type(value).__name__} to Tensor: {value!r}")
     return None
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert
+from tfcompat.core.shapes import TensorShape
 from tfcompat.layers.arguments import salted_seed
 from tfcompat.layers.distributions.base import Parametric, RegisterKL, checked
 from tfcompat.ops import arithmetic, clipping, random, special
