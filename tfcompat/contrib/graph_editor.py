@@ -189,7 +189,8 @@ def copy_with_input_replacements(
         raise NotImplementedError("Ops can be copied only within their own graph; use import_graph_def for another.")
     replacements = {id(old): new for old, new in replacement_ts.items()}
     prefix = f"{view.ops[0].graph.unique_name(dst_scope.rstrip('/'))}/" if dst_scope and view.ops else ""
-    inside, copies = set(view.ops), {}
+    inside = set(view.ops)
+    copies: dict[Operation, Operation] = {}
     pending = sorted(view.ops, key=lambda op: -op.index)
     expanded: set[Operation] = set()
     while pending:

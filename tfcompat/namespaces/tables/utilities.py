@@ -40,3 +40,4 @@ export(
 )
 export("ops.inplace", "inplace_update inplace_add inplace_sub empty_like", to="python.ops.inplace_ops")
 export_module("core.raw", lookup="by_snake_name", to="python.ops.inplace_ops")
+export("data.staging", "StagingArea", to="tf1.contrib.staging python.ops.data_flow_ops")

@@ -11,7 +11,7 @@ from tfcompat.variables.linear_operators.simple import FromDense, with_axes
 
 
 class _OfVector(FromDense):
-    def __init__(self, vector: Any, dtype: Any, hints: tuple[Any, ...], name: str) -> None:
+    def __init__(self, vector: Any, dtype: Any, hints: tuple[Any, Any, Any, Any], name: str) -> None:
         if hints[-1] is False:
             raise ValueError(f"{type(self).__name__} is always square.")
         self._vector = vector
