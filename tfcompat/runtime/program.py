@@ -146,7 +146,7 @@ class Program:
         try:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
             with cell_lock:
-                if self._calls < _CALLS_ON_JAX_SLOW_PATH or backend.several_devices:
+                if self._calls < _CALLS_ON_JAX_SLOW_PATH:
                     with interrupts_deferred():
                         outputs, report = self._execute(cells, dynamic)
                     self._calls += 1
@@ -207,7 +207,8 @@ class Program:
             with jax.default_device(device):
                 return self._function(*arguments)
 
-        return call, arguments
+        # Donated variables take the program to their device, and must meet no Python code after it.
+        return self._function if self._donated else call, arguments
 
     def _store(self, cells: list[Cell], done: list[Any]) -> None:
         for position, value in zip(self._changed, done[0][0] if done else ()):
