@@ -136,3 +136,6 @@ class BincountTest(harness.Suite):
     def test_ragged_weights_may_keep_their_shape(self):
         counts = tf.raw_ops.RaggedBincount(splits=[0, 2, 4], values=[0, 1, 1, 1], size=2, weights=[[1, 2], [3, 4]])
         self.assertAllEqual(counts, [[1, 2], [0, 7]])
+
+    def test_weighted_values_past_maxlength_are_dropped(self):
+        self.assertAllEqual(tf.math.bincount([1, 3, 1], [2.0, 4.0, 8.0], maxlength=2), [0, 10])

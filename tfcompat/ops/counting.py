@@ -52,7 +52,9 @@ def bincount(
         size = _bin_count(values, minlength, maxlength)
         if weights is not None and not axis and not sparse and not ragged:
             # Unlike DenseBincount this takes any dtype, and has a gradient.
-            return raw.UnsortedSegmentSum(weights, raw.Cast(arr, DstT=values.dtype), size)
+            bins = raw.Cast(arr, DstT=values.dtype)
+            kept = bins if maxlength is None else raw.SelectV2(bins < size, bins, -1)
+            return raw.UnsortedSegmentSum(weights, kept, size)
         counted = convert(np.zeros(0), dtypes.as_dtype(dtype)) if weights is None else _flat_values(weights)
         if not axis:
             return raw.DenseBincount(values, size, counted, binary_output=binary_output)
