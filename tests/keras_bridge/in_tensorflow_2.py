@@ -200,4 +200,4 @@ def test_old_backend_functions():
 
 def test_batches_of_large_arrays_are_cut_on_the_host():
     model, x, y = line(), np.tile(X, (2**13, 1)), np.tile(Y, (2**13, 1))
-    assert xla_calls_in_last_steps(model, x, y, steps_per_epoch=20) == [1] * 5
+    assert xla_calls_in_last_steps(model, x, y, batch_size=32, steps_per_epoch=20) == [1] * 5

@@ -75,7 +75,7 @@ def test_dense_ctc_labels_may_hold_the_blank():
 
 
 def test_embedding_lookup_of_ragged_ids():
-    rows = tf.nn.embedding_lookup([tf.constant([[0], [2]]), tf.constant([[1]])], tf.ragged.constant([[2, 1], [], [0]]))
+    rows = tf.nn.embedding_lookup([tf.constant([[0], [1]]), tf.constant([[2]])], tf.ragged.constant([[2, 1], [], [0]]))
     assert rows.to_list() == [[[2], [1]], [], [[0]]]
 
 
