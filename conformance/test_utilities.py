@@ -139,3 +139,12 @@ class BincountTest(harness.Suite):
 
     def test_weighted_values_past_maxlength_are_dropped(self):
         self.assertAllEqual(tf.math.bincount([1, 3, 1], [2.0, 4.0, 8.0], maxlength=2), [0, 10])
+
+
+class DeterminantTest(harness.Suite):
+    def test_a_matrix_with_a_nan_has_no_determinant(self):
+        for size in (2, 5):
+            matrix = harness.normal(size, size, dtype=np.float32).copy()
+            matrix[0, 0] = np.nan
+            self.assertTrue(np.isnan(tf.linalg.det(matrix)))
+        self.assertTrue(np.isnan(tf.linalg.det([[np.inf, np.inf], [1.0, 1.0]])))

@@ -64,7 +64,9 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 @op(outputs="output: T", shape=lambda x: without_last(square_shape(x), 2), **_OF_MATRIX)
 def MatrixDeterminant(xp: ArrayModule, input: Array) -> Array:
-    return xp.linalg.det(widened(input))
+    determinant = xp.linalg.det(widened(input))
+    # LAPACK can take a pivot that is not finite for a zero.
+    return xp.where((determinant == 0) & ~xp.all(xp.isfinite(input), (-2, -1)), xp.nan, determinant)
 
 
 @op(outputs="sign: T, log_abs_determinant: T", shape=lambda x: [without_last(square_shape(x), 2)] * 2, **_OF_MATRIX)
