@@ -62,16 +62,21 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return [-times(inverse, times(grad, inverse, adjoint, not adjoint), not adjoint)]
 
 
+def _is_false_zero(xp: ArrayModule, result: Array, matrix: Array) -> Array:
+    """LAPACK can take a pivot that is not finite for a zero."""
+    return (result == 0) & ~xp.all(xp.isfinite(matrix), (-2, -1))
+
+
 @op(outputs="output: T", shape=lambda x: without_last(square_shape(x), 2), **_OF_MATRIX)
 def MatrixDeterminant(xp: ArrayModule, input: Array) -> Array:
     determinant = xp.linalg.det(widened(input))
-    # LAPACK can take a pivot that is not finite for a zero.
-    return xp.where((determinant == 0) & ~xp.all(xp.isfinite(input), (-2, -1)), xp.nan, determinant)
+    return xp.where(_is_false_zero(xp, determinant, input), xp.nan, determinant)
 
 
 @op(outputs="sign: T, log_abs_determinant: T", shape=lambda x: [without_last(square_shape(x), 2)] * 2, **_OF_MATRIX)
 def LogMatrixDeterminant(xp: ArrayModule, input: Array) -> tuple[Array, ...]:
-    return tuple(xp.linalg.slogdet(widened(input)))
+    sign, logarithm = xp.linalg.slogdet(widened(input))
+    return sign, xp.where(_is_false_zero(xp, sign, input), xp.nan, logarithm)
 
 
 def _scaled_inverse(node: Operation, scale: Any) -> Grads:
