@@ -15,6 +15,7 @@ import tfcompat.core.decorators as _core_decorators
 import tfcompat.core.device_spec as _core_device_spec
 import tfcompat.core.dtypes as _core_dtypes
 import tfcompat.core.errors as _core_errors
+import tfcompat.core.func_graph as _core_func_graph
 import tfcompat.core.graph as _core_graph
 import tfcompat.core.indexed_slices as _core_indexed_slices
 import tfcompat.core.logs as _core_logs
@@ -30,22 +31,49 @@ import tfcompat.core.switches as _core_switches
 import tfcompat.core.tensor as _core_tensor
 import tfcompat.core.tensor_proto as _core_tensor_proto
 import tfcompat.core.tensor_spec as _core_tensor_spec
+import tfcompat.core.tensor_types as _core_tensor_types
 import tfcompat.core.text as _core_text
 import tfcompat.core.type_spec as _core_type_spec
 import tfcompat.core.versions as _core_versions
+import tfcompat.data.csv_files as _data_csv_files
+import tfcompat.data.dataset as _data_dataset
+import tfcompat.data.experimental as _data_experimental
+import tfcompat.data.file_datasets as _data_file_datasets
+import tfcompat.data.iterators as _data_iterators
+import tfcompat.data.optional as _data_optional
+import tfcompat.data.options as _data_options
+import tfcompat.data.queues as _data_queues
+import tfcompat.data.structure as _data_structure
+import tfcompat.distribute.cluster as _distribute_cluster
+import tfcompat.distribute.context as _distribute_context
+import tfcompat.distribute.extended as _distribute_extended
+import tfcompat.distribute.inputs as _distribute_inputs
+import tfcompat.distribute.losses as _distribute_losses
+import tfcompat.distribute.reductions as _distribute_reductions
+import tfcompat.distribute.replicas as _distribute_replicas
+import tfcompat.distribute.strategies as _distribute_strategies
+import tfcompat.distribute.strategy as _distribute_strategy
+import tfcompat.distribute.values as _distribute_values
+import tfcompat.estimators.columns.categorical as _estimators_columns_categorical
+import tfcompat.estimators.columns.dense as _estimators_columns_dense
 import tfcompat.formats.checkpoints as _formats_checkpoints
 import tfcompat.formats.file_object as _formats_file_object
 import tfcompat.formats.gfile as _formats_gfile
 import tfcompat.formats.records as _formats_records
+import tfcompat.keras_bridge.public as _keras_bridge_public
 import tfcompat.layers.loss_weights as _layers_loss_weights
+import tfcompat.namespaces.introspection as _namespaces_introspection
 import tfcompat.ops.activations as _ops_activations
+import tfcompat.ops.approximate as _ops_approximate
 import tfcompat.ops.arithmetic as _ops_arithmetic
 import tfcompat.ops.asserts as _ops_asserts
 import tfcompat.ops.atrous as _ops_atrous
+import tfcompat.ops.audio as _ops_audio
 import tfcompat.ops.blocks as _ops_blocks
 import tfcompat.ops.candidate_sampling as _ops_candidate_sampling
 import tfcompat.ops.casting as _ops_casting
 import tfcompat.ops.clipping as _ops_clipping
+import tfcompat.ops.compiling as _ops_compiling
 import tfcompat.ops.cond as _ops_cond
 import tfcompat.ops.confusion as _ops_confusion
 import tfcompat.ops.convolution as _ops_convolution
@@ -75,6 +103,10 @@ import tfcompat.ops.linalg.decompositions as _ops_linalg_decompositions
 import tfcompat.ops.linalg.solving as _ops_linalg_solving
 import tfcompat.ops.mapping as _ops_mapping
 import tfcompat.ops.normalization as _ops_normalization
+import tfcompat.ops.numerics as _ops_numerics
+import tfcompat.ops.numpy_style as _ops_numpy_style
+import tfcompat.ops.parsing as _ops_parsing
+import tfcompat.ops.parsing_features as _ops_parsing_features
 import tfcompat.ops.pooling as _ops_pooling
 import tfcompat.ops.printing as _ops_printing
 import tfcompat.ops.products as _ops_products
@@ -105,6 +137,7 @@ import tfcompat.ops.signal.windows as _ops_signal_windows
 import tfcompat.ops.slicing as _ops_slicing
 import tfcompat.ops.sorting as _ops_sorting
 import tfcompat.ops.sparse.arithmetic as _ops_sparse_arithmetic
+import tfcompat.ops.sparse.counting as _ops_sparse_counting
 import tfcompat.ops.sparse.layout as _ops_sparse_layout
 import tfcompat.ops.special as _ops_special
 import tfcompat.ops.strings as _ops_strings
@@ -114,13 +147,27 @@ import tfcompat.ops.while_loop as _ops_while_loop
 import tfcompat.protos.messages as _protos_messages
 import tfcompat.runtime.config as _runtime_config
 import tfcompat.runtime.devices as _runtime_devices
+import tfcompat.runtime.dlpack as _runtime_dlpack
+import tfcompat.runtime.profiler as _runtime_profiler
 import tfcompat.runtime.server as _runtime_server
 import tfcompat.runtime.stats as _runtime_stats
 import tfcompat.saving.checkpoint_reader as _saving_checkpoint_reader
 import tfcompat.saving.checkpoint_state as _saving_checkpoint_state
+import tfcompat.saving.fingerprints as _saving_fingerprints
 import tfcompat.saving.graph_import as _saving_graph_import
 import tfcompat.saving.model_constants as _saving_model_constants
 import tfcompat.saving.model_loader as _saving_model_loader
+import tfcompat.saving.models.load as _saving_models_load
+import tfcompat.saving.models.options as _saving_models_options
+import tfcompat.saving.models.save as _saving_models_save
+import tfcompat.saving.objects.checkpoint as _saving_objects_checkpoint
+import tfcompat.saving.objects.checkpoint_view as _saving_objects_checkpoint_view
+import tfcompat.saving.objects.graph_view as _saving_objects_graph_view
+import tfcompat.saving.objects.holdings as _saving_objects_holdings
+import tfcompat.saving.objects.manager as _saving_objects_manager
+import tfcompat.saving.objects.options as _saving_objects_options
+import tfcompat.saving.objects.sharding as _saving_objects_sharding
+import tfcompat.saving.objects.status as _saving_objects_status
 import tfcompat.saving.proto_files as _saving_proto_files
 import tfcompat.testing.benchmark as _testing_benchmark
 import tfcompat.testing.case as _testing_case
@@ -134,23 +181,35 @@ import tfcompat.tracing.concrete as _tracing_concrete
 import tfcompat.tracing.function as _tracing_function
 import tfcompat.tracing.jax_interop as _tracing_jax_interop
 import tfcompat.tracing.signature as _tracing_signature
+import tfcompat.training.coordinator as _training_coordinator
+import tfcompat.training.input_producers as _training_input_producers
 import tfcompat.training.moving_averages as _training_moving_averages
+import tfcompat.training.summary.recording as _training_summary_recording
+import tfcompat.training.summary.traces as _training_summary_traces
+import tfcompat.training.summary.v2 as _training_summary_v2
+import tfcompat.training.summary.writers as _training_summary_writers
 import tfcompat.variables.containers as _variables_containers
 import tfcompat.variables.creators as _variables_creators
 import tfcompat.variables.initializers_v2 as _variables_initializers_v2
 import tfcompat.variables.linear_operators.base as _variables_linear_operators_base
+import tfcompat.variables.linear_operators.patterned as _variables_linear_operators_patterned
 import tfcompat.variables.linear_operators.simple as _variables_linear_operators_simple
 import tfcompat.variables.linear_operators.structured as _variables_linear_operators_structured
+import tfcompat.variables.lookup as _variables_lookup
+import tfcompat.variables.lookup_initializers as _variables_lookup_initializers
+import tfcompat.variables.lookup_mutable as _variables_lookup_mutable
 import tfcompat.variables.module as _variables_module
 import tfcompat.variables.random_generator as _variables_random_generator
 import tfcompat.variables.resource as _variables_resource
 import tfcompat.variables.trackable as _variables_trackable
+import tfcompat.variables.tracked_resources as _variables_tracked_resources
 import tfcompat.variables.variable as _variables_variable
 
 AggregationMethod = _autodiff_gradients.AggregationMethod; Assert = _ops_asserts.Assert; DType = _core_dtypes.DType
 DeviceSpec = _core_device_spec.DeviceSpecV2; GradientTape = _autodiff_tape.GradientTape; Graph = _core_graph.Graph
 IndexedSlices = _core_indexed_slices.IndexedSlices; IndexedSlicesSpec = _core_indexed_slices.IndexedSlicesSpec
-Module = _variables_module.Module; Operation = _core_operation.Operation
+Module = _variables_module.Module; NoneTensorSpec = _data_structure.NoneTensorSpec
+Operation = _core_operation.Operation; OptionalSpec = _data_optional.OptionalSpec
 RaggedTensor = _ops_ragged_tensor.RaggedTensor; RaggedTensorSpec = _ops_ragged_spec.RaggedTensorSpec
 RegisterGradient = _core_registry.RegisterGradient; SparseTensor = _core_sparse_tensor.SparseTensor
 SparseTensorSpec = _core_sparse_tensor.SparseTensorSpec; Tensor = _core_tensor.Tensor
@@ -162,9 +221,9 @@ VariableSynchronization = _variables_variable.VariableSynchronization
 __compiler_version__ = _core_versions.COMPILER_VERSION; __git_version__ = _core_versions.GIT_VERSION
 __version__ = _core_versions.VERSION; abs = _ops_arithmetic.abs; acos = _ops_arithmetic.acos
 acosh = _ops_arithmetic.acosh; add = _ops_arithmetic.add; add_n = _ops_arithmetic.add_n
-argmax = _ops_reductions.argmax; argmin = _ops_reductions.argmin; argsort = _ops_sorting.argsort
-as_dtype = _core_dtypes.as_dtype; as_string = _ops_strings.as_string; asin = _ops_arithmetic.asin
-asinh = _ops_arithmetic.asinh; assert_equal = _ops_asserts.assert_equal_v2
+approx_top_k = _ops_approximate.approx_top_k; argmax = _ops_reductions.argmax; argmin = _ops_reductions.argmin
+argsort = _ops_sorting.argsort; as_dtype = _core_dtypes.as_dtype; as_string = _ops_strings.as_string
+asin = _ops_arithmetic.asin; asinh = _ops_arithmetic.asinh; assert_equal = _ops_asserts.assert_equal_v2
 assert_greater = _ops_asserts.assert_greater_v2; assert_less = _ops_asserts.assert_less_v2
 assert_rank = _ops_asserts.assert_rank_v2; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
 atanh = _ops_arithmetic.atanh; batch_to_space = _ops_blocks.batch_to_space; bfloat16 = _core_dtypes.bfloat16
@@ -199,8 +258,9 @@ histogram_fixed_width_bins = _ops_ranges.histogram_fixed_width_bins; identity = 
 identity_n = _ops_creation.identity_n; import_graph_def = _saving_graph_import.import_graph_def
 init_scope = _core_scopes.init_scope; inside_function = _core_context.inside_function; install = _cli_install.install
 int16 = _core_dtypes.int16; int32 = _core_dtypes.int32; int64 = _core_dtypes.int64; int8 = _core_dtypes.int8
-is_tensor = _core_conversion.is_tensor; less = _ops_arithmetic.less; less_equal = _ops_arithmetic.less_equal
-linspace = _ops_ranges.linspace; logical_and = _ops_arithmetic.logical_and; logical_not = _ops_arithmetic.logical_not
+is_symbolic_tensor = _namespaces_introspection.is_symbolic_tensor; is_tensor = _core_conversion.is_tensor
+less = _ops_arithmetic.less; less_equal = _ops_arithmetic.less_equal; linspace = _ops_ranges.linspace
+logical_and = _ops_arithmetic.logical_and; logical_not = _ops_arithmetic.logical_not
 logical_or = _ops_arithmetic.logical_or; make_ndarray = _core_tensor_proto.make_ndarray
 make_tensor_proto = _core_tensor_proto.make_tensor_proto; map_fn = _ops_mapping.map_fn; matmul = _ops_products.matmul
 matrix_square_root = _ops_linalg_decompositions.sqrtm; maximum = _ops_arithmetic.maximum
@@ -249,12 +309,19 @@ variant = _core_dtypes.variant; vectorized_map = _ops_vectorizing.vectorized_map
 while_loop = _ops_while_loop.while_loop; zeros = _ops_creation.zeros
 zeros_initializer = _variables_initializers_v2.Zeros; zeros_like = _ops_creation.zeros_like
 class __internal__:
-    CompositeTensor = _core_composite.CompositeTensor
+    CompositeTensor = _core_composite.CompositeTensor; EagerTensor = _core_tensor.EagerTensor
+    FuncGraph = _core_func_graph.FuncGraph; SymbolicTensor = _core_tensor.SymbolicTensor
     class autograph:
         control_status_ctx = _tracing_autograph_conversion.control_status_ctx
         tf_convert = _tracing_autograph_conversion.tf_convert
     class decorator:
         make_decorator = _core_decorators.make_decorator; unwrap = _core_decorators.unwrap
+    class distribute:
+        strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
+        class interim:
+            maybe_merge_call = _distribute_replicas.maybe_merge_call
+    class eager_context:
+        eager_mode = _core_context.eager_mode
     class function:
         Function = _tracing_function.Function
     class nest:
@@ -266,6 +333,8 @@ class __internal__:
     class ops:
         broadcast_weights = _layers_loss_weights.broadcast_weights
         is_resource_variable = _variables_resource.is_resource_variable
+    class smart_cond:
+        smart_cond = _ops_cond.smart_cond
     class test:
         class combinations:
             NamedObject = _testing_combinations.NamedObject
@@ -279,12 +348,16 @@ class __internal__:
         AutoTrackable = _variables_module.AutoTrackable
         CheckpointInitialValue = _variables_trackable.CheckpointInitialValue
         CheckpointInitialValueCallable = _variables_trackable.CheckpointInitialValueCallable
-        Trackable = _variables_trackable.Trackable
+        ObjectGraphView = _saving_objects_graph_view.ObjectGraphView; Trackable = _variables_trackable.Trackable
         TrackableDataStructure = _variables_containers.TrackableDataStructure
         TrackableReference = _variables_trackable.TrackableReference
         no_automatic_dependency_tracking = _variables_trackable.no_automatic_dependency_tracking
         sticky_attribute_assignment = _variables_containers.sticky_attribute_assignment
-        wrap = _variables_containers.wrap_or_unwrap
+        streaming_restore = _saving_objects_status.streaming_restore; wrap = _variables_containers.wrap_or_unwrap
+    class types:
+        Tensor = _core_tensor_types.Tensor
+class audio:
+    decode_wav = _ops_audio.decode_wav; encode_wav = _ops_audio.encode_wav
 class autodiff:
     ForwardAccumulator = _autodiff_forward.ForwardAccumulator; GradientTape = _autodiff_tape.GradientTape
 class autograph:
@@ -310,23 +383,83 @@ class config:
     LogicalDevice = _runtime_devices.LogicalDevice
     LogicalDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
     PhysicalDevice = _runtime_devices.PhysicalDevice
+    experimental_connect_to_cluster = _distribute_cluster.connect_to_cluster
     experimental_functions_run_eagerly = _tracing_function.functions_run_eagerly
     experimental_run_functions_eagerly = _tracing_function.run_functions_eagerly
     functions_run_eagerly = _tracing_function.functions_run_eagerly
     get_logical_device_configuration = _runtime_devices.get_logical_device_configuration
+    get_soft_device_placement = _runtime_config.get_soft_device_placement
+    get_visible_devices = _runtime_devices.get_visible_devices
     list_logical_devices = _runtime_devices.list_logical_devices
     list_physical_devices = _runtime_devices.list_physical_devices
     run_functions_eagerly = _tracing_function.run_functions_eagerly
     set_logical_device_configuration = _runtime_devices.set_logical_device_configuration
+    set_soft_device_placement = _runtime_config.set_soft_device_placement
+    set_visible_devices = _runtime_devices.set_visible_devices
     class experimental:
         VirtualDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
         enable_op_determinism = _ops_random_seed.enable_op_determinism
         enable_tensor_float_32_execution = _runtime_config.enable_tensor_float_32_execution
+        get_device_details = _runtime_devices.get_device_details; get_device_policy = _runtime_config.get_device_policy
+        get_memory_growth = _runtime_devices.get_memory_growth; get_memory_info = _runtime_devices.get_memory_info
+        get_memory_usage = _runtime_devices.get_memory_usage
+        get_synchronous_execution = _runtime_config.get_synchronous_execution
         get_virtual_device_configuration = _runtime_devices.get_logical_device_configuration
+        get_visible_devices = _runtime_devices.get_visible_devices
         list_logical_devices = _runtime_devices.list_logical_devices
         list_physical_devices = _runtime_devices.list_physical_devices
+        set_device_policy = _runtime_config.set_device_policy; set_memory_growth = _runtime_devices.set_memory_growth
+        set_synchronous_execution = _runtime_config.set_synchronous_execution
         set_virtual_device_configuration = _runtime_devices.set_logical_device_configuration
+        set_visible_devices = _runtime_devices.set_visible_devices
         tensor_float_32_execution_enabled = _runtime_config.tensor_float_32_execution_enabled
+    class optimizer:
+        get_experimental_options = _runtime_config.get_optimizer_experimental_options
+        get_jit = _runtime_config.get_optimizer_jit
+        set_experimental_options = _runtime_config.set_optimizer_experimental_options
+        set_jit = _runtime_config.set_optimizer_jit
+    class threading:
+        get_inter_op_parallelism_threads = _runtime_config.get_inter_op_parallelism_threads
+        get_intra_op_parallelism_threads = _runtime_config.get_intra_op_parallelism_threads
+        set_inter_op_parallelism_threads = _runtime_config.set_inter_op_parallelism_threads
+        set_intra_op_parallelism_threads = _runtime_config.set_intra_op_parallelism_threads
+class data:
+    AUTOTUNE = _data_dataset.AUTOTUNE; Dataset = _data_dataset.DatasetV2; DatasetSpec = _data_dataset.DatasetSpec
+    FixedLengthRecordDataset = _data_file_datasets.FixedLengthRecordDatasetV2
+    INFINITE_CARDINALITY = _data_dataset.INFINITE; Iterator = _data_iterators.OwnedIterator
+    IteratorSpec = _data_iterators.IteratorSpec; NumpyIterator = _data_iterators.NumpyIterator
+    Options = _data_options.Options; TFRecordDataset = _data_file_datasets.TFRecordDatasetV2
+    TextLineDataset = _data_file_datasets.TextLineDatasetV2; ThreadingOptions = _data_options.ThreadingOptions
+    UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN
+    class experimental:
+        AUTOTUNE = _data_dataset.AUTOTUNE; AutoShardPolicy = _data_options.AutoShardPolicy
+        AutotuneAlgorithm = _data_options.AutotuneAlgorithm; AutotuneOptions = _data_options.AutotuneOptions
+        Counter = _data_experimental.counter; CsvDataset = _data_file_datasets.CsvDatasetV2
+        DistributeOptions = _data_options.DistributeOptions; ExternalStatePolicy = _data_options.ExternalStatePolicy
+        INFINITE_CARDINALITY = _data_dataset.INFINITE; OptimizationOptions = _data_options.OptimizationOptions
+        Optional = _data_optional.Optional; RandomDataset = _data_experimental.RandomDatasetV2
+        Reducer = _data_experimental.Reducer; ServiceOptions = _data_options.ServiceOptions
+        TFRecordWriter = _data_file_datasets.TFRecordWriter; ThreadingOptions = _data_options.ThreadingOptions
+        UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN; assert_cardinality = _data_experimental.assert_cardinality
+        at = _data_experimental.at; bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
+        cardinality = _data_experimental.cardinality; choose_from_datasets = _data_experimental.choose_from_datasets
+        copy_to_device = _data_experimental.copy_to_device
+        dense_to_ragged_batch = _data_experimental.dense_to_ragged_batch
+        dense_to_sparse_batch = _data_experimental.dense_to_sparse_batch
+        enumerate_dataset = _data_experimental.enumerate_dataset; from_variant = _data_dataset.from_variant
+        get_next_as_optional = _data_iterators.get_next_as_optional
+        get_single_element = _data_experimental.get_single_element; get_structure = _data_structure.get_structure
+        group_by_reducer = _data_experimental.group_by_reducer; group_by_window = _data_experimental.group_by_window
+        ignore_errors = _data_experimental.ignore_errors
+        make_batched_features_dataset = _data_csv_files.make_batched_features_dataset
+        make_csv_dataset = _data_csv_files.make_csv_dataset
+        make_saveable_from_iterator = _data_experimental.make_saveable_from_iterator
+        map_and_batch = _data_experimental.map_and_batch; parallel_interleave = _data_experimental.parallel_interleave
+        parse_example_dataset = _data_experimental.parse_example_dataset
+        prefetch_to_device = _data_experimental.prefetch_to_device
+        sample_from_datasets = _data_experimental.sample_from_datasets; scan = _data_experimental.scan
+        shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
+        to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
 class debugging:
     Assert = _ops_asserts.Assert; assert_all_finite = _ops_asserts.assert_all_finite_v2
     assert_equal = _ops_asserts.assert_equal_v2; assert_greater = _ops_asserts.assert_greater_v2
@@ -340,9 +473,41 @@ class debugging:
     assert_rank_in = _ops_asserts.assert_rank_in_v2; assert_same_float_dtype = _ops_asserts.assert_same_float_dtype
     assert_scalar = _ops_asserts.assert_scalar_v2; assert_shapes = _ops_shape_asserts.assert_shapes_v2
     assert_type = _ops_asserts.assert_type_v2; check_numerics = _ops_asserts.check_numerics
+    disable_check_numerics = _ops_numerics.disable_check_numerics
+    enable_check_numerics = _ops_numerics.enable_check_numerics
+    get_log_device_placement = _runtime_config.get_log_device_placement
     is_numeric_tensor = _ops_asserts.is_numeric_tensor
+    set_log_device_placement = _runtime_config.set_log_device_placement
 class distribute:
-    Server = _runtime_server.Server
+    CrossDeviceOps = _distribute_reductions.CrossDeviceOps; DistributedDataset = _distribute_inputs.DistributedDataset
+    DistributedIterator = _distribute_inputs.DistributedIterator
+    DistributedValues = _distribute_values.DistributedValues
+    HierarchicalCopyAllReduce = _distribute_reductions.HierarchicalCopyAllReduce
+    InputContext = _distribute_inputs.InputContext; InputOptions = _distribute_inputs.InputOptions
+    InputReplicationMode = _distribute_inputs.InputReplicationMode
+    MirroredStrategy = _distribute_strategies.MirroredStrategy
+    MultiWorkerMirroredStrategy = _distribute_strategies.MultiWorkerMirroredStrategy
+    NcclAllReduce = _distribute_reductions.NcclAllReduce; OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy
+    ReduceOp = _distribute_reductions.ReduceOp; ReductionToOneDevice = _distribute_reductions.ReductionToOneDevice
+    ReplicaContext = _distribute_replicas.ReplicaContext; RunOptions = _distribute_strategy.RunOptions
+    Server = _runtime_server.Server; Strategy = _distribute_strategy.Strategy
+    StrategyExtended = _distribute_extended.StrategyExtended; TPUStrategy = _distribute_strategies.TPUStrategy
+    experimental_set_strategy = _distribute_context.experimental_set_strategy
+    get_replica_context = _distribute_context.get_replica_context; get_strategy = _distribute_context.get_strategy
+    has_strategy = _distribute_context.has_strategy
+    in_cross_replica_context = _distribute_context.in_cross_replica_context
+    class cluster_resolver:
+        ClusterResolver = _distribute_cluster.ClusterResolver
+        SimpleClusterResolver = _distribute_cluster.SimpleClusterResolver
+        TFConfigClusterResolver = _distribute_cluster.TFConfigClusterResolver
+        TPUClusterResolver = _distribute_cluster.TPUClusterResolver
+    class experimental:
+        CentralStorageStrategy = _distribute_strategies.CentralStorageStrategy
+        CollectiveCommunication = _distribute_reductions.CommunicationImplementation
+        CommunicationImplementation = _distribute_reductions.CommunicationImplementation
+        CommunicationOptions = _distribute_reductions.CommunicationOptions
+        MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
+        TPUStrategy = _distribute_strategies.TPUStrategy; ValueContext = _distribute_strategy.ValueContext
 class dtypes:
     DType = _core_dtypes.DType; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; as_dtype = _core_dtypes.as_dtype
     bfloat16 = _core_dtypes.bfloat16; bool = _core_dtypes.bool; cast = _ops_casting.cast
@@ -378,9 +543,28 @@ class errors:
     UnauthenticatedError = _core_errors.UnauthenticatedError; UnavailableError = _core_errors.UnavailableError
     UnimplementedError = _core_errors.UnimplementedError; UnknownError = _core_errors.UnknownError
 class experimental:
-    RowPartition = _ops_ragged_partition.RowPartition; dispatch_for_api = _ops_dispatch.dispatch_for_api
-    float8_e4m3fn = _core_dtypes.float8_e4m3fn; float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4
-    uint4 = _core_dtypes.uint4; unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
+    Optional = _data_optional.Optional; RowPartition = _ops_ragged_partition.RowPartition
+    dispatch_for_api = _ops_dispatch.dispatch_for_api; float8_e4m3fn = _core_dtypes.float8_e4m3fn
+    float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4; uint4 = _core_dtypes.uint4
+    unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
+    class dlpack:
+        from_dlpack = _runtime_dlpack.from_dlpack; to_dlpack = _runtime_dlpack.to_dlpack
+    class dtensor:
+        ...
+    class numpy:
+        finfo = _ops_numpy_style.finfo; select = _ops_numpy_style.select
+class feature_column:
+    bucketized_column = _estimators_columns_dense.bucketized_column
+    categorical_column_with_hash_bucket = _estimators_columns_categorical.categorical_column_with_hash_bucket
+    categorical_column_with_identity = _estimators_columns_categorical.categorical_column_with_identity
+    categorical_column_with_vocabulary_file = _estimators_columns_categorical.categorical_column_with_vocabulary_file
+    categorical_column_with_vocabulary_list = _estimators_columns_categorical.categorical_column_with_vocabulary_list
+    crossed_column = _estimators_columns_categorical.crossed_column
+    embedding_column = _estimators_columns_dense.EmbeddingColumn
+    indicator_column = _estimators_columns_dense.IndicatorColumn
+    make_parse_example_spec = _estimators_columns_dense.make_parse_example_spec
+    numeric_column = _estimators_columns_dense.numeric_column
+    weighted_categorical_column = _estimators_columns_categorical.WeightedCategoricalColumn
 class graph_util:
     import_graph_def = _saving_graph_import.import_graph_def
 class image:
@@ -429,18 +613,28 @@ class image:
     stateless_sample_distorted_bounding_box = _ops_image_augmentation.stateless_sample_distorted_bounding_box
     total_variation = _ops_image_measures.total_variation; transpose = _ops_image_geometry.transpose
     yiq_to_rgb = _ops_image_colour.yiq_to_rgb; yuv_to_rgb = _ops_image_colour.yuv_to_rgb
+initializers = _keras_bridge_public
 class io:
+    FixedLenFeature = _ops_parsing_features.FixedLenFeature
+    FixedLenSequenceFeature = _ops_parsing_features.FixedLenSequenceFeature
+    RaggedFeature = _ops_parsing_features.RaggedFeature; SparseFeature = _ops_parsing_features.SparseFeature
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
-    decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg; decode_base64 = _ops_strings.decode_base64
-    decode_bmp = _core_raw.DecodeBmp; decode_gif = _core_raw.DecodeGif; decode_image = _ops_image_files.decode_image
-    decode_jpeg = _core_raw.DecodeJpeg; decode_png = _core_raw.DecodePng; decode_raw = _ops_strings.decode_raw
-    decode_webp = _core_raw.DecodeWebP; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
-    encode_base64 = _ops_strings.encode_base64; encode_jpeg = _core_raw.EncodeJpeg
-    encode_png = _ops_image_files.encode_png; extract_jpeg_shape = _core_raw.ExtractJpegShape
-    is_jpeg = _ops_image_files.is_jpeg; matching_files = _ops_files.matching_files; read_file = _ops_files.read_file
+    VarLenFeature = _ops_parsing_features.VarLenFeature; decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg
+    decode_base64 = _ops_strings.decode_base64; decode_bmp = _core_raw.DecodeBmp; decode_csv = _ops_parsing.decode_csv
+    decode_gif = _core_raw.DecodeGif; decode_image = _ops_image_files.decode_image; decode_jpeg = _core_raw.DecodeJpeg
+    decode_json_example = _ops_parsing.decode_json_example; decode_png = _core_raw.DecodePng
+    decode_raw = _ops_strings.decode_raw; decode_webp = _core_raw.DecodeWebP
+    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse; encode_base64 = _ops_strings.encode_base64
+    encode_jpeg = _core_raw.EncodeJpeg; encode_png = _ops_image_files.encode_png
+    extract_jpeg_shape = _core_raw.ExtractJpegShape; is_jpeg = _ops_image_files.is_jpeg
+    match_filenames_once = _training_input_producers.match_filenames_once; matching_files = _ops_files.matching_files
+    parse_example = _ops_parsing.parse_example; parse_sequence_example = _ops_parsing.parse_sequence_example
+    parse_single_example = _ops_parsing.parse_single_example
+    parse_single_sequence_example = _ops_parsing.parse_single_sequence_example
+    parse_tensor = _ops_parsing.parse_tensor; read_file = _ops_files.read_file
     serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse
-    serialize_sparse = _ops_sparse_layout.serialize_sparse; write_file = _ops_files.write_file
-    write_graph = _saving_proto_files.write_graph
+    serialize_sparse = _ops_sparse_layout.serialize_sparse; serialize_tensor = _ops_parsing.serialize_tensor
+    write_file = _ops_files.write_file; write_graph = _saving_proto_files.write_graph
     class gfile:
         GFile = _formats_file_object.GFile; copy = _formats_gfile.copy; exists = _formats_gfile.exists
         get_registered_schemes = _formats_gfile.get_registered_schemes; glob = _formats_gfile.glob
@@ -448,6 +642,7 @@ class io:
         makedirs = _formats_gfile.makedirs; mkdir = _formats_gfile.mkdir; remove = _formats_gfile.remove
         rename = _formats_gfile.rename; rmtree = _formats_gfile.rmtree; stat = _formats_gfile.stat
         walk = _formats_gfile.walk
+keras = _keras_bridge_public
 class linalg:
     LinearOperator = _variables_linear_operators_base.LinearOperator
     LinearOperatorAdjoint = _variables_linear_operators_base.LinearOperatorAdjoint
@@ -455,12 +650,15 @@ class linalg:
     LinearOperatorComposition = _variables_linear_operators_base.LinearOperatorComposition
     LinearOperatorDiag = _variables_linear_operators_simple.LinearOperatorDiag
     LinearOperatorFullMatrix = _variables_linear_operators_simple.LinearOperatorFullMatrix
+    LinearOperatorHouseholder = _variables_linear_operators_patterned.LinearOperatorHouseholder
     LinearOperatorIdentity = _variables_linear_operators_simple.LinearOperatorIdentity
     LinearOperatorInversion = _variables_linear_operators_base.LinearOperatorInversion
     LinearOperatorKronecker = _variables_linear_operators_structured.LinearOperatorKronecker
     LinearOperatorLowRankUpdate = _variables_linear_operators_structured.LinearOperatorLowRankUpdate
     LinearOperatorLowerTriangular = _variables_linear_operators_simple.LinearOperatorLowerTriangular
+    LinearOperatorPermutation = _variables_linear_operators_patterned.LinearOperatorPermutation
     LinearOperatorScaledIdentity = _variables_linear_operators_simple.LinearOperatorScaledIdentity
+    LinearOperatorToeplitz = _variables_linear_operators_patterned.LinearOperatorToeplitz
     adjoint = _ops_linalg_solving.adjoint; band_part = _ops_diagonals.band_part
     banded_triangular_solve = _ops_linalg_solving.banded_triangular_solve
     cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
@@ -483,9 +681,20 @@ class linalg:
     triangular_solve = _ops_linalg_solving.triangular_solve
     tridiagonal_matmul = _ops_linalg_solving.tridiagonal_matmul
     tridiagonal_solve = _ops_linalg_solving.tridiagonal_solve
+class lookup:
+    KeyValueTensorInitializer = _variables_lookup_initializers.KeyValueTensorInitializer
+    StaticHashTable = _variables_lookup.StaticHashTable
+    StaticVocabularyTable = _variables_lookup.StaticVocabularyTable
+    TextFileIndex = _variables_lookup_initializers.TextFileIndex
+    TextFileInitializer = _variables_lookup_initializers.TextFileInitializer
+    class experimental:
+        DenseHashTable = _variables_lookup_mutable.DenseHashTable
+        MutableHashTable = _variables_lookup_mutable.MutableHashTable
+losses = _keras_bridge_public
 class math:
     abs = _ops_arithmetic.abs; accumulate_n = _ops_arithmetic.accumulate_n; acos = _ops_arithmetic.acos
     acosh = _ops_arithmetic.acosh; add = _ops_arithmetic.add; add_n = _ops_arithmetic.add_n; angle = _ops_casting.angle
+    approx_max_k = _ops_approximate.approx_max_k; approx_min_k = _ops_approximate.approx_min_k
     argmax = _ops_reductions.argmax; argmin = _ops_reductions.argmin; asin = _ops_arithmetic.asin
     asinh = _ops_arithmetic.asinh; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
     atanh = _ops_arithmetic.atanh; bessel_i0 = _ops_special.bessel_i0; bessel_i0e = _ops_special.bessel_i0e
@@ -543,19 +752,21 @@ class math:
         bessel_k1e = _ops_special.bessel_k1e; bessel_y0 = _ops_special.bessel_y0; bessel_y1 = _ops_special.bessel_y1
         dawsn = _ops_special.dawsn; expint = _ops_special.expint; fresnel_cos = _ops_special.fresnel_cos
         fresnel_sin = _ops_special.fresnel_sin; spence = _ops_special.spence
+metrics = _keras_bridge_public
 class nest:
     assert_same_structure = _core_nest.assert_same_structure; flatten = _core_nest.flatten
     is_nested = _core_nest.is_nested; map_structure = _core_nest.map_structure
     pack_sequence_as = _core_nest.pack_sequence_as
 class nn:
-    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler
-    atrous_conv2d = _ops_convolution.atrous_conv2d; atrous_conv2d_transpose = _ops_convolution.atrous_conv2d_transpose
-    avg_pool = _ops_pooling.avg_pool; avg_pool1d = _ops_pooling.avg_pool1d; avg_pool2d = _ops_pooling.avg_pool2d
-    avg_pool3d = _ops_pooling.avg_pool3d
+    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler; approx_max_k = _ops_approximate.approx_max_k
+    approx_min_k = _ops_approximate.approx_min_k; atrous_conv2d = _ops_convolution.atrous_conv2d
+    atrous_conv2d_transpose = _ops_convolution.atrous_conv2d_transpose; avg_pool = _ops_pooling.avg_pool
+    avg_pool1d = _ops_pooling.avg_pool1d; avg_pool2d = _ops_pooling.avg_pool2d; avg_pool3d = _ops_pooling.avg_pool3d
     batch_norm_with_global_normalization = _ops_normalization.batch_norm_with_global_normalization
     batch_normalization = _ops_normalization.batch_normalization; bias_add = _ops_activations.bias_add
     collapse_repeated = _ops_ctc.collapse_repeated
-    compute_accidental_hits = _ops_candidate_sampling.compute_accidental_hits; conv1d = _ops_convolution.conv1d
+    compute_accidental_hits = _ops_candidate_sampling.compute_accidental_hits
+    compute_average_loss = _distribute_losses.compute_average_loss; conv1d = _ops_convolution.conv1d
     conv1d_transpose = _ops_convolution.conv1d_transpose; conv2d = _ops_convolution.conv2d
     conv2d_transpose = _ops_convolution.conv2d_transpose; conv3d = _ops_convolution.conv3d
     conv3d_transpose = _ops_convolution.conv3d_transpose; conv_transpose = _ops_convolution.conv_transpose
@@ -582,7 +793,8 @@ class nn:
     nce_loss = _ops_candidate_sampling.nce_loss; normalize_moments = _ops_normalization.normalize_moments
     pool = _ops_pooling.pool; relu = _ops_activations.relu; relu6 = _ops_activations.relu6
     safe_embedding_lookup_sparse = _ops_embedding.safe_embedding_lookup_sparse
-    sampled_softmax_loss = _ops_candidate_sampling.sampled_softmax_loss; selu = _ops_activations.selu
+    sampled_softmax_loss = _ops_candidate_sampling.sampled_softmax_loss
+    scale_regularization_loss = _distribute_losses.scale_regularization_loss; selu = _ops_activations.selu
     separable_conv2d = _ops_convolution.separable_conv2d; sigmoid = _ops_arithmetic.sigmoid
     sigmoid_cross_entropy_with_logits = _ops_cross_entropy.sigmoid_cross_entropy_with_logits
     silu = _ops_activations.swish; softmax = _ops_activations.softmax
@@ -597,6 +809,11 @@ class nn:
     zero_fraction = _ops_normalization.zero_fraction
     class experimental:
         general_dropout = _ops_dropout.general_dropout; stateless_dropout = _ops_dropout.stateless_dropout
+optimizers = _keras_bridge_public
+class profiler:
+    class experimental:
+        Profile = _runtime_profiler.Profile; ProfilerOptions = _runtime_profiler.ProfilerOptions
+        Trace = _runtime_profiler.Trace; start = _runtime_profiler.start; stop = _runtime_profiler.stop
 class quantization:
     dequantize = _ops_quantization.dequantize; fake_quant_with_min_max_args = _core_raw.FakeQuantWithMinMaxArgs
     fake_quant_with_min_max_args_gradient = _core_raw.FakeQuantWithMinMaxArgsGradient
@@ -606,6 +823,10 @@ class quantization:
     fake_quant_with_min_max_vars_per_channel_gradient = _core_raw.FakeQuantWithMinMaxVarsPerChannelGradient
     quantize = _ops_quantization.quantize; quantize_and_dequantize = _ops_quantization.quantize_and_dequantize
     quantize_and_dequantize_v2 = _ops_quantization.quantize_and_dequantize_v2
+class queue:
+    FIFOQueue = _data_queues.FIFOQueue; PaddingFIFOQueue = _data_queues.PaddingFIFOQueue
+    PriorityQueue = _data_queues.PriorityQueue; QueueBase = _data_queues.QueueBase
+    RandomShuffleQueue = _data_queues.RandomShuffleQueue
 class ragged:
     boolean_mask = _ops_ragged_indexing.boolean_mask; constant = _ops_ragged_factories.constant
     cross = _ops_ragged_factories.cross; cross_hashed = _ops_ragged_factories.cross_hashed
@@ -642,14 +863,15 @@ class random:
 raw_ops = _core_raw
 class saved_model:
     ASSETS_DIRECTORY = _saving_model_constants.ASSETS_DIRECTORY; ASSETS_KEY = _saving_model_constants.ASSETS_KEY
-    CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
+    Asset = _variables_tracked_resources.Asset; CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
     CLASSIFY_METHOD_NAME = _saving_model_constants.CLASSIFY_METHOD_NAME
     CLASSIFY_OUTPUT_CLASSES = _saving_model_constants.CLASSIFY_OUTPUT_CLASSES
     CLASSIFY_OUTPUT_SCORES = _saving_model_constants.CLASSIFY_OUTPUT_SCORES
     DEBUG_DIRECTORY = _saving_model_constants.DEBUG_DIRECTORY
     DEBUG_INFO_FILENAME_PB = _saving_model_constants.DEBUG_INFO_FILENAME_PB
     DEFAULT_SERVING_SIGNATURE_DEF_KEY = _saving_model_constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
-    GPU = _saving_model_constants.GPU; PREDICT_INPUTS = _saving_model_constants.PREDICT_INPUTS
+    GPU = _saving_model_constants.GPU; LoadOptions = _saving_models_options.LoadOptions
+    PREDICT_INPUTS = _saving_model_constants.PREDICT_INPUTS
     PREDICT_METHOD_NAME = _saving_model_constants.PREDICT_METHOD_NAME
     PREDICT_OUTPUTS = _saving_model_constants.PREDICT_OUTPUTS; REGRESS_INPUTS = _saving_model_constants.REGRESS_INPUTS
     REGRESS_METHOD_NAME = _saving_model_constants.REGRESS_METHOD_NAME
@@ -657,10 +879,17 @@ class saved_model:
     SAVED_MODEL_FILENAME_PB = _saving_model_constants.SAVED_MODEL_FILENAME_PB
     SAVED_MODEL_FILENAME_PBTXT = _saving_model_constants.SAVED_MODEL_FILENAME_PBTXT
     SAVED_MODEL_SCHEMA_VERSION = _saving_model_constants.SAVED_MODEL_SCHEMA_VERSION
-    SERVING = _saving_model_constants.SERVING; TPU = _saving_model_constants.TPU
-    TRAINING = _saving_model_constants.TRAINING; VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
+    SERVING = _saving_model_constants.SERVING; SaveOptions = _saving_models_options.SaveOptions
+    TPU = _saving_model_constants.TPU; TRAINING = _saving_model_constants.TRAINING
+    VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
     VARIABLES_FILENAME = _saving_model_constants.VARIABLES_FILENAME
-    contains_saved_model = _saving_model_loader.contains_saved_model
+    contains_saved_model = _saving_model_loader.contains_saved_model; load = _saving_models_load.load
+    save = _saving_models_save.save
+    class experimental:
+        Fingerprint = _saving_fingerprints.Fingerprint
+        TrackableResource = _variables_tracked_resources.TrackableResource
+        VariablePolicy = _saving_models_options.VariablePolicy
+        read_fingerprint = _saving_fingerprints.read_fingerprint
 class sets:
     difference = _ops_sets.difference; intersection = _ops_sets.intersection; size = _ops_sets.size
     union = _ops_sets.union
@@ -682,7 +911,7 @@ class signal:
     vorbis_window = _ops_signal_windows.vorbis_window
 class sparse:
     SparseTensor = _core_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add
-    concat = _ops_sparse_layout.concat; cross = _ops_sparse_arithmetic.cross
+    bincount = _ops_sparse_counting.bincount; concat = _ops_sparse_layout.concat; cross = _ops_sparse_arithmetic.cross
     cross_hashed = _ops_sparse_arithmetic.cross_hashed; expand_dims = _ops_sparse_layout.expand_dims
     eye = _ops_sparse_layout.eye; fill_empty_rows = _ops_sparse_layout.fill_empty_rows
     from_dense = _ops_sparse_layout.from_dense; map_values = _ops_sparse_arithmetic.map_values
@@ -710,6 +939,21 @@ class strings:
     unicode_split_with_offsets = _ops_ragged_strings.unicode_split_with_offsets
     unicode_transcode = _ops_strings.unicode_transcode; unsorted_segment_join = _ops_strings.unsorted_segment_join
     upper = _ops_strings.upper
+class summary:
+    SummaryWriter = _training_summary_writers.SummaryWriter; audio = _training_summary_v2.audio
+    create_file_writer = _training_summary_writers.create_file_writer
+    create_noop_writer = _training_summary_writers.create_noop_writer; flush = _training_summary_writers.flush
+    graph = _training_summary_v2.graph; histogram = _training_summary_v2.histogram; image = _training_summary_v2.image
+    record_if = _training_summary_recording.record_if; scalar = _training_summary_v2.scalar
+    should_record_summaries = _training_summary_recording.should_record_summaries; text = _training_summary_v2.text
+    trace_export = _training_summary_traces.trace_export; trace_off = _training_summary_traces.trace_off
+    trace_on = _training_summary_traces.trace_on; write = _training_summary_recording.write
+    class experimental:
+        get_step = _training_summary_recording.get_step; set_step = _training_summary_recording.set_step
+        summary_scope = _training_summary_recording.summary_scope
+        write_raw_pb = _training_summary_recording.write_raw_pb
+class sysconfig:
+    get_build_info = _namespaces_introspection.get_build_info
 class test:
     Benchmark = _testing_benchmark.Benchmark; TestCase = _testing_case.TestCase
     assert_equal_graph_def = _testing_proto_assertions.assert_equal_graph_def
@@ -721,27 +965,45 @@ class test:
     is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main
+class tpu:
+    class experimental:
+        initialize_tpu_system = _distribute_cluster.initialize_tpu_system
 class train:
-    BytesList = _protos_messages.BytesList; ClusterDef = _protos_messages.ClusterDef
-    ClusterSpec = _runtime_server.ClusterSpec; Example = _protos_messages.Example
-    ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage; Feature = _protos_messages.Feature
-    FeatureList = _protos_messages.FeatureList; FeatureLists = _protos_messages.FeatureLists
-    Features = _protos_messages.Features; FloatList = _protos_messages.FloatList
-    Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
+    BytesList = _protos_messages.BytesList; Checkpoint = _saving_objects_checkpoint.Checkpoint
+    CheckpointManager = _saving_objects_manager.CheckpointManager
+    CheckpointOptions = _saving_objects_options.CheckpointOptions
+    CheckpointView = _saving_objects_checkpoint_view.CheckpointView; ClusterDef = _protos_messages.ClusterDef
+    ClusterSpec = _runtime_server.ClusterSpec; Coordinator = _training_coordinator.Coordinator
+    Example = _protos_messages.Example; ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage
+    Feature = _protos_messages.Feature; FeatureList = _protos_messages.FeatureList
+    FeatureLists = _protos_messages.FeatureLists; Features = _protos_messages.Features
+    FloatList = _protos_messages.FloatList; Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
     SequenceExample = _protos_messages.SequenceExample; ServerDef = _protos_messages.ServerDef
+    TrackableView = _saving_objects_graph_view.TrackableView
     checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
     get_checkpoint_state = _saving_checkpoint_state.get_checkpoint_state
     latest_checkpoint = _saving_checkpoint_state.latest_checkpoint
     list_variables = _saving_checkpoint_reader.list_variables
     load_checkpoint = _saving_checkpoint_reader.load_checkpoint
     load_variable = _saving_checkpoint_reader.load_variable
+    class experimental:
+        MaxShardSizePolicy = _saving_objects_sharding.MaxShardSizePolicy
+        PythonState = _saving_objects_holdings.PythonState
+        ShardByTaskPolicy = _saving_objects_sharding.ShardByTaskPolicy
+        ShardableTensor = _saving_objects_sharding.ShardableTensor
+        ShardingCallback = _saving_objects_sharding.ShardingCallback
 class types:
     class experimental:
         ConcreteFunction = _tracing_concrete.ConcreteFunction; FunctionType = _tracing_signature.FunctionType
         GenericFunction = _tracing_function.Function; PolymorphicFunction = _tracing_function.Function
         TraceType = _core_type_spec.TraceType
+        class distributed:
+            Mirrored = _distribute_values.Mirrored; PerReplica = _distribute_values.PerReplica
 class version:
     COMPILER_VERSION = _core_versions.COMPILER_VERSION; GIT_VERSION = _core_versions.GIT_VERSION
     GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
     GRAPH_DEF_VERSION_MIN_CONSUMER = _core_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
     GRAPH_DEF_VERSION_MIN_PRODUCER = _core_versions.GRAPH_DEF_VERSION_MIN_PRODUCER; VERSION = _core_versions.VERSION
+class xla:
+    class experimental:
+        compile = _ops_compiling.compile; jit_scope = _ops_compiling.jit_scope

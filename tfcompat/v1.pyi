@@ -5,15 +5,76 @@ import tfcompat.autodiff.custom_gradient as _autodiff_custom_gradient
 import tfcompat.autodiff.eager_functions as _autodiff_eager_functions
 import tfcompat.autodiff.tape as _autodiff_tape
 import tfcompat.cli.install as _cli_install
+import tfcompat.contrib.arg_scope as _contrib_arg_scope
+import tfcompat.contrib.crf as _contrib_crf
+import tfcompat.contrib.graph_editor as _contrib_graph_editor
 import tfcompat.contrib.hparams as _contrib_hparams
+import tfcompat.contrib.layers.linear as _contrib_layers_linear
+import tfcompat.contrib.layers.norms as _contrib_layers_norms
+import tfcompat.contrib.layers.plumbing as _contrib_layers_plumbing
+import tfcompat.contrib.layers.stateless as _contrib_layers_stateless
+import tfcompat.contrib.layers.weights as _contrib_layers_weights
+import tfcompat.contrib.learning as _contrib_learning
+import tfcompat.contrib.lookup as _contrib_lookup
+import tfcompat.contrib.losses as _contrib_losses
+import tfcompat.contrib.metrics as _contrib_metrics
+import tfcompat.contrib.mnist as _contrib_mnist
+import tfcompat.contrib.model_variables as _contrib_model_variables
+import tfcompat.contrib.optimizers as _contrib_optimizers
+import tfcompat.contrib.rnn.cells as _contrib_rnn_cells
+import tfcompat.contrib.rnn.sequences as _contrib_rnn_sequences
+import tfcompat.contrib.rnn.wrappers as _contrib_rnn_wrappers
+import tfcompat.contrib.scipy_optimizer as _contrib_scipy_optimizer
+import tfcompat.contrib.seq2seq.attention as _contrib_seq2seq_attention
+import tfcompat.contrib.seq2seq.attention_wrapper as _contrib_seq2seq_attention_wrapper
+import tfcompat.contrib.seq2seq.beam_search as _contrib_seq2seq_beam_search
+import tfcompat.contrib.seq2seq.decoding as _contrib_seq2seq_decoding
+import tfcompat.contrib.seq2seq.helpers as _contrib_seq2seq_helpers
+import tfcompat.contrib.seq2seq.legacy as _contrib_seq2seq_legacy
+import tfcompat.contrib.slim_loops as _contrib_slim_loops
+import tfcompat.contrib.vocabulary as _contrib_vocabulary
 import tfcompat.core.context as _core_context
+import tfcompat.core.conversion as _core_conversion
 import tfcompat.core.decorators as _core_decorators
 import tfcompat.core.nest as _core_nest
+import tfcompat.core.scopes as _core_scopes
 import tfcompat.core.switches as _core_switches
 import tfcompat.core.tensor_proto as _core_tensor_proto
 import tfcompat.core.tensor_spec as _core_tensor_spec
 import tfcompat.core.versions as _core_versions
+import tfcompat.data.csv_files as _data_csv_files
+import tfcompat.data.dataset as _data_dataset
+import tfcompat.data.experimental as _data_experimental
+import tfcompat.data.file_datasets as _data_file_datasets
+import tfcompat.data.iterators as _data_iterators
+import tfcompat.data.optional as _data_optional
+import tfcompat.data.staging as _data_staging
+import tfcompat.distribute.cluster as _distribute_cluster
+import tfcompat.distribute.strategies as _distribute_strategies
+import tfcompat.estimators.canned.models as _estimators_canned_models
+import tfcompat.estimators.config as _estimators_config
+import tfcompat.estimators.estimator as _estimators_estimator
+import tfcompat.estimators.export as _estimators_export
+import tfcompat.estimators.inputs as _estimators_inputs
+import tfcompat.estimators.schedule as _estimators_schedule
+import tfcompat.estimators.spec as _estimators_spec
+import tfcompat.estimators.tpu as _estimators_tpu
 import tfcompat.formats.checkpoints as _formats_checkpoints
+import tfcompat.keras_bridge.public as _keras_bridge_public
+import tfcompat.layers.distributions.base as _layers_distributions_base
+import tfcompat.layers.distributions.continuous as _layers_distributions_continuous
+import tfcompat.layers.distributions.discrete as _layers_distributions_discrete
+import tfcompat.layers.loss_collection as _layers_loss_collection
+import tfcompat.layers.metrics.means as _layers_metrics_means
+import tfcompat.layers.rnn.base as _layers_rnn_base
+import tfcompat.layers.rnn.cells as _layers_rnn_cells
+import tfcompat.layers.rnn.dynamic as _layers_rnn_dynamic
+import tfcompat.layers.rnn.unrolled as _layers_rnn_unrolled
+import tfcompat.layers.rnn.wrappers as _layers_rnn_wrappers
+import tfcompat.ops.asserts as _ops_asserts
+import tfcompat.ops.audio as _ops_audio
+import tfcompat.ops.compiling as _ops_compiling
+import tfcompat.ops.cond as _ops_cond
 import tfcompat.ops.py_func as _ops_py_func
 import tfcompat.ops.random_stateless as _ops_random_stateless
 import tfcompat.ops.signal.framing as _ops_signal_framing
@@ -21,12 +82,27 @@ import tfcompat.ops.signal.spectra as _ops_signal_spectra
 import tfcompat.ops.signal.windows as _ops_signal_windows
 import tfcompat.ops.sorting as _ops_sorting
 import tfcompat.runtime.stats as _runtime_stats
-import tfcompat.saving.checkpoint_initializers as _saving_checkpoint_initializers
 import tfcompat.saving.checkpoint_reader as _saving_checkpoint_reader
+import tfcompat.saving.objects.checkpoint as _saving_objects_checkpoint
+import tfcompat.saving.objects.manager as _saving_objects_manager
 import tfcompat.tracing.function as _tracing_function
 import tfcompat.tracing.jax_interop as _tracing_jax_interop
+import tfcompat.training.evaluation as _training_evaluation
+import tfcompat.training.global_step as _training_global_step
+import tfcompat.training.hooks.base as _training_hooks_base
+import tfcompat.training.hooks.checkpoints as _training_hooks_checkpoints
+import tfcompat.training.hooks.control as _training_hooks_control
+import tfcompat.training.hooks.reporting as _training_hooks_reporting
+import tfcompat.training.sessions.monitored as _training_sessions_monitored
+import tfcompat.training.sessions.scaffold as _training_sessions_scaffold
+import tfcompat.training.summary.legacy as _training_summary_legacy
+import tfcompat.training.summary.recording as _training_summary_recording
+import tfcompat.training.summary.writers as _training_summary_writers
 import tfcompat.variables.growing_containers as _variables_growing_containers
 import tfcompat.variables.initializers_convolution as _variables_initializers_convolution
+import tfcompat.variables.lookup as _variables_lookup
+import tfcompat.variables.lookup_initializers as _variables_lookup_initializers
+import tfcompat.variables.lookup_mutable as _variables_lookup_mutable
 import tfcompat.variables.resource as _variables_resource
 import tfcompat.variables.store as _variables_store
 
@@ -37,9 +113,85 @@ set_checkpoint_format = _formats_checkpoints.set_checkpoint_format; stats = _run
 to_jax = _tracing_jax_interop.to_jax
 class contrib:
     class checkpoint:
-        List = _variables_growing_containers.List; Mapping = _variables_growing_containers.Mapping
+        CheckpointManager = _saving_objects_manager.CheckpointManager; List = _variables_growing_containers.List
+        Mapping = _variables_growing_containers.Mapping
+    class cluster_resolver:
+        TPUClusterResolver = _distribute_cluster.TPUClusterResolver
+    class compiler:
+        class jit:
+            experimental_jit_scope = _ops_compiling.jit_scope
+        class xla:
+            compile = _ops_compiling.compile
+    class crf:
+        crf_binary_score = _contrib_crf.crf_binary_score; crf_decode = _contrib_crf.crf_decode
+        crf_log_likelihood = _contrib_crf.crf_log_likelihood; crf_log_norm = _contrib_crf.crf_log_norm
+        crf_multitag_sequence_score = _contrib_crf.crf_multitag_sequence_score
+        crf_sequence_score = _contrib_crf.crf_sequence_score; crf_unary_score = _contrib_crf.crf_unary_score
+        viterbi_decode = _contrib_crf.viterbi_decode
+        class python:
+            class ops:
+                class crf:
+                    crf_binary_score = _contrib_crf.crf_binary_score; crf_decode = _contrib_crf.crf_decode
+                    crf_log_likelihood = _contrib_crf.crf_log_likelihood; crf_log_norm = _contrib_crf.crf_log_norm
+                    crf_multitag_sequence_score = _contrib_crf.crf_multitag_sequence_score
+                    crf_sequence_score = _contrib_crf.crf_sequence_score
+                    crf_unary_score = _contrib_crf.crf_unary_score; viterbi_decode = _contrib_crf.viterbi_decode
+    class cudnn_rnn:
+        CudnnCompatibleLSTMCell = _contrib_rnn_cells.CudnnCompatibleLSTMCell
+    class data:
+        AUTOTUNE = _data_dataset.AUTOTUNE; Counter = _data_experimental.counter_v1
+        CsvDataset = _data_file_datasets.CsvDatasetV1; Optional = _data_optional.Optional
+        RandomDataset = _data_experimental.RandomDatasetV1; Reducer = _data_experimental.Reducer
+        TFRecordWriter = _data_file_datasets.TFRecordWriter
+        assert_element_shape = _data_experimental.assert_element_shape
+        batch_and_drop_remainder = _data_experimental.batch_and_drop_remainder
+        bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
+        choose_from_datasets = _data_experimental.choose_from_datasets_v1
+        copy_to_device = _data_experimental.copy_to_device
+        dense_to_sparse_batch = _data_experimental.dense_to_sparse_batch
+        enumerate_dataset = _data_experimental.enumerate_dataset
+        get_next_as_optional = _data_iterators.get_next_as_optional
+        get_single_element = _data_experimental.get_single_element
+        group_by_reducer = _data_experimental.group_by_reducer; group_by_window = _data_experimental.group_by_window
+        ignore_errors = _data_experimental.ignore_errors
+        make_batched_features_dataset = _data_csv_files.make_batched_features_dataset_v1
+        make_csv_dataset = _data_csv_files.make_csv_dataset_v1
+        make_saveable_from_iterator = _data_experimental.make_saveable_from_iterator
+        map_and_batch = _data_experimental.map_and_batch
+        padded_batch_and_drop_remainder = _data_experimental.padded_batch_and_drop_remainder
+        parallel_interleave = _data_experimental.parallel_interleave
+        parse_example_dataset = _data_experimental.parse_example_dataset
+        prefetch_to_device = _data_experimental.prefetch_to_device
+        read_batch_features = _data_csv_files.read_batch_features; reduce_dataset = _data_experimental.reduce_dataset
+        sample_from_datasets = _data_experimental.sample_from_datasets_v1; scan = _data_experimental.scan
+        shuffle_and_repeat = _data_experimental.shuffle_and_repeat
+        sliding_window_batch = _data_experimental.sliding_window_batch
+        sloppy_interleave = _data_experimental.sloppy_interleave; unbatch = _data_experimental.unbatch
+        unique = _data_experimental.unique
+    class distribute:
+        MirroredStrategy = _distribute_strategies.MirroredStrategy
+        OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy
+    class distributions:
+        Bernoulli = _layers_distributions_discrete.Bernoulli; Beta = _layers_distributions_continuous.Beta
+        Categorical = _layers_distributions_discrete.Categorical
+        Dirichlet = _layers_distributions_continuous.Dirichlet
+        DirichletMultinomial = _layers_distributions_discrete.DirichletMultinomial
+        Distribution = _layers_distributions_base.Distribution
+        Exponential = _layers_distributions_continuous.Exponential
+        FULLY_REPARAMETERIZED = _layers_distributions_base.FULLY_REPARAMETERIZED
+        Gamma = _layers_distributions_continuous.Gamma; Laplace = _layers_distributions_continuous.Laplace
+        Multinomial = _layers_distributions_discrete.Multinomial
+        MultivariateNormalDiag = _layers_distributions_continuous.MultivariateNormalDiag
+        NOT_REPARAMETERIZED = _layers_distributions_base.NOT_REPARAMETERIZED
+        Normal = _layers_distributions_continuous.Normal
+        OneHotCategorical = _layers_distributions_discrete.OneHotCategorical
+        RegisterKL = _layers_distributions_base.RegisterKL
+        ReparameterizationType = _layers_distributions_base.ReparameterizationType
+        StudentT = _layers_distributions_continuous.StudentT; Uniform = _layers_distributions_continuous.Uniform
+        kl_divergence = _layers_distributions_base.kl_divergence
     class eager:
-        EagerVariableStore = _variables_store.EagerVariableStore; GradientTape = _autodiff_tape.GradientTape
+        Checkpoint = _saving_objects_checkpoint.CheckpointV1; EagerVariableStore = _variables_store.EagerVariableStore
+        GradientTape = _autodiff_tape.GradientTape; Iterator = _data_iterators.EagerIterator
         TensorSpec = _core_tensor_spec.TensorSpec; Variable = _variables_resource.ResourceVariable
         custom_gradient = _autodiff_custom_gradient.custom_gradient; defun = _tracing_function.function
         enable_eager_execution = _core_switches.enable_eager_execution
@@ -49,21 +201,599 @@ class contrib:
         implicit_value_and_gradients = _autodiff_eager_functions.implicit_val_and_grad
         in_eager_mode = _core_context.executing_eagerly; py_func = _ops_py_func.eager_py_func
         value_and_gradients_function = _autodiff_eager_functions.val_and_grad_function
+        class python:
+            class tfe:
+                Iterator = _data_iterators.EagerIterator
     class framework:
-        argsort = _ops_sorting.argsort
+        TensorSpec = _core_tensor_spec.TensorSpec; add_arg_scope = _contrib_arg_scope.add_arg_scope
+        add_model_variable = _contrib_model_variables.add_model_variable; arg_scope = _contrib_arg_scope.arg_scope
+        arg_scoped_arguments = _contrib_arg_scope.arg_scoped_arguments; argsort = _ops_sorting.argsort
+        assert_global_step = _training_global_step.assert_global_step
+        assert_same_float_dtype = _ops_asserts.assert_same_float_dtype; assert_scalar = _ops_asserts.assert_scalar
+        assign_from_checkpoint = _contrib_model_variables.assign_from_checkpoint
+        assign_from_checkpoint_fn = _contrib_model_variables.assign_from_checkpoint_fn
+        assign_from_values = _contrib_model_variables.assign_from_values
+        assign_from_values_fn = _contrib_model_variables.assign_from_values_fn
         convolutional_delta_orthogonal = _variables_initializers_convolution.ConvolutionDeltaOrthogonal
         convolutional_orthogonal_1d = _variables_initializers_convolution.ConvolutionOrthogonal1D
         convolutional_orthogonal_2d = _variables_initializers_convolution.ConvolutionOrthogonal2D
         convolutional_orthogonal_3d = _variables_initializers_convolution.ConvolutionOrthogonal3D
-        deprecated = _core_decorators.deprecated; deprecated_arg_values = _core_decorators.deprecated_arg_values
+        create_global_step = _training_global_step.create_global_step
+        current_arg_scope = _contrib_arg_scope.current_arg_scope; deprecated = _core_decorators.deprecated
+        deprecated_arg_values = _core_decorators.deprecated_arg_values
         deprecated_args = _core_decorators.deprecated_args
-        init_from_checkpoint = _saving_checkpoint_initializers.init_from_checkpoint
-        list_variables = _saving_checkpoint_reader.list_variables
-        load_checkpoint = _saving_checkpoint_reader.load_checkpoint
-        load_variable = _saving_checkpoint_reader.load_variable; sort = _ops_sorting.sort
+        filter_variables = _contrib_model_variables.filter_variables
+        get_global_step = _training_global_step.get_global_step
+        get_local_variables = _contrib_model_variables.get_local_variables
+        get_model_variables = _contrib_model_variables.get_model_variables
+        get_name_scope = _core_scopes.get_current_name_scope
+        get_or_create_global_step = _training_global_step.get_or_create_global_step
+        get_trainable_variables = _contrib_model_variables.get_trainable_variables
+        get_unique_variable = _contrib_model_variables.get_unique_variable
+        get_variable_full_name = _contrib_model_variables.get_variable_full_name
+        get_variables = _contrib_model_variables.get_variables
+        get_variables_by_name = _contrib_model_variables.get_variables_by_name
+        get_variables_by_suffix = _contrib_model_variables.get_variables_by_suffix
+        get_variables_to_restore = _contrib_model_variables.get_variables_to_restore
+        global_variable = _contrib_model_variables.global_variable; has_arg_scope = _contrib_arg_scope.has_arg_scope
+        init_from_checkpoint = _contrib_model_variables.init_from_checkpoint; is_tensor = _core_conversion.is_tensor
+        list_variables = _contrib_model_variables.list_variables
+        load_checkpoint = _contrib_model_variables.load_checkpoint
+        load_variable = _contrib_model_variables.load_variable
+        local_variable = _contrib_model_variables.local_variable
+        model_variable = _contrib_model_variables.model_variable; prepend_name_scope = _core_scopes.prepend_name_scope
+        smart_case = _ops_cond.smart_case; smart_cond = _ops_cond.smart_cond
+        smart_constant_value = _ops_cond.smart_constant_value; sort = _ops_sorting.sort
+        strip_name_scope = _core_scopes.strip_name_scope; variable = _contrib_model_variables.variable
         nest = _core_nest
+        class python:
+            class framework:
+                class checkpoint_utils:
+                    init_from_checkpoint = _contrib_model_variables.init_from_checkpoint
+                    list_variables = _contrib_model_variables.list_variables
+                    load_checkpoint = _contrib_model_variables.load_checkpoint
+                    load_variable = _contrib_model_variables.load_variable
+            class ops:
+                add_arg_scope = _contrib_arg_scope.add_arg_scope
+                add_model_variable = _contrib_model_variables.add_model_variable
+                arg_scope = _contrib_arg_scope.arg_scope
+                arg_scoped_arguments = _contrib_arg_scope.arg_scoped_arguments
+                assert_global_step = _training_global_step.assert_global_step
+                assign_from_checkpoint = _contrib_model_variables.assign_from_checkpoint
+                assign_from_checkpoint_fn = _contrib_model_variables.assign_from_checkpoint_fn
+                assign_from_values = _contrib_model_variables.assign_from_values
+                assign_from_values_fn = _contrib_model_variables.assign_from_values_fn
+                create_global_step = _training_global_step.create_global_step
+                current_arg_scope = _contrib_arg_scope.current_arg_scope
+                filter_variables = _contrib_model_variables.filter_variables
+                get_global_step = _training_global_step.get_global_step
+                get_local_variables = _contrib_model_variables.get_local_variables
+                get_model_variables = _contrib_model_variables.get_model_variables
+                get_or_create_global_step = _training_global_step.get_or_create_global_step
+                get_trainable_variables = _contrib_model_variables.get_trainable_variables
+                get_unique_variable = _contrib_model_variables.get_unique_variable
+                get_variable_full_name = _contrib_model_variables.get_variable_full_name
+                get_variables = _contrib_model_variables.get_variables
+                get_variables_by_name = _contrib_model_variables.get_variables_by_name
+                get_variables_by_suffix = _contrib_model_variables.get_variables_by_suffix
+                get_variables_to_restore = _contrib_model_variables.get_variables_to_restore
+                global_variable = _contrib_model_variables.global_variable
+                has_arg_scope = _contrib_arg_scope.has_arg_scope
+                local_variable = _contrib_model_variables.local_variable
+                model_variable = _contrib_model_variables.model_variable; variable = _contrib_model_variables.variable
+                class audio_ops:
+                    decode_wav = _ops_audio.decode_wav; encode_wav = _ops_audio.encode_wav
+                class variables:
+                    add_model_variable = _contrib_model_variables.add_model_variable
+                    assert_global_step = _training_global_step.assert_global_step
+                    assign_from_checkpoint = _contrib_model_variables.assign_from_checkpoint
+                    assign_from_checkpoint_fn = _contrib_model_variables.assign_from_checkpoint_fn
+                    assign_from_values = _contrib_model_variables.assign_from_values
+                    assign_from_values_fn = _contrib_model_variables.assign_from_values_fn
+                    create_global_step = _training_global_step.create_global_step
+                    filter_variables = _contrib_model_variables.filter_variables
+                    get_global_step = _training_global_step.get_global_step
+                    get_local_variables = _contrib_model_variables.get_local_variables
+                    get_model_variables = _contrib_model_variables.get_model_variables
+                    get_or_create_global_step = _training_global_step.get_or_create_global_step
+                    get_trainable_variables = _contrib_model_variables.get_trainable_variables
+                    get_unique_variable = _contrib_model_variables.get_unique_variable
+                    get_variable_full_name = _contrib_model_variables.get_variable_full_name
+                    get_variables = _contrib_model_variables.get_variables
+                    get_variables_by_name = _contrib_model_variables.get_variables_by_name
+                    get_variables_by_suffix = _contrib_model_variables.get_variables_by_suffix
+                    get_variables_to_restore = _contrib_model_variables.get_variables_to_restore
+                    global_variable = _contrib_model_variables.global_variable
+                    local_variable = _contrib_model_variables.local_variable
+                    model_variable = _contrib_model_variables.model_variable
+                    variable = _contrib_model_variables.variable
+    class graph_editor:
+        SubGraphView = _contrib_graph_editor.SubGraphView; TransformerInfo = _contrib_graph_editor.TransformerInfo
+        add_control_inputs = _contrib_graph_editor.add_control_inputs
+        copy_with_input_replacements = _contrib_graph_editor.copy_with_input_replacements
+        filter_ops = _contrib_graph_editor.filter_ops
+        filter_ops_from_regex = _contrib_graph_editor.filter_ops_from_regex
+        filter_ts = _contrib_graph_editor.filter_ts; filter_ts_from_regex = _contrib_graph_editor.filter_ts_from_regex
+        get_backward_walk_ops = _contrib_graph_editor.get_backward_walk_ops
+        get_forward_walk_ops = _contrib_graph_editor.get_forward_walk_ops
+        graph_replace = _contrib_graph_editor.graph_replace; make_view = _contrib_graph_editor.sgv
+        reroute_ts = _contrib_graph_editor.reroute_ts; select_ops = _contrib_graph_editor.select_ops
+        sgv = _contrib_graph_editor.sgv
+    keras = _keras_bridge_public
+    class layers:
+        OPTIMIZER_CLS_NAMES = _contrib_learning.OPTIMIZER_CLS_NAMES
+        OPTIMIZER_SUMMARIES = _contrib_learning.OPTIMIZER_SUMMARIES
+        apply_regularization = _contrib_layers_weights.apply_regularization
+        avg_pool2d = _contrib_layers_stateless.avg_pool2d; avg_pool3d = _contrib_layers_stateless.avg_pool3d
+        batch_norm = _contrib_layers_norms.batch_norm; bias_add = _contrib_layers_linear.bias_add
+        conv1d = _contrib_layers_linear.convolution1d; conv2d = _contrib_layers_linear.convolution2d
+        conv2d_transpose = _contrib_layers_linear.convolution2d_transpose
+        conv3d = _contrib_layers_linear.convolution3d
+        conv3d_transpose = _contrib_layers_linear.convolution3d_transpose
+        convolution = _contrib_layers_linear.convolution; convolution1d = _contrib_layers_linear.convolution1d
+        convolution2d = _contrib_layers_linear.convolution2d
+        convolution2d_transpose = _contrib_layers_linear.convolution2d_transpose
+        convolution3d = _contrib_layers_linear.convolution3d
+        convolution3d_transpose = _contrib_layers_linear.convolution3d_transpose
+        dense_to_sparse = _contrib_layers_stateless.dense_to_sparse; dropout = _contrib_layers_stateless.dropout
+        elu = _contrib_layers_linear.elu; embed_sequence = _contrib_layers_linear.embed_sequence
+        flatten = _contrib_layers_stateless.flatten; fully_connected = _contrib_layers_linear.fully_connected
+        group_norm = _contrib_layers_norms.group_norm; instance_norm = _contrib_layers_norms.instance_norm
+        l1_l2_regularizer = _contrib_layers_weights.l1_l2_regularizer
+        l1_regularizer = _contrib_layers_weights.l1_regularizer
+        l2_regularizer = _contrib_layers_weights.l2_regularizer; layer_norm = _contrib_layers_norms.layer_norm
+        linear = _contrib_layers_linear.linear; max_pool2d = _contrib_layers_stateless.max_pool2d
+        max_pool3d = _contrib_layers_stateless.max_pool3d; maxout = _contrib_layers_stateless.maxout
+        one_hot_encoding = _contrib_layers_stateless.one_hot_encoding; optimize_loss = _contrib_learning.optimize_loss
+        relu = _contrib_layers_linear.relu; relu6 = _contrib_layers_linear.relu6
+        repeat = _contrib_layers_stateless.repeat; separable_conv2d = _contrib_layers_linear.separable_convolution2d
+        separable_convolution2d = _contrib_layers_linear.separable_convolution2d
+        softmax = _contrib_layers_stateless.softmax; stack = _contrib_layers_stateless.stack
+        sum_regularizer = _contrib_layers_weights.sum_regularizer; unit_norm = _contrib_layers_stateless.unit_norm
+        variance_scaling_initializer = _contrib_layers_weights.variance_scaling_initializer
+        xavier_initializer = _contrib_layers_weights.xavier_initializer
+        xavier_initializer_conv2d = _contrib_layers_weights.xavier_initializer
+        class python:
+            class layers:
+                OPTIMIZER_CLS_NAMES = _contrib_learning.OPTIMIZER_CLS_NAMES
+                OPTIMIZER_SUMMARIES = _contrib_learning.OPTIMIZER_SUMMARIES
+                apply_regularization = _contrib_layers_weights.apply_regularization
+                avg_pool2d = _contrib_layers_stateless.avg_pool2d; avg_pool3d = _contrib_layers_stateless.avg_pool3d
+                batch_norm = _contrib_layers_norms.batch_norm; bias_add = _contrib_layers_linear.bias_add
+                conv1d = _contrib_layers_linear.convolution1d; conv2d = _contrib_layers_linear.convolution2d
+                conv2d_transpose = _contrib_layers_linear.convolution2d_transpose
+                conv3d = _contrib_layers_linear.convolution3d
+                conv3d_transpose = _contrib_layers_linear.convolution3d_transpose
+                convolution = _contrib_layers_linear.convolution; convolution1d = _contrib_layers_linear.convolution1d
+                convolution2d = _contrib_layers_linear.convolution2d
+                convolution2d_transpose = _contrib_layers_linear.convolution2d_transpose
+                convolution3d = _contrib_layers_linear.convolution3d
+                convolution3d_transpose = _contrib_layers_linear.convolution3d_transpose
+                dense_to_sparse = _contrib_layers_stateless.dense_to_sparse
+                dropout = _contrib_layers_stateless.dropout; elu = _contrib_layers_linear.elu
+                embed_sequence = _contrib_layers_linear.embed_sequence; flatten = _contrib_layers_stateless.flatten
+                fully_connected = _contrib_layers_linear.fully_connected; group_norm = _contrib_layers_norms.group_norm
+                instance_norm = _contrib_layers_norms.instance_norm
+                l1_l2_regularizer = _contrib_layers_weights.l1_l2_regularizer
+                l1_regularizer = _contrib_layers_weights.l1_regularizer
+                l2_regularizer = _contrib_layers_weights.l2_regularizer; layer_norm = _contrib_layers_norms.layer_norm
+                linear = _contrib_layers_linear.linear; max_pool2d = _contrib_layers_stateless.max_pool2d
+                max_pool3d = _contrib_layers_stateless.max_pool3d; maxout = _contrib_layers_stateless.maxout
+                one_hot_encoding = _contrib_layers_stateless.one_hot_encoding
+                optimize_loss = _contrib_learning.optimize_loss; relu = _contrib_layers_linear.relu
+                relu6 = _contrib_layers_linear.relu6; repeat = _contrib_layers_stateless.repeat
+                separable_conv2d = _contrib_layers_linear.separable_convolution2d
+                separable_convolution2d = _contrib_layers_linear.separable_convolution2d
+                softmax = _contrib_layers_stateless.softmax; stack = _contrib_layers_stateless.stack
+                sum_regularizer = _contrib_layers_weights.sum_regularizer
+                unit_norm = _contrib_layers_stateless.unit_norm
+                variance_scaling_initializer = _contrib_layers_weights.variance_scaling_initializer
+                xavier_initializer = _contrib_layers_weights.xavier_initializer
+                xavier_initializer_conv2d = _contrib_layers_weights.xavier_initializer
+                class initializers:
+                    variance_scaling_initializer = _contrib_layers_weights.variance_scaling_initializer
+                    xavier_initializer = _contrib_layers_weights.xavier_initializer
+                    xavier_initializer_conv2d = _contrib_layers_weights.xavier_initializer
+                class layers:
+                    avg_pool2d = _contrib_layers_stateless.avg_pool2d
+                    avg_pool3d = _contrib_layers_stateless.avg_pool3d; batch_norm = _contrib_layers_norms.batch_norm
+                    bias_add = _contrib_layers_linear.bias_add; conv1d = _contrib_layers_linear.convolution1d
+                    conv2d = _contrib_layers_linear.convolution2d
+                    conv2d_transpose = _contrib_layers_linear.convolution2d_transpose
+                    conv3d = _contrib_layers_linear.convolution3d
+                    conv3d_transpose = _contrib_layers_linear.convolution3d_transpose
+                    convolution = _contrib_layers_linear.convolution
+                    convolution1d = _contrib_layers_linear.convolution1d
+                    convolution2d = _contrib_layers_linear.convolution2d
+                    convolution2d_transpose = _contrib_layers_linear.convolution2d_transpose
+                    convolution3d = _contrib_layers_linear.convolution3d
+                    convolution3d_transpose = _contrib_layers_linear.convolution3d_transpose
+                    dense_to_sparse = _contrib_layers_stateless.dense_to_sparse
+                    dropout = _contrib_layers_stateless.dropout; elu = _contrib_layers_linear.elu
+                    embed_sequence = _contrib_layers_linear.embed_sequence; flatten = _contrib_layers_stateless.flatten
+                    fully_connected = _contrib_layers_linear.fully_connected
+                    group_norm = _contrib_layers_norms.group_norm; instance_norm = _contrib_layers_norms.instance_norm
+                    layer_norm = _contrib_layers_norms.layer_norm; linear = _contrib_layers_linear.linear
+                    max_pool2d = _contrib_layers_stateless.max_pool2d
+                    max_pool3d = _contrib_layers_stateless.max_pool3d; maxout = _contrib_layers_stateless.maxout
+                    one_hot_encoding = _contrib_layers_stateless.one_hot_encoding; relu = _contrib_layers_linear.relu
+                    relu6 = _contrib_layers_linear.relu6; repeat = _contrib_layers_stateless.repeat
+                    separable_conv2d = _contrib_layers_linear.separable_convolution2d
+                    separable_convolution2d = _contrib_layers_linear.separable_convolution2d
+                    softmax = _contrib_layers_stateless.softmax; stack = _contrib_layers_stateless.stack
+                    unit_norm = _contrib_layers_stateless.unit_norm
+                class optimizers:
+                    OPTIMIZER_CLS_NAMES = _contrib_learning.OPTIMIZER_CLS_NAMES
+                    OPTIMIZER_SUMMARIES = _contrib_learning.OPTIMIZER_SUMMARIES
+                    optimize_loss = _contrib_learning.optimize_loss
+                class regularizers:
+                    apply_regularization = _contrib_layers_weights.apply_regularization
+                    l1_l2_regularizer = _contrib_layers_weights.l1_l2_regularizer
+                    l1_regularizer = _contrib_layers_weights.l1_regularizer
+                    l2_regularizer = _contrib_layers_weights.l2_regularizer
+                    sum_regularizer = _contrib_layers_weights.sum_regularizer
+                class utils:
+                    collect_named_outputs = _contrib_layers_plumbing.collect_named_outputs
+                    constant_value = _ops_cond.smart_constant_value
+                    convert_collection_to_dict = _contrib_layers_plumbing.convert_collection_to_dict
+                    get_tensor_aliases = _contrib_layers_plumbing.get_tensor_aliases
+                    get_variable_collections = _contrib_layers_plumbing.get_variable_collections
+                    last_dimension = _contrib_layers_plumbing.last_dimension; smart_cond = _ops_cond.smart_cond
+                    two_element_tuple = _contrib_layers_plumbing.two_element_tuple
+    class learn:
+        ModeKeys = _estimators_spec.LearnModeKeys; RunConfig = _estimators_config.RunConfig
+        class datasets:
+            class base:
+                Datasets = _contrib_mnist.Datasets
+            class mnist:
+                DataSet = _contrib_mnist.DataSet; dense_to_one_hot = _contrib_mnist.dense_to_one_hot
+                extract_images = _contrib_mnist.extract_images; extract_labels = _contrib_mnist.extract_labels
+                load_mnist = _contrib_mnist.load_mnist; read_data_sets = _contrib_mnist.read_data_sets
+        class preprocessing:
+            CategoricalVocabulary = _contrib_vocabulary.CategoricalVocabulary
+            VocabularyProcessor = _contrib_vocabulary.VocabularyProcessor; tokenizer = _contrib_vocabulary.tokenizer
+        class python:
+            class learn:
+                ModeKeys = _estimators_spec.LearnModeKeys
+                class datasets:
+                    class base:
+                        Datasets = _contrib_mnist.Datasets
+                    class mnist:
+                        DataSet = _contrib_mnist.DataSet; dense_to_one_hot = _contrib_mnist.dense_to_one_hot
+                        extract_images = _contrib_mnist.extract_images; extract_labels = _contrib_mnist.extract_labels
+                        load_mnist = _contrib_mnist.load_mnist; read_data_sets = _contrib_mnist.read_data_sets
+                class monitored_session:
+                    ChiefSessionCreator = _training_sessions_monitored.ChiefSessionCreator
+                    MonitoredSession = _training_sessions_monitored.MonitoredSession
+                    MonitoredTrainingSession = _training_sessions_monitored.MonitoredTrainingSession
+                    Scaffold = _training_sessions_scaffold.Scaffold
+                    SessionCreator = _training_sessions_monitored.SessionCreator
+                    SingularMonitoredSession = _training_sessions_monitored.SingularMonitoredSession
+                    WorkerSessionCreator = _training_sessions_monitored.WorkerSessionCreator
+                class preprocessing:
+                    CategoricalVocabulary = _contrib_vocabulary.CategoricalVocabulary
+                    VocabularyProcessor = _contrib_vocabulary.VocabularyProcessor
+                    tokenizer = _contrib_vocabulary.tokenizer
+                    class categorical_vocabulary:
+                        CategoricalVocabulary = _contrib_vocabulary.CategoricalVocabulary
+                    class text:
+                        VocabularyProcessor = _contrib_vocabulary.VocabularyProcessor
+                        tokenizer = _contrib_vocabulary.tokenizer
+    class legacy_seq2seq:
+        attention_decoder = _contrib_seq2seq_legacy.attention_decoder
+        basic_rnn_seq2seq = _contrib_seq2seq_legacy.basic_rnn_seq2seq
+        embedding_attention_decoder = _contrib_seq2seq_legacy.embedding_attention_decoder
+        embedding_attention_seq2seq = _contrib_seq2seq_legacy.embedding_attention_seq2seq
+        embedding_rnn_decoder = _contrib_seq2seq_legacy.embedding_rnn_decoder
+        embedding_rnn_seq2seq = _contrib_seq2seq_legacy.embedding_rnn_seq2seq
+        model_with_buckets = _contrib_seq2seq_legacy.model_with_buckets
+        rnn_decoder = _contrib_seq2seq_legacy.rnn_decoder; sequence_loss = _contrib_seq2seq_legacy.sequence_loss
+        sequence_loss_by_example = _contrib_seq2seq_legacy.sequence_loss_by_example
+        tied_rnn_seq2seq = _contrib_seq2seq_legacy.tied_rnn_seq2seq
+        class python:
+            class ops:
+                class seq2seq:
+                    attention_decoder = _contrib_seq2seq_legacy.attention_decoder
+                    basic_rnn_seq2seq = _contrib_seq2seq_legacy.basic_rnn_seq2seq
+                    embedding_attention_decoder = _contrib_seq2seq_legacy.embedding_attention_decoder
+                    embedding_attention_seq2seq = _contrib_seq2seq_legacy.embedding_attention_seq2seq
+                    embedding_rnn_decoder = _contrib_seq2seq_legacy.embedding_rnn_decoder
+                    embedding_rnn_seq2seq = _contrib_seq2seq_legacy.embedding_rnn_seq2seq
+                    model_with_buckets = _contrib_seq2seq_legacy.model_with_buckets
+                    rnn_decoder = _contrib_seq2seq_legacy.rnn_decoder
+                    sequence_loss = _contrib_seq2seq_legacy.sequence_loss
+                    sequence_loss_by_example = _contrib_seq2seq_legacy.sequence_loss_by_example
+                    tied_rnn_seq2seq = _contrib_seq2seq_legacy.tied_rnn_seq2seq
+    class lookup:
+        FastHashSpec = _variables_lookup.FastHashSpec; HashTable = _variables_lookup.HashTable
+        HasherSpec = _variables_lookup.HasherSpec; IdTableWithHashBuckets = _variables_lookup.IdTableWithHashBuckets
+        InitializableLookupTableBase = _variables_lookup.InitializableLookupTableBase
+        KeyValueTensorInitializer = _variables_lookup_initializers.KeyValueTensorInitializer
+        LookupInterface = _variables_lookup.LookupInterface
+        MutableDenseHashTable = _variables_lookup_mutable.DenseHashTable
+        MutableHashTable = _variables_lookup_mutable.MutableHashTable
+        StrongHashSpec = _variables_lookup.StrongHashSpec
+        TableInitializerBase = _variables_lookup_initializers.TableInitializerBase
+        TextFileIdTableInitializer = _variables_lookup_initializers.TextFileIdTableInitializer
+        TextFileIndex = _variables_lookup_initializers.TextFileIndex
+        TextFileInitializer = _variables_lookup_initializers.TextFileInitializer
+        TextFileStringTableInitializer = _variables_lookup_initializers.TextFileStringTableInitializer
+        index_table_from_file = _variables_lookup.index_table_from_file
+        index_table_from_tensor = _contrib_lookup.index_table_from_tensor
+        index_to_string = _contrib_lookup.index_to_string
+        index_to_string_table_from_file = _variables_lookup.index_to_string_table_from_file
+        index_to_string_table_from_tensor = _contrib_lookup.index_to_string_table_from_tensor
+        string_to_index = _contrib_lookup.string_to_index
+        string_to_index_table_from_file = _variables_lookup.index_table_from_file
+        string_to_index_table_from_tensor = _contrib_lookup.index_table_from_tensor
+    class losses:
+        absolute_difference = _contrib_losses.absolute_difference; add_loss = _layers_loss_collection.add_loss
+        get_losses = _layers_loss_collection.get_losses
+        get_regularization_losses = _layers_loss_collection.get_regularization_losses
+        get_total_loss = _layers_loss_collection.get_total_loss; log_loss = _contrib_losses.log_loss
+        mean_squared_error = _contrib_losses.mean_squared_error
+        sigmoid_cross_entropy = _contrib_losses.sigmoid_cross_entropy
+        softmax_cross_entropy = _contrib_losses.softmax_cross_entropy
+        sparse_softmax_cross_entropy = _contrib_losses.sparse_softmax_cross_entropy
+    class metrics:
+        accuracy = _contrib_metrics.accuracy; aggregate_metric_map = _contrib_metrics.aggregate_metric_map
+        aggregate_metrics = _contrib_metrics.aggregate_metrics; f1_score = _contrib_metrics.f1_score
+        streaming_accuracy = _contrib_metrics.streaming_accuracy; streaming_auc = _contrib_metrics.streaming_auc
+        streaming_covariance = _contrib_metrics.streaming_covariance
+        streaming_false_negatives = _contrib_metrics.streaming_false_negatives
+        streaming_false_positives = _contrib_metrics.streaming_false_positives
+        streaming_mean = _layers_metrics_means.mean
+        streaming_mean_absolute_error = _contrib_metrics.streaming_mean_absolute_error
+        streaming_mean_iou = _contrib_metrics.streaming_mean_iou
+        streaming_mean_squared_error = _contrib_metrics.streaming_mean_squared_error
+        streaming_mean_tensor = _layers_metrics_means.mean_tensor
+        streaming_pearson_correlation = _contrib_metrics.streaming_pearson_correlation
+        streaming_precision = _contrib_metrics.streaming_precision
+        streaming_recall = _contrib_metrics.streaming_recall
+        streaming_recall_at_k = _contrib_metrics.streaming_recall_at_k
+        streaming_root_mean_squared_error = _contrib_metrics.streaming_root_mean_squared_error
+        streaming_sparse_precision_at_k = _contrib_metrics.streaming_sparse_precision_at_k
+        streaming_sparse_recall_at_k = _contrib_metrics.streaming_sparse_recall_at_k
+        streaming_true_negatives = _contrib_metrics.streaming_true_negatives
+        streaming_true_positives = _contrib_metrics.streaming_true_positives
     class nn:
         nth_element = _ops_sorting.nth_element
+    class opt:
+        AdaMaxOptimizer = _contrib_optimizers.AdaMaxOptimizer; AdamWOptimizer = _contrib_optimizers.AdamWOptimizer
+        DecoupledWeightDecayExtension = _contrib_optimizers.DecoupledWeightDecayExtension
+        ExternalOptimizerInterface = _contrib_scipy_optimizer.ExternalOptimizerInterface
+        LazyAdamOptimizer = _contrib_optimizers.LazyAdamOptimizer
+        MomentumWOptimizer = _contrib_optimizers.MomentumWOptimizer
+        MovingAverageOptimizer = _contrib_optimizers.MovingAverageOptimizer
+        NadamOptimizer = _contrib_optimizers.NadamOptimizer
+        ScipyOptimizerInterface = _contrib_scipy_optimizer.ScipyOptimizerInterface
+        extend_with_decoupled_weight_decay = _contrib_optimizers.extend_with_decoupled_weight_decay
+        class python:
+            class training:
+                class external_optimizer:
+                    ExternalOptimizerInterface = _contrib_scipy_optimizer.ExternalOptimizerInterface
+                    ScipyOptimizerInterface = _contrib_scipy_optimizer.ScipyOptimizerInterface
+    class rnn:
+        AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
+        BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+        CompiledWrapper = _contrib_rnn_wrappers.CompiledWrapper; Conv1DLSTMCell = _contrib_rnn_cells.Conv1DLSTMCell
+        Conv2DLSTMCell = _contrib_rnn_cells.Conv2DLSTMCell; Conv3DLSTMCell = _contrib_rnn_cells.Conv3DLSTMCell
+        ConvLSTMCell = _contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper
+        DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper; EmbeddingWrapper = _contrib_rnn_wrappers.EmbeddingWrapper
+        FusedRNNCell = _contrib_rnn_sequences.FusedRNNCell
+        FusedRNNCellAdaptor = _contrib_rnn_sequences.FusedRNNCellAdaptor
+        GRUBlockCell = _contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _contrib_rnn_cells.GRUBlockCellV2
+        GRUCell = _layers_rnn_cells.GRUCell; HighwayWrapper = _contrib_rnn_wrappers.HighwayWrapper
+        InputProjectionWrapper = _contrib_rnn_wrappers.InputProjectionWrapper
+        LSTMBlockCell = _layers_rnn_cells.LSTMBlockCell; LSTMBlockFusedCell = _contrib_rnn_sequences.LSTMBlockFusedCell
+        LSTMCell = _layers_rnn_cells.LSTMCell; LSTMStateTuple = _layers_rnn_base.LSTMStateTuple
+        LayerNormBasicLSTMCell = _contrib_rnn_cells.LayerNormBasicLSTMCell
+        LayerRNNCell = _layers_rnn_base.LayerRNNCell; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+        NASCell = _contrib_rnn_cells.NASCell; OutputProjectionWrapper = _contrib_rnn_wrappers.OutputProjectionWrapper
+        RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+        TimeReversedFusedRNN = _contrib_rnn_sequences.TimeReversedFusedRNN; UGRNNCell = _contrib_rnn_cells.UGRNNCell
+        best_effort_input_batch_size = _layers_rnn_dynamic.best_effort_input_batch_size
+        stack_bidirectional_dynamic_rnn = _contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
+        stack_bidirectional_rnn = _contrib_rnn_sequences.stack_bidirectional_rnn
+        static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+        static_rnn = _layers_rnn_unrolled.static_rnn
+        static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
+        transpose_batch_time = _layers_rnn_dynamic.transpose_batch_time
+        class python:
+            class ops:
+                class core_rnn_cell:
+                    AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
+                    BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+                    CompiledWrapper = _contrib_rnn_wrappers.CompiledWrapper
+                    Conv1DLSTMCell = _contrib_rnn_cells.Conv1DLSTMCell
+                    Conv2DLSTMCell = _contrib_rnn_cells.Conv2DLSTMCell
+                    Conv3DLSTMCell = _contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _contrib_rnn_cells.ConvLSTMCell
+                    DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper
+                    DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
+                    EmbeddingWrapper = _contrib_rnn_wrappers.EmbeddingWrapper
+                    FusedRNNCell = _contrib_rnn_sequences.FusedRNNCell
+                    FusedRNNCellAdaptor = _contrib_rnn_sequences.FusedRNNCellAdaptor
+                    GRUBlockCell = _contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _contrib_rnn_cells.GRUBlockCellV2
+                    GRUCell = _layers_rnn_cells.GRUCell; HighwayWrapper = _contrib_rnn_wrappers.HighwayWrapper
+                    InputProjectionWrapper = _contrib_rnn_wrappers.InputProjectionWrapper
+                    LSTMBlockCell = _layers_rnn_cells.LSTMBlockCell
+                    LSTMBlockFusedCell = _contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMCell = _layers_rnn_cells.LSTMCell; LSTMStateTuple = _layers_rnn_base.LSTMStateTuple
+                    LayerNormBasicLSTMCell = _contrib_rnn_cells.LayerNormBasicLSTMCell
+                    LayerRNNCell = _layers_rnn_base.LayerRNNCell; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+                    NASCell = _contrib_rnn_cells.NASCell
+                    OutputProjectionWrapper = _contrib_rnn_wrappers.OutputProjectionWrapper
+                    RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+                    TimeReversedFusedRNN = _contrib_rnn_sequences.TimeReversedFusedRNN
+                    UGRNNCell = _contrib_rnn_cells.UGRNNCell; _linear = _contrib_rnn_cells.linear
+                    best_effort_input_batch_size = _layers_rnn_dynamic.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _contrib_rnn_sequences.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+                    static_rnn = _layers_rnn_unrolled.static_rnn
+                    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
+                    transpose_batch_time = _layers_rnn_dynamic.transpose_batch_time
+                class lstm_ops:
+                    AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
+                    BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+                    CompiledWrapper = _contrib_rnn_wrappers.CompiledWrapper
+                    Conv1DLSTMCell = _contrib_rnn_cells.Conv1DLSTMCell
+                    Conv2DLSTMCell = _contrib_rnn_cells.Conv2DLSTMCell
+                    Conv3DLSTMCell = _contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _contrib_rnn_cells.ConvLSTMCell
+                    DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper
+                    DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
+                    EmbeddingWrapper = _contrib_rnn_wrappers.EmbeddingWrapper
+                    FusedRNNCell = _contrib_rnn_sequences.FusedRNNCell
+                    FusedRNNCellAdaptor = _contrib_rnn_sequences.FusedRNNCellAdaptor
+                    GRUBlockCell = _contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _contrib_rnn_cells.GRUBlockCellV2
+                    GRUCell = _layers_rnn_cells.GRUCell; HighwayWrapper = _contrib_rnn_wrappers.HighwayWrapper
+                    InputProjectionWrapper = _contrib_rnn_wrappers.InputProjectionWrapper
+                    LSTMBlockCell = _layers_rnn_cells.LSTMBlockCell
+                    LSTMBlockFusedCell = _contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMCell = _layers_rnn_cells.LSTMCell; LSTMStateTuple = _layers_rnn_base.LSTMStateTuple
+                    LayerNormBasicLSTMCell = _contrib_rnn_cells.LayerNormBasicLSTMCell
+                    LayerRNNCell = _layers_rnn_base.LayerRNNCell; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+                    NASCell = _contrib_rnn_cells.NASCell
+                    OutputProjectionWrapper = _contrib_rnn_wrappers.OutputProjectionWrapper
+                    RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+                    TimeReversedFusedRNN = _contrib_rnn_sequences.TimeReversedFusedRNN
+                    UGRNNCell = _contrib_rnn_cells.UGRNNCell
+                    best_effort_input_batch_size = _layers_rnn_dynamic.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _contrib_rnn_sequences.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+                    static_rnn = _layers_rnn_unrolled.static_rnn
+                    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
+                    transpose_batch_time = _layers_rnn_dynamic.transpose_batch_time
+                class rnn:
+                    AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
+                    BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+                    CompiledWrapper = _contrib_rnn_wrappers.CompiledWrapper
+                    Conv1DLSTMCell = _contrib_rnn_cells.Conv1DLSTMCell
+                    Conv2DLSTMCell = _contrib_rnn_cells.Conv2DLSTMCell
+                    Conv3DLSTMCell = _contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _contrib_rnn_cells.ConvLSTMCell
+                    DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper
+                    DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
+                    EmbeddingWrapper = _contrib_rnn_wrappers.EmbeddingWrapper
+                    FusedRNNCell = _contrib_rnn_sequences.FusedRNNCell
+                    FusedRNNCellAdaptor = _contrib_rnn_sequences.FusedRNNCellAdaptor
+                    GRUBlockCell = _contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _contrib_rnn_cells.GRUBlockCellV2
+                    GRUCell = _layers_rnn_cells.GRUCell; HighwayWrapper = _contrib_rnn_wrappers.HighwayWrapper
+                    InputProjectionWrapper = _contrib_rnn_wrappers.InputProjectionWrapper
+                    LSTMBlockCell = _layers_rnn_cells.LSTMBlockCell
+                    LSTMBlockFusedCell = _contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMCell = _layers_rnn_cells.LSTMCell; LSTMStateTuple = _layers_rnn_base.LSTMStateTuple
+                    LayerNormBasicLSTMCell = _contrib_rnn_cells.LayerNormBasicLSTMCell
+                    LayerRNNCell = _layers_rnn_base.LayerRNNCell; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+                    NASCell = _contrib_rnn_cells.NASCell
+                    OutputProjectionWrapper = _contrib_rnn_wrappers.OutputProjectionWrapper
+                    RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+                    TimeReversedFusedRNN = _contrib_rnn_sequences.TimeReversedFusedRNN
+                    UGRNNCell = _contrib_rnn_cells.UGRNNCell
+                    best_effort_input_batch_size = _layers_rnn_dynamic.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _contrib_rnn_sequences.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+                    static_rnn = _layers_rnn_unrolled.static_rnn
+                    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
+                    transpose_batch_time = _layers_rnn_dynamic.transpose_batch_time
+                class rnn_cell:
+                    AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
+                    BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+                    CompiledWrapper = _contrib_rnn_wrappers.CompiledWrapper
+                    Conv1DLSTMCell = _contrib_rnn_cells.Conv1DLSTMCell
+                    Conv2DLSTMCell = _contrib_rnn_cells.Conv2DLSTMCell
+                    Conv3DLSTMCell = _contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _contrib_rnn_cells.ConvLSTMCell
+                    DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper
+                    DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
+                    EmbeddingWrapper = _contrib_rnn_wrappers.EmbeddingWrapper
+                    FusedRNNCell = _contrib_rnn_sequences.FusedRNNCell
+                    FusedRNNCellAdaptor = _contrib_rnn_sequences.FusedRNNCellAdaptor
+                    GRUBlockCell = _contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _contrib_rnn_cells.GRUBlockCellV2
+                    GRUCell = _layers_rnn_cells.GRUCell; HighwayWrapper = _contrib_rnn_wrappers.HighwayWrapper
+                    InputProjectionWrapper = _contrib_rnn_wrappers.InputProjectionWrapper
+                    LSTMBlockCell = _layers_rnn_cells.LSTMBlockCell
+                    LSTMBlockFusedCell = _contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMCell = _layers_rnn_cells.LSTMCell; LSTMStateTuple = _layers_rnn_base.LSTMStateTuple
+                    LayerNormBasicLSTMCell = _contrib_rnn_cells.LayerNormBasicLSTMCell
+                    LayerRNNCell = _layers_rnn_base.LayerRNNCell; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+                    NASCell = _contrib_rnn_cells.NASCell
+                    OutputProjectionWrapper = _contrib_rnn_wrappers.OutputProjectionWrapper
+                    RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+                    TimeReversedFusedRNN = _contrib_rnn_sequences.TimeReversedFusedRNN
+                    UGRNNCell = _contrib_rnn_cells.UGRNNCell
+                    best_effort_input_batch_size = _layers_rnn_dynamic.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _contrib_rnn_sequences.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+                    static_rnn = _layers_rnn_unrolled.static_rnn
+                    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
+                    transpose_batch_time = _layers_rnn_dynamic.transpose_batch_time
+    class seq2seq:
+        AttentionMechanism = _contrib_seq2seq_attention.AttentionMechanism
+        AttentionWrapper = _contrib_seq2seq_attention_wrapper.AttentionWrapper
+        AttentionWrapperState = _contrib_seq2seq_attention_wrapper.AttentionWrapperState
+        BahdanauAttention = _contrib_seq2seq_attention.BahdanauAttention
+        BahdanauMonotonicAttention = _contrib_seq2seq_attention.BahdanauMonotonicAttention
+        BasicDecoder = _contrib_seq2seq_decoding.BasicDecoder
+        BasicDecoderOutput = _contrib_seq2seq_decoding.BasicDecoderOutput
+        BeamSearchDecoder = _contrib_seq2seq_beam_search.BeamSearchDecoder
+        BeamSearchDecoderOutput = _contrib_seq2seq_beam_search.BeamSearchDecoderOutput
+        BeamSearchDecoderState = _contrib_seq2seq_beam_search.BeamSearchDecoderState
+        CustomHelper = _contrib_seq2seq_helpers.CustomHelper; Decoder = _contrib_seq2seq_decoding.Decoder
+        FinalBeamSearchDecoderOutput = _contrib_seq2seq_beam_search.FinalBeamSearchDecoderOutput
+        GreedyEmbeddingHelper = _contrib_seq2seq_helpers.GreedyEmbeddingHelper
+        Helper = _contrib_seq2seq_helpers.Helper; InferenceHelper = _contrib_seq2seq_helpers.InferenceHelper
+        LuongAttention = _contrib_seq2seq_attention.LuongAttention
+        LuongMonotonicAttention = _contrib_seq2seq_attention.LuongMonotonicAttention
+        SampleEmbeddingHelper = _contrib_seq2seq_helpers.SampleEmbeddingHelper
+        ScheduledEmbeddingTrainingHelper = _contrib_seq2seq_helpers.ScheduledEmbeddingTrainingHelper
+        ScheduledOutputTrainingHelper = _contrib_seq2seq_helpers.ScheduledOutputTrainingHelper
+        TrainingHelper = _contrib_seq2seq_helpers.TrainingHelper
+        dynamic_decode = _contrib_seq2seq_decoding.dynamic_decode
+        gather_tree = _contrib_seq2seq_beam_search.gather_tree; hardmax = _contrib_seq2seq_attention.hardmax
+        monotonic_attention = _contrib_seq2seq_attention.monotonic_attention
+        safe_cumprod = _contrib_seq2seq_attention.safe_cumprod; sequence_loss = _contrib_seq2seq_decoding.sequence_loss
+        tile_batch = _contrib_seq2seq_beam_search.tile_batch
+        class python:
+            class ops:
+                class attention_wrapper:
+                    AttentionMechanism = _contrib_seq2seq_attention.AttentionMechanism
+                    AttentionWrapper = _contrib_seq2seq_attention_wrapper.AttentionWrapper
+                    AttentionWrapperState = _contrib_seq2seq_attention_wrapper.AttentionWrapperState
+                    BahdanauAttention = _contrib_seq2seq_attention.BahdanauAttention
+                    BahdanauMonotonicAttention = _contrib_seq2seq_attention.BahdanauMonotonicAttention
+                    LuongAttention = _contrib_seq2seq_attention.LuongAttention
+                    LuongMonotonicAttention = _contrib_seq2seq_attention.LuongMonotonicAttention
+                    _BaseAttentionMechanism = _contrib_seq2seq_attention.BaseAttentionMechanism
+                    _compute_attention = _contrib_seq2seq_attention_wrapper.compute_attention
+                    hardmax = _contrib_seq2seq_attention.hardmax
+                    monotonic_attention = _contrib_seq2seq_attention.monotonic_attention
+                    safe_cumprod = _contrib_seq2seq_attention.safe_cumprod
+                class basic_decoder:
+                    BasicDecoder = _contrib_seq2seq_decoding.BasicDecoder
+                    BasicDecoderOutput = _contrib_seq2seq_decoding.BasicDecoderOutput
+                class beam_search_decoder:
+                    BeamSearchDecoder = _contrib_seq2seq_beam_search.BeamSearchDecoder
+                    BeamSearchDecoderOutput = _contrib_seq2seq_beam_search.BeamSearchDecoderOutput
+                    BeamSearchDecoderState = _contrib_seq2seq_beam_search.BeamSearchDecoderState
+                    FinalBeamSearchDecoderOutput = _contrib_seq2seq_beam_search.FinalBeamSearchDecoderOutput
+                    gather_tree = _contrib_seq2seq_beam_search.gather_tree
+                    tile_batch = _contrib_seq2seq_beam_search.tile_batch
+                class decoder:
+                    Decoder = _contrib_seq2seq_decoding.Decoder
+                    dynamic_decode = _contrib_seq2seq_decoding.dynamic_decode
+                class helper:
+                    CustomHelper = _contrib_seq2seq_helpers.CustomHelper
+                    GreedyEmbeddingHelper = _contrib_seq2seq_helpers.GreedyEmbeddingHelper
+                    Helper = _contrib_seq2seq_helpers.Helper
+                    InferenceHelper = _contrib_seq2seq_helpers.InferenceHelper
+                    SampleEmbeddingHelper = _contrib_seq2seq_helpers.SampleEmbeddingHelper
+                    ScheduledEmbeddingTrainingHelper = _contrib_seq2seq_helpers.ScheduledEmbeddingTrainingHelper
+                    ScheduledOutputTrainingHelper = _contrib_seq2seq_helpers.ScheduledOutputTrainingHelper
+                    TrainingHelper = _contrib_seq2seq_helpers.TrainingHelper
+                class loss:
+                    sequence_loss = _contrib_seq2seq_decoding.sequence_loss
     class signal:
         frame = _ops_signal_framing.frame; hamming_window = _ops_signal_windows.hamming_window
         hann_window = _ops_signal_windows.hann_window; inverse_stft = _ops_signal_spectra.inverse_stft
@@ -71,13 +801,205 @@ class contrib:
         linear_to_mel_weight_matrix = _ops_signal_spectra.linear_to_mel_weight_matrix
         mfccs_from_log_mel_spectrograms = _ops_signal_spectra.mfccs_from_log_mel_spectrograms
         overlap_and_add = _ops_signal_framing.overlap_and_add; stft = _ops_signal_spectra.stft
+    class slim:
+        OPTIMIZER_CLS_NAMES = _contrib_learning.OPTIMIZER_CLS_NAMES
+        OPTIMIZER_SUMMARIES = _contrib_learning.OPTIMIZER_SUMMARIES; add_arg_scope = _contrib_arg_scope.add_arg_scope
+        add_model_variable = _contrib_model_variables.add_model_variable
+        apply_regularization = _contrib_layers_weights.apply_regularization; arg_scope = _contrib_arg_scope.arg_scope
+        arg_scope_func_key = _contrib_arg_scope.arg_scope_func_key
+        arg_scoped_arguments = _contrib_arg_scope.arg_scoped_arguments
+        assert_global_step = _training_global_step.assert_global_step
+        assign_from_checkpoint = _contrib_model_variables.assign_from_checkpoint
+        assign_from_checkpoint_fn = _contrib_model_variables.assign_from_checkpoint_fn
+        assign_from_values = _contrib_model_variables.assign_from_values
+        assign_from_values_fn = _contrib_model_variables.assign_from_values_fn
+        avg_pool2d = _contrib_layers_stateless.avg_pool2d; avg_pool3d = _contrib_layers_stateless.avg_pool3d
+        batch_norm = _contrib_layers_norms.batch_norm; bias_add = _contrib_layers_linear.bias_add
+        conv1d = _contrib_layers_linear.convolution1d; conv2d = _contrib_layers_linear.convolution2d
+        conv2d_transpose = _contrib_layers_linear.convolution2d_transpose
+        conv3d = _contrib_layers_linear.convolution3d
+        conv3d_transpose = _contrib_layers_linear.convolution3d_transpose
+        convolution = _contrib_layers_linear.convolution; convolution1d = _contrib_layers_linear.convolution1d
+        convolution2d = _contrib_layers_linear.convolution2d
+        convolution2d_transpose = _contrib_layers_linear.convolution2d_transpose
+        convolution3d = _contrib_layers_linear.convolution3d
+        convolution3d_transpose = _contrib_layers_linear.convolution3d_transpose
+        create_global_step = _training_global_step.create_global_step
+        current_arg_scope = _contrib_arg_scope.current_arg_scope
+        dense_to_sparse = _contrib_layers_stateless.dense_to_sparse; dropout = _contrib_layers_stateless.dropout
+        elu = _contrib_layers_linear.elu; embed_sequence = _contrib_layers_linear.embed_sequence
+        filter_variables = _contrib_model_variables.filter_variables; flatten = _contrib_layers_stateless.flatten
+        fully_connected = _contrib_layers_linear.fully_connected
+        get_global_step = _training_global_step.get_global_step
+        get_local_variables = _contrib_model_variables.get_local_variables
+        get_model_variables = _contrib_model_variables.get_model_variables
+        get_or_create_global_step = _training_global_step.get_or_create_global_step
+        get_trainable_variables = _contrib_model_variables.get_trainable_variables
+        get_unique_variable = _contrib_model_variables.get_unique_variable
+        get_variable_full_name = _contrib_model_variables.get_variable_full_name
+        get_variables = _contrib_model_variables.get_variables
+        get_variables_by_name = _contrib_model_variables.get_variables_by_name
+        get_variables_by_suffix = _contrib_model_variables.get_variables_by_suffix
+        get_variables_to_restore = _contrib_model_variables.get_variables_to_restore
+        global_variable = _contrib_model_variables.global_variable; group_norm = _contrib_layers_norms.group_norm
+        has_arg_scope = _contrib_arg_scope.has_arg_scope; instance_norm = _contrib_layers_norms.instance_norm
+        l1_l2_regularizer = _contrib_layers_weights.l1_l2_regularizer
+        l1_regularizer = _contrib_layers_weights.l1_regularizer
+        l2_regularizer = _contrib_layers_weights.l2_regularizer; layer_norm = _contrib_layers_norms.layer_norm
+        linear = _contrib_layers_linear.linear; local_variable = _contrib_model_variables.local_variable
+        max_pool2d = _contrib_layers_stateless.max_pool2d; max_pool3d = _contrib_layers_stateless.max_pool3d
+        maxout = _contrib_layers_stateless.maxout; model_variable = _contrib_model_variables.model_variable
+        one_hot_encoding = _contrib_layers_stateless.one_hot_encoding; optimize_loss = _contrib_learning.optimize_loss
+        relu = _contrib_layers_linear.relu; relu6 = _contrib_layers_linear.relu6
+        repeat = _contrib_layers_stateless.repeat; separable_conv2d = _contrib_layers_linear.separable_convolution2d
+        separable_convolution2d = _contrib_layers_linear.separable_convolution2d
+        softmax = _contrib_layers_stateless.softmax; stack = _contrib_layers_stateless.stack
+        sum_regularizer = _contrib_layers_weights.sum_regularizer; unit_norm = _contrib_layers_stateless.unit_norm
+        variable = _contrib_model_variables.variable
+        variance_scaling_initializer = _contrib_layers_weights.variance_scaling_initializer
+        xavier_initializer = _contrib_layers_weights.xavier_initializer
+        xavier_initializer_conv2d = _contrib_layers_weights.xavier_initializer
+        class evaluation:
+            checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
+            evaluate_once = _contrib_slim_loops.evaluate_once; evaluation_loop = _contrib_slim_loops.evaluation_loop
+            wait_for_new_checkpoint = _saving_checkpoint_reader.wait_for_new_checkpoint
+        class initializers:
+            variance_scaling_initializer = _contrib_layers_weights.variance_scaling_initializer
+            xavier_initializer = _contrib_layers_weights.xavier_initializer
+            xavier_initializer_conv2d = _contrib_layers_weights.xavier_initializer
+        class layers:
+            avg_pool2d = _contrib_layers_stateless.avg_pool2d; avg_pool3d = _contrib_layers_stateless.avg_pool3d
+            batch_norm = _contrib_layers_norms.batch_norm; bias_add = _contrib_layers_linear.bias_add
+            conv1d = _contrib_layers_linear.convolution1d; conv2d = _contrib_layers_linear.convolution2d
+            conv2d_transpose = _contrib_layers_linear.convolution2d_transpose
+            conv3d = _contrib_layers_linear.convolution3d
+            conv3d_transpose = _contrib_layers_linear.convolution3d_transpose
+            convolution = _contrib_layers_linear.convolution; convolution1d = _contrib_layers_linear.convolution1d
+            convolution2d = _contrib_layers_linear.convolution2d
+            convolution2d_transpose = _contrib_layers_linear.convolution2d_transpose
+            convolution3d = _contrib_layers_linear.convolution3d
+            convolution3d_transpose = _contrib_layers_linear.convolution3d_transpose
+            dense_to_sparse = _contrib_layers_stateless.dense_to_sparse; dropout = _contrib_layers_stateless.dropout
+            elu = _contrib_layers_linear.elu; flatten = _contrib_layers_stateless.flatten
+            fully_connected = _contrib_layers_linear.fully_connected; layer_norm = _contrib_layers_norms.layer_norm
+            linear = _contrib_layers_linear.linear; max_pool2d = _contrib_layers_stateless.max_pool2d
+            max_pool3d = _contrib_layers_stateless.max_pool3d; maxout = _contrib_layers_stateless.maxout
+            one_hot_encoding = _contrib_layers_stateless.one_hot_encoding; relu = _contrib_layers_linear.relu
+            relu6 = _contrib_layers_linear.relu6; repeat = _contrib_layers_stateless.repeat
+            separable_conv2d = _contrib_layers_linear.separable_convolution2d
+            separable_convolution2d = _contrib_layers_linear.separable_convolution2d
+            softmax = _contrib_layers_stateless.softmax; stack = _contrib_layers_stateless.stack
+            unit_norm = _contrib_layers_stateless.unit_norm
+        class learning:
+            add_gradients_summaries = _contrib_learning.add_gradients_summaries
+            clip_gradient_norms = _contrib_learning.clip_gradient_norms
+            create_train_op = _contrib_learning.create_slim_train_op
+            multiply_gradients = _contrib_learning.multiply_gradients; train = _contrib_slim_loops.train
+            train_step = _contrib_slim_loops.train_step
+        class losses:
+            absolute_difference = _contrib_losses.absolute_difference; add_loss = _layers_loss_collection.add_loss
+            get_losses = _layers_loss_collection.get_losses
+            get_regularization_losses = _layers_loss_collection.get_regularization_losses
+            get_total_loss = _layers_loss_collection.get_total_loss; log_loss = _contrib_losses.log_loss
+            mean_squared_error = _contrib_losses.mean_squared_error
+            sigmoid_cross_entropy = _contrib_losses.sigmoid_cross_entropy
+            softmax_cross_entropy = _contrib_losses.softmax_cross_entropy
+            sparse_softmax_cross_entropy = _contrib_losses.sparse_softmax_cross_entropy
+        class metrics:
+            accuracy = _contrib_metrics.accuracy; aggregate_metric_map = _contrib_metrics.aggregate_metric_map
+            aggregate_metrics = _contrib_metrics.aggregate_metrics; f1_score = _contrib_metrics.f1_score
+            streaming_accuracy = _contrib_metrics.streaming_accuracy; streaming_auc = _contrib_metrics.streaming_auc
+            streaming_covariance = _contrib_metrics.streaming_covariance
+            streaming_false_negatives = _contrib_metrics.streaming_false_negatives
+            streaming_false_positives = _contrib_metrics.streaming_false_positives
+            streaming_mean = _layers_metrics_means.mean
+            streaming_mean_absolute_error = _contrib_metrics.streaming_mean_absolute_error
+            streaming_mean_iou = _contrib_metrics.streaming_mean_iou
+            streaming_mean_squared_error = _contrib_metrics.streaming_mean_squared_error
+            streaming_mean_tensor = _layers_metrics_means.mean_tensor
+            streaming_pearson_correlation = _contrib_metrics.streaming_pearson_correlation
+            streaming_precision = _contrib_metrics.streaming_precision
+            streaming_recall = _contrib_metrics.streaming_recall
+            streaming_recall_at_k = _contrib_metrics.streaming_recall_at_k
+            streaming_root_mean_squared_error = _contrib_metrics.streaming_root_mean_squared_error
+            streaming_sparse_precision_at_k = _contrib_metrics.streaming_sparse_precision_at_k
+            streaming_sparse_recall_at_k = _contrib_metrics.streaming_sparse_recall_at_k
+            streaming_true_negatives = _contrib_metrics.streaming_true_negatives
+            streaming_true_positives = _contrib_metrics.streaming_true_positives
+        class model_analyzer:
+            analyze_vars = _contrib_model_variables.analyze_vars
+        class python:
+            class slim:
+                class learning:
+                    add_gradients_summaries = _contrib_learning.add_gradients_summaries
+                    clip_gradient_norms = _contrib_learning.clip_gradient_norms
+                    create_train_op = _contrib_learning.create_slim_train_op
+                    multiply_gradients = _contrib_learning.multiply_gradients; train = _contrib_slim_loops.train
+                    train_step = _contrib_slim_loops.train_step
+        class regularizers:
+            apply_regularization = _contrib_layers_weights.apply_regularization
+            l1_l2_regularizer = _contrib_layers_weights.l1_l2_regularizer
+            l1_regularizer = _contrib_layers_weights.l1_regularizer
+            l2_regularizer = _contrib_layers_weights.l2_regularizer
+            sum_regularizer = _contrib_layers_weights.sum_regularizer
+        class utils:
+            collect_named_outputs = _contrib_layers_plumbing.collect_named_outputs
+            constant_value = _ops_cond.smart_constant_value
+            convert_collection_to_dict = _contrib_layers_plumbing.convert_collection_to_dict
+            get_tensor_aliases = _contrib_layers_plumbing.get_tensor_aliases
+            get_variable_collections = _contrib_layers_plumbing.get_variable_collections
+            last_dimension = _contrib_layers_plumbing.last_dimension; smart_cond = _ops_cond.smart_cond
+            two_element_tuple = _contrib_layers_plumbing.two_element_tuple
+    class staging:
+        StagingArea = _data_staging.StagingArea
     class stateless:
         stateless_random_normal = _ops_random_stateless.stateless_normal
         stateless_random_uniform = _ops_random_stateless.stateless_uniform
         stateless_truncated_normal = _ops_random_stateless.stateless_truncated_normal
+    class summary:
+        SummaryWriter = _training_summary_writers.SummaryWriter
+        all_summary_ops = _training_summary_recording.all_v2_summary_ops
+        always_record_summaries = _training_summary_legacy.always_record_summaries
+        audio = _training_summary_legacy.audio
+        create_file_writer = _training_summary_writers.create_shared_file_writer
+        create_summary_file_writer = _training_summary_writers.create_shared_file_writer
+        eval_dir = _training_summary_legacy.eval_dir; flush = _training_summary_writers.flush
+        generic = _training_summary_legacy.generic; graph = _training_summary_legacy.graph
+        histogram = _training_summary_legacy.histogram; image = _training_summary_legacy.image
+        import_event = _training_summary_legacy.import_event; initialize = _training_summary_legacy.initialize
+        never_record_summaries = _training_summary_legacy.never_record_summaries
+        record_summaries_every_n_global_steps = _training_summary_legacy.record_summaries_every_n_global_steps
+        scalar = _training_summary_legacy.scalar
+        should_record_summaries = _training_summary_recording.should_record_summaries_v1
+        summary_writer_initializer_op = _training_summary_writers.summary_writer_initializer_op
+    class tpu:
+        CrossShardOptimizer = _estimators_tpu.CrossShardOptimizer
+        InputPipelineConfig = _estimators_tpu.InputPipelineConfig; RunConfig = _estimators_tpu.TPURunConfig
+        TPUConfig = _estimators_tpu.TPUConfig; TPUEstimator = _estimators_tpu.TPUEstimator
+        TPUEstimatorSpec = _estimators_tpu.TPUEstimatorSpec; bfloat16_scope = _estimators_tpu.bfloat16_scope
+        cross_replica_sum = _estimators_tpu.cross_replica_sum
+        class python:
+            class tpu:
+                class tpu_config:
+                    InputPipelineConfig = _estimators_tpu.InputPipelineConfig; RunConfig = _estimators_tpu.TPURunConfig
+                    TPUConfig = _estimators_tpu.TPUConfig
+                class tpu_estimator:
+                    TPUEstimator = _estimators_tpu.TPUEstimator; TPUEstimatorSpec = _estimators_tpu.TPUEstimatorSpec
+                class tpu_function:
+                    get_tpu_context = _estimators_tpu.get_tpu_context
+                class tpu_optimizer:
+                    CrossShardOptimizer = _estimators_tpu.CrossShardOptimizer
     class training:
-        HParams = _contrib_hparams.HParams; checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
-        parse_values = _contrib_hparams.parse_values
+        HParams = _contrib_hparams.HParams; StopAfterNEvalsHook = _training_hooks_control.StopAfterNEvalsHook
+        SummaryAtEndHook = _training_evaluation.SummaryAtEndHook
+        add_gradients_summaries = _contrib_learning.add_gradients_summaries
+        checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
+        clip_gradient_norms = _contrib_learning.clip_gradient_norms
+        create_train_op = _contrib_learning.create_train_op; evaluate_once = _training_evaluation.evaluate_once
+        evaluate_repeatedly = _training_evaluation.evaluate_repeatedly
+        get_or_create_eval_step = _training_hooks_control.get_or_create_eval_step
+        multiply_gradients = _contrib_learning.multiply_gradients; parse_values = _contrib_hparams.parse_values
+        train = _contrib_slim_loops.train_monitored
         wait_for_new_checkpoint = _saving_checkpoint_reader.wait_for_new_checkpoint
         class python:
             class training:
@@ -85,6 +1007,49 @@ class contrib:
                     HParams = _contrib_hparams.HParams; parse_values = _contrib_hparams.parse_values
     class util:
         make_ndarray = _core_tensor_proto.make_ndarray; make_tensor_proto = _core_tensor_proto.make_tensor_proto
+class estimator:
+    BestExporter = _estimators_schedule.BestExporter
+    CheckpointSaverHook = _training_hooks_checkpoints.CheckpointSaverHook
+    CheckpointSaverListener = _training_hooks_checkpoints.CheckpointSaverListener
+    DNNClassifier = _estimators_canned_models.DNNClassifier
+    DNNLinearCombinedClassifier = _estimators_canned_models.DNNLinearCombinedClassifier
+    DNNLinearCombinedRegressor = _estimators_canned_models.DNNLinearCombinedRegressor
+    DNNRegressor = _estimators_canned_models.DNNRegressor; Estimator = _estimators_estimator.Estimator
+    EstimatorSpec = _estimators_spec.EstimatorSpec; EvalSpec = _estimators_schedule.EvalSpec
+    Exporter = _estimators_schedule.Exporter; FeedFnHook = _training_hooks_control.FeedFnHook
+    FinalExporter = _estimators_schedule.FinalExporter; FinalOpsHook = _training_hooks_control.FinalOpsHook
+    GlobalStepWaiterHook = _training_hooks_control.GlobalStepWaiterHook
+    LatestExporter = _estimators_schedule.LatestExporter; LinearClassifier = _estimators_canned_models.LinearClassifier
+    LinearRegressor = _estimators_canned_models.LinearRegressor
+    LoggingTensorHook = _training_hooks_reporting.LoggingTensorHook; ModeKeys = _estimators_spec.ModeKeys
+    NanLossDuringTrainingError = _training_hooks_control.NanLossDuringTrainingError
+    NanTensorHook = _training_hooks_control.NanTensorHook; ProfilerHook = _training_hooks_reporting.ProfilerHook
+    RunConfig = _estimators_config.RunConfig; SecondOrStepTimer = _training_hooks_base.SecondOrStepTimer
+    SessionRunArgs = _training_hooks_base.SessionRunArgs; SessionRunContext = _training_hooks_base.SessionRunContext
+    SessionRunHook = _training_hooks_base.SessionRunHook; SessionRunValues = _training_hooks_base.SessionRunValues
+    StepCounterHook = _training_hooks_reporting.StepCounterHook
+    StopAtStepHook = _training_hooks_control.StopAtStepHook
+    SummarySaverHook = _training_hooks_reporting.SummarySaverHook; TrainSpec = _estimators_schedule.TrainSpec
+    WarmStartSettings = _estimators_estimator.WarmStartSettings
+    train_and_evaluate = _estimators_schedule.train_and_evaluate
+    class export:
+        ClassificationOutput = _estimators_export.ClassificationOutput; ExportOutput = _estimators_export.ExportOutput
+        PredictOutput = _estimators_export.PredictOutput; RegressionOutput = _estimators_export.RegressionOutput
+        ServingInputReceiver = _estimators_export.ServingInputReceiver
+        TensorServingInputReceiver = _estimators_export.TensorServingInputReceiver
+        build_parsing_serving_input_receiver_fn = _estimators_export.build_parsing_serving_input_receiver_fn
+        build_raw_serving_input_receiver_fn = _estimators_export.build_raw_serving_input_receiver_fn
+    class inputs:
+        numpy_input_fn = _estimators_inputs.numpy_input_fn; pandas_input_fn = _estimators_inputs.pandas_input_fn
+    class tpu:
+        InputPipelineConfig = _estimators_tpu.InputPipelineConfig; RunConfig = _estimators_tpu.TPURunConfig
+        TPUConfig = _estimators_tpu.TPUConfig; TPUEstimator = _estimators_tpu.TPUEstimator
+        TPUEstimatorSpec = _estimators_tpu.TPUEstimatorSpec
+class examples:
+    class tutorials:
+        class mnist:
+            class input_data:
+                read_data_sets = _contrib_mnist.read_data_sets
 class version:
     COMPILER_VERSION = _core_versions.COMPILER_VERSION; GIT_VERSION = _core_versions.GIT_VERSION
     GRAPH_DEF_VERSION = _core_versions.TF1_GRAPH_DEF_VERSION

@@ -19,7 +19,9 @@ def members(paths):
     """The names of a namespace with their targets, and its child namespaces with their paths."""
     paths = table.with_includes(paths)
     names = {name: target for path in reversed(paths) for name, target in table.NAMES.get(path, {}).items()}
-    children = sorted({child for path in paths for child in table.CHILDREN.get(path, ())} - names.keys())
+    # A namespace may include one of its own ancestors; the way back down to it is no new child.
+    found = {c for path in paths for c in table.CHILDREN.get(path, ()) if not paths[0].startswith(f"{path}.{c}.")}
+    children = sorted(found - names.keys())
     return dict(sorted(names.items())), {
         child: tuple(f"{path}.{child}" for path in paths if table.has_child(path, child)) for child in children
     }

@@ -199,4 +199,5 @@ def test_the_programs_own_random_numbers_are_left_alone(tmp_path):
         checkpoint.restore(checkpoint.save(sys.argv[1]))
         assert np.random.rand() == np.random.RandomState(1).rand()
     """)
-    subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
+    (tmp_path / "program.py").write_text(script)
+    subprocess.run([sys.executable, tmp_path / "program.py", tmp_path / "model"], check=True)

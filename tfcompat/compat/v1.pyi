@@ -33,21 +33,65 @@ import tfcompat.core.tensor_spec as _core_tensor_spec
 import tfcompat.core.text as _core_text
 import tfcompat.core.type_spec as _core_type_spec
 import tfcompat.core.versions as _core_versions
+import tfcompat.data.csv_files as _data_csv_files
+import tfcompat.data.dataset as _data_dataset
+import tfcompat.data.experimental as _data_experimental
+import tfcompat.data.file_datasets as _data_file_datasets
+import tfcompat.data.iterators as _data_iterators
+import tfcompat.data.optional as _data_optional
+import tfcompat.data.options as _data_options
+import tfcompat.data.queues as _data_queues
+import tfcompat.data.readers as _data_readers
+import tfcompat.data.structure as _data_structure
+import tfcompat.distribute.cluster as _distribute_cluster
+import tfcompat.distribute.context as _distribute_context
+import tfcompat.distribute.extended as _distribute_extended
+import tfcompat.distribute.inputs as _distribute_inputs
+import tfcompat.distribute.losses as _distribute_losses
+import tfcompat.distribute.reductions as _distribute_reductions
+import tfcompat.distribute.replicas as _distribute_replicas
+import tfcompat.distribute.strategies as _distribute_strategies
+import tfcompat.distribute.strategy as _distribute_strategy
+import tfcompat.estimators.columns.categorical as _estimators_columns_categorical
+import tfcompat.estimators.columns.dense as _estimators_columns_dense
+import tfcompat.estimators.tpu as _estimators_tpu
 import tfcompat.formats.events as _formats_events
 import tfcompat.formats.file_object as _formats_file_object
 import tfcompat.formats.gfile as _formats_gfile
 import tfcompat.formats.gfile_v1 as _formats_gfile_v1
 import tfcompat.formats.records as _formats_records
+import tfcompat.keras_bridge.public as _keras_bridge_public
+import tfcompat.layers.base as _layers_base
+import tfcompat.layers.batch_norm as _layers_batch_norm
+import tfcompat.layers.convolutional as _layers_convolutional
+import tfcompat.layers.dense as _layers_dense
+import tfcompat.layers.distributions.base as _layers_distributions_base
+import tfcompat.layers.distributions.continuous as _layers_distributions_continuous
+import tfcompat.layers.distributions.discrete as _layers_distributions_discrete
+import tfcompat.layers.input_spec as _layers_input_spec
 import tfcompat.layers.loss_collection as _layers_loss_collection
 import tfcompat.layers.losses as _layers_losses
+import tfcompat.layers.metrics.means as _layers_metrics_means
+import tfcompat.layers.metrics.outcomes as _layers_metrics_outcomes
+import tfcompat.layers.metrics.ranking as _layers_metrics_ranking
+import tfcompat.layers.pools as _layers_pools
+import tfcompat.layers.rnn.base as _layers_rnn_base
+import tfcompat.layers.rnn.cells as _layers_rnn_cells
+import tfcompat.layers.rnn.dynamic as _layers_rnn_dynamic
+import tfcompat.layers.rnn.unrolled as _layers_rnn_unrolled
+import tfcompat.layers.rnn.wrappers as _layers_rnn_wrappers
+import tfcompat.namespaces.introspection as _namespaces_introspection
 import tfcompat.ops.activations as _ops_activations
+import tfcompat.ops.approximate as _ops_approximate
 import tfcompat.ops.arithmetic as _ops_arithmetic
 import tfcompat.ops.asserts as _ops_asserts
 import tfcompat.ops.atrous as _ops_atrous
+import tfcompat.ops.audio as _ops_audio
 import tfcompat.ops.blocks as _ops_blocks
 import tfcompat.ops.candidate_sampling as _ops_candidate_sampling
 import tfcompat.ops.casting as _ops_casting
 import tfcompat.ops.clipping as _ops_clipping
+import tfcompat.ops.compiling as _ops_compiling
 import tfcompat.ops.cond as _ops_cond
 import tfcompat.ops.confusion as _ops_confusion
 import tfcompat.ops.convolution as _ops_convolution
@@ -77,6 +121,9 @@ import tfcompat.ops.linalg.decompositions as _ops_linalg_decompositions
 import tfcompat.ops.linalg.solving as _ops_linalg_solving
 import tfcompat.ops.mapping as _ops_mapping
 import tfcompat.ops.normalization as _ops_normalization
+import tfcompat.ops.numerics as _ops_numerics
+import tfcompat.ops.parsing as _ops_parsing
+import tfcompat.ops.parsing_features as _ops_parsing_features
 import tfcompat.ops.pooling as _ops_pooling
 import tfcompat.ops.printing as _ops_printing
 import tfcompat.ops.products as _ops_products
@@ -108,6 +155,7 @@ import tfcompat.ops.signal.windows as _ops_signal_windows
 import tfcompat.ops.slicing as _ops_slicing
 import tfcompat.ops.sorting as _ops_sorting
 import tfcompat.ops.sparse.arithmetic as _ops_sparse_arithmetic
+import tfcompat.ops.sparse.counting as _ops_sparse_counting
 import tfcompat.ops.sparse.layout as _ops_sparse_layout
 import tfcompat.ops.special as _ops_special
 import tfcompat.ops.strings as _ops_strings
@@ -128,6 +176,14 @@ import tfcompat.saving.graph_util as _saving_graph_util
 import tfcompat.saving.model_builder as _saving_model_builder
 import tfcompat.saving.model_constants as _saving_model_constants
 import tfcompat.saving.model_loader as _saving_model_loader
+import tfcompat.saving.models.load as _saving_models_load
+import tfcompat.saving.models.options as _saving_models_options
+import tfcompat.saving.models.save as _saving_models_save
+import tfcompat.saving.objects.checkpoint as _saving_objects_checkpoint
+import tfcompat.saving.objects.holdings as _saving_objects_holdings
+import tfcompat.saving.objects.manager as _saving_objects_manager
+import tfcompat.saving.objects.options as _saving_objects_options
+import tfcompat.saving.objects.sharding as _saving_objects_sharding
 import tfcompat.saving.proto_files as _saving_proto_files
 import tfcompat.saving.saver as _saving_saver
 import tfcompat.saving.signature_defs as _saving_signature_defs
@@ -140,76 +196,107 @@ import tfcompat.testing.proto_assertions as _testing_proto_assertions
 import tfcompat.tracing.autograph.conversion as _tracing_autograph_conversion
 import tfcompat.tracing.function as _tracing_function
 import tfcompat.tracing.wrap as _tracing_wrap
+import tfcompat.training.coordinator as _training_coordinator
+import tfcompat.training.device_setter as _training_device_setter
 import tfcompat.training.global_step as _training_global_step
+import tfcompat.training.hooks.base as _training_hooks_base
+import tfcompat.training.hooks.checkpoints as _training_hooks_checkpoints
+import tfcompat.training.hooks.control as _training_hooks_control
+import tfcompat.training.hooks.reporting as _training_hooks_reporting
+import tfcompat.training.input_batches as _training_input_batches
+import tfcompat.training.input_producers as _training_input_producers
 import tfcompat.training.moving_averages as _training_moving_averages
 import tfcompat.training.optimizers.adagrad as _training_optimizers_adagrad
 import tfcompat.training.optimizers.adaptive as _training_optimizers_adaptive
 import tfcompat.training.optimizers.base as _training_optimizers_base
 import tfcompat.training.optimizers.descent as _training_optimizers_descent
+import tfcompat.training.queue_runner as _training_queue_runner
 import tfcompat.training.schedules as _training_schedules
+import tfcompat.training.sessions.manager as _training_sessions_manager
+import tfcompat.training.sessions.monitored as _training_sessions_monitored
+import tfcompat.training.sessions.scaffold as _training_sessions_scaffold
+import tfcompat.training.sessions.supervisor as _training_sessions_supervisor
+import tfcompat.training.summary.file_writer as _training_summary_file_writer
+import tfcompat.training.summary.legacy as _training_summary_legacy
+import tfcompat.training.summary.recording as _training_summary_recording
+import tfcompat.training.summary.v1 as _training_summary_v1
 import tfcompat.variables.assignment as _variables_assignment
 import tfcompat.variables.collection as _variables_collection
 import tfcompat.variables.creators as _variables_creators
 import tfcompat.variables.initializers as _variables_initializers
 import tfcompat.variables.linear_operators.base as _variables_linear_operators_base
+import tfcompat.variables.linear_operators.patterned as _variables_linear_operators_patterned
 import tfcompat.variables.linear_operators.simple as _variables_linear_operators_simple
 import tfcompat.variables.linear_operators.structured as _variables_linear_operators_structured
+import tfcompat.variables.lookup as _variables_lookup
+import tfcompat.variables.lookup_initializers as _variables_lookup_initializers
+import tfcompat.variables.lookup_mutable as _variables_lookup_mutable
 import tfcompat.variables.module as _variables_module
 import tfcompat.variables.partitioned as _variables_partitioned
 import tfcompat.variables.random_generator as _variables_random_generator
 import tfcompat.variables.scope as _variables_scope
 import tfcompat.variables.template as _variables_template
+import tfcompat.variables.tracked_resources as _variables_tracked_resources
 import tfcompat.variables.variable as _variables_variable
 
 AUTO_REUSE = _variables_scope.AUTO_REUSE; AggregationMethod = _autodiff_gradients.AggregationMethod
 Assert = _ops_asserts.Assert; AttrValue = _protos_messages.AttrValue
 COMPILER_VERSION = _core_versions.COMPILER_VERSION; ConfigProto = _protos_messages.ConfigProto
 DType = _core_dtypes.DType; DeviceSpec = _core_device_spec.DeviceSpecV1; Dimension = _core_shapes.Dimension
-Event = _protos_messages.Event; GIT_VERSION = _core_versions.GIT_VERSION; GPUOptions = _protos_messages.GPUOptions
-GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
+Event = _protos_messages.Event; FIFOQueue = _data_queues.FIFOQueue
+FixedLenFeature = _ops_parsing_features.FixedLenFeature
+FixedLenSequenceFeature = _ops_parsing_features.FixedLenSequenceFeature
+FixedLengthRecordReader = _data_readers.FixedLengthRecordReader; GIT_VERSION = _core_versions.GIT_VERSION
+GPUOptions = _protos_messages.GPUOptions; GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
 GRAPH_DEF_VERSION_MIN_CONSUMER = _core_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
 GRAPH_DEF_VERSION_MIN_PRODUCER = _core_versions.GRAPH_DEF_VERSION_MIN_PRODUCER
 GradientTape = _autodiff_tape.GradientTape; Graph = _core_graph.Graph; GraphDef = _protos_messages.GraphDef
 GraphKeys = _core_graph_collections.GraphKeys; GraphOptions = _protos_messages.GraphOptions
-HistogramProto = _protos_messages.HistogramProto; IndexedSlices = _core_indexed_slices.IndexedSlices
-IndexedSlicesSpec = _core_indexed_slices.IndexedSlicesSpec; InteractiveSession = _runtime_session.InteractiveSession
-LogMessage = _protos_messages.LogMessage; MetaGraphDef = _protos_messages.MetaGraphDef
-Module = _variables_module.Module; NameAttrList = _protos_messages.NameAttrList
-NoGradient = _core_registry.no_gradient; NodeDef = _protos_messages.NodeDef
+HistogramProto = _protos_messages.HistogramProto; IdentityReader = _data_readers.IdentityReader
+IndexedSlices = _core_indexed_slices.IndexedSlices; IndexedSlicesSpec = _core_indexed_slices.IndexedSlicesSpec
+InteractiveSession = _runtime_session.InteractiveSession; LogMessage = _protos_messages.LogMessage
+MetaGraphDef = _protos_messages.MetaGraphDef; Module = _variables_module.Module
+NameAttrList = _protos_messages.NameAttrList; NoGradient = _core_registry.no_gradient
+NodeDef = _protos_messages.NodeDef; NoneTensorSpec = _data_structure.NoneTensorSpec
 NotDifferentiable = _core_registry.no_gradient; OpError = _core_errors.OpError; Operation = _core_operation.Operation
-OptimizerOptions = _protos_messages.OptimizerOptions; Print = _ops_printing.Print
-QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; RaggedTensor = _ops_ragged_tensor.RaggedTensor
-RaggedTensorSpec = _ops_ragged_spec.RaggedTensorSpec; RegisterGradient = _core_registry.RegisterGradient
+OptimizerOptions = _protos_messages.OptimizerOptions; OptionalSpec = _data_optional.OptionalSpec
+PaddingFIFOQueue = _data_queues.PaddingFIFOQueue; Print = _ops_printing.Print
+PriorityQueue = _data_queues.PriorityQueue; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES
+QueueBase = _data_queues.QueueBase; RaggedTensor = _ops_ragged_tensor.RaggedTensor
+RaggedTensorSpec = _ops_ragged_spec.RaggedTensorSpec; RandomShuffleQueue = _data_queues.RandomShuffleQueue
+ReaderBase = _data_readers.ReaderBase; RegisterGradient = _core_registry.RegisterGradient
 RunMetadata = _protos_messages.RunMetadata; RunOptions = _protos_messages.RunOptions
 Session = _runtime_session.Session; SessionLog = _protos_messages.SessionLog
-SparseTensor = _core_sparse_tensor.SparseTensor; SparseTensorSpec = _core_sparse_tensor.SparseTensorSpec
-SparseTensorValue = _core_sparse_tensor.SparseTensorValue; Summary = _protos_messages.Summary
-SummaryMetadata = _protos_messages.SummaryMetadata; Tensor = _core_tensor.Tensor
+SparseFeature = _ops_parsing_features.SparseFeature; SparseTensor = _core_sparse_tensor.SparseTensor
+SparseTensorSpec = _core_sparse_tensor.SparseTensorSpec; SparseTensorValue = _core_sparse_tensor.SparseTensorValue
+Summary = _protos_messages.Summary; SummaryMetadata = _protos_messages.SummaryMetadata
+TFRecordReader = _data_readers.TFRecordReader; Tensor = _core_tensor.Tensor
 TensorArray = _ops_tensor_array.TensorArray; TensorArraySpec = _ops_tensor_array.TensorArraySpec
 TensorInfo = _protos_messages.TensorInfo; TensorShape = _core_shapes.TensorShape
-TensorSpec = _core_tensor_spec.TensorSpec; TypeSpec = _core_type_spec.TypeSpec
-UnconnectedGradients = _autodiff_backprop.UnconnectedGradients; VERSION = _core_versions.VERSION
+TensorSpec = _core_tensor_spec.TensorSpec; TextLineReader = _data_readers.TextLineReader
+TypeSpec = _core_type_spec.TypeSpec; UnconnectedGradients = _autodiff_backprop.UnconnectedGradients
+VERSION = _core_versions.VERSION; VarLenFeature = _ops_parsing_features.VarLenFeature
 Variable = _variables_variable.VariableV1; VariableAggregation = _variables_variable.VariableAggregation
 VariableScope = _variables_scope.VariableScope; VariableSynchronization = _variables_variable.VariableSynchronization
-__compiler_version__ = _core_versions.COMPILER_VERSION; __git_version__ = _core_versions.GIT_VERSION
-__version__ = _core_versions.VERSION; abs = _ops_arithmetic.abs; accumulate_n = _ops_arithmetic.accumulate_n
-acos = _ops_arithmetic.acos; acosh = _ops_arithmetic.acosh; add = _ops_arithmetic.add
-add_check_numerics_ops = _ops_asserts.add_check_numerics_ops; add_n = _ops_arithmetic.add_n
+WholeFileReader = _data_readers.WholeFileReader; __compiler_version__ = _core_versions.COMPILER_VERSION
+__git_version__ = _core_versions.GIT_VERSION; __version__ = _core_versions.VERSION; abs = _ops_arithmetic.abs
+accumulate_n = _ops_arithmetic.accumulate_n; acos = _ops_arithmetic.acos; acosh = _ops_arithmetic.acosh
+add = _ops_arithmetic.add; add_check_numerics_ops = _ops_asserts.add_check_numerics_ops; add_n = _ops_arithmetic.add_n
 add_to_collection = _core_graph_collections.add_to_collection
 add_to_collections = _core_graph_collections.add_to_collections; all_variables = _variables_collection.all_variables
-angle = _ops_casting.angle; arg_max = _ops_reductions.arg_max; arg_min = _ops_reductions.arg_min
-argmax = _ops_reductions.argmax_v1; argmin = _ops_reductions.argmin_v1; argsort = _ops_sorting.argsort
-as_dtype = _core_dtypes.as_dtype; as_string = _ops_strings.as_string; asin = _ops_arithmetic.asin
-asinh = _ops_arithmetic.asinh; assert_equal = _ops_asserts.assert_equal; assert_greater = _ops_asserts.assert_greater
-assert_greater_equal = _ops_asserts.assert_greater_equal; assert_integer = _ops_asserts.assert_integer
-assert_less = _ops_asserts.assert_less; assert_less_equal = _ops_asserts.assert_less_equal
-assert_near = _ops_asserts.assert_near; assert_negative = _ops_asserts.assert_negative
-assert_non_negative = _ops_asserts.assert_non_negative; assert_non_positive = _ops_asserts.assert_non_positive
-assert_none_equal = _ops_asserts.assert_none_equal; assert_positive = _ops_asserts.assert_positive
-assert_proper_iterable = _ops_asserts.assert_proper_iterable; assert_rank = _ops_asserts.assert_rank
-assert_rank_at_least = _ops_asserts.assert_rank_at_least; assert_rank_in = _ops_asserts.assert_rank_in
-assert_same_float_dtype = _ops_asserts.assert_same_float_dtype; assert_scalar = _ops_asserts.assert_scalar
-assert_type = _ops_asserts.assert_type
+angle = _ops_casting.angle; approx_top_k = _ops_approximate.approx_top_k; arg_max = _ops_reductions.arg_max
+arg_min = _ops_reductions.arg_min; argmax = _ops_reductions.argmax_v1; argmin = _ops_reductions.argmin_v1
+argsort = _ops_sorting.argsort; as_dtype = _core_dtypes.as_dtype; as_string = _ops_strings.as_string
+asin = _ops_arithmetic.asin; asinh = _ops_arithmetic.asinh; assert_equal = _ops_asserts.assert_equal
+assert_greater = _ops_asserts.assert_greater; assert_greater_equal = _ops_asserts.assert_greater_equal
+assert_integer = _ops_asserts.assert_integer; assert_less = _ops_asserts.assert_less
+assert_less_equal = _ops_asserts.assert_less_equal; assert_near = _ops_asserts.assert_near
+assert_negative = _ops_asserts.assert_negative; assert_non_negative = _ops_asserts.assert_non_negative
+assert_non_positive = _ops_asserts.assert_non_positive; assert_none_equal = _ops_asserts.assert_none_equal
+assert_positive = _ops_asserts.assert_positive; assert_proper_iterable = _ops_asserts.assert_proper_iterable
+assert_rank = _ops_asserts.assert_rank; assert_rank_at_least = _ops_asserts.assert_rank_at_least
+assert_rank_in = _ops_asserts.assert_rank_in; assert_same_float_dtype = _ops_asserts.assert_same_float_dtype
+assert_scalar = _ops_asserts.assert_scalar; assert_type = _ops_asserts.assert_type
 assert_variables_initialized = _variables_collection.assert_variables_initialized
 assign = _variables_assignment.assign; assign_add = _variables_assignment.assign_add
 assign_sub = _variables_assignment.assign_sub; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
@@ -237,6 +324,7 @@ count_up_to = _variables_assignment.count_up_to
 create_partitioned_variables = _variables_partitioned.create_partitioned_variables; cross = _ops_products.cross
 cumprod = _ops_reductions.cumprod; cumsum = _ops_reductions.cumsum
 custom_gradient = _autodiff_custom_gradient.custom_gradient; decode_base64 = _ops_strings.decode_base64
+decode_csv = _ops_parsing.decode_csv_v1; decode_json_example = _ops_parsing.decode_json_example
 decode_raw = _ops_strings.decode_raw_v1; depth_to_space = _ops_blocks.depth_to_space_v1
 dequantize = _ops_quantization.dequantize; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
 device = _core_scopes.device_v1; diag = _ops_diagonals.tensor_diag; diag_part = _ops_diagonals.tensor_diag_part
@@ -292,16 +380,18 @@ histogram_fixed_width_bins = _ops_ranges.histogram_fixed_width_bins; identity = 
 identity_n = _ops_creation.identity_n; ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
 ifft3d = _ops_signal_transforms.ifft3d; igamma = _ops_special.igamma; igammac = _ops_special.igammac
 imag = _ops_casting.imag; import_graph_def = _saving_graph_import.import_graph_def
-init_scope = _core_scopes.init_scope; initialize_all_variables = _variables_collection.global_variables_initializer
+init_scope = _core_scopes.init_scope; initialize_all_tables = _variables_lookup_initializers.tables_initializer
+initialize_all_variables = _variables_collection.global_variables_initializer
 initialize_local_variables = _variables_collection.local_variables_initializer
 initialize_variables = _variables_collection.variables_initializer; int16 = _core_dtypes.int16
 int32 = _core_dtypes.int32; int64 = _core_dtypes.int64; int8 = _core_dtypes.int8
 invert_permutation = _ops_shaping.invert_permutation; is_finite = _ops_arithmetic.is_finite
 is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan; is_non_decreasing = _ops_asserts.is_non_decreasing
 is_numeric_tensor = _ops_asserts.is_numeric_tensor; is_strictly_increasing = _ops_asserts.is_strictly_increasing
-is_tensor = _core_conversion.is_tensor; is_variable_initialized = _variables_assignment.is_variable_initialized
-lbeta = _ops_special.lbeta; less = _ops_arithmetic.less; less_equal = _ops_arithmetic.less_equal
-lgamma = _ops_special.lgamma; lin_space = _ops_ranges.linspace; linspace = _ops_ranges.linspace
+is_symbolic_tensor = _namespaces_introspection.is_symbolic_tensor; is_tensor = _core_conversion.is_tensor
+is_variable_initialized = _variables_assignment.is_variable_initialized; lbeta = _ops_special.lbeta
+less = _ops_arithmetic.less; less_equal = _ops_arithmetic.less_equal; lgamma = _ops_special.lgamma
+lin_space = _ops_ranges.linspace; linspace = _ops_ranges.linspace
 local_variables = _variables_collection.local_variables
 local_variables_initializer = _variables_collection.local_variables_initializer; log = _ops_arithmetic.log
 log1p = _ops_arithmetic.log1p; log_sigmoid = _ops_arithmetic.log_sigmoid; logical_and = _ops_arithmetic.logical_and
@@ -324,15 +414,17 @@ no_regularizer = _variables_scope.no_regularizer; norm = _ops_linalg_decompositi
 not_equal = _ops_arithmetic.not_equal; numpy_function = _ops_py_func.numpy_function; one_hot = _ops_creation.one_hot
 ones = _ops_creation.ones; ones_initializer = _variables_initializers.Ones; ones_like = _ops_creation.ones_like_v1
 op_scope = _core_scopes.legacy_op_scope; orthogonal_initializer = _variables_initializers.Orthogonal
-pad = _ops_joining.pad_v1; parallel_stack = _ops_joining.parallel_stack; placeholder = _ops_creation.placeholder
-placeholder_with_default = _ops_creation.placeholder_with_default; polygamma = _ops_special.polygamma
-pow = _ops_arithmetic.pow; print = _ops_printing.print_v2; py_func = _ops_py_func.py_func
-py_function = _ops_py_func.eager_py_func; qint16 = _core_dtypes.qint16; qint32 = _core_dtypes.qint32
-qint8 = _core_dtypes.qint8; qr = _ops_linalg_decompositions.qr; quantize = _ops_quantization.quantize
-quantize_v2 = _ops_quantization.quantize_v2; quint16 = _core_dtypes.quint16; quint8 = _core_dtypes.quint8
-random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random.gamma; random_normal = _ops_random.normal
-random_normal_initializer = _variables_initializers.RandomNormal; random_poisson = _ops_random.poisson_v1
-random_shuffle = _ops_random.shuffle; random_uniform = _ops_random.uniform
+pad = _ops_joining.pad_v1; parallel_stack = _ops_joining.parallel_stack; parse_example = _ops_parsing.parse_example_v1
+parse_single_example = _ops_parsing.parse_single_example_v1
+parse_single_sequence_example = _ops_parsing.parse_single_sequence_example; parse_tensor = _ops_parsing.parse_tensor
+placeholder = _ops_creation.placeholder; placeholder_with_default = _ops_creation.placeholder_with_default
+polygamma = _ops_special.polygamma; pow = _ops_arithmetic.pow; print = _ops_printing.print_v2
+py_func = _ops_py_func.py_func; py_function = _ops_py_func.eager_py_func; qint16 = _core_dtypes.qint16
+qint32 = _core_dtypes.qint32; qint8 = _core_dtypes.qint8; qr = _ops_linalg_decompositions.qr
+quantize = _ops_quantization.quantize; quantize_v2 = _ops_quantization.quantize_v2; quint16 = _core_dtypes.quint16
+quint8 = _core_dtypes.quint8; random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random.gamma
+random_normal = _ops_random.normal; random_normal_initializer = _variables_initializers.RandomNormal
+random_poisson = _ops_random.poisson_v1; random_shuffle = _ops_random.shuffle; random_uniform = _ops_random.uniform
 random_uniform_initializer = _variables_initializers.RandomUniform; range = _ops_ranges.range; rank = _ops_shaping.rank
 read_file = _ops_files.read_file; real = _ops_casting.real; realdiv = _ops_arithmetic.realdiv
 reciprocal = _ops_arithmetic.reciprocal; recompute_grad = _autodiff_custom_gradient.recompute_grad
@@ -360,17 +452,17 @@ segment_min = _ops_segments.segment_min; segment_prod = _ops_segments.segment_pr
 segment_sum = _ops_segments.segment_sum; self_adjoint_eig = _ops_linalg_decompositions.eigh
 self_adjoint_eigvals = _ops_linalg_decompositions.eigvalsh; sequence_mask = _ops_gathering.sequence_mask
 serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse_v1
-serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; set_random_seed = _ops_random_seed.set_seed
-setdiff1d = _ops_gathering.setdiff1d; shape = _ops_shaping.shape_v1; shape_n = _ops_shaping.shape_n
-sigmoid = _ops_arithmetic.sigmoid; sign = _ops_arithmetic.sign; sin = _ops_arithmetic.sin; sinh = _ops_arithmetic.sinh
-size = _ops_shaping.size_v1; slice = _ops_slicing.slice; sort = _ops_sorting.sort
-space_to_batch = _ops_blocks.space_to_batch_v1; space_to_batch_nd = _ops_blocks.space_to_batch
-space_to_depth = _ops_blocks.space_to_depth_v1; sparse_add = _ops_sparse_arithmetic.add_v1
-sparse_concat = _ops_sparse_layout.concat_v1; sparse_fill_empty_rows = _ops_sparse_layout.fill_empty_rows
-sparse_mask = _ops_gathering.sparse_mask; sparse_matmul = _ops_products.sparse_matmul
-sparse_maximum = _ops_sparse_arithmetic.maximum; sparse_merge = _ops_sparse_layout.merge
-sparse_minimum = _ops_sparse_arithmetic.minimum; sparse_placeholder = _ops_sparse_layout.placeholder
-sparse_reduce_max = _ops_sparse_arithmetic.reduce_max_v1
+serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_parsing.serialize_tensor
+set_random_seed = _ops_random_seed.set_seed; setdiff1d = _ops_gathering.setdiff1d; shape = _ops_shaping.shape_v1
+shape_n = _ops_shaping.shape_n; sigmoid = _ops_arithmetic.sigmoid; sign = _ops_arithmetic.sign
+sin = _ops_arithmetic.sin; sinh = _ops_arithmetic.sinh; size = _ops_shaping.size_v1; slice = _ops_slicing.slice
+sort = _ops_sorting.sort; space_to_batch = _ops_blocks.space_to_batch_v1
+space_to_batch_nd = _ops_blocks.space_to_batch; space_to_depth = _ops_blocks.space_to_depth_v1
+sparse_add = _ops_sparse_arithmetic.add_v1; sparse_concat = _ops_sparse_layout.concat_v1
+sparse_fill_empty_rows = _ops_sparse_layout.fill_empty_rows; sparse_mask = _ops_gathering.sparse_mask
+sparse_matmul = _ops_products.sparse_matmul; sparse_maximum = _ops_sparse_arithmetic.maximum
+sparse_merge = _ops_sparse_layout.merge; sparse_minimum = _ops_sparse_arithmetic.minimum
+sparse_placeholder = _ops_sparse_layout.placeholder; sparse_reduce_max = _ops_sparse_arithmetic.reduce_max_v1
 sparse_reduce_max_sparse = _ops_sparse_arithmetic.reduce_max_sparse
 sparse_reduce_sum = _ops_sparse_arithmetic.reduce_sum_v1
 sparse_reduce_sum_sparse = _ops_sparse_arithmetic.reduce_sum_sparse; sparse_reorder = _ops_sparse_layout.reorder
@@ -389,8 +481,8 @@ string_join = _ops_strings.join; string_split = _ops_ragged_strings.string_split
 string_to_hash_bucket = _ops_strings.to_hash_bucket_v1; string_to_hash_bucket_fast = _ops_strings.to_hash_bucket_fast
 string_to_hash_bucket_strong = _ops_strings.to_hash_bucket_strong; string_to_number = _ops_strings.to_number_v1
 substr = _ops_strings.substr_v1; subtract = _ops_arithmetic.subtract; svd = _ops_linalg_decompositions.svd
-switch_case = _ops_cond.switch_case; tan = _ops_arithmetic.tan; tanh = _ops_arithmetic.tanh
-tensor_scatter_add = _ops_scattering.tensor_scatter_nd_add
+switch_case = _ops_cond.switch_case; tables_initializer = _variables_lookup_initializers.tables_initializer
+tan = _ops_arithmetic.tan; tanh = _ops_arithmetic.tanh; tensor_scatter_add = _ops_scattering.tensor_scatter_nd_add
 tensor_scatter_nd_add = _ops_scattering.tensor_scatter_nd_add
 tensor_scatter_nd_max = _ops_scattering.tensor_scatter_nd_max
 tensor_scatter_nd_min = _ops_scattering.tensor_scatter_nd_min
@@ -423,9 +515,13 @@ vectorized_map = _ops_vectorizing.vectorized_map; verify_tensor_all_finite = _op
 where = _ops_gathering.where_v1; where_v2 = _ops_gathering.where; while_loop = _ops_while_loop.while_loop_v1
 wrap_function = _tracing_wrap.wrap_function; write_file = _ops_files.write_file; zeros = _ops_creation.zeros
 zeros_initializer = _variables_initializers.Zeros; zeros_like = _ops_creation.zeros_like_v1; zeta = _ops_special.zeta
+class __internal__:
+    SymbolicTensor = _core_tensor.SymbolicTensor
 class app:
     run = _cli_flags.run
     flags = _absl_flags
+class audio:
+    decode_wav = _ops_audio.decode_wav; encode_wav = _ops_audio.encode_wav
 class autograph:
     set_verbosity = _tracing_autograph_conversion.set_verbosity; to_code = _tracing_autograph_conversion.to_code
     to_graph = _tracing_autograph_conversion.to_graph
@@ -449,22 +545,93 @@ class config:
     LogicalDevice = _runtime_devices.LogicalDevice
     LogicalDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
     PhysicalDevice = _runtime_devices.PhysicalDevice
+    experimental_connect_to_cluster = _distribute_cluster.connect_to_cluster
     experimental_functions_run_eagerly = _tracing_function.functions_run_eagerly
     experimental_run_functions_eagerly = _tracing_function.run_functions_eagerly
     functions_run_eagerly = _tracing_function.functions_run_eagerly
     get_logical_device_configuration = _runtime_devices.get_logical_device_configuration
+    get_soft_device_placement = _runtime_config.get_soft_device_placement
+    get_visible_devices = _runtime_devices.get_visible_devices
     list_logical_devices = _runtime_devices.list_logical_devices
     list_physical_devices = _runtime_devices.list_physical_devices
     run_functions_eagerly = _tracing_function.run_functions_eagerly
     set_logical_device_configuration = _runtime_devices.set_logical_device_configuration
+    set_soft_device_placement = _runtime_config.set_soft_device_placement
+    set_visible_devices = _runtime_devices.set_visible_devices
     class experimental:
         VirtualDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
         enable_tensor_float_32_execution = _runtime_config.enable_tensor_float_32_execution
+        get_device_details = _runtime_devices.get_device_details; get_device_policy = _runtime_config.get_device_policy
+        get_memory_growth = _runtime_devices.get_memory_growth; get_memory_info = _runtime_devices.get_memory_info
+        get_memory_usage = _runtime_devices.get_memory_usage
+        get_synchronous_execution = _runtime_config.get_synchronous_execution
         get_virtual_device_configuration = _runtime_devices.get_logical_device_configuration
+        get_visible_devices = _runtime_devices.get_visible_devices
         list_logical_devices = _runtime_devices.list_logical_devices
         list_physical_devices = _runtime_devices.list_physical_devices
+        set_device_policy = _runtime_config.set_device_policy; set_memory_growth = _runtime_devices.set_memory_growth
+        set_synchronous_execution = _runtime_config.set_synchronous_execution
         set_virtual_device_configuration = _runtime_devices.set_logical_device_configuration
+        set_visible_devices = _runtime_devices.set_visible_devices
         tensor_float_32_execution_enabled = _runtime_config.tensor_float_32_execution_enabled
+    class optimizer:
+        get_experimental_options = _runtime_config.get_optimizer_experimental_options
+        get_jit = _runtime_config.get_optimizer_jit
+        set_experimental_options = _runtime_config.set_optimizer_experimental_options
+        set_jit = _runtime_config.set_optimizer_jit
+    class threading:
+        get_inter_op_parallelism_threads = _runtime_config.get_inter_op_parallelism_threads
+        get_intra_op_parallelism_threads = _runtime_config.get_intra_op_parallelism_threads
+        set_inter_op_parallelism_threads = _runtime_config.set_inter_op_parallelism_threads
+        set_intra_op_parallelism_threads = _runtime_config.set_intra_op_parallelism_threads
+class data:
+    AUTOTUNE = _data_dataset.AUTOTUNE; Dataset = _data_dataset.DatasetV1; DatasetSpec = _data_dataset.DatasetSpec
+    FixedLengthRecordDataset = _data_file_datasets.FixedLengthRecordDatasetV1
+    INFINITE_CARDINALITY = _data_dataset.INFINITE; Iterator = _data_iterators.Iterator
+    NumpyIterator = _data_iterators.NumpyIterator; Options = _data_options.Options
+    TFRecordDataset = _data_file_datasets.TFRecordDatasetV1; TextLineDataset = _data_file_datasets.TextLineDatasetV1
+    ThreadingOptions = _data_options.ThreadingOptions; UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN
+    get_output_classes = _data_structure.get_legacy_output_classes
+    get_output_shapes = _data_structure.get_legacy_output_shapes
+    get_output_types = _data_structure.get_legacy_output_types
+    make_initializable_iterator = _data_iterators.make_initializable_iterator
+    make_one_shot_iterator = _data_iterators.make_one_shot_iterator
+    class experimental:
+        AUTOTUNE = _data_dataset.AUTOTUNE; AutoShardPolicy = _data_options.AutoShardPolicy
+        AutotuneAlgorithm = _data_options.AutotuneAlgorithm; AutotuneOptions = _data_options.AutotuneOptions
+        Counter = _data_experimental.counter_v1; CsvDataset = _data_file_datasets.CsvDatasetV1
+        DatasetStructure = _data_dataset.DatasetSpec; DistributeOptions = _data_options.DistributeOptions
+        ExternalStatePolicy = _data_options.ExternalStatePolicy; INFINITE_CARDINALITY = _data_dataset.INFINITE
+        OptimizationOptions = _data_options.OptimizationOptions; Optional = _data_optional.Optional
+        OptionalStructure = _data_optional.OptionalSpec
+        RaggedTensorStructure = _data_experimental.ragged_tensor_structure
+        RandomDataset = _data_experimental.RandomDatasetV1; Reducer = _data_experimental.Reducer
+        ServiceOptions = _data_options.ServiceOptions
+        SparseTensorStructure = _data_experimental.sparse_tensor_structure
+        TFRecordWriter = _data_file_datasets.TFRecordWriter; TensorStructure = _data_experimental.tensor_structure
+        ThreadingOptions = _data_options.ThreadingOptions; UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN
+        assert_cardinality = _data_experimental.assert_cardinality
+        bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
+        cardinality = _data_experimental.cardinality; choose_from_datasets = _data_experimental.choose_from_datasets_v1
+        copy_to_device = _data_experimental.copy_to_device
+        dense_to_ragged_batch = _data_experimental.dense_to_ragged_batch
+        dense_to_sparse_batch = _data_experimental.dense_to_sparse_batch
+        enumerate_dataset = _data_experimental.enumerate_dataset; from_variant = _data_dataset.from_variant
+        get_next_as_optional = _data_iterators.get_next_as_optional
+        get_single_element = _data_experimental.get_single_element; get_structure = _data_structure.get_structure
+        group_by_reducer = _data_experimental.group_by_reducer; group_by_window = _data_experimental.group_by_window
+        ignore_errors = _data_experimental.ignore_errors
+        make_batched_features_dataset = _data_csv_files.make_batched_features_dataset_v1
+        make_csv_dataset = _data_csv_files.make_csv_dataset_v1
+        make_saveable_from_iterator = _data_experimental.make_saveable_from_iterator
+        map_and_batch = _data_experimental.map_and_batch
+        map_and_batch_with_legacy_function = _data_experimental.map_and_batch
+        parallel_interleave = _data_experimental.parallel_interleave
+        parse_example_dataset = _data_experimental.parse_example_dataset
+        prefetch_to_device = _data_experimental.prefetch_to_device
+        sample_from_datasets = _data_experimental.sample_from_datasets_v1; scan = _data_experimental.scan
+        shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
+        to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
 class debugging:
     Assert = _ops_asserts.Assert; assert_all_finite = _ops_asserts.assert_all_finite
     assert_equal = _ops_asserts.assert_equal; assert_greater = _ops_asserts.assert_greater
@@ -477,12 +644,52 @@ class debugging:
     assert_rank_at_least = _ops_asserts.assert_rank_at_least; assert_rank_in = _ops_asserts.assert_rank_in
     assert_same_float_dtype = _ops_asserts.assert_same_float_dtype; assert_scalar = _ops_asserts.assert_scalar
     assert_shapes = _ops_shape_asserts.assert_shapes; assert_type = _ops_asserts.assert_type
-    check_numerics = _ops_asserts.check_numerics; is_finite = _ops_arithmetic.is_finite
+    check_numerics = _ops_asserts.check_numerics; disable_check_numerics = _ops_numerics.disable_check_numerics
+    enable_check_numerics = _ops_numerics.enable_check_numerics
+    get_log_device_placement = _runtime_config.get_log_device_placement; is_finite = _ops_arithmetic.is_finite
     is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan
     is_non_decreasing = _ops_asserts.is_non_decreasing; is_numeric_tensor = _ops_asserts.is_numeric_tensor
     is_strictly_increasing = _ops_asserts.is_strictly_increasing
+    set_log_device_placement = _runtime_config.set_log_device_placement
 class distribute:
-    Server = _runtime_server.Server
+    CrossDeviceOps = _distribute_reductions.CrossDeviceOps
+    HierarchicalCopyAllReduce = _distribute_reductions.HierarchicalCopyAllReduce
+    InputContext = _distribute_inputs.InputContext; InputReplicationMode = _distribute_inputs.InputReplicationMode
+    MirroredStrategy = _distribute_strategies.MirroredStrategy; NcclAllReduce = _distribute_reductions.NcclAllReduce
+    OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy; ReduceOp = _distribute_reductions.ReduceOp
+    ReductionToOneDevice = _distribute_reductions.ReductionToOneDevice
+    ReplicaContext = _distribute_replicas.ReplicaContext; RunOptions = _distribute_strategy.RunOptions
+    Server = _runtime_server.Server; Strategy = _distribute_strategy.Strategy
+    StrategyExtended = _distribute_extended.StrategyExtended
+    experimental_set_strategy = _distribute_context.experimental_set_strategy
+    get_replica_context = _distribute_context.get_replica_context; get_strategy = _distribute_context.get_strategy
+    has_strategy = _distribute_context.has_strategy
+    in_cross_replica_context = _distribute_context.in_cross_replica_context
+    class cluster_resolver:
+        ClusterResolver = _distribute_cluster.ClusterResolver
+        SimpleClusterResolver = _distribute_cluster.SimpleClusterResolver
+        TFConfigClusterResolver = _distribute_cluster.TFConfigClusterResolver
+        TPUClusterResolver = _distribute_cluster.TPUClusterResolver
+    class experimental:
+        CentralStorageStrategy = _distribute_strategies.CentralStorageStrategy
+        CollectiveCommunication = _distribute_reductions.CommunicationImplementation
+        CommunicationImplementation = _distribute_reductions.CommunicationImplementation
+        CommunicationOptions = _distribute_reductions.CommunicationOptions
+        MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
+        TPUStrategy = _distribute_strategies.TPUStrategy
+class distributions:
+    Bernoulli = _layers_distributions_discrete.Bernoulli; Beta = _layers_distributions_continuous.Beta
+    Categorical = _layers_distributions_discrete.Categorical; Dirichlet = _layers_distributions_continuous.Dirichlet
+    DirichletMultinomial = _layers_distributions_discrete.DirichletMultinomial
+    Distribution = _layers_distributions_base.Distribution; Exponential = _layers_distributions_continuous.Exponential
+    FULLY_REPARAMETERIZED = _layers_distributions_base.FULLY_REPARAMETERIZED
+    Gamma = _layers_distributions_continuous.Gamma; Laplace = _layers_distributions_continuous.Laplace
+    Multinomial = _layers_distributions_discrete.Multinomial
+    NOT_REPARAMETERIZED = _layers_distributions_base.NOT_REPARAMETERIZED
+    Normal = _layers_distributions_continuous.Normal; RegisterKL = _layers_distributions_base.RegisterKL
+    ReparameterizationType = _layers_distributions_base.ReparameterizationType
+    StudentT = _layers_distributions_continuous.StudentT; Uniform = _layers_distributions_continuous.Uniform
+    kl_divergence = _layers_distributions_base.kl_divergence
 class dtypes:
     DType = _core_dtypes.DType; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; as_dtype = _core_dtypes.as_dtype
     as_string = _ops_strings.as_string; bfloat16 = _core_dtypes.bfloat16; bool = _core_dtypes.bool
@@ -521,9 +728,24 @@ class errors:
     error_code_from_exception_type = _core_errors.error_code_from_exception_type
     exception_type_from_error_code = _core_errors.exception_type_from_error_code
 class experimental:
-    RowPartition = _ops_ragged_partition.RowPartition; dispatch_for_api = _ops_dispatch.dispatch_for_api
-    float8_e4m3fn = _core_dtypes.float8_e4m3fn; float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4
-    uint4 = _core_dtypes.uint4; unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
+    Optional = _data_optional.Optional; RowPartition = _ops_ragged_partition.RowPartition
+    dispatch_for_api = _ops_dispatch.dispatch_for_api; float8_e4m3fn = _core_dtypes.float8_e4m3fn
+    float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4; uint4 = _core_dtypes.uint4
+    unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
+class feature_column:
+    bucketized_column = _estimators_columns_dense.bucketized_column
+    categorical_column_with_hash_bucket = _estimators_columns_categorical.categorical_column_with_hash_bucket
+    categorical_column_with_identity = _estimators_columns_categorical.categorical_column_with_identity
+    categorical_column_with_vocabulary_file = _estimators_columns_categorical.categorical_column_with_vocabulary_file_v1
+    categorical_column_with_vocabulary_list = _estimators_columns_categorical.categorical_column_with_vocabulary_list
+    crossed_column = _estimators_columns_categorical.crossed_column
+    embedding_column = _estimators_columns_dense.EmbeddingColumn
+    indicator_column = _estimators_columns_dense.IndicatorColumn; input_layer = _estimators_columns_dense.input_layer
+    linear_model = _estimators_columns_dense.linear_model
+    make_parse_example_spec = _estimators_columns_dense.make_parse_example_spec
+    numeric_column = _estimators_columns_dense.numeric_column
+    shared_embedding_columns = _estimators_columns_dense.shared_embedding_columns
+    weighted_categorical_column = _estimators_columns_categorical.WeightedCategoricalColumn
 flags = _absl_flags
 class gfile:
     Copy = _formats_gfile_v1.copy; DeleteRecursively = _formats_gfile_v1.delete_recursively
@@ -588,23 +810,38 @@ class initializers:
     lecun_uniform = _variables_initializers.lecun_uniform
     local_variables = _variables_collection.local_variables_initializer; ones = _variables_initializers.Ones
     orthogonal = _variables_initializers.Orthogonal; random_normal = _variables_initializers.RandomNormal
-    random_uniform = _variables_initializers.RandomUniform; truncated_normal = _variables_initializers.TruncatedNormal
+    random_uniform = _variables_initializers.RandomUniform
+    tables_initializer = _variables_lookup_initializers.tables_initializer
+    truncated_normal = _variables_initializers.TruncatedNormal
     uniform_unit_scaling = _variables_initializers.UniformUnitScaling
     variables = _variables_collection.variables_initializer; variance_scaling = _variables_initializers.VarianceScaling
     zeros = _variables_initializers.Zeros
 class io:
+    FixedLenFeature = _ops_parsing_features.FixedLenFeature
+    FixedLenSequenceFeature = _ops_parsing_features.FixedLenSequenceFeature
+    PaddingFIFOQueue = _data_queues.PaddingFIFOQueue; PriorityQueue = _data_queues.PriorityQueue
+    QueueBase = _data_queues.QueueBase; RaggedFeature = _ops_parsing_features.RaggedFeature
+    RandomShuffleQueue = _data_queues.RandomShuffleQueue; SparseFeature = _ops_parsing_features.SparseFeature
     TFRecordCompressionType = _formats_records.TFRecordCompressionType
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
-    decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg; decode_base64 = _ops_strings.decode_base64
-    decode_bmp = _core_raw.DecodeBmp; decode_gif = _core_raw.DecodeGif; decode_image = _ops_image_files.decode_image
-    decode_jpeg = _core_raw.DecodeJpeg; decode_png = _core_raw.DecodePng; decode_raw = _ops_strings.decode_raw_v1
-    decode_webp = _core_raw.DecodeWebP; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
-    encode_base64 = _ops_strings.encode_base64; encode_jpeg = _core_raw.EncodeJpeg
-    encode_png = _ops_image_files.encode_png; extract_jpeg_shape = _core_raw.ExtractJpegShape
-    is_jpeg = _ops_image_files.is_jpeg; matching_files = _ops_files.matching_files; read_file = _ops_files.read_file
+    VarLenFeature = _ops_parsing_features.VarLenFeature; decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg
+    decode_base64 = _ops_strings.decode_base64; decode_bmp = _core_raw.DecodeBmp
+    decode_csv = _ops_parsing.decode_csv_v1; decode_gif = _core_raw.DecodeGif
+    decode_image = _ops_image_files.decode_image; decode_jpeg = _core_raw.DecodeJpeg
+    decode_json_example = _ops_parsing.decode_json_example; decode_png = _core_raw.DecodePng
+    decode_raw = _ops_strings.decode_raw_v1; decode_webp = _core_raw.DecodeWebP
+    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse; encode_base64 = _ops_strings.encode_base64
+    encode_jpeg = _core_raw.EncodeJpeg; encode_png = _ops_image_files.encode_png
+    extract_jpeg_shape = _core_raw.ExtractJpegShape; is_jpeg = _ops_image_files.is_jpeg
+    match_filenames_once = _training_input_producers.match_filenames_once; matching_files = _ops_files.matching_files
+    parse_example = _ops_parsing.parse_example_v1; parse_sequence_example = _ops_parsing.parse_sequence_example
+    parse_single_example = _ops_parsing.parse_single_example_v1
+    parse_single_sequence_example = _ops_parsing.parse_single_sequence_example
+    parse_tensor = _ops_parsing.parse_tensor; read_file = _ops_files.read_file
     serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse_v1
-    serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; tf_record_iterator = _formats_records.tf_record_iterator
-    write_file = _ops_files.write_file; write_graph = _saving_proto_files.write_graph
+    serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_parsing.serialize_tensor
+    tf_record_iterator = _formats_records.tf_record_iterator; write_file = _ops_files.write_file
+    write_graph = _saving_proto_files.write_graph
     class gfile:
         GFile = _formats_file_object.GFile; copy = _formats_gfile.copy; exists = _formats_gfile.exists
         get_registered_schemes = _formats_gfile.get_registered_schemes; glob = _formats_gfile.glob
@@ -612,6 +849,25 @@ class io:
         makedirs = _formats_gfile.makedirs; mkdir = _formats_gfile.mkdir; remove = _formats_gfile.remove
         rename = _formats_gfile.rename; rmtree = _formats_gfile.rmtree; stat = _formats_gfile.stat
         walk = _formats_gfile.walk
+keras = _keras_bridge_public
+class layers:
+    AveragePooling1D = _layers_pools.AveragePooling1D; AveragePooling2D = _layers_pools.AveragePooling2D
+    AveragePooling3D = _layers_pools.AveragePooling3D; BatchNormalization = _layers_batch_norm.BatchNormalization
+    Conv1D = _layers_convolutional.Conv1D; Conv2D = _layers_convolutional.Conv2D
+    Conv2DTranspose = _layers_convolutional.Conv2DTranspose; Conv3D = _layers_convolutional.Conv3D
+    Conv3DTranspose = _layers_convolutional.Conv3DTranspose; Dense = _layers_dense.Dense
+    Dropout = _layers_dense.Dropout; Flatten = _layers_dense.Flatten; InputSpec = _layers_input_spec.InputSpec
+    Layer = _layers_base.Layer; MaxPooling1D = _layers_pools.MaxPooling1D; MaxPooling2D = _layers_pools.MaxPooling2D
+    MaxPooling3D = _layers_pools.MaxPooling3D; SeparableConv1D = _layers_convolutional.SeparableConv1D
+    SeparableConv2D = _layers_convolutional.SeparableConv2D; average_pooling1d = _layers_pools.average_pooling1d
+    average_pooling2d = _layers_pools.average_pooling2d; average_pooling3d = _layers_pools.average_pooling3d
+    batch_normalization = _layers_batch_norm.batch_normalization; conv1d = _layers_convolutional.conv1d
+    conv2d = _layers_convolutional.conv2d; conv2d_transpose = _layers_convolutional.conv2d_transpose
+    conv3d = _layers_convolutional.conv3d; conv3d_transpose = _layers_convolutional.conv3d_transpose
+    dense = _layers_dense.dense; dropout = _layers_dense.dropout; flatten = _layers_dense.flatten
+    max_pooling1d = _layers_pools.max_pooling1d; max_pooling2d = _layers_pools.max_pooling2d
+    max_pooling3d = _layers_pools.max_pooling3d; separable_conv1d = _layers_convolutional.separable_conv1d
+    separable_conv2d = _layers_convolutional.separable_conv2d
 class linalg:
     LinearOperator = _variables_linear_operators_base.LinearOperator
     LinearOperatorAdjoint = _variables_linear_operators_base.LinearOperatorAdjoint
@@ -619,12 +875,15 @@ class linalg:
     LinearOperatorComposition = _variables_linear_operators_base.LinearOperatorComposition
     LinearOperatorDiag = _variables_linear_operators_simple.LinearOperatorDiag
     LinearOperatorFullMatrix = _variables_linear_operators_simple.LinearOperatorFullMatrix
+    LinearOperatorHouseholder = _variables_linear_operators_patterned.LinearOperatorHouseholder
     LinearOperatorIdentity = _variables_linear_operators_simple.LinearOperatorIdentity
     LinearOperatorInversion = _variables_linear_operators_base.LinearOperatorInversion
     LinearOperatorKronecker = _variables_linear_operators_structured.LinearOperatorKronecker
     LinearOperatorLowRankUpdate = _variables_linear_operators_structured.LinearOperatorLowRankUpdate
     LinearOperatorLowerTriangular = _variables_linear_operators_simple.LinearOperatorLowerTriangular
+    LinearOperatorPermutation = _variables_linear_operators_patterned.LinearOperatorPermutation
     LinearOperatorScaledIdentity = _variables_linear_operators_simple.LinearOperatorScaledIdentity
+    LinearOperatorToeplitz = _variables_linear_operators_patterned.LinearOperatorToeplitz
     adjoint = _ops_linalg_solving.adjoint; band_part = _ops_diagonals.band_part
     cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
     cross = _ops_products.cross; det = _ops_linalg_solving.det; diag = _ops_diagonals.diag
@@ -653,6 +912,15 @@ class logging:
     log_every_n = _core_logs.log_every_n; log_first_n = _core_logs.log_first_n; log_if = _core_logs.log_if
     set_verbosity = _core_logs.set_verbosity; vlog = _core_logs.vlog; warn = _core_logs.warn
     warning = _core_logs.warning
+class lookup:
+    KeyValueTensorInitializer = _variables_lookup_initializers.KeyValueTensorInitializer
+    StaticHashTable = _variables_lookup.StaticHashTableV1
+    StaticVocabularyTable = _variables_lookup.StaticVocabularyTableV1
+    TextFileIndex = _variables_lookup_initializers.TextFileIndex
+    TextFileInitializer = _variables_lookup_initializers.TextFileInitializer
+    class experimental:
+        DenseHashTable = _variables_lookup_mutable.DenseHashTable
+        MutableHashTable = _variables_lookup_mutable.MutableHashTable
 class losses:
     Reduction = _layers_losses.Reduction; absolute_difference = _layers_losses.absolute_difference
     add_loss = _layers_loss_collection.add_loss; compute_weighted_loss = _layers_losses.compute_weighted_loss
@@ -673,6 +941,7 @@ class manip:
 class math:
     abs = _ops_arithmetic.abs; accumulate_n = _ops_arithmetic.accumulate_n; acos = _ops_arithmetic.acos
     acosh = _ops_arithmetic.acosh; add = _ops_arithmetic.add; add_n = _ops_arithmetic.add_n; angle = _ops_casting.angle
+    approx_max_k = _ops_approximate.approx_max_k; approx_min_k = _ops_approximate.approx_min_k
     argmax = _ops_reductions.argmax_v1; argmin = _ops_reductions.argmin_v1; asin = _ops_arithmetic.asin
     asinh = _ops_arithmetic.asinh; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
     atanh = _ops_arithmetic.atanh; bessel_i0 = _ops_special.bessel_i0; bessel_i0e = _ops_special.bessel_i0e
@@ -730,19 +999,50 @@ class math:
         bessel_k1e = _ops_special.bessel_k1e; bessel_y0 = _ops_special.bessel_y0; bessel_y1 = _ops_special.bessel_y1
         dawsn = _ops_special.dawsn; expint = _ops_special.expint; fresnel_cos = _ops_special.fresnel_cos
         fresnel_sin = _ops_special.fresnel_sin; spence = _ops_special.spence
+class metrics:
+    accuracy = _layers_metrics_means.accuracy; auc = _layers_metrics_outcomes.auc
+    average_precision_at_k = _layers_metrics_ranking.average_precision_at_k
+    false_negatives = _layers_metrics_outcomes.false_negatives
+    false_negatives_at_thresholds = _layers_metrics_outcomes.false_negatives_at_thresholds
+    false_positives = _layers_metrics_outcomes.false_positives
+    false_positives_at_thresholds = _layers_metrics_outcomes.false_positives_at_thresholds
+    mean = _layers_metrics_means.mean; mean_absolute_error = _layers_metrics_means.mean_absolute_error
+    mean_cosine_distance = _layers_metrics_means.mean_cosine_distance; mean_iou = _layers_metrics_means.mean_iou
+    mean_per_class_accuracy = _layers_metrics_means.mean_per_class_accuracy
+    mean_relative_error = _layers_metrics_means.mean_relative_error
+    mean_squared_error = _layers_metrics_means.mean_squared_error; mean_tensor = _layers_metrics_means.mean_tensor
+    percentage_below = _layers_metrics_means.percentage_below; precision = _layers_metrics_outcomes.precision
+    precision_at_k = _layers_metrics_ranking.precision_at_k
+    precision_at_thresholds = _layers_metrics_outcomes.precision_at_thresholds
+    precision_at_top_k = _layers_metrics_ranking.precision_at_top_k; recall = _layers_metrics_outcomes.recall
+    recall_at_k = _layers_metrics_ranking.recall_at_k
+    recall_at_thresholds = _layers_metrics_outcomes.recall_at_thresholds
+    recall_at_top_k = _layers_metrics_ranking.recall_at_top_k
+    root_mean_squared_error = _layers_metrics_means.root_mean_squared_error
+    sensitivity_at_specificity = _layers_metrics_outcomes.sensitivity_at_specificity
+    sparse_average_precision_at_k = _layers_metrics_ranking.average_precision_at_k
+    sparse_precision_at_k = _layers_metrics_ranking.precision_at_k
+    specificity_at_sensitivity = _layers_metrics_outcomes.specificity_at_sensitivity
+    true_negatives = _layers_metrics_outcomes.true_negatives
+    true_negatives_at_thresholds = _layers_metrics_outcomes.true_negatives_at_thresholds
+    true_positives = _layers_metrics_outcomes.true_positives
+    true_positives_at_thresholds = _layers_metrics_outcomes.true_positives_at_thresholds
 class nest:
     assert_same_structure = _core_nest.assert_same_structure; flatten = _core_nest.flatten
     is_nested = _core_nest.is_nested; map_structure = _core_nest.map_structure
     pack_sequence_as = _core_nest.pack_sequence_as
 class nn:
-    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler
-    atrous_conv2d = _ops_convolution.atrous_conv2d; atrous_conv2d_transpose = _ops_convolution.atrous_conv2d_transpose
-    avg_pool = _ops_pooling.avg_pool_v1; avg_pool1d = _ops_pooling.avg_pool1d; avg_pool2d = _ops_pooling.avg_pool_v1
-    avg_pool3d = _ops_pooling.avg_pool3d; avg_pool_v2 = _ops_pooling.avg_pool
+    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler; approx_max_k = _ops_approximate.approx_max_k
+    approx_min_k = _ops_approximate.approx_min_k; atrous_conv2d = _ops_convolution.atrous_conv2d
+    atrous_conv2d_transpose = _ops_convolution.atrous_conv2d_transpose; avg_pool = _ops_pooling.avg_pool_v1
+    avg_pool1d = _ops_pooling.avg_pool1d; avg_pool2d = _ops_pooling.avg_pool_v1; avg_pool3d = _ops_pooling.avg_pool3d
+    avg_pool_v2 = _ops_pooling.avg_pool
     batch_norm_with_global_normalization = _ops_normalization.batch_norm_with_global_normalization_v1
     batch_normalization = _ops_normalization.batch_normalization; bias_add = _ops_activations.bias_add
+    bidirectional_dynamic_rnn = _layers_rnn_dynamic.bidirectional_dynamic_rnn
     collapse_repeated = _ops_ctc.collapse_repeated
-    compute_accidental_hits = _ops_candidate_sampling.compute_accidental_hits; conv1d = _ops_convolution_v1.conv1d
+    compute_accidental_hits = _ops_candidate_sampling.compute_accidental_hits
+    compute_average_loss = _distribute_losses.compute_average_loss; conv1d = _ops_convolution_v1.conv1d
     conv1d_transpose = _ops_convolution.conv1d_transpose; conv2d = _ops_convolution_v1.conv2d
     conv2d_backprop_filter = _ops_convolution_v1.conv2d_backprop_filter
     conv2d_backprop_input = _ops_convolution_v1.conv2d_backprop_input
@@ -760,7 +1060,8 @@ class nn:
     depthwise_conv2d_native = _ops_convolution.depthwise_conv2d_native
     depthwise_conv2d_native_backprop_filter = _ops_convolution.depthwise_conv2d_backprop_filter
     depthwise_conv2d_native_backprop_input = _ops_convolution.depthwise_conv2d_backprop_input
-    dilation2d = _ops_pooling.dilation2d_v1; dropout = _ops_dropout.dropout_v1; elu = _ops_activations.elu
+    dilation2d = _ops_pooling.dilation2d_v1; dropout = _ops_dropout.dropout_v1
+    dynamic_rnn = _layers_rnn_dynamic.dynamic_rnn; elu = _ops_activations.elu
     embedding_lookup = _ops_embedding.embedding_lookup_v1
     embedding_lookup_sparse = _ops_embedding.embedding_lookup_sparse_v1; erosion2d = _ops_pooling.erosion2d_v1
     fixed_unigram_candidate_sampler = _ops_candidate_sampling.fixed_unigram_candidate_sampler
@@ -776,10 +1077,12 @@ class nn:
     max_pool1d = _ops_pooling.max_pool1d; max_pool2d = _ops_pooling.max_pool2d; max_pool3d = _ops_pooling.max_pool3d
     max_pool_v2 = _ops_pooling.max_pool; max_pool_with_argmax = _ops_pooling.max_pool_with_argmax_v1
     moments = _ops_normalization.moments_v1; nce_loss = _ops_candidate_sampling.nce_loss_v1
-    normalize_moments = _ops_normalization.normalize_moments; pool = _ops_pooling.pool_v1; relu = _ops_activations.relu
-    relu6 = _ops_activations.relu6; relu_layer = _ops_activations.relu_layer
+    normalize_moments = _ops_normalization.normalize_moments; pool = _ops_pooling.pool_v1
+    raw_rnn = _layers_rnn_dynamic.raw_rnn; relu = _ops_activations.relu; relu6 = _ops_activations.relu6
+    relu_layer = _ops_activations.relu_layer
     safe_embedding_lookup_sparse = _ops_embedding.safe_embedding_lookup_sparse_v1
-    sampled_softmax_loss = _ops_candidate_sampling.sampled_softmax_loss_v1; selu = _ops_activations.selu
+    sampled_softmax_loss = _ops_candidate_sampling.sampled_softmax_loss_v1
+    scale_regularization_loss = _distribute_losses.scale_regularization_loss; selu = _ops_activations.selu
     separable_conv2d = _ops_convolution_v1.separable_conv2d; sigmoid = _ops_arithmetic.sigmoid
     sigmoid_cross_entropy_with_logits = _ops_cross_entropy.sigmoid_cross_entropy_with_logits
     silu = _ops_activations.swish; softmax = _ops_activations.softmax_v1
@@ -788,6 +1091,9 @@ class nn:
     softplus = _ops_activations.softplus; softsign = _ops_activations.softsign
     space_to_batch = _ops_blocks.space_to_batch_v1; space_to_depth = _ops_blocks.space_to_depth_v1
     sparse_softmax_cross_entropy_with_logits = _ops_cross_entropy.sparse_softmax_cross_entropy_with_logits_v1
+    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
+    static_rnn = _layers_rnn_unrolled.static_rnn
+    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
     sufficient_statistics = _ops_normalization.sufficient_statistics_v1; swish = _ops_activations.swish
     tanh = _ops_arithmetic.tanh; top_k = _ops_sorting.top_k
     uniform_candidate_sampler = _ops_candidate_sampling.uniform_candidate_sampler
@@ -796,6 +1102,12 @@ class nn:
     xw_plus_b = _ops_activations.xw_plus_b; zero_fraction = _ops_normalization.zero_fraction
     class experimental:
         general_dropout = _ops_dropout.general_dropout; stateless_dropout = _ops_dropout.stateless_dropout
+    class rnn_cell:
+        BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
+        DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper; DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
+        GRUCell = _layers_rnn_cells.GRUCell; LSTMCell = _layers_rnn_cells.LSTMCell
+        LSTMStateTuple = _layers_rnn_base.LSTMStateTuple; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
+        RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
 class python_io:
     TFRecordCompressionType = _formats_records.TFRecordCompressionType
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
@@ -809,6 +1121,10 @@ class quantization:
     fake_quant_with_min_max_vars_per_channel_gradient = _core_raw.FakeQuantWithMinMaxVarsPerChannelGradient
     quantize = _ops_quantization.quantize; quantize_and_dequantize = _ops_quantization.quantize_and_dequantize
     quantize_and_dequantize_v2 = _ops_quantization.quantize_and_dequantize_v2
+class queue:
+    FIFOQueue = _data_queues.FIFOQueue; PaddingFIFOQueue = _data_queues.PaddingFIFOQueue
+    PriorityQueue = _data_queues.PriorityQueue; QueueBase = _data_queues.QueueBase
+    RandomShuffleQueue = _data_queues.RandomShuffleQueue
 class ragged:
     RaggedTensorValue = _ops_ragged_value.RaggedTensorValue; boolean_mask = _ops_ragged_indexing.boolean_mask
     constant = _ops_ragged_factories.constant; constant_value = _ops_ragged_factories.constant_value
@@ -852,7 +1168,8 @@ class resource_loader:
     get_path_to_datafile = _testing_environment.get_path_to_datafile
 class saved_model:
     ASSETS_DIRECTORY = _saving_model_constants.ASSETS_DIRECTORY; ASSETS_KEY = _saving_model_constants.ASSETS_KEY
-    Builder = _saving_model_builder.SavedModelBuilder; CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
+    Asset = _variables_tracked_resources.Asset; Builder = _saving_model_builder.SavedModelBuilder
+    CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
     CLASSIFY_METHOD_NAME = _saving_model_constants.CLASSIFY_METHOD_NAME
     CLASSIFY_OUTPUT_CLASSES = _saving_model_constants.CLASSIFY_OUTPUT_CLASSES
     CLASSIFY_OUTPUT_SCORES = _saving_model_constants.CLASSIFY_OUTPUT_SCORES
@@ -868,8 +1185,9 @@ class saved_model:
     SAVED_MODEL_FILENAME_PB = _saving_model_constants.SAVED_MODEL_FILENAME_PB
     SAVED_MODEL_FILENAME_PBTXT = _saving_model_constants.SAVED_MODEL_FILENAME_PBTXT
     SAVED_MODEL_SCHEMA_VERSION = _saving_model_constants.SAVED_MODEL_SCHEMA_VERSION
-    SERVING = _saving_model_constants.SERVING; TPU = _saving_model_constants.TPU
-    TRAINING = _saving_model_constants.TRAINING; VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
+    SERVING = _saving_model_constants.SERVING; SaveOptions = _saving_models_options.SaveOptions
+    TPU = _saving_model_constants.TPU; TRAINING = _saving_model_constants.TRAINING
+    VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
     VARIABLES_FILENAME = _saving_model_constants.VARIABLES_FILENAME
     build_signature_def = _saving_signature_defs.build_signature_def
     build_tensor_info = _saving_signature_defs.build_tensor_info
@@ -877,10 +1195,10 @@ class saved_model:
     contains_saved_model = _saving_model_loader.contains_saved_model
     get_tensor_from_tensor_info = _saving_signature_defs.get_tensor_from_tensor_info
     is_valid_signature = _saving_signature_defs.is_valid_signature; load = _saving_model_loader.load
-    main_op_with_restore = _saving_model_builder.main_op_with_restore
+    load_v2 = _saving_models_load.load; main_op_with_restore = _saving_model_builder.main_op_with_restore
     maybe_saved_model_directory = _saving_model_loader.contains_saved_model
     predict_signature_def = _saving_signature_defs.predict_signature_def
-    regression_signature_def = _saving_signature_defs.regression_signature_def
+    regression_signature_def = _saving_signature_defs.regression_signature_def; save = _saving_models_save.save
     simple_save = _saving_model_builder.simple_save
     class builder:
         SavedModelBuilder = _saving_model_builder.SavedModelBuilder
@@ -895,6 +1213,9 @@ class saved_model:
         SAVED_MODEL_SCHEMA_VERSION = _saving_model_constants.SAVED_MODEL_SCHEMA_VERSION
         VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
         VARIABLES_FILENAME = _saving_model_constants.VARIABLES_FILENAME
+    class experimental:
+        TrackableResource = _variables_tracked_resources.TrackableResource
+        VariablePolicy = _saving_models_options.VariablePolicy; save = _saving_models_save.save
     class loader:
         load = _saving_model_loader.load; maybe_saved_model_directory = _saving_model_loader.contains_saved_model
     class main_op:
@@ -945,22 +1266,22 @@ class signal:
     vorbis_window = _ops_signal_windows.vorbis_window
 class sparse:
     SparseTensor = _core_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add_v1
-    concat = _ops_sparse_layout.concat_v1; cross = _ops_sparse_arithmetic.cross
-    cross_hashed = _ops_sparse_arithmetic.cross_hashed; expand_dims = _ops_sparse_layout.expand_dims
-    eye = _ops_sparse_layout.eye; fill_empty_rows = _ops_sparse_layout.fill_empty_rows
-    from_dense = _ops_sparse_layout.from_dense; mask = _ops_gathering.sparse_mask
-    matmul = _ops_sparse_arithmetic.sparse_dense_matmul; maximum = _ops_sparse_arithmetic.maximum
-    merge = _ops_sparse_layout.merge; minimum = _ops_sparse_arithmetic.minimum
-    placeholder = _ops_sparse_layout.placeholder; reduce_max = _ops_sparse_arithmetic.reduce_max_v1
-    reduce_max_sparse = _ops_sparse_arithmetic.reduce_max_sparse; reduce_sum = _ops_sparse_arithmetic.reduce_sum_v1
-    reduce_sum_sparse = _ops_sparse_arithmetic.reduce_sum_sparse; reorder = _ops_sparse_layout.reorder
-    reset_shape = _ops_sparse_layout.reset_shape; reshape = _ops_sparse_layout.reshape
-    retain = _ops_sparse_layout.retain; segment_mean = _ops_segments.sparse_segment_mean_v1
-    segment_sqrt_n = _ops_segments.sparse_segment_sqrt_n_v1; segment_sum = _ops_segments.sparse_segment_sum_v1
-    slice = _ops_sparse_layout.slice; softmax = _ops_sparse_arithmetic.softmax
-    sparse_dense_matmul = _ops_sparse_arithmetic.sparse_dense_matmul; split = _ops_sparse_layout.split_v1
-    to_dense = _ops_sparse_layout.to_dense; to_indicator = _ops_sparse_layout.to_indicator
-    transpose = _ops_sparse_layout.transpose
+    bincount = _ops_sparse_counting.bincount; concat = _ops_sparse_layout.concat_v1
+    cross = _ops_sparse_arithmetic.cross; cross_hashed = _ops_sparse_arithmetic.cross_hashed
+    expand_dims = _ops_sparse_layout.expand_dims; eye = _ops_sparse_layout.eye
+    fill_empty_rows = _ops_sparse_layout.fill_empty_rows; from_dense = _ops_sparse_layout.from_dense
+    mask = _ops_gathering.sparse_mask; matmul = _ops_sparse_arithmetic.sparse_dense_matmul
+    maximum = _ops_sparse_arithmetic.maximum; merge = _ops_sparse_layout.merge
+    minimum = _ops_sparse_arithmetic.minimum; placeholder = _ops_sparse_layout.placeholder
+    reduce_max = _ops_sparse_arithmetic.reduce_max_v1; reduce_max_sparse = _ops_sparse_arithmetic.reduce_max_sparse
+    reduce_sum = _ops_sparse_arithmetic.reduce_sum_v1; reduce_sum_sparse = _ops_sparse_arithmetic.reduce_sum_sparse
+    reorder = _ops_sparse_layout.reorder; reset_shape = _ops_sparse_layout.reset_shape
+    reshape = _ops_sparse_layout.reshape; retain = _ops_sparse_layout.retain
+    segment_mean = _ops_segments.sparse_segment_mean_v1; segment_sqrt_n = _ops_segments.sparse_segment_sqrt_n_v1
+    segment_sum = _ops_segments.sparse_segment_sum_v1; slice = _ops_sparse_layout.slice
+    softmax = _ops_sparse_arithmetic.softmax; sparse_dense_matmul = _ops_sparse_arithmetic.sparse_dense_matmul
+    split = _ops_sparse_layout.split_v1; to_dense = _ops_sparse_layout.to_dense
+    to_indicator = _ops_sparse_layout.to_indicator; transpose = _ops_sparse_layout.transpose
 class spectral:
     dct = _ops_signal_transforms.dct; fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d
     fft3d = _ops_signal_transforms.fft3d; idct = _ops_signal_transforms.idct; ifft = _ops_signal_transforms.ifft
@@ -983,8 +1304,17 @@ class strings:
     unicode_transcode = _ops_strings.unicode_transcode; unsorted_segment_join = _ops_strings.unsorted_segment_join
     upper = _ops_strings.upper
 class summary:
-    Event = _protos_messages.Event; SessionLog = _protos_messages.SessionLog; Summary = _protos_messages.Summary
-    SummaryDescription = _protos_messages.SummaryDescription; TaggedRunMetadata = _protos_messages.TaggedRunMetadata
+    Event = _protos_messages.Event; FileWriter = _training_summary_file_writer.FileWriter
+    FileWriterCache = _training_summary_file_writer.FileWriterCache; SessionLog = _protos_messages.SessionLog
+    Summary = _protos_messages.Summary; SummaryDescription = _protos_messages.SummaryDescription
+    TaggedRunMetadata = _protos_messages.TaggedRunMetadata
+    all_v2_summary_ops = _training_summary_recording.all_v2_summary_ops; audio = _training_summary_v1.audio
+    histogram = _training_summary_v1.histogram; image = _training_summary_v1.image
+    initialize = _training_summary_legacy.initialize; merge = _training_summary_v1.merge
+    merge_all = _training_summary_v1.merge_all; scalar = _training_summary_v1.scalar
+    tensor_summary = _training_summary_v1.tensor_summary; text = _training_summary_v1.text
+class sysconfig:
+    get_build_info = _namespaces_introspection.get_build_info
 class test:
     Benchmark = _testing_benchmark.Benchmark; TestCase = _testing_case.TestCase
     assert_equal_graph_def = _testing_proto_assertions.assert_equal_graph_def_v1
@@ -998,28 +1328,58 @@ class test:
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main; mock = _absl_testing_absltest.mock
     test_src_dir_path = _testing_environment.test_src_dir_path
+class tpu:
+    CrossShardOptimizer = _estimators_tpu.CrossShardOptimizer; bfloat16_scope = _estimators_tpu.bfloat16_scope
+    cross_replica_sum = _estimators_tpu.cross_replica_sum
+    class experimental:
+        initialize_tpu_system = _distribute_cluster.initialize_tpu_system
 class train:
     AdadeltaOptimizer = _training_optimizers_adaptive.AdadeltaOptimizer
     AdagradDAOptimizer = _training_optimizers_adagrad.AdagradDAOptimizer
     AdagradOptimizer = _training_optimizers_adagrad.AdagradOptimizer
     AdamOptimizer = _training_optimizers_adaptive.AdamOptimizer; BytesList = _protos_messages.BytesList
-    ClusterDef = _protos_messages.ClusterDef; ClusterSpec = _runtime_server.ClusterSpec
+    Checkpoint = _saving_objects_checkpoint.CheckpointV1; CheckpointManager = _saving_objects_manager.CheckpointManager
+    CheckpointOptions = _saving_objects_options.CheckpointOptions
+    CheckpointSaverHook = _training_hooks_checkpoints.CheckpointSaverHook
+    CheckpointSaverListener = _training_hooks_checkpoints.CheckpointSaverListener
+    ChiefSessionCreator = _training_sessions_monitored.ChiefSessionCreator; ClusterDef = _protos_messages.ClusterDef
+    ClusterSpec = _runtime_server.ClusterSpec; Coordinator = _training_coordinator.Coordinator
     Example = _protos_messages.Example; ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage
     Feature = _protos_messages.Feature; FeatureList = _protos_messages.FeatureList
     FeatureLists = _protos_messages.FeatureLists; Features = _protos_messages.Features
+    FeedFnHook = _training_hooks_control.FeedFnHook; FinalOpsHook = _training_hooks_control.FinalOpsHook
     FloatList = _protos_messages.FloatList; FtrlOptimizer = _training_optimizers_adagrad.FtrlOptimizer
+    GlobalStepWaiterHook = _training_hooks_control.GlobalStepWaiterHook
     GradientDescentOptimizer = _training_optimizers_descent.GradientDescentOptimizer
     Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
+    LoggingTensorHook = _training_hooks_reporting.LoggingTensorHook; LooperThread = _training_coordinator.LooperThread
     MomentumOptimizer = _training_optimizers_descent.MomentumOptimizer
+    MonitoredSession = _training_sessions_monitored.MonitoredSession
+    MonitoredTrainingSession = _training_sessions_monitored.MonitoredTrainingSession
+    NanLossDuringTrainingError = _training_hooks_control.NanLossDuringTrainingError
+    NanTensorHook = _training_hooks_control.NanTensorHook
     NewCheckpointReader = _saving_checkpoint_reader.NewCheckpointReader
-    Optimizer = _training_optimizers_base.Optimizer
+    Optimizer = _training_optimizers_base.Optimizer; ProfilerHook = _training_hooks_reporting.ProfilerHook
     ProximalAdagradOptimizer = _training_optimizers_adagrad.ProximalAdagradOptimizer
     ProximalGradientDescentOptimizer = _training_optimizers_descent.ProximalGradientDescentOptimizer
-    RMSPropOptimizer = _training_optimizers_adaptive.RMSPropOptimizer; Saver = _saving_saver.Saver
-    SaverDef = _protos_messages.SaverDef; SequenceExample = _protos_messages.SequenceExample
+    QueueRunner = _training_queue_runner.QueueRunner; RMSPropOptimizer = _training_optimizers_adaptive.RMSPropOptimizer
+    Saver = _saving_saver.Saver; SaverDef = _protos_messages.SaverDef; Scaffold = _training_sessions_scaffold.Scaffold
+    SecondOrStepTimer = _training_hooks_base.SecondOrStepTimer; SequenceExample = _protos_messages.SequenceExample
     Server = _runtime_server.Server; ServerDef = _protos_messages.ServerDef
+    SessionCreator = _training_sessions_monitored.SessionCreator
+    SessionManager = _training_sessions_manager.SessionManager; SessionRunArgs = _training_hooks_base.SessionRunArgs
+    SessionRunContext = _training_hooks_base.SessionRunContext; SessionRunHook = _training_hooks_base.SessionRunHook
+    SessionRunValues = _training_hooks_base.SessionRunValues
+    SingularMonitoredSession = _training_sessions_monitored.SingularMonitoredSession
+    StepCounterHook = _training_hooks_reporting.StepCounterHook
+    StopAtStepHook = _training_hooks_control.StopAtStepHook
+    SummarySaverHook = _training_hooks_reporting.SummarySaverHook
+    Supervisor = _training_sessions_supervisor.Supervisor
+    WorkerSessionCreator = _training_sessions_monitored.WorkerSessionCreator
+    add_queue_runner = _training_queue_runner.add_queue_runner
     assert_global_step = _training_global_step.assert_global_step
-    checkpoint_exists = _saving_checkpoint_state.checkpoint_exists
+    basic_train_loop = _training_sessions_supervisor.basic_train_loop; batch = _training_input_batches.batch
+    batch_join = _training_input_batches.batch_join; checkpoint_exists = _saving_checkpoint_state.checkpoint_exists
     checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
     cosine_decay = _training_schedules.cosine_decay; cosine_decay_restarts = _training_schedules.cosine_decay_restarts
     create_global_step = _training_global_step.create_global_step
@@ -1031,21 +1391,48 @@ class train:
     get_or_create_global_step = _training_global_step.get_or_create_global_step
     global_step = _training_global_step.global_step; import_meta_graph = _saving_saver.import_meta_graph
     init_from_checkpoint = _saving_checkpoint_initializers.init_from_checkpoint
+    input_producer = _training_input_producers.input_producer
     inverse_time_decay = _training_schedules.inverse_time_decay
     latest_checkpoint = _saving_checkpoint_state.latest_checkpoint
+    limit_epochs = _training_input_producers.limit_epochs
     linear_cosine_decay = _training_schedules.linear_cosine_decay
     list_variables = _saving_checkpoint_reader.list_variables
     load_checkpoint = _saving_checkpoint_reader.load_checkpoint
-    load_variable = _saving_checkpoint_reader.load_variable; natural_exp_decay = _training_schedules.natural_exp_decay
+    load_variable = _saving_checkpoint_reader.load_variable
+    match_filenames_once = _training_input_producers.match_filenames_once
+    maybe_batch = _training_input_batches.maybe_batch; maybe_batch_join = _training_input_batches.maybe_batch_join
+    maybe_shuffle_batch = _training_input_batches.maybe_shuffle_batch
+    maybe_shuffle_batch_join = _training_input_batches.maybe_shuffle_batch_join
+    natural_exp_decay = _training_schedules.natural_exp_decay
     noisy_linear_cosine_decay = _training_schedules.noisy_linear_cosine_decay
     piecewise_constant = _training_schedules.piecewise_constant
     piecewise_constant_decay = _training_schedules.piecewise_constant
     polynomial_decay = _training_schedules.polynomial_decay
-    remove_checkpoint = _saving_checkpoint_state.remove_checkpoint; summary_iterator = _formats_events.summary_iterator
+    range_input_producer = _training_input_producers.range_input_producer
+    remove_checkpoint = _saving_checkpoint_state.remove_checkpoint
+    replica_device_setter = _training_device_setter.replica_device_setter
+    shuffle_batch = _training_input_batches.shuffle_batch
+    shuffle_batch_join = _training_input_batches.shuffle_batch_join
+    slice_input_producer = _training_input_producers.slice_input_producer
+    start_queue_runners = _training_queue_runner.start_queue_runners
+    string_input_producer = _training_input_producers.string_input_producer
+    summary_iterator = _formats_events.summary_iterator
     update_checkpoint_state = _saving_checkpoint_state.update_checkpoint_state
     warm_start = _saving_checkpoint_initializers.warm_start; write_graph = _saving_proto_files.write_graph
+    class experimental:
+        MaxShardSizePolicy = _saving_objects_sharding.MaxShardSizePolicy
+        PythonState = _saving_objects_holdings.PythonState
+        ShardByTaskPolicy = _saving_objects_sharding.ShardByTaskPolicy
+        ShardableTensor = _saving_objects_sharding.ShardableTensor
+        ShardingCallback = _saving_objects_sharding.ShardingCallback
+    class queue_runner:
+        QueueRunner = _training_queue_runner.QueueRunner; add_queue_runner = _training_queue_runner.add_queue_runner
+        start_queue_runners = _training_queue_runner.start_queue_runners
 class version:
     COMPILER_VERSION = _core_versions.COMPILER_VERSION; GIT_VERSION = _core_versions.GIT_VERSION
     GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
     GRAPH_DEF_VERSION_MIN_CONSUMER = _core_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
     GRAPH_DEF_VERSION_MIN_PRODUCER = _core_versions.GRAPH_DEF_VERSION_MIN_PRODUCER; VERSION = _core_versions.VERSION
+class xla:
+    class experimental:
+        compile = _ops_compiling.compile; jit_scope = _ops_compiling.jit_scope

@@ -1,11 +1,13 @@
 """`tf.raw_ops`: every registered op by its TensorFlow name, as `raw.MatMul(a, b, transpose_a=True)`."""
 
-from typing import Any as _Any  # under its own name it would hide the op Any
+import typing
 
 from tfcompat.core import registry as _registry
 
+_Found: typing.TypeAlias = typing.Any  # imported by name, Any would hide the op Any
 
-def __getattr__(name: str) -> _Any:
+
+def __getattr__(name: str) -> _Found:
     found = _registry.find(name) if name[0].isupper() else None
     if found is None:
         raise AttributeError(f"tfcompat has no op named '{name}'")
@@ -17,10 +19,10 @@ def __dir__() -> list[str]:
     return sorted(_registry.all_ops())
 
 
-_by_folded_name: dict[str, _Any] = {}
+_by_folded_name: dict[str, _Found] = {}
 
 
-def by_snake_name(name: str) -> _Any:
+def by_snake_name(name: str) -> _Found:
     """The op behind a generated function's name, such as `mat_mul` or `_abs`."""
     if not _by_folded_name:
         _by_folded_name.update({key.lower().replace("_", ""): value for key, value in _registry.all_ops().items()})

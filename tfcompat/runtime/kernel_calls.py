@@ -42,7 +42,8 @@ class KernelCalls:
         self._locks = (bool(binding.cells) or op.state is not None) and not op.host
         self._numpy_prefix = (np,) if op.takes_xp and op.numpy_kernel is op.kernel else ()
         computes = not self.only_moves and any(dtype.is_floating or dtype.is_complex for dtype in binding.in_dtypes)
-        self._before, self._after = (denormals.flush, denormals.restore) if computes else (tuple, tuple)
+        self._before: Any = denormals.flush if computes else tuple
+        self._after: Any = denormals.restore if computes else tuple
         widens = not (op.exact or op.host)
         self._widened = [i for i, dtype in enumerate(binding.in_dtypes) if widens and dtype in _HALVES]
         self._out_numpy = [dtype.numpy for dtype in binding.out_dtypes]

@@ -227,14 +227,14 @@ def run_functions_eagerly(run_eagerly: bool) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _without_tensor_float_32() -> Iterator[None]:
-    from tfcompat.runtime import config
+    from tfcompat.runtime.config import enable_tensor_float_32_execution, tensor_float_32_execution_enabled
 
-    before = config.tensor_float_32_execution_enabled()
-    config.enable_tensor_float_32_execution(False)
+    before = tensor_float_32_execution_enabled()
+    enable_tensor_float_32_execution(False)
     try:
         yield
     finally:
-        config.enable_tensor_float_32_execution(before)
+        enable_tensor_float_32_execution(before)
 
 
 def _full_precision() -> Any:

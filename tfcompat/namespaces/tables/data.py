@@ -21,7 +21,7 @@ export("data.dataset", "DatasetV1 DatasetV2 DatasetSpec", to="python.types.data"
 export("data.iterators", "Iterator=OwnedIterator", to="v2.data")
 export("data.iterators", "IteratorSpec", to="v2.data")
 export("data.iterators", "NumpyIterator", to=f"tf.data {_OPS}.dataset_ops")
-export("data.iterators", "Iterator", to="v1.data tf1.contrib.data")
+export("data.iterators", "Iterator", to="v1.data")
 export("data.iterators", "make_initializable_iterator make_one_shot_iterator", to=f"v1.data {_OPS}.dataset_ops")
 export("data.iterators", "get_next_as_optional", to="tf.data.experimental tf1.contrib.data")
 export("data.iterators", "Iterator=EagerIterator", to="tf1.contrib.eager tf1.contrib.eager.python.tfe")
@@ -108,10 +108,10 @@ for _module, _names in {
 for _module, _names in {
     "batching": "dense_to_ragged_batch",
     "cardinality": "assert_cardinality cardinality",
-    "random_access": "at",
     "take_while_ops": "take_while",
 }.items():
     export("data.experimental", _names, to=f"tf.data.experimental {_EXPERIMENTAL}.{_module}")
+export("data.experimental", "at", to=f"v2.data.experimental {_EXPERIMENTAL}.random_access")
 export(
     "data.experimental",
     "map_and_batch_with_legacy_function=map_and_batch TensorStructure=tensor_structure "

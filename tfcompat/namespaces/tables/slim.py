@@ -54,10 +54,12 @@ export(
     "bias_add convolution convolution1d convolution2d convolution3d convolution2d_transpose convolution3d_transpose "
     "conv1d=convolution1d conv2d=convolution2d conv3d=convolution3d conv2d_transpose=convolution2d_transpose "
     "conv3d_transpose=convolution3d_transpose separable_convolution2d separable_conv2d=separable_convolution2d "
-    "elu embed_sequence fully_connected linear relu relu6",
+    "elu fully_connected linear relu relu6",
     to=_ALL,
 )
-export("contrib.layers.norms", "batch_norm group_norm instance_norm layer_norm", to=_ALL)
+export("contrib.layers.linear", "embed_sequence", to=f"{_LAYERS} {_INNER}.layers")
+export("contrib.layers.norms", "batch_norm layer_norm", to=_ALL)
+export("contrib.layers.norms", "group_norm instance_norm", to=f"{_LAYERS} {_INNER}.layers")
 export(
     "contrib.layers.stateless",
     "avg_pool2d avg_pool3d dense_to_sparse dropout flatten max_pool2d max_pool3d maxout one_hot_encoding repeat "
