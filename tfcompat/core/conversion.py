@@ -135,10 +135,10 @@ def _pack(value: Any, dtype: DType | None, name: str | None) -> Any:
             if not isinstance(own, DType) or own.base_dtype is wanted:
                 items.append(convert(item, wanted, str(index)))
             elif dtype is not None:
-                items.append(raw.Cast(item, DstT=dtype))
+                items.append(raw.Cast(item, DstT=dtype))  # type: ignore[misc]
             else:
                 raise TypeError(f"Cannot convert a list containing a tensor of dtype {own!r} to {wanted!r}: {item!r}")
-        return raw.Pack(items, name=scope)
+        return raw.Pack(items, name=scope)  # type: ignore[misc]
 
 
 def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None) -> Any:
@@ -151,7 +151,7 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
             return graph.capture(tensor)
         from tfcompat.core import raw
 
-        return raw.Identity(tensor, name=name)
+        return raw.Identity(tensor, name=name)  # type: ignore[misc]
     return tensor
 
 
