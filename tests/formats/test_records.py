@@ -76,3 +76,15 @@ def test_gfile_schemes_and_patterns(tmp_path):
         assert list(GFile(f"{root}/d/c")) == ["one\n", "two"]
     with pytest.raises(errors.UnimplementedError, match="scheme 'made.up'"):
         gfile.exists("made.up://place")
+
+
+@pytest.mark.parametrize("compression", ["", "GZIP"])
+def test_a_writer_left_open_is_finished_after_its_module_is_cleared(tmp_path, monkeypatch, compression):
+    path = tmp_path / "left_open"
+    writer = records.TFRecordWriter(path, compression)
+    writer.write(b"kept")
+    with monkeypatch.context() as exiting:
+        exiting.setattr(records, "paths", None)
+        del writer
+    stored = path.read_bytes()
+    assert (gzip.decompress(stored) if compression else stored)[12:-4] == b"kept"

@@ -96,12 +96,17 @@ class TFRecordWriter:
                 self._file.write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
             self._file.flush()
 
-    def close(self) -> None:
+    def _finish(self) -> None:
+        """Uses no name of this module, since at exit they may be gone before the writer is."""
         file, self._file = self._file, None
         if file is not None:
-            with paths.os_errors(self._path), file:
+            with file:
                 if self._compressor:
                     file.write(self._compressor.flush())
+
+    def close(self) -> None:
+        with paths.os_errors(self._path):
+            self._finish()
 
     def __enter__(self) -> Self:
         return self
@@ -110,7 +115,7 @@ class TFRecordWriter:
         self.close()
 
     def __del__(self) -> None:
-        self.close()
+        self._finish()
 
 
 class _Inflated(io.RawIOBase):
