@@ -6,6 +6,7 @@ TensorFlow's types, a checksum for each array, and the shapes of string and empt
 
 import contextlib
 import json
+import logging
 import math
 import os
 import re
@@ -113,16 +114,20 @@ def _key(name: str, shape: slices.Shape, extents: Extents) -> str:
 @contextlib.contextmanager
 def _quiet_orbax() -> Iterator[None]:
     """Orbax logs some twenty lines for a save, which programs that run under absl would print."""
-    from absl import logging
+    from absl.logging import get_absl_logger
 
     def is_wanted(record: Any) -> bool:
         return f"{os.sep}orbax{os.sep}" not in record.pathname
 
-    logging.get_absl_logger().addFilter(is_wanted)
+    # Finding no root handler, absl would set one up: that doubles log lines and voids the program's `basicConfig`.
+    stand_in = logging.NullHandler()
+    logging.root.addHandler(stand_in)
+    get_absl_logger().addFilter(is_wanted)
     try:
         yield
     finally:
-        logging.get_absl_logger().removeFilter(is_wanted)
+        get_absl_logger().removeFilter(is_wanted)
+        logging.root.removeHandler(stand_in)
 
 
 def _save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:

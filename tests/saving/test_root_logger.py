@@ -1,0 +1,14 @@
+"""Saving must not set up the program's logging for it."""
+
+import logging
+
+
+def test_a_save_leaves_the_root_logger_without_handlers(tf1, tmp_path, monkeypatch):
+    variable = tf1.Variable([1.0])
+    with monkeypatch.context() as unconfigured, tf1.Session() as session:
+        unconfigured.setattr(logging.root, "handlers", [])
+        session.run(variable.initializer)
+        prefix = tf1.train.Saver().save(session, str(tmp_path / "model"))
+        assert tf1.train.load_variable(prefix, "Variable").tolist() == [1.0]
+        assert (tmp_path / "model.orbax").is_dir()
+        assert logging.root.handlers == []
