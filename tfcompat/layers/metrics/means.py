@@ -141,6 +141,13 @@ def _flat_classes(labels: Any, predictions: Any, weights: Any) -> Any:
     return labels, predictions, None if weights is None else reshape(weights, [-1])
 
 
+def streaming_confusion_matrix(labels: Any, predictions: Any, num_classes: Any, weights: Any = None) -> Any:
+    """The variable that sums the confusion matrices of all batches, and its update."""
+    labels, predictions, weights = _flat_classes(labels, predictions, weights)
+    batch = confusion_matrix(labels, predictions, num_classes, weights, dtypes.float64)
+    return total("total_confusion_matrix", batch, [num_classes, num_classes])
+
+
 def mean_iou(
     labels: Any,
     predictions: Any,
@@ -153,9 +160,7 @@ def mean_iou(
     """Intersection over union, averaged over the classes that occur. The update gives the confusion matrix."""
     with metric_scope(name, "mean_iou", predictions, labels, weights):
         convert(predictions).shape.assert_is_compatible_with(convert(labels).shape)
-        labels, predictions, weights = _flat_classes(labels, predictions, weights)
-        batch = confusion_matrix(labels, predictions, num_classes, weights, dtypes.float64)
-        matrix, update = total("total_confusion_matrix", batch, [num_classes, num_classes])
+        matrix, update = streaming_confusion_matrix(labels, predictions, num_classes, weights)
         both = cast(raw.DiagPart(matrix), dtypes.float32)
         either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
         present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))

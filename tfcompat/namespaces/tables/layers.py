@@ -69,6 +69,7 @@ export(
     "_safe_scalar_div=safe_scalar_div",
     to=_INTERNAL,
 )
+export("layers.metrics.means", "_streaming_confusion_matrix=streaming_confusion_matrix", to=_INTERNAL)
 export("layers.metrics.outcomes", "_confusion_matrix_at_thresholds=confusion_matrix_at_thresholds", to=_INTERNAL)
 export(
     "layers.metrics.ranking", "_streaming_sparse_average_precision_at_top_k=average_precision_at_top_k", to=_INTERNAL
