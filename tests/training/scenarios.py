@@ -371,6 +371,45 @@ def fixed_start(tf):
     return FixedStart()
 
 
+def counting_estimator(tf, folder):
+    def model_fn(features, mode):
+        step = tf.train.get_or_create_global_step()
+        scaled = {"y": features["x"] * tf.cast(step, tf.float32)}
+        return tf.estimator.EstimatorSpec(mode, scaled, tf.constant(0.0), tf.assign_add(step, 1))
+
+    return tf.estimator.Estimator(model_fn, folder)
+
+
+@scenario
+def early_stopping(tf, folder):
+    evaluations, results = os.path.join(folder, "evaluations"), []
+    with tf.summary.FileWriter(evaluations) as writer:
+        for step, score in ((30, 3.0), (10, 1.0), (20, 3.0), (40, 2.0)):
+            writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="score", simple_value=score)]), step)
+    limits = {"higher": (2.5, 3), "lower": (1, 1.5), "no_increase": (20, 21), "no_decrease": (30, 31)}
+    cases = [(kind, limit, first) for kind in limits for limit in limits[kind] for first in (0, 25)]
+    for kind, limit, first in cases:
+        model = counting_estimator(tf, os.path.join(folder, str(len(results))))
+        make = getattr(tf.estimator.experimental, f"stop_if_{kind}_hook")
+        model.train(lambda: {"x": tf.ones([1])}, [make(model, "score", limit, evaluations, first)], steps=2)
+        results.append({name: model.get_variable_value(name) for name in model.get_variable_names()})
+    return results
+
+
+@scenario
+def predictor(tf, folder):
+    model = counting_estimator(tf, folder).train(lambda: {"x": tf.ones([1])}, steps=3)
+
+    def receiver():
+        inputs = {"x": tf.placeholder(tf.float32, [None], "given")}
+        return tf.estimator.export.ServingInputReceiver(inputs, inputs)
+
+    exported, make = model.export_saved_model(folder, receiver), tf.contrib.predictor
+    served = [make.from_estimator(model, receiver), make.from_saved_model(exported)]
+    served.append(make.from_saved_model(exported, input_names={"x": "given:0"}, output_names={"n": "global_step:0"}))
+    return [[each({"x": [1, 2]}), list(each.feed_tensors), list(each.fetch_tensors)] for each in served]
+
+
 DOCUMENTS = ["the cat's HTMLParser sat on the well-worn mat, café", "The cat sat; the dog sat on USA mat", "b a a b"]
 
 
