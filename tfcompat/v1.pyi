@@ -53,9 +53,11 @@ import tfcompat.distribute.cluster as _distribute_cluster
 import tfcompat.distribute.strategies as _distribute_strategies
 import tfcompat.estimators.canned.models as _estimators_canned_models
 import tfcompat.estimators.config as _estimators_config
+import tfcompat.estimators.early_stopping as _estimators_early_stopping
 import tfcompat.estimators.estimator as _estimators_estimator
 import tfcompat.estimators.export as _estimators_export
 import tfcompat.estimators.inputs as _estimators_inputs
+import tfcompat.estimators.predictor as _estimators_predictor
 import tfcompat.estimators.schedule as _estimators_schedule
 import tfcompat.estimators.spec as _estimators_spec
 import tfcompat.estimators.tpu as _estimators_tpu
@@ -204,6 +206,13 @@ class contrib:
         class python:
             class tfe:
                 Iterator = _data_iterators.EagerIterator
+    class estimator:
+        make_early_stopping_hook = _estimators_early_stopping.make_early_stopping_hook
+        read_eval_metrics = _estimators_early_stopping.read_eval_metrics
+        stop_if_higher_hook = _estimators_early_stopping.stop_if_higher_hook
+        stop_if_lower_hook = _estimators_early_stopping.stop_if_lower_hook
+        stop_if_no_decrease_hook = _estimators_early_stopping.stop_if_no_decrease_hook
+        stop_if_no_increase_hook = _estimators_early_stopping.stop_if_no_increase_hook
     class framework:
         TensorSpec = _core_tensor_spec.TensorSpec; add_arg_scope = _contrib_arg_scope.add_arg_scope
         add_model_variable = _contrib_model_variables.add_model_variable; arg_scope = _contrib_arg_scope.arg_scope
@@ -573,6 +582,9 @@ class contrib:
                 class external_optimizer:
                     ExternalOptimizerInterface = _contrib_scipy_optimizer.ExternalOptimizerInterface
                     ScipyOptimizerInterface = _contrib_scipy_optimizer.ScipyOptimizerInterface
+    class predictor:
+        from_estimator = _estimators_predictor.from_estimator
+        from_saved_model = _estimators_predictor.from_saved_model
     class rnn:
         AttentionCellWrapper = _contrib_rnn_wrappers.AttentionCellWrapper
         BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
@@ -1032,6 +1044,12 @@ class estimator:
     SummarySaverHook = _training_hooks_reporting.SummarySaverHook; TrainSpec = _estimators_schedule.TrainSpec
     WarmStartSettings = _estimators_estimator.WarmStartSettings
     train_and_evaluate = _estimators_schedule.train_and_evaluate
+    class experimental:
+        make_early_stopping_hook = _estimators_early_stopping.make_early_stopping_hook
+        stop_if_higher_hook = _estimators_early_stopping.stop_if_higher_hook
+        stop_if_lower_hook = _estimators_early_stopping.stop_if_lower_hook
+        stop_if_no_decrease_hook = _estimators_early_stopping.stop_if_no_decrease_hook
+        stop_if_no_increase_hook = _estimators_early_stopping.stop_if_no_increase_hook
     class export:
         ClassificationOutput = _estimators_export.ClassificationOutput; ExportOutput = _estimators_export.ExportOutput
         PredictOutput = _estimators_export.PredictOutput; RegressionOutput = _estimators_export.RegressionOutput
