@@ -20,6 +20,7 @@ import tfcompat.contrib.losses as _contrib_losses
 import tfcompat.contrib.metrics as _contrib_metrics
 import tfcompat.contrib.mnist as _contrib_mnist
 import tfcompat.contrib.model_variables as _contrib_model_variables
+import tfcompat.contrib.network as _contrib_network
 import tfcompat.contrib.optimizers as _contrib_optimizers
 import tfcompat.contrib.rnn.cells as _contrib_rnn_cells
 import tfcompat.contrib.rnn.sequences as _contrib_rnn_sequences
@@ -194,9 +195,9 @@ class contrib:
     class eager:
         Checkpoint = _saving_objects_checkpoint.CheckpointV1; EagerVariableStore = _variables_store.EagerVariableStore
         GradientTape = _autodiff_tape.GradientTape; Iterator = _data_iterators.EagerIterator
-        TensorSpec = _core_tensor_spec.TensorSpec; Variable = _variables_resource.ResourceVariable
-        custom_gradient = _autodiff_custom_gradient.custom_gradient; defun = _tracing_function.function
-        enable_eager_execution = _core_switches.enable_eager_execution
+        Network = _contrib_network.Network; TensorSpec = _core_tensor_spec.TensorSpec
+        Variable = _variables_resource.ResourceVariable; custom_gradient = _autodiff_custom_gradient.custom_gradient
+        defun = _tracing_function.function; enable_eager_execution = _core_switches.enable_eager_execution
         executing_eagerly = _core_context.executing_eagerly
         gradients_function = _autodiff_eager_functions.gradients_function
         implicit_gradients = _autodiff_eager_functions.implicit_grad

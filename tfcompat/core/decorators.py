@@ -4,6 +4,7 @@ import collections
 import contextlib
 import functools
 import inspect
+import re
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -115,6 +116,10 @@ def silence() -> Iterator[None]:
 
 def _warning_when(applies: Callable[[dict[str, Any]], bool], date: Any, instructions: str, once: bool) -> Function:
     """A decorator that warns about calls whose named arguments satisfy `applies`."""
+    if date is not None and not re.match(r"20\d\d-[01]\d-[0-3]\d", date):
+        raise ValueError(f"Date must be YYYY-MM-DD, not {date!r}.")
+    if not instructions:
+        raise ValueError("A deprecation needs instructions that say what to use instead.")
 
     def decorate(target: Any) -> Any:
         if isinstance(target, type):

@@ -22,13 +22,22 @@ class InputPipelineConfig(enum.IntEnum):
     PER_SHARD_V1, PER_HOST_V1, PER_HOST_V2, BROADCAST, SLICED = range(1, 6)
 
 
-TPUConfig = collections.namedtuple(
-    "TPUConfig",
+_TPUSettings = collections.namedtuple(
+    "_TPUSettings",
     "iterations_per_loop num_shards num_cores_per_replica per_host_input_for_training tpu_job_name "
     "initial_infeed_sleep_secs input_partition_dims eval_training_input_configuration "
     "experimental_host_call_every_n_steps",
     defaults=(2, None, None, True, None, None, None, InputPipelineConfig.PER_HOST_V1, 1),
 )
+
+
+class TPUConfig(_TPUSettings):
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        given = _TPUSettings(*args, **kwargs)
+        if isinstance(per_host := given.per_host_input_for_training, bool):
+            mode = InputPipelineConfig.PER_HOST_V1 if per_host else InputPipelineConfig.PER_SHARD_V1
+            given = given._replace(per_host_input_for_training=mode)
+        return super().__new__(cls, *given)
 
 
 class TPURunConfig(RunConfig):

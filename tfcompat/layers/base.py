@@ -65,8 +65,8 @@ class Layer(Module):
         base = re.sub(r"(\d)_d(?=_|$)", r"\1d", base)
         self._base_name = getattr(name, "name", name) or base
         if not name or not isinstance(name, str):
-            count = next(_name_counts.setdefault(get_variable_scope_store(), {}).setdefault(base, itertools.count()))
-            name = f"{base}_{count}" if count else base
+            count = next(_name_counts.setdefault(get_variable_scope_store(), {}).setdefault(base, itertools.count(1)))
+            name = f"{base}_{count}"  # unlike its variable scope, the first layer of a kind is numbered too
         self._name, self._reuse, self.trainable, self.built = name, reuse, trainable, False
         self._dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype.name
         self.activity_regularizer, self.input_spec, self.stateful = as_regularizer(activity), None, False

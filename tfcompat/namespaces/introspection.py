@@ -24,8 +24,17 @@ def is_symbolic_tensor(tensor: Any) -> bool:
 def make_all(module_name: str, doc_string_modules: Any = None) -> list[str]:
     """The names of a module that its docstring, or those of other modules, marks as `@@name`."""
     module = sys.modules[module_name]
-    marked = [name for each in doc_string_modules or [module] for name in re.findall(r"@@(\w+)", each.__doc__ or "")]
+    docs = "\n".join(each.__doc__ or "" for each in doc_string_modules or [module])
+    marked = re.findall(r"(?m)^@@(\w+)$", docs)
     return [name for name in dict.fromkeys(marked) if hasattr(module, name)]
+
+
+def remove_undocumented(module_name: str, allowed_exception_list: Any = None, doc_string_modules: Any = None) -> None:
+    """Deletes the public names of a module that are neither marked as `@@name` nor allowed."""
+    kept = {*make_all(module_name, doc_string_modules), *(allowed_exception_list or ())}
+    members = vars(sys.modules[module_name])
+    for name in [name for name in members if name not in kept and not name.startswith("_")]:
+        del members[name]
 
 
 def get_canonical_name_for_symbol(

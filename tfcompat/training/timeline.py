@@ -1,6 +1,7 @@
 """A run's `step_stats` in the trace format that Chrome and Perfetto show."""
 
 import json
+import re
 from typing import Any
 
 
@@ -18,5 +19,8 @@ class Timeline:
             for node in device.node_stats:
                 times = {"ts": node.all_start_micros, "dur": node.all_end_rel_micros}
                 place = {"pid": row, "tid": node.thread_id}
-                events.append({"name": node.node_name, "ph": "X", "cat": "Op", **place, **times})
+                label = re.search(r" = (\w+)\(", node.timeline_label)
+                op = label[1] if label else node.node_name
+                details = {"name": node.node_name, "op": op}
+                events.append({"name": op, "ph": "X", "cat": "Op", "args": details, **place, **times})
         return json.dumps({"traceEvents": events}, indent=4)

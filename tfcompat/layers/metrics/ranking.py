@@ -152,6 +152,8 @@ def average_precision_at_top_k(
     metrics_collections: Any = None,
     updates_collections: Any = None,
     name: Any = None,
+    *,
+    _most_name: str = "max",
 ) -> Any:
     with op_scope(name, "average_precision_at_top_k", (predictions_idx, labels, weights)):
         chosen = cast(predictions_idx, dtypes.int64)
@@ -163,7 +165,7 @@ def average_precision_at_top_k(
         relevant = raw.Minimum(reduce_sum(cast(real & (labels >= 0), dtypes.float64), -1), chosen.dims[-1])
         averages = reduce_sum(precisions * right, -1) / relevant
         weights = weights_for(averages, weights)
-        most, reached = total("max_1", reduce_sum(weights)), total("total", reduce_sum(averages * weights))
+        most, reached = total(_most_name, reduce_sum(weights)), total("total", reduce_sum(averages * weights))
         return report(divide_no_nan, [reached, most], metrics_collections, updates_collections, ("mean", "update"))
 
 
@@ -189,4 +191,5 @@ def average_precision_at_k(
         metrics_collections,
         updates_collections,
         name or _at("average_precision", k),
+        _most_name="max_1",
     )

@@ -30,7 +30,6 @@ export(
 )
 export("core.decorators", "deprecated deprecated_args deprecated_arg_values", to="tf1.contrib.framework")
 export("core.decorators", "tf_export=mark keras_export=mark estimator_export=mark", to="python.util.tf_export")
-export("core.decorators", "remove_undocumented=mark", to="python.util.all_util")
 export("core.identity", "ObjectIdentityDictionary ObjectIdentitySet", to="python.util.object_identity")
 export("core.tensor", "Reference", to="python.util.object_identity")
 export("contextlib", "contextmanager", to="python.util.tf_contextlib", foreign=True)

@@ -32,7 +32,7 @@ export(
 
 export("namespaces.introspection", "get_build_info", to="tf.sysconfig python.platform.sysconfig")
 export("namespaces.introspection", "is_symbolic_tensor", to="tf python.framework.ops")
-export("namespaces.introspection", "make_all", to="python.util.all_util")
+export("namespaces.introspection", "make_all remove_undocumented", to="python.util.all_util")
 export("namespaces.introspection", "get_canonical_name_for_symbol", to="python.util.tf_export")
 export("core.dispatch", "_get_graph_from_inputs=graph_of", to="python.framework.ops")
 export(
