@@ -207,13 +207,6 @@ class contrib:
         class python:
             class tfe:
                 Iterator = _data_iterators.EagerIterator
-    class estimator:
-        make_early_stopping_hook = _estimators_early_stopping.make_early_stopping_hook
-        read_eval_metrics = _estimators_early_stopping.read_eval_metrics
-        stop_if_higher_hook = _estimators_early_stopping.stop_if_higher_hook
-        stop_if_lower_hook = _estimators_early_stopping.stop_if_lower_hook
-        stop_if_no_decrease_hook = _estimators_early_stopping.stop_if_no_decrease_hook
-        stop_if_no_increase_hook = _estimators_early_stopping.stop_if_no_increase_hook
     class framework:
         TensorSpec = _core_tensor_spec.TensorSpec; add_arg_scope = _contrib_arg_scope.add_arg_scope
         add_model_variable = _contrib_model_variables.add_model_variable; arg_scope = _contrib_arg_scope.arg_scope

@@ -29,9 +29,8 @@ export(
 export(
     "estimators.early_stopping",
     "make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook stop_if_no_decrease_hook stop_if_no_increase_hook",
-    to=f"{_E}.experimental tf1.contrib.estimator",
+    to=f"{_E}.experimental",
 )
-export("estimators.early_stopping", "read_eval_metrics", to="tf1.contrib.estimator")
 export("estimators.predictor", "from_estimator from_saved_model", to="tf1.contrib.predictor")
 
 export("estimators.tpu", "TPUEstimator TPUEstimatorSpec", to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_estimator")
