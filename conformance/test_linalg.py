@@ -75,7 +75,13 @@ class LinalgTest(harness.Suite):
             lambda x: np.linalg.cholesky(x @ adjoint(x)),
             gradient=True,
         ),
-        case("cholesky_fails_with_nan", la.cholesky, [[[1.0, 2.0], [2.0, 1.0]]], [[np.nan, 0], [np.nan, np.nan]]),
+        # TensorFlow leaves the upper triangle of a failed factor uninitialised.
+        case(
+            "cholesky_fails_with_nan",
+            lambda x: la.band_part(la.cholesky(x), -1, 0),
+            [[[1.0, 2.0], [2.0, 1.0]]],
+            [[np.nan, 0], [np.nan, np.nan]],
+        ),
         case("lu", lambda x: la.lu_reconstruct(*la.lu(x)), [normal(2, 4, 4)], lambda x: x),
         case("lu_solve", lambda a, b: la.lu_solve(*la.lu(a), b), [SQUARE[:, ::-1], RHS], np.linalg.solve),
         *[

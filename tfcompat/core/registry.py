@@ -11,6 +11,7 @@ from typing import Any
 
 from tfcompat.core import dispatch, dtypes
 from tfcompat.core.signature import REQUIRED, Attr, kind_of_annotation, parse_args, parse_attrs, with_default
+from tfcompat.core.third_party import collection_paused
 
 Function = Callable[..., Any]
 
@@ -164,8 +165,9 @@ def op(**definition: Any) -> Callable[[Function], Op]:
 
 def _load_kernels() -> None:
     package = importlib.import_module("tfcompat.kernels")
-    for module in pkgutil.walk_packages(package.__path__, "tfcompat.kernels."):
-        importlib.import_module(module.name)
+    with collection_paused():
+        for module in pkgutil.walk_packages(package.__path__, "tfcompat.kernels."):
+            importlib.import_module(module.name)
 
 
 def find(name: str) -> Op | None:

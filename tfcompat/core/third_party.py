@@ -1,11 +1,26 @@
 """Imports libraries without disturbing the program's own random numbers."""
 
+import contextlib
+import gc
 import importlib
 import random
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 
 import numpy as np
+
+
+@contextlib.contextmanager
+def collection_paused() -> Iterator[None]:
+    """A large import makes many objects and no garbage, so collecting meanwhile only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def import_quietly(name: str) -> ModuleType:
@@ -14,7 +29,8 @@ def import_quietly(name: str) -> ModuleType:
         return importlib.import_module(name)
     numpy_state, python_state = np.random.get_state(), random.getstate()
     try:
-        return importlib.import_module(name)
+        with collection_paused():
+            return importlib.import_module(name)
     finally:
         np.random.set_state(numpy_state)
         random.setstate(python_state)

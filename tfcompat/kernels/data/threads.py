@@ -15,6 +15,7 @@ from tfcompat.core.checks import invalid
 from tfcompat.kernels.data.source import AUTOTUNE, METADATA, Cursor, Element, Run, Source, cursor, dataset_op, scalar
 
 _AUTOMATIC_BUFFER = 4
+_JOBS_ADDED_AT_ONCE = 16
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
 _EXIT_SECONDS = 2.0
@@ -104,7 +105,8 @@ def _ahead(
     pending: collections.deque[list[Any]] = collections.deque()
 
     def step() -> Element:
-        while len(pending) <= depth:
+        # A deep buffer fills by degrees: programs ask for thousands of elements of an input that has a hundred.
+        for _ in range(min(depth + 1 - len(pending), max(threads, _JOBS_ADDED_AT_ONCE))):
             pending.append(workers.submit(next_job()))
         return workers.pop_finished(pending, in_order)  # type: ignore[no-any-return]
 

@@ -125,6 +125,11 @@ def _cpu_forward(window: Window, x: Array, filters: Array) -> Array:
 
 
 def _cpu_input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> Array:
+    if window.shape[-1] == window.sizes[-1] > 1 and window.pads[-1] == (0, 0) and filters.shape[-2] == shape[-1]:
+        # A filter as wide as its input, as in text models: that axis joins the channels, and needs no padding.
+        narrow = window._replace(sizes=(*window.sizes[:-1], 1), shape=(*window.shape[:-1], 1))
+        filters = filters.reshape(*narrow.shape, -1, filters.shape[-1])
+        return _xla_input_gradient((*shape[:-2], 1, filters.shape[-2]), narrow, filters, grad).reshape(shape)
     if not _is_depthwise(shape[-1], filters.shape, window):
         return _xla_input_gradient(shape, window, filters, grad)
     weights = filters.reshape(window.tap_count, -1)
