@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tfcompat.cli import dialect, install
+from tfcompat.core import third_party
 
 
 class UsageError(Exception):
@@ -28,6 +29,7 @@ def _prepare(tf: int | None, entry_files: list[Path], first_folder: Path) -> Non
         version = dialect.VERSIONS[tf]
         print(f"tfcompat: running as TensorFlow {version} ({reason}); --tf {3 - tf} overrides", file=sys.stderr)
     sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(first_folder)]
+    third_party.owns_process = True
     install.install(tf)
     install.install_in_children(tf)
 

@@ -60,8 +60,11 @@ def require_each(xp: ArrayModule, ok: Array, values: Array, message: Callable[[s
     def at_position(flat: int, value: Any) -> str:
         return message(f"[{','.join(map(str, np.unravel_index(flat, shape)))}]" if shape else "", value)
 
-    first = xp.argmin(xp.reshape(ok, -1))
-    require(ok, at_position, first, xp.reshape(values, (ok.size, *values.shape[ok.ndim :]))[first], **options)
+    positions = np.int32 if ok.size < 2**31 else np.int64
+    # A plain minimum: XLA's argmin is several times slower, and compiled code computes this on every run.
+    first = xp.min(xp.where(xp.reshape(ok, -1), ok.size, xp.arange(ok.size, dtype=positions)))
+    value = xp.reshape(values, (ok.size, *values.shape[ok.ndim :]))[first]
+    require(first == ok.size, at_position, first, value, **options)
 
 
 def require_indices(xp: ArrayModule, indices: Array, limit: int, name: str = "indices") -> None:

@@ -41,13 +41,18 @@ def _bytes_array(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return result.reshape(values.shape)
 
 
-def _copied(array: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
+def copied(array: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
     """A large copy starts at a multiple of 64 bytes, so that XLA's CPU programs read it in place at every call."""
     if array.nbytes < 2**16:
         return array.astype(dtype, order="C")
-    block = np.empty(array.nbytes + 64, np.uint8)
-    result = block[-block.ctypes.data % 64 :][: array.nbytes].view(dtype).reshape(array.shape)
-    result[...] = array
+    size = array.size * np.dtype(dtype).itemsize
+    block = np.empty(size + 64, np.uint8)
+    result = block[-block.ctypes.data % 64 :][:size].view(dtype).reshape(array.shape)
+    if array.ndim == 2 and array.shape[1] <= 4 and not array.flags.c_contiguous:
+        for column in range(array.shape[1]):  # transposed coordinates: NumPy would loop over each tiny row
+            result[:, column] = array[:, column]
+    else:
+        result[...] = array
     return result
 
 
@@ -62,7 +67,7 @@ def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarra
             return _bytes_array(array), dtypes.string
     own = dtypes.BY_NUMPY.get(array.dtype) or dtypes.as_dtype(array.dtype.newbyteorder("="))
     if dtype is None or dtype is own:
-        return _copied(array, own.numpy), own
+        return copied(array, own.numpy), own
     if array.size and dtype is dtypes.string:
         raise _refuse(value, dtype, eager)
     with np.errstate(all="ignore"):

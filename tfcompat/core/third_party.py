@@ -10,6 +10,8 @@ from types import ModuleType
 
 import numpy as np
 
+owns_process = False  # set by the launcher
+
 
 @contextlib.contextmanager
 def collection_paused() -> Iterator[None]:
@@ -19,6 +21,8 @@ def collection_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if owns_process:
+            gc.freeze()  # nor need later collections, or the exit, walk through those objects
         if was_enabled:
             gc.enable()
 

@@ -22,7 +22,7 @@ _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 _ROUNDS = 10
 _WORD = 0xFFFFFFFF
-_CHUNK = 8192  # blocks that NumPy works on at once, to stay in the cache
+_CHUNK = 16384  # blocks that NumPy works on at once, to stay in the cache
 _LARGEST_IN_PYTHON = 4  # so few blocks are quicker in Python's integers
 _SMALLEST_KEPT_APART = 256
 _MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23}
@@ -95,13 +95,16 @@ def _numpy_blocks(stream: Array, offsets: Array) -> Array:
     for first in range(0, len(offsets), _CHUNK):
         part = offsets[first : first + _CHUNK]
         counter = np.array(advanced(stream, part.astype(np.uint32), (part >> 32).astype(np.uint32)))
-        even, odd = counter[::2], counter[1::2]
-        for key in keys[:, :, None]:
-            products = (even * multipliers)[::-1]
-            even = (products >> 32).astype(np.uint32)
+        # All in uint64 and in place, as casts cost more than the arithmetic. Only the low half of `odd` counts.
+        even, odd = counter[::2].astype(np.uint64), counter[1::2].astype(np.uint64)
+        spare = np.empty_like(even)
+        for key in keys.astype(np.uint64)[:, :, None]:
+            products = np.multiply(even, multipliers, out=spare)[::-1]
+            np.right_shift(products, 32, out=even)
             even ^= odd
             even ^= key
-            odd = products.astype(np.uint32)
+            even &= _WORD
+            odd, spare = products, odd
         out = result[first : first + _CHUNK]
         out[:, 0], out[:, 1], out[:, 2], out[:, 3] = even[0], odd[0], even[1], odd[1]
     return result

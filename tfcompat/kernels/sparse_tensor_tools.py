@@ -52,6 +52,8 @@ def require_rows(xp: ArrayModule, ok: Array, indices: Array, problem: str) -> No
 
 
 def require_inside(xp: ArrayModule, indices: Array, shape: Sequence[int], note: str = "") -> None:
+    if xp is np and indices.size and indices.min() >= 0 and all(c.max() < n for c, n in zip(indices.T, shape)):
+        return  # column by column is far quicker than broadcasting over short rows
     inside = xp.all((indices >= 0) & (indices < np.array(shape, indices.dtype)), axis=1)
     require_rows(xp, inside, indices, f"is out of bounds: need 0 <= index < {listed(shape)}{note}")
 

@@ -8,7 +8,7 @@ import numpy as np
 from tfcompat.core import dtypes, nest, switches
 from tfcompat.core.arrays import Opaque
 from tfcompat.core.graph import Graph
-from tfcompat.core.literals import to_array
+from tfcompat.core.literals import copied, to_array
 from tfcompat.core.operation import Operation
 from tfcompat.core.shape_rules import compatible
 from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor
@@ -137,7 +137,8 @@ def _feed_array(tensor: SymbolicTensor, value: Any) -> Any:
     else:
         if type(value) is int and dtype.numpy.kind in "iub" and np.array(value).astype(dtype.numpy) != value:
             raise TypeError(f"Type of feed value {value} is not compatible with Tensor type {dtype.name}.")
-        array = np.array(value, dtype.numpy, order="C")
+        is_numbers = type(value) is np.ndarray and value.dtype.kind in "biuf" and dtype.numpy.kind != "O"
+        array = copied(value, dtype.numpy) if is_numbers else np.array(value, dtype.numpy, order="C")
     if array.shape != tensor.dims and not compatible(array.shape, tensor.dims):
         raise ValueError(
             f"Cannot feed value of shape {array.shape} for Tensor {tensor.name!r}, which has shape '{tensor.shape}'"

@@ -177,7 +177,7 @@ class Segment:
                 if runner is None:
                     results, work = _drive(step, arguments)
                 else:
-                    work = runner.calls.measure(runner.calls.operands(arguments)) if validate else 0
+                    work = runner.work_for(runner.calls.operands(arguments), arguments) if validate else 0
                     results = runner.run(arguments, work, None if step.state_slot is None else values[step.state_slot])
                 total += work
                 for slot, value in zip(step.outputs, results):
