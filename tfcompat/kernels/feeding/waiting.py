@@ -1,12 +1,17 @@
-"""Waits that end at the run's deadline. Python's locks let Ctrl-C through."""
+"""Waits that end at the run's deadline, or at Ctrl-C."""
 
+import math
 import time
 from typing import Any
 
 from tfcompat.core import context, errors
 
+# A signal that lands just before a wait, or on another thread, does not wake it, so no wait is long.
+_SLICE_SECONDS = 0.2
+
 
 def acquire(lock: Any) -> None:
-    deadline = context.state.deadline
-    if not lock.acquire(timeout=-1 if deadline is None else max(deadline - time.monotonic(), 0)):
-        raise errors.DeadlineExceededError(None, None, "Timed out waiting for notification")
+    deadline = math.inf if context.state.deadline is None else context.state.deadline
+    while not lock.acquire(timeout=min(max(deadline - time.monotonic(), 0), _SLICE_SECONDS)):
+        if time.monotonic() >= deadline:
+            raise errors.DeadlineExceededError(None, None, "Timed out waiting for notification")
