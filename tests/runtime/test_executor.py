@@ -134,9 +134,10 @@ def test_variables_stay_readable_and_in_step_after_ctrl_c(session):
     try:
         for delay in np.random.RandomState(0).uniform(1e-4, 1e-3, 200):
             with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delay)
+                signal.setitimer(signal.ITIMER_REAL, delay, 1.0)  # Python drops one that lands in a finalizer
                 for _ in range(100_000):
                     session.run(step)
+            signal.setitimer(signal.ITIMER_REAL, 0)
             assert not np.any(sum(session.run([first, second])))
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
