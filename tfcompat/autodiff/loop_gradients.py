@@ -11,6 +11,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
+from tfcompat.kernels.gradient_tools import dims_tensor
 from tfcompat.runtime.pruning import Needed
 
 
@@ -20,12 +21,8 @@ def _passes_through(output: Any, argument: Any) -> bool:
     return output is argument
 
 
-def _dims_tensor(dims: Any) -> Any:
-    return convert(-1 if dims is None else [-1 if size is None else size for size in dims], dtypes.int32)
-
-
 def _empty_list(like: Any) -> Any:
-    return raw.EmptyTensorList(_dims_tensor(like.dims), -1, element_dtype=like.dtype)
+    return raw.EmptyTensorList(dims_tensor(like.dims), -1, element_dtype=like.dtype)
 
 
 def _active(node: Operation, grads: Sequence[Any], wanted: Sequence[bool]) -> list[bool]:
@@ -179,7 +176,7 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
         slice_lists = [(next(carried), next(carried)) for _ in sliced]
         stacks = []
         for tensor, _ in stacked:
-            stack, item = raw.TensorListPopBack(next(carried), _dims_tensor(tensor.dims), element_dtype=tensor.dtype)
+            stack, item = raw.TensorListPopBack(next(carried), dims_tensor(tensor.dims), element_dtype=tensor.dtype)
             item.dims, item.handle_data, values[id(tensor)] = tensor.dims, tensor.handle_data, item
             stacks.append(stack)
         step = backward.apply(seeds, values)

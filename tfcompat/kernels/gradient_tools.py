@@ -16,6 +16,11 @@ def shape_of(x: Any, out_type: DType = dtypes.int32) -> Any:
     return convert(list(x.dims), out_type) if is_full(x.dims) else raw.Shape(x, out_type=out_type)
 
 
+def dims_tensor(dims: Any) -> Any:
+    """Static dims as the list ops take them: -1 for an unknown size, and the scalar -1 for an unknown rank."""
+    return convert(-1 if dims is None else [-1 if size is None else size for size in dims], dtypes.int32)
+
+
 def unbroadcast(grad: Any, x: Any) -> Any:
     """Sums `grad`, which has the shape of a broadcast result, down to the shape of the operand `x`."""
     if x.dims is not None and grad.dims is not None and None not in x.dims and len(grad.dims) >= len(x.dims):

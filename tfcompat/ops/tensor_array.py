@@ -15,10 +15,7 @@ from tfcompat.core.shape_rules import compatible, is_full, known_int, known_valu
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import Tensor
 from tfcompat.core.tensor_spec import TensorSpec
-
-
-def _dims_tensor(dims: Dims) -> Any:
-    return convert(-1 if dims is None else [-1 if size is None else size for size in dims], dtypes.int32)
+from tfcompat.kernels.gradient_tools import dims_tensor
 
 
 class TensorArray(CompositeTensor):
@@ -131,7 +128,7 @@ class _ListArray(TensorArray):
             with op_scope(name, "TensorArrayV2", [size]) as scope:
                 size = convert(size, hint=dtypes.int32)
                 size = size if size.dtype is dtypes.int32 else raw.Cast(size, DstT=dtypes.int32)
-                flow = raw.TensorListReserve(_dims_tensor(self._dims), size, element_dtype=self._dtype, name=scope)
+                flow = raw.TensorListReserve(dims_tensor(self._dims), size, element_dtype=self._dtype, name=scope)
             self._size = None if self._dynamic_size else known_int(size)
         elif flow.handle_data is not None and self._infer_shape:
             self._dims = merge_dims(self._dims, flow.handle_data.dims)
@@ -149,7 +146,7 @@ class _ListArray(TensorArray):
 
     def read(self, index: Any, name: str | None = None) -> Any:
         with op_scope(name, "TensorArrayV2Read", [self.flow]):
-            return raw.TensorListGetItem(self.flow, index, _dims_tensor(self._dims), element_dtype=self._dtype)
+            return raw.TensorListGetItem(self.flow, index, dims_tensor(self._dims), element_dtype=self._dtype)
 
     def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArrayV2Write", [self.flow]):
@@ -162,14 +159,14 @@ class _ListArray(TensorArray):
         with op_scope(name, "TensorArrayV2Stack", [self.flow]):
             count = -1 if self._size is None else self._size
             return raw.TensorListStack(
-                self.flow, _dims_tensor(self._dims), element_dtype=self._dtype, num_elements=count
+                self.flow, dims_tensor(self._dims), element_dtype=self._dtype, num_elements=count
             )
 
     def gather(self, indices: Any, name: str | None = None) -> Any:
-        return raw.TensorListGather(self.flow, indices, _dims_tensor(self._dims), element_dtype=self._dtype, name=name)
+        return raw.TensorListGather(self.flow, indices, dims_tensor(self._dims), element_dtype=self._dtype, name=name)
 
     def concat(self, name: str | None = None) -> Any:
-        dims = _dims_tensor(self._dims and (None, *self._dims[1:]))
+        dims = dims_tensor(self._dims and (None, *self._dims[1:]))
         return raw.TensorListConcatV2(
             self.flow, dims, convert([], dtypes.int64), element_dtype=self._dtype, name=name
         ).tensor
@@ -177,7 +174,7 @@ class _ListArray(TensorArray):
     def unstack(self, value: Any, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArrayUnstack", [self.flow, value]):
             value = self._accept(value, rows=True)
-            flow = raw.TensorListFromTensor(value, _dims_tensor(self._dims))
+            flow = raw.TensorListFromTensor(value, dims_tensor(self._dims))
             return self._with_flow(flow, None if self._dynamic_size or not value.dims else value.dims[0])
 
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
@@ -192,7 +189,7 @@ class _ListArray(TensorArray):
             known = known_value(lengths)
             if value.dims and known is not None and known.ndim == 1 and len(set(known.tolist())) == 1:
                 self._learn((int(known[0]), *value.dims[1:]))
-            return self._with_flow(raw.TensorListSplit(value, _dims_tensor(self._dims), lengths), None)
+            return self._with_flow(raw.TensorListSplit(value, dims_tensor(self._dims), lengths), None)
 
     def size(self, name: str | None = None) -> Any:
         return raw.TensorListLength(self.flow, name=name) if self._size is None else convert(self._size, name=name)
@@ -205,7 +202,7 @@ class _EagerArray(TensorArray):
 
     @property
     def flow(self) -> Any:
-        items = raw.TensorListReserve(_dims_tensor(self._dims), len(self._items), element_dtype=self._dtype)
+        items = raw.TensorListReserve(dims_tensor(self._dims), len(self._items), element_dtype=self._dtype)
         for index, item in enumerate(self._items):
             items = items if item is None else raw.TensorListSetItem(items, index, item)
         return items
@@ -222,7 +219,7 @@ class _EagerArray(TensorArray):
         if self._items[position] is None:
             if not is_full(self._dims):
                 raise ValueError(f"Element {position} of the TensorArray was never written, and its shape is unknown.")
-            self._items[position] = raw.Fill(_dims_tensor(self._dims), convert(self._blank(), self._dtype))
+            self._items[position] = raw.Fill(dims_tensor(self._dims), convert(self._blank(), self._dtype))
         return self._items[position]
 
     def _blank(self) -> Any:
