@@ -3,7 +3,6 @@
 from tfcompat.namespaces.table import export, export_module
 
 export("saving.graph_import", "import_graph_def", to="tf tf.graph_util python.framework.importer")
-export("testing.signature_ops", "test_ops=MODULE", to="python.framework")
 export("saving.proto_files", "write_graph", to="tf.io v1.train python.framework.graph_io python.training.training_util")
 _GRAPH_UTIL = "python.framework.graph_util python.framework.graph_util_impl"
 export(
