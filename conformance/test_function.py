@@ -133,6 +133,21 @@ class StateTest(harness.Suite):
         first, second = Counter(), Counter()
         self.assertAllEqual([first(1.0), first(1.0), second(5.0)], [1, 2, 5])
 
+    def test_a_method_can_be_wrapped_until_it_is_traced(self):
+        def doubled(method):
+            return functools.wraps(method)(lambda self, x: 2 * method(self, x))
+
+        class Model:
+            @tf.function
+            def scale(self, x):
+                return x * 3
+
+        Model.scale._decorate(doubled)  # as Sonnet does to every compiled method of a module
+        model = Model()
+        self.assertAllEqual(model.scale(tf.constant(1)), 6)
+        with self.assertRaisesRegex(ValueError, "cannot be decorated after"):
+            model.scale._decorate(doubled)
+
     def test_an_initial_value_may_depend_on_the_first_arguments(self):
         made = []
 

@@ -292,6 +292,14 @@ class Function:
     def experimental_get_tracing_count(self) -> int:
         return self._trace_count
 
+    def _decorate(self, decorator: Callable[[Any], Any]) -> None:
+        """Wraps the Python function in place. Sonnet gives a module's compiled methods their name scope this way."""
+        if self._has_traced:
+            raise ValueError("Functions cannot be decorated after they have been traced.")
+        self._python_function = decorator(self._python_function)
+        self._signature = vars(self)["__signature__"] = signature.python_signature(self._python_function)
+        self._forget_traces()
+
     def _list_all_concrete_functions(self) -> list[ConcreteFunction]:
         if self._input_signature is not None:
             self.get_concrete_function()
