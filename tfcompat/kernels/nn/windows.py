@@ -97,6 +97,11 @@ class Window(NamedTuple):
         return math.prod(self.shape)
 
     @property
+    def reaches(self) -> Ints:
+        """How many cells it spans along each axis."""
+        return tuple((size - 1) * dilation + 1 for size, dilation in zip(self.shape, self.dilations))
+
+    @property
     def padded_sizes(self) -> Ints:
         return tuple(size + sum(pad) for size, pad in zip(self.sizes, self.pads))
 

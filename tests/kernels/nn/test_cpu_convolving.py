@@ -1,0 +1,112 @@
+"""Each form that a CPU uses for a convolution gives exactly NumPy's sums, on whole numbers."""
+
+import functools
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tfcompat as tf
+from tfcompat.kernels.nn import convolving, cpu_convolving, wide_convolving
+from tfcompat.kernels.nn.windows import window_over
+
+FEW = settings(max_examples=12)
+
+
+@st.composite
+def windows(draw, ranks=(2, 2), sizes=(1, 9), shape=(1, 4), strides=1, dilations=2):
+    rank = draw(st.integers(*ranks))
+
+    def each(low, high):
+        return tuple(draw(st.integers(low, high)) for _ in range(rank))
+
+    sizes, shape, strides, dilations = each(*sizes), each(*shape), each(1, strides), each(1, dilations)
+    short = [max((k - 1) * dilation + 1 - size, 0) for size, k, dilation in zip(sizes, shape, dilations)]
+    explicit = tuple(
+        (before, max(after, least - before)) for before, after, least in zip(each(0, 4), each(0, 4), short)
+    )
+    return window_over(sizes, shape, strides, dilations, draw(st.sampled_from(["SAME", explicit])))
+
+
+def operands(window, batch=3, channels=2, outputs=5):
+    shapes = (batch, *window.sizes, channels), (*window.shape, channels, outputs), (batch, *window.out, outputs)
+    return [np.random.default_rng(shape).integers(-3, 4, shape).astype(np.float32) for shape in shapes]
+
+
+def compiled(function, *bound):
+    return jax.jit(functools.partial(function, *bound))
+
+
+def check_cpu_forms(window, x, filters, grad):
+    same = np.testing.assert_array_equal
+    same(compiled(cpu_convolving.forward, window)(x, filters), convolving.forward(np, x, filters, window))
+    same(
+        compiled(cpu_convolving.input_gradient, x.shape, window)(filters, grad),
+        convolving.input_gradient(np, x.shape, filters, grad, window),
+    )
+    same(
+        compiled(cpu_convolving.filter_gradient, filters.shape, window)(x, grad),
+        convolving.filter_gradient(np, filters.shape, x, grad, window),
+    )
+
+
+@FEW
+@given(windows())
+def test_wide_forward_and_filter_gradient(window):
+    x, filters, grad = operands(window)
+    np.testing.assert_array_equal(
+        compiled(wide_convolving.forward, window)(x, filters), convolving.forward(np, x, filters, window)
+    )
+    np.testing.assert_array_equal(
+        compiled(wide_convolving.filter_gradient, window)(x, grad),
+        convolving.filter_gradient(np, filters.shape, x, grad, window),
+    )
+
+
+@settings(max_examples=24)
+@given(windows() | windows(strides=3, dilations=1))
+def test_wide_input_gradient(window):
+    x, filters, grad = operands(window)
+    np.testing.assert_array_equal(
+        compiled(wide_convolving.input_gradient, window)(filters, grad),
+        convolving.input_gradient(np, x.shape, filters, grad, window),
+    )
+
+
+@FEW
+@given(windows(ranks=(1, 3), sizes=(1, 3), shape=(3, 4), strides=2))
+def test_filters_larger_than_their_image(window):
+    check_cpu_forms(window, *operands(window))
+
+
+@FEW
+@given(windows(ranks=(1, 3), sizes=(2, 6), shape=(1, 3)))
+def test_a_single_channel(window):
+    check_cpu_forms(window, *operands(window, channels=1, outputs=27))
+
+
+@pytest.mark.parametrize("stride, size", [(1, 3), (2, 4)])
+def test_sizes_that_are_rearranged(stride, size):
+    window = window_over((16, 16), (size, size), (stride, stride), (1, 1), "SAME")
+    x, filters, grad = operands(window, batch=32, channels=32, outputs=64)
+    assert wide_convolving.suits_input_gradient(window, filters, grad)
+    assert wide_convolving.suits_forward(window, x, filters) == (stride == 1)
+    assert wide_convolving.suits_filter_gradient(window, x, grad) == (stride == 1)
+    check_cpu_forms(window, x, filters, grad)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_an_accelerator_gets_plain_convolutions(platform):
+    def step(x, filters):
+        with tf.GradientTape() as tape:
+            tape.watch([x, filters])
+            y = tf.nn.conv2d(x, filters, 1, "SAME")
+        return y, tape.gradient(y, [x, filters], y)
+
+    x, filters, _ = operands(window_over((16, 16), (3, 3), (1, 1), (1, 1), "SAME"), 32, 32, 64)
+    apply, params = tf.to_jax(step, x, filters)
+    text = jax.export.export(jax.jit(apply), platforms=[platform])(params, x, filters).mlir_module()
+    assert text.count("stablehlo.convolution") == 3
+    assert "stablehlo.while" not in text and "stablehlo.transpose" not in text
