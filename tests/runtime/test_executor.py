@@ -7,6 +7,7 @@ import sys
 import textwrap
 import threading
 
+import jax
 import numpy as np
 import pytest
 
@@ -152,8 +153,6 @@ def test_a_graph_20000_ops_deep_builds_differentiates_and_runs(session):
 
 
 def test_the_users_jax_keeps_its_settings():
-    import jax
-
     with tiers.xla_always():
         assert (tf.constant(1.0, tf.float64) + 2.0**-40 - 1).numpy() == 2.0**-40
     assert jax.numpy.ones(1).dtype == np.float32
@@ -202,3 +201,42 @@ def test_the_programs_own_random_numbers_are_left_alone(tmp_path):
     """)
     (tmp_path / "program.py").write_text(script)
     subprocess.run([sys.executable, tmp_path / "program.py", tmp_path / "model"], check=True)
+
+
+def test_a_running_step_holds_up_only_the_threads_that_need_its_variables():
+    busy, idle, entered, finish = tf.Variable(1.0), tf.Variable(2.0), threading.Event(), threading.Event()
+
+    def pause(value):
+        entered.set()
+        assert finish.wait(60)
+        return value
+
+    def slow(value):
+        return jax.pure_callback(pause, jax.ShapeDtypeStruct((), np.float32), value)
+
+    step, seen = tf.function(lambda: busy.assign(tf.from_jax(slow)(busy + 1.0))), []
+    stepping, reading = threading.Thread(target=step), threading.Thread(target=lambda: seen.append(float(busy)))
+    with tiers.xla_always():
+        stepping.start()
+        try:
+            assert entered.wait(60)
+            reading.start()
+            assert float(idle.assign_add(1.0)) == 3.0 and tf.random.uniform([], seed=1) < 1
+            assert not seen
+        finally:
+            finish.set()
+            stepping.join()
+    reading.join()
+    assert seen == [2.0]
+
+
+def test_threads_that_mix_numpy_and_compiled_updates_lose_none():
+    count = tf.Variable(np.zeros(2000, np.float32))
+    compiled = tf.function(lambda: count.assign_add(tf.ones([2000]), read_value=False))
+    updates = [compiled, compiled, lambda: count.assign_add(np.ones(2000, np.float32))]
+    threads = [threading.Thread(target=lambda each=each: [each() for _ in range(500)]) for each in updates]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert set(count.numpy().tolist()) == {1500}

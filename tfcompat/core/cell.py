@@ -1,18 +1,16 @@
 """Where a variable's value lives, and the store that holds a session's resources."""
 
-import threading
 import weakref
 from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcompat.core import errors
+from tfcompat.core import claims, errors
 from tfcompat.core.arrays import Array, Dims, Opaque
+from tfcompat.core.claims import cell_lock
 from tfcompat.core.dtypes import DType
 
-# One lock for all cells: a step takes it once however many variables it has, and cannot deadlock.
-cell_lock = threading.RLock()
 _EAGER_STATES_KEPT = 2**16
 
 
@@ -43,6 +41,8 @@ class Cell(Opaque):
 
     def peek(self) -> Array:
         """The value, for a kernel that computes something new from it and returns no view of it."""
+        if claims.held:
+            claims.wait_for(self, writing=False)
         if self.value is None:
             message = (
                 f"Attempting to use uninitialized value {self.name}. Could not find variable {self.name}: "
@@ -54,6 +54,8 @@ class Cell(Opaque):
     def read(self) -> Array:
         """The value, to keep: later writes leave it as it is. It stays on its device."""
         with cell_lock:
+            if claims.held:
+                claims.wait_for(self, writing=False)
             if self.value is None:
                 self.peek()
             self.shared = True
@@ -64,6 +66,8 @@ class Cell(Opaque):
         if isinstance(value, (np.ndarray, np.generic)):
             value = np.asarray(value, self.dtype.numpy)
         with cell_lock:
+            if claims.held:
+                claims.wait_for(self, writing=True)
             self.value, self.shared = value, shared
 
     def write_rows(self, indices: Array, rows: Array) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 
 from tfcompat.core.device_spec import DeviceSpecV2
+from tfcompat.runtime import heap
 
 _CACHE_LIMIT_BYTES = 2**30
 
@@ -18,6 +19,12 @@ tensor_float_32 = True
 cpu_count = 0  # logical CPU devices, if the program asked for some
 several_devices = False  # whether a program's inputs may be on another device than it runs on
 visible: list[int] | None = None  # which of JAX's accelerators the program has chosen to use
+
+
+def _configure() -> None:
+    # Handing a step to another thread and waiting for it takes longer than a small step does.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    _configure_cache()
 
 
 def _configure_cache() -> None:
@@ -64,8 +71,10 @@ def set_cpu_count(count: int) -> None:
 @functools.cache
 def default_device() -> Any:
     global several_devices
-    _configure_cache()
+    _configure()
     several_devices |= has_accelerator()
+    if not has_accelerator():
+        heap.keep_freed_blocks()
     return accelerators()[0] if has_accelerator() else jax.local_devices(backend="cpu")[0]
 
 
@@ -74,7 +83,7 @@ def all_accelerators() -> list[Any]:
     """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""
     if not (importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")):
         return []
-    _configure_cache()
+    _configure()
     return [device for device in jax.local_devices() if device.platform != "cpu"]
 
 

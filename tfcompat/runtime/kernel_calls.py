@@ -1,5 +1,6 @@
 """Calls one binding's shape rule and kernels, and brings their results into one flat form."""
 
+import contextlib
 import contextvars
 import math
 from collections.abc import Sequence
@@ -9,10 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat.core import dtypes
+from tfcompat.core import claims, dtypes
 from tfcompat.core.arrays import Array, NotCompilable, Opaque, array_dtype, is_concrete
 from tfcompat.core.binding import Binding
-from tfcompat.core.cell import Handle, cell_lock
+from tfcompat.core.cell import Cell, Handle
+from tfcompat.core.claims import cell_lock
 from tfcompat.core.tensor import EagerTensor
 from tfcompat.runtime import denormals, tiers
 
@@ -23,6 +25,7 @@ _MOVES = frozenset(
     | {"IsVariableInitialized", "FakeParam"}
 )
 _MOST_ELEMENTS = 2**40  # XLA aborts the process on sizes far beyond any memory
+_NO_WAIT = contextlib.nullcontext()
 _HALVES = (dtypes.float16, dtypes.bfloat16)
 
 # NumPy keeps its error state in a context variable; entering a copy is far cheaper than np.errstate.
@@ -94,7 +97,7 @@ class KernelCalls:
             try:
                 self._before()
                 if self._locks:
-                    with cell_lock:
+                    with cell_lock, self._turn(values, state) if claims.held else _NO_WAIT:
                         result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
                 else:
                     result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
@@ -105,6 +108,10 @@ class KernelCalls:
                 return [result]
             return [_as_host_result(result, self._out_numpy[0])]
         return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
+
+    def _turn(self, values: list[Any], state: Any) -> Any:
+        cells = [value for value in (*values, state) if isinstance(value, Cell)]
+        return claims.turn(cells, writing=bool(self.binding.writes) or state is not None)
 
     def on_jax(self, values: Sequence[Any], state: Any = None) -> list[Any]:
         """Traces the kernel. Static inputs must be on the host."""

@@ -13,9 +13,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfcompat.core import errors
+from tfcompat.core import claims, errors
 from tfcompat.core.arrays import NotCompilable
-from tfcompat.core.cell import Cell, cell_lock
+from tfcompat.core.cell import Cell
+from tfcompat.core.claims import cell_lock
 from tfcompat.core.context import state
 from tfcompat.kernels.list_values import TensorList
 from tfcompat.runtime import backend, failures
@@ -109,7 +110,7 @@ class Program:
         self._first = [first[id(cell)] for cell in cells]
         self._function = jax.jit(_bound(self), donate_argnums=0)
         backend.default_device()
-        with jax.enable_x64(True), cell_lock:
+        with jax.enable_x64(True), claims.turn(cells, writing=False):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
             self._function.trace(*arguments, [values[slot] for slot in interface.dynamic])
         counts["compiles"] += 1
@@ -145,13 +146,12 @@ class Program:
         callers_x64 = _x64.get_local()
         try:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
-            with cell_lock:
-                if self._calls < _CALLS_ON_JAX_SLOW_PATH:
-                    with interrupts_deferred():
-                        outputs, report = self._execute(cells, dynamic)
-                    self._calls += 1
-                else:
+            if self._calls < _CALLS_ON_JAX_SLOW_PATH:
+                with interrupts_deferred():
                     outputs, report = self._execute(cells, dynamic)
+                self._calls += 1
+            else:
+                outputs, report = self._execute(cells, dynamic)
         finally:
             _x64.set_local(callers_x64)
         counts["xla_calls"] += 1
@@ -166,6 +166,27 @@ class Program:
             raise self._checks[report[0] - 1].failure(report[1:])
 
     def _execute(self, cells: list[Cell], dynamic: list[Any]) -> tuple[Any, Any]:
+        done: list[Any] = []
+        try:
+            with cell_lock:
+                claims.take(cells, self._changed)
+                function, arguments = self._function, (*self._buffers(cells), dynamic)
+                if backend.several_devices:
+                    function, arguments = self._placed(cells, arguments)
+            # No Python runs between the call and the append, so Ctrl-C cannot lose the new values.
+            done.extend(itertools.starmap(function, [arguments]))
+        except jax.errors.JaxRuntimeError as error:
+            kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
+            raise kind(None, None, f"XLA could not run this computation: {error}") from None
+        finally:
+            try:
+                self._store(cells, done)
+            except KeyboardInterrupt:
+                self._store(cells, done)
+                raise
+        return done[0][1:]  # type: ignore[no-any-return]
+
+    def _buffers(self, cells: list[Cell]) -> tuple[list[Any], list[Any]]:
         donated, kept = [], []
         for position in self._donated:
             cell = cells[position]
@@ -177,23 +198,7 @@ class Program:
             if type(cell.value) is np.ndarray:
                 cell.write(backend.to_device(cell.value))
             kept.append(cell.value)
-        function = self._function
-        if backend.several_devices:
-            function, (donated, kept, dynamic) = self._placed(cells, (donated, kept, dynamic))
-        done: list[Any] = []
-        try:
-            # No Python runs between the call and the append, so Ctrl-C cannot lose the new values.
-            done.extend(itertools.starmap(function, [(donated, kept, dynamic)]))
-        except jax.errors.JaxRuntimeError as error:
-            kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
-            raise kind(None, None, f"XLA could not run this computation: {error}") from None
-        finally:
-            try:
-                self._store(cells, done)
-            except KeyboardInterrupt:
-                self._store(cells, done)
-                raise
-        return done[0][1:]  # type: ignore[no-any-return]
+        return donated, kept
 
     def _placed(self, cells: list[Cell], arguments: Any) -> tuple[Any, Any]:
         """Brings the arguments to the device of the open `tf.device` block, or else to the default one."""
@@ -211,9 +216,11 @@ class Program:
         return self._function if self._donated else call, arguments
 
     def _store(self, cells: list[Cell], done: list[Any]) -> None:
-        for position, value in zip(self._changed, done[0][0] if done else ()):
-            cell = cells[position]
-            cell.value, cell.shared = value, False
+        if done and claims.is_held():
+            for position, value in zip(self._changed, done[0][0]):
+                cell = cells[position]
+                cell.value, cell.shared = value, False
+        claims.release()
 
 
 def _bound(program: Program) -> Any:

@@ -16,9 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tfcompat.core import dtypes, errors
+from tfcompat.core import claims, dtypes, errors
 from tfcompat.core.arrays import NotCompilable
-from tfcompat.core.cell import Cell, cell_lock
+from tfcompat.core.cell import Cell
 from tfcompat.runtime import backend, failures, lanes
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.lanes import Mismatch, Unit, operands
@@ -271,7 +271,7 @@ class ReplicatedProgram:
 
     def __call__(self, values: Any) -> None:
         cells, layout = self._interface.cells_in(values), self._layout
-        with interrupts_deferred(), jax.enable_x64(True), cell_lock:
+        with interrupts_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
             self._settle(cells)
             parts = layout.arguments(values, cells)
             try:
