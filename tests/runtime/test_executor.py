@@ -158,6 +158,13 @@ def test_the_users_jax_keeps_its_settings():
     assert jax.numpy.ones(1).dtype == np.float32
 
 
+def test_compiled_ops_give_values_while_the_users_jax_is_tracing():
+    count = tf.Variable(1.0)
+    with tiers.xla_always():
+        assert jax.jit(lambda x: x + count.assign_add(tf.constant(1.0) + 2.0).numpy())(1.0) == 5.0
+    assert count.numpy() == 4.0
+
+
 def test_the_cache_and_the_plan_log(tmp_path):
     script = textwrap.dedent("""
         import tfcompat as tf

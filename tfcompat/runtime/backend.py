@@ -78,6 +78,12 @@ def default_device() -> Any:
     return accelerators()[0] if has_accelerator() else jax.local_devices(backend="cpu")[0]
 
 
+def compiler_options() -> dict[str, Any]:
+    """On a CPU, LLVM's -O2 compiles in a quarter less time than its -O3, and the code is as fast."""
+    option = "xla_backend_optimization_level"
+    return {option: 2} if default_device().platform == "cpu" and option not in os.environ.get("XLA_FLAGS", "") else {}
+
+
 @functools.cache
 def all_accelerators() -> list[Any]:
     """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""

@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.core import find_top_trace
 
 from tfcompat.core import claims, errors
 from tfcompat.core.arrays import NotCompilable
@@ -26,6 +27,8 @@ from tfcompat.runtime.trace import Check, Trace, TracedCell
 
 _CALLS_ON_JAX_SLOW_PATH = 2
 _x64 = jax.enable_x64
+with jax.core.eval_context():
+    _EVALUATING = find_top_trace(())
 
 
 class Refused(Exception):
@@ -108,8 +111,7 @@ class Program:
         self._compiled_in = interface.constants | {slot: values[slot].copy() for slot in interface.static}
         self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
         self._first = [first[id(cell)] for cell in cells]
-        self._function = jax.jit(_bound(self), donate_argnums=0)
-        backend.default_device()
+        self._function = jax.jit(_bound(self), donate_argnums=0, compiler_options=backend.compiler_options())
         with jax.enable_x64(True), claims.turn(cells, writing=False):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
             self._function.trace(*arguments, [values[slot] for slot in interface.dynamic])
@@ -141,6 +143,9 @@ class Program:
         return [traced[i].value for i in self._changed], [results[slot] for slot in self._device_outputs], report
 
     def __call__(self, values: Any) -> None:
+        if find_top_trace(()) is not _EVALUATING:
+            with jax.core.eval_context():  # under the user's own `jax.jit`, tensors and variables still hold values
+                return self(values)
         cells = self._interface.cells_in(values)
         dynamic = [values[slot] for slot in self._interface.dynamic]
         callers_x64 = _x64.get_local()
