@@ -5,7 +5,7 @@ from typing import Any
 
 from tfcompat.autodiff.accumulate import is_differentiable, ones_for, zeros_for
 from tfcompat.autodiff.backprop import Key, backpropagate, identity, outermost, wants_zeros
-from tfcompat.core import context, dtypes
+from tfcompat.core import collector, context, dtypes
 from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
@@ -101,9 +101,14 @@ def gradients_v1(
         stopped = [as_source(x) for x in (_as_list(stop_gradients) if stop_gradients is not None else [])]
         stops = set(map(identity, stopped))
         seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, grad_ys) if is_differentiable(y.dtype)]
-        grads = backpropagate(
-            nodes_before(targets, stops, identity), seeds, sources, stops=stops, colocate=colocate_gradients_with_ops
-        )
+        with collector.paused():
+            grads = backpropagate(
+                nodes_before(targets, stops, identity),
+                seeds,
+                sources,
+                stops=stops,
+                colocate=colocate_gradients_with_ops,
+            )
         grads = [zeros_for(x) if grad is None and fill_zeros else grad for x, grad in zip(sources, grads)]
         return [
             grad if x is values or grad is None else x.with_flat_values(convert(grad))

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tfcompat.core import hooks
+from tfcompat.core import collector, hooks
 from tfcompat.core.binding import Binding
 from tfcompat.core.context import state
 from tfcompat.core.device_spec import DeviceSpecV2
@@ -19,6 +19,8 @@ from tfcompat.core.tensor import EagerTensor, SymbolicTensor
 
 _VALID_ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*\Z")
 _VALID_INNER_NAME = re.compile(r"[A-Za-z0-9_.\\/>-]*\Z")
+
+_NODES_IN_A_GROWTH_STEP = 4096
 
 
 class Scopes(threading.local):
@@ -80,6 +82,8 @@ class Graph(Collections):
             node.index = len(self.nodes)
             self.nodes.append(node)
         node.join_producers()
+        if len(self.nodes) % _NODES_IN_A_GROWTH_STEP == 0:
+            collector.postpone_while_growing(self)
         return node
 
     def add_constant(self, array: Any, dtype: DType, name: str) -> SymbolicTensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Sequence
@@ -29,11 +30,14 @@ class Origin(NamedTuple):
         return f'File "{self.filename}", line {self.lineno}, in {self.function}'
 
 
+_shared_origin = functools.lru_cache(maxsize=4096)(Origin)  # a loop makes many ops on one line
+
+
 def user_origin() -> Origin:
     frame = sys._getframe(1)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_LIBRARY):
         frame = frame.f_back
-    return Origin(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+    return _shared_origin(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
 
 
 class Operation:

@@ -10,21 +10,18 @@ from types import ModuleType
 
 import numpy as np
 
+from tfcompat.core import collector
+
 owns_process = False  # set by the launcher
 
 
 @contextlib.contextmanager
 def collection_paused() -> Iterator[None]:
     """A large import makes many objects and no garbage, so collecting meanwhile only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
+    with collector.paused():
         yield
-    finally:
         if owns_process:
             gc.freeze()  # nor need later collections, or the exit, walk through those objects
-        if was_enabled:
-            gc.enable()
 
 
 def import_quietly(name: str) -> ModuleType:

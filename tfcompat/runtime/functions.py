@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat.core import context, hooks, raw
+from tfcompat.core import collector, context, hooks, raw
 from tfcompat.core.binding import Binding
 from tfcompat.core.cell import ResourceStore, eager_store
 from tfcompat.core.conversion import convert
@@ -15,7 +15,8 @@ from tfcompat.runtime.plan import Plan
 
 
 def _plan(graph: Any, store: ResourceStore) -> Plan:
-    return Plan(lower(graph.inputs, graph.outputs, graph.control_outputs, store))
+    with collector.paused():
+        return Plan(lower(graph.inputs, graph.outputs, graph.control_outputs, store))
 
 
 def _eager_plan(graph: Any) -> Plan:

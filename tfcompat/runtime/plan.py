@@ -195,10 +195,10 @@ def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
     return [step for step in routine.steps if step in chosen or step.calls is None]
 
 
-def _last_uses(steps: list[Step], needed_after: set[int]) -> list[list[int]]:
+def _last_uses(steps: list[Step], needed_after: set[int]) -> list[tuple[int, ...]]:
     freed, seen = [], set(needed_after)
     for step in reversed(steps):
-        freed.append([slot for slot in dict.fromkeys(step.inputs) if slot not in seen])
+        freed.append(tuple([slot for slot in dict.fromkeys(step.inputs) if slot not in seen]))
         seen.update(step.inputs)
     return freed[::-1]
 

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tfcompat.core import context, errors
+from tfcompat.core import collector, context, errors
 from tfcompat.core.cell import ResourceStore
 from tfcompat.core.graph import Graph
 from tfcompat.core.operation import Operation
@@ -138,7 +138,8 @@ class BaseSession(SessionInterface):
         targets = [element for element in elements if isinstance(element, Operation)]
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.pop(next(iter(self._plans)), None)
-        return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store)))
+        with collector.paused():
+            return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store)))
 
     def make_callable(self, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Callable[..., Any]:
         if feed_list is not None and not isinstance(feed_list, (list, tuple)):
