@@ -1,48 +1,70 @@
-"""Times one step of Keras's `fit`, input included, on whichever TensorFlow `import tensorflow` gives.
+"""Races one step of Keras's `fit`, input included, on tfcompat and, if given, on TensorFlow.
 
-python -m tfcompat benchmarks/keras_fit.py      # tfcompat
-python benchmarks/keras_fit.py                  # in an environment with real TensorFlow
+python benchmarks/keras_fit.py [--tensorflow PYTHON] [--rounds N]
 """
 
+import argparse
+import importlib
 import itertools
+import math
 import statistics
+import sys
 import time
+from typing import Any
 
 import numpy as np
-from tensorflow import keras
-from tensorflow.keras import layers
+import sides
 
-BATCH, STEPS, WARM_UP_STEPS = 64, 60, 15
-MODELS = {
-    "mlp": ((784,), lambda: [layers.Dense(256, "relu"), layers.Dropout(0.1), layers.Dense(256, "relu")]),
-    "cnn": (
-        (28, 28, 1),
-        lambda: [
-            layers.Conv2D(16, 3, activation="relu"),
-            layers.BatchNormalization(),
-            layers.MaxPool2D(),
-            layers.Conv2D(32, 3, activation="relu"),
-            layers.MaxPool2D(),
-            layers.Flatten(),
-        ],
-    ),
-    "lstm": ((28, 28), lambda: [layers.LSTM(64)]),
-}
+BATCH, STEPS, WARM_UP_STEPS = 64, 120, 15
+SHAPES = {"mlp": (784,), "cnn": (28, 28, 1), "lstm": (28, 28)}
 
 
-def measure(name: str) -> None:
+def hidden_layers(name: str, layers: Any) -> list[Any]:
+    if name == "mlp":
+        return [layers.Dense(256, "relu"), layers.Dropout(0.1), layers.Dense(256, "relu")]
+    if name == "lstm":
+        return [layers.LSTM(64)]
+    first = [layers.Conv2D(16, 3, activation="relu"), layers.BatchNormalization(), layers.MaxPool2D()]
+    return [*first, layers.Conv2D(32, 3, activation="relu"), layers.MaxPool2D(), layers.Flatten()]
+
+
+def measure(side: str, name: str) -> dict:
+    if side == "tfcompat":
+        importlib.import_module("tfcompat").install()
+    keras = importlib.import_module("tensorflow").keras
     keras.utils.set_random_seed(0)
-    shape, body = MODELS[name]
-    model = keras.Sequential([keras.Input(shape), *body(), layers.Dense(10, "softmax")])
+    body = hidden_layers(name, keras.layers)
+    model = keras.Sequential([keras.Input(SHAPES[name]), *body, keras.layers.Dense(10, "softmax")])
     model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    x, y = np.random.rand(BATCH * STEPS, *shape).astype("float32"), np.random.randint(10, size=BATCH * STEPS)
-    ends: list[float] = []
-    clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter()))
+    x, y = np.random.rand(BATCH * STEPS, *SHAPES[name]).astype("float32"), np.random.randint(10, size=BATCH * STEPS)
+    ends, calls = [], []
+
+    def note(batch: int, logs: dict) -> None:
+        ends.append(time.perf_counter())
+        calls.append(sys.modules["tfcompat"].stats()["xla_calls"] if side == "tfcompat" else 0)
+
+    clock = keras.callbacks.LambdaCallback(on_train_batch_end=note)
     (loss,) = model.fit(x, y, BATCH, verbose=0, callbacks=[clock]).history["loss"]
-    step = statistics.median(after - before for before, after in itertools.pairwise(ends[WARM_UP_STEPS:]))
-    print(f"{name:6}{step * 1e3:8.2f} ms   loss {loss:.4f}", flush=True)
+    step, count = (
+        statistics.median(after - before for before, after in itertools.pairwise(each[WARM_UP_STEPS:]))
+        for each in (ends, calls)
+    )
+    return {"loss": loss, "step": step, "xla_calls": count}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    pythons = {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
+    for name in SHAPES:
+        runs = sides.run_rounds(name, pythons, args.rounds)
+        ours = runs[0]["tfcompat"]
+        if not all(math.isclose(ours["loss"], report["loss"], rel_tol=5e-3) for report in runs[0].values()):
+            sys.exit(f"{name}: the losses differ: {runs[0]}")
+        sides.print_row(name, runs, f"  XLA calls in a step: {ours['xla_calls']:g}")
 
 
 if __name__ == "__main__":
-    for each in MODELS:
-        measure(each)
+    sides.serve(measure, main)

@@ -8,21 +8,20 @@ of the rounds, and is printed only if both sides compute the same losses.
 
 import argparse
 import importlib
-import json
 import math
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
 
+import sides
 from models import SIZES
 
 WARM_UP_STEPS = 6
 SECONDS_TIMED = 2.0
 
 
-def measure_here(side: str, name: str) -> None:
+def measure(side: str, name: str) -> dict:
     if side == "tfcompat":
         importlib.import_module("tfcompat").install()
     step = importlib.import_module("in_jax" if side == "JAX" else "in_tensorflow").training_step(name)
@@ -32,28 +31,18 @@ def measure_here(side: str, name: str) -> None:
         start = time.perf_counter()
         float(step())
         times.append(time.perf_counter() - start)
-    print(json.dumps({"losses": losses, "step": statistics.median(times)}))
-
-
-def measure(python: str, side: str, name: str) -> dict:
-    done = subprocess.run([python, __file__, "--child", side, name], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{name} failed on {side}:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])
+    return {"losses": losses, "step": statistics.median(times)}
 
 
 def race(name: str, pythons: dict[str, str], rounds: int) -> dict[str, float]:
     """Prints one row, and returns the ratio to each rival."""
-    runs = [{side: measure(python, side, name) for side, python in pythons.items()} for _ in range(rounds)]
-    ratios = {}
-    for side in pythons.keys() - {"tfcompat"}:
-        pairs = zip(runs[0]["tfcompat"]["losses"], runs[0][side]["losses"])
+    runs = sides.run_rounds(name, pythons, rounds)
+    for side, report in runs[0].items():
+        pairs = zip(runs[0]["tfcompat"]["losses"], report["losses"])
         if not all(math.isclose(ours, theirs, rel_tol=1e-3) for ours, theirs in pairs):
             sys.exit(f"{name}: tfcompat and {side} compute different losses")
-        ratios[side] = statistics.median(run["tfcompat"]["step"] / run[side]["step"] for run in runs)
-    ours = statistics.median(run["tfcompat"]["step"] for run in runs)
-    print(f"{name:14}{ours * 1e3:8.2f} ms", *(f"{ratios[side]:6.2f} of {side}" for side in sorted(ratios)), flush=True)
-    return ratios
+    sides.print_row(name, runs)
+    return sides.ratios(runs)
 
 
 def draw(results: dict[str, dict[str, float]], path: Path) -> None:
@@ -90,7 +79,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--child"]:
-        measure_here(*sys.argv[2:])
-    else:
-        main()
+    sides.serve(measure, main)

@@ -1,0 +1,40 @@
+"""Runs each side of a race in a process of its own, in turn, and compares their times."""
+
+import json
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+
+Round = dict[str, dict]  # what each side reported
+
+
+def serve(measure: Callable[[str, str], dict], main: Callable[[], None]) -> None:
+    """A script's entry: `measure(side, name)` in a child, and `main` otherwise."""
+    if sys.argv[1:2] == ["--child"]:
+        print(json.dumps(measure(*sys.argv[2:])))
+    else:
+        main()
+
+
+def _report(python: str, side: str, name: str) -> dict:
+    done = subprocess.run([python, sys.argv[0], "--child", side, name], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{name} failed on {side}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def run_rounds(name: str, pythons: dict[str, str], rounds: int) -> list[Round]:
+    return [{side: _report(python, side, name) for side, python in pythons.items()} for _ in range(rounds)]
+
+
+def ratios(runs: list[Round]) -> dict[str, float]:
+    """tfcompat's step over each other side's: the median of the rounds."""
+    rivals = sorted(runs[0].keys() - {"tfcompat"})
+    return {side: statistics.median(run["tfcompat"]["step"] / run[side]["step"] for run in runs) for side in rivals}
+
+
+def print_row(name: str, runs: list[Round], *notes: str) -> None:
+    ours = statistics.median(run["tfcompat"]["step"] for run in runs)
+    compared = (f"{ratio:6.2f} of {side}" for side, ratio in ratios(runs).items())
+    print(f"{name:14}{ours * 1e3:8.2f} ms", *compared, *notes, flush=True)
