@@ -105,6 +105,9 @@ class Reader:
         """One stored piece of a tensor, with its checksum verified."""
         raise NotImplementedError
 
+    def expect(self, name: str) -> None:
+        """Says that a tensor will be loaded soon, so that a format may start on it."""
+
     def stored_bytes(self, name: str) -> int:
         """The size of the files that hold the tensor."""
         raise NotImplementedError
@@ -125,7 +128,9 @@ class Reader:
         for position, (name, _, _) in enumerate(requests):
             wanted.setdefault(name, []).append(position)
         results: dict[int, np.ndarray] = {}
-        for name, positions in wanted.items():
+        for (name, positions), following in itertools.zip_longest(wanted.items(), list(wanted)[1:]):
+            for each in (name, following) if following is not None else ():
+                self.expect(each)
             results.update(zip(positions, self._assemble(name, [boxes[each] for each in positions]), strict=True))
         return [results[position] for position in range(len(requests))]
 

@@ -153,6 +153,25 @@ def _save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
             raise kind(None, None, f"Orbax could not write {folder}: {error}") from error
 
 
+class _Reading:
+    """Fills an array on TensorStore's threads, a chunk of rows at a time, so that little memory is needed beside it."""
+
+    def __init__(self, stored: Any, array: np.ndarray, target: Any) -> None:
+        self._array = array
+        parts: list[Any] = [...]
+        if array.ndim:
+            rows = stored.chunk_layout.read_chunk.shape[0]
+            parts = [slice(start, min(start + rows, len(array))) for start in range(0, len(array), rows)]
+        self._copies = (target[part].write(stored[part]) for part in parts)
+        self._pending = next(self._copies, None)
+
+    def finish(self) -> np.ndarray:
+        while self._pending is not None:
+            oldest, self._pending = self._pending, next(self._copies, None)
+            oldest.result()
+        return self._array
+
+
 class OrbaxReader(contents.Reader):
     """Reads arrays one by one with TensorStore, as Orbax's format guide describes."""
 
@@ -175,6 +194,13 @@ class OrbaxReader(contents.Reader):
         self.folder = os.path.abspath(staged if os.path.isdir(staged) else prefix + SUFFIX)
         self._size: int | None = None
         self._store: Any = None
+        self._started: dict[tuple[str, Extents], _Reading] = {}
+
+    def expect(self, name: str) -> None:
+        pieces = self.entries[name].pieces
+        if len(pieces) == 1 and (piece := (name, *pieces)) not in self._started:
+            with contextlib.suppress(ValueError, TypeError, IndexError, errors.OpError):  # `load` reports it in turn
+                self._started[piece] = self._start_reading(*piece)
 
     def stored_bytes(self, name: str) -> int:
         if self._size is None:
@@ -189,7 +215,7 @@ class OrbaxReader(contents.Reader):
         entry = self.entries[name]
         shape = slices.lengths(slices.resolve(extents, entry.shape))
         try:
-            stored = self._read_array(_key(name, entry.shape, extents), self.stored_bytes(name))
+            stored = (self._started.pop((name, extents), None) or self._start_reading(name, extents)).finish()
             if crc32c(raw_bytes(stored)) != entry.pieces[extents]:
                 raise ValueError("Checksum does not match")
             if entry.dtype is not dtypes.string:
@@ -199,9 +225,10 @@ class OrbaxReader(contents.Reader):
         except (ValueError, TypeError, IndexError) as error:
             raise paths.data_loss(self.folder, f"{str(error).partition(' [')[0]} (reading {name})") from None
 
-    def _read_array(self, key: str, limit: int) -> np.ndarray:
+    def _start_reading(self, name: str, extents: Extents) -> _Reading:
         import tensorstore
 
+        key, limit = _key(name, self.entries[name].shape, extents), self.stored_bytes(name)
         if self._store is None:
             base = {"driver": "file", "path": self.folder + os.sep}
             self._store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
@@ -211,12 +238,7 @@ class OrbaxReader(contents.Reader):
         if max(stored.size, math.prod(stored.chunk_layout.read_chunk.shape or ())) > limit:
             raise ValueError("an array is larger than the files that hold it")
         array = contents.aligned_empty(stored.shape, dtypes.as_dtype(stored.dtype.numpy_dtype))
-        # Chunk by chunk along the first axis, so that little memory is needed beside the result.
-        rows = stored.chunk_layout.read_chunk.shape[0] if stored.ndim else 1
-        for start in range(0, len(array) if stored.ndim else 1, rows):
-            part = slice(start, min(start + rows, len(array))) if stored.ndim else ...
-            array[part] = stored[part].read().result()
-        return array
+        return _Reading(stored, array, tensorstore.array(array, copy=False, write=True))
 
 
 def _entry(listed: dict[str, Any]) -> Entry:
