@@ -14,6 +14,11 @@ from tfcompat.core.device_spec import DeviceSpecV2
 from tfcompat.runtime import heap
 
 _CACHE_LIMIT_BYTES = 2**30
+_CPU_COMPILER_OPTIONS = {
+    "xla_backend_optimization_level": 2,  # compiles in a quarter less time than 3, and the code is as fast
+    # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
+}
 
 tensor_float_32 = True
 cpu_count = 0  # logical CPU devices, if the program asked for some
@@ -79,9 +84,9 @@ def default_device() -> Any:
 
 
 def compiler_options() -> dict[str, Any]:
-    """On a CPU, LLVM's -O2 compiles in a quarter less time than its -O3, and the code is as fast."""
-    option = "xla_backend_optimization_level"
-    return {option: 2} if default_device().platform == "cpu" and option not in os.environ.get("XLA_FLAGS", "") else {}
+    """Those that the user has not set."""
+    options = _CPU_COMPILER_OPTIONS if default_device().platform == "cpu" else {}
+    return {name: value for name, value in options.items() if name not in os.environ.get("XLA_FLAGS", "")}
 
 
 @functools.cache

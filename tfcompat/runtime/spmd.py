@@ -208,7 +208,7 @@ class ReplicatedProgram:
             return reference()._trace(arguments)
 
         mapped = jax.shard_map(replicas, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
-        self._function = jax.jit(mapped, donate_argnums=0)
+        self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
         try:
             with jax.enable_x64(True):
                 self._function.trace(*self._examples)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.kernels.nn import convolving, cpu_convolving, wide_convolving
+from tfcompat.kernels.nn import convolving, cpu_convolving
 from tfcompat.kernels.nn.windows import window_over
 
 FEW = settings(max_examples=12)
@@ -53,48 +53,15 @@ def check_cpu_forms(window, x, filters, grad):
 
 
 @FEW
-@given(windows())
-def test_wide_forward_and_filter_gradient(window):
-    x, filters, grad = operands(window)
-    np.testing.assert_array_equal(
-        compiled(wide_convolving.forward, window)(x, filters), convolving.forward(np, x, filters, window)
-    )
-    np.testing.assert_array_equal(
-        compiled(wide_convolving.filter_gradient, window)(x, grad),
-        convolving.filter_gradient(np, filters.shape, x, grad, window),
-    )
-
-
-@settings(max_examples=24)
-@given(windows() | windows(strides=3, dilations=1))
-def test_wide_input_gradient(window):
-    x, filters, grad = operands(window)
-    np.testing.assert_array_equal(
-        compiled(wide_convolving.input_gradient, window)(filters, grad),
-        convolving.input_gradient(np, x.shape, filters, grad, window),
-    )
-
-
-@FEW
 @given(windows(ranks=(1, 3), sizes=(1, 3), shape=(3, 4), strides=2))
 def test_filters_larger_than_their_image(window):
     check_cpu_forms(window, *operands(window))
 
 
-@FEW
-@given(windows(ranks=(1, 3), sizes=(2, 6), shape=(1, 3)))
-def test_a_single_channel(window):
-    check_cpu_forms(window, *operands(window, channels=1, outputs=27))
-
-
-@pytest.mark.parametrize("stride, size", [(1, 3), (2, 4)])
-def test_sizes_that_are_rearranged(stride, size):
-    window = window_over((16, 16), (size, size), (stride, stride), (1, 1), "SAME")
-    x, filters, grad = operands(window, batch=32, channels=32, outputs=64)
-    assert wide_convolving.suits_input_gradient(window, filters, grad)
-    assert wide_convolving.suits_forward(window, x, filters) == (stride == 1)
-    assert wide_convolving.suits_filter_gradient(window, x, grad) == (stride == 1)
-    check_cpu_forms(window, x, filters, grad)
+@settings(max_examples=24)
+@given(windows(ranks=(1, 3), sizes=(3, 8), shape=(1, 3), strides=3), st.integers(1, 3), st.sampled_from([1, 3, 5]))
+def test_few_channels_and_small_batches(window, batch, channels):
+    check_cpu_forms(window, *operands(window, batch, channels))
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -105,8 +72,8 @@ def test_an_accelerator_gets_plain_convolutions(platform):
             y = tf.nn.conv2d(x, filters, 1, "SAME")
         return y, tape.gradient(y, [x, filters], y)
 
-    x, filters, _ = operands(window_over((16, 16), (3, 3), (1, 1), (1, 1), "SAME"), 32, 32, 64)
+    x, filters, _ = operands(window_over((16, 16), (3, 3), (1, 1), (1, 1), "SAME"), 1, 3, 64)
     apply, params = tf.to_jax(step, x, filters)
     text = jax.export.export(jax.jit(apply), platforms=[platform])(params, x, filters).mlir_module()
     assert text.count("stablehlo.convolution") == 3
-    assert "stablehlo.while" not in text and "stablehlo.transpose" not in text
+    assert "stablehlo.while" not in text and "stablehlo.concatenate" not in text

@@ -2,16 +2,18 @@
 
 import math
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from tfcompat.core.arrays import Array
-from tfcompat.kernels.nn import wide_convolving, xla_convolving
+from tfcompat.kernels.nn import xla_convolving
 from tfcompat.kernels.nn.windows import Ints, Window
 
 _MOST_UNROLLED = 49
+_FEW_CHANNELS = 4
+_MOST_JOINED_ROWS = 11
+_SMALL_BATCH = 2
 
 
 def forward(window: Window, x: Array, filters: Array) -> Array:
@@ -23,8 +25,8 @@ def forward(window: Window, x: Array, filters: Array) -> Array:
     if filters.shape[-2] == channels:
         if _filter_is_larger(window, window.sizes):
             return _forward_by_position(window, x, filters)
-        if wide_convolving.suits_forward(window, x, filters):
-            return wide_convolving.forward(window, x, filters)
+        if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS:
+            return _forward_with_rows_as_channels(window, x, filters)
     return xla_convolving.forward(window, x, filters)
 
 
@@ -38,11 +40,8 @@ def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> 
         weights = filters.reshape(window.tap_count, -1)
         total = window.spread(jnp, [grad * weights[tap] for tap in range(window.tap_count)])
         return total.reshape(*shape, -1).sum(-1)
-    if filters.shape[-2] == shape[-1]:
-        if _filter_is_larger(window, window.out):
-            return _input_gradient_by_position(window, filters, grad)
-        if wide_convolving.suits_input_gradient(window, filters, grad):
-            return wide_convolving.input_gradient(window, filters, grad)
+    if filters.shape[-2] == shape[-1] and _filter_is_larger(window, window.out):
+        return _input_gradient_by_position(window, filters, grad)
     return xla_convolving.input_gradient(shape, window, filters, grad)
 
 
@@ -50,10 +49,8 @@ def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array
     if _is_depthwise(x.shape[-1], shape, window):
         views = window.views(jnp, jnp.repeat(x, shape[-1] // x.shape[-1], -1))
         return jnp.stack([(view * grad).reshape(-1, shape[-1]).sum(0) for view in views]).reshape(shape)
-    if x.shape[-1] == 1 and max(window.strides) == 1 and window.tap_count <= shape[-1]:
-        return _single_channel_filter_gradient(window, x, grad).reshape(shape)
-    if shape[-2] == x.shape[-1] and wide_convolving.suits_filter_gradient(window, x, grad):
-        return wide_convolving.filter_gradient(window, x, grad)
+    if shape[-2] == x.shape[-1] and len(x) <= _SMALL_BATCH and window.tap_count <= _MOST_UNROLLED:
+        return _filter_gradient_by_tap(window, x, grad).reshape(shape)
     return xla_convolving.filter_gradient(shape, window, x, grad)
 
 
@@ -88,9 +85,21 @@ def _input_gradient_by_position(window: Window, filters: Array, grad: Array) -> 
     return sum(placed)
 
 
-def _single_channel_filter_gradient(window: Window, x: Array, grad: Array) -> Array:
-    """The patches are no larger than the gradient, which XLA's kernel would first have to transpose."""
-    padded = window.pad(jnp, x)[..., 0]
-    starts = np.array([[part.start or 0 for part in tap] for tap in window.taps()], np.uint32)
-    patches = jax.vmap(lambda start: lax.dynamic_slice(padded, start, grad.shape[:-1]))(starts)
-    return patches.reshape(window.tap_count, -1) @ grad.reshape(-1, grad.shape[-1])
+def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> Array:
+    """XLA's kernel gathers its patches a cell's channels at a time, so with few channels that is most of its work."""
+    down, across = window.split_first_axis()
+    x = jnp.concatenate(down.views(jnp, x), -1)
+    filters = jnp.moveaxis(filters, 0, -3).reshape(1, *window.shape[1:], -1, filters.shape[-1])
+    return xla_convolving.forward(across, x, filters)
+
+
+def _filter_gradient_by_tap(window: Window, x: Array, grad: Array) -> Array:
+    """In XLA's kernel for this, the batch takes the place of the channels, so a small one is as slow."""
+    padded, rows = window.pad(jnp, x), grad.reshape(-1, grad.shape[-1])
+    spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
+
+    def product(start: Array) -> Array:
+        seen = lax.slice(lax.dynamic_slice(padded, start, spans), (0,) * x.ndim, spans, (1, *window.strides, 1))
+        return seen.reshape(len(rows), -1).T @ rows
+
+    return lax.map(product, np.array([[part.start or 0 for part in tap] + [0] for tap in window.taps()], np.uint32))

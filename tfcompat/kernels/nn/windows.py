@@ -111,6 +111,13 @@ class Window(NamedTuple):
         apart = zip(self.shape, self.strides, self.dilations, self.out)
         return all((size == stride or count == 1) and dilation == 1 for size, stride, dilation, count in apart)
 
+    def split_first_axis(self) -> tuple["Window", "Window"]:
+        """A window that moves along the first axis only, and one over its output that moves along the others."""
+        moving = [*zip(self.shape, self.strides, self.dilations, self.pads)]
+        still = (1, 1, 1, (0, 0))
+        first = window_over(self.sizes, *zip(moving[0], *[still] * (len(moving) - 1)))
+        return first, window_over(first.out, *zip(still, *moving[1:]))
+
     def pad(self, xp: ArrayModule, x: Array, value: Any = 0) -> Array:
         if not any(map(any, self.pads)):
             return x
