@@ -1,7 +1,7 @@
 """Lets glibc keep large freed blocks for the next step.
 
 XLA's CPU backend allocates a program's scratch space anew on every call. glibc returns a block of over 32 MiB to the
-system at once, so each step would fault all its pages in again: a fifth of a small residual network's time.
+system at once, so each step would fault all its pages in again: which can double a convolutional network's time.
 """
 
 import ctypes

@@ -49,7 +49,7 @@ def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array
     if _is_depthwise(x.shape[-1], shape, window):
         views = window.views(jnp, jnp.repeat(x, shape[-1] // x.shape[-1], -1))
         return jnp.stack([(view * grad).reshape(-1, shape[-1]).sum(0) for view in views]).reshape(shape)
-    if shape[-2] == x.shape[-1] and len(x) <= _SMALL_BATCH and window.tap_count <= _MOST_UNROLLED:
+    if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
         return _filter_gradient_by_tap(window, x, grad).reshape(shape)
     return xla_convolving.filter_gradient(shape, window, x, grad)
 
@@ -94,7 +94,7 @@ def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> 
 
 
 def _filter_gradient_by_tap(window: Window, x: Array, grad: Array) -> Array:
-    """In XLA's kernel for this, the batch takes the place of the channels, so a small one is as slow."""
+    """XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do."""
     padded, rows = window.pad(jnp, x), grad.reshape(-1, grad.shape[-1])
     spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
 
