@@ -165,6 +165,24 @@ def test_compiled_ops_give_values_while_the_users_jax_is_tracing():
     assert count.numpy() == 4.0
 
 
+def test_python_exits_cleanly_while_a_daemon_thread_is_stepping():
+    script = textwrap.dedent("""
+        import threading
+        import tfcompat as tf
+        weights, warm = tf.Variable(tf.ones([500, 500])), threading.Event()
+        step = tf.function(lambda: weights.assign(tf.tanh(weights @ weights)))
+        def work():
+            for index in range(10**9):
+                step()
+                if index == 20:
+                    warm.set()
+        threading.Thread(target=work, daemon=True).start()
+        warm.wait()
+    """)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_the_cache_and_the_plan_log(tmp_path):
     script = textwrap.dedent("""
         import tfcompat as tf

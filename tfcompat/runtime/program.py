@@ -20,7 +20,7 @@ from tfcompat.core.cell import Cell
 from tfcompat.core.claims import cell_lock
 from tfcompat.core.context import state
 from tfcompat.kernels.list_values import TensorList
-from tfcompat.runtime import backend, failures
+from tfcompat.runtime import backend, failures, shutdown
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
@@ -172,6 +172,8 @@ class Program:
 
     def _execute(self, cells: list[Cell], dynamic: list[Any]) -> tuple[Any, Any]:
         done: list[Any] = []
+        if shutdown.started:
+            shutdown.hold_daemon_thread()
         try:
             with cell_lock:
                 claims.take(cells, self._changed)
