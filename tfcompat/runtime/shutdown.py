@@ -7,6 +7,7 @@ import time
 from tfcompat.core import claims
 
 _LONGEST_WAIT_SECONDS = 30
+_SECONDS_TO_SETTLE = 0.02  # around a step, a thread also enters XLA to convert and free arrays
 _HOLD_SECONDS = 5  # not for ever, since a later exit handler may be waiting for that thread
 
 started = False
@@ -18,8 +19,11 @@ def _let_steps_finish() -> None:
     global started
     started, deadline = True, time.monotonic() + _LONGEST_WAIT_SECONDS
     try:
-        while claims.held.keys() - {threading.get_ident()} and time.monotonic() < deadline:
-            time.sleep(0.001)
+        busy = any(thread.daemon for thread in threading.enumerate())
+        while busy and time.monotonic() < deadline:
+            busy = bool(claims.held.keys() - {threading.get_ident()})
+            time.sleep(_SECONDS_TO_SETTLE)
+            busy |= bool(claims.held.keys() - {threading.get_ident()})
     finally:
         _finished.set()
 
