@@ -1,5 +1,6 @@
 """Variables, reductions and optimizers under a MirroredStrategy with two CPU replicas."""
 
+import contextlib
 import functools
 import os
 
@@ -47,6 +48,23 @@ class DistributedVariableTest(harness.Suite):
     def on_replicas(self, wrap, function, *args):
         with backend.xla_always():
             return wrap(lambda *args: self.strategy.run(function, args))(*args)
+
+    def test_a_mirrored_variable_is_synchronized_on_write(self):
+        self.assertEqual(self.variable(1.0).synchronization, tf.VariableSynchronization.ON_WRITE)
+
+    def test_run_enters_the_scope_of_a_subclass(self):
+        def local(create, **options):
+            return create(**options | {"synchronization": ON_READ})
+
+        class Replicator(tf.distribute.MirroredStrategy):
+            @contextlib.contextmanager
+            def scope(self):
+                with super().scope(), tf.variable_creator_scope(local):
+                    yield
+
+        made = []
+        Replicator(["CPU:0"]).run(lambda: made.append(tf.Variable(1.0)))
+        self.assertEqual(made[0].synchronization, ON_READ)
 
     def test_copies_start_equal_on_their_own_devices(self):
         v = self.variable(lambda: tf.random.normal([3]), name="v")

@@ -96,6 +96,23 @@ class RetracingTest(harness.Suite):
         with self.assertRaisesRegex(TypeError, "Can not cast"):
             total(np.ones((1, 1)))
 
+    @parameterized.parameters(0, 1, 3)
+    def test_an_input_signature_of_the_wrong_length_is_refused_at_once(self, length):
+        with self.assertRaisesRegex(TypeError, "input_signature"):
+            tf.function(lambda x, y: x + y, input_signature=[tf.TensorSpec([])] * length)
+
+    def test_a_compiled_object_keeps_its_attributes(self):
+        class Scale:
+            def __init__(self):
+                self.factor = tf.Variable(2.0)
+
+            def __call__(self, x):
+                return x * self.factor
+
+        compiled = tf.function(Scale())
+        compiled.factor.assign(3.0)
+        self.assertAllEqual(compiled(2.0), 6.0)
+
     def test_run_functions_eagerly(self):
         modes = []
         note = tf.function(lambda: modes.append(tf.executing_eagerly()))

@@ -201,3 +201,23 @@ def test_old_backend_functions():
 def test_batches_of_large_arrays_are_cut_on_the_host():
     model, x, y = line(), np.tile(X, (2**13, 1)), np.tile(Y, (2**13, 1))
     assert xla_calls_in_last_steps(model, x, y, batch_size=32, steps_per_epoch=20) == [1] * 5
+
+
+def test_a_model_with_a_vocabulary_is_exported(tmp_path):
+    words = layers.StringLookup(vocabulary=["a", "b"], mask_token="")
+    model = keras.Sequential([keras.Input((2,), dtype="string"), words, layers.Embedding(4, 3)])
+    model.export(tmp_path / "model", verbose=False)
+    text = tf.constant([["b", "unknown"], ["", "a"]])
+    np.testing.assert_array_equal(tf.saved_model.load(tmp_path / "model").serve(text), model(text))
+
+
+def test_a_traced_function_is_exported_as_an_endpoint(tmp_path):
+    model = line()
+    model.set_weights([np.ones((3, 1))])
+    doubled, archive = tf.function(lambda x: 2 * model(x)), keras.export.ExportArchive()
+    doubled(tf.constant(X))
+    archive.track(model)
+    archive.add_endpoint("doubled", doubled)
+    archive.write_out(str(tmp_path / "model"), verbose=False)
+    loaded = tf.saved_model.load(tmp_path / "model")
+    np.testing.assert_allclose(loaded.doubled(tf.constant(X)), 2 * X.sum(1, keepdims=True), atol=1e-5)

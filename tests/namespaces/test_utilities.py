@@ -1,5 +1,7 @@
 """Small helpers that programs reach for."""
 
+import operator
+import pickle
 import sys
 import types
 
@@ -63,3 +65,20 @@ def test_inplace_ops_change_a_copy():
     np.testing.assert_array_equal(inplace.inplace_add(x, [0], [[5, 6]]), [[6, 7], [1, 1]])
     np.testing.assert_array_equal(inplace.inplace_sub(x, None, x), inplace.empty_like(x, init=True))
     np.testing.assert_array_equal(x, np.ones((2, 2)))
+
+
+def test_a_profile_can_be_dropped(tmp_path):
+    tf.profiler.experimental.start(tmp_path)
+    tf.profiler.experimental.stop(save=False)
+    assert not list(tmp_path.iterdir())
+    with tf.profiler.experimental.Profile(tmp_path):
+        pass
+    assert list(tmp_path.rglob("*.xplane.pb"))
+
+
+@pytest.mark.parametrize("path", ["math", "nn", "linalg", "image", "signal", "debugging", "compat.v1", "compat.v1.nn"])
+def test_every_public_function_can_be_pickled(path):
+    namespace = operator.attrgetter(path)(tf)
+    functions = [each for name in namespace.__all__ if callable(each := getattr(namespace, name))]
+    assert len(functions) > 20
+    assert [each for each in functions if pickle.loads(pickle.dumps(each)) is not each] == []

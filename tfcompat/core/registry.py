@@ -138,6 +138,9 @@ class Op:
                 raise TypeError(f"{self.name}() missing required argument '{missing.args[0][:-1]}'") from None
         return dispatch.apply(self, args, attrs, name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find, (self.name,)
+
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 

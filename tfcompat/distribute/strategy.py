@@ -57,7 +57,8 @@ class Strategy:
         """Calls `fn` on each replica, with its own part of any PerReplica argument."""
         if not isinstance(args, list | tuple):
             raise ValueError(f"positional args must be a list or tuple, got {type(args)}")
-        return self._extended.call_for_each_replica(fn, args, kwargs)
+        with self.scope():  # a subclass's may add variable creators
+            return self._extended.call_for_each_replica(fn, args, kwargs)
 
     experimental_run_v2 = run
 

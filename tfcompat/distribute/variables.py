@@ -266,6 +266,8 @@ def create_variable(strategy: Any, next_creator: Any, **kwargs: Any) -> Distribu
             "`NONE` variable synchronization mode is not supported with tf.distribute strategy. "
             f"Please change the `synchronization` for variable: {kwargs.get('name')}"
         )
+    if synchronization is VariableSynchronization.AUTO:
+        kwargs["synchronization"] = VariableSynchronization.ON_WRITE
     keys = kwargs.get("collections")
     keys = [GraphKeys.GLOBAL_VARIABLES] if keys is None else list(keys)
     kwargs.update(collections=[], use_resource=True, caching_device=None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import operator
+import sys
 import types
 from typing import Any
 
@@ -24,7 +25,18 @@ def _import(module: str) -> types.ModuleType:
 
 
 def resolve(target: table.Target) -> Any:
-    return operator.attrgetter(target.attribute)(_import(target.module))
+    value = operator.attrgetter(target.attribute)(_import(target.module))
+    if type(value) is types.FunctionType and value.__module__.startswith("tfcompat.") and not _is_at_home(value):
+        value.__module__, value.__qualname__ = target.module, target.attribute
+    return value
+
+
+def _is_at_home(function: Any) -> bool:
+    """Whether pickle can find it. One that a factory made bears the factory's module."""
+    try:
+        return operator.attrgetter(function.__qualname__)(sys.modules[function.__module__]) is function
+    except (AttributeError, KeyError):
+        return False
 
 
 class Namespace(types.ModuleType):

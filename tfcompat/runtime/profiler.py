@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ import jax
 from tfcompat.core import errors
 from tfcompat.runtime import backend
 
-_running = False
+_staged: tuple[str, str] | None = None  # where JAX will write the running trace, and where it belongs
 
 
 class ProfilerOptions(NamedTuple):
@@ -20,22 +22,26 @@ class ProfilerOptions(NamedTuple):
 
 
 def start(logdir: Any, options: ProfilerOptions | None = None) -> None:
-    global _running
-    if _running:
+    global _staged
+    if _staged is not None:
         raise errors.AlreadyExistsError(None, None, "Another profiler is running.")
     levels, settings = options or ProfilerOptions(), jax.profiler.ProfileOptions()
     settings.host_tracer_level, settings.python_tracer_level = levels.host_tracer_level, levels.python_tracer_level
     backend.default_device()  # starts JAX with the devices that were asked for
-    jax.profiler.start_trace(os.fspath(logdir), profiler_options=settings)
-    _running = True
+    folder = tempfile.mkdtemp(prefix="tfcompat-profile-")
+    jax.profiler.start_trace(folder, profiler_options=settings)
+    _staged = folder, os.path.abspath(logdir)
 
 
-def stop() -> None:
-    global _running
-    if not _running:
+def stop(save: bool = True) -> None:
+    global _staged
+    if _staged is None:
         raise errors.UnavailableError(None, None, "Cannot export profiling results. No profiler is running.")
-    _running = False
+    (folder, logdir), _staged = _staged, None
     jax.profiler.stop_trace()
+    if save:
+        shutil.copytree(os.path.join(folder, "plugins"), os.path.join(logdir, "plugins"), dirs_exist_ok=True)
+    shutil.rmtree(folder)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import inspect
 import re
 import threading
 import types
@@ -171,16 +172,19 @@ class Function:
             self._initializing = None
         return result
 
+    def _bind_input_signature(self) -> Any:
+        try:
+            return signature.bind(self._signature, self._input_signature or (), {})
+        except TypeError as error:
+            raise TypeError(
+                f"input_signature missing type constraint for a parameter of {self._name}{self._signature}, "
+                f"or it has too many: {error}"
+            ) from None
+
     def _typed_call(self, args: Any, kwargs: dict[str, Any], context: TracingContext) -> FunctionType:
         specs = self._input_signature
         if specs is not None:
-            try:
-                slots, declared = signature.bind(self._signature, specs, {})
-            except TypeError as error:
-                raise TypeError(
-                    f"input_signature missing type constraint for a parameter of {self._name}{self._signature}, "
-                    f"or it has too many: {error}"
-                ) from None
+            slots, declared = self._bind_input_signature()
         try:
             found_slots, values = signature.bind(self._signature, args, kwargs)
             if specs is None:
@@ -308,6 +312,10 @@ class Function:
     def _list_all_concrete_functions_for_serialization(self) -> list[ConcreteFunction]:
         return self._list_all_concrete_functions()
 
+    def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, ConcreteFunction]:
+        """Keras's export reads a function's traces this way."""
+        return {f"trace_{number}": each for number, each in enumerate(self._list_all_concrete_functions())}
+
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
         traces = self._list_all_concrete_functions()
         return ("\n\n" if verbose else "\n").join(concrete.pretty_printed_signature(verbose) for concrete in traces)
@@ -354,6 +362,11 @@ def _bound(function: Any, instance: Any) -> Any:
     )
 
 
+def _may_become_a_method(function: Any, parameters: inspect.Signature) -> bool:
+    owner = getattr(function, "__qualname__", "").rpartition(".")[0]
+    return "self" in parameters.parameters or not (owner == "" or owner.endswith("<locals>"))
+
+
 def _outer_graph() -> Any:
     """The Session's graph that a trace captures from; None if execution is eager outside functions."""
     if executing_eagerly_outside_functions():
@@ -397,6 +410,11 @@ def function(
         )
         functools.update_wrapper(made, python_function, updated=())
         vars(made)["__signature__"] = made._signature
+        for name, value in getattr(python_function, "__dict__", {}).items():
+            if not name.startswith("_") and not hasattr(made, name):
+                setattr(made, name, value)
+        if input_signature is not None and not _may_become_a_method(python_function, made._signature):
+            made._bind_input_signature()
         return made
 
     return decorate if func is None else decorate(func)

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from tfcompat.core import dtypes, raw
 from tfcompat.core.context import get_default_graph
 from tfcompat.core.conversion import convert
@@ -80,7 +82,9 @@ class ServingGraph:
             create = self._contents.trace_of(number, "_create_resource")
             mapping = dict(zip(map(id, create.graph.inputs), self._captures(create)))
             return copy_subgraph(create.graph.outputs, mapping)[0]
-        return get_default_graph().add_constant(value_of(obj), obj.dtype, "Const") if isinstance(obj, Tensor) else None
+        if not isinstance(obj, Tensor):
+            return None
+        return get_default_graph().add_constant(np.asarray(value_of(obj), obj.dtype.numpy), obj.dtype, "Const")
 
     def _asset(self, number: int, asset: Asset) -> Any:
         source = value_of(asset.asset_path)
