@@ -183,6 +183,21 @@ def test_python_exits_cleanly_while_a_daemon_thread_is_stepping():
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_a_loop_that_python_drives_compiles_its_body_only_if_it_runs_long(session):
+    def body(count, total):
+        for _ in range(10):
+            total = tf.tanh(total) + 1.0
+        return count + tf.numpy_function(lambda: np.int32(1), [], tf.int32), total
+
+    limit, loose = v1.placeholder(tf.int32, []), [tf.TensorShape(None), tf.TensorShape([8])]
+    _, total = tf.while_loop(lambda count, _: count < limit, body, [0, tf.zeros([8])], shape_invariants=loose)
+    before = tf.stats()["compiles"]
+    short = session.run(total, {limit: 30})
+    assert tf.stats()["compiles"] == before
+    np.testing.assert_allclose(session.run(total, {limit: 3000}), short, 1e-6)
+    assert tf.stats()["compiles"] > before
+
+
 def test_the_cache_and_the_plan_log(tmp_path):
     script = textwrap.dedent("""
         import tfcompat as tf

@@ -42,6 +42,11 @@ class Plan:
         for segment in self.segments:
             segment.is_alone, segment.few_steps = False, 3 * _FEW_STEPS
 
+    def expect_few_runs(self) -> None:
+        """For a loop's body: that it has run twice does not mean, as it does for a step, that it will run often."""
+        for segment in self.segments:
+            segment.in_loop = True
+
     def run(self, arguments: Sequence[Any]) -> list[Any]:
         values = self.routine.start(arguments)
         for segment in self.segments:
@@ -90,6 +95,7 @@ class _Signature:
 
 class Segment:
     few_steps = _FEW_STEPS
+    in_loop = False
 
     def __init__(
         self, routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool
@@ -141,6 +147,8 @@ class Segment:
             return False
         if seen.work >= tiers.SMALL_STEP and backend.has_accelerator() and seen.runs > 1:
             return True
+        if self.in_loop:
+            return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
         return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), len(self._signatures))
 
     def _batches(self, values: list[Any]) -> bool:
@@ -239,6 +247,8 @@ def _drive(step: Step, arguments: list[Any]) -> tuple[list[Any], int]:
     is_loop = step.node.type in LOOP_OPS
     if step.plans is None:
         step.plans = [Plan(body, lists_on_host=True) for body in step.bodies]
+        for plan in step.plans if is_loop else ():
+            plan.expect_few_runs()
     if not is_loop:
         return step.plans[chosen_branch(step.node.type, arguments[0], len(step.plans))].run(arguments[1:]), 0
     cond, body = step.plans

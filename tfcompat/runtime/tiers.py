@@ -50,4 +50,8 @@ def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int
     """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far."""
     if signatures <= _STEADY_SIGNATURES:
         return runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
+    return has_cost_a_compile(work, runs, steps)
+
+
+def has_cost_a_compile(work: int, runs: int, steps: int) -> bool:
     return runs * (work + steps * STEP_OVERHEAD) >= _COMPILE + steps * _COMPILE_PER_STEP
