@@ -198,7 +198,7 @@ class OrbaxReader(contents.Reader):
 
     def expect(self, name: str) -> None:
         pieces = self.entries[name].pieces
-        if len(pieces) == 1 and (piece := (name, *pieces)) not in self._started:
+        if len(pieces) == 1 and (piece := (name, next(iter(pieces)))) not in self._started:
             with contextlib.suppress(ValueError, TypeError, IndexError, errors.OpError):  # `load` reports it in turn
                 self._started[piece] = self._start_reading(*piece)
 
