@@ -57,6 +57,7 @@ class BaseSession(SessionInterface):
         self._plans: dict[Any, Plan] = {}
         self._partial_runs: dict[str, PartialRun] = {}
         self._release = weakref.finalize(self, (ResourceStore() if target else self._store).close)
+        self._release.atexit = False  # queue runners would only wake to report that they were cancelled
 
     @property
     def graph(self) -> Graph:

@@ -18,7 +18,6 @@ _AUTOMATIC_BUFFER = 4
 _JOBS_ADDED_AT_ONCE = 16
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
-_EXIT_SECONDS = 2.0
 _live: weakref.WeakSet["_Workers"] = weakref.WeakSet()
 
 
@@ -90,11 +89,9 @@ class _Workers:
 
 @atexit.register
 def _stop_all() -> None:
-    """A thread that is inside XLA when the interpreter ends would abort the process."""
+    """Leaves the threads no new work. The runtime waits for any that is inside XLA."""
     for workers in list(_live):
         workers.stop()
-    for thread in [thread for workers in list(_live) for thread in list(workers.threads)]:
-        thread.join(_EXIT_SECONDS)
 
 
 def _ahead(
