@@ -89,10 +89,7 @@ def common_dims(a: Dims, b: Dims) -> Dims:
 def compatible(a: Dims, b: Dims) -> bool:
     if a is None or b is None or a == b:
         return True
-    for m, n in zip(a, b):  # not `all`: every feed comes through here, and a generator takes three times as long
-        if m != n and m is not None and n is not None:
-            return False
-    return len(a) == len(b)
+    return len(a) == len(b) and all(m is None or n is None or m == n for m, n in zip(a, b))
 
 
 def with_rank(dims: Dims, rank: int, at_run: str | None = None) -> Dims:

@@ -1,6 +1,5 @@
 """Reads the nested fetches and the feeds of `Session.run`."""
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -43,8 +42,6 @@ def flatten_fetches(graph: Graph, fetch: Any, elements: list[Any]) -> Rebuild:
         raise TypeError(f'Argument `fetch` = None has invalid type "{kind.__name__}". Cannot be None')
     if kind is list or kind is tuple:
         parts = [flatten_fetches(graph, item, elements) for item in fetch]
-        if (count := len(parts)) == parts.count(next):
-            return lambda values: kind(itertools.islice(values, count))
         return lambda values: kind([part(values) for part in parts])
     for known, expand, _, _ in _expansions:
         if isinstance(fetch, known):
