@@ -5,15 +5,13 @@ import functools
 import importlib.util
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import jax
 
 from tfcompat.core.device_spec import DeviceSpecV2
-from tfcompat.runtime import heap
+from tfcompat.runtime import compile_cache, heap
 
-_CACHE_LIMIT_BYTES = 2**30
 _CPU_COMPILER_OPTIONS = {
     "xla_backend_optimization_level": 2,  # compiles in a quarter less time than 3, and the code is as fast
     # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
@@ -29,36 +27,7 @@ visible: list[int] | None = None  # which of JAX's accelerators the program has 
 def _configure() -> None:
     # Handing a step to another thread and waiting for it takes longer than a small step does.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    _configure_cache()
-
-
-def _configure_cache() -> None:
-    if jax.config.jax_compilation_cache_dir is not None:
-        return
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfcompat")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _trim(folder)
-    except OSError:
-        return  # a read-only home only costs compile time
-    if not os.access(folder, os.W_OK):
-        return
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
-
-
-def _trim(folder: Path) -> None:
-    """Deletes the oldest programs of a cache that is over its limit, down to half of it."""
-    entries = [(entry.stat(), entry.path) for entry in os.scandir(folder) if entry.is_file()]
-    total = sum(status.st_size for status, _ in entries)
-    if total <= _CACHE_LIMIT_BYTES:
-        return
-    for status, path in sorted(entries, key=lambda entry: entry[0].st_mtime):
-        Path(path).unlink(missing_ok=True)
-        total -= status.st_size
-        if total <= _CACHE_LIMIT_BYTES // 2:
-            return
+    compile_cache.configure()
 
 
 def set_cpu_count(count: int) -> None:
