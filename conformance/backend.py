@@ -52,6 +52,15 @@ def xla_always():
     return tiers.xla_always()
 
 
+def fallbacks():
+    """What kept ops out of tfcompat's programs against its plan, by op name."""
+    if name() != "tfcompat":
+        return {}
+    from tfcompat.runtime import failures
+
+    return failures.fallbacks
+
+
 def needs_tensorflow(version):
     """Marks a test or class that tfcompat passes but that, of real TensorFlow, only release `version` can run."""
     runs = name() == "tfcompat" or sys.modules["tensorflow"].__version__.startswith(version)

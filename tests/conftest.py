@@ -7,6 +7,7 @@ import jax
 import pytest
 
 from tfcompat.core import context, switches
+from tfcompat.runtime import failures
 
 jax.config.update("jax_num_cpu_devices", 4)  # fixed once XLA starts; only tests that ask for logical CPUs see them
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -18,6 +19,14 @@ def fresh_state():
     with switches.scoped(tf1_dialect=False, **switches.v2_behavior(True)), context.setting(graphs=(), eager=None):
         context.reset_default_graph()
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_unplanned_fallback():
+    failures.fallbacks.clear()
+    yield
+    for op_name, cause in failures.fallbacks.items():
+        raise AssertionError(f"{op_name} failed to compile, and fell back.") from cause
 
 
 @pytest.fixture

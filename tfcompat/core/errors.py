@@ -33,6 +33,7 @@ class OpError(Exception):
     """An op failed as it ran. `op` and `node_def` are None where there is no graph node."""
 
     _code = UNKNOWN
+    is_our_fault = False  # a bug in a kernel, which nothing may skip as if it were bad data
 
     def __init__(self, node_def: Any, op: Any, message: str, *args: Any) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import common_dims
@@ -27,7 +28,7 @@ def chosen_branch(op_name: str, selector: Array, count: int) -> int:
     if op_name.endswith("If"):
         return 0 if truth(selector) else 1
     if selector.shape != ():
-        raise ValueError("branch_index must be scalar")
+        raise invalid("branch_index must be scalar")
     return int(selector) if 0 <= int(selector) < count else count - 1
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcompat.core.arrays import Array, Dims, NotCompilable, Opaque, array_dtype
 from tfcompat.core.cell import Handle
+from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 
 
@@ -68,7 +69,7 @@ class TensorList(Opaque):
         """The sum of two gradients of one list."""
         if xp is np:
             if int(self.length) != int(other.length):
-                raise ValueError(f"Trying to add two lists of different lengths: {self.length} and {other.length}.")
+                raise invalid(f"Trying to add two lists of different lengths: {self.length} and {other.length}.")
             return ItemList(self.dtype, self.dims, [_sum(a, b) for a, b in zip(self.items(), other.items())])
         first, second = (other, self) if getattr(self, "only", None) else (self, other)
         packed = first.stacked()

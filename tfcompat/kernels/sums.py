@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core.arrays import Array, ArrayModule, Opaque, array_dtype
-from tfcompat.core.checks import ShapeError
+from tfcompat.core.checks import ShapeError, invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
@@ -19,7 +19,7 @@ from tfcompat.kernels.list_values import zeros
 
 def _variant_method(value: Any, name: str) -> Any:
     if not hasattr(value, name):
-        raise ValueError(f"No unary variant {name} function found for {type(value).__name__}")
+        raise invalid(f"No unary variant {name} function found for {type(value).__name__}")
     return getattr(value, name)
 
 

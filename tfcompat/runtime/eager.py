@@ -28,8 +28,8 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
             results = run_functional_op(binding, tensors)
         else:
             results = runner.run(values, runner.calls.measure(tensors))
-    except failures.KERNEL_FAULTS as error:
-        raise failures.located(error, op.name, None) from error.__cause__
+    except Exception as error:
+        raise failures.located(error, op.name, None)  # noqa: B904 - it sets the cause
     if op.single:
         outputs = [EagerTensor(results[0], binding.out_dtypes[0])]
     else:
@@ -56,5 +56,5 @@ def fold(binding: Binding, arrays: Sequence[Any]) -> list[Any]:
     try:
         calls.measure(calls.operands(arrays))
         return calls.on_numpy(list(arrays))
-    except failures.KERNEL_FAULTS as error:
-        raise failures.located(error, binding.op.name, None) from None
+    except Exception as error:
+        raise failures.located(error, binding.op.name, None)  # noqa: B904 - it sets the cause

@@ -14,6 +14,7 @@ from tfcompat.core import claims, dtypes
 from tfcompat.core.arrays import Array, NotCompilable, Opaque, array_dtype, is_concrete
 from tfcompat.core.binding import Binding
 from tfcompat.core.cell import Cell, Handle
+from tfcompat.core.checks import ShapeError
 from tfcompat.core.claims import cell_lock
 from tfcompat.core.tensor import EagerTensor
 from tfcompat.runtime import denormals, tiers
@@ -62,7 +63,10 @@ class KernelCalls:
             cell = operands[position].array
             operands[position].dims = cell.value.shape if cell.initialized else None
         grouped = operands if self.layout is None else binding.group(operands)
-        result = op.shape(*grouped, **binding.rule_attrs) if op.shape else None
+        try:
+            result = op.shape(*grouped, **binding.rule_attrs) if op.shape else None
+        except ValueError as error:  # deliberate in a shape rule, and only there
+            raise error if isinstance(error, ShapeError) else ShapeError(str(error)) from None
         if self.only_moves:
             return 0
         work = 0
@@ -70,7 +74,7 @@ class KernelCalls:
             if dims and type(dims) is not Handle and None not in dims:
                 work += math.prod(dims)
         if work >= 2**60:
-            raise ValueError("Encountered overflow when multiplying the sizes: too many elements")
+            raise ShapeError("Encountered overflow when multiplying the sizes: too many elements")
         if work >= _MOST_ELEMENTS:
             raise MemoryError(f"OOM when allocating a tensor of {work} elements")
         for operand in operands:

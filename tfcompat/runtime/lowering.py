@@ -164,8 +164,8 @@ class _Lowering:
     def _resource_slot(self, node: Operation) -> int:
         try:
             resource = node.binding.op.kernel(self.store, node.name, **node.binding.kernel_attrs)
-        except failures.KERNEL_FAULTS as error:
-            raise failures.located(error, node.type, node) from None
+        except Exception as error:
+            raise failures.located(error, node.type, node)  # noqa: B904 - it sets the cause
         if id(resource) not in self._cell_slots:
             self._cell_slots[id(resource)] = self.routine.new_slot(node.outputs[0], resource)
         return self._cell_slots[id(resource)]
@@ -215,7 +215,9 @@ class _Lowering:
             if calls.measure(calls.operands(values)) > tiers.LARGEST_EMBEDDED_CONSTANT:
                 return False
             results = calls.on_numpy(values)
-        except failures.KERNEL_FAULTS:
+        except Exception as error:
+            if failures.is_from_signal_handler(error):
+                raise
             return False  # it fails when its turn comes, and only then
         for slot, value in zip(step.outputs, results):
             initial[slot] = value

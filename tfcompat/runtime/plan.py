@@ -166,6 +166,7 @@ class Segment:
         except Refused as refusal:
             # On the host the step either runs, or raises its error in its proper turn.
             step = refusal.step
+            failures.note_fallback(refusal.cause, refusal.op_name)
             kind = "" if isinstance(refusal.cause, NotCompilable) else f"{type(refusal.cause).__name__}: "
             log(f"{step.node.type} '{step.node.name}' moves to the host: {kind}{refusal}")
             if step not in self._splits:
@@ -192,8 +193,8 @@ class Segment:
                     values[slot] = value
                 for slot in freed:
                     values[slot] = None
-        except failures.KERNEL_FAULTS as error:
-            raise failures.located(error, step.node.type, step.node) from error.__cause__
+        except Exception as error:
+            raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
         return total
 
 

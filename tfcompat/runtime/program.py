@@ -15,12 +15,11 @@ import numpy as np
 from jax.extend.core import find_top_trace
 
 from tfcompat.core import claims, errors
-from tfcompat.core.arrays import NotCompilable
 from tfcompat.core.cell import Cell
 from tfcompat.core.claims import cell_lock
 from tfcompat.core.context import state
 from tfcompat.kernels.list_values import TensorList
-from tfcompat.runtime import backend, failures, shutdown
+from tfcompat.runtime import backend, shutdown
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
@@ -34,9 +33,9 @@ with jax.core.eval_context():
 class Refused(Exception):
     """A step could not be traced, because XLA cannot express it or because it fails."""
 
-    def __init__(self, step: Step, cause: BaseException) -> None:
+    def __init__(self, step: Step, cause: BaseException, op_name: str) -> None:
         super().__init__(str(cause))
-        self.step, self.cause = step, cause
+        self.step, self.cause, self.op_name = step, cause, op_name  # the op may be one inside the step's bodies
 
 
 class Interface:
@@ -130,8 +129,8 @@ class Program:
             for step in interface.steps:
                 try:
                     trace.run_step(step, values)
-                except (NotCompilable, *failures.KERNEL_FAULTS, NotImplementedError) as cause:
-                    raise Refused(step, cause) from None
+                except Exception as cause:
+                    raise Refused(step, cause, trace.step.calls.op.name) from None
         positions = {id(cell): i for i, cell in traced.items()}
         results = {slot: values[slot] for slot in interface.outputs}
         self._cell_outputs = {slot: positions[id(v)] for slot, v in results.items() if isinstance(v, Cell)}

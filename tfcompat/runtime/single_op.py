@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core.arrays import NotCompilable
 from tfcompat.core.binding import Binding
-from tfcompat.runtime import backend, tiers
+from tfcompat.runtime import backend, failures, tiers
 from tfcompat.runtime.kernel_calls import calls_of
 from tfcompat.runtime.program import Interface, Program, Refused
 from tfcompat.runtime.stats import counts
@@ -84,8 +83,9 @@ class OpRunner:
         try:
             return Program(interface, values)
         except Refused as refusal:
-            if self.xla_only or not isinstance(refusal.cause, (NotCompilable, NotImplementedError)):
+            if self.xla_only or isinstance(refusal.cause, failures.DELIBERATE):
                 raise refusal.cause from None
+            failures.note_fallback(refusal.cause, refusal.op_name)
             return None
 
     def _make_interface(self, has_state: bool) -> Interface:

@@ -212,7 +212,10 @@ class ReplicatedProgram:
         try:
             with jax.enable_x64(True):
                 self._function.trace(*self._examples)
-        except (NotCompilable, NotImplementedError, *failures.KERNEL_FAULTS) as cause:
+        except Mismatch:
+            raise
+        except Exception as cause:
+            failures.note_fallback(cause, "the replicas' step as one program")
             raise Mismatch(str(cause)) from None
         counts["compiles"] += 1
         compiled.add(self)

@@ -59,7 +59,10 @@ class _JaxOp:
         return structure, [(tuple(n if isinstance(n, int) else None for n in x.shape), x.dtype) for x in leaves]
 
     def result_dims(self, tensors: Sequence[Tensor]) -> list[Any]:
-        return [dims for dims, _ in self._abstract_results(tensors)[1]]
+        try:
+            return [dims for dims, _ in self._abstract_results(tensors)[1]]
+        except Exception as error:  # the user's function refuses these shapes
+            raise ValueError(f"{type(error).__name__}: {error}") from error
 
     def run(self, arrays: Sequence[Any]) -> list[Any]:
         with jax.enable_x64(self._x64):

@@ -207,6 +207,8 @@ def IgnoreErrorsDataset(source: Source, *, log_warning: bool = False) -> Source:
                 try:
                     return next(elements)
                 except errors.OpError as error:
+                    if error.is_our_fault:
+                        raise
                     run.check()
                     if log_warning:
                         logs.warning("Error raised with error message %s", error.message)
