@@ -1,10 +1,12 @@
 """Imports libraries without disturbing the program's own random numbers."""
 
 import contextlib
+import functools
 import gc
 import importlib
 import random
 import sys
+import threading
 from collections.abc import Iterator
 from types import ModuleType
 
@@ -24,14 +26,52 @@ def collection_paused() -> Iterator[None]:
             gc.freeze()  # nor need later collections, or the exit, walk through those objects
 
 
+_spare_generators: dict[ModuleType, object] = {random: random.Random(), np.random: np.random.RandomState()}
+_importing_threads: list[int] = []
+_lock = threading.Lock()
+
+
+class _DivertedModule(ModuleType):
+    """`random` or `np.random` during an import. Other threads get the module's own functions."""
+
+    def __getattribute__(self, name: str) -> object:
+        own = super().__getattribute__(name)
+        if name.startswith("_") or threading.get_ident() not in _importing_threads:
+            return own
+        if not callable(spare := getattr(_spare_generators[self], name, None)):
+            return own
+
+        @functools.wraps(own)
+        def draw(*args: object, **kwargs: object) -> object:
+            # A library may keep this function, and must then draw from the program's generator.
+            return (spare if threading.get_ident() in _importing_threads else own)(*args, **kwargs)
+
+        return draw
+
+
+@contextlib.contextmanager
+def draws_diverted() -> Iterator[None]:
+    """Gives this thread spare generators in place of the global ones, which other threads go on using.
+
+    JAX and Keras draw from those when imported, by which time the program has often seeded them.
+    """
+    with _lock:
+        _importing_threads.append(threading.get_ident())
+        for module in _spare_generators:
+            module.__class__ = _DivertedModule
+    try:
+        yield
+    finally:
+        with _lock:
+            _importing_threads.remove(threading.get_ident())
+            if not _importing_threads:
+                for module in _spare_generators:
+                    module.__class__ = ModuleType
+
+
 def import_quietly(name: str) -> ModuleType:
-    """Importing JAX draws from NumPy's global generator, which by then the program has often seeded."""
+    """Imports a large library, leaving `random` and `np.random` as they are."""
     if name in sys.modules:
         return importlib.import_module(name)
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    try:
-        with collection_paused():
-            return importlib.import_module(name)
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    with draws_diverted(), collection_paused():
+        return importlib.import_module(name)

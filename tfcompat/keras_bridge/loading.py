@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from tfcompat.core.third_party import import_quietly
+from tfcompat.core.third_party import draws_diverted, import_quietly
 from tfcompat.namespaces import importer
 
 OLDEST, FIRST_UNSUPPORTED = (3, 12), (4, 0)  # pyproject.toml's extra says the same
@@ -38,7 +38,7 @@ def _bind_to(tensorflow: Any) -> None:
 def importing() -> Iterator[None]:
     """Surrounds the import of Keras: checks its version before, and adapts it afterwards."""
     _check_installed_version()
-    with importer.tensorflow_2() as tensorflow:
+    with draws_diverted(), importer.tensorflow_2() as tensorflow:
         yield
         if "keras.src" not in sys.modules and not hasattr(sys.modules["keras"], "__version__"):
             return  # a program's own module of that name
