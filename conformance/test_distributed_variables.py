@@ -263,6 +263,57 @@ class DistributedVariableTest(harness.Suite):
 
         self.assertEqual(total(dataset).numpy(), 21)
 
+    def test_a_variable_lifted_out_of_a_step_is_mirrored(self):
+        made = []
+
+        def step():
+            if not made:
+                with tf.init_scope():
+                    made.append(tf.Variable(3.0))
+
+        self.on_replicas(tf.function, step)
+        self.assertCopies(made[0], [3, 3])
+
+    def test_init_scope_keeps_a_functions_creators(self):
+        made = []
+
+        def frozen(next_creator, **kwargs):
+            return next_creator(**kwargs | {"trainable": False})
+
+        @tf.function
+        def make():
+            if not made:
+                with tf.variable_creator_scope(frozen), tf.init_scope():
+                    made.append(tf.Variable(3.0))
+
+        make()
+        self.assertFalse(made[0].trainable)
+
+    @parameterized.parameters(
+        ("mean_absolute_error", 1.0),
+        ("root_mean_squared_error", 2**0.5),
+        ("accuracy", 0.5),
+        ("true_positives", 1.0),
+        ("precision", 0.5),
+        ("mean_iou", 0.25, 3),
+        ("mean_per_class_accuracy", 1 / 3, 3),
+    )
+    def test_a_v1_metric_covers_every_replica(self, name, expected, *more):
+        v1 = tf.compat.v1
+
+        def measure():
+            label = tf.reshape(replica_number() - 1, [1]) * 2
+            return getattr(v1.metrics, name)(label, tf.constant([2.0]), *more, metrics_collections=["values"])
+
+        with tf.Graph().as_default(), v1.Session(config=v1.ConfigProto(device_count={"CPU": 2})) as session:
+            strategy = v1.distribute.MirroredStrategy(["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice())
+            with strategy.scope():
+                value, update = strategy.extended.call_for_each_replica(measure)
+            session.run(v1.local_variables_initializer())
+            session.run(strategy.group(update))
+            self.assertAllClose(session.run(value), expected)
+            self.assertLen(v1.get_collection("values"), 1)
+
     def test_replicas_must_meet_equally_often(self):
         def step():
             replica = tf.distribute.get_replica_context()

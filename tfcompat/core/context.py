@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class _ThreadState(threading.local):
     eager: bool | None = None  # None follows the process-wide switch
     graphs: tuple[Graph, ...] = ()
+    left_graphs: tuple[Graph, ...] = ()  # the functions that an eager `init_scope` has stepped out of
     sessions: tuple[Any, ...] = ()
     recorders: tuple[Any, ...] = ()  # tapes and forward accumulators
     name_scope = ""  # while eager; a graph has its own

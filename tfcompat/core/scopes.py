@@ -153,7 +153,10 @@ def init_scope() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if graph.building_function:
             graphs = state.graphs[: state.graphs.index(graph)] if graph in state.graphs else ()
-            stack.enter_context(context.setting(eager=True, graphs=graphs, name_scope=name and f"{name}/"))
+            left = (*state.left_graphs, *state.graphs[len(graphs) :])
+            stack.enter_context(
+                context.setting(eager=True, graphs=graphs, left_graphs=left, name_scope=name and f"{name}/")
+            )
             for entry in devices:
                 if not callable(entry):
                     stack.enter_context(device(entry))

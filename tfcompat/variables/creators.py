@@ -2,16 +2,26 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfcompat.core import switches
-from tfcompat.core.context import executing_eagerly_outside_functions, get_default_graph
+from tfcompat.core.context import executing_eagerly_outside_functions, get_default_graph, state
 
 Creator = Callable[..., Any]
 
 
-def _own_creators(graph: Any) -> tuple[tuple[int, Creator], ...]:
+class _Entry(NamedTuple):
+    priority: int
+    serial: int
+    creator: Creator
+
+
+_serials = itertools.count()
+
+
+def _own_creators(graph: Any) -> tuple[_Entry, ...]:
     return getattr(graph.scopes, "variable_creators", ())
 
 
@@ -23,8 +33,9 @@ def any_in_force() -> bool:
 def variable_creator_scope(variable_creator: Creator, priority: int = 100) -> contextlib.AbstractContextManager[None]:
     """Sends variable creation through `variable_creator(next_creator, **kwargs)` for the length of a block.
 
-    Creators belong to the default graph and the thread, and a function's graph inherits them, so `init_scope`
-    leaves those that were added inside a function. High priorities are called first, then inner before outer.
+    Creators belong to the default graph and the thread, and a function's graph inherits them. `init_scope` leaves
+    those that were added inside a function, unless it returns to eager execution. High priorities are called first,
+    then inner before outer.
     """
     return _creator_scope(variable_creator, priority)
 
@@ -33,7 +44,7 @@ def variable_creator_scope(variable_creator: Creator, priority: int = 100) -> co
 def _creator_scope(creator: Creator, priority: int) -> Any:
     graph: Any = get_default_graph()
     before = _own_creators(graph)
-    graph.scopes.variable_creators = mine = (*before, (priority, creator))
+    graph.scopes.variable_creators = mine = (*before, _Entry(priority, next(_serials), creator))
     try:
         yield
     finally:
@@ -44,14 +55,15 @@ def _creator_scope(creator: Creator, priority: int) -> Any:
 
 def create_variable(default: Creator, /, **kwargs: Any) -> Any:
     """Runs the creators in force, which end in `default`."""
-    graph: Any = get_default_graph()
-    entries = _own_creators(graph)
-    while graph.building_function:
-        graph = graph.outer_graph
-        entries = _own_creators(graph) + entries
+    graphs: list[Any] = [get_default_graph()]
+    while graphs[-1].building_function:
+        graphs.append(graphs[-1].outer_graph)
+    if executing_eagerly_outside_functions():
+        graphs += state.left_graphs
+    entries = {entry.serial: entry for graph in graphs for entry in _own_creators(graph)}
     create = default
-    for _, creator in sorted(entries, key=lambda entry: entry[0]):
-        create = functools.partial(creator, create)
+    for entry in sorted(entries.values()):
+        create = functools.partial(entry.creator, create)
     return create(**kwargs)
 
 

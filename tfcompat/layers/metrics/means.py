@@ -4,6 +4,7 @@ from typing import Any
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert
+from tfcompat.core.tensor import TensorLike
 from tfcompat.layers.metrics.totals import aligned, metric_scope, metric_variable, publish, report, total, weights_for
 from tfcompat.ops.arithmetic import divide_no_nan
 from tfcompat.ops.casting import cast
@@ -90,7 +91,7 @@ def root_mean_squared_error(
     name: Any = None,
 ) -> Any:
     value, update = mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
-    return publish(raw.Sqrt(value), raw.Sqrt(update), metrics_collections, updates_collections)
+    return publish(raw.Sqrt, [value], raw.Sqrt(update), metrics_collections, updates_collections)
 
 
 def mean_relative_error(
@@ -120,7 +121,7 @@ def mean_cosine_distance(
     """For vectors of length 1 along `dim`."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     value, update = mean(reduce_sum(predictions * labels, [dim], True), weights, name=name or "mean_cosine_distance")
-    return publish(1.0 - value, 1.0 - update, metrics_collections, updates_collections)
+    return publish(lambda cosine: 1.0 - cosine, [value], 1.0 - update, metrics_collections, updates_collections)
 
 
 def percentage_below(
@@ -148,6 +149,13 @@ def streaming_confusion_matrix(labels: Any, predictions: Any, num_classes: Any, 
     return total("total_confusion_matrix", batch, [num_classes, num_classes])
 
 
+def _mean_iou(matrix: TensorLike) -> Any:
+    both = cast(raw.DiagPart(matrix), dtypes.float32)
+    either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
+    present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))
+    return divide_no_nan(reduce_sum(divide_no_nan(both, either)), present, name="mean_iou")
+
+
 def mean_iou(
     labels: Any,
     predictions: Any,
@@ -161,11 +169,7 @@ def mean_iou(
     with metric_scope(name, "mean_iou", predictions, labels, weights):
         convert(predictions).shape.assert_is_compatible_with(convert(labels).shape)
         matrix, update = streaming_confusion_matrix(labels, predictions, num_classes, weights)
-        both = cast(raw.DiagPart(matrix), dtypes.float32)
-        either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
-        present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))
-        value = divide_no_nan(reduce_sum(divide_no_nan(both, either)), present, name="mean_iou")
-        return publish(value, update, metrics_collections, updates_collections)
+        return publish(_mean_iou, [matrix], update, metrics_collections, updates_collections)
 
 
 def mean_per_class_accuracy(
@@ -187,5 +191,10 @@ def mean_per_class_accuracy(
             assign_add(variable, raw.UnsortedSegmentSum(amounts, labels, num_classes))
             for variable, amounts in ((seen, weights), (right, correct))
         )
-        value = reduce_mean(_ratio(right, seen), name="mean_accuracy")
-        return publish(value, _ratio(now_right, now_seen), metrics_collections, updates_collections)
+        return publish(
+            lambda *totals: reduce_mean(_ratio(*totals), name="mean_accuracy"),
+            [right, seen],
+            _ratio(now_right, now_seen),
+            metrics_collections,
+            updates_collections,
+        )

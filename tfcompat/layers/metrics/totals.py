@@ -1,11 +1,15 @@
 """The local variables behind metrics, and how a metric's value and update come from them."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys, add_to_collections
+from tfcompat.core.tensor import Tensor, TensorLike
+from tfcompat.distribute.context import get_strategy
+from tfcompat.distribute.replicas import maybe_merge_call
 from tfcompat.layers.loss_weights import broadcast_weights, remove_squeezable_dimensions, squeeze_to_rank_of
 from tfcompat.ops.arithmetic import divide_no_nan
 from tfcompat.ops.casting import cast
@@ -64,23 +68,45 @@ def total(name: Any, amount: Any, shape: Any = ()) -> Any:
     return variable, assign_add(variable, amount)
 
 
-def publish(value: Any, update: Any, metrics_collections: Any, updates_collections: Any) -> Any:
-    for keys, tensor in ((metrics_collections, value), (updates_collections, update)):
-        if keys:
-            add_to_collections(keys, tensor)
+def _across_replicas(
+    formula: Callable[..., Tensor], totals: Sequence[TensorLike], keys: Sequence[str] | None
+) -> Tensor:
+    """`formula`, built once for all replicas. There a variable reads as the sum of its copies."""
+
+    def merge(_: object, *merged: TensorLike) -> Tensor:
+        value = formula(*merged)
+        add_to_collections(keys or (), value)
+        return value
+
+    return maybe_merge_call(merge, get_strategy(), *totals)  # type: ignore[no-any-return]
+
+
+def publish(
+    formula: Callable[..., Tensor],
+    totals: Sequence[TensorLike],
+    update: Any,
+    metrics_collections: Any,
+    updates_collections: Any,
+) -> Any:
+    """A metric's value, which is `formula` of every replica's totals, and this replica's update."""
+    value = _across_replicas(formula, totals, metrics_collections)
+    add_to_collections(updates_collections or (), update)
     return value, update
 
 
 def report(
     formula: Any, totals: Any, metrics_collections: Any, updates_collections: Any, names: Any = ("value", "update_op")
 ) -> Any:
-    """`formula` of the totals as they stand, and of the totals after this batch."""
-    value, update = (raw.Identity(formula(*each), name=name) for each, name in zip(zip(*totals), names))
-    return publish(value, update, metrics_collections, updates_collections)
+    """`formula` of the totals as they stand, and of this replica's totals after this batch."""
+    standing, updated = zip(*totals)
+    value = _across_replicas(lambda *each: raw.Identity(formula(*each), name=names[0]), standing, metrics_collections)
+    update = raw.Identity(formula(*updated), name=names[1])
+    add_to_collections(updates_collections or (), update)
+    return value, update
 
 
 def aggregate_variable(v: Any, collections: Any) -> Any:
-    return publish(raw.Identity(v), None, collections, None)[0]
+    return _across_replicas(raw.Identity, [v], collections)
 
 
 def safe_scalar_div(numerator: Any, denominator: Any, name: Any) -> Any:
