@@ -35,6 +35,37 @@ def test_a_recurrence_agrees_eagerly_and_in_a_function():
         np.testing.assert_array_equal(state, [[7], [1]])
 
 
+def unroll(tf1, kind, cell, inputs, lengths):
+    if kind == "dynamic":
+        return tf1.nn.dynamic_rnn(cell, inputs, lengths, dtype=tf1.float32)[0]
+    steps = tf1.unstack(inputs, axis=1)
+    return tf1.stack(tf1.nn.static_rnn(cell, steps, dtype=tf1.float32, sequence_length=lengths)[0], 1)
+
+
+@pytest.mark.parametrize("kind", ["dynamic", "static"])
+def test_steps_past_the_longest_row_are_not_computed(tf1, kind):
+    calls = tf1.Variable(0)
+
+    def counted(x):
+        with tf1.control_dependencies([x]), tf1.control_dependencies([tf1.assign_add(calls, 1)]):
+            return tf1.identity(x)
+
+    inputs, lengths = tf1.placeholder(tf1.float32, [2, 4, 1]), tf1.placeholder(tf1.int32, [2])
+    with tf1.variable_scope("model", initializer=tf1.ones_initializer()):
+        outputs = unroll(tf1, kind, tf1.nn.rnn_cell.BasicRNNCell(1, activation=counted), inputs, lengths)
+    gradient = tf1.gradients(outputs, tf1.trainable_variables("model"))[0]
+    feeds = {inputs: np.tile([[1], [1], [np.nan], [np.nan]], [2, 1, 1]), lengths: [2, 1]}
+    with tf1.Session() as session:
+        session.run(tf1.global_variables_initializer())
+        results = [session.run([outputs, gradient], feeds)]
+        with backend.xla_always():
+            results.append(session.run([outputs, gradient], feeds))
+        assert session.run(calls) == 4
+    for values, slopes in results:
+        np.testing.assert_array_equal(values[..., 0], [[1, 2, 0, 0], [1, 0, 0, 0]])
+        np.testing.assert_array_equal(slopes, [[4], [1]])
+
+
 def test_a_recurrent_training_step_is_one_xla_call(tf1):
     inputs, lengths = tf1.placeholder(tf1.float32, [None, None, 1]), tf1.placeholder(tf1.int32, [None])
     cell = tf1.nn.rnn_cell.DropoutWrapper(tf1.nn.rnn_cell.LSTMCell(2), output_keep_prob=0.9)

@@ -13,7 +13,7 @@ from tfcompat.layers.rnn.base import assert_like_rnncell, zero_tensors
 from tfcompat.ops import asserts, ranges
 from tfcompat.ops.casting import cast
 from tfcompat.ops.creation import zeros, zeros_like
-from tfcompat.ops.gathering import where, where_v1
+from tfcompat.ops.gathering import where_v1
 from tfcompat.ops.joining import concat, reverse, reverse_sequence
 from tfcompat.ops.reductions import reduce_all, reduce_max
 from tfcompat.ops.shaping import transpose
@@ -111,11 +111,7 @@ def _common_sizes(tensors: Any) -> Any:
 
 
 def scan_cell(step: Any, output_size: Any, inputs: Any, state: Any, lengths: Any, dtype: Any = None) -> Any:
-    """Runs `step` over time-major inputs.
-
-    The loop covers the padding too, and masks it: a trip count that follows from shapes lets XLA compile the loop and
-    its gradient into the surrounding program.
-    """
+    """Runs `step` over time-major inputs: in a graph up to the longest row, and eagerly to the end."""
     flat, state = nest.flatten(inputs), as_loop_state(state)
     steps, rows = _common_sizes(flat)
     count = raw.Shape(flat[0])[0] if steps is None else steps
@@ -123,27 +119,25 @@ def scan_cell(step: Any, output_size: Any, inputs: Any, state: Any, lengths: Any
     dtype = dtype or (leaves[0] if leaves else flat[0]).dtype
     sizes = [TensorShape(constant_value(size) if is_tensor(size) else size) for size in nest.flatten(output_size)]
     sinks = [TensorArray(dtype, count, element_shape=TensorShape([rows]).concatenate(size)) for size in sizes]
-    longest = None if lengths is None else raw.Maximum(reduce_max(lengths), 1)
-    stops_early = lengths is not None and any(isinstance(leaf, TensorArray) for leaf in leaves)
+    stops_early = lengths is not None and not executing_eagerly()
+    limit = raw.Maximum(reduce_max(lengths), 1) if stops_early else count
 
     def body(time: Any, sinks: Any, state: Any) -> Any:
         output, after = step(nest.pack_sequence_as(inputs, [source.read(time) for source in sources]), state)
         after = shaped_like(state, after)
         if lengths is not None:
             output = rows_or(time >= lengths, nest.map_structure(zeros_like, output), output)
-            after = nest.map_structure(
-                lambda old, new: where(time < longest, new, old) if getattr(new, "dims", None) == () else new,
-                state,
-                after,
-            )
             after = shaped_like(state, rows_or(time >= lengths, state, after))
         return time + 1, [sink.write(time, x) for sink, x in zip(sinks, nest.flatten(output), strict=True)], after
 
-    limit = raw.Minimum(count, longest) if stops_early else count
-    time, sinks, state = while_loop(lambda time, *_: time < limit, body, (convert(0), sinks, state))
+    # A bound that follows from shapes lets XLA compile the loop and its gradient into the surrounding program.
+    _, sinks, state = while_loop(
+        lambda time, *_: time < limit,
+        body,
+        (convert(0), sinks, state),
+        maximum_iterations=count if stops_early else None,
+    )
     outputs = [sink.stack() for sink in sinks]
-    if stops_early and executing_eagerly():
-        outputs = [concat([x[:time], zeros([count - time, *x.dims[1:]], x.dtype)], 0) for x in outputs]
     for output, size in zip(outputs, sizes):
         output.set_shape(TensorShape([steps, rows]).concatenate(size))
     return nest.pack_sequence_as(output_size, outputs), state

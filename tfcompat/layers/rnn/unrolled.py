@@ -1,15 +1,20 @@
 """Recurrences over Python lists, with one copy of the cell's ops for each step."""
 
+import functools
 from typing import Any
 
 from tfcompat.core import dtypes, nest, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import control_dependencies
+from tfcompat.core.tensor import Tensor
 from tfcompat.layers.rnn.base import assert_like_rnncell
 from tfcompat.layers.rnn.dynamic import first_state, reversed_in_time, rows_or
 from tfcompat.ops.casting import cast
+from tfcompat.ops.cond import cond
 from tfcompat.ops.creation import zeros_like
+from tfcompat.ops.gathering import where
 from tfcompat.ops.joining import concat, stack, unstack
+from tfcompat.ops.reductions import reduce_max
 from tfcompat.variables.scope import variable_scope
 
 
@@ -18,6 +23,22 @@ def _check_steps(inputs: Any) -> None:
         raise TypeError(f"Argument `inputs` must be a sequence. Received: {inputs}")
     if not inputs:
         raise ValueError("Argument `inputs` must not be empty.")
+
+
+def _masked_step(cell: Any, step: Any, state: Any, finished: Tensor) -> tuple[Any, Any]:
+    output, after = cell(step, state)
+    return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
+
+
+def _first_step(cell: Any, step: Any, state: Any, lengths: Tensor, is_needed: Tensor) -> tuple[Any, Any]:
+    """In no branch, because later steps may use tensors that the cell makes on its first call."""
+
+    def scalar_kept(before: Any, after: Any) -> Any:
+        return where(is_needed, after, before) if getattr(after, "dims", None) == () else after
+
+    step = nest.map_structure(lambda x: where(is_needed, x, zeros_like(x)), step)
+    output, after = _masked_step(cell, step, state, lengths <= 0)
+    return output, nest.pack_sequence_as(after, list(map(scalar_kept, nest.flatten(state), nest.flatten(after))))
 
 
 def static_rnn(
@@ -33,18 +54,19 @@ def static_rnn(
         lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
         if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
+        longest = None if lengths is None else reduce_max(lengths)
         for time, step in enumerate(inputs):
             if time:
                 opened.reuse_variables()
-            output, after = cell(step, state)
-            if lengths is not None:
-                finished = lengths <= time
-                output, after = (
-                    rows_or(finished, nest.map_structure(zeros_like, output), output),
-                    rows_or(finished, state, after),
-                )
+            if lengths is None:
+                output, state = cell(step, state)
+            elif not time:
+                output, state = _first_step(cell, step, state, lengths, longest > 0)
+                blank = nest.map_structure(zeros_like, output)
+            else:
+                run = functools.partial(_masked_step, cell, step, state, lengths <= time)
+                output, state = cond(longest > time, run, lambda skipped=(blank, state): skipped)
             outputs.append(output)
-            state = after
         return outputs, state
 
 
