@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
+import gc
 import itertools
-import signal
-import threading
+import operator
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -18,6 +17,7 @@ from tfcompat.core import claims, errors
 from tfcompat.core.cell import Cell
 from tfcompat.core.claims import cell_lock
 from tfcompat.core.context import state
+from tfcompat.core.signals import signals_deferred
 from tfcompat.kernels.list_values import TensorList
 from tfcompat.runtime import backend, shutdown
 from tfcompat.runtime.stats import counts
@@ -25,6 +25,8 @@ from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
 
 _CALLS_ON_JAX_SLOW_PATH = 2
+_FIRST = operator.itemgetter(0)
+_VALUE, _SHARED, _FALSE = map(itertools.repeat, ("value", "shared", False))
 _x64 = jax.enable_x64
 with jax.core.eval_context():
     _EVALUATING = find_top_trace(())
@@ -151,7 +153,7 @@ class Program:
         try:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
             if self._calls < _CALLS_ON_JAX_SLOW_PATH:
-                with interrupts_deferred():
+                with signals_deferred():  # JAX's Python code runs while the variables are donated
                     outputs, report = self._execute(cells, dynamic)
                 self._calls += 1
             else:
@@ -170,7 +172,6 @@ class Program:
             raise self._checks[report[0] - 1].failure(report[1:])
 
     def _execute(self, cells: list[Cell], dynamic: list[Any]) -> tuple[Any, Any]:
-        done: list[Any] = []
         if shutdown.started:
             shutdown.hold_daemon_thread()
         try:
@@ -179,18 +180,16 @@ class Program:
                 function, arguments = self._function, (*self._buffers(cells), dynamic)
                 if backend.several_devices:
                     function, arguments = self._placed(cells, arguments)
-            # No Python runs between the call and the append, so Ctrl-C cannot lose the new values.
-            done.extend(itertools.starmap(function, [arguments]))
+            return _call_and_store(function, arguments, [cells[position] for position in self._changed])[1:]
         except jax.errors.JaxRuntimeError as error:
             kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
             raise kind(None, None, f"XLA could not run this computation: {error}") from None
         finally:
             try:
-                self._store(cells, done)
-            except KeyboardInterrupt:
-                self._store(cells, done)
+                claims.release()
+            except BaseException:  # from a signal's handler
+                claims.release()
                 raise
-        return done[0][1:]  # type: ignore[no-any-return]
 
     def _buffers(self, cells: list[Cell]) -> tuple[list[Any], list[Any]]:
         donated, kept = [], []
@@ -221,12 +220,22 @@ class Program:
         # Donated variables take the program to their device, and must meet no Python code after it.
         return self._function if self._donated else call, arguments
 
-    def _store(self, cells: list[Cell], done: list[Any]) -> None:
-        if done and claims.is_held():
-            for position, value in zip(self._changed, done[0][0]):
-                cell = cells[position]
-                cell.value, cell.shared = value, False
-        claims.release()
+
+def _call_and_store(function: Any, arguments: Any, changed: list[Cell]) -> Any:
+    """Calls a program and gives the cells their new values, all in C.
+
+    A signal's handler runs wherever Python code does, even in a callback of the collector. Between the call and the
+    stores it would find the variables donated, and could neither save them nor leave them whole by raising.
+    """
+    results, returned = itertools.tee(itertools.starmap(function, [arguments]))
+    stores = map(setattr, changed, _VALUE, itertools.chain.from_iterable(map(_FIRST, results)))
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        return [*itertools.chain(stores, map(setattr, changed, _SHARED, _FALSE), returned)][-1]
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _bound(program: Program) -> Any:
@@ -237,19 +246,3 @@ def _bound(program: Program) -> Any:
         return reference()._trace(donated, kept, dynamic)
 
     return step
-
-
-@contextlib.contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """A program's first calls go through JAX's Python code, where Ctrl-C would strand donated variables."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
-        yield
-        return
-    received: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if received:
-            signal.raise_signal(signal.SIGINT)

@@ -19,10 +19,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from tfcompat.core import claims, dtypes, errors
 from tfcompat.core.arrays import NotCompilable
 from tfcompat.core.cell import Cell
+from tfcompat.core.signals import signals_deferred
 from tfcompat.runtime import backend, failures, lanes
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.lanes import Mismatch, Unit, operands
-from tfcompat.runtime.program import Interface, interrupts_deferred
+from tfcompat.runtime.program import Interface
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Status, Trace, TracedCell
@@ -274,7 +275,7 @@ class ReplicatedProgram:
 
     def __call__(self, values: Any) -> None:
         cells, layout = self._interface.cells_in(values), self._layout
-        with interrupts_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
+        with signals_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
             self._settle(cells)
             parts = layout.arguments(values, cells)
             try:

@@ -1,0 +1,52 @@
+"""A signal's handler finds the variables whole, wherever in a compiled step the signal arrives."""
+
+import signal
+
+import numpy as np
+import pytest
+
+from tfcompat.core.signals import signals_deferred
+
+
+@pytest.fixture
+def on_alarm():
+    yield lambda handler: signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+
+def test_a_deferred_handler_runs_once_after_the_outer_block(on_alarm):
+    events = []
+    on_alarm(handler := lambda *_: events.append("handled"))
+    with signals_deferred():
+        with signals_deferred():
+            signal.raise_signal(signal.SIGALRM)
+        events.append("done")
+    assert events == ["done", "handled"] and signal.getsignal(signal.SIGALRM) is handler
+
+
+@pytest.mark.parametrize("exits", [False, True])
+def test_a_handler_reads_the_variables_of_a_running_step(tf1, on_alarm, exits):
+    weights = [tf1.Variable(np.zeros((300, 300), np.float32)) for _ in range(3)]
+    step = tf1.group([each.assign_add(tf1.matmul(each, each) * 0 + 1) for each in weights])
+    seen = []
+
+    def handle(*_):
+        seen.append({float(value[0, 0]) for value in session.run(weights)})
+        if exits:
+            raise SystemExit
+
+    on_alarm(handle)
+    with tf1.Session() as session:
+        session.run(tf1.global_variables_initializer())
+        for _ in range(8):
+            session.run(step)
+        for count in range(20):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.003)
+                while len(seen) == count:
+                    session.run(step)
+            except SystemExit:
+                pass
+        seen.append({float(value[0, 0]) for value in session.run(weights)})
+    assert all(len(values) == 1 for values in seen) and min(seen[-1]) > min(seen[0])
