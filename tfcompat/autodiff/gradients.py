@@ -5,8 +5,9 @@ from typing import Any
 
 from tfcompat.autodiff.accumulate import is_differentiable, ones_for, zeros_for
 from tfcompat.autodiff.backprop import Key, backpropagate, identity, outermost, wants_zeros
-from tfcompat.core import collector, context, dtypes
-from tfcompat.core.conversion import convert
+from tfcompat.autodiff.gradient_count import GradientCount
+from tfcompat.core import collector, context, dtypes, op_count
+from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
 from tfcompat.core.scopes import op_scope
@@ -100,10 +101,15 @@ def gradients_v1(
         sources = [as_source(x) for x in xs]
         stopped = [as_source(x) for x in (_as_list(stop_gradients) if stop_gradients is not None else [])]
         stops = set(map(identity, stopped))
-        seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, grad_ys) if is_differentiable(y.dtype)]
-        with collector.paused():
+        nodes = nodes_before(targets, stops, identity)
+        count = GradientCount(bool(gate_gradients), context.get_default_graph().tally.folded)
+        if op_count.is_on():
+            count.walk(nodes, targets, sources, stops)
+        starting = sum(3 if grad is None else 1 + (not is_tensor(grad)) for grad in grad_ys)
+        with collector.paused(), op_count.counted_as(starting + count.ops):
+            seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, grad_ys) if is_differentiable(y.dtype)]
             grads = backpropagate(
-                nodes_before(targets, stops, identity),
+                nodes,
                 seeds,
                 sources,
                 stops=stops,

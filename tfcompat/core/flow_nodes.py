@@ -19,7 +19,7 @@ def inner_graph(name: str) -> FuncGraph:
     outer = get_default_graph()
     ordered = getattr(outer, "ordered", False)
     graph = FuncGraph(f"{name.replace('/', '_').strip('_')}_{next(_numbers)}", outer._collections, ordered)
-    graph.is_control_flow_graph = True
+    graph.is_control_flow_graph, graph.tally = True, outer.tally
     graph._name_counts = outer._name_counts  # variables and summaries made inside are named as if outside
     graph.scopes.name, graph.scopes.gradient_names = outer.scopes.name, outer.scopes.gradient_names
     graph.scopes.container, graph.scopes.devices = outer.scopes.container, outer.scopes.devices

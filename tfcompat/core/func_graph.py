@@ -11,7 +11,7 @@ from tfcompat.core import context, dtypes, raw
 from tfcompat.core.arrays import Dims
 from tfcompat.core.binding import Binding
 from tfcompat.core.dtypes import DType
-from tfcompat.core.graph import Graph
+from tfcompat.core.graph import Graph, OpTally
 from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor, out_of_scope
@@ -148,6 +148,7 @@ class FuncGraph(Graph):
     def seal(self) -> None:
         """Turns the captures into arguments: the op that runs a branch or a loop passes them like any other."""
         self.arguments, self._captures = self.inputs, {}
+        self.tally = OpTally()  # later edits are ours, not the program's
 
     def variant(self, suffix: str) -> FuncGraph:
         """The same nodes as another function, whose arguments and outputs can grow without changing this one's."""

@@ -43,6 +43,16 @@ class Scopes(threading.local):
             vars(self).update(before)
 
 
+class OpTally:
+    """The state of `op_count`. TensorFlow 1's branches and loops share that of the graph around them."""
+
+    def __init__(self) -> None:
+        self.ops = 0  # as 1.15 counts
+        self.nodes = 0  # really made
+        self.seeds: dict[int, int] = {}  # those handed out, each with the number of nodes at the time
+        self.folded: set[object] = set()  # the reductions over known shapes that gradients have met
+
+
 class Graph(Collections):
     """A set of operations, run by a Session."""
 
@@ -54,6 +64,7 @@ class Graph(Collections):
         self.nodes: list[Operation] = []
         self.scopes = Scopes()
         self.seed: int | None = None
+        self.tally = OpTally()
         self.edits = 0  # counts changes to existing nodes, which make plans stale
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
@@ -81,6 +92,8 @@ class Graph(Collections):
                 raise ValueError(f"Duplicate node name in graph: '{name}'")
             node.index = len(self.nodes)
             self.nodes.append(node)
+            self.tally.ops += 1
+            self.tally.nodes += 1
         node.join_producers()
         if len(self.nodes) % _NODES_IN_A_GROWTH_STEP == 0:
             collector.postpone_while_growing(self)

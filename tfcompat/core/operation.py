@@ -15,6 +15,7 @@ from tfcompat.core.tensor import SymbolicTensor, session_for
 
 if TYPE_CHECKING:
     from tfcompat.core.graph import Graph
+    from tfcompat.core.op_count import Backward
 
 _LIBRARY = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep + "contextlib")
 
@@ -44,6 +45,7 @@ class Operation:
     """An op applied to tensors. `attrs` holds plain values; `get_attr` gives them as TensorFlow does."""
 
     gradient_name: str | None = None  # set under gradient_override_map
+    counted_backward: Backward | None = None  # set under `op_count.counted_as`
     custom_gradient: Any = None  # `(node, *grads) -> grads`, which replaces the registered gradient
     colocated_with: tuple[Operation, ...] = ()
     wanted: Sequence[bool] | None = None  # during backpropagation: which inputs need a gradient

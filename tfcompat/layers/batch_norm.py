@@ -4,7 +4,7 @@ import functools
 import math
 from typing import Any
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.conversion import is_tensor
 from tfcompat.core.scopes import control_dependencies, op_scope
 from tfcompat.core.shapes import TensorShape
@@ -19,13 +19,12 @@ from tfcompat.ops.reductions import reduce_mean
 from tfcompat.ops.shaping import reshape, sizes_of
 from tfcompat.variables.assignment import assign, assign_sub
 
-_LEAST_FUSED_EPSILON = 1.001e-5
-
 
 def when(training: Any, during: Any, otherwise: Any) -> Any:
     """Chooses by a bool or a tensor. A selection compiles faster than two branches, and fuses with its neighbours."""
     if is_tensor(training):
-        return raw.SelectV2(training, during, otherwise)
+        with op_count.counted_as(7, op_count.Backward(1, gates=3, per_input=6)):
+            return raw.SelectV2(training, during, otherwise)
     return during if training else otherwise
 
 
@@ -107,6 +106,7 @@ class BatchNormalization(Layer):
             setattr(self, role, self.add_weight(role, shape, dtype, trainable=True, **options) if wanted else None)
         self._build_statistics(functools.partial(self.add_weight, shape=shape, dtype=dtype, trainable=False))
         self.built = True
+        op_count.add(self.fused * ((not self.scale) + (not self.center)))  # 1.15 makes constants in their place
 
     def _build_statistics(self, statistic: Any) -> None:
         def deviation(shape: Any, dtype: Any) -> Any:
@@ -123,7 +123,7 @@ class BatchNormalization(Layer):
         self._scope.set_partitioner(partitioner)
 
     def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
-        with op_scope("AssignMovingAvg") as scope:
+        with op_scope("AssignMovingAvg") as scope, op_count.counted_as(13 if is_tensor(training) else 4):
             step = (variable - reshape(value, variable.dims)) * cast(1.0 - momentum, value.dtype)
             return assign_sub(variable, when(training, step, zeros_like(step)), name=scope)
 
@@ -138,7 +138,16 @@ class BatchNormalization(Layer):
         self.add_update(updates)
 
     def _moments(self, x: Any, axes: Any) -> Any:
-        return normalization.moments(x, axes, keepdims=True)
+        return normalization.moments(x, axes, keepdims=not self._is_over_last_axis)
+
+    @property
+    def _is_over_last_axis(self) -> bool:
+        """Then vectors broadcast as they are."""
+        return self.virtual_batch_size is None and self._reduced == list(range(len(self._spread) - 1))
+
+    def _fused_ops(self, known: Any) -> int:
+        """How many ops 1.15 makes for a fused call, where `known` is the mode or None."""
+        return 36 if known is None else 14 if known else 2
 
     def _fused(self, x: Any, training: Any) -> Any:
         """The same result from TensorFlow's single op, when the mode is known."""
@@ -147,7 +156,7 @@ class BatchNormalization(Layer):
         mean, variance = (None, None) if training else (self.moving_mean, self.moving_variance)
         layout = "NCHW" if 3 in self._reduced else "NHWC"
         outputs, mean, variance = normalization.fused_batch_norm(
-            x, gamma, beta, mean, variance, max(self.epsilon, _LEAST_FUSED_EPSILON), layout, training
+            x, gamma, beta, mean, variance, max(self.epsilon, normalization.LEAST_FUSED_EPSILON), layout, training
         )
         if training:
             self._update(mean, variance, True)
@@ -171,14 +180,24 @@ class BatchNormalization(Layer):
     def call(self, inputs: Any, training: Any = False) -> Any:
         known = False if training is None else smart_constant_value(training)
         training = cast(training, dtypes.bool) if known is None else bool(known)
-        if self.fused and known is not None and len(inputs.dims) == 4 and self.dtype != "float64":
-            return self._fused(inputs, training)
+        if not self.fused:
+            return self._composed(inputs, training)
+        reshapes = 4 * (len(inputs.dims) == 2)
+        if known is None:
+            backward = op_count.Backward(13 + reshapes, gates=13, per_input=12, parts=2)
+        else:
+            backward = op_count.Backward(6 + reshapes, gates=6 if known else 4)
+        with op_count.counted_as(self._fused_ops(known), backward):
+            is_one_op = known is not None and len(inputs.dims) == 4 and self.dtype != "float64"
+            return self._fused(inputs, training) if is_one_op else self._composed(inputs, training)
+
+    def _composed(self, inputs: Any, training: Any) -> Any:
         x, axes = cast(inputs, self.moving_mean.dtype.base_dtype), list(self._reduced)
         if self.virtual_batch_size is not None:
             x = reshape(x, [self.virtual_batch_size, -1, *sizes_of(inputs)[1:]])
             axes.remove(1)
         mean, variance, gamma, beta = (
-            None if each is None else reshape(each, list(self._spread))
+            each if each is None or self._is_over_last_axis else reshape(each, list(self._spread))
             for each in (self.moving_mean, self.moving_variance, self.gamma, self.beta)
         )
         if self.fused:  # the fused op has no gradient in its statistics, even if a program trains them
@@ -206,7 +225,7 @@ class BatchNormalization(Layer):
                 batch_variance *= count / raw.Maximum(count - 1, 1)
             with control_dependencies(moved):
                 self._update(batch_mean, batch_variance, training)
-        epsilon = max(self.epsilon, _LEAST_FUSED_EPSILON) if self.fused else self.epsilon
+        epsilon = max(self.epsilon, normalization.LEAST_FUSED_EPSILON) if self.fused else self.epsilon
         outputs = cast(
             normalization.batch_normalization(x, mean, variance, beta, gamma, epsilon), inputs.dtype.base_dtype
         )

@@ -1,7 +1,9 @@
 """Convolution layers: plain, transposed and separable."""
 
+import contextlib
 from typing import Any
 
+from tfcompat.core import op_count
 from tfcompat.core.shapes import TensorShape
 from tfcompat.layers import arguments
 from tfcompat.layers.base import Layer, functional
@@ -78,6 +80,7 @@ class _Conv(_Windowed):
     def build(self, input_shape: Any) -> None:
         self.kernel = self._weight("kernel", [*self.kernel_size, self._channels(input_shape), self.filters])
         self._finish_build(self.filters)
+        op_count.add(1)  # 1.15 makes a constant of the dilation rate
 
     def call(self, inputs: Any) -> Any:
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
@@ -85,7 +88,11 @@ class _Conv(_Windowed):
         inputs, padding = self._padded(inputs)
         convolve = getattr(convolution, f"conv{self.rank}d")
         strides, rates = (self._laid_out(1, each, 1) for each in (self.strides, self.dilation_rate))
-        return self._finish(convolve(inputs, self.kernel, strides, padding, self._layout, rates))
+        dilated = max(self.dilation_rate) > 1
+        with convolution.counted_as_dilated(self.rank, padding) if dilated else contextlib.nullcontext():
+            outputs = convolve(inputs, self.kernel, strides, padding, self._layout, rates)
+        op_count.add(-1 if dilated else 0)
+        return self._finish(outputs)
 
 
 class _ConvTranspose(_Windowed):
@@ -125,7 +132,8 @@ class _ConvTranspose(_Windowed):
 
     def call(self, inputs: Any) -> Any:
         convolve = getattr(convolution, f"conv{self.rank}d_transpose")
-        shape, strides = stack(self._output_sizes(sizes_of(inputs))), self._laid_out(1, self.strides, 1)
+        with op_count.counted_as(7 + self.rank * (6 if self.padding == "same" else 8) + 4 * (self.rank == 2)):
+            shape, strides = stack(self._output_sizes(sizes_of(inputs))), self._laid_out(1, self.strides, 1)
         outputs = convolve(inputs, self.kernel, shape, strides, self.padding.upper(), self._layout)
         outputs.set_shape(self._output_sizes(inputs.dims))
         return self._finish(outputs)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.shapes import TensorShape
 from tfcompat.layers.arguments import as_activation, normalize_data_format
 from tfcompat.layers.base import Layer, functional
@@ -116,9 +116,10 @@ class Flatten(Layer):
     def call(self, inputs: Any) -> Any:
         if self.data_format == "channels_first" and len(inputs.dims or ()) > 1:
             inputs = transpose(inputs, [0, *range(2, len(inputs.dims)), 1])
-        if inputs.dims and None not in inputs.dims[1:] and all(inputs.dims[1:]):
-            return reshape(inputs, [-1, math.prod(inputs.dims[1:])])
-        return reshape(inputs, [raw.Shape(inputs)[0], -1])
+        with op_count.counted_as(2 if inputs.dims and inputs.dims[0] else 8):
+            if inputs.dims and None not in inputs.dims[1:] and all(inputs.dims[1:]):
+                return reshape(inputs, [-1, math.prod(inputs.dims[1:])])
+            return reshape(inputs, [raw.Shape(inputs)[0], -1])
 
 
 dense = functional(Dense, "dense")

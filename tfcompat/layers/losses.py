@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tfcompat.core import dtypes, raw
-from tfcompat.core.conversion import convert
+from tfcompat.core import dtypes, op_count, raw
+from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.scopes import control_dependencies, op_scope
@@ -66,14 +66,17 @@ def _reduced(losses: Any, weights: Any, reduction: str) -> Any:
     if reduction == Reduction.SUM:
         return total
     if reduction == Reduction.MEAN:
+        op_count.add(2)
         count = reduce_sum(raw.OnesLike(losses) * weights)
     elif reduction == Reduction.SUM_OVER_BATCH_SIZE:
         count = cast(raw.Size(losses), dtypes.float32)
     elif weights.dims == ():
-        count = cast(raw.NotEqual(weights, 0.0), dtypes.float32) * cast(raw.Size(losses), dtypes.float32)
+        with op_count.counted_as(18):
+            count = cast(raw.NotEqual(weights, 0.0), dtypes.float32) * cast(raw.Size(losses), dtypes.float32)
     else:
         count = reduce_sum(_present(weights, losses))
-    return raw.DivNoNan(total, count, name="value")
+    with op_count.counted_as(3, op_count.Backward(16, gates=3)):
+        return raw.DivNoNan(total, count, name="value")
 
 
 def compute_weighted_loss(
@@ -90,6 +93,7 @@ def compute_weighted_loss(
 def _finished(losses: Any, weights: Any, loss_collection: Any, reduction: str) -> Any:
     Reduction.validate(reduction)
     _require(weights=weights)
+    op_count.add(5 if is_tensor(weights) else 6)  # 1.15 checks even scalar weights with ops
     losses, weights = convert(losses), cast(weights, dtypes.float32)
     checks = [] if weights.dims == () else [loss_weights.assert_broadcastable(weights, losses)]
     with control_dependencies(checks):

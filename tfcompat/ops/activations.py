@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tfcompat.core import dtypes, errors, raw
+from tfcompat.core import dtypes, errors, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
@@ -104,6 +104,7 @@ def along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> A
             return last_axis_op(logits, name=name)
         order = list(range(rank))
         order[axis], order[-1] = order[-1], order[axis]
+        op_count.add(26)  # 1.15 computes the order with ops, twice
     else:
         rank = raw.Rank(logits)
         axis, axes = raw.FloorMod(axis, rank), raw.Range(0, rank, 1)

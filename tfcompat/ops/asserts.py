@@ -7,7 +7,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.checks import invalid
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert, is_tensor
@@ -39,6 +39,7 @@ def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | 
             raise invalid(f"Expected '{condition}' to be true. Summarized data: {shown}")
         return None
     with op_scope(name, "Assert", [condition, data]):
+        op_count.add(sum(not is_tensor(each) for each in data))  # 1.15 converts them twice
         return raw.Assert(condition, list(data), summarize=summarize, name="Assert")
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw, switches
 from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.overloads import overloadable
 from tfcompat.core.scopes import op_scope
+from tfcompat.core.tensor import TensorLike
 from tfcompat.ops import casting, reductions
 
 
@@ -34,8 +35,11 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         values = _values(t)
         squares = reductions.reduce_sum(values * values, axes, keepdims=True)
         is_positive = squares > 0  # the root has no gradient at zero
-        norm = raw.SelectV2(is_positive, raw.Sqrt(raw.SelectV2(is_positive, squares, 1)), squares)
-        limit = raw.Maximum(convert(clip_norm, hint=values.dtype), 0)
+        with op_count.counted_as(6, op_count.Backward(7, gates=6, parts=2)):
+            norm = raw.SelectV2(is_positive, raw.Sqrt(raw.SelectV2(is_positive, squares, 1)), squares)
+        with op_count.counted_as(0 if isinstance(clip_norm, TensorLike) else 2):
+            limit = convert(clip_norm, hint=values.dtype)
+            limit = limit if switches.tf1_dialect else raw.Maximum(limit, 0)
         scaled = values * limit
         values.shape.assert_is_compatible_with(scaled.shape)
         return _in_form_of(t, raw.Identity(scaled / raw.Maximum(norm, limit), name=name))
@@ -62,8 +66,10 @@ def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name:
     norm = global_norm(tensors, name) if use_norm is None else use_norm
     with op_scope(name, "clip_by_global_norm", [*tensors, clip_norm]):
         size = convert(norm)
-        limit = convert(clip_norm, size.dtype.base_dtype)
-        scale = limit * raw.Minimum(1.0 / size, 1.0 / limit) + (size - size)
+        identities = sum(t is not None for t in tensors)
+        with op_count.counted_as(identities + (9 if isinstance(clip_norm, TensorLike) else 11)):
+            limit = convert(clip_norm, size.dtype.base_dtype)
+            scale = limit * raw.Minimum(1.0 / size, 1.0 / limit) + (size - size)
         clipped = []
         for index, t in enumerate(tensors):
             values = None if t is None else _values(t, f"t_{index}")

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
@@ -20,11 +20,12 @@ from tfcompat.core.tensor import Tensor, TensorLike
 def as_result(value: Any) -> Any:
     """A branch's or a loop body's result as a tensor or composite; an op becomes a tensor that waits for it."""
     if isinstance(value, Operation):
-        with control_dependencies([value]):
+        with control_dependencies([value]), op_count.counted_as(1):
             return raw.Identity(True)
     if value is None or (isinstance(value, CompositeTensor) and not isinstance(value, TensorLike)):
         return value
     tensor = convert(value)
+    op_count.add(-tensor.dtype.is_ref)
     return raw.Identity(tensor) if tensor.dtype.is_ref else tensor
 
 
@@ -72,6 +73,7 @@ def _require_same(results: Sequence[Any], names: str) -> None:
 
 def _branch_on(selector: Any, functions: Sequence[Callable[[], Any]], is_case: bool, scope: str, strict: bool) -> Any:
     graphs, results = [], []
+    op_count.add(4)  # a Switch and three views of it; later, a Merge for each result
     for index, function in enumerate(functions):
         graphs.append(inner_graph(scope + (f"branch{index}" if is_case else ("true", "false")[index])))
         with graphs[-1].as_default():
@@ -84,7 +86,8 @@ def _branch_on(selector: Any, functions: Sequence[Callable[[], Any]], is_case: b
             flat = nest.flatten(results[index], expand_composites=True)
             graph.outputs = [graph.capture(convert(tensor)) for tensor in flat if tensor is not None]
     _require_same(results, names)
-    node = add_branches(selector, graphs, is_case, scope)
+    with op_count.counted_as(0):
+        node = add_branches(selector, graphs, is_case, scope)
     if not node.outputs and not graphs[0].ordered:
         return results[0]
     outputs = iter([raw.Identity(tensor) for tensor in node.outputs])

@@ -1,9 +1,10 @@
 """Convolutions in one to three dimensions, and their transposes."""
 
 from collections.abc import Sized
+from contextlib import AbstractContextManager
 from typing import Any
 
-from tfcompat.core import raw
+from tfcompat.core import op_count, raw
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
@@ -82,6 +83,12 @@ def conv1d(
         return raw.Squeeze(result, squeeze_dims=(height,))
 
 
+def counted_as_dilated(rank: int, padding: Any) -> AbstractContextManager[None]:
+    """Counts a convolution with the SpaceToBatchND and BatchToSpaceND that 1.15 puts around it to dilate it."""
+    planar = rank == 1
+    return op_count.counted_as(12 + 5 * planar + (padding == "SAME"), op_count.Backward(5 + 2 * planar, 3, 2 * planar))
+
+
 def convolution(
     input: Any,
     filters: Any,
@@ -113,7 +120,8 @@ def convolution(
         middle = slice(2, None) if first else slice(1, -1)
         spatial_steps(spatial, strides[middle], dilations[middle])
         if spatial < 3:
-            return convolve(input, filters, strides, padding, data_format, dilations, name)
+            with counted_as_dilated(spatial, padding):
+                return convolve(input, filters, strides, padding, data_format, dilations, name)
 
         def dense(x: Any, _: int, padding: Any) -> Any:  # TensorFlow's own Conv3D cannot dilate on a CPU
             return conv3d(x, filters, strides, padding, data_format)
@@ -287,6 +295,7 @@ def depthwise_conv2d(
             return depthwise_conv2d_native(x, filter, strides, padding, data_format, name=name)
 
         if dilations is None:
+            op_count.add(2)
             return dense(input, 2, padding)
         return with_space_to_batch(input, dilations, padding, dense, raw.Shape(filter), None, data_format)
 

@@ -1,11 +1,12 @@
 """Tensors of zeros and ones, placeholders, and identities."""
 
+import contextlib
 import math
 from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert, from_array
@@ -56,6 +57,15 @@ def _scalar(one: bool, dtype: DType) -> Any:
     return np.array(one, dtype.numpy)
 
 
+def _size_check_ops(shape: Any) -> int:
+    """The ops that 1.15 leaves behind when it multiplies sizes, some of them tensors, and compares with 1000."""
+    sizes = shape if isinstance(shape, (list, tuple)) else ()
+    first = next((index for index, size in enumerate(sizes) if isinstance(size, TensorLike)), None)
+    if first is None:
+        return 0
+    return 2 + 2 * (first > 0) + sum(1 if isinstance(size, TensorLike) else 2 for size in sizes[first + 1 :])
+
+
 def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
     dtype = dtypes.as_dtype(dtype).base_dtype
     value, dims = _scalar(one, dtype), _plain_dims(shape)
@@ -67,6 +77,7 @@ def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
         elif not isinstance(shape, Tensor):
             if isinstance(shape, (list, tuple)) and any(size is None for size in shape):
                 raise ValueError(f"None values not supported: the shape {shape} must be fully defined.")
+            op_count.add(_size_check_ops(shape))
             shape = convert(shape, dtypes.int32)
         if shape.dims is None or len(shape.dims) != 1:
             shape = raw.Reshape(shape, [-1])
@@ -88,15 +99,20 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layou
 def _filled_like(one: bool, tensor: Any, dtype: Any, name: str | None, optimize: bool) -> Any:
     with op_scope(name, "ones_like" if one else "zeros_like", [tensor]) as scope:
         tensor = convert(tensor, None, "tensor")
-        own = tensor.dtype.base_dtype
-        dtype = own if dtype is None else dtypes.as_dtype(dtype).base_dtype
-        if dtype is dtypes.variant or (dtype is own and executing_eagerly()):
-            return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
-        if optimize and is_full(tensor.dims):
-            return _filled(one, tensor.dims, dtype, scope)
-        if dtype is own:
-            return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
-        return _filled(one, raw.Shape(tensor), dtype, scope)
+        with op_count.counted_as(3) if one else contextlib.nullcontext():
+            return _like(one, tensor, dtype, scope, optimize)
+
+
+def _like(one: bool, tensor: Any, dtype: Any, scope: str | None, optimize: bool) -> Any:
+    own = tensor.dtype.base_dtype
+    dtype = own if dtype is None else dtypes.as_dtype(dtype).base_dtype
+    if dtype is dtypes.variant or (dtype is own and executing_eagerly()):
+        return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
+    if optimize and is_full(tensor.dims):
+        return _filled(one, tensor.dims, dtype, scope)
+    if dtype is own:
+        return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
+    return _filled(one, raw.Shape(tensor), dtype, scope)
 
 
 @overloadable
@@ -150,7 +166,8 @@ def eye(
         else:
             diagonal_shape = [*batch, length]
         diagonal = ones(diagonal_shape, dtype)
-        return raw.MatrixDiagV3(diagonal, 0, rows, columns, _scalar(False, diagonal.dtype), name="diag")
+        with op_count.counted_as(1 if plain and rows == columns else 2):
+            return raw.MatrixDiagV3(diagonal, 0, rows, columns, _scalar(False, diagonal.dtype), name="diag")
 
 
 def _one_hot_value(value: Any, default: bool, dtype: DType, name: str) -> Any:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
@@ -51,13 +51,14 @@ def softmax_cross_entropy_with_logits(labels: Any, logits: Any, axis: Any = -1, 
         labels = _cast(labels, logits.dtype)
         if isinstance(axis, Tensor) or axis not in (-1, None):
             logits, labels = _axis_last(logits, axis), _axis_last(labels, axis)
-        loss, _ = raw.SoftmaxCrossEntropyWithLogits(_as_rows(logits), _as_rows(labels), name=name)
-        if logits.ndim != 2 or not executing_eagerly():
-            outer = None if logits.dims is None else logits.dims[:-1]
-            flat_or_known = [-1] if logits.ndim == 2 else list(outer) if is_full(outer) else None  # type: ignore[arg-type]
-            shape = raw.Shape(logits)[:-1] if flat_or_known is None else convert(flat_or_known, dtypes.int32)
-            loss = raw.Reshape(loss, shape, name="Reshape_2")  # programs fetch the loss by this name
-            loss.set_shape(outer)
+        with op_count.counted_as(31, op_count.Backward(11, gates=3, per_input=2)):
+            loss, _ = raw.SoftmaxCrossEntropyWithLogits(_as_rows(logits), _as_rows(labels), name=name)
+            if logits.ndim != 2 or not executing_eagerly():
+                outer = None if logits.dims is None else logits.dims[:-1]
+                flat_or_known = [-1] if logits.ndim == 2 else list(outer) if is_full(outer) else None  # type: ignore[arg-type]
+                shape = raw.Shape(logits)[:-1] if flat_or_known is None else convert(flat_or_known, dtypes.int32)
+                loss = raw.Reshape(loss, shape, name="Reshape_2")  # programs fetch the loss by this name
+                loss.set_shape(outer)
         return _cast(loss, dtype)
 
 
@@ -98,12 +99,13 @@ def sparse_softmax_cross_entropy_with_logits(labels: Any, logits: Any, name: str
         if dtype is dtypes.float16:
             logits = raw.Cast(logits, DstT=dtypes.float32)
         if logits.ndim == 2:
+            op_count.add(1)
             return _cast(raw.SparseSoftmaxCrossEntropyWithLogits(logits, labels, name=name)[0], dtype)
-        shape = raw.Shape(labels)
-        if not (is_full(labels.dims) and dims is not None and is_full(dims[:-1])):
-            shape = _checked_outer_shape(shape, logits)
-        loss, _ = raw.SparseSoftmaxCrossEntropyWithLogits(_as_rows(logits), raw.Reshape(labels, [-1]), name=name)
-        loss = raw.Reshape(loss, shape)
+        known = is_full(labels.dims) and dims is not None and is_full(dims[:-1])
+        with op_count.counted_as(18 if known else 34):
+            shape = raw.Shape(labels) if known else _checked_outer_shape(raw.Shape(labels), logits)
+            loss, _ = raw.SparseSoftmaxCrossEntropyWithLogits(_as_rows(logits), raw.Reshape(labels, [-1]), name=name)
+            loss = raw.Reshape(loss, shape)
         loss.set_shape(labels.dims)
         return _cast(loss, dtype)
 

@@ -4,19 +4,21 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import raw
+from tfcompat.core import raw, switches
+from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.overloads import overloadable
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
-from tfcompat.ops import random, random_seed
+from tfcompat.core.static_values import known_value
+from tfcompat.ops import random, random_seed, shaping
 
 
 def _mask_shape(x: Any, noise_shape: Any) -> Any:
     """An unknown size in `noise_shape` stands for the size of `x`."""
     if noise_shape is None:
-        return raw.Shape(x)
+        return shaping.shape(x) if switches.tf1_dialect else raw.Shape(x)
     if is_tensor(noise_shape):
         return noise_shape
     try:
@@ -26,6 +28,19 @@ def _mask_shape(x: Any, noise_shape: Any) -> Any:
     if dims is None or x.dims is None or len(dims) != len(x.dims):
         return noise_shape
     return [own if size is None else size for size, own in zip(dims, x.dims)]
+
+
+def _drop_as_1_15(x: Any, rate: Any, noise_shape: Any, sample: Callable[..., Any]) -> Any:
+    """1.15 multiplies by the mask, so a dropped infinity or NaN gives NaN, and it rounds the scale in `x`'s dtype."""
+    rate.shape.assert_has_rank(0)
+    if known_value(rate) == 0:
+        return x
+    draws = sample(shape=_mask_shape(x, noise_shape), dtype=rate.dtype)
+    scale, keep = 1 / (1 - rate), draws >= rate
+    result = x * scale * raw.Cast(keep, DstT=rate.dtype.base_dtype)
+    if not executing_eagerly():
+        result.set_shape(x.dims)
+    return result
 
 
 def _drop(
@@ -49,6 +64,8 @@ def _drop(
         if plain and rate == 0:
             skip()
             return x
+        if switches.tf1_dialect:
+            return _drop_as_1_15(x, convert(rate, dtype, "rate"), noise_shape, sample)
         if plain:
             scaled = raw.Mul(x, convert(1 / (1 - rate), dtype))
         else:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfcompat.core import dtypes, errors, raw
+from tfcompat.core import dtypes, errors, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices
@@ -129,14 +129,15 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "b
         if start is not None:
             axis = start = start + tensor.ndim if start < 0 and tensor.dims else start
             tensor.shape[start : start + mask.ndim].assert_is_compatible_with(mask.shape)
-        if tensor.dims is not None and start is not None:
-            sizes = shaping.sizes_of(tensor)
-            merged = [*sizes[:start], shaping.size(mask), *sizes[start + mask.ndim :]]
-        else:
-            shape = raw.Shape(tensor)
-            merged = raw.ConcatV2([shape[:axis], [shaping.size(mask)], shape[axis + mask.ndim :]], 0)
-        kept = raw.Squeeze(raw.Where(raw.Reshape(mask, [-1])), squeeze_dims=(1,))
-        return raw.GatherV2(raw.Reshape(tensor, merged), kept, axis)
+        with op_count.counted_as(27):
+            if tensor.dims is not None and start is not None:
+                sizes = shaping.sizes_of(tensor)
+                merged = [*sizes[:start], shaping.size(mask), *sizes[start + mask.ndim :]]
+            else:
+                shape = raw.Shape(tensor)
+                merged = raw.ConcatV2([shape[:axis], [shaping.size(mask)], shape[axis + mask.ndim :]], 0)
+            kept = raw.Squeeze(raw.Where(raw.Reshape(mask, [-1])), squeeze_dims=(1,))
+            return raw.GatherV2(raw.Reshape(tensor, merged), kept, axis)
 
 
 def boolean_mask_v1(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: Any = None) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
@@ -84,6 +84,7 @@ def split(
 ) -> Any:
     """Cuts a tensor into a number of equal parts, or into parts of the listed sizes."""
     if isinstance(num_or_size_splits, (numbers.Integral, Dimension)):
+        op_count.add(1)  # 1.15 makes a constant of the number
         return raw.Split(axis, value, num_split=int(num_or_size_splits), name=name)
     sizes = convert(num_or_size_splits)
     if sizes.dims == ():

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.scopes import op_scope
 from tfcompat.ops import casting, reductions, shaping
+
+LEAST_FUSED_EPSILON = 1.001e-5  # cuDNN's limit, which 1.15 and `tf.layers` keep on every device
 
 
 def l2_loss(t: Any, name: str | None = None) -> Any:
@@ -172,6 +174,8 @@ def fused_batch_norm(
             "Both `mean` and `variance` must be a 1D tensor when `is_training` is False or `exponential_avg_factor` "
             f"!= 1.0. Received: `mean` {mean!r} and `variance` {variance!r}"
         )
+    if switches.tf1_dialect:
+        epsilon = max(epsilon, LEAST_FUSED_EPSILON)
     tensors = [convert(x, name="input"), convert(scale, name="scale"), convert(offset, name="offset")]
     tensors += [convert([]) if each is None else each for each in (mean, variance)]
     options = {"exponential_avg_factor": exponential_avg_factor, "data_format": data_format, "is_training": is_training}

@@ -4,7 +4,7 @@ import math
 import numbers
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.dispatch import apply
 from tfcompat.core.overloads import overloadable
@@ -144,13 +144,15 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Any:
     with op_scope(name, "Tensordot", [a, b, axes]) as name:
         a, b = convert(a, name="a"), convert(b, name="b")
         a_axes, b_axes = _contracted_axes(a, axes)
-        left, a_sizes, a_dims = _as_matrix(a, a_axes, contracted_first=False)
-        right, b_sizes, b_dims = _as_matrix(b, b_axes, contracted_first=True)
-        if isinstance(a_sizes, list) and isinstance(b_sizes, list):
-            shape = convert(a_sizes + b_sizes, dtypes.int32)
-        else:
-            shape = raw.ConcatV2([convert(a_sizes, dtypes.int32), convert(b_sizes, dtypes.int32)], 0)
-        result = raw.Reshape(raw.MatMul(left, right), shape, name=name)
+        ops = (36, 25, 11)[is_full(a.dims) + is_full(b.dims)]
+        with op_count.counted_as(ops, op_count.Backward(4, gates=3, per_input=4)):
+            left, a_sizes, a_dims = _as_matrix(a, a_axes, contracted_first=False)
+            right, b_sizes, b_dims = _as_matrix(b, b_axes, contracted_first=True)
+            if isinstance(a_sizes, list) and isinstance(b_sizes, list):
+                shape = convert(a_sizes + b_sizes, dtypes.int32)
+            else:
+                shape = raw.ConcatV2([convert(a_sizes, dtypes.int32), convert(b_sizes, dtypes.int32)], 0)
+            result = raw.Reshape(raw.MatMul(left, right), shape, name=name)
         if a_dims is not None and b_dims is not None:
             result.set_shape(a_dims + b_dims)
         return result

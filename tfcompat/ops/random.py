@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.dtypes import DType
 from tfcompat.core.scopes import op_scope
@@ -103,12 +103,15 @@ def uniform(
     with op_scope(name, "random_uniform", [shape, minval, maxval]) as name:
         shape = shape_tensor(shape)
         if from_zero and to_one and dtype.is_floating:
-            return raw.RandomUniform(shape, dtype=dtype, **seed_attrs(seed))
+            with op_count.counted_as(6):
+                op_count.add(2)  # 1.15 makes the bounds first, and scales by them
+                return raw.RandomUniform(shape, dtype=dtype, **seed_attrs(seed))
         minval, maxval = convert(minval, dtype, "min"), convert(maxval, dtype, "max")
         if dtype.is_integer:
             return raw.RandomUniformInt(shape, minval, maxval, name=name, **seed_attrs(seed))
         units = raw.RandomUniform(shape, dtype=dtype, **seed_attrs(seed))
         if from_zero:
+            op_count.add(2)
             return raw.Mul(units, maxval)
         return raw.AddV2(raw.Mul(units, raw.Sub(maxval, minval, name="sub"), name="mul"), minval, name=name)
 
@@ -148,9 +151,9 @@ def gamma(
     with op_scope(name, "random_gamma", [shape, alpha, beta]):
         shape = convert(shape, dtypes.int32, "shape")
         alpha, beta = convert(alpha, dtype, "alpha"), convert(1 if beta is None else beta, dtype, "beta")
-        alphas = (
-            raw.BroadcastTo(alpha, raw.BroadcastArgs(raw.Shape(alpha), raw.Shape(beta))) if beta.dims != () else alpha
-        )
+        with op_count.counted_as(2):
+            both = None if beta.dims == () else raw.BroadcastArgs(raw.Shape(alpha), raw.Shape(beta))
+            alphas = alpha if both is None else raw.BroadcastTo(alpha, both)
         return rescaled_gamma(raw.RandomGamma(shape, alphas, **seed_attrs(seed)), beta)
 
 

@@ -5,7 +5,7 @@ import random
 import weakref
 from typing import Any
 
-from tfcompat.core import switches
+from tfcompat.core import op_count, switches
 from tfcompat.core.cell import eager_store
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.kernels import philox
@@ -48,6 +48,8 @@ def is_op_determinism_enabled() -> bool:
 
 
 def _next_op_seed(graph: Any) -> int:
+    if switches.tf1_dialect:
+        return op_count.next_seed()
     # TensorFlow 1's branches and loops are part of the graph around them, so they share its count.
     while not switches.control_flow_v2 and not graph.outer_is_eager and getattr(graph, "is_control_flow_graph", False):
         graph = graph.outer_graph

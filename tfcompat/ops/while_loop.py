@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
@@ -112,6 +112,7 @@ def _graph_loop(
         go = as_result(cond(*rebuilt(cond_graph.arguments)))
         go = go if go.dims == () else raw.Squeeze(go)
         cond_graph.outputs = [cond_graph.capture(go)]
+    op_count.add(1 + 2 * len(initial))  # LoopCond, and a Switch and an Identity for each variable
     with body_graph.as_default():
         results = nest.flatten(_body_results(body(*rebuilt(body_graph.arguments)), variables, was_single))
         results = [as_result(_like(result, leaf)) for result, leaf in zip(results, leaves)]
@@ -122,8 +123,9 @@ def _graph_loop(
             _checked(body_graph.capture(convert(result)), argument, first)
             for result, argument, first in zip(flat, body_graph.arguments, initial)
         ]
-    node = add_loop(cond_graph, body_graph, initial, scope, limit, **attrs)
-    finals = [raw.Identity(tensor) for tensor in node.outputs[: COUNTING_VARIABLES + len(initial)]]
+    with op_count.counted_as(2 * len(initial)):
+        node = add_loop(cond_graph, body_graph, initial, scope, limit, **attrs)
+        finals = [raw.Identity(tensor) for tensor in node.outputs[: COUNTING_VARIABLES + len(initial)]]
     return rebuilt(finals[COUNTING_VARIABLES:])
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import op_scope
@@ -19,6 +19,7 @@ def _scheduled(name: str | None, default_name: str, global_step: Any, compute: C
     if executing_eagerly():
         return functools.partial(compute)
     with op_scope(name, default_name) as scope:
+        op_count.add(-1)
         return raw.Identity(compute(), name=scope)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.conversion import constant_v1, convert
 from tfcompat.core.shapes import TensorShape
 from tfcompat.ops import creation, random
@@ -89,6 +89,7 @@ def identity(gain: Any, shape: Any, full_shape: Any, offset: Any, dtype: Any) ->
         raise ValueError(f"Identity matrix initializer can only be used for 2D matrices. Received shape={shape}")
     rows, columns = sizes_of(shape)
     ones = np.eye(rows, columns, k=offset[0] - offset[1], dtype=dtypes.as_dtype(dtype).base_dtype.numpy)
+    op_count.add(1 if rows == columns else 2)
     return gain * convert(ones)
 
 

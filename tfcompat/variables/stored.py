@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from tfcompat.core import dtypes
+from tfcompat.core import dtypes, op_count
 from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys
@@ -170,6 +170,8 @@ def guarded(initial: Any, name: str) -> Any:
             owner = node.outputs[0].owner and node.outputs[0].owner()
             if owner is not None and owner.initial_value is not None:
                 replaced[id(node.outputs[0])] = owner.initialized_value()
+        elif node.bodies and node.inputs[0].op.type == "IsVariableInitialized":
+            op_count.add(12)  # 1.15 guards even an `initialized_value()`
         elif node.type not in _LEFT_ALONE and any(id(tensor) in replaced for tensor in node.inputs):
             if not any(arg.is_ref for arg in node.binding.op.inputs):
                 inputs = [replaced.get(id(tensor), tensor) for tensor in node.inputs]

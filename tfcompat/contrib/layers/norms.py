@@ -4,7 +4,7 @@ from typing import Any
 
 from tfcompat.contrib.arg_scope import add_arg_scope
 from tfcompat.contrib.layers.plumbing import channel_order, finished, layer_scope, parameter
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.graph_collections import GraphKeys, add_to_collections
@@ -30,6 +30,9 @@ class _SlimBatchNorm(BatchNormalization):
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
         self.moves = updates
+
+    def _fused_ops(self, known: Any) -> int:
+        return (41 if known is None else 11 if known else 1) + 2 * (len(self._spread) == 2)
 
     def _moments(self, x: Any, axes: Any) -> Any:
         if self.batch_weights is None:
@@ -108,10 +111,11 @@ def batch_norm(
             _reuse=reuse,
             **options,
         )
+        op_count.add(2 * (fused and len(inputs.dims) == 2))  # 1.15 makes images of the rows first
         vars(layer).update(batch_weights=batch_weights, zero_debias=zero_debias_moving_mean, outer_getter=outer_getter)
         outputs, moves = layer(inputs, training=is_training), getattr(layer, "moves", ())
         if updates_collections is None:
-            with control_dependencies(moves):
+            with control_dependencies(moves), op_count.counted_as(int(is_training is True)):
                 outputs = raw.Identity(outputs)
         elif not executing_eagerly():
             for move in moves:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, nest
+from tfcompat.core import dtypes, nest, op_count
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shapes import TensorShape
@@ -66,9 +66,10 @@ def joined_shape(prefix: Any, suffix: Any, static: bool = False) -> Any:
 def zero_tensors(sizes: Any, batch_size: Any, dtype: Any) -> Any:
     def zero(size: Any) -> Any:
         known = joined_shape(batch_size, size, static=True)
-        if None not in known:
-            return zeros(known, dtype)
-        tensor = zeros(joined_shape(batch_size, size), dtype)
+        with op_count.counted_as(10 if is_tensor(batch_size) else 8):
+            if None not in known:
+                return zeros(known, dtype)
+            tensor = zeros(joined_shape(batch_size, size), dtype)
         tensor.set_shape(known)
         return tensor
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import op_scope
 from tfcompat.ops import random, random_seed, random_stateless
@@ -32,7 +32,10 @@ def _flip(image: Any, axis: int, uniform: Uniform, name: str) -> Any:
             return raw.Reshape(uniform(shape=raw.Shape(image)[:1], minval=0, maxval=1.0) > 0.5, [-1, 1, 1, 1])
 
         def single() -> Any:
-            return uniform(shape=[], minval=0, maxval=1.0) < 0.5
+            op_count.add(1)
+            low = uniform(shape=[], minval=0, maxval=1.0) < 0.5
+            op_count.add(6)  # 1.15 branches
+            return low
 
         if image.ndim is None:
             from tfcompat.ops import cond
@@ -130,6 +133,7 @@ def _crop(value: Any, size: Any, uniform: Uniform, name: str | None) -> Any:
         value, size = convert(value, name="value"), convert(size, dtypes.int32, "size")
         shape = raw.Shape(value)
         room = checked(shape - size + 1, [(raw.All(shape >= size, 0), "Need value.shape >= size")])
+        op_count.add(1)
         offset = uniform(shape=raw.Shape(shape), dtype=dtypes.int32, maxval=dtypes.int32.max) % room
         return raw.Slice(value, offset, size, name=name)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.scopes import op_scope
@@ -169,9 +169,10 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = 
             result = reductions.reduce_sum(abs(x) ** ord, axes, True) ** (1.0 / ord)
         if keepdims:
             return result
-        return (
-            raw.Reshape(result, convert([], dtypes.int32)) if axes is None else raw.Squeeze(result, squeeze_dims=axes)
-        )
+        if axes is not None:
+            return raw.Squeeze(result, squeeze_dims=axes)
+        with op_count.counted_as(1):
+            return raw.Reshape(result, convert([], dtypes.int32))
 
 
 def norm_v1(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, op_count, raw
 from tfcompat.core.arrays import Dims
 from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
@@ -50,7 +50,8 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Spars
     else:
         dims = TensorShape([None if size == -1 else size for size in shape]).static or ()
         default = np.array([-1 if size is None else size for size in dims], np.int64)
-        dense_shape = creation.placeholder_with_default(default, default.shape, names["shape"])
+        with op_count.counted_as(1):
+            dense_shape = creation.placeholder_with_default(default, default.shape, names["shape"])
     values = creation.placeholder(dtype, [None], names["values"])
     indices = creation.placeholder(dtypes.int64, [None, None if dims is None else len(dims)], names["indices"])
     result = SparseTensor(indices, values, dense_shape)

@@ -10,6 +10,7 @@ from tfcompat.training.optimizers.fused import FusedOptimizer, like
 
 class AdamOptimizer(FusedOptimizer):
     _rule = "Adam"
+    _sparse_ops = 33
     _slot_inputs = {"m": "m", "v": "v"}
     _hyperparameters = {"lr": "_lr", "beta1": "_beta1", "beta2": "_beta2", "epsilon": "_epsilon"}
     _tensor_suffix = "_t"

@@ -8,6 +8,7 @@ from tfcompat.training.optimizers.fused import FusedOptimizer, like
 
 class GradientDescentOptimizer(FusedOptimizer):
     _rule = "GradientDescent"
+    _sparse_ops = 2
     _hyperparameters = {"alpha": "_learning_rate"}
     _learning_rate_tensor: Any = None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfcompat.core import raw
+from tfcompat.core import op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.shape_rules import is_full
 from tfcompat.kernels.optimizer_ops import SUM_DUPLICATES
@@ -28,6 +28,7 @@ class FusedOptimizer(Optimizer):
     _slot_inputs: dict[str, str] = {}
     _hyperparameters: dict[str, str] = {}
     _tensor_suffix = "_tensor"
+    _sparse_ops = 8  # how many ops 1.15 makes for a sparse update
 
     def _create_slots(self, var_list: list[Any]) -> None:
         for var in var_list:
@@ -83,7 +84,8 @@ class FusedOptimizer(Optimizer):
     def _apply_sparse_duplicate_indices(self, grad: Any, var: Any) -> Any:
         if self._overrides("_apply_sparse"):
             return super()._apply_sparse_duplicate_indices(grad, var)
-        return self._apply_sparse(grad, var)
+        with op_count.counted_as(self._sparse_ops):
+            return self._apply_sparse(grad, var)
 
     def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
         if self._overrides("_resource_apply_sparse"):

@@ -1,0 +1,48 @@
+"""Measures how far an expression moves the seeds of later random ops.
+
+Run on TensorFlow 1.15, this records each expression in `op_counts_1_15.json` again, and adds those given as arguments.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+RECORD = Path(__file__).with_name("op_counts_1_15.json")
+_FLOATS = {"x": [None, 4], "y": [None, 4], "k": [3, 4], "u": None, "p": [], "seq": [None, 5, 4]}
+_IMAGES = {"img": [None, 8, 8, 4], "pic": [8, 8, 3]}
+_VARIABLES = {"w": [3, 4], "m": [4, 4], "b": [4], "f": [2, 2, 4, 4]}
+
+
+def _operands(tf):
+    names = {name: tf.placeholder(tf.float32, shape) for name, shape in {**_FLOATS, **_IMAGES}.items()}
+    names.update({name: tf.Variable(np.ones(shape, "f")) for name, shape in _VARIABLES.items()})
+    names.update(ids=tf.placeholder(tf.int32, [None]), flag=tf.placeholder(tf.bool, []), step=tf.Variable(0))
+    return dict(names, text=tf.placeholder(tf.string, []), sp=tf.sparse_placeholder(tf.float32), tf=tf, np=np)
+
+
+def measure(tf, expression, with_gradient=True):
+    """The ops counted for the expression and, if it has one, for its gradient."""
+    with tf.Graph().as_default():
+        tf.set_random_seed(1)
+        names = _operands(tf)
+        marks = [tf.get_seed(None)[1]]
+        result = eval(expression, names)
+        marks.append(tf.get_seed(None)[1])
+        if with_gradient and isinstance(result, tf.Tensor) and result.dtype.is_floating:
+            weights = [each for each in tf.trainable_variables() if each.dtype.is_floating]
+            sources = [names[name] for name in ("x", "k", "u", "seq", "img")] + weights
+            if any(grad is not None for grad in tf.gradients(result, sources, gate_gradients=True)):
+                marks.append(tf.get_seed(None)[1])
+    return np.diff(marks).tolist()
+
+
+if __name__ == "__main__":
+    import tensorflow
+
+    known = json.loads(RECORD.read_text())
+    counts = {each: measure(tensorflow, each, len(old) > 1) for each, old in known.items()}
+    counts.update({each: measure(tensorflow, each) for each in sys.argv[1:]})
+    lines = ",\n".join(f" {json.dumps(each)}: {found}" for each, found in counts.items())
+    RECORD.write_text("{\n" + lines + "\n}\n")

@@ -1,0 +1,60 @@
+"""The 1.15 dialect gives TensorFlow 1.15's own numbers. Every expected value was recorded there."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tfcompat.core import op_count
+
+counting = runpy.run_path(str(Path(__file__).with_name("op_counts.py")))
+RECORDED = json.loads(counting["RECORD"].read_text())
+
+
+@pytest.mark.parametrize("expression", RECORDED)
+def test_counts_ops_as_1_15_does(tf1, expression):
+    assert counting["measure"](tf1, expression, len(RECORDED[expression]) > 1) == RECORDED[expression]
+
+
+def seeded_model(tf):
+    tf.set_random_seed(7)
+    training = tf.placeholder_with_default(True, [])
+    images = tf.placeholder_with_default(tf.ones([2, 4, 4, 1]), [None, 4, 4, 1])
+    hidden = tf.layers.batch_normalization(tf.layers.conv2d(images, 2, 3), training=training)
+    mask = tf.layers.dropout(tf.ones([6]), training=training)
+    loss = tf.losses.sparse_softmax_cross_entropy([0, 1], tf.layers.dense(tf.layers.flatten(hidden), 2))
+    tf.train.AdamOptimizer().minimize(loss)
+    late = tf.Variable(tf.truncated_normal([1]))
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        firsts = [sess.run(each).flat[0] for each in tf.trainable_variables() if "kernel" in each.name]
+        return [*firsts, *sess.run(late), *sess.run(mask), *sess.run(tf.random_uniform([1]))]
+
+
+def test_a_graph_seed_gives_the_same_weights_and_masks(tf1):
+    np.testing.assert_allclose(
+        seeded_model(tf1), [-0.2015766, -0.0752237, 0.3989972, 0.0, 0.0, 2.0, 0.0, 0.0, 2.0, 0.3482563], rtol=1e-5
+    )
+
+
+def test_a_wrong_count_never_repeats_a_seed(tf1):
+    tf1.set_random_seed(1)
+    with op_count.counted_as(0):
+        first = tf1.random_normal([3])
+    with tf1.Session() as sess:
+        assert not np.array_equal(*sess.run([first, tf1.random_normal([3])]))
+
+
+def test_dropout_multiplies_by_its_mask(tf1):
+    with tf1.Session() as sess:
+        dropped = sess.run(tf1.nn.dropout(tf1.fill([50], np.inf), rate=0.5, seed=1))
+    assert np.isnan(dropped).any() and (dropped != 0).all()
+
+
+def test_fused_batch_norm_has_a_floor_on_epsilon(tf1):
+    x = np.float32([0, 1e-3]).reshape(2, 1, 1, 1)
+    with tf1.Session() as sess:
+        result = sess.run(tf1.nn.fused_batch_norm(x, [1.0], [0.0], epsilon=1e-9)[0])
+    np.testing.assert_allclose(result.ravel(), [-0.156098, 0.156098], rtol=1e-4)
