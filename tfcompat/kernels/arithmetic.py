@@ -16,7 +16,6 @@ from tfcompat.kernels.elementwise import (
     binary_function,
     conj,
     derivative,
-    hidden_from_xla,
     is_integral,
     operand_grads,
     scalar_like,
@@ -115,11 +114,6 @@ def _truncated_quotient(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.floor_divide(x - xp.fmod(x, y), y)
 
 
-def _exact_quotient(xp: ArrayModule, x: Array, y: Array) -> Array:
-    """`x / y`, correctly rounded: one unit in the last place matters when it is then rounded to a whole number."""
-    return xp.divide(x, hidden_from_xla(xp, xp.broadcast_to(y, np.broadcast_shapes(x.shape, y.shape))))
-
-
 def _divide(xp: ArrayModule, x: Array, y: Array) -> Array:
     return _truncated_quotient(xp, x, y) if is_integral(x) else xp.divide(x, y)
 
@@ -138,13 +132,13 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 @binary("real", known="y")
 def TruncateDiv(xp: ArrayModule, x: Array, y: Array) -> Array:
-    return _truncated_quotient(xp, x, y) if is_integral(x) else xp.trunc(_exact_quotient(xp, x, y))
+    return _truncated_quotient(xp, x, y) if is_integral(x) else xp.trunc(xp.divide(x, y))
 
 
 @binary("real", known="y", exact=True)
 def FloorDiv(xp: ArrayModule, x: Array, y: Array) -> Array:
     if not is_integral(x):
-        return xp.floor(_exact_quotient(xp, x, y))
+        return xp.floor(xp.divide(x, y))
     _require_nonzero(x, y)
     return xp.floor_divide(x, y)
 

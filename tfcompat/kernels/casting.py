@@ -12,7 +12,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import broadcast_shape, same_shape
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.elementwise import operand_grads, scalar_like, widened
+from tfcompat.kernels.elementwise import operand_grads, scalar_like
 from tfcompat.kernels.gradient_tools import Grads
 
 
@@ -21,7 +21,7 @@ def _float_to_integer(xp: ArrayModule, x: Array, target: np.dtype[Any]) -> Array
     if target == np.uint64:
         return x.astype(target)
     wide = array_dtype(dtypes.int64 if target in (np.int64, np.uint32) else dtypes.int32)
-    x, lowest = widened(x), np.iinfo(wide).min
+    lowest = np.iinfo(wide).min
     return xp.where(xp.abs(x) < -float(lowest), x.astype(wide), wide.type(lowest)).astype(target)
 
 

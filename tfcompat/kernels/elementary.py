@@ -17,7 +17,6 @@ from tfcompat.kernels.elementwise import (
     operand_grads,
     unary,
     unary_function,
-    widened,
 )
 from tfcompat.kernels.gradient_tools import Grads
 
@@ -58,12 +57,12 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 @unary("inexact")
 def Rsqrt(xp: ArrayModule, x: Array) -> Array:
-    return 1 / xp.sqrt(widened(x))
+    return 1 / xp.sqrt(x)
 
 
 @unary("inexact")
 def Sigmoid(xp: ArrayModule, x: Array) -> Array:
-    return 1 / (1 + xp.exp(-widened(x)))
+    return 1 / (1 + xp.exp(-x))
 
 
 def _gradient_op(forward: Op, slope: Callable[[Any], Any], curvature: Callable[[Any], Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import raw
-from tfcompat.core.arrays import Array, ArrayModule
+from tfcompat.core.arrays import Array
 from tfcompat.core.conversion import convert
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
@@ -43,15 +43,6 @@ def is_integral(array: Array) -> bool:
 def widened(array: Array) -> Array:
     """Half types as float32, for a kernel of several steps that must round only once."""
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
-
-
-def hidden_from_xla(xp: ArrayModule, array: Array) -> Array:
-    """The same value, which XLA cannot simplify with: it would turn `x / c` into `x * (1 / c)`."""
-    if xp is np:
-        return array
-    from jax import lax
-
-    return lax.optimization_barrier(array)
 
 
 def conj(x: Any) -> Any:

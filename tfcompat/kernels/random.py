@@ -14,6 +14,7 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, bracketed, known_int, known_value, same_shape, shape_value, with_rank
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels import philox
+from tfcompat.kernels.accumulating import running
 from tfcompat.kernels.philox import BLOCKS_PER_OUTPUT, stream_cell
 
 SEEDS = "seed: int = 0; seed2: int = 0"
@@ -132,7 +133,7 @@ def categories(xp: ArrayModule, stream: Array, logits: Array, count: int, dtype:
     logits = logits.astype(wide)
     logits = xp.where(xp.isfinite(logits), logits, -np.inf)
     largest = xp.max(logits, axis=1, keepdims=True, initial=np.finfo(wide).min)
-    totals = xp.cumsum(xp.exp(logits - largest), axis=1)
+    totals = running(xp, xp.exp(logits - largest), 1)
     words = philox.blocks(xp, stream, (batch * count + 1) // 2).reshape(-1, 2)[: batch * count]
     units = (words[:, 0] & 0xFFFFF).astype(wide) * 2.0**-20 + words[:, 1].astype(wide) * 2.0**-52
     targets = units.reshape(batch, count) * totals[:, -1:]

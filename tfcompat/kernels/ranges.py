@@ -11,7 +11,7 @@ from tfcompat.core.checks import require
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, known_int, known_value, merge_dims, same_shape, with_rank
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.elementwise import hidden_from_xla, is_integral, widened
+from tfcompat.kernels.elementwise import is_integral, widened
 
 
 def _range_size(start: Array, limit: Array, delta: Array) -> int:
@@ -47,8 +47,7 @@ def _range_shape(start: Tensor, limit: Tensor, delta: Tensor) -> Dims:
 )
 def Range(xp: ArrayModule, start: Array, limit: Array, delta: Array) -> Array:
     size = _range_size(start, limit, delta)
-    start, delta = widened(start), widened(delta)
-    return start + hidden_from_xla(xp, xp.arange(size, dtype=start.dtype) * delta)
+    return start + xp.arange(size, dtype=start.dtype) * delta
 
 
 def _linspace_shape(start: Tensor, stop: Tensor, num: Tensor) -> Dims:
@@ -105,6 +104,5 @@ def HistogramFixedWidth(xp: ArrayModule, values: Array, value_range: Array, nbin
     require(low < high, "value_range should satisfy value_range[0] < value_range[1], but got '[{}, {}]'", low, high)
     require(~xp.any(xp.isnan(values)), "Histogram values must not contain NaN")
     count = int(nbins)
-    steps = hidden_from_xla(xp, xp.full(values.size, high / count - low / count))
-    bins = xp.clip((xp.ravel(values).astype(low.dtype) - low) / steps, 0, count - 1)
+    bins = xp.clip((xp.ravel(values).astype(low.dtype) - low) / (high / count - low / count), 0, count - 1)
     return combine_at(xp.zeros(count, np.int32), bins.astype(np.int32), 1)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import ml_dtypes
-import numpy as np
 
 from tfcompat.core import dtypes, raw
 from tfcompat.core.arrays import Array, ArrayModule, Dims, array_dtype
@@ -15,10 +14,9 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import ShapeError, bracketed, is_full, known_int, known_value, with_rank_at_most
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.elementwise import conj, is_integral, widened
+from tfcompat.kernels.accumulating import Axes, extreme, total
+from tfcompat.kernels.elementwise import conj, is_integral
 from tfcompat.kernels.gradient_tools import Grads, shape_of
-
-Axes = tuple[int, ...]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -64,47 +62,38 @@ def _reduction(types: str, name: str | None = None) -> Callable[[Callable[..., A
     return define
 
 
-def _total(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    if xp is np:
-        return xp.add.reduce(x, axis=axes, dtype=x.dtype, keepdims=keep_dims)
-    return xp.sum(widened(x), axes, keepdims=keep_dims, promote_integers=False)
-
-
 @_reduction("numeric")
 def Sum(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    return _total(xp, x, axes, keep_dims)
+    return total(xp, x, axes, keep_dims)
 
 
 @_reduction("numeric")
 def Mean(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     count = math.prod([x.shape[axis] for axis in axes])
     if not is_integral(x):
-        return _total(xp, x, axes, keep_dims) / count
-    total = _total(xp, x.astype(array_dtype(dtypes.uint64 if x.dtype.kind == "u" else dtypes.int64)), axes, keep_dims)
-    return (total - xp.fmod(total, max(count, 1))) // max(count, 1)
+        return total(xp, x, axes, keep_dims) / count
+    whole = total(xp, x.astype(array_dtype(dtypes.uint64 if x.dtype.kind == "u" else dtypes.int64)), axes, keep_dims)
+    return (whole - xp.fmod(whole, max(count, 1))) // max(count, 1)
 
 
 @_reduction("numeric")
 def Prod(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    x = widened(x)
     return xp.prod(x, axes, x.dtype, keepdims=keep_dims)
 
 
 @_reduction("numeric")
 def EuclideanNorm(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    x = widened(x)
-    return xp.sqrt(_total(xp, x * xp.conj(x), axes, keep_dims))
+    return xp.sqrt(total(xp, x * xp.conj(x), axes, keep_dims))
 
 
 @_reduction("real|quantized")
 def Max(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    return xp.max(x, axes, keepdims=keep_dims, initial=np.iinfo(x.dtype).min if is_integral(x) else -np.inf)
+    return extreme(xp, x, axes, keep_dims, largest=True)
 
 
 @_reduction("real|quantized")
 def Min(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    highest = x.dtype.type(np.iinfo(x.dtype).max) if is_integral(x) else np.inf
-    return xp.min(x, axes, keepdims=keep_dims, initial=highest)
+    return extreme(xp, x, axes, keep_dims, largest=False)
 
 
 @_reduction("bool")

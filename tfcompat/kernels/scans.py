@@ -1,6 +1,5 @@
 """Running sums and products along an axis."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import ShapeError, bracketed
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.elementwise import scalar_like, widened
+from tfcompat.kernels.accumulating import running
+from tfcompat.kernels.elementwise import scalar_like
 from tfcompat.kernels.gradient_tools import Grads
 
 
@@ -19,7 +19,7 @@ def _scanned_shape(x: Tensor, axis: Tensor) -> Dims:
     return x.dims
 
 
-def _scan(name: str, types: str, identity: float, running: Callable[[ArrayModule, Array, int], Array]) -> Op:
+def _scan(name: str, types: str, identity: float, how: str) -> Op:
     @op(
         name=name,
         inputs="x: T, axis: Tidx",
@@ -36,27 +36,19 @@ def _scan(name: str, types: str, identity: float, running: Callable[[ArrayModule
         if x.size == 0:
             return x
         along = int(axis) % x.ndim
-        x = widened(xp.flip(x, along) if reverse else x)
+        x = xp.flip(x, along) if reverse else x
         if exclusive:
             before = (slice(None),) * along
             x = xp.concatenate([xp.full_like(x[(*before, slice(1))], identity), x[(*before, slice(-1))]], along)
-        result = running(xp, x, along)
+        result = running(xp, x, along, how)
         return xp.flip(result, along) if reverse else result
 
     return kernel
 
 
-def _running_logsumexp(xp: ArrayModule, x: Array, axis: int) -> Array:
-    if xp is np:
-        return np.logaddexp.accumulate(x, axis)
-    from jax import lax
-
-    return lax.cumlogsumexp(x, axis)
-
-
-Cumsum = _scan("Cumsum", "numeric", 0, lambda xp, x, axis: xp.cumsum(x, axis, x.dtype))
-Cumprod = _scan("Cumprod", "numeric", 1, lambda xp, x, axis: xp.cumprod(x, axis, x.dtype))
-CumulativeLogsumexp = _scan("CumulativeLogsumexp", "floating", -np.inf, _running_logsumexp)
+Cumsum = _scan("Cumsum", "numeric", 0, "add")
+Cumprod = _scan("Cumprod", "numeric", 1, "multiply")
+CumulativeLogsumexp = _scan("CumulativeLogsumexp", "floating", -np.inf, "logaddexp")
 
 
 def _scan_back(scan: Op, node: Operation, values: Any) -> Any:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.util
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,8 @@ _CPU_COMPILER_OPTIONS = {
     # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
 }
+# The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
+_CPU_PASSES_OFF = ("algsimp",)
 
 tensor_float_32 = True
 cpu_count = 0  # logical CPU devices, if the program asked for some
@@ -53,9 +56,15 @@ def default_device() -> Any:
 
 
 def compiler_options() -> dict[str, Any]:
-    """Those that the user has not set."""
-    options = _CPU_COMPILER_OPTIONS if default_device().platform == "cpu" else {}
-    return {name: value for name, value in options.items() if name not in os.environ.get("XLA_FLAGS", "")}
+    """Those that the user has not set. Passes that the user has turned off stay off, beside ours."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    on_cpu = default_device().platform == "cpu"
+    options = {"xla_allow_excess_precision": False, **(_CPU_COMPILER_OPTIONS if on_cpu else {})}
+    options = {name: value for name, value in options.items() if name not in flags}
+    if on_cpu:
+        theirs = re.findall(r"--xla_disable_hlo_passes=['\"]?([\w,-]+)", flags)
+        options["xla_disable_hlo_passes"] = ",".join([*theirs, *_CPU_PASSES_OFF])
+    return options
 
 
 @functools.cache

@@ -89,9 +89,8 @@ class KernelCalls:
             for position, value in enumerate(values):
                 if type(value) is not np.ndarray and not isinstance(value, Opaque):
                     values[position] = np.asarray(value)
-            for position in self._widened:
-                if not isinstance(values[position], Opaque):
-                    values[position] = values[position].astype(np.float32)
+            if self._widened:
+                self._widen(values)
         grouped = values if self.layout is None else self.binding.group(values)
         arguments = (*self._numpy_prefix, *grouped) if state is None else (*self._numpy_prefix, state, *grouped)
         kernel: Any = op.numpy_kernel
@@ -113,6 +112,11 @@ class KernelCalls:
             return [_as_host_result(result, self._out_numpy[0])]
         return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
 
+    def _widen(self, values: list[Any]) -> None:
+        for position in self._widened:
+            if not isinstance(values[position], Opaque):
+                values[position] = values[position].astype(np.float32)
+
     def _turn(self, values: list[Any], state: Any) -> Any:
         cells = [value for value in (*values, state) if isinstance(value, Cell)]
         return claims.turn(cells, writing=bool(self.binding.writes) or state is not None)
@@ -125,6 +129,8 @@ class KernelCalls:
         if not self.only_moves:
             as_given = binding.static + binding.known
             values = [value if i in as_given else as_traced(value) for i, value in enumerate(values)]
+            if op.cost is None:  # accelerators are far quicker at products in half precision
+                self._widen(values)
         arguments = [jnp] * op.takes_xp + [state] * (state is not None) + list(binding.group(values))
         result = op.kernel(*arguments, **binding.kernel_attrs)
         flat = [result] if op.single else self._flatten(result)

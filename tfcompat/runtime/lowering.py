@@ -13,7 +13,7 @@ from tfcompat.kernels.functional import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat.runtime import failures, tiers
 from tfcompat.runtime.kernel_calls import calls_of
 from tfcompat.runtime.pruning import Needed, live_loop_variables
-from tfcompat.runtime.rewrites import fuse_log_softmax
+from tfcompat.runtime.rewrites import rewrite
 from tfcompat.runtime.shape_inputs import mark_shape_inputs
 from tfcompat.runtime.steps import Routine, Step
 
@@ -49,7 +49,7 @@ def lower(
         for i, tensor in enumerate(fetches)
         if tensor is not None and may_hold_cell(tensor) and not (is_loop and tensor is feeds[i])
     ]
-    fuse_log_softmax(routine)
+    rewrite(routine, fetches)
     mark_shape_inputs(routine)
     return routine
 

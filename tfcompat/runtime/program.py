@@ -20,6 +20,7 @@ from tfcompat.core.context import state
 from tfcompat.core.signals import signals_deferred
 from tfcompat.kernels.list_values import TensorList
 from tfcompat.runtime import backend, shutdown
+from tfcompat.runtime.rounding import unfused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
@@ -112,7 +113,7 @@ class Program:
         self._compiled_in = interface.constants | {slot: values[slot].copy() for slot in interface.static}
         self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
         self._first = [first[id(cell)] for cell in cells]
-        self._function = jax.jit(_bound(self), donate_argnums=0, compiler_options=backend.compiler_options())
+        self._function = jax.jit(unfused(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
         with jax.enable_x64(True), claims.turn(cells, writing=False):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
             self._function.trace(*arguments, [values[slot] for slot in interface.dynamic])

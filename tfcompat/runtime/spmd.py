@@ -24,6 +24,7 @@ from tfcompat.runtime import backend, failures, lanes
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.lanes import Mismatch, Unit, operands
 from tfcompat.runtime.program import Interface
+from tfcompat.runtime.rounding import unfused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Status, Trace, TracedCell
@@ -208,7 +209,7 @@ class ReplicatedProgram:
         def replicas(*arguments: Any) -> Any:
             return reference()._trace(arguments)
 
-        mapped = jax.shard_map(replicas, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
+        mapped = jax.shard_map(unfused(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
         self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
         try:
             with jax.enable_x64(True):

@@ -13,6 +13,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, merge_dims, with_rank_at_least
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.accumulating import extreme, total
 from tfcompat.kernels.gradient_tools import Grads
 
 _MODE = "mode: 'MIN_COMBINED'|'MIN_FIRST'|'SCALED' = 'MIN_COMBINED'"
@@ -72,7 +73,7 @@ def _simulate(
         low, high = _along(input_min, input, axis), _along(input_max, input, axis)
     else:
         others = tuple(each for each in range(input.ndim) if each != axis)
-        low, high = input.min(others, keepdims=True), input.max(others, keepdims=True)
+        low, high = (extreme(xp, input, others, True, largest=largest) for largest in (False, True))
     least, most = (
         (narrow_range - 2.0 ** (num_bits - 1), 2.0 ** (num_bits - 1) - 1) if signed_input else (0.0, 2.0**num_bits - 1)
     )
@@ -174,7 +175,7 @@ def _fake_gradients(
 ) -> tuple[Array, ...]:
     low, high, _, _ = _nudged_range(xp, min, max, num_bits, narrow_range)
     below, above, others = inputs < low, inputs > high, tuple(range(inputs.ndim - min.ndim))
-    return xp.where(below | above, 0, gradients), (gradients * below).sum(others), (gradients * above).sum(others)
+    return xp.where(below | above, 0, gradients), *(total(xp, gradients * side, others) for side in (below, above))
 
 
 def _define_fake(name: str, limit_dims: Callable[[Dims], Dims], first_output: str) -> None:

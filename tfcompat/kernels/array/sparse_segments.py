@@ -65,17 +65,13 @@ def _in_range(xp: ArrayModule, values: Array, limit: int, what: str) -> None:
     require_each(xp, (values >= 0) & (values < limit), values, misfit)
 
 
-def _widened(array: Array) -> Array:
-    return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
-
-
 def _reduce(
     xp: ArrayModule, data: Array, indices: Array, segment_ids: Array, count: int | None, reduction: str
 ) -> Array:
     count = check_sorted(xp, segment_ids, count)
     representable((count, *data.shape[1:]))
     _in_range(xp, indices, len(data), "Bad: indices{} ==")
-    return _scaled(xp, reduce_rows(xp, _widened(_rows(xp, data, indices)), segment_ids, count), segment_ids, reduction)
+    return _scaled(xp, reduce_rows(xp, _rows(xp, data, indices), segment_ids, count), segment_ids, reduction)
 
 
 def _row_gradients(
@@ -86,7 +82,7 @@ def _row_gradients(
         require_each(xp, last < len(grad), last, lambda *_: "Invalid number of segments")
     _in_range(xp, segment_ids, len(grad), "Segment id")
     _in_range(xp, indices, count, "Index")
-    return _rows(xp, _scaled(xp, _widened(grad), segment_ids, reduction), segment_ids)
+    return _rows(xp, _scaled(xp, grad, segment_ids, reduction), segment_ids)
 
 
 def _define_forward(reduction: str) -> None:

@@ -10,8 +10,8 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, with_rank, with_rank_at_least
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.accumulating import total
 from tfcompat.kernels.gradient_tools import Grads
-from tfcompat.kernels.nn.precision import widened
 
 
 def _three_channels(images: Tensor) -> Dims:
@@ -25,7 +25,7 @@ def _three_channels(images: Tensor) -> Dims:
 
 def _hue_and_extremes(xp: ArrayModule, images: Array) -> tuple[Array, Array, Array]:
     """The hue in sixths of a turn, the brightest channel, and its lead over the darkest."""
-    red, green, blue = (widened(images[..., channel]) for channel in range(3))
+    red, green, blue = (images[..., channel] for channel in range(3))
     value = xp.maximum(xp.maximum(red, green), blue)
     spread = value - xp.minimum(xp.minimum(red, green), blue)
     others = xp.where(green == value, (blue - red) / spread + 2, (red - green) / spread + 4)
@@ -71,7 +71,7 @@ def _(node: Operation, grad: Any) -> Grads:
 
 @op(**_CONVERSION)
 def HSVToRGB(xp: ArrayModule, images: Array) -> Array:
-    hue, saturation, value = (widened(images[..., channel]) for channel in range(3))
+    hue, saturation, value = (images[..., channel] for channel in range(3))
     return _from_hue(xp, hue * 6, value, saturation * value)
 
 
@@ -109,6 +109,5 @@ def AdjustSaturation(xp: ArrayModule, images: Array, scale: Array) -> Array:
 
 @op(inputs="images: T, contrast_factor: float32", **_ADJUSTMENT)
 def AdjustContrastv2(xp: ArrayModule, images: Array, contrast_factor: Array) -> Array:
-    images = widened(images)
-    mean = images.sum(-2, keepdims=True).sum(-3, keepdims=True) / (images.shape[-3] * images.shape[-2])
+    mean = total(xp, images, (-3, -2), keep_dims=True) / (images.shape[-3] * images.shape[-2])
     return (images - mean) * contrast_factor + mean

@@ -16,7 +16,6 @@ from tfcompat.kernels.gradient_tools import Grads, shape_of
 from tfcompat.kernels.image import resampling
 from tfcompat.kernels.image.resampling import Taps
 from tfcompat.kernels.nn.convolution import layout_of
-from tfcompat.kernels.nn.precision import widened
 
 PIXELS = "floating|signed|uint16|uint8"
 
@@ -69,7 +68,7 @@ def _resample(xp: ArrayModule, x: Array, taps: Sequence[Taps]) -> Array:
 
 
 def _resample_back(xp: ArrayModule, grads: Array, taps: Sequence[Taps]) -> Array:
-    return _resample(xp, widened(grads), [each.transposed() for each in taps])
+    return _resample(xp, grads, [each.transposed() for each in taps])
 
 
 _RESIZE: dict[str, Any] = {

@@ -11,7 +11,7 @@ from tfcompat.core.checks import invalid
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, known_int, with_rank
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.nn.precision import widened
+from tfcompat.kernels.elementwise import widened
 
 Overlap = Callable[[int, Array], Array]  # of one box with some others
 

@@ -14,7 +14,6 @@ from tfcompat.core.shape_rules import ShapeError, merge_dim, shape_value, with_r
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 from tfcompat.kernels.image.resize import PIXELS, check_volume, target_size
-from tfcompat.kernels.nn.precision import widened
 
 
 def _rounded(xp: ArrayModule, x: Array) -> Array:
@@ -219,7 +218,7 @@ def _project(
             for at in (top, top + 1)
         ]
         result = (top + 1 - y)[..., None] * lines[0] + (y - top)[..., None] * lines[1]
-    return xp.where((distance == 0)[..., None], fill, widened(result))
+    return xp.where((distance == 0)[..., None], fill, result)
 
 
 def _inverse_projection(node: Operation, grad: Tensor) -> Grads:

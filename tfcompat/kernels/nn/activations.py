@@ -17,8 +17,9 @@ from tfcompat.core.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.accumulating import total
 from tfcompat.kernels.gradient_tools import Grads
-from tfcompat.kernels.nn.precision import float_attr, widened
+from tfcompat.kernels.nn.precision import float_attr
 
 _SELU_SCALE = 1.0507009873554805
 _SELU_FLOOR = 1.7580993408473768
@@ -88,13 +89,12 @@ def SeluGrad(xp: ArrayModule, gradients: Array, outputs: Array) -> Array:
 
 @_forward("floating")
 def Softplus(xp: ArrayModule, features: Array) -> Array:
-    features = widened(features)
     return xp.maximum(features, 0) + xp.log1p(xp.exp(-xp.abs(features)))
 
 
 @_backward("floating")
 def SoftplusGrad(xp: ArrayModule, gradients: Array, features: Array) -> Array:
-    return gradients / (1 + xp.exp(-widened(features)))
+    return gradients / (1 + xp.exp(-features))
 
 
 @_forward("floating")
@@ -194,7 +194,7 @@ def _bias_shape(out_backprop: Tensor, *, data_format: str) -> Dims:
 @op(inputs="out_backprop: T", outputs="output: T", attrs=_BIAS_ATTRS, shape=_bias_shape)
 def BiasAddGrad(xp: ArrayModule, out_backprop: Array, *, data_format: str) -> Array:
     others = np.delete(np.arange(out_backprop.ndim), _channel_axis(data_format))
-    return widened(out_backprop).sum(tuple(others.tolist()))
+    return total(xp, out_backprop, tuple(others.tolist()))
 
 
 @BiasAddV1.gradient

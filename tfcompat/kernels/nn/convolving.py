@@ -8,8 +8,8 @@ import numpy as np
 from jax import lax
 
 from tfcompat.core.arrays import Array, ArrayModule
+from tfcompat.kernels.elementwise import widened
 from tfcompat.kernels.nn import cpu_convolving, xla_convolving
-from tfcompat.kernels.nn.precision import widened
 from tfcompat.kernels.nn.windows import Ints, Window
 
 _PATCH_ELEMENTS = 1 << 21  # NumPy unrolls this many elements of patches at a time

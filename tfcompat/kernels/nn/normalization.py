@@ -9,8 +9,9 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, bracketed, merge_dim, merge_dims, with_rank
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.accumulating import total
 from tfcompat.kernels.gradient_tools import Grads
-from tfcompat.kernels.nn.precision import float_attr, widened
+from tfcompat.kernels.nn.precision import float_attr
 from tfcompat.kernels.nn.windows import channels_first, from_last, to_last
 
 
@@ -19,7 +20,7 @@ def _other_axes(data_format: str) -> tuple[int, ...]:
 
 
 def _per_channel(vector: Array, data_format: str) -> Array:
-    return widened(vector).reshape(from_last((1,) * (len(data_format) - 1) + vector.shape, data_format))
+    return vector.reshape(from_last((1,) * (len(data_format) - 1) + vector.shape, data_format))
 
 
 def _channel_dims(x: Dims, data_format: str, **vectors: Any) -> tuple[Dims, Dims]:
@@ -46,18 +47,18 @@ def _batch_norm(
     data_format: str,
     is_training: bool = True,
 ) -> tuple[Array, ...]:
-    x, axes = widened(x), _other_axes(data_format)
+    axes = _other_axes(data_format)
     used_mean, used_variance = mean, variance
     if is_training:
         count = math.prod(x.shape[axis] for axis in axes)
-        used_mean = x.sum(axes) / count
-        used_variance = xp.square(x - _per_channel(used_mean, data_format)).sum(axes) / count
+        used_mean = total(xp, x, axes) / count
+        used_variance = total(xp, xp.square(x - _per_channel(used_mean, data_format)), axes) / count
         unbiased = used_variance * (count / max(count - 1, 1))
         if (rate := float_attr(exponential_avg_factor)) == 1:
             mean, variance = used_mean, unbiased
         else:
             mean, variance = (1 - rate) * mean + rate * used_mean, (1 - rate) * variance + rate * unbiased
-    factor = _per_channel(scale / xp.sqrt(widened(used_variance) + float_attr(epsilon)), data_format)
+    factor = _per_channel(scale / xp.sqrt(used_variance + float_attr(epsilon)), data_format)
     y = (x - _per_channel(used_mean, data_format)) * factor + _per_channel(offset, data_format)
     return y, mean, variance, used_mean, used_variance
 
@@ -85,10 +86,10 @@ def _batch_norm_gradient(
     data_format: str,
     is_training: bool = True,
 ) -> tuple[Array, ...]:
-    grad, axes = widened(grad), _other_axes(data_format)
+    axes = _other_axes(data_format)
     inverse = 1 / xp.sqrt(variance + float_attr(epsilon))
-    centred = widened(x) - _per_channel(mean, data_format)
-    scale_grad, offset_grad = (grad * centred).sum(axes) * inverse, grad.sum(axes)
+    centred = x - _per_channel(mean, data_format)
+    scale_grad, offset_grad = total(xp, grad * centred, axes) * inverse, total(xp, grad, axes)
     if is_training:
         count = math.prod(x.shape[axis] for axis in axes)
         through_variance = centred * _per_channel(scale_grad * inverse / count, data_format)
@@ -215,9 +216,9 @@ def _(node: Operation, grad: Tensor) -> Grads:
     t, m, v, _, gamma = node.inputs
     inverse, scaled = raw.Rsqrt(v + node.attrs["variance_epsilon"]), node.attrs["scale_after_normalization"]
     factor = inverse * gamma if scaled else inverse
-    total, moment = raw.Sum(grad, [0, 1, 2]), raw.Sum(grad * (t - m), [0, 1, 2])
+    summed, moment = raw.Sum(grad, [0, 1, 2]), raw.Sum(grad * (t - m), [0, 1, 2])
     gamma_grad = moment * inverse if scaled else raw.ZerosLike(gamma)
-    return grad * factor, -total * factor, -0.5 * moment * factor * raw.Square(inverse), total, gamma_grad
+    return grad * factor, -summed * factor, -0.5 * moment * factor * raw.Square(inverse), summed, gamma_grad
 
 
 def _neighbour_sums(xp: ArrayModule, x: Array, radius: int) -> Array:
@@ -255,15 +256,13 @@ def _inverse_power(xp: ArrayModule, x: Array, beta: float) -> Array:
 
 @op(inputs="input: T", **_LRN)
 def LRN(xp: ArrayModule, input: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
-    x = widened(input)
-    return x * _inverse_power(xp, bias + alpha * _neighbour_sums(xp, x * x, depth_radius), beta)
+    return input * _inverse_power(xp, bias + alpha * _neighbour_sums(xp, input * input, depth_radius), beta)
 
 
 @op(inputs="input_grads: T, input_image: T, output_image: T", **_LRN)
 def LRNGrad(
     xp: ArrayModule, grad: Array, x: Array, y: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Array:
-    grad, x = widened(grad), widened(x)
     norm = bias + alpha * _neighbour_sums(xp, x * x, depth_radius)
     shared = _neighbour_sums(xp, grad * y / norm, depth_radius)
     return grad * _inverse_power(xp, norm, beta) - 2 * alpha * beta * x * shared

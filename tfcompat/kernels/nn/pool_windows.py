@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from tfcompat.core.arrays import Array, ArrayModule
-from tfcompat.kernels.nn.precision import lowest, widened
+from tfcompat.kernels.nn.precision import lowest
 from tfcompat.kernels.nn.windows import Window
 
 _MOST_UNROLLED_TAPS = 32
@@ -46,7 +46,6 @@ def _cell_counts(window: Window, dtype: Any) -> Array:
 
 
 def average(xp: ArrayModule, x: Array, window: Window) -> Array:
-    x = widened(x)
     return _reduce(xp, x, window, np.zeros((), x.dtype), np.add, lax.add) / _cell_counts(window, x.dtype)
 
 
@@ -70,7 +69,6 @@ def average_gradient(xp: ArrayModule, grad: Array, window: Window) -> Array:
     shape = (len(grad), *window.sizes, grad.shape[-1])
     if not grad.size:
         return xp.zeros(shape, grad.dtype)
-    grad = widened(grad)
     if window.tiles:
         shares = _per_tile(grad / _cell_counts(window, grad.dtype))
         tiled = np.broadcast_shapes(shares.shape, _tile_numbers(window).shape)

@@ -14,6 +14,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import ShapeError, bracketed, compatible, known_value, shape_value, with_rank
 from tfcompat.core.tensor import EagerTensor, Tensor
+from tfcompat.kernels.accumulating import extreme
 from tfcompat.kernels.gradient_tools import Grads, shape_of
 from tfcompat.kernels.nn import pool_windows
 from tfcompat.kernels.nn.windows import (
@@ -137,7 +138,8 @@ def _maximum(pool: Pool, xp: ArrayModule, x: Array) -> Array:
         raise unimplemented("Depthwise max pooling requires the depth window to evenly divide the input depth")
     if pool.strides[-1] != depth:
         raise unimplemented("Depthwise max pooling requires the depth window to equal the depth stride")
-    return array_from_last(x.reshape(*x.shape[:-1], x.shape[-1] // depth, depth).max(-1), pool.data_format)
+    groups = x.reshape(*x.shape[:-1], x.shape[-1] // depth, depth)
+    return array_from_last(extreme(xp, groups, (-1,), False, largest=True), pool.data_format)
 
 
 def _maximum_gradient(pool: Pool, xp: ArrayModule, x: Array, pooled: Array, grad: Array) -> Array:

@@ -5,11 +5,6 @@ import numpy as np
 from tfcompat.core.arrays import Array
 
 
-def widened(x: Array) -> Array:
-    """Half-precision values as float32, so that sums and exponentials round once, at the end."""
-    return x.astype(np.float32) if x.dtype.itemsize == 2 and x.dtype.kind not in "iu" else x
-
-
 def float_attr(value: float) -> float:
     """A float attribute as a GraphDef stores it: in 32 bits, even for a float64 op."""
     return float(np.float32(value))

@@ -21,7 +21,6 @@ from tfcompat.core.shape_rules import (
 )
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.gradient_tools import Grads, unbroadcast
-from tfcompat.kernels.nn.precision import widened
 
 
 def _rows_shape(logits: Tensor) -> Dims:
@@ -29,7 +28,6 @@ def _rows_shape(logits: Tensor) -> Dims:
 
 
 def _shifted(logits: Array) -> Array:
-    logits = widened(logits)
     return logits - logits.max(-1, keepdims=True) if logits.size else logits
 
 
@@ -155,7 +153,7 @@ def _(node: Operation, loss_grad: Tensor, backprop_grad: Tensor) -> Grads:
 
 @op(inputs="t: T", outputs="output: T", attrs="T: floating", shape=scalar_shape)
 def L2Loss(xp: ArrayModule, t: Array) -> Array:
-    return (xp.square(widened(t)) * 0.5).sum()
+    return (xp.square(t) * 0.5).sum()
 
 
 @L2Loss.gradient
