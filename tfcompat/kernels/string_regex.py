@@ -1,9 +1,11 @@
 """Matching and replacing with RE2's regular expressions."""
 
+import functools
 import re
 from typing import Any
 
 import numpy as np
+import re2
 
 from tfcompat.core.arrays import Array, Dims
 from tfcompat.core.checks import invalid
@@ -11,7 +13,6 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import bracketed, with_rank
 from tfcompat.core.signature import attr_text
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels import re2
 from tfcompat.kernels.string_basic import PER_STRING, mapped
 
 
@@ -19,43 +20,58 @@ def _text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
+@functools.lru_cache(maxsize=256)
+def _compiled(pattern: str) -> "re2._Regexp":
+    options = re2.Options()
+    options.log_errors = False
     try:
-        return re2.compiled(pattern)
-    except re2.BadPattern as error:
-        raise invalid(f"Invalid pattern: {pattern}, error: {error}") from None
+        return re2.compile(attr_text(pattern), options)
+    except re2.error as error:
+        raise invalid(f"Invalid pattern: {pattern}, error: {error.args[0].decode(errors='replace')}") from None
 
 
 @op(outputs="output: bool", **PER_STRING)
 def StaticRegexFullMatch(input: Array, *, pattern: str) -> Array:
     match = _compiled(pattern).fullmatch
-    return mapped(lambda data: match(_text(data)) is not None, input, np.bool_)
+    return mapped(lambda data: match(data) is not None, input, np.bool_)
 
 
-def _replaced(text: str, expression: re.Pattern[str], rewrite: list[str], everywhere: bool) -> str:
-    """`rewrite` alternates plain text and escaped characters. An empty match right after a match does not count."""
+def _replaced(text: bytes, expression: "re2._Regexp", rewrite: list[bytes | int], everywhere: bool) -> bytes:
+    """As RE2's own GlobalReplace, which its Python package lacks: an empty match right after a match does not count."""
     pieces, position, last_end = [], 0, -1
     while position <= len(text) and (match := expression.search(text, position)):
-        pieces.append(text[position : match.start()])
-        if match.end() == last_end:
-            pieces.append(text[position : position + 1])
-            position += 1
+        start, end = match.span()
+        if end == last_end:
+            width = len(attr_text(_text(text[position : position + 4])[:1])) or 1
+            pieces.append(text[position : position + width])
+            position += width
             continue
-        pieces += [match[int(part)] or "" if i % 2 and part != "\\" else part for i, part in enumerate(rewrite)]
-        position = last_end = match.end()
+        pieces.append(text[position:start])
+        pieces += [part if isinstance(part, bytes) else match[part] or b"" for part in rewrite]
+        position = last_end = end
         if not everywhere:
             break
-    return "".join(pieces) + text[position:]
+    return b"".join(pieces) + text[position:]
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(rewrite: str) -> tuple[list[bytes | int], int, bool]:
+    """A rewrite's texts and group numbers, up to an unknown escape; its highest group; and whether that is all."""
+    parts = re.split(rb"\\(.?)", attr_text(rewrite), flags=re.DOTALL)
+    known: list[bytes | int] = [parts[0]]
+    for escaped, plain in zip(parts[1::2], parts[2::2]):
+        if not escaped.isdigit() and escaped != b"\\":
+            break
+        known += [int(escaped) if escaped.isdigit() else escaped, plain]
+    return known, max((int(part) for part in parts[1::2] if part.isdigit()), default=0), len(known) == len(parts)
 
 
 @op(outputs="output: string", **PER_STRING)
 def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
-    expression, parts = _compiled(pattern), re.split(r"\\(.?)", rewrite, flags=re.DOTALL)
-    if any(part.isdigit() and int(part) > expression.groups for part in parts[1::2]):
-        return input  # RE2 replaces nothing when the rewrite names a group that the pattern lacks
-    # It also ends a rewrite at an escape that it does not know.
-    parts = parts[: next((i for i in range(1, len(parts), 2) if parts[i] not in [*"0123456789\\"]), len(parts))]
-    return mapped(lambda data: attr_text(_replaced(_text(data), expression, parts, replace_global)), input)
+    expression, (parts, highest_group, is_whole) = _compiled(pattern), _parsed(rewrite)
+    if highest_group > expression.groups or not (is_whole or replace_global):
+        return input  # RE2 then replaces nothing
+    return mapped(lambda data: _replaced(data, expression, parts, replace_global), input)
 
 
 def _with_scalars(input: Tensor, *scalars: Tensor) -> Dims:
