@@ -21,6 +21,7 @@ from tfcompat.kernels.image import png
 _SIGNATURES = {"JPEG": b"\xff\xd8\xff", "PNG": png.SIGNATURE, "GIF": b"GIF8", "BMP": b"BM", "WEBP": b"RIFF"}
 _GREY_WEIGHTS = np.array([9797, 19234, 3737])  # of red, green and blue, out of 2**15
 _MOST_ANIMATION_BYTES = 2**31
+_MOST_JPEG_BYTES = 2**29  # as in TensorFlow
 
 
 def _format_of(data: bytes) -> str:
@@ -43,6 +44,7 @@ def _reading(kind: str, data: bytes) -> Iterator[None]:
         ValueError,
         SyntaxError,
         EOFError,
+        IndexError,
         struct.error,
         zlib.error,
         Image.DecompressionBombError,
@@ -52,9 +54,11 @@ def _reading(kind: str, data: bytes) -> Iterator[None]:
 
 
 def _opened(kind: str, data: bytes) -> Any:
-    from PIL import Image
+    """Not by `Image.open`, whose limit on pixels is far below TensorFlow's."""
+    from PIL import GifImagePlugin, JpegImagePlugin, WebPImagePlugin
 
-    return Image.open(io.BytesIO(data), formats=[kind])
+    readers = {"GIF": GifImagePlugin.GifImageFile, "WEBP": WebPImagePlugin.WebPImageFile}
+    return readers.get(kind, JpegImagePlugin.JpegImageFile)(io.BytesIO(data))
 
 
 def _with_channels(pixels: Array, channels: int) -> Array:
@@ -91,6 +95,8 @@ def _jpeg(
     with _opened("JPEG", data) as image:
         mode = "L" if channels == 1 or (channels == 0 and image.mode == "L") else "RGB"
         size = tuple(-(-each // ratio) for each in image.size)
+        if size[0] * size[1] * len(mode) >= _MOST_JPEG_BYTES:
+            raise ValueError(f"Image too large: {size[0]} by {size[1]}")
         if image.mode != "CMYK":
             with contextlib.suppress(ValueError):
                 options: dict[str, Any] = {
@@ -101,6 +107,8 @@ def _jpeg(
                 pixels = simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else "RGB", **options)
                 if pixels.shape[:2] == size[::-1]:
                     return pixels
+        if data.rfind(b"\xff\xd9") < data.find(b"\xff\xda"):  # a program may have told Pillow to fill in such files
+            raise ValueError("the file ends early")
         image.draft(mode, tuple(max(each // ratio, 1) for each in image.size))
         return np.atleast_3d(np.asarray((image if image.size == size else image.resize(size)).convert(mode)))
 
@@ -111,7 +119,7 @@ def _frames(kind: str, data: bytes, channels: int, every: bool) -> Array:
     if channels not in (0, 3, 4 if kind == "WEBP" else 3):
         raise invalid("WebP only supports 3 or 4 channels" if kind == "WEBP" else "channels must be 0 or 3 for GIF")
     with _opened(kind, data) as image:
-        if every and image.n_frames * image.width * image.height * 4 > _MOST_ANIMATION_BYTES:
+        if (image.n_frames if every else 1) * image.width * image.height * 4 > _MOST_ANIMATION_BYTES:
             raise ValueError(f"its frames would take more than {_MOST_ANIMATION_BYTES} bytes")
         frames = np.stack(
             [np.asarray(frame.convert("RGBA")) for frame in (ImageSequence.Iterator(image) if every else [image])]

@@ -11,21 +11,48 @@ from tfcompat.core.arrays import Array
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by number of channels
+_CHANNELS = {colour_type: channels for channels, colour_type in _COLOUR_TYPES.items()}
 _PALETTE = 3
+_LONGEST_SIDE = 1_000_000  # libpng's limit, and so TensorFlow's
+_BEST_COMPRESSION = 1032  # that Deflate can reach
+_INTERLACED_PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    position = len(SIGNATURE)
-    while position + 8 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, position)
-        yield kind, data[position + 8 : position + 8 + length]
-        position += length + 12
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk that bears on the pixels, with its length and checksum. Pillow does not test those of the pixels."""
+    view, position, kind = memoryview(data), len(SIGNATURE), b""
+    while kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, position) if position + 12 <= len(data) else (0, b"")
+        if position + length + 12 > len(data):
+            raise ValueError("the file ends early")
+        chunk = view[position : position + length + 12]
+        position += len(chunk)
+        is_critical = kind[:1].isupper()
+        if is_critical or kind == b"tRNS":
+            if zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+                yield kind, chunk
+            elif is_critical:
+                raise ValueError(f"the checksum of its {kind.decode('latin-1')} chunk does not match")
 
 
-def _wide_pixels(data: bytes, size: tuple[int, int], colour_type: int, interlaced: int) -> Array:
+def _stored_size(width: int, height: int, pixel_bits: int, interlaced: int) -> int:
+    """The bytes of all rows, each with its filter's number."""
+    passes = _INTERLACED_PASSES if interlaced else ((0, 0, 1, 1),)
+    sizes = [(len(range(left, width, across)), len(range(top, height, down))) for left, top, across, down in passes]
+    return sum(rows * (1 + (columns * pixel_bits + 7) // 8) for columns, rows in sizes if columns)
+
+
+def _require_all_rows(stream: bytes, size: int) -> None:
+    inflater = zlib.decompressobj()
+    for start in range(0, len(stream), 2**14):
+        size -= len(inflater.decompress(stream[start : start + 2**14]))
+        if size <= 0:
+            return
+    raise ValueError("not enough image data")
+
+
+def _wide_pixels(stream: bytes, size: tuple[int, int], colour_type: int, interlaced: int) -> Array:
     from PIL import Image
-
-    stream = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
 
     def unpacked(mode: str, layout: str) -> Array:
         return np.asarray(Image.frombytes(mode, size, stream, "zip", layout, interlaced))
@@ -40,15 +67,28 @@ def _wide_pixels(data: bytes, size: tuple[int, int], colour_type: int, interlace
 
 def decode(data: bytes, with_alpha: bool) -> Array:
     """Height, width and the file's own channels, as uint8 or uint16. `with_alpha` also reads a transparent colour."""
-    from PIL import Image
+    from PIL import PngImagePlugin
 
-    with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
-        bits, colour_type, _, _, interlaced = data[24:29]
+    chunks = list(_chunks(data))
+    data = b"".join([SIGNATURE, *(chunk for _, chunk in chunks)])
+    stream = b"".join(chunk[8:-4] for kind, chunk in chunks if kind == b"IDAT")
+    with PngImagePlugin.PngImageFile(io.BytesIO(data)) as image:  # `Image.open` refuses large images
+        width, height, bits, colour_type, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)
+        if max(width, height) > _LONGEST_SIDE or width * height >= 2**29:
+            raise ValueError(f"PNG size too large: {width} by {height}")
+        size = _stored_size(width, height, bits * _CHANNELS.get(colour_type, 1), interlaced)
+        if size > len(stream) * _BEST_COMPRESSION:
+            raise ValueError("not enough image data")
         if bits == 16:
-            return _wide_pixels(data, image.size, colour_type, interlaced)
-        keyed = "transparency" in image.info and (with_alpha or colour_type == _PALETTE)
-        mode = {0: "L", 4: "LA", 6: "RGBA"}.get(colour_type, "RGB") + "A" * keyed
-        return np.atleast_3d(np.asarray(image.convert(mode)))
+            pixels = _wide_pixels(stream, image.size, colour_type, interlaced)
+        else:
+            keyed = "transparency" in image.info and (with_alpha or colour_type == _PALETTE)
+            mode = {0: "L", 4: "LA", 6: "RGBA"}.get(colour_type, "RGB") + "A" * keyed
+            pixels = np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
+    # Pillow leaves missing rows blank without a word, so only a last row of one colour calls for a count.
+    if interlaced or (pixels[-1] == pixels[-1, 0]).all():
+        _require_all_rows(stream, size)
+    return pixels
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
