@@ -9,7 +9,7 @@ import shutil
 import stat as stat_bits
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from tfcompat.core import errors, text
 from tfcompat.formats import orbax_store, paths
@@ -122,8 +122,31 @@ def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
             paths.remove(target)
             os.rename(staged, target)
         return
-    with paths.os_errors(src), open(source, "rb") as reading, paths.replacing(dst) as writing:
+    with paths.os_errors(src), open(source, "rb") as reading, paths.os_errors(dst):
+        _copy_contents(reading, os.path.realpath(target))
+
+
+def _copy_contents(reading: IO[bytes], target: str) -> None:
+    """A new file gets the source's mode, and an old one keeps its own. It is replaced whole where possible."""
+    source = os.fstat(reading.fileno())
+    old = os.stat(target) if os.path.exists(target) else None
+    if old is not None and os.path.samestat(source, old):
+        return
+    if old is not None and not _can_be_swapped(target, old):
+        with open(target, "wb") as writing:
+            shutil.copyfileobj(reading, writing)
+        return
+    with paths.replacing(target, (old or source).st_mode & 0o777) as writing:
+        if old is not None:
+            os.chmod(writing.name, old.st_mode & 0o777)  # whatever the umask
         shutil.copyfileobj(reading, writing)
+
+
+def _can_be_swapped(path: str, status: os.stat_result) -> bool:
+    """Not a device, a file with another name or owner, or one that may not be written or replaced."""
+    is_ours = os.name != "posix" or (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
+    is_writable = os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)
+    return os.path.isfile(path) and status.st_nlink == 1 and is_ours and is_writable
 
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:

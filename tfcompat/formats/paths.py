@@ -99,13 +99,13 @@ def remove(path: str) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Any) -> Iterator[IO[bytes]]:
+def replacing(path: Any, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A file to write that takes the place of `path` only once the block has succeeded."""
     target = local(path)
     temporary = temporary_name(target)
     with os_errors(path):
         try:
-            with open(temporary, "wb") as file:
+            with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
             os.replace(temporary, target)
         finally:
