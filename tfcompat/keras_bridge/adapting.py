@@ -4,28 +4,16 @@ import functools
 import sys
 from typing import Any
 
-from tfcompat.core.sparse_tensor import SparseTensor
-from tfcompat.core.tensor import EagerTensor, SymbolicTensor, Tensor
-from tfcompat.data.dataset import DatasetV2
-from tfcompat.distribute.inputs import DistributedDataset
 from tfcompat.keras_bridge import graph_mode, old_backend, old_layers, old_models, old_modules, old_optimizers
-from tfcompat.ops.ragged.tensor import RaggedTensor
-
-
-def _known_as(cls: Any, dotted: str) -> None:
-    module, _, name = dotted.rpartition(".")
-    cls.__module__, cls.__name__, cls.__qualname__ = f"tensorflow.python.{module}", name, name
+from tfcompat.keras_bridge.tensorflow.python import data, framework
 
 
 def _take_tensorflows_class_names() -> None:
     """Keras recognises tensors and datasets by the names of their classes and modules."""
-    _known_as(Tensor, "framework.tensor.Tensor")
-    _known_as(EagerTensor, "framework.ops.EagerTensor")
-    _known_as(SymbolicTensor, "framework.ops.SymbolicTensor")
-    _known_as(SparseTensor, "framework.sparse_tensor.SparseTensor")
-    _known_as(RaggedTensor, "ops.ragged.ragged_tensor.RaggedTensor")
-    _known_as(DatasetV2, "data.ops.dataset_ops.DatasetV2")
-    _known_as(DistributedDataset, "distribute.input_lib.DistributedDataset")
+    for module in (framework, data):
+        for name in module.__all__:
+            cls = getattr(module, name)
+            cls.__module__, cls.__name__, cls.__qualname__ = module.__name__, name, name
 
 
 def _avoid_cudnn() -> None:

@@ -105,7 +105,9 @@ def install() -> None:
     for name in _OF_KERAS_2:
         current = getattr(optimizers, name)
         rewrite_arguments(current, "__init__", _old_arguments(0.01 if name == "SGD" else 0.001))
-        legacy = own_rules.get(name) or type(name, (_Legacy, current), {"__module__": __name__})
+        legacy = own_rules.get(name) or type(
+            name, (_Legacy, current), {"__module__": "tfcompat.keras.optimizers.legacy"}
+        )
         setattr(optimizers.legacy, name, keras.saving.register_keras_serializable("tfcompat.legacy")(legacy))
     optimizers.legacy.Optimizer = Optimizer
     add(

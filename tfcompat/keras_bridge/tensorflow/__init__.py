@@ -1,0 +1,1 @@
+"""Homes for the classes that Keras knows by the words "tensorflow.python." in their module's name."""

@@ -1,0 +1,1 @@
+"""Pickles name these modules, so they exist, and do not import Keras."""
