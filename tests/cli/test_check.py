@@ -1,6 +1,9 @@
 """`tfcompat check`."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -135,3 +138,16 @@ choice = hasattr(tf.nn, "fancy") and fast
     _, report = check({"model.py": source})
     assert places(report["guarded"]) == [("model.py", 3, "tf.nn.fancy")]
     assert places(report["missing"]) == [("model.py", 3, "tf.nn.fancy_too")]
+
+
+@pytest.mark.parametrize("start", [["-m", "tfcompat"], ["-Bmtfcompat"]])
+def test_a_projects_files_are_not_imported_in_place_of_libraries(tmp_path, start):
+    (tmp_path / "src").mkdir()
+    for name in ("tokenize", "numpy", "argparse", "src/json", "src/keras"):
+        (tmp_path / f"{name}.py").write_text("open('it_ran', 'w').close()\n")
+    (tmp_path / "model.py").write_text("import tensorflow as tf\ntf.nn.relu\n")
+    path = os.pathsep.join([str(tmp_path / "src"), os.path.dirname(os.path.dirname(tf.__file__))])
+    command = [sys.executable, *start, "check", "."]
+    done = subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert not (tmp_path / "it_ran").exists()

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from tfcompat.cli import launcher
+from tfcompat.cli import isolation, launcher
 from tfcompat.cli.launcher import UsageError
 from tfcompat.core import versions
 
@@ -28,7 +28,11 @@ _COMMANDS = {"check": "check", "compare": "compare", "inspect": "inspect_files",
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments and arguments[0] in _COMMANDS:
-        return importlib.import_module(f"tfcompat.cli.{_COMMANDS[arguments[0]]}").main(arguments[1:])
+        before, sys.path[:] = sys.path[:], isolation.safe_path(arguments[1:])
+        try:
+            return importlib.import_module(f"tfcompat.cli.{_COMMANDS[arguments[0]]}").main(arguments[1:])
+        finally:
+            sys.path[:] = before
     tf = None
     while arguments and arguments[0].startswith("-"):
         flag, equals, value = arguments.pop(0).partition("=")
