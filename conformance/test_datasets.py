@@ -101,6 +101,11 @@ class PipelineTest(DatasetCase):
         shuffled = numbers(6).shuffle(4, seed=3)
         self.assertEqual([listed(shuffled), listed(shuffled)], [[0, 3, 2, 1, 4, 5], [0, 4, 1, 5, 3, 2]])
 
+    def test_a_repeated_shuffle_outlasts_an_empty_pass(self):
+        passes = iter([[1], [], [2], [3]])
+        rows = Dataset.from_generator(lambda: next(passes, [9]), tf.int32).shuffle(2).repeat().take(3)
+        self.assertEqual(listed(rows), [1, 2, 3])
+
     def test_each_iterator_restarts_seeded_ops(self):
         noise = numbers(2).map(lambda _: tf.random.uniform([], seed=1))
         np.testing.assert_allclose([listed(noise), listed(noise)], [[0.2390374, 0.2226712]] * 2, 1e-6)
@@ -152,6 +157,20 @@ class PipelineTest(DatasetCase):
         tf.train.Checkpoint(position=second).read(path).assert_consumed()
         self.assertEqual(listed(second), listed(first))
 
+    def test_state_outside_the_iterator_is_saved_only_on_request(self):
+        calls, options = [], tf.data.Options()
+        rows = numbers(9).map(lambda x: tf.numpy_function(lambda x: calls.append(x) or x, [x], tf.int64))
+        prefix = os.path.join(self.folder, "saved")
+        with self.assertRaisesRegex(tf.errors.FailedPreconditionError, "PyFunc is stateful"):
+            tf.train.Checkpoint(position=iter(rows)).write(prefix)
+        options.experimental_external_state_policy = experimental.ExternalStatePolicy.IGNORE
+        options.experimental_optimization.inject_prefetch = False
+        checkpoint = tf.train.Checkpoint(position=iter(rows.with_options(options)))
+        next(checkpoint.position)
+        checkpoint.read(checkpoint.write(prefix))
+        next(checkpoint.position)
+        self.assertEqual(calls, [0, 1])
+
     def test_a_generators_exception_reaches_the_consumer(self):
         def broken():
             yield 1
@@ -185,6 +204,12 @@ class GraphIteratorTest(DatasetCase):
         order = v1.data.make_one_shot_iterator(numbers(6).shuffle(6).batch(6)).get_next()
         self.assertEqual(plain(self.session.run(order)), [5, 3, 1, 4, 2, 0])
         self.assertAlmostEqual(self.session.run(tf.random.uniform([])), 0.40108788)
+
+    def test_each_use_of_a_seeded_shuffle_has_the_same_order(self):
+        rows = numbers(5).shuffle(5, seed=3)
+        pairs = Dataset.zip((rows, rows.concatenate(rows))).repeat(2).batch(10)
+        left, right = self.session.run(v1.data.make_one_shot_iterator(pairs).get_next())
+        self.assertEqual([plain(left), plain(right)], [[4, 3, 2, 1, 0, 3, 4, 1, 2, 0]] * 2)
 
     def test_reinitializable(self):
         iterator = v1.data.Iterator.from_structure(tf.int64)
@@ -256,6 +281,17 @@ class FileTest(DatasetCase):
         features = {"n": tf.io.FixedLenFeature([], tf.int64)}
         batches = experimental.make_batched_features_dataset(path, 2, features, num_epochs=1, shuffle=False)
         self.assertEqual(listed(batches), [{"n": [4, 5]}])
+
+    def test_a_file_cache_is_locked_checked_and_cleared(self):
+        prefix = os.path.join(self.folder, "cache")
+        both = Dataset.zip((numbers(3).cache(prefix + "2"), numbers(5, 8).cache(prefix + "2")))
+        self.assertRaises(tf.errors.AlreadyExistsError, listed, both)
+        listed(numbers(3).cache(prefix))
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "expected float but got int64"):
+            listed(Dataset.from_tensors(1.0).cache(prefix))
+        os.remove(prefix + ".index")
+        os.remove(prefix + ".data-00000-of-00001")
+        self.assertEqual(listed(numbers(5, 8).cache(prefix)), [5, 6, 7])
 
     def test_a_file_cache_outlives_its_dataset(self):
         prefix = os.path.join(self.folder, "cache")

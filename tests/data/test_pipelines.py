@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import threading
 import tracemalloc
 
@@ -138,19 +137,31 @@ def test_memory_does_not_grow_with_the_records(tmp_path):
     assert peak < 2e6
 
 
-def test_a_partial_pass_leaves_no_cache_file(tmp_path):
-    assert listed(Dataset.range(5).cache(str(tmp_path / "cache")).take(2)) == [0, 1]
-    assert os.listdir(tmp_path) == []
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda tf1, rows: rows.shuffle(5, seed=3).repeat(2), [2, 4, 3, 0, 1, 1, 0, 3, 4, 2]),
+        (lambda tf1, rows: rows.shuffle(5, seed=3).skip(0).repeat(2), [2, 4, 3, 0, 1, 1, 0, 3, 4, 2]),
+        (lambda tf1, rows: rows.shuffle(5, seed=3).map(lambda x: x).repeat(2), [4, 3, 2, 1, 0, 3, 4, 1, 2, 0]),
+        (lambda tf1, rows: rows.apply(tf1.contrib.data.shuffle_and_repeat(4, 2, 2)), [3, 1, 2, 4, 0, 3, 2, 4, 0, 1]),
+        (
+            lambda tf1, rows: rows.take(4).interleave(lambda _: tf1.data.Dataset.range(4).shuffle(5, seed=3), 2),
+            [0, 0, 1, 1, 2, 2, 3, 3, 0, 0, 3, 3, 2, 2, 1, 1],
+        ),
+    ],
+)
+def test_shuffles_have_the_orders_of_1_15(tf1, make, expected):
+    batch = make(tf1, tf1.data.Dataset.range(5)).batch(99).make_one_shot_iterator().get_next()
+    with tf1.Session() as session:
+        assert session.run(batch).tolist() == expected
 
 
-def test_stored_formats_keep_opening(tmp_path):
-    with tf.io.TFRecordWriter(str(tmp_path / "old.cache-records")) as writer:
-        writer.write(b"tfcompat dataset cache 1, components: 1")
-        writer.write(b"\x08\t\x12\x00R\x01\x07")
-    assert listed(Dataset.range(3).cache(str(tmp_path / "old"))) == [7]
-    iterator = Dataset.range(4).as_numpy_iterator()
-    iterator.restore(tf.constant('{"format": "tfcompat iterator 1", "taken": 3, "ended": false, "seeds": []}'))
-    assert list(iterator) == [3]
+def test_a_reinitializable_iterator_of_1_15_fuses_nothing(tf1):
+    rows = tf1.data.Dataset.range(6).shuffle(4, seed=3).repeat(2).batch(99)
+    iterator = tf1.data.Iterator.from_structure(tf1.int64)
+    with tf1.Session() as session:
+        session.run(iterator.make_initializer(rows))
+        assert session.run(iterator.get_next()).tolist() == [0, 3, 2, 1, 4, 5, 0, 4, 1, 5, 3, 2]
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def reduce(dataset: Any, initial_state: Any, function: Function) -> Any:
     state = structure.normalize_element(initial_state)
     own_spec = structure.type_spec_from_value(state)
     traced, spec = with_steady_state(function, "Dataset.reduce", own_spec, dataset.element_spec, lambda spec: spec)
-    inputs = dataset._variant_tensor, structure.to_tensor_list(own_spec, state), traced.captured
+    inputs = stages.as_written(dataset), structure.to_tensor_list(own_spec, state), traced.captured
     flat = raw.ReduceDataset(*inputs, f=traced.graph, **structure.flat_attrs(spec))
     return structure.from_compatible_tensor_list(spec, flat if isinstance(flat, list) else [])
 

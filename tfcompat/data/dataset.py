@@ -101,7 +101,9 @@ class DatasetV2(Trackable, CompositeTensor):
 
     def with_options(self, options: Options, name: Name = None) -> Any:
         own = Options().merge(options)
-        message = "" if own.deterministic is None else f"\x08{own.deterministic:c}"
+        fuses = own.experimental_optimization.shuffle_and_repeat_fusion
+        fuses = own.experimental_optimization.apply_default_optimizations if fuses is None else fuses
+        message = stages.options_message(own.deterministic, fuses)
         result = derive(self, raw.OptionsDataset, serialized_options=message, name=name)
         result._own_options = own
         return result
@@ -202,6 +204,9 @@ class DatasetV2(Trackable, CompositeTensor):
     ) -> Any:
         inputs = int64(buffer_size, "buffer_size"), *stages.seeds(seed)
         varies = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        if switches.tf2 and (context.executing_eagerly() or context.inside_function()):
+            generator = raw.DummySeedGenerator()
+            return derive(self, raw.ShuffleDatasetV3, *inputs, generator, reshuffle_each_iteration=varies, name=name)
         return derive(self, raw.ShuffleDataset, *inputs, reshuffle_each_iteration=varies, name=name)
 
     def prefetch(self, buffer_size: Any, name: Name = None) -> Any:
@@ -262,7 +267,7 @@ class DatasetV2(Trackable, CompositeTensor):
         return applying.reduce(self, initial_state, reduce_func)
 
     def get_single_element(self, name: Name = None) -> Any:
-        flat = raw.DatasetToSingleElement(self._variant_tensor, **self._flat_structure)
+        flat = raw.DatasetToSingleElement(stages.as_written(self), **self._flat_structure)
         return structure.from_compatible_tensor_list(self.element_spec, flat)
 
     # Groups of elements.

@@ -11,6 +11,7 @@ from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.data import applying, positions, stages, structure
 from tfcompat.data.dataset import AUTOTUNE, DatasetV1, DatasetV1Adapter, DatasetV2, _VariantDataset
 from tfcompat.data.iterators import Iterator
+from tfcompat.data.options import ExternalStatePolicy
 from tfcompat.data.stages import int64
 from tfcompat.ops import parsing
 from tfcompat.ops.ragged.spec import RaggedTensorSpec
@@ -182,7 +183,14 @@ def parallel_interleave(
     buffer_output_elements: Any = None,
     prefetch_input_elements: Any = None,
 ) -> Transformation:
-    return lambda dataset: dataset.interleave(map_func, cycle_length, block_length)
+    def transform(dataset: DatasetV2) -> Any:
+        lengths = int64(cycle_length, "cycle_length"), int64(block_length, "block_length")
+        buffers = int64(buffer_output_elements, "buffer", AUTOTUNE), int64(prefetch_input_elements, "ahead", AUTOTUNE)
+        return applying.flattened(
+            dataset, raw.ParallelInterleaveDataset, map_func, *lengths, sloppy, *buffers, name=None
+        )
+
+    return transform
 
 
 def sloppy_interleave(map_func: Function, cycle_length: Any, block_length: Any = 1) -> Transformation:
@@ -202,7 +210,11 @@ def scan(initial_state: Any, scan_func: Function) -> Transformation:
 
 
 def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
-    return lambda dataset: dataset.shuffle(buffer_size, seed).repeat(count)
+    def transform(dataset: DatasetV2) -> Any:
+        size, times = int64(buffer_size, "buffer_size"), int64(count, "count", -1)
+        return stages.derive(dataset, raw.ShuffleAndRepeatDataset, size, *stages.seeds(seed), times)
+
+    return transform
 
 
 def sliding_window_batch(
@@ -234,9 +246,9 @@ def unique() -> Transformation:
 
 
 class _SaveableIterator:
-    def __init__(self, iterator: Iterator) -> None:
+    def __init__(self, iterator: Iterator, policy: ExternalStatePolicy) -> None:
         self.op = iterator._iterator_resource
-        self.name, state = self.op.name, positions.serialized(self.op)
+        self.name, state = self.op.name, positions.serialized(self.op, policy)
         self.specs = [
             SimpleNamespace(tensor=state, slice_spec="", name=f"{self.name}_STATE", dtype=state.dtype, device="")
         ]
@@ -247,7 +259,9 @@ class _SaveableIterator:
 
 def make_saveable_from_iterator(iterator: Iterator, external_state_policy: Any = None) -> Any:
     """What to put in the SAVEABLE_OBJECTS collection so that a Saver keeps the iterator's position."""
-    return _SaveableIterator(iterator)
+    if (name := "fail" if external_state_policy is None else external_state_policy) not in ("warn", "ignore", "fail"):
+        raise ValueError(f"Invalid `ExternalStatePolicy`. Supported values are 'warn', 'ignore' and 'fail': {name!r}.")
+    return _SaveableIterator(iterator, ExternalStatePolicy[name.upper()])
 
 
 def toggle_test_mode(test_mode: bool) -> None:

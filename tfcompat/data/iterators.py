@@ -13,9 +13,9 @@ from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.graph_collections import add_to_collection
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.sparse_tensor import SparseTensor
-from tfcompat.core.tensor import EagerTensor
+from tfcompat.core.tensor import EagerTensor, Tensor
 from tfcompat.core.tensor_spec import TensorSpec
-from tfcompat.data import positions, structure
+from tfcompat.data import positions, stages, structure
 from tfcompat.data.optional import Optional
 from tfcompat.kernels.optionals import OptionalValue
 from tfcompat.ops import random_seed
@@ -34,6 +34,7 @@ class IteratorBase(structure.LegacyStructure, Trackable):
     _LEGACY_SAVEABLE_NAME = "ITERATOR"
     _iterator_resource: Any
     _element_spec: Any
+    _dataset: Any = None
 
     @property
     def element_spec(self) -> Any:
@@ -48,8 +49,12 @@ class IteratorBase(structure.LegacyStructure, Trackable):
         attrs = structure.flat_attrs(self._element_spec)
         return Optional(raw.IteratorGetNextAsOptional(self._iterator_resource, **attrs), self._element_spec)
 
+    def _position(self) -> Tensor:
+        policy = self._dataset and self._dataset.options().experimental_external_state_policy
+        return positions.serialized(self._iterator_resource, policy)
+
     def _serialize_to_tensors(self) -> dict[str, Any]:
-        return {"_STATE": positions.serialized(self._iterator_resource)}
+        return {"_STATE": self._position()}
 
     def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
         return positions.restore(self._iterator_resource, restored_tensors["_STATE"])
@@ -70,7 +75,7 @@ class OwnedIterator(IteratorBase, CompositeTensor):
         elif components is not None or element_spec is not None:
             raise ValueError("When `dataset` is provided, `element_spec` and `components` must not be specified.")
         else:
-            self._element_spec = dataset.element_spec
+            self._dataset, self._element_spec = dataset, dataset.element_spec
             self._iterator_resource = raw.AnonymousIteratorV3(**structure.flat_attrs(self._element_spec))
             raw.MakeIterator(dataset._variant_tensor, self._iterator_resource)
         spec = self._element_spec
@@ -164,7 +169,7 @@ class NumpyIterator(Trackable):
     next = __next__
 
     def save(self) -> Any:
-        return positions.serialized(self._iterator._iterator_resource)
+        return self._iterator._position()
 
     def restore(self, state: Any) -> Any:
         return positions.restore(self._iterator._iterator_resource, state)
@@ -230,7 +235,7 @@ class Iterator(IteratorBase):
                 f"{shapes!r}."
             )
         with op_scope(name, "make_initializer") as scope:
-            return raw.MakeIterator(dataset._variant_tensor, self._iterator_resource, name=scope)
+            return raw.MakeIterator(stages.as_written(dataset), self._iterator_resource, name=scope)
 
     def string_handle(self, name: str | None = None) -> Any:
         return self._string_handle if name is None else raw.IteratorToStringHandle(self._iterator_resource, name=name)

@@ -1,4 +1,4 @@
-"""A dataset's options. Apart from `deterministic` they only tune how TensorFlow works, and have no effect here."""
+"""A dataset's options. Those that only tune how fast TensorFlow works have no effect here."""
 
 from __future__ import annotations
 

@@ -3,11 +3,13 @@
 from typing import Any
 
 from tfcompat.core import dtypes, raw
+from tfcompat.core.tensor import Tensor
+from tfcompat.data.options import ExternalStatePolicy
 
 
-def serialized(iterator_resource: Any) -> Any:
+def serialized(iterator_resource: Any, policy: ExternalStatePolicy | None = None) -> Tensor:
     # The ragged ops are the ones that move a plain tensor into and out of a variant.
-    packed = raw.SerializeIterator(iterator_resource)
+    packed = raw.SerializeIterator(iterator_resource, external_state_policy=(policy or ExternalStatePolicy.FAIL).value)
     return raw.RaggedTensorFromVariant(packed, input_ragged_rank=0, output_ragged_rank=0, Tvalues=dtypes.string)[1]
 
 

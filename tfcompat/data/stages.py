@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.conversion import convert
 from tfcompat.data import structure
 from tfcompat.ops import random_seed
@@ -46,6 +46,19 @@ def make(
     require_name(name)
     attrs |= {key: value for key, value in structure.flat_attrs(spec).items() if key in op.attrs}
     return _named_class(family._concrete_class(), op.name)(op(*inputs, **attrs), spec, sources)
+
+
+def options_message(deterministic: bool | None, fuses: bool | None) -> str:
+    """An Options message, with the fields `deterministic` and `apply_default_optimizations`."""
+    fields = ("\x08", deterministic), ("\x1a\x02\x08", fuses)
+    return "".join(f"{tag}{value:c}" for tag, value in fields if value is not None)
+
+
+def as_written(dataset: Any) -> Any:
+    """The dataset's variant tensor, for the ops before which 1.15 fuses no stages."""
+    if not switches.tf1_dialect:
+        return dataset._variant_tensor
+    return derive(dataset, raw.OptionsDataset, serialized_options=options_message(None, False))._variant_tensor
 
 
 def derive(dataset: Any, op: Any, *inputs: Any, spec: Any = ..., name: Any = None, **attrs: Any) -> Any:

@@ -12,17 +12,15 @@ from tfcompat.core.arrays import Array
 from tfcompat.core.checks import invalid
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.shape_rules import bracketed
+from tfcompat.kernels.data.cursors import Cursor, Element, Run, State, cursor
+from tfcompat.kernels.data.external_state import require_self_contained
+from tfcompat.kernels.data.interleaving import Nested
 from tfcompat.kernels.data.source import (
     INFINITE,
     METADATA,
     UNKNOWN,
-    Cursor,
-    Element,
-    Run,
     Source,
-    as_source,
     bound,
-    cursor,
     dataset_op,
     listed,
     positive,
@@ -43,25 +41,29 @@ def _batched(source: Source, batch_size: Array, drop_remainder: Array, join: Cal
     size, at, total = positive(batch_size, "Batch size must be greater than zero."), source.at, source.count
     least = size if scalar(drop_remainder, "drop_remainder") else 1
 
-    def open(run: Run) -> Cursor:
-        if join is stacked and (table := source.table):
-            positions = table.positions()
-            return cursor(
-                lambda: (
-                    table.rows(rows)
-                    if len(rows := np.fromiter(itertools.islice(positions, size), np.int64)) >= least
-                    else None
-                )
-            )
-        elements = source.open(run)
-        return cursor(lambda: join(group) if len(group := list(itertools.islice(elements, size))) >= least else None)
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        table = source.table if join is stacked else None
+        by_rows, inner = saved or (table is not None, None)
+        if by_rows and table:
+            items = table.positions.open(run, inner)
+
+            def step() -> Element | None:
+                rows = np.fromiter(itertools.islice(items, size), np.int64)
+                return table.rows(rows) if len(rows) >= least else None
+        else:
+            items = source.open(run, inner)
+
+            def step() -> Element | None:
+                return join(group) if len(group := list(itertools.islice(items, size))) >= least else None
+
+        return cursor(step, lambda: [by_rows, items.save()])
 
     def batch_at(index: int) -> Element:
         assert at is not None
         end = (index + 1) * size
         return join([at(each) for each in range(index * size, end if total < 0 else min(end, total))])
 
-    return Source(open, total if total < 0 else (total + size - least) // size, at and batch_at)
+    return Source(begin, total if total < 0 else (total + size - least) // size, at and batch_at)
 
 
 def _batch(source: Source, batch_size: Array, drop_remainder: Array = _KEEP) -> Source:
@@ -153,22 +155,22 @@ def _known_rows(source: Source) -> int | None:
 
 @dataset_op("input_dataset: variant", METADATA)
 def UnbatchDataset(source: Source) -> Source:
-    def open(run: Run) -> Cursor:
-        batches, index, count = source.open(run), 0, 0
-        batch: Element = []
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, batch = saved or (None, [])
+        batches, index, count = source.open(run, inner), 0, len(batch[0]) if batch else 0
 
         def step() -> Element:
             nonlocal batch, index, count
             while index == count:
-                batch = next(batches)
-                index, count = 0, _rows_in(batch)
+                following = next(batches)
+                batch, index, count = following, 0, _rows_in(following)
             index += 1
             return [row(part, index - 1) for part in batch]
 
-        return cursor(step)
+        return cursor(step, lambda: [batches.save(), [part[index:] for part in batch]])
 
     rows = _known_rows(source)
-    return Source(open, source.count if source.count < 0 else UNKNOWN if rows is None else rows)
+    return Source(begin, source.count if source.count < 0 else UNKNOWN if rows is None else rows)
 
 
 @dataset_op("input_dataset: variant, batch_sizes: int64, drop_remainder: bool")
@@ -176,14 +178,13 @@ def RebatchDatasetV2(source: Source, batch_sizes: Array, drop_remainder: Array) 
     if batch_sizes.ndim > 1 or not batch_sizes.size or (batch_sizes < 0).any():
         raise invalid("`batch_sizes` must be a scalar or a vector of sizes that are not negative.")
 
-    def open(run: Run) -> Cursor:
-        batches, sizes = source.open(run), itertools.cycle(batch_sizes.ravel().tolist())
-        held: list[Element] = []
-        ended = False
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, held, given, ended = saved or (None, list[Element](), 0, False)
+        batches, sizes = source.open(run, inner), batch_sizes.ravel().tolist()
 
         def step() -> Element | None:
-            nonlocal ended
-            size = next(sizes)
+            nonlocal ended, given
+            size, given = sizes[given % len(sizes)], given + 1
             while not ended and (not held or sum(map(_rows_in, held)) < size):
                 if (batch := next(batches, None)) is None:
                     ended = True
@@ -203,9 +204,9 @@ def RebatchDatasetV2(source: Source, batch_sizes: Array, drop_remainder: Array) 
                 held.clear()
             return [part[:size] for part in joined]
 
-        return cursor(step)
+        return cursor(step, lambda: [batches.save(), held, given, ended])
 
-    return Source(open)
+    return Source(begin)
 
 
 def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, join: Callable[..., Element]) -> Source:
@@ -215,9 +216,9 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
     )
     span = (size - 1) * stride + 1
 
-    def open(run: Run) -> Cursor:
-        inputs, skipped = source.open(run), 0
-        held: collections.deque[Any] = collections.deque()
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, kept, skipped = saved or (None, (), 0)
+        inputs, held = source.open(run, inner), collections.deque(kept)
 
         def element_or_error() -> Any:
             """An error keeps its place, and is raised only by a window that holds it."""
@@ -227,7 +228,7 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
                 run.check()
                 return error
 
-        elements = cursor(element_or_error)
+        elements = iter(element_or_error, None)
 
         def step() -> Element | None:
             nonlocal skipped
@@ -244,10 +245,10 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
                     raise item
             return join(window)
 
-        return cursor(step)
+        return cursor(step, lambda: [inputs.save(), list(held), skipped])
 
     total = source.count
-    return Source(open, total if total < 0 else len(range(0, total - (span - 1) * drop_remainder, shift)))
+    return Source(begin, total if total < 0 else len(range(0, total - (span - 1) * drop_remainder, shift)))
 
 
 @dataset_op("input_dataset: variant, size: int64, shift: int64, stride: int64, drop_remainder: bool", METADATA)
@@ -281,10 +282,10 @@ def GroupByWindowDataset(
 ) -> Source:
     key_of, reduce, size_of = map(bound, (key_func, reduce_func, window_size_func), captured)
 
-    def open(run: Run) -> Cursor:
-        elements, current = source.open(run), iter(list[Element]())
-        groups: dict[int, list[Element]] = {}
-        sizes: dict[int, int] = {}
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, waiting, known_sizes, reduced = saved or (None, (), (), None)
+        elements, groups, sizes = source.open(run, inner), dict(waiting), dict(known_sizes)
+        current = reduced and Nested(reduce, run, *reduced)
 
         def ready_key() -> int | None:
             for element in elements:
@@ -300,16 +301,21 @@ def GroupByWindowDataset(
 
         def step() -> Element | None:
             nonlocal current
-            while (element := next(current, None)) is None:
+            while (element := next(current.cursor, None) if current else None) is None:
                 if (key := ready_key()) is None:
                     return None
                 del sizes[key]
-                current = as_source(reduce([np.array(key, np.int64), listed(groups.pop(key))]), "reduce_func").open(run)
+                current = Nested(reduce, run, [np.array(key, np.int64), listed(groups.pop(key))], "group")
             return element
 
-        return cursor(step)
+        def save() -> State:
+            require_self_contained(run, key_func, window_size_func)
+            require_self_contained(run, reduce_func, runs_again=True)
+            return [elements.save(), list(groups.items()), list(sizes.items()), current and current.save()]
 
-    return Source(open, INFINITE if source.count == INFINITE else UNKNOWN)
+        return cursor(step, save)
+
+    return Source(begin, INFINITE if source.count == INFINITE else UNKNOWN)
 
 
 @_grouping_op("key_func", "init_func", "reduce_func", "finalize_func")
@@ -321,21 +327,25 @@ def GroupByReducerDataset(
     reduce_func: FuncGraph,
     finalize_func: FuncGraph,
 ) -> Source:
-    key_of, begin, reduce, finish = map(bound, (key_func, init_func, reduce_func, finalize_func), captured)
+    key_of, start, reduce, finish = map(bound, (key_func, init_func, reduce_func, finalize_func), captured)
 
-    def open(run: Run) -> Cursor:
-        elements = source.open(run)
-        states: dict[int, Element] = {}
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, totals = saved or (None, ())
+        elements, states = source.open(run, inner), dict(totals)
         keys: list[int] = []
 
         def step() -> Element | None:
             for element in elements:
                 key = _integer(key_of(element), "key_func")
-                states[key] = reduce([*(states[key] if key in states else begin([np.array(key, np.int64)])), *element])
+                states[key] = reduce([*(states[key] if key in states else start([np.array(key, np.int64)])), *element])
             if not keys:
                 keys.extend(sorted(states, reverse=True))
             return finish(states.pop(keys.pop())) if keys else None
 
-        return cursor(step)
+        def save() -> State:
+            require_self_contained(run, key_func, init_func, reduce_func, finalize_func)
+            return [elements.save(), list(states.items())]
 
-    return Source(open)
+        return cursor(step, save)
+
+    return Source(begin)

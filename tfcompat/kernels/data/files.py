@@ -1,11 +1,13 @@
 """Datasets that read files: lines, TFRecords, fixed-length records and CSV. After an error the next file follows."""
 
 import contextlib
+import dataclasses
+import inspect
 import io
 import itertools
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,8 @@ from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
 from tfcompat.formats import paths, records
-from tfcompat.kernels.data.source import METADATA, Element, Run, Source, dataset_op, positive, scalar
+from tfcompat.kernels.data.cursors import Cursor, Element, Run, State, cursor_over
+from tfcompat.kernels.data.source import METADATA, Source, dataset_op, positive, scalar
 from tfcompat.kernels.string_conversion import parse_number
 
 _FILES = "filenames: string, compression_type: string, buffer_size: int64"
@@ -26,18 +29,44 @@ _CSV = (
     f"{_FILES}, header: bool, field_delim: string, use_quote_delim: bool, na_value: string, select_cols: int64, "
     "record_defaults: output_types"
 )
+_SKIP_BYTES = 1 << 20
 _PLAIN = np.array(b"", object)
 
 
-def _text(record: bytes) -> Element:
-    return [np.array(record, object)]
+@dataclasses.dataclass(slots=True)
+class Place:
+    """How much of a file has been given out: its bytes, after decompression, and for a CSV file its lines."""
+
+    offset: int = 0
+    lines: int = 0
 
 
-def _reading(filenames: Array, read: Callable[[str], Iterator[Any]], parse: Callable[[Any], Element] = _text) -> Source:
+def _reading(
+    filenames: Array, read: Callable[[str, Place], Generator[Any]], parse: Callable[[Any], Element] | None = None
+) -> Source:
+    """`read` starts at the place that it is given, and keeps it up to date."""
     if filenames.ndim > 1:
         raise invalid("`filenames` must be a scalar or a vector.")
     names = [paths.as_text(name) for name in filenames.ravel().tolist()]
-    return Source(lambda run: map(parse, itertools.chain.from_iterable(map(read, names))))
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        index, place = (saved[0], Place(*saved[1:])) if saved else (0, Place())
+        current: Generator[Any] | None = None
+
+        def files() -> Iterator[Iterator[Any]]:
+            nonlocal current, index, place
+            while index < len(names):
+                yield (current := read(names[index], place))
+                index, place = index + 1, Place()
+
+        def save() -> State:
+            has_failed = current is not None and inspect.getgeneratorstate(current) == inspect.GEN_CLOSED
+            return [index + 1] if has_failed else [index, place.offset, place.lines]
+
+        found = itertools.chain.from_iterable(files())
+        return cursor_over(map(parse, found) if parse else found, save)
+
+    return Source(begin)
 
 
 def _compression(kind: Array, buffer_size: Array) -> str:
@@ -49,9 +78,14 @@ def _compression(kind: Array, buffer_size: Array) -> str:
 
 
 @contextlib.contextmanager
-def _opened(path: str, compression: str) -> Iterator[Any]:
+def _opened(path: str, compression: str, offset: int = 0) -> Iterator[Any]:
     try:
         with paths.os_errors(path), records.open_decompressed(path, compression) as file:
+            if compression:
+                for start in range(0, offset, _SKIP_BYTES):
+                    file.read(min(_SKIP_BYTES, offset - start))
+            elif offset:
+                file.seek(offset)
             yield file
     except zlib.error as error:
         raise paths.data_loss(path, f"inflate() failed ({error}); is the compression_type right?") from None
@@ -61,11 +95,12 @@ def _opened(path: str, compression: str) -> Iterator[Any]:
 def TextLineDataset(filenames: Array, compression_type: Array, buffer_size: Array) -> Source:
     compression = _compression(compression_type, buffer_size)
 
-    def lines(path: str) -> Iterator[bytes]:
-        with _opened(path, compression) as file:
+    def lines(path: str, place: Place) -> Generator[Element]:
+        with _opened(path, compression, place.offset) as file:
             for line in file:
+                place.offset += len(line)
                 if line := line.replace(b"\r", b""):  # TensorFlow drops them anywhere in a line
-                    yield line.removesuffix(b"\n")
+                    yield [np.array(line.removesuffix(b"\n"), object)]
 
     return _reading(filenames, lines)
 
@@ -74,9 +109,14 @@ def TextLineDataset(filenames: Array, compression_type: Array, buffer_size: Arra
 def TFRecordDataset(filenames: Array, compression_type: Array, buffer_size: Array) -> Source:
     compression = _compression(compression_type, buffer_size)
 
-    def read(path: str) -> Iterator[bytes]:
+    def read(path: str, place: Place) -> Generator[Element]:
         with paths.os_errors(path), contextlib.closing(records.RecordReader(path, compression)) as reader:
-            yield from reader
+            if place.offset:
+                reader.offset = place.offset
+                reader.reopen()
+            for record in reader:
+                place.offset = reader.offset
+                yield [np.array(record, object)]
 
     return _reading(filenames, read)
 
@@ -89,20 +129,21 @@ def _fixed_length(
     if min(head, tail) < 0:
         raise invalid(f"`{'header' if head < 0 else 'footer'}_bytes` must be >= 0")
 
-    def read(path: str) -> Iterator[bytes]:
-        with _opened(path, compression) as file:
+    def read(path: str, place: Place) -> Generator[Element]:
+        place.offset = place.offset or head
+        with _opened(path, compression, place.offset) as file:
             if not compression:
                 body = file.seek(0, io.SEEK_END) - head - tail
-                file.seek(0)
+                file.seek(place.offset)
                 if body % size or body < 0:
                     raise invalid(
                         f'Excluding the header ({head} bytes) and footer ({tail} bytes), input file "{path}" has body '
                         f"length {body} bytes, which is not an exact multiple of the record length ({size} bytes)."
                     )
-            file.read(head)
             held = file.read(tail)
             while len(held := held + file.read(size)) == size + tail:
-                yield held[:size]
+                place.offset += size
+                yield [np.array(held[:size], object)]
                 held = held[size:]
             if len(held) > tail:
                 raise paths.data_loss(path, f"it ends inside a record of {size} bytes")
@@ -123,16 +164,20 @@ class CsvDialect:
         self._field = re.compile(rb'(?:(%b)"|([^"%b]*+))(%b|\Z)' % (quoted, mark, mark))
         self._left_open = re.compile(rb'(?:(?:%b"|(?!"))[^%b]*+%b)*+%b\Z' % (quoted, mark, mark, quoted))
 
-    def records(self, path: str, compression: str) -> Iterator[tuple[str, int, bytes]]:
-        """Each record, with its file and the number of its first line."""
-        with _opened(path, compression) as file:
-            lines = enumerate((line.encode("latin-1") for line in io.TextIOWrapper(file, "latin-1", newline="")), 1)
-            for number, line in lines:
-                parts, is_open = [line], self._quotes and b'"' in line and self._left_open.match(line)
+    def records(self, path: str, compression: str, place: Place | None = None) -> Iterator[tuple[str, int, bytes]]:
+        """Each record from `place` on, with its file and the number of its first line."""
+        place = place or Place()
+        with _opened(path, compression, place.offset) as file:
+            lines = (line.encode("latin-1") for line in io.TextIOWrapper(file, "latin-1", newline=""))
+            for line in lines:
+                number, parts = place.lines + 1, [line]
+                is_open = self._quotes and b'"' in line and self._left_open.match(line)
                 while is_open and (following := next(lines, None)):
-                    parts.append(following[1])
-                    is_open = self._left_open.match(b'"' + following[1])
-                yield path, number, b"".join(parts).removesuffix(b"\n").removesuffix(b"\r")
+                    parts.append(following)
+                    is_open = self._left_open.match(b'"' + following)
+                record = b"".join(parts)
+                place.offset, place.lines = place.offset + len(record), place.lines + len(parts)
+                yield path, number, record.removesuffix(b"\n").removesuffix(b"\r")
 
     def fields(self, record: bytes) -> list[bytes]:
         if not self._quotes or b'"' not in record:
@@ -180,9 +225,9 @@ def _csv(filenames: Array, kind: Array, buffer_size: Array, *inputs: Any, output
             raise invalid(f"There should only be 1 default per field but field {column} has {default.size}")
     dialect, compression = CsvDialect(delimiter, quotes), _compression(kind, buffer_size)
 
-    def read(path: str) -> Iterator[tuple[str, int, bytes]]:
-        found = dialect.records(path, compression)
-        if header and next(found, None) is None:
+    def read(path: str, place: Place) -> Generator[tuple[str, int, bytes]]:
+        found = dialect.records(path, compression, place)
+        if header and not place.offset and next(found, None) is None:
             raise invalid(f"Can't read header of file {path}")
         yield from found
 
@@ -213,5 +258,5 @@ dataset_op(f"{_CSV}, exclude_cols: int64", name="CSVDatasetV2")(_csv)
 def DatasetToTFRecord(source: Source, filename: Array, compression_type: Array) -> None:
     kind = _compression(compression_type, np.array(0))
     with records.TFRecordWriter(scalar(filename, "filename"), kind) as writer:
-        for element in source.open(Run()):
+        for element in source.open(source.new_run()):
             writer.write(scalar(element[0], "A record"))

@@ -10,15 +10,13 @@ import numpy as np
 
 from tfcompat.core import errors
 from tfcompat.core.arrays import Array, Dims, Opaque
-from tfcompat.core.binding import c_name
 from tfcompat.core.cell import ResourceStore
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import bracketed
-from tfcompat.core.shapes import TensorShape
-from tfcompat.kernels.data.source import ELEMENT_ATTRS, METADATA, Cursor, Element, Run, Source, as_source, bound, scalar
+from tfcompat.kernels.data.cursors import Cursor, Element, Order, Run
+from tfcompat.kernels.data.source import ELEMENT_ATTRS, METADATA, Source, as_source, bound, require_fit, scalar
 from tfcompat.kernels.optionals import OptionalValue
 
 _by_handle: weakref.WeakValueDictionary[bytes, "IteratorResource"] = weakref.WeakValueDictionary()
@@ -32,60 +30,55 @@ class IteratorResource(Opaque):
         self.types, self.shapes, self._factory = types, shapes, factory
         self.handle = f"iterator_{next(_serial_numbers)}".encode()
         self.source: Source | None = None
-        self.taken, self.ended = 0, False
-        self.first_seeds: list[tuple[Array, int]] = []  # each seeder's stream and passes when this pass began
-        self._cursor: Cursor | None = None
-        self._run, self._lock = Run(), threading.RLock()
+        self.run: Run | None = None
+        self.lock = threading.RLock()
+        self._cursor: Cursor[Element] | None = None
 
     def require_fit(self, types: Sequence[DType] | None, shapes: Sequence[Dims] | None) -> None:
-        if types and len(types) != len(self.types):
-            raise invalid(
-                f"Number of components does not match: expected {len(self.types)} types but got {len(types)}."
-            )
-        for number, (ours, theirs) in enumerate(zip(self.types, types or ())):
-            if ours is not theirs:
-                found = f"expected {c_name(ours)} but got {c_name(theirs)}"
-                raise invalid(f"Data type mismatch at component {number}: {found}.")
-        for number, (dims, other) in enumerate(zip(self.shapes, shapes or ())):
-            if not TensorShape.of(dims).is_compatible_with(TensorShape.of(other)):
-                found = f"expected {bracketed(dims)} but got {bracketed(other)}"
-                raise invalid(f"Incompatible shapes at component {number}: {found}.")
+        require_fit(self.types, self.shapes, types, shapes)
 
-    def start(self, source: Source) -> None:
+    def new_run(self, source: Source, order: Order | None = None) -> Run:
+        return source.new_run(order, is_one_shot=self._factory is not None)
+
+    def start(self, source: Source, order: Order | None = None) -> None:
         self.require_fit(source.types, source.shapes)
         self.release()
-        with self._lock:
-            self.first_seeds = [(seeder.stream, seeder.passes) for seeder in source.seeders]
-            self.source, self.taken, self.ended, self._run = source, 0, False, Run(source.deterministic)
-            self._cursor = source.open(self._run)
+        with self.lock:
+            run = self.new_run(source, order)
+            self.go_on(source, run, source.open(run))
 
-    def started(self) -> Cursor:
-        with self._lock:
-            if self._cursor is None and self._factory is not None and not self._run.cancelled:
+    def go_on(self, source: Source, run: Run, elements: Cursor[Element]) -> None:
+        """Takes this pass in place of its own."""
+        self.release()
+        self.source, self.run, self._cursor = source, run, elements
+
+    def started(self) -> tuple[Source, Run, Cursor[Element]]:
+        with self.lock:
+            if self.run is None and self._factory is not None:
                 self.start(self._factory())
-            if (elements := self._cursor) is None:
-                self._run.check()
+            source, run, elements = self.source, self.run, self._cursor
+            if source is None or run is None or elements is None:
+                if run is not None:
+                    run.check()
                 raise errors.FailedPreconditionError(
                     None,
                     None,
                     "GetNext() failed because the iterator has not been initialized. Ensure that you have run the "
                     "initializer operation for this iterator before getting the next element.",
                 )
-            return elements
+            return source, run, elements
 
     def next(self) -> Element | None:
-        with self._lock:
-            elements = self._cursor or self.started()
-            self.taken += 1
-            if (element := next(elements, None)) is None:
-                self._cursor, self.taken, self.ended = iter(()), self.taken - 1, True
-            return element
+        with self.lock:
+            return next(self._cursor or self.started()[2], None)
 
     def release(self) -> None:
-        self._run.cancelled, self._cursor = True, None
+        if self.run is not None:
+            self.run.cancel()
+        self._cursor = None
 
     def __del__(self) -> None:
-        self._run.cancelled = True
+        self.release()
 
     def __repr__(self) -> str:
         return f"<{self.handle.decode()}>"
@@ -209,7 +202,7 @@ def DatasetCardinality(source: Source) -> Array:
 
 @_element_op("dataset: variant", METADATA)
 def DatasetToSingleElement(source: Source) -> Element:
-    found = list(itertools.islice(source.open(Run()), 2))
+    found = list(itertools.islice(source.open(source.new_run()), 2))
     if len(found) != 1:
         raise invalid("Dataset had more than one element." if found else "Dataset was empty.")
     return found[0]
@@ -220,7 +213,7 @@ def DatasetToSingleElement(source: Source) -> Element:
     f"Tstate: list(type); Targuments: list(type); use_inter_op_parallelism: bool = True; {METADATA}",
 )
 def ReduceDataset(source: Source, total: Element, captured: Element, *, f: FuncGraph) -> Element:
-    function, run = bound(f, captured), Run()
+    function, run = bound(f, captured), source.new_run()
     for element in source.open(run):
         run.check()
         total = function([*total, *element])

@@ -10,17 +10,16 @@ from tfcompat.core.arrays import Array
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.func_graph import FuncGraph
+from tfcompat.kernels.data.cursors import Cursor, Element, Run, State, cursor
+from tfcompat.kernels.data.external_state import require_self_contained
 from tfcompat.kernels.data.source import (
     INFINITE,
     METADATA,
-    Cursor,
-    Element,
-    Run,
     Source,
     Table,
     bound,
-    cursor,
     dataset_op,
+    indexed,
     listed,
     row,
     scalar,
@@ -46,8 +45,11 @@ def TensorSliceDataset(components: Element) -> Source:
     def at(index: int) -> Element:
         return [row(part, index) for part in components]
 
-    table = Table(lambda rows: [part[rows] for part in components], lambda: iter(range(count)), True)
-    return Source(lambda run: map(at, range(count)), count, at, table)
+    def gathered(rows: Array) -> Element:
+        # `take` is quicker than indexing, but would first copy an array that is not contiguous.
+        return [part.take(rows, 0) if part.flags.c_contiguous else part[rows] for part in components]
+
+    return indexed(at, count, Table.of(gathered, count))
 
 
 @dataset_op("indices: int64, values: Tvalues, dense_shape: int64", typed="")
@@ -64,7 +66,7 @@ def SparseTensorSliceDataset(indices: Array, values: Array, dense_shape: Array) 
         start, end = np.searchsorted(indices[:, 0], [index, index + 1])
         return [indices[start:end, 1:], values[start:end], dense_shape[1:]]
 
-    return Source(lambda run: map(at, range(dense_shape[0])), int(dense_shape[0]), at)
+    return indexed(at, int(dense_shape[0]))
 
 
 @dataset_op("start: int64, stop: int64, step: int64", f"{METADATA}; {_SPLIT}")
@@ -77,8 +79,9 @@ def RangeDataset(start: Array, stop: Array, step: Array, *, output_types: Sequen
     def at(index: int) -> Element:
         return [np.array(first + index * stride, np.int64).astype(dtype, copy=False)]
 
-    table = Table(lambda rows: [(first + rows * stride).astype(dtype, copy=False)], lambda: iter(range(count)), True)
-    return Source(lambda run: map(at, range(count)), INFINITE if last in _ENDLESS else count, at, table)
+    numbers = indexed(at, count, Table.of(lambda rows: [(first + rows * stride).astype(dtype, copy=False)], count))
+    numbers.count = INFINITE if last in _ENDLESS else count
+    return numbers
 
 
 @dataset_op(
@@ -87,20 +90,24 @@ def RangeDataset(start: Array, stop: Array, step: Array, *, output_types: Sequen
     f"Tinit_func_args: list(type); Tnext_func_args: list(type); Tfinalize_func_args: list(type); {METADATA}",
 )
 def GeneratorDataset(*captured: Any, init_func: FuncGraph, next_func: FuncGraph, finalize_func: FuncGraph) -> Source:
-    begin, advance, finish = map(bound, (init_func, next_func, finalize_func), captured)
+    start, advance, finish = map(bound, (init_func, next_func, finalize_func), captured)
 
-    def open(run: Run) -> Cursor:
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
         state: Element | None = None
 
         def step() -> Element | None:
             nonlocal state
-            state = begin([]) if state is None else state
+            state = start([]) if state is None else state
             try:
                 return advance(state)
             except errors.OutOfRangeError:
                 finish(state)
                 return None
 
-        return cursor(step)
+        def save() -> State:
+            require_self_contained(run, next_func)
+            raise errors.UnimplementedError(None, None, "GeneratorDataset does not support checkpointing.")
 
-    return Source(open)
+        return cursor(step, save)
+
+    return Source(begin)

@@ -1,17 +1,21 @@
-"""Saves an iterator as its seeds and a count of elements, and restores it by reading that far again."""
+"""An iterator's position as one string: a stamp, and the state of each stage."""
 
 import contextlib
 import json
-from typing import Any
 
 import numpy as np
 
-from tfcompat.core import dtypes, errors, logs
+from tfcompat.core import dtypes, errors
 from tfcompat.core.registry import op
+from tfcompat.kernels.data import state_encoding
+from tfcompat.kernels.data.cursors import Order, StatePolicy
 from tfcompat.kernels.data.iterators import IteratorResource
+from tfcompat.kernels.data.seeds import Seeder
+from tfcompat.kernels.data.source import another_dataset
 from tfcompat.kernels.sparse_tensor_packing import Packed
 
-_FORMAT = "tfcompat iterator 1"
+_STAMP = b"tfcompat iterator 2\n"
+_FIRST_STAMP = b'{"format": "tfcompat iterator 1"'
 
 
 @op(
@@ -21,34 +25,49 @@ _FORMAT = "tfcompat iterator 1"
     shape=lambda _: (),
     host=True,
 )
-def SerializeIterator(iterator: IteratorResource) -> Packed:
-    iterator.started()
-    seeds = [[stream.tolist(), passes] for stream, passes in iterator.first_seeds]
-    text = json.dumps({"format": _FORMAT, "taken": iterator.taken, "ended": iterator.ended, "seeds": seeds})
-    return Packed(dtypes.string, np.array(text.encode(), object))
+def SerializeIterator(iterator: IteratorResource, *, external_state_policy: int) -> Packed:
+    with iterator.lock:
+        source, run, elements = iterator.started()
+        shared = run.shared
+        shared.policy = StatePolicy(external_state_policy)
+        stages = elements.save()  # first, since it lets the threads settle
+        seeders = [[place, each.stream, each.varies, each.passes] for place, each in shared.seeders.items()]
+        state = [shared.order.value, stages, source.saved_seeds(), seeders, list(shared.streams.items())]
+        return Packed(dtypes.string, np.array(_STAMP + state_encoding.encode(state, source), object))
 
 
-def _parsed(serialized: Packed) -> Any:
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        if (position := json.loads(serialized.arrays[0].item()))["format"] == _FORMAT:
-            return position
-    return None
+def _resume(iterator: IteratorResource, stored: bytes) -> None:
+    source = iterator.started()[0]
+    order, stages, seeds, seeders, streams = state_encoding.decode(stored, source)
+    run = iterator.new_run(source, Order(order))
+    elements = source.open(run, stages)
+    source.restore_seeds(seeds)
+    run.shared.seeders = {place: Seeder(*state) for place, *state in seeders}
+    run.shared.streams = dict(streams)
+    iterator.go_on(source, run, elements)
+
+
+def _replay(iterator: IteratorResource, stored: bytes) -> None:
+    """Version 1 holds only the first seeds and a count of elements, so it is restored by reading that far again."""
+    source, position = iterator.started()[0], json.loads(stored)
+    source.restore_seeds(position["seeds"])
+    iterator.start(source, Order.FIRST_RELEASE)
+    for _ in range(position["taken"] + position["ended"]):
+        with contextlib.suppress(errors.InvalidArgumentError, errors.DataLossError):  # raised the first time round
+            iterator.next()
 
 
 @op(inputs="resource_handle: resource, serialized: variant", host=True)
 def DeserializeIterator(iterator: IteratorResource, serialized: Packed) -> None:
-    if (position := _parsed(serialized)) is None:
-        logs.warning("An iterator was not restored: its position was saved by TensorFlow, or by a later version.")
-        return
-    iterator.started()
-    source = iterator.source
-    assert source is not None
-    if len(position["seeds"]) != len(source.seeders):
-        raise errors.FailedPreconditionError(None, None, "This iterator was saved from a different dataset.")
-    iterator.release()
-    for seeder, (stream, passes) in reversed(list(zip(source.seeders, position["seeds"]))):
-        seeder.stream, seeder.passes = np.array(stream, np.uint32), passes
-    iterator.start(source)
-    for _ in range(position["taken"] + position["ended"]):
-        with contextlib.suppress(errors.InvalidArgumentError, errors.DataLossError):  # raised the first time round
-            iterator.next()
+    stored = serialized.arrays[0].item() if serialized.arrays[0].size == 1 else None
+    if not isinstance(stored, bytes) or not stored.startswith((_STAMP, _FIRST_STAMP)):
+        message = "This iterator was saved by TensorFlow, or by a later version. Restore the rest without it."
+        raise errors.UnimplementedError(None, None, message)
+    try:
+        with iterator.lock:
+            if stored.startswith(_STAMP):
+                _resume(iterator, stored.removeprefix(_STAMP))
+            else:
+                _replay(iterator, stored)
+    except (ValueError, TypeError, LookupError) as error:
+        raise another_dataset(f"its state does not fit, or is damaged ({error})") from error

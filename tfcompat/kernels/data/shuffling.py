@@ -1,8 +1,7 @@
-"""Shuffled and random datasets, in TensorFlow's order for a given seed."""
+"""Shuffled and random datasets, and which seeds each pass over them gets."""
 
 import itertools
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,48 +10,32 @@ from tfcompat.core.arrays import Array, Opaque
 from tfcompat.core.checks import invalid
 from tfcompat.core.registry import op
 from tfcompat.kernels import philox
-from tfcompat.kernels.data.source import INFINITE, METADATA, UNKNOWN, Source, dataset_op, scalar
+from tfcompat.kernels.data.cursors import Cursor, Element, Order, Run, State, cursor, cursor_over
+from tfcompat.kernels.data.seeds import Seeder, Words
+from tfcompat.kernels.data.selecting import repeated
+from tfcompat.kernels.data.source import INFINITE, METADATA, UNKNOWN, Source, Table, dataset_op, scalar
 
 _SHUFFLE = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64"
-_LARGEST_DRAW = 4096  # blocks
 
 
-def _words(stream: Array) -> Iterator[int]:
-    def draws() -> Iterator[list[int]]:
-        start, count = 0, 4
-        while True:
-            yield philox.blocks_at(stream, np.arange(start, start + count)).ravel().tolist()
-            start, count = start + count, min(count * 8, _LARGEST_DRAW)
-
-    return itertools.chain.from_iterable(draws())
-
-
-class Seeder:
-    """Gives each pass over a dataset its random words: always the same ones, unless it `varies`."""
-
-    def __init__(self, seed: Array, seed2: Array, varies: bool) -> None:
-        self.stream = philox.seeded_stream(scalar(seed, "seed"), scalar(seed2, "seed2"))
-        self.varies, self.passes, self._lock = varies, 0, threading.Lock()
-
-    def next_pass(self) -> Iterator[int]:
-        if not self.varies:
-            return _words(self.stream)
-        with self._lock:
-            block, half = divmod(self.passes, 2)
-            self.passes += 1
-        seeds = philox.blocks_at(self.stream, np.array([block])).reshape(2, 2)[half].tolist()
-        return _words(philox.seeded_stream(*seeds))
-
-
-def _shuffled(items: Iterator[Any], size: int | None, words: Iterator[int]) -> Iterator[Any]:
+def _picking(source: Source, size: int | None, words: Iterator[int], run: Run, saved: State | None) -> Cursor[Any]:
     """Picks from a queue of `size` items, puts the oldest in the gap, and tops the queue up."""
-    queue: list[Any] = []
+    inner, queue = saved or (None, list[Any]())
+    # When an input is opened decides which seeds it gets. TensorFlow waits for the first read.
+    items = source.open(run, inner) if inner or run.shared.order is Order.FIRST_RELEASE else None
     start = 0
 
     def step() -> Any:
-        nonlocal start
-        queue.extend(itertools.islice(items, size and size + start - len(queue)))
+        nonlocal items, start
+        if items is None:
+            items = source.open(run)
         count = len(queue) - start
+        if count + 1 != size:
+            queue.extend(itertools.islice(items, size and max(0, size - count)))
+            count = len(queue) - start
+        elif (item := next(items, None)) is not None:
+            queue.append(item)
+            count += 1
         if not count:
             return None
         index = start + next(words) % count
@@ -63,38 +46,101 @@ def _shuffled(items: Iterator[Any], size: int | None, words: Iterator[int]) -> I
             start = 0
         return chosen
 
-    return iter(step, None)
+    return cursor(step, lambda: [items and items.save(), queue[start:]])
 
 
-def _shuffle(
-    source: Source, buffer_size: Array, seed: Array, seed2: Array, *_: Any, reshuffle_each_iteration: bool = True
+def _drawing(
+    source: Source, size: int | None, new_words: Callable[[Run], Words], around: Callable[[Source], Source]
 ) -> Source:
-    size = scalar(buffer_size, "buffer_size")
+    """A shuffle of `source` inside the stage `around`, with one stream of words for all that stage's passes."""
+
+    def begin(run: Run, saved: State | None) -> Cursor[Any]:
+        words = Words(*saved[0]) if saved else new_words(run)
+        picking = Source(lambda run, saved: _picking(source, size, words.items, run, saved), source.count)
+        items = around(picking).open(run, saved and saved[1])
+        return cursor_over(items, lambda: [words.save(), items.save()])
+
+    return Source(begin, source.count)
+
+
+def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, varies: bool, is_shared: bool) -> Source:
+    """If the seeder `is_shared`, each use of the dataset moves it on. Otherwise each use has its own."""
+    size, seeds = scalar(buffer_size, "buffer_size"), (scalar(seed, "seed"), scalar(seed2, "seed2"))
     if size <= 0 and size != UNKNOWN:
         raise invalid("buffer_size must be greater than zero or UNKNOWN_CARDINALITY")
-    size, seeder = None if size == UNKNOWN else min(size, 2**62), Seeder(seed, seed2, reshuffle_each_iteration)
-    table = source.reordered(lambda positions: _shuffled(positions(), size, seeder.next_pass()))
-    shuffled = Source(lambda run: _shuffled(source.open(run), size, seeder.next_pass()), source.count, None, table)
-    shuffled.seeders, shuffled.is_shuffle = (seeder,), reshuffle_each_iteration
+    size, common = None if size == UNKNOWN else min(size, 2**62), Seeder(philox.seeded_stream(*seeds), varies)
+
+    def seeder_in(run: Run) -> Seeder:
+        order, seeders = run.shared.order, run.shared.seeders
+        if is_shared or order is Order.FIRST_RELEASE or (run.is_nested and not (varies and order is Order.TF1)):
+            return common
+        if (place := f"{run.path}:{len(source.seeders)}") not in seeders:
+            # Only in these iterators do the uses of an unseeded shuffle agree.
+            agree = order is Order.TF1 and not run.shared.is_one_shot
+            seeders[place] = Seeder(common.stream if agree else philox.seeded_stream(*seeds), varies)
+        return seeders[place]
+
+    def of(items: Source) -> Source:
+        made = _drawing(items, size, lambda run: seeder_in(run).next_pass(), lambda alone: alone)
+        made.drawing_on = lambda around: _drawing(items, size, lambda run: Words(seeder_in(run).stream), around)
+        return made
+
+    shuffled = of(source)
+    shuffled.table = source.table and Table(source.table.rows, of(source.table.positions))
+    shuffled.seeders = (common,)
+    if varies:
+        shuffled.fused_by = frozenset(Order) - {Order.TF1} if is_shared else frozenset(Order)
     if (at := source.at) and source.count >= 0:
         order: list[int] = []
 
-        def shuffled_at(index: int) -> Any:
+        def shuffled_at(index: int) -> Element:
             if not order:
-                order.extend(_shuffled(iter(range(source.count)), None, _words(seeder.stream)))
+                numbers = Table.of(list, source.count).positions
+                order.extend(_picking(numbers, None, Words(common.stream).items, numbers.new_run(), None))
             return at(order[index])
 
         shuffled.at = shuffled_at
     return shuffled
 
 
-dataset_op(_SHUFFLE, METADATA, "ShuffleDataset")(_shuffle)
-dataset_op(f"{_SHUFFLE}, seed_generator: resource", METADATA, "ShuffleDatasetV3")(_shuffle)
+@dataset_op(_SHUFFLE, METADATA)
+def ShuffleDataset(
+    source: Source, buffer_size: Array, seed: Array, seed2: Array, *, reshuffle_each_iteration: bool = True
+) -> Source:
+    return _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
+
+
+@dataset_op(f"{_SHUFFLE}, seed_generator: resource", METADATA)
+def ShuffleDatasetV3(
+    source: Source, buffer_size: Array, seed: Array, seed2: Array, _: Opaque, *, reshuffle_each_iteration: bool = True
+) -> Source:
+    return _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, True)
+
+
+@dataset_op(f"{_SHUFFLE}, count: int64", METADATA)
+def ShuffleAndRepeatDataset(
+    source: Source,
+    buffer_size: Array,
+    seed: Array,
+    seed2: Array,
+    count: Array,
+    *,
+    reshuffle_each_iteration: bool = True,
+) -> Source:
+    shuffled = _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
+    result = repeated(shuffled, scalar(count, "count"), always_fused=True)
+    result.seeders = shuffled.seeders
+    return result
 
 
 def _random(seed: Array, seed2: Array, varies: bool) -> Source:
-    seeder = Seeder(seed, seed2, varies)
-    source = Source(lambda run: ([np.array(word, np.int64)] for word in seeder.next_pass()), INFINITE)
+    seeder = Seeder(philox.seeded_stream(scalar(seed, "seed"), scalar(seed2, "seed2")), varies)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        words = Words(*saved) if saved else seeder.next_pass()
+        return cursor_over(([np.array(word, np.int64)] for word in words.items), words.save)
+
+    source = Source(begin, INFINITE)
     source.seeders = (seeder,)
     return source
 

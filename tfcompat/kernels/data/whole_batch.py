@@ -8,7 +8,7 @@ import numpy as np
 from tfcompat.core import dtypes, hooks
 from tfcompat.core.arrays import Array
 from tfcompat.core.shape_rules import is_full
-from tfcompat.kernels.data.source import Element
+from tfcompat.kernels.data.cursors import Element
 
 # None of these can fail on a value, so no error belongs to one element alone.
 _ELEMENTWISE = frozenset(
