@@ -3,7 +3,8 @@
     python -m tfcompat examples/train_classifier.py --checkpoint /tmp/spirals/model    # or on TensorFlow 1.15
     python examples/fine_tune_in_jax.py /tmp/spirals/model /tmp/spirals/tuned
 
-It needs `pip install optax`. Only `restore` uses tfcompat.
+It needs `pip install optax`. Orbax reads the weights through tfcompat's handler, and `to_jax` turns the stored graph
+into a function. The rest is plain JAX.
 """
 
 import argparse
@@ -19,10 +20,15 @@ import tfcompat
 
 def restore(prefix):
     """The checkpoint's model as `loss(params, points, labels)`, and its parameters."""
+    folder, name = Path(prefix).absolute().parent, Path(prefix).name
+    with ocp.Checkpointer(tfcompat.TensorFlowCheckpointHandler()) as checkpointer:
+        stored = checkpointer.restore(folder, args=tfcompat.TensorFlowRestore(name=name))
     tf = tfcompat.compat.v1
     with tf.Graph().as_default(), tf.Session() as session:
-        tf.train.import_meta_graph(f"{prefix}.meta").restore(session, prefix)
-        return tfcompat.to_jax(session, "loss:0", ["points:0", "labels:0"])
+        tf.train.import_meta_graph(f"{prefix}.meta")
+        session.run(tf.global_variables_initializer())
+        loss, untrained = tfcompat.to_jax(session, "loss:0", ["points:0", "labels:0"])
+    return loss, {name: stored[name] for name in untrained}
 
 
 def turned_spirals(count, random):

@@ -59,6 +59,7 @@ import tfcompat.estimators.columns.dense as _estimators_columns_dense
 import tfcompat.formats.checkpoints as _formats_checkpoints
 import tfcompat.formats.file_object as _formats_file_object
 import tfcompat.formats.gfile as _formats_gfile
+import tfcompat.formats.orbax_handler as _formats_orbax_handler
 import tfcompat.formats.records as _formats_records
 import tfcompat.keras_bridge.public as _keras_bridge_public
 import tfcompat.layers.loss_weights as _layers_loss_weights
@@ -214,6 +215,8 @@ RaggedTensor = _ops_ragged_tensor.RaggedTensor; RaggedTensorSpec = _ops_ragged_s
 RegisterGradient = _core_registry.RegisterGradient; SparseTensor = _core_sparse_tensor.SparseTensor
 SparseTensorSpec = _core_sparse_tensor.SparseTensorSpec; Tensor = _core_tensor.Tensor
 TensorArray = _ops_tensor_array.TensorArray; TensorArraySpec = _ops_tensor_array.TensorArraySpec
+TensorFlowCheckpointHandler = _formats_orbax_handler.TensorFlowCheckpointHandler
+TensorFlowRestore = _formats_orbax_handler.TensorFlowRestore; TensorFlowSave = _formats_orbax_handler.TensorFlowSave
 TensorShape = _core_shapes.TensorShape; TensorSpec = _core_tensor_spec.TensorSpec; TypeSpec = _core_type_spec.TypeSpec
 UnconnectedGradients = _autodiff_backprop.UnconnectedGradients; Variable = _variables_variable.Variable
 VariableAggregation = _variables_variable.VariableAggregation

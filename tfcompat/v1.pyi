@@ -63,6 +63,7 @@ import tfcompat.estimators.schedule as _estimators_schedule
 import tfcompat.estimators.spec as _estimators_spec
 import tfcompat.estimators.tpu as _estimators_tpu
 import tfcompat.formats.checkpoints as _formats_checkpoints
+import tfcompat.formats.orbax_handler as _formats_orbax_handler
 import tfcompat.keras_bridge.public as _keras_bridge_public
 import tfcompat.layers.distributions.base as _layers_distributions_base
 import tfcompat.layers.distributions.continuous as _layers_distributions_continuous
@@ -109,11 +110,13 @@ import tfcompat.variables.lookup_mutable as _variables_lookup_mutable
 import tfcompat.variables.resource as _variables_resource
 import tfcompat.variables.store as _variables_store
 
-GRAPH_DEF_VERSION = _core_versions.TF1_GRAPH_DEF_VERSION; VERSION = _core_versions.TF1_VERSION
-__version__ = _core_versions.TF1_VERSION; checkpoint_format = _formats_checkpoints.checkpoint_format
-from_jax = _tracing_jax_interop.from_jax; install = _cli_install.install
-set_checkpoint_format = _formats_checkpoints.set_checkpoint_format; stats = _runtime_stats.stats
-to_jax = _tracing_jax_interop.to_jax
+GRAPH_DEF_VERSION = _core_versions.TF1_GRAPH_DEF_VERSION
+TensorFlowCheckpointHandler = _formats_orbax_handler.TensorFlowCheckpointHandler
+TensorFlowRestore = _formats_orbax_handler.TensorFlowRestore; TensorFlowSave = _formats_orbax_handler.TensorFlowSave
+VERSION = _core_versions.TF1_VERSION; __version__ = _core_versions.TF1_VERSION
+checkpoint_format = _formats_checkpoints.checkpoint_format; from_jax = _tracing_jax_interop.from_jax
+install = _cli_install.install; set_checkpoint_format = _formats_checkpoints.set_checkpoint_format
+stats = _runtime_stats.stats; to_jax = _tracing_jax_interop.to_jax
 class contrib:
     class checkpoint:
         CheckpointManager = _saving_objects_manager.CheckpointManager; List = _variables_growing_containers.List

@@ -1,55 +1,64 @@
-"""Run by test_interruptions: kills a save at each of its steps, then starves one of disk. Prints what survived."""
+"""Run by test_interruptions: kills a save at each file operation, then starves one of disk. Prints what survived."""
 
 import itertools
 import json
 import os
+import pathlib
 import resource
 import signal
 import sys
+import traceback
 
 import numpy as np
 
-from tfcompat.core import errors
-from tfcompat.formats import checkpoints
+import tfcompat as tf
+from tfcompat.formats import checkpoint_writer, checkpoints, orbax_handler  # noqa: F401 (loaded before the forks)
 from tfcompat.formats.contents import Item
-from tfcompat.protos import messages
 
-folder, format = sys.argv[1:]
+folder, kind = sys.argv[1:]
 prefix = os.path.join(folder, "model")
-messages.BundleEntryProto()  # built once, before the forks
-if format == "orbax":
-    import orbax.checkpoint  # noqa: F401 (loaded once, before the forks)
+FILE_OPERATIONS = ("open", "os.rename", "os.remove", "os.link", "os.symlink", "os.mkdir", "os.rmdir")
+variable = tf.Variable(np.zeros(20_000, np.int64))
 
 
-def save(value):
-    checkpoints.write(prefix, [Item(name, np.full(20_000, value)) for name in "ab"], format)
+def save_checkpoint(value):
+    checkpoint_writer.write(prefix, [Item(name, np.full(20_000, value)) for name in "ab"], kind)
+
+
+def load_checkpoint():
+    reader = checkpoints.open_reader(tf.train.latest_checkpoint(folder) if kind == "saver" else prefix)
+    return [reader.read(name) for name in reader.entries]
+
+
+def save_keeping_one(value):
+    """As a training program does: a new step, the state file, then the old step goes."""
+    saver, latest = tf.compat.v1.train.Saver({"a": variable}, max_to_keep=1), tf.train.latest_checkpoint(folder)
+    saver.recover_last_checkpoints([latest] if latest else [])
+    variable.assign(np.full(20_000, value))
+    saver.save(None, prefix, value)
+
+
+def save_model(value):
+    """The version is in the variables, the graph and an asset."""
+    pathlib.Path(asset := os.path.join(os.path.dirname(folder), "version.txt")).write_text(str(value))
+    model = tf.Module()
+    model.weights, model.asset = variable, tf.saved_model.Asset(asset)
+    model.version = tf.function(lambda: tf.constant(value), input_signature=[], autograph=False)
+    variable.assign(np.full(20_000, value))
+    tf.saved_model.save(model, folder)
+
+
+def load_model():
+    model = tf.saved_model.load(folder)
+    return [model.weights.numpy(), model.version().numpy(), int(tf.io.read_file(model.asset.asset_path).numpy())]
+
+
+save = {"saver": save_keeping_one, "saved_model": save_model}.get(kind, save_checkpoint)
 
 
 def load():
-    reader = checkpoints.open_reader(latest_checkpoint(folder) if format == "saver" else prefix)
-    return sorted({int(value) for name in reader.entries for value in np.unique(reader.read(name))})
-
-
-def keeping_one():
-    """A function that saves as a training program does: a new step, the state file, then the old step goes."""
-    variable = ResourceVariable(np.zeros(20_000, np.int64), name="a")
-    saver = Saver({"a": variable}, max_to_keep=1)
-
-    def save(value):
-        saver.recover_last_checkpoints([latest_checkpoint(folder)] if latest_checkpoint(folder) else [])
-        variable.assign(np.full(20_000, value))
-        with checkpoints.using_format("tensorflow"):
-            saver.save(None, prefix, value)
-
-    return save
-
-
-if format == "saver":
-    from tfcompat.saving.checkpoint_state import latest_checkpoint
-    from tfcompat.saving.saver import Saver
-    from tfcompat.variables.resource import ResourceVariable
-
-    save = keeping_one()
+    arrays = load_model() if kind == "saved_model" else load_checkpoint()
+    return sorted({int(value) for array in arrays for value in np.unique(array)})
 
 
 def in_child(work):
@@ -58,6 +67,8 @@ def in_child(work):
     if (child := os.fork()) == 0:
         try:
             os.write(writing, json.dumps([work()]).encode())
+        except BaseException:
+            traceback.print_exc()
         finally:
             os._exit(0)
     os.close(writing)
@@ -70,9 +81,8 @@ def save_until(step, value):
     steps = itertools.count()
 
     def kill_on_time(event, arguments):
-        # What happens inside a folder that is not live yet, or no longer, is all one step.
-        is_step = event in ("os.rename", "os.remove", "os.link", "shutil.rmtree")
-        if is_step and os.path.dirname(arguments[0]) == folder and next(steps) == step:
+        is_step = event in FILE_OPERATIONS and any(str(each).startswith(folder) for each in arguments)
+        if is_step and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(kill_on_time)
@@ -84,15 +94,17 @@ def save_on_full_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
     try:
         save(-1)
-    except errors.OpError as error:
+    except tf.errors.OpError as error:
         return type(error).__name__
 
 
+def run(work):
+    return in_child(work)[0] if kind == "orbax" else work()  # TensorStore does not survive a fork
+
+
 survivors = []
-for step in itertools.count():
-    in_child(lambda: save(0))
-    finished = in_child(lambda step=step: save_until(step, 1))
-    survivors.append(in_child(load)[0])
-    if finished:
-        break
-print(json.dumps([survivors, in_child(save_on_full_disk)[0], in_child(load)[0], sorted(os.listdir(folder))]))
+run(lambda: save(0))
+while not in_child(lambda: save_until(len(survivors), 1)):
+    survivors.append(run(lambda: [load(), save(0)][0]))
+survivors.append(run(load))
+print(json.dumps([survivors, in_child(save_on_full_disk)[0], run(load), sorted(os.listdir(folder))]))

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfcompat.core import dtypes, errors
-from tfcompat.formats import checkpoints, gfile, slices, table
+from tfcompat.formats import checkpoint_writer, checkpoints, gfile, slices, table
 from tfcompat.formats.contents import Item
 from tfcompat.formats.encoding import unsnappy
 from tfcompat.protos import messages
@@ -26,7 +26,7 @@ def save(prefix, items, format):
     if format == "v1":
         checkpoints.write_v1(prefix, items)
     else:
-        checkpoints.write(prefix, items, format)
+        checkpoint_writer.write(prefix, items, format)
     return checkpoints.open_reader(prefix)
 
 
@@ -69,9 +69,9 @@ def test_slices_are_read_however_they_were_cut(tmp_path, format):
 
 @pytest.mark.parametrize("format", checkpoints.FORMATS)
 def test_merge(tmp_path, format):
-    checkpoints.write(tmp_path / "t/0", [Item("w", MATRIX[:4], "10 6 0,4:-"), Item("s", STRINGS)], format)
-    checkpoints.write(tmp_path / "t/1", [Item("w", MATRIX[4:], "10 6 4,6:-")], format)
-    checkpoints.merge([tmp_path / "t/0", tmp_path / "t/1"], tmp_path / "c")
+    checkpoint_writer.write(tmp_path / "t/0", [Item("w", MATRIX[:4], "10 6 0,4:-"), Item("s", STRINGS)], format)
+    checkpoint_writer.write(tmp_path / "t/1", [Item("w", MATRIX[4:], "10 6 4,6:-")], format)
+    checkpoint_writer.merge([tmp_path / "t/0", tmp_path / "t/1"], tmp_path / "c")
     reader = checkpoints.open_reader(tmp_path / "c")
     np.testing.assert_array_equal(reader.read("w"), MATRIX)
     assert (reader.format, reader.read("s").tolist()) == (format, STRINGS.tolist())
@@ -115,7 +115,7 @@ def test_bad_items_are_refused_before_anything_is_written(tmp_path):
         checkpoints.write_v1(tmp_path / "c", [Item("v", huge)])
     for items in ([Item("w", MATRIX)] * 2, [Item("w", MATRIX, "20 6 0,4:-")], [Item("w", MATRIX, "5 6 0,10:-")]):
         with pytest.raises(errors.InvalidArgumentError):
-            checkpoints.write(tmp_path / "c", items, "tensorflow")
+            checkpoint_writer.write(tmp_path / "c", items, "tensorflow")
     assert not os.listdir(tmp_path)
 
 

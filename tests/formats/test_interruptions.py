@@ -9,16 +9,17 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "format, kept",
+    "kind, kept",
     [
         ("tensorflow", ["model.data-00000-of-00001", "model.index"]),
         ("orbax", ["model.index", "model.orbax"]),
         ("saver", ["checkpoint", "model-1.data-00000-of-00001", "model-1.index"]),
+        ("saved_model", ["assets", "fingerprint.pb", "saved_model.pb", "variables"]),
     ],
 )
-def test_a_whole_checkpoint_survives(tmp_path, format, kept):
+def test_a_whole_checkpoint_survives(tmp_path, kind, kept):
     script = pathlib.Path(__file__).with_name("interrupted_saves.py")
-    done = subprocess.run([sys.executable, script, tmp_path, format], capture_output=True, text=True, timeout=300)
+    done = subprocess.run([sys.executable, script, tmp_path / "run", kind], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     survivors, failure, after_failure, files = json.loads(done.stdout)
     assert len(survivors) > 5 and survivors == sorted(survivors)

@@ -45,7 +45,7 @@ def test_our_files_hold_the_numbers_of_tensorflow_1_15(crossing, tmp_path, monke
     graph_def = messages.MetaGraphDef.FromString((tmp_path / "ours/model.meta").read_bytes()).graph_def
     assert {"RefSwitch", "RefEnter"} <= {node.op for node in graph_def.node}
     assert not any(node.op == "Assign" for function in graph_def.library.function for node in function.node_def)
-    assert (tmp_path / "ours/model.orbax").is_dir()
+    assert (tmp_path / "ours/model.data-00000-of-00001").is_file()
     assert (tmp_path / "ours/saved_model/variables/variables.data-00000-of-00001").is_file()
 
 

@@ -10,5 +10,5 @@ def test_a_save_leaves_the_root_logger_without_handlers(tf1, tmp_path, monkeypat
         session.run(variable.initializer)
         prefix = tf1.train.Saver().save(session, str(tmp_path / "model"))
         assert tf1.train.load_variable(prefix, "Variable").tolist() == [1.0]
-        assert (tmp_path / "model.orbax").is_dir()
+        assert (tmp_path / "model.data-00000-of-00001").is_file()
         assert logging.root.handlers == []

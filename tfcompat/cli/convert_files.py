@@ -1,16 +1,20 @@
 """`tfcompat convert`: writes a checkpoint in the other format."""
 
 import argparse
+import contextlib
 import math
 import os
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tfcompat.core import errors
-from tfcompat.formats import checkpoints, gfile, paths
+from tfcompat.formats import checkpoint_writer, checkpoints, gfile, paths
+from tfcompat.formats.contents import Item, Reader
+from tfcompat.formats.encoding import raw_bytes
 from tfcompat.saving import checkpoint_reader, checkpoint_state, model_loader
 
 _SECONDS_BEFORE_THE_BAR = 0.5
@@ -46,6 +50,17 @@ class _Counted:
         return array
 
 
+def _compare(items: Sequence[Item], written: Reader) -> None:
+    for item in items:
+        ours, theirs = written.read(item.name, item.slice_spec, item.dtype), np.asarray(item.value)
+        if ours.shape != theirs.shape or not np.array_equal(_comparable(ours), _comparable(theirs)):
+            raise errors.DataLossError(None, None, f"{item.name} did not read back as written. Nothing was replaced.")
+
+
+def _comparable(array: np.ndarray) -> np.ndarray:
+    return array if array.dtype == object else raw_bytes(array)  # NaN equals itself
+
+
 def convert(source: str, target: str, format: str, overwrite: bool = False) -> str:
     """Converts a checkpoint, and brings its meta graph along. Returns the new prefix."""
     if os.path.isdir(source) and model_loader.contains_saved_model(source):
@@ -57,13 +72,15 @@ def convert(source: str, target: str, format: str, overwrite: bool = False) -> s
     if checkpoints.exists(prefix) and not overwrite:
         raise ValueError(f"There is a checkpoint at {prefix} already. Pass --overwrite to replace it.")
     items = reader.items()
-    progress = _Progress(sum(math.prod(item.value.shape) for item in items))
-    try:
-        checkpoints.write(prefix, [item._replace(value=_Counted(item.value, progress)) for item in items], format)
-    finally:
-        progress.close()
-    if gfile.exists(meta_graph):
-        gfile.copy(meta_graph, f"{prefix}.meta", overwrite=True)
+    progress = _Progress(2 * sum(math.prod(item.value.shape) for item in items))  # each is written, then compared
+    items = [item._replace(value=_Counted(item.value, progress)) for item in items]
+    gfile.makedirs(os.path.dirname(prefix))
+    with contextlib.closing(progress), contextlib.ExitStack() as last:
+        if gfile.exists(meta_graph):  # it goes first, under another name, in case the disk is full
+            copy = last.enter_context(paths.replacing(f"{prefix}.meta"))
+            copy.write(paths.read_bytes(meta_graph))
+            copy.flush()
+        checkpoint_writer.write_checked(prefix, items, format, lambda written: _compare(items, written))
     if is_folder and not gfile.exists(checkpoint_state.state_path(target)):
         checkpoint_state.update_checkpoint_state_internal(target, prefix, save_relative_paths=True)
     return prefix

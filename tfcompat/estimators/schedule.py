@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from tfcompat.estimators.estimator import Estimator
 from tfcompat.estimators.spec import LOSS_METRIC_KEY, checked_hooks
-from tfcompat.formats import gfile
+from tfcompat.formats import gfile, paths
 from tfcompat.formats.events import summary_iterator
 from tfcompat.training.hooks.base import SecondOrStepTimer
 from tfcompat.training.hooks.checkpoints import CheckpointSaverListener
@@ -56,7 +56,11 @@ class LatestExporter(Exporter):
         folder = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path)
         stamps = sorted(name for name in gfile.listdir(export_path) if len(name) == 10 and name.isdigit())
         for stamp in stamps[: -self._kept] if self._kept else ():
-            gfile.rmtree(gfile.join(export_path, stamp))
+            paths.flush_all(paths.local(folder))
+            # Renamed first, so that a server never finds half an export.
+            gfile.rename(gfile.join(export_path, stamp), doomed := gfile.join(export_path, f"temp-{stamp}"))
+            paths.flush(paths.local(export_path))
+            gfile.rmtree(doomed)
         return folder
 
 

@@ -1,8 +1,8 @@
 """TensorFlow's V2 checkpoint: a table in PREFIX.index that points into PREFIX.data-00000-of-0000N."""
 
+import contextlib
 import math
 import os
-import shutil
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -11,23 +11,26 @@ import numpy as np
 
 from tfcompat.core import dtypes, errors
 from tfcompat.core.text import as_bytes
-from tfcompat.formats import contents, paths, slices, table
+from tfcompat.formats import contents, paths, slices, staging, table
 from tfcompat.formats.contents import Item
 from tfcompat.formats.encoding import crc32c, mask, raw_bytes, read_varint, varint
+from tfcompat.formats.held_files import HeldFile
 from tfcompat.formats.slices import Extents, Shape
 from tfcompat.protos import messages
 
 _VERSION = 1
 # Small enough that the checksum finds the bytes still in the processor's cache.
 _STEP_BYTES = 1 << 20
+_SHARDS_HELD_OPEN = 128
 
 
 def data_path(prefix: str, shard: int, shards: int) -> str:
     return f"{prefix}.data-{shard:05d}-of-{shards:05d}"
 
 
-def write(prefix: str, shards: Sequence[Sequence[Item]]) -> list[str]:
-    """Writes one data file for each list of items, and the index. Returns the data files."""
+def write(prefix: str, shards: Sequence[Sequence[Item]]) -> None:
+    """Writes one data file for each list of items, and the index, under a prefix that nobody reads yet."""
+    shards = shards or [[]]
     entries = contents.organize(item for shard in shards for item in shard)
     shard_of = {id(item): number for number, shard in enumerate(shards) for item in shard}
     index: dict[bytes, Any] = {}
@@ -41,20 +44,15 @@ def write(prefix: str, shards: Sequence[Sequence[Item]]) -> list[str]:
                 record = index[slices.table_key(name, extents)] = _record(entry.dtype, item.value.shape)
             record.shard_id = shard_of[id(item)]
             queued[record.shard_id].append((record, item))
-    staged = [paths.temporary_name(data_path(prefix, number, len(shards))) for number in range(len(shards))]
-    try:
-        for path, queue in zip(staged, queued, strict=True):
-            with open(path, "wb") as file:
-                for record, item in queue:
-                    _write_value(file, record, contents.host_array(item, entries[item.name].dtype))
-        return _commit(prefix, index, staged)
-    finally:
-        for path in staged:
-            paths.remove(path)
+    for number, queue in enumerate(queued):
+        with open(data_path(prefix, number, len(shards)), "wb") as file:
+            for record, item in queue:
+                _write_value(file, record, contents.host_array(item, entries[item.name].dtype))
+    _write_index(f"{prefix}.index", {key: record.SerializeToString() for key, record in index.items()}, len(shards))
 
 
-def merge(readers: Sequence["BundleReader"], prefix: str) -> list[str]:
-    """Makes one bundle of several by moving their data files. Returns the data files."""
+def merge(readers: Sequence["BundleReader"], prefix: str) -> None:
+    """Makes one bundle of several, with links to their data files, under a prefix that nobody reads yet."""
     contents.organize(item for reader in readers for item in reader.items())
     index: dict[bytes, Any] = {}
     files: list[str] = []
@@ -68,7 +66,9 @@ def merge(readers: Sequence["BundleReader"], prefix: str) -> list[str]:
             if not record.slices:
                 record.shard_id = moved.setdefault(record.shard_id, len(files) + len(moved))
         files += [data_path(reader.prefix, shard, reader.shards) for shard in moved]
-    return _commit(prefix, index, files)
+    for number, source in enumerate(files):
+        staging.duplicate(source, data_path(prefix, number, len(files)))
+    _write_index(f"{prefix}.index", {key: record.SerializeToString() for key, record in index.items()}, len(files))
 
 
 def _record(dtype: dtypes.DType, shape: Shape) -> Any:
@@ -98,52 +98,51 @@ def _lengths_checksum(lengths: list[int]) -> tuple[bytes, int]:
     return stored, crc32c(stored, crc)
 
 
-def _commit(prefix: str, index: dict[bytes, Any], staged: list[str]) -> list[str]:
-    """Moves the data files into place so that the index on disk describes a whole checkpoint at every moment.
+def publish(staged: str, prefix: str) -> list[str]:
+    """Moves a bundle to `prefix` so that the index there describes a whole one at every moment. Returns its data files.
 
     A data file's name holds the number of shards. To replace files of the same names, the checkpoint first goes
-    live as one with a spare shard, and then takes the old names through hard links.
+    live as one with a spare shard, and then takes the old names.
     """
-    count = len(staged)
-    final = [data_path(prefix, shard, count) for shard in range(count)]
-    if _live_shards(prefix) == count:
-        interim = [data_path(prefix, shard, count + 1) for shard in range(count)]
-        for source, target in zip(staged, interim, strict=True):
-            os.replace(source, target)
-        _write_index(prefix, index, count + 1)
-        for source, target in zip(interim, final, strict=True):
-            paths.remove(target)
-            try:
-                os.link(source, target)
-            except OSError:
-                shutil.copyfile(source, target)
-    else:
-        for source, target in zip(staged, final, strict=True):
-            os.replace(source, target)
-    _write_index(prefix, index, count)
+    count = _shard_count(staged)
+    sources, final = ([data_path(each, shard, count) for shard in range(count)] for each in (staged, prefix))
+    live = None
+    with contextlib.suppress(errors.OpError):
+        live = _shard_count(prefix)
+    if live == count:
+        for shard, source in enumerate(sources):
+            staging.duplicate(source, data_path(prefix, shard, count + 1), flushed=True)
+        _write_index(interim := f"{staged}.interim", dict(table.Table(f"{staged}.index")), count + 1)
+        paths.flush(interim)
+        os.replace(interim, f"{prefix}.index")
+    for source, target in zip(sources, final, strict=True):
+        os.replace(source, target)
+    os.replace(f"{staged}.index", f"{prefix}.index")
     return final
 
 
-def _live_shards(prefix: str) -> int | None:
+def _shard_count(prefix: str) -> int:
+    from google.protobuf.message import DecodeError
+
     try:
-        return BundleReader(prefix).shards
-    except errors.OpError:
-        return None
+        return int(messages.BundleHeaderProto.FromString(table.Table(f"{prefix}.index").get(b"") or b"").num_shards)
+    except DecodeError as error:
+        raise paths.data_loss(f"{prefix}.index", str(error)) from None
 
 
-def _write_index(prefix: str, index: dict[bytes, Any], shards: int) -> None:
+def _write_index(path: str, rows: dict[bytes, bytes], shards: int) -> None:
     header = messages.BundleHeaderProto(num_shards=shards, version={"producer": _VERSION})
-    with paths.replacing(f"{prefix}.index") as file:
-        table.write(file, ((key, record.SerializeToString()) for key, record in sorted({b"": header, **index}.items())))
+    with open(path, "wb") as file:
+        table.write(file, sorted({**rows, b"": header.SerializeToString()}.items()))
 
 
 class BundleReader(contents.Reader):
     format = "tensorflow"
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, index: HeldFile | None = None) -> None:
         from google.protobuf.message import DecodeError
 
-        stored = dict(table.Table(f"{prefix}.index"))
+        stored = dict(table.Table(f"{prefix}.index", index))
         try:
             if b"" not in stored:
                 raise ValueError("it has no header")
@@ -156,6 +155,13 @@ class BundleReader(contents.Reader):
             super().__init__(prefix, {name: self._entry(name) for name in names})
         except (ValueError, DecodeError) as error:
             raise paths.data_loss(f"{prefix}.index", str(error)) from None
+        self._files: dict[int, HeldFile] = {}
+        for shard in range(min(self.shards, _SHARDS_HELD_OPEN)):
+            with contextlib.suppress(errors.OpError):  # an index alone can be listed
+                self._files[shard] = self._file(shard)
+
+    def _file(self, shard: int) -> HeldFile:
+        return self._files.get(shard) or HeldFile(data_path(self.prefix, shard, self.shards))
 
     def _entry(self, name: str) -> contents.Entry:
         record = self.records[slices.encode_name(name)]
@@ -169,45 +175,39 @@ class BundleReader(contents.Reader):
         return entry
 
     def stored_bytes(self, name: str) -> int:
-        total = 0
-        for shard in {piece.shard_id for piece in self.entries[name].pieces.values()}:
-            path = data_path(self.prefix, shard, self.shards)
-            with paths.os_errors(path):
-                size = os.path.getsize(path)
-            for piece in self.entries[name].pieces.values():
-                if piece.shard_id == shard and not 0 <= piece.offset <= piece.offset + piece.size <= size:
-                    raise paths.data_loss(path, f"{name} lies past its end")
-            total += size
-        return total
+        sizes = {}
+        for piece in self.entries[name].pieces.values():
+            file = self._file(piece.shard_id)
+            if not 0 <= piece.offset <= piece.offset + piece.size <= file.size:
+                raise paths.data_loss(file.path, f"{name} lies past its end")
+            sizes[piece.shard_id] = file.size
+        return sum(sizes.values())
 
     def load(self, name: str, extents: Extents) -> np.ndarray:
         entry = self.entries[name]
         record = entry.pieces[extents]
         shape = slices.lengths(slices.resolve(extents, entry.shape))
-        path = data_path(self.prefix, record.shard_id, self.shards)
+        file = self._file(record.shard_id)
         try:
-            with paths.os_errors(path), open(path, "rb") as file:
-                file.seek(record.offset)
-                if entry.dtype is dtypes.string:
-                    array, crc = _decode_strings(file.read(record.size), shape)
-                else:
-                    array, crc = _read_numbers(file, record.size, shape, entry.dtype)
+            if entry.dtype is dtypes.string:
+                array, crc = _decode_strings(file.read(record.offset, record.size), shape)
+            else:
+                array, crc = _read_numbers(file, record.offset, record.size, shape, entry.dtype)
             if mask(crc) != record.crc32c:
                 raise ValueError("Checksum does not match")
         except ValueError as error:
-            raise paths.data_loss(path, f"{error} (reading {name})") from None
+            raise paths.data_loss(file.path, f"{error} (reading {name})") from None
         return array
 
 
-def _read_numbers(file: Any, size: int, shape: Shape, dtype: dtypes.DType) -> tuple[np.ndarray, int]:
+def _read_numbers(file: HeldFile, offset: int, size: int, shape: Shape, dtype: dtypes.DType) -> tuple[np.ndarray, int]:
     if size != math.prod(shape) * dtype.size:
         raise ValueError("the stored size does not fit the shape")
     array, crc = contents.aligned_empty(shape, dtype), 0
     data = raw_bytes(array)
     for start in range(0, size, _STEP_BYTES):
         part = data[start : start + _STEP_BYTES]
-        if file.readinto(part) != part.size:
-            raise ValueError("the file ends early")
+        file.fill(part, offset + start)
         crc = crc32c(part, crc)
     return array, crc
 

@@ -1,4 +1,4 @@
-"""Writing, opening and deleting a checkpoint under a prefix, in whichever format."""
+"""The choice of a format, and finding, opening and deleting the checkpoint under a prefix."""
 
 import contextlib
 import contextvars
@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tfcompat.core import errors
-from tfcompat.formats import bundle, gfile, orbax_store, paths, slice_table
+from tfcompat.formats import bundle, gfile, orbax_store, paths, slice_table, staging, write_threads
 from tfcompat.formats.contents import Item, Reader
+from tfcompat.formats.held_files import HeldFile
+from tfcompat.protos import messages
 
 FORMATS = ("orbax", "tensorflow")
 _OWN_FILE = r"\.(index|data-\d{5}-of-\d{5}|orbax)"
@@ -19,73 +21,41 @@ _chosen: str | None = None
 _scoped: contextvars.ContextVar[str | None] = contextvars.ContextVar("checkpoint_format", default=None)
 
 
-def _checked(name: str, source: str) -> str:
+def checked_format(name: str, source: str = "The checkpoint format") -> str:
     if name not in FORMATS:
         raise ValueError(f"{source} must be 'orbax' or 'tensorflow', not {name!r}.")
     return name
 
 
 def checkpoint_format() -> str:
-    """The format of new checkpoints: "orbax" or "tensorflow"."""
+    """The format of new checkpoints: "tensorflow" for its plain files, or "orbax" for a tree."""
     variable = "TFCOMPAT_CHECKPOINT_FORMAT"
-    return _scoped.get() or _chosen or _checked(os.environ.get(variable) or "orbax", variable)
+    return _scoped.get() or _chosen or checked_format(os.environ.get(variable) or "tensorflow", variable)
 
 
 def set_checkpoint_format(name: str | None) -> None:
     """Chooses the format of new checkpoints for the process. None leaves it to TFCOMPAT_CHECKPOINT_FORMAT."""
     global _chosen
-    _chosen = None if name is None else _checked(name, "The checkpoint format")
+    _chosen = None if name is None else checked_format(name)
 
 
 @contextlib.contextmanager
 def using_format(name: str) -> Iterator[None]:
     """Chooses the format for this thread, within the block."""
-    token = _scoped.set(_checked(name, "The checkpoint format"))
+    token = _scoped.set(checked_format(name))
     try:
         yield
     finally:
         _scoped.reset(token)
 
 
-def write(prefix: Any, items: Sequence[Item], format: str | None = None) -> None:
-    """Replaces the checkpoint at `prefix`. If that fails or is killed, the old one or the new one is whole."""
-    write_shards(prefix, [items], format)
-
-
-def write_shards(prefix: Any, shards: Sequence[Sequence[Item]], format: str | None = None) -> None:
-    """Like `write`, with a data file for each list of items where the format has data files."""
-    path = paths.local(prefix)
-    format = _checked(format or checkpoint_format(), "The checkpoint format")
-    gfile.makedirs(os.path.dirname(path))
-    with paths.os_errors(prefix):
-        if format == "orbax" and orbax_store.can_write():
-            kept = orbax_store.write(path, [item for shard in shards for item in shard])
-        else:
-            kept = bundle.write(path, shards or [[]])
-        _remove_all_but(path, kept)
-
-
 def write_v1(path: Any, items: Sequence[Item]) -> None:
     """Writes one file in TensorFlow's V1 format."""
     slice_table.write(paths.local(path), items)
     # Readers prefer an index, so one left by an earlier save would hide this file.
-    delete(path)
-
-
-def merge(prefixes: Sequence[Any], prefix: Any) -> None:
-    """Makes one checkpoint of several that hold different tensors or slices, and deletes them."""
-    path = paths.local(prefix)
-    readers = [open_reader(each) for each in prefixes]
-    bundles = [reader for reader in readers if isinstance(reader, bundle.BundleReader)]
-    if len(bundles) == len(readers):
-        gfile.makedirs(os.path.dirname(path))
-        with paths.os_errors(prefix):
-            _remove_all_but(path, bundle.merge(bundles, path))
-    else:
-        write(path, [item for reader in readers for item in reader.items()], "orbax")
-    for reader in readers:
-        if os.path.abspath(reader.prefix) != os.path.abspath(path):
-            delete(reader.prefix)
+    if files(path):
+        flush(path)
+        delete(path)
 
 
 def files(prefix: Any) -> list[str]:
@@ -97,18 +67,31 @@ def files(prefix: Any) -> list[str]:
     return [os.path.join(folder, each) for each in ordered]
 
 
-def _remove_all_but(prefix: str, kept: list[str]) -> None:
+def remove_all_but(prefix: str, kept: list[str]) -> None:
+    """Removes what earlier checkpoints left beside the index and the data files or folder `kept`."""
     names = {os.path.basename(path) for path in (*kept, f"{prefix}.index")}
     for path in files(prefix):
         if os.path.basename(path) not in names:
             paths.remove(path)
 
 
+def flush(prefix: Any, *beside: str) -> None:
+    """Waits until a checkpoint of any format is on the disk, with those of the files `beside` it that exist."""
+    path = paths.local(prefix)
+    with paths.os_errors(prefix):
+        for each in (*files(path), *v1_files(path), *map(paths.local, beside)):
+            with contextlib.suppress(FileNotFoundError):
+                paths.flush_all(each)
+        paths.flush(os.path.dirname(path))
+
+
 def delete(prefix: Any) -> None:
     """Deletes an Orbax or V2 checkpoint, index first. Its meta graph stays."""
-    for path in files(prefix):
-        with paths.os_errors(path):
-            paths.remove(path)
+    write_threads.wait_beside(path := paths.local(prefix))
+    with staging.locked(path):
+        for each in files(path) + staging.folders_beside(path):
+            with paths.os_errors(each):
+                paths.remove(each)
 
 
 def v1_files(pattern: Any) -> list[str]:
@@ -117,7 +100,8 @@ def v1_files(pattern: Any) -> list[str]:
 
 
 def exists(prefix: Any) -> bool:
-    return os.path.isfile(f"{paths.local(prefix)}.index") or bool(v1_files(prefix))
+    write_threads.wait_beside(path := paths.local(prefix))
+    return os.path.isfile(f"{path}.index") or bool(v1_files(prefix))
 
 
 def prefix_of(path: Any) -> str:
@@ -129,13 +113,32 @@ def prefix_of(path: Any) -> str:
     return text
 
 
+def prefix_in(folder: str) -> str:
+    """The checkpoint of a SavedModel, the one that the folder's state file names, or its only one."""
+    from google.protobuf import text_format
+
+    if os.path.isfile(state_path := os.path.join(folder, "checkpoint")):
+        state = text_format.Merge(paths.read_bytes(state_path).decode("utf-8-sig"), messages.CheckpointState())
+        if exists(latest := os.path.join(folder, re.split(r"[\\/]", state.model_checkpoint_path)[-1])):
+            return latest
+    found = [name.removesuffix(".index") for name in gfile.listdir(folder) if name.endswith(".index")]
+    if not found and exists(variables := os.path.join(folder, "variables", "variables")):
+        return variables
+    if len(found) != 1:
+        raise ValueError(f"{folder} holds {len(found)} checkpoints and names none as the latest: {sorted(found)}")
+    return os.path.join(folder, found[0])
+
+
 def open_reader(prefix: Any) -> Reader:
-    """Opens a checkpoint of any format, which it tells by content."""
+    """Opens a checkpoint of any format, which it tells by content. The reader outlasts a later save or deletion."""
+    write_threads.wait_beside(paths.local(prefix))
     path = paths.local(prefix_of(prefix))
-    if os.path.isfile(f"{path}.index"):
-        with paths.os_errors(f"{path}.index"), open(f"{path}.index", "rb") as index:
-            is_orbax = index.read(len(orbax_store.MAGIC)) == orbax_store.MAGIC
-        return orbax_store.OrbaxReader(path) if is_orbax else bundle.BundleReader(path)
+    while os.path.isfile(f"{path}.index"):
+        index = HeldFile(f"{path}.index")
+        is_tree = index.read(0, len(orbax_store.MAGIC)) == orbax_store.MAGIC
+        reader = orbax_store.OrbaxReader(path, index) if is_tree else bundle.BundleReader(path, index)
+        if index.is_at(index.path):  # otherwise the values that it holds may be a later save's
+            return reader
     if shards := v1_files(path):
         return slice_table.SliceTableReader(path, shards)
     message = f"Unsuccessful TensorSliceReader constructor: Failed to find any matching files for {path}."

@@ -101,6 +101,9 @@ class Reader:
     def __init__(self, prefix: str, entries: dict[str, Entry]) -> None:
         self.prefix, self.entries = prefix, entries
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "Reader":
+        return self  # it never changes, and its open files cannot be copied
+
     def load(self, name: str, extents: Extents) -> np.ndarray:
         """One stored piece of a tensor, with its checksum verified."""
         raise NotImplementedError

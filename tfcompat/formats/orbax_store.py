@@ -6,12 +6,13 @@ TensorFlow's types, a checksum for each array, and the shapes of string and empt
 
 import contextlib
 import json
-import logging
 import math
 import os
 import re
+import tempfile
 import urllib.parse
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ import numpy as np
 from tfcompat.core import dtypes, errors
 from tfcompat.core.text import as_bytes
 from tfcompat.core.third_party import import_quietly
-from tfcompat.formats import contents, paths, slices
+from tfcompat.formats import contents, orbax_setting, paths, slices
 from tfcompat.formats.contents import Entry, Item
 from tfcompat.formats.encoding import crc32c, raw_bytes
+from tfcompat.formats.held_files import HeldFile
 from tfcompat.formats.slices import Extents
 
 VERSION = 1
@@ -30,20 +32,38 @@ SUFFIX = ".orbax"
 _CHUNK_BYTES = 32 << 20
 # Zarr has no name for these, so their bytes are stored.
 _STORED_AS_BYTES = (dtypes.uint4, dtypes.int2, dtypes.uint2, dtypes.float4_e2m1fn)
+_MANIFEST = "manifest.ocdbt"
+_FILES_HELD_OPEN = 256
+
+_store_process: int | None = None  # the one in which TensorStore started its threads
 
 
 def is_store(path: str) -> bool:
     return path.endswith(SUFFIX) and os.path.isfile(os.path.join(path, "_METADATA"))
 
 
-def can_write() -> bool:
-    """Orbax saves host arrays on a cluster's first process only, and skips them in silence on the others."""
-    jax = import_quietly("jax")
-    return not jax.distributed.is_initialized() or jax.process_index() == 0
+def is_index(path: str) -> bool:
+    return HeldFile(path).read(0, len(MAGIC)) == MAGIC
 
 
-def write(prefix: str, items: Sequence[Item]) -> list[str]:
-    """Saves beside the old checkpoint, then swaps. Returns the folder."""
+def is_in_forked_child() -> bool:
+    """TensorStore aborts a process that was forked after its first use."""
+    return _store_process not in (None, os.getpid())
+
+
+def _note_use_of_store() -> None:
+    global _store_process
+    if is_in_forked_child():
+        message = (
+            "A forked process cannot use an Orbax tree once its parent has. Start it with multiprocessing's 'spawn' "
+            "method, or run `tfcompat convert --to tensorflow`."
+        )
+        raise errors.FailedPreconditionError(None, None, message)
+    _store_process = os.getpid()
+
+
+def write(prefix: str, items: Sequence[Item]) -> None:
+    """Writes the folder and the index under a prefix that nobody reads yet."""
     tree: dict[str, np.ndarray] = {}
     listed: dict[str, Any] = {}
     for name, entry in contents.organize(items).items():
@@ -55,21 +75,23 @@ def write(prefix: str, items: Sequence[Item]) -> list[str]:
             pieces.append({"extents": extents, "crc32c": crc32c(raw_bytes(stored))})
         listed[name] = {"dtype": entry.dtype.name, "shape": entry.shape, "pieces": pieces}
     stamp = os.urandom(8).hex()
-    staged = _staged_folder(prefix, stamp)
-    try:
-        if tree:
-            _save_tree(os.path.abspath(staged), tree)
-        else:
-            os.mkdir(staged)
-        body = json.dumps({"stamp": stamp, "tensors": listed}).encode()
-        paths.write_atomically(f"{prefix}.index", b"%s%d %08x\n%s" % (MAGIC, VERSION, crc32c(body), body))
-    except Exception:
-        paths.remove(staged)
-        raise
-    # From here on readers find the staged folder by its stamp, until it has its lasting name.
+    if tree:
+        _save_tree(prefix + SUFFIX, tree)
+    else:
+        os.mkdir(prefix + SUFFIX)
+    body = json.dumps({"stamp": stamp, "tensors": listed}).encode()
+    paths.write_atomically(f"{prefix}.index", b"%s%d %08x\n%s" % (MAGIC, VERSION, crc32c(body), body))
+
+
+def publish(staged: str, prefix: str) -> list[str]:
+    """Moves a checkpoint to `prefix` so that the index there describes a whole one at every moment."""
+    stamp = json.loads(paths.read_bytes(f"{staged}.index").partition(b"\n")[2])["stamp"]
+    os.rename(staged + SUFFIX, stamped := _staged_folder(prefix, stamp))
+    os.replace(f"{staged}.index", f"{prefix}.index")
+    # From here on readers find the folder by its stamp, until it has its lasting name.
     if os.path.lexists(prefix + SUFFIX):
         os.rename(prefix + SUFFIX, paths.temporary_name(prefix + SUFFIX))
-    os.rename(staged, prefix + SUFFIX)
+    os.rename(stamped, prefix + SUFFIX)
     return [prefix + SUFFIX]
 
 
@@ -111,46 +133,36 @@ def _key(name: str, shape: slices.Shape, extents: Extents) -> str:
     return urllib.parse.quote(slices.encode_name(name), safe="")
 
 
-@contextlib.contextmanager
-def _quiet_orbax() -> Iterator[None]:
-    """Orbax logs some twenty lines for a save, which programs that run under absl would print."""
-    from absl.logging import get_absl_logger
-
-    def is_wanted(record: Any) -> bool:
-        return f"{os.sep}orbax{os.sep}" not in record.pathname
-
-    # Finding no root handler, absl would set one up: that doubles log lines and voids the program's `basicConfig`.
-    stand_in = logging.NullHandler()
-    logging.root.addHandler(stand_in)
-    get_absl_logger().addFilter(is_wanted)
-    try:
-        yield
-    finally:
-        get_absl_logger().removeFilter(is_wanted)
-        logging.root.removeHandler(stand_in)
-
-
 def _save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
-    with _quiet_orbax():
-        ocp = import_quietly("orbax.checkpoint")
-        alone = ocp.options.MultiprocessingOptions(primary_host=0, active_processes={0})
-        arrays = ocp.type_handlers.NumpyHandler(deepcopy_host_arrays=False)
+    _note_use_of_store()
+    ocp, jax = orbax_setting.load_orbax(), import_quietly("jax")
+    with orbax_setting.only_warnings(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
+        alone = orbax_setting.alone()
+        kinds = ocp.type_handlers
+        registry = kinds.create_type_handler_registry(
+            (np.ndarray, kinds.NumpyHandler(deepcopy_host_arrays=False)),
+            (jax.Array, kinds.get_type_handler(jax.Array)),  # or Orbax warns
+        )
         handler = ocp.PyTreeCheckpointHandler(
             use_compression=False,
             multiprocessing_options=alone,
-            type_handler_registry=ocp.type_handlers.create_type_handler_registry((np.ndarray, arrays)),
+            type_handler_registry=registry,
         )
         chunking = {key: ocp.SaveArgs(chunk_byte_size=_CHUNK_BYTES) for key in tree}
         try:
             with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-                checkpointer.save(folder, args=ocp.args.PyTreeSave(tree, save_args=chunking))
+                checkpointer.save(
+                    os.path.join(parent, os.path.basename(folder)), args=ocp.args.PyTreeSave(tree, save_args=chunking)
+                )
         except Exception as error:
-            paths.remove(f"{folder}.orbax-checkpoint-tmp")
-            if isinstance(error, OSError):
+            if isinstance(error, OSError | RuntimeError):
                 raise
             is_full = re.search("RESOURCE_EXHAUSTED|No space|too large|quota", str(error))
             kind = errors.ResourceExhaustedError if is_full else errors.UnknownError
             raise kind(None, None, f"Orbax could not write {folder}: {error}") from error
+    # Orbax finds the parts of a tree by a pattern, and reports success if there are none.
+    if not os.path.isfile(os.path.join(folder, _MANIFEST)):
+        raise errors.UnknownError(None, None, f"Orbax left {folder} incomplete; save in TensorFlow's format instead.")
 
 
 class _Reading:
@@ -172,14 +184,57 @@ class _Reading:
         return self._array
 
 
+class _HeldFolder:
+    """A tree's files, kept open. TensorStore reads by path, so if they lose theirs, it is given a copy."""
+
+    def __init__(self, path: str) -> None:
+        self._files: dict[str, HeldFile] = {}
+        self.size = 0
+        self._resources = contextlib.ExitStack()
+        weakref.finalize(self, self._resources.close)
+        top = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for folder, _, names, _ in os.fwalk(dir_fd=top):
+                for name in (os.path.normpath(os.path.join(folder, each)) for each in names):
+                    with contextlib.suppress(errors.NotFoundError):
+                        file = HeldFile(name, top)
+                        self.size += file.size
+                        if len(self._files) < _FILES_HELD_OPEN:
+                            self._files[name] = file
+        finally:
+            os.close(top)
+        self._place = os.path.realpath(path)
+
+    def open_store(self) -> Any:
+        import tensorstore
+
+        _note_use_of_store()
+        path = self._resources.enter_context(orbax_setting.plain_path(self._place))
+        # Under a path with a bracket, earlier versions left the values in the one process's part alone.
+        part = "" if os.path.exists(os.path.join(path, _MANIFEST)) else "ocdbt.process_0"
+        base = {"driver": "file", "path": os.path.join(path, part, "")}
+        return tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
+
+    def recover(self) -> None:
+        """Copies the files to a temporary folder if they are no longer where they were."""
+        if all(file.is_at(os.path.join(self._place, name)) for name, file in self._files.items()):
+            return
+        place = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="tfcompat-"))
+        for name, file in self._files.items():
+            os.makedirs(os.path.dirname(path := os.path.join(place, name)), exist_ok=True)
+            with paths.os_errors(path), open(path, "wb") as copy:
+                copy.writelines(file.read(start, _CHUNK_BYTES) for start in range(0, file.size, _CHUNK_BYTES))
+        self._place, self._files = place, {}
+
+
 class OrbaxReader(contents.Reader):
     """Reads arrays one by one with TensorStore, as Orbax's format guide describes."""
 
     format = "orbax"
 
-    def __init__(self, prefix: str) -> None:
-        path = f"{prefix}.index"
-        head, _, body = paths.read_bytes(path).partition(b"\n")
+    def __init__(self, prefix: str, file: HeldFile) -> None:
+        path = file.path
+        head, _, body = file.read(0, file.size).partition(b"\n")
         try:
             version, crc = head.removeprefix(MAGIC).split(b" ")
             if b"%08x" % crc32c(body) != crc:
@@ -191,8 +246,11 @@ class OrbaxReader(contents.Reader):
             staged = _staged_folder(prefix, bytes.fromhex(index["stamp"]).hex())
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise paths.data_loss(path, str(error)) from None
-        self.folder = os.path.abspath(staged if os.path.isdir(staged) else prefix + SUFFIX)
-        self._size: int | None = None
+        self.folder = os.path.abspath(prefix + SUFFIX)
+        self._held: _HeldFolder | None = None
+        for folder in (staged, self.folder):
+            with paths.os_errors(folder), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                self._held = self._held or _HeldFolder(folder)
         self._store: Any = None
         self._started: dict[tuple[str, Extents], _Reading] = {}
 
@@ -202,16 +260,24 @@ class OrbaxReader(contents.Reader):
             with contextlib.suppress(ValueError, TypeError, IndexError, errors.OpError):  # `load` reports it in turn
                 self._started[piece] = self._start_reading(*piece)
 
+    def _files(self) -> _HeldFolder:
+        if self._held is None:
+            message = f"{self.folder} is missing: it holds the values of {self.prefix}. Copy it with the index."
+            raise errors.NotFoundError(None, None, message)
+        return self._held
+
     def stored_bytes(self, name: str) -> int:
-        if self._size is None:
-            if not os.path.isdir(self.folder):
-                message = f"{self.folder} is missing: it holds the values of {self.prefix}. Copy it with the index."
-                raise errors.NotFoundError(None, None, message)
-            files = [os.path.join(folder, file) for folder, _, names in os.walk(self.folder) for file in names]
-            self._size = sum(map(os.path.getsize, files))
-        return self._size
+        return self._files().size
 
     def load(self, name: str, extents: Extents) -> np.ndarray:
+        try:
+            return self._load(name, extents)
+        except errors.DataLossError:
+            self._files().recover()
+        self._store, self._started = None, {}
+        return self._load(name, extents)
+
+    def _load(self, name: str, extents: Extents) -> np.ndarray:
         entry = self.entries[name]
         shape = slices.lengths(slices.resolve(extents, entry.shape))
         try:
@@ -229,9 +295,8 @@ class OrbaxReader(contents.Reader):
         import tensorstore
 
         key, limit = _key(name, self.entries[name].shape, extents), self.stored_bytes(name)
-        if self._store is None:
-            base = {"driver": "file", "path": self.folder + os.sep}
-            self._store = tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
+        if self._store is None or is_in_forked_child():
+            self._store = self._files().open_store()
         stored: Any = tensorstore.open(
             {"driver": "zarr"}, kvstore=self._store / f"{key}/", open=True, read=True
         ).result()

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from tfcompat.core import errors
 
+Path = str | bytes | os.PathLike[str]
 SCHEMES = ("", "file", "ram")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
 _ERRORS: dict[int | None, Any] = {
@@ -98,6 +99,26 @@ def remove(path: str) -> None:
             os.remove(path)
 
 
+def flush(*paths: str) -> None:
+    """Waits until files, or the names in folders, are on the disk."""
+    for path in paths:
+        descriptor = os.open(path or ".", os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF):  # it cannot be asked
+                raise
+        finally:
+            os.close(descriptor)
+
+
+def flush_all(path: str) -> None:
+    """Flushes a file, or a folder with all that it holds."""
+    for folder, folders, files in os.walk(path, topdown=False):
+        flush(*(os.path.join(folder, name) for name in files + folders))
+    flush(path)
+
+
 @contextlib.contextmanager
 def replacing(path: Any, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A file to write that takes the place of `path` only once the block has succeeded."""
@@ -107,6 +128,8 @@ def replacing(path: Any, mode: int = 0o666) -> Iterator[IO[bytes]]:
         try:
             with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
+            if os.path.exists(target):
+                flush(temporary)
             os.replace(temporary, target)
         finally:
             remove(temporary)

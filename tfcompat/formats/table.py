@@ -1,13 +1,13 @@
 """The sorted key-value table (LevelDB's layout) that holds a V2 index and a whole V1 checkpoint."""
 
 import bisect
-import os
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tfcompat.formats import paths
 from tfcompat.formats.encoding import crc32c, mask, masked_crc, read_varint, unsnappy, varint
+from tfcompat.formats.held_files import HeldFile
 
 _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _FOOTER_BYTES = 48
@@ -53,12 +53,10 @@ def _write_block(file: IO[bytes], entries: list[tuple[bytes, bytes]]) -> bytes:
 class Table:
     """Reads a table, checking each block's place and checksum. Damage raises DataLossError."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        with paths.os_errors(path), open(path, "rb") as file:
-            self.size = file.seek(0, os.SEEK_END)
-            file.seek(max(self.size - _FOOTER_BYTES, 0))
-            footer = file.read()
+    def __init__(self, path: str, file: HeldFile | None = None) -> None:
+        self.path, self._file = path, file or HeldFile(path)
+        self.size = self._file.size
+        footer = self._file.read(max(self.size - _FOOTER_BYTES, 0), _FOOTER_BYTES)
         if len(footer) != _FOOTER_BYTES or not footer.endswith(_MAGIC):
             raise paths.data_loss(path, "not an sstable (bad magic number): perhaps it is in a different file format")
         try:
@@ -82,9 +80,7 @@ class Table:
         size = read_varint(handle, position)[0]
         if offset + size + _TRAILER_BYTES > self.size:
             raise ValueError("a block lies past the end of the file")
-        with paths.os_errors(self.path), open(self.path, "rb") as file:
-            file.seek(offset)
-            data, stored = file.read(size + 1), file.read(4)
+        data, stored = self._file.read(offset, size + 1), self._file.read(offset + size + 1, 4)
         if masked_crc(data).to_bytes(4, "little") != stored:
             raise ValueError("block checksum mismatch")
         if data[size] > 1:

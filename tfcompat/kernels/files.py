@@ -15,7 +15,7 @@ from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import scalar_shape, with_rank
 from tfcompat.core.static_values import known_value
 from tfcompat.core.tensor import Tensor
-from tfcompat.formats import checkpoints, gfile, paths, slices
+from tfcompat.formats import checkpoint_writer, checkpoints, gfile, paths, slices
 from tfcompat.formats.contents import Item
 
 _ON_DISK: dict[str, Any] = {"host": True, "stateful": True, "exact": True}
@@ -92,7 +92,7 @@ def _items(names: Array, specs: Array, values: list[Array], dtypes: Sequence[DTy
 def SaveV2(
     prefix: Array, tensor_names: Array, shape_and_slices: Array, tensors: list[Array], *, dtypes: Sequence[DType]
 ) -> None:
-    checkpoints.write(_text(prefix), _items(tensor_names, shape_and_slices, tensors, dtypes))
+    checkpoint_writer.write(_text(prefix), _items(tensor_names, shape_and_slices, tensors, dtypes))
 
 
 @op(
@@ -163,7 +163,7 @@ def MergeV2Checkpoints(
     parts = _texts(checkpoint_prefixes)
     if allow_missing_files and not (parts := list(filter(checkpoints.exists, parts))):
         raise invalid("At least one prefix checkpoint file must exist, but none existed.")
-    checkpoints.merge(parts, _text(destination_prefix))
+    checkpoint_writer.merge(parts, _text(destination_prefix))
     for part in parts if delete_old_dirs else ():
         with contextlib.suppress(OSError):
             os.rmdir(os.path.dirname(paths.local(part)))

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 
 from tfcompat.core.device_spec import DeviceSpecV2
+from tfcompat.core.third_party import prepare_jax
 from tfcompat.runtime import compile_cache, heap
 
 _CPU_COMPILER_OPTIONS = {
@@ -28,8 +29,7 @@ visible: list[int] | None = None  # which of JAX's accelerators the program has 
 
 
 def _configure() -> None:
-    # Handing a step to another thread and waiting for it takes longer than a small step does.
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    prepare_jax()
     compile_cache.configure()
 
 

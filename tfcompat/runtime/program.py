@@ -27,7 +27,7 @@ from tfcompat.runtime.trace import Check, Trace, TracedCell
 
 _CALLS_ON_JAX_SLOW_PATH = 2
 _FIRST = operator.itemgetter(0)
-_VALUE, _SHARED, _FALSE = map(itertools.repeat, ("value", "shared", False))
+_VALUE, _SHARED, _FALSE = itertools.repeat("value"), itertools.repeat("shared"), itertools.repeat(False)
 _x64 = jax.enable_x64
 with jax.core.eval_context():
     _EVALUATING = find_top_trace(())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfcompat.core import logs
-from tfcompat.formats import checkpoints, gfile, paths
+from tfcompat.formats import checkpoints, gfile, paths, write_threads
 from tfcompat.protos import messages
 from tfcompat.saving import proto_files
 
@@ -91,6 +91,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: Any = None) -> An
     """The folder's `CheckpointState` with usable paths, or None if it has no readable state file."""
     folder = paths.as_text(checkpoint_dir)
     path = state_path(folder, latest_filename)
+    write_threads.wait_beside(paths.local(path))
     if not gfile.exists(path):
         return None
     try:

@@ -101,12 +101,14 @@ def _as_json(proto: Any) -> str:
     return str(json_format.MessageToJson(proto))
 
 
-def write_fingerprint(export_dir: Any, model: Any) -> None:
-    """Call it once the model and its variables are written."""
+def write_fingerprint(export_dir: Any, model: Any, exported_as: str | None = None) -> None:
+    """Call it once the model and its variables are written. `exported_as` is where they will be moved."""
     proto = _compute(export_dir, model)
     proto_files.write(gfile.join(export_dir, names.FINGERPRINT_FILENAME), proto, as_text=False)
     metrics.SetWriteFingerprint(_as_json(proto))
-    metrics.SetWritePathAndSingleprint(paths.as_text(export_dir), Fingerprint.from_proto(proto).singleprint())
+    metrics.SetWritePathAndSingleprint(
+        paths.as_text(exported_as or export_dir), Fingerprint.from_proto(proto).singleprint()
+    )
 
 
 def _read(export_dir: Any) -> Any:

@@ -1,5 +1,6 @@
 """Finding and parsing a SavedModel's files, and loading one of its meta graphs into a Session."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -99,12 +100,23 @@ def get_train_op(meta_graph_def: Any, import_scope: str | None = None) -> Any:
     return _special_op(meta_graph_def, names.TRAIN_OP_SIGNATURE_KEY, [names.TRAIN_OP_KEY], import_scope)
 
 
+def _stamp(export_dir: Any) -> tuple[int, int] | None:
+    with contextlib.suppress(errors.OpError):
+        return gfile.stat(gfile.join(export_dir, names.SAVED_MODEL_FILENAME_PB))[:2]
+    return None
+
+
 class SavedModelLoader:
     """Loads a SavedModel step by step: graph, variables, then the op that initializes the rest."""
 
     def __init__(self, export_dir: Any) -> None:
         self.export_dir, self.variables_path = export_dir, get_variables_path(export_dir)
+        self._stamp = _stamp(export_dir)
         self.saved_model = parse_saved_model(export_dir)
+
+    def was_replaced(self) -> bool:
+        """Whether the folder has another model by now, so that variables read from it may not be this graph's."""
+        return _stamp(self.export_dir) != self._stamp
 
     def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Any:
         available = [set(each.meta_info_def.tags) for each in self.saved_model.meta_graphs]
@@ -133,6 +145,9 @@ class SavedModelLoader:
             )
         with sess.graph.as_default():
             saver.restore(sess, self.variables_path)
+        if self.was_replaced():
+            message = f"The SavedModel in {paths.as_text(self.export_dir)} was replaced while it was loaded. Try again."
+            raise errors.AbortedError(None, None, message)
 
     def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
         meta_graph_def = self.get_meta_graph_def_from_tags(tags)

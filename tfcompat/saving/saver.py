@@ -11,7 +11,8 @@ from tfcompat.core import errors, logs
 from tfcompat.core.context import executing_eagerly, get_default_graph, get_default_session
 from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.scopes import prepend_name_scope, strip_name_scope
-from tfcompat.formats import checkpoints, gfile, paths
+from tfcompat.core.signals import signals_deferred
+from tfcompat.formats import checkpoints, gfile, paths, staging
 from tfcompat.protos import messages
 from tfcompat.saving import checkpoint_state, meta_graph, saveables, saver_ops
 from tfcompat.saving.saver_ops import V2, BaseSaverBuilder
@@ -130,24 +131,25 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
-        """Writes a checkpoint and returns its prefix. Older ones are deleted only once it is whole and listed."""
+        """Writes a checkpoint and returns its prefix. Older ones are deleted only once it is listed and on the disk."""
         eager = executing_eagerly()
         if not (self._is_built or eager):
             raise RuntimeError("`build()` should be called before save if defer_build==True")
         if not (eager or hasattr(sess, "run")):
             raise TypeError(f"'sess' must be a Session; {sess}")
         prefix = self._prefix(sess, paths.as_text(save_path), global_step, latest_filename or "checkpoint")
-        written = None if self._is_empty else self._write(sess, prefix)
-        try:
-            if write_meta_graph and not eager:
-                with sess.graph.as_default():
-                    path = checkpoint_state.meta_graph_filename(prefix, meta_graph_suffix)
-                    self.export_meta_graph(
-                        path, strip_default_attrs=strip_default_attrs, save_debug_info=save_debug_info
-                    )
-        finally:
-            if write_state and written is not None:
-                self._record(written, latest_filename, meta_graph_suffix)
+        with signals_deferred():  # a handler that saves or exits finds no checkpoint written and not yet listed
+            written = None if self._is_empty else self._write(sess, prefix)
+            try:
+                if write_meta_graph and not eager:
+                    with sess.graph.as_default():
+                        path = checkpoint_state.meta_graph_filename(prefix, meta_graph_suffix)
+                        self.export_meta_graph(
+                            path, strip_default_attrs=strip_default_attrs, save_debug_info=save_debug_info
+                        )
+            finally:
+                if write_state and written is not None:
+                    self._record(written, latest_filename, meta_graph_suffix)
         return written
 
     def _prefix(self, sess: Any, save_path: str, global_step: Any, latest_filename: str) -> str:
@@ -178,20 +180,23 @@ class Saver:
         settings = self.saver_def
         limit = self._max_to_keep if settings is None else settings.max_to_keep
         hours = self._keep_checkpoint_every_n_hours if settings is None else settings.keep_checkpoint_every_n_hours
-        dropped = None
-        if limit:
-            same = os.path.abspath(written)
-            self._last_checkpoints = [each for each in self._last_checkpoints if os.path.abspath(each[0]) != same]
-            self._last_checkpoints.append((written, time.time()))
-            dropped = self._last_checkpoints.pop(0) if len(self._last_checkpoints) > limit else None
-        checkpoint_state.update_checkpoint_state_internal(
-            os.path.dirname(written), written, self.last_checkpoints, latest_filename, self._save_relative_paths
-        )
+        dropped, folder = None, os.path.dirname(written)
+        state_file = checkpoint_state.state_path(folder, latest_filename)
+        with staging.locked(paths.local(state_file)):
+            if limit:
+                same = os.path.abspath(written)
+                self._last_checkpoints = [each for each in self._last_checkpoints if os.path.abspath(each[0]) != same]
+                self._last_checkpoints.append((written, time.time()))
+                dropped = self._last_checkpoints.pop(0) if len(self._last_checkpoints) > limit else None
+            checkpoint_state.update_checkpoint_state_internal(
+                folder, written, self.last_checkpoints, latest_filename, self._save_relative_paths
+            )
         if dropped is None:
             return
         if dropped[1] > self._created + (self._kept_for_good + 1) * hours * 3600:
             self._kept_for_good += 1
             return
+        checkpoints.flush(written, state_file, checkpoint_state.meta_graph_filename(written, meta_graph_suffix))
         try:
             checkpoint_state.remove_checkpoint(dropped[0], self._write_version, meta_graph_suffix)
         except (errors.OpError, OSError) as error:

@@ -47,6 +47,7 @@ export("formats.records", "tf_record_random_reader", to="python.lib.io.tf_record
 export("formats.events", "summary_iterator", to="v1.train python.summary.summary_iterator python.training.training")
 
 export("formats.checkpoints", "checkpoint_format set_checkpoint_format", to="own")
+export("formats.orbax_handler", "TensorFlowCheckpointHandler TensorFlowRestore TensorFlowSave", to="own")
 
 export("ops.files", "read_file write_file matching_files", to="tf.io v1 python.ops.io_ops")
 export(

@@ -21,6 +21,7 @@ from tfcompat.variables import creators
 from tfcompat.variables.resource import UninitializedVariable
 from tfcompat.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
+_LOADS_TRIED = 20
 _LOAD_V2_LABEL = "load_v2"
 _CAPTURED = ("variable", "constant", "asset", "resource")
 _FUNCTIONS = ("function", "bare_concrete_function")
@@ -203,7 +204,20 @@ def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) 
     """The object that was saved, or for a TensorFlow 1 model an object with its signatures and variables."""
     folder, options = paths.as_text(export_dir), options or LoadOptions()
     tags = tags if tags is None or isinstance(tags, set) else nest.flatten(tags)
-    loader = model_loader.SavedModelLoader(folder)
+    for _ in range(_LOADS_TRIED):
+        loader = model_loader.SavedModelLoader(folder)
+        try:
+            root = _load(loader, folder, tags, options)
+        except (errors.OpError, OSError, ValueError, AssertionError):
+            if not loader.was_replaced():
+                raise
+        else:
+            if not loader.was_replaced():
+                return root
+    raise errors.AbortedError(None, None, f"The SavedModel in {folder} was replaced each time that it was loaded.")
+
+
+def _load(loader: model_loader.SavedModelLoader, folder: str, tags: Any, options: LoadOptions) -> Any:
     graphs = loader.saved_model.meta_graphs
     with init_scope():
         if len(graphs) == 1 and graphs[0].HasField("object_graph_def"):

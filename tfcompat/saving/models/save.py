@@ -7,7 +7,7 @@ from tfcompat.core.context import inside_function
 from tfcompat.core.graph import Graph
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.tensor import Tensor
-from tfcompat.formats import checkpoints, gfile, paths
+from tfcompat.formats import checkpoints, gfile, paths, staging
 from tfcompat.protos import messages
 from tfcompat.saving import fingerprints, graph_export, meta_graph, metrics, model_builder, model_loader, proto_files
 from tfcompat.saving import model_constants as names
@@ -23,6 +23,7 @@ from tfcompat.tracing.function import Function
 from tfcompat.variables.tracked_resources import Asset, CapturableResource
 
 _SAVE_V2_LABEL = "save_v2"
+_OLD_DATA_FILES = f"{names.VARIABLES_DIRECTORY}/{names.VARIABLES_FILENAME}.data-*"
 
 
 class _Export:
@@ -158,18 +159,18 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     for source in export.serving.asset_files.values():
         if not gfile.exists(source):
             raise errors.NotFoundError(None, None, f"The asset {paths.as_text(source)} does not exist.")
-    gfile.makedirs(model_loader.get_assets_dir(folder))
-    model_builder.copy_assets_to_destination_dir(export.serving.asset_files, folder)
     settings = CheckpointOptions(experimental_sharding_callback=options.experimental_sharding_callback)
-    # The graph is on disk before the variables change, so a full disk leaves an older model here whole.
+    gfile.makedirs(folder)
     with (
-        paths.replacing(gfile.join(folder, names.SAVED_MODEL_FILENAME_PB)) as file,
+        paths.os_errors(folder),
+        staging.replacing_together(paths.local(folder), names.SAVED_MODEL_FILENAME_PB, _OLD_DATA_FILES) as draft,
         checkpoints.using_format("tensorflow"),
     ):
-        file.write(model.SerializeToString(deterministic=True))
-        file.flush()
-        TrackableSaver(export.contents).save(model_loader.get_variables_path(folder), options=settings)  # type: ignore[arg-type]
-    fingerprints.write_fingerprint(folder, model)
+        gfile.makedirs(model_loader.get_assets_dir(draft))
+        model_builder.copy_assets_to_destination_dir(export.serving.asset_files, draft)
+        TrackableSaver(export.contents).save(model_loader.get_variables_path(draft), options=settings)  # type: ignore[arg-type]
+        proto_files.write(gfile.join(draft, names.SAVED_MODEL_FILENAME_PB), model, as_text=False)
+        fingerprints.write_fingerprint(draft, model, exported_as=folder)
     metrics.SetWritePath(folder)
     metrics.IncrementWrite(write_version="2")
 

@@ -1,13 +1,16 @@
 """`tf.train.Checkpoint`."""
 
+import contextlib
 import os
 import time
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from tfcompat.core import dtypes, errors
 from tfcompat.core.context import executing_eagerly, inside_function
 from tfcompat.core.scopes import device_v1, init_scope
+from tfcompat.core.signals import signals_deferred
 from tfcompat.formats import checkpoints
 from tfcompat.saving import checkpoint_state, metrics, model_loader
 from tfcompat.saving.objects.graph_view import ObjectGraphView
@@ -119,34 +122,53 @@ class _Checkpoint(AutoTrackable):
             session.run(counter.initializer)
         return int(session.run(self._count_op))
 
-    def _write(self, file_prefix: Any, session: Any = None, options: Any = None) -> Any:
-        global _last_write
+    def _write(self, file_prefix: Any, session: Any, options: Any, record: Callable[[str], None] | None = None) -> Any:
+        """Writes the checkpoint, has `record` list it, and runs the callbacks: on another thread if asked to."""
+        self._saver.sync()
         started = time.time()
-        path = self._saver.save(file_prefix, session=session, options=options)
-        if isinstance(path, str):
-            metrics.AddCheckpointWriteDuration(api_label=self._label, microseconds=_microseconds_since(started))
-            metrics.AddTrainingTimeSaved(api_label=self._label, microseconds=_microseconds_since(_last_write))
-            metrics.RecordCheckpointSize(api_label=self._label, filesize=_stored_size(path))
-            _last_write = time.time()
-        return path
 
-    def _write_and_tell(self, file_prefix: Any, session: Any, options: Any) -> Any:
-        path = self._write(file_prefix, session, options)
+        def note(path: str) -> None:
+            _count_write(self._label, path, started)
+            if record is not None:
+                record(path)
+
+        with signals_deferred():  # a handler that saves or exits finds no checkpoint written and not yet listed
+            if options and options.enable_async and executing_eagerly():
+                path = as_prefix(file_prefix)
+                self._saver.save_in_background(
+                    path, options, lambda: note(path), lambda: run_write_callbacks(options, path)
+                )
+                return path
+            path = self._saver.save(file_prefix, session=session, options=options)
+            if isinstance(path, str):
+                note(path)
         run_write_callbacks(options, path)
         return path
 
     def _save(self, file_prefix: Any, session: Any, options: Any) -> str:
-        number = self._count(session)
-        path: str = self._write(f"{as_prefix(file_prefix)}-{number}", session, options)
-        checkpoint_state.update_checkpoint_state_internal(os.path.dirname(path), path, [path], save_relative_paths=True)
-        run_write_callbacks(options, path)
+        self._saver.sync()
+        path: str = self._write(f"{as_prefix(file_prefix)}-{self._count(session)}", session, options, _list_as_latest)
         return path
 
     def _read(self, save_path: Any, options: Any) -> Any:
+        self._saver.sync()
         started = time.time()
         status = self._saver.restore(save_path, options)
         metrics.AddCheckpointReadDuration(api_label=self._label, microseconds=_microseconds_since(started))
         return status
+
+
+def _list_as_latest(path: str) -> None:
+    checkpoint_state.update_checkpoint_state_internal(os.path.dirname(path), path, [path], save_relative_paths=True)
+
+
+def _count_write(label: str, path: str, started: float) -> None:
+    global _last_write
+    metrics.AddCheckpointWriteDuration(api_label=label, microseconds=_microseconds_since(started))
+    metrics.AddTrainingTimeSaved(api_label=label, microseconds=_microseconds_since(_last_write))
+    with contextlib.suppress(FileNotFoundError):  # another writer has replaced it
+        metrics.RecordCheckpointSize(api_label=label, filesize=_stored_size(path))
+    _last_write = time.time()
 
 
 def _stored_size(prefix: str) -> int:
@@ -166,7 +188,7 @@ class Checkpoint(_Checkpoint):
 
     def write(self, file_prefix: Any, options: Any = None) -> Any:
         """Writes a checkpoint at exactly this prefix, without numbering or listing it."""
-        return self._write_and_tell(file_prefix, None, options)
+        return self._write(file_prefix, None, options)
 
     def save(self, file_prefix: Any, options: Any = None) -> str:
         """Writes the next numbered checkpoint, and makes it the folder's latest."""
@@ -190,7 +212,8 @@ class Checkpoint(_Checkpoint):
         return status
 
     def sync(self) -> None:
-        """Returns once no write is under way, which is at once: writes finish before they return."""
+        """Waits for a write with `enable_async`, and raises its error if it failed."""
+        self._saver.sync()
 
 
 class CheckpointV1(_Checkpoint):
@@ -202,7 +225,7 @@ class CheckpointV1(_Checkpoint):
         super().__init__(None, kwargs)
 
     def write(self, file_prefix: Any, session: Any = None, options: Any = None) -> Any:
-        return self._write_and_tell(file_prefix, session, options)
+        return self._write(file_prefix, session, options)
 
     def save(self, file_prefix: Any, session: Any = None, options: Any = None) -> str:
         return self._save(file_prefix, session, options)

@@ -7,9 +7,8 @@ from typing import Any
 
 from tfcompat.core import logs
 from tfcompat.core.context import executing_eagerly
-from tfcompat.formats import checkpoints, paths
+from tfcompat.formats import checkpoints, paths, staging, write_threads
 from tfcompat.saving import checkpoint_state
-from tfcompat.saving.objects.options import run_write_callbacks
 from tfcompat.saving.objects.status import get_session
 
 
@@ -58,12 +57,17 @@ class CheckpointManager:
 
     @property
     def latest_checkpoint(self) -> str | None:
+        self._wait_until_listed()
         return self._latest_checkpoint
 
     @property
     def checkpoints(self) -> list[str]:
         """The checkpoints that may yet be deleted, oldest first."""
+        self._wait_until_listed()
         return list(self._managed)
+
+    def _wait_until_listed(self) -> None:
+        write_threads.wait_beside(paths.local(self._checkpoint_prefix))
 
     def _is_due(self, step: int, check_interval: bool) -> bool:
         last = self._last_checkpoint_step
@@ -76,26 +80,32 @@ class CheckpointManager:
         step = None if self.checkpoint_interval is None else _integer(self._step_counter)
         if step is not None and not self._is_due(step, check_interval):
             return None
+        self.sync()
         count = self.checkpoint._count()
         number = count if checkpoint_number is None else _integer(checkpoint_number)
-        path: str = self.checkpoint._write(f"{self._checkpoint_prefix}-{number}", options=options)
+        path: str = self.checkpoint._write(f"{self._checkpoint_prefix}-{number}", None, options, self._record)
         self._last_checkpoint_step = step
-        same = os.path.abspath(path)
-        self._managed = {each: at for each, at in self._managed.items() if os.path.abspath(each) != same}
-        self._managed[path], self._latest_checkpoint = time.time(), path
-        expired = self._expire()
-        # The state file names the new checkpoint before any old one goes.
-        checkpoint_state.update_checkpoint_state_internal(
-            self.directory, path, self.checkpoints, None, True, list(self._managed.values()), self._last_preserved
-        )
+        return path
+
+    def _record(self, path: str) -> None:
+        """Lists a new checkpoint. It and the state file are on the disk before any old one goes."""
+        same, state_file = os.path.abspath(path), checkpoint_state.state_path(self.directory)
+        with staging.locked(paths.local(state_file)):
+            self._managed = {each: at for each, at in self._managed.items() if os.path.abspath(each) != same}
+            self._managed[path], self._latest_checkpoint = time.time(), path
+            expired = self._expire()
+            listed, times = list(self._managed), list(self._managed.values())
+            checkpoint_state.update_checkpoint_state_internal(
+                self.directory, path, listed, None, True, times, self._last_preserved
+            )
+        if expired:
+            checkpoints.flush(path, state_file)
         for each in expired:
             checkpoints.delete(each)
-        run_write_callbacks(options, path)
-        return path
 
     def _expire(self) -> list[str]:
         expired = []
-        for path in self.checkpoints[: -self._max_to_keep] if self._max_to_keep else ():
+        for path in list(self._managed)[: -self._max_to_keep] if self._max_to_keep else ():
             written = self._managed.pop(path)
             if self._hours and written - self._hours * 3600 >= self._last_preserved:
                 self._last_preserved = written
@@ -105,6 +115,7 @@ class CheckpointManager:
 
     def restore_or_initialize(self) -> str | None:
         """Restores the latest checkpoint and returns its prefix. If there is none, calls `init_fn`."""
+        self.sync()
         if self._latest_checkpoint is None:
             if self._init_fn is not None:
                 self._init_fn()
@@ -115,4 +126,5 @@ class CheckpointManager:
         return self._latest_checkpoint
 
     def sync(self) -> None:
-        """Returns once no write is under way, which is at once: writes finish before they return."""
+        """Waits for a save with `enable_async`, and raises its error if it failed."""
+        self.checkpoint._saver.sync()

@@ -8,7 +8,7 @@ from tfcompat.saving.objects.sharding import checked_callback
 
 
 class CheckpointOptions:
-    """How to write a checkpoint. A write asked to be asynchronous is finished by the time it returns."""
+    """How to write a checkpoint. With `enable_async`, an eager save returns before its files are written."""
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import weakref
 from typing import Any
 
 from tfcompat.core import dtypes, errors, raw
@@ -9,12 +10,17 @@ from tfcompat.core.context import executing_eagerly, get_default_graph, inside_f
 from tfcompat.core.conversion import convert
 from tfcompat.core.scopes import control_dependencies, init_scope
 from tfcompat.core.tensor import Tensor
-from tfcompat.formats import checkpoints, paths
+from tfcompat.formats import checkpoint_writer, checkpoints, paths
+from tfcompat.formats.checkpoint_writer import Action
+from tfcompat.formats.write_threads import WriteThread
 from tfcompat.saving.objects import holdings, restoring, status, writing
 from tfcompat.saving.objects.graph_view import ObjectGraphView
 from tfcompat.saving.objects.holdings import Holding
 from tfcompat.saving.objects.options import CheckpointOptions
 from tfcompat.variables.trackable import OBJECT_GRAPH_PROTO_KEY
+
+# Not an attribute, since savers are copied and pickled with their checkpoints.
+_background_writes: "weakref.WeakKeyDictionary[TrackableSaver, WriteThread | None]" = weakref.WeakKeyDictionary()
 
 
 def as_prefix(path: Any) -> str:
@@ -94,8 +100,7 @@ class TrackableSaver:
             prefix = as_prefix(session.run(file_prefix) if isinstance(file_prefix, Tensor) else file_prefix)
             self._graph_ops().save(self._graph_view, prefix, session, options)
             return prefix
-        proto, everything = writing.describe(self._graph_view.graph())
-        everything.append(writing.graph_holding(proto))
+        everything = self._everything()
         settings = options.experimental_sharding_callback, options.experimental_io_device
         if executing_eagerly():
             writing.write(as_prefix(file_prefix), everything, *settings)
@@ -103,6 +108,22 @@ class TrackableSaver:
         tensor = file_prefix if isinstance(file_prefix, Tensor) else convert(as_prefix(file_prefix), dtypes.string)
         with control_dependencies([writing.write(tensor, everything, *settings)]):
             return raw.Identity(tensor)
+
+    def _everything(self) -> list[Holding]:
+        proto, everything = writing.describe(self._graph_view.graph())
+        return [*everything, writing.graph_holding(proto)]
+
+    def save_in_background(self, prefix: str, options: CheckpointOptions, record: Action, afterwards: Action) -> None:
+        """Takes the present values of eager objects. Another thread writes them, then calls the two functions."""
+        callback = options.experimental_sharding_callback
+        shards = writing.snapshot(self._everything(), callback)
+        with writing.format_for(callback):
+            _background_writes[self] = checkpoint_writer.write_in_background(prefix, shards, record, afterwards)
+
+    def sync(self) -> None:
+        """Waits for the last write in the background, and raises its error if it failed."""
+        if (thread := _background_writes.get(self)) is not None:
+            thread.finish()
 
     def restore(self, save_path: Any, options: Any = None) -> Any:
         options, view = options or CheckpointOptions(), self._graph_view

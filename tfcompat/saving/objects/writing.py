@@ -11,7 +11,7 @@ from tfcompat.core.context import executing_eagerly
 from tfcompat.core.conversion import convert
 from tfcompat.core.device_spec import DeviceSpecV2
 from tfcompat.core.scopes import control_dependencies, device_v1
-from tfcompat.formats import checkpoints
+from tfcompat.formats import checkpoint_writer, checkpoints
 from tfcompat.formats.contents import Item
 from tfcompat.protos import messages
 from tfcompat.saving.objects import graph_view, holdings, sharding
@@ -86,13 +86,23 @@ def _flat(shard: sharding.Shard) -> list[tuple[str, str, Any]]:
     return [(key, spec or "", tensor) for key, parts in shard.items() for spec, tensor in parts.items()]
 
 
+def _shards(everything: Sequence[Holding], callback: Any) -> list[list[tuple[str, str, Any]]]:
+    return [_flat(shard) for shard in sharding.divide(_shardable(everything), callback)]
+
+
+def snapshot(everything: Sequence[Holding], callback: Any) -> list[list[Item]]:
+    """The present values, by data file. Nothing is copied: a variable that was read leaves that buffer as it is."""
+    shards = _shards(everything, callback)
+    return [[Item(key, value.array, spec, value.dtype) for key, spec, value in shard] for shard in shards]
+
+
 def write(prefix: Any, everything: Sequence[Holding], callback: Any = None, io_device: str | None = None) -> Any:
     """Writes now when executing eagerly; otherwise returns the op that does."""
-    shards = [_flat(shard) for shard in sharding.divide(_shardable(everything), callback)]
     if executing_eagerly():
-        items = [[Item(key, value.array, spec, value.dtype) for key, spec, value in shard] for shard in shards]
+        path = os.fsdecode(prefix.numpy()) if hasattr(prefix, "numpy") else prefix
         with format_for(callback):
-            return checkpoints.write_shards(os.fsdecode(prefix.numpy()) if hasattr(prefix, "numpy") else prefix, items)
+            return checkpoint_writer.write_shards(path, snapshot(everything, callback))
+    shards = _shards(everything, callback)
     with device_v1(io_device or "/cpu:0"):
         if len(shards) == 1:
             return raw.SaveV2(prefix, *map(list, zip(*shards[0])))
