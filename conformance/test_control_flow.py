@@ -152,6 +152,35 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
             self.assertIsInstance(slices, tf.IndexedSlices)
             self.assertAllEqual(session.run(tf.convert_to_tensor(slices))[:, 0], [2, 0, 5, 0])
 
+    @parameterized.named_parameters(
+        ("old_loop", False, lambda t, on: tf.map_fn(lambda i: tf.gather(t, i), tf.constant([3]), tf.float32), [0, 3]),
+        ("old_one_branch", False, lambda t, on: tf.cond(on, lambda: tf.gather(t, 3), lambda: tf.zeros(2)), [3]),
+        ("old_both", False, lambda t, on: tf.cond(on, lambda: tf.gather(t, 3), lambda: tf.gather(t, 1)), [0, 1, 2, 3]),
+        ("old_mixed", False, lambda t, on: tf.cond(on, lambda: tf.gather(t, 3), lambda: t[0]), None),
+        ("both", True, lambda t, on: tf.cond(on, lambda: tf.gather(t, 3), lambda: tf.gather(t, 1)), [3]),
+        ("mixed", True, lambda t, on: tf.cond(on, lambda: tf.gather(t, 3), lambda: t[0]), [3]),
+        ("after", True, lambda t, on: tf.gather(tf.cond(on, t.read_value, lambda: t * 2), 3), [3]),
+    )
+    def test_which_rows_a_lookup_moves(self, is_v2, lookup, rows):
+        if not is_v2:
+            v1.disable_control_flow_v2()
+            self.addCleanup(v1.enable_control_flow_v2)
+        with tf.Graph().as_default(), v1.Session() as session:
+            table, on = tf.Variable(tf.ones([4, 2])), v1.placeholder(tf.bool, [])
+            (gradient,) = tf.gradients(lookup(table, on), table)
+            session.run(table.initializer)
+            self.assertAllEqual(session.run(tf.convert_to_tensor(gradient), {on: True})[:, 0], [0, 0, 0, 1])
+            is_sparse = isinstance(gradient, tf.IndexedSlices)
+            self.assertEqual(sorted(set(session.run(gradient.indices, {on: True}))) if is_sparse else None, rows)
+
+    def test_a_case_with_many_branches(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x = v1.placeholder(tf.float32, [])
+            y = tf.case([(x < i, lambda i=i: x * x * i) for i in range(40)], lambda: x)
+            fetches = [y, *tf.gradients(y, x)]
+            for _ in range(6):
+                self.assertEqual(session.run(fetches, {x: 38}), [38 * 38 * 39, 2 * 38 * 39])
+
     @both_tiers
     def test_second_derivative_of_a_loop_and_a_branch(self, tier):
         with tf.Graph().as_default(), v1.Session() as session, tier():

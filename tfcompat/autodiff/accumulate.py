@@ -8,12 +8,19 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.dtypes import DType
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.shape_rules import is_full
+from tfcompat.core.tensor import Tensor
 
 _DIFFERENTIABLE = {"float16", "bfloat16", "float32", "float64", "complex64", "complex128", "resource", "variant"}
 
 
 def is_differentiable(dtype: DType) -> bool:
     return dtype.base_dtype.name in _DIFFERENTIABLE
+
+
+def has_gradient(tensor: Tensor) -> bool:
+    """Whether a gradient can flow to the tensor: a list of integers has none."""
+    held = tensor.handle_data if tensor.dtype is dtypes.variant else None
+    return is_differentiable(tensor.dtype if held is None else held.dtype)
 
 
 def gradient_dtype(tensor: Any) -> DType:

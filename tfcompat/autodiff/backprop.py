@@ -5,7 +5,7 @@ import enum
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
-from tfcompat.autodiff.accumulate import is_differentiable, total, zeros_for
+from tfcompat.autodiff.accumulate import has_gradient, is_differentiable, total, zeros_for
 from tfcompat.core import context, dtypes, registry
 from tfcompat.core.conversion import convert
 from tfcompat.core.indexed_slices import IndexedSlices, to_dense
@@ -56,7 +56,7 @@ def backpropagate(
     reached = set(wanted)
     relevant = []
     for node in nodes:
-        needs = [key(tensor) in reached and is_differentiable(tensor.dtype) for tensor in node.inputs]
+        needs = [key(tensor) in reached and has_gradient(tensor) for tensor in node.inputs]
         if any(needs):
             relevant.append((node, needs))
             reached.update(id(tensor) for tensor in node.outputs if id(tensor) not in stops)
@@ -130,6 +130,8 @@ def _fitted(grad: Any, tensor: Any, node: Any) -> Any:
     """Gives a gradient the static shape of its tensor."""
     if not isinstance(grad, (Tensor, IndexedSlices)):
         grad = convert(grad, None, None, tensor.dtype)
+    if tensor.dtype is dtypes.variant and type(grad) is SymbolicTensor and grad.handle_data is None:
+        grad.handle_data = tensor.handle_data
     if type(grad) is SymbolicTensor and grad.dims != tensor.dims and tensor.dtype is not dtypes.resource:
         if not compatible(grad.dims, tensor.dims):
             raise ValueError(

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat.autodiff.accumulate import gradient_dims, gradient_dtype, is_differentiable, zeros_for
+from tfcompat.autodiff.accumulate import gradient_dims, gradient_dtype, has_gradient, total, zeros_for
 from tfcompat.autodiff.backward_graphs import BackwardGraph
 from tfcompat.autodiff.gradients import nodes_before
-from tfcompat.core import dtypes, raw, switches
+from tfcompat.autodiff.list_lengths import blank_like_start
+from tfcompat.core import dtypes, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
 from tfcompat.core.indexed_slices import IndexedSlices
@@ -34,16 +35,14 @@ def _active(node: Operation, grads: Sequence[Any], wanted: Sequence[bool]) -> li
     while fresh := [i for i, flag in enumerate(affects) if flag and i not in added]:
         added.update(fresh)
         needed.add(body.outputs[i] for i in fresh)
-        affects = [
-            flag or (id(t) in needed.tensors and is_differentiable(t.dtype)) for flag, t in zip(affects, arguments)
-        ]
+        affects = [flag or (id(t) in needed.tensors and has_gradient(t)) for flag, t in zip(affects, arguments)]
     order = nodes_before(body.outputs, given, id)
     depends, before = list(wanted), None
     while depends != before:
         reached = {id(tensor) for tensor, flag in zip(arguments, depends) if flag}
         for inner in order:
             if inner.type != "StopGradient" and any(id(tensor) in reached for tensor in inner.inputs):
-                reached.update(id(tensor) for tensor in inner.outputs if is_differentiable(tensor.dtype))
+                reached.update(id(tensor) for tensor in inner.outputs if has_gradient(tensor))
         before, depends = depends, [flag or id(tensor) in reached for flag, tensor in zip(depends, body.outputs)]
     return [a and b for a, b in zip(affects, depends)]
 
@@ -61,7 +60,6 @@ class _Extension:
         self.node = node
         self.cond, self.body = node.attrs["cond"].variant("forward"), node.attrs["body"].variant("forward")
         self.initial: list[Any] = []
-        self._reads: list[Operation] = []
 
     def add(self, start: Any, advance: Any) -> int:
         """A variable that begins as `start()` and becomes `advance(value)`. Returns its position."""
@@ -77,20 +75,21 @@ class _Extension:
     def add_stack(self, tensor: Any) -> int:
         return self.add(lambda: _empty_list(tensor), lambda stack: raw.TensorListPushBack(stack, tensor))
 
-    def read_before(self, position: int, dtype: Any) -> Any:
-        """The value that a variable, which the loop only reads, has as the loop starts."""
+    def read_before(self, position: int, dtype: Any) -> int:
+        """A constant loop variable: the value that a variable, which the loop only reads, has as the loop starts.
+
+        It passes through the loop so that the tapes which recorded the loop follow it.
+        """
         node = self.node
         with editing(node.graph):
             value = raw.ReadVariableOp(node.inputs[position], dtype=dtype)
         value.op.control_inputs = list(dict.fromkeys([*node.control_inputs, *(tensor.op for tensor in node.inputs)]))
-        self._reads.append(value.op)
-        return value
+        return self.add(lambda: value, lambda same: same)
 
     def finish(self) -> None:
         node, known = self.node, len(self.node.outputs)
         shapes = [tensor.dims for tensor in self.body.arguments]
         node.rebind({"cond": self.cond, "body": self.body, "output_shapes": shapes}, [*node.inputs, *self.initial])
-        node.control_inputs += self._reads
         for output, first in zip(node.outputs[known:], self.initial):
             output.dims, output.handle_data = first.dims, first.handle_data
 
@@ -107,38 +106,53 @@ def _save_values(
     if "trips" not in saved:
         saved["trips"] = extension.add(lambda: convert(0), lambda count: count + 1)
     values = {key: node.inputs[position] for key, position in steady.items()}
-    stacked = []
-    for tensor in backward.external_captures:
+    stacked, read = [], {}
+    for tensor, inside in backward.captures:
         if not backward.is_forward(tensor) or id(tensor) in values:
             continue
         if reads_are_steady and tensor.op.type == "ReadVariableOp" and id(tensor.op.inputs[0]) in steady:
             position = steady[id(tensor.op.inputs[0])]
             if ("read", position) not in saved:
                 saved["read", position] = extension.read_before(position, tensor.dtype)
-            values[id(tensor)] = saved["read", position]
+            read[id(tensor)] = saved["read", position]
+            continue
+        if (blank := blank_like_start(node, tensor, inside)) is not None:
+            values[id(tensor)] = blank
             continue
         if id(tensor) not in saved:
             saved[id(tensor)] = extension.add_stack(tensor)
         stacked.append((tensor, saved[id(tensor)]))
     extension.finish()
+    values |= {key: node.outputs[position] for key, position in read.items()}
     return node.outputs[saved["trips"]], values, [(tensor, node.outputs[position]) for tensor, position in stacked]
 
 
-def gradient(node: Any, *grads: Any) -> Sequence[Any]:
-    forward = node.attrs["body"]
+def _with_reads_folded(node: Operation, grads: Sequence[Any]) -> list[Any]:
+    """Moves the gradient of each value from `read_before` to the variable that it was read from."""
+    folded = list(grads)
+    for key, position in vars(node).get("saved_for_gradients", {}).items():
+        if isinstance(key, tuple) and folded[position] is not None:
+            parts = [grad for grad in (folded[key[1]], folded[position]) if grad is not None]
+            folded[key[1]], folded[position] = total(parts), None
+    return folded
+
+
+def gradient(node: Any, *output_grads: Any) -> Sequence[Any]:
+    forward, grads = node.attrs["body"], _with_reads_folded(node, output_grads)
     count = len(forward.outputs)
     fixed = [_passes_through(out, given) for out, given in zip(forward.outputs, forward.inputs)]
     active = _active(node, grads, node.wanted)
     steady = {id(tensor): i for i, tensor in enumerate(forward.inputs) if fixed[i]}
     moving = [i for i in range(count) if active[i] and not fixed[i]]
-    backward = BackwardGraph(
-        forward, [i in moving for i in range(count)], active, [forward.inputs[i] for i in steady.values()]
-    )
+    # TensorFlow 1's loops give a lookup's gradient as slices and TensorFlow 2's as dense; optimizers tell them apart.
+    keeps_slices = forward.is_v1_flow
+    invariants = [forward.inputs[i] for i in steady.values()]
+    backward = BackwardGraph(forward, [i in moving for i in range(count)], active, invariants, not keeps_slices)
     results: list[Any] = [grads[i] if fixed[i] else None for i in range(count)]
     # As in TensorFlow, what feeds only loop variables that nobody uses gets zeros, not None.
     feeding = _active(
         node,
-        [None if fixed[i] or not is_differentiable(t.dtype) else t for i, t in enumerate(node.outputs)],
+        [None if fixed[i] or not has_gradient(t) else t for i, t in enumerate(node.outputs)],
         node.wanted,
     )
     for i in range(count):
@@ -147,9 +161,8 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
     if not moving:
         return results
     summed = [i for i in range(count) if fixed[i] and backward.gradients[i] is not None]
-    # TensorFlow 1's loops give a lookup's gradient as slices and TensorFlow 2's as dense; optimizers tell them apart.
-    keeps_slices = not switches.control_flow_v2
-    sliced = [i for i in summed if keeps_slices and type(backward.gradients[i]) is IndexedSlices and grads[i] is None]
+    captured = [i for i in summed if keeps_slices and forward.inputs[i].captured is not None and grads[i] is None]
+    sliced = [i for i in captured if type(backward.gradients[i]) is IndexedSlices]
     dense = [i for i in summed if i not in sliced]
     trips, values, stacked = _save_values(node, backward, steady)
 
@@ -193,7 +206,16 @@ def gradient(node: Any, *grads: Any) -> Sequence[Any]:
         results[i] = next(finals)
     for i in sliced:
         results[i] = _joined_slices(next(finals), next(finals), backward.gradients[i], node.inputs[i])
+        if not forward.is_vectorized or node.inputs[i].dtype is dtypes.resource:
+            results[i] = _after_zero_row(results[i])
     return results
+
+
+def _after_zero_row(slices: IndexedSlices) -> IndexedSlices:
+    """TensorFlow 1 starts the sum with zeros for row 0, so momentum moves that row at every step."""
+    values, shape = slices.values, slices.dense_shape
+    row = raw.Fill(raw.ConcatV2([[1], shape[1:]], 0), convert(values.dtype.numpy.type(0), values.dtype))
+    return total([IndexedSlices(row, convert([0], slices.indices.dtype), shape), slices])
 
 
 def _joined_slices(values: Any, indices: Any, model: IndexedSlices, source: Any) -> IndexedSlices:

@@ -2,16 +2,36 @@
 
 import contextlib
 import itertools
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tfcompat.core import dtypes, raw
+from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.context import get_default_graph, stop_recording
 from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
 
 COUNTING_VARIABLES = 2  # that `add_loop` puts before the caller's
 _numbers = itertools.count()
+_DEEPEST_NESTING = 400  # TensorFlow meets Python's recursion limit before this
+_PLAIN_NESTING = 12  # fits in Python's default limit
+_FRAMES_PER_LEVEL = 40
+
+
+def _allow_nesting(depth: int) -> None:
+    """Building, differentiating and running a nest all recurse, with more frames a level than TensorFlow takes."""
+    if depth > _DEEPEST_NESTING:
+        raise RecursionError(
+            f"Branches and loops are nested more than {_DEEPEST_NESTING} deep. A function that calls itself inside "
+            "tf.cond never ends in a graph, because both branches are traced; for many cases use tf.switch_case."
+        )
+    if depth > _PLAIN_NESTING:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_LEVEL * depth))
+
+
+def builds_v1_flow() -> bool:
+    """Whether TensorFlow would use its first control flow here: inside a function it never does."""
+    return not switches.control_flow_v2 and getattr(get_default_graph(), "is_v1_flow", True)
 
 
 def inner_graph(name: str) -> FuncGraph:
@@ -20,6 +40,9 @@ def inner_graph(name: str) -> FuncGraph:
     ordered = getattr(outer, "ordered", False)
     graph = FuncGraph(f"{name.replace('/', '_').strip('_')}_{next(_numbers)}", outer._collections, ordered)
     graph.is_control_flow_graph, graph.tally = True, outer.tally
+    graph.is_v1_flow = builds_v1_flow()
+    graph.nesting = getattr(outer, "nesting", 0) + 1
+    _allow_nesting(graph.nesting)
     graph._name_counts = outer._name_counts  # variables and summaries made inside are named as if outside
     graph.scopes.name, graph.scopes.gradient_names = outer.scopes.name, outer.scopes.gradient_names
     graph.scopes.container, graph.scopes.devices = outer.scopes.container, outer.scopes.devices

@@ -38,6 +38,9 @@ class FuncGraph(Graph):
 
     building_function = True
     is_control_flow_graph = False  # a branch or a loop body
+    is_v1_flow = False  # one that TensorFlow builds from Switch and Merge, whose gradients take other forms
+    is_vectorized = False  # a loop body that TensorFlow turns into batched ops
+    nesting = 0  # how many branches and loop bodies it lies in, itself included
     plan: Any = None  # the runtime keeps the plan for eager calls here
 
     def __init__(self, name: str, collections: dict[Any, list[Any]] | None = None, ordered: bool = True) -> None:

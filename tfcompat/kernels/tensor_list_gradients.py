@@ -18,8 +18,8 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 @lists.TensorListPopBack.gradient
-def _(node: Operation, list_grad: Tensor, item_grad: Tensor) -> Grads:
-    return raw.TensorListPushBack(list_grad, item_grad), None
+def _(node: Operation, list_grad: Tensor, item_grad: Tensor | None) -> Grads:
+    return raw.TensorListPushBack(list_grad, raw.ZerosLike(node.outputs[1]) if item_grad is None else item_grad), None
 
 
 @lists.TensorListFromTensor.gradient

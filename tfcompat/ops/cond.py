@@ -76,6 +76,7 @@ def _branch_on(selector: Any, functions: Sequence[Callable[[], Any]], is_case: b
     op_count.add(4)  # a Switch and three views of it; later, a Merge for each result
     for index, function in enumerate(functions):
         graphs.append(inner_graph(scope + (f"branch{index}" if is_case else ("true", "false")[index])))
+        graphs[-1].is_v1_flow &= not is_case
         with graphs[-1].as_default():
             results.append(nest.map_structure(as_result, _unwrapped(function(), strict)))
     names = "The branches of tf.switch_case" if is_case else "true_fn and false_fn arguments to tf.cond"

@@ -1,11 +1,11 @@
 """`vectorized_map` and `pfor`: the function is traced once, and runs as one compiled loop."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from tfcompat.core import dtypes, hooks, nest, raw
 from tfcompat.core.composite import is_composite
-from tfcompat.core.context import executing_eagerly
+from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.indexed_slices import IndexedSlices
@@ -22,6 +22,7 @@ def _is_composite(value: Any) -> bool:
 
 def _stacked_calls(body: FuncGraph, count: Any) -> list[Any]:
     def step(index: Any, arrays: list[Any]) -> Any:
+        cast(FuncGraph, get_default_graph()).is_vectorized = True
         return index + 1, [array.write(index, row) for array, row in zip(arrays, call_graph(body, [index]))]
 
     empty = [TensorArray(row.dtype, size=count, element_shape=row.shape) for row in body.outputs]

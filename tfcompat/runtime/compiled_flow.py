@@ -21,8 +21,17 @@ from tfcompat.runtime.trip_count import TripCount, count_trips
 if TYPE_CHECKING:
     from tfcompat.runtime.trace import Trace
 
+_DEEPEST_COMPILED = 32  # XLA's time grows faster than a nest's depth, and at a few hundred its stack overflows
+
+
+def _nests_deeper(step: Step, depth: int) -> bool:
+    inner = (each for body in step.bodies for each in body.steps if each.bodies)
+    return depth == 0 or any(_nests_deeper(each, depth - 1) for each in inner)
+
 
 def run(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
+    if _nests_deeper(step, _DEEPEST_COMPILED):
+        raise NotCompilable(f"its branches and loops are nested more than {_DEEPEST_COMPILED} deep")
     if step.node.type in LOOP_OPS:
         return _loop(trace, step, arguments)
     if is_concrete(arguments[0]) or arguments[0].shape != ():

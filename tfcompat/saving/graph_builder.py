@@ -261,7 +261,7 @@ class GraphBuilder:
 
 def _control_flow_graph(name: str) -> FuncGraph:
     graph = FuncGraph(name, collections={}, ordered=False)
-    graph.is_control_flow_graph = True
+    graph.is_control_flow_graph = graph.is_v1_flow = True
     return graph
 
 
