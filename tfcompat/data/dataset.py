@@ -29,6 +29,9 @@ class DatasetV2(Trackable, CompositeTensor):
     _keeps_count = True
     _sources: Sequence[Any] = ()
     _own_options: Options | None = None
+    _recipe: stages.Recipe | None = None
+    _file_by_file: Callable[[], DatasetV2] | None = None  # a reader of many files, as a stage after their names
+    _batches_in_parallel = False  # then TensorFlow does not know the size when it splits batches among replicas
     _batch_size: Any = None  # these two are tensors in a stage that makes batches
     _drop_remainder: Any = None
 
@@ -280,7 +283,9 @@ class DatasetV2(Trackable, CompositeTensor):
         deterministic: bool | None = None,
         name: Name = None,
     ) -> Any:
-        return batching.batch(self, batch_size, drop_remainder, name)
+        result = batching.batch(self, batch_size, drop_remainder, name)
+        result._batches_in_parallel = num_parallel_calls is not None
+        return result
 
     def padded_batch(
         self,

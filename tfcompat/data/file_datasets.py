@@ -34,7 +34,10 @@ class _FileDataset(_VariantDataset):
         stages.require_name(name)
         if not isinstance(filenames, DatasetV2):
             if parallel_reads is None:
-                super().__init__(read(_names(filenames)), _RECORD)
+                super().__init__(read(names := _names(filenames)), _RECORD)
+                self._file_by_file = lambda: DatasetV2.from_tensor_slices(names).flat_map(
+                    lambda path: _VariantDataset(read(path), _RECORD)
+                )
                 return
             filenames = DatasetV2.from_tensor_slices(_names(filenames))
         if (found := structure.get_legacy_output_types(filenames)) is not dtypes.string:

@@ -3,14 +3,23 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfcompat.core import dtypes, raw, switches
 from tfcompat.core.conversion import convert
+from tfcompat.core.registry import Op
 from tfcompat.data import structure
 from tfcompat.ops import random_seed
 
 _LARGEST_SEED = 2**31 - 1
+
+
+class Recipe(NamedTuple):
+    """How a stage was made, so that it can be made again on other inputs."""
+
+    op: Op
+    inputs: Sequence[object]
+    attrs: dict[str, object]
 
 
 def int64(value: Any, name: str, default: int | None = None) -> Any:
@@ -45,7 +54,9 @@ def make(
     """The dataset that `op` makes. `family` is a dataset or its class, and decides between V1 and V2."""
     require_name(name)
     attrs |= {key: value for key, value in structure.flat_attrs(spec).items() if key in op.attrs}
-    return _named_class(family._concrete_class(), op.name)(op(*inputs, **attrs), spec, sources)
+    dataset = _named_class(family._concrete_class(), op.name)(op(*inputs, **attrs), spec, sources)
+    dataset._recipe = Recipe(op, inputs, attrs)
+    return dataset
 
 
 def options_message(deterministic: bool | None, fuses: bool | None) -> str:

@@ -220,6 +220,8 @@ class _Called:
 
 
 class DistributedDataset(_Wrapper):
+    _counted: DatasetV2 | None = None  # one with an element for each step, which may know its length better
+
     def __iter__(self) -> DistributedIterator:
         return DistributedIterator(self._feed, iter(self._inner[0]))
 
@@ -229,23 +231,30 @@ class DistributedDataset(_Wrapper):
     @functools.cached_property
     def cardinality(self) -> int:
         """The number of steps, or tf.data's constant for an unknown or infinite number."""
-        count = int(self._inner[0].cardinality())
+        count = int((self._counted or self._inner[0]).cardinality())
         return count if count < 0 else -(-count // self._feed.elements_per_step)
 
 
-def from_global_batches(strategy: Any, dataset: Any) -> DistributedDataset:
+def _require_per_worker(mode: InputReplicationMode | None) -> None:
+    if mode is InputReplicationMode.PER_REPLICA:
+        raise NotImplementedError("InputReplicationMode.PER_REPLICA is not supported: use PER_WORKER.")
+
+
+def from_global_batches(strategy: Any, dataset: Any, mode: InputReplicationMode | None = None) -> DistributedDataset:
+    _require_per_worker(mode)
     if not isinstance(dataset, DatasetV2):
         raise TypeError(f"Only a tf.data.Dataset can be distributed, not {type(dataset).__name__}.")
     extended = strategy.extended
     if strategy.num_replicas_in_sync == 1:
-        return DistributedDataset(_Feed.of(strategy, False), dataset)
+        return DistributedDataset(_Feed.of(strategy, False), batches.own_part(dataset, 1, 0)[0])
     split = batches.split(dataset, len(extended._places), extended._workers, extended._worker)
-    return DistributedDataset(_Feed.of(strategy, True), split)
+    distributed = DistributedDataset(_Feed.of(strategy, True), split)
+    distributed._counted = dataset if extended._workers == 1 else None
+    return distributed
 
 
 def from_function(strategy: Any, dataset_fn: Callable[[InputContext], Any], mode: Any) -> DistributedDataset:
-    if mode is InputReplicationMode.PER_REPLICA:
-        raise NotImplementedError("InputReplicationMode.PER_REPLICA is not supported: use PER_WORKER.")
+    _require_per_worker(mode)
     extended = strategy.extended
     source = dataset_fn(InputContext(extended._workers, extended._worker, strategy.num_replicas_in_sync))
     return DistributedDataset(_Feed.of(strategy, False), source)

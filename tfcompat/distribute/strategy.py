@@ -105,7 +105,7 @@ class Strategy:
         """Splits each global batch of `dataset` among the replicas."""
         from tfcompat.distribute import inputs
 
-        return inputs.from_global_batches(self, dataset)
+        return inputs.from_global_batches(self, dataset, getattr(options, "experimental_replication_mode", None))
 
     def distribute_datasets_from_function(self, dataset_fn: Callable[[Any], Any], options: Any = None) -> Any:
         """Gives each replica the next element of the dataset that `dataset_fn(input_context)` makes."""
