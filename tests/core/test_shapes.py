@@ -53,3 +53,13 @@ def test_the_old_dialect_takes_whole_floats(tf1):
     assert TensorShape([28 / 2]).as_list() == [14]
     with pytest.raises(ValueError, match="Ambiguous dimension"):
         TensorShape([7 / 2])
+
+
+def test_in_1_15_an_unknown_size_equals_only_itself(tf1):
+    x, y = (tf1.placeholder(tf1.float32, [None, 3]) for _ in range(2))
+    assert x.shape != y.shape
+    assert x.shape != [None, 3]
+    assert x.shape == x.shape
+    assert x.shape[:1] == x.shape[:1]
+    assert x.shape[1:] == y.shape[1:]
+    assert tf1.TensorSpec([None]) == tf1.TensorSpec([None])

@@ -151,11 +151,14 @@ def _static(dims: Any) -> Static:
 class TensorShape:
     """What is known of a tensor's shape. `static` is a tuple of sizes and Nones, or None for an unknown rank."""
 
-    __slots__ = ("static",)
+    __slots__ = ("_owner", "static")
     static: Static
+    _owner: object  # the tensor or shape that the sizes were taken from, if any
 
     def __init__(self, dims: Any) -> None:
         self.static = _static(dims)
+        if type(dims) is TensorShape and switches.tf1_dialect:
+            self._owner = getattr(dims, "_owner", dims)
 
     @staticmethod
     def of(static: Static) -> TensorShape:
@@ -286,7 +289,10 @@ class TensorShape:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
-            return _slice_of_unknown(key) if self.static is None else TensorShape.of(self.static[key])
+            part = _slice_of_unknown(key) if self.static is None else TensorShape.of(self.static[key])
+            if switches.tf1_dialect:
+                part._owner = getattr(self, "_owner", self)
+            return part
         size = None if self.static is None else self.static[key]
         return size if switches.v2_shapes else Dimension(size)
 
@@ -305,9 +311,12 @@ class TensorShape:
 
     def __eq__(self, other: object) -> bool:
         try:
-            return self.static == _static(other)
+            equal = self.static == _static(other)
         except TypeError:
             return NotImplemented
+        if equal and switches.tf1_dialect and None in (self.static or ()):  # in 1.15 an unknown size equals only itself
+            return getattr(self, "_owner", self) is getattr(other, "_owner", other)
+        return equal
 
     def __hash__(self) -> int:
         return hash(self.static)

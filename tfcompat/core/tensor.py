@@ -285,6 +285,12 @@ class SymbolicTensor(Tensor):
         self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, None
 
     @property
+    def shape(self) -> TensorShape:
+        shape = TensorShape.of(self.dims)
+        shape._owner = self
+        return shape
+
+    @property
     def graph(self) -> Any:
         return self.op.graph
 
