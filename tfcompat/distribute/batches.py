@@ -18,8 +18,8 @@ from tfcompat.distribute import file_shards
 from tfcompat.ops.ragged.tensor import RaggedTensor
 
 _SIZE_KEEPING = {
-    "AssertCardinality", "Cache", "Concatenate", "Filter", "Options", "Prefetch", "Repeat", "Shard", "Shuffle", "Skip",
-    "Take", "Zip",
+    "AssertCardinality", "Cache", "Concatenate", "Filter", "Options", "Prefetch", "Repeat", "Shard", "Shuffle",
+    "ShuffleAndRepeat", "Skip", "Take", "Zip",
 }  # fmt: skip
 
 

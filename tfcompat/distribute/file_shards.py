@@ -16,7 +16,7 @@ _FLATTENING = {"FlatMap", "Interleave", "ParallelInterleave"}
 _JOINING = {"Concatenate", "Zip"}
 _PASSING = {
     "Batch", "Cache", "Filter", "Map", "Options", "PaddedBatch", "ParallelMap", "Prefetch", "Rebatch", "Repeat",
-    "Shard", "Shuffle", "Skip", "Take", "Unbatch", "Window",
+    "Shard", "Shuffle", "ShuffleAndRepeat", "Skip", "Take", "Unbatch", "Window",
 }  # fmt: skip
 
 
