@@ -54,7 +54,7 @@ def static_rnn(
         lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
         if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
-        longest = None if lengths is None else reduce_max(lengths)
+        longest: Any = None if lengths is None else reduce_max(lengths)
         for time, step in enumerate(inputs):
             if time:
                 opened.reuse_variables()
