@@ -26,6 +26,7 @@ _MOVES = frozenset(
     | {"IsVariableInitialized", "FakeParam"}
 )
 _MOST_ELEMENTS = 2**40  # XLA aborts the process on sizes far beyond any memory
+_MOST_HELD_PER_BYTE = 4
 _NO_WAIT = contextlib.nullcontext()
 _HALVES = (dtypes.float16, dtypes.bfloat16)
 
@@ -108,7 +109,7 @@ class KernelCalls:
                 self._after()
         if op.single:
             if type(result) is np.ndarray and result.dtype is self._out_numpy[0]:
-                return [result]
+                return [result if result.base is None or self.only_moves else _detached(result)]
             return [_as_host_result(result, self._out_numpy[0])]
         return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
 
@@ -153,12 +154,20 @@ def as_traced(value: Any) -> Any:
     return jnp.asarray(value)
 
 
+def _detached(array: Array) -> Array:
+    """A small view would keep the whole of its array alive."""
+    whole = array.base
+    while type(whole) is not np.ndarray and hasattr(whole, "base"):  # as_strided puts an object between them
+        whole = whole.base
+    return array.copy() if type(whole) is np.ndarray and whole.nbytes > _MOST_HELD_PER_BYTE * array.nbytes else array
+
+
 def _as_host_result(value: Any, dtype: np.dtype[Any]) -> Array:
     if not isinstance(value, (np.generic, np.ndarray)):
         if isinstance(value, (Opaque, jax.Array)):
             return value
     elif value.dtype == dtype:
-        return np.asarray(value)
+        return _detached(np.asarray(value))
     elif value.dtype.kind == "c" and dtype.kind != "c":
         value = value.real
     return _quiet.copy().run(np.asarray, value, dtype)
