@@ -12,7 +12,7 @@ import jax
 
 from tfcompat.core.device_spec import DeviceSpecV2
 from tfcompat.core.third_party import prepare_jax
-from tfcompat.runtime import compile_cache, heap
+from tfcompat.runtime import compile_cache
 
 _CPU_COMPILER_OPTIONS = {
     "xla_backend_optimization_level": 2,  # compiles in a quarter less time than 3, and the code is as fast
@@ -50,8 +50,6 @@ def default_device() -> Any:
     global several_devices
     _configure()
     several_devices |= has_accelerator()
-    if not has_accelerator():
-        heap.keep_freed_blocks()
     return accelerators()[0] if has_accelerator() else jax.local_devices(backend="cpu")[0]
 
 

@@ -11,9 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import jaxpr_as_fun
 
+from tfcompat.core import errors
 from tfcompat.core.arrays import NotCompilable, Opaque, is_concrete
 from tfcompat.kernels.functional import LOOP_OPS, chosen_branch, truth
 from tfcompat.kernels.list_values import StackedList, TensorList
+from tfcompat.runtime import deadlines
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.steps import Routine, Step
 from tfcompat.runtime.trip_count import TripCount, count_trips
@@ -166,17 +168,21 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
             raise NotCompilable("a shape changes from one iteration to the next")
         return following
 
-    def going(carried: Sequence[Any], before: Any) -> Any:
+    def going(carried: Sequence[Any], before: Any, clock: jax.Array | None = None) -> Any:
         with effects.isolated():
             effects.install(before)
+            if clock is not None:
+                trace.step = step
+                trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
             (result,) = trace.run_routine(cond, merged(carried))
             go = jnp.asarray(truth(result) if result.shape != () else result != 0)
             return go & trace.current_status().ok, effects.current()
 
     def tested(state: Any) -> Any:
-        carried, after = same_shaped(state[1:])
-        go, after = going(carried, after)
-        return go, carried, after
+        carried, after = same_shaped(state[2:])
+        clock = deadlines.tick(state[1], trace.milliseconds_left) if is_timed else None
+        go, after = going(carried, after, clock)
+        return go, clock, carried, after
 
     start, growth = [_as_leaves(arguments[i]) for i in moving], [0] * len(moving)
     if has_lists:
@@ -184,11 +190,13 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
         first = jax.eval_shape(advance, start, effects.current())[0]
         del trace.checks[known_checks:]
         start, growth = map(list, zip(*(_with_room(a, b, counted) for a, b in zip(start, first))))
-    if counted.exact:
+    is_timed = trace.milliseconds_left is not None and (counted.trips is None or counted.trips > deadlines.FIRST_STRIDE)
+    if counted.exact and not is_timed:
         state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), length=counted.trips)[0]
     else:
         go, before = going(start, effects.current())
-        state = jax.lax.while_loop(lambda s: s[0], tested, (go, start, before))[1:]
+        clock = deadlines.new_clock() if is_timed else None
+        state = jax.lax.while_loop(lambda s: s[0], tested, (go, clock, start, before))[2:]
     effects.finish(state[1])
     results = merged(state[0])
     for position, change in zip(moving, growth):

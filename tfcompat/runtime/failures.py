@@ -29,7 +29,7 @@ def located(error: BaseException, op_name: str, node: Any) -> BaseException:
         return error
     elif isinstance(error, ShapeError):
         kind, message = errors.InvalidArgumentError, error.at_run
-    elif isinstance(error, MemoryError):
+    elif isinstance(error, MemoryError) or str(error).startswith("RESOURCE_EXHAUSTED"):  # XLA's may show late
         kind, message = errors.ResourceExhaustedError, str(error)
     else:
         kind, cause, is_fault = errors.InternalError, error, True

@@ -77,13 +77,15 @@ class _Placed(Segment):
                 work += part._interpret(values, validate)
         return work
 
-    def _compile(self, seen: Any, values: list[Any]) -> None:
+    def _compile(self, seen: Any, values: list[Any], is_timed: bool) -> None:
         assert self._interface is not None
         platform = backend.default_device().platform
         devices = sorted({d for d in _devices(self.steps) if d.platform == platform}, key=lambda device: device.id)
         try:
             if len(devices) < 2:
                 raise Mismatch("there are no replicas")
+            if is_timed:
+                raise Mismatch("replicas that time out apart would wait for each other")
             lane_of = {step: devices.index(_device_of(step)) for step in self.steps if _device_of(step) in devices}
             seen.program = ReplicatedProgram(self._interface, lane_of, devices, values)
             plan.log(f"compiled one program of {len(self.steps)} ops for {len(devices)} devices")

@@ -11,8 +11,9 @@ import numpy as np
 
 from tfcompat.core import dtypes
 from tfcompat.core.arrays import NotCompilable
+from tfcompat.core.context import state
 from tfcompat.kernels.functional import LOOP_OPS, chosen_branch, truth
-from tfcompat.runtime import backend, failures, staging, tiers
+from tfcompat.runtime import backend, deadlines, failures, staging, tiers
 from tfcompat.runtime.lowering import may_hold_cell
 from tfcompat.runtime.program import Interface, Program, Refused
 from tfcompat.runtime.single_op import runner_of
@@ -107,6 +108,7 @@ class Segment:
         self._interface = _interface(routine, steps, needed_after) if computes and not is_host else None
         self._xla_first = any(runner is not None and runner.xla_only for runner in self._runners)
         self._has_loops = any(step.node.type in LOOP_OPS for step in steps)
+        self._may_loop = _holds_loop(steps)
         self._signatures: dict[Any, _Signature] = {}
         self._splits: dict[Step, list[Segment]] = {}
 
@@ -115,9 +117,12 @@ class Segment:
         if key is None:
             self._interpret(values, validate=True)
             return
+        if self._may_loop and state.deadline is not None:
+            key = (key, "timed")
         seen = self._signatures.get(key) or self._remember(key)
         if seen.program is None and seen.split is None and self._should_compile(seen) and not self._batches(values):
-            self._compile(seen, values)
+            with deadlines.paused():
+                self._compile(seen, values, self._may_loop and state.deadline is not None)
         if seen.program is not None:
             seen.program(values)
         elif seen.split is not None:
@@ -158,10 +163,10 @@ class Segment:
             for step, runner in zip(self.steps, self._runners)
         )
 
-    def _compile(self, seen: _Signature, values: list[Any]) -> None:
+    def _compile(self, seen: _Signature, values: list[Any], is_timed: bool) -> None:
         assert self._interface is not None
         try:
-            seen.program = Program(self._interface, values)
+            seen.program = Program(self._interface, values, is_timed)
             log(f"compiled a program of {len(self.steps)} ops")
         except Refused as refusal:
             # On the host the step either runs, or raises its error in its proper turn.
@@ -196,6 +201,11 @@ class Segment:
         except Exception as error:
             raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
         return total
+
+
+def _holds_loop(steps: Sequence[Step]) -> bool:
+    nested = (step for step in steps if step.bodies)
+    return any(step.node.type in LOOP_OPS or any(_holds_loop(body.steps) for body in step.bodies) for step in nested)
 
 
 def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
@@ -255,6 +265,7 @@ def _drive(step: Step, arguments: list[Any]) -> tuple[list[Any], int]:
     cond, body = step.plans
     rounds = 0
     while truth(cond.run(arguments)[0]):
+        deadlines.check()
         results = body.run(arguments)
         arguments = [old if new is None else new for old, new in zip(arguments, results)]
         rounds += 1

@@ -13,13 +13,13 @@ import jax
 import numpy as np
 from jax.extend.core import find_top_trace
 
-from tfcompat.core import claims, errors
+from tfcompat.core import claims
 from tfcompat.core.cell import Cell
 from tfcompat.core.claims import cell_lock
 from tfcompat.core.context import state
 from tfcompat.core.signals import signals_deferred
 from tfcompat.kernels.list_values import TensorList
-from tfcompat.runtime import backend, shutdown
+from tfcompat.runtime import backend, call_guard, deadlines, shutdown
 from tfcompat.runtime.rounding import unfused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
@@ -91,9 +91,9 @@ class Interface:
 
 
 class Program:
-    def __init__(self, interface: Interface, values: Any) -> None:
-        """Traces the steps for inputs like `values`, or raises Refused."""
-        self._interface = interface
+    def __init__(self, interface: Interface, values: Any, is_timed: bool = False) -> None:
+        """Traces the steps for inputs like `values`, or raises Refused. If `is_timed`, its loops watch the deadline."""
+        self._interface, self._is_timed, self._guard = interface, is_timed, call_guard.CallGuard()
         cells = interface.cells_in(values)
         first: dict[int, int] = {}
         for position, cell in enumerate(cells):
@@ -116,11 +116,13 @@ class Program:
         self._function = jax.jit(unfused(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
         with jax.enable_x64(True), claims.turn(cells, writing=False):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
-            self._function.trace(*arguments, [values[slot] for slot in interface.dynamic])
+            dynamic = [values[slot] for slot in interface.dynamic]
+            self._function.trace(*arguments, [*dynamic, deadlines.milliseconds_left()] if is_timed else dynamic)
         counts["compiles"] += 1
 
     def _trace(self, donated: list[Any], kept: list[Any], dynamic: list[Any]) -> tuple[Any, ...]:
         interface, trace = self._interface, Trace()
+        trace.milliseconds_left = dynamic[-1] if self._is_timed else None
         given = dict(zip(self._donated + self._kept, donated + kept))
         traced = {i: TracedCell(trace, self._templates[i], given.get(i)) for i in dict.fromkeys(self._first)}
         trace.cells = {id(cell): cell for cell in traced.values()}
@@ -153,8 +155,9 @@ class Program:
         callers_x64 = _x64.get_local()
         try:
             _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
-            if self._calls < _CALLS_ON_JAX_SLOW_PATH:
-                with signals_deferred():  # JAX's Python code runs while the variables are donated
+            if self._calls < _CALLS_ON_JAX_SLOW_PATH or self._is_timed:
+                dynamic += [deadlines.milliseconds_left()] if self._is_timed else []
+                with signals_deferred():  # Python code runs while the variables are donated
                     outputs, report = self._execute(cells, dynamic)
                 self._calls += 1
             else:
@@ -181,10 +184,13 @@ class Program:
                 function, arguments = self._function, (*self._buffers(cells), dynamic)
                 if backend.several_devices:
                     function, arguments = self._placed(cells, arguments)
-            return _call_and_store(function, arguments, [cells[position] for position in self._changed])[1:]
-        except jax.errors.JaxRuntimeError as error:
-            kind = errors.ResourceExhaustedError if "RESOURCE_EXHAUSTED" in str(error) else errors.InternalError
-            raise kind(None, None, f"XLA could not run this computation: {error}") from None
+            changed = [cells[position] for position in self._changed]
+            if not self._guard.is_needed:
+                return _call_and_store(function, arguments, changed)[1:]
+            with self._guard.around(function, arguments, changed):
+                return _call_and_store(function, arguments, changed)[1:]
+        except call_guard.XLA_FAILURES as error:
+            raise call_guard.as_op_error(error) from None
         finally:
             try:
                 claims.release()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core.binding import Binding
-from tfcompat.runtime import backend, failures, tiers
+from tfcompat.runtime import backend, failures, heap, tiers
 from tfcompat.runtime.kernel_calls import calls_of
 from tfcompat.runtime.program import Interface, Program, Refused
 from tfcompat.runtime.stats import counts
@@ -51,8 +51,13 @@ class OpRunner:
             results = self._run_on_xla(values, work, state)
             if results is not None:
                 return results
+            self._expect_results(values)
         counts[self.counter] += 1
         return self.calls.on_numpy(values, state)
+
+    def _expect_results(self, inputs: Sequence[Any]) -> None:
+        if not self._picks:  # the source may be a whole dataset
+            heap.expect_arrays_of(max((value.nbytes for value in inputs if type(value) is np.ndarray), default=0))
 
     def picks_from_host(self, source: Any) -> bool:
         """Whether the op takes part of a large NumPy array, all of which an XLA call would have to copy first."""

@@ -16,11 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tfcompat.core import claims, dtypes, errors
+from tfcompat.core import claims, dtypes
 from tfcompat.core.arrays import NotCompilable
 from tfcompat.core.cell import Cell
 from tfcompat.core.signals import signals_deferred
-from tfcompat.runtime import backend, failures, lanes
+from tfcompat.runtime import backend, call_guard, failures, lanes
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.lanes import Mismatch, Unit, operands
 from tfcompat.runtime.program import Interface
@@ -198,7 +198,7 @@ class ReplicatedProgram:
         """Traces the steps for inputs like `values`, or raises Mismatch."""
         self._interface, self._devices, count = interface, list(devices), len(devices)
         self._units = lanes.in_order(lanes.matched(interface.steps, lane_of, count), interface.steps, values)
-        self._layout = _Layout(interface, self._units, count, values)
+        self._layout, self._guard = _Layout(interface, self._units, count, values), call_guard.CallGuard(count)
         mesh, spec = Mesh(self._devices, (AXIS,)), PartitionSpec(AXIS)
         self._sharding = NamedSharding(mesh, spec)
         parts = self._layout.arguments(values, interface.cells_in(values))
@@ -277,16 +277,18 @@ class ReplicatedProgram:
     def __call__(self, values: Any) -> None:
         cells, layout = self._interface.cells_in(values), self._layout
         with signals_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
-            self._settle(cells)
-            parts = layout.arguments(values, cells)
             try:
-                flat = self._function(*(list(map(self._joined, *pair)) for pair in zip(parts, self._examples)))
-                results = list(map(self._split, flat, self._is_scalar))
-            except jax.errors.JaxRuntimeError as error:
-                raise errors.InternalError(None, None, f"XLA could not run the replicas: {error}") from None
-            for column, copies in zip(layout.donated, results):
-                for index, value in zip(dict.fromkeys(column), copies):
-                    cells[index].write(value)
+                self._settle(cells)
+                parts = layout.arguments(values, cells)
+                arguments = [list(map(self._joined, *pair)) for pair in zip(parts, self._examples)]
+                changed = [cells[index] for column in layout.donated for index in dict.fromkeys(column)]
+                with self._guard.around(self._function, arguments, changed):
+                    results = list(map(self._split, self._function(*arguments), self._is_scalar))
+                    for column, copies in zip(layout.donated, results):
+                        for index, value in zip(dict.fromkeys(column), copies):
+                            cells[index].write(value)
+            except call_guard.XLA_FAILURES as error:
+                raise call_guard.as_op_error(error) from None
         counts["xla_calls"] += 1
         for column, copies in zip(self._outputs, results[len(layout.donated) :]):
             for slot, value in zip(dict.fromkeys(column), copies):

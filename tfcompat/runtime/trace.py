@@ -99,6 +99,7 @@ class Trace:
         self.checks: list[Check] = []
         self.status: Status | None = None
         self.step: Any = None
+        self.milliseconds_left: Array | None = None  # of a run with a timeout
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
