@@ -145,6 +145,11 @@ def test_memory_does_not_grow_with_the_records(tmp_path):
         (lambda tf1, rows: rows.shuffle(5, seed=3).map(lambda x: x).repeat(2), [4, 3, 2, 1, 0, 3, 4, 1, 2, 0]),
         (lambda tf1, rows: rows.apply(tf1.contrib.data.shuffle_and_repeat(4, 2, 2)), [3, 1, 2, 4, 0, 3, 2, 4, 0, 1]),
         (
+            lambda tf1, rows: tf1.data.Dataset.range(6).shuffle(4, 2).shuffle(3, 2, False).repeat(2),
+            [0, 2, 4, 3, 5, 1, 1, 4, 3, 2, 5, 0],
+        ),
+        (lambda tf1, rows: rows.shuffle(5, 1).shuffle(6, 2).repeat().take(3).repeat(3), [4, 0, 3, 1, 0, 3, 0, 2, 3]),
+        (
             lambda tf1, rows: rows.take(4).interleave(lambda _: tf1.data.Dataset.range(4).shuffle(5, seed=3), 2),
             [0, 0, 1, 1, 2, 2, 3, 3, 0, 0, 3, 3, 2, 2, 1, 1],
         ),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import data_nest, dtypes, raw
+from tfcompat.core import data_nest, dtypes, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.data import stages, structure
@@ -32,6 +32,7 @@ def mapped(
     op, inputs, attrs = raw.MapDataset, [], {"f": traced.graph, "preserve_cardinality": keeps_count}
     if parallel_calls is not None:
         op, inputs = raw.ParallelMapDatasetV2, [raw.Cast(convert(parallel_calls), DstT=dtypes.int64)]
+        op_count.add(-1)
         attrs["deterministic"] = _ordering(deterministic)
     return stages.derive(dataset, op, traced.captured, *inputs, spec=traced.spec, name=name, **attrs)
 
@@ -61,6 +62,7 @@ def interleave(
     lengths = int64(cycle, "cycle_length", AUTOTUNE), int64(block, "block_length", 1)
     if parallel_calls is None:
         return flattened(dataset, raw.InterleaveDataset, function, *lengths, name=name)
+    op_count.add(-2)
     tuning = AUTOTUNE, AUTOTUNE, int64(parallel_calls, "num_parallel_calls")
     return flattened(
         dataset,

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat.core import context, data_nest, dtypes, raw, switches, type_spec
+from tfcompat.core import context, data_nest, dtypes, op_count, raw, switches, type_spec
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.conversion import convert
 from tfcompat.core.shapes import TensorShape
@@ -109,6 +109,7 @@ class DatasetV2(Trackable, CompositeTensor):
         message = stages.options_message(own.deterministic, fuses)
         result = derive(self, raw.OptionsDataset, serialized_options=message, name=name)
         result._own_options = own
+        op_count.add(-1)
         return result
 
     def apply(self, transformation_func: Function) -> Any:
@@ -306,6 +307,7 @@ class DatasetV2(Trackable, CompositeTensor):
         return batching.sparse_batch(self, batch_size, row_shape, name)
 
     def unbatch(self, name: Name = None) -> Any:
+        op_count.add(1)
         return batching.unbatch(self, name)
 
     def rebatch(self, batch_size: Any, drop_remainder: Any = False, name: Name = None) -> Any:

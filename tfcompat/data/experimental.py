@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from tfcompat.core import data_nest, dtypes, raw
+from tfcompat.core import data_nest, dtypes, op_count, raw
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.sparse_tensor import SparseTensorSpec
 from tfcompat.core.tensor_spec import TensorSpec
@@ -172,7 +172,12 @@ def map_and_batch(
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError("`map_and_batch` allows only one of `num_parallel_batches` and `num_parallel_calls`.")
     calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
-    return lambda dataset: applying.mapped(dataset, map_func, calls, None, True).batch(batch_size, drop_remainder)
+
+    def transform(dataset: DatasetV2) -> Any:
+        op_count.add(-1)
+        return applying.mapped(dataset, map_func, calls, None, True).batch(batch_size, drop_remainder)
+
+    return transform
 
 
 def parallel_interleave(

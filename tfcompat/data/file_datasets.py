@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import dtypes, nest, raw
+from tfcompat.core import dtypes, nest, op_count, raw
 from tfcompat.core.conversion import convert
 from tfcompat.core.tensor_spec import TensorSpec
 from tfcompat.data import stages, structure
@@ -34,6 +34,7 @@ class _FileDataset(_VariantDataset):
         stages.require_name(name)
         if not isinstance(filenames, DatasetV2):
             if parallel_reads is None:
+                op_count.add(1)
                 super().__init__(read(names := _names(filenames)), _RECORD)
                 self._file_by_file = lambda: DatasetV2.from_tensor_slices(names).flat_map(
                     lambda path: _VariantDataset(read(path), _RECORD)
@@ -50,6 +51,7 @@ class _FileDataset(_VariantDataset):
                 f"Got `tf.string` element of shape {filenames.element_spec.shape}."
             )
         cycle = 1 if parallel_reads is None else parallel_reads
+        op_count.add(-2 if parallel_reads is None else 3)
         records = filenames.interleave(lambda path: _VariantDataset(read(path), _RECORD), cycle)
         super().__init__(records._variant_tensor, _RECORD, [records])
 
@@ -65,7 +67,8 @@ class _RecordDataset(_FileDataset):
         num_parallel_reads: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = _kind(compression_type), int64(buffer_size, "buffer_size", _BUFFER_BYTES)
+        with op_count.counted_as(0):
+            settings = _kind(compression_type), int64(buffer_size, "buffer_size", _BUFFER_BYTES)
         self._read(lambda names: getattr(raw, self._op_name)(names, *settings), filenames, num_parallel_reads, name)
 
 
@@ -98,6 +101,7 @@ class FixedLengthRecordDatasetV2(_FileDataset):
         layout = int64(header_bytes, "header_bytes", 0), int64(record_bytes, "record_bytes")
         settings = *layout, int64(footer_bytes, "footer_bytes", 0), int64(buffer_size, "buffer_size", _BUFFER_BYTES)
         kind = _kind(compression_type)
+        op_count.add(-5)
         self._read(
             lambda names: raw.FixedLengthRecordDatasetV2(names, *settings, kind), filenames, num_parallel_reads, name
         )
@@ -124,6 +128,7 @@ class CsvDatasetV2(_VariantDataset):
         chosen, excluded = (int64([] if given is None else given, "columns") for given in (select_cols, exclude_cols))
         files = _names(filenames), _kind(compression_type), int64(buffer_size, "buffer_size", _BUFFER_BYTES)
         layout = header, field_delim, use_quote_delim, na_value, chosen, defaults, excluded
+        op_count.add(-3)
         super().__init__(raw.CSVDatasetV2(*files, *layout, **structure.flat_attrs(spec)), spec)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tfcompat.core import context, data_nest, dtypes, nest, raw, type_spec
+from tfcompat.core import context, data_nest, dtypes, nest, op_count, raw, type_spec
 from tfcompat.core.composite import CompositeTensor
 from tfcompat.core.conversion import convert
 from tfcompat.core.func_graph import FuncGraph
@@ -258,6 +258,7 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
     _require_default_graph(dataset)
     spec = dataset.element_spec
     resource = raw.IteratorV2(shared_name=shared_name or "", container="", **structure.flat_attrs(spec))
+    op_count.add(3)  # 1.15 applies the options with ops
     return Iterator._of(resource, raw.MakeIterator(dataset._variant_tensor, resource), spec)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import context, data_nest, dtypes, errors, raw
+from tfcompat.core import context, data_nest, dtypes, errors, op_count, raw
 from tfcompat.core.arrays import Opaque
 from tfcompat.core.cell import eager_store
 from tfcompat.core.checks import invalid
@@ -76,6 +76,7 @@ def list_files(family: Any, file_pattern: Any, shuffle: bool | None, seed: Any, 
         with context.get_default_graph().control_dependencies([raw.Assert(count > 0, [message], summarize=1)]):
             files = raw.Identity(files)
     dataset = from_tensor_slices(family, files, name)
+    op_count.add(3 if shuffle in (None, True) else -2)
     return dataset.shuffle(raw.Maximum(count, int64(1, "one")), seed, name=name) if shuffle in (None, True) else dataset
 
 
@@ -235,4 +236,5 @@ def from_generator(family: Any, generator: Any, types: Any, shapes: Any, args: A
     following = ElementFunction(lambda running: _python_op(advance, [running], flat_types), user, state)
     last = ElementFunction(lambda running: (), user, state)
     graphs: dict[str, Any] = {"init_func": first.graph, "next_func": following.graph, "finalize_func": last.graph}
+    op_count.add(2)
     return stages.make(family, raw.GeneratorDataset, [first.captured, [], []], spec, name=name, **graphs)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tfcompat.core import dtypes, raw, switches
+from tfcompat.core import dtypes, op_count, raw, switches
 from tfcompat.core.conversion import convert
 from tfcompat.core.registry import Op
 from tfcompat.data import structure
@@ -30,6 +30,7 @@ def seeds(seed: Any) -> tuple[Any, Any]:
     """The two seed inputs of a random dataset. The seed may be a tensor."""
     if not hasattr(seed, "graph") and not hasattr(seed, "numpy"):
         first, second = random_seed.get_seed(seed)
+        op_count.add(7)  # 1.15 tests for two zeros with ops
         return int64(first, "seed", 0), int64(second, "seed2", 0)
     first, second = random_seed.get_seed(1)[0], int64(seed, "seed2") % _LARGEST_SEED
     if first == 0:
@@ -69,7 +70,8 @@ def as_written(dataset: Any) -> Any:
     """The dataset's variant tensor, for the ops before which 1.15 fuses no stages."""
     if not switches.tf1_dialect:
         return dataset._variant_tensor
-    return derive(dataset, raw.OptionsDataset, serialized_options=options_message(None, False))._variant_tensor
+    with op_count.counted_as(0):
+        return derive(dataset, raw.OptionsDataset, serialized_options=options_message(None, False))._variant_tensor
 
 
 def derive(dataset: Any, op: Any, *inputs: Any, spec: Any = ..., name: Any = None, **attrs: Any) -> Any:

@@ -80,7 +80,7 @@ def repeated(source: Source, times: int, always_fused: bool = False) -> Source:
         def begin(run: Run, saved: State | None) -> Cursor[Any]:
             is_fused = run.shared.order in fused_by and (run.shared.fuses or always_fused)
             if is_fused and run.shared.order is Order.TF1 and items.drawing_on:
-                return items.drawing_on(lambda shuffled: _passes(shuffled, times, True)).begin(run, saved)
+                return items.drawing_on(times).begin(run, saved)
             return _passes(items, times, is_fused).begin(run, saved)
 
         return Source(begin, INFINITE if times < 0 else size if size < 0 else size * times)

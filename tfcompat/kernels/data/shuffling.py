@@ -16,6 +16,8 @@ from tfcompat.kernels.data.selecting import repeated
 from tfcompat.kernels.data.source import INFINITE, METADATA, UNKNOWN, Source, Table, dataset_op, scalar
 
 _SHUFFLE = "input_dataset: variant, buffer_size: int64, seed: int64, seed2: int64"
+_LARGEST_BUFFER = 2**62
+_PASSES_IN_A_BUFFER = 3
 
 
 def _picking(source: Source, size: int | None, words: Iterator[int], run: Run, saved: State | None) -> Cursor[Any]:
@@ -49,15 +51,60 @@ def _picking(source: Source, size: int | None, words: Iterator[int], run: Run, s
     return cursor(step, lambda: [items and items.save(), queue[start:]])
 
 
-def _drawing(
-    source: Source, size: int | None, new_words: Callable[[Run], Words], around: Callable[[Source], Source]
-) -> Source:
-    """A shuffle of `source` inside the stage `around`, with one stream of words for all that stage's passes."""
+def _picking_as_1_15(
+    source: Source, size: int | None, times: int, words: Iterator[int], run: Run, saved: State | None
+) -> Cursor[Any]:
+    """Shuffles `times` passes with one stream of words. The buffer fills from later passes, with a queue for each.
+
+    After the last pass it opens one more. Both move the seeds of earlier shuffles on.
+    """
+    inner, queues, left, is_empty = saved or (None, [list[Any]()], times, True)
+    items = source.open(run, inner) if inner else None
+    start, held, capacity = 0, sum(map(len, queues)), size or _LARGEST_BUFFER
+
+    def step() -> Any:
+        nonlocal items, start, held, left, is_empty
+        if items is None:
+            items = source.open(run)
+        while held < capacity and left:
+            if (item := next(items, None)) is not None:
+                queues[-1].append(item)
+                held, is_empty = held + 1, False
+                if len(queues) > _PASSES_IN_A_BUFFER:
+                    break
+            elif is_empty and left < 0:
+                return None
+            else:
+                run.check()
+                items, left = source.open(run), left - 1
+                if queues[-1]:
+                    queues.append([])
+        if not held:
+            return None
+        while not (count := len(queue := queues[0]) - start):
+            del queues[0]
+            start = 0
+        index = start + next(words) % count
+        chosen, queue[index] = queue[index], queue[start]
+        queue[start], start, held = None, start + 1, held - 1
+        if start > count:
+            del queue[:start]
+            start = 0
+        return chosen
+
+    return cursor(step, lambda: [items and items.save(), [queues[0][start:], *queues[1:]], left, is_empty])
+
+
+def _drawing(source: Source, size: int | None, new_words: Callable[[Run], Words], times: int = 1) -> Source:
+    """A shuffle of `source`. Only by 1.15's rules does it make several passes."""
 
     def begin(run: Run, saved: State | None) -> Cursor[Any]:
-        words = Words(*saved[0]) if saved else new_words(run)
-        picking = Source(lambda run, saved: _picking(source, size, words.items, run, saved), source.count)
-        items = around(picking).open(run, saved and saved[1])
+        words, inner = (Words(*saved[0]), saved[1]) if saved else (new_words(run), None)
+        if run.shared.order is Order.TF1:
+            picking = Source(lambda run, saved: _picking_as_1_15(source, size, times, words.items, run, saved))
+        else:
+            picking = Source(lambda run, saved: _picking(source, size, words.items, run, saved))
+        items = picking.open(run, inner)
         return cursor_over(items, lambda: [words.save(), items.save()])
 
     return Source(begin, source.count)
@@ -68,7 +115,7 @@ def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, vari
     size, seeds = scalar(buffer_size, "buffer_size"), (scalar(seed, "seed"), scalar(seed2, "seed2"))
     if size <= 0 and size != UNKNOWN:
         raise invalid("buffer_size must be greater than zero or UNKNOWN_CARDINALITY")
-    size, common = None if size == UNKNOWN else min(size, 2**62), Seeder(philox.seeded_stream(*seeds), varies)
+    size, common = None if size == UNKNOWN else min(size, _LARGEST_BUFFER), Seeder(philox.seeded_stream(*seeds), varies)
 
     def seeder_in(run: Run) -> Seeder:
         order, seeders = run.shared.order, run.shared.seeders
@@ -81,8 +128,8 @@ def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, vari
         return seeders[place]
 
     def of(items: Source) -> Source:
-        made = _drawing(items, size, lambda run: seeder_in(run).next_pass(), lambda alone: alone)
-        made.drawing_on = lambda around: _drawing(items, size, lambda run: Words(seeder_in(run).stream), around)
+        made = _drawing(items, size, lambda run: seeder_in(run).next_pass())
+        made.drawing_on = lambda times: _drawing(items, size, lambda run: Words(seeder_in(run).stream), times)
         return made
 
     shuffled = of(source)

@@ -79,7 +79,7 @@ class Source(Opaque):
     use_seeders: dict[str, Seeder] | None = None
     # Of a shuffle: by whose rules a repeat that follows is fused with it, and 1.15's way to do so.
     fused_by: frozenset[Order] = frozenset()
-    drawing_on: Callable[[Callable[[Source], Source]], Source] | None = None
+    drawing_on: Callable[[int], Source] | None = None
 
     def __init__(
         self,
