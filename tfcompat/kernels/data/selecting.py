@@ -79,8 +79,8 @@ def repeated(source: Source, times: int, always_fused: bool = False) -> Source:
     def of(items: Source) -> Source:
         def begin(run: Run, saved: State | None) -> Cursor[Any]:
             is_fused = run.shared.order in fused_by and (run.shared.fuses or always_fused)
-            if is_fused and run.shared.order is Order.TF1 and items.drawing_on:
-                return items.drawing_on(times).begin(run, saved)
+            if is_fused and run.shared.order is not Order.FIRST_RELEASE and items.fused:
+                return items.fused(times).begin(run, saved)
             return _passes(items, times, is_fused).begin(run, saved)
 
         return Source(begin, INFINITE if times < 0 else size if size < 0 else size * times)
@@ -198,18 +198,19 @@ def ZipDataset(sources: list[Source]) -> Source:
 
         def step() -> Element | None:
             element: Element = []
-            failure = None
+            failure, has_ended = None, False
             for each in cursors:  # all move on even if one fails, so that they stay in step
                 try:
                     element += next(each)
                 except errors.OpError as error:
-                    failure = failure or error
+                    failure = failure or (None if has_ended else error)
                 except StopIteration:
-                    if failure is None:
-                        return None
+                    has_ended = True
+                    if failure is None and run.shared.order is not Order.TF2:  # 2.21 still asks the later ones
+                        break
             if failure is not None:
                 raise failure
-            return element
+            return None if has_ended else element
 
         return cursor(step, lambda: [each.save() for each in cursors])
 

@@ -1,7 +1,7 @@
 """Shuffled and random datasets, and which seeds each pass over them gets."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,92 +20,70 @@ _LARGEST_BUFFER = 2**62
 _PASSES_IN_A_BUFFER = 3
 
 
-def _picking(source: Source, size: int | None, words: Iterator[int], run: Run, saved: State | None) -> Cursor[Any]:
-    """Picks from a queue of `size` items, puts the oldest in the gap, and tops the queue up."""
-    inner, queue = saved or (None, list[Any]())
-    # When an input is opened decides which seeds it gets. TensorFlow waits for the first read.
-    items = source.open(run, inner) if inner or run.shared.order is Order.FIRST_RELEASE else None
-    start = 0
+def _picking(source: Source, size: int | None, times: int, new_words: Callable[[Run], Words]) -> Source:
+    """Picks from a buffer of `size` items, puts the oldest in the gap, and tops the buffer up.
 
-    def step() -> Any:
-        nonlocal items, start
-        if items is None:
-            items = source.open(run)
-        count = len(queue) - start
-        if count + 1 != size:
-            queue.extend(itertools.islice(items, size and max(0, size - count)))
-            count = len(queue) - start
-        elif (item := next(items, None)) is not None:
-            queue.append(item)
-            count += 1
-        if not count:
-            return None
-        index = start + next(words) % count
-        chosen, queue[index] = queue[index], queue[start]
-        queue[start], start = None, start + 1
-        if start > count:
-            del queue[:start]
-            start = 0
-        return chosen
-
-    return cursor(step, lambda: [items and items.save(), queue[start:]])
-
-
-def _picking_as_1_15(
-    source: Source, size: int | None, times: int, words: Iterator[int], run: Run, saved: State | None
-) -> Cursor[Any]:
-    """Shuffles `times` passes with one stream of words. The buffer fills from later passes, with a queue for each.
-
-    After the last pass it opens one more. Both move the seeds of earlier shuffles on.
+    It makes `times` passes, and fills from the next while it drains one, with a queue for each. When an input is
+    opened decides which seeds the shuffles in it get, so that happens just when it does in TensorFlow.
     """
-    inner, queues, left, is_empty = saved or (None, [list[Any]()], times, True)
-    items = source.open(run, inner) if inner else None
-    start, held, capacity = 0, sum(map(len, queues)), size or _LARGEST_BUFFER
-
-    def step() -> Any:
-        nonlocal items, start, held, left, is_empty
-        if items is None:
-            items = source.open(run)
-        while held < capacity and left:
-            if (item := next(items, None)) is not None:
-                queues[-1].append(item)
-                held, is_empty = held + 1, False
-                if len(queues) > _PASSES_IN_A_BUFFER:
-                    break
-            elif is_empty and left < 0:
-                return None
-            else:
-                run.check()
-                items, left = source.open(run), left - 1
-                if queues[-1]:
-                    queues.append([])
-        if not held:
-            return None
-        while not (count := len(queue := queues[0]) - start):
-            del queues[0]
-            start = 0
-        index = start + next(words) % count
-        chosen, queue[index] = queue[index], queue[start]
-        queue[start], start, held = None, start + 1, held - 1
-        if start > count:
-            del queue[:start]
-            start = 0
-        return chosen
-
-    return cursor(step, lambda: [items and items.save(), [queues[0][start:], *queues[1:]], left, is_empty])
-
-
-def _drawing(source: Source, size: int | None, new_words: Callable[[Run], Words], times: int = 1) -> Source:
-    """A shuffle of `source`. Only by 1.15's rules does it make several passes."""
+    capacity = size or _LARGEST_BUFFER
 
     def begin(run: Run, saved: State | None) -> Cursor[Any]:
-        words, inner = (Words(*saved[0]), saved[1]) if saved else (new_words(run), None)
-        if run.shared.order is Order.TF1:
-            picking = Source(lambda run, saved: _picking_as_1_15(source, size, times, words.items, run, saved))
-        else:
-            picking = Source(lambda run, saved: _picking(source, size, words.items, run, saved))
-        items = picking.open(run, inner)
-        return cursor_over(items, lambda: [words.save(), items.save()])
+        drawn, inner, queues, left, is_empty = saved or (None, None, [list[Any]()], times, True)
+        words, order = Words(*drawn) if drawn else new_words(run), run.shared.order
+        items = source.open(run, inner) if inner or order is Order.FIRST_RELEASE else None
+        queue, start, held, numbers = queues[0], 0, sum(map(len, queues)), words.items
+
+        def fill() -> None:
+            nonlocal items, held, left, is_empty
+            while held < capacity and left:
+                is_far_ahead = held and len(queues) - (items is None) > _PASSES_IN_A_BUFFER
+                if is_far_ahead and (order is Order.TF2 or not queues[-2]):
+                    return
+                if items is None:
+                    run.check()
+                    items = source.open(run)
+                room = 1 if len(queues) > _PASSES_IN_A_BUFFER else capacity - held
+                before = len(queues[-1])
+                try:
+                    queues[-1].extend(itertools.islice(items, room))
+                finally:
+                    count = len(queues[-1]) - before
+                    held, is_empty = held + count, is_empty and not count
+                if count == room:
+                    return
+                items, left = None, 0 if is_empty and left < 0 else left - 1
+                if left:
+                    queues.append([])
+                elif order is Order.TF1:
+                    source.open(run)
+
+        def step() -> Any:
+            nonlocal queue, start, held, is_empty, words, numbers
+            if held + 1 == capacity and items is not None and (item := next(items, None)) is not None:
+                queues[-1].append(item)
+                held, is_empty = capacity, False
+            elif left:
+                fill()
+            if not held:
+                return None
+            while not (count := len(queue) - start):
+                del queues[0]
+                queue, start = queues[0], 0
+                if order is not Order.TF1:  # there, one stream serves all the passes
+                    words = new_words(run)
+                    numbers = words.items
+            index = start + next(numbers) % count
+            chosen, queue[index] = queue[index], queue[start]
+            queue[start], start, held = None, start + 1, held - 1
+            if start > count:
+                del queue[:start]
+                start = 0
+            return chosen
+
+        return cursor(
+            step, lambda: [words.save(), items and items.save(), [queue[start:], *queues[1:]], left, is_empty]
+        )
 
     return Source(begin, source.count)
 
@@ -127,9 +105,16 @@ def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, vari
             seeders[place] = Seeder(common.stream if agree else philox.seeded_stream(*seeds), varies)
         return seeders[place]
 
+    def next_words(run: Run) -> Words:
+        return seeder_in(run).next_pass()
+
+    def fused_words(run: Run) -> Words:
+        return Words(seeder_in(run).stream) if run.shared.order is Order.TF1 else next_words(run)
+
     def of(items: Source) -> Source:
-        made = _drawing(items, size, lambda run: seeder_in(run).next_pass())
-        made.drawing_on = lambda times: _drawing(items, size, lambda run: Words(seeder_in(run).stream), times)
+        made = _picking(items, size, 1, next_words)
+        if size:
+            made.fused = lambda times: _picking(items, size, times, fused_words)
         return made
 
     shuffled = of(source)
@@ -142,8 +127,8 @@ def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, vari
 
         def shuffled_at(index: int) -> Element:
             if not order:
-                numbers = Table.of(list, source.count).positions
-                order.extend(_picking(numbers, None, Words(common.stream).items, numbers.new_run(), None))
+                numbers = _picking(Table.of(list, source.count).positions, None, 1, lambda _: Words(common.stream))
+                order.extend(numbers.open(numbers.new_run()))
             return at(order[index])
 
         shuffled.at = shuffled_at

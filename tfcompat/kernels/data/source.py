@@ -77,9 +77,9 @@ class Source(Opaque):
     fuses: bool | None = None
     seeders: tuple[Seeder, ...] = ()  # of every random stage up to here
     use_seeders: dict[str, Seeder] | None = None
-    # Of a shuffle: by whose rules a repeat that follows is fused with it, and 1.15's way to do so.
+    # Of a shuffle: by whose rules a repeat that follows is fused with it, and the two as one stage.
     fused_by: frozenset[Order] = frozenset()
-    drawing_on: Callable[[int], Source] | None = None
+    fused: Callable[[int], Source] | None = None
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class Source(Opaque):
     def unchanged(self, *dropped_by: Order) -> Source:
         """This dataset after a stage that does nothing, and that is dropped before fusing by those rules."""
         same = Source(self.begin, self.count, self.at, self.table)
-        same.kind, same.fused_by, same.drawing_on = self.kind, self.fused_by & {*dropped_by}, self.drawing_on
+        same.kind, same.fused_by, same.fused = self.kind, self.fused_by & {*dropped_by}, self.fused
         return same
 
     def saved_seeds(self) -> State:
