@@ -167,6 +167,13 @@ class BoxTest(harness.Suite):
             "overlaps", lambda o, s: image.non_max_suppression_overlaps(o, s, 9, 0.8), [uniform(30, 30), SCORES], **HOST
         ),
         case(
+            "padded_in_given_order",
+            lambda b, s: image.non_max_suppression_padded(b, s, 14, 0.2, 0.3, True, sorted_input=True),
+            [CORNERS, SCORES],
+            unknown_shapes=False,
+            **HOST,
+        ),
+        case(
             "padded",
             lambda b, s: image.non_max_suppression_padded(b, s, 14, 0.2, 0.3, True),
             [CORNERS.reshape(2, 15, 4), SCORES.reshape(2, 15)],
@@ -192,6 +199,11 @@ class BoxTest(harness.Suite):
 def through_png(pixels, dtype):
     encoded = tf.io.encode_png(pixels)
     return [tf.io.decode_png(encoded, channels, dtype) for channels in (0, 1, 3, 4)]
+
+
+def cut_jpeg(pixels, **options):
+    data = tf.io.encode_jpeg(tf.tile(pixels, [3, 2, 1]), quality=80)
+    return tf.io.decode_jpeg(tf.strings.substr(data, 0, tf.strings.length(data) - 150), **options)
 
 
 def through_jpeg(pixels, **options):
@@ -222,6 +234,8 @@ class FileTest(harness.Suite):
         case(
             "jpeg", lambda x: [through_jpeg(x), through_jpeg(x, channels=1), through_jpeg(x, ratio=2)], [RAMPS], **HOST
         ),
+        case("jpeg_cut_short", lambda x: cut_jpeg(x, acceptable_fraction=0.3), [RAMPS], **HOST),
+        refusal("jpeg_too_short", lambda x: cut_jpeg(x, acceptable_fraction=0.99), [RAMPS], "Invalid JPEG|Uncompress"),
         case("any_as_floats", lambda x: tf.io.decode_image(tf.io.encode_png(x), dtype=tf.float32), [BYTES], **HOST),
         case("bmp", lambda: [tf.io.decode_bmp(bitmap()), tf.io.decode_image(bitmap(), 4, tf.uint16)], [], **HOST),
         harness.case(

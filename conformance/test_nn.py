@@ -113,6 +113,7 @@ class LossTest(harness.Suite):
             unknown_shapes=False,
             **HOST,
         ),
+        case("ctc_no_alignment", lambda x: nn.ctc_loss([[1, 1, 2]], x, [3], [3]), [normal(3, 1, 4)], **LOOSE),
         case("ctc_greedy", lambda x: nn.ctc_greedy_decoder(x, [9, 4]), [normal(9, 2, 4)], **HOST),
         case("ctc_beam", lambda x: v1.ctc_beam_search_decoder(x, [20, 9, 15], 4, 3), [normal(20, 3, 5)], **HOST),
         case("collapse", lambda x: nn.collapse_repeated(x, [4, 3]), [[[1, 1, 2, 1], [3, 3, 3, 4]]], **HOST),

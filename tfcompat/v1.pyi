@@ -38,6 +38,7 @@ import tfcompat.core.context as _core_context
 import tfcompat.core.conversion as _core_conversion
 import tfcompat.core.decorators as _core_decorators
 import tfcompat.core.nest as _core_nest
+import tfcompat.core.raw as _core_raw
 import tfcompat.core.scopes as _core_scopes
 import tfcompat.core.switches as _core_switches
 import tfcompat.core.tensor_proto as _core_tensor_proto
@@ -79,6 +80,13 @@ import tfcompat.ops.asserts as _ops_asserts
 import tfcompat.ops.audio as _ops_audio
 import tfcompat.ops.compiling as _ops_compiling
 import tfcompat.ops.cond as _ops_cond
+import tfcompat.ops.image.augmentation as _ops_image_augmentation
+import tfcompat.ops.image.boxes as _ops_image_boxes
+import tfcompat.ops.image.colour as _ops_image_colour
+import tfcompat.ops.image.files as _ops_image_files
+import tfcompat.ops.image.geometry as _ops_image_geometry
+import tfcompat.ops.image.measures as _ops_image_measures
+import tfcompat.ops.image.resize as _ops_image_resize
 import tfcompat.ops.py_func as _ops_py_func
 import tfcompat.ops.random_stateless as _ops_random_stateless
 import tfcompat.ops.signal.framing as _ops_signal_framing
@@ -1065,6 +1073,48 @@ class examples:
         class mnist:
             class input_data:
                 read_data_sets = _contrib_mnist.read_data_sets
+class image:
+    ResizeMethod = _ops_image_resize.ResizeMethodV1; adjust_brightness = _ops_image_colour.adjust_brightness
+    adjust_contrast = _ops_image_colour.adjust_contrast; adjust_gamma = _ops_image_colour.adjust_gamma
+    adjust_hue = _ops_image_colour.adjust_hue; adjust_jpeg_quality = _ops_image_colour.adjust_jpeg_quality
+    adjust_saturation = _ops_image_colour.adjust_saturation; central_crop = _ops_image_geometry.central_crop
+    combined_non_max_suppression = _ops_image_boxes.combined_non_max_suppression
+    convert_image_dtype = _ops_image_colour.convert_image_dtype; crop_and_resize = _ops_image_resize.crop_and_resize_v1
+    crop_to_bounding_box = _ops_image_geometry.crop_to_bounding_box; decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg
+    decode_bmp = _core_raw.DecodeBmp; decode_gif = _core_raw.DecodeGif; decode_image = _ops_image_files.decode_image
+    decode_jpeg = _core_raw.DecodeJpeg; decode_png = _core_raw.DecodePng; decode_webp = _core_raw.DecodeWebP
+    draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes_v1; encode_jpeg = _core_raw.EncodeJpeg
+    encode_png = _ops_image_files.encode_png; extract_glimpse = _ops_image_geometry.extract_glimpse_v1
+    extract_image_patches = _ops_image_geometry.extract_image_patches; extract_jpeg_shape = _core_raw.ExtractJpegShape
+    extract_patches = _ops_image_geometry.extract_patches; flip_left_right = _ops_image_geometry.flip_left_right
+    flip_up_down = _ops_image_geometry.flip_up_down; grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb
+    hsv_to_rgb = _ops_image_colour.hsv_to_rgb; image_gradients = _ops_image_measures.image_gradients
+    is_jpeg = _ops_image_files.is_jpeg; non_max_suppression = _ops_image_boxes.non_max_suppression
+    non_max_suppression_overlaps = _ops_image_boxes.non_max_suppression_overlaps
+    non_max_suppression_padded = _ops_image_boxes.non_max_suppression_padded_v1
+    non_max_suppression_with_scores = _ops_image_boxes.non_max_suppression_with_scores
+    pad_to_bounding_box = _ops_image_geometry.pad_to_bounding_box
+    per_image_standardization = _ops_image_colour.per_image_standardization; psnr = _ops_image_measures.psnr
+    random_brightness = _ops_image_augmentation.random_brightness
+    random_contrast = _ops_image_augmentation.random_contrast; random_crop = _ops_image_augmentation.random_crop
+    random_flip_left_right = _ops_image_augmentation.random_flip_left_right
+    random_flip_up_down = _ops_image_augmentation.random_flip_up_down; random_hue = _ops_image_augmentation.random_hue
+    random_jpeg_quality = _ops_image_augmentation.random_jpeg_quality
+    random_saturation = _ops_image_augmentation.random_saturation; resize = _ops_image_resize.resize_v1
+    resize_area = _ops_image_resize.resize_area; resize_bicubic = _ops_image_resize.resize_bicubic
+    resize_bilinear = _ops_image_resize.resize_bilinear
+    resize_image_with_crop_or_pad = _ops_image_geometry.resize_with_crop_or_pad
+    resize_image_with_pad = _ops_image_resize.resize_with_pad_v1; resize_images = _ops_image_resize.resize_v1
+    resize_nearest_neighbor = _ops_image_resize.resize_nearest_neighbor
+    resize_with_crop_or_pad = _ops_image_geometry.resize_with_crop_or_pad
+    rgb_to_grayscale = _ops_image_colour.rgb_to_grayscale; rgb_to_hsv = _ops_image_colour.rgb_to_hsv
+    rgb_to_yiq = _ops_image_colour.rgb_to_yiq; rgb_to_yuv = _ops_image_colour.rgb_to_yuv
+    rot90 = _ops_image_geometry.rot90
+    sample_distorted_bounding_box = _ops_image_augmentation.sample_distorted_bounding_box_v1
+    sobel_edges = _ops_image_measures.sobel_edges; ssim = _ops_image_measures.ssim
+    ssim_multiscale = _ops_image_measures.ssim_multiscale; total_variation = _ops_image_measures.total_variation
+    transpose = _ops_image_geometry.transpose; transpose_image = _ops_image_geometry.transpose
+    yiq_to_rgb = _ops_image_colour.yiq_to_rgb; yuv_to_rgb = _ops_image_colour.yuv_to_rgb
 class version:
     COMPILER_VERSION = _core_versions.COMPILER_VERSION; GIT_VERSION = _core_versions.GIT_VERSION
     GRAPH_DEF_VERSION = _core_versions.TF1_GRAPH_DEF_VERSION

@@ -53,6 +53,19 @@ def test_dropout_multiplies_by_its_mask(tf1):
     assert np.isnan(dropped).any() and (dropped != 0).all()
 
 
+def test_an_overlap_at_the_threshold_suppresses(tf1):
+    boxes, scores = [[0, 0, 1, 1], [0, 0, 1, 0.5], [-3, -3, -1, -1]], [0.9, 0.8, 0.7]
+    padded = tf1.image.non_max_suppression_padded(boxes, scores, 3, pad_to_max_output_size=True)[0]
+    with tf1.Session() as sess:
+        assert sess.run(tf1.image.non_max_suppression(boxes, scores, 3)).tolist() == [0, 2]
+        assert sess.run(padded).tolist() == [0, 2, 0]
+
+
+def test_batch_norm_keeps_its_shape_under_a_flag_without_one(tf1):
+    result = tf1.layers.batch_normalization(tf1.ones([2, 3, 3, 3]), training=tf1.placeholder(tf1.bool))
+    assert result.shape.as_list() == [2, 3, 3, 3]
+
+
 def test_fused_batch_norm_has_a_floor_on_epsilon(tf1):
     x = np.float32([0, 1e-3]).reshape(2, 1, 1, 1)
     with tf1.Session() as sess:

@@ -35,6 +35,16 @@ def add(ops: int) -> None:
         get_default_graph().tally.ops += ops
 
 
+def now() -> int:
+    """The count, to come back to with `move_to`."""
+    return get_default_graph().tally.ops
+
+
+def move_to(ops: int) -> None:
+    """Sets the count."""
+    add(ops - now())
+
+
 def counted_as(ops: int, backward: Backward | None = None) -> contextlib.AbstractContextManager[None]:
     """A block that counts as `ops` ops, whatever it builds. Without `backward`, its gradient counts node by node."""
     return _replacing(ops, backward) if is_on() else _NOT_COUNTING

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from tfcompat.core import dtypes, nest, op_count, raw
-from tfcompat.core.conversion import is_tensor
+from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.scopes import control_dependencies, op_scope
 from tfcompat.core.shapes import TensorShape
 from tfcompat.layers.base import Layer, functional
@@ -180,6 +180,9 @@ class BatchNormalization(Layer):
     def call(self, inputs: Any, training: Any = False) -> Any:
         known = False if training is None else smart_constant_value(training)
         training = cast(training, dtypes.bool) if known is None else bool(known)
+        if known is None and training.dims != ():  # a flag without a shape would take the result's away
+            with op_count.counted_as(0):
+                training = raw.Reshape(training, convert([], dtypes.int32))
         if not self.fused:
             return self._composed(inputs, training)
         reshapes = 4 * (len(inputs.dims) == 2)

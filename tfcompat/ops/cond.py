@@ -129,6 +129,7 @@ def cond_v1(
         raise TypeError("pred must not be a Python bool")
     with op_scope(name, "cond", [pred]) as scope:
         pred = convert(pred)
+        op_count.add(-(pred.dims != ()))
         return _branch_on(pred if pred.dims == () else raw.Squeeze(pred), [true_fn, false_fn], False, scope, strict)
 
 

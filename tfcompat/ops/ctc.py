@@ -7,7 +7,8 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.decorators import deprecated_argument_lookup
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.sparse_tensor import SparseTensor
-from tfcompat.ops import casting, gathering, reductions
+from tfcompat.ops import casting, gathering
+from tfcompat.ops.ctc_dense import dense_ctc_loss
 from tfcompat.ops.nn_arguments import sizes_of
 
 
@@ -41,26 +42,6 @@ def dense_labels_to_sparse(dense: Any, length: Any) -> SparseTensor:
     return SparseTensor(indices, casting.cast(raw.GatherNd(dense, indices), dtypes.int32), shape)
 
 
-def _loss_with_blank_labels(labels: SparseTensor, logits: Any, length: Any) -> Any:
-    """Dense labels may hold class 0 when that is the blank (-1 here), and it then counts as a label like any other.
-
-    Such rows get a copy of the blank's class, whose share of the softmax is taken out of the loss again.
-    TensorFlow's gradient leaves out the steps spent on such a label, so none flows into the copy.
-    """
-    wide = casting.cast(logits, dtypes.float32) if logits.dtype.size == 2 else logits
-    steps, batch, classes = sizes_of(wide, 3)
-    is_blank = raw.Equal(labels.values, -1)
-    uses_blank = raw.UnsortedSegmentSum(casting.cast(is_blank, dtypes.int32), labels.indices[:, 0], batch) > 0
-    copy = raw.SelectV2(uses_blank[:, None], raw.StopGradient(wide[:, :, -1:]), convert(-1e30, wide.dtype))
-    labels = labels.with_values(raw.SelectV2(is_blank, classes - 1, labels.values))
-    loss = ctc_loss_v1(labels, raw.ConcatV2([wide[:, :, :-1], copy, wide[:, :, -1:]], 2), length, False, True, True)
-    counted = (raw.Range(0, steps, 1)[:, None] < length) & uses_blank
-    shares = raw.SelectV2(
-        counted, raw.Log1p(raw.Exp(copy[:, :, 0] - reductions.reduce_logsumexp(wide, 2))), convert(0, wide.dtype)
-    )
-    return casting.cast(loss - raw.Sum(shares, 0), logits.dtype)
-
-
 def ctc_loss(
     labels: Any,
     logits: Any,
@@ -77,19 +58,19 @@ def ctc_loss(
         raise ValueError("Argument `blank_index` must be provided when labels is a SparseTensor.")
     with op_scope(name, "ctc_loss", [logits]):
         logits = convert(logits, name="logits")
-        labels = labels if sparse else dense_labels_to_sparse(labels, label_length)
         blank = raw.FloorMod(0 if blank_index is None else blank_index, raw.Shape(logits)[2])
-        logits = raw.ConcatV2([logits[:, :, :blank], logits[:, :, blank + 1 :], logits[:, :, blank : blank + 1]], 2)
-        values = casting.cast(labels.values, dtypes.int32)
-        labels = SparseTensor(labels.indices, raw.SelectV2(values < blank, values, values - 1), labels.dense_shape)
-        logit_length = casting.cast(logit_length, dtypes.int32)
+        before, own, after = logits[:, :, :blank], logits[:, :, blank : blank + 1], logits[:, :, blank + 1 :]
         if sparse:
-            return ctc_loss_v1(labels, logits, logit_length, time_major=logits_time_major)
-        logits = logits if logits_time_major else raw.Transpose(logits, [1, 0, 2])
-        loss = _loss_with_blank_labels(labels, logits, logit_length)
-        return raw.SelectV2(
-            casting.cast(label_length, dtypes.int32) > logit_length, convert(float("inf"), loss.dtype), loss
-        )
+            values = casting.cast(labels.values, dtypes.int32)
+            labels = labels.with_values(raw.SelectV2(values < blank, values, values - 1))
+            logits, length = raw.ConcatV2([before, after, own], 2), casting.cast(logit_length, dtypes.int32)
+            return ctc_loss_v1(labels, logits, length, time_major=logits_time_major)
+        labels = casting.cast(convert(labels), dtypes.int32)
+        labels = raw.SelectV2((labels < blank) & (blank > 0), labels + 1, labels)
+        wide = raw.ConcatV2([own, before, after], 2)
+        wide = casting.cast(wide, dtypes.float32) if logits.dtype.size == 2 else wide
+        wide = wide if logits_time_major else raw.Transpose(wide, [1, 0, 2])
+        return casting.cast(dense_ctc_loss(labels, wide, convert(label_length), convert(logit_length)), logits.dtype)
 
 
 def ctc_loss_dense(

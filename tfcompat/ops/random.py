@@ -161,7 +161,8 @@ def poisson(shape: Any, lam: Any, dtype: Any = dtypes.float32, seed: Any = None,
     """`shape` samples of the Poisson distribution of each rate in `lam`."""
     with op_scope(name, "random_poisson", [lam, shape]):
         shape = convert(shape, dtypes.int32, "shape")
-        return raw.RandomPoissonV2(shape, convert(lam, None, "lam"), dtype=dtype, **seed_attrs(seed))
+        seeds = seed_attrs(seed)
+        return raw.RandomPoissonV2(shape, convert(lam, None, "lam"), dtype=dtype, **seeds)
 
 
 def poisson_v1(lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: Any = None, name: str | None = None) -> Any:

@@ -16,12 +16,11 @@ from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import ShapeError, bracketed, merge_dim, partial_values, with_rank, with_rank_at_least
 from tfcompat.core.tensor import Tensor
-from tfcompat.kernels.image import png
+from tfcompat.kernels.image import jpeg, png
 
 _SIGNATURES = {"JPEG": b"\xff\xd8\xff", "PNG": png.SIGNATURE, "GIF": b"GIF8", "BMP": b"BM", "WEBP": b"RIFF"}
 _GREY_WEIGHTS = np.array([9797, 19234, 3737])  # of red, green and blue, out of 2**15
 _MOST_ANIMATION_BYTES = 2**31
-_MOST_JPEG_BYTES = 2**29  # as in TensorFlow
 
 
 def _format_of(data: bytes) -> str:
@@ -55,10 +54,10 @@ def _reading(kind: str, data: bytes) -> Iterator[None]:
 
 def _opened(kind: str, data: bytes) -> Any:
     """Not by `Image.open`, whose limit on pixels is far below TensorFlow's."""
-    from PIL import GifImagePlugin, JpegImagePlugin, WebPImagePlugin
+    from PIL import GifImagePlugin, WebPImagePlugin
 
     readers = {"GIF": GifImagePlugin.GifImageFile, "WEBP": WebPImagePlugin.WebPImageFile}
-    return readers.get(kind, JpegImagePlugin.JpegImageFile)(io.BytesIO(data))
+    return readers[kind](io.BytesIO(data))
 
 
 def _with_channels(pixels: Array, channels: int) -> Array:
@@ -74,43 +73,6 @@ def _with_channels(pixels: Array, channels: int) -> Array:
         return np.ascontiguousarray(colour)
     alpha = np.full_like(pixels[..., :1], np.iinfo(pixels.dtype).max) if own % 2 else pixels[..., -1:]
     return np.concatenate([colour, alpha], -1)
-
-
-def _jpeg(
-    data: bytes,
-    channels: int,
-    ratio: int = 1,
-    fancy_upscaling: bool = True,
-    try_recover_truncated: bool = False,
-    dct_method: str = "",
-) -> Array:
-    """Pillow cannot pick TensorFlow's default fast transform, so it only reads what simplejpeg will not."""
-    import simplejpeg
-
-    if channels not in (0, 1, 3):
-        raise invalid("JPEG does not support 2 or 4 channels")
-    if ratio not in (1, 2, 4, 8):
-        raise invalid(f"ratio must be 1, 2, 4, or 8, got {ratio}")
-    data += b"\xff\xd9" * try_recover_truncated  # an end marker makes the rest blank
-    with _opened("JPEG", data) as image:
-        mode = "L" if channels == 1 or (channels == 0 and image.mode == "L") else "RGB"
-        size = tuple(-(-each // ratio) for each in image.size)
-        if size[0] * size[1] * len(mode) >= _MOST_JPEG_BYTES:
-            raise ValueError(f"Image too large: {size[0]} by {size[1]}")
-        if image.mode != "CMYK":
-            with contextlib.suppress(ValueError):
-                options: dict[str, Any] = {
-                    "fastdct": dct_method != "INTEGER_ACCURATE",
-                    "fastupsample": not fancy_upscaling,
-                }
-                options |= {"min_width": size[0], "min_height": size[1], "min_factor": ratio} if ratio > 1 else {}
-                pixels = simplejpeg.decode_jpeg(data, "GRAY" if mode == "L" else "RGB", **options)
-                if pixels.shape[:2] == size[::-1]:
-                    return pixels
-        if data.rfind(b"\xff\xd9") < data.find(b"\xff\xda"):  # a program may have told Pillow to fill in such files
-            raise ValueError("the file ends early")
-        image.draft(mode, tuple(max(each // ratio, 1) for each in image.size))
-        return np.atleast_3d(np.asarray((image if image.size == size else image.resize(size)).convert(mode)))
 
 
 def _frames(kind: str, data: bytes, channels: int, every: bool) -> Array:
@@ -144,7 +106,7 @@ def _bmp(data: bytes, channels: int) -> Array:
 
 
 def _decode(
-    contents: Array, op_name: str, channels: int, dtype: DType = dtypes.uint8, animate: bool = False, **jpeg: Any
+    contents: Array, op_name: str, channels: int, dtype: DType = dtypes.uint8, animate: bool = False, **options: Any
 ) -> Array:
     data = contents.item()
     kind = _format_of(data)
@@ -170,7 +132,7 @@ def _decode(
         elif kind == "PNG":
             pixels = _with_channels(png.decode(data, channels == 4), channels)
         else:
-            pixels = _jpeg(data, channels, **jpeg) if kind == "JPEG" else _bmp(data, channels)
+            pixels = jpeg.decode(data, channels, **options) if kind == "JPEG" else _bmp(data, channels)
     if op_name in ("DecodeGif", "DecodeWebP") and pixels.ndim == 3:
         pixels = pixels[None]
     return _as_dtype(pixels, dtype, kind)
@@ -215,11 +177,19 @@ _JPEG_ATTRS = (
 
 @op(outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape, **_DECODER)
 def DecodeJpeg(
-    contents: Array, *, channels: int, ratio: int, fancy_upscaling: bool, try_recover_truncated: bool, dct_method: str
+    contents: Array,
+    *,
+    channels: int,
+    ratio: int,
+    fancy_upscaling: bool,
+    try_recover_truncated: bool,
+    acceptable_fraction: float,
+    dct_method: str,
 ) -> Array:
     options: Any = {
         "fancy_upscaling": fancy_upscaling,
         "try_recover_truncated": try_recover_truncated,
+        "acceptable_fraction": acceptable_fraction,
         "dct_method": dct_method,
     }
     return _decode(contents, "DecodeJpeg", channels, ratio=ratio, **options)
@@ -240,11 +210,13 @@ def DecodeAndCropJpeg(
     ratio: int,
     fancy_upscaling: bool,
     try_recover_truncated: bool,
+    acceptable_fraction: float,
     dct_method: str,
 ) -> Array:
     options: Any = {
         "fancy_upscaling": fancy_upscaling,
         "try_recover_truncated": try_recover_truncated,
+        "acceptable_fraction": acceptable_fraction,
         "dct_method": dct_method,
     }
     pixels = _decode(contents, "DecodeAndCropJpeg", channels, ratio=ratio, **options)

@@ -180,6 +180,8 @@ def _fixed_distribution(
 
     def draw(draws: Draws, count: int) -> Array:
         words = draws.words(2 * count)
+        while len(biased := np.flatnonzero(words[1::2] < 2**32 % range_max)):  # such a word is drawn again
+            words = np.concatenate([np.delete(words, 2 * biased[0] + 1), draws.words(1)])
         slots = words[1::2] % range_max
         return np.where(philox.unit_floats(words[::2], dtypes.float32) < shares[slots], slots, others[slots])
 

@@ -10,6 +10,7 @@ from tfcompat.core.scopes import control_dependencies
 from tfcompat.core.shapes import TensorShape
 from tfcompat.core.static_values import constant_value
 from tfcompat.layers.rnn.base import assert_like_rnncell, zero_tensors
+from tfcompat.layers.rnn.counting import LoopCount
 from tfcompat.ops import asserts, ranges
 from tfcompat.ops.casting import cast
 from tfcompat.ops.creation import zeros, zeros_like
@@ -158,12 +159,16 @@ def dynamic_rnn(
     assert_like_rnncell("cell", cell)
     turned = convert if time_major else transpose_batch_time
     with variable_scope(scope or "rnn"):
+        count = LoopCount(inputs, cell.output_size, time_major, sequence_length is not None)
         inputs = nest.map_structure(turned, inputs)
         batch_size = best_effort_input_batch_size(nest.flatten(inputs))
         lengths = None if sequence_length is None else _checked_lengths(sequence_length, batch_size)
+        count.before_state(_common_sizes(nest.flatten(inputs))[0] is not None, isinstance(batch_size, int))
         state = first_state(cell, initial_state, batch_size, dtype)
-        outputs, state = scan_cell(cell, cell.output_size, inputs, state, lengths, dtype)
-        return nest.map_structure(turned, outputs), state
+        outputs, state = scan_cell(count.counted(cell, state), cell.output_size, inputs, state, lengths, dtype)
+        outputs = nest.map_structure(turned, outputs)
+        count.finish()
+        return outputs, state
 
 
 def reversed_in_time(values: Any, lengths: Any, time_axis: Any = 0) -> Any:

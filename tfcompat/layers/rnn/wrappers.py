@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from tfcompat.core import nest, raw
+from tfcompat.core import nest, op_count, raw
 from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.scopes import device_v1, op_scope
 from tfcompat.core.shapes import TensorShape
@@ -134,6 +134,7 @@ class DropoutWrapper(CellWrapper):
         self._input_keep_prob = _checked_probability("input", input_keep_prob)
         self._state_keep_prob = _checked_probability("state", state_keep_prob)
         self._output_keep_prob = _checked_probability("output", output_keep_prob)
+        op_count.add(sum(not is_tensor(each) for each in (input_keep_prob, state_keep_prob, output_keep_prob)))
         noise = {}
         if variational_recurrent:
             if dtype is None:

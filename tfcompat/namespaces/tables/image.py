@@ -72,6 +72,7 @@ export(
     "non_max_suppression_with_overlaps=non_max_suppression_overlaps non_max_suppression_padded_v1",
     to=_INNER,
 )
+export("ops.image.boxes", "non_max_suppression_padded=non_max_suppression_padded_v1", to="tf1.image")
 _versioned("ops.image.boxes", "draw_bounding_boxes")
 
 export("ops.image.measures", "total_variation image_gradients sobel_edges psnr ssim ssim_multiscale", to=_BOTH)

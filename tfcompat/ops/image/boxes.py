@@ -3,10 +3,17 @@
 import math
 from typing import Any
 
-from tfcompat.core import dtypes, raw
-from tfcompat.core.conversion import convert
+from tfcompat.core import dtypes, op_count, raw, switches
+from tfcompat.core.conversion import convert, is_tensor
 from tfcompat.core.scopes import op_scope
+from tfcompat.ops import casting
 from tfcompat.ops.nn_arguments import sizes_of
+
+
+def _just_below(threshold: Any) -> Any:
+    """The ops suppress an overlap above their threshold; with this one, also an overlap that equals it."""
+    with op_count.counted_as(int(not is_tensor(threshold))):
+        return convert(threshold, hint=dtypes.float32) * (1 - 2.0**-24)
 
 
 def non_max_suppression(
@@ -18,6 +25,7 @@ def non_max_suppression(
     name: str | None = None,
 ) -> Any:
     with op_scope(name, "non_max_suppression"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return raw.NonMaxSuppressionV3(boxes, scores, max_output_size, iou_threshold, score_threshold)
 
 
@@ -31,6 +39,7 @@ def non_max_suppression_with_scores(
     name: str | None = None,
 ) -> Any:
     with op_scope(name, "non_max_suppression_with_scores"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return tuple(
             raw.NonMaxSuppressionV5(boxes, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma)[:2]
         )
@@ -58,9 +67,19 @@ def non_max_suppression_padded_v1(
     name: str | None = None,
 ) -> Any:
     with op_scope(name, "non_max_suppression_padded"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return raw.NonMaxSuppressionV4(
             boxes, scores, max_output_size, iou_threshold, score_threshold, pad_to_max_output_size
         )
+
+
+def _as_compared(boxes: Any, counts: Any, canonicalized: bool) -> Any:
+    """Which corner comes first is read from the very first box. One that is the other way round overlaps nothing."""
+    sizes = boxes[..., 2:] - boxes[..., :2]
+    if not canonicalized:
+        flipped = (raw.Reshape(sizes, [-1, 2])[:1] < 0) & raw.Reshape(counts, [-1, 1])[:1]
+        sizes = raw.SelectV2(raw.Any(flipped, 0), -sizes, sizes)
+    return raw.SelectV2(raw.All(sizes > 0, -1, keep_dims=True), boxes, raw.ZerosLike(boxes))
 
 
 def non_max_suppression_padded(
@@ -75,9 +94,10 @@ def non_max_suppression_padded(
     canonicalized_coordinates: bool = False,
     tile_size: int = 512,
 ) -> Any:
-    """The chosen indices and how many are valid, for any batch of boxes. The last three arguments are hints for speed.
+    """The chosen indices and how many are valid, for any batch of boxes. `tile_size` is a hint for speed.
 
-    Unlike in the other functions, an overlap that equals the threshold suppresses a box.
+    Unlike in the other functions, an overlap that equals the threshold suppresses a box. With `sorted_input`, boxes are
+    taken in the order given.
     """
     with op_scope(name, "non_max_suppression_padded"):
         boxes, scores = convert(boxes), convert(scores)
@@ -86,15 +106,18 @@ def non_max_suppression_padded(
             raise ValueError(
                 f"'pad_to_max_output_size' (value {pad_to_max_output_size}) must be True for batched input"
             )
-        just_below = convert(iou_threshold, hint=dtypes.float32) * (1 - 2.0**-24)
+        just_below, never = _just_below(iou_threshold), convert(-math.inf, scores.dtype.base_dtype)
+        counts = scores > score_threshold
+        # A box with no positive coordinate is padding.
+        counts, boxes = counts & raw.Any(boxes > 0, -1), _as_compared(boxes, counts, canonicalized_coordinates)
+        if sorted_input:
+            scores = -raw.Cast(raw.Range(0, raw.Shape(scores)[-1], 1), DstT=dtypes.float32)
+            boxes, never = casting.cast(boxes, dtypes.float32), convert(-math.inf)
+        scores = raw.SelectV2(counts, scores, never)
 
         def choose(boxes: Any, scores: Any) -> Any:
-            # A box with no positive coordinate is padding.
-            scores = raw.SelectV2(raw.Any(boxes > 0, 1), scores, convert(-math.inf, scores.dtype.base_dtype))
             return tuple(
-                raw.NonMaxSuppressionV4(
-                    boxes, scores, max_output_size, just_below, score_threshold, pad_to_max_output_size
-                )
+                raw.NonMaxSuppressionV4(boxes, scores, max_output_size, just_below, -math.inf, pad_to_max_output_size)
             )
 
         if not batch:
