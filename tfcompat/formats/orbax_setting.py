@@ -11,7 +11,7 @@ from types import ModuleType
 from tfcompat.core.third_party import import_quietly, prepare_jax
 
 # Orbax takes a path for a pattern, and one below /gs, /s3 or /az for a bucket. TensorStore splits it at backslashes.
-_PLAIN_PATH = re.compile(r"(?!/(gs|gcs|s3|az)/)[\w ./+,=@-]*")
+_PLAIN_PATH = re.compile(r"(?!/(gs|gcs|s3|az)/|.*\.__lock)[\w ./+,=@-]*")
 
 
 def load_orbax() -> ModuleType:
