@@ -34,7 +34,7 @@ def checkpointer():
     return ocp.Checkpointer(tf.TensorFlowCheckpointHandler())
 
 
-@pytest.mark.parametrize("name, prefix", [("v2", "v2"), ("v1", "v1"), (None, "saved_model/variables/variables")])
+@pytest.mark.parametrize("name, prefix", [("v2", "v2"), ("v1-*", "v1-*"), (None, "saved_model/variables/variables")])
 def test_what_tensorflow_wrote_comes_as_a_tree(checkpointer, name, prefix):
     tree = checkpointer.restore(STORED if name else STORED / "saved_model", args=tf.TensorFlowRestore(name=name))
     reader = tf.train.load_checkpoint(STORED / prefix)

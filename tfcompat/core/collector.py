@@ -10,7 +10,8 @@ def paused() -> Iterator[None]:
     """Otherwise the collector walks the whole heap each time that it has grown by a quarter."""
     was_enabled = gc.isenabled()
     try:
-        gc.disable()
+        if was_enabled:  # otherwise another thread's pause may end just now
+            gc.disable()
         yield
     finally:
         if was_enabled:

@@ -1,6 +1,7 @@
 """TensorFlow's V2 checkpoint: a table in PREFIX.index that points into PREFIX.data-00000-of-0000N."""
 
 import contextlib
+import functools
 import math
 import os
 import struct
@@ -13,7 +14,7 @@ from tfcompat.core import dtypes, errors
 from tfcompat.core.text import as_bytes
 from tfcompat.formats import contents, paths, slices, staging, table
 from tfcompat.formats.contents import Item
-from tfcompat.formats.encoding import crc32c, mask, raw_bytes, read_varint, varint
+from tfcompat.formats.encoding import crc32c, mask, masked_crc, raw_bytes, read_varint, varint
 from tfcompat.formats.held_files import HeldFile
 from tfcompat.formats.slices import Extents, Shape
 from tfcompat.protos import messages
@@ -22,6 +23,7 @@ _VERSION = 1
 # Small enough that the checksum finds the bytes still in the processor's cache.
 _STEP_BYTES = 1 << 20
 _SHARDS_HELD_OPEN = 128
+_SMALL_BYTES = 1 << 14
 
 
 def data_path(prefix: str, shard: int, shards: int) -> str:
@@ -39,7 +41,7 @@ def write(prefix: str, shards: Sequence[Sequence[Item]]) -> None:
         full = index[slices.encode_name(name)] = _record(entry.dtype, entry.shape)
         for extents, item in entry.pieces.items():
             record = full
-            if slices.resolve(extents, entry.shape) != slices.resolve(slices.whole(entry.shape), entry.shape):
+            if item.slice_spec and slices.lengths(slices.resolve(extents, entry.shape)) != entry.shape:
                 slices.fill_proto(full.slices.add(), extents)
                 record = index[slices.table_key(name, extents)] = _record(entry.dtype, item.value.shape)
             record.shard_id = shard_of[id(item)]
@@ -72,23 +74,39 @@ def merge(readers: Sequence["BundleReader"], prefix: str) -> None:
 
 
 def _record(dtype: dtypes.DType, shape: Shape) -> Any:
-    return messages.BundleEntryProto(dtype=dtype.as_datatype_enum, shape={"dim": [{"size": size} for size in shape]})
+    return messages.BundleEntryProto.FromString(_blank_record(dtype.as_datatype_enum, tuple(shape)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _blank_record(dtype_enum: int, shape: Shape) -> bytes:
+    record = messages.BundleEntryProto(dtype=dtype_enum, shape={"dim": [{"size": size} for size in shape]})
+    return bytes(record.SerializeToString())
+
+
+@functools.lru_cache(maxsize=1024)
+def _described(dtype_enum: int, shape: bytes) -> tuple[dtypes.DType, Shape, Extents]:
+    """A record's type, shape and whole extents. A model's many tensors have few different ones."""
+    entry = contents.stored_entry(dtype_enum, (dim.size for dim in messages.TensorShapeProto.FromString(shape).dim))
+    return entry.dtype, entry.shape, slices.whole(entry.shape)
 
 
 def _write_value(file: Any, record: Any, array: np.ndarray) -> None:
-    record.offset = file.tell()
+    record.offset = offset = file.tell()
     if array.dtype == object:
         strings = [as_bytes(value) for value in array.flat]
         lengths_sum, crc = _lengths_checksum([len(value) for value in strings])
         joined = b"".join(strings)
         file.write(b"".join(varint(len(value)) for value in strings) + lengths_sum + joined)
         crc = crc32c(joined, crc)
+    elif array.nbytes <= _SMALL_BYTES:
+        file.write(joined := array.tobytes())
+        crc = crc32c(joined)
     else:
         data, crc = raw_bytes(array), 0
         for start in range(0, data.size, _STEP_BYTES):
             crc = crc32c(data[start : start + _STEP_BYTES], crc)
             file.write(data[start : start + _STEP_BYTES])
-    record.size, record.crc32c = file.tell() - record.offset, mask(crc)
+    record.size, record.crc32c = file.tell() - offset, mask(crc)
 
 
 def _lengths_checksum(lengths: list[int]) -> tuple[bytes, int]:
@@ -150,9 +168,9 @@ class BundleReader(contents.Reader):
             if header.endianness or header.version.min_consumer > _VERSION:
                 raise ValueError("it is big-endian, or of a later version of the format")
             self.shards: int = header.num_shards
-            self.records = {key: messages.BundleEntryProto.FromString(value) for key, value in stored.items()}
-            names = [key.decode(errors="surrogateescape") for key in stored if not key.startswith(b"\0")]
-            super().__init__(prefix, {name: self._entry(name) for name in names})
+            self.records = dict(zip(stored, map(messages.BundleEntryProto.FromString, stored.values())))
+            named = [(key.decode(errors="surrogateescape"), each) for key, each in self.records.items() if key[0]]
+            super().__init__(prefix, {name: self._entry(name, record) for name, record in named})
         except (ValueError, DecodeError) as error:
             raise paths.data_loss(f"{prefix}.index", str(error)) from None
         self._files: dict[int, HeldFile] = {}
@@ -163,16 +181,31 @@ class BundleReader(contents.Reader):
     def _file(self, shard: int) -> HeldFile:
         return self._files.get(shard) or HeldFile(data_path(self.prefix, shard, self.shards))
 
-    def _entry(self, name: str) -> contents.Entry:
-        record = self.records[slices.encode_name(name)]
-        entry = contents.stored_entry(record.dtype, (dim.size for dim in record.shape.dim))
-        for extents in map(slices.from_proto, record.slices):
-            slices.resolve(extents, entry.shape)
-            entry.pieces[extents] = self.records.get(slices.table_key(name, extents))
-        entry.pieces = entry.pieces or {slices.whole(entry.shape): record}
-        if any(piece is None or not 0 <= piece.shard_id < self.shards for piece in entry.pieces.values()):
-            raise ValueError(f"a part of {name} is not listed")
-        return entry
+    def _entry(self, name: str, record: Any) -> contents.Entry:
+        dtype, shape, everything = _described(record.dtype, record.shape.SerializeToString())
+        pieces = {everything: record}
+        if record.slices:
+            listed = list(map(slices.from_proto, record.slices))
+            for extents in listed:
+                slices.resolve(extents, shape)
+            pieces = {extents: self.records.get(slices.table_key(name, extents)) for extents in listed}
+        for piece in pieces.values():
+            if piece is None or not 0 <= piece.shard_id < self.shards:
+                raise ValueError(f"a part of {name} is not listed")
+        return contents.Entry(dtype, shape, pieces)
+
+    def _read_small(self, name: str, slice_spec: str, dtype: dtypes.DType | None) -> np.ndarray | None:
+        entry = self.entries.get(name)
+        if entry is None or slice_spec or not (dtype is None or dtype is entry.dtype):
+            return None
+        record, kind = entry.pieces.get(slices.whole(entry.shape)), entry.dtype
+        if record is None or len(entry.pieces) > 1 or kind is dtypes.string or not kind.is_numpy_compatible:
+            return None
+        file, offset, size = self._files.get(record.shard_id), record.offset, math.prod(entry.shape) * kind.size
+        if file is None or size != record.size or size > _SMALL_BYTES or not 0 <= offset <= file.size - size:
+            return None
+        data = file.read(offset, size)
+        return np.ndarray(entry.shape, kind.numpy, data).copy() if masked_crc(data) == record.crc32c else None
 
     def stored_bytes(self, name: str) -> int:
         sizes = {}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tfcompat.core import errors
+from tfcompat.core import collector, errors
 from tfcompat.formats import bundle, gfile, orbax_store, paths, slice_table, staging, write_threads
 from tfcompat.formats.contents import Item, Reader
 from tfcompat.formats.held_files import HeldFile
@@ -19,6 +19,7 @@ _LEFTOVER = r"(\.tempstate[0-9a-f]{16}(\.orbax-checkpoint-tmp)?)?"
 
 _chosen: str | None = None
 _scoped: contextvars.ContextVar[str | None] = contextvars.ContextVar("checkpoint_format", default=None)
+_opened: contextvars.ContextVar[Reader | None] = contextvars.ContextVar("opened_checkpoint", default=None)
 
 
 def checked_format(name: str, source: str = "The checkpoint format") -> str:
@@ -129,14 +130,27 @@ def prefix_in(folder: str) -> str:
     return os.path.join(folder, found[0])
 
 
+@contextlib.contextmanager
+def opened(prefix: Any) -> Iterator[Reader]:
+    """Opens a checkpoint once for all that this thread reads of it in the block."""
+    token = _opened.set(reader := open_reader(prefix))
+    try:
+        yield reader
+    finally:
+        _opened.reset(token)
+
+
 def open_reader(prefix: Any) -> Reader:
     """Opens a checkpoint of any format, which it tells by content. The reader outlasts a later save or deletion."""
     write_threads.wait_beside(paths.local(prefix))
     path = paths.local(prefix_of(prefix))
+    if (shared := _opened.get()) is not None and shared.prefix == path:
+        return shared
     while os.path.isfile(f"{path}.index"):
         index = HeldFile(f"{path}.index")
         is_tree = index.read(0, len(orbax_store.MAGIC)) == orbax_store.MAGIC
-        reader = orbax_store.OrbaxReader(path, index) if is_tree else bundle.BundleReader(path, index)
+        with collector.paused():
+            reader = orbax_store.OrbaxReader(path, index) if is_tree else bundle.BundleReader(path, index)
         if index.is_at(index.path):  # otherwise the values that it holds may be a later save's
             return reader
     if shards := v1_files(path):

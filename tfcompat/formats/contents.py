@@ -27,7 +27,7 @@ class Item(NamedTuple):
     dtype: DType | None = None  # needed only for quantized types, which arrays do not tell from integers
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """A stored tensor. `pieces` maps each stored slice to what its format needs to find it."""
 
@@ -42,6 +42,9 @@ def organize(items: Iterable[Item]) -> dict[str, Entry]:
     for item in items:
         dtype = (item.dtype or dtypes.as_dtype(item.value.dtype)).base_dtype
         held = tuple(item.value.shape)
+        if item.name and not item.slice_spec and item.name not in entries and dtype.is_numpy_compatible:
+            entries[item.name] = Entry(dtype, held, {slices.whole(held): item})
+            continue
         shape, extents = slices.parse_spec(item.slice_spec) if item.slice_spec else (held, slices.whole(held))
         box = slices.resolve(extents, shape)
         entry = entries.setdefault(item.name, Entry(dtype, shape))
@@ -125,17 +128,22 @@ class Reader:
         return self.read_many([(name, slice_spec, dtype)])[0]
 
     def read_many(self, requests: Sequence[tuple[str, str, DType | None]]) -> list[np.ndarray]:
-        """Like `read` for each request, but it checks all before reading any, and reads each piece once."""
-        boxes = [self._checked_box(*request) for request in requests]
+        """Like `read` for each request, but it checks all before reading any large one, and reads each piece once."""
+        small = {position: self._read_small(*request) for position, request in enumerate(requests)}
+        results = {position: value for position, value in small.items() if value is not None}
+        boxes = {position: self._checked_box(*requests[position]) for position in small if position not in results}
         wanted: dict[str, list[int]] = {}
-        for position, (name, _, _) in enumerate(requests):
-            wanted.setdefault(name, []).append(position)
-        results: dict[int, np.ndarray] = {}
+        for position in boxes:
+            wanted.setdefault(requests[position][0], []).append(position)
         for (name, positions), following in itertools.zip_longest(wanted.items(), list(wanted)[1:]):
             for each in (name, following) if following is not None else ():
                 self.expect(each)
             results.update(zip(positions, self._assemble(name, [boxes[each] for each in positions]), strict=True))
         return [results[position] for position in range(len(requests))]
+
+    def _read_small(self, name: str, slice_spec: str, dtype: DType | None) -> np.ndarray | None:
+        """A short cut for the many small tensors of a model. None leaves a request, and any fault, to the long way."""
+        return None
 
     def _checked_box(self, name: str, slice_spec: str, dtype: DType | None) -> Extents:
         entry = self.entry(name)

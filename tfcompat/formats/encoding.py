@@ -26,6 +26,8 @@ def raw_bytes(array: np.ndarray) -> np.ndarray:
 
 
 def varint(number: int) -> bytes:
+    if number < 0x80:
+        return number.to_bytes()
     encoded = bytearray()
     while number >= 0x80:
         encoded.append(number & 0x7F | 0x80)

@@ -38,12 +38,16 @@ def write(file: IO[bytes], entries: Iterable[tuple[bytes, bytes]]) -> None:
 def _write_block(file: IO[bytes], entries: list[tuple[bytes, bytes]]) -> bytes:
     """Writes each key in full, so every entry is a restart point. Returns the block's handle."""
     start, crc, size = file.tell(), 0, 0
-    restarts = []
+    restarts: list[int] = []
+    parts: list[bytes] = []
     for key, value in entries:
         restarts.append(size)
-        for part in (b"\0" + varint(len(key)) + varint(len(value)) + key, value):
-            size += file.write(part)
-            crc = crc32c(part, crc)
+        head = b"\0" + varint(len(key)) + varint(len(value)) + key
+        parts += head, value
+        size += len(head) + len(value)
+    for part in parts if size > 2 * _BLOCK_BYTES else [b"".join(parts)]:  # a large value is not copied
+        file.write(part)
+        crc = crc32c(part, crc)
     restarts = restarts or [0]
     tail = struct.pack(f"<{len(restarts) + 1}I", *restarts, len(restarts))
     file.write(tail + b"\0" + struct.pack("<I", mask(crc32c(tail + b"\0", crc))))
@@ -111,9 +115,13 @@ def _entries(block: bytes) -> list[tuple[bytes, bytes]]:
         raise ValueError("a block is shorter than its restart list")
     entries, key, position = [], b"", 0
     while position < end:
-        shared, position = read_varint(block, position)
-        fresh, position = read_varint(block, position)
-        size, position = read_varint(block, position)
+        shared, fresh, size = block[position : position + 3]
+        if shared | fresh | size < 0x80:
+            position += 3
+        else:
+            shared, position = read_varint(block, position)
+            fresh, position = read_varint(block, position)
+            size, position = read_varint(block, position)
         value_start = position + fresh
         if shared > len(key) or value_start + size > end or shared + fresh > MAX_KEY_BYTES:
             raise ValueError("bad entry in block")

@@ -238,7 +238,8 @@ def _call_and_store(function: Any, arguments: Any, changed: list[Cell]) -> Any:
     stores = map(setattr, changed, _VALUE, itertools.chain.from_iterable(map(_FIRST, results)))
     was_collecting = gc.isenabled()
     try:
-        gc.disable()
+        if was_collecting:
+            gc.disable()
         return [*itertools.chain(stores, map(setattr, changed, _SHARED, _FALSE), returned)][-1]
     finally:
         if was_collecting:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat.core import errors, logs
+from tfcompat.core import collector, errors, logs
 from tfcompat.core.context import executing_eagerly, get_default_graph, get_default_session
 from tfcompat.core.graph_collections import GraphKeys
 from tfcompat.core.scopes import prepend_name_scope, strip_name_scope
@@ -138,7 +138,8 @@ class Saver:
         if not (eager or hasattr(sess, "run")):
             raise TypeError(f"'sess' must be a Session; {sess}")
         prefix = self._prefix(sess, paths.as_text(save_path), global_step, latest_filename or "checkpoint")
-        with signals_deferred():  # a handler that saves or exits finds no checkpoint written and not yet listed
+        # A signal's handler that saves or exits finds no checkpoint written and not yet listed.
+        with signals_deferred(), collector.paused():
             written = None if self._is_empty else self._write(sess, prefix)
             try:
                 if write_meta_graph and not eager:
@@ -230,10 +231,9 @@ class Saver:
             self._builder.restore(prefix, saveables.validate_and_slice_inputs(self._var_list), self._reshape)
             return
         sess = sess or get_default_session()
-        saver_ops.check_restore(
-            sess.graph.as_graph_element(self.saver_def.restore_op_name), checkpoints.open_reader(prefix)
-        )
-        sess.run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: prefix})
+        with collector.paused(), checkpoints.opened(prefix) as reader:
+            saver_ops.check_restore(sess.graph.as_graph_element(self.saver_def.restore_op_name), reader)
+            sess.run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: prefix})
 
     def _by_object_keys(self, prefix: str) -> "Saver | None":
         """A saver for the same variables under the keys of a `tf.train.Checkpoint`, if that wrote them all."""

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat.core import dtypes, errors
+from tfcompat.core import collector, dtypes, errors
 from tfcompat.core.context import executing_eagerly, inside_function
 from tfcompat.core.scopes import device_v1, init_scope
 from tfcompat.core.signals import signals_deferred
@@ -132,7 +132,8 @@ class _Checkpoint(AutoTrackable):
             if record is not None:
                 record(path)
 
-        with signals_deferred():  # a handler that saves or exits finds no checkpoint written and not yet listed
+        # A signal's handler that saves or exits finds no checkpoint written and not yet listed.
+        with signals_deferred(), collector.paused():
             if options and options.enable_async and executing_eagerly():
                 path = as_prefix(file_prefix)
                 self._saver.save_in_background(
@@ -153,7 +154,8 @@ class _Checkpoint(AutoTrackable):
     def _read(self, save_path: Any, options: Any) -> Any:
         self._saver.sync()
         started = time.time()
-        status = self._saver.restore(save_path, options)
+        with collector.paused():
+            status = self._saver.restore(save_path, options)
         metrics.AddCheckpointReadDuration(api_label=self._label, microseconds=_microseconds_since(started))
         return status
 
