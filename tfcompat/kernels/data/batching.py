@@ -232,12 +232,12 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
 
         def step() -> Element | None:
             nonlocal skipped
-            collections.deque(itertools.islice(elements, skipped), 0)
-            skipped = 0
+            while skipped and next(elements, None) is not None:
+                skipped -= 1
             held.extend(itertools.islice(elements, span - len(held)))
             if len(held) < (span if drop_remainder else 1):
                 return None
-            window, skipped = list(itertools.islice(held, 0, None, stride)), max(0, shift - len(held))
+            window, skipped = list(held)[::stride], shift - len(held) if shift > len(held) else 0
             for _ in range(shift - skipped):
                 held.popleft()
             for item in window:
@@ -254,7 +254,9 @@ def _windows(source: Source, lengths: Sequence[Array], drop_remainder: bool, joi
 @dataset_op("input_dataset: variant, size: int64, shift: int64, stride: int64, drop_remainder: bool", METADATA)
 def WindowDataset(source: Source, *settings: Array) -> Source:
     def join(window: list[Element]) -> Element:
-        return [listed([[part] for part in parts]) for parts in zip(*window)]
+        return (
+            [listed(window)] if len(window[0]) == 1 else [listed([[part] for part in parts]) for parts in zip(*window)]
+        )
 
     return _windows(source, settings[:3], scalar(settings[3], "drop_remainder"), join)
 
