@@ -1,10 +1,13 @@
 """A bug in a kernel shows as one: never as the user's mistake, and never as a step that is slow in silence."""
 
+import contextlib
 import signal
 import warnings
 
+import hypothesis
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 import tfcompat as tf
 from tfcompat.core import registry
@@ -65,3 +68,28 @@ def test_what_a_signal_handler_raises_inside_a_kernel_stays_the_programs_own(cos
             tf.cosh(1.0)
     finally:
         signal.signal(signal.SIGUSR1, before)
+
+
+@hypothesis.given(st.integers(0, 29), st.integers(0, 255))
+@hypothesis.settings(max_examples=300)
+def test_a_damaged_serialized_tensor_is_the_users_error(position, byte):
+    data = bytearray(tf.io.serialize_tensor(tf.ones([2, 2])).numpy())
+    data[position] = byte
+    with contextlib.suppress(tf.errors.InvalidArgumentError):
+        assert tf.io.parse_tensor(bytes(data), tf.float32).dtype == tf.float32
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: tf.ragged.range([0.0], [np.nan]),
+        lambda: tf.random.uniform_candidate_sampler([[0]], 1, -1, False, 4),
+        lambda: tf.random.log_uniform_candidate_sampler([[0]], 1, 2, False, -1),
+        lambda: tf.io.decode_raw(["ab"], tf.uint8, fixed_length=[1, 2]),
+        lambda: tf.raw_ops.CholeskyGrad(l=tf.zeros([2, 2]), grad=tf.ones([2, 2])),
+        lambda: tf.raw_ops.ConcatOffset(concat_dim=[0, 1], shape=[[1, 2], [1, 2]]),
+    ],
+)
+def test_a_users_mistake_is_refused_on_purpose(mistake):
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        mistake()

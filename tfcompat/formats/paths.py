@@ -79,6 +79,10 @@ def os_errors(path: Any) -> Iterator[None]:
         yield
     except OSError as error:
         raise translated(error, path) from None
+    except ValueError:
+        if "\0" not in as_text(path):
+            raise
+        raise errors.NotFoundError(None, None, f"{as_text(path)!r}; a file's name cannot hold a zero byte") from None
 
 
 def data_loss(path: str, why: str) -> errors.DataLossError:

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from tfcompat.core.checks import invalid
 from tfcompat.formats import paths
 from tfcompat.formats.encoding import crc32c, mask, masked_crc, read_varint, unsnappy, varint
 from tfcompat.formats.held_files import HeldFile
@@ -23,7 +24,7 @@ def write(file: IO[bytes], entries: Iterable[tuple[bytes, bytes]]) -> None:
     size = 0
     for key, value in entries:
         if len(key) > MAX_KEY_BYTES:
-            raise ValueError(f"A checkpoint key may have {MAX_KEY_BYTES} bytes; {key[:60]!r}... has {len(key)}.")
+            raise invalid(f"A checkpoint key may have {MAX_KEY_BYTES} bytes; {key[:60]!r}... has {len(key)}.")
         pending.append((key, value))
         size += len(key) + len(value)
         if size >= _BLOCK_BYTES:

@@ -34,7 +34,7 @@ def _splits_of(lengths: Any) -> Array:
 
 
 def _check_splits(nested: Sequence[Array], count: int) -> None:
-    for splits, end in zip(nested, [*(len(inner) - 1 for inner in nested[1:]), count]):
+    for splits, end in zip(nested, [*(inner.size - 1 for inner in nested[1:]), count]):
         if splits.ndim != 1 or not len(splits) or splits[0] or splits[-1] != end or (np.diff(splits) < 0).any():
             raise invalid(f"Invalid row splits: they must rise from 0 to the number of values, {end}.")
 
@@ -60,6 +60,8 @@ def RaggedRange(*bounds: Array) -> tuple[Array, Array]:
     if not deltas.all():
         raise invalid("Requires delta != 0")
     whole = starts.dtype.kind == "i"
+    if not (whole or ((limits - starts) / deltas < 2**63).all()):
+        raise invalid("Requires ((limit - start) / delta) <= 9223372036854775807")
     counts = -((starts.astype(np.int64) - limits) // deltas) if whole else np.ceil((limits - starts) / deltas)
     counts = np.maximum(counts, 0).astype(np.int64)
     steps = positions_in_rows(counts).astype(starts.dtype)
@@ -175,6 +177,8 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 def _gathered_shapes(nested: list[Tensor], values: Tensor, indices: Tensor, *, OUTPUT_RAGGED_RANK: int) -> list[Dims]:
+    if values.dims == ():
+        raise ValueError("params.rank must be nonzero")
     return [*[(None,)] * OUTPUT_RAGGED_RANK, values.dims and (None, *values.dims[1:])]
 
 
@@ -234,6 +238,8 @@ def _encoded_shape(nested: list[Tensor], values: Tensor, *, batched_input: bool)
 def RaggedTensorToVariant(nested: list[Array], values: Array, *, Tvalues: DType, batched_input: bool) -> Any:
     if not batched_input:
         return Packed(Tvalues, *nested, values)
+    if not values.ndim:
+        raise invalid("A batch of ragged tensors needs values of at least rank 1.")
     if not nested:
         return objects([Packed(Tvalues, values[index, ...]) for index in range(len(values))])
     _check_splits(nested, len(values))

@@ -12,7 +12,7 @@ from tfcompat.core.arrays import Array, Dims
 from tfcompat.core.checks import invalid
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import known_int, same_shape
+from tfcompat.core.shape_rules import known_int, same_shape, with_rank
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.string_basic import PER_STRING, mapped
 
@@ -121,6 +121,7 @@ def DecodeRaw(input: Array, *, out_type: DType, little_endian: bool = True) -> A
 
 
 def _padded_shape(input: Tensor, fixed_length: Tensor, *, out_type: DType) -> Dims:
+    with_rank(fixed_length.dims, 0, "fixed_length must be a scalar")
     length = known_int(fixed_length)
     return None if input.dims is None else (*input.dims, None if length is None else max(length, 0) // out_type.size)
 

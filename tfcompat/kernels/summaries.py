@@ -7,6 +7,7 @@ import wave
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from tfcompat.core import dtypes, tensor_proto
 from tfcompat.core.arrays import Array, Dims
@@ -31,6 +32,10 @@ def only(array: Array, what: str) -> Any:
     return np.asarray(array, object if isinstance(array, bytes) else None).item()
 
 
+def _as_tag(name: bytes) -> str:
+    return name.decode(errors="replace")  # protobuf takes only UTF-8
+
+
 def _serialized(summary: Any) -> Array:
     return np.array(summary.SerializeToString(), object)
 
@@ -42,7 +47,7 @@ def scalar_summary(tags: Array, values: Array) -> Any:
         raise invalid(f"tags and values are not the same shape: {shapes}{named}")
     summary = messages.Summary()
     for tag, value in zip(tags.flat, values.astype(np.float32).ravel().tolist()):
-        summary.value.add(tag=tag, simple_value=value)
+        summary.value.add(tag=_as_tag(tag), simple_value=value)
     return summary
 
 
@@ -72,7 +77,7 @@ def histogram_summary(tag: Array, values: Array) -> Any:
         bucket_limit=limits[kept].tolist(),
         bucket=counts[kept].tolist(),
     )
-    return messages.Summary(value=[{"tag": name, "histo": histogram}])
+    return messages.Summary(value=[{"tag": _as_tag(name), "histo": histogram}])
 
 
 def _as_pixels(image: Array, bad_color: Array) -> Array:
@@ -89,8 +94,8 @@ def _as_pixels(image: Array, bad_color: Array) -> Array:
     return np.where(good, scaled.astype(np.uint8), bad_color[: image.shape[-1]])
 
 
-def _numbered(tag: Array, kind: str, index: int, limit: int) -> bytes:
-    return only(tag, "Tag") + (f"/{kind}/{index}" if limit > 1 else f"/{kind}").encode()  # type: ignore[no-any-return]
+def _numbered(tag: Array, kind: str, index: int, limit: int) -> str:
+    return _as_tag(only(tag, "Tag")) + (f"/{kind}/{index}" if limit > 1 else f"/{kind}")
 
 
 def image_summary(tag: Array, images: Array, limit: int, bad_color: Array) -> Any:
@@ -119,7 +124,7 @@ def _wav(frames: Array, rate: int) -> bytes:
 def audio_summary(tag: Array, clips: Array, sample_rate: Array, limit: int) -> Any:
     if clips.ndim not in (2, 3) or 0 in clips.shape[2:]:
         raise invalid(f"Tensor must be 3-D or 2-D, got: {bracketed(clips.shape)}")
-    if not (rate := only(sample_rate, "sample_rate")) > 0:
+    if not 0 < (rate := only(sample_rate, "sample_rate")) < 2**31:
         raise invalid("sample_rate must be > 0")
     summary = messages.Summary()
     for index, clip in enumerate(np.atleast_3d(clips)[:limit]):
@@ -132,20 +137,21 @@ def audio_summary(tag: Array, clips: Array, sample_rate: Array, limit: int) -> A
 
 def tensor_summary(tag: Array, tensor: Array, dtype: DType, metadata: Array) -> Any:
     summary = messages.Summary()
-    value = summary.value.add(tag=only(tag, "tag"))
+    value = summary.value.add(tag=_as_tag(only(tag, "tag")))
     tensor_proto.to_proto(tensor, dtype, into=value.tensor)
     if dtype is not dtypes.string and tensor.size:  # readers expect numbers in `tensor_content`, even one
         value.tensor.CopyFrom(messages.TensorProto(dtype=value.tensor.dtype, tensor_shape=value.tensor.tensor_shape))
         value.tensor.tensor_content = tensor.tobytes()
     if described := only(metadata, "summary_metadata"):
-        value.metadata.ParseFromString(described)
+        try:
+            value.metadata.ParseFromString(described)
+        except DecodeError:
+            raise invalid("Could not parse the summary's metadata") from None
     return summary
 
 
 def parsed_summary(data: bytes) -> Any:
     """The message, or None if `data` is not one."""
-    from google.protobuf.message import DecodeError
-
     try:
         return messages.Summary.FromString(data)
     except DecodeError:

@@ -10,7 +10,7 @@ from tfcompat.core.cell import Handle
 from tfcompat.core.checks import invalid, require, require_each
 from tfcompat.core.dtypes import DType
 from tfcompat.core.registry import op
-from tfcompat.core.shape_rules import bracketed, compatible, is_full, merge_dims, scalar_shape, shape_value
+from tfcompat.core.shape_rules import bracketed, compatible, is_full, merge_dims, scalar_shape, shape_value, with_rank
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.list_values import ItemList, StackedList, TensorList, zeros
 
@@ -18,6 +18,8 @@ from tfcompat.kernels.list_values import ItemList, StackedList, TensorList, zero
 def _as_dims(element_shape: Array) -> Dims:
     if not is_concrete(element_shape) or element_shape.ndim == 0:
         return None
+    if element_shape.ndim > 1:
+        raise invalid(f"Shape must be at most rank 1 but is rank {element_shape.ndim}")
     return tuple(None if size < 0 else size for size in element_shape.tolist())
 
 
@@ -225,6 +227,7 @@ def TensorListSetItem(
     xp: ArrayModule, input_handle: TensorList, index: Array, item: Any, *, resize_if_index_out_of_bounds: bool = False
 ) -> TensorList:
     items = input_handle
+    with_rank(index.shape, 0, "index must be a scalar")
     if resize_if_index_out_of_bounds:
         if not is_concrete(index):
             raise NotCompilable("a list grows to a computed index")
@@ -282,6 +285,7 @@ def _gather_shape(handle: Tensor, indices: Tensor, element_shape: Tensor, *, ele
 
 
 def _require_indices(xp: ArrayModule, indices: Array, length: Any) -> None:
+    with_rank(indices.shape, 1, "indices must be a vector")
     ok = (indices >= 0) & (indices < length)
     require_each(
         np if is_concrete(ok) else xp, ok, indices, lambda _, value: f"Index {value} is out of the list's range."
@@ -352,6 +356,7 @@ def TensorListScatterIntoExistingList(
 def TensorListScatterV2(
     xp: ArrayModule, tensor: Array, indices: Array, element_shape: Array, num_elements: Array, *, element_dtype: DType
 ) -> TensorList:
+    with_rank(num_elements.shape, 0, "num_elements must be a scalar")
     if num_elements >= 0 and indices.max(initial=-1) >= num_elements:
         raise invalid(f"TensorListScatter: Trying to scatter at index {indices.max()} in list with size {num_elements}")
     empty = StackedList(element_dtype, _as_dims(element_shape), None, max(int(num_elements), 0))

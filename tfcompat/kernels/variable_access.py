@@ -89,6 +89,8 @@ def AssignVariableOp(xp: ArrayModule, resource: Cell, value: Array, *, dtype: DT
 
 def _current(cell: Cell, change: Array) -> Array:
     value = cell.peek()
+    if (value.dtype == object) != (change.dtype == object):
+        raise invalid(f"Trying to update a variable of {cell.dtype.name} with a value of another dtype.")
     if value.shape != change.shape:
         shapes = f"{bracketed(value.shape)} using a Tensor with shape {bracketed(change.shape)}"
         raise invalid(f"Cannot update variable with shape {shapes}, shapes must be equal.")

@@ -7,6 +7,7 @@ warned about and compiled again in every later run.
 import contextlib
 import os
 import sys
+import warnings
 import zlib
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def configure() -> None:
     except OSError:
         return  # a read-only home only costs compile time
     jax.config.update("jax_compilation_cache_dir", str(folder))
+    # Nothing can be done about a full disk, or a program nested too deeply for XLA to read back.
+    warnings.filterwarnings("ignore", r"Error (writing persistent compilation cache|reading .*Failed to parse seriali)")
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 

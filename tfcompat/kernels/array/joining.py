@@ -201,6 +201,8 @@ def _spaced(sizes: Array) -> str:
 def ConcatOffset(xp: ArrayModule, concat_dim: Array, shape: list[Array]) -> list[Array]:
     """Where each input of a concatenation starts in the result."""
     first, offsets, start = shape[0], [], 0
+    if concat_dim.size != 1:
+        raise invalid(f"Concat dim tensor should be a scalar integer, but got shape {bracketed(concat_dim.shape)}")
     for index, sizes in enumerate(shape):
         if sizes.ndim != 1:
             raise invalid(f"input {index} should be a vector, but got shape {bracketed(sizes.shape)}")

@@ -107,6 +107,7 @@ def QuantizeAndDequantizeV3(
     axis: int = -1,
 ) -> Array:
     options: dict[str, Any] = {"signed_input": signed_input, "range_given": range_given, "narrow_range": narrow_range}
+    require(num_bits.size == 1, "Invalid shape. The `num_bits` tensor should be a scalar.")
     return _simulate(xp, input, input_min, input_max, num_bits=num_bits.item(), axis=axis, **options)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfcompat.core.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete, set_at
-from tfcompat.core.checks import require
+from tfcompat.core.checks import invalid, require
 from tfcompat.core.shape_rules import ShapeError, bracketed, partial_values
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.array.tools import zeros
@@ -102,6 +102,8 @@ def masks_of(attrs: dict[str, Any]) -> Any:
 
 
 def _bounds(array: Array) -> Bounds:
+    if array.ndim != 1:
+        raise invalid("Expected begin, end, and strides to be 1D equal size tensors")
     return tuple(array.tolist()) if is_concrete(array) else (None,) * array.shape[0]
 
 

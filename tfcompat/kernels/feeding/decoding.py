@@ -142,9 +142,12 @@ def ParseTensor(serialized: Array, *, out_type: DType) -> Array:
     except DecodeError:
         shown = base64.urlsafe_b64encode(serialized[()][:_SHOWN_BYTES]).decode()
         raise invalid(f"Could not parse `serialized` as TensorProto, base64: {shown}") from None
-    if (found := dtypes.as_dtype(proto.dtype)) is not out_type:
-        raise invalid(f"Type mismatch between parsed tensor ({found.name}) and dtype ({out_type.name})")
-    return tensor_proto.from_proto(proto)
+    try:
+        if (found := dtypes.as_dtype(proto.dtype)) is not out_type:
+            raise invalid(f"Type mismatch between parsed tensor ({found.name}) and dtype ({out_type.name})")
+        return tensor_proto.from_proto(proto)
+    except (TypeError, ValueError) as error:
+        raise invalid(f"Cannot parse tensor from proto: {error}") from None
 
 
 DecodeCSV.no_gradient()

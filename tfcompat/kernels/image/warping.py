@@ -256,7 +256,7 @@ def _noise(image: Array, shape: tuple[int, ...], kind: str) -> Array:
     if kind == "zero" or not image.size:
         return np.zeros(shape)
     if kind == "uniform":
-        return generator.uniform(image.min(), image.max(), shape)
+        return image.min() + (image.max() - image.min()) * generator.random(shape)
     pixels = image.reshape(-1, shape[-1])
     return generator.normal(pixels.mean(0), pixels.std(0), shape).clip(pixels.min(0), pixels.max(0))
 

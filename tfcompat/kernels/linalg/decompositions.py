@@ -9,6 +9,7 @@ from tfcompat.core.arrays import Array, ArrayModule, Dims
 from tfcompat.core.checks import invalid, require
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
+from tfcompat.core.shape_rules import merge_dims
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.elementwise import conj, widened
 from tfcompat.kernels.gradient_tools import Grads
@@ -56,9 +57,14 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return [(result + adjoint_of(result)) * 0.5]
 
 
-@op(inputs="l: T, grad: T", outputs="output: T", attrs="T: floating", shape=lambda factor, _: square_shape(factor))
+def _factor_gradient_shape(factor: Tensor, grad: Tensor) -> Dims:
+    return merge_dims(square_shape(factor), grad.dims)
+
+
+@op(inputs="l: T, grad: T", outputs="output: T", attrs="T: floating", shape=_factor_gradient_shape)
 def CholeskyGrad(xp: ArrayModule, factor: Array, grad: Array) -> Array:
     factor, grad = xp.tril(widened(factor)), xp.tril(widened(grad))
+    require(xp.all(xp.diagonal(factor, 0, -2, -1) != 0), "Input matrix is not invertible.")
     inverse = xp.linalg.inv(factor)
     lower = xp.tril(adjoint_array(xp, factor) @ grad) * (1 - xp.eye(factor.shape[-1], dtype=factor.dtype) / 2)
     result = adjoint_array(xp, inverse) @ lower @ inverse

@@ -187,7 +187,9 @@ def MatrixSolveLs(xp: ArrayModule, matrix: Array, rhs: Array, l2_regularizer: Ar
     if not (matrix.size and rhs.size):
         return xp.zeros((*rhs.shape[:-2], columns, rhs.shape[-1]), rhs.dtype)
     if not fast:
-        return xp.linalg.pinv(matrix, rtol=min(rows, columns) * np.finfo(matrix.dtype).eps) @ rhs
+        is_finite = xp.all(xp.isfinite(matrix), (-2, -1), keepdims=True)  # NumPy refuses the others
+        inverse = xp.linalg.pinv(xp.where(is_finite, matrix, 0), rtol=min(rows, columns) * np.finfo(matrix.dtype).eps)
+        return xp.where(is_finite, inverse @ rhs, np.nan)
     flipped = adjoint_array(xp, matrix)
     ridge = l2_regularizer.astype(matrix.dtype) * xp.eye(min(rows, columns), dtype=matrix.dtype)
     singular = "Input matrix was rank deficient or ill-conditioned. Try fast=False or an l2_regularizer > 0."

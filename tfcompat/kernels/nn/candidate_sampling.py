@@ -31,6 +31,8 @@ def _true_dims(true_classes: Tensor, num_true: int) -> Dims:
 
 
 def _sampled_shapes(true_classes: Tensor, *, num_true: int, num_sampled: int) -> list[Dims]:
+    if min(num_true, num_sampled) < 1:
+        raise ValueError(f"num_true and num_sampled must be at least 1, but are {num_true} and {num_sampled}")
     rows, _ = with_rank(true_classes.dims, 2, "true_classes must be a matrix")
     return [(num_sampled,), (rows, num_true), (num_sampled,)]
 
@@ -38,7 +40,7 @@ def _sampled_shapes(true_classes: Tensor, *, num_true: int, num_sampled: int) ->
 def _sample(state: Cell, true_classes: Array, distribution: Distribution, attrs: dict[str, Any]) -> tuple[Array, ...]:
     (draw, chance), wanted, limit = distribution, attrs["num_sampled"], attrs["range_max"]
     _check_true(true_classes, attrs["num_true"])
-    if attrs["unique"] and wanted > limit:
+    if limit < 1 or (attrs["unique"] and wanted > limit):
         raise invalid("Sampler's range is too small.")
     if true_classes.size and not 0 <= true_classes.min() <= true_classes.max() < limit:
         raise invalid(
@@ -101,7 +103,7 @@ def _uniform(state: Cell, true_classes: Array, **attrs: Any) -> tuple[Array, ...
 @_sampler("LogUniformCandidateSampler")
 def _log_uniform(state: Cell, true_classes: Array, **attrs: Any) -> tuple[Array, ...]:
     limit = attrs["range_max"]
-    span = math.log1p(limit)
+    span = math.log1p(max(limit, 0))
 
     def draw(draws: Draws, count: int) -> Array:
         return (np.exp(draws.doubles(count) * span).astype(np.int64) - 1) % limit
@@ -117,7 +119,7 @@ def _all(state: Cell, true_classes: Array, **attrs: Any) -> tuple[Array, ...]:
 
 def _counting_state(*, seed: int, seed2: int, range_max: int) -> Cell:
     """The stream, followed by a count for each class."""
-    words = np.concatenate([philox.seeded_stream(seed, seed2), np.ones(range_max, np.uint32)])
+    words = np.concatenate([philox.seeded_stream(seed, seed2), np.ones(max(range_max, 0), np.uint32)])
     return Cell(dtypes.uint32, words.shape, "class counts", words)
 
 
@@ -164,6 +166,8 @@ def _fixed_distribution(
 ) -> Distribution:
     if bool(vocab_file) == bool(unigrams):
         raise invalid(f"Must {'only ' if vocab_file else ''}provide one of vocab_file and unigrams.")
+    if num_reserved_ids < 0 or not 0 <= shard < num_shards:
+        raise invalid("num_reserved_ids may not be negative, and shard must lie in [0, num_shards).")
     if vocab_file:
         with GFile(vocab_file, "rb") as lines:
             try:
