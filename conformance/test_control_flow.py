@@ -173,6 +173,52 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
             is_sparse = isinstance(gradient, tf.IndexedSlices)
             self.assertEqual(sorted(set(session.run(gradient.indices, {on: True}))) if is_sparse else None, rows)
 
+    @both_tiers
+    def test_a_list_keeps_to_its_limit(self, tier):
+        @tf.function
+        def filled(count):
+            items = tf.raw_ops.EmptyTensorList(element_shape=[1], max_num_elements=3, element_dtype=tf.float32)
+            items = tf.while_loop(
+                lambda i, _: i < count,
+                lambda i, items: (i + 1, tf.raw_ops.TensorListPushBack(input_handle=items, tensor=[1.0])),
+                (0, items),
+            )[1]
+            return tf.raw_ops.TensorListStack(input_handle=items, element_shape=[1], element_dtype=tf.float32)
+
+        with tier():
+            self.assertAllEqual(filled(3), [[1], [1], [1]])
+            with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "full list list size: 3 max_num_elements: 3"):
+                filled(4)
+
+    def test_an_old_tensor_array_is_one_resource(self):
+        v1.disable_control_flow_v2()
+        self.addCleanup(v1.enable_control_flow_v2)
+        with tf.Graph().as_default(), v1.Session() as session:
+            blank = tf.TensorArray(tf.float32, 3, element_shape=[])
+            array = blank.write(2, 5.0)
+            with tf.control_dependencies([array.flow]):
+                self.assertEqual(session.run(blank.read(2)), 5)
+            self.assertAllEqual(session.run(array.unstack([1.0]).stack()), [1, 0, 5])
+            first, second = array.read(2), array.read(2)
+            self.assertEqual([session.run(first), session.run(second)], [5, 5])
+            with tf.control_dependencies([first]), self.assertRaisesOpError("read index 2 twice"):
+                session.run(array.read(2))
+            with self.assertRaisesOpError("already been written"):
+                session.run(array.write(2, 6.0).stack())
+
+    @parameterized.named_parameters(
+        ("normal", lambda x: tf.random.normal([2], seed=3), lambda: tf.random.normal([4, 2], seed=3)),
+        ("gamma", lambda x: tf.random.gamma([2], 2.0, seed=3), lambda: tf.random.gamma([4, 2], 2.0, seed=3)),
+        (
+            "categorical",
+            lambda x: tf.random.categorical([[x, 0, 0]], 2, seed=3)[0],
+            lambda: tf.random.categorical(tf.pad(tf.range(4.0)[:, None], [[0, 0], [0, 2]]), 2, seed=3),
+        ),
+    )
+    def test_a_vectorized_function_draws_for_all_rows_at_once(self, per_row, at_once):
+        with tf.Graph().as_default(), v1.Session() as session:
+            self.assertAllEqual(*session.run([tf.vectorized_map(per_row, tf.range(4.0)), at_once()]))
+
     def test_a_case_with_many_branches(self):
         with tf.Graph().as_default(), v1.Session() as session:
             x = v1.placeholder(tf.float32, [])

@@ -48,6 +48,7 @@ class Operation:
     counted_backward: Backward | None = None  # set under `op_count.counted_as`
     custom_gradient: Any = None  # `(node, *grads) -> grads`, which replaces the registered gradient
     colocated_with: tuple[Operation, ...] = ()
+    excludes: tuple[tuple[Operation, ...], str] | None = None  # nodes that cannot run with it, and the error
     wanted: Sequence[bool] | None = None  # during backpropagation: which inputs need a gradient
 
     def __init__(self, graph: Graph, binding: Binding, inputs: Sequence[SymbolicTensor], name: str) -> None:

@@ -27,12 +27,13 @@ def _sum(a: Any, b: Any) -> Any:
 
 
 class TensorList(Opaque):
-    """`dims` is what was declared of the elements' shape."""
+    """`dims` is what was declared of the elements' shape. A push may not pass `limit`, unless that is negative."""
 
-    __slots__ = ("dims", "dtype", "length")
+    __slots__ = ("dims", "dtype", "length", "limit")
     dims: Dims
     dtype: DType
     length: Any
+    limit: int
 
     @property
     def handle_data(self) -> Handle:  # type: ignore[override]
@@ -45,12 +46,15 @@ class TensorList(Opaque):
     def stacked(self) -> StackedList:
         raise NotImplementedError
 
+    def with_items(self, store: list[Any], length: int | None = None) -> ItemList:
+        """A list with this one's declarations and other elements."""
+        return ItemList(self.dtype, self.dims, store, length, self.limit)
+
     def zeros_like(self) -> TensorList:
         if isinstance(self, StackedList) and (buffer := self.stacked().buffer) is not None:
             if not isinstance(self.length, int):
-                return self.with_buffer(
-                    jnp.zeros_like(buffer) if isinstance(buffer, jax.core.Tracer) else np.zeros_like(buffer)
-                )
+                cleared = jnp.zeros_like(buffer) if isinstance(buffer, jax.core.Tracer) else np.zeros_like(buffer)
+                return StackedList(self.dtype, self.dims, cleared, self.length, self.has_room)
             return StackedList(self.dtype, buffer.shape[1:], None, self.length)
         shapes = {item.shape for item in self.items() if item is not None}
         if self.dtype.name != "variant" and len(shapes) <= 1:
@@ -100,8 +104,8 @@ class ItemList(TensorList):
 
     __slots__ = ("_store",)
 
-    def __init__(self, dtype: DType, dims: Dims, store: list[Any], length: int | None = None) -> None:
-        self.dtype, self.dims, self._store = dtype, dims, store
+    def __init__(self, dtype: DType, dims: Dims, store: list[Any], length: int | None = None, limit: int = -1) -> None:
+        self.dtype, self.dims, self._store, self.limit = dtype, dims, store, limit
         self.length = len(store) if length is None else length
 
     def items(self) -> list[Any]:
@@ -111,7 +115,7 @@ class ItemList(TensorList):
         return self._store[index]
 
     def with_length(self, length: int) -> ItemList:
-        return ItemList(self.dtype, self.dims, self._store, length)
+        return self.with_items(self._store, length)
 
     def appended(self, item: Any) -> ItemList:
         store = self._store
@@ -119,25 +123,25 @@ class ItemList(TensorList):
             store.append(item)
         if len(store) <= self.length or store[self.length] is not item:  # another list got there first
             store = [*store[: self.length], item]
-        return ItemList(self.dtype, self.dims, store, self.length + 1)
+        return self.with_items(store, self.length + 1)
 
     def stacked(self) -> StackedList:
         items = self.items()
         present = [item for item in items if item is not None]
         if not present:
-            return StackedList(self.dtype, self.dims, None, self.length)
+            return StackedList(self.dtype, self.dims, None, self.length, limit=self.limit)
         if self.dtype.numpy.kind == "O" or len({item.shape for item in present}) > 1:
             raise NotCompilable("a list holds elements that do not stack")
         xp = jnp if any(isinstance(item, jax.core.Tracer) for item in present) else np
         filled = [zeros(np, present[0].shape, self.dtype) if item is None else item for item in items]
-        return StackedList(self.dtype, self.dims, xp.stack(filled), self.length)
+        return StackedList(self.dtype, self.dims, xp.stack(filled), self.length, limit=self.limit)
 
     def tree_flatten(self) -> tuple[list[Any], Any]:
-        return self.items(), (self.dtype, self.dims)
+        return self.items(), (self.dtype, self.dims, self.limit)
 
     @classmethod
     def tree_unflatten(cls, kind: Any, items: Any) -> ItemList:
-        return cls(kind[0], kind[1], list(items))
+        return cls(kind[0], kind[1], list(items), limit=kind[2])
 
 
 class _Note:
@@ -164,8 +168,11 @@ class StackedList(TensorList):
 
     __slots__ = ("buffer", "has_room", "only")
 
-    def __init__(self, dtype: DType, dims: Dims, buffer: Array, length: Any, has_room: bool = False) -> None:
+    def __init__(
+        self, dtype: DType, dims: Dims, buffer: Array, length: Any, has_room: bool = False, limit: int = -1
+    ) -> None:
         self.dtype, self.dims, self.buffer, self.length, self.has_room = dtype, dims, buffer, length, has_room
+        self.limit = limit
         self.only: Any = None
 
     def static_length(self) -> int:
@@ -187,20 +194,20 @@ class StackedList(TensorList):
         return self.with_buffer(jnp.zeros((self.static_length(), *item.shape), item.dtype).at[index].set(item))
 
     def with_buffer(self, buffer: Array) -> StackedList:
-        return StackedList(self.dtype, self.dims, buffer, self.length, self.has_room)
+        return StackedList(self.dtype, self.dims, buffer, self.length, self.has_room, self.limit)
 
     def with_length(self, length: Any, has_room: bool | None = None) -> StackedList:
         room = self.has_room if has_room is None else has_room
-        return StackedList(self.dtype, self.dims, self.stacked().buffer, length, room)
+        return StackedList(self.dtype, self.dims, self.stacked().buffer, length, room, self.limit)
 
     def signature(self) -> Any:
-        return self.dtype.name, self.dims, self.length, None if self.buffer is None else self.buffer.shape
+        return self.dtype.name, self.dims, self.length, self.limit, None if self.buffer is None else self.buffer.shape
 
     def tree_flatten(self) -> tuple[list[Any], Any]:
         fixed = isinstance(self.length, int)
         children = [self.stacked().buffer, None if fixed else self.length]
-        return children, (self.dtype, _Note(self.dims), self.length if fixed else None, self.has_room)
+        return children, (self.dtype, _Note(self.dims), self.length if fixed else None, self.has_room, self.limit)
 
     @classmethod
     def tree_unflatten(cls, kind: Any, children: Any) -> StackedList:
-        return cls(kind[0], kind[1].dims, children[0], children[1] if kind[2] is None else kind[2], kind[3])
+        return cls(kind[0], kind[1].dims, children[0], children[1] if kind[2] is None else kind[2], *kind[3:])

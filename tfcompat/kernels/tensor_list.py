@@ -113,14 +113,15 @@ _TYPED: dict[str, Any] = {"attrs": "element_dtype: type", "exact": True}
     inputs="element_shape: shape_type, max_num_elements: int32",
     outputs="handle: variant",
     shape=_new_list,
-    static="element_shape",
+    static="element_shape max_num_elements",
     **_MAKER,
 )
 def EmptyTensorList(
     xp: ArrayModule, element_shape: Array, max_num_elements: Array, *, element_dtype: DType
 ) -> TensorList:
-    """`max_num_elements` sizes TensorFlow's XLA buffers; here a compiled loop works out its own."""
-    return ItemList(element_dtype, _as_dims(element_shape), [])
+    if max_num_elements.shape != ():
+        raise invalid(f"max_num_elements expected to be a scalar but got shape: {bracketed(max_num_elements.shape)}")
+    return ItemList(element_dtype, _as_dims(element_shape), [], limit=int(max_num_elements))
 
 
 @op(
@@ -174,10 +175,11 @@ def TensorListElementShape(input_handle: TensorList) -> Array:
 )
 def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Any) -> TensorList:
     items = input_handle
+    if items.limit >= 0:
+        message = f"Tried to push item into a full list list size: {{}} max_num_elements: {items.limit}"
+        require(np.True_ & (items.length < items.limit), message, items.length)
     if xp is np or isinstance(items.length, int):
-        return (items if isinstance(items, ItemList) else ItemList(items.dtype, items.dims, items.items())).appended(
-            tensor
-        )
+        return (items if isinstance(items, ItemList) else items.with_items(items.items())).appended(tensor)
     if not items.has_room:
         raise NotCompilable("a list of unknown length grows")
     buffer = _buffer_for(xp, items, tensor, items.static_length).at[items.length].set(tensor)
@@ -236,7 +238,7 @@ def TensorListSetItem(
     if _is_itemwise(xp, items, index):
         store = items.items()
         store[int(index)] = item
-        return ItemList(items.dtype, items.dims, store)
+        return items.with_items(store)
     packed = items.stacked()
     if packed.buffer is None and isinstance(packed.length, int) and not isinstance(item, TensorList):
         result = packed.with_buffer(None)
@@ -248,7 +250,7 @@ def TensorListSetItem(
 def _resized(items: TensorList, size: int) -> TensorList:
     if size == items.length:
         return items
-    return ItemList(items.dtype, items.dims, (items.items() + [None] * size)[:size])
+    return items.with_items((items.items() + [None] * size)[:size])
 
 
 @op(inputs="input_handle: variant, size: int32", outputs="output_handle: variant", shape=_list_like, static="size")
@@ -322,7 +324,7 @@ def _scattered(xp: ArrayModule, items: TensorList, tensor: Array, indices: Array
         int(indices.max(initial=-1)) + 1, items.stacked().static_length() if xp is not np else int(items.length)
     )
     if length == len(indices) and (indices == np.arange(length)).all():
-        return StackedList(items.dtype, items.dims, tensor, length)
+        return StackedList(items.dtype, items.dims, tensor, length, limit=items.limit)
     items = _resized(items, length)
     if xp is not np:
         packed = items.stacked()
@@ -330,7 +332,7 @@ def _scattered(xp: ArrayModule, items: TensorList, tensor: Array, indices: Array
     store = items.items()
     for row, index in enumerate(indices.tolist()):
         store[index] = tensor[row, ...]
-    return ItemList(items.dtype, items.dims, store)
+    return items.with_items(store)
 
 
 @op(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat.core import dtypes, errors, raw, type_spec
 from tfcompat.core.arrays import Dims
 from tfcompat.core.cell import Handle
 from tfcompat.core.composite import CompositeTensor
-from tfcompat.core.context import executing_eagerly
+from tfcompat.core.context import executing_eagerly, get_default_graph
 from tfcompat.core.conversion import convert
+from tfcompat.core.flow_nodes import builds_v1_flow
+from tfcompat.core.operation import Operation
 from tfcompat.core.scopes import op_scope
 from tfcompat.core.shape_rules import compatible, is_full, known_int, known_value, merge_dims
 from tfcompat.core.shapes import TensorShape
@@ -25,7 +27,7 @@ class TensorArray(CompositeTensor):
         if cls is not TensorArray:
             return super().__new__(cls)
         flow = kwargs.get("flow", args[6] if len(args) > 6 else None)
-        return super().__new__(_EagerArray if executing_eagerly() and flow is None else _ListArray)
+        return super().__new__(_EagerArray if executing_eagerly() and flow is None else _graph_array_class())
 
     def __init__(
         self,
@@ -137,7 +139,7 @@ class _ListArray(TensorArray):
     def _with_flow(self, flow: Any, size: int | None) -> TensorArray:
         if not executing_eagerly():
             flow.handle_data = Handle(self._dtype, self._dims)
-        other = object.__new__(_ListArray)
+        other = object.__new__(type(self))
         vars(other).update(vars(self), flow=flow, _size=size)
         return other
 
@@ -193,6 +195,79 @@ class _ListArray(TensorArray):
 
     def size(self, name: str | None = None) -> Any:
         return raw.TensorListLength(self.flow, name=name) if self._size is None else convert(self._size, name=name)
+
+
+class _V1Array(_ListArray):
+    """TensorFlow 1's array is one mutable resource, whose elements are written once and by default read once.
+
+    Those two limits are checked for the indices that are known as the graph is built.
+    """
+
+    def _start(self, size: Any, flow: Any, name: str | None) -> None:
+        super()._start(size, flow, name)
+        self._written: tuple[int, ...] = ()
+        self._later: list[_V1Array] = []  # the arrays that writes to this one returned
+        self._reads: dict[int, list[Operation]] = {}
+
+    def _with_flow(self, flow: Any, size: int | None) -> _V1Array:
+        other = cast(_V1Array, super()._with_flow(flow, size))
+        other._later = []
+        self._later.append(other)
+        return other
+
+    def _current(self) -> _V1Array:
+        """This array, with the writes to it that the open control dependencies name."""
+        awaited = get_default_graph().scopes.control_inputs
+        pending = list(self._later) if awaited else []
+        found = [self]
+        while pending:
+            array = pending.pop()
+            pending += array._later
+            found += [array] * (array.flow.op in awaited)
+        return max(found[1:], key=lambda array: array.flow.op.index, default=self)
+
+    def read(self, index: Any, name: str | None = None) -> Any:
+        item = _ListArray.read(self._current(), index, name)
+        if self._clear_after_read and (position := known_int(item.op.inputs[1])) is not None:
+            earlier = self._reads.setdefault(position, [])
+            message = f"Could not read index {position} twice because it was cleared after a previous read "
+            item.op.excludes = tuple(earlier), f"{message}(perhaps try setting clear_after_read = false?)."
+            earlier.append(item.op)
+        return item
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        array = self._current()
+        result = cast(_V1Array, _ListArray.write(array, index, value, name))
+        if (position := known_int(result.flow.op.inputs[1])) is not None:
+            if position in array._written:
+                message = f"Could not write to TensorArray index {position} because it has already been written to."
+                result.flow.op.excludes = (array.flow.op,), message
+            result._written = (*array._written, position)
+        return result
+
+    def stack(self, name: str | None = None) -> Any:
+        return _ListArray.stack(self._current(), name)
+
+    def gather(self, indices: Any, name: str | None = None) -> Any:
+        return _ListArray.gather(self._current(), indices, name)
+
+    def concat(self, name: str | None = None) -> Any:
+        return _ListArray.concat(self._current(), name)
+
+    def size(self, name: str | None = None) -> Any:
+        return _ListArray.size(self._current(), name)
+
+    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        """Writes the first elements; the array keeps any others."""
+        value = self._accept(value, rows=True)
+        if self._size is not None and value.dims and value.dims[0] == self._size:
+            return super().unstack(value, name)
+        with op_scope(name, "TensorArrayUnstack", [self.flow, value]):
+            return self._current().scatter(raw.Range(0, raw.Shape(value)[0], 1), value)
+
+
+def _graph_array_class() -> type[_ListArray]:
+    return _V1Array if not executing_eagerly() and builds_v1_flow() else _ListArray
 
 
 class _EagerArray(TensorArray):

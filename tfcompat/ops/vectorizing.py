@@ -11,6 +11,7 @@ from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
 from tfcompat.core.shape_rules import known_int
+from tfcompat.ops.batched_draws import RowGraph
 from tfcompat.ops.tensor_array import TensorArray
 from tfcompat.ops.while_loop import while_loop
 from tfcompat.runtime.functions import call_graph
@@ -20,10 +21,11 @@ def _is_composite(value: Any) -> bool:
     return is_composite(value) and not isinstance(value, IndexedSlices)
 
 
-def _stacked_calls(body: FuncGraph, count: Any) -> list[Any]:
+def _stacked_calls(body: FuncGraph, count: Any, batches: list[Any]) -> list[Any]:
     def step(index: Any, arrays: list[Any]) -> Any:
         cast(FuncGraph, get_default_graph()).is_vectorized = True
-        return index + 1, [array.write(index, row) for array, row in zip(arrays, call_graph(body, [index]))]
+        rows = call_graph(body, [index, *(raw.GatherV2(batch, index, 0) for batch in batches)])
+        return index + 1, [array.write(index, row) for array, row in zip(arrays, rows)]
 
     empty = [TensorArray(row.dtype, size=count, element_shape=row.shape) for row in body.outputs]
     _, filled = while_loop(lambda index, _: index < count, step, (convert(0), empty))
@@ -41,26 +43,30 @@ def pfor(
     warn: bool = False,
 ) -> Any:
     """Stacks `loop_fn(i)` for each i below `iters`. A result of None stays None."""
+    return _stacked_results(loop_fn, iters, RowGraph(batches_draws=True))
+
+
+def _stacked_results(loop_fn: Callable[[Any], Any], iters: Any, body: RowGraph) -> Any:
     count = convert(iters, hint=dtypes.int32)
     count = count if count.dtype is dtypes.int32 else raw.Cast(count, DstT=dtypes.int32)
-    body = FuncGraph("loop_body")
     with body.as_default():
-        result = hooks.converted(loop_fn)(body.add_argument(dtypes.int32, (), "index"))
+        result = hooks.converted(loop_fn)(body.index)
         leaves = [None if isinstance(leaf, Operation) else leaf for leaf in nest.flatten(result)]
         if composite := next(filter(_is_composite, leaves), None):
             raise NotImplementedError(f"A vectorized function cannot return a {type(composite).__name__}.")
         body.outputs = [raw.Identity(convert(leaf)) for leaf in leaves if leaf is not None]
     if executing_eagerly():
         with FuncGraph("pfor").as_default() as whole:
-            whole.outputs = _stacked_calls(body, whole.capture(count))
+            count = whole.capture(count)
+            whole.outputs = _stacked_calls(body, count, body.draw(count, _stacked_calls))
         stacked = iter(call_graph(whole, []))
     else:
-        stacked = iter(_stacked_calls(body, count))
+        stacked = iter(_stacked_calls(body, count, body.draw(count, _stacked_calls)))
     return nest.pack_sequence_as(result, [None if leaf is None else next(stacked) for leaf in leaves])
 
 
 def for_loop(loop_fn: Callable[[Any], Any], loop_fn_dtypes: Any, iters: Any, parallel_iterations: Any = None) -> Any:
-    return pfor(loop_fn, iters)
+    return _stacked_results(loop_fn, iters, RowGraph(batches_draws=False))
 
 
 def _row_count(value: Any) -> Any:

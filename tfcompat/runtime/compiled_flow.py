@@ -23,7 +23,8 @@ from tfcompat.runtime.trip_count import TripCount, count_trips
 if TYPE_CHECKING:
     from tfcompat.runtime.trace import Trace
 
-_DEEPEST_COMPILED = 32  # XLA's time grows faster than a nest's depth, and at a few hundred its stack overflows
+# JAX cannot read a program of about 32 levels back from its cache, and at a few hundred XLA's stack overflows.
+_DEEPEST_COMPILED = 24
 
 
 def _nests_deeper(step: Step, depth: int) -> bool:

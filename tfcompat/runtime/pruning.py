@@ -39,6 +39,8 @@ class Needed:
         followers: dict[Operation, list[Operation]] = {node: [] for node in self.nodes}
         ready = []
         for node in self.nodes:
+            if node.excludes and not node.graph.building_function and any(n in self.nodes for n in node.excludes[0]):
+                raise errors.InvalidArgumentError(None, node, f"{node.excludes[1]}\nThe op was made at {node.origin}")
             before = {tensor.op for tensor in node.inputs if id(tensor) not in self.given}
             before.update(other for other in node.control_inputs if other in followers)
             waiting[node] = len(before)
