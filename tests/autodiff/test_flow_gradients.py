@@ -46,6 +46,15 @@ def test_the_gradient_is_one_program(build, expected):
         assert tf.stats()["xla_calls"] == before + 1
 
 
+def test_a_long_case_can_be_imported():
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.int32, [], name="x")
+        y = tf.case([(x < i, lambda i=i: x * i) for i in range(60)], lambda: x)
+    with tf.Graph().as_default(), v1.Session() as session:
+        (imported,) = tf.import_graph_def(graph.as_graph_def(), {"x:0": tf.constant(58)}, [y.name])
+        assert session.run(imported) == 58 * 59
+
+
 def test_endless_recursion_through_cond_is_refused(request):
     limit = sys.getrecursionlimit()
     request.addfinalizer(lambda: sys.setrecursionlimit(limit))

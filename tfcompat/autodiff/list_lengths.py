@@ -3,7 +3,10 @@
 A loop that keeps lists in a list cannot be compiled.
 """
 
+from typing import cast
+
 from tfcompat.core import dtypes, raw
+from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.operation import Operation
 from tfcompat.core.tensor import SymbolicTensor, Tensor
 from tfcompat.kernels.functional import CALL_OPS
@@ -41,7 +44,7 @@ def _is_only_measured(argument: SymbolicTensor) -> bool:
                 return False
         elif user.type not in _READ_LENGTH:
             return False
-    return _position(argument, argument.op.graph.outputs) is None
+    return _position(argument, cast(FuncGraph, argument.op.graph).outputs) is None
 
 
 def blank_like_start(loop: Operation, tensor: SymbolicTensor, in_backward: SymbolicTensor) -> Tensor | None:

@@ -1,7 +1,7 @@
 """The gradient of While: the loop pushes what each iteration's gradient needs, and a second loop pops it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat.autodiff.accumulate import gradient_dims, gradient_dtype, has_gradient, total, zeros_for
 from tfcompat.autodiff.backward_graphs import BackwardGraph
@@ -12,6 +12,7 @@ from tfcompat.core.conversion import convert
 from tfcompat.core.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
 from tfcompat.core.indexed_slices import IndexedSlices
 from tfcompat.core.operation import Operation
+from tfcompat.core.tensor import SymbolicTensor
 from tfcompat.kernels.gradient_tools import dims_tensor
 from tfcompat.runtime.pruning import Needed
 
@@ -105,9 +106,9 @@ def _save_values(
     reads_are_steady = not _may_write(extension.body)
     if "trips" not in saved:
         saved["trips"] = extension.add(lambda: convert(0), lambda count: count + 1)
-    values = {key: node.inputs[position] for key, position in steady.items()}
+    values: dict[int, Any] = {key: node.inputs[position] for key, position in steady.items()}
     stacked, read = [], {}
-    for tensor, inside in backward.captures:
+    for tensor, inside in cast("list[tuple[SymbolicTensor, SymbolicTensor]]", backward.captures):
         if not backward.is_forward(tensor) or id(tensor) in values:
             continue
         if reads_are_steady and tensor.op.type == "ReadVariableOp" and id(tensor.op.inputs[0]) in steady:

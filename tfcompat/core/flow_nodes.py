@@ -18,8 +18,8 @@ _PLAIN_NESTING = 12  # fits in Python's default limit
 _FRAMES_PER_LEVEL = 40
 
 
-def _allow_nesting(depth: int) -> None:
-    """Building, differentiating and running a nest all recurse, with more frames a level than TensorFlow takes."""
+def allow_nesting(depth: int) -> None:
+    """Makes room on Python's stack: building, differentiating and running a nest of branches or loops all recurse."""
     if depth > _DEEPEST_NESTING:
         raise RecursionError(
             f"Branches and loops are nested more than {_DEEPEST_NESTING} deep. A function that calls itself inside "
@@ -42,7 +42,7 @@ def inner_graph(name: str) -> FuncGraph:
     graph.is_control_flow_graph, graph.tally = True, outer.tally
     graph.is_v1_flow = builds_v1_flow()
     graph.nesting = getattr(outer, "nesting", 0) + 1
-    _allow_nesting(graph.nesting)
+    allow_nesting(graph.nesting)
     graph._name_counts = outer._name_counts  # variables and summaries made inside are named as if outside
     graph.scopes.name, graph.scopes.gradient_names = outer.scopes.name, outer.scopes.gradient_names
     graph.scopes.container, graph.scopes.devices = outer.scopes.container, outer.scopes.devices

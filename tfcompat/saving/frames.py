@@ -8,13 +8,14 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
+from tfcompat.core.flow_nodes import allow_nesting
 from tfcompat.saving.stored_nodes import CONTROL, Guard, Node, Ref, in_order, sorted_nodes
 
 OPS = frozenset(
     "Switch RefSwitch Merge RefMerge Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond "
     "ControlTrigger".split()
 )
-MAX_DEPTH = 32
+MAX_DEPTH = 200
 Path = tuple[str | Guard, ...]
 
 
@@ -106,6 +107,7 @@ class _Rewriter:
             raise _unsupported(node, "its inputs come from different loops")
         if len(joined) > MAX_DEPTH:
             raise _unsupported(node, f"loops and conditionals may be nested {MAX_DEPTH} deep")
+        allow_nesting(len(joined))
         return joined
 
     def rewrite(self) -> list[Node]:

@@ -9,6 +9,7 @@ from tfcompat.core import context, dtypes, errors, raw, versions
 from tfcompat.core.cell import Handle
 from tfcompat.core.conversion import convert
 from tfcompat.core.device_spec import DeviceSpecV2
+from tfcompat.core.flow_nodes import allow_nesting
 from tfcompat.core.func_graph import FuncGraph
 from tfcompat.core.graph import Graph
 from tfcompat.core.operation import Operation
@@ -23,7 +24,7 @@ from tfcompat.saving.stored_nodes import CONTROL, Node, Ref
 
 __all__ = ["Functions", "Importer", "attr_from_proto", "can_import", "import_graph_def"]
 
-MAX_CALL_DEPTH = 48
+MAX_CALL_DEPTH = 200
 
 
 def can_import(op_type: str) -> bool:
@@ -71,6 +72,7 @@ class Functions:
             if not self._open:
                 self.require_known_ops(self.stored[name].node_def)
             self._open.append(name)
+            allow_nesting(len(self._open))
             try:
                 self._built[key] = self._build(self.stored[name], arguments)
             finally:
