@@ -44,6 +44,11 @@ class ImageTest(parameterized.TestCase):
     def test_accepted(self, data, total):
         self.assertEqual(tf.io.decode_png(data).numpy().sum(), total)
 
+    def test_a_jpegs_shape_needs_a_jpeg(self):
+        self.assertEqual(list(tf.io.extract_jpeg_shape(tf.io.encode_jpeg(tf.zeros([2, 3, 1], tf.uint8)))), [2, 3, 1])
+        with self.assertRaises(tf.errors.InvalidArgumentError):
+            tf.io.extract_jpeg_shape(WHOLE)
+
 
 class RegexTest(parameterized.TestCase):
     def test_nested_repeats_take_linear_time(self):

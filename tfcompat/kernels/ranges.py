@@ -102,6 +102,7 @@ def _histogram_shape(values: Tensor, value_range: Tensor, nbins: Tensor) -> Dims
 def HistogramFixedWidth(xp: ArrayModule, values: Array, value_range: Array, nbins: Array) -> Array:
     low, high = value_range.astype(array_dtype(dtypes.float64))
     require(low < high, "value_range should satisfy value_range[0] < value_range[1], but got '[{}, {}]'", low, high)
+    require(xp.isfinite(low) & xp.isfinite(high), "value_range must be finite, but got '[{}, {}]'", low, high)
     require(~xp.any(xp.isnan(values)), "Histogram values must not contain NaN")
     count = int(nbins)
     bins = xp.clip((xp.ravel(values).astype(low.dtype) - low) / (high / count - low / count), 0, count - 1)

@@ -21,14 +21,20 @@ def _texts(keys: Any) -> list[str]:
     return [key.decode() for key in (keys.ravel().tolist() if type(keys) is np.ndarray else (k[()] for k in keys))]
 
 
+def _by_feature(settings: Sequence[Sequence[object]]) -> list[tuple[Any, ...]]:
+    if len(counts := set(map(len, settings))) > 1:
+        raise invalid(f"Expected as many keys as types, shapes and defaults, but got counts of {sorted(counts)}.")
+    return list(zip(*settings))
+
+
 def _columns(width: int, read: Callable[..., Any], *settings: Sequence[Any]) -> Columns:
     """Calls `read` for each feature, and regroups its `width` results by output."""
-    return tuple(zip(*(read(*each) for each in zip(*settings, strict=True)))) or ((),) * width
+    return tuple(zip(*(read(*each) for each in _by_feature(settings)))) or ((),) * width
 
 
 def _plain(records: Records, sparse: Any, sparse_types: Any, *dense: Any) -> Columns:
     """`dense` is the keys, dtypes, shapes and defaults."""
-    values = [records.dense(*each) for each in zip(*dense, strict=True)]
+    values = [records.dense(*each) for each in _by_feature(dense)]
     return *_columns(3, records.sparse, sparse, sparse_types), values
 
 

@@ -54,10 +54,10 @@ def _reading(kind: str, data: bytes) -> Iterator[None]:
 
 def _opened(kind: str, data: bytes) -> Any:
     """Not by `Image.open`, whose limit on pixels is far below TensorFlow's."""
-    from PIL import GifImagePlugin, WebPImagePlugin
+    from PIL import GifImagePlugin, JpegImagePlugin, WebPImagePlugin
 
     readers = {"GIF": GifImagePlugin.GifImageFile, "WEBP": WebPImagePlugin.WebPImageFile}
-    return readers[kind](io.BytesIO(data))
+    return readers.get(kind, JpegImagePlugin.JpegImageFile)(io.BytesIO(data))
 
 
 def _with_channels(pixels: Array, channels: int) -> Array:

@@ -178,7 +178,7 @@ def _fixed_distribution(
         [np.zeros(num_reserved_ids, np.float32), np.array(unigrams, np.float32) ** np.float32(distortion)]
     )
     weights = weights[shard::num_shards]
-    if len(weights) != range_max:
+    if len(weights) != range_max or not range_max:
         raise invalid(f"range is {range_max} must be equal to weights size {len(weights)}")
     (shares, others), total = _alias_table(weights), np.cumsum(weights)[-1]
 
