@@ -50,7 +50,8 @@ def test_our_files_hold_the_numbers_of_tensorflow_1_15(crossing, tmp_path, monke
 
 
 def test_attributes_are_read_in_their_declared_order():
-    proto = messages.NodeDef(op="If", attr={name: {"func": {"name": name}} for name in ("else_branch", "then_branch")})
+    branches = {name: messages.AttrValue(func={"name": name}) for name in ("else_branch", "then_branch")}
+    proto = messages.NodeDef(op="If", attr=branches)
     assert list(node_import.read_attrs(proto, raw.If, {}, 0, str)) == ["then_branch", "else_branch"]
 
 

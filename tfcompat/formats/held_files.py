@@ -19,6 +19,9 @@ class HeldFile:
             self._status = os.fstat(self._descriptor)
         self.size = self._status.st_size
 
+    def __reduce__(self) -> tuple[type["HeldFile"], tuple[str]]:
+        return HeldFile, (self.path,)  # a descriptor means nothing in another process
+
     def is_at(self, path: str) -> bool:
         """Whether `path` names this very file now."""
         try:

@@ -19,6 +19,7 @@ def _hidden(path: str) -> str:
 
 
 def _lock(path: str) -> int:
+    """Unlike with the filelock package, the holder may remove the file, so that none stays among the checkpoints."""
     while True:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         try:

@@ -156,6 +156,8 @@ def Variable(
 
 
 def _assigned_shape(ref: Tensor, value: Tensor, *, validate_shape: bool) -> Dims:
+    if ref.dims == value.dims:
+        return value.dims
     at_run = f"Assign requires shapes of both tensors to match. lhs shape= {bracketed(ref.dims)} "
     return (
         merge_dims(ref.dims, value.dims, f"{at_run}rhs shape= {bracketed(value.dims)}")

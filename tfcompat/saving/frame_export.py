@@ -57,7 +57,8 @@ class FrameWriter:
         if dtype is not None:
             op = f"Ref{op}" if dtype.is_ref and op in ("Switch", "Enter") else op
             attrs["T"] = {"type": dtype.base_dtype.as_datatype_enum}
-        self._nodes.add(name=name, op=op, input=inputs, attr=attrs)
+        values = {key: messages.AttrValue(**value) for key, value in attrs.items()}
+        self._nodes.add(name=name, op=op, input=inputs, attr=values)
         return name
 
     def _inline(self, graph: Any, scope: str, arguments: list[str], pivot: str) -> list[str]:

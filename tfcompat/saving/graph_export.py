@@ -32,6 +32,7 @@ _LATER_ATTRS = {
     "offset": "InitializeTableFromTextFile",
 }
 _LATER_OPS = {name: re.compile(pattern) for names, pattern in _LATER_ATTRS.items() for name in names.split()}
+_PLAIN_KINDS = frozenset({"type", "bool", "int", "string", "shape"})  # equal values have equal encodings
 
 
 def _tensor_name(tensor: SymbolicTensor) -> str:
@@ -45,6 +46,7 @@ class Library:
         self.proto = messages.FunctionDefLibrary() if proto is None else proto
         self.add_shapes = add_shapes
         self._names: dict[FuncGraph, str] = {}
+        self._encoded: dict[tuple[object, ...], bytes] = {}
         self._taken = {function.signature.name for function in self.proto.function}
 
     def add(self, graph: FuncGraph, name: str | None = None) -> str:
@@ -89,14 +91,7 @@ class Library:
         """Everything but the control inputs."""
         proto.name, proto.op, proto.device = node.name, node.type, node.device
         proto.input.extend(map(input_name, node.inputs))
-        declared = node.binding.op.attrs
-        for name, value in node.attrs.items():
-            attr = declared[name]
-            is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
-            is_later = is_later or (name == "validate_shape" and node.type == "AssignVariableOp")  # only a check
-            if not (is_later or name in LATER_HINTS or (value is None and attr.kind != "shape")):
-                dtype = node.attrs.get("dtype") if attr.kind == "tensor" else None
-                attributes.fill(proto.attr[name], attr.kind, value, self.add, dtype)
+        self._fill_attrs(proto, node)
         for name, value in node.private_attrs.items():
             attributes.fill_untyped(proto.attr[name], value)
         if switches.tf1_dialect and (older := _older_op(node)):
@@ -107,8 +102,31 @@ class Library:
         if node.gradient_name:
             proto.attr["_gradient_op_type"].s = node.gradient_name.encode()
         if self.add_shapes and node.outputs:
-            proto.attr["_output_shapes"].Clear()
-            attributes.fill(proto.attr["_output_shapes"], "list(shape)", [each.dims for each in node.outputs], str)
+            if (key := tuple([each.dims for each in node.outputs])) not in self._encoded:
+                attributes.fill(shapes := messages.AttrValue(), "list(shape)", key, str)
+                self._encoded[key] = shapes.SerializeToString()
+            proto.attr["_output_shapes"].ParseFromString(self._encoded[key])
+
+    def _fill_attrs(self, proto: Any, node: Operation) -> None:
+        """Many nodes have the same few types, flags and shapes, so those are encoded once."""
+        declared = node.binding.op.attrs
+        plain = [pair for pair in node.attrs.items() if declared[pair[0]].kind in _PLAIN_KINDS]
+        if (key := (node.type, *plain)) not in self._encoded:
+            self._encode_attrs(alone := messages.NodeDef(), node, plain)
+            self._encoded[key] = alone.SerializeToString()
+        proto.MergeFromString(self._encoded[key])
+        if len(plain) < len(node.attrs):
+            others = [pair for pair in node.attrs.items() if declared[pair[0]].kind not in _PLAIN_KINDS]
+            self._encode_attrs(proto, node, others)
+
+    def _encode_attrs(self, proto: Any, node: Operation, attrs: list[tuple[str, object]]) -> None:
+        for name, value in attrs:
+            attr = node.binding.op.attrs[name]
+            is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
+            is_later = is_later or (name == "validate_shape" and node.type == "AssignVariableOp")  # only a check
+            if not (is_later or name in LATER_HINTS or (value is None and attr.kind != "shape")):
+                dtype = node.attrs.get("dtype") if attr.kind == "tensor" else None
+                attributes.fill(proto.attr[name], attr.kind, value, self.add, dtype)
 
 
 def _older_op(node: Operation) -> str | None:
