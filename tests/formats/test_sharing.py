@@ -1,5 +1,6 @@
 """Checkpoints under any folder's name, and with readers and writers that overlap."""
 
+import contextlib
 import copy
 import os
 import shutil
@@ -86,6 +87,17 @@ def test_the_new_checkpoint_is_on_the_disk_before_the_old_one_goes(tmp_path, mon
     monkeypatch.setattr(os, "fsync", lambda file: is_old_there() and flushed.add(os.fstat(file).st_ino))
     save_step(2)
     assert not is_old_there() and flushed >= {path.stat().st_ino for path in (tmp_path, *tmp_path.iterdir())}
+
+
+def test_a_finished_restore_leaves_no_file_open_and_can_go_on(tmp_path):
+    path, late = tf.train.Checkpoint(w=tf.Variable(3.0)).write(tmp_path / "c"), tf.train.Checkpoint()
+    late.read(path)
+    stored = os.stat(f"{path}.data-00000-of-00001")
+    for name in os.listdir("/dev/fd"):
+        with contextlib.suppress(OSError):
+            assert not os.path.samestat(os.fstat(int(name)), stored)
+    late.w = tf.Variable(0.0)
+    assert late.w.numpy() == 3
 
 
 def test_convert_keeps_the_original_if_the_result_differs(tmp_path, monkeypatch):

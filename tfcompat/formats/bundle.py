@@ -178,6 +178,9 @@ class BundleReader(contents.Reader):
             with contextlib.suppress(errors.OpError):  # an index alone can be listed
                 self._files[shard] = self._file(shard)
 
+    def release(self) -> None:
+        self._files = {}
+
     def _file(self, shard: int) -> HeldFile:
         return self._files.get(shard) or HeldFile(data_path(self.prefix, shard, self.shards))
 

@@ -111,6 +111,9 @@ class Reader:
         """One stored piece of a tensor, with its checksum verified."""
         raise NotImplementedError
 
+    def release(self) -> None:
+        """Closes the files, whose space a later deletion then frees. Further reads open them by name."""
+
     def expect(self, name: str) -> None:
         """Says that a tensor will be loaded soon, so that a format may start on it."""
 

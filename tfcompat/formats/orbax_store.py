@@ -215,6 +215,9 @@ class _HeldFolder:
         base = {"driver": "file", "path": os.path.join(path, part, "")}
         return tensorstore.KvStore.open({"driver": "ocdbt", "base": base}).result()
 
+    def release(self) -> None:
+        self._files = {}
+
     def recover(self) -> None:
         """Copies the files to a temporary folder if they are no longer where they were."""
         if all(file.is_at(os.path.join(self._place, name)) for name, file in self._files.items()):
@@ -259,6 +262,10 @@ class OrbaxReader(contents.Reader):
         if len(pieces) == 1 and (piece := (name, next(iter(pieces)))) not in self._started:
             with contextlib.suppress(ValueError, TypeError, IndexError, errors.OpError):  # `load` reports it in turn
                 self._started[piece] = self._start_reading(*piece)
+
+    def release(self) -> None:
+        if self._held is not None:
+            self._held.release()
 
     def _files(self) -> _HeldFolder:
         if self._held is None:

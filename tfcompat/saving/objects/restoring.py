@@ -171,6 +171,7 @@ class Restore:
             raise
         finally:
             self._pending = None
+            self.reader.release()  # objects that are never made would keep the files open for good
 
     def _assign(self, everything: list[Holding]) -> None:
         check_shapes(self.reader, everything)
