@@ -19,8 +19,8 @@ def total(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool = False) -> Arr
         return xp.sum(x, axes, keepdims=keep_dims, promote_integers=False)
     dtype = x.dtype
     if x.size > _MOST_ADDED_IN_TURN and dtype in _WIDER and _added_in_turn(x, axes) > _MOST_ADDED_IN_TURN:
-        return np.add.reduce(x, axes, _WIDER[dtype], keepdims=keep_dims).astype(dtype)
-    return np.add.reduce(x, axes, dtype, keepdims=keep_dims)
+        return xp.add.reduce(x, axes, _WIDER[dtype], keepdims=keep_dims).astype(dtype)
+    return xp.add.reduce(x, axes, dtype, keepdims=keep_dims)
 
 
 def _added_in_turn(x: Array, axes: Axes) -> int:
@@ -53,10 +53,10 @@ def running(xp: ArrayModule, x: Array, axis: int, how: str = "add") -> Array:
         return getattr(np, how).accumulate(x, axis, x.dtype)
     from jax import lax
 
-    as_tree = {"add": lax.cumsum, "multiply": lax.cumprod, "logaddexp": lax.cumlogsumexp}[how]
+    trees = {"add": lax.cumsum, "multiply": lax.cumprod, "logaddexp": lax.cumlogsumexp}
     # A tree of partial sums can fall where the values are not negative. On a CPU it is the slower way too.
     return lax.platform_dependent(
-        x, cpu=lambda x: _in_turn(xp, x, axis, getattr(xp, how)), default=lambda x: as_tree(x, axis)
+        x, cpu=lambda x: _in_turn(xp, x, axis, getattr(xp, how)), default=lambda x: trees[how](x, axis)
     )
 
 

@@ -16,6 +16,7 @@ from tfcompat.kernels.elementwise import (
     binary_function,
     conj,
     derivative,
+    flushed,
     is_integral,
     operand_grads,
     scalar_like,
@@ -238,7 +239,7 @@ def Pow(xp: ArrayModule, x: Array, y: Array) -> Array:
         return np.power(x, y) if xp is np else _integer_power(xp, x, y)
     if is_concrete(y) and y.ndim == 0 and y in (2, 3):  # far quicker than the general power, and as exact
         return x * x if y == 2 else x * x * x
-    return xp.power(x, y)
+    return xp.power(flushed(xp, x), flushed(xp, y))
 
 
 @Pow.gradient

@@ -43,6 +43,8 @@ def Cast(xp: ArrayModule, x: Array, *, SrcT: DType, DstT: DType, Truncate: bool 
         x = x.real
     if DstT.is_integer and (SrcT.is_floating or SrcT.is_complex):
         return _float_to_integer(xp, x, target)
+    if DstT.is_bool and SrcT is dtypes.bfloat16:  # compiled code would look at a denormal's bits
+        return ~(xp.abs(x) < np.finfo(np.float32).tiny)
     if Truncate and SrcT.is_floating and DstT.is_floating:
         x = _without_low_bits(xp, x, target)
     if xp is np and x.dtype.kind == "V":  # ml_dtypes has no casts between most of its own types

@@ -5,15 +5,17 @@ from typing import Any
 
 from tfcompat.core import raw
 from tfcompat.core.arrays import Array, ArrayModule
+from tfcompat.core.checks import require
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op
 from tfcompat.core.shape_rules import merged_shape
 from tfcompat.core.tensor import Tensor
 from tfcompat.kernels.elementwise import (
     binary,
-    binary_function,
     conj,
     derivative,
+    flushed,
+    is_integral,
     operand_grads,
     unary,
     unary_function,
@@ -43,9 +45,22 @@ for _name, _function, _slope in _FUNCTIONS:
 
 Sqrt = unary_function("Sqrt", "sqrt", "inexact")
 Tanh = unary_function("Tanh", "tanh", "inexact")
-Reciprocal = unary_function("Reciprocal", "reciprocal", "inexact|signed")
-Inv = unary_function("Inv", "reciprocal", "inexact|signed")
-Atan2 = binary_function("Atan2", "arctan2", "floating", inputs="y: T, x: T")
+
+
+def _reciprocal(xp: ArrayModule, x: Array) -> Array:
+    if not is_integral(x):
+        return xp.reciprocal(x)
+    require(x != 0, "Integer division by zero")
+    return xp.where(xp.abs(x) == 1, x, 0)
+
+
+Reciprocal = unary("inexact|signed", name="Reciprocal")(_reciprocal)
+Inv = unary("inexact|signed", name="Inv")(_reciprocal)
+
+
+@binary("floating", inputs="y: T, x: T")
+def Atan2(xp: ArrayModule, y: Array, x: Array) -> Array:
+    return xp.arctan2(flushed(xp, y), flushed(xp, x))
 
 
 @Atan2.gradient

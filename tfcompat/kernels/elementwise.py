@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat.core import raw
-from tfcompat.core.arrays import Array
+from tfcompat.core.arrays import Array, ArrayModule
 from tfcompat.core.conversion import convert
 from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
@@ -43,6 +43,13 @@ def is_integral(array: Array) -> bool:
 def widened(array: Array) -> Array:
     """Half types as float32, for a kernel of several steps that must round only once."""
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
+
+
+def flushed(xp: ArrayModule, x: Array) -> Array:
+    """Denormals as zeros. The processor takes them for that, but `pow` and `atan2` read their bits."""
+    if xp is np:
+        return x * x.dtype.type(1) if x.dtype.kind == "f" else x
+    return xp.where(x == 0, x * 0, x)
 
 
 def conj(x: Any) -> Any:

@@ -61,12 +61,11 @@ def SparseTensorDenseMatMul(
     import jax.numpy as jnp
 
     b, side = jnp.conj(b).T if adjoint_b else jnp.asarray(b), int(adjoint_a)
-    wide = np.float32 if b.dtype.itemsize == 2 and not jnp.issubdtype(b.dtype, np.integer) else b.dtype
-    product = jnp.zeros((int(shape[side]), b.shape[1]), wide)
+    product = jnp.zeros((int(shape[side]), b.shape[1]), b.dtype)
     if not product.size or not b.size:
         return product
     _require_product_indices(jnp, indices, shape, adjoint_a)
-    terms = (jnp.conj(values) if adjoint_a else values).astype(wide)[:, None] * b[indices[:, 1 - side]].astype(wide)
+    terms = (jnp.conj(values) if adjoint_a else values)[:, None] * b[indices[:, 1 - side]]
     return product.at[indices[:, side]].add(terms)
 
 
@@ -84,6 +83,8 @@ def _(indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool,
     except ValueError:
         _require_product_indices(np, indices, shape, adjoint_a)
         raise
+    if not values.all() and not np.isfinite(b).all():
+        matrix = matrix.tocsr()  # in the other layout SciPy skips zeros, though zero times infinity is NaN
     return (matrix @ b).reshape(dims[0], b.shape[1])
 
 

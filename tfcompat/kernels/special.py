@@ -1,5 +1,6 @@
 """Special functions: SciPy's on the host, and JAX's, where it has them, in XLA."""
 
+import functools
 import importlib
 import math
 from collections.abc import Callable
@@ -13,19 +14,27 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import Op, op
 from tfcompat.core.shape_rules import merge_dims
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.double_precision import in_double
 from tfcompat.kernels.elementwise import binary, derivative, operand_grads, scalar_like, unary, widened
 from tfcompat.kernels.gradient_tools import Grads
 
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 _WIDE = "float32|float64"
+_LARGEST_SERIES_ORDER = 1e5
+_GOOD_IN_FLOAT32 = ("erf", "erfc")
 
 
 def _special(xp: ArrayModule) -> Any:
     return importlib.import_module("scipy.special" if xp is np else "jax.scipy.special")
 
 
+def _call(xp: ArrayModule, name: str, *arrays: Array) -> Array:
+    function = getattr(_special(xp), name)
+    return function(*arrays) if name in _GOOD_IN_FLOAT32 else in_double(xp, function, *arrays)
+
+
 def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any]) -> None:
-    derivative(unary("floating", name=name)(lambda xp, x: getattr(_special(xp), function)(widened(x))), slope)
+    derivative(unary("floating", name=name)(lambda xp, x: _call(xp, function, x)), slope)
 
 
 def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable[[Any, Any], Any]) -> None:
@@ -67,27 +76,37 @@ def _is_pole(xp: ArrayModule, x: Array) -> Array:
 
 @unary("floating")
 def Lgamma(xp: ArrayModule, x: Array) -> Array:
-    return xp.where(_is_pole(xp, x), np.inf, _special(xp).gammaln(widened(x)))
+    return xp.where(_is_pole(xp, x), np.inf, _call(xp, "gammaln", x))
 
 
 @unary("floating")
 def Digamma(xp: ArrayModule, x: Array) -> Array:
-    return xp.where(_is_pole(xp, x), np.nan, _special(xp).digamma(widened(x)))
+    return xp.where(_is_pole(xp, x), np.nan, _call(xp, "digamma", x))
 
 
 derivative(Lgamma, lambda x, y: Digamma(x))
 derivative(Digamma, lambda x, y: raw.Polygamma(scalar_like(1, x), x))
 
 
-def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
+def _reflected_hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
+    """The terms below zero are summed by reflection: SciPy would take them one by one, and XLA only the first nine."""
     if xp is np:
-        value = _special(np).zeta(x, q)
+        series, x, q = _special(np).zeta, x.astype(np.float64), q.astype(np.float64)
     else:
-        from jax import lax
+        from jax.lax import zeta as series
+    x, q = xp.broadcast_arrays(x, q)
+    starts = xp.stack([xp.where(q < 0, q - xp.floor(q), q), xp.ceil(q) - q, 1 + xp.abs(q)])
+    sums = series(xp.stack([x] * 3), starts)
+    ahead, behind, beyond = xp.where(xp.isnan(sums), starts**-x, sums)  # where the corrections overflow
+    sign = xp.where(x % 2 == 1, -1, 1)
+    reflected = xp.where(x == xp.floor(x), ahead + sign * behind - sign * beyond, np.nan)
+    return xp.where(q < 0, reflected, ahead)
 
-        value = lax.zeta(*xp.broadcast_arrays(x, q))
-    at_pole = xp.where(xp.fmod(x, 2) == 0, np.inf, np.nan)
-    return xp.where(_is_pole(xp, q) & (x > 1), at_pole, value)
+
+def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
+    value = in_double(xp, functools.partial(_reflected_hurwitz, xp), x, q)
+    value = xp.where(_is_pole(xp, q), xp.where(xp.fmod(x, 2) == 0, np.inf, np.nan), value)
+    return xp.where(x > 1, value, xp.where(x == 1, np.inf, np.nan))
 
 
 Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T")(_hurwitz)
@@ -95,7 +114,7 @@ Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T")(_hurwitz)
 
 @binary(_WIDE, inputs="a: T, x: T")
 def Polygamma(xp: ArrayModule, a: Array, x: Array) -> Array:
-    factor = (2 * xp.fmod(a, 2) - 1) * xp.exp(_special(xp).gammaln(a + 1))
+    factor = (2 * xp.fmod(a, 2) - 1) * xp.exp(_call(xp, "gammaln", a + 1))
     value = xp.where(a == 0, Digamma.kernel(xp, x), factor * _hurwitz(xp, a + 1, x))
     return xp.where((a < 0) | (a != xp.floor(a)), np.nan, value)
 
@@ -112,14 +131,42 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return operand_grads(node, None, lambda: Polygamma(order + 1, x) * grad)
 
 
+def _compiled_incomplete_gamma(a: Array, x: Array, upper: bool) -> Array:
+    """XLA's series loses digits as `a` grows, and in the end never stops. Temme's expansion takes over from it."""
+    from jax import lax
+    from jax import numpy as jnp
+
+    a, x = jnp.broadcast_arrays(a, x)
+    is_large = a > _LARGEST_SERIES_ORDER
+    series = (lax.igammac if upper else lax.igamma)(jnp.where(is_large, 1, a), x)
+    excess = jnp.where(jnp.isinf(a), x / a - 1, jnp.minimum((x - a) / a, 1))
+    eta = jnp.sign(excess) * jnp.sqrt(2 * jnp.maximum(excess - jnp.log1p(excess), 0))
+    is_near = jnp.abs(excess) < 1e-3
+    eta = jnp.where(is_near, excess * (1 - excess * (1 / 3 - excess * (7 / 36 - excess * 73 / 540))), eta)
+    term = jnp.where(is_near, eta * (1 / 12 - eta * 2 / 135) - 1 / 3, 1 / excess - 1 / eta) - 1 / 540 / a
+    scaled, sign = eta * jnp.sqrt(a / 2), 1 if upper else -1
+    expansion = lax.erfc(sign * scaled) / 2 + sign * term * jnp.exp(-scaled * scaled) / jnp.sqrt(2 * np.pi * a)
+    return jnp.where(is_large, expansion, series)
+
+
+def _incomplete_gamma(xp: ArrayModule, a: Array, x: Array, upper: bool) -> Array:
+    is_valid, a = (a > 0) & (x >= 0), xp.maximum(a, 1e-280)  # below that, the series underflow
+    if xp is np:
+        value = _call(np, "gammaincc" if upper else "gammainc", a, x)
+    else:
+        value = in_double(xp, functools.partial(_compiled_incomplete_gamma, upper=upper), a, x)
+    value = xp.where((a > _LARGEST_SERIES_ORDER) & (x < a / 2), float(upper), value)  # SciPy overflows on the way
+    return xp.where(is_valid, value, np.nan)
+
+
 @binary("floating", inputs="a: T, x: T")
 def Igamma(xp: ArrayModule, a: Array, x: Array) -> Array:
-    return xp.where(x == 0, 0, xp.where(a <= 0, np.nan, _special(xp).gammainc(widened(a), widened(x))))
+    return xp.where(x == 0, 0, _incomplete_gamma(xp, a, x, upper=False))
 
 
 @binary("floating", inputs="a: T, x: T")
 def Igammac(xp: ArrayModule, a: Array, x: Array) -> Array:
-    return xp.where(a <= 0, np.nan, _special(xp).gammaincc(widened(a), widened(x)))
+    return _incomplete_gamma(xp, a, x, upper=True)
 
 
 @binary(_WIDE, inputs="a: T, x: T")
@@ -156,7 +203,7 @@ def _betainc_shape(*inputs: Tensor) -> Dims:
 
 @op(inputs="a: T, b: T, x: T", outputs="z: T", attrs=f"T: {_WIDE}", shape=_betainc_shape)
 def Betainc(xp: ArrayModule, a: Array, b: Array, x: Array) -> Array:
-    return _special(xp).betainc(a, b, x)
+    return _call(xp, "betainc", a, b, x)
 
 
 @Betainc.gradient

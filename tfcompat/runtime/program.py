@@ -20,10 +20,10 @@ from tfcompat.core.context import state
 from tfcompat.core.signals import signals_deferred
 from tfcompat.kernels.list_values import TensorList
 from tfcompat.runtime import backend, call_guard, deadlines, shutdown
-from tfcompat.runtime.rounding import unfused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Check, Trace, TracedCell
+from tfcompat.runtime.unfusing import unfused
 
 _CALLS_ON_JAX_SLOW_PATH = 2
 _FIRST = operator.itemgetter(0)

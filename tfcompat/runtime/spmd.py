@@ -24,10 +24,10 @@ from tfcompat.runtime import backend, call_guard, failures, lanes
 from tfcompat.runtime.kernel_calls import as_traced
 from tfcompat.runtime.lanes import Mismatch, Unit, operands
 from tfcompat.runtime.program import Interface
-from tfcompat.runtime.rounding import unfused
 from tfcompat.runtime.stats import counts
 from tfcompat.runtime.steps import Step
 from tfcompat.runtime.trace import Status, Trace, TracedCell
+from tfcompat.runtime.unfusing import unfused
 
 AXIS = "replicas"
 Column = tuple[Any, ...]

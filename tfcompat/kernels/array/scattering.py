@@ -175,7 +175,8 @@ def _define_on_rows(name: str, how: str) -> None:
     def kernel(xp: ArrayModule, x: Array, i: Array, v: Array) -> Array:
         return scatter(xp, x, (i % len(x))[:, None], v, how) if x.size else x
 
-    op(name=name, inputs="x: T, i: int32, v: T", outputs="y: T", shape=_rows_shape)(kernel)
+    attrs = "" if how == "update" else "T: numeric"
+    op(name=name, inputs="x: T, i: int32, v: T", outputs="y: T", attrs=attrs, shape=_rows_shape)(kernel)
 
 
 _define_on_rows("InplaceUpdate", "update")

@@ -1,5 +1,6 @@
 """Cholesky, LU, QR, eigenvalue and singular value decompositions, and functions of matrices."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import merge_dims
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.double_precision import in_double
 from tfcompat.kernels.elementwise import conj, widened
 from tfcompat.kernels.gradient_tools import Grads
 from tfcompat.kernels.linalg.matrices import (
@@ -44,7 +46,9 @@ def _cholesky_or_nan(matrix: Array) -> Array:
 
 @op(outputs="output: T", shape=square_shape, **_OF_MATRIX)
 def Cholesky(xp: ArrayModule, input: Array) -> Array:
-    return _cholesky_or_nan(input) if xp is np else xp.linalg.cholesky(widened(input), symmetrize_input=False)
+    if xp is np:
+        return _cholesky_or_nan(input)
+    return in_double(xp, partial(xp.linalg.cholesky, symmetrize_input=False), widened(input))
 
 
 @Cholesky.gradient
@@ -63,9 +67,9 @@ def _factor_gradient_shape(factor: Tensor, grad: Tensor) -> Dims:
 
 @op(inputs="l: T, grad: T", outputs="output: T", attrs="T: floating", shape=_factor_gradient_shape)
 def CholeskyGrad(xp: ArrayModule, factor: Array, grad: Array) -> Array:
-    factor, grad = xp.tril(widened(factor)), xp.tril(widened(grad))
+    factor, grad = xp.tril(factor), xp.tril(grad)
     require(xp.all(xp.diagonal(factor, 0, -2, -1) != 0), "Input matrix is not invertible.")
-    inverse = xp.linalg.inv(factor)
+    inverse = in_double(xp, xp.linalg.inv, factor)
     lower = xp.tril(adjoint_array(xp, factor) @ grad) * (1 - xp.eye(factor.shape[-1], dtype=factor.dtype) / 2)
     result = adjoint_array(xp, inverse) @ lower @ inverse
     return (result + adjoint_array(xp, result)) / 2
@@ -107,7 +111,7 @@ def _qr_shape(input: Tensor, *, full_matrices: bool) -> list[Dims]:
 
 @op(outputs="q: T, r: T", shape=_qr_shape, **_OF_MATRIX)
 def Qr(xp: ArrayModule, input: Array, *, full_matrices: bool = False) -> tuple[Array, ...]:
-    return tuple(xp.linalg.qr(widened(input), mode="complete" if full_matrices else "reduced"))
+    return tuple(in_double(xp, partial(xp.linalg.qr, mode="complete" if full_matrices else "reduced"), widened(input)))
 
 
 def _static_size(node: Operation) -> tuple[int, int]:
@@ -153,8 +157,8 @@ def SelfAdjointEigV2(xp: ArrayModule, input: Array, *, compute_v: bool = True) -
     require(is_finite, "Self-adjoint eigen decomposition was not successful. The input might not be valid.")
     options = {} if xp is np else {"symmetrize_input": False}
     if compute_v:
-        return tuple(xp.linalg.eigh(matrices, **options))
-    return xp.linalg.eigvalsh(matrices, **options), np.zeros(0, input.dtype)
+        return tuple(in_double(xp, partial(xp.linalg.eigh, **options), matrices))
+    return in_double(xp, partial(xp.linalg.eigvalsh, **options), matrices), np.zeros(0, input.dtype)
 
 
 def _inverse_gaps(values: Any) -> Any:
@@ -214,10 +218,10 @@ def _svd_shape(input: Tensor, *, compute_uv: bool, full_matrices: bool) -> list[
 def Svd(xp: ArrayModule, input: Array, *, compute_uv: bool = True, full_matrices: bool = False) -> tuple[Array, ...]:
     matrices, is_finite = _split_finite(xp, input)
     if compute_uv:
-        left, values, right = xp.linalg.svd(matrices, full_matrices=full_matrices)
+        left, values, right = in_double(xp, partial(xp.linalg.svd, full_matrices=full_matrices), matrices)
         sides = [xp.where(is_finite, each, np.nan) for each in (left, adjoint_array(xp, right))]
     else:
-        values, sides = xp.linalg.svd(matrices, compute_uv=False), [np.zeros(0, input.dtype)] * 2
+        values, sides = in_double(xp, xp.linalg.svdvals, matrices), [np.zeros(0, input.dtype)] * 2
     return xp.where(is_finite[..., 0], values, np.nan), *sides
 
 

@@ -1,5 +1,6 @@
 """Inverses, determinants and the solutions of linear systems."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tfcompat.core.operation import Operation
 from tfcompat.core.registry import op
 from tfcompat.core.shape_rules import broadcast_dims, merge_dim, merge_dims, with_rank
 from tfcompat.core.tensor import Tensor
+from tfcompat.kernels.double_precision import in_double
 from tfcompat.kernels.elementwise import widened
 from tfcompat.kernels.gradient_tools import Grads, unbroadcast
 from tfcompat.kernels.linalg.matrices import (
@@ -43,11 +45,15 @@ def _solve(xp: ArrayModule, matrix: Array, rhs: Array, singular: str) -> Array:
             raise invalid(singular) from None
     from jax import lax
 
-    factors, _, order = lax.linalg.lu(matrix)
-    require(xp.diagonal(factors, 0, -2, -1) != 0, singular)
-    rhs = xp.take_along_axis(rhs, order[..., None], -2)
-    rhs = lax.linalg.triangular_solve(factors, rhs, left_side=True, lower=True, unit_diagonal=True)
-    return lax.linalg.triangular_solve(factors, rhs, left_side=True, lower=False)
+    def by_factors(matrix: Array, rhs: Array) -> tuple[Array, Array]:
+        factors, _, order = lax.linalg.lu(matrix)
+        rhs = xp.take_along_axis(rhs, order[..., None], -2)
+        rhs = lax.linalg.triangular_solve(factors, rhs, left_side=True, lower=True, unit_diagonal=True)
+        return lax.linalg.triangular_solve(factors, rhs, left_side=True), xp.diagonal(factors, 0, -2, -1) != 0
+
+    solution, has_pivot = in_double(xp, by_factors, matrix, rhs)
+    require(has_pivot, singular)
+    return solution
 
 
 @op(outputs="output: T", shape=square_shape, **_OF_MATRIX)
@@ -69,13 +75,13 @@ def _is_false_zero(xp: ArrayModule, result: Array, matrix: Array) -> Array:
 
 @op(outputs="output: T", shape=lambda x: without_last(square_shape(x), 2), **_OF_MATRIX)
 def MatrixDeterminant(xp: ArrayModule, input: Array) -> Array:
-    determinant = xp.linalg.det(widened(input))
+    determinant = in_double(xp, xp.linalg.det, widened(input))
     return xp.where(_is_false_zero(xp, determinant, input), xp.nan, determinant)
 
 
 @op(outputs="sign: T, log_abs_determinant: T", shape=lambda x: [without_last(square_shape(x), 2)] * 2, **_OF_MATRIX)
 def LogMatrixDeterminant(xp: ArrayModule, input: Array) -> tuple[Array, ...]:
-    sign, logarithm = xp.linalg.slogdet(widened(input))
+    sign, logarithm = in_double(xp, xp.linalg.slogdet, widened(input))
     return sign, xp.where(_is_false_zero(xp, sign, input), xp.nan, logarithm)
 
 
@@ -182,14 +188,13 @@ def _least_squares_shape(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor) ->
 
 @op(inputs="matrix: T, rhs: T, l2_regularizer: float64", outputs="output: T", attrs=TYPES, shape=_least_squares_shape)
 def MatrixSolveLs(xp: ArrayModule, matrix: Array, rhs: Array, l2_regularizer: Array, *, fast: bool = True) -> Array:
-    matrix, rhs = widened(matrix), widened(rhs)
     rows, columns = matrix.shape[-2:]
     if not (matrix.size and rhs.size):
         return xp.zeros((*rhs.shape[:-2], columns, rhs.shape[-1]), rhs.dtype)
     if not fast:
         is_finite = xp.all(xp.isfinite(matrix), (-2, -1), keepdims=True)  # NumPy refuses the others
-        inverse = xp.linalg.pinv(xp.where(is_finite, matrix, 0), rtol=min(rows, columns) * np.finfo(matrix.dtype).eps)
-        return xp.where(is_finite, inverse @ rhs, np.nan)
+        invert = partial(xp.linalg.pinv, rtol=min(rows, columns) * np.finfo(matrix.dtype).eps)
+        return xp.where(is_finite, in_double(xp, invert, xp.where(is_finite, matrix, 0)) @ rhs, np.nan)
     flipped = adjoint_array(xp, matrix)
     ridge = l2_regularizer.astype(matrix.dtype) * xp.eye(min(rows, columns), dtype=matrix.dtype)
     singular = "Input matrix was rank deficient or ill-conditioned. Try fast=False or an l2_regularizer > 0."

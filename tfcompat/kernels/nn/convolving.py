@@ -32,6 +32,15 @@ def forward(xp: ArrayModule, x: Array, filters: Array, window: Window) -> Array:
 def input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, window: Window) -> Array:
     if 0 in shape or not grad.size or not filters.size:
         return xp.zeros(shape, grad.dtype)
+    result = _input_gradient(xp, shape, filters, grad, window)
+    if filters.dtype.kind == "i" or (xp is np and np.isfinite(filters).all()):
+        return result
+    # XLA multiplies the weights by the zeros around and between the gradients, so one bad weight spoils a channel.
+    finite = xp.isfinite(filters).reshape(window.tap_count, filters.shape[-2], shape[-1] // filters.shape[-2], -1)
+    return xp.where(finite.all((0, 3)).T.reshape(-1), result, np.nan)
+
+
+def _input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, window: Window) -> Array:
     if xp is not np:
         on_cpu, elsewhere = (functools.partial(each.input_gradient, shape) for each in _LOWERINGS)
         return _by_platform(on_cpu, elsewhere, window, filters, grad)

@@ -30,8 +30,23 @@ def _reduce(xp: ArrayModule, x: Array, window: Window, start: Array, numpy_combi
     return lax.reduce_window(x, start, combine, (1, *window.shape, 1), (1, *window.strides, 1), pads)
 
 
-def maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
+def _plain_maximum(xp: ArrayModule, window: Window, x: Array) -> Array:
     return _reduce(xp, x, window, lowest(x.dtype), np.maximum, lax.max)
+
+
+def _cpu_maximum(window: Window, x: Array) -> Array:
+    """The library behind XLA's windows on a CPU skips NaN, and is several times slower than comparing the taps."""
+    if window.tap_count <= _MOST_UNROLLED_TAPS:
+        return functools.reduce(jnp.maximum, window.views(jnp, x, lowest(x.dtype)))
+    sizes = _reduce(jnp, jnp.abs(x), window, np.zeros((), x.dtype), np.add, lax.add)
+    return jnp.where(jnp.isnan(sizes), np.nan, _plain_maximum(jnp, window, x))
+
+
+def maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
+    plain = functools.partial(_plain_maximum, xp, window)
+    if xp is np or x.dtype.kind in "iu" or 0 in _pooled_shape(x, window):
+        return plain(x)
+    return lax.platform_dependent(x, cpu=functools.partial(_cpu_maximum, window), default=plain)
 
 
 def _cell_counts(window: Window, dtype: Any) -> Array:
@@ -109,7 +124,7 @@ def maximum_gradient(xp: ArrayModule, x: Array, grad: Array, window: Window) -> 
         return by_taps(x, grad)
 
     def select_and_scatter(x: Array, grad: Array) -> Array:
-        return jax.vjp(lambda x: maximum(jnp, x, window), x)[1](grad)[0]
+        return jax.vjp(lambda x: _plain_maximum(jnp, window, x), x)[1](grad)[0]
 
     if window.tap_count > _MOST_UNROLLED_TAPS:
         return select_and_scatter(x, grad)
