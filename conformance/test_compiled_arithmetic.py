@@ -34,6 +34,7 @@ class ArithmeticTest(Suite):
         _exactly("a large maximum keeps NaN", tf.reduce_max, [_with_nan(90, 90)], np.nan),
         _exactly("a hinge keeps NaN", lambda x: tf.reduce_sum(tf.maximum(x, 0)), [_with_nan(90, 90)], np.nan),
         _exactly("one value spread", lambda a, b: tf.reduce_sum(a / b), [[2.0], np.ones(6000, "f")], 12000.0),
+        case("one long row", tf.nn.softmax, [np.zeros(8192, "f")], np.full(8192, 2**-13, "f"), unknown_shapes=False),
         case("running sums never fall", _never_falls, [uniform(3000).clip(0.5) - 0.5], True, dtype=tf.bool),
         case(
             "the mean of many rows",

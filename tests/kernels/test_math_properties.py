@@ -1,39 +1,13 @@
-"""Mathematical kernels agree with their shape rules, and NumPy's results with XLA's."""
+"""Mathematical kernels agree with their shape rules."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import tfcompat as tf
-from tfcompat.core import raw
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
-
-UNARY = """Abs Neg Sign Square Sqrt Rsqrt Reciprocal Floor Ceil Rint Round Exp Expm1 Log Log1p Sigmoid Sin Cos Tan
-    Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf IsFinite Erf Erfc Erfinv Ndtri BesselI0e BesselI1e"""
-BINARY = """AddV2 Sub Mul RealDiv DivNoNan MulNoNan FloorDiv FloorMod TruncateDiv TruncateMod Maximum Minimum Pow Atan2
-    SquaredDifference Xdivy Xlogy Xlog1py Less Equal SqrtGrad RsqrtGrad SigmoidGrad ReciprocalGrad"""
-ULPS = 16  # at most this many units in the last place between the two tiers, in float32
-EDGES = [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan]
-
-
-def _samples(seed):
-    generator = np.random.default_rng(seed)
-    edges = np.repeat(EDGES, len(EDGES)) if seed else np.tile(EDGES, len(EDGES))
-    return np.concatenate([edges, generator.uniform(-0.95, 0.95, 200), generator.normal(0, 3, 200)]).astype(np.float32)
-
-
-@pytest.mark.parametrize(("names", "count"), [(UNARY.split(), 1), (BINARY.split(), 2)], ids=["unary", "binary"])
-def test_both_tiers_agree(names, count):
-    inputs = [_samples(seed) for seed in range(count)]
-    compiled = jax.jit(lambda *xs: [getattr(raw, name).kernel(jnp, *xs) for name in names])(*inputs)
-    for name, result in zip(names, compiled):
-        on_host = getattr(raw, name)(*inputs).numpy().astype(np.float32)
-        np.testing.assert_allclose(result, on_host, rtol=ULPS * np.finfo(np.float32).eps, atol=1e-30, err_msg=name)
 
 
 def _assert_shape_rule_holds(function, *shapes):

@@ -1,7 +1,7 @@
 """Keeps the compiler from fusing operations where that changes a result.
 
 LLVM turns `a * b + c` into one rounding, which makes `a*a + b*b - 2*a*b` negative for equal points. And XLA hands the
-operations before a reduction to its library, whose `maximum` drops NaN and which crashes on some broadcasts. No option
+operations around a reduction to its library, whose `maximum` drops NaN and which crashes on some broadcasts. No option
 or barrier stops either, but a choice between the value and NaN does.
 """
 
@@ -38,7 +38,7 @@ mlir.register_lowering(_settled, mlir.lower_fun(_itself, multiple_results=False)
 
 
 def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """`function`, to be compiled, with products kept apart from sums, and reductions from what they reduce."""
+    """`function`, to be compiled, with products kept apart from sums, and reductions from their neighbours."""
 
     @functools.wraps(function)
     def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -84,6 +84,7 @@ def _to_settle(jaxpr: Jaxpr, is_nested: bool) -> set[Var]:
     reduced = inputs(each for each in jaxpr.eqns if each.primitive.name in _REDUCTIONS)
     reduced -= {x for each in jaxpr.eqns if each.primitive.name in _NEVER_IN_A_REDUCTION for x in each.outvars}
     reduced -= {*jaxpr.constvars, *(() if is_nested else jaxpr.invars)}
+    reduced |= {each.outvars[0] for each in jaxpr.eqns if each.primitive.name in _REDUCTIONS}
     # LLVM would compare the bits from before the widening, and so tell a denormal from zero.
     compared = inputs(each for each in jaxpr.eqns if each.primitive.name in ("eq", "ne"))
     widened = {each.outvars[0] for each in jaxpr.eqns if _widens_bfloat16(each)}
