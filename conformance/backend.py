@@ -47,7 +47,7 @@ def xla_always():
     """A block in which tfcompat compiles everything, even work small enough for NumPy."""
     if name() != "tfcompat":
         return contextlib.nullcontext()
-    from tfcompat.runtime import tiers
+    from tfcompat._src.runtime import tiers
 
     return tiers.xla_always()
 
@@ -56,7 +56,7 @@ def fallbacks():
     """What kept ops out of tfcompat's programs against its plan, by op name."""
     if name() != "tfcompat":
         return {}
-    from tfcompat.runtime import failures
+    from tfcompat._src.runtime import failures
 
     return failures.fallbacks
 

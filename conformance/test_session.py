@@ -25,6 +25,16 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
         result = self.sess.run({"pair": Pair(one, [one + 1, tf.no_op()]), "named": ("one:0", "one")})
         self.assertEqual(result, {"pair": Pair(1, [2, None]), "named": (1, None)})
 
+    @both_tiers
+    def test_identities_of_a_reference_variable_see_later_writes(self, tier):
+        weight = v1.Variable([1.0, 2.0], use_resource=False)
+        aliases, copy = [tf.identity(weight), tf.stop_gradient(tf.identity(weight))], weight + 0
+        with tf.control_dependencies([*aliases, copy]):
+            updated = weight.assign_add([5.0, 5.0])
+        self.sess.run(weight.initializer)
+        with tier():
+            self.assertAllEqual(self.sess.run([updated - each for each in (*aliases, copy)]), [[0, 0], [0, 0], [5, 5]])
+
     def test_nested_and_sparse_feeds(self):
         a, b, sparse = v1.placeholder(tf.int32), v1.placeholder(tf.int32), v1.sparse_placeholder(tf.int32)
         total = a + b + tf.reduce_sum(sparse.values)

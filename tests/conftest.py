@@ -6,8 +6,9 @@ import hypothesis
 import jax
 import pytest
 
-from tfcompat.core import context, switches
-from tfcompat.runtime import failures
+from tfcompat._src.graph import context
+from tfcompat._src.runtime import failures
+from tfcompat._src.types import switches
 
 jax.config.update("jax_num_cpu_devices", 4)  # fixed once XLA starts; only tests that ask for logical CPUs see them
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)

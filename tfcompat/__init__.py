@@ -1,9 +1,9 @@
 """TensorFlow's API on JAX and XLA: `import tfcompat as tf`."""
 
-from tfcompat.cli import isolation as _isolation
+from tfcompat._src.process import isolation as _isolation
 
 _isolation.isolate_if_started_for_a_command()
 
-from tfcompat.namespaces import importer as _importer  # noqa: E402
+from tfcompat._src.names import importer as _importer  # noqa: E402
 
 _importer.adopt_package()

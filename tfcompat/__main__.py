@@ -1,6 +1,6 @@
 """`python -m tfcompat`."""
 
-from tfcompat.cli.main import main
+from tfcompat._src.cli.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

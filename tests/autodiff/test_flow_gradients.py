@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import tfcompat as tf
-from tfcompat.runtime import tiers
+from tfcompat._src.runtime import tiers
 
 v1 = tf.compat.v1
 

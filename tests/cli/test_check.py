@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.cli import main, source_scan
+from tfcompat._src.cli import main, source_scan
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import tfcompat.compat.v1 as tf
-from tfcompat.cli import compare, main
-from tfcompat.core import raw
+from tfcompat._src.cli import compare, main
+from tfcompat._src.graph import raw
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pathlib
 
 import pytest
 
-from tfcompat.cli.main import main
-from tfcompat.formats import checkpoints
+from tfcompat._src.cli.main import main
+from tfcompat._src.formats.checkpoint import checkpoints
 
 FILES = pathlib.Path(__file__).parents[1] / "saving" / "tensorflow_1_15"
 

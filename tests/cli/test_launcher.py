@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tfcompat.cli import dialect, main
+from tfcompat._src.cli import dialect, main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.core.context import eager_mode
-from tfcompat.kernels.data.files import CsvDialect
+from tfcompat._src.data.kernels.files import CsvDialect
+from tfcompat._src.graph.context import eager_mode
 
 Dataset = tf.data.Dataset
 quickly = settings(max_examples=25, deadline=None, derandomize=True)

@@ -59,7 +59,8 @@ def transformer():
 
 @pytest.mark.parametrize("model", [mlp, cnn, lstm, transformer])
 def test_a_training_step_lowers_for_accelerators(model, monkeypatch):
-    from tfcompat.runtime import program, tiers
+    from tfcompat._src.runtime import tiers
+    from tfcompat._src.runtime.execute import program
 
     variables, logits, inputs = model()
     optimizer = tf.compat.v1.train.AdamOptimizer()

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import tfcompat as tf
-from tfcompat.runtime import backend, spmd, tiers
+from tfcompat._src.runtime import tiers
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute import spmd
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies
 
 import tfcompat as tf
-from tfcompat.distribute import batches
+from tfcompat._src.distribute import batches
 
 POLICY = tf.data.experimental.AutoShardPolicy
 

@@ -64,7 +64,7 @@ def main(kind, folder=None, step_to_die_at=None):
         if folder and is_chief and int(steps) == 4:
             checkpoint.save(os.path.join(folder, "model"))
         if kind == "four" and int(steps) == STEPS - 1:
-            from tfcompat.runtime import spmd
+            from tfcompat._src.runtime.execute import spmd
 
             report["hlo"] = [program.hlo() for program in spmd.compiled]
             report["devices"] = [copy.handle.array.value.device.id for copy in weights[0].values]

@@ -12,8 +12,12 @@ import traceback
 import numpy as np
 
 import tfcompat as tf
-from tfcompat.formats import checkpoint_writer, checkpoints, orbax_handler  # noqa: F401 (loaded before the forks)
-from tfcompat.formats.contents import Item
+from tfcompat._src.formats.checkpoint import (
+    checkpoint_writer,
+    checkpoints,
+    orbax_handler,  # noqa: F401 (loaded before the forks)
+)
+from tfcompat._src.formats.checkpoint.contents import Item
 
 folder, kind = sys.argv[1:]
 prefix = os.path.join(folder, "model")

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfcompat.core import dtypes, errors
-from tfcompat.formats import checkpoint_writer, checkpoints, gfile, slices, table
-from tfcompat.formats.contents import Item
-from tfcompat.formats.encoding import unsnappy
-from tfcompat.protos import messages
+from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints, slices, table
+from tfcompat._src.formats.checkpoint.contents import Item
+from tfcompat._src.formats.encoding import unsnappy
+from tfcompat._src.formats.files import gfile
+from tfcompat._src.protos import messages
+from tfcompat._src.types import dtypes, errors
 
 FORMATS = ["orbax", "tensorflow", "v1"]
 NUMERIC = [dtype for dtype in dtypes.BY_ENUM.values() if not dtype.is_ref and (dtype.is_numeric or dtype.is_bool)]

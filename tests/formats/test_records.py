@@ -6,11 +6,12 @@ import struct
 
 import pytest
 
-from tfcompat.core import errors
-from tfcompat.formats import events, gfile, records
-from tfcompat.formats.encoding import masked_crc
-from tfcompat.formats.file_object import GFile
-from tfcompat.protos import messages
+from tfcompat._src.formats import events, records
+from tfcompat._src.formats.encoding import masked_crc
+from tfcompat._src.formats.files import gfile
+from tfcompat._src.formats.files.file_object import GFile
+from tfcompat._src.protos import messages
+from tfcompat._src.types import errors
 
 RECORDS = [b"", b"first", bytes(range(256))]
 

@@ -13,9 +13,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.cli.main import main
-from tfcompat.formats import bundle, checkpoint_writer, checkpoints
-from tfcompat.formats.contents import Item
+from tfcompat._src.cli.main import main
+from tfcompat._src.formats.checkpoint import bundle, checkpoint_writer, checkpoints
+from tfcompat._src.formats.checkpoint.contents import Item
 
 FORMATS = checkpoints.FORMATS
 LETTERS = st.sampled_from(list("[]*?\\{}%#$'\"\n .~:;&é名")) | st.characters(codec="utf-8", exclude_characters="/\0")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import tfcompat as tf
-from tfcompat.ops.xla import dynamic_update_slice
+from tfcompat._src.ops.array.xla import dynamic_update_slice
 
 
 @given(st.lists(st.lists(st.integers(0, 6), min_size=3, max_size=3), min_size=1, max_size=3), st.integers(1, 8))

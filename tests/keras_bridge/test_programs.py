@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tfcompat.keras_bridge import loading
+from tfcompat._src.keras_bridge import loading
 
 HERE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tfcompat.core import op_count
+from tfcompat._src.graph import op_count
 
 counting = runpy.run_path(str(Path(__file__).with_name("op_counts.py")))
 RECORDED = json.loads(counting["RECORD"].read_text())

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tfcompat as tf
-from tfcompat.runtime import tiers
+from tfcompat._src.runtime import tiers
 
 v1 = tf.compat.v1
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from tfcompat.runtime.old_arrays import allowing_scalar_use
+from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
 
 
 def test_one_element_converts():

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.core import registry
-from tfcompat.runtime import failures, tiers
+from tfcompat._src.graph import registry
+from tfcompat._src.runtime import failures, tiers
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import tfcompat as tf
-from tfcompat.runtime import program, tiers
+from tfcompat._src.runtime import tiers
+from tfcompat._src.runtime.execute import program
 
 v1 = tf.compat.v1
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

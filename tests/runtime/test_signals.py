@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from tfcompat.core.signals import signals_deferred
+from tfcompat._src.process.signals import signals_deferred
 
 
 @pytest.fixture

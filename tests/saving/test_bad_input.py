@@ -8,8 +8,9 @@ import pytest
 from google.protobuf import text_format
 
 import tfcompat.compat.v1 as tf
-from tfcompat.formats import checkpoints
-from tfcompat.saving import frames, graph_import, model_loader
+from tfcompat._src.formats.checkpoint import checkpoints
+from tfcompat._src.saving.graphs import frames, graph_import
+from tfcompat._src.saving.saved_model import loader
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,7 @@ def test_a_failed_restore_changes_nothing(tmp_path, use_resource, second, error,
 
 
 def test_a_failed_eager_restore_changes_nothing(tmp_path):
-    from tfcompat.core import context
+    from tfcompat._src.graph import context
 
     prefix = save(tmp_path, a=1.0, b=[2.0, 3.0])
     with context.eager_mode():
@@ -144,4 +145,4 @@ def test_nesting_has_a_limit_but_length_has_none():
 def test_an_asset_cannot_lead_out_of_the_model(tmp_path):
     for name in ("../../secret", "/etc/hosts", "a\\..\\..\\b"):
         with pytest.raises(ValueError, match="outside its folder"):
-            model_loader.get_asset_tensors(tmp_path, tf.MetaGraphDef(asset_file_def=[{"filename": name}]))
+            loader.get_asset_tensors(tmp_path, tf.MetaGraphDef(asset_file_def=[{"filename": name}]))

@@ -7,9 +7,10 @@ import sys
 import pytest
 
 import tfcompat.compat.v1 as v1
-from tfcompat.core import raw, switches
-from tfcompat.protos import messages
-from tfcompat.saving import node_import
+from tfcompat._src.graph import raw
+from tfcompat._src.protos import messages
+from tfcompat._src.saving.graphs import node_import
+from tfcompat._src.types import switches
 
 HERE = pathlib.Path(__file__).parent
 CHECKS = ["check_checkpoints", "check_records", "check_meta_graph", "check_frozen_graph", "check_saved_model"]

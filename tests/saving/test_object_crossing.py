@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 import tfcompat
-from tfcompat.saving import model_loader
-from tfcompat.saving.objects.saver import object_metadata
+from tfcompat._src.saving.checkpoint.saver import object_metadata
+from tfcompat._src.saving.saved_model import loader
 
 HERE = pathlib.Path(__file__).parent
 CHECKS = ["training_goes_on", "keys", "model", "model_saved_again", "model_in_a_session", "tables"]
@@ -58,7 +58,7 @@ def test_object_graph_is_that_of_tensorflow(ours, theirs):
 
 def test_stored_loops_start_with_a_counter_and_a_limit(ours):
     """Without them TensorFlow's gradient takes the first loop variable for the number of iterations."""
-    library = model_loader.parse_saved_model(ours / "model").meta_graphs[0].graph_def.library
+    library = loader.parse_saved_model(ours / "model").meta_graphs[0].graph_def.library
     starts = [
         [
             next(each.attr["value"].tensor for each in function.node_def if f"{each.name}:output:0" == name)

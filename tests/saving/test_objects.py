@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat.cli import main
-from tfcompat.formats import checkpoints
-from tfcompat.protos import messages
-from tfcompat.saving import structure_coding
-from tfcompat.saving.objects import sharding
-from tfcompat.variables.trackable import Trackable
+from tfcompat._src.cli import main
+from tfcompat._src.formats.checkpoint import checkpoints
+from tfcompat._src.protos import messages
+from tfcompat._src.saving.checkpoint import sharding
+from tfcompat._src.saving.saved_model import structure_coding
+from tfcompat._src.variables.trackable import Trackable
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import tfcompat as tf
-from tfcompat.formats import bundle, checkpoints
+from tfcompat._src.formats.checkpoint import bundle, checkpoints
 
 KEY = "w/.ATTRIBUTES/VARIABLE_VALUE"
 ASYNC = tf.train.CheckpointOptions(enable_async=True)

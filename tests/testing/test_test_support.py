@@ -8,8 +8,8 @@ from absl import flags
 from absl.testing import parameterized
 
 import tfcompat as tf
-from tfcompat.core import switches
-from tfcompat.testing import combinations, gradient_checker, leaks, modes
+from tfcompat._src.testing import combinations, gradient_checker, leaks, modes
+from tfcompat._src.types import switches
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 
 import tfcompat as tf
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 v1 = tf.compat.v1
 

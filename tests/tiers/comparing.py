@@ -13,9 +13,9 @@ import numpy as np
 
 import tfcompat as tf
 from tests.tiers.building import is_inexact
-from tfcompat.core import raw
-from tfcompat.runtime import tiers
-from tfcompat.runtime.eager import fold
+from tfcompat._src.graph import raw
+from tfcompat._src.runtime import tiers
+from tfcompat._src.runtime.execute.eager import fold
 
 _FUNCTIONS = re.compile(
     "Exp|Expm1|Log|Log1p|A?(Sin|Cos|Tan|sin|cos|tan)h?|Atan2|Pow|Sigmoid|Erf.*|Ndtri|Bessel.*|Lgamma|Digamma|Polygamma"

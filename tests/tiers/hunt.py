@@ -7,7 +7,7 @@ from unittest import mock
 import tfcompat
 from tests.tiers.comparing import differences
 from tests.tiers.programs import generate
-from tfcompat.runtime import backend
+from tfcompat._src.runtime.devices import backend
 
 
 def simplifier_on():

@@ -7,7 +7,7 @@ import tfcompat as tf
 from tests.tiers.building import Builder, is_inexact
 from tests.tiers.recipes import GRADIENT_OF, RECIPES
 from tests.tiers.recipes_math import EVERYDAY
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 NAMES = sorted(RECIPES | GRADIENT_OF)
 _NO_GRADIENT = re.compile("(?i)no gradient|gradient.* (not defined|not implemented|disabled)|list of allowed values")

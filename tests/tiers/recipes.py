@@ -2,7 +2,7 @@
 
 import importlib
 
-from tfcompat.core import registry
+from tfcompat._src.graph import registry
 
 RECIPES = {}  # an op's name -> a function of the builder and the op, which gives tensors
 GRADIENT_OF = {}  # the name of an op that is reached through a gradient -> the name of the op to differentiate

@@ -4,7 +4,7 @@ import numpy as np
 
 import tfcompat as tf
 from tests.tiers.recipes import recipe
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 UNARY = """Neg Abs Sign Square Floor Ceil Rint Round IsNan IsInf IsFinite Invert PopulationCount Exp Expm1 Log Log1p Sin
     Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Sqrt Tanh Reciprocal Inv Rsqrt Sigmoid Erf Erfc Erfinv Ndtri

@@ -4,7 +4,7 @@ import numpy as np
 
 import tfcompat as tf
 from tests.tiers.recipes import recipe, through_gradient
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 _F = tf.float32
 

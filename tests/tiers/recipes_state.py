@@ -4,18 +4,18 @@ import numpy as np
 
 import tfcompat as tf
 from tests.tiers.recipes import ops_with_both_tiers, recipe
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 _FLOATS = [tf.float32, tf.float64, tf.float16, tf.bfloat16]
-_RATES = {"lr_power": (-0.5, -0.3), "logbase": (1.0,), "epsilon": (1e-8, 1e-3), "l1": (0, 0.1), "l2": (0, 0.1)}
+_RATES = {"logbase": (1.0,), "epsilon": (1e-8, 1e-3), "l1": (0, 0.1), "l2": (0, 0.1)}
 
 
 def _named(test):
     return " ".join(filter(test, ops_with_both_tiers()))
 
 
-def _variable(b, op, *shape, positive=False):
-    return b.variable(b.start(*shape, positive=positive), resource=not op.inputs[0].is_ref)
+def _variable(b, op, *shape):
+    return b.variable(b.start(*shape), resource=not op.inputs[0].is_ref)
 
 
 def _update(b, op, shape, *arguments, **attrs):
@@ -34,13 +34,19 @@ def _(b, op):
     shape = b.dims(b.upto(2))
     rows = [7, *shape[1:]] if "Sparse" in op.name else shape
     arguments, reads = [], []
+    # Ftrl subtracts two powers, whose last bits decide the result unless the values are of like size.
+    power = b.pick(-0.5, -0.3) if "Ftrl" in op.name else -0.5
+    is_tame = power != -0.5
     for arg in op.inputs:
         if arg.name in op.writes:
-            target, read = _variable(b, op, *shape, positive=bool(reads))
+            start = b.rng.uniform(0.1, 1, shape) if is_tame else b.start(*shape, positive=bool(reads))
+            target, read = b.variable(start.astype(b.dtype.as_numpy_dtype), resource=not arg.is_ref)
             arguments.append(target)
             reads.append(read)
         elif arg.name in ("grad", "delta"):
-            arguments.append(b.x(*rows))
+            arguments.append(b.between(-2, 2, *rows) if is_tame else b.x(*rows))
+        elif arg.name == "lr_power":
+            arguments.append(b.constant(power))
         elif arg.name in ("indices", "global_step"):
             arguments.append(b.indices(shape[0], 7) if arg.name == "indices" else np.int64(b.upto(9)))
         else:

@@ -8,7 +8,7 @@ import tfcompat as tf
 from tests.tiers.comparing import differences
 from tests.tiers.programs import Generated
 from tests.tiers.recipes_math import BINARY, UNARY
-from tfcompat.core import raw
+from tfcompat._src.graph import raw
 
 
 def _edges(dtype):

@@ -5,7 +5,7 @@ import types
 import weakref
 
 import tfcompat as tf
-from tfcompat.variables.trackable import VARIABLE_VALUE_KEY
+from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
 
 
 class Position:

@@ -3,587 +3,626 @@
 import absl.flags as _absl_flags
 import absl.testing.absltest as _absl_testing_absltest
 import tfcompat as _tfcompat
-import tfcompat.autodiff.backprop as _autodiff_backprop
-import tfcompat.autodiff.custom_gradient as _autodiff_custom_gradient
-import tfcompat.autodiff.gradients as _autodiff_gradients
-import tfcompat.autodiff.tape as _autodiff_tape
-import tfcompat.cli.flags as _cli_flags
-import tfcompat.compat.v1 as _compat_v1
-import tfcompat.core.context as _core_context
-import tfcompat.core.conversion as _core_conversion
-import tfcompat.core.device_spec as _core_device_spec
-import tfcompat.core.dtypes as _core_dtypes
-import tfcompat.core.errors as _core_errors
-import tfcompat.core.graph as _core_graph
-import tfcompat.core.graph_collections as _core_graph_collections
-import tfcompat.core.indexed_slices as _core_indexed_slices
-import tfcompat.core.logs as _core_logs
-import tfcompat.core.nest as _core_nest
-import tfcompat.core.operation as _core_operation
-import tfcompat.core.raw as _core_raw
-import tfcompat.core.registry as _core_registry
-import tfcompat.core.scopes as _core_scopes
-import tfcompat.core.shapes as _core_shapes
-import tfcompat.core.sparse_tensor as _core_sparse_tensor
-import tfcompat.core.static_values as _core_static_values
-import tfcompat.core.switches as _core_switches
-import tfcompat.core.tensor as _core_tensor
-import tfcompat.core.tensor_proto as _core_tensor_proto
-import tfcompat.core.tensor_spec as _core_tensor_spec
-import tfcompat.core.text as _core_text
-import tfcompat.core.type_spec as _core_type_spec
-import tfcompat.core.versions as _core_versions
-import tfcompat.data.csv_files as _data_csv_files
-import tfcompat.data.dataset as _data_dataset
-import tfcompat.data.experimental as _data_experimental
-import tfcompat.data.file_datasets as _data_file_datasets
-import tfcompat.data.iterators as _data_iterators
-import tfcompat.data.optional as _data_optional
-import tfcompat.data.options as _data_options
-import tfcompat.data.queues as _data_queues
-import tfcompat.data.readers as _data_readers
-import tfcompat.data.structure as _data_structure
-import tfcompat.distribute.cluster as _distribute_cluster
-import tfcompat.distribute.context as _distribute_context
-import tfcompat.distribute.extended as _distribute_extended
-import tfcompat.distribute.inputs as _distribute_inputs
-import tfcompat.distribute.losses as _distribute_losses
-import tfcompat.distribute.reductions as _distribute_reductions
-import tfcompat.distribute.replicas as _distribute_replicas
-import tfcompat.distribute.strategies as _distribute_strategies
-import tfcompat.distribute.strategy as _distribute_strategy
-import tfcompat.estimators.columns.categorical as _estimators_columns_categorical
-import tfcompat.estimators.columns.dense as _estimators_columns_dense
-import tfcompat.estimators.tpu as _estimators_tpu
-import tfcompat.formats.events as _formats_events
-import tfcompat.formats.file_object as _formats_file_object
-import tfcompat.formats.gfile as _formats_gfile
-import tfcompat.formats.gfile_v1 as _formats_gfile_v1
-import tfcompat.formats.records as _formats_records
-import tfcompat.keras_bridge.public as _keras_bridge_public
-import tfcompat.layers.base as _layers_base
-import tfcompat.layers.batch_norm as _layers_batch_norm
-import tfcompat.layers.convolutional as _layers_convolutional
-import tfcompat.layers.dense as _layers_dense
-import tfcompat.layers.distributions.base as _layers_distributions_base
-import tfcompat.layers.distributions.continuous as _layers_distributions_continuous
-import tfcompat.layers.distributions.discrete as _layers_distributions_discrete
-import tfcompat.layers.input_spec as _layers_input_spec
-import tfcompat.layers.loss_collection as _layers_loss_collection
-import tfcompat.layers.losses as _layers_losses
-import tfcompat.layers.metrics.means as _layers_metrics_means
-import tfcompat.layers.metrics.outcomes as _layers_metrics_outcomes
-import tfcompat.layers.metrics.ranking as _layers_metrics_ranking
-import tfcompat.layers.pools as _layers_pools
-import tfcompat.layers.rnn.base as _layers_rnn_base
-import tfcompat.layers.rnn.cells as _layers_rnn_cells
-import tfcompat.layers.rnn.dynamic as _layers_rnn_dynamic
-import tfcompat.layers.rnn.unrolled as _layers_rnn_unrolled
-import tfcompat.layers.rnn.wrappers as _layers_rnn_wrappers
-import tfcompat.namespaces.introspection as _namespaces_introspection
-import tfcompat.ops.activations as _ops_activations
-import tfcompat.ops.approximate as _ops_approximate
-import tfcompat.ops.arithmetic as _ops_arithmetic
-import tfcompat.ops.asserts as _ops_asserts
-import tfcompat.ops.atrous as _ops_atrous
-import tfcompat.ops.audio as _ops_audio
-import tfcompat.ops.blocks as _ops_blocks
-import tfcompat.ops.candidate_sampling as _ops_candidate_sampling
-import tfcompat.ops.casting as _ops_casting
-import tfcompat.ops.clipping as _ops_clipping
-import tfcompat.ops.compiling as _ops_compiling
-import tfcompat.ops.cond as _ops_cond
-import tfcompat.ops.confusion as _ops_confusion
-import tfcompat.ops.convolution as _ops_convolution
-import tfcompat.ops.convolution_v1 as _ops_convolution_v1
-import tfcompat.ops.counting as _ops_counting
-import tfcompat.ops.creation as _ops_creation
-import tfcompat.ops.cross_entropy as _ops_cross_entropy
-import tfcompat.ops.ctc as _ops_ctc
-import tfcompat.ops.diagonals as _ops_diagonals
-import tfcompat.ops.dispatch as _ops_dispatch
-import tfcompat.ops.dropout as _ops_dropout
-import tfcompat.ops.einsum as _ops_einsum
-import tfcompat.ops.embedding as _ops_embedding
-import tfcompat.ops.files as _ops_files
-import tfcompat.ops.gathering as _ops_gathering
-import tfcompat.ops.grouping as _ops_grouping
-import tfcompat.ops.hessians as _ops_hessians
-import tfcompat.ops.image.augmentation as _ops_image_augmentation
-import tfcompat.ops.image.boxes as _ops_image_boxes
-import tfcompat.ops.image.colour as _ops_image_colour
-import tfcompat.ops.image.files as _ops_image_files
-import tfcompat.ops.image.geometry as _ops_image_geometry
-import tfcompat.ops.image.measures as _ops_image_measures
-import tfcompat.ops.image.resize as _ops_image_resize
-import tfcompat.ops.joining as _ops_joining
-import tfcompat.ops.linalg.decompositions as _ops_linalg_decompositions
-import tfcompat.ops.linalg.solving as _ops_linalg_solving
-import tfcompat.ops.mapping as _ops_mapping
-import tfcompat.ops.normalization as _ops_normalization
-import tfcompat.ops.numerics as _ops_numerics
-import tfcompat.ops.parsing as _ops_parsing
-import tfcompat.ops.parsing_features as _ops_parsing_features
-import tfcompat.ops.pooling as _ops_pooling
-import tfcompat.ops.printing as _ops_printing
-import tfcompat.ops.products as _ops_products
-import tfcompat.ops.py_func as _ops_py_func
-import tfcompat.ops.quantization as _ops_quantization
-import tfcompat.ops.ragged.elementwise as _ops_ragged_elementwise
-import tfcompat.ops.ragged.factories as _ops_ragged_factories
-import tfcompat.ops.ragged.indexing as _ops_ragged_indexing
-import tfcompat.ops.ragged.partition as _ops_ragged_partition
-import tfcompat.ops.ragged.shaping as _ops_ragged_shaping
-import tfcompat.ops.ragged.spec as _ops_ragged_spec
-import tfcompat.ops.ragged.strings as _ops_ragged_strings
-import tfcompat.ops.ragged.tensor as _ops_ragged_tensor
-import tfcompat.ops.ragged.value as _ops_ragged_value
-import tfcompat.ops.random as _ops_random
-import tfcompat.ops.random_seed as _ops_random_seed
-import tfcompat.ops.random_stateless as _ops_random_stateless
-import tfcompat.ops.ranges as _ops_ranges
-import tfcompat.ops.reductions as _ops_reductions
-import tfcompat.ops.scattering as _ops_scattering
-import tfcompat.ops.segments as _ops_segments
-import tfcompat.ops.sets as _ops_sets
-import tfcompat.ops.shape_asserts as _ops_shape_asserts
-import tfcompat.ops.shaping as _ops_shaping
-import tfcompat.ops.signal.framing as _ops_signal_framing
-import tfcompat.ops.signal.spectra as _ops_signal_spectra
-import tfcompat.ops.signal.transforms as _ops_signal_transforms
-import tfcompat.ops.signal.windows as _ops_signal_windows
-import tfcompat.ops.slicing as _ops_slicing
-import tfcompat.ops.sorting as _ops_sorting
-import tfcompat.ops.sparse.arithmetic as _ops_sparse_arithmetic
-import tfcompat.ops.sparse.counting as _ops_sparse_counting
-import tfcompat.ops.sparse.layout as _ops_sparse_layout
-import tfcompat.ops.special as _ops_special
-import tfcompat.ops.strings as _ops_strings
-import tfcompat.ops.tensor_array as _ops_tensor_array
-import tfcompat.ops.vectorizing as _ops_vectorizing
-import tfcompat.ops.while_loop as _ops_while_loop
-import tfcompat.protos.messages as _protos_messages
-import tfcompat.runtime.config as _runtime_config
-import tfcompat.runtime.devices as _runtime_devices
-import tfcompat.runtime.server as _runtime_server
-import tfcompat.runtime.session as _runtime_session
-import tfcompat.saving.checkpoint_initializers as _saving_checkpoint_initializers
-import tfcompat.saving.checkpoint_reader as _saving_checkpoint_reader
-import tfcompat.saving.checkpoint_state as _saving_checkpoint_state
-import tfcompat.saving.freezing as _saving_freezing
-import tfcompat.saving.graph_import as _saving_graph_import
-import tfcompat.saving.graph_util as _saving_graph_util
-import tfcompat.saving.model_builder as _saving_model_builder
-import tfcompat.saving.model_constants as _saving_model_constants
-import tfcompat.saving.model_loader as _saving_model_loader
-import tfcompat.saving.models.load as _saving_models_load
-import tfcompat.saving.models.options as _saving_models_options
-import tfcompat.saving.models.save as _saving_models_save
-import tfcompat.saving.objects.checkpoint as _saving_objects_checkpoint
-import tfcompat.saving.objects.holdings as _saving_objects_holdings
-import tfcompat.saving.objects.manager as _saving_objects_manager
-import tfcompat.saving.objects.options as _saving_objects_options
-import tfcompat.saving.objects.sharding as _saving_objects_sharding
-import tfcompat.saving.proto_files as _saving_proto_files
-import tfcompat.saving.saver as _saving_saver
-import tfcompat.saving.signature_defs as _saving_signature_defs
-import tfcompat.testing.benchmark as _testing_benchmark
-import tfcompat.testing.case as _testing_case
-import tfcompat.testing.environment as _testing_environment
-import tfcompat.testing.gradient_checker as _testing_gradient_checker
-import tfcompat.testing.modes as _testing_modes
-import tfcompat.testing.proto_assertions as _testing_proto_assertions
-import tfcompat.tracing.autograph.conversion as _tracing_autograph_conversion
-import tfcompat.tracing.function as _tracing_function
-import tfcompat.tracing.wrap as _tracing_wrap
-import tfcompat.training.coordinator as _training_coordinator
-import tfcompat.training.device_setter as _training_device_setter
-import tfcompat.training.global_step as _training_global_step
-import tfcompat.training.hooks.base as _training_hooks_base
-import tfcompat.training.hooks.checkpoints as _training_hooks_checkpoints
-import tfcompat.training.hooks.control as _training_hooks_control
-import tfcompat.training.hooks.reporting as _training_hooks_reporting
-import tfcompat.training.input_batches as _training_input_batches
-import tfcompat.training.input_producers as _training_input_producers
-import tfcompat.training.moving_averages as _training_moving_averages
-import tfcompat.training.optimizers.adagrad as _training_optimizers_adagrad
-import tfcompat.training.optimizers.adaptive as _training_optimizers_adaptive
-import tfcompat.training.optimizers.base as _training_optimizers_base
-import tfcompat.training.optimizers.descent as _training_optimizers_descent
-import tfcompat.training.queue_runner as _training_queue_runner
-import tfcompat.training.schedules as _training_schedules
-import tfcompat.training.sessions.manager as _training_sessions_manager
-import tfcompat.training.sessions.monitored as _training_sessions_monitored
-import tfcompat.training.sessions.scaffold as _training_sessions_scaffold
-import tfcompat.training.sessions.supervisor as _training_sessions_supervisor
-import tfcompat.training.summary.file_writer as _training_summary_file_writer
-import tfcompat.training.summary.legacy as _training_summary_legacy
-import tfcompat.training.summary.recording as _training_summary_recording
-import tfcompat.training.summary.v1 as _training_summary_v1
-import tfcompat.variables.assignment as _variables_assignment
-import tfcompat.variables.collection as _variables_collection
-import tfcompat.variables.creators as _variables_creators
-import tfcompat.variables.initializers as _variables_initializers
-import tfcompat.variables.linear_operators.base as _variables_linear_operators_base
-import tfcompat.variables.linear_operators.patterned as _variables_linear_operators_patterned
-import tfcompat.variables.linear_operators.simple as _variables_linear_operators_simple
-import tfcompat.variables.linear_operators.structured as _variables_linear_operators_structured
-import tfcompat.variables.lookup as _variables_lookup
-import tfcompat.variables.lookup_initializers as _variables_lookup_initializers
-import tfcompat.variables.lookup_mutable as _variables_lookup_mutable
-import tfcompat.variables.module as _variables_module
-import tfcompat.variables.partitioned as _variables_partitioned
-import tfcompat.variables.random_generator as _variables_random_generator
-import tfcompat.variables.scope as _variables_scope
-import tfcompat.variables.template as _variables_template
-import tfcompat.variables.tracked_resources as _variables_tracked_resources
-import tfcompat.variables.variable as _variables_variable
+import tfcompat._src.autodiff.backprop as _autodiff_backprop
+import tfcompat._src.autodiff.custom_gradient as _autodiff_custom_gradient
+import tfcompat._src.autodiff.gradients as _autodiff_gradients
+import tfcompat._src.autodiff.tape as _autodiff_tape
+import tfcompat._src.composites.indexed_slices as _composites_indexed_slices
+import tfcompat._src.composites.sparse_tensor as _composites_sparse_tensor
+import tfcompat._src.composites.tensor_spec as _composites_tensor_spec
+import tfcompat._src.composites.type_spec as _composites_type_spec
+import tfcompat._src.data.csv_files as _data_csv_files
+import tfcompat._src.data.dataset as _data_dataset
+import tfcompat._src.data.experimental as _data_experimental
+import tfcompat._src.data.file_datasets as _data_file_datasets
+import tfcompat._src.data.iterators as _data_iterators
+import tfcompat._src.data.optional as _data_optional
+import tfcompat._src.data.options as _data_options
+import tfcompat._src.data.structure as _data_structure
+import tfcompat._src.distribute.cluster as _distribute_cluster
+import tfcompat._src.distribute.context as _distribute_context
+import tfcompat._src.distribute.extended as _distribute_extended
+import tfcompat._src.distribute.inputs as _distribute_inputs
+import tfcompat._src.distribute.losses as _distribute_losses
+import tfcompat._src.distribute.reductions as _distribute_reductions
+import tfcompat._src.distribute.replicas as _distribute_replicas
+import tfcompat._src.distribute.strategies as _distribute_strategies
+import tfcompat._src.distribute.strategy as _distribute_strategy
+import tfcompat._src.formats.events as _formats_events
+import tfcompat._src.formats.files.file_object as _formats_files_file_object
+import tfcompat._src.formats.files.gfile as _formats_files_gfile
+import tfcompat._src.formats.files.gfile_v1 as _formats_files_gfile_v1
+import tfcompat._src.formats.records as _formats_records
+import tfcompat._src.functions.autograph.conversion as _functions_autograph_conversion
+import tfcompat._src.functions.function as _functions_function
+import tfcompat._src.functions.wrap as _functions_wrap
+import tfcompat._src.graph.context as _graph_context
+import tfcompat._src.graph.conversion as _graph_conversion
+import tfcompat._src.graph.graph as _graph_graph
+import tfcompat._src.graph.graph_collections as _graph_graph_collections
+import tfcompat._src.graph.operation as _graph_operation
+import tfcompat._src.graph.raw as _graph_raw
+import tfcompat._src.graph.registry as _graph_registry
+import tfcompat._src.graph.scopes as _graph_scopes
+import tfcompat._src.graph.static_values as _graph_static_values
+import tfcompat._src.graph.tensor as _graph_tensor
+import tfcompat._src.keras_bridge.public as _keras_bridge_public
+import tfcompat._src.linear_operators.base as _linear_operators_base
+import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
+import tfcompat._src.linear_operators.simple as _linear_operators_simple
+import tfcompat._src.linear_operators.structured as _linear_operators_structured
+import tfcompat._src.lookup.initializers as _lookup_initializers
+import tfcompat._src.lookup.mutable_tables as _lookup_mutable_tables
+import tfcompat._src.lookup.static_tables as _lookup_static_tables
+import tfcompat._src.names.introspection as _names_introspection
+import tfcompat._src.ops.array.approx_top_k as _ops_array_approx_top_k
+import tfcompat._src.ops.array.concat as _ops_array_concat
+import tfcompat._src.ops.array.creation as _ops_array_creation
+import tfcompat._src.ops.array.diagonals as _ops_array_diagonals
+import tfcompat._src.ops.array.gather as _ops_array_gather
+import tfcompat._src.ops.array.quantization as _ops_array_quantization
+import tfcompat._src.ops.array.reshape as _ops_array_reshape
+import tfcompat._src.ops.array.scatter as _ops_array_scatter
+import tfcompat._src.ops.array.slicing as _ops_array_slicing
+import tfcompat._src.ops.array.sorting as _ops_array_sorting
+import tfcompat._src.ops.array.space_to_batch as _ops_array_space_to_batch
+import tfcompat._src.ops.control_flow.cond as _ops_control_flow_cond
+import tfcompat._src.ops.control_flow.group as _ops_control_flow_group
+import tfcompat._src.ops.control_flow.hessians as _ops_control_flow_hessians
+import tfcompat._src.ops.control_flow.map_fn as _ops_control_flow_map_fn
+import tfcompat._src.ops.control_flow.py_func as _ops_control_flow_py_func
+import tfcompat._src.ops.control_flow.tensor_array as _ops_control_flow_tensor_array
+import tfcompat._src.ops.control_flow.vectorized_map as _ops_control_flow_vectorized_map
+import tfcompat._src.ops.control_flow.while_loop as _ops_control_flow_while_loop
+import tfcompat._src.ops.control_flow.xla_compile as _ops_control_flow_xla_compile
+import tfcompat._src.ops.debugging.asserts as _ops_debugging_asserts
+import tfcompat._src.ops.debugging.check_numerics as _ops_debugging_check_numerics
+import tfcompat._src.ops.debugging.printing as _ops_debugging_printing
+import tfcompat._src.ops.debugging.shape_asserts as _ops_debugging_shape_asserts
+import tfcompat._src.ops.image.augmentation as _ops_image_augmentation
+import tfcompat._src.ops.image.boxes as _ops_image_boxes
+import tfcompat._src.ops.image.codecs as _ops_image_codecs
+import tfcompat._src.ops.image.colour as _ops_image_colour
+import tfcompat._src.ops.image.geometry as _ops_image_geometry
+import tfcompat._src.ops.image.quality as _ops_image_quality
+import tfcompat._src.ops.image.resize as _ops_image_resize
+import tfcompat._src.ops.io.audio as _ops_io_audio
+import tfcompat._src.ops.io.files as _ops_io_files
+import tfcompat._src.ops.io.parsing as _ops_io_parsing
+import tfcompat._src.ops.io.parsing_features as _ops_io_parsing_features
+import tfcompat._src.ops.linalg.decompositions as _ops_linalg_decompositions
+import tfcompat._src.ops.linalg.solving as _ops_linalg_solving
+import tfcompat._src.ops.math.arithmetic as _ops_math_arithmetic
+import tfcompat._src.ops.math.bincount as _ops_math_bincount
+import tfcompat._src.ops.math.casting as _ops_math_casting
+import tfcompat._src.ops.math.clipping as _ops_math_clipping
+import tfcompat._src.ops.math.einsum as _ops_math_einsum
+import tfcompat._src.ops.math.matmul as _ops_math_matmul
+import tfcompat._src.ops.math.ranges as _ops_math_ranges
+import tfcompat._src.ops.math.reductions as _ops_math_reductions
+import tfcompat._src.ops.math.segments as _ops_math_segments
+import tfcompat._src.ops.math.special as _ops_math_special
+import tfcompat._src.ops.nn.activations as _ops_nn_activations
+import tfcompat._src.ops.nn.atrous as _ops_nn_atrous
+import tfcompat._src.ops.nn.candidate_sampling as _ops_nn_candidate_sampling
+import tfcompat._src.ops.nn.confusion_matrix as _ops_nn_confusion_matrix
+import tfcompat._src.ops.nn.convolution as _ops_nn_convolution
+import tfcompat._src.ops.nn.convolution_v1 as _ops_nn_convolution_v1
+import tfcompat._src.ops.nn.cross_entropy as _ops_nn_cross_entropy
+import tfcompat._src.ops.nn.ctc as _ops_nn_ctc
+import tfcompat._src.ops.nn.dropout as _ops_nn_dropout
+import tfcompat._src.ops.nn.embedding as _ops_nn_embedding
+import tfcompat._src.ops.nn.normalization as _ops_nn_normalization
+import tfcompat._src.ops.nn.pooling as _ops_nn_pooling
+import tfcompat._src.ops.ragged.elementwise as _ops_ragged_elementwise
+import tfcompat._src.ops.ragged.factories as _ops_ragged_factories
+import tfcompat._src.ops.ragged.indexing as _ops_ragged_indexing
+import tfcompat._src.ops.ragged.ragged_tensor as _ops_ragged_ragged_tensor
+import tfcompat._src.ops.ragged.row_partition as _ops_ragged_row_partition
+import tfcompat._src.ops.ragged.shaping as _ops_ragged_shaping
+import tfcompat._src.ops.ragged.spec as _ops_ragged_spec
+import tfcompat._src.ops.ragged.strings as _ops_ragged_strings
+import tfcompat._src.ops.ragged.value as _ops_ragged_value
+import tfcompat._src.ops.random.random as _ops_random_random
+import tfcompat._src.ops.random.random_seed as _ops_random_random_seed
+import tfcompat._src.ops.random.random_stateless as _ops_random_random_stateless
+import tfcompat._src.ops.shared.dispatch as _ops_shared_dispatch
+import tfcompat._src.ops.signal.framing as _ops_signal_framing
+import tfcompat._src.ops.signal.spectra as _ops_signal_spectra
+import tfcompat._src.ops.signal.transforms as _ops_signal_transforms
+import tfcompat._src.ops.signal.windows as _ops_signal_windows
+import tfcompat._src.ops.sparse.arithmetic as _ops_sparse_arithmetic
+import tfcompat._src.ops.sparse.bincount as _ops_sparse_bincount
+import tfcompat._src.ops.sparse.layout as _ops_sparse_layout
+import tfcompat._src.ops.sparse.sets as _ops_sparse_sets
+import tfcompat._src.ops.strings.strings as _ops_strings_strings
+import tfcompat._src.protos.messages as _protos_messages
+import tfcompat._src.queues.queues as _queues_queues
+import tfcompat._src.queues.readers as _queues_readers
+import tfcompat._src.runtime.devices.config as _runtime_devices_config
+import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
+import tfcompat._src.runtime.session.server as _runtime_session_server
+import tfcompat._src.runtime.session.session as _runtime_session_session
+import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
+import tfcompat._src.saving.checkpoint.manager as _saving_checkpoint_manager
+import tfcompat._src.saving.checkpoint.options as _saving_checkpoint_options
+import tfcompat._src.saving.checkpoint.saved_tensors as _saving_checkpoint_saved_tensors
+import tfcompat._src.saving.checkpoint.sharding as _saving_checkpoint_sharding
+import tfcompat._src.saving.graphs.freezing as _saving_graphs_freezing
+import tfcompat._src.saving.graphs.graph_import as _saving_graphs_graph_import
+import tfcompat._src.saving.graphs.graph_util as _saving_graphs_graph_util
+import tfcompat._src.saving.graphs.proto_files as _saving_graphs_proto_files
+import tfcompat._src.saving.saved_model.builder as _saving_saved_model_builder
+import tfcompat._src.saving.saved_model.constants as _saving_saved_model_constants
+import tfcompat._src.saving.saved_model.load as _saving_saved_model_load
+import tfcompat._src.saving.saved_model.loader as _saving_saved_model_loader
+import tfcompat._src.saving.saved_model.options as _saving_saved_model_options
+import tfcompat._src.saving.saved_model.save as _saving_saved_model_save
+import tfcompat._src.saving.saved_model.signature_defs as _saving_saved_model_signature_defs
+import tfcompat._src.saving.saver.checkpoint_initializers as _saving_saver_checkpoint_initializers
+import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_reader
+import tfcompat._src.saving.saver.checkpoint_state as _saving_saver_checkpoint_state
+import tfcompat._src.saving.saver.saver as _saving_saver_saver
+import tfcompat._src.summary.file_writer as _summary_file_writer
+import tfcompat._src.summary.legacy as _summary_legacy
+import tfcompat._src.summary.recording as _summary_recording
+import tfcompat._src.summary.v1 as _summary_v1
+import tfcompat._src.testing.benchmark as _testing_benchmark
+import tfcompat._src.testing.case as _testing_case
+import tfcompat._src.testing.environment as _testing_environment
+import tfcompat._src.testing.gradient_checker as _testing_gradient_checker
+import tfcompat._src.testing.modes as _testing_modes
+import tfcompat._src.testing.proto_assertions as _testing_proto_assertions
+import tfcompat._src.types.device_spec as _types_device_spec
+import tfcompat._src.types.dtypes as _types_dtypes
+import tfcompat._src.types.errors as _types_errors
+import tfcompat._src.types.nest as _types_nest
+import tfcompat._src.types.shapes as _types_shapes
+import tfcompat._src.types.switches as _types_switches
+import tfcompat._src.types.tensor_proto as _types_tensor_proto
+import tfcompat._src.util.flags as _util_flags
+import tfcompat._src.util.logs as _util_logs
+import tfcompat._src.util.text as _util_text
+import tfcompat._src.util.versions as _util_versions
+import tfcompat._src.v1.distributions.base as _v1_distributions_base
+import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
+import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
+import tfcompat._src.v1.estimator.tpu as _v1_estimator_tpu
+import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
+import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
+import tfcompat._src.v1.layers.base as _v1_layers_base
+import tfcompat._src.v1.layers.batch_norm as _v1_layers_batch_norm
+import tfcompat._src.v1.layers.convolutional as _v1_layers_convolutional
+import tfcompat._src.v1.layers.dense as _v1_layers_dense
+import tfcompat._src.v1.layers.input_spec as _v1_layers_input_spec
+import tfcompat._src.v1.layers.pooling as _v1_layers_pooling
+import tfcompat._src.v1.losses.collection as _v1_losses_collection
+import tfcompat._src.v1.losses.losses as _v1_losses_losses
+import tfcompat._src.v1.metrics.means as _v1_metrics_means
+import tfcompat._src.v1.metrics.outcomes as _v1_metrics_outcomes
+import tfcompat._src.v1.metrics.ranking as _v1_metrics_ranking
+import tfcompat._src.v1.rnn.base as _v1_rnn_base
+import tfcompat._src.v1.rnn.cells as _v1_rnn_cells
+import tfcompat._src.v1.rnn.dynamic as _v1_rnn_dynamic
+import tfcompat._src.v1.rnn.unrolled as _v1_rnn_unrolled
+import tfcompat._src.v1.rnn.wrappers as _v1_rnn_wrappers
+import tfcompat._src.v1.train.coordinator as _v1_train_coordinator
+import tfcompat._src.v1.train.device_setter as _v1_train_device_setter
+import tfcompat._src.v1.train.hooks.base as _v1_train_hooks_base
+import tfcompat._src.v1.train.hooks.checkpoints as _v1_train_hooks_checkpoints
+import tfcompat._src.v1.train.hooks.control as _v1_train_hooks_control
+import tfcompat._src.v1.train.hooks.reporting as _v1_train_hooks_reporting
+import tfcompat._src.v1.train.input_batches as _v1_train_input_batches
+import tfcompat._src.v1.train.input_producers as _v1_train_input_producers
+import tfcompat._src.v1.train.moving_averages as _v1_train_moving_averages
+import tfcompat._src.v1.train.optimizers.adagrad as _v1_train_optimizers_adagrad
+import tfcompat._src.v1.train.optimizers.adaptive as _v1_train_optimizers_adaptive
+import tfcompat._src.v1.train.optimizers.base as _v1_train_optimizers_base
+import tfcompat._src.v1.train.optimizers.descent as _v1_train_optimizers_descent
+import tfcompat._src.v1.train.queue_runner as _v1_train_queue_runner
+import tfcompat._src.v1.train.schedules as _v1_train_schedules
+import tfcompat._src.v1.train.sessions.manager as _v1_train_sessions_manager
+import tfcompat._src.v1.train.sessions.monitored as _v1_train_sessions_monitored
+import tfcompat._src.v1.train.sessions.scaffold as _v1_train_sessions_scaffold
+import tfcompat._src.v1.train.sessions.supervisor as _v1_train_sessions_supervisor
+import tfcompat._src.variables.assignment as _variables_assignment
+import tfcompat._src.variables.collection as _variables_collection
+import tfcompat._src.variables.creators as _variables_creators
+import tfcompat._src.variables.global_step as _variables_global_step
+import tfcompat._src.variables.initializers.initializers as _variables_initializers_initializers
+import tfcompat._src.variables.module as _variables_module
+import tfcompat._src.variables.partitioned as _variables_partitioned
+import tfcompat._src.variables.random_generator as _variables_random_generator
+import tfcompat._src.variables.scope as _variables_scope
+import tfcompat._src.variables.template as _variables_template
+import tfcompat._src.variables.tracked_resources as _variables_tracked_resources
+import tfcompat._src.variables.variable as _variables_variable
+import tfcompat.compat.v1 as _tfcompat_compat_v1
 
 AUTO_REUSE = _variables_scope.AUTO_REUSE; AggregationMethod = _autodiff_gradients.AggregationMethod
-Assert = _ops_asserts.Assert; AttrValue = _protos_messages.AttrValue
-COMPILER_VERSION = _core_versions.COMPILER_VERSION; ConfigProto = _protos_messages.ConfigProto
-DType = _core_dtypes.DType; DeviceSpec = _core_device_spec.DeviceSpecV1; Dimension = _core_shapes.Dimension
-Event = _protos_messages.Event; FIFOQueue = _data_queues.FIFOQueue
-FixedLenFeature = _ops_parsing_features.FixedLenFeature
-FixedLenSequenceFeature = _ops_parsing_features.FixedLenSequenceFeature
-FixedLengthRecordReader = _data_readers.FixedLengthRecordReader; GIT_VERSION = _core_versions.GIT_VERSION
-GPUOptions = _protos_messages.GPUOptions; GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
-GRAPH_DEF_VERSION_MIN_CONSUMER = _core_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
-GRAPH_DEF_VERSION_MIN_PRODUCER = _core_versions.GRAPH_DEF_VERSION_MIN_PRODUCER
-GradientTape = _autodiff_tape.GradientTape; Graph = _core_graph.Graph; GraphDef = _protos_messages.GraphDef
-GraphKeys = _core_graph_collections.GraphKeys; GraphOptions = _protos_messages.GraphOptions
-HistogramProto = _protos_messages.HistogramProto; IdentityReader = _data_readers.IdentityReader
-IndexedSlices = _core_indexed_slices.IndexedSlices; IndexedSlicesSpec = _core_indexed_slices.IndexedSlicesSpec
-InteractiveSession = _runtime_session.InteractiveSession; LogMessage = _protos_messages.LogMessage
+Assert = _ops_debugging_asserts.Assert; AttrValue = _protos_messages.AttrValue
+COMPILER_VERSION = _util_versions.COMPILER_VERSION; ConfigProto = _protos_messages.ConfigProto
+DType = _types_dtypes.DType; DeviceSpec = _types_device_spec.DeviceSpecV1; Dimension = _types_shapes.Dimension
+Event = _protos_messages.Event; FIFOQueue = _queues_queues.FIFOQueue
+FixedLenFeature = _ops_io_parsing_features.FixedLenFeature
+FixedLenSequenceFeature = _ops_io_parsing_features.FixedLenSequenceFeature
+FixedLengthRecordReader = _queues_readers.FixedLengthRecordReader; GIT_VERSION = _util_versions.GIT_VERSION
+GPUOptions = _protos_messages.GPUOptions; GRAPH_DEF_VERSION = _util_versions.GRAPH_DEF_VERSION
+GRAPH_DEF_VERSION_MIN_CONSUMER = _util_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
+GRAPH_DEF_VERSION_MIN_PRODUCER = _util_versions.GRAPH_DEF_VERSION_MIN_PRODUCER
+GradientTape = _autodiff_tape.GradientTape; Graph = _graph_graph.Graph; GraphDef = _protos_messages.GraphDef
+GraphKeys = _graph_graph_collections.GraphKeys; GraphOptions = _protos_messages.GraphOptions
+HistogramProto = _protos_messages.HistogramProto; IdentityReader = _queues_readers.IdentityReader
+IndexedSlices = _composites_indexed_slices.IndexedSlices
+IndexedSlicesSpec = _composites_indexed_slices.IndexedSlicesSpec
+InteractiveSession = _runtime_session_session.InteractiveSession; LogMessage = _protos_messages.LogMessage
 MetaGraphDef = _protos_messages.MetaGraphDef; Module = _variables_module.Module
-NameAttrList = _protos_messages.NameAttrList; NoGradient = _core_registry.no_gradient
+NameAttrList = _protos_messages.NameAttrList; NoGradient = _graph_registry.no_gradient
 NodeDef = _protos_messages.NodeDef; NoneTensorSpec = _data_structure.NoneTensorSpec
-NotDifferentiable = _core_registry.no_gradient; OpError = _core_errors.OpError; Operation = _core_operation.Operation
-OptimizerOptions = _protos_messages.OptimizerOptions; OptionalSpec = _data_optional.OptionalSpec
-PaddingFIFOQueue = _data_queues.PaddingFIFOQueue; Print = _ops_printing.Print
-PriorityQueue = _data_queues.PriorityQueue; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES
-QueueBase = _data_queues.QueueBase; RaggedTensor = _ops_ragged_tensor.RaggedTensor
-RaggedTensorSpec = _ops_ragged_spec.RaggedTensorSpec; RandomShuffleQueue = _data_queues.RandomShuffleQueue
-ReaderBase = _data_readers.ReaderBase; RegisterGradient = _core_registry.RegisterGradient
-RunMetadata = _protos_messages.RunMetadata; RunOptions = _protos_messages.RunOptions
-Session = _runtime_session.Session; SessionLog = _protos_messages.SessionLog
-SparseFeature = _ops_parsing_features.SparseFeature; SparseTensor = _core_sparse_tensor.SparseTensor
-SparseTensorSpec = _core_sparse_tensor.SparseTensorSpec; SparseTensorValue = _core_sparse_tensor.SparseTensorValue
-Summary = _protos_messages.Summary; SummaryMetadata = _protos_messages.SummaryMetadata
-TFRecordReader = _data_readers.TFRecordReader; Tensor = _core_tensor.Tensor
-TensorArray = _ops_tensor_array.TensorArray; TensorArraySpec = _ops_tensor_array.TensorArraySpec
-TensorInfo = _protos_messages.TensorInfo; TensorShape = _core_shapes.TensorShape
-TensorSpec = _core_tensor_spec.TensorSpec; TextLineReader = _data_readers.TextLineReader
-TypeSpec = _core_type_spec.TypeSpec; UnconnectedGradients = _autodiff_backprop.UnconnectedGradients
-VERSION = _core_versions.VERSION; VarLenFeature = _ops_parsing_features.VarLenFeature
-Variable = _variables_variable.VariableV1; VariableAggregation = _variables_variable.VariableAggregation
-VariableScope = _variables_scope.VariableScope; VariableSynchronization = _variables_variable.VariableSynchronization
-WholeFileReader = _data_readers.WholeFileReader; __compiler_version__ = _core_versions.COMPILER_VERSION
-__git_version__ = _core_versions.GIT_VERSION; __version__ = _core_versions.VERSION; abs = _ops_arithmetic.abs
-accumulate_n = _ops_arithmetic.accumulate_n; acos = _ops_arithmetic.acos; acosh = _ops_arithmetic.acosh
-add = _ops_arithmetic.add; add_check_numerics_ops = _ops_asserts.add_check_numerics_ops; add_n = _ops_arithmetic.add_n
-add_to_collection = _core_graph_collections.add_to_collection
-add_to_collections = _core_graph_collections.add_to_collections; all_variables = _variables_collection.all_variables
-angle = _ops_casting.angle; approx_top_k = _ops_approximate.approx_top_k; arg_max = _ops_reductions.arg_max
-arg_min = _ops_reductions.arg_min; argmax = _ops_reductions.argmax_v1; argmin = _ops_reductions.argmin_v1
-argsort = _ops_sorting.argsort; as_dtype = _core_dtypes.as_dtype; as_string = _ops_strings.as_string
-asin = _ops_arithmetic.asin; asinh = _ops_arithmetic.asinh; assert_equal = _ops_asserts.assert_equal
-assert_greater = _ops_asserts.assert_greater; assert_greater_equal = _ops_asserts.assert_greater_equal
-assert_integer = _ops_asserts.assert_integer; assert_less = _ops_asserts.assert_less
-assert_less_equal = _ops_asserts.assert_less_equal; assert_near = _ops_asserts.assert_near
-assert_negative = _ops_asserts.assert_negative; assert_non_negative = _ops_asserts.assert_non_negative
-assert_non_positive = _ops_asserts.assert_non_positive; assert_none_equal = _ops_asserts.assert_none_equal
-assert_positive = _ops_asserts.assert_positive; assert_proper_iterable = _ops_asserts.assert_proper_iterable
-assert_rank = _ops_asserts.assert_rank; assert_rank_at_least = _ops_asserts.assert_rank_at_least
-assert_rank_in = _ops_asserts.assert_rank_in; assert_same_float_dtype = _ops_asserts.assert_same_float_dtype
-assert_scalar = _ops_asserts.assert_scalar; assert_type = _ops_asserts.assert_type
+NotDifferentiable = _graph_registry.no_gradient; OpError = _types_errors.OpError
+Operation = _graph_operation.Operation; OptimizerOptions = _protos_messages.OptimizerOptions
+OptionalSpec = _data_optional.OptionalSpec; PaddingFIFOQueue = _queues_queues.PaddingFIFOQueue
+Print = _ops_debugging_printing.Print; PriorityQueue = _queues_queues.PriorityQueue
+QUANTIZED_DTYPES = _types_dtypes.QUANTIZED_DTYPES; QueueBase = _queues_queues.QueueBase
+RaggedTensor = _ops_ragged_ragged_tensor.RaggedTensor; RaggedTensorSpec = _ops_ragged_spec.RaggedTensorSpec
+RandomShuffleQueue = _queues_queues.RandomShuffleQueue; ReaderBase = _queues_readers.ReaderBase
+RegisterGradient = _graph_registry.RegisterGradient; RunMetadata = _protos_messages.RunMetadata
+RunOptions = _protos_messages.RunOptions; Session = _runtime_session_session.Session
+SessionLog = _protos_messages.SessionLog; SparseFeature = _ops_io_parsing_features.SparseFeature
+SparseTensor = _composites_sparse_tensor.SparseTensor; SparseTensorSpec = _composites_sparse_tensor.SparseTensorSpec
+SparseTensorValue = _composites_sparse_tensor.SparseTensorValue; Summary = _protos_messages.Summary
+SummaryMetadata = _protos_messages.SummaryMetadata; TFRecordReader = _queues_readers.TFRecordReader
+Tensor = _graph_tensor.Tensor; TensorArray = _ops_control_flow_tensor_array.TensorArray
+TensorArraySpec = _ops_control_flow_tensor_array.TensorArraySpec; TensorInfo = _protos_messages.TensorInfo
+TensorShape = _types_shapes.TensorShape; TensorSpec = _composites_tensor_spec.TensorSpec
+TextLineReader = _queues_readers.TextLineReader; TypeSpec = _composites_type_spec.TypeSpec
+UnconnectedGradients = _autodiff_backprop.UnconnectedGradients; VERSION = _util_versions.VERSION
+VarLenFeature = _ops_io_parsing_features.VarLenFeature; Variable = _variables_variable.VariableV1
+VariableAggregation = _variables_variable.VariableAggregation; VariableScope = _variables_scope.VariableScope
+VariableSynchronization = _variables_variable.VariableSynchronization
+WholeFileReader = _queues_readers.WholeFileReader; __compiler_version__ = _util_versions.COMPILER_VERSION
+__git_version__ = _util_versions.GIT_VERSION; __version__ = _util_versions.VERSION; abs = _ops_math_arithmetic.abs
+accumulate_n = _ops_math_arithmetic.accumulate_n; acos = _ops_math_arithmetic.acos; acosh = _ops_math_arithmetic.acosh
+add = _ops_math_arithmetic.add; add_check_numerics_ops = _ops_debugging_asserts.add_check_numerics_ops
+add_n = _ops_math_arithmetic.add_n; add_to_collection = _graph_graph_collections.add_to_collection
+add_to_collections = _graph_graph_collections.add_to_collections; all_variables = _variables_collection.all_variables
+angle = _ops_math_casting.angle; approx_top_k = _ops_array_approx_top_k.approx_top_k
+arg_max = _ops_math_reductions.arg_max; arg_min = _ops_math_reductions.arg_min; argmax = _ops_math_reductions.argmax_v1
+argmin = _ops_math_reductions.argmin_v1; argsort = _ops_array_sorting.argsort; as_dtype = _types_dtypes.as_dtype
+as_string = _ops_strings_strings.as_string; asin = _ops_math_arithmetic.asin; asinh = _ops_math_arithmetic.asinh
+assert_equal = _ops_debugging_asserts.assert_equal; assert_greater = _ops_debugging_asserts.assert_greater
+assert_greater_equal = _ops_debugging_asserts.assert_greater_equal
+assert_integer = _ops_debugging_asserts.assert_integer; assert_less = _ops_debugging_asserts.assert_less
+assert_less_equal = _ops_debugging_asserts.assert_less_equal; assert_near = _ops_debugging_asserts.assert_near
+assert_negative = _ops_debugging_asserts.assert_negative
+assert_non_negative = _ops_debugging_asserts.assert_non_negative
+assert_non_positive = _ops_debugging_asserts.assert_non_positive
+assert_none_equal = _ops_debugging_asserts.assert_none_equal; assert_positive = _ops_debugging_asserts.assert_positive
+assert_proper_iterable = _ops_debugging_asserts.assert_proper_iterable
+assert_rank = _ops_debugging_asserts.assert_rank; assert_rank_at_least = _ops_debugging_asserts.assert_rank_at_least
+assert_rank_in = _ops_debugging_asserts.assert_rank_in
+assert_same_float_dtype = _ops_debugging_asserts.assert_same_float_dtype
+assert_scalar = _ops_debugging_asserts.assert_scalar; assert_type = _ops_debugging_asserts.assert_type
 assert_variables_initialized = _variables_collection.assert_variables_initialized
 assign = _variables_assignment.assign; assign_add = _variables_assignment.assign_add
-assign_sub = _variables_assignment.assign_sub; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
-atanh = _ops_arithmetic.atanh; batch_gather = _ops_gathering.batch_gather
-batch_scatter_update = _variables_assignment.batch_scatter_update; batch_to_space = _ops_blocks.batch_to_space_v1
-batch_to_space_nd = _ops_blocks.batch_to_space; betainc = _ops_special.betainc; bfloat16 = _core_dtypes.bfloat16
-bincount = _ops_counting.bincount_v1; bitcast = _ops_shaping.bitcast; bool = _core_dtypes.bool
-boolean_mask = _ops_gathering.boolean_mask_v1; broadcast_dynamic_shape = _ops_shaping.broadcast_dynamic_shape
-broadcast_static_shape = _ops_shaping.broadcast_static_shape; broadcast_to = _ops_shaping.broadcast_to
-case = _ops_cond.case_v1; cast = _ops_casting.cast; ceil = _ops_arithmetic.ceil
-check_numerics = _ops_asserts.check_numerics; cholesky = _ops_linalg_decompositions.cholesky
-cholesky_solve = _ops_linalg_solving.cholesky_solve; clip_by_average_norm = _ops_clipping.clip_by_average_norm
-clip_by_global_norm = _ops_clipping.clip_by_global_norm; clip_by_norm = _ops_clipping.clip_by_norm
-clip_by_value = _ops_clipping.clip_by_value; colocate_with = _core_scopes.colocate_with; complex = _ops_casting.complex
-complex128 = _core_dtypes.complex128; complex64 = _core_dtypes.complex64; concat = _ops_joining.concat
-cond = _ops_cond.cond_v1; confusion_matrix = _ops_confusion.confusion_matrix_v1; conj = _ops_casting.conj
-constant = _core_conversion.constant_v1; constant_initializer = _variables_initializers.Constant
-container = _core_scopes.container; control_dependencies = _core_scopes.control_dependencies
-control_flow_v2_enabled = _core_switches.control_flow_v2_enabled
-convert_to_tensor = _core_conversion.convert_to_tensor_v1
-convert_to_tensor_or_indexed_slices = _core_indexed_slices.convert_to_tensor_or_indexed_slices
-convert_to_tensor_or_sparse_tensor = _core_sparse_tensor.convert_to_tensor_or_sparse_tensor; cos = _ops_arithmetic.cos
-cosh = _ops_arithmetic.cosh; count_nonzero = _ops_reductions.count_nonzero_v1
+assign_sub = _variables_assignment.assign_sub; atan = _ops_math_arithmetic.atan; atan2 = _ops_math_arithmetic.atan2
+atanh = _ops_math_arithmetic.atanh; batch_gather = _ops_array_gather.batch_gather
+batch_scatter_update = _variables_assignment.batch_scatter_update
+batch_to_space = _ops_array_space_to_batch.batch_to_space_v1
+batch_to_space_nd = _ops_array_space_to_batch.batch_to_space; betainc = _ops_math_special.betainc
+bfloat16 = _types_dtypes.bfloat16; bincount = _ops_math_bincount.bincount_v1; bitcast = _ops_array_reshape.bitcast
+bool = _types_dtypes.bool; boolean_mask = _ops_array_gather.boolean_mask_v1
+broadcast_dynamic_shape = _ops_array_reshape.broadcast_dynamic_shape
+broadcast_static_shape = _ops_array_reshape.broadcast_static_shape; broadcast_to = _ops_array_reshape.broadcast_to
+case = _ops_control_flow_cond.case_v1; cast = _ops_math_casting.cast; ceil = _ops_math_arithmetic.ceil
+check_numerics = _ops_debugging_asserts.check_numerics; cholesky = _ops_linalg_decompositions.cholesky
+cholesky_solve = _ops_linalg_solving.cholesky_solve; clip_by_average_norm = _ops_math_clipping.clip_by_average_norm
+clip_by_global_norm = _ops_math_clipping.clip_by_global_norm; clip_by_norm = _ops_math_clipping.clip_by_norm
+clip_by_value = _ops_math_clipping.clip_by_value; colocate_with = _graph_scopes.colocate_with
+complex = _ops_math_casting.complex; complex128 = _types_dtypes.complex128; complex64 = _types_dtypes.complex64
+concat = _ops_array_concat.concat; cond = _ops_control_flow_cond.cond_v1
+confusion_matrix = _ops_nn_confusion_matrix.confusion_matrix_v1; conj = _ops_math_casting.conj
+constant = _graph_conversion.constant_v1; constant_initializer = _variables_initializers_initializers.Constant
+container = _graph_scopes.container; control_dependencies = _graph_scopes.control_dependencies
+control_flow_v2_enabled = _types_switches.control_flow_v2_enabled
+convert_to_tensor = _graph_conversion.convert_to_tensor_v1
+convert_to_tensor_or_indexed_slices = _composites_indexed_slices.convert_to_tensor_or_indexed_slices
+convert_to_tensor_or_sparse_tensor = _composites_sparse_tensor.convert_to_tensor_or_sparse_tensor
+cos = _ops_math_arithmetic.cos; cosh = _ops_math_arithmetic.cosh; count_nonzero = _ops_math_reductions.count_nonzero_v1
 count_up_to = _variables_assignment.count_up_to
-create_partitioned_variables = _variables_partitioned.create_partitioned_variables; cross = _ops_products.cross
-cumprod = _ops_reductions.cumprod; cumsum = _ops_reductions.cumsum
-custom_gradient = _autodiff_custom_gradient.custom_gradient; decode_base64 = _ops_strings.decode_base64
-decode_csv = _ops_parsing.decode_csv_v1; decode_json_example = _ops_parsing.decode_json_example
-decode_raw = _ops_strings.decode_raw_v1; depth_to_space = _ops_blocks.depth_to_space_v1
-dequantize = _ops_quantization.dequantize; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
-device = _core_scopes.device_v1; diag = _ops_diagonals.tensor_diag; diag_part = _ops_diagonals.tensor_diag_part
-digamma = _ops_special.digamma; dimension_at_index = _core_shapes.dimension_at_index
-dimension_value = _core_shapes.dimension_value; disable_control_flow_v2 = _core_switches.disable_control_flow_v2
-disable_eager_execution = _core_switches.disable_eager_execution
-disable_resource_variables = _core_switches.disable_resource_variables
-disable_tensor_equality = _core_switches.disable_tensor_equality
-disable_v2_behavior = _core_switches.disable_v2_behavior
-disable_v2_tensorshape = _core_switches.disable_v2_tensorshape; div = _ops_arithmetic.div
-div_no_nan = _ops_arithmetic.divide_no_nan; divide = _ops_arithmetic.divide; double = _core_dtypes.double
-dynamic_partition = _ops_gathering.dynamic_partition; dynamic_stitch = _ops_gathering.dynamic_stitch
-edit_distance = _ops_sets.edit_distance; einsum = _ops_einsum.einsum
-enable_control_flow_v2 = _core_switches.enable_control_flow_v2
-enable_eager_execution = _core_switches.enable_eager_execution
-enable_resource_variables = _core_switches.enable_resource_variables
-enable_tensor_equality = _core_switches.enable_tensor_equality; enable_v2_behavior = _core_switches.enable_v2_behavior
-enable_v2_tensorshape = _core_switches.enable_v2_tensorshape; encode_base64 = _ops_strings.encode_base64
-ensure_shape = _ops_shaping.ensure_shape; equal = _ops_arithmetic.equal; erf = _ops_special.erf
-erfc = _ops_special.erfc; executing_eagerly = _core_context.executing_eagerly
-executing_eagerly_outside_functions = _core_context.executing_eagerly_outside_functions; exp = _ops_arithmetic.exp
-expand_dims = _ops_shaping.expand_dims_v1; expm1 = _ops_arithmetic.expm1
+create_partitioned_variables = _variables_partitioned.create_partitioned_variables; cross = _ops_math_matmul.cross
+cumprod = _ops_math_reductions.cumprod; cumsum = _ops_math_reductions.cumsum
+custom_gradient = _autodiff_custom_gradient.custom_gradient; decode_base64 = _ops_strings_strings.decode_base64
+decode_csv = _ops_io_parsing.decode_csv_v1; decode_json_example = _ops_io_parsing.decode_json_example
+decode_raw = _ops_strings_strings.decode_raw_v1; depth_to_space = _ops_array_space_to_batch.depth_to_space_v1
+dequantize = _ops_array_quantization.dequantize; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+device = _graph_scopes.device_v1; diag = _ops_array_diagonals.tensor_diag
+diag_part = _ops_array_diagonals.tensor_diag_part; digamma = _ops_math_special.digamma
+dimension_at_index = _types_shapes.dimension_at_index; dimension_value = _types_shapes.dimension_value
+disable_control_flow_v2 = _types_switches.disable_control_flow_v2
+disable_eager_execution = _types_switches.disable_eager_execution
+disable_resource_variables = _types_switches.disable_resource_variables
+disable_tensor_equality = _types_switches.disable_tensor_equality
+disable_v2_behavior = _types_switches.disable_v2_behavior
+disable_v2_tensorshape = _types_switches.disable_v2_tensorshape; div = _ops_math_arithmetic.div
+div_no_nan = _ops_math_arithmetic.divide_no_nan; divide = _ops_math_arithmetic.divide; double = _types_dtypes.double
+dynamic_partition = _ops_array_gather.dynamic_partition; dynamic_stitch = _ops_array_gather.dynamic_stitch
+edit_distance = _ops_sparse_sets.edit_distance; einsum = _ops_math_einsum.einsum
+enable_control_flow_v2 = _types_switches.enable_control_flow_v2
+enable_eager_execution = _types_switches.enable_eager_execution
+enable_resource_variables = _types_switches.enable_resource_variables
+enable_tensor_equality = _types_switches.enable_tensor_equality
+enable_v2_behavior = _types_switches.enable_v2_behavior; enable_v2_tensorshape = _types_switches.enable_v2_tensorshape
+encode_base64 = _ops_strings_strings.encode_base64; ensure_shape = _ops_array_reshape.ensure_shape
+equal = _ops_math_arithmetic.equal; erf = _ops_math_special.erf; erfc = _ops_math_special.erfc
+executing_eagerly = _graph_context.executing_eagerly
+executing_eagerly_outside_functions = _graph_context.executing_eagerly_outside_functions
+exp = _ops_math_arithmetic.exp; expand_dims = _ops_array_reshape.expand_dims_v1; expm1 = _ops_math_arithmetic.expm1
 extract_image_patches = _ops_image_geometry.extract_image_patches
-extract_volume_patches = _core_raw.ExtractVolumePatches; eye = _ops_creation.eye
-fake_quant_with_min_max_args = _core_raw.FakeQuantWithMinMaxArgs
-fake_quant_with_min_max_args_gradient = _core_raw.FakeQuantWithMinMaxArgsGradient
-fake_quant_with_min_max_vars = _core_raw.FakeQuantWithMinMaxVars
-fake_quant_with_min_max_vars_gradient = _core_raw.FakeQuantWithMinMaxVarsGradient
-fake_quant_with_min_max_vars_per_channel = _core_raw.FakeQuantWithMinMaxVarsPerChannel
-fake_quant_with_min_max_vars_per_channel_gradient = _core_raw.FakeQuantWithMinMaxVarsPerChannelGradient
+extract_volume_patches = _graph_raw.ExtractVolumePatches; eye = _ops_array_creation.eye
+fake_quant_with_min_max_args = _graph_raw.FakeQuantWithMinMaxArgs
+fake_quant_with_min_max_args_gradient = _graph_raw.FakeQuantWithMinMaxArgsGradient
+fake_quant_with_min_max_vars = _graph_raw.FakeQuantWithMinMaxVars
+fake_quant_with_min_max_vars_gradient = _graph_raw.FakeQuantWithMinMaxVarsGradient
+fake_quant_with_min_max_vars_per_channel = _graph_raw.FakeQuantWithMinMaxVarsPerChannel
+fake_quant_with_min_max_vars_per_channel_gradient = _graph_raw.FakeQuantWithMinMaxVarsPerChannelGradient
 fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d; fft3d = _ops_signal_transforms.fft3d
-fill = _ops_creation.fill; fingerprint = _ops_strings.fingerprint
-fixed_size_partitioner = _variables_partitioned.fixed_size_partitioner; float16 = _core_dtypes.float16
-float32 = _core_dtypes.float32; float64 = _core_dtypes.float64; floor = _ops_arithmetic.floor
-floor_div = _ops_arithmetic.floor_div; floordiv = _ops_arithmetic.floordiv; floormod = _ops_arithmetic.floormod
-foldl = _ops_mapping.foldl; foldr = _ops_mapping.foldr; function = _tracing_function.function
-gather = _ops_gathering.gather_v1; gather_nd = _ops_gathering.gather_nd_v1
-get_collection = _core_graph_collections.get_collection
-get_collection_ref = _core_graph_collections.get_collection_ref; get_default_graph = _core_context.get_default_graph
-get_default_session = _core_context.get_default_session; get_local_variable = _variables_scope.get_local_variable
-get_logger = _core_logs.get_logger; get_seed = _ops_random_seed.get_seed
-get_static_value = _core_static_values.constant_value; get_variable = _variables_scope.get_variable
-get_variable_scope = _variables_scope.get_variable_scope; global_norm = _ops_clipping.global_norm
+fill = _ops_array_creation.fill; fingerprint = _ops_strings_strings.fingerprint
+fixed_size_partitioner = _variables_partitioned.fixed_size_partitioner; float16 = _types_dtypes.float16
+float32 = _types_dtypes.float32; float64 = _types_dtypes.float64; floor = _ops_math_arithmetic.floor
+floor_div = _ops_math_arithmetic.floor_div; floordiv = _ops_math_arithmetic.floordiv
+floormod = _ops_math_arithmetic.floormod; foldl = _ops_control_flow_map_fn.foldl
+foldr = _ops_control_flow_map_fn.foldr; function = _functions_function.function; gather = _ops_array_gather.gather_v1
+gather_nd = _ops_array_gather.gather_nd_v1; get_collection = _graph_graph_collections.get_collection
+get_collection_ref = _graph_graph_collections.get_collection_ref; get_default_graph = _graph_context.get_default_graph
+get_default_session = _graph_context.get_default_session; get_local_variable = _variables_scope.get_local_variable
+get_logger = _util_logs.get_logger; get_seed = _ops_random_random_seed.get_seed
+get_static_value = _graph_static_values.constant_value; get_variable = _variables_scope.get_variable
+get_variable_scope = _variables_scope.get_variable_scope; global_norm = _ops_math_clipping.global_norm
 global_variables = _variables_collection.global_variables
 global_variables_initializer = _variables_collection.global_variables_initializer
-glorot_normal_initializer = _variables_initializers.GlorotNormal
-glorot_uniform_initializer = _variables_initializers.GlorotUniform
+glorot_normal_initializer = _variables_initializers_initializers.GlorotNormal
+glorot_uniform_initializer = _variables_initializers_initializers.GlorotUniform
 grad_pass_through = _autodiff_custom_gradient.grad_pass_through; gradients = _autodiff_gradients.gradients_v1
-greater = _ops_arithmetic.greater; greater_equal = _ops_arithmetic.greater_equal; group = _ops_grouping.group
-guarantee_const = _ops_creation.guarantee_const; half = _core_dtypes.half; hessians = _ops_hessians.hessians_v1
-histogram_fixed_width = _ops_ranges.histogram_fixed_width
-histogram_fixed_width_bins = _ops_ranges.histogram_fixed_width_bins; identity = _ops_creation.identity
-identity_n = _ops_creation.identity_n; ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
-ifft3d = _ops_signal_transforms.ifft3d; igamma = _ops_special.igamma; igammac = _ops_special.igammac
-imag = _ops_casting.imag; import_graph_def = _saving_graph_import.import_graph_def
-init_scope = _core_scopes.init_scope; initialize_all_tables = _variables_lookup_initializers.tables_initializer
+greater = _ops_math_arithmetic.greater; greater_equal = _ops_math_arithmetic.greater_equal
+group = _ops_control_flow_group.group; guarantee_const = _ops_array_creation.guarantee_const; half = _types_dtypes.half
+hessians = _ops_control_flow_hessians.hessians_v1; histogram_fixed_width = _ops_math_ranges.histogram_fixed_width
+histogram_fixed_width_bins = _ops_math_ranges.histogram_fixed_width_bins; identity = _ops_array_creation.identity
+identity_n = _ops_array_creation.identity_n; ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
+ifft3d = _ops_signal_transforms.ifft3d; igamma = _ops_math_special.igamma; igammac = _ops_math_special.igammac
+imag = _ops_math_casting.imag; import_graph_def = _saving_graphs_graph_import.import_graph_def
+init_scope = _graph_scopes.init_scope; initialize_all_tables = _lookup_initializers.tables_initializer
 initialize_all_variables = _variables_collection.global_variables_initializer
 initialize_local_variables = _variables_collection.local_variables_initializer
-initialize_variables = _variables_collection.variables_initializer; int16 = _core_dtypes.int16
-int32 = _core_dtypes.int32; int64 = _core_dtypes.int64; int8 = _core_dtypes.int8
-invert_permutation = _ops_shaping.invert_permutation; is_finite = _ops_arithmetic.is_finite
-is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan; is_non_decreasing = _ops_asserts.is_non_decreasing
-is_numeric_tensor = _ops_asserts.is_numeric_tensor; is_strictly_increasing = _ops_asserts.is_strictly_increasing
-is_symbolic_tensor = _namespaces_introspection.is_symbolic_tensor; is_tensor = _core_conversion.is_tensor
-is_variable_initialized = _variables_assignment.is_variable_initialized; lbeta = _ops_special.lbeta
-less = _ops_arithmetic.less; less_equal = _ops_arithmetic.less_equal; lgamma = _ops_special.lgamma
-lin_space = _ops_ranges.linspace; linspace = _ops_ranges.linspace
+initialize_variables = _variables_collection.variables_initializer; int16 = _types_dtypes.int16
+int32 = _types_dtypes.int32; int64 = _types_dtypes.int64; int8 = _types_dtypes.int8
+invert_permutation = _ops_array_reshape.invert_permutation; is_finite = _ops_math_arithmetic.is_finite
+is_inf = _ops_math_arithmetic.is_inf; is_nan = _ops_math_arithmetic.is_nan
+is_non_decreasing = _ops_debugging_asserts.is_non_decreasing
+is_numeric_tensor = _ops_debugging_asserts.is_numeric_tensor
+is_strictly_increasing = _ops_debugging_asserts.is_strictly_increasing
+is_symbolic_tensor = _names_introspection.is_symbolic_tensor; is_tensor = _graph_conversion.is_tensor
+is_variable_initialized = _variables_assignment.is_variable_initialized; lbeta = _ops_math_special.lbeta
+less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; lgamma = _ops_math_special.lgamma
+lin_space = _ops_math_ranges.linspace; linspace = _ops_math_ranges.linspace
 local_variables = _variables_collection.local_variables
-local_variables_initializer = _variables_collection.local_variables_initializer; log = _ops_arithmetic.log
-log1p = _ops_arithmetic.log1p; log_sigmoid = _ops_arithmetic.log_sigmoid; logical_and = _ops_arithmetic.logical_and
-logical_not = _ops_arithmetic.logical_not; logical_or = _ops_arithmetic.logical_or
-logical_xor = _ops_arithmetic.logical_xor; make_ndarray = _core_tensor_proto.make_ndarray
-make_template = _variables_template.make_template; make_tensor_proto = _core_tensor_proto.make_tensor_proto
-map_fn = _ops_mapping.map_fn; matching_files = _ops_files.matching_files; matmul = _ops_products.matmul
-matrix_band_part = _ops_diagonals.band_part; matrix_determinant = _ops_linalg_solving.det
-matrix_diag = _ops_diagonals.diag; matrix_diag_part = _ops_diagonals.diag_part
-matrix_inverse = _ops_linalg_solving.inv; matrix_set_diag = _ops_diagonals.set_diag
+local_variables_initializer = _variables_collection.local_variables_initializer; log = _ops_math_arithmetic.log
+log1p = _ops_math_arithmetic.log1p; log_sigmoid = _ops_math_arithmetic.log_sigmoid
+logical_and = _ops_math_arithmetic.logical_and; logical_not = _ops_math_arithmetic.logical_not
+logical_or = _ops_math_arithmetic.logical_or; logical_xor = _ops_math_arithmetic.logical_xor
+make_ndarray = _types_tensor_proto.make_ndarray; make_template = _variables_template.make_template
+make_tensor_proto = _types_tensor_proto.make_tensor_proto; map_fn = _ops_control_flow_map_fn.map_fn
+matching_files = _ops_io_files.matching_files; matmul = _ops_math_matmul.matmul
+matrix_band_part = _ops_array_diagonals.band_part; matrix_determinant = _ops_linalg_solving.det
+matrix_diag = _ops_array_diagonals.diag; matrix_diag_part = _ops_array_diagonals.diag_part
+matrix_inverse = _ops_linalg_solving.inv; matrix_set_diag = _ops_array_diagonals.set_diag
 matrix_solve = _ops_linalg_solving.solve; matrix_solve_ls = _ops_linalg_solving.lstsq
-matrix_square_root = _ops_linalg_decompositions.sqrtm; matrix_transpose = _ops_shaping.matrix_transpose
-matrix_triangular_solve = _ops_linalg_solving.triangular_solve; maximum = _ops_arithmetic.maximum
-meshgrid = _ops_creation.meshgrid; min_max_variable_partitioner = _variables_partitioned.min_max_variable_partitioner
-minimum = _ops_arithmetic.minimum; mod = _ops_arithmetic.mod; model_variables = _variables_collection.model_variables
-moving_average_variables = _variables_collection.moving_average_variables; multinomial = _ops_random.multinomial
-multiply = _ops_arithmetic.multiply; name_scope = _core_scopes.name_scope_v1; negative = _ops_arithmetic.negative
-newaxis = _ops_slicing.newaxis; no_gradient = _core_registry.no_gradient; no_op = _ops_grouping.no_op
+matrix_square_root = _ops_linalg_decompositions.sqrtm; matrix_transpose = _ops_array_reshape.matrix_transpose
+matrix_triangular_solve = _ops_linalg_solving.triangular_solve; maximum = _ops_math_arithmetic.maximum
+meshgrid = _ops_array_creation.meshgrid
+min_max_variable_partitioner = _variables_partitioned.min_max_variable_partitioner
+minimum = _ops_math_arithmetic.minimum; mod = _ops_math_arithmetic.mod
+model_variables = _variables_collection.model_variables
+moving_average_variables = _variables_collection.moving_average_variables; multinomial = _ops_random_random.multinomial
+multiply = _ops_math_arithmetic.multiply; name_scope = _graph_scopes.name_scope_v1
+negative = _ops_math_arithmetic.negative; newaxis = _ops_array_slicing.newaxis
+no_gradient = _graph_registry.no_gradient; no_op = _ops_control_flow_group.no_op
 no_regularizer = _variables_scope.no_regularizer; norm = _ops_linalg_decompositions.norm_v1
-not_equal = _ops_arithmetic.not_equal; numpy_function = _ops_py_func.numpy_function; one_hot = _ops_creation.one_hot
-ones = _ops_creation.ones; ones_initializer = _variables_initializers.Ones; ones_like = _ops_creation.ones_like_v1
-op_scope = _core_scopes.legacy_op_scope; orthogonal_initializer = _variables_initializers.Orthogonal
-pad = _ops_joining.pad_v1; parallel_stack = _ops_joining.parallel_stack; parse_example = _ops_parsing.parse_example_v1
-parse_single_example = _ops_parsing.parse_single_example_v1
-parse_single_sequence_example = _ops_parsing.parse_single_sequence_example; parse_tensor = _ops_parsing.parse_tensor
-placeholder = _ops_creation.placeholder; placeholder_with_default = _ops_creation.placeholder_with_default
-polygamma = _ops_special.polygamma; pow = _ops_arithmetic.pow; print = _ops_printing.print_v2
-py_func = _ops_py_func.py_func; py_function = _ops_py_func.eager_py_func; qint16 = _core_dtypes.qint16
-qint32 = _core_dtypes.qint32; qint8 = _core_dtypes.qint8; qr = _ops_linalg_decompositions.qr
-quantize = _ops_quantization.quantize; quantize_v2 = _ops_quantization.quantize_v2; quint16 = _core_dtypes.quint16
-quint8 = _core_dtypes.quint8; random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random.gamma
-random_normal = _ops_random.normal; random_normal_initializer = _variables_initializers.RandomNormal
-random_poisson = _ops_random.poisson_v1; random_shuffle = _ops_random.shuffle; random_uniform = _ops_random.uniform
-random_uniform_initializer = _variables_initializers.RandomUniform; range = _ops_ranges.range; rank = _ops_shaping.rank
-read_file = _ops_files.read_file; real = _ops_casting.real; realdiv = _ops_arithmetic.realdiv
-reciprocal = _ops_arithmetic.reciprocal; recompute_grad = _autodiff_custom_gradient.recompute_grad
-reduce_all = _ops_reductions.reduce_all_v1; reduce_any = _ops_reductions.reduce_any_v1
-reduce_join = _ops_strings.reduce_join_v1; reduce_logsumexp = _ops_reductions.reduce_logsumexp_v1
-reduce_max = _ops_reductions.reduce_max_v1; reduce_mean = _ops_reductions.reduce_mean_v1
-reduce_min = _ops_reductions.reduce_min_v1; reduce_prod = _ops_reductions.reduce_prod_v1
-reduce_sum = _ops_reductions.reduce_sum_v1; regex_replace = _ops_strings.regex_replace
-register_tensor_conversion_function = _core_conversion.register_tensor_conversion_function
-repeat = _ops_joining.repeat; report_uninitialized_variables = _variables_collection.report_uninitialized_variables
-required_space_to_batch_paddings = _ops_blocks.required_space_to_batch_paddings
-reset_default_graph = _core_context.reset_default_graph; reshape = _ops_shaping.reshape
-resource = _core_dtypes.resource; resource_variables_enabled = _core_switches.resource_variables_enabled
-reverse = _ops_joining.reverse; reverse_sequence = _ops_joining.reverse_sequence_v1; reverse_v2 = _ops_joining.reverse
-rint = _ops_arithmetic.rint; roll = _ops_joining.roll; round = _ops_arithmetic.round; rsqrt = _ops_arithmetic.rsqrt
-saturate_cast = _ops_casting.saturate_cast; scalar_mul = _ops_arithmetic.scalar_mul; scan = _ops_mapping.scan
+not_equal = _ops_math_arithmetic.not_equal; numpy_function = _ops_control_flow_py_func.numpy_function
+one_hot = _ops_array_creation.one_hot; ones = _ops_array_creation.ones
+ones_initializer = _variables_initializers_initializers.Ones; ones_like = _ops_array_creation.ones_like_v1
+op_scope = _graph_scopes.legacy_op_scope; orthogonal_initializer = _variables_initializers_initializers.Orthogonal
+pad = _ops_array_concat.pad_v1; parallel_stack = _ops_array_concat.parallel_stack
+parse_example = _ops_io_parsing.parse_example_v1; parse_single_example = _ops_io_parsing.parse_single_example_v1
+parse_single_sequence_example = _ops_io_parsing.parse_single_sequence_example
+parse_tensor = _ops_io_parsing.parse_tensor; placeholder = _ops_array_creation.placeholder
+placeholder_with_default = _ops_array_creation.placeholder_with_default; polygamma = _ops_math_special.polygamma
+pow = _ops_math_arithmetic.pow; print = _ops_debugging_printing.print_v2; py_func = _ops_control_flow_py_func.py_func
+py_function = _ops_control_flow_py_func.eager_py_func; qint16 = _types_dtypes.qint16; qint32 = _types_dtypes.qint32
+qint8 = _types_dtypes.qint8; qr = _ops_linalg_decompositions.qr; quantize = _ops_array_quantization.quantize
+quantize_v2 = _ops_array_quantization.quantize_v2; quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
+random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random_random.gamma
+random_normal = _ops_random_random.normal
+random_normal_initializer = _variables_initializers_initializers.RandomNormal
+random_poisson = _ops_random_random.poisson_v1; random_shuffle = _ops_random_random.shuffle
+random_uniform = _ops_random_random.uniform
+random_uniform_initializer = _variables_initializers_initializers.RandomUniform; range = _ops_math_ranges.range
+rank = _ops_array_reshape.rank; read_file = _ops_io_files.read_file; real = _ops_math_casting.real
+realdiv = _ops_math_arithmetic.realdiv; reciprocal = _ops_math_arithmetic.reciprocal
+recompute_grad = _autodiff_custom_gradient.recompute_grad; reduce_all = _ops_math_reductions.reduce_all_v1
+reduce_any = _ops_math_reductions.reduce_any_v1; reduce_join = _ops_strings_strings.reduce_join_v1
+reduce_logsumexp = _ops_math_reductions.reduce_logsumexp_v1; reduce_max = _ops_math_reductions.reduce_max_v1
+reduce_mean = _ops_math_reductions.reduce_mean_v1; reduce_min = _ops_math_reductions.reduce_min_v1
+reduce_prod = _ops_math_reductions.reduce_prod_v1; reduce_sum = _ops_math_reductions.reduce_sum_v1
+regex_replace = _ops_strings_strings.regex_replace
+register_tensor_conversion_function = _graph_conversion.register_tensor_conversion_function
+repeat = _ops_array_concat.repeat
+report_uninitialized_variables = _variables_collection.report_uninitialized_variables
+required_space_to_batch_paddings = _ops_array_space_to_batch.required_space_to_batch_paddings
+reset_default_graph = _graph_context.reset_default_graph; reshape = _ops_array_reshape.reshape
+resource = _types_dtypes.resource; resource_variables_enabled = _types_switches.resource_variables_enabled
+reverse = _ops_array_concat.reverse; reverse_sequence = _ops_array_concat.reverse_sequence_v1
+reverse_v2 = _ops_array_concat.reverse; rint = _ops_math_arithmetic.rint; roll = _ops_array_concat.roll
+round = _ops_math_arithmetic.round; rsqrt = _ops_math_arithmetic.rsqrt; saturate_cast = _ops_math_casting.saturate_cast
+scalar_mul = _ops_math_arithmetic.scalar_mul; scan = _ops_control_flow_map_fn.scan
 scatter_add = _variables_assignment.scatter_add; scatter_div = _variables_assignment.scatter_div
 scatter_max = _variables_assignment.scatter_max; scatter_min = _variables_assignment.scatter_min
-scatter_mul = _variables_assignment.scatter_mul; scatter_nd = _ops_scattering.scatter_nd
+scatter_mul = _variables_assignment.scatter_mul; scatter_nd = _ops_array_scatter.scatter_nd
 scatter_nd_add = _variables_assignment.scatter_nd_add; scatter_nd_sub = _variables_assignment.scatter_nd_sub
 scatter_nd_update = _variables_assignment.scatter_nd_update; scatter_sub = _variables_assignment.scatter_sub
-scatter_update = _variables_assignment.scatter_update; searchsorted = _ops_sorting.searchsorted
-segment_max = _ops_segments.segment_max; segment_mean = _ops_segments.segment_mean
-segment_min = _ops_segments.segment_min; segment_prod = _ops_segments.segment_prod
-segment_sum = _ops_segments.segment_sum; self_adjoint_eig = _ops_linalg_decompositions.eigh
-self_adjoint_eigvals = _ops_linalg_decompositions.eigvalsh; sequence_mask = _ops_gathering.sequence_mask
+scatter_update = _variables_assignment.scatter_update; searchsorted = _ops_array_sorting.searchsorted
+segment_max = _ops_math_segments.segment_max; segment_mean = _ops_math_segments.segment_mean
+segment_min = _ops_math_segments.segment_min; segment_prod = _ops_math_segments.segment_prod
+segment_sum = _ops_math_segments.segment_sum; self_adjoint_eig = _ops_linalg_decompositions.eigh
+self_adjoint_eigvals = _ops_linalg_decompositions.eigvalsh; sequence_mask = _ops_array_gather.sequence_mask
 serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse_v1
-serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_parsing.serialize_tensor
-set_random_seed = _ops_random_seed.set_seed; setdiff1d = _ops_gathering.setdiff1d; shape = _ops_shaping.shape_v1
-shape_n = _ops_shaping.shape_n; sigmoid = _ops_arithmetic.sigmoid; sign = _ops_arithmetic.sign
-sin = _ops_arithmetic.sin; sinh = _ops_arithmetic.sinh; size = _ops_shaping.size_v1; slice = _ops_slicing.slice
-sort = _ops_sorting.sort; space_to_batch = _ops_blocks.space_to_batch_v1
-space_to_batch_nd = _ops_blocks.space_to_batch; space_to_depth = _ops_blocks.space_to_depth_v1
-sparse_add = _ops_sparse_arithmetic.add_v1; sparse_concat = _ops_sparse_layout.concat_v1
-sparse_fill_empty_rows = _ops_sparse_layout.fill_empty_rows; sparse_mask = _ops_gathering.sparse_mask
-sparse_matmul = _ops_products.sparse_matmul; sparse_maximum = _ops_sparse_arithmetic.maximum
-sparse_merge = _ops_sparse_layout.merge; sparse_minimum = _ops_sparse_arithmetic.minimum
-sparse_placeholder = _ops_sparse_layout.placeholder; sparse_reduce_max = _ops_sparse_arithmetic.reduce_max_v1
+serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_io_parsing.serialize_tensor
+set_random_seed = _ops_random_random_seed.set_seed; setdiff1d = _ops_array_gather.setdiff1d
+shape = _ops_array_reshape.shape_v1; shape_n = _ops_array_reshape.shape_n; sigmoid = _ops_math_arithmetic.sigmoid
+sign = _ops_math_arithmetic.sign; sin = _ops_math_arithmetic.sin; sinh = _ops_math_arithmetic.sinh
+size = _ops_array_reshape.size_v1; slice = _ops_array_slicing.slice; sort = _ops_array_sorting.sort
+space_to_batch = _ops_array_space_to_batch.space_to_batch_v1
+space_to_batch_nd = _ops_array_space_to_batch.space_to_batch
+space_to_depth = _ops_array_space_to_batch.space_to_depth_v1; sparse_add = _ops_sparse_arithmetic.add_v1
+sparse_concat = _ops_sparse_layout.concat_v1; sparse_fill_empty_rows = _ops_sparse_layout.fill_empty_rows
+sparse_mask = _ops_array_gather.sparse_mask; sparse_matmul = _ops_math_matmul.sparse_matmul
+sparse_maximum = _ops_sparse_arithmetic.maximum; sparse_merge = _ops_sparse_layout.merge
+sparse_minimum = _ops_sparse_arithmetic.minimum; sparse_placeholder = _ops_sparse_layout.placeholder
+sparse_reduce_max = _ops_sparse_arithmetic.reduce_max_v1
 sparse_reduce_max_sparse = _ops_sparse_arithmetic.reduce_max_sparse
 sparse_reduce_sum = _ops_sparse_arithmetic.reduce_sum_v1
 sparse_reduce_sum_sparse = _ops_sparse_arithmetic.reduce_sum_sparse; sparse_reorder = _ops_sparse_layout.reorder
 sparse_reset_shape = _ops_sparse_layout.reset_shape; sparse_reshape = _ops_sparse_layout.reshape
-sparse_retain = _ops_sparse_layout.retain; sparse_segment_mean = _ops_segments.sparse_segment_mean_v1
-sparse_segment_sqrt_n = _ops_segments.sparse_segment_sqrt_n_v1
-sparse_segment_sum = _ops_segments.sparse_segment_sum_v1; sparse_slice = _ops_sparse_layout.slice
+sparse_retain = _ops_sparse_layout.retain; sparse_segment_mean = _ops_math_segments.sparse_segment_mean_v1
+sparse_segment_sqrt_n = _ops_math_segments.sparse_segment_sqrt_n_v1
+sparse_segment_sum = _ops_math_segments.sparse_segment_sum_v1; sparse_slice = _ops_sparse_layout.slice
 sparse_softmax = _ops_sparse_arithmetic.softmax; sparse_split = _ops_sparse_layout.split_v1
 sparse_tensor_dense_matmul = _ops_sparse_arithmetic.sparse_dense_matmul
 sparse_tensor_to_dense = _ops_sparse_layout.to_dense; sparse_to_dense = _ops_sparse_layout.sparse_to_dense
 sparse_to_indicator = _ops_sparse_layout.to_indicator; sparse_transpose = _ops_sparse_layout.transpose
-split = _ops_joining.split; sqrt = _ops_arithmetic.sqrt; square = _ops_arithmetic.square
-squared_difference = _ops_arithmetic.squared_difference; squeeze = _ops_shaping.squeeze_v1; stack = _ops_joining.stack
-stop_gradient = _ops_creation.stop_gradient; strided_slice = _ops_slicing.strided_slice; string = _core_dtypes.string
-string_join = _ops_strings.join; string_split = _ops_ragged_strings.string_split; string_strip = _ops_strings.strip
-string_to_hash_bucket = _ops_strings.to_hash_bucket_v1; string_to_hash_bucket_fast = _ops_strings.to_hash_bucket_fast
-string_to_hash_bucket_strong = _ops_strings.to_hash_bucket_strong; string_to_number = _ops_strings.to_number_v1
-substr = _ops_strings.substr_v1; subtract = _ops_arithmetic.subtract; svd = _ops_linalg_decompositions.svd
-switch_case = _ops_cond.switch_case; tables_initializer = _variables_lookup_initializers.tables_initializer
-tan = _ops_arithmetic.tan; tanh = _ops_arithmetic.tanh; tensor_scatter_add = _ops_scattering.tensor_scatter_nd_add
-tensor_scatter_nd_add = _ops_scattering.tensor_scatter_nd_add
-tensor_scatter_nd_max = _ops_scattering.tensor_scatter_nd_max
-tensor_scatter_nd_min = _ops_scattering.tensor_scatter_nd_min
-tensor_scatter_nd_sub = _ops_scattering.tensor_scatter_nd_sub
-tensor_scatter_nd_update = _ops_scattering.tensor_scatter_nd_update
-tensor_scatter_sub = _ops_scattering.tensor_scatter_nd_sub
-tensor_scatter_update = _ops_scattering.tensor_scatter_nd_update; tensordot = _ops_products.tensordot
-tile = _ops_joining.tile; timestamp = _ops_printing.timestamp; to_bfloat16 = _ops_casting.to_bfloat16
-to_complex128 = _ops_casting.to_complex128; to_complex64 = _ops_casting.to_complex64
-to_double = _ops_casting.to_double; to_float = _ops_casting.to_float; to_int32 = _ops_casting.to_int32
-to_int64 = _ops_casting.to_int64; trace = _ops_linalg_solving.trace
-trainable_variables = _variables_collection.trainable_variables; transpose = _ops_shaping.transpose_v1
-truediv = _ops_arithmetic.truediv; truncated_normal = _ops_random.truncated_normal
-truncated_normal_initializer = _variables_initializers.TruncatedNormal; truncatediv = _ops_arithmetic.truncatediv
-truncatemod = _ops_arithmetic.truncatemod; tuple = _ops_grouping.tuple_v1
-type_spec_from_value = _core_type_spec.type_spec_from_value; uint16 = _core_dtypes.uint16; uint32 = _core_dtypes.uint32
-uint64 = _core_dtypes.uint64; uint8 = _core_dtypes.uint8
-uniform_unit_scaling_initializer = _variables_initializers.UniformUnitScaling; unique = _ops_gathering.unique
-unique_with_counts = _ops_gathering.unique_with_counts; unravel_index = _ops_gathering.unravel_index
-unsorted_segment_max = _ops_segments.unsorted_segment_max; unsorted_segment_mean = _ops_segments.unsorted_segment_mean
-unsorted_segment_min = _ops_segments.unsorted_segment_min; unsorted_segment_prod = _ops_segments.unsorted_segment_prod
-unsorted_segment_sqrt_n = _ops_segments.unsorted_segment_sqrt_n
-unsorted_segment_sum = _ops_segments.unsorted_segment_sum; unstack = _ops_joining.unstack
+split = _ops_array_concat.split; sqrt = _ops_math_arithmetic.sqrt; square = _ops_math_arithmetic.square
+squared_difference = _ops_math_arithmetic.squared_difference; squeeze = _ops_array_reshape.squeeze_v1
+stack = _ops_array_concat.stack; stop_gradient = _ops_array_creation.stop_gradient
+strided_slice = _ops_array_slicing.strided_slice; string = _types_dtypes.string
+string_join = _ops_strings_strings.join; string_split = _ops_ragged_strings.string_split
+string_strip = _ops_strings_strings.strip; string_to_hash_bucket = _ops_strings_strings.to_hash_bucket_v1
+string_to_hash_bucket_fast = _ops_strings_strings.to_hash_bucket_fast
+string_to_hash_bucket_strong = _ops_strings_strings.to_hash_bucket_strong
+string_to_number = _ops_strings_strings.to_number_v1; substr = _ops_strings_strings.substr_v1
+subtract = _ops_math_arithmetic.subtract; svd = _ops_linalg_decompositions.svd
+switch_case = _ops_control_flow_cond.switch_case; tables_initializer = _lookup_initializers.tables_initializer
+tan = _ops_math_arithmetic.tan; tanh = _ops_math_arithmetic.tanh
+tensor_scatter_add = _ops_array_scatter.tensor_scatter_nd_add
+tensor_scatter_nd_add = _ops_array_scatter.tensor_scatter_nd_add
+tensor_scatter_nd_max = _ops_array_scatter.tensor_scatter_nd_max
+tensor_scatter_nd_min = _ops_array_scatter.tensor_scatter_nd_min
+tensor_scatter_nd_sub = _ops_array_scatter.tensor_scatter_nd_sub
+tensor_scatter_nd_update = _ops_array_scatter.tensor_scatter_nd_update
+tensor_scatter_sub = _ops_array_scatter.tensor_scatter_nd_sub
+tensor_scatter_update = _ops_array_scatter.tensor_scatter_nd_update; tensordot = _ops_math_matmul.tensordot
+tile = _ops_array_concat.tile; timestamp = _ops_debugging_printing.timestamp
+to_bfloat16 = _ops_math_casting.to_bfloat16; to_complex128 = _ops_math_casting.to_complex128
+to_complex64 = _ops_math_casting.to_complex64; to_double = _ops_math_casting.to_double
+to_float = _ops_math_casting.to_float; to_int32 = _ops_math_casting.to_int32; to_int64 = _ops_math_casting.to_int64
+trace = _ops_linalg_solving.trace; trainable_variables = _variables_collection.trainable_variables
+transpose = _ops_array_reshape.transpose_v1; truediv = _ops_math_arithmetic.truediv
+truncated_normal = _ops_random_random.truncated_normal
+truncated_normal_initializer = _variables_initializers_initializers.TruncatedNormal
+truncatediv = _ops_math_arithmetic.truncatediv; truncatemod = _ops_math_arithmetic.truncatemod
+tuple = _ops_control_flow_group.tuple_v1; type_spec_from_value = _composites_type_spec.type_spec_from_value
+uint16 = _types_dtypes.uint16; uint32 = _types_dtypes.uint32; uint64 = _types_dtypes.uint64
+uint8 = _types_dtypes.uint8; uniform_unit_scaling_initializer = _variables_initializers_initializers.UniformUnitScaling
+unique = _ops_array_gather.unique; unique_with_counts = _ops_array_gather.unique_with_counts
+unravel_index = _ops_array_gather.unravel_index; unsorted_segment_max = _ops_math_segments.unsorted_segment_max
+unsorted_segment_mean = _ops_math_segments.unsorted_segment_mean
+unsorted_segment_min = _ops_math_segments.unsorted_segment_min
+unsorted_segment_prod = _ops_math_segments.unsorted_segment_prod
+unsorted_segment_sqrt_n = _ops_math_segments.unsorted_segment_sqrt_n
+unsorted_segment_sum = _ops_math_segments.unsorted_segment_sum; unstack = _ops_array_concat.unstack
 variable_axis_size_partitioner = _variables_partitioned.variable_axis_size_partitioner
 variable_creator_scope = _variables_creators.variable_creator_scope
 variable_op_scope = _variables_scope.variable_op_scope; variable_scope = _variables_scope.variable_scope
 variables_initializer = _variables_collection.variables_initializer
-variance_scaling_initializer = _variables_initializers.VarianceScaling; variant = _core_dtypes.variant
-vectorized_map = _ops_vectorizing.vectorized_map; verify_tensor_all_finite = _ops_asserts.assert_all_finite
-where = _ops_gathering.where_v1; where_v2 = _ops_gathering.where; while_loop = _ops_while_loop.while_loop_v1
-wrap_function = _tracing_wrap.wrap_function; write_file = _ops_files.write_file; zeros = _ops_creation.zeros
-zeros_initializer = _variables_initializers.Zeros; zeros_like = _ops_creation.zeros_like_v1; zeta = _ops_special.zeta
+variance_scaling_initializer = _variables_initializers_initializers.VarianceScaling; variant = _types_dtypes.variant
+vectorized_map = _ops_control_flow_vectorized_map.vectorized_map
+verify_tensor_all_finite = _ops_debugging_asserts.assert_all_finite; where = _ops_array_gather.where_v1
+where_v2 = _ops_array_gather.where; while_loop = _ops_control_flow_while_loop.while_loop_v1
+wrap_function = _functions_wrap.wrap_function; write_file = _ops_io_files.write_file; zeros = _ops_array_creation.zeros
+zeros_initializer = _variables_initializers_initializers.Zeros; zeros_like = _ops_array_creation.zeros_like_v1
+zeta = _ops_math_special.zeta
 class __internal__:
-    SymbolicTensor = _core_tensor.SymbolicTensor
+    SymbolicTensor = _graph_tensor.SymbolicTensor
 class app:
-    run = _cli_flags.run
+    run = _util_flags.run
     flags = _absl_flags
 class audio:
-    decode_wav = _ops_audio.decode_wav; encode_wav = _ops_audio.encode_wav
+    decode_wav = _ops_io_audio.decode_wav; encode_wav = _ops_io_audio.encode_wav
 class autograph:
-    set_verbosity = _tracing_autograph_conversion.set_verbosity; to_code = _tracing_autograph_conversion.to_code
-    to_graph = _tracing_autograph_conversion.to_graph
+    set_verbosity = _functions_autograph_conversion.set_verbosity; to_code = _functions_autograph_conversion.to_code
+    to_graph = _functions_autograph_conversion.to_graph
     class experimental:
-        Feature = _tracing_autograph_conversion.Feature; do_not_convert = _tracing_autograph_conversion.do_not_convert
-        set_loop_options = _tracing_autograph_conversion.set_loop_options
+        Feature = _functions_autograph_conversion.Feature
+        do_not_convert = _functions_autograph_conversion.do_not_convert
+        set_loop_options = _functions_autograph_conversion.set_loop_options
 class bitwise:
-    bitwise_and = _ops_arithmetic.bitwise_and; bitwise_or = _ops_arithmetic.bitwise_or
-    bitwise_xor = _ops_arithmetic.bitwise_xor; invert = _ops_arithmetic.invert; left_shift = _ops_arithmetic.left_shift
-    right_shift = _ops_arithmetic.right_shift
+    bitwise_and = _ops_math_arithmetic.bitwise_and; bitwise_or = _ops_math_arithmetic.bitwise_or
+    bitwise_xor = _ops_math_arithmetic.bitwise_xor; invert = _ops_math_arithmetic.invert
+    left_shift = _ops_math_arithmetic.left_shift; right_shift = _ops_math_arithmetic.right_shift
 class compat:
-    as_bytes = _core_text.as_bytes; as_str = _core_text.as_str; as_str_any = _core_text.as_str_any
-    as_text = _core_text.as_text; bytes_or_text_types = _core_text.bytes_or_text_types
-    complex_types = _core_text.complex_types; dimension_at_index = _core_shapes.dimension_at_index
-    dimension_value = _core_shapes.dimension_value
-    forward_compatibility_horizon = _core_versions.forward_compatibility_horizon
-    forward_compatible = _core_versions.forward_compatible; integral_types = _core_text.integral_types
-    path_to_str = _core_text.path_to_str; real_types = _core_text.real_types
-    v1 = _compat_v1; v2 = _tfcompat
+    as_bytes = _util_text.as_bytes; as_str = _util_text.as_str; as_str_any = _util_text.as_str_any
+    as_text = _util_text.as_text; bytes_or_text_types = _util_text.bytes_or_text_types
+    complex_types = _util_text.complex_types; dimension_at_index = _types_shapes.dimension_at_index
+    dimension_value = _types_shapes.dimension_value
+    forward_compatibility_horizon = _util_versions.forward_compatibility_horizon
+    forward_compatible = _util_versions.forward_compatible; integral_types = _util_text.integral_types
+    path_to_str = _util_text.path_to_str; real_types = _util_text.real_types
+    v1 = _tfcompat_compat_v1; v2 = _tfcompat
 class config:
-    LogicalDevice = _runtime_devices.LogicalDevice
-    LogicalDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
-    PhysicalDevice = _runtime_devices.PhysicalDevice
+    LogicalDevice = _runtime_devices_devices.LogicalDevice
+    LogicalDeviceConfiguration = _runtime_devices_devices.LogicalDeviceConfiguration
+    PhysicalDevice = _runtime_devices_devices.PhysicalDevice
     experimental_connect_to_cluster = _distribute_cluster.connect_to_cluster
-    experimental_functions_run_eagerly = _tracing_function.functions_run_eagerly
-    experimental_run_functions_eagerly = _tracing_function.run_functions_eagerly
-    functions_run_eagerly = _tracing_function.functions_run_eagerly
-    get_logical_device_configuration = _runtime_devices.get_logical_device_configuration
-    get_soft_device_placement = _runtime_config.get_soft_device_placement
-    get_visible_devices = _runtime_devices.get_visible_devices
-    list_logical_devices = _runtime_devices.list_logical_devices
-    list_physical_devices = _runtime_devices.list_physical_devices
-    run_functions_eagerly = _tracing_function.run_functions_eagerly
-    set_logical_device_configuration = _runtime_devices.set_logical_device_configuration
-    set_soft_device_placement = _runtime_config.set_soft_device_placement
-    set_visible_devices = _runtime_devices.set_visible_devices
+    experimental_functions_run_eagerly = _functions_function.functions_run_eagerly
+    experimental_run_functions_eagerly = _functions_function.run_functions_eagerly
+    functions_run_eagerly = _functions_function.functions_run_eagerly
+    get_logical_device_configuration = _runtime_devices_devices.get_logical_device_configuration
+    get_soft_device_placement = _runtime_devices_config.get_soft_device_placement
+    get_visible_devices = _runtime_devices_devices.get_visible_devices
+    list_logical_devices = _runtime_devices_devices.list_logical_devices
+    list_physical_devices = _runtime_devices_devices.list_physical_devices
+    run_functions_eagerly = _functions_function.run_functions_eagerly
+    set_logical_device_configuration = _runtime_devices_devices.set_logical_device_configuration
+    set_soft_device_placement = _runtime_devices_config.set_soft_device_placement
+    set_visible_devices = _runtime_devices_devices.set_visible_devices
     class experimental:
-        VirtualDeviceConfiguration = _runtime_devices.LogicalDeviceConfiguration
-        enable_tensor_float_32_execution = _runtime_config.enable_tensor_float_32_execution
-        get_device_details = _runtime_devices.get_device_details; get_device_policy = _runtime_config.get_device_policy
-        get_memory_growth = _runtime_devices.get_memory_growth; get_memory_info = _runtime_devices.get_memory_info
-        get_memory_usage = _runtime_devices.get_memory_usage
-        get_synchronous_execution = _runtime_config.get_synchronous_execution
-        get_virtual_device_configuration = _runtime_devices.get_logical_device_configuration
-        get_visible_devices = _runtime_devices.get_visible_devices
-        list_logical_devices = _runtime_devices.list_logical_devices
-        list_physical_devices = _runtime_devices.list_physical_devices
-        set_device_policy = _runtime_config.set_device_policy; set_memory_growth = _runtime_devices.set_memory_growth
-        set_synchronous_execution = _runtime_config.set_synchronous_execution
-        set_virtual_device_configuration = _runtime_devices.set_logical_device_configuration
-        set_visible_devices = _runtime_devices.set_visible_devices
-        tensor_float_32_execution_enabled = _runtime_config.tensor_float_32_execution_enabled
+        VirtualDeviceConfiguration = _runtime_devices_devices.LogicalDeviceConfiguration
+        enable_tensor_float_32_execution = _runtime_devices_config.enable_tensor_float_32_execution
+        get_device_details = _runtime_devices_devices.get_device_details
+        get_device_policy = _runtime_devices_config.get_device_policy
+        get_memory_growth = _runtime_devices_devices.get_memory_growth
+        get_memory_info = _runtime_devices_devices.get_memory_info
+        get_memory_usage = _runtime_devices_devices.get_memory_usage
+        get_synchronous_execution = _runtime_devices_config.get_synchronous_execution
+        get_virtual_device_configuration = _runtime_devices_devices.get_logical_device_configuration
+        get_visible_devices = _runtime_devices_devices.get_visible_devices
+        list_logical_devices = _runtime_devices_devices.list_logical_devices
+        list_physical_devices = _runtime_devices_devices.list_physical_devices
+        set_device_policy = _runtime_devices_config.set_device_policy
+        set_memory_growth = _runtime_devices_devices.set_memory_growth
+        set_synchronous_execution = _runtime_devices_config.set_synchronous_execution
+        set_virtual_device_configuration = _runtime_devices_devices.set_logical_device_configuration
+        set_visible_devices = _runtime_devices_devices.set_visible_devices
+        tensor_float_32_execution_enabled = _runtime_devices_config.tensor_float_32_execution_enabled
     class optimizer:
-        get_experimental_options = _runtime_config.get_optimizer_experimental_options
-        get_jit = _runtime_config.get_optimizer_jit
-        set_experimental_options = _runtime_config.set_optimizer_experimental_options
-        set_jit = _runtime_config.set_optimizer_jit
+        get_experimental_options = _runtime_devices_config.get_optimizer_experimental_options
+        get_jit = _runtime_devices_config.get_optimizer_jit
+        set_experimental_options = _runtime_devices_config.set_optimizer_experimental_options
+        set_jit = _runtime_devices_config.set_optimizer_jit
     class threading:
-        get_inter_op_parallelism_threads = _runtime_config.get_inter_op_parallelism_threads
-        get_intra_op_parallelism_threads = _runtime_config.get_intra_op_parallelism_threads
-        set_inter_op_parallelism_threads = _runtime_config.set_inter_op_parallelism_threads
-        set_intra_op_parallelism_threads = _runtime_config.set_intra_op_parallelism_threads
+        get_inter_op_parallelism_threads = _runtime_devices_config.get_inter_op_parallelism_threads
+        get_intra_op_parallelism_threads = _runtime_devices_config.get_intra_op_parallelism_threads
+        set_inter_op_parallelism_threads = _runtime_devices_config.set_inter_op_parallelism_threads
+        set_intra_op_parallelism_threads = _runtime_devices_config.set_intra_op_parallelism_threads
 class data:
     AUTOTUNE = _data_dataset.AUTOTUNE; Dataset = _data_dataset.DatasetV1; DatasetSpec = _data_dataset.DatasetSpec
     FixedLengthRecordDataset = _data_file_datasets.FixedLengthRecordDatasetV1
@@ -633,24 +672,31 @@ class data:
         shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
         to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
 class debugging:
-    Assert = _ops_asserts.Assert; assert_all_finite = _ops_asserts.assert_all_finite
-    assert_equal = _ops_asserts.assert_equal; assert_greater = _ops_asserts.assert_greater
-    assert_greater_equal = _ops_asserts.assert_greater_equal; assert_integer = _ops_asserts.assert_integer
-    assert_less = _ops_asserts.assert_less; assert_less_equal = _ops_asserts.assert_less_equal
-    assert_near = _ops_asserts.assert_near; assert_negative = _ops_asserts.assert_negative
-    assert_non_negative = _ops_asserts.assert_non_negative; assert_non_positive = _ops_asserts.assert_non_positive
-    assert_none_equal = _ops_asserts.assert_none_equal; assert_positive = _ops_asserts.assert_positive
-    assert_proper_iterable = _ops_asserts.assert_proper_iterable; assert_rank = _ops_asserts.assert_rank
-    assert_rank_at_least = _ops_asserts.assert_rank_at_least; assert_rank_in = _ops_asserts.assert_rank_in
-    assert_same_float_dtype = _ops_asserts.assert_same_float_dtype; assert_scalar = _ops_asserts.assert_scalar
-    assert_shapes = _ops_shape_asserts.assert_shapes; assert_type = _ops_asserts.assert_type
-    check_numerics = _ops_asserts.check_numerics; disable_check_numerics = _ops_numerics.disable_check_numerics
-    enable_check_numerics = _ops_numerics.enable_check_numerics
-    get_log_device_placement = _runtime_config.get_log_device_placement; is_finite = _ops_arithmetic.is_finite
-    is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan
-    is_non_decreasing = _ops_asserts.is_non_decreasing; is_numeric_tensor = _ops_asserts.is_numeric_tensor
-    is_strictly_increasing = _ops_asserts.is_strictly_increasing
-    set_log_device_placement = _runtime_config.set_log_device_placement
+    Assert = _ops_debugging_asserts.Assert; assert_all_finite = _ops_debugging_asserts.assert_all_finite
+    assert_equal = _ops_debugging_asserts.assert_equal; assert_greater = _ops_debugging_asserts.assert_greater
+    assert_greater_equal = _ops_debugging_asserts.assert_greater_equal
+    assert_integer = _ops_debugging_asserts.assert_integer; assert_less = _ops_debugging_asserts.assert_less
+    assert_less_equal = _ops_debugging_asserts.assert_less_equal; assert_near = _ops_debugging_asserts.assert_near
+    assert_negative = _ops_debugging_asserts.assert_negative
+    assert_non_negative = _ops_debugging_asserts.assert_non_negative
+    assert_non_positive = _ops_debugging_asserts.assert_non_positive
+    assert_none_equal = _ops_debugging_asserts.assert_none_equal
+    assert_positive = _ops_debugging_asserts.assert_positive
+    assert_proper_iterable = _ops_debugging_asserts.assert_proper_iterable
+    assert_rank = _ops_debugging_asserts.assert_rank
+    assert_rank_at_least = _ops_debugging_asserts.assert_rank_at_least
+    assert_rank_in = _ops_debugging_asserts.assert_rank_in
+    assert_same_float_dtype = _ops_debugging_asserts.assert_same_float_dtype
+    assert_scalar = _ops_debugging_asserts.assert_scalar; assert_shapes = _ops_debugging_shape_asserts.assert_shapes
+    assert_type = _ops_debugging_asserts.assert_type; check_numerics = _ops_debugging_asserts.check_numerics
+    disable_check_numerics = _ops_debugging_check_numerics.disable_check_numerics
+    enable_check_numerics = _ops_debugging_check_numerics.enable_check_numerics
+    get_log_device_placement = _runtime_devices_config.get_log_device_placement
+    is_finite = _ops_math_arithmetic.is_finite; is_inf = _ops_math_arithmetic.is_inf
+    is_nan = _ops_math_arithmetic.is_nan; is_non_decreasing = _ops_debugging_asserts.is_non_decreasing
+    is_numeric_tensor = _ops_debugging_asserts.is_numeric_tensor
+    is_strictly_increasing = _ops_debugging_asserts.is_strictly_increasing
+    set_log_device_placement = _runtime_devices_config.set_log_device_placement
 class distribute:
     CrossDeviceOps = _distribute_reductions.CrossDeviceOps
     HierarchicalCopyAllReduce = _distribute_reductions.HierarchicalCopyAllReduce
@@ -659,7 +705,7 @@ class distribute:
     OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy; ReduceOp = _distribute_reductions.ReduceOp
     ReductionToOneDevice = _distribute_reductions.ReductionToOneDevice
     ReplicaContext = _distribute_replicas.ReplicaContext; RunOptions = _distribute_strategy.RunOptions
-    Server = _runtime_server.Server; Strategy = _distribute_strategy.Strategy
+    Server = _runtime_session_server.Server; Strategy = _distribute_strategy.Strategy
     StrategyExtended = _distribute_extended.StrategyExtended
     experimental_set_strategy = _distribute_context.experimental_set_strategy
     get_replica_context = _distribute_context.get_replica_context; get_strategy = _distribute_context.get_strategy
@@ -678,88 +724,90 @@ class distribute:
         MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
         TPUStrategy = _distribute_strategies.TPUStrategy
 class distributions:
-    Bernoulli = _layers_distributions_discrete.Bernoulli; Beta = _layers_distributions_continuous.Beta
-    Categorical = _layers_distributions_discrete.Categorical; Dirichlet = _layers_distributions_continuous.Dirichlet
-    DirichletMultinomial = _layers_distributions_discrete.DirichletMultinomial
-    Distribution = _layers_distributions_base.Distribution; Exponential = _layers_distributions_continuous.Exponential
-    FULLY_REPARAMETERIZED = _layers_distributions_base.FULLY_REPARAMETERIZED
-    Gamma = _layers_distributions_continuous.Gamma; Laplace = _layers_distributions_continuous.Laplace
-    Multinomial = _layers_distributions_discrete.Multinomial
-    NOT_REPARAMETERIZED = _layers_distributions_base.NOT_REPARAMETERIZED
-    Normal = _layers_distributions_continuous.Normal; RegisterKL = _layers_distributions_base.RegisterKL
-    ReparameterizationType = _layers_distributions_base.ReparameterizationType
-    StudentT = _layers_distributions_continuous.StudentT; Uniform = _layers_distributions_continuous.Uniform
-    kl_divergence = _layers_distributions_base.kl_divergence
+    Bernoulli = _v1_distributions_discrete.Bernoulli; Beta = _v1_distributions_continuous.Beta
+    Categorical = _v1_distributions_discrete.Categorical; Dirichlet = _v1_distributions_continuous.Dirichlet
+    DirichletMultinomial = _v1_distributions_discrete.DirichletMultinomial
+    Distribution = _v1_distributions_base.Distribution; Exponential = _v1_distributions_continuous.Exponential
+    FULLY_REPARAMETERIZED = _v1_distributions_base.FULLY_REPARAMETERIZED; Gamma = _v1_distributions_continuous.Gamma
+    Laplace = _v1_distributions_continuous.Laplace; Multinomial = _v1_distributions_discrete.Multinomial
+    NOT_REPARAMETERIZED = _v1_distributions_base.NOT_REPARAMETERIZED; Normal = _v1_distributions_continuous.Normal
+    RegisterKL = _v1_distributions_base.RegisterKL
+    ReparameterizationType = _v1_distributions_base.ReparameterizationType
+    StudentT = _v1_distributions_continuous.StudentT; Uniform = _v1_distributions_continuous.Uniform
+    kl_divergence = _v1_distributions_base.kl_divergence
 class dtypes:
-    DType = _core_dtypes.DType; QUANTIZED_DTYPES = _core_dtypes.QUANTIZED_DTYPES; as_dtype = _core_dtypes.as_dtype
-    as_string = _ops_strings.as_string; bfloat16 = _core_dtypes.bfloat16; bool = _core_dtypes.bool
-    cast = _ops_casting.cast; complex = _ops_casting.complex; complex128 = _core_dtypes.complex128
-    complex64 = _core_dtypes.complex64; double = _core_dtypes.double; float16 = _core_dtypes.float16
-    float32 = _core_dtypes.float32; float64 = _core_dtypes.float64; half = _core_dtypes.half
-    int16 = _core_dtypes.int16; int32 = _core_dtypes.int32; int64 = _core_dtypes.int64; int8 = _core_dtypes.int8
-    qint16 = _core_dtypes.qint16; qint32 = _core_dtypes.qint32; qint8 = _core_dtypes.qint8
-    quint16 = _core_dtypes.quint16; quint8 = _core_dtypes.quint8; resource = _core_dtypes.resource
-    saturate_cast = _ops_casting.saturate_cast; string = _core_dtypes.string; uint16 = _core_dtypes.uint16
-    uint32 = _core_dtypes.uint32; uint64 = _core_dtypes.uint64; uint8 = _core_dtypes.uint8
-    variant = _core_dtypes.variant
+    DType = _types_dtypes.DType; QUANTIZED_DTYPES = _types_dtypes.QUANTIZED_DTYPES; as_dtype = _types_dtypes.as_dtype
+    as_string = _ops_strings_strings.as_string; bfloat16 = _types_dtypes.bfloat16; bool = _types_dtypes.bool
+    cast = _ops_math_casting.cast; complex = _ops_math_casting.complex; complex128 = _types_dtypes.complex128
+    complex64 = _types_dtypes.complex64; double = _types_dtypes.double; float16 = _types_dtypes.float16
+    float32 = _types_dtypes.float32; float64 = _types_dtypes.float64; half = _types_dtypes.half
+    int16 = _types_dtypes.int16; int32 = _types_dtypes.int32; int64 = _types_dtypes.int64; int8 = _types_dtypes.int8
+    qint16 = _types_dtypes.qint16; qint32 = _types_dtypes.qint32; qint8 = _types_dtypes.qint8
+    quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8; resource = _types_dtypes.resource
+    saturate_cast = _ops_math_casting.saturate_cast; string = _types_dtypes.string; uint16 = _types_dtypes.uint16
+    uint32 = _types_dtypes.uint32; uint64 = _types_dtypes.uint64; uint8 = _types_dtypes.uint8
+    variant = _types_dtypes.variant
     class experimental:
-        float4_e2m1fn = _core_dtypes.float4_e2m1fn; float8_e4m3b11fnuz = _core_dtypes.float8_e4m3b11fnuz
-        float8_e4m3fn = _core_dtypes.float8_e4m3fn; float8_e4m3fnuz = _core_dtypes.float8_e4m3fnuz
-        float8_e5m2 = _core_dtypes.float8_e5m2; float8_e5m2fnuz = _core_dtypes.float8_e5m2fnuz
-        int2 = _core_dtypes.int2; int4 = _core_dtypes.int4; uint2 = _core_dtypes.uint2; uint4 = _core_dtypes.uint4
+        float4_e2m1fn = _types_dtypes.float4_e2m1fn; float8_e4m3b11fnuz = _types_dtypes.float8_e4m3b11fnuz
+        float8_e4m3fn = _types_dtypes.float8_e4m3fn; float8_e4m3fnuz = _types_dtypes.float8_e4m3fnuz
+        float8_e5m2 = _types_dtypes.float8_e5m2; float8_e5m2fnuz = _types_dtypes.float8_e5m2fnuz
+        int2 = _types_dtypes.int2; int4 = _types_dtypes.int4; uint2 = _types_dtypes.uint2; uint4 = _types_dtypes.uint4
 class errors:
-    ABORTED = _core_errors.ABORTED; ALREADY_EXISTS = _core_errors.ALREADY_EXISTS
-    AbortedError = _core_errors.AbortedError; AlreadyExistsError = _core_errors.AlreadyExistsError
-    CANCELLED = _core_errors.CANCELLED; CancelledError = _core_errors.CancelledError
-    DATA_LOSS = _core_errors.DATA_LOSS; DEADLINE_EXCEEDED = _core_errors.DEADLINE_EXCEEDED
-    DataLossError = _core_errors.DataLossError; DeadlineExceededError = _core_errors.DeadlineExceededError
-    FAILED_PRECONDITION = _core_errors.FAILED_PRECONDITION
-    FailedPreconditionError = _core_errors.FailedPreconditionError; INTERNAL = _core_errors.INTERNAL
-    INVALID_ARGUMENT = _core_errors.INVALID_ARGUMENT; InternalError = _core_errors.InternalError
-    InvalidArgumentError = _core_errors.InvalidArgumentError; NOT_FOUND = _core_errors.NOT_FOUND
-    NotFoundError = _core_errors.NotFoundError; OK = _core_errors.OK; OUT_OF_RANGE = _core_errors.OUT_OF_RANGE
-    OpError = _core_errors.OpError; OutOfRangeError = _core_errors.OutOfRangeError
-    PERMISSION_DENIED = _core_errors.PERMISSION_DENIED; PermissionDeniedError = _core_errors.PermissionDeniedError
-    RESOURCE_EXHAUSTED = _core_errors.RESOURCE_EXHAUSTED; ResourceExhaustedError = _core_errors.ResourceExhaustedError
-    UNAUTHENTICATED = _core_errors.UNAUTHENTICATED; UNAVAILABLE = _core_errors.UNAVAILABLE
-    UNIMPLEMENTED = _core_errors.UNIMPLEMENTED; UNKNOWN = _core_errors.UNKNOWN
-    UnauthenticatedError = _core_errors.UnauthenticatedError; UnavailableError = _core_errors.UnavailableError
-    UnimplementedError = _core_errors.UnimplementedError; UnknownError = _core_errors.UnknownError
-    error_code_from_exception_type = _core_errors.error_code_from_exception_type
-    exception_type_from_error_code = _core_errors.exception_type_from_error_code
+    ABORTED = _types_errors.ABORTED; ALREADY_EXISTS = _types_errors.ALREADY_EXISTS
+    AbortedError = _types_errors.AbortedError; AlreadyExistsError = _types_errors.AlreadyExistsError
+    CANCELLED = _types_errors.CANCELLED; CancelledError = _types_errors.CancelledError
+    DATA_LOSS = _types_errors.DATA_LOSS; DEADLINE_EXCEEDED = _types_errors.DEADLINE_EXCEEDED
+    DataLossError = _types_errors.DataLossError; DeadlineExceededError = _types_errors.DeadlineExceededError
+    FAILED_PRECONDITION = _types_errors.FAILED_PRECONDITION
+    FailedPreconditionError = _types_errors.FailedPreconditionError; INTERNAL = _types_errors.INTERNAL
+    INVALID_ARGUMENT = _types_errors.INVALID_ARGUMENT; InternalError = _types_errors.InternalError
+    InvalidArgumentError = _types_errors.InvalidArgumentError; NOT_FOUND = _types_errors.NOT_FOUND
+    NotFoundError = _types_errors.NotFoundError; OK = _types_errors.OK; OUT_OF_RANGE = _types_errors.OUT_OF_RANGE
+    OpError = _types_errors.OpError; OutOfRangeError = _types_errors.OutOfRangeError
+    PERMISSION_DENIED = _types_errors.PERMISSION_DENIED; PermissionDeniedError = _types_errors.PermissionDeniedError
+    RESOURCE_EXHAUSTED = _types_errors.RESOURCE_EXHAUSTED
+    ResourceExhaustedError = _types_errors.ResourceExhaustedError; UNAUTHENTICATED = _types_errors.UNAUTHENTICATED
+    UNAVAILABLE = _types_errors.UNAVAILABLE; UNIMPLEMENTED = _types_errors.UNIMPLEMENTED
+    UNKNOWN = _types_errors.UNKNOWN; UnauthenticatedError = _types_errors.UnauthenticatedError
+    UnavailableError = _types_errors.UnavailableError; UnimplementedError = _types_errors.UnimplementedError
+    UnknownError = _types_errors.UnknownError
+    error_code_from_exception_type = _types_errors.error_code_from_exception_type
+    exception_type_from_error_code = _types_errors.exception_type_from_error_code
 class experimental:
-    Optional = _data_optional.Optional; RowPartition = _ops_ragged_partition.RowPartition
-    dispatch_for_api = _ops_dispatch.dispatch_for_api; float8_e4m3fn = _core_dtypes.float8_e4m3fn
-    float8_e5m2 = _core_dtypes.float8_e5m2; int4 = _core_dtypes.int4; uint4 = _core_dtypes.uint4
-    unregister_dispatch_for = _ops_dispatch.unregister_dispatch_for
+    Optional = _data_optional.Optional; RowPartition = _ops_ragged_row_partition.RowPartition
+    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api; float8_e4m3fn = _types_dtypes.float8_e4m3fn
+    float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4; uint4 = _types_dtypes.uint4
+    unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
 class feature_column:
-    bucketized_column = _estimators_columns_dense.bucketized_column
-    categorical_column_with_hash_bucket = _estimators_columns_categorical.categorical_column_with_hash_bucket
-    categorical_column_with_identity = _estimators_columns_categorical.categorical_column_with_identity
-    categorical_column_with_vocabulary_file = _estimators_columns_categorical.categorical_column_with_vocabulary_file_v1
-    categorical_column_with_vocabulary_list = _estimators_columns_categorical.categorical_column_with_vocabulary_list
-    crossed_column = _estimators_columns_categorical.crossed_column
-    embedding_column = _estimators_columns_dense.EmbeddingColumn
-    indicator_column = _estimators_columns_dense.IndicatorColumn; input_layer = _estimators_columns_dense.input_layer
-    linear_model = _estimators_columns_dense.linear_model
-    make_parse_example_spec = _estimators_columns_dense.make_parse_example_spec
-    numeric_column = _estimators_columns_dense.numeric_column
-    shared_embedding_columns = _estimators_columns_dense.shared_embedding_columns
-    weighted_categorical_column = _estimators_columns_categorical.WeightedCategoricalColumn
+    bucketized_column = _v1_feature_column_dense.bucketized_column
+    categorical_column_with_hash_bucket = _v1_feature_column_categorical.categorical_column_with_hash_bucket
+    categorical_column_with_identity = _v1_feature_column_categorical.categorical_column_with_identity
+    categorical_column_with_vocabulary_file = _v1_feature_column_categorical.categorical_column_with_vocabulary_file_v1
+    categorical_column_with_vocabulary_list = _v1_feature_column_categorical.categorical_column_with_vocabulary_list
+    crossed_column = _v1_feature_column_categorical.crossed_column
+    embedding_column = _v1_feature_column_dense.EmbeddingColumn
+    indicator_column = _v1_feature_column_dense.IndicatorColumn; input_layer = _v1_feature_column_dense.input_layer
+    linear_model = _v1_feature_column_dense.linear_model
+    make_parse_example_spec = _v1_feature_column_dense.make_parse_example_spec
+    numeric_column = _v1_feature_column_dense.numeric_column
+    shared_embedding_columns = _v1_feature_column_dense.shared_embedding_columns
+    weighted_categorical_column = _v1_feature_column_categorical.WeightedCategoricalColumn
 flags = _absl_flags
 class gfile:
-    Copy = _formats_gfile_v1.copy; DeleteRecursively = _formats_gfile_v1.delete_recursively
-    Exists = _formats_gfile_v1.file_exists; FastGFile = _formats_file_object.GFile; GFile = _formats_file_object.GFile
-    Glob = _formats_gfile_v1.get_matching_files; IsDirectory = _formats_gfile_v1.is_directory
-    ListDirectory = _formats_gfile_v1.list_directory; MakeDirs = _formats_gfile_v1.recursive_create_dir
-    MkDir = _formats_gfile_v1.create_dir; Open = _formats_file_object.GFile; Remove = _formats_gfile_v1.delete_file
-    Rename = _formats_gfile_v1.rename; Stat = _formats_gfile_v1.stat; Walk = _formats_gfile_v1.walk
+    Copy = _formats_files_gfile_v1.copy; DeleteRecursively = _formats_files_gfile_v1.delete_recursively
+    Exists = _formats_files_gfile_v1.file_exists; FastGFile = _formats_files_file_object.GFile
+    GFile = _formats_files_file_object.GFile; Glob = _formats_files_gfile_v1.get_matching_files
+    IsDirectory = _formats_files_gfile_v1.is_directory; ListDirectory = _formats_files_gfile_v1.list_directory
+    MakeDirs = _formats_files_gfile_v1.recursive_create_dir; MkDir = _formats_files_gfile_v1.create_dir
+    Open = _formats_files_file_object.GFile; Remove = _formats_files_gfile_v1.delete_file
+    Rename = _formats_files_gfile_v1.rename; Stat = _formats_files_gfile_v1.stat; Walk = _formats_files_gfile_v1.walk
 class graph_util:
-    convert_variables_to_constants = _saving_freezing.convert_variables_to_constants
-    extract_sub_graph = _saving_graph_util.extract_sub_graph; import_graph_def = _saving_graph_import.import_graph_def
-    must_run_on_cpu = _saving_graph_util.must_run_on_cpu
-    remove_training_nodes = _saving_graph_util.remove_training_nodes
-    tensor_shape_from_node_def_name = _saving_graph_util.tensor_shape_from_node_def_name
+    convert_variables_to_constants = _saving_graphs_freezing.convert_variables_to_constants
+    extract_sub_graph = _saving_graphs_graph_util.extract_sub_graph
+    import_graph_def = _saving_graphs_graph_import.import_graph_def
+    must_run_on_cpu = _saving_graphs_graph_util.must_run_on_cpu
+    remove_training_nodes = _saving_graphs_graph_util.remove_training_nodes
+    tensor_shape_from_node_def_name = _saving_graphs_graph_util.tensor_shape_from_node_def_name
 class image:
     ResizeMethod = _ops_image_resize.ResizeMethodV1; adjust_brightness = _ops_image_colour.adjust_brightness
     adjust_contrast = _ops_image_colour.adjust_contrast; adjust_gamma = _ops_image_colour.adjust_gamma
@@ -767,21 +815,22 @@ class image:
     adjust_saturation = _ops_image_colour.adjust_saturation; central_crop = _ops_image_geometry.central_crop
     combined_non_max_suppression = _ops_image_boxes.combined_non_max_suppression
     convert_image_dtype = _ops_image_colour.convert_image_dtype; crop_and_resize = _ops_image_resize.crop_and_resize_v1
-    crop_to_bounding_box = _ops_image_geometry.crop_to_bounding_box; decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg
-    decode_bmp = _core_raw.DecodeBmp; decode_gif = _core_raw.DecodeGif; decode_image = _ops_image_files.decode_image
-    decode_jpeg = _core_raw.DecodeJpeg; decode_png = _core_raw.DecodePng; decode_webp = _core_raw.DecodeWebP
-    draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes_v1; encode_jpeg = _core_raw.EncodeJpeg
-    encode_png = _ops_image_files.encode_png; extract_glimpse = _ops_image_geometry.extract_glimpse_v1
-    extract_image_patches = _ops_image_geometry.extract_image_patches; extract_jpeg_shape = _core_raw.ExtractJpegShape
+    crop_to_bounding_box = _ops_image_geometry.crop_to_bounding_box
+    decode_and_crop_jpeg = _graph_raw.DecodeAndCropJpeg; decode_bmp = _graph_raw.DecodeBmp
+    decode_gif = _graph_raw.DecodeGif; decode_image = _ops_image_codecs.decode_image
+    decode_jpeg = _graph_raw.DecodeJpeg; decode_png = _graph_raw.DecodePng; decode_webp = _graph_raw.DecodeWebP
+    draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes_v1; encode_jpeg = _graph_raw.EncodeJpeg
+    encode_png = _ops_image_codecs.encode_png; extract_glimpse = _ops_image_geometry.extract_glimpse_v1
+    extract_image_patches = _ops_image_geometry.extract_image_patches; extract_jpeg_shape = _graph_raw.ExtractJpegShape
     extract_patches = _ops_image_geometry.extract_patches; flip_left_right = _ops_image_geometry.flip_left_right
     flip_up_down = _ops_image_geometry.flip_up_down; grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb
-    hsv_to_rgb = _ops_image_colour.hsv_to_rgb; image_gradients = _ops_image_measures.image_gradients
-    is_jpeg = _ops_image_files.is_jpeg; non_max_suppression = _ops_image_boxes.non_max_suppression
+    hsv_to_rgb = _ops_image_colour.hsv_to_rgb; image_gradients = _ops_image_quality.image_gradients
+    is_jpeg = _ops_image_codecs.is_jpeg; non_max_suppression = _ops_image_boxes.non_max_suppression
     non_max_suppression_overlaps = _ops_image_boxes.non_max_suppression_overlaps
     non_max_suppression_padded = _ops_image_boxes.non_max_suppression_padded
     non_max_suppression_with_scores = _ops_image_boxes.non_max_suppression_with_scores
     pad_to_bounding_box = _ops_image_geometry.pad_to_bounding_box
-    per_image_standardization = _ops_image_colour.per_image_standardization; psnr = _ops_image_measures.psnr
+    per_image_standardization = _ops_image_colour.per_image_standardization; psnr = _ops_image_quality.psnr
     random_brightness = _ops_image_augmentation.random_brightness
     random_contrast = _ops_image_augmentation.random_contrast; random_crop = _ops_image_augmentation.random_crop
     random_flip_left_right = _ops_image_augmentation.random_flip_left_right
@@ -798,456 +847,489 @@ class image:
     rgb_to_yiq = _ops_image_colour.rgb_to_yiq; rgb_to_yuv = _ops_image_colour.rgb_to_yuv
     rot90 = _ops_image_geometry.rot90
     sample_distorted_bounding_box = _ops_image_augmentation.sample_distorted_bounding_box_v1
-    sobel_edges = _ops_image_measures.sobel_edges; ssim = _ops_image_measures.ssim
-    ssim_multiscale = _ops_image_measures.ssim_multiscale; total_variation = _ops_image_measures.total_variation
+    sobel_edges = _ops_image_quality.sobel_edges; ssim = _ops_image_quality.ssim
+    ssim_multiscale = _ops_image_quality.ssim_multiscale; total_variation = _ops_image_quality.total_variation
     transpose = _ops_image_geometry.transpose; transpose_image = _ops_image_geometry.transpose
     yiq_to_rgb = _ops_image_colour.yiq_to_rgb; yuv_to_rgb = _ops_image_colour.yuv_to_rgb
 class initializers:
-    constant = _variables_initializers.Constant; global_variables = _variables_collection.global_variables_initializer
-    glorot_normal = _variables_initializers.GlorotNormal; glorot_uniform = _variables_initializers.GlorotUniform
-    he_normal = _variables_initializers.he_normal; he_uniform = _variables_initializers.he_uniform
-    identity = _variables_initializers.Identity; lecun_normal = _variables_initializers.lecun_normal
-    lecun_uniform = _variables_initializers.lecun_uniform
-    local_variables = _variables_collection.local_variables_initializer; ones = _variables_initializers.Ones
-    orthogonal = _variables_initializers.Orthogonal; random_normal = _variables_initializers.RandomNormal
-    random_uniform = _variables_initializers.RandomUniform
-    tables_initializer = _variables_lookup_initializers.tables_initializer
-    truncated_normal = _variables_initializers.TruncatedNormal
-    uniform_unit_scaling = _variables_initializers.UniformUnitScaling
-    variables = _variables_collection.variables_initializer; variance_scaling = _variables_initializers.VarianceScaling
-    zeros = _variables_initializers.Zeros
+    constant = _variables_initializers_initializers.Constant
+    global_variables = _variables_collection.global_variables_initializer
+    glorot_normal = _variables_initializers_initializers.GlorotNormal
+    glorot_uniform = _variables_initializers_initializers.GlorotUniform
+    he_normal = _variables_initializers_initializers.he_normal
+    he_uniform = _variables_initializers_initializers.he_uniform
+    identity = _variables_initializers_initializers.Identity
+    lecun_normal = _variables_initializers_initializers.lecun_normal
+    lecun_uniform = _variables_initializers_initializers.lecun_uniform
+    local_variables = _variables_collection.local_variables_initializer
+    ones = _variables_initializers_initializers.Ones; orthogonal = _variables_initializers_initializers.Orthogonal
+    random_normal = _variables_initializers_initializers.RandomNormal
+    random_uniform = _variables_initializers_initializers.RandomUniform
+    tables_initializer = _lookup_initializers.tables_initializer
+    truncated_normal = _variables_initializers_initializers.TruncatedNormal
+    uniform_unit_scaling = _variables_initializers_initializers.UniformUnitScaling
+    variables = _variables_collection.variables_initializer
+    variance_scaling = _variables_initializers_initializers.VarianceScaling
+    zeros = _variables_initializers_initializers.Zeros
 class io:
-    FixedLenFeature = _ops_parsing_features.FixedLenFeature
-    FixedLenSequenceFeature = _ops_parsing_features.FixedLenSequenceFeature
-    PaddingFIFOQueue = _data_queues.PaddingFIFOQueue; PriorityQueue = _data_queues.PriorityQueue
-    QueueBase = _data_queues.QueueBase; RaggedFeature = _ops_parsing_features.RaggedFeature
-    RandomShuffleQueue = _data_queues.RandomShuffleQueue; SparseFeature = _ops_parsing_features.SparseFeature
+    FixedLenFeature = _ops_io_parsing_features.FixedLenFeature
+    FixedLenSequenceFeature = _ops_io_parsing_features.FixedLenSequenceFeature
+    PaddingFIFOQueue = _queues_queues.PaddingFIFOQueue; PriorityQueue = _queues_queues.PriorityQueue
+    QueueBase = _queues_queues.QueueBase; RaggedFeature = _ops_io_parsing_features.RaggedFeature
+    RandomShuffleQueue = _queues_queues.RandomShuffleQueue; SparseFeature = _ops_io_parsing_features.SparseFeature
     TFRecordCompressionType = _formats_records.TFRecordCompressionType
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
-    VarLenFeature = _ops_parsing_features.VarLenFeature; decode_and_crop_jpeg = _core_raw.DecodeAndCropJpeg
-    decode_base64 = _ops_strings.decode_base64; decode_bmp = _core_raw.DecodeBmp
-    decode_csv = _ops_parsing.decode_csv_v1; decode_gif = _core_raw.DecodeGif
-    decode_image = _ops_image_files.decode_image; decode_jpeg = _core_raw.DecodeJpeg
-    decode_json_example = _ops_parsing.decode_json_example; decode_png = _core_raw.DecodePng
-    decode_raw = _ops_strings.decode_raw_v1; decode_webp = _core_raw.DecodeWebP
-    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse; encode_base64 = _ops_strings.encode_base64
-    encode_jpeg = _core_raw.EncodeJpeg; encode_png = _ops_image_files.encode_png
-    extract_jpeg_shape = _core_raw.ExtractJpegShape; is_jpeg = _ops_image_files.is_jpeg
-    match_filenames_once = _training_input_producers.match_filenames_once; matching_files = _ops_files.matching_files
-    parse_example = _ops_parsing.parse_example_v1; parse_sequence_example = _ops_parsing.parse_sequence_example
-    parse_single_example = _ops_parsing.parse_single_example_v1
-    parse_single_sequence_example = _ops_parsing.parse_single_sequence_example
-    parse_tensor = _ops_parsing.parse_tensor; read_file = _ops_files.read_file
+    VarLenFeature = _ops_io_parsing_features.VarLenFeature; decode_and_crop_jpeg = _graph_raw.DecodeAndCropJpeg
+    decode_base64 = _ops_strings_strings.decode_base64; decode_bmp = _graph_raw.DecodeBmp
+    decode_csv = _ops_io_parsing.decode_csv_v1; decode_gif = _graph_raw.DecodeGif
+    decode_image = _ops_image_codecs.decode_image; decode_jpeg = _graph_raw.DecodeJpeg
+    decode_json_example = _ops_io_parsing.decode_json_example; decode_png = _graph_raw.DecodePng
+    decode_raw = _ops_strings_strings.decode_raw_v1; decode_webp = _graph_raw.DecodeWebP
+    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+    encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _graph_raw.EncodeJpeg
+    encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _graph_raw.ExtractJpegShape
+    is_jpeg = _ops_image_codecs.is_jpeg; match_filenames_once = _v1_train_input_producers.match_filenames_once
+    matching_files = _ops_io_files.matching_files; parse_example = _ops_io_parsing.parse_example_v1
+    parse_sequence_example = _ops_io_parsing.parse_sequence_example
+    parse_single_example = _ops_io_parsing.parse_single_example_v1
+    parse_single_sequence_example = _ops_io_parsing.parse_single_sequence_example
+    parse_tensor = _ops_io_parsing.parse_tensor; read_file = _ops_io_files.read_file
     serialize_many_sparse = _ops_sparse_layout.serialize_many_sparse_v1
-    serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_parsing.serialize_tensor
-    tf_record_iterator = _formats_records.tf_record_iterator; write_file = _ops_files.write_file
-    write_graph = _saving_proto_files.write_graph
+    serialize_sparse = _ops_sparse_layout.serialize_sparse_v1; serialize_tensor = _ops_io_parsing.serialize_tensor
+    tf_record_iterator = _formats_records.tf_record_iterator; write_file = _ops_io_files.write_file
+    write_graph = _saving_graphs_proto_files.write_graph
     class gfile:
-        GFile = _formats_file_object.GFile; copy = _formats_gfile.copy; exists = _formats_gfile.exists
-        get_registered_schemes = _formats_gfile.get_registered_schemes; glob = _formats_gfile.glob
-        isdir = _formats_gfile.isdir; join = _formats_gfile.join; listdir = _formats_gfile.listdir
-        makedirs = _formats_gfile.makedirs; mkdir = _formats_gfile.mkdir; remove = _formats_gfile.remove
-        rename = _formats_gfile.rename; rmtree = _formats_gfile.rmtree; stat = _formats_gfile.stat
-        walk = _formats_gfile.walk
+        GFile = _formats_files_file_object.GFile; copy = _formats_files_gfile.copy
+        exists = _formats_files_gfile.exists; get_registered_schemes = _formats_files_gfile.get_registered_schemes
+        glob = _formats_files_gfile.glob; isdir = _formats_files_gfile.isdir; join = _formats_files_gfile.join
+        listdir = _formats_files_gfile.listdir; makedirs = _formats_files_gfile.makedirs
+        mkdir = _formats_files_gfile.mkdir; remove = _formats_files_gfile.remove; rename = _formats_files_gfile.rename
+        rmtree = _formats_files_gfile.rmtree; stat = _formats_files_gfile.stat; walk = _formats_files_gfile.walk
 keras = _keras_bridge_public
 class layers:
-    AveragePooling1D = _layers_pools.AveragePooling1D; AveragePooling2D = _layers_pools.AveragePooling2D
-    AveragePooling3D = _layers_pools.AveragePooling3D; BatchNormalization = _layers_batch_norm.BatchNormalization
-    Conv1D = _layers_convolutional.Conv1D; Conv2D = _layers_convolutional.Conv2D
-    Conv2DTranspose = _layers_convolutional.Conv2DTranspose; Conv3D = _layers_convolutional.Conv3D
-    Conv3DTranspose = _layers_convolutional.Conv3DTranspose; Dense = _layers_dense.Dense
-    Dropout = _layers_dense.Dropout; Flatten = _layers_dense.Flatten; InputSpec = _layers_input_spec.InputSpec
-    Layer = _layers_base.Layer; MaxPooling1D = _layers_pools.MaxPooling1D; MaxPooling2D = _layers_pools.MaxPooling2D
-    MaxPooling3D = _layers_pools.MaxPooling3D; SeparableConv1D = _layers_convolutional.SeparableConv1D
-    SeparableConv2D = _layers_convolutional.SeparableConv2D; average_pooling1d = _layers_pools.average_pooling1d
-    average_pooling2d = _layers_pools.average_pooling2d; average_pooling3d = _layers_pools.average_pooling3d
-    batch_normalization = _layers_batch_norm.batch_normalization; conv1d = _layers_convolutional.conv1d
-    conv2d = _layers_convolutional.conv2d; conv2d_transpose = _layers_convolutional.conv2d_transpose
-    conv3d = _layers_convolutional.conv3d; conv3d_transpose = _layers_convolutional.conv3d_transpose
-    dense = _layers_dense.dense; dropout = _layers_dense.dropout; flatten = _layers_dense.flatten
-    max_pooling1d = _layers_pools.max_pooling1d; max_pooling2d = _layers_pools.max_pooling2d
-    max_pooling3d = _layers_pools.max_pooling3d; separable_conv1d = _layers_convolutional.separable_conv1d
-    separable_conv2d = _layers_convolutional.separable_conv2d
+    AveragePooling1D = _v1_layers_pooling.AveragePooling1D; AveragePooling2D = _v1_layers_pooling.AveragePooling2D
+    AveragePooling3D = _v1_layers_pooling.AveragePooling3D
+    BatchNormalization = _v1_layers_batch_norm.BatchNormalization; Conv1D = _v1_layers_convolutional.Conv1D
+    Conv2D = _v1_layers_convolutional.Conv2D; Conv2DTranspose = _v1_layers_convolutional.Conv2DTranspose
+    Conv3D = _v1_layers_convolutional.Conv3D; Conv3DTranspose = _v1_layers_convolutional.Conv3DTranspose
+    Dense = _v1_layers_dense.Dense; Dropout = _v1_layers_dense.Dropout; Flatten = _v1_layers_dense.Flatten
+    InputSpec = _v1_layers_input_spec.InputSpec; Layer = _v1_layers_base.Layer
+    MaxPooling1D = _v1_layers_pooling.MaxPooling1D; MaxPooling2D = _v1_layers_pooling.MaxPooling2D
+    MaxPooling3D = _v1_layers_pooling.MaxPooling3D; SeparableConv1D = _v1_layers_convolutional.SeparableConv1D
+    SeparableConv2D = _v1_layers_convolutional.SeparableConv2D
+    average_pooling1d = _v1_layers_pooling.average_pooling1d; average_pooling2d = _v1_layers_pooling.average_pooling2d
+    average_pooling3d = _v1_layers_pooling.average_pooling3d
+    batch_normalization = _v1_layers_batch_norm.batch_normalization; conv1d = _v1_layers_convolutional.conv1d
+    conv2d = _v1_layers_convolutional.conv2d; conv2d_transpose = _v1_layers_convolutional.conv2d_transpose
+    conv3d = _v1_layers_convolutional.conv3d; conv3d_transpose = _v1_layers_convolutional.conv3d_transpose
+    dense = _v1_layers_dense.dense; dropout = _v1_layers_dense.dropout; flatten = _v1_layers_dense.flatten
+    max_pooling1d = _v1_layers_pooling.max_pooling1d; max_pooling2d = _v1_layers_pooling.max_pooling2d
+    max_pooling3d = _v1_layers_pooling.max_pooling3d; separable_conv1d = _v1_layers_convolutional.separable_conv1d
+    separable_conv2d = _v1_layers_convolutional.separable_conv2d
 class linalg:
-    LinearOperator = _variables_linear_operators_base.LinearOperator
-    LinearOperatorAdjoint = _variables_linear_operators_base.LinearOperatorAdjoint
-    LinearOperatorBlockDiag = _variables_linear_operators_structured.LinearOperatorBlockDiag
-    LinearOperatorComposition = _variables_linear_operators_base.LinearOperatorComposition
-    LinearOperatorDiag = _variables_linear_operators_simple.LinearOperatorDiag
-    LinearOperatorFullMatrix = _variables_linear_operators_simple.LinearOperatorFullMatrix
-    LinearOperatorHouseholder = _variables_linear_operators_patterned.LinearOperatorHouseholder
-    LinearOperatorIdentity = _variables_linear_operators_simple.LinearOperatorIdentity
-    LinearOperatorInversion = _variables_linear_operators_base.LinearOperatorInversion
-    LinearOperatorKronecker = _variables_linear_operators_structured.LinearOperatorKronecker
-    LinearOperatorLowRankUpdate = _variables_linear_operators_structured.LinearOperatorLowRankUpdate
-    LinearOperatorLowerTriangular = _variables_linear_operators_simple.LinearOperatorLowerTriangular
-    LinearOperatorPermutation = _variables_linear_operators_patterned.LinearOperatorPermutation
-    LinearOperatorScaledIdentity = _variables_linear_operators_simple.LinearOperatorScaledIdentity
-    LinearOperatorToeplitz = _variables_linear_operators_patterned.LinearOperatorToeplitz
-    adjoint = _ops_linalg_solving.adjoint; band_part = _ops_diagonals.band_part
-    cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
-    cross = _ops_products.cross; det = _ops_linalg_solving.det; diag = _ops_diagonals.diag
-    diag_part = _ops_diagonals.diag_part; eigh = _ops_linalg_decompositions.eigh
-    eigh_tridiagonal = _ops_linalg_decompositions.eigh_tridiagonal; eigvalsh = _ops_linalg_decompositions.eigvalsh
-    einsum = _ops_einsum.einsum; expm = _ops_linalg_decompositions.expm; eye = _ops_creation.eye
-    global_norm = _ops_clipping.global_norm; inv = _ops_linalg_solving.inv
-    l2_normalize = _ops_normalization.l2_normalize; logdet = _ops_linalg_solving.logdet
-    logm = _ops_linalg_decompositions.logm; lstsq = _ops_linalg_solving.lstsq; lu = _ops_linalg_decompositions.lu
-    lu_matrix_inverse = _ops_linalg_solving.lu_matrix_inverse; lu_reconstruct = _ops_linalg_solving.lu_reconstruct
-    lu_solve = _ops_linalg_solving.lu_solve; matmul = _ops_products.matmul
-    matrix_rank = _ops_linalg_solving.matrix_rank; matrix_transpose = _ops_shaping.matrix_transpose
-    matvec = _ops_products.matvec; norm = _ops_linalg_decompositions.norm_v1
-    normalize = _ops_linalg_decompositions.normalize; pinv = _ops_linalg_solving.pinv
-    qr = _ops_linalg_decompositions.qr; set_diag = _ops_diagonals.set_diag; slogdet = _ops_linalg_solving.slogdet
-    solve = _ops_linalg_solving.solve; sqrtm = _ops_linalg_decompositions.sqrtm; svd = _ops_linalg_decompositions.svd
-    tensor_diag = _ops_diagonals.tensor_diag; tensor_diag_part = _ops_diagonals.tensor_diag_part
-    tensordot = _ops_products.tensordot; trace = _ops_linalg_solving.trace; transpose = _ops_shaping.matrix_transpose
+    LinearOperator = _linear_operators_base.LinearOperator
+    LinearOperatorAdjoint = _linear_operators_base.LinearOperatorAdjoint
+    LinearOperatorBlockDiag = _linear_operators_structured.LinearOperatorBlockDiag
+    LinearOperatorComposition = _linear_operators_base.LinearOperatorComposition
+    LinearOperatorDiag = _linear_operators_simple.LinearOperatorDiag
+    LinearOperatorFullMatrix = _linear_operators_simple.LinearOperatorFullMatrix
+    LinearOperatorHouseholder = _linear_operators_patterned.LinearOperatorHouseholder
+    LinearOperatorIdentity = _linear_operators_simple.LinearOperatorIdentity
+    LinearOperatorInversion = _linear_operators_base.LinearOperatorInversion
+    LinearOperatorKronecker = _linear_operators_structured.LinearOperatorKronecker
+    LinearOperatorLowRankUpdate = _linear_operators_structured.LinearOperatorLowRankUpdate
+    LinearOperatorLowerTriangular = _linear_operators_simple.LinearOperatorLowerTriangular
+    LinearOperatorPermutation = _linear_operators_patterned.LinearOperatorPermutation
+    LinearOperatorScaledIdentity = _linear_operators_simple.LinearOperatorScaledIdentity
+    LinearOperatorToeplitz = _linear_operators_patterned.LinearOperatorToeplitz; adjoint = _ops_linalg_solving.adjoint
+    band_part = _ops_array_diagonals.band_part; cholesky = _ops_linalg_decompositions.cholesky
+    cholesky_solve = _ops_linalg_solving.cholesky_solve; cross = _ops_math_matmul.cross; det = _ops_linalg_solving.det
+    diag = _ops_array_diagonals.diag; diag_part = _ops_array_diagonals.diag_part
+    eigh = _ops_linalg_decompositions.eigh; eigh_tridiagonal = _ops_linalg_decompositions.eigh_tridiagonal
+    eigvalsh = _ops_linalg_decompositions.eigvalsh; einsum = _ops_math_einsum.einsum
+    expm = _ops_linalg_decompositions.expm; eye = _ops_array_creation.eye; global_norm = _ops_math_clipping.global_norm
+    inv = _ops_linalg_solving.inv; l2_normalize = _ops_nn_normalization.l2_normalize
+    logdet = _ops_linalg_solving.logdet; logm = _ops_linalg_decompositions.logm; lstsq = _ops_linalg_solving.lstsq
+    lu = _ops_linalg_decompositions.lu; lu_matrix_inverse = _ops_linalg_solving.lu_matrix_inverse
+    lu_reconstruct = _ops_linalg_solving.lu_reconstruct; lu_solve = _ops_linalg_solving.lu_solve
+    matmul = _ops_math_matmul.matmul; matrix_rank = _ops_linalg_solving.matrix_rank
+    matrix_transpose = _ops_array_reshape.matrix_transpose; matvec = _ops_math_matmul.matvec
+    norm = _ops_linalg_decompositions.norm_v1; normalize = _ops_linalg_decompositions.normalize
+    pinv = _ops_linalg_solving.pinv; qr = _ops_linalg_decompositions.qr; set_diag = _ops_array_diagonals.set_diag
+    slogdet = _ops_linalg_solving.slogdet; solve = _ops_linalg_solving.solve; sqrtm = _ops_linalg_decompositions.sqrtm
+    svd = _ops_linalg_decompositions.svd; tensor_diag = _ops_array_diagonals.tensor_diag
+    tensor_diag_part = _ops_array_diagonals.tensor_diag_part; tensordot = _ops_math_matmul.tensordot
+    trace = _ops_linalg_solving.trace; transpose = _ops_array_reshape.matrix_transpose
     triangular_solve = _ops_linalg_solving.triangular_solve
     tridiagonal_matmul = _ops_linalg_solving.tridiagonal_matmul
     tridiagonal_solve = _ops_linalg_solving.tridiagonal_solve
 class logging:
-    DEBUG = _core_logs.DEBUG; ERROR = _core_logs.ERROR; FATAL = _core_logs.FATAL; INFO = _core_logs.INFO
-    WARN = _core_logs.WARN; debug = _core_logs.debug; error = _core_logs.error; fatal = _core_logs.fatal
-    flush = _core_logs.flush; get_verbosity = _core_logs.get_verbosity; info = _core_logs.info; log = _core_logs.log
-    log_every_n = _core_logs.log_every_n; log_first_n = _core_logs.log_first_n; log_if = _core_logs.log_if
-    set_verbosity = _core_logs.set_verbosity; vlog = _core_logs.vlog; warn = _core_logs.warn
-    warning = _core_logs.warning
+    DEBUG = _util_logs.DEBUG; ERROR = _util_logs.ERROR; FATAL = _util_logs.FATAL; INFO = _util_logs.INFO
+    WARN = _util_logs.WARN; debug = _util_logs.debug; error = _util_logs.error; fatal = _util_logs.fatal
+    flush = _util_logs.flush; get_verbosity = _util_logs.get_verbosity; info = _util_logs.info; log = _util_logs.log
+    log_every_n = _util_logs.log_every_n; log_first_n = _util_logs.log_first_n; log_if = _util_logs.log_if
+    set_verbosity = _util_logs.set_verbosity; vlog = _util_logs.vlog; warn = _util_logs.warn
+    warning = _util_logs.warning
 class lookup:
-    KeyValueTensorInitializer = _variables_lookup_initializers.KeyValueTensorInitializer
-    StaticHashTable = _variables_lookup.StaticHashTableV1
-    StaticVocabularyTable = _variables_lookup.StaticVocabularyTableV1
-    TextFileIndex = _variables_lookup_initializers.TextFileIndex
-    TextFileInitializer = _variables_lookup_initializers.TextFileInitializer
+    KeyValueTensorInitializer = _lookup_initializers.KeyValueTensorInitializer
+    StaticHashTable = _lookup_static_tables.StaticHashTableV1
+    StaticVocabularyTable = _lookup_static_tables.StaticVocabularyTableV1
+    TextFileIndex = _lookup_initializers.TextFileIndex; TextFileInitializer = _lookup_initializers.TextFileInitializer
     class experimental:
-        DenseHashTable = _variables_lookup_mutable.DenseHashTable
-        MutableHashTable = _variables_lookup_mutable.MutableHashTable
+        DenseHashTable = _lookup_mutable_tables.DenseHashTable
+        MutableHashTable = _lookup_mutable_tables.MutableHashTable
 class losses:
-    Reduction = _layers_losses.Reduction; absolute_difference = _layers_losses.absolute_difference
-    add_loss = _layers_loss_collection.add_loss; compute_weighted_loss = _layers_losses.compute_weighted_loss
-    cosine_distance = _layers_losses.cosine_distance; get_losses = _layers_loss_collection.get_losses
-    get_regularization_loss = _layers_loss_collection.get_regularization_loss
-    get_regularization_losses = _layers_loss_collection.get_regularization_losses
-    get_total_loss = _layers_loss_collection.get_total_loss; hinge_loss = _layers_losses.hinge_loss
-    huber_loss = _layers_losses.huber_loss; log_loss = _layers_losses.log_loss
-    mean_pairwise_squared_error = _layers_losses.mean_pairwise_squared_error
-    mean_squared_error = _layers_losses.mean_squared_error
-    sigmoid_cross_entropy = _layers_losses.sigmoid_cross_entropy
-    softmax_cross_entropy = _layers_losses.softmax_cross_entropy
-    sparse_softmax_cross_entropy = _layers_losses.sparse_softmax_cross_entropy
+    Reduction = _v1_losses_losses.Reduction; absolute_difference = _v1_losses_losses.absolute_difference
+    add_loss = _v1_losses_collection.add_loss; compute_weighted_loss = _v1_losses_losses.compute_weighted_loss
+    cosine_distance = _v1_losses_losses.cosine_distance; get_losses = _v1_losses_collection.get_losses
+    get_regularization_loss = _v1_losses_collection.get_regularization_loss
+    get_regularization_losses = _v1_losses_collection.get_regularization_losses
+    get_total_loss = _v1_losses_collection.get_total_loss; hinge_loss = _v1_losses_losses.hinge_loss
+    huber_loss = _v1_losses_losses.huber_loss; log_loss = _v1_losses_losses.log_loss
+    mean_pairwise_squared_error = _v1_losses_losses.mean_pairwise_squared_error
+    mean_squared_error = _v1_losses_losses.mean_squared_error
+    sigmoid_cross_entropy = _v1_losses_losses.sigmoid_cross_entropy
+    softmax_cross_entropy = _v1_losses_losses.softmax_cross_entropy
+    sparse_softmax_cross_entropy = _v1_losses_losses.sparse_softmax_cross_entropy
 class manip:
-    batch_to_space_nd = _ops_blocks.batch_to_space; gather_nd = _ops_gathering.gather_nd_v1
-    reshape = _ops_shaping.reshape; reverse = _ops_joining.reverse; roll = _ops_joining.roll
-    scatter_nd = _ops_scattering.scatter_nd; space_to_batch_nd = _ops_blocks.space_to_batch; tile = _ops_joining.tile
+    batch_to_space_nd = _ops_array_space_to_batch.batch_to_space; gather_nd = _ops_array_gather.gather_nd_v1
+    reshape = _ops_array_reshape.reshape; reverse = _ops_array_concat.reverse; roll = _ops_array_concat.roll
+    scatter_nd = _ops_array_scatter.scatter_nd; space_to_batch_nd = _ops_array_space_to_batch.space_to_batch
+    tile = _ops_array_concat.tile
 class math:
-    abs = _ops_arithmetic.abs; accumulate_n = _ops_arithmetic.accumulate_n; acos = _ops_arithmetic.acos
-    acosh = _ops_arithmetic.acosh; add = _ops_arithmetic.add; add_n = _ops_arithmetic.add_n; angle = _ops_casting.angle
-    approx_max_k = _ops_approximate.approx_max_k; approx_min_k = _ops_approximate.approx_min_k
-    argmax = _ops_reductions.argmax_v1; argmin = _ops_reductions.argmin_v1; asin = _ops_arithmetic.asin
-    asinh = _ops_arithmetic.asinh; atan = _ops_arithmetic.atan; atan2 = _ops_arithmetic.atan2
-    atanh = _ops_arithmetic.atanh; bessel_i0 = _ops_special.bessel_i0; bessel_i0e = _ops_special.bessel_i0e
-    bessel_i1 = _ops_special.bessel_i1; bessel_i1e = _ops_special.bessel_i1e; betainc = _ops_special.betainc
-    bincount = _ops_counting.bincount_v1; ceil = _ops_arithmetic.ceil
-    confusion_matrix = _ops_confusion.confusion_matrix_v1; conj = _ops_casting.conj; cos = _ops_arithmetic.cos
-    cosh = _ops_arithmetic.cosh; count_nonzero = _ops_reductions.count_nonzero_v1; cumprod = _ops_reductions.cumprod
-    cumsum = _ops_reductions.cumsum; cumulative_logsumexp = _ops_reductions.cumulative_logsumexp
-    digamma = _ops_special.digamma; divide = _ops_arithmetic.divide; divide_no_nan = _ops_arithmetic.divide_no_nan
-    equal = _ops_arithmetic.equal; erf = _ops_special.erf; erfc = _ops_special.erfc; erfcinv = _ops_special.erfcinv
-    erfinv = _ops_special.erfinv; exp = _ops_arithmetic.exp; expm1 = _ops_arithmetic.expm1
-    floor = _ops_arithmetic.floor; floordiv = _ops_arithmetic.floordiv; floormod = _ops_arithmetic.floormod
-    greater = _ops_arithmetic.greater; greater_equal = _ops_arithmetic.greater_equal; igamma = _ops_special.igamma
-    igammac = _ops_special.igammac; imag = _ops_casting.imag; in_top_k = _ops_activations.in_top_k_v1
-    invert_permutation = _ops_shaping.invert_permutation; is_finite = _ops_arithmetic.is_finite
-    is_inf = _ops_arithmetic.is_inf; is_nan = _ops_arithmetic.is_nan
-    is_non_decreasing = _ops_asserts.is_non_decreasing; is_strictly_increasing = _ops_asserts.is_strictly_increasing
-    l2_normalize = _ops_normalization.l2_normalize; lbeta = _ops_special.lbeta; less = _ops_arithmetic.less
-    less_equal = _ops_arithmetic.less_equal; lgamma = _ops_special.lgamma; log = _ops_arithmetic.log
-    log1p = _ops_arithmetic.log1p; log_sigmoid = _ops_arithmetic.log_sigmoid
-    log_softmax = _ops_activations.log_softmax_v1; logical_and = _ops_arithmetic.logical_and
-    logical_not = _ops_arithmetic.logical_not; logical_or = _ops_arithmetic.logical_or
-    logical_xor = _ops_arithmetic.logical_xor; maximum = _ops_arithmetic.maximum; minimum = _ops_arithmetic.minimum
-    mod = _ops_arithmetic.mod; multiply = _ops_arithmetic.multiply; multiply_no_nan = _ops_arithmetic.multiply_no_nan
-    ndtri = _ops_special.ndtri; negative = _ops_arithmetic.negative; nextafter = _ops_arithmetic.nextafter
-    not_equal = _ops_arithmetic.not_equal; polygamma = _ops_special.polygamma; polyval = _ops_arithmetic.polyval
-    pow = _ops_arithmetic.pow; real = _ops_casting.real; reciprocal = _ops_arithmetic.reciprocal
-    reciprocal_no_nan = _ops_arithmetic.reciprocal_no_nan; reduce_all = _ops_reductions.reduce_all_v1
-    reduce_any = _ops_reductions.reduce_any_v1; reduce_euclidean_norm = _ops_reductions.reduce_euclidean_norm
-    reduce_logsumexp = _ops_reductions.reduce_logsumexp_v1; reduce_max = _ops_reductions.reduce_max_v1
-    reduce_mean = _ops_reductions.reduce_mean_v1; reduce_min = _ops_reductions.reduce_min_v1
-    reduce_prod = _ops_reductions.reduce_prod_v1; reduce_std = _ops_reductions.reduce_std
-    reduce_sum = _ops_reductions.reduce_sum_v1; reduce_variance = _ops_reductions.reduce_variance
-    rint = _ops_arithmetic.rint; round = _ops_arithmetic.round; rsqrt = _ops_arithmetic.rsqrt
-    scalar_mul = _ops_arithmetic.scalar_mul; segment_max = _ops_segments.segment_max
-    segment_mean = _ops_segments.segment_mean; segment_min = _ops_segments.segment_min
-    segment_prod = _ops_segments.segment_prod; segment_sum = _ops_segments.segment_sum
-    sigmoid = _ops_arithmetic.sigmoid; sign = _ops_arithmetic.sign; sin = _ops_arithmetic.sin
-    sinh = _ops_arithmetic.sinh; softmax = _ops_activations.softmax_v1; softplus = _ops_activations.softplus
-    softsign = _ops_activations.softsign; sqrt = _ops_arithmetic.sqrt; square = _ops_arithmetic.square
-    squared_difference = _ops_arithmetic.squared_difference; subtract = _ops_arithmetic.subtract
-    tan = _ops_arithmetic.tan; tanh = _ops_arithmetic.tanh; top_k = _ops_sorting.top_k
-    truediv = _ops_arithmetic.truediv; unsorted_segment_max = _ops_segments.unsorted_segment_max
-    unsorted_segment_mean = _ops_segments.unsorted_segment_mean
-    unsorted_segment_min = _ops_segments.unsorted_segment_min
-    unsorted_segment_prod = _ops_segments.unsorted_segment_prod
-    unsorted_segment_sqrt_n = _ops_segments.unsorted_segment_sqrt_n
-    unsorted_segment_sum = _ops_segments.unsorted_segment_sum; xdivy = _ops_arithmetic.xdivy
-    xlog1py = _ops_arithmetic.xlog1py; xlogy = _ops_arithmetic.xlogy; zero_fraction = _ops_normalization.zero_fraction
-    zeta = _ops_special.zeta
+    abs = _ops_math_arithmetic.abs; accumulate_n = _ops_math_arithmetic.accumulate_n; acos = _ops_math_arithmetic.acos
+    acosh = _ops_math_arithmetic.acosh; add = _ops_math_arithmetic.add; add_n = _ops_math_arithmetic.add_n
+    angle = _ops_math_casting.angle; approx_max_k = _ops_array_approx_top_k.approx_max_k
+    approx_min_k = _ops_array_approx_top_k.approx_min_k; argmax = _ops_math_reductions.argmax_v1
+    argmin = _ops_math_reductions.argmin_v1; asin = _ops_math_arithmetic.asin; asinh = _ops_math_arithmetic.asinh
+    atan = _ops_math_arithmetic.atan; atan2 = _ops_math_arithmetic.atan2; atanh = _ops_math_arithmetic.atanh
+    bessel_i0 = _ops_math_special.bessel_i0; bessel_i0e = _ops_math_special.bessel_i0e
+    bessel_i1 = _ops_math_special.bessel_i1; bessel_i1e = _ops_math_special.bessel_i1e
+    betainc = _ops_math_special.betainc; bincount = _ops_math_bincount.bincount_v1; ceil = _ops_math_arithmetic.ceil
+    confusion_matrix = _ops_nn_confusion_matrix.confusion_matrix_v1; conj = _ops_math_casting.conj
+    cos = _ops_math_arithmetic.cos; cosh = _ops_math_arithmetic.cosh
+    count_nonzero = _ops_math_reductions.count_nonzero_v1; cumprod = _ops_math_reductions.cumprod
+    cumsum = _ops_math_reductions.cumsum; cumulative_logsumexp = _ops_math_reductions.cumulative_logsumexp
+    digamma = _ops_math_special.digamma; divide = _ops_math_arithmetic.divide
+    divide_no_nan = _ops_math_arithmetic.divide_no_nan; equal = _ops_math_arithmetic.equal; erf = _ops_math_special.erf
+    erfc = _ops_math_special.erfc; erfcinv = _ops_math_special.erfcinv; erfinv = _ops_math_special.erfinv
+    exp = _ops_math_arithmetic.exp; expm1 = _ops_math_arithmetic.expm1; floor = _ops_math_arithmetic.floor
+    floordiv = _ops_math_arithmetic.floordiv; floormod = _ops_math_arithmetic.floormod
+    greater = _ops_math_arithmetic.greater; greater_equal = _ops_math_arithmetic.greater_equal
+    igamma = _ops_math_special.igamma; igammac = _ops_math_special.igammac; imag = _ops_math_casting.imag
+    in_top_k = _ops_nn_activations.in_top_k_v1; invert_permutation = _ops_array_reshape.invert_permutation
+    is_finite = _ops_math_arithmetic.is_finite; is_inf = _ops_math_arithmetic.is_inf
+    is_nan = _ops_math_arithmetic.is_nan; is_non_decreasing = _ops_debugging_asserts.is_non_decreasing
+    is_strictly_increasing = _ops_debugging_asserts.is_strictly_increasing
+    l2_normalize = _ops_nn_normalization.l2_normalize; lbeta = _ops_math_special.lbeta
+    less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; lgamma = _ops_math_special.lgamma
+    log = _ops_math_arithmetic.log; log1p = _ops_math_arithmetic.log1p; log_sigmoid = _ops_math_arithmetic.log_sigmoid
+    log_softmax = _ops_nn_activations.log_softmax_v1; logical_and = _ops_math_arithmetic.logical_and
+    logical_not = _ops_math_arithmetic.logical_not; logical_or = _ops_math_arithmetic.logical_or
+    logical_xor = _ops_math_arithmetic.logical_xor; maximum = _ops_math_arithmetic.maximum
+    minimum = _ops_math_arithmetic.minimum; mod = _ops_math_arithmetic.mod; multiply = _ops_math_arithmetic.multiply
+    multiply_no_nan = _ops_math_arithmetic.multiply_no_nan; ndtri = _ops_math_special.ndtri
+    negative = _ops_math_arithmetic.negative; nextafter = _ops_math_arithmetic.nextafter
+    not_equal = _ops_math_arithmetic.not_equal; polygamma = _ops_math_special.polygamma
+    polyval = _ops_math_arithmetic.polyval; pow = _ops_math_arithmetic.pow; real = _ops_math_casting.real
+    reciprocal = _ops_math_arithmetic.reciprocal; reciprocal_no_nan = _ops_math_arithmetic.reciprocal_no_nan
+    reduce_all = _ops_math_reductions.reduce_all_v1; reduce_any = _ops_math_reductions.reduce_any_v1
+    reduce_euclidean_norm = _ops_math_reductions.reduce_euclidean_norm
+    reduce_logsumexp = _ops_math_reductions.reduce_logsumexp_v1; reduce_max = _ops_math_reductions.reduce_max_v1
+    reduce_mean = _ops_math_reductions.reduce_mean_v1; reduce_min = _ops_math_reductions.reduce_min_v1
+    reduce_prod = _ops_math_reductions.reduce_prod_v1; reduce_std = _ops_math_reductions.reduce_std
+    reduce_sum = _ops_math_reductions.reduce_sum_v1; reduce_variance = _ops_math_reductions.reduce_variance
+    rint = _ops_math_arithmetic.rint; round = _ops_math_arithmetic.round; rsqrt = _ops_math_arithmetic.rsqrt
+    scalar_mul = _ops_math_arithmetic.scalar_mul; segment_max = _ops_math_segments.segment_max
+    segment_mean = _ops_math_segments.segment_mean; segment_min = _ops_math_segments.segment_min
+    segment_prod = _ops_math_segments.segment_prod; segment_sum = _ops_math_segments.segment_sum
+    sigmoid = _ops_math_arithmetic.sigmoid; sign = _ops_math_arithmetic.sign; sin = _ops_math_arithmetic.sin
+    sinh = _ops_math_arithmetic.sinh; softmax = _ops_nn_activations.softmax_v1; softplus = _ops_nn_activations.softplus
+    softsign = _ops_nn_activations.softsign; sqrt = _ops_math_arithmetic.sqrt; square = _ops_math_arithmetic.square
+    squared_difference = _ops_math_arithmetic.squared_difference; subtract = _ops_math_arithmetic.subtract
+    tan = _ops_math_arithmetic.tan; tanh = _ops_math_arithmetic.tanh; top_k = _ops_array_sorting.top_k
+    truediv = _ops_math_arithmetic.truediv; unsorted_segment_max = _ops_math_segments.unsorted_segment_max
+    unsorted_segment_mean = _ops_math_segments.unsorted_segment_mean
+    unsorted_segment_min = _ops_math_segments.unsorted_segment_min
+    unsorted_segment_prod = _ops_math_segments.unsorted_segment_prod
+    unsorted_segment_sqrt_n = _ops_math_segments.unsorted_segment_sqrt_n
+    unsorted_segment_sum = _ops_math_segments.unsorted_segment_sum; xdivy = _ops_math_arithmetic.xdivy
+    xlog1py = _ops_math_arithmetic.xlog1py; xlogy = _ops_math_arithmetic.xlogy
+    zero_fraction = _ops_nn_normalization.zero_fraction; zeta = _ops_math_special.zeta
     class special:
-        bessel_i0 = _ops_special.bessel_i0; bessel_i0e = _ops_special.bessel_i0e; bessel_i1 = _ops_special.bessel_i1
-        bessel_i1e = _ops_special.bessel_i1e; bessel_j0 = _ops_special.bessel_j0; bessel_j1 = _ops_special.bessel_j1
-        bessel_k0 = _ops_special.bessel_k0; bessel_k0e = _ops_special.bessel_k0e; bessel_k1 = _ops_special.bessel_k1
-        bessel_k1e = _ops_special.bessel_k1e; bessel_y0 = _ops_special.bessel_y0; bessel_y1 = _ops_special.bessel_y1
-        dawsn = _ops_special.dawsn; expint = _ops_special.expint; fresnel_cos = _ops_special.fresnel_cos
-        fresnel_sin = _ops_special.fresnel_sin; spence = _ops_special.spence
+        bessel_i0 = _ops_math_special.bessel_i0; bessel_i0e = _ops_math_special.bessel_i0e
+        bessel_i1 = _ops_math_special.bessel_i1; bessel_i1e = _ops_math_special.bessel_i1e
+        bessel_j0 = _ops_math_special.bessel_j0; bessel_j1 = _ops_math_special.bessel_j1
+        bessel_k0 = _ops_math_special.bessel_k0; bessel_k0e = _ops_math_special.bessel_k0e
+        bessel_k1 = _ops_math_special.bessel_k1; bessel_k1e = _ops_math_special.bessel_k1e
+        bessel_y0 = _ops_math_special.bessel_y0; bessel_y1 = _ops_math_special.bessel_y1
+        dawsn = _ops_math_special.dawsn; expint = _ops_math_special.expint; fresnel_cos = _ops_math_special.fresnel_cos
+        fresnel_sin = _ops_math_special.fresnel_sin; spence = _ops_math_special.spence
 class metrics:
-    accuracy = _layers_metrics_means.accuracy; auc = _layers_metrics_outcomes.auc
-    average_precision_at_k = _layers_metrics_ranking.average_precision_at_k
-    false_negatives = _layers_metrics_outcomes.false_negatives
-    false_negatives_at_thresholds = _layers_metrics_outcomes.false_negatives_at_thresholds
-    false_positives = _layers_metrics_outcomes.false_positives
-    false_positives_at_thresholds = _layers_metrics_outcomes.false_positives_at_thresholds
-    mean = _layers_metrics_means.mean; mean_absolute_error = _layers_metrics_means.mean_absolute_error
-    mean_cosine_distance = _layers_metrics_means.mean_cosine_distance; mean_iou = _layers_metrics_means.mean_iou
-    mean_per_class_accuracy = _layers_metrics_means.mean_per_class_accuracy
-    mean_relative_error = _layers_metrics_means.mean_relative_error
-    mean_squared_error = _layers_metrics_means.mean_squared_error; mean_tensor = _layers_metrics_means.mean_tensor
-    percentage_below = _layers_metrics_means.percentage_below; precision = _layers_metrics_outcomes.precision
-    precision_at_k = _layers_metrics_ranking.precision_at_k
-    precision_at_thresholds = _layers_metrics_outcomes.precision_at_thresholds
-    precision_at_top_k = _layers_metrics_ranking.precision_at_top_k; recall = _layers_metrics_outcomes.recall
-    recall_at_k = _layers_metrics_ranking.recall_at_k
-    recall_at_thresholds = _layers_metrics_outcomes.recall_at_thresholds
-    recall_at_top_k = _layers_metrics_ranking.recall_at_top_k
-    root_mean_squared_error = _layers_metrics_means.root_mean_squared_error
-    sensitivity_at_specificity = _layers_metrics_outcomes.sensitivity_at_specificity
-    sparse_average_precision_at_k = _layers_metrics_ranking.average_precision_at_k
-    sparse_precision_at_k = _layers_metrics_ranking.precision_at_k
-    specificity_at_sensitivity = _layers_metrics_outcomes.specificity_at_sensitivity
-    true_negatives = _layers_metrics_outcomes.true_negatives
-    true_negatives_at_thresholds = _layers_metrics_outcomes.true_negatives_at_thresholds
-    true_positives = _layers_metrics_outcomes.true_positives
-    true_positives_at_thresholds = _layers_metrics_outcomes.true_positives_at_thresholds
+    accuracy = _v1_metrics_means.accuracy; auc = _v1_metrics_outcomes.auc
+    average_precision_at_k = _v1_metrics_ranking.average_precision_at_k
+    false_negatives = _v1_metrics_outcomes.false_negatives
+    false_negatives_at_thresholds = _v1_metrics_outcomes.false_negatives_at_thresholds
+    false_positives = _v1_metrics_outcomes.false_positives
+    false_positives_at_thresholds = _v1_metrics_outcomes.false_positives_at_thresholds; mean = _v1_metrics_means.mean
+    mean_absolute_error = _v1_metrics_means.mean_absolute_error
+    mean_cosine_distance = _v1_metrics_means.mean_cosine_distance; mean_iou = _v1_metrics_means.mean_iou
+    mean_per_class_accuracy = _v1_metrics_means.mean_per_class_accuracy
+    mean_relative_error = _v1_metrics_means.mean_relative_error
+    mean_squared_error = _v1_metrics_means.mean_squared_error; mean_tensor = _v1_metrics_means.mean_tensor
+    percentage_below = _v1_metrics_means.percentage_below; precision = _v1_metrics_outcomes.precision
+    precision_at_k = _v1_metrics_ranking.precision_at_k
+    precision_at_thresholds = _v1_metrics_outcomes.precision_at_thresholds
+    precision_at_top_k = _v1_metrics_ranking.precision_at_top_k; recall = _v1_metrics_outcomes.recall
+    recall_at_k = _v1_metrics_ranking.recall_at_k; recall_at_thresholds = _v1_metrics_outcomes.recall_at_thresholds
+    recall_at_top_k = _v1_metrics_ranking.recall_at_top_k
+    root_mean_squared_error = _v1_metrics_means.root_mean_squared_error
+    sensitivity_at_specificity = _v1_metrics_outcomes.sensitivity_at_specificity
+    sparse_average_precision_at_k = _v1_metrics_ranking.average_precision_at_k
+    sparse_precision_at_k = _v1_metrics_ranking.precision_at_k
+    specificity_at_sensitivity = _v1_metrics_outcomes.specificity_at_sensitivity
+    true_negatives = _v1_metrics_outcomes.true_negatives
+    true_negatives_at_thresholds = _v1_metrics_outcomes.true_negatives_at_thresholds
+    true_positives = _v1_metrics_outcomes.true_positives
+    true_positives_at_thresholds = _v1_metrics_outcomes.true_positives_at_thresholds
 class nest:
-    assert_same_structure = _core_nest.assert_same_structure; flatten = _core_nest.flatten
-    is_nested = _core_nest.is_nested; map_structure = _core_nest.map_structure
-    pack_sequence_as = _core_nest.pack_sequence_as
+    assert_same_structure = _types_nest.assert_same_structure; flatten = _types_nest.flatten
+    is_nested = _types_nest.is_nested; map_structure = _types_nest.map_structure
+    pack_sequence_as = _types_nest.pack_sequence_as
 class nn:
-    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler; approx_max_k = _ops_approximate.approx_max_k
-    approx_min_k = _ops_approximate.approx_min_k; atrous_conv2d = _ops_convolution.atrous_conv2d
-    atrous_conv2d_transpose = _ops_convolution.atrous_conv2d_transpose; avg_pool = _ops_pooling.avg_pool_v1
-    avg_pool1d = _ops_pooling.avg_pool1d; avg_pool2d = _ops_pooling.avg_pool_v1; avg_pool3d = _ops_pooling.avg_pool3d
-    avg_pool_v2 = _ops_pooling.avg_pool
-    batch_norm_with_global_normalization = _ops_normalization.batch_norm_with_global_normalization_v1
-    batch_normalization = _ops_normalization.batch_normalization; bias_add = _ops_activations.bias_add
-    bidirectional_dynamic_rnn = _layers_rnn_dynamic.bidirectional_dynamic_rnn
-    collapse_repeated = _ops_ctc.collapse_repeated
-    compute_accidental_hits = _ops_candidate_sampling.compute_accidental_hits
-    compute_average_loss = _distribute_losses.compute_average_loss; conv1d = _ops_convolution_v1.conv1d
-    conv1d_transpose = _ops_convolution.conv1d_transpose; conv2d = _ops_convolution_v1.conv2d
-    conv2d_backprop_filter = _ops_convolution_v1.conv2d_backprop_filter
-    conv2d_backprop_input = _ops_convolution_v1.conv2d_backprop_input
-    conv2d_transpose = _ops_convolution_v1.conv2d_transpose; conv3d = _ops_convolution_v1.conv3d
-    conv3d_backprop_filter = _ops_convolution_v1.conv3d_backprop_filter
-    conv3d_backprop_filter_v2 = _ops_convolution_v1.conv3d_backprop_filter
-    conv3d_transpose = _ops_convolution_v1.conv3d_transpose; conv_transpose = _ops_convolution.conv_transpose
-    convolution = _ops_convolution_v1.convolution; crelu = _ops_activations.crelu_v1
-    ctc_beam_search_decoder = _ops_ctc.ctc_beam_search_decoder_v1
-    ctc_beam_search_decoder_v2 = _ops_ctc.ctc_beam_search_decoder; ctc_greedy_decoder = _ops_ctc.ctc_greedy_decoder
-    ctc_loss = _ops_ctc.ctc_loss_v1; ctc_loss_v2 = _ops_ctc.ctc_loss; ctc_unique_labels = _ops_ctc.ctc_unique_labels
-    depth_to_space = _ops_blocks.depth_to_space_v1; depthwise_conv2d = _ops_convolution_v1.depthwise_conv2d
-    depthwise_conv2d_backprop_filter = _ops_convolution.depthwise_conv2d_backprop_filter
-    depthwise_conv2d_backprop_input = _ops_convolution.depthwise_conv2d_backprop_input
-    depthwise_conv2d_native = _ops_convolution.depthwise_conv2d_native
-    depthwise_conv2d_native_backprop_filter = _ops_convolution.depthwise_conv2d_backprop_filter
-    depthwise_conv2d_native_backprop_input = _ops_convolution.depthwise_conv2d_backprop_input
-    dilation2d = _ops_pooling.dilation2d_v1; dropout = _ops_dropout.dropout_v1
-    dynamic_rnn = _layers_rnn_dynamic.dynamic_rnn; elu = _ops_activations.elu
-    embedding_lookup = _ops_embedding.embedding_lookup_v1
-    embedding_lookup_sparse = _ops_embedding.embedding_lookup_sparse_v1; erosion2d = _ops_pooling.erosion2d_v1
-    fixed_unigram_candidate_sampler = _ops_candidate_sampling.fixed_unigram_candidate_sampler
-    fractional_avg_pool = _ops_pooling.fractional_avg_pool_v1
-    fractional_max_pool = _ops_pooling.fractional_max_pool_v1; fused_batch_norm = _ops_normalization.fused_batch_norm
-    in_top_k = _ops_activations.in_top_k_v1; l2_loss = _ops_normalization.l2_loss
-    l2_normalize = _ops_normalization.l2_normalize; leaky_relu = _ops_activations.leaky_relu
-    learned_unigram_candidate_sampler = _ops_candidate_sampling.learned_unigram_candidate_sampler
-    local_response_normalization = _ops_normalization.local_response_normalization
-    log_poisson_loss = _ops_cross_entropy.log_poisson_loss; log_softmax = _ops_activations.log_softmax_v1
-    log_uniform_candidate_sampler = _ops_candidate_sampling.log_uniform_candidate_sampler
-    lrn = _ops_normalization.local_response_normalization; max_pool = _ops_pooling.max_pool_v1
-    max_pool1d = _ops_pooling.max_pool1d; max_pool2d = _ops_pooling.max_pool2d; max_pool3d = _ops_pooling.max_pool3d
-    max_pool_v2 = _ops_pooling.max_pool; max_pool_with_argmax = _ops_pooling.max_pool_with_argmax_v1
-    moments = _ops_normalization.moments_v1; nce_loss = _ops_candidate_sampling.nce_loss_v1
-    normalize_moments = _ops_normalization.normalize_moments; pool = _ops_pooling.pool_v1
-    raw_rnn = _layers_rnn_dynamic.raw_rnn; relu = _ops_activations.relu; relu6 = _ops_activations.relu6
-    relu_layer = _ops_activations.relu_layer
-    safe_embedding_lookup_sparse = _ops_embedding.safe_embedding_lookup_sparse_v1
-    sampled_softmax_loss = _ops_candidate_sampling.sampled_softmax_loss_v1
-    scale_regularization_loss = _distribute_losses.scale_regularization_loss; selu = _ops_activations.selu
-    separable_conv2d = _ops_convolution_v1.separable_conv2d; sigmoid = _ops_arithmetic.sigmoid
-    sigmoid_cross_entropy_with_logits = _ops_cross_entropy.sigmoid_cross_entropy_with_logits
-    silu = _ops_activations.swish; softmax = _ops_activations.softmax_v1
-    softmax_cross_entropy_with_logits = _ops_cross_entropy.softmax_cross_entropy_with_logits_v1
-    softmax_cross_entropy_with_logits_v2 = _ops_cross_entropy.softmax_cross_entropy_with_logits_v2
-    softplus = _ops_activations.softplus; softsign = _ops_activations.softsign
-    space_to_batch = _ops_blocks.space_to_batch_v1; space_to_depth = _ops_blocks.space_to_depth_v1
-    sparse_softmax_cross_entropy_with_logits = _ops_cross_entropy.sparse_softmax_cross_entropy_with_logits_v1
-    static_bidirectional_rnn = _layers_rnn_unrolled.static_bidirectional_rnn
-    static_rnn = _layers_rnn_unrolled.static_rnn
-    static_state_saving_rnn = _layers_rnn_unrolled.static_state_saving_rnn
-    sufficient_statistics = _ops_normalization.sufficient_statistics_v1; swish = _ops_activations.swish
-    tanh = _ops_arithmetic.tanh; top_k = _ops_sorting.top_k
-    uniform_candidate_sampler = _ops_candidate_sampling.uniform_candidate_sampler
-    weighted_cross_entropy_with_logits = _ops_cross_entropy.weighted_cross_entropy_with_logits_v1
-    weighted_moments = _ops_normalization.weighted_moments_v1; with_space_to_batch = _ops_atrous.with_space_to_batch
-    xw_plus_b = _ops_activations.xw_plus_b; zero_fraction = _ops_normalization.zero_fraction
+    all_candidate_sampler = _ops_nn_candidate_sampling.all_candidate_sampler
+    approx_max_k = _ops_array_approx_top_k.approx_max_k; approx_min_k = _ops_array_approx_top_k.approx_min_k
+    atrous_conv2d = _ops_nn_convolution.atrous_conv2d
+    atrous_conv2d_transpose = _ops_nn_convolution.atrous_conv2d_transpose; avg_pool = _ops_nn_pooling.avg_pool_v1
+    avg_pool1d = _ops_nn_pooling.avg_pool1d; avg_pool2d = _ops_nn_pooling.avg_pool_v1
+    avg_pool3d = _ops_nn_pooling.avg_pool3d; avg_pool_v2 = _ops_nn_pooling.avg_pool
+    batch_norm_with_global_normalization = _ops_nn_normalization.batch_norm_with_global_normalization_v1
+    batch_normalization = _ops_nn_normalization.batch_normalization; bias_add = _ops_nn_activations.bias_add
+    bidirectional_dynamic_rnn = _v1_rnn_dynamic.bidirectional_dynamic_rnn
+    collapse_repeated = _ops_nn_ctc.collapse_repeated
+    compute_accidental_hits = _ops_nn_candidate_sampling.compute_accidental_hits
+    compute_average_loss = _distribute_losses.compute_average_loss; conv1d = _ops_nn_convolution_v1.conv1d
+    conv1d_transpose = _ops_nn_convolution.conv1d_transpose; conv2d = _ops_nn_convolution_v1.conv2d
+    conv2d_backprop_filter = _ops_nn_convolution_v1.conv2d_backprop_filter
+    conv2d_backprop_input = _ops_nn_convolution_v1.conv2d_backprop_input
+    conv2d_transpose = _ops_nn_convolution_v1.conv2d_transpose; conv3d = _ops_nn_convolution_v1.conv3d
+    conv3d_backprop_filter = _ops_nn_convolution_v1.conv3d_backprop_filter
+    conv3d_backprop_filter_v2 = _ops_nn_convolution_v1.conv3d_backprop_filter
+    conv3d_transpose = _ops_nn_convolution_v1.conv3d_transpose; conv_transpose = _ops_nn_convolution.conv_transpose
+    convolution = _ops_nn_convolution_v1.convolution; crelu = _ops_nn_activations.crelu_v1
+    ctc_beam_search_decoder = _ops_nn_ctc.ctc_beam_search_decoder_v1
+    ctc_beam_search_decoder_v2 = _ops_nn_ctc.ctc_beam_search_decoder
+    ctc_greedy_decoder = _ops_nn_ctc.ctc_greedy_decoder; ctc_loss = _ops_nn_ctc.ctc_loss_v1
+    ctc_loss_v2 = _ops_nn_ctc.ctc_loss; ctc_unique_labels = _ops_nn_ctc.ctc_unique_labels
+    depth_to_space = _ops_array_space_to_batch.depth_to_space_v1
+    depthwise_conv2d = _ops_nn_convolution_v1.depthwise_conv2d
+    depthwise_conv2d_backprop_filter = _ops_nn_convolution.depthwise_conv2d_backprop_filter
+    depthwise_conv2d_backprop_input = _ops_nn_convolution.depthwise_conv2d_backprop_input
+    depthwise_conv2d_native = _ops_nn_convolution.depthwise_conv2d_native
+    depthwise_conv2d_native_backprop_filter = _ops_nn_convolution.depthwise_conv2d_backprop_filter
+    depthwise_conv2d_native_backprop_input = _ops_nn_convolution.depthwise_conv2d_backprop_input
+    dilation2d = _ops_nn_pooling.dilation2d_v1; dropout = _ops_nn_dropout.dropout_v1
+    dynamic_rnn = _v1_rnn_dynamic.dynamic_rnn; elu = _ops_nn_activations.elu
+    embedding_lookup = _ops_nn_embedding.embedding_lookup_v1
+    embedding_lookup_sparse = _ops_nn_embedding.embedding_lookup_sparse_v1; erosion2d = _ops_nn_pooling.erosion2d_v1
+    fixed_unigram_candidate_sampler = _ops_nn_candidate_sampling.fixed_unigram_candidate_sampler
+    fractional_avg_pool = _ops_nn_pooling.fractional_avg_pool_v1
+    fractional_max_pool = _ops_nn_pooling.fractional_max_pool_v1
+    fused_batch_norm = _ops_nn_normalization.fused_batch_norm; in_top_k = _ops_nn_activations.in_top_k_v1
+    l2_loss = _ops_nn_normalization.l2_loss; l2_normalize = _ops_nn_normalization.l2_normalize
+    leaky_relu = _ops_nn_activations.leaky_relu
+    learned_unigram_candidate_sampler = _ops_nn_candidate_sampling.learned_unigram_candidate_sampler
+    local_response_normalization = _ops_nn_normalization.local_response_normalization
+    log_poisson_loss = _ops_nn_cross_entropy.log_poisson_loss; log_softmax = _ops_nn_activations.log_softmax_v1
+    log_uniform_candidate_sampler = _ops_nn_candidate_sampling.log_uniform_candidate_sampler
+    lrn = _ops_nn_normalization.local_response_normalization; max_pool = _ops_nn_pooling.max_pool_v1
+    max_pool1d = _ops_nn_pooling.max_pool1d; max_pool2d = _ops_nn_pooling.max_pool2d
+    max_pool3d = _ops_nn_pooling.max_pool3d; max_pool_v2 = _ops_nn_pooling.max_pool
+    max_pool_with_argmax = _ops_nn_pooling.max_pool_with_argmax_v1; moments = _ops_nn_normalization.moments_v1
+    nce_loss = _ops_nn_candidate_sampling.nce_loss_v1; normalize_moments = _ops_nn_normalization.normalize_moments
+    pool = _ops_nn_pooling.pool_v1; raw_rnn = _v1_rnn_dynamic.raw_rnn; relu = _ops_nn_activations.relu
+    relu6 = _ops_nn_activations.relu6; relu_layer = _ops_nn_activations.relu_layer
+    safe_embedding_lookup_sparse = _ops_nn_embedding.safe_embedding_lookup_sparse_v1
+    sampled_softmax_loss = _ops_nn_candidate_sampling.sampled_softmax_loss_v1
+    scale_regularization_loss = _distribute_losses.scale_regularization_loss; selu = _ops_nn_activations.selu
+    separable_conv2d = _ops_nn_convolution_v1.separable_conv2d; sigmoid = _ops_math_arithmetic.sigmoid
+    sigmoid_cross_entropy_with_logits = _ops_nn_cross_entropy.sigmoid_cross_entropy_with_logits
+    silu = _ops_nn_activations.swish; softmax = _ops_nn_activations.softmax_v1
+    softmax_cross_entropy_with_logits = _ops_nn_cross_entropy.softmax_cross_entropy_with_logits_v1
+    softmax_cross_entropy_with_logits_v2 = _ops_nn_cross_entropy.softmax_cross_entropy_with_logits_v2
+    softplus = _ops_nn_activations.softplus; softsign = _ops_nn_activations.softsign
+    space_to_batch = _ops_array_space_to_batch.space_to_batch_v1
+    space_to_depth = _ops_array_space_to_batch.space_to_depth_v1
+    sparse_softmax_cross_entropy_with_logits = _ops_nn_cross_entropy.sparse_softmax_cross_entropy_with_logits_v1
+    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn; static_rnn = _v1_rnn_unrolled.static_rnn
+    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
+    sufficient_statistics = _ops_nn_normalization.sufficient_statistics_v1; swish = _ops_nn_activations.swish
+    tanh = _ops_math_arithmetic.tanh; top_k = _ops_array_sorting.top_k
+    uniform_candidate_sampler = _ops_nn_candidate_sampling.uniform_candidate_sampler
+    weighted_cross_entropy_with_logits = _ops_nn_cross_entropy.weighted_cross_entropy_with_logits_v1
+    weighted_moments = _ops_nn_normalization.weighted_moments_v1
+    with_space_to_batch = _ops_nn_atrous.with_space_to_batch; xw_plus_b = _ops_nn_activations.xw_plus_b
+    zero_fraction = _ops_nn_normalization.zero_fraction
     class experimental:
-        general_dropout = _ops_dropout.general_dropout; stateless_dropout = _ops_dropout.stateless_dropout
+        general_dropout = _ops_nn_dropout.general_dropout; stateless_dropout = _ops_nn_dropout.stateless_dropout
     class rnn_cell:
-        BasicLSTMCell = _layers_rnn_cells.BasicLSTMCell; BasicRNNCell = _layers_rnn_cells.BasicRNNCell
-        DeviceWrapper = _layers_rnn_wrappers.DeviceWrapper; DropoutWrapper = _layers_rnn_wrappers.DropoutWrapper
-        GRUCell = _layers_rnn_cells.GRUCell; LSTMCell = _layers_rnn_cells.LSTMCell
-        LSTMStateTuple = _layers_rnn_base.LSTMStateTuple; MultiRNNCell = _layers_rnn_wrappers.MultiRNNCell
-        RNNCell = _layers_rnn_base.RNNCell; ResidualWrapper = _layers_rnn_wrappers.ResidualWrapper
+        BasicLSTMCell = _v1_rnn_cells.BasicLSTMCell; BasicRNNCell = _v1_rnn_cells.BasicRNNCell
+        DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+        GRUCell = _v1_rnn_cells.GRUCell; LSTMCell = _v1_rnn_cells.LSTMCell
+        LSTMStateTuple = _v1_rnn_base.LSTMStateTuple; MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell
+        RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
 class python_io:
     TFRecordCompressionType = _formats_records.TFRecordCompressionType
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
     tf_record_iterator = _formats_records.tf_record_iterator
 class quantization:
-    dequantize = _ops_quantization.dequantize; fake_quant_with_min_max_args = _core_raw.FakeQuantWithMinMaxArgs
-    fake_quant_with_min_max_args_gradient = _core_raw.FakeQuantWithMinMaxArgsGradient
-    fake_quant_with_min_max_vars = _core_raw.FakeQuantWithMinMaxVars
-    fake_quant_with_min_max_vars_gradient = _core_raw.FakeQuantWithMinMaxVarsGradient
-    fake_quant_with_min_max_vars_per_channel = _core_raw.FakeQuantWithMinMaxVarsPerChannel
-    fake_quant_with_min_max_vars_per_channel_gradient = _core_raw.FakeQuantWithMinMaxVarsPerChannelGradient
-    quantize = _ops_quantization.quantize; quantize_and_dequantize = _ops_quantization.quantize_and_dequantize
-    quantize_and_dequantize_v2 = _ops_quantization.quantize_and_dequantize_v2
+    dequantize = _ops_array_quantization.dequantize; fake_quant_with_min_max_args = _graph_raw.FakeQuantWithMinMaxArgs
+    fake_quant_with_min_max_args_gradient = _graph_raw.FakeQuantWithMinMaxArgsGradient
+    fake_quant_with_min_max_vars = _graph_raw.FakeQuantWithMinMaxVars
+    fake_quant_with_min_max_vars_gradient = _graph_raw.FakeQuantWithMinMaxVarsGradient
+    fake_quant_with_min_max_vars_per_channel = _graph_raw.FakeQuantWithMinMaxVarsPerChannel
+    fake_quant_with_min_max_vars_per_channel_gradient = _graph_raw.FakeQuantWithMinMaxVarsPerChannelGradient
+    quantize = _ops_array_quantization.quantize
+    quantize_and_dequantize = _ops_array_quantization.quantize_and_dequantize
+    quantize_and_dequantize_v2 = _ops_array_quantization.quantize_and_dequantize_v2
 class queue:
-    FIFOQueue = _data_queues.FIFOQueue; PaddingFIFOQueue = _data_queues.PaddingFIFOQueue
-    PriorityQueue = _data_queues.PriorityQueue; QueueBase = _data_queues.QueueBase
-    RandomShuffleQueue = _data_queues.RandomShuffleQueue
+    FIFOQueue = _queues_queues.FIFOQueue; PaddingFIFOQueue = _queues_queues.PaddingFIFOQueue
+    PriorityQueue = _queues_queues.PriorityQueue; QueueBase = _queues_queues.QueueBase
+    RandomShuffleQueue = _queues_queues.RandomShuffleQueue
 class ragged:
     RaggedTensorValue = _ops_ragged_value.RaggedTensorValue; boolean_mask = _ops_ragged_indexing.boolean_mask
     constant = _ops_ragged_factories.constant; constant_value = _ops_ragged_factories.constant_value
     cross = _ops_ragged_factories.cross; cross_hashed = _ops_ragged_factories.cross_hashed
     map_flat_values = _ops_ragged_elementwise.map_flat_values; placeholder = _ops_ragged_factories.placeholder
-    range = _ops_ragged_factories.range; row_splits_to_segment_ids = _ops_ragged_partition.row_splits_to_segment_ids
-    segment_ids_to_row_splits = _ops_ragged_partition.segment_ids_to_row_splits; stack = _ops_ragged_shaping.stack
+    range = _ops_ragged_factories.range
+    row_splits_to_segment_ids = _ops_ragged_row_partition.row_splits_to_segment_ids
+    segment_ids_to_row_splits = _ops_ragged_row_partition.segment_ids_to_row_splits; stack = _ops_ragged_shaping.stack
     stack_dynamic_partitions = _ops_ragged_shaping.stack_dynamic_partitions
 class random:
-    Algorithm = _ops_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
-    all_candidate_sampler = _ops_candidate_sampling.all_candidate_sampler; categorical = _ops_random.categorical
-    create_rng_state = _variables_random_generator.create_rng_state
-    fixed_unigram_candidate_sampler = _ops_candidate_sampling.fixed_unigram_candidate_sampler
-    fold_in = _ops_random_stateless.fold_in; gamma = _ops_random.gamma
-    get_global_generator = _variables_random_generator.get_global_generator; get_seed = _ops_random_seed.get_seed
-    learned_unigram_candidate_sampler = _ops_candidate_sampling.learned_unigram_candidate_sampler
-    log_uniform_candidate_sampler = _ops_candidate_sampling.log_uniform_candidate_sampler
-    multinomial = _ops_random.multinomial; normal = _ops_random.normal; poisson = _ops_random.poisson_v1
-    set_global_generator = _variables_random_generator.set_global_generator
-    set_random_seed = _ops_random_seed.set_seed; shuffle = _ops_random.shuffle; split = _ops_random_stateless.split
-    stateless_binomial = _ops_random_stateless.stateless_binomial
-    stateless_categorical = _ops_random_stateless.stateless_categorical
-    stateless_gamma = _ops_random_stateless.stateless_gamma
-    stateless_multinomial = _ops_random_stateless.stateless_multinomial
-    stateless_normal = _ops_random_stateless.stateless_normal
-    stateless_parameterized_truncated_normal = _ops_random_stateless.stateless_parameterized_truncated_normal
-    stateless_poisson = _ops_random_stateless.stateless_poisson
-    stateless_truncated_normal = _ops_random_stateless.stateless_truncated_normal
-    stateless_uniform = _ops_random_stateless.stateless_uniform; truncated_normal = _ops_random.truncated_normal
-    uniform = _ops_random.uniform; uniform_candidate_sampler = _ops_candidate_sampling.uniform_candidate_sampler
+    Algorithm = _ops_random_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
+    all_candidate_sampler = _ops_nn_candidate_sampling.all_candidate_sampler
+    categorical = _ops_random_random.categorical; create_rng_state = _variables_random_generator.create_rng_state
+    fixed_unigram_candidate_sampler = _ops_nn_candidate_sampling.fixed_unigram_candidate_sampler
+    fold_in = _ops_random_random_stateless.fold_in; gamma = _ops_random_random.gamma
+    get_global_generator = _variables_random_generator.get_global_generator
+    get_seed = _ops_random_random_seed.get_seed
+    learned_unigram_candidate_sampler = _ops_nn_candidate_sampling.learned_unigram_candidate_sampler
+    log_uniform_candidate_sampler = _ops_nn_candidate_sampling.log_uniform_candidate_sampler
+    multinomial = _ops_random_random.multinomial; normal = _ops_random_random.normal
+    poisson = _ops_random_random.poisson_v1; set_global_generator = _variables_random_generator.set_global_generator
+    set_random_seed = _ops_random_random_seed.set_seed; shuffle = _ops_random_random.shuffle
+    split = _ops_random_random_stateless.split; stateless_binomial = _ops_random_random_stateless.stateless_binomial
+    stateless_categorical = _ops_random_random_stateless.stateless_categorical
+    stateless_gamma = _ops_random_random_stateless.stateless_gamma
+    stateless_multinomial = _ops_random_random_stateless.stateless_multinomial
+    stateless_normal = _ops_random_random_stateless.stateless_normal
+    stateless_parameterized_truncated_normal = _ops_random_random_stateless.stateless_parameterized_truncated_normal
+    stateless_poisson = _ops_random_random_stateless.stateless_poisson
+    stateless_truncated_normal = _ops_random_random_stateless.stateless_truncated_normal
+    stateless_uniform = _ops_random_random_stateless.stateless_uniform
+    truncated_normal = _ops_random_random.truncated_normal; uniform = _ops_random_random.uniform
+    uniform_candidate_sampler = _ops_nn_candidate_sampling.uniform_candidate_sampler
     class experimental:
-        Algorithm = _ops_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
+        Algorithm = _ops_random_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
         create_rng_state = _variables_random_generator.create_rng_state
         get_global_generator = _variables_random_generator.get_global_generator
         set_global_generator = _variables_random_generator.set_global_generator
-        stateless_fold_in = _ops_random_stateless.fold_in; stateless_shuffle = _ops_random_stateless.stateless_shuffle
-        stateless_split = _ops_random_stateless.split
-raw_ops = _core_raw
+        stateless_fold_in = _ops_random_random_stateless.fold_in
+        stateless_shuffle = _ops_random_random_stateless.stateless_shuffle
+        stateless_split = _ops_random_random_stateless.split
+raw_ops = _graph_raw
 class resource_loader:
     get_data_files_path = _testing_environment.get_data_files_path
     get_path_to_datafile = _testing_environment.get_path_to_datafile
 class saved_model:
-    ASSETS_DIRECTORY = _saving_model_constants.ASSETS_DIRECTORY; ASSETS_KEY = _saving_model_constants.ASSETS_KEY
-    Asset = _variables_tracked_resources.Asset; Builder = _saving_model_builder.SavedModelBuilder
-    CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
-    CLASSIFY_METHOD_NAME = _saving_model_constants.CLASSIFY_METHOD_NAME
-    CLASSIFY_OUTPUT_CLASSES = _saving_model_constants.CLASSIFY_OUTPUT_CLASSES
-    CLASSIFY_OUTPUT_SCORES = _saving_model_constants.CLASSIFY_OUTPUT_SCORES
-    DEBUG_DIRECTORY = _saving_model_constants.DEBUG_DIRECTORY
-    DEBUG_INFO_FILENAME_PB = _saving_model_constants.DEBUG_INFO_FILENAME_PB
-    DEFAULT_SERVING_SIGNATURE_DEF_KEY = _saving_model_constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
-    GPU = _saving_model_constants.GPU; LEGACY_INIT_OP_KEY = _saving_model_constants.LEGACY_INIT_OP_KEY
-    MAIN_OP_KEY = _saving_model_constants.MAIN_OP_KEY; PREDICT_INPUTS = _saving_model_constants.PREDICT_INPUTS
-    PREDICT_METHOD_NAME = _saving_model_constants.PREDICT_METHOD_NAME
-    PREDICT_OUTPUTS = _saving_model_constants.PREDICT_OUTPUTS; REGRESS_INPUTS = _saving_model_constants.REGRESS_INPUTS
-    REGRESS_METHOD_NAME = _saving_model_constants.REGRESS_METHOD_NAME
-    REGRESS_OUTPUTS = _saving_model_constants.REGRESS_OUTPUTS
-    SAVED_MODEL_FILENAME_PB = _saving_model_constants.SAVED_MODEL_FILENAME_PB
-    SAVED_MODEL_FILENAME_PBTXT = _saving_model_constants.SAVED_MODEL_FILENAME_PBTXT
-    SAVED_MODEL_SCHEMA_VERSION = _saving_model_constants.SAVED_MODEL_SCHEMA_VERSION
-    SERVING = _saving_model_constants.SERVING; SaveOptions = _saving_models_options.SaveOptions
-    TPU = _saving_model_constants.TPU; TRAINING = _saving_model_constants.TRAINING
-    VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
-    VARIABLES_FILENAME = _saving_model_constants.VARIABLES_FILENAME
-    build_signature_def = _saving_signature_defs.build_signature_def
-    build_tensor_info = _saving_signature_defs.build_tensor_info
-    classification_signature_def = _saving_signature_defs.classification_signature_def
-    contains_saved_model = _saving_model_loader.contains_saved_model
-    get_tensor_from_tensor_info = _saving_signature_defs.get_tensor_from_tensor_info
-    is_valid_signature = _saving_signature_defs.is_valid_signature; load = _saving_model_loader.load
-    load_v2 = _saving_models_load.load; main_op_with_restore = _saving_model_builder.main_op_with_restore
-    maybe_saved_model_directory = _saving_model_loader.contains_saved_model
-    predict_signature_def = _saving_signature_defs.predict_signature_def
-    regression_signature_def = _saving_signature_defs.regression_signature_def; save = _saving_models_save.save
-    simple_save = _saving_model_builder.simple_save
+    ASSETS_DIRECTORY = _saving_saved_model_constants.ASSETS_DIRECTORY
+    ASSETS_KEY = _saving_saved_model_constants.ASSETS_KEY; Asset = _variables_tracked_resources.Asset
+    Builder = _saving_saved_model_builder.SavedModelBuilder
+    CLASSIFY_INPUTS = _saving_saved_model_constants.CLASSIFY_INPUTS
+    CLASSIFY_METHOD_NAME = _saving_saved_model_constants.CLASSIFY_METHOD_NAME
+    CLASSIFY_OUTPUT_CLASSES = _saving_saved_model_constants.CLASSIFY_OUTPUT_CLASSES
+    CLASSIFY_OUTPUT_SCORES = _saving_saved_model_constants.CLASSIFY_OUTPUT_SCORES
+    DEBUG_DIRECTORY = _saving_saved_model_constants.DEBUG_DIRECTORY
+    DEBUG_INFO_FILENAME_PB = _saving_saved_model_constants.DEBUG_INFO_FILENAME_PB
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY = _saving_saved_model_constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
+    GPU = _saving_saved_model_constants.GPU; LEGACY_INIT_OP_KEY = _saving_saved_model_constants.LEGACY_INIT_OP_KEY
+    MAIN_OP_KEY = _saving_saved_model_constants.MAIN_OP_KEY
+    PREDICT_INPUTS = _saving_saved_model_constants.PREDICT_INPUTS
+    PREDICT_METHOD_NAME = _saving_saved_model_constants.PREDICT_METHOD_NAME
+    PREDICT_OUTPUTS = _saving_saved_model_constants.PREDICT_OUTPUTS
+    REGRESS_INPUTS = _saving_saved_model_constants.REGRESS_INPUTS
+    REGRESS_METHOD_NAME = _saving_saved_model_constants.REGRESS_METHOD_NAME
+    REGRESS_OUTPUTS = _saving_saved_model_constants.REGRESS_OUTPUTS
+    SAVED_MODEL_FILENAME_PB = _saving_saved_model_constants.SAVED_MODEL_FILENAME_PB
+    SAVED_MODEL_FILENAME_PBTXT = _saving_saved_model_constants.SAVED_MODEL_FILENAME_PBTXT
+    SAVED_MODEL_SCHEMA_VERSION = _saving_saved_model_constants.SAVED_MODEL_SCHEMA_VERSION
+    SERVING = _saving_saved_model_constants.SERVING; SaveOptions = _saving_saved_model_options.SaveOptions
+    TPU = _saving_saved_model_constants.TPU; TRAINING = _saving_saved_model_constants.TRAINING
+    VARIABLES_DIRECTORY = _saving_saved_model_constants.VARIABLES_DIRECTORY
+    VARIABLES_FILENAME = _saving_saved_model_constants.VARIABLES_FILENAME
+    build_signature_def = _saving_saved_model_signature_defs.build_signature_def
+    build_tensor_info = _saving_saved_model_signature_defs.build_tensor_info
+    classification_signature_def = _saving_saved_model_signature_defs.classification_signature_def
+    contains_saved_model = _saving_saved_model_loader.contains_saved_model
+    get_tensor_from_tensor_info = _saving_saved_model_signature_defs.get_tensor_from_tensor_info
+    is_valid_signature = _saving_saved_model_signature_defs.is_valid_signature; load = _saving_saved_model_loader.load
+    load_v2 = _saving_saved_model_load.load; main_op_with_restore = _saving_saved_model_builder.main_op_with_restore
+    maybe_saved_model_directory = _saving_saved_model_loader.contains_saved_model
+    predict_signature_def = _saving_saved_model_signature_defs.predict_signature_def
+    regression_signature_def = _saving_saved_model_signature_defs.regression_signature_def
+    save = _saving_saved_model_save.save; simple_save = _saving_saved_model_builder.simple_save
     class builder:
-        SavedModelBuilder = _saving_model_builder.SavedModelBuilder
+        SavedModelBuilder = _saving_saved_model_builder.SavedModelBuilder
     class constants:
-        ASSETS_DIRECTORY = _saving_model_constants.ASSETS_DIRECTORY; ASSETS_KEY = _saving_model_constants.ASSETS_KEY
-        DEBUG_DIRECTORY = _saving_model_constants.DEBUG_DIRECTORY
-        DEBUG_INFO_FILENAME_PB = _saving_model_constants.DEBUG_INFO_FILENAME_PB
-        LEGACY_INIT_OP_KEY = _saving_model_constants.LEGACY_INIT_OP_KEY
-        MAIN_OP_KEY = _saving_model_constants.MAIN_OP_KEY
-        SAVED_MODEL_FILENAME_PB = _saving_model_constants.SAVED_MODEL_FILENAME_PB
-        SAVED_MODEL_FILENAME_PBTXT = _saving_model_constants.SAVED_MODEL_FILENAME_PBTXT
-        SAVED_MODEL_SCHEMA_VERSION = _saving_model_constants.SAVED_MODEL_SCHEMA_VERSION
-        VARIABLES_DIRECTORY = _saving_model_constants.VARIABLES_DIRECTORY
-        VARIABLES_FILENAME = _saving_model_constants.VARIABLES_FILENAME
+        ASSETS_DIRECTORY = _saving_saved_model_constants.ASSETS_DIRECTORY
+        ASSETS_KEY = _saving_saved_model_constants.ASSETS_KEY
+        DEBUG_DIRECTORY = _saving_saved_model_constants.DEBUG_DIRECTORY
+        DEBUG_INFO_FILENAME_PB = _saving_saved_model_constants.DEBUG_INFO_FILENAME_PB
+        LEGACY_INIT_OP_KEY = _saving_saved_model_constants.LEGACY_INIT_OP_KEY
+        MAIN_OP_KEY = _saving_saved_model_constants.MAIN_OP_KEY
+        SAVED_MODEL_FILENAME_PB = _saving_saved_model_constants.SAVED_MODEL_FILENAME_PB
+        SAVED_MODEL_FILENAME_PBTXT = _saving_saved_model_constants.SAVED_MODEL_FILENAME_PBTXT
+        SAVED_MODEL_SCHEMA_VERSION = _saving_saved_model_constants.SAVED_MODEL_SCHEMA_VERSION
+        VARIABLES_DIRECTORY = _saving_saved_model_constants.VARIABLES_DIRECTORY
+        VARIABLES_FILENAME = _saving_saved_model_constants.VARIABLES_FILENAME
     class experimental:
         TrackableResource = _variables_tracked_resources.TrackableResource
-        VariablePolicy = _saving_models_options.VariablePolicy; save = _saving_models_save.save
+        VariablePolicy = _saving_saved_model_options.VariablePolicy; save = _saving_saved_model_save.save
     class loader:
-        load = _saving_model_loader.load; maybe_saved_model_directory = _saving_model_loader.contains_saved_model
+        load = _saving_saved_model_loader.load
+        maybe_saved_model_directory = _saving_saved_model_loader.contains_saved_model
     class main_op:
-        main_op = _saving_model_builder.main_op; main_op_with_restore = _saving_model_builder.main_op_with_restore
+        main_op = _saving_saved_model_builder.main_op
+        main_op_with_restore = _saving_saved_model_builder.main_op_with_restore
     class signature_constants:
-        CLASSIFY_INPUTS = _saving_model_constants.CLASSIFY_INPUTS
-        CLASSIFY_METHOD_NAME = _saving_model_constants.CLASSIFY_METHOD_NAME
-        CLASSIFY_OUTPUT_CLASSES = _saving_model_constants.CLASSIFY_OUTPUT_CLASSES
-        CLASSIFY_OUTPUT_SCORES = _saving_model_constants.CLASSIFY_OUTPUT_SCORES
-        DEFAULT_SERVING_SIGNATURE_DEF_KEY = _saving_model_constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
-        PREDICT_INPUTS = _saving_model_constants.PREDICT_INPUTS
-        PREDICT_METHOD_NAME = _saving_model_constants.PREDICT_METHOD_NAME
-        PREDICT_OUTPUTS = _saving_model_constants.PREDICT_OUTPUTS
-        REGRESS_INPUTS = _saving_model_constants.REGRESS_INPUTS
-        REGRESS_METHOD_NAME = _saving_model_constants.REGRESS_METHOD_NAME
-        REGRESS_OUTPUTS = _saving_model_constants.REGRESS_OUTPUTS
+        CLASSIFY_INPUTS = _saving_saved_model_constants.CLASSIFY_INPUTS
+        CLASSIFY_METHOD_NAME = _saving_saved_model_constants.CLASSIFY_METHOD_NAME
+        CLASSIFY_OUTPUT_CLASSES = _saving_saved_model_constants.CLASSIFY_OUTPUT_CLASSES
+        CLASSIFY_OUTPUT_SCORES = _saving_saved_model_constants.CLASSIFY_OUTPUT_SCORES
+        DEFAULT_SERVING_SIGNATURE_DEF_KEY = _saving_saved_model_constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
+        PREDICT_INPUTS = _saving_saved_model_constants.PREDICT_INPUTS
+        PREDICT_METHOD_NAME = _saving_saved_model_constants.PREDICT_METHOD_NAME
+        PREDICT_OUTPUTS = _saving_saved_model_constants.PREDICT_OUTPUTS
+        REGRESS_INPUTS = _saving_saved_model_constants.REGRESS_INPUTS
+        REGRESS_METHOD_NAME = _saving_saved_model_constants.REGRESS_METHOD_NAME
+        REGRESS_OUTPUTS = _saving_saved_model_constants.REGRESS_OUTPUTS
     class signature_def_utils:
-        build_signature_def = _saving_signature_defs.build_signature_def
-        classification_signature_def = _saving_signature_defs.classification_signature_def
-        is_valid_signature = _saving_signature_defs.is_valid_signature
-        predict_signature_def = _saving_signature_defs.predict_signature_def
-        regression_signature_def = _saving_signature_defs.regression_signature_def
+        build_signature_def = _saving_saved_model_signature_defs.build_signature_def
+        classification_signature_def = _saving_saved_model_signature_defs.classification_signature_def
+        is_valid_signature = _saving_saved_model_signature_defs.is_valid_signature
+        predict_signature_def = _saving_saved_model_signature_defs.predict_signature_def
+        regression_signature_def = _saving_saved_model_signature_defs.regression_signature_def
     class tag_constants:
-        GPU = _saving_model_constants.GPU; SERVING = _saving_model_constants.SERVING; TPU = _saving_model_constants.TPU
-        TRAINING = _saving_model_constants.TRAINING
+        GPU = _saving_saved_model_constants.GPU; SERVING = _saving_saved_model_constants.SERVING
+        TPU = _saving_saved_model_constants.TPU; TRAINING = _saving_saved_model_constants.TRAINING
     class utils:
-        build_tensor_info = _saving_signature_defs.build_tensor_info
-        get_tensor_from_tensor_info = _saving_signature_defs.get_tensor_from_tensor_info
+        build_tensor_info = _saving_saved_model_signature_defs.build_tensor_info
+        get_tensor_from_tensor_info = _saving_saved_model_signature_defs.get_tensor_from_tensor_info
 class sets:
-    difference = _ops_sets.difference; intersection = _ops_sets.intersection; set_difference = _ops_sets.difference
-    set_intersection = _ops_sets.intersection; set_size = _ops_sets.size; set_union = _ops_sets.union
-    size = _ops_sets.size; union = _ops_sets.union
+    difference = _ops_sparse_sets.difference; intersection = _ops_sparse_sets.intersection
+    set_difference = _ops_sparse_sets.difference; set_intersection = _ops_sparse_sets.intersection
+    set_size = _ops_sparse_sets.size; set_union = _ops_sparse_sets.union; size = _ops_sparse_sets.size
+    union = _ops_sparse_sets.union
 class signal:
     dct = _ops_signal_transforms.dct; fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d
     fft3d = _ops_signal_transforms.fft3d; fftshift = _ops_signal_transforms.fftshift; frame = _ops_signal_framing.frame
@@ -1265,20 +1347,21 @@ class signal:
     rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d; stft = _ops_signal_spectra.stft
     vorbis_window = _ops_signal_windows.vorbis_window
 class sparse:
-    SparseTensor = _core_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add_v1
-    bincount = _ops_sparse_counting.bincount; concat = _ops_sparse_layout.concat_v1
+    SparseTensor = _composites_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add_v1
+    bincount = _ops_sparse_bincount.bincount; concat = _ops_sparse_layout.concat_v1
     cross = _ops_sparse_arithmetic.cross; cross_hashed = _ops_sparse_arithmetic.cross_hashed
     expand_dims = _ops_sparse_layout.expand_dims; eye = _ops_sparse_layout.eye
     fill_empty_rows = _ops_sparse_layout.fill_empty_rows; from_dense = _ops_sparse_layout.from_dense
-    mask = _ops_gathering.sparse_mask; matmul = _ops_sparse_arithmetic.sparse_dense_matmul
+    mask = _ops_array_gather.sparse_mask; matmul = _ops_sparse_arithmetic.sparse_dense_matmul
     maximum = _ops_sparse_arithmetic.maximum; merge = _ops_sparse_layout.merge
     minimum = _ops_sparse_arithmetic.minimum; placeholder = _ops_sparse_layout.placeholder
     reduce_max = _ops_sparse_arithmetic.reduce_max_v1; reduce_max_sparse = _ops_sparse_arithmetic.reduce_max_sparse
     reduce_sum = _ops_sparse_arithmetic.reduce_sum_v1; reduce_sum_sparse = _ops_sparse_arithmetic.reduce_sum_sparse
     reorder = _ops_sparse_layout.reorder; reset_shape = _ops_sparse_layout.reset_shape
     reshape = _ops_sparse_layout.reshape; retain = _ops_sparse_layout.retain
-    segment_mean = _ops_segments.sparse_segment_mean_v1; segment_sqrt_n = _ops_segments.sparse_segment_sqrt_n_v1
-    segment_sum = _ops_segments.sparse_segment_sum_v1; slice = _ops_sparse_layout.slice
+    segment_mean = _ops_math_segments.sparse_segment_mean_v1
+    segment_sqrt_n = _ops_math_segments.sparse_segment_sqrt_n_v1
+    segment_sum = _ops_math_segments.sparse_segment_sum_v1; slice = _ops_sparse_layout.slice
     softmax = _ops_sparse_arithmetic.softmax; sparse_dense_matmul = _ops_sparse_arithmetic.sparse_dense_matmul
     split = _ops_sparse_layout.split_v1; to_dense = _ops_sparse_layout.to_dense
     to_indicator = _ops_sparse_layout.to_indicator; transpose = _ops_sparse_layout.transpose
@@ -1290,38 +1373,38 @@ class spectral:
     irfft3d = _ops_signal_transforms.irfft3d; rfft = _ops_signal_transforms.rfft
     rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d
 class strings:
-    as_string = _ops_strings.as_string; bytes_split = _ops_ragged_strings.bytes_split
-    format = _ops_printing.string_format; join = _ops_strings.join; length = _ops_strings.length_v1
-    lower = _ops_strings.lower; ngrams = _ops_ragged_strings.ngrams; reduce_join = _ops_strings.reduce_join_v1
-    regex_full_match = _ops_strings.regex_full_match; regex_replace = _ops_strings.regex_replace
-    split = _ops_ragged_strings.split_v1; strip = _ops_strings.strip; substr = _ops_strings.substr_v1
-    to_hash_bucket = _ops_strings.to_hash_bucket_v1; to_hash_bucket_fast = _ops_strings.to_hash_bucket_fast
-    to_hash_bucket_strong = _ops_strings.to_hash_bucket_strong; to_number = _ops_strings.to_number_v1
+    as_string = _ops_strings_strings.as_string; bytes_split = _ops_ragged_strings.bytes_split
+    format = _ops_debugging_printing.string_format; join = _ops_strings_strings.join
+    length = _ops_strings_strings.length_v1; lower = _ops_strings_strings.lower; ngrams = _ops_ragged_strings.ngrams
+    reduce_join = _ops_strings_strings.reduce_join_v1; regex_full_match = _ops_strings_strings.regex_full_match
+    regex_replace = _ops_strings_strings.regex_replace; split = _ops_ragged_strings.split_v1
+    strip = _ops_strings_strings.strip; substr = _ops_strings_strings.substr_v1
+    to_hash_bucket = _ops_strings_strings.to_hash_bucket_v1
+    to_hash_bucket_fast = _ops_strings_strings.to_hash_bucket_fast
+    to_hash_bucket_strong = _ops_strings_strings.to_hash_bucket_strong; to_number = _ops_strings_strings.to_number_v1
     unicode_decode = _ops_ragged_strings.unicode_decode
     unicode_decode_with_offsets = _ops_ragged_strings.unicode_decode_with_offsets
     unicode_encode = _ops_ragged_strings.unicode_encode; unicode_split = _ops_ragged_strings.unicode_split
     unicode_split_with_offsets = _ops_ragged_strings.unicode_split_with_offsets
-    unicode_transcode = _ops_strings.unicode_transcode; unsorted_segment_join = _ops_strings.unsorted_segment_join
-    upper = _ops_strings.upper
+    unicode_transcode = _ops_strings_strings.unicode_transcode
+    unsorted_segment_join = _ops_strings_strings.unsorted_segment_join; upper = _ops_strings_strings.upper
 class summary:
-    Event = _protos_messages.Event; FileWriter = _training_summary_file_writer.FileWriter
-    FileWriterCache = _training_summary_file_writer.FileWriterCache; SessionLog = _protos_messages.SessionLog
+    Event = _protos_messages.Event; FileWriter = _summary_file_writer.FileWriter
+    FileWriterCache = _summary_file_writer.FileWriterCache; SessionLog = _protos_messages.SessionLog
     Summary = _protos_messages.Summary; SummaryDescription = _protos_messages.SummaryDescription
-    TaggedRunMetadata = _protos_messages.TaggedRunMetadata
-    all_v2_summary_ops = _training_summary_recording.all_v2_summary_ops; audio = _training_summary_v1.audio
-    histogram = _training_summary_v1.histogram; image = _training_summary_v1.image
-    initialize = _training_summary_legacy.initialize; merge = _training_summary_v1.merge
-    merge_all = _training_summary_v1.merge_all; scalar = _training_summary_v1.scalar
-    tensor_summary = _training_summary_v1.tensor_summary; text = _training_summary_v1.text
+    TaggedRunMetadata = _protos_messages.TaggedRunMetadata; all_v2_summary_ops = _summary_recording.all_v2_summary_ops
+    audio = _summary_v1.audio; histogram = _summary_v1.histogram; image = _summary_v1.image
+    initialize = _summary_legacy.initialize; merge = _summary_v1.merge; merge_all = _summary_v1.merge_all
+    scalar = _summary_v1.scalar; tensor_summary = _summary_v1.tensor_summary; text = _summary_v1.text
 class sysconfig:
-    get_build_info = _namespaces_introspection.get_build_info
+    get_build_info = _names_introspection.get_build_info
 class test:
     Benchmark = _testing_benchmark.Benchmark; TestCase = _testing_case.TestCase
     assert_equal_graph_def = _testing_proto_assertions.assert_equal_graph_def_v1
     benchmark_config = _testing_benchmark.benchmark_config
     compute_gradient = _testing_gradient_checker.compute_gradient_v1
     compute_gradient_error = _testing_gradient_checker.compute_gradient_error
-    create_local_cluster = _runtime_server.create_local_cluster
+    create_local_cluster = _runtime_session_server.create_local_cluster
     disable_with_predicate = _testing_modes.disable_with_predicate; get_temp_dir = _testing_environment.get_temp_dir
     gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.is_gpu_available
     is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
@@ -1329,110 +1412,113 @@ class test:
     main = _testing_benchmark.main; mock = _absl_testing_absltest.mock
     test_src_dir_path = _testing_environment.test_src_dir_path
 class tpu:
-    CrossShardOptimizer = _estimators_tpu.CrossShardOptimizer; bfloat16_scope = _estimators_tpu.bfloat16_scope
-    cross_replica_sum = _estimators_tpu.cross_replica_sum
+    CrossShardOptimizer = _v1_estimator_tpu.CrossShardOptimizer; bfloat16_scope = _v1_estimator_tpu.bfloat16_scope
+    cross_replica_sum = _v1_estimator_tpu.cross_replica_sum
     class experimental:
         initialize_tpu_system = _distribute_cluster.initialize_tpu_system
 class train:
-    AdadeltaOptimizer = _training_optimizers_adaptive.AdadeltaOptimizer
-    AdagradDAOptimizer = _training_optimizers_adagrad.AdagradDAOptimizer
-    AdagradOptimizer = _training_optimizers_adagrad.AdagradOptimizer
-    AdamOptimizer = _training_optimizers_adaptive.AdamOptimizer; BytesList = _protos_messages.BytesList
-    Checkpoint = _saving_objects_checkpoint.CheckpointV1; CheckpointManager = _saving_objects_manager.CheckpointManager
-    CheckpointOptions = _saving_objects_options.CheckpointOptions
-    CheckpointSaverHook = _training_hooks_checkpoints.CheckpointSaverHook
-    CheckpointSaverListener = _training_hooks_checkpoints.CheckpointSaverListener
-    ChiefSessionCreator = _training_sessions_monitored.ChiefSessionCreator; ClusterDef = _protos_messages.ClusterDef
-    ClusterSpec = _runtime_server.ClusterSpec; Coordinator = _training_coordinator.Coordinator
-    Example = _protos_messages.Example; ExponentialMovingAverage = _training_moving_averages.ExponentialMovingAverage
+    AdadeltaOptimizer = _v1_train_optimizers_adaptive.AdadeltaOptimizer
+    AdagradDAOptimizer = _v1_train_optimizers_adagrad.AdagradDAOptimizer
+    AdagradOptimizer = _v1_train_optimizers_adagrad.AdagradOptimizer
+    AdamOptimizer = _v1_train_optimizers_adaptive.AdamOptimizer; BytesList = _protos_messages.BytesList
+    Checkpoint = _saving_checkpoint_checkpoint.CheckpointV1
+    CheckpointManager = _saving_checkpoint_manager.CheckpointManager
+    CheckpointOptions = _saving_checkpoint_options.CheckpointOptions
+    CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook
+    CheckpointSaverListener = _v1_train_hooks_checkpoints.CheckpointSaverListener
+    ChiefSessionCreator = _v1_train_sessions_monitored.ChiefSessionCreator; ClusterDef = _protos_messages.ClusterDef
+    ClusterSpec = _runtime_session_server.ClusterSpec; Coordinator = _v1_train_coordinator.Coordinator
+    Example = _protos_messages.Example; ExponentialMovingAverage = _v1_train_moving_averages.ExponentialMovingAverage
     Feature = _protos_messages.Feature; FeatureList = _protos_messages.FeatureList
     FeatureLists = _protos_messages.FeatureLists; Features = _protos_messages.Features
-    FeedFnHook = _training_hooks_control.FeedFnHook; FinalOpsHook = _training_hooks_control.FinalOpsHook
-    FloatList = _protos_messages.FloatList; FtrlOptimizer = _training_optimizers_adagrad.FtrlOptimizer
-    GlobalStepWaiterHook = _training_hooks_control.GlobalStepWaiterHook
-    GradientDescentOptimizer = _training_optimizers_descent.GradientDescentOptimizer
+    FeedFnHook = _v1_train_hooks_control.FeedFnHook; FinalOpsHook = _v1_train_hooks_control.FinalOpsHook
+    FloatList = _protos_messages.FloatList; FtrlOptimizer = _v1_train_optimizers_adagrad.FtrlOptimizer
+    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook
+    GradientDescentOptimizer = _v1_train_optimizers_descent.GradientDescentOptimizer
     Int64List = _protos_messages.Int64List; JobDef = _protos_messages.JobDef
-    LoggingTensorHook = _training_hooks_reporting.LoggingTensorHook; LooperThread = _training_coordinator.LooperThread
-    MomentumOptimizer = _training_optimizers_descent.MomentumOptimizer
-    MonitoredSession = _training_sessions_monitored.MonitoredSession
-    MonitoredTrainingSession = _training_sessions_monitored.MonitoredTrainingSession
-    NanLossDuringTrainingError = _training_hooks_control.NanLossDuringTrainingError
-    NanTensorHook = _training_hooks_control.NanTensorHook
-    NewCheckpointReader = _saving_checkpoint_reader.NewCheckpointReader
-    Optimizer = _training_optimizers_base.Optimizer; ProfilerHook = _training_hooks_reporting.ProfilerHook
-    ProximalAdagradOptimizer = _training_optimizers_adagrad.ProximalAdagradOptimizer
-    ProximalGradientDescentOptimizer = _training_optimizers_descent.ProximalGradientDescentOptimizer
-    QueueRunner = _training_queue_runner.QueueRunner; RMSPropOptimizer = _training_optimizers_adaptive.RMSPropOptimizer
-    Saver = _saving_saver.Saver; SaverDef = _protos_messages.SaverDef; Scaffold = _training_sessions_scaffold.Scaffold
-    SecondOrStepTimer = _training_hooks_base.SecondOrStepTimer; SequenceExample = _protos_messages.SequenceExample
-    Server = _runtime_server.Server; ServerDef = _protos_messages.ServerDef
-    SessionCreator = _training_sessions_monitored.SessionCreator
-    SessionManager = _training_sessions_manager.SessionManager; SessionRunArgs = _training_hooks_base.SessionRunArgs
-    SessionRunContext = _training_hooks_base.SessionRunContext; SessionRunHook = _training_hooks_base.SessionRunHook
-    SessionRunValues = _training_hooks_base.SessionRunValues
-    SingularMonitoredSession = _training_sessions_monitored.SingularMonitoredSession
-    StepCounterHook = _training_hooks_reporting.StepCounterHook
-    StopAtStepHook = _training_hooks_control.StopAtStepHook
-    SummarySaverHook = _training_hooks_reporting.SummarySaverHook
-    Supervisor = _training_sessions_supervisor.Supervisor
-    WorkerSessionCreator = _training_sessions_monitored.WorkerSessionCreator
-    add_queue_runner = _training_queue_runner.add_queue_runner
-    assert_global_step = _training_global_step.assert_global_step
-    basic_train_loop = _training_sessions_supervisor.basic_train_loop; batch = _training_input_batches.batch
-    batch_join = _training_input_batches.batch_join; checkpoint_exists = _saving_checkpoint_state.checkpoint_exists
-    checkpoints_iterator = _saving_checkpoint_reader.checkpoints_iterator
-    cosine_decay = _training_schedules.cosine_decay; cosine_decay_restarts = _training_schedules.cosine_decay_restarts
-    create_global_step = _training_global_step.create_global_step
-    exponential_decay = _training_schedules.exponential_decay; export_meta_graph = _saving_saver.export_meta_graph
-    generate_checkpoint_state_proto = _saving_checkpoint_state.generate_checkpoint_state_proto
-    get_checkpoint_mtimes = _saving_checkpoint_state.get_checkpoint_mtimes
-    get_checkpoint_state = _saving_checkpoint_state.get_checkpoint_state
-    get_global_step = _training_global_step.get_global_step
-    get_or_create_global_step = _training_global_step.get_or_create_global_step
-    global_step = _training_global_step.global_step; import_meta_graph = _saving_saver.import_meta_graph
-    init_from_checkpoint = _saving_checkpoint_initializers.init_from_checkpoint
-    input_producer = _training_input_producers.input_producer
-    inverse_time_decay = _training_schedules.inverse_time_decay
-    latest_checkpoint = _saving_checkpoint_state.latest_checkpoint
-    limit_epochs = _training_input_producers.limit_epochs
-    linear_cosine_decay = _training_schedules.linear_cosine_decay
-    list_variables = _saving_checkpoint_reader.list_variables
-    load_checkpoint = _saving_checkpoint_reader.load_checkpoint
-    load_variable = _saving_checkpoint_reader.load_variable
-    match_filenames_once = _training_input_producers.match_filenames_once
-    maybe_batch = _training_input_batches.maybe_batch; maybe_batch_join = _training_input_batches.maybe_batch_join
-    maybe_shuffle_batch = _training_input_batches.maybe_shuffle_batch
-    maybe_shuffle_batch_join = _training_input_batches.maybe_shuffle_batch_join
-    natural_exp_decay = _training_schedules.natural_exp_decay
-    noisy_linear_cosine_decay = _training_schedules.noisy_linear_cosine_decay
-    piecewise_constant = _training_schedules.piecewise_constant
-    piecewise_constant_decay = _training_schedules.piecewise_constant
-    polynomial_decay = _training_schedules.polynomial_decay
-    range_input_producer = _training_input_producers.range_input_producer
-    remove_checkpoint = _saving_checkpoint_state.remove_checkpoint
-    replica_device_setter = _training_device_setter.replica_device_setter
-    shuffle_batch = _training_input_batches.shuffle_batch
-    shuffle_batch_join = _training_input_batches.shuffle_batch_join
-    slice_input_producer = _training_input_producers.slice_input_producer
-    start_queue_runners = _training_queue_runner.start_queue_runners
-    string_input_producer = _training_input_producers.string_input_producer
+    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook; LooperThread = _v1_train_coordinator.LooperThread
+    MomentumOptimizer = _v1_train_optimizers_descent.MomentumOptimizer
+    MonitoredSession = _v1_train_sessions_monitored.MonitoredSession
+    MonitoredTrainingSession = _v1_train_sessions_monitored.MonitoredTrainingSession
+    NanLossDuringTrainingError = _v1_train_hooks_control.NanLossDuringTrainingError
+    NanTensorHook = _v1_train_hooks_control.NanTensorHook
+    NewCheckpointReader = _saving_saver_checkpoint_reader.NewCheckpointReader
+    Optimizer = _v1_train_optimizers_base.Optimizer; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
+    ProximalAdagradOptimizer = _v1_train_optimizers_adagrad.ProximalAdagradOptimizer
+    ProximalGradientDescentOptimizer = _v1_train_optimizers_descent.ProximalGradientDescentOptimizer
+    QueueRunner = _v1_train_queue_runner.QueueRunner; RMSPropOptimizer = _v1_train_optimizers_adaptive.RMSPropOptimizer
+    Saver = _saving_saver_saver.Saver; SaverDef = _protos_messages.SaverDef
+    Scaffold = _v1_train_sessions_scaffold.Scaffold; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
+    SequenceExample = _protos_messages.SequenceExample; Server = _runtime_session_server.Server
+    ServerDef = _protos_messages.ServerDef; SessionCreator = _v1_train_sessions_monitored.SessionCreator
+    SessionManager = _v1_train_sessions_manager.SessionManager; SessionRunArgs = _v1_train_hooks_base.SessionRunArgs
+    SessionRunContext = _v1_train_hooks_base.SessionRunContext; SessionRunHook = _v1_train_hooks_base.SessionRunHook
+    SessionRunValues = _v1_train_hooks_base.SessionRunValues
+    SingularMonitoredSession = _v1_train_sessions_monitored.SingularMonitoredSession
+    StepCounterHook = _v1_train_hooks_reporting.StepCounterHook
+    StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
+    SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook
+    Supervisor = _v1_train_sessions_supervisor.Supervisor
+    WorkerSessionCreator = _v1_train_sessions_monitored.WorkerSessionCreator
+    add_queue_runner = _v1_train_queue_runner.add_queue_runner
+    assert_global_step = _variables_global_step.assert_global_step
+    basic_train_loop = _v1_train_sessions_supervisor.basic_train_loop; batch = _v1_train_input_batches.batch
+    batch_join = _v1_train_input_batches.batch_join
+    checkpoint_exists = _saving_saver_checkpoint_state.checkpoint_exists
+    checkpoints_iterator = _saving_saver_checkpoint_reader.checkpoints_iterator
+    cosine_decay = _v1_train_schedules.cosine_decay; cosine_decay_restarts = _v1_train_schedules.cosine_decay_restarts
+    create_global_step = _variables_global_step.create_global_step
+    exponential_decay = _v1_train_schedules.exponential_decay
+    export_meta_graph = _saving_saver_saver.export_meta_graph
+    generate_checkpoint_state_proto = _saving_saver_checkpoint_state.generate_checkpoint_state_proto
+    get_checkpoint_mtimes = _saving_saver_checkpoint_state.get_checkpoint_mtimes
+    get_checkpoint_state = _saving_saver_checkpoint_state.get_checkpoint_state
+    get_global_step = _variables_global_step.get_global_step
+    get_or_create_global_step = _variables_global_step.get_or_create_global_step
+    global_step = _variables_global_step.global_step; import_meta_graph = _saving_saver_saver.import_meta_graph
+    init_from_checkpoint = _saving_saver_checkpoint_initializers.init_from_checkpoint
+    input_producer = _v1_train_input_producers.input_producer
+    inverse_time_decay = _v1_train_schedules.inverse_time_decay
+    latest_checkpoint = _saving_saver_checkpoint_state.latest_checkpoint
+    limit_epochs = _v1_train_input_producers.limit_epochs
+    linear_cosine_decay = _v1_train_schedules.linear_cosine_decay
+    list_variables = _saving_saver_checkpoint_reader.list_variables
+    load_checkpoint = _saving_saver_checkpoint_reader.load_checkpoint
+    load_variable = _saving_saver_checkpoint_reader.load_variable
+    match_filenames_once = _v1_train_input_producers.match_filenames_once
+    maybe_batch = _v1_train_input_batches.maybe_batch; maybe_batch_join = _v1_train_input_batches.maybe_batch_join
+    maybe_shuffle_batch = _v1_train_input_batches.maybe_shuffle_batch
+    maybe_shuffle_batch_join = _v1_train_input_batches.maybe_shuffle_batch_join
+    natural_exp_decay = _v1_train_schedules.natural_exp_decay
+    noisy_linear_cosine_decay = _v1_train_schedules.noisy_linear_cosine_decay
+    piecewise_constant = _v1_train_schedules.piecewise_constant
+    piecewise_constant_decay = _v1_train_schedules.piecewise_constant
+    polynomial_decay = _v1_train_schedules.polynomial_decay
+    range_input_producer = _v1_train_input_producers.range_input_producer
+    remove_checkpoint = _saving_saver_checkpoint_state.remove_checkpoint
+    replica_device_setter = _v1_train_device_setter.replica_device_setter
+    shuffle_batch = _v1_train_input_batches.shuffle_batch
+    shuffle_batch_join = _v1_train_input_batches.shuffle_batch_join
+    slice_input_producer = _v1_train_input_producers.slice_input_producer
+    start_queue_runners = _v1_train_queue_runner.start_queue_runners
+    string_input_producer = _v1_train_input_producers.string_input_producer
     summary_iterator = _formats_events.summary_iterator
-    update_checkpoint_state = _saving_checkpoint_state.update_checkpoint_state
-    warm_start = _saving_checkpoint_initializers.warm_start; write_graph = _saving_proto_files.write_graph
+    update_checkpoint_state = _saving_saver_checkpoint_state.update_checkpoint_state
+    warm_start = _saving_saver_checkpoint_initializers.warm_start; write_graph = _saving_graphs_proto_files.write_graph
     class experimental:
-        MaxShardSizePolicy = _saving_objects_sharding.MaxShardSizePolicy
-        PythonState = _saving_objects_holdings.PythonState
-        ShardByTaskPolicy = _saving_objects_sharding.ShardByTaskPolicy
-        ShardableTensor = _saving_objects_sharding.ShardableTensor
-        ShardingCallback = _saving_objects_sharding.ShardingCallback
+        MaxShardSizePolicy = _saving_checkpoint_sharding.MaxShardSizePolicy
+        PythonState = _saving_checkpoint_saved_tensors.PythonState
+        ShardByTaskPolicy = _saving_checkpoint_sharding.ShardByTaskPolicy
+        ShardableTensor = _saving_checkpoint_sharding.ShardableTensor
+        ShardingCallback = _saving_checkpoint_sharding.ShardingCallback
     class queue_runner:
-        QueueRunner = _training_queue_runner.QueueRunner; add_queue_runner = _training_queue_runner.add_queue_runner
-        start_queue_runners = _training_queue_runner.start_queue_runners
+        QueueRunner = _v1_train_queue_runner.QueueRunner; add_queue_runner = _v1_train_queue_runner.add_queue_runner
+        start_queue_runners = _v1_train_queue_runner.start_queue_runners
 class version:
-    COMPILER_VERSION = _core_versions.COMPILER_VERSION; GIT_VERSION = _core_versions.GIT_VERSION
-    GRAPH_DEF_VERSION = _core_versions.GRAPH_DEF_VERSION
-    GRAPH_DEF_VERSION_MIN_CONSUMER = _core_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
-    GRAPH_DEF_VERSION_MIN_PRODUCER = _core_versions.GRAPH_DEF_VERSION_MIN_PRODUCER; VERSION = _core_versions.VERSION
+    COMPILER_VERSION = _util_versions.COMPILER_VERSION; GIT_VERSION = _util_versions.GIT_VERSION
+    GRAPH_DEF_VERSION = _util_versions.GRAPH_DEF_VERSION
+    GRAPH_DEF_VERSION_MIN_CONSUMER = _util_versions.GRAPH_DEF_VERSION_MIN_CONSUMER
+    GRAPH_DEF_VERSION_MIN_PRODUCER = _util_versions.GRAPH_DEF_VERSION_MIN_PRODUCER; VERSION = _util_versions.VERSION
 class xla:
     class experimental:
-        compile = _ops_compiling.compile; jit_scope = _ops_compiling.jit_scope
+        compile = _ops_control_flow_xla_compile.compile; jit_scope = _ops_control_flow_xla_compile.jit_scope

@@ -1,0 +1,178 @@
+"""How many ops TensorFlow 1.15 makes for a gradient, for `graph.op_count`. It differentiates in every input."""
+
+import collections
+from collections.abc import Container, Iterable, Sequence
+
+import numpy as np
+
+from tfcompat._src.autodiff.accumulate import is_differentiable
+from tfcompat._src.graph.op_count import Backward
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.static_values import known_value
+from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.types import dtypes
+
+# For each number of ops, the types whose gradient takes that many, whatever the shapes.
+_ONE_GRADIENT = {
+    0: "Identity ReadVariableOp PlaceholderWithDefault Snapshot",
+    1: "Neg Sqrt Rsqrt Exp Tanh Sigmoid Reciprocal Cast Relu Relu6 Elu Selu LeakyRelu L2Loss LRN MaxPool Softsign "
+    "Unpack Split SplitV SpaceToBatchND BatchToSpaceND DepthToSpace SpaceToDepth ReverseV2 CheckNumerics "
+    "ResizeBilinear MirrorPad",
+    2: "StridedSlice Log Abs Sin Reshape ExpandDims Squeeze Transpose GatherNd Softplus AvgPool ResizeNearestNeighbor",
+    3: "Square Cos Sign",
+    4: "Log1p SparseSoftmaxCrossEntropyWithLogits",
+    5: "Softmax LogSoftmax",
+    6: "Erf",
+    9: "Pad",
+    12: "Tile Slice",
+    13: "GatherV2",
+}
+_TWO_GRADIENTS = {
+    1: "BiasAdd",
+    2: "MatMul",
+    3: "Select Conv2D Conv2DBackpropInput Conv3DBackpropInputV2",
+    4: "DepthwiseConv2dNative Conv3D",
+    8: "SoftmaxCrossEntropyWithLogits",
+    12: "RealDiv DivNoNan",
+    13: "Maximum Minimum",
+    16: "SparseTensorDenseMatMul",
+    43: "TopKV2",
+}
+_FIXED = {
+    name: (ops, gradients)
+    for gradients, table in ((1, _ONE_GRADIENT), (2, _TWO_GRADIENTS))
+    for ops, names in table.items()
+    for name in names.split()
+}
+_BROADCASTING = {"Add": 0, "AddV2": 0, "Sub": 1, "Mul": 2, "SquaredDifference": 5, "Pow": 16}
+_NO_GRADIENT = frozenset({"StopGradient", "ZerosLike", "OnesLike", "Floor", "Ceil", "Round", "Rint"})
+_CONDITIONALS = ("If", "StatelessIf")
+
+
+class GradientCount:
+    """Walks backwards as 1.15 does, adding up `ops`."""
+
+    def __init__(self, gated: bool, folded: set[object]) -> None:
+        self.ops = 0
+        self._gated = gated
+        self._folded = folded  # 1.15 works out each reduction over known shapes once for a graph
+        self._parts: dict[int, list[bool]] = collections.defaultdict(list)  # for a tensor, which are sparse
+        self._counted: set[object] = set()
+
+    def walk(
+        self,
+        nodes: Sequence[Operation],
+        targets: Iterable[SymbolicTensor],
+        sources: Sequence[SymbolicTensor],
+        stops: Container[int] = (),
+    ) -> list[bool]:
+        """Counts the way from `targets` back to `sources`, and tells which of those get a gradient."""
+        reached, between = set(map(id, sources)), []
+        for node in nodes:
+            if node.type not in _NO_GRADIENT and any(id(tensor) in reached for tensor in node.inputs):
+                between.append(node)
+                reached.update(id(out) for out in node.outputs if is_differentiable(out.dtype) and id(out) not in stops)
+        for target in targets:
+            self._parts[id(target)].append(False)
+        for node in reversed(between):
+            if any(self._parts.get(id(out)) for out in node.outputs):
+                self._step(node, reached)
+        return [self._add_up(source) is not None for source in sources]
+
+    def _add_up(self, tensor: SymbolicTensor) -> bool | None:
+        """Whether the tensor's gradient is sparse; None if it has none."""
+        parts = self._parts.pop(id(tensor), None)
+        if parts and len(parts) > 1:
+            self.ops += 4 if all(parts) else 1
+        return all(parts) if parts else None
+
+    def _step(self, node: Operation, reached: Container[int]) -> None:
+        needed = [tensor for tensor in node.inputs if id(tensor) in reached]
+        sums = [self._add_up(out) for out in node.outputs]
+        if node.counted_backward is not None:
+            self._block(node.counted_backward, needed)
+        elif node.type in _CONDITIONALS:
+            self._conditional(node, sums, reached)
+        else:
+            ops, gradients = self._cost(node)
+            keeps_slices = node.type in ("Identity", "ReadVariableOp")
+            zeros = sum(each is None and is_differentiable(out.dtype) for each, out in zip(sums, node.outputs))
+            self.ops += ops + zeros + self._gates(gradients) + 5 * (any(sums) and not keeps_slices)
+            for tensor in needed:
+                self._parts[id(tensor)].append(node.type == "GatherV2" or (keeps_slices and any(sums)))
+
+    def _gates(self, gradients: int) -> int:
+        return gradients + 1 if self._gated and gradients > 1 else 0
+
+    def _is_first(self, key: object, seen: set[object]) -> bool:
+        first = key not in seen
+        seen.add(key)
+        return first
+
+    def _block(self, block: Backward, needed: Sequence[SymbolicTensor]) -> None:
+        if self._is_first(block, self._counted):
+            self.ops += block.ops + block.gates * self._gated
+        for tensor in needed:
+            if tensor.op.counted_backward is block:
+                self._parts[id(tensor)] = [False]
+            elif self._is_first((block, id(tensor)), self._counted):
+                self.ops += block.per_input
+                self._parts[id(tensor)] += [False] * block.parts
+
+    def _conditional(self, node: Operation, sums: Sequence[bool | None], reached: Container[int]) -> None:
+        """A Merge for each result, then each branch, then a Switch for each tensor that the branch took."""
+        self.ops += sum(1 + self._gates(2) for each in sums if each is not None)
+        for branch in node.bodies:
+            pairs = [(inner, outer) for inner, outer in zip(branch.arguments, node.inputs[1:]) if id(outer) in reached]
+            targets = [out for out, each in zip(branch.outputs, sums) if each is not None]
+            for (_, outer), used in zip(pairs, self.walk(branch.nodes, targets, [inner for inner, _ in pairs])):
+                if used:
+                    self.ops += 6
+                    self._parts[id(outer)].append(False)
+
+    def _cost(self, node: Operation) -> tuple[int, int]:
+        """The ops in a node's gradient, and how many of its inputs get one."""
+        kind, count = node.type, len(node.inputs)
+        if kind in _BROADCASTING:
+            return _BROADCASTING[kind] + self._unbroadcast(node), 2
+        if kind in ("Sum", "Mean"):
+            return self._spread(node) + (0 if kind == "Sum" else 2 if is_full(node.inputs[0].dims) else 11), 1
+        if kind in ("Max", "Min"):
+            return 19, 1
+        if kind in ("AddN", "Pack"):
+            return int(kind == "Pack"), count
+        if kind == "ConcatV2":
+            known = [is_full(tensor.dims) for tensor in node.inputs[:-1]]
+            return 2 + count + (count - 1 if all(known) else known.index(False) + 2), count - 1
+        if kind == "FusedBatchNormV3":
+            return 1, 5 if node.attrs["is_training"] else 3
+        if kind == "BatchMatMulV2":
+            return 2 if self._same_batches(node) else 17, 2
+        if kind == "Select" and is_full(node.inputs[1].dims) and np.prod(node.inputs[1].dims) >= 1000:
+            return 5, 2
+        return _FIXED.get(kind, (1, 1))
+
+    def _same_batches(self, node: Operation) -> bool:
+        x, y = (tensor.dims for tensor in node.inputs)
+        return x is not None and y is not None and is_full(x) and is_full(y) and x[:-2] == y[:-2]
+
+    def _unbroadcast(self, node: Operation) -> int:
+        x, y = (tensor.dims for tensor in node.inputs)
+        if not (is_full(x) and is_full(y)):
+            return 7
+        shortcut = node.type != "Pow" and (node.type != "Mul" or node.outputs[0].dtype is dtypes.float32)
+        if x == y and shortcut:
+            return 0
+        stretched = sum(dims != node.outputs[0].dims for dims in (x, y))
+        return 3 * self._is_first(("broadcast", x, y), self._folded) + 4 * stretched
+
+    def _spread(self, node: Operation) -> int:
+        dims, axes = node.inputs[0].dims, known_value(node.inputs[1])
+        if dims is None or axes is None:
+            return 16
+        if np.array_equal(axes, np.arange(len(dims))):
+            return 4
+        if not is_full(dims):
+            return 16
+        return 4 + 17 * self._is_first(("reduce", dims, *axes.ravel().tolist()), self._folded)

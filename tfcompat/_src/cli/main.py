@@ -1,0 +1,63 @@
+"""The `tfcompat` command."""
+
+import importlib
+import sys
+
+from tfcompat._src.cli import launcher
+from tfcompat._src.cli.launcher import UsageError
+from tfcompat._src.process import isolation
+from tfcompat._src.util import versions
+
+USAGE = """\
+usage: tfcompat [--tf 1|2] SCRIPT [ARGS...]
+       tfcompat [--tf 1|2] -m MODULE [ARGS...]
+       tfcompat COMMAND [ARGS...]
+
+Runs a TensorFlow program, unmodified, on JAX and XLA.
+
+  --tf 1|2    give it TensorFlow 1.15's API or 2.21's (default: chosen from its source)
+  --version   print tfcompat's version
+
+commands (each has --help):
+  check       list what a code base or a model needs that tfcompat lacks
+  compare     run a model on tfcompat and on real TensorFlow, and compare the results
+  inspect     show what a checkpoint, model or record file holds
+  convert     write a file in another format
+"""
+_COMMANDS = {"check": "check", "compare": "compare", "inspect": "inspect_files", "convert": "convert_files"}
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments and arguments[0] in _COMMANDS:
+        before, sys.path[:] = sys.path[:], isolation.safe_path(arguments[1:])
+        try:
+            return importlib.import_module(f"tfcompat._src.cli.{_COMMANDS[arguments[0]]}").main(arguments[1:])
+        finally:
+            sys.path[:] = before
+    tf = None
+    while arguments and arguments[0].startswith("-"):
+        flag, equals, value = arguments.pop(0).partition("=")
+        if flag in ("-h", "--help", "--version"):
+            print(f"tfcompat {versions.TFCOMPAT_VERSION}" if flag == "--version" else USAGE.rstrip())
+            return 0
+        if flag not in ("--tf", "-m"):
+            raise UsageError(f"unknown option {flag!r}; a script's own options go after its name (see tfcompat --help)")
+        if not equals and not arguments:
+            raise UsageError(f"{flag} needs a value")
+        value = value if equals else arguments.pop(0)
+        if flag == "-m":
+            return launcher.run_module(value, arguments, tf)
+        if value not in ("1", "2"):
+            raise UsageError(f"--tf takes 1 or 2, not {value!r}")
+        tf = int(value)
+    if not arguments:
+        raise UsageError("name a script, a module or a command (see tfcompat --help)")
+    return launcher.run_script(arguments[0], arguments[1:], tf)
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except UsageError as error:
+        print(f"tfcompat: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,369 @@
+"""TypeSpec: the static type of a tensor-like value, and how to take such a value apart."""
+
+from __future__ import annotations
+
+import abc
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.types import nest, nest_containers
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import TensorShape
+
+
+class TraceType(metaclass=abc.ABCMeta):
+    """What `tf.function` knows of an argument. A trace serves every call whose types are subtypes of its own."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def is_subtype_of(self, other: Any) -> bool: ...
+
+    @abc.abstractmethod
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any: ...
+
+    @abc.abstractmethod
+    def placeholder_value(self, placeholder_context: Any) -> Any:
+        """What the traced function gets for such an argument."""
+
+    def to_tensors(self, value: Any) -> list[Any]:
+        return []
+
+    def from_tensors(self, tensors: Iterator[Any]) -> Any:
+        return self.placeholder_value(None)
+
+    def flatten(self) -> list[Any]:
+        return []
+
+    def cast(self, value: Any, cast_context: Any) -> Any:
+        return value
+
+
+class _Unrelated(Exception):
+    """Two serializations that no one type covers."""
+
+
+class TypeSpec(TraceType):
+    """A subclass gives `value_type`, `_serialize`, `_component_specs`, `_to_components` and `_from_components`."""
+
+    __slots__ = ("__weakref__",)
+
+    @property
+    @abc.abstractmethod
+    def value_type(self) -> Any: ...
+
+    @abc.abstractmethod
+    def _serialize(self) -> Any:
+        """The constructor's arguments: a nest of shapes, dtypes, specs, arrays and plain values."""
+
+    @property
+    @abc.abstractmethod
+    def _component_specs(self) -> Any: ...
+
+    @abc.abstractmethod
+    def _to_components(self, value: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def _from_components(self, components: Any) -> Any: ...
+
+    @classmethod
+    def _deserialize(cls, serialization: Any) -> Any:
+        return cls(*serialization)
+
+    def is_subtype_of(self, other: Any) -> bool:
+        def narrower(ours: Any, theirs: Any) -> bool:
+            return bool(ours.is_subtype_of(theirs))
+
+        return type(self) is type(other) and _all_pairs(narrower, self._serialize(), other._serialize())
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        def compatible(ours: Any, theirs: Any) -> bool:
+            return bool(ours.is_compatible_with(theirs))
+
+        other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
+        return type(self) is type(other) and _all_pairs(compatible, self._serialize(), other._serialize())
+
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
+        if any(type(other) is not type(self) for other in others):
+            return None
+        try:
+            return self._deserialize(_widen(self._serialize(), [other._serialize() for other in others]))
+        except _Unrelated:
+            return None
+
+    def most_specific_compatible_type(self, other: Any) -> Any:
+        if (common := self.most_specific_common_supertype([other])) is None:
+            raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
+        return common
+
+    def _relaxed(self, change: Callable[[Any], Any]) -> Any:
+        return self._deserialize(nest.map_structure(change, self._serialize()))
+
+    def _with_tensor_ranks_only(self) -> Any:
+        def forget_sizes(field: Any) -> Any:
+            if isinstance(field, TensorShape) and field.static is not None:
+                return TensorShape.of((None,) * len(field.static))
+            return field._with_tensor_ranks_only() if isinstance(field, TypeSpec) else field
+
+        return self._relaxed(forget_sizes)
+
+    def _without_tensor_names(self) -> Any:
+        return self._relaxed(lambda field: field._without_tensor_names() if isinstance(field, TypeSpec) else field)
+
+    # As an argument of a traced function.
+
+    def __tf_tracing_type__(self, context: Any) -> Any:
+        return self
+
+    def placeholder_value(self, placeholder_context: Any) -> Any:
+        parts = nest.map_structure(lambda spec: spec.placeholder_value(placeholder_context), self._component_specs)
+        return self._from_components(parts)
+
+    def to_tensors(self, value: Any) -> list[Any]:
+        if isinstance(value, TypeSpec):
+            return value.flatten()
+        specs = self._component_specs
+        parts = nest.flatten_up_to(specs, self._to_components(value), check_types=False)
+        return [tensor for spec, part in zip(nest.flatten(specs), parts) for tensor in spec.to_tensors(part)]
+
+    def from_tensors(self, tensors: Iterator[Any]) -> Any:
+        return self._from_components(nest.map_structure(lambda spec: spec.from_tensors(tensors), self._component_specs))
+
+    def flatten(self) -> list[Any]:
+        return [leaf for spec in nest.flatten(self._component_specs) for leaf in spec.flatten()]
+
+    def cast(self, value: Any, cast_context: Any) -> Any:
+        if isinstance(value, TypeSpec):
+            return value
+        if not isinstance(value, self.value_type) and not hasattr(value, "_type_spec"):
+            if type(_registered_spec(value)) is type(self):  # such as a SparseTensorValue
+                return self._from_components(self._to_components(value))
+        return value
+
+    # As a flat list of tensors, which is how datasets hold their elements.
+
+    @property
+    def _flat_tensor_specs(self) -> list[Any]:
+        return [flat for spec in nest.flatten(self._component_specs) for flat in spec._flat_tensor_specs]
+
+    def _to_tensor_list(self, value: Any) -> list[Any]:
+        specs = self._component_specs
+        parts = nest.flatten_up_to(specs, self._to_components(value), check_types=False)
+        return [tensor for spec, part in zip(nest.flatten(specs), parts) for tensor in spec._to_tensor_list(part)]
+
+    def _from_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
+        specs = self._flat_tensor_specs
+        if len(tensor_list) != len(specs):
+            raise ValueError(
+                f"Cannot create a {self.value_type.__name__} from the tensor list because the TypeSpec expects "
+                f"{len(specs)} items, but the provided tensor list has {len(tensor_list)} items."
+            )
+        for index, (spec, tensor) in enumerate(zip(specs, tensor_list)):
+            if not spec.is_compatible_with(tensor):
+                raise ValueError(
+                    f"Cannot create a {self.value_type.__name__} from the tensor list because item {index} "
+                    f"({tensor!r}) is incompatible with the expected TypeSpec {spec}."
+                )
+        return self._from_compatible_tensor_list(tensor_list)
+
+    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
+        remaining = iter(tensor_list)
+
+        def take(spec: Any) -> Any:
+            return spec._from_compatible_tensor_list([next(remaining) for _ in spec._flat_tensor_specs])
+
+        return self._from_components(nest.map_structure(take, self._component_specs))
+
+    @property
+    def _flat_shapes(self) -> list[TensorShape]:
+        return [spec.shape for spec in self._flat_tensor_specs]
+
+    @property
+    def _flat_types(self) -> list[DType]:
+        return [spec.dtype for spec in self._flat_tensor_specs]
+
+    def _to_legacy_output_types(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__}._to_legacy_output_types()")
+
+    def _to_legacy_output_shapes(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__}._to_legacy_output_shapes()")
+
+    def _to_legacy_output_classes(self) -> Any:
+        return self.value_type
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and _frozen(self._serialize()) == _frozen(other._serialize())
+
+    def __hash__(self) -> int:
+        return hash((type(self), _frozen(self._serialize())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self)._deserialize, (self._serialize(),)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._serialize()!r}"
+
+
+class BatchableTypeSpec(TypeSpec):
+    """A type whose values can be stacked along a new first dimension."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def _batch(self, batch_size: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def _unbatch(self) -> Any: ...
+
+    def _to_batched_tensor_list(self, value: Any) -> list[Any]:
+        """Like `_to_tensor_list`, but row i of every tensor is the encoding of row i of `value`."""
+        tensors = self._to_tensor_list(value)
+        if any(tensor.dims == () for tensor in tensors):
+            raise ValueError(f"While converting {value} to a list of tensors for batching, found a scalar item.")
+        return tensors
+
+
+def _frozen(field: Any) -> Any:
+    """A serialization as something that hashes and compares."""
+    if isinstance(field, TensorShape):
+        return TensorShape, field.static
+    if isinstance(field, np.ndarray):
+        return np.ndarray, field.shape, tuple(field.ravel().tolist())
+    if isinstance(field, dict):
+        return dict, tuple((key, _frozen(field[key])) for key in sorted(field))
+    if isinstance(field, (list, tuple)):
+        kind = (type(field).__name__, field._fields) if hasattr(field, "_fields") else isinstance(field, list)
+        return kind, tuple(map(_frozen, field))
+    return field
+
+
+def _same_container(ours: Any, theirs: Any) -> bool:
+    if not nest.is_nested(theirs) or not nest.same_type(ours, theirs):
+        return False
+    if nest.is_mapping(ours):
+        return bool(ours.keys() == theirs.keys())
+    return len(_parts(ours)) == len(_parts(theirs))
+
+
+def _parts(container: Any) -> list[Any]:
+    return list(nest_containers.children(container, nest_containers.kind_of(container)))
+
+
+def _is_type(field: Any) -> bool:
+    return isinstance(field, (TypeSpec, TensorShape, DType))
+
+
+def _all_pairs(related: Callable[[Any, Any], bool], ours: Any, theirs: Any) -> bool:
+    """Whether two serializations match, with `related` deciding for shapes, dtypes and specs."""
+    if nest.is_nested(ours):
+        return _same_container(ours, theirs) and all(
+            _all_pairs(related, *pair) for pair in zip(_parts(ours), _parts(theirs))
+        )
+    if _is_type(ours):
+        return (isinstance(theirs, type(ours)) or isinstance(ours, type(theirs))) and related(ours, theirs)
+    return bool(_frozen(ours) == _frozen(theirs))
+
+
+def _widen(ours: Any, others: list[Any]) -> Any:
+    if nest.is_nested(ours):
+        if not all(_same_container(ours, other) for other in others):
+            raise _Unrelated
+        columns = zip(_parts(ours), *map(_parts, others))
+        return nest_containers.rebuild(ours, [_widen(first, rest) for first, *rest in columns])
+    if _is_type(ours):
+        common = ours.most_specific_common_supertype(others) if all(map(_is_type, others)) else None
+        if common is None:
+            raise _Unrelated
+        return common
+    if any(_frozen(ours) != _frozen(other) for other in others):
+        raise _Unrelated
+    return ours
+
+
+_converters: list[tuple[type, Callable[[Any], Any], bool]] = []
+
+
+def register_type_spec_from_value_converter(
+    type_object: type, converter_fn: Callable[[Any], Any], allow_subclass: bool = False
+) -> None:
+    _converters.append((type_object, converter_fn, allow_subclass))
+
+
+def _registered_spec(value: Any) -> Any:
+    for kind, converter, allow_subclass in reversed(_converters):
+        if type(value) is kind or (allow_subclass and isinstance(value, kind)):
+            return converter(value)
+    return None
+
+
+def _own_spec(value: Any) -> Any:
+    from tfcompat._src.composites.tensor_spec import TensorSpec
+    from tfcompat._src.graph.tensor import Tensor
+
+    if isinstance(value, (Tensor, np.ndarray)):
+        return TensorSpec(value.shape, value.dtype)
+    if hasattr(type(value), "_type_spec"):
+        return value._type_spec
+    if isinstance(value, list) and value:
+        first, *rest = map(_own_spec, value)
+        if isinstance(first, BatchableTypeSpec) and not isinstance(first, TensorSpec) and None not in rest:
+            if (common := first.most_specific_common_supertype(rest)) is not None:
+                return common._batch(len(value))
+    return _registered_spec(value)
+
+
+def type_spec_from_value(value: Any) -> Any:
+    """The spec of a value, or of the tensor that it would convert to."""
+    from tfcompat._src.graph.conversion import convert
+
+    if (spec := _own_spec(value)) is not None:
+        return spec
+    try:
+        return _own_spec(convert(value))
+    except (TypeError, ValueError) as error:
+        message = f"Could not build a TypeSpec for {value} of unsupported type {type(value)}."
+        raise TypeError(message) from error
+
+
+_classes_by_name: dict[str, type] = {}
+
+
+def register(name: str) -> Callable[[Any], Any]:
+    """Class decorator: the name, as `project.TypeName`, under which saved files refer to a spec class."""
+    if not isinstance(name, str):
+        raise TypeError(f"Expected `name` to be a string; got {name!r}")
+    if not re.fullmatch(r"(\w+\.)+\w+", name):
+        raise ValueError(f"Registered name must have the form '{{project_name}}.{{type_name}}'; got {name!r}.")
+
+    def remember(cls: Any) -> Any:
+        if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
+            raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
+        if cls in _classes_by_name.values():
+            raise ValueError(
+                f"Class {cls.__module__}.{cls.__name__} has already been registered with name {get_name(cls)}."
+            )
+        if (other := _classes_by_name.setdefault(name, cls)) is not cls:
+            raise ValueError(f"Name {name} has already been registered for class {other.__module__}.{other.__name__}.")
+        return cls
+
+    return remember
+
+
+def get_name(cls: Any) -> str:
+    if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
+        raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
+    for name, registered in _classes_by_name.items():
+        if registered is cls:
+            return name
+    raise ValueError(f"TypeSpec {cls.__module__}.{cls.__name__} has not been registered.")
+
+
+def lookup(name: str) -> Any:
+    if not isinstance(name, str):
+        raise TypeError(f"Expected `name` to be a string; got {name!r}")
+    if name not in _classes_by_name:
+        raise ValueError(f"No TypeSpec has been registered with name {name!r}")
+    return _classes_by_name[name]

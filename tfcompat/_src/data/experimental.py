@@ -1,0 +1,286 @@
+"""`tf.data.experimental` and `tf.contrib.data`: mostly older spellings of methods, as functions for `apply`."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from tfcompat._src.composites.sparse_tensor import SparseTensorSpec
+from tfcompat._src.composites.tensor_spec import TensorSpec
+from tfcompat._src.data import map_and_filter, positions, stages, structure
+from tfcompat._src.data.dataset import AUTOTUNE, DatasetV1, DatasetV1Adapter, DatasetV2, _VariantDataset
+from tfcompat._src.data.iterators import Iterator
+from tfcompat._src.data.options import ExternalStatePolicy
+from tfcompat._src.data.stages import int64
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.ops.io import parsing
+from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
+from tfcompat._src.types import data_nest, dtypes
+from tfcompat._src.types.shapes import TensorShape
+
+Function = Callable[..., Any]
+Transformation = Callable[[Any], Any]
+
+
+class Reducer(NamedTuple):
+    init_func: Function
+    reduce_func: Function
+    finalize_func: Function
+
+
+def cardinality(dataset: Any) -> Any:
+    return raw.DatasetCardinality(dataset._variant_tensor)
+
+
+def get_single_element(dataset: Any) -> Any:
+    if not isinstance(dataset, DatasetV2):
+        raise TypeError(f"Invalid `dataset`. Expected a `tf.data.Dataset` object but got {type(dataset)}.")
+    return dataset.get_single_element()
+
+
+def at(dataset: Any, index: Any) -> Any:
+    """The element at `index`, of a dataset that has random access."""
+    flat = raw.GetElementAtIndex(dataset._variant_tensor, index, **dataset._flat_structure)
+    return structure.from_compatible_tensor_list(dataset.element_spec, flat)
+
+
+def reduce_dataset(dataset: Any, reducer: Reducer) -> Any:
+    return reducer.finalize_func(dataset.reduce(reducer.init_func(int64(0, "key")), reducer.reduce_func))
+
+
+def counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Any:
+    return DatasetV2.counter(start, step, dtype)
+
+
+def counter_v1(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Any:
+    return DatasetV1.counter(start, step, dtype)
+
+
+class RandomDatasetV2(_VariantDataset):
+    def __init__(self, seed: Any = None, rerandomize_each_iteration: Any = None, name: str | None = None) -> None:
+        numbers = DatasetV2.random(seed, rerandomize_each_iteration, name)
+        super().__init__(numbers._variant_tensor, numbers.element_spec)
+
+
+class RandomDatasetV1(RandomDatasetV2, DatasetV1):
+    pass
+
+
+def sample_from_datasets(
+    datasets: Any, weights: Any = None, seed: Any = None, stop_on_empty_dataset: bool = False
+) -> Any:
+    return DatasetV2.sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset)
+
+
+def sample_from_datasets_v1(
+    datasets: Any, weights: Any = None, seed: Any = None, stop_on_empty_dataset: bool = False
+) -> Any:
+    return DatasetV1Adapter(sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset))
+
+
+def choose_from_datasets(datasets: Any, choice_dataset: Any, stop_on_empty_dataset: bool = False) -> Any:
+    return DatasetV2.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+
+
+def choose_from_datasets_v1(datasets: Any, choice_dataset: Any, stop_on_empty_dataset: bool = False) -> Any:
+    return DatasetV1.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+
+
+def assert_cardinality(expected_cardinality: Any) -> Transformation:
+    return lambda dataset: stages.derive(dataset, raw.AssertCardinalityDataset, int64(expected_cardinality, "expected"))
+
+
+def assert_element_shape(expected_shapes: Any) -> Transformation:
+    def transform(dataset: Any) -> Any:
+        layout = dataset.element_spec
+        shapes = [TensorShape(shape) for shape in data_nest.flatten_up_to(layout, expected_shapes)]
+
+        def check(*element: Any) -> Any:
+            checked = [raw.EnsureShape(x, shape=shape) for x, shape in zip(data_nest.flatten(element), shapes)]
+            return data_nest.pack_sequence_as(layout, checked)
+
+        return dataset.map(check)
+
+    return transform
+
+
+def batch_and_drop_remainder(batch_size: Any) -> Transformation:
+    return lambda dataset: dataset.batch(batch_size, True)
+
+
+def padded_batch_and_drop_remainder(batch_size: Any, padded_shapes: Any, padding_values: Any = None) -> Transformation:
+    return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, True)
+
+
+def bucket_by_sequence_length(
+    element_length_func: Function,
+    bucket_boundaries: Any,
+    bucket_batch_sizes: Any,
+    padded_shapes: Any = None,
+    padding_values: Any = None,
+    pad_to_bucket_boundary: bool = False,
+    no_padding: bool = False,
+    drop_remainder: bool = False,
+) -> Transformation:
+    buckets = element_length_func, bucket_boundaries, bucket_batch_sizes
+    padding = padded_shapes, padding_values, pad_to_bucket_boundary, no_padding
+    return lambda dataset: dataset.bucket_by_sequence_length(*buckets, *padding, drop_remainder)
+
+
+def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
+    """Elements stay on the host, and go to a device with the step that uses them."""
+    return lambda dataset: dataset.take(-1)
+
+
+def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
+    return lambda dataset: dataset.prefetch(buffer_size)
+
+
+def dense_to_ragged_batch(
+    batch_size: Any, drop_remainder: bool = False, row_splits_dtype: Any = dtypes.int64
+) -> Transformation:
+    return lambda dataset: dataset.ragged_batch(batch_size, drop_remainder, row_splits_dtype)
+
+
+def dense_to_sparse_batch(batch_size: Any, row_shape: Any) -> Transformation:
+    return lambda dataset: dataset.sparse_batch(batch_size, row_shape)
+
+
+def enumerate_dataset(start: Any = 0) -> Transformation:
+    return lambda dataset: dataset.enumerate(start)
+
+
+def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
+    return lambda dataset: map_and_filter.group_by_reducer(dataset, key_func, reducer)
+
+
+def group_by_window(
+    key_func: Function, reduce_func: Function, window_size: Any = None, window_size_func: Any = None
+) -> Transformation:
+    return lambda dataset: dataset.group_by_window(key_func, reduce_func, window_size, window_size_func)
+
+
+def ignore_errors(log_warning: bool = False) -> Transformation:
+    return lambda dataset: dataset.ignore_errors(log_warning)
+
+
+def map_and_batch(
+    map_func: Function,
+    batch_size: Any,
+    num_parallel_batches: Any = None,
+    drop_remainder: Any = False,
+    num_parallel_calls: Any = None,
+) -> Transformation:
+    if num_parallel_batches is not None and num_parallel_calls is not None:
+        raise ValueError("`map_and_batch` allows only one of `num_parallel_batches` and `num_parallel_calls`.")
+    calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
+
+    def transform(dataset: DatasetV2) -> Any:
+        op_count.add(-1)
+        return map_and_filter.mapped(dataset, map_func, calls, None, True).batch(batch_size, drop_remainder)
+
+    return transform
+
+
+def parallel_interleave(
+    map_func: Function,
+    cycle_length: Any,
+    block_length: Any = 1,
+    sloppy: bool = False,
+    buffer_output_elements: Any = None,
+    prefetch_input_elements: Any = None,
+) -> Transformation:
+    def transform(dataset: DatasetV2) -> Any:
+        lengths = int64(cycle_length, "cycle_length"), int64(block_length, "block_length")
+        buffers = int64(buffer_output_elements, "buffer", AUTOTUNE), int64(prefetch_input_elements, "ahead", AUTOTUNE)
+        return map_and_filter.flattened(
+            dataset, raw.ParallelInterleaveDataset, map_func, *lengths, sloppy, *buffers, name=None
+        )
+
+    return transform
+
+
+def sloppy_interleave(map_func: Function, cycle_length: Any, block_length: Any = 1) -> Transformation:
+    return parallel_interleave(map_func, cycle_length, block_length, sloppy=True)
+
+
+def parse_example_dataset(features: Any, num_parallel_calls: Any = 1, deterministic: Any = None) -> Transformation:
+    if features is None:
+        raise ValueError("Argument `features` is required, but not specified.")
+    return lambda dataset: map_and_filter.mapped(
+        dataset, lambda batch: parsing.parse_example(batch, features), None, None, True
+    )
+
+
+def scan(initial_state: Any, scan_func: Function) -> Transformation:
+    return lambda dataset: dataset.scan(initial_state, scan_func)
+
+
+def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
+    def transform(dataset: DatasetV2) -> Any:
+        size, times = int64(buffer_size, "buffer_size"), int64(count, "count", -1)
+        return stages.derive(dataset, raw.ShuffleAndRepeatDataset, size, *stages.seeds(seed), times)
+
+    return transform
+
+
+def sliding_window_batch(
+    window_size: Any, stride: Any = None, window_shift: Any = None, window_stride: Any = 1
+) -> Transformation:
+    if stride is not None and window_shift is not None:
+        raise ValueError("Cannot specify both `stride` and `window_shift`")
+
+    def transform(dataset: Any) -> Any:
+        shift = int64(window_shift if stride is None else stride, "window_shift", 1)
+        lengths = int64(window_size, "window_size"), shift, int64(window_stride, "window_stride")
+        return stages.derive(
+            dataset, raw.SlidingWindowDataset, *lengths, spec=structure.batched(dataset.element_spec, None)
+        )
+
+    return transform
+
+
+def take_while(predicate: Function) -> Transformation:
+    return lambda dataset: dataset.take_while(predicate)
+
+
+def unbatch() -> Transformation:
+    return lambda dataset: dataset.unbatch()
+
+
+def unique() -> Transformation:
+    return lambda dataset: dataset.unique()
+
+
+class _SaveableIterator:
+    def __init__(self, iterator: Iterator, policy: ExternalStatePolicy) -> None:
+        self.op = iterator._iterator_resource
+        self.name, state = self.op.name, positions.serialized(self.op, policy)
+        self.specs = [
+            SimpleNamespace(tensor=state, slice_spec="", name=f"{self.name}_STATE", dtype=state.dtype, device="")
+        ]
+
+    def restore(self, restored_tensors: Any, restored_shapes: Any) -> Any:
+        return positions.restore(self.op, restored_tensors[0])
+
+
+def make_saveable_from_iterator(iterator: Iterator, external_state_policy: Any = None) -> Any:
+    """What to put in the SAVEABLE_OBJECTS collection so that a Saver keeps the iterator's position."""
+    if (name := "fail" if external_state_policy is None else external_state_policy) not in ("warn", "ignore", "fail"):
+        raise ValueError(f"Invalid `ExternalStatePolicy`. Supported values are 'warn', 'ignore' and 'fail': {name!r}.")
+    return _SaveableIterator(iterator, ExternalStatePolicy[name.upper()])
+
+
+def toggle_test_mode(test_mode: bool) -> None:
+    """Asks TensorFlow for extra checks of its own stages. Here the checks are always on."""
+
+
+def tensor_structure(dtype: Any, shape: Any) -> TensorSpec:
+    return TensorSpec(shape, dtype)
+
+
+def sparse_tensor_structure(dtype: Any, shape: Any) -> SparseTensorSpec:
+    return SparseTensorSpec(shape, dtype)
+
+
+def ragged_tensor_structure(dtype: Any, shape: Any, ragged_rank: int) -> RaggedTensorSpec:
+    return RaggedTensorSpec(shape, dtype, ragged_rank)

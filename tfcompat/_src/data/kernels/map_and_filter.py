@@ -1,0 +1,183 @@
+"""Datasets that run a function on each element: map, filter, take_while and scan."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.data.kernels import threads
+from tfcompat._src.data.kernels.cursors import (
+    Cursor,
+    Element,
+    Order,
+    Outcome,
+    Run,
+    State,
+    cursor,
+    cursor_over,
+    replaying,
+)
+from tfcompat._src.data.kernels.external_state import require_self_contained
+from tfcompat._src.data.kernels.source import METADATA, UNKNOWN, Source, bound, dataset_op, is_seeded, per_run
+from tfcompat._src.data.kernels.whole_batch import on_whole_batch
+from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.types import errors
+from tfcompat._src.types.arrays import Array
+from tfcompat._src.types.checks import invalid
+
+_INPUTS = "input_dataset: variant, other_arguments: Targuments"
+_ATTRS = f"Targuments: list(type); {METADATA}"
+_MAP_ATTRS = f"use_inter_op_parallelism: bool = True; {_ATTRS}"
+
+
+def _ending(function: Callable[[Element], Element], preserve_cardinality: bool) -> Callable[[Element], Element]:
+    """An OutOfRangeError from the function ends the dataset, unless its length is promised."""
+
+    def call(element: Element) -> Element:
+        try:
+            return function(element)
+        except errors.OutOfRangeError as error:
+            if preserve_cardinality:
+                raise invalid(f"Function invocation produced OutOfRangeError: {error.message}") from None
+            raise StopIteration from None
+
+    return call
+
+
+def _is_identity(graph: FuncGraph) -> bool:
+    def origin(tensor: Any) -> int:
+        return origin(tensor.op.inputs[0]) if tensor.op.type == "Identity" else id(tensor)
+
+    return list(map(origin, graph.outputs)) == list(map(id, graph.inputs)) and not graph.is_stateful
+
+
+def _saving(run: Run, graph: FuncGraph, elements: Cursor[Element]) -> Callable[[], State]:
+    """How to save a stage that has no state but its input's."""
+
+    def save() -> State:
+        require_self_contained(run, graph)
+        return elements.save()
+
+    return save
+
+
+def _mapped(
+    source: Source, captured: Element, f: Any, preserve_cardinality: bool, workers: int = 1, order: str = "true"
+) -> Source:
+    function, at = _ending(bound(f, captured), preserve_cardinality), source.at
+    during, is_threaded = per_run(f, function), workers > 1 and not is_seeded(f) and threads.is_slow(f)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        ready, inner = saved or ((), None)
+        elements = source.open(run, inner)
+        if is_threaded:
+            items, settle = threads.map_in_threads(function, elements, workers, run, threads.keeps_order(order, run))
+        else:
+            items, settle = map(during(run), elements), list
+
+        def save() -> tuple[list[Outcome], State]:
+            require_self_contained(run, f)
+            return threads.saved_ahead(settle(), elements)
+
+        return replaying(ready, items, save)
+
+    mapped = Source(begin, source.count if preserve_cardinality else UNKNOWN)
+    mapped.at = at and (lambda index: function(at(index)))
+    if source.fused_by and _is_identity(f):
+        mapped.fused_by = source.fused_by & {Order.TF2}
+    if (table := source.table) and (whole := on_whole_batch(f, captured, source.shapes)):
+        mapped.table = table._replace(rows=lambda rows: whole(table.rows(rows)))
+    return mapped
+
+
+@dataset_op(_INPUTS, f"force_synchronous: bool = False; {_MAP_ATTRS}")
+def MapDataset(source: Source, captured: Element, *, f: FuncGraph, preserve_cardinality: bool = False) -> Source:
+    return _mapped(source, captured, f, preserve_cardinality)
+
+
+def _parallel_map(
+    source: Source,
+    captured: Element,
+    calls: Array,
+    *,
+    f: FuncGraph,
+    preserve_cardinality: bool = False,
+    deterministic: str = "default",
+) -> Source:
+    return _mapped(
+        source, captured, f, preserve_cardinality, threads.parallelism(calls, "num_parallel_calls"), deterministic
+    )
+
+
+@dataset_op(f"{_INPUTS}, num_parallel_calls: int32", f"sloppy: bool = False; {_MAP_ATTRS}")
+def ParallelMapDataset(
+    source: Source, captured: Element, calls: Array, *, f: FuncGraph, preserve_cardinality: bool = False
+) -> Source:
+    return _parallel_map(source, captured, calls, f=f, preserve_cardinality=preserve_cardinality)
+
+
+dataset_op(
+    f"{_INPUTS}, num_parallel_calls: int64",
+    f"deterministic: string = 'default'; use_unbounded_threadpool: bool = False; {_MAP_ATTRS}",
+    "ParallelMapDatasetV2",
+)(_parallel_map)
+
+
+def _test(predicate: Any, captured: Element) -> Callable[[Run], Callable[[Element], bool]]:
+    function = bound(predicate, captured)
+
+    def holds(element: Element) -> bool:
+        results = function(element)
+        if len(results) != 1 or results[0].shape != () or results[0].dtype != np.bool_:
+            raise invalid("Filter predicate `f` must return a scalar bool.")
+        return bool(results[0])
+
+    return per_run(predicate, holds)
+
+
+@dataset_op(_INPUTS, _ATTRS)
+def FilterDataset(source: Source, captured: Element, *, predicate: FuncGraph) -> Source:
+    holds = _test(predicate, captured)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        elements = source.open(run, saved)
+        return cursor_over(filter(holds(run), elements), _saving(run, predicate, elements))
+
+    return Source(begin)
+
+
+@dataset_op(_INPUTS, _ATTRS)
+def TakeWhileDataset(source: Source, captured: Element, *, predicate: FuncGraph) -> Source:
+    holds = _test(predicate, captured)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        elements, goes_on = source.open(run, saved), holds(run)
+        return cursor(
+            lambda: element if goes_on(element := next(elements)) else None, _saving(run, predicate, elements)
+        )
+
+    return Source(begin)
+
+
+@dataset_op(
+    "input_dataset: variant, initial_state: Tstate, other_arguments: Targuments",
+    f"Tstate: list(type); use_default_device: bool = True; {_ATTRS}",
+)
+def ScanDataset(
+    source: Source, initial: Element, captured: Element, *, f: FuncGraph, preserve_cardinality: bool = False
+) -> Source:
+    during = per_run(f, _ending(bound(f, captured), preserve_cardinality))
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        inner, state = saved or (None, list(initial))
+        elements, function = source.open(run, inner), during(run)
+        save_input = _saving(run, f, elements)
+
+        def advance(element: Element) -> Element:
+            results = function([*state, *element])
+            state[:] = results[: len(state)]
+            return results[len(state) :]
+
+        return cursor_over(map(advance, elements), lambda: [save_input(), state])
+
+    return Source(begin, source.count if preserve_cardinality else UNKNOWN)

@@ -1,0 +1,96 @@
+"""Python's `for` and built-in functions on datasets and iterators, in functions that AutoGraph converts."""
+
+from typing import Any
+
+from tfcompat._src.data.iterators import OwnedIterator
+from tfcompat._src.data.optional import Optional
+from tfcompat._src.functions.autograph.builtins import register_builtin
+from tfcompat._src.functions.autograph.loops import graph_loop, register_for_loop
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.control_flow.cond import cond
+from tfcompat._src.types import data_nest, dtypes
+from tfcompat._src.types.shapes import TensorShape
+
+_NO_DEFAULT = object()
+
+
+def _for_elements(iterable: Any, extra_test: Any, body: Any, state: Any, options: Any) -> None:
+    iterator = iter(iterable)
+
+    def fetch() -> Any:
+        return iterator.get_next_as_optional()._variant_tensor
+
+    def fetch_unless_done() -> Any:
+        """After a `break` the iterator must not lose an element."""
+        return fetch() if extra_test is None else cond(convert(extra_test()), fetch, lambda: raw.OptionalNone())
+
+    def step(optional: Any) -> list[Any]:
+        body(Optional(optional, iterator.element_spec).get_value())
+        return [fetch_unless_done()]
+
+    first, before = fetch_unless_done(), state.get()
+    looser: dict[int, TensorShape] = {}
+    while True:
+        invariants = [*((before[i], shape) for i, shape in looser.items()), *(options.get("shape_invariants") or ())]
+        try:
+            return graph_loop(raw.OptionalHasValue, step, [first], state, options | {"shape_invariants": invariants})
+        except ValueError as error:
+            # In a loop over a dataset a tensor may change its shape: first its sizes are let go, then its rank.
+            changed = [i for i, name in enumerate(state.names) if str(error).startswith(f"'{name}' has shape")]
+            changed = changed or [i for i, shape in looser.items() if shape.rank is not None and "shape" in str(error)]
+            if iterator is iterable or not changed or not isinstance(value := before[changed[0]], Tensor):
+                raise
+            if changed[0] in looser and looser[changed[0]].rank is None:
+                raise
+            keeps_rank = changed[0] not in looser and value.dims
+            looser[changed[0]] = TensorShape([None] * len(value.dims) if keeps_rank else None)
+            state.set(before)
+
+
+def _next(iterator: Any, default: Any = _NO_DEFAULT) -> Any:
+    if default is _NO_DEFAULT:
+        return next(iterator)
+    optional = iterator.get_next_as_optional()
+    return cond(optional.has_value(), optional.get_value, lambda: default)
+
+
+def _length(dataset: Any) -> Any:
+    count = dataset.cardinality()
+    raw.Assert(count >= 0, ["len requires a dataset with a definite cardinality, but got", count])
+    return count
+
+
+def _fold_flags(dataset: Any, combine: Any, start: bool) -> Any:
+    specs = data_nest.flatten(dataset.element_spec)
+    if len(specs) != 1 or specs[0].dtype is not dtypes.bool:
+        raise ValueError("In a graph, `any` and `all` only support datasets that return bool scalars.")
+    return dataset.reduce(start, lambda total, flag: combine(total, flag))
+
+
+def _filter(function: Any, dataset: Any) -> Any:
+    return dataset.filter(function)
+
+
+def _map(function: Any, *datasets: Any) -> Any:
+    return datasets[0].zip(datasets).map(function)
+
+
+def _zip(*datasets: Any, strict: bool = False) -> Any:
+    if strict:
+        raise ValueError("strict=True is not supported for datasets")
+    return datasets[0].zip(datasets)
+
+
+def register(dataset_class: type) -> None:
+    register_for_loop(dataset_class, _for_elements)
+    register_for_loop(OwnedIterator, _for_elements)
+    register_builtin(next, OwnedIterator, _next)
+    register_builtin(len, dataset_class, _length)
+    register_builtin(enumerate, dataset_class, lambda dataset, start=0: dataset.enumerate(start))
+    register_builtin(zip, dataset_class, _zip)
+    register_builtin(map, dataset_class, _map)
+    register_builtin(filter, dataset_class, _filter)
+    register_builtin(any, dataset_class, lambda dataset: _fold_flags(dataset, raw.LogicalOr, False))
+    register_builtin(all, dataset_class, lambda dataset: _fold_flags(dataset, raw.LogicalAnd, True))

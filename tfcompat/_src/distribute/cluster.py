@@ -1,0 +1,164 @@
+"""Cluster resolvers, which say who the workers are and which one this process is."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from tfcompat._src.runtime.devices import devices
+from tfcompat._src.runtime.session.server import ClusterSpec
+
+_TRAINING_JOBS = ("chief", "worker")
+
+
+class ClusterResolver:
+    task_type: Any = None
+    task_id: Any = None
+    rpc_layer: Any = None
+    environment = ""
+
+    def cluster_spec(self) -> ClusterSpec:
+        raise NotImplementedError
+
+    def master(self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None) -> str:
+        task_type = self.task_type if task_type is None else task_type
+        task_id = self.task_id if task_id is None else task_id
+        spec = self.cluster_spec()
+        if task_type is None or task_id is None or not spec.jobs:
+            return ""
+        address, layer = spec.task_address(task_type, task_id), rpc_layer or self.rpc_layer
+        return f"{layer}://{address}" if layer else str(address)
+
+    def num_accelerators(self, task_type: Any = None, task_id: Any = None, config_proto: Any = None) -> dict[str, int]:
+        kinds = [device.device_type for device in devices.list_logical_devices() if device.device_type != "CPU"]
+        return {kind: kinds.count(kind) for kind in kinds}
+
+
+class SimpleClusterResolver(ClusterResolver):
+    def __init__(
+        self,
+        cluster_spec: ClusterSpec,
+        master: str = "",
+        task_type: Any = None,
+        task_id: Any = None,
+        environment: str = "",
+        num_accelerators: Any = None,
+        rpc_layer: Any = None,
+    ) -> None:
+        if not isinstance(cluster_spec, ClusterSpec):
+            raise TypeError("cluster_spec must be a `tf.train.ClusterSpec`.")
+        self._spec, self._master, self._accelerators = cluster_spec, master, num_accelerators or {}
+        self.task_type, self.task_id, self.environment, self.rpc_layer = task_type, task_id, environment, rpc_layer
+
+    def cluster_spec(self) -> ClusterSpec:
+        return self._spec
+
+    def master(self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None) -> str:
+        if task_type is not None and task_id is not None:
+            return super().master(task_type, task_id, rpc_layer)
+        layer = rpc_layer or self.rpc_layer
+        return f"{layer}://{self._master}" if layer else self._master
+
+    def num_accelerators(self, task_type: Any = None, task_id: Any = None, config_proto: Any = None) -> dict[str, int]:
+        return self._accelerators
+
+
+def _malformed(field: str, wanted: str, found: Any) -> ValueError:
+    return ValueError(f"TF_CONFIG is malformed: `{field}` must be {wanted}, but it is {found!r}.")
+
+
+def _is_address(text: Any) -> bool:
+    host, _, port = text.rpartition(":") if isinstance(text, str) else ("", "", "")
+    return bool(host) and port.isdecimal() and int(port) < 2**16
+
+
+def read_tf_config() -> dict[str, Any]:
+    try:
+        config = json.loads(os.environ.get("TF_CONFIG", "").removeprefix("\ufeff").strip() or "{}")
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"TF_CONFIG is not valid JSON: {error}") from None
+    if not isinstance(config, dict):
+        raise _malformed("TF_CONFIG", "a JSON object", config)
+    for field in ("cluster", "task"):
+        if not isinstance(config.setdefault(field, {}), dict):
+            raise _malformed(field, "an object", config[field])
+    for job, addresses in config["cluster"].items():
+        if not isinstance(addresses, list):
+            raise _malformed(f"cluster.{job}", 'a list of "host:port" strings', addresses)
+        for index, address in enumerate(addresses):
+            if not _is_address(address):
+                raise _malformed(f"cluster.{job}[{index}]", 'a "host:port" string', address)
+    if not str(config["task"].get("index", 0)).isdecimal():
+        raise _malformed("task.index", "a whole number", config["task"]["index"])
+    return config
+
+
+class TFConfigClusterResolver(ClusterResolver):
+    """Reads the TF_CONFIG environment variable."""
+
+    def __init__(
+        self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None, environment: Any = None
+    ) -> None:
+        config = read_tf_config()
+        task, self._jobs = config["task"], config["cluster"]
+        self.task_type = task.get("type") if task_type is None else task_type
+        self.task_id = int(task["index"]) if task_id is None and "index" in task else task_id
+        self.rpc_layer, self.environment = rpc_layer or config.get("rpc_layer"), environment
+
+    def cluster_spec(self) -> ClusterSpec:
+        return ClusterSpec(self._jobs)
+
+
+def workers_of(resolver: ClusterResolver) -> tuple[list[str], int]:
+    """The addresses of the training processes, the chief's first, and this one's position among them."""
+    jobs, kind, index = resolver.cluster_spec().as_dict(), resolver.task_type, resolver.task_id
+    if not jobs or kind == "evaluator":
+        return [], 0
+    if unknown := sorted(set(jobs) - {*_TRAINING_JOBS, "evaluator"}):
+        raise _malformed("cluster", "made of chief, worker and evaluator jobs", unknown)
+    if kind not in list(jobs):
+        raise _malformed("task.type", f"one of the cluster's jobs {sorted(jobs)}", kind)
+    if index not in range(len(jobs[kind])):
+        raise _malformed("task.index", f"from 0 to {len(jobs[kind]) - 1} for the job {kind}", index)
+    chiefs = list(jobs.get("chief", ()))
+    if len(chiefs) > 1:
+        raise _malformed("cluster.chief", "one address", chiefs)
+    return chiefs + list(jobs.get("worker", ())), index + len(chiefs) * (kind == "worker")
+
+
+def tpu_cores() -> list[Any]:
+    if not (cores := devices.list_logical_devices("TPU")):
+        names = ", ".join(device.name for device in devices.list_logical_devices())
+        raise ValueError(f"No TPU was found. The devices are {names}. On a TPU machine, install tfcompat[tpu].")
+    return cores
+
+
+class TPUClusterResolver(ClusterResolver):
+    """The TPU of this machine. Without one it raises ValueError, which programs catch to choose another strategy."""
+
+    def __init__(self, tpu: Any = None, zone: Any = None, project: Any = None, job_name: str = "worker") -> None:
+        tpu_cores()
+        if tpu not in (None, "", "local"):
+            raise ValueError(f"Only this machine's own TPU can be used, not {tpu!r}: run the program on the TPU VM.")
+
+    @staticmethod
+    def connect(tpu: Any = None, zone: Any = None, project: Any = None) -> TPUClusterResolver:
+        return TPUClusterResolver(tpu, zone, project)
+
+    def cluster_spec(self) -> ClusterSpec:
+        return ClusterSpec({})
+
+    get_master = ClusterResolver.master
+
+
+def initialize_tpu_system(cluster_resolver: Any = None) -> None:
+    """Checks that there is a TPU; JAX has initialised it by then."""
+    tpu_cores()
+
+
+def connect_to_cluster(cluster_spec_or_resolver: Any, *args: Any, **kwargs: Any) -> None:
+    """Accepts only a cluster with no other machines, as a local TPU's is."""
+    spec = cluster_spec_or_resolver
+    if (spec if isinstance(spec, ClusterSpec) else spec.cluster_spec()).jobs:
+        raise NotImplementedError("Remote devices are not supported. Use tf.distribute.MultiWorkerMirroredStrategy.")

@@ -1,0 +1,146 @@
+"""Where a thread stands: under which strategy, and in a replica, in an update, or across the replicas."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import weakref
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from tfcompat._src.functions.function import trace_contexts
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
+from tfcompat._src.graph.tensor import DEFAULT_DEVICE
+from tfcompat._src.types.device_spec import DeviceSpecV2
+
+
+class _Place(threading.local):
+    strategy: Any = None  # None under the default strategy
+    replica: Any = None  # a ReplicaContext, inside `run`
+    updating: int | None = None  # which copy `extended.update` is at
+    merging = False  # inside the default strategy's `merge_call`
+    first_copies = False
+
+
+here = _Place()
+inherited: list[threading.local] = []  # later layers' thread state that a replica starts with
+
+
+@contextlib.contextmanager
+def standing(strategy: Any, replica: Any = None, updating: int | None = None) -> Iterator[None]:
+    before = here.strategy, here.replica, here.updating, here.merging
+    is_default = strategy is default_strategy()
+    here.strategy, here.replica, here.updating = None if is_default else strategy, replica, updating
+    here.merging = is_default and replica is None
+    try:
+        yield
+    finally:
+        here.strategy, here.replica, here.updating, here.merging = before
+
+
+@contextlib.contextmanager
+def first_copies_only() -> Iterator[None]:
+    """Makes each distributed variable act as its first copy, for a SavedModel, which holds only one."""
+    before, here.first_copies = here.first_copies, True
+    try:
+        yield
+    finally:
+        here.first_copies = before
+
+
+@functools.cache
+def default_strategy() -> Any:
+    from tfcompat._src.distribute.strategies import DefaultStrategy
+
+    return DefaultStrategy()
+
+
+def get_strategy() -> Any:
+    return here.strategy or default_strategy()
+
+
+def has_strategy() -> bool:
+    return here.strategy is not None
+
+
+def get_replica_context() -> Any:
+    """The current ReplicaContext, or None in a cross-replica context."""
+    if here.replica is not None or here.strategy is not None or here.merging:
+        return here.replica
+    return default_strategy().extended._replica_context(0)
+
+
+def in_cross_replica_context() -> bool:
+    return here.replica is None and (here.strategy is not None or here.merging)
+
+
+def get_cross_replica_context() -> Any:
+    return get_strategy() if in_cross_replica_context() else None
+
+
+def get_strategy_and_replica_context() -> tuple[Any, Any]:
+    return get_strategy(), get_replica_context()
+
+
+def get_update_replica_id() -> int | None:
+    return here.updating
+
+
+def local_index() -> int | None:
+    """Which of this process's replicas the thread acts for; None if for all of them."""
+    if here.strategy is None:
+        return None
+    return here.updating if here.replica is None else here.replica._local_index
+
+
+_chosen_scopes: list[Any] = []
+
+
+def experimental_set_strategy(strategy: Any) -> None:
+    """Enters a strategy's scope until the next call; None leaves it."""
+    while _chosen_scopes:
+        _chosen_scopes.pop().__exit__(None, None, None)
+    if has_strategy():
+        raise RuntimeError("Must not be called inside a `tf.distribute.Strategy` scope.")
+    if strategy is not None:
+        _chosen_scopes.append(strategy.scope())
+        _chosen_scopes[0].__enter__()
+
+
+def canonicalize(d: Any, default: str | None = None) -> str:
+    """A device's full name, with the open parts taken from `default` and then from the first CPU."""
+    spec = DeviceSpecV2.from_string(DEFAULT_DEVICE)
+    for name in (default, getattr(d, "name", d)):
+        spec = spec.make_merged_spec(DeviceSpecV2.from_string(name))
+    return spec.to_string()
+
+
+def current_device(of_caller: bool = True) -> str:
+    """What the open `tf.device` blocks say, with or without those around the eager call that is being traced."""
+    if executing_eagerly():
+        return state.device
+    graph: Any = get_default_graph()
+    entries = list(graph.scopes.devices)
+    while graph.building_function and not graph.made_eagerly:
+        graph = graph.outer_graph
+        entries[:0] = graph.scopes.devices
+    spec = DeviceSpecV2.from_string(state.device if graph.building_function and of_caller else "")
+    for entry in entries:
+        if not callable(entry):
+            spec = DeviceSpecV2() if entry is None else spec.make_merged_spec(entry)
+    return spec.to_string()
+
+
+def resolve(d: Any) -> str:
+    return canonicalize(d, current_device())
+
+
+def _trace_context() -> Hashable:
+    """A function captures its own replica's copy of a variable, so each replica needs its own trace."""
+    if here.strategy is None or here.first_copies:
+        return here.first_copies or None
+    return weakref.ref(here.strategy), here.replica is None, local_index()
+
+
+trace_contexts.append(_trace_context)

@@ -1,0 +1,111 @@
+"""The strategies, which differ in the devices and workers that their replicas are on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.distribute import cluster
+from tfcompat._src.distribute.context import canonicalize, resolve
+from tfcompat._src.distribute.extended import StrategyExtended
+from tfcompat._src.distribute.reductions import CommunicationImplementation, CommunicationOptions
+from tfcompat._src.distribute.strategy import Strategy
+from tfcompat._src.runtime.devices import devices as local
+from tfcompat._src.runtime.devices import workers
+from tfcompat._src.types.device_spec import DeviceSpecV2
+
+
+def _existing(names: Sequence[Any]) -> list[str]:
+    places = [resolve(name) for name in names]
+    if not places:
+        raise ValueError("Got an empty `devices` list. Leave it out to use all GPUs, or else the CPU.")
+    if len(set(places)) < len(places):
+        raise ValueError(f"No duplicates allowed in `devices` argument: {places}")
+    known = [device.name for device in local.list_logical_devices()]
+    for place in places:
+        spec = DeviceSpecV2.from_string(place)
+        if f"/device:{spec.device_type}:{spec.device_index}" not in known:
+            raise ValueError(
+                f"The device {place} does not exist. The devices are {', '.join(known)}. "
+                "tf.config.set_logical_device_configuration splits the CPU into several."
+            )
+    return places
+
+
+def _all_gpus_or_cpu() -> list[str]:
+    return [canonicalize(device) for device in local.list_logical_devices("GPU")] or [canonicalize("CPU:0")]
+
+
+class DefaultStrategy(Strategy):
+    """In force outside every scope: one replica, and nothing is changed."""
+
+    def __init__(self) -> None:
+        super().__init__(StrategyExtended(self, [None], mirrors=False))
+
+    def experimental_distribute_dataset(self, dataset: Any, options: Any = None) -> Any:
+        return dataset
+
+    def distribute_datasets_from_function(self, dataset_fn: Any, options: Any = None) -> Any:
+        from tfcompat._src.distribute.inputs import InputContext
+
+        return dataset_fn(InputContext())
+
+    experimental_distribute_datasets_from_function = distribute_datasets_from_function
+
+
+class OneDeviceStrategy(Strategy):
+    def __init__(self, device: str) -> None:
+        """As with `tf.device`, a device that does not exist is replaced by the default one."""
+        super().__init__(StrategyExtended(self, [resolve(device)], mirrors=False))
+
+
+class MirroredStrategy(Strategy):
+    """One replica on each of several devices of this machine."""
+
+    def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: Any = None) -> None:
+        places = _all_gpus_or_cpu() if devices is None else _existing(devices)
+        super().__init__(StrategyExtended(self, places, mirrors=True))
+
+
+class CentralStorageStrategy(MirroredStrategy):
+    """Gives the same numbers as keeping each variable on `parameter_device` would, but mirrors them."""
+
+    def __init__(self, compute_devices: Sequence[Any] | None = None, parameter_device: Any = None) -> None:
+        super().__init__(compute_devices)
+
+
+class TPUStrategy(Strategy):
+    """One replica on each TPU core of this host."""
+
+    def __init__(
+        self,
+        tpu_cluster_resolver: Any = None,
+        experimental_device_assignment: Any = None,
+        experimental_spmd_xla_partitioning: bool = False,
+    ) -> None:
+        if experimental_device_assignment is not None or experimental_spmd_xla_partitioning:
+            raise NotImplementedError("Splitting one replica over several TPU cores is not supported.")
+        self.cluster_resolver = tpu_cluster_resolver
+        super().__init__(StrategyExtended(self, [canonicalize(core) for core in cluster.tpu_cores()], mirrors=True))
+
+
+class MultiWorkerMirroredStrategy(Strategy):
+    """One replica on each GPU, or else on the CPU, of every worker that `TF_CONFIG` lists."""
+
+    def __init__(self, cluster_resolver: Any = None, communication_options: Any = None) -> None:
+        self.cluster_resolver = resolver = cluster_resolver or cluster.TFConfigClusterResolver()
+        addresses, index = cluster.workers_of(resolver)
+        if len(addresses) > 1:
+            workers.join(addresses, index, getattr(communication_options, "timeout_seconds", None))
+        super().__init__(StrategyExtended(self, _all_gpus_or_cpu(), True, max(len(addresses), 1), index))
+
+    @classmethod
+    def _from_local_devices(cls, devices: Sequence[Any], communication_options: Any = None) -> Any:
+        strategy = cls(None, communication_options)
+        strategy.extended._places = tuple(_existing(devices))
+        return strategy
+
+
+class ExperimentalMultiWorkerMirroredStrategy(MultiWorkerMirroredStrategy):
+    def __init__(self, communication: Any = CommunicationImplementation.AUTO, cluster_resolver: Any = None) -> None:
+        super().__init__(cluster_resolver, CommunicationOptions(implementation=communication))

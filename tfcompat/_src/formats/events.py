@@ -1,0 +1,64 @@
+"""TensorBoard's event files: TFRecord files of `Event` messages."""
+
+import itertools
+import os
+import socket
+import threading
+import time
+from typing import Any, Self
+
+from tfcompat._src.formats import records
+from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.protos import messages
+from tfcompat._src.types import errors
+
+
+class EventWriter:
+    """Appends events to a new file in `logdir`. Several threads may share it."""
+
+    def __init__(self, logdir: Any, filename_suffix: str = "") -> None:
+        gfile.makedirs(logdir)
+        now = time.time()
+        stem = gfile.join(logdir, f"events.out.tfevents.{int(now):010d}.{socket.gethostname()}")
+        # Writers made in the same second must not share a file.
+        for attempt in itertools.count():
+            self.path = f"{stem}.{attempt}{filename_suffix}" if attempt else stem + filename_suffix
+            try:
+                with paths.os_errors(self.path):
+                    os.close(os.open(paths.local(self.path), os.O_CREAT | os.O_EXCL, 0o666))
+                break
+            except errors.AlreadyExistsError:
+                continue
+        self._lock = threading.Lock()
+        self._records = records.TFRecordWriter(self.path)
+        self.write(messages.Event(wall_time=now, file_version="brain.Event:2"))
+        self.flush()
+
+    def write(self, event: Any) -> None:
+        """Appends an `Event`, or one that is serialized already."""
+        with self._lock:
+            self._records.write(event if isinstance(event, bytes) else event.SerializeToString())
+
+    def flush(self) -> None:
+        with self._lock:
+            self._records.flush()
+
+    def close(self) -> None:
+        with self._lock:
+            self._records.close()
+
+
+class _EventIterator:
+    def __init__(self, path: Any) -> None:
+        self._records = records.RecordReader(path)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return messages.Event.FromString(next(self._records))
+
+
+def summary_iterator(path: Any) -> _EventIterator:
+    """The events in a file. After the end, it goes on with those written since."""
+    return _EventIterator(path)

@@ -1,0 +1,250 @@
+"""TFRecord files, plain or compressed: each record is a length, its checksum, the bytes and their checksum."""
+
+import dataclasses
+import io
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+from tfcompat._src.formats.encoding import masked_crc
+from tfcompat._src.formats.files import paths
+from tfcompat._src.types import errors
+from tfcompat._src.util import text
+
+_HEADER = struct.Struct("<QI")
+_STEP_BYTES = 1 << 20
+_GZIP_BITS = 16
+
+
+class TFRecordCompressionType:
+    NONE = 0
+    ZLIB = 1
+    GZIP = 2
+
+
+@dataclasses.dataclass(eq=False)
+class TFRecordOptions:
+    """How a file is compressed. The buffer sizes do not change what is written."""
+
+    compression_type_map: ClassVar[dict[int, str]] = {0: "", 1: "ZLIB", 2: "GZIP"}
+
+    compression_type: Any = None
+    flush_mode: int | None = None
+    input_buffer_size: int | None = None
+    output_buffer_size: int | None = None
+    window_bits: int | None = None
+    compression_level: int | None = None
+    compression_method: int | None = None
+    mem_level: int | None = None
+    compression_strategy: int | None = None
+
+    def __post_init__(self) -> None:
+        self.get_compression_type_string(self)
+
+    @classmethod
+    def get_compression_type_string(cls, options: Any) -> str:
+        if isinstance(options, TFRecordOptions):
+            return cls.get_compression_type_string(options.compression_type)
+        name = cls.compression_type_map.get(options or 0, options)
+        name = name.decode() if isinstance(name, bytes) else name
+        if name not in cls.compression_type_map.values():
+            raise ValueError(f'Not a valid compression_type: "{options}"')
+        return name
+
+
+def _compressor(options: TFRecordOptions) -> Any:
+    kind = options.get_compression_type_string(options)
+    if not kind:
+        return None
+    chosen = (options.compression_level, options.compression_method, options.window_bits, options.mem_level)
+    defaults = (zlib.Z_DEFAULT_COMPRESSION, zlib.DEFLATED, zlib.MAX_WBITS + _GZIP_BITS * (kind == "GZIP"), 9)
+    settings = [default if value is None else value for value, default in zip(chosen, defaults, strict=True)]
+    return zlib.compressobj(*settings, options.compression_strategy or zlib.Z_DEFAULT_STRATEGY)  # type: ignore
+
+
+class TFRecordWriter:
+    """Writes records to a new file."""
+
+    def __init__(self, path: Any, options: Any = None) -> None:
+        self._file: Any = None
+        options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
+        self._path, self._compressor, self._flush_mode = path, _compressor(options), options.flush_mode
+        with paths.os_errors(path):
+            self._file = open(paths.local(path), "wb")
+
+    def _check_open(self) -> None:
+        if self._file is None:
+            raise errors.FailedPreconditionError(None, None, f"Writer is closed: {self._path}")
+
+    def write(self, record: Any) -> None:
+        self._check_open()
+        record = text.as_bytes(record)
+        length = struct.pack("<Q", len(record))
+        data = length + struct.pack("<I", masked_crc(length)) + record + struct.pack("<I", masked_crc(record))
+        if self._compressor:
+            data = self._compressor.compress(data) + self._compressor.flush(self._flush_mode or zlib.Z_NO_FLUSH)
+        try:
+            self._file.write(data)
+        except OSError as error:
+            raise paths.translated(error, self._path) from None
+
+    def flush(self) -> None:
+        self._check_open()
+        with paths.os_errors(self._path):
+            if self._compressor:
+                self._file.write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
+            self._file.flush()
+
+    def _finish(self) -> None:
+        """Uses no name of this module, since at exit they may be gone before the writer is."""
+        file, self._file = self._file, None
+        if file is not None:
+            with file:
+                if self._compressor:
+                    file.write(self._compressor.flush())
+
+    def close(self) -> None:
+        with paths.os_errors(self._path):
+            self._finish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self._finish()
+
+
+class _Inflated(io.RawIOBase):
+    """The decompressed bytes of a file, of one gzip member or several."""
+
+    def __init__(self, file: Any, window_bits: int) -> None:
+        self._file, self._window_bits = file, window_bits
+        self._stream = zlib.decompressobj(window_bits)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            pending = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+            pending = pending or self._file.read(1 << 16)
+            if self._stream.eof:
+                if not pending:
+                    return 0
+                self._stream = zlib.decompressobj(self._window_bits)
+            data = self._stream.decompress(pending, len(buffer))
+            if data or not pending:
+                buffer[: len(data)] = data
+                return len(data)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def open_decompressed(path: Any, compression: Any = None) -> Any:
+    """A binary file to read, through "GZIP" or "ZLIB" if asked. Reading damaged data raises `zlib.error`."""
+    kind = TFRecordOptions.get_compression_type_string(compression)
+    with paths.os_errors(path):
+        file = open(paths.local(path), "rb")
+    return io.BufferedReader(_Inflated(file, zlib.MAX_WBITS + _GZIP_BITS * (kind == "GZIP")), 1 << 16) if kind else file
+
+
+class RecordReader:
+    """Iterates over a file's records. After the end, or a record cut short, it goes on if the file has grown."""
+
+    def __init__(self, path: Any, options: Any = None) -> None:
+        self._file: Any = None
+        self._path, self._options = paths.as_text(path), options
+        self._compressed = bool(TFRecordOptions.get_compression_type_string(options))
+        self.offset = 0
+        self.reopen()
+
+    def reopen(self) -> None:
+        self.close()
+        self._file, self._astray = open_decompressed(self._path, self._options), self.offset > 0
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+    __del__ = close
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> bytes:
+        if self._file is None:
+            raise errors.FailedPreconditionError(None, None, f"Reader is closed: {self._path}")
+        try:
+            if self._astray:
+                self._return_to_offset()
+            self._astray = True
+            record = self._read_record()
+        except zlib.error as error:
+            raise self._damaged(f"inflate() failed ({error}), so there is no") from None
+        self._astray = False
+        if record is None:
+            raise StopIteration
+        self.offset += len(record) + _HEADER.size + 4
+        return record
+
+    def _return_to_offset(self) -> None:
+        if not self._compressed:
+            self._file.seek(self.offset)
+            return
+        self.reopen()
+        for start in range(0, self.offset, _STEP_BYTES):
+            self._file.read(min(_STEP_BYTES, self.offset - start))
+
+    def _damaged(self, how: str) -> errors.DataLossError:
+        hint = "" if self.offset else " (Is it a TFRecord file, and is the compression_type right?)"
+        return errors.DataLossError(None, None, f"{how} record at {self.offset} in {self._path}{hint}")
+
+    def _read_record(self) -> bytes | None:
+        header = self._file.read(_HEADER.size)
+        if not header:
+            return None
+        if len(header) < _HEADER.size:
+            raise self._damaged("truncated")
+        length, crc = _HEADER.unpack(header)
+        if masked_crc(header[:8]) != crc:
+            raise self._damaged("corrupted")
+        record = self._file.read(length) if length <= _STEP_BYTES else self._read_long(length)
+        footer = self._file.read(4)
+        if len(record) < length or len(footer) < 4:
+            raise self._damaged("truncated")
+        if masked_crc(record) != int.from_bytes(footer, "little"):
+            raise self._damaged("corrupted")
+        return record
+
+    def _read_long(self, length: int) -> bytes:
+        """Allocates no more than the file really holds, whatever length it claims."""
+        if not self._compressed:
+            return self._file.read(length) if length <= os.fstat(self._file.fileno()).st_size else b""
+        parts = []
+        while length and (part := self._file.read(min(length, _STEP_BYTES))):
+            parts.append(part)
+            length -= len(part)
+        return b"".join(parts)
+
+    def read(self, offset: int) -> tuple[bytes, int]:
+        """The record that starts at `offset`, and the offset of the next."""
+        self.offset, self._astray = offset, True
+        for record in self:
+            return record, self.offset
+        raise IndexError(f"Out of range at reading offset {offset}")
+
+
+def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
+    return RecordReader(path, options)
+
+
+def tf_record_random_reader(path: Any) -> RecordReader:
+    return RecordReader(path)

@@ -1,0 +1,230 @@
+"""Which functions AutoGraph rewrites, and how much of each.
+
+A function with no control flow only has its calls routed back here, which is quick and needs no analysis.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import enum
+import functools
+import inspect
+import os
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from tfcompat._src.functions.autograph import source
+from tfcompat._src.functions.autograph.source import RUNTIME
+from tfcompat._src.util import logs
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_LEFT_ALONE = frozenset(
+    """tfcompat tensorflow tensorflow_probability keras tf_keras numpy scipy pandas matplotlib PIL jax jaxlib
+    absl google wrapt mock pytest _pytest ipdb""".split()
+)
+_CONTROL_FLOW = (ast.If, ast.IfExp, ast.For, ast.While, ast.BoolOp, ast.Not)
+_GENERATOR = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class Feature(enum.Enum):
+    """Optional rewrites. LISTS, NAME_SCOPES and AUTO_CONTROL_DEPS are not supported."""
+
+    ALL = "ALL"
+    ASSERT_STATEMENTS = "ASSERT_STATEMENTS"
+    BUILTIN_FUNCTIONS = "BUILTIN_FUNCTIONS"
+    EQUALITY_OPERATORS = "EQUALITY_OPERATORS"
+
+    @classmethod
+    def all(cls) -> tuple[Feature, ...]:
+        return tuple(cls)
+
+    @classmethod
+    def all_but(cls, exclude: Any) -> tuple[Feature, ...]:
+        excluded = exclude if isinstance(exclude, (list, tuple, set)) else (exclude,)
+        return tuple(each for each in cls if each is not cls.ALL and each not in excluded)
+
+    @classmethod
+    def as_set(cls, features: Any) -> frozenset[str]:
+        chosen = () if features is None else (features,) if isinstance(features, Feature) else tuple(features)
+        return frozenset(each.name for each in (cls if cls.ALL in chosen else chosen))
+
+
+class Options(NamedTuple):
+    features: frozenset[str] = frozenset()
+    recursive: bool = True
+
+
+class _Status(threading.local):
+    options: Options | None = None  # None while conversion is off
+
+
+current = _Status()
+
+
+@contextlib.contextmanager
+def status(options: Options | bool | None) -> Iterator[None]:
+    """Turns conversion on or off for the length of a block."""
+    before, current.options = current.options, Options() if options is True else options or None
+    try:
+        yield
+    finally:
+        current.options = before
+
+
+class _RouteCalls(ast.NodeTransformer):
+    """`f(x)` becomes `ag__.callee(f)(x)`, so that the call still happens in the user's frame."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if not (isinstance(node.func, ast.Attribute) and getattr(node.func.value, "id", None) == RUNTIME):
+            callee = ast.Attribute(ast.Name(RUNTIME, ast.Load()), "callee", ast.Load())
+            node.func = ast.copy_location(ast.Call(callee, [node.func], []), node.func)
+        return node
+
+
+def _needs_analysis(tree: ast.AST, features: frozenset[str]) -> bool:
+    return bool(features) or any(
+        isinstance(node, _CONTROL_FLOW) or (isinstance(node, ast.Compare) and len(node.ops) > 1)
+        for node in ast.walk(tree)
+    )
+
+
+def rewritten_tree(function: Any, found: source.Found, features: frozenset[str]) -> ast.FunctionDef:
+    tree = source.bare_copy(found.node)
+    # One of our own wrappers around a user's function only has to pass the conversion on.
+    if _needs_analysis(tree, features) and not function.__code__.co_filename.startswith(_PACKAGE):
+        from tfcompat._src.functions.autograph import malt_adapter
+
+        try:
+            tree = malt_adapter.rewrite_control_flow(tree, found.class_name, features)
+        except Exception as error:  # malt fails in many ways on syntax that it does not know
+            _warn(function, error)
+            tree = source.bare_copy(found.node)
+    return _RouteCalls().visit(tree)  # type: ignore[no-any-return]
+
+
+def _warn(function: Any, cause: Any) -> None:
+    logs.get_logger().warning(
+        f"AutoGraph could not transform {function} and will run its control flow as it is. Cause: {cause}. "
+        "To silence this warning, decorate the function with @tf.autograph.experimental.do_not_convert"
+    )
+
+
+_rewritten: dict[tuple[Any, ...], types.CodeType | None] = {}
+
+
+def _rewritten_code(function: Any, features: frozenset[str]) -> types.CodeType | None:
+    code = function.__code__
+    key = code, code.co_filename, features
+    if key not in _rewritten:
+        found, result = source.find_definition(code, function.__globals__), None
+        if found is not None and any(
+            isinstance(each, (ast.Call, ast.Assert, ast.Compare, *_CONTROL_FLOW)) for each in ast.walk(found.node)
+        ):
+            try:
+                result = source.compiled(rewritten_tree(function, found, features), found.class_name, code)
+            except SyntaxError as error:
+                _warn(function, error)
+        _rewritten[key] = result
+    return _rewritten[key]
+
+
+def _is_users(function: Any) -> bool:
+    """Goes by `__module__`, which a decorator takes over from the function that it wraps."""
+    code, root = function.__code__, (function.__module__ or "").partition(".")[0]
+    if root in _LEFT_ALONE or code.co_flags & _GENERATOR or RUNTIME in code.co_freevars:
+        return False
+    if root in sys.stdlib_module_names and code.co_filename.startswith((_STANDARD_LIBRARY, "<")):
+        return False
+    return not hasattr(function, "autograph_info__")
+
+
+def converted(function: Any) -> Any:
+    """What to call in place of `function`: itself, unless it is the user's and conversion is on."""
+    options, kind = current.options, type(function)
+    if options is None:
+        return function
+    if kind is types.FunctionType:
+        code = _rewritten_code(function, options.features) if _is_users(function) else None
+        if code is None:
+            return function
+        from tfcompat._src.functions.autograph import operators
+
+        return source.with_code(function, code, operators)
+    if kind is types.MethodType:
+        inner = converted(function.__func__)
+        return function if inner is function.__func__ else types.MethodType(inner, function.__self__)
+    if kind is functools.partial:
+        return functools.partial(converted(function.func), *function.args, **function.keywords)
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    if type(call) is types.FunctionType and not isinstance(function, type) and (inner := converted(call)) is not call:
+        return types.MethodType(inner, function)
+    return function
+
+
+def _running_with(options: Options | None, function: Any) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with status(options):
+            return converted(function)(*args, **kwargs)
+
+    vars(wrapper)["autograph_info__"] = None
+    return wrapper
+
+
+def do_not_convert(func: Any = None) -> Any:
+    """Decorator: the function, and all that it calls, runs as it is written."""
+    return do_not_convert if func is None else _running_with(None, func)
+
+
+def convert(recursive: bool = False, optional_features: Any = None, user_requested: bool = True) -> Any:
+    """Decorator: the function is converted whenever it is called."""
+    return functools.partial(_running_with, Options(Feature.as_set(optional_features), recursive))
+
+
+def control_status_ctx() -> Any:
+    """The present setting, to give to `tf_convert` later."""
+    return types.SimpleNamespace(options=current.options)
+
+
+def tf_convert(f: Any, ctx: Any, convert_by_default: bool = True, user_requested: bool = False) -> Any:
+    """`f`, converted if conversion was on when `ctx` was taken."""
+    return _running_with(ctx.options, f)
+
+
+def _found(entity: Any) -> source.Found:
+    found = source.find_definition(entity.__code__, entity.__globals__) if hasattr(entity, "__code__") else None
+    if found is None:
+        raise ValueError(f"AutoGraph cannot find the source of {entity}. For a tf.function, pass its python_function.")
+    return found
+
+
+def to_graph(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> Any:
+    """The function with its control flow converted, for use while building a graph."""
+    _found(entity)
+    return convert(recursive, experimental_optional_features)(getattr(entity, "__func__", entity))
+
+
+def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
+    """The source of the converted function."""
+    tree = rewritten_tree(entity, _found(entity), Feature.as_set(experimental_optional_features))
+    tree.name = f"tf__{entity.__name__.strip('<>')}"
+    return ast.unparse(ast.fix_missing_locations(tree))
+
+
+def set_loop_options(
+    parallel_iterations: Any = None,
+    swap_memory: Any = None,
+    maximum_iterations: Any = None,
+    shape_invariants: Any = None,
+) -> None:
+    """As the first statement of a loop, gives `tf.while_loop` these arguments. The rewrite reads the call."""
+
+
+def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
+    """Accepted for TensorFlow's sake: conversion logs nothing but its warnings. `to_code` shows its result."""

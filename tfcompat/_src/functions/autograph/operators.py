@@ -1,0 +1,77 @@
+"""What rewritten code calls, as `ag__.NAME`. Each operator does what Python does unless it meets a tensor."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.functions.autograph import builtins, conversion
+from tfcompat._src.functions.autograph.branches import and_, if_exp, if_stmt, not_, or_
+from tfcompat._src.functions.autograph.loops import for_stmt, while_stmt
+from tfcompat._src.functions.autograph.state import Undefined, UndefinedReturnValue
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import is_tensor
+
+__all__ = ["Undefined", "UndefinedReturnValue", "and_", "for_stmt", "if_exp", "if_stmt", "not_", "or_", "while_stmt"]
+
+# The rewrite passes its options around; ours are in `conversion.current`.
+STD = None
+Feature = conversion.Feature
+ConversionOptions = dict
+
+
+class FunctionScope(contextlib.nullcontext[Any]):
+    def __init__(self, *_: Any) -> None:
+        super().__init__(self)
+
+    def ret(self, value: Any, did_return: Any) -> Any:
+        return None if isinstance(value, UndefinedReturnValue) else value
+
+
+def autograph_artifact(function: Any) -> Any:
+    return function
+
+
+def callee(function: Any) -> Any:
+    if type(function) is types.BuiltinFunctionType or type(function) is type:
+        return builtins.overload_of(function)
+    options = conversion.current.options
+    return conversion.converted(function) if options is not None and options.recursive else function
+
+
+def caught() -> BaseException | None:
+    return sys.exception()
+
+
+def ld(value: Any) -> Any:
+    if type(value) is Undefined:
+        raise UnboundLocalError(f"'{value.name}' is used before assignment")
+    return value
+
+
+def ldu(load: Callable[[], Any], name: str) -> Any:
+    try:
+        return load()
+    except (KeyError, AttributeError, NameError):
+        return Undefined(name)
+
+
+def eq(a: Any, b: Any) -> Any:
+    return raw.Equal(a, b) if is_tensor(a) or is_tensor(b) else a == b
+
+
+def not_eq(a: Any, b: Any) -> Any:
+    return not_(eq(a, b))
+
+
+def assert_stmt(test: Any, message: Callable[[], Any]) -> Any:
+    if is_tensor(test):
+        from tfcompat._src.ops.debugging.asserts import Assert
+
+        data = message()
+        return Assert(test, data if isinstance(data, list) else [data])
+    assert test, message()
+    return None

@@ -1,0 +1,97 @@
+"""Each thread's mode: eager or graph, the default graph and session, and the tapes that are recording."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from tfcompat._src.types import switches
+from tfcompat._src.types.cell import ResourceStore, eager_store
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
+
+
+class _ThreadState(threading.local):
+    eager: bool | None = None  # None follows the process-wide switch
+    graphs: tuple[Graph, ...] = ()
+    left_graphs: tuple[Graph, ...] = ()  # the functions that an eager `init_scope` has stepped out of
+    sessions: tuple[Any, ...] = ()
+    recorders: tuple[Any, ...] = ()  # tapes and forward accumulators
+    name_scope = ""  # while eager; a graph has its own
+    device = ""
+    store: ResourceStore = eager_store  # a Session's, while it runs
+    deadline: float | None = None  # on time.monotonic(), for blocking ops, when a run has a timeout
+
+
+state = _ThreadState()
+_global_graph: Graph | None = None
+
+
+def executing_eagerly() -> bool:
+    eager = state.eager
+    return switches.eager if eager is None else eager
+
+
+def get_default_graph() -> Graph:
+    global _global_graph
+    if graphs := state.graphs:
+        return graphs[-1]
+    if _global_graph is None:
+        from tfcompat._src.graph.graph import Graph
+
+        _global_graph = Graph()
+    return _global_graph
+
+
+def has_default_graph() -> bool:
+    return bool(state.graphs)
+
+
+def reset_default_graph() -> None:
+    global _global_graph
+    if state.graphs:
+        raise AssertionError(
+            "Do not use tf.reset_default_graph() to clear nested graphs. "
+            "If you need a cleared graph, exit the nesting and create a new graph."
+        )
+    _global_graph = None
+
+
+def get_default_session() -> Any:
+    return state.sessions[-1] if state.sessions else None
+
+
+def inside_function() -> bool:
+    return not executing_eagerly() and get_default_graph().building_function
+
+
+def executing_eagerly_outside_functions() -> bool:
+    """Whether execution is eager once every function that is being traced is left."""
+    return get_default_graph().outer_is_eager if inside_function() else executing_eagerly()
+
+
+@contextlib.contextmanager
+def setting(**values: Any) -> Iterator[None]:
+    """Sets fields of this thread's state for the length of a block."""
+    before = {name: getattr(state, name) for name in values}
+    vars(state).update(values)
+    try:
+        yield
+    finally:
+        vars(state).update(before)
+
+
+def eager_mode() -> contextlib.AbstractContextManager[None]:
+    return setting(eager=True)
+
+
+def graph_mode() -> contextlib.AbstractContextManager[None]:
+    return setting(eager=False)
+
+
+def stop_recording() -> contextlib.AbstractContextManager[None]:
+    """Hides the ops of a block from every tape."""
+    return setting(recorders=())

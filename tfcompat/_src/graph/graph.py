@@ -1,0 +1,343 @@
+"""The dataflow graph, and the scopes that shape the nodes added to it."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tfcompat._src.graph import hooks
+from tfcompat._src.graph.binding import Binding
+from tfcompat._src.graph.context import state
+from tfcompat._src.graph.graph_collections import Collections
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor
+from tfcompat._src.process import garbage_collector
+from tfcompat._src.types.device_spec import DeviceSpecV2
+from tfcompat._src.types.dtypes import DType
+
+_VALID_ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*\Z")
+_VALID_INNER_NAME = re.compile(r"[A-Za-z0-9_.\\/>-]*\Z")
+
+_NODES_IN_A_GROWTH_STEP = 4096
+
+
+class Scopes(threading.local):
+    """What the enclosing `with` blocks of this thread say about new nodes."""
+
+    name = ""
+    control_inputs: tuple[Operation, ...] = ()
+    devices: tuple[Any, ...] = ()
+    colocated_with: tuple[Operation, ...] = ()
+    container = ""
+    gradient_names: dict[str, str] = {}  # replaced, never changed
+
+    @contextlib.contextmanager
+    def setting(self, **values: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in values}
+        vars(self).update(values)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+
+class OpTally:
+    """The state of `op_count`. TensorFlow 1's branches and loops share that of the graph around them."""
+
+    def __init__(self) -> None:
+        self.ops = 0  # as 1.15 counts
+        self.nodes = 0  # really made
+        self.seeds: dict[int, int] = {}  # those handed out, each with the number of nodes at the time
+        self.folded: set[object] = set()  # the reductions over known shapes that gradients have met
+
+
+class Graph(Collections):
+    """A set of operations, run by a Session."""
+
+    building_function = False
+    outer_is_eager = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.nodes: list[Operation] = []
+        self.scopes = Scopes()
+        self.seed: int | None = None
+        self.tally = OpTally()
+        self.edits = 0  # counts changes to existing nodes, which make plans stale
+        self._by_name: dict[str, Operation] = {}
+        self._name_counts: dict[str, int] = {}
+        self._unfeedable: set[int] = set()
+        self._unfetchable: set[Operation] = set()
+        self._lock = threading.RLock()
+
+    def add_node(self, binding: Binding, inputs: Sequence[Any], name: str) -> Operation:
+        """Adds a node under a `name` from `claim_name`, with the scopes that are open."""
+        self._check_not_finalized()
+        node = Operation(self, binding, [self.capture(tensor) for tensor in inputs], name)
+        node.infer_shapes()
+        scopes = self.scopes
+        if scopes.control_inputs:
+            producers = {tensor.op for tensor in node.inputs}
+            node.control_inputs = [other for other in scopes.control_inputs if other not in producers]
+        if scopes.devices or scopes.colocated_with:
+            self._place(node)
+        if scopes.gradient_names:
+            node.gradient_name = scopes.gradient_names.get(node.type)
+        if scopes.container and node.attrs.get("container") == "":
+            node.rebind({"container": scopes.container})
+        with self._lock:
+            if self._by_name.setdefault(name, node) is not node:
+                raise ValueError(f"Duplicate node name in graph: '{name}'")
+            node.index = len(self.nodes)
+            self.nodes.append(node)
+            self.tally.ops += 1
+            self.tally.nodes += 1
+        node.join_producers()
+        if len(self.nodes) % _NODES_IN_A_GROWTH_STEP == 0:
+            garbage_collector.postpone_while_growing(self)
+        return node
+
+    def add_constant(self, array: Any, dtype: DType, name: str) -> SymbolicTensor:
+        from tfcompat._src.graph import raw
+
+        binding = Binding(raw.Const, (), None, {"value": array, "dtype": dtype})
+        return self.add_node(binding, (), self.claim_name(name)).outputs[0]
+
+    def capture(self, tensor: Any) -> SymbolicTensor:
+        """`tensor` as this graph's nodes can use it. Only a function graph takes tensors from outside."""
+        if type(tensor) is EagerTensor:
+            raise RuntimeError("Attempting to capture an EagerTensor without building a function.")
+        if tensor.op.graph is not self:
+            self.require_own(tensor)
+        return tensor  # type: ignore[no-any-return]
+
+    def require_own(self, element: Any) -> None:
+        if element.graph is not self:
+            hint = " It was made inside a cond, a while loop or a function." if element.graph.building_function else ""
+            raise ValueError(f"{element!r} must be from the same graph as the op's other inputs.{hint}")
+
+    def _place(self, node: Operation) -> None:
+        node.colocated_with = self.scopes.colocated_with
+        node.device = next((other.device for other in node.colocated_with if other.device), "")
+        for entry in reversed(self.scopes.devices):
+            if entry is None:
+                break
+            if callable(entry):
+                node._set_device(entry(node))
+            else:
+                node.device = entry.make_merged_spec(DeviceSpecV2.from_string(node.device)).to_string()
+
+    def claim_name(self, name: str) -> str:
+        """The full, unique name for a new node or scope. A name that ends in a slash is taken as it is."""
+        if type(name) is bytes:
+            name = name.decode()
+        if not (_VALID_INNER_NAME if self.scopes.name else _VALID_ROOT_NAME).match(name):
+            raise ValueError(
+                f"'{name}' is not a valid scope name or node name: it must match {_VALID_ROOT_NAME.pattern}"
+            )
+        if name[-1] != "/":
+            return self.unique_name(name)
+        self._name_counts.setdefault(name[:-1].lower(), 1)
+        return name[:-1]
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        if self.scopes.name:
+            name = f"{self.scopes.name}/{name}"
+        key, counts = name.lower(), self._name_counts
+        with self._lock:
+            count = counts.get(key, 0)
+            if mark_as_used:
+                counts[key] = count + 1
+            if not count:
+                return name
+            while f"{key}_{count}" in counts:
+                count += 1
+            if mark_as_used:
+                counts[f"{key}_{count}"] = 1
+            return f"{name}_{count}"
+
+    def create_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Any],
+        dtypes: Any = None,
+        input_types: Any = None,
+        name: str | None = None,
+        attrs: dict[str, Any] | None = None,
+        op_def: Any = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
+    ) -> Operation:
+        """Adds a node from flat inputs and AttrValue messages. The registry decides dtypes and shapes."""
+        from tfcompat._src.graph import registry
+        from tfcompat._src.types import errors
+
+        if not all(isinstance(tensor, (SymbolicTensor, EagerTensor)) for tensor in inputs):
+            raise TypeError(f"Inputs must be tensors, but they are {inputs}")
+        if (op := registry.find(op_type)) is None:
+            raise errors.NotFoundError(None, None, f"Op type not registered '{op_type}'")
+        values = {key: hooks.attr_from_proto(value) for key, value in (attrs or {}).items()}
+        private = {key: values.pop(key) for key in list(values) if key.startswith("_")}
+        layout = None
+        if op.has_lists:
+            spare = len(inputs) - sum(not arg.is_list for arg in op.inputs)
+            layout = tuple(
+                (values.get(arg.number_attr, spare) if arg.number_attr else len(values.get(arg.type_attr or "", ())))
+                if arg.is_list
+                else None
+                for arg in op.inputs
+            )
+        binding = Binding(op, [tensor.dtype for tensor in inputs], layout, values)
+        with self.scopes.setting(**({} if compute_device else {"devices": ()})):
+            node = self.add_node(binding, inputs, self.claim_name(name or op_type))
+        node.private_attrs.update(private)
+        return node
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[Any]:
+        before = state.eager
+        state.graphs, state.eager = (*state.graphs, self), False
+        try:
+            yield self
+        finally:
+            # An InteractiveSession leaves out of order, so remove this entry and not the last one.
+            graphs = list(state.graphs)
+            if self in graphs:
+                del graphs[len(graphs) - 1 - graphs[::-1].index(self)]
+            state.graphs, state.eager = tuple(graphs), before if not graphs or before is not None else False
+
+    @contextlib.contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        scopes = self.scopes
+        before, scopes.name = scopes.name, self.claim_name(name) if name else ""
+        try:
+            yield f"{scopes.name}/" if scopes.name else ""
+        finally:
+            scopes.name = before
+
+    def get_name_scope(self) -> str:
+        return self.scopes.name
+
+    def control_dependencies(self, control_inputs: Any) -> contextlib.AbstractContextManager[None]:
+        if control_inputs is None:
+            return self.scopes.setting(control_inputs=())
+        nodes = [node for item in control_inputs if (node := self._control_node(item)) is not None]
+        return self.scopes.setting(control_inputs=tuple(dict.fromkeys([*self.scopes.control_inputs, *nodes])))
+
+    def _control_node(self, item: Any) -> Operation | None:
+        if not isinstance(item, (Operation, SymbolicTensor, str)) and isinstance(getattr(item, "op", None), Operation):
+            item = item.op
+        element = self.as_graph_element(item)
+        return element.op if isinstance(element, SymbolicTensor) else element  # type: ignore[no-any-return]
+
+    def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+        entry = device_name_or_function
+        if entry is not None and not callable(entry):
+            entry = DeviceSpecV2.from_string(entry if isinstance(entry, str) else entry.to_string())
+        return self.scopes.setting(devices=(*self.scopes.devices, entry))
+
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+        if op is None and not ignore_existing:
+            raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
+        group = () if ignore_existing else self.scopes.colocated_with
+        node = op if isinstance(op, Operation) else getattr(getattr(op, "handle", op), "op", None)
+        if isinstance(node, Operation) and node.graph is self:
+            group = tuple(dict.fromkeys([*group, *(node.colocated_with or (node,))]))
+        elif op is not None and self.building_function:  # made outside the function: the open device blocks still hold
+            return self.scopes.setting(colocated_with=group)
+        return self.scopes.setting(colocated_with=group, devices=())
+
+    @contextlib.contextmanager
+    def container(self, container_name: str) -> Iterator[str]:
+        with self.scopes.setting(container=container_name):
+            yield container_name
+
+    def gradient_override_map(self, op_type_map: dict[str, str]) -> contextlib.AbstractContextManager[None]:
+        if not isinstance(op_type_map, dict) or not all(isinstance(s, str) for i in op_type_map.items() for s in i):
+            raise TypeError("op_type_map must be a dictionary mapping strings to strings")
+        return self.scopes.setting(gradient_names=self.scopes.gradient_names | op_type_map)
+
+    def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+        if not (allow_tensor or allow_operation):
+            raise ValueError("allow_tensor and allow_operation can't both be False.")
+        wanted = " or ".join(["Tensor"] * allow_tensor + ["Operation"] * allow_operation)
+        if hasattr(obj, "_as_graph_element"):
+            obj = element if (element := obj._as_graph_element()) is not None else obj
+        if isinstance(obj, (str, bytes)):
+            return self._by_text(obj if isinstance(obj, str) else obj.decode(), allow_tensor, allow_operation)
+        if not ((allow_tensor and isinstance(obj, SymbolicTensor)) or (allow_operation and isinstance(obj, Operation))):
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a {wanted}.")
+        if obj.graph is not self:
+            kind = "Operation" if isinstance(obj, Operation) else "Tensor"
+            raise ValueError(f"{kind} {obj!r} is not an element of this graph.")
+        return obj
+
+    def _by_text(self, name: str, allow_tensor: bool, allow_operation: bool) -> Any:
+        node_name, colon, index = name.partition(":")
+        node = self._by_name.get(node_name)
+        form = 'Tensor names must be of the form "<op_name>:<output_index>".'
+        if not colon:
+            if not allow_operation:
+                kind = "refers to an Operation" if node else "looks like an (invalid) Operation name"
+                raise ValueError(f"The name {name!r} {kind}, not a Tensor. {form}")
+            if node is None:
+                raise KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+            return node
+        if not allow_tensor:
+            raise ValueError(f"Name {name!r} appears to refer to a Tensor, not an Operation.")
+        if not index.isdecimal():
+            raise ValueError(f"The name {name!r} looks a like a Tensor name, but is not a valid one. {form}")
+        if node is None or int(index) >= len(node.outputs):
+            why = f"exists but only has {len(node.outputs)} outputs" if node else "does not exist in the graph"
+            raise KeyError(
+                f"The name {name!r} refers to a Tensor which does not exist. The operation, {node_name!r}, {why}."
+            )
+        return node.outputs[int(index)]
+
+    def get_operation_by_name(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError(f"Operation names are strings (or similar), not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_tensor=False)
+
+    def get_tensor_by_name(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError(f"Tensor names are strings (or similar), not {type(name).__name__}.")
+        return self.as_graph_element(name, allow_operation=False)
+
+    def get_operations(self) -> list[Operation]:
+        return list(self.nodes)
+
+    @property
+    def version(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def graph_def_versions(self) -> Any:
+        return hooks.graph_to_proto(Graph(), None, False).versions
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        return hooks.graph_to_proto(self, from_version, add_shapes)
+
+    def finalize(self) -> None:
+        self.finalized = True
+
+    def _unsafe_unfinalize(self) -> None:
+        self.finalized = False
+
+    def prevent_feeding(self, tensor: SymbolicTensor) -> None:
+        self._unfeedable.add(id(tensor))
+
+    def is_feedable(self, tensor: SymbolicTensor) -> bool:
+        return id(tensor) not in self._unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        self._unfetchable.add(op)
+
+    def is_fetchable(self, tensor_or_op: Any) -> bool:
+        return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
+
+    def switch_to_thread_local(self) -> None:
+        """Scopes here always belong to their thread, so there is nothing to switch."""

@@ -1,0 +1,223 @@
+"""The one registry of ops, keyed by TensorFlow's op names. docs/adding-an-op.md shows how to use it."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tfcompat._src.graph import dispatch
+from tfcompat._src.graph.signature import REQUIRED, Attr, kind_of_annotation, parse_args, parse_attrs, with_default
+from tfcompat._src.process.quiet_imports import collection_paused, import_quietly
+from tfcompat._src.types import dtypes
+
+Function = Callable[..., Any]
+
+_ops: dict[str, Op] = {}
+_gradients: dict[str, Function | None] = {}
+
+
+class Op:
+    """An op's signature, kernel, shape rule and gradient. Calling it applies the op.
+
+    Args:
+      inputs, outputs: TensorFlow's names and types, as `values: N * T, axis: Tidx`.
+      attrs: the allowed dtypes, and attributes that the kernel does not take. Its keyword-only parameters
+        are attributes too.
+      shape: the shape rule. It takes the inputs (with `.dims` and `.dtype`) and any attributes by keyword,
+        returns dims (a flat list of them unless there is one output) and raises ValueError on bad input.
+        It runs before every kernel, so a kernel need not check again.
+      static: inputs that decide shapes. The kernel always gets these as NumPy arrays.
+      known: inputs that the kernel gets as NumPy arrays when their value is known at compile time.
+      writes: the resource or Ref inputs that the kernel writes.
+      host: the kernel takes NumPy arrays and runs between XLA programs (strings, files, data-dependent shapes).
+      stateful: the op has effects: it is never folded, and runs in a function even if unused.
+      state: makes a Cell from the attributes that it names. Each node has its own; the kernel gets it first.
+      creates: the kernel, `(store, node_name, **attrs)`, runs once a session and returns a resource.
+      exact: NumPy gets half-precision inputs as they are (to move or reinterpret them), not as float32.
+      shape_only: the kernel looks at nothing but its inputs' shapes, and returns NumPy arrays.
+      cost: like the shape rule, but returns the work in element operations, if far above the sizes.
+    """
+
+    def __init__(
+        self,
+        kernel: Function,
+        *,
+        name: str | None = None,
+        inputs: str = "",
+        outputs: str = "",
+        attrs: str = "",
+        shape: Function | None = None,
+        static: str = "",
+        known: str = "",
+        writes: str = "",
+        host: bool = False,
+        stateful: bool = False,
+        state: Function | None = None,
+        creates: bool = False,
+        exact: bool = False,
+        shape_only: bool = False,
+        cost: Function | None = None,
+    ) -> None:
+        self.name = self.__name__ = name or kernel.__name__
+        self.attrs = parse_attrs(attrs)
+        self.kernel_attr_names = _keyword_names(kernel)
+        self.inputs, self.outputs = parse_args(inputs, self.attrs), parse_args(outputs, self.attrs)
+        self._add_keyword_attrs(kernel)
+        self.shape, self.cost, self.state = shape, cost, state
+        self.rule_attr_names = self.attrs_taken_by(shape) if shape else ()
+        self.static, self.known, self.writes = (frozenset(text.split()) for text in (static, known, writes))
+        self.host, self.creates, self.exact, self.shape_only = host, creates, exact, shape_only
+        self.has_cells = any(arg.is_ref or arg.dtype is dtypes.resource for arg in self.inputs)
+        self.has_effects = stateful or bool(writes) or (host and self.has_cells)
+        self.is_stateful = self.has_effects or self.has_cells or creates or state is not None
+        self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
+        self.kernel = kernel
+        self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"
+        self.numpy_kernel: Function | None = kernel if self.takes_xp or host or shape_only else None
+        self.single = len(self.outputs) == 1 and not self.outputs[0].is_list
+        self.has_lists = any(arg.is_list for arg in self.inputs)
+        self.cacheable = not any(attr.kind.strip(")").endswith(("func", "tensor")) for attr in self.attrs.values())
+        self.bindings: dict[Any, Any] = {}
+        self.keeps_slices = False
+        if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:
+            raise TypeError(f"{self.name} has no input named {sorted(unknown)}")
+
+    def _add_keyword_attrs(self, kernel: Function) -> None:
+        for name in self.kernel_attr_names:
+            parameter = _parameters(kernel)[name]
+            attr = self.attrs.get(name) or Attr(name, kind_of_annotation(parameter.annotation))
+            use_default = parameter.default is not parameter.empty and attr.default is REQUIRED
+            self.attrs[name] = with_default(attr, parameter.default) if use_default else attr
+
+    def attrs_taken_by(self, function: Function, positional: bool = False) -> tuple[str, ...]:
+        """The attributes that `function` names as keyword-only parameters; all of them if it has `**`."""
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in _parameters(function).values()):
+            return tuple(self.attrs)
+        names = _parameters(function) if positional else _keyword_names(function)
+        return tuple(name for name in names if name in self.attrs)
+
+    def numpy(self, kernel: Function) -> Function:
+        """Decorator: a NumPy or SciPy kernel for an op whose main kernel needs JAX. It has the same parameters."""
+        self.numpy_kernel = kernel
+        return kernel
+
+    def gradient(self, function: Function | None = None, *, keeps_slices: bool = False) -> Any:
+        """Decorator: `function(node, *output_grads)` returns one gradient, or None, for each flat input.
+
+        IndexedSlices are made dense before the call, unless `keeps_slices`.
+        """
+        if function is None:
+            return functools.partial(self.gradient, keeps_slices=keeps_slices)
+        _gradients[self.name], self.keeps_slices = function, keeps_slices
+        return function
+
+    def no_gradient(self) -> Op:
+        """Declares that gradients stop here, giving None. An op with no floating output needs no such word."""
+        _gradients[self.name] = None
+        return self
+
+    @functools.cached_property
+    def parameter_names(self) -> tuple[str, ...]:
+        """As TensorFlow's generated functions order them: inputs, required attributes, optional ones, name."""
+        inferred = {attr for arg in self.inputs for attr in (arg.type_attr, arg.number_attr)}
+        attrs = sorted(
+            (a for a in self.attrs.values() if a.name not in inferred), key=lambda a: a.default is not REQUIRED
+        )
+        return (*(arg.name for arg in self.inputs), *(attr.name for attr in attrs), "name")
+
+    def __call__(self, *args: Any, name: str | None = None, **attrs: Any) -> Any:
+        if len(args) != len(self.inputs):
+            attrs.update(zip(self.parameter_names, args))
+            name = attrs.pop("name", name)
+            try:
+                args = tuple(attrs.pop(arg.name if arg.name in attrs else f"{arg.name}_") for arg in self.inputs)
+            except KeyError as missing:
+                raise TypeError(f"{self.name}() missing required argument '{missing.args[0][:-1]}'") from None
+        return dispatch.apply(self, args, attrs, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+
+@functools.cache
+def _parameters(function: Function) -> Any:
+    return inspect.signature(function).parameters
+
+
+def _keyword_names(function: Function) -> tuple[str, ...]:
+    return tuple(name for name, parameter in _parameters(function).items() if parameter.kind is parameter.KEYWORD_ONLY)
+
+
+def op(**definition: Any) -> Callable[[Function], Op]:
+    """Decorator that registers a kernel as an op. See `Op` for the arguments."""
+
+    def register(kernel: Function) -> Op:
+        defined = Op(kernel, **definition)
+        if _ops.setdefault(defined.name, defined) is not defined:
+            raise KeyError(f"The op {defined.name} is defined twice.")
+        return defined
+
+    return register
+
+
+@functools.cache
+def _kernel_modules() -> list[str]:
+    source = Path(__file__).parents[1]
+    files = sorted(source.glob("**/kernels/[!_]*.py"))
+    return [".".join(("tfcompat._src", *file.relative_to(source).with_suffix("").parts)) for file in files]
+
+
+def _load_kernels() -> None:
+    import_quietly("jax")
+    importlib.import_module("tfcompat._src.graph.control_flow_ops")
+    with collection_paused():
+        for module in _kernel_modules():
+            importlib.import_module(module)
+
+
+def find(name: str) -> Op | None:
+    if name not in _ops:
+        _load_kernels()
+    return _ops.get(name)
+
+
+def all_ops() -> dict[str, Op]:
+    _load_kernels()
+    return dict(_ops)
+
+
+def gradient_function(name: str) -> Function | None:
+    """The gradient registered under `name`; None for an op declared to have none."""
+    if name not in _gradients:
+        _load_kernels()
+        importlib.import_module("tfcompat._src.autodiff.function_gradients")
+    if name not in _gradients:
+        raise LookupError(f"gradient registry has no entry for: {name}")
+    return _gradients[name]
+
+
+class RegisterGradient:
+    """Decorator that registers a gradient function for an op type or for `gradient_override_map`."""
+
+    def __init__(self, op_type: str) -> None:
+        if not isinstance(op_type, str):
+            raise TypeError("op_type must be a string")
+        self._op_type = op_type
+
+    def __call__(self, f: Any) -> Any:
+        _load_kernels()
+        if self._op_type in _gradients:
+            raise KeyError(f"Registering two gradient with name '{self._op_type}'!")
+        _gradients[self._op_type] = f
+        return f
+
+
+def no_gradient(op_type: str) -> None:
+    RegisterGradient(op_type)(None)

@@ -1,0 +1,149 @@
+"""What is known of a tensor's value before the graph runs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import hooks
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.types import errors
+from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.shapes import TensorShape
+
+_DEEPEST_FOLD = 40
+_LARGEST_FOLD = 4096
+# TensorFlow's public function sees through just these; programs branch on whether it gives None.
+_PUBLICLY_FOLDED = frozenset(
+    {"Const", "Shape", "Size", "Rank", "Range", "Cast", "Concat", "ConcatV2", "Pack", "Unpack", "Split", "Fill"}
+    | {"Equal", "GreaterEqual", "StopGradient", "Identity", "CheckNumericsV2"}
+)
+
+
+def is_full(dims: Dims) -> bool:
+    return dims is not None and None not in dims
+
+
+def known_value(tensor: Any, depth: int = 0, through: frozenset[str] | None = None) -> Any:
+    """The value as a NumPy array that must not be changed, or None."""
+    if type(tensor) is EagerTensor:
+        array = tensor.array
+        if type(array) is np.ndarray:
+            return array
+        return np.asarray(array) if isinstance(array, np.generic) or _is_array(array) else None
+    node = tensor.op
+    if node.type == "Const":
+        return node.attrs["value"]
+    if tensor.captured is not None:
+        return known_value(tensor.captured, depth + 1, through) if tensor.dtype.is_integer or through is None else None
+    if through is not None:
+        return _fold(tensor, depth, through) if node.type in through else None
+    if "known_value" not in vars(tensor):
+        tensor.known_value = _fold(tensor, depth, None)
+    return tensor.known_value
+
+
+def _is_array(array: Any) -> bool:
+    import jax
+
+    return isinstance(array, jax.Array) and not isinstance(array, jax.core.Tracer)
+
+
+def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) -> Any:
+    node = tensor.op
+    op = node.binding.op
+    if node.type == "Rank" and node.inputs[0].dims is not None:
+        return np.array(len(node.inputs[0].dims), np.int32)
+    if op.shape_only:
+        if not all(is_full(each.dims) and each.dtype.is_numpy_compatible for each in node.inputs):
+            return None
+        values = [np.broadcast_to(False, each.dims) for each in node.inputs]
+    else:
+        foldable = (
+            op.numpy_kernel is not None and node.inputs and op.cacheable and node.type != "PlaceholderWithDefault"
+        )
+        if not foldable or op.is_stateful or depth > _DEEPEST_FOLD:
+            return None
+        if is_full(tensor.dims) and math.prod(tensor.dims) > _LARGEST_FOLD:
+            return None
+        values = []
+        for each in node.inputs:
+            if (value := known_value(each, depth + 1, through)) is None:
+                parts = _partial(tensor, depth) if through is None and node.type == "StridedSlice" else None
+                return (
+                    None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
+                )
+            values.append(value)
+    try:
+        result = hooks.fold(node.binding, values)[tensor.value_index]
+    except errors.OpError:
+        return None
+    return result if isinstance(result, np.ndarray) else None
+
+
+def partial_values(tensor: Any, depth: int = 0) -> tuple[int | None, ...] | None:
+    """The elements of an integer vector or scalar, with None for unknown ones; None if even their count is unknown."""
+    if (value := known_value(tensor, depth)) is not None:
+        return tuple(value.ravel().tolist())
+    parts = _partial(tensor, depth) if type(tensor) is not EagerTensor and depth <= _DEEPEST_FOLD else None
+    if parts is None and is_full(tensor.dims) and math.prod(tensor.dims) <= _LARGEST_FOLD:
+        return (None,) * math.prod(tensor.dims)
+    return parts
+
+
+def _partial(tensor: SymbolicTensor, depth: int) -> Any:
+    node = tensor.op
+    if tensor.captured is not None:
+        return partial_values(tensor.captured, depth + 1)
+    if node.type in ("Shape", "ShapeN"):
+        return node.inputs[tensor.value_index].dims
+    if tensor.dims is None or len(tensor.dims) > 1 or not tensor.dtype.is_integer:
+        return None
+    if node.type in ("Identity", "Cast", "StopGradient", "Reshape", "ExpandDims") and node.inputs[0].dtype.is_integer:
+        return partial_values(node.inputs[0], depth + 1)
+    if node.type in ("Pack", "ConcatV2", "Concat"):
+        pieces = {"Pack": node.inputs, "ConcatV2": node.inputs[:-1], "Concat": node.inputs[1:]}[node.type]
+        parts: list[Any] = [partial_values(piece, depth + 1) for piece in pieces]
+        parts = [(None,) if part is None and node.type == "Pack" else part for part in parts]
+        return None if None in parts else sum(parts, ())
+    if node.type in ("StridedSlice", "Slice", "GatherV2", "Unpack") and node.inputs[0].ndim == 1:
+        source, rest = partial_values(node.inputs[0], depth + 1), [known_value(t, depth + 1) for t in node.inputs[1:]]
+        if source is not None and all(value is not None for value in rest):
+            try:
+                positions = np.arange(len(source), dtype=tensor.dtype.numpy)
+                picked = hooks.fold(node.binding, [positions, *rest])[tensor.value_index]
+            except errors.OpError:
+                return None
+            return tuple(source[position] for position in picked.ravel())
+    return None
+
+
+def shape_value(tensor: Any) -> Dims:
+    """The dims that a shape tensor holds, with None for unknown and for -1. The scalar -1 is an unknown rank."""
+    values = partial_values(tensor) if tensor.dims != () else None
+    return None if values is None else tuple(None if size is None or size == -1 else size for size in values)
+
+
+def constant_value(tensor: Any, partial: bool = False) -> Any:
+    """`tf.get_static_value`: the value if it can be had cheaply, else None."""
+    if isinstance(tensor, EagerTensor):
+        return tensor.numpy() if known_value(tensor) is not None else None
+    if not isinstance(tensor, Tensor):
+        return None if isinstance(tensor, TensorLike) or getattr(tensor, "is_tensor_like", False) is True else tensor
+    value = known_value(tensor, 0, _PUBLICLY_FOLDED)
+    if value is not None:
+        tensor.graph.prevent_feeding(tensor)
+        return np.array(value)
+    if partial and tensor.op.type == "Pack" and tensor.op.attrs["axis"] == 0:
+        return np.array([constant_value(piece, True) for piece in tensor.op.inputs], object)
+    return None
+
+
+def constant_value_as_shape(tensor: Any) -> TensorShape:
+    if tensor.dims == ():
+        if (value := known_value(tensor)) is None or value != -1:
+            raise ValueError(f"Received a scalar value '{value}' as shape; require a statically known scalar -1.")
+        return TensorShape(None)
+    tensor.shape.with_rank(1)
+    dims = shape_value(tensor)
+    return TensorShape(None if dims is None else [None if size is None or size < 0 else size for size in dims])

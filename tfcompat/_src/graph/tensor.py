@@ -1,0 +1,387 @@
+"""Tensors: a value in hand (eager), or an output of a graph's operation (symbolic)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfcompat._src.graph import hooks
+from tfcompat._src.graph.context import get_default_session, state
+from tfcompat._src.types import dtypes, errors, switches
+from tfcompat._src.types.arrays import Array, Dims, Opaque
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.literals import to_array
+from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.operation import Operation
+
+DEFAULT_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
+_BINARY = "add sub mul truediv div floordiv mod pow matmul and or xor"
+_OPERATOR_NAMES = [f"__{side}{name}__" for name in _BINARY.split() for side in ("", "r")]
+_OPERATOR_NAMES += [f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")]
+
+
+class TensorLike:
+    """TensorFlow's operators, for tensors and variables. `ops.math.operators` supplies them on first use."""
+
+    __slots__ = ()
+    __array_priority__ = 100
+    _is_nest_leaf = True
+
+    def __getitem__(self, key: Any) -> Any:
+        return hooks.getitem(self, key)
+
+    def ref(self) -> Reference:
+        return Reference(self)
+
+    experimental_ref = ref
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __getitem__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __getitem__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __getitem__
+
+        def __neg__(self) -> Any: ...
+        def __abs__(self) -> Any: ...
+        def __invert__(self) -> Any: ...
+
+
+def _install_operators_then_call(name: str) -> Any:
+    def first_use(*operands: Any) -> Any:
+        for each, function in hooks.OPERATORS.items():
+            setattr(TensorLike, each, function)
+        return hooks.OPERATORS[name](*operands)
+
+    return first_use
+
+
+for _name in _OPERATOR_NAMES:
+    setattr(TensorLike, _name, _install_operators_then_call(_name))
+
+
+class Reference:
+    """A hashable stand-in for a tensor or variable, equal only to another for the same object."""
+
+    __slots__ = ("__weakref__", "_wrapped")
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def deref(self) -> Any:
+        return self._wrapped
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and other._wrapped is self._wrapped
+
+    def __lt__(self, other: Reference) -> bool:
+        return id(self._wrapped) < id(other._wrapped)
+
+    def __hash__(self) -> int:
+        return id(self._wrapped)
+
+    def __repr__(self) -> str:
+        return f"<Reference wrapping {self._wrapped!r}>"
+
+
+class Tensor(TensorLike):
+    """A multidimensional array of one dtype.
+
+    `dims` is the static shape as a plain tuple of int or None (None for an unknown rank), whatever the
+    dialect. `owner` is a weak reference to the variable whose handle this is.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "dims", "dtype")
+    dims: Dims
+    dtype: DType
+    owner: Any = None
+    captured: Any = None
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape.of(self.dims)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    @property
+    def ndim(self) -> Any:
+        return None if self.dims is None else len(self.dims)
+
+    def _shape_tuple(self) -> Dims:
+        return self.dims
+
+    def __hash__(self) -> int:
+        if switches.tensor_equality and (isinstance(self, EagerTensor) or self.graph.outer_is_eager):
+            raise TypeError("Tensor is unhashable. Instead, use tensor.ref() as the key.")
+        return id(self)
+
+    def __iter__(self) -> Iterator[Any]:
+        if self.dims is None:
+            raise TypeError("Cannot iterate over a tensor with unknown shape.")
+        if not self.dims:
+            raise TypeError("Cannot iterate over a scalar tensor.")
+        if self.dims[0] is None:
+            raise TypeError("Cannot iterate over a tensor with unknown first dimension.")
+        return (self[i] for i in range(self.dims[0]))
+
+    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
+        if dtype is not None and not dtypes.as_dtype(dtype).is_compatible_with(self.dtype):
+            raise ValueError(
+                f"Tensor conversion requested dtype {dtypes.as_dtype(dtype).name} "
+                f"for Tensor with dtype {self.dtype.name}: {self!r}"
+            )
+        return self
+
+
+class EagerTensor(Tensor):
+    """An immutable value: a NumPy array, a JAX array, or an opaque resource or variant."""
+
+    __slots__ = ("array",)
+    device = DEFAULT_DEVICE
+
+    def __init__(self, array: Array, dtype: Any, device: str | None = None) -> None:
+        """Takes `array` as it is. With a `device`, as TensorFlow's constructor has, it converts any value."""
+        if device is not None:
+            array, dtype = to_array(array, None if dtype is None else dtypes.as_dtype(dtype), eager=True)
+            self.device = device or DEFAULT_DEVICE
+        self.array, self.dtype, self.dims = array, dtype, array.shape
+
+    @property
+    def backing_device(self) -> str:
+        return self.device
+
+    @property
+    def handle_data(self) -> Any:
+        return getattr(self.array, "handle_data", None)
+
+    def host_array(self) -> np.ndarray[Any, Any]:
+        """The value as a NumPy array that must not be changed."""
+        if isinstance(self.array, Opaque):
+            raise errors.InvalidArgumentError(
+                None, None, f"Cannot convert a Tensor of dtype {self.dtype.name} to a NumPy array."
+            )
+        return np.asarray(self.array)
+
+    def numpy(self) -> Any:
+        array = self.host_array()
+        return array.copy() if array.ndim else array[()]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        """A read-only view, unless a copy is asked for or needed."""
+        array = self.host_array()
+        if copy or (dtype is not None and dtype != array.dtype):
+            return np.array(array, dtype, copy=copy)
+        view = array.view()
+        view.flags.writeable = False
+        return view
+
+    def __buffer__(self, flags: int) -> memoryview:
+        return self.__array__(copy=False).data
+
+    def __dlpack__(self, **options: Any) -> Any:
+        array, dtype = self.array, self.dtype
+        if not (dtype.is_numeric or dtype.is_bool):
+            raise BufferError(f"A tensor of dtype {dtype.name} is not supported by dlpack.")
+        if isinstance(array, (np.ndarray, np.generic)):
+            if array.dtype.type.__module__ != "numpy":  # NumPy cannot describe bfloat16
+                import jax.numpy as jnp
+
+                return jnp.array(array).__dlpack__(**options)
+            # Only DLPack 1 can mark memory as read-only.
+            may_share = array.flags.c_contiguous and (options.get("max_version") or (0,))[0] >= 1
+            array = self.__array__() if may_share else np.array(array, order="C")
+        return array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return (np.empty(0) if isinstance(self.array, np.generic) else self.array).__dlpack_device__()
+
+    def set_shape(self, shape: Any) -> None:
+        if not self.shape.is_compatible_with(shape):
+            raise ValueError(f"Tensor's shape {self.shape} is not compatible with supplied shape {shape}.")
+
+    def __len__(self) -> int:
+        if not self.dims:
+            raise TypeError("Scalar tensor has no `len()`")
+        return self.dims[0]  # type: ignore[no-any-return]
+
+    def _only_element(self) -> Any:
+        array = self.host_array()
+        if array.size != 1:
+            raise TypeError("only length-1 arrays can be converted to Python scalars")
+        return array.reshape(())[()]
+
+    def __bool__(self) -> bool:
+        return bool(self.host_array())
+
+    def __int__(self) -> int:
+        return int(self._only_element())
+
+    def __float__(self) -> float:
+        return float(self._only_element())
+
+    def __complex__(self) -> complex:
+        return complex(self._only_element())
+
+    def __index__(self) -> int:
+        return self.host_array().__index__()
+
+    def __format__(self, spec: str) -> str:
+        return repr(self) if isinstance(self.array, Opaque) else format(self.host_array()[()], spec)
+
+    def __copy__(self) -> EagerTensor:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> EagerTensor:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EagerTensor, (self.host_array(), self.dtype)
+
+    def __str__(self) -> str:
+        text = repr(self.array) if isinstance(self.array, Opaque) else str(self.numpy())
+        return f"tf.Tensor({_own_line(text)}, shape={self.shape}, dtype={self.dtype.name})"
+
+    def __repr__(self) -> str:
+        if isinstance(self.array, Opaque):
+            text = f"value={self.array!r}"
+        else:
+            value = self.numpy()
+            text = f"numpy={_own_line(str(value) if isinstance(value, np.generic) else repr(value))}"
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, {text}>"
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        raise NotImplementedError(
+            "eval is not supported when eager execution is enabled, is .numpy() what you're looking for?"
+        )
+
+
+def _own_line(text: str) -> str:
+    return f"\n{text}" if "\n" in text else text
+
+
+def _graph_only(name: str) -> property:
+    def refuse(self: Any) -> None:
+        raise AttributeError(f"Tensor.{name} is undefined when eager execution is enabled.")
+
+    return property(refuse)
+
+
+for _name in ("op", "graph", "name", "value_index", "consumers"):
+    setattr(EagerTensor, _name, _graph_only(_name))
+
+
+class SymbolicTensor(Tensor):
+    """One output of an Operation. `captured` is the outer tensor that a function's placeholder stands for."""
+
+    __slots__ = ("op", "value_index")
+    handle_data: Any = None
+
+    def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
+        self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, None
+
+    @property
+    def shape(self) -> TensorShape:
+        shape = TensorShape.of(self.dims)
+        shape._owner = self
+        return shape
+
+    @property
+    def graph(self) -> Any:
+        return self.op.graph
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name}:{self.value_index}"
+
+    @property
+    def device(self) -> str:
+        return self.op.device
+
+    def consumers(self) -> list[Operation]:
+        return [node for node in self.op.users for tensor in node.inputs if tensor is self]
+
+    def set_shape(self, shape: Any) -> None:
+        given = TensorShape(shape)
+        if not self.shape.is_compatible_with(given):
+            raise ValueError(_shape_conflict(self.dims, given.static))
+        self.dims = self.shape.merge_with(given).static
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
+
+    def _disallow(self, task: str) -> Any:
+        raise errors.OperatorNotAllowedInGraphError(
+            f"{task} is not allowed in Graph execution. Use Eager execution or decorate this function "
+            "with @tf.function, whose AutoGraph converts Python control flow."
+        )
+
+    def __bool__(self) -> bool:
+        return self._disallow("Using a symbolic `tf.Tensor` as a Python `bool`")  # type: ignore[no-any-return]
+
+    def __iter__(self) -> Iterator[Any]:
+        if not self.dims or self.dims[0] is None:
+            if self.graph.outer_is_eager or switches.tf2:
+                self._disallow("Iterating over a symbolic `tf.Tensor`")
+        return super().__iter__()
+
+    def __len__(self) -> int:
+        raise TypeError(
+            f"len is not well defined for a symbolic Tensor ({self.name}). "
+            "Please call `x.shape` rather than `len(x)` for shape information."
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        raise NotImplementedError(
+            f"Cannot convert a symbolic tf.Tensor ({self.name}) to a numpy array. "
+            "A NumPy function was probably called on a tensor while a graph was being built."
+        )
+
+    def __copy__(self) -> SymbolicTensor:
+        return self
+
+    def __str__(self) -> str:
+        shape = "" if self.dims is None else f", shape={self.shape}"
+        device = f", device={self.device}" if self.device else ""
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+def _shape_conflict(ours: Dims, given: Dims) -> str:
+    if len(ours) != len(given):
+        return f"Shapes must be equal rank, but are {len(ours)} and {len(given)}"
+    axis = next(i for i, (a, b) in enumerate(zip(ours, given)) if None not in (a, b) and a != b)
+    return (
+        f"Dimension {axis} in both shapes must be equal, but are {ours[axis]} and {given[axis]}. "
+        f"Shapes are {list(ours)} and {list(given)}."
+    )
+
+
+def session_for(graph: Any, session: Any, task: str) -> Any:
+    """The given or default session, which must hold `graph`."""
+    which = "given" if session is not None else "default"
+    session = session if session is not None else get_default_session()
+    if session is None:
+        raise ValueError(
+            f"Cannot {task}: No default session is registered. "
+            "Use `with sess.as_default()` or pass an explicit `session=sess`."
+        )
+    if session.graph is not graph:
+        raise ValueError(f"Cannot use the {which} session to {task}: its graph is different from the session's graph.")
+    return session
+
+
+def out_of_scope(tensor: Any) -> Exception:
+    """The error for a symbolic tensor that is used where its graph is not being built."""
+    kind = errors.InaccessibleTensorError if state.graphs and tensor.graph.building_function else TypeError
+    return kind(
+        f"{tensor!r}, made at {tensor.op.origin}, is out of scope and cannot be used here. Use return values, "
+        f"explicit Python locals or TensorFlow collections to take it out of {tensor.graph}."
+    )

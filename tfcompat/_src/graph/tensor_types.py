@@ -1,0 +1,21 @@
+"""The base by which another library's class, such as Keras's variable, says that ops take it as a tensor."""
+
+import abc
+from typing import Any
+
+from tfcompat._src.graph.tensor import TensorLike
+
+
+class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through `__tf_tensor__`
+    is_tensor_like = True
+    _is_nest_leaf = True
+
+
+Tensor.register(TensorLike)
+
+
+def underlying(value: Any) -> Any:
+    """The variable of ours inside another library's variable; anything else as it is."""
+    if isinstance(value, TensorLike) or not hasattr(type(value), "_should_act_as_resource_variable"):
+        return value
+    return value.value if isinstance(getattr(value, "value", None), TensorLike) else value

@@ -1,0 +1,42 @@
+"""Keras in a graph that a Session runs, where an assignment happens only if something depends on it."""
+
+import functools
+from typing import Any
+
+import keras
+
+from tfcompat._src.graph.context import executing_eagerly_outside_functions
+from tfcompat._src.keras_bridge.patching import Arguments, rewrite_arguments
+from tfcompat._src.ops.random import random
+from tfcompat._src.types import dtypes
+
+_NEED_EAGER = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
+
+
+def _require_eager(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    if not executing_eagerly_outside_functions():
+        raise RuntimeError(
+            "Keras 3 trains and predicts only in eager execution. Run the program with `--tf 2`, or call "
+            "`tf.enable_eager_execution()` first. In a graph, call the model on a tensor and run the result."
+        )
+    return args, kwargs
+
+
+def _draw_seeds_from_the_graph() -> None:
+    """A Session would never advance a seed generator, and so repeat one dropout mask for ever."""
+    advance = keras.random.SeedGenerator.next
+
+    @functools.wraps(advance)
+    def next_seed(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if executing_eagerly_outside_functions():
+            return advance(self, *args, **kwargs)
+        return random.uniform([2], maxval=2**31 - 1, dtype=dtypes.as_dtype(self.state.dtype), seed=self._initial_seed)
+
+    keras.random.SeedGenerator.next = next_seed
+
+
+def install() -> None:
+    if keras.backend.backend() == "tensorflow":
+        _draw_seeds_from_the_graph()
+        for method in _NEED_EAGER:
+            rewrite_arguments(keras.Model, method, _require_eager)

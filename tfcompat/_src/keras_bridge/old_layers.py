@@ -1,0 +1,109 @@
+"""Keras 2's layers, and its spellings of layers' arguments."""
+
+from typing import Any
+
+import keras
+from keras._tf_keras.keras import backend, layers
+
+from tfcompat._src.keras_bridge.old_modules import public_names
+from tfcompat._src.keras_bridge.patching import Arguments, add, add_module, add_names, rewrite_arguments
+from tfcompat._src.types import switches
+
+_PREPROCESSING = """CategoryEncoding CenterCrop Discretization Hashing IntegerLookup Normalization RandomContrast
+    RandomCrop RandomFlip RandomHeight RandomRotation RandomTranslation RandomWidth RandomZoom Rescaling Resizing
+    StringLookup TextVectorization""".split()
+_WEIGHT_ARGUMENTS = ("name", "shape", "dtype", "initializer", "regularizer", "trainable", "constraint")
+
+
+class AbstractRNNCell(keras.layers.Layer):
+    """The base of a cell for `RNN`: a subclass gives `state_size` and `call(inputs, states)`."""
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        if inputs is not None:
+            batch_size, dtype = keras.ops.shape(inputs)[0], inputs.dtype
+        sizes = self.state_size if isinstance(self.state_size, (list, tuple)) else [self.state_size]
+        shapes = [(size,) if isinstance(size, int) else tuple(size) for size in sizes]
+        return [keras.ops.zeros((batch_size, *shape), dtype or self.compute_dtype) for shape in shapes]
+
+
+def SyncBatchNormalization(*args: Any, **kwargs: Any) -> Any:
+    return layers.BatchNormalization(*args, synchronized=True, **kwargs)
+
+
+def CuDNNLSTM(units: int, **kwargs: Any) -> Any:
+    return layers.LSTM(units, recurrent_activation="sigmoid", **kwargs)
+
+
+def CuDNNGRU(units: int, **kwargs: Any) -> Any:
+    return layers.GRU(units, recurrent_activation="sigmoid", reset_after=True, **kwargs)
+
+
+@keras.saving.register_keras_serializable("tfcompat")
+def hard_sigmoid_v1(x: Any) -> Any:
+    """Keras 2's hard sigmoid, whose slope is 0.2 where Keras 3's is 1/6."""
+    return backend.hard_sigmoid(x)
+
+
+def _name_first(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    if args and isinstance(args[0], str):
+        return (), dict(zip(_WEIGHT_ARGUMENTS, args), **kwargs)
+    return args, kwargs
+
+
+def _name_first_with_initializer(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    args, kwargs = _name_first(layer, args, kwargs)
+    return args, kwargs if len(args) > 1 else {"initializer": None} | kwargs
+
+
+def _without_batch_input_shape(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    if (shape := kwargs.pop("batch_input_shape", None)) is not None:
+        object.__setattr__(layer, "_batch_input_shape", tuple(shape))
+    return args, kwargs
+
+
+def _with_input_layer(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    layer = args[0] if args else kwargs.get("layer")
+    if not model._layers and (shape := getattr(layer, "_batch_input_shape", None)):
+        model.add(layers.InputLayer(batch_shape=shape))
+    return args, kwargs
+
+
+def _without_fused(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    kwargs.pop("fused", None)  # it chose a kernel; XLA fuses either way
+    return args, kwargs
+
+
+def _recurrent_defaults(position: int, **defaults: Any) -> Any:
+    """TensorFlow 1.15's defaults, in its dialect. `recurrent_activation` is the argument at `position`."""
+
+    def rewrite(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+        if kwargs.get("time_major") is False:
+            del kwargs["time_major"]
+        if switches.tf1_dialect:
+            kwargs = defaults | kwargs
+            if len(args) <= position and kwargs.get("recurrent_activation", "hard_sigmoid") == "hard_sigmoid":
+                kwargs["recurrent_activation"] = hard_sigmoid_v1
+        return args, kwargs
+
+    return rewrite
+
+
+def install() -> None:
+    add_names("layers", AbstractRNNCell=AbstractRNNCell, CuDNNLSTM=CuDNNLSTM, CuDNNGRU=CuDNNGRU)
+    everything = public_names(layers)
+    for family in ("core", "convolutional", "pooling", "recurrent", "normalization", "embeddings", "merge"):
+        add_module(f"layers.{family}", **everything)
+    add_module("layers.advanced_activations", **everything)
+    add_module("layers.experimental", SyncBatchNormalization=SyncBatchNormalization, EinsumDense=layers.EinsumDense)
+    add_module("layers.experimental.preprocessing", **{name: everything[name] for name in _PREPROCESSING})
+    rewrite_arguments(layers.Layer, "add_weight", _name_first)
+    rewrite_arguments(layers.Layer, "add_variable", _name_first_with_initializer)
+    add(layers.Layer, apply=lambda self, *args, **kwargs: self(*args, **kwargs))
+    rewrite_arguments(layers.Layer, "__init__", _without_batch_input_shape)
+    rewrite_arguments(keras.Sequential, "add", _with_input_layer)
+    rewrite_arguments(layers.BatchNormalization, "__init__", _without_fused)
+    for name in ("LSTM", "LSTMCell"):
+        rewrite_arguments(everything[name], "__init__", _recurrent_defaults(2))
+    for name in ("GRU", "GRUCell"):
+        rewrite_arguments(everything[name], "__init__", _recurrent_defaults(2, reset_after=False))
+    rewrite_arguments(layers.ConvLSTM2D, "__init__", _recurrent_defaults(7))

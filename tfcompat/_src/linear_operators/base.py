@@ -1,0 +1,368 @@
+"""The base of all linear operators, and the operators that are made from any other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import broadcast_dims, is_full, merge_dim
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.debugging import asserts
+from tfcompat._src.ops.linalg import decompositions
+from tfcompat._src.ops.math import casting
+from tfcompat._src.ops.math import matmul as products
+from tfcompat._src.ops.shared import matrices
+from tfcompat._src.ops.shared.elementwise import conj
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import Dimension, TensorShape
+from tfcompat._src.variables.module import Module
+
+
+def kept_live(value: Any, name: str, hint: Any = None) -> Any:
+    """A tensor; but a variable stays itself, so that the operator follows its value."""
+    return (
+        value if isinstance(value, TensorLike) and not isinstance(value, Tensor) else convert(value, None, name, hint)
+    )
+
+
+def batch_broadcast(x: Any, batch: Any, inner: int = 2) -> Any:
+    """`x` with the axes before its `inner` last ones broadcast against the shape tensor `batch`."""
+    shape = raw.Shape(x)
+    return raw.BroadcastTo(x, raw.ConcatV2([raw.BroadcastArgs(shape[:-inner], batch), shape[-inner:]], 0))
+
+
+class LinearOperator(Module):
+    """A batch of matrices. A subclass gives `_shape` and `_matmul`; the rest then works on the dense matrix.
+
+    The `is_*` arguments are promises, which are not checked: True, False, or None for unknown.
+    """
+
+    def __init__(
+        self,
+        dtype: Any,
+        graph_parents: Any = None,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str | None = None,
+        parameters: Any = None,
+    ) -> None:
+        if is_positive_definite and is_non_singular is False:
+            raise ValueError("A positive definite matrix is always non-singular.")
+        is_non_singular = is_positive_definite or is_non_singular
+        if is_square is False and (is_non_singular or is_self_adjoint):
+            raise ValueError(f"A {'non-singular' if is_non_singular else 'self-adjoint'} matrix is always square.")
+        self._is_square = True if is_non_singular or is_self_adjoint else is_square
+        self._is_non_singular, self._is_self_adjoint = is_non_singular, is_self_adjoint
+        self._is_positive_definite = is_positive_definite
+        self._dtype = dtype and dtypes.as_dtype(dtype).base_dtype
+        self._name = name or type(self).__name__
+
+    dtype = property(lambda self: self._dtype)
+    name = property(lambda self: self._name)
+    is_non_singular = property(lambda self: self._is_non_singular)
+    is_self_adjoint = property(lambda self: self._is_self_adjoint)
+    is_positive_definite = property(lambda self: self._is_positive_definite)
+    shape = property(lambda self: TensorShape(self._shape()))
+    batch_shape = property(lambda self: self.shape[:-2])
+    tensor_rank = property(lambda self: self.shape.rank)
+    range_dimension = property(lambda self: Dimension(self._size(-2)))
+    domain_dimension = property(lambda self: Dimension(self._size(-1)))
+
+    @property
+    def is_square(self) -> bool | None:
+        sizes = self._size(-2), self._size(-1)
+        return self._is_square if self._is_square is not None or None in sizes else sizes[0] == sizes[1]
+
+    def _size(self, axis: int) -> Any:
+        return (self.shape.static or (None, None))[axis]
+
+    def _shape(self) -> Any:
+        raise NotImplementedError("_shape is not implemented.")
+
+    def _shape_tensor(self) -> Any:
+        raise NotImplementedError("_shape_tensor is not implemented.")
+
+    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        raise NotImplementedError("_matmul is not implemented.")
+
+    def shape_tensor(self, name: str = "shape_tensor") -> Any:
+        dims = self.shape.static
+        return convert(list(dims), dtypes.int32, name) if is_full(dims) else self._shape_tensor()
+
+    def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Any:
+        return self.shape_tensor(name)[:-2]
+
+    def tensor_rank_tensor(self, name: str = "tensor_rank_tensor") -> Any:
+        return raw.Size(self.shape_tensor(name))
+
+    def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Any:
+        return self.shape_tensor(name)[-2]
+
+    def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Any:
+        return self.shape_tensor(name)[-1]
+
+    def _operand(self, x: Any, axis: int, adjoint_arg: bool = False) -> Any:
+        x = convert(x, name="x", hint=self.dtype)
+        if x.dtype.base_dtype is not self.dtype:
+            raise TypeError(f"Expected argument to have dtype {self.dtype}.  Found: {x.dtype} in tensor {x}")
+        if (dims := matrices.matrix_dims(x)) is not None:
+            merge_dim(self._size(axis), dims[-1 if adjoint_arg else -2])
+        return x
+
+    def _require_square(self, what: str) -> None:
+        if self.is_square is False:
+            raise NotImplementedError(f"{what} not implemented for an operator that is expected to not be square.")
+
+    def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
+        if isinstance(x, LinearOperator):
+            return LinearOperatorComposition([self.H if adjoint else self, x.H if adjoint_arg else x])
+        with op_scope(name, "matmul", [x]):
+            x = self._operand(x, -2 if adjoint else -1, adjoint_arg)
+            return self._matmul(x, adjoint=adjoint, adjoint_arg=adjoint_arg)
+
+    def __matmul__(self, other: Any) -> Any:
+        return self.matmul(other)
+
+    def matvec(self, x: Any, adjoint: bool = False, name: str = "matvec") -> Any:
+        return self.matmul(matrices.as_column(convert(x, hint=self.dtype)), adjoint, name=name)[..., 0]
+
+    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        rhs, matrix = matrices.adjoint_of(rhs) if adjoint_arg else rhs, self.to_dense()
+        matrix, rhs = batch_broadcast(matrix, raw.Shape(rhs)[:-2]), batch_broadcast(rhs, raw.Shape(matrix)[:-2])
+        return raw.MatrixSolve(matrix, rhs, adjoint=adjoint)
+
+    def solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve") -> Any:
+        if self.is_non_singular is False:
+            raise NotImplementedError("Exact solve not implemented for an operator that is expected to be singular.")
+        self._require_square("Exact solve")
+        if isinstance(rhs, LinearOperator):
+            return self.inverse().matmul(rhs, adjoint, adjoint_arg)
+        with op_scope(name, "solve", [rhs]):
+            return self._solve(self._operand(rhs, -1, adjoint_arg), adjoint=adjoint, adjoint_arg=adjoint_arg)
+
+    def solvevec(self, rhs: Any, adjoint: bool = False, name: str = "solve") -> Any:
+        return self.solve(matrices.as_column(convert(rhs, hint=self.dtype)), adjoint, name=name)[..., 0]
+
+    def _to_dense(self) -> Any:
+        unit = matrices.identity(self.domain_dimension_tensor(), self)
+        return self.matmul(batch_broadcast(unit, self.batch_shape_tensor()))
+
+    def _determinant(self) -> Any:
+        return raw.MatrixDeterminant(self.to_dense())
+
+    def _log_abs_determinant(self) -> Any:
+        return raw.LogMatrixDeterminant(self.to_dense())[1]
+
+    def _diag_part(self) -> Any:
+        return raw.MatrixDiagPart(self.to_dense())
+
+    def _trace(self) -> Any:
+        return raw.Sum(self.diag_part(), -1)
+
+    def _add_to_tensor(self, x: Any) -> Any:
+        return self.to_dense() + x
+
+    def _eigvals(self) -> Any:
+        return decompositions.eigvalsh(self.to_dense())
+
+    def _assert_non_singular(self) -> Any:
+        values = decompositions.svd(self.to_dense(), compute_uv=False)
+        level = casting.cast(raw.Maximum(self.domain_dimension_tensor(), 100), values.dtype)
+        floor = values[..., 0] * level * asserts.epsilon(values.dtype)
+        return asserts.assert_greater(values[..., -1], floor, message="Singular matrix up to precision epsilon.")
+
+    def to_dense(self, name: str = "to_dense") -> Any:
+        with op_scope(name, "to_dense"):
+            dense = self._to_dense()
+            dense.set_shape(self.shape)
+            return dense
+
+    def determinant(self, name: str = "det") -> Any:
+        self._require_square("Determinant")
+        with op_scope(name, "det"):
+            return self._determinant()
+
+    def log_abs_determinant(self, name: str = "log_abs_det") -> Any:
+        self._require_square("Determinant")
+        with op_scope(name, "log_abs_det"):
+            return self._log_abs_determinant()
+
+    def diag_part(self, name: str = "diag_part") -> Any:
+        with op_scope(name, "diag_part"):
+            return self._diag_part()
+
+    def trace(self, name: str = "trace") -> Any:
+        with op_scope(name, "trace"):
+            return self._trace()
+
+    def add_to_tensor(self, x: Any, name: str = "add_to_tensor") -> Any:
+        with op_scope(name, "add_to_tensor", [x]):
+            return self._add_to_tensor(convert(x, self.dtype))
+
+    def eigvals(self, name: str = "eigvals") -> Any:
+        if not self.is_self_adjoint:
+            raise NotImplementedError("Only self-adjoint matrices are supported.")
+        with op_scope(name, "eigvals"):
+            return self._eigvals()
+
+    def cond(self, name: str = "cond") -> Any:
+        with op_scope(name, "cond"):
+            values = decompositions.svd(self.to_dense(), compute_uv=False)
+            return values[..., 0] / values[..., -1]
+
+    def assert_non_singular(self, name: str = "assert_non_singular") -> Any:
+        with op_scope(name, "assert_non_singular"):
+            return self._assert_non_singular()
+
+    def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Any:
+        dense = self.to_dense()
+        message = "Matrix was not equal to its adjoint: it is not self-adjoint."
+        return asserts.assert_equal(dense, matrices.adjoint_of(dense), message=message, name=name)
+
+    def assert_positive_definite(self, name: str = "assert_positive_definite") -> Any:
+        dense = self.to_dense()
+        values = casting.real(decompositions.eigvalsh(dense + matrices.adjoint_of(dense)))
+        return asserts.assert_positive(values, message="Matrix was not positive definite.", name=name)
+
+    def adjoint(self, name: str = "adjoint") -> Any:
+        return self if self.is_self_adjoint else LinearOperatorAdjoint(self)
+
+    H = property(adjoint)
+
+    def inverse(self, name: str = "inverse") -> Any:
+        if self.is_square is False or self.is_non_singular is False:
+            kind = "does not represent a square" if self.is_square is False else "represents a singular"
+            raise ValueError(f"Cannot take the Inverse: This operator {kind} matrix.")
+        return LinearOperatorInversion(self)
+
+    def cholesky(self, name: str = "cholesky") -> Any:
+        from tfcompat._src.linear_operators.simple import LinearOperatorLowerTriangular
+
+        if not (self.is_self_adjoint and self.is_positive_definite):
+            raise ValueError("Cannot take the Cholesky decomposition: Not a positive definite self adjoint matrix.")
+        return LinearOperatorLowerTriangular(raw.Cholesky(self.to_dense()), is_non_singular=True)
+
+
+class _Derived(LinearOperator):
+    """An operator that keeps the promises of the one it is made from."""
+
+    def __init__(
+        self,
+        operator: LinearOperator,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.operator = operator
+        given = [is_non_singular, is_self_adjoint, is_positive_definite, is_square]
+        own = [operator.is_non_singular, operator.is_self_adjoint, operator.is_positive_definite, operator.is_square]
+        if any(None not in pair and pair[0] != pair[1] for pair in zip(given, own)):
+            raise ValueError(
+                "The hints (non-singular, self-adjoint, positive definite, square) contradict the operator's."
+            )
+        non_singular, self_adjoint, definite, square = (a if b is None else b for a, b in zip(given, own))
+        super().__init__(operator.dtype, None, non_singular, self_adjoint, definite, square, name)
+
+
+class LinearOperatorAdjoint(_Derived):
+    def _shape(self) -> Any:
+        dims = self.operator.shape.static
+        return dims and (*dims[:-2], dims[-1], dims[-2])
+
+    def _shape_tensor(self) -> Any:
+        shape = self.operator.shape_tensor()
+        return raw.ConcatV2([shape[:-2], shape[-1:], shape[-2:-1]], 0)
+
+    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        return self.operator.matmul(x, not adjoint, adjoint_arg)
+
+    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        return self.operator.solve(rhs, not adjoint, adjoint_arg)
+
+    def _determinant(self) -> Any:
+        return conj(self.operator.determinant())
+
+    def _log_abs_determinant(self) -> Any:
+        return self.operator.log_abs_determinant()
+
+
+class LinearOperatorInversion(_Derived):
+    def _shape(self) -> Any:
+        return self.operator.shape
+
+    def _shape_tensor(self) -> Any:
+        return self.operator.shape_tensor()
+
+    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        return self.operator.solve(x, adjoint, adjoint_arg)
+
+    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        return self.operator.matmul(rhs, adjoint, adjoint_arg)
+
+    def _determinant(self) -> Any:
+        return 1 / self.operator.determinant()
+
+    def _log_abs_determinant(self) -> Any:
+        return -self.operator.log_abs_determinant()
+
+
+class Combination(LinearOperator):
+    """An operator made of several. `_sizes` gives its rows and columns from lists of theirs."""
+
+    def __init__(
+        self,
+        operators: Sequence[LinearOperator],
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.operators = list(operators)
+        if not self.operators:
+            raise ValueError("Expected a non-empty list of operators.")
+        if len(found := {each.dtype for each in operators}) > 1:
+            raise TypeError(f"Expected all operators to have the same dtype.  Found {found}")
+        if all(each.is_non_singular for each in operators):
+            if is_non_singular is False:
+                raise ValueError("A combination of non-singular operators is always non-singular.")
+            is_non_singular = True
+        super().__init__(found.pop(), None, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
+
+    def _sizes(self, rows: list[Any], columns: list[Any]) -> list[Any]:
+        raise NotImplementedError
+
+    def _shape(self) -> Any:
+        batch: Any = ()
+        for each in self.operators:
+            batch = broadcast_dims(batch, each.batch_shape.static)
+        rows, columns = ([Dimension(each._size(axis)) for each in self.operators] for axis in (-2, -1))
+        return None if batch is None else [*batch, *self._sizes(rows, columns)]
+
+    def _shape_tensor(self) -> Any:
+        shapes = [each.shape_tensor() for each in self.operators]
+        batch = shapes[0][:-2]
+        for shape in shapes[1:]:
+            batch = raw.BroadcastArgs(batch, shape[:-2])
+        return raw.ConcatV2([batch, self._sizes([each[-2] for each in shapes], [each[-1] for each in shapes])], 0)
+
+
+class LinearOperatorComposition(Combination):
+    """The product of `operators`: the last is applied first."""
+
+    def _sizes(self, rows: list[Any], columns: list[Any]) -> list[Any]:
+        return [rows[0], columns[-1]]
+
+    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+        for index, each in enumerate(self.operators if adjoint else self.operators[::-1]):
+            x = each.matmul(x, adjoint, adjoint_arg and index == 0)
+        return x
+
+
+def dense_product(matrix: Any, x: Any, adjoint: bool, adjoint_arg: bool) -> Any:
+    return products.matmul(matrix, x, adjoint_a=adjoint, adjoint_b=adjoint_arg)

@@ -1,0 +1,119 @@
+"""Makes the namespaces importable: as `tfcompat.*` always, and as `tensorflow.*` after `install()`."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.abc
+import importlib.machinery
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from tfcompat._src.names import namespace
+from tfcompat._src.names.namespace import Namespace
+from tfcompat._src.types import switches
+
+
+class _Alias(importlib.abc.Loader):
+    """Imports another library's module under one of TensorFlow's names, and leaves the module as it is."""
+
+    def exec_module(self, module: Any) -> None:
+        sys.modules[module.__name__] = module.__spec__.loader_state
+
+
+def _keras_module(name: str) -> types.ModuleType | None:
+    parent, _, child = name.rpartition(".")
+    is_of_keras = "keras" in parent.split(".") or parent.rpartition(".")[2] == "optimizers"
+    found = getattr(sys.modules.get(parent), child, None) if is_of_keras else None
+    return found if isinstance(found, types.ModuleType) and found.__name__.startswith("keras.") else None
+
+
+class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Finds the namespaces under `tfcompat`, and `tensorflow` once it has a root for that."""
+
+    tensorflow: Namespace | None = None
+
+    def _find(self, name: str) -> Namespace | None:
+        if name == "tensorflow":
+            return self.tensorflow
+        if name == "tfcompat.v1":
+            return _TF1
+        parent_name, _, child = name.rpartition(".")
+        parent = sys.modules.get(parent_name)
+        return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if not fullname.startswith(("tensorflow", "tfcompat.")) or fullname.startswith("tfcompat._"):
+            return None
+        if (found := self._find(fullname)) is None:
+            module = _keras_module(fullname)
+            return importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module) if module else None
+        return importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
+        return spec.loader_state
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        if module is _TF1:
+            _set_dialect(1)
+
+
+_FINDER = _Finder()
+_TF1 = Namespace("tfcompat.v1", ("own", *namespace.TF1_PATHS), namespace.TF1_PATHS)
+
+
+def _set_dialect(tf: int) -> None:
+    switches.assign(tf1_dialect=tf == 1, **switches.v2_behavior(tf == 2))
+
+
+def adopt_package() -> None:
+    """Turns the `tfcompat` module into the TensorFlow 2.21 namespace."""
+    package = sys.modules["tfcompat"]
+    vars(package).update(_tf_paths=("own", "v2"), _tf_v1_paths=namespace.V1_PATHS, _tf_children={})
+    package.__class__ = Namespace
+    sys.meta_path.insert(0, _FINDER)
+
+
+def tensorflow_root(tf: int) -> Namespace:
+    """A fresh top module of TensorFlow 1.15 or 2.21."""
+    v1_paths = namespace.TF1_PATHS if tf == 1 else namespace.V1_PATHS
+    root = Namespace("tensorflow", v1_paths if tf == 1 else namespace.V2_PATHS, v1_paths)
+    root.__file__ = sys.modules["tfcompat"].__file__
+    return root
+
+
+def serve_tensorflow(tf: int) -> None:
+    """From now on `import tensorflow` gives tfcompat, in the dialect of TensorFlow 1.15 or 2.21."""
+    if not isinstance(sys.modules.get("tensorflow", _TF1), Namespace):
+        raise RuntimeError("Real TensorFlow is already imported. Call tfcompat.install() first, in a new process.")
+    served = _FINDER.tensorflow
+    if served is not None and ("tf1" in served._tf_paths) == (tf == 1):
+        return
+    _take_tensorflow_modules()
+    _FINDER.tensorflow = tensorflow_root(tf)
+    if tf == 1 or served is not None:
+        _set_dialect(tf)
+
+
+def _take_tensorflow_modules() -> dict[str, types.ModuleType]:
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "tensorflow"}
+
+
+@contextlib.contextmanager
+def tensorflow_2() -> Iterator[Namespace]:
+    """A block in which `import tensorflow` gives the 2.21 API, for a library that a 1.15 program imports."""
+    if _FINDER.tensorflow is None:
+        serve_tensorflow(2)
+    served = _FINDER.tensorflow
+    if served is not None and "tf1" not in served._tf_paths:
+        yield served
+        return
+    programs = _take_tensorflow_modules()
+    _FINDER.tensorflow = tensorflow_root(2)
+    try:
+        yield _FINDER.tensorflow
+    finally:
+        _take_tensorflow_modules()
+        sys.modules.update(programs)
+        _FINDER.tensorflow = served

@@ -1,0 +1,126 @@
+"""Modules whose attributes come from the tables, each on first use."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import operator
+import sys
+import types
+from typing import Any
+
+from tfcompat._src.names import reference, table
+from tfcompat._src.types import switches
+
+V2_PATHS = ("v2",)
+V1_PATHS = ("v1",)
+TF1_PATHS = ("tf1", "v1")
+
+
+def _import(module: str) -> types.ModuleType:
+    try:
+        return importlib.import_module(module)
+    except AttributeError as error:  # it would pass for "no such name"
+        raise ImportError(f"Importing {module} failed: {error}") from error
+
+
+def resolve(target: table.Target) -> Any:
+    value = operator.attrgetter(target.attribute)(_import(target.module))
+    if type(value) is types.FunctionType and value.__module__.startswith("tfcompat.") and not _is_at_home(value):
+        value.__module__, value.__qualname__ = target.module, target.attribute
+    return value
+
+
+def _is_at_home(function: Any) -> bool:
+    """Whether pickle can find it. One that a factory made bears the factory's module."""
+    try:
+        return operator.attrgetter(function.__qualname__)(sys.modules[function.__module__]) is function
+    except (AttributeError, KeyError):
+        return False
+
+
+class Namespace(types.ModuleType):
+    """One of TensorFlow's modules. A resolved or assigned name is an ordinary attribute from then on."""
+
+    _tf_paths: tuple[str, ...]  # the table paths that hold its names, best first
+    _tf_v1_paths: tuple[str, ...]  # what compat.v1 means from here
+    _tf_children: dict[str, Namespace]
+
+    def __init__(self, name: str, paths: tuple[str, ...], v1_paths: tuple[str, ...] = V1_PATHS) -> None:
+        super().__init__(name, f"TensorFlow's {name.partition('.')[2] or 'top'} namespace, by tfcompat.")
+        spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
+        vars(self).update(__path__=[], __package__=name, __spec__=spec)
+        vars(self).update(_tf_paths=paths, _tf_v1_paths=v1_paths, _tf_children={})
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            return [each for each in dir(self) if not each.startswith("_")]
+        target = find_target(self, name)
+        if target is not None and target.is_switch:
+            return getattr(switches, target.attribute)
+        value = resolve(target) if target else find_child(self, name) or _from_fallback(self, name)
+        vars(self)[name] = value
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        target = None if name.startswith("__") else find_target(self, name)
+        if target is not None and target.is_switch:
+            switches.assign(**{target.attribute: bool(value)})
+        else:
+            vars(self)[name] = value
+
+    def __dir__(self) -> list[str]:
+        names = {name for name in vars(self) if not name.startswith("_tf_")}
+        for path in search_paths(self):
+            names.update(table.NAMES.get(path, ()), table.CHILDREN.get(path, ()))
+            if path in ("v1.compat", "v2.compat"):
+                names.update(("v1", "v2"))
+            for fallback in table.fallbacks(path):
+                if fallback.lookup is None:
+                    names.update(name for name in dir(_import(fallback.module)) if not name.startswith("_"))
+        return sorted(names)
+
+    def __repr__(self) -> str:
+        return f"<module {self.__name__!r} (tfcompat)>"
+
+
+def search_paths(namespace: Namespace) -> tuple[str, ...]:
+    table.load()
+    return table.with_includes(namespace._tf_paths)
+
+
+def find_target(namespace: Namespace, name: str) -> table.Target | None:
+    for path in search_paths(namespace):
+        if name in table.NAMES.get(path, ()):
+            return table.NAMES[path][name]
+    return None
+
+
+def _child_paths(namespace: Namespace, name: str) -> tuple[str, ...]:
+    paths = search_paths(namespace)
+    if name in ("v1", "v2") and {"v1.compat", "v2.compat"} & set(paths):
+        return namespace._tf_v1_paths if name == "v1" else V2_PATHS
+    if namespace.__name__ == "tensorflow" and name in ("python", "core", "compiler"):
+        return (name,)
+    return tuple(f"{path}.{name}" for path in paths if table.has_child(path, name))
+
+
+def find_child(namespace: Namespace, name: str) -> Namespace | None:
+    children = namespace._tf_children
+    if name not in children and (paths := _child_paths(namespace, name)):
+        children.setdefault(name, Namespace(f"{namespace.__name__}.{name}", paths, namespace._tf_v1_paths))
+    return children.get(name)
+
+
+def _from_fallback(namespace: Namespace, name: str) -> Any:
+    message = f"module {namespace.__name__!r} has no attribute {name!r}"
+    if name.startswith("__") and name != "__version__":
+        raise AttributeError(message)
+    for path in search_paths(namespace):
+        for fallback in table.fallbacks(path):
+            module = _import(fallback.module)
+            try:
+                return getattr(module, fallback.lookup)(name) if fallback.lookup else getattr(module, name)
+            except AttributeError:
+                continue
+    raise AttributeError(f"{message}. {reference.explain_missing(namespace._tf_paths, name)}.")

@@ -1,0 +1,133 @@
+"""The record of which dotted name stands for what. The modules in `tables/` fill it.
+
+A path starts at a root: `v2` (TensorFlow 2.21), `v1` (`compat.v1` and the 1.15 dialect), `tf1` (the 1.15 dialect
+only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tfcompat's additions). In a `to` list,
+`tf` is short for both `v2` and `v1`.
+"""
+
+import collections
+import fnmatch
+import functools
+import importlib
+import pkgutil
+from typing import NamedTuple
+
+ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "own")
+
+
+class Target(NamedTuple):
+    """Where a public name's value lives."""
+
+    module: str
+    attribute: str
+    is_switch: bool = False
+
+
+class Fallback(NamedTuple):
+    """A module that answers for the names a namespace lacks: by `getattr`, or by its function `lookup`."""
+
+    module: str
+    lookup: str | None
+
+
+NAMES: dict[str, dict[str, Target]] = collections.defaultdict(dict)
+CHILDREN: dict[str, set[str]] = collections.defaultdict(set)
+FALLBACKS: dict[str, list[Fallback]] = collections.defaultdict(list)
+PATTERNS: dict[str, Fallback] = {}
+INCLUDES: dict[str, list[str]] = collections.defaultdict(list)
+CONFLICTS: list[str] = []
+
+
+def _paths(to: str) -> list[str]:
+    """Expands a `to` list, and makes each namespace in it exist."""
+    paths = []
+    for path in to.split():
+        root, dot, rest = path.partition(".")
+        if root != "tf" and root not in ROOTS:
+            raise ValueError(f"{path!r} must start with tf or one of {ROOTS}.")
+        paths += [f"v2{dot}{rest}", f"v1{dot}{rest}"] if root == "tf" else [path]
+    for path in paths:
+        while "." in path:
+            path, _, child = path.rpartition(".")
+            if "*" not in child:
+                CHILDREN[path].add(child)
+    return paths
+
+
+def _qualified(module: str, foreign: bool) -> str:
+    return module if foreign else f"tfcompat._src.{module}"
+
+
+def _record(module: str, names: str, to: str, is_switch: bool = False) -> None:
+    targets = {}
+    for name in names.split():
+        public, _, ours = name.partition("=")
+        targets[public] = Target(module, ours or public, is_switch)
+    for path in _paths(to):
+        known = NAMES[path]
+        for name in known.keys() & targets.keys():
+            if known[name] != targets[name]:
+                CONFLICTS.append(f"{path}.{name} is both {known[name][:2]} and {targets[name][:2]}")
+        known.update(targets)
+
+
+def export(module: str, names: str, to: str, foreign: bool = False) -> None:
+    """Publishes `names` (`name` or `public=ours`, where `ours` may be dotted) of a module in each namespace of `to`.
+
+    The module is under `tfcompat._src` unless `foreign`, and is imported when one of the names is first used.
+    """
+    _record(_qualified(module, foreign), names, to)
+
+
+def export_switch(names: str, to: str) -> None:
+    """Publishes switches of `types.switches` as variables that programs read and assign."""
+    _record("tfcompat._src.types.switches", names, to, is_switch=True)
+
+
+def export_module(module: str, to: str, foreign: bool = False, lookup: str | None = None) -> None:
+    """Lets a module answer for every name that the namespaces in `to` otherwise lack.
+
+    With `lookup`, that function of the module is called with the name, and raises AttributeError if it has none.
+    The last part of a path may hold `*`: every namespace that matches then exists.
+    """
+    fallback = Fallback(_qualified(module, foreign), lookup)
+    for path in _paths(to):
+        if "*" in path:
+            PATTERNS[path] = fallback
+        else:
+            FALLBACKS[path].append(fallback)
+
+
+def include(source: str, to: str) -> None:
+    """Gives the namespaces in `to` every name of the namespace `source`, behind their own."""
+    for path in _paths(to):
+        INCLUDES[path].append(source)
+
+
+@functools.cache
+def load() -> None:
+    """Runs every table, once."""
+    tables = importlib.import_module("tfcompat._src.names.tables")
+    for module in pkgutil.walk_packages(tables.__path__, f"{tables.__name__}."):
+        importlib.import_module(module.name)
+
+
+def with_includes(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """The paths to search for a name, in order."""
+    found = list(paths)
+    for path in found:
+        found += [source for source in INCLUDES.get(path, ()) if source not in found]
+    return tuple(found)
+
+
+def fallbacks(path: str) -> list[Fallback]:
+    matching = [
+        fallback
+        for pattern, fallback in PATTERNS.items()
+        if pattern.count(".") == path.count(".") and fnmatch.fnmatchcase(path, pattern)
+    ]
+    return FALLBACKS.get(path, []) + matching
+
+
+def has_child(path: str, name: str) -> bool:
+    return name in CHILDREN.get(path, ()) or bool(fallbacks(f"{path}.{name}"))

@@ -1,0 +1,1 @@
+"""Tables of public names. Every module here is loaded when the first name is looked up."""

@@ -1,0 +1,93 @@
+"""Type specs, tf.function, AutoGraph, Python callbacks and the rest of differentiation."""
+
+from tfcompat._src.names.table import export, export_module
+
+export("composites.composite", "CompositeTensor", to="v2.__internal__")
+export_module("composites.composite", to="python.framework.composite_tensor")
+export("composites.type_spec", "TypeSpec type_spec_from_value", to="tf")
+export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
+export("composites.type_spec", "register get_name lookup", to="python.framework.type_spec_registry")
+export_module("composites.type_spec", to="python.framework.type_spec")
+export("composites.tensor_spec", "TensorSpec", to="tf tf1.contrib.eager")
+export(
+    "composites.tensor_spec",
+    "TensorSpec BoundedTensorSpec DenseSpec sanitize_spec_name",
+    to="python.framework.tensor_spec python.framework.tensor",
+)
+
+_FUNCTION_MODULES = "python.eager.def_function python.eager.polymorphic_function.polymorphic_function"
+export("functions.function", "function", to="tf")
+export("functions.function", "defun=function", to="python.eager.function tf1.contrib.eager")
+export("functions.function", "function Function run_functions_eagerly functions_run_eagerly", to=_FUNCTION_MODULES)
+export(
+    "functions.function",
+    """run_functions_eagerly functions_run_eagerly experimental_run_functions_eagerly=run_functions_eagerly
+    experimental_functions_run_eagerly=functions_run_eagerly""",
+    to="tf.config",
+)
+export("functions.function", "Function", to="v2.__internal__.function")
+export("functions.function", "GenericFunction=Function PolymorphicFunction=Function", to="v2.types.experimental")
+export(
+    "functions.concrete",
+    "ConcreteFunction",
+    to="v2.types.experimental python.eager.function python.eager.polymorphic_function.concrete_function",
+)
+export("functions.signature", "FunctionType", to="v2.types.experimental")
+export("functions.trace_types", "from_value InternalTracingContext=TracingContext", to="core.function.trace_type")
+export("functions.trace", "add_exit_callback_to_default_func_graph", to="python.framework.ops")
+export("functions.trace", "func_graph_from_py_func", to="python.framework.func_graph")
+export("functions.wrap", "wrap_function", to="v1")
+export("functions.wrap", "wrap_function WrappedFunction WrappedGraph VariableHolder", to="python.eager.wrap_function")
+
+_AUTOGRAPH = "functions.autograph.conversion"
+export(_AUTOGRAPH, "to_code to_graph set_verbosity", to="tf.autograph python.autograph")
+export(_AUTOGRAPH, "Feature do_not_convert set_loop_options", to="tf.autograph.experimental python.autograph")
+export(_AUTOGRAPH, "control_status_ctx tf_convert", to="v2.__internal__.autograph")
+export(_AUTOGRAPH, "convert do_not_convert tf_convert to_code to_graph", to="python.autograph.impl.api")
+export(_AUTOGRAPH, "control_status_ctx", to="python.autograph.core.ag_ctx")
+export(_AUTOGRAPH, "Feature", to="python.autograph.core.converter")
+export(_AUTOGRAPH, "set_loop_options", to="python.autograph.lang.directives")
+
+export("ops.control_flow.py_func", "py_func", to="v1")
+export("ops.control_flow.py_func", "py_function=eager_py_func numpy_function", to="tf")
+export("ops.control_flow.py_func", "py_func eager_py_func numpy_function", to="python.ops.script_ops")
+export("ops.control_flow.py_func", "py_func=eager_py_func", to="tf1.contrib.eager")
+export("ops.debugging.printing", "print=print_v2 timestamp", to="tf")
+export("ops.debugging.printing", "Print", to="v1")
+export("ops.debugging.printing", "Print print_v2 timestamp", to="python.ops.logging_ops")
+export("ops.debugging.printing", "format=string_format", to="tf.strings")
+export("ops.debugging.printing", "string_format", to="python.ops.string_ops")
+export("ops.control_flow.vectorized_map", "vectorized_map", to="tf")
+export(
+    "ops.control_flow.vectorized_map",
+    "vectorized_map pfor for_loop",
+    to="python.ops.parallel_for python.ops.parallel_for.control_flow_ops",
+)
+
+export(
+    "autodiff.custom_gradient", "custom_gradient recompute_grad grad_pass_through", to="tf python.ops.custom_gradient"
+)
+export("autodiff.custom_gradient", "custom_gradient", to="tf1.contrib.eager")
+export("autodiff.custom_gradient", "VariableWatcher", to="python.eager.record")
+export("autodiff.forward", "ForwardAccumulator", to="v2.autodiff python.eager.forwardprop")
+export(
+    "autodiff.eager_functions",
+    "implicit_grad implicit_val_and_grad gradients_function val_and_grad_function make_vjp",
+    to="python.eager.backprop",
+)
+export(
+    "autodiff.eager_functions",
+    """implicit_gradients=implicit_grad implicit_value_and_gradients=implicit_val_and_grad gradients_function
+    value_and_gradients_function=val_and_grad_function""",
+    to="tf1.contrib.eager",
+)
+export("autodiff.tape", "GradientTape", to="tf1.contrib.eager")
+export("types.switches", "enable_eager_execution", to="tf1.contrib.eager")
+export("graph.context", "executing_eagerly in_eager_mode=executing_eagerly", to="tf1.contrib.eager")
+export("variables.resource", "Variable=ResourceVariable", to="tf1.contrib.eager")
+export("v1.contrib.network", "Network", to="tf1.contrib.eager")
+export(
+    "v1.contrib.hparams", "HParams parse_values", to="tf1.contrib.training tf1.contrib.training.python.training.hparam"
+)
+export("functions.defun", "Defun get_extra_inputs get_extra_args get_extra_vars", to="python.framework.function")
+export("saving.graphs.wrapped_graph_def", "function_from_graph_def", to="python.eager.wrap_function")

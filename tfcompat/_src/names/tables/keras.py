@@ -1,0 +1,22 @@
+"""tf.keras, and the names that Keras and Sonnet ask of TensorFlow."""
+
+from tfcompat._src.names.table import export, export_module
+
+_KERAS = "keras_bridge.public"
+export_module(_KERAS, to="tf.keras python.keras tf1.contrib.keras")
+for _name in ("optimizers", "losses", "metrics", "initializers"):
+    export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")
+
+export("graph.tensor", "EagerTensor", to="v2.__internal__")
+export("graph.tensor", "SymbolicTensor", to="tf.__internal__")
+export("graph.func_graph", "FuncGraph", to="v2.__internal__")
+export("graph.tensor_types", "Tensor", to="v2.__internal__.types python.types.core")
+export("graph.context", "eager_mode", to="v2.__internal__.eager_context")
+export("ops.control_flow.cond", "smart_cond", to="v2.__internal__.smart_cond")
+export("ops.array.xla", "dynamic_update_slice", to="compiler.tf2xla.python.xla")
+export("ops.math.numpy_style", "finfo select", to="v2.experimental.numpy")
+export("ops.sparse.bincount", "bincount", to="tf.sparse")
+
+# Keras imports these two modules at its start. None of their names is implemented.
+export("graph.tensor", "", to="python.ops.linalg.sparse.sparse_csr_matrix_ops")  # used only for sparse @ sparse
+export("graph.tensor", "", to="v2.experimental.dtensor")  # used only by `keras.distribution`

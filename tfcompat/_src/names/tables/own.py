@@ -1,0 +1,7 @@
+"""What tfcompat adds to TensorFlow's names."""
+
+from tfcompat._src.names.table import export
+
+export("cli.install", "install", to="own")
+export("runtime.stats", "stats", to="own")
+export("functions.jax_interop", "to_jax from_jax", to="own")

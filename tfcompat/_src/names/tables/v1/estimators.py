@@ -1,0 +1,81 @@
+"""`tf.estimator` and `contrib.tpu`, which only the 1.15 dialect has."""
+
+from tfcompat._src.names.table import export
+
+_E = "tf1.estimator"
+_P = "python.estimator"
+_TPU = "tf1.contrib.tpu.python.tpu"
+
+export("v1.estimator.config", "RunConfig", to=f"{_E} {_P}.run_config tf1.contrib.learn")
+export("v1.estimator.spec", "ModeKeys EstimatorSpec", to=f"{_E} {_P}.model_fn")
+export("v1.estimator.spec", "LOSS_METRIC_KEY", to=f"{_P}.model_fn")
+export("v1.estimator.spec", "ModeKeys=LearnModeKeys", to="tf1.contrib.learn tf1.contrib.learn.python.learn")
+export("v1.estimator.estimator", "Estimator WarmStartSettings", to=f"{_E} {_P}.estimator")
+export("v1.estimator.estimator", "_verify_model_fn_args=verify_model_fn_args", to=f"{_P}.estimator")
+export("v1.estimator.inputs", "numpy_input_fn pandas_input_fn", to=f"{_E}.inputs")
+export("v1.estimator.schedule", "TrainSpec EvalSpec train_and_evaluate", to=f"{_E} {_P}.training")
+export("v1.estimator.schedule", "Exporter LatestExporter FinalExporter BestExporter", to=f"{_E} {_P}.exporter")
+export(
+    "v1.estimator.export",
+    "ServingInputReceiver TensorServingInputReceiver build_parsing_serving_input_receiver_fn "
+    "build_raw_serving_input_receiver_fn",
+    to=f"{_E}.export {_P}.export.export",
+)
+export(
+    "v1.estimator.export",
+    "ExportOutput ClassificationOutput RegressionOutput PredictOutput",
+    to=f"{_E}.export {_P}.export.export_output",
+)
+export(
+    "v1.estimator.early_stopping",
+    "make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook stop_if_no_decrease_hook stop_if_no_increase_hook",
+    to=f"{_E}.experimental",
+)
+export("v1.estimator.predictor", "from_estimator from_saved_model", to="tf1.contrib.predictor")
+
+export("v1.estimator.tpu", "TPUEstimator TPUEstimatorSpec", to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_estimator")
+export("v1.estimator.tpu", "_TPUEstimatorSpec=TPUEstimatorSpec", to=f"{_P}.model_fn")
+export(
+    "v1.estimator.tpu",
+    "RunConfig=TPURunConfig TPUConfig InputPipelineConfig",
+    to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_config",
+)
+export(
+    "v1.estimator.tpu",
+    "CrossShardOptimizer",
+    to=f"v1.tpu tf1.contrib.tpu {_TPU}.tpu_optimizer python.tpu.tpu_optimizer",
+)
+export("v1.estimator.tpu", "cross_replica_sum bfloat16_scope", to="v1.tpu tf1.contrib.tpu")
+export("v1.estimator.tpu", "get_tpu_context", to=f"python.tpu.tpu_function {_TPU}.tpu_function")
+export("distribute.cluster", "TPUClusterResolver", to="tf1.contrib.cluster_resolver")
+
+export(
+    "v1.estimator.canned.models",
+    "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier "
+    "DNNLinearCombinedRegressor",
+    to=_E,
+)
+export("v1.estimator.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")
+
+_OLD, _NEW = "python.feature_column.feature_column", "python.feature_column.feature_column_v2"
+export(
+    "v1.feature_column.categorical",
+    "categorical_column_with_identity categorical_column_with_hash_bucket categorical_column_with_vocabulary_list "
+    "weighted_categorical_column=WeightedCategoricalColumn crossed_column",
+    to=f"tf.feature_column {_NEW}",
+)
+export("v1.feature_column.categorical", "categorical_column_with_vocabulary_file", to="v2.feature_column")
+export(
+    "v1.feature_column.categorical",
+    "categorical_column_with_vocabulary_file=categorical_column_with_vocabulary_file_v1",
+    to=f"v1.feature_column {_NEW}",
+)
+export(
+    "v1.feature_column.dense",
+    "numeric_column bucketized_column indicator_column=IndicatorColumn embedding_column=EmbeddingColumn "
+    "make_parse_example_spec",
+    to=f"tf.feature_column {_NEW}",
+)
+export("v1.feature_column.dense", "input_layer linear_model shared_embedding_columns", to=f"v1.feature_column {_OLD}")
+export("v1.feature_column.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
+export("v1.feature_column.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)

@@ -1,0 +1,85 @@
+"""Recurrent cells and loops, `contrib.rnn`, `contrib.seq2seq` and `contrib.crf`."""
+
+from tfcompat._src.names.table import export, include
+
+_RNN, _IMPL = "tf1.contrib.rnn", "python.ops.rnn_cell_impl"
+_CELLS = f"v1.nn.rnn_cell python.ops.rnn_cell {_IMPL} {_RNN}"
+_LOOPS = "v1.nn python.ops.rnn python.ops.nn"
+
+export("v1.rnn.base", "LSTMStateTuple RNNCell", to=_CELLS)
+export("v1.rnn.base", "LayerRNNCell", to=f"{_IMPL} {_RNN}")
+export("v1.rnn.base", "assert_like_rnncell _concat=joined_shape _zero_state_tensors=zero_tensors", to=_IMPL)
+export("v1.rnn.cells", "BasicLSTMCell BasicRNNCell GRUCell LSTMCell", to=_CELLS)
+export("v1.rnn.wrappers", "DeviceWrapper DropoutWrapper MultiRNNCell ResidualWrapper", to=_CELLS)
+export("v1.rnn.dynamic", "bidirectional_dynamic_rnn dynamic_rnn raw_rnn", to=_LOOPS)
+export("v1.rnn.dynamic", "best_effort_input_batch_size transpose_batch_time", to=_RNN)
+export("v1.rnn.dynamic", "_transpose_batch_time=transpose_batch_time", to="python.ops.rnn")
+export("v1.rnn.unrolled", "static_bidirectional_rnn static_rnn static_state_saving_rnn", to=f"{_LOOPS} {_RNN}")
+export("v1.rnn.cells", "LSTMBlockCell", to=_RNN)
+export(
+    "v1.contrib.rnn.cells",
+    "Conv1DLSTMCell Conv2DLSTMCell Conv3DLSTMCell ConvLSTMCell GRUBlockCell GRUBlockCellV2 "
+    "LayerNormBasicLSTMCell NASCell UGRNNCell",
+    to=_RNN,
+)
+export("v1.contrib.rnn.cells", "CudnnCompatibleLSTMCell", to="tf1.contrib.cudnn_rnn")
+export("v1.contrib.rnn.cells", "_linear=linear", to=f"{_RNN}.python.ops.core_rnn_cell")
+export(
+    "v1.contrib.rnn.wrappers",
+    "AttentionCellWrapper CompiledWrapper EmbeddingWrapper HighwayWrapper InputProjectionWrapper "
+    "OutputProjectionWrapper",
+    to=_RNN,
+)
+export(
+    "v1.contrib.rnn.sequences",
+    "FusedRNNCell FusedRNNCellAdaptor LSTMBlockFusedCell TimeReversedFusedRNN "
+    "stack_bidirectional_dynamic_rnn stack_bidirectional_rnn",
+    to=_RNN,
+)
+include(_RNN, to=" ".join(f"{_RNN}.python.ops.{name}" for name in "core_rnn_cell lstm_ops rnn rnn_cell".split()))
+
+_SEQ = "tf1.contrib.seq2seq"
+_OPS = f"{_SEQ}.python.ops"
+
+export(
+    "v1.contrib.seq2seq.helpers",
+    "CustomHelper GreedyEmbeddingHelper Helper InferenceHelper SampleEmbeddingHelper "
+    "ScheduledEmbeddingTrainingHelper ScheduledOutputTrainingHelper TrainingHelper",
+    to=f"{_SEQ} {_OPS}.helper",
+)
+export("v1.contrib.seq2seq.decoding", "Decoder dynamic_decode", to=f"{_SEQ} {_OPS}.decoder")
+export("v1.contrib.seq2seq.decoding", "BasicDecoder BasicDecoderOutput", to=f"{_SEQ} {_OPS}.basic_decoder")
+export("v1.contrib.seq2seq.decoding", "sequence_loss", to=f"{_SEQ} {_OPS}.loss")
+export(
+    "v1.contrib.seq2seq.attention",
+    "AttentionMechanism BahdanauAttention BahdanauMonotonicAttention LuongAttention LuongMonotonicAttention "
+    "hardmax monotonic_attention safe_cumprod",
+    to=f"{_SEQ} {_OPS}.attention_wrapper",
+)
+export("v1.contrib.seq2seq.attention", "_BaseAttentionMechanism=BaseAttentionMechanism", to=f"{_OPS}.attention_wrapper")
+export(
+    "v1.contrib.seq2seq.attention_wrapper",
+    "AttentionWrapper AttentionWrapperState",
+    to=f"{_SEQ} {_OPS}.attention_wrapper",
+)
+export("v1.contrib.seq2seq.attention_wrapper", "_compute_attention=compute_attention", to=f"{_OPS}.attention_wrapper")
+export(
+    "v1.contrib.seq2seq.beam_search",
+    "BeamSearchDecoder BeamSearchDecoderOutput BeamSearchDecoderState FinalBeamSearchDecoderOutput "
+    "gather_tree tile_batch",
+    to=f"{_SEQ} {_OPS}.beam_search_decoder",
+)
+export(
+    "v1.contrib.seq2seq.legacy",
+    "attention_decoder basic_rnn_seq2seq embedding_attention_decoder embedding_attention_seq2seq "
+    "embedding_rnn_decoder embedding_rnn_seq2seq model_with_buckets rnn_decoder sequence_loss "
+    "sequence_loss_by_example tied_rnn_seq2seq",
+    to="tf1.contrib.legacy_seq2seq tf1.contrib.legacy_seq2seq.python.ops.seq2seq",
+)
+export(
+    "v1.contrib.crf",
+    "crf_binary_score crf_decode crf_log_likelihood crf_log_norm crf_multitag_sequence_score "
+    "crf_sequence_score crf_unary_score viterbi_decode",
+    to="tf1.contrib.crf tf1.contrib.crf.python.ops.crf",
+)
+export("v1.rnn.cells", "_WEIGHTS_VARIABLE_NAME=KERNEL _BIAS_VARIABLE_NAME=BIAS", to=_IMPL)

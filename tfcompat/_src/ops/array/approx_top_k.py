@@ -1,0 +1,49 @@
+"""The approximate top-k functions. Off the TPU they are exact, which meets every recall target."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array import sorting
+
+
+def approx_top_k(
+    input: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    is_max_k: bool = True,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> Any:
+    if not 0 < recall_target <= 1:
+        raise ValueError(f"recall_target must be in (0, 1], but it is {recall_target}.")
+    with op_scope(name, "ApproxTopK", [input]):
+        input = convert(input)
+        if reduction_dimension != -1:
+            order = list(range(len(input.shape)))
+            order[reduction_dimension], order[-1] = order[-1], order[reduction_dimension]
+            input = raw.Transpose(input, order)
+        found = sorting.top_k(input if is_max_k else -input, k)
+        results = [found.values if is_max_k else -found.values, found.indices]
+        return type(found)(*(each if reduction_dimension == -1 else raw.Transpose(each, order) for each in results))
+
+
+def _one_sided(is_max_k: bool) -> Any:
+    def extremes(
+        operand: Any,
+        k: int,
+        reduction_dimension: int = -1,
+        recall_target: float = 0.95,
+        reduction_input_size_override: int = -1,
+        aggregate_to_topk: bool = True,
+        name: str | None = None,
+    ) -> Any:
+        return approx_top_k(operand, k, reduction_dimension, recall_target, is_max_k, name=name)
+
+    return extremes
+
+
+approx_max_k, approx_min_k = _one_sided(True), _one_sided(False)

@@ -1,0 +1,207 @@
+"""Joining tensors and taking them apart; tiling, repeating, padding and reversing."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.array import reshape
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import Dimension
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+
+@overloadable
+def concat(values: Any, axis: Any, name: str | None = "concat") -> Any:
+    if not isinstance(values, (list, tuple)):
+        values = [values]
+    if len(values) != 1:
+        if not values:
+            raise ValueError("List argument 'values' to 'ConcatV2' Op with length 0 shorter than minimum length 2.")
+        return raw.ConcatV2(values, axis, name=name)
+    with op_scope(name, "concat", values):
+        convert(
+            axis, dtypes.int32 if getattr(axis, "dtype", None) != dtypes.int64 else None, "concat_dim"
+        ).shape.assert_has_rank(0)
+        return raw.Identity(values[0], name=name)
+
+
+def _check_axis(axis: int, rank: int) -> None:
+    if not -rank <= axis < rank:
+        raise ValueError(f"Argument `axis` = {axis} not in range [{-rank}, {rank})")
+
+
+@overloadable
+def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
+    """Joins tensors of one shape along a new axis."""
+    if isinstance(values, (list, tuple)) and values and isinstance(values[0], Tensor):
+        if values[0].dims is not None:
+            _check_axis(axis, len(values[0].dims) + 1)
+        if axis or executing_eagerly():
+            return raw.Pack(values, axis=axis, name=name)
+    if axis == 0:
+        try:
+            return convert(values, None, name)
+        except (TypeError, ValueError, NotImplementedError):
+            if not isinstance(values, (list, tuple)):
+                raise
+    with op_scope(name, "stack", values if isinstance(values, (list, tuple)) else [values]) as scope:
+        values = list(values)
+        if (rank := values[0].shape.rank if isinstance(values[0], TensorLike) else convert(values[0]).ndim) is not None:
+            _check_axis(axis, rank + 1)
+        return raw.Pack(values, axis=axis, name=scope)
+
+
+def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Any:
+    if executing_eagerly():
+        raise RuntimeError("tf.parallel_stack() is not compatible with eager execution.")
+    with op_scope(name, "parallel_stack", values):
+        rows = [raw.ExpandDims(value, 0) for value in values]
+        return raw.ParallelConcat(rows, shape=rows[0].dims and (len(rows), *rows[0].dims[1:]))
+
+
+@overloadable
+def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> Any:
+    """The list of a tensor's slices along an axis."""
+    if num is None:
+        value = convert(value)
+        if value.dims is not None:
+            _check_axis(axis, len(value.dims))
+            num = value.dims[axis]
+        if num is None:
+            raise ValueError(f"Cannot infer argument `num` from shape {value.shape}")
+    return raw.Unpack(value, num=num, axis=axis, name=name)
+
+
+@overloadable
+def split(
+    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
+) -> Any:
+    """Cuts a tensor into a number of equal parts, or into parts of the listed sizes."""
+    if isinstance(num_or_size_splits, (numbers.Integral, Dimension)):
+        op_count.add(1)  # 1.15 makes a constant of the number
+        return raw.Split(axis, value, num_split=int(num_or_size_splits), name=name)
+    sizes = convert(num_or_size_splits)
+    if sizes.dims == ():
+        raise ValueError(
+            "Rank-0 tensors are not supported as the num_or_size_splits argument to split. "
+            f"Argument provided: {num_or_size_splits}"
+        )
+    if num is None and (num := sizes.dims and sizes.dims[0]) is None:
+        raise ValueError(f"Cannot infer argument `num` from shape {sizes.shape}")
+    return raw.SplitV(value, sizes, axis, num_split=num, name=name)
+
+
+@overloadable
+def tile(input: Any, multiples: Any, name: str | None = None) -> Any:
+    return raw.Tile(input, multiples, name=name)
+
+
+def _is_plain_zero(value: Any) -> bool:
+    if isinstance(value, TensorLike) or np.ndim(value) or np.asarray(value).dtype.kind not in "biufc":
+        return False
+    return bool(value == 0) and not np.signbit(np.real(value))
+
+
+def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0, name: str | None = None) -> Any:
+    """Adds `paddings[i]`, a pair, before and after axis i."""
+    mode = mode.upper()
+    if mode in ("REFLECT", "SYMMETRIC"):
+        return raw.MirrorPad(tensor, paddings, mode=mode, name=name)
+    if mode != "CONSTANT":
+        raise ValueError(
+            f"Value of argument `mode` expected to be CONSTANT, REFLECT or SYMMETRIC. Received `mode` = {mode}"
+        )
+    if _is_plain_zero(constant_values):
+        return raw.Pad(tensor, paddings, name=name)
+    return raw.PadV2(tensor, paddings, constant_values, name=name)
+
+
+def pad_v1(
+    tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
+) -> Any:
+    return pad(tensor, paddings, mode, constant_values, name)
+
+
+@overloadable
+def reverse(tensor: Any, axis: Any, name: str | None = None) -> Any:
+    return raw.ReverseV2(tensor, axis, name=name)
+
+
+def reverse_sequence(
+    input: Any, seq_lengths: Any, seq_axis: Any = None, batch_axis: Any = None, name: str | None = None
+) -> Any:
+    """Reverses the first `seq_lengths[i]` steps of batch member i."""
+    return raw.ReverseSequence(input, seq_lengths, seq_dim=seq_axis, batch_dim=batch_axis, name=name)
+
+
+def reverse_sequence_v1(
+    input: Any,
+    seq_lengths: Any,
+    seq_axis: Any = None,
+    batch_axis: Any = None,
+    name: str | None = None,
+    seq_dim: Any = None,
+    batch_dim: Any = None,
+) -> Any:
+    seq_axis = deprecated_argument_lookup("seq_axis", seq_axis, "seq_dim", seq_dim)
+    batch_axis = deprecated_argument_lookup("batch_axis", batch_axis, "batch_dim", batch_dim)
+    return reverse_sequence(input, seq_lengths, seq_axis, batch_axis, name)
+
+
+def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Any:
+    return raw.Roll(input, shift, axis, name=name)
+
+
+def _with_size(data: Any, axis: int, size: Any) -> Any:
+    """The shape of `data` with another size at `axis`."""
+    if data.dims is not None:
+        sizes = reshape.sizes_of(data)
+        return [*sizes[:axis], size, *sizes[axis + 1 :]]
+    shape = raw.Shape(data)
+    return raw.ConcatV2([shape[:axis], [size], shape[axis + 1 :]], 0)
+
+
+def _repeat_evenly(data: Any, count: Any, axis: int) -> Any:
+    spread = raw.ExpandDims(data, axis + 1)
+    multiples = raw.OneHot(axis + 1, reshape.rank(spread), count, 1)
+    return raw.Reshape(raw.Tile(spread, multiples), _with_size(data, axis, reshape.shape(data)[axis] * count))
+
+
+def _repeat_each(data: Any, counts: Any, axis: int) -> Any:
+    counts = raw.BroadcastTo(counts, [reshape.shape(data)[axis]])
+    kept = raw.Maximum(counts, 0)  # a negative count then fails in the final reshape
+    positions = raw.Range(0, raw.Sum(kept, 0), 1)
+    sources = raw.UpperBound(raw.ExpandDims(raw.Cumsum(kept, 0), 0), raw.ExpandDims(positions, 0))[0]
+    return raw.Reshape(raw.GatherV2(data, sources, axis), _with_size(data, axis, raw.Sum(counts, 0)))
+
+
+def repeat_with_axis(data: Any, repeats: Any, axis: int, name: str | None = None) -> Any:
+    with op_scope(name, "Repeat", [data, repeats]):
+        data, repeats = convert(data, None, "data"), convert(repeats, None, "repeats", dtypes.int32)
+        if not repeats.dtype.is_integer:
+            raise TypeError(f"Argument `repeats` must be an integer tensor; dtype={repeats.dtype.name}")
+        repeats.shape.with_rank_at_most(1)
+        repeats = repeats if repeats.dtype is dtypes.int32 else raw.Cast(repeats, DstT=dtypes.int32)
+        if data.dims == ():
+            data = raw.ExpandDims(data, 0)
+        axis = reshape.get_positive_axis(axis, data.ndim, ndims_name="rank(data)")
+        if repeats.dims in ((), (1,)):
+            return _repeat_evenly(data, raw.Reshape(repeats, []), axis)
+        if data.dims is not None and repeats.dims:
+            Dimension(data.dims[axis]).assert_is_compatible_with(repeats.dims[0])
+        return _repeat_each(data, repeats, axis)
+
+
+@overloadable
+def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None = None) -> Any:
+    """Repeats each element, as `numpy.repeat` does."""
+    if axis is None:
+        input, axis = raw.Reshape(input, [-1]), 0
+    return repeat_with_axis(input, repeats, axis, name)

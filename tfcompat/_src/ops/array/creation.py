@@ -1,0 +1,264 @@
+"""Tensors of zeros and ones, placeholders, and identities."""
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.composites.composite import CompositeTensor
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert, from_array
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import is_full, known_value
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat._src.ops.array import reshape
+from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import Dimension, TensorShape
+
+_LARGEST_CONSTANT = 1000  # from this many elements on, a graph holds a Fill and not a Const
+
+
+def _refuse_layout(layout: Any) -> None:
+    if layout is not None:
+        raise NotImplementedError("DTensor layouts are not supported; leave `layout` as None.")
+
+
+def fill(dims: Any, value: Any, name: str | None = None, layout: Any = None) -> Any:
+    _refuse_layout(layout)
+    return raw.Fill(dims, value, name=name)
+
+
+def _plain_dims(shape: Any) -> Any:
+    """A shape that was given as Python or NumPy integers, as a tuple; else None."""
+    if isinstance(shape, TensorShape):
+        return shape.static if is_full(shape.static) else None
+    if isinstance(shape, (Tensor, np.ndarray)):
+        value = (
+            shape if isinstance(shape, np.ndarray) else known_value(shape) if isinstance(shape, EagerTensor) else None
+        )
+        return tuple(value.ravel().tolist()) if value is not None and value.dtype.kind in "iu" else None
+    sizes = shape if isinstance(shape, (list, tuple)) else [shape]
+    if all(
+        isinstance(size, (int, np.integer)) or (isinstance(size, Dimension) and size.value is not None)
+        for size in sizes
+    ):
+        return tuple(map(int, sizes))
+    return None
+
+
+def _scalar(one: bool, dtype: DType) -> Any:
+    if dtype is dtypes.string and not one:
+        return np.array(b"", object)
+    if dtype.numpy.kind == "O":
+        raise TypeError(f"Cannot make a tensor of {'ones' if one else 'zeros'} with dtype {dtype.name}.")
+    return np.array(one, dtype.numpy)
+
+
+def _size_check_ops(shape: Any) -> int:
+    """The ops that 1.15 leaves behind when it multiplies sizes, some of them tensors, and compares with 1000."""
+    sizes = shape if isinstance(shape, (list, tuple)) else ()
+    first = next((index for index, size in enumerate(sizes) if isinstance(size, TensorLike)), None)
+    if first is None:
+        return 0
+    return 2 + 2 * (first > 0) + sum(1 if isinstance(size, TensorLike) else 2 for size in sizes[first + 1 :])
+
+
+def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
+    dtype = dtypes.as_dtype(dtype).base_dtype
+    value, dims = _scalar(one, dtype), _plain_dims(shape)
+    with op_scope(name, "ones" if one else "zeros", [shape]) as scope:
+        if dims is not None and min(dims, default=0) >= 0 and math.prod(dims) < _LARGEST_CONSTANT:
+            return from_array(np.full(dims, value, value.dtype), dtype, scope)
+        if dims is not None:
+            shape = convert(list(dims), None, "shape_as_tensor")
+        elif not isinstance(shape, Tensor):
+            if isinstance(shape, (list, tuple)) and any(size is None for size in shape):
+                raise ValueError(f"None values not supported: the shape {shape} must be fully defined.")
+            op_count.add(_size_check_ops(shape))
+            shape = convert(shape, dtypes.int32)
+        if shape.dims is None or len(shape.dims) != 1:
+            shape = raw.Reshape(shape, [-1])
+        return raw.Fill(shape, from_array(value, dtype), name=scope)
+
+
+@overloadable
+def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+    _refuse_layout(layout)
+    return _filled(False, shape, dtype, name)
+
+
+@overloadable
+def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+    _refuse_layout(layout)
+    return _filled(True, shape, dtype, name)
+
+
+def _filled_like(one: bool, tensor: Any, dtype: Any, name: str | None, optimize: bool) -> Any:
+    with op_scope(name, "ones_like" if one else "zeros_like", [tensor]) as scope:
+        tensor = convert(tensor, None, "tensor")
+        with op_count.counted_as(3) if one else contextlib.nullcontext():
+            return _like(one, tensor, dtype, scope, optimize)
+
+
+def _like(one: bool, tensor: Any, dtype: Any, scope: str | None, optimize: bool) -> Any:
+    own = tensor.dtype.base_dtype
+    dtype = own if dtype is None else dtypes.as_dtype(dtype).base_dtype
+    if dtype is dtypes.variant or (dtype is own and executing_eagerly()):
+        return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
+    if optimize and is_full(tensor.dims):
+        return _filled(one, tensor.dims, dtype, scope)
+    if dtype is own:
+        return (raw.OnesLike if one else raw.ZerosLike)(tensor, name=scope)
+    return _filled(one, raw.Shape(tensor), dtype, scope)
+
+
+@overloadable
+def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+    _refuse_layout(layout)
+    return _filled_like(False, input, dtype, name, True)
+
+
+@overloadable
+def zeros_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+    return _filled_like(False, tensor, dtype, name, optimize)
+
+
+@overloadable
+def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+    _refuse_layout(layout)
+    return _filled_like(True, input, dtype, name, True)
+
+
+@overloadable
+def ones_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+    return _filled_like(True, tensor, dtype, name, optimize)
+
+
+def _size_argument(value: Any, name: str) -> Any:
+    if isinstance(value, TensorLike):
+        return raw.Cast(value, DstT=dtypes.int32) if value.dtype is dtypes.int64 else value
+    if not isinstance(value, (int, np.integer, Dimension)):
+        raise TypeError(
+            f"Arguments `num_rows` and `num_columns` must be positive integer values. Got {name}={value!r}."
+        )
+    return int(value)
+
+
+def eye(
+    num_rows: Any,
+    num_columns: Any = None,
+    batch_shape: Any = None,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+) -> Any:
+    """An identity matrix, or a batch of them."""
+    with op_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+        rows = _size_argument(num_rows, "num_rows")
+        columns = rows if num_columns is None else _size_argument(num_columns, "num_columns")
+        plain = isinstance(rows, int) and isinstance(columns, int)
+        length = min(rows, columns) if plain else rows if columns is rows else raw.Minimum(rows, columns)
+        batch = () if batch_shape is None else _plain_dims(batch_shape)
+        if batch is None:
+            diagonal_shape = raw.ConcatV2([convert(batch_shape, dtypes.int32, "shape"), [length]], 0)
+        else:
+            diagonal_shape = [*batch, length]
+        diagonal = ones(diagonal_shape, dtype)
+        with op_count.counted_as(1 if plain and rows == columns else 2):
+            return raw.MatrixDiagV3(diagonal, 0, rows, columns, _scalar(False, diagonal.dtype), name="diag")
+
+
+def _one_hot_value(value: Any, default: bool, dtype: DType, name: str) -> Any:
+    if value is not None:
+        return convert(value, dtype, name)
+    if not dtype.is_numeric and not dtype.is_bool:
+        raise TypeError(f"`on_value` and `off_value` must both be given for dtype {dtype.name}.")
+    return from_array(_scalar(default, dtype), dtype, name)
+
+
+@overloadable
+def one_hot(
+    indices: Any,
+    depth: Any,
+    on_value: Any = None,
+    off_value: Any = None,
+    axis: int | None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A new axis of `depth` elements that holds `on_value` at each index and `off_value` elsewhere."""
+    with op_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
+        dtype = requested = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
+        given = {"on_value": on_value, "off_value": off_value}
+        for key, value in given.items():
+            if value is not None:
+                tensor = given[key] = convert(value, None, key, requested)
+                dtype = dtype or tensor.dtype.base_dtype
+                if tensor.dtype.base_dtype is not dtype:
+                    raise TypeError(f"dtype {tensor.dtype!r} of {key} does not match dtype {dtype!r} of the result.")
+        dtype = dtype or dtypes.float32
+        on, off = (_one_hot_value(value, key == "on_value", dtype, key) for key, value in given.items())
+        return raw.OneHot(indices, depth, on, off, axis=axis, name=scope)
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
+    if executing_eagerly():
+        raise RuntimeError("tf.placeholder() is not compatible with eager execution.")
+    return raw.Placeholder(dtype=dtype, shape=_shape_attribute(shape), name=name)
+
+
+def _shape_attribute(shape: Any) -> Any:
+    try:
+        return TensorShape(shape).static
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"Error converting shape to a TensorShape: {error}") from None
+
+
+def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Any:
+    return raw.PlaceholderWithDefault(input, shape=_shape_attribute(shape), name=name)
+
+
+def _is_composite(value: Any) -> bool:
+    return not isinstance(value, TensorLike) and isinstance(value, CompositeTensor)
+
+
+def identity(input: Any, name: str | None = None) -> Any:
+    if _is_composite(input):
+        return nest.map_structure(identity, input, expand_composites=True)
+    return raw.Identity(input, name=name)
+
+
+def identity_n(input: Any, name: str | None = None) -> Any:
+    return raw.IdentityN(input, name=name)
+
+
+def stop_gradient(input: Any, name: str | None = None) -> Any:
+    if _is_composite(input):
+        return nest.map_structure(stop_gradient, input, expand_composites=True)
+    return raw.StopGradient(input, name=name)
+
+
+def guarantee_const(input: Any, name: str | None = None) -> Any:
+    return raw.GuaranteeConst(input, name=name)
+
+
+def meshgrid(*args: Any, **kwargs: Any) -> list[Any]:
+    """Spreads each vector over the grid that they span together. `indexing="xy"` swaps the first two axes."""
+    indexing, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", "meshgrid")
+    if kwargs:
+        raise TypeError(f"'{next(iter(kwargs))}' is an invalid keyword argument for this function")
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"Argument `indexing` parameter must be either 'xy' or 'ij', got '{indexing}'")
+    with op_scope(name, "meshgrid", args):
+        vectors, axes = [convert(vector) for vector in args], list(range(len(args)))
+        if indexing == "xy":
+            axes[:2] = axes[1::-1]
+        grid = [reshape.size(vectors[axis]) for axis in axes]
+        columns = [
+            raw.Reshape(vector, [-1 if i == axis else 1 for i in range(len(axes))])
+            for vector, axis in zip(vectors, axes)
+        ]
+        return [raw.BroadcastTo(column, grid) for column in columns]

@@ -1,0 +1,51 @@
+"""Making, reading and replacing the diagonals of matrices."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.types import dtypes
+
+
+def _padding(value: Any, like: Any) -> Any:
+    """The default padding, 0, also stands for False and for the empty string."""
+    dtype = getattr(like, "dtype", None)
+    if type(value) is int and dtype is not None:
+        dtype = dtypes.as_dtype(dtype).base_dtype
+        return bool(value) if dtype is dtypes.bool else b"" if dtype is dtypes.string and not value else value
+    return value
+
+
+def diag(
+    diagonal: Any,
+    name: str | None = "diag",
+    k: Any = 0,
+    num_rows: Any = -1,
+    num_cols: Any = -1,
+    padding_value: Any = 0,
+    align: str = "RIGHT_LEFT",
+) -> Any:
+    """Matrices that hold `diagonal` on the diagonal `k`, or its rows on the diagonals `k[1]` down to `k[0]`."""
+    return raw.MatrixDiagV3(diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name)
+
+
+def diag_part(
+    input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0, align: str = "RIGHT_LEFT"
+) -> Any:
+    return raw.MatrixDiagPartV3(input, k, _padding(padding_value, input), align=align, name=name)
+
+
+def set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k: Any = 0, align: str = "RIGHT_LEFT") -> Any:
+    return raw.MatrixSetDiagV3(input, diagonal, k, align=align, name=name)
+
+
+def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Any:
+    """Zeroes all but `num_lower` diagonals below the main one and `num_upper` above it. A negative count keeps all."""
+    return raw.MatrixBandPart(input, num_lower, num_upper, name=name)
+
+
+def tensor_diag(diagonal: Any, name: str | None = None) -> Any:
+    return raw.Diag(diagonal, name=name)
+
+
+def tensor_diag_part(input: Any, name: str | None = None) -> Any:
+    return raw.DiagPart(input, name=name)

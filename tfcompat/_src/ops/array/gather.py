@@ -1,0 +1,218 @@
+"""Picking and placing elements by index, mask or condition."""
+
+from typing import Any
+
+from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_int
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.array import reshape
+from tfcompat._src.types import dtypes, errors
+
+
+def _gather(params: Any, indices: Any, axis: Any, batch_dims: int, name: str | None) -> Any:
+    if axis is None:
+        axis = batch_dims
+    if not isinstance(params, Tensor) and hasattr(params, "sparse_read"):
+        if not batch_dims and (known_int(axis) if isinstance(axis, Tensor) else axis) == 0:
+            return params.sparse_read(indices, name=name)
+    if batch_dims:
+        return raw.GatherV2(params, indices, axis, batch_dims=batch_dims, name=name)
+    return raw.GatherV2(params, indices, axis, name=name)
+
+
+@overloadable
+def gather(
+    params: Any,
+    indices: Any,
+    validate_indices: Any = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+    name: str | None = None,
+) -> Any:
+    """The slices of `params` at `indices` along an axis. Indices are always validated."""
+    return _gather(params, indices, axis, batch_dims, name)
+
+
+@overloadable
+def gather_v1(
+    params: Any,
+    indices: Any,
+    validate_indices: Any = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+) -> Any:
+    return _gather(params, indices, axis, batch_dims, name)
+
+
+@overloadable
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
+    """A gather along the last axis of `indices`, with all earlier axes as batch axes."""
+    with op_scope(name, "BatchGather", [params, indices]):
+        indices, params = convert(indices, None, "indices"), convert(params, None, "params")
+        if indices.dims is None:
+            raise ValueError("batch_gather does not allow indices with unknown shape.")
+        return _gather(params, indices, None, len(indices.dims) - 1, None)
+
+
+def _with_batch_coordinates(indices: Any, batch_dims: int) -> Any:
+    """Puts the position in the batch in front of each index vector."""
+    shape, columns = raw.Shape(indices), []
+    column_shape = raw.ConcatV2([shape[:-1], [1]], 0) if indices.dims is None else [*reshape.sizes_of(indices)[:-1], 1]
+    for axis in range(batch_dims):
+        line = raw.Reshape(raw.Range(0, shape[axis], 1), raw.OneHot(axis, reshape.rank(indices), -1, 1))
+        columns.append(raw.BroadcastTo(raw.Cast(line, DstT=indices.dtype), column_shape))
+    return raw.ConcatV2([*columns, indices], -1)
+
+
+def batch_gather_nd(
+    params: Any, indices: Any, batch_dims: Any, name: str | None = None, bad_indices_policy: str = ""
+) -> Any:
+    with op_scope(name, "BatchGatherND", [params, indices]):
+        indices, params = convert(indices, None, "indices"), convert(params, None, "params")
+        if not isinstance(batch_dims, int):
+            raise TypeError(f"Argument `batch_dims` must be an int; got {batch_dims}")
+        if batch_dims < 0:
+            raise ValueError("tf.gather_nd does not allow negative batch_dims.")
+        for label, tensor in (("indices", indices), ("params", params)):
+            if tensor.dims is not None and batch_dims >= len(tensor.dims):
+                raise ValueError(
+                    f"Argument `batch_dims` = {batch_dims} must be less than rank({label}) = {tensor.ndim}"
+                )
+        if batch_dims:
+            _check_batch(params, indices, batch_dims)
+            indices = _with_batch_coordinates(indices, batch_dims)
+        return raw.GatherNd(params, indices, bad_indices_policy=bad_indices_policy)
+
+
+def _check_batch(params: Any, indices: Any, batch_dims: int) -> None:
+    if not params.shape[:batch_dims].is_compatible_with(indices.shape[:batch_dims]):
+        message = f"The first {batch_dims} dimensions of params {params.shape} and indices {indices.shape} must match."
+        raise errors.InvalidArgumentError(None, None, message) if executing_eagerly() else ValueError(message)
+
+
+@overloadable
+def gather_nd(
+    params: Any, indices: Any, batch_dims: Any = 0, name: str | None = None, bad_indices_policy: str = ""
+) -> Any:
+    """The elements or slices of `params` that the vectors along the last axis of `indices` point at."""
+    if isinstance(batch_dims, Tensor) and (known := known_int(batch_dims)) is not None:
+        batch_dims = known
+    if isinstance(batch_dims, Tensor) or batch_dims != 0:
+        return batch_gather_nd(params, indices, batch_dims, name, bad_indices_policy)
+    if not bad_indices_policy and not isinstance(params, Tensor) and hasattr(params, "gather_nd"):
+        return params.gather_nd(indices, name=name)
+    return raw.GatherNd(params, indices, bad_indices_policy=bad_indices_policy, name=name)
+
+
+def gather_nd_v1(
+    params: Any, indices: Any, name: str | None = None, batch_dims: Any = 0, bad_indices_policy: str = ""
+) -> Any:
+    return gather_nd(params, indices, batch_dims, name, bad_indices_policy)
+
+
+@overloadable
+def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "boolean_mask") -> Any:
+    """The slices at which `mask` is true. The axes that it covers, from `axis` on, become one."""
+    with op_scope(name, "boolean_mask", [tensor, mask]):
+        tensor, mask = convert(tensor, None, "tensor"), convert(mask, None, "mask")
+        if mask.dims == ():
+            raise ValueError("mask cannot be scalar.")
+        if mask.dims is None:
+            raise ValueError("Number of mask dimensions must be specified, even if some dimensions are None.")
+        axis = 0 if axis is None else axis
+        start = known_int(axis) if isinstance(axis, Tensor) else axis
+        if start is not None:
+            axis = start = start + tensor.ndim if start < 0 and tensor.dims else start
+            tensor.shape[start : start + mask.ndim].assert_is_compatible_with(mask.shape)
+        with op_count.counted_as(27):
+            if tensor.dims is not None and start is not None:
+                sizes = reshape.sizes_of(tensor)
+                merged = [*sizes[:start], reshape.size(mask), *sizes[start + mask.ndim :]]
+            else:
+                shape = raw.Shape(tensor)
+                merged = raw.ConcatV2([shape[:axis], [reshape.size(mask)], shape[axis + mask.ndim :]], 0)
+            kept = raw.Squeeze(raw.Where(raw.Reshape(mask, [-1])), squeeze_dims=(1,))
+            return raw.GatherV2(raw.Reshape(tensor, merged), kept, axis)
+
+
+def boolean_mask_v1(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: Any = None) -> Any:
+    return boolean_mask(tensor, mask, axis, name)
+
+
+def _true_positions(condition: Any, x: Any, y: Any, name: str | None) -> Any:
+    if x is not None or y is not None:
+        raise ValueError("x and y must both be non-None or both be None.")
+    with op_scope(name, "Where", [condition]) as scope:
+        return raw.Where(convert(condition, None, "condition", dtypes.bool), name=scope)
+
+
+@overloadable
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
+    """`x` where the condition holds and `y` elsewhere, broadcast. Without them, the indices where it holds."""
+    if x is None or y is None:
+        return _true_positions(condition, x, y, name)
+    return raw.SelectV2(condition, x, y, name=name)
+
+
+@overloadable
+def where_v1(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
+    """Like `where`, but nothing is broadcast, and a vector condition chooses whole rows."""
+    if x is None or y is None:
+        return _true_positions(condition, x, y, name)
+    return raw.Select(condition, x, y, name=name)
+
+
+def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Any:
+    """A new last axis whose first `lengths` elements are true."""
+    with op_scope(name, "SequenceMask", [lengths, maxlen]):
+        lengths = convert(lengths)
+        if maxlen is None:
+            maxlen = raw.Maximum(raw.Max(raw.Reshape(lengths, [-1]), 0), convert(0, lengths.dtype))
+        maxlen = convert(maxlen)
+        if maxlen.dims:
+            raise ValueError(f"Argument `maxlen` must be scalar for sequence_mask, received shape {maxlen.shape}.")
+        if maxlen.dtype.size < 4:
+            maxlen = raw.Cast(maxlen, DstT=dtypes.int32 if maxlen.dtype.is_integer else dtypes.float32)
+        steps = raw.Range(convert(0, maxlen.dtype), maxlen, convert(1, maxlen.dtype))
+        mask = raw.Less(steps, raw.Cast(raw.ExpandDims(lengths, -1), DstT=maxlen.dtype))
+        return mask if dtype is None or dtypes.as_dtype(dtype).is_bool else raw.Cast(mask, DstT=dtype)
+
+
+def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+    """The distinct elements in order of first appearance, and each element's place among them."""
+    return raw.Unique(x, out_idx=out_idx, name=name)
+
+
+def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+    return raw.UniqueWithCounts(x, out_idx=out_idx, name=name)
+
+
+def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+    """The elements of `x` that are not in `y`, and their indices."""
+    return raw.ListDiff(x, y, out_idx=index_dtype, name=name)
+
+
+@overloadable
+def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> Any:
+    return raw.DynamicPartition(data, partitions, num_partitions=num_partitions, name=name)
+
+
+def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Any:
+    return raw.DynamicStitch(indices, data, name=name)
+
+
+def sparse_mask(a: Any, mask_indices: Any, name: str | None = None) -> IndexedSlices:
+    """The IndexedSlices `a` without the rows in `mask_indices`."""
+    with op_scope(name, "sparse_mask", [a, mask_indices]) as scope:
+        indices, kept = raw.ListDiff(a.indices, mask_indices)
+        return IndexedSlices(raw.GatherV2(a.values, kept, 0, name=scope), indices, a.dense_shape)
+
+
+def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Any:
+    return raw.UnravelIndex(indices, dims, name=name)

@@ -1,0 +1,204 @@
+"""Reading a tensor's shape, and giving it another."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.composites.sparse_tensor import is_sparse
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert, from_array
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import ShapeError, broadcast_dims, is_full
+from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+_INT32_LIMIT = 2**31
+
+
+def _static_sizes(sizes: Any, out_type: Any, name: str | None) -> Any:
+    """Known sizes as a constant: int32 unless asked otherwise, or too large for it."""
+    array = np.array(sizes, np.int64)
+    fits = array.max(initial=0) < _INT32_LIMIT
+    dtype = dtypes.as_dtype(out_type) if out_type is not None else dtypes.int32 if fits else dtypes.int64
+    if dtype is dtypes.int32 and not fits:
+        raise ValueError(f"The size {sizes} does not fit in int32; ask for out_type=tf.int64.")
+    return from_array(array.astype(dtype.numpy), dtype, name)
+
+
+def shape_internal(input: Any, name: str | None = None, optimize: bool = True, out_type: Any = None) -> Any:
+    if type(input) is EagerTensor and executing_eagerly():
+        return raw.Shape(input, out_type=out_type)
+    with op_scope(name, "Shape", [input]) as scope:
+        if is_sparse(input):
+            return raw.Cast(input.dense_shape, DstT=out_type or dtypes.int32)
+        if not executing_eagerly():
+            input = convert(input)
+            if optimize and is_full(input.dims):
+                return _static_sizes(input.dims, out_type, scope)
+        return raw.Shape(input, out_type=out_type, name=scope)
+
+
+@overloadable
+def shape(input: Any, out_type: Any = None, name: str | None = None) -> Any:
+    return shape_internal(input, name, True, out_type)
+
+
+@overloadable
+def shape_v1(input: Any, name: str | None = None, out_type: Any = None) -> Any:
+    return shape_internal(input, name, True, out_type)
+
+
+def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -> Any:
+    return raw.ShapeN(input, out_type=out_type, name=name)
+
+
+def size_internal(input: Any, name: str | None = None, optimize: bool = True, out_type: Any = None) -> Any:
+    with op_scope(name, "Size", [input]) as scope:
+        if is_sparse(input):
+            return raw.Prod(raw.Cast(input.dense_shape, DstT=out_type or dtypes.int32), 0, name=scope)
+        input = convert(input)
+        if optimize and is_full(input.dims):
+            return _static_sizes(math.prod(input.dims), out_type, scope)
+        return raw.Size(input, out_type=out_type, name=scope)
+
+
+@overloadable
+def size(input: Any, out_type: Any = None, name: str | None = None) -> Any:
+    return size_internal(input, name, True, out_type)
+
+
+@overloadable
+def size_v1(input: Any, name: str | None = None, out_type: Any = None) -> Any:
+    return size_internal(input, name, True, out_type)
+
+
+def rank_internal(input: Any, name: str | None = None, optimize: bool = True) -> Any:
+    with op_scope(name, "Rank", [input]) as scope:
+        if is_sparse(input):
+            return raw.Size(input.dense_shape, name=scope)
+        input = convert(input)
+        if optimize and input.dims is not None:
+            return _static_sizes(len(input.dims), dtypes.int32, scope)
+        return raw.Rank(input, name=scope)
+
+
+@overloadable
+def rank(input: Any, name: str | None = None) -> Any:
+    return rank_internal(input, name)
+
+
+def sizes_of(tensor: Any) -> list[Any]:
+    """The size of each axis of a tensor whose rank is known: an int, or else a scalar tensor."""
+    if None not in tensor.dims:
+        return list(tensor.dims)
+    dynamic = raw.Unpack(raw.Shape(tensor), num=len(tensor.dims))
+    return [dynamic[axis] if size is None else size for axis, size in enumerate(tensor.dims)]
+
+
+@overloadable
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Any:
+    return raw.Reshape(tensor, shape, name=name)
+
+
+@overloadable
+def expand_dims(input: Any, axis: Any, name: str | None = None) -> Any:
+    return raw.ExpandDims(input, axis, name=name)
+
+
+@overloadable
+def expand_dims_v1(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    if (axis := deprecated_argument_lookup("axis", axis, "dim", dim)) is None:
+        raise ValueError("Must specify an axis argument to tf.expand_dims()")
+    return raw.ExpandDims(input, axis, name=name)
+
+
+def _squeeze(input: Any, axis: Any, name: str | None) -> Any:
+    axes = () if axis is None else tuple(axis) if isinstance(axis, (list, tuple)) or np.ndim(axis) else (axis,)
+    return raw.Squeeze(input, squeeze_dims=axes, name=name)
+
+
+@overloadable
+def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Any:
+    return _squeeze(input, axis, name)
+
+
+@overloadable
+def squeeze_v1(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Any:
+    return _squeeze(input, deprecated_argument_lookup("axis", axis, "squeeze_dims", squeeze_dims), name)
+
+
+@overloadable
+def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = "transpose") -> Any:
+    """Reorders the axes; by default it reverses them."""
+    with op_scope(name, "transpose", [a]) as scope:
+        a = convert(a, None, "a")
+        if perm is None:
+            perm = (
+                raw.Range(raw.Rank(a) - 1, -1, -1) if a.dims is None else np.arange(a.ndim - 1, -1, -1, dtype=np.int32)
+            )
+        return (raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose)(a, perm, name=scope)
+
+
+def transpose_v1(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Any:
+    return transpose(a, perm, conjugate, name)
+
+
+def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Any:
+    """Swaps the last two axes."""
+    with op_scope(name, "matrix_transpose", [a]):
+        a = convert(a, None, "a")
+        if a.dims is None:
+            count = raw.Rank(a)
+            return transpose(a, raw.ConcatV2([raw.Range(0, count - 2, 1), [count - 1, count - 2]], 0), conjugate)
+        if (count := len(a.dims)) < 2:
+            raise ValueError(f"Argument `a` should be a (batch) matrix with rank >= 2. Received shape {a.shape}.")
+        return transpose(a, [*range(count - 2), count - 1, count - 2], conjugate)
+
+
+@overloadable
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Any:
+    return raw.BroadcastTo(input, shape, name=name)
+
+
+@overloadable
+def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Any:
+    return raw.BroadcastArgs(shape_x, shape_y)
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    try:
+        return TensorShape.of(broadcast_dims(TensorShape(shape_x).static, TensorShape(shape_y).static))
+    except ShapeError:
+        raise ValueError(f"Incompatible shapes for broadcasting: {shape_x} and {shape_y}.") from None
+
+
+def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Any:
+    """`x` with a more exact static shape, which is checked when it runs."""
+    return raw.EnsureShape(x, shape=TensorShape(shape).static, name=name)
+
+
+@overloadable
+def bitcast(input: Any, type: Any, name: str | None = None) -> Any:
+    return raw.Bitcast(input, type=type, name=name)
+
+
+def invert_permutation(x: Any, name: str | None = None) -> Any:
+    return raw.InvertPermutation(x, name=name)
+
+
+def get_positive_axis(axis: Any, ndims: int | None, axis_name: str = "axis", ndims_name: str = "ndims") -> int:
+    """`axis` counted from the front, in a tensor of `ndims` axes."""
+    if not isinstance(axis, (int, np.integer)):
+        raise TypeError(f"{axis_name} must be an int; got {type(axis).__name__}")
+    if ndims is None:
+        if axis < 0:
+            raise ValueError(f"{axis_name}={axis} may only be negative if {ndims_name} is statically known.")
+        return int(axis)
+    if not -ndims <= axis < ndims:
+        raise ValueError(f"{axis_name}={axis} out of bounds: expected {-ndims}<={axis_name}<{ndims}")
+    return int(axis) % ndims

@@ -1,0 +1,82 @@
+"""Sorting, the largest elements, and searching in sorted rows."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_value
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.array import reshape
+from tfcompat._src.types import dtypes
+
+
+def top_k(input: Any, k: Any = 1, sorted: bool = True, index_type: Any = dtypes.int32, name: str | None = None) -> Any:
+    """The `k` largest values along the last axis, and their indices. Of equal values the earlier comes first."""
+    if isinstance(index_type, str) and name is None and index_type not in dtypes.BY_NAME:
+        index_type, name = dtypes.int32, index_type  # before there was an index type, the name stood here
+    return raw.TopKV2(input, k, sorted=sorted, index_type=index_type, name=name)
+
+
+def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = None) -> Any:
+    return raw.NthElement(input, n, reverse=reverse, name=name)
+
+
+def _order_reversed(values: Any) -> Any:
+    """Maps values, and maps them back, so that their order is the opposite. No integer overflows."""
+    return raw.Invert(values) if values.dtype.is_integer else raw.Neg(values)
+
+
+def _sort(values: Any, axis: Any, direction: str, part: int) -> Any:
+    """`part` chooses between the sorted values (0) and their indices (1)."""
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ValueError(
+            f"Argument `direction` should be one of ASCENDING, DESCENDING. Received: direction={direction}"
+        )
+    index = known_value(convert(axis, None, "axis"))
+    if index is None or index.size != 1:
+        raise ValueError(f"Argument `axis` must be a constant scalar. Received: axis={axis}.")
+    axis, values, swap = index.item(), convert(values, None, "values"), None
+    if values.dims is not None:
+        axis = reshape.get_positive_axis(axis, values.ndim) - values.ndim
+    if axis != -1:
+        last = reshape.rank(values) - 1
+        axes, axis = raw.Range(0, last + 1, 1), axis if axis >= 0 else last + 1 + axis
+        swap = raw.SelectV2(raw.Equal(axes, axis), last, raw.SelectV2(raw.Equal(axes, last), axis, axes))
+        values = raw.Transpose(values, swap)
+    ascending = direction == "ASCENDING"
+    result = raw.TopKV2(_order_reversed(values) if ascending else values, reshape.shape(values)[-1])[part]
+    if ascending and part == 0:
+        result = _order_reversed(result)
+    return result if swap is None else raw.Transpose(result, swap)
+
+
+def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Any:
+    with op_scope(name, "sort", [values]):
+        return _sort(values, axis, direction, 0)
+
+
+def argsort(
+    values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+) -> Any:
+    """The indices that sort `values`. The order is always stable."""
+    with op_scope(name, "argsort", [values]):
+        return _sort(values, axis, direction, 1)
+
+
+def _as_rows(tensor: Tensor) -> Any:
+    if tensor.ndim in (1, 2):
+        return tensor if tensor.ndim == 2 else raw.ExpandDims(tensor, 0)
+    shape = reshape.shape(tensor)
+    return raw.Reshape(tensor, [raw.Prod(shape[:-1], 0), shape[-1]])
+
+
+def searchsorted(
+    sorted_sequence: Any, values: Any, side: str = "left", out_type: Any = dtypes.int32, name: str | None = None
+) -> Any:
+    """Where each value would go in the matching row of `sorted_sequence`."""
+    if side not in ("left", "right"):
+        raise ValueError(f"Argument `side` must be either 'right' or 'left'. Received: `side` = '{side}'.")
+    rows, values = convert(sorted_sequence), convert(values)
+    search = raw.LowerBound if side == "left" else raw.UpperBound
+    return raw.Reshape(search(_as_rows(rows), _as_rows(values), out_type=out_type, name=name), reshape.shape(values))

@@ -1,0 +1,86 @@
+"""Moving blocks of space into the batch or the depth axis, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_value
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+
+def _integers(value: Any) -> Any:
+    """NumPy makes an empty array a float one."""
+    return value.astype(np.int32) if isinstance(value, np.ndarray) and not value.size else value
+
+
+def space_to_batch(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Any:
+    return raw.SpaceToBatchND(input, _integers(block_shape), _integers(paddings), name=name)
+
+
+def batch_to_space(input: Any, block_shape: Any, crops: Any, name: str | None = None) -> Any:
+    if isinstance(block_shape, int):
+        block_shape = np.array([block_shape] * 2, np.int64)
+    return raw.BatchToSpaceND(input, _integers(block_shape), _integers(crops), name=name)
+
+
+def _square_block(block_size: Any, block_shape: Any) -> Any:
+    return np.array([deprecated_argument_lookup("block_shape", block_shape, "block_size", block_size)] * 2, np.int64)
+
+
+def _as_images(result: Any) -> Any:
+    result.set_shape(result.shape.with_rank(4))
+    return result
+
+
+def space_to_batch_v1(
+    input: Any, paddings: Any, block_size: Any = None, name: str | None = None, block_shape: Any = None
+) -> Any:
+    return _as_images(space_to_batch(input, _square_block(block_size, block_shape), paddings, name))
+
+
+def batch_to_space_v1(input: Any, crops: Any, block_size: Any, name: str | None = None, block_shape: Any = None) -> Any:
+    return _as_images(batch_to_space(input, _square_block(block_size, block_shape), crops, name))
+
+
+def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name: str | None = None) -> Any:
+    return raw.SpaceToDepth(input, block_size=block_size, data_format=data_format, name=name)
+
+
+def space_to_depth_v1(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Any:
+    return space_to_depth(input, block_size, data_format, name)
+
+
+def depth_to_space(input: Any, block_size: int, data_format: str = "NHWC", name: str | None = None) -> Any:
+    return raw.DepthToSpace(input, block_size=block_size, data_format=data_format, name=name)
+
+
+def depth_to_space_v1(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Any:
+    return depth_to_space(input, block_size, data_format, name)
+
+
+def required_space_to_batch_paddings(
+    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
+) -> tuple[Any, Any]:
+    """Paddings, from `base_paddings` up, that make each size a multiple of its block; and crops of the extra."""
+    with op_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
+        sizes = convert(input_shape, dtypes.int32, "input_shape")
+        blocks = convert(block_shape, dtypes.int32, "block_shape")
+        blocks.shape.assert_is_fully_defined()
+        blocks.shape.assert_has_rank(1)
+        nothing = np.zeros((blocks.dims[0], 2), np.int32)
+        if not len(nothing):
+            return convert(nothing), convert(nothing)
+        sizes.shape.assert_is_compatible_with(blocks.dims)
+        base = convert(nothing if base_paddings is None else base_paddings, dtypes.int32, "base_paddings")
+        base.shape.assert_is_compatible_with(nothing.shape)
+        values = [known_value(each) for each in (sizes, blocks, base)]
+        if all(value is not None for value in values):
+            nothing[:, 1] = -(values[0] + values[2].sum(1)) % values[1]
+            return convert(values[2] + nothing, None, "paddings"), convert(nothing, None, "crops")
+        extra = raw.FloorMod(-(sizes + raw.Sum(base, 1)), blocks)
+        crops = raw.Pack([raw.ZerosLike(extra), extra], axis=1, name="crops")
+        return raw.AddV2(base, crops, name="paddings"), crops

@@ -1,0 +1,99 @@
+"""`vectorized_map` and `pfor`: the function is traced once, and runs as one compiled loop."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from tfcompat._src.composites.composite import is_composite
+from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.graph import hooks, raw
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.shape_rules import known_int
+from tfcompat._src.ops.control_flow.batched_draws import RowGraph
+from tfcompat._src.ops.control_flow.tensor_array import TensorArray
+from tfcompat._src.ops.control_flow.while_loop import while_loop
+from tfcompat._src.runtime.execute.functions import call_graph
+from tfcompat._src.types import dtypes, nest
+
+
+def _is_composite(value: Any) -> bool:
+    return is_composite(value) and not isinstance(value, IndexedSlices)
+
+
+def _stacked_calls(body: FuncGraph, count: Any, batches: list[Any]) -> list[Any]:
+    def step(index: Any, arrays: list[Any]) -> Any:
+        cast(FuncGraph, get_default_graph()).is_vectorized = True
+        rows = call_graph(body, [index, *(raw.GatherV2(batch, index, 0) for batch in batches)])
+        return index + 1, [array.write(index, row) for array, row in zip(arrays, rows)]
+
+    empty = [TensorArray(row.dtype, size=count, element_shape=row.shape) for row in body.outputs]
+    _, filled = while_loop(lambda index, _: index < count, step, (convert(0), empty))
+    stacked = [array.stack() for array in filled]
+    for tensor, row in zip(stacked, body.outputs):
+        tensor.set_shape(None if row.dims is None else (known_int(count), *row.dims))
+    return stacked
+
+
+def pfor(
+    loop_fn: Callable[[Any], Any],
+    iters: Any,
+    fallback_to_while_loop: bool = True,
+    parallel_iterations: int | None = None,
+    warn: bool = False,
+) -> Any:
+    """Stacks `loop_fn(i)` for each i below `iters`. A result of None stays None."""
+    return _stacked_results(loop_fn, iters, RowGraph(batches_draws=True))
+
+
+def _stacked_results(loop_fn: Callable[[Any], Any], iters: Any, body: RowGraph) -> Any:
+    count = convert(iters, hint=dtypes.int32)
+    count = count if count.dtype is dtypes.int32 else raw.Cast(count, DstT=dtypes.int32)
+    with body.as_default():
+        result = hooks.converted(loop_fn)(body.index)
+        leaves = [None if isinstance(leaf, Operation) else leaf for leaf in nest.flatten(result)]
+        if composite := next(filter(_is_composite, leaves), None):
+            raise NotImplementedError(f"A vectorized function cannot return a {type(composite).__name__}.")
+        body.outputs = [raw.Identity(convert(leaf)) for leaf in leaves if leaf is not None]
+    if executing_eagerly():
+        with FuncGraph("pfor").as_default() as whole:
+            count = whole.capture(count)
+            whole.outputs = _stacked_calls(body, count, body.draw(count, _stacked_calls))
+        stacked = iter(call_graph(whole, []))
+    else:
+        stacked = iter(_stacked_calls(body, count, body.draw(count, _stacked_calls)))
+    return nest.pack_sequence_as(result, [None if leaf is None else next(stacked) for leaf in leaves])
+
+
+def for_loop(loop_fn: Callable[[Any], Any], loop_fn_dtypes: Any, iters: Any, parallel_iterations: Any = None) -> Any:
+    return _stacked_results(loop_fn, iters, RowGraph(batches_draws=False))
+
+
+def _row_count(value: Any) -> Any:
+    if _is_composite(value):
+        return value.nrows(dtypes.int32)
+    if value.dims == ():
+        raise ValueError(f"The elements to map over must have at least one dimension, but one is {value!r}.")
+    return value.dims[0] if value.dims and value.dims[0] is not None else raw.Shape(value)[0]
+
+
+def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
+    """Stacks `fn` of each row of `elems`. A tensor with one row gives it to every call."""
+    elems = nest.map_structure(lambda value: value if _is_composite(value) else convert(value), elems)
+    counts = [_row_count(value) for value in nest.flatten(elems)]
+    if all(isinstance(count, int) for count in counts):
+        if len(set(counts) - {1}) > 1:
+            raise ValueError(f"The elements to map over have different numbers of rows: {counts}.")
+        total = next((count for count in counts if count != 1), 1)
+    else:
+        total = raw.Max(convert(counts), 0)
+
+    def on_row(index: Any) -> Any:
+        rows = []
+        for value, count in zip(nest.flatten(elems), counts):
+            own = (0 if count == 1 else index) if isinstance(count, int) else raw.SelectV2(count > 1, index, 0)
+            rows.append(value[own] if _is_composite(value) else raw.GatherV2(value, own, 0))
+        return hooks.converted(fn)(nest.pack_sequence_as(elems, rows))
+
+    return pfor(on_row, total)

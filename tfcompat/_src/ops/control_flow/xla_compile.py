@@ -1,0 +1,35 @@
+"""`tf.xla.experimental`. Every graph is compiled by XLA already, so these only keep their calling conventions."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.ops.control_flow import group
+from tfcompat._src.types import nest
+
+
+@contextlib.contextmanager
+def jit_scope(compile_ops: Any = True, separate_compiled_gradients: bool = False) -> Iterator[None]:
+    if executing_eagerly():
+        raise RuntimeError("xla.experimental.jit_scope is not supported when eager execution is enabled.")
+    yield
+
+
+def compile(computation: Any, inputs: Any = None) -> Any:
+    """`computation(*inputs)`. A single result comes in a list, and operations among the results run with the rest."""
+    if not isinstance(inputs, (list, tuple, type(None))):
+        raise TypeError("inputs must be a list")
+    results = computation(*nest.map_structure(convert, list(inputs or ())))
+    if not nest.is_nested(results):
+        results = [] if results is None else [results]
+    if not isinstance(results, (list, tuple)) or any(map(nest.is_nested, results)):
+        return nest.map_structure(raw.Identity, results)
+    operations = [each for each in results if isinstance(each, Operation)]
+    with control_dependencies(operations):
+        tensors = [raw.Identity(each) for each in results if not isinstance(each, Operation)]
+    return tensors or group.group(*operations)

@@ -1,0 +1,51 @@
+"""`enable_check_numerics`: stops at the first op that makes an infinity or a NaN."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.graph import dispatch, hooks, raw
+from tfcompat._src.graph.binding import Binding
+from tfcompat._src.graph.context import stop_recording
+from tfcompat._src.graph.operation import Operation, user_origin
+from tfcompat._src.runtime.execute import eager
+
+# These only move values, so an infinity that is meant, such as a mask's, may pass through them.
+_MOVERS = frozenset(
+    """CheckNumerics CheckNumericsV2 Concat ConcatV2 ExpandDims Identity Pack PlaceholderWithDefault Reshape Slice
+    Squeeze StridedSlice Unpack""".split()
+)
+
+
+def _checked(binding: Binding, outputs: Sequence[Any], kind: str) -> list[Any]:
+    op, results = binding.op, list(outputs)
+    if op.name in _MOVERS or not op.inputs or not op.cacheable or op.has_cells:
+        return results
+    # The other outputs of a batch normalization are scratch space.
+    for index, output in enumerate(results[:1] if op.name.startswith("FusedBatchNorm") else results):
+        if output.dtype.is_floating:
+            message = (
+                f'\n\n!!! Detected Infinity or NaN in output {index} of {kind} op "{op.name}" '
+                f"(# of outputs: {len(results)}) !!!\n  dtype: {output.dtype}\n  shape: {output.shape}\n"
+                f"  {user_origin()}\n"
+            )
+            results[index] = raw.CheckNumericsV2(output, message=message)
+    return results
+
+
+def _execute_and_check(binding: Binding, tensors: Sequence[Any]) -> list[Any]:
+    outputs = eager.execute(binding, tensors)
+    with stop_recording():
+        return _checked(binding, outputs, "eagerly-executing")
+
+
+def _checked_outputs(node: Operation) -> list[Any]:
+    return _checked(node.binding, node.outputs, "graph")
+
+
+def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int = 50) -> None:
+    """Checks every op that is run eagerly or added to a graph from now on. Errors quote the one line that made it."""
+    vars(hooks)["execute"], dispatch.check_outputs = _execute_and_check, _checked_outputs
+
+
+def disable_check_numerics() -> None:
+    vars(hooks)["execute"], dispatch.check_outputs = eager.execute, None

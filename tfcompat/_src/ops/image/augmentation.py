@@ -1,0 +1,210 @@
+"""Random changes to images. Each comes in a form with an op seed, and a stateless one with a seed tensor."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.image import colour
+from tfcompat._src.ops.image.checks import at_least_3d, checked
+from tfcompat._src.ops.random import random, random_seed, random_stateless
+from tfcompat._src.types import dtypes
+
+Uniform = Callable[..., Any]  # takes shape, minval, maxval and dtype by keyword
+
+
+def _stateful(seed: Any) -> Uniform:
+    return functools.partial(random.uniform, seed=seed)
+
+
+def _stateless(seed: Any) -> Uniform:
+    return functools.partial(random_stateless.stateless_uniform, seed=seed)
+
+
+def _flip(image: Any, axis: int, uniform: Uniform, name: str) -> Any:
+    with op_scope(None, name, [image]) as scope:
+        image = at_least_3d(image)
+        if image.ndim not in (3, 4, None):
+            raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
+
+        def each_of_batch() -> Any:  # TensorFlow flips on a high draw in a batch, and on a low one for a single image
+            return raw.Reshape(uniform(shape=raw.Shape(image)[:1], minval=0, maxval=1.0) > 0.5, [-1, 1, 1, 1])
+
+        def single() -> Any:
+            op_count.add(1)
+            low = uniform(shape=[], minval=0, maxval=1.0) < 0.5
+            op_count.add(6)  # 1.15 branches
+            return low
+
+        if image.ndim is None:
+            from tfcompat._src.ops.control_flow import cond
+
+            flips = cond.cond(raw.Equal(raw.Rank(image), 3), single, each_of_batch)
+        else:
+            flips = single() if image.ndim == 3 else each_of_batch()
+        result = raw.SelectV2(flips, raw.ReverseV2(image, [axis]), image, name=scope)
+        result.set_shape(image.dims)
+        return result
+
+
+def random_flip_left_right(image: Any, seed: Any = None) -> Any:
+    return _flip(image, -2, _stateful(seed), "random_flip_left_right")
+
+
+def random_flip_up_down(image: Any, seed: Any = None) -> Any:
+    return _flip(image, -3, _stateful(seed), "random_flip_up_down")
+
+
+def stateless_random_flip_left_right(image: Any, seed: Any) -> Any:
+    return _flip(image, -2, _stateless(seed), "stateless_random_flip_left_right")
+
+
+def stateless_random_flip_up_down(image: Any, seed: Any) -> Any:
+    return _flip(image, -3, _stateless(seed), "stateless_random_flip_up_down")
+
+
+def _delta(uniform: Uniform, max_delta: Any, limit: float | None = None) -> Any:
+    if limit is not None and max_delta > limit:
+        raise ValueError(f"max_delta must be <= {limit}.")
+    if max_delta < 0:
+        raise ValueError("max_delta must be non-negative.")
+    return uniform(shape=[], minval=-max_delta, maxval=max_delta)
+
+
+def _factor(uniform: Uniform, lower: Any, upper: Any) -> Any:
+    if upper <= lower:
+        raise ValueError("upper must be > lower.")
+    if lower < 0:
+        raise ValueError("lower must be non-negative.")
+    return uniform(shape=[], minval=lower, maxval=upper)
+
+
+def _quality(uniform: Uniform, lowest: int, highest: int) -> Any:
+    if not (0 <= lowest <= 100 and 0 <= highest <= 100):
+        raise ValueError("jpeg encoding range must be between 0 and 100.")
+    if lowest >= highest:
+        raise ValueError("`min_jpeg_quality` must be less than `max_jpeg_quality`.")
+    return uniform(shape=[], minval=lowest, maxval=highest, dtype=dtypes.int32)
+
+
+def random_brightness(image: Any, max_delta: Any, seed: Any = None) -> Any:
+    return colour.adjust_brightness(image, _delta(_stateful(seed), max_delta))
+
+
+def stateless_random_brightness(image: Any, max_delta: Any, seed: Any) -> Any:
+    return colour.adjust_brightness(image, _delta(_stateless(seed), max_delta))
+
+
+def random_hue(image: Any, max_delta: Any, seed: Any = None) -> Any:
+    return colour.adjust_hue(image, _delta(_stateful(seed), max_delta, 0.5))
+
+
+def stateless_random_hue(image: Any, max_delta: Any, seed: Any) -> Any:
+    return colour.adjust_hue(image, _delta(_stateless(seed), max_delta, 0.5))
+
+
+def random_contrast(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    return colour.adjust_contrast(image, _factor(_stateful(seed), lower, upper))
+
+
+def stateless_random_contrast(image: Any, lower: Any, upper: Any, seed: Any) -> Any:
+    return colour.adjust_contrast(image, _factor(_stateless(seed), lower, upper))
+
+
+def random_saturation(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    return colour.adjust_saturation(image, _factor(_stateful(seed), lower, upper))
+
+
+def stateless_random_saturation(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
+
+
+def random_jpeg_quality(image: Any, min_jpeg_quality: int, max_jpeg_quality: int, seed: Any = None) -> Any:
+    return colour.adjust_jpeg_quality(image, _quality(_stateful(seed), min_jpeg_quality, max_jpeg_quality))
+
+
+def stateless_random_jpeg_quality(image: Any, min_jpeg_quality: int, max_jpeg_quality: int, seed: Any) -> Any:
+    return colour.adjust_jpeg_quality(image, _quality(_stateless(seed), min_jpeg_quality, max_jpeg_quality))
+
+
+def _crop(value: Any, size: Any, uniform: Uniform, name: str | None) -> Any:
+    with op_scope(name, "random_crop", [value, size]) as name:
+        value, size = convert(value, name="value"), convert(size, dtypes.int32, "size")
+        shape = raw.Shape(value)
+        room = checked(shape - size + 1, [(raw.All(shape >= size, 0), "Need value.shape >= size")])
+        op_count.add(1)
+        offset = uniform(shape=raw.Shape(shape), dtype=dtypes.int32, maxval=dtypes.int32.max) % room
+        return raw.Slice(value, offset, size, name=name)
+
+
+def random_crop(value: Any, size: Any, seed: Any = None, name: str | None = None) -> Any:
+    return _crop(value, size, _stateful(seed), name)
+
+
+def stateless_random_crop(value: Any, size: Any, seed: Any, name: str | None = None) -> Any:
+    return _crop(value, size, _stateless(seed), name)
+
+
+def sample_distorted_bounding_box_v1(
+    image_size: Any,
+    bounding_boxes: Any,
+    seed: Any = None,
+    seed2: Any = None,
+    min_object_covered: Any = 0.1,
+    aspect_ratio_range: Any = None,
+    area_range: Any = None,
+    max_attempts: Any = None,
+    use_image_if_no_bounding_boxes: Any = None,
+    name: str | None = None,
+) -> Any:
+    if not seed and not seed2 and random_seed.is_op_determinism_enabled():
+        raise ValueError(
+            'sample_distorted_bounding_box requires "seed" or "seed2" to be non-zero when determinism is enabled.'
+        )
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    with op_scope(name, "sample_distorted_bounding_box"):
+        return raw.SampleDistortedBoundingBoxV2(
+            image_size, bounding_boxes, min_object_covered, seed, seed2, *limits, name=name
+        )
+
+
+def sample_distorted_bounding_box(
+    image_size: Any,
+    bounding_boxes: Any,
+    seed: Any = 0,
+    min_object_covered: Any = 0.1,
+    aspect_ratio_range: Any = None,
+    area_range: Any = None,
+    max_attempts: Any = None,
+    use_image_if_no_bounding_boxes: Any = None,
+    name: str | None = None,
+) -> Any:
+    if not seed and random_seed.is_op_determinism_enabled():
+        raise ValueError(
+            "sample_distorted_bounding_box requires a non-zero seed to be passed in when determinism is enabled."
+        )
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    first, second = random_seed.get_seed(seed) if seed else (0, 0)
+    return sample_distorted_bounding_box_v1(
+        image_size, bounding_boxes, first, second, min_object_covered, *limits, name
+    )
+
+
+def stateless_sample_distorted_bounding_box(
+    image_size: Any,
+    bounding_boxes: Any,
+    seed: Any,
+    min_object_covered: Any = 0.1,
+    aspect_ratio_range: Any = None,
+    area_range: Any = None,
+    max_attempts: Any = None,
+    use_image_if_no_bounding_boxes: Any = None,
+    name: str | None = None,
+) -> Any:
+    limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    with op_scope(name, "stateless_sample_distorted_bounding_box"):
+        return raw.StatelessSampleDistortedBoundingBox(
+            image_size, bounding_boxes, min_object_covered, seed, *limits, name=name
+        )

@@ -1,0 +1,162 @@
+"""Choosing among bounding boxes, and drawing them."""
+
+import math
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.math import casting
+from tfcompat._src.ops.nn.arguments import sizes_of
+from tfcompat._src.types import dtypes, switches
+
+
+def _just_below(threshold: Any) -> Any:
+    """The ops suppress an overlap above their threshold; with this one, also an overlap that equals it."""
+    with op_count.counted_as(int(not is_tensor(threshold))):
+        return convert(threshold, hint=dtypes.float32) * (1 - 2.0**-24)
+
+
+def non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
+        return raw.NonMaxSuppressionV3(boxes, scores, max_output_size, iou_threshold, score_threshold)
+
+
+def non_max_suppression_with_scores(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    soft_nms_sigma: Any = 0.0,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_with_scores"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
+        return tuple(
+            raw.NonMaxSuppressionV5(boxes, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma)[:2]
+        )
+
+
+def non_max_suppression_overlaps(
+    overlaps: Any,
+    scores: Any,
+    max_output_size: Any,
+    overlap_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_overlaps"):
+        return raw.NonMaxSuppressionWithOverlaps(overlaps, scores, max_output_size, overlap_threshold, score_threshold)
+
+
+def non_max_suppression_padded_v1(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "non_max_suppression_padded"):
+        iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
+        return raw.NonMaxSuppressionV4(
+            boxes, scores, max_output_size, iou_threshold, score_threshold, pad_to_max_output_size
+        )
+
+
+def _as_compared(boxes: Any, counts: Any, canonicalized: bool) -> Any:
+    """Which corner comes first is read from the very first box. One that is the other way round overlaps nothing."""
+    sizes = boxes[..., 2:] - boxes[..., :2]
+    if not canonicalized:
+        flipped = (raw.Reshape(sizes, [-1, 2])[:1] < 0) & raw.Reshape(counts, [-1, 1])[:1]
+        sizes = raw.SelectV2(raw.Any(flipped, 0), -sizes, sizes)
+    return raw.SelectV2(raw.All(sizes > 0, -1, keep_dims=True), boxes, raw.ZerosLike(boxes))
+
+
+def non_max_suppression_padded(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+    sorted_input: bool = False,
+    canonicalized_coordinates: bool = False,
+    tile_size: int = 512,
+) -> Any:
+    """The chosen indices and how many are valid, for any batch of boxes. `tile_size` is a hint for speed.
+
+    Unlike in the other functions, an overlap that equals the threshold suppresses a box. With `sorted_input`, boxes are
+    taken in the order given.
+    """
+    with op_scope(name, "non_max_suppression_padded"):
+        boxes, scores = convert(boxes), convert(scores)
+        batch = sizes_of(scores)[:-1] if scores.ndim else []
+        if batch and not pad_to_max_output_size:
+            raise ValueError(
+                f"'pad_to_max_output_size' (value {pad_to_max_output_size}) must be True for batched input"
+            )
+        just_below, never = _just_below(iou_threshold), convert(-math.inf, scores.dtype.base_dtype)
+        counts = scores > score_threshold
+        # A box with no positive coordinate is padding.
+        counts, boxes = counts & raw.Any(boxes > 0, -1), _as_compared(boxes, counts, canonicalized_coordinates)
+        if sorted_input:
+            scores = -raw.Cast(raw.Range(0, raw.Shape(scores)[-1], 1), DstT=dtypes.float32)
+            boxes, never = casting.cast(boxes, dtypes.float32), convert(-math.inf)
+        scores = raw.SelectV2(counts, scores, never)
+
+        def choose(boxes: Any, scores: Any) -> Any:
+            return tuple(
+                raw.NonMaxSuppressionV4(boxes, scores, max_output_size, just_below, -math.inf, pad_to_max_output_size)
+            )
+
+        if not batch:
+            return choose(boxes, scores)
+        from tfcompat._src.ops.control_flow import map_fn
+
+        count = sizes_of(scores)[-1]
+        flat = raw.Reshape(boxes, [-1, count, 4]), raw.Reshape(scores, [-1, count])
+        indices, valid = map_fn.map_fn(lambda pair: choose(*pair), flat, fn_output_signature=(dtypes.int32,) * 2)
+        return raw.Reshape(indices, [*batch, max_output_size]), raw.Reshape(valid, batch)
+
+
+def combined_non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_size_per_class: Any,
+    max_total_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "combined_non_max_suppression"):
+        limits = (
+            max_output_size_per_class,
+            convert(convert(max_total_size), dtypes.int32),
+            iou_threshold,
+            score_threshold,
+        )
+        return raw.CombinedNonMaxSuppression(boxes, scores, *limits, pad_per_class, clip_boxes)
+
+
+def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Any:
+    if colors is None:
+        return raw.DrawBoundingBoxes(images, boxes, name=name)
+    return raw.DrawBoundingBoxesV2(images, boxes, colors, name=name)
+
+
+def draw_bounding_boxes_v1(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Any:
+    return draw_bounding_boxes(images, boxes, colors, name)

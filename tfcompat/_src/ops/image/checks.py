@@ -1,0 +1,51 @@
+"""Checks that raise while a graph is built if they can, and when it runs otherwise."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.ops.nn.arguments import sizes_of
+
+
+def checked(value: Any, conditions: Sequence[tuple[Any, str]]) -> Any:
+    """`value`, once each condition holds. A condition is a bool or a tensor, with the message for its failure."""
+    waiting = []
+    for holds, message in conditions:
+        if is_tensor(holds):
+            waiting.append(raw.Assert(holds, [message]))
+        elif not holds:
+            raise ValueError(message)
+    if not waiting or executing_eagerly():
+        return value
+    with get_default_graph().control_dependencies(waiting):
+        return raw.Identity(value)
+
+
+def at_least_3d(image: Any, name: str = "image") -> Any:
+    image = convert(image, name=name)
+    if image.dims is None:
+        return checked(image, [(raw.Rank(image) >= 3, "'image' must be at least three-dimensional.")])
+    if len(image.dims) < 3:
+        raise ValueError(f"'image' (shape {image.shape}) must be at least three-dimensional.")
+    if 0 in image.dims[-3:]:
+        raise ValueError(f"inner 3 dims of 'image.shape' must be > 0: {image.shape}")
+    return image
+
+
+def one_or_batch(image: Any) -> tuple[Any, Any, Any]:
+    """An image or a batch of them, with the height and width. An unknown rank is taken to be 3."""
+    image = convert(image, name="image")
+    if image.dims is None:
+        image = raw.EnsureShape(image, shape=(None,) * 3)
+    if image.ndim not in (3, 4):
+        raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
+    sizes = sizes_of(at_least_3d(image))[-3:]
+    image = checked(image, [(size > 0, "inner 3 dims of 'image.shape' must be > 0.") for size in sizes])
+    return image, sizes[0], sizes[1]
+
+
+def around(image: Any, outside: Any, rows: Any, columns: Any) -> list[Any]:
+    """A value for each axis of `image`: `outside` for the batch and the channels."""
+    return [*[outside] * (image.ndim - 3), rows, columns, outside]

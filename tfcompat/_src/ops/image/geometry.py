@@ -1,0 +1,186 @@
+"""Flipping, turning, cropping and padding images."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.static_values import known_value
+from tfcompat._src.ops.image.checks import around, at_least_3d, checked, one_or_batch
+from tfcompat._src.ops.math import casting
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+
+def _flip(image: Any, axis: int, name: str) -> Any:
+    with op_scope(None, name, [image]):
+        return raw.ReverseV2(at_least_3d(image), [axis])
+
+
+def flip_left_right(image: Any) -> Any:
+    return _flip(image, -2, "flip_left_right")
+
+
+def flip_up_down(image: Any) -> Any:
+    return _flip(image, -3, "flip_up_down")
+
+
+def _turned(image: Any, name: str | None = None) -> Any:
+    if image.ndim not in (3, 4, None):
+        raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
+    if image.ndim is None:
+        rank = raw.Rank(image)
+        return raw.Transpose(image, raw.ConcatV2([raw.Range(0, rank - 3, 1), rank + [-2, -3, -1]], 0), name=name)
+    return raw.Transpose(image, [0, 2, 1, 3] if image.ndim == 4 else [1, 0, 2], name=name)
+
+
+def transpose(image: Any, name: str | None = None) -> Any:
+    with op_scope(name, "transpose", [image]):
+        return _turned(at_least_3d(image), name)
+
+
+def rot90(image: Any, k: Any = 1, name: str | None = None) -> Any:
+    """Turns counter-clockwise by `k` quarters."""
+    from tfcompat._src.ops.control_flow import cond
+
+    with op_scope(name, "rot90", [image, k]) as name:
+        image, k = at_least_3d(image), convert(k, dtypes.int32, "k")
+        k.shape.assert_has_rank(0)
+        turns = [
+            lambda: image,
+            lambda: _turned(raw.ReverseV2(image, [-2])),
+            lambda: raw.ReverseV2(image, [-3, -2]),
+            lambda: raw.ReverseV2(_turned(image), [-2]),
+        ]
+        known = known_value(k)
+        return cond.switch_case(k % 4, turns, name=name) if known is None else turns[known % 4]()
+
+
+def _crop(image: Any, top: Any, left: Any, height: Any, width: Any) -> Any:
+    cropped = raw.Slice(image, around(image, 0, top, left), around(image, -1, height, width))
+    cropped.set_shape([*image.dims[:-3], *_static(height, width), image.dims[-1]])
+    return cropped
+
+
+def _static(*sizes: Any) -> list[int | None]:
+    return [None if is_tensor(size) else int(size) for size in sizes]
+
+
+def crop_to_bounding_box(
+    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+) -> Any:
+    with op_scope(None, "crop_to_bounding_box", [image]):
+        image, height, width = one_or_batch(image)
+        conditions = [
+            (offset_width >= 0, "offset_width must be >= 0."),
+            (offset_height >= 0, "offset_height must be >= 0."),
+            (target_width > 0, "target_width must be > 0."),
+            (target_height > 0, "target_height must be > 0."),
+            (width >= target_width + offset_width, "width must be >= target + offset."),
+            (height >= target_height + offset_height, "height must be >= target + offset."),
+        ]
+        return _crop(checked(image, conditions), offset_height, offset_width, target_height, target_width)
+
+
+def pad_to_bounding_box_internal(
+    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any, check_dims: bool
+) -> Any:
+    with op_scope(None, "pad_to_bounding_box", [image]):
+        image, height, width = one_or_batch(image)
+        below, right = target_height - offset_height - height, target_width - offset_width - width
+        if check_dims:
+            conditions = [
+                (offset_height >= 0, "offset_height must be >= 0"),
+                (offset_width >= 0, "offset_width must be >= 0"),
+                (right >= 0, "width must be <= target - offset"),
+                (below >= 0, "height must be <= target - offset"),
+            ]
+            image = checked(image, [(ok, f"{text}. Paddings must be non-negative.") for ok, text in conditions])
+        padded = raw.Pad(image, around(image, [0, 0], [offset_height, below], [offset_width, right]))
+        padded.set_shape([*image.dims[:-3], *_static(target_height, target_width), image.dims[-1]])
+        return padded
+
+
+def pad_to_bounding_box(
+    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+) -> Any:
+    return pad_to_bounding_box_internal(image, offset_height, offset_width, target_height, target_width, True)
+
+
+def central_crop(image: Any, central_fraction: Any) -> Any:
+    with op_scope(None, "central_crop", [image]):
+        image = convert(image, name="image")
+        known = known_value(convert(central_fraction)) if is_tensor(central_fraction) else central_fraction
+        fraction = casting.cast(central_fraction, dtypes.float64) if known is None else float(known)
+        image = checked(image, [((fraction > 0) & (fraction <= 1), "central_fraction must be within (0, 1]")])
+        if known == 1:
+            return image
+        image, *sizes = one_or_batch(image)
+
+        def margin(size: Any) -> Any:
+            if not is_tensor(size) and not is_tensor(fraction):
+                return int((size - size * fraction) / 2)
+            size = casting.cast(size, dtypes.float64)
+            return casting.cast((size - size * fraction) / 2, dtypes.int32)
+
+        top, left = map(margin, sizes)
+        return _crop(image, top, left, sizes[0] - 2 * top, sizes[1] - 2 * left)
+
+
+def _positive_part(x: Any) -> Any:
+    return raw.Maximum(x, 0) if is_tensor(x) else max(x, 0)
+
+
+def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Any:
+    with op_scope(None, "resize_image_with_crop_or_pad", [image]):
+        image, height, width = one_or_batch(image)
+        image = checked(
+            image, [(target_width > 0, "target_width must be > 0."), (target_height > 0, "target_height must be > 0.")]
+        )
+        excess = height - target_height, width - target_width
+        kept = (size - _positive_part(extra) for size, extra in zip((height, width), excess))
+        cropped = _crop(image, *(_positive_part(extra // 2) for extra in excess), *kept)
+        top, left = (_positive_part(-extra // 2) for extra in excess)
+        return pad_to_bounding_box_internal(cropped, top, left, target_height, target_width, False)
+
+
+def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+    return raw.ExtractImagePatches(images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name)
+
+
+def extract_image_patches(
+    images: Any,
+    ksizes: Any = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    sizes: Any = None,
+) -> Any:
+    return extract_patches(
+        images, deprecated_argument_lookup("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name
+    )
+
+
+def extract_glimpse(
+    input: Any,
+    size: Any,
+    offsets: Any,
+    centered: bool = True,
+    normalized: bool = True,
+    noise: str = "uniform",
+    name: str | None = None,
+) -> Any:
+    return raw.ExtractGlimpseV2(input, size, offsets, centered, normalized, False, noise, name=name)
+
+
+def extract_glimpse_v1(
+    input: Any,
+    size: Any,
+    offsets: Any,
+    centered: bool = True,
+    normalized: bool = True,
+    uniform_noise: bool = True,
+    name: str | None = None,
+) -> Any:
+    return raw.ExtractGlimpse(input, size, offsets, centered, normalized, uniform_noise, name=name)

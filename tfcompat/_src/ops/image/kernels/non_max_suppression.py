@@ -1,0 +1,229 @@
+"""Non-maximum suppression: keeping the best of overlapping boxes."""
+
+import heapq
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.shape_rules import ShapeError, known_int, with_rank
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.elementwise import widened
+from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.checks import invalid
+
+Overlap = Callable[[int, Array], Array]  # of one box with some others
+
+
+def _iou_of(boxes: Array) -> Overlap:
+    boxes = widened(boxes)
+    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
+    areas = (high - low).prod(1)
+
+    def iou(box: int, others: Array) -> Array:
+        sides = np.maximum(np.minimum(high[box], high[others]) - np.maximum(low[box], low[others]), 0)
+        shared = sides[:, 0] * sides[:, 1]
+        return np.where(shared > 0, shared / (areas[box] + areas[others] - shared), 0)
+
+    return iou
+
+
+def _ranked(scores: Array, floor: Any) -> Array:
+    order = np.argsort(-scores, kind="stable")
+    return order[scores[order] > floor]
+
+
+def _select(overlap: Overlap, scores: Array, most: int, threshold: Any, floor: Any) -> Array:
+    remaining, kept = _ranked(scores, floor), []  # type: ignore[var-annotated]
+    while len(remaining) and len(kept) < most:
+        kept.append(remaining[0])
+        remaining = remaining[1:][~(overlap(remaining[0], remaining[1:]) > threshold)]
+    return np.array(kept, np.int32)
+
+
+def _select_softly(overlap: Overlap, scores: Array, most: int, floor: Any, sigma: Any) -> tuple[Array, Array]:
+    """Soft-NMS (Bodla et al., 2017): an overlap lowers a score, where it would otherwise remove the box."""
+    heap = [(-scores[box], box, 0) for box in _ranked(scores, floor).tolist()]
+    kept: list[int] = []
+    kept_scores = []
+    while heap and len(kept) < most:
+        negated, box, seen = heapq.heappop(heap)
+        score = -negated * np.exp(-0.5 / sigma * np.square(overlap(box, np.array(kept[seen:], int)))).prod()
+        if score == -negated:
+            kept.append(box)
+            kept_scores.append(score)
+        elif score > floor:
+            heapq.heappush(heap, (-score, box, len(kept)))
+    return np.array(kept, np.int32), np.array(kept_scores, np.float32)
+
+
+def _check_limits(most: Array, threshold: Any) -> None:
+    if not 0 <= threshold <= 1:
+        raise invalid("iou_threshold must be in [0, 1]")
+    if most < 0:
+        raise invalid(f"max_output_size must not be negative, got {most}")
+
+
+def _require_size(size: int | None, expected: int | None, at_run: str) -> None:
+    if None not in (size, expected) and size != expected:
+        raise ShapeError(
+            f"Dimensions must be equal, but are {expected} and {size}. Dimension must be {expected} but is {size}",
+            at_run,
+        )
+
+
+def _require_scalars(*limits: Tensor) -> None:
+    for limit in limits:
+        with_rank(limit.dims, 0, "The size limits and thresholds must be 0-D")
+
+
+def _selected_shape(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_to_max_output_size: bool = False) -> Dims:
+    count, width = with_rank(boxes.dims, 2, "boxes must be 2-D")
+    _require_size(width, 4, "boxes must have 4 columns")
+    _require_size(with_rank(scores.dims, 1, "scores must be 1-D")[0], count, "scores has incompatible shape")
+    _require_scalars(*limits)
+    return (known_int(limits[0]) if pad_to_max_output_size else None,)
+
+
+def _suppress(boxes: Array, scores: Array, most: Array, iou_threshold: Any, score_threshold: Any = -np.inf) -> Array:
+    _check_limits(most, iou_threshold)
+    return _select(_iou_of(boxes), scores, most, iou_threshold, score_threshold)
+
+
+def _padded(values: Array, size: Any) -> Array:
+    return np.pad(values, [(0, int(size) - len(values))] + [(0, 0)] * (values.ndim - 1))
+
+
+_BOXES = "boxes: T, scores: T, max_output_size: int32, iou_threshold: T_threshold"
+_HALF_OR_FLOAT = "T: float16|float32 = float32; T_threshold: float16|float32 = float32"
+_INDICES: dict[str, Any] = {"outputs": "selected_indices: int32", "shape": _selected_shape, "host": True}
+op(name="NonMaxSuppressionV2", inputs=_BOXES, attrs=_HALF_OR_FLOAT, **_INDICES)(_suppress)
+op(name="NonMaxSuppressionV3", inputs=f"{_BOXES}, score_threshold: T_threshold", attrs=_HALF_OR_FLOAT, **_INDICES)(
+    _suppress
+)
+
+
+@op(inputs="boxes: float32, scores: float32, max_output_size: int32", **_INDICES)
+def NonMaxSuppression(boxes: Array, scores: Array, max_output_size: Array, *, iou_threshold: float = 0.5) -> Array:
+    return _suppress(boxes, scores, max_output_size, iou_threshold)
+
+
+def _counted_shapes(*tensors: Tensor, pad_to_max_output_size: bool) -> list[Dims]:
+    """For V4, and for V5, which has one more input and one more output."""
+    return [_selected_shape(*tensors, pad_to_max_output_size=pad_to_max_output_size)] * (len(tensors) - 4) + [()]
+
+
+@op(
+    inputs=f"{_BOXES}, score_threshold: T_threshold",
+    outputs="selected_indices: int32, valid_outputs: int32",
+    attrs=_HALF_OR_FLOAT,
+    shape=_counted_shapes,
+    host=True,
+)
+def NonMaxSuppressionV4(
+    boxes: Array, scores: Array, most: Array, *thresholds: Array, pad_to_max_output_size: bool = False
+) -> tuple[Array, Array]:
+    kept = _suppress(boxes, scores, most, *thresholds)
+    return _padded(kept, most) if pad_to_max_output_size else kept, np.array(len(kept))
+
+
+@op(
+    inputs="boxes: T, scores: T, max_output_size: int32, iou_threshold: T, score_threshold: T, soft_nms_sigma: T",
+    outputs="selected_indices: int32, selected_scores: T, valid_outputs: int32",
+    attrs="T: float16|float32 = float32",
+    shape=_counted_shapes,
+    host=True,
+)
+def NonMaxSuppressionV5(
+    boxes: Array,
+    scores: Array,
+    most: Array,
+    threshold: Array,
+    floor: Array,
+    sigma: Array,
+    *,
+    pad_to_max_output_size: bool = False,
+) -> tuple[Array, ...]:
+    _check_limits(most, threshold)
+    if sigma < 0:
+        raise invalid("soft_nms_sigma must be >= 0")
+    if sigma > 0:
+        kept, kept_scores = _select_softly(_iou_of(boxes), scores, most, floor, sigma)
+    else:
+        kept = _suppress(boxes, scores, most, threshold, floor)
+        kept_scores = scores[kept]
+    size = most if pad_to_max_output_size else len(kept)
+    return _padded(kept, size), _padded(kept_scores, size), np.array(len(kept))
+
+
+def _overlaps_shape(overlaps: Tensor, scores: Tensor, *limits: Tensor) -> Dims:
+    count, width = with_rank(overlaps.dims, 2, "overlaps must be 2-D")
+    _require_size(width, count, "overlaps must be square")
+    _require_size(with_rank(scores.dims, 1, "scores must be 1-D")[0], count, "scores has incompatible shape")
+    _require_scalars(*limits)
+    return (None,)
+
+
+@op(
+    inputs="overlaps: float32, scores: float32, max_output_size: int32,"
+    "overlap_threshold: float32, score_threshold: float32",
+    outputs="selected_indices: int32",
+    shape=_overlaps_shape,
+    host=True,
+)
+def NonMaxSuppressionWithOverlaps(overlaps: Array, scores: Array, most: Array, threshold: Array, floor: Array) -> Array:
+    return _select(lambda box, others: overlaps[others, box], scores, most, threshold, floor)
+
+
+def _combined_shapes(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_per_class: bool) -> list[Dims]:
+    batch, count, variants, width = with_rank(boxes.dims, 4, "boxes must be 4-D")
+    *leading, classes = with_rank(scores.dims, 3, "scores must be 3-D")
+    for size, expected in zip((*leading, width), (batch, count, 4)):
+        _require_size(size, expected, "boxes and scores have incompatible shapes")
+    if None not in (variants, classes) and variants not in (1, classes):
+        raise ShapeError("third dimension of boxes must be either 1 or equal to the third dimension of scores")
+    _require_scalars(*limits)
+    per_class, total = map(known_int, limits[:2])
+    if total is not None and total <= 0:
+        raise ShapeError("max_total_size should be > 0")
+    if pad_per_class:
+        total = None if per_class is None or total is None or classes is None else min(total, per_class * classes)
+    return [(batch, total, 4), (batch, total), (batch, total), (batch,)]
+
+
+@op(
+    inputs="boxes: float32, scores: float32, max_output_size_per_class: int32, max_total_size: int32,"
+    "iou_threshold: float32, score_threshold: float32",
+    outputs="nmsed_boxes: float32, nmsed_scores: float32, nmsed_classes: float32, valid_detections: int32",
+    shape=_combined_shapes,
+    host=True,
+)
+def CombinedNonMaxSuppression(
+    boxes: Array,
+    scores: Array,
+    per_class: Array,
+    total: Array,
+    threshold: Array,
+    floor: Array,
+    *,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+) -> tuple[Array, ...]:
+    if per_class <= 0:
+        raise invalid("max_size_per_class must be positive")
+    batch, count, classes = scores.shape
+    size = min(int(total), int(per_class) * classes) if pad_per_class else int(total)
+    boxes = np.broadcast_to(boxes, (batch, count, classes, 4))
+    found, valid = np.zeros((batch, size, 6), np.float32), np.zeros(batch, np.int32)
+    for image in range(batch if classes else 0):
+        kept = [_suppress(boxes[image, :, c], scores[image, :, c], per_class, threshold, floor) for c in range(classes)]
+        rows, labels = np.concatenate(kept), np.repeat(np.arange(classes), [len(each) for each in kept])
+        best = np.argsort(-scores[image, rows, labels], kind="stable")[:size]
+        index, valid[image] = (image, rows[best], labels[best]), len(best)
+        found[image, : len(best)] = np.column_stack([boxes[index], scores[index], labels[best]])
+    return found[..., :4].clip(0, 1) if clip_boxes else found[..., :4], found[..., 4], found[..., 5], valid
+
+
+NonMaxSuppressionV5.no_gradient()
+CombinedNonMaxSuppression.no_gradient()

@@ -1,0 +1,138 @@
+"""Edges in an image, and how alike two images are."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import compatible
+from tfcompat._src.ops.image.checks import checked
+from tfcompat._src.ops.image.colour import convert_image_dtype
+from tfcompat._src.ops.math import casting, reductions
+from tfcompat._src.types import dtypes
+
+_SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # Wang et al., 2003
+
+
+def total_variation(images: Any, name: str | None = None) -> Any:
+    with op_scope(name, "total_variation"):
+        images = convert(images)
+        if images.ndim not in (3, 4):
+            raise ValueError("'images' must be either 3 or 4-dimensional.")
+        down, across = images[..., 1:, :, :] - images[..., :-1, :, :], images[..., 1:, :] - images[..., :-1, :]
+        return raw.Sum(raw.Abs(down), [-3, -2, -1]) + raw.Sum(raw.Abs(across), [-3, -2, -1])
+
+
+def image_gradients(image: Any) -> tuple[Any, Any]:
+    image = convert(image)
+    if image.ndim != 4:
+        raise ValueError(f"image_gradients expects a 4D tensor [batch_size, h, w, d], not {image.shape}.")
+    down = raw.Pad(image[:, 1:] - image[:, :-1], [[0, 0], [0, 1], [0, 0], [0, 0]])
+    return down, raw.Pad(image[:, :, 1:] - image[:, :, :-1], [[0, 0], [0, 0], [0, 1], [0, 0]])
+
+
+def _filter_channels(images: Any, filters: Any) -> Any:
+    """Applies filters of height, width, 1, count to each channel, at the positions that fit."""
+    tiled = raw.Tile(filters, [1, 1, raw.Shape(images)[3], 1])
+    return raw.DepthwiseConv2dNative(images, tiled, strides=(1, 1, 1, 1), padding="VALID")
+
+
+def sobel_edges(image: Any) -> Any:
+    image = convert(image)
+    vertical = np.outer([-1, 0, 1], [1, 2, 1])
+    filters = casting.cast(convert(np.stack([vertical, vertical.T], -1)[:, :, None]), image.dtype)
+    padded = raw.MirrorPad(image, [[0, 0], [1, 1], [1, 1], [0, 0]], mode="REFLECT")
+    edges = raw.Reshape(_filter_channels(padded, filters), raw.ConcatV2([raw.Shape(image), [2]], 0))
+    edges.set_shape(image.shape.concatenate([2]))
+    return edges
+
+
+def _comparable(first: Any, second: Any, max_val: Any) -> tuple[Any, Any, Any]:
+    """Both images and their largest value, in float32."""
+    first, second = convert(first), convert(second)
+    shapes = first.shape.with_rank_at_least(3), second.shape.with_rank_at_least(3)
+    if first.dims and second.dims:
+        batches = zip(reversed(first.dims[:-3]), reversed(second.dims[:-3]))
+        if not compatible(first.dims[-3:], second.dims[-3:]) or any(len(set(pair) - {1, None}) > 1 for pair in batches):
+            raise ValueError(f"Two images are not compatible: {shapes[0]} and {shapes[1]}")
+    if not (first.dims and second.dims) or None in first.dims[-3:] + second.dims[-3:]:
+        same = raw.All(raw.Equal(raw.Shape(first)[-3:], raw.Shape(second)[-3:]), 0)
+        first = checked(first, [(same, "Two images must have the same height, width and channels.")])
+    values = first, second, casting.cast(max_val, first.dtype)
+    return tuple(convert_image_dtype(each, dtypes.float32) for each in values)  # type: ignore[return-value]
+
+
+def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Any:
+    with op_scope(name, "PSNR", [a, b]):
+        a, b, peak = _comparable(a, b, max_val)
+        error = raw.Mean(raw.SquaredDifference(a, b), [-3, -2, -1])
+        return raw.Sub(20 / math.log(10) * raw.Log(peak), 10 / math.log(10) * raw.Log(error), name="psnr")
+
+
+def _as_batch(function: Any, images: Any) -> Any:
+    """Applies a function of a batch of images to any number of leading axes."""
+    shape = raw.Shape(images)
+    result = function(raw.Reshape(images, raw.ConcatV2([[-1], shape[-3:]], 0)))
+    return raw.Reshape(result, raw.ConcatV2([shape[:-3], raw.Shape(result)[1:]], 0))
+
+
+def _similarity_maps(
+    x: Any, y: Any, peak: Any, filter_size: Any, filter_sigma: Any, k1: Any, k2: Any
+) -> tuple[Any, Any]:
+    """For each window, how alike the brightness is, and how alike contrast and structure are (Wang et al., 2004)."""
+    x = checked(x, [(raw.All(raw.Shape(x)[-3:-1] >= filter_size, 0), "The images are smaller than filter_size.")])
+    size = casting.cast(filter_size, dtypes.float32)
+    offsets = raw.Range(0.0, size, 1.0) - (size - 1) / 2
+    bell = raw.Softmax(-0.5 * raw.Square(offsets / filter_sigma))
+
+    def blur(batch: Any) -> Any:
+        return _filter_channels(_filter_channels(batch, bell[:, None, None, None]), bell[None, :, None, None])
+
+    mean_x, mean_y, product, power = (_as_batch(blur, each) for each in (x, y, x * y, raw.Square(x) + raw.Square(y)))
+    cross, squares = 2 * mean_x * mean_y, raw.Square(mean_x) + raw.Square(mean_y)
+    c1, c2 = raw.Square(k1 * peak), raw.Square(k2 * peak)
+    return (cross + c1) / (squares + c1), (2 * product - cross + c2) / (power - squares + c2)
+
+
+def ssim(
+    img1: Any,
+    img2: Any,
+    max_val: Any,
+    filter_size: Any = 11,
+    filter_sigma: Any = 1.5,
+    k1: Any = 0.01,
+    k2: Any = 0.03,
+    return_index_map: bool = False,
+) -> Any:
+    with op_scope(None, "SSIM", [img1, img2]):
+        brightness, structure = _similarity_maps(*_comparable(img1, img2, max_val), filter_size, filter_sigma, k1, k2)
+        return reductions.reduce_mean(brightness * structure, [-1] if return_index_map else [-3, -2, -1])
+
+
+def _halved(batch: Any) -> Any:
+    # Averaging only the real cells at an odd edge is the same as mirroring that edge.
+    return raw.AvgPool(batch, ksize=(1, 2, 2, 1), strides=(1, 2, 2, 1), padding="SAME")
+
+
+def ssim_multiscale(
+    img1: Any,
+    img2: Any,
+    max_val: Any,
+    power_factors: Any = _SCALE_WEIGHTS,
+    filter_size: Any = 11,
+    filter_sigma: Any = 1.5,
+    k1: Any = 0.01,
+    k2: Any = 0.03,
+) -> Any:
+    with op_scope(None, "MS-SSIM", [img1, img2]):
+        x, y, peak = _comparable(img1, img2, max_val)
+        scores = []
+        for scale in range(len(power_factors)):
+            if scale:
+                x, y = _as_batch(_halved, x), _as_batch(_halved, y)
+            brightness, structure = _similarity_maps(x, y, peak, filter_size, filter_sigma, k1, k2)
+            scores.append(raw.Mean(brightness * structure if scale == len(power_factors) - 1 else structure, [-3, -2]))
+        return raw.Mean(raw.Prod(raw.Relu(raw.Pack(scores, axis=-1)) ** power_factors, -1), -1)

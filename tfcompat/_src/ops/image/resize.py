@@ -1,0 +1,190 @@
+"""Resizing images, in TensorFlow 1's convention and in TensorFlow 2's."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.static_values import partial_values
+from tfcompat._src.ops.image.checks import checked, one_or_batch
+from tfcompat._src.ops.image.geometry import pad_to_bounding_box
+from tfcompat._src.ops.math import casting
+from tfcompat._src.ops.nn.arguments import sizes_of
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+
+class ResizeMethodV1:
+    BILINEAR = 0
+    NEAREST_NEIGHBOR = 1
+    BICUBIC = 2
+    AREA = 3
+
+
+class ResizeMethod:
+    BILINEAR = "bilinear"
+    NEAREST_NEIGHBOR = "nearest"
+    BICUBIC = "bicubic"
+    AREA = "area"
+    LANCZOS3 = "lanczos3"
+    LANCZOS5 = "lanczos5"
+    GAUSSIAN = "gaussian"
+    MITCHELLCUBIC = "mitchellcubic"
+
+
+def resize_bilinear(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Any:
+    return raw.ResizeBilinear(
+        images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
+    )
+
+
+def resize_bicubic(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Any:
+    return raw.ResizeBicubic(
+        images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
+    )
+
+
+def resize_nearest_neighbor(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Any:
+    return raw.ResizeNearestNeighbor(
+        images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
+    )
+
+
+def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Any:
+    return raw.ResizeArea(images, size, align_corners=align_corners, name=name)
+
+
+_BY_NUMBER: dict[Any, Callable[..., Any]] = dict(
+    enumerate([resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area])
+)
+_BY_NAME = dict(zip(["bilinear", "nearest", "bicubic", "area"], _BY_NUMBER.values()))
+_ANTIALIASED = {"bilinear": "triangle", "bicubic": "keyscubic"}
+
+
+def _floats(*values: Any) -> Any:
+    return raw.Pack([casting.cast(value, dtypes.float32) for value in values])
+
+
+def _resized(images: Any, size: Any, preserve_aspect_ratio: bool, name: Any, resample: Any, skip_if_same: bool) -> Any:
+    with op_scope(name, "resize", [images, size]):
+        images = convert(images, name="images")
+        if images.dims is None:
+            raise ValueError("'images' contains no shape.")
+        if images.ndim not in (3, 4):
+            raise ValueError("'images' must have either 3 or 4 dimensions.")
+        try:
+            size = convert(size, dtypes.int32, "size")
+        except (TypeError, ValueError):
+            raise ValueError("'size' must be a 1-D int32 Tensor") from None
+        if not size.shape.is_compatible_with([2]):
+            raise ValueError("'size' must be a 1-D Tensor of 2 elements: new_height, new_width")
+        if preserve_aspect_ratio:
+            current = _floats(*sizes_of(images)[-3:-1])
+            scale = raw.Min(casting.cast(size, dtypes.float32) / current, 0)
+            size = casting.cast(raw.Round(scale * current), dtypes.int32)
+        if skip_if_same and None not in images.dims[-3:-1] and partial_values(size) == images.dims[-3:-1]:
+            return images
+        if images.ndim == 4:
+            return resample(images, size)
+        return raw.Squeeze(resample(raw.ExpandDims(images, 0), size), squeeze_dims=(0,))
+
+
+def resize_v1(
+    images: Any,
+    size: Any,
+    method: Any = ResizeMethodV1.BILINEAR,
+    align_corners: bool = False,
+    preserve_aspect_ratio: bool = False,
+    name: str | None = None,
+) -> Any:
+    def resample(batch: Any, size: Any) -> Any:
+        if (function := _BY_NUMBER.get(method) or _BY_NAME.get(method)) is None:
+            raise ValueError(f"Resize method is not implemented: {method}")
+        return function(batch, size, align_corners)
+
+    return _resized(images, size, preserve_aspect_ratio, name, resample, True)
+
+
+def resize(
+    images: Any,
+    size: Any,
+    method: Any = ResizeMethod.BILINEAR,
+    preserve_aspect_ratio: bool = False,
+    antialias: bool = False,
+    name: str | None = None,
+) -> Any:
+    def resample(batch: Any, size: Any) -> Any:
+        if method == "area":
+            return resize_area(batch, size)
+        if method in _BY_NAME and not (antialias and method in _ANTIALIASED):
+            return _BY_NAME[method](batch, size, half_pixel_centers=True)
+        if method not in ("lanczos3", "lanczos5", "gaussian", "mitchellcubic", *_ANTIALIASED):
+            raise ValueError(f"Resize method is not implemented: {method}")
+        scale = casting.cast(size, dtypes.float32) / _floats(*sizes_of(batch)[1:3])
+        return raw.ScaleAndTranslate(batch, size, scale, [0.0, 0.0], _ANTIALIASED.get(method, method), antialias)
+
+    return _resized(images, size, preserve_aspect_ratio, name, resample, False)
+
+
+def _letterboxed(image: Any, target_height: Any, target_width: Any, resample: Any) -> Any:
+    with op_scope(None, "resize_image_with_pad", [image]):
+        image, height, width = one_or_batch(image)
+        image = checked(
+            image, [(target_width > 0, "target_width must be > 0."), (target_height > 0, "target_height must be > 0.")]
+        )
+        current, target = _floats(height, width), _floats(target_height, target_width)
+        fitted = current / raw.Max(current / target, 0)
+        margins = raw.Maximum(casting.cast(raw.Floor((target - fitted) / 2), dtypes.int32), 0)
+        resized = resample(image, casting.cast(raw.Floor(fitted), dtypes.int32))
+        return pad_to_bounding_box(resized, margins[0], margins[1], target_height, target_width)
+
+
+def resize_with_pad(
+    image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, antialias: bool = False
+) -> Any:
+    return _letterboxed(image, target_height, target_width, lambda x, size: resize(x, size, method, False, antialias))
+
+
+def resize_with_pad_v1(
+    image: Any,
+    target_height: Any,
+    target_width: Any,
+    method: Any = ResizeMethodV1.BILINEAR,
+    align_corners: bool = False,
+) -> Any:
+    return _letterboxed(image, target_height, target_width, lambda x, size: resize_v1(x, size, method, align_corners))
+
+
+def crop_and_resize(
+    image: Any,
+    boxes: Any,
+    box_indices: Any,
+    crop_size: Any,
+    method: str = "bilinear",
+    extrapolation_value: float = 0.0,
+    name: str | None = None,
+) -> Any:
+    return raw.CropAndResize(
+        image, boxes, box_indices, crop_size, method=method, extrapolation_value=extrapolation_value, name=name
+    )
+
+
+def crop_and_resize_v1(
+    image: Any,
+    boxes: Any,
+    box_ind: Any = None,
+    crop_size: Any = None,
+    method: str = "bilinear",
+    extrapolation_value: float = 0,
+    name: str | None = None,
+    box_indices: Any = None,
+) -> Any:
+    box_indices = deprecated_argument_lookup("box_indices", box_indices, "box_ind", box_ind)
+    return crop_and_resize(image, boxes, box_indices, crop_size, method, extrapolation_value, name)

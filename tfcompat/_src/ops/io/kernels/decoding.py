@@ -1,0 +1,154 @@
+"""Decoding CSV records and serialized tensors."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+
+import numpy as np
+
+from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.shape_rules import bracketed, scalar_shape, with_rank, with_rank_at_most
+from tfcompat._src.graph.signature import attr_text
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.strings.kernels.conversion import parse_number
+from tfcompat._src.protos import messages
+from tfcompat._src.types import dtypes, tensor_proto
+from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.checks import ShapeError, invalid
+from tfcompat._src.types.dtypes import DType
+
+_SPECIAL = re.compile(rb'["\r\n]')
+_LINE_END = re.compile(rb"[\r\n]")
+_QUOTED = re.compile(rb'"((?:[^"]++|"")*+)')
+_CSV_TYPES = {"int32": "int32", "int64": "int64", "float32": "float", "float64": "double", "string": "string"}
+_SHOWN_BYTES = 96
+
+
+def _fields(record: bytes, delimiter: bytes, quotes: bool) -> Iterator[bytes]:
+    """A record's fields, one by one, so that faults after the last wanted column go unseen."""
+    position, size = 0, len(record)
+    while position < size:
+        if record[position] in b"\r\n":
+            position += 1
+            continue
+        if quotes and (quoted := _QUOTED.match(record, position)):
+            end = quoted.end() + 1
+            if end > size:
+                raise ValueError("Quoted field has to end with quote followed by delim or end")
+            if record[end : end + 1] not in (b"", delimiter):
+                raise ValueError("Quote inside a string has to be escaped by another quote")
+            yield quoted[1].replace(b'""', b'"')
+        else:
+            end = size if (found := record.find(delimiter, position)) < 0 else found
+            if (_SPECIAL if quotes else _LINE_END).search(record, position, end):
+                raise ValueError("Unquoted fields cannot have quotes/CRLFs inside")
+            yield record[position:end]
+        position = end + 1
+    if record.endswith(delimiter):
+        yield b""
+
+
+def _row(index: int, record: bytes, delimiter: bytes, quotes: bool, chosen: Sequence[int], width: int) -> list[bytes]:
+    if record and not _SPECIAL.search(record):
+        fields = record.split(delimiter)
+    else:
+        try:
+            fields = list(islice(_fields(record, delimiter, quotes), chosen[-1] + 1 if chosen else None))
+        except ValueError as error:
+            raise invalid(f"{error}, in record {index}: {record[:_SHOWN_BYTES]!r}") from None
+    if chosen:
+        fields = [fields[column] for column in chosen if column < len(fields)]
+    if len(fields) != width:
+        raise invalid(f"Expect {width} fields but have {len(fields)} in record {index}: {record[:_SHOWN_BYTES]!r}")
+    return fields
+
+
+def _column(rows: list[list[bytes]], column: int, dtype: DType, default: Array, absent: bytes) -> Array:
+    values = []
+    for index, row in enumerate(rows):
+        value: object = (field := row[column])
+        if not field or field == absent:
+            if not default.size:
+                raise invalid(f"Field {column} is required but missing in record {index}!")
+            value = default.flat[0]
+        elif dtype is not dtypes.string and (value := parse_number(field, dtype)) is None:
+            shown = field[:_SHOWN_BYTES].decode(errors="replace")
+            raise invalid(f"Field {column} in record {index} is not a valid {_CSV_TYPES[dtype.name]}: {shown}")
+        values.append(value)
+    return np.array(values, dtype.numpy)
+
+
+def _csv_shapes(records: Tensor, defaults: list[Tensor], *, field_delim: str, select_cols: Sequence[int]) -> list[Dims]:
+    if len(attr_text(field_delim)) != 1:
+        raise ValueError("field_delim should be only 1 char")
+    if select_cols and (len(select_cols) != len(defaults) or any(a >= b for a, b in pairwise((-1, *select_cols)))):
+        raise ValueError("select_cols should be strictly increasing indices, one for each record default")
+    for column, default in enumerate(defaults):
+        if default.dtype.base_dtype.name not in _CSV_TYPES:
+            raise TypeError(f"A CSV column is one of {', '.join(_CSV_TYPES)}, not {default.dtype.name}.")
+        dims = with_rank_at_most(default.dims, 1, "Each record default should be at most rank 1")
+        if dims and (dims[0] or 0) > 1:
+            at_run = f"There should only be 1 default per field but field {column} has {dims[0]}"
+            raise ShapeError("Shape of a default must be a length-0 or length-1 vector, or a scalar.", at_run)
+    return [records.dims] * len(defaults)
+
+
+@op(
+    inputs="records: string, record_defaults: OUT_TYPE",
+    outputs="output: OUT_TYPE",
+    attrs="OUT_TYPE: list(type)",
+    shape=_csv_shapes,
+    host=True,
+)
+def DecodeCSV(
+    records: Array,
+    record_defaults: list[Array],
+    *,
+    OUT_TYPE: Sequence[DType],
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    na_value: str = "",
+    select_cols: Sequence[int] = (),
+) -> list[Array]:
+    layout, absent = (attr_text(field_delim), use_quote_delim, select_cols, len(OUT_TYPE)), attr_text(na_value)
+    rows = [_row(index, record, *layout) for index, record in enumerate(records.ravel().tolist())]
+    return [
+        _column(rows, column, dtype, default, absent).reshape(records.shape)
+        for column, (dtype, default) in enumerate(zip(OUT_TYPE, record_defaults))
+    ]
+
+
+@op(inputs="tensor: T", outputs="serialized: string", shape=scalar_shape, host=True, exact=True)
+def SerializeTensor(tensor: Array, *, T: DType) -> Array:
+    proto = tensor_proto.to_proto(tensor, T)
+    if T is not dtypes.string:
+        # Even a single number is stored as bytes.
+        proto = messages.TensorProto(dtype=proto.dtype, tensor_shape=proto.tensor_shape)
+        proto.tensor_content = tensor.tobytes()
+    return np.array(proto.SerializeToString(), object)
+
+
+def _parsed_shape(serialized: Tensor) -> None:
+    with_rank(serialized.dims, 0, f"Expected `serialized` to be a scalar, got shape: {bracketed(serialized.dims)}")
+
+
+@op(inputs="serialized: string", outputs="output: out_type", shape=_parsed_shape, host=True, exact=True)
+def ParseTensor(serialized: Array, *, out_type: DType) -> Array:
+    from google.protobuf.message import DecodeError
+
+    try:
+        proto = messages.TensorProto.FromString(serialized[()])
+    except DecodeError:
+        shown = base64.urlsafe_b64encode(serialized[()][:_SHOWN_BYTES]).decode()
+        raise invalid(f"Could not parse `serialized` as TensorProto, base64: {shown}") from None
+    try:
+        if (found := dtypes.as_dtype(proto.dtype)) is not out_type:
+            raise invalid(f"Type mismatch between parsed tensor ({found.name}) and dtype ({out_type.name})")
+        return tensor_proto.from_proto(proto)
+    except (TypeError, ValueError) as error:
+        raise invalid(f"Cannot parse tensor from proto: {error}") from None
+
+
+DecodeCSV.no_gradient()
+SerializeTensor.no_gradient()

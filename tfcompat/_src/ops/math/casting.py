@@ -1,0 +1,125 @@
+"""Changes of dtype, and making and taking apart complex numbers."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import EagerTensor, TensorLike
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
+
+
+@overloadable
+def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+    dtype = dtypes.as_dtype(dtype).base_dtype
+    if isinstance(x, TensorLike) and x.dtype is dtype:
+        return x
+    if type(x) is EagerTensor:
+        return raw.Cast(x, DstT=dtype, name=name)
+    with op_scope(name, "Cast", [x]) as name:
+        if isinstance(x, IndexedSlices):
+            return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)
+        x = convert(x, name="x")
+        return x if x.dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
+
+
+def _bound_inside(limit: Any, source: DType) -> Any:
+    """The value of `source` that is nearest to `limit` without passing it."""
+    bound = np.array(limit).astype(source.numpy)
+    if source.is_floating and builtins.abs(float(bound)) > builtins.abs(limit):
+        return np.nextafter(bound, np.zeros((), source.numpy))
+    return bound
+
+
+def _range_of(dtype: DType) -> tuple[Any, Any]:
+    number = float if dtype.is_floating else int
+    return number(dtype.min), number(dtype.max)
+
+
+@overloadable
+def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
+    """Like `cast`, but what does not fit becomes the nearest value that does."""
+    with op_scope(name, "saturate_cast", [value]) as name:
+        value, dtype = convert(value, name="value"), dtypes.as_dtype(dtype).base_dtype
+        if value.dtype.is_complex and dtype.is_complex:
+            parts = [saturate_cast(part(value), dtype.real_dtype) for part in (real, imag)]
+            return complex(parts[0], parts[1], name)
+        value = real(value)
+        source = value.dtype.base_dtype
+        (own_low, own_high), (low, high) = _range_of(source), _range_of(dtype.real_dtype)
+        if source.is_floating or own_low < low or own_high > high:
+            bounds = (_bound_inside(limit, source) for limit in (max(low, own_low), min(high, own_high)))
+            value = raw.ClipByValue(value, *bounds, name="clamp")
+        return cast(value, dtype, name)
+
+
+def _caster(dtype: DType, default_name: str) -> Callable[..., Any]:
+    def to_dtype(x: Any, name: str | None = default_name) -> Any:
+        return cast(x, dtype, name)
+
+    return to_dtype
+
+
+to_float = _caster(dtypes.float32, "ToFloat")
+to_double = _caster(dtypes.float64, "ToDouble")
+to_int32 = _caster(dtypes.int32, "ToInt32")
+to_int64 = _caster(dtypes.int64, "ToInt64")
+to_bfloat16 = _caster(dtypes.bfloat16, "ToBFloat16")
+to_complex64 = _caster(dtypes.complex64, "ToComplex64")
+to_complex128 = _caster(dtypes.complex128, "ToComplex128")
+
+
+@overloadable
+def complex(real: Any, imag: Any, name: str | None = None) -> Any:
+    with op_scope(name, "Complex", [real, imag]) as name:
+        real, imag = convert(real, name="real"), convert(imag, name="imag")
+        kind = real.dtype.base_dtype
+        if kind is not imag.dtype.base_dtype or kind not in (dtypes.float32, dtypes.float64):
+            raise TypeError(
+                f"The `real` and `imag` components have incorrect types: {real.dtype.name} {imag.dtype.name}. "
+                "They must both be float32 or both be float64."
+            )
+        return raw.Complex(
+            real, imag, Tout=dtypes.complex64 if kind is dtypes.float32 else dtypes.complex128, name=name
+        )
+
+
+@overloadable
+def real(input: Any, name: str | None = None) -> Any:
+    with op_scope(name, "Real", [input]) as name:
+        x = convert(input, name="input")
+        if not x.dtype.is_numeric:
+            raise TypeError(f"input must be a numeric tensor, but got tensor with dtype {x.dtype}")
+        return raw.Real(x, Tout=x.dtype.real_dtype, name=name) if x.dtype.is_complex else x
+
+
+@overloadable
+def imag(input: Any, name: str | None = None) -> Any:
+    with op_scope(name, "Imag", [input]) as name:
+        x = convert(input, name="input")
+        return raw.Imag(x, Tout=x.dtype.real_dtype, name=name) if x.dtype.is_complex else raw.ZerosLike(x)
+
+
+@overloadable
+def angle(input: Any, name: str | None = None) -> Any:
+    with op_scope(name, "Angle", [input]) as name:
+        x = convert(input, name="input")
+        if x.dtype.is_complex:
+            return raw.Angle(x, Tout=x.dtype.real_dtype, name=name)
+        return raw.SelectV2(x < 0, convert(np.pi, x.dtype.base_dtype), 0)
+
+
+@overloadable
+def conj(x: Any, name: str | None = None) -> Any:
+    with op_scope(name, "Conj", [x]) as name:
+        x = convert(x, name="x")
+        if not x.dtype.is_numeric:
+            raise TypeError(f"Expected numeric or variant tensor, got dtype {x.dtype!r}.")
+        return raw.Conj(x, name=name) if x.dtype.is_complex else x

@@ -1,0 +1,85 @@
+"""Clipping by value and by norm."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.ops.math import casting, reductions
+from tfcompat._src.types import dtypes, switches
+
+
+def _values(t: Any, name: str = "t") -> Any:
+    return convert(t.values if isinstance(t, IndexedSlices) else t, name=name)
+
+
+def _in_form_of(t: Any, values: Any) -> Any:
+    return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
+
+
+@overloadable
+def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    with op_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as name:
+        values = _values(t)
+        clipped = raw.Maximum(raw.Minimum(values, clip_value_max), clip_value_min, name=name)
+        if clipped.dims != values.dims:  # the bounds may not make it larger
+            values.shape.assert_is_compatible_with(clipped.shape)
+        return _in_form_of(t, clipped)
+
+
+def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+    with op_scope(name, "clip_by_norm", [t, clip_norm]) as name:
+        values = _values(t)
+        squares = reductions.reduce_sum(values * values, axes, keepdims=True)
+        is_positive = squares > 0  # the root has no gradient at zero
+        with op_count.counted_as(6, op_count.Backward(7, gates=6, parts=2)):
+            norm = raw.SelectV2(is_positive, raw.Sqrt(raw.SelectV2(is_positive, squares, 1)), squares)
+        with op_count.counted_as(0 if isinstance(clip_norm, TensorLike) else 2):
+            limit = convert(clip_norm, hint=values.dtype)
+            limit = limit if switches.tf1_dialect else raw.Maximum(limit, 0)
+        scaled = values * limit
+        values.shape.assert_is_compatible_with(scaled.shape)
+        return _in_form_of(t, raw.Identity(scaled / raw.Maximum(norm, limit), name=name))
+
+
+def _as_list(t_list: Any) -> list[Any]:
+    if not isinstance(t_list, Sequence) or isinstance(t_list, str):
+        raise TypeError(f"`t_list` should be a sequence of tensors. Received {type(t_list)}.")
+    return list(t_list)
+
+
+def global_norm(t_list: Any, name: str | None = None) -> Any:
+    """The norm of all the tensors together; None entries are skipped."""
+    tensors = _as_list(t_list)
+    with op_scope(name, "global_norm", tensors):
+        halves = [raw.L2Loss(_values(t, f"t_{i}")) for i, t in enumerate(tensors) if t is not None]
+        total = reductions.reduce_sum(raw.Pack(halves, name="stack") if halves else [])
+        return raw.Sqrt(total * 2, name="global_norm")
+
+
+def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
+    """The scaled tensors, and their global norm before. A norm that is not finite makes all of them NaN."""
+    tensors = _as_list(t_list)
+    norm = global_norm(tensors, name) if use_norm is None else use_norm
+    with op_scope(name, "clip_by_global_norm", [*tensors, clip_norm]):
+        size = convert(norm)
+        identities = sum(t is not None for t in tensors)
+        with op_count.counted_as(identities + (9 if isinstance(clip_norm, TensorLike) else 11)):
+            limit = convert(clip_norm, size.dtype.base_dtype)
+            scale = limit * raw.Minimum(1.0 / size, 1.0 / limit) + (size - size)
+        clipped = []
+        for index, t in enumerate(tensors):
+            values = None if t is None else _values(t, f"t_{index}")
+            clipped.append(None if values is None else _in_form_of(t, values * casting.cast(scale, values.dtype)))
+        return clipped, norm
+
+
+def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Any:
+    with op_scope(name, "clip_by_average_norm", [t, clip_norm]) as name:
+        t = convert(t, name="t")
+        inverse = raw.Rsqrt(reductions.reduce_sum(t * t)) * casting.cast(raw.Size(t), dtypes.float32)
+        return raw.Identity(t * clip_norm * raw.Minimum(inverse, convert(1.0) / clip_norm), name=name)

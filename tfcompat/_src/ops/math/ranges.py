@@ -1,0 +1,77 @@
+"""Evenly spaced numbers, and histograms over evenly spaced bins."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_int
+from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor_types import underlying
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.types import dtypes
+
+_WIDENING = [dtypes.int32, dtypes.int64, dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64]
+
+
+def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range") -> Any:
+    if limit is None:
+        start, limit = 0, start
+    dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
+    with op_scope(name, "Range", [start, limit, delta]) as name:
+        bounds = [
+            convert(value, None if isinstance(underlying(value), TensorLike) else dtype, label)
+            for value, label in ((start, "start"), (limit, "limit"), (delta, "delta"))
+        ]
+        if dtype is None:
+            found = [bound.dtype.base_dtype for bound in bounds]
+            if not all(each in _WIDENING for each in found):
+                raise TypeError(f"range cannot infer a dtype from {found}; pass `dtype`.")
+            dtype = max(found, key=_WIDENING.index)
+        return raw.Range(*[cast(bound, dtype) for bound in bounds], name=name)
+
+
+def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Any:
+    """`num` values from `start` to `stop`, both exact, along a new `axis`."""
+    with op_scope(name, "linspace", [start, stop]):
+        start = convert(start, name="start")
+        stop, num = convert(stop, start.dtype.base_dtype, "stop"), convert(num, name="num", hint=dtypes.int32)
+        num = cast(num, dtypes.int32)
+        rank = None if start.dims is None or stop.dims is None else max(len(start.dims), len(stop.dims))
+        span = raw.ExpandDims(stop - start, axis)
+        shape = raw.BroadcastArgs(raw.Shape(start), raw.Shape(stop))
+        first, last = (raw.ExpandDims(raw.BroadcastTo(end, shape), axis) for end in (start, stop))
+        step = span / cast(raw.Maximum(num - 1, 1), span.dtype)
+        first, last = cast(first, step.dtype), cast(last, step.dtype)
+        count = raw.Rank(span) if rank is None else rank + 1
+        along = raw.SelectV2(raw.Equal(range(count), cast(axis, dtypes.int32) % count), num, 1)
+        index = raw.Reshape(range(num), along)
+        inner = first + step * cast(index, step.dtype)
+        result = raw.SelectV2(raw.Equal(index, 0), first, raw.SelectV2(raw.Equal(index, num - 1), last, inner))
+        if span.dims is not None and (position := known_int(convert(axis))) is not None:
+            dims = list(span.dims)
+            dims[position] = known_int(num)
+            result.set_shape(dims)
+        return result
+
+
+def histogram_fixed_width(
+    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+) -> Any:
+    with op_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as name:
+        return raw.HistogramFixedWidth(values, value_range, nbins, dtype=dtype, name=name)
+
+
+def histogram_fixed_width_bins(
+    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+) -> Any:
+    """The bin of each value. As in TensorFlow, the result is int32 whatever `dtype` says."""
+    with op_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
+        values = convert(values, name="values")
+        value_range = convert(value_range, name="value_range", hint=values.dtype)
+        nbins = convert(nbins, dtypes.int32, "nbins")
+        if (count := known_int(nbins)) is not None and count <= 0:
+            raise ValueError(f"nbins should be a positive number, but got {count}.")
+        scaled = (values - value_range[0]) / (value_range[1] - value_range[0])
+        bins = cast(nbins, scaled.dtype)
+        return cast(raw.Maximum(raw.Minimum(raw.Floor(bins * scaled), bins - 1), 0), dtypes.int32)

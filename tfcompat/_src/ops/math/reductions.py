@@ -1,0 +1,184 @@
+"""Reductions, the positions of extremes, and scans."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert, from_array
+from tfcompat._src.graph.dispatch import apply, graph_of
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.registry import Op
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorLike
+from tfcompat._src.ops.math import casting, ranges
+from tfcompat._src.ops.math.kernels.reductions import AnyOf
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+Function = Callable[..., Any]
+
+
+def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
+    if type(x) is EagerTensor:
+        return apply(
+            op, (x, from_array(np.arange(len(x.dims), dtype=np.int32), dtypes.int32)), {"keep_dims": keepdims}, name
+        )
+    if not isinstance(x, TensorLike):
+        x = convert(x, None if op.inputs[0].type_attr else dtypes.bool_)
+    elif type(x) is SymbolicTensor and (graph := graph_of([x])) is not graph_of([]):
+        with graph.as_default():
+            return _over_all_axes(op, x, keepdims, name)
+    rank = x.shape.rank
+    axes = ranges.range(raw.Rank(x)) if rank is None else convert(np.arange(rank, dtype=np.int32))
+    result = op(x, axes, keep_dims=keepdims, name=name)
+    if not keepdims:
+        result.set_shape(())
+    return result
+
+
+def _reducer(public_name: str, op: Op) -> Function:
+    def reduce(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+        if axis is None:
+            return _over_all_axes(op, input_tensor, bool(keepdims), name)
+        return apply(op, (input_tensor, axis), {"keep_dims": bool(keepdims)}, name)
+
+    reduce.__name__ = reduce.__qualname__ = public_name
+    return overloadable(reduce)
+
+
+def _with_old_arguments(reduce: Function) -> Function:
+    def reduce_v1(
+        input_tensor: Any,
+        axis: Any = None,
+        keepdims: Any = None,
+        name: str | None = None,
+        reduction_indices: Any = None,
+        keep_dims: Any = None,
+    ) -> Any:
+        axis = deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices)
+        return reduce(
+            input_tensor, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name
+        )
+
+    reduce_v1.__name__ = reduce_v1.__qualname__ = f"{reduce.__name__}_v1"
+    return reduce_v1
+
+
+reduce_sum = _reducer("reduce_sum", raw.Sum)
+reduce_mean = _reducer("reduce_mean", raw.Mean)
+reduce_prod = _reducer("reduce_prod", raw.Prod)
+reduce_max = _reducer("reduce_max", raw.Max)
+reduce_min = _reducer("reduce_min", raw.Min)
+reduce_all = _reducer("reduce_all", raw.All)
+reduce_any = _reducer("reduce_any", AnyOf)
+reduce_euclidean_norm = _reducer("reduce_euclidean_norm", raw.EuclideanNorm)
+
+
+@overloadable
+def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    with op_scope(name, "ReduceLogSumExp", [input_tensor]):
+        x = convert(input_tensor)
+        largest = reduce_max(x, axis, keepdims=True)
+        shift = raw.StopGradient(raw.SelectV2(raw.IsFinite(largest), largest, 0))
+        logs = raw.Log(reduce_sum(raw.Exp(x - shift), axis, keepdims))
+        return logs + (shift if keepdims else reduce_sum(shift, axis))
+
+
+reduce_sum_v1 = _with_old_arguments(reduce_sum)
+reduce_mean_v1 = _with_old_arguments(reduce_mean)
+reduce_prod_v1 = _with_old_arguments(reduce_prod)
+reduce_max_v1 = _with_old_arguments(reduce_max)
+reduce_min_v1 = _with_old_arguments(reduce_min)
+reduce_all_v1 = _with_old_arguments(reduce_all)
+reduce_any_v1 = _with_old_arguments(reduce_any)
+reduce_logsumexp_v1 = _with_old_arguments(reduce_logsumexp)
+
+
+@overloadable
+def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    with op_scope(name, "reduce_variance", [input_tensor]):
+        x = convert(input_tensor)
+        if x.dtype.is_integer:
+            raise TypeError(f"Input must be either real or complex. Received integer type {x.dtype}.")
+        deviation = x - reduce_mean(x, axis, keepdims=True)
+        squared = casting.real(raw.Conj(deviation) * deviation) if x.dtype.is_complex else raw.Square(deviation)
+        return reduce_mean(squared, axis, keepdims)
+
+
+@overloadable
+def reduce_std(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    with op_scope(name, "reduce_std", [input_tensor]):
+        return raw.Sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+@overloadable
+def count_nonzero(
+    input: Any, axis: Any = None, keepdims: Any = None, dtype: Any = dtypes.int64, name: str | None = None
+) -> Any:
+    with op_scope(name, "count_nonzero", [input]):
+        x = convert(input, name="input")
+        if not x.dtype.is_bool:
+            x = raw.NotEqual(x, "" if x.dtype.base_dtype is dtypes.string else 0)
+        return casting.cast(reduce_sum(casting.cast(x, dtypes.int64), axis, keepdims), dtype)
+
+
+def count_nonzero_v1(
+    input_tensor: Any = None,
+    axis: Any = None,
+    keepdims: Any = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keep_dims: Any = None,
+    input: Any = None,
+) -> Any:
+    return count_nonzero(
+        deprecated_argument_lookup("input", input, "input_tensor", input_tensor),
+        deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices),
+        deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims),
+        dtype,
+        name,
+    )
+
+
+def argmax(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    return raw.ArgMax(input, 0 if axis is None else axis, output_type=output_type, name=name)
+
+
+def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    return raw.ArgMin(input, 0 if axis is None else axis, output_type=output_type, name=name)
+
+
+def argmax_v1(
+    input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
+) -> Any:
+    return argmax(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
+
+
+def argmin_v1(
+    input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
+) -> Any:
+    return argmin(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
+
+
+def arg_max(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    return argmax(input, dimension, output_type, name)
+
+
+def arg_min(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    return argmin(input, dimension, output_type, name)
+
+
+def _scanner(public_name: str, op: Op) -> Function:
+    def scan(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Any:
+        return op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+    scan.__name__ = scan.__qualname__ = public_name
+    return overloadable(scan)
+
+
+cumsum = _scanner("cumsum", raw.Cumsum)
+cumprod = _scanner("cumprod", raw.Cumprod)
+cumulative_logsumexp = _scanner("cumulative_logsumexp", raw.CumulativeLogsumexp)

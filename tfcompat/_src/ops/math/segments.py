@@ -1,0 +1,147 @@
+"""Reductions over segments of a tensor's rows."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array import creation, reshape
+
+
+def segment_sum(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    return raw.SegmentSum(data, segment_ids, name=name)
+
+
+def segment_mean(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    return raw.SegmentMean(data, segment_ids, name=name)
+
+
+def segment_prod(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    return raw.SegmentProd(data, segment_ids, name=name)
+
+
+def segment_min(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    return raw.SegmentMin(data, segment_ids, name=name)
+
+
+def segment_max(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    return raw.SegmentMax(data, segment_ids, name=name)
+
+
+@overloadable
+def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    return raw.UnsortedSegmentSum(data, segment_ids, num_segments, name=name)
+
+
+@overloadable
+def unsorted_segment_prod(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    return raw.UnsortedSegmentProd(data, segment_ids, num_segments, name=name)
+
+
+@overloadable
+def unsorted_segment_min(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    return raw.UnsortedSegmentMin(data, segment_ids, num_segments, name=name)
+
+
+@overloadable
+def unsorted_segment_max(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    return raw.UnsortedSegmentMax(data, segment_ids, num_segments, name=name)
+
+
+def _sums_and_sizes(data: Any, segment_ids: Any, num_segments: Any) -> tuple[Any, Any]:
+    """Each segment's sum, and its number of rows (at least 1) in a shape that broadcasts against the sum."""
+    data, ids, num_segments = convert(data), convert(segment_ids), convert(num_segments)
+    sums = raw.UnsortedSegmentSum(data, ids, num_segments)
+    sizes = raw.Maximum(raw.UnsortedSegmentSum(creation.ones_like(ids), ids, num_segments), 1)
+    column = raw.OneHot(0, reshape.rank(sums), raw.Cast(num_segments, DstT="int32"), 1)
+    return sums, raw.Reshape(raw.Cast(sizes, DstT=data.dtype), column)
+
+
+@overloadable
+def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    with op_scope(name, "UnsortedSegmentMean", [data, segment_ids]):
+        sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
+        return sums / sizes
+
+
+@overloadable
+def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Each segment's sum over the square root of its size."""
+    with op_scope(name, "UnsortedSegmentSqrtN", [data, segment_ids]):
+        sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
+        return sums / raw.Sqrt(sizes)
+
+
+def _sparse_segment(
+    reduction: str, inputs: list[Any], num_segments: Any, name: str | None, sparse_gradient: bool
+) -> Any:
+    if num_segments is not None:
+        reduction, inputs = f"{reduction}WithNumSegments", [*inputs, num_segments]
+    return getattr(raw, f"SparseSegment{reduction}")(*inputs, sparse_gradient=sparse_gradient, name=name)
+
+
+def sparse_segment_sum(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    num_segments: Any = None,
+    name: str | None = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("Sum", [data, indices, segment_ids], num_segments, name, sparse_gradient)
+
+
+def sparse_segment_sum_v1(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    name: str | None = None,
+    num_segments: Any = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("Sum", [data, indices, segment_ids], num_segments, name, sparse_gradient)
+
+
+def sparse_segment_mean(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    num_segments: Any = None,
+    name: str | None = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("Mean", [data, indices, segment_ids], num_segments, name, sparse_gradient)
+
+
+def sparse_segment_mean_v1(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    name: str | None = None,
+    num_segments: Any = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("Mean", [data, indices, segment_ids], num_segments, name, sparse_gradient)
+
+
+def sparse_segment_sqrt_n(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    num_segments: Any = None,
+    name: str | None = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("SqrtN", [data, indices, segment_ids], num_segments, name, sparse_gradient)
+
+
+def sparse_segment_sqrt_n_v1(
+    data: Any,
+    indices: Any,
+    segment_ids: Any,
+    name: str | None = None,
+    num_segments: Any = None,
+    sparse_gradient: bool = False,
+) -> Any:
+    return _sparse_segment("SqrtN", [data, indices, segment_ids], num_segments, name, sparse_gradient)

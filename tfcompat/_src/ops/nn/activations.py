@@ -1,0 +1,182 @@
+"""Activations, softmax and biases."""
+
+import math
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.nn.dropout import dropout as dropout
+from tfcompat._src.ops.nn.dropout import dropout_v1 as dropout_v1
+from tfcompat._src.types import dtypes, errors
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+
+@overloadable
+def relu(features: Any, name: str | None = None) -> Any:
+    return raw.Relu(features, name=name)
+
+
+@overloadable
+def elu(features: Any, name: str | None = None) -> Any:
+    return raw.Elu(features, name=name)
+
+
+@overloadable
+def selu(features: Any, name: str | None = None) -> Any:
+    return raw.Selu(features, name=name)
+
+
+@overloadable
+def softplus(features: Any, name: str | None = None) -> Any:
+    return raw.Softplus(features, name=name)
+
+
+@overloadable
+def softsign(features: Any, name: str | None = None) -> Any:
+    return raw.Softsign(features, name=name)
+
+
+@overloadable
+def relu6(features: Any, name: str | None = None) -> Any:
+    return raw.Relu6(features, name=name)
+
+
+@overloadable
+def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Any:
+    with op_scope(name, "LeakyRelu", [features, alpha]) as name:
+        features = convert(features, name="features")
+        if features.dtype.is_integer:
+            features = raw.Cast(features, DstT=dtypes.float32)
+        if isinstance(alpha, TensorLike):
+            return raw.Maximum(convert(alpha, features.dtype.base_dtype, "alpha") * features, features, name=name)
+        return raw.LeakyRelu(features, alpha=alpha, name=name)
+
+
+def crelu(features: Any, axis: Any = -1, name: str | None = None) -> Any:
+    """The positive and the negative parts, side by side along `axis`."""
+    with op_scope(name, "CRelu", [features]) as name:
+        features = convert(features, name="features")
+        return raw.Relu(raw.ConcatV2([features, -features], axis, name=name))
+
+
+def crelu_v1(features: Any, name: str | None = None, axis: Any = -1) -> Any:
+    return crelu(features, axis, name)
+
+
+@overloadable
+def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Any:
+    with op_scope(name, "Gelu", [features]):
+        x = convert(features, name="features")
+        if not x.dtype.is_floating:
+            raise ValueError(f"`features.dtype` must be a floating point tensor. Received:features.dtype={x.dtype}")
+        if approximate:
+            return 0.5 * x * (1.0 + raw.Tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * raw.Square(x))))
+        return 0.5 * x * raw.Erfc(-x * math.sqrt(0.5))
+
+
+@overloadable
+def swish(features: Any, beta: Any = 1.0) -> Any:
+    features = convert(features, name="features")
+    if isinstance(beta, (int, float)) and beta == 1:
+        return features * raw.Sigmoid(features)
+    beta = convert(beta, name="beta", hint=features.dtype)
+    return features * raw.Sigmoid(raw.Cast(beta, DstT=features.dtype) * features)
+
+
+def along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> Any:
+    """Applies an op that works on the last axis, and keeps the shape, to another axis."""
+    if axis is None or (type(axis) is int and axis == -1):
+        return last_axis_op(logits, name=name)
+    logits = convert(logits)
+    rank = logits.ndim
+    if isinstance(axis, Tensor) and executing_eagerly():
+        axis = int(axis)  # type: ignore[call-overload]
+    if rank is not None and not isinstance(axis, Tensor):
+        if not -rank <= axis < rank:
+            message = (
+                f"`dim` must be in the range [{-rank}, {rank}) where {rank} is the number of dimensions in the input."
+            )
+            raise errors.InvalidArgumentError(None, None, f"{message} Received: dim={axis}")
+        if axis % rank == rank - 1:
+            return last_axis_op(logits, name=name)
+        order = list(range(rank))
+        order[axis], order[-1] = order[-1], order[axis]
+        op_count.add(26)  # 1.15 computes the order with ops, twice
+    else:
+        rank = raw.Rank(logits)
+        axis, axes = raw.FloorMod(axis, rank), raw.Range(0, rank, 1)
+        order = raw.SelectV2(raw.Equal(axes, axis), rank - 1, raw.SelectV2(raw.Equal(axes, rank - 1), axis, axes))
+
+    def swapped_back(result: Any) -> Any:
+        result = raw.Transpose(result, order, name=name)
+        result.set_shape(logits.dims)
+        return result
+
+    results = last_axis_op(raw.Transpose(logits, order), name=None)
+    return tuple(map(swapped_back, results)) if isinstance(results, tuple) else swapped_back(results)
+
+
+@overloadable
+def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
+    return along_axis(raw.Softmax, logits, axis, name)
+
+
+def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
+    return along_axis(raw.LogSoftmax, logits, axis, name)
+
+
+@overloadable
+def softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    return softmax(logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
+
+
+def log_softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    return log_softmax(logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
+
+
+def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Any:
+    if data_format is not None:
+        if data_format.startswith("NC"):
+            data_format = "NCHW"
+        elif data_format.startswith("N") and data_format.endswith("C"):
+            data_format = "NHWC"
+        else:
+            raise ValueError(
+                f"`data_format` must be of the form `N...C` or `NC...`. Received: data_format={data_format}"
+            )
+    if executing_eagerly():
+        return raw.BiasAdd(value, bias, data_format=data_format)
+    with op_scope(name, "BiasAdd", [value, bias]) as name:
+        value = convert(value, name="input")
+        return raw.BiasAdd(value, convert(bias, value.dtype.base_dtype, "bias"), data_format=data_format, name=name)
+
+
+def bias_add_v1(value: Any, bias: Any, name: str | None = None) -> Any:
+    return raw.BiasAddV1(value, bias, name=name)
+
+
+def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
+    from tfcompat._src.ops.math import matmul
+
+    with op_scope(name, "xw_plus_b", [x, weights, biases]) as name:
+        x, weights, biases = convert(x, name="x"), convert(weights, name="weights"), convert(biases, name="biases")
+        return bias_add(matmul.matmul(x, weights), biases, name=name)
+
+
+def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
+    with op_scope(name, "relu_layer", [x, weights, biases]) as name:
+        x, weights, biases = convert(x, name="x"), convert(weights, name="weights"), convert(biases, name="biases")
+        return raw.Relu(bias_add(raw.MatMul(x, weights), biases), name=name)
+
+
+def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Any:
+    with op_scope(name, "in_top_k"):
+        return raw.InTopKV2(predictions, targets, k, name=name)
+
+
+def in_top_k_v1(predictions: Any, targets: Any, k: Any, name: str | None = None) -> Any:
+    return in_top_k(targets, predictions, k, name)

@@ -1,0 +1,212 @@
+"""Candidate samplers, and the losses that use them in place of a full softmax."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.math import casting, reductions
+from tfcompat._src.ops.nn import cross_entropy
+from tfcompat._src.ops.random.random_seed import seed_attrs
+from tfcompat._src.types import dtypes
+
+
+def uniform_candidate_sampler(
+    true_classes: Any,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: Any = None,
+    name: str | None = None,
+) -> Any:
+    return raw.UniformCandidateSampler(
+        true_classes, num_true, num_sampled, unique, range_max, name=name, **seed_attrs(seed)
+    )
+
+
+def log_uniform_candidate_sampler(
+    true_classes: Any,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: Any = None,
+    name: str | None = None,
+) -> Any:
+    return raw.LogUniformCandidateSampler(
+        true_classes, num_true, num_sampled, unique, range_max, name=name, **seed_attrs(seed)
+    )
+
+
+def learned_unigram_candidate_sampler(
+    true_classes: Any,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: Any = None,
+    name: str | None = None,
+) -> Any:
+    if range_max >= 2**31:
+        raise ValueError(f"Value of range_max:{range_max} is too large to handle")
+    return raw.LearnedUnigramCandidateSampler(
+        true_classes, num_true, num_sampled, unique, range_max, name=name, **seed_attrs(seed)
+    )
+
+
+def fixed_unigram_candidate_sampler(
+    true_classes: Any,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    vocab_file: str = "",
+    distortion: float = 1.0,
+    num_reserved_ids: int = 0,
+    num_shards: int = 1,
+    shard: int = 0,
+    unigrams: Any = (),
+    seed: Any = None,
+    name: str | None = None,
+) -> Any:
+    weights = vocab_file, distortion, num_reserved_ids, num_shards, shard, unigrams
+    return raw.FixedUnigramCandidateSampler(
+        true_classes, num_true, num_sampled, unique, range_max, *weights, name=name, **seed_attrs(seed)
+    )
+
+
+def all_candidate_sampler(
+    true_classes: Any, num_true: int, num_sampled: int, unique: bool, seed: Any = None, name: str | None = None
+) -> Any:
+    return raw.AllCandidateSampler(true_classes, num_true, num_sampled, unique, name=name, **seed_attrs(seed))
+
+
+def compute_accidental_hits(
+    true_classes: Any, sampled_candidates: Any, num_true: int, seed: Any = None, name: str | None = None
+) -> Any:
+    return raw.ComputeAccidentalHits(true_classes, sampled_candidates, num_true=num_true, name=name, **seed_attrs(seed))
+
+
+def _accidental_hit_penalty(labels: Any, sampled: Any, dtype: Any) -> Any:
+    """The lowest logit where a sampled class is also a true one, else 0.
+
+    A dense mask keeps every shape fixed, so that a training step stays one compiled program.
+    """
+    positions = raw.Range(0, raw.Size(sampled), 1)
+    repeats_later = raw.Equal(sampled[:, None], sampled) & (positions[:, None] < positions)
+    hits = raw.Any(raw.Equal(labels[:, :, None], sampled), 1) & ~raw.Any(repeats_later, 1)
+    return casting.cast(raw.SelectV2(hits, convert(dtypes.float32.min, dtypes.float32), 0.0), dtype)
+
+
+def sampled_logits(
+    weights: Any,
+    biases: Any,
+    labels: Any,
+    inputs: Any,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Any = None,
+    subtract_log_q: bool = True,
+    remove_accidental_hits: bool = False,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    seed: Any = None,
+) -> tuple[Any, Any]:
+    """The logits of the true classes followed by those of the sampled ones, and the matching targets."""
+    from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
+
+    with op_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
+        labels, inputs = casting.cast(convert(labels), dtypes.int64), convert(inputs)
+        flat_labels = raw.Reshape(labels, [-1])
+        if sampled_values is None:
+            sampled_values = log_uniform_candidate_sampler(labels, num_true, num_sampled, True, num_classes, seed)
+        sampled, true_counts, sampled_counts = (raw.StopGradient(each) for each in sampled_values)
+        sampled = casting.cast(sampled, dtypes.int64)
+        ids, true_total = raw.ConcatV2([flat_labels, sampled], 0), raw.Size(flat_labels)
+        rows, offsets = (
+            casting.cast(embedding_lookup_v1(each, ids, partition_strategy), inputs.dtype) for each in (weights, biases)
+        )
+        true_rows = raw.Reshape(rows[:true_total], [-1, num_true, raw.Shape(rows)[1]])
+        true_logits = raw.Sum(inputs[:, None] * true_rows, 2) + raw.Reshape(offsets[:true_total], [-1, num_true])
+        other_logits = raw.MatMul(inputs, rows[true_total:], transpose_b=True) + offsets[true_total:]
+        if remove_accidental_hits:
+            other_logits += _accidental_hit_penalty(raw.Reshape(labels, [-1, num_true]), sampled, inputs.dtype)
+        if subtract_log_q:
+            true_logits -= casting.cast(raw.Log(true_counts), inputs.dtype)
+            other_logits -= casting.cast(raw.Log(sampled_counts), inputs.dtype)
+        targets = raw.ConcatV2([raw.OnesLike(true_logits) / num_true, raw.ZerosLike(other_logits)], 1)
+        return raw.ConcatV2([true_logits, other_logits], 1), targets
+
+
+def nce_loss_v1(
+    weights: Any,
+    biases: Any,
+    labels: Any,
+    inputs: Any,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Any = None,
+    remove_accidental_hits: bool = False,
+    partition_strategy: str = "mod",
+    name: str | None = "nce_loss",
+) -> Any:
+    problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
+    logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name)
+    return reductions.reduce_sum(cross_entropy.sigmoid_cross_entropy_with_logits(targets, logits, "sampled_losses"), 1)
+
+
+def nce_loss(
+    weights: Any,
+    biases: Any,
+    labels: Any,
+    inputs: Any,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Any = None,
+    remove_accidental_hits: bool = False,
+    name: str | None = "nce_loss",
+) -> Any:
+    problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
+    return nce_loss_v1(*problem, remove_accidental_hits, "div", name)
+
+
+def sampled_softmax_loss_v1(
+    weights: Any,
+    biases: Any,
+    labels: Any,
+    inputs: Any,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Any = None,
+    remove_accidental_hits: bool = True,
+    partition_strategy: str = "mod",
+    name: str | None = "sampled_softmax_loss",
+    seed: Any = None,
+) -> Any:
+    problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
+    logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name, seed)
+    return cross_entropy.softmax_cross_entropy_with_logits(
+        raw.StopGradient(targets, name="labels_stop_gradient"), logits
+    )
+
+
+def sampled_softmax_loss(
+    weights: Any,
+    biases: Any,
+    labels: Any,
+    inputs: Any,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Any = None,
+    remove_accidental_hits: bool = True,
+    seed: Any = None,
+    name: str | None = "sampled_softmax_loss",
+) -> Any:
+    problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
+    return sampled_softmax_loss_v1(*problem, remove_accidental_hits, "div", name, seed)

@@ -1,0 +1,319 @@
+"""Convolutions in one to three dimensions, and their transposes."""
+
+from collections.abc import Sized
+from contextlib import AbstractContextManager
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.nn.arguments import is_channels_first, over_outer_axes, padding_attrs, per_axis
+from tfcompat._src.ops.nn.atrous import spatial_steps, with_space_to_batch
+from tfcompat._src.types.shapes import TensorShape
+
+
+def _batched(convolve: Any, x: Any, inner_rank: int, name: str | None, default_name: str) -> Any:
+    """Calls `convolve(x, name)`, folding any extra leading axes into the batch."""
+    dims = x.dims if isinstance(x, Tensor) else TensorShape(getattr(x, "shape", None)).static
+    if dims is None or len(dims) <= inner_rank + 1:
+        return convolve(x, name)
+    with op_scope(name, default_name, [x]):
+        return over_outer_axes(lambda flat: convolve(flat, None), convert(x), inner_rank)
+
+
+def conv2d(
+    input: Any,
+    filters: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    first = is_channels_first(data_format)
+    attrs = padding_attrs(padding)
+    attrs.update(strides=per_axis(strides, 2, first, "strides"), dilations=per_axis(dilations, 2, first, "dilations"))
+    return _batched(
+        lambda x, name: raw.Conv2D(x, filters, data_format=data_format, name=name, **attrs), input, 3, name, "Conv2D"
+    )
+
+
+def conv3d(
+    input: Any,
+    filters: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NDHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    attrs = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
+    return _batched(lambda x, name: raw.Conv3D(x, filters, name=name, **attrs), input, 4, name, "Conv3D")
+
+
+def _as_planar(data_format: str | None, strides: Any, dilations: Any) -> tuple[bool, dict[str, Any]]:
+    """Whether channels come first, and the attributes that run a 1-D convolution on images one pixel high."""
+    if data_format not in (None, "NHWC", "NWC", "NCHW", "NCW"):
+        raise ValueError(f"`data_format` must be 'NWC' or 'NCW'. Received: data_format={data_format}")
+    first = is_channels_first(data_format)
+    return first, {
+        "data_format": "NCHW" if first else "NHWC",
+        "strides": (1, *per_axis(strides, 1, first, "stride")),
+        "dilations": (1, *per_axis(dilations, 1, first, "dilations")),
+    }
+
+
+def conv1d(
+    input: Any,
+    filters: Any,
+    stride: Any,
+    padding: Any,
+    data_format: str | None = "NWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "conv1d", [input, filters]) as name:
+        first, attrs = _as_planar(data_format, stride, dilations)
+        height = -2 if first else -3
+        if isinstance(padding, (list, tuple)) and len(padding) == 3:
+            padding = [*padding[: height + 4], (0, 0), *padding[height + 4 :]]
+        images, filters = raw.ExpandDims(input, height), raw.ExpandDims(filters, 0)
+        result = conv2d(images, filters, padding=padding, name=name if images.ndim in (4, None) else None, **attrs)
+        return raw.Squeeze(result, squeeze_dims=(height,))
+
+
+def counted_as_dilated(rank: int, padding: Any) -> AbstractContextManager[None]:
+    """Counts a convolution with the SpaceToBatchND and BatchToSpaceND that 1.15 puts around it to dilate it."""
+    planar = rank == 1
+    return op_count.counted_as(12 + 5 * planar + (padding == "SAME"), op_count.Backward(5 + 2 * planar, 3, 2 * planar))
+
+
+def convolution(
+    input: Any,
+    filters: Any,
+    strides: Any = None,
+    padding: Any = "VALID",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    """A convolution in as many dimensions as `filters` has spatial axes."""
+    with op_scope(name, "convolution", [input, filters]) as name:
+        input, filters = convert(input, name="input"), convert(filters, name="filters")
+        rank = filters.ndim or input.ndim
+        if rank is None:
+            raise ValueError(
+                "When `num_spatial_dims` is not set, one of `input.shape.rank` or `filters.shape.rank` must be known."
+            )
+        spatial, first = rank - 2, is_channels_first(data_format)
+        if spatial not in (1, 2, 3):
+            raise ValueError(f"`num_spatial_dims` must be 1, 2, or 3. Received: num_spatial_dims={spatial}.")
+        strides, dilations = (
+            per_axis(strides, spatial, first, "strides"),
+            per_axis(dilations, spatial, first, "dilations"),
+        )
+        data_format = ("NC{}" if first else "N{}C").format("DHW"[-spatial:]) if data_format is None else data_format
+        convolve: Any = (conv1d, conv2d, conv3d)[spatial - 1]
+        if set(dilations) == {1}:
+            return convolve(input, filters, strides, padding, data_format, dilations, name)
+        middle = slice(2, None) if first else slice(1, -1)
+        spatial_steps(spatial, strides[middle], dilations[middle])
+        if spatial < 3:
+            with counted_as_dilated(spatial, padding):
+                return convolve(input, filters, strides, padding, data_format, dilations, name)
+
+        def dense(x: Any, _: int, padding: Any) -> Any:  # TensorFlow's own Conv3D cannot dilate on a CPU
+            return conv3d(x, filters, strides, padding, data_format)
+
+        def dilated(x: Any, _: Any) -> Any:
+            return with_space_to_batch(x, dilations[middle], padding, dense, raw.Shape(filters), None, data_format)
+
+        return _batched(dilated, input, 4, None, "Conv3D")
+
+
+def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Any:
+    return convolution(value, filters, None, padding, None, rate, name)
+
+
+def conv2d_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    first = is_channels_first(data_format)
+    attrs = padding_attrs(padding)
+    attrs.update(strides=per_axis(strides, 2, first, "strides"), dilations=per_axis(dilations, 2, first, "dilations"))
+    return raw.Conv2DBackpropInput(
+        output_shape, filters, input, data_format=data_format, name=name or "conv2d_transpose", **attrs
+    )
+
+
+def conv3d_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str = "NDHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    first = is_channels_first(data_format)
+    attrs = {"strides": per_axis(strides, 3, first, "strides"), "dilations": per_axis(dilations, 3, first, "dilations")}
+    name = name or "conv3d_transpose"
+    return raw.Conv3DBackpropInputV2(
+        output_shape, filters, input, padding=padding, data_format=data_format, name=name, **attrs
+    )
+
+
+def conv1d_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str | None = "NWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "conv1d_transpose", [input, filters, output_shape]) as name:
+        first, attrs = _as_planar(data_format, strides, dilations)
+        height = 2 if first else 1
+        if is_tensor(output_shape):
+            sizes = raw.ConcatV2([output_shape[:height], [1], output_shape[height:]], 0)
+        else:
+            sizes = [*output_shape[:height], 1, *output_shape[height:]]
+        images, filters = raw.ExpandDims(input, height), raw.ExpandDims(filters, 0)
+        return raw.Squeeze(
+            conv2d_transpose(images, filters, sizes, padding=padding, name=name, **attrs), squeeze_dims=(height,)
+        )
+
+
+def conv_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "conv_transpose", [input, filters, output_shape]) as name:
+        if not is_tensor(output_shape) and not isinstance(output_shape, Sized):
+            raise ValueError(
+                f"`output_shape` must be a tensor or sized collection. Received: output_shape={output_shape}"
+            )
+        rank = convert(output_shape).dims[0] if is_tensor(output_shape) else len(output_shape)
+        if rank not in (3, 4, 5):
+            raise ValueError(f"`output_shape` must be of length 3, 4 or 5. Received: {output_shape} of length {rank}.")
+        transpose: Any = (conv1d_transpose, conv2d_transpose, conv3d_transpose)[rank - 3]
+        return transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
+
+
+def atrous_conv2d_transpose(
+    value: Any, filters: Any, output_shape: Any, rate: int, padding: Any, name: str | None = None
+) -> Any:
+    with op_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]):
+        value, filters = convert(value, name="value"), convert(filters, name="filters")
+        if not value.shape.with_rank(4)[3:].is_compatible_with(filters.shape.with_rank(4)[3:]):
+            raise ValueError(
+                f"`value` and `filters` must agree in their last dimension: {value.shape} and {filters.shape}."
+            )
+        if rate < 1:
+            raise ValueError(f"`rate` cannot be less than one. Received: rate={rate}")
+        if padding not in ("SAME", "VALID"):
+            raise ValueError(f"`padding` must be either 'VALID' or 'SAME'. Received: padding={padding}")
+        return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
+
+
+def _depthwise_attrs(strides: Any, padding: Any, data_format: Any, dilations: Any) -> dict[str, Any]:
+    return {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
+
+
+def depthwise_conv2d_native(
+    input: Any,
+    filter: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Any:
+    return raw.DepthwiseConv2dNative(
+        input, filter, name=name, **_depthwise_attrs(strides, padding, data_format, dilations)
+    )
+
+
+def depthwise_conv2d_backprop_input(
+    input_sizes: Any,
+    filter: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Any:
+    attrs = _depthwise_attrs(strides, padding, data_format, dilations)
+    return raw.DepthwiseConv2dNativeBackpropInput(input_sizes, filter, out_backprop, name=name, **attrs)
+
+
+def depthwise_conv2d_backprop_filter(
+    input: Any,
+    filter_sizes: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Any:
+    attrs = _depthwise_attrs(strides, padding, data_format, dilations)
+    return raw.DepthwiseConv2dNativeBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
+
+
+def depthwise_conv2d(
+    input: Any,
+    filter: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "depthwise", [input, filter]) as name:
+        input, filter = convert(input, name="tensor_in"), convert(filter, name="filter_in")
+
+        def dense(x: Any, _: int, padding: Any) -> Any:
+            return depthwise_conv2d_native(x, filter, strides, padding, data_format, name=name)
+
+        if dilations is None:
+            op_count.add(2)
+            return dense(input, 2, padding)
+        return with_space_to_batch(input, dilations, padding, dense, raw.Shape(filter), None, data_format)
+
+
+def separable_conv2d(
+    input: Any,
+    depthwise_filter: Any,
+    pointwise_filter: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "separable_conv2d", [input, depthwise_filter, pointwise_filter]) as name:
+        input = convert(input, name="tensor_in")
+        depthwise_filter = convert(depthwise_filter, name="depthwise_filter")
+        pointwise_filter = convert(pointwise_filter, name="pointwise_filter")
+        pointwise_filter.shape.with_rank(4)[:2].assert_is_compatible_with([1, 1])
+        spread = depthwise_conv2d(input, depthwise_filter, strides, padding, data_format, dilations, "depthwise")
+        return conv2d(spread, pointwise_filter, 1, "VALID", data_format or "NHWC", name=name)

@@ -1,0 +1,201 @@
+"""TensorFlow 1's signatures for the convolutions. `use_cudnn_on_gpu` cannot change a result, and is unused."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.ops.nn import convolution as v2
+from tfcompat._src.ops.nn.arguments import padding_attrs
+from tfcompat._src.util.decorators import deprecated_argument_lookup as either
+
+
+def conv1d(
+    value: Any = None,
+    filters: Any = None,
+    stride: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: Any = None,
+    data_format: str | None = None,
+    name: str | None = None,
+    input: Any = None,
+    dilations: Any = None,
+) -> Any:
+    return v2.conv1d(either("input", input, "value", value), filters, stride, padding, data_format, dilations, name)
+
+
+def conv2d(
+    input: Any,
+    filter: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: Any = True,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+    filters: Any = None,
+) -> Any:
+    return v2.conv2d(
+        input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
+    )
+
+
+def conv3d(
+    input: Any,
+    filter: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    data_format: str = "NDHWC",
+    dilations: Any = (1, 1, 1, 1, 1),
+    name: str | None = None,
+    filters: Any = None,
+) -> Any:
+    return v2.conv3d(
+        input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
+    )
+
+
+def convolution(
+    input: Any,
+    filter: Any = None,
+    padding: Any = None,
+    strides: Any = None,
+    dilation_rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Any:
+    filters = either("filters", filters, "filter", filter)
+    dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
+    return v2.convolution(input, filters, strides, padding, data_format, dilations, name)
+
+
+class Convolution:
+    """`convolution` with its settings chosen ahead, as layers keep it."""
+
+    def __init__(
+        self,
+        input_shape: Any,
+        filter_shape: Any,
+        padding: Any,
+        strides: Any = None,
+        dilation_rate: Any = None,
+        name: str | None = None,
+        data_format: str | None = None,
+        num_spatial_dims: int | None = None,
+    ) -> None:
+        self.num_batch_dims = len(input_shape) - len(filter_shape) + 1 if input_shape and filter_shape else 1
+        self._settings = strides, padding, data_format, dilation_rate, name
+
+    def __call__(self, inp: Any, filter: Any) -> Any:
+        return v2.convolution(inp, filter, *self._settings)
+
+
+def conv2d_transpose(
+    value: Any = None,
+    filter: Any = None,
+    output_shape: Any = None,
+    strides: Any = None,
+    padding: Any = "SAME",
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: Any = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Any:
+    input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
+    return v2.conv2d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
+
+
+def conv3d_transpose(
+    value: Any = None,
+    filter: Any = None,
+    output_shape: Any = None,
+    strides: Any = None,
+    padding: Any = "SAME",
+    data_format: str = "NDHWC",
+    name: str | None = None,
+    input: Any = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Any:
+    input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
+    return v2.conv3d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
+
+
+def conv2d_backprop_input(
+    input_sizes: Any,
+    filter: Any = None,
+    out_backprop: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: Any = True,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+    filters: Any = None,
+) -> Any:
+    attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
+    return raw.Conv2DBackpropInput(
+        input_sizes, either("filters", filters, "filter", filter), out_backprop, name=name, **attrs
+    )
+
+
+def conv2d_backprop_filter(
+    input: Any,
+    filter_sizes: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: Any,
+    use_cudnn_on_gpu: Any = True,
+    data_format: str = "NHWC",
+    dilations: Any = (1, 1, 1, 1),
+    name: str | None = None,
+) -> Any:
+    attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
+    return raw.Conv2DBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
+
+
+def conv3d_backprop_filter(
+    input: Any,
+    filter_sizes: Any,
+    out_backprop: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NDHWC",
+    dilations: Any = (1, 1, 1, 1, 1),
+    name: str | None = None,
+) -> Any:
+    attrs = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
+    return raw.Conv3DBackpropFilterV2(input, filter_sizes, out_backprop, name=name, **attrs)
+
+
+def depthwise_conv2d(
+    input: Any,
+    filter: Any,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Any:
+    return v2.depthwise_conv2d(
+        input, filter, strides, padding, data_format, either("dilations", dilations, "rate", rate), name
+    )
+
+
+def separable_conv2d(
+    input: Any,
+    depthwise_filter: Any,
+    pointwise_filter: Any,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Any:
+    dilations = either("dilations", dilations, "rate", rate)
+    return v2.separable_conv2d(
+        input, depthwise_filter, pointwise_filter, strides, padding, data_format, dilations, name
+    )

@@ -1,0 +1,105 @@
+"""Chooses how a CPU computes a convolution: XLA's own kernel, or a form that avoids one of its slow cases."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tfcompat._src.ops.nn.kernels import xla_convolution
+from tfcompat._src.ops.nn.kernels.windows import Ints, Window
+from tfcompat._src.types.arrays import Array
+
+_MOST_UNROLLED = 49
+_FEW_CHANNELS = 4
+_MOST_JOINED_ROWS = 11
+_SMALL_BATCH = 2
+
+
+def forward(window: Window, x: Array, filters: Array) -> Array:
+    channels = x.shape[-1]
+    if _is_depthwise(channels, filters.shape, window):
+        x = jnp.repeat(x, filters.shape[-1] // channels, -1)
+        weights = filters.reshape(window.tap_count, -1)
+        return sum(view * weights[tap] for tap, view in enumerate(window.views(jnp, x)))
+    if filters.shape[-2] == channels:
+        if _filter_is_larger(window, window.sizes):
+            return _forward_by_position(window, x, filters)
+        if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS:
+            return _forward_with_rows_as_channels(window, x, filters)
+    return xla_convolution.forward(window, x, filters)
+
+
+def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> Array:
+    if window.shape[-1] == window.sizes[-1] > 1 and window.pads[-1] == (0, 0) and filters.shape[-2] == shape[-1]:
+        # A filter as wide as its input, as in text models: that axis joins the channels, and needs no padding.
+        narrow = window._replace(sizes=(*window.sizes[:-1], 1), shape=(*window.shape[:-1], 1))
+        filters = filters.reshape(*narrow.shape, -1, filters.shape[-1])
+        return input_gradient((*shape[:-2], 1, filters.shape[-2]), narrow, filters, grad).reshape(shape)
+    if _is_depthwise(shape[-1], filters.shape, window):
+        weights = filters.reshape(window.tap_count, -1)
+        total = window.spread(jnp, [grad * weights[tap] for tap in range(window.tap_count)])
+        return total.reshape(*shape, -1).sum(-1)
+    if filters.shape[-2] == shape[-1] and _filter_is_larger(window, window.out):
+        return _input_gradient_by_position(window, filters, grad)
+    return xla_convolution.input_gradient(shape, window, filters, grad)
+
+
+def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array:
+    if _is_depthwise(x.shape[-1], shape, window):
+        views = window.views(jnp, jnp.repeat(x, shape[-1] // x.shape[-1], -1))
+        return jnp.stack([(view * grad).reshape(-1, shape[-1]).sum(0) for view in views]).reshape(shape)
+    if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
+        return _filter_gradient_by_tap(window, x, grad).reshape(shape)
+    return xla_convolution.filter_gradient(shape, window, x, grad)
+
+
+def _is_depthwise(channels: int, filter_shape: Ints, window: Window) -> bool:
+    """XLA's CPU code for these is far slower than a sum over the taps."""
+    return filter_shape[-2] == 1 and channels > 1 and window.tap_count <= _MOST_UNROLLED
+
+
+def _filter_is_larger(window: Window, image: Ints) -> bool:
+    """XLA swaps such an image and filter, and then has only a scalar loop for them, some forty times slower."""
+    return math.prod(image) < window.tap_count and math.prod(window.out) <= _MOST_UNROLLED
+
+
+def _forward_by_position(window: Window, x: Array, filters: Array) -> Array:
+    padded, patches = window.pad(jnp, x), []
+    for position in np.ndindex(window.out):
+        first = np.multiply(position, window.strides).tolist()
+        ends = np.add(first, window.reaches).tolist()
+        patches.append(lax.slice(padded, (0, *first, 0), (len(x), *ends, x.shape[-1]), (1, *window.dilations, 1)))
+    return jnp.stack(patches, 1).reshape(len(x), *window.out, -1) @ filters.reshape(-1, filters.shape[-1])
+
+
+def _input_gradient_by_position(window: Window, filters: Array, grad: Array) -> Array:
+    patches = grad.reshape(-1, grad.shape[-1]) @ filters.reshape(-1, filters.shape[-1]).T
+    patches = patches.reshape(len(grad), -1, *filters.shape[:-1])
+    placed = []
+    for number, position in enumerate(np.ndindex(window.out)):
+        before = [int(window.starts(axis)[index]) for axis, index in enumerate(position)]
+        axes = zip(before, window.sizes, window.reaches, window.dilations)
+        gaps = [(start, size - start - reach, dilation - 1) for start, size, reach, dilation in axes]
+        placed.append(lax.pad(patches[:, number], np.zeros((), grad.dtype), [(0, 0, 0), *gaps, (0, 0, 0)]))
+    return sum(placed)
+
+
+def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> Array:
+    """XLA's kernel gathers its patches a cell's channels at a time, so with few channels that is most of its work."""
+    down, across = window.split_first_axis()
+    x = jnp.concatenate(down.views(jnp, x), -1)
+    filters = jnp.moveaxis(filters, 0, -3).reshape(1, *window.shape[1:], -1, filters.shape[-1])
+    return xla_convolution.forward(across, x, filters)
+
+
+def _filter_gradient_by_tap(window: Window, x: Array, grad: Array) -> Array:
+    """XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do."""
+    padded, rows = window.pad(jnp, x), grad.reshape(-1, grad.shape[-1])
+    spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
+
+    def product(start: Array) -> Array:
+        seen = lax.slice(lax.dynamic_slice(padded, start, spans), (0,) * x.ndim, spans, (1, *window.strides, 1))
+        return seen.reshape(len(rows), -1).T @ rows
+
+    return lax.map(product, np.array([[part.start or 0 for part in tap] + [0] for tap in window.taps()], np.uint32))

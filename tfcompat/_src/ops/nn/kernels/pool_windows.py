@@ -1,0 +1,149 @@
+"""The arithmetic of max and average pooling and their gradients, channels last."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tfcompat._src.ops.nn.kernels.precision import lowest
+from tfcompat._src.ops.nn.kernels.windows import Window
+from tfcompat._src.types.arrays import Array, ArrayModule
+
+_MOST_UNROLLED_TAPS = 32
+
+
+def _pooled_shape(x: Array, window: Window) -> tuple[int, ...]:
+    return (len(x), *window.out, x.shape[-1])
+
+
+def _reduce(xp: ArrayModule, x: Array, window: Window, start: Array, numpy_combine: Any, combine: Any) -> Array:
+    if 0 in (shape := _pooled_shape(x, window)):
+        return xp.zeros(shape, x.dtype)
+    if xp is np and window.tap_count > _MOST_UNROLLED_TAPS:
+        return numpy_combine.reduce(window.patches(np, x, start), -2)
+    if xp is np:
+        return functools.reduce(numpy_combine, window.views(np, x, start))
+    pads = ((0, 0), *window.pads, (0, 0))
+    return lax.reduce_window(x, start, combine, (1, *window.shape, 1), (1, *window.strides, 1), pads)
+
+
+def _plain_maximum(xp: ArrayModule, window: Window, x: Array) -> Array:
+    return _reduce(xp, x, window, lowest(x.dtype), np.maximum, lax.max)
+
+
+def _cpu_maximum(window: Window, x: Array) -> Array:
+    """The library behind XLA's windows on a CPU skips NaN, and is several times slower than comparing the taps."""
+    if window.tap_count <= _MOST_UNROLLED_TAPS:
+        return functools.reduce(jnp.maximum, window.views(jnp, x, lowest(x.dtype)))
+    sizes = _reduce(jnp, jnp.abs(x), window, np.zeros((), x.dtype), np.add, lax.add)
+    return jnp.where(jnp.isnan(sizes), np.nan, _plain_maximum(jnp, window, x))
+
+
+def maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
+    plain = functools.partial(_plain_maximum, xp, window)
+    if xp is np or x.dtype.kind in "iu" or 0 in _pooled_shape(x, window):
+        return plain(x)
+    return lax.platform_dependent(x, cpu=functools.partial(_cpu_maximum, window), default=plain)
+
+
+def _cell_counts(window: Window, dtype: Any) -> Array:
+    """How many real cells, not padding, each position covers."""
+    counts = []
+    for axis, (size, extent) in enumerate(zip(window.sizes, window.shape)):
+        starts = window.starts(axis)
+        counts.append(np.minimum(starts + extent, size) - np.maximum(starts, 0))
+    if not any(map(any, window.pads)):
+        return np.array(window.tap_count, dtype)
+    return functools.reduce(np.multiply.outer, counts).astype(dtype)[..., None]
+
+
+def average(xp: ArrayModule, x: Array, window: Window) -> Array:
+    return _reduce(xp, x, window, np.zeros((), x.dtype), np.add, lax.add) / _cell_counts(window, x.dtype)
+
+
+def _untile(xp: ArrayModule, tiles: Array, window: Window) -> Array:
+    """From batch, position 0, tap 0, position 1, tap 1, ..., channels to the unpadded input's shape."""
+    covered = [count * size for count, size in zip(window.out, window.shape)]
+    joined = tiles.reshape(len(tiles), *covered, tiles.shape[-1])
+    missing = [(0, size - done) for size, done in zip(window.padded_sizes, covered)]
+    return (xp.pad(joined, [(0, 0), *missing, (0, 0)]) if any(map(any, missing)) else joined)[window.interior]
+
+
+def _per_tile(x: Array) -> Array:
+    return x.reshape(len(x), *(size for count in x.shape[1:-1] for size in (count, 1)), x.shape[-1])
+
+
+def _tile_numbers(window: Window) -> Array:
+    return np.arange(window.tap_count, dtype=np.int32).reshape(*(n for size in window.shape for n in (1, size)), 1)
+
+
+def average_gradient(xp: ArrayModule, grad: Array, window: Window) -> Array:
+    shape = (len(grad), *window.sizes, grad.shape[-1])
+    if not grad.size:
+        return xp.zeros(shape, grad.dtype)
+    if window.tiles:
+        shares = _per_tile(grad / _cell_counts(window, grad.dtype))
+        tiled = np.broadcast_shapes(shares.shape, _tile_numbers(window).shape)
+        return _untile(xp, xp.broadcast_to(shares, tiled), window)
+    if xp is np:
+        return window.spread(np, [grad / _cell_counts(window, grad.dtype)] * window.tap_count)
+    return jax.vjp(lambda x: average(jnp, x, window), jnp.zeros(shape, grad.dtype))[1](grad)[0]
+
+
+def first_maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
+    """For each position, the number of the first tap that holds its maximum. It is never one in the padding."""
+    floor = lowest(x.dtype)
+    firsts = np.meshgrid(*(-window.starts(axis) for axis in range(len(window.out))), indexing="ij")
+    first_real = np.asarray(np.ravel_multi_index(firsts, window.shape, mode="clip"), np.int32)[..., None]
+    if window.tap_count > _MOST_UNROLLED_TAPS:
+        patches = window.patches(xp, x, floor)
+        return xp.maximum(patches.argmax(-2).astype(np.int32), first_real)
+    best, *others = window.views(xp, x, floor)
+    choice = xp.broadcast_to(first_real if first_real.any() else np.int32(0), best.shape)
+    for number, view in enumerate(others, 1):
+        choice = xp.where(view > best, np.int32(number), choice)
+        best = xp.maximum(best, view)
+    return choice
+
+
+def _route_to_maximum(xp: ArrayModule, window: Window, x: Array, grad: Array) -> Array:
+    choice = first_maximum(xp, x, window)
+    if window.tiles:
+        return _untile(xp, xp.where(_per_tile(choice) == _tile_numbers(window), _per_tile(grad), 0), window)
+    return window.spread(xp, [xp.where(choice == number, grad, 0) for number in range(window.tap_count)])
+
+
+def maximum_gradient(xp: ArrayModule, x: Array, grad: Array, window: Window) -> Array:
+    if not grad.size or not x.size:
+        return xp.zeros(x.shape, grad.dtype)
+    by_taps = functools.partial(_route_to_maximum, xp, window)
+    if xp is np or x.dtype.kind in "iu" or x.dtype != grad.dtype:
+        return by_taps(x, grad)
+
+    def select_and_scatter(x: Array, grad: Array) -> Array:
+        return jax.vjp(lambda x: _plain_maximum(jnp, window, x), x)[1](grad)[0]
+
+    if window.tap_count > _MOST_UNROLLED_TAPS:
+        return select_and_scatter(x, grad)
+    # XLA's select-and-scatter is a scalar loop on the CPU, some fifty times slower than masks.
+    return lax.platform_dependent(x, grad, cpu=by_taps, default=select_and_scatter)
+
+
+def maximum_positions(xp: ArrayModule, x: Array, window: Window) -> Array:
+    """For each output element, the flat index of its first maximum within its own image."""
+    choice = first_maximum(xp, x, window)
+    flat = 0
+    for axis, offset in enumerate(xp.unravel_index(choice, window.shape)):
+        starts = window.starts(axis).reshape(-1, *(1,) * (len(window.out) - axis))
+        flat = flat * window.sizes[axis] + starts + offset
+    return flat * x.shape[-1] + np.arange(x.shape[-1])
+
+
+def take_positions(xp: ArrayModule, values: Array, positions: Array) -> Array:
+    if not positions.size:
+        return xp.zeros(positions.shape, values.dtype)
+    count = len(values)
+    return xp.take_along_axis(values.reshape(count, -1), positions.reshape(count, -1), 1).reshape(positions.shape)

@@ -1,0 +1,209 @@
+"""Moments, batch normalization and norms."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array import reshape
+from tfcompat._src.ops.math import casting, reductions
+from tfcompat._src.types import dtypes, switches
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+LEAST_FUSED_EPSILON = 1.001e-5  # cuDNN's limit, which 1.15 and `tf.layers` keep on every device
+
+
+def l2_loss(t: Any, name: str | None = None) -> Any:
+    return raw.L2Loss(t, name=name)
+
+
+def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Any:
+    axis = deprecated_argument_lookup("axis", axis, "dim", dim)
+    with op_scope(name, "l2_normalize", [x]) as name:
+        x = convert(x, name="x")
+        if not x.dtype.is_complex:
+            total = reductions.reduce_sum(raw.Square(x), axis, keepdims=True)
+            return raw.Mul(x, raw.Rsqrt(raw.Maximum(total, epsilon)), name=name)
+        real, imag = raw.Real(x, Tout=x.dtype.real_dtype), raw.Imag(x, Tout=x.dtype.real_dtype)
+        total = reductions.reduce_sum(raw.Square(real) + raw.Square(imag), axis, keepdims=True)
+        scale = raw.Rsqrt(raw.Maximum(total, epsilon))
+        return raw.Complex(real * scale, imag * scale, Tout=x.dtype, name=name)
+
+
+def zero_fraction(value: Any, name: str | None = None) -> Any:
+    with op_scope(name, "zero_fraction", [value]):
+        value = convert(value, name="value")
+        zeros = reductions.reduce_sum(raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64))
+        size = raw.Cast(raw.Size(value, out_type=dtypes.int64), DstT=dtypes.float32)
+        return raw.Identity(raw.Cast(zeros, DstT=dtypes.float32) / size, name="fraction")
+
+
+def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> Any:
+    """The mean and the variance. `shift` cannot change them, and is unused."""
+    with op_scope(name, "moments", [x, axes]):
+        half = getattr(x, "dtype", None) == dtypes.float16
+        y = casting.cast(x, dtypes.float32) if half else convert(x)
+        mean = reductions.reduce_mean(y, axes, keepdims=True, name="mean")
+        deviations = raw.SquaredDifference(y, raw.StopGradient(mean))
+        variance = reductions.reduce_mean(deviations, axes, keepdims=True, name="variance")
+        if not keepdims:
+            mean, variance = reshape.squeeze(mean, axes), reshape.squeeze(variance, axes)
+        return (
+            (casting.cast(mean, dtypes.float16), casting.cast(variance, dtypes.float16)) if half else (mean, variance)
+        )
+
+
+def _keep(keepdims: Any, keep_dims: Any) -> bool:
+    return bool(deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims))
+
+
+def moments_v1(
+    x: Any, axes: Any, shift: Any = None, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
+) -> Any:
+    return moments(x, axes, shift, _keep(keepdims, keep_dims), name)
+
+
+def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool = False, name: str | None = None) -> Any:
+    with op_scope(name, "weighted_moments", [x, frequency_weights, axes]):
+        x = convert(x, name="x")
+        dtype = x.dtype.base_dtype
+        x = casting.cast(x, dtypes.float32) if dtype is dtypes.float16 else x
+        weights = casting.cast(convert(frequency_weights, name="frequency_weights"), x.dtype)
+        total = reductions.reduce_sum(weights + raw.ZerosLike(x), axes, keepdims=True, name="sum_of_weights")
+
+        def average(values: Any) -> Any:
+            return raw.DivNoNan(reductions.reduce_sum(weights * values, axes, keepdims=True), total)
+
+        mean = average(x)
+        results = mean, average(raw.SquaredDifference(x, mean))
+        return tuple(casting.cast(each if keepdims else reshape.squeeze(each, axes), dtype) for each in results)
+
+
+def weighted_moments_v1(
+    x: Any, axes: Any, frequency_weights: Any, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
+) -> Any:
+    return weighted_moments(x, axes, frequency_weights, _keep(keepdims, keep_dims), name)
+
+
+def sufficient_statistics(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> Any:
+    """The count, the sum and the sum of squares (of `x - shift`), and the shift."""
+    axes = sorted(set(axes))
+    with op_scope(name, "sufficient_statistics", [x, shift]):
+        x = convert(x, name="x")
+        sizes = raw.GatherV2(raw.Shape(x), raw.FloorMod(convert(axes, dtypes.int32), raw.Rank(x)), 0)
+        count = reductions.reduce_prod(casting.cast(sizes, x.dtype), name="count")
+        if shift is not None:
+            shift = convert(shift, name="shift")
+            x = x - shift
+        sums = reductions.reduce_sum(x, axes, keepdims=keepdims, name="mean_ss")
+        return count, sums, reductions.reduce_sum(raw.Square(x), axes, keepdims=keepdims, name="var_ss"), shift
+
+
+def sufficient_statistics_v1(
+    x: Any, axes: Any, shift: Any = None, keep_dims: Any = None, name: str | None = None, keepdims: Any = None
+) -> Any:
+    return sufficient_statistics(x, axes, shift, _keep(keepdims, keep_dims), name)
+
+
+def normalize_moments(counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, name: str | None = None) -> Any:
+    with op_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
+        share = raw.Reciprocal(counts, name="divisor")
+        centre = raw.Mul(mean_ss, share, name="mean" if shift is None else "shifted_mean")
+        mean = centre if shift is None else raw.AddV2(centre, shift, name="mean")
+        return mean, raw.Sub(raw.Mul(variance_ss, share), raw.Square(centre), name="variance")
+
+
+def batch_normalization(
+    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
+) -> Any:
+    with op_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
+        factor = raw.Rsqrt(variance + variance_epsilon)
+        if scale is not None:
+            factor = factor * scale
+        x = x if is_tensor(x) else convert(x)
+        scaled = x * casting.cast(factor, x.dtype)
+        return scaled + casting.cast(-mean * factor if offset is None else offset - mean * factor, x.dtype)
+
+
+def batch_norm_with_global_normalization(
+    input: Any,
+    mean: Any,
+    variance: Any,
+    beta: Any,
+    gamma: Any,
+    variance_epsilon: Any,
+    scale_after_normalization: Any,
+    name: str | None = None,
+) -> Any:
+    scale = gamma if scale_after_normalization else None
+    return batch_normalization(input, mean, variance, beta, scale, variance_epsilon, name)
+
+
+def batch_norm_with_global_normalization_v1(
+    t: Any = None,
+    m: Any = None,
+    v: Any = None,
+    beta: Any = None,
+    gamma: Any = None,
+    variance_epsilon: Any = None,
+    scale_after_normalization: Any = None,
+    name: str | None = None,
+    input: Any = None,
+    mean: Any = None,
+    variance: Any = None,
+) -> Any:
+    t = deprecated_argument_lookup("input", input, "t", t)
+    m = deprecated_argument_lookup("mean", mean, "m", m)
+    v = deprecated_argument_lookup("variance", variance, "v", v)
+    return batch_norm_with_global_normalization(t, m, v, beta, gamma, variance_epsilon, scale_after_normalization, name)
+
+
+def fused_batch_norm(
+    x: Any,
+    scale: Any,
+    offset: Any,
+    mean: Any = None,
+    variance: Any = None,
+    epsilon: float = 0.001,
+    data_format: str = "NHWC",
+    is_training: bool = True,
+    name: str | None = None,
+    exponential_avg_factor: float = 1.0,
+) -> Any:
+    """The normalized `x`, and the running mean and variance."""
+    if (not is_training or exponential_avg_factor != 1.0) and (mean is None or variance is None):
+        raise ValueError(
+            "Both `mean` and `variance` must be a 1D tensor when `is_training` is False or `exponential_avg_factor` "
+            f"!= 1.0. Received: `mean` {mean!r} and `variance` {variance!r}"
+        )
+    if switches.tf1_dialect:
+        epsilon = max(epsilon, LEAST_FUSED_EPSILON)
+    tensors = [convert(x, name="input"), convert(scale, name="scale"), convert(offset, name="offset")]
+    tensors += [convert([]) if each is None else each for each in (mean, variance)]
+    options = {"exponential_avg_factor": exponential_avg_factor, "data_format": data_format, "is_training": is_training}
+    return tuple(raw.FusedBatchNormV3(*tensors, epsilon=epsilon, name=name, **options)[:3])
+
+
+def batch_norm_gradients(
+    grad_y: Any,
+    x: Any,
+    scale: Any,
+    pop_mean: Any,
+    pop_var: Any,
+    epsilon: float,
+    data_format: Any,
+    is_training: bool = True,
+) -> tuple[Any, ...]:
+    """The gradients of `fused_batch_norm` in `x`, `scale` and the offset, without its saved statistics."""
+    if is_training:
+        axes = [axis for axis in range(len(data_format)) if data_format[axis : axis + 1] not in ("C", b"C")]
+        pop_mean, pop_var = moments(casting.cast(x, dtypes.float32), axes)
+    return tuple(
+        raw.FusedBatchNormGradV3(grad_y, x, scale, pop_mean, pop_var, 0.0, epsilon, data_format, is_training)[:3]
+    )
+
+
+def local_response_normalization(
+    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
+) -> Any:
+    return raw.LRN(input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)

@@ -1,0 +1,323 @@
+"""Max, average and fractional pooling, and morphological filters."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.nn.arguments import is_channels_first, padding_attrs, per_axis
+from tfcompat._src.ops.nn.atrous import spatial_steps, with_space_to_batch
+from tfcompat._src.ops.random import random_seed
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup as either
+
+
+def _pool(kind: str, spatial: int, x: Any, ksize: Any, strides: Any, padding: Any, data_format: Any, name: Any) -> Any:
+    """`kind` is MaxPool or AvgPool."""
+    first, attrs = is_channels_first(data_format), {"padding": padding}
+    ksize, strides = per_axis(ksize, spatial, first, "ksize"), per_axis(strides, spatial, first, "strides")
+    if isinstance(padding, (list, tuple)):
+        if data_format == "NCHW_VECT_C":
+            raise ValueError(
+                f"`data_format='NCHW_VECT_C'` is not supported with explicit padding. Received: padding={padding}"
+            )
+        if spatial == 3 or kind == "AvgPool":
+            raise ValueError("Explicit padding is not supported with an input tensor of rank 5, or by an average.")
+        if spatial == 1 and len(padding) == 3:
+            padding = [*padding[: 1 + first], (0, 0), *padding[1 + first :]]
+        attrs = padding_attrs(padding)
+    if any(size == 0 for size in ksize):
+        raise ValueError(f"`ksize` cannot be zero. Received: ksize={ksize}")
+    if spatial == 3:
+        return getattr(raw, f"{kind}3D")(x, ksize=ksize, strides=strides, data_format=data_format, name=name, **attrs)
+    planar = getattr(raw, kind)
+    if spatial == 2:
+        return planar(x, ksize=ksize, strides=strides, data_format=data_format, name=name, **attrs)
+    height = 2 if first else 1
+    ksize, strides = ((*each[:height], 1, *each[height:]) for each in (ksize, strides))
+    with op_scope(name, None, [x]) as name:
+        images = raw.ExpandDims(x, height)
+        pooled = planar(
+            images, ksize=ksize, strides=strides, data_format="NCHW" if first else "NHWC", name=name, **attrs
+        )
+        return raw.Squeeze(pooled, squeeze_dims=(height,))
+
+
+def _pool_by_rank(kind: str, x: Any, ksize: Any, strides: Any, padding: Any, data_format: Any, name: Any) -> Any:
+    x = convert(x)
+    if x.dims is None and data_format is None:
+        raise ValueError(
+            f"`input` must have a static shape or `data_format` must be given. Received: input.shape={x.shape}"
+        )
+    rank = len(data_format if x.dims is None else x.dims)
+    if rank not in (3, 4, 5):
+        raise ValueError(f"`input.shape.rank` must be 3, 4 or 5. Received: input.shape={x.shape} of rank {rank}.")
+    name = name or kind + (("1d", "2d", "3D") if kind == "MaxPool" else ("1D", "", "3D"))[rank - 3]
+    return _pool(kind, rank - 2, x, ksize, strides, padding, data_format, name)
+
+
+def max_pool(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
+) -> Any:
+    return _pool_by_rank("MaxPool", input, ksize, strides, padding, data_format, name)
+
+
+def avg_pool(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
+) -> Any:
+    return _pool_by_rank("AvgPool", input, ksize, strides, padding, data_format, name)
+
+
+def max_pool_v1(
+    value: Any = None,
+    ksize: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: Any = None,
+) -> Any:
+    return _pool("MaxPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
+
+
+def avg_pool_v1(
+    value: Any = None,
+    ksize: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: Any = None,
+) -> Any:
+    return _pool("AvgPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
+
+
+def max_pool1d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
+) -> Any:
+    return _pool("MaxPool", 1, input, ksize, strides, padding, data_format, name or "MaxPool1d")
+
+
+def max_pool2d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
+) -> Any:
+    return _pool("MaxPool", 2, input, ksize, strides, padding, data_format, name or "MaxPool2d")
+
+
+def max_pool3d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
+) -> Any:
+    return _pool("MaxPool", 3, input, ksize, strides, padding, data_format, name)
+
+
+def avg_pool1d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
+) -> Any:
+    return _pool("AvgPool", 1, input, ksize, strides, padding, data_format, name or "AvgPool1D")
+
+
+def avg_pool2d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
+) -> Any:
+    return _pool("AvgPool", 2, input, ksize, strides, padding, data_format, name or "AvgPool2D")
+
+
+def avg_pool3d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
+) -> Any:
+    return _pool("AvgPool", 3, input, ksize, strides, padding, data_format, name)
+
+
+def pool(
+    input: Any,
+    window_shape: Any,
+    pooling_type: str,
+    strides: Any = None,
+    padding: Any = "VALID",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Max or average pooling in one to three dimensions, with dilation."""
+    with op_scope(name, f"{pooling_type.lower()}_pool", [input]) as name:
+        input, count = convert(input, name="input"), len(window_shape)
+        if count not in (1, 2, 3):
+            raise ValueError(f"`len(window_shape)` must be 1, 2, or 3. Received: window_shape={window_shape}")
+        if pooling_type not in ("MAX", "AVG"):
+            raise ValueError(f"{count}-D {pooling_type} pooling is not supported.")
+        input.shape.with_rank(count + 2)
+        strides, dilations = spatial_steps(count, strides, dilations)
+        if padding == "SAME" and max(dilations) > 1:
+            raise ValueError(
+                f"pooling with 'SAME' padding is not implemented for `dilation_rate` > 1. Received: {dilations}"
+            )
+        if any(stride > size for stride, size in zip(strides, window_shape)):
+            raise ValueError(
+                f"`strides` > `window_shape` not supported. Received: strides={strides} and window_shape={window_shape}"
+            )
+
+        def dense(x: Any, _: int, padding: Any) -> Any:
+            return _pool(f"{pooling_type.title()}Pool", count, x, window_shape, strides, padding, data_format, name)
+
+        if max(dilations) == 1:
+            return dense(input, count, padding)
+        return with_space_to_batch(input, dilations, padding, dense, window_shape, None, data_format)
+
+
+def pool_v1(
+    input: Any,
+    window_shape: Any,
+    pooling_type: str,
+    padding: Any,
+    dilation_rate: Any = None,
+    strides: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Any:
+    dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
+    return pool(input, window_shape, pooling_type, strides, padding, data_format, dilations, name)
+
+
+def _require_nhwc(data_format: str) -> None:
+    if data_format != "NHWC":
+        raise ValueError(
+            f"`data_format` values other than 'NHWC' are not supported. Received: data_format={data_format}"
+        )
+
+
+def max_pool_with_argmax(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    output_dtype: Any = dtypes.int64,
+    include_batch_in_index: bool = False,
+    name: str | None = None,
+) -> Any:
+    _require_nhwc(data_format)
+    attrs = {"ksize": per_axis(ksize, 2, False, "ksize"), "strides": per_axis(strides, 2, False, "strides")}
+    return raw.MaxPoolWithArgmax(
+        input, padding=padding, Targmax=output_dtype, include_batch_in_index=include_batch_in_index, name=name, **attrs
+    )
+
+
+def max_pool_with_argmax_v1(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    Targmax: Any = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+    include_batch_in_index: bool = False,
+) -> Any:
+    dtype = either("output_dtype", output_dtype, "Targmax", Targmax)
+    return max_pool_with_argmax(input, ksize, strides, padding, data_format, dtype, include_batch_in_index, name)
+
+
+def _fractional(
+    target: Any, value: Any, pooling_ratio: Any, pseudo_random: bool, overlapping: bool, seed: int, name: Any
+) -> Any:
+    if not isinstance(pooling_ratio, (list, tuple, int, float)):
+        raise ValueError(f"`pooling_ratio` should be an int or a list of ints. Received: pooling_ratio={pooling_ratio}")
+    ratios = per_axis(pooling_ratio, 2, False, "pooling_ratio")
+    if ratios[0] != 1 or ratios[-1] != 1:
+        raise ValueError(
+            f"`pooling_ratio` should have first and last elements with value 1.0. Received: {pooling_ratio}"
+        )
+    if seed == 0 and random_seed.is_op_determinism_enabled():
+        raise ValueError("Fractional pooling requires a non-zero seed to be passed in when determinism is enabled.")
+    seeds = (0, 0) if seed == 0 else random_seed.get_seed(seed)
+    return target(value, ratios, pseudo_random, overlapping, seed != 0, *seeds, name=name)
+
+
+def fractional_max_pool(
+    value: Any,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    return _fractional(raw.FractionalMaxPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
+
+
+def fractional_avg_pool(
+    value: Any,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+) -> Any:
+    return _fractional(raw.FractionalAvgPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
+
+
+def fractional_max_pool_v1(
+    value: Any,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    deterministic: bool = False,
+    seed: int = 0,
+    seed2: int = 0,
+    name: str | None = None,
+) -> Any:
+    if random_seed.is_op_determinism_enabled() and not (deterministic and seed and seed2):
+        raise ValueError(
+            'With determinism enabled, this requires "seed" and "seed2" to be non-zero, and deterministic.'
+        )
+    return raw.FractionalMaxPool(
+        value, pooling_ratio, pseudo_random, overlapping, deterministic, seed, seed2, name=name
+    )
+
+
+def fractional_avg_pool_v1(
+    value: Any,
+    pooling_ratio: Any,
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    deterministic: bool = False,
+    seed: int = 0,
+    seed2: int = 0,
+    name: str | None = None,
+) -> Any:
+    return raw.FractionalAvgPool(
+        value, pooling_ratio, pseudo_random, overlapping, deterministic, seed, seed2, name=name
+    )
+
+
+def dilation2d(
+    input: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
+) -> Any:
+    _require_nhwc(data_format)
+    return raw.Dilation2D(input, filters, strides=strides, rates=dilations, padding=padding, name=name)
+
+
+def dilation2d_v1(
+    input: Any,
+    filter: Any = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> Any:
+    filters, dilations = either("filters", filters, "filter", filter), either("dilations", dilations, "rates", rates)
+    return dilation2d(input, filters, strides, padding, "NHWC", dilations, name)
+
+
+def erosion2d(
+    value: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
+) -> Any:
+    with op_scope(name, "erosion2d", [value, filters]) as name:
+        mirrored = raw.ReverseV2(filters, [0, 1])
+        return raw.Neg(dilation2d(raw.Neg(value), mirrored, strides, padding, data_format, dilations, name))
+
+
+def erosion2d_v1(value: Any, kernel: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+    return erosion2d(value, kernel, strides, padding, "NHWC", rates, name)

@@ -1,0 +1,255 @@
+"""Making ragged tensors from lists, ranges, dense and sparse tensors, and making them dense again."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.composites.sparse_tensor import as_sparse, convert_to_tensor_or_sparse_tensor, is_sparse
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import constant as dense_constant
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.array import creation
+from tfcompat._src.ops.array.reshape import sizes_of
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, as_dense_or_ragged, is_ragged, nested_in
+from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_up, index_tensor
+from tfcompat._src.ops.ragged.value import value_of
+from tfcompat._src.ops.shared.hashing import DEFAULT_HASH_KEY
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import TensorShape
+
+_WIDER_RANGE_TYPES = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64)
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, (list, tuple)) or np.ndim(item) > 0
+
+
+def _levels(pylist: Any) -> list[list[Any]]:
+    """The items at each depth, down to the scalars or to nothing."""
+    levels = [[pylist]]
+    while levels[-1] and any(rows := [*map(_is_row, levels[-1])]):
+        if not all(rows):
+            raise ValueError("all scalar values must have the same nesting depth")
+        levels.append([item for row in levels[-1] for item in row])
+    return levels
+
+
+def _parse(pylist: Any, ragged_rank: int | None, inner_shape: Any) -> tuple[list[Any], list[int], list[Any]]:
+    """The flat values, their shape, and the row splits of each ragged dimension."""
+    if is_ragged(pylist):
+        raise TypeError("pylist may not be a RaggedTensor or RaggedTensorValue.")
+    levels = _levels(pylist)
+    depth, has_scalars = len(levels) - 1, bool(levels[-1])
+    if not depth and inner_shape:
+        raise ValueError(f"Invalid pylist={pylist!r}: incompatible with dim(inner_shape)={len(inner_shape)}")
+    if not (has_scalars or ragged_rank) and depth <= len(inner_shape or ()) and 0 in inner_shape:
+        return [], list(inner_shape), []  # with no ragged dimension, `inner_shape` is the whole shape
+    if ragged_rank is None:
+        ragged_rank = max(1, depth - 1 - len(inner_shape or ())) if depth > 1 or not has_scalars else 0
+        ragged_rank = 0 if depth == 1 and inner_shape is None else ragged_rank
+    if ragged_rank < 0:
+        raise ValueError(f"Invalid ragged_rank={ragged_rank}: must be nonnegative")
+    if not depth and not ragged_rank:
+        return pylist, [], []
+    if ragged_rank + has_scalars > depth and (has_scalars or ragged_rank + 1 < depth):
+        raise ValueError(f"Invalid pylist={pylist!r}: incompatible with ragged_rank={ragged_rank}")
+    levels += [[]] * (ragged_rank + 1 - depth)
+    sizes = [{len(row) for row in level} for level in levels[ragged_rank + 1 : -1]]
+    found = [max(each) for each in sizes]
+    inner = found if inner_shape is None else list(inner_shape)
+    if any(len(each) > 1 for each in sizes) or found != (inner if has_scalars else inner[: len(found)]):
+        raise ValueError("inner values have inconsistent shape")
+    nested = [np.cumsum([0, *map(len, level)]) for level in levels[1 : ragged_rank + 1]]
+    return levels[-1], [len(levels[ragged_rank + 1]), *inner], nested
+
+
+def constant(
+    pylist: Any,
+    dtype: Any = None,
+    ragged_rank: int | None = None,
+    inner_shape: Any = None,
+    name: str | None = None,
+    row_splits_dtype: Any = dtypes.int64,
+) -> Any:
+    """From nested lists. Every dimension after the first is ragged, unless `ragged_rank` or `inner_shape` says less."""
+    with op_scope(name, "RaggedConstant"):
+        scalars, shape, nested = _parse(pylist, ragged_rank, inner_shape)
+        partitions = [RowPartition(dense_constant(splits, row_splits_dtype)) for splits in nested]
+        return nested_in(dense_constant(scalars, dtype, shape, "values"), partitions)
+
+
+def constant_value(
+    pylist: Any,
+    dtype: Any = None,
+    ragged_rank: int | None = None,
+    inner_shape: Any = None,
+    row_splits_dtype: Any = "int64",
+) -> Any:
+    scalars, shape, nested = _parse(pylist, ragged_rank, inner_shape)
+    flat = np.array(scalars, dtype.numpy if isinstance(dtype, DType) else dtype).reshape(shape)
+    return value_of(flat, [splits.astype(dtypes.as_dtype(row_splits_dtype).numpy) for splits in nested])
+
+
+def placeholder(dtype: Any, ragged_rank: int, value_shape: Any = None, name: str | None = None) -> Any:
+    if ragged_rank == 0:
+        return creation.placeholder(dtype, value_shape, name)
+    with op_scope(name, "RaggedPlaceholder", []):
+        result = creation.placeholder(dtype, TensorShape([None]).concatenate(TensorShape(value_shape)), "flat_values")
+        for level in reversed(builtins.range(ragged_rank)):
+            result = nested_in(
+                result, [RowPartition(creation.placeholder(dtypes.int64, [None], f"row_splits_{level}"))]
+            )
+        return result
+
+
+def range(
+    starts: Any,
+    limits: Any = None,
+    deltas: Any = 1,
+    dtype: Any = None,
+    name: str | None = None,
+    row_splits_dtype: Any = dtypes.int64,
+) -> Any:
+    """One row for each start, limit and step."""
+    starts, limits = (0, starts) if limits is None else (starts, limits)
+    with op_scope(name, "RaggedRange", [starts, limits, deltas]) as name:
+        bounds = [convert(each, dtype and dtypes.as_dtype(dtype)) for each in (starts, limits, deltas)]
+        if dtype is None:
+            widest = max((each.dtype for each in bounds), key=_WIDER_RANGE_TYPES.index)
+            bounds = [cast(each, widest) for each in bounds]
+        splits, values = raw.RaggedRange(*bounds, Tsplits=row_splits_dtype, name=name)
+        return nested_in(values, [RowPartition(splits)])
+
+
+def as_rows(x: Any, dtype: DType) -> RaggedTensor:
+    """`x` with at least its second dimension partitioned."""
+    if isinstance(x, RaggedTensor):
+        return x if x.partition.dtype is dtype else x.with_row_splits_dtype(dtype)
+    if x.dims is None:
+        shape = raw.Shape(x)
+        rows, length, flat_shape = shape[0], shape[1], raw.ConcatV2([[shape[0] * shape[1]], shape[2:]], 0)
+    else:
+        x.shape.with_rank_at_least(2)
+        rows, length, *inner = sizes_of(x)
+        flat_shape = [rows * length, *inner]
+    partition = RowPartition.from_uniform_row_length(cast(length, dtype), None, rows, False)
+    return RaggedTensor(raw.Reshape(x, flat_shape), partition, True)
+
+
+def _unpadded_lengths(tensor: Any, padding: Any, dtype: DType) -> Any:
+    padding = convert(padding, tensor.dtype, "padding")
+    if tensor.dims is not None:
+        padding.shape.assert_is_compatible_with(tensor.shape[2:])
+    filled = raw.Any(raw.NotEqual(tensor, padding), raw.Range(2, raw.Rank(tensor), 1))
+    ends = cast(filled, dtype) * (count_up(raw.Shape(tensor, out_type=dtype)[1]) + 1)
+    return raw.Maximum(raw.Max(ends, 1), 0)
+
+
+def _cut(rows: RaggedTensor, lengths: Any) -> Any:
+    """The starts of rows that are equally long."""
+    from tfcompat._src.ops.ragged.indexing import take_ranges
+
+    lengths = cast(index_tensor(lengths, "lengths"), rows.partition.dtype)
+    starts = rows.row_starts()
+    starts.shape.assert_is_compatible_with(lengths.shape)
+    return take_ranges(rows.values, starts, starts + raw.Minimum(lengths, rows.uniform_row_length), 1)
+
+
+def from_tensor(tensor: Any, lengths: Any, padding: Any, ragged_rank: int, dtype: DType) -> Any:
+    if lengths is not None and padding is not None:
+        raise ValueError("Specify argument `lengths` or `padding`, but not both.")
+    if not isinstance(ragged_rank, int):
+        raise TypeError(f"Argument `ragged_rank` must be an int. Received {ragged_rank}.")
+    if ragged_rank <= 0:
+        raise ValueError(f"Argument `ragged_rank` must be greater than 0. Received {ragged_rank}.")
+    tensor.shape.with_rank_at_least(ragged_rank + 1)
+    rows = as_rows(tensor, dtype)
+    if isinstance(lengths, (list, tuple)) and lengths and not isinstance(lengths[0], (int, float, np.integer)):
+        if ragged_rank not in (1, len(lengths)):
+            raise ValueError("If `lengths` is a tuple of row_lengths, then `ragged_rank` must be len(lengths).")
+        rows = _cut(rows, lengths[0])
+        return rows.with_values(from_tensor(rows.values, lengths[1:], None, 1, dtype)) if lengths[1:] else rows
+    if ragged_rank > 1:
+        return rows.with_values(from_tensor(rows.values, lengths, padding, ragged_rank - 1, dtype))
+    lengths = lengths if padding is None else _unpadded_lengths(tensor, padding, dtype)
+    return rows if lengths is None else _cut(rows, lengths)
+
+
+def from_sparse(st_input: Any, dtype: DType) -> Any:
+    if not is_sparse(st_input):
+        raise TypeError(f"Argument `st_input` must be of type SparseTensor, but is of type {type(st_input).__name__}.")
+    x = as_sparse(st_input)
+    if 2 not in (x.shape.rank, x.indices.dims and x.indices.dims[1]):
+        raise ValueError("rank(st_input) must be 2.")
+    rows = x.indices[:, 0]
+    partition = RowPartition.from_value_rowids(rows, x.dense_shape[0], False)
+    fits = raw.Equal(partition.offsets_in_rows(), x.indices[:, 1]) & raw.Equal(partition.value_rowids(), rows)
+    return nested_in(checked(x.values, [(fits, "SparseTensor is not right-ragged")]), [partition.with_dtype(dtype)])
+
+
+def to_tensor(x: RaggedTensor, default_value: Any, shape: Any) -> Any:
+    dtype = x.partition.dtype
+    default = creation.zeros([], x.dtype) if default_value is None else convert(default_value, x.dtype, "default_value")
+    if not isinstance(shape, Tensor):
+        wanted = shape.static if isinstance(shape, TensorShape) else shape
+        if wanted is not None and x.dims is not None and len(wanted) != len(x.dims):
+            raise ValueError(f"rt_input.shape and shape={wanted} are incompatible: their ranks differ")
+        known = x.dims or (None,) * len(wanted or ())
+        sizes = [own if size is None else size for size, own in zip(wanted or known, known)]
+        shape = [
+            -1 if size is None else cast(size, dtype) if isinstance(size, Tensor) else size for size in sizes
+        ] or -1
+    kinds = ["ROW_SPLITS"] * x.ragged_rank
+    inputs = convert(shape, None, "shape", dtype), x.flat_values, default, list(x.nested_row_splits)
+    return raw.RaggedTensorToTensor(*inputs, row_partition_types=kinds)
+
+
+def _cross(inputs: Any, name: str | None, value_type: DType, **hashing: Any) -> Any:
+    if not isinstance(inputs, (list, tuple)):
+        raise TypeError("inputs must be a list or tuple.")
+
+    def features(values: Any) -> Any:
+        if values.dtype is not dtypes.string and not values.dtype.is_integer:
+            raise ValueError(f"Unexpected dtype for inputs: {values.dtype.name}")
+        return values if values.dtype is dtypes.string else cast(values, dtypes.int64)
+
+    def prepared(x: Any) -> Any:
+        convert_one: Callable[[Any], Any] = as_dense_or_ragged if is_ragged(x) else convert_to_tensor_or_sparse_tensor
+        x = convert_one(x)
+        x.shape.assert_has_rank(2)
+        return x
+
+    inputs = [*map(prepared, inputs)]
+    order = "".join("R" if is_ragged(x) else "S" if is_sparse(x) else "D" for x in inputs)
+    ragged, sparse, dense = ([x for x, kind in zip(inputs, order) if kind == wanted] for wanted in "RSD")
+    narrow = ragged and all(x.partition.dtype is dtypes.int32 for x in ragged)
+    values, splits = raw.RaggedCross(
+        [features(x.values) for x in ragged],
+        [x.row_splits for x in ragged],
+        [x.indices for x in sparse],
+        [features(x.values) for x in sparse],
+        [x.dense_shape for x in sparse],
+        [*map(features, dense)],
+        input_order=order,
+        out_values_type=value_type,
+        out_row_splits_type=dtypes.int32 if narrow else dtypes.int64,
+        name=name,
+        **hashing,
+    )
+    return nested_in(values, [RowPartition(splits)])
+
+
+def cross(inputs: Any, name: str | None = None) -> Any:
+    """Every combination of one feature from each input's row, as text."""
+    return _cross(inputs, name, dtypes.string, hashed_output=False, num_buckets=0, hash_key=0)
+
+
+def cross_hashed(inputs: Any, num_buckets: int = 0, hash_key: Any = None, name: str | None = None) -> Any:
+    key = DEFAULT_HASH_KEY if hash_key is None else hash_key
+    return _cross(inputs, name, dtypes.int64, hashed_output=True, num_buckets=num_buckets or 0, hash_key=key)

@@ -1,0 +1,62 @@
+"""RaggedTensorValue: a ragged tensor as NumPy arrays, which is what a Session fetches and feeds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+class RaggedTensorValue:
+    overloads_module = "tfcompat._src.ops.ragged.overloads"
+
+    def __init__(self, values: Any, row_splits: Any) -> None:
+        if not (
+            isinstance(row_splits, np.ndarray) and row_splits.dtype in (np.int32, np.int64) and row_splits.ndim == 1
+        ):
+            raise TypeError("row_splits must be a 1D int32 or int64 numpy array")
+        if not isinstance(values, (np.ndarray, np.generic, RaggedTensorValue)):
+            raise TypeError("values must be a numpy array or a RaggedTensorValue")
+        self.values: Any = values
+        self.row_splits = row_splits
+
+    @property
+    def dtype(self) -> Any:
+        return self.values.dtype
+
+    @property
+    def flat_values(self) -> Any:
+        return getattr(self.values, "flat_values", self.values)
+
+    @property
+    def nested_row_splits(self) -> tuple[Any, ...]:
+        return self.row_splits, *getattr(self.values, "nested_row_splits", ())
+
+    @property
+    def ragged_rank(self) -> int:
+        return len(self.nested_row_splits)
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return len(self.row_splits) - 1, None, *self.values.shape[1:]
+
+    def to_list(self) -> list[Any]:
+        items = self.values.to_list() if isinstance(self.values, RaggedTensorValue) else self.values.tolist()
+        return [items[start:end] for start, end in zip(self.row_splits, self.row_splits[1:])]
+
+    def as_text(self) -> str:
+        """Nested lists, with each float as short as its own precision allows."""
+        flat = self.flat_values
+        shortest = flat.astype(str).astype(np.float64) if flat.dtype.kind == "f" else flat
+        return str(value_of(shortest, self.nested_row_splits).to_list())
+
+    def __str__(self) -> str:
+        return f"<tf.RaggedTensorValue {self.to_list()}>"
+
+    def __repr__(self) -> str:
+        return f"tf.RaggedTensorValue(values={self.values!r}, row_splits={self.row_splits!r})"
+
+
+def value_of(flat_values: Any, nested_row_splits: Sequence[Any]) -> Any:
+    for splits in reversed(nested_row_splits):
+        flat_values = RaggedTensorValue(flat_values, splits)
+    return flat_values

@@ -1,0 +1,140 @@
+"""Gamma, Poisson and binomial samplers. Each result reads its own stretch of the stream until it accepts a draw."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.ops.shared import philox
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Array
+from tfcompat._src.types.dtypes import DType
+
+_DIRECT_BELOW = 10  # under this mean, counting events is cheaper than rejection
+
+
+class _Lanes:
+    """A position in the stream for each result."""
+
+    def __init__(self, stream: Array, starts: Array) -> None:
+        self._stream, self._offsets = stream, starts.astype(np.uint64)
+
+    def block(self, lanes: Array) -> Array:
+        words = philox.blocks_at(self._stream, self._offsets[lanes])
+        self._offsets[lanes] += np.uint64(1)
+        return words
+
+    def reader(self, convert: Callable[[Array, DType], Array]) -> Callable[..., Array]:
+        """A function that gives some lanes' next number. Each block is used from its end."""
+        buffer, left = np.empty((len(self._offsets), 2)), np.zeros(len(self._offsets), np.int8)
+
+        def read(lanes: Array) -> Array:
+            if len(empty := lanes[left[lanes] == 0]):
+                buffer[empty], left[empty] = convert(self.block(empty), dtypes.float64), 2
+            left[lanes] -= 1
+            return buffer[lanes, left[lanes]]
+
+        return read
+
+
+def _per_result(parameter: Array, samples: int) -> Array:
+    """Results are numbered parameter by parameter, though they are stored sample by sample."""
+    return np.repeat(parameter.ravel(), samples)
+
+
+def _stored(results: Array, samples: int) -> Array:
+    return results.reshape(-1, samples).T if results.size else results
+
+
+def gamma(stream: Array, alpha: Array, samples: int) -> Array:
+    """Marsaglia and Tsang's method."""
+    alpha = _per_result(alpha, samples).astype(np.float64)
+    lanes = _Lanes(stream, np.arange(len(alpha)) * philox.BLOCKS_PER_OUTPUT)
+    uniform, normal = lanes.reader(philox.unit_floats), lanes.reader(lambda *args: philox.normal_floats(np, *args))
+    results = np.full(len(alpha), np.nan)
+    exponential = np.abs(alpha - 1) < np.finfo(np.float64).eps
+    results[exponential] = -np.log(1 - uniform(np.flatnonzero(exponential)))
+    offset = alpha + np.where(alpha < 1, 2 / 3, -1 / 3)
+    rest = waiting = np.flatnonzero(~exponential & (offset > 0))
+    while len(waiting):
+        x = normal(waiting)
+        root = 1 + x * (1 / 3 / np.sqrt(offset[waiting]))
+        trying, x, v = waiting[root > 0], x[root > 0], root[root > 0] ** 3
+        u, d = uniform(trying), offset[trying]
+        accepted = (u < 1 - 0.0331 * x**2 * x**2) | (np.log(u) < 0.5 * x**2 + d * (1 - v + np.log(v)))
+        results[trying[accepted]] = (d * v)[accepted]
+        waiting = np.concatenate([waiting[root <= 0], trying[~accepted]])
+    boosted = rest[alpha[rest] < 1]
+    results[boosted] *= uniform(boosted) ** (1 / alpha[boosted])
+    return _stored(results, samples)
+
+
+def _log_factorial(k: Array) -> Array:
+    from scipy import special
+
+    return special.gammaln(k + 1)
+
+
+def poisson(stream: Array, rate: Array, samples: int, dtype: DType) -> Array:
+    """Knuth's product of uniforms for small rates, and Hörmann's transformed rejection for the others."""
+    rate = _per_result(rate, samples).astype(np.float64)
+    uniform = _Lanes(stream, np.arange(len(rate)) * philox.BLOCKS_PER_OUTPUT).reader(philox.unit_floats)
+    results = np.where(np.isnan(rate), np.nan, 0)
+    waiting = np.flatnonzero(rate < _DIRECT_BELOW)
+    product = np.ones(len(waiting))
+    while len(waiting):
+        product = product * uniform(waiting)
+        going_on = product > np.exp(-rate[waiting])
+        waiting, product = waiting[going_on], product[going_on]
+        results[waiting] += 1
+    results[rate >= dtype.max] = np.inf if dtype.is_floating else np.nextafter(float(dtype.max), 0)
+    waiting = np.flatnonzero((rate >= _DIRECT_BELOW) & (rate < dtype.max))
+    while len(waiting):
+        mean = rate[waiting]
+        b = 0.931 + 2.53 * np.sqrt(mean)
+        a = -0.059 + 0.02483 * b
+        u, v = uniform(waiting) - 0.5, uniform(waiting)
+        edge = 0.5 - np.abs(u)
+        k = np.floor((2 * a / edge + b) * u + mean + 0.43)
+        height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b))
+        under_curve = height <= -mean + k * np.log(mean) - _log_factorial(k)
+        hopeless = (k < 0) | ((edge < 0.013) & (v > edge))
+        accepted = ((edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2)) | ~hopeless & under_curve) & (k <= dtype.max)
+        results[waiting[accepted]] = k[accepted]
+        waiting = waiting[~accepted]
+    return _stored(results, samples)
+
+
+def binomial(stream: Array, counts: Array, probs: Array, samples: int) -> Array:
+    """Sums of geometric gaps for small means, and Hörmann's BTRS for the others."""
+    counts, probs = (_per_result(each, samples) for each in (counts, probs))
+    n, p = counts.astype(np.float64), np.minimum(probs, 1 - probs).astype(np.float64)
+    by_gaps = n * p < _DIRECT_BELOW
+    lanes = _Lanes(stream, np.arange(len(n)) * np.where(by_gaps, 42, philox.BLOCKS_PER_OUTPUT))
+    uniform, proper = lanes.reader(philox.unit_floats), (n > 0) & (p > 0) & np.isfinite(n)
+    results, waiting = np.zeros(len(n)), np.flatnonzero(proper & by_gaps)
+    trials = np.zeros(len(waiting))
+    while len(waiting):
+        trials = trials + np.ceil(np.log(uniform(waiting)) / np.log1p(-p[waiting]))
+        waiting, trials = waiting[trials <= n[waiting]], trials[trials <= n[waiting]]
+        results[waiting] += 1
+    waiting = np.flatnonzero(proper & ~by_gaps)
+    while len(waiting):
+        u, v = uniform(waiting) - 0.5, uniform(waiting)
+        k, accepted = _binomial_attempt(n[waiting], p[waiting], u, v)
+        results[waiting[accepted]] = k[accepted]
+        waiting = waiting[~accepted]
+    results = np.where(probs > 0.5, n - results, results)
+    return _stored(np.where(n <= 0, 0, np.where(np.isnan(n * p), np.nan, results)), samples)
+
+
+def _binomial_attempt(n: Array, p: Array, u: Array, v: Array) -> tuple[Any, Any]:
+    spread = np.sqrt(n * p * (1 - p))
+    b = 1.15 + 2.53 * spread
+    a = -0.0873 + 0.0248 * b + 0.01 * p
+    edge, mode = 0.5 - np.abs(u), np.floor((n + 1) * p)
+    k = np.floor((2 * a / edge + b) * u + n * p + 0.5)
+    height = np.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b))
+    curve = _log_factorial(mode) + _log_factorial(n - mode) - _log_factorial(k) - _log_factorial(n - k)
+    under_curve = (k >= 0) & (k <= n) & (height <= curve + (k - mode) * np.log(p / (1 - p)))
+    return k, (edge >= 0.07) & (v <= 0.92 - 4.2 / b) | under_curve

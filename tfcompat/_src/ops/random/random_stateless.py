@@ -1,0 +1,189 @@
+"""`tf.random.stateless_*`: samplers whose result depends only on their arguments."""
+
+import enum
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.ops.random.random import (
+    FLOATS,
+    accepted_dtype,
+    index_dtype,
+    rescaled_gamma,
+    scaled_draw,
+    shape_tensor,
+)
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
+
+INTEGERS = (dtypes.int32, dtypes.int64, dtypes.uint32, dtypes.uint64)
+
+
+class Algorithm(enum.Enum):
+    """Only Philox draws numbers, as on TensorFlow's CPU kernels. AUTO_SELECT picks it."""
+
+    PHILOX = 1
+    THREEFRY = 2
+    AUTO_SELECT = 3
+
+
+_ALGORITHM_IDS = {each.name.lower().replace("_", ""): each.value for each in Algorithm}
+
+
+def convert_alg_to_int(alg: Any) -> Any:
+    if isinstance(alg, (int, TensorLike)):
+        return alg
+    if isinstance(alg, Algorithm):
+        return alg.value
+    if not isinstance(alg, str):
+        raise TypeError(f"Can't convert argument `alg` (of value {alg} and type {type(alg)}) to int.")
+    plain = alg.strip().lower().replace("-", "").replace("_", "")
+    if plain not in _ALGORITHM_IDS:
+        raise ValueError(f"Argument `alg` got unsupported value {alg}. Use 'philox', 'threefry' or 'auto_select'.")
+    return _ALGORITHM_IDS[plain]
+
+
+def _key_counter_alg(seed: Any, alg: Any) -> tuple[Any, ...]:
+    alg = convert_alg_to_int("auto_select" if alg is None else alg)
+    if isinstance(alg, int) and alg not in _ALGORITHM_IDS.values():
+        raise ValueError(f"Argument `alg` got unsupported value {alg}. Use 1 (Philox), 2 (ThreeFry) or 3 (automatic).")
+    return *raw.StatelessRandomGetKeyCounter(seed), alg
+
+
+def _sample(op_name: str, shape: Any, seed: Any, alg: Any, *bounds: Any, **attrs: Any) -> Any:
+    """The op that takes the seed itself gives the same numbers as the pair of newer ones, in one step."""
+    seed = convert(seed, None, "seed", dtypes.int32)
+    if seed.dtype in (dtypes.uint32, dtypes.uint64):
+        seed = raw.Cast(seed, DstT=dtypes.int64)
+    if isinstance(alg, str) and alg in ("auto_select", "philox"):
+        return getattr(raw, op_name)(shape, seed, *bounds, **attrs)
+    return getattr(raw, f"{op_name}V2")(shape, *_key_counter_alg(seed, alg), *bounds, **attrs)
+
+
+def stateless_uniform(
+    shape: Any,
+    seed: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> Any:
+    """Numbers in [minval, maxval). With both bounds None, integers take any value of their dtype."""
+    dtype = accepted_dtype(dtype, FLOATS + INTEGERS)
+    if dtype.is_integer and (minval is None) != (maxval is None):
+        raise ValueError(f"For integer `dtype` {dtype}, `minval` and `maxval` must be both None or both not None.")
+    if dtype.is_unsigned and minval is not None:
+        raise ValueError(f"Argument `dtype` got invalid value {dtype}: unsigned integers cannot have bounds.")
+    with op_scope(name, "stateless_random_uniform", [shape, seed, minval, maxval]) as name:
+        shape = shape_tensor(shape)
+        if dtype.is_integer and minval is None:
+            return _sample("StatelessRandomUniformFullInt", shape, seed, alg, dtype=dtype, name=name)
+        minval, maxval = convert(minval, dtype, "min"), convert(1 if maxval is None else maxval, dtype, "max")
+        if dtype.is_integer:
+            return _sample("StatelessRandomUniformInt", shape, seed, alg, minval, maxval, name=name)
+        units = _sample("StatelessRandomUniform", shape, seed, alg, dtype=dtype)
+        return raw.AddV2(units * (maxval - minval), minval, name=name)
+
+
+def stateless_normal(
+    shape: Any,
+    seed: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> Any:
+    def draw(shape: Any, dtype: DType) -> Any:
+        return _sample("StatelessRandomNormal", shape, seed, alg, dtype=dtype)
+
+    with op_scope(name, "stateless_random_normal", [shape, seed, mean, stddev]) as name:
+        return scaled_draw(draw, shape, mean, stddev, dtype, name)
+
+
+def stateless_truncated_normal(
+    shape: Any,
+    seed: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> Any:
+    def draw(shape: Any, dtype: DType) -> Any:
+        return _sample("StatelessTruncatedNormal", shape, seed, alg, dtype=dtype)
+
+    with op_scope(name, "stateless_truncated_normal", [shape, seed, mean, stddev]) as name:
+        return scaled_draw(draw, shape, mean, stddev, dtype, name)
+
+
+def stateless_parameterized_truncated_normal(
+    shape: Any,
+    seed: Any,
+    means: Any = 0.0,
+    stddevs: Any = 1.0,
+    minvals: Any = -2.0,
+    maxvals: Any = 2.0,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "stateless_parameterized_truncated_normal", [shape, means, stddevs, minvals, maxvals]):
+        return raw.StatelessParameterizedTruncatedNormal(shape_tensor(shape), seed, means, stddevs, minvals, maxvals)
+
+
+def split(seed: Any, num: Any = 2, alg: Any = "auto_select") -> Any:
+    """`num` new seeds, one a row."""
+    seed = convert(seed)
+    return stateless_uniform([num, 2], seed, None, None, seed.dtype, alg=alg)
+
+
+def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Any:
+    """A new seed that depends on `seed` and on the integer `data`."""
+    data = convert(data)
+    return raw.Pack([stateless_uniform((), seed, None, None, data.dtype, alg=alg), data], name="stack")
+
+
+def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Any:
+    with op_scope(name, "stateless_shuffle", [value, seed]):
+        return raw.StatelessShuffle(value, *_key_counter_alg(seed, alg))
+
+
+def stateless_categorical(
+    logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
+) -> Any:
+    with op_scope(name, "stateless_categorical", [logits, seed]):
+        logits = convert(logits, None, "logits")
+        return raw.StatelessMultinomial(logits, num_samples, seed, output_dtype=index_dtype(dtype))
+
+
+def stateless_multinomial(
+    logits: Any, num_samples: Any, seed: Any, output_dtype: Any = dtypes.int64, name: str | None = None
+) -> Any:
+    return stateless_categorical(logits, num_samples, seed, output_dtype, name or "stateless_multinomial")
+
+
+def stateless_gamma(
+    shape: Any, seed: Any, alpha: Any, beta: Any = None, dtype: Any = dtypes.float32, name: str | None = None
+) -> Any:
+    """Unlike `gamma`'s, this `shape` is the whole result's: it ends with that of the parameters."""
+    dtype = dtypes.as_dtype(dtype)
+    with op_scope(name, "stateless_random_gamma", [shape, seed, alpha, beta]):
+        alpha, beta = convert(alpha, dtype, "alpha"), convert(1 if beta is None else beta, dtype, "beta")
+        alphas = raw.BroadcastTo(alpha, raw.BroadcastArgs(raw.Shape(alpha), raw.Shape(beta)))
+        return rescaled_gamma(raw.StatelessRandomGammaV2(shape_tensor(shape), seed, alphas), beta)
+
+
+def stateless_poisson(shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+    with op_scope(name, "stateless_random_poisson", [shape, seed, lam]):
+        return raw.StatelessRandomPoisson(shape_tensor(shape), seed, lam, dtype=dtype)
+
+
+def stateless_binomial(
+    shape: Any, seed: Any, counts: Any, probs: Any, output_dtype: Any = dtypes.int32, name: str | None = None
+) -> Any:
+    with op_scope(name, "stateless_random_binomial", [shape, seed, counts, probs]):
+        probs = convert(probs, None, "probs", dtypes.float32)
+        counts = convert(counts, None, "counts", probs.dtype)
+        return raw.StatelessRandomBinomial(shape_tensor(shape), seed, counts, probs, dtype=output_dtype)

@@ -1,0 +1,77 @@
+"""How element-wise ops are declared, and what their gradients share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.gradient_tools import Grads, unbroadcast
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.registry import Op, op
+from tfcompat._src.graph.shape_rules import broadcast_shape, same_shape
+from tfcompat._src.types.arrays import Array, ArrayModule
+
+Define = Callable[[Callable[..., Any]], Op]
+
+
+def unary(types: str, **options: Any) -> Define:
+    """Decorator for the kernel of `y = f(x)`."""
+    return op(**{"inputs": "x: T", "outputs": "y: T", "attrs": f"T: {types}", "shape": same_shape, **options})
+
+
+def binary(types: str, **options: Any) -> Define:
+    """Decorator for the kernel of `z = f(x, y)`, which broadcasts."""
+    defaults = {"inputs": "x: T, y: T", "outputs": "z: T", "attrs": f"T: {types}", "shape": broadcast_shape}
+    return op(**{**defaults, **options})
+
+
+def unary_function(name: str, function: str, types: str, **options: Any) -> Op:
+    """An op that is the function of that name in both array modules."""
+    return unary(types, name=name, **options)(lambda xp, x: getattr(xp, function)(x))
+
+
+def binary_function(name: str, function: str, types: str, **options: Any) -> Op:
+    return binary(types, name=name, **options)(lambda xp, x, y: getattr(xp, function)(x, y))
+
+
+def is_integral(array: Array) -> bool:
+    return array.dtype.kind in "iu"
+
+
+def widened(array: Array) -> Array:
+    """Half types as float32, for a kernel of several steps that must round only once."""
+    return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
+
+
+def flushed(xp: ArrayModule, x: Array) -> Array:
+    """Denormals as zeros. The processor takes them for that, but `pow` and `atan2` read their bits."""
+    if xp is np:
+        return x * x.dtype.type(1) if x.dtype.kind == "f" else x
+    return xp.where(x == 0, x * 0, x)
+
+
+def conj(x: Any) -> Any:
+    return raw.Conj(x) if x.dtype.is_complex else x
+
+
+def scalar_like(value: Any, x: Any) -> Any:
+    """A constant of the dtype of `x`."""
+    return convert(value, x.dtype.base_dtype)
+
+
+def derivative(defined: Op, slope: Callable[[Any, Any], Any]) -> None:
+    """Gives a unary op the gradient whose derivative is `slope(x, y)`."""
+    defined.gradient(lambda node, grad: [grad * conj(slope(node.inputs[0], node.outputs[0]))])
+
+
+def operand_grads(node: Operation, *parts: Callable[[], Any] | None) -> Grads:
+    """For each input that needs a gradient: its `part()`, summed over the axes that the input was broadcast along."""
+    inputs, grads = node.inputs, []
+    arrays = sum(x.dims != () for x in inputs)
+    for index, (x, part) in enumerate(zip(inputs, parts)):
+        grad = part() if part is not None and node.needs(index) else None
+        was_stretched = arrays > (x.dims != ())
+        grads.append(unbroadcast(grad, x) if grad is not None and was_stretched else grad)
+    return grads

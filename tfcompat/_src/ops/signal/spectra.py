@@ -1,0 +1,152 @@
+"""Short-time transforms, and the mel scale."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_int, known_value, with_rank_at_least
+from tfcompat._src.ops.math import casting, ranges
+from tfcompat._src.ops.shared.matrices import as_column
+from tfcompat._src.ops.signal.framing import frame, int_scalar, overlap_and_add
+from tfcompat._src.ops.signal.transforms import dct, irfft, last_size, rfft, with_inner_sizes
+from tfcompat._src.ops.signal.windows import hann_window, vorbis_window
+from tfcompat._src.types import dtypes
+
+
+def _fft_length(fft_length: Any, frame_length: Any) -> Any:
+    """By default, the least power of two that holds a frame."""
+    if fft_length is not None:
+        return raw.Reshape(casting.cast(fft_length, dtypes.int32), [1])
+    powers = convert([2**bit for bit in range(31)])
+    return raw.Min(raw.SelectV2(powers >= frame_length, powers, 2**30), 0, keep_dims=True)
+
+
+def stft(
+    signals: Any,
+    frame_length: Any,
+    frame_step: Any,
+    fft_length: Any = None,
+    window_fn: Any = hann_window,
+    pad_end: bool = False,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "stft", [signals, frame_length, frame_step]):
+        length = int_scalar(frame_length, "frame_length")
+        frames = frame(signals, length, frame_step, pad_end)
+        if window_fn is not None:
+            frames *= window_fn(length, dtype=frames.dtype)
+        return rfft(frames, _fft_length(fft_length, length))
+
+
+def inverse_stft_window_fn(
+    frame_step: Any, forward_window_fn: Any = hann_window, name: str | None = None
+) -> Callable[..., Any]:
+    """A window function with which `inverse_stft` undoes an `stft` that used `forward_window_fn`."""
+
+    def inverse_window(frame_length: Any, dtype: Any) -> Any:
+        with op_scope(name, "inverse_stft_window_fn", [frame_step]):
+            length, step = int_scalar(frame_length, "frame_length"), int_scalar(frame_step, "frame_step")
+            window, phase = forward_window_fn(length, dtype=dtype), ranges.range(length) % step
+            return window / raw.GatherV2(raw.UnsortedSegmentSum(raw.Square(window), phase, step), phase, 0)
+
+    return inverse_window
+
+
+def inverse_stft(
+    stfts: Any,
+    frame_length: Any,
+    frame_step: Any,
+    fft_length: Any = None,
+    window_fn: Any = hann_window,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "inverse_stft", [stfts]):
+        spectra, length = convert(stfts, name="stfts"), int_scalar(frame_length, "frame_length")
+        with_rank_at_least(spectra.dims, 2)
+        frames = with_inner_sizes(irfft(spectra, _fft_length(fft_length, length)), [length])
+        if window_fn is not None:
+            frames *= window_fn(length, dtype=frames.dtype)
+        return overlap_and_add(frames, frame_step)
+
+
+def _mdct_window(window_fn: Any, length: Any, dtype: Any) -> Any:
+    return math.sqrt(0.5) if window_fn is None else window_fn(length, dtype=dtype)
+
+
+def mdct(
+    signals: Any,
+    frame_length: Any,
+    window_fn: Any = vorbis_window,
+    pad_end: bool = False,
+    norm: str | None = None,
+    name: str | None = None,
+) -> Any:
+    with op_scope(name, "mdct", [signals, frame_length]):
+        length = int_scalar(frame_length, "frame_length")
+        if (known := known_int(length)) is not None and known % 4:
+            raise ValueError("The frame length must be a multiple of 4.")
+        frames = frame(signals, length, length // 2, pad_end)
+        a, b, c, d = raw.Split(-1, frames * _mdct_window(window_fn, length, frames.dtype), num_split=4)
+        return dct(raw.ConcatV2([-c[..., ::-1] - d, a - b[..., ::-1]], -1), type=4, norm=norm)
+
+
+def inverse_mdct(mdcts: Any, window_fn: Any = vorbis_window, norm: str | None = None, name: Any = None) -> Any:
+    with op_scope(name, "inverse_mdct", [mdcts]):
+        x = convert(mdcts, name="mdcts")
+        with_rank_at_least(x.dims, 2)
+        half = convert(last_size(x))
+        folded = dct(x, type=4, norm=norm)
+        first, second = raw.Split(-1, folded if norm else folded / casting.cast(2 * half, x.dtype), num_split=2)
+        frames = raw.ConcatV2([second, -second[..., ::-1], -first[..., ::-1], -first], -1)
+        return overlap_and_add(frames * _mdct_window(window_fn, 2 * half, x.dtype), half)
+
+
+def _mel(hertz: Any) -> Any:
+    return 1127.0 * raw.Log(1.0 + hertz / 700.0)
+
+
+def _check_mel_arguments(num_mel_bins: Any, sample_rate: Any, lower: Any, upper: Any, dtype: Any) -> None:
+    bins, rate, lower, upper = (known_value(convert(each)) for each in (num_mel_bins, sample_rate, lower, upper))
+    if bins is not None and bins <= 0:
+        raise ValueError(f"num_mel_bins must be positive. Got: {bins}")
+    if lower is not None and lower < 0:
+        raise ValueError(f"lower_edge_hertz must be non-negative. Got: {lower}")
+    if lower is not None and upper is not None and lower >= upper:
+        raise ValueError(f"lower_edge_hertz {lower} >= upper_edge_hertz {upper}")
+    if rate is not None and rate <= 0:
+        raise ValueError(f"sample_rate must be positive. Got: {rate}")
+    if rate is not None and upper is not None and upper > rate / 2:
+        raise ValueError(f"upper_edge_hertz must not be larger than the Nyquist frequency. Got {upper} for {rate}")
+    if not dtypes.as_dtype(dtype).is_floating:
+        raise ValueError(f"dtype must be a floating point type. Got: {dtype}")
+
+
+def linear_to_mel_weight_matrix(
+    num_mel_bins: Any = 20,
+    num_spectrogram_bins: Any = 129,
+    sample_rate: Any = 8000,
+    lower_edge_hertz: Any = 125.0,
+    upper_edge_hertz: Any = 3800.0,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+) -> Any:
+    """Triangular filters, evenly spaced in mels, as the columns of a matrix. The row for 0 Hz is zero."""
+    with op_scope(name, "linear_to_mel_weight_matrix") as name:
+        _check_mel_arguments(num_mel_bins, sample_rate, lower_edge_hertz, upper_edge_hertz, dtype)
+        zero, lower, upper = (convert(each, dtypes.as_dtype(dtype)) for each in (0, lower_edge_hertz, upper_edge_hertz))
+        mels = as_column(_mel(ranges.linspace(zero, casting.cast(sample_rate, dtype) / 2, num_spectrogram_bins)[1:]))
+        edges = ranges.linspace(_mel(lower), _mel(upper), num_mel_bins + 2)
+        left, centre, right = edges[:-2], edges[1:-1], edges[2:]
+        weights = raw.Maximum(zero, raw.Minimum((mels - left) / (centre - left), (right - mels) / (right - centre)))
+        return raw.Pad(weights, [[1, 0], [0, 0]], name=name)
+
+
+def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Any:
+    with op_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
+        x = convert(log_mel_spectrograms)
+        if x.dims and x.dims[-1] == 0:
+            raise ValueError(f"num_mel_bins must be positive. Got: {x}")
+        return dct(x) * raw.Rsqrt(2 * casting.cast(last_size(x), x.dtype))

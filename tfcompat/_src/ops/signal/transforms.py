@@ -1,0 +1,147 @@
+"""Fourier and cosine transforms."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import known_value, partial_values, with_rank_at_least
+from tfcompat._src.ops.math import casting, ranges
+from tfcompat._src.ops.signal.kernels.fft import SUFFIXES, complex_dtype, resized
+from tfcompat._src.types import dtypes
+
+Function = Callable[..., Any]
+
+
+def last_size(x: Any) -> Any:
+    """The size of the last axis: an int if it is known, or else a tensor."""
+    return x.dims[-1] if x.dims and x.dims[-1] is not None else raw.Shape(x)[-1]
+
+
+def with_inner_sizes(x: Any, sizes: list[Any]) -> Any:
+    """`x` with its last axes cut, or padded with zeros, to `sizes`."""
+    wanted, count = convert(sizes, dtypes.int32), len(sizes)
+    known = partial_values(wanted) or (None,) * count
+    if with_rank_at_least(x.dims, count) is not None and None not in known and x.dims[-count:] == known:
+        return x
+    result = resized(x, raw.ConcatV2([raw.Shape(x)[:-count], wanted], 0))
+    if x.dims is not None:
+        result.set_shape(x.dims[:-count] + known)
+    return result
+
+
+def _complex_transform(op: Any) -> Function:
+    def transform(input: Any, name: str | None = None) -> Any:
+        return op(input, name=name)
+
+    return transform
+
+
+def _real_transform(rank: int, is_forward: bool) -> Function:
+    op_name = f"{'R' if is_forward else 'IR'}FFT{SUFFIXES[rank]}"
+
+    def transform(input_tensor: Any, fft_length: Any = None, name: str | None = None) -> Any:
+        with op_scope(name, op_name.lower(), [input_tensor, fft_length]) as name:
+            x = convert(input_tensor)
+            if not hasattr(input_tensor, "dtype"):
+                x = convert(input_tensor, hint=dtypes.float32 if is_forward else dtypes.complex64)
+            if (
+                x.dtype.real_dtype.base_dtype not in (dtypes.float32, dtypes.float64)
+                or x.dtype.is_complex == is_forward
+            ):
+                kinds = "tf.float32 or tf.float64" if is_forward else "tf.complex64 or tf.complex128"
+                raise ValueError(f"{op_name} requires {kinds} inputs, got: {x}")
+            with_rank_at_least(x.dims, rank)
+            if fft_length is None:
+                shape = raw.Shape(x)
+                fft_length = [shape[axis] for axis in range(-rank, 0)]
+                fft_length[-1] = fft_length[-1] if is_forward else raw.Maximum(2 * (fft_length[-1] - 1), 0)
+            lengths = convert(fft_length, dtypes.int32)
+            types = {"Tcomplex": complex_dtype(x.dtype), "Treal": x.dtype.real_dtype}
+            op = getattr(raw, op_name)
+            op.shape(x, lengths)  # refuses a bad length before it is used for padding
+            if x.dims is None or 0 not in x.dims:
+                sizes = [lengths[axis] for axis in range(rank)]
+                x = with_inner_sizes(x, sizes if is_forward else [*sizes[:-1], sizes[-1] // 2 + 1])
+            return op(x, lengths, name=name, **types)
+
+    return transform
+
+
+fft, fft2d, fft3d = map(_complex_transform, (raw.FFT, raw.FFT2D, raw.FFT3D))
+ifft, ifft2d, ifft3d = map(_complex_transform, (raw.IFFT, raw.IFFT2D, raw.IFFT3D))
+rfft, rfft2d, rfft3d = (_real_transform(rank, is_forward=True) for rank in SUFFIXES)
+irfft, irfft2d, irfft3d = (_real_transform(rank, is_forward=False) for rank in SUFFIXES)
+
+
+def _shifted(x: Any, axes: Any, direction: int) -> Any:
+    x = convert(x)
+    rank = raw.Rank(x)
+    axes = ranges.range(rank) if axes is None else raw.Reshape(convert(axes, dtypes.int32), [-1]) % rank
+    return raw.Roll(x, direction * (raw.GatherV2(raw.Shape(x), axes, 0) // 2), axes)
+
+
+def fftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+    with op_scope(name, "fftshift", [x]):
+        return _shifted(x, axes, 1)
+
+
+def ifftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+    with op_scope(name, "ifftshift", [x]):
+        return _shifted(x, axes, -1)
+
+
+def _turns(fraction: Any) -> Any:
+    """`exp(-2 pi i fraction)`."""
+    return casting.complex(raw.Cos(2 * math.pi * fraction), -raw.Sin(2 * math.pi * fraction))
+
+
+def _cosine_sums(x: Any, period: Any, input_offset: float, output_offset: float) -> Any:
+    """For each k, the sum over n of `2 x[n] cos(2 pi (n + input_offset) (k + output_offset) / period)`."""
+    size = last_size(x)
+    index, length = casting.cast(ranges.range(size), x.dtype), casting.cast(period, x.dtype)
+    twisted = casting.cast(x, complex_dtype(x.dtype)) * _turns(index * output_offset / length)
+    spectrum = with_inner_sizes(raw.FFT(with_inner_sizes(twisted, [period])), [size])
+    return 2 * casting.real(spectrum * _turns(input_offset * (index + output_offset) / length))
+
+
+def _check_cosine_arguments(x: Any, type: int, n: Any, axis: int, norm: str | None) -> None:
+    if axis != -1:
+        raise NotImplementedError(f"axis must be -1. Got: {axis}")
+    if n is not None and (length := known_value(convert(n))) is not None and length < 1:
+        raise ValueError("n should be a positive integer or None")
+    if type not in (1, 2, 3, 4):
+        raise ValueError("Types I, II, III and IV (I)DCT are supported.")
+    if norm not in (None, "ortho"):
+        raise ValueError(f"Unknown normalization. Expected None or 'ortho', got: {norm}")
+    if type == 1 and norm == "ortho":
+        raise ValueError("Normalization is not supported for the Type-I DCT.")
+    if type == 1 and x.dims and x.dims[-1] in (0, 1):
+        raise ValueError("Type-I DCT requires the dimension to be greater than one.")
+
+
+def dct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None, name: Any = None) -> Any:
+    with op_scope(name, "dct", [input]):
+        x = convert(input)
+        _check_cosine_arguments(x, type, n, axis, norm)
+        x = x if n is None else with_inner_sizes(x, [n])
+        size = last_size(x)
+        index, count = ranges.range(size), casting.cast(size, x.dtype)
+        is_first = casting.cast(raw.Equal(index, 0), x.dtype)
+        if type == 1:
+            is_end = is_first + casting.cast(raw.Equal(index, size - 1), x.dtype)
+            return _cosine_sums(x * (1 - is_end / 2), 2 * (size - 1), 0, 0)
+        first_weight = 1 - is_first * (1 - math.sqrt(0.5) if norm else 0.5)
+        if type == 3:
+            result = _cosine_sums(x * first_weight, 2 * size, 0, 0.5)
+        else:
+            result = _cosine_sums(x, 2 * size, 0.5, 0.5 if type == 4 else 0)
+            result = result * first_weight if norm and type == 2 else result
+        return result * raw.Rsqrt(2 * count) if norm else result
+
+
+def idct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None, name: Any = None) -> Any:
+    """The inverse of `dct`, up to a factor of twice the length unless `norm` is "ortho"."""
+    return dct(input, {2: 3, 3: 2}.get(type, type), n, axis, norm, name)

@@ -1,0 +1,60 @@
+"""Window functions."""
+
+import math
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.math import casting, ranges
+from tfcompat._src.types import dtypes
+
+
+def _positions(window_length: Any, dtype: Any) -> tuple[Any, Any]:
+    """The length as an int32 scalar, and the sample numbers in `dtype`."""
+    if not dtypes.as_dtype(dtype).is_floating:
+        raise ValueError(f"dtype must be a floating point type. Found {dtype}")
+    length = convert(window_length, dtypes.int32, "window_length")
+    length.shape.assert_has_rank(0)
+    return length, casting.cast(ranges.range(length), dtype)
+
+
+def _raised_cosine(window_length: Any, periodic: Any, dtype: Any, mean: float) -> Any:
+    length, index = _positions(window_length, dtype)
+    # TensorFlow makes only windows of even length periodic.
+    period = length - 1 + casting.cast(convert(periodic, dtypes.bool_), dtypes.int32) * (1 - length % 2)
+    window = mean - (1 - mean) * raw.Cos(2 * math.pi * index / casting.cast(raw.Maximum(period, 1), dtype))
+    return raw.SelectV2(raw.Equal(length, 1), 1, window)
+
+
+def hann_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    with op_scope(name, "hann_window", [window_length, periodic]):
+        return _raised_cosine(window_length, periodic, dtype, 0.5)
+
+
+def hamming_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    with op_scope(name, "hamming_window", [window_length, periodic]):
+        return _raised_cosine(window_length, periodic, dtype, 0.54)
+
+
+def kaiser_window(window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    with op_scope(name, "kaiser_window", [window_length]):
+        length, index = _positions(window_length, dtype)
+        half, beta = casting.cast(length - 1, dtype) / 2, casting.cast(convert(beta, hint=dtype), dtype)
+        height = beta * raw.Sqrt(raw.Maximum(1 - raw.Square(raw.DivNoNan(index - half, half)), 0))
+        return raw.Exp(height - beta) * raw.BesselI0e(height) / raw.BesselI0e(beta)
+
+
+def kaiser_bessel_derived_window(
+    window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: str | None = None
+) -> Any:
+    with op_scope(name, "kaiser_bessel_derived_window", [window_length]):
+        totals = raw.Cumsum(kaiser_window(_positions(window_length, dtype)[0] // 2 + 1, beta, dtype), 0)
+        rising = raw.Sqrt(totals[:-1] / totals[-1])
+        return raw.ConcatV2([rising, rising[::-1]], 0)
+
+
+def vorbis_window(window_length: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Any:
+    with op_scope(name, "vorbis_window", [window_length]):
+        length, index = _positions(window_length, dtype)
+        return raw.Sin(math.pi / 2 * raw.Square(raw.Sin(math.pi / casting.cast(length, dtype) * (index + 0.5))))

@@ -1,0 +1,137 @@
+"""Packs a sparse tensor into three strings or variants, and unpacks and stacks such triples."""
+
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.shape_rules import ShapeError, bracketed, merge_dim, shape_value, with_rank_at_least
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.sparse_tools import count_and_rank, objects, require_inside, sparse_dims, triple
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Array, Dims, Opaque
+from tfcompat._src.types.checks import invalid
+from tfcompat._src.types.dtypes import DType
+
+
+class Packed(Opaque):
+    """An element of a variant tensor that holds arrays."""
+
+    __slots__ = ("arrays", "dtype")
+
+    def __init__(self, dtype: DType, *arrays: Array) -> None:
+        self.dtype, self.arrays = dtype, arrays
+
+
+def _pack(array: Array, dtype: DType, out_type: DType) -> Any:
+    if out_type is dtypes.variant:
+        return Packed(dtype, array)
+    from tfcompat._src.types.tensor_proto import to_proto
+
+    return to_proto(array, dtype).SerializeToString()
+
+
+def _unpack(item: Any) -> tuple[Array, DType]:
+    if isinstance(item, Packed):
+        return item.arrays[0], item.dtype
+    from google.protobuf.message import DecodeError
+
+    from tfcompat._src.protos import messages
+    from tfcompat._src.types.tensor_proto import from_proto
+
+    try:
+        proto = messages.TensorProto.FromString(item)
+        return from_proto(proto), dtypes.as_dtype(proto.dtype)
+    except (DecodeError, TypeError, ValueError):
+        raise invalid("Could not parse serialized proto of a sparse tensor") from None
+
+
+def _pack_all(parts: tuple[Array, ...], dtype: DType, out_type: DType) -> list[Any]:
+    return [_pack(part, own, out_type) for part, own in zip(parts, (dtypes.int64, dtype, dtypes.int64))]
+
+
+def _packed_shape(*parts: Tensor) -> Dims:
+    count_and_rank(*parts)
+    return (3,)
+
+
+_PACKS: dict[str, Any] = {
+    "inputs": triple("sparse_"),
+    "outputs": "serialized_sparse: out_type",
+    "attrs": "out_type: string|variant = string",
+    "host": True,
+    "exact": True,
+}
+
+
+@op(shape=_packed_shape, **_PACKS)
+def SerializeSparse(*parts: Array, T: DType, out_type: DType) -> Array:
+    return objects(_pack_all(parts, T, out_type))
+
+
+@op(shape=lambda *parts: ((shape_value(parts[2]) or (None,))[0], *_packed_shape(*parts)), **_PACKS)
+def SerializeManySparse(indices: Array, values: Array, shape: Array, *, T: DType, out_type: DType) -> Array:
+    if len(shape) < 2:
+        raise invalid(f"Rank of input SparseTensor should be > 1, but saw rank: {len(shape)}")
+    require_inside(np, indices, shape)
+    order = np.argsort(indices[:, 0], kind="stable")
+    bounds = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
+    rows = (order[start:end] for start, end in zip(bounds, bounds[1:]))
+    packed = [item for row in rows for item in _pack_all((indices[row, 1:], values[row], shape[1:]), T, out_type)]
+    return objects(packed, (shape[0], 3))
+
+
+def _unpacked_shapes(packed: Tensor) -> list[Dims]:
+    if with_rank_at_least(packed.dims, 1) is not None:
+        merge_dim(packed.dims[-1], 3, f"Serialized sparse should have 3 as the last dimension {bracketed(packed.dims)}")
+    return sparse_dims(None)
+
+
+def _unpack_one(number: int, items: Array, dtype: DType) -> tuple[Array, Array, Array]:
+    (indices, index_type), (values, value_type), (shape, _) = map(_unpack, items)
+    if (
+        index_type is not dtypes.int64
+        or values.ndim != 1
+        or shape.ndim != 1
+        or indices.shape != (len(values), len(shape))
+    ):
+        raise invalid(f"The indices, values and shape of SparseTensor[{number}] do not fit together.")
+    if value_type is not dtype:
+        found = f"SparseTensor[{number}].values.dtype() == {value_type.name}"
+        raise invalid(f"Requested SparseTensor of type {dtype.name} but {found}")
+    return indices, values, shape
+
+
+def _deserialize(packed: Array, *, dtype: DType) -> tuple[Array, ...]:
+    if not packed.size:
+        raise invalid(f"Serialized sparse should have at least 1 serialized tensor, not {bracketed(packed.shape)}")
+    indices, values, shapes = zip(*(_unpack_one(i, items, dtype) for i, items in enumerate(packed.reshape(-1, 3))))
+    for number, shape in enumerate(shapes):
+        if len(shape) != len(shapes[0]):
+            raise invalid(
+                f"Inconsistent shape across SparseTensors: rank prior to SparseTensor[{number}] was: {len(shapes[0])} "
+                f"but rank of SparseTensor[{number}] is: {len(shape)}"
+            )
+    batch = packed.shape[:-1]
+    places = np.array(list(np.ndindex(*batch)), np.int64).repeat([len(each) for each in values], axis=0)
+    shape = np.concatenate([np.array(batch, np.int64), np.max(shapes, axis=0)])
+    return np.concatenate([places, np.concatenate(indices)], axis=1), np.concatenate(values), shape
+
+
+def _unpacked_batch_shapes(packed: Tensor) -> list[Dims]:
+    if packed.dims is not None and len(packed.dims) != 2:
+        raise ShapeError(f"Shape must be rank 2 but is rank {len(packed.dims)}")
+    return _unpacked_shapes(packed)
+
+
+_UNPACKS: dict[str, Any] = {"outputs": triple("sparse_", "dtype"), "host": True, "exact": True}
+op(
+    name="DeserializeSparse",
+    inputs="serialized_sparse: Tserialized",
+    attrs="Tserialized: string|variant = string",
+    shape=_unpacked_shapes,
+    **_UNPACKS,
+)(_deserialize)
+op(name="DeserializeManySparse", inputs="serialized_sparse: string", shape=_unpacked_batch_shapes, **_UNPACKS)(
+    _deserialize
+)

@@ -1,0 +1,277 @@
+"""Ops on strings of bytes: measuring, cutting, joining, splitting and hashing."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.shape_rules import (
+    ShapeError,
+    bracketed,
+    broadcast_dims,
+    known_int,
+    known_value,
+    merge_dims,
+    same_shape,
+    with_rank,
+    with_rank_at_least,
+)
+from tfcompat._src.graph.signature import attr_text
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared import hashing
+from tfcompat._src.ops.shared.sparse_tools import objects, ranked, sparse_dims, sparse_rows
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.checks import invalid
+from tfcompat._src.types.dtypes import DType
+
+_UNIT = "unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'"
+_CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+PER_STRING: dict[str, Any] = {"inputs": "input: string", "shape": same_shape, "host": True}
+
+
+def mapped(function: Callable[[Any], Any], array: Array, dtype: Any = object) -> Array:
+    return np.fromiter(map(function, array.ravel().tolist()), dtype, array.size).reshape(array.shape)
+
+
+@op(outputs="output: int32", attrs=_UNIT, **PER_STRING)
+def StringLength(input: Array, *, unit: str) -> Array:
+    return mapped(
+        len if unit == "BYTE" else lambda text: len(text.translate(None, _CONTINUATION_BYTES)), input, np.int32
+    )
+
+
+@op(outputs="output: string", **PER_STRING)
+def StringStrip(input: Array) -> Array:
+    return mapped(bytes.strip, input)
+
+
+def _recased(input: Array, method: str, encoding: str) -> Array:
+    if encoding not in ("", "utf-8"):
+        raise invalid(f"only utf-8 or '' (no encoding) is supported, received {encoding}")
+    if not encoding:
+        return mapped(getattr(bytes, method), input)
+    return mapped(lambda text: getattr(text.decode("utf-8", "replace"), method)().encode(), input)
+
+
+@op(outputs="output: string", **PER_STRING)
+def StringLower(input: Array, *, encoding: str = "") -> Array:
+    return _recased(input, "lower", encoding)
+
+
+@op(outputs="output: string", **PER_STRING)
+def StringUpper(input: Array, *, encoding: str = "") -> Array:
+    return _recased(input, "upper", encoding)
+
+
+def _substr_shape(input: Tensor, pos: Tensor, length: Tensor) -> Dims:
+    at_run = f"pos and len should have the same shape, got: {bracketed(pos.dims)} vs. {bracketed(length.dims)}"
+    return broadcast_dims(input.dims, merge_dims(pos.dims, length.dims, at_run))
+
+
+@op(
+    inputs="input: string, pos: T, len: T",
+    outputs="output: string",
+    attrs=f"T: index; {_UNIT}",
+    shape=_substr_shape,
+    host=True,
+)
+def Substr(input: Array, pos: Array, length: Array, *, unit: str) -> Array:
+    arrays, pieces = np.broadcast_arrays(input, pos, length), []
+    for index, (text, start, count) in enumerate(zip(*(each.ravel().tolist() for each in arrays))):
+        units = text if unit == "BYTE" else _CHARACTER.findall(text)
+        if abs(start) > len(units):
+            raise invalid(f"pos {start} out of range for string {text!r} at index {index}")
+        piece = units[start:] if count < 0 and unit == "BYTE" else units[start:][: max(count, 0)]
+        pieces.append(piece if unit == "BYTE" else b"".join(piece))
+    return objects(pieces, arrays[0].shape)
+
+
+def _joined_shape(inputs: list[Tensor]) -> Dims:
+    shaped = [each.dims for each in inputs if each.dims != ()]
+    dims = None if shaped else ()
+    for other in shaped:
+        dims = merge_dims(dims, other, f"Input shapes do not match: {bracketed(dims)} vs. {bracketed(other)}")
+    return dims
+
+
+@op(inputs="inputs: N * string", outputs="output: string", shape=_joined_shape, host=True)
+def StringJoin(inputs: list[Array], *, separator: str = "") -> Array:
+    if not inputs:
+        return objects([b""], ())
+    arrays = np.broadcast_arrays(*inputs)
+    return objects([*map(attr_text(separator).join, zip(*(each.flat for each in arrays)))], arrays[0].shape)
+
+
+def _join_axes(axes: Array, rank: int) -> list[int]:
+    seen: list[int] = []
+    for axis in axes.ravel().tolist():
+        if not -rank <= axis < rank:
+            raise ShapeError(f"Invalid reduction dimension {axis} for input with {rank} dimension(s)")
+        if axis % rank in seen:
+            raise invalid(f"Duplicate reduction dimension {axis}")
+        seen.append(axis % rank)
+    return seen
+
+
+def _reduce_join_shape(inputs: Tensor, axes: Tensor, *, keep_dims: bool) -> Dims:
+    known = known_value(axes)
+    if inputs.dims is None or known is None:
+        return (None,) * len(inputs.dims) if keep_dims and inputs.dims is not None else None
+    gone = [axis for each in known.ravel() for axis in _join_axes(each, len(inputs.dims))]
+    return tuple(1 if axis in gone else size for axis, size in enumerate(inputs.dims) if keep_dims or axis not in gone)
+
+
+@op(inputs="inputs: string, reduction_indices: int32", outputs="output: string", shape=_reduce_join_shape, host=True)
+def ReduceJoin(inputs: Array, axes: Array, *, keep_dims: bool = False, separator: str = "") -> Array:
+    """The first of the axes is joined first, so it varies fastest."""
+    gone = _join_axes(axes, inputs.ndim)
+    kept = [axis for axis in range(inputs.ndim) if axis not in gone]
+    dims = [1 if axis in gone else size for axis, size in enumerate(inputs.shape) if keep_dims or axis in kept]
+    rows = inputs.transpose(kept + gone[::-1]).reshape(math.prod(dims), math.prod(inputs.shape[axis] for axis in gone))
+    return objects([*map(attr_text(separator).join, rows.tolist())], dims)
+
+
+def _segments_shape(inputs: Tensor, ids: Tensor, num_segments: Tensor) -> Dims:
+    ranked(num_segments, 0, "num_segments")
+    if (count := known_int(num_segments)) is not None and count < 0:
+        raise ShapeError(f"Number of segments must be non-negative but got {count}")
+    if inputs.dims is None or ids.dims is None:
+        return None
+    merge_dims(inputs.dims[: len(ids.dims)], ids.dims, "The shape of inputs must start with that of segment_ids")
+    return count, *inputs.dims[len(ids.dims) :]
+
+
+@op(
+    inputs="inputs: string, segment_ids: Tindices, num_segments: Tnumsegments",
+    outputs="output: string",
+    attrs="Tindices: index; Tnumsegments: index = int32",
+    shape=_segments_shape,
+    host=True,
+)
+def UnsortedSegmentJoin(inputs: Array, ids: Array, num_segments: Array, *, separator: str = "") -> Array:
+    if ((ids < 0) | (ids >= num_segments)).any():
+        raise invalid("segment_ids are not allowed to exceed num_segments or to have negative values.")
+    inner = inputs.shape[ids.ndim :]
+    width = math.prod(inner)
+    groups: list[list[bytes]] = [[] for _ in range(int(num_segments) * width)]
+    for target, text in zip((ids.reshape(-1, 1) * width + np.arange(width)).flat, inputs.flat):
+        groups[target].append(text)
+    return objects([*map(attr_text(separator).join, groups)], (int(num_segments), *inner))
+
+
+def _split_shapes(input: Tensor, separator: Tensor) -> list[Dims]:
+    with_rank(input.dims, 1, f"input must be a vector, got shape: {bracketed(input.dims)}")
+    with_rank(separator.dims, 0, f"The separator must be a scalar, got shape: {bracketed(separator.dims)}")
+    return sparse_dims(2)
+
+
+_SPLITS: dict[str, Any] = {
+    "outputs": "indices: int64, values: string, shape: int64",
+    "shape": _split_shapes,
+    "host": True,
+}
+
+
+def _single_bytes(text: bytes) -> list[bytes]:
+    return [text[i : i + 1] for i in range(len(text))]
+
+
+@op(inputs="input: string, delimiter: string", **_SPLITS)
+def StringSplit(input: Array, delimiter: Array, *, skip_empty: bool = True) -> tuple[Array, ...]:
+    """Each byte of `delimiter` separates."""
+    if not delimiter.item():
+        return sparse_rows([*map(_single_bytes, input)])
+    split = re.compile(b"[%s]" % re.escape(delimiter.item())).split
+    return sparse_rows([[each for each in split(text) if each or (text and not skip_empty)] for text in input])
+
+
+@op(inputs="input: string, sep: string", **_SPLITS)
+def StringSplitV2(input: Array, sep: Array, *, maxsplit: int = -1) -> tuple[Array, ...]:
+    return sparse_rows([text.split(sep.item() or None, maxsplit) if maxsplit else [text] for text in input])
+
+
+def _ngrams(tokens: list[bytes], width: int, padding: int, pads: tuple[bytes, bytes], separator: bytes) -> list[bytes]:
+    padded = [pads[0]] * padding + tokens + [pads[1]] * padding
+    return [separator.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+
+
+@op(
+    inputs="data: string, data_splits: Tsplits",
+    outputs="ngrams: string, ngrams_splits: Tsplits",
+    attrs="Tsplits: index = int64",
+    shape=lambda data, splits: [(None,) * len(with_rank(data.dims, 1)), with_rank(splits.dims, 1)],
+    host=True,
+)
+def StringNGrams(
+    data: Array,
+    splits: Array,
+    *,
+    separator: str,
+    ngram_widths: Sequence[int],
+    left_pad: str,
+    right_pad: str,
+    pad_width: int,
+    preserve_short_sequences: bool,
+) -> tuple[Array, Array]:
+    if min(ngram_widths, default=1) < 1:
+        raise invalid("ngram_widths must contain positive values")
+    if len(splits) and (splits[0] or splits[-1] != len(data) or (np.diff(splits) < 0).any()):
+        raise invalid(f"Invalid split value: data_splits must rise from 0 to {len(data)}")
+    pads, glue, rows = (attr_text(left_pad), attr_text(right_pad)), attr_text(separator), []
+    for start, end in zip(splits, splits[1:]):
+        tokens, row = data[start:end].tolist(), []
+        for width in ngram_widths if len(data) else ():
+            row += _ngrams(tokens, width, width - 1 if pad_width < 0 else min(pad_width, width - 1), pads, glue)
+        if preserve_short_sequences and tokens and not row:
+            if pad_width < 0:
+                raise invalid("Pad width should be >= 0 when preserve_short_sequences is True and ngram_widths are not")
+            row = _ngrams(tokens, len(tokens) + 2 * pad_width, pad_width, pads, glue)
+        rows.append(row)
+    return sparse_rows(rows)[1], np.cumsum([0, *map(len, rows)])[: len(splits)]
+
+
+def _buckets(function: Callable[[bytes], int], input: Array, count: int) -> Array:
+    if count < 1:
+        raise invalid(f"Value for attr 'num_buckets' of {count} must be at least minimum 1")
+    return mapped(lambda text: function(text) % count, input, np.int64)
+
+
+@op(inputs="string_tensor: string", outputs="output: int64", shape=same_shape, host=True)
+def StringToHashBucket(input: Array, *, num_buckets: int) -> Array:
+    return _buckets(hashing.murmur, input, num_buckets)
+
+
+@op(outputs="output: int64", **PER_STRING)
+def StringToHashBucketFast(input: Array, *, num_buckets: int) -> Array:
+    return _buckets(hashing.farm_fingerprint(), input, num_buckets)
+
+
+@op(outputs="output: int64", **PER_STRING)
+def StringToHashBucketStrong(input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
+    if len(key) != 2:
+        raise invalid("Key must have 2 elements")
+    return _buckets(lambda text: hashing.sip(key, text), input, num_buckets)
+
+
+def _fingerprint_shape(data: Tensor, method: Tensor) -> Dims:
+    with_rank(method.dims, 0, f"`method` should be a scalar string: {bracketed(method.dims)}")
+    dims = with_rank_at_least(data.dims, 1, f"`data` should have at least one dimension: {bracketed(data.dims)}")
+    return None if dims is None else dims[0], 8
+
+
+@op(inputs="data: T, method: string", outputs="fingerprint: uint8", shape=_fingerprint_shape, host=True, exact=True)
+def Fingerprint(data: Array, method: Array, *, T: DType) -> Array:
+    if method.item() != b"farmhash64":
+        raise invalid(f"Unsupported method: {method.item().decode(errors='replace')}")
+    fingerprint, width = hashing.farm_fingerprint(), math.prod(data.shape[1:])
+    rows = data.reshape(len(data), width)
+    if T is dtypes.string:
+        rows = mapped(fingerprint, rows, "<u8")
+    if T is not dtypes.string or width != 1:
+        rows = np.array([fingerprint(row.tobytes()) for row in rows], "<u8")
+    return rows.view(np.uint8).reshape(-1, 8)

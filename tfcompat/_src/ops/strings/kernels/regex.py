@@ -1,0 +1,94 @@
+"""Matching and replacing with RE2's regular expressions."""
+
+import functools
+import re
+from typing import Any
+
+import numpy as np
+import re2
+
+from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.shape_rules import bracketed, with_rank
+from tfcompat._src.graph.signature import attr_text
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.strings.kernels.basic import PER_STRING, mapped
+from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.checks import invalid
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(pattern: str) -> "re2._Regexp":
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(attr_text(pattern), options)
+    except re2.error as error:
+        raise invalid(f"Invalid pattern: {pattern}, error: {error.args[0].decode(errors='replace')}") from None
+
+
+@op(outputs="output: bool", **PER_STRING)
+def StaticRegexFullMatch(input: Array, *, pattern: str) -> Array:
+    match = _compiled(pattern).fullmatch
+    return mapped(lambda data: match(data) is not None, input, np.bool_)
+
+
+def _replaced(text: bytes, expression: "re2._Regexp", rewrite: list[bytes | int], everywhere: bool) -> bytes:
+    """As RE2's own GlobalReplace, which its Python package lacks: an empty match right after a match does not count."""
+    pieces, position, last_end = [], 0, -1
+    while position <= len(text) and (match := expression.search(text, position)):
+        start, end = match.span()
+        if end == last_end:
+            width = len(attr_text(_text(text[position : position + 4])[:1])) or 1
+            pieces.append(text[position : position + width])
+            position += width
+            continue
+        pieces.append(text[position:start])
+        pieces += [part if isinstance(part, bytes) else match[part] or b"" for part in rewrite]
+        position = last_end = end
+        if not everywhere:
+            break
+    return b"".join(pieces) + text[position:]
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(rewrite: str) -> tuple[list[bytes | int], int, bool]:
+    """A rewrite's texts and group numbers, up to an unknown escape; its highest group; and whether that is all."""
+    parts = re.split(rb"\\(.?)", attr_text(rewrite), flags=re.DOTALL)
+    known: list[bytes | int] = [parts[0]]
+    for escaped, plain in zip(parts[1::2], parts[2::2]):
+        if not escaped.isdigit() and escaped != b"\\":
+            break
+        known += [int(escaped) if escaped.isdigit() else escaped, plain]
+    return known, max((int(part) for part in parts[1::2] if part.isdigit()), default=0), len(known) == len(parts)
+
+
+@op(outputs="output: string", **PER_STRING)
+def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
+    expression, (parts, highest_group, is_whole) = _compiled(pattern), _parsed(rewrite)
+    if highest_group > expression.groups or not (is_whole or replace_global):
+        return input  # RE2 then replaces nothing
+    return mapped(lambda data: _replaced(data, expression, parts, replace_global), input)
+
+
+def _with_scalars(input: Tensor, *scalars: Tensor) -> Dims:
+    for name, scalar in zip(("Pattern", "Rewrite"), scalars):
+        with_rank(scalar.dims, 0, f"{name} must be scalar, but received {bracketed(scalar.dims)}")
+    return input.dims
+
+
+_DYNAMIC: dict[str, Any] = {"shape": _with_scalars, "host": True}
+
+
+@op(inputs="input: string, pattern: string", outputs="output: bool", **_DYNAMIC)
+def RegexFullMatch(input: Array, pattern: Array) -> Array:
+    return StaticRegexFullMatch.kernel(input, pattern=_text(pattern.item()))
+
+
+@op(inputs="input: string, pattern: string, rewrite: string", outputs="output: string", **_DYNAMIC)
+def RegexReplace(input: Array, pattern: Array, rewrite: Array, *, replace_global: bool = True) -> Array:
+    texts = {"pattern": _text(pattern.item()), "rewrite": _text(rewrite.item())}
+    return StaticRegexReplace.kernel(input, replace_global=replace_global, **texts)

@@ -1,0 +1,1 @@
+"""Every patch of another package, and every setting of the whole process."""

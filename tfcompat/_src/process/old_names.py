@@ -1,0 +1,219 @@
+"""Names that NumPy, SciPy and the standard library had in TensorFlow 1's day.
+
+Each one only turns an error back into the old result: nothing that works today changes.
+"""
+
+import collections.abc
+import functools
+import gc
+import importlib
+import importlib.machinery
+import importlib.util
+import math
+import os
+import sys
+import sysconfig
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.types import switches
+
+# For each module: its old names, and today's attribute of the same module for each.
+_RENAMED = {
+    "numpy": """float_=float64 complex_=complex128 cfloat=complex128 singlecomplex=complex64 longfloat=longdouble
+        bool8=bool_ string_=bytes_ unicode_=str_ int0=intp uint0=uintp object0=object_ Inf=inf Infinity=inf infty=inf
+        PINF=inf NaN=nan NAN=nan product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round mat=asmatrix
+        row_stack=vstack trapz=trapezoid rank=ndim AxisError=exceptions.AxisError RankWarning=exceptions.RankWarning
+        ComplexWarning=exceptions.ComplexWarning VisibleDeprecationWarning=exceptions.VisibleDeprecationWarning""",
+    "scipy.integrate": "simps=simpson trapz=trapezoid cumtrapz=cumulative_trapezoid",
+    "scipy.linalg": "pinv2=pinv",
+    "scipy.signal": """hann=windows.hann hanning=windows.hann hamming=windows.hamming gaussian=windows.gaussian
+        blackman=windows.blackman blackmanharris=windows.blackmanharris boxcar=windows.boxcar kaiser=windows.kaiser
+        bartlett=windows.bartlett triang=windows.triang tukey=windows.tukey cosine=windows.cosine""",
+    "base64": "encodestring=encodebytes decodestring=decodebytes",
+    "PIL.Image": "ANTIALIAS=LANCZOS LINEAR=BILINEAR CUBIC=BICUBIC",
+}
+_TEST_CASE_RENAMED = {
+    "assertEquals": "assertEqual",
+    "assertNotEquals": "assertNotEqual",
+    "assertAlmostEquals": "assertAlmostEqual",
+    "assertRaisesRegexp": "assertRaisesRegex",
+    "assertRegexpMatches": "assertRegex",
+    "assertNotRegexpMatches": "assertNotRegex",
+}
+
+
+def _add(owner: Any, **values: Any) -> None:
+    for name, value in values.items():
+        if name not in vars(owner):
+            setattr(owner, name, value)
+
+
+def _add_renamed(pairs: str, module: Any) -> None:
+    for old, _, new in (pair.partition("=") for pair in pairs.split()):
+        _add(module, **{old: functools.reduce(getattr, new.split("."), module)})
+
+
+def add_old_assertions(test_case: type) -> None:
+    """The `unittest.TestCase` aliases that Python 3.12 dropped."""
+    _add(test_case, **{old: getattr(test_case, new) for old, new in _TEST_CASE_RENAMED.items()})
+
+
+def _numpy(np: Any) -> None:
+    def asfarray(a: Any, dtype: Any = np.float64) -> Any:
+        return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
+
+    def in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+        return np.isin(np.ravel(ar1), ar2, assume_unique, invert)
+
+    _add(np, int=int, float=float, complex=complex, object=object, str=str, unicode=str, math=math, warnings=warnings)
+    _add(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, asfarray=asfarray, in1d=in1d, asscalar=lambda a: a.item())
+    _add(np, msort=lambda a: np.sort(a, axis=0), alen=lambda a: len(np.atleast_1d(a)))
+    _add(np.lib, pad=np.pad)
+    # ndarray is a built-in type, so its dictionary can only be reached through the collector.
+    gc.get_referents(vars(np.ndarray))[0].setdefault("tostring", np.ndarray.tobytes)
+
+    fromstring, set_printoptions = np.fromstring, np.set_printoptions
+
+    @functools.wraps(fromstring)
+    def fromstring_or_buffer(string: Any, dtype: Any = float, count: int = -1, sep: str = "", **kwargs: Any) -> Any:
+        if sep:
+            return fromstring(string, dtype, count, sep=sep, **kwargs)
+        return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
+
+    @functools.wraps(set_printoptions)
+    def set_printoptions_allowing_nan(*args: Any, **kwargs: Any) -> None:
+        if str(kwargs.get("threshold")) == "nan":
+            kwargs["threshold"] = sys.maxsize
+        set_printoptions(*args, **kwargs)
+
+    np.fromstring, np.set_printoptions = fromstring_or_buffer, set_printoptions_allowing_nan
+
+
+def _is_the_programs_own(filename: str) -> bool:
+    package = os.path.dirname(os.path.dirname(__file__))
+    libraries = (package + os.sep, sysconfig.get_path("stdlib") + os.sep)
+    return not filename.startswith(libraries) and not {"site-packages", "dist-packages"} & set(filename.split(os.sep))
+
+
+def _allowing_ragged_rows(convert: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(convert)
+    def convert_or_make_objects(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return convert(*args, **kwargs)
+        except ValueError as error:
+            # Libraries, this one too, count on the error.
+            own = switches.tf1_dialect and _is_the_programs_own(sys._getframe(1).f_code.co_filename)
+            typed = len(args) > 1 or kwargs.get("dtype") is not None
+            if typed or not own or "inhomogeneous" not in str(error):
+                raise
+        return convert(*args, **{**kwargs, "dtype": object})
+
+    return convert_or_make_objects
+
+
+def _ragged_numpy(np: Any) -> None:
+    np.array, np.asarray = _allowing_ragged_rows(np.array), _allowing_ragged_rows(np.asarray)
+
+
+def _scipy(scipy: Any) -> None:
+    """SciPy's top module used to hold all of NumPy's names."""
+    lazy_submodule = scipy.__getattr__
+
+    def submodule_or_numpy_name(name: str) -> Any:
+        if name.startswith("_") or name == "misc":
+            return lazy_submodule(name)
+        try:
+            return lazy_submodule(name)
+        except AttributeError:
+            if not hasattr(sys.modules["numpy"], name):
+                raise
+        # These chose a complex result where NumPy's give NaN.
+        return getattr(sys.modules["numpy"].emath, name, None) or getattr(sys.modules["numpy"], name)
+
+    scipy.__getattr__ = submodule_or_numpy_name
+
+
+def _scipy_sparse(sparse: Any) -> None:
+    _add(sparse.spmatrix, A=property(lambda self: self.toarray()), H=property(lambda self: self.conjugate().T))
+
+
+def _scipy_eigen(module: Any) -> None:
+    linalg = importlib.import_module("scipy.sparse.linalg")
+    _add(
+        module,
+        __path__=[],
+        **{name: getattr(linalg, name) for name in ("eigs", "eigsh", "ArpackError", "ArpackNoConvergence")},
+    )
+
+
+def _scipy_misc(misc: Any) -> None:
+    from scipy import special
+
+    from tfcompat._src.process import old_images
+
+    _add(misc, **{name: getattr(special, name) for name in ("comb", "factorial", "factorial2", "logsumexp")})
+    _add(misc, **{name: getattr(old_images, name) for name in old_images.__all__})
+
+
+def _scipy_ndimage(ndimage: Any) -> None:
+    def imread(fname: Any, flatten: bool = False, mode: str | None = None) -> Any:
+        from tfcompat._src.process import old_images
+
+        return old_images.imread(fname, flatten, mode)
+
+    _add(ndimage, imread=imread)
+
+
+def _inspect(inspect: Any) -> None:
+    arg_spec = collections.namedtuple("arg_spec", "args varargs keywords defaults")
+    _add(inspect, ArgSpec=arg_spec, getargspec=lambda func: arg_spec(*inspect.getfullargspec(func)[:4]))
+
+
+def _imp(imp: Any) -> None:
+    def load_source(name: str, pathname: str) -> Any:
+        loader = importlib.machinery.SourceFileLoader(name, pathname)
+        spec = importlib.machinery.ModuleSpec(name, loader, origin=pathname)
+        spec.has_location = True
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+        return module
+
+    _add(imp, reload=importlib.reload, new_module=type(sys), load_source=load_source)
+
+
+@functools.cache
+def _restore_names() -> None:
+    _add(
+        collections,
+        **{name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
+    )
+    _add(time, clock=time.process_time)
+    for module, pairs in _RENAMED.items():
+        when_imported(module, functools.partial(_add_renamed, pairs))
+    when_imported("fractions", lambda fractions: _add(fractions, gcd=math.gcd))
+    when_imported("unittest", lambda unittest: add_old_assertions(unittest.TestCase))
+    when_imported("inspect", _inspect)
+    when_imported("imp", _imp, revive=True)
+    when_imported("numpy", _numpy)
+    when_imported("scipy", _scipy)
+    when_imported("scipy.sparse", _scipy_sparse)
+    when_imported("scipy.ndimage", _scipy_ndimage)
+    when_imported("scipy.misc", _scipy_misc, revive=True)
+    when_imported("scipy.sparse.linalg.eigen", _scipy_eigen, revive=True)
+    when_imported("scipy.sparse.linalg.eigen.arpack", _scipy_eigen, revive=True)
+
+
+@functools.cache
+def _restore_ragged_arrays() -> None:
+    when_imported("numpy", _ragged_numpy)
+
+
+def restore(ragged_arrays: bool) -> None:
+    """Restores the old names. With `ragged_arrays`, the program's `np.array` of uneven rows holds objects again."""
+    _restore_names()
+    if ragged_arrays:
+        _restore_ragged_arrays()

@@ -1,0 +1,235 @@
+"""Traces If, Case and While into XLA's own control flow, or raises NotCompilable."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import jaxpr_as_fun
+
+from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
+from tfcompat._src.graph.tensor_lists import StackedList, TensorList
+from tfcompat._src.runtime import deadlines
+from tfcompat._src.runtime.compile.kernel_calls import as_traced
+from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips
+from tfcompat._src.types import errors
+from tfcompat._src.types.arrays import NotCompilable, Opaque, is_concrete
+
+if TYPE_CHECKING:
+    from tfcompat._src.runtime.compile.trace import Trace
+
+# JAX cannot read a program of about 32 levels back from its cache, and at a few hundred XLA's stack overflows.
+_DEEPEST_COMPILED = 24
+
+
+def _nests_deeper(step: Step, depth: int) -> bool:
+    inner = (each for body in step.bodies for each in body.steps if each.bodies)
+    return depth == 0 or any(_nests_deeper(each, depth - 1) for each in inner)
+
+
+def run(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
+    if _nests_deeper(step, _DEEPEST_COMPILED):
+        raise NotCompilable(f"its branches and loops are nested more than {_DEEPEST_COMPILED} deep")
+    if step.node.type in LOOP_OPS:
+        return _loop(trace, step, arguments)
+    if is_concrete(arguments[0]) or arguments[0].shape != ():
+        branch = chosen_branch(step.node.type, arguments[0], len(step.bodies))
+        return trace.run_routine(step.bodies[branch], arguments[1:])
+    return _branch(trace, step, arguments[0], arguments[1:])
+
+
+class _Effects:
+    """Threads the status and the written variables through a body, as explicit values."""
+
+    def __init__(self, trace: Trace, step: Step, arguments: Sequence[Any]) -> None:
+        self.trace = trace
+        passed = dict(zip(step.inputs[::-1], arguments[::-1]))
+        cells = [passed[slot] for slot in step.writes] + [trace.traced(cell) for cell in step.own_written_cells()]
+        self.cells = list({id(cell): cell for cell in cells}.values())
+        if any(cell.value is None for cell in self.cells):
+            raise NotCompilable("it may initialise a variable")
+
+    def current(self) -> Any:
+        return self.trace.current_status(), [cell.value for cell in self.cells]
+
+    def install(self, effects: Any) -> None:
+        self.trace.status = effects[0]
+        for cell, value in zip(self.cells, effects[1]):
+            cell.value = value
+
+    def finish(self, effects: Any) -> None:
+        self.install(effects)
+        if not self.trace.checks:
+            self.trace.status = None
+
+    @contextlib.contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Undoes a body's effects on the trace, whose values belong to the inner JAX trace."""
+        status, before = self.trace.status, [(cell, cell.value) for cell in self.trace.cells.values()]
+        yield
+        expected = set(map(id, self.cells))
+        if any(cell.value is not value and id(cell) not in expected for cell, value in before):
+            raise NotCompilable("it writes a variable that is chosen at run time")
+        self.trace.status = status
+        for cell, value in before:
+            cell.value = value
+
+
+def _as_leaves(value: Any) -> Any:
+    if isinstance(value, TensorList):
+        return value.stacked()
+    if isinstance(value, Opaque) or (value is not None and value.dtype == object):
+        raise NotCompilable("it passes on a resource or text")
+    return as_traced(value)
+
+
+def _layout(tree: Any) -> Any:
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, [(leaf.shape, leaf.dtype) for leaf in leaves]
+
+
+def _placeholders(routine: Routine) -> set[int]:
+    return {step.outputs[0] for step in routine.steps if step.node.type == "FakeParam"}
+
+
+def _branch(trace: Trace, step: Step, selector: Any, arguments: list[Any]) -> list[Any]:
+    effects = _Effects(trace, step, [selector, *arguments])
+
+    def traced(routine: Routine) -> Any:
+        unused = _placeholders(routine)
+        with effects.isolated():
+            results = trace.run_routine(routine, arguments)
+            outputs = [None if slot in unused else _as_leaves(v) for slot, v in zip(routine.outputs, results)]
+            return outputs, effects.current()
+
+    branches = [jax.make_jaxpr(lambda body=body: traced(body), return_shape=True)() for body in step.bodies]
+    merged = [_common_shape(options) for options in zip(*(shapes[0] for _, shapes in branches))]
+    if any(_layout(shapes[1]) != _layout(effects.current()) for _, shapes in branches):
+        raise NotCompilable("a branch changes a variable's shape")
+
+    def filled(jaxpr: Any, shapes: Any) -> Callable[[], Any]:
+        def branch() -> Any:
+            outputs, after = jax.tree.unflatten(jax.tree.structure(shapes), jaxpr_as_fun(jaxpr)())
+            blank = [jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shape) for shape in merged]
+            return [own if jax.tree.leaves(own) else other for own, other in zip(outputs, blank)], after
+
+        return branch
+
+    if step.node.type.endswith("If"):
+        index = jnp.where(selector != 0, 0, 1)
+    else:
+        index = jnp.where(selector < 0, len(branches), selector)
+    outputs, after = jax.lax.switch(index, [filled(*branch) for branch in branches])
+    effects.finish(after)
+    return outputs  # type: ignore[no-any-return]
+
+
+def _common_shape(options: Sequence[Any]) -> Any:
+    """The one layout of an output; a branch that gives nothing, or a list with nothing set, gets zeros."""
+    present = [option for option in options if option is not None]
+    if not present:
+        return None
+    fullest = max(present, key=lambda option: len(jax.tree.leaves(option)))
+    for option in present:
+        is_blank = isinstance(option, StackedList) and option.buffer is None and option.length == fullest.length
+        if not is_blank and _layout(option) != _layout(fullest):
+            raise NotCompilable("its branches give different shapes")
+    return fullest
+
+
+def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
+    cond, body = step.bodies
+    moving = [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
+    effects = _Effects(trace, step, arguments)
+    has_lists = any(isinstance(arguments[i], TensorList) for i in moving)
+    counted = count_trips(cond, body, arguments, moving, want_bound=has_lists)
+    if counted.exact and counted.trips == 0:
+        return arguments
+
+    def merged(carried: Sequence[Any]) -> list[Any]:
+        values = list(arguments)
+        for position, value in zip(moving, carried):
+            values[position] = value
+        return values
+
+    def advance(carried: Sequence[Any], before: Any) -> Any:
+        with effects.isolated():
+            effects.install(before)
+            results = trace.run_routine(body, merged(carried))
+            return [_as_leaves(results[i]) for i in moving], effects.current()
+
+    def same_shaped(state: Any) -> Any:
+        following = advance(*state)
+        if _layout(following) != _layout(state):
+            raise NotCompilable("a shape changes from one iteration to the next")
+        return following
+
+    def going(carried: Sequence[Any], before: Any, clock: jax.Array | None = None) -> Any:
+        with effects.isolated():
+            effects.install(before)
+            if clock is not None:
+                trace.step = step
+                trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
+            (result,) = trace.run_routine(cond, merged(carried))
+            go = jnp.asarray(truth(result) if result.shape != () else result != 0)
+            return go & trace.current_status().ok, effects.current()
+
+    def tested(state: Any) -> Any:
+        carried, after = same_shaped(state[2:])
+        clock = deadlines.tick(state[1], trace.milliseconds_left) if is_timed else None
+        go, after = going(carried, after, clock)
+        return go, clock, carried, after
+
+    start, growth = [_as_leaves(arguments[i]) for i in moving], [0] * len(moving)
+    if has_lists:
+        known_checks = len(trace.checks)
+        first = jax.eval_shape(advance, start, effects.current())[0]
+        del trace.checks[known_checks:]
+        start, growth = map(list, zip(*(_with_room(a, b, counted) for a, b in zip(start, first))))
+    is_timed = trace.milliseconds_left is not None and (counted.trips is None or counted.trips > deadlines.FIRST_STRIDE)
+    if counted.exact and not is_timed:
+        state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), length=counted.trips)[0]
+    else:
+        go, before = going(start, effects.current())
+        clock = deadlines.new_clock() if is_timed else None
+        state = jax.lax.while_loop(lambda s: s[0], tested, (go, clock, start, before))[2:]
+    effects.finish(state[1])
+    results = merged(state[0])
+    for position, change in zip(moving, growth):
+        if change:
+            length = (
+                arguments[position].length + change * (counted.trips or 0)
+                if counted.exact
+                else results[position].length
+            )
+            results[position] = results[position].with_length(length, has_room=False)
+    for position, value in counted.final_values.items() if counted.exact else ():
+        results[position] = value
+    return results
+
+
+def _with_room(start: Any, first: Any, counted: TripCount) -> tuple[Any, int]:
+    """A list's starting value with a buffer for the whole loop, and how much each iteration lengthens it."""
+    if not isinstance(start, StackedList):
+        return start, 0
+    if not isinstance(start.length, int):
+        if start.buffer is None or first.buffer.shape != start.buffer.shape:
+            raise NotCompilable("a list of unknown length grows")
+        return start, 0
+    if not isinstance(first.length, int):
+        raise NotCompilable("a list's length depends on computed values")
+    change = first.length - start.length
+    if change > 0 and counted.trips is None:
+        raise NotCompilable("it keeps values from an unbounded number of iterations; set maximum_iterations")
+    if first.buffer is not None:
+        capacity = start.length + max(change, 0) * (counted.trips or 0)
+        buffer = jnp.zeros((max(capacity, 1) if change else capacity, *first.buffer.shape[1:]), first.buffer.dtype)
+        if start.buffer is not None:
+            buffer = buffer.at[: start.length].set(start.buffer[: start.length])
+        start = start.with_buffer(buffer)
+    return (start.with_length(jnp.asarray(start.length, np.int32), has_room=change > 0) if change else start), change

@@ -1,0 +1,250 @@
+"""Lowers part of a graph to a Routine: prunes, inlines calls, makes resources and folds constants."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import dispatch, raw
+from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.runtime import failures, tiers
+from tfcompat._src.runtime.compile.kernel_calls import calls_of
+from tfcompat._src.runtime.compile.pruning import Needed, live_loop_variables
+from tfcompat._src.runtime.compile.rewrites import rewrite
+from tfcompat._src.runtime.compile.shape_inputs import mark_shape_inputs
+from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.cell import Cell, ResourceStore
+
+_PASS_THROUGH = frozenset(
+    {"Identity", "IdentityN", "StopGradient", "PreventGradient", "PlaceholderWithDefault", "NoOp"}
+)
+_SHARE_THEIR_INPUT = frozenset({"Identity", "StopGradient", "PreventGradient"})
+
+Source = tuple[int, Step | None]  # where a value is, and the step to wait for
+
+
+def may_hold_cell(tensor: Any) -> bool:
+    """A reference, or identities of one: in TensorFlow they share its buffer, so their readers see later writes."""
+    while tensor.captured is not None and hasattr(tensor.captured, "op"):
+        tensor = tensor.captured
+    while not tensor.dtype.is_ref and tensor.op.type in _SHARE_THEIR_INPUT:
+        tensor = tensor.op.inputs[0]
+    return bool(tensor.dtype.is_ref)
+
+
+def lower(
+    feeds: Sequence[Any],
+    fetches: Sequence[Any],
+    targets: Sequence[Operation],
+    store: ResourceStore,
+    is_loop: bool = False,
+) -> Routine:
+    """A routine from `feeds` to `fetches`, where a fetch of None gives None."""
+    routine = Routine()
+    routine.inputs = [routine.new_slot(tensor) for tensor in feeds]
+    sources: dict[int, Source] = {id(tensor): (slot, None) for tensor, slot in zip(feeds, routine.inputs)}
+    _Lowering(routine, store).add_graph(sources, [*(f for f in fetches if f is not None), *targets], [])
+    routine.outputs = [0 if tensor is None else sources[id(tensor)][0] for tensor in fetches]
+    routine.output_derefs = [
+        i
+        for i, tensor in enumerate(fetches)
+        if tensor is not None and may_hold_cell(tensor) and not (is_loop and tensor is feeds[i])
+    ]
+    rewrite(routine, fetches)
+    mark_shape_inputs(routine)
+    return routine
+
+
+def _lower_body(graph: Any, wanted: Sequence[bool], store: ResourceStore, is_loop: bool = False) -> Routine:
+    fetches = [tensor if keep else None for tensor, keep in zip(graph.outputs, wanted)]
+    return lower(graph.inputs, fetches, graph.control_outputs, store, is_loop)
+
+
+def _place(steps: Sequence[Step], device: str) -> None:
+    for step in steps:
+        if not step.device:
+            step.device = device
+            for body in step.bodies:
+                _place(body.steps, device)
+
+
+class _Lowering:
+    def __init__(self, routine: Routine, store: ResourceStore) -> None:
+        self.routine, self.store = routine, store
+        self._calls: list[Operation] = []  # being inlined
+        self._cell_slots: dict[int, int] = {}
+        self._last_write: dict[int, Step] = {}
+        self._reads: dict[int, list[Step]] = {}
+
+    def add_graph(self, sources: dict[int, Source], sinks: Sequence[Any], entry: list[Step]) -> list[Step]:
+        """Adds what `sinks` need, after `entry`, and extends `sources` with every tensor that it computes."""
+        needed = Needed(set(sources)).add(sinks)
+        done: dict[Operation, Step] = {}
+        for node in needed.in_order():
+            found, first = [sources[id(tensor)] for tensor in node.inputs], len(self.routine.steps)
+            step = Step(node, inputs=tuple(slot for slot, _ in found))
+            step.after = [before for _, before in found if before is not None]
+            step.after += [done[other] for other in node.control_inputs if other in done] + entry
+            wanted = [id(tensor) in needed.tensors for tensor in node.outputs]
+            if node.type in CALL_OPS:
+                self._inline(step, found, wanted)
+            else:
+                self._fill(step, wanted)
+            self.routine.steps.append(step)
+            if node.device:
+                _place(self.routine.steps[first:], node.device)
+            done[node] = step
+            for tensor, slot in zip(node.outputs, step.outputs):
+                sources.setdefault(id(tensor), (slot, step))
+        return list(done.values())
+
+    def _inline(self, call: Step, arguments: list[Source], wanted: list[bool]) -> None:
+        graph = call.node.attrs["f"]
+        entry = Step(call.node, after=call.after)
+        self.routine.steps.append(entry)
+        sources: dict[int, Source] = {}
+        for inner, outer, (slot, _) in zip(graph.inputs, call.node.inputs, arguments):
+            reads_now = may_hold_cell(outer) and not may_hold_cell(inner)
+            sources[id(inner)] = self._read(outer, slot, entry) if reads_now else (slot, entry)
+        outputs = [tensor for tensor, keep in zip(graph.outputs, wanted) if keep]
+        self._calls.append(call.node)
+        call.after = [entry, *self.add_graph(sources, [*outputs, *graph.control_outputs], [entry])]
+        self._calls.pop()
+        results = []
+        for tensor, keep in zip(graph.outputs, wanted):
+            slot, before = sources[id(tensor)] if keep else (0, None)
+            if keep and may_hold_cell(tensor):
+                slot, before = self._read(tensor, slot, before or entry)
+                call.after.append(before)
+            results.append(slot)
+        call.outputs = tuple(results)
+
+    def _read(self, tensor: Any, slot: int, after: Step) -> tuple[int, Step]:
+        calls = calls_of(dispatch.bind(raw.Snapshot, [tensor], None, {}))
+        step = Step(tensor.op, calls, (slot,), (self.routine.new_slot(tensor),), [after], derefs=(0,))
+        step.host = "it reads strings" if calls.binding.has_strings else ""
+        self._order_accesses(step, [slot])
+        self.routine.steps.append(step)
+        return step.outputs[0], step
+
+    def _fill(self, step: Step, wanted: list[bool]) -> None:
+        node, routine = step.node, self.routine
+        binding, op = node.binding, node.binding.op
+        if node.type == "Const":
+            step.outputs = (routine.new_slot(node.outputs[0], node.attrs["value"]),)
+            return
+        if op.creates:
+            step.outputs = (self._resource_slot(node),)
+            return
+        step.derefs = tuple(
+            i for i, tensor in enumerate(node.inputs) if i not in binding.refs and may_hold_cell(tensor)
+        )
+        if node.type in _PASS_THROUGH and (not step.derefs or may_hold_cell(node.outputs[0])):
+            step.outputs = step.inputs
+            return
+        step.calls = calls_of(binding)
+        step.outputs = tuple(routine.new_slot(tensor) for tensor in node.outputs)
+        step.writes = tuple(step.inputs[i] for i in binding.writes)
+        step.static = tuple(step.inputs[i] for i in binding.static)
+        if binding.refs and node.outputs and node.outputs[0].dtype.is_ref:
+            step.outputs = (step.inputs[binding.refs[0]], *step.outputs[1:])
+        if op.state is not None:
+            create = functools.partial(op.state, **{name: node.attrs[name] for name in op.state_attr_names})
+            step.state_slot = routine.new_slot(None, self.store.op_state([*self._calls, node], create))
+            step.writes += (step.state_slot,)
+        if node.type in BRANCH_OPS or node.type in LOOP_OPS:
+            self._lower_bodies(step, wanted)
+        elif self._fold(step):
+            return
+        step.host = step.host or self._host_reason(step)
+        touched = [
+            i for i, tensor in enumerate(node.inputs) if tensor.dtype is dtypes.resource or may_hold_cell(tensor)
+        ]
+        self._order_accesses(step, [step.inputs[i] for i in touched])
+
+    def _resource_slot(self, node: Operation) -> int:
+        try:
+            resource = node.binding.op.kernel(self.store, node.name, **node.binding.kernel_attrs)
+        except Exception as error:
+            raise failures.located(error, node.type, node)  # noqa: B904 - it sets the cause
+        if id(resource) not in self._cell_slots:
+            self._cell_slots[id(resource)] = self.routine.new_slot(node.outputs[0], resource)
+        return self._cell_slots[id(resource)]
+
+    def _lower_bodies(self, step: Step, wanted: list[bool]) -> None:
+        node = step.node
+        if node.type in LOOP_OPS:
+            cond, body = node.attrs["cond"], node.attrs["body"]
+            live = live_loop_variables(cond, body, wanted)
+            step.bodies = (_lower_body(cond, [True], self.store), _lower_body(body, live, self.store, is_loop=True))
+            inner = step.bodies[1]
+            fixed = [out == given or not keep for out, given, keep in zip(inner.outputs, inner.inputs, live)]
+            skipped, graph = 0, body
+            step.outputs = tuple(
+                given if same and not may_hold_cell(tensor) else made
+                for given, made, same, tensor in zip(step.inputs, step.outputs, fixed, node.inputs)
+            )
+        else:
+            step.bodies = tuple(_lower_body(branch, wanted, self.store) for branch in node.bodies)
+            skipped, graph, fixed = 1, node.bodies[0], [True] * len(node.inputs)
+        passed = graph.inputs
+        step.derefs = tuple(i for i in step.derefs if i < skipped or not may_hold_cell(passed[i - skipped]))
+        for routine in step.bodies:
+            written = routine.written_slots()
+            for slot, outer, same in zip(routine.inputs, step.inputs[skipped:], fixed):
+                step.writes += (outer,) * (slot in written)
+                if slot in routine.static_inputs:
+                    step.static += (outer,) * same
+                    step.host = step.host if same else "a shape inside it depends on a loop variable"
+            if blocker := next((inner_step for inner_step in routine.steps if inner_step.host), None):
+                step.host = f"it holds {blocker.node.type} '{blocker.node.name}' ({blocker.host})"
+
+    def _fold(self, step: Step) -> bool:
+        calls, initial = step.calls, self.routine.initial
+        assert calls is not None
+        op = calls.op
+        values = [initial[slot] for slot in step.inputs]
+        if op.is_stateful or op.host or op.numpy_kernel is None or any(type(v) is not np.ndarray for v in values):
+            return False
+        if dtypes.variant in calls.binding.out_dtypes or step.node.type == "FakeParam":
+            return False
+        if tiers.always_xla and not all(
+            dtype.is_integer or dtype is dtypes.string for dtype in calls.binding.out_dtypes
+        ):
+            return False
+        try:
+            if calls.measure(calls.operands(values)) > tiers.LARGEST_EMBEDDED_CONSTANT:
+                return False
+            results = calls.on_numpy(values)
+        except Exception as error:
+            if failures.is_from_signal_handler(error):
+                raise
+            return False  # it fails when its turn comes, and only then
+        for slot, value in zip(step.outputs, results):
+            initial[slot] = value
+        step.calls = None
+        return True
+
+    def _host_reason(self, step: Step) -> str:
+        binding = step.node.binding
+        if binding.op.host:
+            return "it has no XLA kernel"
+        if not binding.has_strings:
+            return ""
+        texts = [i for i, dtype in enumerate(binding.in_dtypes) if dtype is dtypes.string]
+        constant = all(i in binding.known and self.routine.initial[step.inputs[i]] is not None for i in texts)
+        return "" if texts and constant and not binding.out_dtypes else "it works on strings"
+
+    def _order_accesses(self, step: Step, slots: list[int]) -> None:
+        """Keeps each variable's reads and writes in this order, however the steps are cut into programs."""
+        for slot in dict.fromkeys(slots):
+            if slot in self._last_write:
+                step.after.append(self._last_write[slot])
+            if slot in step.writes:
+                step.after += self._reads.pop(slot, [])
+                self._last_write[slot] = step
+            elif type(self.routine.initial[slot]) in (Cell, type(None)):
+                self._reads.setdefault(slot, []).append(step)

@@ -1,0 +1,87 @@
+"""Finds the nodes that a set of fetches needs, and the order to run them in."""
+
+import heapq
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.types import errors
+
+
+class Needed:
+    """The nodes and tensors (by id) that `add`ed sinks depend on, stopping at the `given` tensors."""
+
+    def __init__(self, given: Container[int], with_control_inputs: bool = True) -> None:
+        self.given, self._with_control_inputs = given, with_control_inputs
+        self.nodes: dict[Operation, None] = {}
+        self.tensors: set[int] = set()
+
+    def add(self, sinks: Iterable[Any]) -> "Needed":
+        pending = list(sinks)
+        while pending:
+            node = pending.pop()
+            if not isinstance(node, Operation):
+                self.tensors.add(id(node))
+                if id(node) in self.given:
+                    continue
+                node = node.op
+            elif node.type == "Placeholder" and id(node.outputs[0]) in self.given:
+                continue
+            if node not in self.nodes:
+                self.nodes[node] = None
+                pending += node.inputs
+                pending += node.control_inputs if self._with_control_inputs else ()
+        return self
+
+    def in_order(self) -> list[Operation]:
+        """Creation order, but writes wait while anything else can run: unordered reads then see old values."""
+        waiting: dict[Operation, int] = {}
+        followers: dict[Operation, list[Operation]] = {node: [] for node in self.nodes}
+        ready = []
+        for node in self.nodes:
+            if node.excludes and not node.graph.building_function and any(n in self.nodes for n in node.excludes[0]):
+                raise errors.InvalidArgumentError(None, node, f"{node.excludes[1]}\nThe op was made at {node.origin}")
+            before = {tensor.op for tensor in node.inputs if id(tensor) not in self.given}
+            before.update(other for other in node.control_inputs if other in followers)
+            waiting[node] = len(before)
+            for other in before:
+                followers[other].append(node)
+            if not before:
+                ready.append(_priority(node))
+        heapq.heapify(ready)
+        order = []
+        while ready:
+            order.append(heapq.heappop(ready)[-1])
+            for node in followers[order[-1]]:
+                waiting[node] -= 1
+                if not waiting[node]:
+                    heapq.heappush(ready, _priority(node))
+        if len(order) < len(self.nodes):
+            stuck = [node.name for node, count in waiting.items() if count]
+            raise errors.InvalidArgumentError(None, None, f"The graph has a cycle among these ops: {stuck[:10]}")
+        return order
+
+
+def _priority(node: Operation) -> tuple[bool, int, int, Operation]:
+    writes = bool(node.binding.op.writes) or any(body.has_effects for body in node.bodies)
+    return writes, node.index, id(node), node
+
+
+def live_loop_variables(cond: Any, body: Any, wanted: Sequence[bool]) -> list[bool]:
+    """The loop variables that the wanted ones, the condition or the body's effects depend on."""
+    cond_inputs, body_inputs = cond.inputs, body.inputs
+    in_cond = Needed({id(tensor) for tensor in cond_inputs}).add([*cond.outputs, *cond.control_outputs])
+    in_body = Needed({id(tensor) for tensor in body_inputs}).add(body.control_outputs)
+    live = [False] * len(wanted)
+    while True:
+        found = [
+            i
+            for i in range(len(wanted))
+            if not live[i]
+            and (wanted[i] or id(cond_inputs[i]) in in_cond.tensors or id(body_inputs[i]) in in_body.tensors)
+        ]
+        if not found:
+            return live
+        for i in found:
+            live[i] = True
+        in_body.add(body.outputs[i] for i in found)

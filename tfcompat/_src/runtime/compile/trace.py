@@ -1,0 +1,164 @@
+"""Runs steps on JAX tracers, keeping the variables' values and the first failed check as it goes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfcompat._src.runtime import failures, tiers
+from tfcompat._src.runtime.compile import compiled_flow
+from tfcompat._src.runtime.compile.kernel_calls import as_traced
+from tfcompat._src.runtime.compile.steps import Routine, Step, dereferenced
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.types import checks
+from tfcompat._src.types.arrays import Array, NotCompilable, is_concrete
+from tfcompat._src.types.cell import Cell
+
+_DETAIL_WORDS = 32
+
+
+class Check(NamedTuple):
+    """What the host needs to raise a failure that a program reports by number."""
+
+    step: Step
+    message: checks.Message
+    details: list[Any]  # a host value, or the shape and dtype of a traced one
+    error: Any
+
+    def failure(self, words: np.ndarray[Any, Any]) -> BaseException:
+        values = []
+        for detail in self.details:
+            if isinstance(detail, jax.ShapeDtypeStruct):
+                carrier = _carrier(detail.dtype)
+                count = detail.size * carrier.itemsize // 4
+                detail, words = words[:count].view(carrier).astype(detail.dtype).reshape(detail.shape), words[count:]
+            values.append(detail)
+        assert self.step.calls is not None
+        error = self.error(None, None, checks.describe(self.message, values))
+        return failures.located(error, self.step.calls.op.name, self.step.node)
+
+
+def _carrier(dtype: Any) -> np.dtype[Any]:
+    if dtype.itemsize >= 4:
+        return np.dtype(dtype)
+    return np.dtype(np.float32 if jnp.issubdtype(dtype, jnp.floating) else np.int32)
+
+
+def _as_words(value: Array) -> Array:
+    if jnp.iscomplexobj(value):
+        value = jnp.stack([value.real, value.imag], -1)
+    return jax.lax.bitcast_convert_type(value.astype(_carrier(value.dtype)), np.int32).ravel()
+
+
+class TracedCell(Cell):
+    """Stands for a Cell inside a program. A write after a failed check leaves the value as it was."""
+
+    __slots__ = ("trace",)
+
+    def __init__(self, trace: Trace, cell: Cell, value: Array) -> None:
+        super().__init__(cell.dtype, cell.dims, cell.name, value)
+        self.trace = trace
+
+    def peek(self) -> Array:
+        return super().peek() if self.value is None else self.value
+
+    read = peek
+
+    def write(self, value: Array, shared: bool = False) -> None:
+        value = as_traced(value)
+        if not isinstance(value, jax.Array):
+            raise NotCompilable("a variable holds something that is not an array")
+        value = value.astype(jax.dtypes.canonicalize_dtype(self.dtype.numpy))
+        if self.trace.status is not None:
+            if self.value is None or self.value.shape != value.shape:
+                raise NotCompilable("a variable gets its shape after a check that may fail")
+            value = jnp.where(self.trace.status.ok, value, self.value)
+        self.value = value
+
+    def write_rows(self, indices: Array, rows: Array) -> None:
+        value = self.peek()
+        if self.trace.status is not None:
+            indices = jnp.where(self.trace.status.ok, indices, len(value))
+        self.value = value.at[indices].set(rows.astype(value.dtype), mode="drop")
+
+
+class Status(NamedTuple):
+    ok: Array
+    report: Array  # the first failed check's number, from 1, and then its details
+
+
+class Trace:
+    """With `checking` off, as under `to_jax`, checks on traced values are dropped."""
+
+    def __init__(self, checking: bool = True) -> None:
+        self.checking = checking
+        self.cells: dict[int, TracedCell] = {}
+        self.checks: list[Check] = []
+        self.status: Status | None = None
+        self.step: Any = None
+        self.milliseconds_left: Array | None = None  # of a run with a timeout
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        before, checks.tracing.trace = checks.tracing.trace, self
+        try:
+            with backend.kernel_settings():
+                yield
+        finally:
+            checks.tracing.trace = before
+
+    def traced(self, value: Any) -> Any:
+        return self.cells[id(value)] if type(value) is Cell else value
+
+    def current_status(self) -> Status:
+        return self.status or Status(jnp.array(True), jnp.zeros(1 + _DETAIL_WORDS, np.int32))
+
+    def require(self, ok: Array, message: checks.Message, details: Sequence[Array], error: Any) -> None:
+        if is_concrete(ok):
+            raise NotCompilable("a check always fails")
+        if not self.checking:
+            return
+        traced = [detail for detail in details if isinstance(detail, jax.Array)]
+        kept = [jax.ShapeDtypeStruct(d.shape, d.dtype) if isinstance(d, jax.Array) else d for d in details]
+        self.checks.append(Check(self.step, message, kept, error))
+        words = jnp.concatenate([jnp.array([len(self.checks)], np.int32), *map(_as_words, traced)])
+        if len(words) > 1 + _DETAIL_WORDS:
+            raise NotCompilable("its error message needs more values than a program reports")
+        ok, before = jnp.all(ok), self.current_status()
+        report = jnp.where(before.ok & ~ok, jnp.pad(words, (0, 1 + _DETAIL_WORDS - len(words))), before.report)
+        self.status = Status(before.ok & ok, report)
+
+    def run_routine(self, routine: Routine, arguments: Sequence[Any]) -> list[Any]:
+        values = [self.traced(value) for value in routine.start(arguments)]
+        for step in routine.steps:
+            if step.calls is not None:
+                self.run_step(step, values)
+        return routine.results(values)
+
+    def run_step(self, step: Step, values: Any) -> None:
+        self.step = step
+        arguments = dereferenced([values[slot] for slot in step.inputs], step.derefs)
+        if step.bodies:
+            results = compiled_flow.run(self, step, arguments)
+        else:
+            results = self._run_kernel(step, arguments, None if step.state_slot is None else values[step.state_slot])
+        for slot, value in zip(step.outputs, results):
+            values[slot] = value
+
+    def _run_kernel(self, step: Step, arguments: list[Any], state: Any) -> list[Any]:
+        calls = step.calls
+        assert calls is not None
+        on_host = all(type(value) is np.ndarray for value in arguments)
+        if not all(is_concrete(arguments[position]) for position in calls.binding.static):
+            raise NotCompilable("a shape depends on a computed value")
+        work = calls.measure(calls.operands(arguments))
+        if on_host and calls.op.numpy_kernel and state is None and not calls.has_lists:
+            on_shapes = not tiers.always_xla or all(d.is_integer or d.is_bool for d in calls.binding.out_dtypes)
+            if step.must_fold or (on_shapes and work <= tiers.LARGEST_EMBEDDED_CONSTANT):
+                return calls.on_numpy(arguments)
+        return calls.on_jax(arguments, state)

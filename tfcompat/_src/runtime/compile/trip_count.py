@@ -1,0 +1,75 @@
+"""Finds how often a loop runs, by running just its counters on the host while it is being traced."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfcompat._src.graph.control_flow_ops import truth
+from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.types.arrays import Opaque
+
+_MOST_TRIPS_COUNTED = 20_000
+_LARGEST_COUNTER = 64
+
+
+class TripCount(NamedTuple):
+    trips: int | None  # an upper bound, unless `exact`
+    exact: bool
+    final_values: dict[int, Any]  # of the counters, by position
+
+
+def _is_counter(value: Any) -> bool:
+    return type(value) is np.ndarray and value.dtype.kind in "iub" and value.size <= _LARGEST_COUNTER
+
+
+def _pure_steps(routine: Routine, outputs: Sequence[int]) -> list[Step]:
+    needed, steps = set(outputs), []
+    for step in reversed(routine.steps):
+        calls = step.calls
+        usable = calls and calls.op.numpy_kernel and not (calls.op.is_stateful or step.derefs or calls.has_lists)
+        if usable and not needed.isdisjoint(step.outputs):
+            needed.update(step.inputs)
+            steps.append(step)
+    return steps[::-1]
+
+
+def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Any]) -> tuple[list[Any], bool]:
+    """The outputs that follow from what is known, with None for the rest, and whether an `and` may yet end it."""
+    values, may_end = routine.start(arguments), False
+    for step in steps:
+        assert step.calls is not None
+        inputs = [values[slot] for slot in step.inputs]
+        known = [value for value in inputs if type(value) is np.ndarray and value.size <= _LARGEST_COUNTER]
+        has_shapes = step.calls.op.shape_only and not any(v is None or isinstance(v, Opaque) for v in inputs)
+        if len(known) == len(inputs) or has_shapes:
+            for slot, value in zip(step.outputs, step.calls.on_numpy(inputs)):
+                values[slot] = value
+        elif step.node.type == "LogicalAnd" and known and known[0].shape == ():
+            may_end = True
+            values[step.outputs[0]] = None if known[0] else known[0]
+    return [values[slot] for slot in routine.outputs], may_end
+
+
+def count_trips(
+    cond: Routine, body: Routine, arguments: Sequence[Any], moving: list[int], want_bound: bool
+) -> TripCount:
+    values = list(arguments)
+    for position in moving:
+        values[position] = values[position] if _is_counter(values[position]) else None
+    cond_steps = _pure_steps(cond, cond.outputs)
+    body_steps = _pure_steps(body, [body.outputs[i] for i in moving if values[i] is not None])
+    exact = not any(step.calls and step.calls.op.has_effects for step in cond.steps)
+    for count in range(_MOST_TRIPS_COUNTED):
+        (go,), may_end = _evaluate(cond, cond_steps, values)
+        if type(go) is not np.ndarray:
+            exact = False
+            if not (may_end and want_bound):
+                break
+        elif not truth(go):
+            return TripCount(count, exact, {i: values[i] for i in moving if values[i] is not None})
+        results, _ = _evaluate(body, body_steps, values)
+        for position in moving:
+            still_known = values[position] is not None and _is_counter(results[position])
+            values[position] = results[position] if still_known else None
+    return TripCount(None, False, {})

@@ -1,0 +1,1 @@
+"""JAX's backend, and the devices and workers that programs see."""

@@ -1,0 +1,58 @@
+"""`tf.profiler.experimental`, on JAX's profiler, whose traces TensorBoard's profile plugin shows."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.types import errors
+
+_staged: tuple[str, str] | None = None  # where JAX will write the running trace, and where it belongs
+
+
+class ProfilerOptions(NamedTuple):
+    host_tracer_level: int = 2
+    python_tracer_level: int = 0
+    device_tracer_level: int = 1
+
+
+def start(logdir: Any, options: ProfilerOptions | None = None) -> None:
+    global _staged
+    if _staged is not None:
+        raise errors.AlreadyExistsError(None, None, "Another profiler is running.")
+    levels, settings = options or ProfilerOptions(), jax.profiler.ProfileOptions()
+    settings.host_tracer_level, settings.python_tracer_level = levels.host_tracer_level, levels.python_tracer_level
+    backend.default_device()  # starts JAX with the devices that were asked for
+    folder = tempfile.mkdtemp(prefix="tfcompat-profile-")
+    jax.profiler.start_trace(folder, profiler_options=settings)
+    _staged = folder, os.path.abspath(logdir)
+
+
+def stop(save: bool = True) -> None:
+    global _staged
+    if _staged is None:
+        raise errors.UnavailableError(None, None, "Cannot export profiling results. No profiler is running.")
+    (folder, logdir), _staged = _staged, None
+    jax.profiler.stop_trace()
+    if save:
+        shutil.copytree(os.path.join(folder, "plugins"), os.path.join(logdir, "plugins"), dirs_exist_ok=True)
+    shutil.rmtree(folder)
+
+
+@contextlib.contextmanager
+def Profile(logdir: Any, options: ProfilerOptions | None = None) -> Iterator[None]:
+    start(logdir, options)
+    try:
+        yield
+    finally:
+        stop()
+
+
+def Trace(name: str, **kwargs: Any) -> Any:
+    """Marks a block in the trace."""
+    return jax.profiler.TraceAnnotation(name, **kwargs)

@@ -1,0 +1,1 @@
+"""Running steps: op by op, as one XLA program, or on replicas."""

@@ -1,0 +1,95 @@
+"""Segments whose steps `tf.device` has placed: one SPMD program if they are alike, else programs by device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tfcompat._src.graph import context
+from tfcompat._src.runtime.compile.lanes import Mismatch
+from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute import plan
+from tfcompat._src.runtime.execute.plan import Segment
+from tfcompat._src.runtime.execute.spmd import ReplicatedProgram
+
+
+def _devices(steps: Sequence[Step]) -> Iterator[Any]:
+    for step in steps:
+        if step.calls is not None and (device := backend.device_named(step.device)) is not None:
+            yield device
+        for body in step.bodies:
+            yield from _devices(body.steps)
+
+
+def spanning_steps(steps: Sequence[Step]) -> set[Step]:
+    """The branches and loops that use several devices. Python drives them, and their bodies are placed."""
+    return {step for step in steps if step.bodies and len(set(_devices([step]))) > 1}
+
+
+def segment(routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool) -> Segment:
+    is_placed = not is_host and any(device is not backend.default_device() for device in _devices(steps))
+    return (_Placed if is_placed else Segment)(routine, steps, needed_after, is_host, is_alone)
+
+
+def _device_of(step: Step) -> Any:
+    return next(_devices([step]), None)
+
+
+class _OnOneDevice(Segment):
+    device = ""
+
+    def run(self, values: list[Any]) -> None:
+        with context.setting(device=self.device or context.state.device):
+            super().run(values)
+
+
+class _Placed(Segment):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._parts: list[Segment] = []
+        needed = self.needed_after
+        for device, steps in reversed(self._by_device()):
+            part = _OnOneDevice(self.routine, steps, needed, False, self.is_alone)
+            part.device = "" if device is None else backend.name_of(device)
+            self._parts.insert(0, part)
+            needed = needed | {slot for step in steps for slot in step.inputs}
+
+    def _by_device(self) -> list[tuple[Any, list[Step]]]:
+        """Runs of steps on one device, in an order that they can run in."""
+        reached: dict[Step, dict[Any, int]] = {}  # the last round on each device that a step's followers wait for
+        groups: dict[tuple[int, Any], list[Step]] = {}
+        for step in plan.with_links(self.routine, self.steps):
+            rounds: dict[Any, int] = {}
+            for before in step.after:
+                for device, number in reached.get(before, {}).items():
+                    rounds[device] = max(number, rounds.get(device, 0))
+            if step.calls is not None:
+                own = _device_of(step)
+                rounds = {own: max((number + (device is not own) for device, number in rounds.items()), default=0)}
+                groups.setdefault((rounds[own], own), []).append(step)
+            reached[step] = rounds
+        return [(key[1], groups[key]) for key in sorted(groups, key=lambda key: key[0])]
+
+    def _interpret(self, values: list[Any], validate: bool) -> int:
+        work = 0
+        for part in self._parts:
+            with context.setting(device=getattr(part, "device", "") or context.state.device):
+                work += part._interpret(values, validate)
+        return work
+
+    def _compile(self, seen: Any, values: list[Any], is_timed: bool) -> None:
+        assert self._interface is not None
+        platform = backend.default_device().platform
+        devices = sorted({d for d in _devices(self.steps) if d.platform == platform}, key=lambda device: device.id)
+        try:
+            if len(devices) < 2:
+                raise Mismatch("there are no replicas")
+            if is_timed:
+                raise Mismatch("replicas that time out apart would wait for each other")
+            lane_of = {step: devices.index(_device_of(step)) for step in self.steps if _device_of(step) in devices}
+            seen.program = ReplicatedProgram(self._interface, lane_of, devices, values)
+            plan.log(f"compiled one program of {len(self.steps)} ops for {len(devices)} devices")
+        except Mismatch as mismatch:
+            plan.log(f"cut into {len(self._parts)} parts by device: {mismatch}")
+            seen.split = self._parts

@@ -1,0 +1,303 @@
+"""One `shard_map` program for the steps of all replicas, with XLA collectives where their values meet.
+
+A column is a tuple with one entry for each lane: slots, or cells. Every argument and result of the program is
+a column of equal-shaped arrays, each on its lane's device, joined along their first axis without a copy.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from tfcompat._src.process.signals import signals_deferred
+from tfcompat._src.runtime import failures
+from tfcompat._src.runtime.compile import lanes
+from tfcompat._src.runtime.compile.kernel_calls import as_traced
+from tfcompat._src.runtime.compile.lanes import Mismatch, Unit, operands
+from tfcompat._src.runtime.compile.steps import Step
+from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
+from tfcompat._src.runtime.compile.unfusing import unfused
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute import call_guard
+from tfcompat._src.runtime.execute.program import Interface
+from tfcompat._src.runtime.stats import counts
+from tfcompat._src.types import claims, dtypes
+from tfcompat._src.types.arrays import NotCompilable
+from tfcompat._src.types.cell import Cell
+
+AXIS = "replicas"
+Column = tuple[Any, ...]
+
+compiled: weakref.WeakSet[ReplicatedProgram] = weakref.WeakSet()  # the live programs, for looking at their HLO
+
+
+class _Layout:
+    """Which columns a program takes. Cells go by their position in `interface.cells_in`."""
+
+    def __init__(self, interface: Interface, units: Sequence[Unit], count: int, values: Any) -> None:
+        self.count, cells = count, interface.cells_in(values)
+        position = {id(cell): index for index, cell in reversed(list(enumerate(cells)))}
+        slots = {slot for step in interface.steps for slot in operands(step)}
+        self.cell_at = {slot: position[id(values[slot])] for slot in slots if id(values[slot]) in position}
+        self.own_at = {id(cell): position[id(cell)] for cell in interface.own_cells}
+        known = interface.constants | {slot: values[slot].copy() for slot in interface.static}
+        self.known = {slot: value for slot, value in known.items() if slot not in self.cell_at}
+        self.homes: dict[int, Column] = {}  # the column that holds each cell
+        self.written: set[int] = set()
+        self.templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
+        if interface.variants or any(cell.value is None for cell in cells):
+            raise Mismatch("it takes a list or an uninitialised variable")
+        arrays, taken = set(interface.arrays), {}
+        for unit in units:
+            self._add_cells(unit)
+            for column in self.columns(unit):
+                for each in [column] if arrays.issuperset(column) else [(slot,) * count for slot in column]:
+                    taken[each] = each[0] in arrays
+        self.arrays = [column for column, is_taken in taken.items() if is_taken]
+        self.homes |= {index: (index,) * count for index in position.values() if index not in self.homes}
+        columns = list(dict.fromkeys(self.homes.values()))
+        self.donated = [column for column in columns if not self.written.isdisjoint(column)]
+        self.kept = [column for column in columns if self.written.isdisjoint(column)]
+        for parts in self.arguments(values, cells):
+            if any(len({(part.shape, part.dtype) for part in column}) > 1 for column in parts):
+                raise Mismatch("the replicas' shapes differ")
+
+    def columns(self, unit: Unit) -> list[Column]:
+        return list(zip(*map(operands, unit * (self.count // len(unit)))))
+
+    def own_columns(self, unit: Unit) -> list[Column]:
+        """The cells that the unit's branches or loop bodies hold."""
+        rows = [[self.own_at[id(cell)] for cell in step.own_cells()] for step in unit]
+        return list(zip(*rows * (self.count // len(unit))))
+
+    def _add_cells(self, unit: Unit) -> None:
+        written = {self.own_at[id(cell)] for step in unit for cell in step.own_written_cells()}
+        for step in unit:
+            handles = [s for s, d in zip(step.inputs, step.calls.binding.in_dtypes) if d is dtypes.resource]  # type: ignore[union-attr]
+            if any(slot not in self.cell_at for slot in (*handles, *step.writes)):
+                raise Mismatch("a variable is chosen at run time")
+            written.update(self.cell_at[slot] for slot in step.writes)
+        self.written |= written
+        held = [tuple(map(self.cell_at.get, column)) for column in self.columns(unit)] + self.own_columns(unit)
+        for column in held if len(unit) > 1 else ():
+            if len(set(column)) == 1 and column[0] not in written:
+                continue
+            if None in column or len(set(column)) < self.count:
+                raise Mismatch("several replicas write one variable")
+            if any(self.homes.setdefault(index, column) != column for index in column):  # type: ignore[arg-type]
+                raise Mismatch("the replicas use different variables")
+
+    def arguments(self, values: Any, cells: Sequence[Cell]) -> list[list[list[Any]]]:
+        held = [[[cells[index].value for index in column] for column in group] for group in (self.donated, self.kept)]
+        return [*held, [[values[slot] for slot in column] for column in self.arrays]]
+
+
+class _LaneTrace:
+    """Runs the units as one lane sees them."""
+
+    def __init__(self, layout: _Layout, held: dict[Column, Any], arrays: dict[Column, Any]) -> None:
+        self.layout, self.trace, self.values = layout, Trace(), arrays
+        self.cells = {column: TracedCell(self.trace, layout.templates[column[0]], v) for column, v in held.items()}
+        self.trace.cells = {id(cell): cell for cell in self.cells.values()}
+        self.made: dict[int, Column] = {}
+        self._agreed = 0
+
+    def run(self, unit: Unit) -> None:
+        step, layout = unit[0], self.layout
+        outputs = list(zip(*(each.outputs for each in unit * (layout.count // len(unit)))))
+        column = self.made.get(step.inputs[0], ()) if step.node.type == "AddN" and len(unit) == 1 else ()
+        if len(set(column)) > 1 and sorted(column) == sorted(step.inputs):
+            results = [jax.lax.psum(as_traced(self.values[column]), AXIS)]
+        else:
+            results = self._run_step(unit)
+        for column, value in zip(outputs, results):
+            if not isinstance(value, Cell) and column[0] not in step.inputs:
+                self.values[column] = value
+                self.made.update(dict.fromkeys(column, column))
+
+    def _run_step(self, unit: Unit) -> list[Any]:
+        step, layout, borrowed = unit[0], self.layout, {}  # type: ignore[var-annotated]
+        if step.writes:
+            self.agree()
+        arguments = [
+            self._cell(tuple(layout.cell_at[slot] for slot in column), borrowed)
+            if column[0] in layout.cell_at
+            else self._array(column)
+            for column in layout.columns(unit)
+        ]
+        for cell, column in zip(step.own_cells(), layout.own_columns(unit)):
+            self.trace.cells[id(cell)] = self._cell(column, borrowed)
+        count, values = len(arguments), arguments + [None] * len(step.outputs)
+        numbered = dataclasses.replace(
+            step,
+            inputs=tuple(range(len(step.inputs))),
+            outputs=tuple(range(count, len(values))),
+            writes=tuple(position for position, slot in enumerate(operands(step)) if slot in step.writes),
+            state_slot=None if step.state_slot is None else count - 1,
+        )
+        self.trace.run_step(numbered, values)
+        for index, (cell, before) in borrowed.items():
+            if cell.value is not before:
+                home = layout.homes[index]
+                if cell.value.shape != before.shape:
+                    raise NotCompilable("one replica's variable changes its shape")
+                is_its_lane = jax.lax.axis_index(AXIS) == home.index(index)
+                self.cells[home].value = jnp.where(is_its_lane, cell.value, self.cells[home].value)
+        return values[count:]
+
+    def _cell(self, column: Column, borrowed: dict[int, Any]) -> TracedCell:
+        """The column's cell; or, for one lane's cell that all lanes use, a copy to write back afterwards."""
+        if column in self.cells:
+            return self.cells[column]
+        index = column[0]
+        if index not in borrowed:
+            home = self.layout.homes[index]
+            value = jax.lax.all_gather(self.cells[home].value, AXIS)[home.index(index)]
+            borrowed[index] = TracedCell(self.trace, self.layout.templates[index], value), value
+        return borrowed[index][0]  # type: ignore[no-any-return]
+
+    def _array(self, column: Column) -> Any:
+        if column not in self.values:
+            self.values[column] = self._everywhere(column[0]) if len(set(column)) == 1 else self._own_of(column)
+        return self.values[column]
+
+    def _everywhere(self, slot: int) -> Any:
+        if slot in self.layout.known:
+            return self.layout.known[slot]
+        value = self.values[self.made[slot]]
+        if type(value) is np.ndarray:  # what is known while tracing is the same on every lane
+            return value
+        if not isinstance(value, jax.Array):
+            raise NotCompilable("a list passes between replicas")
+        return jax.lax.all_gather(value, AXIS)[self.made[slot].index(slot)]
+
+    def _own_of(self, column: Column) -> Any:
+        parts = [self._array((slot,) * len(column)) for slot in column]
+        if all(part is parts[0] for part in parts) or getattr(parts[0], "dtype", None) == np.object_:
+            return parts[0]  # inside a program, text is only ever an assertion's message
+        if not all(isinstance(part, np.ndarray | jax.Array) and part.shape == parts[0].shape for part in parts):
+            raise NotCompilable("the replicas' shapes differ")
+        if all(type(part) is np.ndarray for part in parts) and len({part.tobytes() for part in parts}) == 1:
+            return parts[0]
+        return jnp.stack([as_traced(part) for part in parts])[jax.lax.axis_index(AXIS)]
+
+    def agree(self) -> None:
+        """Tells every lane of any lane's failed check, so that their copies of a variable stay equal."""
+        if self.trace.status is not None and len(self.trace.checks) > self._agreed:
+            reports = jax.lax.all_gather(self.trace.status.report, AXIS)
+            report = reports[jnp.argmax(reports[:, 0] != 0)]
+            self.trace.status, self._agreed = Status(report[0] == 0, report), len(self.trace.checks)
+
+
+class ReplicatedProgram:
+    def __init__(self, interface: Interface, lane_of: dict[Step, int], devices: Sequence[Any], values: Any) -> None:
+        """Traces the steps for inputs like `values`, or raises Mismatch."""
+        self._interface, self._devices, count = interface, list(devices), len(devices)
+        self._units = lanes.in_order(lanes.matched(interface.steps, lane_of, count), interface.steps, values)
+        self._layout, self._guard = _Layout(interface, self._units, count, values), call_guard.CallGuard(count)
+        mesh, spec = Mesh(self._devices, (AXIS,)), PartitionSpec(AXIS)
+        self._sharding = NamedSharding(mesh, spec)
+        parts = self._layout.arguments(values, interface.cells_in(values))
+        self._shapes = [[column[0].shape for column in group] for group in parts]
+        self._examples = [[self._abstract(column[0]) for column in group] for group in parts]
+        reference: Any = weakref.ref(self)
+
+        def replicas(*arguments: Any) -> Any:
+            return reference()._trace(arguments)
+
+        mapped = jax.shard_map(unfused(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
+        self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
+        try:
+            with jax.enable_x64(True):
+                self._function.trace(*self._examples)
+        except Mismatch:
+            raise
+        except Exception as cause:
+            failures.note_fallback(cause, "the replicas' step as one program")
+            raise Mismatch(str(cause)) from None
+        counts["compiles"] += 1
+        compiled.add(self)
+
+    def hlo(self) -> str:
+        """The compiled program as text."""
+        with jax.enable_x64(True):
+            return self._function.lower(*self._examples).compile().as_text()  # type: ignore[no-any-return]
+
+    def _abstract(self, part: Any) -> Any:
+        first, *rest = part.shape or (1,)
+        return jax.ShapeDtypeStruct((first * len(self._devices), *rest), part.dtype, sharding=self._sharding)
+
+    def _trace(self, arguments: Sequence[Any]) -> list[Any]:
+        layout = self._layout
+        donated, kept, arrays = (list(map(jnp.reshape, *pair)) for pair in zip(arguments, self._shapes))
+        lane = _LaneTrace(
+            layout, dict(zip(layout.donated + layout.kept, donated + kept)), dict(zip(layout.arrays, arrays))
+        )
+        with lane.trace.active():
+            for unit in self._units:
+                lane.run(unit)
+            lane.agree()
+        if not all(slot in lane.made for slot in self._interface.outputs):
+            raise NotCompilable("it gives a variable as a result")
+        results = {lane.made[slot]: lane.values[lane.made[slot]] for slot in self._interface.outputs}
+        self._host_outputs = {column: value for column, value in results.items() if type(value) is np.ndarray}
+        self._outputs = [column for column, value in results.items() if isinstance(value, jax.Array)]
+        if len(self._host_outputs) + len(self._outputs) < len(results):
+            raise NotCompilable("it gives a list as a result")
+        self._checks = lane.trace.checks
+        flat = [lane.cells[column].value for column in layout.donated] + [results[column] for column in self._outputs]
+        flat += [lane.trace.current_status().report] if self._checks else []
+        self._is_scalar = [value.shape == () for value in flat]
+        return [jnp.atleast_1d(value) for value in flat]
+
+    def _joined(self, parts: Sequence[Any], example: Any) -> Any:
+        if parts[0].shape == ():
+            return np.array([np.asarray(part) for part in parts])
+        placed = [backend.on_device(part, device) for part, device in zip(parts, self._devices)]
+        return jax.make_array_from_single_device_arrays(example.shape, self._sharding, placed)
+
+    def _split(self, array: Any, is_scalar: bool) -> list[Any]:
+        if is_scalar:
+            return [np.array(part) for part in np.asarray(array)]
+        return [array.addressable_data(lane) for lane in range(len(self._devices))]
+
+    def _settle(self, cells: Sequence[Cell]) -> None:
+        """Moves each copy of a variable to its lane's device, in a buffer of its own if it will be donated."""
+        for columns, is_donated in ((self._layout.donated, True), (self._layout.kept, False)):
+            for column in columns:
+                for index, device in zip(dict.fromkeys(column), self._devices):
+                    cell = cells[index]
+                    if cell.value.shape and ((is_donated and cell.shared) or not backend.is_on(cell.value, device)):
+                        cell.write(backend.to_device(cell.value, device))
+
+    def __call__(self, values: Any) -> None:
+        cells, layout = self._interface.cells_in(values), self._layout
+        with signals_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
+            try:
+                self._settle(cells)
+                parts = layout.arguments(values, cells)
+                arguments = [list(map(self._joined, *pair)) for pair in zip(parts, self._examples)]
+                changed = [cells[index] for column in layout.donated for index in dict.fromkeys(column)]
+                with self._guard.around(self._function, arguments, changed):
+                    results = list(map(self._split, self._function(*arguments), self._is_scalar))
+                    for column, copies in zip(layout.donated, results):
+                        for index, value in zip(dict.fromkeys(column), copies):
+                            cells[index].write(value)
+            except call_guard.XLA_FAILURES as error:
+                raise call_guard.as_op_error(error) from None
+        counts["xla_calls"] += 1
+        for column, copies in zip(self._outputs, results[len(layout.donated) :]):
+            for slot, value in zip(dict.fromkeys(column), copies):
+                values[slot] = value
+        for column, value in self._host_outputs.items():
+            for slot in column:
+                values[slot] = value
+        if self._checks and (report := np.asarray(results[-1][0]))[0]:
+            raise self._checks[report[0] - 1].failure(report[1:])

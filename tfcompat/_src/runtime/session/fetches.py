@@ -1,0 +1,147 @@
+"""Reads the nested fetches and the feeds of `Session.run`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.shape_rules import compatible
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
+from tfcompat._src.types import dtypes, nest, switches
+from tfcompat._src.types.arrays import Opaque
+from tfcompat._src.types.literals import copied, to_array
+
+Rebuild = Callable[[Iterator[Any]], Any]
+
+_expansions: list[tuple[type, Any, Any, Any]] = []
+
+
+def register_session_run_conversion_functions(
+    tensor_type: type, fetch_function: Any, feed_function: Any = None, feed_function_for_partial_run: Any = None
+) -> None:
+    """Teaches sessions to fetch and feed a type that is made of tensors."""
+    if any(issubclass(known[0], tensor_type) for known in _expansions):
+        raise ValueError(f"{tensor_type} has already been registered so ignore it.")
+    _expansions.insert(0, (tensor_type, fetch_function, feed_function, feed_function_for_partial_run))
+
+
+def _is_composite(value: Any) -> bool:
+    return hasattr(type(value), "_value_from_components")
+
+
+def flatten_fetches(graph: Graph, fetch: Any, elements: list[Any]) -> Rebuild:
+    """Appends the tensors and ops in `fetch`, and returns what puts their values back in its structure."""
+    kind = type(fetch)
+    if (kind is SymbolicTensor or kind is Operation) and fetch.graph is graph:
+        elements.append(fetch)
+        return next
+    if fetch is None:
+        raise TypeError(f'Argument `fetch` = None has invalid type "{kind.__name__}". Cannot be None')
+    if kind is list or kind is tuple:
+        parts = [flatten_fetches(graph, item, elements) for item in fetch]
+        return lambda values: kind([part(values) for part in parts])
+    for known, expand, _, _ in _expansions:
+        if isinstance(fetch, known):
+            tensors, combine = expand(fetch)
+            inner = flatten_fetches(graph, list(tensors), elements)
+            return lambda values: combine(inner(values))
+    if _is_composite(fetch):
+        inner = flatten_fetches(graph, nest.flatten(fetch, expand_composites=True), elements)
+        return lambda values: fetch._value_from_components(inner(values))
+    if nest.is_nested(fetch):
+        inner = flatten_fetches(graph, nest.flatten(fetch), elements)
+        return lambda values: nest.pack_sequence_as(fetch, inner(values))
+    try:
+        elements.append(graph.as_graph_element(fetch))
+    except TypeError as error:
+        message = f'Argument `fetch` = {fetch!r} has invalid type "{kind.__name__}" must be a string or Tensor.'
+        raise TypeError(f"{message} ({error})") from None
+    except (ValueError, KeyError) as error:
+        raise ValueError(f"Argument `fetch` = {fetch!r} cannot be interpreted as a Tensor. ({error})") from None
+    return next
+
+
+def fetched(value: Any) -> Any:
+    """A NumPy value of the user's own: writable, and a scalar for rank 0."""
+    if isinstance(value, Opaque):
+        return np.frombuffer(repr(value).encode(), np.uint8).copy()
+    if not value.shape:
+        return np.asarray(value)[()]
+    return allowing_scalar_use(np.array(value)) if switches.tf1_dialect else np.array(value)
+
+
+def feed_tensors(graph: Graph, key: Any) -> list[SymbolicTensor]:
+    """The tensors that a key of a feed dictionary stands for."""
+    for known, _, _, expand in _expansions:
+        if isinstance(key, known):
+            return list(expand(key))
+    if _is_composite(key) or nest.is_nested(key):
+        return [_feed_tensor(graph, each) for each in nest.flatten(key, expand_composites=True)]
+    return [_feed_tensor(graph, key)]
+
+
+def _feed_tensor(graph: Graph, key: Any) -> Any:
+    try:
+        tensor = graph.as_graph_element(key.deref() if hasattr(key, "deref") else key, allow_operation=False)
+    except (TypeError, ValueError, KeyError) as error:
+        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+    return tensor
+
+
+def flatten_feeds(graph: Graph, feed_dict: Mapping[Any, Any]) -> tuple[list[SymbolicTensor], list[Any]]:
+    tensors: list[SymbolicTensor] = []
+    arrays: list[Any] = []
+    for key, value in feed_dict.items():
+        if type(key) is SymbolicTensor and key.op.graph is graph:
+            tensors.append(key)
+            arrays.append(_feed_array(key, value))
+            continue
+        for tensor, part in _expand_feed(graph, key, value):
+            if any(tensor is other for other in tensors):
+                raise ValueError(f"Key {tensor} is not unique among the feeds.")
+            tensors.append(tensor)
+            arrays.append(_feed_array(tensor, part))
+    return tensors, arrays
+
+
+def _expand_feed(graph: Graph, key: Any, value: Any) -> list[tuple[Any, Any]]:
+    for known, _, expand, _ in _expansions:
+        if isinstance(key, known):
+            return [(_feed_tensor(graph, tensor), part) for tensor, part in expand(key, value)]
+    if _is_composite(key):
+        return list(zip(feed_tensors(graph, key), key._components_of_feed(value)))
+    if not nest.is_nested(key):
+        return [(_feed_tensor(graph, key), value)]
+    if not isinstance(value, (list, tuple, np.ndarray)) or len(key) != len(value):
+        raise ValueError(f"Could not flatten dictionary. Key had {len(key)} elements, but its value differs: {key}.")
+    return [pair for inner, part in zip(key, value) for pair in _expand_feed(graph, inner, part)]
+
+
+def _feed_array(tensor: SymbolicTensor, value: Any) -> Any:
+    """A copy, since variables, queues and programs still running may keep it."""
+    dtype = tensor.dtype.base_dtype
+    if isinstance(value, Tensor):
+        if not isinstance(value, EagerTensor):
+            raise TypeError(
+                "The value of a feed cannot be a tf.Tensor object. Acceptable feed values include Python scalars, "
+                f"strings, lists and NumPy arrays. For reference, the tensor {value} was fed to {tensor}."
+            )
+        value = value.array
+        if isinstance(value, Opaque):
+            return value
+    if dtype is dtypes.string:
+        array = to_array(value, dtype, eager=False)[0]
+    else:
+        if type(value) is int and dtype.numpy.kind in "iub" and np.array(value).astype(dtype.numpy) != value:
+            raise TypeError(f"Type of feed value {value} is not compatible with Tensor type {dtype.name}.")
+        is_numbers = type(value) is np.ndarray and value.dtype.kind in "biuf" and dtype.numpy.kind != "O"
+        array = copied(value, dtype.numpy) if is_numbers else np.array(value, dtype.numpy, order="C")
+    if array.shape != tensor.dims and not compatible(array.shape, tensor.dims):
+        raise ValueError(
+            f"Cannot feed value of shape {array.shape} for Tensor {tensor.name!r}, which has shape '{tensor.shape}'"
+            f"\nThe tensor was made at {tensor.op.origin}"
+        )
+    return array

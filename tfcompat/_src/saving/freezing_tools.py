@@ -1,0 +1,104 @@
+"""Freezing what users have: a concrete function, or a graph and a checkpoint on disk."""
+
+from typing import Any
+
+from tfcompat._src.formats.checkpoint import checkpoints
+from tfcompat._src.graph.context import graph_mode
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.protos import messages
+from tfcompat._src.runtime.session.session import Session
+from tfcompat._src.saving.graphs import freezing, meta_graph, proto_files
+from tfcompat._src.saving.graphs.wrapped_graph_def import function_from_graph_def
+from tfcompat._src.saving.saved_model import loader
+from tfcompat._src.saving.saver import saver
+from tfcompat._src.types import dtypes
+
+
+def convert_variables_to_constants_v2_as_graph(
+    func: Any, lower_control_flow: bool = True, aggressive_inlining: bool = False
+) -> tuple[Any, Any]:
+    """The function with its variables and captured tensors as constants, and its `GraphDef`.
+
+    Control flow and calls stay functional whatever the two options say; they do not change what it computes.
+    """
+    graph, captured = func.graph, func.captured_inputs
+    count = len(graph.inputs) - len(captured)
+    values = {
+        inner.op.name: outer.array.peek() if outer.dtype is dtypes.resource else outer.numpy()
+        for inner, outer in zip(graph.inputs[count:], captured)
+    }
+    graph_def = freezing.with_constants(graph.as_graph_def(add_shapes=True), values)
+    inputs, outputs = ([tensor.name for tensor in group] for group in (graph.inputs[:count], graph.outputs))
+    return function_from_graph_def(graph_def, inputs, outputs), graph_def
+
+
+def convert_variables_to_constants_v2(
+    func: Any, lower_control_flow: bool = True, aggressive_inlining: bool = False
+) -> Any:
+    return convert_variables_to_constants_v2_as_graph(func, lower_control_flow, aggressive_inlining)[0]
+
+
+def _names(listed: str) -> list[str]:
+    return [name for name in listed.replace(" ", "").split(",") if name]
+
+
+def freeze_graph(
+    input_graph: Any,
+    input_saver: Any,
+    input_binary: bool,
+    input_checkpoint: Any,
+    output_node_names: str,
+    restore_op_name: Any,
+    filename_tensor_name: Any,
+    output_graph: Any,
+    clear_devices: bool,
+    initializer_nodes: str,
+    variable_names_whitelist: str = "",
+    variable_names_denylist: str = "",
+    input_meta_graph: Any = None,
+    input_saved_model_dir: Any = None,
+    saved_model_tags: str = "serve",
+    checkpoint_version: int = 2,
+) -> Any:
+    """Writes a frozen graph from a GraphDef or a meta graph and its checkpoint, or from a SavedModel.
+
+    As in TensorFlow, `restore_op_name` and `filename_tensor_name` have no effect.
+    """
+    if not _names(output_node_names):
+        raise ValueError("You need to supply the name of a node to --output_node_names.")
+    with graph_mode(), Graph().as_default(), Session() as sess:
+        if input_saved_model_dir:
+            stored = loader.load(sess, _names(saved_model_tags), input_saved_model_dir)
+        else:
+            stored = (
+                meta_graph.read_meta_graph_file(input_meta_graph)
+                if input_meta_graph
+                else messages.MetaGraphDef(
+                    graph_def=proto_files.read(input_graph, messages.GraphDef),
+                    saver_def=proto_files.read(input_saver, messages.SaverDef) if input_saver else None,
+                )
+            )
+            restorer = saver.import_meta_graph(stored, clear_devices=True)
+            restorer = restorer or saver.Saver(_stored_variables(sess.graph, input_checkpoint), allow_empty=True)
+            restorer.restore(sess, input_checkpoint)
+        sess.run(_names(initializer_nodes))
+        frozen = freezing.convert_variables_to_constants(
+            sess,
+            stored.graph_def,
+            _names(output_node_names),
+            _names(variable_names_whitelist) or None,
+            _names(variable_names_denylist),
+        )
+    for node in meta_graph.all_nodes(frozen) if clear_devices else ():
+        node.device = ""
+    if output_graph:
+        proto_files.write(output_graph, frozen, as_text=False)
+    return frozen
+
+
+def _stored_variables(graph: Graph, prefix: Any) -> dict[str, Any]:
+    """The graph's variable nodes that the checkpoint has a tensor for."""
+    names = checkpoints.open_reader(prefix).entries
+    return {
+        node.name: node.outputs[0] for node in graph.nodes if node.name in names and node.type in freezing.VARIABLE_OPS
+    }

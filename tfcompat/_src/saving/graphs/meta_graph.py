@@ -1,0 +1,250 @@
+"""`MetaGraphDef`: a graph, or one name scope of it, with its collections and saver."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.graph import registry
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.graph_collections import GraphKeys
+from tfcompat._src.graph.scopes import strip_name_scope
+from tfcompat._src.protos import messages
+from tfcompat._src.saving.graphs import attributes, collection_defs, graph_import, proto_files
+from tfcompat._src.types import switches
+from tfcompat._src.util import versions
+
+_UNBOUND = "$unbound_inputs_"
+
+
+def all_nodes(graph_def: Any) -> Iterator[Any]:
+    """The nodes of a graph and of its functions."""
+    yield from graph_def.node
+    for function in graph_def.library.function:
+        yield from function.node_def
+
+
+def ops_used_by_graph_def(graph_def: Any) -> list[str]:
+    """The op types in a graph and in the functions that it reaches."""
+    return sorted(graph_import.Functions(graph_def).ops_used(graph_def.node))
+
+
+def stripped_op_list_for_graph(graph_def: Any) -> Any:
+    known = filter(None, map(registry.find, ops_used_by_graph_def(graph_def)))
+    return messages.OpList(op=[attributes.op_to_proto(op) for op in known])
+
+
+def _attrs_with_defaults(graph_def: Any) -> Iterator[tuple[Any, Any]]:
+    listed = stripped_op_list_for_graph(graph_def).op
+    defaults = {op.name: [attr for attr in op.attr if attr.HasField("default_value")] for op in listed}
+    return ((node, attr) for node in all_nodes(graph_def) for attr in defaults.get(node.op, ()))
+
+
+def strip_graph_default_valued_attrs(meta_graph_def: Any) -> None:
+    for node, attr in _attrs_with_defaults(meta_graph_def.graph_def):
+        if attr.name in node.attr and node.attr[attr.name] == attr.default_value:
+            del node.attr[attr.name]
+    meta_graph_def.meta_info_def.stripped_default_attrs = True
+
+
+def add_default_attrs(graph_def: Any) -> None:
+    for node, attr in _attrs_with_defaults(graph_def):
+        if attr.name not in node.attr:
+            node.attr[attr.name].CopyFrom(attr.default_value)
+
+
+def add_collection_def(
+    meta_graph_def: Any, key: Any, graph: Graph | None = None, export_scope: str | None = None,
+    exclude_nodes: Any = None, override_contents: Sequence[Any] | None = None,
+) -> None:  # fmt: skip
+    items = override_contents or (graph or get_default_graph()).get_collection(key)
+    kept = [item for item in items if str(getattr(item, "name", "")).partition(":")[0] not in (exclude_nodes or ())]
+    collection_defs.export_collection(meta_graph_def, key, kept, export_scope)
+
+
+def create_meta_graph_def(
+    meta_info_def: Any = None,
+    graph_def: Any = None,
+    saver_def: Any = None,
+    collection_list: Sequence[str] | None = None,
+    graph: Graph | None = None,
+    export_scope: str | None = None,
+    exclude_nodes: Any = None,
+    clear_extraneous_savers: bool = False,
+    strip_default_attrs: bool = False,
+) -> Any:
+    given = {"meta_info_def": meta_info_def, "graph_def": graph_def, "saver_def": saver_def}
+    graph = graph or get_default_graph()
+    proto = messages.MetaGraphDef(**given)
+    if graph_def is None:
+        proto.graph_def.CopyFrom(graph.as_graph_def(add_shapes=True))
+    info = proto.meta_info_def
+    info.tensorflow_version = versions.TF1_VERSION if switches.tf1_dialect else versions.VERSION
+    info.tensorflow_git_version = versions.GIT_VERSION
+    if not info.stripped_op_list.op:
+        info.stripped_op_list.CopyFrom(stripped_op_list_for_graph(proto.graph_def))
+    if strip_default_attrs:
+        strip_graph_default_valued_attrs(proto)
+    for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
+        if clear_extraneous_savers and key == GraphKeys.SAVERS:
+            proto.collection_def[key].bytes_list.value.extend([saver_def.SerializeToString()] if saver_def else [])
+        else:
+            add_collection_def(proto, key, graph, export_scope, exclude_nodes)
+    return proto
+
+
+def _other_savers(graph_def: Any, saver_def: Any) -> set[str]:
+    """The nodes in the name scopes of every saver but this one."""
+    kept = saver_def and saver_def.restore_op_name.rpartition("/")[0] + "/"
+    scopes = {node.name.rpartition("/")[0] + "/" for node in graph_def.node if node.op in ("SaveV2", "SaveSlices")}
+    others = tuple(scopes - {kept})
+    return {node.name for node in graph_def.node if node.name.startswith(others)}
+
+
+def _within(graph_def: Any, export_scope: str | None, excluded: set[str]) -> tuple[Any, list[str]]:
+    """The nodes of a scope, without its name, and the inputs that they take from outside it."""
+    prefix = f"{export_scope.rstrip('/')}/" if export_scope else ""
+    part, unbound = messages.GraphDef(versions=graph_def.versions, library=graph_def.library), {}
+    for original in graph_def.node:
+        if original.name in excluded or not original.name.startswith(prefix):
+            continue
+        node = part.node.add()
+        node.CopyFrom(original)
+        node.name = strip_name_scope(node.name, export_scope)
+        for index, name in enumerate(node.input):
+            marker, bare = ("^", name[1:]) if name.startswith("^") else ("", name)
+            node.input[index] = marker + (bare[len(prefix) :] if bare.startswith(prefix) else _UNBOUND + bare)
+            if not bare.startswith(prefix):
+                unbound[node.input[index]] = True
+        if "_class" in node.attr:
+            groups, inside = node.attr["_class"].list.s, f"loc:@{prefix}".encode()
+            groups[:] = [b"loc:@" + group[len(inside) :] for group in groups if group.startswith(inside)]
+    return part, list(unbound)
+
+
+def export_scoped_meta_graph(
+    filename: Any = None,
+    graph_def: Any = None,
+    graph: Graph | None = None,
+    export_scope: str | None = None,
+    as_text: bool = False,
+    unbound_inputs_col_name: str | None = "unbound_inputs",
+    clear_devices: bool = False,
+    saver_def: Any = None,
+    clear_extraneous_savers: bool = False,
+    strip_default_attrs: bool = False,
+    save_debug_info: bool = False,
+    **kwargs: Any,
+) -> tuple[Any, dict[str, Any]]:
+    """The meta graph, and the scope's variables by their names within it."""
+    if executing_eagerly() and graph is None:
+        raise ValueError("Exporting/importing meta graphs is not supported when Eager Execution is enabled.")
+    graph = graph or get_default_graph()
+    graph_def = graph.as_graph_def(add_shapes=True) if graph_def is None else graph_def
+    excluded = _other_savers(graph_def, saver_def) if clear_extraneous_savers else set()
+    unbound: list[str] = []
+    if export_scope or excluded:
+        graph_def, unbound = _within(graph_def, export_scope, excluded)
+    if unbound_inputs_col_name and (unbound or graph.get_collection(unbound_inputs_col_name)):
+        graph.get_collection_ref(unbound_inputs_col_name)[:] = unbound
+    proto = create_meta_graph_def(
+        graph_def=graph_def, saver_def=saver_def, graph=graph, export_scope=export_scope, exclude_nodes=excluded,
+        clear_extraneous_savers=clear_extraneous_savers, strip_default_attrs=strip_default_attrs, **kwargs,
+    )  # fmt: skip
+    if clear_devices:
+        _clear_devices(proto.graph_def)
+    if filename:
+        folder, name = os.path.split(paths.as_text(filename))
+        proto_files.write_graph(proto, folder, name, as_text)
+        if save_debug_info:
+            proto_files.write(gfile.join(folder, f"{os.path.splitext(name)[0]}.debug"), debug_info(graph), as_text)
+    return proto, _variables_within(graph, export_scope)
+
+
+def debug_info(graph: Graph) -> Any:
+    """A `GraphDebugInfo` with the line of the program that made each node."""
+    proto, files = messages.GraphDebugInfo(), {}  # type: ignore[var-annotated]
+    for node in graph.nodes:
+        index = files.setdefault(node.origin.filename, len(files))
+        proto.traces[f"{node.name}@"].file_line_cols.add(
+            file_index=index, line=node.origin.lineno, func=node.origin.function
+        )
+    proto.files.extend(files)
+    return proto
+
+
+def _variables_within(graph: Graph, scope: str | None) -> dict[str, Any]:
+    prefix = f"{scope.rstrip('/')}/" if scope else ""
+    listed = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+    return {each.name[len(prefix) :]: each for each in listed if each.name.startswith(prefix)}
+
+
+def _clear_devices(graph_def: Any) -> None:
+    for node in all_nodes(graph_def):
+        node.device = ""
+
+
+def read_meta_graph_file(filename: Any) -> Any:
+    if not gfile.exists(filename) and gfile.exists(beside := f"{paths.as_text(filename)}.meta"):
+        raise OSError(f"File does not exist. Received: {paths.as_text(filename)}. Pass the meta graph, {beside}.")
+    return proto_files.read(filename, messages.MetaGraphDef)
+
+
+def as_meta_graph(meta_graph_or_file: Any) -> Any:
+    is_proto = isinstance(meta_graph_or_file, messages.MetaGraphDef)
+    return meta_graph_or_file if is_proto else read_meta_graph_file(meta_graph_or_file)
+
+
+class Imported(NamedTuple):
+    scope: str
+    variables: dict[str, Any]
+    elements: Any
+
+
+def import_into(
+    proto: Any,
+    clear_devices: bool = False,
+    graph: Graph | None = None,
+    import_scope: str | None = None,
+    input_map: dict[str, Any] | None = None,
+    unbound_inputs_col_name: str | None = "unbound_inputs",
+    restore_collections_predicate: Callable[[str], bool] = lambda key: True,
+    return_elements: Sequence[str] | None = None,
+) -> Imported:
+    if executing_eagerly() and graph is None:
+        raise ValueError("Exporting/importing meta graphs is not supported when eager execution is enabled.")
+    collections = dict(proto.collection_def)
+    if unbound_inputs_col_name in collections:
+        names = [name.decode() for name in collections.pop(unbound_inputs_col_name).bytes_list.value]
+        if missing := [name for name in names if name not in (input_map or {})]:
+            raise ValueError(f"Graph contains unbound inputs: {','.join(missing)}. Provide them through input_map.")
+    graph = graph or get_default_graph()
+    with graph.as_default():
+        scope = graph.unique_name(import_scope, mark_as_used=False) if import_scope else graph.get_name_scope()
+        importer = graph_import.Importer(proto.graph_def, proto.meta_info_def.stripped_op_list, clear_devices)
+        elements = importer.add_to_graph(input_map, return_elements, import_scope or (scope and f"{scope}/"))
+        wanted = {key: value for key, value in collections.items() if restore_collections_predicate(key)}
+        collection_defs.import_collections(graph, wanted, scope.rstrip("/"))
+    return Imported(scope.rstrip("/"), _variables_within(graph, scope), elements)
+
+
+def import_scoped_meta_graph(meta_graph_or_file: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """Imports a meta graph as `import_into` does. Returns the variables by their names within the new scope."""
+    return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs).variables
+
+
+def import_scoped_meta_graph_with_return_elements(
+    meta_graph_or_file: Any, *args: Any, **kwargs: Any
+) -> tuple[Any, ...]:
+    return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs)[1:]
+
+
+def copy_scoped_meta_graph(
+    from_scope: str, to_scope: str, from_graph: Any = None, to_graph: Any = None
+) -> dict[str, Any]:
+    from_graph, to_graph = from_graph or get_default_graph(), to_graph or get_default_graph()
+    if from_graph is to_graph and from_scope == to_scope:
+        raise ValueError("'from_scope' and 'to_scope' need to be different when copying within one graph.")
+    proto, _ = export_scoped_meta_graph(export_scope=from_scope, graph=from_graph)
+    return import_into(proto, graph=to_graph, import_scope=to_scope).variables

@@ -1,0 +1,1 @@
+"""SavedModel, in both eras."""

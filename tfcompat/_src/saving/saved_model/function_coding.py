@@ -1,0 +1,96 @@
+"""The Python side of saved functions: parameters, defaults, and the structures of arguments and results."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from tfcompat._src.composites.tensor_spec import TensorSpec
+from tfcompat._src.functions import trace_types
+from tfcompat._src.functions.concrete import ConcreteFunction
+from tfcompat._src.functions.function import Function
+from tfcompat._src.functions.signature import identifier
+from tfcompat._src.saving.saved_model.structure_coding import can_encode, decode_proto, encode_structure
+
+Parameter = inspect.Parameter
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+# No trace matches this, so a call that relies on such a default fails and does not run a different trace.
+_LOST_DEFAULT = "<a default that could not be saved>"
+
+
+def input_structure(concrete: ConcreteFunction) -> Any:
+    if concrete._has_structure:
+        return concrete.function_type.structured()
+    pairs = zip(concrete._arg_keywords, concrete.graph.arguments)
+    return tuple(TensorSpec(tensor.shape, tensor.dtype, keyword) for keyword, tensor in pairs), {}
+
+
+def is_storable(concrete: ConcreteFunction) -> bool:
+    return can_encode(input_structure(concrete))
+
+
+def fill_trace(proto: Any, concrete: ConcreteFunction, bound_inputs: Sequence[int]) -> None:
+    proto.bound_inputs.extend(bound_inputs)
+    proto.canonicalized_input_signature.CopyFrom(encode_structure(input_structure(concrete)))
+    proto.output_signature.CopyFrom(encode_structure(_plain(concrete.function_type.output)))
+
+
+def _plain(output_type: Any) -> Any:
+    if isinstance(output_type, trace_types.Structure):
+        return output_type.build([_plain(part) for part in output_type.parts])
+    return output_type.value if isinstance(output_type, trace_types.Literal) else output_type
+
+
+def _fill_spec(proto: Any, parameters: Sequence[Parameter], input_signature: Any) -> None:
+    def named(*kinds: Any) -> list[str]:
+        return [each.name for each in parameters if each.kind in kinds]
+
+    def defaults(*kinds: Any) -> dict[str, Any]:
+        given = (each for each in parameters if each.kind in kinds and each.default is not Parameter.empty)
+        return {each.name: each.default if can_encode(each.default) else _LOST_DEFAULT for each in given}
+
+    spec = inspect.FullArgSpec(
+        named(*_POSITIONAL),
+        next(iter(named(Parameter.VAR_POSITIONAL)), None),
+        next(iter(named(Parameter.VAR_KEYWORD)), None),
+        tuple(defaults(*_POSITIONAL).values()) or None,
+        named(Parameter.KEYWORD_ONLY),
+        defaults(Parameter.KEYWORD_ONLY) or None,
+        {},
+    )
+    proto.fullargspec.CopyFrom(encode_structure(spec))
+    proto.input_signature.CopyFrom(encode_structure(input_signature))
+
+
+def fill_function(proto: Any, function: Function, trace_names: Sequence[str]) -> None:
+    proto.concrete_functions.extend(trace_names)
+    _fill_spec(proto.function_spec, list(function._signature.parameters.values()), function.input_signature)
+    proto.function_spec.jit_compile = {None: 0, True: 1, False: 2}[function._jit_compile]
+
+
+def fill_bare_function(proto: Any, concrete: ConcreteFunction, name: str) -> None:
+    proto.concrete_function_name = name
+    proto.argument_keywords.extend(concrete._arg_keywords)
+    proto.allowed_positional_arguments = concrete._num_positional_args
+    slots = concrete.function_type.slots
+    if concrete._has_structure and all(identifier(name) == name for name, _ in slots):
+        _fill_spec(proto.function_spec, [Parameter(name, kind) for name, kind in slots], None)
+
+
+def python_signature(function_spec: Any) -> inspect.Signature:
+    """The parameters of a stored function, without `self`."""
+    spec = decode_proto(function_spec.fullargspec)
+    names, given = list(spec.args), list(spec.defaults or ())
+    defaults = [Parameter.empty] * (len(names) - len(given)) + given
+    parameters = [
+        Parameter(identifier(name), Parameter.POSITIONAL_OR_KEYWORD, default=default)
+        for name, default in list(zip(names, defaults))[function_spec.is_method :]
+    ]
+    parameters += [Parameter(spec.varargs, Parameter.VAR_POSITIONAL)] if spec.varargs else []
+    parameters += [
+        Parameter(
+            identifier(name), Parameter.KEYWORD_ONLY, default=(spec.kwonlydefaults or {}).get(name, Parameter.empty)
+        )
+        for name in spec.kwonlyargs or ()
+    ]
+    parameters += [Parameter(spec.varkw, Parameter.VAR_KEYWORD)] if spec.varkw else []
+    return inspect.Signature(parameters)

@@ -1,0 +1,68 @@
+"""`tf.saved_model.SaveOptions` and `LoadOptions`."""
+
+import enum
+from typing import Any
+
+from tfcompat._src.saving.checkpoint.sharding import checked_callback
+
+
+class VariablePolicy(enum.Enum):
+    """What a SavedModel keeps of where variables were."""
+
+    NONE = None
+    SAVE_VARIABLE_DEVICES = "save_variable_devices"
+    EXPAND_DISTRIBUTED_VARIABLES = "expand_distributed_variables"
+
+    @staticmethod
+    def from_obj(obj: Any) -> "VariablePolicy":
+        try:
+            return VariablePolicy(obj.lower() if isinstance(obj, str) else obj)
+        except ValueError:
+            raise ValueError(f"Received invalid VariablePolicy value: {obj}.") from None
+
+
+class SaveOptions:
+    def __init__(
+        self,
+        namespace_whitelist: Any = None,
+        save_debug_info: bool = False,
+        function_aliases: Any = None,
+        experimental_debug_stripper: bool = False,
+        experimental_io_device: str | None = None,
+        experimental_variable_policy: Any = None,
+        experimental_custom_gradients: bool | None = True,
+        experimental_image_format: bool = False,
+        experimental_skip_saver: bool = False,
+        experimental_sharding_callback: Any = None,
+        extra_tags: Any = None,
+    ) -> None:
+        if not isinstance(namespace_whitelist, list | None):
+            raise TypeError(f"`namespace_whitelist` must be a list of strings. Got: {namespace_whitelist}.")
+        if experimental_image_format:
+            raise ValueError("The option `experimental_image_format` is disabled in OSS, and tfcompat lacks it too.")
+        self.namespace_whitelist, self.save_debug_info = namespace_whitelist, save_debug_info
+        self.function_aliases = function_aliases or {}
+        self.experimental_debug_stripper = experimental_debug_stripper
+        self.experimental_io_device = experimental_io_device
+        self.experimental_variable_policy = VariablePolicy.from_obj(experimental_variable_policy)
+        self.experimental_custom_gradients = experimental_custom_gradients
+        self.experimental_image_format = experimental_image_format
+        self.experimental_skip_saver = experimental_skip_saver
+        self.experimental_sharding_callback = checked_callback(experimental_sharding_callback)
+        self.extra_tags = extra_tags
+
+
+class LoadOptions:
+    def __init__(
+        self,
+        allow_partial_checkpoint: bool = False,
+        experimental_io_device: str | None = None,
+        experimental_skip_checkpoint: bool = False,
+        experimental_variable_policy: Any = None,
+        experimental_load_function_aliases: bool = False,
+    ) -> None:
+        self.allow_partial_checkpoint = allow_partial_checkpoint
+        self.experimental_io_device = experimental_io_device
+        self.experimental_skip_checkpoint = experimental_skip_checkpoint
+        self.experimental_variable_policy = VariablePolicy.from_obj(experimental_variable_policy)
+        self.experimental_load_function_aliases = experimental_load_function_aliases

@@ -1,0 +1,112 @@
+"""The objects that a loaded SavedModel is made of. No class or code is taken from the file."""
+
+import functools
+from typing import Any
+
+from tfcompat._src.functions.concrete import ConcreteFunction
+from tfcompat._src.graph.context import eager_mode
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.runtime.execute.lifting import copy_subgraph
+from tfcompat._src.saving.checkpoint.saved_tensors import ALL_TENSORS
+from tfcompat._src.saving.saved_model.signatures import SignatureMap
+from tfcompat._src.saving.saver.saveables import SaveableObject, SaveSpec
+from tfcompat._src.types import dtypes
+from tfcompat._src.variables.containers import DictWrapper, ListWrapper, NoDependency
+from tfcompat._src.variables.module import AutoTrackable
+from tfcompat._src.variables.tracked_resources import TrackableResource
+
+# A list keeps a place for each element that was not saved, so its length is not bounded by the file's.
+MAX_LIST_LENGTH = 2**24
+
+
+class _UserObject(AutoTrackable):
+    """An object of a class that is not there. It has the attributes that were saved."""
+
+
+class _CallableObject(_UserObject):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return vars(self)["__call__"](*args, **kwargs)
+
+
+class RestoredOptimizer(_UserObject):
+    """Keeps an optimizer's slot variables, so that they are restored and saved again."""
+
+    def __init__(self) -> None:
+        self._slots: Any = NoDependency({})
+
+    def add_slot(self, variable: Any, name: str, slot: Any) -> None:
+        self._slots[name, id(variable)] = slot
+
+    def get_slot_names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self._slots))
+
+    def get_slot(self, var: Any, slot_name: str) -> Any:
+        return self._slots[slot_name, id(var)]
+
+    def _create_or_restore_slot_variable(self, slot_variable_position: Any, slot_name: str, variable: Any) -> None:
+        if (slot := self._slots.get((slot_name, id(variable)))) is not None:
+            slot_variable_position.restore(slot)
+
+
+class RestoredResource(TrackableResource, AutoTrackable):
+    """A resource whose methods are saved functions."""
+
+
+def user_object(node: Any) -> Any:
+    identifier = node.user_object.identifier
+    if identifier in ("trackable_list_wrapper", "trackable_tuple_wrapper"):
+        length = max((int(each.local_name) + 1 for each in node.children if each.local_name.isdecimal()), default=0)
+        if length > MAX_LIST_LENGTH:
+            raise ValueError(f"The SavedModel holds a list of {length} elements; the limit is {MAX_LIST_LENGTH}.")
+        return ListWrapper([None] * length)
+    if identifier == "trackable_dict_wrapper":
+        return DictWrapper({})
+    if identifier == "signature_map":
+        return SignatureMap()
+    if node.slot_variables:
+        return RestoredOptimizer()
+    return _CallableObject() if any(each.local_name == "__call__" for each in node.children) else _UserObject()
+
+
+def set_child(obj: Any, name: str, child: Any) -> None:
+    if isinstance(obj, ListWrapper):
+        if name.isdecimal():
+            obj[int(name)] = child
+    elif isinstance(obj, DictWrapper):
+        obj[name] = child
+    elif isinstance(obj, AutoTrackable) and not hasattr(getattr(type(obj), name, None), "__set__"):
+        setattr(obj, name, child)
+    elif hasattr(obj, "_add_trackable_child") and (isinstance(obj, SignatureMap) or hasattr(child, "_update_uid")):
+        obj._add_trackable_child(name, child)
+
+
+class _RestoredSaveable(SaveableObject):
+    def __init__(self, save: ConcreteFunction, restore: ConcreteFunction, layout: list[Any], name: str) -> None:
+        tensors = [each["tensor"] for each in save._call_flat([convert(name, dtypes.string)])]
+        specs = [SaveSpec(tensor, spec, name + suffix) for tensor, (suffix, spec) in zip(tensors, layout)]
+        super().__init__(None, specs, name)
+        self._restore = restore
+
+    def restore(self, restored_tensors: Any, restored_shapes: Any) -> Any:
+        return self._restore._call_flat(restored_tensors)
+
+
+def _layout(body: Any, save: ConcreteFunction) -> list[tuple[str, str]]:
+    """The key's suffix and the slice of each tensor that a save function gives. It runs nothing with state."""
+    results = save.function_type.output.from_tensors(iter(body.outputs))
+    with eager_mode():
+        mapping = {id(body.inputs[0]): convert("", dtypes.string)}
+        texts = [copy_subgraph([each["name"], each["slice_spec"]], mapping, False) for each in results]
+    return [(name.numpy().decode(), spec.numpy().decode()) for name, spec in texts]
+
+
+def set_saveables(obj: Any, functions: dict[str, tuple[Any, ConcreteFunction, ConcreteFunction]]) -> None:
+    """Gives `obj` its checkpoint protocol from the save function's body, the save and the restore function."""
+    if ALL_TENSORS in functions:
+        _, save, restore = functions[ALL_TENSORS]
+        vars(obj).update(_serialize_to_tensors=lambda: save(), _restore_from_tensors=lambda tensors: restore(tensors))
+        return
+    obj._maybe_initialize_trackable()
+    for name, (body, save, restore) in functions.items():
+        factory = functools.partial(_RestoredSaveable, save, restore, _layout(body, save))
+        obj._self_saveable_object_factories[name] = factory

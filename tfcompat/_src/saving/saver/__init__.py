@@ -1,0 +1,1 @@
+"""Name-based checkpoints: `tf.train.Saver` and its files."""

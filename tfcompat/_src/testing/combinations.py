@@ -1,0 +1,169 @@
+"""Runs a test once for each combination of arguments and modes, under the names that TensorFlow gives them."""
+
+import collections
+import contextlib
+import inspect
+import itertools
+import re
+import types
+import unittest
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from absl.testing import parameterized
+
+from tfcompat._src.graph import context
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.types import switches
+
+Combination = dict[str, Any]
+
+
+class ParameterModifier:
+    """Adds, changes or removes the arguments that a test gets."""
+
+    DO_NOT_PASS_TO_THE_TEST = object()
+
+    def __init__(self, parameter_name: str | None = None) -> None:
+        self._parameter_name = parameter_name
+
+    def modified_arguments(self, kwargs: Combination, requested_parameters: Sequence[str]) -> Combination:
+        return {}
+
+
+class OptionalParameter(ParameterModifier):
+    """An argument that only the tests that name it get."""
+
+    def modified_arguments(self, kwargs: Combination, requested_parameters: Sequence[str]) -> Combination:
+        if self._parameter_name is None or self._parameter_name in requested_parameters:
+            return {}
+        return {self._parameter_name: self.DO_NOT_PASS_TO_THE_TEST}
+
+
+class TestCombination:
+    """Gives meaning to some arguments of a combination."""
+
+    def should_execute_combination(self, kwargs: Combination) -> tuple[bool, str | None]:
+        return True, None
+
+    def parameter_modifiers(self) -> list[ParameterModifier]:
+        return []
+
+    def context_managers(self, kwargs: Combination) -> list[Any]:
+        return []
+
+
+class EagerGraphCombination(TestCombination):
+    """`mode` is "eager" or "graph"."""
+
+    def context_managers(self, kwargs: Combination) -> list[Any]:
+        mode = kwargs.get("mode")
+        if mode not in (None, "eager", "graph"):
+            raise ValueError(f"Argument 'mode' must be either 'eager' or 'graph'. Received: {mode}.")
+        return [] if mode is None else [context.eager_mode() if mode == "eager" else Graph().as_default()]
+
+    def parameter_modifiers(self) -> list[ParameterModifier]:
+        return [OptionalParameter("mode")]
+
+
+class TFVersionCombination(TestCombination):
+    """`tf_api_version` is 1 or 2."""
+
+    def should_execute_combination(self, kwargs: Combination) -> tuple[bool, str | None]:
+        wanted = kwargs.get("tf_api_version")
+        return wanted in (None, 2 if switches.tf2 else 1), f"The test is for TensorFlow {wanted}'s behavior."
+
+    def parameter_modifiers(self) -> list[ParameterModifier]:
+        return [OptionalParameter("tf_api_version")]
+
+
+class NamedObject:
+    """An object with the name that it has in test names."""
+
+    def __init__(self, name: str, obj: Any) -> None:
+        self._name, self._obj = name, obj
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._obj, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._obj(*args, **kwargs)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._obj)
+
+    def __repr__(self) -> str:
+        return self._name
+
+
+def combine(**kwargs: Any) -> list[Combination]:
+    """Every way to pick one value for each keyword. A value that is not a list is the only choice."""
+    names = sorted(kwargs)
+    choices = [kwargs[name] if isinstance(kwargs[name], list) else [kwargs[name]] for name in names]
+    return [collections.OrderedDict(zip(names, values)) for values in itertools.product(*choices)]
+
+
+def times(*combined: list[Combination]) -> list[Combination]:
+    """Every way to join one combination from each list."""
+    products: list[Combination] = []
+    for parts in itertools.product(*combined):
+        pairs = [pair for part in parts for pair in part.items()]
+        products.append(collections.OrderedDict(pairs))
+        if len(products[-1]) != len(pairs):
+            raise ValueError(f"Keys need to not overlap: {[list(part) for part in parts]}")
+    return products
+
+
+def _test_name(combination: Combination) -> str:
+    words = ["_test"]
+    for index, (key, value) in enumerate(combination.items()):
+        shown = re.sub("0[xX][0-9a-fA-F]+", str(index), str(value))  # an address would differ between runs
+        words += ["".join(filter(str.isalnum, word)) for word in (key, shown)]
+    return "_".join(words)
+
+
+def _under_combinations(test: Callable[..., Any], meanings: Sequence[TestCombination]) -> Callable[..., Any]:
+    def run(self: unittest.TestCase, **kwargs: Any) -> None:
+        for meaning in meanings:
+            wanted, reason = meaning.should_execute_combination(dict(kwargs))
+            if not wanted:
+                self.skipTest(reason)
+        requested = [name for name, each in inspect.signature(test).parameters.items() if each.kind != each.VAR_KEYWORD]
+        arguments = dict(kwargs)
+        for modifier in (modifier for meaning in meanings for modifier in meaning.parameter_modifiers()):
+            arguments |= modifier.modified_arguments(dict(kwargs), requested)
+        with contextlib.ExitStack() as stack:
+            for meaning in meanings:
+                for manager in meaning.context_managers(dict(kwargs)):
+                    stack.enter_context(manager)
+            dropped = ParameterModifier.DO_NOT_PASS_TO_THE_TEST
+            test(self, **{name: value for name, value in arguments.items() if value is not dropped})
+
+    run.__name__ = test.__name__
+    return run
+
+
+def generate_with(combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()) -> Any:
+    """A decorator for a test, or a class of them, in which only `test_combinations` interpret arguments."""
+    named = [{**combination, "testcase_name": _test_name(combination)} for combination in combinations]
+
+    def decorate(target: Any) -> Any:
+        if not isinstance(target, type):
+            return parameterized.named_parameters(*named)(_under_combinations(target, test_combinations))
+        members = dict(vars(target))
+        for name, member in members.items():
+            if name.startswith("test") and isinstance(member, types.FunctionType):
+                # absl's metaclass expands a parameterized method, so give it a class to do that in.
+                expanded = parameterized.TestGeneratorMetaclass("Expanded", (), {name: decorate(member)})
+                delattr(target, name)
+                for new_name, test in vars(expanded).items():
+                    if new_name.startswith("test"):
+                        setattr(target, new_name, test)
+        return target
+
+    return decorate
+
+
+def generate(combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()) -> Any:
+    """`generate_with`, where `mode` and `tf_api_version` have their meanings too."""
+    return generate_with(combinations, (EagerGraphCombination(), TFVersionCombination(), *test_combinations))

@@ -1,0 +1,95 @@
+"""What a test can ask about the machine and the build, and how it places work."""
+
+import atexit
+import contextlib
+import functools
+import os
+import shutil
+import sys
+import tempfile
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw, scopes
+from tfcompat._src.runtime.devices import devices
+
+Scope = contextlib.AbstractContextManager[Any]
+
+
+@functools.cache
+def get_temp_dir() -> str:
+    """A folder for this process's tests, removed when it exits."""
+    parent = os.environ.get("TEST_TMPDIR")
+    if parent:
+        os.makedirs(parent, exist_ok=True)
+    folder = tempfile.mkdtemp(prefix="tfcompat-test-", dir=parent)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def test_src_dir_path(relative_path: str) -> str:
+    return os.path.join(os.environ["TEST_SRCDIR"], "org_tensorflow/tensorflow", relative_path)
+
+
+def get_path_to_datafile(path: str) -> str:
+    """A path relative to the calling source file."""
+    return os.path.join(os.path.dirname(sys._getframe(1).f_code.co_filename), path)
+
+
+def get_data_files_path() -> str:
+    """The folder of the calling source file."""
+    return os.path.dirname(sys._getframe(1).f_code.co_filename)
+
+
+def gpu_device_name() -> str:
+    return "/device:GPU:0" if devices.list_physical_devices("GPU") else ""
+
+
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    return bool(gpu_device_name())
+
+
+def never() -> bool:
+    """The answer for TensorFlow's build options that have no counterpart here: MKL, ROCm, sanitizers and so on."""
+    return False
+
+
+def always() -> bool:
+    return True
+
+
+def set_producer_version(graph: Any, producer_version: int) -> None:
+    """Tests call this to be allowed a retired op. Every graph here allows those, so there is nothing to set."""
+
+
+def device(use_gpu: bool) -> Scope:
+    return scopes.device("/device:GPU:0" if use_gpu and is_gpu_available() else "/device:CPU:0")
+
+
+def use_gpu() -> Scope:
+    return device(use_gpu=True)
+
+
+def force_gpu() -> Scope:
+    return scopes.device("/device:GPU:0")
+
+
+def force_cpu() -> Scope:
+    return scopes.device("/device:CPU:0")
+
+
+def _reordered(value: Any, channels_first: bool) -> Any:
+    is_tensor = hasattr(value, "get_shape")
+    rank = value.shape.rank if is_tensor else len(value)
+    order = [0, rank - 1, *range(1, rank - 1)] if channels_first else [0, *range(2, rank), 1]
+    return raw.Transpose(value, np.array(order, np.int32)) if is_tensor else [value[axis] for axis in order]
+
+
+def NHWCToNCHW(input_tensor: Any) -> Any:
+    """A tensor, or a list with one entry for each axis, with the channels moved to the front."""
+    return _reordered(input_tensor, channels_first=True)
+
+
+def NCHWToNHWC(input_tensor: Any) -> Any:
+    return _reordered(input_tensor, channels_first=False)

@@ -1,0 +1,1 @@
+"""Dtypes, shapes, errors, nests, and the values that kernels work on."""

@@ -1,0 +1,82 @@
+"""The values that kernels work on: NumPy or JAX arrays, and opaque host objects."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+
+from tfcompat._src.types.dtypes import DType
+
+Array: TypeAlias = Annotated[Any, "tensor"]  # a NumPy array, a JAX array or a JAX tracer
+ArrayModule: TypeAlias = Any  # numpy or jax.numpy
+Dims: TypeAlias = Annotated[Any, "shape"]  # a tuple of int | None, or None for an unknown rank
+
+_NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
+
+
+class Opaque:
+    """The value of a scalar resource or variant tensor: a variable, a queue, a list, a dataset."""
+
+    __slots__ = ("__weakref__",)
+    shape: tuple[int, ...] = ()
+    ndim = 0
+    size = 1
+    handle_data: Any = None
+
+
+class NotCompilable(Exception):
+    """Raised while tracing by work that XLA cannot express; the executor then drives it from the host."""
+
+
+class _Width(threading.local):
+    narrow = False
+
+
+_width = _Width()
+
+
+def array_dtype(dtype: DType) -> np.dtype[Any]:
+    """The dtype that a kernel gives an array of `dtype`. It is narrower only for a JAX caller with x64 off."""
+    if not _width.narrow:
+        return dtype.numpy
+    if dtype.name in ("float64", "complex128"):
+        raise TypeError(f"This computation uses {dtype.name}. Turn on jax_enable_x64 to run it under JAX.")
+    return _NARROWED.get(dtype.numpy, dtype.numpy)
+
+
+@contextlib.contextmanager
+def narrowed(narrow: bool) -> Iterator[None]:
+    """Makes `array_dtype` follow a caller whose JAX has 64-bit types off."""
+    before, _width.narrow = _width.narrow, narrow
+    try:
+        yield
+    finally:
+        _width.narrow = before
+
+
+def is_concrete(value: Any) -> bool:
+    """Whether a kernel's input is on the host, so that Python may look at it."""
+    return isinstance(value, (np.ndarray, np.generic, bool, int, float))
+
+
+def set_at(array: Array, index: Any, values: Array) -> Array:
+    """A copy of `array` with `array[index] = values`, for either array module."""
+    if not isinstance(array, (np.ndarray, np.generic)):
+        return array.at[index].set(values)
+    result = np.array(array)
+    result[index] = values
+    return result
+
+
+_UFUNCS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
+
+
+def combine_at(array: Array, index: Any, values: Array, how: str = "add") -> Array:
+    """A copy of `array` with `values` merged in by add, multiply, min or max; repeated indices all count."""
+    if not isinstance(array, (np.ndarray, np.generic)):
+        return getattr(array.at[index], how)(values)
+    result = np.array(array)
+    _UFUNCS[how].at(result, index, values)
+    return result

@@ -1,0 +1,1 @@
+"""Small helpers that TensorFlow offers beside its ops."""

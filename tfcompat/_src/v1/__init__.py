@@ -1,0 +1,1 @@
+"""TensorFlow 1's libraries: layers, training, estimators and contrib."""

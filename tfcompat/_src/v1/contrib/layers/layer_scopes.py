@@ -1,0 +1,106 @@
+"""What all of these layers do with their scopes, variables and outputs."""
+
+import collections
+import inspect
+import weakref
+from typing import Any
+
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.graph_collections import add_to_collections, get_collection
+from tfcompat._src.v1.contrib.model_variables import add_once, model_variable
+from tfcompat._src.v1.layers.arguments import normalize_tuple
+from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.variable import Variable
+
+_RENAMED = {
+    "kernel": "weights",
+    "bias": "biases",
+    "depthwise_kernel": "depthwise_weights",
+    "pointwise_kernel": "pointwise_weights",
+}
+_MODEL_OPTIONS = inspect.signature(model_variable).parameters.keys()
+_aliases: Any = weakref.WeakKeyDictionary()
+
+
+def get_variable_collections(variables_collections: Any, name: Any) -> Any:
+    return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
+
+
+def layer_scope(scope: Any, default_name: Any, reuse: Any, variables_collections: Any) -> Any:
+    """A variable scope in which `tf.layers` makes model variables, under the names that slim gives them."""
+
+    def make(getter: Any, name: Any, **options: Any) -> Any:
+        folder, slash, short = name.rpartition("/")
+        short = _RENAMED.get(short, short)
+        options = {key: value for key, value in options.items() if key in _MODEL_OPTIONS}
+        variable = model_variable(folder + slash + short, custom_getter=getter, **options)
+        for key in (
+            get_variable_collections(variables_collections, short.removeprefix("depthwise_").removeprefix("pointwise_"))
+            or ()
+        ):
+            for part in [variable] if isinstance(variable, Variable) else variable:
+                add_once(key, part)
+        return variable
+
+    return variable_scope(scope, default_name, reuse=reuse, custom_getter=make)
+
+
+def parameter(
+    name: Any,
+    shape: Any,
+    dtype: Any,
+    initializer: Any,
+    variables_collections: Any,
+    trainable: Any,
+    regularizer: Any = None,
+) -> Any:
+    keys = get_variable_collections(variables_collections, name)
+    return model_variable(name, shape, dtype.base_dtype, initializer, regularizer, trainable, keys)
+
+
+def _aliases_of(tensor: Any) -> Any:
+    return _aliases.setdefault(tensor.graph, {}).setdefault(tensor.name, [])
+
+
+def collect_named_outputs(collections: Any, alias: Any, outputs: Any) -> Any:
+    """Adds `outputs` to collections, from which `convert_collection_to_dict` gives it under `alias`."""
+    if collections and not executing_eagerly():
+        _aliases_of(outputs).append(alias.removesuffix("/"))
+        add_to_collections(collections, outputs)
+    return outputs
+
+
+def get_tensor_aliases(tensor: Any) -> Any:
+    return _aliases_of(tensor) or [tensor.name.removesuffix(":0")]
+
+
+def convert_collection_to_dict(collection: Any, clear_collection: bool = False) -> Any:
+    named = collections.OrderedDict(
+        (alias, tensor) for tensor in get_collection(collection) for alias in get_tensor_aliases(tensor)
+    )
+    if clear_collection:
+        get_default_graph().clear_collection(collection)
+    return named
+
+
+def finished(outputs: Any, activation_fn: Any, outputs_collections: Any, scope: Any) -> Any:
+    return collect_named_outputs(
+        outputs_collections, scope.name, outputs if activation_fn is None else activation_fn(outputs)
+    )
+
+
+def channel_order(data_format: Any) -> Any:
+    if data_format not in (None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW"):
+        raise ValueError(f"Invalid data_format: {data_format!r}")
+    return "channels_first" if data_format and data_format.startswith("NC") else "channels_last"
+
+
+def last_dimension(shape: Any, min_rank: Any = 1) -> Any:
+    size = shape.with_rank_at_least(min_rank).as_list()[-1]
+    if size is None:
+        raise ValueError("last dimension shape must be known but is None")
+    return size
+
+
+def two_element_tuple(int_or_tuple: Any) -> Any:
+    return normalize_tuple(int_or_tuple, 2, "int_or_tuple")

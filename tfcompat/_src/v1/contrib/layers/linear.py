@@ -1,0 +1,286 @@
+"""Dense and convolution layers, each followed by a bias or a normalizer, and an activation."""
+
+import functools
+import inspect
+import numbers
+from typing import Any
+
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.ops.nn import activations
+from tfcompat._src.ops.nn.convolution import depthwise_conv2d
+from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
+from tfcompat._src.v1.contrib.layers.layer_scopes import (
+    channel_order,
+    finished,
+    layer_scope,
+    parameter,
+    two_element_tuple,
+)
+from tfcompat._src.v1.contrib.layers.weights import xavier_initializer
+from tfcompat._src.v1.layers import convolutional
+from tfcompat._src.v1.layers.arguments import with_rank
+from tfcompat._src.v1.layers.dense import ZEROS, Dense
+from tfcompat._src.variables.scope import variable_scope
+
+XAVIER = xavier_initializer()
+
+
+def _ended(outputs: Any, given: Any, scope: Any) -> Any:
+    if given["normalizer_fn"] is not None:
+        outputs = given["normalizer_fn"](outputs, **given["normalizer_params"] or {})
+    return finished(outputs, given["activation_fn"], given["outputs_collections"], scope)
+
+
+def _run(layer_class: Any, default_name: Any, given: Any, *args: Any, **options: Any) -> Any:
+    """Applies a class of `tf.layers` as the slim arguments in `given` say."""
+    with layer_scope(given["scope"], default_name, given["reuse"], given["variables_collections"]) as scope:
+        if "depth_multiplier" not in options:
+            options.update(
+                kernel_initializer=given["weights_initializer"], kernel_regularizer=given["weights_regularizer"]
+            )
+        layer = layer_class(
+            int(given["num_outputs"]),
+            *args,
+            use_bias=not given["normalizer_fn"] and bool(given["biases_initializer"]),
+            bias_initializer=given["biases_initializer"],
+            bias_regularizer=given["biases_regularizer"],
+            trainable=given["trainable"],
+            name=scope.name,
+            _scope=scope,
+            _reuse=given["reuse"],
+            **options,
+        )
+        return _ended(layer(convert(given["inputs"])), given, scope)
+
+
+@add_arg_scope
+def fully_connected(
+    inputs: Any,
+    num_outputs: Any,
+    activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = ZEROS,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    if not isinstance(num_outputs, numbers.Integral):
+        raise ValueError(f"num_outputs type should be one of [int], got {type(num_outputs)}.")
+    return _run(Dense, "fully_connected", locals())
+
+
+relu = functools.partial(fully_connected, activation_fn=activations.relu)
+relu6 = functools.partial(fully_connected, activation_fn=activations.relu6)
+elu = functools.partial(fully_connected, activation_fn=activations.elu)
+linear = functools.partial(fully_connected, activation_fn=None)
+
+
+@add_arg_scope
+def convolution(
+    inputs: Any,
+    num_outputs: Any,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: Any = None,
+    rate: Any = 1,
+    activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = ZEROS,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    conv_dims: Any = None,
+) -> Any:
+    """A convolution over 1, 2 or 3 axes, as the rank of `inputs` says."""
+    inputs = with_rank(inputs, 3, "Convolution not supported for this input.")
+    rank = len(inputs.dims) - 2
+    if rank > 3 or conv_dims not in (None, rank):
+        raise ValueError(f"Convolution expects input with rank {(conv_dims or 3) + 2}, got {rank + 2}")
+    return _run(
+        getattr(convolutional, f"Conv{rank}D"),
+        "Conv",
+        locals(),
+        kernel_size,
+        stride,
+        padding,
+        channel_order(data_format),
+        rate,
+    )
+
+
+def _of_rank(rank: int) -> Any:
+    @functools.wraps(inspect.unwrap(convolution))
+    def fixed(*args: Any, **kwargs: Any) -> Any:
+        return convolution(*args, **kwargs, conv_dims=rank)
+
+    fixed.__name__ = fixed.__qualname__ = f"convolution{rank}d"
+    return add_arg_scope(fixed)
+
+
+convolution1d, convolution2d, convolution3d = map(_of_rank, (1, 2, 3))
+
+
+def _transposed(rank: int, layout: Any) -> Any:
+    def transposed(
+        inputs: Any,
+        num_outputs: Any,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: str = "SAME",
+        data_format: Any = layout,
+        activation_fn: Any = activations.relu,
+        normalizer_fn: Any = None,
+        normalizer_params: Any = None,
+        weights_initializer: Any = XAVIER,
+        weights_regularizer: Any = None,
+        biases_initializer: Any = ZEROS,
+        biases_regularizer: Any = None,
+        reuse: Any = None,
+        variables_collections: Any = None,
+        outputs_collections: Any = None,
+        trainable: bool = True,
+        scope: Any = None,
+    ) -> Any:
+        return _run(
+            getattr(convolutional, f"Conv{rank}DTranspose"),
+            f"Conv{rank}d_transpose",
+            locals(),
+            kernel_size,
+            stride,
+            padding,
+            channel_order(data_format),
+        )
+
+    transposed.__name__ = transposed.__qualname__ = f"convolution{rank}d_transpose"
+    return add_arg_scope(transposed)
+
+
+convolution2d_transpose, convolution3d_transpose = _transposed(2, "NHWC"), _transposed(3, "NDHWC")
+
+
+@add_arg_scope
+def separable_convolution2d(
+    inputs: Any,
+    num_outputs: Any,
+    kernel_size: Any,
+    depth_multiplier: int = 1,
+    stride: Any = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    rate: Any = 1,
+    activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = XAVIER,
+    pointwise_initializer: Any = None,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = ZEROS,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Any:
+    """A convolution of each channel and then, unless `num_outputs` is None, one that mixes the channels."""
+    given, order = dict(locals()), channel_order(data_format)
+    if num_outputs is not None:
+        return _run(
+            convolutional.SeparableConv2D,
+            "SeparableConv2d",
+            given,
+            kernel_size,
+            stride,
+            padding,
+            order,
+            rate,
+            depth_multiplier=depth_multiplier,
+            depthwise_initializer=weights_initializer,
+            pointwise_initializer=pointwise_initializer or weights_initializer,
+            depthwise_regularizer=weights_regularizer,
+            pointwise_regularizer=weights_regularizer,
+        )
+    with layer_scope(scope, "SeparableConv2d", reuse, variables_collections) as opened:
+        inputs, steps = convert(inputs), two_element_tuple(stride)
+        channels, strides = (
+            (inputs.dims[1], [1, 1, *steps]) if order == "channels_first" else (inputs.dims[3], [1, *steps, 1])
+        )
+        shape = [*two_element_tuple(kernel_size), channels, depth_multiplier]
+        kernel = parameter(
+            "depthwise_weights", shape, inputs.dtype, weights_initializer, None, trainable, weights_regularizer
+        )
+        outputs = depthwise_conv2d(inputs, kernel, strides, padding, data_format, list(two_element_tuple(rate)))
+        if normalizer_fn is None and biases_initializer is not None:
+            biases = parameter(
+                "biases",
+                [channels * depth_multiplier],
+                inputs.dtype,
+                biases_initializer,
+                None,
+                trainable,
+                biases_regularizer,
+            )
+            outputs = activations.bias_add(outputs, biases, data_format)
+        return _ended(outputs, given, opened)
+
+
+@add_arg_scope
+def bias_add(
+    inputs: Any,
+    activation_fn: Any = None,
+    initializer: Any = ZEROS,
+    regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Any:
+    with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
+        inputs = with_rank(inputs, 2, "A bias cannot be added to this input.")
+        channels = inputs.dims[1 if channel_order(data_format) == "channels_first" else -1]
+        if channels is None:
+            raise ValueError("`C` dimension must be known but is None")
+        biases = parameter(
+            "biases", [channels], inputs.dtype, initializer, variables_collections, trainable, regularizer
+        )
+        return finished(activations.bias_add(inputs, biases, data_format), activation_fn, outputs_collections, opened)
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: Any = None,
+    embed_dim: Any = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Any:
+    """The embeddings of `ids`. `unique` only saves work in TensorFlow, and gives the same values."""
+    if not (reuse or (vocab_size and embed_dim)):
+        raise ValueError(
+            f"Must specify vocab size and embedding dimension when not reusing. Got {vocab_size} and {embed_dim}"
+        )
+    with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
+        shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
+        return embedding_lookup_v1(
+            parameter("embeddings", shape, dtypes.float32, initializer, None, trainable, regularizer), ids
+        )

@@ -1,0 +1,227 @@
+"""Batch, layer, instance and group normalization."""
+
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collections
+from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.ops.array.reshape import reshape, sizes_of
+from tfcompat._src.ops.control_flow.cond import smart_cond
+from tfcompat._src.ops.nn import normalization
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
+from tfcompat._src.v1.contrib.layers.layer_scopes import channel_order, finished, layer_scope, parameter
+from tfcompat._src.v1.layers.arguments import with_rank
+from tfcompat._src.v1.layers.batch_norm import BatchNormalization
+from tfcompat._src.v1.layers.dense import ONES, ZEROS
+from tfcompat._src.v1.train.moving_averages import assign_moving_average
+from tfcompat._src.variables.scope import get_variable_scope, variable_scope
+
+
+class _SlimBatchNorm(BatchNormalization):
+    """The cases that TensorFlow does not hand to `tf.layers`: beta is made first, and matrices count as fused."""
+
+    _fused_ranks, _affine_order = (2, 4), ("beta", "gamma")
+    batch_weights: Any = None
+    zero_debias = False
+    outer_getter: Any = None
+    moves: Any = ()
+
+    def add_update(self, updates: Any, inputs: Any = None) -> None:
+        self.moves = updates
+
+    def _fused_ops(self, known: Any) -> int:
+        return (41 if known is None else 11 if known else 1) + 2 * (len(self._spread) == 2)
+
+    def _moments(self, x: Any, axes: Any) -> Any:
+        if self.batch_weights is None:
+            return super()._moments(x, axes)
+        return normalization.weighted_moments(
+            x, axes, reshape(self.batch_weights, [-1, *[1] * (len(x.dims) - 1)]), True
+        )
+
+    def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
+        if not (self.zero_debias and variable is self.moving_mean):
+            return super()._move(variable, value, momentum, training)
+        if self.fused:  # there, the variables that undo the bias are not model variables
+            get_variable_scope().set_custom_getter(self.outer_getter)
+        return smart_cond(
+            training,
+            lambda: assign_moving_average(variable, reshape(value, variable.dims), momentum),
+            lambda: convert(variable),
+        )
+
+
+@add_arg_scope
+def batch_norm(
+    inputs: Any,
+    decay: Any = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: Any = 0.001,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    param_regularizers: Any = None,
+    updates_collections: Any = GraphKeys.UPDATE_OPS,
+    is_training: Any = True,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    batch_weights: Any = None,
+    fused: Any = None,
+    data_format: str = "NHWC",
+    zero_debias_moving_mean: bool = False,
+    scope: Any = None,
+    renorm: bool = False,
+    renorm_clipping: Any = None,
+    renorm_decay: Any = 0.99,
+    adjustment: Any = None,
+) -> Any:
+    """Batch normalization. With `updates_collections=None` the averages move whenever the output is computed."""
+    inputs = with_rank(inputs, 2, "This input cannot be batch normalized.")
+    fused = fused in (None, True) and batch_weights is None and not renorm and adjustment is None
+    ordinary = batch_weights is None and updates_collections == GraphKeys.UPDATE_OPS and not zero_debias_moving_mean
+    if renorm and not ordinary:
+        raise ValueError("renorm is not supported with batch_weights, updates_collections or zero_debias_moving_mean")
+    options = {
+        f"{key}_initializer": value
+        for key, value in (param_initializers or {}).items()
+        if key in ("beta", "gamma", "moving_mean", "moving_variance")
+    }
+    options |= {f"{key}_regularizer": (param_regularizers or {}).get(key) for key in ("beta", "gamma")}
+    outer_getter = get_variable_scope().custom_getter
+    with layer_scope(scope, "BatchNorm", reuse, variables_collections) as opened:
+        kind = BatchNormalization if ordinary and not (fused and len(inputs.dims) == 2) else _SlimBatchNorm
+        layer = kind(
+            1 if channel_order(data_format) == "channels_first" else -1,
+            decay,
+            epsilon,
+            center,
+            scale,
+            renorm=renorm,
+            renorm_clipping=renorm_clipping,
+            renorm_momentum=renorm_decay,
+            fused=fused,
+            trainable=trainable,
+            adjustment=adjustment,
+            name=opened.name,
+            _scope=opened,
+            _reuse=reuse,
+            **options,
+        )
+        op_count.add(2 * (fused and len(inputs.dims) == 2))  # 1.15 makes images of the rows first
+        vars(layer).update(batch_weights=batch_weights, zero_debias=zero_debias_moving_mean, outer_getter=outer_getter)
+        outputs, moves = layer(inputs, training=is_training), getattr(layer, "moves", ())
+        if updates_collections is None:
+            with control_dependencies(moves), op_count.counted_as(int(is_training is True)):
+                outputs = raw.Identity(outputs)
+        elif not executing_eagerly():
+            for move in moves:
+                add_to_collections(updates_collections, move)
+        return finished(outputs, activation_fn, outputs_collections, opened)
+
+
+def _affine(given: Any, shape: Any) -> Any:
+    """Beta and gamma, or None for one that is not wanted."""
+    if None in shape:
+        raise ValueError(f"Inputs of shape {given['inputs'].shape} have an undefined size along their parameters.")
+    starts = {"beta": ZEROS, "gamma": ONES, **(given.get("param_initializers") or {})}
+    return [
+        parameter(
+            name, list(shape), given["inputs"].dtype, starts[name], given["variables_collections"], given["trainable"]
+        )
+        if given[switch]
+        else None
+        for name, switch in (("beta", "center"), ("gamma", "scale"))
+    ]
+
+
+def _standardized(x: Any, axes: Any, affine: Any, epsilon: Any, spread: Any = None) -> Any:
+    beta, gamma = (each if each is None or spread is None else reshape(each, spread) for each in affine)
+    mean, variance = normalization.moments(x, list(axes), keepdims=True)
+    return normalization.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+
+
+@add_arg_scope
+def layer_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    begin_norm_axis: Any = 1,
+    begin_params_axis: Any = -1,
+    scope: Any = None,
+) -> Any:
+    """Normalizes over the axes from `begin_norm_axis` on."""
+    with variable_scope(scope, "LayerNorm", [inputs], reuse=reuse) as opened:
+        inputs = with_rank(inputs, max(begin_norm_axis, begin_params_axis) + 1, "The axes do not fit this input.")
+        affine, epsilon = (
+            _affine(locals(), inputs.dims[begin_params_axis:]),
+            1e-3 if inputs.dtype is dtypes.float16 else 1e-12,
+        )
+        outputs = _standardized(inputs, range(len(inputs.dims))[begin_norm_axis:], affine, epsilon)
+        return finished(outputs, activation_fn, outputs_collections, opened)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: Any = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Any:
+    """Normalizes each channel of each example."""
+    with variable_scope(scope, "InstanceNorm", [inputs], reuse=reuse) as opened:
+        inputs = with_rank(inputs, 2, "This input cannot be instance normalized.")
+        rank = len(inputs.dims)
+        axis = 1 if channel_order(data_format) == "channels_first" else rank - 1
+        affine, others = _affine(locals(), [inputs.dims[axis]]), [each for each in range(1, rank) if each != axis]
+        outputs = _standardized(inputs, others, affine, epsilon, [-1, *[1] * (rank - 1 - axis)])
+        return finished(outputs, activation_fn, outputs_collections, opened)
+
+
+@add_arg_scope
+def group_norm(
+    inputs: Any,
+    groups: Any = 32,
+    channels_axis: Any = -1,
+    reduction_axes: Any = (-3, -2),
+    center: bool = True,
+    scale: bool = True,
+    epsilon: Any = 1e-6,
+    activation_fn: Any = None,
+    param_initializers: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    mean_close_to_zero: bool = False,
+) -> Any:
+    """Normalizes each group of channels of each example."""
+    inputs = with_rank(inputs, channels_axis + 1, "Axis is out of bounds.")
+    rank, channels = len(inputs.dims), inputs.dims[channels_axis]
+    axis, reduced = channels_axis % rank, [range(rank)[each] for each in reduction_axes]
+    if channels is None or channels % groups or axis in reduced:
+        raise ValueError(f"Cannot make {groups} groups of {channels} channels on axis {axis}, reducing {reduced}.")
+    with variable_scope(scope, "GroupNorm", [inputs], reuse=reuse) as opened:
+        affine, sizes, pair = _affine(locals(), [channels]), sizes_of(inputs), [groups, channels // groups]
+        grouped = reshape(inputs, [*sizes[:axis], *pair, *sizes[axis + 1 :]])
+        axes = [axis + 1, *(each + (each > axis) for each in reduced)]
+        outputs = _standardized(grouped, axes, affine, epsilon, pair + [1] * (rank - 1 - axis))
+        return finished(reshape(outputs, sizes), activation_fn, outputs_collections, opened)

@@ -1,0 +1,91 @@
+"""Initializers and regularizers."""
+
+import math
+import numbers
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.math import arithmetic
+from tfcompat._src.ops.math.reductions import reduce_sum
+from tfcompat._src.ops.random import random
+from tfcompat._src.types import dtypes
+from tfcompat._src.variables.initializers.initializers import compute_fans
+
+
+def variance_scaling_initializer(
+    factor: Any = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: Any = None, dtype: Any = dtypes.float32
+) -> Any:
+    """Weights whose variance is `factor` over the number of inputs, of outputs, or their mean."""
+    if not dtypes.as_dtype(dtype).is_floating:
+        raise TypeError("Cannot create initializer for non-floating point type.")
+    if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
+        raise TypeError(f"Unknown mode {mode} [FAN_IN, FAN_OUT, FAN_AVG]")
+
+    def initializer(shape: Any, dtype: Any = dtype, partition_info: Any = None) -> Any:
+        fan_in, fan_out = compute_fans([int(size) for size in shape])
+        variance = factor / {"FAN_IN": fan_in, "FAN_OUT": fan_out, "FAN_AVG": (fan_in + fan_out) / 2}[mode]
+        if uniform:
+            return random.uniform(shape, -math.sqrt(3 * variance), math.sqrt(3 * variance), dtype, seed)
+        return random.truncated_normal(shape, 0.0, math.sqrt(1.3 * variance), dtype, seed)
+
+    return initializer
+
+
+def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32) -> Any:
+    return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
+
+
+def _regularizer(scale: Any, scope: Any, default: Any, penalty: Any) -> Any:
+    if isinstance(scale, numbers.Integral):
+        raise ValueError(f"scale cannot be an integer: {scale}")
+    if isinstance(scale, numbers.Real) and scale < 0:
+        raise ValueError(f"Setting a scale less than 0 on a regularizer: {scale:g}")
+
+    def regularize(weights: Any, name: Any = None) -> Any:
+        if isinstance(scale, numbers.Real) and scale == 0:
+            return None
+        with op_scope(scope, default, [weights]) as full:
+            weights = convert(weights)
+            return raw.Mul(convert(scale, weights.dtype.base_dtype), penalty(weights), name=full)
+
+    return regularize
+
+
+def l1_regularizer(scale: Any, scope: Any = None) -> Any:
+    return _regularizer(scale, scope, "l1_regularizer", lambda weights: reduce_sum(abs(weights)))
+
+
+def l2_regularizer(scale: Any, scope: Any = None) -> Any:
+    """`scale` times half the sum of squares."""
+    return _regularizer(scale, scope, "l2_regularizer", raw.L2Loss)
+
+
+def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
+    regularizers = [each for each in regularizer_list if each is not None]
+
+    def regularize(weights: Any) -> Any:
+        with op_scope(scope, "sum_regularizer", [weights]) as name:
+            penalties = [penalty for each in regularizers if (penalty := each(weights)) is not None]
+            return arithmetic.add_n(penalties, name=name) if penalties else None
+
+    return regularize if regularizers else None
+
+
+def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Any:
+    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
+
+
+def apply_regularization(regularizer: Any, weights_list: Any = None) -> Any:
+    """The summed penalty, which also joins the regularization losses."""
+    if not (weights_list := weights_list or get_collection(GraphKeys.WEIGHTS)):
+        raise ValueError("No weights to regularize.")
+    with op_scope("get_regularization_penalty") as scope:
+        penalties = [convert(0.0) if penalty is None else penalty for penalty in map(regularizer, weights_list)]
+        if any(penalty.dims != () for penalty in penalties):
+            raise ValueError("regularizer must return a scalar Tensor.")
+        total = arithmetic.add_n(penalties, name=scope)
+    add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
+    return total

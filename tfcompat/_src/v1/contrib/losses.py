@@ -1,0 +1,40 @@
+"""`contrib.losses`: `tf.losses` with the predictions first, and weights that align with the leading axes."""
+
+from typing import Any
+
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.ops.array.reshape import reshape, sizes_of
+from tfcompat._src.v1.losses import losses
+
+
+def _weights(weights: Any, like: Any, dropped: Any = 0) -> Any:
+    weights, rank = convert(weights), len(convert(like).dims) - dropped
+    return weights if not weights.dims else reshape(weights, (sizes_of(weights) + [1] * rank)[:rank])
+
+
+def absolute_difference(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: Any = None) -> Any:
+    return losses.absolute_difference(labels, predictions, _weights(weights, predictions), scope)
+
+
+def mean_squared_error(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: Any = None) -> Any:
+    return losses.mean_squared_error(labels, predictions, _weights(weights, predictions), scope)
+
+
+def log_loss(predictions: Any, labels: Any = None, weights: Any = 1.0, epsilon: Any = 1e-7, scope: Any = None) -> Any:
+    return losses.log_loss(labels, predictions, _weights(weights, predictions), epsilon, scope)
+
+
+def sigmoid_cross_entropy(
+    logits: Any, multi_class_labels: Any, weights: Any = 1.0, label_smoothing: Any = 0, scope: Any = None
+) -> Any:
+    return losses.sigmoid_cross_entropy(multi_class_labels, logits, _weights(weights, logits), label_smoothing, scope)
+
+
+def softmax_cross_entropy(
+    logits: Any, onehot_labels: Any, weights: Any = 1.0, label_smoothing: Any = 0, scope: Any = None
+) -> Any:
+    return losses.softmax_cross_entropy(onehot_labels, logits, _weights(weights, logits, 1), label_smoothing, scope)
+
+
+def sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1.0, scope: Any = None) -> Any:
+    return losses.sparse_softmax_cross_entropy(labels, logits, _weights(weights, logits, 1), scope)

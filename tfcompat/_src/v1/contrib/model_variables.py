@@ -1,0 +1,261 @@
+"""`contrib.framework`'s ways to make, find and load variables."""
+
+import collections
+import contextlib
+import functools
+import re
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection, get_collection_ref
+from tfcompat._src.graph.scopes import device_v1
+from tfcompat._src.ops.control_flow import group as grouping
+from tfcompat._src.saving.saver import checkpoint_initializers, checkpoint_reader
+from tfcompat._src.saving.saver.saver import Saver
+from tfcompat._src.types import dtypes
+from tfcompat._src.util import logs
+from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
+from tfcompat._src.variables.scope import get_variable, get_variable_scope
+from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization, VariableV1
+
+
+@add_arg_scope
+def variable(
+    name: Any,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+    caching_device: Any = None,
+    device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    use_resource: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """`get_variable` on a device. A `custom_getter` stands in for `get_variable` itself."""
+    options = {key: value for key, value in locals().items() if key not in ("name", "device", "custom_getter")}
+    options["collections"] = list(dict.fromkeys([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections))
+    getter = (
+        get_variable if custom_getter is None else functools.partial(custom_getter, reuse=get_variable_scope().reuse)
+    )
+    with device_v1(device) if device else contextlib.nullcontext():
+        return getter(name, **options)
+
+
+@add_arg_scope
+def model_variable(
+    name: Any,
+    shape: Any = None,
+    dtype: Any = dtypes.float32,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    collections: Any = None,
+    caching_device: Any = None,
+    device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    use_resource: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """A variable that is also in the MODEL_VARIABLES collection."""
+    collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
+    return variable(**{key: value for key, value in locals().items() if value is not None})
+
+
+def local_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    return VariableV1(
+        initial_value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, name=name, use_resource=use_resource
+    )
+
+
+def global_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    return VariableV1(
+        initial_value, False, [GraphKeys.GLOBAL_VARIABLES], validate_shape, name=name, use_resource=use_resource
+    )
+
+
+def add_once(key: Any, var: Any) -> None:
+    if not any(var is known for known in get_collection_ref(key)):
+        add_to_collection(key, var)
+
+
+def add_model_variable(var: Any) -> None:
+    add_once(GraphKeys.MODEL_VARIABLES, var)
+
+
+def get_variables(scope: Any = None, suffix: Any = None, collection: Any = GraphKeys.GLOBAL_VARIABLES) -> Any:
+    """The variables whose names start with the pattern `scope` and end with `suffix`."""
+    pattern = getattr(scope, "name", scope)
+    if suffix is not None:
+        pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
+    return get_collection(collection, pattern)
+
+
+def get_model_variables(scope: Any = None, suffix: Any = None) -> Any:
+    return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
+
+
+def get_local_variables(scope: Any = None, suffix: Any = None) -> Any:
+    return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
+
+
+def get_trainable_variables(scope: Any = None, suffix: Any = None) -> Any:
+    return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
+
+
+def get_variables_by_suffix(suffix: Any, scope: Any = None) -> Any:
+    return get_variables(scope, suffix)
+
+
+def get_variables_by_name(given_name: Any, scope: Any = None) -> Any:
+    return get_variables(scope, f"/{given_name}:|^{given_name}:")
+
+
+def get_variables_to_restore(include: Any = None, exclude: Any = None) -> Any:
+    for label, scopes in (("include", include), ("exclude", exclude)):
+        if not isinstance(scopes, (list, tuple, type(None))):
+            raise TypeError(f"{label} is provided but is not a list or a tuple.")
+    unwanted = {id(var) for scope in exclude or () for var in get_variables(scope)}
+    return [
+        var
+        for scope in ([None] if include is None else include)
+        for var in get_variables(scope)
+        if id(var) not in unwanted
+    ]
+
+
+def get_unique_variable(var_op_name: Any) -> Any:
+    for var in get_variables(re.escape(var_op_name)):
+        if var.op.name == var_op_name:
+            return var
+    raise ValueError(f"Couldn't find variable {var_op_name}")
+
+
+def get_variable_full_name(var: Any) -> Any:
+    return var._save_slice_info.full_name if var._save_slice_info else var.op.name
+
+
+def filter_variables(
+    var_list: Any, include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
+) -> Any:
+    def matches(var: Any, patterns: Any) -> Any:
+        return any((re.search if reg_search else re.match)(pattern, var.name) for pattern in patterns)
+
+    return [
+        var
+        for var in var_list
+        if (include_patterns is None or matches(var, include_patterns)) and not matches(var, exclude_patterns or ())
+    ]
+
+
+def _assignment(pairs: Any) -> Any:
+    feeds = {
+        raw.Placeholder(dtype=var.dtype.base_dtype, shape=var.shape): np.reshape(value, var.dims)
+        for var, value in pairs
+    }
+    return grouping.group(*(var.assign(holder) for (var, _), holder in zip(pairs, feeds))), feeds
+
+
+def assign_from_values(var_names_to_values: Any) -> Any:
+    """An op, and the feeds with which it gives the named variables those values."""
+    return _assignment(
+        [(get_unique_variable(name.removesuffix(":0")), value) for name, value in var_names_to_values.items()]
+    )
+
+
+def assign_from_values_fn(var_names_to_values: Any) -> Any:
+    op, feeds = assign_from_values(var_names_to_values)
+    return lambda session: session.run(op, feeds)
+
+
+def _by_name(var_list: Any) -> Any:
+    if isinstance(var_list, dict):
+        return {name: list(group) if isinstance(group, (list, tuple)) else [group] for name, group in var_list.items()}
+    groups = collections.defaultdict(list)
+    for var in var_list:
+        groups[get_variable_full_name(var)].append(var)
+    return groups
+
+
+def _present(groups: Any, model_path: Any) -> Any:
+    reader = checkpoint_reader.CheckpointReader(model_path)
+    for name in groups:
+        if not reader.has_tensor(name):
+            logs.warning("Variable %s missing in checkpoint %s", name, model_path)
+    return {name: group for name, group in groups.items() if reader.has_tensor(name)}
+
+
+def assign_from_checkpoint(model_path: Any, var_list: Any, ignore_missing_vars: bool = False) -> Any:
+    """An op, and the feeds with which it loads variables from a checkpoint."""
+    reader, groups, pairs = checkpoint_reader.CheckpointReader(model_path), _by_name(var_list), []
+    for name, group in (_present(groups, model_path) if ignore_missing_vars else groups).items():
+        if not reader.has_tensor(name):
+            raise ValueError(f"Checkpoint is missing variable [{name}]")
+        whole = reader.get_tensor(name)
+        for var in group:
+            part = var._save_slice_info
+            value = (
+                whole[tuple(slice(at, at + size) for at, size in zip(part.var_offset, part.var_shape))]
+                if part
+                else whole
+            )
+            if np.shape(value) != var.dims:
+                raise ValueError(
+                    f"Total size of new array must be unchanged for {name} "
+                    f"lh_shape: [{np.shape(value)}], rh_shape: [{var.shape}]"
+                )
+            pairs.append((var, value))
+    return _assignment(pairs)
+
+
+def assign_from_checkpoint_fn(
+    model_path: Any, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
+) -> Any:
+    """A function that loads the variables into a Session; None if the checkpoint has none of them."""
+    if not var_list:
+        raise ValueError("var_list cannot be empty")
+    if ignore_missing_vars:
+        var_list = {
+            name: group if group[0]._save_slice_info else group[0]
+            for name, group in _present(_by_name(var_list), model_path).items()
+        }
+    if not var_list:
+        return None
+    saver = Saver(var_list, reshape=reshape_variables)
+    return lambda session: saver.restore(session, model_path)
+
+
+def load_checkpoint(filepattern: Any) -> Any:
+    return checkpoint_reader.load_checkpoint(filepattern)
+
+
+def load_variable(checkpoint_dir: Any, name: Any) -> Any:
+    return checkpoint_reader.load_variable(checkpoint_dir, name)
+
+
+def list_variables(checkpoint_dir: Any) -> Any:
+    return checkpoint_reader.list_variables(checkpoint_dir)
+
+
+def init_from_checkpoint(checkpoint_dir: Any, assignment_map: Any) -> None:
+    checkpoint_initializers.init_from_checkpoint(checkpoint_dir, assignment_map)
+
+
+def analyze_vars(variables: Any, print_info: bool = False) -> Any:
+    """The number of elements in the variables, and of bytes."""
+    sizes = [var.shape.num_elements() or 0 for var in variables]
+    weights = [size * var.dtype.size for size, var in zip(sizes, variables)]
+    if print_info:
+        print("---------\nVariables: name (type shape) [size]\n---------")
+        for var, size, weight in zip(variables, sizes, weights):
+            print(f"{var.name} ({var.dtype.name} {'x'.join(map(str, var.dims or ()))}) [{size}, bytes: {weight}]")
+        print(f"Total size of variables: {sum(sizes)}\nTotal bytes of variables: {sum(weights)}")
+    return sum(sizes), sum(weights)

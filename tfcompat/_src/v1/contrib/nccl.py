@@ -1,0 +1,23 @@
+"""`contrib.nccl`: reductions over the towers of a multi-device graph."""
+
+import functools
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.scopes import device_v1
+
+
+def _on_each_device(combine: Any) -> Any:
+    def all_reduce(tensors: Any) -> list[Any]:
+        if not tensors:
+            raise ValueError("Must pass >0 tensors to all reduce operations")
+        total, copies = functools.reduce(combine, tensors), []
+        for tensor in tensors:
+            with device_v1(tensor.device):
+                copies.append(raw.Identity(total))
+        return copies
+
+    return all_reduce
+
+
+all_sum, all_prod, all_min, all_max = map(_on_each_device, (raw.Add, raw.Mul, raw.Minimum, raw.Maximum))

@@ -1,0 +1,149 @@
+"""Fused cells, which take a whole time-major sequence, and stacks of bidirectional layers."""
+
+from typing import Any
+
+from tfcompat._src.ops.array.concat import concat, stack, unstack
+from tfcompat._src.ops.array.reshape import sizes_of
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.layers.base import Layer
+from tfcompat._src.v1.layers.input_spec import InputSpec
+from tfcompat._src.v1.rnn import dynamic, unrolled
+from tfcompat._src.v1.rnn.base import LSTMStateTuple
+from tfcompat._src.v1.rnn.cells import LSTMBlockCell
+from tfcompat._src.variables.scope import variable_scope
+
+
+class FusedRNNCell:
+    """Called with `(inputs, initial_state, dtype, sequence_length, scope)`; gives all outputs and the last state."""
+
+
+class FusedRNNCellAdaptor(FusedRNNCell):
+    def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
+        self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
+
+    def __call__(
+        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
+    ) -> Any:
+        listed = isinstance(inputs, list)
+        if self._use_dynamic_rnn:
+            outputs, state = dynamic.dynamic_rnn(
+                self._cell,
+                stack(inputs) if listed else inputs,
+                sequence_length,
+                initial_state,
+                dtype,
+                time_major=True,
+                scope=scope,
+            )
+            return unstack(outputs) if listed else outputs, state
+        outputs, state = unrolled.static_rnn(
+            self._cell, inputs if listed else unstack(inputs), initial_state, dtype, sequence_length, scope
+        )
+        return outputs if listed else stack(outputs), state
+
+
+class TimeReversedFusedRNN(FusedRNNCell):
+    def __init__(self, cell: Any) -> None:
+        self._cell = cell
+
+    def __call__(
+        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
+    ) -> Any:
+        def flip(values: Any) -> Any:
+            if isinstance(values, list):
+                return unstack(flip(stack(values)))
+            return dynamic.reversed_in_time(values, sequence_length)
+
+        outputs, state = self._cell(
+            flip(inputs), initial_state=initial_state, dtype=dtype, sequence_length=sequence_length, scope=scope
+        )
+        return flip(outputs), state
+
+
+class LSTMBlockFusedCell(LSTMBlockCell):
+    """LSTMBlockCell over a whole sequence."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: Any = 1.0,
+        cell_clip: Any = None,
+        use_peephole: bool = False,
+        reuse: Any = None,
+        dtype: Any = None,
+        name: Any = "lstm_fused_cell",
+    ) -> None:
+        super().__init__(num_units, forget_bias, cell_clip, use_peephole, dtype, reuse, name)
+        self.input_spec = InputSpec(ndim=3)
+
+    num_units = property(lambda self: self._num_units)
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        listed = isinstance(inputs, list)
+        outputs, state = Layer.__call__(self, stack(inputs) if listed else inputs, *args, **kwargs)
+        return unstack(outputs) if listed else outputs, state
+
+    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
+        if initial_state is not None and len(initial_state) != 2:
+            raise ValueError("Expecting initial_state to be a tuple with length 2 or None")
+        state = LSTMStateTuple(*dynamic.first_state(self, initial_state, sizes_of(inputs)[1], dtype))
+        lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
+        return dynamic.scan_cell(self._step, self._num_units, inputs, state, lengths)
+
+
+def _stacked(run: Any, cells_fw: Any, cells_bw: Any, inputs: Any, states_fw: Any, states_bw: Any, scope: Any) -> Any:
+    if not cells_fw or not cells_bw or len(cells_fw) != len(cells_bw):
+        raise ValueError("Forward and Backward cells must be lists of the same depth, at least 1.")
+    starts = [states or [None] * len(cells_fw) for states in (states_fw, states_bw)]
+    ends = []
+    with variable_scope(scope or "stack_bidirectional_rnn"):
+        for number, (fw, bw, start_fw, start_bw) in enumerate(zip(cells_fw, cells_bw, *starts, strict=True)):
+            with variable_scope(f"cell_{number}") as inner:
+                inputs, *states = run(fw, bw, inputs, inner, initial_state_fw=start_fw, initial_state_bw=start_bw)
+            ends.append(states)
+    return inputs, *zip(*ends)
+
+
+def stack_bidirectional_rnn(
+    cells_fw: Any,
+    cells_bw: Any,
+    inputs: Any,
+    initial_states_fw: Any = None,
+    initial_states_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    scope: Any = None,
+) -> Any:
+    """Layers of `static_bidirectional_rnn`: the last outputs, and each direction's states."""
+
+    def run(fw: Any, bw: Any, x: Any, inner: Any, **starts: Any) -> Any:
+        return unrolled.static_bidirectional_rnn(
+            fw, bw, x, dtype=dtype, sequence_length=sequence_length, scope=inner, **starts
+        )
+
+    return _stacked(run, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope)
+
+
+def stack_bidirectional_dynamic_rnn(
+    cells_fw: Any,
+    cells_bw: Any,
+    inputs: Any,
+    initial_states_fw: Any = None,
+    initial_states_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    parallel_iterations: Any = None,
+    time_major: bool = False,
+    scope: Any = None,
+    swap_memory: bool = False,
+) -> Any:
+    """Layers of `bidirectional_dynamic_rnn`: the last outputs, and each direction's states."""
+
+    def run(fw: Any, bw: Any, x: Any, _: Any, **starts: Any) -> Any:
+        outputs, states = dynamic.bidirectional_dynamic_rnn(
+            fw, bw, x, sequence_length, dtype=dtype, time_major=time_major, **starts
+        )
+        return concat(list(outputs), 2), *states
+
+    return _stacked(run, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope)

@@ -1,0 +1,341 @@
+"""`legacy_seq2seq`: encoders, decoders and losses over Python lists of steps."""
+
+import copy
+import functools
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array.concat import stack
+from tfcompat._src.ops.array.creation import zeros
+from tfcompat._src.ops.array.reshape import reshape
+from tfcompat._src.ops.control_flow.cond import cond
+from tfcompat._src.ops.math import arithmetic
+from tfcompat._src.ops.math.arithmetic import tanh
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.matmul import tensordot
+from tfcompat._src.ops.math.reductions import argmax, reduce_sum
+from tfcompat._src.ops.nn import activations, cross_entropy
+from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.contrib.rnn.cells import linear
+from tfcompat._src.v1.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper
+from tfcompat._src.v1.rnn.unrolled import static_rnn
+from tfcompat._src.variables.scope import get_variable, get_variable_scope, variable_scope
+
+
+def _steps(decoder_inputs: Any, loop_function: Any, outputs: Any) -> Any:
+    """Each step's input, given the `outputs` so far. After the first step, variables are reused."""
+    for number, given in enumerate(decoder_inputs):
+        if number:
+            get_variable_scope().reuse_variables()
+            if loop_function is not None:
+                with variable_scope("loop_function", reuse=True):
+                    given = loop_function(outputs[-1], number)
+        yield given
+
+
+def rnn_decoder(
+    decoder_inputs: Any, initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
+) -> Any:
+    """The outputs and the last state. With `loop_function`, inputs after the first are made from outputs."""
+    outputs: list[Any] = []
+    with variable_scope(scope or "rnn_decoder"):
+        state = initial_state
+        for step in _steps(decoder_inputs, loop_function, outputs):
+            output, state = cell(step, state)
+            outputs.append(output)
+    return outputs, state
+
+
+def basic_rnn_seq2seq(
+    encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = dtypes.float32, scope: Any = None
+) -> Any:
+    with variable_scope(scope or "basic_rnn_seq2seq"):
+        return rnn_decoder(decoder_inputs, static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)[1], cell)
+
+
+def tied_rnn_seq2seq(
+    encoder_inputs: Any,
+    decoder_inputs: Any,
+    cell: Any,
+    loop_function: Any = None,
+    dtype: Any = dtypes.float32,
+    scope: Any = None,
+) -> Any:
+    with variable_scope("combined_tied_rnn_seq2seq") as outer:
+        scope = scope or "tied_rnn_seq2seq"
+        _, state = static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
+        outer.reuse_variables()
+        return rnn_decoder(decoder_inputs, state, cell, loop_function, scope)
+
+
+def extract_argmax_and_embed(embedding: Any, output_projection: Any = None, update_embedding: bool = True) -> Any:
+    """The loop function that feeds a decoder its likeliest token."""
+
+    def loop_function(previous: Any, _: Any) -> Any:
+        logits = previous if output_projection is None else activations.xw_plus_b(previous, *output_projection)
+        embedded = embedding_lookup_v1(embedding, argmax(logits, 1))
+        return embedded if update_embedding else raw.StopGradient(embedded)
+
+    return loop_function
+
+
+def _embedded(tokens: Any, shape: Any, projection: Any, feed_previous: Any, update_embedding: Any) -> Any:
+    table = get_variable("embedding", shape)
+    loop_function = extract_argmax_and_embed(table, projection, update_embedding) if feed_previous else None
+    return [embedding_lookup_v1(table, step) for step in tokens], loop_function
+
+
+def embedding_rnn_decoder(
+    decoder_inputs: Any,
+    initial_state: Any,
+    cell: Any,
+    num_symbols: Any,
+    embedding_size: Any,
+    output_projection: Any = None,
+    feed_previous: Any = False,
+    update_embedding_for_previous: bool = True,
+    scope: Any = None,
+) -> Any:
+    with variable_scope(scope or "embedding_rnn_decoder"):
+        steps, loop_function = _embedded(
+            decoder_inputs,
+            [num_symbols, embedding_size],
+            output_projection,
+            feed_previous,
+            update_embedding_for_previous,
+        )
+        return rnn_decoder(steps, initial_state, cell, loop_function)
+
+
+def _by_feeding(feed_previous: Any, decode: Any) -> Any:
+    """`decode(feed, update_embedding)`, in two branches that share variables if `feed_previous` is a tensor."""
+    if isinstance(feed_previous, bool):
+        return decode(feed_previous, True)
+
+    def branch(feed: Any) -> Any:
+        with variable_scope(get_variable_scope(), reuse=None if feed else True):
+            return decode(feed, False)
+
+    return cond(feed_previous, lambda: branch(True), lambda: branch(False))
+
+
+def embedding_rnn_seq2seq(
+    encoder_inputs: Any,
+    decoder_inputs: Any,
+    cell: Any,
+    num_encoder_symbols: Any,
+    num_decoder_symbols: Any,
+    embedding_size: Any,
+    output_projection: Any = None,
+    feed_previous: Any = False,
+    dtype: Any = None,
+    scope: Any = None,
+) -> Any:
+    with variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype) as opened:
+        encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
+        _, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
+        cell = OutputProjectionWrapper(cell, num_decoder_symbols) if output_projection is None else cell
+        decode = functools.partial(
+            embedding_rnn_decoder, decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection
+        )
+        return _by_feeding(feed_previous, decode)
+
+
+def attention_decoder(
+    decoder_inputs: Any,
+    initial_state: Any,
+    attention_states: Any,
+    cell: Any,
+    output_size: Any = None,
+    num_heads: int = 1,
+    loop_function: Any = None,
+    dtype: Any = None,
+    scope: Any = None,
+    initial_state_attention: bool = False,
+) -> Any:
+    """A decoder that reads `attention_states` with additive attention at each step."""
+    if not decoder_inputs or num_heads < 1:
+        raise ValueError("An attention decoder needs at least 1 input and 1 head.")
+    if (size := attention_states.dims[2]) is None:
+        raise ValueError(f"Shape[2] of attention_states must be known: {attention_states.shape}")
+    outputs: list[Any] = []
+    with variable_scope(scope or "attention_decoder", dtype=dtype) as opened:
+        heads = []
+        for number in range(num_heads):
+            kernel = reshape(get_variable(f"AttnW_{number}", [1, 1, size, size]), [size, size])
+            heads.append((tensordot(attention_states, kernel, 1), get_variable(f"AttnV_{number}", [size])))
+
+        def attend(state: Any) -> Any:
+            contexts = []
+            for number, (keys, v) in enumerate(heads):
+                with variable_scope(f"Attention_{number}"):
+                    scores = reduce_sum(v * tanh(keys + linear(state, size, True)[:, None]), 2)
+                contexts.append(reduce_sum(raw.Softmax(scores)[..., None] * attention_states, 1))
+            return contexts
+
+        state = initial_state
+        contexts = (
+            attend(state)
+            if initial_state_attention
+            else [zeros([raw.Shape(decoder_inputs[0])[0], size], opened.dtype)] * num_heads
+        )
+        for step in _steps(decoder_inputs, loop_function, outputs):
+            output, state = cell(linear([step, *contexts], step.dims[1], True), state)
+            with variable_scope(
+                get_variable_scope(), reuse=initial_state_attention or None, auxiliary_name_scope=False
+            ):
+                contexts = attend(state)
+            with variable_scope("AttnOutputProjection"):
+                outputs.append(linear([output, *contexts], output_size or cell.output_size, True))
+    return outputs, state
+
+
+def embedding_attention_decoder(
+    decoder_inputs: Any,
+    initial_state: Any,
+    attention_states: Any,
+    cell: Any,
+    num_symbols: Any,
+    embedding_size: Any,
+    num_heads: int = 1,
+    output_size: Any = None,
+    output_projection: Any = None,
+    feed_previous: Any = False,
+    update_embedding_for_previous: bool = True,
+    dtype: Any = None,
+    scope: Any = None,
+    initial_state_attention: bool = False,
+) -> Any:
+    with variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
+        steps, loop_function = _embedded(
+            decoder_inputs,
+            [num_symbols, embedding_size],
+            output_projection,
+            feed_previous,
+            update_embedding_for_previous,
+        )
+        return attention_decoder(
+            steps,
+            initial_state,
+            attention_states,
+            cell,
+            output_size,
+            num_heads,
+            loop_function,
+            initial_state_attention=initial_state_attention,
+        )
+
+
+def embedding_attention_seq2seq(
+    encoder_inputs: Any,
+    decoder_inputs: Any,
+    cell: Any,
+    num_encoder_symbols: Any,
+    num_decoder_symbols: Any,
+    embedding_size: Any,
+    num_heads: int = 1,
+    output_projection: Any = None,
+    feed_previous: Any = False,
+    dtype: Any = None,
+    scope: Any = None,
+    initial_state_attention: bool = False,
+) -> Any:
+    with variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype) as opened:
+        encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
+        encoded, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
+        cell = OutputProjectionWrapper(cell, num_decoder_symbols) if output_projection is None else cell
+        decode = functools.partial(
+            embedding_attention_decoder,
+            decoder_inputs,
+            state,
+            stack(encoded, 1),
+            cell,
+            num_decoder_symbols,
+            embedding_size,
+            num_heads,
+            None,
+            output_projection,
+            initial_state_attention=initial_state_attention,
+        )
+        return _by_feeding(feed_previous, decode)
+
+
+def sequence_loss_by_example(
+    logits: Any,
+    targets: Any,
+    weights: Any,
+    average_across_timesteps: bool = True,
+    softmax_loss_function: Any = None,
+    name: Any = None,
+) -> Any:
+    """Each row's weighted cross entropy, summed or averaged over the steps."""
+    if not len(logits) == len(targets) == len(weights):
+        raise ValueError(
+            f"Lengths of logits, weights, and targets must be the same {len(logits)}, {len(weights)}, {len(targets)}."
+        )
+
+    def measure(scores: Any, labels: Any) -> Any:
+        if softmax_loss_function is not None:
+            return softmax_loss_function(labels=labels, logits=scores)
+        return cross_entropy.sparse_softmax_cross_entropy_with_logits(reshape(labels, [-1]), scores)
+
+    with op_scope(name, "sequence_loss_by_example"):
+        losses = arithmetic.add_n(
+            [measure(scores, labels) * weight for scores, labels, weight in zip(logits, targets, weights)]
+        )
+        return (
+            losses / (arithmetic.add_n([convert(each, losses.dtype) for each in weights]) + 1e-12)
+            if average_across_timesteps
+            else losses
+        )
+
+
+def sequence_loss(
+    logits: Any,
+    targets: Any,
+    weights: Any,
+    average_across_timesteps: bool = True,
+    average_across_batch: bool = True,
+    softmax_loss_function: Any = None,
+    name: Any = None,
+) -> Any:
+    with op_scope(name, "sequence_loss"):
+        cost = reduce_sum(
+            sequence_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
+        )
+        return cost / cast(raw.Shape(targets[0])[0], cost.dtype) if average_across_batch else cost
+
+
+def model_with_buckets(
+    encoder_inputs: Any,
+    decoder_inputs: Any,
+    targets: Any,
+    weights: Any,
+    buckets: Any,
+    seq2seq: Any,
+    softmax_loss_function: Any = None,
+    per_example_loss: bool = False,
+    name: Any = None,
+) -> Any:
+    """The outputs and the loss of one model for each (encoder length, decoder length), all sharing variables."""
+    for label, steps, side in (("encoder_inputs", encoder_inputs, 0), ("targets", targets, 1), ("weights", weights, 1)):
+        if len(steps) < buckets[-1][side]:
+            raise ValueError(
+                f"Length of {label} ({len(steps)}) must be at least that of last bucket ({buckets[-1][side]})."
+            )
+    measure: Any = sequence_loss_by_example if per_example_loss else sequence_loss
+    outputs: list[Any] = []
+    losses = []
+    with op_scope(name, "model_with_buckets"):
+        for read, written in buckets:
+            with variable_scope(get_variable_scope(), reuse=bool(outputs) or None):
+                outputs.append(seq2seq(encoder_inputs[:read], decoder_inputs[:written])[0])
+                losses.append(
+                    measure(
+                        outputs[-1], targets[:written], weights[:written], softmax_loss_function=softmax_loss_function
+                    )
+                )
+    return outputs, losses

@@ -1,0 +1,408 @@
+"""Distributions over real numbers and vectors."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.ops.array.concat import stack
+from tfcompat._src.ops.array.creation import ones_like, zeros_like
+from tfcompat._src.ops.array.gather import where
+from tfcompat._src.ops.math import arithmetic, clipping, special
+from tfcompat._src.ops.math.arithmetic import exp, log, log1p, sqrt, square, xlogy
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import reduce_all, reduce_sum
+from tfcompat._src.ops.math.special import digamma, lgamma
+from tfcompat._src.ops.random import random
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.v1.distributions.base import Parametric, RegisterKL, checked
+from tfcompat._src.v1.layers.arguments import salted_seed
+
+_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+def _ndtr(z: Any) -> Any:
+    return 0.5 * special.erfc(-z * math.sqrt(0.5))
+
+
+def _log_ndtr(z: Any) -> Any:
+    """Far to the left erfc underflows, and the asymptotic series takes over."""
+    edge = -20.0 if z.dtype is dtypes.float64 else -10.0
+    far = square(raw.Minimum(z, edge))
+    series = -0.5 * far - 0.5 * log(far) - _HALF_LOG_TAU + log1p(-1 / far + 3 / far**2 - 15 / far**3)
+    return where(z > 0, log1p(-_ndtr(-raw.Maximum(z, 0))), where(z > edge, log(_ndtr(raw.Maximum(z, edge))), series))
+
+
+class _Located(Parametric):
+    def __init__(
+        self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = None
+    ) -> None:
+        self._take(locals(), "loc scale", "scale")
+
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: Any = "DistributionParamShapes") -> Any:
+        return dict.fromkeys(("loc", "scale"), convert(sample_shape, dtypes.int32, name))
+
+    @classmethod
+    def param_static_shapes(cls, sample_shape: Any) -> Any:
+        return dict.fromkeys(cls.param_shapes(sample_shape), TensorShape(sample_shape))
+
+    def _z(self, x: Any) -> Any:
+        return (x - self.loc) / self.scale
+
+    def _mean(self) -> Any:
+        return self.loc + self._zero
+
+    _mode = _mean
+
+
+class Normal(_Located):
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
+
+    def _log_prob(self, x: Any) -> Any:
+        return -0.5 * square(self._z(x)) - (_HALF_LOG_TAU + log(self.scale))
+
+    def _cdf(self, x: Any) -> Any:
+        return _ndtr(self._z(x))
+
+    def _log_cdf(self, x: Any) -> Any:
+        return _log_ndtr(self._z(x))
+
+    def _survival_function(self, x: Any) -> Any:
+        return _ndtr(-self._z(x))
+
+    def _log_survival_function(self, x: Any) -> Any:
+        return _log_ndtr(-self._z(x))
+
+    def _quantile(self, p: Any) -> Any:
+        return special.ndtri(p) * self.scale + self.loc
+
+    def _entropy(self) -> Any:
+        return 0.5 + _HALF_LOG_TAU + log(self.scale) + self._zero
+
+    def _stddev(self) -> Any:
+        return self.scale + self._zero
+
+
+@RegisterKL(Normal, Normal)
+def _normal_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    ratio = square(a.scale) / square(b.scale)
+    return square(a.loc - b.loc) / (2 * square(b.scale)) + 0.5 * (ratio - 1 - log(ratio))
+
+
+class MultivariateNormalDiag(Parametric):
+    """Independent normals along the last axis. The scale is the sum of the two that are given, or 1."""
+
+    _event_rank = 1
+
+    def __init__(
+        self,
+        loc: Any = None,
+        scale_diag: Any = None,
+        scale_identity_multiplier: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "MultivariateNormalDiag",
+    ) -> None:
+        given = dict(locals())
+        if loc is None and scale_diag is None:
+            raise ValueError("Cannot infer `event_shape` unless `loc` or `scale_diag` is specified.")
+        scales = [] if scale_diag is None else [convert(scale_diag)]
+        if scale_identity_multiplier is not None:
+            scales.append(convert(scale_identity_multiplier)[..., None])
+        self._take(given, "", loc=0.0 if loc is None else loc, _scale=sum(scales) if scales else 1.0)
+        self._parts = Normal(self.loc + self._zero, abs(self._scale))
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return self._parts._sample_n(n, seed)
+
+    def _log_prob(self, x: Any) -> Any:
+        return reduce_sum(self._parts.log_prob(x), -1)
+
+    def _entropy(self) -> Any:
+        return reduce_sum(self._parts.entropy(), -1)
+
+    def _mean(self) -> Any:
+        return self._parts.mean()
+
+    _mode = _mean
+
+    def _stddev(self) -> Any:
+        return self._parts.stddev()
+
+    def _covariance(self) -> Any:
+        return raw.MatrixDiag(self.variance())
+
+
+@RegisterKL(MultivariateNormalDiag, MultivariateNormalDiag)
+def _diagonal_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    return reduce_sum(_normal_divergence(a._parts, b._parts), -1)
+
+
+class Laplace(_Located):
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        kind = self.dtype.as_numpy_dtype
+        u = random.uniform(self._draws(n), np.nextafter(kind(-1), kind(0)), 1.0, self.dtype, seed)
+        return self.loc - self.scale * raw.Sign(u) * log1p(-abs(u))
+
+    def _log_prob(self, x: Any) -> Any:
+        return -abs(self._z(x)) - log(2 * self.scale)
+
+    def _cdf(self, x: Any) -> Any:
+        return 0.5 - 0.5 * raw.Sign(self._z(x)) * raw.Expm1(-abs(self._z(x)))
+
+    def _log_cdf(self, x: Any) -> Any:
+        z = self._z(x)
+        return where(z < 0, z - math.log(2), log1p(-0.5 * exp(-abs(z))))
+
+    def _log_survival_function(self, x: Any) -> Any:
+        return self._log_cdf(2 * self.loc - x)
+
+    def _entropy(self) -> Any:
+        return 1 + log(2 * self.scale) + self._zero
+
+    def _stddev(self) -> Any:
+        return math.sqrt(2) * self.scale + self._zero
+
+
+class StudentT(_Located):
+    def __init__(
+        self,
+        df: Any,
+        loc: Any,
+        scale: Any,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "StudentT",
+    ) -> None:
+        self._take(locals(), "df loc scale", "df")
+
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: Any = "DistributionParamShapes") -> Any:
+        return dict.fromkeys(("df", "loc", "scale"), convert(sample_shape, dtypes.int32, name))
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        chi2 = random.gamma([n], 0.5 * self.df + self._zero, 0.5, self.dtype, salted_seed(seed, "student_t"))
+        return (
+            random.normal(self._draws(n), dtype=self.dtype, seed=seed) * raw.Rsqrt(chi2 / self.df) * self.scale
+            + self.loc
+        )
+
+    def _log_norm(self) -> Any:
+        return log(abs(self.scale)) + 0.5 * log(self.df * math.pi) + lgamma(0.5 * self.df) - lgamma(0.5 * (self.df + 1))
+
+    def _log_prob(self, x: Any) -> Any:
+        return -0.5 * (self.df + 1) * log1p(square(self._z(x)) / self.df) - self._log_norm()
+
+    def _cdf(self, x: Any) -> Any:
+        z = (x - self.loc) / abs(self.scale)
+        share = self.df / (square(z) + self.df)
+        tail = 0.5 * special.betainc(0.5 * self.df + zeros_like(share), 0.5 + zeros_like(share), share)
+        return where(z < 0, tail, 1 - tail)
+
+    def _entropy(self) -> Any:
+        return (
+            self._log_norm()
+            + 0.5 * (self.df + 1) * (digamma(0.5 * (self.df + 1)) - digamma(0.5 * self.df))
+            + self._zero
+        )
+
+    def _mean(self) -> Any:
+        return self._where_defined(self.df > 1, self.loc)
+
+    def _variance(self) -> Any:
+        finite = square(self.scale) * self.df / where(self.df > 2, self.df - 2, ones_like(self.df))
+        return self._where_defined(self.df > 1, where(self.df > 2, finite, convert(np.inf, self.dtype)))
+
+
+class Uniform(Parametric):
+    def __init__(
+        self,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "Uniform",
+    ) -> None:
+        self._take(locals(), "low high")
+        if validate_args:
+            self.low: Any = checked(
+                self.low, self.low < self.high, "uniform not defined when low >= high: x < y did not hold."
+            )
+
+    def range(self, name: Any = "range") -> Any:
+        return raw.Sub(self.high, self.low, name=name)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return self.low + self.range() * random.uniform(self._draws(n), dtype=self.dtype, seed=seed)
+
+    def _prob(self, x: Any) -> Any:
+        return where(raw.IsNan(x), x, cast((x >= self.low) & (x < self.high), self.dtype) / self.range())
+
+    def _cdf(self, x: Any) -> Any:
+        return clipping.clip_by_value((x - self.low) / self.range(), 0, 1)
+
+    def _entropy(self) -> Any:
+        return log(self.range())
+
+    def _mean(self) -> Any:
+        return (self.low + self.high) / 2
+
+    def _stddev(self) -> Any:
+        return self.range() / math.sqrt(12)
+
+
+class Gamma(Parametric):
+    def __init__(
+        self,
+        concentration: Any,
+        rate: Any,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "Gamma",
+    ) -> None:
+        self._take(locals(), "concentration rate", "concentration rate")
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return random.gamma([n], self.concentration, self.rate, self.dtype, seed)
+
+    def _log_prob(self, x: Any) -> Any:
+        x = checked(x, x > 0, "Condition x > 0 did not hold.") if self.validate_args else x
+        return (
+            xlogy(self.concentration - 1, x)
+            - self.rate * x
+            - lgamma(self.concentration)
+            + self.concentration * log(self.rate)
+        )
+
+    def _cdf(self, x: Any) -> Any:
+        return special.igamma(self.concentration, self.rate * x)
+
+    def _entropy(self) -> Any:
+        shape = self.concentration
+        return shape - log(self.rate) + lgamma(shape) + (1 - shape) * digamma(shape)
+
+    def _mean(self) -> Any:
+        return self.concentration / self.rate
+
+    def _stddev(self) -> Any:
+        return sqrt(self.concentration) / self.rate
+
+    def _mode(self) -> Any:
+        return self._where_defined(self.concentration > 1, (self.concentration - 1) / self.rate)
+
+
+@RegisterKL(Gamma, Gamma)
+def _gamma_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    p, q = a.concentration, b.concentration
+    return (p - q) * digamma(p) + lgamma(q) - lgamma(p) + q * (log(a.rate) - log(b.rate)) + p * (b.rate / a.rate - 1)
+
+
+class Exponential(Gamma):
+    def __init__(
+        self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = "Exponential"
+    ) -> None:
+        self._take(locals(), "rate", "rate", concentration=1.0)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        tiny = np.finfo(self.dtype.as_numpy_dtype).tiny
+        return -log(random.uniform(self._draws(n), tiny, 1.0, self.dtype, seed)) / self.rate
+
+    def _log_survival_function(self, x: Any) -> Any:
+        return -self.rate * x
+
+
+class Dirichlet(Parametric):
+    _event_rank = 1
+
+    def __init__(
+        self, concentration: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = "Dirichlet"
+    ) -> None:
+        self._take(locals(), "concentration", "concentration")
+        self.total_concentration = reduce_sum(self.concentration, -1)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        parts = random.gamma([n], self.concentration, dtype=self.dtype, seed=seed)
+        return parts / reduce_sum(parts, -1, True)
+
+    def _log_prob(self, x: Any) -> Any:
+        if self.validate_args:
+            x = checked(x, x > 0, "samples must be positive")
+            x = checked(x, abs(reduce_sum(x, -1) - 1) < 1e-5, "sample last-dimension must sum to `1`")
+        return reduce_sum(xlogy(self.concentration - 1, x), -1) - special.lbeta(self.concentration)
+
+    def _mean_log(self) -> Any:
+        return digamma(self.concentration) - digamma(self.total_concentration)[..., None]
+
+    def _entropy(self) -> Any:
+        return special.lbeta(self.concentration) - reduce_sum((self.concentration - 1) * self._mean_log(), -1)
+
+    def _mean(self) -> Any:
+        return self.concentration / self.total_concentration[..., None]
+
+    def _covariance(self) -> Any:
+        return simplex_covariance(self._mean()) / (1 + self.total_concentration[..., None, None])
+
+    def _variance(self) -> Any:
+        return raw.MatrixDiagPart(self._covariance())
+
+    def _mode(self) -> Any:
+        excess = self.concentration - 1
+        return self._where_defined(reduce_all(excess > 0, -1, True), excess / reduce_sum(excess, -1, True))
+
+
+def simplex_covariance(probs: Any) -> Any:
+    return raw.MatrixDiag(probs) - probs[..., None] * probs[..., None, :]
+
+
+@RegisterKL(Dirichlet, Dirichlet)
+def _dirichlet_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    gaps = reduce_sum((a.concentration - b.concentration) * a._mean_log(), -1)
+    return gaps - special.lbeta(a.concentration) + special.lbeta(b.concentration)
+
+
+class Beta(Parametric):
+    def __init__(
+        self,
+        concentration1: Any = None,
+        concentration0: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "Beta",
+    ) -> None:
+        self._take(locals(), "concentration1 concentration0", "concentration1 concentration0")
+        self._a, self._b = self.concentration1 + self._zero, self.concentration0 + self._zero
+        self.total_concentration, self._pair = self._a + self._b, Dirichlet(stack([self._a, self._b], -1))
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        first = random.gamma([n], self._a, dtype=self.dtype, seed=seed)
+        return first / (first + random.gamma([n], self._b, dtype=self.dtype, seed=salted_seed(seed, "beta")))
+
+    def _log_prob(self, x: Any) -> Any:
+        if self.validate_args:
+            x = checked(checked(x, x > 0, "sample must be positive"), x < 1, "sample must be less than `1`.")
+        return xlogy(self._a - 1, x) + arithmetic.xlog1py(self._b - 1, -x) - special.lbeta(self._pair.concentration)
+
+    def _cdf(self, x: Any) -> Any:
+        return special.betainc(self._a + zeros_like(x), self._b + zeros_like(x), x + self._zero)
+
+    def _entropy(self) -> Any:
+        return self._pair.entropy()
+
+    def _mean(self) -> Any:
+        return self._a / self.total_concentration
+
+    def _variance(self) -> Any:
+        return self._mean() * (1 - self._mean()) / (1 + self.total_concentration)
+
+    def _mode(self) -> Any:
+        return self._where_defined((self._a > 1) & (self._b > 1), (self._a - 1) / (self.total_concentration - 2))
+
+
+@RegisterKL(Beta, Beta)
+def _beta_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    return _dirichlet_divergence(a._pair, b._pair)

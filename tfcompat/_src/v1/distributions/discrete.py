@@ -1,0 +1,239 @@
+"""Distributions over classes and counts."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.ops.array.concat import concat
+from tfcompat._src.ops.array.creation import one_hot, ones, zeros, zeros_like
+from tfcompat._src.ops.array.reshape import reshape, transpose
+from tfcompat._src.ops.math import arithmetic, ranges, special
+from tfcompat._src.ops.math.arithmetic import sigmoid
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import argmax, reduce_max, reduce_sum
+from tfcompat._src.ops.nn import activations, cross_entropy
+from tfcompat._src.ops.random import random
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.v1.distributions.base import NOT_REPARAMETERIZED, Parametric, RegisterKL, checked
+from tfcompat._src.v1.distributions.continuous import Dirichlet, simplex_covariance
+from tfcompat._src.v1.layers.arguments import salted_seed
+
+
+class _ByLogits(Parametric):
+    def _take_odds(self, given: Any, over_classes: Any) -> None:
+        if (given["logits"] is None) == (given["probs"] is None):
+            raise ValueError("Must pass probs or logits, but not both.")
+        if given["probs"] is None:
+            logits = convert(given["logits"])
+            probs = activations.softmax(logits) if over_classes else sigmoid(logits)
+        else:
+            probs = convert(given["probs"])
+            if given["validate_args"]:
+                probs = checked(probs, probs >= 0, "Condition x >= 0 did not hold for probs.")
+                valid = abs(reduce_sum(probs, -1) - 1) < 1e-5 if over_classes else probs <= 1
+                probs = checked(
+                    probs, valid, "probs does not sum to 1." if over_classes else "probs has components greater than 1."
+                )
+            logits = raw.Log(probs) if over_classes else raw.Log(probs) - raw.Log1p(-probs)
+        self._take(given, "", kind=NOT_REPARAMETERIZED, logits=logits, probs=probs)
+
+
+class Bernoulli(_ByLogits):
+    def __init__(
+        self,
+        logits: Any = None,
+        probs: Any = None,
+        dtype: Any = dtypes.int32,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "Bernoulli",
+    ) -> None:
+        self._take_odds(locals(), False)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return cast(random.uniform(self._draws(n), dtype=self.probs.dtype, seed=seed) < self.probs, self.dtype)
+
+    def _log_prob(self, x: Any) -> Any:
+        x = cast(x, self.logits.dtype)
+        x = (
+            checked(x, raw.Equal(x * x, x), "Elements must be non-negative and cannot exceed 1.")
+            if self.validate_args
+            else x
+        )
+        return -cross_entropy.sigmoid_cross_entropy_with_logits(x + self._zero, self.logits + zeros_like(x))
+
+    def _entropy(self) -> Any:
+        return -self.logits * (sigmoid(self.logits) - 1) + raw.Softplus(-self.logits)
+
+    def _mean(self) -> Any:
+        return self.probs
+
+    def _variance(self) -> Any:
+        return self.probs * (1 - self.probs)
+
+    def _mode(self) -> Any:
+        return cast(self.probs > 0.5, self.dtype)
+
+
+@RegisterKL(Bernoulli, Bernoulli)
+def _bernoulli_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    return sum(
+        sigmoid(sign * a.logits) * (raw.Softplus(-sign * b.logits) - raw.Softplus(-sign * a.logits)) for sign in (1, -1)
+    )
+
+
+def _classes(logits: Any, n: Any, seed: Any) -> Any:
+    """[n, *batch] draws."""
+    draws = random.categorical(reshape(logits, [-1, raw.Shape(logits)[-1]]), n, dtypes.int32, seed)
+    return reshape(transpose(draws), concat([[n], raw.Shape(logits)[:-1]], 0))
+
+
+class OneHotCategorical(_ByLogits):
+    _event_rank = 1
+
+    def __init__(
+        self,
+        logits: Any = None,
+        probs: Any = None,
+        dtype: Any = dtypes.int32,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = None,
+    ) -> None:
+        self._take_odds(locals(), True)
+        known = self.logits.dims and self.logits.dims[-1]
+        self.event_size = convert(known) if known else raw.Shape(self.logits)[-1]
+
+    def _encoded(self, classes: Any) -> Any:
+        return one_hot(classes, self.event_size, dtype=self.dtype)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return self._encoded(_classes(self.logits, n, seed))
+
+    def _log_prob(self, x: Any) -> Any:
+        return reduce_sum(
+            arithmetic.multiply_no_nan(activations.log_softmax(self.logits), cast(x, self.logits.dtype)), -1
+        )
+
+    def _entropy(self) -> Any:
+        return -reduce_sum(activations.log_softmax(self.logits) * self.probs, -1)
+
+    def _mode(self) -> Any:
+        return self._encoded(argmax(self.logits, -1))
+
+
+class Categorical(OneHotCategorical):
+    def _event_shape(self) -> Any:
+        return TensorShape([])
+
+    def _event_shape_tensor(self) -> Any:
+        return zeros([0], dtypes.int32)
+
+    def _encoded(self, classes: Any) -> Any:
+        return cast(classes, self.dtype)
+
+    def _log_prob(self, x: Any) -> Any:
+        classes = cast(x, dtypes.int32) + zeros(self._batch_shape_tensor(), dtypes.int32)
+        logits = self.logits + zeros_like(classes, self.logits.dtype)[..., None]
+        return -cross_entropy.sparse_softmax_cross_entropy_with_logits(classes, logits)
+
+    def _cdf(self, x: Any) -> Any:
+        """The probability of the classes below `x`, which excludes `x` as TensorFlow 1 does."""
+        below = cast(ranges.range(self.event_size), x.dtype) < x[..., None]
+        return reduce_sum(self.probs * cast(below, self.probs.dtype), -1)
+
+
+@RegisterKL(OneHotCategorical, OneHotCategorical)
+def _categorical_divergence(a: Any, b: Any, name: Any = None) -> Any:
+    gaps = activations.log_softmax(a.logits) - activations.log_softmax(b.logits)
+    return reduce_sum(activations.softmax(a.logits) * gaps, -1)
+
+
+class _Counts(_ByLogits):
+    _event_rank = 1
+
+    def _count(self, total_count: Any) -> None:
+        self.total_count = convert(total_count, self.dtype)
+        self._zero = self._zero + zeros_like(self.total_count)[..., None]
+
+    def _tallied(self, logits: Any, n: Any, seed: Any) -> Any:
+        """[n, *logits.shape] counts."""
+        total = cast(self.total_count, dtypes.int32)
+        most = reduce_max(total)
+        hits = one_hot(_classes(logits, n * most, seed), raw.Shape(logits)[-1], dtype=self.dtype)
+        hits = reshape(hits, concat([[n, most], raw.Shape(logits)], 0))
+        trials = reshape(ranges.range(most), concat([[-1], ones([raw.Rank(logits)], dtypes.int32)], 0))
+        return reduce_sum(hits * cast(trials < total[..., None], self.dtype), 1)
+
+    def _log_orderings(self, counts: Any) -> Any:
+        if self.validate_args:
+            counts = checked(
+                counts, (counts >= 0) & raw.Equal(counts, raw.Floor(counts)), "counts must be non-negative integers."
+            )
+            counts = checked(
+                counts, raw.Equal(reduce_sum(counts, -1), self.total_count), "counts must sum to `self.total_count`"
+            )
+        return raw.Lgamma(self.total_count + 1) - reduce_sum(raw.Lgamma(counts + 1), -1)
+
+    def _variance(self) -> Any:
+        return raw.MatrixDiagPart(self._covariance())
+
+
+class Multinomial(_Counts):
+    def __init__(
+        self,
+        total_count: Any,
+        logits: Any = None,
+        probs: Any = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "Multinomial",
+    ) -> None:
+        self._take_odds(locals(), True)
+        self._count(total_count)
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return self._tallied(self.logits + self._zero, n, seed)
+
+    def _log_prob(self, counts: Any) -> Any:
+        return reduce_sum(counts * activations.log_softmax(self.logits), -1) + self._log_orderings(counts)
+
+    def _mean(self) -> Any:
+        return self.total_count[..., None] * self.probs
+
+    def _covariance(self) -> Any:
+        return self.total_count[..., None, None] * simplex_covariance(self.probs)
+
+
+class DirichletMultinomial(_Counts):
+    def __init__(
+        self,
+        total_count: Any,
+        concentration: Any,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: Any = "DirichletMultinomial",
+    ) -> None:
+        self._take(locals(), "concentration", "concentration", NOT_REPARAMETERIZED)
+        self._count(total_count)
+        self._prior, self.total_concentration = (
+            Dirichlet(self.concentration + self._zero),
+            reduce_sum(self.concentration, -1),
+        )
+
+    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+        return self._tallied(raw.Log(self._prior._sample_n(n, seed)), 1, salted_seed(seed, "dirichlet_multinomial"))[0]
+
+    def _log_prob(self, counts: Any) -> Any:
+        return (
+            special.lbeta(self.concentration + counts) - special.lbeta(self.concentration) + self._log_orderings(counts)
+        )
+
+    def _mean(self) -> Any:
+        return self.total_count[..., None] * self._prior.mean()
+
+    def _covariance(self) -> Any:
+        return (self.total_count * (self.total_count + self.total_concentration))[
+            ..., None, None
+        ] * self._prior.covariance()

@@ -1,0 +1,206 @@
+"""Linear, deep, and combined classifiers and regressors, with TensorFlow 1.15's variable names and defaults."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from tfcompat._src.graph.graph_collections import GraphKeys, get_collection
+from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1
+from tfcompat._src.ops.math import arithmetic
+from tfcompat._src.ops.nn.activations import relu
+from tfcompat._src.v1.estimator.canned.heads import ClassificationHead, Head, RegressionHead
+from tfcompat._src.v1.estimator.estimator import Estimator
+from tfcompat._src.v1.estimator.spec import ModeKeys
+from tfcompat._src.v1.feature_column.dense import input_layer, linear_model
+from tfcompat._src.v1.layers.batch_norm import batch_normalization
+from tfcompat._src.v1.layers.dense import dense, dropout
+from tfcompat._src.v1.train.optimizers.adagrad import AdagradOptimizer, FtrlOptimizer
+from tfcompat._src.v1.train.optimizers.adaptive import AdamOptimizer, RMSPropOptimizer
+from tfcompat._src.v1.train.optimizers.base import Optimizer
+from tfcompat._src.v1.train.optimizers.descent import GradientDescentOptimizer
+from tfcompat._src.variables.collection import trainable_variables
+from tfcompat._src.variables.global_step import get_global_step
+from tfcompat._src.variables.partitioned import fixed_size_partitioner
+from tfcompat._src.variables.scope import variable_scope
+
+_SUM = "weighted_sum"
+_OPTIMIZERS: dict[str, Any] = {
+    "Adagrad": AdagradOptimizer,
+    "Adam": AdamOptimizer,
+    "Ftrl": FtrlOptimizer,
+    "RMSProp": RMSPropOptimizer,
+    "SGD": GradientDescentOptimizer,
+}
+
+
+def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Optimizer:
+    """An optimizer, from itself, its name or a function that makes it."""
+    if isinstance(opt, str):
+        if opt not in _OPTIMIZERS:
+            raise ValueError(f"Unsupported optimizer name: {opt}. Supported names are: {tuple(_OPTIMIZERS)}")
+        if not learning_rate:
+            raise ValueError("learning_rate must be specified when opt is string.")
+        opt = _OPTIMIZERS[opt](learning_rate)
+    opt = opt() if callable(opt) else opt
+    if not isinstance(opt, Optimizer):
+        raise ValueError(f"The given object is not an Optimizer instance. Given: {opt}")
+    return opt
+
+
+@dataclasses.dataclass
+class _Linear:
+    columns: Any
+    optimizer: Any
+    combiner: str
+    scope = "linear"
+
+    def learning_rate(self, combined: bool) -> float:
+        return min(0.005 if combined else 0.2, len(self.columns) ** -0.5)  # type: ignore[no-any-return]
+
+    def logits(self, features: Any, units: int, training: bool) -> Any:
+        return linear_model(features, self.columns, units, self.combiner)
+
+
+@dataclasses.dataclass
+class _Deep:
+    columns: Any
+    optimizer: Any
+    hidden_units: Any
+    activation: Any
+    dropout: float | None
+    batch_norm: bool
+    scope = "dnn"
+
+    def learning_rate(self, combined: bool) -> float:
+        return 0.001 if combined else 0.05
+
+    def logits(self, features: Any, units: int, training: bool) -> Any:
+        with variable_scope("input_from_feature_columns"):
+            values = input_layer(features, self.columns)
+        for depth, width in enumerate(self.hidden_units):
+            values = dense(values, width, self.activation, name=f"hiddenlayer_{depth}")
+            if self.dropout is not None and training:
+                values = dropout(values, self.dropout, training=True)
+            if self.batch_norm:
+                name = f"hiddenlayer_{depth}/batchnorm_{depth}"
+                values = batch_normalization(values, momentum=0.999, training=training, name=name)
+        return dense(values, units, name="logits")
+
+
+@contextlib.contextmanager
+def _optimizer_scope(scope: str) -> Iterator[None]:
+    """With one partition for each variable, this gives an optimizer's state its keys in 1.15's checkpoints."""
+    with variable_scope(scope, auxiliary_name_scope=False), name_scope_v1(f"{scope}/head/"):
+        yield
+
+
+class _Canned(Estimator):
+    """Adds the logits of its parts, and trains each part with its own optimizer."""
+
+    def __init__(
+        self, head: Head, parts: list[Any], partitioner: Any, model_dir: Any, config: Any, warm_start_from: Any
+    ) -> None:
+        combined, parts = len(parts) > 1, [part for part in parts if part.columns]
+        if not parts:
+            raise ValueError("feature_columns must not be empty.")
+        for part in parts:
+            part.columns = tuple(part.columns)
+
+        partitioner = partitioner or fixed_size_partitioner(1)
+
+        def train(loss: Any) -> Any:
+            steps = get_collection(GraphKeys.UPDATE_OPS)
+            for part in parts:
+                optimizer = get_optimizer_instance(part.optimizer, part.learning_rate(combined))
+                with contextlib.nullcontext() if combined else _optimizer_scope(part.scope):
+                    steps.append(optimizer.minimize(loss, var_list=trainable_variables(f"{part.scope}/")))
+            with control_dependencies(steps):
+                return get_global_step().assign_add(1)
+
+        def model_fn(features: Any, labels: Any, mode: str) -> Any:
+            if not isinstance(features, dict):
+                raise ValueError(f"features should be a dictionary of `Tensor`s. Given type: {type(features)}")
+            terms = []
+            for part in parts:
+                with variable_scope(part.scope, partitioner=partitioner):
+                    terms.append(part.logits(features, head.logits_dimension, mode == ModeKeys.TRAIN))
+            return head.spec(features, labels, mode, arithmetic.add_n(terms), train)
+
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
+
+
+class LinearClassifier(_Canned):
+    def __init__(
+        self, feature_columns: Any, model_dir: Any = None, n_classes: int = 2, weight_column: Any = None,
+        label_vocabulary: Any = None, optimizer: Any = "Ftrl", config: Any = None, partitioner: Any = None,
+        warm_start_from: Any = None, loss_reduction: str = _SUM, sparse_combiner: str = "sum",
+    ) -> None:  # fmt: skip
+        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        linear = _Linear(feature_columns, optimizer, sparse_combiner)
+        super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
+
+
+class LinearRegressor(_Canned):
+    def __init__(
+        self, feature_columns: Any, model_dir: Any = None, label_dimension: int = 1, weight_column: Any = None,
+        optimizer: Any = "Ftrl", config: Any = None, partitioner: Any = None, warm_start_from: Any = None,
+        loss_reduction: str = _SUM, sparse_combiner: str = "sum",
+    ) -> None:  # fmt: skip
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        linear = _Linear(feature_columns, optimizer, sparse_combiner)
+        super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
+
+
+class DNNClassifier(_Canned):
+    def __init__(
+        self, hidden_units: Any, feature_columns: Any, model_dir: Any = None, n_classes: int = 2,
+        weight_column: Any = None, label_vocabulary: Any = None, optimizer: Any = "Adagrad", activation_fn: Any = relu,
+        dropout: float | None = None, input_layer_partitioner: Any = None, config: Any = None,
+        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
+    ) -> None:  # fmt: skip
+        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
+        super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
+
+
+class DNNRegressor(_Canned):
+    def __init__(
+        self, hidden_units: Any, feature_columns: Any, model_dir: Any = None, label_dimension: int = 1,
+        weight_column: Any = None, optimizer: Any = "Adagrad", activation_fn: Any = relu, dropout: float | None = None,
+        input_layer_partitioner: Any = None, config: Any = None, warm_start_from: Any = None,
+        loss_reduction: str = _SUM, batch_norm: bool = False,
+    ) -> None:  # fmt: skip
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
+        super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
+
+
+class DNNLinearCombinedClassifier(_Canned):
+    def __init__(
+        self, model_dir: Any = None, linear_feature_columns: Any = None, linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Any = None, dnn_optimizer: Any = "Adagrad", dnn_hidden_units: Any = None,
+        dnn_activation_fn: Any = relu, dnn_dropout: float | None = None, n_classes: int = 2, weight_column: Any = None,
+        label_vocabulary: Any = None, input_layer_partitioner: Any = None, config: Any = None,
+        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:  # fmt: skip
+        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
+        linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
+        super().__init__(head, [deep, linear], input_layer_partitioner, model_dir, config, warm_start_from)
+
+
+class DNNLinearCombinedRegressor(_Canned):
+    def __init__(
+        self, model_dir: Any = None, linear_feature_columns: Any = None, linear_optimizer: Any = "Ftrl",
+        dnn_feature_columns: Any = None, dnn_optimizer: Any = "Adagrad", dnn_hidden_units: Any = None,
+        dnn_activation_fn: Any = relu, dnn_dropout: float | None = None, label_dimension: int = 1,
+        weight_column: Any = None, input_layer_partitioner: Any = None, config: Any = None,
+        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:  # fmt: skip
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
+        linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
+        super().__init__(head, [deep, linear], input_layer_partitioner, model_dir, config, warm_start_from)

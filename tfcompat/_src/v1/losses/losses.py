@@ -1,0 +1,275 @@
+"""`tf.compat.v1.losses`: each weights its losses, reduces them, and adds the result to a collection."""
+
+from typing import Any
+
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.graph_collections import GraphKeys
+from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import reduce_sum
+from tfcompat._src.ops.nn import cross_entropy
+from tfcompat._src.types import dtypes
+from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.v1.losses import weights as loss_weights
+from tfcompat._src.v1.losses.collection import add_loss
+
+
+class Reduction:
+    """What the weighted sum is divided by: nothing, the weights' sum, the count, or the count of nonzero weights."""
+
+    NONE = "none"
+    SUM = "weighted_sum"
+    MEAN = "weighted_mean"
+    SUM_OVER_BATCH_SIZE = "weighted_sum_over_batch_size"
+    SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
+
+    @classmethod
+    def all(cls) -> tuple[str, ...]:
+        return (
+            cls.NONE,
+            cls.SUM,
+            cls.MEAN,
+            cls.SUM_OVER_BATCH_SIZE,
+            cls.SUM_OVER_NONZERO_WEIGHTS,
+            cls.SUM_BY_NONZERO_WEIGHTS,
+        )
+
+    @classmethod
+    def validate(cls, key: Any) -> None:
+        if key not in cls.all():
+            raise ValueError(f"Invalid Reduction Key {key}. Key should be one of {cls.all()}.")
+
+
+def _require(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is None:
+            raise ValueError(f"Argument `{name}` must not be None.")
+
+
+def _float_pair(labels: Any, predictions: Any) -> tuple[Any, Any]:
+    _require(labels=labels, predictions=predictions)
+    predictions, labels = cast(predictions, dtypes.float32), cast(labels, dtypes.float32)
+    predictions.shape.assert_is_compatible_with(labels.shape)
+    return labels, predictions
+
+
+def _present(weights: Any, losses: Any) -> Any:
+    """Ones where the weight is not zero, in the shape of `losses`."""
+    return cast(raw.NotEqual(weights, 0.0), dtypes.float32) * raw.OnesLike(losses)
+
+
+def _reduced(losses: Any, weights: Any, reduction: str) -> Any:
+    weighted = raw.Mul(losses, weights)
+    if reduction == Reduction.NONE:
+        return weighted
+    total = reduce_sum(weighted)
+    if reduction == Reduction.SUM:
+        return total
+    if reduction == Reduction.MEAN:
+        op_count.add(2)
+        count = reduce_sum(raw.OnesLike(losses) * weights)
+    elif reduction == Reduction.SUM_OVER_BATCH_SIZE:
+        count = cast(raw.Size(losses), dtypes.float32)
+    elif weights.dims == ():
+        with op_count.counted_as(18):
+            count = cast(raw.NotEqual(weights, 0.0), dtypes.float32) * cast(raw.Size(losses), dtypes.float32)
+    else:
+        count = reduce_sum(_present(weights, losses))
+    with op_count.counted_as(3, op_count.Backward(16, gates=3)):
+        return raw.DivNoNan(total, count, name="value")
+
+
+def compute_weighted_loss(
+    losses: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "weighted_loss", (losses, weights)):
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def _finished(losses: Any, weights: Any, loss_collection: Any, reduction: str) -> Any:
+    Reduction.validate(reduction)
+    _require(weights=weights)
+    op_count.add(5 if is_tensor(weights) else 6)  # 1.15 checks even scalar weights with ops
+    losses, weights = convert(losses), cast(weights, dtypes.float32)
+    checks = [] if weights.dims == () else [loss_weights.assert_broadcastable(weights, losses)]
+    with control_dependencies(checks):
+        loss = cast(_reduced(cast(losses, dtypes.float32), weights, reduction), losses.dtype.base_dtype)
+    add_loss(loss, loss_collection)
+    return loss
+
+
+def absolute_difference(
+    labels: Any,
+    predictions: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "absolute_difference", (labels, predictions, weights)):
+        labels, predictions = _float_pair(labels, predictions)
+        losses = raw.Abs(predictions - labels)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "mean_squared_error", (labels, predictions, weights)):
+        labels, predictions = _float_pair(labels, predictions)
+        losses = raw.SquaredDifference(predictions, labels)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def cosine_distance(
+    labels: Any,
+    predictions: Any,
+    axis: Any = None,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+    dim: Any = None,
+) -> Any:
+    with op_scope(scope, "cosine_distance_loss", (labels, predictions, weights)):
+        if (axis := deprecated_argument_lookup("axis", axis, "dim", dim)) is None:
+            raise ValueError("You must specify argument `axis`.")
+        labels, predictions = _float_pair(labels, predictions)
+        losses = 1 - reduce_sum(predictions * labels, axis=(axis,), keepdims=True)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def hinge_loss(
+    labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "hinge_loss", (labels, logits, weights)):
+        labels, logits = _float_pair(labels, logits)
+        losses = raw.Relu(1 - (2 * labels - 1) * logits)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def huber_loss(
+    labels: Any,
+    predictions: Any,
+    weights: Any = 1.0,
+    delta: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "huber_loss", (labels, predictions, weights)):
+        labels, predictions = _float_pair(labels, predictions)
+        error = raw.Abs(predictions - labels)
+        quadratic = raw.Minimum(error, delta)
+        losses = 0.5 * (quadratic * quadratic) + delta * (error - quadratic)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def log_loss(
+    labels: Any,
+    predictions: Any,
+    weights: Any = 1.0,
+    epsilon: Any = 1e-7,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "log_loss", (labels, predictions, weights)):
+        labels, predictions = _float_pair(labels, predictions)
+        losses = -(labels * raw.Log(predictions + epsilon)) - (1 - labels) * raw.Log(1 - predictions + epsilon)
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def sigmoid_cross_entropy(
+    multi_class_labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    label_smoothing: Any = 0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "sigmoid_cross_entropy_loss", (multi_class_labels, logits, weights)):
+        _require(multi_class_labels=multi_class_labels, logits=logits)
+        logits = convert(logits)
+        labels = cast(multi_class_labels, logits.dtype)
+        logits.shape.assert_is_compatible_with(labels.shape)
+        if label_smoothing > 0:
+            labels = labels * (1 - label_smoothing) + 0.5 * label_smoothing
+        losses = cross_entropy.sigmoid_cross_entropy_with_logits(labels, logits, name="xentropy")
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def softmax_cross_entropy(
+    onehot_labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    label_smoothing: Any = 0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "softmax_cross_entropy_loss", (onehot_labels, logits, weights)):
+        _require(onehot_labels=onehot_labels, logits=logits)
+        logits = convert(logits)
+        labels = cast(onehot_labels, logits.dtype)
+        logits.shape.assert_is_compatible_with(labels.shape)
+        if label_smoothing > 0:
+            labels = labels * (1.0 - label_smoothing) + label_smoothing / cast(raw.Shape(labels)[-1], logits.dtype)
+        labels = raw.StopGradient(labels, name="labels_stop_gradient")
+        losses = cross_entropy.softmax_cross_entropy_with_logits(labels, logits, name="xentropy")
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def sparse_softmax_cross_entropy(
+    labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: Any = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Any:
+    with op_scope(scope, "sparse_softmax_cross_entropy_loss", (labels, logits, weights)):
+        _require(labels=labels, logits=logits, weights=weights)
+        labels, logits = loss_weights.remove_squeezable_dimensions(labels, logits, expected_rank_diff=1)
+        weights = loss_weights.squeeze_to_rank_of(convert(weights), labels)
+        losses = cross_entropy.sparse_softmax_cross_entropy_with_logits(labels, logits, name="xentropy")
+        return _finished(losses, weights, loss_collection, reduction)
+
+
+def mean_pairwise_squared_error(
+    labels: Any, predictions: Any, weights: Any = 1.0, scope: str | None = None, loss_collection: Any = GraphKeys.LOSSES
+) -> Any:
+    """For each example, the mean over pairs of its elements of the squared error in their difference; then summed."""
+    with op_scope(scope, "mean_pairwise_squared_error", (predictions, labels, weights)):
+        _require(labels=labels, weights=weights)
+        weights = cast(weights, dtypes.float32)
+        with control_dependencies([loss_weights.assert_broadcastable(weights, labels)]):
+            labels, predictions = _float_pair(labels, predictions)
+            errors = predictions - labels
+            axes = raw.Range(1, raw.Rank(errors), 1)
+            squares, total, count = (
+                reduce_sum(each, axes, keepdims=True)
+                for each in (raw.Square(errors), errors, _present(weights, errors))
+            )
+            spread = raw.DivNoNan(squares, raw.Maximum(count - 1, 0))
+            shift = raw.DivNoNan(raw.Square(total), raw.Maximum(count * (count - 1), 0))
+            loss = reduce_sum((2.0 * spread - 2.0 * shift) * weights)
+            loss = raw.Select(reduce_sum(count) > 0, loss, raw.ZerosLike(loss), name="value")
+        add_loss(loss, loss_collection)
+        return loss

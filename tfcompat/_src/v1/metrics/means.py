@@ -1,0 +1,201 @@
+"""Metrics that are weighted means."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.ops.array.creation import ones_like, zeros_like
+from tfcompat._src.ops.array.gather import where
+from tfcompat._src.ops.array.reshape import reshape
+from tfcompat._src.ops.math.arithmetic import divide_no_nan
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import reduce_mean, reduce_sum
+from tfcompat._src.ops.nn.confusion_matrix import confusion_matrix
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.metrics.totals import aligned, metric_scope, metric_variable, publish, report, total, weights_for
+from tfcompat._src.variables.assignment import assign_add
+
+
+def mean(
+    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
+) -> Any:
+    with metric_scope(name, "mean", values, weights):
+        values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
+        weights = weights_for(values, weights)
+        totals = [total("total", reduce_sum(values * weights)), total("count", reduce_sum(weights))]
+        return report(_ratio, totals, metrics_collections, updates_collections)
+
+
+def _ratio(amount: Any, count: Any) -> Any:
+    return divide_no_nan(amount, raw.Maximum(count, 0))
+
+
+def mean_tensor(
+    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
+) -> Any:
+    """The mean of each element over the batches."""
+    with metric_scope(name, "mean", values, weights):
+        values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
+        weights = weights_for(values, weights)
+        totals = [total("total_tensor", values * weights, values.shape), total("count_tensor", weights, values.shape)]
+        return report(_ratio, totals, metrics_collections, updates_collections)
+
+
+def accuracy(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    predictions, labels, weights = aligned(predictions, labels, weights)
+    if predictions.dtype.base_dtype is not labels.dtype.base_dtype:
+        predictions = cast(predictions, labels.dtype)
+    return mean(raw.Equal(predictions, labels), weights, metrics_collections, updates_collections, name or "accuracy")
+
+
+def mean_absolute_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    predictions, labels, weights = aligned(predictions, labels, weights)
+    return mean(
+        abs(predictions - labels), weights, metrics_collections, updates_collections, name or "mean_absolute_error"
+    )
+
+
+def mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    predictions, labels, weights = aligned(predictions, labels, weights)
+    squares = raw.SquaredDifference(labels, predictions)
+    return mean(squares, weights, metrics_collections, updates_collections, name or "mean_squared_error")
+
+
+def root_mean_squared_error(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    value, update = mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
+    return publish(raw.Sqrt, [value], raw.Sqrt(update), metrics_collections, updates_collections)
+
+
+def mean_relative_error(
+    labels: Any,
+    predictions: Any,
+    normalizer: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    predictions, labels, weights = aligned(predictions, labels, weights)
+    predictions, normalizer, _ = aligned(predictions, normalizer, None)
+    relative = where(raw.Equal(normalizer, 0), zeros_like(labels), abs(labels - predictions) / normalizer)
+    return mean(relative, weights, metrics_collections, updates_collections, name or "mean_relative_error")
+
+
+def mean_cosine_distance(
+    labels: Any,
+    predictions: Any,
+    dim: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    """For vectors of length 1 along `dim`."""
+    predictions, labels, weights = aligned(predictions, labels, weights)
+    value, update = mean(reduce_sum(predictions * labels, [dim], True), weights, name=name or "mean_cosine_distance")
+    return publish(lambda cosine: 1.0 - cosine, [value], 1.0 - update, metrics_collections, updates_collections)
+
+
+def percentage_below(
+    values: Any,
+    threshold: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    below = raw.Less(values, threshold)
+    return mean(below, weights, metrics_collections, updates_collections, name or "percentage_below_threshold")
+
+
+def _flat_classes(labels: Any, predictions: Any, weights: Any) -> Any:
+    labels, predictions = (reshape(cast(each, dtypes.int64), [-1]) for each in (labels, predictions))
+    predictions.shape.assert_is_compatible_with(labels.shape)
+    return labels, predictions, None if weights is None else reshape(weights, [-1])
+
+
+def streaming_confusion_matrix(labels: Any, predictions: Any, num_classes: Any, weights: Any = None) -> Any:
+    """The variable that sums the confusion matrices of all batches, and its update."""
+    labels, predictions, weights = _flat_classes(labels, predictions, weights)
+    batch = confusion_matrix(labels, predictions, num_classes, weights, dtypes.float64)
+    return total("total_confusion_matrix", batch, [num_classes, num_classes])
+
+
+def _mean_iou(matrix: TensorLike) -> Any:
+    both = cast(raw.DiagPart(matrix), dtypes.float32)
+    either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
+    present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))
+    return divide_no_nan(reduce_sum(divide_no_nan(both, either)), present, name="mean_iou")
+
+
+def mean_iou(
+    labels: Any,
+    predictions: Any,
+    num_classes: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    """Intersection over union, averaged over the classes that occur. The update gives the confusion matrix."""
+    with metric_scope(name, "mean_iou", predictions, labels, weights):
+        convert(predictions).shape.assert_is_compatible_with(convert(labels).shape)
+        matrix, update = streaming_confusion_matrix(labels, predictions, num_classes, weights)
+        return publish(_mean_iou, [matrix], update, metrics_collections, updates_collections)
+
+
+def mean_per_class_accuracy(
+    labels: Any,
+    predictions: Any,
+    num_classes: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    """The update gives each class's accuracy."""
+    with metric_scope(name, "mean_accuracy", predictions, labels, weights):
+        labels, predictions, weights = _flat_classes(labels, predictions, weights)
+        weights = ones_like(labels, dtypes.float32) * (1.0 if weights is None else cast(weights, dtypes.float32))
+        seen, right = (metric_variable([num_classes], dtypes.float32, name=each) for each in ("total", "count"))
+        correct = cast(raw.Equal(labels, predictions), dtypes.float32) * weights
+        now_seen, now_right = (
+            assign_add(variable, raw.UnsortedSegmentSum(amounts, labels, num_classes))
+            for variable, amounts in ((seen, weights), (right, correct))
+        )
+        return publish(
+            lambda *totals: reduce_mean(_ratio(*totals), name="mean_accuracy"),
+            [right, seen],
+            _ratio(now_right, now_seen),
+            metrics_collections,
+            updates_collections,
+        )

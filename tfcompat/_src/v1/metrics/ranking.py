@@ -1,0 +1,197 @@
+"""Metrics of the k best predictions. Rows are compared as padded tables, so that all shapes are static."""
+
+from typing import Any
+
+import numpy as np
+
+from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array import sorting
+from tfcompat._src.ops.array.concat import concat
+from tfcompat._src.ops.array.creation import ones_like
+from tfcompat._src.ops.array.gather import where
+from tfcompat._src.ops.array.reshape import expand_dims, reshape
+from tfcompat._src.ops.math import ranges
+from tfcompat._src.ops.math.arithmetic import divide_no_nan
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import cumsum, reduce_any, reduce_sum
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.metrics.totals import report, total, weights_for
+
+
+def _label_table(labels: Any, predictions: Any) -> Any:
+    """The labels with one row for each row of predictions, and which entries are real."""
+    if isinstance(labels, (SparseTensor, SparseTensorValue)):
+        labels = SparseTensor.from_value(labels)
+        table, real = (
+            raw.SparseToDense(labels.indices, labels.dense_shape, values, default, validate_indices=False)
+            for values, default in (
+                (cast(labels.values, dtypes.int64), 0),
+                (ones_like(labels.values, dtypes.bool), False),
+            )
+        )
+    else:
+        table = cast(labels, dtypes.int64)
+        real = ones_like(table, dtypes.bool)
+        if (
+            table.dims is not None
+            and predictions.dims is not None
+            and len(predictions.dims) - len(table.dims) not in (0, 1)
+        ):
+            raise ValueError(f"Unexpected labels shape {table.shape} for predictions shape {predictions.shape}.")
+    shape = concat([raw.Shape(predictions)[:-1], [-1]], 0)
+    return reshape(table, shape), reshape(real, shape)
+
+
+def _among(items: Any, others: Any, real: Any) -> Any:
+    return reduce_any(raw.Equal(expand_dims(items, -1), expand_dims(others, -2)) & expand_dims(real, -2), -1)
+
+
+def _distinct(items: Any, real: Any) -> Any:
+    """Marks the real entries that are the first of their value in a row."""
+    positions = ranges.range(raw.Shape(items)[-1])
+    same = raw.Equal(expand_dims(items, -1), expand_dims(items, -2)) & expand_dims(real, -2)
+    return real & ~reduce_any(same & (positions[:, None] > positions), -1)
+
+
+def _at(name: Any, k: int, class_id: Any = None) -> Any:
+    return f"{name}_at_{'k' if k is None else k}" + ("" if class_id is None else f"_class{class_id}")
+
+
+def _row_total(name: Any, marked: Any, weights: Any) -> Any:
+    counts = reduce_sum(cast(marked, dtypes.float64), -1)
+    with op_scope(name) as scope:
+        return total(scope, reduce_sum(counts * weights_for(counts, weights)))
+
+
+def _rate_at_top_k(
+    kind: Any, labels: Any, chosen: Any, k: int, class_id: Any, weights: Any, keys: Any, name: Any
+) -> Any:
+    with op_scope(name, _at(kind, k, class_id), (chosen, labels, weights)):
+        chosen = cast(chosen, dtypes.int64)
+        labels, real = _label_table(labels, chosen)
+        counted = ones_like(chosen, dtypes.bool)
+        if class_id is not None:
+            real, counted = real & raw.Equal(labels, class_id), raw.Equal(chosen, class_id)
+        counted, right = _distinct(chosen, counted), _among(chosen, labels, real)
+        if kind == "precision":
+            miss, missed = "false_positive", counted & ~right
+        else:
+            miss, missed = "false_negative", _distinct(labels, real) & ~_among(labels, chosen, counted)
+        totals = [
+            _row_total(_at(each, k, class_id), marked, weights)
+            for each, marked in (("true_positive", counted & right), (miss, missed))
+        ]
+        return report(lambda hit, lost: hit / (hit + lost), totals, keys[0], keys[1], ("value", "update"))
+
+
+def precision_at_top_k(
+    labels: Any,
+    predictions_idx: Any,
+    k: Any = None,
+    class_id: Any = None,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    return _rate_at_top_k(
+        "precision", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
+    )
+
+
+def recall_at_top_k(
+    labels: Any,
+    predictions_idx: Any,
+    k: Any = None,
+    class_id: Any = None,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    return _rate_at_top_k(
+        "recall", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
+    )
+
+
+def precision_at_k(
+    labels: Any,
+    predictions: Any,
+    k: int,
+    class_id: Any = None,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    return precision_at_top_k(
+        labels, sorting.top_k(predictions, k)[1], k, class_id, weights, metrics_collections, updates_collections, name
+    )
+
+
+def recall_at_k(
+    labels: Any,
+    predictions: Any,
+    k: int,
+    class_id: Any = None,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    return recall_at_top_k(
+        labels, sorting.top_k(predictions, k)[1], k, class_id, weights, metrics_collections, updates_collections, name
+    )
+
+
+def average_precision_at_top_k(
+    labels: Any,
+    predictions_idx: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+    *,
+    _most_name: str = "max",
+) -> Any:
+    with op_scope(name, "average_precision_at_top_k", (predictions_idx, labels, weights)):
+        chosen = cast(predictions_idx, dtypes.int64)
+        if not chosen.dims or chosen.dims[-1] is None:
+            raise ValueError("The last dimension of predictions_idx must be set.")
+        labels, real = _label_table(labels, chosen)
+        right = cast(_among(chosen, labels, real), dtypes.float64)
+        precisions = cumsum(right, -1) / np.arange(1.0, chosen.dims[-1] + 1)
+        relevant = raw.Minimum(reduce_sum(cast(real & (labels >= 0), dtypes.float64), -1), chosen.dims[-1])
+        averages = reduce_sum(precisions * right, -1) / relevant
+        weights = weights_for(averages, weights)
+        most, reached = total(_most_name, reduce_sum(weights)), total("total", reduce_sum(averages * weights))
+        return report(divide_no_nan, [reached, most], metrics_collections, updates_collections, ("mean", "update"))
+
+
+def average_precision_at_k(
+    labels: Any,
+    predictions: Any,
+    k: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: Any = None,
+) -> Any:
+    if k < 1:
+        raise ValueError(f"Invalid k={k}. `k` should be >= 1.")
+    predictions = convert(predictions)
+    if not isinstance(labels, (SparseTensor, SparseTensorValue)):
+        labels = cast(labels, dtypes.int64)
+        labels = where(labels < cast(raw.Shape(predictions)[-1], dtypes.int64), labels, -ones_like(labels))
+    return average_precision_at_top_k(
+        labels,
+        sorting.top_k(predictions, k)[1],
+        weights,
+        metrics_collections,
+        updates_collections,
+        name or _at("average_precision", k),
+        _most_name="max_1",
+    )

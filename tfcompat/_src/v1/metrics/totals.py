@@ -1,0 +1,114 @@
+"""The local variables behind metrics, and how a metric's value and update come from them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfcompat._src.distribute.context import get_strategy
+from tfcompat._src.distribute.replicas import maybe_merge_call
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collections
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.array.concat import concat
+from tfcompat._src.ops.array.creation import ones, ones_like, zeros
+from tfcompat._src.ops.array.reshape import expand_dims, reshape
+from tfcompat._src.ops.math.arithmetic import divide_no_nan
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.types import dtypes
+from tfcompat._src.v1.losses.weights import broadcast_weights, remove_squeezable_dimensions, squeeze_to_rank_of
+from tfcompat._src.variables.assignment import assign_add
+from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization, VariableV1
+
+
+def metric_variable(shape: Any, dtype: Any, validate_shape: bool = True, name: Any = None) -> Any:
+    """A variable of zeros in the local and the metric collections."""
+    keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
+    return VariableV1(
+        lambda: zeros(shape, dtype),
+        trainable=False,
+        collections=keys,
+        validate_shape=validate_shape,
+        name=name,
+        synchronization=VariableSynchronization.ON_READ,
+        aggregation=VariableAggregation.SUM,
+    )
+
+
+def metric_scope(name: Any, default: Any, *values: Any) -> Any:
+    if executing_eagerly():
+        raise RuntimeError(f"tf.metrics.{default} is not supported when eager execution is enabled.")
+    return variable_scope(name, default, values)
+
+
+def aligned(predictions: Any, labels: Any, weights: Any) -> Any:
+    """The three as tensors, each without a last axis of size 1 that the others lack."""
+    predictions = convert(predictions)
+    if labels is not None:
+        labels, predictions = remove_squeezable_dimensions(labels, predictions)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+    if weights is not None and (weights := convert(weights)).dims != ():
+        weights = squeeze_to_rank_of(weights, predictions)
+        if weights.dims is None or predictions.dims is None:
+            rank = raw.Rank(weights)
+            short = cast((rank > 0) & raw.Equal(rank + 1, raw.Rank(predictions)), dtypes.int32)
+            weights = reshape(weights, concat([raw.Shape(weights), ones([short], dtypes.int32)], 0))
+        elif len(weights.dims) + 1 == len(predictions.dims):
+            weights = expand_dims(weights, -1)
+    return predictions, labels, weights
+
+
+def weights_for(values: Any, weights: Any) -> Any:
+    return ones_like(values) if weights is None else broadcast_weights(cast(weights, values.dtype), values)
+
+
+def total(name: Any, amount: Any, shape: Any = ()) -> Any:
+    """A new variable, and its value after `amount` is added."""
+    variable = metric_variable(shape, amount.dtype, name=name)
+    return variable, assign_add(variable, amount)
+
+
+def _across_replicas(
+    formula: Callable[..., Tensor], totals: Sequence[TensorLike], keys: Sequence[str] | None
+) -> Tensor:
+    """`formula`, built once for all replicas. There a variable reads as the sum of its copies."""
+
+    def merge(_: object, *merged: TensorLike) -> Tensor:
+        value = formula(*merged)
+        add_to_collections(keys or (), value)
+        return value
+
+    return maybe_merge_call(merge, get_strategy(), *totals)  # type: ignore[no-any-return]
+
+
+def publish(
+    formula: Callable[..., Tensor],
+    totals: Sequence[TensorLike],
+    update: Any,
+    metrics_collections: Any,
+    updates_collections: Any,
+) -> Any:
+    """A metric's value, which is `formula` of every replica's totals, and this replica's update."""
+    value = _across_replicas(formula, totals, metrics_collections)
+    add_to_collections(updates_collections or (), update)
+    return value, update
+
+
+def report(
+    formula: Any, totals: Any, metrics_collections: Any, updates_collections: Any, names: Any = ("value", "update_op")
+) -> Any:
+    """`formula` of the totals as they stand, and of this replica's totals after this batch."""
+    standing, updated = zip(*totals)
+    value = _across_replicas(lambda *each: raw.Identity(formula(*each), name=names[0]), standing, metrics_collections)
+    update = raw.Identity(formula(*updated), name=names[1])
+    add_to_collections(updates_collections or (), update)
+    return value, update
+
+
+def aggregate_variable(v: Any, collections: Any) -> Any:
+    return _across_replicas(raw.Identity, [v], collections)
+
+
+def safe_scalar_div(numerator: Any, denominator: Any, name: Any) -> Any:
+    return divide_no_nan(numerator, denominator, name=name)

@@ -1,0 +1,245 @@
+"""The plain, GRU and LSTM cells."""
+
+import functools
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.ops.array.concat import concat, split
+from tfcompat._src.ops.math import clipping
+from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.v1.layers.arguments import as_activation
+from tfcompat._src.v1.layers.dense import ZEROS
+from tfcompat._src.v1.layers.input_spec import InputSpec
+from tfcompat._src.v1.rnn.base import LayerRNNCell, LSTMStateTuple
+from tfcompat._src.variables.initializers import initializers
+from tfcompat._src.variables.partitioned import fixed_size_partitioner
+
+KERNEL, BIAS = "kernel", "bias"
+
+
+class SizedCell(LayerRNNCell):
+    """A cell whose state and output have `num_units` columns."""
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
+        self._check_dtype()
+        self._num_units, self._activation = num_units, as_activation(activation or tanh) or convert
+        self.input_spec = InputSpec(ndim=2)
+
+    @property
+    def state_size(self) -> Any:
+        return self._num_units
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_units
+
+    def _check_dtype(self) -> None:
+        dtype = dtypes.as_dtype(self.dtype or dtypes.float32)
+        if not (dtype.is_floating or dtype.is_complex):
+            raise ValueError(f"RNN cell only supports floating point inputs, but saw dtype: {dtype}")
+
+    def _depth(self, input_shape: Any) -> Any:
+        self._check_dtype()
+        depth = TensorShape(input_shape).as_list()[-1]
+        if depth is None:
+            raise ValueError(f"Expected inputs.shape[-1] to be known, saw shape: {input_shape}")
+        return depth
+
+
+def affine(parts: Any, kernel: Any, bias: Any) -> Any:
+    return raw.BiasAdd(raw.MatMul(concat(parts, 1), kernel), bias)
+
+
+class BasicRNNCell(SizedCell):
+    """The output and the new state are `activation([inputs, state] @ kernel + bias)`."""
+
+    def build(self, input_shape: Any) -> None:
+        self._kernel = self.add_weight(KERNEL, [self._depth(input_shape) + self._num_units, self._num_units])
+        self._bias = self.add_weight(BIAS, [self._num_units], initializer=ZEROS)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        output = self._activation(affine([inputs, state], self._kernel, self._bias))
+        return output, output
+
+
+class GRUCell(SizedCell):
+    """The gated recurrent unit."""
+
+    _weight_names = ("gates/kernel", "gates/bias", "candidate/kernel", "candidate/bias")
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
+
+    def build(self, input_shape: Any) -> None:
+        units, names = self._num_units, iter(self._weight_names)
+        rows = self._depth(input_shape) + units
+
+        def pair(columns: Any, start: Any) -> Any:
+            kernel = self.add_weight(next(names), [rows, columns], initializer=self._kernel_initializer)
+            return kernel, self.add_weight(
+                next(names), [columns], initializer=self._bias_initializer or initializers.Constant(start)
+            )
+
+        self._gate_kernel, self._gate_bias = pair(2 * units, 1.0)
+        self._candidate_kernel, self._candidate_bias = pair(units, 0.0)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        reset, keep = split(sigmoid(affine([inputs, state], self._gate_kernel, self._gate_bias)), 2, 1)
+        candidate = self._activation(affine([inputs, reset * state], self._candidate_kernel, self._candidate_bias))
+        output = keep * state + (1 - keep) * candidate
+        return output, output
+
+
+def _clipped(x: Any, limit: Any) -> Any:
+    return x if limit is None else clipping.clip_by_value(x, -limit, limit)
+
+
+class _LongMemoryCell(SizedCell):
+    """The LSTM's arithmetic. The kernel's columns are the input gate, the candidate, the forget and output gates."""
+
+    _peepholes: tuple[str, ...] = ()
+    _cell_clip: Any = None
+    _proj_clip: Any = None
+    _num_proj: Any = None
+    _initializer: Any = None
+    _shards: Any = (None, None)
+    _forget_bias: Any = 1.0
+    _state_is_tuple = True
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_proj or self._num_units
+
+    @property
+    def state_size(self) -> Any:
+        sizes = LSTMStateTuple(self._num_units, self.output_size)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    def build(self, input_shape: Any) -> None:
+        units, weight = self._num_units, functools.partial(self.add_weight, initializer=self._initializer)
+        by_unit, by_projection = (count and fixed_size_partitioner(count) for count in self._shards)
+        self._kernel = weight(KERNEL, [self._depth(input_shape) + self.output_size, 4 * units], partitioner=by_unit)
+        self._bias = self.add_weight(BIAS, [4 * units], initializer=ZEROS)
+        for gate in self._peepholes:
+            setattr(self, f"_w_{gate}_diag", weight(f"w_{gate}_diag", [units]))
+        if self._num_proj:
+            self._proj_kernel = weight("projection/kernel", [units, self._num_proj], partitioner=by_projection)
+        self.built = True
+
+    def _gate(self, name: Any, logits: Any, memory: Any) -> Any:
+        return sigmoid(logits + getattr(self, f"_w_{name}_diag") * memory if self._peepholes else logits)
+
+    def _clipped_memory(self, memory: Any) -> Any:
+        return _clipped(memory, self._cell_clip)
+
+    def _step(self, inputs: Any, state: Any) -> Any:
+        memory, output = state if self._state_is_tuple else split(state, [self._num_units, self.output_size], 1)
+        admit, candidate, forget, emit = split(affine([inputs, output], self._kernel, self._bias), 4, 1)
+        kept = self._gate("f", forget + self._forget_bias, memory) * memory
+        memory = self._clipped_memory(kept + self._gate("i", admit, memory) * self._activation(candidate))
+        output = self._gate("o", emit, memory) * self._activation(memory)
+        if self._num_proj:
+            output = _clipped(raw.MatMul(output, self._proj_kernel), self._proj_clip)
+        return output, LSTMStateTuple(memory, output) if self._state_is_tuple else concat([memory, output], 1)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        return self._step(inputs, state)
+
+
+class BasicLSTMCell(_LongMemoryCell):
+    """An LSTM without peepholes, clipping or projection."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: Any = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+
+class LSTMCell(_LongMemoryCell):
+    """An LSTM with optional peepholes, clipping and a projection of its output."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        cell_clip: Any = None,
+        initializer: Any = None,
+        num_proj: Any = None,
+        proj_clip: Any = None,
+        num_unit_shards: Any = None,
+        num_proj_shards: Any = None,
+        forget_bias: Any = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._peepholes, self._shards = ("f", "i", "o") if use_peepholes else (), (num_unit_shards, num_proj_shards)
+        self._cell_clip, self._initializer, self._num_proj, self._proj_clip = (
+            cell_clip,
+            initializer,
+            num_proj,
+            proj_clip,
+        )
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+
+class LSTMBlockCell(_LongMemoryCell):
+    """`contrib.rnn`'s LSTM. XLA fuses the ordinary ops, so it needs no kernel of its own."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: Any = 1.0,
+        cell_clip: Any = None,
+        use_peephole: bool = False,
+        dtype: Any = None,
+        reuse: Any = None,
+        name: Any = "lstm_cell",
+    ) -> None:
+        super().__init__(num_units, None, reuse, name, dtype)
+        self._peepholes, self._forget_bias = ("i", "f", "o") if use_peephole else (), forget_bias
+        self._cell_clip = cell_clip if cell_clip is not None and cell_clip > 0 else None
+
+    def _clipped_memory(self, memory: Any) -> Any:
+        if self._cell_clip is None:
+            return memory
+        # The gradient of TensorFlow's block op passes straight through the clipping.
+        return raw.StopGradient(_clipped(memory, self._cell_clip)) + (memory - raw.StopGradient(memory))

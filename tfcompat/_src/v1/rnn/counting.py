@@ -1,0 +1,46 @@
+"""Counts a `dynamic_rnn` as the loop that TensorFlow 1.15 builds, so that the weights in and after it get its seeds."""
+
+from collections.abc import Callable
+
+from tfcompat._src.graph import op_count
+from tfcompat._src.types import nest
+
+_TRANSPOSE, _SIZE = 8, 5  # ops to swap batch and time, and to read one size of a shape
+
+
+class LoopCount:
+    """Made before the loop's first op, and told of each stage. The first state and the cell count as they are built."""
+
+    def __init__(self, inputs: object, outputs: object, time_major: bool, has_lengths: bool) -> None:
+        self._ops, self._has_lengths = op_count.now(), has_lengths
+        self._inputs, self._outputs = len(nest.flatten(inputs)), len(nest.flatten(outputs))
+        self._turn = 0 if time_major else _TRANSPOSE
+        self._knows_steps, self._knows_batch, self._states = False, False, 0
+
+    def before_state(self, knows_steps: bool, knows_batch: bool) -> None:
+        self._knows_steps, self._knows_batch = knows_steps, knows_batch
+        op_count.move_to(self._ops + self._inputs * self._turn + _SIZE * (not knows_batch) + self._has_lengths)
+
+    def counted(self, cell: Callable[[object, object], object], state: object) -> Callable[[object, object], object]:
+        """`cell`, to be called as the body of the loop that starts from `state`."""
+        self._states = len(nest.flatten(state))
+        sizes = _SIZE * (1 if self._knows_batch else 2)
+        arrays = self._outputs * (7 if self._knows_batch else 8) + self._inputs * 13
+        self._ops = op_count.now() + sizes + arrays + 13 + 4 * self._variables + 17 * self._has_lengths
+
+        def step(inputs: object, state: object) -> object:
+            op_count.move_to(self._ops)
+            result = cell(inputs, state)
+            self._ops = op_count.now()
+            return result
+
+        return step
+
+    def finish(self) -> None:
+        masks = (2 * self._outputs + self._states) * self._has_lengths
+        stacks = self._outputs * (8 + (self._knows_batch and self._knows_steps) + self._turn)
+        op_count.move_to(self._ops + masks + 2 + 2 * self._variables + stacks)
+
+    @property
+    def _variables(self) -> int:
+        return 2 + self._outputs + self._states

@@ -1,0 +1,119 @@
+"""Recurrences over Python lists, with one copy of the cell's ops for each step."""
+
+import functools
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.array.concat import concat, stack, unstack
+from tfcompat._src.ops.array.creation import zeros_like
+from tfcompat._src.ops.array.gather import where
+from tfcompat._src.ops.control_flow.cond import cond
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.reductions import reduce_max
+from tfcompat._src.types import dtypes, nest
+from tfcompat._src.v1.rnn.base import assert_like_rnncell
+from tfcompat._src.v1.rnn.dynamic import first_state, reversed_in_time, rows_or
+from tfcompat._src.variables.scope import variable_scope
+
+
+def _check_steps(inputs: Any) -> None:
+    if not nest.is_nested(inputs):
+        raise TypeError(f"Argument `inputs` must be a sequence. Received: {inputs}")
+    if not inputs:
+        raise ValueError("Argument `inputs` must not be empty.")
+
+
+def _masked_step(cell: Any, step: Any, state: Any, finished: Tensor) -> tuple[Any, Any]:
+    output, after = cell(step, state)
+    return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
+
+
+def _first_step(cell: Any, step: Any, state: Any, lengths: Tensor, is_needed: Tensor) -> tuple[Any, Any]:
+    """In no branch, because later steps may use tensors that the cell makes on its first call."""
+
+    def scalar_kept(before: Any, after: Any) -> Any:
+        return where(is_needed, after, before) if getattr(after, "dims", None) == () else after
+
+    step = nest.map_structure(lambda x: where(is_needed, x, zeros_like(x)), step)
+    output, after = _masked_step(cell, step, state, lengths <= 0)
+    return output, nest.pack_sequence_as(after, list(map(scalar_kept, nest.flatten(state), nest.flatten(after))))
+
+
+def static_rnn(
+    cell: Any, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
+) -> Any:
+    """A list of the cell's outputs, and its last state. Past a row's length outputs are 0 and the state stays."""
+    assert_like_rnncell("cell", cell)
+    _check_steps(inputs)
+    with variable_scope(scope or "rnn") as opened:
+        first = convert(nest.flatten(inputs[0])[0])
+        batch_size = raw.Shape(first)[0] if not first.dims or first.dims[0] is None else first.dims[0]
+        state, outputs = first_state(cell, initial_state, batch_size, dtype), []
+        lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
+        if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
+            raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
+        longest: Any = None if lengths is None else reduce_max(lengths)
+        for time, step in enumerate(inputs):
+            if time:
+                opened.reuse_variables()
+            if lengths is None:
+                output, state = cell(step, state)
+            elif not time:
+                output, state = _first_step(cell, step, state, lengths, longest > 0)
+                blank = nest.map_structure(zeros_like, output)
+            else:
+                run = functools.partial(_masked_step, cell, step, state, lengths <= time)
+                output, state = cond(longest > time, run, lambda skipped=(blank, state): skipped)
+            outputs.append(output)
+        return outputs, state
+
+
+def static_state_saving_rnn(
+    cell: Any, inputs: Any, state_saver: Any, state_name: Any, sequence_length: Any = None, scope: Any = None
+) -> Any:
+    """`static_rnn` from the state that `state_saver` holds; its last output saves the new one."""
+    names = nest.flatten(state_name)
+    if nest.is_nested(state_name) != nest.is_nested(cell.state_size) or len(names) != len(
+        nest.flatten(cell.state_size)
+    ):
+        raise ValueError(f"state_name should be the same type as cell.state_size: {state_name}, {cell.state_size}")
+    start = nest.pack_sequence_as(cell.state_size, [state_saver.state(name) for name in names])
+    outputs, state = static_rnn(cell, inputs, start, sequence_length=sequence_length, scope=scope)
+    with control_dependencies([state_saver.save_state(*pair) for pair in zip(names, nest.flatten(state))]):
+        outputs[-1], state = nest.map_structure(raw.Identity, (outputs[-1], state))
+    return outputs, state
+
+
+def _backwards(steps: Any, lengths: Any) -> Any:
+    if lengths is None:
+        return list(steps)[::-1]
+    columns = [
+        unstack(reversed_in_time(stack(list(column)), lengths), len(steps)) for column in zip(*map(nest.flatten, steps))
+    ]
+    return [nest.pack_sequence_as(steps[0], list(row)) for row in zip(*columns)]
+
+
+def static_bidirectional_rnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Any,
+    initial_state_fw: Any = None,
+    initial_state_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: Any = None,
+    scope: Any = None,
+) -> Any:
+    """The joined outputs of a forward and a backward run, and the last state of each."""
+    _check_steps(inputs)
+    with variable_scope(scope or "bidirectional_rnn"):
+        with variable_scope("fw") as inner:
+            forward, state_fw = static_rnn(cell_fw, inputs, initial_state_fw, dtype, sequence_length, inner)
+        with variable_scope("bw") as inner:
+            backward, state_bw = static_rnn(
+                cell_bw, _backwards(inputs, sequence_length), initial_state_bw, dtype, sequence_length, inner
+            )
+    joined = nest.map_structure(lambda *pair: concat(list(pair), -1), forward, _backwards(backward, sequence_length))
+    return joined, state_fw, state_bw

@@ -1,0 +1,1 @@
+"""`tf.train`: optimizers, sessions, hooks and input queues."""

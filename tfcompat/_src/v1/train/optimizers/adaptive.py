@@ -1,0 +1,103 @@
+"""The optimizers that divide by a moving average of squared gradients: Adam, RMSProp and Adadelta."""
+
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.scopes import colocate_with, control_dependencies
+from tfcompat._src.ops.control_flow import group
+from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
+
+
+class AdamOptimizer(FusedOptimizer):
+    _rule = "Adam"
+    _sparse_ops = 33
+    _slot_inputs = {"m": "m", "v": "v"}
+    _hyperparameters = {"lr": "_lr", "beta1": "_beta1", "beta2": "_beta2", "epsilon": "_epsilon"}
+    _tensor_suffix = "_t"
+    _lr_t = _beta1_t = _beta2_t = _epsilon_t = None
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adam",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._lr, self._beta1, self._beta2, self._epsilon = learning_rate, beta1, beta2, epsilon
+
+    def _get_beta_accumulators(self) -> tuple[Any, Any]:
+        return self._current_non_slot_variable("beta1_power"), self._current_non_slot_variable("beta2_power")
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        first = min(var_list, key=lambda var: var.name)
+        self._create_non_slot_variable(self._beta1, "beta1_power", first)
+        self._create_non_slot_variable(self._beta2, "beta2_power", first)
+        super()._create_slots(var_list)
+
+    def _arguments(self, var: Any) -> dict[str, Any]:
+        first, second = self._get_beta_accumulators()
+        return super()._arguments(var) | {"beta1_power": like(first, var), "beta2_power": like(second, var)}
+
+    def _run_sparse(self, var: Any, values: Any, indices: Any) -> Any:
+        """Every row's averages decay and every row moves, so this is the dense step with zeros in the other rows."""
+        rows = var.dims[0] if var.dims and var.dims[0] is not None else raw.Shape(var)[0]
+        return self._run(var, raw.UnsortedSegmentSum(values, indices, rows))
+
+    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
+        first, second = self._get_beta_accumulators()
+        with control_dependencies(update_ops), colocate_with(first):
+            advanced = [
+                power.assign(power * beta, use_locking=self._use_locking, read_value=False)
+                for power, beta in ((first, self._beta1_t), (second, self._beta2_t))
+            ]
+        return group.group(*update_ops, *advanced, name=name_scope)
+
+
+class RMSPropOptimizer(FusedOptimizer):
+    _hyperparameters = {
+        "lr": "_learning_rate",
+        "rho": "_decay",
+        "momentum": "_momentum",
+        "epsilon": "_epsilon",
+    }
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: Any = 0.9,
+        momentum: Any = 0.0,
+        epsilon: Any = 1e-10,
+        use_locking: bool = False,
+        centered: bool = False,
+        name: str = "RMSProp",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._learning_rate, self._decay, self._momentum, self._epsilon = learning_rate, decay, momentum, epsilon
+        self._centered, self._rule = centered, "CenteredRMSProp" if centered else "RMSProp"
+        self._slot_inputs = {"ms": "rms", **({"mg": "mg"} if centered else {}), "mom": "momentum"}
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        for var in var_list:
+            self._filled_slot(var, 1.0, "rms", self._name)
+            super()._create_slots([var])
+
+
+class AdadeltaOptimizer(FusedOptimizer):
+    _rule = "Adadelta"
+    _slot_inputs = {"accum": "accum", "accum_update": "accum_update"}
+    _hyperparameters = {"lr": "_lr", "rho": "_rho", "epsilon": "_epsilon"}
+    _tensor_suffix = "_t"
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        rho: Any = 0.95,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adadelta",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._lr, self._rho, self._epsilon = learning_rate, rho, epsilon

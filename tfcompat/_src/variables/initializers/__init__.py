@@ -1,0 +1,1 @@
+"""Initializers, in both eras."""

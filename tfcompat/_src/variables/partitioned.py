@@ -1,0 +1,230 @@
+"""Variables that are stored in parts along one axis, and the partitioners that choose the parts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1, op_scope
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.shapes import TensorShape
+
+Partitioner = Callable[..., list[int]]
+
+
+def _require_sequence(name: str, value: Any) -> None:
+    if not isinstance(value, (list, tuple, TensorShape)):
+        raise TypeError(f"`{name}` must be a sequence (like tuple or list) instead of {type(value).__name__}")
+
+
+class PartitionInfo:
+    """Tells an initializer where its part lies in the whole variable."""
+
+    def __init__(self, full_shape: Any, var_offset: Any) -> None:
+        _require_sequence("full_shape", full_shape)
+        _require_sequence("var_offset", var_offset)
+        if len(var_offset) != len(full_shape) or any(not 0 <= at < size for at, size in zip(var_offset, full_shape)):
+            raise ValueError(f"Expected an offset inside the shape {full_shape}, but got {var_offset}.")
+        self.full_shape, self.var_offset = full_shape, var_offset
+
+    def single_slice_dim(self, shape: Any) -> int | None:
+        """The axis along which a part of this shape is cut; None if it is the whole."""
+        _require_sequence("shape", shape)
+        fits = (at + size <= whole for at, size, whole in zip(self.var_offset, shape, self.full_shape))
+        if len(shape) != len(self.full_shape) or not all(fits):
+            raise ValueError(f"A part of shape {shape} at {self.var_offset} does not fit in {self.full_shape}.")
+        cut = [axis for axis, (size, whole) in enumerate(zip(shape, self.full_shape)) if size != whole]
+        if len(cut) > 1:
+            raise ValueError(f"Cannot use single_slice_dim() with shape={shape} and full_shape={self.full_shape}.")
+        return cut[0] if cut else None
+
+    def single_offset(self, shape: Any) -> int:
+        axis = self.single_slice_dim(shape)
+        return 0 if axis is None else self.var_offset[axis]  # type: ignore[no-any-return]
+
+
+def partitions_of(partitioner: Any, shape: TensorShape, dtype: Any) -> list[int]:
+    """How many parts the partitioner wants along each axis."""
+    if not shape.is_fully_defined():
+        raise ValueError(f"Shape of a new partitioned variable must be fully defined, but instead was {shape}.")
+    if not shape.rank:
+        raise ValueError(f"A partitioned Variable must have rank at least 1, shape: {shape}")
+    counts = partitioner(shape=shape, dtype=dtype)
+    if not isinstance(counts, Sequence):
+        raise ValueError(f"Partitioner must return a sequence, but saw: {counts}")
+    if len(counts) != shape.rank:
+        raise ValueError(f"Partitioner returned a partition list that does not match the Variable's rank: {counts}")
+    if any(count < 1 for count in counts):
+        raise ValueError(f"Partitioner returned zero partitions for some axes: {counts}")
+    if sum(count > 1 for count in counts) > 1:
+        raise ValueError(f"Can only slice a variable along one dimension: shape: {shape}, partitioning: {counts}")
+    return [int(count) for count in counts]
+
+
+def slices(full: list[int], partitions: list[int]) -> Iterator[tuple[list[int], list[int]]]:
+    """Each part's offset and shape. The first parts take the remainder."""
+    count = max(partitions)
+    axis = partitions.index(count)
+    size, longer = divmod(full[axis], count)
+    for index in range(count):
+        offset, shape = [0] * len(full), list(full)
+        offset[axis], shape[axis] = index * size + min(index, longer), size + (index < longer)
+        yield offset, shape
+
+
+class PartitionedVariable:
+    """A list of variables that ops take as their concatenation."""
+
+    def __init__(self, name: str, shape: Any, dtype: Any, variable_list: Any, partitions: Any) -> None:
+        if not isinstance(variable_list, (list, tuple)):
+            raise TypeError(f"variable_list is not a list or tuple: {variable_list}")
+        if not isinstance(partitions, (list, tuple)):
+            raise TypeError(f"partitions is not a list or tuple: {partitions}")
+        if any(count < 1 for count in partitions):
+            raise ValueError(f"partition values must be positive: {partitions}")
+        if not variable_list:
+            raise ValueError("variable_list may not be empty")
+        for part in variable_list:
+            if (info := part._get_save_slice_info()) is None:
+                raise ValueError(f"All variables must have a save_slice_info available: {part.name}")
+            if len(shape) != len(partitions):
+                raise ValueError(f"len(shape) != len(partitions): {shape} vs. {partitions}")
+            if TensorShape(info.full_shape) != shape:
+                raise ValueError(f"All variables' full shapes must match shape: {shape}; but one is {info.full_shape}")
+        self._variable_list = sorted(variable_list, key=lambda part: part._get_save_slice_info().var_offset)
+        self.name, self.shape, self.dtype, self._partitions = name, TensorShape(shape), dtype, partitions
+        self.dims = self.shape.static
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._variable_list)
+
+    def __len__(self) -> int:
+        self._axis()
+        return len(self._variable_list)
+
+    def _axis(self) -> int:
+        cut = [axis for axis, count in enumerate(self._partitions) if count > 1]
+        if len(cut) > 1:
+            raise ValueError(f"Only one axis may be partitioned, but the partitions are {self._partitions}.")
+        return cut[0] if cut else 0
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def _get_variable_list(self) -> list[Any]:
+        return self._variable_list
+
+    def _get_partitions(self) -> Any:
+        return self._partitions
+
+    def _concat(self) -> Any:
+        whole = self._variable_list[0]
+        if len(self._variable_list) > 1:
+            with op_scope(f"{self.name}/ConcatPartitions/"):
+                whole = raw.ConcatV2(self._variable_list, self._axis(), name="concat")
+        with name_scope_v1(None):
+            return raw.Identity(whole, name=self.name)
+
+    def as_tensor(self) -> Any:
+        with control_dependencies(None):
+            return self._concat()
+
+    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+        return convert(self.as_tensor(), dtype)
+
+    def _update(self, method: str, value: Any, use_locking: bool, name: str | None, read_value: bool) -> list[Any]:
+        axis = self._axis()
+        if isinstance(value, (list, PartitionedVariable)):
+            pieces = list(value)
+            if len(pieces) != len(self):
+                raise ValueError(f"Expected a value for each of the {len(self)} parts, but got {len(pieces)}.")
+        else:
+            pieces = raw.SplitV(value, [part.dims[axis] for part in self], axis, num_split=len(self))
+        return [
+            getattr(part, method)(piece, use_locking=use_locking, name=name and f"{name}_{i}", read_value=read_value)
+            for i, (part, piece) in enumerate(zip(self, pieces))
+        ]
+
+    def assign(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        return self._update("assign", value, use_locking, name, read_value)
+
+    def assign_add(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        return self._update("assign_add", value, use_locking, name, read_value)
+
+    def assign_sub(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        return self._update("assign_sub", value, use_locking, name, read_value)
+
+
+def _along(axis: int, count: Callable[[list[int], Any], int]) -> Partitioner:
+    def partitioner(shape: Any, dtype: Any = None, **unused: Any) -> list[int]:
+        sizes = TensorShape(shape).as_list()
+        if axis >= len(sizes):
+            raise ValueError(f"Cannot partition variable along axis {axis} when shape is only {shape}.")
+        partitions = [1] * len(sizes)
+        partitions[axis] = count(sizes, dtype)
+        return partitions
+
+    return partitioner
+
+
+def _element_bytes(dtype: Any, bytes_per_string_element: int) -> int:
+    return bytes_per_string_element if dtype.base_dtype is dtypes.string else dtype.size  # type: ignore[no-any-return]
+
+
+def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    return _along(axis, lambda sizes, dtype: min(num_shards, sizes[axis]))
+
+
+def variable_axis_size_partitioner(
+    max_shard_bytes: int, axis: int = 0, bytes_per_string_element: int = 16, max_shards: int | None = None
+) -> Partitioner:
+    """As few parts as keep each under `max_shard_bytes`."""
+    if max_shard_bytes < 1 or (max_shards and max_shards < 1):
+        raise ValueError(f"max_shard_bytes ({max_shard_bytes}) and max_shards ({max_shards}) must be positive.")
+
+    def count(sizes: list[int], dtype: Any) -> int:
+        slice_bytes = math.prod(sizes) / sizes[axis] * _element_bytes(dtype, bytes_per_string_element)
+        needed = math.ceil(sizes[axis] / max(1, math.floor(max_shard_bytes / slice_bytes)))
+        return min(needed, max_shards or needed)
+
+    return _along(axis, count)
+
+
+def min_max_variable_partitioner(
+    max_partitions: int = 1, axis: int = 0, min_slice_size: int = 256 << 10, bytes_per_string_element: int = 16
+) -> Partitioner:
+    """Parts of about `min_slice_size` bytes or more, and at most `max_partitions` of them."""
+
+    def count(sizes: list[int], dtype: Any) -> int:
+        wanted = math.ceil(math.prod(sizes) * _element_bytes(dtype, bytes_per_string_element) / min_slice_size)
+        return max(1, min(sizes[axis], max_partitions, wanted))
+
+    return _along(axis, count)
+
+
+def create_partitioned_variables(
+    shape: Any,
+    slicing: Any,
+    initializer: Any,
+    dtype: Any = dtypes.float32,
+    trainable: bool = True,
+    collections: Any = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    from tfcompat._src.variables.scope import variable_scope
+    from tfcompat._src.variables.store import default_store
+
+    if len(shape) != len(slicing):
+        raise ValueError(
+            f"The 'shape' and 'slicing' of a partitioned Variable must have one length: {shape}, {slicing}"
+        )
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, name_scope_v1(None):
+        whole = default_store().get_variable(
+            scope.name, shape, dtype, initializer, scope.regularizer, scope.reuse, trainable, collections,
+            partitioner=lambda **_: slicing, use_resource=scope.use_resource,
+        )  # fmt: skip
+    return list(whole)

@@ -1,0 +1,196 @@
+"""`variable_scope` and `get_variable`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from typing import Any
+
+from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.dispatch import graph_of
+from tfcompat._src.graph.graph_collections import GraphKeys
+from tfcompat._src.graph.scopes import get_current_name_scope, name_scope_v1
+from tfcompat._src.variables.scope_state import SETTINGS, VariableScope, get_variable_scope, get_variable_scope_store
+from tfcompat._src.variables.store import AUTO_REUSE, default_store
+from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization
+
+__all__ = ["AUTO_REUSE", "VariableScope", "get_variable_scope"]
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: Any = None,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """The variable of that name in the current scope: a new one, or the existing one if the scope reuses."""
+    arguments = dict(locals())
+    return get_variable_scope().get_variable(default_store(), **arguments)
+
+
+def get_local_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: Any = False,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """`get_variable` for the LOCAL_VARIABLES collection; never trainable."""
+    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**locals())
+
+
+def no_regularizer(_: Any) -> None:
+    """A regularizer that turns off the scope's own."""
+
+
+def _chained(inner: Any, outer: Any) -> Any:
+    """A custom getter whose own getter is the enclosing scope's."""
+    if inner is None or outer is None:
+        return outer if inner is None else inner
+    return lambda getter, *args, **kwargs: inner(functools.partial(outer, getter), *args, **kwargs)
+
+
+class pure_variable_scope:
+    """Enters a variable scope and no name scope."""
+
+    def __init__(
+        self,
+        name_or_scope: Any,
+        reuse: Any = None,
+        custom_getter: Any = None,
+        old_name_scope: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self._target, self._reuse, self._custom_getter = name_or_scope, reuse, custom_getter
+        self._name_scope, self._settings = old_name_scope, settings
+        self._state = get_variable_scope_store()
+        self._open: list[tuple[VariableScope, VariableScope, Any]] = []
+
+    def __enter__(self) -> VariableScope:
+        state, target = self._state, self._target
+        outer, jumps = state.current_scope, isinstance(target, VariableScope)
+        base = target if jumps else outer
+        given = self._settings
+        scope = VariableScope(
+            self._reuse or base.reuse,
+            target.name if jumps else f"{outer.name}/{target}" if outer.name else target,
+            custom_getter=_chained(self._custom_getter, base.custom_getter),
+            name_scope=target.original_name_scope
+            if jumps
+            else target
+            if self._name_scope is None
+            else self._name_scope,
+            **{key: getattr(base, key) if given.get(key) is None else given[key] for key in SETTINGS},
+        )
+        state.open_variable_scope(scope.name)
+        self._open.append((outer, scope, dict(state.variable_scopes_count) if jumps else None))
+        state.current_scope = scope
+        return scope
+
+    def __exit__(self, *_: object) -> None:
+        state = self._state
+        if state.current_scope is not self._open[-1][1]:
+            raise RuntimeError("Improper nesting of variable_scope.")
+        state.current_scope, scope, counts = self._open.pop()
+        if counts is None:
+            state.close_variable_subscopes(scope.name)
+        else:
+            state.variable_scopes_count = counts
+
+
+def unique_variable_scope(prefix: str) -> str:
+    """`prefix`, or `prefix_N`, whichever has not yet been opened in the current scope."""
+    state = get_variable_scope_store()
+    outer = f"{state.current_scope.name}/" if state.current_scope.name else ""
+    candidates = (f"{prefix}_{number}" if number else prefix for number in itertools.count())
+    return next(name for name in candidates if not state.variable_scope_count(outer + name))
+
+
+class variable_scope:
+    """Opens a variable scope by name, by unique default name, or again from its object; and a name scope with it."""
+
+    def __init__(
+        self,
+        name_or_scope: Any,
+        default_name: str | None = None,
+        values: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        reuse: Any = None,
+        dtype: Any = None,
+        use_resource: bool | None = None,
+        constraint: Any = None,
+        auxiliary_name_scope: bool = True,
+    ) -> None:
+        arguments = locals()
+        self._settings = {key: arguments[key] for key in (*SETTINGS, "custom_getter", "reuse")}
+        del arguments
+        if default_name is None and name_or_scope is None:
+            raise TypeError("If default_name is None then name_or_scope is required")
+        if not any(reuse is mode for mode in (None, False, True, AUTO_REUSE)):
+            raise ValueError("The reuse parameter must be True or False or None.")
+        if not isinstance(auxiliary_name_scope, bool):
+            raise TypeError(f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}")
+        self._target, self._default_name, self._auxiliary = name_or_scope, default_name, auxiliary_name_scope
+        self._graph = None if executing_eagerly() or not values else graph_of(list(values))
+        self._pure: pure_variable_scope | None = None
+        self._open: list[contextlib.ExitStack] = []
+
+    def _enter_name_scope(self, stack: contextlib.ExitStack) -> str | None:
+        target = self._default_name if self._target is None else self._target
+        if not isinstance(target, (str, VariableScope)):
+            raise TypeError("VariableScope: name_or_scope must be a string or VariableScope.")
+        if not self._auxiliary:
+            current = get_current_name_scope()
+            return f"{current}/" if current else ""
+        name = target if isinstance(target, str) else target.name.split("/")[-1]
+        return stack.enter_context(name_scope_v1(name)) if name else None
+
+    def __enter__(self) -> VariableScope:
+        if self._target is None and self._settings["reuse"]:
+            raise ValueError("reuse=True cannot be used without a name_or_scope")
+        with contextlib.ExitStack() as stack:
+            if self._graph is not None:
+                stack.enter_context(self._graph.as_default())
+            name_scope = self._enter_name_scope(stack)
+            if self._pure is None:
+                target = unique_variable_scope(self._default_name or "") if self._target is None else self._target
+                self._pure = pure_variable_scope(target, old_name_scope=name_scope, **self._settings)
+            scope = self._pure.__enter__()
+            self._open.append(stack.pop_all())
+        return scope
+
+    def __exit__(self, *_: object) -> None:
+        assert self._pure is not None
+        self._pure.__exit__()
+        self._open.pop().close()
+
+
+def variable_op_scope(values: Any, name_or_scope: Any, default_name: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return variable_scope(name_or_scope, default_name, values, *args, **kwargs)

@@ -1,1 +1,0 @@
-"""Dtypes, shapes, errors, tensors, graphs, the op registry and dispatch."""

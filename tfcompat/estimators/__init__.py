@@ -1,1 +1,0 @@
-"""`tf.estimator`, feature columns and `TPUEstimator`."""

@@ -1,1 +1,0 @@
-"""Kernels that move, pick and group the elements of arrays."""

@@ -1,1 +1,0 @@
-"""The ops of tf.data. A dataset is a `Source`, and iterating opens a chain of Python iterators."""

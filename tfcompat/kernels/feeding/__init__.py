@@ -1,1 +1,0 @@
-"""Ops that bring data in: queues, readers, parsers and lookup tables."""

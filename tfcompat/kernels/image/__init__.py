@@ -1,1 +1,0 @@
-"""The ops behind `tf.image`."""

@@ -1,1 +1,0 @@
-"""Layers, RNN cells, losses and metrics."""

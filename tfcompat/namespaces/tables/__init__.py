@@ -1,1 +1,0 @@
-"""Tables of public names. Every module here is loaded at import."""

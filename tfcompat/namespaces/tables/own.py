@@ -1,7 +1,0 @@
-"""What tfcompat adds to TensorFlow's names."""
-
-from tfcompat.namespaces.table import export
-
-export("cli.install", "install", to="own")
-export("runtime.stats", "stats", to="own")
-export("tracing.jax_interop", "to_jax from_jax", to="own")

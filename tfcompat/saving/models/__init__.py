@@ -1,1 +1,0 @@
-"""TensorFlow 2's SavedModel: objects with their functions, variables, resources and assets."""

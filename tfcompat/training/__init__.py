@@ -1,1 +1,0 @@
-"""Optimizers, hooks and summaries."""
