@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from tests.namespaces import old_names
+from tests.names import old_names
 
 from tfcompat._src.names import importer
 
