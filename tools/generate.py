@@ -114,11 +114,49 @@ def supported():
     return "\n".join(lines)
 
 
+def _result_stub(op):
+    """The type of an op's result, and the lines that define it."""
+    kinds = {_identifier(arg.name): "list[Tensor]" if arg.is_list else "Tensor" for arg in op.outputs}
+    if len(kinds) < 2:
+        return next(iter(kinds.values()), "Operation"), []
+    fields = "; ".join(f"{name}: {kind}" for name, kind in kinds.items())
+    return f"_{op.name}Results", [f"class _{op.name}Results(NamedTuple): {fields}  # type: ignore"]
+
+
+def _identifier(name):
+    return name + "_" * keyword.iskeyword(name)
+
+
+def raw_stub():
+    """Each op's inputs and results. Attributes are left open, since dtypes and lengths are inferred."""
+    lines = [
+        f"# {NOTICE}",
+        "from collections.abc import Sequence",
+        "from typing import NamedTuple",
+        "from tfcompat._src.graph.operation import Operation",
+        "from tfcompat._src.graph.registry import Op",
+        "from tfcompat._src.graph.tensor import Tensor, TensorLike",
+        "def __getattr__(name: str) -> Op: ...",
+    ]
+    for name, op in sorted(registry.all_ops().items()):
+        inputs = [f"{_identifier(a.name)}: {'Sequence[TensorLike]' if a.is_list else 'TensorLike'}" for a in op.inputs]
+        parameters = ", ".join(["self", *inputs, "*in_order: object", "name: str | None = ...", "**attrs: object"])
+        result, definition = _result_stub(op)
+        lines += [
+            *definition,
+            f"class _{name}(Op):",
+            f"    def __call__({parameters}) -> {result}: ...  # type: ignore",
+        ]
+        lines.append(f"{name}: _{name}")
+    return "\n".join(lines) + "\n"
+
+
 def files():
     """The text of each generated file, by its path."""
     table.load()
     return {
         ROOT / "docs/supported.md": supported(),
+        ROOT / "tfcompat/_src/graph/raw.pyi": raw_stub(),
         ROOT / "tfcompat/__init__.pyi": stub(("own", *namespace.V2_PATHS)),
         ROOT / "tfcompat/compat/__init__.pyi": f"# {NOTICE}\nfrom tfcompat.compat import v1 as v1, v2 as v2\n",
         ROOT / "tfcompat/compat/v1.pyi": stub(namespace.V1_PATHS),

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from tests.names import old_names
 
+from tests.names import old_names
 from tfcompat._src.names import importer
 
 RECORDED = json.loads(old_names.RECORDED.read_text())

@@ -9,7 +9,7 @@ from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.graph import context, hooks, raw
 from tfcompat._src.graph.context import executing_eagerly, state
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.util import decorators
 
@@ -156,7 +156,7 @@ def recompute_grad(f: Function) -> Function:
 
         def backward(*upstream: Any, variables: Any = None) -> Any:
             with GradientTape(watch_accessed_variables=False) as tape:
-                copies = nest.map_structure(lambda x: raw.Identity(x) if isinstance(x, TensorLike) else x, args)
+                copies = nest.map_structure(lambda x: raw.Identity(x) if isinstance(x, TensorOperators) else x, args)
                 leaves = nest.flatten(copies)
                 sources = [x for x in leaves if isinstance(x, Tensor) and (x.dtype.is_floating or x.dtype.is_complex)]
                 tape.watch([*sources, *(variables or ())])

@@ -16,7 +16,7 @@ from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import CALL_OPS
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.types import dtypes, nest
 
 
@@ -124,7 +124,7 @@ class ForwardAccumulator:
         fill_zeros = wants_zeros(unconnected_gradients)
 
         def tangent(primal: Any) -> Any:
-            if isinstance(primal, TensorLike) and (entry := self._tangents.get(identity(as_source(primal)))):
+            if isinstance(primal, TensorOperators) and (entry := self._tangents.get(identity(as_source(primal)))):
                 return entry[1]
             return raw.ZerosLike(primal) if fill_zeros else None
 

@@ -16,7 +16,7 @@ from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes, nest
 
@@ -109,14 +109,14 @@ def record_custom(inputs: Sequence[Any], outputs: Sequence[Any], backward: Calla
 
 def _components(value: Any) -> list[Any]:
     """The tensors of a composite that have gradients."""
-    if isinstance(value, CompositeTensor) and not isinstance(value, TensorLike):
+    if isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators):
         flat = nest.flatten(value, expand_composites=True)
         return [each for each in flat if is_differentiable(each.dtype)]
     return [underlying(value)]
 
 
 def _with_components(value: Any, grads: list[Any]) -> Any:
-    if not isinstance(value, CompositeTensor) or isinstance(value, TensorLike):
+    if not isinstance(value, CompositeTensor) or isinstance(value, TensorOperators):
         return grads[0]
     if all(grad is None for grad in grads):
         return None
@@ -164,7 +164,7 @@ class GradientTape:
         tape = self._tape = self._tape or Tape(self._persistent, self._watch_accessed_variables)
         for value in nest.flatten(tensor):
             for each in _components(value):
-                if not isinstance(each, TensorLike):
+                if not isinstance(each, TensorOperators):
                     raise ValueError(
                         f"Passed in object {each} of type {type(each).__name__!r}, expected tf.Tensor or tf.Variable."
                     )
@@ -210,7 +210,7 @@ class GradientTape:
         groups = [[self._source(each) for each in _components(source)] for source in flat_sources]
         tensors = [tensor for group in groups for tensor in group]
         targets = [each for value in nest.flatten(target) for each in _components(value)]
-        targets = [as_source(each) if isinstance(each, TensorLike) else each for each in targets]
+        targets = [as_source(each) if isinstance(each, TensorOperators) else each for each in targets]
         if self._recording and not self._persistent:
             self._pop_tape()
         with op_scope("gradient_tape/"):
@@ -228,7 +228,7 @@ class GradientTape:
 
     @staticmethod
     def _source(value: Any) -> Any:
-        if not isinstance(value, TensorLike):
+        if not isinstance(value, TensorOperators):
             raise TypeError(
                 f"Cannot convert value {value!r} to a TensorFlow DType: a source must be a tensor or a variable."
             )

@@ -3,7 +3,7 @@
 import abc
 from typing import Any
 
-from tfcompat._src.graph.tensor import SymbolicTensor, TensorLike
+from tfcompat._src.graph.tensor import SymbolicTensor, TensorOperators
 from tfcompat._src.types import nest, nest_containers
 
 
@@ -48,4 +48,4 @@ def convert_variables_to_tensors(composite_tensor: CompositeTensor) -> Any:
 
 def is_composite(value: Any) -> bool:
     """Whether `value` is made of tensors, and is not itself a tensor or a variable."""
-    return not isinstance(value, TensorLike) and nest_containers.kind_of(value, True) == nest_containers.COMPOSITE
+    return not isinstance(value, TensorOperators) and nest_containers.kind_of(value, True) == nest_containers.COMPOSITE

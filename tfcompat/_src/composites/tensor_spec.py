@@ -9,7 +9,7 @@ import numpy as np
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.dtypes import DType
@@ -120,7 +120,7 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
         if isinstance(value, TensorSpec):
             found = value
         else:
-            value = convert(value, None if isinstance(value, TensorLike) else self._dtype)
+            value = convert(value, None if isinstance(value, TensorOperators) else self._dtype)
             found = TensorSpec(value.shape, value.dtype.base_dtype)
         if found.dtype is not self._dtype.base_dtype or not found.shape.is_compatible_with(self._shape):
             raise TypeError(f"Can not cast {found!r} to {self!r}")

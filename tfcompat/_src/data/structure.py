@@ -9,7 +9,7 @@ from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorSpe
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray, TensorArraySpec
 from tfcompat._src.ops.ragged.ragged_tensor import as_dense_or_ragged
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
@@ -88,7 +88,7 @@ def normalize_element(element: Any, element_signature: Any = None) -> Any:
 
 def type_spec_from_value(element: Any, use_fallback: bool = True) -> Any:
     def spec_of(leaf: Any) -> Any:
-        if isinstance(leaf, TensorLike):
+        if isinstance(leaf, TensorOperators):
             return TensorSpec(leaf.shape, leaf.dtype.base_dtype)
         return _composite_spec(leaf) or type_spec.type_spec_from_value(leaf)
 

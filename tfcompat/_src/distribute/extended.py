@@ -18,7 +18,7 @@ from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies, device_v1
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow import group as grouping
 from tfcompat._src.types import nest
 from tfcompat._src.variables.creators import variable_creator_scope
@@ -247,7 +247,7 @@ def _grouped(*results: Any) -> Any:
         return None
     if any(isinstance(result, Operation) for result in results):
         return grouping.group(list(results))
-    if context.executing_eagerly_outside_functions() or not all(isinstance(r, TensorLike) for r in results):
+    if context.executing_eagerly_outside_functions() or not all(isinstance(r, TensorOperators) for r in results):
         return values.regroup(results, Mirrored)
     with control_dependencies([grouping.group(list(results))]):
         return Mirrored([raw.Identity(convert(result)) for result in results])

@@ -11,7 +11,7 @@ from tfcompat._src.distribute.context import local_index
 from tfcompat._src.graph.context import inside_function
 from tfcompat._src.graph.conversion import convert, register_tensor_conversion_function
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.types import nest
 
@@ -78,7 +78,7 @@ class PerReplicaSpec(TypeSpec):
         return PerReplica(components)
 
 
-class Mirrored(DistributedValues, TensorLike):
+class Mirrored(DistributedValues, TensorOperators):
     """One value with a copy for each replica. It acts as the current replica's copy."""
 
     __hash__ = object.__hash__

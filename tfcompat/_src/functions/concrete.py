@@ -14,7 +14,7 @@ from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.shape_rules import compatible, is_full, known_value
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.runtime.execute import lifting
 from tfcompat._src.runtime.execute.functions import call_graph
 from tfcompat._src.types import errors, nest, switches
@@ -78,7 +78,7 @@ class ConcreteFunction:
         for value, wanted in zip([*args, *(kwargs[key] for key in keywords[len(args) :])], self.graph.arguments):
             if wanted.dtype.name == "resource":
                 value = getattr(value, "handle", value)
-            if self._has_structure and not isinstance(value, TensorLike):
+            if self._has_structure and not isinstance(value, TensorOperators):
                 raise TypeError(f"{summary}: expected a Tensor for {wanted.op.name}; got {type(value).__name__}.")
             tensor = value if isinstance(value, Tensor) else convert(value, wanted.dtype.base_dtype)
             self._require_fit(tensor, wanted)

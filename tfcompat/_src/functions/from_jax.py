@@ -12,7 +12,7 @@ from tfcompat._src.functions.trace_types import TracingContext
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import is_full
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.ops.control_flow.kernels import py_func
 from tfcompat._src.types import dtypes, nest
 
@@ -112,7 +112,7 @@ def from_jax(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def on_tensors(*args: Any, **kwargs: Any) -> Any:
         context = TracingContext()
-        values = nest.map_structure(lambda x: convert(x) if isinstance(x, TensorLike) else x, (args, kwargs))
+        values = nest.map_structure(lambda x: convert(x) if isinstance(x, TensorOperators) else x, (args, kwargs))
         call_type = context.type_of(values)
         x64 = bool(jax.config.jax_enable_x64) or any(tensor.dtype.base_dtype in _WIDE for tensor in context.tensors)
 

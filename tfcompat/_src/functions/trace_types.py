@@ -13,7 +13,7 @@ from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.composites.tensor_spec import TensorSpec, sanitize_spec_name
 from tfcompat._src.composites.type_spec import TraceType, TypeSpec
 from tfcompat._src.graph.conversion import convert, is_tensor
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types import nest, nest_containers
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables.resource import BaseResourceVariable, VariableSpec
@@ -175,7 +175,7 @@ def cast(wanted: Any, value: Any) -> Any:
     """`value` as the type `wanted`, with Python values made tensors; TypeError or ValueError if it cannot be."""
     result = wanted.cast(value, None)
     if isinstance(wanted, TypeSpec) and not isinstance(wanted, TensorSpec) and not isinstance(result, TypeSpec):
-        if not isinstance(result, TensorLike) and not (is_composite(result) and wanted.is_compatible_with(result)):
+        if not isinstance(result, TensorOperators) and not (is_composite(result) and wanted.is_compatible_with(result)):
             if not is_composite(result) or len(wanted.flatten()) != len(result._type_spec.flatten()):
                 nest.assert_same_structure(wanted, result, expand_composites=True)
             wanted.to_tensors(result)
@@ -194,7 +194,7 @@ def _is_array(value: Any) -> bool:
     """Whether an argument counts as a tensor although it is none: NumPy's, JAX's or pandas's arrays."""
     if isinstance(value, (np.ndarray, np.generic)):
         return True
-    is_ours = isinstance(value, (TensorLike, type)) or hasattr(type(value), "_should_act_as_resource_variable")
+    is_ours = isinstance(value, (TensorOperators, type)) or hasattr(type(value), "_should_act_as_resource_variable")
     return not is_ours and hasattr(type(value), "__array__") and not hasattr(type(value), "_type_spec")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
@@ -68,7 +68,7 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
             result = function(value, dtype=dtype, name=name, as_ref=as_ref)
             if result is NotImplemented:
                 continue
-            if not isinstance(result, (Tensor, TensorLike)):
+            if not isinstance(result, (Tensor, TensorOperators)):
                 raise RuntimeError(
                     f"Conversion function {function!r} for type {base_type} returned non-Tensor: {result!r}"
                 )
@@ -188,7 +188,7 @@ def constant_v1(
 def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, verify: bool = False) -> Any:
     eager = executing_eagerly()
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
-    if isinstance(value, TensorLike):
+    if isinstance(value, TensorOperators):
         value = convert(value)
         if not isinstance(value, EagerTensor):
             raise TypeError(f"Expected any non-tensor type, but got a tensor instead: {value!r}")
@@ -217,7 +217,7 @@ def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, v
 
 
 def _without_tensors(value: Any) -> Any:
-    if isinstance(value, TensorLike):
+    if isinstance(value, TensorOperators):
         return np.asarray(constant(value) if executing_eagerly() else _refuse_tensor(value))
     return [_without_tensors(item) for item in value] if isinstance(value, (list, tuple)) else value
 
@@ -248,4 +248,4 @@ def _fit(array: Any, dims: Any, pad: bool, eager: bool) -> Any:
 
 def is_tensor(x: Any) -> bool:
     """Whether ops take `x` as a tensor: a dense, sparse or ragged tensor, or a variable."""
-    return isinstance(x, TensorLike) or getattr(x, "is_tensor_like", False) is True
+    return isinstance(x, TensorOperators) or getattr(x, "is_tensor_like", False) is True

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph import hooks
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.shapes import TensorShape
@@ -129,7 +129,9 @@ def constant_value(tensor: Any, partial: bool = False) -> Any:
     if isinstance(tensor, EagerTensor):
         return tensor.numpy() if known_value(tensor) is not None else None
     if not isinstance(tensor, Tensor):
-        return None if isinstance(tensor, TensorLike) or getattr(tensor, "is_tensor_like", False) is True else tensor
+        return (
+            None if isinstance(tensor, TensorOperators) or getattr(tensor, "is_tensor_like", False) is True else tensor
+        )
     value = known_value(tensor, 0, _PUBLICLY_FOLDED)
     if value is not None:
         tensor.graph.prevent_feeding(tensor)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -24,14 +24,14 @@ _OPERATOR_NAMES = [f"__{side}{name}__" for name in _BINARY.split() for side in (
 _OPERATOR_NAMES += [f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")]
 
 
-class TensorLike:
+class TensorOperators:
     """TensorFlow's operators, for tensors and variables. `ops.math.operators` supplies them on first use."""
 
     __slots__ = ()
     __array_priority__ = 100
     _is_nest_leaf = True
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> Tensor:
         return hooks.getitem(self, key)
 
     def ref(self) -> Reference:
@@ -43,26 +43,32 @@ class TensorLike:
 
         def __getattr__(self, name: str) -> Any: ...
 
-        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __getitem__
-        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __getitem__
-        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __getitem__
+        def __add__(self, other: TensorLike) -> Tensor: ...
+        def __neg__(self) -> Tensor: ...
 
-        def __neg__(self) -> Any: ...
-        def __abs__(self) -> Any: ...
-        def __invert__(self) -> Any: ...
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __add__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __abs__ = __invert__ = __neg__
+
+
+# What `convert_to_tensor` takes.
+TensorLike: TypeAlias = (
+    TensorOperators | Array | np.generic | TensorShape | complex | str | bytes | Sequence["TensorLike"]
+)
 
 
 def _install_operators_then_call(name: str) -> Any:
     def first_use(*operands: Any) -> Any:
         for each, function in hooks.OPERATORS.items():
-            setattr(TensorLike, each, function)
+            setattr(TensorOperators, each, function)
         return hooks.OPERATORS[name](*operands)
 
     return first_use
 
 
 for _name in _OPERATOR_NAMES:
-    setattr(TensorLike, _name, _install_operators_then_call(_name))
+    setattr(TensorOperators, _name, _install_operators_then_call(_name))
 
 
 class Reference:
@@ -89,7 +95,7 @@ class Reference:
         return f"<Reference wrapping {self._wrapped!r}>"
 
 
-class Tensor(TensorLike):
+class Tensor(TensorOperators):
     """A multidimensional array of one dtype.
 
     `dims` is the static shape as a plain tuple of int or None (None for an unknown rank), whatever the

@@ -3,7 +3,7 @@
 import abc
 from typing import Any
 
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 
 
 class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through `__tf_tensor__`
@@ -11,11 +11,11 @@ class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through 
     _is_nest_leaf = True
 
 
-Tensor.register(TensorLike)
+Tensor.register(TensorOperators)
 
 
 def underlying(value: Any) -> Any:
     """The variable of ours inside another library's variable; anything else as it is."""
-    if isinstance(value, TensorLike) or not hasattr(type(value), "_should_act_as_resource_variable"):
+    if isinstance(value, TensorOperators) or not hasattr(type(value), "_should_act_as_resource_variable"):
         return value
-    return value.value if isinstance(getattr(value, "value", None), TensorLike) else value
+    return value.value if isinstance(getattr(value, "value", None), TensorOperators) else value

@@ -8,7 +8,7 @@ from keras import ops, optimizers
 
 from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import EagerTensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
 from tfcompat._src.keras_bridge.patching import Arguments, add, refusal, rewrite_arguments
 from tfcompat._src.types import switches
 
@@ -23,7 +23,7 @@ def _as_rate(rate: Any) -> Any:
     """Keras 2 took any number, tensor or variable, where Keras 3 takes a float or a function."""
     if isinstance(rate, (int, np.number, EagerTensor)):
         return float(rate)
-    return (lambda: convert(rate)) if isinstance(rate, (TensorLike, keras.Variable)) else rate
+    return (lambda: convert(rate)) if isinstance(rate, (TensorOperators, keras.Variable)) else rate
 
 
 def _old_arguments(default_rate: float) -> Any:

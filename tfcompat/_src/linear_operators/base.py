@@ -7,7 +7,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import broadcast_dims, is_full, merge_dim
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.linalg import decompositions
 from tfcompat._src.ops.math import casting
@@ -22,7 +22,9 @@ from tfcompat._src.variables.module import Module
 def kept_live(value: Any, name: str, hint: Any = None) -> Any:
     """A tensor; but a variable stays itself, so that the operator follows its value."""
     return (
-        value if isinstance(value, TensorLike) and not isinstance(value, Tensor) else convert(value, None, name, hint)
+        value
+        if isinstance(value, TensorOperators) and not isinstance(value, Tensor)
+        else convert(value, None, name, hint)
     )
 
 

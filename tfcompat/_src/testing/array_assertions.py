@@ -10,7 +10,7 @@ from absl.testing import absltest
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.conversion import is_tensor
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.control_flow import py_func
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
@@ -49,7 +49,7 @@ def _also_in_functions(assertion: Callable[..., None]) -> Callable[..., None]:
     def check(self: Any, *args: Any, **kwargs: Any) -> None:
         if not context.inside_function():
             return assertion(self, *args, **kwargs)
-        positions = [index for index, value in enumerate(args) if isinstance(value, TensorLike)]
+        positions = [index for index, value in enumerate(args) if isinstance(value, TensorOperators)]
 
         def with_values(*values: Any) -> None:
             known = dict(zip(positions, values))

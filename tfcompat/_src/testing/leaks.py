@@ -9,7 +9,7 @@ from typing import Any
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.graph import Graph
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 
 Test = Callable[..., Any]
 
@@ -38,7 +38,7 @@ def _new_objects_only() -> Iterator[None]:
 
 def _live_tensors() -> list[Any]:
     gc.collect()
-    return [each for each in gc.get_objects() if issubclass(type(each), TensorLike)]
+    return [each for each in gc.get_objects() if issubclass(type(each), TensorOperators)]
 
 
 def assert_no_new_tensors(f: Test) -> Test:

@@ -2,16 +2,23 @@
 
 import contextlib
 import threading
+import types
 from collections.abc import Iterator
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, Union
 
 import numpy as np
 
 from tfcompat._src.types.dtypes import DType
 
-Array: TypeAlias = Annotated[Any, "tensor"]  # a NumPy array, a JAX array or a JAX tracer
-ArrayModule: TypeAlias = Any  # numpy or jax.numpy
-Dims: TypeAlias = Annotated[Any, "shape"]  # a tuple of int | None, or None for an unknown rank
+if TYPE_CHECKING:
+    import jax
+
+# The marks give the kind of an op's attribute that is annotated so.
+Array: TypeAlias = Annotated[Union[np.ndarray, "jax.Array"], "tensor"]  # a JAX tracer too
+ArrayModule: TypeAlias = types.ModuleType  # numpy or jax.numpy
+Shape: TypeAlias = tuple[int, ...]  # of a value
+Sizes: TypeAlias = tuple[int | None, ...]  # of a tensor whose rank is known
+Dims: TypeAlias = Annotated[Sizes | None, "shape"]  # None for an unknown rank
 
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
 

@@ -11,7 +11,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import init_scope, op_scope
 from tfcompat._src.graph.shape_rules import is_full, shape_value
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.random.random import scaled_draw, shape_tensor
 from tfcompat._src.ops.random.random_seed import is_op_determinism_enabled
 from tfcompat._src.ops.random.random_stateless import Algorithm, convert_alg_to_int
@@ -34,7 +34,7 @@ def _algorithm_id(alg: Any) -> int:
 
 
 def _signed(number: Any) -> Any:
-    return number if isinstance(number, TensorLike) else (int(number) + 2**63) % 2**64 - 2**63
+    return number if isinstance(number, TensorOperators) else (int(number) + 2**63) % 2**64 - 2**63
 
 
 def _as_state(state: Any) -> Any:
@@ -46,7 +46,7 @@ def _as_state(state: Any) -> Any:
 
 def _state_of(numbers: Any) -> Any:
     """Python's integers go straight to int64, as large ones fit no other dtype."""
-    if isinstance(numbers, (list, tuple)) and not any(isinstance(each, TensorLike) for each in numbers):
+    if isinstance(numbers, (list, tuple)) and not any(isinstance(each, TensorOperators) for each in numbers):
         return convert(np.array(nest.map_structure(_signed, numbers), np.int64))
     return _as_state(numbers)
 

@@ -14,7 +14,7 @@ from tfcompat._src.graph.context import executing_eagerly, executing_eagerly_out
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, add_to_collections, get_collection_ref
 from tfcompat._src.graph.scopes import colocate_with, init_scope, name_scope_v1, op_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import fn_args, has_kwargs
@@ -163,7 +163,7 @@ class VariableStore:
         whole = None
         if initializer is not None and not callable(initializer):
             with op_scope(f"{name}/PartitionedInitializer/"):
-                whole = initializer if isinstance(initializer, TensorLike) else convert(initializer, dtype)
+                whole = initializer if isinstance(initializer, TensorOperators) else convert(initializer, dtype)
             shape, dtype = shape.merge_with(whole.shape), whole.dtype.base_dtype
         partitions = None if reuse and partitioner is None else partitioned.partitions_of(partitioner, shape, dtype)
         if (found := _existing(self._partitioned_vars, name, shape, dtype, reuse)) is not None:
@@ -244,7 +244,7 @@ def _deferred_value(name: str, initializer: Any, shape: TensorShape, dtype: Any,
     return initializer, None
 
 
-class _FreshLoss(TensorLike):
+class _FreshLoss(TensorOperators):
     """A regularization loss that is computed again wherever it is used, so that it follows its variable."""
 
     __hash__ = object.__hash__

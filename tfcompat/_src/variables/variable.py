@@ -14,7 +14,7 @@ from tfcompat._src.graph.context import (
 )
 from tfcompat._src.graph.conversion import register_tensor_conversion_function
 from tfcompat._src.graph.scopes import init_scope, prepend_name_scope, strip_name_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.types import errors, switches
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.variables import creators
@@ -112,7 +112,7 @@ def _abstract(self: Any, *args: Any, **kwargs: Any) -> Any:
     raise NotImplementedError
 
 
-class Variable(TensorLike, Trackable, metaclass=VariableMetaclass):
+class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
     """Mutable state that ops take as a tensor. Subclasses supply the storage."""
 
     SaveSliceInfo = SaveSliceInfo

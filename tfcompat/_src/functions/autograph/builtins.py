@@ -8,7 +8,7 @@ from tfcompat._src.functions.autograph import conversion
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.types import dtypes
 
@@ -86,18 +86,18 @@ def _print(*objects: Any, **options: Any) -> Any:
 
     def show(*tensors: Any) -> None:
         values = (tensor.numpy() for tensor in tensors)
-        shown = [next(values) if isinstance(item, TensorLike) else item for item in objects]
+        shown = [next(values) if isinstance(item, TensorOperators) else item for item in objects]
         print(*[item.decode() if isinstance(item, bytes) else item for item in shown], **options)
 
-    return eager_py_func(show, [item for item in objects if isinstance(item, TensorLike)], [])
+    return eager_py_func(show, [item for item in objects if isinstance(item, TensorOperators)], [])
 
 
-register_builtin(int, TensorLike, functools.partial(_number, dtypes.int32))
-register_builtin(float, TensorLike, functools.partial(_number, dtypes.float32))
-register_builtin(len, TensorLike, _length)
+register_builtin(int, TensorOperators, functools.partial(_number, dtypes.int32))
+register_builtin(float, TensorOperators, functools.partial(_number, dtypes.float32))
+register_builtin(len, TensorOperators, _length)
 register_builtin(len, TensorArray, lambda array: array.size())
-register_builtin(range, TensorLike, _range)
-register_builtin(max, TensorLike, functools.partial(_extreme, "Maximum", "Max"))
-register_builtin(min, TensorLike, functools.partial(_extreme, "Minimum", "Min"))
-register_builtin(sorted, TensorLike, _sorted)
-register_builtin(print, TensorLike, _print)
+register_builtin(range, TensorOperators, _range)
+register_builtin(max, TensorOperators, functools.partial(_extreme, "Maximum", "Max"))
+register_builtin(min, TensorOperators, functools.partial(_extreme, "Minimum", "Min"))
+register_builtin(sorted, TensorOperators, _sorted)
+register_builtin(print, TensorOperators, _print)

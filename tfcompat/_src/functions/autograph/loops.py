@@ -18,7 +18,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.shape_rules import known_int
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.control_flow.while_loop import while_loop
 from tfcompat._src.types import dtypes, nest
@@ -217,4 +217,4 @@ def _for_ragged_rows(ragged: Any, extra_test: Thunk | None, body: Any, state: St
     _counting_loop(bounds, ragged.__getitem__, extra_test, body, state, options)
 
 
-register_for_loop(TensorLike, _for_tensor_rows)
+register_for_loop(TensorOperators, _for_tensor_rows)

@@ -8,7 +8,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import element_count
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes, nest
 
@@ -35,7 +35,7 @@ class State(NamedTuple):
 
 def is_staged(value: Any) -> bool:
     """Whether control flow that depends on `value` has to go into the graph."""
-    return isinstance(underlying(value), TensorLike) and not executing_eagerly()
+    return isinstance(underlying(value), TensorOperators) and not executing_eagerly()
 
 
 def is_missing(value: Any) -> bool:
@@ -73,4 +73,4 @@ def matching_tensors(name: str, first: Any, second: Any, when: str) -> list[tupl
     except (TypeError, ValueError) as error:
         raise TypeError(f"'{name}' must have the same nested structure {when}:\n\n{error}") from None
     pairs = zip(nest.flatten(first), nest.flatten(second))
-    return [(a, b) for a, b in pairs if isinstance(a, TensorLike) and isinstance(b, TensorLike)]
+    return [(a, b) for a, b in pairs if isinstance(a, TensorOperators) and isinstance(b, TensorOperators)]

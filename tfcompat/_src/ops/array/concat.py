@@ -10,7 +10,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import Dimension
@@ -53,7 +53,9 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
                 raise
     with op_scope(name, "stack", values if isinstance(values, (list, tuple)) else [values]) as scope:
         values = list(values)
-        if (rank := values[0].shape.rank if isinstance(values[0], TensorLike) else convert(values[0]).ndim) is not None:
+        if (
+            rank := values[0].shape.rank if isinstance(values[0], TensorOperators) else convert(values[0]).ndim
+        ) is not None:
             _check_axis(axis, rank + 1)
         return raw.Pack(values, axis=axis, name=scope)
 
@@ -104,7 +106,7 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Any:
 
 
 def _is_plain_zero(value: Any) -> bool:
-    if isinstance(value, TensorLike) or np.ndim(value) or np.asarray(value).dtype.kind not in "biufc":
+    if isinstance(value, TensorOperators) or np.ndim(value) or np.asarray(value).dtype.kind not in "biufc":
         return False
     return bool(value == 0) and not np.signbit(np.real(value))
 

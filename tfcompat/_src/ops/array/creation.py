@@ -13,7 +13,7 @@ from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DType
@@ -61,10 +61,10 @@ def _scalar(one: bool, dtype: DType) -> Any:
 def _size_check_ops(shape: Any) -> int:
     """The ops that 1.15 leaves behind when it multiplies sizes, some of them tensors, and compares with 1000."""
     sizes = shape if isinstance(shape, (list, tuple)) else ()
-    first = next((index for index, size in enumerate(sizes) if isinstance(size, TensorLike)), None)
+    first = next((index for index, size in enumerate(sizes) if isinstance(size, TensorOperators)), None)
     if first is None:
         return 0
-    return 2 + 2 * (first > 0) + sum(1 if isinstance(size, TensorLike) else 2 for size in sizes[first + 1 :])
+    return 2 + 2 * (first > 0) + sum(1 if isinstance(size, TensorOperators) else 2 for size in sizes[first + 1 :])
 
 
 def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
@@ -139,7 +139,7 @@ def ones_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimi
 
 
 def _size_argument(value: Any, name: str) -> Any:
-    if isinstance(value, TensorLike):
+    if isinstance(value, TensorOperators):
         return raw.Cast(value, DstT=dtypes.int32) if value.dtype is dtypes.int64 else value
     if not isinstance(value, (int, np.integer, Dimension)):
         raise TypeError(
@@ -222,7 +222,7 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
 
 
 def _is_composite(value: Any) -> bool:
-    return not isinstance(value, TensorLike) and isinstance(value, CompositeTensor)
+    return not isinstance(value, TensorOperators) and isinstance(value, CompositeTensor)
 
 
 def identity(input: Any, name: str | None = None) -> Any:

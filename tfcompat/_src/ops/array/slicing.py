@@ -12,7 +12,7 @@ from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value, partial_values
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.array import creation, gather
 from tfcompat._src.types import dtypes
@@ -34,8 +34,10 @@ def _index(value: Any) -> Any:
     if isinstance(value, (numbers.Integral, Dimension)):
         return int(value)
     value = underlying(value)
-    if isinstance(value, (TensorLike, np.ndarray)) and dtypes.as_dtype(value.dtype).base_dtype in _INDEX_TYPES:
-        tensor = convert(value) if isinstance(value, TensorLike) else EagerTensor(value, dtypes.as_dtype(value.dtype))
+    if isinstance(value, (TensorOperators, np.ndarray)) and dtypes.as_dtype(value.dtype).base_dtype in _INDEX_TYPES:
+        tensor = (
+            convert(value) if isinstance(value, TensorOperators) else EagerTensor(value, dtypes.as_dtype(value.dtype))
+        )
         if not tensor.dims:
             return int(tensor) if type(tensor) is EagerTensor and known_value(tensor) is not None else tensor
     raise TypeError(f"{VALID_INDICES}, got {value!r}")
@@ -92,7 +94,7 @@ def _vectors(bounds: list[list[Any]]) -> list[Any]:
 
 
 def _is_moving(entry: Any) -> bool:
-    return isinstance(entry, TensorLike) and not (isinstance(entry, Tensor) and known_value(entry) is not None)
+    return isinstance(entry, TensorOperators) and not (isinstance(entry, Tensor) and known_value(entry) is not None)
 
 
 def _has_bounds(entry: Any) -> bool:
@@ -117,7 +119,7 @@ def _is_index(entry: Any) -> bool:
 
 
 def _is_mask(key: Any) -> bool:
-    if isinstance(key, TensorLike):
+    if isinstance(key, TensorOperators):
         return key.dtype.base_dtype is dtypes.bool
     return isinstance(key, (bool, np.bool_)) or (isinstance(key, np.ndarray) and key.dtype == bool)
 
@@ -193,7 +195,7 @@ def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Any:
         return raw.Slice(input_, begin, size)
     with op_scope(name, "Slice", [input_, begin, size]) as scope:
         input_ = convert(input_, None, "input")
-        if isinstance(size, TensorLike) and not isinstance(begin, TensorLike):
+        if isinstance(size, TensorOperators) and not isinstance(begin, TensorOperators):
             begin = convert(begin, None, "begin", size.dtype)
         begin = convert(begin, None, "begin", dtypes.int32 if isinstance(begin, (list, tuple)) and not begin else None)
         size = convert(size, None, "size", begin.dtype)

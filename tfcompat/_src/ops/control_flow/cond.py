@@ -14,7 +14,7 @@ from tfcompat._src.graph.flow_nodes import add_branches, inner_graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types import dtypes, nest
 
 
@@ -23,7 +23,7 @@ def as_result(value: Any) -> Any:
     if isinstance(value, Operation):
         with control_dependencies([value]), op_count.counted_as(1):
             return raw.Identity(True)
-    if value is None or (isinstance(value, CompositeTensor) and not isinstance(value, TensorLike)):
+    if value is None or (isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators)):
         return value
     tensor = convert(value)
     op_count.add(-tensor.dtype.is_ref)
@@ -153,7 +153,7 @@ def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str |
     for label, function in (("true_fn", true_fn), ("false_fn", false_fn)):
         if not callable(function):
             raise TypeError(f"Argument `{label}` must be callable. Received {function}")
-    value = None if isinstance(pred, TensorLike) and not isinstance(pred, Tensor) else smart_constant_value(pred)
+    value = None if isinstance(pred, TensorOperators) and not isinstance(pred, Tensor) else smart_constant_value(pred)
     return cond_v1(pred, true_fn, false_fn, name=name) if value is None else true_fn() if value else false_fn()
 
 

@@ -10,7 +10,7 @@ from tfcompat._src.graph import hooks, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.control_flow.while_loop import while_loop_v1
 from tfcompat._src.types import dtypes, nest
@@ -19,7 +19,7 @@ Function = Callable[..., Any]
 
 
 def _is_composite(value: Any) -> bool:
-    return isinstance(value, CompositeTensor) and not isinstance(value, TensorLike)
+    return isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators)
 
 
 class _Rows:

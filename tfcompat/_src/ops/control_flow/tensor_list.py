@@ -4,7 +4,7 @@ from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 
@@ -14,7 +14,7 @@ def _shape(shape: Any) -> Any:
         shape = shape.static
     if isinstance(shape, (list, tuple)):
         return convert([-1 if size is None else size for size in shape], dtypes.int32)
-    return shape if isinstance(shape, TensorLike) else convert(-1 if shape is None else shape, dtypes.int32)
+    return shape if isinstance(shape, TensorOperators) else convert(-1 if shape is None else shape, dtypes.int32)
 
 
 def empty_tensor_list(

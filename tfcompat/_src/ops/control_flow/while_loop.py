@@ -13,7 +13,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import COUNTING_VARIABLES, add_loop, inner_graph
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import common_dims, compatible
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow.cond import as_result
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
@@ -22,7 +22,7 @@ Function = Callable[..., Any]
 
 
 def _is_composite(value: Any) -> bool:
-    return isinstance(value, CompositeTensor) and not isinstance(value, TensorLike)
+    return isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators)
 
 
 def _model(value: Any, invariant: Any) -> tuple[Any, list[Any]]:
@@ -63,7 +63,9 @@ def _eager_loop(cond: Function, body: Function, variables: Any, limit: Any, was_
     while (limit is None or rounds < int(limit)) and cond(*variables):
         variables = _body_results(body(*variables), model, was_single)
         rounds += 1
-    return nest.map_structure(lambda value: value if isinstance(value, TensorLike) else as_result(value), variables)
+    return nest.map_structure(
+        lambda value: value if isinstance(value, TensorOperators) else as_result(value), variables
+    )
 
 
 def _checked(result: Any, argument: Any, first: Any) -> Any:
@@ -131,7 +133,7 @@ def _graph_loop(
 
 
 def _like(result: Any, first: Any) -> Any:
-    if isinstance(result, (TensorLike, CompositeTensor)) or _is_composite(first) or hasattr(result, "outputs"):
+    if isinstance(result, (TensorOperators, CompositeTensor)) or _is_composite(first) or hasattr(result, "outputs"):
         return result
     return convert(result, hint=first.dtype)
 
@@ -187,7 +189,7 @@ def while_loop_v1(
 
 
 def _without_gradient(value: Any) -> Any:
-    is_float = isinstance(value, TensorLike) and (value.dtype.is_floating or value.dtype is dtypes.variant)
+    is_float = isinstance(value, TensorOperators) and (value.dtype.is_floating or value.dtype is dtypes.variant)
     return raw.StopGradient(value) if is_float else value
 
 

@@ -13,7 +13,7 @@ from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import constant_value
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.math import arithmetic, reductions
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.checks import invalid
@@ -323,7 +323,7 @@ def check_numerics(tensor: Any, message: str, name: str | None = None) -> Any:
 
 def assert_all_finite_v2(x: Any, message: str, name: str | None = None) -> Any:
     with op_scope(name, "VerifyFinite", [x]):
-        return raw.CheckNumerics(x if isinstance(x, TensorLike) else convert(x, name="x"), message=message)
+        return raw.CheckNumerics(x if isinstance(x, TensorOperators) else convert(x, name="x"), message=message)
 
 
 def assert_all_finite(t: Any = None, msg: Any = None, name: Any = None, x: Any = None, message: Any = None) -> Any:

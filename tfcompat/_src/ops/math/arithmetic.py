@@ -10,7 +10,7 @@ from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import merge_dims
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
 from tfcompat._src.ops.shared.wrappers import of_x, of_x_and_y
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
@@ -209,7 +209,7 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
 
 
 def _summands(inputs: Any) -> list[Any]:
-    if isinstance(inputs, TensorLike) or not isinstance(inputs, Iterable) or not (inputs := list(inputs)):
+    if isinstance(inputs, TensorOperators) or not isinstance(inputs, Iterable) or not (inputs := list(inputs)):
         raise ValueError(
             "Inputs must be an iterable of at least one Tensor/IndexedSlices with the same dtype and shape."
         )

@@ -11,7 +11,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import EagerTensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
 
@@ -19,7 +19,7 @@ from tfcompat._src.types.dtypes import DType
 @overloadable
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     dtype = dtypes.as_dtype(dtype).base_dtype
-    if isinstance(x, TensorLike) and x.dtype is dtype:
+    if isinstance(x, TensorOperators) and x.dtype is dtype:
         return x
     if type(x) is EagerTensor:
         return raw.Cast(x, DstT=dtype, name=name)

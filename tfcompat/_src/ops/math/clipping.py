@@ -8,7 +8,7 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.types import dtypes, switches
 
@@ -38,7 +38,7 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         is_positive = squares > 0  # the root has no gradient at zero
         with op_count.counted_as(6, op_count.Backward(7, gates=6, parts=2)):
             norm = raw.SelectV2(is_positive, raw.Sqrt(raw.SelectV2(is_positive, squares, 1)), squares)
-        with op_count.counted_as(0 if isinstance(clip_norm, TensorLike) else 2):
+        with op_count.counted_as(0 if isinstance(clip_norm, TensorOperators) else 2):
             limit = convert(clip_norm, hint=values.dtype)
             limit = limit if switches.tf1_dialect else raw.Maximum(limit, 0)
         scaled = values * limit
@@ -68,7 +68,7 @@ def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name:
     with op_scope(name, "clip_by_global_norm", [*tensors, clip_norm]):
         size = convert(norm)
         identities = sum(t is not None for t in tensors)
-        with op_count.counted_as(identities + (9 if isinstance(clip_norm, TensorLike) else 11)):
+        with op_count.counted_as(identities + (9 if isinstance(clip_norm, TensorOperators) else 11)):
             limit = convert(clip_norm, size.dtype.base_dtype)
             scale = limit * raw.Minimum(1.0 / size, 1.0 / limit) + (size - size)
         clipped = []

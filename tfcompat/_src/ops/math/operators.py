@@ -11,13 +11,13 @@ from tfcompat._src.graph.context import executing_eagerly_outside_functions
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.registry import Op
-from tfcompat._src.graph.tensor import EagerTensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
 from tfcompat._src.ops.math import arithmetic, matmul
 from tfcompat._src.types import dtypes, switches
 
 Operator = Callable[[Any, Any], Any]
 
-_DENSE = (TensorLike, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
+_DENSE = (TensorOperators, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
 _ADD, _ADD_STRINGS = raw.AddV2, raw.Add
 
 

@@ -6,7 +6,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.types import dtypes
@@ -20,7 +20,7 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
     with op_scope(name, "Range", [start, limit, delta]) as name:
         bounds = [
-            convert(value, None if isinstance(underlying(value), TensorLike) else dtype, label)
+            convert(value, None if isinstance(underlying(value), TensorOperators) else dtype, label)
             for value, label in ((start, "start"), (limit, "limit"), (delta, "delta"))
         ]
         if dtype is None:

@@ -11,7 +11,7 @@ from tfcompat._src.graph.dispatch import apply, graph_of
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorLike
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorOperators
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.math.kernels.reductions import AnyOf
 from tfcompat._src.types import dtypes
@@ -25,7 +25,7 @@ def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
         return apply(
             op, (x, from_array(np.arange(len(x.dims), dtype=np.int32), dtypes.int32)), {"keep_dims": keepdims}, name
         )
-    if not isinstance(x, TensorLike):
+    if not isinstance(x, TensorOperators):
         x = convert(x, None if op.inputs[0].type_attr else dtypes.bool_)
     elif type(x) is SymbolicTensor and (graph := graph_of([x])) is not graph_of([]):
         with graph.as_default():

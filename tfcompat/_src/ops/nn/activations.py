@@ -8,7 +8,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.nn.dropout import dropout as dropout
 from tfcompat._src.ops.nn.dropout import dropout_v1 as dropout_v1
 from tfcompat._src.types import dtypes, errors
@@ -51,7 +51,7 @@ def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Any:
         features = convert(features, name="features")
         if features.dtype.is_integer:
             features = raw.Cast(features, DstT=dtypes.float32)
-        if isinstance(alpha, TensorLike):
+        if isinstance(alpha, TensorOperators):
             return raw.Maximum(convert(alpha, features.dtype.base_dtype, "alpha") * features, features, name=name)
         return raw.LeakyRelu(features, alpha=alpha, name=name)
 

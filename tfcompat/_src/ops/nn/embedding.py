@@ -8,7 +8,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.array import gather, reshape
 from tfcompat._src.ops.math import clipping
@@ -31,10 +31,11 @@ def _shards(params: Any) -> list[Any]:
 def _as_tables(shards: list[Any]) -> list[Any]:
     """Variables stay as they are, so that only the rows that are looked up get read."""
     shards = [underlying(each) for each in shards]
-    if len(shards) == 1 and not isinstance(shards[0], TensorLike):
+    if len(shards) == 1 and not isinstance(shards[0], TensorOperators):
         return [convert(shards[0], None, "params_0")]
     return [
-        each if isinstance(each, TensorLike) else convert(each, None, f"params_{i}") for i, each in enumerate(shards)
+        each if isinstance(each, TensorOperators) else convert(each, None, f"params_{i}")
+        for i, each in enumerate(shards)
     ]
 
 

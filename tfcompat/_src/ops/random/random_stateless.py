@@ -6,7 +6,7 @@ from typing import Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.random.random import (
     FLOATS,
     accepted_dtype,
@@ -33,7 +33,7 @@ _ALGORITHM_IDS = {each.name.lower().replace("_", ""): each.value for each in Alg
 
 
 def convert_alg_to_int(alg: Any) -> Any:
-    if isinstance(alg, (int, TensorLike)):
+    if isinstance(alg, (int, TensorOperators)):
         return alg
     if isinstance(alg, Algorithm):
         return alg.value

@@ -17,7 +17,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.shape_rules import compatible
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.runtime.execute.functions import call_with_captures
 from tfcompat._src.saving.graphs import meta_graph
 from tfcompat._src.saving.graphs.graph_import import Functions
@@ -138,7 +138,7 @@ def _fitted(wanted: Any, value: Any, leniency: int) -> list[Any]:
         if not wanted.is_compatible_with(value):
             raise TypeError
         return wanted.to_tensors(value)  # type: ignore[no-any-return]
-    if value is None or (leniency < _CONVERTED and not isinstance(value, TensorLike)):
+    if value is None or (leniency < _CONVERTED and not isinstance(value, TensorOperators)):
         raise TypeError
     tensor = convert(value, wanted.dtype)
     fits = tensor.shape.is_subtype_of(wanted.shape) if leniency == _EXACT else compatible(tensor.dims, wanted.dims)

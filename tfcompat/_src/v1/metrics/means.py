@@ -4,7 +4,7 @@ from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
 from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.array.reshape import reshape
@@ -150,7 +150,7 @@ def streaming_confusion_matrix(labels: Any, predictions: Any, num_classes: Any, 
     return total("total_confusion_matrix", batch, [num_classes, num_classes])
 
 
-def _mean_iou(matrix: TensorLike) -> Any:
+def _mean_iou(matrix: TensorOperators) -> Any:
     both = cast(raw.DiagPart(matrix), dtypes.float32)
     either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
     present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))

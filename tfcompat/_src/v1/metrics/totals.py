@@ -9,7 +9,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collections
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import ones, ones_like, zeros
 from tfcompat._src.ops.array.reshape import expand_dims, reshape
@@ -70,11 +70,11 @@ def total(name: Any, amount: Any, shape: Any = ()) -> Any:
 
 
 def _across_replicas(
-    formula: Callable[..., Tensor], totals: Sequence[TensorLike], keys: Sequence[str] | None
+    formula: Callable[..., Tensor], totals: Sequence[TensorOperators], keys: Sequence[str] | None
 ) -> Tensor:
     """`formula`, built once for all replicas. There a variable reads as the sum of its copies."""
 
-    def merge(_: object, *merged: TensorLike) -> Tensor:
+    def merge(_: object, *merged: TensorOperators) -> Tensor:
         value = formula(*merged)
         add_to_collections(keys or (), value)
         return value
@@ -84,7 +84,7 @@ def _across_replicas(
 
 def publish(
     formula: Callable[..., Tensor],
-    totals: Sequence[TensorLike],
+    totals: Sequence[TensorOperators],
     update: Any,
     metrics_collections: Any,
     updates_collections: Any,
