@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any
+from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -200,6 +200,9 @@ def _from_numpy(dtype: np.dtype) -> DType | None:
     if dtype.kind in "SUT":
         return string
     return BY_NUMPY.get(dtype if dtype.isnative else dtype.newbyteorder("="))
+
+
+DTypeLike: TypeAlias = DType | np.dtype | str | type | int
 
 
 def as_dtype(type_value: Any) -> DType:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 from tfcompat._src.types.nest_containers import (
     ATTRS,
@@ -17,6 +17,9 @@ from tfcompat._src.types.nest_containers import (
     rebuild,
     spec_of,
 )
+
+Leaf = TypeVar("Leaf")
+Nest: TypeAlias = Leaf | Sequence["Nest[Leaf]"] | Mapping[Any, "Nest[Leaf]"]
 
 
 def is_nested(seq: Any) -> bool:

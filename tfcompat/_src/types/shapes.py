@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -340,6 +340,9 @@ def _slice_of_unknown(key: slice) -> TensorShape:
         raise ValueError("Steps not yet handled in a slice of a shape with unknown rank")
     start = key.start or 0
     return unknown_shape(None if key.stop is None or start < 0 or key.stop < 0 else key.stop - start)
+
+
+ShapeLike: TypeAlias = TensorShape | Sequence[int | Dimension | None] | int | None
 
 
 def as_shape(shape: Any) -> TensorShape:

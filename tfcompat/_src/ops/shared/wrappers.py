@@ -12,7 +12,6 @@ Function = Callable[..., Any]
 
 def _named(function: Function, name: str, op_name: str) -> Function:
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"Applies the op {op_name}."
     return overloadable(function)
 
 
