@@ -1,33 +1,37 @@
 """Makes the public functions that are exactly one op."""
 
+import inspect
 from collections.abc import Callable
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 
-Function = Callable[..., Any]
+Function = Callable[..., Tensor]
 
 
-def _named(function: Function, name: str, op_name: str) -> Function:
+def _named(function: Function, name: str, doc: str) -> Function:
     function.__name__ = function.__qualname__ = name
+    function.__doc__ = inspect.cleandoc(doc)
     return overloadable(function)
 
 
-def of_x(public_name: str, op_name: str) -> Function:
+def of_x(public_name: str, op_name: str, *, doc: str = "") -> Function:
+    """The function `public_name(x, name=None)`, with `doc` as its help."""
     op = getattr(raw, op_name)
 
-    def function(x: Any, name: str | None = None) -> Any:
+    def function(x: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x,), {}, name)
 
-    return _named(function, public_name, op_name)
+    return _named(function, public_name, doc)
 
 
-def of_x_and_y(public_name: str, op_name: str, default_name: str | None = None) -> Function:
+def of_x_and_y(public_name: str, op_name: str, default_name: str | None = None, *, doc: str = "") -> Function:
+    """The function `public_name(x, y, name=None)`, with `doc` as its help."""
     op = getattr(raw, op_name)
 
-    def function(x: Any, y: Any, name: str | None = None) -> Any:
+    def function(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x, y), {}, name or default_name)
 
-    return _named(function, public_name, op_name)
+    return _named(function, public_name, doc)
