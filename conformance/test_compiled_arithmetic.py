@@ -23,11 +23,14 @@ def _never_falls(weights):
 
 
 _POINTS, _COUNTS = uniform(64), np.arange(1, 200, dtype=np.float32)
+_PIXELS = np.arange(256, dtype=np.uint8)
+_TENTHS = _PIXELS * np.float32(0.1)
 
 
 class ArithmeticTest(Suite):
     cases = [
         _exactly("products round", lambda a, b: a * a + b * b - 2 * a * b, [_POINTS, _POINTS], np.zeros(64, "f")),
+        _exactly("scaled pixels round", lambda p, m: tf.cast(p, m.dtype) * 0.1 - m, [_PIXELS, _TENTHS], 0 * _TENTHS),
         _exactly("quotients are exact", lambda x, y: x / y, [_COUNTS * 41, 41.0], _COUNTS),
         _exactly("overflow stays", lambda x: tf.math.log(tf.exp(x)), [[89.0, -110.0]], [np.inf, -np.inf]),
         _exactly("a mask keeps NaN", lambda m, x: tf.cast(m, x.dtype) * x, [[False], [np.inf]], [np.nan]),

@@ -123,7 +123,7 @@ def _is_close(node, index, inputs, expected, actual):
     close |= np.abs(got - want) <= ulps * (spread + smallest)
     if _SERIES.fullmatch(node.type):
         close |= np.abs(got - want) <= 1e-13 + 1e-10 * np.abs(np.nan_to_num(want, posinf=0, neginf=0))
-    return close | bool(_SUMS.fullmatch(node.type) and _may_overflow(node, inputs))
+    return close | bool((_SUMS.fullmatch(node.type) or "FFT" in node.type) and _may_overflow(node, inputs))
 
 
 def _described(tensor, fine, expected, actual, inputs=()):

@@ -33,4 +33,9 @@ def test_tiers_agree_on_awkward_values(dtype):
         x, y = (tf.compat.v1.placeholder(dtype, each.shape) for each in values)
         outputs = [op(*(x, y)[: len(op.inputs)]) for op in ops if dtype in (op.attrs["T"].allowed or [dtype])]
         outputs += [tf.cast(x, to) for to in "float16 bfloat16 float32 float64 int8 uint8 int32 int64 bool".split()]
-    assert differences(Generated(graph, dict(zip((x, y), values)), [], outputs)) == []
+        tiny = tf.compat.v1.placeholder(dtype, [3])  # too few for a vector, so the C library gets them
+        outputs += [
+            op(*[tiny] * len(op.inputs)) for op in ops if dtype.is_floating and dtype in (op.attrs["T"].allowed or ())
+        ]
+    feeds = {x: values[0], y: values[1], tiny: edges[np.argsort(np.abs(edges.astype(float)))[1:4]]}
+    assert differences(Generated(graph, feeds, [], outputs)) == []

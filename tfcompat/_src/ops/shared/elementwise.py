@@ -46,10 +46,14 @@ def widened(array: Array) -> Array:
 
 
 def flushed(xp: ArrayModule, x: Array) -> Array:
-    """Denormals as zeros. The processor takes them for that, but `pow` and `atan2` read their bits."""
+    """Denormals as zeros. The processor takes them for that, but `pow`, `log` and `atan2` read their bits."""
+    if x.dtype.kind == "c" or x.dtype == np.float16:
+        return x
     if xp is np:
-        return x * x.dtype.type(1) if x.dtype.kind == "f" else x
-    return xp.where(x == 0, x * 0, x)
+        return x * x.dtype.type(1)
+    bits, sign = x.view(f"u{x.dtype.itemsize}"), np.array(-0.0, x.dtype).view(f"u{x.dtype.itemsize}")
+    exponent = np.array(np.inf, x.dtype).view(sign.dtype)
+    return xp.where(bits & exponent == 0, bits & sign, bits).view(x.dtype)
 
 
 def conj(x: Any) -> Any:

@@ -28,7 +28,12 @@ _NEVER_IN_A_REDUCTION = frozenset(("select_n", "dot_general", "conv_general_dila
 
 
 def _itself(value: jax.Array) -> jax.Array:
-    return lax.select(lax.eq(value, value), value, lax.full_like(value, 0 if value.dtype.kind in "iu" else jnp.nan))
+    """Swaps one NaN for another. LLVM would remove a plain test for NaN where it can prove that there is none."""
+    if value.dtype.kind in "iu":
+        return lax.select(lax.eq(value, value), value, lax.full_like(value, 0))
+    bits = lax.bitcast_convert_type(value, jnp.dtype(f"i{value.dtype.itemsize}"))
+    unsigned = lax.bitwise_or(bits, lax.full_like(bits, jnp.iinfo(bits.dtype).min))  # it may know the sign, too
+    return lax.select(lax.eq(unsigned, lax.full_like(bits, -1)), lax.full_like(value, jnp.nan), value)
 
 
 _settled = Primitive("settled")

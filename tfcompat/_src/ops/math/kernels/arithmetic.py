@@ -201,7 +201,7 @@ def Xdivy(xp: ArrayModule, x: Array, y: Array) -> Array:
 
 @binary("inexact", exact=True)
 def Xlogy(xp: ArrayModule, x: Array, y: Array) -> Array:
-    return xp.where(x == 0, 0, x * xp.log(y))
+    return xp.where(x == 0, 0, x * xp.log(flushed(xp, y)))
 
 
 @binary("inexact", exact=True)

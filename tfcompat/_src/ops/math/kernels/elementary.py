@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads
 from tfcompat._src.graph.operation import Operation
@@ -26,7 +28,6 @@ from tfcompat._src.types.checks import require
 _FUNCTIONS: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
     ("Exp", "exp", lambda x, y: y),
     ("Expm1", "expm1", lambda x, y: raw.Exp(x)),
-    ("Log", "log", lambda x, y: raw.Reciprocal(x)),
     ("Log1p", "log1p", lambda x, y: raw.Reciprocal(1 + x)),
     ("Sin", "sin", lambda x, y: raw.Cos(x)),
     ("Cos", "cos", lambda x, y: -raw.Sin(x)),
@@ -45,6 +46,14 @@ for _name, _function, _slope in _FUNCTIONS:
 
 Sqrt = unary_function("Sqrt", "sqrt", "inexact")
 Tanh = unary_function("Tanh", "tanh", "inexact")
+
+
+@unary("inexact")
+def Log(xp: ArrayModule, x: Array) -> Array:
+    return xp.log(x if xp is np else flushed(xp, x))
+
+
+derivative(Log, lambda x, y: raw.Reciprocal(x))
 
 
 def _reciprocal(xp: ArrayModule, x: Array) -> Array:

@@ -27,7 +27,7 @@ def forward(window: Window, x: Array, filters: Array) -> Array:
             return _forward_by_position(window, x, filters)
         if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS:
             return _forward_with_rows_as_channels(window, x, filters)
-    return xla_convolution.forward(window, x, filters)
+    return xla_convolution.forward(*_padded_if_double(window, x), filters)
 
 
 def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> Array:
@@ -51,7 +51,14 @@ def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array
         return jnp.stack([(view * grad).reshape(-1, shape[-1]).sum(0) for view in views]).reshape(shape)
     if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
         return _filter_gradient_by_tap(window, x, grad).reshape(shape)
-    return xla_convolution.filter_gradient(shape, window, x, grad)
+    return xla_convolution.filter_gradient(shape, *_padded_if_double(window, x), grad)
+
+
+def _padded_if_double(window: Window, x: Array) -> tuple[Window, Array]:
+    """XLA's float64 loop skips the padding, where every other kernel makes NaN of an infinite weight."""
+    if x.dtype != np.float64:
+        return window, x
+    return window._replace(sizes=window.padded_sizes, pads=((0, 0),) * len(window.pads)), window.pad(jnp, x)
 
 
 def _is_depthwise(channels: int, filter_shape: Ints, window: Window) -> bool:
@@ -90,7 +97,7 @@ def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> 
     down, across = window.split_first_axis()
     x = jnp.concatenate(down.views(jnp, x), -1)
     filters = jnp.moveaxis(filters, 0, -3).reshape(1, *window.shape[1:], -1, filters.shape[-1])
-    return xla_convolution.forward(across, x, filters)
+    return xla_convolution.forward(*_padded_if_double(across, x), filters)
 
 
 def _filter_gradient_by_tap(window: Window, x: Array, grad: Array) -> Array:
