@@ -99,12 +99,12 @@ class BackwardGraph(FuncGraph):
         if id(tensor) not in self._redoable:
             node = tensor.op
             op = node.binding.op
-            is_pure = not (node.is_stateful or op.host or node.bodies or depth > _DEEPEST_RECOMPUTATION)
+            may_repeat = op.is_pure and not op.host and depth <= _DEEPEST_RECOMPUTATION
             is_plain = node.custom_gradient is None and node.gradient_name is None
             is_cheap = self._is_loop or tensor.dtype.is_integer or not node.inputs
             on_shapes = op.shape_only and node.inputs[0].dtype is not dtypes.variant
             self._redoable[id(tensor)] = (
-                is_pure
+                may_repeat
                 and is_plain
                 and is_cheap
                 and (on_shapes or all(self._can_redo(each, depth + 1) for each in node.inputs))

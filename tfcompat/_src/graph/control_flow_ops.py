@@ -91,7 +91,7 @@ for _prefix in ("", "Stateless"):
     )(_run_by_executor)
 
 
-@op(outputs="output: dtype", shape=lambda *, shape: shape)
+@op(outputs="output: dtype", shape=lambda *, shape: shape, only_moves=True, stand_in=True)
 def FakeParam(xp: ArrayModule, *, dtype: DType, shape: Dims) -> Any:
     """Fills an output that only another branch computes, and that nobody reads when this one is taken."""
     if dtype.name in ("variant", "resource"):

@@ -5,7 +5,7 @@ from typing import Any
 
 _PROVIDERS = {
     "execute": "runtime.execute.eager",  # (binding, tensors) -> tensors
-    "fold": "runtime.execute.eager",  # (binding, arrays) -> arrays
+    "try_fold": "runtime.compile.folding",  # (binding, arrays) -> arrays or None
     "GraphRunner": "runtime.execute.functions",  # (function graph) -> a callable on arrays
     "recordable": "autodiff.function_gradients",  # (function graph, inputs) -> one that also gives what tapes need
     "converted": "functions.autograph.conversion",  # (function) -> it, rewritten by AutoGraph while one is traced

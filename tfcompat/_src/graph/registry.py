@@ -40,6 +40,25 @@ class Op:
       exact: NumPy gets half-precision inputs as they are (to move or reinterpret them), not as float32.
       shape_only: the kernel looks at nothing but its inputs' shapes, and returns NumPy arrays.
       cost: like the shape rule, but returns the work in element operations, if far above the sizes.
+
+    Traits tell the executor what the op is like. An op that leaves one out is still run correctly.
+      calls_python: the kernel calls the user's Python function. Such an op is `slow`, and never pure.
+      slow: the kernel stays outside the interpreter's lock for long enough that threads pay.
+      stand_in: its result only stands for a value that comes from elsewhere, so it is never folded.
+      only_moves: it passes values on and computes nothing: they stay on their device, and nothing is compiled.
+      forwards: its outputs are its inputs, so a plan needs no step for it. Implies `only_moves`.
+      aliases: as in TensorFlow, its output shares a reference variable's buffer. Implies `forwards`.
+      reshapes: it gives its first input's elements in their order, under another shape.
+      picks: it takes a part of its first input, which may be far larger than the result.
+      elementwise: each element of the result comes from those at its place, and no value makes it fail, unless it
+        also `fails_on_integers`. `tf.data` may then run it on a whole batch.
+      monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
+      passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
+
+    Attributes:
+      has_effects: it must run even if nothing uses its results.
+      is_stateful: it has effects, or reads or makes a resource.
+      is_pure: its inputs and attributes alone give its results, so it may run early, twice or never.
     """
 
     def __init__(
@@ -61,6 +80,18 @@ class Op:
         exact: bool = False,
         shape_only: bool = False,
         cost: Function | None = None,
+        calls_python: bool = False,
+        slow: bool = False,
+        stand_in: bool = False,
+        only_moves: bool = False,
+        forwards: bool = False,
+        aliases: bool = False,
+        reshapes: bool = False,
+        picks: bool = False,
+        elementwise: bool = False,
+        fails_on_integers: bool = False,
+        monotonic: bool = False,
+        passes_nan: bool = False,
     ) -> None:
         self.name = self.__name__ = name or kernel.__name__
         self.attrs = parse_attrs(attrs)
@@ -74,17 +105,30 @@ class Op:
         self.has_cells = any(arg.is_ref or arg.dtype is dtypes.resource for arg in self.inputs)
         self.has_effects = stateful or bool(writes) or (host and self.has_cells)
         self.is_stateful = self.has_effects or self.has_cells or creates or state is not None
+        kinds = {attr.kind.removeprefix("list(").removesuffix(")") for attr in self.attrs.values()}
+        self.is_pure = not (self.is_stateful or calls_python or "func" in kinds)
+        self.calls_python, self.slow, self.stand_in = calls_python, slow or calls_python, stand_in
+        self.aliases, self.forwards = aliases, forwards or aliases
+        self.only_moves = only_moves or self.forwards or shape_only
+        self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
+        self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"
         self.numpy_kernel: Function | None = kernel if self.takes_xp or host or shape_only else None
         self.single = len(self.outputs) == 1 and not self.outputs[0].is_list
         self.has_lists = any(arg.is_list for arg in self.inputs)
-        self.cacheable = not any(attr.kind.strip(")").endswith(("func", "tensor")) for attr in self.attrs.values())
+        # A cached binding would keep a function, a graph or an array alive.
+        self.cacheable = not calls_python and kinds.isdisjoint(("func", "tensor"))
         self.bindings: dict[Any, Any] = {}
         self.keeps_slices = False
         if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:
             raise TypeError(f"{self.name} has no input named {sorted(unknown)}")
+
+    @property
+    def is_foldable(self) -> bool:
+        """Whether its results can be computed ahead of a run, from inputs that are known."""
+        return self.is_pure and self.numpy_kernel is not None and not self.stand_in
 
     def _add_keyword_attrs(self, kernel: Function) -> None:
         for name in self.kernel_attr_names:

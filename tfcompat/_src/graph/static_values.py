@@ -7,7 +7,6 @@ import numpy as np
 
 from tfcompat._src.graph import hooks
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
-from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.shapes import TensorShape
 
@@ -59,10 +58,7 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
             return None
         values = [np.broadcast_to(False, each.dims) for each in node.inputs]
     else:
-        foldable = (
-            op.numpy_kernel is not None and node.inputs and op.cacheable and node.type != "PlaceholderWithDefault"
-        )
-        if not foldable or op.is_stateful or depth > _DEEPEST_FOLD:
+        if not (op.is_foldable and node.inputs) or depth > _DEEPEST_FOLD:
             return None
         if is_full(tensor.dims) and math.prod(tensor.dims) > _LARGEST_FOLD:
             return None
@@ -74,10 +70,8 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
                     None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
                 )
             values.append(value)
-    try:
-        result = hooks.fold(node.binding, values)[tensor.value_index]
-    except errors.OpError:
-        return None
+    results = hooks.try_fold(node.binding, values)
+    result = results and results[tensor.value_index]
     return result if isinstance(result, np.ndarray) else None
 
 
@@ -109,12 +103,8 @@ def _partial(tensor: SymbolicTensor, depth: int) -> Any:
     if node.type in ("StridedSlice", "Slice", "GatherV2", "Unpack") and node.inputs[0].ndim == 1:
         source, rest = partial_values(node.inputs[0], depth + 1), [known_value(t, depth + 1) for t in node.inputs[1:]]
         if source is not None and all(value is not None for value in rest):
-            try:
-                positions = np.arange(len(source), dtype=tensor.dtype.numpy)
-                picked = hooks.fold(node.binding, [positions, *rest])[tensor.value_index]
-            except errors.OpError:
-                return None
-            return tuple(source[position] for position in picked.ravel())
+            picked = hooks.try_fold(node.binding, [np.arange(len(source), dtype=tensor.dtype.numpy), *rest])
+            return None if picked is None else tuple(source[at] for at in picked[tensor.value_index].ravel())
     return None
 
 

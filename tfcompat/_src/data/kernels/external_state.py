@@ -6,7 +6,6 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
 
-_CALLS_PYTHON = ("PyFunc", "EagerPyFunc")
 _HARMLESS = ("LookupTableFind", "LookupTableSize")
 
 
@@ -15,7 +14,7 @@ def _stateful_op(graph: FuncGraph, random_counts: bool) -> str | None:
         op = node.binding.op
         if node.type in makers:  # its own cursor answers for it
             continue
-        if node.type in _CALLS_PYTHON or (random_counts and op.state_attr_names):
+        if (op.calls_python and op.is_stateful) or (random_counts and op.state_attr_names):
             return node.type
         if op.has_cells and not node.bodies and not node.type.startswith(_HARMLESS):
             return node.type

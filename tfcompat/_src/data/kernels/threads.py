@@ -22,13 +22,11 @@ _JOBS_ADDED_AT_ONCE = 16
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
 _live: weakref.WeakSet["_Workers"] = weakref.WeakSet()
-# Only these spend long enough outside the interpreter's lock for threads to pay.
-_WORTH_THREADS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc", "DecodeJpeg", "DecodePng", "DecodeImage"})
 
 
 def is_slow(graph: FuncGraph) -> bool:
     """Whether calling this function on several threads saves time."""
-    return any(node.type in _WORTH_THREADS or any(map(is_slow, node.bodies)) for node in graph.nodes)
+    return any(node.binding.op.slow or any(map(is_slow, node.bodies)) for node in graph.nodes)
 
 
 def keeps_order(deterministic: str, run: Run) -> bool:

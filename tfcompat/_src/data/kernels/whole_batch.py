@@ -6,19 +6,11 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.data.kernels.cursors import Element
-from tfcompat._src.graph import hooks
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.runtime import failures
+from tfcompat._src.runtime.compile import folding
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
-
-# None of these can fail on a value, so no error belongs to one element alone.
-_ELEMENTWISE = frozenset(
-    "Identity StopGradient Cast Add AddV2 Sub Mul Maximum Minimum Neg Abs Sign Square Sqrt Rsqrt Exp Log Log1p Floor "
-    "Ceil Round Rint Tanh Sigmoid Relu Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr "
-    "LogicalNot SelectV2 SquaredDifference".split()
-)
-_ELEMENTWISE_ON_FLOATS = frozenset({"RealDiv", "Div", "DivNoNan", "Pow", "FloorDiv", "FloorMod"})
-_RESHAPES = frozenset({"Reshape", "ExpandDims", "Squeeze", "EnsureShape"})
 
 Rule = Callable[[Any, list[Array], list[bool]], Array]
 
@@ -29,7 +21,7 @@ def _elementwise(node: Any, values: list[Array], batched: list[bool]) -> Array:
         value.reshape(len(value), *[1] * (rank + 1 - value.ndim), *value.shape[1:]) if own else value
         for value, own in zip(values, batched)
     ]
-    return hooks.fold(node.binding, aligned)[0]
+    return _as_it_is(node, aligned, batched)
 
 
 def _reshape(node: Any, values: list[Array], batched: list[bool]) -> Array:
@@ -37,7 +29,12 @@ def _reshape(node: Any, values: list[Array], batched: list[bool]) -> Array:
 
 
 def _as_it_is(node: Any, values: list[Array], batched: list[bool]) -> Array:
-    return hooks.fold(node.binding, values)[0]
+    try:
+        results = folding.fold(node.binding, [np.asarray(value) for value in values])
+    except Exception as error:
+        raise failures.located(error, node.type, None)  # noqa: B904 - it sets the cause
+    assert results is not None
+    return results[0]
 
 
 def _only_adds_axes(node: Any) -> bool:
@@ -49,11 +46,13 @@ def _only_adds_axes(node: Any) -> bool:
 def _rule(node: Any, batched: list[bool]) -> Rule | None:
     if not all(is_full(tensor.dims) for tensor in (*node.inputs, *node.outputs)):
         return None
-    if node.type in _ELEMENTWISE or (node.type in _ELEMENTWISE_ON_FLOATS and node.outputs[0].dtype.is_floating):
+    op = node.binding.op
+    # No value may make it fail, or the error would belong to one element alone.
+    if op.elementwise and (not op.fails_on_integers or node.outputs[0].dtype.is_floating):
         return _elementwise
     if not all(tensor.op.type in ("Const", "Pack") for tensor in node.inputs[1:]) or any(batched[1:]):
         return None
-    if node.type in _RESHAPES or (node.type == "StridedSlice" and _only_adds_axes(node)):
+    if op.reshapes or (node.type == "StridedSlice" and _only_adds_axes(node)):
         return _reshape
     return _as_it_is if node.type == "OneHot" and node.attrs["axis"] == -1 else None
 

@@ -9,16 +9,10 @@ from tfcompat._src.graph.context import stop_recording
 from tfcompat._src.graph.operation import Operation, user_origin
 from tfcompat._src.runtime.execute import eager
 
-# These only move values, so an infinity that is meant, such as a mask's, may pass through them.
-_MOVERS = frozenset(
-    """CheckNumerics CheckNumericsV2 Concat ConcatV2 ExpandDims Identity Pack PlaceholderWithDefault Reshape Slice
-    Squeeze StridedSlice Unpack""".split()
-)
-
 
 def _checked(binding: Binding, outputs: Sequence[Any], kind: str) -> list[Any]:
     op, results = binding.op, list(outputs)
-    if op.name in _MOVERS or not op.inputs or not op.cacheable or op.has_cells:
+    if op.passes_nan or not op.inputs or not op.cacheable or op.has_cells:
         return results
     # The other outputs of a batch normalization are scratch space.
     for index, output in enumerate(results[:1] if op.name.startswith("FusedBatchNorm") else results):

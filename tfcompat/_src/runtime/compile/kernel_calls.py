@@ -20,12 +20,10 @@ from tfcompat._src.types.cell import Cell, Handle
 from tfcompat._src.types.checks import ShapeError
 from tfcompat._src.types.claims import cell_lock
 
-# These only pass values along, so device arrays stay where they are and nothing is compiled for them.
-_MOVES = frozenset(
-    {"Const", "Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "PlaceholderWithDefault"}
-    | {"EnsureShape", "NoOp", "ReadVariableOp", "AssignVariableOp", "Assign", "VarIsInitializedOp"}
-    | {"IsVariableInitialized", "FakeParam"}
-)
+# What a slot or an eager tensor holds: an array, a tracer, an Opaque (a cell, a list, a queue), or None for nothing.
+# The tensor's dtype says which, and no type checker can follow that.
+Value = Any
+
 _MOST_ELEMENTS = 2**40  # XLA aborts the process on sizes far beyond any memory
 _MOST_HELD_PER_BYTE = 4
 _NO_WAIT = contextlib.nullcontext()
@@ -43,7 +41,7 @@ class KernelCalls:
         op = binding.op
         self.op, self.layout = op, binding.layout
         self.binding = binding
-        self.only_moves = op.name in _MOVES or op.shape_only
+        self.only_moves = op.only_moves
         self.has_lists = any(dtype is dtypes.variant for dtype in (*binding.in_dtypes, *binding.out_dtypes))
         self._locks = (bool(binding.cells) or op.state is not None) and not op.host
         self._numpy_prefix = (np,) if op.takes_xp and op.numpy_kernel is op.kernel else ()

@@ -4,12 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.runtime import failures, tiers
+from tfcompat._src.runtime import failures
+from tfcompat._src.runtime.compile import folding
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.pruning import Needed, live_loop_variables
 from tfcompat._src.runtime.compile.rewrites import rewrite
@@ -18,11 +17,6 @@ from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.cell import Cell, ResourceStore
 
-_PASS_THROUGH = frozenset(
-    {"Identity", "IdentityN", "StopGradient", "PreventGradient", "PlaceholderWithDefault", "NoOp"}
-)
-_SHARE_THEIR_INPUT = frozenset({"Identity", "StopGradient", "PreventGradient"})
-
 Source = tuple[int, Step | None]  # where a value is, and the step to wait for
 
 
@@ -30,7 +24,7 @@ def may_hold_cell(tensor: Any) -> bool:
     """A reference, or identities of one: in TensorFlow they share its buffer, so their readers see later writes."""
     while tensor.captured is not None and hasattr(tensor.captured, "op"):
         tensor = tensor.captured
-    while not tensor.dtype.is_ref and tensor.op.type in _SHARE_THEIR_INPUT:
+    while not tensor.dtype.is_ref and tensor.op.binding.op.aliases:
         tensor = tensor.op.inputs[0]
     return bool(tensor.dtype.is_ref)
 
@@ -142,7 +136,7 @@ class _Lowering:
         step.derefs = tuple(
             i for i, tensor in enumerate(node.inputs) if i not in binding.refs and may_hold_cell(tensor)
         )
-        if node.type in _PASS_THROUGH and (not step.derefs or may_hold_cell(node.outputs[0])):
+        if op.forwards and (not step.derefs or may_hold_cell(node.outputs[0])):
             step.outputs = step.inputs
             return
         step.calls = calls_of(binding)
@@ -203,26 +197,12 @@ class _Lowering:
                 step.host = f"it holds {blocker.node.type} '{blocker.node.name}' ({blocker.host})"
 
     def _fold(self, step: Step) -> bool:
-        calls, initial = step.calls, self.routine.initial
-        assert calls is not None
-        op = calls.op
-        values = [initial[slot] for slot in step.inputs]
-        if op.is_stateful or op.host or op.numpy_kernel is None or any(type(v) is not np.ndarray for v in values):
+        binding, initial = step.node.binding, self.routine.initial
+        results = folding.try_fold(
+            binding, [initial[slot] for slot in step.inputs], folding.work_allowed_in_program(binding)
+        )
+        if results is None:
             return False
-        if dtypes.variant in calls.binding.out_dtypes or step.node.type == "FakeParam":
-            return False
-        if tiers.always_xla and not all(
-            dtype.is_integer or dtype is dtypes.string for dtype in calls.binding.out_dtypes
-        ):
-            return False
-        try:
-            if calls.measure(calls.operands(values)) > tiers.LARGEST_EMBEDDED_CONSTANT:
-                return False
-            results = calls.on_numpy(values)
-        except Exception as error:
-            if failures.is_from_signal_handler(error):
-                raise
-            return False  # it fails when its turn comes, and only then
         for slot, value in zip(step.outputs, results):
             initial[slot] = value
         step.calls = None

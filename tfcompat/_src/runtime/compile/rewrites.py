@@ -10,9 +10,6 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.steps import Routine, Step
 
-_NEVER_FALLING = frozenset(
-    "Asinh Atan Ceil Elu Erf Exp Expm1 Floor Relu Relu6 Rint Selu Sigmoid Sign Sinh Softplus Softsign Tanh".split()
-)
 _KEEP_THEIR_RELU = ("BiasAdd", "FusedBatchNorm")  # TensorFlow fuses the two instead
 
 
@@ -54,7 +51,7 @@ class _Patterns:
                     return _Fusion(raw.Log1p, inner, position)
         if pair == ("Sub", "Exp") and self._is_one_beside(outer.inputs[1], outer.node.inputs[0]):
             return _Fusion(raw.Expm1, inner)
-        if pair[0] in ("ArgMax", "ArgMin") and pair[1] in _NEVER_FALLING and is_sole_use:
+        if pair[0] in ("ArgMax", "ArgMin") and inner.node.binding.op.monotonic and is_sole_use:
             is_fused = pair[1].startswith("Relu") and inner.node.inputs[0].op.type.startswith(_KEEP_THEIR_RELU)
             has_axis = self.routine.initial[outer.inputs[1]] is not None
             if has_axis and not is_fused and id(outer.node.outputs[0]) not in self.fetched:

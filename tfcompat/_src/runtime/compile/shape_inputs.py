@@ -9,11 +9,6 @@ from tfcompat._src.types import dtypes
 _LARGEST_KEY = 64
 
 
-def _is_pure(step: Step) -> bool:
-    op = step.calls.op if step.calls else None
-    return op is not None and op.numpy_kernel is not None and not (op.is_stateful or step.derefs or step.bodies)
-
-
 def _is_small(routine: Routine, slot: int) -> bool:
     tensor = routine.tensors[slot]
     if tensor.dims is None or None in tensor.dims:
@@ -36,7 +31,7 @@ def mark_shape_inputs(routine: Routine) -> None:
         producers.update((slot, step) for slot in step.outputs if slot not in step.inputs)
         if step.host:
             continue
-        if step.calls.op.shape_only or (_is_pure(step) and all(slot in from_shapes for slot in step.inputs)):
+        if step.calls.op.shape_only or (step.is_foldable and all(slot in from_shapes for slot in step.inputs)):
             from_shapes.update(step.outputs)
         if step.node.type in BRANCH_OPS and _is_flag(routine, step.inputs[0], producers):
             step.static += (step.inputs[0],)
@@ -51,7 +46,7 @@ def mark_shape_inputs(routine: Routine) -> None:
         if producer is None:
             routine.static_inputs.add(slot)
         elif not (producer.host or (producer.calls and producer.calls.op.shape_only)):
-            if _is_pure(producer) and all(s in from_shapes or _is_small(routine, s) for s in producer.inputs):
+            if producer.is_foldable and all(s in from_shapes or _is_small(routine, s) for s in producer.inputs):
                 producer.must_fold = True
                 wanted += producer.inputs
             else:

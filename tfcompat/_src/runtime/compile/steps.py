@@ -28,6 +28,11 @@ class Step:
     device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
     plans: Any = None  # the bodies' plans, when it is driven from the host
 
+    @property
+    def is_foldable(self) -> bool:
+        """Whether it can be computed ahead of the run. A reference variable among its inputs must be read in turn."""
+        return self.calls is not None and self.calls.op.is_foldable and not self.derefs
+
     def own_cells(self) -> list[Cell]:
         """The cells that its bodies hold, apart from those passed in."""
         return [cell for body in self.bodies for cell in body.own_cells()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.runtime import failures, tiers
-from tfcompat._src.runtime.compile import compiled_flow
+from tfcompat._src.runtime import failures
+from tfcompat._src.runtime.compile import compiled_flow, folding
 from tfcompat._src.runtime.compile.kernel_calls import as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step, dereferenced
 from tfcompat._src.runtime.devices import backend
@@ -153,12 +154,12 @@ class Trace:
     def _run_kernel(self, step: Step, arguments: list[Any], state: Any) -> list[Any]:
         calls = step.calls
         assert calls is not None
-        on_host = all(type(value) is np.ndarray for value in arguments)
         if not all(is_concrete(arguments[position]) for position in calls.binding.static):
             raise NotCompilable("a shape depends on a computed value")
+        allowed = math.inf if step.must_fold and not calls.has_lists else folding.work_allowed_in_program(calls.binding)
+        if (results := folding.fold(calls.binding, arguments, allowed)) is not None:
+            return results
         work = calls.measure(calls.operands(arguments))
-        if on_host and calls.op.numpy_kernel and state is None and not calls.has_lists:
-            on_shapes = not tiers.always_xla or all(d.is_integer or d.is_bool for d in calls.binding.out_dtypes)
-            if step.must_fold or (on_shapes and work <= tiers.LARGEST_EMBEDDED_CONSTANT):
-                return calls.on_numpy(arguments)
+        if calls.op.has_effects and state is None and work <= allowed and all(type(v) is np.ndarray for v in arguments):
+            return calls.on_numpy(arguments)  # an assertion that is settled now leaves no check in the program
         return calls.on_jax(arguments, state)

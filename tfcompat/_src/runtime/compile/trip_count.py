@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfcompat._src.graph.control_flow_ops import truth
+from tfcompat._src.runtime.compile import folding
 from tfcompat._src.runtime.compile.steps import Routine, Step
-from tfcompat._src.types.arrays import Opaque
 
 _MOST_TRIPS_COUNTED = 20_000
 _LARGEST_COUNTER = 64
@@ -23,12 +23,10 @@ def _is_counter(value: Any) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "iub" and value.size <= _LARGEST_COUNTER
 
 
-def _pure_steps(routine: Routine, outputs: Sequence[int]) -> list[Step]:
+def _foldable_steps(routine: Routine, outputs: Sequence[int]) -> list[Step]:
     needed, steps = set(outputs), []
     for step in reversed(routine.steps):
-        calls = step.calls
-        usable = calls and calls.op.numpy_kernel and not (calls.op.is_stateful or step.derefs or calls.has_lists)
-        if usable and not needed.isdisjoint(step.outputs):
+        if step.is_foldable and not needed.isdisjoint(step.outputs):
             needed.update(step.inputs)
             steps.append(step)
     return steps[::-1]
@@ -41,9 +39,11 @@ def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Any]) -> 
         assert step.calls is not None
         inputs = [values[slot] for slot in step.inputs]
         known = [value for value in inputs if type(value) is np.ndarray and value.size <= _LARGEST_COUNTER]
-        has_shapes = step.calls.op.shape_only and not any(v is None or isinstance(v, Opaque) for v in inputs)
-        if len(known) == len(inputs) or has_shapes:
-            for slot, value in zip(step.outputs, step.calls.on_numpy(inputs)):
+        is_cheap = not step.calls.has_lists and (len(known) == len(inputs) or step.calls.op.shape_only)
+        # This runs once a trip, and tracing the body checks the shapes anyway.
+        results = folding.fold(step.calls.binding, inputs, validate=False) if is_cheap else None
+        if results is not None:
+            for slot, value in zip(step.outputs, results):
                 values[slot] = value
         elif step.node.type == "LogicalAnd" and known and known[0].shape == ():
             may_end = True
@@ -57,8 +57,8 @@ def count_trips(
     values = list(arguments)
     for position in moving:
         values[position] = values[position] if _is_counter(values[position]) else None
-    cond_steps = _pure_steps(cond, cond.outputs)
-    body_steps = _pure_steps(body, [body.outputs[i] for i in moving if values[i] is not None])
+    cond_steps = _foldable_steps(cond, cond.outputs)
+    body_steps = _foldable_steps(body, [body.outputs[i] for i in moving if values[i] is not None])
     exact = not any(step.calls and step.calls.op.has_effects for step in cond.steps)
     for count in range(_MOST_TRIPS_COUNTED):
         (go,), may_end = _evaluate(cond, cond_steps, values)

@@ -8,7 +8,6 @@ from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import FUNCTIONAL_OPS
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.runtime import failures
-from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.execute.single_op import runner_of
 from tfcompat._src.types.cell import eager_store
 
@@ -48,13 +47,3 @@ def _state_of(binding: Binding) -> Any:
         assert op.state is not None
         cell = op.state(**{name: binding.attrs[name] for name in op.state_attr_names})
     return eager_store.keep_eager_state(key, cell)
-
-
-def fold(binding: Binding, arrays: Sequence[Any]) -> list[Any]:
-    """Computes a pure op on NumPy while a graph is being built."""
-    calls = calls_of(binding)
-    try:
-        calls.measure(calls.operands(arrays))
-        return calls.on_numpy(list(arrays))
-    except Exception as error:
-        raise failures.located(error, binding.op.name, None)  # noqa: B904 - it sets the cause

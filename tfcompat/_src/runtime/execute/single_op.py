@@ -15,7 +15,6 @@ from tfcompat._src.runtime.execute.program import Interface, Program, Refused
 from tfcompat._src.runtime.stats import counts
 
 _LARGEST_KEY = 64
-_PICKING = frozenset(("Gather", "GatherV2", "GatherNd", "Slice", "StridedSlice"))
 
 
 class OpRunner:
@@ -25,7 +24,7 @@ class OpRunner:
         self.counter = "host_ops" if op.host or binding.has_strings else "numpy_ops"
         self.host_only = op.host or calls.only_moves or calls.has_lists or binding.has_strings
         self.xla_only = op.numpy_kernel is None
-        self._picks = op.name in _PICKING
+        self._picks = op.picks
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
         self._work: dict[Any, int] = {}

@@ -53,7 +53,7 @@ def cell_dims(variable: Tensor) -> Dims:
     return variable_dims(variable) if variable.dtype is dtypes.resource else variable.dims
 
 
-@op(inputs="resource: resource", outputs="value: dtype", shape=variable_dims, exact=True)
+@op(inputs="resource: resource", outputs="value: dtype", shape=variable_dims, exact=True, only_moves=True)
 def ReadVariableOp(xp: ArrayModule, resource: Cell, *, dtype: DType) -> Array:
     if resource.dtype is not dtype:
         raise invalid(f"Trying to read variable with wrong dtype. Expected {dtype.name} got {resource.dtype.name}")
@@ -78,7 +78,7 @@ def _fits_variable(resource: Tensor, value: Tensor) -> None:
 _UPDATE: dict[str, Any] = {"inputs": "resource: resource, value: dtype", "writes": "resource", "shape": _fits_variable}
 
 
-@op(attrs="validate_shape: bool = False", exact=True, **_UPDATE)
+@op(attrs="validate_shape: bool = False", exact=True, only_moves=True, **_UPDATE)
 def AssignVariableOp(xp: ArrayModule, resource: Cell, value: Array, *, dtype: DType, validate_shape: bool) -> None:
     if resource.dtype is not dtype:
         raise invalid(f"Trying to assign variable with wrong dtype. Expected {resource.dtype.name} got {dtype.name}")
@@ -108,7 +108,7 @@ def AssignSubVariableOp(xp: ArrayModule, resource: Cell, value: Array) -> None:
     resource.write(_current(resource, value) - value)
 
 
-@op(inputs="resource: resource", outputs="is_initialized: bool", shape=scalar_shape)
+@op(inputs="resource: resource", outputs="is_initialized: bool", shape=scalar_shape, only_moves=True)
 def VarIsInitializedOp(xp: ArrayModule, resource: Cell) -> Array:
     return np.array(resource.initialized)
 
@@ -170,7 +170,13 @@ def _assigned_shape(ref: Tensor, value: Tensor, *, validate_shape: bool) -> Dims
 _REF_UPDATE: dict[str, Any] = {"inputs": "ref: Ref(T), value: T", "outputs": "output_ref: Ref(T)", "writes": "ref"}
 
 
-@op(attrs="validate_shape: bool = True; use_locking: bool = True", shape=_assigned_shape, exact=True, **_REF_UPDATE)
+@op(
+    attrs="validate_shape: bool = True; use_locking: bool = True",
+    shape=_assigned_shape,
+    exact=True,
+    only_moves=True,
+    **_REF_UPDATE,
+)
 def Assign(xp: ArrayModule, ref: Cell, value: Array) -> Cell:
     ref.write(value, shared=True)
     return ref
@@ -192,7 +198,7 @@ def AssignSub(xp: ArrayModule, ref: Cell, value: Array) -> Cell:
     return ref
 
 
-@op(inputs="ref: Ref(dtype)", outputs="is_initialized: bool", shape=scalar_shape)
+@op(inputs="ref: Ref(dtype)", outputs="is_initialized: bool", shape=scalar_shape, only_moves=True)
 def IsVariableInitialized(xp: ArrayModule, ref: Cell) -> Array:
     return np.array(ref.initialized)
 

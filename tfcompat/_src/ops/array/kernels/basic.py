@@ -26,7 +26,7 @@ from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
 
-@op(outputs="output: dtype", shape=lambda *, value: value.shape, exact=True)
+@op(outputs="output: dtype", shape=lambda *, value: value.shape, exact=True, only_moves=True)
 def Const(xp: ArrayModule, *, value: Array) -> Array:
     return value
 
@@ -43,22 +43,40 @@ def _default_shape(input: Tensor, *, shape: Dims) -> Dims:
     return shape
 
 
-@op(inputs="input: dtype", outputs="output: dtype", attrs="shape: shape", shape=_default_shape, exact=True)
+@op(
+    inputs="input: dtype",
+    outputs="output: dtype",
+    attrs="shape: shape",
+    shape=_default_shape,
+    exact=True,
+    forwards=True,
+    passes_nan=True,
+    stand_in=True,
+)
 def PlaceholderWithDefault(xp: ArrayModule, input: Array) -> Array:
     return input
 
 
-@op(inputs="input: T", outputs="output: T", shape=passed_on, exact=True)
+@op(
+    inputs="input: T", outputs="output: T", shape=passed_on, exact=True, elementwise=True, aliases=True, passes_nan=True
+)
 def Identity(xp: ArrayModule, input: Array) -> Array:
     return input
 
 
-@op(inputs="input: T", outputs="output: T", shape=passed_on, exact=True)
+@op(inputs="input: T", outputs="output: T", shape=passed_on, exact=True, only_moves=True)
 def Snapshot(xp: ArrayModule, input: Array) -> Array:
     return input
 
 
-@op(inputs="input: T", outputs="output: T", attrs="T: list(type)", shape=lambda xs: [*map(passed_on, xs)], exact=True)
+@op(
+    inputs="input: T",
+    outputs="output: T",
+    attrs="T: list(type)",
+    shape=lambda xs: [*map(passed_on, xs)],
+    exact=True,
+    forwards=True,
+)
 def IdentityN(xp: ArrayModule, input: list[Array]) -> list[Array]:
     return input
 
@@ -70,7 +88,15 @@ def _ensured_shape(input: Tensor, *, shape: Dims) -> Dims:
     return merge_dims(input.dims, shape)
 
 
-@op(inputs="input: T", outputs="output: T", attrs="shape: shape", shape=_ensured_shape, exact=True)
+@op(
+    inputs="input: T",
+    outputs="output: T",
+    attrs="shape: shape",
+    shape=_ensured_shape,
+    exact=True,
+    only_moves=True,
+    reshapes=True,
+)
 def EnsureShape(xp: ArrayModule, input: Array) -> Array:
     return input
 
@@ -83,12 +109,12 @@ for _identity in (PlaceholderWithDefault, Identity, Snapshot, IdentityN, EnsureS
     _identity.gradient(_pass_gradients, keeps_slices=True)
 
 
-@op(inputs="input: T", outputs="output: T", shape=passed_on, exact=True)
+@op(inputs="input: T", outputs="output: T", shape=passed_on, exact=True, elementwise=True, aliases=True)
 def StopGradient(xp: ArrayModule, input: Array) -> Array:
     return input
 
 
-@op(inputs="input: T", outputs="output: T", attrs="message: string = ''", shape=passed_on, exact=True)
+@op(inputs="input: T", outputs="output: T", attrs="message: string = ''", shape=passed_on, exact=True, aliases=True)
 def PreventGradient(xp: ArrayModule, input: Array) -> Array:
     return input
 
@@ -98,7 +124,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     raise LookupError(f"Gradient explicitly disabled. Reason: {node.attrs['message']}")
 
 
-@op()
+@op(forwards=True)
 def NoOp(xp: ArrayModule) -> tuple[()]:
     return ()
 

@@ -42,7 +42,7 @@ def _packed_shape(values: list[Tensor], *, axis: int) -> Dims:
     return (*dims[:axis], len(values), *dims[axis:])
 
 
-@op(inputs="values: N * T", outputs="output: T", shape=_packed_shape, exact=True)
+@op(inputs="values: N * T", outputs="output: T", shape=_packed_shape, exact=True, passes_nan=True)
 def Pack(xp: ArrayModule, values: list[Array], *, axis: int = 0) -> Array:
     if isinstance(values[0], Opaque):
         return np.fromiter(values, object, len(values))
@@ -77,7 +77,7 @@ def _unpacked_shapes(value: Tensor, *, num: int, axis: int) -> list[Dims]:
     return [replaced(value.dims, axis)] * num
 
 
-@op(inputs="value: T", outputs="output: num * T", shape=_unpacked_shapes, exact=True)
+@op(inputs="value: T", outputs="output: num * T", shape=_unpacked_shapes, exact=True, passes_nan=True)
 def Unpack(xp: ArrayModule, value: Array, *, num: int, axis: int = 0) -> list[Array]:
     if xp is not np:
         return list(xp.unstack(value, axis=axis)) if num else []
@@ -131,6 +131,7 @@ def _concat_shape(values: list[Tensor], axis: Tensor) -> Dims:
     static="axis",
     shape=_concat_shape,
     exact=True,
+    passes_nan=True,
 )
 def ConcatV2(xp: ArrayModule, values: list[Array], axis: Array) -> Array:
     return xp.concatenate(values, axis.item())
@@ -142,6 +143,7 @@ def ConcatV2(xp: ArrayModule, values: list[Array], axis: Array) -> Array:
     static="concat_dim",
     shape=lambda concat_dim, values: _concat_shape(values, concat_dim),
     exact=True,
+    passes_nan=True,
 )
 def Concat(xp: ArrayModule, concat_dim: Array, values: list[Array]) -> Array:
     return xp.concatenate(values, concat_dim.item())

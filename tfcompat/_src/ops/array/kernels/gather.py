@@ -87,6 +87,7 @@ def _gather_shape(params: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: 
     static="axis",
     shape=_gather_shape,
     exact=True,
+    picks=True,
 )
 def GatherV2(xp: ArrayModule, params: Array, indices: Array, axis: Array, *, batch_dims: int = 0) -> Array:
     return take(xp, params, indices, axis.item(), batch_dims)
@@ -98,6 +99,7 @@ def GatherV2(xp: ArrayModule, params: Array, indices: Array, axis: Array, *, bat
     attrs="validate_indices: bool = True; Tindices: index",
     shape=lambda params, indices: gathered_dims(params.dims, indices.dims, 0),
     exact=True,
+    picks=True,
 )
 def Gather(xp: ArrayModule, params: Array, indices: Array) -> Array:
     return take(xp, params, indices, 0)
@@ -198,6 +200,7 @@ def take_nd(xp: ArrayModule, params: Array, indices: Array, policy: str = "") ->
     attrs=f"Tindices: int16|index; {POLICY}",
     shape=lambda params, indices: gathered_nd_dims(params.dims, indices.dims),
     exact=True,
+    picks=True,
 )
 def GatherNd(xp: ArrayModule, params: Array, indices: Array, *, bad_indices_policy: str) -> Array:
     return take_nd(xp, params, indices, bad_indices_policy)

@@ -81,6 +81,8 @@ def _missing_size(dims: Dims, sizes: Dims, count: int, product: int) -> int:
     static="shape",
     shape=_reshaped_shape,
     exact=True,
+    reshapes=True,
+    passes_nan=True,
 )
 def Reshape(xp: ArrayModule, tensor: Array, shape: Array) -> Array:
     sizes = ints(shape)
@@ -110,6 +112,8 @@ def _expanded_shape(input: Tensor, dim: Tensor) -> Dims:
     static="dim",
     shape=_expanded_shape,
     exact=True,
+    reshapes=True,
+    passes_nan=True,
 )
 def ExpandDims(xp: ArrayModule, input: Array, dim: Array) -> Array:
     axis = dim.item() % (input.ndim + 1)
@@ -129,7 +133,12 @@ def _squeezed(dims: Dims, axes: Sequence[int]) -> Dims:
 
 
 @op(
-    inputs="input: T", outputs="output: T", shape=lambda x, *, squeeze_dims: _squeezed(x.dims, squeeze_dims), exact=True
+    inputs="input: T",
+    outputs="output: T",
+    shape=lambda x, *, squeeze_dims: _squeezed(x.dims, squeeze_dims),
+    exact=True,
+    reshapes=True,
+    passes_nan=True,
 )
 def Squeeze(xp: ArrayModule, input: Array, *, squeeze_dims: Sequence[int] = ()) -> Array:
     return input.reshape(_squeezed(input.shape, squeeze_dims))

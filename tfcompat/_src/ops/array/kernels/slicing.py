@@ -30,7 +30,15 @@ def _strided_shape(input: Tensor, begin: Tensor, end: Tensor, strides: Tensor, *
     return slice_windows.sliced_dims(input.dims, begin, end, strides, slice_windows.masks_of(attrs))
 
 
-@op(inputs=f"input: T, {_BOUNDS}", attrs="Index: index|int16", static="strides", shape=_strided_shape, **_STRIDED)
+@op(
+    inputs=f"input: T, {_BOUNDS}",
+    attrs="Index: index|int16",
+    static="strides",
+    shape=_strided_shape,
+    picks=True,
+    passes_nan=True,
+    **_STRIDED,
+)
 def StridedSlice(
     xp: ArrayModule,
     input: Array,
@@ -180,6 +188,8 @@ def _slice_shape(input: Tensor, begin: Tensor, size: Tensor) -> Dims:
     static="size",
     shape=_slice_shape,
     exact=True,
+    picks=True,
+    passes_nan=True,
 )
 def Slice(xp: ArrayModule, input: Array, begin: Array, size: Array) -> Array:
     sizes = size.tolist()

@@ -58,7 +58,11 @@ def _(node: Operation, grad: Tensor) -> Grads:
     ]
 
 
-@op(shape=lambda condition, t, e: broadcast_dims(condition.dims, broadcast_dims(t.dims, e.dims)), **_SELECTING)
+@op(
+    shape=lambda condition, t, e: broadcast_dims(condition.dims, broadcast_dims(t.dims, e.dims)),
+    elementwise=True,
+    **_SELECTING,
+)
 def SelectV2(xp: ArrayModule, condition: Array, t: Array, e: Array) -> Array:
     return xp.where(condition, t, e)
 

@@ -50,11 +50,16 @@ def _call(input: list[Array], *, token: str, Tout: Sequence[DType]) -> list[Arra
 
 def _define(name: str, more_attrs: str = "", stateful: bool = True) -> Any:
     attrs = f"Tin: list(type); Tout: list(type){more_attrs}"
-    defined = op(
-        name=name, inputs="input: Tin", outputs="output: Tout", attrs=attrs, host=True, stateful=stateful, exact=True
+    return op(
+        name=name,
+        inputs="input: Tin",
+        outputs="output: Tout",
+        attrs=attrs,
+        host=True,
+        stateful=stateful,
+        exact=True,
+        calls_python=True,
     )(_call)
-    defined.cacheable = False  # a cached binding would keep the function alive
-    return defined
 
 
 PyFunc = _define("PyFunc").no_gradient()

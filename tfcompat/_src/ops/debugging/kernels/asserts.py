@@ -67,7 +67,15 @@ def Assert(xp: ArrayModule, condition: Array, data: list[Array], *, summarize: i
 
 
 def _numerics_check(name: str, kinds: list[str]) -> Op:
-    @op(name=name, inputs="tensor: T", outputs="output: T", attrs="T: floating", stateful=True, shape=same_shape)
+    @op(
+        name=name,
+        inputs="tensor: T",
+        outputs="output: T",
+        attrs="T: floating",
+        stateful=True,
+        shape=same_shape,
+        passes_nan=True,
+    )
     def check(xp: ArrayModule, tensor: Array, *, message: str) -> Array:
         tests = {"Inf": xp.isinf, "-Inf": xp.isneginf, "+Inf": xp.isposinf, "NaN": xp.isnan}
         found = xp.stack([xp.any(tests[kind](tensor)) for kind in kinds])

@@ -182,7 +182,7 @@ _JPEG_ATTRS = (
 )
 
 
-@op(outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape, **_DECODER)
+@op(outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape, slow=True, **_DECODER)
 def DecodeJpeg(
     contents: Array,
     *,
@@ -233,7 +233,13 @@ def DecodeAndCropJpeg(
     return pixels[top : top + height, left : left + width]
 
 
-@op(outputs="image: dtype", attrs="channels: int = 0; dtype: uint16|uint8 = uint8", shape=_image_shape, **_DECODER)
+@op(
+    outputs="image: dtype",
+    attrs="channels: int = 0; dtype: uint16|uint8 = uint8",
+    shape=_image_shape,
+    slow=True,
+    **_DECODER,
+)
 def DecodePng(contents: Array, *, channels: int, dtype: DType) -> Array:
     return _decode(contents, "DecodePng", channels, dtype)
 
@@ -264,6 +270,7 @@ def DecodeWebP(contents: Array, *, channels: int) -> Array:
     outputs="image: dtype",
     attrs="channels: int = 0; dtype: float32|uint16|uint8 = uint8",
     shape=_any_image_shape,
+    slow=True,
     **_DECODER,
 )
 def DecodeImage(contents: Array, *, channels: int, dtype: DType, expand_animations: bool = True) -> Array:

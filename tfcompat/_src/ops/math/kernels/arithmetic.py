@@ -25,25 +25,25 @@ from tfcompat._src.ops.shared.elementwise import (
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, is_concrete
 from tfcompat._src.types.checks import require
 
-Add = binary_function("Add", "add", "numeric|string")
-AddV2 = binary_function("AddV2", "add", "numeric")
-Sub = binary_function("Sub", "subtract", "numeric")
-Mul = binary_function("Mul", "multiply", "numeric")
-Maximum = binary_function("Maximum", "maximum", "real")
-Minimum = binary_function("Minimum", "minimum", "real")
-Neg = unary_function("Neg", "negative", "inexact|signed")
-Abs = unary_function("Abs", "absolute", "floating|signed")
-Sign = unary_function("Sign", "sign", "inexact|signed")
-Square = unary_function("Square", "square", "numeric")
-Floor = unary_function("Floor", "floor", "floating").no_gradient()
-Ceil = unary_function("Ceil", "ceil", "floating").no_gradient()
-Rint = unary_function("Rint", "rint", "floating").no_gradient()
+Add = binary_function("Add", "add", "numeric|string", elementwise=True)
+AddV2 = binary_function("AddV2", "add", "numeric", elementwise=True)
+Sub = binary_function("Sub", "subtract", "numeric", elementwise=True)
+Mul = binary_function("Mul", "multiply", "numeric", elementwise=True)
+Maximum = binary_function("Maximum", "maximum", "real", elementwise=True)
+Minimum = binary_function("Minimum", "minimum", "real", elementwise=True)
+Neg = unary_function("Neg", "negative", "inexact|signed", elementwise=True)
+Abs = unary_function("Abs", "absolute", "floating|signed", elementwise=True)
+Sign = unary_function("Sign", "sign", "inexact|signed", elementwise=True, monotonic=True)
+Square = unary_function("Square", "square", "numeric", elementwise=True)
+Floor = unary_function("Floor", "floor", "floating", elementwise=True, monotonic=True).no_gradient()
+Ceil = unary_function("Ceil", "ceil", "floating", elementwise=True, monotonic=True).no_gradient()
+Rint = unary_function("Rint", "rint", "floating", elementwise=True, monotonic=True).no_gradient()
 NextAfter = binary_function(
     "NextAfter", "nextafter", "float32|float64 = float32", inputs="x1: T, x2: T", outputs="output: T"
 )
 
 
-@unary("inexact|signed")
+@unary("inexact|signed", elementwise=True)
 def Round(xp: ArrayModule, x: Array) -> Array:
     return x if is_integral(x) else xp.round(x)
 
@@ -92,7 +92,7 @@ derivative(Square, lambda x, y: x * 2)
 Round.no_gradient()
 
 
-@binary("inexact|index")
+@binary("inexact|index", elementwise=True)
 def SquaredDifference(xp: ArrayModule, x: Array, y: Array) -> Array:
     difference = xp.subtract(x, y)
     return difference * (xp.conj(difference) if x.dtype.kind == "c" else difference)
@@ -119,8 +119,8 @@ def _divide(xp: ArrayModule, x: Array, y: Array) -> Array:
     return _truncated_quotient(xp, x, y) if is_integral(x) else xp.divide(x, y)
 
 
-Div = binary("numeric", name="Div", known="y")(_divide)
-RealDiv = binary("numeric", name="RealDiv")(_divide)
+Div = binary("numeric", name="Div", known="y", elementwise=True, fails_on_integers=True)(_divide)
+RealDiv = binary("numeric", name="RealDiv", elementwise=True, fails_on_integers=True)(_divide)
 
 
 @RealDiv.gradient
@@ -136,7 +136,7 @@ def TruncateDiv(xp: ArrayModule, x: Array, y: Array) -> Array:
     return _truncated_quotient(xp, x, y) if is_integral(x) else xp.trunc(xp.divide(x, y))
 
 
-@binary("real", known="y", exact=True)
+@binary("real", known="y", exact=True, elementwise=True, fails_on_integers=True)
 def FloorDiv(xp: ArrayModule, x: Array, y: Array) -> Array:
     if not is_integral(x):
         return xp.floor(xp.divide(x, y))
@@ -144,7 +144,7 @@ def FloorDiv(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.floor_divide(x, y)
 
 
-@binary("real", known="y")
+@binary("real", known="y", elementwise=True, fails_on_integers=True)
 def FloorMod(xp: ArrayModule, x: Array, y: Array) -> Array:
     if is_integral(x):
         _require_nonzero(x, y)
@@ -170,7 +170,7 @@ TruncateDiv.no_gradient()
 FloorDiv.no_gradient()
 
 
-@binary("inexact")
+@binary("inexact", elementwise=True)
 def DivNoNan(xp: ArrayModule, x: Array, y: Array) -> Array:
     if x.dtype.kind == "c":  # a tiny divisor, whose squared size underflows, counts as zero
         return xp.where((y * xp.conj(y) == 0) | (x * xp.conj(y) == 0), 0, xp.divide(x, y))
@@ -232,7 +232,7 @@ def _integer_power(xp: ArrayModule, x: Array, y: Array) -> Array:
     return result
 
 
-@binary("inexact|signed", known="y")
+@binary("inexact|signed", known="y", elementwise=True, fails_on_integers=True)
 def Pow(xp: ArrayModule, x: Array, y: Array) -> Array:
     if is_integral(x):
         require(y >= 0, "Integers to negative integer powers are not allowed")

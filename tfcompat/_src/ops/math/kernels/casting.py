@@ -32,7 +32,7 @@ def _without_low_bits(xp: ArrayModule, x: Array, target: np.dtype[Any]) -> Array
     return xp.where(xp.isnan(x), x, (bits >> dropped << dropped).view(x.dtype))
 
 
-@op(inputs="x: SrcT", outputs="y: DstT", shape=same_shape)
+@op(inputs="x: SrcT", outputs="y: DstT", shape=same_shape, elementwise=True)
 def Cast(xp: ArrayModule, x: Array, *, SrcT: DType, DstT: DType, Truncate: bool = False) -> Array:
     if SrcT is DstT:
         return x

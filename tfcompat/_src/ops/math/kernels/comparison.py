@@ -8,10 +8,10 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.elementwise import binary, binary_function, unary, unary_function
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 
-binary_function("Less", "less", "real", outputs="z: bool")
-binary_function("LessEqual", "less_equal", "real", outputs="z: bool")
-binary_function("Greater", "greater", "real", outputs="z: bool")
-binary_function("GreaterEqual", "greater_equal", "real", outputs="z: bool")
+binary_function("Less", "less", "real", outputs="z: bool", elementwise=True)
+binary_function("LessEqual", "less_equal", "real", outputs="z: bool", elementwise=True)
+binary_function("Greater", "greater", "real", outputs="z: bool", elementwise=True)
+binary_function("GreaterEqual", "greater_equal", "real", outputs="z: bool", elementwise=True)
 unary_function("IsNan", "isnan", "floating", outputs="y: bool")
 unary_function("IsInf", "isinf", "floating", outputs="y: bool")
 unary_function("IsFinite", "isfinite", "floating", outputs="y: bool")
@@ -38,12 +38,12 @@ def _can_broadcast(x: Array, y: Array) -> bool:
     return True
 
 
-@binary("type", outputs="z: bool", shape=_compared_shape)
+@binary("type", outputs="z: bool", shape=_compared_shape, elementwise=True)
 def Equal(xp: ArrayModule, x: Array, y: Array, *, incompatible_shape_error: bool = True) -> Array:
     return xp.equal(x, y) if incompatible_shape_error or _can_broadcast(x, y) else np.array(False)
 
 
-@binary("type", outputs="z: bool", shape=_compared_shape)
+@binary("type", outputs="z: bool", shape=_compared_shape, elementwise=True)
 def NotEqual(xp: ArrayModule, x: Array, y: Array, *, incompatible_shape_error: bool = True) -> Array:
     return xp.not_equal(x, y) if incompatible_shape_error or _can_broadcast(x, y) else np.array(True)
 
@@ -57,17 +57,17 @@ def ApproximateEqual(xp: ArrayModule, x: Array, y: Array, *, tolerance: float = 
     return xp.abs(x - y) <= tolerance
 
 
-@op(inputs="x: bool, y: bool", outputs="z: bool", shape=broadcast_shape)
+@op(inputs="x: bool, y: bool", outputs="z: bool", shape=broadcast_shape, elementwise=True)
 def LogicalAnd(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.logical_and(x, y)
 
 
-@op(inputs="x: bool, y: bool", outputs="z: bool", shape=broadcast_shape)
+@op(inputs="x: bool, y: bool", outputs="z: bool", shape=broadcast_shape, elementwise=True)
 def LogicalOr(xp: ArrayModule, x: Array, y: Array) -> Array:
     return xp.logical_or(x, y)
 
 
-@op(inputs="x: bool", outputs="y: bool", shape=same_shape)
+@op(inputs="x: bool", outputs="y: bool", shape=same_shape, elementwise=True)
 def LogicalNot(xp: ArrayModule, x: Array) -> Array:
     return xp.logical_not(x)
 

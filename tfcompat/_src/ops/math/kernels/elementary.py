@@ -26,29 +26,36 @@ from tfcompat._src.types.checks import require
 
 # Each op's name, its function in both array modules, and its derivative from the input and the result.
 _FUNCTIONS: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
-    ("Exp", "exp", lambda x, y: y),
-    ("Expm1", "expm1", lambda x, y: raw.Exp(x)),
-    ("Log1p", "log1p", lambda x, y: raw.Reciprocal(1 + x)),
     ("Sin", "sin", lambda x, y: raw.Cos(x)),
     ("Cos", "cos", lambda x, y: -raw.Sin(x)),
     ("Tan", "tan", lambda x, y: raw.Square(raw.Reciprocal(raw.Cos(x)))),
     ("Asin", "arcsin", lambda x, y: raw.Reciprocal(raw.Sqrt(1 - raw.Square(x)))),
     ("Acos", "arccos", lambda x, y: -raw.Reciprocal(raw.Sqrt(1 - raw.Square(x)))),
-    ("Atan", "arctan", lambda x, y: raw.Reciprocal(1 + raw.Square(x))),
-    ("Sinh", "sinh", lambda x, y: raw.Cosh(x)),
     ("Cosh", "cosh", lambda x, y: raw.Sinh(x)),
-    ("Asinh", "arcsinh", lambda x, y: raw.Reciprocal(raw.Cosh(y))),
     ("Acosh", "arccosh", lambda x, y: raw.Reciprocal(raw.Sinh(y))),
     ("Atanh", "arctanh", lambda x, y: raw.Reciprocal(1 - raw.Square(x))),
 ]
 for _name, _function, _slope in _FUNCTIONS:
     derivative(unary_function(_name, _function, "inexact"), _slope)
 
-Sqrt = unary_function("Sqrt", "sqrt", "inexact")
-Tanh = unary_function("Tanh", "tanh", "inexact")
+Exp = unary_function("Exp", "exp", "inexact", elementwise=True, monotonic=True)
+Expm1 = unary_function("Expm1", "expm1", "inexact", monotonic=True)
+Log1p = unary_function("Log1p", "log1p", "inexact", elementwise=True)
+Atan = unary_function("Atan", "arctan", "inexact", monotonic=True)
+Sinh = unary_function("Sinh", "sinh", "inexact", monotonic=True)
+Asinh = unary_function("Asinh", "arcsinh", "inexact", monotonic=True)
+derivative(Exp, lambda x, y: y)
+derivative(Expm1, lambda x, y: raw.Exp(x))
+derivative(Log1p, lambda x, y: raw.Reciprocal(1 + x))
+derivative(Atan, lambda x, y: raw.Reciprocal(1 + raw.Square(x)))
+derivative(Sinh, lambda x, y: raw.Cosh(x))
+derivative(Asinh, lambda x, y: raw.Reciprocal(raw.Cosh(y)))
+
+Sqrt = unary_function("Sqrt", "sqrt", "inexact", elementwise=True)
+Tanh = unary_function("Tanh", "tanh", "inexact", elementwise=True, monotonic=True)
 
 
-@unary("inexact")
+@unary("inexact", elementwise=True)
 def Log(xp: ArrayModule, x: Array) -> Array:
     return xp.log(x if xp is np else flushed(xp, x))
 
@@ -79,12 +86,12 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return operand_grads(node, lambda: x * scaled, lambda: -y * scaled)
 
 
-@unary("inexact")
+@unary("inexact", elementwise=True)
 def Rsqrt(xp: ArrayModule, x: Array) -> Array:
     return 1 / xp.sqrt(x)
 
 
-@unary("inexact")
+@unary("inexact", elementwise=True, monotonic=True)
 def Sigmoid(xp: ArrayModule, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 

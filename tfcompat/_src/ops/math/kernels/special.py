@@ -37,8 +37,8 @@ def _call(xp: ArrayModule, name: str, *arrays: Array) -> Array:
     return in_double(xp, function, *arrays)
 
 
-def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any]) -> None:
-    derivative(unary("floating", name=name)(lambda xp, x: _call(xp, function, x)), slope)
+def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any], monotonic: bool = False) -> None:
+    derivative(unary("floating", name=name, monotonic=monotonic)(lambda xp, x: _call(xp, function, x)), slope)
 
 
 def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable[[Any, Any], Any]) -> None:
@@ -51,7 +51,7 @@ def _over(y: Any, x: Any, at_zero: float) -> Any:
     return raw.SelectV2(is_zero, scalar_like(at_zero, x), y / raw.SelectV2(is_zero, scalar_like(1, x), x))
 
 
-_in_both("Erf", "erf", lambda x, y: _TWO_OVER_ROOT_PI * raw.Exp(-raw.Square(x)))
+_in_both("Erf", "erf", lambda x, y: _TWO_OVER_ROOT_PI * raw.Exp(-raw.Square(x)), monotonic=True)
 _in_both("Erfc", "erfc", lambda x, y: -_TWO_OVER_ROOT_PI * raw.Exp(-raw.Square(x)))
 _in_both("Erfinv", "erfinv", lambda x, y: raw.Exp(raw.Square(y)) / _TWO_OVER_ROOT_PI)
 _in_both("Ndtri", "ndtri", lambda x, y: math.sqrt(2 * math.pi) * raw.Exp(raw.Square(y) / 2))

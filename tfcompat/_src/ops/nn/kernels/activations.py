@@ -29,15 +29,15 @@ def _backprop_shape(gradients: Tensor, other: Tensor) -> Dims:
     return merge_dims(gradients.dims, other.dims, "Inputs to the gradient must be the same size")
 
 
-def _forward(dtypes: str) -> Any:
-    return op(inputs="features: T", outputs="activations: T", attrs=f"T: {dtypes}", shape=same_shape)
+def _forward(dtypes: str, **traits: bool) -> Any:
+    return op(inputs="features: T", outputs="activations: T", attrs=f"T: {dtypes}", shape=same_shape, **traits)
 
 
 def _backward(dtypes: str, saved: str = "features") -> Any:
     return op(inputs=f"gradients: T, {saved}: T", outputs="backprops: T", attrs=f"T: {dtypes}", shape=_backprop_shape)
 
 
-@_forward("real|qint8")
+@_forward("real|qint8", elementwise=True, monotonic=True)
 def Relu(xp: ArrayModule, features: Array) -> Array:
     return xp.maximum(features, 0)
 
@@ -47,7 +47,7 @@ def ReluGrad(xp: ArrayModule, gradients: Array, features: Array) -> Array:
     return gradients * (features > 0)
 
 
-@_forward("real")
+@_forward("real", monotonic=True)
 def Relu6(xp: ArrayModule, features: Array) -> Array:
     return xp.minimum(xp.maximum(features, 0), 6)
 
@@ -67,7 +67,7 @@ def LeakyReluGrad(xp: ArrayModule, gradients: Array, features: Array, *, alpha: 
     return xp.where(features > 0, gradients, gradients * float_attr(alpha))
 
 
-@_forward("floating")
+@_forward("floating", monotonic=True)
 def Elu(xp: ArrayModule, features: Array) -> Array:
     return xp.where(features < 0, xp.expm1(features), features)
 
@@ -77,7 +77,7 @@ def EluGrad(xp: ArrayModule, gradients: Array, outputs: Array) -> Array:
     return xp.where(outputs < 0, (outputs + 1) * gradients, gradients)
 
 
-@_forward("floating")
+@_forward("floating", monotonic=True)
 def Selu(xp: ArrayModule, features: Array) -> Array:
     return xp.where(features < 0, _SELU_FLOOR * xp.expm1(features), _SELU_SCALE * features)
 
@@ -87,7 +87,7 @@ def SeluGrad(xp: ArrayModule, gradients: Array, outputs: Array) -> Array:
     return xp.where(outputs < 0, (outputs + _SELU_FLOOR) * gradients, _SELU_SCALE * gradients)
 
 
-@_forward("floating")
+@_forward("floating", monotonic=True)
 def Softplus(xp: ArrayModule, features: Array) -> Array:
     return xp.maximum(features, 0) + xp.log1p(xp.exp(-xp.abs(features)))
 
@@ -97,7 +97,7 @@ def SoftplusGrad(xp: ArrayModule, gradients: Array, features: Array) -> Array:
     return gradients / (1 + xp.exp(-features))
 
 
-@_forward("floating")
+@_forward("floating", monotonic=True)
 def Softsign(xp: ArrayModule, features: Array) -> Array:
     return features / (1 + xp.abs(features))
 
