@@ -15,11 +15,11 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import is_full, shape_value
-from tfcompat._src.graph.tensor import EagerTensor, session_for
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, session_for
 from tfcompat._src.types import dtypes, switches
-from tfcompat._src.types.arrays import Dims
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.arrays import Dims, Sizes
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 SparseTensorValue = collections.namedtuple("SparseTensorValue", ["indices", "values", "dense_shape"])
 
@@ -31,7 +31,7 @@ class SparseTensor(CompositeTensor):
     overloads_module = "tfcompat._src.ops.sparse.overloads"
     __array_priority__ = 101
 
-    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+    def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
         with op_scope(None, "SparseTensor", [indices, values, dense_shape]):
             self._indices = convert(indices, dtypes.int64, "indices")
             self._values = convert(values, None, "values")
@@ -54,25 +54,25 @@ class SparseTensor(CompositeTensor):
         return SparseTensor(sparse_tensor_value.indices, sparse_tensor_value.values, sparse_tensor_value.dense_shape)
 
     @property
-    def indices(self) -> Any:
+    def indices(self) -> Tensor:
         return self._indices
 
     @property
-    def values(self) -> Any:
+    def values(self) -> Tensor:
         return self._values
 
     @property
-    def dense_shape(self) -> Any:
+    def dense_shape(self) -> Tensor:
         return self._dense_shape
 
     @property
-    def parts(self) -> tuple[Any, Any, Any]:
+    def parts(self) -> tuple[Tensor, Tensor, Tensor]:
         """Indices, values and dense shape, as raw ops take them."""
         return self._indices, self._values, self._dense_shape
 
     @property
     def dtype(self) -> DType:
-        return self._values.dtype  # type: ignore[no-any-return]
+        return self._values.dtype
 
     @property
     def shape(self) -> TensorShape:
@@ -81,7 +81,7 @@ class SparseTensor(CompositeTensor):
     def get_shape(self) -> TensorShape:
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         self.dims = self.shape.merge_with(TensorShape(shape)).static
 
     @property
@@ -92,7 +92,7 @@ class SparseTensor(CompositeTensor):
     def graph(self) -> Any:
         return self._indices.graph
 
-    def with_values(self, new_values: Any) -> SparseTensor:
+    def with_values(self, new_values: TensorLike) -> SparseTensor:
         result = SparseTensor(self._indices, new_values, self._dense_shape)
         result.dims = self.dims
         return result
@@ -106,13 +106,13 @@ class SparseTensor(CompositeTensor):
     def _is_eager(self) -> bool:
         return all(isinstance(part, EagerTensor) for part in self.parts)
 
-    def __mul__(self, dense: Any) -> SparseTensor:
+    def __mul__(self, dense: TensorLike) -> SparseTensor:
         with op_scope(None, "mul", [self._values, dense]) as name:
             return self.with_values(raw.SparseDenseCwiseMul(*self.parts, dense, name=name))
 
     __rmul__ = __mul__
 
-    def __truediv__(self, dense: Any) -> SparseTensor:
+    def __truediv__(self, dense: TensorLike) -> SparseTensor:
         with op_scope(None, "truediv", [self._values, dense]) as name:
             values, dense = self._values, convert(dense, self.dtype.base_dtype, "y")
             if self.dtype.is_integer:
@@ -120,7 +120,7 @@ class SparseTensor(CompositeTensor):
                 values, dense = raw.Cast(values, DstT=wide), raw.Cast(dense, DstT=wide)
             return self.with_values(raw.SparseDenseCwiseDiv(self._indices, values, self._dense_shape, dense, name=name))
 
-    def __div__(self, dense: Any) -> SparseTensor:
+    def __div__(self, dense: TensorLike) -> SparseTensor:
         return self.with_values(raw.SparseDenseCwiseDiv(*self.parts, dense, name="div"))
 
     def __repr__(self) -> str:
@@ -130,7 +130,7 @@ class SparseTensor(CompositeTensor):
     def _type_spec(self) -> SparseTensorSpec:
         return SparseTensorSpec(self.shape, self.dtype)
 
-    def _shape_invariant_to_type_spec(self, shape: Any) -> SparseTensorSpec:
+    def _shape_invariant_to_type_spec(self, shape: TensorShape) -> SparseTensorSpec:
         """A loop's invariant for a sparse tensor is the shape of its `dense_shape`."""
         dims = shape.static
         if dims is not None and len(dims) != 1:
@@ -144,7 +144,7 @@ class SparseTensor(CompositeTensor):
         return list(value.parts if isinstance(value, SparseTensor) else value)
 
 
-def _dims_of_rank(tensor: Any, rank: int) -> Dims:
+def _dims_of_rank(tensor: Any, rank: int) -> Sizes:
     if tensor.dims is not None and len(tensor.dims) != rank:
         raise ValueError(f"Shape {tensor.shape} must have rank {rank}")
     return tensor.dims or (None,) * rank
@@ -154,7 +154,7 @@ def _dims_of_rank(tensor: Any, rank: int) -> Dims:
 class SparseTensorSpec(type_spec.BatchableTypeSpec):
     __slots__ = ("_dtype", "_shape")
 
-    def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, shape: ShapeLike = None, dtype: DTypeLike = dtypes.float32) -> None:
         self._shape, self._dtype = TensorShape(shape), dtypes.as_dtype(dtype)
 
     @classmethod
@@ -217,7 +217,7 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
         dense_shape.set_shape([self._shape.rank])
         if is_full(self._shape.static):
             dense_shape = convert(list(self._shape.static or ()), dtypes.int64, "shape")
-        return self._from_components([indices, values, dense_shape])  # type: ignore[no-any-return]
+        return self._from_components([indices, values, dense_shape])
 
     def _batch(self, batch_size: Any) -> SparseTensorSpec:
         return SparseTensorSpec(TensorShape([batch_size]).concatenate(self._shape), self._dtype)
@@ -250,7 +250,7 @@ def as_sparse(value: Any) -> SparseTensor:
     return SparseTensor.from_value(value)
 
 
-def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if not is_sparse(value):
         return convert(value, dtype, name)

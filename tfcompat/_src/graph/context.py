@@ -5,20 +5,29 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tfcompat._src.types import switches
 from tfcompat._src.types.cell import ResourceStore, eager_store
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Feeds
+
+
+class Runner(Protocol):
+    """A Session, as the layers below its class see it."""
+
+    @property
+    def graph(self) -> Graph: ...
+    def run(self, fetches: object, feed_dict: Feeds | None = None) -> Any: ...
 
 
 class _ThreadState(threading.local):
     eager: bool | None = None  # None follows the process-wide switch
     graphs: tuple[Graph, ...] = ()
     left_graphs: tuple[Graph, ...] = ()  # the functions that an eager `init_scope` has stepped out of
-    sessions: tuple[Any, ...] = ()
+    sessions: tuple[Runner, ...] = ()
     recorders: tuple[Any, ...] = ()  # tapes and forward accumulators
     name_scope = ""  # while eager; a graph has its own
     device = ""
@@ -60,7 +69,7 @@ def reset_default_graph() -> None:
     _global_graph = None
 
 
-def get_default_session() -> Any:
+def get_default_session() -> Runner | None:
     return state.sessions[-1] if state.sessions else None
 
 
@@ -74,7 +83,7 @@ def executing_eagerly_outside_functions() -> bool:
 
 
 @contextlib.contextmanager
-def setting(**values: Any) -> Iterator[None]:
+def setting(**values: object) -> Iterator[None]:
     """Sets fields of this thread's state for the length of a block."""
     before = {name: getattr(state, name) for name in values}
     vars(state).update(values)

@@ -2,24 +2,28 @@
 
 import math
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
+from tfcompat._src.graph.static_values import is_full
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.arrays import Array, Opaque, Shape
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.literals import HoldsTensors, to_array
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 _LITERAL_TYPES = {int, float, bool, str, bytes, list, tuple, np.ndarray}
 _converters: list[tuple[int, Any, Callable[..., Any]]] = []
 
 
-def register_tensor_conversion_function(base_type: Any, conversion_func: Any, priority: int = 100) -> None:
+def register_tensor_conversion_function(
+    base_type: type | tuple[type, ...], conversion_func: Callable[..., object], priority: int = 100
+) -> None:
     """Has `conversion_func(value, dtype=, name=, as_ref=)` convert instances of `base_type`; low priorities first."""
     types = base_type if isinstance(base_type, tuple) else (base_type,)
     if not all(isinstance(each, type) for each in types):
@@ -33,8 +37,12 @@ def register_tensor_conversion_function(base_type: Any, conversion_func: Any, pr
 
 
 def convert(
-    value: Any, dtype: DType | None = None, name: str | None = None, hint: Any = None, as_ref: bool = False
-) -> Any:
+    value: object,
+    dtype: DType | None = None,
+    name: str | None = None,
+    hint: DTypeLike | None = None,
+    as_ref: bool = False,
+) -> Tensor:
     """`convert_to_tensor` for the package's own use. A `hint` is a dtype to use if the value allows it."""
     if isinstance(value, Tensor):
         return value if dtype is None or dtype is value.dtype else value.__tf_tensor__(dtype)
@@ -52,17 +60,19 @@ def convert(
     try:
         return _from_literal(value, dtype, name)
     except HoldsTensors:
-        return _pack(value, dtype, name)
+        return _pack(cast(Iterable[object], value), dtype, name)
 
 
-def _overflows(value: Any, dtype: DType) -> bool:
+def _overflows(value: object, dtype: DType) -> bool:
     if dtype is not dtypes.int32:
         return False
-    items = value if type(value) in (list, tuple) else value.static or () if type(value) is TensorShape else (value,)
+    if type(value) is TensorShape:
+        value = value.static or ()
+    items = value if type(value) is list or type(value) is tuple else (value,)
     return any(isinstance(item, (int, np.integer)) and not -(2**31) <= item < 2**31 for item in items)
 
 
-def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor | None:
+def _convert_object(value: object, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor | None:
     for _, base_type, function in _converters:
         if isinstance(value, base_type):
             result = function(value, dtype=dtype, name=name, as_ref=as_ref)
@@ -77,11 +87,11 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
                     f"Conversion function {function!r} for type {base_type} returned incompatible dtype: "
                     f"requested = {dtype.name}, actual = {result.dtype.name}"
                 )
-            return convert(result)  # type: ignore[no-any-return]
+            return convert(result)
     if isinstance(value, TensorShape) and dtype is not None and _overflows(value, dtype):
         raise ValueError(f"Cannot convert TensorShape {value} to int32: a dimension is too large for int32, use int64.")
     if hasattr(value, "__tf_tensor__") and not isinstance(value, type):
-        return convert(value.__tf_tensor__(dtype, name))  # type: ignore[no-any-return]
+        return convert(value.__tf_tensor__(dtype, name))
     if (shared := _sharing_jax_array(value, dtype)) is not None:
         return shared
     if not isinstance(value, tuple) and isinstance(getattr(value, "dtype", None), DType):
@@ -89,7 +99,7 @@ def _convert_object(value: Any, dtype: DType | None, name: str | None, as_ref: b
     return None
 
 
-def _sharing_jax_array(value: Any, dtype: DType | None) -> Tensor | None:
+def _sharing_jax_array(value: object, dtype: DType | None) -> Tensor | None:
     """A tensor on the memory of `value`, if that is a JAX array of the wanted dtype."""
     jax = sys.modules.get("jax")
     if jax and isinstance(value, jax.Array) and not isinstance(value, jax.core.Tracer) and executing_eagerly():
@@ -99,12 +109,12 @@ def _sharing_jax_array(value: Any, dtype: DType | None) -> Tensor | None:
     return None
 
 
-def _from_literal(value: Any, dtype: DType | None, name: str | None) -> Any:
+def _from_literal(value: object, dtype: DType | None, name: str | None) -> Tensor:
     eager = executing_eagerly()
     return from_array(*to_array(value, None if dtype is None else dtype.base_dtype, eager), name)
 
 
-def from_array(array: Any, dtype: DType, name: str | None = None) -> Any:
+def from_array(array: Array | Opaque, dtype: DType, name: str | None = None) -> Tensor:
     """A constant tensor that takes over `array`, which nobody may change afterwards."""
     if not executing_eagerly():
         return get_default_graph().add_constant(array, dtype, name or "Const")
@@ -123,7 +133,7 @@ def _first_tensor_dtype(value: Any) -> DType | None:
     return next((dtype for dtype in found if dtype is not None), None)
 
 
-def _pack(value: Any, dtype: DType | None, name: str | None) -> Any:
+def _pack(value: Iterable[object], dtype: DType | None, name: str | None) -> Tensor:
     from tfcompat._src.graph import raw
     from tfcompat._src.graph.scopes import op_scope
 
@@ -141,7 +151,9 @@ def _pack(value: Any, dtype: DType | None, name: str | None) -> Any:
         return raw.Pack(items, name=scope)  # type: ignore[misc]
 
 
-def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor(
+    value: TensorLike, dtype: DTypeLike | None = None, dtype_hint: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     tensor = convert(value, None if dtype is None else dtypes.as_dtype(dtype), name, dtype_hint)
     if type(tensor) is EagerTensor and not executing_eagerly():
         graph = get_default_graph()
@@ -156,36 +168,49 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
 
 
 def convert_to_tensor_v1(
-    value: Any,
-    dtype: Any = None,
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
-    preferred_dtype: Any = None,
-    dtype_hint: Any = None,
+    preferred_dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
     as_ref: bool = False,
-) -> Any:
+) -> Tensor:
     if as_ref:
         return convert(value, None if dtype is None else dtypes.as_dtype(dtype), name, None, True)
     return convert_to_tensor(value, dtype, preferred_dtype if dtype_hint is None else dtype_hint, name)
 
 
-def convert_n_to_tensor(values: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None) -> Any:
+def convert_n_to_tensor(
+    values: Sequence[TensorLike],
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    preferred_dtype: DTypeLike | None = None,
+) -> list[Tensor]:
     if not isinstance(values, (list, tuple)):
         raise TypeError("values must be a sequence.")
     return [convert_to_tensor(v, dtype, preferred_dtype, name and f"{name}_{i}") for i, v in enumerate(values)]
 
 
-def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const") -> Any:
+def constant(
+    value: TensorLike, dtype: DTypeLike | None = None, shape: ShapeLike = None, name: str | None = "Const"
+) -> Tensor:
     return _constant(value, dtype, shape, name, pad=False)
 
 
 def constant_v1(
-    value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
-) -> Any:
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike = None,
+    name: str | None = "Const",
+    verify_shape: bool = False,
+) -> Tensor:
     """Like `constant`, but in a graph a short list is filled up with its last element."""
     return _constant(value, dtype, shape, name, pad=not executing_eagerly(), verify=verify_shape)
 
 
-def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, verify: bool = False) -> Any:
+def _constant(
+    value: Any, dtype: DTypeLike | None, shape: ShapeLike, name: str | None, pad: bool, verify: bool = False
+) -> Tensor:
     eager = executing_eagerly()
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
     if isinstance(value, TensorOperators):
@@ -208,7 +233,7 @@ def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, v
         array, dtype = to_array(with_values, dtype, eager)
     if shape is not None:
         dims = TensorShape(np.asarray(shape).tolist() if isinstance(shape, (Tensor, np.ndarray)) else shape).static
-        if dims is None or None in dims:
+        if not is_full(dims):
             raise ValueError(f"The shape of a constant must be fully defined, but it is {shape}.")
         if verify and dims != array.shape:
             raise TypeError(f"Expected Tensor's shape: {dims}, but got {array.shape}.")
@@ -216,19 +241,19 @@ def _constant(value: Any, dtype: Any, shape: Any, name: str | None, pad: bool, v
     return from_array(array, dtype, name)
 
 
-def _without_tensors(value: Any) -> Any:
+def _without_tensors(value: object) -> object:
     if isinstance(value, TensorOperators):
         return np.asarray(constant(value) if executing_eagerly() else _refuse_tensor(value))
     return [_without_tensors(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
-def _refuse_tensor(value: Any) -> Any:
+def _refuse_tensor(value: object) -> EagerTensor:
     if not isinstance(value, EagerTensor):
         raise TypeError(f"Expected any non-tensor type, but got a tensor instead: {value!r}")
     return value
 
 
-def _fit(array: Any, dims: Any, pad: bool, eager: bool) -> Any:
+def _fit(array: np.ndarray, dims: Shape, pad: bool, eager: bool) -> np.ndarray:
     size = math.prod(dims)
     if array.size == size:
         return array.reshape(dims)
@@ -246,6 +271,6 @@ def _fit(array: Any, dims: Any, pad: bool, eager: bool) -> Any:
     )
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     """Whether ops take `x` as a tensor: a dense, sparse or ragged tensor, or a variable."""
     return isinstance(x, TensorOperators) or getattr(x, "is_tensor_like", False) is True

@@ -10,6 +10,9 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import get_default_graph, stop_recording
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes, switches
 
 COUNTING_VARIABLES = 2  # that `add_loop` puts before the caller's
@@ -51,21 +54,23 @@ def inner_graph(name: str) -> FuncGraph:
 
 
 @contextlib.contextmanager
-def editing(graph: Any) -> Iterator[None]:
+def editing(graph: Graph) -> Iterator[None]:
     """Adds nodes to a finished graph, or to the one that a variant stands on, outside every scope and tape."""
     graph = getattr(graph, "base", graph)
     with graph.as_default(), graph.scopes.setting(control_inputs=()), stop_recording():
         yield
 
 
-def _share_captures(graphs: Sequence[FuncGraph]) -> list[Any]:
+def _share_captures(graphs: Sequence[FuncGraph]) -> list[Tensor]:
     captured = list({id(tensor): tensor for graph in graphs for tensor in graph.external_captures}.values())
     for graph in graphs:
         graph.reorder_captures(captured)
     return captured
 
 
-def _add(op_name: str, graphs: Sequence[FuncGraph], *inputs: Any, **attrs: Any) -> Any:
+def _add(
+    op_name: str, graphs: Sequence[FuncGraph], *inputs: Tensor | Sequence[TensorLike], **attrs: object
+) -> Operation:
     stateful = any(graph.is_stateful for graph in graphs)
     outer = get_default_graph()
     with outer.control_dependencies([node for graph in graphs for node in graph.outer_control_inputs]):
@@ -73,7 +78,7 @@ def _add(op_name: str, graphs: Sequence[FuncGraph], *inputs: Any, **attrs: Any) 
     return (results[0].op if results else outer.nodes[-1]) if isinstance(results, list) else results
 
 
-def add_branches(selector: Any, branches: Sequence[FuncGraph], is_case: bool, name: str | None = None) -> Any:
+def add_branches(selector: Tensor, branches: Sequence[FuncGraph], is_case: bool, name: str | None = None) -> Operation:
     """The If or Case node for finished branch graphs, which take nothing but captures."""
     captured = _share_captures(branches)
     for branch in branches:
@@ -86,8 +91,13 @@ def add_branches(selector: Any, branches: Sequence[FuncGraph], is_case: bool, na
 
 
 def add_loop(
-    cond: FuncGraph, body: FuncGraph, initial: Sequence[Any], name: str | None = None, limit: Any = None, **attrs: Any
-) -> Any:
+    cond: FuncGraph,
+    body: FuncGraph,
+    initial: Sequence[Any],
+    name: str | None = None,
+    limit: TensorLike | None = None,
+    **attrs: object,
+) -> Operation:
     """The While node for finished graphs whose arguments are the loop variables. Captures become constant ones.
 
     Two variables are put first, a count of iterations and its `limit` (-1 for none): TensorFlow's gradient of an

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.binding import Binding
@@ -51,7 +51,7 @@ class FuncGraph(Graph):
         self.outer_graph = context.get_default_graph()
         self.made_eagerly = context.executing_eagerly()
         self.arguments: list[SymbolicTensor] = []
-        self.outputs: list[SymbolicTensor] = []
+        self.outputs: list[Tensor] = []
         self.control_outputs: list[Operation] = []
         self.structured_outputs: Any = None
         self.structured_input_signature: Any = None
@@ -96,13 +96,15 @@ class FuncGraph(Graph):
         return tuple(variable for variable in self.variables if variable.trainable)
 
     @contextlib.contextmanager
-    def as_default(self) -> Iterator[Any]:
+    def as_default(self) -> Iterator[Self]:
         """Outer tapes are paused inside: they see the one op that runs this graph."""
         entering = not context.state.graphs or context.state.graphs[-1] is not self or context.executing_eagerly()
         with context.stop_recording() if entering else contextlib.nullcontext(), super().as_default():
             yield self
 
-    def placeholder(self, dtype: DType, dims: Dims, name: str = "Placeholder", like: Any = None) -> SymbolicTensor:
+    def placeholder(
+        self, dtype: DType, dims: Dims, name: str = "Placeholder", like: Tensor | None = None
+    ) -> SymbolicTensor:
         """A placeholder outside every scope, not yet an input. It takes the handle data of `like`."""
         with self.scopes.setting(name="", control_inputs=(), devices=(), colocated_with=()):
             binding = Binding(raw.Placeholder, (), None, {"dtype": dtype, "shape": dims})
@@ -113,7 +115,7 @@ class FuncGraph(Graph):
             tensor.dtype = dtype
         return tensor
 
-    def add_argument(self, dtype: DType, dims: Dims, name: str = "arg", like: Any = None) -> SymbolicTensor:
+    def add_argument(self, dtype: DType, dims: Dims, name: str = "arg", like: Tensor | None = None) -> SymbolicTensor:
         self.arguments.append(self.placeholder(dtype, dims, name, like))
         return self.arguments[-1]
 
@@ -122,9 +124,9 @@ class FuncGraph(Graph):
         entry = self._captures.get(id(tensor)) or self._inlined.get(id(tensor))
         return None if entry is None else entry[1]
 
-    def capture(self, tensor: Any) -> SymbolicTensor:
+    def capture(self, tensor: Tensor) -> SymbolicTensor:
         if type(tensor) is not EagerTensor and tensor.op.graph is self:
-            return tensor  # type: ignore[no-any-return]
+            return tensor  # type: ignore[return-value]
         if (known := self.captured_as(tensor)) is not None:
             return known
         if type(tensor) is not EagerTensor:
@@ -161,14 +163,14 @@ class FuncGraph(Graph):
         other.arguments, other.outputs, other._captures = list(self.arguments), list(self.outputs), dict(self._captures)
         return other
 
-    def _require_reachable(self, tensor: SymbolicTensor) -> None:
+    def _require_reachable(self, tensor: Tensor) -> None:
         graph: Any = tensor.graph
         while graph.building_function:
             graph = graph.outer_graph
             if graph is self:
                 raise out_of_scope(tensor)
 
-    def _control_node(self, item: Any) -> Operation | None:
+    def _control_node(self, item: object) -> Operation | None:
         node = item if isinstance(item, Operation) else getattr(item, "op", None)
         if isinstance(node, Operation):
             if node.graph is self:
@@ -178,7 +180,7 @@ class FuncGraph(Graph):
             return None
         return None if item is None or hasattr(item, "dtype") else super()._control_node(item)
 
-    def add_node(self, binding: Binding, inputs: Sequence[Any], name: str) -> Operation:
+    def add_node(self, binding: Binding, inputs: Sequence[Tensor], name: str) -> Operation:
         node = super().add_node(binding, inputs, name)
         if node.is_stateful:
             self.is_stateful = True

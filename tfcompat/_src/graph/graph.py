@@ -5,23 +5,30 @@ from __future__ import annotations
 import contextlib
 import re
 import threading
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tfcompat._src.graph import hooks
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.graph_collections import Collections
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor
 from tfcompat._src.process import garbage_collector
+from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.device_spec import DeviceSpecV2
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.dtypes import DType, DTypeLike
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _VALID_ROOT_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*\Z")
 _VALID_INNER_NAME = re.compile(r"[A-Za-z0-9_.\\/>-]*\Z")
 
 _NODES_IN_A_GROWTH_STEP = 4096
+
+DeviceFunction: TypeAlias = Callable[[Operation], str | DeviceSpecV2 | None]
+DeviceLike: TypeAlias = str | DeviceSpecV2 | DeviceFunction | None
 
 
 class Scopes(threading.local):
@@ -29,13 +36,13 @@ class Scopes(threading.local):
 
     name = ""
     control_inputs: tuple[Operation, ...] = ()
-    devices: tuple[Any, ...] = ()
+    devices: tuple[DeviceSpecV2 | DeviceFunction | None, ...] = ()
     colocated_with: tuple[Operation, ...] = ()
     container = ""
     gradient_names: dict[str, str] = {}  # replaced, never changed
 
     @contextlib.contextmanager
-    def setting(self, **values: Any) -> Iterator[None]:
+    def setting(self, **values: object) -> Iterator[None]:
         before = {name: getattr(self, name) for name in values}
         vars(self).update(values)
         try:
@@ -73,7 +80,7 @@ class Graph(Collections):
         self._unfetchable: set[Operation] = set()
         self._lock = threading.RLock()
 
-    def add_node(self, binding: Binding, inputs: Sequence[Any], name: str) -> Operation:
+    def add_node(self, binding: Binding, inputs: Sequence[Tensor], name: str) -> Operation:
         """Adds a node under a `name` from `claim_name`, with the scopes that are open."""
         self._check_not_finalized()
         node = Operation(self, binding, [self.capture(tensor) for tensor in inputs], name)
@@ -100,21 +107,21 @@ class Graph(Collections):
             garbage_collector.postpone_while_growing(self)
         return node
 
-    def add_constant(self, array: Any, dtype: DType, name: str) -> SymbolicTensor:
+    def add_constant(self, array: Array, dtype: DType, name: str) -> SymbolicTensor:
         from tfcompat._src.graph import raw
 
         binding = Binding(raw.Const, (), None, {"value": array, "dtype": dtype})
         return self.add_node(binding, (), self.claim_name(name)).outputs[0]
 
-    def capture(self, tensor: Any) -> SymbolicTensor:
+    def capture(self, tensor: Tensor) -> SymbolicTensor:
         """`tensor` as this graph's nodes can use it. Only a function graph takes tensors from outside."""
         if type(tensor) is EagerTensor:
             raise RuntimeError("Attempting to capture an EagerTensor without building a function.")
         if tensor.op.graph is not self:
             self.require_own(tensor)
-        return tensor  # type: ignore[no-any-return]
+        return tensor  # type: ignore[return-value]
 
-    def require_own(self, element: Any) -> None:
+    def require_own(self, element: Tensor | Operation) -> None:
         if element.graph is not self:
             hint = " It was made inside a cond, a while loop or a function." if element.graph.building_function else ""
             raise ValueError(f"{element!r} must be from the same graph as the op's other inputs.{hint}")
@@ -162,12 +169,12 @@ class Graph(Collections):
     def create_op(
         self,
         op_type: str,
-        inputs: Sequence[Any],
-        dtypes: Any = None,
-        input_types: Any = None,
+        inputs: Sequence[Tensor],
+        dtypes: Sequence[DTypeLike] | None = None,
+        input_types: Sequence[DTypeLike] | None = None,
         name: str | None = None,
         attrs: dict[str, Any] | None = None,
-        op_def: Any = None,
+        op_def: Message | None = None,
         compute_shapes: bool = True,
         compute_device: bool = True,
     ) -> Operation:
@@ -197,7 +204,7 @@ class Graph(Collections):
         return node
 
     @contextlib.contextmanager
-    def as_default(self) -> Iterator[Any]:
+    def as_default(self) -> Iterator[Self]:
         before = state.eager
         state.graphs, state.eager = (*state.graphs, self), False
         try:
@@ -221,25 +228,27 @@ class Graph(Collections):
     def get_name_scope(self) -> str:
         return self.scopes.name
 
-    def control_dependencies(self, control_inputs: Any) -> contextlib.AbstractContextManager[None]:
+    def control_dependencies(self, control_inputs: Iterable[object] | None) -> contextlib.AbstractContextManager[None]:
         if control_inputs is None:
             return self.scopes.setting(control_inputs=())
         nodes = [node for item in control_inputs if (node := self._control_node(item)) is not None]
         return self.scopes.setting(control_inputs=tuple(dict.fromkeys([*self.scopes.control_inputs, *nodes])))
 
-    def _control_node(self, item: Any) -> Operation | None:
-        if not isinstance(item, (Operation, SymbolicTensor, str)) and isinstance(getattr(item, "op", None), Operation):
-            item = item.op
+    def _control_node(self, item: object) -> Operation | None:
+        if not isinstance(item, (Operation, SymbolicTensor, str)) and isinstance(
+            node := getattr(item, "op", None), Operation
+        ):
+            item = node
         element = self.as_graph_element(item)
-        return element.op if isinstance(element, SymbolicTensor) else element  # type: ignore[no-any-return]
+        return element.op if isinstance(element, SymbolicTensor) else element
 
-    def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+    def device(self, device_name_or_function: DeviceLike) -> contextlib.AbstractContextManager[None]:
         entry = device_name_or_function
         if entry is not None and not callable(entry):
             entry = DeviceSpecV2.from_string(entry if isinstance(entry, str) else entry.to_string())
         return self.scopes.setting(devices=(*self.scopes.devices, entry))
 
-    def colocate_with(self, op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+    def colocate_with(self, op: object, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
         if op is None and not ignore_existing:
             raise ValueError("Trying to reset colocation (op is None) but ignore_existing is not True")
         group = () if ignore_existing else self.scopes.colocated_with
@@ -260,7 +269,7 @@ class Graph(Collections):
             raise TypeError("op_type_map must be a dictionary mapping strings to strings")
         return self.scopes.setting(gradient_names=self.scopes.gradient_names | op_type_map)
 
-    def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+    def as_graph_element(self, obj: object, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
         if not (allow_tensor or allow_operation):
             raise ValueError("allow_tensor and allow_operation can't both be False.")
         wanted = " or ".join(["Tensor"] * allow_tensor + ["Operation"] * allow_operation)
@@ -275,7 +284,7 @@ class Graph(Collections):
             raise ValueError(f"{kind} {obj!r} is not an element of this graph.")
         return obj
 
-    def _by_text(self, name: str, allow_tensor: bool, allow_operation: bool) -> Any:
+    def _by_text(self, name: str, allow_tensor: bool, allow_operation: bool) -> SymbolicTensor | Operation:
         node_name, colon, index = name.partition(":")
         node = self._by_name.get(node_name)
         form = 'Tensor names must be of the form "<op_name>:<output_index>".'
@@ -297,12 +306,12 @@ class Graph(Collections):
             )
         return node.outputs[int(index)]
 
-    def get_operation_by_name(self, name: str) -> Any:
+    def get_operation_by_name(self, name: str) -> Operation:
         if not isinstance(name, str):
             raise TypeError(f"Operation names are strings (or similar), not {type(name).__name__}.")
         return self.as_graph_element(name, allow_tensor=False)
 
-    def get_tensor_by_name(self, name: str) -> Any:
+    def get_tensor_by_name(self, name: str) -> SymbolicTensor:
         if not isinstance(name, str):
             raise TypeError(f"Tensor names are strings (or similar), not {type(name).__name__}.")
         return self.as_graph_element(name, allow_operation=False)
@@ -315,10 +324,10 @@ class Graph(Collections):
         return len(self.nodes)
 
     @property
-    def graph_def_versions(self) -> Any:
+    def graph_def_versions(self) -> Message:
         return hooks.graph_to_proto(Graph(), None, False).versions
 
-    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Message:
         return hooks.graph_to_proto(self, from_version, add_shapes)
 
     def finalize(self) -> None:
@@ -327,16 +336,16 @@ class Graph(Collections):
     def _unsafe_unfinalize(self) -> None:
         self.finalized = False
 
-    def prevent_feeding(self, tensor: SymbolicTensor) -> None:
+    def prevent_feeding(self, tensor: Tensor) -> None:
         self._unfeedable.add(id(tensor))
 
-    def is_feedable(self, tensor: SymbolicTensor) -> bool:
+    def is_feedable(self, tensor: Tensor) -> bool:
         return id(tensor) not in self._unfeedable
 
     def prevent_fetching(self, op: Operation) -> None:
         self._unfetchable.add(op)
 
-    def is_fetchable(self, tensor_or_op: Any) -> bool:
+    def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
         return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
 
     def switch_to_thread_local(self) -> None:

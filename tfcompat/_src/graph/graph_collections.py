@@ -1,7 +1,7 @@
 """A graph's named collections, and the standard keys."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from tfcompat._src.graph.context import get_default_graph
@@ -53,7 +53,7 @@ class Collections:
     finalized = False
 
     def __init__(self) -> None:
-        self._collections: dict[Any, list[Any]] = {}
+        self._collections: dict[Hashable, list[Any]] = {}
 
     def _check_not_finalized(self) -> None:
         if self.finalized:
@@ -63,18 +63,18 @@ class Collections:
     def collections(self) -> list[Any]:
         return list(self._collections)
 
-    def add_to_collection(self, name: Any, value: Any) -> None:
+    def add_to_collection(self, name: Hashable, value: object) -> None:
         self._check_not_finalized()
         self.get_collection_ref(name).append(value)
 
-    def add_to_collections(self, names: str | Iterable[Any], value: Any) -> None:
+    def add_to_collections(self, names: str | Iterable[Any], value: object) -> None:
         for name in (names,) if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
-    def get_collection_ref(self, name: Any) -> list[Any]:
+    def get_collection_ref(self, name: Hashable) -> list[Any]:
         return self._collections.setdefault(name, [])
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, name: Hashable, scope: str | None = None) -> list[Any]:
         items = self._collections.get(name, [])
         if scope is None:
             return list(items)
@@ -83,24 +83,24 @@ class Collections:
     def get_all_collection_keys(self) -> list[str]:
         return [key for key in self._collections if isinstance(key, str)]
 
-    def clear_collection(self, name: Any) -> None:
+    def clear_collection(self, name: Hashable) -> None:
         self._check_not_finalized()
         self._collections.pop(name, None)
 
 
-def add_to_collection(name: Any, value: Any) -> None:
+def add_to_collection(name: Hashable, value: object) -> None:
     get_default_graph().add_to_collection(name, value)
 
 
-def add_to_collections(names: Any, value: Any) -> None:
+def add_to_collections(names: Iterable[Hashable], value: object) -> None:
     get_default_graph().add_to_collections(names, value)
 
 
-def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+def get_collection(key: Hashable, scope: str | None = None) -> list[Any]:
     return get_default_graph().get_collection(key, scope)
 
 
-def get_collection_ref(key: Any) -> list[Any]:
+def get_collection_ref(key: Hashable) -> list[Any]:
     return get_default_graph().get_collection_ref(key)
 
 

@@ -5,17 +5,23 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from tfcompat._src.graph import hooks
 from tfcompat._src.graph.binding import Binding
-from tfcompat._src.graph.tensor import SymbolicTensor, session_for
+from tfcompat._src.graph.tensor import Feeds, SymbolicTensor, session_for
 from tfcompat._src.types.cell import Handle
+from tfcompat._src.types.dtypes import DTypeLike
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.context import Runner
+    from tfcompat._src.graph.func_graph import FuncGraph
     from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.op_count import Backward
+    from tfcompat._src.types.device_spec import DeviceSpecV2
 
 _LIBRARY = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep + "contextlib")
 
@@ -46,7 +52,9 @@ class Operation:
 
     gradient_name: str | None = None  # set under gradient_override_map
     counted_backward: Backward | None = None  # set under `op_count.counted_as`
-    custom_gradient: Any = None  # `(node, *grads) -> grads`, which replaces the registered gradient
+    custom_gradient: Callable[..., Any] | None = (
+        None  # `(node, *grads) -> grads`, which replaces the registered gradient
+    )
     colocated_with: tuple[Operation, ...] = ()
     excludes: tuple[tuple[Operation, ...], str] | None = None  # nodes that cannot run with it, and the error
     wanted: Sequence[bool] | None = None  # during backpropagation: which inputs need a gradient
@@ -68,7 +76,7 @@ class Operation:
         return self.binding.attrs
 
     @property
-    def bodies(self) -> list[Any]:
+    def bodies(self) -> list[FuncGraph]:
         """The function graphs among the attributes, in the order that the op declares them."""
         if self.binding.op.cacheable:
             return []
@@ -137,7 +145,7 @@ class Operation:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
         return self.binding.get_attr(name)
 
-    def _set_attr(self, name: str, value: Any) -> None:
+    def _set_attr(self, name: str, value: Message) -> None:
         value = hooks.attr_from_proto(value)
         if name in self.attrs:
             self.rebind({name: value})
@@ -145,7 +153,7 @@ class Operation:
             self.private_attrs[name] = value
         self.graph.edits += 1
 
-    def _set_device(self, device: Any) -> None:
+    def _set_device(self, device: str | DeviceSpecV2 | None) -> None:
         self.device = device if isinstance(device, str) else device.to_string() if device else ""
 
     def _add_control_input(self, op: Operation) -> None:
@@ -173,11 +181,11 @@ class Operation:
         return tuple(self.outputs)
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> Message:
         return hooks.node_to_proto(self)
 
     @property
-    def op_def(self) -> Any:
+    def op_def(self) -> Message:
         return hooks.op_to_proto(self.binding.op)
 
     @property
@@ -186,10 +194,10 @@ class Operation:
 
         return [(*self.origin, linecache.getline(*self.origin[:2]).strip())]
 
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+    def run(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> None:
         session_for(self.graph, session, "execute operation using `run()`").run(self, feed_dict)
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DTypeLike | None = None, name: str | None = None) -> NoReturn:
         raise TypeError(f"can't convert Operation '{self.name}' to Tensor")
 
     def __str__(self) -> str:
@@ -199,6 +207,6 @@ class Operation:
         return f"<tf.Operation '{self.name}' type={self.type}>"
 
 
-def bracketed(dims: Any) -> str:
+def bracketed(dims: Sequence[int | None] | None) -> str:
     """Dims as TensorFlow's errors print them: [2,?,3]."""
     return "?" if dims is None else f"[{','.join('?' if size is None else str(size) for size in dims)}]"

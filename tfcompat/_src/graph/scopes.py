@@ -1,20 +1,22 @@
 """`name_scope`, `device`, `control_dependencies`, `init_scope` and their kin, in either mode."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
 from tfcompat._src.graph.dispatch import graph_of
+from tfcompat._src.graph.graph import DeviceLike
 from tfcompat._src.graph.tensor import DEFAULT_DEVICE
 from tfcompat._src.types.device_spec import DeviceSpecV2
 
-Scope = contextlib.AbstractContextManager[Any]
-_NO_SCOPE: Scope = contextlib.nullcontext()
+Scope = contextlib.AbstractContextManager[object]
+NameScope = contextlib.AbstractContextManager[str | None]
+_NO_SCOPE = contextlib.nullcontext()
 
 
-def op_scope(name: str | None, default_name: str | None = None, values: Sequence[Any] | None = None) -> Scope:
+def op_scope(name: str | None, default_name: str | None = None, values: Iterable[object] | None = None) -> NameScope:
     """The name scope of a function made of several ops. Eagerly it costs nothing, and gives None."""
     return _NO_SCOPE if executing_eagerly() else name_scope_v1(name, default_name, values)
 
@@ -22,7 +24,9 @@ def op_scope(name: str | None, default_name: str | None = None, values: Sequence
 class name_scope_v1:
     """Prefixes the names of new ops, in the graph that `values` come from."""
 
-    def __init__(self, name: str | None, default_name: str | None = None, values: Any = None) -> None:
+    def __init__(
+        self, name: str | None, default_name: str | None = None, values: Iterable[object] | None = None
+    ) -> None:
         if not (default_name is None or isinstance(default_name, str)):
             raise TypeError(f"`default_name` type ({type(default_name)}) is not a string type.")
         if name is None and default_name is None and values is not None:
@@ -44,7 +48,7 @@ class name_scope_v1:
             opened[0].__enter__()
         else:
             graph = graph_of(list(self._values)) if self._values is not None else get_default_graph()
-            scope: Scope = graph.name_scope(name)
+            scope = graph.name_scope(name)
             full = scope.__enter__()
             opened.append(scope)
             if graph is not get_default_graph():
@@ -65,13 +69,18 @@ class name_scope(name_scope_v1):
         super().__init__(name)
 
 
-def internal_name_scope(name: Any, default_name: Any = None, values: Any = None, skip_on_eager: bool = True) -> Scope:
+def internal_name_scope(
+    name: str | None,
+    default_name: str | None = None,
+    values: Iterable[object] | None = None,
+    skip_on_eager: bool = True,
+) -> NameScope:
     if skip_on_eager and executing_eagerly():
         return _NO_SCOPE
     return name_scope_v1(name, default_name, values)
 
 
-def legacy_op_scope(values: Any, name: str | None, default_name: str | None = None) -> Scope:
+def legacy_op_scope(values: Iterable[object], name: str | None, default_name: str | None = None) -> NameScope:
     return name_scope_v1(name, default_name, values)
 
 
@@ -99,7 +108,7 @@ def _split_marker(name: str) -> tuple[str, str]:
     return marker, name[len(marker) :]
 
 
-def device_v1(device_name_or_function: Any) -> Scope:
+def device_v1(device_name_or_function: DeviceLike) -> Scope:
     if not executing_eagerly():
         return get_default_graph().device(device_name_or_function)
     if callable(device_name_or_function):
@@ -114,13 +123,13 @@ def device_v1(device_name_or_function: Any) -> Scope:
     return context.setting(device=outer.make_merged_spec(DeviceSpecV2.from_string(text)).to_string())
 
 
-def device(device_name: Any) -> Scope:
+def device(device_name: DeviceLike) -> Scope:
     if callable(device_name):
         raise RuntimeError("tf.device does not support functions.")
     return device_v1(device_name)
 
 
-def colocate_with(op: Any, ignore_existing: bool = False) -> Scope:
+def colocate_with(op: object, ignore_existing: bool = False) -> Scope:
     if executing_eagerly():
         return _NO_SCOPE if op is None else device(getattr(op, "device", None))
     return get_default_graph().colocate_with(op, ignore_existing)
@@ -130,7 +139,7 @@ def container(container_name: str) -> Scope:
     return get_default_graph().container(container_name)
 
 
-def control_dependencies(control_inputs: Any) -> Scope:
+def control_dependencies(control_inputs: Iterable[object] | None) -> Scope:
     if not executing_eagerly():
         return get_default_graph().control_dependencies(control_inputs)
     for item in control_inputs or ():

@@ -1,13 +1,13 @@
 """What is known of a tensor's value before the graph runs."""
 
 import math
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from tfcompat._src.graph import hooks
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
-from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.arrays import Dims, Shape
 from tfcompat._src.types.shapes import TensorShape
 
 _DEEPEST_FOLD = 40
@@ -19,7 +19,7 @@ _PUBLICLY_FOLDED = frozenset(
 )
 
 
-def is_full(dims: Dims) -> bool:
+def is_full(dims: Dims) -> TypeGuard[Shape]:
     return dims is not None and None not in dims
 
 

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
 from tfcompat._src.graph import hooks
 from tfcompat._src.graph.context import get_default_session, state
 from tfcompat._src.types import dtypes, errors, switches
-from tfcompat._src.types.arrays import Array, Dims, Opaque
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.literals import to_array
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 if TYPE_CHECKING:
+    from tfcompat._src.graph.context import Runner
+    from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.types.cell import Handle
 
 DEFAULT_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
 _BINARY = "add sub mul truediv div floordiv mod pow matmul and or xor"
@@ -48,14 +51,28 @@ class TensorOperators:
 
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
         __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __add__
-        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __abs__ = __invert__ = __neg__
+
+
+class Slices(Protocol):
+    """An IndexedSlices, as the layers below its class see it."""
+
+    @property
+    def values(self) -> Tensor: ...
+    @property
+    def indices(self) -> Tensor: ...
+    @property
+    def dense_shape(self) -> Tensor | None: ...
+    @property
+    def dtype(self) -> DType: ...
 
 
 # What `convert_to_tensor` takes.
 TensorLike: TypeAlias = (
-    TensorOperators | Array | np.generic | TensorShape | complex | str | bytes | Sequence["TensorLike"]
+    TensorOperators | Slices | Array | np.generic | TensorShape | complex | str | bytes | Sequence["TensorLike"]
 )
+Feeds: TypeAlias = Mapping[Any, object]  # keyed by tensors, their names, or tuples of those
 
 
 def _install_operators_then_call(name: str) -> Any:
@@ -76,7 +93,7 @@ class Reference:
 
     __slots__ = ("__weakref__", "_wrapped")
 
-    def __init__(self, wrapped: Any) -> None:
+    def __init__(self, wrapped: object) -> None:
         self._wrapped = wrapped
 
     def deref(self) -> Any:
@@ -105,8 +122,21 @@ class Tensor(TensorOperators):
     __slots__ = ("__dict__", "__weakref__", "dims", "dtype")
     dims: Dims
     dtype: DType
-    owner: Any = None
-    captured: Any = None
+    owner: Callable[[], Any] | None = None
+    captured: Tensor | None = None
+
+    if TYPE_CHECKING:  # an eager tensor refuses the first five
+        op: Operation
+        value_index: int
+
+        @property
+        def graph(self) -> Graph: ...
+        @property
+        def name(self) -> str: ...
+        def consumers(self) -> list[Operation]: ...
+        @property
+        def device(self) -> str: ...
+        def set_shape(self, shape: ShapeLike) -> None: ...
 
     @property
     def shape(self) -> TensorShape:
@@ -116,7 +146,7 @@ class Tensor(TensorOperators):
         return self.shape
 
     @property
-    def ndim(self) -> Any:
+    def ndim(self) -> int | None:
         return None if self.dims is None else len(self.dims)
 
     def _shape_tuple(self) -> Dims:
@@ -127,7 +157,7 @@ class Tensor(TensorOperators):
             raise TypeError("Tensor is unhashable. Instead, use tensor.ref() as the key.")
         return id(self)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Tensor]:
         if self.dims is None:
             raise TypeError("Cannot iterate over a tensor with unknown shape.")
         if not self.dims:
@@ -136,7 +166,7 @@ class Tensor(TensorOperators):
             raise TypeError("Cannot iterate over a tensor with unknown first dimension.")
         return (self[i] for i in range(self.dims[0]))
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
+    def __tf_tensor__(self, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
         if dtype is not None and not dtypes.as_dtype(dtype).is_compatible_with(self.dtype):
             raise ValueError(
                 f"Tensor conversion requested dtype {dtypes.as_dtype(dtype).name} "
@@ -149,9 +179,11 @@ class EagerTensor(Tensor):
     """An immutable value: a NumPy array, a JAX array, or an opaque resource or variant."""
 
     __slots__ = ("array",)
-    device = DEFAULT_DEVICE
+    array: Any  # an array, or an Opaque for the dtypes resource and variant
+    dims: Shape
+    device: str = DEFAULT_DEVICE
 
-    def __init__(self, array: Array, dtype: Any, device: str | None = None) -> None:
+    def __init__(self, array: Array | Opaque | np.generic, dtype: DType, device: str | None = None) -> None:
         """Takes `array` as it is. With a `device`, as TensorFlow's constructor has, it converts any value."""
         if device is not None:
             array, dtype = to_array(array, None if dtype is None else dtypes.as_dtype(dtype), eager=True)
@@ -163,7 +195,7 @@ class EagerTensor(Tensor):
         return self.device
 
     @property
-    def handle_data(self) -> Any:
+    def handle_data(self) -> Handle | None:
         return getattr(self.array, "handle_data", None)
 
     def host_array(self) -> np.ndarray[Any, Any]:
@@ -178,7 +210,7 @@ class EagerTensor(Tensor):
         array = self.host_array()
         return array.copy() if array.ndim else array[()]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """A read-only view, unless a copy is asked for or needed."""
         array = self.host_array()
         if copy or (dtype is not None and dtype != array.dtype):
@@ -190,7 +222,7 @@ class EagerTensor(Tensor):
     def __buffer__(self, flags: int) -> memoryview:
         return self.__array__(copy=False).data
 
-    def __dlpack__(self, **options: Any) -> Any:
+    def __dlpack__(self, **options: Any) -> object:
         array, dtype = self.array, self.dtype
         if not (dtype.is_numeric or dtype.is_bool):
             raise BufferError(f"A tensor of dtype {dtype.name} is not supported by dlpack.")
@@ -204,17 +236,17 @@ class EagerTensor(Tensor):
             array = self.__array__() if may_share else np.array(array, order="C")
         return array.__dlpack__(**options)
 
-    def __dlpack_device__(self) -> Any:
+    def __dlpack_device__(self) -> tuple[int, int]:
         return (np.empty(0) if isinstance(self.array, np.generic) else self.array).__dlpack_device__()
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         if not self.shape.is_compatible_with(shape):
             raise ValueError(f"Tensor's shape {self.shape} is not compatible with supplied shape {shape}.")
 
     def __len__(self) -> int:
         if not self.dims:
             raise TypeError("Scalar tensor has no `len()`")
-        return self.dims[0]  # type: ignore[no-any-return]
+        return self.dims[0]
 
     def _only_element(self) -> Any:
         array = self.host_array()
@@ -243,7 +275,7 @@ class EagerTensor(Tensor):
     def __copy__(self) -> EagerTensor:
         return self
 
-    def __deepcopy__(self, memo: Any) -> EagerTensor:
+    def __deepcopy__(self, memo: object) -> EagerTensor:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -261,7 +293,7 @@ class EagerTensor(Tensor):
             text = f"numpy={_own_line(str(value) if isinstance(value, np.generic) else repr(value))}"
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, {text}>"
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> NoReturn:
         raise NotImplementedError(
             "eval is not supported when eager execution is enabled, is .numpy() what you're looking for?"
         )
@@ -272,7 +304,7 @@ def _own_line(text: str) -> str:
 
 
 def _graph_only(name: str) -> property:
-    def refuse(self: Any) -> None:
+    def refuse(self: Tensor) -> None:
         raise AttributeError(f"Tensor.{name} is undefined when eager execution is enabled.")
 
     return property(refuse)
@@ -286,7 +318,7 @@ class SymbolicTensor(Tensor):
     """One output of an Operation. `captured` is the outer tensor that a function's placeholder stands for."""
 
     __slots__ = ("op", "value_index")
-    handle_data: Any = None
+    handle_data: Handle | None = None
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, None
@@ -298,7 +330,7 @@ class SymbolicTensor(Tensor):
         return shape
 
     @property
-    def graph(self) -> Any:
+    def graph(self) -> Graph:
         return self.op.graph
 
     @property
@@ -312,25 +344,25 @@ class SymbolicTensor(Tensor):
     def consumers(self) -> list[Operation]:
         return [node for node in self.op.users for tensor in node.inputs if tensor is self]
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         given = TensorShape(shape)
         if not self.shape.is_compatible_with(given):
-            raise ValueError(_shape_conflict(self.dims, given.static))
+            raise ValueError(_shape_conflict(self.dims or (), given.static or ()))
         self.dims = self.shape.merge_with(given).static
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> Any:
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
 
-    def _disallow(self, task: str) -> Any:
+    def _disallow(self, task: str) -> NoReturn:
         raise errors.OperatorNotAllowedInGraphError(
             f"{task} is not allowed in Graph execution. Use Eager execution or decorate this function "
             "with @tf.function, whose AutoGraph converts Python control flow."
         )
 
     def __bool__(self) -> bool:
-        return self._disallow("Using a symbolic `tf.Tensor` as a Python `bool`")  # type: ignore[no-any-return]
+        self._disallow("Using a symbolic `tf.Tensor` as a Python `bool`")
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Tensor]:
         if not self.dims or self.dims[0] is None:
             if self.graph.outer_is_eager or switches.tf2:
                 self._disallow("Iterating over a symbolic `tf.Tensor`")
@@ -342,7 +374,7 @@ class SymbolicTensor(Tensor):
             "Please call `x.shape` rather than `len(x)` for shape information."
         )
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> NoReturn:
         raise NotImplementedError(
             f"Cannot convert a symbolic tf.Tensor ({self.name}) to a numpy array. "
             "A NumPy function was probably called on a tensor while a graph was being built."
@@ -360,7 +392,7 @@ class SymbolicTensor(Tensor):
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
 
 
-def _shape_conflict(ours: Dims, given: Dims) -> str:
+def _shape_conflict(ours: Sizes, given: Sizes) -> str:
     if len(ours) != len(given):
         return f"Shapes must be equal rank, but are {len(ours)} and {len(given)}"
     axis = next(i for i, (a, b) in enumerate(zip(ours, given)) if None not in (a, b) and a != b)
@@ -370,7 +402,7 @@ def _shape_conflict(ours: Dims, given: Dims) -> str:
     )
 
 
-def session_for(graph: Any, session: Any, task: str) -> Any:
+def session_for(graph: Graph, session: Runner | None, task: str) -> Runner:
     """The given or default session, which must hold `graph`."""
     which = "given" if session is not None else "default"
     session = session if session is not None else get_default_session()
@@ -384,7 +416,7 @@ def session_for(graph: Any, session: Any, task: str) -> Any:
     return session
 
 
-def out_of_scope(tensor: Any) -> Exception:
+def out_of_scope(tensor: Tensor) -> Exception:
     """The error for a symbolic tensor that is used where its graph is not being built."""
     kind = errors.InaccessibleTensorError if state.graphs and tensor.graph.building_function else TypeError
     return kind(

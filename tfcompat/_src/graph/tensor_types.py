@@ -14,8 +14,8 @@ class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through 
 Tensor.register(TensorOperators)
 
 
-def underlying(value: Any) -> Any:
+def underlying(value: object) -> Any:
     """The variable of ours inside another library's variable; anything else as it is."""
     if isinstance(value, TensorOperators) or not hasattr(type(value), "_should_act_as_resource_variable"):
         return value
-    return value.value if isinstance(getattr(value, "value", None), TensorOperators) else value
+    return inner if isinstance(inner := getattr(value, "value", None), TensorOperators) else value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -35,7 +36,7 @@ class DType:
     is_numeric: builtins.bool
     is_numpy_compatible: builtins.bool
 
-    def __new__(cls, type_enum: Any) -> DType:
+    def __new__(cls, type_enum: int | DType) -> DType:
         if isinstance(type_enum, DType):
             return type_enum
         if not isinstance(type_enum, int | np.integer) or type_enum not in BY_ENUM:
@@ -54,7 +55,7 @@ class DType:
     def _as_ref(self) -> DType:
         return BY_ENUM[self.base_dtype.as_datatype_enum + _REF_OFFSET]
 
-    def _range(self, which: str) -> Any:
+    def _range(self, which: str) -> ml_dtypes.finfo | ml_dtypes.iinfo:
         if self.is_floating:
             return ml_dtypes.finfo(self.numpy)
         if self.is_integer:
@@ -62,11 +63,11 @@ class DType:
         raise TypeError(f"Cannot find {which} value of {self}: it is not a plain real number type.")
 
     @property
-    def min(self) -> Any:
+    def min(self) -> float:
         return self._range("minimum").min
 
     @property
-    def max(self) -> Any:
+    def max(self) -> float:
         return self._range("maximum").max
 
     @property
@@ -80,22 +81,22 @@ class DType:
             return 0, self.max
         raise ValueError(f"{self} does not have defined limits.")
 
-    def is_compatible_with(self, other: Any) -> builtins.bool:
+    def is_compatible_with(self, other: DTypeLike) -> builtins.bool:
         """Whether `other` converts to this type: it is this type, or a reference to it."""
         other = as_dtype(other)
         return other is self or other.base_dtype is self
 
-    def is_subtype_of(self, other: Any) -> builtins.bool:
+    def is_subtype_of(self, other: object) -> builtins.bool:
         return self == other
 
-    def most_specific_common_supertype(self, types: Any) -> DType | None:
+    def most_specific_common_supertype(self, types: Iterable[object]) -> DType | None:
         return self if all(self == other for other in types) else None
 
     def __eq__(self, other: object) -> builtins.bool:
         if type(other) is DType:
             return self is other
         try:
-            return other is not None and self is as_dtype(other)
+            return other is not None and self is as_dtype(other)  # type: ignore[arg-type]
         except TypeError:
             return False
 
@@ -118,7 +119,7 @@ class DType:
         return f"tf.{self.name}"
 
 
-def _define(name: str, enum: int, kind: str, storage: Any, real: DType | None = None) -> DType:
+def _define(name: str, enum: int, kind: str, storage: type, real: DType | None = None) -> DType:
     """Makes a type and its reference type. Kinds are NumPy's, with q for quantized, s for string, h for handles."""
     stored = np.dtype(storage)
     base, ref = object.__new__(DType), object.__new__(DType)
@@ -205,7 +206,7 @@ def _from_numpy(dtype: np.dtype) -> DType | None:
 DTypeLike: TypeAlias = DType | np.dtype | str | type | int
 
 
-def as_dtype(type_value: Any) -> DType:
+def as_dtype(type_value: DTypeLike) -> DType:
     """The DType for a DType, a name, a DataType enum value, or a NumPy or Python type."""
     if type(type_value) is DType:
         return type_value
@@ -220,8 +221,8 @@ def as_dtype(type_value: Any) -> DType:
         found = _BY_PYTHON_TYPE[type_value]
     elif isinstance(type_value, type) and issubclass(type_value, np.generic):
         found = _from_numpy(np.dtype(type_value))
-    elif isinstance(getattr(type_value, "dtype", None), np.dtype):
-        found = _from_numpy(type_value.dtype)
+    elif isinstance(own := getattr(type_value, "dtype", None), np.dtype):
+        found = _from_numpy(own)
     if found is None:
         raise TypeError(f"Cannot convert the argument `type_value`: {type_value!r} to a TensorFlow DType.")
     return found

@@ -22,23 +22,23 @@ Leaf = TypeVar("Leaf")
 Nest: TypeAlias = Leaf | Sequence["Nest[Leaf]"] | Mapping[Any, "Nest[Leaf]"]
 
 
-def is_nested(seq: Any) -> bool:
+def is_nested(seq: object) -> bool:
     return kind_of(seq) != LEAF
 
 
-def is_nested_or_composite(seq: Any) -> bool:
+def is_nested_or_composite(seq: object) -> bool:
     return kind_of(seq, True) != LEAF
 
 
-def is_mapping(obj: Any) -> bool:
+def is_mapping(obj: object) -> bool:
     return kind_of(obj) == MAPPING
 
 
-def is_attrs(obj: Any) -> bool:
+def is_attrs(obj: object) -> bool:
     return kind_of(obj) == ATTRS
 
 
-def is_namedtuple(instance: Any, strict: bool = False) -> bool:
+def is_namedtuple(instance: object, strict: bool = False) -> bool:
     return kind_of(instance) == NAMEDTUPLE and (not strict or instance.__class__.__base__ is tuple)
 
 
@@ -48,7 +48,7 @@ def same_namedtuples(first: Any, second: Any) -> bool:
     return first._fields == second._fields and first.__class__.__name__ == second.__class__.__name__
 
 
-def _collect(value: Any, kind: int, expand: bool, leaves: list[Any]) -> None:
+def _collect(value: object, kind: int, expand: bool, leaves: list[Any]) -> None:
     for child in children(value, kind):
         child_kind = kind_of(child, expand)
         if child_kind:
@@ -57,7 +57,7 @@ def _collect(value: Any, kind: int, expand: bool, leaves: list[Any]) -> None:
             leaves.append(child)
 
 
-def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
     """The leaves of a structure, depth first, with mappings in the order of their sorted keys."""
     kind = kind_of(structure, bool(expand_composites))
     if not kind:
@@ -67,7 +67,7 @@ def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     return leaves
 
 
-def _fill(like: Any, kind: int, expand: bool, take: Callable[[], Any], build: Callable[..., Any]) -> Any:
+def _fill(like: object, kind: int, expand: bool, take: Callable[[], Any], build: Callable[..., Any]) -> object:
     parts = []
     for child in children(like, kind):
         child_kind = kind_of(child, expand)
@@ -75,13 +75,16 @@ def _fill(like: Any, kind: int, expand: bool, take: Callable[[], Any], build: Ca
     return build(like, parts)
 
 
-def brief(value: Any, limit: int = 300) -> str:
+def brief(value: object, limit: int = 300) -> str:
     text = str(value)
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def pack_sequence_as(
-    structure: Any, flat_sequence: Any, expand_composites: bool = False, sequence_fn: Any = None
+    structure: object,
+    flat_sequence: Sequence[object],
+    expand_composites: bool = False,
+    sequence_fn: Callable[[Any, list[Any]], object] | None = None,
 ) -> Any:
     """The inverse of `flatten`: `structure` with its leaves replaced by those given."""
     if not kind_of(flat_sequence, expand_composites):
@@ -108,7 +111,7 @@ def pack_sequence_as(
     return _fill(structure, kind, expand_composites, leaves.__next__, sequence_fn or rebuild)
 
 
-def same_type(first: Any, second: Any) -> bool:
+def same_type(first: object, second: object) -> bool:
     """Whether two structures count as one type: any two lists do, any two mappings, and twin namedtuples."""
     kinds = kind_of(first, True), kind_of(second, True)
     if kinds == (NAMEDTUPLE, NAMEDTUPLE):
@@ -118,7 +121,7 @@ def same_type(first: Any, second: Any) -> bool:
     return first.__class__ is second.__class__ or (isinstance(first, list) and isinstance(second, list))
 
 
-def _describe(value: Any) -> str:
+def _describe(value: object) -> str:
     return f'"type={type(value).__name__} str={brief(value)}"'
 
 
@@ -169,7 +172,9 @@ class _Dot:
         return "."
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
+def assert_same_structure(
+    nest1: object, nest2: object, check_types: bool = True, expand_composites: bool = False
+) -> None:
     """Raises ValueError if the nesting differs, or TypeError if only the containers' types do."""
     try:
         _compare(nest1, nest2, bool(check_types), bool(expand_composites))
@@ -182,7 +187,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
         ) from None
 
 
-def map_structure(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+def map_structure(func: Callable[..., Any], *structure: object, **kwargs: bool) -> Any:
     """Applies `func` to the matching leaves of structures. Takes `check_types` and `expand_composites`."""
     if not callable(func):
         raise TypeError(f"func must be callable, got: {func}")
@@ -203,7 +208,7 @@ def map_structure(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> A
     return _fill(first, kind, expand, iter(results).__next__, rebuild)
 
 
-def _walk(value: Any, expand: bool, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def _walk(value: object, expand: bool, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
     kind = kind_of(value, expand)
     if not kind:
         yield path, value
@@ -212,30 +217,30 @@ def _walk(value: Any, expand: bool, path: tuple[Any, ...]) -> Iterator[tuple[tup
         yield from _walk(child, expand, (*path, step))
 
 
-def flatten_with_tuple_paths(structure: Any, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
+def flatten_with_tuple_paths(structure: object, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
     return list(_walk(structure, expand_composites, ()))
 
 
-def yield_flat_paths(nest: Any, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
+def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
     return (path for path, _ in _walk(nest, expand_composites, ()))
 
 
 def flatten_with_joined_string_paths(
-    structure: Any, separator: str = "/", expand_composites: bool = False
+    structure: object, separator: str = "/", expand_composites: bool = False
 ) -> list[tuple[str, Any]]:
     return [(separator.join(map(str, path)), leaf) for path, leaf in _walk(structure, expand_composites, ())]
 
 
-def list_to_tuple(structure: Any) -> Any:
+def list_to_tuple(structure: object) -> Any:
     """The structure with every list turned into a tuple."""
 
-    def build(like: Any, parts: list[Any]) -> Any:
+    def build(like: object, parts: list[Any]) -> object:
         return tuple(parts) if isinstance(like, list) else rebuild(like, parts)
 
     return pack_sequence_as(structure, flatten(structure), sequence_fn=build)
 
 
-def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
+def flatten_dict_items(dictionary: Mapping[Any, object]) -> dict[Any, Any]:
     """A mapping whose keys and values are matching structures, as one from leaf to leaf."""
     if not is_mapping(dictionary):
         raise TypeError("input must be a dictionary")
@@ -254,7 +259,7 @@ def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
 
 
 def assert_shallow_structure(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: Any, input_tree: object, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """Raises unless `input_tree` is `shallow_tree` with anything at all in place of its leaves."""
     kind, input_kind = kind_of(shallow_tree, expand_composites), kind_of(input_tree, expand_composites)
@@ -296,7 +301,9 @@ STRUCTURES_HAVE_MISMATCHING_LENGTHS = (
 SHALLOW_TREE_HAS_INVALID_KEYS = "The input lacks these keys of the shallow structure: {}."
 
 
-def _walk_up_to(shallow: Any, value: Any, expand: bool, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def _walk_up_to(
+    shallow: object, value: object, expand: bool, path: tuple[Any, ...]
+) -> Iterator[tuple[tuple[Any, ...], Any]]:
     kind = kind_of(shallow, expand)
     if not kind:
         yield path, value
@@ -310,14 +317,14 @@ def _walk_up_to(shallow: Any, value: Any, expand: bool, path: tuple[Any, ...]) -
 
 
 def flatten_with_tuple_paths_up_to(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: object, input_tree: object, check_types: bool = True, expand_composites: bool = False
 ) -> list[tuple[tuple[Any, ...], Any]]:
     assert_shallow_structure(shallow_tree, input_tree, check_types, expand_composites)
     return list(_walk_up_to(shallow_tree, input_tree, expand_composites, ()))
 
 
 def flatten_up_to(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: object, input_tree: object, check_types: bool = True, expand_composites: bool = False
 ) -> list[Any]:
     """The parts of `input_tree` that stand where `shallow_tree` has leaves."""
     return [
@@ -326,7 +333,7 @@ def flatten_up_to(
 
 
 def map_structure_with_tuple_paths_up_to(
-    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, **kwargs: Any
+    shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
     if not inputs:
         raise ValueError("Cannot map over no sequences")
@@ -336,23 +343,23 @@ def map_structure_with_tuple_paths_up_to(
     return pack_sequence_as(shallow_tree, results, expand)
 
 
-def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any, **kwargs: Any) -> Any:
+def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: object) -> Any:
     return map_structure_with_tuple_paths_up_to(shallow_tree, lambda _, *parts: func(*parts), *inputs, **kwargs)
 
 
-def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: object, **kwargs: object) -> Any:
     return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **kwargs)
 
 
-def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
-    def with_joined_path(path: tuple[Any, ...], *leaves: Any, **options: Any) -> Any:
+def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwargs: object) -> Any:
+    def with_joined_path(path: tuple[Any, ...], *leaves: object, **options: object) -> object:
         return func("/".join(map(str, path)), *leaves, **options)
 
     return map_structure_with_tuple_paths(with_joined_path, *structure, **kwargs)
 
 
 def get_traverse_shallow_structure(
-    traverse_fn: Callable[[Any], Any], structure: Any, expand_composites: bool = False
+    traverse_fn: Callable[[Any], Any], structure: object, expand_composites: bool = False
 ) -> Any:
     """A shallow structure of booleans that goes down only where `traverse_fn` says so."""
     verdict = traverse_fn(structure)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from tfcompat._src.types import switches
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 Static = tuple[int | None, ...] | None
 
@@ -37,7 +40,7 @@ def _size(value: Any) -> int | None:
 
 
 def _arithmetic(combine: Callable[[int, int], int], reflected: bool = False) -> Callable[[Dimension, Any], Any]:
-    def method(self: Dimension, other: Any) -> Any:
+    def method(self: Dimension, other: SizeLike) -> Dimension:
         try:
             left, right = self.value, _size(other)
         except (TypeError, ValueError):
@@ -50,7 +53,7 @@ def _arithmetic(combine: Callable[[int, int], int], reflected: bool = False) -> 
 
 
 def _ordering(compare: Callable[[int, int], bool]) -> Callable[[Dimension, Any], bool | None]:
-    def method(self: Dimension, other: Any) -> bool | None:
+    def method(self: Dimension, other: SizeLike) -> bool | None:
         size = _size(other)
         return None if self.value is None or size is None else compare(self.value, size)
 
@@ -62,18 +65,18 @@ class Dimension:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: SizeLike) -> None:
         self.value = _size(value)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: SizeLike) -> bool:
         size = _size(other)
         return self.value is None or size is None or self.value == size
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: SizeLike) -> None:
         if not self.is_compatible_with(other):
             raise ValueError(f"Dimensions {self} and {other} are not compatible")
 
-    def merge_with(self, other: Any) -> Dimension:
+    def merge_with(self, other: SizeLike) -> Dimension:
         self.assert_is_compatible_with(other)
         return Dimension(other if self.value is None else self.value)
 
@@ -97,12 +100,12 @@ class Dimension:
     __lt__, __le__ = _ordering(operator.lt), _ordering(operator.le)
     __gt__, __ge__ = _ordering(operator.gt), _ordering(operator.ge)
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: object) -> NoReturn:
         raise TypeError(
             f"unsupported operand type(s) for /: 'Dimension' and '{type(other).__name__}', please use // instead"
         )
 
-    def __rtruediv__(self, other: Any) -> Any:
+    def __rtruediv__(self, other: object) -> NoReturn:
         raise TypeError(
             f"unsupported operand type(s) for /: '{type(other).__name__}' and 'Dimension', please use // instead"
         )
@@ -155,7 +158,7 @@ class TensorShape:
     static: Static
     _owner: object  # the tensor or shape that the sizes were taken from, if any
 
-    def __init__(self, dims: Any) -> None:
+    def __init__(self, dims: ShapeLike) -> None:
         self.static = _static(dims)
         if type(dims) is TensorShape and switches.tf1_dialect:
             self._owner = getattr(dims, "_owner", dims)
@@ -190,7 +193,7 @@ class TensorShape:
             raise ValueError("as_list() is not defined on an unknown TensorShape.")
         return list(self.static)
 
-    def as_proto(self) -> Any:
+    def as_proto(self) -> Message:
         from tfcompat._src.protos import messages
 
         if self.static is None:
@@ -200,7 +203,7 @@ class TensorShape:
     experimental_as_proto = as_proto
 
     @classmethod
-    def experimental_from_proto(cls, proto: Any) -> TensorShape:
+    def experimental_from_proto(cls, proto: Message) -> TensorShape:
         return cls(proto)
 
     def is_fully_defined(self) -> bool:
@@ -213,17 +216,17 @@ class TensorShape:
     def num_elements(self) -> int | None:
         return math.prod(self.as_list()) if self.is_fully_defined() else None
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: ShapeLike) -> bool:
         mine, theirs = self.static, _static(other)
         if mine is None or theirs is None or mine == theirs:
             return True
         return len(mine) == len(theirs) and all(a is None or b is None or a == b for a, b in zip(mine, theirs))
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: ShapeLike) -> None:
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {other} are incompatible")
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: ShapeLike) -> TensorShape:
         """All that the two shapes say together; ValueError if they disagree."""
         other = as_shape(other)
         if self.static is None:
@@ -234,14 +237,14 @@ class TensorShape:
             raise ValueError(f"Shapes {self} and {other} are not compatible")
         return TensorShape.of(tuple([b if a is None else a for a, b in zip(self.static, other.static)]))
 
-    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+    def most_specific_compatible_shape(self, other: ShapeLike) -> TensorShape:
         """What the two shapes have in common."""
         mine, theirs = self.static, _static(other)
         if mine is None or theirs is None or len(mine) != len(theirs):
             return TensorShape.of(None)
         return TensorShape.of(tuple([a if a == b else None for a, b in zip(mine, theirs)]))
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         return isinstance(other, TensorShape) and self.most_specific_compatible_shape(other).static == other.static
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> TensorShape | None:
@@ -252,16 +255,16 @@ class TensorShape:
             common = common.most_specific_compatible_shape(other)
         return common
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: ShapeLike) -> TensorShape:
         theirs = _static(other)
         return TensorShape.of(None if self.static is None or theirs is None else self.static + theirs)
 
     __add__ = __concat__ = concatenate
 
-    def __radd__(self, other: Any) -> TensorShape:
+    def __radd__(self, other: ShapeLike) -> TensorShape:
         return as_shape(other).concatenate(self)
 
-    def assert_same_rank(self, other: Any) -> None:
+    def assert_same_rank(self, other: ShapeLike) -> None:
         other = as_shape(other)
         if self.rank is not None and other.rank is not None and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank")
@@ -287,7 +290,7 @@ class TensorShape:
             raise ValueError(f"Shape {self} must have rank at most {rank}")
         return self
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
         if isinstance(key, slice):
             part = _slice_of_unknown(key) if self.static is None else TensorShape.of(self.static[key])
             if switches.tf1_dialect:
@@ -342,14 +345,15 @@ def _slice_of_unknown(key: slice) -> TensorShape:
     return unknown_shape(None if key.stop is None or start < 0 or key.stop < 0 else key.stop - start)
 
 
-ShapeLike: TypeAlias = TensorShape | Sequence[int | Dimension | None] | int | None
+SizeLike: TypeAlias = SupportsIndex | None  # an int, a Dimension, a scalar eager tensor
+ShapeLike: TypeAlias = TensorShape | Iterable[SizeLike] | SizeLike
 
 
-def as_shape(shape: Any) -> TensorShape:
+def as_shape(shape: ShapeLike) -> TensorShape:
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 
 
-def as_dimension(value: Any) -> Dimension:
+def as_dimension(value: SizeLike) -> Dimension:
     return value if isinstance(value, Dimension) else Dimension(value)
 
 
@@ -358,7 +362,7 @@ def unknown_shape(rank: int | None = None, *, ndims: int | None = None) -> Tenso
     return TensorShape.of(None if rank is None else (None,) * rank)
 
 
-def dimension_value(dimension: Any) -> Any:
+def dimension_value(dimension: int | Dimension | None) -> int | None:
     """A size as an int or None, whichever kind of shape it came from."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
@@ -371,9 +375,9 @@ def scalar() -> TensorShape:
     return TensorShape.of(())
 
 
-def vector(length: Any) -> TensorShape:
+def vector(length: SizeLike) -> TensorShape:
     return TensorShape([length])
 
 
-def matrix(rows: Any, cols: Any) -> TensorShape:
+def matrix(rows: SizeLike, cols: SizeLike) -> TensorShape:
     return TensorShape([rows, cols])
