@@ -16,18 +16,22 @@ _scopes = _Scopes()
 
 
 def current_arg_scope() -> Any:
+    """This thread's defaults: a dict from `arg_scope_func_key(function)` to keyword arguments."""
     return _scopes.current
 
 
 def arg_scope_func_key(op: Any) -> Any:
+    """The key under which `current_arg_scope()` holds a function's defaults."""
     return getattr(op, "_key_op", str(op))
 
 
 def has_arg_scope(func: Any) -> Any:
+    """Whether `add_arg_scope` made this function, so that `arg_scope` accepts it."""
     return hasattr(func, "_key_op")
 
 
 def arg_scoped_arguments(func: Any) -> Any:
+    """The names of the function's parameters that have defaults."""
     return tuple(name for name, each in inspect.signature(func).parameters.items() if each.default is not each.empty)
 
 
@@ -45,7 +49,16 @@ def add_arg_scope(func: Any) -> Any:
 
 @contextlib.contextmanager
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Any:
-    """Adds defaults for a list of functions, or returns to the scope that an earlier `arg_scope` yielded."""
+    """Adds defaults for a list of functions, or returns to the scope that an earlier `arg_scope` yielded.
+
+    Inner scopes override outer ones, and a keyword in the call overrides both. Each function must have been decorated
+    with `add_arg_scope`. Each thread has its own scopes.
+
+    >>> slim = tf.contrib.slim
+    >>> with slim.arg_scope([slim.conv2d, slim.max_pool2d], padding="VALID", stride=1):
+    ...     print(slim.max_pool2d(slim.conv2d(tf.ones([1, 8, 8, 3]), 4, 3), 2).shape)
+    (1, 5, 5, 4)
+    """
     outer = _scopes.current
     if isinstance(list_ops_or_scope, dict):
         if kwargs:

@@ -27,18 +27,21 @@ def _transitions(matrix: Any, steps: Any) -> Any:
 
 
 def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> Any:
+    """For each row, the sum of its tags' scores in [batch, time, tags] `inputs`, up to its length."""
     inputs = convert(inputs)
     scores = gather(inputs, expand_dims(tag_indices, 2), axis=2, batch_dims=2)[..., 0]
     return reduce_sum(scores * _mask(sequence_lengths, inputs, inputs.dtype), 1)
 
 
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Any:
+    """For each row, the sum of `transition_params[tag, next tag]` over its steps, up to its length."""
     tags, transitions = convert(tag_indices), _transitions(transition_params, tag_indices)
     scores = gather_nd(transitions, stack([tags[:, :-1], tags[:, 1:]], 2))
     return reduce_sum(scores * _mask(sequence_lengths, tags, scores.dtype)[:, 1:], 1)
 
 
 def crf_sequence_score(inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Any:
+    """Each row's unnormalized score for its tags: `crf_unary_score` plus `crf_binary_score`."""
     return crf_unary_score(tag_indices, sequence_lengths, inputs) + crf_binary_score(
         tag_indices, sequence_lengths, transition_params
     )

@@ -54,6 +54,7 @@ def select_ops(*args: Any, graph: Any = None, positive_filter: Any = None) -> li
 
 
 def sgv(*args: Any, graph: Any = None) -> SubGraphView:
+    """A `SubGraphView` of the ops that `select_ops` finds in `args`. A single view is returned as it is."""
     return (
         args[0]
         if len(args) == 1 and isinstance(args[0], SubGraphView)
@@ -62,10 +63,12 @@ def sgv(*args: Any, graph: Any = None) -> SubGraphView:
 
 
 def filter_ops(ops: Any, positive_filter: Any) -> list[Operation]:
+    """The ops that a function accepts, in their order; all of them if the filter is True."""
     return [op for op in _ops(ops) if positive_filter is True or positive_filter(op)]
 
 
 def filter_ops_from_regex(ops: Any, regex: Any) -> list[Operation]:
+    """The ops in whose names the regular expression is found, at any position."""
     return filter_ops(ops, lambda op: re.search(regex, op.name))
 
 
@@ -76,6 +79,7 @@ def filter_ts(ops: Any, positive_filter: Any) -> list[Any]:
 
 
 def filter_ts_from_regex(ops: Any, regex: Any) -> list[Any]:
+    """The inputs and outputs of `ops` in whose names the regular expression is found, at any position."""
     return filter_ts(ops, lambda tensor: re.search(regex, tensor.name))
 
 
@@ -125,6 +129,7 @@ def get_backward_walk_ops(
 
 
 def add_control_inputs(op: Operation, cops: Any) -> None:
+    """Makes `op` wait for the ops in `cops`. ValueError if one of them is a control input already."""
     added = _ops(cops)
     if known := [each.name for each in added if each in op.control_inputs]:
         raise ValueError(f"{known[0]} is already a control_input of {op.name}")
@@ -159,6 +164,7 @@ class TransformerInfo:
         self._transformed_ops = copies
 
     def transformed(self, original: Any, missing_fn: Any = None) -> Any:
+        """The copies of a nest of ops and tensors. One that has no copy gives `missing_fn(it)`, or None."""
         def copy_of(each: Any) -> Any:
             copy = self._transformed_ops.get(each if isinstance(each, Operation) else each.op)
             if copy is None:

@@ -63,7 +63,15 @@ def _cast(name: str, kind: Any, value: Any) -> Any:
 
 
 class HParams:
-    """Each keyword becomes an attribute, whose first value fixes its type."""
+    """Each keyword becomes an attribute, whose first value fixes its type.
+
+    Later values are cast to that type, and refused if they do not fit it. Unlike TensorFlow's, it cannot be made from
+    an `HParamDef`.
+
+    >>> hparams = tf.contrib.training.HParams(rate=0.1, layers=[8])
+    >>> hparams.parse("rate=1,layers=[4,2]").values()
+    {'rate': 1.0, 'layers': [4, 2]}
+    """
 
     def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def is not None:
@@ -74,6 +82,7 @@ class HParams:
             self.add_hparam(name, value)
 
     def add_hparam(self, name: str, value: Any) -> None:
+        """Adds a parameter. A list takes its type from its first item, so it cannot be empty."""
         if getattr(self, name, None) is not None:
             raise ValueError(f"Hyperparameter name is reserved: {name}")
         many = isinstance(value, (list, tuple))
@@ -83,6 +92,7 @@ class HParams:
         setattr(self, name, value)
 
     def set_hparam(self, name: str, value: Any) -> None:
+        """Changes a parameter. KeyError if there is none, and ValueError if the value does not fit its type."""
         kind, many = self._hparam_types[name]
         if isinstance(value, list) != many:
             which = "Must pass a list for multi" if many else "Must not pass a list for single"
@@ -90,16 +100,19 @@ class HParams:
         setattr(self, name, [_cast(name, kind, item) for item in value] if many else _cast(name, kind, value))
 
     def del_hparam(self, name: str) -> None:
+        """Removes a parameter, if there is one of that name."""
         if name in self._hparam_types:
             delattr(self, name)
             del self._hparam_types[name]
 
     def parse(self, values: str) -> "HParams":
+        """Sets parameters from text such as `a=1,b=[2,3]`, and returns this object."""
         return self.override_from_dict(
             parse_values(values, {name: kind for name, (kind, _) in self._hparam_types.items()})
         )
 
     def override_from_dict(self, values_dict: Mapping[str, Any]) -> "HParams":
+        """Calls `set_hparam` for each entry, and returns this object."""
         for name, value in values_dict.items():
             self.set_hparam(name, value)
         return self
@@ -107,15 +120,19 @@ class HParams:
     set_from_map = override_from_dict
 
     def parse_json(self, values_json: str) -> "HParams":
+        """Sets parameters from a JSON object, and returns this object."""
         return self.override_from_dict(json.loads(values_json))
 
     def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+        """The parameters as a JSON object. The arguments go to `json.dumps`."""
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
     def values(self) -> dict[str, Any]:
+        """A new dict of all parameters."""
         return {name: getattr(self, name) for name in self._hparam_types}
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The parameter's value, or `default` if there is none of that name."""
         return getattr(self, key) if key in self._hparam_types else default
 
     def set_model_structure(self, model_structure: Any) -> None:

@@ -57,6 +57,7 @@ def multiply_gradients(grads_and_vars: Any, gradient_multipliers: Any) -> Any:
 
 
 def add_gradients_summaries(grads_and_vars: Any) -> Any:
+    """Makes and returns a histogram and a summary of the norm for each gradient that is not None."""
     return [
         each
         for grad, var in grads_and_vars

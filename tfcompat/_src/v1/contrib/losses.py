@@ -13,28 +13,34 @@ def _weights(weights: Any, like: Any, dropped: Any = 0) -> Any:
 
 
 def absolute_difference(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: Any = None) -> Any:
+    """`tf.losses.absolute_difference` with the predictions first. Weights align with the leading axes."""
     return losses.absolute_difference(labels, predictions, _weights(weights, predictions), scope)
 
 
 def mean_squared_error(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: Any = None) -> Any:
+    """`tf.losses.mean_squared_error` with the predictions first. Weights align with the leading axes."""
     return losses.mean_squared_error(labels, predictions, _weights(weights, predictions), scope)
 
 
 def log_loss(predictions: Any, labels: Any = None, weights: Any = 1.0, epsilon: Any = 1e-7, scope: Any = None) -> Any:
+    """`tf.losses.log_loss` with the predictions first. Weights align with the leading axes."""
     return losses.log_loss(labels, predictions, _weights(weights, predictions), epsilon, scope)
 
 
 def sigmoid_cross_entropy(
     logits: Any, multi_class_labels: Any, weights: Any = 1.0, label_smoothing: Any = 0, scope: Any = None
 ) -> Any:
+    """`tf.losses.sigmoid_cross_entropy` with the logits first. Weights align with the leading axes."""
     return losses.sigmoid_cross_entropy(multi_class_labels, logits, _weights(weights, logits), label_smoothing, scope)
 
 
 def softmax_cross_entropy(
     logits: Any, onehot_labels: Any, weights: Any = 1.0, label_smoothing: Any = 0, scope: Any = None
 ) -> Any:
+    """`tf.losses.softmax_cross_entropy` with the logits first. Weights are a scalar, or one for each row."""
     return losses.softmax_cross_entropy(onehot_labels, logits, _weights(weights, logits, 1), label_smoothing, scope)
 
 
 def sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1.0, scope: Any = None) -> Any:
+    """`tf.losses.sparse_softmax_cross_entropy` with the logits first. Weights are a scalar, or one for each row."""
     return losses.sparse_softmax_cross_entropy(labels, logits, _weights(weights, logits, 1), scope)

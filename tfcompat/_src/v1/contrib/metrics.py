@@ -26,6 +26,8 @@ def _predictions_first(metric: Any) -> Any:
         return metric(labels, predictions, *args, **kwargs)
 
     swapped.__name__ = swapped.__qualname__ = f"streaming_{metric.__name__}"
+    meaning = metric.__doc__.partition("\n")[0] if metric.__doc__ else ""
+    swapped.__doc__ = f"`tf.metrics.{metric.__name__}` with the predictions before the labels.\n\n{meaning}"
     vars(swapped)["__signature__"] = inspect.Signature([predictions, labels, *rest])
     return swapped
 
@@ -53,6 +55,7 @@ def streaming_recall_at_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted share of rows whose one label is among their `k` best classes, as `(value, update)`."""
     found = activations.in_top_k(labels, predictions, k)
     return means.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
@@ -135,6 +138,10 @@ def streaming_pearson_correlation(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """Pearson's r between predictions and labels over all batches, as `(value, update)`.
+
+    It is NaN until the weights sum to more than 1.
+    """
     with metric_scope(name, "pearson_r", predictions, labels, weights):
         pairs = {
             "covariance": (predictions, labels),

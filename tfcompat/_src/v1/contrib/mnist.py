@@ -16,6 +16,7 @@ from tfcompat._src.ops.random.random_seed import get_seed
 from tfcompat._src.types import dtypes, errors
 
 Datasets = collections.namedtuple("Datasets", "train validation test")
+Datasets.__doc__ = "The three `DataSet`s that `read_data_sets` gives."
 
 _GZIP = b"\x1f\x8b"
 _BYTES = 0x800  # an IDX file's first number is this plus its rank
@@ -37,15 +38,18 @@ def _read_idx(file: Any, rank: int) -> np.ndarray:
 
 
 def extract_images(f: Any) -> np.ndarray:
+    """The uint8 [count, rows, columns, 1] images in an open IDX file, gzipped or not. ValueError if it is damaged."""
     print("Extracting", f.name)
     return _read_idx(f, 3)[..., None]
 
 
 def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:
+    """A float64 matrix with one row for each label, which is 1 in the label's column."""
     return np.eye(num_classes)[labels_dense.ravel()]
 
 
 def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> np.ndarray:
+    """The uint8 labels in an open IDX file, gzipped or not; with `one_hot`, as rows of `num_classes` floats."""
     print("Extracting", f.name)
     labels = _read_idx(f, 1)
     return dense_to_one_hot(labels, num_classes) if one_hot else labels
@@ -138,7 +142,11 @@ def read_data_sets(
     seed: int | None = None,
     source_url: str | None = None,
 ) -> Datasets:
-    """The training, validation and test sets, from the four IDX files in `train_dir`."""
+    """The training, validation and test sets, from the four IDX files in `train_dir`.
+
+    Unlike TensorFlow it downloads nothing: a missing file is a NotFoundError, and `source_url` is not used. The first
+    `validation_size` training examples become the validation set. float32 pixels are scaled into [0, 1].
+    """
     if fake_data:
         return Datasets(*[DataSet([], [], True, one_hot, dtype, seed=seed) for _ in Datasets._fields])
     parts = []
@@ -154,4 +162,5 @@ def read_data_sets(
 
 
 def load_mnist(train_dir: Any = "MNIST-data") -> Datasets:
+    """`read_data_sets` with its defaults. The four files must be in `train_dir` already."""
     return read_data_sets(train_dir)

@@ -71,12 +71,14 @@ def model_variable(
 
 
 def local_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    """A variable that is not trainable, and is only in LOCAL_VARIABLES, so that a Saver leaves it out."""
     return VariableV1(
         initial_value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, name=name, use_resource=use_resource
     )
 
 
 def global_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    """A variable that is not trainable, and is only in GLOBAL_VARIABLES."""
     return VariableV1(
         initial_value, False, [GraphKeys.GLOBAL_VARIABLES], validate_shape, name=name, use_resource=use_resource
     )
@@ -88,6 +90,7 @@ def add_once(key: Any, var: Any) -> None:
 
 
 def add_model_variable(var: Any) -> None:
+    """Puts a variable in the MODEL_VARIABLES collection, unless it is there."""
     add_once(GraphKeys.MODEL_VARIABLES, var)
 
 
@@ -100,26 +103,35 @@ def get_variables(scope: Any = None, suffix: Any = None, collection: Any = Graph
 
 
 def get_model_variables(scope: Any = None, suffix: Any = None) -> Any:
+    """`get_variables` among the model variables, which slim's layers make."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
 def get_local_variables(scope: Any = None, suffix: Any = None) -> Any:
+    """`get_variables` among the local variables."""
     return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
 
 
 def get_trainable_variables(scope: Any = None, suffix: Any = None) -> Any:
+    """`get_variables` among the trainable variables."""
     return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
 
 
 def get_variables_by_suffix(suffix: Any, scope: Any = None) -> Any:
+    """The global variables whose names, before the ":0", end with the pattern `suffix`."""
     return get_variables(scope, suffix)
 
 
 def get_variables_by_name(given_name: Any, scope: Any = None) -> Any:
+    """The global variables whose names, after the last scope, are `given_name`."""
     return get_variables(scope, f"/{given_name}:|^{given_name}:")
 
 
 def get_variables_to_restore(include: Any = None, exclude: Any = None) -> Any:
+    """The global variables in the scopes of the list `include` (by default all), less those in `exclude`.
+
+    A scope is a pattern for the start of a name, so "fc1" covers "fc10/weights" too.
+    """
     for label, scopes in (("include", include), ("exclude", exclude)):
         if not isinstance(scopes, (list, tuple, type(None))):
             raise TypeError(f"{label} is provided but is not a list or a tuple.")
@@ -133,6 +145,7 @@ def get_variables_to_restore(include: Any = None, exclude: Any = None) -> Any:
 
 
 def get_unique_variable(var_op_name: Any) -> Any:
+    """The global variable with exactly this name, given without ":0". ValueError if there is none."""
     for var in get_variables(re.escape(var_op_name)):
         if var.op.name == var_op_name:
             return var
@@ -140,12 +153,17 @@ def get_unique_variable(var_op_name: Any) -> Any:
 
 
 def get_variable_full_name(var: Any) -> Any:
+    """The name under which a variable is saved. For a part of a partitioned variable it is the whole's."""
     return var._save_slice_info.full_name if var._save_slice_info else var.op.name
 
 
 def filter_variables(
     var_list: Any, include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
 ) -> Any:
+    """The variables whose names match one of `include_patterns`, if given, and none of `exclude_patterns`.
+
+    A pattern may match anywhere in the name, or with `reg_search=False` only at its start.
+    """
     def matches(var: Any, patterns: Any) -> Any:
         return any((re.search if reg_search else re.match)(pattern, var.name) for pattern in patterns)
 
@@ -172,6 +190,7 @@ def assign_from_values(var_names_to_values: Any) -> Any:
 
 
 def assign_from_values_fn(var_names_to_values: Any) -> Any:
+    """A function of a Session that gives the named variables those values, reshaped to fit."""
     op, feeds = assign_from_values(var_names_to_values)
     return lambda session: session.run(op, feeds)
 
@@ -234,18 +253,22 @@ def assign_from_checkpoint_fn(
 
 
 def load_checkpoint(filepattern: Any) -> Any:
+    """A reader for the checkpoint with this prefix, or for the latest one in this folder."""
     return checkpoint_reader.load_checkpoint(filepattern)
 
 
 def load_variable(checkpoint_dir: Any, name: Any) -> Any:
+    """The value stored under `name` in a checkpoint, given by its prefix or its folder."""
     return checkpoint_reader.load_variable(checkpoint_dir, name)
 
 
 def list_variables(checkpoint_dir: Any) -> Any:
+    """The sorted `(name, shape)` pairs of a checkpoint, given by its prefix or its folder."""
     return checkpoint_reader.list_variables(checkpoint_dir)
 
 
 def init_from_checkpoint(checkpoint_dir: Any, assignment_map: Any) -> None:
+    """`tf.train.init_from_checkpoint`: has the mapped variables' initializers read a checkpoint."""
     checkpoint_initializers.init_from_checkpoint(checkpoint_dir, assignment_map)
 
 

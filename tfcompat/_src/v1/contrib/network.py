@@ -14,6 +14,7 @@ class Network(Layer):
         self._members: list[Any] = []
 
     def track_layer(self, layer: Any) -> Any:
+        """Makes a layer's weights and losses count as the network's, and returns the layer."""
         if not isinstance(layer, Layer):
             raise TypeError(f"A Network tracks instances of tf.layers.Layer, not {type(layer).__name__}.")
         if not any(layer is each for each in self._members):

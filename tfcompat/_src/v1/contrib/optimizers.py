@@ -152,6 +152,11 @@ def extend_with_decoupled_weight_decay(base_optimizer: type) -> type:
 
 
 class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):  # type: ignore[misc]
+    """Adam that first shrinks each variable by `weight_decay` of itself.
+
+    The decay is not multiplied by the learning rate. A sparse gradient decays only its rows, and `decay_var_list` in
+    `minimize` limits it to some variables.
+    """
     def __init__(
         self,
         weight_decay: Any,
@@ -166,6 +171,11 @@ class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):  # type: ign
 
 
 class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):  # type: ignore[misc]
+    """Momentum that first shrinks each variable by `weight_decay` of itself.
+
+    The decay is not multiplied by the learning rate. A sparse gradient decays only its rows, and `decay_var_list` in
+    `minimize` limits it to some variables.
+    """
     def __init__(
         self,
         weight_decay: Any,
@@ -219,6 +229,7 @@ class MovingAverageOptimizer(WrappingOptimizer):
             return group.group(step, self._averages.apply(self._trained), name="train_with_avg")
 
     def swapping_saver(self, var_list: Any = None, name: str = "swapping_saver", **kwargs: Any) -> Saver:
+        """A Saver that stores each average under its variable's name, and the reverse. Call it after `minimize`."""
         if not self._trained:
             raise RuntimeError("Must call apply_gradients or minimize before creating the swapping_saver")
         var_list = global_variables() if var_list is None else var_list

@@ -22,6 +22,7 @@ _PACKAGE = "tensorflow.contrib.learn.python.learn.preprocessing"
 
 
 def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
+    """Yields each text's words. Apostrophes and hyphens stay inside a word, and other punctuation is dropped."""
     return map(_WORD.findall, iterator)
 
 
@@ -41,6 +42,7 @@ class CategoricalVocabulary:
         return len(self._mapping)
 
     def freeze(self, freeze: bool = True) -> None:
+        """Stops new categories from getting ids, or with False allows it again."""
         self._freeze = freeze
 
     def get(self, category: Any) -> int:
@@ -52,6 +54,7 @@ class CategoricalVocabulary:
         return self._mapping.get(category, 0)
 
     def add(self, category: Any, count: int = 1) -> None:
+        """Counts a category, for `trim`. A new one gets an id unless the vocabulary is frozen."""
         if self.get(category):
             self._freq[category] = self._freq.get(category, 0) + count
 
@@ -62,6 +65,7 @@ class CategoricalVocabulary:
         self._number(self._freq)
 
     def reverse(self, class_id: int) -> Any:
+        """The category that has this id."""
         if not self._support_reverse:
             raise ValueError("This vocabulary wasn't initialized with support_reverse to support reverse() function.")
         return self._reverse_mapping[class_id]
@@ -78,6 +82,7 @@ class VocabularyProcessor:
         self._tokenizer = tokenizer_fn or tokenizer
 
     def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> Self:
+        """Learns the documents' words, keeps those seen more than `min_frequency` times, and freezes the vocabulary."""
         for words in self._tokenizer(raw_documents):
             for word in words:
                 self.vocabulary_.add(word)
@@ -87,9 +92,11 @@ class VocabularyProcessor:
         return self
 
     def fit_transform(self, raw_documents: Iterable[str], unused_y: Any = None) -> Iterator[np.ndarray]:
+        """`fit`, then `transform`. The documents are read twice, so an iterator will not do."""
         return self.fit(raw_documents).transform(raw_documents)
 
     def transform(self, raw_documents: Iterable[str]) -> Iterator[np.ndarray]:
+        """Yields an int64 row of ids for each document. After `fit`, an unknown word is 0."""
         for words in self._tokenizer(raw_documents):
             row = np.zeros(self.max_document_length, np.int64)
             for place, word in zip(range(len(row)), words):
@@ -97,6 +104,7 @@ class VocabularyProcessor:
             yield row
 
     def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
+        """Yields each row's words, joined by spaces. Padding reads as the unknown token."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
     def save(self, filename: Any) -> None:

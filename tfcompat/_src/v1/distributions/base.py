@@ -63,6 +63,10 @@ def checked(value: Any, condition: Any, message: Any) -> Any:
 
 
 def kl_divergence(distribution_a: Any, distribution_b: Any, allow_nan_stats: bool = True, name: Any = None) -> Any:
+    """KL(a || b), by the function that `RegisterKL` holds for the two classes or their nearest bases.
+
+    NotImplementedError if there is none. With `allow_nan_stats=False` a NaN is an error.
+    """
     kinds = type(distribution_a), type(distribution_b)
     if (function := registered_kl(*kinds)) is None:
         raise NotImplementedError(
@@ -86,15 +90,36 @@ def _method(name: Any, **derived: Any) -> Any:
                     return change(getattr(self, f"_{source}")(*args, **kwargs))
         raise NotImplementedError(f"{_own} is not implemented: {type(self).__name__}")
 
-    method.__name__ = name
+    method.__name__, method.__doc__ = name, _HELP[name]
     return method
 
 
 _OF_VALUES = ("prob", "log_prob", "cdf", "log_cdf", "survival_function", "log_survival_function", "quantile")
+_HELP = {
+    "prob": "The density, or the probability, at `value`.",
+    "log_prob": "The logarithm of the density, or of the probability, at `value`.",
+    "cdf": "The probability of a draw up to `value`.",
+    "log_cdf": "The logarithm of `cdf(value)`.",
+    "survival_function": "The probability of a draw above `value`.",
+    "log_survival_function": "The logarithm of `survival_function(value)`.",
+    "quantile": "The point at which `cdf` equals `value`.",
+    "entropy": "The entropy, in nats.",
+    "mean": "The expected value of a draw.",
+    "mode": "The likeliest value.",
+    "variance": "The variance of each element of a draw.",
+    "stddev": "The standard deviation of each element of a draw.",
+    "covariance": "The covariance matrix of a draw that is a vector.",
+    "batch_shape_tensor": "`batch_shape` as an int32 vector.",
+    "event_shape_tensor": "`event_shape` as an int32 vector.",
+}
 
 
 class Distribution:
-    """A batch of distributions. Subclasses define `_log_prob`, `_sample_n`, `_mean` and so on."""
+    """A batch of distributions. Subclasses define `_log_prob`, `_sample_n`, `_mean` and so on.
+
+    Parameters broadcast to `batch_shape`, and one draw has `event_shape`. A statistic that the subclass lacks is
+    derived from another where it can be, and otherwise raises NotImplementedError.
+    """
 
     def __init__(
         self,
@@ -125,9 +150,11 @@ class Distribution:
 
     @property
     def parameters(self) -> Any:
+        """The arguments that the distribution was made with."""
         return dict(self._parameters)
 
     def copy(self, **override_parameters_kwargs: Any) -> Any:
+        """A distribution of the same class, with some arguments replaced."""
         return type(self)(**self.parameters | override_parameters_kwargs)
 
     def _batch_shape(self) -> Any:
@@ -144,15 +171,18 @@ class Distribution:
     event_shape_tensor = _method("event_shape_tensor", event_shape=lambda shape: convert(shape.as_list(), dtypes.int32))
 
     def is_scalar_batch(self, name: Any = "is_scalar_batch") -> Any:
+        """A bool tensor: whether `batch_shape` is []."""
         return raw.Equal(raw.Size(self.batch_shape_tensor()), 0, name=name)
 
     def is_scalar_event(self, name: Any = "is_scalar_event") -> Any:
+        """A bool tensor: whether `event_shape` is []."""
         return raw.Equal(raw.Size(self.event_shape_tensor()), 0, name=name)
 
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         raise NotImplementedError(f"sample_n is not implemented: {type(self).__name__}")
 
     def sample(self, sample_shape: Any = (), seed: Any = None, name: Any = "sample") -> Any:
+        """Random draws, of shape `sample_shape + batch_shape + event_shape`."""
         with op_scope(self._name), op_scope(name):
             lead = convert(sample_shape, dtypes.int32)
             known, lead = constant_value(lead), reshape(lead, [-1])
@@ -165,9 +195,11 @@ class Distribution:
             return samples
 
     def kl_divergence(self, other: Any, name: Any = "kl_divergence") -> Any:
+        """KL(self || other), for the pairs of classes that have one registered."""
         return kl_divergence(self, other, self.allow_nan_stats, name)
 
     def cross_entropy(self, other: Any, name: Any = "cross_entropy") -> Any:
+        """The entropy plus `kl_divergence(other)`, in nats."""
         return self.entropy() + self.kl_divergence(other, name)
 
 

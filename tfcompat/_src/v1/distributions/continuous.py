@@ -60,6 +60,14 @@ class _Located(Parametric):
 
 
 class Normal(_Located):
+    """The Gaussian with mean `loc` and standard deviation `scale`, which broadcast against each other.
+
+    Gradients flow through samples. The scale is checked to be positive only with `validate_args`.
+
+    >>> normal = tf.compat.v1.distributions.Normal([0.0, 1.0], 2.0)
+    >>> print(normal.sample(3).shape, normal.variance().numpy(), float(normal.cdf(0.0)[0]))
+    (3, 2) [4. 4.] 0.5
+    """
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
 
@@ -144,6 +152,7 @@ def _diagonal_divergence(a: Any, b: Any, name: Any = None) -> Any:
 
 
 class Laplace(_Located):
+    """The density `exp(-|x - loc| / scale) / (2 * scale)`. Its standard deviation is `sqrt(2) * scale`."""
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         kind = self.dtype.as_numpy_dtype
         u = random.uniform(self._draws(n), np.nextafter(kind(-1), kind(0)), 1.0, self.dtype, seed)
@@ -170,6 +179,11 @@ class Laplace(_Located):
 
 
 class StudentT(_Located):
+    """Student's t with `df` degrees of freedom, stretched by `scale` and moved to `loc`.
+
+    For `df <= 1` the mean and variance are NaN, or an error with `allow_nan_stats=False`. From there to `df = 2` the
+    variance is infinite.
+    """
     def __init__(
         self,
         df: Any,
@@ -220,6 +234,7 @@ class StudentT(_Located):
 
 
 class Uniform(Parametric):
+    """A constant density from `low` up to, but not at, `high`. Their order is checked only with `validate_args`."""
     def __init__(
         self,
         low: Any = 0.0,
@@ -235,6 +250,7 @@ class Uniform(Parametric):
             )
 
     def range(self, name: Any = "range") -> Any:
+        """`high - low`."""
         return raw.Sub(self.high, self.low, name=name)
 
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
@@ -257,6 +273,10 @@ class Uniform(Parametric):
 
 
 class Gamma(Parametric):
+    """A density on x > 0 that goes as `x ** (concentration - 1) * exp(-rate * x)`.
+
+    For `concentration <= 1` the mode is NaN, or an error with `allow_nan_stats=False`.
+    """
     def __init__(
         self,
         concentration: Any,
@@ -303,6 +323,7 @@ def _gamma_divergence(a: Any, b: Any, name: Any = None) -> Any:
 
 
 class Exponential(Gamma):
+    """The density `rate * exp(-rate * x)`: a `Gamma` of concentration 1, with mean `1 / rate`."""
     def __init__(
         self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = "Exponential"
     ) -> None:
@@ -317,6 +338,10 @@ class Exponential(Gamma):
 
 
 class Dirichlet(Parametric):
+    """Vectors of positive numbers that sum to 1, along the last axis of `concentration`.
+
+    Unless every concentration exceeds 1 the mode is NaN, or an error with `allow_nan_stats=False`.
+    """
     _event_rank = 1
 
     def __init__(
@@ -366,6 +391,10 @@ def _dirichlet_divergence(a: Any, b: Any, name: Any = None) -> Any:
 
 
 class Beta(Parametric):
+    """A density on (0, 1) that goes as `x ** (concentration1 - 1) * (1 - x) ** (concentration0 - 1)`.
+
+    Unless both exceed 1 the mode is NaN, or an error with `allow_nan_stats=False`.
+    """
     def __init__(
         self,
         concentration1: Any = None,

@@ -40,6 +40,7 @@ class _ByLogits(Parametric):
 
 
 class Bernoulli(_ByLogits):
+    """1 with probability `probs`, and otherwise 0. Give either `probs` or its log-odds `logits`."""
     def __init__(
         self,
         logits: Any = None,
@@ -90,6 +91,7 @@ def _classes(logits: Any, n: Any, seed: Any) -> Any:
 
 
 class OneHotCategorical(_ByLogits):
+    """One class of the last axis of `logits` or `probs`, as a one-hot vector. Give only one of the two."""
     _event_rank = 1
 
     def __init__(
@@ -124,6 +126,10 @@ class OneHotCategorical(_ByLogits):
 
 
 class Categorical(OneHotCategorical):
+    """The number of one class of the last axis of `logits` or `probs`. Give only one of the two.
+
+    As in TensorFlow 1, `cdf(k)` leaves out class `k` itself.
+    """
     def _event_shape(self) -> Any:
         return TensorShape([])
 
@@ -181,6 +187,10 @@ class _Counts(_ByLogits):
 
 
 class Multinomial(_Counts):
+    """How often each class comes up in `total_count` draws from `logits` or `probs`.
+
+    Counts are floats. Sampling takes memory in proportion to `total_count` times the number of classes.
+    """
     def __init__(
         self,
         total_count: Any,
@@ -207,6 +217,7 @@ class Multinomial(_Counts):
 
 
 class DirichletMultinomial(_Counts):
+    """The counts of a `Multinomial` whose probabilities are drawn anew from a `Dirichlet` for each sample."""
     def __init__(
         self,
         total_count: Any,

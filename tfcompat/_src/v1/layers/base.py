@@ -54,7 +54,11 @@ def _takes_scope(call: Any) -> Any:
 
 
 class Layer(Module):
-    """Subclasses make variables in `build`, with `add_weight`, and compute in `call`."""
+    """Subclasses make variables in `build`, with `add_weight`, and compute in `call`.
+
+    The first call fixes the layer's variable scope, and later calls reuse its variables. Attributes are not tracked: a
+    layer owns only what `add_weight` made. Unlike TensorFlow's, it has no `from_config`.
+    """
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         scope, reuse, activity = (kwargs.pop(key, None) for key in ("_scope", "_reuse", "activity_regularizer"))
@@ -100,6 +104,7 @@ class Layer(Module):
 
     @property
     def scope_name(self) -> Any:
+        """The name of the layer's variable scope. ValueError if it has none yet."""
         if self._scope is None:
             raise ValueError(
                 f'No name available for layer scope because the layer "{self._name}" has not been used yet.'
@@ -116,6 +121,7 @@ class Layer(Module):
 
     @property
     def weights(self) -> Any:
+        """The trainable variables, then the others."""
         return self.trainable_weights + self.non_trainable_weights
 
     variables = property(lambda self: self.weights)
@@ -131,22 +137,27 @@ class Layer(Module):
 
     @property
     def updates(self) -> Any:
+        """The ops that `add_update` got in a graph; none if the layer is neither trainable nor stateful."""
         return list(self._updates) if self.trainable or self.stateful else []
 
     @property
     def losses(self) -> Any:
+        """The layer's regularization losses. Those given as functions are computed now."""
         own = (loss() if callable(loss) else loss for loss in self._losses)
         return [loss for loss in own if loss is not None]
 
     def count_params(self) -> Any:
+        """The number of elements in all weights. ValueError before the layer is built."""
         if not self.built:
             raise ValueError(f"The layer {self.name} isn't built, so its parameters cannot be counted.")
         return sum(math.prod(weight.dims) for weight in self.weights)
 
     def get_config(self) -> Any:
+        """The name, the dtype and whether the layer is trainable."""
         return {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
+        """Adds ops, or functions that make them. In a graph they join UPDATE_OPS when the call ends."""
         made = [update() if callable(update) else update for update in nest.flatten(updates)]
         if not executing_eagerly():
             self._updates.extend(made)
@@ -226,15 +237,19 @@ class Layer(Module):
             self.add_loss(loss)
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+        """Another name for `add_weight`."""
         return self.add_weight(*args, **kwargs)
 
     def build(self, input_shape: Any) -> None:
+        """Runs once, before the first `call`, with the inputs' shapes. A subclass makes its variables here."""
         self.built = True
 
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """A subclass's computation. Call the layer itself, which opens the scope and builds first."""
         return inputs
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """The same as calling the layer."""
         return self(inputs, *args, **kwargs)
 
     def _build_for(self, inputs: Any) -> None:
@@ -315,6 +330,9 @@ def functional(layer_class: Any, name: Any, parameters: Any = None, call_with: A
         return layer_class(**given)(inputs, **options)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__, function.__module__ = layer_class.__doc__, layer_class.__module__
+    usage = f"Makes a `tf.layers.{layer_class.__name__}` and calls it on `inputs`."
+    if "reuse" in order:
+        usage += "\nEach call makes new variables, unless it reuses the scope `name`."
+    function.__doc__, function.__module__ = f"{usage}\n\n{inspect.getdoc(layer_class)}", layer_class.__module__
     vars(function)["__signature__"] = signature
     return function

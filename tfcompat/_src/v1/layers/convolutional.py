@@ -191,25 +191,43 @@ class _SeparableConv(_Windowed):
 
 
 class Conv1D(_Conv):
-    """A convolution over one axis."""
+    """A convolution over one axis.
+
+    Inputs are [batch, steps, channels] by default. With `padding="causal"` an output sees no later step.
+    """
 
     rank = 1
 
 
 class Conv2D(_Conv):
-    """A convolution over images."""
+    """A convolution over images.
+
+    Inputs are [batch, height, width, channels] by default, with a known number of channels. Strides and dilation cannot
+    both exceed 1.
+
+    >>> with tf.Graph().as_default():
+    ...     print(tf.compat.v1.layers.conv2d(tf.ones([1, 8, 8, 3]), 4, 3, strides=2, padding="same").shape)
+    (1, 4, 4, 4)
+    """
 
     rank = 2
 
 
 class Conv3D(_Conv):
-    """A convolution over volumes."""
+    """A convolution over volumes.
+
+    Inputs are [batch, depth, height, width, channels] by default. Strides and dilation cannot both exceed 1.
+    """
 
     rank = 3
 
 
 class Conv2DTranspose(_ConvTranspose):
-    """The transpose of a convolution over images."""
+    """The transpose of a convolution over images.
+
+    Each side grows by its stride; with "valid" padding, also by what the kernel exceeds the stride. The kernel is
+    [height, width, filters, input channels].
+    """
 
     rank = 2
 

@@ -46,7 +46,16 @@ class KernelLayer(Layer):
 
 
 class Dense(KernelLayer):
-    """`activation(inputs @ kernel + bias)` over the last axis."""
+    """`activation(inputs @ kernel + bias)` over the last axis.
+
+    The last axis of the inputs must have a known size, and their dtype must be floating or complex. The variables are
+    named `kernel` and `bias`.
+
+    >>> with tf.Graph().as_default():
+    ...     y = tf.compat.v1.layers.dense(tf.ones([5, 3]), 2, name="out")
+    ...     print(y.shape, [v.name for v in tf.compat.v1.trainable_variables()])
+    (5, 2) ['out/kernel:0', 'out/bias:0']
+    """
 
     def __init__(
         self,
@@ -89,7 +98,10 @@ class Dense(KernelLayer):
 
 
 class Dropout(Layer):
-    """In training, zeroes a share `rate` of the inputs and scales up the rest."""
+    """In training, zeroes a share `rate` of the inputs and scales up the rest.
+
+    `training` is a bool or a tensor, and is false unless given. A None in `noise_shape` is the inputs' own size.
+    """
 
     def __init__(
         self, rate: Any = 0.5, noise_shape: Any = None, seed: Any = None, name: Any = None, **kwargs: Any

@@ -87,6 +87,15 @@ def compute_weighted_loss(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """Multiplies losses by weights and reduces them. In a graph the result joins `loss_collection`.
+
+    `weights` is a scalar, or has the rank of `losses` with each size theirs or 1. By default the sum is divided by the
+    number of losses whose weight is not zero; if there are none, the result is 0. The arithmetic is in float32, and the
+    result has the dtype of `losses`.
+
+    >>> float(tf.compat.v1.losses.compute_weighted_loss([1.0, 2.0, 9.0], [1.0, 2.0, 0.0]))
+    2.5
+    """
     with op_scope(scope, "weighted_loss", (losses, weights)):
         return _finished(losses, weights, loss_collection, reduction)
 
@@ -111,6 +120,7 @@ def absolute_difference(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """`|predictions - labels|` in float32, weighted and reduced as in `compute_weighted_loss`."""
     with op_scope(scope, "absolute_difference", (labels, predictions, weights)):
         labels, predictions = _float_pair(labels, predictions)
         losses = raw.Abs(predictions - labels)
@@ -125,6 +135,13 @@ def mean_squared_error(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """`(predictions - labels) ** 2` in float32, weighted and reduced as in `compute_weighted_loss`.
+
+    The two must have compatible shapes: [n] against [n, 1] is a ValueError.
+
+    >>> float(tf.compat.v1.losses.mean_squared_error([1.0, 2.0], [1.0, 4.0]))
+    2.0
+    """
     with op_scope(scope, "mean_squared_error", (labels, predictions, weights)):
         labels, predictions = _float_pair(labels, predictions)
         losses = raw.SquaredDifference(predictions, labels)
@@ -141,6 +158,10 @@ def cosine_distance(
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
     dim: Any = None,
 ) -> Any:
+    """One minus the dot product along `axis`, weighted and reduced as in `compute_weighted_loss`.
+
+    The vectors are not normalized here. `axis` is required, and stays in the losses with size 1.
+    """
     with op_scope(scope, "cosine_distance_loss", (labels, predictions, weights)):
         if (axis := deprecated_argument_lookup("axis", axis, "dim", dim)) is None:
             raise ValueError("You must specify argument `axis`.")
@@ -157,6 +178,10 @@ def hinge_loss(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """`max(0, 1 - sign * logits)`, where a label of 1 has the sign +1 and a label of 0 has -1.
+
+    It is weighted and reduced as in `compute_weighted_loss`.
+    """
     with op_scope(scope, "hinge_loss", (labels, logits, weights)):
         labels, logits = _float_pair(labels, logits)
         losses = raw.Relu(1 - (2 * labels - 1) * logits)
@@ -172,6 +197,10 @@ def huber_loss(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """Half the squared error up to an error of `delta`, and a line of slope `delta` beyond.
+
+    It is weighted and reduced as in `compute_weighted_loss`.
+    """
     with op_scope(scope, "huber_loss", (labels, predictions, weights)):
         labels, predictions = _float_pair(labels, predictions)
         error = raw.Abs(predictions - labels)
@@ -189,6 +218,10 @@ def log_loss(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """The binary cross entropy of probabilities, weighted and reduced as in `compute_weighted_loss`.
+
+    `epsilon` is added inside both logarithms, so that predictions of 0 and 1 give finite losses.
+    """
     with op_scope(scope, "log_loss", (labels, predictions, weights)):
         labels, predictions = _float_pair(labels, predictions)
         losses = -(labels * raw.Log(predictions + epsilon)) - (1 - labels) * raw.Log(1 - predictions + epsilon)
@@ -204,6 +237,10 @@ def sigmoid_cross_entropy(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """The binary cross entropy of each logit, weighted and reduced as in `compute_weighted_loss`.
+
+    `label_smoothing` moves the labels that share of the way to 0.5.
+    """
     with op_scope(scope, "sigmoid_cross_entropy_loss", (multi_class_labels, logits, weights)):
         _require(multi_class_labels=multi_class_labels, logits=logits)
         logits = convert(logits)
@@ -224,6 +261,14 @@ def softmax_cross_entropy(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """The cross entropy over the last axis, weighted and reduced as in `compute_weighted_loss`.
+
+    There is one loss, and so one weight, for each row. `label_smoothing` moves the labels that share of the way to
+    uniform. No gradient reaches the labels.
+
+    >>> round(float(tf.compat.v1.losses.softmax_cross_entropy([[0, 1]], [[3.0, 3.0]])), 3)
+    0.693
+    """
     with op_scope(scope, "softmax_cross_entropy_loss", (onehot_labels, logits, weights)):
         _require(onehot_labels=onehot_labels, logits=logits)
         logits = convert(logits)
@@ -244,6 +289,13 @@ def sparse_softmax_cross_entropy(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Any:
+    """`softmax_cross_entropy` for labels that are class numbers.
+
+    Labels and weights may have a surplus last axis of size 1.
+
+    >>> round(float(tf.compat.v1.losses.sparse_softmax_cross_entropy([1], [[3.0, 3.0]])), 3)
+    0.693
+    """
     with op_scope(scope, "sparse_softmax_cross_entropy_loss", (labels, logits, weights)):
         _require(labels=labels, logits=logits, weights=weights)
         labels, logits = loss_weights.remove_squeezable_dimensions(labels, logits, expected_rank_diff=1)

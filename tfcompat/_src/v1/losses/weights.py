@@ -39,6 +39,7 @@ def assert_broadcastable(weights: Any, values: Any) -> Any:
 
 
 def broadcast_weights(weights: Any, values: Any) -> Any:
+    """`weights` in the shape of `values`. It must be a scalar, or have their rank with each size theirs or 1."""
     with op_scope(None, "broadcast_weights", (weights, values)) as scope:
         values = convert(values, name="values")
         weights = convert(weights, values.dtype.base_dtype, "weights")

@@ -20,6 +20,19 @@ from tfcompat._src.variables.assignment import assign_add
 def mean(
     values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
 ) -> Any:
+    """The weighted mean of all values so far, as a pair of tensors: `(value, update)`.
+
+    Running `update` adds a batch and gives the new mean; `value` only reads it, and is 0 before any batch. The totals
+    are float32 local variables, which `local_variables_initializer` starts and resets. Like all of `tf.metrics`, it
+    needs a graph.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     batch = tf.compat.v1.placeholder(tf.float32, [None])
+    ...     value, update = tf.compat.v1.metrics.mean(batch)
+    ...     session.run(tf.compat.v1.local_variables_initializer())
+    ...     print(session.run(update, {batch: [1, 3]}), session.run(update, {batch: [8]}), session.run(value))
+    2.0 4.0 4.0
+    """
     with metric_scope(name, "mean", values, weights):
         values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
         weights = weights_for(values, weights)
@@ -50,6 +63,16 @@ def accuracy(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted share of predictions that equal their labels, as `(value, update)` like `mean`.
+
+    Predictions are cast to the labels' dtype, so give classes and not scores.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     value, update = tf.compat.v1.metrics.accuracy(tf.constant([0, 1, 2, 2]), tf.constant([0, 1, 2, 0]))
+    ...     session.run(tf.compat.v1.local_variables_initializer())
+    ...     print(session.run(value), session.run(update))
+    0.0 0.75
+    """
     predictions, labels, weights = aligned(predictions, labels, weights)
     if predictions.dtype.base_dtype is not labels.dtype.base_dtype:
         predictions = cast(predictions, labels.dtype)
@@ -64,6 +87,7 @@ def mean_absolute_error(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted mean of `|predictions - labels|` over all batches, as `(value, update)` like `mean`."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     return mean(
         abs(predictions - labels), weights, metrics_collections, updates_collections, name or "mean_absolute_error"
@@ -78,6 +102,7 @@ def mean_squared_error(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted mean of `(predictions - labels) ** 2` over all batches, as `(value, update)` like `mean`."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     squares = raw.SquaredDifference(labels, predictions)
     return mean(squares, weights, metrics_collections, updates_collections, name or "mean_squared_error")
@@ -91,6 +116,7 @@ def root_mean_squared_error(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The root of `mean_squared_error` over all batches, as `(value, update)` like `mean`."""
     value, update = mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
     return publish(raw.Sqrt, [value], raw.Sqrt(update), metrics_collections, updates_collections)
 
@@ -104,6 +130,10 @@ def mean_relative_error(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted mean of `|labels - predictions| / normalizer`, as `(value, update)` like `mean`.
+
+    Where the normalizer is 0 the error counts as 0.
+    """
     predictions, labels, weights = aligned(predictions, labels, weights)
     predictions, normalizer, _ = aligned(predictions, normalizer, None)
     relative = where(raw.Equal(normalizer, 0), zeros_like(labels), abs(labels - predictions) / normalizer)
@@ -119,7 +149,7 @@ def mean_cosine_distance(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
-    """For vectors of length 1 along `dim`."""
+    """One minus the mean dot product along `dim`, as `(value, update)`. The vectors must have length 1."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     value, update = mean(reduce_sum(predictions * labels, [dim], True), weights, name=name or "mean_cosine_distance")
     return publish(lambda cosine: 1.0 - cosine, [value], 1.0 - update, metrics_collections, updates_collections)
@@ -133,6 +163,7 @@ def percentage_below(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The weighted share, from 0 to 1, of values strictly below `threshold`, as `(value, update)` like `mean`."""
     below = raw.Less(values, threshold)
     return mean(below, weights, metrics_collections, updates_collections, name or "percentage_below_threshold")
 
@@ -182,7 +213,10 @@ def mean_per_class_accuracy(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
-    """The update gives each class's accuracy."""
+    """The mean over classes of each one's accuracy, as `(value, update)`.
+
+    A class that never occurs counts as 0. The update gives each class's accuracy.
+    """
     with metric_scope(name, "mean_accuracy", predictions, labels, weights):
         labels, predictions, weights = _flat_classes(labels, predictions, weights)
         weights = ones_like(labels, dtypes.float32) * (1.0 if weights is None else cast(weights, dtypes.float32))

@@ -57,13 +57,16 @@ def counts_at(keys: Any, labels: Any, predictions: Any, thresholds: Any, weights
     return [(values[key], updates[key]) for key in keys]
 
 
-def _named(function: Any, name: Any) -> Any:
+def _named(function: Any, name: Any, meaning: str) -> Any:
+    """`function` under its public name, with `meaning` as the first line of its help."""
     function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{meaning}\n\n{function.__doc__}"
     return function
 
 
 def _counters(outcome: Any) -> Any:
-    default = _OUTCOMES[outcome][0]
+    default, label, prediction = _OUTCOMES[outcome]
+    meaning = f"The total weight of the entries whose label is {label} and whose prediction is {prediction}."
 
     def plain(
         labels: Any,
@@ -73,7 +76,7 @@ def _counters(outcome: Any) -> Any:
         updates_collections: Any = None,
         name: Any = None,
     ) -> Any:
-        """The total weight of this outcome."""
+        """It gives `(value, update)` like `mean`. Labels and predictions are cast to bool."""
         return report(
             convert, [_count(outcome, labels, predictions, weights, name)], metrics_collections, updates_collections
         )
@@ -87,7 +90,7 @@ def _counters(outcome: Any) -> Any:
         updates_collections: Any = None,
         name: Any = None,
     ) -> Any:
-        """The total weight of this outcome, where a prediction above a threshold is positive."""
+        """It gives `(value, update)` with an entry for each threshold, above which a prediction counts as true."""
         with metric_scope(name, default, predictions, labels, weights):
             return report(
                 convert,
@@ -96,7 +99,7 @@ def _counters(outcome: Any) -> Any:
                 updates_collections,
             )
 
-    return _named(plain, default), _named(at_thresholds, f"{default}_at_thresholds")
+    return _named(plain, default, meaning), _named(at_thresholds, f"{default}_at_thresholds", meaning)
 
 
 true_positives, true_positives_at_thresholds = _counters("tp")
@@ -109,7 +112,7 @@ def _share(part: Any, rest: Any) -> Any:
     return where(part + rest > 0, part / (part + rest), 0.0)
 
 
-def _rates(default: Any, miss: Any) -> Any:
+def _rates(default: Any, miss: Any, meaning: str) -> Any:
     def plain(
         labels: Any,
         predictions: Any,
@@ -118,6 +121,7 @@ def _rates(default: Any, miss: Any) -> Any:
         updates_collections: Any = None,
         name: Any = None,
     ) -> Any:
+        """It gives `(value, update)` like `mean`, and 0 for 0/0. Labels and predictions are cast to bool."""
         with metric_scope(name, default, predictions, labels, weights):
             totals = [_count(outcome, labels, predictions, weights) for outcome in ("tp", miss)]
             return report(_share, totals, metrics_collections, updates_collections)
@@ -131,17 +135,18 @@ def _rates(default: Any, miss: Any) -> Any:
         updates_collections: Any = None,
         name: Any = None,
     ) -> Any:
+        """It gives `(value, update)` with an entry for each threshold, above which a prediction counts as true."""
         with metric_scope(name, f"{default}_at_thresholds", predictions, labels, weights):
             totals = counts_at(["tp", miss], labels, predictions, thresholds, weights)
             return report(
                 lambda hit, missed: hit / (_EPSILON + hit + missed), totals, metrics_collections, updates_collections
             )
 
-    return _named(plain, default), _named(at_thresholds, f"{default}_at_thresholds")
+    return _named(plain, default, meaning), _named(at_thresholds, f"{default}_at_thresholds", meaning)
 
 
-precision, precision_at_thresholds = _rates("precision", "fp")
-recall, recall_at_thresholds = _rates("recall", "fn")
+precision, precision_at_thresholds = _rates("precision", "fp", "The share of positive predictions that are right.")
+recall, recall_at_thresholds = _rates("recall", "fn", "The share of positive labels that were predicted.")
 
 
 def even_thresholds(count: Any) -> Any:
@@ -171,7 +176,17 @@ def auc(
     summation_method: str = "trapezoidal",
     thresholds: Any = None,
 ) -> Any:
-    """The area under the ROC or the precision-recall curve, as a Riemann sum over thresholds."""
+    """The area under the ROC or the precision-recall curve, as a Riemann sum over thresholds.
+
+    It gives `(value, update)` like `mean`. Labels are cast to bool, and a prediction outside [0, 1] is an error.
+    Predictions between two neighbouring thresholds cannot be told apart.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     _, update = tf.compat.v1.metrics.auc(tf.constant([0, 1, 0, 1]), tf.constant([0.2, 0.3, 0.6, 0.9]))
+    ...     session.run(tf.compat.v1.local_variables_initializer())
+    ...     print(round(float(session.run(update)), 3))
+    0.75
+    """
     heights = {"minoring": raw.Minimum, "majoring": raw.Maximum}
     if curve not in ("ROC", "PR"):
         raise ValueError(f"Curve must be either ROC or PR. Curve {curve} is unknown.")
@@ -206,6 +221,10 @@ def sensitivity_at_specificity(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The recall at the threshold whose specificity is nearest to the one given, as `(value, update)`.
+
+    `num_thresholds` even thresholds are tried, and the lowest wins a tie. Predictions must lie in [0, 1].
+    """
     if not 0 <= specificity <= 1:
         raise ValueError(f"`specificity` must be in the range [0, 1]. Currently, `specificity` got {specificity}.")
 
@@ -227,6 +246,10 @@ def specificity_at_sensitivity(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The specificity at the threshold whose recall is nearest to `sensitivity`, as `(value, update)`.
+
+    `num_thresholds` even thresholds are tried, and the highest wins a tie. Predictions must lie in [0, 1].
+    """
     if not 0 <= sensitivity <= 1:
         raise ValueError(f"`sensitivity` must be in the range [0, 1]. Currently, `sensitivity` is {sensitivity}.")
 

@@ -97,6 +97,7 @@ def precision_at_top_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """`precision_at_k` for classes that are chosen already. `k` only names the ops and variables."""
     return _rate_at_top_k(
         "precision", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
     )
@@ -112,6 +113,7 @@ def recall_at_top_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """`recall_at_k` for classes that are chosen already. `k` only names the ops and variables."""
     return _rate_at_top_k(
         "recall", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
     )
@@ -127,6 +129,11 @@ def precision_at_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The share of each row's `k` best classes that are among its labels, as float64 `(value, update)`.
+
+    Labels are class numbers, dense or sparse. With `class_id` only that class counts. The value is NaN until something
+    has been counted.
+    """
     return precision_at_top_k(
         labels, sorting.top_k(predictions, k)[1], k, class_id, weights, metrics_collections, updates_collections, name
     )
@@ -142,6 +149,11 @@ def recall_at_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The share of each row's labels that are among its `k` best classes, as float64 `(value, update)`.
+
+    Labels are class numbers, dense or sparse. With `class_id` only that class counts. The value is NaN until something
+    has been counted.
+    """
     return recall_at_top_k(
         labels, sorting.top_k(predictions, k)[1], k, class_id, weights, metrics_collections, updates_collections, name
     )
@@ -180,6 +192,11 @@ def average_precision_at_k(
     updates_collections: Any = None,
     name: Any = None,
 ) -> Any:
+    """The mean over rows of the average precision of the `k` best classes, as float64 `(value, update)`.
+
+    A row sums the precision at each rank that holds a label, and divides by `k` or by its number of labels, whichever
+    is less. Negative labels are padding.
+    """
     if k < 1:
         raise ValueError(f"Invalid k={k}. `k` should be >= 1.")
     predictions = convert(predictions)

@@ -78,14 +78,19 @@ def zero_tensors(sizes: Any, batch_size: Any, dtype: Any) -> Any:
 
 
 class RNNCell(Layer):
-    """One step of a recurrence: `cell(inputs, state)` gives `(output, new_state)`."""
+    """One step of a recurrence: `cell(inputs, state)` gives `(output, new_state)`.
+
+    A subclass defines `call`, `state_size` and `output_size`, and may make variables with `get_variable` in `call`.
+    """
 
     @property
     def state_size(self) -> Any:
+        """The size or shape of one row of the state, or a nest of them."""
         raise NotImplementedError("Abstract method")
 
     @property
     def output_size(self) -> Any:
+        """The size or shape of one row of the output, or a nest of them."""
         raise NotImplementedError("Abstract method")
 
     def _tracking_getter(self, getter: Any, *args: Any, **kwargs: Any) -> Any:
@@ -102,10 +107,12 @@ class RNNCell(Layer):
             return super().__call__(inputs, state, scope=None if scope is None else opened)
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        """Zeros in the structure of `state_size`, each with `batch_size` rows."""
         with op_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return zero_tensors(self.state_size, batch_size, dtype)
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        """`zero_state`, with the batch size and the dtype taken from `inputs` if it is given."""
         if inputs is not None:
             inputs = convert(inputs)
             size = constant_value(batch_size, partial=True) if is_tensor(batch_size) else batch_size

@@ -76,7 +76,16 @@ class BasicRNNCell(SizedCell):
 
 
 class GRUCell(SizedCell):
-    """The gated recurrent unit."""
+    """The gated recurrent unit.
+
+    The state is the last output. The gates' bias starts at 1 unless `bias_initializer` is given.
+
+    >>> with tf.Graph().as_default():
+    ...     cell = tf.compat.v1.nn.rnn_cell.GRUCell(4)
+    ...     output, state = cell(tf.ones([2, 3]), cell.zero_state(2, tf.float32))
+    ...     print(output.shape, cell.weights[0].name)
+    (2, 4) gru_cell/gates/kernel:0
+    """
 
     _weight_names = ("gates/kernel", "gates/bias", "candidate/kernel", "candidate/bias")
 
@@ -172,7 +181,14 @@ class _LongMemoryCell(SizedCell):
 
 
 class BasicLSTMCell(_LongMemoryCell):
-    """An LSTM without peepholes, clipping or projection."""
+    """An LSTM without peepholes, clipping or projection.
+
+    The state is an `LSTMStateTuple`, or with `state_is_tuple=False` its two parts side by side. `forget_bias` is added
+    at each step, and is not stored in the bias variable.
+
+    >>> tf.compat.v1.nn.rnn_cell.BasicLSTMCell(4).state_size
+    LSTMStateTuple(c=4, h=4)
+    """
 
     def __init__(
         self,
@@ -190,7 +206,13 @@ class BasicLSTMCell(_LongMemoryCell):
 
 
 class LSTMCell(_LongMemoryCell):
-    """An LSTM with optional peepholes, clipping and a projection of its output."""
+    """An LSTM with optional peepholes, clipping and a projection of its output.
+
+    With `num_proj` the output, and the state's `h`, have that many columns; the memory keeps `num_units`.
+
+    >>> tf.compat.v1.nn.rnn_cell.LSTMCell(8, num_proj=2).state_size
+    LSTMStateTuple(c=8, h=2)
+    """
 
     def __init__(
         self,

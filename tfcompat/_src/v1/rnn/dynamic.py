@@ -26,6 +26,7 @@ from tfcompat._src.variables.scope import variable_scope
 
 
 def transpose_batch_time(x: Any) -> Any:
+    """Swaps the first two axes. A tensor known to have fewer is returned as it is."""
     x = convert(x)
     if x.dims is None:
         return transpose(x, concat([[1, 0], ranges.range(2, raw.Rank(x))], 0))
@@ -157,7 +158,17 @@ def dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> Any:
-    """The cell's outputs at every step, and its last state. Past a row's length outputs are 0 and the state stays."""
+    """The cell's outputs at every step, and its last state. Past a row's length outputs are 0 and the state stays.
+
+    `inputs` is [batch, time, ...], or a nest of such tensors, with known sizes after the first two. Give
+    `initial_state` or `dtype`. `parallel_iterations` and `swap_memory` have no effect.
+
+    >>> with tf.Graph().as_default():
+    ...     cell = tf.compat.v1.nn.rnn_cell.GRUCell(4)
+    ...     outputs, state = tf.compat.v1.nn.dynamic_rnn(cell, tf.ones([2, 5, 3]), [5, 2], dtype=tf.float32)
+    ...     print(outputs.shape, state.shape)
+    (2, 5, 4) (2, 4)
+    """
     assert_like_rnncell("cell", cell)
     turned = convert if time_major else transpose_batch_time
     with variable_scope(scope or "rnn"):
@@ -193,7 +204,16 @@ def bidirectional_dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> Any:
-    """The pair of outputs and the pair of last states of a forward and a backward run."""
+    """The pair of outputs and the pair of last states of a forward and a backward run.
+
+    The backward run starts at the end of each row's own length, and its outputs are put back in forward order.
+
+    >>> with tf.Graph().as_default():
+    ...     cells = [tf.compat.v1.nn.rnn_cell.GRUCell(size) for size in (4, 6)]
+    ...     outputs, _ = tf.compat.v1.nn.bidirectional_dynamic_rnn(*cells, tf.ones([2, 5, 3]), dtype=tf.float32)
+    ...     print(tf.concat(outputs, 2).shape)
+    (2, 5, 10)
+    """
     run = functools.partial(dynamic_rnn, sequence_length=sequence_length, dtype=dtype, time_major=time_major)
     flip = functools.partial(reversed_in_time, lengths=sequence_length, time_axis=0 if time_major else 1)
     with variable_scope(scope or "bidirectional_rnn"):

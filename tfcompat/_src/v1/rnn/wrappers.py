@@ -20,7 +20,15 @@ from tfcompat._src.variables.scope import variable_scope
 
 
 class MultiRNNCell(RNNCell):
-    """A stack of cells, each fed the output of the one before."""
+    """A stack of cells, each fed the output of the one before.
+
+    The state is a tuple with one entry for each cell. A cell that is listed twice shares its weights.
+
+    >>> cells = tf.compat.v1.nn.rnn_cell
+    >>> stacked = cells.MultiRNNCell([cells.GRUCell(8), cells.GRUCell(4)])
+    >>> stacked.state_size, stacked.output_size
+    ((8, 4), 4)
+    """
 
     def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
         super().__init__()
@@ -113,7 +121,11 @@ def _checked_probability(name: Any, value: Any) -> Any:
 
 
 class DropoutWrapper(CellWrapper):
-    """Drops out a cell's inputs, outputs and state; with `variational_recurrent`, by one mask for all steps."""
+    """Drops out a cell's inputs, outputs and state; with `variational_recurrent`, by one mask for all steps.
+
+    The arguments are probabilities of keeping. They always apply, so feed 1 when evaluating. An LSTM's memory `c` is
+    spared unless `dropout_state_filter_visitor` says otherwise.
+    """
 
     def __init__(
         self,

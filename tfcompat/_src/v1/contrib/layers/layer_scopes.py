@@ -23,6 +23,7 @@ _aliases: Any = weakref.WeakKeyDictionary()
 
 
 def get_variable_collections(variables_collections: Any, name: Any) -> Any:
+    """The collection keys for one kind of variable: its entry if they are a dict, and else all of them."""
     return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
 
 
@@ -71,10 +72,12 @@ def collect_named_outputs(collections: Any, alias: Any, outputs: Any) -> Any:
 
 
 def get_tensor_aliases(tensor: Any) -> Any:
+    """The names under which layers collected this tensor; failing that, its own name without ":0"."""
     return _aliases_of(tensor) or [tensor.name.removesuffix(":0")]
 
 
 def convert_collection_to_dict(collection: Any, clear_collection: bool = False) -> Any:
+    """An OrderedDict from each alias of the collection's tensors to the tensor, such as a network's end points."""
     named = collections.OrderedDict(
         (alias, tensor) for tensor in get_collection(collection) for alias in get_tensor_aliases(tensor)
     )
@@ -96,6 +99,7 @@ def channel_order(data_format: Any) -> Any:
 
 
 def last_dimension(shape: Any, min_rank: Any = 1) -> Any:
+    """The size of the last axis. ValueError if it is unknown, or the rank is below `min_rank`."""
     size = shape.with_rank_at_least(min_rank).as_list()[-1]
     if size is None:
         raise ValueError("last dimension shape must be known but is None")
@@ -103,4 +107,5 @@ def last_dimension(shape: Any, min_rank: Any = 1) -> Any:
 
 
 def two_element_tuple(int_or_tuple: Any) -> Any:
+    """A pair of ints, from one int or from a sequence of two."""
     return normalize_tuple(int_or_tuple, 2, "int_or_tuple")

@@ -72,15 +72,28 @@ def fully_connected(
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
+    """A dense layer over the last axis, then `normalizer_fn`, then `activation_fn`, which by default is ReLU.
+
+    The model variables are named `weights` and `biases`. There are no biases with a normalizer, or with
+    `biases_initializer=None`.
+
+    >>> y = tf.contrib.layers.fully_connected(tf.ones([5, 3]), 2, scope="fc")
+    >>> print(y.shape, [v.name for v in tf.model_variables()])
+    (5, 2) ['fc/weights:0', 'fc/biases:0']
+    """
     if not isinstance(num_outputs, numbers.Integral):
         raise ValueError(f"num_outputs type should be one of [int], got {type(num_outputs)}.")
     return _run(Dense, "fully_connected", locals())
 
 
-relu = functools.partial(fully_connected, activation_fn=activations.relu)
-relu6 = functools.partial(fully_connected, activation_fn=activations.relu6)
-elu = functools.partial(fully_connected, activation_fn=activations.elu)
-linear = functools.partial(fully_connected, activation_fn=None)
+def _activated(activation_fn: Any) -> Any:
+    layer = functools.partial(fully_connected, activation_fn=activation_fn)
+    after = f"`tf.nn.{activation_fn.__name__}`" if activation_fn else "no activation"
+    layer.__doc__ = f"`fully_connected` with {after}, whatever activation an `arg_scope` gives."
+    return layer
+
+
+relu, relu6, elu, linear = map(_activated, (activations.relu, activations.relu6, activations.elu, None))
 
 
 @add_arg_scope
@@ -106,7 +119,13 @@ def convolution(
     scope: Any = None,
     conv_dims: Any = None,
 ) -> Any:
-    """A convolution over 1, 2 or 3 axes, as the rank of `inputs` says."""
+    """A convolution over 1, 2 or 3 axes, as the rank of `inputs` says.
+
+    By default the padding is "SAME" and a ReLU follows. Variables and normalizers are as in `fully_connected`.
+
+    >>> print(tf.contrib.slim.conv2d(tf.ones([1, 8, 8, 3]), 16, [3, 3], stride=2).shape)
+    (1, 4, 4, 16)
+    """
     inputs = with_rank(inputs, 3, "Convolution not supported for this input.")
     rank = len(inputs.dims) - 2
     if rank > 3 or conv_dims not in (None, rank):
@@ -129,6 +148,7 @@ def _of_rank(rank: int) -> Any:
         return convolution(*args, **kwargs, conv_dims=rank)
 
     fixed.__name__ = fixed.__qualname__ = f"convolution{rank}d"
+    fixed.__doc__ = f"`convolution` for inputs of rank {rank + 2} only.\n\n{inspect.getdoc(convolution)}"
     return add_arg_scope(fixed)
 
 
@@ -156,6 +176,10 @@ def _transposed(rank: int, layout: Any) -> Any:
         trainable: bool = True,
         scope: Any = None,
     ) -> Any:
+        """A transposed convolution, which with "SAME" padding multiplies each side by `stride`.
+
+        By default a ReLU follows. Variables and normalizers are as in `fully_connected`.
+        """
         return _run(
             getattr(convolutional, f"Conv{rank}DTranspose"),
             f"Conv{rank}d_transpose",
@@ -252,6 +276,7 @@ def bias_add(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> Any:
+    """Adds a new variable `biases`, with one entry for each channel, and then applies `activation_fn`."""
     with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = with_rank(inputs, 2, "A bias cannot be added to this input.")
         channels = inputs.dims[1 if channel_order(data_format) == "channels_first" else -1]

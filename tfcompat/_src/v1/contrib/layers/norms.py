@@ -80,7 +80,15 @@ def batch_norm(
     renorm_decay: Any = 0.99,
     adjustment: Any = None,
 ) -> Any:
-    """Batch normalization. With `updates_collections=None` the averages move whenever the output is computed."""
+    """Batch normalization. With `updates_collections=None` the averages move whenever the output is computed.
+
+    Otherwise they move only when the ops in that collection run. Unlike in `tf.layers`, training is the default mode,
+    and there is no `gamma` unless `scale=True`.
+
+    >>> _ = tf.contrib.layers.batch_norm(tf.ones([4, 2, 2, 3]), scope="bn")
+    >>> [v.op.name for v in tf.global_variables()], len(tf.get_collection(tf.GraphKeys.UPDATE_OPS))
+    (['bn/beta', 'bn/moving_mean', 'bn/moving_variance'], 2)
+    """
     inputs = with_rank(inputs, 2, "This input cannot be batch normalized.")
     fused = fused in (None, True) and batch_weights is None and not renorm and adjustment is None
     ordinary = batch_weights is None and updates_collections == GraphKeys.UPDATE_OPS and not zero_debias_moving_mean
@@ -159,7 +167,17 @@ def layer_norm(
     begin_params_axis: Any = -1,
     scope: Any = None,
 ) -> Any:
-    """Normalizes over the axes from `begin_norm_axis` on."""
+    """Normalizes over the axes from `begin_norm_axis` on.
+
+    `beta` and `gamma` have the shape of the axes from `begin_params_axis` on. The epsilon is fixed: 1e-12, or 1e-3 for
+    float16.
+
+    >>> y = tf.contrib.layers.layer_norm(tf.constant([[1.0, 3.0]]))
+    >>> with tf.Session() as session:
+    ...     session.run(tf.global_variables_initializer())
+    ...     print(session.run(y).round(3))
+    [[-1. 1.]]
+    """
     with variable_scope(scope, "LayerNorm", [inputs], reuse=reuse) as opened:
         inputs = with_rank(inputs, max(begin_norm_axis, begin_params_axis) + 1, "The axes do not fit this input.")
         affine, epsilon = (
@@ -213,7 +231,11 @@ def group_norm(
     scope: Any = None,
     mean_close_to_zero: bool = False,
 ) -> Any:
-    """Normalizes each group of channels of each example."""
+    """Normalizes each group of channels of each example.
+
+    `groups` must divide the number of channels. The variance is always computed around the mean, whatever
+    `mean_close_to_zero` says, so it rounds less than TensorFlow's.
+    """
     inputs = with_rank(inputs, channels_axis + 1, "Axis is out of bounds.")
     rank, channels = len(inputs.dims), inputs.dims[channels_axis]
     axis, reduced = channels_axis % rank, [range(rank)[each] for each in reduction_axes]

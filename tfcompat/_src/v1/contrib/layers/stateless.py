@@ -33,6 +33,7 @@ def _pool(name: Any, layer_class: Any, default_scope: Any, layout: Any) -> Any:
             return collect_named_outputs(outputs_collections, full, layer(inputs))
 
     pool.__name__ = pool.__qualname__ = name
+    pool.__doc__ = f'{layer_class.__doc__}\n\nBy default the stride is 2 and the padding "VALID".'
     return add_arg_scope(pool)
 
 
@@ -52,6 +53,8 @@ def dropout(
     scope: Any = None,
     seed: Any = None,
 ) -> Any:
+    """Keeps each input with probability `keep_prob`, scaled up by its inverse. It is on unless `is_training` is false.
+    """
     with variable_scope(scope, "Dropout", [inputs]) as opened:
         layer = dense.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
         return collect_named_outputs(outputs_collections, opened.name, layer(convert(inputs), training=is_training))
@@ -59,6 +62,11 @@ def dropout(
 
 @add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
+    """Keeps the first axis and joins all the others into one.
+
+    >>> print(tf.contrib.layers.flatten(tf.ones([2, 3, 4])).shape)
+    (2, 12)
+    """
     with name_scope_v1(scope, "Flatten", [inputs]) as full:
         return collect_named_outputs(outputs_collections, full, dense.flatten(convert(inputs)))
 
@@ -72,12 +80,14 @@ def one_hot_encoding(
     outputs_collections: Any = None,
     scope: Any = None,
 ) -> Any:
+    """Adds a last axis of `num_classes` that holds `on_value` at each label. A label out of range has none."""
     with name_scope_v1(scope, "OneHotEncoding", [labels]) as full:
         return collect_named_outputs(outputs_collections, full, one_hot(labels, num_classes, on_value, off_value))
 
 
 @add_arg_scope
 def softmax(logits: Any, scope: Any = None) -> Any:
+    """The softmax over the last axis, in a scope of its own."""
     with variable_scope(scope, "softmax", [logits]):
         logits = convert(logits)
         return reshape(raw.Softmax(reshape(logits, [-1, sizes_of(logits)[-1]])), sizes_of(logits))
@@ -85,6 +95,7 @@ def softmax(logits: Any, scope: Any = None) -> Any:
 
 @add_arg_scope
 def unit_norm(inputs: Any, dim: Any, epsilon: Any = 1e-7, scope: Any = None) -> Any:
+    """Divides by `sqrt(epsilon + sum of squares)` along `dim`, so that vectors have about length 1 and zeros stay 0."""
     with variable_scope(scope, "UnitNorm", [inputs]):
         return inputs / raw.Sqrt(epsilon + reduce_sum(raw.Square(inputs), dim, True))
 

@@ -35,6 +35,14 @@ def variance_scaling_initializer(
 
 
 def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32) -> Any:
+    """An initializer whose variance is `2 / (fan_in + fan_out)`: uniform, or else a truncated normal.
+
+    >>> kernel = tf.get_variable("kernel", [4, 2], initializer=tf.contrib.layers.xavier_initializer())
+    >>> with tf.Session() as session:
+    ...     session.run(kernel.initializer)
+    ...     print(abs(session.run(kernel)).max() <= 1)
+    True
+    """
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
 
 
@@ -55,15 +63,28 @@ def _regularizer(scale: Any, scope: Any, default: Any, penalty: Any) -> Any:
 
 
 def l1_regularizer(scale: Any, scope: Any = None) -> Any:
+    """A function that gives `scale` times the sum of its argument's absolute values; None if `scale` is 0.0.
+
+    An integer or a negative `scale` is a ValueError.
+    """
     return _regularizer(scale, scope, "l1_regularizer", lambda weights: reduce_sum(abs(weights)))
 
 
 def l2_regularizer(scale: Any, scope: Any = None) -> Any:
-    """`scale` times half the sum of squares."""
+    """A function that gives `scale` times half the sum of its argument's squares; None if `scale` is 0.0.
+
+    An integer or a negative `scale` is a ValueError.
+
+    >>> with tf.Session() as session:
+    ...     print(session.run(tf.contrib.layers.l2_regularizer(0.5)([2.0, 4.0])))
+    5.0
+    """
     return _regularizer(scale, scope, "l2_regularizer", raw.L2Loss)
 
 
 def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
+    """A regularizer that adds up the penalties of several. Nones are skipped; if nothing is left, the result is None.
+    """
     regularizers = [each for each in regularizer_list if each is not None]
 
     def regularize(weights: Any) -> Any:
@@ -75,6 +96,7 @@ def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
 
 
 def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Any:
+    """The sum of `l1_regularizer(scale_l1)` and `l2_regularizer(scale_l2)`."""
     return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
 
 

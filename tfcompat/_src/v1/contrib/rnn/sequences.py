@@ -19,6 +19,10 @@ class FusedRNNCell:
 
 
 class FusedRNNCellAdaptor(FusedRNNCell):
+    """Runs an ordinary cell over a time-major tensor or a list of steps, and gives outputs of the same kind.
+
+    The steps are unrolled unless `use_dynamic_rnn` is set.
+    """
     def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
         self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
 
@@ -44,6 +48,7 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 
 
 class TimeReversedFusedRNN(FusedRNNCell):
+    """Runs a fused cell backwards from the end of each row, and puts the outputs back in forward order."""
     def __init__(self, cell: Any) -> None:
         self._cell = cell
 

@@ -29,6 +29,7 @@ from tfcompat._src.variables.scope import get_variable, variable_scope
 
 
 def hardmax(logits: Any, name: Any = None) -> Any:
+    """One-hot vectors, in the dtype of `logits`, that mark the largest entry of the last axis."""
     logits = convert(logits)
     return one_hot(argmax(logits, -1), sizes_of(logits)[-1], dtype=logits.dtype, name=name)
 
@@ -111,9 +112,11 @@ class BaseAttentionMechanism(AttentionMechanism):
     alignments_size = state_size = property(lambda self: self._alignments_size)
 
     def initial_alignments(self, batch_size: Any, dtype: Any) -> Any:
+        """The [batch, memory steps] alignments before the first step."""
         return zeros([batch_size, self._alignments_size], dtype)
 
     def initial_state(self, batch_size: Any, dtype: Any) -> Any:
+        """The state before the first step, which is the initial alignments."""
         return self.initial_alignments(batch_size, dtype)
 
 

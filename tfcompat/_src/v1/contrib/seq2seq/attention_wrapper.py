@@ -126,6 +126,10 @@ class AttentionWrapper(RNNCell):
         ]
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        """The first `AttentionWrapperState`. Use its `clone(cell_state=...)` to start from an encoder's state.
+
+        `batch_size` must equal the memory's, which for beam search includes the beams.
+        """
         def history(mechanism: Any) -> Any:
             shape = mechanism.initial_alignments(batch_size, dtype).shape
             return TensorArray(dtype, 0, True, element_shape=shape) if self._alignment_history else ()

@@ -28,6 +28,7 @@ from tfcompat._src.v1.contrib.seq2seq.helpers import as_embedder, checked_tokens
 
 
 class BeamSearchDecoderState(NamedTuple):
+    """The cell's state and, for each [batch, beam], its log-probability, length and whether it has ended."""
     cell_state: Any
     log_probs: Any
     finished: Any
@@ -36,12 +37,14 @@ class BeamSearchDecoderState(NamedTuple):
 
 
 class BeamSearchDecoderOutput(NamedTuple):
+    """One step's [batch, beam] scores and tokens, and the beam that each token continues."""
     scores: Any
     predicted_ids: Any
     parent_ids: Any
 
 
 class FinalBeamSearchDecoderOutput(NamedTuple):
+    """The tokens of each whole beam, best beam first, and every step's `BeamSearchDecoderOutput`."""
     predicted_ids: Any
     beam_search_decoder_output: Any
 
@@ -153,6 +156,7 @@ class BeamSearchDecoder(CellDecoder):
         )
 
     def initialize(self, name: Any = None) -> Any:
+        """The first `(finished, inputs, state)`."""
         lengths, dtype = zeros_like(self._start_tokens, dtypes.int64), self.output_dtype.scores
         # Only the first beam is live at the start, or all of them would pick the same tokens.
         finished = lengths + ranges.range(self._beam_width, dtype=dtypes.int64) > 0
@@ -162,6 +166,7 @@ class BeamSearchDecoder(CellDecoder):
         return finished, self._start_inputs, state
 
     def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> Any:
+        """Extends the beams by one token. Gives `(outputs, state, next inputs, finished)`."""
         with op_scope(name, "BeamSearchDecoderStep"):
             outputs, inner = self._split(tuple(self._cell(self._merged(inputs), self._merged(state.cell_state))))
             output, state = self._best(self._projected(outputs), state._replace(cell_state=inner))
@@ -208,6 +213,7 @@ class BeamSearchDecoder(CellDecoder):
         return reshape(gather(by_beam, where(live, traced, own), axis=2, batch_dims=2), raw.Shape(values))
 
     def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> Any:
+        """Traces each beam back through its parents. Gives a `FinalBeamSearchDecoderOutput` and the last state."""
         lengths = cast(final_state.lengths, dtypes.int32)
         tokens = gather_tree(outputs.predicted_ids, outputs.parent_ids, reduce_max(lengths, 1), self._end_token)
         if self._reorder_tensor_arrays:

@@ -36,6 +36,7 @@ class Decoder:
 
 
 class BasicDecoderOutput(NamedTuple):
+    """The cell's output after the output layer, and what the helper sampled from it."""
     rnn_output: Any
     sample_id: Any
 
@@ -84,9 +85,11 @@ class BasicDecoder(CellDecoder):
         )
 
     def initialize(self, name: Any = None) -> Any:
+        """The first `(finished, inputs, state)`."""
         return *self._helper.initialize(), self._initial_state
 
     def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> Any:
+        """Runs the cell once. Gives `(outputs, state, next inputs, finished)`."""
         with op_scope(name, "BasicDecoderStep"):
             outputs, state = self._cell(inputs, state)
             outputs = self._projected(outputs)
@@ -104,7 +107,11 @@ def dynamic_decode(
     swap_memory: bool = False,
     scope: Any = None,
 ) -> Any:
-    """Steps a decoder until every row is finished. Gives its outputs, its last state and the rows' lengths."""
+    """Steps a decoder until every row is finished. Gives its outputs, its last state and the rows' lengths.
+
+    Finished rows go on computing until the last one ends; with `impute_finished` their outputs are 0 and their state
+    stays. `parallel_iterations` and `swap_memory` have no effect.
+    """
     if not isinstance(decoder, Decoder):
         raise TypeError(f"Expected decoder to be type Decoder, but saw: {type(decoder)}")
     stepper: Any = decoder

@@ -52,6 +52,7 @@ def rnn_decoder(
 def basic_rnn_seq2seq(
     encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = dtypes.float32, scope: Any = None
 ) -> Any:
+    """Encodes with a copy of `cell`, then decodes from that state with `cell`. Gives the outputs and the last state."""
     with variable_scope(scope or "basic_rnn_seq2seq"):
         return rnn_decoder(decoder_inputs, static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)[1], cell)
 
@@ -64,6 +65,7 @@ def tied_rnn_seq2seq(
     dtype: Any = dtypes.float32,
     scope: Any = None,
 ) -> Any:
+    """`basic_rnn_seq2seq` in which the encoder and the decoder share their variables."""
     with variable_scope("combined_tied_rnn_seq2seq") as outer:
         scope = scope or "tied_rnn_seq2seq"
         _, state = static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
@@ -99,6 +101,10 @@ def embedding_rnn_decoder(
     update_embedding_for_previous: bool = True,
     scope: Any = None,
 ) -> Any:
+    """`rnn_decoder` over token ids, which it looks up in a variable `embedding`.
+
+    With `feed_previous` only the first input is read, and each later one is the likeliest token of the last output.
+    """
     with variable_scope(scope or "embedding_rnn_decoder"):
         steps, loop_function = _embedded(
             decoder_inputs,
@@ -134,6 +140,11 @@ def embedding_rnn_seq2seq(
     dtype: Any = None,
     scope: Any = None,
 ) -> Any:
+    """An encoder and a decoder over token ids, each with its own embedding. Gives the outputs and the last state.
+
+    The outputs are logits, unless `output_projection` is given, which the caller then applies. `feed_previous` is a
+    bool or a tensor.
+    """
     with variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype) as opened:
         encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
         _, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
@@ -209,6 +220,7 @@ def embedding_attention_decoder(
     scope: Any = None,
     initial_state_attention: bool = False,
 ) -> Any:
+    """`attention_decoder` over token ids, embedded and fed back as in `embedding_rnn_decoder`."""
     with variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
         steps, loop_function = _embedded(
             decoder_inputs,
@@ -243,6 +255,7 @@ def embedding_attention_seq2seq(
     scope: Any = None,
     initial_state_attention: bool = False,
 ) -> Any:
+    """`embedding_rnn_seq2seq` whose decoder attends to all of the encoder's outputs."""
     with variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype) as opened:
         encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
         encoded, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
@@ -302,6 +315,7 @@ def sequence_loss(
     softmax_loss_function: Any = None,
     name: Any = None,
 ) -> Any:
+    """The sum of `sequence_loss_by_example`, divided by the batch size if `average_across_batch`."""
     with op_scope(name, "sequence_loss"):
         cost = reduce_sum(
             sequence_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
