@@ -14,7 +14,9 @@ PUBLIC = help_coverage.public_objects()
 @pytest.mark.parametrize(
     "place", [place for place, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")], ids=".".join
 )
-def test_example(place, tmp_path, monkeypatch):
+def test_example(place, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(PUBLIC[place].__doc__, {"tf": tf, "np": np}, place[1], None, None)
+    dialect = request.getfixturevalue("tf1") if ".v1.contrib." in place[0] else tf  # only 1.15 has contrib
+    names = {"tf": dialect, "np": np}
+    example = doctest.DocTestParser().get_doctest(PUBLIC[place].__doc__, names, place[1], None, None)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example).failed == 0

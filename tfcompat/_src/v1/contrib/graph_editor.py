@@ -165,6 +165,7 @@ class TransformerInfo:
 
     def transformed(self, original: Any, missing_fn: Any = None) -> Any:
         """The copies of a nest of ops and tensors. One that has no copy gives `missing_fn(it)`, or None."""
+
         def copy_of(each: Any) -> Any:
             copy = self._transformed_ops.get(each if isinstance(each, Operation) else each.op)
             if copy is None:

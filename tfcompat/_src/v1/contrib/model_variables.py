@@ -164,6 +164,7 @@ def filter_variables(
 
     A pattern may match anywhere in the name, or with `reg_search=False` only at its start.
     """
+
     def matches(var: Any, patterns: Any) -> Any:
         return any((re.search if reg_search else re.match)(pattern, var.name) for pattern in patterns)
 

@@ -7,7 +7,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import device_v1
 
 
-def _on_each_device(combine: Any) -> Any:
+def _on_each_device(combine: Any, meaning: str) -> Any:
     def all_reduce(tensors: Any) -> list[Any]:
         if not tensors:
             raise ValueError("Must pass >0 tensors to all reduce operations")
@@ -17,7 +17,9 @@ def _on_each_device(combine: Any) -> Any:
                 copies.append(raw.Identity(total))
         return copies
 
+    all_reduce.__doc__ = f"The element-wise {meaning} of the tensors, as a list with one copy on each tensor's device."
     return all_reduce
 
 
-all_sum, all_prod, all_min, all_max = map(_on_each_device, (raw.Add, raw.Mul, raw.Minimum, raw.Maximum))
+all_sum, all_prod = _on_each_device(raw.Add, "sum"), _on_each_device(raw.Mul, "product")
+all_min, all_max = _on_each_device(raw.Minimum, "minimum"), _on_each_device(raw.Maximum, "maximum")

@@ -157,6 +157,7 @@ class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):  # type: ign
     The decay is not multiplied by the learning rate. A sparse gradient decays only its rows, and `decay_var_list` in
     `minimize` limits it to some variables.
     """
+
     def __init__(
         self,
         weight_decay: Any,
@@ -176,6 +177,7 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):  # t
     The decay is not multiplied by the learning rate. A sparse gradient decays only its rows, and `decay_var_list` in
     `minimize` limits it to some variables.
     """
+
     def __init__(
         self,
         weight_decay: Any,

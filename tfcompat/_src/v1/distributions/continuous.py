@@ -68,6 +68,7 @@ class Normal(_Located):
     >>> print(normal.sample(3).shape, normal.variance().numpy(), float(normal.cdf(0.0)[0]))
     (3, 2) [4. 4.] 0.5
     """
+
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
 
@@ -153,6 +154,7 @@ def _diagonal_divergence(a: Any, b: Any, name: Any = None) -> Any:
 
 class Laplace(_Located):
     """The density `exp(-|x - loc| / scale) / (2 * scale)`. Its standard deviation is `sqrt(2) * scale`."""
+
     def _sample_n(self, n: Any, seed: Any = None) -> Any:
         kind = self.dtype.as_numpy_dtype
         u = random.uniform(self._draws(n), np.nextafter(kind(-1), kind(0)), 1.0, self.dtype, seed)
@@ -184,6 +186,7 @@ class StudentT(_Located):
     For `df <= 1` the mean and variance are NaN, or an error with `allow_nan_stats=False`. From there to `df = 2` the
     variance is infinite.
     """
+
     def __init__(
         self,
         df: Any,
@@ -235,6 +238,7 @@ class StudentT(_Located):
 
 class Uniform(Parametric):
     """A constant density from `low` up to, but not at, `high`. Their order is checked only with `validate_args`."""
+
     def __init__(
         self,
         low: Any = 0.0,
@@ -277,6 +281,7 @@ class Gamma(Parametric):
 
     For `concentration <= 1` the mode is NaN, or an error with `allow_nan_stats=False`.
     """
+
     def __init__(
         self,
         concentration: Any,
@@ -324,6 +329,7 @@ def _gamma_divergence(a: Any, b: Any, name: Any = None) -> Any:
 
 class Exponential(Gamma):
     """The density `rate * exp(-rate * x)`: a `Gamma` of concentration 1, with mean `1 / rate`."""
+
     def __init__(
         self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: Any = "Exponential"
     ) -> None:
@@ -342,6 +348,7 @@ class Dirichlet(Parametric):
 
     Unless every concentration exceeds 1 the mode is NaN, or an error with `allow_nan_stats=False`.
     """
+
     _event_rank = 1
 
     def __init__(
@@ -395,6 +402,7 @@ class Beta(Parametric):
 
     Unless both exceed 1 the mode is NaN, or an error with `allow_nan_stats=False`.
     """
+
     def __init__(
         self,
         concentration1: Any = None,

@@ -41,6 +41,7 @@ class _ByLogits(Parametric):
 
 class Bernoulli(_ByLogits):
     """1 with probability `probs`, and otherwise 0. Give either `probs` or its log-odds `logits`."""
+
     def __init__(
         self,
         logits: Any = None,
@@ -92,6 +93,7 @@ def _classes(logits: Any, n: Any, seed: Any) -> Any:
 
 class OneHotCategorical(_ByLogits):
     """One class of the last axis of `logits` or `probs`, as a one-hot vector. Give only one of the two."""
+
     _event_rank = 1
 
     def __init__(
@@ -130,6 +132,7 @@ class Categorical(OneHotCategorical):
 
     As in TensorFlow 1, `cdf(k)` leaves out class `k` itself.
     """
+
     def _event_shape(self) -> Any:
         return TensorShape([])
 
@@ -191,6 +194,7 @@ class Multinomial(_Counts):
 
     Counts are floats. Sampling takes memory in proportion to `total_count` times the number of classes.
     """
+
     def __init__(
         self,
         total_count: Any,
@@ -218,6 +222,7 @@ class Multinomial(_Counts):
 
 class DirichletMultinomial(_Counts):
     """The counts of a `Multinomial` whose probabilities are drawn anew from a `Dirichlet` for each sample."""
+
     def __init__(
         self,
         total_count: Any,

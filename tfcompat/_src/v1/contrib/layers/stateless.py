@@ -53,8 +53,7 @@ def dropout(
     scope: Any = None,
     seed: Any = None,
 ) -> Any:
-    """Keeps each input with probability `keep_prob`, scaled up by its inverse. It is on unless `is_training` is false.
-    """
+    """Keeps each input with probability `keep_prob`, and divides it by that. On unless `is_training` is false."""
     with variable_scope(scope, "Dropout", [inputs]) as opened:
         layer = dense.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
         return collect_named_outputs(outputs_collections, opened.name, layer(convert(inputs), training=is_training))

@@ -83,8 +83,7 @@ def l2_regularizer(scale: Any, scope: Any = None) -> Any:
 
 
 def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
-    """A regularizer that adds up the penalties of several. Nones are skipped; if nothing is left, the result is None.
-    """
+    """A regularizer that adds up the penalties of those in the list that are not None; None if all are."""
     regularizers = [each for each in regularizer_list if each is not None]
 
     def regularize(weights: Any) -> Any:

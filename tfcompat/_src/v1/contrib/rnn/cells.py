@@ -205,17 +205,20 @@ class ConvLSTMCell(RNNCell):
 
 class Conv1DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, width, channels] inputs. Give its other arguments by keyword."""
+
     def __init__(self, name: Any = "conv_1d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(1, name=name, **kwargs)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, height, width, channels] inputs. Give its other arguments by keyword."""
+
     def __init__(self, name: Any = "conv_2d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(2, name=name, **kwargs)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, depth, height, width, channels] inputs. Give its other arguments by keyword."""
+
     def __init__(self, name: Any = "conv_3d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(3, name=name, **kwargs)

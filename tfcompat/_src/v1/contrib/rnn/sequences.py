@@ -23,6 +23,7 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 
     The steps are unrolled unless `use_dynamic_rnn` is set.
     """
+
     def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
         self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
 
@@ -49,6 +50,7 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 
 class TimeReversedFusedRNN(FusedRNNCell):
     """Runs a fused cell backwards from the end of each row, and puts the outputs back in forward order."""
+
     def __init__(self, cell: Any) -> None:
         self._cell = cell
 

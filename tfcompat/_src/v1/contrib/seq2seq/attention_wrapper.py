@@ -130,6 +130,7 @@ class AttentionWrapper(RNNCell):
 
         `batch_size` must equal the memory's, which for beam search includes the beams.
         """
+
         def history(mechanism: Any) -> Any:
             shape = mechanism.initial_alignments(batch_size, dtype).shape
             return TensorArray(dtype, 0, True, element_shape=shape) if self._alignment_history else ()

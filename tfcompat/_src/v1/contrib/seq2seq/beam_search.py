@@ -29,6 +29,7 @@ from tfcompat._src.v1.contrib.seq2seq.helpers import as_embedder, checked_tokens
 
 class BeamSearchDecoderState(NamedTuple):
     """The cell's state and, for each [batch, beam], its log-probability, length and whether it has ended."""
+
     cell_state: Any
     log_probs: Any
     finished: Any
@@ -38,6 +39,7 @@ class BeamSearchDecoderState(NamedTuple):
 
 class BeamSearchDecoderOutput(NamedTuple):
     """One step's [batch, beam] scores and tokens, and the beam that each token continues."""
+
     scores: Any
     predicted_ids: Any
     parent_ids: Any
@@ -45,6 +47,7 @@ class BeamSearchDecoderOutput(NamedTuple):
 
 class FinalBeamSearchDecoderOutput(NamedTuple):
     """The tokens of each whole beam, best beam first, and every step's `BeamSearchDecoderOutput`."""
+
     predicted_ids: Any
     beam_search_decoder_output: Any
 

@@ -37,6 +37,7 @@ class Decoder:
 
 class BasicDecoderOutput(NamedTuple):
     """The cell's output after the output layer, and what the helper sampled from it."""
+
     rnn_output: Any
     sample_id: Any
 
