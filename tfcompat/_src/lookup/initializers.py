@@ -50,6 +50,8 @@ def tables_initializer(name: str = "init_all_tables") -> Any:
 
 
 class TableInitializerBase(Trackable):
+    """The source of a static table's entries. A subclass gives the two dtypes and defines `initialize`."""
+
     _shared_name = ""
     _sources: tuple[Any, ...] = ()
 
@@ -65,6 +67,12 @@ class TableInitializerBase(Trackable):
 
 
 class KeyValueTensorInitializer(TableInitializerBase):
+    """A table's entries from two vectors of the same length.
+
+    Their dtypes are the table's, unless `key_dtype` or `value_dtype` asks for a conversion. A key that comes twice with
+    different values is an error.
+    """
+
     def __init__(
         self, keys: Any, values: Any, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
     ) -> None:
@@ -74,6 +82,7 @@ class KeyValueTensorInitializer(TableInitializerBase):
         super().__init__(self._keys.dtype.base_dtype, self._values.dtype.base_dtype)
 
     def initialize(self, table: Any) -> Any:
+        """Fills `table`, and returns the op that does so."""
         check_table_dtypes(table, self._keys.dtype, self._values.dtype)
         with op_scope(self._name):
             return registered(raw.LookupTableImportV2(table.resource_handle, self._keys, self._values))
@@ -126,6 +135,7 @@ class TextFileInitializer(TableInitializerBase):
         self._sources = (self._filename.asset_path,)
 
     def initialize(self, table: Any) -> Any:
+        """Fills `table` from the file, and returns the op that does so."""
         check_table_dtypes(table, self.key_dtype, self.value_dtype)
         with op_scope(self._name, "text_file_init"):
             filename = convert(self._filename, dtypes.string)

@@ -66,12 +66,13 @@ class _ChangingTable(LookupInterface):
         return with_dims(values, keys.dims[: len(keys.dims) - len(self._key_dims)] + value_dims)
 
     def insert(self, keys: Any, values: Any, name: str | None = None) -> Any:
+        """Sets the value of each key, replacing any that it has."""
         with op_scope(name, f"{self.name}_lookup_table_insert"):
             keys, values = convert(keys, self._key_dtype, "keys"), convert(values, self._value_dtype, "values")
             return raw.LookupTableInsertV2(self.resource_handle, keys, values)
 
     def remove(self, keys: Any, name: str | None = None) -> Any:
-        """Keys that the table lacks are passed over."""
+        """Deletes the keys. Those that the table lacks are passed over."""
 
         def remove_dense(dense: Any) -> Any:
             with op_scope(name, f"{self.name}_lookup_table_remove"):
@@ -80,6 +81,7 @@ class _ChangingTable(LookupInterface):
         return self._map_keys(keys, remove_dense)
 
     def export(self, name: str | None = None) -> tuple[Any, Any]:
+        """The keys and the values, in no particular order. A `DenseHashTable` gives its unused buckets too."""
         with op_scope(name, f"{self.name}_lookup_table_export_values"):
             return tuple(raw.LookupTableExportV2(self.resource_handle, self._key_dtype, self._value_dtype))
 
@@ -92,7 +94,10 @@ class _ChangingTable(LookupInterface):
 
 
 class MutableHashTable(_ChangingTable):
-    """Its values are scalars or vectors, shaped like the default."""
+    """A table that a program changes as it runs. Its values are scalars or vectors, shaped like the default.
+
+    It needs no initializer. Checkpoints hold its entries; `checkpoint=False` keeps it from a `Saver`'s default list.
+    """
 
     def __init__(
         self,
@@ -117,7 +122,10 @@ class MutableHashTable(_ChangingTable):
 
 
 class DenseHashTable(_ChangingTable):
-    """Its keys may be vectors too. Two keys are reserved, to mark free and deleted buckets."""
+    """A table that a program changes as it runs, whose keys may be vectors too.
+
+    `empty_key` and `deleted_key` mark free and deleted buckets, so they must differ and cannot be used as keys.
+    """
 
     def __init__(
         self,
@@ -144,6 +152,7 @@ class DenseHashTable(_ChangingTable):
         return self._new_handle("MutableDenseHashTable", *self._reserved, **sizes)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
+        """The value for each key, or the default."""
         return self._find(keys, self._default_value, name)
 
     insert_or_assign = _ChangingTable.insert

@@ -25,6 +25,8 @@ from tfcompat._src.variables.tracked_resources import TrackableResource
 
 
 class LookupInterface(TrackableResource):
+    """What all lookup tables share: two dtypes, `lookup`, which `table[keys]` calls, and `size`."""
+
     _table_name = "table"
 
     def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
@@ -36,12 +38,14 @@ class LookupInterface(TrackableResource):
     name = property(lambda self: self._table_name)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
+        """The value for each key. Every kind of table defines it."""
         raise NotImplementedError
 
     def __getitem__(self, keys: Any) -> Any:
         return self.lookup(keys)
 
     def size(self, name: str | None = None) -> Any:
+        """The number of entries, as an int64 scalar."""
         with op_scope(name, f"{self.name}_Size"):
             return raw.LookupTableSizeV2(self.resource_handle)
 
@@ -73,6 +77,8 @@ def with_dims(tensor: Any, dims: Any) -> Any:
 
 
 class InitializableLookupTableBase(LookupInterface):
+    """A table that an initializer fills once, with a scalar default for the keys that it lacks."""
+
     def __init__(self, default_value: Any, initializer: Any) -> None:
         super().__init__(initializer.key_dtype, initializer.value_dtype)
         self._default_value = lifted(default_value, self._value_dtype, "default_value")
@@ -104,6 +110,16 @@ class InitializableLookupTableBase(LookupInterface):
 
 
 class StaticHashTable(InitializableLookupTableBase):
+    """A table that `initializer` fills once, and that gives `default_value` for any other key.
+
+    Eagerly it is filled at once; in a Session, run `tables_initializer()` first. Keys must have exactly the table's
+    dtype. Lookups run on the host.
+
+    >>> table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), default_value=-1)
+    >>> table.lookup(tf.constant(["b", "z"])).numpy().tolist()
+    [2, -1]
+    """
+
     def __init__(
         self, initializer: Any, default_value: Any, name: str | None = None, experimental_is_anonymous: bool = False
     ) -> None:
@@ -125,10 +141,17 @@ class StaticHashTable(InitializableLookupTableBase):
 
 
 class StaticHashTableV1(StaticHashTable):
+    """A table that is filled once, and gives `default_value` for any other key.
+
+    In a Session, run its `initializer` op or `tables_initializer()` before a lookup.
+    """
+
     initializer = property(lambda self: self._init_op)
 
 
 class HashTable(StaticHashTableV1):
+    """TensorFlow 1's `StaticHashTable` under its earlier name, where the `initializer` op is also called `init`."""
+
     init = property(lambda self: self._init_op)
 
 
@@ -140,6 +163,8 @@ FastHashSpec = HasherSpec("fasthash", None)
 
 
 class StrongHashSpec(HasherSpec):
+    """Picks buckets with a keyed hash. `key` is two unsigned integers."""
+
     def __new__(cls, key: Any) -> Self:
         if len(key) != 2:
             raise ValueError(f"`key` must have size 2, received {len(key)}")
@@ -193,6 +218,7 @@ class _BucketedTable(LookupInterface):
         return group.no_op() if self._table is None else self._table._init_op
 
     def size(self, name: str | None = None) -> Any:
+        """The number of entries and buckets together, as an int64 scalar."""
         with op_scope(name, f"{self.name}_Size"):
             return (convert(0, dtypes.int64) if self._table is None else self._table.size()) + self._num_oov_buckets
 
@@ -208,11 +234,17 @@ class _BucketedTable(LookupInterface):
         return raw.SelectV2(raw.NotEqual(ids, self._table.default_value), ids, buckets + self._table.size())
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
+        """The int64 id of each key. Sparse and ragged keys give ids laid out alike."""
         with op_scope(name, f"{self.name}_Lookup"):
             return self._map_keys(keys, self._ids)
 
 
 class IdTableWithHashBuckets(_BucketedTable):
+    """Ids from `table`, with the keys that it lacks hashed to `num_oov_buckets` ids after its own.
+
+    A key counts as lacking if `table` gives its default for it. With a `table` of None, every key is hashed.
+    """
+
     def __init__(
         self,
         table: Any,
@@ -228,6 +260,12 @@ class IdTableWithHashBuckets(_BucketedTable):
 
 
 class StaticVocabularyTable(_BucketedTable):
+    """int64 ids from `initializer`, with any other key hashed to `num_oov_buckets` further ids.
+
+    Those start at the number of entries, so the vocabulary's own ids should count from 0. There must be at least one
+    bucket. With an `initializer` of None, every key is hashed.
+    """
+
     def __init__(
         self,
         initializer: Any,
@@ -244,6 +282,11 @@ class StaticVocabularyTable(_BucketedTable):
 
 
 class StaticVocabularyTableV1(StaticVocabularyTable):
+    """int64 ids from a vocabulary, with any other key hashed to `num_oov_buckets` further ids.
+
+    In a Session, run its `initializer` op or `tables_initializer()` before a lookup.
+    """
+
     initializer = property(_BucketedTable._initializer_op)
 
 

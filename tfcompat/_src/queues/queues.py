@@ -50,7 +50,11 @@ def _make(op: Any, types: Any, shapes: Any, shared_name: str | None, name: str |
 
 
 class QueueBase:
-    """An element is a list of tensors, or a dictionary of them if the queue has `names`."""
+    """A queue of elements, each a list of tensors, or a dictionary of them if the queue has `names`.
+
+    Make one through a subclass. Unlike in TensorFlow, one `Session.run` does its queue ops one after another, so a
+    dequeue cannot wait for a later enqueue of the same run.
+    """
 
     def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: Any) -> None:
         names = [names] if isinstance(names, str) else names
@@ -145,13 +149,16 @@ class QueueBase:
         return self._element(raw.QueueDequeueUpToV2(self._queue_ref, n, component_types=self._dtypes, name=name), None)
 
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Any:
+        """Refuses further elements; those queued can still be taken. Waiting enqueues fail only on request."""
         name = name or f"{self._name}_Close"
         return raw.QueueCloseV2(self._queue_ref, cancel_pending_enqueues=cancel_pending_enqueues, name=name)
 
     def is_closed(self, name: str | None = None) -> Any:
+        """Whether the queue has been closed, as a bool scalar."""
         return raw.QueueIsClosedV2(self._queue_ref, name=name or f"{self._name}_Is_Closed")
 
     def size(self, name: str | None = None) -> Any:
+        """The number of elements in the queue, as an int32 scalar."""
         return raw.QueueSizeV2(self._queue_ref, name=name or f"{self._name}_Size")
 
 

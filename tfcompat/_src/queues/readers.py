@@ -8,6 +8,11 @@ from tfcompat._src.graph.context import executing_eagerly
 
 
 class ReaderBase:
+    """Reads (key, value) records from the files that a queue names, and keeps its place between runs.
+
+    Readers work only in graphs: making one eagerly raises RuntimeError.
+    """
+
     def __init__(self, reader_ref: Any, supports_serialize: bool = False) -> None:
         if executing_eagerly():
             raise RuntimeError("Readers are not supported when eager execution is enabled. Use tf.data instead.")
@@ -25,18 +30,23 @@ class ReaderBase:
         return raw.ReaderReadUpToV2(self._reader_ref, getattr(queue, "queue_ref", queue), num_records, name=name)
 
     def num_records_produced(self, name: str | None = None) -> Any:
+        """How many records it has given, as an int64 scalar."""
         return raw.ReaderNumRecordsProducedV2(self._reader_ref, name=name)
 
     def num_work_units_completed(self, name: str | None = None) -> Any:
+        """How many files it has read to the end, as an int64 scalar."""
         return raw.ReaderNumWorkUnitsCompletedV2(self._reader_ref, name=name)
 
     def serialize_state(self, name: str | None = None) -> Any:
+        """Its place as a string for `restore_state`, if it `supports_serialize`."""
         return raw.ReaderSerializeStateV2(self._reader_ref, name=name)
 
     def restore_state(self, state: Any, name: str | None = None) -> Any:
+        """An op that returns it to a place that `serialize_state` gave."""
         return raw.ReaderRestoreStateV2(self._reader_ref, state, name=name)
 
     def reset(self, name: str | None = None) -> Any:
+        """An op that drops the current file and sets the counts to 0."""
         return raw.ReaderResetV2(self._reader_ref, name=name)
 
 

@@ -26,6 +26,7 @@ class StagingArea:
             raise ValueError("StagingArea shapes must be the same length as dtypes")
 
     def put(self, values: Any, name: str | None = None) -> Any:
+        """An op that adds one element, waiting for room."""
         return self._queue.enqueue(values, name)
 
     def get(self, name: str | None = None) -> Any:
@@ -38,4 +39,5 @@ class StagingArea:
         return element
 
     def size(self, name: str | None = None) -> Any:
+        """The number of elements held, as an int32 scalar."""
         return self._queue.size(name)

@@ -115,7 +115,12 @@ def cond_v1(
     fn1: Any = None,
     fn2: Any = None,
 ) -> Any:
-    """`true_fn()` or `false_fn()`. In a graph both are traced, and only the ops of the one taken run."""
+    """`true_fn()` or `false_fn()`. In a graph both are traced, and only the ops of the one taken run.
+
+    They must return the same structure and dtypes. Unless `strict`, a list or tuple of one result is unpacked. `fn1`
+    and `fn2` are the functions' old names. The graph gets an `If` op, not Switch and Merge, so a tensor made inside a
+    branch cannot be fetched.
+    """
     for label, function, old in (("true_fn", true_fn, fn1), ("false_fn", false_fn, fn2)):
         if function is not None and old is not None:
             raise TypeError(f"cond(): '{label}' and its old name may not be set simultaneously.")
@@ -135,6 +140,15 @@ def cond_v1(
 
 
 def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+    """`true_fn()` if the scalar `pred` is true, else `false_fn()`.
+
+    In a graph both are traced, and must return the same structure and dtypes. Only the ops made inside the one taken
+    run; ops made outside run either way. A tensor made inside a branch cannot be fetched.
+
+    >>> x = tf.constant(3)
+    >>> int(tf.cond(x > 0, lambda: x * 2, lambda: -x))
+    6
+    """
     return cond_v1(pred, true_fn, false_fn, strict=True, name=name)
 
 
@@ -231,10 +245,16 @@ def case_v1(
 def case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
+    """Calls the function of the first true predicate among the (predicate, function) pairs, or else `default`.
+
+    It raises InvalidArgumentError if none is true and there is no default, or if several are and `exclusive` is set.
+    Unless `strict`, a list or tuple of one result is unpacked.
+    """
     return case_v1(pred_fn_pairs, default, exclusive, strict, name)
 
 
 def smart_case(pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case") -> Any:
+    """Like `case`, but takes Python bools too, and builds no branch whose predicate is known to be false."""
     return _case(smart_cond, _pairs(pred_fn_pairs, exclusive, True), default, exclusive, name)
 
 

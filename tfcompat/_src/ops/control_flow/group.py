@@ -16,11 +16,15 @@ from tfcompat._src.types import nest
 
 
 def no_op(name: str | None = None) -> Any:
+    """An op that does nothing, but for waiting on its control dependencies. Eagerly it gives None."""
     return raw.NoOp(name=name)
 
 
 def group(*inputs: Any, **kwargs: Any) -> Any:
-    """An op that finishes when all `inputs` have; None eagerly."""
+    """An op that finishes when all `inputs` have; None eagerly.
+
+    The inputs are ops or tensors, in any nest, and run in no particular order. The only keyword is `name`.
+    """
     name = kwargs.pop("name", None)
     if kwargs:
         raise ValueError("Unknown keyword arguments: " + ", ".join(kwargs))
@@ -73,4 +77,8 @@ def _after(gate: Operation, item: Any) -> Any:
 
 
 def tuple(tensors: Sequence[Any], control_inputs: Sequence[Any] | None = None, name: str | None = None) -> Any:
+    """A list of the same tensors, none of which is available before all are and `control_inputs` have run.
+
+    An entry of None stays None. Eagerly there is nothing to wait for.
+    """
     return tuple_v1(builtins.list(tensors), name, control_inputs)

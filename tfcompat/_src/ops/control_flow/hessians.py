@@ -32,4 +32,8 @@ def hessians_v1(
 def hessians(
     ys: Any, xs: Any, gate_gradients: bool = False, aggregation_method: Any = None, name: str = "hessians"
 ) -> list[Any]:
+    """The second derivatives of the sum of `ys` for each of `xs`, with the shape of that x twice over.
+
+    It works in graphs only, as `tf.gradients` does, and takes one gradient for each element of an x.
+    """
     return hessians_v1(ys, xs, name, True, gate_gradients, aggregation_method)

@@ -98,7 +98,15 @@ def map_fn(
     name: str | None = None,
     fn_output_signature: Any = None,
 ) -> Any:
-    """Stacks `fn(row)` for each row of `elems`."""
+    """Stacks `fn(row)` for each row of `elems`.
+
+    `elems` may be a nest of dense, ragged or sparse tensors with the same number of rows. If the results differ from
+    the rows in structure or dtype, describe them in `fn_output_signature`. Rows run in order, whatever
+    `parallel_iterations` is.
+
+    >>> tf.map_fn(tf.reduce_sum, tf.constant([[1, 2], [3, 4]])).numpy().tolist()
+    [3, 7]
+    """
     with op_scope(name, "map", nest.flatten(elems)):
         rows = _Rows(fn, elems)
         signature = dtype if fn_output_signature is None else fn_output_signature
@@ -167,6 +175,10 @@ def foldl(
     swap_memory: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The last state of `state = fn(state, row)`, over the rows of `elems` from first to last.
+
+    Without `initializer`, the first row is the first state. Both may be nests.
+    """
     with op_scope(name, "foldl", nest.flatten(elems)):
         return _fold(fn, _Rows(fn, elems), initializer, False, back_prop)
 
@@ -180,6 +192,10 @@ def foldr(
     swap_memory: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The last state of `state = fn(state, row)`, over the rows of `elems` from last to first.
+
+    Without `initializer`, the last row is the first state. Both may be nests.
+    """
     with op_scope(name, "foldr", nest.flatten(elems)):
         return _fold(fn, _Rows(fn, elems), initializer, True, back_prop)
 
@@ -195,6 +211,13 @@ def scan(
     reverse: bool = False,
     name: str | None = None,
 ) -> Any:
-    """Every state of a fold, stacked."""
+    """Every state of `state = fn(state, row)` over the rows of `elems`, stacked.
+
+    Without `initializer`, the first row is the first state. `reverse` starts from the last row, and keeps each state at
+    its row's place.
+
+    >>> tf.scan(lambda total, x: total + x, tf.constant([1, 2, 3])).numpy().tolist()
+    [1, 3, 6]
+    """
     with op_scope(name, "scan", nest.flatten(elems)):
         return _fold(fn, _Rows(fn, elems), initializer, reverse, back_prop, keep=infer_shape)

@@ -93,6 +93,14 @@ def _or_decorator(wrap: Callable[..., Any], func: Any, inp: Any, Tout: Any, **op
 def numpy_function(
     func: Any = None, inp: Any = None, Tout: Any = None, stateful: bool = True, name: str | None = None
 ) -> Any:
+    """An op that calls `func` on the values of `inp` as NumPy arrays, for results of the dtypes `Tout`.
+
+    It has no gradient, and is not saved with the graph, where its results have unknown shapes. It runs on the host, so
+    it cuts a compiled step in two. Without `func` it gives a decorator.
+
+    >>> float(tf.numpy_function(np.median, [tf.constant([1.0, 2.0, 9.0])], tf.float32))
+    2.0
+    """
     return _or_decorator(py_func, func, inp, Tout, stateful=stateful, name=name)
 
 

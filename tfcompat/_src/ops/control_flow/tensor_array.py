@@ -23,7 +23,15 @@ from tfcompat._src.types.shapes import TensorShape
 
 
 class TensorArray(CompositeTensor):
-    """A sequence of tensors that a loop can read and write. Use the array that each write returns."""
+    """A sequence of tensors that a loop can read and write. Use the array that each write returns.
+
+    It has `size` elements of one dtype, and grows only with `dynamic_size`. Eagerly, and under TensorFlow 1's control
+    flow, a read clears its element unless `clear_after_read` is False. Unlike in TensorFlow 1, it has no `handle` or
+    `grad`.
+
+    >>> tf.TensorArray(tf.int32, size=2).write(0, 5).write(1, 6).stack().numpy().tolist()
+    [5, 6]
+    """
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is not TensorArray:
@@ -104,12 +112,14 @@ class TensorArray(CompositeTensor):
             self._dims = merge_dims(self._dims, dims)
 
     def close(self, name: str | None = None) -> Any:
+        """An op that does nothing: an array is freed when it is no longer used."""
         return raw.NoOp(name=name)
 
     def mark_used(self) -> None:
         """TensorFlow warns of an unused write unless this is called; there is no such warning here."""
 
     def grad(self, source: str, flow: Any = None, name: str | None = None) -> Any:
+        """Always raises NotImplementedError. Gradients flow through an array without it."""
         raise NotImplementedError("TensorArray.grad is not supported; differentiate with a tape or tf.gradients.")
 
 
@@ -383,6 +393,8 @@ class _EagerArray(TensorArray):
 
 @type_spec.register("tf.TensorArraySpec")
 class TensorArraySpec(type_spec.TypeSpec):
+    """The type of a `TensorArray`: its dtype, its elements' shape and whether it grows, but not its size."""
+
     def __init__(
         self,
         element_shape: Any = None,
@@ -396,6 +408,7 @@ class TensorArraySpec(type_spec.TypeSpec):
 
     @staticmethod
     def from_value(value: Any) -> TensorArraySpec:
+        """The type of the given array."""
         if not isinstance(value, TensorArray):
             raise TypeError(f"Expected value to be a TensorArray, but got: `{type(value)}`")
         spec = TensorArraySpec(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)

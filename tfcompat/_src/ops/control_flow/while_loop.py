@@ -150,7 +150,12 @@ def while_loop_v1(
     maximum_iterations: Any = None,
     return_same_structure: bool = False,
 ) -> Any:
-    """Repeats `body` while `cond` holds. Iterations run one after another, and values stay on their device."""
+    """Repeats `body` while `cond` holds. Iterations run one after another, and values stay on their device.
+
+    Both get `loop_vars` as arguments. In a graph a variable must keep its dtype, and its shape unless
+    `shape_invariants` allows more. A single variable comes back without its list, unless `return_same_structure`. The
+    graph gets a `While` op, so a tensor made inside cannot be fetched.
+    """
     for label, function in (("cond", cond), ("body", body)):
         if not callable(function):
             raise TypeError(f"'{label}' must be callable.")
@@ -204,6 +209,15 @@ def while_loop(
     maximum_iterations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Repeats `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds, and returns the last values.
+
+    In a graph each function is traced once, and a variable must keep its dtype, and its shape unless `shape_invariants`
+    allows more. Iterations run one after another, so `parallel_iterations` and `swap_memory` have no effect. If values
+    decide the number of rounds, `maximum_iterations` lets the gradient compile as one program.
+
+    >>> [int(x) for x in tf.while_loop(lambda i, total: i < 4, lambda i, total: (i + 1, total + i), (0, 0))]
+    [4, 6]
+    """
     return while_loop_v1(
         cond,
         body,

@@ -15,6 +15,7 @@ from tfcompat._src.types import nest
 
 @contextlib.contextmanager
 def jit_scope(compile_ops: Any = True, separate_compiled_gradients: bool = False) -> Iterator[None]:
+    """A scope that changes nothing, since XLA compiles every graph here. Eagerly it raises RuntimeError."""
     if executing_eagerly():
         raise RuntimeError("xla.experimental.jit_scope is not supported when eager execution is enabled.")
     yield

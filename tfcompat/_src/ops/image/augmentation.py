@@ -50,18 +50,22 @@ def _flip(image: Any, axis: int, uniform: Uniform, name: str) -> Any:
 
 
 def random_flip_left_right(image: Any, seed: Any = None) -> Any:
+    """Mirrors an image with probability one half. Each image of a batch has a draw of its own."""
     return _flip(image, -2, _stateful(seed), "random_flip_left_right")
 
 
 def random_flip_up_down(image: Any, seed: Any = None) -> Any:
+    """Reverses an image's rows with probability one half. Each image of a batch has a draw of its own."""
     return _flip(image, -3, _stateful(seed), "random_flip_up_down")
 
 
 def stateless_random_flip_left_right(image: Any, seed: Any) -> Any:
+    """`random_flip_left_right`, decided by `seed` alone: a pair of integers."""
     return _flip(image, -2, _stateless(seed), "stateless_random_flip_left_right")
 
 
 def stateless_random_flip_up_down(image: Any, seed: Any) -> Any:
+    """`random_flip_up_down`, decided by `seed` alone: a pair of integers."""
     return _flip(image, -3, _stateless(seed), "stateless_random_flip_up_down")
 
 
@@ -90,42 +94,52 @@ def _quality(uniform: Uniform, lowest: int, highest: int) -> Any:
 
 
 def random_brightness(image: Any, max_delta: Any, seed: Any = None) -> Any:
+    """`adjust_brightness` by a uniform draw from [-max_delta, max_delta). A batch shares one draw."""
     return colour.adjust_brightness(image, _delta(_stateful(seed), max_delta))
 
 
 def stateless_random_brightness(image: Any, max_delta: Any, seed: Any) -> Any:
+    """`random_brightness`, decided by `seed` alone: a pair of integers."""
     return colour.adjust_brightness(image, _delta(_stateless(seed), max_delta))
 
 
 def random_hue(image: Any, max_delta: Any, seed: Any = None) -> Any:
+    """`adjust_hue` by a uniform draw from [-max_delta, max_delta), at most 0.5. A batch shares one draw."""
     return colour.adjust_hue(image, _delta(_stateful(seed), max_delta, 0.5))
 
 
 def stateless_random_hue(image: Any, max_delta: Any, seed: Any) -> Any:
+    """`random_hue`, decided by `seed` alone: a pair of integers."""
     return colour.adjust_hue(image, _delta(_stateless(seed), max_delta, 0.5))
 
 
 def random_contrast(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    """`adjust_contrast` by a uniform draw from [lower, upper), not below 0. A batch shares one draw."""
     return colour.adjust_contrast(image, _factor(_stateful(seed), lower, upper))
 
 
 def stateless_random_contrast(image: Any, lower: Any, upper: Any, seed: Any) -> Any:
+    """`random_contrast`, decided by `seed` alone: a pair of integers."""
     return colour.adjust_contrast(image, _factor(_stateless(seed), lower, upper))
 
 
 def random_saturation(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    """`adjust_saturation` by a uniform draw from [lower, upper), not below 0. A batch shares one draw."""
     return colour.adjust_saturation(image, _factor(_stateful(seed), lower, upper))
 
 
 def stateless_random_saturation(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    """`random_saturation`, decided by `seed` alone: a pair of integers."""
     return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
 
 
 def random_jpeg_quality(image: Any, min_jpeg_quality: int, max_jpeg_quality: int, seed: Any = None) -> Any:
+    """`adjust_jpeg_quality` at a random quality, from the lower bound to just below the upper one."""
     return colour.adjust_jpeg_quality(image, _quality(_stateful(seed), min_jpeg_quality, max_jpeg_quality))
 
 
 def stateless_random_jpeg_quality(image: Any, min_jpeg_quality: int, max_jpeg_quality: int, seed: Any) -> Any:
+    """`random_jpeg_quality`, decided by `seed` alone: a pair of integers."""
     return colour.adjust_jpeg_quality(image, _quality(_stateless(seed), min_jpeg_quality, max_jpeg_quality))
 
 
@@ -140,10 +154,18 @@ def _crop(value: Any, size: Any, uniform: Uniform, name: str | None) -> Any:
 
 
 def random_crop(value: Any, size: Any, seed: Any = None, name: str | None = None) -> Any:
+    """A block of shape `size` from a random place in `value`.
+
+    `size` has an entry for every axis, channels included. One that is larger than `value` raises InvalidArgumentError.
+
+    >>> tf.image.random_crop(tf.zeros([32, 32, 3]), [24, 24, 3]).shape.as_list()
+    [24, 24, 3]
+    """
     return _crop(value, size, _stateful(seed), name)
 
 
 def stateless_random_crop(value: Any, size: Any, seed: Any, name: str | None = None) -> Any:
+    """`random_crop`, decided by `seed` alone: a pair of integers."""
     return _crop(value, size, _stateless(seed), name)
 
 
@@ -159,6 +181,12 @@ def sample_distorted_bounding_box_v1(
     use_image_if_no_bounding_boxes: Any = None,
     name: str | None = None,
 ) -> Any:
+    """A random crop that holds at least `min_object_covered` of one of `bounding_boxes`.
+
+    Returns `begin` and `size` for `tf.slice`, and the crop as a box of [1, 1, 4]. Boxes are [top, left, bottom, right]
+    in [0, 1]. After `max_attempts` failures it gives the whole image. Only `seed` and `seed2` seed it; the graph's seed
+    does not.
+    """
     if not seed and not seed2 and random_seed.is_op_determinism_enabled():
         raise ValueError(
             'sample_distorted_bounding_box requires "seed" or "seed2" to be non-zero when determinism is enabled.'
@@ -181,6 +209,12 @@ def sample_distorted_bounding_box(
     use_image_if_no_bounding_boxes: Any = None,
     name: str | None = None,
 ) -> Any:
+    """A random crop that holds at least `min_object_covered` of one of `bounding_boxes`.
+
+    Returns `begin` and `size` for `tf.slice`, and the crop as a box of [1, 1, 4]. Boxes are [top, left, bottom, right]
+    in [0, 1]. After `max_attempts` failures it gives the whole image. With a `seed` of 0 it is unseeded, whatever the
+    global seed.
+    """
     if not seed and random_seed.is_op_determinism_enabled():
         raise ValueError(
             "sample_distorted_bounding_box requires a non-zero seed to be passed in when determinism is enabled."
@@ -203,6 +237,7 @@ def stateless_sample_distorted_bounding_box(
     use_image_if_no_bounding_boxes: Any = None,
     name: str | None = None,
 ) -> Any:
+    """`sample_distorted_bounding_box`, decided by `seed` alone: a pair of integers."""
     limits = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
     with op_scope(name, "stateless_sample_distorted_bounding_box"):
         return raw.StatelessSampleDistortedBoundingBox(

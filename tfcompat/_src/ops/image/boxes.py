@@ -25,6 +25,15 @@ def non_max_suppression(
     score_threshold: Any = -math.inf,
     name: str | None = None,
 ) -> Any:
+    """The indices of the best boxes, by falling score, without those that overlap a better chosen one.
+
+    A box is two opposite corners, [y1, x1, y2, x2]. It is dropped if its intersection over union with a chosen box
+    exceeds `iou_threshold` (in the 1.15 dialect: reaches it), or if its score is not above `score_threshold`.
+
+    >>> boxes = [[0.0, 0.0, 1.0, 1.0], [0.0, 0.0, 1.0, 1.1], [2.0, 2.0, 3.0, 3.0]]
+    >>> tf.image.non_max_suppression(boxes, [0.8, 0.9, 0.1], max_output_size=5).numpy().tolist()
+    [1, 2]
+    """
     with op_scope(name, "non_max_suppression"):
         iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return raw.NonMaxSuppressionV3(boxes, scores, max_output_size, iou_threshold, score_threshold)
@@ -39,6 +48,10 @@ def non_max_suppression_with_scores(
     soft_nms_sigma: Any = 0.0,
     name: str | None = None,
 ) -> Any:
+    """The indices that `non_max_suppression` chooses, and their scores.
+
+    With `soft_nms_sigma` above 0, an overlap lowers a box's score, and the lowered scores are returned.
+    """
     with op_scope(name, "non_max_suppression_with_scores"):
         iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return tuple(
@@ -54,6 +67,7 @@ def non_max_suppression_overlaps(
     score_threshold: Any = -math.inf,
     name: str | None = None,
 ) -> Any:
+    """`non_max_suppression` from a square matrix of overlaps, in place of boxes."""
     with op_scope(name, "non_max_suppression_overlaps"):
         return raw.NonMaxSuppressionWithOverlaps(overlaps, scores, max_output_size, overlap_threshold, score_threshold)
 
@@ -67,6 +81,7 @@ def non_max_suppression_padded_v1(
     pad_to_max_output_size: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The indices that `non_max_suppression` chooses, padded with zeros on request, and their count."""
     with op_scope(name, "non_max_suppression_padded"):
         iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
         return raw.NonMaxSuppressionV4(
@@ -142,6 +157,11 @@ def combined_non_max_suppression(
     clip_boxes: bool = True,
     name: str | None = None,
 ) -> Any:
+    """`non_max_suppression` for each class of each image, keeping an image's best `max_total_size`.
+
+    `scores` is [batch, boxes, classes], and `boxes` is [batch, boxes, 1 or classes, 4]. Returns the boxes, scores and
+    classes, padded with zeros, and how many are valid. `clip_boxes` clips coordinates to [0, 1].
+    """
     with op_scope(name, "combined_non_max_suppression"):
         limits = (
             max_output_size_per_class,
@@ -153,10 +173,20 @@ def combined_non_max_suppression(
 
 
 def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Any:
+    """A batch of float images with the outlines of `boxes`, of [batch, count, 4], drawn on them.
+
+    A box is [top, left, bottom, right] as shares of the image. The rows of `colors` are used in turn; None picks
+    built-in ones.
+    """
     if colors is None:
         return raw.DrawBoundingBoxes(images, boxes, name=name)
     return raw.DrawBoundingBoxesV2(images, boxes, colors, name=name)
 
 
 def draw_bounding_boxes_v1(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Any:
+    """A batch of float images with the outlines of `boxes`, of [batch, count, 4], drawn on them.
+
+    A box is [top, left, bottom, right] as shares of the image. The rows of `colors` are used in turn; None picks
+    built-in ones.
+    """
     return draw_bounding_boxes(images, boxes, colors, name)

@@ -19,7 +19,14 @@ _FROM_YUV = [[1, 1, 1], [0, -0.394642334, 2.03206185], [1.13988303, -0.58062185,
 
 
 def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: str | None = None) -> Any:
-    """Changes the dtype and rescales: full intensity is 1 in floats, and the largest value in integers."""
+    """Changes the dtype and rescales: full intensity is 1 in floats, and the largest value in integers.
+
+    Floats outside [0, 1] overflow an integer dtype unless `saturate` clips them. Between two float dtypes it only
+    casts.
+
+    >>> tf.image.convert_image_dtype([0.0, 0.5, 1.0], tf.uint8).numpy().tolist()
+    [0, 127, 255]
+    """
     image, dtype = convert(image, name="image"), dtypes.as_dtype(dtype).base_dtype
     if not dtype.is_floating and not dtype.is_integer:
         raise AttributeError("dtype must be either floating point or integer")
@@ -49,14 +56,21 @@ def _in_floats(adjust: Callable[[Any], Any], image: Any, name: str | None, defau
 
 
 def adjust_brightness(image: Any, delta: Any) -> Any:
+    """Adds `delta` to each value, on a scale where full intensity is 1. Integers are clipped; floats are not."""
     return _in_floats(lambda x: x + casting.cast(delta, x.dtype), image, None, "adjust_brightness", True)
 
 
 def adjust_contrast(images: Any, contrast_factor: Any) -> Any:
+    """Multiplies each value's distance from its channel's mean by `contrast_factor`, image by image.
+
+    Integers are clipped to their range; floats are not.
+    """
     return _in_floats(lambda x: raw.AdjustContrastv2(x, contrast_factor), images, None, "adjust_contrast", True)
 
 
 def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Any:
+    """`gain * image ** gamma`, on a scale where full intensity is 1. `gamma` must not be negative."""
+
     def adjust(x: Any) -> Any:
         return gain * checked(x, [(gamma >= 0, "Gamma should be a non-negative real number.")]) ** gamma
 
@@ -64,16 +78,19 @@ def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Any:
 
 
 def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Any:
+    """Turns the hue of RGB images by `delta`, a share of the full circle in [-1, 1]. The dtype is kept."""
     if executing_eagerly() and (delta < -1 or delta > 1):
         raise ValueError("delta must be in the interval [-1, 1]")
     return _in_floats(lambda x: raw.AdjustHue(x, delta), image, name, "adjust_hue", False)
 
 
 def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = None) -> Any:
+    """Multiplies the saturation of RGB images by `saturation_factor`, up to 1. The dtype is kept."""
     return _in_floats(lambda x: raw.AdjustSaturation(x, saturation_factor), image, name, "adjust_saturation", False)
 
 
 def adjust_jpeg_quality(image: Any, jpeg_quality: Any, dct_method: str = "", name: str | None = None) -> Any:
+    """One image after being encoded as a JPEG of a quality from 0 to 100 and decoded, in its own dtype."""
     with op_scope(name, "adjust_jpeg_quality", [image]):
         image = convert(image, name="image")
         encoded = raw.EncodeJpegVariableQuality(convert_image_dtype(image, dtypes.uint8, True), jpeg_quality)
@@ -82,6 +99,11 @@ def adjust_jpeg_quality(image: Any, jpeg_quality: Any, dct_method: str = "", nam
 
 
 def per_image_standardization(image: Any) -> Any:
+    """Each image shifted and scaled to mean 0 and variance 1, as float32.
+
+    The last three axes are one image. The divisor is at least `1 / sqrt(count)`, so a flat image gives zeros. Integers
+    give floats in both dialects, where TensorFlow 1.15 converts back.
+    """
     with op_scope(None, "per_image_standardization", [image]) as name:
         image = casting.cast(at_least_3d(image), dtypes.float32)
         centred = image - raw.Mean(image, [-3, -2, -1], keep_dims=True)
@@ -91,6 +113,7 @@ def per_image_standardization(image: Any) -> Any:
 
 
 def rgb_to_grayscale(images: Any, name: str | None = None) -> Any:
+    """The luminance of RGB images, in the same dtype, with a last axis of size 1."""
     with op_scope(name, "rgb_to_grayscale", [images]) as name:
         images = convert(images, name="images")
         grey = matmul.tensordot(convert_image_dtype(images, dtypes.float32), _TO_GREY, [-1, -1])
@@ -98,6 +121,7 @@ def rgb_to_grayscale(images: Any, name: str | None = None) -> Any:
 
 
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Any:
+    """Repeats the last axis, which must have size 1, three times."""
     with op_scope(name, "grayscale_to_rgb", [images]) as name:
         images = convert(images, name="images")
         rank, depth = (raw.Rank(images), None) if images.dims is None else (images.ndim, (None, *images.dims)[-1])
@@ -110,10 +134,12 @@ def grayscale_to_rgb(images: Any, name: str | None = None) -> Any:
 
 
 def rgb_to_hsv(images: Any, name: str | None = None) -> Any:
+    """Hue, saturation and value from float RGB in the last axis. All three are in [0, 1] if the input is."""
     return raw.RGBToHSV(images, name=name)
 
 
 def hsv_to_rgb(images: Any, name: str | None = None) -> Any:
+    """Float RGB from hue, saturation and value in the last axis, each in [0, 1]."""
     return raw.HSVToRGB(images, name=name)
 
 
@@ -123,16 +149,20 @@ def _mixed(images: Any, matrix: Any) -> Any:
 
 
 def rgb_to_yiq(images: Any) -> Any:
+    """Luminance and NTSC's two colour signals, from float RGB in [0, 1] in the last axis."""
     return _mixed(images, _TO_YIQ)
 
 
 def yiq_to_rgb(images: Any) -> Any:
+    """The inverse of `rgb_to_yiq`. The result is not clipped."""
     return _mixed(images, _FROM_YIQ)
 
 
 def rgb_to_yuv(images: Any) -> Any:
+    """Luminance and two colour differences centred on 0, from float RGB in [0, 1] in the last axis."""
     return _mixed(images, _TO_YUV)
 
 
 def yuv_to_rgb(images: Any) -> Any:
+    """The inverse of `rgb_to_yuv`. The result is not clipped."""
     return _mixed(images, _FROM_YUV)

@@ -18,10 +18,12 @@ def _flip(image: Any, axis: int, name: str) -> Any:
 
 
 def flip_left_right(image: Any) -> Any:
+    """Reverses the columns of an image of [height, width, channels], or of each in a batch."""
     return _flip(image, -2, "flip_left_right")
 
 
 def flip_up_down(image: Any) -> Any:
+    """Reverses the rows of an image of [height, width, channels], or of each in a batch."""
     return _flip(image, -3, "flip_up_down")
 
 
@@ -35,12 +37,13 @@ def _turned(image: Any, name: str | None = None) -> Any:
 
 
 def transpose(image: Any, name: str | None = None) -> Any:
+    """Swaps the height and the width of an image, or of each in a batch."""
     with op_scope(name, "transpose", [image]):
         return _turned(at_least_3d(image), name)
 
 
 def rot90(image: Any, k: Any = 1, name: str | None = None) -> Any:
-    """Turns counter-clockwise by `k` quarters."""
+    """Turns an image, or each in a batch, counter-clockwise by `k` quarters. A negative `k` turns clockwise."""
     from tfcompat._src.ops.control_flow import cond
 
     with op_scope(name, "rot90", [image, k]) as name:
@@ -69,6 +72,10 @@ def _static(*sizes: Any) -> list[int | None]:
 def crop_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Any:
+    """The part of an image or a batch that has the target size and its top left corner at the offsets.
+
+    A box that does not fit raises ValueError, or InvalidArgumentError if that takes a tensor's value to see.
+    """
     with op_scope(None, "crop_to_bounding_box", [image]):
         image, height, width = one_or_batch(image)
         conditions = [
@@ -104,10 +111,15 @@ def pad_to_bounding_box_internal(
 def pad_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Any:
+    """Puts an image or a batch at the offsets on a canvas of zeros of the target size. It must fit."""
     return pad_to_bounding_box_internal(image, offset_height, offset_width, target_height, target_width, True)
 
 
 def central_crop(image: Any, central_fraction: Any) -> Any:
+    """The middle of an image or a batch: `central_fraction`, in (0, 1], of its height and of its width.
+
+    Both sides lose the same whole number of pixels, rounded down, so the result may be a little larger.
+    """
     with op_scope(None, "central_crop", [image]):
         image = convert(image, name="image")
         known = known_value(convert(central_fraction)) if is_tensor(central_fraction) else central_fraction
@@ -132,6 +144,13 @@ def _positive_part(x: Any) -> Any:
 
 
 def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Any:
+    """Brings an image or a batch to the target size around its centre, without scaling.
+
+    Each axis is cropped or padded with zeros. An odd pixel is taken from the end, or added there.
+
+    >>> tf.image.resize_with_crop_or_pad([[[1], [2], [3], [4]]], 2, 2)[:, :, 0].numpy().tolist()
+    [[2, 3], [0, 0]]
+    """
     with op_scope(None, "resize_image_with_crop_or_pad", [image]):
         image, height, width = one_or_batch(image)
         image = checked(
@@ -145,6 +164,10 @@ def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -
 
 
 def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+    """Each window of NHWC images, flattened into the last axis by row, column and channel.
+
+    `sizes`, `strides` and `rates` (the dilations) are each [1, rows, columns, 1]. "SAME" pads with zeros.
+    """
     return raw.ExtractImagePatches(images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name)
 
 
@@ -157,6 +180,10 @@ def extract_image_patches(
     name: str | None = None,
     sizes: Any = None,
 ) -> Any:
+    """Each window of NHWC images, flattened into the last axis by row, column and channel.
+
+    `ksizes` (or `sizes`), `strides` and `rates` are each [1, rows, columns, 1]. "SAME" pads with zeros.
+    """
     return extract_patches(
         images, deprecated_argument_lookup("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name
     )
@@ -171,6 +198,11 @@ def extract_glimpse(
     noise: str = "uniform",
     name: str | None = None,
 ) -> Any:
+    """A window of `size` from each image of a batch, placed by that image's (y, x) in `offsets`.
+
+    `normalized` offsets are shares of the image's size, and `centered` ones count from its middle. What lies outside
+    the image is filled as `noise` says: "uniform", "gaussian" or "zero".
+    """
     return raw.ExtractGlimpseV2(input, size, offsets, centered, normalized, False, noise, name=name)
 
 
@@ -183,4 +215,9 @@ def extract_glimpse_v1(
     uniform_noise: bool = True,
     name: str | None = None,
 ) -> Any:
+    """A window of `size` from each image of a batch, placed by that image's (y, x) in `offsets`.
+
+    `normalized` offsets are shares of the image's size, and `centered` ones count from its middle. What lies outside
+    the image is filled with uniform noise, or else with Gaussian noise.
+    """
     return raw.ExtractGlimpse(input, size, offsets, centered, normalized, uniform_noise, name=name)

@@ -18,6 +18,7 @@ _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # Wang et al., 2003
 
 
 def total_variation(images: Any, name: str | None = None) -> Any:
+    """The sum of absolute differences between neighbouring pixels: a scalar, or one for each image of a batch."""
     with op_scope(name, "total_variation"):
         images = convert(images)
         if images.ndim not in (3, 4):
@@ -27,6 +28,7 @@ def total_variation(images: Any, name: str | None = None) -> Any:
 
 
 def image_gradients(image: Any) -> tuple[Any, Any]:
+    """For NHWC images, the step to the next row and the step to the next column. The last of each is 0."""
     image = convert(image)
     if image.ndim != 4:
         raise ValueError(f"image_gradients expects a 4D tensor [batch_size, h, w, d], not {image.shape}.")
@@ -41,6 +43,7 @@ def _filter_channels(images: Any, filters: Any) -> Any:
 
 
 def sobel_edges(image: Any) -> Any:
+    """The Sobel responses of float NHWC images, in a new last axis: down, then across. Edges are mirrored."""
     image = convert(image)
     vertical = np.outer([-1, 0, 1], [1, 2, 1])
     filters = casting.cast(convert(np.stack([vertical, vertical.T], -1)[:, :, None]), image.dtype)
@@ -66,6 +69,10 @@ def _comparable(first: Any, second: Any, max_val: Any) -> tuple[Any, Any, Any]:
 
 
 def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Any:
+    """The peak signal-to-noise ratio of each pair of images, in decibels, as float32.
+
+    `max_val` is the range of the values, such as 1.0 or 255. Equal images give infinity.
+    """
     with op_scope(name, "PSNR", [a, b]):
         a, b, peak = _comparable(a, b, max_val)
         error = raw.Mean(raw.SquaredDifference(a, b), [-3, -2, -1])
@@ -107,6 +114,11 @@ def ssim(
     k2: Any = 0.03,
     return_index_map: bool = False,
 ) -> Any:
+    """The structural similarity of each pair of images, as float32: 1 for equal ones.
+
+    It is averaged over the channels and over every Gaussian window that fits, so the images must be at least
+    `filter_size` high and wide. `return_index_map` keeps a value for each window. `max_val` is the range of the values.
+    """
     with op_scope(None, "SSIM", [img1, img2]):
         brightness, structure = _similarity_maps(*_comparable(img1, img2, max_val), filter_size, filter_sigma, k1, k2)
         return reductions.reduce_mean(brightness * structure, [-1] if return_index_map else [-3, -2, -1])
@@ -127,6 +139,10 @@ def ssim_multiscale(
     k1: Any = 0.01,
     k2: Any = 0.03,
 ) -> Any:
+    """Structural similarity over one scale for each of `power_factors`, each half the size of the last.
+
+    The smallest must still be `filter_size` high and wide: with the defaults, the images need 161 pixels each way.
+    """
     with op_scope(None, "MS-SSIM", [img1, img2]):
         x, y, peak = _comparable(img1, img2, max_val)
         scores = []

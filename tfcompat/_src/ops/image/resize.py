@@ -16,6 +16,8 @@ from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
 class ResizeMethodV1:
+    """The methods of TensorFlow 1's `resize_images`, which are numbers."""
+
     BILINEAR = 0
     NEAREST_NEIGHBOR = 1
     BICUBIC = 2
@@ -23,6 +25,8 @@ class ResizeMethodV1:
 
 
 class ResizeMethod:
+    """The methods of `tf.image.resize`. Each is a string, which may be passed in its place."""
+
     BILINEAR = "bilinear"
     NEAREST_NEIGHBOR = "nearest"
     BICUBIC = "bicubic"
@@ -36,6 +40,11 @@ class ResizeMethod:
 def resize_bilinear(
     images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
 ) -> Any:
+    """Resizes NHWC images to `size`, a height and a width, by linear interpolation. The result is float32.
+
+    By default the top left pixels line up, which shifts the picture. `align_corners` lines up all four corner pixels;
+    `half_pixel_centers` lines up the outer edges, as TensorFlow 2 does. They cannot both be set.
+    """
     return raw.ResizeBilinear(
         images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
     )
@@ -44,6 +53,7 @@ def resize_bilinear(
 def resize_bicubic(
     images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
 ) -> Any:
+    """Like `resize_bilinear`, by cubic interpolation. The float32 result may overshoot the input's range."""
     return raw.ResizeBicubic(
         images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
     )
@@ -52,12 +62,14 @@ def resize_bicubic(
 def resize_nearest_neighbor(
     images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
 ) -> Any:
+    """Like `resize_bilinear`, but copies the nearest pixel, and so keeps the dtype."""
     return raw.ResizeNearestNeighbor(
         images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
     )
 
 
 def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Any:
+    """Resizes NHWC images to `size`. Each new pixel is the float32 mean of the area that it covers."""
     return raw.ResizeArea(images, size, align_corners=align_corners, name=name)
 
 
@@ -104,6 +116,13 @@ def resize_v1(
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
 ) -> Any:
+    """Resizes an image or a batch to `size`, a height and a width, with TensorFlow 1's sampling.
+
+    The top left pixels line up, or all corners with `align_corners`, so the values differ from TensorFlow 2's. The
+    result is float32, but the nearest neighbour keeps the dtype, and images known to have that size already come back
+    as they are.
+    """
+
     def resample(batch: Any, size: Any) -> Any:
         if (function := _BY_NUMBER.get(method) or _BY_NAME.get(method)) is None:
             raise ValueError(f"Resize method is not implemented: {method}")
@@ -120,6 +139,16 @@ def resize(
     antialias: bool = False,
     name: str | None = None,
 ) -> Any:
+    """Resizes an image or a batch to `size`, a height and a width, sampling at the pixels' centres.
+
+    The result is float32 on the input's scale, but "nearest" keeps the dtype. `antialias` widens the filter when
+    shrinking; "nearest" and "area" ignore it. With `preserve_aspect_ratio`, `size` is a box to fit into. The rank must
+    be known.
+
+    >>> tf.image.resize([[[0], [4]]], [1, 4])[0, :, 0].numpy().tolist()
+    [0.0, 1.0, 3.0, 4.0]
+    """
+
     def resample(batch: Any, size: Any) -> Any:
         if method == "area":
             return resize_area(batch, size)
@@ -149,6 +178,7 @@ def _letterboxed(image: Any, target_height: Any, target_width: Any, resample: An
 def resize_with_pad(
     image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, antialias: bool = False
 ) -> Any:
+    """Scales an image or a batch by `resize` to fit the target undistorted, and centres it on zeros."""
     return _letterboxed(image, target_height, target_width, lambda x, size: resize(x, size, method, False, antialias))
 
 
@@ -159,6 +189,10 @@ def resize_with_pad_v1(
     method: Any = ResizeMethodV1.BILINEAR,
     align_corners: bool = False,
 ) -> Any:
+    """Scales an image or a batch to fit the target undistorted, and centres it on zeros.
+
+    It samples as TensorFlow 1's `resize_images` does.
+    """
     return _letterboxed(image, target_height, target_width, lambda x, size: resize_v1(x, size, method, align_corners))
 
 
@@ -171,6 +205,11 @@ def crop_and_resize(
     extrapolation_value: float = 0.0,
     name: str | None = None,
 ) -> Any:
+    """Cuts `boxes` out of the NHWC images that `box_indices` name, and resizes each to `crop_size`.
+
+    A box is [y1, x1, y2, x2], where 0 and 1 are the first and the last pixel; reversed corners flip the crop. Points
+    outside the image get `extrapolation_value`. `method` is "bilinear" or "nearest", and the result is float32.
+    """
     return raw.CropAndResize(
         image, boxes, box_indices, crop_size, method=method, extrapolation_value=extrapolation_value, name=name
     )
@@ -186,5 +225,10 @@ def crop_and_resize_v1(
     name: str | None = None,
     box_indices: Any = None,
 ) -> Any:
+    """Cuts `boxes` out of the NHWC images that `box_ind` (or `box_indices`) names, each at `crop_size`.
+
+    A box is [y1, x1, y2, x2], where 0 and 1 are the first and the last pixel. Points outside the image get
+    `extrapolation_value`. `method` is "bilinear" or "nearest", and the result is float32.
+    """
     box_indices = deprecated_argument_lookup("box_indices", box_indices, "box_ind", box_ind)
     return crop_and_resize(image, boxes, box_indices, crop_size, method, extrapolation_value, name)

@@ -11,4 +11,5 @@ def decode_wav(contents: Any, desired_channels: int = -1, desired_samples: int =
 
 
 def encode_wav(audio: Any, sample_rate: Any, name: str | None = None) -> Any:
+    """A 16-bit WAV file of float32 samples of shape [samples, channels]. Values outside [-1, 1] are clipped."""
     return raw.EncodeWav(audio, sample_rate, name=name)

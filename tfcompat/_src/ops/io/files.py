@@ -7,6 +7,12 @@ from tfcompat._src.util.text import path_to_str
 
 
 def read_file(filename: Any, name: str | None = None) -> Any:
+    """All the bytes of a file, as a scalar string. A missing file raises NotFoundError.
+
+    >>> _ = tf.io.write_file("notes/a.txt", "hello")
+    >>> tf.io.read_file("notes/a.txt").numpy()
+    b'hello'
+    """
     return raw.ReadFile(path_to_str(filename), name=name)
 
 
@@ -16,4 +22,5 @@ def write_file(filename: Any, contents: Any, name: str | None = None) -> Any:
 
 
 def matching_files(pattern: Any, name: str | None = None) -> Any:
+    """The sorted paths that match a glob pattern, or any of a vector of them. No match gives an empty vector."""
     return raw.MatchingFiles(path_to_str(pattern), name=name)

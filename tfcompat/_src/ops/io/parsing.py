@@ -151,7 +151,11 @@ def _is_batch(serialized: Any, *requests: _Request) -> bool:
 
 
 def parse_example(serialized: Any, features: Any, example_names: Any = None, name: str | None = None) -> dict[str, Any]:
-    """A dictionary of values with the keys of `features`, from one serialized Example or a vector of them."""
+    """A dictionary of values with the keys of `features`, from one serialized Example or a vector of them.
+
+    `features` maps names to a `FixedLenFeature`, `VarLenFeature` or the like, of float32, int64 or string. A required
+    feature that is missing, or one of the wrong type or size, raises InvalidArgumentError.
+    """
     if not features:
         raise ValueError(f"Missing: features was {features}")
     request = _Request(features, _ANY_FEATURE)
@@ -177,15 +181,29 @@ def parse_example(serialized: Any, features: Any, example_names: Any = None, nam
 
 
 def parse_example_v1(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> Any:
+    """A dictionary of values with the keys of `features`, from a vector of serialized Examples.
+
+    `features` maps names to a `FixedLenFeature`, `VarLenFeature` or the like, of float32, int64 or string. A required
+    feature that is missing, or one of the wrong type or size, raises InvalidArgumentError.
+    """
     return parse_example(serialized, features, example_names, name)
 
 
 def parse_single_example(serialized: Any, features: Any, example_names: Any = None, name: str | None = None) -> Any:
+    """`parse_example` for one record, a scalar string. The values have no batch axis.
+
+    >>> record = tf.train.Example()
+    >>> record.features.feature["label"].int64_list.value.append(7)
+    >>> features = {"label": tf.io.FixedLenFeature([], tf.int64)}
+    >>> int(tf.io.parse_single_example(record.SerializeToString(), features)["label"])
+    7
+    """
     with op_scope(name, "ParseSingleExample", [serialized, example_names]):
         return parse_example(_scalar(serialized), features, example_names, name)
 
 
 def parse_single_example_v1(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> Any:
+    """`parse_example` for one record, a scalar string. The values have no batch axis."""
     return parse_single_example(serialized, features, example_names, name)
 
 
@@ -234,6 +252,11 @@ def parse_single_sequence_example(
     example_name: Any = None,
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The context features and the feature lists of one SequenceExample, as two dictionaries.
+
+    A feature list has its steps in the first axis. A missing `FixedLenSequenceFeature` is an error unless it has
+    `allow_missing`.
+    """
     with op_scope(name, "ParseSingleSequenceExample", [serialized, example_name]):
         return parse_sequence_example(_scalar(serialized), context_features, sequence_features, example_name, name)[:2]
 
@@ -247,7 +270,14 @@ def decode_csv(
     select_cols: Any = None,
     name: str | None = None,
 ) -> list[Any]:
-    """One tensor for each column. A default gives its column's dtype; an empty one makes the column required."""
+    """One tensor for each column. A default gives its column's dtype; an empty one makes the column required.
+
+    Each has the shape of `records`. A field that is empty or equals `na_value` gets the default. `select_cols` must
+    rise.
+
+    >>> [column.numpy().tolist() for column in tf.io.decode_csv(["1,a", ",b"], [[0], [""]])]
+    [[1, 0], [b'a', b'b']]
+    """
     if not isinstance(record_defaults, (list, tuple, np.ndarray)):
         raise TypeError(f"Expected list for 'record_defaults' argument to 'decode_csv' Op, not {record_defaults!r}.")
     if select_cols is not None:
@@ -270,16 +300,24 @@ def decode_csv_v1(
     na_value: str = "",
     select_cols: Any = None,
 ) -> list[Any]:
+    """One tensor for each column. A default gives its column's dtype; an empty one makes the column required.
+
+    Each has the shape of `records`. A field that is empty or equals `na_value` gets the default. `select_cols` must
+    rise.
+    """
     return decode_csv(records, record_defaults, field_delim, use_quote_delim, na_value, select_cols, name)
 
 
 def decode_json_example(json_examples: Any, name: str | None = None) -> Any:
+    """Turns each Example in protobuf's JSON form into the binary form that `parse_example` reads."""
     return raw.DecodeJSONExample(json_examples, name=name)
 
 
 def serialize_tensor(tensor: Any, name: str | None = None) -> Any:
+    """A tensor's dtype, shape and values as one scalar string: a TensorProto, which `parse_tensor` reads."""
     return raw.SerializeTensor(tensor, name=name)
 
 
 def parse_tensor(serialized: Any, out_type: Any, name: str | None = None) -> Any:
+    """The tensor that `serialize_tensor` wrote. A dtype other than `out_type` raises InvalidArgumentError."""
     return raw.ParseTensor(serialized, out_type=out_type, name=name)

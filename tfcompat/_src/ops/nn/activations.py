@@ -17,36 +17,56 @@ from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 @overloadable
 def relu(features: Any, name: str | None = None) -> Any:
+    """`max(features, 0)` for each element, of floats or integers.
+
+    NaN stays NaN, and the gradient at 0 is 0.
+
+    >>> tf.nn.relu([-2.0, 0.0, 3.0]).numpy().tolist()
+    [0.0, 0.0, 3.0]
+    """
     return raw.Relu(features, name=name)
 
 
 @overloadable
 def elu(features: Any, name: str | None = None) -> Any:
+    """Positive elements as they are, and `exp(x) - 1` for the others. Takes floats only."""
     return raw.Elu(features, name=name)
 
 
 @overloadable
 def selu(features: Any, name: str | None = None) -> Any:
+    """A scaled `elu`: about `1.0507 * x` above 0, and `1.7581 * (exp(x) - 1)` below. Takes floats only."""
     return raw.Selu(features, name=name)
 
 
 @overloadable
 def softplus(features: Any, name: str | None = None) -> Any:
+    """`log(1 + exp(x))` for each element, computed so that a large `x` does not overflow."""
     return raw.Softplus(features, name=name)
 
 
 @overloadable
 def softsign(features: Any, name: str | None = None) -> Any:
+    """`x / (1 + abs(x))` for each element, which lies between -1 and 1."""
     return raw.Softsign(features, name=name)
 
 
 @overloadable
 def relu6(features: Any, name: str | None = None) -> Any:
+    """Each element clipped to [0, 6]. The gradient is 0 at both ends."""
     return raw.Relu6(features, name=name)
 
 
 @overloadable
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Any:
+    """Positive elements as they are, and the others times `alpha`.
+
+    Integers become float32. If `alpha` is a tensor or a variable, the result is `max(alpha * x, x)`, and has a gradient
+    in `alpha` too.
+
+    >>> tf.nn.leaky_relu([-2.0, 3.0], alpha=0.25).numpy().tolist()
+    [-0.5, 3.0]
+    """
     with op_scope(name, "LeakyRelu", [features, alpha]) as name:
         features = convert(features, name="features")
         if features.dtype.is_integer:
@@ -64,11 +84,16 @@ def crelu(features: Any, axis: Any = -1, name: str | None = None) -> Any:
 
 
 def crelu_v1(features: Any, name: str | None = None, axis: Any = -1) -> Any:
+    """`relu(x)` and `relu(-x)` side by side, so that `axis` doubles in size."""
     return crelu(features, axis, name)
 
 
 @overloadable
 def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Any:
+    """`x` times the standard normal distribution function of `x`.
+
+    With `approximate`, a formula in `tanh` stands in for that function. Integers raise ValueError.
+    """
     with op_scope(name, "Gelu", [features]):
         x = convert(features, name="features")
         if not x.dtype.is_floating:
@@ -80,6 +105,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> A
 
 @overloadable
 def swish(features: Any, beta: Any = 1.0) -> Any:
+    """`x * sigmoid(beta * x)` for each element, also known as SiLU."""
     features = convert(features, name="features")
     if isinstance(beta, (int, float)) and beta == 1:
         return features * raw.Sigmoid(features)
@@ -122,23 +148,41 @@ def along_axis(last_axis_op: Any, logits: Any, axis: Any, name: str | None) -> A
 
 @overloadable
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
+    """`exp(logits)`, scaled to sum to 1 along `axis`, which is the last by default.
+
+    Large logits do not overflow. A logit of minus infinity gets 0, but a row of nothing else gives NaN.
+
+    >>> tf.nn.softmax([[0.0, 0.0], [1000.0, 0.0]]).numpy().tolist()
+    [[0.5, 0.5], [1.0, 0.0]]
+    """
     return along_axis(raw.Softmax, logits, axis, name)
 
 
 def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Any:
+    """The logarithm of `softmax` along `axis`, the last by default. It stays finite where that rounds to 0."""
     return along_axis(raw.LogSoftmax, logits, axis, name)
 
 
 @overloadable
 def softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    """`exp(logits)`, scaled to sum to 1 along `axis`, the last by default. `dim` is the old name of `axis`."""
     return softmax(logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
 
 
 def log_softmax_v1(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    """The logarithm of `softmax` along `axis`, the last by default. `dim` is the old name of `axis`."""
     return log_softmax(logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
 
 
 def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Any:
+    """Adds the vector `bias` along the channel axis of `value`.
+
+    That is the last axis, or axis 1 if `data_format` starts with "NC". The sizes must match: a bias of length 1 does
+    not broadcast.
+
+    >>> tf.nn.bias_add([[1, 2], [3, 4]], [10, 20]).numpy().tolist()
+    [[11, 22], [13, 24]]
+    """
     if data_format is not None:
         if data_format.startswith("NC"):
             data_format = "NCHW"
@@ -160,6 +204,7 @@ def bias_add_v1(value: Any, bias: Any, name: str | None = None) -> Any:
 
 
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
+    """`matmul(x, weights) + biases`, where `biases` is a vector with one value for each column."""
     from tfcompat._src.ops.math import matmul
 
     with op_scope(name, "xw_plus_b", [x, weights, biases]) as name:
@@ -168,15 +213,24 @@ def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any
 
 
 def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
+    """`relu(matmul(x, weights) + biases)`, for two matrices and a vector."""
     with op_scope(name, "relu_layer", [x, weights, biases]) as name:
         x, weights, biases = convert(x, name="x"), convert(weights, name="weights"), convert(biases, name="biases")
         return raw.Relu(bias_add(raw.MatMul(x, weights), biases), name=name)
 
 
 def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Any:
+    """For each row of `predictions`, whether the class in `targets` has one of the `k` highest scores.
+
+    Classes that tie for the last place all count. A target out of range, or one whose score is not finite, gives False.
+    """
     with op_scope(name, "in_top_k"):
         return raw.InTopKV2(predictions, targets, k, name=name)
 
 
 def in_top_k_v1(predictions: Any, targets: Any, k: Any, name: str | None = None) -> Any:
+    """For each row of `predictions`, whether the class in `targets` has one of the `k` highest scores.
+
+    Classes that tie for the last place all count. TensorFlow 2 takes the first two arguments the other way round.
+    """
     return in_top_k(targets, predictions, k, name)

@@ -20,6 +20,11 @@ def uniform_candidate_sampler(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Draws `num_sampled` classes below `range_max`, all equally likely.
+
+    Returns them, then the expected counts of `true_classes` (int64, [batch, num_true]) and of the drawn classes. With
+    `unique` no class comes twice, so `num_sampled` must not exceed `range_max`.
+    """
     return raw.UniformCandidateSampler(
         true_classes, num_true, num_sampled, unique, range_max, name=name, **seed_attrs(seed)
     )
@@ -34,6 +39,11 @@ def log_uniform_candidate_sampler(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Draws `num_sampled` classes below `range_max`, favouring low numbers.
+
+    Class `c` has a chance in proportion to `log((c + 2) / (c + 1))`, which suits a vocabulary sorted from frequent to
+    rare. The results and `unique` are as in `uniform_candidate_sampler`.
+    """
     return raw.LogUniformCandidateSampler(
         true_classes, num_true, num_sampled, unique, range_max, name=name, **seed_attrs(seed)
     )
@@ -48,6 +58,11 @@ def learned_unigram_candidate_sampler(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Draws classes in proportion to how often this op has seen them in `true_classes`.
+
+    All start out equally likely, and the counts are not saved in checkpoints. The results and `unique` are as in
+    `uniform_candidate_sampler`.
+    """
     if range_max >= 2**31:
         raise ValueError(f"Value of range_max:{range_max} is too large to handle")
     return raw.LearnedUnigramCandidateSampler(
@@ -70,6 +85,11 @@ def fixed_unigram_candidate_sampler(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Draws classes in proportion to given weights, each raised to the power `distortion`.
+
+    The weights are `unigrams`, or else the last comma-separated field of each line of `vocab_file`. They follow
+    `num_reserved_ids` classes of weight 0. The results and `unique` are as in `uniform_candidate_sampler`.
+    """
     weights = vocab_file, distortion, num_reserved_ids, num_shards, shard, unigrams
     return raw.FixedUnigramCandidateSampler(
         true_classes, num_true, num_sampled, unique, range_max, *weights, name=name, **seed_attrs(seed)
@@ -79,12 +99,21 @@ def fixed_unigram_candidate_sampler(
 def all_candidate_sampler(
     true_classes: Any, num_true: int, num_sampled: int, unique: bool, seed: Any = None, name: str | None = None
 ) -> Any:
+    """Gives the classes 0 to `num_sampled - 1` in order, with expected counts of 1.
+
+    With it, a sampled loss looks at every class.
+    """
     return raw.AllCandidateSampler(true_classes, num_true, num_sampled, unique, name=name, **seed_attrs(seed))
 
 
 def compute_accidental_hits(
     true_classes: Any, sampled_candidates: Any, num_true: int, seed: Any = None, name: str | None = None
 ) -> Any:
+    """Finds the sampled classes that are also true classes of a row.
+
+    Returns three vectors: the rows, the positions in `sampled_candidates`, and the lowest float32 for each pair, to be
+    added to its logit.
+    """
     return raw.ComputeAccidentalHits(true_classes, sampled_candidates, num_true=num_true, name=name, **seed_attrs(seed))
 
 
@@ -153,6 +182,12 @@ def nce_loss_v1(
     partition_strategy: str = "mod",
     name: str | None = "nce_loss",
 ) -> Any:
+    """Each example's logistic loss for telling its `labels` from `num_sampled` random classes.
+
+    `weights` is [num_classes, dim], `biases` is [num_classes], `labels` is [batch, num_true] and `inputs` is [batch,
+    dim]. Shards are read by `partition_strategy`, as in `embedding_lookup`. Without `sampled_values` the classes come
+    from `log_uniform_candidate_sampler`.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name)
     return reductions.reduce_sum(cross_entropy.sigmoid_cross_entropy_with_logits(targets, logits, "sampled_losses"), 1)
@@ -170,6 +205,12 @@ def nce_loss(
     remove_accidental_hits: bool = False,
     name: str | None = "nce_loss",
 ) -> Any:
+    """Each example's logistic loss for telling its `labels` from `num_sampled` random classes.
+
+    `weights` is [num_classes, dim] or a list of shards of consecutive rows, `biases` is [num_classes], `labels` is
+    [batch, num_true] and `inputs` is [batch, dim]. Without `sampled_values` the classes come from
+    `log_uniform_candidate_sampler`, so number them from frequent to rare.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     return nce_loss_v1(*problem, remove_accidental_hits, "div", name)
 
@@ -188,6 +229,10 @@ def sampled_softmax_loss_v1(
     name: str | None = "sampled_softmax_loss",
     seed: Any = None,
 ) -> Any:
+    """Each example's softmax cross-entropy over its `labels` and `num_sampled` random classes alone.
+
+    It is a cheap estimate for training. The shapes, `partition_strategy` and the default sampler are as in `nce_loss`.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name, seed)
     return cross_entropy.softmax_cross_entropy_with_logits(
@@ -208,5 +253,10 @@ def sampled_softmax_loss(
     seed: Any = None,
     name: str | None = "sampled_softmax_loss",
 ) -> Any:
+    """Each example's softmax cross-entropy over its `labels` and `num_sampled` random classes alone.
+
+    It is a cheap estimate for training. The shapes and the default sampler are as in `nce_loss`. A sampled class that
+    is one of the row's labels is left out, unless `remove_accidental_hits` is False.
+    """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     return sampled_softmax_loss_v1(*problem, remove_accidental_hits, "div", name, seed)

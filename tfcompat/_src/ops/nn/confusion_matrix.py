@@ -37,7 +37,13 @@ def confusion_matrix(
     dtype: Any = dtypes.int32,
     name: str | None = None,
 ) -> Any:
-    """Rows are labels and columns are predictions."""
+    """Counts each pair of a label (the row) and a prediction (the column), or sums their `weights`.
+
+    Without `num_classes`, the largest value of either decides the size. A value out of range is an error.
+
+    >>> tf.math.confusion_matrix([0, 1, 1], [0, 0, 1]).numpy().tolist()
+    [[1, 0], [1, 1]]
+    """
     with op_scope(name, "confusion_matrix", [predictions, labels, num_classes, weights]):
         labels, predictions = (casting.cast(x, dtypes.int64) for x in remove_squeezable_dimensions(labels, predictions))
         named = {"labels": labels, "predictions": predictions}
@@ -65,4 +71,8 @@ def confusion_matrix_v1(
     name: str | None = None,
     weights: Any = None,
 ) -> Any:
+    """Counts each pair of a label (the row) and a prediction (the column), or sums their `weights`.
+
+    Without `num_classes`, the largest value of either decides the size. A value out of range is an error.
+    """
     return confusion_matrix(labels, predictions, num_classes, weights, dtype, name)

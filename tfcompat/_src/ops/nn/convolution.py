@@ -31,6 +31,17 @@ def conv2d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Slides `filters`, of [height, width, in, out], over a batch of images, without flipping them.
+
+    `strides` and `dilations` are an int, or 1, 2 or 4 of them. `padding` is "VALID" (none), "SAME" (zeros, with an odd
+    one at the end, so that the size is `ceil(size / stride)`), or a [before, after] for each of the four axes. If the
+    input has a multiple of `in` channels, they are convolved in groups. Extra leading axes count as batch axes. Unlike
+    in TensorFlow, "NCHW" works on any CPU; "NCHW_VECT_C" is refused.
+
+    >>> images, filters = tf.ones([1, 3, 3, 1]), tf.ones([2, 2, 1, 1])
+    >>> tf.nn.conv2d(images, filters, strides=2, padding="SAME")[0, :, :, 0].numpy().tolist()
+    [[4.0, 2.0], [2.0, 1.0]]
+    """
     first = is_channels_first(data_format)
     attrs = padding_attrs(padding)
     attrs.update(strides=per_axis(strides, 2, first, "strides"), dilations=per_axis(dilations, 2, first, "dilations"))
@@ -48,6 +59,11 @@ def conv3d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Slides `filters`, of [depth, height, width, in, out], over a batch of volumes.
+
+    `strides` and `dilations` have five entries, with 1 for the batch and the channels. `padding` is "SAME" or "VALID",
+    as in `conv2d`.
+    """
     attrs = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
     return _batched(lambda x, name: raw.Conv3D(x, filters, name=name, **attrs), input, 4, name, "Conv3D")
 
@@ -73,6 +89,14 @@ def conv1d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Slides `filters`, of [width, in, out], along a batch of sequences.
+
+    `stride` and `dilations` are an int, or 1 or 3 of them. It runs as `conv2d` on images one pixel high, and pads
+    likewise.
+
+    >>> tf.nn.conv1d([[[1.0], [2.0], [4.0]]], tf.ones([2, 1, 1]), 1, "VALID").numpy().tolist()
+    [[[3.0], [6.0]]]
+    """
     with op_scope(name, "conv1d", [input, filters]) as name:
         first, attrs = _as_planar(data_format, stride, dilations)
         height = -2 if first else -3
@@ -98,7 +122,11 @@ def convolution(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
-    """A convolution in as many dimensions as `filters` has spatial axes."""
+    """`conv1d`, `conv2d` or `conv3d`, according to the rank of `filters`.
+
+    Strides and dilations cannot both exceed 1. Unlike in TensorFlow, dilating in one or two dimensions adds no
+    `SpaceToBatchND` op to the graph.
+    """
     with op_scope(name, "convolution", [input, filters]) as name:
         input, filters = convert(input, name="input"), convert(filters, name="filters")
         rank = filters.ndim or input.ndim
@@ -133,6 +161,7 @@ def convolution(
 
 
 def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Any:
+    """`conv2d` of NHWC images at stride 1, with the filters' taps `rate` pixels apart."""
     return convolution(value, filters, None, padding, None, rate, name)
 
 
@@ -146,6 +175,14 @@ def conv2d_transpose(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """The gradient of `conv2d` in its input, used as a layer that enlarges images.
+
+    `filters` is [height, width, out, in], the other way round from `conv2d`. Several sizes shrink to the same one, so
+    `output_shape` says which is meant; it must be one that `conv2d` would turn into the shape of `input`.
+
+    >>> tf.nn.conv2d_transpose(tf.ones([1, 2, 2, 3]), tf.ones([3, 3, 5, 3]), [1, 4, 4, 5], 2).shape.as_list()
+    [1, 4, 4, 5]
+    """
     first = is_channels_first(data_format)
     attrs = padding_attrs(padding)
     attrs.update(strides=per_axis(strides, 2, first, "strides"), dilations=per_axis(dilations, 2, first, "dilations"))
@@ -164,6 +201,7 @@ def conv3d_transpose(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """`conv2d_transpose` for volumes: `filters` is [depth, height, width, out, in]."""
     first = is_channels_first(data_format)
     attrs = {"strides": per_axis(strides, 3, first, "strides"), "dilations": per_axis(dilations, 3, first, "dilations")}
     name = name or "conv3d_transpose"
@@ -182,6 +220,7 @@ def conv1d_transpose(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """`conv2d_transpose` for sequences: `filters` is [width, out, in]."""
     with op_scope(name, "conv1d_transpose", [input, filters, output_shape]) as name:
         first, attrs = _as_planar(data_format, strides, dilations)
         height = 2 if first else 1
@@ -205,6 +244,7 @@ def conv_transpose(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """The transposed convolution in one, two or three dimensions, according to the length of `output_shape`."""
     with op_scope(name, "conv_transpose", [input, filters, output_shape]) as name:
         if not is_tensor(output_shape) and not isinstance(output_shape, Sized):
             raise ValueError(
@@ -220,6 +260,7 @@ def conv_transpose(
 def atrous_conv2d_transpose(
     value: Any, filters: Any, output_shape: Any, rate: int, padding: Any, name: str | None = None
 ) -> Any:
+    """`conv2d_transpose` of NHWC images at stride 1, with the filters' taps `rate` pixels apart."""
     with op_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]):
         value, filters = convert(value, name="value"), convert(filters, name="filters")
         if not value.shape.with_rank(4)[3:].is_compatible_with(filters.shape.with_rank(4)[3:]):
@@ -246,6 +287,10 @@ def depthwise_conv2d_native(
     dilations: Any = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Any:
+    """`depthwise_conv2d` as a single op, with four `strides` and four `dilations`.
+
+    Unlike in TensorFlow, the dilations are honoured on every device.
+    """
     return raw.DepthwiseConv2dNative(
         input, filter, name=name, **_depthwise_attrs(strides, padding, data_format, dilations)
     )
@@ -261,6 +306,7 @@ def depthwise_conv2d_backprop_input(
     dilations: Any = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Any:
+    """The gradient of a depthwise convolution in its input, whose shape is `input_sizes`."""
     attrs = _depthwise_attrs(strides, padding, data_format, dilations)
     return raw.DepthwiseConv2dNativeBackpropInput(input_sizes, filter, out_backprop, name=name, **attrs)
 
@@ -275,6 +321,7 @@ def depthwise_conv2d_backprop_filter(
     dilations: Any = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Any:
+    """The gradient of a depthwise convolution in its filter, whose shape is `filter_sizes`."""
     attrs = _depthwise_attrs(strides, padding, data_format, dilations)
     return raw.DepthwiseConv2dNativeBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
 
@@ -288,6 +335,11 @@ def depthwise_conv2d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Convolves each channel by itself, with a `filter` of [height, width, channels, multiplier].
+
+    The result has `channels * multiplier` channels, with those of one input channel next to each other. `strides` has
+    four entries and `dilations` two.
+    """
     with op_scope(name, "depthwise", [input, filter]) as name:
         input, filter = convert(input, name="tensor_in"), convert(filter, name="filter_in")
 
@@ -310,6 +362,10 @@ def separable_conv2d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
+    """`depthwise_conv2d`, and then a 1x1 convolution that mixes the channels.
+
+    `pointwise_filter` is [1, 1, channels * multiplier, out]. Strides, padding and dilations apply to the first step.
+    """
     with op_scope(name, "separable_conv2d", [input, depthwise_filter, pointwise_filter]) as name:
         input = convert(input, name="tensor_in")
         depthwise_filter = convert(depthwise_filter, name="depthwise_filter")

@@ -19,6 +19,10 @@ def conv1d(
     input: Any = None,
     dilations: Any = None,
 ) -> Any:
+    """Slides `filters`, of [width, in, out], along a batch of sequences, padding as `conv2d` does.
+
+    `input` is another name for `value`. `use_cudnn_on_gpu` has no effect.
+    """
     return v2.conv1d(either("input", input, "value", value), filters, stride, padding, data_format, dilations, name)
 
 
@@ -33,6 +37,15 @@ def conv2d(
     name: str | None = None,
     filters: Any = None,
 ) -> Any:
+    """Slides `filter`, of [height, width, in, out], over a batch of images, without flipping it.
+
+    `strides` and `dilations` are an int, or 1, 2 or 4 of them. `padding` is "VALID" (none), "SAME" (zeros, so that the
+    size is `ceil(size / stride)`), or a [before, after] for each of the four axes. `filters` is another name for
+    `filter`, and `use_cudnn_on_gpu` has no effect. Unlike in TensorFlow, "NCHW" works on any CPU.
+
+    >>> tf.compat.v1.nn.conv2d(tf.ones([8, 28, 28, 1]), tf.ones([5, 5, 1, 32]), [1, 2, 2, 1], "SAME").shape.as_list()
+    [8, 14, 14, 32]
+    """
     return v2.conv2d(
         input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
     )
@@ -48,6 +61,10 @@ def conv3d(
     name: str | None = None,
     filters: Any = None,
 ) -> Any:
+    """Slides `filter` (or `filters`), of [depth, height, width, in, out], over a batch of volumes.
+
+    `strides` and `dilations` have five entries, and `padding` is "SAME" or "VALID".
+    """
     return v2.conv3d(
         input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
     )
@@ -64,6 +81,11 @@ def convolution(
     filters: Any = None,
     dilations: Any = None,
 ) -> Any:
+    """`conv1d`, `conv2d` or `conv3d`, according to the rank of `filter`.
+
+    Strides and dilations cannot both exceed 1. `filters` and `dilations` are other names for `filter` and
+    `dilation_rate`.
+    """
     filters = either("filters", filters, "filter", filter)
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     return v2.convolution(input, filters, strides, padding, data_format, dilations, name)
@@ -102,6 +124,11 @@ def conv2d_transpose(
     filters: Any = None,
     dilations: Any = None,
 ) -> Any:
+    """The gradient of `conv2d` in its input, used as a layer that enlarges images.
+
+    `filter` is [height, width, out, in]. `output_shape` must be one that `conv2d` would turn into the shape of `value`.
+    `input` and `filters` are other names for `value` and `filter`.
+    """
     input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
     return v2.conv2d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
 
@@ -118,6 +145,7 @@ def conv3d_transpose(
     filters: Any = None,
     dilations: Any = None,
 ) -> Any:
+    """`conv2d_transpose` for volumes: `filter` (or `filters`) is [depth, height, width, out, in]."""
     input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
     return v2.conv3d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
 
@@ -134,6 +162,7 @@ def conv2d_backprop_input(
     name: str | None = None,
     filters: Any = None,
 ) -> Any:
+    """The gradient of `conv2d` in its input, of shape `input_sizes`, given that of its result."""
     attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
     return raw.Conv2DBackpropInput(
         input_sizes, either("filters", filters, "filter", filter), out_backprop, name=name, **attrs
@@ -151,6 +180,7 @@ def conv2d_backprop_filter(
     dilations: Any = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Any:
+    """The gradient of `conv2d` in its filter, of shape `filter_sizes`, given that of its result."""
     attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
     return raw.Conv2DBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
 
@@ -165,6 +195,7 @@ def conv3d_backprop_filter(
     dilations: Any = (1, 1, 1, 1, 1),
     name: str | None = None,
 ) -> Any:
+    """The gradient of `conv3d` in its filter, of shape `filter_sizes`, given that of its result."""
     attrs = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
     return raw.Conv3DBackpropFilterV2(input, filter_sizes, out_backprop, name=name, **attrs)
 
@@ -179,6 +210,10 @@ def depthwise_conv2d(
     data_format: str | None = None,
     dilations: Any = None,
 ) -> Any:
+    """Convolves each channel by itself, with a `filter` of [height, width, channels, multiplier].
+
+    The result has `channels * multiplier` channels. `strides` has four entries, and `rate` (or `dilations`) two.
+    """
     return v2.depthwise_conv2d(
         input, filter, strides, padding, data_format, either("dilations", dilations, "rate", rate), name
     )
@@ -195,6 +230,10 @@ def separable_conv2d(
     data_format: str | None = None,
     dilations: Any = None,
 ) -> Any:
+    """`depthwise_conv2d`, and then a 1x1 convolution that mixes the channels.
+
+    Strides, padding and `rate` (or `dilations`) apply to the first step.
+    """
     dilations = either("dilations", dilations, "rate", rate)
     return v2.separable_conv2d(
         input, depthwise_filter, pointwise_filter, strides, padding, data_format, dilations, name

@@ -44,6 +44,15 @@ def _axis_last(x: Any, axis: Any) -> Any:
 
 
 def softmax_cross_entropy_with_logits(labels: Any, logits: Any, axis: Any = -1, name: str | None = None) -> Any:
+    """`-sum(labels * log_softmax(logits))` along `axis`, which the result lacks.
+
+    Pass raw scores, not probabilities. The labels should sum to 1 along `axis`; that is not checked. They get a
+    gradient too. Half-precision logits are computed in float32.
+
+    >>> loss = tf.nn.softmax_cross_entropy_with_logits(labels=[[1.0, 0.0]], logits=[[0.0, 0.0]])
+    >>> round(float(loss[0]), 4)
+    0.6931
+    """
     with op_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as name:
         logits, labels = convert(logits, name="logits"), convert(labels, name="labels")
         dtype = logits.dtype
@@ -66,13 +75,20 @@ def softmax_cross_entropy_with_logits(labels: Any, logits: Any, axis: Any = -1, 
 def softmax_cross_entropy_with_logits_v2(
     labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
 ) -> Any:
+    """`-sum(labels * log_softmax(logits))` along `axis` (or `dim`), the last by default.
+
+    The labels should sum to 1 along that axis, and get a gradient too.
+    """
     return softmax_cross_entropy_with_logits(labels, logits, deprecated_argument_lookup("axis", axis, "dim", dim), name)
 
 
 def softmax_cross_entropy_with_logits_v1(
     labels: Any = None, logits: Any = None, dim: Any = -1, name: str | None = None, axis: Any = None
 ) -> Any:
-    """Like the later function, but no gradient reaches the labels."""
+    """`-sum(labels * log_softmax(logits))` along `dim` (or `axis`), which the result lacks.
+
+    The labels should sum to 1 along that axis. Unlike in the `_v2` function, no gradient reaches them.
+    """
     _require_both("softmax_cross_entropy_with_logits", labels, logits)
     with op_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as name:
         labels = raw.StopGradient(labels, name="labels_stop_gradient")
@@ -80,6 +96,15 @@ def softmax_cross_entropy_with_logits_v1(
 
 
 def sparse_softmax_cross_entropy_with_logits(labels: Any, logits: Any, name: str | None = None) -> Any:
+    """`-log_softmax(logits)` at the class that each integer label names.
+
+    `labels` and the result have the shape of `logits` without its last axis. A label out of range raises
+    InvalidArgumentError.
+
+    >>> loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[1], logits=[[0.0, 0.0]])
+    >>> round(float(loss[0]), 4)
+    0.6931
+    """
     _require_both("sparse_softmax_cross_entropy_with_logits", labels, logits)
     with op_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert(labels), convert(logits)
@@ -120,6 +145,11 @@ def _checked_outer_shape(shape: Any, logits: Any) -> Any:
 
 
 def sparse_softmax_cross_entropy_with_logits_v1(labels: Any = None, logits: Any = None, name: str | None = None) -> Any:
+    """`-log_softmax(logits)` at the class that each integer label names.
+
+    `labels` and the result have the shape of `logits` without its last axis. A label out of range raises
+    InvalidArgumentError.
+    """
     return sparse_softmax_cross_entropy_with_logits(labels, logits, name)
 
 
@@ -133,6 +163,13 @@ def _same_shaped(logits: Any, labels: Any, names: tuple[str, str] = ("logits", "
 
 
 def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Any:
+    """The cross-entropy of `sigmoid(logits)` against `labels` in [0, 1], for each element.
+
+    The two must have the same shape and dtype. Large logits of either sign do not overflow.
+
+    >>> tf.nn.sigmoid_cross_entropy_with_logits(labels=[1.0, 0.0], logits=[200.0, 200.0]).numpy().tolist()
+    [0.0, 200.0]
+    """
     _require_both("sigmoid_cross_entropy_with_logits", labels, logits)
     with op_scope(name, "logistic_loss", [logits, labels]) as name:
         logits, labels = _same_shaped(logits, labels)
@@ -145,6 +182,10 @@ def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, na
 
 
 def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any, name: str | None = None) -> Any:
+    """`sigmoid_cross_entropy_with_logits`, with the positive labels' term times `pos_weight`.
+
+    `pos_weight` broadcasts, so it may have a value for each class.
+    """
     with op_scope(name, "logistic_loss", [logits, labels]) as name:
         logits, labels = _same_shaped(logits, labels)
         weight = 1 + (pos_weight - 1) * labels
@@ -155,11 +196,19 @@ def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any
 def weighted_cross_entropy_with_logits_v1(
     labels: Any = None, logits: Any = None, pos_weight: Any = None, name: str | None = None, targets: Any = None
 ) -> Any:
+    """`sigmoid_cross_entropy_with_logits`, with the positive labels' term times `pos_weight`.
+
+    `targets` is the old name of `labels`.
+    """
     labels = deprecated_argument_lookup("labels", labels, "targets", targets)
     return weighted_cross_entropy_with_logits(labels, logits, pos_weight, name)
 
 
 def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None) -> Any:
+    """The negative log-likelihood of the counts `targets` under Poisson rates of `exp(log_input)`.
+
+    The term `log(targets!)` is left out. `compute_full_loss` adds Stirling's estimate of it for targets above 1.
+    """
     with op_scope(name, "log_poisson_loss", [log_input, targets]):
         log_input, targets = _same_shaped(log_input, targets, ("log_input", "targets"))
         loss = raw.Exp(log_input) - log_input * targets

@@ -24,7 +24,11 @@ def ctc_loss_v1(
     time_major: bool = True,
     logits: Any = None,
 ) -> Any:
-    """The loss for sparse labels, with the last class as the blank."""
+    """The CTC loss of each sequence, for labels in an int32 SparseTensor, with the last class as the blank.
+
+    `inputs` (or `logits`) are raw scores of [time, batch, classes], or batch first without `time_major`. Labels too
+    long for their sequence are an error, unless `ignore_longer_outputs_than_inputs` gives them a loss of 0.
+    """
     if not isinstance(labels, SparseTensor):
         raise TypeError(f"Expected argument `labels` to be a SparseTensor. Received a {type(labels).__name__}")
     inputs = convert(deprecated_argument_lookup("logits", logits, "inputs", inputs), name="logits")
@@ -54,7 +58,13 @@ def ctc_loss(
     blank_index: Any = None,
     name: str | None = None,
 ) -> Any:
-    """The loss for dense or sparse labels. `unique` is a hint for speed, and is unused."""
+    """The CTC loss of each sequence, for padded dense labels or sparse ones.
+
+    `logits` are raw scores of [time, batch, classes], or batch first without `logits_time_major`. `blank_index` may be
+    negative; it is 0 by default for dense labels, and required for sparse ones. `unique` is a hint for speed, and is
+    unused. Dense labels with no alignment cost about 707 or more, as in TensorFlow, but the gradient there differs: it
+    is that loss's own.
+    """
     sparse = isinstance(labels, SparseTensor)
     if sparse and blank_index is None:
         raise ValueError("Argument `blank_index` must be provided when labels is a SparseTensor.")
@@ -89,6 +99,11 @@ def ctc_loss_dense(
 
 
 def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool = True, blank_index: Any = None) -> Any:
+    """Takes the best class at each step of [time, batch, classes], merges repeats and drops blanks.
+
+    Returns a list of one int64 SparseTensor, and minus the sum of the chosen scores, of [batch, 1]. The blank is the
+    last class unless `blank_index` says otherwise.
+    """
     *decoded, scores = raw.CTCGreedyDecoder(
         inputs, sequence_length, merge_repeated=merge_repeated, blank_index=blank_index
     )
@@ -98,6 +113,11 @@ def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool =
 def ctc_beam_search_decoder_v1(
     inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
 ) -> Any:
+    """The `top_paths` likeliest labellings of logits of [time, batch, classes], by beam search.
+
+    Returns a SparseTensor for each, and log-probabilities of [batch, top_paths]. The last class is the blank.
+    `merge_repeated` merges equal neighbours in the result, even those that a blank had kept apart.
+    """
     *decoded, scores = raw.CTCBeamSearchDecoder(
         inputs, sequence_length, beam_width=beam_width, top_paths=top_paths, merge_repeated=merge_repeated
     )
@@ -105,6 +125,10 @@ def ctc_beam_search_decoder_v1(
 
 
 def ctc_beam_search_decoder(inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1) -> Any:
+    """The `top_paths` likeliest labellings of logits of [time, batch, classes], by beam search.
+
+    Returns a SparseTensor for each, and log-probabilities of [batch, top_paths]. The last class is the blank.
+    """
     return ctc_beam_search_decoder_v1(inputs, sequence_length, beam_width, top_paths, False)
 
 

@@ -86,7 +86,14 @@ def _drop(
 
 @overloadable
 def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: str | None = None) -> Any:
-    """Zeroes each element with probability `rate`, and scales up the rest to keep the expected sum."""
+    """Zeroes each element with probability `rate`, and scales up the rest to keep the expected sum.
+
+    `rate` is in [0, 1). The mask has the shape `noise_shape`, and broadcasts: an axis of size 1 is kept or dropped
+    whole. With the same seeds, it is TensorFlow's mask.
+
+    >>> sorted(set(tf.nn.dropout(tf.ones([100]), rate=0.5, seed=1).numpy().tolist()))
+    [0.0, 2.0]
+    """
 
     def sample(shape: Any, dtype: Any) -> Any:
         return random.uniform(shape, dtype=dtype, seed=seed)
@@ -99,6 +106,14 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: 
 def dropout_v1(
     x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: str | None = None, rate: Any = None
 ) -> Any:
+    """Keeps each element with probability `keep_prob`, scaled by its inverse, and zeroes the rest.
+
+    Give that or `rate`, which is `1 - keep_prob`; TensorFlow 2's second argument is the rate. The mask has the shape
+    `noise_shape`, and broadcasts. In the 1.15 dialect a dropped infinity or NaN gives NaN.
+
+    >>> tf.compat.v1.nn.dropout([1.0, 2.0], keep_prob=1.0).numpy().tolist()
+    [1.0, 2.0]
+    """
     try:
         from_keep = None if keep_prob is None else 1.0 - keep_prob
     except TypeError:
@@ -115,6 +130,7 @@ def dropout_v1(
 def stateless_dropout(
     x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
 ) -> Any:
+    """`dropout` whose mask depends only on `seed`, a pair of integers, and on the algorithm `rng_alg`."""
     from tfcompat._src.ops.random import random_stateless
 
     def sample(shape: Any, dtype: Any) -> Any:

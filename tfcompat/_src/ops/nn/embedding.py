@@ -105,7 +105,11 @@ def embedding_lookup_v1(
     validate_indices: bool = True,
     max_norm: Any = None,
 ) -> Any:
-    """With several shards, "mod" deals the ids out in turn, and "div" gives each shard a run of them."""
+    """The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.
+
+    With a list of shards, "mod" deals the ids out in turn, and "div" gives each shard a run of them. An id out of range
+    raises InvalidArgumentError, whatever `validate_indices` is. The gradient is an IndexedSlices.
+    """
     if hasattr(ids, "with_flat_values"):
         if not ids.dtype.is_integer:
             raise ValueError(f"The values contained by the inputs have type {ids.dtype.name}; ids must be integers.")
@@ -114,7 +118,14 @@ def embedding_lookup_v1(
 
 
 def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | None = None) -> Any:
-    """The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`."""
+    """The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.
+
+    `params` is a table, or a list of shards of consecutive rows. The result has the shape of `ids`, which may be
+    ragged, followed by that of a row. An id out of range raises InvalidArgumentError. The gradient is an IndexedSlices.
+
+    >>> tf.nn.embedding_lookup(tf.constant([[0, 1], [2, 3], [4, 5]]), [2, 0]).numpy().tolist()
+    [[4, 5], [0, 1]]
+    """
     return embedding_lookup_v1(params, ids, "div", name, max_norm=max_norm)
 
 
@@ -149,6 +160,11 @@ def embedding_lookup_sparse_v1(
     max_norm: Any = None,
     allow_fast_lookup: bool = False,
 ) -> Any:
+    """For each row of `sp_ids`, the weighted "sum", "mean" (the default) or "sqrtn" of their embeddings.
+
+    `sp_weights` is None or has the same indices. "sqrtn" divides by the root of the sum of squared weights. Empty rows
+    at the end are missing from the result. Weights that sum to 0 give a mean of 0, where 1.15 gives NaN.
+    """
     combiner = "mean" if combiner is None else combiner
     if combiner not in _COMBINERS:
         raise ValueError(f"combiner must be one of 'mean', 'sqrtn' or 'sum', got {combiner}")
@@ -206,6 +222,10 @@ def safe_embedding_lookup_sparse_v1(
     max_norm: Any = None,
     allow_fast_lookup: bool = False,
 ) -> Any:
+    """Like `embedding_lookup_sparse`, but skips negative ids, and gives a result for every row.
+
+    Weights up to 0 are skipped too, unless `combiner` is "sum". An empty row gets `default_id`'s embedding or zeros.
+    """
     if embedding_weights is None or (isinstance(embedding_weights, list) and not embedding_weights):
         raise ValueError(f"Missing embedding_weights {embedding_weights}.")
     shards, ids = _shards(embedding_weights), _as_sparse(sparse_ids, "sparse_ids")

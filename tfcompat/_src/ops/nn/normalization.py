@@ -14,10 +14,22 @@ LEAST_FUSED_EPSILON = 1.001e-5  # cuDNN's limit, which 1.15 and `tf.layers` keep
 
 
 def l2_loss(t: Any, name: str | None = None) -> Any:
+    """Half the sum of the squares of all elements, as a scalar. No root is taken.
+
+    >>> float(tf.nn.l2_loss([3.0, 4.0]))
+    12.5
+    """
     return raw.L2Loss(t, name=name)
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Any:
+    """`x` divided by its Euclidean norm along `axis`, or by the norm of all of it.
+
+    The sum of squares is raised to at least `epsilon`, so zeros stay zeros. `dim` is the old name of `axis`.
+
+    >>> tf.nn.l2_normalize([[0.0, 4.0], [0.0, 0.0]], axis=1).numpy().round(3).tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
     axis = deprecated_argument_lookup("axis", axis, "dim", dim)
     with op_scope(name, "l2_normalize", [x]) as name:
         x = convert(x, name="x")
@@ -31,6 +43,7 @@ def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | Non
 
 
 def zero_fraction(value: Any, name: str | None = None) -> Any:
+    """The share of the elements that are 0, as a float32 scalar. It is NaN if there are no elements."""
     with op_scope(name, "zero_fraction", [value]):
         value = convert(value, name="value")
         zeros = reductions.reduce_sum(raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64))
@@ -39,7 +52,13 @@ def zero_fraction(value: Any, name: str | None = None) -> Any:
 
 
 def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> Any:
-    """The mean and the variance. `shift` cannot change them, and is unused."""
+    """The mean and the variance over `axes`. The variance divides by the count, not by one less.
+
+    float16 is computed in float32. `shift` cannot change the results, and is unused.
+
+    >>> [float(each) for each in tf.nn.moments(tf.constant([1.0, 5.0]), axes=[0])]
+    [3.0, 4.0]
+    """
     with op_scope(name, "moments", [x, axes]):
         half = getattr(x, "dtype", None) == dtypes.float16
         y = casting.cast(x, dtypes.float32) if half else convert(x)
@@ -60,10 +79,18 @@ def _keep(keepdims: Any, keep_dims: Any) -> bool:
 def moments_v1(
     x: Any, axes: Any, shift: Any = None, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
 ) -> Any:
+    """The mean and the variance over `axes`. The variance divides by the count, not by one less.
+
+    `keep_dims` is the old name of `keepdims`, and `shift` is unused.
+    """
     return moments(x, axes, shift, _keep(keepdims, keep_dims), name)
 
 
 def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool = False, name: str | None = None) -> Any:
+    """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
+
+    Where the weights sum to 0, both are 0.
+    """
     with op_scope(name, "weighted_moments", [x, frequency_weights, axes]):
         x = convert(x, name="x")
         dtype = x.dtype.base_dtype
@@ -82,6 +109,10 @@ def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool =
 def weighted_moments_v1(
     x: Any, axes: Any, frequency_weights: Any, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
 ) -> Any:
+    """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
+
+    Where the weights sum to 0, both are 0; TensorFlow 1.15 gives NaN. `keep_dims` is the old name of `keepdims`.
+    """
     return weighted_moments(x, axes, frequency_weights, _keep(keepdims, keep_dims), name)
 
 
@@ -102,10 +133,15 @@ def sufficient_statistics(x: Any, axes: Any, shift: Any = None, keepdims: bool =
 def sufficient_statistics_v1(
     x: Any, axes: Any, shift: Any = None, keep_dims: Any = None, name: str | None = None, keepdims: Any = None
 ) -> Any:
+    """The count, the sum and the sum of squares of `x - shift` over `axes`, and the shift.
+
+    `normalize_moments` turns them into a mean and a variance. `keep_dims` is the old name of `keepdims`.
+    """
     return sufficient_statistics(x, axes, shift, _keep(keepdims, keep_dims), name)
 
 
 def normalize_moments(counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, name: str | None = None) -> Any:
+    """The mean and the variance from the four results of `sufficient_statistics`. `shift` may be None."""
     with op_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
         share = raw.Reciprocal(counts, name="divisor")
         centre = raw.Mul(mean_ss, share, name="mean" if shift is None else "shifted_mean")
@@ -116,6 +152,13 @@ def normalize_moments(counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, n
 def batch_normalization(
     x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
 ) -> Any:
+    """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`, with broadcasting.
+
+    `scale` and `offset` may be None. It computes and updates no statistics; `moments` gives those of a batch.
+
+    >>> tf.nn.batch_normalization([1.0, 5.0], 3.0, 4.0, None, None, 0.0).numpy().round(3).tolist()
+    [-1.0, 1.0]
+    """
     with op_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         factor = raw.Rsqrt(variance + variance_epsilon)
         if scale is not None:
@@ -135,6 +178,7 @@ def batch_norm_with_global_normalization(
     scale_after_normalization: Any,
     name: str | None = None,
 ) -> Any:
+    """`batch_normalization` with the offset `beta`, and `gamma` as the scale if that is asked for."""
     scale = gamma if scale_after_normalization else None
     return batch_normalization(input, mean, variance, beta, scale, variance_epsilon, name)
 
@@ -152,6 +196,10 @@ def batch_norm_with_global_normalization_v1(
     mean: Any = None,
     variance: Any = None,
 ) -> Any:
+    """`batch_normalization` with the offset `beta`, and `gamma` as the scale if that is asked for.
+
+    `input`, `mean` and `variance` are other names for `t`, `m` and `v`.
+    """
     t = deprecated_argument_lookup("input", input, "t", t)
     m = deprecated_argument_lookup("mean", mean, "m", m)
     v = deprecated_argument_lookup("variance", variance, "v", v)
@@ -206,4 +254,9 @@ def batch_norm_gradients(
 def local_response_normalization(
     input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
 ) -> Any:
+    """Divides each value of NHWC images by `(bias + alpha * total) ** beta`.
+
+    `total` is the sum of squares over that pixel's channels up to `depth_radius` away. `alpha` is not divided by the
+    number of those channels.
+    """
     return raw.LRN(input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)

@@ -59,12 +59,28 @@ def _pool_by_rank(kind: str, x: Any, ksize: Any, strides: Any, padding: Any, dat
 def max_pool(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
 ) -> Any:
+    """The largest value in each window, for a batch of sequences, images or volumes.
+
+    `ksize` and `strides` are an int, or one for each spatial axis, or one for every axis. `padding` is "VALID", "SAME"
+    or, but for volumes, a [before, after] for each axis; padded cells never win. At a tie the gradient goes to the
+    first.
+
+    >>> tf.nn.max_pool([[[1.0], [3.0], [2.0]]], ksize=2, strides=2, padding="SAME").numpy().tolist()
+    [[[3.0], [2.0]]]
+    """
     return _pool_by_rank("MaxPool", input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
 ) -> Any:
+    """The mean of each window, for a batch of sequences, images or volumes.
+
+    `ksize` and `strides` are as in `max_pool`. `padding` is "VALID" or "SAME"; padded cells do not count in the mean.
+
+    >>> tf.nn.avg_pool([[[1.0], [3.0], [8.0]]], ksize=2, strides=2, padding="SAME").numpy().tolist()
+    [[[2.0], [8.0]]]
+    """
     return _pool_by_rank("AvgPool", input, ksize, strides, padding, data_format, name)
 
 
@@ -77,6 +93,11 @@ def max_pool_v1(
     name: str | None = None,
     input: Any = None,
 ) -> Any:
+    """The largest value in each window of a batch of images, `value` (or `input`).
+
+    `ksize` and `strides` are an int, or 1, 2 or 4 of them. `padding` is "VALID", "SAME" or a [before, after] for each
+    axis; padded cells never win.
+    """
     return _pool("MaxPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
 
 
@@ -89,42 +110,52 @@ def avg_pool_v1(
     name: str | None = None,
     input: Any = None,
 ) -> Any:
+    """The mean of each window of a batch of images, `value` (or `input`).
+
+    `ksize` and `strides` are an int, or 1, 2 or 4 of them. With "SAME", padded cells do not count in the mean.
+    """
     return _pool("AvgPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
 
 
 def max_pool1d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
 ) -> Any:
+    """`max_pool` for sequences: [batch, width, channels], or channels before width with "NCW"."""
     return _pool("MaxPool", 1, input, ksize, strides, padding, data_format, name or "MaxPool1d")
 
 
 def max_pool2d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
 ) -> Any:
+    """`max_pool` for images: [batch, height, width, channels], or channels second with "NCHW"."""
     return _pool("MaxPool", 2, input, ksize, strides, padding, data_format, name or "MaxPool2d")
 
 
 def max_pool3d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
 ) -> Any:
+    """`max_pool` for volumes, in "NDHWC" or "NCDHW". `padding` is "SAME" or "VALID"."""
     return _pool("MaxPool", 3, input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool1d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
 ) -> Any:
+    """`avg_pool` for sequences: [batch, width, channels], or channels before width with "NCW"."""
     return _pool("AvgPool", 1, input, ksize, strides, padding, data_format, name or "AvgPool1D")
 
 
 def avg_pool2d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
 ) -> Any:
+    """`avg_pool` for images: [batch, height, width, channels], or channels second with "NCHW"."""
     return _pool("AvgPool", 2, input, ksize, strides, padding, data_format, name or "AvgPool2D")
 
 
 def avg_pool3d(
     input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
 ) -> Any:
+    """`avg_pool` for volumes, in "NDHWC" or "NCDHW"."""
     return _pool("AvgPool", 3, input, ksize, strides, padding, data_format, name)
 
 
@@ -138,7 +169,10 @@ def pool(
     dilations: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Max or average pooling in one to three dimensions, with dilation."""
+    """ "MAX" or "AVG" pooling in as many dimensions as `window_shape` has entries, from one to three.
+
+    A stride cannot exceed the window. Dilations above 1 need strides of 1 and "VALID" padding.
+    """
     with op_scope(name, f"{pooling_type.lower()}_pool", [input]) as name:
         input, count = convert(input, name="input"), len(window_shape)
         if count not in (1, 2, 3):
@@ -175,6 +209,11 @@ def pool_v1(
     data_format: str | None = None,
     dilations: Any = None,
 ) -> Any:
+    """ "MAX" or "AVG" pooling in as many dimensions as `window_shape` has entries, from one to three.
+
+    A stride cannot exceed the window. A `dilation_rate` (or `dilations`) above 1 needs strides of 1 and "VALID"
+    padding.
+    """
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     return pool(input, window_shape, pooling_type, strides, padding, data_format, dilations, name)
 
@@ -196,6 +235,11 @@ def max_pool_with_argmax(
     include_batch_in_index: bool = False,
     name: str | None = None,
 ) -> Any:
+    """Max pooling of NHWC images, and the flat index of each maximum.
+
+    An index counts within its image, or within the whole batch with `include_batch_in_index`. A window across channels
+    is refused.
+    """
     _require_nhwc(data_format)
     attrs = {"ksize": per_axis(ksize, 2, False, "ksize"), "strides": per_axis(strides, 2, False, "strides")}
     return raw.MaxPoolWithArgmax(
@@ -214,6 +258,11 @@ def max_pool_with_argmax_v1(
     output_dtype: Any = None,
     include_batch_in_index: bool = False,
 ) -> Any:
+    """Max pooling of NHWC images, and the flat index of each maximum.
+
+    An index counts within its image, or within the whole batch with `include_batch_in_index`. Its dtype is `Targmax`
+    (or `output_dtype`), int64 by default.
+    """
     dtype = either("output_dtype", output_dtype, "Targmax", Targmax)
     return max_pool_with_argmax(input, ksize, strides, padding, data_format, dtype, include_batch_in_index, name)
 
@@ -242,6 +291,11 @@ def fractional_max_pool(
     seed: int = 0,
     name: str | None = None,
 ) -> Any:
+    """Max pooling of NHWC images over random cuts, which shrinks them by a ratio that need not be whole.
+
+    Returns the result, and where the rows and the columns were cut. With `overlapping`, neighbouring cells share their
+    edge. A `seed` other than 0 gives the same cuts on each run.
+    """
     return _fractional(raw.FractionalMaxPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
 
 
@@ -253,6 +307,7 @@ def fractional_avg_pool(
     seed: int = 0,
     name: str | None = None,
 ) -> Any:
+    """Like `fractional_max_pool`, with the mean of each cell."""
     return _fractional(raw.FractionalAvgPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
 
 
@@ -266,6 +321,11 @@ def fractional_max_pool_v1(
     seed2: int = 0,
     name: str | None = None,
 ) -> Any:
+    """Max pooling of NHWC images over random cuts, which shrinks them by `pooling_ratio`, four floats.
+
+    Returns the result, and where the rows and the columns were cut. With `overlapping`, neighbouring cells share their
+    edge. `deterministic` keeps the same cuts on each run.
+    """
     if random_seed.is_op_determinism_enabled() and not (deterministic and seed and seed2):
         raise ValueError(
             'With determinism enabled, this requires "seed" and "seed2" to be non-zero, and deterministic.'
@@ -285,6 +345,7 @@ def fractional_avg_pool_v1(
     seed2: int = 0,
     name: str | None = None,
 ) -> Any:
+    """Like `fractional_max_pool`, with the mean of each cell."""
     return raw.FractionalAvgPool(
         value, pooling_ratio, pseudo_random, overlapping, deterministic, seed, seed2, name=name
     )
@@ -293,6 +354,10 @@ def fractional_avg_pool_v1(
 def dilation2d(
     input: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
 ) -> Any:
+    """Morphological dilation: for each window and channel, the largest sum of a pixel and its filter value.
+
+    `filters` is [height, width, channels], and `strides` and `dilations` have four entries. Only "NHWC" is accepted.
+    """
     _require_nhwc(data_format)
     return raw.Dilation2D(input, filters, strides=strides, rates=dilations, padding=padding, name=name)
 
@@ -307,6 +372,10 @@ def dilation2d_v1(
     filters: Any = None,
     dilations: Any = None,
 ) -> Any:
+    """Morphological dilation: for each window and channel, the largest sum of a pixel and its filter value.
+
+    `filter` (or `filters`) is [height, width, channels]. `strides` and `rates` (or `dilations`) have four entries.
+    """
     filters, dilations = either("filters", filters, "filter", filter), either("dilations", dilations, "rates", rates)
     return dilation2d(input, filters, strides, padding, "NHWC", dilations, name)
 
@@ -314,10 +383,18 @@ def dilation2d_v1(
 def erosion2d(
     value: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
 ) -> Any:
+    """Morphological erosion: for each window and channel, the least of a pixel minus the mirrored filter's value.
+
+    The arguments are as in `dilation2d`.
+    """
     with op_scope(name, "erosion2d", [value, filters]) as name:
         mirrored = raw.ReverseV2(filters, [0, 1])
         return raw.Neg(dilation2d(raw.Neg(value), mirrored, strides, padding, data_format, dilations, name))
 
 
 def erosion2d_v1(value: Any, kernel: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+    """Morphological erosion: for each window and channel, the least of a pixel minus the mirrored kernel's value.
+
+    `kernel` is [height, width, channels], and `strides` and `rates` have four entries.
+    """
     return erosion2d(value, kernel, strides, padding, "NHWC", rates, name)
