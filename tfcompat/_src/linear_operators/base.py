@@ -75,6 +75,7 @@ class LinearOperator(Module):
 
     @property
     def is_square(self) -> bool | None:
+        """Whether the matrices are square, by the promise or by the static shape; None if neither tells."""
         sizes = self._size(-2), self._size(-1)
         return self._is_square if self._is_square is not None or None in sizes else sizes[0] == sizes[1]
 
@@ -91,19 +92,24 @@ class LinearOperator(Module):
         raise NotImplementedError("_matmul is not implemented.")
 
     def shape_tensor(self, name: str = "shape_tensor") -> Any:
+        """The shape [..., rows, columns] as an int32 vector, with the sizes known only at run time."""
         dims = self.shape.static
         return convert(list(dims), dtypes.int32, name) if is_full(dims) else self._shape_tensor()
 
     def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Any:
+        """The sizes before the last two, as an int32 vector."""
         return self.shape_tensor(name)[:-2]
 
     def tensor_rank_tensor(self, name: str = "tensor_rank_tensor") -> Any:
+        """The number of axes, the batch's included, as a scalar tensor."""
         return raw.Size(self.shape_tensor(name))
 
     def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Any:
+        """The number of rows, as a scalar tensor."""
         return self.shape_tensor(name)[-2]
 
     def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Any:
+        """The number of columns, as a scalar tensor."""
         return self.shape_tensor(name)[-1]
 
     def _operand(self, x: Any, axis: int, adjoint_arg: bool = False) -> Any:
@@ -119,6 +125,7 @@ class LinearOperator(Module):
             raise NotImplementedError(f"{what} not implemented for an operator that is expected to not be square.")
 
     def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
+        """`self @ x`; `adjoint` and `adjoint_arg` take either one's adjoint first. An operator gives a composition."""
         if isinstance(x, LinearOperator):
             return LinearOperatorComposition([self.H if adjoint else self, x.H if adjoint_arg else x])
         with op_scope(name, "matmul", [x]):
@@ -129,6 +136,7 @@ class LinearOperator(Module):
         return self.matmul(other)
 
     def matvec(self, x: Any, adjoint: bool = False, name: str = "matvec") -> Any:
+        """The product with the vectors along the last axis of `x`."""
         return self.matmul(matrices.as_column(convert(x, hint=self.dtype)), adjoint, name=name)[..., 0]
 
     def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
@@ -137,6 +145,7 @@ class LinearOperator(Module):
         return raw.MatrixSolve(matrix, rhs, adjoint=adjoint)
 
     def solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve") -> Any:
+        """The `x` with `self @ x == rhs`; `adjoint` and `adjoint_arg` take the adjoint of `self` and of `rhs` first."""
         if self.is_non_singular is False:
             raise NotImplementedError("Exact solve not implemented for an operator that is expected to be singular.")
         self._require_square("Exact solve")
@@ -146,6 +155,7 @@ class LinearOperator(Module):
             return self._solve(self._operand(rhs, -1, adjoint_arg), adjoint=adjoint, adjoint_arg=adjoint_arg)
 
     def solvevec(self, rhs: Any, adjoint: bool = False, name: str = "solve") -> Any:
+        """`solve` for the vectors along the last axis of `rhs`."""
         return self.solve(matrices.as_column(convert(rhs, hint=self.dtype)), adjoint, name=name)[..., 0]
 
     def _to_dense(self) -> Any:
@@ -177,70 +187,84 @@ class LinearOperator(Module):
         return asserts.assert_greater(values[..., -1], floor, message="Singular matrix up to precision epsilon.")
 
     def to_dense(self, name: str = "to_dense") -> Any:
+        """The matrices as one tensor."""
         with op_scope(name, "to_dense"):
             dense = self._to_dense()
             dense.set_shape(self.shape)
             return dense
 
     def determinant(self, name: str = "det") -> Any:
+        """The determinant of each matrix, which must be square."""
         self._require_square("Determinant")
         with op_scope(name, "det"):
             return self._determinant()
 
     def log_abs_determinant(self, name: str = "log_abs_det") -> Any:
+        """The logarithm of the magnitude of each determinant."""
         self._require_square("Determinant")
         with op_scope(name, "log_abs_det"):
             return self._log_abs_determinant()
 
     def diag_part(self, name: str = "diag_part") -> Any:
+        """The main diagonal of each matrix."""
         with op_scope(name, "diag_part"):
             return self._diag_part()
 
     def trace(self, name: str = "trace") -> Any:
+        """The sum of each main diagonal."""
         with op_scope(name, "trace"):
             return self._trace()
 
     def add_to_tensor(self, x: Any, name: str = "add_to_tensor") -> Any:
+        """The dense matrices plus `x`, broadcast."""
         with op_scope(name, "add_to_tensor", [x]):
             return self._add_to_tensor(convert(x, self.dtype))
 
     def eigvals(self, name: str = "eigvals") -> Any:
+        """The eigenvalues, in no promised order. It needs `is_self_adjoint=True`."""
         if not self.is_self_adjoint:
             raise NotImplementedError("Only self-adjoint matrices are supported.")
         with op_scope(name, "eigvals"):
             return self._eigvals()
 
     def cond(self, name: str = "cond") -> Any:
+        """The condition number: the largest singular value over the smallest."""
         with op_scope(name, "cond"):
             values = decompositions.svd(self.to_dense(), compute_uv=False)
             return values[..., 0] / values[..., -1]
 
     def assert_non_singular(self, name: str = "assert_non_singular") -> Any:
+        """Checks that no matrix is singular. In a graph it returns the op that checks."""
         with op_scope(name, "assert_non_singular"):
             return self._assert_non_singular()
 
     def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Any:
+        """Checks that each matrix equals its adjoint exactly. In a graph it returns the op that checks."""
         dense = self.to_dense()
         message = "Matrix was not equal to its adjoint: it is not self-adjoint."
         return asserts.assert_equal(dense, matrices.adjoint_of(dense), message=message, name=name)
 
     def assert_positive_definite(self, name: str = "assert_positive_definite") -> Any:
+        """Checks that each Hermitian part has only positive eigenvalues. In a graph it returns the op that checks."""
         dense = self.to_dense()
         values = casting.real(decompositions.eigvalsh(dense + matrices.adjoint_of(dense)))
         return asserts.assert_positive(values, message="Matrix was not positive definite.", name=name)
 
     def adjoint(self, name: str = "adjoint") -> Any:
+        """The operator of the conjugate transpose: this one, if it is self-adjoint."""
         return self if self.is_self_adjoint else LinearOperatorAdjoint(self)
 
     H = property(adjoint)
 
     def inverse(self, name: str = "inverse") -> Any:
+        """The operator that undoes this one. No inverse is computed."""
         if self.is_square is False or self.is_non_singular is False:
             kind = "does not represent a square" if self.is_square is False else "represents a singular"
             raise ValueError(f"Cannot take the Inverse: This operator {kind} matrix.")
         return LinearOperatorInversion(self)
 
     def cholesky(self, name: str = "cholesky") -> Any:
+        """The lower Cholesky factor, as an operator. It needs `is_self_adjoint` and `is_positive_definite`."""
         from tfcompat._src.linear_operators.simple import LinearOperatorLowerTriangular
 
         if not (self.is_self_adjoint and self.is_positive_definite):
@@ -272,6 +296,8 @@ class _Derived(LinearOperator):
 
 
 class LinearOperatorAdjoint(_Derived):
+    """The conjugate transpose of `operator`, which is never formed. The `is_*` promises may not contradict its own."""
+
     def _shape(self) -> Any:
         dims = self.operator.shape.static
         return dims and (*dims[:-2], dims[-1], dims[-2])
@@ -294,6 +320,8 @@ class LinearOperatorAdjoint(_Derived):
 
 
 class LinearOperatorInversion(_Derived):
+    """The inverse of `operator`, which is never formed: a product with it is a solve, and a solve is a product."""
+
     def _shape(self) -> Any:
         return self.operator.shape
 

@@ -31,6 +31,11 @@ class FromDense(LinearOperator):
 
 
 class LinearOperatorFullMatrix(FromDense):
+    """An operator for the dense float or complex `matrix`, [..., rows, columns].
+
+    A variable is followed as it changes.
+    """
+
     def __init__(
         self,
         matrix: Any,
@@ -127,6 +132,8 @@ class _Diagonal(_Triangular):
 
 
 class LinearOperatorDiag(_Diagonal):
+    """Matrices with `diag`, [..., n], on the diagonal. Products and solves only scale rows. A variable is followed."""
+
     def __init__(
         self,
         diag: Any,
@@ -176,6 +183,8 @@ class LinearOperatorScaledIdentity(_Diagonal):
 
 
 class LinearOperatorIdentity(LinearOperatorScaledIdentity):
+    """Identity matrices of `num_rows` rows, float32 by default. An operand is broadcast against `batch_shape`."""
+
     def __init__(
         self,
         num_rows: Any,

@@ -18,6 +18,8 @@ from tfcompat._src.ops.shared import matrices
 
 
 class LinearOperatorBlockDiag(Combination):
+    """`operators` along the diagonal, and zeros elsewhere. Each works on its own rows of an operand, one tensor."""
+
     def _sizes(self, rows: list[Any], columns: list[Any]) -> list[Any]:
         return [functools.reduce(operator.add, sizes) for sizes in (rows, columns)]
 

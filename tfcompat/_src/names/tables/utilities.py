@@ -46,6 +46,6 @@ export(
     "glorot_normal=GlorotNormal glorot_uniform=GlorotUniform",
     to="python.ops.init_ops_v2",
 )
-export("ops.array.inplace", "inplace_update inplace_add inplace_sub empty_like", to="python.ops.inplace_ops")
+export("ops.math.inplace", "inplace_update inplace_add inplace_sub empty_like", to="python.ops.inplace_ops")
 export_module("graph.raw", lookup="by_snake_name", to="python.ops.inplace_ops")
 export("queues.staging_area", "StagingArea", to="tf1.contrib.staging python.ops.data_flow_ops")

@@ -6,6 +6,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.ops.array import sorting
+from tfcompat._src.ops.shared.wrappers import described
 
 
 def approx_top_k(
@@ -18,6 +19,10 @@ def approx_top_k(
     aggregate_to_topk: bool = True,
     name: str | None = None,
 ) -> Any:
+    """The `k` largest values along `reduction_dimension`, or without `is_max_k` the smallest, and their indices.
+
+    The result is exact and always has `k` values, so the arguments that trade recall for speed change nothing.
+    """
     if not 0 < recall_target <= 1:
         raise ValueError(f"recall_target must be in (0, 1], but it is {recall_target}.")
     with op_scope(name, "ApproxTopK", [input]):
@@ -43,7 +48,13 @@ def _one_sided(is_max_k: bool) -> Any:
     ) -> Any:
         return approx_top_k(operand, k, reduction_dimension, recall_target, is_max_k, name=name)
 
-    return extremes
+    side, kind = ("max", "largest") if is_max_k else ("min", "smallest")
+    return described(
+        extremes,
+        f"approx_{side}_k",
+        f"The `k` {kind} values along `reduction_dimension`, and their indices.",
+        "The result is exact and always has `k` values, so the arguments that trade recall for speed change nothing.",
+    )
 
 
 approx_max_k, approx_min_k = _one_sided(True), _one_sided(False)

@@ -19,6 +19,11 @@ from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 @overloadable
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Any:
+    """Joins tensors along an axis that they have; their dtypes and other sizes must agree. `stack` makes a new axis.
+
+    >>> tf.concat([[[1, 2]], [[3]]], axis=1).numpy()
+    array([[1, 2, 3]], dtype=int32)
+    """
     if not isinstance(values, (list, tuple)):
         values = [values]
     if len(values) != 1:
@@ -39,7 +44,12 @@ def _check_axis(axis: int, rank: int) -> None:
 
 @overloadable
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
-    """Joins tensors of one shape along a new axis."""
+    """Joins tensors of one shape and dtype along a new axis, which stands at `axis` in the result.
+
+    >>> tf.stack([[1, 2], [3, 4]], axis=1).numpy()
+    array([[1, 3],
+           [2, 4]], dtype=int32)
+    """
     if isinstance(values, (list, tuple)) and values and isinstance(values[0], Tensor):
         if values[0].dims is not None:
             _check_axis(axis, len(values[0].dims) + 1)
@@ -61,6 +71,7 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
 
 
 def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Any:
+    """`stack` along axis 0, for tensors whose shape is fully known. It works only in a graph."""
     if executing_eagerly():
         raise RuntimeError("tf.parallel_stack() is not compatible with eager execution.")
     with op_scope(name, "parallel_stack", values):
@@ -70,7 +81,11 @@ def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Any:
 
 @overloadable
 def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> Any:
-    """The list of a tensor's slices along an axis."""
+    """The list of a tensor's slices along `axis`, each without that axis. Give `num` if its size is not yet known.
+
+    >>> [row.numpy().tolist() for row in tf.unstack([[1, 2], [3, 4]], axis=1)]
+    [[1, 3], [2, 4]]
+    """
     if num is None:
         value = convert(value)
         if value.dims is not None:
@@ -85,7 +100,14 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
 def split(
     value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
 ) -> Any:
-    """Cuts a tensor into a number of equal parts, or into parts of the listed sizes."""
+    """Cuts a tensor along `axis` into a list of parts, which keep that axis.
+
+    An integer gives the number of equal parts, and must divide the size. A list gives their sizes, one of which may be
+    -1 for the rest.
+
+    >>> [part.numpy().tolist() for part in tf.split([1, 2, 3, 4], [1, -1])]
+    [[1], [2, 3, 4]]
+    """
     if isinstance(num_or_size_splits, (numbers.Integral, Dimension)):
         op_count.add(1)  # 1.15 makes a constant of the number
         return raw.Split(axis, value, num_split=int(num_or_size_splits), name=name)
@@ -102,6 +124,12 @@ def split(
 
 @overloadable
 def tile(input: Any, multiples: Any, name: str | None = None) -> Any:
+    """Lays `multiples[i]` copies of the whole tensor along axis i. Every axis needs a multiple; 0 empties it.
+
+    >>> tf.tile([[1, 2]], [2, 2]).numpy()
+    array([[1, 2, 1, 2],
+           [1, 2, 1, 2]], dtype=int32)
+    """
     return raw.Tile(input, multiples, name=name)
 
 
@@ -112,7 +140,14 @@ def _is_plain_zero(value: Any) -> bool:
 
 
 def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0, name: str | None = None) -> Any:
-    """Adds `paddings[i]`, a pair, before and after axis i."""
+    """Adds `paddings[i]`, a pair of counts, before and after axis i.
+
+    "CONSTANT" fills with `constant_values`. "REFLECT" mirrors the tensor without its edge and "SYMMETRIC" with it;
+    neither can add more than one mirror image.
+
+    >>> tf.pad([1, 2, 3], [[2, 0]], "REFLECT").numpy()
+    array([3, 2, 1, 2, 3], dtype=int32)
+    """
     mode = mode.upper()
     if mode in ("REFLECT", "SYMMETRIC"):
         return raw.MirrorPad(tensor, paddings, mode=mode, name=name)
@@ -128,11 +163,13 @@ def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any
 def pad_v1(
     tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
 ) -> Any:
+    """Adds `paddings[i]`, a pair of counts, before and after axis i: `tf.pad`, with `name` before `constant_values`."""
     return pad(tensor, paddings, mode, constant_values, name)
 
 
 @overloadable
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Any:
+    """Reverses the order along each axis in `axis`, which is a list even for one, and may not name an axis twice."""
     return raw.ReverseV2(tensor, axis, name=name)
 
 
@@ -152,12 +189,20 @@ def reverse_sequence_v1(
     seq_dim: Any = None,
     batch_dim: Any = None,
 ) -> Any:
+    """Reverses the first `seq_lengths[i]` steps of batch member i, and leaves the rest.
+
+    `seq_dim` and `batch_dim` are older names for `seq_axis` and `batch_axis`.
+    """
     seq_axis = deprecated_argument_lookup("seq_axis", seq_axis, "seq_dim", seq_dim)
     batch_axis = deprecated_argument_lookup("batch_axis", batch_axis, "batch_dim", batch_dim)
     return reverse_sequence(input, seq_lengths, seq_axis, batch_axis, name)
 
 
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Any:
+    """Moves elements `shift` places toward the end of `axis`; what falls off comes back at the start.
+
+    Both may be lists.
+    """
     return raw.Roll(input, shift, axis, name=name)
 
 

@@ -28,6 +28,11 @@ def _refuse_layout(layout: Any) -> None:
 
 
 def fill(dims: Any, value: Any, name: str | None = None, layout: Any = None) -> Any:
+    """A tensor of the shape `dims` with the scalar `value` everywhere. Both may be computed. `layout` is refused.
+
+    >>> tf.fill([2], 7).numpy()
+    array([7, 7], dtype=int32)
+    """
     _refuse_layout(layout)
     return raw.Fill(dims, value, name=name)
 
@@ -87,12 +92,24 @@ def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
 
 @overloadable
 def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+    """A tensor of zeros; False for bool, and empty for strings.
+
+    `shape` may hold tensors but no None. `layout` is refused.
+
+    >>> tf.zeros([1, 2]).numpy()
+    array([[0., 0.]], dtype=float32)
+    """
     _refuse_layout(layout)
     return _filled(False, shape, dtype, name)
 
 
 @overloadable
 def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+    """A tensor of ones; True for bool. `shape` may hold tensors but no None. `layout` is refused.
+
+    >>> tf.ones([2], tf.int32).numpy()
+    array([1, 1], dtype=int32)
+    """
     _refuse_layout(layout)
     return _filled(True, shape, dtype, name)
 
@@ -118,23 +135,41 @@ def _like(one: bool, tensor: Any, dtype: Any, scope: str | None, optimize: bool)
 
 @overloadable
 def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+    """Zeros in the shape of `input`, and in its dtype unless `dtype` is given. `layout` is refused.
+
+    >>> tf.zeros_like([[1, 2]]).numpy()
+    array([[0, 0]], dtype=int32)
+    """
     _refuse_layout(layout)
     return _filled_like(False, input, dtype, name, True)
 
 
 @overloadable
 def zeros_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+    """Zeros in the shape of `tensor`, and by default in its dtype.
+
+    With `optimize`, a known shape is not read at run time.
+    """
     return _filled_like(False, tensor, dtype, name, optimize)
 
 
 @overloadable
 def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+    """Ones in the shape of `input`, and in its dtype unless `dtype` is given. `layout` is refused.
+
+    >>> tf.ones_like([5, 6], tf.float32).numpy()
+    array([1., 1.], dtype=float32)
+    """
     _refuse_layout(layout)
     return _filled_like(True, input, dtype, name, True)
 
 
 @overloadable
 def ones_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+    """Ones in the shape of `tensor`, and by default in its dtype.
+
+    With `optimize`, a known shape is not read at run time.
+    """
     return _filled_like(True, tensor, dtype, name, optimize)
 
 
@@ -189,7 +224,14 @@ def one_hot(
     dtype: Any = None,
     name: str | None = None,
 ) -> Any:
-    """A new axis of `depth` elements that holds `on_value` at each index and `off_value` elsewhere."""
+    """A new axis of `depth` elements that holds `on_value` (1) at each index and `off_value` (0) elsewhere.
+
+    The new axis is the last by default, and the dtype float32. An index out of range, such as -1, turns nothing on.
+
+    >>> tf.one_hot([1, -1], 3).numpy()
+    array([[0., 1., 0.],
+           [0., 0., 0.]], dtype=float32)
+    """
     with op_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         dtype = requested = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
         given = {"on_value": on_value, "off_value": off_value}
@@ -205,6 +247,15 @@ def one_hot(
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
+    """A graph's input, which `Session.run` must be fed whenever a fetch needs it. Eagerly it is an error.
+
+    A size of None takes any size, and `shape=None` any rank.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     x = tf.compat.v1.placeholder(tf.int32, [None])
+    ...     session.run(x * 2, {x: [1, 2]})
+    array([2, 4], dtype=int32)
+    """
     if executing_eagerly():
         raise RuntimeError("tf.placeholder() is not compatible with eager execution.")
     return raw.Placeholder(dtype=dtype, shape=_shape_attribute(shape), name=name)
@@ -218,6 +269,10 @@ def _shape_attribute(shape: Any) -> Any:
 
 
 def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Any:
+    """A tensor that may be fed, and is `input` when it is not.
+
+    `shape` is its static shape, and may be looser than `input`'s.
+    """
     return raw.PlaceholderWithDefault(input, shape=_shape_attribute(shape), name=name)
 
 
@@ -226,22 +281,36 @@ def _is_composite(value: Any) -> bool:
 
 
 def identity(input: Any, name: str | None = None) -> Any:
+    """A tensor with the value of `input`. In a graph it gives a value a name, or ties it to control dependencies.
+
+    It reads a resource variable, but of a reference variable it sees later writes. A composite tensor keeps its type.
+    """
     if _is_composite(input):
         return nest.map_structure(identity, input, expand_composites=True)
     return raw.Identity(input, name=name)
 
 
 def identity_n(input: Any, name: str | None = None) -> Any:
+    """`identity` of a list of tensors in one op, so that none of the results is ready before all the inputs are."""
     return raw.IdentityN(input, name=name)
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Any:
+    """The value of `input`, which gradients treat as a constant. A composite tensor keeps its type.
+
+    >>> x = tf.Variable(3.0)
+    >>> with tf.GradientTape() as tape:
+    ...     y = x * tf.stop_gradient(x)
+    >>> float(tape.gradient(y, x))
+    3.0
+    """
     if _is_composite(input):
         return nest.map_structure(stop_gradient, input, expand_composites=True)
     return raw.StopGradient(input, name=name)
 
 
 def guarantee_const(input: Any, name: str | None = None) -> Any:
+    """The value of `input`, marked in the graph as one that never changes. The promise is not checked."""
     return raw.GuaranteeConst(input, name=name)
 
 

@@ -31,10 +31,19 @@ def diag(
 def diag_part(
     input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0, align: str = "RIGHT_LEFT"
 ) -> Any:
+    """The diagonal `k` of each matrix: 0 is the main one, and positive ones lie above it.
+
+    A pair `k` gives the diagonals from `k[1]` down to `k[0]` as rows. Short ones are filled up with `padding_value`;
+    `align` says which side those above, and those below, keep to.
+    """
     return raw.MatrixDiagPartV3(input, k, _padding(padding_value, input), align=align, name=name)
 
 
 def set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k: Any = 0, align: str = "RIGHT_LEFT") -> Any:
+    """A copy of the matrices with `diagonal` on the diagonal `k`.
+
+    A pair `k` takes rows laid out as `diag_part` gives them.
+    """
     return raw.MatrixSetDiagV3(input, diagonal, k, align=align, name=name)
 
 
@@ -44,8 +53,13 @@ def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = Non
 
 
 def tensor_diag(diagonal: Any, name: str | None = None) -> Any:
+    """A tensor of twice the rank with `diagonal[i...]` at `[i..., i...]`, and zeros.
+
+    For a batch, use `tf.linalg.diag`.
+    """
     return raw.Diag(diagonal, name=name)
 
 
 def tensor_diag_part(input: Any, name: str | None = None) -> Any:
+    """The inverse of `tensor_diag`: the elements `[i..., i...]` of a tensor whose shape is two equal halves."""
     return raw.DiagPart(input, name=name)

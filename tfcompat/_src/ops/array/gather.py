@@ -34,7 +34,15 @@ def gather(
     batch_dims: int = 0,
     name: str | None = None,
 ) -> Any:
-    """The slices of `params` at `indices` along an axis. Indices are always validated."""
+    """The slices of `params` at `indices` along `axis`, which is replaced by the axes of `indices`.
+
+    The first `batch_dims` axes of both are walked together, and `axis` is by default the one after them. An index that
+    is negative or too large raises on every device, whatever `validate_indices` says. Along axis 0 the gradient is
+    IndexedSlices.
+
+    >>> tf.gather([10, 20, 30], [2, 0, 2]).numpy()
+    array([30, 10, 30], dtype=int32)
+    """
     return _gather(params, indices, axis, batch_dims, name)
 
 
@@ -47,6 +55,10 @@ def gather_v1(
     axis: Any = None,
     batch_dims: int = 0,
 ) -> Any:
+    """The slices of `params` at `indices` along `axis`: `tf.gather`, with `name` before `axis`.
+
+    A bad index always raises.
+    """
     return _gather(params, indices, axis, batch_dims, name)
 
 
@@ -113,6 +125,9 @@ def gather_nd(
 def gather_nd_v1(
     params: Any, indices: Any, name: str | None = None, batch_dims: Any = 0, bad_indices_policy: str = ""
 ) -> Any:
+    """The slices of `params` that the last axis of `indices` points at: `tf.gather_nd`, with `name` before
+    `batch_dims`.
+    """
     return gather_nd(params, indices, batch_dims, name, bad_indices_policy)
 
 
@@ -142,6 +157,7 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "b
 
 
 def boolean_mask_v1(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: Any = None) -> Any:
+    """The slices at which `mask` is true: `tf.boolean_mask`, with `name` before `axis`."""
     return boolean_mask(tensor, mask, axis, name)
 
 
@@ -154,7 +170,17 @@ def _true_positions(condition: Any, x: Any, y: Any, name: str | None) -> Any:
 
 @overloadable
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
-    """`x` where the condition holds and `y` elsewhere, broadcast. Without them, the indices where it holds."""
+    """`x` where the condition holds and `y` elsewhere, broadcast.
+
+    Without them, the int64 indices where it holds, one a row. Both sides are computed, so a NaN or an infinite slope in
+    the side that is not chosen can still make a gradient NaN.
+
+    >>> tf.where([True, False], [1, 2], 0).numpy()
+    array([1, 0], dtype=int32)
+    >>> tf.where([False, True, True]).numpy()
+    array([[1],
+           [2]])
+    """
     if x is None or y is None:
         return _true_positions(condition, x, y, name)
     return raw.SelectV2(condition, x, y, name=name)
@@ -190,6 +216,7 @@ def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
 
 
 def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+    """A vector's distinct elements in order of first appearance, each element's place among them, and their counts."""
     return raw.UniqueWithCounts(x, out_idx=out_idx, name=name)
 
 
@@ -200,10 +227,15 @@ def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None 
 
 @overloadable
 def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> Any:
+    """A list of `num_partitions` tensors: the i-th holds, in order, the slices of `data` where `partitions` is i."""
     return raw.DynamicPartition(data, partitions, num_partitions=num_partitions, name=name)
 
 
 def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Any:
+    """One tensor in which the slices of each `data[m]` stand at the rows `indices[m]`.
+
+    Of repeated rows, the last counts.
+    """
     return raw.DynamicStitch(indices, data, name=name)
 
 
@@ -215,4 +247,5 @@ def sparse_mask(a: Any, mask_indices: Any, name: str | None = None) -> IndexedSl
 
 
 def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Any:
+    """The coordinates, in a row-major array of the shape `dims`, of flat `indices`: one row for each axis."""
     return raw.UnravelIndex(indices, dims, name=name)

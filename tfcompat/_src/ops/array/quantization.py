@@ -76,6 +76,7 @@ def quantize_v2(
     axis: int | None = None,
     ensure_minimum_range: float = 0.01,
 ) -> Any:
+    """`tf.quantization.quantize`, with `name` before `round_mode`: the levels, and the range that they really cover."""
     return quantize(input, min_range, max_range, T, mode, round_mode, name, narrow_range, axis, ensure_minimum_range)
 
 
@@ -89,5 +90,9 @@ def dequantize(
     narrow_range: bool = False,
     dtype: Any = dtypes.float32,
 ) -> Any:
+    """The floats that quantized levels stand for. Give it the `mode` and the range that `quantize` used and returned.
+
+    With `axis`, each slice along it has a range of its own.
+    """
     attrs = {"mode": mode, "narrow_range": narrow_range, "axis": _axis_attribute(input, axis), "dtype": dtype}
     return raw.Dequantize(input, min_range, max_range, name=name, **attrs)

@@ -45,15 +45,22 @@ def shape_internal(input: Any, name: str | None = None, optimize: bool = True, o
 
 @overloadable
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Any:
+    """The sizes of `input` as a vector, int32 by default. Unlike `input.shape`, it has those known only at run time.
+
+    >>> tf.shape(tf.zeros([2, 3])).numpy()
+    array([2, 3], dtype=int32)
+    """
     return shape_internal(input, name, True, out_type)
 
 
 @overloadable
 def shape_v1(input: Any, name: str | None = None, out_type: Any = None) -> Any:
+    """The sizes of `input` as a vector, read at run time if need be: `tf.shape`, with `name` before `out_type`."""
     return shape_internal(input, name, True, out_type)
 
 
 def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -> Any:
+    """The list of the shapes of a list of tensors of one dtype, each as a vector."""
     return raw.ShapeN(input, out_type=out_type, name=name)
 
 
@@ -69,11 +76,13 @@ def size_internal(input: Any, name: str | None = None, optimize: bool = True, ou
 
 @overloadable
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Any:
+    """The number of elements, as a scalar tensor that is int32 by default. A sparse tensor's zeros count too."""
     return size_internal(input, name, True, out_type)
 
 
 @overloadable
 def size_v1(input: Any, name: str | None = None, out_type: Any = None) -> Any:
+    """The number of elements, as a scalar tensor: `tf.size`, with `name` before `out_type`."""
     return size_internal(input, name, True, out_type)
 
 
@@ -89,6 +98,7 @@ def rank_internal(input: Any, name: str | None = None, optimize: bool = True) ->
 
 @overloadable
 def rank(input: Any, name: str | None = None) -> Any:
+    """The number of axes, as an int32 scalar tensor. For the rank of a matrix, see `tf.linalg.matrix_rank`."""
     return rank_internal(input, name)
 
 
@@ -102,16 +112,33 @@ def sizes_of(tensor: Any) -> list[Any]:
 
 @overloadable
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Any:
+    """The same elements, in row-major order, in another shape.
+
+    One size may be -1 for what is left; `[]` makes a scalar.
+
+    >>> tf.reshape([1, 2, 3, 4], [-1, 2]).numpy()
+    array([[1, 2],
+           [3, 4]], dtype=int32)
+    """
     return raw.Reshape(tensor, shape, name=name)
 
 
 @overloadable
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Any:
+    """Adds an axis of size 1, which stands at `axis` in the result; -1 puts it last.
+
+    >>> tf.expand_dims([1, 2], -1).shape
+    TensorShape([2, 1])
+    """
     return raw.ExpandDims(input, axis, name=name)
 
 
 @overloadable
 def expand_dims_v1(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Any:
+    """Adds an axis of size 1, which stands at `axis` in the result; -1 puts it last.
+
+    `dim` is an older name for `axis`.
+    """
     if (axis := deprecated_argument_lookup("axis", axis, "dim", dim)) is None:
         raise ValueError("Must specify an axis argument to tf.expand_dims()")
     return raw.ExpandDims(input, axis, name=name)
@@ -124,17 +151,29 @@ def _squeeze(input: Any, axis: Any, name: str | None) -> Any:
 
 @overloadable
 def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Any:
+    """Drops the axes in `axis`, which must have size 1. By default it drops all such axes, a batch of one too.
+
+    >>> tf.squeeze(tf.zeros([1, 3, 1]), axis=-1).shape
+    TensorShape([1, 3])
+    """
     return _squeeze(input, axis, name)
 
 
 @overloadable
 def squeeze_v1(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Any:
+    """Drops the axes in `axis`, or by default all those of size 1. `squeeze_dims` is an older name for `axis`."""
     return _squeeze(input, deprecated_argument_lookup("axis", axis, "squeeze_dims", squeeze_dims), name)
 
 
 @overloadable
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = "transpose") -> Any:
-    """Reorders the axes; by default it reverses them."""
+    """Reorders the axes: axis i of the result is axis `perm[i]` of `a`. By default it reverses them all.
+
+    For a batch of matrices, use `tf.linalg.matrix_transpose`. `conjugate` also conjugates complex numbers.
+
+    >>> tf.transpose(tf.zeros([2, 3, 4]), [2, 0, 1]).shape
+    TensorShape([4, 2, 3])
+    """
     with op_scope(name, "transpose", [a]) as scope:
         a = convert(a, None, "a")
         if perm is None:
@@ -145,6 +184,7 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | Non
 
 
 def transpose_v1(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Any:
+    """Reorders the axes by `perm`, or reverses them: `tf.transpose`, with `name` before `conjugate`."""
     return transpose(a, perm, conjugate, name)
 
 
@@ -162,15 +202,18 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
 
 @overloadable
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Any:
+    """`input` stretched to `shape`, by adding axes in front and repeating along those of size 1."""
     return raw.BroadcastTo(input, shape, name=name)
 
 
 @overloadable
 def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Any:
+    """The shape, as a vector, that two shape vectors broadcast to. It is an error if they do not."""
     return raw.BroadcastArgs(shape_x, shape_y)
 
 
 def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The TensorShape that two static shapes broadcast to, or a ValueError. An unknown rank gives an unknown rank."""
     try:
         return TensorShape.of(broadcast_dims(TensorShape(shape_x).static, TensorShape(shape_y).static))
     except ShapeError:
@@ -184,10 +227,15 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Any:
 
 @overloadable
 def bitcast(input: Any, type: Any, name: str | None = None) -> Any:
+    """The same bytes, read as the dtype `type`.
+
+    A narrower dtype adds a last axis, and a wider one uses up the last axis.
+    """
     return raw.Bitcast(input, type=type, name=name)
 
 
 def invert_permutation(x: Any, name: str | None = None) -> Any:
+    """The vector `y` with `y[x[i]] == i`. `x` must hold each number from 0 up to its length exactly once."""
     return raw.InvertPermutation(x, name=name)
 
 

@@ -190,7 +190,14 @@ def _explicit_sizes(input_: Any, begin: Any, size: Any) -> Any:
 
 
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Any:
-    """The block of `size` elements on each axis that starts at `begin`. A size of -1 reaches to the end."""
+    """The block of `size` elements on each axis that starts at `begin`. A size of -1 reaches to the end.
+
+    Unlike Python's slices, a block that does not fit is an error. With a fixed `size`, a computed `begin` stays inside
+    one compiled program, which `x[i:i + n]` does not.
+
+    >>> tf.slice([1, 2, 3, 4], [1], [2]).numpy()
+    array([2, 3], dtype=int32)
+    """
     if executing_eagerly():
         return raw.Slice(input_, begin, size)
     with op_scope(name, "Slice", [input_, begin, size]) as scope:

@@ -19,6 +19,7 @@ def top_k(input: Any, k: Any = 1, sorted: bool = True, index_type: Any = dtypes.
 
 
 def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = None) -> Any:
+    """The value that would stand at index `n` if the last axis were sorted; with `reverse`, from the largest down."""
     return raw.NthElement(input, n, reverse=reverse, name=name)
 
 
@@ -52,6 +53,10 @@ def _sort(values: Any, axis: Any, direction: str, part: int) -> Any:
 
 
 def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Any:
+    """The values sorted along `axis`, which must be a constant. `direction` is "ASCENDING" or "DESCENDING".
+
+    NaN comes first in either direction; in TensorFlow its place is arbitrary.
+    """
     with op_scope(name, "sort", [values]):
         return _sort(values, axis, direction, 0)
 

@@ -18,10 +18,18 @@ def _integers(value: Any) -> Any:
 
 
 def space_to_batch(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Any:
+    """Pads the axes after the batch axis, then makes each offset within a block of `block_shape` a batch member.
+
+    Each padded size must be a multiple of its block. The batch grows by the block's number of elements.
+    """
     return raw.SpaceToBatchND(input, _integers(block_shape), _integers(paddings), name=name)
 
 
 def batch_to_space(input: Any, block_shape: Any, crops: Any, name: str | None = None) -> Any:
+    """The inverse of `space_to_batch`: interleaves batch members into blocks, then cuts `crops` off each spatial axis.
+
+    An integer `block_shape` means a square block over two axes.
+    """
     if isinstance(block_shape, int):
         block_shape = np.array([block_shape] * 2, np.int64)
     return raw.BatchToSpaceND(input, _integers(block_shape), _integers(crops), name=name)
@@ -39,26 +47,38 @@ def _as_images(result: Any) -> Any:
 def space_to_batch_v1(
     input: Any, paddings: Any, block_size: Any = None, name: str | None = None, block_shape: Any = None
 ) -> Any:
+    """`tf.space_to_batch` for NHWC images and a square block. `block_shape` is another name for `block_size`."""
     return _as_images(space_to_batch(input, _square_block(block_size, block_shape), paddings, name))
 
 
 def batch_to_space_v1(input: Any, crops: Any, block_size: Any, name: str | None = None, block_shape: Any = None) -> Any:
+    """`tf.batch_to_space` for NHWC images and a square block. `block_shape` is another name for `block_size`."""
     return _as_images(batch_to_space(input, _square_block(block_size, block_shape), crops, name))
 
 
 def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name: str | None = None) -> Any:
+    """Makes each square of `block_size` pixels a side into one pixel with all their channels.
+
+    The height and the width must be multiples of `block_size`.
+    """
     return raw.SpaceToDepth(input, block_size=block_size, data_format=data_format, name=name)
 
 
 def space_to_depth_v1(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Any:
+    """Makes each square of pixels into one with all their channels: `tf.nn.space_to_depth`, with `name` third."""
     return space_to_depth(input, block_size, data_format, name)
 
 
 def depth_to_space(input: Any, block_size: int, data_format: str = "NHWC", name: str | None = None) -> Any:
+    """Spreads each pixel's channels over a square of `block_size` pixels a side: the inverse of `space_to_depth`.
+
+    The number of channels must be a multiple of `block_size ** 2`.
+    """
     return raw.DepthToSpace(input, block_size=block_size, data_format=data_format, name=name)
 
 
 def depth_to_space_v1(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Any:
+    """Spreads each pixel's channels over a square of pixels: `tf.nn.depth_to_space`, with `name` third."""
     return depth_to_space(input, block_size, data_format, name)
 
 

@@ -15,6 +15,7 @@ from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.math import arithmetic, reductions
+from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.util.decorators import deprecated_argument_lookup
@@ -101,8 +102,14 @@ _COMPARISONS = {
 }
 
 
-def _both_versions(name: str, v1: Function, v2: Function) -> tuple[Function, Function]:
-    v1.__name__, v2.__name__ = name, f"{name}_v2"
+_WHEN_HELP = """A failure shows `message`, and `summarize` elements of each tensor: 3 by default, and -1 for all.
+In a graph it returns the op that checks, which a Session must run or depend on; constants are checked at once."""
+_DATA_HELP = "`data` lists what to show in place of the operands."
+
+
+def _both_versions(name: str, condition: str, v1: Function, v2: Function) -> tuple[Function, Function]:
+    doc = f"Raises InvalidArgumentError unless `{condition}` everywhere. Empty tensors pass."
+    v1, v2 = described(v1, name, doc, _WHEN_HELP, _DATA_HELP), described(v2, f"{name}_v2", doc, _WHEN_HELP)
     return overloadable(v1), overloadable(v2)
 
 
@@ -115,7 +122,7 @@ def _comparison(kind: str) -> tuple[Function, Function]:
     def v2(x: Any, y: Any, message: Any = None, summarize: Any = None, name: Any = None) -> Any:
         return v1(x, y, None, summarize, message, name)
 
-    return _both_versions(f"assert_{kind}", v1, v2)
+    return _both_versions(f"assert_{kind}", f"x {_COMPARISONS[kind][0]} y", v1, v2)
 
 
 def _sign(title: str, kind: str) -> tuple[Function, Function]:
@@ -130,7 +137,7 @@ def _sign(title: str, kind: str) -> tuple[Function, Function]:
     def v2(x: Any, message: Any = None, summarize: Any = None, name: Any = None) -> Any:
         return v1(x, None, summarize, message, name)
 
-    return _both_versions(f"assert_{title}", v1, v2)
+    return _both_versions(f"assert_{title}", f"x {_COMPARISONS[kind][0]} 0", v1, v2)
 
 
 assert_equal, assert_equal_v2 = _comparison("equal")
@@ -146,6 +153,7 @@ assert_non_positive, assert_non_positive_v2 = _sign("non_positive", "less_equal"
 
 
 def assert_none_equal_v2(x: Any, y: Any, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+    """Raises InvalidArgumentError unless `x != y` everywhere, broadcast. In a graph it returns the op that checks."""
     return assert_none_equal(x, y, None, summarize, message, name)
 
 
@@ -178,6 +186,10 @@ def assert_near(
 def assert_near_v2(
     x: Any, y: Any, rtol: Any = None, atol: Any = None, message: Any = None, summarize: Any = None, name: Any = None
 ) -> Any:
+    """Raises InvalidArgumentError unless `abs(x - y) <= atol + rtol * abs(y)` everywhere, so NaN fails.
+
+    Both tolerances default to ten times the dtype's epsilon. In a graph it returns the op that checks.
+    """
     return assert_near(x, y, rtol, atol, None, summarize, message, name)
 
 
@@ -210,6 +222,10 @@ def _assert_rank(x: Any, ranks: Any, wording: str, data: Any, summarize: Any, me
 def assert_rank(
     x: Any, rank: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
 ) -> Any:
+    """Checks that `x` has `rank` axes. `data` replaces what a failure at run time shows.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     with op_scope(name, "assert_rank", [x, rank]):
         return _assert_rank(x, [rank], "rank", data, summarize, message)
 
@@ -217,6 +233,10 @@ def assert_rank(
 def assert_rank_at_least(
     x: Any, rank: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
 ) -> Any:
+    """Checks that `x` has `rank` axes or more. `data` replaces what a failure at run time shows.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     with op_scope(name, "assert_rank_at_least", [x, rank]):
         return _assert_rank(x, [rank], "rank at least", data, summarize, message)
 
@@ -224,23 +244,40 @@ def assert_rank_at_least(
 def assert_rank_in(
     x: Any, ranks: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
 ) -> Any:
+    """Checks that the number of axes of `x` is one of `ranks`. `data` replaces what a failure at run time shows.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     with op_scope(name, "assert_rank_in", [x]):
         return _assert_rank(x, ranks, "rank in", data, summarize, message)
 
 
 def assert_rank_v2(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+    """Checks that `x` has `rank` axes.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     return assert_rank(x, rank, message=message, name=name)
 
 
 def assert_rank_at_least_v2(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+    """Checks that `x` has `rank` axes or more.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     return assert_rank_at_least(x, rank, message=message, name=name)
 
 
 def assert_rank_in_v2(x: Any, ranks: Any, message: Any = None, name: str | None = None) -> Any:
+    """Checks that the number of axes of `x` is one of `ranks`.
+
+    A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
+    """
     return assert_rank_in(x, ranks, message=message, name=name)
 
 
 def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Any:
+    """Raises TypeError at once unless `x` has an integer dtype. In a graph it returns an op that does nothing."""
     with op_scope(name, "assert_integer", [x]):
         x = convert(x, name="x")
         if not x.dtype.is_integer:
@@ -251,6 +288,10 @@ def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Any:
 
 
 def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> Any:
+    """Raises TypeError at once unless `tensor` has the dtype `tf_type`.
+
+    In a graph it returns an op that does nothing.
+    """
     tf_type = dtypes.as_dtype(tf_type)
     with op_scope(name, "assert_type", [tensor]):
         tensor = tensor if is_tensor(tensor) else convert(tensor, name="tensor")
@@ -261,6 +302,7 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
 
 
 def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> Any:
+    """`tensor`, converted; or ValueError at once unless its static shape is `()`. An unknown shape fails too."""
     with op_scope(name, "assert_scalar", [tensor]) as name:
         tensor = convert(tensor, name=name)
         if tensor.dims != ():
@@ -269,14 +311,17 @@ def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> 
 
 
 def assert_integer_v2(x: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises TypeError at once unless `x` has an integer dtype. Whole numbers in a float dtype fail."""
     assert_integer(x, message, name)
 
 
 def assert_type_v2(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises TypeError at once unless `tensor` has the dtype `tf_type`."""
     assert_type(tensor, tf_type, message, name)
 
 
 def assert_scalar_v2(tensor: Any, message: Any = None, name: str | None = None) -> None:
+    """Raises ValueError at once unless the static shape of `tensor` is `()`. An unknown shape fails too."""
     assert_scalar(tensor, name, message)
 
 
@@ -301,16 +346,19 @@ def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> Any:
 
 
 def is_numeric_tensor(tensor: Any) -> bool:
+    """Whether this is a Tensor of numbers, as a Python bool. It is false for bools, strings, arrays and variables."""
     return isinstance(tensor, Tensor) and tensor.dtype.is_numeric
 
 
 def is_non_decreasing(x: Any, name: str | None = None) -> Any:
+    """A bool scalar: whether no element, in row-major order, is less than the one before. True for fewer than two."""
     with op_scope(name, "is_non_decreasing", [x]):
         flat = raw.Reshape(x, [-1])
         return reductions.reduce_all(flat[:-1] <= flat[1:])
 
 
 def is_strictly_increasing(x: Any, name: str | None = None) -> Any:
+    """A bool scalar: whether each element, in row-major order, exceeds the one before. True for fewer than two."""
     with op_scope(name, "is_strictly_increasing", [x]):
         flat = raw.Reshape(x, [-1])
         return reductions.reduce_all(flat[:-1] < flat[1:])
@@ -318,15 +366,24 @@ def is_strictly_increasing(x: Any, name: str | None = None) -> Any:
 
 @overloadable
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Any:
+    """The float `tensor` itself, or InvalidArgumentError with `message` if it holds a NaN or an infinity.
+
+    Its gradient is checked too. In a Session, the check runs only if the result is used.
+    """
     return raw.CheckNumerics(tensor, message=message, name=name)
 
 
 def assert_all_finite_v2(x: Any, message: str, name: str | None = None) -> Any:
+    """The float tensor `x` itself, or InvalidArgumentError with `message` if it holds a NaN or an infinity."""
     with op_scope(name, "VerifyFinite", [x]):
         return raw.CheckNumerics(x if isinstance(x, TensorOperators) else convert(x, name="x"), message=message)
 
 
 def assert_all_finite(t: Any = None, msg: Any = None, name: Any = None, x: Any = None, message: Any = None) -> Any:
+    """`x` itself, or InvalidArgumentError if it is not all finite.
+
+    `t` and `msg` are older names for `x` and `message`.
+    """
     x, message = deprecated_argument_lookup("x", x, "t", t), deprecated_argument_lookup("message", message, "msg", msg)
     return assert_all_finite_v2(x, message, name)
 

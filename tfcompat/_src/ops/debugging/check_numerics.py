@@ -42,4 +42,5 @@ def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int =
 
 
 def disable_check_numerics() -> None:
+    """Undoes `enable_check_numerics`. Graphs that were built meanwhile keep their checks."""
     vars(hooks)["execute"], dispatch.check_outputs = eager.execute, None

@@ -104,4 +104,5 @@ def Print(
 
 
 def timestamp(name: str | None = None) -> Any:
+    """The seconds since 1970 at the moment when the op runs, as a float64 scalar."""
     return raw.Timestamp(name=name)

@@ -56,6 +56,10 @@ def _size(x: Any, axis: int) -> Any:
 
 
 def assert_shapes(shapes: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+    """Checks pairs of a tensor and a specification, as `tf.debugging.assert_shapes` describes.
+
+    In a graph it returns the op that checks the sizes that are not yet known.
+    """
     pairs, lead = list(shapes.items() if isinstance(shapes, dict) else shapes), asserts.prefix(message)
     with op_scope(name, "assert_shapes", [x for x, _ in pairs]):
         specified, checks = [], []
@@ -103,4 +107,10 @@ def _size_check(x: Any, label: str, axis: int, size: Any, wanted: Any, wording: 
 def assert_shapes_v2(
     shapes: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
 ) -> None:
+    """Checks pairs of a tensor and a specification, such as `[(x, ("N", 3)), (y, ("N",))]`.
+
+    A number is a size, and a name must have the same size wherever it stands. None or "." takes any size, and a first
+    entry of `...` or "*" any leading axes. Known sizes raise ValueError at once, others InvalidArgumentError when they
+    run.
+    """
     assert_shapes(shapes, data, summarize, message, name)

@@ -21,14 +21,23 @@ _MOST_SQUARINGS = 64
 
 
 def cholesky(input: Any, name: str | None = None) -> Any:
+    """The lower triangular `L` with `L @ adjoint(L) == input`, for each matrix. Only the lower triangle is read.
+
+    A matrix that is not positive definite gives NaN, and no error.
+    """
     return raw.Cholesky(input, name=name)
 
 
 def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None) -> Any:
+    """The LU factors of each square matrix, packed into one, and the permutation of its rows as a vector.
+
+    The lower factor's diagonal of ones is left out. A singular matrix is an error. `lu_solve` takes both results.
+    """
     return raw.Lu(input, output_idx_type=output_idx_type, name=name)
 
 
 def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Any:
+    """`q, r` with `q @ r == input`: orthonormal columns, and an upper triangle. `full_matrices` makes `q` square."""
     return raw.Qr(input, full_matrices=full_matrices, name=name)
 
 
@@ -39,10 +48,15 @@ def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name:
 
 
 def eigh(tensor: Any, name: str | None = None) -> Any:
+    """The eigenvalues, ascending, and the eigenvectors, as columns, of Hermitian matrices.
+
+    Only the lower triangle is read. A vector's sign or phase may differ from TensorFlow's.
+    """
     return tuple(raw.SelfAdjointEigV2(tensor, name=name))
 
 
 def eigvalsh(tensor: Any, name: str | None = None) -> Any:
+    """The eigenvalues, ascending, of Hermitian matrices. Only the lower triangle is read."""
     return raw.SelfAdjointEigV2(tensor, compute_v=False, name=name)[0]
 
 
@@ -75,20 +89,36 @@ def eigh_tridiagonal(
 
 
 def eig(tensor: Any, name: str | None = None) -> Any:
+    """The eigenvalues and the right eigenvectors, as columns, of square matrices. Both are always complex.
+
+    Their order, and a vector's phase, may differ from TensorFlow's. It runs on the host, between XLA programs.
+    """
     tensor = convert(tensor)
     return tuple(raw.Eig(tensor, Tout=complex_dtype(tensor.dtype), name=name))
 
 
 def eigvals(tensor: Any, name: str | None = None) -> Any:
+    """The eigenvalues of square matrices, always complex. Their order may differ from TensorFlow's.
+
+    It runs on the host, between XLA programs.
+    """
     tensor = convert(tensor)
     return raw.Eig(tensor, Tout=complex_dtype(tensor.dtype), compute_v=False, name=name)[0]
 
 
 def sqrtm(input: Any, name: str | None = None) -> Any:
+    """For each square matrix, the principal root `r` with `r @ r == input`.
+
+    It runs on the host, between XLA programs.
+    """
     return raw.MatrixSquareRoot(input, name=name)
 
 
 def logm(input: Any, name: str | None = None) -> Any:
+    """The principal logarithm of complex square matrices: the inverse of `expm`.
+
+    It runs on the host, between XLA programs.
+    """
     return raw.MatrixLogarithm(input, name=name)
 
 
@@ -154,6 +184,15 @@ def _spectral_norm(x: Any, axes: tuple[int, ...]) -> Any:
 
 
 def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: str | None = None) -> Any:
+    """A vector norm along an integer `axis`, or a matrix norm over a pair of axes.
+
+    By default all elements are one vector. For vectors `ord` is "euclidean", `np.inf` or any positive number. For
+    matrices it is "euclidean" or "fro", 1 (the largest column sum), `np.inf` (the largest row sum) or 2 (the largest
+    singular value). The Euclidean norm's gradient at zero is NaN.
+
+    >>> tf.norm([[3.0, 4.0], [0.0, 1.0]], axis=1).numpy()
+    array([5., 1.], dtype=float32)
+    """
     axes = _checked_axes(ord, axis)
     with op_scope(name, "norm", [tensor]):
         x = convert(tensor)
@@ -179,10 +218,12 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = 
 def norm_v1(
     tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: Any = None, keep_dims: Any = None
 ) -> Any:
+    """A vector or matrix norm, as `tf.norm` describes. `keep_dims` is an older name for `keepdims`."""
     return norm(tensor, ord, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name)
 
 
 def normalize(tensor: Any, ord: Any = "euclidean", axis: Any = None, name: str | None = None) -> tuple[Any, Any]:
+    """`tensor` over its `norm`, and that norm with its axes kept. A norm of zero gives NaN."""
     with op_scope(name, "normalize", [tensor]):
         x = convert(tensor)
         size = casting.cast(norm(x, ord, axis, keepdims=True), x.dtype)

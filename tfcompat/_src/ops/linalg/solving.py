@@ -15,24 +15,33 @@ from tfcompat._src.types import dtypes
 
 
 def adjoint(matrix: Any, name: str | None = None) -> Any:
+    """Swaps the last two axes, and conjugates complex numbers."""
     with op_scope(name, "adjoint", [matrix]):
         return matrices.adjoint_of(convert(matrix, name="matrix"))
 
 
 def trace(x: Any, name: str | None = None) -> Any:
+    """The sum of the main diagonal of each matrix in the last two axes. They need not be square."""
     with op_scope(name, "Trace", [x]) as name:
         return raw.Sum(raw.MatrixDiagPart(convert(x, name="x")), [-1], name=name)
 
 
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Any:
+    """The inverse of each square matrix, or with `adjoint` of its adjoint.
+
+    An exactly singular matrix is an error, but a nearly singular one gives huge numbers. `solve` is more exact than
+    multiplying by this.
+    """
     return raw.MatrixInverse(input, adjoint=adjoint, name=name)
 
 
 def det(input: Any, name: str | None = None) -> Any:
+    """The determinant of each square matrix. For large ones it soon overflows or vanishes, which `slogdet` does not."""
     return raw.MatrixDeterminant(input, name=name)
 
 
 def slogdet(input: Any, name: str | None = None) -> Any:
+    """The sign of each square matrix's determinant, and the logarithm of its magnitude."""
     return raw.LogMatrixDeterminant(input, name=name)
 
 
@@ -43,25 +52,43 @@ def logdet(matrix: Any, name: str | None = None) -> Any:
 
 
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Any:
+    """The `x` with `matrix @ x == rhs`, or with `adjoint` for the adjoint matrix. A singular matrix is an error.
+
+    `rhs` is [..., n, k]: a vector needs a last axis of size 1.
+    """
     return raw.MatrixSolve(matrix, rhs, adjoint=adjoint, name=name)
 
 
 def triangular_solve(matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None) -> Any:
+    """The `x` with `matrix @ x == rhs`, reading only the lower triangle, or the upper one. Batch axes broadcast.
+
+    `adjoint` solves for the adjoint of that triangle.
+    """
     with op_scope(name, "triangular_solve", [matrix, rhs]):
         return raw.MatrixTriangularSolve(matrix, rhs, lower=lower, adjoint=adjoint)
 
 
 def banded_triangular_solve(bands: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: Any = None) -> Any:
+    """`triangular_solve` for a matrix given by its diagonals, the uppermost first, as the rows of `bands`.
+
+    Rows are laid out as `diag_part` gives them with `align="LEFT_RIGHT"`.
+    """
     with op_scope(name, "banded_triangular_solve", [bands, rhs]):
         return raw.BandedTriangularSolve(bands, rhs, lower=lower, adjoint=adjoint)
 
 
 def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Any:
+    """The `x` with `a @ x == rhs`, given `chol = cholesky(a)`."""
     with op_scope(name, "cholesky_solve", [chol, rhs]):
         return raw.MatrixTriangularSolve(chol, raw.MatrixTriangularSolve(chol, rhs), adjoint=True)
 
 
 def lstsq(matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None) -> Any:
+    """The `x` that makes `matrix @ x - rhs` least; of several, the shortest.
+
+    With `fast` it solves the normal equations, with the ridge `l2_regularizer`, which needs a matrix of full rank or a
+    ridge. Without it, any rank works and the ridge is not used.
+    """
     with op_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):
         matrix = convert(matrix, name="matrix")
         rhs, ridge = convert(rhs, hint=matrix.dtype), convert(l2_regularizer, hint=dtypes.float64)
@@ -87,6 +114,10 @@ def _rounding_level(a: Any) -> Any:
 
 
 def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str | None = None) -> Any:
+    """How many singular values of each real matrix exceed `tol`, as int32.
+
+    By default `tol` is the largest of them, times the longer side, times the dtype's epsilon.
+    """
     with op_scope(name, "matrix_rank", [a]):
         a = _real_matrix(a, validate_args)
         values = decompositions.svd(a, compute_uv=False)
@@ -96,6 +127,10 @@ def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str 
 
 
 def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | None = None) -> Any:
+    """The pseudo-inverse of each real matrix. Singular values up to `rcond` times the largest count as zero.
+
+    By default `rcond` is ten times the longer side times the dtype's epsilon.
+    """
     with op_scope(name, "pinv", [a]):
         a = _real_matrix(a, validate_args)
         rcond = 10.0 * _rounding_level(a) if rcond is None else convert(rcond, a.dtype.base_dtype, "rcond")
@@ -116,6 +151,7 @@ def _lu_arguments(lower_upper: Any, perm: Any) -> tuple[Any, Any, Any]:
 
 
 def lu_solve(lower_upper: Any, perm: Any, rhs: Any, validate_args: bool = False, name: str | None = None) -> Any:
+    """The `x` with `a @ x == rhs`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_solve", [lower_upper, perm, rhs]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
         permuted = matrices.times(permutation, convert(rhs, name="rhs", hint=lower.dtype))
@@ -123,12 +159,14 @@ def lu_solve(lower_upper: Any, perm: Any, rhs: Any, validate_args: bool = False,
 
 
 def lu_matrix_inverse(lower_upper: Any, perm: Any, validate_args: bool = False, name: str | None = None) -> Any:
+    """The inverse of `a`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_matrix_inverse", [lower_upper, perm]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
         return raw.MatrixTriangularSolve(upper, raw.MatrixTriangularSolve(lower, permutation), lower=False)
 
 
 def lu_reconstruct(lower_upper: Any, perm: Any, validate_args: bool = False, name: str | None = None) -> Any:
+    """The matrix `a`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_reconstruct", [lower_upper, perm]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
         return matrices.times(permutation, matrices.times(lower, upper), True)
@@ -159,6 +197,11 @@ def _compact_bands(diagonals: Any, diagonals_format: str) -> Any:
 
 
 def tridiagonal_matmul(diagonals: Any, rhs: Any, diagonals_format: str = "compact", name: str | None = None) -> Any:
+    """A tridiagonal matrix times `rhs`, [..., n, k].
+
+    `diagonals_format` is "matrix" for the whole matrix, "sequence" for the diagonals above, on and below the main one,
+    or "compact" for those three as the rows of [..., 3, n]. The last element above and the first below are not used.
+    """
     bands = raw.Split(-2, _compact_bands(diagonals, diagonals_format), num_split=3)
     return raw.TridiagonalMatMul(*bands, rhs, name=name)
 
@@ -173,6 +216,10 @@ def tridiagonal_solve(
     partial_pivoting: bool = True,
     perturb_singular: bool = False,
 ) -> Any:
+    """Solves a tridiagonal system, given as for `tridiagonal_matmul`. `rhs` holds vectors or matrices.
+
+    Unlike TensorFlow it always pivots, and refuses `perturb_singular=True`.
+    """
     if perturb_singular and not partial_pivoting:
         raise ValueError("partial_pivoting must be True if perturb_singular is.")
     bands = _compact_bands(diagonals, diagonals_format)

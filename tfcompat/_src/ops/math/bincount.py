@@ -71,4 +71,8 @@ def bincount(
 def bincount_v1(
     arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
 ) -> Any:
+    """How often each integer from 0 up occurs in `arr`, or the sum of its `weights`.
+
+    The result has at least `minlength` bins and at most `maxlength`; larger values are not counted.
+    """
     return bincount(arr, weights, minlength, maxlength, dtype)

@@ -12,12 +12,21 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
+from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
 
 
 @overloadable
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+    """`x` in another dtype, or `x` itself if it has that one.
+
+    Floats become integers by dropping the fraction, integers that do not fit wrap around, and complex numbers lose
+    their imaginary part. `saturate_cast` clamps instead. Strings need `tf.strings.to_number`.
+
+    >>> tf.cast([1.8, -1.8], tf.int32).numpy()
+    array([ 1, -1], dtype=int32)
+    """
     dtype = dtypes.as_dtype(dtype).base_dtype
     if isinstance(x, TensorOperators) and x.dtype is dtype:
         return x
@@ -60,24 +69,33 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
         return cast(value, dtype, name)
 
 
-def _caster(dtype: DType, default_name: str) -> Callable[..., Any]:
+def _caster(public_name: str, dtype: DType, default_name: str, doc: str) -> Callable[..., Any]:
     def to_dtype(x: Any, name: str | None = default_name) -> Any:
         return cast(x, dtype, name)
 
-    return to_dtype
+    return described(to_dtype, public_name, doc)
 
 
-to_float = _caster(dtypes.float32, "ToFloat")
-to_double = _caster(dtypes.float64, "ToDouble")
-to_int32 = _caster(dtypes.int32, "ToInt32")
-to_int64 = _caster(dtypes.int64, "ToInt64")
-to_bfloat16 = _caster(dtypes.bfloat16, "ToBFloat16")
-to_complex64 = _caster(dtypes.complex64, "ToComplex64")
-to_complex128 = _caster(dtypes.complex128, "ToComplex128")
+to_float = _caster("to_float", dtypes.float32, "ToFloat", doc="`tf.cast(x, tf.float32)`.")
+to_double = _caster("to_double", dtypes.float64, "ToDouble", doc="`tf.cast(x, tf.float64)`.")
+to_int32 = _caster("to_int32", dtypes.int32, "ToInt32", doc="`tf.cast(x, tf.int32)`: floats lose their fraction.")
+to_int64 = _caster("to_int64", dtypes.int64, "ToInt64", doc="`tf.cast(x, tf.int64)`: floats lose their fraction.")
+to_bfloat16 = _caster(
+    "to_bfloat16",
+    dtypes.bfloat16,
+    "ToBFloat16",
+    doc="`tf.cast(x, tf.bfloat16)`, which keeps float32's range and 8 significant bits.",
+)
+to_complex64 = _caster("to_complex64", dtypes.complex64, "ToComplex64", doc="`tf.cast(x, tf.complex64)`.")
+to_complex128 = _caster("to_complex128", dtypes.complex128, "ToComplex128", doc="`tf.cast(x, tf.complex128)`.")
 
 
 @overloadable
 def complex(real: Any, imag: Any, name: str | None = None) -> Any:
+    """`real + imag * 1j`, broadcast.
+
+    Two float32 tensors give complex64, two float64 ones complex128; others are refused.
+    """
     with op_scope(name, "Complex", [real, imag]) as name:
         real, imag = convert(real, name="real"), convert(imag, name="imag")
         kind = real.dtype.base_dtype
@@ -93,6 +111,7 @@ def complex(real: Any, imag: Any, name: str | None = None) -> Any:
 
 @overloadable
 def real(input: Any, name: str | None = None) -> Any:
+    """The real part of a complex tensor. Any other numeric tensor is returned as it is."""
     with op_scope(name, "Real", [input]) as name:
         x = convert(input, name="input")
         if not x.dtype.is_numeric:
@@ -102,6 +121,7 @@ def real(input: Any, name: str | None = None) -> Any:
 
 @overloadable
 def imag(input: Any, name: str | None = None) -> Any:
+    """The imaginary part of a complex tensor; zeros for any other."""
     with op_scope(name, "Imag", [input]) as name:
         x = convert(input, name="input")
         return raw.Imag(x, Tout=x.dtype.real_dtype, name=name) if x.dtype.is_complex else raw.ZerosLike(x)
@@ -109,6 +129,7 @@ def imag(input: Any, name: str | None = None) -> Any:
 
 @overloadable
 def angle(input: Any, name: str | None = None) -> Any:
+    """The phase of each element, in [-pi, pi]. A real number gives pi if it is negative, and else 0."""
     with op_scope(name, "Angle", [input]) as name:
         x = convert(input, name="input")
         if x.dtype.is_complex:
@@ -118,6 +139,7 @@ def angle(input: Any, name: str | None = None) -> Any:
 
 @overloadable
 def conj(x: Any, name: str | None = None) -> Any:
+    """Negates the imaginary part of a complex tensor. Any other numeric tensor is returned as it is."""
     with op_scope(name, "Conj", [x]) as name:
         x = convert(x, name="x")
         if not x.dtype.is_numeric:

@@ -23,6 +23,13 @@ def _in_form_of(t: Any, values: Any) -> Any:
 
 @overloadable
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    """Moves each element of `t` into [clip_value_min, clip_value_max]. NaN stays NaN.
+
+    The bounds broadcast to `t`, and may not make it larger. A clipped element passes no gradient to `t`.
+
+    >>> tf.clip_by_value([-2, 1, 5], 0, 3).numpy()
+    array([0, 1, 3], dtype=int32)
+    """
     with op_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as name:
         values = _values(t)
         clipped = raw.Maximum(raw.Minimum(values, clip_value_max), clip_value_min, name=name)
@@ -32,6 +39,10 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
 
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+    """Scales `t` down so that its Euclidean norm is at most `clip_norm`; a smaller one is left as it is.
+
+    With `axes`, the norm is taken over those axes alone and each slice is scaled on its own. IndexedSlices stay sparse.
+    """
     with op_scope(name, "clip_by_norm", [t, clip_norm]) as name:
         values = _values(t)
         squares = reductions.reduce_sum(values * values, axes, keepdims=True)
@@ -62,7 +73,15 @@ def global_norm(t_list: Any, name: str | None = None) -> Any:
 
 
 def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
-    """The scaled tensors, and their global norm before. A norm that is not finite makes all of them NaN."""
+    """Scales a list of tensors by one factor, so that their joint norm is at most `clip_norm`.
+
+    Returns the new list and the norm before, which `use_norm` can supply. None stays None, and IndexedSlices stay
+    sparse. A norm that is not finite makes every element NaN.
+
+    >>> clipped, norm = tf.clip_by_global_norm([tf.constant([3.0, 4.0]), None], 2.5)
+    >>> clipped[0].numpy(), clipped[1], float(norm)
+    (array([1.5, 2. ], dtype=float32), None, 5.0)
+    """
     tensors = _as_list(t_list)
     norm = global_norm(tensors, name) if use_norm is None else use_norm
     with op_scope(name, "clip_by_global_norm", [*tensors, clip_norm]):
@@ -79,6 +98,7 @@ def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name:
 
 
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Any:
+    """Scales a float32 `t` down so that its Euclidean norm over its number of elements is at most `clip_norm`."""
     with op_scope(name, "clip_by_average_norm", [t, clip_norm]) as name:
         t = convert(t, name="t")
         inverse = raw.Rsqrt(reductions.reduce_sum(t * t)) * casting.cast(raw.Size(t), dtypes.float32)

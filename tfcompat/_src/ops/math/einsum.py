@@ -48,6 +48,14 @@ def _order(inputs: list[str], output: str, operands: list[Any], strategy: str) -
 
 
 def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Any:
+    """Sums products of `inputs` as an equation such as "bij,bjk->bik" says; `...` stands for the other axes.
+
+    Without "->", the result has the labels that occur once, in sorted order. Three or more inputs are contracted in
+    pairs, in an order that `optimize` ("greedy" or "optimal") searches for. It also takes `name`.
+
+    >>> tf.einsum("ij,j->i", [[1, 2], [3, 4]], [1, 10]).numpy()
+    array([21, 43], dtype=int32)
+    """
     name, strategy = kwargs.pop("name", None), kwargs.pop("optimize", "greedy")
     if kwargs:
         raise TypeError(f"Invalid keyword arguments for einsum: {', '.join(kwargs)}. Valid arguments: name, optimize.")

@@ -31,6 +31,14 @@ def matmul(
     grad_b: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The matrix product over the last two axes; earlier axes are a batch, and broadcast.
+
+    Both operands need rank 2 or more: `matvec` takes a vector. `transpose_*` transposes an operand first, and
+    `adjoint_*` conjugates it too. The hints `*_is_sparse` and `grad_*` change nothing.
+
+    >>> tf.matmul([[1, 2]], [[3, 4]], transpose_b=True).numpy()
+    array([[11]], dtype=int32)
+    """
     is_plain = not (adjoint_a or adjoint_b or a_is_sparse or b_is_sparse or output_type)
     if is_plain and isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype and a.ndim == b.ndim == 2:
         return apply(raw.MatMul, (a, b), {"transpose_a": transpose_a, "transpose_b": transpose_b}, name)
@@ -62,6 +70,7 @@ def sparse_matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The float32 product of two dense matrices, each float32 or bfloat16. The hints `*_is_sparse` change nothing."""
     return raw.SparseMatMul(a, b, transpose_a, transpose_b, a_is_sparse, b_is_sparse, name=name)
 
 
@@ -74,12 +83,14 @@ def matvec(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The matrix `a`, [..., m, n], times the vector `b`, [..., n]. The batch axes broadcast."""
     with op_scope(name, "MatVec", [a, b]):
         column = raw.ExpandDims(convert(b, hint=arithmetic.dtype_of(a)), -1)
         return raw.Squeeze(matmul(a, column, transpose_a=transpose_a, adjoint_a=adjoint_a), squeeze_dims=[-1])
 
 
 def cross(a: Any, b: Any, name: str | None = None) -> Any:
+    """The cross products of the vectors along the last axis, whose size must be 3. The shapes must be equal."""
     return raw.Cross(a, b, name=name)
 
 
@@ -142,6 +153,11 @@ def _as_matrix(x: Any, axes: Any, contracted_first: bool) -> tuple[Any, Any, Any
 
 
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Any:
+    """Sums products over paired axes. The result has the other axes of `a`, then those of `b`.
+
+    An integer `axes` pairs that many last axes of `a` with the first ones of `b`, so 0 gives the outer product. Two
+    lists name each operand's axes.
+    """
     with op_scope(name, "Tensordot", [a, b, axes]) as name:
         a, b = convert(a, name="a"), convert(b, name="b")
         a_axes, b_axes = _contracted_axes(a, axes)

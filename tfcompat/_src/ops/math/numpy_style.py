@@ -12,6 +12,7 @@ from tfcompat._src.types import dtypes
 
 
 def finfo(dtype: Any) -> Any:
+    """NumPy's record of a float dtype's limits (`eps`, `max`, `tiny` and so on). It knows bfloat16 too."""
     return ml_dtypes.finfo(dtypes.as_dtype(dtype).as_numpy_dtype)
 
 

@@ -15,6 +15,14 @@ _WIDENING = [dtypes.int32, dtypes.int64, dtypes.float16, dtypes.bfloat16, dtypes
 
 
 def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range") -> Any:
+    """The numbers from `start` up to `limit`, which is left out, `delta` apart. One argument is the limit, from 0.
+
+    The dtype is by default the widest of the arguments'. A `delta` of 0, or one that leads away from `limit`, is an
+    error.
+
+    >>> tf.range(2, 9, 3).numpy()
+    array([2, 5, 8], dtype=int32)
+    """
     if limit is None:
         start, limit = 0, start
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
@@ -58,6 +66,7 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any
 def histogram_fixed_width(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Any:
+    """Counts `values` in `nbins` equal bins over `value_range`. Those outside it count in the first or the last bin."""
     with op_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as name:
         return raw.HistogramFixedWidth(values, value_range, nbins, dtype=dtype, name=name)
 

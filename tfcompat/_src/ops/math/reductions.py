@@ -14,10 +14,15 @@ from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorOperators
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.math.kernels.reductions import AnyOf
+from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 Function = Callable[..., Any]
+
+_AXIS_HELP = "`axis` is one axis, a list, or None for all. `keepdims` leaves each reduced axis in place, with size 1."
+_OLD_ARGUMENTS_HELP = "`reduction_indices` and `keep_dims` are older names for `axis` and `keepdims`."
+_SCAN_HELP = "`exclusive` leaves each element out of its own result, and `reverse` starts from the end."
 
 
 def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
@@ -38,14 +43,13 @@ def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
     return result
 
 
-def _reducer(public_name: str, op: Op) -> Function:
+def _reducer(public_name: str, op: Op, doc: str) -> Function:
     def reduce(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
         if axis is None:
             return _over_all_axes(op, input_tensor, bool(keepdims), name)
         return apply(op, (input_tensor, axis), {"keep_dims": bool(keepdims)}, name)
 
-    reduce.__name__ = reduce.__qualname__ = public_name
-    return overloadable(reduce)
+    return overloadable(described(reduce, public_name, doc, _AXIS_HELP))
 
 
 def _with_old_arguments(reduce: Function) -> Function:
@@ -62,22 +66,66 @@ def _with_old_arguments(reduce: Function) -> Function:
             input_tensor, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name
         )
 
-    reduce_v1.__name__ = reduce_v1.__qualname__ = f"{reduce.__name__}_v1"
-    return reduce_v1
+    return described(reduce_v1, f"{reduce.__name__}_v1", reduce.__doc__ or "", _OLD_ARGUMENTS_HELP)
 
 
-reduce_sum = _reducer("reduce_sum", raw.Sum)
-reduce_mean = _reducer("reduce_mean", raw.Mean)
-reduce_prod = _reducer("reduce_prod", raw.Prod)
-reduce_max = _reducer("reduce_max", raw.Max)
-reduce_min = _reducer("reduce_min", raw.Min)
-reduce_all = _reducer("reduce_all", raw.All)
-reduce_any = _reducer("reduce_any", AnyOf)
-reduce_euclidean_norm = _reducer("reduce_euclidean_norm", raw.EuclideanNorm)
+reduce_sum = _reducer(
+    "reduce_sum",
+    raw.Sum,
+    doc="""The sum over `axis`, in the input's dtype. The sum of nothing is 0.
+
+    >>> tf.reduce_sum([[1, 2], [3, 4]], axis=1).numpy()
+    array([3, 7], dtype=int32)
+    """,
+)
+reduce_mean = _reducer(
+    "reduce_mean",
+    raw.Mean,
+    doc="""The mean over `axis`, in the input's dtype, so the mean of integers loses its fraction.
+
+    The mean of no floats is NaN. Unlike TensorFlow, half precision is summed in float32.
+
+    >>> tf.reduce_mean([[1.0, 2.0], [3.0, 4.0]], axis=0).numpy()
+    array([2., 3.], dtype=float32)
+    """,
+)
+reduce_prod = _reducer(
+    "reduce_prod", raw.Prod, doc="The product over `axis`, in the input's dtype. The product of nothing is 1."
+)
+reduce_max = _reducer(
+    "reduce_max",
+    raw.Max,
+    doc="""The largest value over `axis`: NaN if any is, and minus infinity for no floats. Ties share the gradient.
+
+    >>> tf.reduce_max([[1, 5], [3, 4]], axis=1, keepdims=True).numpy()
+    array([[5],
+           [4]], dtype=int32)
+    """,
+)
+reduce_min = _reducer(
+    "reduce_min",
+    raw.Min,
+    doc="The smallest value over `axis`: NaN if any is, and infinity for no floats. Ties share the gradient.",
+)
+reduce_all = _reducer(
+    "reduce_all", raw.All, doc="Whether every element of a bool tensor is true over `axis`. It is true of no elements."
+)
+reduce_any = _reducer(
+    "reduce_any", AnyOf, doc="Whether some element of a bool tensor is true over `axis`. It is false of no elements."
+)
+reduce_euclidean_norm = _reducer(
+    "reduce_euclidean_norm",
+    raw.EuclideanNorm,
+    doc="The square root of the sum of squared magnitudes over `axis`, in the input's dtype.",
+)
 
 
 @overloadable
 def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    """`log(sum(exp(x)))` over `axis`, or over all axes.
+
+    The largest value is taken out first, so `exp` cannot overflow.
+    """
     with op_scope(name, "ReduceLogSumExp", [input_tensor]):
         x = convert(input_tensor)
         largest = reduce_max(x, axis, keepdims=True)
@@ -98,6 +146,10 @@ reduce_logsumexp_v1 = _with_old_arguments(reduce_logsumexp)
 
 @overloadable
 def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    """The mean squared distance from the mean over `axis`, or over all axes. It divides by n, not by n - 1.
+
+    Integers are refused, and complex numbers give a real result.
+    """
     with op_scope(name, "reduce_variance", [input_tensor]):
         x = convert(input_tensor)
         if x.dtype.is_integer:
@@ -109,6 +161,7 @@ def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: Any = False, 
 
 @overloadable
 def reduce_std(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    """The square root of `reduce_variance`, which divides by n and not by n - 1. Integers are refused."""
     with op_scope(name, "reduce_std", [input_tensor]):
         return raw.Sqrt(reduce_variance(input_tensor, axis, keepdims))
 
@@ -117,6 +170,7 @@ def reduce_std(input_tensor: Any, axis: Any = None, keepdims: Any = False, name:
 def count_nonzero(
     input: Any, axis: Any = None, keepdims: Any = None, dtype: Any = dtypes.int64, name: str | None = None
 ) -> Any:
+    """How many elements over `axis`, or over all axes, are not 0, False or the empty string. NaN counts."""
     with op_scope(name, "count_nonzero", [input]):
         x = convert(input, name="input")
         if not x.dtype.is_bool:
@@ -134,6 +188,10 @@ def count_nonzero_v1(
     keep_dims: Any = None,
     input: Any = None,
 ) -> Any:
+    """How many elements over `axis`, or over all axes, are not 0, False or the empty string. NaN counts.
+
+    `input_tensor`, `reduction_indices` and `keep_dims` are older names for `input`, `axis` and `keepdims`.
+    """
     return count_nonzero(
         deprecated_argument_lookup("input", input, "input_tensor", input_tensor),
         deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices),
@@ -144,41 +202,65 @@ def count_nonzero_v1(
 
 
 def argmax(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    """The index of the largest value along `axis`; of equal ones, the first. `axis=None` means 0: nothing is flattened.
+
+    >>> tf.argmax([[1, 9, 9], [7, 2, 3]], axis=1).numpy()
+    array([1, 0])
+    """
     return raw.ArgMax(input, 0 if axis is None else axis, output_type=output_type, name=name)
 
 
 def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    """The index of the smallest value along `axis`; of equal ones, the first.
+
+    `axis=None` means 0: nothing is flattened.
+    """
     return raw.ArgMin(input, 0 if axis is None else axis, output_type=output_type, name=name)
 
 
 def argmax_v1(
     input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
 ) -> Any:
+    """The index of the first largest value along `axis`, by default 0. `dimension` is an older name for `axis`."""
     return argmax(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
 def argmin_v1(
     input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
 ) -> Any:
+    """The index of the first smallest value along `axis`, by default 0. `dimension` is an older name for `axis`."""
     return argmin(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
 def arg_max(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    """The older spelling of `argmax`: the index of the first largest value along the axis `dimension`."""
     return argmax(input, dimension, output_type, name)
 
 
 def arg_min(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+    """The older spelling of `argmin`: the index of the first smallest value along the axis `dimension`."""
     return argmin(input, dimension, output_type, name)
 
 
-def _scanner(public_name: str, op: Op) -> Function:
+def _scanner(public_name: str, op: Op, doc: str) -> Function:
     def scan(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Any:
         return op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
-    scan.__name__ = scan.__qualname__ = public_name
-    return overloadable(scan)
+    return overloadable(described(scan, public_name, doc, _SCAN_HELP))
 
 
-cumsum = _scanner("cumsum", raw.Cumsum)
-cumprod = _scanner("cumprod", raw.Cumprod)
-cumulative_logsumexp = _scanner("cumulative_logsumexp", raw.CumulativeLogsumexp)
+cumsum = _scanner(
+    "cumsum",
+    raw.Cumsum,
+    doc="""Running sums along `axis`. Unlike TensorFlow, half precision is summed in float32.
+
+    >>> tf.cumsum([1, 2, 3], exclusive=True).numpy()
+    array([0, 1, 3], dtype=int32)
+    """,
+)
+cumprod = _scanner("cumprod", raw.Cumprod, doc="Running products along `axis`.")
+cumulative_logsumexp = _scanner(
+    "cumulative_logsumexp",
+    raw.CumulativeLogsumexp,
+    doc="`log(cumsum(exp(x)))` along `axis`, without overflow. It passes NaN on, which TensorFlow drops.",
+)

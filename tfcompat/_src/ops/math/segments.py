@@ -10,42 +10,66 @@ from tfcompat._src.ops.array import creation, reshape
 
 
 def segment_sum(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    """Row i is the sum of the rows of `data` whose id is i, or 0 if there are none.
+
+    `segment_ids` must be sorted. Its last value sets the number of rows; `unsorted_segment_sum` takes that number.
+    """
     return raw.SegmentSum(data, segment_ids, name=name)
 
 
 def segment_mean(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    """Row i is the mean of the rows of `data` whose id is i, or 0 if there are none. The ids must be sorted."""
     return raw.SegmentMean(data, segment_ids, name=name)
 
 
 def segment_prod(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    """Row i is the product of the rows of `data` whose id is i, or 1 if there are none. The ids must be sorted."""
     return raw.SegmentProd(data, segment_ids, name=name)
 
 
 def segment_min(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    """Row i is the minimum of the rows of `data` whose id is i, or 0 if there are none. The ids must be sorted.
+
+    Any NaN in a segment gives NaN; in TensorFlow that depends on its position.
+    """
     return raw.SegmentMin(data, segment_ids, name=name)
 
 
 def segment_max(data: Any, segment_ids: Any, name: str | None = None) -> Any:
+    """Row i is the maximum of the rows of `data` whose id is i, or 0 if there are none. The ids must be sorted.
+
+    Any NaN in a segment gives NaN; in TensorFlow that depends on its position.
+    """
     return raw.SegmentMax(data, segment_ids, name=name)
 
 
 @overloadable
 def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Row i, of `num_segments`, is the sum of the slices of `data` whose id is i, or 0 if there are none.
+
+    `segment_ids` has the shape of the first axes of `data`, in any order. A negative id drops its slice.
+
+    >>> tf.math.unsorted_segment_sum([1, 2, 4, 8], [2, 0, 2, -1], 3).numpy()
+    array([2, 0, 5], dtype=int32)
+    """
     return raw.UnsortedSegmentSum(data, segment_ids, num_segments, name=name)
 
 
 @overloadable
 def unsorted_segment_prod(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Like `unsorted_segment_sum`, with products. An empty segment gives 1."""
     return raw.UnsortedSegmentProd(data, segment_ids, num_segments, name=name)
 
 
 @overloadable
 def unsorted_segment_min(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Like `unsorted_segment_sum`, with minima. An empty segment gives the dtype's largest finite value."""
     return raw.UnsortedSegmentMin(data, segment_ids, num_segments, name=name)
 
 
 @overloadable
 def unsorted_segment_max(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Like `unsorted_segment_sum`, with maxima. An empty segment gives the dtype's lowest finite value."""
     return raw.UnsortedSegmentMax(data, segment_ids, num_segments, name=name)
 
 
@@ -60,6 +84,7 @@ def _sums_and_sizes(data: Any, segment_ids: Any, num_segments: Any) -> tuple[Any
 
 @overloadable
 def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Any:
+    """Like `unsorted_segment_sum`, with means. An empty segment gives 0."""
     with op_scope(name, "UnsortedSegmentMean", [data, segment_ids]):
         sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
         return sums / sizes
@@ -89,6 +114,10 @@ def sparse_segment_sum(
     name: str | None = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`segment_sum` of the rows of `data` that `indices` picks. `segment_ids` must be sorted.
+
+    `num_segments` fixes the number of rows. With `sparse_gradient`, the gradient of `data` is IndexedSlices.
+    """
     return _sparse_segment("Sum", [data, indices, segment_ids], num_segments, name, sparse_gradient)
 
 
@@ -100,6 +129,7 @@ def sparse_segment_sum_v1(
     num_segments: Any = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`segment_sum` of the rows of `data` that `indices` picks. Here `name` comes before `num_segments`."""
     return _sparse_segment("Sum", [data, indices, segment_ids], num_segments, name, sparse_gradient)
 
 
@@ -111,6 +141,7 @@ def sparse_segment_mean(
     name: str | None = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`segment_mean` of the rows of `data` that `indices` picks. The arguments are those of `tf.sparse.segment_sum`."""
     return _sparse_segment("Mean", [data, indices, segment_ids], num_segments, name, sparse_gradient)
 
 
@@ -122,6 +153,7 @@ def sparse_segment_mean_v1(
     num_segments: Any = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`segment_mean` of the rows of `data` that `indices` picks. Here `name` comes before `num_segments`."""
     return _sparse_segment("Mean", [data, indices, segment_ids], num_segments, name, sparse_gradient)
 
 
@@ -133,6 +165,7 @@ def sparse_segment_sqrt_n(
     name: str | None = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`tf.sparse.segment_sum`, with each segment divided by the square root of its number of rows."""
     return _sparse_segment("SqrtN", [data, indices, segment_ids], num_segments, name, sparse_gradient)
 
 
@@ -144,4 +177,5 @@ def sparse_segment_sqrt_n_v1(
     num_segments: Any = None,
     sparse_gradient: bool = False,
 ) -> Any:
+    """`sparse_segment_sum`, with each segment divided by the square root of its number of rows."""
     return _sparse_segment("SqrtN", [data, indices, segment_ids], num_segments, name, sparse_gradient)

@@ -45,6 +45,14 @@ def normal(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Normal numbers of the given `shape`; `mean` and `stddev` broadcast against it.
+
+    Every call or run draws new ones. With `tf.random.set_seed` and `seed`, they are TensorFlow's numbers.
+
+    >>> tf.random.normal([2, 3], stddev=0.1).shape
+    TensorShape([2, 3])
+    """
+
     def draw(shape: Any, dtype: DType) -> Any:
         return raw.RandomStandardNormal(shape, dtype=dtype, **seed_attrs(seed))
 
@@ -94,7 +102,15 @@ def uniform(
     seed: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Numbers in [minval, maxval). For floats `maxval` defaults to 1."""
+    """Numbers in [minval, maxval). For floats `maxval` defaults to 1; integers need it, and take only scalar bounds.
+
+    Every call or run draws new ones. With `tf.random.set_seed` and `seed`, they are TensorFlow's numbers.
+
+    >>> tf.random.set_seed(1)
+    >>> tf.random.uniform([4], 0, 10, tf.int32, seed=2).numpy()
+    array([9, 5, 2, 9], dtype=int32)
+    >>> tf.random.set_seed(None)
+    """
     dtype = accepted_dtype(dtype, (*FLOATS, dtypes.int32, dtypes.int64))
     if maxval is None:
         if dtype.is_integer:
@@ -118,6 +134,7 @@ def uniform(
 
 
 def shuffle(value: Any, seed: Any = None, name: str | None = None) -> Any:
+    """The rows of `value` in a random order. It has no gradient, and runs on the host, between XLA programs."""
     return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
 
 
@@ -135,6 +152,7 @@ def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = No
 def multinomial(
     logits: Any, num_samples: Any, seed: Any = None, name: str | None = None, output_dtype: Any = None
 ) -> Any:
+    """The older form of `categorical`: class indices [batch, num_samples], drawn from `logits` [batch, classes]."""
     return categorical(logits, num_samples, output_dtype, seed, "multinomial" if name is None else name)
 
 
@@ -167,4 +185,5 @@ def poisson(shape: Any, lam: Any, dtype: Any = dtypes.float32, seed: Any = None,
 
 
 def poisson_v1(lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: Any = None, name: str | None = None) -> Any:
+    """`shape` samples of the Poisson distribution of each rate in `lam`: `tf.random.poisson`, with `lam` first."""
     return poisson(shape, lam, dtype, seed, name)

@@ -97,6 +97,8 @@ def stateless_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Any:
+    """Normal numbers that depend only on the arguments. `seed` is two integers; `alg="threefry"` is refused."""
+
     def draw(shape: Any, dtype: DType) -> Any:
         return _sample("StatelessRandomNormal", shape, seed, alg, dtype=dtype)
 
@@ -113,6 +115,8 @@ def stateless_truncated_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Any:
+    """Like `stateless_normal`, but what falls over two standard deviations from the mean is drawn again."""
+
     def draw(shape: Any, dtype: DType) -> Any:
         return _sample("StatelessTruncatedNormal", shape, seed, alg, dtype=dtype)
 
@@ -129,6 +133,10 @@ def stateless_parameterized_truncated_normal(
     maxvals: Any = 2.0,
     name: str | None = None,
 ) -> Any:
+    """Normal numbers kept between `minvals` and `maxvals`. `shape` ends with the parameters' broadcast shape.
+
+    One `seed` always gives the same numbers, which have TensorFlow's distribution but are not its numbers.
+    """
     with op_scope(name, "stateless_parameterized_truncated_normal", [shape, means, stddevs, minvals, maxvals]):
         return raw.StatelessParameterizedTruncatedNormal(shape_tensor(shape), seed, means, stddevs, minvals, maxvals)
 
@@ -146,6 +154,7 @@ def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Any:
 
 
 def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Any:
+    """The rows of `value` in an order that depends only on their number and on `seed`, two integers."""
     with op_scope(name, "stateless_shuffle", [value, seed]):
         return raw.StatelessShuffle(value, *_key_counter_alg(seed, alg))
 
@@ -153,6 +162,7 @@ def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str
 def stateless_categorical(
     logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
 ) -> Any:
+    """Class indices [batch, num_samples] from unnormalised `logits` [batch, classes], fixed by `seed`, two integers."""
     with op_scope(name, "stateless_categorical", [logits, seed]):
         logits = convert(logits, None, "logits")
         return raw.StatelessMultinomial(logits, num_samples, seed, output_dtype=index_dtype(dtype))
@@ -161,6 +171,7 @@ def stateless_categorical(
 def stateless_multinomial(
     logits: Any, num_samples: Any, seed: Any, output_dtype: Any = dtypes.int64, name: str | None = None
 ) -> Any:
+    """The older name of `stateless_categorical`, in which `dtype` is called `output_dtype`."""
     return stateless_categorical(logits, num_samples, seed, output_dtype, name or "stateless_multinomial")
 
 
@@ -176,6 +187,10 @@ def stateless_gamma(
 
 
 def stateless_poisson(shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+    """Poisson counts at the rates `lam`, fixed by `seed`.
+
+    `shape` is the whole result's, and ends with that of `lam`.
+    """
     with op_scope(name, "stateless_random_poisson", [shape, seed, lam]):
         return raw.StatelessRandomPoisson(shape_tensor(shape), seed, lam, dtype=dtype)
 
@@ -183,6 +198,7 @@ def stateless_poisson(shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32
 def stateless_binomial(
     shape: Any, seed: Any, counts: Any, probs: Any, output_dtype: Any = dtypes.int32, name: str | None = None
 ) -> Any:
+    """The successes in `counts` trials of chance `probs`, fixed by `seed`. `shape` ends with their broadcast shape."""
     with op_scope(name, "stateless_random_binomial", [shape, seed, counts, probs]):
         probs = convert(probs, None, "probs", dtypes.float32)
         counts = convert(counts, None, "counts", probs.dtype)

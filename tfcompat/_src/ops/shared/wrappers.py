@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from typing import TypeVar
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.dispatch import apply
@@ -9,12 +10,14 @@ from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 
 Function = Callable[..., Tensor]
+Made = TypeVar("Made", bound=Callable[..., object])
 
 
-def _named(function: Function, name: str, doc: str) -> Function:
+def described(function: Made, name: str, *paragraphs: str) -> Made:
+    """Gives a function that a factory made its public name and its help."""
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = inspect.cleandoc(doc)
-    return overloadable(function)
+    function.__doc__ = "\n\n".join(map(inspect.cleandoc, paragraphs))
+    return function
 
 
 def of_x(public_name: str, op_name: str, *, doc: str = "") -> Function:
@@ -24,7 +27,7 @@ def of_x(public_name: str, op_name: str, *, doc: str = "") -> Function:
     def function(x: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x,), {}, name)
 
-    return _named(function, public_name, doc)
+    return overloadable(described(function, public_name, doc))
 
 
 def of_x_and_y(public_name: str, op_name: str, default_name: str | None = None, *, doc: str = "") -> Function:
@@ -34,4 +37,4 @@ def of_x_and_y(public_name: str, op_name: str, default_name: str | None = None, 
     def function(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x, y), {}, name or default_name)
 
-    return _named(function, public_name, doc)
+    return overloadable(described(function, public_name, doc))

@@ -33,6 +33,12 @@ def stft(
     pad_end: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The spectra of frames of the last axis, as [..., frames, fft_length // 2 + 1].
+
+    Each frame is first multiplied by `window_fn(frame_length, dtype=...)`, unless that is None. `fft_length` is by
+    default the least power of two that holds a frame. A last frame that is not full is dropped, or with `pad_end`
+    filled up with zeros.
+    """
     with op_scope(name, "stft", [signals, frame_length, frame_step]):
         length = int_scalar(frame_length, "frame_length")
         frames = frame(signals, length, frame_step, pad_end)
@@ -63,6 +69,10 @@ def inverse_stft(
     window_fn: Any = hann_window,
     name: str | None = None,
 ) -> Any:
+    """Turns spectra back into frames, windows them, and adds them up `frame_step` apart.
+
+    To get back the signal that `stft` took, pass `window_fn=inverse_stft_window_fn(frame_step)`.
+    """
     with op_scope(name, "inverse_stft", [stfts]):
         spectra, length = convert(stfts, name="stfts"), int_scalar(frame_length, "frame_length")
         with_rank_at_least(spectra.dims, 2)
@@ -84,6 +94,10 @@ def mdct(
     norm: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """The modified cosine transform of frames that overlap by half, as [..., frames, frame_length // 2].
+
+    `frame_length` must be a multiple of 4. `norm` is None or "ortho".
+    """
     with op_scope(name, "mdct", [signals, frame_length]):
         length = int_scalar(frame_length, "frame_length")
         if (known := known_int(length)) is not None and known % 4:
@@ -94,6 +108,7 @@ def mdct(
 
 
 def inverse_mdct(mdcts: Any, window_fn: Any = vorbis_window, norm: str | None = None, name: Any = None) -> Any:
+    """The signal that `mdct` took, given the same `window_fn` and `norm`, but for half a frame at each end."""
     with op_scope(name, "inverse_mdct", [mdcts]):
         x = convert(mdcts, name="mdcts")
         with_rank_at_least(x.dims, 2)
@@ -145,6 +160,10 @@ def linear_to_mel_weight_matrix(
 
 
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Any:
+    """Cepstral coefficients: the type 2 `dct` of the last axis, over the root of twice its size.
+
+    All of them are kept.
+    """
     with op_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
         x = convert(log_mel_spectrograms)
         if x.dims and x.dims[-1] == 0:

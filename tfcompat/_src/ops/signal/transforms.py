@@ -9,10 +9,22 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_value, partial_values, with_rank_at_least
 from tfcompat._src.ops.math import casting, ranges
+from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.ops.signal.kernels.fft import SUFFIXES, complex_dtype, resized
 from tfcompat._src.types import dtypes
 
 Function = Callable[..., Any]
+
+_AXES = {1: "last axis", 2: "last two axes", 3: "last three axes"}
+_SCALING_HELP = "As in NumPy, only the inverse transform divides by the number of points."
+_REAL_HELP = """The discrete Fourier transform of a float32 or float64 tensor's {axes}.
+
+`fft_length` lists a size for each such axis, to which it is cut or padded with zeros. Of the last one's n
+frequencies only the first `n // 2 + 1` are kept; the others are their conjugates."""
+_INVERSE_REAL_HELP = """The real signal whose spectrum, without its negative frequencies, is in the {axes}.
+
+`fft_length` lists the signal's size on each such axis. By default m frequencies give a last size of `2 * (m - 1)`,
+so an odd length must be given."""
 
 
 def last_size(x: Any) -> Any:
@@ -32,11 +44,14 @@ def with_inner_sizes(x: Any, sizes: list[Any]) -> Any:
     return result
 
 
-def _complex_transform(op: Any) -> Function:
+def _complex_transform(rank: int, is_forward: bool) -> Function:
+    op = getattr(raw, f"{'' if is_forward else 'I'}FFT{SUFFIXES[rank]}")
+
     def transform(input: Any, name: str | None = None) -> Any:
         return op(input, name=name)
 
-    return transform
+    doc = f"The {'' if is_forward else 'inverse '}discrete Fourier transform of a complex tensor's {_AXES[rank]}."
+    return described(transform, op.name.lower(), doc, _SCALING_HELP)
 
 
 def _real_transform(rank: int, is_forward: bool) -> Function:
@@ -67,11 +82,12 @@ def _real_transform(rank: int, is_forward: bool) -> Function:
                 x = with_inner_sizes(x, sizes if is_forward else [*sizes[:-1], sizes[-1] // 2 + 1])
             return op(x, lengths, name=name, **types)
 
-    return transform
+    doc = (_REAL_HELP if is_forward else _INVERSE_REAL_HELP).format(axes=_AXES[rank])
+    return described(transform, op_name.lower(), doc, _SCALING_HELP)
 
 
-fft, fft2d, fft3d = map(_complex_transform, (raw.FFT, raw.FFT2D, raw.FFT3D))
-ifft, ifft2d, ifft3d = map(_complex_transform, (raw.IFFT, raw.IFFT2D, raw.IFFT3D))
+fft, fft2d, fft3d = (_complex_transform(rank, is_forward=True) for rank in SUFFIXES)
+ifft, ifft2d, ifft3d = (_complex_transform(rank, is_forward=False) for rank in SUFFIXES)
 rfft, rfft2d, rfft3d = (_real_transform(rank, is_forward=True) for rank in SUFFIXES)
 irfft, irfft2d, irfft3d = (_real_transform(rank, is_forward=False) for rank in SUFFIXES)
 
@@ -84,11 +100,13 @@ def _shifted(x: Any, axes: Any, direction: int) -> Any:
 
 
 def fftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+    """Rolls each of `axes`, by default all, by half its size, which centres a spectrum's zero frequency."""
     with op_scope(name, "fftshift", [x]):
         return _shifted(x, axes, 1)
 
 
 def ifftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+    """Undoes `fftshift`. The two differ only along axes of odd size."""
     with op_scope(name, "ifftshift", [x]):
         return _shifted(x, axes, -1)
 
@@ -123,6 +141,11 @@ def _check_cosine_arguments(x: Any, type: int, n: Any, axis: int, norm: str | No
 
 
 def dct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None, name: Any = None) -> Any:
+    """The cosine transform of `type` 1 to 4, scaled as SciPy's, along the last axis; no other `axis` is taken.
+
+    `n` first cuts that axis or pads it with zeros. `norm="ortho"` makes the transform orthonormal, except for type 1,
+    which refuses it.
+    """
     with op_scope(name, "dct", [input]):
         x = convert(input)
         _check_cosine_arguments(x, type, n, axis, norm)

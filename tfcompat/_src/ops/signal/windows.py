@@ -28,16 +28,25 @@ def _raised_cosine(window_length: Any, periodic: Any, dtype: Any, mean: float) -
 
 
 def hann_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    """A raised cosine that starts at 0.
+
+    `periodic` drops the last point of a window one longer, for even lengths only.
+    """
     with op_scope(name, "hann_window", [window_length, periodic]):
         return _raised_cosine(window_length, periodic, dtype, 0.5)
 
 
 def hamming_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    """A raised cosine that starts at 0.08.
+
+    `periodic` drops the last point of a window one longer, for even lengths only.
+    """
     with op_scope(name, "hamming_window", [window_length, periodic]):
         return _raised_cosine(window_length, periodic, dtype, 0.54)
 
 
 def kaiser_window(window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+    """A symmetric window made from `bessel_i0`. It is flat for `beta=0`, and narrows as `beta` grows."""
     with op_scope(name, "kaiser_window", [window_length]):
         length, index = _positions(window_length, dtype)
         half, beta = casting.cast(length - 1, dtype) / 2, casting.cast(convert(beta, hint=dtype), dtype)
@@ -48,6 +57,7 @@ def kaiser_window(window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.floa
 def kaiser_bessel_derived_window(
     window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: str | None = None
 ) -> Any:
+    """A window for `mdct`, from running sums of a Kaiser window. An odd `window_length` is rounded down."""
     with op_scope(name, "kaiser_bessel_derived_window", [window_length]):
         totals = raw.Cumsum(kaiser_window(_positions(window_length, dtype)[0] // 2 + 1, beta, dtype), 0)
         rising = raw.Sqrt(totals[:-1] / totals[-1])
@@ -55,6 +65,7 @@ def kaiser_bessel_derived_window(
 
 
 def vorbis_window(window_length: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Any:
+    """`sin(pi / 2 * sin(pi * (n + 0.5) / window_length) ** 2)` for each sample n: the default window of `mdct`."""
     with op_scope(name, "vorbis_window", [window_length]):
         length, index = _positions(window_length, dtype)
         return raw.Sin(math.pi / 2 * raw.Square(raw.Sin(math.pi / casting.cast(length, dtype) * (index + 0.5))))
