@@ -69,6 +69,13 @@ class LinalgTest(harness.Suite):
             gradient=True,
         ),
         case(
+            "banded_solve_upper",
+            lambda a, b: la.banded_triangular_solve(a, b, lower=False),
+            [matrices(2, 3) + 3, RHS],
+            lambda a, b: np.linalg.solve(np.diag(a[1]) + np.diag(a[0, :-1], 1), b),
+            gradient=True,
+        ),
+        case(
             "cholesky",
             lambda x: la.cholesky(gram(x)),
             [COMPLEX],

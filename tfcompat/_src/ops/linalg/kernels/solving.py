@@ -164,7 +164,7 @@ def BandedTriangularSolve(
     count, size = matrix.shape[-2:]
     row, column = np.indices((size, size))
     band = row - column + (0 if lower else count - 1)
-    dense = matrix[..., band.clip(0, count - 1), row if lower else column]
+    dense = matrix[..., band.clip(0, count - 1), row]
     return _triangular_solve(xp, xp.where((band >= 0) & (band < count), dense, 0), rhs, lower, adjoint)
 
 
