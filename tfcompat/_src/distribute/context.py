@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import threading
 import weakref
 from collections.abc import Hashable, Iterator
@@ -30,7 +29,7 @@ inherited: list[threading.local] = []  # later layers' thread state that a repli
 @contextlib.contextmanager
 def standing(strategy: Any, replica: Any = None, updating: int | None = None) -> Iterator[None]:
     before = here.strategy, here.replica, here.updating, here.merging
-    is_default = strategy is default_strategy()
+    is_default = getattr(strategy, "_is_default", False)
     here.strategy, here.replica, here.updating = None if is_default else strategy, replica, updating
     here.merging = is_default and replica is None
     try:
@@ -49,38 +48,17 @@ def first_copies_only() -> Iterator[None]:
         here.first_copies = before
 
 
-@functools.cache
-def default_strategy() -> Any:
-    from tfcompat._src.distribute.strategies import DefaultStrategy
-
-    return DefaultStrategy()
-
-
-def get_strategy() -> Any:
-    return here.strategy or default_strategy()
-
-
 def has_strategy() -> bool:
     return here.strategy is not None
 
 
-def get_replica_context() -> Any:
-    """The current ReplicaContext, or None in a cross-replica context."""
-    if here.replica is not None or here.strategy is not None or here.merging:
-        return here.replica
-    return default_strategy().extended._replica_context(0)
+def outside_strategies() -> bool:
+    """Whether the thread is in the default strategy's one replica without having entered it."""
+    return here.replica is None and here.strategy is None and not here.merging
 
 
 def in_cross_replica_context() -> bool:
     return here.replica is None and (here.strategy is not None or here.merging)
-
-
-def get_cross_replica_context() -> Any:
-    return get_strategy() if in_cross_replica_context() else None
-
-
-def get_strategy_and_replica_context() -> tuple[Any, Any]:
-    return get_strategy(), get_replica_context()
 
 
 def get_update_replica_id() -> int | None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute import reductions, values, variables
-from tfcompat._src.distribute.context import default_strategy, get_replica_context, here, standing
-from tfcompat._src.distribute.replicas import ReplicaContext, call_in_lockstep
+from tfcompat._src.distribute.context import here, outside_strategies, standing
+from tfcompat._src.distribute.replicas import ReplicaContext, call_in_lockstep, reducible_leaves
 from tfcompat._src.distribute.values import DistributedValues, Mirrored
 from tfcompat._src.functions import function
 from tfcompat._src.functions.autograph import conversion
@@ -90,7 +90,7 @@ class StrategyExtended:
         strategy = self._strategy
         if here.strategy not in (None, strategy):
             raise RuntimeError(f"Mixing different tf.distribute.Strategy objects: {here.strategy} is not {strategy}")
-        if here.strategy is strategy or strategy is default_strategy():
+        if here.strategy is strategy or strategy._is_default:
             yield strategy
             return
         with variable_creator_scope(self._create_variable), standing(strategy):
@@ -118,7 +118,8 @@ class StrategyExtended:
             yield
 
     def variable_created_in_scope(self, v: Any) -> bool:
-        return (getattr(v, "_distribute_strategy", None) or default_strategy()) is self._strategy
+        owner = getattr(v, "_distribute_strategy", None)
+        return owner is self._strategy if owner else self._strategy._is_default
 
     def colocate_vars_with(self, colocate_with_variable: Any) -> contextlib.AbstractContextManager[Any]:
         """A scope in which new variables live where the given one does."""
@@ -173,7 +174,12 @@ class StrategyExtended:
         return reductions.reduced(reductions.as_reduce_op(reduce_op), parts, len(self._places), self._workers)
 
     def _replica_ctx_all_reduce(self, reduce_op: Any, value: Any, options: Any = None) -> Any:
-        return get_replica_context().all_reduce(reduce_op, value)
+        reduce_op = reductions.as_reduce_op(reduce_op)
+        if outside_strategies():
+            return nest.pack_sequence_as(value, reducible_leaves(value))
+        if here.replica is None:
+            raise RuntimeError("Method requires being in a replica context.")
+        return here.replica.all_reduce(reduce_op, value)
 
     def _get_local_replica_id(self, replica_id_in_sync_group: Any) -> Any:
         return replica_id_in_sync_group - self._worker * len(self._places)

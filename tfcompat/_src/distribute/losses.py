@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tfcompat._src.distribute.context import get_strategy, has_strategy, in_cross_replica_context
+from tfcompat._src.distribute.context import has_strategy, in_cross_replica_context
+from tfcompat._src.distribute.default_strategy import get_strategy
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.ops.debugging import asserts

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.autodiff.tape import record_custom
-from tfcompat._src.distribute.context import get_replica_context, here, inherited, standing
+from tfcompat._src.distribute.context import here, inherited, outside_strategies, standing
 from tfcompat._src.distribute.reductions import as_reduce_op
 from tfcompat._src.distribute.values import PerReplica, regroup, select_replica
 from tfcompat._src.functions.autograph import conversion
@@ -24,6 +24,11 @@ from tfcompat._src.variables.creators import variable_creator_scope
 from tfcompat._src.variables.scope_state import get_variable_scope_store
 
 _BEFORE_THE_STRATEGY = 150
+
+
+def reducible_leaves(value: object) -> list[Any]:
+    """A nest's leaves as tensors; composite ones stay whole."""
+    return [part if hasattr(type(part), "_type_spec") else convert(part) for part in nest.flatten(value)]
 
 
 class ReplicaContext:
@@ -61,7 +66,8 @@ class ReplicaContext:
 
     def merge_call(self, merge_fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         """Waits for the other replicas, and calls `merge_fn(strategy, *args)` once with all their arguments."""
-        if get_replica_context() is not self:
+        current = self._strategy.extended._default_replica if outside_strategies() else here.replica
+        if current is not self:
             raise RuntimeError("Method requires being in this replica's context.")
         merge_fn = conversion.converted(merge_fn)
         if self._thread is not None:
@@ -71,8 +77,7 @@ class ReplicaContext:
 
     def all_reduce(self, reduce_op: Any, value: Any, options: Any = None) -> Any:
         """The sum or mean of `value` over all replicas. Its gradient is the same reduction of the gradients."""
-        reduce_op, flat = as_reduce_op(reduce_op), nest.flatten(value)
-        flat = [part if hasattr(type(part), "_type_spec") else convert(part) for part in flat]
+        reduce_op, flat = as_reduce_op(reduce_op), reducible_leaves(value)
 
         def merge(strategy: Any, *values: Any) -> Any:
             return strategy.extended._copies(strategy.extended._reduced(reduce_op, values))
@@ -261,12 +266,6 @@ def call_in_lockstep(strategy: Any, fn: Callable[..., Any], args: Any, kwargs: A
             thread.replica._thread, thread.abandoned = None, True
             if not thread.done:
                 thread.advance()
-
-
-def maybe_merge_call(fn: Callable[..., Any], strategy: Any, *args: Any, **kwargs: Any) -> Any:
-    """Calls `fn(strategy, ...)` across the replicas, from a replica or not."""
-    replica = get_replica_context()
-    return fn(strategy, *args, **kwargs) if replica is None else replica.merge_call(fn, args, kwargs)
 
 
 def strategy_supports_no_merge_call() -> bool:

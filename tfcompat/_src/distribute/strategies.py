@@ -39,6 +39,8 @@ def _all_gpus_or_cpu() -> list[str]:
 class DefaultStrategy(Strategy):
     """In force outside every scope: one replica, and nothing is changed."""
 
+    _is_default = True
+
     def __init__(self) -> None:
         super().__init__(StrategyExtended(self, [None], mirrors=False))
 

@@ -38,6 +38,7 @@ class Strategy:
     """The base of the strategies, with the methods of both TensorFlow 1 and 2."""
 
     cluster_resolver: Any = None
+    _is_default = False
     _scale_loss_for_estimator = False
 
     def __init__(self, extended: StrategyExtended) -> None:

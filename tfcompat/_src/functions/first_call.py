@@ -14,6 +14,7 @@ from tfcompat._src.variables import creators
 from tfcompat._src.variables.resource import UninitializedVariable
 from tfcompat._src.variables.stored import declared_dims
 from tfcompat._src.variables.trackable import CheckpointInitialValue
+from tfcompat._src.variables.variable import default_variable_creator_v2
 
 _AFTER_USERS_CREATORS = 50
 
@@ -49,7 +50,7 @@ class FirstCallVariables:
         self.made_any = True
         value = kwargs.get("initial_value")
         if value is None or not inside_function() or not executing_eagerly_outside_functions():
-            return creators.default_variable_creator_v2(**kwargs)
+            return default_variable_creator_v2(**kwargs)
         # An initializer runs in the graph, as in TensorFlow, because that decides its random seeds.
         with name_scope_v1("Initializer"):
             value = value() if callable(value) else value
@@ -58,10 +59,10 @@ class FirstCallVariables:
                 value = convert(value, None if dtype is None else dtypes.as_dtype(dtype).base_dtype, "initial_value")
         kwargs["initial_value"] = value
         if type(value) is not SymbolicTensor or not self._can_defer:
-            return creators.default_variable_creator_v2(**kwargs)
+            return default_variable_creator_v2(**kwargs)
         if not self.deferred and not self._defer_all:  # a later value may read a variable that was deferred
             with contextlib.suppress(ValueError):
-                return creators.default_variable_creator_v2(**kwargs)
+                return default_variable_creator_v2(**kwargs)
         shape = declared_dims(value, kwargs.get("shape"), kwargs.get("name"))
         kwargs.update(shape=shape, dtype=value.dtype)
         variable = UninitializedVariable(**kwargs)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.distribute import strategies
-from tfcompat._src.distribute.context import default_strategy as _default_strategy
+from tfcompat._src.distribute.default_strategy import default_strategy as _default_strategy
 from tfcompat._src.distribute.values import PerReplica
 from tfcompat._src.functions.function import function
 from tfcompat._src.graph import raw

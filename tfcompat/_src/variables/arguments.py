@@ -7,9 +7,9 @@ from tfcompat._src.graph.tensor import Tensor, TensorLike
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.variables.base import Variable
     from tfcompat._src.variables.scope_state import VariableScope
     from tfcompat._src.variables.store import _ReuseMode
-    from tfcompat._src.variables.variable import Variable
 
 # (shape, dtype=, and perhaps partition_info=) -> a value. A class of initializer is one too.
 InitializerFn: TypeAlias = Callable[..., TensorLike]

@@ -9,8 +9,8 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from tfcompat._src.variables.base import Variable
 from tfcompat._src.variables.trackable import SaveType, Trackable
-from tfcompat._src.variables.variable import Variable
 
 _HOW_TO_SKIP = "If it need not be saved, keep it in an object that is not tracked."
 

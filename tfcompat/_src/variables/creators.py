@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfcompat._src.graph.context import executing_eagerly_outside_functions, get_default_graph, state
-from tfcompat._src.types import switches
 
 Creator = Callable[..., Any]
 
@@ -65,34 +64,3 @@ def create_variable(default: Creator, /, **kwargs: Any) -> Any:
     for entry in sorted(entries.values()):
         create = functools.partial(entry.creator, create)
     return create(**kwargs)
-
-
-_COMMON_ARGUMENTS = (
-    "initial_value", "trainable", "collections", "validate_shape", "caching_device", "name", "dtype",
-    "variable_def", "import_scope", "constraint", "synchronization", "aggregation", "shape",
-)  # fmt: skip
-
-
-def _picked(kwargs: dict[str, Any], *more: str) -> dict[str, Any]:
-    """Creators may add keywords for each other; the last one takes those it knows."""
-    return {name: kwargs[name] for name in (*_COMMON_ARGUMENTS, *more) if name in kwargs}
-
-
-def default_variable_creator_v2(next_creator: None = None, **kwargs: Any) -> Any:
-    from tfcompat._src.variables.resource import ResourceVariable
-
-    return ResourceVariable(**_picked(kwargs, "distribute_strategy", "experimental_enable_variable_lifting"))
-
-
-def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Any:
-    from tfcompat._src.variables.reference import RefVariable
-    from tfcompat._src.variables.scope_state import get_variable_scope
-
-    use_resource = kwargs.get("use_resource")
-    if use_resource is None:
-        use_resource = get_variable_scope().use_resource
-    if use_resource is None:
-        use_resource = switches.resource_variables
-    if use_resource or executing_eagerly_outside_functions():
-        return default_variable_creator_v2(**kwargs)
-    return RefVariable(**_picked(kwargs, "expected_shape"))

@@ -10,9 +10,9 @@ from typing import Any
 from tfcompat._src.graph.scopes import name_scope_v1
 from tfcompat._src.types import nest, switches
 from tfcompat._src.util.decorators import make_decorator
+from tfcompat._src.variables.base import Variable
 from tfcompat._src.variables.containers import NoDependency, is_function, sticky_attribute_assignment
 from tfcompat._src.variables.trackable import SaveType, Trackable
-from tfcompat._src.variables.variable import Variable
 
 _IDENTIFIER = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*\Z")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")

@@ -203,28 +203,3 @@ def min_max_variable_partitioner(
         return max(1, min(sizes[axis], max_partitions, wanted))
 
     return _along(axis, count)
-
-
-def create_partitioned_variables(
-    shape: Any,
-    slicing: Any,
-    initializer: Any,
-    dtype: Any = dtypes.float32,
-    trainable: bool = True,
-    collections: Any = None,
-    name: str | None = None,
-    reuse: Any = None,
-) -> list[Any]:
-    from tfcompat._src.variables.scope import variable_scope
-    from tfcompat._src.variables.store import default_store
-
-    if len(shape) != len(slicing):
-        raise ValueError(
-            f"The 'shape' and 'slicing' of a partitioned Variable must have one length: {shape}, {slicing}"
-        )
-    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, name_scope_v1(None):
-        whole = default_store().get_variable(
-            scope.name, shape, dtype, initializer, scope.regularizer, scope.reuse, trainable, collections,
-            partitioner=lambda **_: slicing, use_resource=scope.use_resource,
-        )  # fmt: skip
-    return list(whole)

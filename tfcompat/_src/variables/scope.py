@@ -11,6 +11,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.dispatch import graph_of
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import get_current_name_scope, name_scope_v1
+from tfcompat._src.types import dtypes
 from tfcompat._src.variables.scope_state import SETTINGS, VariableScope, get_variable_scope, get_variable_scope_store
 from tfcompat._src.variables.store import AUTO_REUSE, default_store
 from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization
@@ -194,3 +195,25 @@ class variable_scope:
 
 def variable_op_scope(values: Any, name_or_scope: Any, default_name: Any = None, *args: Any, **kwargs: Any) -> Any:
     return variable_scope(name_or_scope, default_name, values, *args, **kwargs)
+
+
+def create_partitioned_variables(
+    shape: Any,
+    slicing: Any,
+    initializer: Any,
+    dtype: Any = dtypes.float32,
+    trainable: bool = True,
+    collections: Any = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    if len(shape) != len(slicing):
+        raise ValueError(
+            f"The 'shape' and 'slicing' of a partitioned Variable must have one length: {shape}, {slicing}"
+        )
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, name_scope_v1(None):
+        whole = default_store().get_variable(
+            scope.name, shape, dtype, initializer, scope.regularizer, scope.reuse, trainable, collections,
+            partitioner=lambda **_: slicing, use_resource=scope.use_resource,
+        )  # fmt: skip
+    return list(whole)

@@ -11,8 +11,8 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection, get_collection_ref
 from tfcompat._src.graph.scopes import name_scope_v1
 from tfcompat._src.types import dtypes
+from tfcompat._src.variables.base import VariableAggregation, VariableSynchronization
 from tfcompat._src.variables.stored import field
-from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization
 
 SCOPE_KEY = ("__varscope",)
 SETTINGS = ("initializer", "regularizer", "caching_device", "partitioner", "dtype", "use_resource", "constraint")

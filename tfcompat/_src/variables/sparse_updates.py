@@ -3,6 +3,7 @@
 from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.variables.assignment import batch_scatter_update
 
 
 def _checked(sparse_delta: Any) -> Any:
@@ -38,8 +39,6 @@ class SparseUpdates:
     scatter_nd_min, scatter_nd_max = map(_by_coordinates, ("ScatterNdMin", "ScatterNdMax"))
 
     def batch_scatter_update(self, sparse_delta: Any, use_locking: bool = False, name: str | None = None) -> Any:
-        from tfcompat._src.variables.assignment import batch_scatter_update
-
         delta = _checked(sparse_delta)
         return batch_scatter_update(self, delta.indices, delta.values, use_locking, name)
 

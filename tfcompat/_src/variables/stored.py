@@ -13,14 +13,14 @@ from tfcompat._src.graph.scopes import prepend_name_scope, strip_name_scope
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
-from tfcompat._src.variables.trackable import CheckpointInitialValue
-from tfcompat._src.variables.variable import (
+from tfcompat._src.variables.base import (
     SaveSliceInfo,
     VariableAggregation,
     VariableSynchronization,
     VariableV1,
     validate_synchronization_aggregation_trainable,
 )
+from tfcompat._src.variables.trackable import CheckpointInitialValue
 
 
 def field(name: str) -> Any:

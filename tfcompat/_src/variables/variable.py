@@ -1,267 +1,58 @@
-"""`tf.Variable`: the abstract class of all variables. Calling it runs the variable creators."""
+"""`tf.Variable`, ready to call: the abstract classes of `base`, and the choice of the class that a call makes."""
 
-from __future__ import annotations
-
-import enum
-from collections.abc import Iterator
 from typing import Any
 
-from tfcompat._src.graph.context import (
-    executing_eagerly,
-    executing_eagerly_outside_functions,
-    get_default_session,
-    inside_function,
+from tfcompat._src.graph.context import executing_eagerly_outside_functions
+from tfcompat._src.types import switches
+from tfcompat._src.variables.base import (
+    Makers,
+    SaveSliceInfo,
+    Variable,
+    VariableAggregation,
+    VariableMetaclass,
+    VariableSynchronization,
+    VariableV1,
+    validate_synchronization_aggregation_trainable,
 )
-from tfcompat._src.graph.conversion import register_tensor_conversion_function
-from tfcompat._src.graph.scopes import init_scope, prepend_name_scope, strip_name_scope
-from tfcompat._src.graph.tensor import TensorOperators
-from tfcompat._src.types import errors, switches
-from tfcompat._src.types.arrays import Dims
-from tfcompat._src.variables import creators
-from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY, Trackable
+from tfcompat._src.variables.reference import RefVariable
+from tfcompat._src.variables.resource import ResourceVariable
+from tfcompat._src.variables.scope_state import get_variable_scope
+
+__all__ = [
+    "SaveSliceInfo",
+    "Variable",
+    "VariableAggregation",
+    "VariableMetaclass",
+    "VariableSynchronization",
+    "VariableV1",
+    "validate_synchronization_aggregation_trainable",
+]
+
+_COMMON_ARGUMENTS = (
+    "initial_value", "trainable", "collections", "validate_shape", "caching_device", "name", "dtype",
+    "variable_def", "import_scope", "constraint", "synchronization", "aggregation", "shape",
+)  # fmt: skip
 
 
-class VariableSynchronization(enum.Enum):
-    AUTO = 0
-    NONE = 1
-    ON_WRITE = 2
-    ON_READ = 3
+def _picked(kwargs: dict[str, Any], *more: str) -> dict[str, Any]:
+    """Creators may add keywords for each other; the last one takes those it knows."""
+    return {name: kwargs[name] for name in (*_COMMON_ARGUMENTS, *more) if name in kwargs}
 
 
-class VariableAggregation(enum.Enum):
-    NONE = 0
-    SUM = 1
-    MEAN = 2
-    ONLY_FIRST_REPLICA = 3
-    ONLY_FIRST_TOWER = 3
+def default_variable_creator_v2(next_creator: None = None, **kwargs: Any) -> Any:
+    return ResourceVariable(**_picked(kwargs, "distribute_strategy", "experimental_enable_variable_lifting"))
 
 
-def validate_synchronization_aggregation_trainable(
-    synchronization: Any, aggregation: Any, trainable: Any, name: Any
-) -> tuple[VariableSynchronization, VariableAggregation, Any]:
-    """Fills in the defaults: a variable that is synchronised on read is not trainable unless it says so."""
-    modes: list[Any] = []
-    for kind, given in ((VariableSynchronization, synchronization), (VariableAggregation, aggregation)):
-        try:
-            modes.append(kind(0 if given is None else given))
-        except ValueError:
-            what = kind.__name__.removeprefix("Variable").lower()
-            raise ValueError(f"Invalid variable {what} mode: {given} for variable: {name}") from None
-    return modes[0], modes[1], modes[0] is not VariableSynchronization.ON_READ if trainable is None else trainable
+def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Any:
+    use_resource = kwargs.get("use_resource")
+    if use_resource is None:
+        use_resource = get_variable_scope().use_resource
+    if use_resource is None:
+        use_resource = switches.resource_variables
+    if use_resource or executing_eagerly_outside_functions():
+        return default_variable_creator_v2(**kwargs)
+    return RefVariable(**_picked(kwargs, "expected_shape"))
 
 
-class SaveSliceInfo:
-    """Says which part of a larger variable this one is saved as."""
-
-    def __init__(
-        self,
-        full_name: Any = None,
-        full_shape: Any = None,
-        var_offset: Any = None,
-        var_shape: Any = None,
-        save_slice_info_def: Any = None,
-        import_scope: str | None = None,
-    ) -> None:
-        if (stored := save_slice_info_def) is not None:
-            full_name = prepend_name_scope(stored.full_name, import_scope)
-            full_shape, var_offset, var_shape = list(stored.full_shape), list(stored.var_offset), list(stored.var_shape)
-        self.full_name, self.full_shape, self.var_offset, self.var_shape = full_name, full_shape, var_offset, var_shape
-
-    @classmethod
-    def from_spec(cls, spec: str) -> SaveSliceInfo:
-        """The inverse of `spec`: "4 6 0,2:0,6" is the first two rows of a 4 by 6 variable."""
-        *sizes, extents = spec.split()
-        if not sizes:
-            raise ValueError(f"Spec string must contain space-separated full_shape info. Spec: {spec}")
-        if not all(size.isdecimal() for size in sizes):
-            raise ValueError(f"Spec string full_shape must be a sequence of integers. Spec: {spec}")
-        offset, shape = [], []
-        for extent in extents.split(":"):
-            start, comma, size = extent.partition(",")
-            if not comma:
-                raise ValueError(f"Spec string must have comma-separated pairs of offsets and shapes. Spec: {spec}")
-            for what, text in (("var_offset", start), ("var_shape", size)):
-                if not text.isdecimal():
-                    raise ValueError(f"Spec string {what} must be an integer. Spec: {spec}")
-            offset.append(int(start))
-            shape.append(int(size))
-        return cls(None, [int(size) for size in sizes], offset, shape)
-
-    @property
-    def spec(self) -> str:
-        extents = ":".join(f"{int(start)},{int(size)}" for start, size in zip(self.var_offset, self.var_shape))
-        return f"{' '.join(str(int(size)) for size in self.full_shape)} {extents}"
-
-    def to_proto(self, export_scope: str | None = None) -> Any:
-        from tfcompat._src.protos import messages
-
-        if export_scope is not None and not self.full_name.startswith(export_scope):
-            return None
-        sizes = {name: map(int, getattr(self, name)) for name in ("full_shape", "var_offset", "var_shape")}
-        return messages.SaveSliceInfoDef(full_name=strip_name_scope(self.full_name, export_scope), **sizes)
-
-
-class VariableMetaclass(type):
-    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        factory = cls.__dict__.get("_variable_call")
-        made = None if factory is None else factory.__func__(cls, *args, **kwargs)
-        return super().__call__(*args, **kwargs) if made is None else made
-
-
-def _abstract(self: Any, *args: Any, **kwargs: Any) -> Any:
-    raise NotImplementedError
-
-
-class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
-    """Mutable state that ops take as a tensor. Subclasses supply the storage."""
-
-    SaveSliceInfo = SaveSliceInfo
-    _save_slice_info: Any = None
-
-    @classmethod
-    def _variable_call(
-        cls,
-        initial_value: Any = None,
-        trainable: Any = None,
-        validate_shape: bool = True,
-        caching_device: Any = None,
-        name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        import_scope: str | None = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-        shape: Any = None,
-        experimental_enable_variable_lifting: bool | None = None,
-        **kwargs: Any,
-    ) -> Any:
-        aggregation = VariableAggregation.NONE if aggregation is None else aggregation
-        return creators.create_variable(creators.default_variable_creator_v2, **_call_arguments(locals()))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError("tf.Variable is abstract: a subclass must not call its __init__.")
-
-    value = read_value = set_shape = eval = assign = assign_add = assign_sub = to_proto = count_up_to = _abstract
-    scatter_add = scatter_sub = scatter_mul = scatter_div = scatter_min = scatter_max = scatter_update = _abstract
-    scatter_nd_add = scatter_nd_sub = scatter_nd_update = batch_scatter_update = _abstract
-    name: Any = property(_abstract)
-    dtype: Any = property(_abstract)
-    shape: Any = property(_abstract)
-    device: Any = property(_abstract)
-    op: Any = property(_abstract)
-    graph: Any = property(_abstract)
-    initializer: Any = property(_abstract)
-    initial_value: Any = property(_abstract)
-    trainable: Any = property(_abstract)
-    constraint: Any = property(_abstract)
-    synchronization: Any = property(_abstract)
-    aggregation: Any = property(_abstract)
-
-    @property
-    def dims(self) -> Dims:
-        return self.shape.static
-
-    def get_shape(self) -> Any:
-        return self.shape
-
-    @property
-    def _shared_name(self) -> str:
-        return self.name.partition(":")[0]  # type: ignore[no-any-return]
-
-    def initialized_value(self) -> Any:
-        """The value if the variable has one, else its initial value: safe in another variable's initializer."""
-        from tfcompat._src.ops.control_flow.cond import cond
-        from tfcompat._src.variables.assignment import is_variable_initialized
-
-        with init_scope():
-            return cond(is_variable_initialized(self), self.read_value, lambda: self.initial_value)
-
-    def load(self, value: Any, session: Any = None) -> None:
-        """Writes a value in a Session without adding an op to the graph."""
-        if executing_eagerly():
-            self.assign(value)
-            return
-        session = session or get_default_session()
-        if session is None:
-            raise ValueError("Either session argument should be provided or default session should be established")
-        session.run(self.initializer, {self.initializer.inputs[1]: value})
-
-    @staticmethod
-    def from_proto(variable_def: Any, import_scope: str | None = None) -> Any:
-        from tfcompat._src.variables.reference import RefVariable
-        from tfcompat._src.variables.resource import ResourceVariable
-
-        kind = ResourceVariable if variable_def.is_resource else RefVariable
-        return kind(variable_def=variable_def, import_scope=import_scope)
-
-    def _set_save_slice_info(self, save_slice_info: Any) -> None:
-        self._save_slice_info = save_slice_info
-
-    def _get_save_slice_info(self) -> Any:
-        return self._save_slice_info
-
-    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
-        return {VARIABLE_VALUE_KEY: self}
-
-    def _dense_var_to_tensor(self, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
-        """What ops take in place of this variable."""
-        value = self.value()
-        if dtype is not None and not dtype.is_compatible_with(value.dtype):
-            raise self._conversion_refused(dtype)
-        return value
-
-    def _conversion_refused(self, dtype: Any) -> ValueError:
-        return ValueError(
-            f"Incompatible type conversion requested to type '{dtype.name}' for `tf.Variable` of type "
-            f"'{self.dtype.name}'. (Variable: {self.name})"
-        )
-
-    def __hash__(self) -> int:
-        if switches.tensor_equality and executing_eagerly_outside_functions():
-            raise TypeError("Variable is unhashable. Instead, use variable.ref() as the key.")
-        return id(self)
-
-    def __iter__(self) -> Iterator[Any]:
-        if not executing_eagerly() and not inside_function():
-            raise errors.OperatorNotAllowedInGraphError("Iterating over a `tf.Variable` is not allowed in Graph mode.")
-        return iter(self.read_value())
-
-
-def _call_arguments(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in given.items() if name not in ("cls", "kwargs")} | given["kwargs"]
-
-
-class VariableV1(Variable):
-    """`tf.compat.v1.Variable`: it takes `collections`, and makes a reference variable if resources are off."""
-
-    @classmethod
-    def _variable_call(  # type: ignore[override]
-        cls,
-        initial_value: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
-        validate_shape: bool = True,
-        caching_device: Any = None,
-        name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
-        import_scope: str | None = None,
-        constraint: Any = None,
-        use_resource: bool | None = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-        shape: Any = None,
-        **kwargs: Any,
-    ) -> Any:
-        aggregation = VariableAggregation.NONE if aggregation is None else aggregation
-        return creators.create_variable(creators.default_variable_creator, **_call_arguments(locals()))
-
-
-def _to_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
-    return value._dense_var_to_tensor(dtype, name, as_ref)
-
-
-# Behind the default priority, so that a conversion registered for a subclass wins.
-register_tensor_conversion_function(Variable, _to_tensor, priority=101)
+Makers.creator, Makers.creator_v1 = default_variable_creator_v2, default_variable_creator
+Makers.resource, Makers.reference = ResourceVariable, RefVariable

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat._src.functions.autograph import conversion
+from tfcompat._src.functions.autograph.options import current
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
@@ -28,7 +28,7 @@ def _dispatch(builtin: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def overload_of(builtin: Any) -> Any:
-    options = conversion.current.options
+    options = current.options
     if builtin is print and not (options and "BUILTIN_FUNCTIONS" in options.features):
         return builtin
     return functools.partial(_dispatch, builtin) if builtin in _overloads and not executing_eagerly() else builtin

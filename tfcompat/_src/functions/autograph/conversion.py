@@ -6,18 +6,16 @@ A function with no control flow only has its calls routed back here, which is qu
 from __future__ import annotations
 
 import ast
-import contextlib
-import enum
 import functools
 import inspect
 import os
 import sys
-import threading
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from tfcompat._src.functions.autograph import source
+from tfcompat._src.functions.autograph.options import Feature, Options, current, status
 from tfcompat._src.functions.autograph.source import RUNTIME
 from tfcompat._src.util import logs
 
@@ -29,51 +27,6 @@ _LEFT_ALONE = frozenset(
 )
 _CONTROL_FLOW = (ast.If, ast.IfExp, ast.For, ast.While, ast.BoolOp, ast.Not)
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-
-
-class Feature(enum.Enum):
-    """Optional rewrites. LISTS, NAME_SCOPES and AUTO_CONTROL_DEPS are not supported."""
-
-    ALL = "ALL"
-    ASSERT_STATEMENTS = "ASSERT_STATEMENTS"
-    BUILTIN_FUNCTIONS = "BUILTIN_FUNCTIONS"
-    EQUALITY_OPERATORS = "EQUALITY_OPERATORS"
-
-    @classmethod
-    def all(cls) -> tuple[Feature, ...]:
-        return tuple(cls)
-
-    @classmethod
-    def all_but(cls, exclude: Any) -> tuple[Feature, ...]:
-        excluded = exclude if isinstance(exclude, (list, tuple, set)) else (exclude,)
-        return tuple(each for each in cls if each is not cls.ALL and each not in excluded)
-
-    @classmethod
-    def as_set(cls, features: Any) -> frozenset[str]:
-        chosen = () if features is None else (features,) if isinstance(features, Feature) else tuple(features)
-        return frozenset(each.name for each in (cls if cls.ALL in chosen else chosen))
-
-
-class Options(NamedTuple):
-    features: frozenset[str] = frozenset()
-    recursive: bool = True
-
-
-class _Status(threading.local):
-    options: Options | None = None  # None while conversion is off
-
-
-current = _Status()
-
-
-@contextlib.contextmanager
-def status(options: Options | bool | None) -> Iterator[None]:
-    """Turns conversion on or off for the length of a block."""
-    before, current.options = current.options, Options() if options is True else options or None
-    try:
-        yield
-    finally:
-        current.options = before
 
 
 class _RouteCalls(ast.NodeTransformer):
@@ -144,6 +97,21 @@ def _is_users(function: Any) -> bool:
     return not hasattr(function, "autograph_info__")
 
 
+@functools.cache
+def _runtime() -> types.SimpleNamespace:
+    """What rewritten code sees as `ag__`: the operators, and `callee`, which converts what that code calls."""
+    from tfcompat._src.functions.autograph import builtins, operators  # they load all of control flow
+
+    def callee(function: Callable[..., Any]) -> Callable[..., Any]:
+        if type(function) is types.BuiltinFunctionType or type(function) is type:
+            return builtins.overload_of(function)
+        options = current.options
+        return converted(function) if options is not None and options.recursive else function
+
+    public = {name: value for name, value in vars(operators).items() if not name.startswith("_")}
+    return types.SimpleNamespace(**public, callee=callee)
+
+
 def converted(function: Any) -> Any:
     """What to call in place of `function`: itself, unless it is the user's and conversion is on."""
     options, kind = current.options, type(function)
@@ -153,9 +121,7 @@ def converted(function: Any) -> Any:
         code = _rewritten_code(function, options.features) if _is_users(function) else None
         if code is None:
             return function
-        from tfcompat._src.functions.autograph import operators
-
-        return source.with_code(function, code, operators)
+        return source.with_code(function, code, _runtime())
     if kind is types.MethodType:
         inner = converted(function.__func__)
         return function if inner is function.__func__ else types.MethodType(inner, function.__self__)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import sys
-import types
 from collections.abc import Callable
 from typing import Any
 
-from tfcompat._src.functions.autograph import builtins, conversion
+from tfcompat._src.functions.autograph import options
 from tfcompat._src.functions.autograph.branches import and_, if_exp, if_stmt, not_, or_
 from tfcompat._src.functions.autograph.loops import for_stmt, while_stmt
 from tfcompat._src.functions.autograph.state import Undefined, UndefinedReturnValue
@@ -17,9 +16,9 @@ from tfcompat._src.graph.conversion import is_tensor
 
 __all__ = ["Undefined", "UndefinedReturnValue", "and_", "for_stmt", "if_exp", "if_stmt", "not_", "or_", "while_stmt"]
 
-# The rewrite passes its options around; ours are in `conversion.current`.
+# The rewrite passes its options around; ours are in `options.current`.
 STD = None
-Feature = conversion.Feature
+Feature = options.Feature
 ConversionOptions = dict
 
 
@@ -33,13 +32,6 @@ class FunctionScope(contextlib.nullcontext[Any]):
 
 def autograph_artifact(function: Any) -> Any:
     return function
-
-
-def callee(function: Any) -> Any:
-    if type(function) is types.BuiltinFunctionType or type(function) is type:
-        return builtins.overload_of(function)
-    options = conversion.current.options
-    return conversion.converted(function) if options is not None and options.recursive else function
 
 
 def caught() -> BaseException | None:

@@ -9,18 +9,21 @@ _EXPERIMENTAL = "tf.distribute.experimental"
 
 export(
     "distribute.context",
-    "get_strategy has_strategy get_replica_context in_cross_replica_context experimental_set_strategy",
+    "has_strategy in_cross_replica_context experimental_set_strategy",
     to=f"tf.distribute {_CONTEXT}",
 )
+export("distribute.context", "get_update_replica_id", to=_CONTEXT)
+export("distribute.default_strategy", "get_strategy get_replica_context", to=f"tf.distribute {_CONTEXT}")
 export(
-    "distribute.context",
-    """get_cross_replica_context get_strategy_and_replica_context get_update_replica_id
-    _get_default_strategy=default_strategy""",
+    "distribute.default_strategy",
+    "get_cross_replica_context get_strategy_and_replica_context _get_default_strategy=default_strategy",
     to=_CONTEXT,
 )
 export("distribute.context", "canonicalize resolve current=current_device", to=f"{_P}.device_util")
 export("distribute.replicas", "ReplicaContext", to=f"tf.distribute {_LIB}")
-export("distribute.replicas", "maybe_merge_call", to=f"v2.__internal__.distribute.interim {_P}.merge_call_interim")
+export(
+    "distribute.default_strategy", "maybe_merge_call", to=f"v2.__internal__.distribute.interim {_P}.merge_call_interim"
+)
 export("distribute.replicas", "strategy_supports_no_merge_call", to="v2.__internal__.distribute")
 export("distribute.strategy", "Strategy RunOptions", to=f"tf.distribute {_LIB}")
 export("distribute.strategy", "StrategyBase=Strategy StrategyV1=Strategy", to=_LIB)

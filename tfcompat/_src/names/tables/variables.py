@@ -19,14 +19,15 @@ export(
     to=_VARIABLES,
 )
 export("variables.creators", "variable_creator_scope", to="tf python.ops.variable_scope")
-export("variables.creators", "default_variable_creator", to="python.ops.ref_variable python.ops.variable_scope")
-export("variables.creators", "default_variable_creator_v2", to=f"{_RESOURCE} python.ops.variable_scope")
-export("variables.reference", "RefVariable", to=f"{_VARIABLES} python.ops.ref_variable")
+export("variables.variable", "default_variable_creator", to="python.ops.ref_variable python.ops.variable_scope")
+export("variables.variable", "default_variable_creator_v2", to=f"{_RESOURCE} python.ops.variable_scope")
+export("variables.variable", "RefVariable", to=f"{_VARIABLES} python.ops.ref_variable")
 export(
     "variables.resource",
-    "BaseResourceVariable ResourceVariable UninitializedVariable _UnreadVariable is_resource_variable",
+    "BaseResourceVariable UninitializedVariable _UnreadVariable is_resource_variable",
     to=_RESOURCE,
 )
+export("variables.variable", "ResourceVariable", to=_RESOURCE)
 export("variables.resource", "is_resource_variable", to="v2.__internal__.ops")
 export(
     "graph.raw",
@@ -89,9 +90,10 @@ export("variables.partitioned", "_PartitionInfo=PartitionInfo", to=_SCOPE)
 export("variables.partitioned", "PartitionedVariable", to=_VARIABLES)
 export(
     "variables.partitioned",
-    "fixed_size_partitioner variable_axis_size_partitioner min_max_variable_partitioner create_partitioned_variables",
+    "fixed_size_partitioner variable_axis_size_partitioner min_max_variable_partitioner",
     to="v1 python.ops.partitioned_variables",
 )
+export("variables.scope", "create_partitioned_variables", to="v1 python.ops.partitioned_variables")
 export("variables.template", "make_template", to="v1 python.ops.template")
 export("variables.template", "Template EagerTemplate=Template", to="python.ops.template")
 

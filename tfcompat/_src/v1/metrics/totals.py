@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat._src.distribute.context import get_strategy
-from tfcompat._src.distribute.replicas import maybe_merge_call
+from tfcompat._src.distribute.default_strategy import get_strategy, maybe_merge_call
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert

@@ -1,0 +1,54 @@
+"""Whether AutoGraph is on in this thread, and with which optional rewrites."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Feature(enum.Enum):
+    """Optional rewrites. LISTS, NAME_SCOPES and AUTO_CONTROL_DEPS are not supported."""
+
+    ALL = "ALL"
+    ASSERT_STATEMENTS = "ASSERT_STATEMENTS"
+    BUILTIN_FUNCTIONS = "BUILTIN_FUNCTIONS"
+    EQUALITY_OPERATORS = "EQUALITY_OPERATORS"
+
+    @classmethod
+    def all(cls) -> tuple[Feature, ...]:
+        return tuple(cls)
+
+    @classmethod
+    def all_but(cls, exclude: Any) -> tuple[Feature, ...]:
+        excluded = exclude if isinstance(exclude, (list, tuple, set)) else (exclude,)
+        return tuple(each for each in cls if each is not cls.ALL and each not in excluded)
+
+    @classmethod
+    def as_set(cls, features: Any) -> frozenset[str]:
+        chosen = () if features is None else (features,) if isinstance(features, Feature) else tuple(features)
+        return frozenset(each.name for each in (cls if cls.ALL in chosen else chosen))
+
+
+class Options(NamedTuple):
+    features: frozenset[str] = frozenset()
+    recursive: bool = True
+
+
+class _Status(threading.local):
+    options: Options | None = None  # None while conversion is off
+
+
+current = _Status()
+
+
+@contextlib.contextmanager
+def status(options: Options | bool | None) -> Iterator[None]:
+    """Turns conversion on or off for the length of a block."""
+    before, current.options = current.options, Options() if options is True else options or None
+    try:
+        yield
+    finally:
+        current.options = before
