@@ -58,8 +58,8 @@ def test_a_first_call_that_fails_inside_xla_keeps_the_weights(monkeypatch):
         call(*arguments)
         raise ValueError("RESOURCE_EXHAUSTED: Out of memory")
 
-    weight, call = tf.Variable([1.0, 2.0]), program._call_and_store
-    monkeypatch.setattr(program, "_call_and_store", failing)
+    weight, call = tf.Variable([1.0, 2.0]), program.Program._call_and_store
+    monkeypatch.setattr(program.Program, "_call_and_store", failing)
     with tiers.xla_always(), pytest.raises(tf.errors.ResourceExhaustedError):
         tf.function(lambda: weight.assign_add([1.0, 1.0]))()
     assert weight.numpy().tolist() == [1, 2]

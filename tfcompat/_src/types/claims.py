@@ -67,6 +67,20 @@ def turn(cells: Sequence[Any], writing: bool) -> Iterator[None]:
             release()
 
 
+@contextlib.contextmanager
+def reading(cells: Sequence[Any]) -> Iterator[None]:
+    """Holds off the writers of these cells for a long block. Unlike `turn`, it leaves the lock to other threads."""
+    if is_held():
+        yield
+        return
+    try:
+        with cell_lock:
+            take(cells, ())
+        yield
+    finally:
+        release()
+
+
 def wait_for(cell: Any, writing: bool) -> None:
     """After this, a caller that has the lock has the cell to itself until it lets the lock go."""
     with turn([cell], writing):

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -20,9 +20,7 @@ from tfcompat._src.types.cell import Cell, Handle
 from tfcompat._src.types.checks import ShapeError
 from tfcompat._src.types.claims import cell_lock
 
-# What a slot or an eager tensor holds: an array, a tracer, an Opaque (a cell, a list, a queue), or None for nothing.
-# The tensor's dtype says which, and no type checker can follow that.
-Value = Any
+Value: TypeAlias = Array | Opaque  # what a tensor holds at run time; the tensor's dtype says which
 
 _MOST_ELEMENTS = 2**40  # XLA aborts the process on sizes far beyond any memory
 _MOST_HELD_PER_BYTE = 4

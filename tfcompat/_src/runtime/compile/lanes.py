@@ -22,10 +22,6 @@ class Mismatch(Exception):
     """The replicas differ in a way that one program cannot express."""
 
 
-def operands(step: Step) -> tuple[int, ...]:
-    return step.inputs if step.state_slot is None else (*step.inputs, step.state_slot)
-
-
 def _operation(step: Step) -> Hashable:
     """What a step computes from its operands. Seeds are not part of it: they are in its state."""
     if step.calls is None:
@@ -42,7 +38,7 @@ def _constant(value: Any) -> Any:
 
 
 def _outline(routine: Routine) -> Hashable:
-    steps = [(_operation(step), operands(step), step.outputs) for step in routine.steps]
+    steps = [(_operation(step), step.operands, step.outputs) for step in routine.steps]
     return tuple(map(_constant, routine.initial)), tuple(steps), tuple(routine.inputs), tuple(routine.outputs)
 
 
@@ -81,7 +77,7 @@ def in_order(units: Sequence[Unit], steps: Sequence[Step], values: Sequence[Any]
         waits[own].update(makers[slot] for slot in step.inputs if slot in makers)
         makers.update((slot, own) for slot in step.outputs if slot not in step.inputs)
         written = {id(values[slot]) for slot in step.writes}
-        for cell in {id(values[slot]) for slot in operands(step) if type(values[slot]) is Cell}:
+        for cell in {id(values[slot]) for slot in step.operands if type(values[slot]) is Cell}:
             waits[own].update([writers[cell]] if cell in writers else ())
             if cell in written:
                 waits[own].update(readers.pop(cell, ()))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from tfcompat._src.runtime.compile.kernel_calls import KernelCalls
+from tfcompat._src.runtime.compile.kernel_calls import KernelCalls, Value
 from tfcompat._src.types.cell import Cell
+
+Slots = list[Value]
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -27,6 +29,11 @@ class Step:
     must_fold: bool = False  # a shape depends on it, so it runs on NumPy while tracing
     device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
     plans: Any = None  # the bodies' plans, when it is driven from the host
+
+    @property
+    def operands(self) -> tuple[int, ...]:
+        """Every slot that it reads: its inputs, and its state."""
+        return self.inputs if self.state_slot is None else (*self.inputs, self.state_slot)
 
     @property
     def is_foldable(self) -> bool:

@@ -9,8 +9,7 @@ from tfcompat._src.graph import context
 from tfcompat._src.runtime.compile.lanes import Mismatch
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import plan
-from tfcompat._src.runtime.execute.plan import Segment
+from tfcompat._src.runtime.execute.segment import Planner, Segment, Signature, log, with_links
 from tfcompat._src.runtime.execute.spmd import ReplicatedProgram
 
 
@@ -27,9 +26,11 @@ def spanning_steps(steps: Sequence[Step]) -> set[Step]:
     return {step for step in steps if step.bodies and len(set(_devices([step]))) > 1}
 
 
-def segment(routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool) -> Segment:
+def segment(
+    routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool, planner: Planner
+) -> Segment:
     is_placed = not is_host and any(device is not backend.default_device() for device in _devices(steps))
-    return (_Placed if is_placed else Segment)(routine, steps, needed_after, is_host, is_alone)
+    return (_Placed if is_placed else Segment)(routine, steps, needed_after, is_host, is_alone, planner)
 
 
 def _device_of(step: Step) -> Any:
@@ -50,7 +51,7 @@ class _Placed(Segment):
         self._parts: list[Segment] = []
         needed = self.needed_after
         for device, steps in reversed(self._by_device()):
-            part = _OnOneDevice(self.routine, steps, needed, False, self.is_alone)
+            part = _OnOneDevice(self.routine, steps, needed, False, self.is_alone, self.planner)
             part.device = "" if device is None else backend.name_of(device)
             self._parts.insert(0, part)
             needed = needed | {slot for step in steps for slot in step.inputs}
@@ -59,7 +60,7 @@ class _Placed(Segment):
         """Runs of steps on one device, in an order that they can run in."""
         reached: dict[Step, dict[Any, int]] = {}  # the last round on each device that a step's followers wait for
         groups: dict[tuple[int, Any], list[Step]] = {}
-        for step in plan.with_links(self.routine, self.steps):
+        for step in with_links(self.routine, self.steps):
             rounds: dict[Any, int] = {}
             for before in step.after:
                 for device, number in reached.get(before, {}).items():
@@ -78,7 +79,7 @@ class _Placed(Segment):
                 work += part._interpret(values, validate)
         return work
 
-    def _compile(self, seen: Any, values: list[Any], is_timed: bool) -> None:
+    def _compile(self, seen: Signature, values: list[Any], is_timed: bool) -> None:
         assert self._interface is not None
         platform = backend.default_device().platform
         devices = sorted({d for d in _devices(self.steps) if d.platform == platform}, key=lambda device: device.id)
@@ -89,7 +90,7 @@ class _Placed(Segment):
                 raise Mismatch("replicas that time out apart would wait for each other")
             lane_of = {step: devices.index(_device_of(step)) for step in self.steps if _device_of(step) in devices}
             seen.program = ReplicatedProgram(self._interface, lane_of, devices, values)
-            plan.log(f"compiled one program of {len(self.steps)} ops for {len(devices)} devices")
+            log(f"compiled one program of {len(self.steps)} ops for {len(devices)} devices")
         except Mismatch as mismatch:
-            plan.log(f"cut into {len(self._parts)} parts by device: {mismatch}")
+            log(f"cut into {len(self._parts)} parts by device: {mismatch}")
             seen.split = self._parts

@@ -11,7 +11,8 @@ from tfcompat._src.runtime import failures, tiers
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.steps import Step
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute.program import Interface, Program, Refused
+from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.execute.program import Program, Refused
 from tfcompat._src.runtime.stats import counts
 
 _LARGEST_KEY = 64

@@ -7,8 +7,9 @@ a column of equal-shaped arrays, each on its lane's device, joined along their f
 from __future__ import annotations
 
 import dataclasses
+import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -16,26 +17,26 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import lanes
-from tfcompat._src.runtime.compile.kernel_calls import as_traced
-from tfcompat._src.runtime.compile.lanes import Mismatch, Unit, operands
+from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
+from tfcompat._src.runtime.compile.lanes import Mismatch, Unit
 from tfcompat._src.runtime.compile.steps import Step
 from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
 from tfcompat._src.runtime.compile.unfusing import unfused
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import call_guard
-from tfcompat._src.runtime.execute.program import Interface
+from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
+from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.stats import counts
-from tfcompat._src.types import claims, dtypes
-from tfcompat._src.types.arrays import NotCompilable
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Array, NotCompilable
 from tfcompat._src.types.cell import Cell
 
 AXIS = "replicas"
 Column = tuple[Any, ...]
 
 compiled: weakref.WeakSet[ReplicatedProgram] = weakref.WeakSet()  # the live programs, for looking at their HLO
+_launching = threading.Lock()  # devices that got two threads' collectives in different orders would wait for ever
 
 
 class _Layout:
@@ -44,10 +45,10 @@ class _Layout:
     def __init__(self, interface: Interface, units: Sequence[Unit], count: int, values: Any) -> None:
         self.count, cells = count, interface.cells_in(values)
         position = {id(cell): index for index, cell in reversed(list(enumerate(cells)))}
-        slots = {slot for step in interface.steps for slot in operands(step)}
+        slots = {slot for step in interface.steps for slot in step.operands}
         self.cell_at = {slot: position[id(values[slot])] for slot in slots if id(values[slot]) in position}
         self.own_at = {id(cell): position[id(cell)] for cell in interface.own_cells}
-        known = interface.constants | {slot: values[slot].copy() for slot in interface.static}
+        known = interface.compiled_in(values)
         self.known = {slot: value for slot, value in known.items() if slot not in self.cell_at}
         self.homes: dict[int, Column] = {}  # the column that holds each cell
         self.written: set[int] = set()
@@ -70,7 +71,7 @@ class _Layout:
                 raise Mismatch("the replicas' shapes differ")
 
     def columns(self, unit: Unit) -> list[Column]:
-        return list(zip(*map(operands, unit * (self.count // len(unit)))))
+        return list(zip(*(step.operands for step in unit * (self.count // len(unit)))))
 
     def own_columns(self, unit: Unit) -> list[Column]:
         """The cells that the unit's branches or loop bodies hold."""
@@ -139,7 +140,7 @@ class _LaneTrace:
             step,
             inputs=tuple(range(len(step.inputs))),
             outputs=tuple(range(count, len(values))),
-            writes=tuple(position for position, slot in enumerate(operands(step)) if slot in step.writes),
+            writes=tuple(position for position, slot in enumerate(step.operands) if slot in step.writes),
             state_slot=None if step.state_slot is None else count - 1,
         )
         self.trace.run_step(numbered, values)
@@ -196,12 +197,18 @@ class _LaneTrace:
             self.trace.status, self._agreed = Status(report[0] == 0, report), len(self.trace.checks)
 
 
-class ReplicatedProgram:
+class ReplicatedProgram(Executable):
+    """The steps of all replicas as one program."""
+
+    _unpacks_in_python = True
+
     def __init__(self, interface: Interface, lane_of: dict[Step, int], devices: Sequence[Any], values: Any) -> None:
         """Traces the steps for inputs like `values`, or raises Mismatch."""
-        self._interface, self._devices, count = interface, list(devices), len(devices)
+        self._devices, count = list(devices), len(devices)
+        super().__init__(interface, count)
         self._units = lanes.in_order(lanes.matched(interface.steps, lane_of, count), interface.steps, values)
-        self._layout, self._guard = _Layout(interface, self._units, count, values), call_guard.CallGuard(count)
+        self._layout = _Layout(interface, self._units, count, values)
+        self._changed = [index for column in self._layout.donated for index in dict.fromkeys(column)]
         mesh, spec = Mesh(self._devices, (AXIS,)), PartitionSpec(AXIS)
         self._sharding = NamedSharding(mesh, spec)
         parts = self._layout.arguments(values, interface.cells_in(values))
@@ -247,10 +254,12 @@ class ReplicatedProgram:
         if not all(slot in lane.made for slot in self._interface.outputs):
             raise NotCompilable("it gives a variable as a result")
         results = {lane.made[slot]: lane.values[lane.made[slot]] for slot in self._interface.outputs}
-        self._host_outputs = {column: value for column, value in results.items() if type(value) is np.ndarray}
+        known = {column: value for column, value in results.items() if type(value) is np.ndarray}
         self._outputs = [column for column, value in results.items() if isinstance(value, jax.Array)]
-        if len(self._host_outputs) + len(self._outputs) < len(results):
+        if len(known) + len(self._outputs) < len(results):
             raise NotCompilable("it gives a list as a result")
+        self._host_outputs = {slot: value for column, value in known.items() for slot in column}
+        self._device_outputs = [slot for column in self._outputs for slot in dict.fromkeys(column)]
         self._checks = lane.trace.checks
         flat = [lane.cells[column].value for column in layout.donated] + [results[column] for column in self._outputs]
         flat += [lane.trace.current_status().report] if self._checks else []
@@ -277,27 +286,22 @@ class ReplicatedProgram:
                     if cell.value.shape and ((is_donated and cell.shared) or not backend.is_on(cell.value, device)):
                         cell.write(backend.to_device(cell.value, device))
 
-    def __call__(self, values: Any) -> None:
-        cells, layout = self._interface.cells_in(values), self._layout
-        with signals_deferred(), jax.enable_x64(True), claims.turn(cells, writing=True):
-            try:
-                self._settle(cells)
-                parts = layout.arguments(values, cells)
-                arguments = [list(map(self._joined, *pair)) for pair in zip(parts, self._examples)]
-                changed = [cells[index] for column in layout.donated for index in dict.fromkeys(column)]
-                with self._guard.around(self._function, arguments, changed):
-                    results = list(map(self._split, self._function(*arguments), self._is_scalar))
-                    for column, copies in zip(layout.donated, results):
-                        for index, value in zip(dict.fromkeys(column), copies):
-                            cells[index].write(value)
-            except call_guard.XLA_FAILURES as error:
-                raise call_guard.as_op_error(error) from None
-        counts["xla_calls"] += 1
-        for column, copies in zip(self._outputs, results[len(layout.donated) :]):
-            for slot, value in zip(dict.fromkeys(column), copies):
-                values[slot] = value
-        for column, value in self._host_outputs.items():
-            for slot in column:
-                values[slot] = value
-        if self._checks and (report := np.asarray(results[-1][0]))[0]:
-            raise self._checks[report[0] - 1].failure(report[1:])
+    def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
+        self._settle(cells)
+        parts = self._layout.arguments(dict(zip(self._interface.dynamic, dynamic)), cells)
+        return self._function, [list(map(self._joined, *pair)) for pair in zip(parts, self._examples)]
+
+    def _call_and_store(self, function: Callable[..., Results], arguments: Arguments, changed: list[Cell]) -> Results:
+        def call(*joined: Sequence[Array]) -> Results:
+            with _launching:
+                flat = function(*joined)
+            return self._by_lane(list(map(self._split, flat, self._is_scalar)))
+
+        return super()._call_and_store(call, arguments, changed)
+
+    def _by_lane(self, results: list[list[Array]]) -> Results:
+        """Each result's parts in the order of `_changed` and `_device_outputs`. A repeated entry takes one part."""
+        columns = (*self._layout.donated, *self._outputs)
+        flat = [part for column, parts in zip(columns, results) for part in parts[: len(set(column))]]
+        count = len(self._changed)
+        return flat[:count], flat[count:], results[-1][0] if self._checks else None

@@ -1,0 +1,108 @@
+"""What a run of steps takes and gives, and what of that an XLA program is compiled for."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from tfcompat._src.graph.tensor_lists import TensorList
+from tfcompat._src.runtime import tiers
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.lowering import may_hold_cell
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
+from tfcompat._src.types import dtypes
+from tfcompat._src.types.cell import Cell
+
+
+class Interface:
+    """The slots that some steps take and fill, whatever the shapes.
+
+    Attributes:
+      arrays, variants: inputs that are the program's arguments, which together are `dynamic`. A variant is a list.
+      static: inputs that are compiled in by value, because a shape depends on them.
+      cells: inputs that hold a variable, which may be another one at each call.
+      constants: values that lowering knew. They are compiled in, but for cells, which join `own_cells`.
+      own_cells: the variables and op states that are the same at every call, those of nested bodies included.
+      outputs: what later steps or the caller read.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        arrays: Sequence[int],
+        variants: Sequence[int],
+        static: Sequence[int],
+        cells: Sequence[int],
+        constants: dict[int, Value | None],
+        outputs: Sequence[int],
+    ) -> None:
+        self.steps, self.arrays, self.variants, self.static, self.cells = steps, arrays, variants, static, cells
+        self.dynamic = [*arrays, *variants]
+        self.constants, self.outputs = constants, outputs
+        own = [value for value in constants.values() if type(value) is Cell]
+        self.own_cells = list({id(cell): cell for cell in own + [c for s in steps for c in s.own_cells()]}.values())
+
+    def cells_in(self, values: Slots) -> list[Cell]:
+        """The cells of one call. Programs name a cell by its position here, and so hold on to none that is passed."""
+        return self.own_cells + [values[slot] for slot in self.cells] if self.cells else self.own_cells
+
+    def signature(self, values: Slots) -> Hashable | None:
+        """Everything that a program depends on, or None if some input cannot enter one.
+
+        Dtypes are fixed by the graph, so arrays count by shape alone. This also brings `values` into the form that a
+        program takes: lists stacked, and static inputs on the host.
+        """
+        key: list[Hashable] = [values[slot].shape for slot in self.arrays]
+        for slot in self.variants:
+            packed = given.for_program() if isinstance(given := values[slot], TensorList) else None
+            if packed is None:
+                return None
+            values[slot] = packed
+            key.append(packed.signature())
+        for slot in self.static:
+            value = values[slot] = np.asarray(values[slot])
+            key += (value.shape, value.tobytes())
+        cells = self.cells_in(values)
+        try:
+            key += [None if cell.value is None else cell.value.shape for cell in cells]
+        except AttributeError:
+            return None  # a queue, a table, or a fed reference
+        if self.cells:  # one variable passed twice is one buffer, and so needs another program than two do
+            first: dict[int, int] = {}
+            key += [(first.setdefault(id(cell), i), cell.dtype.name) for i, cell in enumerate(cells)]
+        return tuple(key)
+
+    def compiled_in(self, values: Slots) -> dict[int, Value | None]:
+        """The constants, and copies of this call's static inputs, by slot."""
+        return self.constants | {slot: np.array(values[slot]) for slot in self.static}
+
+
+def interface_of(routine: Routine, steps: list[Step], needed_after: set[int]) -> Interface:
+    """Sorts the slots that `steps` take from outside by how they enter a program."""
+    made: dict[int, None] = {}
+    taken: dict[int, None] = {}
+    static: set[int] = set()
+    for step in steps:
+        taken.update((slot, None) for slot in step.operands if slot not in made)
+        made.update((slot, None) for slot in step.outputs if slot not in taken)
+        static.update(step.inputs if step.must_fold else step.static)
+    kinds: dict[str, list[int]] = {"arrays": [], "variants": [], "static": [], "cells": []}
+    constants = {}
+    for slot in taken:
+        value, tensor = routine.initial[slot], routine.tensors[slot]
+        # A large constant would slow the compile and swell the cache, unless it is one value broadcast.
+        is_bulky = type(value) is np.ndarray and value.size > tiers.LARGEST_EMBEDDED_CONSTANT and any(value.strides)
+        if slot == 0 or (value is not None and (slot in static or not is_bulky)):
+            constants[slot] = value
+        elif tensor.dtype is dtypes.resource or (may_hold_cell(tensor) and _is_reference(routine, slot)):
+            kinds["cells"].append(slot)
+        else:
+            kinds["static" if slot in static else "variants" if tensor.dtype is dtypes.variant else "arrays"].append(
+                slot
+            )
+    outputs = [slot for slot in made if slot in needed_after]
+    return Interface(steps, constants=constants, outputs=outputs, **kinds)
+
+
+def _is_reference(routine: Routine, slot: int) -> bool:
+    """Whether a slot really holds a cell: a Session's feed in a reference's place is a plain array."""
+    return slot in routine.inputs and routine.tensors[slot].graph.building_function

@@ -1,0 +1,180 @@
+"""A run of steps that goes op by op until it is worth compiling for the shapes at hand."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tfcompat._src.graph.context import state
+from tfcompat._src.graph.control_flow_ops import LOOP_OPS
+from tfcompat._src.runtime import deadlines, failures, tiers
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.steps import Routine, Step, dereferenced
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute.interface import interface_of
+from tfcompat._src.runtime.execute.program import Program, Refused
+from tfcompat._src.runtime.execute.single_op import runner_of
+from tfcompat._src.types.arrays import NotCompilable
+
+LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
+FEW_STEPS = 8  # between host ops, this little small work is quicker on NumPy than as a call of its own
+
+
+def log(text: str) -> None:
+    if LOGGING:
+        print(f"tfcompat plan: {text}", file=sys.stderr)
+
+
+class Planner(NamedTuple):
+    """Plans nest, so a segment is handed these two functions of `plan.py`, which makes it."""
+
+    cut: Callable[[Routine, Sequence[Step], set[Step], set[int]], list[Segment]]
+    drive: Callable[[Step, list[Value]], tuple[list[Value], int]]
+
+
+class Signature:
+    """What is known of a segment's runs on one set of shapes."""
+
+    __slots__ = ("program", "runs", "split", "work")
+
+    def __init__(self) -> None:
+        self.runs = self.work = 0
+        self.program: Program | None = None
+        self.split: list[Segment] | None = None
+
+
+class Segment:
+    few_steps = FEW_STEPS
+    in_loop = False
+
+    def __init__(
+        self,
+        routine: Routine,
+        steps: list[Step],
+        needed_after: set[int],
+        is_host: bool,
+        is_alone: bool,
+        planner: Planner,
+    ) -> None:
+        self.planner = planner
+        self.routine, self.steps, self.needed_after, self.is_alone = routine, steps, needed_after, is_alone
+        self._runners = [None if step.bodies else runner_of(step.calls.binding) for step in steps if step.calls]
+        self._freed = _last_uses(steps, needed_after)
+        computes = any(runner is None or not runner.calls.only_moves for runner in self._runners)
+        self._interface = interface_of(routine, steps, needed_after) if computes and not is_host else None
+        self._xla_first = any(runner is not None and runner.xla_only for runner in self._runners)
+        self._has_loops = any(step.node.type in LOOP_OPS for step in steps)
+        self._may_loop = _holds_loop(steps)
+        self._signatures: dict[Any, Signature] = {}
+        self._splits: dict[Step, list[Segment]] = {}
+
+    def run(self, values: list[Any]) -> None:
+        key = self._interface and self._interface.signature(values)
+        if key is None:
+            self._interpret(values, validate=True)
+            return
+        if self._may_loop and state.deadline is not None:
+            key = (key, "timed")
+        seen = self._signatures.get(key) or self._remember(key)
+        if seen.program is None and seen.split is None and self._should_compile(seen) and not self._batches(values):
+            with deadlines.paused():
+                self._compile(seen, values, self._may_loop and state.deadline is not None)
+        if seen.program is not None:
+            seen.program(values)
+        elif seen.split is not None:
+            for segment in seen.split:
+                segment.run(values)
+        else:
+            validate = not seen.runs or seen.work >= tiers.SMALL_OP or self._xla_first
+            seen.work = max(seen.work, self._interpret(values, validate))
+            seen.runs += 1
+
+    def _remember(self, key: Any) -> Signature:
+        if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:
+            idle = (old for old, seen in list(self._signatures.items()) if seen.program is None)
+            self._signatures.pop(next(idle, None) or next(iter(self._signatures)), None)
+        return self._signatures.setdefault(key, Signature())
+
+    def _should_compile(self, seen: Signature) -> bool:
+        if tiers.always_xla or (self._xla_first and len(self._signatures) == 1):
+            return True
+        if (
+            len(self.steps) <= self.few_steps
+            and seen.work < tiers.SMALL_STEP
+            and not (self.is_alone or self._has_loops)
+        ):
+            return False
+        if seen.runs == 0:
+            return False
+        if seen.work >= tiers.SMALL_STEP and backend.has_accelerator() and seen.runs > 1:
+            return True
+        if self.in_loop:
+            return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
+        return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), len(self._signatures))
+
+    def _batches(self, values: list[Any]) -> bool:
+        """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
+        return len(self.steps) <= self.few_steps and any(
+            runner is not None and step.inputs and runner.picks_from_host(values[step.inputs[0]])
+            for step, runner in zip(self.steps, self._runners)
+        )
+
+    def _compile(self, seen: Signature, values: list[Any], is_timed: bool) -> None:
+        assert self._interface is not None
+        try:
+            seen.program = Program(self._interface, values, is_timed)
+            log(f"compiled a program of {len(self.steps)} ops")
+        except Refused as refusal:
+            # On the host the step either runs, or raises its error in its proper turn.
+            step = refusal.step
+            failures.note_fallback(refusal.cause, refusal.op_name)
+            kind = "" if isinstance(refusal.cause, NotCompilable) else f"{type(refusal.cause).__name__}: "
+            log(f"{step.node.type} '{step.node.name}' moves to the host: {kind}{refusal}")
+            if step not in self._splits:
+                self._splits[step] = self.planner.cut(
+                    self.routine, with_links(self.routine, self.steps), {step}, self.needed_after
+                )
+            seen.split = self._splits[step]
+
+    def _interpret(self, values: list[Any], validate: bool) -> int:
+        """Runs the steps one by one, and returns their work. Without `validate` they are known to be small."""
+        total = 0
+        try:
+            for step, runner, freed in zip(self.steps, self._runners, self._freed):
+                arguments = [values[slot] for slot in step.inputs]
+                if step.derefs:
+                    dereferenced(arguments, step.derefs)
+                if runner is None:
+                    results, work = self.planner.drive(step, arguments)
+                else:
+                    work = runner.work_for(runner.calls.operands(arguments), arguments) if validate else 0
+                    results = runner.run(arguments, work, None if step.state_slot is None else values[step.state_slot])
+                total += work
+                for slot, value in zip(step.outputs, results):
+                    values[slot] = value
+                for slot in freed:
+                    values[slot] = None
+        except Exception as error:
+            raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
+        return total
+
+
+def _holds_loop(steps: Sequence[Step]) -> bool:
+    nested = (step for step in steps if step.bodies)
+    return any(step.node.type in LOOP_OPS or any(_holds_loop(body.steps) for body in step.bodies) for step in nested)
+
+
+def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
+    """`steps`, with the empty steps that carry dependencies between them."""
+    chosen = set(steps)
+    return [step for step in routine.steps if step in chosen or step.calls is None]
+
+
+def _last_uses(steps: list[Step], needed_after: set[int]) -> list[tuple[int, ...]]:
+    freed, seen = [], set(needed_after)
+    for step in reversed(steps):
+        freed.append(tuple([slot for slot in dict.fromkeys(step.inputs) if slot not in seen]))
+        seen.update(step.inputs)
+    return freed[::-1]
