@@ -7,7 +7,7 @@ import keyword
 import textwrap
 from pathlib import Path
 
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import op_table
 from tfcompat._src.names import namespace, reference, table
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -93,7 +93,7 @@ def _section(title, root, prefix):
 
 
 def supported():
-    ops = {name for name in registry.all_ops() if reference.has("v2", f"raw_ops.{name}")}
+    ops = {name for name in op_table.all_ops() if reference.has("v2", f"raw_ops.{name}")}
     lines = [
         f"<!-- {NOTICE} -->",
         "# Supported names and ops",
@@ -138,7 +138,7 @@ def raw_stub():
         "from tfcompat._src.graph.tensor import Tensor, TensorLike",
         "def __getattr__(name: str) -> Op: ...",
     ]
-    for name, op in sorted(registry.all_ops().items()):
+    for name, op in sorted(op_table.all_ops().items()):
         inputs = [f"{_identifier(a.name)}: {'Sequence[TensorLike]' if a.is_list else 'TensorLike'}" for a in op.inputs]
         parameters = ", ".join(["self", *inputs, "*in_order: object", "name: str | None = ...", "**attrs: object"])
         result, definition = _result_stub(op)

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import op_table
 from tfcompat._src.runtime import failures, tiers
 
 
 @pytest.fixture
 def cosh():
-    op = registry.find("Cosh")
+    op = op_table.find("Cosh")
     op.bindings.clear()
     yield op
     op.bindings.clear()

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tfcompat as tf
-from tfcompat._src.graph import dispatch, raw, registry
+from tfcompat._src.graph import dispatch, op_table, raw
 from tfcompat._src.runtime.compile import folding
 
-OPS = registry.all_ops()
+OPS = op_table.all_ops()
 
 
 def _named(trait):

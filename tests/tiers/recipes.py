@@ -2,7 +2,7 @@
 
 import importlib
 
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import op_table
 
 RECIPES = {}  # an op's name -> a function of the builder and the op, which gives tensors
 GRADIENT_OF = {}  # the name of an op that is reached through a gradient -> the name of the op to differentiate
@@ -23,7 +23,7 @@ def through_gradient(forward, names):
 
 
 def ops_with_both_tiers():
-    ops = registry.all_ops().items()
+    ops = op_table.all_ops().items()
     return {name for name, op in ops if op.numpy_kernel and not (op.host or op.creates or op.shape_only)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfcompat._src.autodiff.accumulate import has_gradient, is_differentiable, total, zeros_for
 from tfcompat._src.composites.indexed_slices import IndexedSlices, to_dense
-from tfcompat._src.graph import context, registry
+from tfcompat._src.graph import context, op_table
 from tfcompat._src.graph.control_flow_ops import FUNCTIONAL_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
@@ -89,7 +89,7 @@ def _function_for(node: Any, is_tape: bool) -> Any:
     if node.custom_gradient is not None:
         return node.custom_gradient
     try:
-        return registry.gradient_function(node.gradient_name or node.type)
+        return op_table.gradient_function(node.gradient_name or node.type)
     except LookupError:
         if node.binding.op.is_stateful and node.gradient_name is None:
             return None  # random ops, queues, assignments: their outputs are new values, not functions of the inputs

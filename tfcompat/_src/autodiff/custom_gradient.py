@@ -6,8 +6,8 @@ from typing import Any
 
 from tfcompat._src.autodiff.tape import GradientTape, record_custom
 from tfcompat._src.composites.composite import is_composite
-from tfcompat._src.graph import context, hooks, raw
-from tfcompat._src.graph.context import executing_eagerly, state
+from tfcompat._src.graph import context, raw
+from tfcompat._src.graph.context import converted, executing_eagerly, state
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types import dtypes, nest
@@ -135,7 +135,7 @@ class _WithCustomGradient:
         return self if instance is None else _WithCustomGradient(self._f, (instance,))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return _call_with_custom_gradient(hooks.converted(self._f), args, kwargs, self._bound)
+        return _call_with_custom_gradient(converted.call(self._f), args, kwargs, self._bound)
 
 
 def custom_gradient(f: Function | None = None) -> Any:
@@ -152,7 +152,7 @@ def recompute_grad(f: Function) -> Function:
 
     def forward(*args: Any, **kwargs: Any) -> Any:
         with _only_watchers():
-            result = hooks.converted(f)(*args, **kwargs)
+            result = converted.call(f)(*args, **kwargs)
 
         def backward(*upstream: Any, variables: Any = None) -> Any:
             with GradientTape(watch_accessed_variables=False) as tape:
@@ -160,7 +160,7 @@ def recompute_grad(f: Function) -> Function:
                 leaves = nest.flatten(copies)
                 sources = [x for x in leaves if isinstance(x, Tensor) and (x.dtype.is_floating or x.dtype.is_complex)]
                 tape.watch([*sources, *(variables or ())])
-                again = nest.flatten(hooks.converted(f)(*copies, **kwargs))
+                again = nest.flatten(converted.call(f)(*copies, **kwargs))
             grads = tape.gradient(again, [*sources, *(variables or ())], list(upstream), "zero")
             by_source = dict(zip(map(id, sources), grads))
             of_inputs = [by_source.get(id(leaf)) for leaf in leaves]

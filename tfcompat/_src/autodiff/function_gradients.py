@@ -10,6 +10,7 @@ from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.runtime.execute import functions
 
 _ORDERS_PREPARED = 3  # how many derivatives a persistent or nested tape can take through one eager call
 
@@ -90,3 +91,6 @@ for _name in BRANCH_OPS:
     getattr(raw, _name).gradient(branch_gradients.gradient, keeps_slices=True)
 for _name in LOOP_OPS:
     getattr(raw, _name).gradient(loop_gradients.gradient)
+
+
+functions.recordable.fill(recordable)

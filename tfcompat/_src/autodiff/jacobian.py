@@ -1,13 +1,19 @@
 """Jacobians: the backward pass is traced once, and run for each element of the target."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-from tfcompat._src.graph import hooks, raw
+from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.gradient_tools import shape_of
 from tfcompat._src.graph.shape_rules import compatible, element_count, is_full
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.util.slots import Slot
+
+# Stacks the results of a function of an index, for each index below a count.
+pfor: Slot[Callable[[Callable[[Tensor], Any], TensorLike], Any]] = Slot("pfor")
 
 
 def _unit_vector(index: Any, length: Any, dtype: Any) -> Any:
@@ -42,7 +48,7 @@ def jacobian(tape: Any, target: Any, sources: Any, unconnected_gradients: Any) -
         grads = tape.gradient(target, flat, [seed], unconnected_gradients)
         return [None if grad is None else _shaped_like(convert(grad), source) for grad, source in zip(grads, flat)]
 
-    found = [None if rows is None else _reshaped(rows, shape, target.dims, 1) for rows in hooks.pfor(row, size)]
+    found = [None if rows is None else _reshaped(rows, shape, target.dims, 1) for rows in pfor.call(row, size)]
     return nest.pack_sequence_as(sources, found)
 
 
@@ -70,7 +76,7 @@ def batch_jacobian(tape: Any, target: Any, source: Any, unconnected_gradients: A
         grad = tape.gradient(target, source, [seed], unconnected_gradients)
         return raw.ZerosLike(source) if grad is None else _shaped_like(convert(grad), source)
 
-    columns = hooks.pfor(column, size)
+    columns = pfor.call(column, size)
     later_axes = raw.Range(2, raw.Rank(columns) if columns.dims is None else len(columns.dims), 1)
     order = raw.ConcatV2([convert([1, 0], dtypes.int32), later_axes], 0)
     return _reshaped(raw.Transpose(columns, order), shape, target.dims, 2)

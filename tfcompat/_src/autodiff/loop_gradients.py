@@ -13,8 +13,8 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
 from tfcompat._src.graph.gradient_tools import dims_tensor
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.tensor import SymbolicTensor
-from tfcompat._src.runtime.compile.pruning import Needed
 from tfcompat._src.types import dtypes
 
 

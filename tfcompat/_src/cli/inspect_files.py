@@ -13,8 +13,9 @@ from tfcompat._src.cli import model_files
 from tfcompat._src.formats import records
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import paths
+from tfcompat._src.graph import attributes
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.graphs import attributes, meta_graph
+from tfcompat._src.saving.graphs import meta_graph
 from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.saving.saver import checkpoint_reader
 from tfcompat._src.types import dtypes, errors

@@ -218,6 +218,14 @@ class BoundedTensorSpec(TensorSpec):
         return f"{super().__repr__()[:-1]}, minimum={self._minimum!r}, maximum={self._maximum!r})"
 
 
+def type_spec_from_value(value: object) -> type_spec.TypeSpec:
+    """The spec of a value, or of the tensor that it would convert to."""
+    if (spec := type_spec.composite_spec(value)) is not None:
+        return spec
+    dense = type_spec.dense_value(value)
+    return TensorSpec(dense.shape, dense.dtype)
+
+
 def sanitize_spec_name(name: str) -> str:
     """`name` as one that a spec, a parameter and a node may all have."""
     cleaned = "".join(letter if letter.isalnum() else "_" for letter in name.lower()) or "unknown"

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import nest, nest_containers
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
@@ -83,7 +85,10 @@ class TypeSpec(TraceType):
         def compatible(ours: Any, theirs: Any) -> bool:
             return bool(ours.is_compatible_with(theirs))
 
-        other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
+        other = spec_or_value if isinstance(spec_or_value, TypeSpec) else composite_spec(spec_or_value)
+        if other is None:
+            dense_value(spec_or_value)  # raises for a value that has no spec at all
+            return False
         return type(self) is type(other) and _all_pairs(compatible, self._serialize(), other._serialize())
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
@@ -299,30 +304,24 @@ def _registered_spec(value: Any) -> Any:
     return None
 
 
-def _own_spec(value: Any) -> Any:
-    from tfcompat._src.composites.tensor_spec import TensorSpec
-    from tfcompat._src.graph.tensor import Tensor
-
+def composite_spec(value: Any) -> TypeSpec | None:
+    """The spec that a value names itself, or that is registered for its class. None for what is just a tensor."""
     if isinstance(value, (Tensor, np.ndarray)):
-        return TensorSpec(value.shape, value.dtype)
+        return None
     if hasattr(type(value), "_type_spec"):
         return value._type_spec
     if isinstance(value, list) and value:
-        first, *rest = map(_own_spec, value)
-        if isinstance(first, BatchableTypeSpec) and not isinstance(first, TensorSpec) and None not in rest:
+        first, *rest = map(composite_spec, value)
+        if isinstance(first, BatchableTypeSpec) and first.value_type is not Tensor and None not in rest:
             if (common := first.most_specific_common_supertype(rest)) is not None:
                 return common._batch(len(value))
     return _registered_spec(value)
 
 
-def type_spec_from_value(value: Any) -> Any:
-    """The spec of a value, or of the tensor that it would convert to."""
-    from tfcompat._src.graph.conversion import convert
-
-    if (spec := _own_spec(value)) is not None:
-        return spec
+def dense_value(value: object) -> Tensor | np.ndarray:
+    """What gives its shape and dtype to a value that has no `composite_spec`."""
     try:
-        return _own_spec(convert(value))
+        return value if isinstance(value, np.ndarray) else convert(value)
     except (TypeError, ValueError) as error:
         message = f"Could not build a TypeSpec for {value} of unsupported type {type(value)}."
         raise TypeError(message) from error

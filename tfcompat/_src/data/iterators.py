@@ -16,11 +16,11 @@ from tfcompat._src.graph import context, op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph_collections import add_to_collection
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.ops.control_flow.kernels.optionals import OptionalValue
 from tfcompat._src.ops.random import random_seed
-from tfcompat._src.runtime.compile.pruning import Needed
 from tfcompat._src.runtime.execute import lifting
 from tfcompat._src.types import data_nest, dtypes, nest
 from tfcompat._src.variables.trackable import Trackable

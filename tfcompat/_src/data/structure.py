@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.composites import type_spec
+from tfcompat._src.composites import tensor_spec, type_spec
 from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorSpec, is_sparse
 from tfcompat._src.composites.tensor_spec import TensorSpec
@@ -58,7 +58,7 @@ def _composite_spec(value: Any) -> Any:
     while isinstance(first, list) and first:
         first = first[0]
     is_special = is_composite(first) or is_sparse(first) or isinstance(first, RaggedTensorValue)
-    return type_spec.type_spec_from_value(value) if is_special else None
+    return tensor_spec.type_spec_from_value(value) if is_special else None
 
 
 def _normalized(value: Any, wanted: Any, name: str) -> Any:
@@ -90,7 +90,7 @@ def type_spec_from_value(element: Any, use_fallback: bool = True) -> Any:
     def spec_of(leaf: Any) -> Any:
         if isinstance(leaf, TensorOperators):
             return TensorSpec(leaf.shape, leaf.dtype.base_dtype)
-        return _composite_spec(leaf) or type_spec.type_spec_from_value(leaf)
+        return _composite_spec(leaf) or tensor_spec.type_spec_from_value(leaf)
 
     return data_nest.map_structure(spec_of, element)
 

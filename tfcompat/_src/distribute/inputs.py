@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from tfcompat._src.composites.composite import CompositeTensor
-from tfcompat._src.composites.type_spec import TypeSpec, type_spec_from_value
+from tfcompat._src.composites.tensor_spec import type_spec_from_value
+from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.data import iterators
 from tfcompat._src.data.dataset import DatasetV2
 from tfcompat._src.data.optional import Optional

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.composites.composite import CompositeTensor, is_composite
-from tfcompat._src.composites.type_spec import TypeSpec, type_spec_from_value
+from tfcompat._src.composites.tensor_spec import type_spec_from_value
+from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.distribute.context import local_index
 from tfcompat._src.graph.context import inside_function
 from tfcompat._src.graph.conversion import convert, register_tensor_conversion_function

@@ -14,10 +14,10 @@ from tfcompat._src.autodiff.backprop import backpropagate
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.shape_rules import compatible
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.runtime.compile.lowering import lower
-from tfcompat._src.runtime.compile.pruning import Needed
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.compile.trace import Trace, TracedCell
 from tfcompat._src.types.arrays import NotCompilable, array_dtype, narrowed

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tfcompat._src.types import switches
 from tfcompat._src.types.cell import ResourceStore, eager_store
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.graph import Graph
@@ -37,6 +38,9 @@ class _ThreadState(threading.local):
 
 state = _ThreadState()
 _global_graph: Graph | None = None
+new_graph: Slot[Callable[[], Graph]] = Slot("new_graph")
+# A user's function as AutoGraph rewrites it while one is traced. Until AutoGraph is imported, none is.
+converted: Slot[Callable[[Callable[..., Any]], Callable[..., Any]]] = Slot("converted", lambda function: function)
 
 
 def executing_eagerly() -> bool:
@@ -49,9 +53,7 @@ def get_default_graph() -> Graph:
     if graphs := state.graphs:
         return graphs[-1]
     if _global_graph is None:
-        from tfcompat._src.graph.graph import Graph
-
-        _global_graph = Graph()
+        _global_graph = new_graph.call()
     return _global_graph
 
 

@@ -7,7 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
+from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import is_full
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
@@ -134,9 +136,6 @@ def _first_tensor_dtype(value: Any) -> DType | None:
 
 
 def _pack(value: Iterable[object], dtype: DType | None, name: str | None) -> Tensor:
-    from tfcompat._src.graph import raw
-    from tfcompat._src.graph.scopes import op_scope
-
     wanted = dtype or _first_tensor_dtype(value)
     with op_scope(name, "packed") as scope:
         items = []
@@ -145,10 +144,10 @@ def _pack(value: Iterable[object], dtype: DType | None, name: str | None) -> Ten
             if not isinstance(own, DType) or own.base_dtype is wanted:
                 items.append(convert(item, wanted, str(index)))
             elif dtype is not None:
-                items.append(raw.Cast(item, DstT=dtype))  # type: ignore[misc]
+                items.append(raw.Cast(item, DstT=dtype))
             else:
                 raise TypeError(f"Cannot convert a list containing a tensor of dtype {own!r} to {wanted!r}: {item!r}")
-        return raw.Pack(items, name=scope)  # type: ignore[misc]
+        return raw.Pack(items, name=scope)
 
 
 def convert_to_tensor(
@@ -161,9 +160,7 @@ def convert_to_tensor(
             raise RuntimeError("Attempting to capture an EagerTensor without building a function.")
         if not state.recorders:
             return graph.capture(tensor)
-        from tfcompat._src.graph import raw
-
-        return raw.Identity(tensor, name=name)  # type: ignore[misc]
+        return raw.Identity(tensor, name=name)
     return tensor
 
 

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfcompat._src.graph import hooks
 from tfcompat._src.graph.binding import AttrValueError, Binding, DTypeMismatch, Layout, regroup
 from tfcompat._src.graph.context import get_default_graph, state
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.scopes import graph_of
 from tfcompat._src.graph.signature import REQUIRED, Arg
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, out_of_scope
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes, errors, switches
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
-    from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.registry import Op
 
 _BINDINGS_PER_OP = 512
-check_outputs: Any = None  # under `enable_check_numerics`: gives a new node's outputs, each behind a check
+execute: Slot[Callable[[Binding, Sequence[EagerTensor]], Sequence[Tensor]]] = Slot("execute")
+# Under `enable_check_numerics`: gives a new node's outputs, each behind a check.
+check_outputs: Callable[[Operation], Sequence[Tensor]] | None = None
 
 
 def apply(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None = None) -> Any:
@@ -44,7 +47,7 @@ def apply(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None
     except (DTypeMismatch, AttrValueError) as refusal:
         message = f"{getattr(refusal, 'at_run', refusal)} [Op:{op.name}]"
         raise errors.InvalidArgumentError(None, None, message) from None
-    outputs = hooks.execute(binding, tensors)
+    outputs = execute.call(binding, tensors)
     if state.recorders:
         for recorder in state.recorders:
             recorder.record_op(binding, None, tensors, outputs)
@@ -67,18 +70,6 @@ def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: st
         recorder.record_op(node.binding, node, tensors, node.outputs)
     outputs = node.outputs if check_outputs is None else check_outputs(node)
     return outputs[0] if op.single else _structure(node.binding, outputs, node)
-
-
-def graph_of(values: Sequence[Any]) -> Graph:
-    """The graph that an op on `values` belongs to: theirs, unless a function is being built."""
-    default = get_default_graph()
-    if not default.building_function:
-        for value in values:
-            for item in value if type(value) in (list, tuple) else (value,):
-                if not isinstance(item, (EagerTensor, int, float, np.ndarray)):
-                    if (graph := getattr(item, "graph", None)) is not None:
-                        return graph  # type: ignore[no-any-return]
-    return default
 
 
 def bind(op: Op, tensors: Sequence[Any], layout: Layout, attrs: dict[str, Any]) -> Binding:

@@ -8,16 +8,19 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from tfcompat._src.graph import hooks
+from tfcompat._src.graph import op_table, raw
+from tfcompat._src.graph.attributes import attr_from_proto
 from tfcompat._src.graph.binding import Binding
-from tfcompat._src.graph.context import state
+from tfcompat._src.graph.context import new_graph, state
 from tfcompat._src.graph.graph_collections import Collections
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor
 from tfcompat._src.process import garbage_collector
+from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -29,6 +32,9 @@ _NODES_IN_A_GROWTH_STEP = 4096
 
 DeviceFunction: TypeAlias = Callable[[Operation], str | DeviceSpecV2 | None]
 DeviceLike: TypeAlias = str | DeviceSpecV2 | DeviceFunction | None
+
+# (graph, from_version, add_shapes) -> GraphDef
+graph_to_proto: Slot[Callable[[Graph, int | None, bool], Message]] = Slot("graph_to_proto")
 
 
 class Scopes(threading.local):
@@ -108,8 +114,6 @@ class Graph(Collections):
         return node
 
     def add_constant(self, array: Array, dtype: DType, name: str) -> SymbolicTensor:
-        from tfcompat._src.graph import raw
-
         binding = Binding(raw.Const, (), None, {"value": array, "dtype": dtype})
         return self.add_node(binding, (), self.claim_name(name)).outputs[0]
 
@@ -179,14 +183,11 @@ class Graph(Collections):
         compute_device: bool = True,
     ) -> Operation:
         """Adds a node from flat inputs and AttrValue messages. The registry decides dtypes and shapes."""
-        from tfcompat._src.graph import registry
-        from tfcompat._src.types import errors
-
         if not all(isinstance(tensor, (SymbolicTensor, EagerTensor)) for tensor in inputs):
             raise TypeError(f"Inputs must be tensors, but they are {inputs}")
-        if (op := registry.find(op_type)) is None:
+        if (op := op_table.find(op_type)) is None:
             raise errors.NotFoundError(None, None, f"Op type not registered '{op_type}'")
-        values = {key: hooks.attr_from_proto(value) for key, value in (attrs or {}).items()}
+        values = {key: attr_from_proto(value) for key, value in (attrs or {}).items()}
         private = {key: values.pop(key) for key in list(values) if key.startswith("_")}
         layout = None
         if op.has_lists:
@@ -325,10 +326,10 @@ class Graph(Collections):
 
     @property
     def graph_def_versions(self) -> Message:
-        return hooks.graph_to_proto(Graph(), None, False).versions
+        return graph_to_proto.call(Graph(), None, False).versions
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Message:
-        return hooks.graph_to_proto(self, from_version, add_shapes)
+        return graph_to_proto.call(self, from_version, add_shapes)
 
     def finalize(self) -> None:
         self.finalized = True
@@ -350,3 +351,6 @@ class Graph(Collections):
 
     def switch_to_thread_local(self) -> None:
         """Scopes here always belong to their thread, so there is nothing to switch."""
+
+
+new_graph.fill(Graph)

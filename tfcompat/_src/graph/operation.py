@@ -8,11 +8,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from tfcompat._src.graph import hooks
+from tfcompat._src.graph.attributes import attr_from_proto, op_to_proto
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.tensor import Feeds, SymbolicTensor, session_for
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from tfcompat._src.types.device_spec import DeviceSpecV2
 
 _LIBRARY = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep + "contextlib")
+
+node_to_proto: Slot[Callable[[Operation], Message]] = Slot("node_to_proto")
 
 
 class Origin(NamedTuple):
@@ -146,7 +149,7 @@ class Operation:
         return self.binding.get_attr(name)
 
     def _set_attr(self, name: str, value: Message) -> None:
-        value = hooks.attr_from_proto(value)
+        value = attr_from_proto(value)
         if name in self.attrs:
             self.rebind({name: value})
         else:
@@ -182,11 +185,11 @@ class Operation:
 
     @property
     def node_def(self) -> Message:
-        return hooks.node_to_proto(self)
+        return node_to_proto.call(self)
 
     @property
     def op_def(self) -> Message:
-        return hooks.op_to_proto(self.binding.op)
+        return op_to_proto(self.binding.op)
 
     @property
     def traceback(self) -> list[tuple[str, int, str, str]]:

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from tfcompat._src.graph import dispatch
+from tfcompat._src.graph import dispatch, op_table
+from tfcompat._src.graph.op_table import find
 from tfcompat._src.graph.signature import REQUIRED, Attr, kind_of_annotation, parse_args, parse_attrs, with_default
-from tfcompat._src.process.quiet_imports import collection_paused, import_quietly
 from tfcompat._src.types import dtypes
 
 Function = Callable[..., Any]
-
-_ops: dict[str, Op] = {}
-_gradients: dict[str, Function | None] = {}
 
 
 class Op:
@@ -156,12 +151,12 @@ class Op:
         """
         if function is None:
             return functools.partial(self.gradient, keeps_slices=keeps_slices)
-        _gradients[self.name], self.keeps_slices = function, keeps_slices
+        op_table.gradients[self.name], self.keeps_slices = function, keeps_slices
         return function
 
     def no_gradient(self) -> Op:
         """Declares that gradients stop here, giving None. An op with no floating output needs no such word."""
-        _gradients[self.name] = None
+        op_table.gradients[self.name] = None
         return self
 
     @functools.cached_property
@@ -204,47 +199,11 @@ def op(**definition: Any) -> Callable[[Function], Op]:
 
     def register(kernel: Function) -> Op:
         defined = Op(kernel, **definition)
-        if _ops.setdefault(defined.name, defined) is not defined:
+        if op_table.ops.setdefault(defined.name, defined) is not defined:
             raise KeyError(f"The op {defined.name} is defined twice.")
         return defined
 
     return register
-
-
-@functools.cache
-def _kernel_modules() -> list[str]:
-    source = Path(__file__).parents[1]
-    files = sorted(source.glob("**/kernels/[!_]*.py"))
-    return [".".join(("tfcompat._src", *file.relative_to(source).with_suffix("").parts)) for file in files]
-
-
-def _load_kernels() -> None:
-    import_quietly("jax")
-    importlib.import_module("tfcompat._src.graph.control_flow_ops")
-    with collection_paused():
-        for module in _kernel_modules():
-            importlib.import_module(module)
-
-
-def find(name: str) -> Op | None:
-    if name not in _ops:
-        _load_kernels()
-    return _ops.get(name)
-
-
-def all_ops() -> dict[str, Op]:
-    _load_kernels()
-    return dict(_ops)
-
-
-def gradient_function(name: str) -> Function | None:
-    """The gradient registered under `name`; None for an op declared to have none."""
-    if name not in _gradients:
-        _load_kernels()
-        importlib.import_module("tfcompat._src.autodiff.function_gradients")
-    if name not in _gradients:
-        raise LookupError(f"gradient registry has no entry for: {name}")
-    return _gradients[name]
 
 
 class RegisterGradient:
@@ -256,10 +215,10 @@ class RegisterGradient:
         self._op_type = op_type
 
     def __call__(self, f: Any) -> Any:
-        _load_kernels()
-        if self._op_type in _gradients:
+        op_table.load_kernels()
+        if self._op_type in op_table.gradients:
             raise KeyError(f"Registering two gradient with name '{self._op_type}'!")
-        _gradients[self._op_type] = f
+        op_table.gradients[self._op_type] = f
         return f
 
 

@@ -4,16 +4,29 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.graph import context
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
-from tfcompat._src.graph.dispatch import graph_of
-from tfcompat._src.graph.graph import DeviceLike
-from tfcompat._src.graph.tensor import DEFAULT_DEVICE
+from tfcompat._src.graph.graph import DeviceLike, Graph
+from tfcompat._src.graph.tensor import DEFAULT_DEVICE, EagerTensor
 from tfcompat._src.types.device_spec import DeviceSpecV2
 
 Scope = contextlib.AbstractContextManager[object]
 NameScope = contextlib.AbstractContextManager[str | None]
 _NO_SCOPE = contextlib.nullcontext()
+
+
+def graph_of(values: Iterable[object]) -> Graph:
+    """The graph that an op on `values` belongs to: theirs, unless a function is being built."""
+    default = get_default_graph()
+    if not default.building_function:
+        for value in values:
+            for item in value if type(value) is list or type(value) is tuple else (value,):
+                if not isinstance(item, (EagerTensor, int, float, np.ndarray)):
+                    if (graph := getattr(item, "graph", None)) is not None:
+                        return graph
+    return default
 
 
 def op_scope(name: str | None, default_name: str | None = None, values: Iterable[object] | None = None) -> NameScope:
@@ -47,7 +60,7 @@ class name_scope_v1:
             opened.append(context.setting(name_scope=full))
             opened[0].__enter__()
         else:
-            graph = graph_of(list(self._values)) if self._values is not None else get_default_graph()
+            graph = graph_of(self._values) if self._values is not None else get_default_graph()
             scope = graph.name_scope(name)
             full = scope.__enter__()
             opened.append(scope)

@@ -14,6 +14,9 @@ from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
 REQUIRED: Any = object()
+# TensorFlow's sparse ops apply a repeated index once for each time that it occurs, and its optimizers put a Unique
+# before them, whose shape XLA cannot know. With this attribute, which is ours, the op itself sums the repeats.
+SUM_DUPLICATES = "_sum_duplicates"
 
 _FLOAT = "bfloat16 float16 float32 float64"
 _SIGNED = "int8 int16 int32 int64"

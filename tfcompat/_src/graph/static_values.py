@@ -1,14 +1,16 @@
 """What is known of a tensor's value before the graph runs."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 
-from tfcompat._src.graph import hooks
+from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.types.arrays import Dims, Shape
 from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.util.slots import Slot
 
 _DEEPEST_FOLD = 40
 _LARGEST_FOLD = 4096
@@ -17,6 +19,9 @@ _PUBLICLY_FOLDED = frozenset(
     {"Const", "Shape", "Size", "Rank", "Range", "Cast", "Concat", "ConcatV2", "Pack", "Unpack", "Split", "Fill"}
     | {"Equal", "GreaterEqual", "StopGradient", "Identity", "CheckNumericsV2"}
 )
+
+# Computes an op on NumPy arrays; None if that fails.
+try_fold: Slot[Callable[[Binding, Sequence[np.ndarray]], Sequence[np.ndarray] | None]] = Slot("try_fold")
 
 
 def is_full(dims: Dims) -> TypeGuard[Shape]:
@@ -70,7 +75,7 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
                     None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
                 )
             values.append(value)
-    results = hooks.try_fold(node.binding, values)
+    results = try_fold.call(node.binding, values)
     result = results and results[tensor.value_index]
     return result if isinstance(result, np.ndarray) else None
 
@@ -103,7 +108,7 @@ def _partial(tensor: SymbolicTensor, depth: int) -> Any:
     if node.type in ("StridedSlice", "Slice", "GatherV2", "Unpack") and node.inputs[0].ndim == 1:
         source, rest = partial_values(node.inputs[0], depth + 1), [known_value(t, depth + 1) for t in node.inputs[1:]]
         if source is not None and all(value is not None for value in rest):
-            picked = hooks.try_fold(node.binding, [np.arange(len(source), dtype=tensor.dtype.numpy), *rest])
+            picked = try_fold.call(node.binding, [np.arange(len(source), dtype=tensor.dtype.numpy), *rest])
             return None if picked is None else tuple(source[at] for at in picked[tensor.value_index].ravel())
     return None
 

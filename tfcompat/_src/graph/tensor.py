@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 
-from tfcompat._src.graph import hooks
 from tfcompat._src.graph.context import get_default_session, state
 from tfcompat._src.types import dtypes, errors, switches
 from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.literals import to_array
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.context import Runner
@@ -26,6 +26,9 @@ _BINARY = "add sub mul truediv div floordiv mod pow matmul and or xor"
 _OPERATOR_NAMES = [f"__{side}{name}__" for name in _BINARY.split() for side in ("", "r")]
 _OPERATOR_NAMES += [f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert")]
 
+operator_named: Slot[Callable[[str], Callable[..., object]]] = Slot("operator_named")
+getitem: Slot[Callable[..., Tensor]] = Slot("getitem")  # (tensor or variable, key)
+
 
 class TensorOperators:
     """TensorFlow's operators, for tensors and variables. `ops.math.operators` supplies them on first use."""
@@ -35,7 +38,7 @@ class TensorOperators:
     _is_nest_leaf = True
 
     def __getitem__(self, key: object) -> Tensor:
-        return hooks.getitem(self, key)
+        return getitem.call(self, key)
 
     def ref(self) -> Reference:
         return Reference(self)
@@ -75,11 +78,11 @@ TensorLike: TypeAlias = (
 Feeds: TypeAlias = Mapping[Any, object]  # keyed by tensors, their names, or tuples of those
 
 
-def _install_operators_then_call(name: str) -> Any:
-    def first_use(*operands: Any) -> Any:
-        for each, function in hooks.OPERATORS.items():
-            setattr(TensorOperators, each, function)
-        return hooks.OPERATORS[name](*operands)
+def _install_operators_then_call(name: str) -> Callable[..., object]:
+    def first_use(*operands: object) -> object:
+        for each in _OPERATOR_NAMES:
+            setattr(TensorOperators, each, operator_named.call(each))
+        return operator_named.call(name)(*operands)
 
     return first_use
 

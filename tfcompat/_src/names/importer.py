@@ -10,9 +10,10 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from tfcompat._src.names import namespace
+from tfcompat._src.names import namespace, providers
 from tfcompat._src.names.namespace import Namespace
 from tfcompat._src.types import switches
+from tfcompat._src.util import slots
 
 
 class _Alias(importlib.abc.Loader):
@@ -69,6 +70,7 @@ def _set_dialect(tf: int) -> None:
 
 def adopt_package() -> None:
     """Turns the `tfcompat` module into the TensorFlow 2.21 namespace."""
+    slots.load = providers.load
     package = sys.modules["tfcompat"]
     vars(package).update(_tf_paths=("own", "v2"), _tf_v1_paths=namespace.V1_PATHS, _tf_children={})
     package.__class__ = Namespace

@@ -8,9 +8,8 @@ import itertools
 from typing import Any
 
 from tfcompat._src.graph.context import executing_eagerly
-from tfcompat._src.graph.dispatch import graph_of
 from tfcompat._src.graph.graph_collections import GraphKeys
-from tfcompat._src.graph.scopes import get_current_name_scope, name_scope_v1
+from tfcompat._src.graph.scopes import get_current_name_scope, graph_of, name_scope_v1
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables.scope_state import SETTINGS, VariableScope, get_variable_scope, get_variable_scope_store
 from tfcompat._src.variables.store import AUTO_REUSE, default_store

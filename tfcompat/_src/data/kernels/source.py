@@ -16,7 +16,7 @@ import numpy as np
 
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Run, Shared, State, counting, cursor_over
 from tfcompat._src.data.kernels.seeds import Seeder
-from tfcompat._src.graph import context, hooks
+from tfcompat._src.graph import context
 from tfcompat._src.graph.binding import c_name
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import bracketed
@@ -232,10 +232,12 @@ def require_fit(
 
 def _runner(graph: Any) -> Any:
     """It is planned once a session, however often its dataset is made."""
+    from tfcompat._src.runtime.execute.functions import GraphRunner  # slow, and the first op loads every kernel
+
     store = context.state.store
     if store is eager_store:
-        return hooks.GraphRunner(graph)
-    return store.named("", f"dataset function {id(graph)}", lambda: (hooks.GraphRunner(graph), graph))[0]
+        return GraphRunner(graph)
+    return store.named("", f"dataset function {id(graph)}", lambda: (GraphRunner(graph), graph))[0]
 
 
 def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:

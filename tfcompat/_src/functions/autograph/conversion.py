@@ -17,6 +17,7 @@ from typing import Any
 from tfcompat._src.functions.autograph import source
 from tfcompat._src.functions.autograph.options import Feature, Options, current, status
 from tfcompat._src.functions.autograph.source import RUNTIME
+from tfcompat._src.graph import context
 from tfcompat._src.util import logs
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
@@ -194,3 +195,6 @@ def set_loop_options(
 
 def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
     """Accepted for TensorFlow's sake: conversion logs nothing but its warnings. `to_code` shows its result."""
+
+
+context.converted.fill(converted)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat._src.composites.type_spec import type_spec_from_value
+from tfcompat._src.composites.tensor_spec import type_spec_from_value
 from tfcompat._src.functions.autograph.state import (
     State,
     UndefinedReturnValue,

@@ -4,7 +4,8 @@ from tfcompat._src.names.table import export, export_module
 
 export("composites.composite", "CompositeTensor", to="v2.__internal__")
 export_module("composites.composite", to="python.framework.composite_tensor")
-export("composites.type_spec", "TypeSpec type_spec_from_value", to="tf")
+export("composites.type_spec", "TypeSpec", to="tf")
+export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework.type_spec")
 export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
 export("composites.type_spec", "register get_name lookup", to="python.framework.type_spec_registry")
 export_module("composites.type_spec", to="python.framework.type_spec")

@@ -40,7 +40,7 @@ export("names.introspection", "get_build_info", to="tf.sysconfig python.platform
 export("names.introspection", "is_symbolic_tensor", to="tf python.framework.ops")
 export("names.introspection", "make_all remove_undocumented", to="python.util.all_util")
 export("names.introspection", "get_canonical_name_for_symbol", to="python.util.tf_export")
-export("graph.dispatch", "_get_graph_from_inputs=graph_of", to="python.framework.ops")
+export("graph.scopes", "_get_graph_from_inputs=graph_of", to="python.framework.ops")
 export(
     "variables.initializers.initializers_v2",
     "glorot_normal=GlorotNormal glorot_uniform=GlorotUniform",

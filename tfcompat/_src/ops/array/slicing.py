@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph import tensor as tensor_module
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import overloadable
@@ -207,3 +208,6 @@ def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Any:
         begin = convert(begin, None, "begin", dtypes.int32 if isinstance(begin, (list, tuple)) and not begin else None)
         size = convert(size, None, "size", begin.dtype)
         return raw.Slice(input_, begin, _explicit_sizes(input_, begin, size), name=scope)
+
+
+tensor_module.getitem.fill(getitem)

@@ -10,9 +10,9 @@ from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
-from tfcompat._src.runtime.compile.pruning import Needed
 from tfcompat._src.runtime.execute.functions import call_graph
 from tfcompat._src.types import dtypes
 

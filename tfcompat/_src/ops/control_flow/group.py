@@ -9,9 +9,8 @@ from tfcompat._src.composites.indexed_slices import IndexedSlices, convert_to_te
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.dispatch import graph_of
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.scopes import control_dependencies, device_v1, op_scope
+from tfcompat._src.graph.scopes import control_dependencies, device_v1, graph_of, op_scope
 from tfcompat._src.types import nest
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tfcompat._src.composites.composite import CompositeTensor
-from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.composites.type_spec import TypeSpec, type_spec_from_value
-from tfcompat._src.graph import hooks, raw
-from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.composites.tensor_spec import TensorSpec, type_spec_from_value
+from tfcompat._src.composites.type_spec import TypeSpec
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import converted, executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import TensorOperators
@@ -120,7 +120,7 @@ def map_fn(
             for group in groups
             for part in group
         ]
-        fn = hooks.converted(fn)
+        fn = converted.call(fn)
 
         def step(index: Any, arrays: list[Any]) -> Any:
             result = fn(rows.at(index))
@@ -140,7 +140,7 @@ def map_fn(
 
 def _fold(fn: Function, rows: _Rows, initializer: Any, reverse: bool, back_prop: bool, keep: Any = None) -> Any:
     """Folds the rows. With `keep`, the infer_shape setting of the arrays, it returns every state stacked."""
-    fn = hooks.converted(fn)
+    fn = converted.call(fn)
 
     def position(index: Any) -> Any:
         return rows.count - 1 - index if reverse else index

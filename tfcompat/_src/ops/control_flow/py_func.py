@@ -9,8 +9,8 @@ import numpy as np
 
 from tfcompat._src.autodiff.tape import GradientTape, record_custom
 from tfcompat._src.composites.composite import is_composite
-from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.composites.type_spec import TypeSpec, type_spec_from_value
+from tfcompat._src.composites.tensor_spec import TensorSpec, type_spec_from_value
+from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation

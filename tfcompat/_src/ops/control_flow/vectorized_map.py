@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from tfcompat._src.autodiff import jacobian
 from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.composites.indexed_slices import IndexedSlices
-from tfcompat._src.graph import hooks, raw
-from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import converted, executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
@@ -51,7 +52,7 @@ def _stacked_results(loop_fn: Callable[[Any], Any], iters: Any, body: RowGraph) 
     count = convert(iters, hint=dtypes.int32)
     count = count if count.dtype is dtypes.int32 else raw.Cast(count, DstT=dtypes.int32)
     with body.as_default():
-        result = hooks.converted(loop_fn)(body.index)
+        result = converted.call(loop_fn)(body.index)
         leaves = [None if isinstance(leaf, Operation) else leaf for leaf in nest.flatten(result)]
         if composite := next(filter(_is_composite, leaves), None):
             raise NotImplementedError(f"A vectorized function cannot return a {type(composite).__name__}.")
@@ -94,6 +95,9 @@ def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop:
         for value, count in zip(nest.flatten(elems), counts):
             own = (0 if count == 1 else index) if isinstance(count, int) else raw.SelectV2(count > 1, index, 0)
             rows.append(value[own] if _is_composite(value) else raw.GatherV2(value, own, 0))
-        return hooks.converted(fn)(nest.pack_sequence_as(elems, rows))
+        return converted.call(fn)(nest.pack_sequence_as(elems, rows))
 
     return pfor(on_row, total)
+
+
+jacobian.pfor.fill(pfor)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.graph import dispatch, hooks, raw
+from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import stop_recording
 from tfcompat._src.graph.operation import Operation, user_origin
@@ -38,9 +38,11 @@ def _checked_outputs(node: Operation) -> list[Any]:
 
 def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int = 50) -> None:
     """Checks every op that is run eagerly or added to a graph from now on. Errors quote the one line that made it."""
-    vars(hooks)["execute"], dispatch.check_outputs = _execute_and_check, _checked_outputs
+    dispatch.execute.fill(_execute_and_check)
+    dispatch.check_outputs = _checked_outputs
 
 
 def disable_check_numerics() -> None:
     """Undoes `enable_check_numerics`. Graphs that were built meanwhile keep their checks."""
-    vars(hooks)["execute"], dispatch.check_outputs = eager.execute, None
+    dispatch.execute.fill(eager.execute)
+    dispatch.check_outputs = None

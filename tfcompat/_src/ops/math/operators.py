@@ -11,7 +11,7 @@ from tfcompat._src.graph.context import executing_eagerly_outside_functions
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.registry import Op
-from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, TensorOperators, operator_named
 from tfcompat._src.ops.math import arithmetic, matmul
 from tfcompat._src.types import dtypes, switches
 
@@ -124,3 +124,5 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "__abs__": arithmetic.abs,
     "__invert__": lambda x: (raw.LogicalNot if x.dtype.is_bool else raw.Invert)(x),
 }
+
+operator_named.fill(OPERATORS.__getitem__)

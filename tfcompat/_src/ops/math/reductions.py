@@ -7,10 +7,10 @@ import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, from_array
-from tfcompat._src.graph.dispatch import apply, graph_of
+from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.registry import Op
-from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.scopes import graph_of, op_scope
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorOperators
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.math.kernels.reductions import AnyOf

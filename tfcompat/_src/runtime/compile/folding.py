@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tfcompat._src.graph import static_values
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.runtime import failures, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
@@ -54,3 +55,6 @@ def work_allowed_in_program(binding: Binding) -> int:
     is_exact = all(dtype.is_integer or dtype.is_bool or dtype is dtypes.string for dtype in binding.out_dtypes)
     # With the NumPy tier off, what is left is the arithmetic that shapes and branches need.
     return tiers.LARGEST_EMBEDDED_CONSTANT if is_exact or not tiers.always_xla else -1
+
+
+static_values.try_fold.fill(try_fold)

@@ -7,10 +7,10 @@ from typing import Any
 from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Needed, live_loop_variables
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import folding
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
-from tfcompat._src.runtime.compile.pruning import Needed, live_loop_variables
 from tfcompat._src.runtime.compile.rewrites import rewrite
 from tfcompat._src.runtime.compile.shape_inputs import mark_shape_inputs
 from tfcompat._src.runtime.compile.steps import Routine, Step

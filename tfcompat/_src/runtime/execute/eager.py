@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tfcompat._src.graph import dispatch
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import FUNCTIONAL_OPS
@@ -47,3 +48,6 @@ def _state_of(binding: Binding) -> Any:
         assert op.state is not None
         cell = op.state(**{name: binding.attrs[name] for name in op.state_attr_names})
     return eager_store.keep_eager_state(key, cell)
+
+
+dispatch.execute.fill(execute)

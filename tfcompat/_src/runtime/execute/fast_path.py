@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat._src.graph import context, dispatch, registry, scopes
+from tfcompat._src.graph import context, dispatch, op_table, scopes
 from tfcompat._src.types import errors, nest
 
 
@@ -29,7 +29,7 @@ def _execute(
 ) -> Any:
     if not isinstance(op_name, str):
         raise TypeError(f"expected a string for op_name, got {type(op_name).__name__} instead")
-    if (op := registry.find(op_name)) is None:
+    if (op := op_table.find(op_name)) is None:
         raise errors.NotFoundError(None, None, f"Op type not registered '{op_name}'")
     end = fixed + len(op.inputs)
     if len(args) < end:

@@ -1,18 +1,22 @@
 """Calls function graphs: eagerly, as a node of another graph, or from a host kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcompat._src.graph import context, hooks, raw
+from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.control_flow_ops import CALL_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
-from tfcompat._src.graph.tensor import EagerTensor, out_of_scope
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, out_of_scope
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime.compile.lowering import lower
 from tfcompat._src.runtime.execute.plan import Plan
 from tfcompat._src.types.cell import ResourceStore, eager_store
+from tfcompat._src.util.slots import Slot
+
+# The graph to call eagerly in place of one, given its inputs, so that the tapes get the values that they need.
+recordable: Slot[Callable[[FuncGraph, Sequence[Tensor]], FuncGraph]] = Slot("recordable")
 
 
 def _plan(graph: Any, store: ResourceStore) -> Plan:
@@ -41,7 +45,7 @@ def call_with_captures(graph: FuncGraph, inputs: Sequence[Any], name: str | None
             except AttributeError:
                 arrays = [_eager(tensor).array for tensor in inputs]
             return [EagerTensor(a, t.dtype.base_dtype) for a, t in zip(_eager_plan(graph).run(arrays), graph.outputs)]
-        graph = hooks.recordable(graph, inputs)
+        graph = recordable.call(graph, inputs)
     call = raw.StatefulPartitionedCall if graph.is_stateful else raw.PartitionedCall
     results = call(list(inputs), Tout=[tensor.dtype for tensor in graph.outputs], f=graph, name=name)
     return results[:count] if isinstance(results, list) else []

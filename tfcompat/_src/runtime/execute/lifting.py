@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.graph import context, dispatch, hooks, scopes
+from tfcompat._src.graph import context, dispatch, scopes
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.tensor import EagerTensor
-from tfcompat._src.runtime.compile.pruning import Needed
 
 
 class UnliftableError(ValueError):
@@ -17,7 +17,7 @@ def copy_node(node: Operation, inputs: Sequence[Any], control_inputs: Sequence[O
     """The same op on other inputs, in the default graph; eagerly, its outputs."""
     binding = node.binding
     if context.executing_eagerly():
-        return hooks.execute(binding, inputs)
+        return dispatch.execute.call(binding, inputs)
     graph = context.get_default_graph()
     with graph.control_dependencies(control_inputs):
         copy = graph.add_node(binding, inputs, graph.claim_name(node.name))
@@ -53,7 +53,7 @@ def _captured(tensor: Any) -> Any:
     if type(tensor) is EagerTensor:
         return tensor
     eager = context.executing_eagerly()
-    if eager or (tensor.graph.building_function and not dispatch.graph_of(()).building_function):
+    if eager or (tensor.graph.building_function and not scopes.graph_of(()).building_function):
         return copy_subgraph([tensor], {}, with_control_inputs=False)[0]
     return tensor
 

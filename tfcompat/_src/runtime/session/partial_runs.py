@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.runtime.compile.pruning import Needed
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.types.checks import invalid
 
 

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from tfcompat._src.graph import context, raw
+from tfcompat._src.graph import attributes, context, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import allow_nesting
@@ -14,8 +14,7 @@ from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.graphs import attributes, frames, node_import, stored_lists, stored_nodes
-from tfcompat._src.saving.graphs.attributes import attr_from_proto
+from tfcompat._src.saving.graphs import frames, node_import, stored_lists, stored_nodes
 from tfcompat._src.saving.graphs.graph_builder import GraphBuilder, Scope
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Node, Ref
 from tfcompat._src.types import dtypes, errors
@@ -24,7 +23,7 @@ from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.util import versions
 from tfcompat._src.util.text import as_str
 
-__all__ = ["Functions", "Importer", "attr_from_proto", "can_import", "import_graph_def"]
+__all__ = ["Functions", "Importer", "can_import", "import_graph_def"]
 
 MAX_CALL_DEPTH = 200
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfcompat._src.formats.files import gfile, paths
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import attributes, op_table
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import strip_name_scope
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.graphs import attributes, collection_defs, graph_import, proto_files
+from tfcompat._src.saving.graphs import collection_defs, graph_import, proto_files
 from tfcompat._src.types import switches
 from tfcompat._src.util import versions
 
@@ -31,7 +31,7 @@ def ops_used_by_graph_def(graph_def: Any) -> list[str]:
 
 
 def stripped_op_list_for_graph(graph_def: Any) -> Any:
-    known = filter(None, map(registry.find, ops_used_by_graph_def(graph_def)))
+    known = filter(None, map(op_table.find, ops_used_by_graph_def(graph_def)))
     return messages.OpList(op=[attributes.op_to_proto(op) for op in known])
 
 

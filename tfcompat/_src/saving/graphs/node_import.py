@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import attributes, op_table
 from tfcompat._src.graph.binding import Binding, Layout
+from tfcompat._src.graph.encoding.graph_export import LATER_HINTS
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.shape_rules import compatible, merge_dims
-from tfcompat._src.saving.graphs import attributes
-from tfcompat._src.saving.graphs.graph_export import LATER_HINTS
 from tfcompat._src.saving.graphs.stored_nodes import stored_length
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
@@ -23,7 +22,7 @@ Defaults = Mapping[tuple[str, str], Any]
 
 
 def find_op(name: str) -> Op | None:
-    return registry.find(name) or (registry.find(SYNONYMS[name]) if name in SYNONYMS else None)
+    return op_table.find(name) or (op_table.find(SYNONYMS[name]) if name in SYNONYMS else None)
 
 
 def producer_defaults(op_list: Any) -> Defaults:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcompat._src.graph import raw
-from tfcompat._src.saving.graphs import attributes
+from tfcompat._src.graph import attributes, raw
 from tfcompat._src.saving.graphs.stored_nodes import Node
 from tfcompat._src.types import dtypes
 

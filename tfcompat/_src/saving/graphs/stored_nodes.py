@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import op_table
 
 CONTROL = -1
 Vertex = TypeVar("Vertex", bound=Hashable)
@@ -95,7 +95,7 @@ def of_function(function: Any, library: Mapping[str, Any]) -> tuple[dict[str, No
 def _first_port(proto: Any, output: str, library: Mapping[str, Any]) -> int:
     if proto.op in library:
         lengths = {arg.name: 1 for arg in library[proto.op].signature.output_arg}
-    elif proto.op in _REWRITTEN_OUTPUTS or (op := registry.find(proto.op)) is None or len(op.outputs) == 1:
+    elif proto.op in _REWRITTEN_OUTPUTS or (op := op_table.find(proto.op)) is None or len(op.outputs) == 1:
         lengths = dict.fromkeys(_REWRITTEN_OUTPUTS.get(proto.op, [output]), 1)
     else:
         lengths = {arg.name: stored_length(proto, arg) for arg in op.outputs}

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions.concrete import ConcreteFunction
+from tfcompat._src.graph.encoding.frame_export import used_nodes
+from tfcompat._src.graph.encoding.graph_export import Library
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import SymbolicTensor
-from tfcompat._src.saving.graphs.frame_export import used_nodes
-from tfcompat._src.saving.graphs.graph_export import Library
 from tfcompat._src.saving.saved_model.signatures import traced
 
 

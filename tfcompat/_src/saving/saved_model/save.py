@@ -7,6 +7,7 @@ from tfcompat._src.formats.files import gfile, paths, staging
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.function import Function
 from tfcompat._src.graph.context import inside_function
+from tfcompat._src.graph.encoding import graph_export
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.protos import messages
@@ -14,7 +15,7 @@ from tfcompat._src.saving import metrics
 from tfcompat._src.saving.checkpoint import saved_tensors
 from tfcompat._src.saving.checkpoint.options import CheckpointOptions
 from tfcompat._src.saving.checkpoint.saver import TrackableSaver
-from tfcompat._src.saving.graphs import graph_export, meta_graph, proto_files
+from tfcompat._src.saving.graphs import meta_graph, proto_files
 from tfcompat._src.saving.saved_model import builder, copies, fingerprints, function_coding, loader, serving_graph
 from tfcompat._src.saving.saved_model import constants as names
 from tfcompat._src.saving.saved_model.contents import Contents, captures_of

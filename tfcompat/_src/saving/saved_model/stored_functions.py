@@ -12,7 +12,7 @@ from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.function import Function
 from tfcompat._src.functions.signature import FunctionType
 from tfcompat._src.functions.trace import FunctionGraph, trace
-from tfcompat._src.graph import raw, registry
+from tfcompat._src.graph import op_table, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import init_scope
@@ -34,7 +34,7 @@ def separate_resources(graph_def: Any, by_node_name: bool = False) -> None:
     """Renames shared resources, so that two loads of a model share none."""
     suffix = f"_load_{next(_loads)}".encode()
     for node in meta_graph.all_nodes(graph_def):
-        if (op := registry.find(node.op)) is None or "shared_name" not in op.attrs:
+        if (op := op_table.find(node.op)) is None or "shared_name" not in op.attrs:
             continue
         name = node.attr["shared_name"].s
         shares = "use_node_name_sharing" in node.attr and node.attr["use_node_name_sharing"].b

@@ -6,6 +6,7 @@ from typing import Any
 
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, merge_dim, merge_dims, with_rank, with_rank_at_least
+from tfcompat._src.graph.signature import SUM_DUPLICATES
 from tfcompat._src.ops.shared.row_updates import group_rows, in_turn, merged
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.cell import Cell
@@ -13,10 +14,6 @@ from tfcompat._src.types.checks import invalid, require_indices
 from tfcompat._src.variables.kernels.assign import cell_dims
 
 Rule = Callable[..., Sequence[Array]]
-
-# TensorFlow's sparse ops apply a repeated index once for each time that it occurs, and its optimizers put a Unique
-# before them, whose shape XLA cannot know. With this attribute, which is ours, the op itself sums the repeats.
-SUM_DUPLICATES = "_sum_duplicates"
 
 
 def _typed(name: str, is_state: bool, resource: bool) -> str:

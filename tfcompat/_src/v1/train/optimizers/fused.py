@@ -7,11 +7,11 @@ from typing import Any
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.signature import SUM_DUPLICATES
 from tfcompat._src.ops.array import creation
 from tfcompat._src.v1.train import slots
 from tfcompat._src.v1.train.optimizers.base import Optimizer
 from tfcompat._src.variables.initializers import initializers
-from tfcompat._src.variables.kernels.optimizer_ops import SUM_DUPLICATES
 from tfcompat._src.variables.resource import is_resource_variable
 
 

@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from tfcompat._src.graph import attributes, operation
+from tfcompat._src.graph import graph as graph_module
 from tfcompat._src.graph.binding import regroup
+from tfcompat._src.graph.encoding import frame_export, summed_rows, update_gates
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.graphs import attributes, frame_export, summed_rows, update_gates
-from tfcompat._src.saving.graphs.attributes import op_to_proto
 from tfcompat._src.types import switches
 from tfcompat._src.util import versions
-
-__all__ = ["Library", "graph_to_proto", "node_to_proto", "op_to_proto"]
 
 # TensorFlow 1.15 refuses attributes that came later. These are hints, and are always left out.
 LATER_HINTS = frozenset({"grad_a", "grad_b", "grad_x", "grad_y", "debug_name"})
@@ -204,3 +203,7 @@ def graph_to_proto(
         proto.library.CopyFrom(library.proto)
         proto.versions.min_consumer = 12
     return proto
+
+
+operation.node_to_proto.fill(node_to_proto)
+graph_module.graph_to_proto.fill(graph_to_proto)

@@ -1,16 +1,20 @@
 """Attribute values and op signatures as messages."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.signature import REQUIRED, attr_text
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, tensor_proto
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.registry import Op
 
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _LIST_FIELDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.protos import messages
-from tfcompat._src.runtime.compile.pruning import Needed
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tfcompat._src.graph import registry
+from tfcompat._src.graph import op_table
+from tfcompat._src.graph.signature import SUM_DUPLICATES
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes
-from tfcompat._src.variables.kernels.optimizer_ops import SUM_DUPLICATES
 
 
 def spell_out(nodes: Any, in_function: bool = False) -> None:
@@ -27,7 +27,7 @@ def _summing_nodes(node: Any, in_function: bool) -> list[Any]:
     def output(source: Any, name: str, index: int = 0) -> str:
         return f"{source.name}:{name}:0" if in_function else f"{source.name}:{index}"
 
-    at = [arg.name for arg in registry.all_ops()[node.op].inputs].index("grad")
+    at = [arg.name for arg in op_table.all_ops()[node.op].inputs].index("grad")
     values, index, int32 = node.attr["T"].type, node.attr["Tindices"].type, dtypes.int32.as_datatype_enum
     unique = new("Unique", [node.input[at + 1]], T=index, out_idx=int32)
     count = new("Size", [output(unique, "y")], T=index, out_type=int32)
