@@ -16,11 +16,11 @@ def name():
 
 def activate():
     if name() == "tfcompat":
-        import jax
-
         import tfcompat
 
         tfcompat.install(tf=2)
+        import jax  # second, so that it gets tfcompat's settings
+
         jax.config.update("jax_num_cpu_devices", 4)  # XLA's devices are fixed once it starts; see `two_cpus`
     else:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

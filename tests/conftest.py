@@ -11,6 +11,7 @@ from tfcompat._src.runtime import failures
 from tfcompat._src.types import switches
 
 jax.config.update("jax_num_cpu_devices", 4)  # fixed once XLA starts; only tests that ask for logical CPUs see them
+jax.config.update("jax_cpu_enable_async_dispatch", False)  # as in a program that imports tfcompat before JAX
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis.settings.load_profile("repeatable")
 

@@ -5,5 +5,7 @@ from tfcompat._src.process import isolation as _isolation
 _isolation.isolate_if_started_for_a_command()
 
 from tfcompat._src.names import importer as _importer  # noqa: E402
+from tfcompat._src.process import jax_settings as _jax_settings  # noqa: E402
 
+_jax_settings.dispatch_inline_once_imported()
 _importer.adopt_package()

@@ -7,11 +7,11 @@ from unittest import mock
 import tfcompat
 from tests.tiers.comparing import differences
 from tests.tiers.programs import generate
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.process import xla_options
 
 
 def simplifier_on():
-    return mock.patch.object(backend, "_CPU_PASSES_OFF", ())
+    return mock.patch.object(xla_options, "_CPU_PASSES_OFF", ())
 
 
 def main():

@@ -1,23 +1,15 @@
 """`tfcompat.install()`."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
 
 from tfcompat._src.names import importer
-from tfcompat._src.process import old_names
+from tfcompat._src.process import jax_settings, old_names
 from tfcompat._src.process.import_hooks import around_import, when_imported
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
 _CHILD_START_UP = str(Path(__file__).with_name("child"))
-
-
-def _quiet_jax(_jax: object) -> None:
-    """A program that logs at INFO, as `tf.app.run` makes it, did not ask for JAX's search for backends."""
-    logger = logging.getLogger("jax")
-    if logger.level == logging.NOTSET:
-        logger.setLevel(logging.WARNING)
 
 
 def _importing_keras() -> Any:
@@ -35,7 +27,7 @@ def install(tf: int = 2) -> None:
         raise ValueError(f"tf must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.21), got {tf!r}.")
     importer.serve_tensorflow(tf)
     old_names.restore(ragged_arrays=tf == 1)
-    when_imported("jax", _quiet_jax)
+    when_imported("jax", jax_settings.log_only_warnings)
     around_import("keras", _importing_keras)
 
 

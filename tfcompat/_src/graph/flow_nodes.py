@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,13 +12,12 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.process import recursion_limit
 from tfcompat._src.types import dtypes, switches
 
 COUNTING_VARIABLES = 2  # that `add_loop` puts before the caller's
 _numbers = itertools.count()
 _DEEPEST_NESTING = 400  # TensorFlow meets Python's recursion limit before this
-_PLAIN_NESTING = 12  # fits in Python's default limit
-_FRAMES_PER_LEVEL = 40
 
 
 def allow_nesting(depth: int) -> None:
@@ -29,8 +27,7 @@ def allow_nesting(depth: int) -> None:
             f"Branches and loops are nested more than {_DEEPEST_NESTING} deep. A function that calls itself inside "
             "tf.cond never ends in a graph, because both branches are traced; for many cases use tf.switch_case."
         )
-    if depth > _PLAIN_NESTING:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_LEVEL * depth))
+    recursion_limit.make_room_for(depth)
 
 
 def builds_v1_flow() -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 
 from tfcompat._src.graph.context import executing_eagerly_outside_functions
-from tfcompat._src.keras_bridge.patching import Arguments, rewrite_arguments
 from tfcompat._src.ops.random import random
+from tfcompat._src.process.keras_patches import Arguments, rewrite_arguments
 from tfcompat._src.types import dtypes
 
 _NEED_EAGER = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")

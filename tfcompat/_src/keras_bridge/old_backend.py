@@ -17,9 +17,9 @@ from tfcompat._src.graph.context import (
 from tfcompat._src.graph.conversion import is_tensor
 from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.tensor_types import underlying
-from tfcompat._src.keras_bridge.patching import add_names, both, refusal
 from tfcompat._src.ops.control_flow import cond, group
 from tfcompat._src.ops.nn import normalization
+from tfcompat._src.process.keras_patches import add_names, both, refusal
 from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables import collection

@@ -6,7 +6,7 @@ import keras
 from keras._tf_keras.keras import backend, layers
 
 from tfcompat._src.keras_bridge.old_modules import public_names
-from tfcompat._src.keras_bridge.patching import Arguments, add, add_module, add_names, rewrite_arguments
+from tfcompat._src.process.keras_patches import Arguments, add, add_module, add_names, rewrite_arguments
 from tfcompat._src.types import switches
 
 _PREPROCESSING = """CategoryEncoding CenterCrop Discretization Hashing IntegerLookup Normalization RandomContrast

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from tfcompat._src.keras_bridge.patching import Arguments, add, rewrite_arguments
+from tfcompat._src.process.keras_patches import Arguments, add, rewrite_arguments
 
 _LOADER_OPTIONS = ("max_queue_size", "workers", "use_multiprocessing")
 

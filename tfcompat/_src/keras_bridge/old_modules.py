@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras._tf_keras import keras as tf_keras
 
-from tfcompat._src.keras_bridge.patching import add, add_module, add_names, both, refusal
+from tfcompat._src.process.keras_patches import add, add_module, add_names, both, refusal
 
 _LONG_NAMES = {
     "mean_squared_error": "mse",

@@ -9,7 +9,7 @@ from keras import ops, optimizers
 from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
-from tfcompat._src.keras_bridge.patching import Arguments, add, refusal, rewrite_arguments
+from tfcompat._src.process.keras_patches import Arguments, add, refusal, rewrite_arguments
 from tfcompat._src.types import switches
 
 _OF_KERAS_2 = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")

@@ -14,6 +14,7 @@ from pathlib import Path
 import jax
 
 _LIMIT_BYTES = 2**30
+_JAX_MIN_COMPILE_SECONDS = 1.0
 _LEDGER = "checked"  # the entries found whole, so that each is read for this only once
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -31,7 +32,8 @@ def configure() -> None:
     jax.config.update("jax_compilation_cache_dir", str(folder))
     # Nothing can be done about a full disk, or a program nested too deeply for XLA to read back.
     warnings.filterwarnings("ignore", r"Error (writing persistent compilation cache|reading .*Failed to parse seriali)")
-    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
+    is_default = jax.config.jax_persistent_cache_min_compile_time_secs == _JAX_MIN_COMPILE_SECONDS
+    if is_default and "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 

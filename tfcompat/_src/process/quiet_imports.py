@@ -69,12 +69,6 @@ def draws_diverted() -> Iterator[None]:
                     module.__class__ = ModuleType
 
 
-def prepare_jax() -> None:
-    """Makes the setting that JAX reads only when it starts. Call it before anything that may start JAX."""
-    # Handing a step to another thread and waiting for it takes longer than a small step does.
-    import_quietly("jax").config.update("jax_cpu_enable_async_dispatch", False)
-
-
 def import_quietly(name: str) -> ModuleType:
     """Imports a large library, leaving `random` and `np.random` as they are."""
     if name in sys.modules:

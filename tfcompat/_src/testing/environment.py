@@ -1,6 +1,5 @@
 """What a test can ask about the machine and the build, and how it places work."""
 
-import atexit
 import contextlib
 import functools
 import os
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph import raw, scopes
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.runtime.devices import devices
 
 Scope = contextlib.AbstractContextManager[Any]
@@ -24,7 +24,7 @@ def get_temp_dir() -> str:
     if parent:
         os.makedirs(parent, exist_ok=True)
     folder = tempfile.mkdtemp(prefix="tfcompat-test-", dir=parent)
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    exit_and_fork.at_own_exit(lambda: shutil.rmtree(folder, ignore_errors=True))
     return folder
 
 

@@ -5,7 +5,6 @@ what it writes. While no claim is held, the lock alone is enough.
 """
 
 import contextlib
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,9 +15,6 @@ held: dict[int, tuple[Sequence[Any], Sequence[int]]] = {}  # by thread, oldest f
 
 _released = threading.Condition(cell_lock)
 _SECONDS_BETWEEN_CHECKS = 0.05  # Ctrl-C may come between a release and its notice
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=held.clear)
 
 
 def take(cells: Sequence[Any], written: Sequence[int]) -> None:

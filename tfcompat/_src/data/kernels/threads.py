@@ -1,6 +1,5 @@
 """Work that runs ahead of the consumer, on threads that end by themselves once nobody asks for more."""
 
-import atexit
 import collections
 import functools
 import itertools
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Outcome, Run, State, replaying
 from tfcompat._src.data.kernels.source import AUTOTUNE, METADATA, Source, dataset_op, positive, scalar
 from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
@@ -118,11 +118,13 @@ class _Workers:
             self._has_jobs.notify_all()
 
 
-@atexit.register
 def _stop_all() -> None:
     """Leaves the threads no new work. The runtime waits for any that is inside XLA."""
     for workers in list(_live):
         workers.stop()
+
+
+exit_and_fork.at_exit(_stop_all)
 
 
 def _ahead(next_job: Callable[[], Callable[[], Any]], depth: int, workers: _Workers, in_order: bool = True) -> Ahead:

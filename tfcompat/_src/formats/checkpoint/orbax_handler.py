@@ -13,6 +13,7 @@ import orbax.checkpoint as ocp
 from tfcompat._src.formats.checkpoint import bundle, checkpoints, orbax_setting, slices
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.files import paths
+from tfcompat._src.process import orbax_logging
 from tfcompat._src.types import dtypes
 
 _PART_SUFFIX = ".of-one-host"
@@ -158,7 +159,7 @@ def save_shards(prefix: str, shards: Sequence[Sequence[Item]], on_staged: Callab
         "checkpoint_metadata_store": ocp.metadata.metadata_store(enable_write=False, blocking_write=True),
     }
     handler, args = TensorFlowCheckpointHandler(), TensorFlowSave(_Shards(shards), name)
-    with orbax_setting.only_warnings(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
+    with orbax_logging.only_warnings(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
         target = os.path.join(parent, os.path.basename(folder))
         if on_staged is None:
             ocp.Checkpointer(handler, **settings).save(target, args=args)

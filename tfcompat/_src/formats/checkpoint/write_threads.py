@@ -4,10 +4,11 @@ import os
 import threading
 from collections.abc import Callable
 
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.util import logs
 
 _unsettled: set["WriteThread"] = set()
-os.register_at_fork(after_in_child=_unsettled.clear)
+exit_and_fork.after_fork(_unsettled.clear)
 
 
 class WriteThread(threading.Thread):

@@ -1,6 +1,5 @@
 """Users' paths as local ones, operating system errors as TensorFlow's, and replacing a file in one step."""
 
-import atexit
 import contextlib
 import errno
 import functools
@@ -11,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.types import errors
 
 Path = str | bytes | os.PathLike[str]
@@ -37,8 +37,8 @@ def has_scheme(path: str) -> bool:
 
 @functools.cache
 def _ram_folder() -> str:
-    folder, owner = tempfile.mkdtemp(prefix="tfcompat-ram-"), os.getpid()
-    atexit.register(lambda: remove(folder) if os.getpid() == owner else None)
+    folder = tempfile.mkdtemp(prefix="tfcompat-ram-")
+    exit_and_fork.at_own_exit(lambda: remove(folder))
     return folder
 
 

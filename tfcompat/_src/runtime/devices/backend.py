@@ -3,24 +3,13 @@
 import contextlib
 import functools
 import importlib.util
-import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 
-from tfcompat._src.process import compile_cache
-from tfcompat._src.process.quiet_imports import prepare_jax
+from tfcompat._src.process import compile_cache, jax_settings, xla_options
 from tfcompat._src.types.device_spec import DeviceSpecV2
-
-_CPU_COMPILER_OPTIONS = {
-    "xla_backend_optimization_level": 2,  # compiles in a quarter less time than 3, and the code is as fast
-    # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
-}
-# The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
-_CPU_PASSES_OFF = ("algsimp",)
 
 tensor_float_32 = True
 cpu_count = 0  # logical CPU devices, if the program asked for some
@@ -28,19 +17,10 @@ several_devices = False  # whether a program's inputs may be on another device t
 visible: list[int] | None = None  # which of JAX's accelerators the program has chosen to use
 
 
-def _configure() -> None:
-    prepare_jax()
-    compile_cache.configure()
-
-
 def set_cpu_count(count: int) -> None:
     global cpu_count, several_devices
-    if count != cpu_count and count > max(jax.config.jax_num_cpu_devices, 1):
-        try:
-            jax.config.update("jax_num_cpu_devices", count)
-        except RuntimeError:
-            if len(jax.local_devices(backend="cpu")) < count:
-                raise RuntimeError("Virtual devices cannot be modified after being initialized") from None
+    if count != cpu_count:
+        jax_settings.provide_cpu_devices(count)
     cpu_count, several_devices = count, several_devices or count > 1
     device_named.cache_clear()
 
@@ -48,21 +28,13 @@ def set_cpu_count(count: int) -> None:
 @functools.cache
 def default_device() -> Any:
     global several_devices
-    _configure()
+    compile_cache.configure()
     several_devices |= has_accelerator()
     return accelerators()[0] if has_accelerator() else jax.local_devices(backend="cpu")[0]
 
 
-def compiler_options() -> dict[str, Any]:
-    """Those that the user has not set. Passes that the user has turned off stay off, beside ours."""
-    flags = os.environ.get("XLA_FLAGS", "")
-    on_cpu = default_device().platform == "cpu"
-    options = {"xla_allow_excess_precision": False, **(_CPU_COMPILER_OPTIONS if on_cpu else {})}
-    options = {name: value for name, value in options.items() if name not in flags}
-    if on_cpu:
-        theirs = re.findall(r"--xla_disable_hlo_passes=['\"]?([\w,-]+)", flags)
-        options["xla_disable_hlo_passes"] = ",".join([*theirs, *_CPU_PASSES_OFF])
-    return options
+def compiler_options() -> dict[str, bool | int | str]:
+    return xla_options.for_platform(default_device().platform)
 
 
 @functools.cache
@@ -70,7 +42,7 @@ def all_accelerators() -> list[Any]:
     """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""
     if not (importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")):
         return []
-    _configure()
+    compile_cache.configure()
     return [device for device in jax.local_devices() if device.platform != "cpu"]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import queue
 import sys
@@ -14,6 +13,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.devices.kernels import collectives
 from tfcompat._src.types import errors
@@ -135,4 +135,4 @@ def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
             f"{jax.process_index()} of {jax.process_count()}."
         )
     collectives.group = WorkerGroup(addresses, index, timeout or COLLECTIVE_SECONDS)
-    atexit.register(collectives.group.leave_if_broken)
+    exit_and_fork.at_exit(collectives.group.leave_if_broken)

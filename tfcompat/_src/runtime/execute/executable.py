@@ -7,16 +7,15 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import jax
 import numpy as np
-from jax.extend.core import find_top_trace
 
+from tfcompat._src.process import jax_threads, shutdown
 from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Slots
 from tfcompat._src.runtime.compile.trace import Check
-from tfcompat._src.runtime.execute import call_guard, shutdown
+from tfcompat._src.runtime.execute import call_guard
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import claims
@@ -30,9 +29,6 @@ Results: TypeAlias = tuple[Sequence[Array], Sequence[Value], Array | None]  # ch
 _CALLS_ON_JAX_SLOW_PATH = 2
 _FIRST = operator.itemgetter(0)
 _VALUE, _SHARED, _FALSE = itertools.repeat("value"), itertools.repeat("shared"), itertools.repeat(False)
-_x64 = jax.enable_x64
-with jax.core.eval_context():
-    _EVALUATING = find_top_trace(())
 
 
 class Executable(abc.ABC):
@@ -59,14 +55,16 @@ class Executable(abc.ABC):
 
     def __call__(self, values: Slots) -> None:
         """Runs the program on the input slots, and fills the output slots. Raises the first check that failed."""
-        if find_top_trace(()) is not _EVALUATING:
-            with jax.core.eval_context():  # under the user's own `jax.jit`, tensors and variables still hold values
+        if jax_threads.is_transforming():
+            with (
+                jax_threads.outside_transformations()
+            ):  # under the user's own `jax.jit`, tensors and variables still hold values
                 return self(values)
         cells = self._interface.cells_in(values)
         dynamic = [values[slot] for slot in self._interface.dynamic]
-        callers_x64 = _x64.get_local()
+        callers_x64 = jax_threads.x64_of_thread()
         try:
-            _x64.set_local(True)  # not `with`: Ctrl-C inside its Python code would leave the user's JAX in 64 bits
+            jax_threads.set_x64_of_thread(True)
             if self._calls < _CALLS_ON_JAX_SLOW_PATH or self._is_timed or self._unpacks_in_python:
                 dynamic += [deadlines.milliseconds_left()] if self._is_timed else []
                 with signals_deferred():  # Python code runs while the variables are donated
@@ -75,7 +73,7 @@ class Executable(abc.ABC):
             else:
                 _, outputs, report = self._execute(cells, dynamic)
         finally:
-            _x64.set_local(callers_x64)
+            jax_threads.set_x64_of_thread(callers_x64)
         counts["xla_calls"] += 1
         for slot, value in zip(self._device_outputs, outputs):
             values[slot] = value

@@ -1,9 +1,9 @@
 """Keeps daemon threads out of XLA while Python exits: one that returns from it then aborts the process."""
 
-import atexit
 import threading
 import time
 
+from tfcompat._src.process import exit_and_fork
 from tfcompat._src.types import claims
 
 _LONGEST_WAIT_SECONDS = 30
@@ -14,7 +14,6 @@ started = False
 _finished = threading.Event()
 
 
-@atexit.register
 def _let_steps_finish() -> None:
     global started
     started, deadline = True, time.monotonic() + _LONGEST_WAIT_SECONDS
@@ -26,6 +25,9 @@ def _let_steps_finish() -> None:
             busy |= bool(claims.held.keys() - {threading.get_ident()})
     finally:
         _finished.set()
+
+
+exit_and_fork.at_exit(_let_steps_finish)
 
 
 def hold_daemon_thread() -> None:

@@ -1,0 +1,55 @@
+"""The options that tfcompat's own programs are compiled under. The user's JAX code never sees them."""
+
+import functools
+import os
+import re
+import warnings
+
+import jax
+
+Option = tuple[str, bool | int | str]
+
+_ANY_PLATFORM: tuple[Option, ...] = (("xla_allow_excess_precision", False),)
+_CPU: tuple[Option, ...] = (
+    ("xla_backend_optimization_level", 2),  # compiles in a quarter less time than 3, and the code is as fast
+    # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
+    ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
+)
+# The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
+_CPU_PASSES_OFF: tuple[str, ...] = ("algsimp",)
+_AFFECT_RESULTS = ("xla_allow_excess_precision", "xla_disable_hlo_passes")
+
+
+def for_platform(platform: str) -> dict[str, bool | int | str]:
+    """Those that this XLA knows and the user has not set. Passes that the user has turned off stay off, beside ours."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    options = [each for each in _ANY_PLATFORM + (_CPU if platform == "cpu" else ()) if each[0] not in flags]
+    if platform == "cpu":
+        theirs = re.findall(r"--xla_disable_hlo_passes=['\"]?([\w,-]+)", flags)
+        options.append(("xla_disable_hlo_passes", ",".join([*theirs, *_CPU_PASSES_OFF])))
+    return dict(_accepted(*options))
+
+
+@functools.cache
+def _accepted(*options: Option) -> list[Option]:
+    if _refusal(*options) is None:
+        return list(options)
+    refusals = {name: _refusal((name, value)) for name, value in options}
+    for name in _AFFECT_RESULTS:
+        if refusals.get(name):
+            warnings.warn(
+                f"The XLA of JAX {jax.__version__} refuses the option {name}, so compiled steps may give other numbers "
+                f"than TensorFlow does. Install another version of JAX. XLA says: {refusals[name]}",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+    return [each for each in options if refusals[each[0]] is None]
+
+
+def _refusal(*options: Option) -> str | None:
+    """XLA checks options only when it compiles. From the second run on, the empty program comes from the cache."""
+    try:
+        jax.jit(lambda: (), compiler_options=dict(options)).lower().compile()
+    except jax.errors.JaxRuntimeError as error:
+        return str(error)
+    return None
