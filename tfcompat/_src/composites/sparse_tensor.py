@@ -11,7 +11,7 @@ import numpy as np
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import overloads, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import is_full, shape_value
@@ -24,11 +24,10 @@ from tfcompat._src.types.shapes import ShapeLike, TensorShape
 SparseTensorValue = collections.namedtuple("SparseTensorValue", ["indices", "values", "dense_shape"])
 
 
-class SparseTensor(CompositeTensor):
+class SparseTensor(CompositeTensor, overloads.OwnOperators):
     """`values[i]` stands at `indices[i]` of a tensor of `dense_shape`. Most ops expect row-major order."""
 
     is_tensor_like = True
-    overloads_module = "tfcompat._src.ops.sparse.overloads"
     __array_priority__ = 101
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
@@ -258,3 +257,13 @@ def convert_to_tensor_or_sparse_tensor(value: Any, dtype: DTypeLike | None = Non
     if dtype is not None and not dtype.is_compatible_with(value.dtype):
         raise RuntimeError(f"Sparse dtype mismatch. Requested: {dtype.name}, Actual: {value.dtype.name}")
     return value
+
+
+def _on_values(call: overloads.Call) -> object:
+    x, *others = call.args
+    if not isinstance(x, SparseTensor):
+        return NotImplemented
+    return x.with_values(call.api(x.values, *others, **call.kwargs))
+
+
+overloads.register(overloads.Family.KEEPS_ZERO, (SparseTensor,), _on_values)

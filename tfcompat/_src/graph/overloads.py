@@ -1,45 +1,228 @@
-"""Lets a public function that is written for dense tensors also take ragged, sparse and users' own types."""
+"""Dispatch on type: lets a public function that is written for dense tensors also take other types.
 
+A function offers itself with `@overloadable`, and may join `Family`s. A type calls `register` for one function or for
+a whole family. The arguments' types are looked at before the call; a handler that declines leaves it to the next, and
+at last to the dense function.
+"""
+
+import enum
 import functools
-import importlib
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+import inspect
+import threading
+import types
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+import numpy as np
+
+from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import TensorShape
+
+Api = Callable[..., Any]
+Function = TypeVar("Function", bound=Api)
+
+_ORDINARY = (TensorOperators, np.ndarray, np.generic, int, float, complex, str, bytes, type(None), DType, TensorShape)
+_MOST_PLAIN_TYPES = 256  # so that classes which a program makes in a loop are not kept
+
+
+class Family(enum.Enum):
+    """Functions that one handler can serve alike."""
+
+    EVERY = enum.auto()
+    UNARY = enum.auto()  # works on each element of its first argument
+    BINARY = enum.auto()  # the same on its first two, which broadcast
+    BINARY_ASSERT = enum.auto()  # compares its first two, element by element
+    KEEPS_ZERO = enum.auto()  # unary, and maps zero to zero
+
+
+class Priority(enum.IntEnum):
+    """The order in which handlers are asked."""
+
+    SYMBOLIC = 0  # a stand-in for a tensor must see the call before anything tries to convert it
+    USER = 1
+    BUILT_IN = 2
+
+
+class OwnOperators:
+    """Base of the types whose reflected operators serve `tensor + value` and the like."""
+
+    __slots__ = ()
+
+
+class Call(NamedTuple):
+    """A call of `api`: required arguments by position, and by name those that differ from their defaults."""
+
+    api: Api
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """All of them by name, in the order of the parameters."""
+        return dict(zip(self.api.__code__.co_varnames, self.args)) | self.kwargs
+
+
+class Overload(NamedTuple):
+    """See `register`."""
+
+    target: Api | Family
+    classes: tuple[type, ...] | None
+    handler: Callable[[Call], object]
+    priority: Priority
+
+
+class _Dispatcher:
+    """The overloads of one function."""
+
+    api: Api
+
+    def __init__(self) -> None:
+        self.families = {Family.EVERY}
+        # The function's wrapper holds these two, so they are changed in place.
+        self.overloads: list[Overload] = []
+        self.plain: set[type] = set()  # types met so far that no overload wants
+
+    def refresh(self) -> None:
+        mine = [each for each in _registered if each.target is self.api or each.target in self.families]
+        self.overloads[:] = sorted(mine, key=lambda each: each.priority)
+        self.plain.clear()
+
+    def is_plain(self, value: object) -> bool:
+        """A quick test that no overload wants `value`. Where it fails, `dispatch` looks closely."""
+        kind = type(value)
+        if kind is list or kind is tuple:
+            items = cast("Iterable[object]", value)
+            if self.plain.issuperset(map(type, items)):
+                return True
+            if all(each.classes is not None for each in self.overloads):  # none looks deeper than one level
+                return all(isinstance(item, (list, tuple)) or self.is_plain(item) for item in items)
+            return all(map(self.is_plain, items))
+        if isinstance(value, (list, tuple, dict)) or any(_wants(each, value) for each in self.overloads):
+            return False
+        if len(self.plain) < _MOST_PLAIN_TYPES:
+            self.plain.add(kind)
+        return True
+
+    def dispatch(self, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+        code, defaults = self.api.__code__, self.api.__defaults__ or ()
+        if not code.co_flags & inspect.CO_VARARGS:
+            required = code.co_argcount - len(defaults)
+            optional = zip(code.co_varnames[required:], args[required:], defaults)
+            args, kwargs = args[:required], {name: v for name, v, default in optional if v is not default} | kwargs
+        usual = self.api.__kwdefaults__ or {}
+        call = Call(
+            self.api, args, {name: v for name, v in kwargs.items() if name not in usual or v is not usual[name]}
+        )
+        for overload in tuple(self.overloads):
+            wanted = any(_wants(overload, value) for value in (*args, *kwargs.values()))
+            if wanted and (result := overload.handler(call)) is not NotImplemented:
+                return result
+        return NotImplemented
+
+
+_dispatchers: dict[Api, _Dispatcher] = {}
+_registered: list[Overload] = []
+_lock = threading.RLock()
+
+
+def _wants(overload: Overload, value: object) -> bool:
+    if overload.classes is not None:
+        items = value if isinstance(value, (list, tuple)) else ()
+        return isinstance(value, overload.classes) or any(isinstance(item, overload.classes) for item in items)
+    if isinstance(value, (list, tuple, dict)):
+        return any(_wants(overload, item) for item in (value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, _ORDINARY)
+
+
+_WRAPPER = """
+def make(_function, _overloads, _plain, _is_plain, _dispatch, _type=type):
+    def wrapper({parameters}):
+        if _overloads and not ({all_plain}):
+            _result = _dispatch(({args}), {{{kwargs}}})
+            if _result is not NotImplemented:
+                return _result
+        return _function({call})
+    return wrapper
+"""
+
+
+@functools.cache
+def _wrapper_maker(
+    positional: tuple[str, ...], varargs: str | None, keywords: tuple[str, ...], varkw: str | None
+) -> Callable[..., types.FunctionType]:
+    """The wrapper is compiled with the function's own parameters: programs read them, and no tuple is packed."""
+    rest, more = [f"*{varargs}"] if varargs else [], [f"**{varkw}"] if varkw else []
+    names = filter(None, (*positional, varargs, *keywords, varkw))
+    source = _WRAPPER.format(
+        parameters=", ".join((*positional, *(rest or ["*"] * bool(keywords)), *keywords, *more)),
+        all_plain=" and ".join(f"(_type({name}) in _plain or _is_plain({name}))" for name in names) or "True",
+        args="".join(f"{name}, " for name in (*positional, *rest)),
+        kwargs=", ".join((*(f"{name!r}: {name}" for name in keywords), *more)),
+        call=", ".join((*positional, *rest, *(f"{name}={name}" for name in keywords), *more)),
+    )
+    made: dict[str, Callable[..., types.FunctionType]] = {}
+    # The file name lies in the package, so that the search for the user's line skips the frame.
+    exec(compile(source, f"{__file__} (wrapper)", "exec"), globals(), made)
+    return made["make"]
 
 
 def overloadable(function: Function) -> Function:
-    """Decorator. Dense arguments go straight to `function`; only if it refuses them is an overload looked for.
+    """Decorator: other types may take over calls of `function`. Its parameters stay as they are."""
+    code, dispatcher = function.__code__, _Dispatcher()
+    count, names = code.co_argcount + code.co_kwonlyargcount, code.co_varnames
+    starred = iter(names[count:])
+    varargs = next(starred) if code.co_flags & inspect.CO_VARARGS else None
+    varkw = next(starred) if code.co_flags & inspect.CO_VARKEYWORDS else None
+    make = _wrapper_maker(names[: code.co_argcount], varargs, names[code.co_argcount : count], varkw)
+    wrapper = make(function, dispatcher.overloads, dispatcher.plain, dispatcher.is_plain, dispatcher.dispatch)
+    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
+    wrapper.__defaults__, wrapper.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    dispatcher.api = functools.update_wrapper(wrapper, function)
+    with _lock:
+        _dispatchers[wrapper] = dispatcher
+        dispatcher.refresh()
+    return cast("Function", wrapper)
 
-    A type offers overloads by naming a module in `overloads_module`. That module's `overload(function, args,
-    kwargs)` returns the result or NotImplemented. Those in the wrapper's `user_overloads` are asked first.
+
+def is_overloadable(function: object) -> bool:
+    return isinstance(function, types.FunctionType) and function in _dispatchers
+
+
+def add_to_family(family: Family, *functions: Api) -> None:
+    """Makes overloadable functions members of `family`."""
+    with _lock:
+        for function in functions:
+            _dispatchers[function].families.add(family)
+            _dispatchers[function].refresh()
+
+
+def register(
+    target: Api | Family,
+    classes: tuple[type, ...] | None,
+    handler: Callable[[Call], object],
+    priority: Priority = Priority.BUILT_IN,
+) -> Overload:
+    """Has `handler` asked about each call of `target` with an instance of `classes` as an argument, or in a list.
+
+    With None for `classes` it is asked whenever an argument holds, at any depth, something that is neither a dense
+    tensor nor a plain value. It returns the result, or NotImplemented.
     """
-    user_overloads: list[Callable[..., Any]] = []
-
-    @functools.wraps(function)
-    def dispatching(*args: Any, **kwargs: Any) -> Any:
-        if user_overloads:
-            for candidate in user_overloads:
-                if (result := candidate(args, kwargs)) is not NotImplemented:
-                    return result
-        try:
-            return function(*args, **kwargs)
-        except (TypeError, ValueError, AttributeError) as error:
-            modules = sorted(set(_offered_modules([*args, *kwargs.values()])))
-            if not modules:
-                raise
-            refusal = error
-        for module in modules:
-            if (result := importlib.import_module(module).overload(dispatching, args, kwargs)) is not NotImplemented:
-                return result
-        raise refusal
-
-    dispatching.user_overloads = user_overloads  # type: ignore[attr-defined]
-    return dispatching  # type: ignore[return-value]
+    if not isinstance(target, Family) and not is_overloadable(target):
+        raise ValueError(f"{target} does not support dispatch.")
+    overload = Overload(target, classes, handler, priority)
+    with _lock:
+        _registered.append(overload)
+        _refresh(target)
+    return overload
 
 
-def _offered_modules(values: list[Any]) -> Iterator[str]:
-    for value in values:
-        for item in value if type(value) in (list, tuple) else (value,):
-            if module := getattr(type(item), "overloads_module", None):
-                yield module
+def unregister(overload: Overload) -> None:
+    with _lock:
+        _registered.remove(overload)
+        _refresh(overload.target)
+
+
+def _refresh(target: Api | Family) -> None:
+    for dispatcher in list(_dispatchers.values()) if isinstance(target, Family) else [_dispatchers[target]]:
+        dispatcher.refresh()

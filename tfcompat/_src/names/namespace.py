@@ -9,7 +9,7 @@ import sys
 import types
 from typing import Any
 
-from tfcompat._src.names import reference, table
+from tfcompat._src.names import publishing, reference, table
 from tfcompat._src.types import switches
 
 V2_PATHS = ("v2",)
@@ -28,6 +28,7 @@ def resolve(target: table.Target) -> Any:
     value = operator.attrgetter(target.attribute)(_import(target.module))
     if type(value) is types.FunctionType and value.__module__.startswith("tfcompat.") and not _is_at_home(value):
         value.__module__, value.__qualname__ = target.module, target.attribute
+    publishing.hide_annotations(value)
     return value
 
 

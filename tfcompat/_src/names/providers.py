@@ -17,6 +17,7 @@ PROVIDERS = {
     "function_gradients": "autodiff.function_gradients",
     "operator_named": "ops.math.operators",
     "getitem": "ops.array.slicing",
+    "ragged_methods": "ops.ragged.overloads",
     "pfor": "ops.control_flow.vectorized_map",
 }
 

@@ -10,7 +10,7 @@ from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, from_array
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
@@ -331,3 +331,6 @@ def meshgrid(*args: Any, **kwargs: Any) -> list[Any]:
             for vector, axis in zip(vectors, axes)
         ]
         return [raw.BroadcastTo(column, grid) for column in columns]
+
+
+add_to_family(Family.UNARY, zeros_like, zeros_like_v1, ones_like, ones_like_v1)

@@ -10,7 +10,7 @@ import numpy as np
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
@@ -405,3 +405,9 @@ def add_check_numerics_ops() -> Any:
                     last = [raw.CheckNumerics(output, message=output.name)]
     with control_dependencies(last):
         return raw.NoOp(name="group_deps")
+
+
+add_to_family(Family.UNARY, check_numerics)
+add_to_family(Family.BINARY_ASSERT, assert_equal, assert_equal_v2, assert_none_equal, assert_near)
+add_to_family(Family.BINARY_ASSERT, assert_less, assert_less_v2, assert_less_equal, assert_less_equal_v2)
+add_to_family(Family.BINARY_ASSERT, assert_greater, assert_greater_v2, assert_greater_equal, assert_greater_equal_v2)

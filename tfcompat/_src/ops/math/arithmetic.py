@@ -7,7 +7,7 @@ from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.dispatch import apply
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import merge_dims
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
@@ -441,3 +441,8 @@ def polyval(coeffs: Any, x: Any, name: str | None = None) -> Any:
         for term in terms[1:]:
             result = term + result * x
         return result
+
+
+add_to_family(Family.UNARY, abs, round, log_sigmoid, reciprocal_no_nan)
+add_to_family(Family.BINARY, add, divide_no_nan, truediv, divide, div, atan2, logical_xor, scalar_mul)
+add_to_family(Family.KEEPS_ZERO, abs, negative, sign, sqrt, square, tanh)

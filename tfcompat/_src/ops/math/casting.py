@@ -9,7 +9,7 @@ import numpy as np
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
 from tfcompat._src.ops.shared.wrappers import described
@@ -145,3 +145,8 @@ def conj(x: Any, name: str | None = None) -> Any:
         if not x.dtype.is_numeric:
             raise TypeError(f"Expected numeric or variant tensor, got dtype {x.dtype!r}.")
         return raw.Conj(x, name=name) if x.dtype.is_complex else x
+
+
+add_to_family(Family.UNARY, cast, saturate_cast, real, imag, angle, conj)
+add_to_family(Family.BINARY, complex)
+add_to_family(Family.KEEPS_ZERO, cast, saturate_cast)

@@ -6,7 +6,7 @@ from typing import Any
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.math import casting, reductions
@@ -103,3 +103,6 @@ def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Any
         t = convert(t, name="t")
         inverse = raw.Rsqrt(reductions.reduce_sum(t * t)) * casting.cast(raw.Size(t), dtypes.float32)
         return raw.Identity(t * clip_norm * raw.Minimum(inverse, convert(1.0) / clip_norm), name=name)
+
+
+add_to_family(Family.UNARY, clip_by_value)

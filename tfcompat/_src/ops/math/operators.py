@@ -10,6 +10,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly_outside_functions
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.dispatch import apply
+from tfcompat._src.graph.overloads import OwnOperators
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.tensor import EagerTensor, TensorOperators, operator_named
 from tfcompat._src.ops.math import arithmetic, matmul
@@ -22,9 +23,7 @@ _ADD, _ADD_STRINGS = raw.AddV2, raw.Add
 
 
 def _reflected_or_raise(x: Any, y: Any, reflected: str, error: Exception) -> Any:
-    """After a refusal, lets the right operand try: it may be a ragged or sparse tensor, or of a user's class."""
-    if hasattr(type(y), "overloads_module"):
-        return NotImplemented
+    """After a refusal, lets the right operand try: it may be of a user's class."""
     if not isinstance(y, _DENSE) and hasattr(type(y), reflected):
         with contextlib.suppress(TypeError, ValueError):
             if (result := getattr(y, reflected)(x)) is not NotImplemented:
@@ -34,6 +33,8 @@ def _reflected_or_raise(x: Any, y: Any, reflected: str, error: Exception) -> Any
 
 def _of_op(op: Op, name: str | None, reflected: str = "") -> Operator:
     def operator(x: Any, y: Any) -> Any:
+        if type(y) is not EagerTensor and isinstance(y, OwnOperators):
+            return NotImplemented
         try:
             return apply(op, (x, y), {}, name)
         except (TypeError, ValueError) as error:
@@ -44,6 +45,8 @@ def _of_op(op: Op, name: str | None, reflected: str = "") -> Operator:
 
 def _of_function(function: Operator, reflected: str) -> Operator:
     def operator(x: Any, y: Any) -> Any:
+        if type(y) is not EagerTensor and isinstance(y, OwnOperators):
+            return NotImplemented
         try:
             return function(x, y)
         except (TypeError, ValueError) as error:
@@ -57,6 +60,8 @@ def _swapped(operator: Operator) -> Operator:
 
 
 def _add(x: Any, y: Any) -> Any:
+    if type(y) is not EagerTensor and isinstance(y, OwnOperators):
+        return NotImplemented
     try:
         return apply(_ADD_STRINGS if x.dtype.base_dtype is dtypes.string else _ADD, (x, y), {}, "add")
     except (TypeError, ValueError) as error:
@@ -86,6 +91,8 @@ def _equality(op: Op, when_same: bool) -> Operator:
     def operator(x: Any, y: Any) -> Any:
         if y is None or not _compares_values(x):
             return (x is y) == when_same
+        if type(y) is not EagerTensor and isinstance(y, OwnOperators):
+            return NotImplemented
         try:
             return apply(op, (x, y), {"incompatible_shape_error": False}, None)
         except (TypeError, ValueError) as error:

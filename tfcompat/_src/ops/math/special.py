@@ -5,7 +5,7 @@ from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.ops.shared.wrappers import of_x
 
@@ -140,3 +140,7 @@ def lbeta(x: Any, name: str | None = None) -> Any:
     with op_scope(name, "lbeta", [x]):
         x = convert(x, name="x")
         return raw.Sum(raw.Lgamma(x), [-1]) - raw.Lgamma(raw.Sum(x, [-1]))
+
+
+add_to_family(Family.UNARY, erfcinv)
+add_to_family(Family.KEEPS_ZERO, erf)

@@ -6,7 +6,7 @@ from typing import Any
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.nn.dropout import dropout as dropout
@@ -234,3 +234,6 @@ def in_top_k_v1(predictions: Any, targets: Any, k: Any, name: str | None = None)
     Classes that tie for the last place all count. TensorFlow 2 takes the first two arguments the other way round.
     """
     return in_top_k(targets, predictions, k, name)
+
+
+add_to_family(Family.UNARY, relu, elu, selu, softplus, softsign, relu6, leaky_relu, gelu, swish)

@@ -7,7 +7,7 @@ from typing import Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, is_tensor
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.ops.array import reshape
@@ -142,3 +142,6 @@ def stateless_dropout(
 def general_dropout(x: Any, rate: Any, uniform_sampler: Any, noise_shape: Any = None, name: str | None = None) -> Any:
     """Dropout that draws its mask from `uniform_sampler(shape=, dtype=)`."""
     return _drop(x, rate, noise_shape, uniform_sampler, lambda: None, name, "general_dropout")
+
+
+add_to_family(Family.UNARY, dropout, dropout_v1, stateless_dropout)

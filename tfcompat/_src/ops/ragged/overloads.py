@@ -1,35 +1,74 @@
-"""What ordinary functions do with a ragged tensor."""
+"""What ordinary functions do with a ragged tensor. Loaded when the first one is made."""
 
-import inspect
+import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.overloads import Api, Call, Family, register
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.array import concat, creation, gather, reshape
+from tfcompat._src.ops.math import arithmetic, matmul, segments
+from tfcompat._src.ops.math import reductions as dense
 from tfcompat._src.ops.math.casting import cast
-from tfcompat._src.ops.ragged import indexing, padded, reductions, shaping
+from tfcompat._src.ops.nn import activations
+from tfcompat._src.ops.ragged import conversions, factories, indexing, padded, reductions, shaping
 from tfcompat._src.ops.ragged.dynamic_shape import RaggedShape
-from tfcompat._src.ops.ragged.elementwise import broadcast_apply, map_flat_values
-from tfcompat._src.ops.ragged.ragged_tensor import as_dense_or_ragged, is_ragged
+from tfcompat._src.ops.ragged.elementwise import broadcast_apply, compare, map_flat_values
+from tfcompat._src.ops.ragged.ragged_tensor import Methods, as_dense_or_ragged, is_ragged
+from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
+from tfcompat._src.ops.ragged.value import Ragged, ragged_methods
 from tfcompat._src.types import dtypes
 
-# Their first argument may be ragged, and they leave its values' leading axis as it is.
-_ON_VALUES = frozenset(
-    """abs acos acosh angle as_string asin asinh atan atanh bessel_i0 bessel_i0e bessel_i1 bessel_i1e bitcast cast
-    ceil check_numerics clip_by_value conj cos cosh decode_base64 digamma dropout elu encode_base64 erf erfc erfcinv
-    erfinv exp expm1 floor gelu imag invert is_finite is_inf is_nan leaky_relu length lgamma log log1p log_sigmoid
-    logical_not lower ndtri negative ones_like real reciprocal reciprocal_no_nan regex_full_match regex_replace relu
-    relu6 rint round rsqrt saturate_cast selu sigmoid sign silu sin sinh softplus softsign sqrt square
-    stateless_dropout strip substr swish tan tanh to_hash_bucket to_hash_bucket_fast to_hash_bucket_strong to_number
-    unicode_transcode upper zeros_like""".split()
+_METHODS = Methods(
+    from_tensor=conversions.from_tensor,
+    from_sparse=conversions.from_sparse,
+    to_tensor=conversions.to_tensor,
+    constant_value=factories.constant_value,
+    merge_dims=shaping.merge_dims,
+    getitem=indexing.getitem,
+    compare=compare,
+    broadcast_apply=broadcast_apply,
+    spec_of=RaggedTensorSpec.from_value,
+    spec=RaggedTensorSpec,
 )
-_BROADCASTING = frozenset(
-    """add atan2 bitwise_and bitwise_or bitwise_xor complex div div_no_nan divide divide_no_nan equal floor_div
-    floordiv floormod greater greater_equal left_shift less less_equal logical_and logical_or logical_xor maximum
-    minimum mod multiply multiply_no_nan not_equal pow realdiv right_shift scalar_mul squared_difference subtract
-    truediv truncatediv truncatemod xdivy xlog1py xlogy""".split()
-)
-_OLD_NAMES = {"keep_dims": "keepdims", "reduction_indices": "axis", "dim": "axis", "squeeze_dims": "axis"}
+ragged_methods.fill(lambda: _METHODS)
+_OLD_NAMES = {"dim": "axis", "squeeze_dims": "axis"}
+
+
+def _scope(call: Call) -> AbstractContextManager[object]:
+    title = call.api.__name__.removesuffix("_v1").title().replace("_", "")
+    return op_scope(call.kwargs.get("name"), f"Ragged{title}")
+
+
+def _operands(call: Call) -> dict[str, Any]:
+    return {key: value for key, value in call.arguments.items() if key != "name"}
+
+
+def _on_values(call: Call) -> object:
+    """For functions that leave the leading axis of their first argument as it is."""
+    given = _operands(call)
+    _, *others = given.values()
+    if any(map(is_ragged, others)):
+        return NotImplemented
+    with _scope(call):
+        return map_flat_values(call.api, **given)
+
+
+def _broadcasting(call: Call) -> object:
+    given = _operands(call)
+    first, second = call.api.__code__.co_varnames[:2]
+    if not (is_ragged(given.get(first)) or is_ragged(given.get(second))):
+        return NotImplemented
+    with _scope(call):
+        return broadcast_apply(lambda x, y: call.api(**given | {first: x, second: y}), given[first], given[second])
+
+
+def _instead(function: Api, call: Call) -> object:
+    given = {key: value for key, value in _operands(call).items() if key != "validate_indices" and value is not None}
+    with _scope(call):
+        return function(**{_OLD_NAMES.get(key, key): value for key, value in given.items()})
 
 
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
@@ -59,12 +98,12 @@ def _boolean_mask(tensor: Any, mask: Any, axis: Any = None) -> Any:
     return shaping.merge_dims(kept, 0, len(mask.dims) - 1)
 
 
-def _one_hot(function: Callable[..., Any], indices: Any, *args: Any, axis: Any = None, **kwargs: Any) -> Any:
+def _one_hot(indices: Any, *args: Any, axis: Any = None, **kwargs: Any) -> Any:
     x = as_dense_or_ragged(indices)
     axis = len(x.dims) if axis is None or axis == -1 else axis
     if axis <= x.ragged_rank:
         raise ValueError(f"axis ({axis}) must be greater than indices.ragged_rank ({x.ragged_rank}).")
-    return x.with_flat_values(function(x.flat_values, *args, axis=axis - x.ragged_rank, **kwargs))
+    return x.with_flat_values(creation.one_hot(x.flat_values, *args, axis=axis - x.ragged_rank, **kwargs))
 
 
 def _dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[Any]:
@@ -72,53 +111,62 @@ def _dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[
     return [stacked[i] for i in range(num_partitions)]
 
 
-def _by_segments(op_name: str) -> Callable[..., Any]:
-    return lambda data, segment_ids, num_segments: reductions.by_segments(
-        getattr(raw, op_name), data, segment_ids, num_segments
-    )
+def _by_segments(combine: Api) -> Callable[..., Any]:
+    return lambda data, segment_ids, num_segments: reductions.by_segments(combine, data, segment_ids, num_segments)
 
 
-_OWN: dict[str, Callable[..., Any]] = {
-    **{name: getattr(shaping, name) for name in ("concat", "stack", "tile", "reverse", "expand_dims", "squeeze")},
-    **{name: getattr(reductions, name) for name in dir(reductions) if name.startswith("reduce_")},
-    **{
-        f"unsorted_segment_{kind}": _by_segments(f"UnsortedSegment{kind.title()}")
-        for kind in ("sum", "prod", "min", "max")
-    },
-    "unsorted_segment_mean": reductions.segment_mean,
-    "unsorted_segment_sqrt_n": lambda **arguments: reductions.segment_mean(**arguments, sqrt_n=True),
-    "softmax": reductions.softmax,
-    "gather": indexing.gather,
-    "gather_nd": indexing.gather_nd,
-    "batch_gather": lambda params, indices: indexing.gather(params, indices, batch_dims=-1),
-    "boolean_mask": _boolean_mask,
-    "where": _where,
-    "where_v1": _where_v1,
-    "dynamic_partition": _dynamic_partition,
-    "matmul": padded.matmul,
-    "cumsum": padded.cumsum,
-    "split": shaping.split,
-    "add_n": lambda inputs: map_flat_values(raw.AddN, list(inputs)),
-    "size": lambda input, out_type=None: raw.Size(input.flat_values, out_type=out_type or dtypes.int32),
-    "shape": RaggedShape,
-    "rank": lambda input: raw.Rank(input.flat_values) + input.ragged_rank,
+def _size(input: Any, out_type: Any = None) -> Any:
+    return raw.Size(input.flat_values, out_type=out_type or dtypes.int32)
+
+
+_RAGGED_VERSIONS: dict[Api, Api] = {
+    concat.concat: shaping.concat,
+    concat.stack: shaping.stack,
+    concat.tile: shaping.tile,
+    concat.reverse: shaping.reverse,
+    concat.split: shaping.split,
+    creation.one_hot: _one_hot,
+    reshape.expand_dims: shaping.expand_dims,
+    reshape.expand_dims_v1: shaping.expand_dims,
+    reshape.squeeze: shaping.squeeze,
+    reshape.squeeze_v1: shaping.squeeze,
+    reshape.size: _size,
+    reshape.size_v1: _size,
+    reshape.shape: RaggedShape,
+    reshape.shape_v1: RaggedShape,
+    reshape.rank: lambda input: raw.Rank(input.flat_values) + input.ragged_rank,
+    gather.gather: indexing.gather,
+    gather.gather_v1: indexing.gather,
+    gather.gather_nd: indexing.gather_nd,
+    gather.batch_gather: lambda params, indices: indexing.gather(params, indices, batch_dims=-1),
+    gather.boolean_mask: _boolean_mask,
+    gather.where: _where,
+    gather.where_v1: _where_v1,
+    gather.dynamic_partition: _dynamic_partition,
+    dense.reduce_sum: reductions.reduce_sum,
+    dense.reduce_prod: reductions.reduce_prod,
+    dense.reduce_min: reductions.reduce_min,
+    dense.reduce_max: reductions.reduce_max,
+    dense.reduce_mean: reductions.reduce_mean,
+    dense.reduce_variance: reductions.reduce_variance,
+    dense.reduce_std: reductions.reduce_std,
+    dense.reduce_all: reductions.reduce_all,
+    dense.reduce_any: reductions.reduce_any,
+    dense.cumsum: padded.cumsum,
+    segments.unsorted_segment_sum: _by_segments(raw.UnsortedSegmentSum),
+    segments.unsorted_segment_prod: _by_segments(raw.UnsortedSegmentProd),
+    segments.unsorted_segment_min: _by_segments(raw.UnsortedSegmentMin),
+    segments.unsorted_segment_max: _by_segments(raw.UnsortedSegmentMax),
+    segments.unsorted_segment_mean: reductions.segment_mean,
+    segments.unsorted_segment_sqrt_n: functools.partial(reductions.segment_mean, sqrt_n=True),
+    activations.softmax: reductions.softmax,
+    activations.softmax_v1: reductions.softmax,
+    matmul.matmul: padded.matmul,
+    arithmetic.add_n: lambda inputs: map_flat_values(raw.AddN, list(inputs)),
 }
 
-
-def overload(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    name = function.__name__ if function.__name__ in _OWN else function.__name__.removesuffix("_v1")
-    given = inspect.signature(function).bind(*args, **kwargs).arguments
-    scope = given.pop("name", None)
-    (first, x), *others = given.items()
-    with op_scope(scope, f"Ragged{name.title().replace('_', '')}"):
-        if name in _ON_VALUES and not any(is_ragged(value) for _, value in others):
-            return map_flat_values(function, **given)
-        if name in _BROADCASTING:
-            second, y = others[0]
-            return broadcast_apply(lambda x, y: function(**given | {first: x, second: y}), x, y)
-        if name == "one_hot":
-            return _one_hot(function, **given)
-        if name not in _OWN:
-            return NotImplemented
-        kept = {key: value for key, value in given.items() if key != "validate_indices" and value is not None}
-        return _OWN[name](**{_OLD_NAMES.get(key, key): value for key, value in kept.items()})
+register(Family.UNARY, (Ragged,), _on_values)
+register(reshape.bitcast, (Ragged,), _on_values)
+register(Family.BINARY, (Ragged,), _broadcasting)
+for _api, _version in _RAGGED_VERSIONS.items():
+    register(_api, (Ragged,), functools.partial(_instead, _version))

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.sparse_tensor import SparseTensor
+from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
+from tfcompat._src.ops.array.reshape import get_positive_axis
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.operators import OPERATORS
 from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, leading_size
-from tfcompat._src.ops.ragged.value import RaggedTensorValue, value_of
+from tfcompat._src.ops.ragged.value import Ragged, RaggedTensorValue, ragged_methods, value_of
 from tfcompat._src.ops.shared.sparse_tools import objects
 from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Dims
@@ -26,17 +26,25 @@ from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
 
-@functools.cache
-def _sibling(name: str) -> Any:
-    """A module of this package that itself needs RaggedTensor."""
-    return importlib.import_module(f"tfcompat._src.ops.ragged.{name}")
+class Methods(NamedTuple):
+    """What RaggedTensor's methods need of the modules that build on it. `overloads.py` provides them."""
+
+    from_tensor: Callable[..., RaggedTensor]
+    from_sparse: Callable[..., RaggedTensor]
+    to_tensor: Callable[..., Tensor]
+    constant_value: Callable[..., Any]
+    merge_dims: Callable[..., RaggedOrDense]
+    getitem: Callable[..., RaggedOrDense]
+    compare: Callable[..., RaggedOrDense | bool]
+    broadcast_apply: Callable[..., RaggedOrDense]
+    spec_of: Callable[..., TypeSpec]
+    spec: Callable[..., TypeSpec]
 
 
-class RaggedTensor(CompositeTensor):
+class RaggedTensor(CompositeTensor, Ragged):
     """`values` (dense or ragged) cut into rows. Make one with `tf.ragged.constant` or a `from_*` method."""
 
     is_tensor_like = True
-    overloads_module = "tfcompat._src.ops.ragged.overloads"
     __array_priority__ = 101
 
     def __init__(self, values: Any, row_partition: RowPartition, internal: bool = False) -> None:
@@ -44,6 +52,7 @@ class RaggedTensor(CompositeTensor):
             raise ValueError(
                 "RaggedTensor constructor is private; use a factory such as RaggedTensor.from_row_lengths()"
             )
+        Ragged.__init__(self)
         self._values, self.partition = values, row_partition
 
     @classmethod
@@ -143,13 +152,13 @@ class RaggedTensor(CompositeTensor):
         """The rows of a dense tensor, cut to `lengths` or stripped of trailing `padding`."""
         with op_scope(name, "RaggedFromTensor", [tensor, lengths, padding]):
             dtype = dtypes.as_dtype(row_splits_dtype)
-            return _sibling("factories").from_tensor(convert(tensor), lengths, padding, ragged_rank, dtype)
+            return ragged_methods.call().from_tensor(convert(tensor), lengths, padding, ragged_rank, dtype)
 
     @classmethod
     def from_sparse(cls, st_input: Any, name: str | None = None, row_splits_dtype: Any = dtypes.int64) -> Any:
         """From a sparse matrix whose rows have their entries at the start."""
         with op_scope(name, "RaggedFromSparse"):
-            return _sibling("factories").from_sparse(st_input, dtypes.as_dtype(row_splits_dtype))
+            return ragged_methods.call().from_sparse(st_input, dtypes.as_dtype(row_splits_dtype))
 
     @property
     def values(self) -> Any:
@@ -253,12 +262,12 @@ class RaggedTensor(CompositeTensor):
         )
         if outer > inner:
             raise ValueError(f"Expected outer_axis ({outer}) to be less than or equal to inner_axis ({inner}).")
-        return _sibling("shaping").merge_dims(self, outer, inner)
+        return ragged_methods.call().merge_dims(self, outer, inner)
 
     def to_tensor(self, default_value: Any = None, name: str | None = None, shape: Any = None) -> Any:
         """Pads the rows, to `shape` where it gives a size."""
         with op_scope(name, "RaggedToTensor", [self.flat_values, default_value]):
-            return _sibling("factories").to_tensor(self, default_value, shape)
+            return ragged_methods.call().to_tensor(self, default_value, shape)
 
     def to_sparse(self, name: str | None = None) -> SparseTensor:
         return SparseTensor(*raw.RaggedTensorToSparse(list(self.nested_row_splits), self.flat_values, name=name))
@@ -303,7 +312,7 @@ class RaggedTensor(CompositeTensor):
 
     def __getitem__(self, key: Any) -> Any:
         with op_scope(None, "RaggedGetItem"):
-            return _sibling("indexing").getitem(self, list(key) if isinstance(key, (list, tuple)) else [key])
+            return ragged_methods.call().getitem(self, list(key) if isinstance(key, (list, tuple)) else [key])
 
     def __bool__(self) -> bool:
         raise TypeError("RaggedTensor may not be used as a boolean.")
@@ -323,18 +332,21 @@ class RaggedTensor(CompositeTensor):
 
     @property
     def _type_spec(self) -> Any:
-        return _sibling("spec").RaggedTensorSpec.from_value(self)
+        return ragged_methods.call().spec_of(self)
 
     def _shape_invariant_to_type_spec(self, shape: Any) -> Any:
-        return _sibling("spec").RaggedTensorSpec(shape, self.dtype, self.ragged_rank, self.partition.dtype)
+        return ragged_methods.call().spec(shape, self.dtype, self.ragged_rank, self.partition.dtype)
 
     def _value_from_components(self, arrays: Sequence[Any]) -> Any:
         return value_of(arrays[0], arrays[1:])
 
     def _components_of_feed(self, value: Any) -> list[Any]:
         if not is_ragged(value):
-            value = _sibling("factories").constant_value(value, self.dtype.numpy, self.ragged_rank)
+            value = ragged_methods.call().constant_value(value, self.dtype.numpy, self.ragged_rank)
         return [value.flat_values, *value.nested_row_splits]
+
+
+RaggedOrDense: TypeAlias = RaggedTensor | Tensor
 
 
 def _operator(name: str) -> Callable[..., Any]:
@@ -342,8 +354,8 @@ def _operator(name: str) -> Callable[..., Any]:
         if not y:
             return x.with_flat_values(OPERATORS[name](x.flat_values))
         if name in ("__eq__", "__ne__"):
-            return _sibling("elementwise").compare(x, y[0], name == "__eq__")
-        return _sibling("elementwise").broadcast_apply(OPERATORS[name], x, y[0])
+            return ragged_methods.call().compare(x, y[0], name == "__eq__")
+        return ragged_methods.call().broadcast_apply(OPERATORS[name], x, y[0])
 
     return operator
 
@@ -387,7 +399,5 @@ def row_count(x: Any, dtype: DType = dtypes.int64) -> Any:
 
 
 def positive_axis(axis: Any, dims: Dims, name: str = "axis") -> int:
-    from tfcompat._src.ops.array.reshape import get_positive_axis
-
     axis = int(axis) if isinstance(axis, (np.integer, EagerTensor)) else axis
     return get_positive_axis(axis, None if dims is None else len(dims), name, "rank(input)")

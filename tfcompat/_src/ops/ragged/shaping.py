@@ -6,7 +6,9 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_value
+from tfcompat._src.ops.array import concat as joining
 from tfcompat._src.ops.array.reshape import sizes_of
+from tfcompat._src.ops.array.sorting import argsort
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.ragged.factories import as_rows
 from tfcompat._src.ops.ragged.indexing import getitem, splits_dtype, take_rows
@@ -149,8 +151,6 @@ def reverse(tensor: Any, axis: Any) -> Any:
 
 def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, name: str | None = None) -> Any:
     """Row i of the result holds the slices of `data` whose partition is i."""
-    from tfcompat._src.ops.array.sorting import argsort
-
     with op_scope(name, "SegmentStack", [data, partitions, num_partitions]):
         data, ids = as_dense_or_ragged(data), as_dense_or_ragged(partitions)
         if ids.dims is None:
@@ -170,8 +170,6 @@ def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, na
 
 
 def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None) -> list[Any]:
-    from tfcompat._src.ops.array import concat as joining
-
     x = as_dense_or_ragged(value)
     axis = positive_axis(axis, x.dims)
     if not isinstance(x, RaggedTensor):

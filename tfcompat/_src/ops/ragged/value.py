@@ -1,13 +1,37 @@
 """RaggedTensorValue: a ragged tensor as NumPy arrays, which is what a Session fetches and feeds."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfcompat._src.graph.overloads import OwnOperators
+from tfcompat._src.util.slots import Slot
 
-class RaggedTensorValue:
-    overloads_module = "tfcompat._src.ops.ragged.overloads"
+if TYPE_CHECKING:
+    from tfcompat._src.ops.ragged.ragged_tensor import Methods
+
+ragged_methods: Slot[Callable[[], Methods]] = Slot("ragged_methods")
+
+
+class Ragged(OwnOperators):
+    """Base of both kinds of ragged value. The first one made, or unpickled, brings in the overloads."""
+
+    def __init__(self) -> None:
+        ragged_methods.call()
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        Ragged.__init__(self)
+        vars(self).update(state)
+
+
+class RaggedTensorValue(Ragged):
+    """A ragged tensor as NumPy arrays: `values`, which may be ragged too, cut at `row_splits`.
+
+    `Session.run` returns one for a RaggedTensor, and takes one as its feed.
+    """
 
     def __init__(self, values: Any, row_splits: Any) -> None:
         if not (
@@ -16,6 +40,7 @@ class RaggedTensorValue:
             raise TypeError("row_splits must be a 1D int32 or int64 numpy array")
         if not isinstance(values, (np.ndarray, np.generic, RaggedTensorValue)):
             raise TypeError("values must be a numpy array or a RaggedTensorValue")
+        super().__init__()
         self.values: Any = values
         self.row_splits = row_splits
 

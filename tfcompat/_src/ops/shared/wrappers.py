@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.dispatch import apply
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 
 Function = Callable[..., Tensor]
@@ -21,20 +21,22 @@ def described(function: Made, name: str, *paragraphs: str) -> Made:
 
 
 def of_x(public_name: str, op_name: str, *, doc: str = "") -> Function:
-    """The function `public_name(x, name=None)`, with `doc` as its help."""
+    """The elementwise function `public_name(x, name=None)`, with `doc` as its help."""
     op = getattr(raw, op_name)
 
     def function(x: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x,), {}, name)
 
-    return overloadable(described(function, public_name, doc))
+    add_to_family(Family.UNARY, public := overloadable(described(function, public_name, doc)))
+    return public
 
 
 def of_x_and_y(public_name: str, op_name: str, default_name: str | None = None, *, doc: str = "") -> Function:
-    """The function `public_name(x, y, name=None)`, with `doc` as its help."""
+    """The elementwise function `public_name(x, y, name=None)`, with `doc` as its help."""
     op = getattr(raw, op_name)
 
     def function(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
         return apply(op, (x, y), {}, name or default_name)
 
-    return overloadable(described(function, public_name, doc))
+    add_to_family(Family.BINARY, public := overloadable(described(function, public_name, doc)))
+    return public

@@ -5,7 +5,7 @@ from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.overloads import overloadable
+from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.ops.ragged import reductions as ragged_reductions
 from tfcompat._src.ops.ragged.elementwise import broadcast_apply
 from tfcompat._src.ops.ragged.ragged_tensor import is_ragged
@@ -205,3 +205,8 @@ def decode_raw_v1(
     return decode_raw(
         deprecated_argument_lookup("input_bytes", input_bytes, "bytes", bytes), out_type, little_endian, None, name
     )
+
+
+add_to_family(Family.UNARY, as_string, to_number, length, substr, strip, lower, upper, regex_full_match, regex_replace)
+add_to_family(Family.UNARY, to_hash_bucket, to_hash_bucket_fast, to_hash_bucket_strong)
+add_to_family(Family.UNARY, unicode_transcode, encode_base64, decode_base64)

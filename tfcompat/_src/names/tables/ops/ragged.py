@@ -37,7 +37,13 @@ export(
     to=f"{_IN}.ragged_math_ops",
 )
 
-export("ops.shared.dispatch", "dispatch_for_api unregister_dispatch_for", to="tf.experimental python.util.dispatch")
+export(
+    "ops.shared.dispatch",
+    """dispatch_for_api dispatch_for_unary_elementwise_apis dispatch_for_binary_elementwise_apis
+    dispatch_for_binary_elementwise_assert_apis unregister_dispatch_for""",
+    to="tf.experimental python.util.dispatch",
+)
+export("ops.shared.dispatch", "GlobalOpDispatcher", to="v2.__internal__.dispatch python.util.dispatch")
 
 # The ordinary functions take ragged tensors too.
 export("ops.array.reshape", "size rank", to=f"{_IN}.ragged_array_ops")
