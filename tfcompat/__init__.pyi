@@ -22,6 +22,7 @@ import tfcompat._src.data.options as _data_options
 import tfcompat._src.data.structure as _data_structure
 import tfcompat._src.distribute.cluster as _distribute_cluster
 import tfcompat._src.distribute.context as _distribute_context
+import tfcompat._src.distribute.default_strategy as _distribute_default_strategy
 import tfcompat._src.distribute.extended as _distribute_extended
 import tfcompat._src.distribute.inputs as _distribute_inputs
 import tfcompat._src.distribute.losses as _distribute_losses
@@ -253,7 +254,7 @@ eigvals = _ops_linalg_decompositions.eigvals; einsum = _ops_math_einsum.einsum
 enable_v2_behavior = _types_switches.enable_v2_behavior; ensure_shape = _ops_array_reshape.ensure_shape
 equal = _ops_math_arithmetic.equal; executing_eagerly = _graph_context.executing_eagerly
 exp = _ops_math_arithmetic.exp; expand_dims = _ops_array_reshape.expand_dims
-extract_volume_patches = _graph_raw.ExtractVolumePatches; eye = _ops_array_creation.eye
+extract_volume_patches = _ops_image_geometry.extract_volume_patches; eye = _ops_array_creation.eye
 fill = _ops_array_creation.fill; fingerprint = _ops_strings_strings.fingerprint; float16 = _types_dtypes.float16
 float32 = _types_dtypes.float32; float64 = _types_dtypes.float64; floor = _ops_math_arithmetic.floor
 foldl = _ops_control_flow_map_fn.foldl; foldr = _ops_control_flow_map_fn.foldr
@@ -321,7 +322,7 @@ tensor_scatter_nd_update = _ops_array_scatter.tensor_scatter_nd_update; tensordo
 tile = _ops_array_concat.tile; timestamp = _ops_debugging_printing.timestamp; to_jax = _functions_jax_interop.to_jax
 transpose = _ops_array_reshape.transpose; truediv = _ops_math_arithmetic.truediv
 truncatediv = _ops_math_arithmetic.truncatediv; truncatemod = _ops_math_arithmetic.truncatemod
-tuple = _ops_control_flow_group.tuple; type_spec_from_value = _composites_type_spec.type_spec_from_value
+tuple = _ops_control_flow_group.tuple; type_spec_from_value = _composites_tensor_spec.type_spec_from_value
 uint16 = _types_dtypes.uint16; uint32 = _types_dtypes.uint32; uint64 = _types_dtypes.uint64
 uint8 = _types_dtypes.uint8; unique = _ops_array_gather.unique
 unique_with_counts = _ops_array_gather.unique_with_counts; unravel_index = _ops_array_gather.unravel_index
@@ -341,7 +342,7 @@ class __internal__:
     class distribute:
         strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
         class interim:
-            maybe_merge_call = _distribute_replicas.maybe_merge_call
+            maybe_merge_call = _distribute_default_strategy.maybe_merge_call
     class eager_context:
         eager_mode = _graph_context.eager_mode
     class function:
@@ -525,8 +526,8 @@ class distribute:
     Server = _runtime_session_server.Server; Strategy = _distribute_strategy.Strategy
     StrategyExtended = _distribute_extended.StrategyExtended; TPUStrategy = _distribute_strategies.TPUStrategy
     experimental_set_strategy = _distribute_context.experimental_set_strategy
-    get_replica_context = _distribute_context.get_replica_context; get_strategy = _distribute_context.get_strategy
-    has_strategy = _distribute_context.has_strategy
+    get_replica_context = _distribute_default_strategy.get_replica_context
+    get_strategy = _distribute_default_strategy.get_strategy; has_strategy = _distribute_context.has_strategy
     in_cross_replica_context = _distribute_context.in_cross_replica_context
     class cluster_resolver:
         ClusterResolver = _distribute_cluster.ClusterResolver
@@ -608,16 +609,16 @@ class image:
     combined_non_max_suppression = _ops_image_boxes.combined_non_max_suppression
     convert_image_dtype = _ops_image_colour.convert_image_dtype; crop_and_resize = _ops_image_resize.crop_and_resize
     crop_to_bounding_box = _ops_image_geometry.crop_to_bounding_box
-    decode_and_crop_jpeg = _graph_raw.DecodeAndCropJpeg; decode_bmp = _graph_raw.DecodeBmp
-    decode_gif = _graph_raw.DecodeGif; decode_image = _ops_image_codecs.decode_image
-    decode_jpeg = _graph_raw.DecodeJpeg; decode_png = _graph_raw.DecodePng; decode_webp = _graph_raw.DecodeWebP
-    draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes; encode_jpeg = _graph_raw.EncodeJpeg
-    encode_png = _ops_image_codecs.encode_png; extract_glimpse = _ops_image_geometry.extract_glimpse
-    extract_jpeg_shape = _graph_raw.ExtractJpegShape; extract_patches = _ops_image_geometry.extract_patches
-    flip_left_right = _ops_image_geometry.flip_left_right; flip_up_down = _ops_image_geometry.flip_up_down
-    grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb; hsv_to_rgb = _ops_image_colour.hsv_to_rgb
-    image_gradients = _ops_image_quality.image_gradients; is_jpeg = _ops_image_codecs.is_jpeg
-    non_max_suppression = _ops_image_boxes.non_max_suppression
+    decode_and_crop_jpeg = _ops_image_codecs.decode_and_crop_jpeg; decode_bmp = _ops_image_codecs.decode_bmp
+    decode_gif = _ops_image_codecs.decode_gif; decode_image = _ops_image_codecs.decode_image
+    decode_jpeg = _ops_image_codecs.decode_jpeg; decode_png = _ops_image_codecs.decode_png
+    decode_webp = _ops_image_codecs.decode_webp; draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes
+    encode_jpeg = _ops_image_codecs.encode_jpeg; encode_png = _ops_image_codecs.encode_png
+    extract_glimpse = _ops_image_geometry.extract_glimpse; extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape
+    extract_patches = _ops_image_geometry.extract_patches; flip_left_right = _ops_image_geometry.flip_left_right
+    flip_up_down = _ops_image_geometry.flip_up_down; grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb
+    hsv_to_rgb = _ops_image_colour.hsv_to_rgb; image_gradients = _ops_image_quality.image_gradients
+    is_jpeg = _ops_image_codecs.is_jpeg; non_max_suppression = _ops_image_boxes.non_max_suppression
     non_max_suppression_overlaps = _ops_image_boxes.non_max_suppression_overlaps
     non_max_suppression_padded = _ops_image_boxes.non_max_suppression_padded
     non_max_suppression_with_scores = _ops_image_boxes.non_max_suppression_with_scores
@@ -653,15 +654,15 @@ class io:
     FixedLenSequenceFeature = _ops_io_parsing_features.FixedLenSequenceFeature
     RaggedFeature = _ops_io_parsing_features.RaggedFeature; SparseFeature = _ops_io_parsing_features.SparseFeature
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
-    VarLenFeature = _ops_io_parsing_features.VarLenFeature; decode_and_crop_jpeg = _graph_raw.DecodeAndCropJpeg
-    decode_base64 = _ops_strings_strings.decode_base64; decode_bmp = _graph_raw.DecodeBmp
-    decode_csv = _ops_io_parsing.decode_csv; decode_gif = _graph_raw.DecodeGif
-    decode_image = _ops_image_codecs.decode_image; decode_jpeg = _graph_raw.DecodeJpeg
-    decode_json_example = _ops_io_parsing.decode_json_example; decode_png = _graph_raw.DecodePng
-    decode_raw = _ops_strings_strings.decode_raw; decode_webp = _graph_raw.DecodeWebP
-    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
-    encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _graph_raw.EncodeJpeg
-    encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _graph_raw.ExtractJpegShape
+    VarLenFeature = _ops_io_parsing_features.VarLenFeature
+    decode_and_crop_jpeg = _ops_image_codecs.decode_and_crop_jpeg; decode_base64 = _ops_strings_strings.decode_base64
+    decode_bmp = _ops_image_codecs.decode_bmp; decode_csv = _ops_io_parsing.decode_csv
+    decode_gif = _ops_image_codecs.decode_gif; decode_image = _ops_image_codecs.decode_image
+    decode_jpeg = _ops_image_codecs.decode_jpeg; decode_json_example = _ops_io_parsing.decode_json_example
+    decode_png = _ops_image_codecs.decode_png; decode_raw = _ops_strings_strings.decode_raw
+    decode_webp = _ops_image_codecs.decode_webp; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+    encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _ops_image_codecs.encode_jpeg
+    encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape
     is_jpeg = _ops_image_codecs.is_jpeg; match_filenames_once = _v1_train_input_producers.match_filenames_once
     matching_files = _ops_io_files.matching_files; parse_example = _ops_io_parsing.parse_example
     parse_sequence_example = _ops_io_parsing.parse_sequence_example

@@ -20,7 +20,6 @@ import tfcompat._src.functions.function as _functions_function
 import tfcompat._src.functions.jax_interop as _functions_jax_interop
 import tfcompat._src.graph.context as _graph_context
 import tfcompat._src.graph.conversion as _graph_conversion
-import tfcompat._src.graph.raw as _graph_raw
 import tfcompat._src.graph.scopes as _graph_scopes
 import tfcompat._src.keras_bridge.public as _keras_bridge_public
 import tfcompat._src.lookup.initializers as _lookup_initializers
@@ -1114,16 +1113,18 @@ class image:
     combined_non_max_suppression = _ops_image_boxes.combined_non_max_suppression
     convert_image_dtype = _ops_image_colour.convert_image_dtype; crop_and_resize = _ops_image_resize.crop_and_resize_v1
     crop_to_bounding_box = _ops_image_geometry.crop_to_bounding_box
-    decode_and_crop_jpeg = _graph_raw.DecodeAndCropJpeg; decode_bmp = _graph_raw.DecodeBmp
-    decode_gif = _graph_raw.DecodeGif; decode_image = _ops_image_codecs.decode_image
-    decode_jpeg = _graph_raw.DecodeJpeg; decode_png = _graph_raw.DecodePng; decode_webp = _graph_raw.DecodeWebP
-    draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes_v1; encode_jpeg = _graph_raw.EncodeJpeg
-    encode_png = _ops_image_codecs.encode_png; extract_glimpse = _ops_image_geometry.extract_glimpse_v1
-    extract_image_patches = _ops_image_geometry.extract_image_patches; extract_jpeg_shape = _graph_raw.ExtractJpegShape
-    extract_patches = _ops_image_geometry.extract_patches; flip_left_right = _ops_image_geometry.flip_left_right
-    flip_up_down = _ops_image_geometry.flip_up_down; grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb
-    hsv_to_rgb = _ops_image_colour.hsv_to_rgb; image_gradients = _ops_image_quality.image_gradients
-    is_jpeg = _ops_image_codecs.is_jpeg; non_max_suppression = _ops_image_boxes.non_max_suppression
+    decode_and_crop_jpeg = _ops_image_codecs.decode_and_crop_jpeg; decode_bmp = _ops_image_codecs.decode_bmp
+    decode_gif = _ops_image_codecs.decode_gif; decode_image = _ops_image_codecs.decode_image
+    decode_jpeg = _ops_image_codecs.decode_jpeg; decode_png = _ops_image_codecs.decode_png
+    decode_webp = _ops_image_codecs.decode_webp; draw_bounding_boxes = _ops_image_boxes.draw_bounding_boxes_v1
+    encode_jpeg = _ops_image_codecs.encode_jpeg; encode_png = _ops_image_codecs.encode_png
+    extract_glimpse = _ops_image_geometry.extract_glimpse_v1
+    extract_image_patches = _ops_image_geometry.extract_image_patches
+    extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape; extract_patches = _ops_image_geometry.extract_patches
+    flip_left_right = _ops_image_geometry.flip_left_right; flip_up_down = _ops_image_geometry.flip_up_down
+    grayscale_to_rgb = _ops_image_colour.grayscale_to_rgb; hsv_to_rgb = _ops_image_colour.hsv_to_rgb
+    image_gradients = _ops_image_quality.image_gradients; is_jpeg = _ops_image_codecs.is_jpeg
+    non_max_suppression = _ops_image_boxes.non_max_suppression
     non_max_suppression_overlaps = _ops_image_boxes.non_max_suppression_overlaps
     non_max_suppression_padded = _ops_image_boxes.non_max_suppression_padded_v1
     non_max_suppression_with_scores = _ops_image_boxes.non_max_suppression_with_scores

@@ -7,6 +7,7 @@ from typing import Any
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.control_flow import cond
 from tfcompat._src.ops.image import colour
 from tfcompat._src.ops.image.checks import at_least_3d, checked
 from tfcompat._src.ops.random import random, random_seed, random_stateless
@@ -39,8 +40,6 @@ def _flip(image: Any, axis: int, uniform: Uniform, name: str) -> Any:
             return low
 
         if image.ndim is None:
-            from tfcompat._src.ops.control_flow import cond
-
             flips = cond.cond(raw.Equal(raw.Rank(image), 3), single, each_of_batch)
         else:
             flips = single() if image.ndim == 3 else each_of_batch()

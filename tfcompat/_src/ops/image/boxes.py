@@ -6,6 +6,7 @@ from typing import Any
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.ops.control_flow import map_fn
 from tfcompat._src.ops.math import casting
 from tfcompat._src.ops.nn.arguments import sizes_of
 from tfcompat._src.types import dtypes, switches
@@ -138,8 +139,6 @@ def non_max_suppression_padded(
 
         if not batch:
             return choose(boxes, scores)
-        from tfcompat._src.ops.control_flow import map_fn
-
         count = sizes_of(scores)[-1]
         flat = raw.Reshape(boxes, [-1, count, 4]), raw.Reshape(scores, [-1, count])
         indices, valid = map_fn.map_fn(lambda pair: choose(*pair), flat, fn_output_signature=(dtypes.int32,) * 2)

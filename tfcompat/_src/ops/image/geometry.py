@@ -1,11 +1,14 @@
 """Flipping, turning, cropping and padding images."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.control_flow import cond
 from tfcompat._src.ops.image.checks import around, at_least_3d, checked, one_or_batch
 from tfcompat._src.ops.math import casting
 from tfcompat._src.types import dtypes
@@ -44,8 +47,6 @@ def transpose(image: Any, name: str | None = None) -> Any:
 
 def rot90(image: Any, k: Any = 1, name: str | None = None) -> Any:
     """Turns an image, or each in a batch, counter-clockwise by `k` quarters. A negative `k` turns clockwise."""
-    from tfcompat._src.ops.control_flow import cond
-
     with op_scope(name, "rot90", [image, k]) as name:
         image, k = at_least_3d(image), convert(k, dtypes.int32, "k")
         k.shape.assert_has_rank(0)
@@ -187,6 +188,16 @@ def extract_image_patches(
     return extract_patches(
         images, deprecated_argument_lookup("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name
     )
+
+
+def extract_volume_patches(
+    input: TensorLike, ksizes: Sequence[int], strides: Sequence[int], padding: str, name: str | None = None
+) -> Tensor:
+    """Each window of NDHWC volumes, flattened into the last axis by plane, row, column and channel.
+
+    `ksizes` and `strides` are each [1, planes, rows, columns, 1]. "SAME" pads with zeros.
+    """
+    return raw.ExtractVolumePatches(input, ksizes=ksizes, strides=strides, padding=padding, name=name)
 
 
 def extract_glimpse(

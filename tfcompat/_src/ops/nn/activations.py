@@ -9,6 +9,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
+from tfcompat._src.ops.math import matmul
 from tfcompat._src.ops.nn.dropout import dropout as dropout
 from tfcompat._src.ops.nn.dropout import dropout_v1 as dropout_v1
 from tfcompat._src.types import dtypes, errors
@@ -205,8 +206,6 @@ def bias_add_v1(value: Any, bias: Any, name: str | None = None) -> Any:
 
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
     """`matmul(x, weights) + biases`, where `biases` is a vector with one value for each column."""
-    from tfcompat._src.ops.math import matmul
-
     with op_scope(name, "xw_plus_b", [x, weights, biases]) as name:
         x, weights, biases = convert(x, name="x"), convert(weights, name="weights"), convert(biases, name="biases")
         return bias_add(matmul.matmul(x, weights), biases, name=name)

@@ -7,6 +7,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.ops.nn import cross_entropy
+from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
 from tfcompat._src.ops.random.random_seed import seed_attrs
 from tfcompat._src.types import dtypes
 
@@ -144,8 +145,6 @@ def sampled_logits(
     seed: Any = None,
 ) -> tuple[Any, Any]:
     """The logits of the true classes followed by those of the sampled ones, and the matching targets."""
-    from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
-
     with op_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
         labels, inputs = casting.cast(convert(labels), dtypes.int64), convert(inputs)
         flat_labels = raw.Reshape(labels, [-1])

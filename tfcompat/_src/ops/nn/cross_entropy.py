@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 from tfcompat._src.graph import op_count, raw
-from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import compatible, is_full
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
@@ -137,9 +138,6 @@ def sparse_softmax_cross_entropy_with_logits(labels: Any, logits: Any, name: str
 
 
 def _checked_outer_shape(shape: Any, logits: Any) -> Any:
-    from tfcompat._src.graph.context import get_default_graph
-    from tfcompat._src.ops.debugging import asserts
-
     with get_default_graph().control_dependencies([asserts.assert_equal(shape, raw.Shape(logits)[:-1])]):
         return raw.Identity(shape)
 

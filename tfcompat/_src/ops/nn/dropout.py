@@ -11,7 +11,7 @@ from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.ops.array import reshape
-from tfcompat._src.ops.random import random, random_seed
+from tfcompat._src.ops.random import random, random_seed, random_stateless
 from tfcompat._src.types import switches
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup
@@ -131,7 +131,6 @@ def stateless_dropout(
     x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
 ) -> Any:
     """`dropout` whose mask depends only on `seed`, a pair of integers, and on the algorithm `rng_alg`."""
-    from tfcompat._src.ops.random import random_stateless
 
     def sample(shape: Any, dtype: Any) -> Any:
         return random_stateless.stateless_uniform(shape, seed, dtype=dtype, alg=rng_alg or "auto_select")

@@ -23,7 +23,7 @@ export("ops.image.geometry", "transpose_image=transpose resize_image_with_crop_o
 export("ops.image.geometry", "pad_to_bounding_box_internal", to=_INNER)
 export("ops.image.geometry", "extract_image_patches", to="v1 v1.image python.ops.array_ops")
 export("ops.image.geometry", "extract_image_patches_v2=extract_patches", to="python.ops.array_ops")
-export("graph.raw", "extract_volume_patches=ExtractVolumePatches", to="tf python.ops.array_ops")
+export("ops.image.geometry", "extract_volume_patches", to="tf python.ops.array_ops")
 _versioned("ops.image.geometry", "extract_glimpse")
 
 export("ops.image.resize", "resize resize_with_pad ResizeMethod", to="v2.image")
@@ -79,8 +79,7 @@ export("ops.image.quality", "total_variation image_gradients sobel_edges psnr ss
 
 export("ops.image.codecs", "decode_image encode_png is_jpeg", to=f"tf.io {_BOTH}")
 export(
-    "graph.raw",
-    "decode_jpeg=DecodeJpeg decode_and_crop_jpeg=DecodeAndCropJpeg decode_png=DecodePng decode_gif=DecodeGif "
-    "decode_bmp=DecodeBmp decode_webp=DecodeWebP encode_jpeg=EncodeJpeg extract_jpeg_shape=ExtractJpegShape",
+    "ops.image.codecs",
+    "decode_jpeg decode_and_crop_jpeg decode_png decode_gif decode_bmp decode_webp encode_jpeg extract_jpeg_shape",
     to=f"tf.io {_BOTH}",
 )
