@@ -1,1 +1,3 @@
 """Matrices that are given by their structure. They are Modules, since they may own variables."""
+
+from tfcompat._src.linear_operators import simple as simple  # registers what `LinearOperator.cholesky` returns

@@ -1,19 +1,23 @@
 """Full, triangular and diagonal operators, and multiples of the identity."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import known_int, shape_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.linear_operators.base import LinearOperator, dense_product, kept_live
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import casting
 from tfcompat._src.ops.shared import matrices
 from tfcompat._src.ops.shared.elementwise import conj
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
 
 
-def with_axes(value: Any, name: str, least: int) -> Any:
+def with_axes(value: TensorLike, name: str, least: int) -> TensorOperators:
     value = kept_live(value, name)
     if value.shape.rank is not None and value.shape.rank < least:
         raise ValueError(f"Argument {name} must have at least {least} dimension{'s' * (least > 1)}.  Found: {value}")
@@ -23,10 +27,10 @@ def with_axes(value: Any, name: str, least: int) -> Any:
 class FromDense(LinearOperator):
     """An operator whose subclass gives `_to_dense`."""
 
-    def _shape_tensor(self) -> Any:
+    def _shape_tensor(self) -> Tensor:
         return raw.Shape(self._to_dense())
 
-    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return dense_product(self._to_dense(), x, adjoint, adjoint_arg)
 
 
@@ -38,7 +42,7 @@ class LinearOperatorFullMatrix(FromDense):
 
     def __init__(
         self,
-        matrix: Any,
+        matrix: TensorLike,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
         is_positive_definite: bool | None = None,
@@ -52,28 +56,36 @@ class LinearOperatorFullMatrix(FromDense):
             self._matrix.dtype, None, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name
         )
 
-    def _shape(self) -> Any:
+    def _shape(self) -> ShapeLike:
         return self._matrix.shape
 
-    def _to_dense(self) -> Any:
+    def _to_dense(self) -> Tensor:
         return convert(self._matrix)
 
 
 class _Triangular(FromDense):
     """An operator whose determinant is the product of its diagonal."""
 
-    def __init__(self, dtype: Any, non_singular: Any, self_adjoint: Any, definite: Any, square: Any, name: str) -> None:
+    def __init__(
+        self,
+        dtype: DType,
+        non_singular: bool | None,
+        self_adjoint: bool | None,
+        definite: bool | None,
+        square: bool | None,
+        name: str,
+    ) -> None:
         if square is False:
             raise ValueError(f"Only square operators are supported: {type(self).__name__} is always square.")
         super().__init__(dtype, None, non_singular, self_adjoint, definite, True, name)
 
-    def _determinant(self) -> Any:
+    def _determinant(self) -> Tensor:
         return raw.Prod(self._diag_part(), -1)
 
-    def _log_abs_determinant(self) -> Any:
+    def _log_abs_determinant(self) -> Tensor:
         return casting.cast(raw.Sum(raw.Log(abs(self._diag_part())), -1), self.dtype)
 
-    def _assert_non_singular(self) -> Any:
+    def _assert_non_singular(self) -> Operation | None:
         message = "Singular operator:  Diagonal contained zero values."
         return asserts.assert_positive(abs(self._diag_part()), message=message)
 
@@ -83,7 +95,7 @@ class LinearOperatorLowerTriangular(_Triangular):
 
     def __init__(
         self,
-        tril: Any,
+        tril: TensorLike,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
         is_positive_definite: bool | None = None,
@@ -93,41 +105,52 @@ class LinearOperatorLowerTriangular(_Triangular):
         self.tril = with_axes(tril, "tril", 2)
         super().__init__(self.tril.dtype, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
-    def _shape(self) -> Any:
+    def _shape(self) -> ShapeLike:
         return self.tril.shape
 
-    def _to_dense(self) -> Any:
+    def _to_dense(self) -> Tensor:
         return raw.MatrixBandPart(self.tril, -1, 0)
 
-    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return raw.MatrixTriangularSolve(self.tril, matrices.adjoint_of(rhs) if adjoint_arg else rhs, adjoint=adjoint)
+
+
+LinearOperator._triangular = LinearOperatorLowerTriangular
 
 
 class _Diagonal(_Triangular):
     """An operator whose subclass gives `_diag_part`."""
 
-    def __init__(self, dtype: Any, non_singular: Any, self_adjoint: Any, definite: Any, square: Any, name: str) -> None:
+    def __init__(
+        self,
+        dtype: DType,
+        non_singular: bool | None,
+        self_adjoint: bool | None,
+        definite: bool | None,
+        square: bool | None,
+        name: str,
+    ) -> None:
         if not dtype.is_complex and self_adjoint is False:
             raise ValueError("A real diagonal operator is always self adjoint.")
         super().__init__(dtype, non_singular, self_adjoint if dtype.is_complex else True, definite, square, name)
 
-    def _shape_tensor(self) -> Any:
+    def _shape_tensor(self) -> Tensor:
         shape = raw.Shape(self._diag_part())
         return raw.ConcatV2([shape, shape[-1:]], 0)
 
-    def _to_dense(self) -> Any:
+    def _to_dense(self) -> Tensor:
         return raw.MatrixDiag(self._diag_part())
 
-    def _column(self, adjoint: bool) -> Any:
+    def _column(self, adjoint: bool) -> Tensor:
         return matrices.as_column(conj(self._diag_part()) if adjoint else self._diag_part())
 
-    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return self._column(adjoint) * (matrices.adjoint_of(x) if adjoint_arg else x)
 
-    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return (matrices.adjoint_of(rhs) if adjoint_arg else rhs) / self._column(adjoint)
 
-    def _eigvals(self) -> Any:
+    def _eigvals(self) -> Tensor:
         return self._diag_part()
 
 
@@ -136,7 +159,7 @@ class LinearOperatorDiag(_Diagonal):
 
     def __init__(
         self,
-        diag: Any,
+        diag: TensorLike,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
         is_positive_definite: bool | None = None,
@@ -146,10 +169,10 @@ class LinearOperatorDiag(_Diagonal):
         self.diag = with_axes(diag, "diag", 1)
         super().__init__(self.diag.dtype, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
-    def _shape(self) -> Any:
+    def _shape(self) -> ShapeLike:
         return self.diag.shape.concatenate(self.diag.shape[-1:])
 
-    def _diag_part(self) -> Any:
+    def _diag_part(self) -> Tensor:
         return convert(self.diag)
 
 
@@ -158,8 +181,8 @@ class LinearOperatorScaledIdentity(_Diagonal):
 
     def __init__(
         self,
-        num_rows: Any,
-        multiplier: Any,
+        num_rows: TensorLike,
+        multiplier: TensorLike,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
         is_positive_definite: bool | None = None,
@@ -175,10 +198,10 @@ class LinearOperatorScaledIdentity(_Diagonal):
         self._num_rows = casting.cast(rows, dtypes.int32)
         super().__init__(self.multiplier.dtype, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
-    def _shape(self) -> Any:
+    def _shape(self) -> ShapeLike:
         return self.multiplier.shape.concatenate([known_int(self._num_rows)] * 2)
 
-    def _diag_part(self) -> Any:
+    def _diag_part(self) -> Tensor:
         return matrices.as_column(self.multiplier) * raw.Fill([self._num_rows], convert(1, self.dtype))
 
 
@@ -187,9 +210,9 @@ class LinearOperatorIdentity(LinearOperatorScaledIdentity):
 
     def __init__(
         self,
-        num_rows: Any,
-        batch_shape: Any = None,
-        dtype: Any = None,
+        num_rows: TensorLike,
+        batch_shape: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
         is_non_singular: bool | None = True,
         is_self_adjoint: bool | None = True,
         is_positive_definite: bool | None = True,

@@ -1,11 +1,14 @@
 """Block-diagonal operators, Kronecker products and low-rank updates."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.shape_rules import broadcast_dims
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.linear_operators.base import (
     Combination,
     LinearOperator,
@@ -15,6 +18,7 @@ from tfcompat._src.linear_operators.base import (
 )
 from tfcompat._src.linear_operators.simple import FromDense
 from tfcompat._src.ops.shared import matrices
+from tfcompat._src.types.shapes import ShapeLike
 
 
 class LinearOperatorBlockDiag(Combination):
@@ -23,26 +27,26 @@ class LinearOperatorBlockDiag(Combination):
     def _sizes(self, rows: list[Any], columns: list[Any]) -> list[Any]:
         return [functools.reduce(operator.add, sizes) for sizes in (rows, columns)]
 
-    def _by_blocks(self, method: str, x: Any, axis: int, adjoint: bool, adjoint_arg: bool) -> Any:
+    def _by_blocks(self, method: str, x: Tensor, axis: int, adjoint: bool, adjoint_arg: bool) -> Tensor:
         x = batch_broadcast(matrices.adjoint_of(x) if adjoint_arg else x, self.batch_shape_tensor())
         sizes = [each.shape_tensor()[axis] for each in self.operators]
         blocks = raw.SplitV(x, sizes, -2, num_split=len(sizes))
         return raw.ConcatV2([getattr(each, method)(block, adjoint) for each, block in zip(self.operators, blocks)], -2)
 
-    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return self._by_blocks("matmul", x, -2 if adjoint else -1, adjoint, adjoint_arg)
 
-    def _solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return self._by_blocks("solve", rhs, -1, adjoint, adjoint_arg)
 
-    def _determinant(self) -> Any:
+    def _determinant(self) -> Tensor:
         return functools.reduce(operator.mul, [each.determinant() for each in self.operators])
 
-    def _log_abs_determinant(self) -> Any:
+    def _log_abs_determinant(self) -> Tensor:
         return functools.reduce(operator.add, [each.log_abs_determinant() for each in self.operators])
 
 
-def _kronecker(a: Any, b: Any) -> Any:
+def _kronecker(a: Tensor, b: Tensor) -> Tensor:
     product = a[..., :, None, :, None] * b[..., None, :, None, :]
     shape = raw.Shape(product)
     return raw.Reshape(product, raw.ConcatV2([shape[:-4], [shape[-4] * shape[-3], shape[-2] * shape[-1]]], 0))
@@ -54,10 +58,10 @@ class LinearOperatorKronecker(Combination):
     def _sizes(self, rows: list[Any], columns: list[Any]) -> list[Any]:
         return [functools.reduce(operator.mul, sizes) for sizes in (rows, columns)]
 
-    def _to_dense(self) -> Any:
+    def _to_dense(self) -> Tensor:
         return functools.reduce(_kronecker, [each.to_dense() for each in self.operators])
 
-    def _matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False) -> Any:
+    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return dense_product(self.to_dense(), x, adjoint, adjoint_arg)
 
 
@@ -67,9 +71,9 @@ class LinearOperatorLowRankUpdate(FromDense):
     def __init__(
         self,
         base_operator: LinearOperator,
-        u: Any,
-        diag_update: Any = None,
-        v: Any = None,
+        u: TensorLike,
+        diag_update: TensorLike | None = None,
+        v: TensorLike | None = None,
         is_diag_update_positive: bool | None = None,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
@@ -88,12 +92,12 @@ class LinearOperatorLowRankUpdate(FromDense):
                 is_positive_definite = True
         super().__init__(dtype, None, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name)
 
-    def _shape(self) -> Any:
+    def _shape(self) -> ShapeLike:
         shapes = [self.base_operator.batch_shape, self.u.shape[:-2], self.v.shape[:-2]]
         shapes += [] if self.diag_update is None else [self.diag_update.shape[:-1]]
         batch = functools.reduce(broadcast_dims, [shape.static for shape in shapes])
         return None if batch is None else [*batch, self.base_operator._size(-2), self.base_operator._size(-1)]
 
-    def _to_dense(self) -> Any:
+    def _to_dense(self) -> Tensor:
         scaled = self.u if self.diag_update is None else self.u * matrices.as_row(self.diag_update)
         return self.base_operator.add_to_tensor(matrices.times(scaled, self.v, adjoint_b=True))

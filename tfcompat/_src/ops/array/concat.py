@@ -1,6 +1,9 @@
 """Joining tensors and taking them apart; tiling, repeating, padding and reversing."""
 
+from __future__ import annotations
+
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor, TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import Dimension
@@ -18,7 +21,7 @@ from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
 @overloadable
-def concat(values: Any, axis: Any, name: str | None = "concat") -> Any:
+def concat(values: Any, axis: TensorLike, name: str | None = "concat") -> Tensor:
     """Joins tensors along an axis that they have; their dtypes and other sizes must agree. `stack` makes a new axis.
 
     >>> tf.concat([[[1, 2]], [[3]]], axis=1).numpy()
@@ -43,7 +46,7 @@ def _check_axis(axis: int, rank: int) -> None:
 
 
 @overloadable
-def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
+def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Joins tensors of one shape and dtype along a new axis, which stands at `axis` in the result.
 
     >>> tf.stack([[1, 2], [3, 4]], axis=1).numpy()
@@ -70,7 +73,7 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Any:
         return raw.Pack(values, axis=axis, name=scope)
 
 
-def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Any:
+def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_stack") -> Tensor:
     """`stack` along axis 0, for tensors whose shape is fully known. It works only in a graph."""
     if executing_eagerly():
         raise RuntimeError("tf.parallel_stack() is not compatible with eager execution.")
@@ -80,7 +83,7 @@ def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Any:
 
 
 @overloadable
-def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> Any:
+def unstack(value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
     """The list of a tensor's slices along `axis`, each without that axis. Give `num` if its size is not yet known.
 
     >>> [row.numpy().tolist() for row in tf.unstack([[1, 2], [3, 4]], axis=1)]
@@ -98,8 +101,12 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
 
 @overloadable
 def split(
-    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
-) -> Any:
+    value: TensorLike,
+    num_or_size_splits: TensorLike,
+    axis: TensorLike = 0,
+    num: int | None = None,
+    name: str | None = "split",
+) -> list[Tensor]:
     """Cuts a tensor along `axis` into a list of parts, which keep that axis.
 
     An integer gives the number of equal parts, and must divide the size. A list gives their sizes, one of which may be
@@ -115,15 +122,15 @@ def split(
     if sizes.dims == ():
         raise ValueError(
             "Rank-0 tensors are not supported as the num_or_size_splits argument to split. "
-            f"Argument provided: {num_or_size_splits}"
+            f"Argument provided: {num_or_size_splits!s}"
         )
-    if num is None and (num := sizes.dims and sizes.dims[0]) is None:
+    if num is None and (num := sizes.dims[0] if sizes.dims else None) is None:
         raise ValueError(f"Cannot infer argument `num` from shape {sizes.shape}")
     return raw.SplitV(value, sizes, axis, num_split=num, name=name)
 
 
 @overloadable
-def tile(input: Any, multiples: Any, name: str | None = None) -> Any:
+def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
     """Lays `multiples[i]` copies of the whole tensor along axis i. Every axis needs a multiple; 0 empties it.
 
     >>> tf.tile([[1, 2]], [2, 2]).numpy()
@@ -139,7 +146,13 @@ def _is_plain_zero(value: Any) -> bool:
     return bool(value == 0) and not np.signbit(np.real(value))
 
 
-def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0, name: str | None = None) -> Any:
+def pad(
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    constant_values: TensorLike = 0,
+    name: str | None = None,
+) -> Tensor:
     """Adds `paddings[i]`, a pair of counts, before and after axis i.
 
     "CONSTANT" fills with `constant_values`. "REFLECT" mirrors the tensor without its edge and "SYMMETRIC" with it;
@@ -161,34 +174,42 @@ def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any
 
 
 def pad_v1(
-    tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
-) -> Any:
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    name: str | None = None,
+    constant_values: TensorLike = 0,
+) -> Tensor:
     """Adds `paddings[i]`, a pair of counts, before and after axis i: `tf.pad`, with `name` before `constant_values`."""
     return pad(tensor, paddings, mode, constant_values, name)
 
 
 @overloadable
-def reverse(tensor: Any, axis: Any, name: str | None = None) -> Any:
+def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
     """Reverses the order along each axis in `axis`, which is a list even for one, and may not name an axis twice."""
     return raw.ReverseV2(tensor, axis, name=name)
 
 
 def reverse_sequence(
-    input: Any, seq_lengths: Any, seq_axis: Any = None, batch_axis: Any = None, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    seq_lengths: TensorLike,
+    seq_axis: int | None = None,
+    batch_axis: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Reverses the first `seq_lengths[i]` steps of batch member i."""
     return raw.ReverseSequence(input, seq_lengths, seq_dim=seq_axis, batch_dim=batch_axis, name=name)
 
 
 def reverse_sequence_v1(
-    input: Any,
-    seq_lengths: Any,
-    seq_axis: Any = None,
-    batch_axis: Any = None,
+    input: TensorLike,
+    seq_lengths: TensorLike,
+    seq_axis: int | None = None,
+    batch_axis: int | None = None,
     name: str | None = None,
-    seq_dim: Any = None,
-    batch_dim: Any = None,
-) -> Any:
+    seq_dim: int | None = None,
+    batch_dim: int | None = None,
+) -> Tensor:
     """Reverses the first `seq_lengths[i]` steps of batch member i, and leaves the rest.
 
     `seq_dim` and `batch_dim` are older names for `seq_axis` and `batch_axis`.
@@ -198,7 +219,7 @@ def reverse_sequence_v1(
     return reverse_sequence(input, seq_lengths, seq_axis, batch_axis, name)
 
 
-def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Any:
+def roll(input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
     """Moves elements `shift` places toward the end of `axis`; what falls off comes back at the start.
 
     Both may be lists.
@@ -206,7 +227,7 @@ def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Any:
     return raw.Roll(input, shift, axis, name=name)
 
 
-def _with_size(data: Any, axis: int, size: Any) -> Any:
+def _with_size(data: Tensor, axis: int, size: Tensor) -> TensorLike:
     """The shape of `data` with another size at `axis`."""
     if data.dims is not None:
         sizes = reshape.sizes_of(data)
@@ -215,13 +236,13 @@ def _with_size(data: Any, axis: int, size: Any) -> Any:
     return raw.ConcatV2([shape[:axis], [size], shape[axis + 1 :]], 0)
 
 
-def _repeat_evenly(data: Any, count: Any, axis: int) -> Any:
+def _repeat_evenly(data: Tensor, count: Tensor, axis: int) -> Tensor:
     spread = raw.ExpandDims(data, axis + 1)
     multiples = raw.OneHot(axis + 1, reshape.rank(spread), count, 1)
     return raw.Reshape(raw.Tile(spread, multiples), _with_size(data, axis, reshape.shape(data)[axis] * count))
 
 
-def _repeat_each(data: Any, counts: Any, axis: int) -> Any:
+def _repeat_each(data: Tensor, counts: Tensor, axis: int) -> Tensor:
     counts = raw.BroadcastTo(counts, [reshape.shape(data)[axis]])
     kept = raw.Maximum(counts, 0)  # a negative count then fails in the final reshape
     positions = raw.Range(0, raw.Sum(kept, 0), 1)
@@ -229,7 +250,7 @@ def _repeat_each(data: Any, counts: Any, axis: int) -> Any:
     return raw.Reshape(raw.GatherV2(data, sources, axis), _with_size(data, axis, raw.Sum(counts, 0)))
 
 
-def repeat_with_axis(data: Any, repeats: Any, axis: int, name: str | None = None) -> Any:
+def repeat_with_axis(data: TensorLike, repeats: TensorLike, axis: int, name: str | None = None) -> Tensor:
     with op_scope(name, "Repeat", [data, repeats]):
         data, repeats = convert(data, None, "data"), convert(repeats, None, "repeats", dtypes.int32)
         if not repeats.dtype.is_integer:
@@ -247,7 +268,7 @@ def repeat_with_axis(data: Any, repeats: Any, axis: int, name: str | None = None
 
 
 @overloadable
-def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None = None) -> Any:
+def repeat(input: TensorLike, repeats: TensorLike, axis: int | None = None, name: str | None = None) -> Tensor:
     """Repeats each element, as `numpy.repeat` does."""
     if axis is None:
         input, axis = raw.Reshape(input, [-1]), 0

@@ -1,7 +1,10 @@
 """Tensors of zeros and ones, placeholders, and identities."""
 
+from __future__ import annotations
+
 import contextlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,21 +16,22 @@ from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import Dimension, TensorShape
+from tfcompat._src.types.arrays import Dims, Shape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import Dimension, ShapeLike, TensorShape
 
 _LARGEST_CONSTANT = 1000  # from this many elements on, a graph holds a Fill and not a Const
 
 
-def _refuse_layout(layout: Any) -> None:
+def _refuse_layout(layout: object) -> None:
     if layout is not None:
         raise NotImplementedError("DTensor layouts are not supported; leave `layout` as None.")
 
 
-def fill(dims: Any, value: Any, name: str | None = None, layout: Any = None) -> Any:
+def fill(dims: TensorLike, value: TensorLike, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of the shape `dims` with the scalar `value` everywhere. Both may be computed. `layout` is refused.
 
     >>> tf.fill([2], 7).numpy()
@@ -37,7 +41,7 @@ def fill(dims: Any, value: Any, name: str | None = None, layout: Any = None) -> 
     return raw.Fill(dims, value, name=name)
 
 
-def _plain_dims(shape: Any) -> Any:
+def _plain_dims(shape: object) -> Shape | None:
     """A shape that was given as Python or NumPy integers, as a tuple; else None."""
     if isinstance(shape, TensorShape):
         return shape.static if is_full(shape.static) else None
@@ -46,7 +50,7 @@ def _plain_dims(shape: Any) -> Any:
             shape if isinstance(shape, np.ndarray) else known_value(shape) if isinstance(shape, EagerTensor) else None
         )
         return tuple(value.ravel().tolist()) if value is not None and value.dtype.kind in "iu" else None
-    sizes = shape if isinstance(shape, (list, tuple)) else [shape]
+    sizes: Sequence[Any] = shape if isinstance(shape, (list, tuple)) else [shape]
     if all(
         isinstance(size, (int, np.integer)) or (isinstance(size, Dimension) and size.value is not None)
         for size in sizes
@@ -55,7 +59,7 @@ def _plain_dims(shape: Any) -> Any:
     return None
 
 
-def _scalar(one: bool, dtype: DType) -> Any:
+def _scalar(one: bool, dtype: DType) -> np.ndarray:
     if dtype is dtypes.string and not one:
         return np.array(b"", object)
     if dtype.numpy.kind == "O":
@@ -63,7 +67,7 @@ def _scalar(one: bool, dtype: DType) -> Any:
     return np.array(one, dtype.numpy)
 
 
-def _size_check_ops(shape: Any) -> int:
+def _size_check_ops(shape: object) -> int:
     """The ops that 1.15 leaves behind when it multiplies sizes, some of them tensors, and compares with 1000."""
     sizes = shape if isinstance(shape, (list, tuple)) else ()
     first = next((index for index, size in enumerate(sizes) if isinstance(size, TensorOperators)), None)
@@ -72,7 +76,7 @@ def _size_check_ops(shape: Any) -> int:
     return 2 + 2 * (first > 0) + sum(1 if isinstance(size, TensorOperators) else 2 for size in sizes[first + 1 :])
 
 
-def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
+def _filled(one: bool, shape: TensorLike, dtype: DTypeLike, name: str | None) -> Tensor:
     dtype = dtypes.as_dtype(dtype).base_dtype
     value, dims = _scalar(one, dtype), _plain_dims(shape)
     with op_scope(name, "ones" if one else "zeros", [shape]) as scope:
@@ -91,7 +95,7 @@ def _filled(one: bool, shape: Any, dtype: Any, name: str | None) -> Any:
 
 
 @overloadable
-def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of zeros; False for bool, and empty for strings.
 
     `shape` may hold tensors but no None. `layout` is refused.
@@ -104,7 +108,7 @@ def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layo
 
 
 @overloadable
-def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: Any = None) -> Any:
+def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of ones; True for bool. `shape` may hold tensors but no None. `layout` is refused.
 
     >>> tf.ones([2], tf.int32).numpy()
@@ -114,14 +118,14 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layou
     return _filled(True, shape, dtype, name)
 
 
-def _filled_like(one: bool, tensor: Any, dtype: Any, name: str | None, optimize: bool) -> Any:
+def _filled_like(one: bool, tensor: TensorLike, dtype: DTypeLike | None, name: str | None, optimize: bool) -> Tensor:
     with op_scope(name, "ones_like" if one else "zeros_like", [tensor]) as scope:
         tensor = convert(tensor, None, "tensor")
         with op_count.counted_as(3) if one else contextlib.nullcontext():
             return _like(one, tensor, dtype, scope, optimize)
 
 
-def _like(one: bool, tensor: Any, dtype: Any, scope: str | None, optimize: bool) -> Any:
+def _like(one: bool, tensor: Tensor, dtype: DTypeLike | None, scope: str | None, optimize: bool) -> Tensor:
     own = tensor.dtype.base_dtype
     dtype = own if dtype is None else dtypes.as_dtype(dtype).base_dtype
     if dtype is dtypes.variant or (dtype is own and executing_eagerly()):
@@ -134,7 +138,9 @@ def _like(one: bool, tensor: Any, dtype: Any, scope: str | None, optimize: bool)
 
 
 @overloadable
-def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+def zeros_like(
+    input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, layout: None = None
+) -> Tensor:
     """Zeros in the shape of `input`, and in its dtype unless `dtype` is given. `layout` is refused.
 
     >>> tf.zeros_like([[1, 2]]).numpy()
@@ -145,7 +151,9 @@ def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: A
 
 
 @overloadable
-def zeros_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+def zeros_like_v1(
+    tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     """Zeros in the shape of `tensor`, and by default in its dtype.
 
     With `optimize`, a known shape is not read at run time.
@@ -154,7 +162,9 @@ def zeros_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optim
 
 
 @overloadable
-def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: Any = None) -> Any:
+def ones_like(
+    input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, layout: None = None
+) -> Tensor:
     """Ones in the shape of `input`, and in its dtype unless `dtype` is given. `layout` is refused.
 
     >>> tf.ones_like([5, 6], tf.float32).numpy()
@@ -165,7 +175,9 @@ def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: An
 
 
 @overloadable
-def ones_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Any:
+def ones_like_v1(
+    tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
     """Ones in the shape of `tensor`, and by default in its dtype.
 
     With `optimize`, a known shape is not read at run time.
@@ -173,7 +185,7 @@ def ones_like_v1(tensor: Any, dtype: Any = None, name: str | None = None, optimi
     return _filled_like(True, tensor, dtype, name, optimize)
 
 
-def _size_argument(value: Any, name: str) -> Any:
+def _size_argument(value: TensorLike, name: str) -> Any:
     if isinstance(value, TensorOperators):
         return raw.Cast(value, DstT=dtypes.int32) if value.dtype is dtypes.int64 else value
     if not isinstance(value, (int, np.integer, Dimension)):
@@ -184,12 +196,12 @@ def _size_argument(value: Any, name: str) -> Any:
 
 
 def eye(
-    num_rows: Any,
-    num_columns: Any = None,
-    batch_shape: Any = None,
-    dtype: Any = dtypes.float32,
+    num_rows: TensorLike,
+    num_columns: TensorLike | None = None,
+    batch_shape: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """An identity matrix, or a batch of them."""
     with op_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         rows = _size_argument(num_rows, "num_rows")
@@ -198,7 +210,7 @@ def eye(
         length = min(rows, columns) if plain else rows if columns is rows else raw.Minimum(rows, columns)
         batch = () if batch_shape is None else _plain_dims(batch_shape)
         if batch is None:
-            diagonal_shape = raw.ConcatV2([convert(batch_shape, dtypes.int32, "shape"), [length]], 0)
+            diagonal_shape: TensorLike = raw.ConcatV2([convert(batch_shape, dtypes.int32, "shape"), [length]], 0)
         else:
             diagonal_shape = [*batch, length]
         diagonal = ones(diagonal_shape, dtype)
@@ -206,7 +218,7 @@ def eye(
             return raw.MatrixDiagV3(diagonal, 0, rows, columns, _scalar(False, diagonal.dtype), name="diag")
 
 
-def _one_hot_value(value: Any, default: bool, dtype: DType, name: str) -> Any:
+def _one_hot_value(value: TensorLike | None, default: bool, dtype: DType, name: str) -> Tensor:
     if value is not None:
         return convert(value, dtype, name)
     if not dtype.is_numeric and not dtype.is_bool:
@@ -216,14 +228,14 @@ def _one_hot_value(value: Any, default: bool, dtype: DType, name: str) -> Any:
 
 @overloadable
 def one_hot(
-    indices: Any,
-    depth: Any,
-    on_value: Any = None,
-    off_value: Any = None,
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
     axis: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """A new axis of `depth` elements that holds `on_value` (1) at each index and `off_value` (0) elsewhere.
 
     The new axis is the last by default, and the dtype float32. An index out of range, such as -1, turns nothing on.
@@ -246,7 +258,7 @@ def one_hot(
         return raw.OneHot(indices, depth, on, off, axis=axis, name=scope)
 
 
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
+def placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | None = None) -> Tensor:
     """A graph's input, which `Session.run` must be fed whenever a fetch needs it. Eagerly it is an error.
 
     A size of None takes any size, and `shape=None` any rank.
@@ -261,14 +273,14 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
     return raw.Placeholder(dtype=dtype, shape=_shape_attribute(shape), name=name)
 
 
-def _shape_attribute(shape: Any) -> Any:
+def _shape_attribute(shape: ShapeLike) -> Dims:
     try:
         return TensorShape(shape).static
     except (TypeError, ValueError) as error:
         raise type(error)(f"Error converting shape to a TensorShape: {error}") from None
 
 
-def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Any:
+def placeholder_with_default(input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """A tensor that may be fed, and is `input` when it is not.
 
     `shape` is its static shape, and may be looser than `input`'s.
@@ -276,7 +288,7 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
     return raw.PlaceholderWithDefault(input, shape=_shape_attribute(shape), name=name)
 
 
-def _is_composite(value: Any) -> bool:
+def _is_composite(value: object) -> bool:
     return not isinstance(value, TensorOperators) and isinstance(value, CompositeTensor)
 
 
@@ -290,7 +302,7 @@ def identity(input: Any, name: str | None = None) -> Any:
     return raw.Identity(input, name=name)
 
 
-def identity_n(input: Any, name: str | None = None) -> Any:
+def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Tensor]:
     """`identity` of a list of tensors in one op, so that none of the results is ready before all the inputs are."""
     return raw.IdentityN(input, name=name)
 
@@ -309,12 +321,12 @@ def stop_gradient(input: Any, name: str | None = None) -> Any:
     return raw.StopGradient(input, name=name)
 
 
-def guarantee_const(input: Any, name: str | None = None) -> Any:
+def guarantee_const(input: TensorLike, name: str | None = None) -> Tensor:
     """The value of `input`, marked in the graph as one that never changes. The promise is not checked."""
     return raw.GuaranteeConst(input, name=name)
 
 
-def meshgrid(*args: Any, **kwargs: Any) -> list[Any]:
+def meshgrid(*args: TensorLike, **kwargs: Any) -> list[Tensor]:
     """Spreads each vector over the grid that they span together. `indexing="xy"` swaps the first two axes."""
     indexing, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", "meshgrid")
     if kwargs:

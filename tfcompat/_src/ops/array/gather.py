@@ -1,6 +1,8 @@
 """Picking and placing elements by index, mask or condition."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import op_count, raw
@@ -9,12 +11,15 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.types import dtypes, errors
+from tfcompat._src.types.dtypes import DTypeLike
 
 
-def _gather(params: Any, indices: Any, axis: Any, batch_dims: int, name: str | None) -> Any:
+def _gather(
+    params: TensorLike, indices: TensorLike, axis: TensorLike | None, batch_dims: int, name: str | None
+) -> Tensor:
     if axis is None:
         axis = batch_dims
     if not isinstance(params, Tensor) and hasattr(params, "sparse_read"):
@@ -27,13 +32,13 @@ def _gather(params: Any, indices: Any, axis: Any, batch_dims: int, name: str | N
 
 @overloadable
 def gather(
-    params: Any,
-    indices: Any,
-    validate_indices: Any = None,
-    axis: Any = None,
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
+    axis: TensorLike | None = None,
     batch_dims: int = 0,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The slices of `params` at `indices` along `axis`, which is replaced by the axes of `indices`.
 
     The first `batch_dims` axes of both are walked together, and `axis` is by default the one after them. An index that
@@ -48,13 +53,13 @@ def gather(
 
 @overloadable
 def gather_v1(
-    params: Any,
-    indices: Any,
-    validate_indices: Any = None,
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
     name: str | None = None,
-    axis: Any = None,
+    axis: TensorLike | None = None,
     batch_dims: int = 0,
-) -> Any:
+) -> Tensor:
     """The slices of `params` at `indices` along `axis`: `tf.gather`, with `name` before `axis`.
 
     A bad index always raises.
@@ -63,7 +68,7 @@ def gather_v1(
 
 
 @overloadable
-def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
+def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
     """A gather along the last axis of `indices`, with all earlier axes as batch axes."""
     with op_scope(name, "BatchGather", [params, indices]):
         indices, params = convert(indices, None, "indices"), convert(params, None, "params")
@@ -72,7 +77,7 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
         return _gather(params, indices, None, len(indices.dims) - 1, None)
 
 
-def _with_batch_coordinates(indices: Any, batch_dims: int) -> Any:
+def _with_batch_coordinates(indices: Tensor, batch_dims: int) -> Tensor:
     """Puts the position in the batch in front of each index vector."""
     shape, columns = raw.Shape(indices), []
     column_shape = raw.ConcatV2([shape[:-1], [1]], 0) if indices.dims is None else [*reshape.sizes_of(indices)[:-1], 1]
@@ -83,8 +88,12 @@ def _with_batch_coordinates(indices: Any, batch_dims: int) -> Any:
 
 
 def batch_gather_nd(
-    params: Any, indices: Any, batch_dims: Any, name: str | None = None, bad_indices_policy: str = ""
-) -> Any:
+    params: TensorLike,
+    indices: TensorLike,
+    batch_dims: int | Tensor,
+    name: str | None = None,
+    bad_indices_policy: str = "",
+) -> Tensor:
     with op_scope(name, "BatchGatherND", [params, indices]):
         indices, params = convert(indices, None, "indices"), convert(params, None, "params")
         if not isinstance(batch_dims, int):
@@ -102,7 +111,7 @@ def batch_gather_nd(
         return raw.GatherNd(params, indices, bad_indices_policy=bad_indices_policy)
 
 
-def _check_batch(params: Any, indices: Any, batch_dims: int) -> None:
+def _check_batch(params: Tensor, indices: Tensor, batch_dims: int) -> None:
     if not params.shape[:batch_dims].is_compatible_with(indices.shape[:batch_dims]):
         message = f"The first {batch_dims} dimensions of params {params.shape} and indices {indices.shape} must match."
         raise errors.InvalidArgumentError(None, None, message) if executing_eagerly() else ValueError(message)
@@ -110,8 +119,12 @@ def _check_batch(params: Any, indices: Any, batch_dims: int) -> None:
 
 @overloadable
 def gather_nd(
-    params: Any, indices: Any, batch_dims: Any = 0, name: str | None = None, bad_indices_policy: str = ""
-) -> Any:
+    params: TensorLike,
+    indices: TensorLike,
+    batch_dims: int | Tensor = 0,
+    name: str | None = None,
+    bad_indices_policy: str = "",
+) -> Tensor:
     """The elements or slices of `params` that the vectors along the last axis of `indices` point at."""
     if isinstance(batch_dims, Tensor) and (known := known_int(batch_dims)) is not None:
         batch_dims = known
@@ -123,8 +136,12 @@ def gather_nd(
 
 
 def gather_nd_v1(
-    params: Any, indices: Any, name: str | None = None, batch_dims: Any = 0, bad_indices_policy: str = ""
-) -> Any:
+    params: TensorLike,
+    indices: TensorLike,
+    name: str | None = None,
+    batch_dims: int | Tensor = 0,
+    bad_indices_policy: str = "",
+) -> Tensor:
     """The slices of `params` that the last axis of `indices` points at: `tf.gather_nd`, with `name` before
     `batch_dims`.
     """
@@ -132,7 +149,9 @@ def gather_nd_v1(
 
 
 @overloadable
-def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "boolean_mask") -> Any:
+def boolean_mask(
+    tensor: TensorLike, mask: TensorLike, axis: int | Tensor | None = None, name: str | None = "boolean_mask"
+) -> Tensor:
     """The slices at which `mask` is true. The axes that it covers, from `axis` on, become one."""
     with op_scope(name, "boolean_mask", [tensor, mask]):
         tensor, mask = convert(tensor, None, "tensor"), convert(mask, None, "mask")
@@ -143,25 +162,27 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = "b
         axis = 0 if axis is None else axis
         start = known_int(axis) if isinstance(axis, Tensor) else axis
         if start is not None:
-            axis = start = start + tensor.ndim if start < 0 and tensor.dims else start
-            tensor.shape[start : start + mask.ndim].assert_is_compatible_with(mask.shape)
+            axis = start = start + len(tensor.dims) if start < 0 and tensor.dims else start
+            tensor.shape[start : start + len(mask.dims)].assert_is_compatible_with(mask.shape)
         with op_count.counted_as(27):
             if tensor.dims is not None and start is not None:
                 sizes = reshape.sizes_of(tensor)
-                merged = [*sizes[:start], reshape.size(mask), *sizes[start + mask.ndim :]]
+                merged: TensorLike = [*sizes[:start], reshape.size(mask), *sizes[start + len(mask.dims) :]]
             else:
                 shape = raw.Shape(tensor)
-                merged = raw.ConcatV2([shape[:axis], [reshape.size(mask)], shape[axis + mask.ndim :]], 0)
+                merged = raw.ConcatV2([shape[:axis], [reshape.size(mask)], shape[axis + len(mask.dims) :]], 0)
             kept = raw.Squeeze(raw.Where(raw.Reshape(mask, [-1])), squeeze_dims=(1,))
             return raw.GatherV2(raw.Reshape(tensor, merged), kept, axis)
 
 
-def boolean_mask_v1(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: Any = None) -> Any:
+def boolean_mask_v1(
+    tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | Tensor | None = None
+) -> Tensor:
     """The slices at which `mask` is true: `tf.boolean_mask`, with `name` before `axis`."""
     return boolean_mask(tensor, mask, axis, name)
 
 
-def _true_positions(condition: Any, x: Any, y: Any, name: str | None) -> Any:
+def _true_positions(condition: TensorLike, x: TensorLike | None, y: TensorLike | None, name: str | None) -> Tensor:
     if x is not None or y is not None:
         raise ValueError("x and y must both be non-None or both be None.")
     with op_scope(name, "Where", [condition]) as scope:
@@ -169,7 +190,9 @@ def _true_positions(condition: Any, x: Any, y: Any, name: str | None) -> Any:
 
 
 @overloadable
-def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
+def where(
+    condition: TensorLike, x: TensorLike | None = None, y: TensorLike | None = None, name: str | None = None
+) -> Tensor:
     """`x` where the condition holds and `y` elsewhere, broadcast.
 
     Without them, the int64 indices where it holds, one a row. Both sides are computed, so a NaN or an infinite slope in
@@ -187,14 +210,18 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
 
 
 @overloadable
-def where_v1(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:
+def where_v1(
+    condition: TensorLike, x: TensorLike | None = None, y: TensorLike | None = None, name: str | None = None
+) -> Tensor:
     """Like `where`, but nothing is broadcast, and a vector condition chooses whole rows."""
     if x is None or y is None:
         return _true_positions(condition, x, y, name)
     return raw.Select(condition, x, y, name=name)
 
 
-def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Any:
+def sequence_mask(
+    lengths: TensorLike, maxlen: TensorLike | None = None, dtype: DTypeLike = dtypes.bool, name: str | None = None
+) -> Tensor:
     """A new last axis whose first `lengths` elements are true."""
     with op_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert(lengths)
@@ -210,28 +237,34 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, na
         return mask if dtype is None or dtypes.as_dtype(dtype).is_bool else raw.Cast(mask, DstT=dtype)
 
 
-def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+def unique(x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The distinct elements in order of first appearance, and each element's place among them."""
     return raw.Unique(x, out_idx=out_idx, name=name)
 
 
-def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+def unique_with_counts(
+    x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
     """A vector's distinct elements in order of first appearance, each element's place among them, and their counts."""
     return raw.UniqueWithCounts(x, out_idx=out_idx, name=name)
 
 
-def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+def setdiff1d(
+    x: TensorLike, y: TensorLike, index_dtype: DTypeLike = dtypes.int32, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     """The elements of `x` that are not in `y`, and their indices."""
     return raw.ListDiff(x, y, out_idx=index_dtype, name=name)
 
 
 @overloadable
-def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> Any:
+def dynamic_partition(
+    data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
     """A list of `num_partitions` tensors: the i-th holds, in order, the slices of `data` where `partitions` is i."""
     return raw.DynamicPartition(data, partitions, num_partitions=num_partitions, name=name)
 
 
-def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Any:
+def dynamic_stitch(indices: Sequence[TensorLike], data: Sequence[TensorLike], name: str | None = None) -> Tensor:
     """One tensor in which the slices of each `data[m]` stand at the rows `indices[m]`.
 
     Of repeated rows, the last counts.
@@ -239,13 +272,13 @@ def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Any:
     return raw.DynamicStitch(indices, data, name=name)
 
 
-def sparse_mask(a: Any, mask_indices: Any, name: str | None = None) -> IndexedSlices:
+def sparse_mask(a: IndexedSlices, mask_indices: TensorLike, name: str | None = None) -> IndexedSlices:
     """The IndexedSlices `a` without the rows in `mask_indices`."""
     with op_scope(name, "sparse_mask", [a, mask_indices]) as scope:
         indices, kept = raw.ListDiff(a.indices, mask_indices)
         return IndexedSlices(raw.GatherV2(a.values, kept, 0, name=scope), indices, a.dense_shape)
 
 
-def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Any:
+def unravel_index(indices: TensorLike, dims: TensorLike, name: str | None = None) -> Tensor:
     """The coordinates, in a row-major array of the shape `dims`, of flat `indices`: one row for each axis."""
     return raw.UnravelIndex(indices, dims, name=name)

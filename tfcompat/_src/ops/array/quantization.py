@@ -1,13 +1,18 @@
 """`tf.quantization`."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
-def _axis_attribute(input: Any, axis: int | None) -> int:
+def _axis_attribute(input: TensorLike, axis: int | None) -> int:
     """The ops use -1 for "no axis", so a negative one is counted from the front here."""
     if axis is None or axis >= 0:
         return -1 if axis is None else axis
@@ -16,11 +21,11 @@ def _axis_attribute(input: Any, axis: int | None) -> int:
     return axis % int(rank)
 
 
-def _simulating(op_name: str) -> Any:
+def _simulating(op_name: str) -> Callable[..., Tensor]:
     def quantize_and_dequantize(
-        input: Any,
-        input_min: Any,
-        input_max: Any,
+        input: TensorLike,
+        input_min: TensorLike,
+        input_max: TensorLike,
         signed_input: bool = True,
         num_bits: int = 8,
         range_given: bool = False,
@@ -28,7 +33,7 @@ def _simulating(op_name: str) -> Any:
         name: str | None = None,
         narrow_range: bool = False,
         axis: int | None = None,
-    ) -> Any:
+    ) -> Tensor:
         """Rounds to the values that `num_bits` bits can hold."""
         attrs = {
             "signed_input": signed_input,
@@ -47,49 +52,49 @@ quantize_and_dequantize_v2 = _simulating("QuantizeAndDequantizeV4")  # its gradi
 
 
 def quantize(
-    input: Any,
-    min_range: Any,
-    max_range: Any,
-    T: Any,
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    T: DTypeLike,
     mode: str = "MIN_COMBINED",
     round_mode: str = "HALF_AWAY_FROM_ZERO",
     name: str | None = None,
     narrow_range: bool = False,
     axis: int | None = None,
     ensure_minimum_range: float = 0.01,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """The levels, and the range that they really cover."""
-    attrs = {"T": T, "mode": mode, "round_mode": round_mode, "narrow_range": narrow_range}
+    attrs: dict[str, Any] = {"T": T, "mode": mode, "round_mode": round_mode, "narrow_range": narrow_range}
     attrs |= {"axis": _axis_attribute(input, axis), "ensure_minimum_range": ensure_minimum_range}
     return raw.QuantizeV2(input, min_range, max_range, name=name, **attrs)
 
 
 def quantize_v2(
-    input: Any,
-    min_range: Any,
-    max_range: Any,
-    T: Any,
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
+    T: DTypeLike,
     mode: str = "MIN_COMBINED",
     name: str | None = None,
     round_mode: str = "HALF_AWAY_FROM_ZERO",
     narrow_range: bool = False,
     axis: int | None = None,
     ensure_minimum_range: float = 0.01,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """`tf.quantization.quantize`, with `name` before `round_mode`: the levels, and the range that they really cover."""
     return quantize(input, min_range, max_range, T, mode, round_mode, name, narrow_range, axis, ensure_minimum_range)
 
 
 def dequantize(
-    input: Any,
-    min_range: Any,
-    max_range: Any,
+    input: TensorLike,
+    min_range: TensorLike,
+    max_range: TensorLike,
     mode: str = "MIN_COMBINED",
     name: str | None = None,
     axis: int | None = None,
     narrow_range: bool = False,
-    dtype: Any = dtypes.float32,
-) -> Any:
+    dtype: DTypeLike = dtypes.float32,
+) -> Tensor:
     """The floats that quantized levels stand for. Give it the `mode` and the range that `quantize` used and returned.
 
     With `axis`, each slice along it has a range of its own.

@@ -1,7 +1,10 @@
 """`tensor[key]`, `slice` and `strided_slice`."""
 
+from __future__ import annotations
+
 import builtins
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,7 @@ from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value, partial_values
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.array import creation, gather
 from tfcompat._src.types import dtypes
@@ -30,7 +33,7 @@ _INDEX_TYPES = (dtypes.int16, dtypes.int32, dtypes.int64)
 _INT32_LIMIT = 2**31
 
 
-def _index(value: Any) -> Any:
+def _index(value: object) -> int | Tensor:
     """A Python int, or a scalar tensor if the value is not at hand."""
     if isinstance(value, (numbers.Integral, Dimension)):
         return int(value)
@@ -44,13 +47,16 @@ def _index(value: Any) -> Any:
     raise TypeError(f"{VALID_INDICES}, got {value!r}")
 
 
-def _is_open(bound: Any) -> bool:
+def _is_open(bound: object) -> bool:
     return bound is None or (type(bound) is Dimension and bound.value is None)
 
 
-def _parse(key: Any) -> tuple[list[list[Any]], dict[str, int]]:
+def _parse(key: Sequence[object]) -> tuple[list[list[Any]], dict[str, Any]]:
     """The `begin`, `end` and `strides` of an index expression, and its masks."""
     begin, end, strides = [], [], []
+    start: int | Tensor
+    stop: int | Tensor
+    step: int | Tensor
     open_begin = open_end = ellipsis = new_axes = single = 0
     for position, entry in enumerate(key):
         bit, start, stop, step = 1 << position, 0, 0, 1
@@ -79,7 +85,7 @@ def _parse(key: Any) -> tuple[list[list[Any]], dict[str, int]]:
     return [begin, end, strides], masks | {"new_axis_mask": new_axes, "shrink_axis_mask": single}
 
 
-def _vectors(bounds: list[list[Any]]) -> list[Any]:
+def _vectors(bounds: list[list[Any]]) -> list[Tensor]:
     """The three lists as tensors of one dtype."""
     wide, plain = False, True
     for vector in bounds:
@@ -94,15 +100,15 @@ def _vectors(bounds: list[list[Any]]) -> list[Any]:
     return [convert(vector, dtype, "stack") for vector in bounds]
 
 
-def _is_moving(entry: Any) -> bool:
+def _is_moving(entry: object) -> bool:
     return isinstance(entry, TensorOperators) and not (isinstance(entry, Tensor) and known_value(entry) is not None)
 
 
-def _has_bounds(entry: Any) -> bool:
+def _has_bounds(entry: object) -> bool:
     return type(entry) is builtins.slice and not (_is_open(entry.start) and _is_open(entry.stop))
 
 
-def _slice_by(tensor: Any, key: Any, eager: bool) -> Any:
+def _slice_by(tensor: Tensor, key: Sequence[object], eager: bool) -> Tensor:
     bounds, masks = _parse(key)
     if eager:
         return raw.StridedSlice(tensor, *_vectors(bounds), **masks)
@@ -115,17 +121,17 @@ def _slice_by(tensor: Any, key: Any, eager: bool) -> Any:
         return raw.StridedSlice(tensor, *_vectors(bounds), name=name, **masks)
 
 
-def _is_index(entry: Any) -> bool:
+def _is_index(entry: object) -> bool:
     return not (entry is None or entry is Ellipsis or type(entry) is builtins.slice)
 
 
-def _is_mask(key: Any) -> bool:
+def _is_mask(key: object) -> bool:
     if isinstance(key, TensorOperators):
         return key.dtype.base_dtype is dtypes.bool
     return isinstance(key, (bool, np.bool_)) or (isinstance(key, np.ndarray) and key.dtype == bool)
 
 
-def getitem(tensor: Any, key: Any) -> Any:
+def getitem(tensor: TensorOperators, key: Any) -> Tensor:
     """Python's indexing, for a tensor or a variable. A slice of a variable has an `assign` method."""
     if type(key) is not tuple and type(key) is not list:
         if type(key) is not int and _is_mask(key):
@@ -135,21 +141,21 @@ def getitem(tensor: Any, key: Any) -> Any:
         return _slice_by(tensor, key, executing_eagerly())
     result = _slice_by(convert(tensor), key, executing_eagerly())
 
-    def assign(value: Any, name: str | None = None) -> Any:
+    def assign(value: TensorLike, name: str | None = None) -> Tensor:
         bounds, masks = _parse(key)
         with op_scope(name, "strided_slice_assign", [tensor]) as scope:
             return tensor._strided_slice_assign(*_vectors(bounds), value, scope, **masks)
 
-    result.assign = assign
+    result.assign = assign  # type: ignore[attr-defined]
     return result
 
 
 @overloadable
 def strided_slice(
-    input_: Any,
-    begin: Any,
-    end: Any,
-    strides: Any = None,
+    input_: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike | None = None,
     begin_mask: int = 0,
     end_mask: int = 0,
     ellipsis_mask: int = 0,
@@ -157,7 +163,7 @@ def strided_slice(
     shrink_axis_mask: int = 0,
     var: Any = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The op behind `tensor[key]`. Bit i of a mask says how to read entry i of `begin`, `end` and `strides`."""
     masks = {"begin_mask": begin_mask, "end_mask": end_mask, "ellipsis_mask": ellipsis_mask}
     masks |= {"new_axis_mask": new_axis_mask, "shrink_axis_mask": shrink_axis_mask}
@@ -165,32 +171,33 @@ def strided_slice(
         strides = creation.ones_like(begin)
     result = raw.StridedSlice(input_, begin, end, strides, name=name, **masks)
 
-    def assign(value: Any, name: str | None = None) -> Any:
+    def assign(value: TensorLike, name: str | None = None) -> Tensor:
         if var is None:
             raise ValueError("Sliced assignment is only supported for variables")
         return var._strided_slice_assign(begin, end, strides, value, name, **masks)
 
-    result.assign = assign
+    result.assign = assign  # type: ignore[attr-defined]
     return result
 
 
-def _explicit_sizes(input_: Any, begin: Any, size: Any) -> Any:
+def _explicit_sizes(input_: Tensor, begin: Tensor, size: Tensor) -> Tensor:
     """Works out each -1 whose start is known, so that no size depends on a `begin` that is known only in part."""
     starts, sizes = partial_values(begin), partial_values(size)
     if starts is None or sizes is None or None not in starts or -1 not in sizes or len(starts) != len(sizes):
         return size
     if input_.ndim not in (None, len(sizes)):
         return size
-    explicit = []
+    explicit: list[int | Tensor] = []
     for axis, (start, length) in enumerate(zip(starts, sizes)):
         if length == -1 and start is not None:
-            limit = input_.dims and input_.dims[axis]
-            length = (raw.Shape(input_, out_type=size.dtype)[axis] if limit is None else limit) - start
-        explicit.append(size[axis] if length is None else length)
+            limit = input_.dims[axis] if input_.dims else None
+            explicit.append((raw.Shape(input_, out_type=size.dtype)[axis] if limit is None else limit) - start)
+        else:
+            explicit.append(size[axis] if length is None else length)
     return convert(explicit, size.dtype, "size")
 
 
-def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Any:
+def slice(input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None) -> Tensor:
     """The block of `size` elements on each axis that starts at `begin`. A size of -1 reaches to the end.
 
     Unlike Python's slices, a block that does not fit is an error. With a fixed `size`, a computed `begin` stays inside

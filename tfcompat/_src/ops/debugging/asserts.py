@@ -1,7 +1,9 @@
 """Assertions on values, ranks and dtypes. Those that can be settled while a graph is built fail then."""
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -10,49 +12,54 @@ import numpy as np
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import constant_value
-from tfcompat._src.graph.tensor import Tensor, TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.math import arithmetic, reductions
 from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.checks import invalid
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
-Function = Callable[..., Any]
+Message = str | Tensor | None
+Function = Callable[..., Operation | None]
 
 
-def _head(values: Any, summarize: Any) -> Any:
+def _head(values: np.ndarray, summarize: int | None) -> np.ndarray:
     flat = np.ravel(values)
     return flat if summarize is not None and summarize < 0 else flat[: 3 if summarize is None else summarize]
 
 
-def _listed(value: Any, summarize: Any) -> str:
+def _listed(value: np.ndarray, summarize: int | None) -> str:
     head = _head(value, summarize)
     return ", ".join([*map(str, head), *["..."] * (head.size < np.size(value))])
 
 
-def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | None = None) -> Any:
+def Assert(
+    condition: TensorLike, data: Sequence[TensorLike], summarize: int | None = None, name: str | None = None
+) -> Operation | None:
     """Fails, showing `data`, unless `condition` holds. In a graph it returns the op to run or depend on."""
     if executing_eagerly():
         if not condition:
             shown = "\n".join(_listed(convert(each).numpy(), summarize) for each in data)
-            raise invalid(f"Expected '{condition}' to be true. Summarized data: {shown}")
+            raise invalid(f"Expected '{condition}' to be true. Summarized data: {shown}")  # type: ignore[str-bytes-safe]
         return None
     with op_scope(name, "Assert", [condition, data]):
         op_count.add(sum(not is_tensor(each) for each in data))  # 1.15 converts them twice
         return raw.Assert(condition, list(data), summarize=summarize, name="Assert")
 
 
-def _data_text(item: Any, summarize: Any) -> str:
+def _data_text(item: object, summarize: int | None) -> str:
     value = constant_value(item) if isinstance(item, Tensor) else None
     if value is None:
         return str(item)
     return str(value) if np.ndim(value) == 0 else f"[{_listed(value, summarize)}]"
 
 
-def _differences(x: Any, y: Any, holds: Any, summarize: Any) -> list[str]:
+def _differences(x: np.ndarray, y: np.ndarray, holds: np.ndarray, summarize: int | None) -> list[str]:
     lines = []
     if x.shape == y.shape and x.ndim:
         wrong_x, wrong_y = _head(x[~holds], summarize), _head(y[~holds], summarize)
@@ -63,15 +70,23 @@ def _differences(x: Any, y: Any, holds: Any, summarize: Any) -> list[str]:
     return [str(line) for line in lines]
 
 
-def name_of(tensor: Any) -> str:
+def name_of(tensor: Tensor) -> str:
     return f"shape={tensor.shape} dtype={tensor.dtype.name}" if executing_eagerly() else getattr(tensor, "name", "")
 
 
-def prefix(message: Any) -> str:
+def prefix(message: Message) -> str:
     return f"{message}.  " if message else ""
 
 
-def _assert_pair(kind: str, x: Any, y: Any, data: Any, summarize: Any, message: Any, name: str | None) -> Any:
+def _assert_pair(
+    kind: str,
+    x: TensorLike,
+    y: TensorLike,
+    data: Sequence[TensorLike] | None,
+    summarize: int | None,
+    message: Message,
+    name: str | None,
+) -> Operation | None:
     symbol, op, on_arrays = _COMPARISONS[kind]
     with op_scope(name, f"assert_{kind}", [x, y, data]):
         x, y = convert(x, name="x", hint=arithmetic.dtype_of(y)), convert(y, name="y", hint=arithmetic.dtype_of(x))
@@ -114,19 +129,34 @@ def _both_versions(name: str, condition: str, v1: Function, v2: Function) -> tup
 
 
 def _comparison(kind: str) -> tuple[Function, Function]:
-    def v1(x: Any, y: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+    def v1(
+        x: TensorLike,
+        y: TensorLike,
+        data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None,
+        message: Message = None,
+        name: str | None = None,
+    ) -> Operation | None:
         if kind == "equal" and x is y:
             return None if executing_eagerly() else raw.NoOp()
         return _assert_pair(kind, x, y, data, summarize, message, name)
 
-    def v2(x: Any, y: Any, message: Any = None, summarize: Any = None, name: Any = None) -> Any:
+    def v2(
+        x: TensorLike, y: TensorLike, message: Message = None, summarize: int | None = None, name: str | None = None
+    ) -> Operation | None:
         return v1(x, y, None, summarize, message, name)
 
     return _both_versions(f"assert_{kind}", f"x {_COMPARISONS[kind][0]} y", v1, v2)
 
 
 def _sign(title: str, kind: str) -> tuple[Function, Function]:
-    def v1(x: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+    def v1(
+        x: TensorLike,
+        data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None,
+        message: Message = None,
+        name: str | None = None,
+    ) -> Operation | None:
         with op_scope(name, f"assert_{title}", [x, data]):
             x = convert(x, name="x")
             if data is None:
@@ -134,7 +164,9 @@ def _sign(title: str, kind: str) -> tuple[Function, Function]:
                 data = [prefix(message), heading, f"x ({name_of(x)}) = ", x]
             return _assert_pair(kind, x, convert(0, x.dtype.base_dtype), data, summarize, None, None)
 
-    def v2(x: Any, message: Any = None, summarize: Any = None, name: Any = None) -> Any:
+    def v2(
+        x: TensorLike, message: Message = None, summarize: int | None = None, name: str | None = None
+    ) -> Operation | None:
         return v1(x, None, summarize, message, name)
 
     return _both_versions(f"assert_{title}", f"x {_COMPARISONS[kind][0]} 0", v1, v2)
@@ -152,26 +184,28 @@ assert_non_negative, assert_non_negative_v2 = _sign("non_negative", "greater_equ
 assert_non_positive, assert_non_positive_v2 = _sign("non_positive", "less_equal")
 
 
-def assert_none_equal_v2(x: Any, y: Any, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+def assert_none_equal_v2(
+    x: TensorLike, y: TensorLike, summarize: int | None = None, message: Message = None, name: str | None = None
+) -> Operation | None:
     """Raises InvalidArgumentError unless `x != y` everywhere, broadcast. In a graph it returns the op that checks."""
     return assert_none_equal(x, y, None, summarize, message, name)
 
 
-def epsilon(dtype: Any) -> float:
+def epsilon(dtype: DType) -> float:
     return float(ml_dtypes.finfo(dtype.numpy).eps)
 
 
 @overloadable
 def assert_near(
-    x: Any,
-    y: Any,
-    rtol: Any = None,
-    atol: Any = None,
-    data: Any = None,
-    summarize: Any = None,
-    message: Any = None,
+    x: TensorLike,
+    y: TensorLike,
+    rtol: TensorLike | None = None,
+    atol: TensorLike | None = None,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: Message = None,
     name: str | None = None,
-) -> Any:
+) -> Operation | None:
     """Both tolerances default to ten times the dtype's epsilon."""
     with op_scope(name, "assert_near", [x, y, rtol, atol, data]):
         x, y = arithmetic.convert_pair(x, y)
@@ -184,8 +218,14 @@ def assert_near(
 
 
 def assert_near_v2(
-    x: Any, y: Any, rtol: Any = None, atol: Any = None, message: Any = None, summarize: Any = None, name: Any = None
-) -> Any:
+    x: TensorLike,
+    y: TensorLike,
+    rtol: TensorLike | None = None,
+    atol: TensorLike | None = None,
+    message: Message = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Operation | None:
     """Raises InvalidArgumentError unless `abs(x - y) <= atol + rtol * abs(y)` everywhere, so NaN fails.
 
     Both tolerances default to ten times the dtype's epsilon. In a graph it returns the op that checks.
@@ -193,7 +233,14 @@ def assert_near_v2(
     return assert_near(x, y, rtol, atol, None, summarize, message, name)
 
 
-def _assert_rank(x: Any, ranks: Any, wording: str, data: Any, summarize: Any, message: Any) -> Any:
+def _assert_rank(
+    x: Any,
+    ranks: Iterable[TensorLike],
+    wording: str,
+    data: Sequence[TensorLike] | None,
+    summarize: int | None,
+    message: Message,
+) -> Operation | None:
     x = x if hasattr(x, "dense_shape") else convert(x, name="x")
     label = "" if executing_eagerly() else getattr(x, "name", "")
     wanted = [convert(rank, name="rank") for rank in ranks]
@@ -220,8 +267,13 @@ def _assert_rank(x: Any, ranks: Any, wording: str, data: Any, summarize: Any, me
 
 
 def assert_rank(
-    x: Any, rank: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
-) -> Any:
+    x: TensorLike,
+    rank: TensorLike,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: Message = None,
+    name: str | None = None,
+) -> Operation | None:
     """Checks that `x` has `rank` axes. `data` replaces what a failure at run time shows.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -231,8 +283,13 @@ def assert_rank(
 
 
 def assert_rank_at_least(
-    x: Any, rank: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
-) -> Any:
+    x: TensorLike,
+    rank: TensorLike,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: Message = None,
+    name: str | None = None,
+) -> Operation | None:
     """Checks that `x` has `rank` axes or more. `data` replaces what a failure at run time shows.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -242,8 +299,13 @@ def assert_rank_at_least(
 
 
 def assert_rank_in(
-    x: Any, ranks: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
-) -> Any:
+    x: TensorLike,
+    ranks: Iterable[TensorLike],
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: Message = None,
+    name: str | None = None,
+) -> Operation | None:
     """Checks that the number of axes of `x` is one of `ranks`. `data` replaces what a failure at run time shows.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -252,7 +314,9 @@ def assert_rank_in(
         return _assert_rank(x, ranks, "rank in", data, summarize, message)
 
 
-def assert_rank_v2(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_rank_v2(
+    x: TensorLike, rank: TensorLike, message: Message = None, name: str | None = None
+) -> Operation | None:
     """Checks that `x` has `rank` axes.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -260,7 +324,9 @@ def assert_rank_v2(x: Any, rank: Any, message: Any = None, name: str | None = No
     return assert_rank(x, rank, message=message, name=name)
 
 
-def assert_rank_at_least_v2(x: Any, rank: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_rank_at_least_v2(
+    x: TensorLike, rank: TensorLike, message: Message = None, name: str | None = None
+) -> Operation | None:
     """Checks that `x` has `rank` axes or more.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -268,7 +334,9 @@ def assert_rank_at_least_v2(x: Any, rank: Any, message: Any = None, name: str | 
     return assert_rank_at_least(x, rank, message=message, name=name)
 
 
-def assert_rank_in_v2(x: Any, ranks: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_rank_in_v2(
+    x: TensorLike, ranks: Iterable[TensorLike], message: Message = None, name: str | None = None
+) -> Operation | None:
     """Checks that the number of axes of `x` is one of `ranks`.
 
     A known rank raises ValueError at once. Otherwise the returned op raises InvalidArgumentError when it runs.
@@ -276,7 +344,7 @@ def assert_rank_in_v2(x: Any, ranks: Any, message: Any = None, name: str | None 
     return assert_rank_in(x, ranks, message=message, name=name)
 
 
-def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_integer(x: TensorLike, message: Message = None, name: str | None = None) -> Operation | None:
     """Raises TypeError at once unless `x` has an integer dtype. In a graph it returns an op that does nothing."""
     with op_scope(name, "assert_integer", [x]):
         x = convert(x, name="x")
@@ -287,7 +355,7 @@ def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Any:
         return raw.NoOp(name="statically_determined_was_integer")
 
 
-def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> Any:
+def assert_type(tensor: Any, tf_type: DTypeLike, message: Message = None, name: str | None = None) -> Operation | None:
     """Raises TypeError at once unless `tensor` has the dtype `tf_type`.
 
     In a graph it returns an op that does nothing.
@@ -301,7 +369,7 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
         return raw.NoOp(name="statically_determined_correct_type")
 
 
-def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> Any:
+def assert_scalar(tensor: TensorLike, name: str | None = None, message: Message = None) -> Tensor:
     """`tensor`, converted; or ValueError at once unless its static shape is `()`. An unknown shape fails too."""
     with op_scope(name, "assert_scalar", [tensor]) as name:
         tensor = convert(tensor, name=name)
@@ -310,22 +378,22 @@ def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> 
         return tensor
 
 
-def assert_integer_v2(x: Any, message: Any = None, name: str | None = None) -> None:
+def assert_integer_v2(x: TensorLike, message: Message = None, name: str | None = None) -> None:
     """Raises TypeError at once unless `x` has an integer dtype. Whole numbers in a float dtype fail."""
     assert_integer(x, message, name)
 
 
-def assert_type_v2(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> None:
+def assert_type_v2(tensor: TensorLike, tf_type: DTypeLike, message: Message = None, name: str | None = None) -> None:
     """Raises TypeError at once unless `tensor` has the dtype `tf_type`."""
     assert_type(tensor, tf_type, message, name)
 
 
-def assert_scalar_v2(tensor: Any, message: Any = None, name: str | None = None) -> None:
+def assert_scalar_v2(tensor: TensorLike, message: Message = None, name: str | None = None) -> None:
     """Raises ValueError at once unless the static shape of `tensor` is `()`. An unknown shape fails too."""
     assert_scalar(tensor, name, message)
 
 
-def assert_proper_iterable(values: Any) -> None:
+def assert_proper_iterable(values: object) -> None:
     """Refuses what iterates but was probably meant as one value: a tensor, an array or a string."""
     if is_tensor(values) or isinstance(values, (np.ndarray, str, bytes)):
         raise TypeError(f'Expected argument "values" to be a "proper" iterable.  Found: {type(values)}')
@@ -333,7 +401,9 @@ def assert_proper_iterable(values: Any) -> None:
         raise TypeError(f'Expected argument "values" to be iterable.  Found: {type(values)}')
 
 
-def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> Any:
+def assert_same_float_dtype(
+    tensors: Iterable[TensorOperators | None] | None = None, dtype: DType | None = None
+) -> DType:
     """The one floating dtype of `tensors` and `dtype`; float32 if neither is given."""
     for tensor in tensors or ():
         if tensor is not None:
@@ -345,19 +415,19 @@ def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> Any:
     return dtype or dtypes.float32
 
 
-def is_numeric_tensor(tensor: Any) -> bool:
+def is_numeric_tensor(tensor: object) -> bool:
     """Whether this is a Tensor of numbers, as a Python bool. It is false for bools, strings, arrays and variables."""
     return isinstance(tensor, Tensor) and tensor.dtype.is_numeric
 
 
-def is_non_decreasing(x: Any, name: str | None = None) -> Any:
+def is_non_decreasing(x: TensorLike, name: str | None = None) -> Tensor:
     """A bool scalar: whether no element, in row-major order, is less than the one before. True for fewer than two."""
     with op_scope(name, "is_non_decreasing", [x]):
         flat = raw.Reshape(x, [-1])
         return reductions.reduce_all(flat[:-1] <= flat[1:])
 
 
-def is_strictly_increasing(x: Any, name: str | None = None) -> Any:
+def is_strictly_increasing(x: TensorLike, name: str | None = None) -> Tensor:
     """A bool scalar: whether each element, in row-major order, exceeds the one before. True for fewer than two."""
     with op_scope(name, "is_strictly_increasing", [x]):
         flat = raw.Reshape(x, [-1])
@@ -365,7 +435,7 @@ def is_strictly_increasing(x: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def check_numerics(tensor: Any, message: str, name: str | None = None) -> Any:
+def check_numerics(tensor: TensorLike, message: str, name: str | None = None) -> Tensor:
     """The float `tensor` itself, or InvalidArgumentError with `message` if it holds a NaN or an infinity.
 
     Its gradient is checked too. In a Session, the check runs only if the result is used.
@@ -373,13 +443,19 @@ def check_numerics(tensor: Any, message: str, name: str | None = None) -> Any:
     return raw.CheckNumerics(tensor, message=message, name=name)
 
 
-def assert_all_finite_v2(x: Any, message: str, name: str | None = None) -> Any:
+def assert_all_finite_v2(x: TensorLike, message: str, name: str | None = None) -> Tensor:
     """The float tensor `x` itself, or InvalidArgumentError with `message` if it holds a NaN or an infinity."""
     with op_scope(name, "VerifyFinite", [x]):
         return raw.CheckNumerics(x if isinstance(x, TensorOperators) else convert(x, name="x"), message=message)
 
 
-def assert_all_finite(t: Any = None, msg: Any = None, name: Any = None, x: Any = None, message: Any = None) -> Any:
+def assert_all_finite(
+    t: TensorLike | None = None,
+    msg: str | None = None,
+    name: str | None = None,
+    x: TensorLike | None = None,
+    message: str | None = None,
+) -> Tensor:
     """`x` itself, or InvalidArgumentError if it is not all finite.
 
     `t` and `msg` are older names for `x` and `message`.
@@ -388,7 +464,7 @@ def assert_all_finite(t: Any = None, msg: Any = None, name: Any = None, x: Any =
     return assert_all_finite_v2(x, message, name)
 
 
-def add_check_numerics_ops() -> Any:
+def add_check_numerics_ops() -> Operation:
     """An op that checks every floating tensor of the default graph, in the order they were made."""
     if executing_eagerly():
         raise RuntimeError("add_check_numerics_ops() is not compatible with eager execution. Use check_numerics().")

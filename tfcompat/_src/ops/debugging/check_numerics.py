@@ -1,5 +1,7 @@
 """`enable_check_numerics`: stops at the first op that makes an infinity or a NaN."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +9,11 @@ from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import stop_recording
 from tfcompat._src.graph.operation import Operation, user_origin
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.execute import eager
 
 
-def _checked(binding: Binding, outputs: Sequence[Any], kind: str) -> list[Any]:
+def _checked(binding: Binding, outputs: Sequence[Tensor], kind: str) -> list[Tensor]:
     op, results = binding.op, list(outputs)
     if op.passes_nan or not op.inputs or not op.cacheable or op.has_cells:
         return results
@@ -26,13 +29,13 @@ def _checked(binding: Binding, outputs: Sequence[Any], kind: str) -> list[Any]:
     return results
 
 
-def _execute_and_check(binding: Binding, tensors: Sequence[Any]) -> list[Any]:
+def _execute_and_check(binding: Binding, tensors: Sequence[EagerTensor]) -> list[Any]:
     outputs = eager.execute(binding, tensors)
     with stop_recording():
         return _checked(binding, outputs, "eagerly-executing")
 
 
-def _checked_outputs(node: Operation) -> list[Any]:
+def _checked_outputs(node: Operation) -> list[Tensor]:
     return _checked(node.binding, node.outputs, "graph")
 
 

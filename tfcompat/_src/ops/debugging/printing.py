@@ -1,12 +1,17 @@
 """`tf.print`, `tf.Print`, `tf.strings.format` and `tf.timestamp`."""
 
+from __future__ import annotations
+
 import logging
 import pprint
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow.py_func import eager_py_func
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.util import logs
@@ -14,7 +19,7 @@ from tfcompat._src.util import logs
 
 def string_format(
     template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
-) -> Any:
+) -> Tensor:
     """A scalar string: `template`, with a summary of one tensor in place of each placeholder."""
     inputs = [inputs] if is_tensor(inputs) else list(inputs)
     if (count := template.count(placeholder)) != len(inputs):
@@ -25,7 +30,7 @@ def string_format(
     return raw.StringFormat(inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
 
 
-def _stream_name(stream: Any) -> str:
+def _stream_name(stream: object) -> str:
     if isinstance(stream, str) and stream.startswith("file://"):
         return stream
     if stream is None or stream is sys.stderr or stream is sys.__stderr__:
@@ -41,8 +46,8 @@ def _stream_name(stream: Any) -> str:
     )
 
 
-def _ragged_text(ragged: Any, edge: int) -> Any:
-    def text(rows: Any) -> str:
+def _ragged_text(ragged: Any, edge: int) -> Tensor:
+    def text(rows: object) -> str:
         if not isinstance(rows, list):
             return repr(rows).removeprefix("b")
         shown = [*rows[:edge], None, *rows[len(rows) - edge :]] if 0 <= 2 * edge < len(rows) else rows
@@ -51,7 +56,7 @@ def _ragged_text(ragged: Any, edge: int) -> Any:
     return eager_py_func(lambda value: text(value.to_list()), [ragged], dtypes.string)
 
 
-def print_v2(*inputs: Any, **kwargs: Any) -> Any:
+def print_v2(*inputs: object, **kwargs: Any) -> Operation | None:
     """Prints tensors and Python values when it runs. Takes `output_stream`, `summarize`, `sep`, `end` and `name`."""
     stream, name = _stream_name(kwargs.pop("output_stream", None)), kwargs.pop("name", None)
     summarize, sep, end = kwargs.pop("summarize", 3), kwargs.pop("sep", " "), kwargs.pop("end", "\n")
@@ -60,11 +65,11 @@ def print_v2(*inputs: Any, **kwargs: Any) -> Any:
     return raw.PrintV2(_joined(inputs, sep, summarize), output_stream=stream, end=end, name=name)
 
 
-def _is_sparse(value: Any) -> bool:
+def _is_sparse(value: object) -> bool:
     return is_tensor(value) and hasattr(value, "dense_shape") and hasattr(value, "indices")
 
 
-def _joined(inputs: tuple[Any, ...], sep: str, summarize: int) -> Any:
+def _joined(inputs: tuple[Any, ...], sep: str, summarize: int) -> Tensor:
     if len(inputs) == 1 and is_tensor(only := inputs[0]) and only.dtype == dtypes.string and only.shape.rank == 0:
         return only
     plain = pprint.pformat([nest.map_structure(lambda leaf: "" if is_tensor(leaf) else leaf, item) for item in inputs])
@@ -97,12 +102,17 @@ def _joined(inputs: tuple[Any, ...], sep: str, summarize: int) -> Any:
 
 
 def Print(
-    input_: Any, data: Any, message: Any = None, first_n: Any = None, summarize: Any = None, name: str | None = None
-) -> Any:
+    input_: TensorLike,
+    data: Iterable[TensorLike],
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`input_` itself; computing it prints `data` to standard error."""
     return raw.Print(input_, list(data), message=message, first_n=first_n, summarize=summarize, name=name)
 
 
-def timestamp(name: str | None = None) -> Any:
+def timestamp(name: str | None = None) -> Tensor:
     """The seconds since 1970 at the moment when the op runs, as a float64 scalar."""
     return raw.Timestamp(name=name)

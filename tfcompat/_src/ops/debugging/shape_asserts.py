@@ -1,11 +1,16 @@
 """`assert_shapes`: checks sizes against numbers, and against each other by name."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.types.shapes import TensorShape
 
@@ -36,18 +41,18 @@ def _as_number(entry: Any) -> int | None:
         return None
 
 
-def _rank_check(x: Any, count: int, is_open: bool, *options: Any) -> Any:
+def _rank_check(x: Any, count: int, is_open: bool, *options: Any) -> Operation | None:
     """A scalar passes for one axis of size 1."""
     if is_open:
         return asserts.assert_rank_at_least(x, count if count > 1 else 0, *options)
     return asserts.assert_rank_in(x, (0, 1), *options) if count <= 1 else asserts.assert_rank(x, count, *options)
 
 
-def _shape_tensor(x: Any) -> Any:
+def _shape_tensor(x: Any) -> Tensor:
     return raw.Cast(x.dense_shape, DstT="int32") if hasattr(x, "dense_shape") else raw.Shape(x)
 
 
-def _size(x: Any, axis: int) -> Any:
+def _size(x: Any, axis: int) -> int | Tensor:
     """An int if it is known. A scalar counts as having size 1."""
     dims = x.shape.static
     if dims is not None and (size := (dims or (1,))[axis]) is not None:
@@ -55,7 +60,13 @@ def _size(x: Any, axis: int) -> Any:
     return raw.ConcatV2([[1], _shape_tensor(x)] if axis < 0 else [_shape_tensor(x), [1]], 0)[axis]
 
 
-def assert_shapes(shapes: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None) -> Any:
+def assert_shapes(
+    shapes: Iterable[tuple[Any, Any]],
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: asserts.Message = None,
+    name: str | None = None,
+) -> Operation | None:
     """Checks pairs of a tensor and a specification, as `tf.debugging.assert_shapes` describes.
 
     In a graph it returns the op that checks the sizes that are not yet known.
@@ -88,7 +99,9 @@ def assert_shapes(shapes: Any, data: Any = None, summarize: Any = None, message:
             return raw.NoOp(name="group_deps")
 
 
-def _size_check(x: Any, label: str, axis: int, size: Any, wanted: Any, wording: tuple[Any, ...]) -> list[Any]:
+def _size_check(
+    x: Any, label: str, axis: int, size: int | Tensor, wanted: int | Tensor, wording: tuple[Any, ...]
+) -> list[Operation | None]:
     lead, source, data, summarize = wording
     if size is wanted:
         return []
@@ -105,7 +118,11 @@ def _size_check(x: Any, label: str, axis: int, size: Any, wanted: Any, wording: 
 
 
 def assert_shapes_v2(
-    shapes: Any, data: Any = None, summarize: Any = None, message: Any = None, name: Any = None
+    shapes: Iterable[tuple[Any, Any]],
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: asserts.Message = None,
+    name: str | None = None,
 ) -> None:
     """Checks pairs of a tensor and a specification, such as `[(x, ("N", 3)), (y, ("N",))]`.
 

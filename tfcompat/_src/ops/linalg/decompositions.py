@@ -1,6 +1,9 @@
 """Decompositions, norms and functions of matrices."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +11,13 @@ import numpy as np
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.ops.shared import matrices
 from tfcompat._src.ops.shared.elementwise import conj
 from tfcompat._src.ops.signal.kernels.fft import complex_dtype
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 # The [13/13] Padé approximant of exp is good to double precision up to this 1-norm (Higham, 2005).
@@ -20,7 +25,7 @@ _PADE_DEGREE, _PADE_REACH = 13, 5.37
 _MOST_SQUARINGS = 64
 
 
-def cholesky(input: Any, name: str | None = None) -> Any:
+def cholesky(input: TensorLike, name: str | None = None) -> Tensor:
     """The lower triangular `L` with `L @ adjoint(L) == input`, for each matrix. Only the lower triangle is read.
 
     A matrix that is not positive definite gives NaN, and no error.
@@ -28,7 +33,7 @@ def cholesky(input: Any, name: str | None = None) -> Any:
     return raw.Cholesky(input, name=name)
 
 
-def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None) -> Any:
+def lu(input: TensorLike, output_idx_type: DTypeLike = dtypes.int32, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The LU factors of each square matrix, packed into one, and the permutation of its rows as a vector.
 
     The lower factor's diagonal of ones is left out. A singular matrix is an error. `lu_solve` takes both results.
@@ -36,18 +41,18 @@ def lu(input: Any, output_idx_type: Any = dtypes.int32, name: str | None = None)
     return raw.Lu(input, output_idx_type=output_idx_type, name=name)
 
 
-def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Any:
+def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) -> tuple[Tensor, Tensor]:
     """`q, r` with `q @ r == input`: orthonormal columns, and an upper triangle. `full_matrices` makes `q` square."""
     return raw.Qr(input, full_matrices=full_matrices, name=name)
 
 
-def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
+def svd(tensor: TensorLike, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
     """`s, u, v`, in that order and with `v` not transposed; or only `s`."""
     values, left, right = raw.Svd(tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
     return (casting.real(values), left, right) if compute_uv else casting.real(values)
 
 
-def eigh(tensor: Any, name: str | None = None) -> Any:
+def eigh(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, ...]:
     """The eigenvalues, ascending, and the eigenvectors, as columns, of Hermitian matrices.
 
     Only the lower triangle is read. A vector's sign or phase may differ from TensorFlow's.
@@ -55,18 +60,18 @@ def eigh(tensor: Any, name: str | None = None) -> Any:
     return tuple(raw.SelfAdjointEigV2(tensor, name=name))
 
 
-def eigvalsh(tensor: Any, name: str | None = None) -> Any:
+def eigvalsh(tensor: TensorLike, name: str | None = None) -> Tensor:
     """The eigenvalues, ascending, of Hermitian matrices. Only the lower triangle is read."""
     return raw.SelfAdjointEigV2(tensor, compute_v=False, name=name)[0]
 
 
 def eigh_tridiagonal(
-    alpha: Any,
-    beta: Any,
+    alpha: TensorLike,
+    beta: TensorLike,
     eigvals_only: bool = True,
     select: str = "a",
     select_range: Any = None,
-    tol: Any = None,
+    tol: float | None = None,
     name: str | None = None,
 ) -> Any:
     """For the diagonal `alpha` and superdiagonal `beta`. It works on the dense matrix, to full precision."""
@@ -88,7 +93,7 @@ def eigh_tridiagonal(
         return values if eigvals_only else (values, vectors)
 
 
-def eig(tensor: Any, name: str | None = None) -> Any:
+def eig(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, ...]:
     """The eigenvalues and the right eigenvectors, as columns, of square matrices. Both are always complex.
 
     Their order, and a vector's phase, may differ from TensorFlow's. It runs on the host, between XLA programs.
@@ -97,7 +102,7 @@ def eig(tensor: Any, name: str | None = None) -> Any:
     return tuple(raw.Eig(tensor, Tout=complex_dtype(tensor.dtype), name=name))
 
 
-def eigvals(tensor: Any, name: str | None = None) -> Any:
+def eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
     """The eigenvalues of square matrices, always complex. Their order may differ from TensorFlow's.
 
     It runs on the host, between XLA programs.
@@ -106,7 +111,7 @@ def eigvals(tensor: Any, name: str | None = None) -> Any:
     return raw.Eig(tensor, Tout=complex_dtype(tensor.dtype), compute_v=False, name=name)[0]
 
 
-def sqrtm(input: Any, name: str | None = None) -> Any:
+def sqrtm(input: TensorLike, name: str | None = None) -> Tensor:
     """For each square matrix, the principal root `r` with `r @ r == input`.
 
     It runs on the host, between XLA programs.
@@ -114,7 +119,7 @@ def sqrtm(input: Any, name: str | None = None) -> Any:
     return raw.MatrixSquareRoot(input, name=name)
 
 
-def logm(input: Any, name: str | None = None) -> Any:
+def logm(input: TensorLike, name: str | None = None) -> Tensor:
     """The principal logarithm of complex square matrices: the inverse of `expm`.
 
     It runs on the host, between XLA programs.
@@ -122,7 +127,7 @@ def logm(input: Any, name: str | None = None) -> Any:
     return raw.MatrixLogarithm(input, name=name)
 
 
-def _pade_exponential(x: Any) -> Any:
+def _pade_exponential(x: Tensor) -> Tensor:
     power = matrices.identity(raw.Shape(x)[-1], x)
     even_and_odd = [power, raw.ZerosLike(x)]
     for k in range(1, _PADE_DEGREE + 1):
@@ -132,7 +137,7 @@ def _pade_exponential(x: Any) -> Any:
     return raw.MatrixSolve(even - odd, even + odd)
 
 
-def expm(input: Any, name: str | None = None) -> Any:
+def expm(input: TensorLike, name: str | None = None) -> Tensor:
     """The matrix exponential, by scaling and squaring. A matrix that is not finite gives NaN."""
     from tfcompat._src.ops.control_flow.while_loop import while_loop
 
@@ -146,7 +151,7 @@ def expm(input: Any, name: str | None = None) -> Any:
         scaled = _pade_exponential(raw.SelectV2(is_usable, x, 0) * casting.cast(0.5**squarings, x.dtype))
         most = reductions.reduce_max(squarings)
 
-        def square(done: Any, result: Any) -> tuple[Any, Any]:
+        def square(done: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
             squared = raw.SelectV2(done < squarings, matrices.times(result, result), result)
             return done + 1, raw.EnsureShape(squared, shape=result.dims)
 
@@ -171,7 +176,7 @@ def _checked_axes(ord: Any, axis: Any) -> tuple[int, ...] | None:
     return None if axis is None else (axis,)
 
 
-def _spectral_norm(x: Any, axes: tuple[int, ...]) -> Any:
+def _spectral_norm(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     """The largest singular value, with both axes kept."""
     rank = raw.Rank(x)
     last = convert(list(axes)) % rank
@@ -179,11 +184,19 @@ def _spectral_norm(x: Any, axes: tuple[int, ...]) -> Any:
     largest = raw.Max(svd(raw.Transpose(x, order), compute_uv=False), -1, keep_dims=True)
     result = raw.Transpose(matrices.as_column(largest), raw.InvertPermutation(order))
     if x.dims is not None:
-        result.set_shape([1 if axis in axes or axis - x.ndim in axes else size for axis, size in enumerate(x.dims)])
+        result.set_shape(
+            [1 if axis in axes or axis - len(x.dims) in axes else size for axis, size in enumerate(x.dims)]
+        )
     return casting.cast(result, x.dtype)
 
 
-def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: str | None = None) -> Any:
+def norm(
+    tensor: TensorLike,
+    ord: Any = "euclidean",
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
     """A vector norm along an integer `axis`, or a matrix norm over a pair of axes.
 
     By default all elements are one vector. For vectors `ord` is "euclidean", `np.inf` or any positive number. For
@@ -216,13 +229,20 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = 
 
 
 def norm_v1(
-    tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: Any = None, keep_dims: Any = None
-) -> Any:
+    tensor: TensorLike,
+    ord: Any = "euclidean",
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
     """A vector or matrix norm, as `tf.norm` describes. `keep_dims` is an older name for `keepdims`."""
     return norm(tensor, ord, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name)
 
 
-def normalize(tensor: Any, ord: Any = "euclidean", axis: Any = None, name: str | None = None) -> tuple[Any, Any]:
+def normalize(
+    tensor: TensorLike, ord: Any = "euclidean", axis: int | Sequence[int] | None = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     """`tensor` over its `norm`, and that norm with its axes kept. A norm of zero gives NaN."""
     with op_scope(name, "normalize", [tensor]):
         x = convert(tensor)

@@ -1,10 +1,12 @@
 """Inverses, determinants and linear systems."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.linalg import decompositions
 from tfcompat._src.ops.linalg.kernels.solving import solve_normal_equations
@@ -14,19 +16,19 @@ from tfcompat._src.ops.shared.elementwise import conj
 from tfcompat._src.types import dtypes
 
 
-def adjoint(matrix: Any, name: str | None = None) -> Any:
+def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
     """Swaps the last two axes, and conjugates complex numbers."""
     with op_scope(name, "adjoint", [matrix]):
         return matrices.adjoint_of(convert(matrix, name="matrix"))
 
 
-def trace(x: Any, name: str | None = None) -> Any:
+def trace(x: TensorLike, name: str | None = None) -> Tensor:
     """The sum of the main diagonal of each matrix in the last two axes. They need not be square."""
     with op_scope(name, "Trace", [x]) as name:
         return raw.Sum(raw.MatrixDiagPart(convert(x, name="x")), [-1], name=name)
 
 
-def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Any:
+def inv(input: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each square matrix, or with `adjoint` of its adjoint.
 
     An exactly singular matrix is an error, but a nearly singular one gives huge numbers. `solve` is more exact than
@@ -35,23 +37,23 @@ def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Any:
     return raw.MatrixInverse(input, adjoint=adjoint, name=name)
 
 
-def det(input: Any, name: str | None = None) -> Any:
+def det(input: TensorLike, name: str | None = None) -> Tensor:
     """The determinant of each square matrix. For large ones it soon overflows or vanishes, which `slogdet` does not."""
     return raw.MatrixDeterminant(input, name=name)
 
 
-def slogdet(input: Any, name: str | None = None) -> Any:
+def slogdet(input: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The sign of each square matrix's determinant, and the logarithm of its magnitude."""
     return raw.LogMatrixDeterminant(input, name=name)
 
 
-def logdet(matrix: Any, name: str | None = None) -> Any:
+def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
     """For Hermitian positive definite matrices."""
     with op_scope(name, "logdet", [matrix]):
         return 2.0 * raw.Sum(raw.Log(casting.real(raw.MatrixDiagPart(raw.Cholesky(matrix)))), [-1])
 
 
-def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Any:
+def solve(matrix: TensorLike, rhs: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The `x` with `matrix @ x == rhs`, or with `adjoint` for the adjoint matrix. A singular matrix is an error.
 
     `rhs` is [..., n, k]: a vector needs a last axis of size 1.
@@ -59,7 +61,9 @@ def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None)
     return raw.MatrixSolve(matrix, rhs, adjoint=adjoint, name=name)
 
 
-def triangular_solve(matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None) -> Any:
+def triangular_solve(
+    matrix: TensorLike, rhs: TensorLike, lower: bool = True, adjoint: bool = False, name: str | None = None
+) -> Tensor:
     """The `x` with `matrix @ x == rhs`, reading only the lower triangle, or the upper one. Batch axes broadcast.
 
     `adjoint` solves for the adjoint of that triangle.
@@ -68,7 +72,9 @@ def triangular_solve(matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = 
         return raw.MatrixTriangularSolve(matrix, rhs, lower=lower, adjoint=adjoint)
 
 
-def banded_triangular_solve(bands: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: Any = None) -> Any:
+def banded_triangular_solve(
+    bands: TensorLike, rhs: TensorLike, lower: bool = True, adjoint: bool = False, name: str | None = None
+) -> Tensor:
     """`triangular_solve` for a matrix given by its diagonals, the uppermost first, as the rows of `bands`.
 
     Rows are laid out as `diag_part` gives them with `align="LEFT_RIGHT"`.
@@ -77,13 +83,15 @@ def banded_triangular_solve(bands: Any, rhs: Any, lower: bool = True, adjoint: b
         return raw.BandedTriangularSolve(bands, rhs, lower=lower, adjoint=adjoint)
 
 
-def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Any:
+def cholesky_solve(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> Tensor:
     """The `x` with `a @ x == rhs`, given `chol = cholesky(a)`."""
     with op_scope(name, "cholesky_solve", [chol, rhs]):
         return raw.MatrixTriangularSolve(chol, raw.MatrixTriangularSolve(chol, rhs), adjoint=True)
 
 
-def lstsq(matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None) -> Any:
+def lstsq(
+    matrix: TensorLike, rhs: TensorLike, l2_regularizer: TensorLike = 0.0, fast: bool = True, name: str | None = None
+) -> Tensor:
     """The `x` that makes `matrix @ x - rhs` least; of several, the shortest.
 
     With `fast` it solves the normal equations, with the ridge `l2_regularizer`, which needs a matrix of full rank or a
@@ -92,12 +100,12 @@ def lstsq(matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, n
     with op_scope(name, "matrix_solve_ls", [matrix, rhs, l2_regularizer]):
         matrix = convert(matrix, name="matrix")
         rhs, ridge = convert(rhs, hint=matrix.dtype), convert(l2_regularizer, hint=dtypes.float64)
-        if fast and matrix.dims is not None and None not in matrices.matrix_dims(matrix)[-2:]:
-            return solve_normal_equations(matrix, rhs, ridge, matrix.dims[-2] >= matrix.dims[-1])
+        if fast and (dims := matrices.matrix_dims(matrix)) is not None and is_full(sides := dims[-2:]):
+            return solve_normal_equations(matrix, rhs, ridge, sides[0] >= sides[1])
         return raw.MatrixSolveLs(matrix, rhs, casting.cast(ridge, dtypes.float64), fast=fast)
 
 
-def _real_matrix(a: Any, validate_args: bool) -> Any:
+def _real_matrix(a: TensorLike, validate_args: bool) -> Tensor:
     a = convert(a, name="a", hint=dtypes.float32 if not hasattr(a, "dtype") else None)
     if not a.dtype.is_floating:
         raise TypeError(f"Input `a` must have `float`-like `dtype` (saw {a.dtype.name}).")
@@ -109,11 +117,13 @@ def _real_matrix(a: Any, validate_args: bool) -> Any:
     return a
 
 
-def _rounding_level(a: Any) -> Any:
+def _rounding_level(a: Tensor) -> Tensor:
     return casting.cast(raw.Max(raw.Shape(a)[-2:], 0), a.dtype) * asserts.epsilon(a.dtype)
 
 
-def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str | None = None) -> Any:
+def matrix_rank(
+    a: TensorLike, tol: TensorLike | None = None, validate_args: bool = False, name: str | None = None
+) -> Tensor:
     """How many singular values of each real matrix exceed `tol`, as int32.
 
     By default `tol` is the largest of them, times the longer side, times the dtype's epsilon.
@@ -126,7 +136,9 @@ def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str 
         return raw.Sum(casting.cast(values > tol, dtypes.int32), -1)
 
 
-def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | None = None) -> Any:
+def pinv(
+    a: TensorLike, rcond: TensorLike | None = None, validate_args: bool = False, name: str | None = None
+) -> Tensor:
     """The pseudo-inverse of each real matrix. Singular values up to `rcond` times the largest count as zero.
 
     By default `rcond` is ten times the longer side times the dtype's epsilon.
@@ -139,18 +151,20 @@ def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | Non
         return matrices.times(right / matrices.as_row(raw.SelectV2(is_kept, values, float("inf"))), left, False, True)
 
 
-def _lu_arguments(lower_upper: Any, perm: Any) -> tuple[Any, Any, Any]:
+def _lu_arguments(lower_upper: TensorLike, perm: TensorLike) -> tuple[Tensor, Tensor, Tensor]:
     """The unit lower factor, the upper one, and the permutation as a matrix."""
     lower_upper, perm = convert(lower_upper, name="lower_upper"), convert(perm, name="perm", hint=dtypes.int32)
     matrices.square_shape(lower_upper)
-    if None not in (lower_upper.ndim, perm.ndim) and lower_upper.ndim != perm.ndim + 1:
+    if lower_upper.ndim is not None and perm.ndim is not None and lower_upper.ndim != perm.ndim + 1:
         raise ValueError("`rank(lower_upper)` must equal `rank(perm) + 1`")
     size = raw.Shape(lower_upper)[-1]
     upper, unit = raw.MatrixBandPart(lower_upper, 0, -1), matrices.identity(size, lower_upper)
     return lower_upper - upper + unit, upper, raw.GatherV2(unit, perm, 0)
 
 
-def lu_solve(lower_upper: Any, perm: Any, rhs: Any, validate_args: bool = False, name: str | None = None) -> Any:
+def lu_solve(
+    lower_upper: TensorLike, perm: TensorLike, rhs: TensorLike, validate_args: bool = False, name: str | None = None
+) -> Tensor:
     """The `x` with `a @ x == rhs`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_solve", [lower_upper, perm, rhs]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
@@ -158,21 +172,25 @@ def lu_solve(lower_upper: Any, perm: Any, rhs: Any, validate_args: bool = False,
         return raw.MatrixTriangularSolve(upper, raw.MatrixTriangularSolve(lower, permuted), lower=False)
 
 
-def lu_matrix_inverse(lower_upper: Any, perm: Any, validate_args: bool = False, name: str | None = None) -> Any:
+def lu_matrix_inverse(
+    lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
+) -> Tensor:
     """The inverse of `a`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_matrix_inverse", [lower_upper, perm]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
         return raw.MatrixTriangularSolve(upper, raw.MatrixTriangularSolve(lower, permutation), lower=False)
 
 
-def lu_reconstruct(lower_upper: Any, perm: Any, validate_args: bool = False, name: str | None = None) -> Any:
+def lu_reconstruct(
+    lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
+) -> Tensor:
     """The matrix `a`, given `lower_upper, perm = lu(a)`. `validate_args` changes nothing."""
     with op_scope(name, "lu_reconstruct", [lower_upper, perm]):
         lower, upper, permutation = _lu_arguments(lower_upper, perm)
         return matrices.times(permutation, matrices.times(lower, upper), True)
 
 
-def _compact_bands(diagonals: Any, diagonals_format: str) -> Any:
+def _compact_bands(diagonals: TensorLike, diagonals_format: str) -> Tensor:
     """The superdiagonal, the diagonal and the subdiagonal, as the rows of a matrix."""
     if diagonals_format == "compact":
         return convert(diagonals)
@@ -196,7 +214,9 @@ def _compact_bands(diagonals: Any, diagonals_format: str) -> Any:
     return raw.Pack([above, main, below], axis=-2)
 
 
-def tridiagonal_matmul(diagonals: Any, rhs: Any, diagonals_format: str = "compact", name: str | None = None) -> Any:
+def tridiagonal_matmul(
+    diagonals: TensorLike, rhs: TensorLike, diagonals_format: str = "compact", name: str | None = None
+) -> Tensor:
     """A tridiagonal matrix times `rhs`, [..., n, k].
 
     `diagonals_format` is "matrix" for the whole matrix, "sequence" for the diagonals above, on and below the main one,
@@ -207,15 +227,15 @@ def tridiagonal_matmul(diagonals: Any, rhs: Any, diagonals_format: str = "compac
 
 
 def tridiagonal_solve(
-    diagonals: Any,
-    rhs: Any,
+    diagonals: TensorLike,
+    rhs: TensorLike,
     diagonals_format: str = "compact",
     transpose_rhs: bool = False,
     conjugate_rhs: bool = False,
     name: str | None = None,
     partial_pivoting: bool = True,
     perturb_singular: bool = False,
-) -> Any:
+) -> Tensor:
     """Solves a tridiagonal system, given as for `tridiagonal_matmul`. `rhs` holds vectors or matrices.
 
     Unlike TensorFlow it always pivots, and refuses `perturb_singular=True`.
@@ -225,8 +245,9 @@ def tridiagonal_solve(
     bands = _compact_bands(diagonals, diagonals_format)
     rhs = convert(rhs, hint=bands.dtype)
     rhs = conj(rhs) if conjugate_rhs else rhs
-    is_vector = None not in (bands.ndim, rhs.ndim) and rhs.ndim == bands.ndim - 1
+    is_vector = bands.ndim is not None and rhs.ndim == bands.ndim - 1
     rhs = matrices.as_column(rhs) if is_vector else matrices.transposed(rhs) if transpose_rhs else rhs
-    raw.TridiagonalSolve.shape(bands, rhs)  # a misfit is a ValueError in eager execution too
+    # A misfit is a ValueError in eager execution too.
+    raw.TridiagonalSolve.shape(bands, rhs)  # type: ignore[misc]
     solution = raw.TridiagonalSolve(bands, rhs, partial_pivoting, perturb_singular, name=name)
     return solution[..., 0] if is_vector else solution

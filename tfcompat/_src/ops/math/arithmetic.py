@@ -1,7 +1,8 @@
 """Element-wise arithmetic, elementary functions, comparisons and logic."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
@@ -10,11 +11,11 @@ from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import merge_dims
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.shared.wrappers import of_x, of_x_and_y
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 subtract = of_x_and_y(
     "subtract",
@@ -242,7 +243,7 @@ is_inf = of_x("is_inf", "IsInf", doc="True where a float tensor holds an infinit
 is_finite = of_x("is_finite", "IsFinite", doc="True where a float tensor holds neither an infinity nor NaN.")
 
 
-def dtype_of(*values: Any) -> Any:
+def dtype_of(*values: object) -> DType | None:
     """The dtype of the first of `values` that is a tensor or a variable, or None."""
     for value in values:
         if isinstance(dtype := getattr(value, "dtype", None), DType):
@@ -250,7 +251,7 @@ def dtype_of(*values: Any) -> Any:
     return None
 
 
-def convert_pair(x: Any, y: Any) -> tuple[Any, Any]:
+def convert_pair(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     """Two operands as tensors. A plain value takes the other's dtype."""
     if not isinstance(x, Tensor):
         x = convert(x, dtype_of(x, y), "x")
@@ -258,7 +259,7 @@ def convert_pair(x: Any, y: Any) -> tuple[Any, Any]:
 
 
 @overloadable
-def add(x: Any, y: Any, name: str | None = None) -> Any:
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x + y`, broadcast; strings are joined.
 
     A Python number takes the other operand's dtype, but two tensors must have the same one.
@@ -279,21 +280,21 @@ _QUOTIENT_DTYPES = {
 }
 
 
-def _same_dtype(x: Any, y: Any) -> tuple[Any, Any]:
+def _same_dtype(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     x, y = convert_pair(x, y)
     if x.dtype.base_dtype is not y.dtype.base_dtype:
         raise TypeError(f"`x` and `y` must have the same dtype, got {x.dtype.base_dtype!r} != {y.dtype.base_dtype!r}.")
     return x, y
 
 
-def _as_fractional(x: Any, y: Any) -> tuple[Any, Any]:
+def _as_fractional(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     x, y = _same_dtype(x, y)
     if floating := _QUOTIENT_DTYPES.get(x.dtype):
         return raw.Cast(x, DstT=floating), raw.Cast(y, DstT=floating)
     return x, y
 
 
-def true_quotient(x: Any, y: Any, name: str | None = None) -> Any:
+def true_quotient(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     if type(x) is EagerTensor and x.dtype.is_floating and (type(y) is float or getattr(y, "dtype", 0) is x.dtype):
         return apply(raw.RealDiv, (x, y), {}, name or "truediv")
     with op_scope(name, "truediv", [x, y]) as name:
@@ -301,20 +302,20 @@ def true_quotient(x: Any, y: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Any:
+def divide_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x / y`, but 0 wherever `y` is 0. Integers are first made floats, as in `truediv`."""
     with op_scope(name, "div_no_nan", [x, y]) as name:
         return raw.DivNoNan(*_as_fractional(x, y), name=name)
 
 
 @overloadable
-def truediv(x: Any, y: Any, name: str | None = None) -> Any:
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x / y` as Python 3 divides. Integers of up to 16 bits give float32, and wider ones float64."""
     return true_quotient(x, y, name)
 
 
 @overloadable
-def divide(x: Any, y: Any, name: str | None = None) -> Any:
+def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x / y`, broadcast. Integers of up to 16 bits give float32, and wider ones float64.
 
     >>> tf.divide([1, 3], 2).numpy()
@@ -324,7 +325,7 @@ def divide(x: Any, y: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def div(x: Any, y: Any, name: str | None = None) -> Any:
+def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x / y` as Python 2 divides: integers round down."""
     with op_scope(name, "div", [x, y]) as name:
         x, y = _same_dtype(x, y)
@@ -332,7 +333,7 @@ def div(x: Any, y: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def abs(x: Any, name: str | None = None) -> Any:
+def abs(x: TensorLike, name: str | None = None) -> Tensor:
     """The magnitude of each element. A complex tensor gives a real one. The gradient at 0 is 0.
 
     >>> tf.abs([-2, 3]).numpy()
@@ -344,39 +345,39 @@ def abs(x: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def round(x: Any, name: str | None = None) -> Any:
+def round(x: TensorLike, name: str | None = None) -> Tensor:
     """Rounds halves to the even neighbour."""
     x = convert(x, name="x")
     return x if x.dtype.is_integer else raw.Round(x, name=name)
 
 
 @overloadable
-def atan2(y: Any, x: Any, name: str | None = None) -> Any:
+def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """The angle of the point (x, y), in [-pi, pi]. Mind that `y` comes first."""
     return raw.Atan2(y, x, name=name)
 
 
 @overloadable
-def nextafter(x1: Any, x2: Any, name: str | None = None) -> Any:
+def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> Tensor:
     """The float next to `x1` on the side of `x2`, broadcast."""
     return raw.NextAfter(x1, x2, name=name)
 
 
 @overloadable
-def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Any:
+def logical_xor(x: TensorLike, y: TensorLike, name: str | None = "LogicalXor") -> Tensor:
     """True where exactly one of two bool tensors is, broadcast."""
     return raw.LogicalAnd(raw.LogicalOr(x, y), raw.LogicalNot(raw.LogicalAnd(x, y)), name=name)
 
 
 @overloadable
-def log_sigmoid(x: Any, name: str | None = None) -> Any:
+def log_sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, computed so that a very negative `x` gives about `x` and not minus infinity."""
     with op_scope(name, "LogSigmoid", [x]) as name:
         return raw.Neg(raw.Softplus(-convert(x, name="x")), name=name)
 
 
 @overloadable
-def reciprocal_no_nan(x: Any, name: str | None = None) -> Any:
+def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
     """`1 / x`, but 0 wherever `x` is 0."""
     with op_scope(name, "reciprocal_no_nan", [x]) as name:
         x = convert(x, name="x")
@@ -384,7 +385,7 @@ def reciprocal_no_nan(x: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+def scalar_mul(scalar: TensorLike, x: TensorLike, name: str | None = None) -> Tensor | IndexedSlices:
     """Scales a tensor, or IndexedSlices without making them dense."""
     scalar = convert(scalar, dtype_of(x), "scalar")
     if scalar.dims != ():
@@ -394,7 +395,7 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
     return raw.Mul(scalar, x, name=name)
 
 
-def _summands(inputs: Any) -> list[Any]:
+def _summands(inputs: Iterable[TensorLike]) -> list[Tensor]:
     if isinstance(inputs, TensorOperators) or not isinstance(inputs, Iterable) or not (inputs := list(inputs)):
         raise ValueError(
             "Inputs must be an iterable of at least one Tensor/IndexedSlices with the same dtype and shape."
@@ -403,7 +404,7 @@ def _summands(inputs: Any) -> list[Any]:
 
 
 @overloadable
-def add_n(inputs: Any, name: str | None = None) -> Any:
+def add_n(inputs: Iterable[TensorLike], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape and dtype. Nothing is broadcast, and IndexedSlices are made dense.
 
     >>> tf.add_n([[1, 2], [10, 20], [100, 200]]).numpy()
@@ -415,7 +416,12 @@ def add_n(inputs: Any, name: str | None = None) -> Any:
     return raw.AddN(tensors, name=name)
 
 
-def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Any:
+def accumulate_n(
+    inputs: Iterable[TensorLike],
+    shape: ShapeLike = None,
+    tensor_dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`add_n`, which also checks the tensors against `shape` and `tensor_dtype`. It saves no memory over `add_n`."""
     tensors = _summands(inputs)
     dtype, dims = tensors[0].dtype.base_dtype, TensorShape(shape).static
@@ -430,7 +436,7 @@ def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name:
     return total
 
 
-def polyval(coeffs: Any, x: Any, name: str | None = None) -> Any:
+def polyval(coeffs: list[TensorLike], x: TensorLike, name: str | None = None) -> Tensor:
     """The polynomial with `coeffs`, highest power first, by Horner's rule."""
     if not isinstance(coeffs, list):
         raise ValueError(f"Argument coeffs must be list type. Received type {type(coeffs)}.")

@@ -1,5 +1,7 @@
 """`bincount`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,19 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
-def _bin_count(values: Any, minlength: Any, maxlength: Any) -> Any:
+def _bin_count(values: Tensor, minlength: TensorLike | None, maxlength: TensorLike | None) -> Tensor:
     size = raw.Maximum(raw.Max(values, 0), -1) + 1
     if minlength is not None:
         size = raw.Maximum(convert(minlength, values.dtype, "minlength"), size)
     return size if maxlength is None else raw.Minimum(convert(maxlength, values.dtype, "maxlength"), size)
 
 
-def _flat_values(arr: Any) -> Any:
+def _flat_values(arr: Any) -> Tensor:
     if is_sparse(arr):
         return arr.values
     return raw.Reshape(arr.flat_values if hasattr(arr, "flat_values") else arr, [-1])
@@ -29,13 +33,13 @@ def _flat_values(arr: Any) -> Any:
 def bincount(
     arr: Any,
     weights: Any = None,
-    minlength: Any = None,
-    maxlength: Any = None,
-    dtype: Any = dtypes.int32,
+    minlength: TensorLike | None = None,
+    maxlength: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
     name: str | None = None,
     axis: int | None = None,
     binary_output: bool = False,
-) -> Any:
+) -> Tensor:
     """How often each integer occurs, or the sum of its weights: in all of `arr`, or with `axis=-1` in each row."""
     if weights is not None and binary_output:
         raise ValueError("Arguments `binary_output` and `weights` are mutually exclusive. Please specify only one.")
@@ -69,8 +73,12 @@ def bincount(
 
 
 def bincount_v1(
-    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
-) -> Any:
+    arr: Any,
+    weights: Any = None,
+    minlength: TensorLike | None = None,
+    maxlength: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
+) -> Tensor:
     """How often each integer from 0 up occurs in `arr`, or the sum of its `weights`.
 
     The result has at least `minlength` bins and at most `maxlength`; larger values are not counted.

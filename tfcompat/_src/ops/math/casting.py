@@ -1,5 +1,7 @@
 """Changes of dtype, and making and taking apart complex numbers."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable
 from typing import Any
@@ -11,14 +13,14 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.dtypes import DType, DTypeLike
 
 
 @overloadable
-def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
     """`x` in another dtype, or `x` itself if it has that one.
 
     Floats become integers by dropping the fraction, integers that do not fit wrap around, and complex numbers lose
@@ -39,7 +41,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
         return x if x.dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
 
 
-def _bound_inside(limit: Any, source: DType) -> Any:
+def _bound_inside(limit: float, source: DType) -> np.ndarray:
     """The value of `source` that is nearest to `limit` without passing it."""
     bound = np.array(limit).astype(source.numpy)
     if source.is_floating and builtins.abs(float(bound)) > builtins.abs(limit):
@@ -47,13 +49,13 @@ def _bound_inside(limit: Any, source: DType) -> Any:
     return bound
 
 
-def _range_of(dtype: DType) -> tuple[Any, Any]:
+def _range_of(dtype: DType) -> tuple[float, float]:
     number = float if dtype.is_floating else int
     return number(dtype.min), number(dtype.max)
 
 
 @overloadable
-def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
+def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Like `cast`, but what does not fit becomes the nearest value that does."""
     with op_scope(name, "saturate_cast", [value]) as name:
         value, dtype = convert(value, name="value"), dtypes.as_dtype(dtype).base_dtype
@@ -69,8 +71,8 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Any:
         return cast(value, dtype, name)
 
 
-def _caster(public_name: str, dtype: DType, default_name: str, doc: str) -> Callable[..., Any]:
-    def to_dtype(x: Any, name: str | None = default_name) -> Any:
+def _caster(public_name: str, dtype: DType, default_name: str, doc: str) -> Callable[..., Tensor]:
+    def to_dtype(x: TensorLike, name: str | None = default_name) -> Tensor:
         return cast(x, dtype, name)
 
     return described(to_dtype, public_name, doc)
@@ -91,7 +93,7 @@ to_complex128 = _caster("to_complex128", dtypes.complex128, "ToComplex128", doc=
 
 
 @overloadable
-def complex(real: Any, imag: Any, name: str | None = None) -> Any:
+def complex(real: TensorLike, imag: TensorLike, name: str | None = None) -> Tensor:
     """`real + imag * 1j`, broadcast.
 
     Two float32 tensors give complex64, two float64 ones complex128; others are refused.
@@ -110,7 +112,7 @@ def complex(real: Any, imag: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def real(input: Any, name: str | None = None) -> Any:
+def real(input: TensorLike, name: str | None = None) -> Tensor:
     """The real part of a complex tensor. Any other numeric tensor is returned as it is."""
     with op_scope(name, "Real", [input]) as name:
         x = convert(input, name="input")
@@ -120,7 +122,7 @@ def real(input: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def imag(input: Any, name: str | None = None) -> Any:
+def imag(input: TensorLike, name: str | None = None) -> Tensor:
     """The imaginary part of a complex tensor; zeros for any other."""
     with op_scope(name, "Imag", [input]) as name:
         x = convert(input, name="input")
@@ -128,7 +130,7 @@ def imag(input: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def angle(input: Any, name: str | None = None) -> Any:
+def angle(input: TensorLike, name: str | None = None) -> Tensor:
     """The phase of each element, in [-pi, pi]. A real number gives pi if it is negative, and else 0."""
     with op_scope(name, "Angle", [input]) as name:
         x = convert(input, name="input")
@@ -138,7 +140,7 @@ def angle(input: Any, name: str | None = None) -> Any:
 
 
 @overloadable
-def conj(x: Any, name: str | None = None) -> Any:
+def conj(x: TensorLike, name: str | None = None) -> Tensor:
     """Negates the imaginary part of a complex tensor. Any other numeric tensor is returned as it is."""
     with op_scope(name, "Conj", [x]) as name:
         x = convert(x, name="x")

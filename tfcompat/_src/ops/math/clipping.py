@@ -1,5 +1,7 @@
 """Clipping by value and by norm."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,21 +10,23 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.types import dtypes, switches
 
 
-def _values(t: Any, name: str = "t") -> Any:
+def _values(t: TensorLike, name: str = "t") -> Tensor:
     return convert(t.values if isinstance(t, IndexedSlices) else t, name=name)
 
 
-def _in_form_of(t: Any, values: Any) -> Any:
+def _in_form_of(t: TensorLike, values: Tensor) -> Any:
     return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
 
 
 @overloadable
-def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+def clip_by_value(
+    t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> Any:
     """Moves each element of `t` into [clip_value_min, clip_value_max]. NaN stays NaN.
 
     The bounds broadcast to `t`, and may not make it larger. A clipped element passes no gradient to `t`.
@@ -38,7 +42,7 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
         return _in_form_of(t, clipped)
 
 
-def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+def clip_by_norm(t: TensorLike, clip_norm: TensorLike, axes: TensorLike | None = None, name: str | None = None) -> Any:
     """Scales `t` down so that its Euclidean norm is at most `clip_norm`; a smaller one is left as it is.
 
     With `axes`, the norm is taken over those axes alone and each slice is scaled on its own. IndexedSlices stay sparse.
@@ -57,13 +61,13 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         return _in_form_of(t, raw.Identity(scaled / raw.Maximum(norm, limit), name=name))
 
 
-def _as_list(t_list: Any) -> list[Any]:
+def _as_list(t_list: Sequence[TensorLike | None]) -> list[TensorLike | None]:
     if not isinstance(t_list, Sequence) or isinstance(t_list, str):
         raise TypeError(f"`t_list` should be a sequence of tensors. Received {type(t_list)}.")
     return list(t_list)
 
 
-def global_norm(t_list: Any, name: str | None = None) -> Any:
+def global_norm(t_list: Sequence[TensorLike | None], name: str | None = None) -> Tensor:
     """The norm of all the tensors together; None entries are skipped."""
     tensors = _as_list(t_list)
     with op_scope(name, "global_norm", tensors):
@@ -72,7 +76,12 @@ def global_norm(t_list: Any, name: str | None = None) -> Any:
         return raw.Sqrt(total * 2, name="global_norm")
 
 
-def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
+def clip_by_global_norm(
+    t_list: Sequence[TensorLike | None],
+    clip_norm: TensorLike,
+    use_norm: TensorLike | None = None,
+    name: str | None = None,
+) -> tuple[list[Any], Any]:
     """Scales a list of tensors by one factor, so that their joint norm is at most `clip_norm`.
 
     Returns the new list and the norm before, which `use_norm` can supply. None stays None, and IndexedSlices stay
@@ -97,7 +106,7 @@ def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name:
         return clipped, norm
 
 
-def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Any:
+def clip_by_average_norm(t: TensorLike, clip_norm: TensorLike, name: str | None = None) -> Tensor:
     """Scales a float32 `t` down so that its Euclidean norm over its number of elements is at most `clip_norm`."""
     with op_scope(name, "clip_by_average_norm", [t, clip_norm]) as name:
         t = convert(t, name="t")

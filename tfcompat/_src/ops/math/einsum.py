@@ -1,5 +1,7 @@
 """`einsum`: completes the equation, and contracts many operands two at a time."""
 
+from __future__ import annotations
+
 import re
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math.arithmetic import dtype_of
 from tfcompat._src.ops.math.kernels.einsum import REST, distinct, equation_text
 
@@ -15,7 +18,7 @@ _FORM = re.compile(r"([a-zA-Z,*]*)(?:->([a-zA-Z*]*))?")
 _ASSUMED_SIZE = 32  # for choosing an order when a size is unknown
 
 
-def _subscripts(equation: str, operands: list[Any]) -> tuple[list[str], str]:
+def _subscripts(equation: str, operands: list[Tensor]) -> tuple[list[str], str]:
     match = _FORM.fullmatch("".join(equation.split()).replace("...", REST))
     if match is None or REST in equation:
         raise ValueError(f"Subscripts have incorrect format: {equation}")
@@ -34,7 +37,7 @@ def _subscripts(equation: str, operands: list[Any]) -> tuple[list[str], str]:
     return inputs, output
 
 
-def _order(inputs: list[str], output: str, operands: list[Any], strategy: str) -> list[Any]:
+def _order(inputs: list[str], output: str, operands: list[Tensor], strategy: str) -> list[tuple[int, ...]]:
     """Groups of positions to contract, each result going to the end of the list."""
     named, sizes = [subscript.replace(REST, "") for subscript in inputs], {}
     for subscript, operand in zip(inputs, operands):
@@ -47,7 +50,7 @@ def _order(inputs: list[str], output: str, operands: list[Any], strategy: str) -
     return np.einsum_path(equation_text(named, output.replace(REST, "")), *stand_ins, optimize=search)[0][1:]
 
 
-def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Any:
+def einsum(equation: str, *inputs: TensorLike, **kwargs: Any) -> Tensor:
     """Sums products of `inputs` as an equation such as "bij,bjk->bik" says; `...` stands for the other axes.
 
     Without "->", the result has the labels that occur once, in sorted order. Three or more inputs are contracted in

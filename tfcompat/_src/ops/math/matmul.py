@@ -1,7 +1,10 @@
 """Matrix products and tensor contractions."""
 
+from __future__ import annotations
+
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import op_count, raw
@@ -10,27 +13,28 @@ from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import arithmetic, casting, ranges
 from tfcompat._src.ops.shared.elementwise import conj
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
 @overloadable
 def matmul(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,
     adjoint_b: bool = False,
     a_is_sparse: bool = False,
     b_is_sparse: bool = False,
-    output_type: Any = None,
+    output_type: DTypeLike | None = None,
     grad_a: bool = False,
     grad_b: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The matrix product over the last two axes; earlier axes are a batch, and broadcast.
 
     Both operands need rank 2 or more: `matvec` takes a vector. `transpose_*` transposes an operand first, and
@@ -62,39 +66,39 @@ def matmul(
 
 
 def sparse_matmul(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
     a_is_sparse: bool = False,
     b_is_sparse: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The float32 product of two dense matrices, each float32 or bfloat16. The hints `*_is_sparse` change nothing."""
     return raw.SparseMatMul(a, b, transpose_a, transpose_b, a_is_sparse, b_is_sparse, name=name)
 
 
 def matvec(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     adjoint_a: bool = False,
     a_is_sparse: bool = False,
     b_is_sparse: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The matrix `a`, [..., m, n], times the vector `b`, [..., n]. The batch axes broadcast."""
     with op_scope(name, "MatVec", [a, b]):
         column = raw.ExpandDims(convert(b, hint=arithmetic.dtype_of(a)), -1)
         return raw.Squeeze(matmul(a, column, transpose_a=transpose_a, adjoint_a=adjoint_a), squeeze_dims=[-1])
 
 
-def cross(a: Any, b: Any, name: str | None = None) -> Any:
+def cross(a: TensorLike, b: TensorLike, name: str | None = None) -> Tensor:
     """The cross products of the vectors along the last axis, whose size must be 3. The shapes must be equal."""
     return raw.Cross(a, b, name=name)
 
 
-def _contracted_axes(a: Any, axes: Any) -> tuple[Any, Any]:
+def _contracted_axes(a: Tensor, axes: Any) -> tuple[Any, Any]:
     """The axes of each operand: lists of ints where they are known, or else tensors."""
     if isinstance(axes, numbers.Integral):
         count = int(axes)
@@ -133,16 +137,18 @@ def _as_matrix(x: Any, axes: Any, contracted_first: bool) -> tuple[Any, Any, Any
         if not all(-rank <= axis < rank for axis in axes):
             raise IndexError(f"The contraction axes {axes} are out of range for a tensor of rank {rank}.")
         axes = [axis % rank for axis in axes]
-        free = [axis for axis in range(rank) if axis not in axes]
+        free: list[int] | Tensor = [axis for axis in range(rank) if axis not in axes]
         free_dims = [x.dims[axis] for axis in free]
         order = axes + free if contracted_first else free + axes
         moved = x if order == sorted(order) else raw.Transpose(x, order)
     else:
-        rank = raw.Rank(x)
+        count = raw.Rank(x)
         axes = convert(axes, dtypes.int32, "axes")
-        axes = raw.SelectV2(axes < 0, axes + rank, axes)
-        free = raw.ListDiff(ranges.range(rank), axes)[0]
+        axes = raw.SelectV2(axes < 0, axes + count, axes)
+        free = raw.ListDiff(ranges.range(count), axes)[0]
         moved = raw.Transpose(x, raw.ConcatV2([axes, free] if contracted_first else [free, axes], 0))
+    free_sizes: list[int] | Tensor | None
+    sizes: Sequence[int | Tensor]
     if is_static and is_full(x.dims):
         free_sizes, sizes = free_dims, [math.prod(x.dims[axis] for axis in each) for each in (free, axes)]
     else:
@@ -152,7 +158,7 @@ def _as_matrix(x: Any, axes: Any, contracted_first: bool) -> tuple[Any, Any, Any
     return raw.Reshape(moved, sizes[::-1] if contracted_first else sizes), free_sizes, free_dims
 
 
-def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Any:
+def tensordot(a: TensorLike, b: TensorLike, axes: TensorLike, name: str | None = None) -> Tensor:
     """Sums products over paired axes. The result has the other axes of `a`, then those of `b`.
 
     An integer `axes` pairs that many last axes of `a` with the first ones of `b`, so 0 gives the outer product. Two

@@ -1,5 +1,7 @@
 """Python's operators on tensors and variables."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +14,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import OwnOperators
 from tfcompat._src.graph.registry import Op
-from tfcompat._src.graph.tensor import EagerTensor, TensorOperators, operator_named
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators, operator_named
 from tfcompat._src.ops.math import arithmetic, matmul
 from tfcompat._src.types import dtypes, switches
 
@@ -22,7 +24,7 @@ _DENSE = (TensorOperators, np.ndarray, np.generic, int, float, complex, str, byt
 _ADD, _ADD_STRINGS = raw.AddV2, raw.Add
 
 
-def _reflected_or_raise(x: Any, y: Any, reflected: str, error: Exception) -> Any:
+def _reflected_or_raise(x: object, y: object, reflected: str, error: Exception) -> Any:
     """After a refusal, lets the right operand try: it may be of a user's class."""
     if not isinstance(y, _DENSE) and hasattr(type(y), reflected):
         with contextlib.suppress(TypeError, ValueError):
@@ -70,7 +72,7 @@ def _add(x: Any, y: Any) -> Any:
     return apply(_ADD, (x, convert(y)), {}, "add")  # for the error that TensorFlow gives: the two dtypes differ
 
 
-def _radd(y: Any, x: Any) -> Any:
+def _radd(y: TensorOperators, x: TensorLike) -> Tensor:
     return apply(_ADD_STRINGS if y.dtype.base_dtype is dtypes.string else _ADD, (x, y), {}, "add")
 
 
@@ -78,7 +80,7 @@ def _logical_or_bitwise(name: str, logical: Callable[..., Any], bitwise: Op) -> 
     return lambda x, y: (logical if arithmetic.dtype_of(x, y) is dtypes.bool_ else bitwise)(x, y, name=name)
 
 
-def _compares_values(x: Any) -> bool:
+def _compares_values(x: TensorOperators) -> bool:
     if not switches.tensor_equality:
         return False
     if type(x) is EagerTensor:

@@ -1,20 +1,27 @@
 """Evenly spaced numbers, and histograms over evenly spaced bins."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 _WIDENING = [dtypes.int32, dtypes.int64, dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64]
 
 
-def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range") -> Any:
+def range(
+    start: TensorLike,
+    limit: TensorLike | None = None,
+    delta: TensorLike = 1,
+    dtype: DTypeLike | None = None,
+    name: str | None = "range",
+) -> Tensor:
     """The numbers from `start` up to `limit`, which is left out, `delta` apart. One argument is the limit, from 0.
 
     The dtype is by default the widest of the arguments'. A `delta` of 0, or one that leads away from `limit`, is an
@@ -39,7 +46,9 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
         return raw.Range(*[cast(bound, dtype) for bound in bounds], name=name)
 
 
-def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Any:
+def linspace(
+    start: TensorLike, stop: TensorLike, num: TensorLike, name: str | None = None, axis: TensorLike = 0
+) -> Tensor:
     """`num` values from `start` to `stop`, both exact, along a new `axis`."""
     with op_scope(name, "linspace", [start, stop]):
         start = convert(start, name="start")
@@ -64,16 +73,24 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any
 
 
 def histogram_fixed_width(
-    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
-) -> Any:
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: TensorLike = 100,
+    dtype: DTypeLike = dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
     """Counts `values` in `nbins` equal bins over `value_range`. Those outside it count in the first or the last bin."""
     with op_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as name:
         return raw.HistogramFixedWidth(values, value_range, nbins, dtype=dtype, name=name)
 
 
 def histogram_fixed_width_bins(
-    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
-) -> Any:
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: TensorLike = 100,
+    dtype: DTypeLike = dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
     """The bin of each value. As in TensorFlow, the result is int32 whatever `dtype` says."""
     with op_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values = convert(values, name="values")

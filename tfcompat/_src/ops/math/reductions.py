@@ -1,7 +1,8 @@
 """Reductions, the positions of extremes, and scans."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -11,21 +12,22 @@ from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.scopes import graph_of, op_scope
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.math.kernels.reductions import AnyOf
 from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
-Function = Callable[..., Any]
+Function = Callable[..., Tensor]
 
 _AXIS_HELP = "`axis` is one axis, a list, or None for all. `keepdims` leaves each reduced axis in place, with size 1."
 _OLD_ARGUMENTS_HELP = "`reduction_indices` and `keep_dims` are older names for `axis` and `keepdims`."
 _SCAN_HELP = "`exclusive` leaves each element out of its own result, and `reverse` starts from the end."
 
 
-def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
+def _over_all_axes(op: Op, x: TensorLike, keepdims: bool, name: str | None) -> Tensor:
     if type(x) is EagerTensor:
         return apply(
             op, (x, from_array(np.arange(len(x.dims), dtype=np.int32), dtypes.int32)), {"keep_dims": keepdims}, name
@@ -44,7 +46,9 @@ def _over_all_axes(op: Op, x: Any, keepdims: bool, name: str | None) -> Any:
 
 
 def _reducer(public_name: str, op: Op, doc: str) -> Function:
-    def reduce(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+    def reduce(
+        input_tensor: TensorLike, axis: TensorLike | None = None, keepdims: bool = False, name: str | None = None
+    ) -> Tensor:
         if axis is None:
             return _over_all_axes(op, input_tensor, bool(keepdims), name)
         return apply(op, (input_tensor, axis), {"keep_dims": bool(keepdims)}, name)
@@ -54,13 +58,13 @@ def _reducer(public_name: str, op: Op, doc: str) -> Function:
 
 def _with_old_arguments(reduce: Function) -> Function:
     def reduce_v1(
-        input_tensor: Any,
-        axis: Any = None,
-        keepdims: Any = None,
+        input_tensor: TensorLike,
+        axis: TensorLike | None = None,
+        keepdims: bool | None = None,
         name: str | None = None,
-        reduction_indices: Any = None,
-        keep_dims: Any = None,
-    ) -> Any:
+        reduction_indices: TensorLike | None = None,
+        keep_dims: bool | None = None,
+    ) -> Tensor:
         axis = deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices)
         return reduce(
             input_tensor, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), name
@@ -121,7 +125,9 @@ reduce_euclidean_norm = _reducer(
 
 
 @overloadable
-def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+def reduce_logsumexp(
+    input_tensor: TensorLike, axis: TensorLike | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     """`log(sum(exp(x)))` over `axis`, or over all axes.
 
     The largest value is taken out first, so `exp` cannot overflow.
@@ -145,7 +151,9 @@ reduce_logsumexp_v1 = _with_old_arguments(reduce_logsumexp)
 
 
 @overloadable
-def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+def reduce_variance(
+    input_tensor: TensorLike, axis: TensorLike | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     """The mean squared distance from the mean over `axis`, or over all axes. It divides by n, not by n - 1.
 
     Integers are refused, and complex numbers give a real result.
@@ -160,7 +168,9 @@ def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: Any = False, 
 
 
 @overloadable
-def reduce_std(input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None) -> Any:
+def reduce_std(
+    input_tensor: TensorLike, axis: TensorLike | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
     """The square root of `reduce_variance`, which divides by n and not by n - 1. Integers are refused."""
     with op_scope(name, "reduce_std", [input_tensor]):
         return raw.Sqrt(reduce_variance(input_tensor, axis, keepdims))
@@ -168,8 +178,12 @@ def reduce_std(input_tensor: Any, axis: Any = None, keepdims: Any = False, name:
 
 @overloadable
 def count_nonzero(
-    input: Any, axis: Any = None, keepdims: Any = None, dtype: Any = dtypes.int64, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    dtype: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
     """How many elements over `axis`, or over all axes, are not 0, False or the empty string. NaN counts."""
     with op_scope(name, "count_nonzero", [input]):
         x = convert(input, name="input")
@@ -179,15 +193,15 @@ def count_nonzero(
 
 
 def count_nonzero_v1(
-    input_tensor: Any = None,
-    axis: Any = None,
-    keepdims: Any = None,
-    dtype: Any = dtypes.int64,
+    input_tensor: TensorLike | None = None,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    dtype: DTypeLike = dtypes.int64,
     name: str | None = None,
-    reduction_indices: Any = None,
-    keep_dims: Any = None,
-    input: Any = None,
-) -> Any:
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
     """How many elements over `axis`, or over all axes, are not 0, False or the empty string. NaN counts.
 
     `input_tensor`, `reduction_indices` and `keep_dims` are older names for `input`, `axis` and `keepdims`.
@@ -201,7 +215,9 @@ def count_nonzero_v1(
     )
 
 
-def argmax(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+def argmax(
+    input: TensorLike, axis: TensorLike | None = None, output_type: DTypeLike = dtypes.int64, name: str | None = None
+) -> Tensor:
     """The index of the largest value along `axis`; of equal ones, the first. `axis=None` means 0: nothing is flattened.
 
     >>> tf.argmax([[1, 9, 9], [7, 2, 3]], axis=1).numpy()
@@ -210,7 +226,9 @@ def argmax(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: 
     return raw.ArgMax(input, 0 if axis is None else axis, output_type=output_type, name=name)
 
 
-def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+def argmin(
+    input: TensorLike, axis: TensorLike | None = None, output_type: DTypeLike = dtypes.int64, name: str | None = None
+) -> Tensor:
     """The index of the smallest value along `axis`; of equal ones, the first.
 
     `axis=None` means 0: nothing is flattened.
@@ -219,31 +237,45 @@ def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: 
 
 
 def argmax_v1(
-    input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
-) -> Any:
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dimension: TensorLike | None = None,
+    output_type: DTypeLike = dtypes.int64,
+) -> Tensor:
     """The index of the first largest value along `axis`, by default 0. `dimension` is an older name for `axis`."""
     return argmax(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
 def argmin_v1(
-    input: Any, axis: Any = None, name: str | None = None, dimension: Any = None, output_type: Any = dtypes.int64
-) -> Any:
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dimension: TensorLike | None = None,
+    output_type: DTypeLike = dtypes.int64,
+) -> Tensor:
     """The index of the first smallest value along `axis`, by default 0. `dimension` is an older name for `axis`."""
     return argmin(input, deprecated_argument_lookup("axis", axis, "dimension", dimension), output_type, name)
 
 
-def arg_max(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+def arg_max(
+    input: TensorLike, dimension: TensorLike, output_type: DTypeLike = dtypes.int64, name: str | None = None
+) -> Tensor:
     """The older spelling of `argmax`: the index of the first largest value along the axis `dimension`."""
     return argmax(input, dimension, output_type, name)
 
 
-def arg_min(input: Any, dimension: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+def arg_min(
+    input: TensorLike, dimension: TensorLike, output_type: DTypeLike = dtypes.int64, name: str | None = None
+) -> Tensor:
     """The older spelling of `argmin`: the index of the first smallest value along the axis `dimension`."""
     return argmin(input, dimension, output_type, name)
 
 
 def _scanner(public_name: str, op: Op, doc: str) -> Function:
-    def scan(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Any:
+    def scan(
+        x: TensorLike, axis: TensorLike = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+    ) -> Tensor:
         return op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
     return overloadable(described(scan, public_name, doc, _SCAN_HELP))

@@ -1,12 +1,14 @@
 """Special functions."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.shared.wrappers import of_x
 
 erf = of_x(
@@ -104,38 +106,38 @@ spence = of_x(
 
 
 @overloadable
-def erfcinv(x: Any, name: str | None = None) -> Any:
+def erfcinv(x: TensorLike, name: str | None = None) -> Tensor:
     """The inverse of `erfc`, for `x` in [0, 2]; infinite at both ends."""
     with op_scope(name, "erfcinv", [x]):
         return -raw.Ndtri(0.5 * convert(x, name="x")) * math.sqrt(0.5)
 
 
-def igamma(a: Any, x: Any, name: str | None = None) -> Any:
+def igamma(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """The regularized lower incomplete gamma function: the CDF at `x` of a gamma distribution of concentration `a`."""
     return raw.Igamma(a, x, name=name)
 
 
-def igammac(a: Any, x: Any, name: str | None = None) -> Any:
+def igammac(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """`1 - igamma(a, x)`, without the loss of digits that this has for a large `x`."""
     return raw.Igammac(a, x, name=name)
 
 
-def polygamma(a: Any, x: Any, name: str | None = None) -> Any:
+def polygamma(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """The `a`-th derivative of `digamma` at `x`. `a` holds whole numbers from 0 up, in the float dtype of `x`."""
     return raw.Polygamma(a, x, name=name)
 
 
-def zeta(x: Any, q: Any, name: str | None = None) -> Any:
+def zeta(x: TensorLike, q: TensorLike, name: str | None = None) -> Tensor:
     """Hurwitz's zeta function: the sum of `(q + n) ** -x` over n from 0 up. It needs `x > 1`."""
     return raw.Zeta(x, q, name=name)
 
 
-def betainc(a: Any, b: Any, x: Any, name: str | None = None) -> Any:
+def betainc(a: TensorLike, b: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """The regularized incomplete beta function: the CDF at `x` of the beta distribution with parameters `a` and `b`."""
     return raw.Betainc(a, b, x, name=name)
 
 
-def lbeta(x: Any, name: str | None = None) -> Any:
+def lbeta(x: TensorLike, name: str | None = None) -> Tensor:
     """The logarithm of the multivariate beta function, over the last axis."""
     with op_scope(name, "lbeta", [x]):
         x = convert(x, name="x")

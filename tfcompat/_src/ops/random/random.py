@@ -1,35 +1,44 @@
 """`tf.random`'s stateful samplers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.random.random_seed import seed_attrs
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 
 FLOATS = (dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64)
 
 
-def shape_tensor(shape: Any) -> Any:
+def shape_tensor(shape: TensorLike) -> Tensor:
     if isinstance(shape, TensorShape) and shape.is_fully_defined():
         shape = shape.as_list()
     return convert(shape, dtypes.int32 if isinstance(shape, (list, tuple)) and not shape else None, "shape")
 
 
-def accepted_dtype(dtype: Any, accepted: tuple[DType, ...], argument: str = "dtype") -> DType:
+def accepted_dtype(dtype: DTypeLike, accepted: tuple[DType, ...], argument: str = "dtype") -> DType:
     dtype = dtypes.as_dtype(dtype).base_dtype
     if dtype not in accepted:
         raise ValueError(f"Argument `{argument}` got invalid value {dtype}. Accepted dtypes are {accepted}.")
     return dtype  # type: ignore[no-any-return]
 
 
-def scaled_draw(draw: Callable[[Any, DType], Any], shape: Any, mean: Any, stddev: Any, dtype: Any, name: Any) -> Any:
+def scaled_draw(
+    draw: Callable[[Tensor, DType], Tensor],
+    shape: TensorLike,
+    mean: TensorLike,
+    stddev: TensorLike,
+    dtype: DTypeLike,
+    name: str | None,
+) -> Tensor:
     """`draw(shape, dtype) * stddev + mean`, for use inside the caller's name scope."""
     dtype = dtypes.as_dtype(dtype).base_dtype
     shape = shape_tensor(shape)
@@ -38,13 +47,13 @@ def scaled_draw(draw: Callable[[Any, DType], Any], shape: Any, mean: Any, stddev
 
 
 def normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
-    seed: Any = None,
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Normal numbers of the given `shape`; `mean` and `stddev` broadcast against it.
 
     Every call or run draws new ones. With `tf.random.set_seed` and `seed`, they are TensorFlow's numbers.
@@ -53,7 +62,7 @@ def normal(
     TensorShape([2, 3])
     """
 
-    def draw(shape: Any, dtype: DType) -> Any:
+    def draw(shape: Tensor, dtype: DType) -> Tensor:
         return raw.RandomStandardNormal(shape, dtype=dtype, **seed_attrs(seed))
 
     with op_scope(name, "random_normal", [shape, mean, stddev]) as name:
@@ -61,16 +70,16 @@ def normal(
 
 
 def truncated_normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
-    seed: Any = None,
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Normal numbers, drawn again where they fall over two standard deviations from the mean."""
 
-    def draw(shape: Any, dtype: DType) -> Any:
+    def draw(shape: Tensor, dtype: DType) -> Tensor:
         return raw.TruncatedNormal(shape, dtype=dtype, **seed_attrs(seed))
 
     with op_scope(name, "truncated_normal", [shape, mean, stddev]) as name:
@@ -78,15 +87,15 @@ def truncated_normal(
 
 
 def parameterized_truncated_normal(
-    shape: Any,
-    means: Any = 0.0,
-    stddevs: Any = 1.0,
-    minvals: Any = -2.0,
-    maxvals: Any = 2.0,
-    dtype: Any = dtypes.float32,
-    seed: Any = None,
+    shape: TensorLike,
+    means: TensorLike = 0.0,
+    stddevs: TensorLike = 1.0,
+    minvals: TensorLike = -2.0,
+    maxvals: TensorLike = 2.0,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     parameters = {"means": means, "stddevs": stddevs, "minvals": minvals, "maxvals": maxvals}
     with op_scope(name, "parameterized_truncated_normal", [shape, *parameters.values()]):
         shape = shape_tensor(shape)
@@ -95,13 +104,13 @@ def parameterized_truncated_normal(
 
 
 def uniform(
-    shape: Any,
-    minval: Any = 0,
-    maxval: Any = None,
-    dtype: Any = dtypes.float32,
-    seed: Any = None,
+    shape: TensorLike,
+    minval: TensorLike = 0,
+    maxval: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Numbers in [minval, maxval). For floats `maxval` defaults to 1; integers need it, and take only scalar bounds.
 
     Every call or run draws new ones. With `tf.random.set_seed` and `seed`, they are TensorFlow's numbers.
@@ -133,16 +142,22 @@ def uniform(
         return raw.AddV2(raw.Mul(units, raw.Sub(maxval, minval, name="sub"), name="mul"), minval, name=name)
 
 
-def shuffle(value: Any, seed: Any = None, name: str | None = None) -> Any:
+def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
     """The rows of `value` in a random order. It has no gradient, and runs on the host, between XLA programs."""
     return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
 
 
-def index_dtype(dtype: Any) -> DType:
+def index_dtype(dtype: DTypeLike | None) -> DType:
     return accepted_dtype(dtype or dtypes.int64, (dtypes.int32, dtypes.int64))
 
 
-def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None) -> Any:
+def categorical(
+    logits: TensorLike,
+    num_samples: TensorLike,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Class indices of shape [batch, num_samples], from unnormalised log-probabilities [batch, classes]."""
     with op_scope(name, "categorical", [logits]):
         logits = convert(logits, None, "logits")
@@ -150,21 +165,30 @@ def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = No
 
 
 def multinomial(
-    logits: Any, num_samples: Any, seed: Any = None, name: str | None = None, output_dtype: Any = None
-) -> Any:
+    logits: TensorLike,
+    num_samples: TensorLike,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: DTypeLike | None = None,
+) -> Tensor:
     """The older form of `categorical`: class indices [batch, num_samples], drawn from `logits` [batch, classes]."""
     return categorical(logits, num_samples, output_dtype, seed, "multinomial" if name is None else name)
 
 
-def rescaled_gamma(samples: Any, beta: Any) -> Any:
+def rescaled_gamma(samples: Tensor, beta: Tensor) -> Tensor:
     """Standard gamma samples at the rate `beta`, kept above zero."""
     smallest = convert(np.finfo(samples.dtype.numpy).tiny, samples.dtype)
     return raw.Maximum(smallest, raw.RealDiv(samples, beta, name="truediv"))
 
 
 def gamma(
-    shape: Any, alpha: Any, beta: Any = None, dtype: Any = dtypes.float32, seed: Any = None, name: str | None = None
-) -> Any:
+    shape: TensorLike,
+    alpha: TensorLike,
+    beta: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`shape` samples of each gamma distribution with concentration `alpha` and rate `beta`."""
     dtype = dtypes.as_dtype(dtype)
     with op_scope(name, "random_gamma", [shape, alpha, beta]):
@@ -176,7 +200,13 @@ def gamma(
         return rescaled_gamma(raw.RandomGamma(shape, alphas, **seed_attrs(seed)), beta)
 
 
-def poisson(shape: Any, lam: Any, dtype: Any = dtypes.float32, seed: Any = None, name: str | None = None) -> Any:
+def poisson(
+    shape: TensorLike,
+    lam: TensorLike,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`shape` samples of the Poisson distribution of each rate in `lam`."""
     with op_scope(name, "random_poisson", [lam, shape]):
         shape = convert(shape, dtypes.int32, "shape")
@@ -184,6 +214,12 @@ def poisson(shape: Any, lam: Any, dtype: Any = dtypes.float32, seed: Any = None,
         return raw.RandomPoissonV2(shape, convert(lam, None, "lam"), dtype=dtype, **seeds)
 
 
-def poisson_v1(lam: Any, shape: Any, dtype: Any = dtypes.float32, seed: Any = None, name: str | None = None) -> Any:
+def poisson_v1(
+    lam: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`shape` samples of the Poisson distribution of each rate in `lam`: `tf.random.poisson`, with `lam` first."""
     return poisson(shape, lam, dtype, seed, name)

@@ -1,5 +1,7 @@
 """The global seed, and the pair of seeds that each random op gets from it."""
 
+from __future__ import annotations
+
 import operator
 import random
 import weakref
@@ -19,7 +21,7 @@ _eager_op_seeds = random.Random()
 _unseeded_op_counts: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
-def set_seed(seed: Any) -> None:
+def set_seed(seed: int | None) -> None:
     """Sets the seed of the graph that is being built or, eagerly, of everything, restarting every stream."""
     global _eager_seed
     if not executing_eagerly():
@@ -59,7 +61,7 @@ def _next_op_seed(graph: Any) -> int:
     return count
 
 
-def get_seed(op_seed: Any) -> tuple[Any, Any]:
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
     """The attributes `seed` and `seed2` for an op with this seed of its own; two Nones if nothing is seeded."""
     graph = None if executing_eagerly() else get_default_graph()
     seed = _eager_seed if graph is None or (graph.seed is None and graph.outer_is_eager) else graph.seed
@@ -78,7 +80,7 @@ def get_seed(op_seed: Any) -> tuple[Any, Any]:
     return (0, _LARGEST) if pair == (0, 0) else pair  # two zeros would ask the op for fresh entropy
 
 
-def seed_attrs(op_seed: Any) -> dict[str, Any]:
+def seed_attrs(op_seed: int | None) -> dict[str, Any]:
     """`get_seed` as keyword arguments for a raw op."""
     seed, seed2 = get_seed(op_seed)
     return {} if seed is None else {"seed": seed, "seed2": seed2}

@@ -1,12 +1,13 @@
 """`tf.random.stateless_*`: samplers whose result depends only on their arguments."""
 
+from __future__ import annotations
+
 import enum
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.random.random import (
     FLOATS,
     accepted_dtype,
@@ -16,7 +17,7 @@ from tfcompat._src.ops.random.random import (
     shape_tensor,
 )
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.dtypes import DType, DTypeLike
 
 INTEGERS = (dtypes.int32, dtypes.int64, dtypes.uint32, dtypes.uint64)
 
@@ -29,10 +30,11 @@ class Algorithm(enum.Enum):
     AUTO_SELECT = 3
 
 
+AlgorithmLike = Algorithm | str | int | TensorOperators | None
 _ALGORITHM_IDS = {each.name.lower().replace("_", ""): each.value for each in Algorithm}
 
 
-def convert_alg_to_int(alg: Any) -> Any:
+def convert_alg_to_int(alg: AlgorithmLike) -> int | TensorOperators:
     if isinstance(alg, (int, TensorOperators)):
         return alg
     if isinstance(alg, Algorithm):
@@ -45,14 +47,16 @@ def convert_alg_to_int(alg: Any) -> Any:
     return _ALGORITHM_IDS[plain]
 
 
-def _key_counter_alg(seed: Any, alg: Any) -> tuple[Any, ...]:
+def _key_counter_alg(seed: TensorLike, alg: AlgorithmLike) -> tuple[TensorLike, ...]:
     alg = convert_alg_to_int("auto_select" if alg is None else alg)
     if isinstance(alg, int) and alg not in _ALGORITHM_IDS.values():
         raise ValueError(f"Argument `alg` got unsupported value {alg}. Use 1 (Philox), 2 (ThreeFry) or 3 (automatic).")
     return *raw.StatelessRandomGetKeyCounter(seed), alg
 
 
-def _sample(op_name: str, shape: Any, seed: Any, alg: Any, *bounds: Any, **attrs: Any) -> Any:
+def _sample(
+    op_name: str, shape: TensorLike, seed: TensorLike, alg: AlgorithmLike, *bounds: Tensor, **attrs: object
+) -> Tensor:
     """The op that takes the seed itself gives the same numbers as the pair of newer ones, in one step."""
     seed = convert(seed, None, "seed", dtypes.int32)
     if seed.dtype in (dtypes.uint32, dtypes.uint64):
@@ -63,14 +67,14 @@ def _sample(op_name: str, shape: Any, seed: Any, alg: Any, *bounds: Any, **attrs
 
 
 def stateless_uniform(
-    shape: Any,
-    seed: Any,
-    minval: Any = 0,
-    maxval: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: TensorLike,
+    seed: TensorLike,
+    minval: TensorLike | None = 0,
+    maxval: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
-    alg: Any = "auto_select",
-) -> Any:
+    alg: AlgorithmLike = "auto_select",
+) -> Tensor:
     """Numbers in [minval, maxval). With both bounds None, integers take any value of their dtype."""
     dtype = accepted_dtype(dtype, FLOATS + INTEGERS)
     if dtype.is_integer and (minval is None) != (maxval is None):
@@ -89,17 +93,17 @@ def stateless_uniform(
 
 
 def stateless_normal(
-    shape: Any,
-    seed: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
-    alg: Any = "auto_select",
-) -> Any:
+    alg: AlgorithmLike = "auto_select",
+) -> Tensor:
     """Normal numbers that depend only on the arguments. `seed` is two integers; `alg="threefry"` is refused."""
 
-    def draw(shape: Any, dtype: DType) -> Any:
+    def draw(shape: TensorLike, dtype: DType) -> Tensor:
         return _sample("StatelessRandomNormal", shape, seed, alg, dtype=dtype)
 
     with op_scope(name, "stateless_random_normal", [shape, seed, mean, stddev]) as name:
@@ -107,17 +111,17 @@ def stateless_normal(
 
 
 def stateless_truncated_normal(
-    shape: Any,
-    seed: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
-    alg: Any = "auto_select",
-) -> Any:
+    alg: AlgorithmLike = "auto_select",
+) -> Tensor:
     """Like `stateless_normal`, but what falls over two standard deviations from the mean is drawn again."""
 
-    def draw(shape: Any, dtype: DType) -> Any:
+    def draw(shape: TensorLike, dtype: DType) -> Tensor:
         return _sample("StatelessTruncatedNormal", shape, seed, alg, dtype=dtype)
 
     with op_scope(name, "stateless_truncated_normal", [shape, seed, mean, stddev]) as name:
@@ -125,14 +129,14 @@ def stateless_truncated_normal(
 
 
 def stateless_parameterized_truncated_normal(
-    shape: Any,
-    seed: Any,
-    means: Any = 0.0,
-    stddevs: Any = 1.0,
-    minvals: Any = -2.0,
-    maxvals: Any = 2.0,
+    shape: TensorLike,
+    seed: TensorLike,
+    means: TensorLike = 0.0,
+    stddevs: TensorLike = 1.0,
+    minvals: TensorLike = -2.0,
+    maxvals: TensorLike = 2.0,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Normal numbers kept between `minvals` and `maxvals`. `shape` ends with the parameters' broadcast shape.
 
     One `seed` always gives the same numbers, which have TensorFlow's distribution but are not its numbers.
@@ -141,27 +145,33 @@ def stateless_parameterized_truncated_normal(
         return raw.StatelessParameterizedTruncatedNormal(shape_tensor(shape), seed, means, stddevs, minvals, maxvals)
 
 
-def split(seed: Any, num: Any = 2, alg: Any = "auto_select") -> Any:
+def split(seed: TensorLike, num: TensorLike = 2, alg: AlgorithmLike = "auto_select") -> Tensor:
     """`num` new seeds, one a row."""
     seed = convert(seed)
     return stateless_uniform([num, 2], seed, None, None, seed.dtype, alg=alg)
 
 
-def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Any:
+def fold_in(seed: TensorLike, data: TensorLike, alg: AlgorithmLike = "auto_select") -> Tensor:
     """A new seed that depends on `seed` and on the integer `data`."""
     data = convert(data)
     return raw.Pack([stateless_uniform((), seed, None, None, data.dtype, alg=alg), data], name="stack")
 
 
-def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Any:
+def stateless_shuffle(
+    value: TensorLike, seed: TensorLike, alg: AlgorithmLike = "auto_select", name: str | None = None
+) -> Tensor:
     """The rows of `value` in an order that depends only on their number and on `seed`, two integers."""
     with op_scope(name, "stateless_shuffle", [value, seed]):
         return raw.StatelessShuffle(value, *_key_counter_alg(seed, alg))
 
 
 def stateless_categorical(
-    logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
-) -> Any:
+    logits: TensorLike,
+    num_samples: TensorLike,
+    seed: TensorLike,
+    dtype: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
     """Class indices [batch, num_samples] from unnormalised `logits` [batch, classes], fixed by `seed`, two integers."""
     with op_scope(name, "stateless_categorical", [logits, seed]):
         logits = convert(logits, None, "logits")
@@ -169,15 +179,24 @@ def stateless_categorical(
 
 
 def stateless_multinomial(
-    logits: Any, num_samples: Any, seed: Any, output_dtype: Any = dtypes.int64, name: str | None = None
-) -> Any:
+    logits: TensorLike,
+    num_samples: TensorLike,
+    seed: TensorLike,
+    output_dtype: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
     """The older name of `stateless_categorical`, in which `dtype` is called `output_dtype`."""
     return stateless_categorical(logits, num_samples, seed, output_dtype, name or "stateless_multinomial")
 
 
 def stateless_gamma(
-    shape: Any, seed: Any, alpha: Any, beta: Any = None, dtype: Any = dtypes.float32, name: str | None = None
-) -> Any:
+    shape: TensorLike,
+    seed: TensorLike,
+    alpha: TensorLike,
+    beta: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
     """Unlike `gamma`'s, this `shape` is the whole result's: it ends with that of the parameters."""
     dtype = dtypes.as_dtype(dtype)
     with op_scope(name, "stateless_random_gamma", [shape, seed, alpha, beta]):
@@ -186,7 +205,9 @@ def stateless_gamma(
         return rescaled_gamma(raw.StatelessRandomGammaV2(shape_tensor(shape), seed, alphas), beta)
 
 
-def stateless_poisson(shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+def stateless_poisson(
+    shape: TensorLike, seed: TensorLike, lam: TensorLike, dtype: DTypeLike = dtypes.int32, name: str | None = None
+) -> Tensor:
     """Poisson counts at the rates `lam`, fixed by `seed`.
 
     `shape` is the whole result's, and ends with that of `lam`.
@@ -196,8 +217,13 @@ def stateless_poisson(shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32
 
 
 def stateless_binomial(
-    shape: Any, seed: Any, counts: Any, probs: Any, output_dtype: Any = dtypes.int32, name: str | None = None
-) -> Any:
+    shape: TensorLike,
+    seed: TensorLike,
+    counts: TensorLike,
+    probs: TensorLike,
+    output_dtype: DTypeLike = dtypes.int32,
+    name: str | None = None,
+) -> Tensor:
     """The successes in `counts` trials of chance `probs`, fixed by `seed`. `shape` ends with their broadcast shape."""
     with op_scope(name, "stateless_random_binomial", [shape, seed, counts, probs]):
         probs = convert(probs, None, "probs", dtypes.float32)

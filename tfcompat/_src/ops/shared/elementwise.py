@@ -1,5 +1,7 @@
 """How element-wise ops are declared, and what their gradients share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +13,7 @@ from tfcompat._src.graph.gradient_tools import Grads, unbroadcast
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import broadcast_shape, same_shape
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types.arrays import Array, ArrayModule
 
 Define = Callable[[Callable[..., Any]], Op]
@@ -56,16 +59,16 @@ def flushed(xp: ArrayModule, x: Array) -> Array:
     return xp.where(bits & exponent == 0, bits & sign, bits).view(x.dtype)
 
 
-def conj(x: Any) -> Any:
+def conj(x: Tensor) -> Tensor:
     return raw.Conj(x) if x.dtype.is_complex else x
 
 
-def scalar_like(value: Any, x: Any) -> Any:
+def scalar_like(value: TensorLike, x: Tensor) -> Tensor:
     """A constant of the dtype of `x`."""
     return convert(value, x.dtype.base_dtype)
 
 
-def derivative(defined: Op, slope: Callable[[Any, Any], Any]) -> None:
+def derivative(defined: Op, slope: Callable[[Tensor, Tensor], Tensor]) -> None:
     """Gives a unary op the gradient whose derivative is `slope(x, y)`."""
     defined.gradient(lambda node, grad: [grad * conj(slope(node.inputs[0], node.outputs[0]))])
 

@@ -1,5 +1,7 @@
 """Shape rules, costs and gradient pieces for ops on batches of matrices."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +10,8 @@ import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.shape_rules import merge_dim, with_rank_at_least
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, Dims
 
 TYPES = "T: inexact"
@@ -32,9 +35,9 @@ def without_last(dims: Dims, count: int) -> Dims:
 
 
 def cubic_cost(matrix: Tensor, *others: Tensor) -> int:
-    *batch, rows, columns = matrix.dims
+    *batch, rows, columns = full_dims(matrix)
     work = math.prod(batch) * (rows * columns * min(rows, columns) + _CALL_COST)
-    return work + sum(math.prod(each.dims) * rows for each in others)  # type: ignore[no-any-return]
+    return work + sum(math.prod(full_dims(each)) * rows for each in others)
 
 
 def each_matrix(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
@@ -48,31 +51,32 @@ def each_matrix(function: Callable[..., Array], shape: tuple[int, ...], *arrays:
     return result
 
 
-def times(a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False) -> Any:
+def times(a: TensorLike, b: TensorLike, adjoint_a: bool = False, adjoint_b: bool = False) -> Tensor:
     return raw.BatchMatMulV2(a, b, adj_x=adjoint_a, adj_y=adjoint_b)
 
 
-def transposed(x: Any) -> Any:
+def transposed(x: Tensor) -> Tensor:
     if x.dims is None:
-        rank = raw.Rank(x)
-        return raw.Transpose(x, raw.ConcatV2([raw.Range(0, rank - 2, 1), [rank - 1, rank - 2]], 0))
-    rank = len(matrix_dims(x))
+        count = raw.Rank(x)
+        return raw.Transpose(x, raw.ConcatV2([raw.Range(0, count - 2, 1), [count - 1, count - 2]], 0))
+    matrix_dims(x)
+    rank = len(x.dims)
     return raw.Transpose(x, [*range(rank - 2), rank - 1, rank - 2])
 
 
-def adjoint_of(x: Any) -> Any:
+def adjoint_of(x: Tensor) -> Tensor:
     return raw.Conj(transposed(x)) if x.dtype.is_complex else transposed(x)
 
 
-def as_column(x: Any) -> Any:
+def as_column(x: TensorLike) -> Tensor:
     return raw.ExpandDims(x, -1)
 
 
-def as_row(x: Any) -> Any:
+def as_row(x: TensorLike) -> Tensor:
     return raw.ExpandDims(x, -2)
 
 
-def identity(size: Any, like: Any) -> Any:
+def identity(size: TensorLike, like: Any) -> Tensor:
     """The identity matrix in the dtype of `like`."""
     index = raw.Range(0, size, 1)
     return raw.Cast(raw.Equal(as_column(index), index), DstT=like.dtype)

@@ -180,7 +180,7 @@ def normal_floats(xp: ArrayModule, words: Array, dtype: DType) -> Array:
     """Standard normal numbers from rows of words, by the Box-Muller transform."""
     units = unit_floats(words, dtype if dtype is dtypes.float64 else dtypes.float32)
     radius = xp.sqrt(-2 * xp.log(xp.maximum(units[:, ::2], 1e-7)))
-    wide = np.float64 if array_dtype(dtypes.int64) == np.int64 else np.float32
+    wide: type[np.floating] = np.float64 if array_dtype(dtypes.int64) == np.int64 else np.float32
     angle = (units[:, 1::2].astype(wide) * (2 * math.pi)).astype(units.dtype)
     return xp.stack([xp.sin(angle) * radius, xp.cos(angle) * radius], -1).reshape(units.shape)
 

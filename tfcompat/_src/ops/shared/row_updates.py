@@ -1,5 +1,7 @@
 """Changing some rows of a variable in place, with repeated indices, in shapes that do not depend on the indices."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -81,11 +83,11 @@ def in_turn(
             for state, rows in zip(states, step([state[slots[now]] for state in states], updates[now])):
                 state[slots[now]] = rows
         return states
-    from jax import lax
+    import jax
 
-    def one_turn(turn: Array, states: Any) -> Any:
+    def one_turn(turn: Array, states: list[jax.Array]) -> list[jax.Array]:
         where = xp.where(turns == turn, slots, len(slots))
         stepped = step([state[slots] for state in states], updates)
         return [state.at[where].set(rows.astype(state.dtype), mode="drop") for state, rows in zip(states, stepped)]
 
-    return lax.fori_loop(np.int32(0), turns.max() + 1, one_turn, list(states))  # type: ignore[no-any-return]
+    return jax.lax.fori_loop(np.int32(0), turns.max() + 1, one_turn, list(states))  # type: ignore[no-any-return]

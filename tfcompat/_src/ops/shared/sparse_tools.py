@@ -1,14 +1,16 @@
 """Pieces that the kernels of sparse tensors share."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, with_rank
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid, require
 
 
@@ -17,7 +19,7 @@ def triple(prefix: str = "", values: str = "T", indices: str = "int64") -> str:
     return f"{prefix}indices: {indices}, {prefix}values: {values}, {prefix}shape: {indices}"
 
 
-def ranked(tensor: Tensor, rank: int, what: str) -> Dims:
+def ranked(tensor: Tensor, rank: int, what: str) -> Sizes:
     if tensor.dims is not None and len(tensor.dims) == rank:
         return tensor.dims
     kind = ("scalar", "vector", "matrix")[rank]
@@ -40,7 +42,7 @@ def sparse_dims(rank: int | None, count: int | None = None) -> list[Dims]:
     return [(count, rank), (count,), (rank,)]
 
 
-def listed(index: Any) -> str:
+def listed(index: Iterable[object]) -> str:
     return f"[{','.join(map(str, index))}]"
 
 
@@ -51,7 +53,7 @@ def require_rows(xp: ArrayModule, ok: Array, indices: Array, problem: str) -> No
         require(ok, lambda row, index: f"indices[{row}] = {listed(index)} {problem}", row, indices[row])
 
 
-def require_inside(xp: ArrayModule, indices: Array, shape: Sequence[int], note: str = "") -> None:
+def require_inside(xp: ArrayModule, indices: Array, shape: Sequence[int] | Array, note: str = "") -> None:
     if xp is np and indices.size and indices.min() >= 0 and all(c.max() < n for c, n in zip(indices.T, shape)):
         return  # column by column is far quicker than broadcasting over short rows
     inside = xp.all((indices >= 0) & (indices < np.array(shape, indices.dtype)), axis=1)
@@ -99,7 +101,7 @@ def values_at(wanted: Array, indices: Array, values: Array) -> Array:
     return table[groups[len(indices) :]]
 
 
-def objects(items: Sequence[Any], shape: Any = -1) -> Array:
+def objects(items: Sequence[Any], shape: int | Sequence[int] = -1) -> Array:
     """An object array of exactly these items, whatever they are."""
     return np.fromiter(items, object, len(items)).reshape(shape)
 
@@ -109,7 +111,7 @@ def positions_in_rows(lengths: Array) -> Array:
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
-def sparse_rows(rows: Sequence[Sequence[Any]], dtype: Any = object) -> tuple[Array, Array, Array]:
+def sparse_rows(rows: Sequence[Sequence[Any]], dtype: np.dtype | type = object) -> tuple[Array, Array, Array]:
     """A sparse matrix with each row's items at its start."""
     lengths = np.array([len(row) for row in rows], np.int64)
     indices = np.stack([np.repeat(np.arange(len(rows)), lengths), positions_in_rows(lengths)], 1)

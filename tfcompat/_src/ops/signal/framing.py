@@ -1,17 +1,18 @@
 """Cutting a signal into overlapping frames, and adding frames back together."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int, with_rank, with_rank_at_least
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.shared.matrices import as_column
 from tfcompat._src.types import dtypes
 
 
-def int_scalar(value: Any, name: str) -> Any:
+def int_scalar(value: TensorLike, name: str) -> Tensor:
     tensor = convert(value, name=name)
     with_rank(tensor.dims, 0)
     if not tensor.dtype.is_integer:
@@ -20,14 +21,14 @@ def int_scalar(value: Any, name: str) -> Any:
 
 
 def frame(
-    signal: Any,
-    frame_length: Any,
-    frame_step: Any,
+    signal: TensorLike,
+    frame_length: TensorLike,
+    frame_step: TensorLike,
     pad_end: bool = False,
-    pad_value: Any = 0,
-    axis: Any = -1,
+    pad_value: TensorLike = 0,
+    axis: TensorLike = -1,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Replaces `axis` with two: the frames, and the samples in each."""
     with op_scope(name, "frame", [signal, frame_length, frame_step, pad_value]):
         x = convert(signal, name="signal")
@@ -50,7 +51,7 @@ def frame(
         return frames
 
 
-def overlap_and_add(signal: Any, frame_step: Any, name: str | None = None) -> Any:
+def overlap_and_add(signal: TensorLike, frame_step: TensorLike, name: str | None = None) -> Tensor:
     """Sums frames, the last two axes, into one signal in which they start `frame_step` apart."""
     with op_scope(name, "overlap_and_add", [signal, frame_step]):
         x, step = convert(signal, name="signal"), int_scalar(frame_step, "frame_step")

@@ -1,22 +1,27 @@
 """Short-time transforms, and the mel scale."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int, known_value, with_rank_at_least
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.shared.matrices import as_column
 from tfcompat._src.ops.signal.framing import frame, int_scalar, overlap_and_add
 from tfcompat._src.ops.signal.transforms import dct, irfft, last_size, rfft, with_inner_sizes
 from tfcompat._src.ops.signal.windows import hann_window, vorbis_window
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
+
+WindowFn = Callable[..., Tensor]  # called as `(length, dtype=...)`
 
 
-def _fft_length(fft_length: Any, frame_length: Any) -> Any:
+def _fft_length(fft_length: TensorLike | None, frame_length: Tensor) -> Tensor:
     """By default, the least power of two that holds a frame."""
     if fft_length is not None:
         return raw.Reshape(casting.cast(fft_length, dtypes.int32), [1])
@@ -25,14 +30,14 @@ def _fft_length(fft_length: Any, frame_length: Any) -> Any:
 
 
 def stft(
-    signals: Any,
-    frame_length: Any,
-    frame_step: Any,
-    fft_length: Any = None,
-    window_fn: Any = hann_window,
+    signals: TensorLike,
+    frame_length: TensorLike,
+    frame_step: TensorLike,
+    fft_length: TensorLike | None = None,
+    window_fn: WindowFn | None = hann_window,
     pad_end: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The spectra of frames of the last axis, as [..., frames, fft_length // 2 + 1].
 
     Each frame is first multiplied by `window_fn(frame_length, dtype=...)`, unless that is None. `fft_length` is by
@@ -48,11 +53,11 @@ def stft(
 
 
 def inverse_stft_window_fn(
-    frame_step: Any, forward_window_fn: Any = hann_window, name: str | None = None
-) -> Callable[..., Any]:
+    frame_step: TensorLike, forward_window_fn: WindowFn = hann_window, name: str | None = None
+) -> WindowFn:
     """A window function with which `inverse_stft` undoes an `stft` that used `forward_window_fn`."""
 
-    def inverse_window(frame_length: Any, dtype: Any) -> Any:
+    def inverse_window(frame_length: TensorLike, dtype: DTypeLike) -> Tensor:
         with op_scope(name, "inverse_stft_window_fn", [frame_step]):
             length, step = int_scalar(frame_length, "frame_length"), int_scalar(frame_step, "frame_step")
             window, phase = forward_window_fn(length, dtype=dtype), ranges.range(length) % step
@@ -62,13 +67,13 @@ def inverse_stft_window_fn(
 
 
 def inverse_stft(
-    stfts: Any,
-    frame_length: Any,
-    frame_step: Any,
-    fft_length: Any = None,
-    window_fn: Any = hann_window,
+    stfts: TensorLike,
+    frame_length: TensorLike,
+    frame_step: TensorLike,
+    fft_length: TensorLike | None = None,
+    window_fn: WindowFn | None = hann_window,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Turns spectra back into frames, windows them, and adds them up `frame_step` apart.
 
     To get back the signal that `stft` took, pass `window_fn=inverse_stft_window_fn(frame_step)`.
@@ -82,18 +87,18 @@ def inverse_stft(
         return overlap_and_add(frames, frame_step)
 
 
-def _mdct_window(window_fn: Any, length: Any, dtype: Any) -> Any:
+def _mdct_window(window_fn: WindowFn | None, length: Tensor, dtype: DTypeLike) -> Tensor | float:
     return math.sqrt(0.5) if window_fn is None else window_fn(length, dtype=dtype)
 
 
 def mdct(
-    signals: Any,
-    frame_length: Any,
-    window_fn: Any = vorbis_window,
+    signals: TensorLike,
+    frame_length: TensorLike,
+    window_fn: WindowFn | None = vorbis_window,
     pad_end: bool = False,
     norm: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The modified cosine transform of frames that overlap by half, as [..., frames, frame_length // 2].
 
     `frame_length` must be a multiple of 4. `norm` is None or "ortho".
@@ -107,7 +112,9 @@ def mdct(
         return dct(raw.ConcatV2([-c[..., ::-1] - d, a - b[..., ::-1]], -1), type=4, norm=norm)
 
 
-def inverse_mdct(mdcts: Any, window_fn: Any = vorbis_window, norm: str | None = None, name: Any = None) -> Any:
+def inverse_mdct(
+    mdcts: TensorLike, window_fn: WindowFn | None = vorbis_window, norm: str | None = None, name: str | None = None
+) -> Tensor:
     """The signal that `mdct` took, given the same `window_fn` and `norm`, but for half a frame at each end."""
     with op_scope(name, "inverse_mdct", [mdcts]):
         x = convert(mdcts, name="mdcts")
@@ -119,11 +126,13 @@ def inverse_mdct(mdcts: Any, window_fn: Any = vorbis_window, norm: str | None = 
         return overlap_and_add(frames * _mdct_window(window_fn, 2 * half, x.dtype), half)
 
 
-def _mel(hertz: Any) -> Any:
+def _mel(hertz: Tensor) -> Tensor:
     return 1127.0 * raw.Log(1.0 + hertz / 700.0)
 
 
-def _check_mel_arguments(num_mel_bins: Any, sample_rate: Any, lower: Any, upper: Any, dtype: Any) -> None:
+def _check_mel_arguments(
+    num_mel_bins: int | Tensor, sample_rate: TensorLike, lower: TensorLike, upper: TensorLike, dtype: DTypeLike
+) -> None:
     bins, rate, lower, upper = (known_value(convert(each)) for each in (num_mel_bins, sample_rate, lower, upper))
     if bins is not None and bins <= 0:
         raise ValueError(f"num_mel_bins must be positive. Got: {bins}")
@@ -140,14 +149,14 @@ def _check_mel_arguments(num_mel_bins: Any, sample_rate: Any, lower: Any, upper:
 
 
 def linear_to_mel_weight_matrix(
-    num_mel_bins: Any = 20,
-    num_spectrogram_bins: Any = 129,
-    sample_rate: Any = 8000,
-    lower_edge_hertz: Any = 125.0,
-    upper_edge_hertz: Any = 3800.0,
-    dtype: Any = dtypes.float32,
+    num_mel_bins: int | Tensor = 20,
+    num_spectrogram_bins: TensorLike = 129,
+    sample_rate: TensorLike = 8000,
+    lower_edge_hertz: TensorLike = 125.0,
+    upper_edge_hertz: TensorLike = 3800.0,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Triangular filters, evenly spaced in mels, as the columns of a matrix. The row for 0 Hz is zero."""
     with op_scope(name, "linear_to_mel_weight_matrix") as name:
         _check_mel_arguments(num_mel_bins, sample_rate, lower_edge_hertz, upper_edge_hertz, dtype)
@@ -159,7 +168,7 @@ def linear_to_mel_weight_matrix(
         return raw.Pad(weights, [[1, 0], [0, 0]], name=name)
 
 
-def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Any:
+def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: TensorLike, name: str | None = None) -> Tensor:
     """Cepstral coefficients: the type 2 `dct` of the last axis, over the root of twice its size.
 
     All of them are kept.

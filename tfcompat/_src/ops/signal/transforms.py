@@ -1,19 +1,21 @@
 """Fourier and cosine transforms."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_value, partial_values, with_rank_at_least
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.ops.signal.kernels.fft import SUFFIXES, complex_dtype, resized
 from tfcompat._src.types import dtypes
 
-Function = Callable[..., Any]
+Function = Callable[..., Tensor]
 
 _AXES = {1: "last axis", 2: "last two axes", 3: "last three axes"}
 _SCALING_HELP = "As in NumPy, only the inverse transform divides by the number of points."
@@ -27,16 +29,16 @@ _INVERSE_REAL_HELP = """The real signal whose spectrum, without its negative fre
 so an odd length must be given."""
 
 
-def last_size(x: Any) -> Any:
+def last_size(x: Tensor) -> int | Tensor:
     """The size of the last axis: an int if it is known, or else a tensor."""
     return x.dims[-1] if x.dims and x.dims[-1] is not None else raw.Shape(x)[-1]
 
 
-def with_inner_sizes(x: Any, sizes: list[Any]) -> Any:
+def with_inner_sizes(x: Tensor, sizes: Sequence[TensorLike]) -> Tensor:
     """`x` with its last axes cut, or padded with zeros, to `sizes`."""
     wanted, count = convert(sizes, dtypes.int32), len(sizes)
     known = partial_values(wanted) or (None,) * count
-    if with_rank_at_least(x.dims, count) is not None and None not in known and x.dims[-count:] == known:
+    if (dims := with_rank_at_least(x.dims, count)) is not None and None not in known and dims[-count:] == known:
         return x
     result = resized(x, raw.ConcatV2([raw.Shape(x)[:-count], wanted], 0))
     if x.dims is not None:
@@ -47,7 +49,7 @@ def with_inner_sizes(x: Any, sizes: list[Any]) -> Any:
 def _complex_transform(rank: int, is_forward: bool) -> Function:
     op = getattr(raw, f"{'' if is_forward else 'I'}FFT{SUFFIXES[rank]}")
 
-    def transform(input: Any, name: str | None = None) -> Any:
+    def transform(input: TensorLike, name: str | None = None) -> Tensor:
         return op(input, name=name)
 
     doc = f"The {'' if is_forward else 'inverse '}discrete Fourier transform of a complex tensor's {_AXES[rank]}."
@@ -57,7 +59,7 @@ def _complex_transform(rank: int, is_forward: bool) -> Function:
 def _real_transform(rank: int, is_forward: bool) -> Function:
     op_name = f"{'R' if is_forward else 'IR'}FFT{SUFFIXES[rank]}"
 
-    def transform(input_tensor: Any, fft_length: Any = None, name: str | None = None) -> Any:
+    def transform(input_tensor: TensorLike, fft_length: TensorLike | None = None, name: str | None = None) -> Tensor:
         with op_scope(name, op_name.lower(), [input_tensor, fft_length]) as name:
             x = convert(input_tensor)
             if not hasattr(input_tensor, "dtype"):
@@ -92,31 +94,31 @@ rfft, rfft2d, rfft3d = (_real_transform(rank, is_forward=True) for rank in SUFFI
 irfft, irfft2d, irfft3d = (_real_transform(rank, is_forward=False) for rank in SUFFIXES)
 
 
-def _shifted(x: Any, axes: Any, direction: int) -> Any:
+def _shifted(x: TensorLike, axes: TensorLike | None, direction: int) -> Tensor:
     x = convert(x)
     rank = raw.Rank(x)
     axes = ranges.range(rank) if axes is None else raw.Reshape(convert(axes, dtypes.int32), [-1]) % rank
     return raw.Roll(x, direction * (raw.GatherV2(raw.Shape(x), axes, 0) // 2), axes)
 
 
-def fftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+def fftshift(x: TensorLike, axes: TensorLike | None = None, name: str | None = None) -> Tensor:
     """Rolls each of `axes`, by default all, by half its size, which centres a spectrum's zero frequency."""
     with op_scope(name, "fftshift", [x]):
         return _shifted(x, axes, 1)
 
 
-def ifftshift(x: Any, axes: Any = None, name: str | None = None) -> Any:
+def ifftshift(x: TensorLike, axes: TensorLike | None = None, name: str | None = None) -> Tensor:
     """Undoes `fftshift`. The two differ only along axes of odd size."""
     with op_scope(name, "ifftshift", [x]):
         return _shifted(x, axes, -1)
 
 
-def _turns(fraction: Any) -> Any:
+def _turns(fraction: Tensor) -> Tensor:
     """`exp(-2 pi i fraction)`."""
     return casting.complex(raw.Cos(2 * math.pi * fraction), -raw.Sin(2 * math.pi * fraction))
 
 
-def _cosine_sums(x: Any, period: Any, input_offset: float, output_offset: float) -> Any:
+def _cosine_sums(x: Tensor, period: int | Tensor, input_offset: float, output_offset: float) -> Tensor:
     """For each k, the sum over n of `2 x[n] cos(2 pi (n + input_offset) (k + output_offset) / period)`."""
     size = last_size(x)
     index, length = casting.cast(ranges.range(size), x.dtype), casting.cast(period, x.dtype)
@@ -125,7 +127,7 @@ def _cosine_sums(x: Any, period: Any, input_offset: float, output_offset: float)
     return 2 * casting.real(spectrum * _turns(input_offset * (index + output_offset) / length))
 
 
-def _check_cosine_arguments(x: Any, type: int, n: Any, axis: int, norm: str | None) -> None:
+def _check_cosine_arguments(x: Tensor, type: int, n: TensorLike | None, axis: int, norm: str | None) -> None:
     if axis != -1:
         raise NotImplementedError(f"axis must be -1. Got: {axis}")
     if n is not None and (length := known_value(convert(n))) is not None and length < 1:
@@ -140,7 +142,14 @@ def _check_cosine_arguments(x: Any, type: int, n: Any, axis: int, norm: str | No
         raise ValueError("Type-I DCT requires the dimension to be greater than one.")
 
 
-def dct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None, name: Any = None) -> Any:
+def dct(
+    input: TensorLike,
+    type: int = 2,
+    n: TensorLike | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The cosine transform of `type` 1 to 4, scaled as SciPy's, along the last axis; no other `axis` is taken.
 
     `n` first cuts that axis or pads it with zeros. `norm="ortho"` makes the transform orthonormal, except for type 1,
@@ -165,6 +174,13 @@ def dct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | No
         return result * raw.Rsqrt(2 * count) if norm else result
 
 
-def idct(input: Any, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None, name: Any = None) -> Any:
+def idct(
+    input: TensorLike,
+    type: int = 2,
+    n: TensorLike | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The inverse of `dct`, up to a factor of twice the length unless `norm` is "ortho"."""
     return dct(input, {2: 3, 3: 2}.get(type, type), n, axis, norm, name)

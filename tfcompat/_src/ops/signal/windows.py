@@ -1,16 +1,19 @@
 """Window functions."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
-def _positions(window_length: Any, dtype: Any) -> tuple[Any, Any]:
+def _positions(window_length: TensorLike, dtype: DTypeLike) -> tuple[Tensor, Tensor]:
     """The length as an int32 scalar, and the sample numbers in `dtype`."""
     if not dtypes.as_dtype(dtype).is_floating:
         raise ValueError(f"dtype must be a floating point type. Found {dtype}")
@@ -19,7 +22,7 @@ def _positions(window_length: Any, dtype: Any) -> tuple[Any, Any]:
     return length, casting.cast(ranges.range(length), dtype)
 
 
-def _raised_cosine(window_length: Any, periodic: Any, dtype: Any, mean: float) -> Any:
+def _raised_cosine(window_length: TensorLike, periodic: TensorLike, dtype: DTypeLike, mean: float) -> Tensor:
     length, index = _positions(window_length, dtype)
     # TensorFlow makes only windows of even length periodic.
     period = length - 1 + casting.cast(convert(periodic, dtypes.bool_), dtypes.int32) * (1 - length % 2)
@@ -27,7 +30,9 @@ def _raised_cosine(window_length: Any, periodic: Any, dtype: Any, mean: float) -
     return raw.SelectV2(raw.Equal(length, 1), 1, window)
 
 
-def hann_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+def hann_window(
+    window_length: TensorLike, periodic: TensorLike = True, dtype: DTypeLike = dtypes.float32, name: str | None = None
+) -> Tensor:
     """A raised cosine that starts at 0.
 
     `periodic` drops the last point of a window one longer, for even lengths only.
@@ -36,7 +41,9 @@ def hann_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.fl
         return _raised_cosine(window_length, periodic, dtype, 0.5)
 
 
-def hamming_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+def hamming_window(
+    window_length: TensorLike, periodic: TensorLike = True, dtype: DTypeLike = dtypes.float32, name: str | None = None
+) -> Tensor:
     """A raised cosine that starts at 0.08.
 
     `periodic` drops the last point of a window one longer, for even lengths only.
@@ -45,7 +52,9 @@ def hamming_window(window_length: Any, periodic: Any = True, dtype: Any = dtypes
         return _raised_cosine(window_length, periodic, dtype, 0.54)
 
 
-def kaiser_window(window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: Any = None) -> Any:
+def kaiser_window(
+    window_length: TensorLike, beta: TensorLike = 12.0, dtype: DTypeLike = dtypes.float32, name: str | None = None
+) -> Tensor:
     """A symmetric window made from `bessel_i0`. It is flat for `beta=0`, and narrows as `beta` grows."""
     with op_scope(name, "kaiser_window", [window_length]):
         length, index = _positions(window_length, dtype)
@@ -55,8 +64,8 @@ def kaiser_window(window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.floa
 
 
 def kaiser_bessel_derived_window(
-    window_length: Any, beta: Any = 12.0, dtype: Any = dtypes.float32, name: str | None = None
-) -> Any:
+    window_length: TensorLike, beta: TensorLike = 12.0, dtype: DTypeLike = dtypes.float32, name: str | None = None
+) -> Tensor:
     """A window for `mdct`, from running sums of a Kaiser window. An odd `window_length` is rounded down."""
     with op_scope(name, "kaiser_bessel_derived_window", [window_length]):
         totals = raw.Cumsum(kaiser_window(_positions(window_length, dtype)[0] // 2 + 1, beta, dtype), 0)
@@ -64,7 +73,7 @@ def kaiser_bessel_derived_window(
         return raw.ConcatV2([rising, rising[::-1]], 0)
 
 
-def vorbis_window(window_length: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Any:
+def vorbis_window(window_length: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """`sin(pi / 2 * sin(pi * (n + 0.5) / window_length) ** 2)` for each sample n: the default window of `mdct`."""
     with op_scope(name, "vorbis_window", [window_length]):
         length, index = _positions(window_length, dtype)

@@ -14,6 +14,7 @@ from tfcompat._src.graph.shape_rules import (
     bracketed,
     broadcast_dims,
     compatible,
+    is_full,
     merge_dims,
     passed_on,
     scalar_shape,
@@ -160,7 +161,7 @@ def Rank(input: Array) -> Array:
 
 def _broadcast_args_shape(s0: Tensor, s1: Tensor) -> Dims:
     lengths = with_rank(s0.dims, 1) + with_rank(s1.dims, 1)
-    return (None if None in lengths else max(lengths),)
+    return (max(lengths) if is_full(lengths) else None,)
 
 
 _ON_SHAPES: dict[str, Any] = {"inputs": "s0: T, s1: T", "attrs": "T: index = int32", "static": "s0 s1"}

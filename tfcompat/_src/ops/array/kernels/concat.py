@@ -14,6 +14,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import (
     ShapeError,
     bracketed,
+    is_full,
     known_int,
     merge_dims,
     partial_values,
@@ -22,6 +23,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, replaced, representable
+from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Opaque
 from tfcompat._src.types.checks import invalid
 
@@ -81,7 +83,7 @@ def _unpacked_shapes(value: Tensor, *, num: int, axis: int) -> list[Dims]:
 def Unpack(xp: ArrayModule, value: Array, *, num: int, axis: int = 0) -> list[Array]:
     if xp is not np:
         return list(xp.unstack(value, axis=axis)) if num else []
-    before = (slice(None),) * (axis % value.ndim)
+    before: tuple[Any, ...] = (slice(None),) * (axis % value.ndim)
     return [value[(*before, index, ...)] for index in range(num)]
 
 
@@ -107,13 +109,13 @@ def _joined_dims(values: list[Tensor], axis: int | None) -> Dims:
         at_run = f"ConcatOp : Expected concatenating dimensions in the range [{-rank}, {rank}), but got {axis}"
         with_rank_at_least(first, axis + 1 if axis > 0 else -axis, at_run)
     axis %= rank
-    rest, sizes = first[:axis] + first[axis + 1 :], [dims[axis] for dims in known]
+    rest, sizes = first[:axis] + first[axis + 1 :], tuple([dims[axis] for dims in known])
     for index, dims in enumerate(known):
         if (other := dims[:axis] + dims[axis + 1 :]) != rest:
             wrong = next(i for i in range(rank) if i != axis and dims[i] != first[i]) if dims != first else 0
             shapes = f"shape[0] = {bracketed(first)} vs. shape[{index}] = {bracketed(dims)}"
             rest = merge_dims(rest, other, f"ConcatOp : Dimension {wrong} in both shapes must be equal: {shapes}")
-    return (*rest[:axis], None if None in sizes or len(known) < len(values) else sum(sizes), *rest[axis:])
+    return (*rest[:axis], sum(sizes) if is_full(sizes) and len(known) == len(values) else None, *rest[axis:])
 
 
 def _concat_shape(values: list[Tensor], axis: Tensor) -> Dims:
@@ -156,7 +158,7 @@ def _size_along(value: Tensor, axis: Tensor) -> Any:
     return raw.Shape(value)[axis if index is None else index]
 
 
-def _split_slices(grad: IndexedSlices, sizes: list[Any], axis: int) -> Grads:
+def _split_slices(grad: IndexedSlices, sizes: list[Any], axis: int) -> list[IndexedSlices]:
     if axis:
         return [
             IndexedSlices(part, grad.indices) for part in raw.SplitV(grad.values, sizes, axis, num_split=len(sizes))
@@ -173,7 +175,7 @@ def _split_slices(grad: IndexedSlices, sizes: list[Any], axis: int) -> Grads:
 def _split_gradient(values: Sequence[Tensor], axis: Tensor, grad: Any) -> Grads:
     sizes, index = [_size_along(value, axis) for value in values], known_int(axis)
     if isinstance(grad, IndexedSlices) and index is not None and (index >= 0 or values[0].dims):
-        parts = _split_slices(grad, sizes, index if index >= 0 else index + values[0].ndim)
+        parts = _split_slices(grad, sizes, index if index >= 0 else index + len(ranked_dims(values[0])))
         return [IndexedSlices(part.values, part.indices, shape_of(value)) for part, value in zip(parts, values)]
     split_dim = raw.Cast(axis, DstT="int32") if index is None else index
     return raw.SplitV(to_dense(grad), sizes, split_dim, num_split=len(values))  # type: ignore[no-any-return]
@@ -241,7 +243,7 @@ def _split_axis(dims: Dims, split_dim: Tensor, num_split: int) -> int | None:
 
 def _split_shapes(split_dim: Tensor, value: Tensor, *, num_split: int) -> list[Dims]:
     dims = value.dims
-    if (axis := _split_axis(dims, split_dim, num_split)) is None:
+    if (axis := _split_axis(dims, split_dim, num_split)) is None or dims is None:
         return [dims and (None,) * len(dims)] * num_split
     size = dims[axis]
     if size is not None and size % num_split:
@@ -257,7 +259,7 @@ def _cut(xp: ArrayModule, value: Array, sizes: Sequence[Any], axis: int) -> list
     stops = list(itertools.accumulate(sizes))
     if xp is not np:
         return list(xp.split(value, stops[:-1], axis))
-    before = (slice(None),) * (axis % value.ndim)
+    before: tuple[Any, ...] = (slice(None),) * (axis % value.ndim)
     return [value[(*before, slice(stop - size, stop))] for size, stop in zip(sizes, stops)]
 
 
@@ -296,7 +298,7 @@ def _split_v_shapes(value: Tensor, size_splits: Tensor, split_dim: Tensor, *, nu
     if (sizes is not None and len(sizes) != num_split) or size_splits.ndim not in (None, 1):
         at_run = f"size of the split_tensor must be 1-D and have the same elements as outputs, {num_split}"
         raise ShapeError("Length of size_splits should be equal to num_outputs", at_run)
-    if (axis := _split_axis(dims, split_dim, num_split)) is None:
+    if (axis := _split_axis(dims, split_dim, num_split)) is None or dims is None:
         return [dims and (None,) * len(dims)] * num_split
     return [replaced(dims, axis, size) for size in _part_sizes(sizes or (None,) * num_split, dims[axis])]
 
@@ -313,7 +315,7 @@ def SplitV(xp: ArrayModule, value: Array, size_splits: Array, split_dim: Array) 
     return _cut(xp, value, _part_sizes(ints(size_splits), value.shape[split_dim.item()]), split_dim.item())
 
 
-def _rejoined(grads: Sequence[Tensor], axis: Tensor) -> Any:
+def _rejoined(grads: Sequence[Tensor], axis: Tensor) -> Tensor:
     return grads[0] if len(grads) == 1 else raw.ConcatV2(grads, axis)
 
 
@@ -339,7 +341,7 @@ def _tiled_shape(input: Tensor, multiples: Tensor) -> Dims:
     for axis, count in enumerate(counts):
         if count is not None and count < 0:
             raise ShapeError(f"Expected multiples[{axis}] >= 0, but got {count}")
-    tiled = tuple(0 if 0 in pair else None if None in pair else pair[0] * pair[1] for pair in zip(dims, counts))
+    tiled = tuple(0 if 0 in (m, n) else None if m is None or n is None else m * n for m, n in zip(dims, counts))
     return tiled if is_building(input) else representable(tiled)
 
 
@@ -362,6 +364,6 @@ def _(node: Operation, grad: Tensor) -> Grads:
     copies = (
         raw.Range(0, raw.Size(interleaved), 2)
         if input.dims is None
-        else np.arange(0, 2 * input.ndim, 2, dtype=np.int32)
+        else np.arange(0, 2 * len(input.dims), 2, dtype=np.int32)
     )
     return [raw.Reshape(raw.Sum(raw.Reshape(grad, interleaved), copies), shape_of(input)), None]

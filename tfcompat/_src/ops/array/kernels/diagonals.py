@@ -21,7 +21,8 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import ints, is_building, scalar_int, zero_of
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.ops.shared.shape_util import full_dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 
 _ALIGN = "align: 'LEFT_RIGHT'|'RIGHT_LEFT'|'LEFT_LEFT'|'RIGHT_RIGHT' = 'RIGHT_LEFT'"
 _MAIN = np.zeros((), np.int32)
@@ -42,7 +43,7 @@ class _Band(NamedTuple):
         return max(min(self.rows + min(self.high, 0), self.columns - max(self.low, 0)), 0)
 
     @property
-    def packed_dims(self) -> Dims:
+    def packed_dims(self) -> tuple[Any, ...]:
         return (self.length,) if self.low == self.high else (self.high - self.low + 1, self.length)
 
     def check(self) -> "_Band":
@@ -106,7 +107,7 @@ def _pack(xp: ArrayModule, input: Array, k: Array, align: str, padding_value: Ar
     return xp.where(inside, input[..., row, column], padding_value)
 
 
-def _band_to_fill(dims: Dims, low: int, high: int, rows: int | None, columns: int | None) -> _Band:
+def _band_to_fill(dims: Sizes, low: int, high: int, rows: int | None, columns: int | None) -> _Band:
     """The matrix that holds packed diagonals. A size of -1 is made as small as can be, and square if both are."""
     if low != high:
         with_rank_at_least(dims, 2, f"diagonal must be at least 2-dim, received shape: {bracketed(dims)}")
@@ -265,7 +266,8 @@ for _each in (MatrixSetDiag, MatrixSetDiagV2, MatrixSetDiagV3):
 
 def _band_part_shape(input: Tensor, num_lower: Tensor, num_upper: Tensor) -> Dims:
     if not is_building(input):
-        rows, columns = _matrices(input)[-2:]
+        _matrices(input)
+        rows, columns = full_dims(input)[-2:]
         for name, tensor, limit in (("num_lower", num_lower, rows), ("num_upper", num_upper, columns)):
             if (count := scalar_int(tensor, name)) is not None and count > limit:
                 raise ShapeError(

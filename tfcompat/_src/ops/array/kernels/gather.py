@@ -1,7 +1,7 @@
 """Picking elements by index."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,9 +19,10 @@ from tfcompat._src.graph.shape_rules import (
     with_rank,
     with_rank_at_least,
 )
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.kernels.tools import scalar_int, size_product, zero_of, zeros
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.ops.shared.shape_util import ranked_dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape
 from tfcompat._src.types.checks import invalid, require_each, require_indices
 
 POLICY = "bad_indices_policy: ''|'DEFAULT'|'ERROR'|'IGNORE' = ''"
@@ -58,7 +59,7 @@ def take(xp: ArrayModule, params: Array, indices: Array, axis: int, batch_dims: 
     """The kernel of a gather, with its check of the indices."""
     shape, axis = params.shape, axis % params.ndim
     if not params.size or not indices.size:
-        dims = gathered_dims(shape, indices.shape, axis, batch_dims)
+        dims = cast(Shape, gathered_dims(shape, indices.shape, axis, batch_dims))
         if math.prod(dims):
             raise invalid(f"indices cannot be in [0, 0): params is empty along axis {axis}")
         return zeros(xp, dims, params.dtype)
@@ -105,18 +106,18 @@ def Gather(xp: ArrayModule, params: Array, indices: Array) -> Array:
     return take(xp, params, indices, 0)
 
 
-def row_slices(grad: Tensor, indices: Tensor, shape: Any, dims: Dims) -> IndexedSlices:
+def row_slices(grad: Tensor, indices: Tensor, shape: Tensor, dims: Dims) -> IndexedSlices:
     """The gradient of a gather of rows from an array that has the shape tensor `shape` and the static `dims`."""
     if indices.ndim == 1:
         return IndexedSlices(grad, indices, shape)
-    if is_full(indices.dims) and dims is not None and None not in dims[1:]:
-        rows = [math.prod(indices.dims), *dims[1:]]
+    if is_full(indices.dims) and dims is not None and is_full(row := dims[1:]):
+        rows: TensorLike = [math.prod(indices.dims), *row]
     else:
         rows = raw.ConcatV2([raw.Pack([raw.Size(indices, out_type=shape.dtype)]), shape[1:]], 0)
     return IndexedSlices(raw.Reshape(grad, rows), raw.Reshape(indices, [-1]), shape)
 
 
-def dense_gather_gradient(grad: Tensor, indices: Tensor, shape: Any, axis: Any, batch_dims: Any) -> Any:
+def dense_gather_gradient(grad: Tensor, indices: Tensor, shape: Tensor, axis: Any, batch_dims: Any) -> Tensor:
     """The gradient of any gather from an array with the int32 shape tensor `shape`. No axis here is negative."""
     batch, outer = size_product(shape[:batch_dims]), size_product(shape[batch_dims:axis])
     size, inner = shape[axis], size_product(shape[axis + 1 :])
@@ -162,7 +163,7 @@ def gathered_nd_dims(params: Dims, indices: Dims) -> Dims:
     return (*indices[:-1], *params[indices[-1] :])
 
 
-def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Dims, policy: str, noun: str = "shape") -> Array:
+def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Shape, policy: str, noun: str = "shape") -> Array:
     """Which index vectors lie inside `shape`. Unless the policy ignores them, any other is an error."""
     indices = _wide(indices)
     limits = np.minimum(shape[: indices.shape[-1]], np.iinfo(indices.dtype).max).astype(indices.dtype)
@@ -178,7 +179,7 @@ def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Dims, policy: str, no
 
 def take_nd(xp: ArrayModule, params: Array, indices: Array, policy: str = "") -> Array:
     """The kernel of `gather_nd`, with its check of the indices."""
-    dims, depth = gathered_nd_dims(params.shape, indices.shape), indices.shape[-1]
+    dims, depth = cast(Shape, gathered_nd_dims(params.shape, indices.shape)), indices.shape[-1]
     if not params.size and math.prod(indices.shape[:-1]):
         raise invalid(f"Requested more than 0 entries, but params is empty.  Params shape: {bracketed(params.shape)}")
     if not depth or not indices.size:
@@ -212,11 +213,12 @@ def policy_of(node: Operation) -> dict[str, str]:
 
 @GatherNd.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
+    indices: Tensor
     params, indices = node.inputs
     if indices.dtype.size < 4:
         indices = raw.Cast(indices, DstT="int32")
     shape = shape_of(params, indices.dtype)
-    if indices.ndim == 2 and indices.dims[1] == 1 and node.attrs["bad_indices_policy"] != "IGNORE":
+    if indices.ndim == 2 and ranked_dims(indices)[1] == 1 and node.attrs["bad_indices_policy"] != "IGNORE":
         return [IndexedSlices(grad, raw.Squeeze(indices, squeeze_dims=(1,)), shape), None]
     return [raw.ScatterNd(indices, grad, shape, **policy_of(node)), None]
 

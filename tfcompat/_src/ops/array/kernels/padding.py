@@ -21,6 +21,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, replaced, representable, zero_of
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, combine_at
 from tfcompat._src.types.checks import require_each
 
@@ -64,7 +65,7 @@ def _padded_shape(input: Tensor, paddings: Tensor, constant_values: Any = None) 
         )
     axes = _checked_paddings(input, paddings)
     dims = None if axes is None else tuple(None if None in sizes else sum(sizes) for sizes in axes)
-    return dims if is_building(input) else representable(dims)
+    return dims if dims is None or is_building(input) else representable(dims)
 
 
 def pad_with(xp: ArrayModule, input: Array, pairs: Any, value: Array) -> Array:
@@ -263,7 +264,7 @@ def _rolled_shape(input: Tensor, shift: Tensor, axis: Tensor) -> Dims:
     merge_dims(shift.dims, axis.dims, "shift and axis must have the same size")
     if not is_building(input):
         for each in ints(known_value(axis)):
-            positive_axis(each, input.ndim, "axis {axis} is out of range")
+            positive_axis(each, len(full_dims(input)), "axis {axis} is out of range")
     return input.dims
 
 

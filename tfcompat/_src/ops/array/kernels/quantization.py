@@ -143,7 +143,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 @QuantizeAndDequantizeV4Grad.gradient
-def _(node: Operation, grad: Tensor, *_: Any) -> Grads:
+def _(node: Operation, grad: Tensor, *_: object) -> Grads:
     return [raw.QuantizeAndDequantizeV4Grad(grad, *node.inputs[1:], axis=node.attrs["axis"])[0], None, None, None]
 
 

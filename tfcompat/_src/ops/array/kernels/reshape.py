@@ -21,7 +21,8 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, representable, requested_dims, zeros
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.ops.shared.shape_util import ranked_dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes, array_dtype
 from tfcompat._src.types.checks import invalid, require_each
 from tfcompat._src.types.dtypes import DType
 
@@ -55,11 +56,11 @@ def _reshaped_shape(tensor: Tensor, shape: Tensor) -> Dims:
         raise ShapeError(f"Only one input size may be -1, not both {open_axes[0]} and {open_axes[1]}")
     missing = None
     if len(open_axes) == 1 and count is not None and (product or sizes[open_axes[0]] == -1):
-        missing = _missing_size(tensor.dims, sizes, count, product)
+        missing = _missing_size(ranked_dims(tensor), sizes, count, product)
     return tuple(missing if axis in open_axes else size for axis, size in enumerate(sizes))
 
 
-def _missing_size(dims: Dims, sizes: Dims, count: int, product: int) -> int:
+def _missing_size(dims: Sizes, sizes: Sizes, count: int, product: int) -> int:
     if not product:
         # The zeros cancel, so an empty batch keeps the size of its rows.
         count, product = math.prod(filter(None, dims)), -math.prod(filter(None, sizes))
@@ -141,7 +142,7 @@ def _squeezed(dims: Dims, axes: Sequence[int]) -> Dims:
     passes_nan=True,
 )
 def Squeeze(xp: ArrayModule, input: Array, *, squeeze_dims: Sequence[int] = ()) -> Array:
-    return input.reshape(_squeezed(input.shape, squeeze_dims))
+    return input.reshape(_squeezed(input.shape, squeeze_dims))  # type: ignore[arg-type]
 
 
 def _restore_shape(node: Operation, grad: Tensor) -> Grads:
@@ -193,7 +194,7 @@ def ConjugateTranspose(xp: ArrayModule, x: Array, perm: Array) -> Array:
     return (xp.conj(x) if x.dtype.kind == "c" else x).transpose(perm.tolist())
 
 
-def _inverse_order(perm: Tensor) -> Any:
+def _inverse_order(perm: Tensor) -> Tensor | np.ndarray:
     order = known_value(perm)
     if order is None:
         return raw.InvertPermutation(raw.FloorMod(perm, raw.Size(perm, out_type=perm.dtype)))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.gather import POLICY, policy_of, rows_in_bounds
 from tfcompat._src.ops.array.kernels.tools import ints, is_building, requested_dims, zeros
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, combine_at, set_at
 
 
@@ -63,7 +63,7 @@ def scatter(xp: ArrayModule, target: Array, indices: Array, updates: Array, how:
     depth = indices.shape[-1]
     inside = xp.reshape(rows_in_bounds(xp, indices, target.shape, policy), -1)
     count = math.prod(target.shape[:depth])
-    wide = np.int32 if count < 2**31 else np.int64
+    wide: type[np.signedinteger] = np.int32 if count < 2**31 else np.int64
     steps = np.array([math.prod(target.shape[axis + 1 : depth]) for axis in range(depth)], wide)
     positions = (indices.reshape(len(inside), depth).astype(wide) * steps).sum(-1, dtype=wide)
     rows, updates = xp.reshape(target, (count, -1)), updates.reshape(len(inside), -1)
@@ -119,7 +119,7 @@ def _updated_shape(tensor: Tensor, indices: Tensor, updates: Tensor) -> Dims:
     return tensor.dims
 
 
-def _picked(node: Operation, values: Any) -> Any:
+def _picked(node: Operation, values: Tensor) -> Tensor:
     return raw.GatherNd(values, node.inputs[1], **policy_of(node))
 
 
@@ -171,9 +171,9 @@ _define("ScatterNdNonAliasingAdd", "add", _add_gradient, "input", "T: numeric|qu
 def _rows_shape(x: Tensor, i: Tensor, v: Tensor) -> Dims:
     if not is_building(x):
         with_rank(i.dims, 1, f"i must be a vector. {bracketed(i.dims)}")
-        if not x.dims or x.ndim != v.ndim or x.dims[1:] != v.dims[1:]:
+        if not x.dims or x.ndim != v.ndim or x.dims[1:] != full_dims(v)[1:]:
             raise ShapeError(f"x and v shape doesn't match: {bracketed(x.dims)} vs. {bracketed(v.dims)}")
-        if i.dims[0] != v.dims[0]:
+        if full_dims(i)[0] != full_dims(v)[0]:
             raise ShapeError(f"i and x shape doesn't match at index 0: {bracketed(i.dims)} vs. {bracketed(v.dims)}")
     return x.dims
 

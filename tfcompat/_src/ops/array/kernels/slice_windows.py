@@ -8,7 +8,7 @@ import numpy as np
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, partial_values
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import zeros
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete, set_at
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Shape, Sizes, is_concrete, set_at
 from tfcompat._src.types.checks import invalid, require
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -20,7 +20,7 @@ Bounds = tuple[int | None, ...]  # None stands for a value that is not known yet
 class Window(NamedTuple):
     """The part of an array that a slice selects."""
 
-    dims: Dims  # of the result
+    dims: tuple[Any, ...]  # of the result; a size may be None only in a shape rule
     slices: tuple[Any, ...]  # one for each axis of the array; None where a bound is not known
     moving: tuple[tuple[int, int], ...]  # (axis, position in `begin`) of each single index that is not known
 
@@ -41,7 +41,7 @@ def _check_entries(rank: int, count: int, ellipsis: int, new_axes: int) -> int:
 
 
 @functools.lru_cache(maxsize=4096)
-def window_of(dims: Dims, begin: Bounds, end: Bounds, strides: Bounds, masks: Masks) -> Window:
+def window_of(dims: Sizes, begin: Bounds, end: Bounds, strides: Bounds, masks: Masks) -> Window:
     open_begin, open_end, ellipsis, new_axes, single = masks
     skipped = _check_entries(len(dims), len(strides), ellipsis, new_axes)
     result: list[int | None] = []
@@ -93,7 +93,7 @@ def sliced_dims(dims: Dims, begin: Tensor, end: Tensor, strides: Tensor, masks: 
         shape = tuple(lengths)
     if dims is None:
         return None
-    unknown = (None,) * shape[0]
+    unknown = (None,) * (shape[0] or 0)
     return window_of(dims, *[partial_values(each) or unknown for each in (begin, end, strides)], masks).dims
 
 
@@ -107,7 +107,7 @@ def _bounds(array: Array) -> Bounds:
     return tuple(array.tolist()) if is_concrete(array) else (None,) * array.shape[0]
 
 
-def find_window(shape: Dims, begin: Array, end: Array, strides: Array, masks: Masks) -> Window:
+def find_window(shape: Shape, begin: Array, end: Array, strides: Array, masks: Masks) -> Window:
     """For a kernel, whose `begin` and `end` may be traced."""
     window = window_of(shape, _bounds(begin), _bounds(end), _bounds(strides), masks)
     if None in window.slices:
@@ -115,7 +115,7 @@ def find_window(shape: Dims, begin: Array, end: Array, strides: Array, masks: Ma
     return window
 
 
-def _moving_box(shape: Dims, window: Window, begin: Array) -> tuple[list[Any], Dims]:
+def _moving_box(shape: Shape, window: Window, begin: Array) -> tuple[list[Any], Shape]:
     """The corner and the shape of the box that the run-time indices leave of the array."""
     import jax.numpy as jnp
 
@@ -129,7 +129,7 @@ def _moving_box(shape: Dims, window: Window, begin: Array) -> tuple[list[Any], D
     return corner, tuple(box)
 
 
-def _spans(shape: Dims, window: Window) -> tuple[list[range], list[int]]:
+def _spans(shape: Shape, window: Window) -> tuple[list[range], list[int]]:
     """The selected positions on each axis in ascending order, and the axes that are read backwards."""
     spans = [range(*each.indices(size)) for each, size in zip(window.slices, shape)]
     backwards = [axis for axis, span in enumerate(spans) if span.step < 0]
@@ -150,11 +150,11 @@ def read_window(xp: ArrayModule, array: Array, window: Window, begin: Array) -> 
     return (lax.rev(part, backwards) if backwards else part).reshape(window.dims)
 
 
-def _with_all_axes(values: Array, shape: Dims, window: Window) -> Array:
+def _with_all_axes(values: Array, shape: Shape, window: Window) -> Array:
     return values.reshape([len(span) for span in _spans(shape, window)[0]])
 
 
-def spread_window(xp: ArrayModule, shape: Dims, window: Window, begin: Array, values: Array) -> Array:
+def spread_window(xp: ArrayModule, shape: Shape, window: Window, begin: Array, values: Array) -> Array:
     """An array of zeros that holds `values` in the window."""
     if xp is np:
         result = zeros(np, shape, values.dtype)

@@ -1,6 +1,7 @@
 """Slices, plain and strided. A start that is computed at run time compiles, if the size does not depend on it."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
@@ -58,12 +59,13 @@ def StridedSlice(
     )
 
 
-def _masks(node: Operation) -> dict[str, int]:
+def _masks(node: Operation) -> dict[str, Any]:
     return {name: node.attrs[name] for name in slice_windows.MASKS}
 
 
 @StridedSlice.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
+    bounds: Sequence[Tensor]
     input, *bounds = node.inputs
     if bounds[0].dtype.size < 4:
         bounds = [raw.Cast(each, DstT="int32") for each in bounds]
@@ -158,9 +160,9 @@ def _slice_shape(input: Tensor, begin: Tensor, size: Tensor) -> Dims:
         at_run = f"Expected begin and size arguments to be 1-D tensors of size {input.ndim}, "
         at_run += f"but got shapes {bracketed(begin.dims)} and {bracketed(size.dims)} instead."
         (rank,) = merge_dims(with_rank(begin.dims, 1, at_run), with_rank(size.dims, 1, at_run), at_run)
-        if rank is None and dims is None:
-            return None
         dims = dims if rank is None else with_rank(dims, rank, at_run)
+    if dims is None:
+        return None
     unknown, result = (None,) * len(dims), []
     for axis, (limit, start, length) in enumerate(
         zip(dims, partial_values(begin) or unknown, partial_values(size) or unknown)
@@ -194,7 +196,8 @@ def _slice_shape(input: Tensor, begin: Tensor, size: Tensor) -> Dims:
 def Slice(xp: ArrayModule, input: Array, begin: Array, size: Array) -> Array:
     sizes = size.tolist()
     if is_concrete(begin):
-        return input[(*[slice(start, None if n == -1 else start + n) for start, n in zip(begin.tolist(), sizes)], ...)]
+        box: list[Any] = [slice(start, None if n == -1 else start + n) for start, n in zip(begin.tolist(), sizes)]
+        return input[(*box, ...)]
     if any(not 0 <= length <= limit for length, limit in zip(sizes, input.shape)):
         raise NotCompilable("The size of this slice depends on where it begins.")
     from jax import lax

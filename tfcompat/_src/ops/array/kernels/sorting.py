@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from tfcompat._src.graph.shape_rules import ShapeError, bracketed, merge_dim, wi
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.gather import dense_gather_gradient
 from tfcompat._src.ops.array.kernels.tools import is_building, scalar_int
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.checks import require
 
@@ -23,7 +23,7 @@ def _top_shapes(dims: Dims, k: int | None) -> list[Dims]:
         raise ShapeError(
             f"Dimension size, given by scalar input 1, must be non-negative but is {k}", f"Need k >= 0, got {k}"
         )
-    if with_rank_at_least(dims, 1, "input must be >= 1-D, got shape []") is None:
+    if (dims := with_rank_at_least(dims, 1, "input must be >= 1-D, got shape []")) is None:
         return [None, None]
     if k is not None and dims[-1] is not None and dims[-1] < k:
         at_run = f"input must have at least k columns. Had {dims[-1]}, needed {k}"
@@ -45,8 +45,9 @@ def _largest(xp: ArrayModule, input: Array, k: int) -> tuple[Array, Array]:
     return xp.take_along_axis(input, indices, -1), indices
 
 
-def _sorting_cost(input: Tensor, *_: Any) -> int:
-    return math.prod(input.dims) * input.dims[-1].bit_length()
+def _sorting_cost(input: Tensor, *_: object) -> int:
+    shape = full_dims(input)
+    return math.prod(shape) * shape[-1].bit_length()
 
 
 @op(
@@ -72,9 +73,9 @@ def TopK(xp: ArrayModule, input: Array, *, k: int) -> tuple[Array, Array]:
     return _largest(xp, input, k)
 
 
-def _top_gradient(node: Operation, grad: Tensor, _: Any) -> Grads:
+def _top_gradient(node: Operation, grad: Tensor, _: object) -> Grads:
     input = node.inputs[0]
-    last = (raw.Rank(input) if input.dims is None else input.ndim) - 1
+    last = (raw.Rank(input) if input.dims is None else len(input.dims)) - 1
     return [dense_gather_gradient(grad, node.outputs[1], shape_of(input), last, last), None][: len(node.inputs)]
 
 

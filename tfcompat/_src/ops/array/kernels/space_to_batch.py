@@ -18,7 +18,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.padding import pad_with, padding_pairs
 from tfcompat._src.ops.array.kernels.tools import ints, zero_of
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 
 
 def _times(size: int | None, factor: int | None) -> int | None:
@@ -125,7 +125,7 @@ def BatchToSpaceND(xp: ArrayModule, input: Array, block_shape: Array, crops: Arr
     return _to_space(input, ints(block_shape), crops)
 
 
-def _image_dims(input: Tensor, block_size: int, rank: int = 4) -> Dims:
+def _image_dims(input: Tensor, block_size: int, rank: int = 4) -> Sizes:
     if block_size < 2:
         raise ShapeError(
             f"Attr 'block_size' passed {block_size} less than minimum 2.", f"Block size should be > 1: {block_size}"
@@ -165,8 +165,8 @@ def BatchToSpace(xp: ArrayModule, input: Array, crops: Array, *, block_size: int
     return _to_space(input, (block_size, block_size), crops)
 
 
-def _image_sizes(dims: Dims, data_format: str) -> Dims:
-    """Batch, height, width and depth."""
+def _image_sizes(dims: Sizes, data_format: str) -> tuple[Any, ...]:
+    """Batch, height, width and depth. One is None only if it is in `dims`."""
     if data_format == "NHWC":
         return dims
     return dims[0], dims[2], dims[3], dims[1] if data_format == "NCHW" else _times(dims[1], dims[4])

@@ -1,25 +1,25 @@
 """Pieces that the array kernels, their shape rules and their gradients share."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, known_value, partial_values, with_rank
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 
 _MOST_DIMENSIONS = 64  # NumPy's limit
 _MOST_ELEMENTS = 2**59  # in any dtype, their bytes can still be counted in an int64
 
 
-def zero_of(dtype: Any) -> Array:
+def zero_of(dtype: np.dtype) -> Array:
     """A scalar zero of an array dtype: the empty string for strings."""
     return np.array(b"", object) if dtype == np.object_ else np.zeros((), dtype)
 
 
-def zeros(xp: ArrayModule, shape: Any, dtype: Any) -> Array:
+def zeros(xp: ArrayModule, shape: Sequence[int], dtype: np.dtype) -> Array:
     return np.full(shape, b"", object) if dtype == np.object_ else xp.zeros(shape, dtype)
 
 
@@ -28,7 +28,7 @@ def ints(array: Array) -> tuple[int, ...]:
     return tuple(array.ravel().tolist())
 
 
-def is_building(tensor: Any) -> bool:
+def is_building(tensor: Tensor) -> bool:
     """Whether a shape rule is being run for a new node. TensorFlow leaves some checks until the op runs."""
     return isinstance(tensor, SymbolicTensor)
 
@@ -40,7 +40,7 @@ def positive_axis(axis: int, rank: int, message: str, at_run: str | None = None)
     raise ShapeError(message.format(axis=axis, rank=rank), at_run and at_run.format(axis=axis, rank=rank))
 
 
-def replaced(dims: Dims, axis: int, *sizes: int | None) -> Dims:
+def replaced(dims: Sizes, axis: int, *sizes: int | None) -> Sizes:
     """`dims` with any number of sizes in place of the one at `axis`."""
     return (*dims[:axis], *sizes, *dims[axis + 1 :])
 
@@ -64,7 +64,7 @@ def requested_dims(shape: Tensor, name: str) -> Dims:
     return dims if dims is None or is_building(shape) else representable(dims)
 
 
-def representable(dims: Dims) -> Dims:
+def representable(dims: Sizes) -> Sizes:
     """Refuses a shape that no array can have, before anything is allocated for it."""
     if len(dims) > _MOST_DIMENSIONS:
         raise ShapeError(f"Shape has too many dimensions: {len(dims)}, but the limit is {_MOST_DIMENSIONS}")
@@ -73,6 +73,6 @@ def representable(dims: Dims) -> Dims:
     return dims
 
 
-def size_product(shape: Any) -> Any:
+def size_product(shape: TensorLike) -> Tensor:
     """The number of elements that a shape tensor stands for."""
     return raw.Prod(shape, 0)

@@ -95,11 +95,11 @@ def _write(stream: Any, text: bytes) -> None:
 
 @op(inputs="input: string", shape=lambda text: with_rank(text.dims, 0), host=True, stateful=True)
 def PrintV2(input: Array, *, output_stream: str = "stderr", end: str = "\n") -> None:
-    text = input[()] + end.encode()
+    text = input.item() + end.encode()
     if output_stream in ("stdout", "stderr"):
         _write(getattr(sys, output_stream), text)
     elif output_stream in _LOG_LEVELS:
-        logs.get_logger().log(_LOG_LEVELS[output_stream], "%s", input[()].decode(errors="backslashreplace"))
+        logs.get_logger().log(_LOG_LEVELS[output_stream], "%s", input.item().decode(errors="backslashreplace"))
     elif output_stream.startswith("file://"):
         with open(output_stream.removeprefix("file://"), "ab") as file:
             file.write(text)

@@ -9,7 +9,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
-from tfcompat._src.graph.shape_rules import merge_dims
+from tfcompat._src.graph.shape_rules import is_full, merge_dims
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.math.kernels.matmul import adjoint as adjoint_array
 from tfcompat._src.ops.shared.double_precision import in_double
@@ -29,7 +29,7 @@ from tfcompat._src.ops.shared.matrices import (
     transposed,
     without_last,
 )
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid, require
 
 _OF_MATRIX: dict[str, Any] = {"inputs": "input: T", "attrs": TYPES, "cost": cubic_cost}
@@ -98,8 +98,8 @@ def Lu(xp: ArrayModule, input: Array) -> tuple[Array, Array]:
     return factors, order
 
 
-def _smaller(dims: Dims) -> int | None:
-    return None if None in dims[-2:] else min(dims[-2:])
+def _smaller(dims: Sizes) -> int | None:
+    return min(sides) if is_full(sides := dims[-2:]) else None
 
 
 def _qr_shape(input: Tensor, *, full_matrices: bool) -> list[Dims]:
@@ -116,12 +116,12 @@ def Qr(xp: ArrayModule, input: Array, *, full_matrices: bool = False) -> tuple[A
 
 def _static_size(node: Operation) -> tuple[int, int]:
     dims = node.inputs[0].dims
-    if dims is None or None in dims[-2:]:
+    if dims is None or not is_full(sides := dims[-2:]):
         raise NotImplementedError(f"{node.type}Grad not implemented with dynamic shapes of the matrices.")
-    return dims[-2], dims[-1]
+    return sides[0], sides[1]
 
 
-def _tall_qr_gradient(q: Any, r: Any, q_grad: Any, r_grad: Any) -> Any:
+def _tall_qr_gradient(q: Tensor, r: Tensor, q_grad: Tensor, r_grad: Tensor) -> Tensor:
     mixed = times(r, r_grad, False, True) - times(q_grad, q, True)
     lower, diagonal = raw.MatrixBandPart(mixed, -1, 0), raw.MatrixBandPart(mixed, 0, 0)
     hermitian = lower + adjoint_of(lower) - (diagonal + conj(diagonal)) * 0.5
@@ -161,7 +161,7 @@ def SelfAdjointEigV2(xp: ArrayModule, input: Array, *, compute_v: bool = True) -
     return in_double(xp, partial(xp.linalg.eigvalsh, **options), matrices), np.zeros(0, input.dtype)
 
 
-def _inverse_gaps(values: Any) -> Any:
+def _inverse_gaps(values: Tensor) -> Tensor:
     """`1 / (values[j] - values[i])` at (i, j), and zero where they coincide."""
     gaps = as_row(values) - as_column(values)
     return gaps * raw.Reciprocal(gaps * gaps + 1e-20)

@@ -9,7 +9,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, unbroadcast
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
-from tfcompat._src.graph.shape_rules import broadcast_dims, merge_dim, merge_dims, with_rank
+from tfcompat._src.graph.shape_rules import broadcast_dims, is_full, merge_dim, merge_dims, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.math.kernels.matmul import adjoint as adjoint_array
 from tfcompat._src.ops.shared.double_precision import in_double
@@ -85,7 +85,7 @@ def LogMatrixDeterminant(xp: ArrayModule, input: Array) -> tuple[Array, ...]:
     return sign, xp.where(_is_false_zero(xp, sign, input), xp.nan, logarithm)
 
 
-def _scaled_inverse(node: Operation, scale: Any) -> Grads:
+def _scaled_inverse(node: Operation, scale: Tensor) -> Grads:
     return [as_column(as_column(scale)) * MatrixInverse(node.inputs[0], adjoint=True)]
 
 
@@ -105,7 +105,7 @@ def MatrixSolve(xp: ArrayModule, matrix: Array, rhs: Array, *, adjoint: bool = F
     return _solve(xp, adjoint_array(xp, matrix) if adjoint else matrix, rhs, "Input matrix is not invertible.")
 
 
-def _matrix_gradient(node: Operation, rhs_grad: Any) -> Any:
+def _matrix_gradient(node: Operation, rhs_grad: Tensor) -> Tensor:
     left, right = (node.outputs[0], rhs_grad) if node.attrs["adjoint"] else (rhs_grad, node.outputs[0])
     return -times(left, right, adjoint_b=True)
 
@@ -152,7 +152,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 def _banded_shape(matrix: Tensor, rhs: Tensor) -> Dims:
     if (dims := matrix_dims(matrix)) is None:
         return None
-    if dims[-2] == 0 or (None not in dims[-2:] and dims[-2] > dims[-1]):
+    if dims[-2] == 0 or (is_full(sides := dims[-2:]) and sides[0] > sides[1]):
         raise ValueError(f"Number of bands must be positive and not exceed the size of the matrix: {dims[-2:]}")
     return _solution_dims((*dims[:-2], dims[-1], dims[-1]), matrix_dims(rhs), broadcast_dims)
 
@@ -183,7 +183,7 @@ def _least_squares_shape(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor) ->
     with_rank(l2_regularizer.dims, 0)
     dims = matrix_dims(matrix)
     solution = _solution_dims(dims, matrix_dims(rhs))
-    return None if solution is None else (*solution[:-2], dims[-1], solution[-1])
+    return None if solution is None or dims is None else (*solution[:-2], dims[-1], solution[-1])
 
 
 @op(inputs="matrix: T, rhs: T, l2_regularizer: float64", outputs="output: T", attrs=TYPES, shape=_least_squares_shape)
@@ -203,7 +203,7 @@ def MatrixSolveLs(xp: ArrayModule, matrix: Array, rhs: Array, l2_regularizer: Ar
     return flipped @ _solve(xp, matrix @ flipped + ridge, rhs, singular)
 
 
-def solve_normal_equations(matrix: Any, rhs: Any, l2_regularizer: Any, is_tall: bool) -> Any:
+def solve_normal_equations(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor, is_tall: bool) -> Tensor:
     """Regularised least squares, in ops, through a Cholesky factor of the smaller Gram matrix."""
     gram = times(matrix, matrix, is_tall, not is_tall)
     factor = raw.Cholesky(gram + raw.Cast(l2_regularizer, DstT=gram.dtype) * identity(raw.Shape(gram)[-1], gram))
@@ -212,7 +212,7 @@ def solve_normal_equations(matrix: Any, rhs: Any, l2_regularizer: Any, is_tall: 
     return solved if is_tall else times(matrix, solved, True)
 
 
-def _least_squares_grads(node: Operation, grad: Any, is_tall: bool, applies: Any = True) -> list[Any]:
+def _least_squares_grads(node: Operation, grad: Tensor, is_tall: bool, applies: Any = True) -> list[Any]:
     (a, b, ridge), x = node.inputs, node.outputs[0]
     gram = times(a, a, is_tall, not is_tall)
     unit = identity(raw.Shape(gram)[-1], a)
@@ -231,8 +231,8 @@ def _(node: Operation, grad: Tensor) -> Grads:
     if not node.attrs["fast"]:
         raise ValueError("Gradient not defined for fast=False")
     a = node.inputs[0]
-    if a.dims is not None and None not in a.dims[-2:]:
-        return [*_least_squares_grads(node, grad, a.dims[-2] >= a.dims[-1]), None]
+    if a.dims is not None and is_full(sides := a.dims[-2:]):
+        return [*_least_squares_grads(node, grad, sides[0] >= sides[1]), None]
     is_tall = raw.Shape(a)[-2] >= raw.Shape(a)[-1]
     both = zip(_least_squares_grads(node, grad, True, is_tall), _least_squares_grads(node, grad, False, ~is_tall))
     return [*(raw.SelectV2(is_tall, tall, wide) for tall, wide in both), None]

@@ -39,21 +39,21 @@ def TridiagonalMatMul(xp: ArrayModule, superdiag: Array, maindiag: Array, subdia
     return main * rhs + from_next + xp.concatenate([edge, below[..., 1:, :] * rhs[..., :-1, :]], -2)
 
 
-def _next_rows(x: Any) -> Any:
+def _next_rows(x: Tensor) -> Tensor:
     return raw.ConcatV2([x[..., 1:, :], raw.ZerosLike(x[..., :1, :])], -2)
 
 
-def _previous_rows(x: Any) -> Any:
+def _previous_rows(x: Tensor) -> Tensor:
     return raw.ConcatV2([raw.ZerosLike(x[..., :1, :]), x[..., :-1, :]], -2)
 
 
-def _band_grads(grad: Any, x: Any) -> list[Any]:
+def _band_grads(grad: Tensor, x: Tensor) -> list[Any]:
     """The three diagonals of `grad @ adjoint(x)`, each as one row."""
     x = conj(x)
     return [as_row(raw.Sum(grad * rows, -1)) for rows in (_next_rows(x), x, _previous_rows(x))]
 
 
-def _adjoint_bands(above: Any, main: Any, below: Any) -> list[Any]:
+def _adjoint_bands(above: Tensor, main: Tensor, below: Tensor) -> list[Any]:
     above, below = transposed(_next_rows(transposed(below))), transposed(_previous_rows(transposed(above)))
     return [conj(above), conj(main), conj(below)]
 

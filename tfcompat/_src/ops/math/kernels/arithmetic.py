@@ -1,7 +1,5 @@
 """Element-wise sums, products, quotients, powers and extremes."""
 
-from typing import Any
-
 import numpy as np
 
 from tfcompat._src.graph import raw
@@ -216,7 +214,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     x, y = node.inputs
     forward = node.binding.op
 
-    def by_y() -> Any:
+    def by_y() -> Tensor:
         return Xdivy(-x, y * y) if forward is Xdivy else Xdivy(x, y + 1 if forward is Xlog1py else y)
 
     nonzero = raw.Cast(raw.NotEqual(x, scalar_like(0, x)), DstT=x.dtype)
@@ -246,7 +244,7 @@ def Pow(xp: ArrayModule, x: Array, y: Array) -> Array:
 def _(node: Operation, grad: Tensor) -> Grads:
     x, y = map(conj, node.inputs)
 
-    def by_exponent() -> Any:
+    def by_exponent() -> Tensor:
         zero = scalar_like(0, x)
         has_log = raw.NotEqual(x, zero) if x.dtype.is_complex else x > zero
         log = raw.SelectV2(has_log, raw.Log(raw.SelectV2(has_log, x, scalar_like(1, x))), zero)

@@ -80,7 +80,7 @@ def Complex(xp: ArrayModule, real: Array, imag: Array) -> Array:
     return result
 
 
-def _complex(real: Any, imag: Any, like: Any) -> Any:
+def _complex(real: Tensor, imag: Tensor, like: Tensor) -> Tensor:
     return Complex(real, imag, Tout=like.dtype)
 
 

@@ -115,11 +115,11 @@ def Einsum(xp: ArrayModule, inputs: list[Array], *, equation: str) -> Array:
     return _onto_diagonals(xp, result, output, _sizes(equation, tuple(x.shape for x in inputs))[REST])
 
 
-def _rearranged(x: Any, source: str, target: str) -> Any:
+def _rearranged(x: Tensor, source: str, target: str) -> Tensor:
     return x if source == target else Einsum([x], equation=equation_text([source], target))
 
 
-def _operand_gradient(x: Any, own: str, operands: list[Any], subscripts: list[str]) -> Any:
+def _operand_gradient(x: Tensor, own: str, operands: list[Any], subscripts: list[str]) -> Tensor:
     """`operands` are the output's gradient and, if there is one, the other input."""
     elsewhere = "".join(subscripts)
     labels = distinct(own.replace(REST, ""))

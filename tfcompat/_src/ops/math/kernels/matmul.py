@@ -1,7 +1,7 @@
 """Matrix products and the cross product."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,12 +21,13 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.elementwise import conj
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape, Sizes, array_dtype
 from tfcompat._src.types.dtypes import DType
 
 
-def _product_dims(a: Dims, b: Dims, flip_a: bool, flip_b: bool) -> Dims:
+def _product_dims(a: Sizes, b: Sizes, flip_a: bool, flip_b: bool) -> Sizes:
     """The last two dims of a product."""
     rows, inner = (a[-1], a[-2]) if flip_a else a[-2:]
     other, columns = (b[-1], b[-2]) if flip_b else b[-2:]
@@ -44,7 +45,7 @@ def _matmul_shape(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool)
 
 
 def _matmul_cost(a: Tensor, b: Tensor, *, transpose_b: bool) -> int:
-    return math.prod(a.dims) * b.dims[0 if transpose_b else 1]  # type: ignore[no-any-return]
+    return math.prod(full_dims(a)) * full_dims(b)[0 if transpose_b else 1]
 
 
 _TYPES = "inexact|index|int16|uint8|uint16|uint32|uint64"
@@ -61,7 +62,9 @@ def MatMul(xp: ArrayModule, a: Array, b: Array, *, transpose_a: bool = False, tr
     return xp.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
-def _product_grads(node: Operation, a: Any, b: Any, grad: Any, flip_a: bool, flip_b: bool, product: Any) -> list[Any]:
+def _product_grads(
+    node: Operation, a: Tensor, b: Tensor, grad: Tensor, flip_a: bool, flip_b: bool, product: Any
+) -> list[Any]:
     """The gradients of both factors, where `product(a, b, flip_a, flip_b)` multiplies."""
     grads = [None, None]
     if node.needs(0):
@@ -121,7 +124,7 @@ def _equal_batch_shape(x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool) -> Dim
 
 
 def _batch_cost(x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool) -> int:
-    return math.prod(_batch_shape(x, y, adj_x=adj_x, adj_y=adj_y)) * x.dims[-2 if adj_x else -1]  # type: ignore[no-any-return]
+    return math.prod(cast(Shape, _batch_shape(x, y, adj_x=adj_x, adj_y=adj_y))) * full_dims(x)[-2 if adj_x else -1]
 
 
 def adjoint(xp: ArrayModule, matrices: Array) -> Array:
@@ -161,11 +164,11 @@ def _(node: Operation, grad: Tensor) -> Grads:
     def product(a: Any, b: Any, flip_a: bool, flip_b: bool) -> Any:
         if b is grad and flip_a and not flip_b and y.ndim == 2 and a is x and is_wide(a) and is_wide(grad):
             # The weights of a dense layer: one product over all rows, instead of one for each batch and a sum.
-            rows, grad_rows = raw.Reshape(a, [-1, a.dims[-1]]), raw.Reshape(grad, [-1, grad.dims[-1]])
+            rows, grad_rows = (raw.Reshape(each, [-1, each.dims[-1]]) for each in (a, b))
             return _matmul(conj(rows), grad_rows, True, False)
         return BatchMatMulV2(a, b, adj_x=flip_a, adj_y=flip_b)
 
-    def is_wide(tensor: Any) -> bool:
+    def is_wide(tensor: Tensor) -> bool:
         return bool(tensor.dims and tensor.dims[-1])
 
     grads = []

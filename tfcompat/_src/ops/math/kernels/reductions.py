@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import ml_dtypes
 
@@ -16,12 +16,13 @@ from tfcompat._src.graph.shape_rules import ShapeError, bracketed, is_full, know
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.accumulating import Axes, extreme, total
 from tfcompat._src.ops.shared.elementwise import conj, is_integral
+from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape, Sizes, array_dtype
 
 
 @functools.lru_cache(maxsize=4096)
-def _reduced_dims(dims: Dims, axes: Axes, keep_dims: bool) -> Dims:
+def _reduced_dims(dims: Sizes, axes: Axes, keep_dims: bool) -> Sizes:
     rank = len(dims)
     for axis in axes:
         if not -rank <= axis < rank:
@@ -114,7 +115,7 @@ def _known_axes(node: Operation) -> Axes | None:
     return tuple(axis % len(x.dims) for axis in axes.ravel().tolist())
 
 
-def _axes_tensor(node: Operation) -> Any:
+def _axes_tensor(node: Operation) -> Tensor:
     """The reduced axes as a vector of non-negative int32."""
     x, indices = node.inputs
     return raw.Reshape(raw.Cast(indices, DstT=dtypes.int32), [-1]) % raw.Maximum(raw.Rank(x), 1)
@@ -128,19 +129,19 @@ def reduced_shape(input_shape: Any, axes: Any) -> Any:
     return raw.SelectV2(AnyOf(raw.Equal(axes, raw.Range(0, rank, 1)), 0), 1, input_shape)
 
 
-def _with_kept_axes(node: Operation, result: Any) -> Any:
+def _with_kept_axes(node: Operation, result: Tensor) -> Tensor:
     """A tensor shaped like the node's output, made ready to broadcast against its input."""
     x, axes = node.inputs[0], _known_axes(node)
     if node.attrs["keep_dims"] or (axes is not None and sorted(axes) == list(range(len(axes)))):
         return result
     if axes is not None and is_full(x.dims):
-        return raw.Reshape(result, list(_reduced_dims(x.dims, axes, True)))
+        return raw.Reshape(result, list(cast(Shape, _reduced_dims(x.dims, axes, True))))
     if axes is not None and len(axes) == 1:
         return raw.ExpandDims(result, axes[0])
     return raw.Reshape(result, reduced_shape(raw.Shape(x), node.inputs[1]))
 
 
-def _spread(node: Operation, result: Any) -> Any:
+def _spread(node: Operation, result: Tensor) -> Tensor:
     return raw.BroadcastTo(_with_kept_axes(node, result), shape_of(node.inputs[0]))
 
 
@@ -150,7 +151,7 @@ Sum.gradient(lambda node, grad: [_spread(node, grad), None])
 @Mean.gradient
 def _(node: Operation, grad: Tensor) -> Grads:
     x, axes = node.inputs[0], _known_axes(node)
-    if axes is not None and is_full(sizes := [x.dims[axis] for axis in axes]):
+    if axes is not None and is_full(sizes := tuple(ranked_dims(x)[axis] for axis in axes)):
         count = convert(max(math.prod(sizes), 1), grad.dtype.base_dtype)
     else:
         results = raw.Size(node.outputs[0], out_type=dtypes.int64)
@@ -172,7 +173,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     """The product of the others, from scans in both directions: dividing would fail at zeros."""
     x, axes = node.inputs[0], _known_axes(node)
 
-    def others(rows: Any, axis: int) -> Any:
+    def others(rows: Tensor, axis: int) -> Tensor:
         return raw.Cumprod(rows, axis, exclusive=True) * raw.Cumprod(rows, axis, exclusive=True, reverse=True)
 
     if axes is not None and len(axes) == 1:

@@ -1,7 +1,5 @@
 """Running sums and products along an axis."""
 
-from typing import Any
-
 import numpy as np
 
 from tfcompat._src.graph import raw
@@ -51,7 +49,7 @@ Cumprod = _scan("Cumprod", "numeric", 1, "multiply")
 CumulativeLogsumexp = _scan("CumulativeLogsumexp", "floating", -np.inf, "logaddexp")
 
 
-def _scan_back(scan: Op, node: Operation, values: Any) -> Any:
+def _scan_back(scan: Op, node: Operation, values: Tensor) -> Tensor:
     return scan(values, node.inputs[1], exclusive=node.attrs["exclusive"], reverse=not node.attrs["reverse"])
 
 
@@ -68,7 +66,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     """Sums in log space, so the positive and the negative gradients go separately."""
     x, result = node.inputs[0], node.outputs[0]
 
-    def from_positive(part: Any) -> Any:
+    def from_positive(part: Tensor) -> Tensor:
         logs = raw.SelectV2(part > 0, raw.Log(part) - result, scalar_like(grad.dtype.min, grad))
         return raw.Exp(_scan_back(CumulativeLogsumexp, node, logs) + x)
 

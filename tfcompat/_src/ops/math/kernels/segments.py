@@ -14,6 +14,7 @@ from tfcompat._src.graph.shape_rules import ShapeError, merge_dim, with_rank, wi
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.tools import is_building, representable, scalar_int
 from tfcompat._src.ops.array.kernels.where import trailing_dims
+from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
 from tfcompat._src.types.checks import require, require_each
 from tfcompat._src.types.dtypes import DType
@@ -108,7 +109,7 @@ def _sorted_shape(data: Tensor, segment_ids: Tensor, num_segments: Any = None) -
     dims = with_rank_at_least(data.dims, 1, "Shape must be at least rank 1")
     (length,) = with_rank(segment_ids.dims, 1, "segment_ids should be a vector.")
     if not is_building(data):
-        merge_dim(dims[0], length, "segment_ids should be the same size as dimension 0 of input.")
+        merge_dim(full_dims(data)[0], length, "segment_ids should be the same size as dimension 0 of input.")
     return dims and (None if num_segments is None else segment_count(num_segments), *dims[1:])
 
 
@@ -137,7 +138,7 @@ def _sorted_kernels(how: str) -> tuple[Callable[..., Array], Callable[..., Array
     return kernel, counted
 
 
-def _for_each_row(node: Operation, per_segment: Any) -> Any:
+def _for_each_row(node: Operation, per_segment: Tensor) -> Tensor:
     """Gives each input row its segment's entry, and zeros to a row that a negative id left out."""
     ids = node.inputs[1]
     if not node.type.startswith("Unsorted"):
@@ -146,7 +147,7 @@ def _for_each_row(node: Operation, per_segment: Any) -> Any:
     return raw.GatherV2(raw.ConcatV2([blank, per_segment], 0), raw.Maximum(ids, -1) + 1, 0)
 
 
-def _per_segment(node: Operation, reduction: Any, values: Any) -> Any:
+def _per_segment(node: Operation, reduction: Any, values: Tensor) -> Tensor:
     return reduction(values, node.inputs[1], shape_of(node.outputs[0])[0])
 
 

@@ -45,7 +45,7 @@ def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable
     derivative(unary("floating", name=name, host=True)(lambda x: function(_special(np), widened(x))), slope)
 
 
-def _over(y: Any, x: Any, at_zero: float) -> Any:
+def _over(y: Tensor, x: Tensor, at_zero: float) -> Tensor:
     """`y / x`, and its limit where `x` is zero."""
     is_zero = raw.Equal(x, 0)
     return raw.SelectV2(is_zero, scalar_like(at_zero, x), y / raw.SelectV2(is_zero, scalar_like(1, x), x))

@@ -28,12 +28,14 @@ from tfcompat._src.types.dtypes import DType
 SEEDS = "seed: int = 0; seed2: int = 0"
 
 
-def requested_shape(shape: Tensor, *_: Any) -> Dims:
+def requested_shape(shape: Tensor, *_: object) -> Dims:
     if shape.dims is not None and len(shape.dims) != 1:
         with_rank(shape.dims, 1, f"shape must be a vector of {{int32,int64}}, got shape {bracketed(shape.dims)}")
     value = known_value(shape)
-    dims = shape_value(shape) if value is None else tuple(value.tolist())
-    if value is not None and dims and min(dims) < 0:
+    if value is None:
+        return shape_value(shape)
+    dims = tuple(value.tolist())
+    if dims and min(dims) < 0:
         raise ShapeError(f"Dimension {min(dims)} must be >= 0")
     return dims
 
@@ -137,7 +139,7 @@ def categories(xp: ArrayModule, stream: Array, logits: Array, count: int, dtype:
     if not batch or not count:
         return xp.zeros((batch, count), array_dtype(dtype))
     require(classes > 0, "num_classes should be positive, got 0")
-    wide = np.float64 if array_dtype(dtypes.int64) == np.int64 else np.float32
+    wide: type[np.floating] = np.float64 if array_dtype(dtypes.int64) == np.int64 else np.float32
     logits = logits.astype(wide)
     logits = xp.where(xp.isfinite(logits), logits, -np.inf)
     largest = xp.max(logits, axis=1, keepdims=True, initial=np.finfo(wide).min)

@@ -27,14 +27,14 @@ def complex_dtype(dtype: dtypes.DType) -> dtypes.DType:
     return dtypes.complex128 if dtype.real_dtype.base_dtype is dtypes.float64 else dtypes.complex64
 
 
-def resized(x: Any, shape: Any) -> Any:
+def resized(x: Tensor, shape: Tensor) -> Tensor:
     """`x`, cut or padded with zeros at the end of each axis."""
     zeros = raw.ZerosLike(shape)
     padding = raw.Pack([zeros, raw.Maximum(shape - raw.Shape(x), 0)], axis=1)
     return raw.Slice(raw.Pad(x, padding), zeros, shape)
 
 
-def _count(lengths: Any, like: Any) -> Any:
+def _count(lengths: Tensor, like: Tensor) -> Tensor:
     return raw.Cast(raw.Prod(lengths, 0), DstT=like.dtype)
 
 
