@@ -93,7 +93,8 @@ def Rsqrt(xp: ArrayModule, x: Array) -> Array:
 
 @unary("inexact", elementwise=True, monotonic=True)
 def Sigmoid(xp: ArrayModule, x: Array) -> Array:
-    return 1 / (1 + xp.exp(-x))
+    odds = xp.exp(-x)
+    return xp.where(xp.isinf(odds), 0, 1 / (1 + odds)) if x.dtype.kind == "c" else 1 / (1 + odds)
 
 
 def _gradient_op(forward: Op, slope: Callable[[Any], Any], curvature: Callable[[Any], Any]) -> None:

@@ -119,6 +119,8 @@ def _route_to_maximum(xp: ArrayModule, window: Window, x: Array, grad: Array) ->
 def maximum_gradient(xp: ArrayModule, x: Array, grad: Array, window: Window) -> Array:
     if not grad.size or not x.size:
         return xp.zeros(x.shape, grad.dtype)
+    if window.tap_count > _MOST_UNROLLED_TAPS and x.dtype.kind == "f":
+        x = xp.nan_to_num(x, nan=np.inf, posinf=np.inf)  # so that XLA's choice is that of `argmax`, and never padding
     by_taps = functools.partial(_route_to_maximum, xp, window)
     if xp is np or x.dtype.kind in "iu" or x.dtype != grad.dtype:
         return by_taps(x, grad)
