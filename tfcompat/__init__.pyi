@@ -339,6 +339,8 @@ class __internal__:
         tf_convert = _functions_autograph_conversion.tf_convert
     class decorator:
         make_decorator = _util_decorators.make_decorator; unwrap = _util_decorators.unwrap
+    class dispatch:
+        GlobalOpDispatcher = _ops_shared_dispatch.GlobalOpDispatcher
     class distribute:
         strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
         class interim:
@@ -578,9 +580,12 @@ class errors:
     UnknownError = _types_errors.UnknownError
 class experimental:
     Optional = _data_optional.Optional; RowPartition = _ops_ragged_row_partition.RowPartition
-    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api; float8_e4m3fn = _types_dtypes.float8_e4m3fn
-    float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4; uint4 = _types_dtypes.uint4
-    unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
+    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api
+    dispatch_for_binary_elementwise_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_apis
+    dispatch_for_binary_elementwise_assert_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_assert_apis
+    dispatch_for_unary_elementwise_apis = _ops_shared_dispatch.dispatch_for_unary_elementwise_apis
+    float8_e4m3fn = _types_dtypes.float8_e4m3fn; float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4
+    uint4 = _types_dtypes.uint4; unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
     class dlpack:
         from_dlpack = _runtime_devices_dlpack.from_dlpack; to_dlpack = _runtime_devices_dlpack.to_dlpack
     class dtensor:

@@ -776,9 +776,12 @@ class errors:
     exception_type_from_error_code = _types_errors.exception_type_from_error_code
 class experimental:
     Optional = _data_optional.Optional; RowPartition = _ops_ragged_row_partition.RowPartition
-    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api; float8_e4m3fn = _types_dtypes.float8_e4m3fn
-    float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4; uint4 = _types_dtypes.uint4
-    unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
+    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api
+    dispatch_for_binary_elementwise_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_apis
+    dispatch_for_binary_elementwise_assert_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_assert_apis
+    dispatch_for_unary_elementwise_apis = _ops_shared_dispatch.dispatch_for_unary_elementwise_apis
+    float8_e4m3fn = _types_dtypes.float8_e4m3fn; float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4
+    uint4 = _types_dtypes.uint4; unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
 class feature_column:
     bucketized_column = _v1_feature_column_dense.bucketized_column
     categorical_column_with_hash_bucket = _v1_feature_column_categorical.categorical_column_with_hash_bucket

@@ -13,7 +13,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, merge_dims, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels import gather, scatter, slice_windows
-from tfcompat._src.ops.array.kernels.tools import is_building
+from tfcompat._src.ops.array.kernels.shape_checks import is_building
 from tfcompat._src.ops.shared.row_updates import group_rows, in_turn, last_updates, merged
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims

@@ -22,7 +22,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, replaced, representable
+from tfcompat._src.ops.array.kernels.shape_checks import ints, is_building, positive_axis, replaced, representable
 from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Opaque
 from tfcompat._src.types.checks import invalid

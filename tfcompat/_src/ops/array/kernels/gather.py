@@ -20,7 +20,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor, TensorLike
-from tfcompat._src.ops.array.kernels.tools import scalar_int, size_product, zero_of, zeros
+from tfcompat._src.ops.array.kernels.shape_checks import scalar_int, size_product, zero_of, zeros
 from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape
 from tfcompat._src.types.checks import invalid, require_each, require_indices

@@ -20,7 +20,14 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_most,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, replaced, representable, zero_of
+from tfcompat._src.ops.array.kernels.shape_checks import (
+    ints,
+    is_building,
+    positive_axis,
+    replaced,
+    representable,
+    zero_of,
+)
 from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, combine_at
 from tfcompat._src.types.checks import require_each

@@ -20,7 +20,14 @@ from tfcompat._src.graph.shape_rules import (
     with_rank,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import ints, is_building, positive_axis, representable, requested_dims, zeros
+from tfcompat._src.ops.array.kernels.shape_checks import (
+    ints,
+    is_building,
+    positive_axis,
+    representable,
+    requested_dims,
+    zeros,
+)
 from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes, array_dtype
 from tfcompat._src.types.checks import invalid, require_each

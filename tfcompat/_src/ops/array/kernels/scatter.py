@@ -19,7 +19,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.gather import POLICY, policy_of, rows_in_bounds
-from tfcompat._src.ops.array.kernels.tools import ints, is_building, requested_dims, zeros
+from tfcompat._src.ops.array.kernels.shape_checks import ints, is_building, requested_dims, zeros
 from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, combine_at, set_at
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, partial_values
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import zeros
+from tfcompat._src.ops.array.kernels.shape_checks import zeros
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Shape, Sizes, is_concrete, set_at
 from tfcompat._src.types.checks import invalid, require
 

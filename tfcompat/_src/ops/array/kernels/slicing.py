@@ -19,7 +19,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels import slice_windows
-from tfcompat._src.ops.array.kernels.tools import ints, is_building, requested_dims
+from tfcompat._src.ops.array.kernels.shape_checks import ints, is_building, requested_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
 from tfcompat._src.types.checks import require
 

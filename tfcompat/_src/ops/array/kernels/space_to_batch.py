@@ -17,7 +17,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.padding import pad_with, padding_pairs
-from tfcompat._src.ops.array.kernels.tools import ints, zero_of
+from tfcompat._src.ops.array.kernels.shape_checks import ints, zero_of
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 
 

@@ -20,7 +20,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import positive_axis, replaced, zeros
+from tfcompat._src.ops.array.kernels.shape_checks import positive_axis, replaced, zeros
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
 from tfcompat._src.types.checks import invalid, require_indices
 

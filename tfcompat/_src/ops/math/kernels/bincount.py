@@ -13,7 +13,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_most,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import is_building, scalar_int
+from tfcompat._src.ops.array.kernels.shape_checks import is_building, scalar_int
 from tfcompat._src.ops.math.kernels.segments import reduce_rows
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.checks import require

@@ -161,10 +161,10 @@ def _(node: Operation, grad: Tensor) -> Grads:
     x, y = (each if each.dtype.base_dtype is grad.dtype else raw.Cast(each, DstT=grad.dtype) for each in node.inputs)
     adj_x, adj_y = node.attrs["adj_x"], node.attrs["adj_y"]
 
-    def product(a: Any, b: Any, flip_a: bool, flip_b: bool) -> Any:
+    def product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool) -> Tensor:
         if b is grad and flip_a and not flip_b and y.ndim == 2 and a is x and is_wide(a) and is_wide(grad):
             # The weights of a dense layer: one product over all rows, instead of one for each batch and a sum.
-            rows, grad_rows = (raw.Reshape(each, [-1, each.dims[-1]]) for each in (a, b))
+            rows, grad_rows = (raw.Reshape(each, [-1, cast(Shape, each.dims)[-1]]) for each in (a, b))
             return _matmul(conj(rows), grad_rows, True, False)
         return BatchMatMulV2(a, b, adj_x=flip_a, adj_y=flip_b)
 

@@ -12,7 +12,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dim, with_rank, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import is_building, representable, scalar_int
+from tfcompat._src.ops.array.kernels.shape_checks import is_building, representable, scalar_int
 from tfcompat._src.ops.array.kernels.where import trailing_dims
 from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete

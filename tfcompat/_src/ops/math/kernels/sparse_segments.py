@@ -11,7 +11,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dims, with_rank, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.array.kernels.tools import representable, scalar_int
+from tfcompat._src.ops.array.kernels.shape_checks import representable, scalar_int
 from tfcompat._src.ops.math.kernels.segments import check_sorted, per_row, reduce_rows, segment_count, segment_sizes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.checks import require_each
