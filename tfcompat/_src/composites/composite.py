@@ -1,10 +1,17 @@
 """Values made of several tensors: sparse and ragged tensors, indexed slices, datasets."""
 
-import abc
-from typing import Any
+from __future__ import annotations
 
+import abc
+from typing import TYPE_CHECKING, Any
+
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import SymbolicTensor, TensorOperators
 from tfcompat._src.types import nest, nest_containers
+from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
 
 
 class CompositeTensor(metaclass=abc.ABCMeta):
@@ -14,27 +21,27 @@ class CompositeTensor(metaclass=abc.ABCMeta):
 
     @property
     @abc.abstractmethod
-    def _type_spec(self) -> Any: ...
+    def _type_spec(self) -> TypeSpec: ...
 
-    def _shape_invariant_to_type_spec(self, shape: Any) -> Any:
+    def _shape_invariant_to_type_spec(self, shape: TensorShape) -> TypeSpec:
         """The spec that a TensorShape stands for, when given as this value's shape invariant in a loop."""
         raise NotImplementedError(f"{type(self).__name__}._shape_invariant_to_type_spec")
 
-    def _consumers(self) -> list[Any]:
+    def _consumers(self) -> list[Operation]:
         parts = [part for part in nest.flatten(self, expand_composites=True) if isinstance(part, SymbolicTensor)]
         return list(dict.fromkeys(node for part in parts for node in part.consumers()))
 
-    def __tf_tracing_type__(self, context: Any) -> Any:
+    def __tf_tracing_type__(self, context: object) -> TypeSpec:
         return self._type_spec
 
-    def _convert_variables_to_tensors(self) -> Any:
+    def _convert_variables_to_tensors(self) -> CompositeTensor:
         return self
 
 
-def replace_composites_with_components(structure: Any) -> Any:
+def replace_composites_with_components(structure: object) -> Any:
     """The structure with each composite tensor replaced, at every depth, by its parts."""
 
-    def expand(leaf: Any) -> Any:
+    def expand(leaf: object) -> object:
         if not isinstance(leaf, CompositeTensor):
             return leaf
         return replace_composites_with_components(leaf._type_spec._to_components(leaf))
@@ -42,10 +49,10 @@ def replace_composites_with_components(structure: Any) -> Any:
     return nest.map_structure(expand, structure)
 
 
-def convert_variables_to_tensors(composite_tensor: CompositeTensor) -> Any:
+def convert_variables_to_tensors(composite_tensor: CompositeTensor) -> CompositeTensor:
     return composite_tensor._convert_variables_to_tensors()
 
 
-def is_composite(value: Any) -> bool:
+def is_composite(value: object) -> bool:
     """Whether `value` is made of tensors, and is not itself a tensor or a variable."""
     return not isinstance(value, TensorOperators) and nest_containers.kind_of(value, True) == nest_containers.COMPOSITE

@@ -12,16 +12,22 @@ from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.graph import overloads, raw
+from tfcompat._src.graph.context import Runner
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import is_full, shape_value
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, session_for
+from tfcompat._src.graph.tensor import EagerTensor, Feeds, Tensor, TensorLike, session_for
 from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Dims, Sizes
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 SparseTensorValue = collections.namedtuple("SparseTensorValue", ["indices", "values", "dense_shape"])
+SparseTensorValue.__doc__ = (
+    "A sparse tensor as three NumPy arrays: what a Session gives for one, and takes as its feed."
+)
 
 
 class SparseTensor(CompositeTensor, overloads.OwnOperators):
@@ -45,7 +51,8 @@ class SparseTensor(CompositeTensor, overloads.OwnOperators):
             self.dims = tuple(None if size is None or size < 0 else size for size in self.dims)
 
     @classmethod
-    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+    def from_value(cls, sparse_tensor_value: SparseTensor | SparseTensorValue) -> SparseTensor:
+        """A SparseTensor from another, or from a SparseTensorValue."""
         if not is_sparse(sparse_tensor_value):
             raise TypeError(
                 f'Argument sparse_tensor_value="{sparse_tensor_value}" is neither a SparseTensor nor SparseTensorValue.'
@@ -81,25 +88,28 @@ class SparseTensor(CompositeTensor, overloads.OwnOperators):
         return self.shape
 
     def set_shape(self, shape: ShapeLike) -> None:
+        """Adds to the static shape. `dense_shape` stays as it is."""
         self.dims = self.shape.merge_with(TensorShape(shape)).static
 
     @property
-    def op(self) -> Any:
+    def op(self) -> Operation:
         return self._values.op
 
     @property
-    def graph(self) -> Any:
+    def graph(self) -> Graph:
         return self._indices.graph
 
     def with_values(self, new_values: TensorLike) -> SparseTensor:
+        """A sparse tensor with the same positions and other values, of any dtype."""
         result = SparseTensor(self._indices, new_values, self._dense_shape)
         result.dims = self.dims
         return result
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> SparseTensorValue:
+        """Runs the three parts in a Session, and gives a SparseTensorValue."""
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
 
-    def consumers(self) -> list[Any]:
+    def consumers(self) -> list[Operation]:
         return self._consumers()
 
     def _is_eager(self) -> bool:
@@ -139,11 +149,11 @@ class SparseTensor(CompositeTensor, overloads.OwnOperators):
     def _value_from_components(self, arrays: Sequence[Any]) -> SparseTensorValue:
         return SparseTensorValue(*arrays)
 
-    def _components_of_feed(self, value: Any) -> list[Any]:
+    def _components_of_feed(self, value: SparseTensor | SparseTensorValue) -> list[Any]:
         return list(value.parts if isinstance(value, SparseTensor) else value)
 
 
-def _dims_of_rank(tensor: Any, rank: int) -> Sizes:
+def _dims_of_rank(tensor: Tensor, rank: int) -> Sizes:
     if tensor.dims is not None and len(tensor.dims) != rank:
         raise ValueError(f"Shape {tensor.shape} must have rank {rank}")
     return tensor.dims or (None,) * rank
@@ -151,13 +161,15 @@ def _dims_of_rank(tensor: Any, rank: int) -> Sizes:
 
 @type_spec.register("tf.SparseTensorSpec")
 class SparseTensorSpec(type_spec.BatchableTypeSpec):
+    """The type of a SparseTensor: the dtype of its values, and what is known of its dense shape."""
+
     __slots__ = ("_dtype", "_shape")
 
     def __init__(self, shape: ShapeLike = None, dtype: DTypeLike = dtypes.float32) -> None:
         self._shape, self._dtype = TensorShape(shape), dtypes.as_dtype(dtype)
 
     @classmethod
-    def from_value(cls, value: Any) -> SparseTensorSpec:
+    def from_value(cls, value: SparseTensor | SparseTensorValue) -> SparseTensorSpec:
         if isinstance(value, SparseTensor):
             return cls(value.shape, value.dtype)
         if not isinstance(value, SparseTensorValue):
@@ -175,10 +187,10 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
         return self._dtype
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return SparseTensor
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[TensorShape, DType]:
         return self._shape, self._dtype
 
     @property
@@ -186,10 +198,10 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
         rank = self._shape.rank
         return [TensorSpec([None, rank], "int64"), TensorSpec([None], self._dtype), TensorSpec([rank], "int64")]
 
-    def _to_components(self, value: Any) -> list[Any]:
+    def _to_components(self, value: SparseTensor | SparseTensorValue) -> list[Any]:
         return list((SparseTensor.from_value(value) if isinstance(value, SparseTensorValue) else value).parts)
 
-    def _from_components(self, components: Any) -> Any:
+    def _from_components(self, components: Sequence[Any]) -> SparseTensor | SparseTensorValue:
         if not switches.tf2 and all(isinstance(part, np.ndarray) for part in components):
             return SparseTensorValue(*components)
         result = SparseTensor(*components)
@@ -210,7 +222,7 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
             raise ValueError("Unbatching a sparse tensor is only supported for rank >= 1")
         return [raw.SerializeManySparse(*value.parts, out_type=dtypes.variant)]
 
-    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> SparseTensor:
+    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> SparseTensor | SparseTensorValue:
         indices, values, dense_shape = raw.DeserializeSparse(tensor_list[0], dtype=self._dtype)
         indices.set_shape([None, self._shape.rank])
         dense_shape.set_shape([self._shape.rank])
@@ -218,7 +230,7 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
             dense_shape = convert(list(self._shape.static or ()), dtypes.int64, "shape")
         return self._from_components([indices, values, dense_shape])
 
-    def _batch(self, batch_size: Any) -> SparseTensorSpec:
+    def _batch(self, batch_size: int | None) -> SparseTensorSpec:
         return SparseTensorSpec(TensorShape([batch_size]).concatenate(self._shape), self._dtype)
 
     def _unbatch(self) -> SparseTensorSpec:
@@ -236,11 +248,11 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
 type_spec.register_type_spec_from_value_converter(SparseTensorValue, SparseTensorSpec.from_value)
 
 
-def is_sparse(x: Any) -> bool:
+def is_sparse(x: object) -> bool:
     return isinstance(x, (SparseTensor, SparseTensorValue))
 
 
-def as_sparse(value: Any) -> SparseTensor:
+def as_sparse(value: object) -> SparseTensor:
     """A sparse argument, which may be a fetched value."""
     if isinstance(value, SparseTensor):
         return value
@@ -249,7 +261,13 @@ def as_sparse(value: Any) -> SparseTensor:
     return SparseTensor.from_value(value)
 
 
-def convert_to_tensor_or_sparse_tensor(value: Any, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_sparse_tensor(
+    value: object, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | SparseTensor:
+    """Like `convert_to_tensor`, but a SparseTensor stays one, and a SparseTensorValue becomes one.
+
+    A `dtype` that a sparse value does not have raises RuntimeError.
+    """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if not is_sparse(value):
         return convert(value, dtype, name)

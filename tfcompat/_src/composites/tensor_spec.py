@@ -9,11 +9,11 @@ import numpy as np
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Dims
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 
 class DenseSpec(type_spec.TypeSpec):
@@ -21,7 +21,7 @@ class DenseSpec(type_spec.TypeSpec):
 
     __slots__ = ("_dtype", "_name", "_shape")
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+    def __init__(self, shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> None:
         self._shape = shape if type(shape) is TensorShape else TensorShape(shape)
         self._dtype, self._name = dtypes.as_dtype(dtype), name
 
@@ -48,7 +48,7 @@ class DenseSpec(type_spec.TypeSpec):
             and self._shape.is_compatible_with(spec_or_value.shape)
         )
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return self._shape, self._dtype, self._name
 
     def _to_legacy_output_types(self) -> DType:
@@ -57,9 +57,10 @@ class DenseSpec(type_spec.TypeSpec):
     def _to_legacy_output_shapes(self) -> TensorShape:
         return self._shape
 
-    def __eq__(self, other: Any) -> bool:
-        same_class = type(self) is type(other)
-        return same_class and (self.dims, self._dtype, self._name) == (other.dims, other.dtype, other.name)
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return False
+        return (self.dims, self._dtype, self._name) == (other.dims, other.dtype, other.name)
 
     def __hash__(self) -> int:
         return hash((self.dims, self._dtype))
@@ -70,27 +71,33 @@ class DenseSpec(type_spec.TypeSpec):
 
 @type_spec.register("tf.TensorSpec")
 class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
-    """Describes a tensor, for signatures and the elements of datasets."""
+    """Describes a tensor, for signatures and the elements of datasets. None stands for an unknown size or rank.
+
+    >>> tf.TensorSpec([None, 2]).is_compatible_with(tf.zeros([5, 2]))
+    True
+    """
 
     __slots__ = ()
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return Tensor
 
     @classmethod
-    def from_spec(cls, spec: Any, name: str | None = None) -> Any:
+    def from_spec(cls, spec: DenseSpec, name: str | None = None) -> TensorSpec:
+        """A spec with the shape and dtype of another, and its name unless one is given."""
         return cls(spec.shape, spec.dtype, name or spec.name)
 
     @classmethod
-    def from_tensor(cls, tensor: Any, name: str | None = None) -> TensorSpec:
+    def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
+        """The spec of a tensor. A graph's tensor lends its op's name, unless one is given."""
         if isinstance(tensor, EagerTensor):
             return TensorSpec(tensor.shape, tensor.dtype, name)
         if isinstance(tensor, SymbolicTensor):
             return TensorSpec(tensor.shape, tensor.dtype, name or tensor.op.name)
         raise ValueError(f"`tensor` should be a tf.Tensor, but got type {type(tensor)}.")
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         return (
             isinstance(other, TensorSpec)
             and (not self._name or self._name == other.name)
@@ -98,16 +105,16 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
             and self._shape.is_subtype_of(other.shape)
         )
 
-    def _without_tensor_names(self) -> Any:
+    def _without_tensor_names(self) -> TensorSpec:
         return self if self._name is None else TensorSpec(self._shape, self._dtype)
 
-    def placeholder_value(self, placeholder_context: Any) -> Any:
+    def placeholder_value(self, placeholder_context: Any) -> Tensor | TensorSpec:
         return self if placeholder_context is None else placeholder_context.placeholder(self)
 
-    def to_tensors(self, value: Any) -> list[Any]:
+    def to_tensors(self, value: object) -> list[Any]:
         return [self.cast(value, None)]
 
-    def from_tensors(self, tensors: Iterator[Any]) -> Any:
+    def from_tensors(self, tensors: Iterator[Any]) -> Tensor:
         tensor = next(tensors)
         if type(tensor) is SymbolicTensor:
             tensor.set_shape(self._shape)
@@ -116,7 +123,7 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
     def flatten(self) -> list[Any]:
         return [self]
 
-    def cast(self, value: Any, cast_context: Any) -> Any:
+    def cast(self, value: object, cast_context: object) -> Tensor | TensorSpec:
         if isinstance(value, TensorSpec):
             found = value
         else:
@@ -127,10 +134,10 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
         return value
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> TensorSpec:
         return self
 
-    def _to_components(self, value: Any) -> Any:
+    def _to_components(self, value: object) -> Tensor:
         tensor = convert(value, self._dtype)
         if not self._shape.is_compatible_with(tensor.shape):
             raise ValueError(
@@ -138,31 +145,31 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
             )
         return tensor
 
-    def _from_components(self, components: Any) -> Any:
+    def _from_components(self, components: Tensor) -> Tensor:
         return components
 
     @property
     def _flat_tensor_specs(self) -> list[Any]:
         return [TensorSpec(self._shape, self._dtype)]
 
-    def _to_tensor_list(self, value: Any) -> list[Any]:
+    def _to_tensor_list(self, value: object) -> list[Tensor]:
         return [self._to_components(value)]
 
-    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
+    def _from_compatible_tensor_list(self, tensor_list: Sequence[Tensor]) -> Tensor:
         (tensor,) = tensor_list
         tensor.set_shape(self._shape)
         return tensor
 
-    def _to_batched_tensor_list(self, value: Any) -> list[Any]:
+    def _to_batched_tensor_list(self, value: object) -> list[Tensor]:
         tensor = self._to_components(value)
         if tensor.dims == ():
             raise ValueError("Unbatching a tensor is only supported for rank >= 1")
         return [tensor]
 
-    def _batch(self, batch_size: Any) -> Any:
+    def _batch(self, batch_size: int | None) -> TensorSpec:
         return TensorSpec(TensorShape([batch_size]).concatenate(self._shape), self._dtype)
 
-    def _unbatch(self) -> Any:
+    def _unbatch(self) -> TensorSpec:
         if self.dims == ():
             raise ValueError("Unbatching a tensor is only supported for rank >= 1")
         return TensorSpec(self._shape[1:], self._dtype)
@@ -174,11 +181,13 @@ class BoundedTensorSpec(TensorSpec):
 
     __slots__ = ("_maximum", "_minimum")
 
-    def __init__(self, shape: Any, dtype: Any, minimum: Any, maximum: Any, name: str | None = None) -> None:
+    def __init__(
+        self, shape: ShapeLike, dtype: DTypeLike, minimum: TensorLike, maximum: TensorLike, name: str | None = None
+    ) -> None:
         super().__init__(shape, dtype, name)
         self._minimum, self._maximum = self._bound("minimum", minimum), self._bound("maximum", maximum)
 
-    def _bound(self, which: str, value: Any) -> np.ndarray[Any, Any]:
+    def _bound(self, which: str, value: object) -> np.ndarray[Any, Any]:
         if value is None:
             raise ValueError(f"`{which}` can not be None.")
         bound = np.array(value, self._dtype.numpy)
@@ -189,7 +198,7 @@ class BoundedTensorSpec(TensorSpec):
         return bound
 
     @classmethod
-    def from_spec(cls, spec: Any, name: str | None = None) -> Any:
+    def from_spec(cls, spec: DenseSpec, name: str | None = None) -> TensorSpec:
         dtype = dtypes.as_dtype(spec.dtype)
         bounds = getattr(spec, "minimum", dtype.min), getattr(spec, "maximum", dtype.max)
         return BoundedTensorSpec(spec.shape, dtype, *bounds, name or spec.name)
@@ -202,12 +211,13 @@ class BoundedTensorSpec(TensorSpec):
     def maximum(self) -> np.ndarray[Any, Any]:
         return self._maximum
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return self._shape, self._dtype, self._minimum, self._maximum, self._name
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return (
-            super().__eq__(other)
+            isinstance(other, BoundedTensorSpec)
+            and super().__eq__(other)
             and np.allclose(self._minimum, other.minimum)
             and np.allclose(self._maximum, other.maximum)
         )

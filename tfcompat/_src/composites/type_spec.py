@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import abc
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, Self, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from tfcompat._src.types import nest, nest_containers
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
+SpecClass = TypeVar("SpecClass", bound=type)
+
 
 class TraceType(metaclass=abc.ABCMeta):
     """What `tf.function` knows of an argument. A trace serves every call whose types are subtypes of its own."""
@@ -22,16 +24,16 @@ class TraceType(metaclass=abc.ABCMeta):
     __slots__ = ()
 
     @abc.abstractmethod
-    def is_subtype_of(self, other: Any) -> bool: ...
+    def is_subtype_of(self, other: object) -> bool: ...
 
     @abc.abstractmethod
-    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any: ...
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> TraceType | None: ...
 
     @abc.abstractmethod
-    def placeholder_value(self, placeholder_context: Any) -> Any:
+    def placeholder_value(self, placeholder_context: object) -> Any:
         """What the traced function gets for such an argument."""
 
-    def to_tensors(self, value: Any) -> list[Any]:
+    def to_tensors(self, value: object) -> list[Any]:
         return []
 
     def from_tensors(self, tensors: Iterator[Any]) -> Any:
@@ -40,7 +42,7 @@ class TraceType(metaclass=abc.ABCMeta):
     def flatten(self) -> list[Any]:
         return []
 
-    def cast(self, value: Any, cast_context: Any) -> Any:
+    def cast(self, value: object, cast_context: object) -> Any:
         return value
 
 
@@ -55,7 +57,7 @@ class TypeSpec(TraceType):
 
     @property
     @abc.abstractmethod
-    def value_type(self) -> Any: ...
+    def value_type(self) -> type: ...
 
     @abc.abstractmethod
     def _serialize(self) -> Any:
@@ -72,17 +74,21 @@ class TypeSpec(TraceType):
     def _from_components(self, components: Any) -> Any: ...
 
     @classmethod
-    def _deserialize(cls, serialization: Any) -> Any:
+    def _deserialize(cls, serialization: Sequence[Any]) -> Self:
         return cls(*serialization)
 
-    def is_subtype_of(self, other: Any) -> bool:
-        def narrower(ours: Any, theirs: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
+        """Whether every value of this type is also one of `other`."""
+
+        def narrower(ours: TypeSpec | TensorShape | DType, theirs: object) -> bool:
             return bool(ours.is_subtype_of(theirs))
 
         return type(self) is type(other) and _all_pairs(narrower, self._serialize(), other._serialize())
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
-        def compatible(ours: Any, theirs: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
+        """Whether some value could have both this type and that of `spec_or_value`."""
+
+        def compatible(ours: TypeSpec | TensorShape | DType, theirs: Any) -> bool:
             return bool(ours.is_compatible_with(theirs))
 
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else composite_spec(spec_or_value)
@@ -91,7 +97,8 @@ class TypeSpec(TraceType):
             return False
         return type(self) is type(other) and _all_pairs(compatible, self._serialize(), other._serialize())
 
-    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Self | None:
+        """The narrowest type that covers this one and all `others`; None if there is none."""
         if any(type(other) is not type(self) for other in others):
             return None
         try:
@@ -99,35 +106,35 @@ class TypeSpec(TraceType):
         except _Unrelated:
             return None
 
-    def most_specific_compatible_type(self, other: Any) -> Any:
+    def most_specific_compatible_type(self, other: TypeSpec) -> Self:
         if (common := self.most_specific_common_supertype([other])) is None:
             raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
         return common
 
-    def _relaxed(self, change: Callable[[Any], Any]) -> Any:
+    def _relaxed(self, change: Callable[[Any], Any]) -> Self:
         return self._deserialize(nest.map_structure(change, self._serialize()))
 
-    def _with_tensor_ranks_only(self) -> Any:
-        def forget_sizes(field: Any) -> Any:
+    def _with_tensor_ranks_only(self) -> Self:
+        def forget_sizes(field: object) -> object:
             if isinstance(field, TensorShape) and field.static is not None:
                 return TensorShape.of((None,) * len(field.static))
             return field._with_tensor_ranks_only() if isinstance(field, TypeSpec) else field
 
         return self._relaxed(forget_sizes)
 
-    def _without_tensor_names(self) -> Any:
+    def _without_tensor_names(self) -> TypeSpec:
         return self._relaxed(lambda field: field._without_tensor_names() if isinstance(field, TypeSpec) else field)
 
     # As an argument of a traced function.
 
-    def __tf_tracing_type__(self, context: Any) -> Any:
+    def __tf_tracing_type__(self, context: object) -> TypeSpec:
         return self
 
-    def placeholder_value(self, placeholder_context: Any) -> Any:
+    def placeholder_value(self, placeholder_context: object) -> Any:
         parts = nest.map_structure(lambda spec: spec.placeholder_value(placeholder_context), self._component_specs)
         return self._from_components(parts)
 
-    def to_tensors(self, value: Any) -> list[Any]:
+    def to_tensors(self, value: object) -> list[Any]:
         if isinstance(value, TypeSpec):
             return value.flatten()
         specs = self._component_specs
@@ -140,7 +147,7 @@ class TypeSpec(TraceType):
     def flatten(self) -> list[Any]:
         return [leaf for spec in nest.flatten(self._component_specs) for leaf in spec.flatten()]
 
-    def cast(self, value: Any, cast_context: Any) -> Any:
+    def cast(self, value: object, cast_context: object) -> Any:
         if isinstance(value, TypeSpec):
             return value
         if not isinstance(value, self.value_type) and not hasattr(value, "_type_spec"):
@@ -154,12 +161,12 @@ class TypeSpec(TraceType):
     def _flat_tensor_specs(self) -> list[Any]:
         return [flat for spec in nest.flatten(self._component_specs) for flat in spec._flat_tensor_specs]
 
-    def _to_tensor_list(self, value: Any) -> list[Any]:
+    def _to_tensor_list(self, value: object) -> list[Tensor]:
         specs = self._component_specs
         parts = nest.flatten_up_to(specs, self._to_components(value), check_types=False)
         return [tensor for spec, part in zip(nest.flatten(specs), parts) for tensor in spec._to_tensor_list(part)]
 
-    def _from_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
+    def _from_tensor_list(self, tensor_list: Sequence[Tensor]) -> Any:
         specs = self._flat_tensor_specs
         if len(tensor_list) != len(specs):
             raise ValueError(
@@ -174,10 +181,10 @@ class TypeSpec(TraceType):
                 )
         return self._from_compatible_tensor_list(tensor_list)
 
-    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
+    def _from_compatible_tensor_list(self, tensor_list: Sequence[Tensor]) -> Any:
         remaining = iter(tensor_list)
 
-        def take(spec: Any) -> Any:
+        def take(spec: TypeSpec) -> object:
             return spec._from_compatible_tensor_list([next(remaining) for _ in spec._flat_tensor_specs])
 
         return self._from_components(nest.map_structure(take, self._component_specs))
@@ -196,10 +203,10 @@ class TypeSpec(TraceType):
     def _to_legacy_output_shapes(self) -> Any:
         raise NotImplementedError(f"{type(self).__name__}._to_legacy_output_shapes()")
 
-    def _to_legacy_output_classes(self) -> Any:
+    def _to_legacy_output_classes(self) -> type:
         return self.value_type
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and _frozen(self._serialize()) == _frozen(other._serialize())
 
     def __hash__(self) -> int:
@@ -218,12 +225,12 @@ class BatchableTypeSpec(TypeSpec):
     __slots__ = ()
 
     @abc.abstractmethod
-    def _batch(self, batch_size: Any) -> Any: ...
+    def _batch(self, batch_size: int | None) -> BatchableTypeSpec: ...
 
     @abc.abstractmethod
-    def _unbatch(self) -> Any: ...
+    def _unbatch(self) -> BatchableTypeSpec: ...
 
-    def _to_batched_tensor_list(self, value: Any) -> list[Any]:
+    def _to_batched_tensor_list(self, value: object) -> list[Tensor]:
         """Like `_to_tensor_list`, but row i of every tensor is the encoding of row i of `value`."""
         tensors = self._to_tensor_list(value)
         if any(tensor.dims == () for tensor in tensors):
@@ -231,7 +238,7 @@ class BatchableTypeSpec(TypeSpec):
         return tensors
 
 
-def _frozen(field: Any) -> Any:
+def _frozen(field: object) -> Hashable:
     """A serialization as something that hashes and compares."""
     if isinstance(field, TensorShape):
         return TensorShape, field.static
@@ -253,15 +260,15 @@ def _same_container(ours: Any, theirs: Any) -> bool:
     return len(_parts(ours)) == len(_parts(theirs))
 
 
-def _parts(container: Any) -> list[Any]:
+def _parts(container: object) -> list[Any]:
     return list(nest_containers.children(container, nest_containers.kind_of(container)))
 
 
-def _is_type(field: Any) -> bool:
+def _is_type(field: object) -> TypeGuard[TypeSpec | TensorShape | DType]:
     return isinstance(field, (TypeSpec, TensorShape, DType))
 
 
-def _all_pairs(related: Callable[[Any, Any], bool], ours: Any, theirs: Any) -> bool:
+def _all_pairs(related: Callable[[Any, Any], bool], ours: object, theirs: object) -> bool:
     """Whether two serializations match, with `related` deciding for shapes, dtypes and specs."""
     if nest.is_nested(ours):
         return _same_container(ours, theirs) and all(
@@ -272,7 +279,7 @@ def _all_pairs(related: Callable[[Any, Any], bool], ours: Any, theirs: Any) -> b
     return bool(_frozen(ours) == _frozen(theirs))
 
 
-def _widen(ours: Any, others: list[Any]) -> Any:
+def _widen(ours: object, others: list[Any]) -> Any:
     if nest.is_nested(ours):
         if not all(_same_container(ours, other) for other in others):
             raise _Unrelated
@@ -297,19 +304,19 @@ def register_type_spec_from_value_converter(
     _converters.append((type_object, converter_fn, allow_subclass))
 
 
-def _registered_spec(value: Any) -> Any:
+def _registered_spec(value: object) -> TypeSpec | None:
     for kind, converter, allow_subclass in reversed(_converters):
         if type(value) is kind or (allow_subclass and isinstance(value, kind)):
             return converter(value)
     return None
 
 
-def composite_spec(value: Any) -> TypeSpec | None:
+def composite_spec(value: object) -> TypeSpec | None:
     """The spec that a value names itself, or that is registered for its class. None for what is just a tensor."""
     if isinstance(value, (Tensor, np.ndarray)):
         return None
     if hasattr(type(value), "_type_spec"):
-        return value._type_spec
+        return value._type_spec  # type: ignore[attr-defined]
     if isinstance(value, list) and value:
         first, *rest = map(composite_spec, value)
         if isinstance(first, BatchableTypeSpec) and first.value_type is not Tensor and None not in rest:
@@ -330,14 +337,14 @@ def dense_value(value: object) -> Tensor | np.ndarray:
 _classes_by_name: dict[str, type] = {}
 
 
-def register(name: str) -> Callable[[Any], Any]:
+def register(name: str) -> Callable[[SpecClass], SpecClass]:
     """Class decorator: the name, as `project.TypeName`, under which saved files refer to a spec class."""
     if not isinstance(name, str):
         raise TypeError(f"Expected `name` to be a string; got {name!r}")
     if not re.fullmatch(r"(\w+\.)+\w+", name):
         raise ValueError(f"Registered name must have the form '{{project_name}}.{{type_name}}'; got {name!r}.")
 
-    def remember(cls: Any) -> Any:
+    def remember(cls: SpecClass) -> SpecClass:
         if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
             raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
         if cls in _classes_by_name.values():
@@ -351,7 +358,7 @@ def register(name: str) -> Callable[[Any], Any]:
     return remember
 
 
-def get_name(cls: Any) -> str:
+def get_name(cls: type) -> str:
     if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
         raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
     for name, registered in _classes_by_name.items():
@@ -360,7 +367,7 @@ def get_name(cls: Any) -> str:
     raise ValueError(f"TypeSpec {cls.__module__}.{cls.__name__} has not been registered.")
 
 
-def lookup(name: str) -> Any:
+def lookup(name: str) -> type[TypeSpec]:
     if not isinstance(name, str):
         raise TypeError(f"Expected `name` to be a string; got {name!r}")
     if name not in _classes_by_name:

@@ -11,9 +11,12 @@ from tfcompat._src.graph.signature import REQUIRED, attr_text
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, tensor_proto
 from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.graph.registry import Op
 
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
@@ -21,7 +24,7 @@ _LIST_FIELDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
 _KINDS_BY_TYPE = {bool: "bool", int: "int", float: "float", str: "string", bytes: "string", dtypes.DType: "type"}
 
 
-def fill_shape(proto: Any, dims: Dims) -> None:
+def fill_shape(proto: Message, dims: Dims) -> None:
     proto.SetInParent()
     if dims is None:
         proto.unknown_rank = True
@@ -29,11 +32,13 @@ def fill_shape(proto: Any, dims: Dims) -> None:
         proto.dim.add(size=-1 if size is None else size)
 
 
-def dims_of(proto: Any) -> Dims:
+def dims_of(proto: Message) -> Dims:
     return None if proto.unknown_rank else tuple(None if dim.size < 0 else dim.size for dim in proto.dim)
 
 
-def fill(proto: Any, kind: str, value: Any, function_name: Callable[[Any], str], dtype: Any = None) -> None:
+def fill(
+    proto: Message, kind: str, value: Any, function_name: Callable[[Any], str], dtype: DType | None = None
+) -> None:
     """Puts a value into an `AttrValue`. `dtype` is a tensor's, if the array does not tell it."""
     is_list = kind.startswith("list(")
     kind = kind[5:-1] if is_list else kind
@@ -57,7 +62,7 @@ def fill(proto: Any, kind: str, value: Any, function_name: Callable[[Any], str],
             setattr(proto, field, item)
 
 
-def fill_untyped(proto: Any, value: Any) -> None:
+def fill_untyped(proto: Message, value: Any) -> None:
     """Like `fill`, for a private attribute, which has no declared kind."""
     if isinstance(value, messages.AttrValue):
         proto.CopyFrom(value)
@@ -72,7 +77,7 @@ def fill_untyped(proto: Any, value: Any) -> None:
     fill(proto, f"list({kind})" if is_list else kind, items if is_list else items[0], str)
 
 
-def attr_from_proto(proto: Any) -> Any:
+def attr_from_proto(proto: Message) -> Any:
     """The Python value of an `AttrValue`. Shapes are TensorShapes, and functions stay messages."""
     field = proto.WhichOneof("value")
     if field is None or field == "list":
@@ -88,7 +93,7 @@ def _plain(field: str, value: Any) -> Any:
     return tensor_proto.from_proto(value) if field == "tensor" else value
 
 
-def op_to_proto(op: Op) -> Any:
+def op_to_proto(op: Op) -> Message:
     """The `OpDef` of a registered op."""
     proto = messages.OpDef(name=op.name, is_stateful=op.is_stateful)
     for args, listed in ((op.inputs, proto.input_arg), (op.outputs, proto.output_arg)):

@@ -51,7 +51,7 @@ class Binding:
     def _positions(self, names: frozenset[str]) -> tuple[int, ...]:
         return tuple(i for i, arg in enumerate(self.in_args) if arg.name in names) if names else ()
 
-    def group(self, flat: Sequence[Any]) -> Sequence[Any]:
+    def group(self, flat: Sequence[object]) -> Sequence[Any]:
         """One entry for each declared input: a list for a list input."""
         return flat if self.layout is None else regroup(flat, self.layout)
 
@@ -65,7 +65,7 @@ class Binding:
         return _public_attr(kind, value)
 
 
-def regroup(flat: Sequence[Any], layout: Sequence[int | None]) -> list[Any]:
+def regroup(flat: Sequence[object], layout: Sequence[int | None]) -> list[Any]:
     groups, start = [], 0
     for length in layout:
         groups.append(flat[start] if length is None else list(flat[start : start + length]))
@@ -73,7 +73,7 @@ def regroup(flat: Sequence[Any], layout: Sequence[int | None]) -> list[Any]:
     return groups
 
 
-def _public_attr(kind: str, value: Any) -> Any:
+def _public_attr(kind: str, value: Any) -> object:
     if kind == "shape":
         from tfcompat._src.types.shapes import TensorShape
 
@@ -87,7 +87,7 @@ def _public_attr(kind: str, value: Any) -> Any:
 
 def _dtypes_of(arg: Arg, attrs: dict[str, Any]) -> Sequence[DType]:
     if arg.is_type_list:
-        return attrs[arg.type_attr or ""]  # type: ignore[no-any-return]
+        return attrs[arg.type_attr or ""]
     dtype = arg.dtype or attrs[arg.type_attr or ""]
     count = attrs[arg.number_attr] if arg.number_attr else 1
     if count < 0:
@@ -156,7 +156,7 @@ def c_name(dtype: DType) -> str:
     return {"float32": "float", "float64": "double", "float16": "half"}.get(dtype.name, dtype.name)
 
 
-def _mismatch(op: Op, arg: Arg, position: int, found: Any, dtype: DType, expected: DType) -> DTypeMismatch:
+def _mismatch(op: Op, arg: Arg, position: int, found: Sequence[DType], dtype: DType, expected: DType) -> DTypeMismatch:
     source = next(other for other in op.inputs if other.type_attr == arg.type_attr)
     if arg.number_attr:
         names = ", ".join(item.name for item in found)

@@ -44,11 +44,20 @@ converted: Slot[Callable[[Callable[..., Any]], Callable[..., Any]]] = Slot("conv
 
 
 def executing_eagerly() -> bool:
+    """Whether ops run at once on this thread. It is false inside a graph, and while `tf.function` traces.
+
+    >>> tf.executing_eagerly()
+    True
+    """
     eager = state.eager
     return switches.eager if eager is None else eager
 
 
 def get_default_graph() -> Graph:
+    """The graph that new ops go to: that of this thread's innermost `as_default` block.
+
+    Outside such blocks it is one global graph, which all threads share.
+    """
     global _global_graph
     if graphs := state.graphs:
         return graphs[-1]
@@ -62,6 +71,10 @@ def has_default_graph() -> bool:
 
 
 def reset_default_graph() -> None:
+    """Replaces the global default graph with an empty one. Tensors and sessions of the old one go on using it.
+
+    Inside an `as_default` block it raises AssertionError.
+    """
     global _global_graph
     if state.graphs:
         raise AssertionError(
@@ -72,10 +85,12 @@ def reset_default_graph() -> None:
 
 
 def get_default_session() -> Runner | None:
+    """The session of this thread's innermost `with session` or `as_default` block, or None."""
     return state.sessions[-1] if state.sessions else None
 
 
 def inside_function() -> bool:
+    """Whether a function, a branch or a loop body is being traced. Eager code under `init_scope` is outside."""
     return not executing_eagerly() and get_default_graph().building_function
 
 
@@ -96,6 +111,7 @@ def setting(**values: object) -> Iterator[None]:
 
 
 def eager_mode() -> contextlib.AbstractContextManager[None]:
+    """A block in which this thread runs ops at once, even while a graph is being built."""
     return setting(eager=True)
 
 

@@ -1,17 +1,24 @@
 """The ops that run function graphs. The executor runs their bodies; here are their signatures and shapes."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import common_dims
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.graph.tensor_lists import ItemList
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.func_graph import FuncGraph
 
 CALL_OPS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 BRANCH_OPS = frozenset({"If", "StatelessIf", "Case", "StatelessCase"})
@@ -32,15 +39,15 @@ def chosen_branch(op_name: str, selector: Array, count: int) -> int:
     return int(selector) if 0 <= int(selector) < count else count - 1
 
 
-def _run_by_executor(*_: Any) -> None:
+def _run_by_executor(*_: object) -> None:
     raise AssertionError("The executor runs this op's function graphs itself.")
 
 
-def _described(tensor: Any) -> Any:
+def _described(tensor: Tensor) -> Handle | Dims:
     return tensor.handle_data or tensor.dims
 
 
-def _either(tensors: Sequence[Any]) -> Any:
+def _either(tensors: Sequence[Tensor]) -> Handle | Dims:
     real = [tensor for tensor in tensors if tensor.op.type != "FakeParam"] or tensors
     handles = [tensor.handle_data for tensor in real if tensor.handle_data]
     if handles:
@@ -48,12 +55,12 @@ def _either(tensors: Sequence[Any]) -> Any:
     return functools.reduce(common_dims, [tensor.dims for tensor in real])
 
 
-def _branch_shapes(*_: Any, **attrs: Any) -> list[Any]:
+def _branch_shapes(*_: object, **attrs: Any) -> list[Handle | Dims]:
     branches = attrs.get("branches") or (attrs["then_branch"], attrs["else_branch"])
     return [_either(outputs) for outputs in zip(*(branch.outputs for branch in branches))]
 
 
-def _loop_shapes(input: Sequence[Any], *, body: Any, output_shapes: Sequence[Dims]) -> list[Any]:
+def _loop_shapes(input: Sequence[Tensor], *, body: FuncGraph, output_shapes: Sequence[Dims]) -> list[Handle | Dims]:
     declared = output_shapes or [common_dims(a.dims, b.dims) for a, b in zip(input, body.outputs)]
     return [last.handle_data or first.handle_data or dims for first, last, dims in zip(input, body.outputs, declared)]
 
@@ -92,7 +99,7 @@ for _prefix in ("", "Stateless"):
 
 
 @op(outputs="output: dtype", shape=lambda *, shape: shape, only_moves=True, stand_in=True)
-def FakeParam(xp: ArrayModule, *, dtype: DType, shape: Dims) -> Any:
+def FakeParam(xp: ArrayModule, *, dtype: DType, shape: Dims) -> Array | ItemList:
     """Fills an output that only another branch computes, and that nobody reads when this one is taken."""
     if dtype.name in ("variant", "resource"):
         return ItemList(dtype, None, [])

@@ -153,6 +153,14 @@ def _pack(value: Iterable[object], dtype: DType | None, name: str | None) -> Ten
 def convert_to_tensor(
     value: TensorLike, dtype: DTypeLike | None = None, dtype_hint: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
+    """Makes a tensor of a number, text, nested list, array or variable. A tensor is returned as it is.
+
+    Python floats become float32, and integers int32 if they fit. Arrays keep their dtype. A list that holds tensors
+    is stacked. `dtype` is a demand, and never casts a tensor; `dtype_hint` is used only if the value allows it.
+
+    >>> tf.convert_to_tensor([1, 2], dtype_hint=tf.float32).numpy()
+    array([1., 2.], dtype=float32)
+    """
     tensor = convert(value, None if dtype is None else dtypes.as_dtype(dtype), name, dtype_hint)
     if type(tensor) is EagerTensor and not executing_eagerly():
         graph = get_default_graph()
@@ -172,6 +180,10 @@ def convert_to_tensor_v1(
     dtype_hint: DTypeLike | None = None,
     as_ref: bool = False,
 ) -> Tensor:
+    """`convert_to_tensor` with TensorFlow 1's order of arguments. `preferred_dtype` is the old name of `dtype_hint`.
+
+    With `as_ref`, a reference variable gives its mutable tensor and not its value.
+    """
     if as_ref:
         return convert(value, None if dtype is None else dtypes.as_dtype(dtype), name, None, True)
     return convert_to_tensor(value, dtype, preferred_dtype if dtype_hint is None else dtype_hint, name)
@@ -191,6 +203,14 @@ def convert_n_to_tensor(
 def constant(
     value: TensorLike, dtype: DTypeLike | None = None, shape: ShapeLike = None, name: str | None = "Const"
 ) -> Tensor:
+    """A tensor with a fixed value, copied from a number, text, nested list or NumPy array.
+
+    With `shape`, a single element is repeated to fill it, and otherwise the elements are reshaped. A symbolic
+    tensor is refused: use `convert_to_tensor` for that.
+
+    >>> tf.constant(7, shape=[2]).numpy()
+    array([7, 7], dtype=int32)
+    """
     return _constant(value, dtype, shape, name, pad=False)
 
 
@@ -206,7 +226,7 @@ def constant_v1(
 
 
 def _constant(
-    value: Any, dtype: DTypeLike | None, shape: ShapeLike, name: str | None, pad: bool, verify: bool = False
+    value: TensorLike, dtype: DTypeLike | None, shape: ShapeLike, name: str | None, pad: bool, verify: bool = False
 ) -> Tensor:
     eager = executing_eagerly()
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
@@ -218,7 +238,7 @@ def _constant(
             raise TypeError(f"Expected tensor {value} with dtype {dtype!r}, but got dtype {value.dtype!r}.")
         if eager and shape is None:
             return value
-        value, dtype = value.host_array(), value.dtype
+        dtype, value = value.dtype, value.host_array()
     elif (
         type(value) not in _LITERAL_TYPES and shape is None and (shared := _sharing_jax_array(value, dtype)) is not None
     ):

@@ -18,6 +18,7 @@ from tfcompat._src.graph.signature import REQUIRED, Arg
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, out_of_scope
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes, errors, switches
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def apply(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None
     return outputs[0] if op.single else _structure(binding, outputs, None)
 
 
-def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None) -> Any:
+def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None) -> object:
     graph = graph_of(inputs)
     if graph is not get_default_graph():
         with graph.as_default():
@@ -72,11 +73,11 @@ def _add_to_graph(op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: st
     return outputs[0] if op.single else _structure(node.binding, outputs, node)
 
 
-def bind(op: Op, tensors: Sequence[Any], layout: Layout, attrs: dict[str, Any]) -> Binding:
+def bind(op: Op, tensors: Sequence[Tensor], layout: Layout, attrs: dict[str, Any]) -> Binding:
     if op.cacheable:
         key = (layout, *[tensor.dtype.name for tensor in tensors], *attrs.items())
         try:
-            return op.bindings[key]  # type: ignore[no-any-return]
+            return op.bindings[key]
         except KeyError:
             pass
         except (TypeError, ValueError):  # a list or an array among the attributes
@@ -92,7 +93,7 @@ def bind(op: Op, tensors: Sequence[Any], layout: Layout, attrs: dict[str, Any]) 
     return binding
 
 
-def _as_list(op: Op, arg: Arg, value: Any) -> Sequence[Any]:
+def _as_list(op: Op, arg: Arg, value: object) -> Sequence[object]:
     if not isinstance(value, (list, tuple)):
         raise TypeError(f"Expected list for '{arg.name}' argument to '{op.name}' Op, not {value!r}.")
     return value
@@ -135,7 +136,15 @@ def _convert_inputs(
     return tensors, layout
 
 
-def _convert_input(op: Op, arg: Arg, value: Any, dtype: Any, hint: Any, scope: str | None, name: str | None) -> Any:
+def _convert_input(
+    op: Op,
+    arg: Arg,
+    value: object,
+    dtype: DTypeLike | None,
+    hint: DTypeLike | None,
+    scope: str | None,
+    name: str | None,
+) -> Tensor:
     dtype = None if dtype is None else dtypes.as_dtype(dtype).base_dtype
     if scope is None:
         return convert(value, dtype, None, hint, arg.is_ref)
@@ -164,11 +173,11 @@ def _not_mutable(op: Op, arg: Arg) -> TypeError:
 
 
 @functools.cache
-def _result_type(op: Op) -> Any:
+def _result_type(op: Op) -> Callable[..., tuple[object, ...]]:
     return collections.namedtuple(op.name, [arg.name for arg in op.outputs], rename=True)  # type: ignore[misc]
 
 
-def _structure(binding: Binding, outputs: Sequence[Any], node: Any) -> Any:
+def _structure(binding: Binding, outputs: Sequence[Tensor], node: Operation | None) -> object:
     op = binding.op
     if not op.outputs:
         return node

@@ -164,8 +164,8 @@ class FuncGraph(Graph):
         return other
 
     def _require_reachable(self, tensor: Tensor) -> None:
-        graph: Any = tensor.graph
-        while graph.building_function:
+        graph = tensor.graph
+        while isinstance(graph, FuncGraph):
             graph = graph.outer_graph
             if graph is self:
                 raise out_of_scope(tensor)

@@ -68,7 +68,13 @@ class OpTally:
 
 
 class Graph(Collections):
-    """A set of operations, run by a Session."""
+    """A set of operations, run by a Session. Inside `as_default`, ops are added to it and not run.
+
+    >>> with tf.Graph().as_default() as graph:
+    ...     total = tf.add(1, 2, name="total")
+    >>> int(tf.compat.v1.Session(graph=graph).run("total:0"))
+    3
+    """
 
     building_function = False
     outer_is_eager = False
@@ -155,6 +161,7 @@ class Graph(Collections):
         return name[:-1]
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """`name` under the open scope, with a suffix if it is taken. Case does not tell names apart."""
         if self.scopes.name:
             name = f"{self.scopes.name}/{name}"
         key, counts = name.lower(), self._name_counts
@@ -206,6 +213,7 @@ class Graph(Collections):
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Self]:
+        """A block in which this thread adds its ops to this graph."""
         before = state.eager
         state.graphs, state.eager = (*state.graphs, self), False
         try:
@@ -219,6 +227,7 @@ class Graph(Collections):
 
     @contextlib.contextmanager
     def name_scope(self, name: str | None) -> Iterator[str]:
+        """A block that prefixes the names of new ops. None or "" goes back to the top."""
         scopes = self.scopes
         before, scopes.name = scopes.name, self.claim_name(name) if name else ""
         try:
@@ -230,6 +239,7 @@ class Graph(Collections):
         return self.scopes.name
 
     def control_dependencies(self, control_inputs: Iterable[object] | None) -> contextlib.AbstractContextManager[None]:
+        """A block whose new ops wait for these ops or tensors. None clears outer blocks."""
         if control_inputs is None:
             return self.scopes.setting(control_inputs=())
         nodes = [node for item in control_inputs if (node := self._control_node(item)) is not None]
@@ -244,6 +254,7 @@ class Graph(Collections):
         return element.op if isinstance(element, SymbolicTensor) else element
 
     def device(self, device_name_or_function: DeviceLike) -> contextlib.AbstractContextManager[None]:
+        """A block that gives new ops a device: a name, or a function of the op. None clears outer blocks."""
         entry = device_name_or_function
         if entry is not None and not callable(entry):
             entry = DeviceSpecV2.from_string(entry if isinstance(entry, str) else entry.to_string())
@@ -266,11 +277,13 @@ class Graph(Collections):
             yield container_name
 
     def gradient_override_map(self, op_type_map: dict[str, str]) -> contextlib.AbstractContextManager[None]:
+        """A block whose ops of the given types use the gradient that is registered under another name."""
         if not isinstance(op_type_map, dict) or not all(isinstance(s, str) for i in op_type_map.items() for s in i):
             raise TypeError("op_type_map must be a dictionary mapping strings to strings")
         return self.scopes.setting(gradient_names=self.scopes.gradient_names | op_type_map)
 
     def as_graph_element(self, obj: object, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+        """The tensor or operation of this graph that an object or a name stands for."""
         if not (allow_tensor or allow_operation):
             raise ValueError("allow_tensor and allow_operation can't both be False.")
         wanted = " or ".join(["Tensor"] * allow_tensor + ["Operation"] * allow_operation)
@@ -308,16 +321,19 @@ class Graph(Collections):
         return node.outputs[int(index)]
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The operation of that name; KeyError if there is none."""
         if not isinstance(name, str):
             raise TypeError(f"Operation names are strings (or similar), not {type(name).__name__}.")
         return self.as_graph_element(name, allow_tensor=False)
 
     def get_tensor_by_name(self, name: str) -> SymbolicTensor:
+        """The tensor named as "op:0"; KeyError if there is none."""
         if not isinstance(name, str):
             raise TypeError(f"Tensor names are strings (or similar), not {type(name).__name__}.")
         return self.as_graph_element(name, allow_operation=False)
 
     def get_operations(self) -> list[Operation]:
+        """A new list of the operations, in the order in which they were made."""
         return list(self.nodes)
 
     @property
@@ -329,9 +345,11 @@ class Graph(Collections):
         return graph_to_proto.call(Graph(), None, False).versions
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Message:
+        """The graph as a GraphDef, with the functions that it calls. `add_shapes` records the static shapes."""
         return graph_to_proto.call(self, from_version, add_shapes)
 
     def finalize(self) -> None:
+        """Makes adding an op, or adding to a collection, raise RuntimeError from now on."""
         self.finalized = True
 
     def _unsafe_unfinalize(self) -> None:

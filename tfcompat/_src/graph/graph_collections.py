@@ -8,6 +8,11 @@ from tfcompat._src.graph.context import get_default_graph
 
 
 class GraphKeys:
+    """The names of the collections that the library itself fills and reads.
+
+    For example, optimizers train what is in `TRAINABLE_VARIABLES`, and a Saver saves `GLOBAL_VARIABLES`.
+    """
+
     GLOBAL_VARIABLES = VARIABLES = "variables"
     LOCAL_VARIABLES = "local_variables"
     METRIC_VARIABLES = "metric_variables"
@@ -64,6 +69,7 @@ class Collections:
         return list(self._collections)
 
     def add_to_collection(self, name: Hashable, value: object) -> None:
+        """Appends `value` to the collection `name`."""
         self._check_not_finalized()
         self.get_collection_ref(name).append(value)
 
@@ -72,9 +78,11 @@ class Collections:
             self.add_to_collection(name, value)
 
     def get_collection_ref(self, name: Hashable) -> list[Any]:
+        """The list that holds a collection, made if it is new."""
         return self._collections.setdefault(name, [])
 
     def get_collection(self, name: Hashable, scope: str | None = None) -> list[Any]:
+        """A copy of a collection; with `scope`, only the items whose name starts with a match of that pattern."""
         items = self._collections.get(name, [])
         if scope is None:
             return list(items)
@@ -89,18 +97,30 @@ class Collections:
 
 
 def add_to_collection(name: Hashable, value: object) -> None:
+    """Appends `value` to the default graph's collection `name`, even if it is there already."""
     get_default_graph().add_to_collection(name, value)
 
 
 def add_to_collections(names: Iterable[Hashable], value: object) -> None:
+    """Appends `value` to each named collection of the default graph. A name that is repeated counts once."""
     get_default_graph().add_to_collections(names, value)
 
 
 def get_collection(key: Hashable, scope: str | None = None) -> list[Any]:
+    """A copy of the default graph's collection `key`; an empty list if there is none.
+
+    `scope` is a regular expression: only items whose `name` starts with a match are kept.
+
+    >>> with tf.Graph().as_default():
+    ...     tf.compat.v1.add_to_collection("sizes", 3)
+    ...     tf.compat.v1.get_collection("sizes")
+    [3]
+    """
     return get_default_graph().get_collection(key, scope)
 
 
 def get_collection_ref(key: Hashable) -> list[Any]:
+    """The default graph's collection `key` itself, made if it is new: changes to the list change the graph."""
     return get_default_graph().get_collection_ref(key)
 
 

@@ -140,6 +140,7 @@ class Operation:
                 users.append(self)
 
     def get_attr(self, name: str) -> Any:
+        """An attribute, with text as bytes and shapes and tensors as messages; ValueError if there is none."""
         if name in self.private_attrs:
             return self.private_attrs[name]
         if name == "_class" and self.colocated_with:
@@ -181,6 +182,7 @@ class Operation:
         return sorted(f"loc:@{node.name}".encode() for node in self.colocated_with or (self,))
 
     def values(self) -> tuple[SymbolicTensor, ...]:
+        """The output tensors."""
         return tuple(self.outputs)
 
     @property
@@ -198,6 +200,7 @@ class Operation:
         return [(*self.origin, linecache.getline(*self.origin[:2]).strip())]
 
     def run(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> None:
+        """Runs the op in the given or the default session."""
         session_for(self.graph, session, "execute operation using `run()`").run(self, feed_dict)
 
     def __tf_tensor__(self, dtype: DTypeLike | None = None, name: str | None = None) -> NoReturn:

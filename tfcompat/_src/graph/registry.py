@@ -223,4 +223,8 @@ class RegisterGradient:
 
 
 def no_gradient(op_type: str) -> None:
+    """Declares that gradients stop at ops of this type: their inputs get None.
+
+    It raises KeyError if the type has a gradient already.
+    """
     RegisterGradient(op_type)(None)

@@ -76,6 +76,15 @@ class name_scope_v1:
 
 
 class name_scope(name_scope_v1):
+    """A block that puts `name/` before the names of the ops and variables made in it, and gives the whole prefix.
+
+    In a graph a name that was used before gets a suffix, `name_1`. One that ends in a slash is taken as it is.
+
+    >>> with tf.name_scope("outer"), tf.name_scope("inner") as scope:
+    ...     scope
+    'outer/inner/'
+    """
+
     def __init__(self, name: str) -> None:
         if not isinstance(name, str):
             raise ValueError("name for name_scope must be a string.")
@@ -94,14 +103,17 @@ def internal_name_scope(
 
 
 def legacy_op_scope(values: Iterable[object], name: str | None, default_name: str | None = None) -> NameScope:
+    """The oldest spelling of `name_scope`, with `values` first."""
     return name_scope_v1(name, default_name, values)
 
 
 def get_current_name_scope() -> str:
+    """The open name scopes, as `outer/inner` without a last slash; empty outside them all."""
     return state.name_scope.rstrip("/") if executing_eagerly() else get_default_graph().get_name_scope()
 
 
 def strip_name_scope(name: str, export_scope: str | None) -> str:
+    """`name` without the leading scope, if it has that. A `^` or `loc:@` in front stays there."""
     if not export_scope:
         return name
     marker, bare = _split_marker(name)
@@ -110,6 +122,7 @@ def strip_name_scope(name: str, export_scope: str | None) -> str:
 
 
 def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    """`name` under the scope. A `^` or `loc:@` in front stays there."""
     if not import_scope:
         return name
     marker, bare = _split_marker(name)
@@ -122,6 +135,10 @@ def _split_marker(name: str) -> tuple[str, str]:
 
 
 def device_v1(device_name_or_function: DeviceLike) -> Scope:
+    """Like `tf.device`. In a graph it also takes a function from a new op to its device.
+
+    None clears what the enclosing blocks have set.
+    """
     if not executing_eagerly():
         return get_default_graph().device(device_name_or_function)
     if callable(device_name_or_function):
@@ -137,22 +154,36 @@ def device_v1(device_name_or_function: DeviceLike) -> Scope:
 
 
 def device(device_name: DeviceLike) -> Scope:
+    """A block whose ops ask for a device, such as "/GPU:0". The parts that it leaves out come from outer blocks.
+
+    Asking for a GPU on a machine that has none is no error: the work runs on the CPU.
+    """
     if callable(device_name):
         raise RuntimeError("tf.device does not support functions.")
     return device_v1(device_name)
 
 
 def colocate_with(op: object, ignore_existing: bool = False) -> Scope:
+    """A block whose ops get the device of `op`, which may also be a tensor or a variable.
+
+    With `ignore_existing`, outer `colocate_with` blocks do not count.
+    """
     if executing_eagerly():
         return _NO_SCOPE if op is None else device(getattr(op, "device", None))
     return get_default_graph().colocate_with(op, ignore_existing)
 
 
 def container(container_name: str) -> Scope:
+    """A block whose variables, queues and tables go into the named container, which `Session.reset` can clear."""
     return get_default_graph().container(container_name)
 
 
 def control_dependencies(control_inputs: Iterable[object] | None) -> Scope:
+    """A block whose new ops run only after the given ops, or the ops of the given tensors. None clears outer blocks.
+
+    It does not affect ops made before the block: to make an existing tensor wait, take its `tf.identity` inside.
+    Eager ops run in order anyway, so there it only calls the items that are functions.
+    """
     if not executing_eagerly():
         return get_default_graph().control_dependencies(control_inputs)
     for item in control_inputs or ():

@@ -5,7 +5,7 @@ import dataclasses
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsFloat, SupportsIndex, cast
 
 import numpy as np
 
@@ -61,20 +61,20 @@ class Attr:
     default: Any = REQUIRED
     allowed: tuple[Any, ...] | None = None
 
-    def normalise(self, value: Any) -> Any:
+    def normalise(self, value: object) -> Any:
         """`value` as kernels get it: lists become tuples, shapes dims, bytes text."""
         try:
             if not self.kind.startswith("list("):
                 return _NORMALISERS[self.kind](value)
             if isinstance(value, (str, bytes)):
                 raise TypeError
-            return tuple(map(_NORMALISERS[self.kind[5:-1]], value))
+            return tuple(map(_NORMALISERS[self.kind[5:-1]], value))  # type: ignore[call-overload]
         except TypeError:
             expected = "DataType" if self.kind == "type" else self.kind
             raise TypeError(f"Expected {expected} for argument '{self.name}' not {value!r}.") from None
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
     if not isinstance(value, str):
@@ -82,20 +82,24 @@ def _text(value: Any) -> str:
     return str.__str__(value)
 
 
-def _flag(value: Any) -> bool:
+def _flag(value: object) -> bool:
     if not isinstance(value, (int, np.bool_, np.integer)):
         raise TypeError
     return bool(value)
 
 
-def _number(value: Any) -> float:
+def _number(value: SupportsFloat | str | bytes) -> float:
     if isinstance(value, (str, bytes)):
         raise TypeError
     return float(value)
 
 
-def _integer(value: Any) -> int:
-    return int(value) if isinstance(value, (float, np.floating)) and value == int(value) else operator.index(value)
+def _integer(value: SupportsIndex | float) -> int:
+    return (
+        int(value)
+        if isinstance(value, (float, np.floating)) and value == int(value)
+        else operator.index(cast(SupportsIndex, value))
+    )
 
 
 _NORMALISERS: dict[str, Callable[[Any], Any]] = {
@@ -134,14 +138,14 @@ def parse_attrs(text: str) -> dict[str, Attr]:
     return attrs
 
 
-def with_default(attr: Attr, default: Any) -> Attr:
+def with_default(attr: Attr, default: object) -> Attr:
     return Attr(attr.name, attr.kind, attr.normalise(default), attr.allowed)
 
 
 def kind_of_annotation(annotation: Any) -> str:
     """The attribute kind of a kernel's keyword parameter: bool, int, float, str, DType, Dims, Sequence[...]."""
     if marks := getattr(annotation, "__metadata__", None):
-        return marks[0]  # type: ignore[no-any-return]
+        return marks[0]
     text = annotation if isinstance(annotation, str) else getattr(annotation, "__name__", "")
     if text in ("Sequence", "tuple"):
         return f"list({kind_of_annotation(annotation.__args__[0])})"

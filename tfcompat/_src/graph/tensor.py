@@ -41,6 +41,7 @@ class TensorOperators:
         return getitem.call(self, key)
 
     def ref(self) -> Reference:
+        """A hashable stand-in, to use as a key or in a set. `deref()` gives this object back."""
         return Reference(self)
 
     experimental_ref = ref
@@ -210,6 +211,7 @@ class EagerTensor(Tensor):
         return np.asarray(self.array)
 
     def numpy(self) -> Any:
+        """A copy of the value as a NumPy array, or for a scalar a NumPy number or bytes."""
         array = self.host_array()
         return array.copy() if array.ndim else array[()]
 
@@ -345,15 +347,18 @@ class SymbolicTensor(Tensor):
         return self.op.device
 
     def consumers(self) -> list[Operation]:
+        """The operations that take this tensor, once for each time that they do."""
         return [node for node in self.op.users for tensor in node.inputs if tensor is self]
 
     def set_shape(self, shape: ShapeLike) -> None:
+        """Adds to the static shape; ValueError if the two disagree. Nothing checks it when the graph runs."""
         given = TensorShape(shape)
         if not self.shape.is_compatible_with(given):
             raise ValueError(_shape_conflict(self.dims or (), given.static or ()))
         self.dims = self.shape.merge_with(given).static
 
     def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> Any:
+        """The value, computed by the given or the default session."""
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
 
     def _disallow(self, task: str) -> NoReturn:

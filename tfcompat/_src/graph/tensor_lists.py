@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.types.arrays import Array, Dims, NotCompilable, Opaque, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Shape, array_dtype
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
+Length: TypeAlias = int | jax.Array  # traced in a compiled loop
+Item: TypeAlias = "Array | TensorList"
 
-def zeros(xp: Any, dims: Dims, dtype: DType) -> Array:
+
+def zeros(xp: ArrayModule, dims: Shape, dtype: DType) -> Array:
     if dtype.name == "variant":
         return ItemList(dtype, None, [])
     return np.full(dims, b"", object) if dtype.name == "string" else xp.zeros(dims, array_dtype(dtype))
 
 
-def _sum(a: Any, b: Any) -> Any:
+def _sum(a: Item | None, b: Item | None) -> Item | None:
     if a is None or b is None:
         return b if a is None else a
-    return a.plus(b, np) if isinstance(a, TensorList) else np.asarray(np.add(a, b))
+    if isinstance(a, TensorList):
+        return a.plus(cast(TensorList, b), np)
+    return np.asarray(np.add(a, cast(Array, b)))
 
 
 class TensorList(Opaque):
@@ -32,7 +38,7 @@ class TensorList(Opaque):
     __slots__ = ("dims", "dtype", "length", "limit")
     dims: Dims
     dtype: DType
-    length: Any
+    length: Length
     limit: int
 
     @property
@@ -69,7 +75,7 @@ class TensorList(Opaque):
         ]
         return ItemList(self.dtype, self.dims, blank)
 
-    def plus(self, other: TensorList, xp: Any) -> TensorList:
+    def plus(self, other: TensorList, xp: ArrayModule) -> TensorList:
         """The sum of two gradients of one list."""
         if xp is np:
             if int(self.length) != int(other.length):
@@ -111,13 +117,13 @@ class ItemList(TensorList):
     def items(self) -> list[Any]:
         return self._store[: self.length]
 
-    def at(self, index: int) -> Any:
+    def at(self, index: int) -> Item | None:
         return self._store[index]
 
     def with_length(self, length: int) -> ItemList:
         return self.with_items(self._store, length)
 
-    def appended(self, item: Any) -> ItemList:
+    def appended(self, item: Item) -> ItemList:
         store = self._store
         if len(store) == self.length > 0 and not isinstance(item, jax.core.Tracer):
             store.append(item)
@@ -140,7 +146,7 @@ class ItemList(TensorList):
         return self.items(), (self.dtype, self.dims, self.limit)
 
     @classmethod
-    def tree_unflatten(cls, kind: Any, items: Any) -> ItemList:
+    def tree_unflatten(cls, kind: tuple[Any, ...], items: Iterable[Item | None]) -> ItemList:
         return cls(kind[0], kind[1], list(items), limit=kind[2])
 
 
@@ -169,11 +175,11 @@ class StackedList(TensorList):
     __slots__ = ("buffer", "has_room", "only")
 
     def __init__(
-        self, dtype: DType, dims: Dims, buffer: Array, length: Any, has_room: bool = False, limit: int = -1
+        self, dtype: DType, dims: Dims, buffer: Array, length: Length, has_room: bool = False, limit: int = -1
     ) -> None:
         self.dtype, self.dims, self.buffer, self.length, self.has_room = dtype, dims, buffer, length, has_room
         self.limit = limit
-        self.only: Any = None
+        self.only: tuple[Length, Array] | None = None
 
     def static_length(self) -> int:
         if isinstance(self.length, jax.core.Tracer):
@@ -196,11 +202,11 @@ class StackedList(TensorList):
     def with_buffer(self, buffer: Array) -> StackedList:
         return StackedList(self.dtype, self.dims, buffer, self.length, self.has_room, self.limit)
 
-    def with_length(self, length: Any, has_room: bool | None = None) -> StackedList:
+    def with_length(self, length: Length, has_room: bool | None = None) -> StackedList:
         room = self.has_room if has_room is None else has_room
         return StackedList(self.dtype, self.dims, self.stacked().buffer, length, room, self.limit)
 
-    def signature(self) -> Any:
+    def signature(self) -> Hashable:
         return self.dtype.name, self.dims, self.length, self.limit, None if self.buffer is None else self.buffer.shape
 
     def tree_flatten(self) -> tuple[list[Any], Any]:
@@ -209,5 +215,5 @@ class StackedList(TensorList):
         return children, (self.dtype, _Note(self.dims), self.length if fixed else None, self.has_room, self.limit)
 
     @classmethod
-    def tree_unflatten(cls, kind: Any, children: Any) -> StackedList:
+    def tree_unflatten(cls, kind: tuple[Any, ...], children: Sequence[Any]) -> StackedList:
         return cls(kind[0], kind[1].dims, children[0], children[1] if kind[2] is None else kind[2], *kind[3:])

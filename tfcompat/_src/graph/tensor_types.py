@@ -7,6 +7,8 @@ from tfcompat._src.graph.tensor import TensorOperators
 
 
 class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through `__tf_tensor__`
+    """A base that marks another library's class as a tensor. Our tensors and variables count as instances."""
+
     is_tensor_like = True
     _is_nest_leaf = True
 

@@ -7,6 +7,7 @@ from typing import Any
 from google.protobuf import any_pb2, descriptor_pool, message_factory, wrappers_pb2
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+from google.protobuf.message import Message
 
 from tfcompat._src.protos import notation
 
@@ -29,7 +30,7 @@ def _build() -> dict[str, Any]:
     return names
 
 
-def _message_class(descriptor: Descriptor) -> Any:
+def _message_class(descriptor: Descriptor) -> type[Message]:
     cls = message_factory.GetMessageClass(descriptor)
     cls.__module__ = "tfcompat._src.protos.messages"
     cls.__qualname__ = descriptor.full_name.removeprefix(f"{descriptor.file.package}.")
@@ -40,7 +41,7 @@ def _message_class(descriptor: Descriptor) -> Any:
     return cls
 
 
-def _unpickle(full_name: str, data: bytes) -> Any:
+def _unpickle(full_name: str, data: bytes) -> Message:
     return message_factory.GetMessageClass(POOL.FindMessageTypeByName(full_name)).FromString(data)
 
 

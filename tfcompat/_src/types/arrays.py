@@ -63,7 +63,7 @@ def narrowed(narrow: bool) -> Iterator[None]:
         _width.narrow = before
 
 
-def is_concrete(value: Any) -> bool:
+def is_concrete(value: object) -> bool:
     """Whether a kernel's input is on the host, so that Python may look at it."""
     return isinstance(value, (np.ndarray, np.generic, bool, int, float))
 

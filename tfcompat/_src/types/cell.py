@@ -1,7 +1,7 @@
 """Where a variable's value lives, and the store that holds a session's resources."""
 
 import weakref
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +109,7 @@ class ResourceStore:
                 states[key] = create(), create
             return states[key][0]
 
-    def keep_eager_state(self, key: Any, cell: Cell) -> Cell:
+    def keep_eager_state(self, key: Hashable, cell: Cell) -> Cell:
         """With only a global seed every call has a key of its own, so the table drops its older half when full."""
         with cell_lock:
             if len(self.eager_states) >= _EAGER_STATES_KEPT:

@@ -1,7 +1,7 @@
 """Checks on values that raise the same error on the host and from compiled code."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,14 @@ def invalid(message: str) -> errors.OpError:
     return errors.InvalidArgumentError(None, None, message)
 
 
-def describe(message: Message, details: Any) -> str:
+def describe(message: Message, details: Iterable[object]) -> str:
     values = [np.asarray(detail)[()] for detail in details]
     return message(*values) if callable(message) else message.format(*values) if values else message
 
 
-def require(ok: Array, message: Message, *details: Array, error: Any = errors.InvalidArgumentError) -> None:
+def require(
+    ok: Array, message: Message, *details: Array, error: type[errors.OpError] = errors.InvalidArgumentError
+) -> None:
     """Fails the op unless all of `ok` is true.
 
     `message` is a format string or a function over `details`, which are small arrays (32 words in all).
@@ -51,13 +53,15 @@ def require(ok: Array, message: Message, *details: Array, error: Any = errors.In
     tracing.trace.require(ok, message, details, error)
 
 
-def require_each(xp: ArrayModule, ok: Array, values: Array, message: Callable[[str, Any], str], **options: Any) -> None:
+def require_each(
+    xp: ArrayModule, ok: Array, values: Array, message: Callable[[str, Any], str], **options: type[errors.OpError]
+) -> None:
     """Like `require`, for the first bad element: `message` gets its position, as "[0,2]" or "", and its value."""
     if ok.size == 0 or (is_concrete(ok) and ok.all()):
         return
     shape = ok.shape
 
-    def at_position(flat: int, value: Any) -> str:
+    def at_position(flat: int, value: object) -> str:
         return message(f"[{','.join(map(str, np.unravel_index(flat, shape)))}]" if shape else "", value)
 
     positions = np.int32 if ok.size < 2**31 else np.int64

@@ -17,7 +17,7 @@ _released = threading.Condition(cell_lock)
 _SECONDS_BETWEEN_CHECKS = 0.05  # Ctrl-C may come between a release and its notice
 
 
-def take(cells: Sequence[Any], written: Sequence[int]) -> None:
+def take(cells: Sequence[object], written: Sequence[int]) -> None:
     """`written` holds positions in `cells`. The caller has the lock, and calls `release` even if this raises."""
     thread = threading.get_ident()
     if held:
@@ -50,7 +50,7 @@ def _is_blocked(thread: int) -> bool:
 
 
 @contextlib.contextmanager
-def turn(cells: Sequence[Any], writing: bool) -> Iterator[None]:
+def turn(cells: Sequence[object], writing: bool) -> Iterator[None]:
     """Holds the lock and a claim for a block. Inside this thread's own claim it does not wait again."""
     with cell_lock:
         if is_held():
@@ -64,7 +64,7 @@ def turn(cells: Sequence[Any], writing: bool) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def reading(cells: Sequence[Any]) -> Iterator[None]:
+def reading(cells: Sequence[object]) -> Iterator[None]:
     """Holds off the writers of these cells for a long block. Unlike `turn`, it leaves the lock to other threads."""
     if is_held():
         yield
@@ -77,7 +77,7 @@ def reading(cells: Sequence[Any]) -> Iterator[None]:
         release()
 
 
-def wait_for(cell: Any, writing: bool) -> None:
+def wait_for(cell: object, writing: bool) -> None:
     """After this, a caller that has the lock has the cell to itself until it lets the lock go."""
     with turn([cell], writing):
         pass

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.types import switches
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _FIELDS = ("job", "replica", "task", "device_type", "device_index")
 _SHORT_TYPES = ("CPU", "GPU", "TPU", "CUSTOM", "EPU")
@@ -32,7 +36,7 @@ def _parse(spec: str) -> tuple[Any, ...]:
     return tuple(fields.values())
 
 
-def _normalize(field: str, value: Any) -> Any:
+def _normalize(field: str, value: str | int | None) -> str | int | None:
     if value is None:
         return None
     if field == "device_type":
@@ -50,7 +54,12 @@ class DeviceSpecV2:
     device_index: int | None
 
     def __init__(
-        self, job: Any = None, replica: Any = None, task: Any = None, device_type: Any = None, device_index: Any = None
+        self,
+        job: str | None = None,
+        replica: int | str | None = None,
+        task: int | str | None = None,
+        device_type: str | None = None,
+        device_index: int | str | None = None,
     ) -> None:
         self._assign((job, replica, task, device_type, device_index))
 
@@ -80,7 +89,7 @@ class DeviceSpecV2:
             text += f"/device:{self.device_type}:{'*' if self.device_index is None else self.device_index}"
         return text
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: str | int | None) -> None:
         raise AttributeError(f"A DeviceSpec cannot be changed; use spec.replace({name}=...).")
 
     def __eq__(self, other: object) -> bool:
@@ -96,7 +105,7 @@ class DeviceSpecV2:
 class DeviceSpecV1(DeviceSpecV2):
     """TensorFlow 1's device name, which can be changed in place."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: str | int | None) -> None:
         vars(self)[name] = _normalize(name, value) if name in _FIELDS else value
 
     def parse_from_string(self, spec: str) -> Self:
@@ -112,7 +121,7 @@ def canonical_name(device: str | DeviceSpecV2 | None) -> str:
     return (device if isinstance(device, DeviceSpecV2) else DeviceSpecV2.from_string(device)).to_string()
 
 
-def is_device_spec(obj: Any) -> bool:
+def is_device_spec(obj: object) -> bool:
     return isinstance(obj, DeviceSpecV2)
 
 
@@ -120,11 +129,11 @@ def check_valid(spec: str) -> None:
     DeviceSpecV2.from_string(spec)
 
 
-def merge_device(spec: str | DeviceSpecV2 | None) -> Any:
+def merge_device(spec: str | DeviceSpecV2 | None) -> Callable[[Any], DeviceSpecV2]:
     """A device function that fills the open parts of an op's device from `spec`."""
     outer = DeviceSpecV2.from_string(canonical_name(spec))
 
-    def merge(node_def: Any) -> DeviceSpecV2:
+    def merge(node_def: Message) -> DeviceSpecV2:
         kind = DeviceSpecV2 if switches.tf2 else DeviceSpecV1
         return kind(*outer._merged(DeviceSpecV2.from_string(node_def.device)))
 

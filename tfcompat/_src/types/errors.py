@@ -1,6 +1,11 @@
 """TensorFlow's exception classes and status codes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 OK = 0
 CANCELLED = 1
@@ -35,7 +40,7 @@ class OpError(Exception):
     _code = UNKNOWN
     is_our_fault = False  # a bug in a kernel, which nothing may skip as if it were bad data
 
-    def __init__(self, node_def: Any, op: Any, message: str, *args: Any) -> None:
+    def __init__(self, node_def: Message | None, op: Any, message: str, *args: Any) -> None:
         super().__init__()
         self._node_def, self._op, self._message = node_def, op, message
         rest = list(args)
@@ -51,7 +56,7 @@ class OpError(Exception):
         return self._op
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> Message | None:
         if self._node_def is None and self._op is not None:
             return self._op.node_def
         return self._node_def
@@ -168,8 +173,10 @@ _BY_CODE = {error._code: error for error in OpError.__subclasses__()}
 
 
 def exception_type_from_error_code(error_code: int) -> type[OpError]:
+    """The subclass of OpError for a status code; KeyError for OK or an unknown code."""
     return _BY_CODE[error_code]
 
 
 def error_code_from_exception_type(cls: type[OpError]) -> int:
+    """The status code of a subclass of OpError."""
     return cls._code

@@ -1,6 +1,6 @@
 """Turns Python and NumPy values into arrays by TensorFlow's rules for dtypes."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def _kind(dtype: DType) -> str:
     return {"bool": "b", "string": "s"}.get(dtype.name, "c" if dtype.is_complex else "i")
 
 
-def _refuse(value: Any, dtype: DType, eager: bool) -> TypeError:
+def _refuse(value: object, dtype: DType, eager: bool) -> TypeError:
     if eager:
         return TypeError(f"Cannot convert {value!r} to EagerTensor of dtype {dtype.name}")
     while isinstance(value, (list, tuple)) and value:
@@ -41,7 +41,7 @@ def _bytes_array(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return result.reshape(values.shape)
 
 
-def copied(array: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
+def copied(array: np.ndarray[Any, Any], dtype: np.dtype | type) -> np.ndarray[Any, Any]:
     """A large copy starts at a multiple of 64 bytes, so that XLA's CPU programs read it in place at every call."""
     if array.nbytes < 2**16:
         return array.astype(dtype, order="C")
@@ -56,7 +56,7 @@ def copied(array: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
     return result
 
 
-def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:
+def _from_array(value: object, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:
     array = np.asarray(value)
     if array.dtype.kind == "O" and array.size and not isinstance(array.flat[0], (str, bytes)):
         return to_array(array.tolist(), dtype, eager) if array.ndim else _unsupported(array[()], eager)
@@ -74,7 +74,7 @@ def _from_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarra
         return (array.real if own.is_complex and not dtype.is_complex else array).astype(dtype.numpy, order="C"), dtype
 
 
-def _unsupported(item: Any, eager: bool) -> Any:
+def _unsupported(item: object, eager: bool) -> NoReturn:
     if item is None and not eager:
         raise ValueError("None values not supported.")
     if eager:
@@ -82,7 +82,7 @@ def _unsupported(item: Any, eager: bool) -> Any:
     raise TypeError(f"Failed to convert elements of {item!r} to Tensor. Consider casting elements to a supported type.")
 
 
-def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> Any:
+def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> object:
     """Notes the kinds and NumPy dtypes of the leaves, and returns `value` as nested lists of numbers or text."""
     if type(value) in _PLAIN:
         found[_PLAIN[type(value)]] = None
@@ -119,7 +119,7 @@ def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> 
     return [_survey(item, found, eager, depth + 1) for item in value]
 
 
-def _from_sequence(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:
+def _from_sequence(value: object, dtype: DType | None, eager: bool) -> tuple[np.ndarray[Any, Any], DType]:
     found: dict[Any, None] = {}
     nested = _survey(value, found, eager)
     typed = [each for each in found if isinstance(each, DType)]

@@ -23,6 +23,7 @@ Nest: TypeAlias = Leaf | Sequence["Nest[Leaf]"] | Mapping[Any, "Nest[Leaf]"]
 
 
 def is_nested(seq: object) -> bool:
+    """Whether `flatten` looks inside `seq`. Text, sets, arrays and tensors are leaves."""
     return kind_of(seq) != LEAF
 
 
@@ -31,10 +32,12 @@ def is_nested_or_composite(seq: object) -> bool:
 
 
 def is_mapping(obj: object) -> bool:
+    """Whether `obj` is a dict or another `Mapping`."""
     return kind_of(obj) == MAPPING
 
 
 def is_attrs(obj: object) -> bool:
+    """Whether `obj` is an instance of a class that the attrs library made."""
     return kind_of(obj) == ATTRS
 
 
@@ -58,7 +61,11 @@ def _collect(value: object, kind: int, expand: bool, leaves: list[Any]) -> None:
 
 
 def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
-    """The leaves of a structure, depth first, with mappings in the order of their sorted keys."""
+    """The leaves of a structure, depth first, with mappings in the order of their sorted keys.
+
+    >>> tf.nest.flatten({"b": [1, 2], "a": 3})
+    [3, 1, 2]
+    """
     kind = kind_of(structure, bool(expand_composites))
     if not kind:
         return [structure]
@@ -222,6 +229,7 @@ def flatten_with_tuple_paths(structure: object, expand_composites: bool = False)
 
 
 def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
+    """For each leaf, in the order of `flatten`, the tuple of indices, keys and field names that leads to it."""
     return (path for path, _ in _walk(nest, expand_composites, ()))
 
 
@@ -344,6 +352,7 @@ def map_structure_with_tuple_paths_up_to(
 
 
 def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: object) -> Any:
+    """Like `map_structure`, but `func` gets whatever stands where `shallow_tree` has a leaf, nested or not."""
     return map_structure_with_tuple_paths_up_to(shallow_tree, lambda _, *parts: func(*parts), *inputs, **kwargs)
 
 

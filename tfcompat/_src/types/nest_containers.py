@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 import sys
 from collections import abc
-from collections.abc import Iterable
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self, runtime_checkable
 
 # What a value is to `nest`, decided once for each class.
 LEAF, SEQUENCE, NAMEDTUPLE, MAPPING, VIEW, ATTRS, CUSTOM, COMPOSITE, SPEC, PROXY = range(10)
@@ -22,7 +22,7 @@ class CustomNestProtocol(Protocol):
     def __tf_flatten__(self) -> tuple[Any, tuple[Any, ...]]: ...
 
     @classmethod
-    def __tf_unflatten__(cls, metadata: Any, components: tuple[Any, ...]) -> Any: ...
+    def __tf_unflatten__(cls, metadata: object, components: tuple[Any, ...]) -> Self: ...
 
 
 def _is_proxy_class(cls: type) -> bool:
@@ -67,7 +67,7 @@ def kind_of(value: Any, expand_composites: bool = False) -> int:
     return kind if expand_composites else LEAF
 
 
-def sorted_keys(mapping: Any) -> list[Any]:
+def sorted_keys(mapping: Iterable[Any]) -> list[Any]:
     try:
         return sorted(mapping)
     except TypeError:
@@ -105,7 +105,7 @@ def spec_of(value: Any, kind: int) -> Any:
     return value._type_spec if kind == COMPOSITE else value
 
 
-def _rebuild_mapping(like: Any, parts: list[Any]) -> Any:
+def _rebuild_mapping(like: Any, parts: list[Any]) -> Mapping[Any, object]:
     by_key = dict(zip(sorted_keys(like), parts))
     cls = type(like)
     if not isinstance(like, abc.MutableMapping):

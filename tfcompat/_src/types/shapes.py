@@ -189,6 +189,7 @@ class TensorShape:
         return self.static
 
     def as_list(self) -> list[Any]:
+        """The sizes as ints and Nones; ValueError if the rank is unknown."""
         if self.static is None:
             raise ValueError("as_list() is not defined on an unknown TensorShape.")
         return list(self.static)
@@ -207,6 +208,7 @@ class TensorShape:
         return cls(proto)
 
     def is_fully_defined(self) -> bool:
+        """Whether the rank and every size are known."""
         return self.static is not None and None not in self.static
 
     def assert_is_fully_defined(self) -> None:
@@ -214,9 +216,11 @@ class TensorShape:
             raise ValueError(f"Shape {self} is not fully defined")
 
     def num_elements(self) -> int | None:
+        """The product of the sizes, or None unless all are known."""
         return math.prod(self.as_list()) if self.is_fully_defined() else None
 
     def is_compatible_with(self, other: ShapeLike) -> bool:
+        """Whether one tensor could have both shapes."""
         mine, theirs = self.static, _static(other)
         if mine is None or theirs is None or mine == theirs:
             return True
@@ -256,6 +260,7 @@ class TensorShape:
         return common
 
     def concatenate(self, other: ShapeLike) -> TensorShape:
+        """This shape's sizes, then those of `other`. An unknown rank in either makes the result's unknown."""
         theirs = _static(other)
         return TensorShape.of(None if self.static is None or theirs is None else self.static + theirs)
 
@@ -274,6 +279,7 @@ class TensorShape:
             raise ValueError(f"Shape {self} must have rank {rank}")
 
     def with_rank(self, rank: int | None) -> TensorShape:
+        """This shape, with that rank if its own is unknown; ValueError if it has another."""
         if self.static is None:
             return unknown_shape(rank)
         if rank is not None:
@@ -368,6 +374,7 @@ def dimension_value(dimension: int | Dimension | None) -> int | None:
 
 
 def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """The size at `index` as a Dimension, in either dialect. It is unknown if the rank is."""
     return Dimension(None if shape.static is None else shape.static[index])
 
 

@@ -1,16 +1,23 @@
 """Arrays to and from `TensorProto`."""
 
+from __future__ import annotations
+
 import math
 import numbers
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import Dimension, TensorShape
+from tfcompat._src.types.arrays import Array, Shape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import Dimension, ShapeLike, TensorShape
 from tfcompat._src.util.text import as_bytes
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 MAX_PROTO_BYTES = 2**31
 
@@ -31,7 +38,7 @@ _NEVER_PACKED = ("string", "bool", "complex64", "complex128", "int4", "uint4", "
 _VALUES_PER_STEP = 1 << 20
 
 
-def append_values(proto: Any, values: np.ndarray, dtype: DType) -> None:
+def append_values(proto: Message, values: np.ndarray, dtype: DType) -> None:
     """Adds the elements to the proto's typed field."""
     flat = np.ascontiguousarray(values).reshape(-1)
     if dtype is dtypes.string:
@@ -45,7 +52,7 @@ def append_values(proto: Any, values: np.ndarray, dtype: DType) -> None:
             getattr(proto, field).extend(flat[start : start + _VALUES_PER_STEP].tolist())
 
 
-def stored_values(proto: Any, dtype: DType) -> np.ndarray:
+def stored_values(proto: Message, dtype: DType) -> np.ndarray:
     """The elements that the proto spells out, as a vector; it may hold fewer than its shape has."""
     if dtype is dtypes.string:
         return np.fromiter(proto.string_val, object, len(proto.string_val))
@@ -60,7 +67,9 @@ def stored_values(proto: Any, dtype: DType) -> np.ndarray:
     return np.array(getattr(proto, field), np.int32 if field == "half_val" else stored).astype(stored).view(dtype.numpy)
 
 
-def to_proto(array: Any, dtype: DType, shape: Any = None, into: Any = None) -> Any:
+def to_proto(
+    array: Array | np.generic, dtype: DType, shape: Shape | None = None, into: Message | None = None
+) -> Message:
     """Encodes an array of `dtype`'s storage type. In a larger `shape`, its last element repeats."""
     array = np.asarray(array)
     shape = array.shape if shape is None else shape
@@ -80,7 +89,7 @@ def to_proto(array: Any, dtype: DType, shape: Any = None, into: Any = None) -> A
     return proto
 
 
-def from_proto(proto: Any) -> np.ndarray:
+def from_proto(proto: Message) -> np.ndarray:
     """The proto's value, perhaps read-only: one repeated element takes no memory."""
     dtype = dtypes.as_dtype(proto.dtype).base_dtype
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
@@ -98,7 +107,7 @@ def from_proto(proto: Any) -> np.ndarray:
     return np.concatenate([values, np.repeat(values[-1:], size - values.size)]).reshape(shape)
 
 
-def make_ndarray(tensor: Any) -> np.ndarray:
+def make_ndarray(tensor: Message) -> np.ndarray:
     """A new NumPy array with the value of a `TensorProto`."""
     dtype = dtypes.as_dtype(tensor.dtype)
     array = from_proto(tensor).copy()
@@ -106,8 +115,12 @@ def make_ndarray(tensor: Any) -> np.ndarray:
 
 
 def make_tensor_proto(
-    values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False, allow_broadcast: bool = False
-) -> Any:
+    values: object,
+    dtype: DTypeLike | None = None,
+    shape: Iterable[SupportsIndex] | None = None,
+    verify_shape: bool = False,
+    allow_broadcast: bool = False,
+) -> Message:
     """A `TensorProto` for Python or NumPy values."""
     if allow_broadcast and verify_shape:
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")
@@ -127,7 +140,7 @@ def make_tensor_proto(
     return to_proto(array if size else array.reshape(-1)[:0], dtype, shape)
 
 
-def _typed_array(values: Any, dtype: DType | None) -> tuple[np.ndarray, DType]:
+def _typed_array(values: object, dtype: DType | None) -> tuple[np.ndarray, DType]:
     if hasattr(values, "__array__") or hasattr(values, "__array_interface__"):
         array = np.asarray(values)
         dtype = dtype or dtypes.as_dtype(array.dtype)
@@ -142,7 +155,7 @@ def _typed_array(values: Any, dtype: DType | None) -> tuple[np.ndarray, DType]:
     return array, dtype
 
 
-def _from_python(values: Any, dtype: DType | None) -> tuple[np.ndarray, DType]:
+def _from_python(values: object, dtype: DType | None) -> tuple[np.ndarray, DType]:
     if dtype is not None and dtype.is_quantized:
         # A quantized number is written as a tuple of one integer.
         array = np.array(values)
@@ -166,12 +179,12 @@ def _ends_in_tuples(values: Any) -> bool:
     return _ends_in_tuples(values[0]) if isinstance(values[0], list | tuple) else isinstance(values, tuple)
 
 
-def _check_kind(values: Any, dtype: DType) -> None:
+def _check_kind(values: object, dtype: DType) -> None:
     if isinstance(values, list | tuple | range):
         for value in values:
             _check_kind(value, dtype)
         return
-    allowed: Any = (numbers.Integral, Dimension)
+    allowed: tuple[type, ...] = (numbers.Integral, Dimension)
     if dtype is dtypes.string:
         allowed = (bytes, str)
     elif dtype.is_bool:
@@ -182,10 +195,10 @@ def _check_kind(values: Any, dtype: DType) -> None:
         raise TypeError(f"Expected {dtype.name}, but got {values!r} of type {type(values).__name__!r}.")
 
 
-def shape_equals(tensor_proto: Any, shape: Any) -> bool:
+def shape_equals(tensor_proto: Message, shape: ShapeLike) -> bool:
     """Whether the proto's shape is `shape`, a list of sizes or a `TensorShapeProto`."""
     return shape_proto_to_list(tensor_proto.tensor_shape) == TensorShape(shape).as_list()
 
 
-def shape_proto_to_list(shape: Any) -> list[int]:
+def shape_proto_to_list(shape: Message) -> list[int]:
     return [dim.size for dim in shape.dim]

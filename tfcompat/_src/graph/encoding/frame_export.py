@@ -3,21 +3,28 @@
 TensorFlow's functions cannot take a reference variable, so a branch or a body that updates one has no other form.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
 
+if TYPE_CHECKING:
+    from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+    from google.protobuf.message import Message
+
 _FRAMED_OPS = ("If", "StatelessIf", "While", "StatelessWhile")
 # Fills a NodeDef from an operation, given a function that names its inputs.
 FillNode = Callable[[Any, Operation, Callable[[Any], str]], None]
 
 
-def used_nodes(graph: Any) -> list[Operation]:
+def used_nodes(graph: FuncGraph) -> list[Operation]:
     """The nodes that a call of the function runs."""
     inputs = graph.inputs
     needed = Needed(set(map(id, inputs))).add([*graph.outputs, *graph.control_outputs]).nodes
@@ -38,7 +45,7 @@ def output_name(node_name: str, index: int) -> str:
 
 
 class FrameWriter:
-    def __init__(self, nodes: Any, fill_node: FillNode) -> None:
+    def __init__(self, nodes: RepeatedCompositeFieldContainer[Message], fill_node: FillNode) -> None:
         self._nodes, self._fill_node = nodes, fill_node
 
     def write(self, node: Operation, name: str, inputs: list[str], controls: list[str]) -> None:
@@ -53,7 +60,7 @@ class FrameWriter:
         if outputs:
             proto.attr["T"].list.type.extend(tensor.dtype.base_dtype.as_datatype_enum for tensor in node.outputs)
 
-    def _add(self, op: str, name: str, inputs: Sequence[str], dtype: DType | None, /, **attrs: Any) -> str:
+    def _add(self, op: str, name: str, inputs: Sequence[str], dtype: DType | None, /, **attrs: object) -> str:
         if dtype is not None:
             op = f"Ref{op}" if dtype.is_ref and op in ("Switch", "Enter") else op
             attrs["T"] = {"type": dtype.base_dtype.as_datatype_enum}
@@ -61,7 +68,7 @@ class FrameWriter:
         self._nodes.add(name=name, op=op, input=inputs, attr=values)
         return name
 
-    def _inline(self, graph: Any, scope: str, arguments: list[str], pivot: str) -> list[str]:
+    def _inline(self, graph: FuncGraph, scope: str, arguments: list[str], pivot: str) -> list[str]:
         """Adds a function's nodes, to run when `pivot` does. Returns its results, and last a copy of the pivot."""
         names = dict(zip(map(id, graph.inputs), arguments))
         nodes = used_nodes(graph)

@@ -1,8 +1,10 @@
 """Graphs as `GraphDef`, and function graphs as `FunctionDef`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import attributes, operation
 from tfcompat._src.graph import graph as graph_module
@@ -12,10 +14,13 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.protos import messages
 from tfcompat._src.types import switches
 from tfcompat._src.util import versions
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 # TensorFlow 1.15 refuses attributes that came later. These are hints, and are always left out.
 LATER_HINTS = frozenset({"grad_a", "grad_b", "grad_x", "grad_y", "debug_name"})
@@ -35,14 +40,14 @@ _LATER_OPS = {name: re.compile(pattern) for names, pattern in _LATER_ATTRS.items
 _PLAIN_KINDS = frozenset({"type", "bool", "int", "string", "shape"})  # equal values have equal encodings
 
 
-def _tensor_name(tensor: SymbolicTensor) -> str:
+def _tensor_name(tensor: Tensor) -> str:
     return tensor.name if tensor.value_index else tensor.op.name
 
 
 class Library:
     """Fills a `FunctionDefLibrary`, giving each function graph one name of its own."""
 
-    def __init__(self, proto: Any = None, add_shapes: bool = False) -> None:
+    def __init__(self, proto: Message | None = None, add_shapes: bool = False) -> None:
         self.proto = messages.FunctionDefLibrary() if proto is None else proto
         self.add_shapes = add_shapes
         self._names: dict[FuncGraph, str] = {}
@@ -58,7 +63,7 @@ class Library:
             self.proto.function.append(function)
         return self._names[graph]
 
-    def _fill_function(self, function: Any, graph: FuncGraph) -> None:
+    def _fill_function(self, function: Message, graph: FuncGraph) -> None:
         inputs = {tensor.op for tensor in graph.inputs}
         nodes = frame_export.used_nodes(graph)
         taken = {node.name for node in nodes}
@@ -79,15 +84,15 @@ class Library:
             self.fill_node(proto, node, lambda tensor: names[id(tensor)])
             proto.input.extend(f"^{other.name}" for other in node.control_inputs if other not in inputs)
         summed_rows.spell_out(function.node_def, in_function=True)
-        for tensor in graph.outputs:
-            name = _claim(_argument_name(tensor.op.name), taken)
-            _describe(function.signature.output_arg.add(name=name), tensor)
-            function.ret[name] = names[id(tensor)]
+        for result in graph.outputs:
+            name = _claim(_argument_name(result.op.name), taken)
+            _describe(function.signature.output_arg.add(name=name), result)
+            function.ret[name] = names[id(result)]
         for node in dict.fromkeys(graph.control_outputs):
             function.signature.control_output.append(node.name)
             function.control_ret[node.name] = node.name
 
-    def fill_node(self, proto: Any, node: Operation, input_name: Callable[[SymbolicTensor], str]) -> None:
+    def fill_node(self, proto: Message, node: Operation, input_name: Callable[[Tensor], str]) -> None:
         """Everything but the control inputs."""
         proto.name, proto.op, proto.device = node.name, node.type, node.device
         proto.input.extend(map(input_name, node.inputs))
@@ -107,7 +112,7 @@ class Library:
                 self._encoded[key] = shapes.SerializeToString()
             proto.attr["_output_shapes"].ParseFromString(self._encoded[key])
 
-    def _fill_attrs(self, proto: Any, node: Operation) -> None:
+    def _fill_attrs(self, proto: Message, node: Operation) -> None:
         """Many nodes have the same few types, flags and shapes, so those are encoded once."""
         declared = node.binding.op.attrs
         plain = [pair for pair in node.attrs.items() if declared[pair[0]].kind in _PLAIN_KINDS]
@@ -119,7 +124,7 @@ class Library:
             others = [pair for pair in node.attrs.items() if declared[pair[0]].kind not in _PLAIN_KINDS]
             self._encode_attrs(proto, node, others)
 
-    def _encode_attrs(self, proto: Any, node: Operation, attrs: list[tuple[str, object]]) -> None:
+    def _encode_attrs(self, proto: Message, node: Operation, attrs: list[tuple[str, object]]) -> None:
         for name, value in attrs:
             attr = node.binding.op.attrs[name]
             is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
@@ -152,7 +157,7 @@ def _argument_name(name: str) -> str:
     return name if name[0].isalpha() else f"arg{name}"
 
 
-def _describe(arg: Any, tensor: SymbolicTensor) -> None:
+def _describe(arg: Message, tensor: Tensor) -> None:
     arg.type = tensor.dtype.base_dtype.as_datatype_enum
     if (held := tensor.handle_data) is not None:
         attributes.fill_shape(arg.handle_data.add(dtype=held.dtype.as_datatype_enum).shape, held.dims)
@@ -162,7 +167,7 @@ def _control_names(node: Operation) -> list[str]:
     return sorted(f"^{other.name}" for other in node.control_inputs)
 
 
-def node_to_proto(node: Operation) -> Any:
+def node_to_proto(node: Operation) -> Message:
     proto = messages.NodeDef()
     _NamesOnly().fill_node(proto, node, _tensor_name)
     proto.input.extend(_control_names(node))
@@ -176,13 +181,13 @@ class _NamesOnly(Library):
 
 def graph_to_proto(
     graph: Graph, from_version: int | None = None, add_shapes: bool = False, library: Library | None = None
-) -> Any:
+) -> Message:
     """The nodes from position `from_version` on, with every function that they call or that `library` has."""
     proto = messages.GraphDef()
     library = library or Library(add_shapes=add_shapes)
     framed = set(filter(frame_export.needs_frames, graph.nodes))
 
-    def input_name(tensor: SymbolicTensor) -> str:
+    def input_name(tensor: Tensor) -> str:
         return (
             frame_export.output_name(tensor.op.name, tensor.value_index)
             if tensor.op in framed

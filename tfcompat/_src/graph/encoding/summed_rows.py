@@ -1,14 +1,20 @@
 """Writes a sparse optimizer step that sums its repeated rows in the ops that TensorFlow uses for that."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import op_table
 from tfcompat._src.graph.signature import SUM_DUPLICATES
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+    from google.protobuf.message import Message
 
-def spell_out(nodes: Any, in_function: bool = False) -> None:
+
+def spell_out(nodes: RepeatedCompositeFieldContainer[Message], in_function: bool = False) -> None:
     """Rewrites a GraphDef's or a FunctionDef's nodes in place: our attribute becomes Unique and a segment sum."""
     for position in reversed(range(len(nodes))):
         node = nodes[position]
@@ -19,12 +25,12 @@ def spell_out(nodes: Any, in_function: bool = False) -> None:
                 nodes.insert(position, added)
 
 
-def _summing_nodes(node: Any, in_function: bool) -> list[Any]:
-    def new(op: str, inputs: list[str], **types: int) -> Any:
+def _summing_nodes(node: Message, in_function: bool) -> list[Message]:
+    def new(op: str, inputs: list[str], **types: int) -> Message:
         attrs = {name: {"type": dtype} for name, dtype in types.items()}
         return messages.NodeDef(name=f"{node.name}/Repeats{op}", op=op, input=inputs, device=node.device, attr=attrs)
 
-    def output(source: Any, name: str, index: int = 0) -> str:
+    def output(source: Message, name: str, index: int = 0) -> str:
         return f"{source.name}:{name}:0" if in_function else f"{source.name}:{index}"
 
     at = [arg.name for arg in op_table.all_ops()[node.op].inputs].index("grad")

@@ -4,17 +4,23 @@ Real TensorFlow updates a reference variable in place, under the ops that still 
 by itself, so our graphs have no edges that say so.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
+
+if TYPE_CHECKING:
+    from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+    from google.protobuf.message import Message
 
 
 def _updates_in_place(node: Operation) -> bool:
     return node.type.startswith(("Apply", "SparseApply")) and node.inputs[0].dtype.is_ref
 
 
-def add(graph: Graph, nodes: Any) -> None:
+def add(graph: Graph, nodes: RepeatedCompositeFieldContainer[Message]) -> None:
     """Adds to the graph's NodeDefs, for each group of updates, a NoOp that follows their gradients."""
     stored = {proto.name: proto for proto in nodes}
     for group in graph.nodes:
