@@ -42,8 +42,9 @@ class DenseSpec(type_spec.TypeSpec):
         return self._name
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
+        kinds: tuple[type, ...] = DenseSpec, self.value_type
         return (
-            isinstance(spec_or_value, (DenseSpec, self.value_type))
+            isinstance(spec_or_value, kinds)
             and self._dtype.is_compatible_with(spec_or_value.dtype)
             and self._shape.is_compatible_with(spec_or_value.shape)
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfcompat._src.graph import dispatch, op_table
@@ -186,7 +186,7 @@ class Op:
 
 
 @functools.cache
-def _parameters(function: Function) -> Any:
+def _parameters(function: Function) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(function).parameters
 
 
@@ -214,7 +214,7 @@ class RegisterGradient:
             raise TypeError("op_type must be a string")
         self._op_type = op_type
 
-    def __call__(self, f: Any) -> Any:
+    def __call__(self, f: Function | None) -> Function | None:
         op_table.load_kernels()
         if self._op_type in op_table.gradients:
             raise KeyError(f"Registering two gradient with name '{self._op_type}'!")

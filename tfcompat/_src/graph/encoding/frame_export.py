@@ -5,7 +5,7 @@ TensorFlow's functions cannot take a reference variable, so a branch or a body t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.func_graph import FuncGraph
@@ -60,7 +60,9 @@ class FrameWriter:
         if outputs:
             proto.attr["T"].list.type.extend(tensor.dtype.base_dtype.as_datatype_enum for tensor in node.outputs)
 
-    def _add(self, op: str, name: str, inputs: Sequence[str], dtype: DType | None, /, **attrs: object) -> str:
+    def _add(
+        self, op: str, name: str, inputs: Sequence[str], dtype: DType | None, /, **attrs: Mapping[str, object]
+    ) -> str:
         if dtype is not None:
             op = f"Ref{op}" if dtype.is_ref and op in ("Switch", "Enter") else op
             attrs["T"] = {"type": dtype.base_dtype.as_datatype_enum}
@@ -134,7 +136,7 @@ class FrameWriter:
             value={"tensor": {"dtype": messages.DT_BOOL, "tensor_shape": {}}},
         )
         inputs, types, moving = [*inputs, idle], [*types, dtypes.bool], [*moving, len(inputs)]
-        frame = {"frame_name": {"s": name.encode()}, "parallel_iterations": {"i": 1}}
+        frame: dict[str, Mapping[str, object]] = {"frame_name": {"s": name.encode()}, "parallel_iterations": {"i": 1}}
         values = [
             self._add(
                 "Enter", f"{name}/enter_{i}", [each, *controls], types[i], is_constant={"b": i not in moving}, **frame
