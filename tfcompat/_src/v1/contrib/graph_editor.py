@@ -1,20 +1,27 @@
 """`contrib.graph_editor`: walks, selects, copies and rewires parts of a graph."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import nest
+from tfcompat._src.types.nest import Nest
+
+Selection: TypeAlias = "Graph | SubGraphView | Operation | Tensor | Iterable[Operation | Tensor]"
+Pattern: TypeAlias = str | re.Pattern[str]
+_Item = TypeVar("_Item")
 
 
-def _unique(items: Iterable[Any]) -> list[Any]:
+def _unique(items: Iterable[_Item]) -> list[_Item]:
     return list({id(item): item for item in items}.values())
 
 
-def _listed(items: Any) -> list[Any]:
+def _listed(items: Selection) -> list[Any]:
     if isinstance(items, Graph):
         return items.get_operations()
     if isinstance(items, SubGraphView):
@@ -22,7 +29,7 @@ def _listed(items: Any) -> list[Any]:
     return [items] if isinstance(items, (Operation, Tensor)) else list(items)
 
 
-def _ops(items: Any) -> list[Operation]:
+def _ops(items: Selection) -> list[Operation]:
     ops = _listed(items)
     if strays := [each for each in ops if not isinstance(each, Operation)]:
         raise TypeError(f"Expected operations, but got {strays[0]!r}.")
@@ -32,7 +39,7 @@ def _ops(items: Any) -> list[Operation]:
 class SubGraphView:
     """Some ops of a graph. Its inputs are the tensors that they take from outside, and its outputs all of theirs."""
 
-    def __init__(self, inside_ops: Any = ()) -> None:
+    def __init__(self, inside_ops: Selection = ()) -> None:
         self.ops = _unique(_ops(inside_ops))
         inside = set(self.ops)
         self.graph = self.ops[0].graph if self.ops else None
@@ -40,7 +47,11 @@ class SubGraphView:
         self.outputs = [tensor for op in self.ops for tensor in op.outputs]
 
 
-def select_ops(*args: Any, graph: Any = None, positive_filter: Any = None) -> list[Operation]:
+def select_ops(
+    *args: Selection | Pattern,
+    graph: Graph | None = None,
+    positive_filter: Callable[[Operation], object] | Literal[True] | None = None,
+) -> list[Operation]:
     """The ops among `args`, and those of `graph` whose names match a regular expression among them."""
     found: list[Operation] = []
     for arg in args:
@@ -53,7 +64,7 @@ def select_ops(*args: Any, graph: Any = None, positive_filter: Any = None) -> li
     return filter_ops(_unique(found), positive_filter or True)
 
 
-def sgv(*args: Any, graph: Any = None) -> SubGraphView:
+def sgv(*args: Selection | Pattern, graph: Graph | None = None) -> SubGraphView:
     """A `SubGraphView` of the ops that `select_ops` finds in `args`. A single view is returned as it is."""
     return (
         args[0]
@@ -62,29 +73,33 @@ def sgv(*args: Any, graph: Any = None) -> SubGraphView:
     )
 
 
-def filter_ops(ops: Any, positive_filter: Any) -> list[Operation]:
+def filter_ops(ops: Selection, positive_filter: Callable[[Operation], object] | Literal[True]) -> list[Operation]:
     """The ops that a function accepts, in their order; all of them if the filter is True."""
     return [op for op in _ops(ops) if positive_filter is True or positive_filter(op)]
 
 
-def filter_ops_from_regex(ops: Any, regex: Any) -> list[Operation]:
+def filter_ops_from_regex(ops: Selection, regex: Pattern) -> list[Operation]:
     """The ops in whose names the regular expression is found, at any position."""
     return filter_ops(ops, lambda op: re.search(regex, op.name))
 
 
-def filter_ts(ops: Any, positive_filter: Any) -> list[Any]:
+def filter_ts(ops: Selection, positive_filter: Callable[[Tensor], object] | Literal[True]) -> list[Tensor]:
     """The inputs and outputs of `ops` that the filter accepts."""
     tensors = _unique(tensor for op in _ops(ops) for tensor in (*op.inputs, *op.outputs))
     return [tensor for tensor in tensors if positive_filter is True or positive_filter(tensor)]
 
 
-def filter_ts_from_regex(ops: Any, regex: Any) -> list[Any]:
+def filter_ts_from_regex(ops: Selection, regex: Pattern) -> list[Tensor]:
     """The inputs and outputs of `ops` in whose names the regular expression is found, at any position."""
     return filter_ts(ops, lambda tensor: re.search(regex, tensor.name))
 
 
 def _walk(
-    seeds: list[Operation], neighbours: Callable[[Operation], Any], inclusive: bool, within_ops: Any, within_fn: Any
+    seeds: list[Operation],
+    neighbours: Callable[[Operation], list[Operation]],
+    inclusive: bool,
+    within_ops: Selection | None,
+    within_fn: Callable[[Operation], object] | None,
 ) -> list[Operation]:
     allowed = set(_ops(within_ops or ()))
     found = _unique(op for op in seeds if not allowed or op in allowed)
@@ -98,7 +113,11 @@ def _walk(
 
 
 def get_forward_walk_ops(
-    seed_ops: Any, inclusive: bool = True, within_ops: Any = None, within_ops_fn: Any = None, stop_at_ts: Any = ()
+    seed_ops: Selection,
+    inclusive: bool = True,
+    within_ops: Selection | None = None,
+    within_ops_fn: Callable[[Operation], object] | None = None,
+    stop_at_ts: Selection = (),
 ) -> list[Operation]:
     """The ops that use the results of `seed_ops`. A tensor among the seeds stands for its consumers."""
     stops = set(map(id, _listed(stop_at_ts)))
@@ -111,11 +130,11 @@ def get_forward_walk_ops(
 
 
 def get_backward_walk_ops(
-    seed_ops: Any,
+    seed_ops: Selection,
     inclusive: bool = True,
-    within_ops: Any = None,
-    within_ops_fn: Any = None,
-    stop_at_ts: Any = (),
+    within_ops: Selection | None = None,
+    within_ops_fn: Callable[[Operation], object] | None = None,
+    stop_at_ts: Selection = (),
     control_inputs: bool = False,
 ) -> list[Operation]:
     """The ops that `seed_ops` take their inputs from. A tensor among the seeds stands for its op."""
@@ -128,7 +147,7 @@ def get_backward_walk_ops(
     return _walk(seeds, producers, inclusive, within_ops, within_ops_fn)
 
 
-def add_control_inputs(op: Operation, cops: Any) -> None:
+def add_control_inputs(op: Operation, cops: Selection) -> None:
     """Makes `op` wait for the ops in `cops`. ValueError if one of them is a control input already."""
     added = _ops(cops)
     if known := [each.name for each in added if each in op.control_inputs]:
@@ -136,7 +155,9 @@ def add_control_inputs(op: Operation, cops: Any) -> None:
     op._add_control_inputs(added)
 
 
-def reroute_ts(ts0: Any, ts1: Any, can_modify: Any = None, cannot_modify: Any = None) -> int:
+def reroute_ts(
+    ts0: Selection, ts1: Selection, can_modify: Selection | None = None, cannot_modify: Selection | None = None
+) -> int:
     """Has the consumers of each of `ts1` use its partner in `ts0` instead. Returns how many inputs changed."""
     news, olds = _listed(ts0), _listed(ts1)
     if len(news) != len(olds):
@@ -163,10 +184,12 @@ class TransformerInfo:
     def __init__(self, copies: dict[Operation, Operation]) -> None:
         self._transformed_ops = copies
 
-    def transformed(self, original: Any, missing_fn: Any = None) -> Any:
+    def transformed(
+        self, original: Nest[Operation | Tensor], missing_fn: Callable[[Operation | Tensor], object] | None = None
+    ) -> Any:
         """The copies of a nest of ops and tensors. One that has no copy gives `missing_fn(it)`, or None."""
 
-        def copy_of(each: Any) -> Any:
+        def copy_of(each: Operation | Tensor) -> object:
             copy = self._transformed_ops.get(each if isinstance(each, Operation) else each.op)
             if copy is None:
                 return None if missing_fn is None else missing_fn(each)
@@ -175,7 +198,7 @@ class TransformerInfo:
         return nest.map_structure(copy_of, original)
 
 
-def _copy_node(op: Operation, inputs: list[Any], name: str) -> Operation:
+def _copy_node(op: Operation, inputs: list[Tensor], name: str) -> Operation:
     with op.graph.name_scope(None):
         copy: Operation = op.graph.add_node(op.binding, inputs, op.graph.claim_name(name))
     copy.device, copy.gradient_name, copy.custom_gradient = op.device, op.gradient_name, op.custom_gradient
@@ -188,7 +211,7 @@ def _copy_node(op: Operation, inputs: list[Any], name: str) -> Operation:
 
 
 def copy_with_input_replacements(
-    sgv: Any, replacement_ts: Mapping[Any, Any], dst_graph: Any = None, dst_scope: str = ""
+    sgv: Selection, replacement_ts: Mapping[Tensor, Tensor], dst_graph: Graph | None = None, dst_scope: str = ""
 ) -> tuple[SubGraphView, TransformerInfo]:
     """Copies ops within their graph. The copies take the same inputs from outside, but for `replacement_ts`."""
     view = SubGraphView(sgv)
@@ -219,7 +242,9 @@ def copy_with_input_replacements(
     return SubGraphView([copies[op] for op in view.ops]), TransformerInfo(copies)
 
 
-def graph_replace(target_ts: Any, replacement_ts: Mapping[Any, Any], dst_scope: str = "") -> Any:
+def graph_replace(
+    target_ts: Nest[Tensor], replacement_ts: Mapping[Tensor, Tensor], dst_scope: str = ""
+) -> Nest[Tensor]:
     """`target_ts` as they would be if the keys of `replacement_ts` had been their values."""
     upstream = get_backward_walk_ops(nest.flatten(target_ts), stop_at_ts=replacement_ts, control_inputs=True)
     between = get_forward_walk_ops(replacement_ts, within_ops=upstream)

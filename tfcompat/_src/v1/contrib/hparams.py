@@ -1,5 +1,7 @@
 """`tf.contrib.training.HParams`: named, typed hyperparameters."""
 
+from __future__ import annotations
+
 import json
 import numbers
 import re
@@ -11,7 +13,7 @@ _ASSIGNMENT = re.compile(
 )
 
 
-def _parsed(name: str, kind: Any, text: str) -> Any:
+def _parsed(name: str, kind: type, text: str) -> object:
     try:
         if kind is bool:
             return text.lower() == "true" if text in ("true", "True", "false", "False") else bool(int(text))
@@ -20,7 +22,7 @@ def _parsed(name: str, kind: Any, text: str) -> Any:
         raise ValueError(f"Could not parse hparam '{name}' of type '{kind.__name__}' with value '{text}'") from None
 
 
-def parse_values(values: str, type_map: Mapping[str, Any], ignore_unknown: bool = False) -> dict[str, Any]:
+def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
     """Reads `a=1,b=[2,3],c[0]=4`. An assignment by index gives a dictionary from index to value."""
     found: dict[str, Any] = {}
     position = 0
@@ -45,7 +47,7 @@ def parse_values(values: str, type_map: Mapping[str, Any], ignore_unknown: bool 
     return found
 
 
-def _cast(name: str, kind: Any, value: Any) -> Any:
+def _cast(name: str, kind: type, value: object) -> object:
     """`value` as the parameter's type, if nothing is lost."""
     if kind is type(None):
         return value
@@ -73,10 +75,10 @@ class HParams:
     {'rate': 1.0, 'layers': [4, 2]}
     """
 
-    def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(self, hparam_def: object = None, model_structure: object = None, **kwargs: object) -> None:
         if hparam_def is not None:
             raise NotImplementedError("HParams cannot be made from an HParamDef message; pass keywords.")
-        self._hparam_types: dict[str, tuple[Any, bool]] = {}
+        self._hparam_types: dict[str, tuple[type, bool]] = {}
         self._model_structure = model_structure
         for name, value in kwargs.items():
             self.add_hparam(name, value)
@@ -105,13 +107,13 @@ class HParams:
             delattr(self, name)
             del self._hparam_types[name]
 
-    def parse(self, values: str) -> "HParams":
+    def parse(self, values: str) -> HParams:
         """Sets parameters from text such as `a=1,b=[2,3]`, and returns this object."""
         return self.override_from_dict(
             parse_values(values, {name: kind for name, (kind, _) in self._hparam_types.items()})
         )
 
-    def override_from_dict(self, values_dict: Mapping[str, Any]) -> "HParams":
+    def override_from_dict(self, values_dict: Mapping[str, Any]) -> HParams:
         """Calls `set_hparam` for each entry, and returns this object."""
         for name, value in values_dict.items():
             self.set_hparam(name, value)
@@ -119,11 +121,13 @@ class HParams:
 
     set_from_map = override_from_dict
 
-    def parse_json(self, values_json: str) -> "HParams":
+    def parse_json(self, values_json: str) -> HParams:
         """Sets parameters from a JSON object, and returns this object."""
         return self.override_from_dict(json.loads(values_json))
 
-    def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+    def to_json(
+        self, indent: int | str | None = None, separators: tuple[str, str] | None = None, sort_keys: bool = False
+    ) -> str:
         """The parameters as a JSON object. The arguments go to `json.dumps`."""
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
@@ -131,14 +135,14 @@ class HParams:
         """A new dict of all parameters."""
         return {name: getattr(self, name) for name in self._hparam_types}
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> Any:
         """The parameter's value, or `default` if there is none of that name."""
         return getattr(self, key) if key in self._hparam_types else default
 
-    def set_model_structure(self, model_structure: Any) -> None:
+    def set_model_structure(self, model_structure: object) -> None:
         self._model_structure = model_structure
 
-    def get_model_structure(self) -> Any:
+    def get_model_structure(self) -> object:
         return self._model_structure
 
     def __contains__(self, key: str) -> bool:

@@ -1,12 +1,16 @@
 """`contrib.metrics`: mostly `tf.metrics` with the predictions first."""
 
+from __future__ import annotations
+
 import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.creation import ones_like
 from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.math.arithmetic import divide_no_nan
@@ -15,14 +19,15 @@ from tfcompat._src.ops.math.reductions import reduce_max, reduce_sum
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.metrics import means, outcomes, ranking
-from tfcompat._src.v1.metrics.totals import aligned, metric_scope, metric_variable, report, weights_for
+from tfcompat._src.v1.metrics.totals import Metric, aligned, metric_scope, metric_variable, report, weights_for
+from tfcompat._src.variables.arguments import CollectionKeys
 from tfcompat._src.variables.assignment import assign_add
 
 
-def _predictions_first(metric: Any) -> Any:
+def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
     labels, predictions, *rest = inspect.signature(metric).parameters.values()
 
-    def swapped(predictions: Any, labels: Any, *args: Any, **kwargs: Any) -> Any:
+    def swapped(predictions: TensorLike, labels: TensorLike, *args: Any, **kwargs: Any) -> Metric:
         return metric(labels, predictions, *args, **kwargs)
 
     swapped.__name__ = swapped.__qualname__ = f"streaming_{metric.__name__}"
@@ -47,20 +52,20 @@ streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
 
 
 def streaming_recall_at_k(
-    predictions: Any,
-    labels: Any,
+    predictions: TensorLike,
+    labels: TensorLike,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted share of rows whose one label is among their `k` best classes, as `(value, update)`."""
     found = activations.in_top_k(labels, predictions, k)
     return means.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
 
-def accuracy(predictions: Any, labels: Any, weights: Any = None, name: Any = None) -> Any:
+def accuracy(predictions: Tensor, labels: Tensor, weights: TensorLike | None = None, name: str | None = None) -> Tensor:
     """The accuracy of one batch."""
     if not (labels.dtype.is_integer or labels.dtype in (dtypes.bool, dtypes.string)):
         raise ValueError(f"Labels should have bool, integer, or string dtype, not {labels.dtype!r}")
@@ -75,17 +80,17 @@ def accuracy(predictions: Any, labels: Any, weights: Any = None, name: Any = Non
 
 
 def f1_score(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The best F1 score over evenly spaced thresholds."""
 
-    def best(tp: Any, fp: Any, fn: Any) -> Any:
+    def best(tp: Tensor, fp: Tensor, fn: Tensor) -> Tensor:
         precision, recall = tp / (1e-7 + tp + fp), tp / (1e-7 + tp + fn)
         return reduce_max(2.0 * precision * recall / (precision + recall + 1e-7))
 
@@ -97,13 +102,13 @@ def f1_score(
 
 
 def streaming_covariance(
-    predictions: Any,
-    labels: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    predictions: TensorLike,
+    labels: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The unbiased covariance, merged batch by batch from centred sums."""
     with metric_scope(name, "covariance", predictions, labels, weights):
         x, y, weights = aligned(predictions, labels, weights)
@@ -131,13 +136,13 @@ def streaming_covariance(
 
 
 def streaming_pearson_correlation(
-    predictions: Any,
-    labels: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    predictions: TensorLike,
+    labels: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """Pearson's r between predictions and labels over all batches, as `(value, update)`.
 
     It is NaN until the weights sum to more than 1.
@@ -154,13 +159,13 @@ def streaming_pearson_correlation(
         )
 
 
-def aggregate_metrics(*value_update_tuples: Any) -> Any:
+def aggregate_metrics(*value_update_tuples: Metric) -> tuple[list[Tensor], ...]:
     """A list of the values, and one of the updates."""
     if not value_update_tuples:
         raise ValueError("Expected at least one value_tensor/update_op pair")
     return tuple(map(list, zip(*value_update_tuples)))
 
 
-def aggregate_metric_map(names_to_tuples: Any) -> Any:
+def aggregate_metric_map(names_to_tuples: Mapping[str, Metric]) -> tuple[dict[str, Tensor], ...]:
     """A dict of the values, and one of the updates."""
     return tuple({name: pair[side] for name, pair in names_to_tuples.items()} for side in (0, 1))

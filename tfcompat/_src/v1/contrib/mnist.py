@@ -1,12 +1,15 @@
 """The MNIST reader of TensorFlow 1's tutorials, for files that are on disk already."""
 
+from __future__ import annotations
+
 import collections
 import gzip
 import io
 import math
+import os
 import struct
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from tfcompat._src.formats.files import gfile
 from tfcompat._src.formats.files.file_object import GFile
 from tfcompat._src.ops.random.random_seed import get_seed
 from tfcompat._src.types import dtypes, errors
+from tfcompat._src.types.dtypes import DTypeLike
 
 Datasets = collections.namedtuple("Datasets", "train validation test")
 Datasets.__doc__ = "The three `DataSet`s that `read_data_sets` gives."
@@ -22,7 +26,7 @@ _GZIP = b"\x1f\x8b"
 _BYTES = 0x800  # an IDX file's first number is this plus its rank
 
 
-def _read_idx(file: Any, rank: int) -> np.ndarray:
+def _read_idx(file: BinaryIO | GFile, rank: int) -> np.ndarray:
     name, data = getattr(file, "name", "the file"), file.read()
     stream = gzip.GzipFile(fileobj=io.BytesIO(data)) if data.startswith(_GZIP) else io.BytesIO(data)
     try:
@@ -37,7 +41,7 @@ def _read_idx(file: Any, rank: int) -> np.ndarray:
     return values[: math.prod(shape)].reshape(shape)
 
 
-def extract_images(f: Any) -> np.ndarray:
+def extract_images(f: BinaryIO | GFile) -> np.ndarray:
     """The uint8 [count, rows, columns, 1] images in an open IDX file, gzipped or not. ValueError if it is damaged."""
     print("Extracting", f.name)
     return _read_idx(f, 3)[..., None]
@@ -48,7 +52,7 @@ def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:
     return np.eye(num_classes)[labels_dense.ravel()]
 
 
-def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> np.ndarray:
+def extract_labels(f: BinaryIO | GFile, one_hot: bool = False, num_classes: int = 10) -> np.ndarray:
     """The uint8 labels in an open IDX file, gzipped or not; with `one_hot`, as rows of `num_classes` floats."""
     print("Extracting", f.name)
     labels = _read_idx(f, 1)
@@ -60,11 +64,11 @@ class DataSet:
 
     def __init__(
         self,
-        images: Any,
+        images: Any,  # arrays, or with `fake_data` anything
         labels: Any,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -83,11 +87,11 @@ class DataSet:
         self._epochs_completed = self._index_in_epoch = 0
 
     @property
-    def images(self) -> Any:
+    def images(self) -> np.ndarray:
         return self._images
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> np.ndarray:
         return self._labels
 
     @property
@@ -102,7 +106,7 @@ class DataSet:
         order = np.random.permutation(self._num_examples)
         self._images, self._labels = self._images[order], self._labels[order]
 
-    def _take(self, count: int) -> tuple[Any, Any]:
+    def _take(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         rows = slice(self._index_in_epoch, self._index_in_epoch + count)
         self._index_in_epoch = rows.stop
         return self._images[rows], self._labels[rows]
@@ -124,7 +128,7 @@ class DataSet:
         return images, labels
 
 
-def _open(folder: Any, stem: str) -> GFile:
+def _open(folder: str | os.PathLike[str], stem: str) -> GFile:
     for name in (f"{stem}.gz", stem):
         if gfile.exists(gfile.join(folder, name)):
             return GFile(gfile.join(folder, name), "rb")
@@ -133,10 +137,10 @@ def _open(folder: Any, stem: str) -> GFile:
 
 
 def read_data_sets(
-    train_dir: Any,
+    train_dir: str | os.PathLike[str],
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = dtypes.float32,
+    dtype: DTypeLike = dtypes.float32,
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,
@@ -161,6 +165,6 @@ def read_data_sets(
     return Datasets(*[DataSet(*part, dtype=dtype, reshape=reshape, seed=seed) for part in (train, validation, test)])
 
 
-def load_mnist(train_dir: Any = "MNIST-data") -> Datasets:
+def load_mnist(train_dir: str | os.PathLike[str] = "MNIST-data") -> Datasets:
     """`read_data_sets` with its defaults. The four files must be in `train_dir` already."""
     return read_data_sets(train_dir)

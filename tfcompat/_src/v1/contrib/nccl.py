@@ -1,14 +1,19 @@
 """`contrib.nccl`: reductions over the towers of a multi-device graph."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import device_v1
+from tfcompat._src.graph.tensor import Tensor
 
 
-def _on_each_device(combine: Any, meaning: str) -> Any:
-    def all_reduce(tensors: Any) -> list[Any]:
+def _on_each_device(
+    combine: Callable[[Tensor, Tensor], Tensor], meaning: str
+) -> Callable[[Sequence[Tensor]], list[Tensor]]:
+    def all_reduce(tensors: Sequence[Tensor]) -> list[Tensor]:
         if not tensors:
             raise ValueError("Must pass >0 tensors to all reduce operations")
         total, copies = functools.reduce(combine, tensors), []

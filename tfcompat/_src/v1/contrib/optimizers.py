@@ -1,11 +1,16 @@
 """The optimizers of `tf.contrib.opt`."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import gather
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.saving.saver.saver import Saver
@@ -15,31 +20,32 @@ from tfcompat._src.v1.train.optimizers.base import Optimizer
 from tfcompat._src.v1.train.optimizers.descent import MomentumOptimizer
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
 from tfcompat._src.variables.collection import global_variables
+from tfcompat._src.variables.variable import Variable
 
 
-def _rows(var: Any) -> Any:
+def _rows(var: Variable) -> int | Tensor:
     return var.dims[0] if var.dims and var.dims[0] is not None else raw.Shape(var)[0]
 
 
-def _summed(var: Any, values: Any, indices: Any) -> tuple[Any, Any]:
+def _summed(var: Variable, values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
     """The gradient of the whole variable, and a mask of the rows that `indices` name."""
     named = raw.UnsortedSegmentSum(raw.OnesLike(indices), indices, _rows(var)) > 0
-    return raw.UnsortedSegmentSum(values, indices, _rows(var)), raw.Reshape(named, [-1] + [1] * (len(var.dims) - 1))
+    return raw.UnsortedSegmentSum(values, indices, _rows(var)), raw.Reshape(named, [-1] + [1] * (len(var.shape) - 1))
 
 
-def _assign_together(*pairs: tuple[Any, Any]) -> Any:
+def _assign_together(*pairs: tuple[Variable, Tensor]) -> Operation | None:
     with control_dependencies([value for _, value in pairs]):
         return group.group(*[var.assign(value, read_value=False) for var, value in pairs])
 
 
-def _corrected_rate(given: dict[str, Any]) -> Any:
+def _corrected_rate(given: dict[str, Any]) -> Tensor:
     return given["lr"] * raw.Sqrt(1 - given["beta2_power"]) / (1 - given["beta1_power"])
 
 
 class LazyAdamOptimizer(AdamOptimizer):
     """Adam whose sparse step leaves the other rows, and their averages, as they are."""
 
-    def _run_sparse(self, var: Any, values: Any, indices: Any) -> Any:
+    def _run_sparse(self, var: Variable, values: Tensor, indices: Tensor) -> Operation | None:
         given, m, v = self._arguments(var), self.get_slot(var, "m"), self.get_slot(var, "v")
         distinct, places = raw.Unique(indices)
         grad = raw.UnsortedSegmentSum(values, places, raw.Size(distinct))
@@ -56,10 +62,10 @@ class LazyAdamOptimizer(AdamOptimizer):
 class NadamOptimizer(AdamOptimizer):
     """Adam with Nesterov's momentum. A sparse step decays every average but moves only the rows named."""
 
-    def _arguments(self, var: Any) -> dict[str, Any]:
+    def _arguments(self, var: Variable) -> dict[str, Any]:
         return super()._arguments(var) | {"use_nesterov": True}
 
-    def _run_sparse(self, var: Any, values: Any, indices: Any) -> Any:
+    def _run_sparse(self, var: Variable, values: Tensor, indices: Tensor) -> Operation | None:
         given, m, v = self._arguments(var), self.get_slot(var, "m"), self.get_slot(var, "v")
         grad, named = _summed(var, values, indices)
         mean = given["beta1"] * m + (1 - given["beta1"]) * grad
@@ -76,10 +82,10 @@ class AdaMaxOptimizer(AdamOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        learning_rate: TensorLike | Callable[[], TensorLike] = 0.001,
+        beta1: TensorLike | Callable[[], TensorLike] = 0.9,
+        beta2: TensorLike | Callable[[], TensorLike] = 0.999,
+        epsilon: TensorLike | Callable[[], TensorLike] = 1e-8,
         use_locking: bool = False,
         name: str = "AdaMax",
     ) -> None:
@@ -92,10 +98,10 @@ class AdaMaxOptimizer(AdamOptimizer):
         self._create_non_slot_variable(self._beta1, "beta1_power", min(var_list, key=lambda var: var.name))
         FusedOptimizer._create_slots(self, var_list)
 
-    def _arguments(self, var: Any) -> dict[str, Any]:
+    def _arguments(self, var: Variable) -> dict[str, Any]:
         return FusedOptimizer._arguments(self, var) | {"beta1_power": like(self._get_beta_accumulators(), var)}
 
-    def _run_sparse(self, var: Any, values: Any, indices: Any) -> Any:
+    def _run_sparse(self, var: Variable, values: Tensor, indices: Tensor) -> Operation | None:
         given, m, v = self._arguments(var), self.get_slot(var, "m"), self.get_slot(var, "v")
         grad, named = _summed(var, values, indices)
         mean = given["beta1"] * m + (1 - given["beta1"]) * grad
@@ -113,17 +119,23 @@ class AdaMaxOptimizer(AdamOptimizer):
 class DecoupledWeightDecayExtension(Optimizer):
     """A mixin that shrinks each variable by `weight_decay` of itself before the optimizer's own step."""
 
-    def __init__(self, weight_decay: Any, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, weight_decay: TensorLike | Callable[[], TensorLike], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._weight_decay = weight_decay
         self._decayed: set[int] | None = None
 
-    def minimize(self, loss: Any, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def minimize(
+        self, loss: Tensor, *args: Any, decay_var_list: Sequence[Variable] | None = None, **kwargs: Any
+    ) -> Any:  # type: ignore[override]
         self._decayed = set(map(id, decay_var_list)) if decay_var_list else None
         return super().minimize(loss, *args, **kwargs)
 
     def apply_gradients(  # type: ignore[override]
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None, decay_var_list: Any = None
+        self,
+        grads_and_vars: Iterable[tuple[Tensor | IndexedSlices | None, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+        decay_var_list: Sequence[Variable] | None = None,
     ) -> Any:
         if decay_var_list:
             self._decayed = set(map(id, decay_var_list))
@@ -132,7 +144,7 @@ class DecoupledWeightDecayExtension(Optimizer):
         finally:
             self._decayed = None
 
-    def _update(self, grad: Any, var: Any) -> Any:
+    def _update(self, grad: Tensor | IndexedSlices, var: Variable) -> Any:
         if self._decayed is not None and id(var) not in self._decayed:
             return super()._update(grad, var)
         rate = like(convert(self._call_if_callable(self._weight_decay), name="weight_decay"), var)
@@ -160,11 +172,11 @@ class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):  # type: ign
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        weight_decay: TensorLike | Callable[[], TensorLike],
+        learning_rate: TensorLike | Callable[[], TensorLike] = 0.001,
+        beta1: TensorLike | Callable[[], TensorLike] = 0.9,
+        beta2: TensorLike | Callable[[], TensorLike] = 0.999,
+        epsilon: TensorLike | Callable[[], TensorLike] = 1e-8,
         use_locking: bool = False,
         name: str = "AdamW",
     ) -> None:
@@ -180,9 +192,9 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):  # t
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any,
-        momentum: Any,
+        weight_decay: TensorLike | Callable[[], TensorLike],
+        learning_rate: TensorLike | Callable[[], TensorLike],
+        momentum: TensorLike | Callable[[], TensorLike],
         use_locking: bool = False,
         name: str = "MomentumW",
         use_nesterov: bool = False,
@@ -193,7 +205,7 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):  # t
 class WrappingOptimizer(Optimizer):
     """Leaves the gradients, the updates and the slots to another optimizer."""
 
-    def __init__(self, opt: Any, name: str) -> None:
+    def __init__(self, opt: Optimizer, name: str) -> None:
         super().__init__(False, name)
         self._opt = opt
 
@@ -203,13 +215,13 @@ class WrappingOptimizer(Optimizer):
     def apply_gradients(self, *args: Any, **kwargs: Any) -> Any:
         return self._opt.apply_gradients(*args, **kwargs)
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
         return self._opt.get_slot(var, name)
 
-    def get_slot_names(self) -> Any:
+    def get_slot_names(self) -> list[str]:
         return self._opt.get_slot_names()
 
-    def variables(self) -> Any:
+    def variables(self) -> list[Variable]:
         return self._opt.variables()
 
 
@@ -217,20 +229,31 @@ class MovingAverageOptimizer(WrappingOptimizer):
     """Keeps a moving average of each trained variable, which `swapping_saver` saves in its place."""
 
     def __init__(
-        self, opt: Any, average_decay: Any = 0.9999, num_updates: Any = None, sequential_update: bool = True
+        self,
+        opt: Optimizer,
+        average_decay: TensorLike = 0.9999,
+        num_updates: TensorLike | None = None,
+        sequential_update: bool = True,
     ) -> None:
         super().__init__(opt, "MovingAverageOptimizer")
         self._averages = ExponentialMovingAverage(average_decay, num_updates)
         self._sequential, self._trained = sequential_update, list[Any]()
 
-    def apply_gradients(self, grads_and_vars: Any, *args: Any, **kwargs: Any) -> Any:
+    def apply_gradients(
+        self, grads_and_vars: Iterable[tuple[Tensor | IndexedSlices | None, Variable]], *args: Any, **kwargs: Any
+    ) -> Any:
         pairs = list(grads_and_vars)
         step = self._opt.apply_gradients(pairs, *args, **kwargs)
         self._trained = [var for grad, var in pairs if grad is not None]
         with control_dependencies([step] if self._sequential else []):
             return group.group(step, self._averages.apply(self._trained), name="train_with_avg")
 
-    def swapping_saver(self, var_list: Any = None, name: str = "swapping_saver", **kwargs: Any) -> Saver:
+    def swapping_saver(
+        self,
+        var_list: Sequence[Variable] | dict[str, Variable] | None = None,
+        name: str = "swapping_saver",
+        **kwargs: Any,
+    ) -> Saver:
         """A Saver that stores each average under its variable's name, and the reverse. Call it after `minimize`."""
         if not self._trained:
             raise RuntimeError("Must call apply_gradients or minimize before creating the swapping_saver")

@@ -1,27 +1,42 @@
 """The training and evaluation loops of slim and `contrib.training`."""
 
+from __future__ import annotations
+
 import contextlib
 import time
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Feeds, Tensor
 from tfcompat._src.saving.saver.saver import Saver
 from tfcompat._src.summary.v1 import merge_all
 from tfcompat._src.types import errors
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.util import logs
 from tfcompat._src.v1.train import evaluation
+from tfcompat._src.v1.train.hooks.base import SessionRunHook
 from tfcompat._src.v1.train.hooks.control import StopAfterNEvalsHook
 from tfcompat._src.v1.train.sessions.monitored import MonitoredTrainingSession
 from tfcompat._src.v1.train.sessions.scaffold import Scaffold
 from tfcompat._src.v1.train.sessions.supervisor import Supervisor
 from tfcompat._src.variables.global_step import get_or_create_global_step
+from tfcompat._src.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.v1.contrib.model_variables import VarList
 
 _DEFAULT = 0
 
 
-def train_step(sess: Any, train_op: Any, global_step: Any, train_step_kwargs: Any) -> Any:
+def train_step(
+    sess: BaseSession, train_op: Tensor, global_step: Variable, train_step_kwargs: Mapping[str, Tensor]
+) -> tuple[Any, bool]:
     """Takes one step. Gives the loss, and whether to stop."""
     started = time.monotonic()
     loss = sess.run(train_op)
@@ -34,31 +49,31 @@ def train_step(sess: Any, train_op: Any, global_step: Any, train_step_kwargs: An
 
 
 def train(
-    train_op: Any,
-    logdir: Any,
-    train_step_fn: Any = train_step,
-    train_step_kwargs: Any = _DEFAULT,
-    log_every_n_steps: Any = 1,
-    graph: Any = None,
+    train_op: Tensor,
+    logdir: str | None,
+    train_step_fn: Callable[..., tuple[Any, bool]] = train_step,
+    train_step_kwargs: dict[str, Any] | int = _DEFAULT,
+    log_every_n_steps: int = 1,
+    graph: Graph | None = None,
     master: str = "",
     is_chief: bool = True,
-    global_step: Any = None,
-    number_of_steps: Any = None,
-    init_op: Any = _DEFAULT,
-    init_feed_dict: Any = None,
-    local_init_op: Any = _DEFAULT,
-    init_fn: Any = None,
-    ready_op: Any = _DEFAULT,
-    summary_op: Any = _DEFAULT,
-    save_summaries_secs: Any = 600,
+    global_step: Variable | None = None,
+    number_of_steps: int | None = None,
+    init_op: Operation | int | None = _DEFAULT,
+    init_feed_dict: Feeds | None = None,
+    local_init_op: Operation | int | None = _DEFAULT,
+    init_fn: Callable[[BaseSession], object] | None = None,
+    ready_op: Tensor | int | None = _DEFAULT,
+    summary_op: Tensor | int | None = _DEFAULT,
+    save_summaries_secs: float = 600,
     summary_writer: Any = _DEFAULT,
-    startup_delay_steps: Any = 0,
-    saver: Any = None,
-    save_interval_secs: Any = 600,
-    sync_optimizer: Any = None,
+    startup_delay_steps: int = 0,
+    saver: Saver | None = None,
+    save_interval_secs: float = 600,
+    sync_optimizer: object = None,
     session_config: Any = None,
-    session_wrapper: Any = None,
-    trace_every_n_steps: Any = None,
+    session_wrapper: Callable[[BaseSession], BaseSession] | None = None,
+    trace_every_n_steps: int | None = None,
     ignore_live_threads: bool = False,
 ) -> Any:
     """Runs `train_op` under a Supervisor until the step limit or the end of the input, and gives the last loss."""
@@ -109,17 +124,17 @@ def train(
 
 
 def train_monitored(
-    train_op: Any,
-    logdir: Any,
+    train_op: Tensor,
+    logdir: str | None,
     master: str = "",
     is_chief: bool = True,
-    scaffold: Any = None,
-    hooks: Any = None,
-    chief_only_hooks: Any = None,
-    save_checkpoint_secs: Any = 600,
-    save_summaries_steps: Any = 100,
+    scaffold: Scaffold | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    chief_only_hooks: Sequence[SessionRunHook] | None = None,
+    save_checkpoint_secs: float | None = 600,
+    save_summaries_steps: int | None = 100,
     config: Any = None,
-    max_wait_secs: Any = 7200,
+    max_wait_secs: float = 7200,
     run_metadata: Any = None,
 ) -> Any:
     """Runs `train_op` in a MonitoredTrainingSession until a hook stops it, and gives the last loss."""
@@ -143,7 +158,7 @@ def train_monitored(
     return loss
 
 
-def _evaluation_options(given: Any) -> Any:
+def _evaluation_options(given: dict[str, Any]) -> dict[str, Any]:
     summary_op = merge_all() if given["summary_op"] is _DEFAULT else given["summary_op"]
     hooks: list[Any] = [StopAfterNEvalsHook(given["num_evals"])]
     if summary_op is not None:
@@ -172,47 +187,47 @@ def _evaluation_options(given: Any) -> Any:
 
 
 def evaluate_once(
-    master: Any,
-    checkpoint_path: Any,
-    logdir: Any,
-    num_evals: Any = 1,
-    initial_op: Any = None,
-    initial_op_feed_dict: Any = None,
-    eval_op: Any = None,
-    eval_op_feed_dict: Any = None,
-    final_op: Any = None,
-    final_op_feed_dict: Any = None,
-    summary_op: Any = _DEFAULT,
-    summary_op_feed_dict: Any = None,
-    variables_to_restore: Any = None,
+    master: str,
+    checkpoint_path: str,
+    logdir: str | None,
+    num_evals: int = 1,
+    initial_op: Operation | None = None,
+    initial_op_feed_dict: Feeds | None = None,
+    eval_op: Nest[Tensor | Operation] | None = None,
+    eval_op_feed_dict: Feeds | None = None,
+    final_op: Nest[Tensor | Operation] | None = None,
+    final_op_feed_dict: Feeds | None = None,
+    summary_op: Tensor | int | None = _DEFAULT,
+    summary_op_feed_dict: Feeds | None = None,
+    variables_to_restore: VarList | None = None,
     session_config: Any = None,
-    hooks: Any = None,
+    hooks: Sequence[SessionRunHook] | None = None,
 ) -> Any:
     """Restores a checkpoint, runs `eval_op` `num_evals` times, and gives the value of `final_op`."""
     return evaluation.evaluate_once(checkpoint_path, **_evaluation_options(locals()))
 
 
 def evaluation_loop(
-    master: Any,
-    checkpoint_dir: Any,
-    logdir: Any,
-    num_evals: Any = 1,
-    initial_op: Any = None,
-    initial_op_feed_dict: Any = None,
-    init_fn: Any = None,
-    eval_op: Any = None,
-    eval_op_feed_dict: Any = None,
-    final_op: Any = None,
-    final_op_feed_dict: Any = None,
-    summary_op: Any = _DEFAULT,
-    summary_op_feed_dict: Any = None,
-    variables_to_restore: Any = None,
-    eval_interval_secs: Any = 60,
-    max_number_of_evaluations: Any = None,
+    master: str,
+    checkpoint_dir: str,
+    logdir: str | None,
+    num_evals: int = 1,
+    initial_op: Operation | None = None,
+    initial_op_feed_dict: Feeds | None = None,
+    init_fn: Callable[[Scaffold, BaseSession], object] | None = None,
+    eval_op: Nest[Tensor | Operation] | None = None,
+    eval_op_feed_dict: Feeds | None = None,
+    final_op: Nest[Tensor | Operation] | None = None,
+    final_op_feed_dict: Feeds | None = None,
+    summary_op: Tensor | int | None = _DEFAULT,
+    summary_op_feed_dict: Feeds | None = None,
+    variables_to_restore: VarList | None = None,
+    eval_interval_secs: float = 60,
+    max_number_of_evaluations: int | None = None,
     session_config: Any = None,
-    timeout: Any = None,
-    timeout_fn: Any = None,
-    hooks: Any = None,
+    timeout: float | None = None,
+    timeout_fn: Callable[[], bool] | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
 ) -> Any:
     """`evaluate_once` for each new checkpoint in a folder."""
     return evaluation.evaluate_repeatedly(

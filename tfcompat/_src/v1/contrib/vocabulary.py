@@ -1,20 +1,25 @@
 """`contrib.learn`'s text preprocessing: words to ids, and the pickle that stores the mapping."""
 
+from __future__ import annotations
+
 import collections
 import inspect
 import io
+import os
 import pickle
 import pickletools
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 
 from tfcompat._src.formats.files import gfile
 from tfcompat._src.formats.files.file_object import GFile
 from tfcompat._src.types import errors
+
+Tokenizer: TypeAlias = Callable[[Iterable[str]], Iterable[Iterable[str]]]
 
 # An acronym, a capitalized part of a camel-case word, or any run of word characters, apostrophes and hyphens.
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|[-'\w]+")
@@ -34,8 +39,8 @@ class CategoricalVocabulary:
         self._freq: dict[Any, int] = collections.defaultdict(int)
         self._number([])
 
-    def _number(self, categories: Iterable[Any]) -> None:
-        self._reverse_mapping = [self._unknown_token, *categories]
+    def _number(self, categories: Iterable[Hashable]) -> None:
+        self._reverse_mapping: list[Hashable] = [self._unknown_token, *categories]
         self._mapping = {category: index for index, category in enumerate(self._reverse_mapping)}
 
     def __len__(self) -> int:
@@ -45,7 +50,7 @@ class CategoricalVocabulary:
         """Stops new categories from getting ids, or with False allows it again."""
         self._freeze = freeze
 
-    def get(self, category: Any) -> int:
+    def get(self, category: Hashable) -> int:
         """The category's id. A new one gets the next id, or 0 once the vocabulary is frozen."""
         if category not in self._mapping and not self._freeze:
             self._mapping[category] = len(self._mapping)
@@ -53,7 +58,7 @@ class CategoricalVocabulary:
                 self._reverse_mapping.append(category)
         return self._mapping.get(category, 0)
 
-    def add(self, category: Any, count: int = 1) -> None:
+    def add(self, category: Hashable, count: int = 1) -> None:
         """Counts a category, for `trim`. A new one gets an id unless the vocabulary is frozen."""
         if self.get(category):
             self._freq[category] = self._freq.get(category, 0) + count
@@ -75,13 +80,17 @@ class VocabularyProcessor:
     """Turns documents into rows of word ids, cut or padded with zeros to `max_document_length`."""
 
     def __init__(
-        self, max_document_length: int, min_frequency: int = 0, vocabulary: Any = None, tokenizer_fn: Any = None
+        self,
+        max_document_length: int,
+        min_frequency: int = 0,
+        vocabulary: CategoricalVocabulary | None = None,
+        tokenizer_fn: Tokenizer | None = None,
     ) -> None:
         self.max_document_length, self.min_frequency = max_document_length, min_frequency
         self.vocabulary_ = vocabulary or CategoricalVocabulary()
         self._tokenizer = tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Iterable[str], unused_y: Any = None) -> Self:
+    def fit(self, raw_documents: Iterable[str], unused_y: object = None) -> Self:
         """Learns the documents' words, keeps those seen more than `min_frequency` times, and freezes the vocabulary."""
         for words in self._tokenizer(raw_documents):
             for word in words:
@@ -91,7 +100,7 @@ class VocabularyProcessor:
         self.vocabulary_.freeze()
         return self
 
-    def fit_transform(self, raw_documents: Iterable[str], unused_y: Any = None) -> Iterator[np.ndarray]:
+    def fit_transform(self, raw_documents: Iterable[str], unused_y: object = None) -> Iterator[np.ndarray]:
         """`fit`, then `transform`. The documents are read twice, so an iterator will not do."""
         return self.fit(raw_documents).transform(raw_documents)
 
@@ -107,12 +116,12 @@ class VocabularyProcessor:
         """Yields each row's words, joined by spaces. Padding reads as the unknown token."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
-    def save(self, filename: Any) -> None:
+    def save(self, filename: str | os.PathLike[str]) -> None:
         """Writes a pickle that TensorFlow 1.15 reads too."""
         gfile.atomic_write_string_to_file(filename, _with_tensorflow_names(pickle.dumps(self, protocol=2)))
 
     @classmethod
-    def restore(cls, filename: Any) -> "VocabularyProcessor":
+    def restore(cls, filename: str | os.PathLike[str]) -> VocabularyProcessor:
         """Reads what `save` wrote. The file can call nothing; it may name a tokenizer that the program has defined."""
         with GFile(filename, "rb") as file:
             data = file.read()
@@ -144,7 +153,7 @@ def _with_tensorflow_names(data: bytes) -> bytes:
     return b"".join([*pieces, data[done:]])
 
 
-def _blank(cls: Any, *_: Any) -> Any:
+def _blank(cls: type, *_: object) -> object:
     """Stands for the function with which Python 2's pickles make an object."""
     if cls not in (VocabularyProcessor, CategoricalVocabulary):
         raise pickle.UnpicklingError("it holds an object of another class")
@@ -157,10 +166,10 @@ class _ForeignName:
     def __init__(self, module: str, name: str) -> None:
         self.module, self.name = module, name
 
-    def __call__(self, *_: Any) -> Any:
+    def __call__(self, *_: object) -> NoReturn:
         raise pickle.UnpicklingError(f"it would call {self.module}.{self.name}")
 
-    def as_tokenizer(self) -> Any:
+    def as_tokenizer(self) -> Tokenizer:
         found = getattr(sys.modules.get(self.module), self.name, None)
         if not inspect.isfunction(found) or found.__module__.partition(".")[0] in sys.stdlib_module_names:
             raise pickle.UnpicklingError(f"its tokenizer, {self.module}.{self.name}, is not a function of this program")
@@ -168,7 +177,7 @@ class _ForeignName:
 
 
 class _VocabularyReader(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if module in ("builtins", "__builtin__") and name in ("int", "long", "object"):
             return object if name == "object" else int
         plain = {

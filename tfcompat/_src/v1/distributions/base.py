@@ -1,8 +1,11 @@
 """What all distributions share, and the table of KL divergences."""
 
+from __future__ import annotations
+
 import functools
 import itertools
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1, op_scope
 from tfcompat._src.graph.static_values import constant_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import zeros
 from tfcompat._src.ops.array.gather import where
@@ -18,13 +22,16 @@ from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import arithmetic, reductions
 from tfcompat._src.ops.math.reductions import reduce_all
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import TensorShape
+
+_Divergence: TypeAlias = Callable[..., Tensor]  # (a, b, name=)
 
 
 class ReparameterizationType:
     """Whether gradients flow through samples."""
 
-    def __init__(self, rep_type: Any) -> None:
+    def __init__(self, rep_type: str) -> None:
         self._rep_type = rep_type
 
     def __repr__(self) -> str:
@@ -33,16 +40,16 @@ class ReparameterizationType:
 
 FULLY_REPARAMETERIZED = ReparameterizationType("FULLY_REPARAMETERIZED")
 NOT_REPARAMETERIZED = ReparameterizationType("NOT_REPARAMETERIZED")
-_DIVERGENCES: dict[tuple[type, type], Any] = {}
+_DIVERGENCES: dict[tuple[type, type], _Divergence] = {}
 
 
 class RegisterKL:
     """A decorator for the function `(a, b, name)` that gives the divergence between two classes."""
 
-    def __init__(self, dist_cls_a: Any, dist_cls_b: Any) -> None:
+    def __init__(self, dist_cls_a: type, dist_cls_b: type) -> None:
         self._key = (dist_cls_a, dist_cls_b)
 
-    def __call__(self, kl_fn: Any) -> Any:
+    def __call__(self, kl_fn: _Divergence) -> _Divergence:
         if not callable(kl_fn):
             raise TypeError(f"kl_fn must be callable, received: {kl_fn}")
         if self._key in _DIVERGENCES:
@@ -51,18 +58,20 @@ class RegisterKL:
         return kl_fn
 
 
-def registered_kl(type_a: Any, type_b: Any) -> Any:
+def registered_kl(type_a: type, type_b: type) -> _Divergence | None:
     pairs = itertools.product(enumerate(type_a.__mro__), enumerate(type_b.__mro__))
     found = [(i + j, _DIVERGENCES[a, b]) for (i, a), (j, b) in pairs if (a, b) in _DIVERGENCES]
     return min(found, key=lambda entry: entry[0])[1] if found else None
 
 
-def checked(value: Any, condition: Any, message: Any) -> Any:
+def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
     with control_dependencies([asserts.Assert(reduce_all(condition), [message])]):
         return raw.Identity(value)
 
 
-def kl_divergence(distribution_a: Any, distribution_b: Any, allow_nan_stats: bool = True, name: Any = None) -> Any:
+def kl_divergence(
+    distribution_a: Distribution, distribution_b: Distribution, allow_nan_stats: bool = True, name: str | None = None
+) -> Tensor:
     """KL(a || b), by the function that `RegisterKL` holds for the two classes or their nearest bases.
 
     NotImplementedError if there is none. With `allow_nan_stats=False` a NaN is an error.
@@ -77,10 +86,10 @@ def kl_divergence(distribution_a: Any, distribution_b: Any, allow_nan_stats: boo
         return value if allow_nan_stats else checked(value, ~raw.IsNan(value), "KL calculation returned NaN values")
 
 
-def _method(name: Any, **derived: Any) -> Any:
+def _method(name: str, **derived: Callable[[Any], Tensor]) -> Callable[..., Tensor]:
     """The public form of a subclass's `_name`. `derived` says how to get it from other private methods."""
 
-    def method(self: Any, *args: Any, name: Any = name, _own: Any = name, **kwargs: Any) -> Any:
+    def method(self: Distribution, *args: Any, name: str = name, _own: str = name, **kwargs: Any) -> Tensor:
         if "value" in kwargs:
             args = (kwargs.pop("value"), *args)
         with op_scope(self._name), op_scope(name):
@@ -123,13 +132,13 @@ class Distribution:
 
     def __init__(
         self,
-        dtype: Any,
-        reparameterization_type: Any,
-        validate_args: Any,
-        allow_nan_stats: Any,
-        parameters: Any = None,
-        graph_parents: Any = None,
-        name: Any = None,
+        dtype: DTypeLike,
+        reparameterization_type: ReparameterizationType,
+        validate_args: bool,
+        allow_nan_stats: bool,
+        parameters: Mapping[str, object] | None = None,
+        graph_parents: Sequence[Tensor] | None = None,
+        name: str | None = None,
     ) -> None:
         self._dtype, self._reparameterization_type, self._validate_args = dtype, reparameterization_type, validate_args
         self._allow_nan_stats, self._parameters = (
@@ -149,15 +158,15 @@ class Distribution:
     event_shape = property(lambda self: TensorShape(self._event_shape()))
 
     @property
-    def parameters(self) -> Any:
+    def parameters(self) -> dict[str, Any]:
         """The arguments that the distribution was made with."""
         return dict(self._parameters)
 
-    def copy(self, **override_parameters_kwargs: Any) -> Any:
+    def copy(self, **override_parameters_kwargs: Any) -> Self:
         """A distribution of the same class, with some arguments replaced."""
         return type(self)(**self.parameters | override_parameters_kwargs)
 
-    def _batch_shape(self) -> Any:
+    def _batch_shape(self) -> TensorShape | None:
         return None
 
     _event_shape = _batch_shape
@@ -170,18 +179,18 @@ class Distribution:
     batch_shape_tensor = _method("batch_shape_tensor", batch_shape=lambda shape: convert(shape.as_list(), dtypes.int32))
     event_shape_tensor = _method("event_shape_tensor", event_shape=lambda shape: convert(shape.as_list(), dtypes.int32))
 
-    def is_scalar_batch(self, name: Any = "is_scalar_batch") -> Any:
+    def is_scalar_batch(self, name: str = "is_scalar_batch") -> Tensor:
         """A bool tensor: whether `batch_shape` is []."""
         return raw.Equal(raw.Size(self.batch_shape_tensor()), 0, name=name)
 
-    def is_scalar_event(self, name: Any = "is_scalar_event") -> Any:
+    def is_scalar_event(self, name: str = "is_scalar_event") -> Tensor:
         """A bool tensor: whether `event_shape` is []."""
         return raw.Equal(raw.Size(self.event_shape_tensor()), 0, name=name)
 
-    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+    def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
         raise NotImplementedError(f"sample_n is not implemented: {type(self).__name__}")
 
-    def sample(self, sample_shape: Any = (), seed: Any = None, name: Any = "sample") -> Any:
+    def sample(self, sample_shape: TensorLike = (), seed: int | None = None, name: str = "sample") -> Tensor:
         """Random draws, of shape `sample_shape + batch_shape + event_shape`."""
         with op_scope(self._name), op_scope(name):
             lead = convert(sample_shape, dtypes.int32)
@@ -194,11 +203,11 @@ class Distribution:
                 )
             return samples
 
-    def kl_divergence(self, other: Any, name: Any = "kl_divergence") -> Any:
+    def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Tensor:
         """KL(self || other), for the pairs of classes that have one registered."""
         return kl_divergence(self, other, self.allow_nan_stats, name)
 
-    def cross_entropy(self, other: Any, name: Any = "cross_entropy") -> Any:
+    def cross_entropy(self, other: Distribution, name: str = "cross_entropy") -> Tensor:
         """The entropy plus `kl_divergence(other)`, in nats."""
         return self.entropy() + self.kl_divergence(other, name)
 
@@ -209,7 +218,12 @@ class Parametric(Distribution):
     _event_rank = 0
 
     def _take(
-        self, given: Any, names: Any, positive: str = "", kind: Any = FULLY_REPARAMETERIZED, **values: Any
+        self,
+        given: dict[str, Any],
+        names: str,
+        positive: str = "",
+        kind: ReparameterizationType = FULLY_REPARAMETERIZED,
+        **values: Any,
     ) -> None:
         values = {name: given[name] for name in names.split()} | values
         dtype = next((value.dtype.base_dtype for value in values.values() if is_tensor(value)), None)
@@ -232,25 +246,25 @@ class Parametric(Distribution):
             name=given["name"],
         )
 
-    def __getattr__(self, name: Any) -> Any:
+    def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    def _batch_shape(self) -> Any:
+    def _batch_shape(self) -> TensorShape:
         return self._zero.shape[:-1] if self._event_rank else self._zero.shape
 
-    def _event_shape(self) -> Any:
+    def _event_shape(self) -> TensorShape:
         return self._zero.shape[-1:] if self._event_rank else TensorShape([])
 
-    def _batch_shape_tensor(self) -> Any:
+    def _batch_shape_tensor(self) -> Tensor:
         return raw.Shape(self._zero)[: -self._event_rank or None]
 
-    def _event_shape_tensor(self) -> Any:
+    def _event_shape_tensor(self) -> Tensor:
         return raw.Shape(self._zero)[-1:] if self._event_rank else zeros([0], dtypes.int32)
 
-    def _draws(self, n: Any) -> Any:
+    def _draws(self, n: int | Tensor) -> Tensor:
         return concat([[n], raw.Shape(self._zero)], 0)
 
-    def _where_defined(self, condition: Any, value: Any) -> Any:
+    def _where_defined(self, condition: Tensor, value: Tensor) -> Tensor:
         if self.allow_nan_stats:
             return where(condition, value + self._zero, convert(np.nan, value.dtype))
         return checked(

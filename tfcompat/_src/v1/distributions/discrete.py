@@ -1,9 +1,12 @@
 """Distributions over classes and counts."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import one_hot, ones, zeros, zeros_like
 from tfcompat._src.ops.array.reshape import reshape, transpose
@@ -14,6 +17,7 @@ from tfcompat._src.ops.math.reductions import argmax, reduce_max, reduce_sum
 from tfcompat._src.ops.nn import activations, cross_entropy
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.distributions.base import NOT_REPARAMETERIZED, Parametric, RegisterKL, checked
 from tfcompat._src.v1.distributions.continuous import Dirichlet, simplex_covariance
@@ -21,7 +25,7 @@ from tfcompat._src.v1.layers.arguments import salted_seed
 
 
 class _ByLogits(Parametric):
-    def _take_odds(self, given: Any, over_classes: Any) -> None:
+    def _take_odds(self, given: dict[str, Any], over_classes: bool) -> None:
         if (given["logits"] is None) == (given["probs"] is None):
             raise ValueError("Must pass probs or logits, but not both.")
         if given["probs"] is None:
@@ -44,19 +48,19 @@ class Bernoulli(_ByLogits):
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = dtypes.int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: DTypeLike = dtypes.int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: Any = "Bernoulli",
+        name: str = "Bernoulli",
     ) -> None:
         self._take_odds(locals(), False)
 
-    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+    def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
         return cast(random.uniform(self._draws(n), dtype=self.probs.dtype, seed=seed) < self.probs, self.dtype)
 
-    def _log_prob(self, x: Any) -> Any:
+    def _log_prob(self, x: Tensor) -> Tensor:
         x = cast(x, self.logits.dtype)
         x = (
             checked(x, raw.Equal(x * x, x), "Elements must be non-negative and cannot exceed 1.")
@@ -65,27 +69,27 @@ class Bernoulli(_ByLogits):
         )
         return -cross_entropy.sigmoid_cross_entropy_with_logits(x + self._zero, self.logits + zeros_like(x))
 
-    def _entropy(self) -> Any:
+    def _entropy(self) -> Tensor:
         return -self.logits * (sigmoid(self.logits) - 1) + raw.Softplus(-self.logits)
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Tensor:
         return self.probs
 
-    def _variance(self) -> Any:
+    def _variance(self) -> Tensor:
         return self.probs * (1 - self.probs)
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Tensor:
         return cast(self.probs > 0.5, self.dtype)
 
 
 @RegisterKL(Bernoulli, Bernoulli)
-def _bernoulli_divergence(a: Any, b: Any, name: Any = None) -> Any:
+def _bernoulli_divergence(a: Bernoulli, b: Bernoulli, name: str | None = None) -> Tensor:
     return sum(
         sigmoid(sign * a.logits) * (raw.Softplus(-sign * b.logits) - raw.Softplus(-sign * a.logits)) for sign in (1, -1)
-    )
+    )  # type: ignore[return-value]
 
 
-def _classes(logits: Any, n: Any, seed: Any) -> Any:
+def _classes(logits: Tensor, n: int | Tensor, seed: int | None) -> Tensor:
     """[n, *batch] draws."""
     draws = random.categorical(reshape(logits, [-1, raw.Shape(logits)[-1]]), n, dtypes.int32, seed)
     return reshape(transpose(draws), concat([[n], raw.Shape(logits)[:-1]], 0))
@@ -98,32 +102,32 @@ class OneHotCategorical(_ByLogits):
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = dtypes.int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: DTypeLike = dtypes.int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: Any = None,
+        name: str | None = None,
     ) -> None:
         self._take_odds(locals(), True)
         known = self.logits.dims and self.logits.dims[-1]
         self.event_size = convert(known) if known else raw.Shape(self.logits)[-1]
 
-    def _encoded(self, classes: Any) -> Any:
+    def _encoded(self, classes: Tensor) -> Tensor:
         return one_hot(classes, self.event_size, dtype=self.dtype)
 
-    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+    def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
         return self._encoded(_classes(self.logits, n, seed))
 
-    def _log_prob(self, x: Any) -> Any:
+    def _log_prob(self, x: Tensor) -> Tensor:
         return reduce_sum(
             arithmetic.multiply_no_nan(activations.log_softmax(self.logits), cast(x, self.logits.dtype)), -1
         )
 
-    def _entropy(self) -> Any:
+    def _entropy(self) -> Tensor:
         return -reduce_sum(activations.log_softmax(self.logits) * self.probs, -1)
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Tensor:
         return self._encoded(argmax(self.logits, -1))
 
 
@@ -133,28 +137,28 @@ class Categorical(OneHotCategorical):
     As in TensorFlow 1, `cdf(k)` leaves out class `k` itself.
     """
 
-    def _event_shape(self) -> Any:
+    def _event_shape(self) -> TensorShape:
         return TensorShape([])
 
-    def _event_shape_tensor(self) -> Any:
+    def _event_shape_tensor(self) -> Tensor:
         return zeros([0], dtypes.int32)
 
-    def _encoded(self, classes: Any) -> Any:
+    def _encoded(self, classes: Tensor) -> Tensor:
         return cast(classes, self.dtype)
 
-    def _log_prob(self, x: Any) -> Any:
+    def _log_prob(self, x: Tensor) -> Tensor:
         classes = cast(x, dtypes.int32) + zeros(self._batch_shape_tensor(), dtypes.int32)
         logits = self.logits + zeros_like(classes, self.logits.dtype)[..., None]
         return -cross_entropy.sparse_softmax_cross_entropy_with_logits(classes, logits)
 
-    def _cdf(self, x: Any) -> Any:
+    def _cdf(self, x: Tensor) -> Tensor:
         """The probability of the classes below `x`, which excludes `x` as TensorFlow 1 does."""
         below = cast(ranges.range(self.event_size), x.dtype) < x[..., None]
         return reduce_sum(self.probs * cast(below, self.probs.dtype), -1)
 
 
 @RegisterKL(OneHotCategorical, OneHotCategorical)
-def _categorical_divergence(a: Any, b: Any, name: Any = None) -> Any:
+def _categorical_divergence(a: OneHotCategorical, b: OneHotCategorical, name: str | None = None) -> Tensor:
     gaps = activations.log_softmax(a.logits) - activations.log_softmax(b.logits)
     return reduce_sum(activations.softmax(a.logits) * gaps, -1)
 
@@ -162,11 +166,11 @@ def _categorical_divergence(a: Any, b: Any, name: Any = None) -> Any:
 class _Counts(_ByLogits):
     _event_rank = 1
 
-    def _count(self, total_count: Any) -> None:
+    def _count(self, total_count: TensorLike) -> None:
         self.total_count = convert(total_count, self.dtype)
         self._zero = self._zero + zeros_like(self.total_count)[..., None]
 
-    def _tallied(self, logits: Any, n: Any, seed: Any) -> Any:
+    def _tallied(self, logits: Tensor, n: int | Tensor, seed: int | None) -> Tensor:
         """[n, *logits.shape] counts."""
         total = cast(self.total_count, dtypes.int32)
         most = reduce_max(total)
@@ -175,7 +179,7 @@ class _Counts(_ByLogits):
         trials = reshape(ranges.range(most), concat([[-1], ones([raw.Rank(logits)], dtypes.int32)], 0))
         return reduce_sum(hits * cast(trials < total[..., None], self.dtype), 1)
 
-    def _log_orderings(self, counts: Any) -> Any:
+    def _log_orderings(self, counts: Tensor) -> Tensor:
         if self.validate_args:
             counts = checked(
                 counts, (counts >= 0) & raw.Equal(counts, raw.Floor(counts)), "counts must be non-negative integers."
@@ -185,7 +189,7 @@ class _Counts(_ByLogits):
             )
         return raw.Lgamma(self.total_count + 1) - reduce_sum(raw.Lgamma(counts + 1), -1)
 
-    def _variance(self) -> Any:
+    def _variance(self) -> Tensor:
         return raw.MatrixDiagPart(self._covariance())
 
 
@@ -197,26 +201,26 @@ class Multinomial(_Counts):
 
     def __init__(
         self,
-        total_count: Any,
-        logits: Any = None,
-        probs: Any = None,
+        total_count: TensorLike,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: Any = "Multinomial",
+        name: str = "Multinomial",
     ) -> None:
         self._take_odds(locals(), True)
         self._count(total_count)
 
-    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+    def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
         return self._tallied(self.logits + self._zero, n, seed)
 
-    def _log_prob(self, counts: Any) -> Any:
+    def _log_prob(self, counts: Tensor) -> Tensor:
         return reduce_sum(counts * activations.log_softmax(self.logits), -1) + self._log_orderings(counts)
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Tensor:
         return self.total_count[..., None] * self.probs
 
-    def _covariance(self) -> Any:
+    def _covariance(self) -> Tensor:
         return self.total_count[..., None, None] * simplex_covariance(self.probs)
 
 
@@ -225,11 +229,11 @@ class DirichletMultinomial(_Counts):
 
     def __init__(
         self,
-        total_count: Any,
-        concentration: Any,
+        total_count: TensorLike,
+        concentration: TensorLike,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
-        name: Any = "DirichletMultinomial",
+        name: str = "DirichletMultinomial",
     ) -> None:
         self._take(locals(), "concentration", "concentration", NOT_REPARAMETERIZED)
         self._count(total_count)
@@ -238,18 +242,18 @@ class DirichletMultinomial(_Counts):
             reduce_sum(self.concentration, -1),
         )
 
-    def _sample_n(self, n: Any, seed: Any = None) -> Any:
+    def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
         return self._tallied(raw.Log(self._prior._sample_n(n, seed)), 1, salted_seed(seed, "dirichlet_multinomial"))[0]
 
-    def _log_prob(self, counts: Any) -> Any:
+    def _log_prob(self, counts: Tensor) -> Tensor:
         return (
             special.lbeta(self.concentration + counts) - special.lbeta(self.concentration) + self._log_orderings(counts)
         )
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Tensor:
         return self.total_count[..., None] * self._prior.mean()
 
-    def _covariance(self) -> Any:
+    def _covariance(self) -> Tensor:
         return (self.total_count * (self.total_count + self.total_concentration))[
             ..., None, None
         ] * self._prior.covariance()

@@ -1,12 +1,16 @@
 """The BatchNormalization layer."""
 
+from __future__ import annotations
+
 import functools
 import math
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
 from tfcompat._src.ops.control_flow.cond import smart_constant_value
@@ -15,14 +19,21 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_mean
 from tfcompat._src.ops.nn import normalization
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.arrays import Sizes
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.v1.layers.arguments import Ints, RankedTensor
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.dense import ONES, ZEROS
 from tfcompat._src.v1.layers.input_spec import InputSpec
+from tfcompat._src.variables.arguments import Constraint, InitializerFn, InitializerLike, Regularizer
 from tfcompat._src.variables.assignment import assign, assign_sub
+from tfcompat._src.variables.variable import Variable
+
+_Choice = TypeVar("_Choice", bound=TensorLike)
 
 
-def when(training: Any, during: Any, otherwise: Any) -> Any:
+def when(training: bool | Tensor, during: _Choice, otherwise: _Choice) -> _Choice | Tensor:
     """Chooses by a bool or a tensor. A selection compiles faster than two branches, and fuses with its neighbours."""
     if is_tensor(training):
         with op_count.counted_as(7, op_count.Backward(1, gates=3, per_input=6)):
@@ -38,32 +49,32 @@ class BatchNormalization(Layer):
 
     _fused_ranks: tuple[int, ...] = (4,)
     _affine_order = ("gamma", "beta")
-    gamma: Any
-    beta: Any
+    gamma: Variable | None
+    beta: Variable | None
 
     def __init__(
         self,
-        axis: Any = -1,
-        momentum: Any = 0.99,
-        epsilon: Any = 1e-3,
+        axis: Ints = -1,
+        momentum: float = 0.99,
+        epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = ZEROS,
-        gamma_initializer: Any = ONES,
-        moving_mean_initializer: Any = ZEROS,
-        moving_variance_initializer: Any = ONES,
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: InitializerLike | None = ZEROS,
+        gamma_initializer: InitializerLike | None = ONES,
+        moving_mean_initializer: InitializerLike | None = ZEROS,
+        moving_variance_initializer: InitializerFn = ONES,
+        beta_regularizer: Regularizer | str | None = None,
+        gamma_regularizer: Regularizer | str | None = None,
+        beta_constraint: Constraint | None = None,
+        gamma_constraint: Constraint | None = None,
         renorm: bool = False,
-        renorm_clipping: Any = None,
-        renorm_momentum: Any = 0.99,
-        fused: Any = None,
+        renorm_clipping: Mapping[str, float | Tensor] | None = None,
+        renorm_momentum: float = 0.99,
+        fused: bool | None = None,
         trainable: bool = True,
-        virtual_batch_size: Any = None,
-        adjustment: Any = None,
-        name: Any = None,
+        virtual_batch_size: int | None = None,
+        adjustment: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable, name, **kwargs)
@@ -78,7 +89,7 @@ class BatchNormalization(Layer):
         if renorm and set(self.renorm_clipping) - {"rmax", "rmin", "dmax"}:
             raise ValueError(f"renorm_clipping {renorm_clipping} contains keys not in ['rmax', 'rmin', 'dmax']")
 
-    def _checked_axes(self, dims: Any) -> Any:
+    def _checked_axes(self, dims: Sizes) -> list[int]:
         axes = [axis + len(dims) if axis < 0 else axis for axis in nest.flatten(self.axis)]
         if len(set(axes)) != len(axes) or not all(0 <= axis < len(dims) for axis in axes):
             raise ValueError(f"Invalid axis: {self.axis}, for an input of shape {dims}.")
@@ -88,7 +99,7 @@ class BatchNormalization(Layer):
             raise ValueError("virtual_batch_size must be positive, and goes with neither axis 0 nor an adjustment.")
         return axes
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         dims = TensorShape(input_shape).static
         if not dims:
             raise ValueError(f"Input has undefined rank: {input_shape}")
@@ -110,8 +121,8 @@ class BatchNormalization(Layer):
         self.built = True
         op_count.add(self.fused * ((not self.scale) + (not self.center)))  # 1.15 makes constants in their place
 
-    def _build_statistics(self, statistic: Any) -> None:
-        def deviation(shape: Any, dtype: Any) -> Any:
+    def _build_statistics(self, statistic: Callable[..., Variable]) -> None:
+        def deviation(shape: ShapeLike, dtype: DTypeLike) -> Tensor:
             return raw.Sqrt(self.moving_variance_initializer(shape, dtype=dtype))
 
         partitioner = self._scope.partitioner
@@ -124,12 +135,12 @@ class BatchNormalization(Layer):
             self.renorm_stddev = statistic("renorm_stddev", initializer=deviation)
         self._scope.set_partitioner(partitioner)
 
-    def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
+    def _move(self, variable: Variable, value: Tensor, momentum: float, training: bool | Tensor) -> Tensor:
         with op_scope("AssignMovingAvg") as scope, op_count.counted_as(13 if is_tensor(training) else 4):
             step = (variable - reshape(value, variable.dims)) * cast(1.0 - momentum, value.dtype)
             return assign_sub(variable, when(training, step, zeros_like(step)), name=scope)
 
-    def _update(self, mean: Any, variance: Any, training: Any) -> None:
+    def _update(self, mean: Tensor, variance: Tensor, training: bool | Tensor) -> None:
         updates = [self._move(self.moving_mean, mean, self.momentum, training)]
         if self.renorm:
             stddev = self._move(self.moving_stddev, raw.Sqrt(variance + self.epsilon), self.momentum, training)
@@ -139,7 +150,7 @@ class BatchNormalization(Layer):
             updates.append(self._move(self.moving_variance, variance, self.momentum, training))
         self.add_update(updates)
 
-    def _moments(self, x: Any, axes: Any) -> Any:
+    def _moments(self, x: Tensor, axes: list[int]) -> tuple[Tensor, Tensor]:
         return normalization.moments(x, axes, keepdims=not self._is_over_last_axis)
 
     @property
@@ -147,11 +158,11 @@ class BatchNormalization(Layer):
         """Then vectors broadcast as they are."""
         return self.virtual_batch_size is None and self._reduced == list(range(len(self._spread) - 1))
 
-    def _fused_ops(self, known: Any) -> int:
+    def _fused_ops(self, known: bool | None) -> int:
         """How many ops 1.15 makes for a fused call, where `known` is the mode or None."""
         return 36 if known is None else 14 if known else 2
 
-    def _fused(self, x: Any, training: Any) -> Any:
+    def _fused(self, x: Tensor, training: bool) -> Tensor:
         """The same result from TensorFlow's single op, when the mode is known."""
         gamma = ones_like(self.moving_mean) if self.gamma is None else self.gamma
         beta = zeros_like(self.moving_mean) if self.beta is None else self.beta
@@ -164,7 +175,9 @@ class BatchNormalization(Layer):
             self._update(mean, variance, True)
         return outputs
 
-    def _renormalized(self, mean: Any, variance: Any, training: Any) -> Any:
+    def _renormalized(
+        self, mean: Tensor, variance: Tensor, training: bool | Tensor
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The scale and shift that correct the batch's statistics towards the slowly moving ones."""
         stddev, limits = raw.Sqrt(variance + self.epsilon), self.renorm_clipping
         slow = raw.Maximum(reshape(self.renorm_stddev, self._spread), math.sqrt(self.epsilon))
@@ -179,10 +192,12 @@ class BatchNormalization(Layer):
             ]
         return raw.StopGradient(when(training, r, 1.0)), raw.StopGradient(when(training, d, 0.0)), moved
 
-    def call(self, inputs: Any, training: Any = False) -> Any:
+    def call(self, inputs: RankedTensor, training: TensorLike | None = False) -> Tensor:
         known = False if training is None else smart_constant_value(training)
         training = cast(training, dtypes.bool) if known is None else bool(known)
-        if known is None and training.dims != ():  # a flag without a shape would take the result's away
+        if (
+            not isinstance(training, bool) and training.dims != ()
+        ):  # a flag without a shape would take the result's away
             with op_count.counted_as(0):
                 training = raw.Reshape(training, convert([], dtypes.int32))
         if not self.fused:
@@ -194,9 +209,9 @@ class BatchNormalization(Layer):
             backward = op_count.Backward(6 + reshapes, gates=6 if known else 4)
         with op_count.counted_as(self._fused_ops(known), backward):
             is_one_op = known is not None and len(inputs.dims) == 4 and self.dtype != "float64"
-            return self._fused(inputs, training) if is_one_op else self._composed(inputs, training)
+            return self._fused(inputs, bool(known)) if is_one_op else self._composed(inputs, training)
 
-    def _composed(self, inputs: Any, training: Any) -> Any:
+    def _composed(self, inputs: Tensor, training: bool | Tensor) -> Tensor:
         x, axes = cast(inputs, self.moving_mean.dtype.base_dtype), list(self._reduced)
         if self.virtual_batch_size is not None:
             x = reshape(x, [self.virtual_batch_size, -1, *sizes_of(inputs)[1:]])
@@ -210,7 +225,7 @@ class BatchNormalization(Layer):
         if training is not False:
             batch_mean, batch_variance = self._moments(x, axes)
             mean, variance = when(training, batch_mean, mean), when(training, batch_variance, variance)
-            corrections, moved = [], []
+            corrections, moved = [], list[Tensor]()
             if self.adjustment:
                 scale, shift = self.adjustment(raw.Shape(x))
                 corrections.append((when(training, scale, ones_like(scale)), when(training, shift, zeros_like(shift))))

@@ -1,23 +1,31 @@
 """Convolution layers: plain, transposed and separable."""
 
+from __future__ import annotations
+
 import contextlib
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 from tfcompat._src.graph import op_count
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import pad, stack
 from tfcompat._src.ops.array.reshape import expand_dims, sizes_of, squeeze
 from tfcompat._src.ops.nn import convolution
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.v1.layers import arguments
+from tfcompat._src.v1.layers.arguments import ActivationLike, Ints, RankedTensor
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.dense import ZEROS, KernelLayer
 from tfcompat._src.v1.layers.input_spec import InputSpec
+from tfcompat._src.variables.arguments import Constraint, InitializerLike, Regularizer
+
+_Item = TypeVar("_Item")
 
 
 class _Windowed(KernelLayer):
     rank: int
 
-    def _configure(self, given: Any) -> None:
+    def _configure(self, given: dict[str, Any]) -> None:
         Layer.__init__(self, given["trainable"], given["name"], **given["kwargs"])
         self._keep(given)
         self.kernel_size, self.strides, self.dilation_rate = (
@@ -31,7 +39,7 @@ class _Windowed(KernelLayer):
         if self.padding == "causal" and self.rank != 1:
             raise ValueError("Causal padding is only supported for `Conv1D` and `SeparableConv1D`.")
 
-    def _channels(self, input_shape: Any) -> Any:
+    def _channels(self, input_shape: ShapeLike) -> int:
         axis = self._layout.index("C")
         channels = TensorShape(input_shape).as_list()[axis]
         if channels is None:
@@ -39,17 +47,17 @@ class _Windowed(KernelLayer):
         self.input_spec = InputSpec(ndim=self.rank + 2, axes={axis: channels})
         return channels
 
-    def _laid_out(self, batch: Any, space: Any, channels: Any) -> Any:
+    def _laid_out(self, batch: _Item, space: Iterable[_Item], channels: _Item) -> list[_Item]:
         return [batch, *space, channels] if self.data_format == "channels_last" else [batch, channels, *space]
 
-    def _padded(self, inputs: Any) -> Any:
+    def _padded(self, inputs: Tensor) -> tuple[Tensor, str]:
         if self.padding != "causal":
             return inputs, self.padding.upper()
         return pad(
             inputs, self._laid_out([0, 0], [[self.dilation_rate[0] * (self.kernel_size[0] - 1), 0]], [0, 0])
         ), "VALID"
 
-    def _finish(self, outputs: Any) -> Any:
+    def _finish(self, outputs: Tensor) -> Tensor:
         return self._activate(outputs, "NHWC" if self.data_format == "channels_last" else "NCHW")
 
 
@@ -57,32 +65,32 @@ class _Conv(_Windowed):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Ints,
+        strides: Ints = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        dilation_rate: Any = 1,
-        activation: Any = None,
+        dilation_rate: Ints = 1,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | str | None = None,
+        bias_regularizer: Regularizer | str | None = None,
+        activity_regularizer: Regularizer | str | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         self._configure(locals())
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         self.kernel = self._weight("kernel", [*self.kernel_size, self._channels(input_shape), self.filters])
         self._finish_build(self.filters)
         op_count.add(1)  # 1.15 makes a constant of the dilation rate
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Tensor) -> Tensor:
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
             raise ValueError("strides > 1 not supported in conjunction with dilation_rate > 1")
         inputs, padding = self._padded(inputs)
@@ -99,30 +107,30 @@ class _ConvTranspose(_Windowed):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Ints,
+        strides: Ints = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | str | None = None,
+        bias_regularizer: Regularizer | str | None = None,
+        activity_regularizer: Regularizer | str | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         self._configure(locals())
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         self.kernel = self._weight("kernel", [*self.kernel_size, self.filters, self._channels(input_shape)])
         self._finish_build(self.filters)
 
-    def _output_sizes(self, sizes: Any) -> Any:
+    def _output_sizes(self, sizes: Sequence[Any]) -> list[Any]:
         space = sizes[1:-1] if self.data_format == "channels_last" else sizes[2:]
         grown = (
             arguments.deconv_output_length(size, window, self.padding, stride)
@@ -130,7 +138,7 @@ class _ConvTranspose(_Windowed):
         )
         return self._laid_out(sizes[0], grown, self.filters)
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: RankedTensor) -> Tensor:
         convolve = getattr(convolution, f"conv{self.rank}d_transpose")
         with op_count.counted_as(7 + self.rank * (6 if self.padding == "same" else 8) + 4 * (self.rank == 2)):
             shape, strides = stack(self._output_sizes(sizes_of(inputs))), self._laid_out(1, self.strides, 1)
@@ -143,32 +151,32 @@ class _SeparableConv(_Windowed):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Ints,
+        strides: Ints = 1,
         padding: str = "valid",
         data_format: str = "channels_last",
-        dilation_rate: Any = 1,
+        dilation_rate: Ints = 1,
         depth_multiplier: int = 1,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        depthwise_initializer: Any = None,
-        pointwise_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        depthwise_regularizer: Any = None,
-        pointwise_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        depthwise_constraint: Any = None,
-        pointwise_constraint: Any = None,
-        bias_constraint: Any = None,
+        depthwise_initializer: InitializerLike | None = None,
+        pointwise_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        depthwise_regularizer: Regularizer | str | None = None,
+        pointwise_regularizer: Regularizer | str | None = None,
+        bias_regularizer: Regularizer | str | None = None,
+        activity_regularizer: Regularizer | str | None = None,
+        depthwise_constraint: Constraint | None = None,
+        pointwise_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         self._configure(locals())
         self.depth_multiplier = depth_multiplier
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         channels, times = self._channels(input_shape), self.depth_multiplier
         self.depthwise_kernel = self._weight("depthwise_kernel", [*self.kernel_size, channels, times], "depthwise")
         self.pointwise_kernel = self._weight(
@@ -176,9 +184,10 @@ class _SeparableConv(_Windowed):
         )
         self._finish_build(self.filters)
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Tensor) -> Tensor:
         inputs, padding = self._padded(inputs)
-        kernels, strides, rates = [self.depthwise_kernel, self.pointwise_kernel], [*self.strides], [*self.dilation_rate]
+        kernels: list[TensorLike] = [self.depthwise_kernel, self.pointwise_kernel]
+        strides, rates = [*self.strides], [*self.dilation_rate]
         height = self._layout.index("W")
         if self.rank == 1:
             inputs, kernels = expand_dims(inputs, height), [expand_dims(kernel, 0) for kernel in kernels]

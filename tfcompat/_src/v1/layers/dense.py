@@ -1,9 +1,13 @@
 """The Dense, Dropout and Flatten layers."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.reshape import reshape, transpose
 from tfcompat._src.ops.control_flow.cond import smart_cond
 from tfcompat._src.ops.math.casting import cast
@@ -11,11 +15,13 @@ from tfcompat._src.ops.math.matmul import tensordot
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.nn.dropout import dropout as drop
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.shapes import TensorShape
-from tfcompat._src.v1.layers.arguments import as_activation, normalize_data_format
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.v1.layers.arguments import ActivationLike, RankedTensor, as_activation, normalize_data_format
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.input_spec import InputSpec
+from tfcompat._src.variables.arguments import Constraint, InitializerLike, Regularizer
 from tfcompat._src.variables.initializers import initializers
+from tfcompat._src.variables.variable import Variable
 
 ZEROS, ONES = initializers.Zeros(), initializers.Ones()
 
@@ -25,21 +31,21 @@ class KernelLayer(Layer):
 
     use_bias: bool
 
-    def _keep(self, arguments: Any) -> None:
+    def _keep(self, arguments: dict[str, Any]) -> None:
         for key, value in arguments.items():
             if key.endswith(("_initializer", "_constraint", "_regularizer", "use_bias")):
                 setattr(self, key, value)
         self.activation = as_activation(arguments["activation"])
 
-    def _weight(self, name: Any, shape: Any, role: Any = None) -> Any:
+    def _weight(self, name: str, shape: Sequence[int], role: str | None = None) -> Variable:
         options = {key: getattr(self, f"{role or name}_{key}") for key in ("initializer", "regularizer", "constraint")}
         return self.add_weight(name, shape, trainable=True, **options)
 
-    def _finish_build(self, size: Any) -> None:
+    def _finish_build(self, size: int) -> None:
         self.bias = self._weight("bias", [size]) if self.use_bias else None
         self.built = True
 
-    def _activate(self, outputs: Any, data_format: Any = None) -> Any:
+    def _activate(self, outputs: Tensor, data_format: str | None = None) -> Tensor:
         if self.use_bias:
             outputs = activations.bias_add(outputs, self.bias, data_format)
         return outputs if self.activation is None else self.activation(outputs)
@@ -60,24 +66,24 @@ class Dense(KernelLayer):
     def __init__(
         self,
         units: int,
-        activation: Any = None,
+        activation: ActivationLike | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = ZEROS,
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = ZEROS,
+        kernel_regularizer: Regularizer | str | None = None,
+        bias_regularizer: Regularizer | str | None = None,
+        activity_regularizer: Regularizer | str | None = None,
+        kernel_constraint: Constraint | None = None,
+        bias_constraint: Constraint | None = None,
         trainable: bool = True,
-        name: Any = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable, name, **kwargs)
         self._keep(locals())
         self.units, self.input_spec = int(units), InputSpec(min_ndim=2)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         dtype = dtypes.as_dtype(self.dtype or dtypes.float32)
         if not (dtype.is_floating or dtype.is_complex):
             raise TypeError(f"Unable to build `Dense` layer with non-floating point dtype {dtype}")
@@ -88,12 +94,12 @@ class Dense(KernelLayer):
         self.kernel = self._weight("kernel", [depth, self.units])
         self._finish_build(self.units)
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: RankedTensor) -> Tensor:
         if len(inputs.dims) > 2:
             return self._activate(tensordot(inputs, self.kernel, [[len(inputs.dims) - 1], [0]]))
-        return self._activate(raw.MatMul(cast(inputs, self.dtype), self.kernel))
+        return self._activate(raw.MatMul(cast(inputs, self.dtype or dtypes.float32), self.kernel))
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:
         return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
 
 
@@ -104,13 +110,18 @@ class Dropout(Layer):
     """
 
     def __init__(
-        self, rate: Any = 0.5, noise_shape: Any = None, seed: Any = None, name: Any = None, **kwargs: Any
+        self,
+        rate: TensorLike = 0.5,
+        noise_shape: Tensor | Sequence[int | Tensor | None] | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def call(self, inputs: Any, training: Any = False) -> Any:
-        def dropped() -> Any:
+    def call(self, inputs: Tensor, training: TensorLike | None = False) -> Tensor:
+        def dropped() -> Tensor:
             shape = self.noise_shape
             if isinstance(shape, (list, tuple)):
                 shape = [raw.Shape(inputs)[axis] if size is None else size for axis, size in enumerate(shape)]
@@ -122,16 +133,16 @@ class Dropout(Layer):
 class Flatten(Layer):
     """Keeps the first axis and joins the others, channels last."""
 
-    def __init__(self, data_format: Any = None, name: Any = None, **kwargs: Any) -> None:
+    def __init__(self, data_format: str | None = None, name: str | None = None, **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
         self.data_format = normalize_data_format(data_format)
 
-    def call(self, inputs: Any) -> Any:
-        if self.data_format == "channels_first" and len(inputs.dims or ()) > 1:
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.data_format == "channels_first" and inputs.dims and len(inputs.dims) > 1:
             inputs = transpose(inputs, [0, *range(2, len(inputs.dims)), 1])
         with op_count.counted_as(2 if inputs.dims and inputs.dims[0] else 8):
             if inputs.dims and None not in inputs.dims[1:] and all(inputs.dims[1:]):
-                return reshape(inputs, [-1, math.prod(inputs.dims[1:])])
+                return reshape(inputs, [-1, math.prod(inputs.shape.as_list()[1:])])
             return reshape(inputs, [raw.Shape(inputs)[0], -1])
 
 

@@ -1,8 +1,14 @@
 """What a layer demands of its inputs."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
+from tfcompat._src.types.shapes import SizeLike
 
 
 class InputSpec:
@@ -10,12 +16,12 @@ class InputSpec:
 
     def __init__(
         self,
-        dtype: Any = None,
-        shape: Any = None,
-        ndim: Any = None,
-        max_ndim: Any = None,
-        min_ndim: Any = None,
-        axes: Any = None,
+        dtype: DTypeLike | None = None,
+        shape: Sequence[int | None] | None = None,
+        ndim: int | None = None,
+        max_ndim: int | None = None,
+        min_ndim: int | None = None,
+        axes: Mapping[int, SizeLike] | None = None,
     ) -> None:
         self.dtype = None if dtype is None else dtypes.as_dtype(dtype).name
         self.shape, self.ndim = shape, ndim if shape is None else len(shape)
@@ -25,7 +31,7 @@ class InputSpec:
         return f"InputSpec({', '.join(f'{key}={value}' for key, value in vars(self).items() if value)})"
 
 
-def _mismatch(spec: Any, x: Any) -> Any:
+def _mismatch(spec: InputSpec, x: Tensor) -> str | None:
     if spec.dtype is not None and x.dtype.base_dtype.name != spec.dtype:
         return f"expected dtype={spec.dtype}, found dtype={x.dtype.name}"
     if x.dims is None:
@@ -44,7 +50,7 @@ def _mismatch(spec: Any, x: Any) -> Any:
     return None
 
 
-def assert_input_compatibility(input_spec: Any, inputs: Any, layer_name: Any) -> None:
+def assert_input_compatibility(input_spec: Nest[InputSpec | None], inputs: Nest[Tensor], layer_name: str) -> None:
     if not input_spec:
         return
     specs, inputs = nest.flatten(input_spec), nest.flatten(inputs)

@@ -1,9 +1,13 @@
 """Pooling layers."""
 
+from __future__ import annotations
+
 from typing import Any
 
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.nn import pooling
 from tfcompat._src.v1.layers import arguments
+from tfcompat._src.v1.layers.arguments import Ints, RankedTensor
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.input_spec import InputSpec
 
@@ -14,11 +18,11 @@ class _Pooling(Layer):
 
     def __init__(
         self,
-        pool_size: Any,
-        strides: Any,
+        pool_size: Ints,
+        strides: Ints,
         padding: str = "valid",
         data_format: str = "channels_last",
-        name: Any = None,
+        name: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
@@ -32,7 +36,7 @@ class _Pooling(Layer):
         )
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: RankedTensor) -> Tensor:
         layout = arguments.convert_data_format(self.data_format, self.rank + 2)
         pool = getattr(pooling, f"{self.kind}_pool" + ("_v1" if self.rank == 2 else f"{self.rank}d"))
         return pool(inputs, list(self.pool_size), list(self.strides), self.padding.upper(), layout)

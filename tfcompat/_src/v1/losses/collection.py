@@ -1,36 +1,39 @@
 """The collections of losses, and their totals."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math.arithmetic import add_n
 
 
-def add_loss(loss: Any, loss_collection: Any = GraphKeys.LOSSES) -> None:
+def add_loss(loss: TensorLike, loss_collection: str | None = GraphKeys.LOSSES) -> None:
     """Puts a loss in a collection, where `get_total_loss` finds it. Does nothing eagerly, or if the key is None."""
     if loss_collection and not executing_eagerly():
         add_to_collection(loss_collection, loss)
 
 
-def get_losses(scope: str | None = None, loss_collection: Any = GraphKeys.LOSSES) -> list[Any]:
+def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:
     """The losses in the collection; with `scope`, those whose names start with that pattern."""
     return get_collection(loss_collection, scope)
 
 
-def get_regularization_losses(scope: str | None = None) -> list[Any]:
+def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
     """The regularizers' penalties; with `scope`, those whose names start with that pattern."""
     return get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
 
 
-def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Any:
+def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Tensor:
     """The sum of the regularizers' penalties, or 0.0 if there are none."""
     losses = get_regularization_losses(scope)
     return add_n(losses, name=name) if losses else convert(0.0)
 
 
-def get_total_loss(add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None) -> Any:
+def get_total_loss(
+    add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
+) -> Tensor:
     """The sum of the graph's collected losses and, by default, of its regularization losses.
 
     It is an error if there is nothing to add.

@@ -1,11 +1,12 @@
 """`tf.compat.v1.losses`: each weights its losses, reduces them, and adds the result to a collection."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_sum
 from tfcompat._src.ops.nn import cross_entropy
@@ -36,30 +37,30 @@ class Reduction:
         )
 
     @classmethod
-    def validate(cls, key: Any) -> None:
+    def validate(cls, key: object) -> None:
         if key not in cls.all():
             raise ValueError(f"Invalid Reduction Key {key}. Key should be one of {cls.all()}.")
 
 
-def _require(**arguments: Any) -> None:
+def _require(**arguments: object) -> None:
     for name, value in arguments.items():
         if value is None:
             raise ValueError(f"Argument `{name}` must not be None.")
 
 
-def _float_pair(labels: Any, predictions: Any) -> tuple[Any, Any]:
+def _float_pair(labels: TensorLike, predictions: TensorLike) -> tuple[Tensor, Tensor]:
     _require(labels=labels, predictions=predictions)
     predictions, labels = cast(predictions, dtypes.float32), cast(labels, dtypes.float32)
     predictions.shape.assert_is_compatible_with(labels.shape)
     return labels, predictions
 
 
-def _present(weights: Any, losses: Any) -> Any:
+def _present(weights: Tensor, losses: Tensor) -> Tensor:
     """Ones where the weight is not zero, in the shape of `losses`."""
     return cast(raw.NotEqual(weights, 0.0), dtypes.float32) * raw.OnesLike(losses)
 
 
-def _reduced(losses: Any, weights: Any, reduction: str) -> Any:
+def _reduced(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
     weighted = raw.Mul(losses, weights)
     if reduction == Reduction.NONE:
         return weighted
@@ -81,12 +82,12 @@ def _reduced(losses: Any, weights: Any, reduction: str) -> Any:
 
 
 def compute_weighted_loss(
-    losses: Any,
-    weights: Any = 1.0,
+    losses: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """Multiplies losses by weights and reduces them. In a graph the result joins `loss_collection`.
 
     `weights` is a scalar, or has the rank of `losses` with each size theirs or 1. By default the sum is divided by the
@@ -100,7 +101,7 @@ def compute_weighted_loss(
         return _finished(losses, weights, loss_collection, reduction)
 
 
-def _finished(losses: Any, weights: Any, loss_collection: Any, reduction: str) -> Any:
+def _finished(losses: TensorLike, weights: TensorLike, loss_collection: str | None, reduction: str) -> Tensor:
     Reduction.validate(reduction)
     _require(weights=weights)
     op_count.add(5 if is_tensor(weights) else 6)  # 1.15 checks even scalar weights with ops
@@ -113,13 +114,13 @@ def _finished(losses: Any, weights: Any, loss_collection: Any, reduction: str) -
 
 
 def absolute_difference(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """`|predictions - labels|` in float32, weighted and reduced as in `compute_weighted_loss`."""
     with op_scope(scope, "absolute_difference", (labels, predictions, weights)):
         labels, predictions = _float_pair(labels, predictions)
@@ -128,13 +129,13 @@ def absolute_difference(
 
 
 def mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """`(predictions - labels) ** 2` in float32, weighted and reduced as in `compute_weighted_loss`.
 
     The two must have compatible shapes: [n] against [n, 1] is a ValueError.
@@ -149,15 +150,15 @@ def mean_squared_error(
 
 
 def cosine_distance(
-    labels: Any,
-    predictions: Any,
-    axis: Any = None,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    axis: int | None = None,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-    dim: Any = None,
-) -> Any:
+    dim: int | None = None,
+) -> Tensor:
     """One minus the dot product along `axis`, weighted and reduced as in `compute_weighted_loss`.
 
     The vectors are not normalized here. `axis` is required, and stays in the losses with size 1.
@@ -171,13 +172,13 @@ def cosine_distance(
 
 
 def hinge_loss(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """`max(0, 1 - sign * logits)`, where a label of 1 has the sign +1 and a label of 0 has -1.
 
     It is weighted and reduced as in `compute_weighted_loss`.
@@ -189,14 +190,14 @@ def hinge_loss(
 
 
 def huber_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
-    delta: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    delta: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """Half the squared error up to an error of `delta`, and a line of slope `delta` beyond.
 
     It is weighted and reduced as in `compute_weighted_loss`.
@@ -210,14 +211,14 @@ def huber_loss(
 
 
 def log_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
-    epsilon: Any = 1e-7,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    epsilon: TensorLike = 1e-7,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """The binary cross entropy of probabilities, weighted and reduced as in `compute_weighted_loss`.
 
     `epsilon` is added inside both logarithms, so that predictions of 0 and 1 give finite losses.
@@ -229,14 +230,14 @@ def log_loss(
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
-    label_smoothing: Any = 0,
+    multi_class_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """The binary cross entropy of each logit, weighted and reduced as in `compute_weighted_loss`.
 
     `label_smoothing` moves the labels that share of the way to 0.5.
@@ -253,14 +254,14 @@ def sigmoid_cross_entropy(
 
 
 def softmax_cross_entropy(
-    onehot_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
-    label_smoothing: Any = 0,
+    onehot_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """The cross entropy over the last axis, weighted and reduced as in `compute_weighted_loss`.
 
     There is one loss, and so one weight, for each row. `label_smoothing` moves the labels that share of the way to
@@ -282,13 +283,13 @@ def softmax_cross_entropy(
 
 
 def sparse_softmax_cross_entropy(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = GraphKeys.LOSSES,
+    loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-) -> Any:
+) -> Tensor:
     """`softmax_cross_entropy` for labels that are class numbers.
 
     Labels and weights may have a surplus last axis of size 1.
@@ -305,8 +306,12 @@ def sparse_softmax_cross_entropy(
 
 
 def mean_pairwise_squared_error(
-    labels: Any, predictions: Any, weights: Any = 1.0, scope: str | None = None, loss_collection: Any = GraphKeys.LOSSES
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+) -> Tensor:
     """For each example, the mean over pairs of its elements of the squared error in their difference; then summed."""
     with op_scope(scope, "mean_pairwise_squared_error", (predictions, labels, weights)):
         _require(labels=labels, weights=weights)

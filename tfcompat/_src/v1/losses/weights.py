@@ -1,11 +1,13 @@
 """Fitting weights and labels to the values that a loss or a metric is computed from."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.types import dtypes
 
@@ -13,11 +15,11 @@ _NOT_BROADCASTABLE = "weights can not be broadcast to values."
 _HIGHEST_RANK = 32
 
 
-def _padded_shape(x: Any) -> Any:
+def _padded_shape(x: Tensor) -> Tensor:
     return raw.ConcatV2([raw.Shape(x), [1] * _HIGHEST_RANK], 0)[:_HIGHEST_RANK]
 
 
-def assert_broadcastable(weights: Any, values: Any) -> Any:
+def assert_broadcastable(weights: TensorLike, values: TensorLike) -> Operation | None:
     """Checks that `weights` is a scalar, or has the rank of `values` and on each axis its size or 1."""
     with op_scope(None, "assert_broadcastable", (weights, values)):
         weights, values = convert(weights, name="weights"), convert(values, name="values")
@@ -38,7 +40,7 @@ def assert_broadcastable(weights: Any, values: Any) -> Any:
         return asserts.Assert(valid, data, name="AssertGuard")
 
 
-def broadcast_weights(weights: Any, values: Any) -> Any:
+def broadcast_weights(weights: TensorLike, values: TensorLike) -> Tensor:
     """`weights` in the shape of `values`. It must be a scalar, or have their rank with each size theirs or 1."""
     with op_scope(None, "broadcast_weights", (weights, values)) as scope:
         values = convert(values, name="values")
@@ -49,7 +51,7 @@ def broadcast_weights(weights: Any, values: Any) -> Any:
             return raw.Mul(weights, raw.OnesLike(values), name=scope)
 
 
-def squeeze_to_rank_of(x: Any, other: Any, extra: int = 0) -> Any:
+def squeeze_to_rank_of(x: Tensor, other: Tensor, extra: int = 0) -> Tensor:
     """Drops a last axis of size 1 from `x`, if without it `x` has `extra` more axes than `other`."""
     if x.dims == () or (x.dims is not None and x.dims[-1] not in (None, 1)):
         return x
@@ -60,7 +62,9 @@ def squeeze_to_rank_of(x: Any, other: Any, extra: int = 0) -> Any:
     return raw.Reshape(x, raw.Shape(x)[: rank - surplus])
 
 
-def remove_squeezable_dimensions(labels: Any, predictions: Any, expected_rank_diff: int = 0, name: Any = None) -> Any:
+def remove_squeezable_dimensions(
+    labels: TensorLike, predictions: TensorLike, expected_rank_diff: int = 0, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     with op_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
         labels, predictions = convert(labels), convert(predictions)
         return (

@@ -1,10 +1,10 @@
 """Metrics that are weighted means."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
 from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.array.reshape import reshape
@@ -13,13 +13,28 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_mean, reduce_sum
 from tfcompat._src.ops.nn.confusion_matrix import confusion_matrix
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics.totals import aligned, metric_scope, metric_variable, publish, report, total, weights_for
+from tfcompat._src.v1.metrics.totals import (
+    Metric,
+    Total,
+    aligned,
+    metric_scope,
+    metric_variable,
+    publish,
+    report,
+    total,
+    weights_for,
+)
+from tfcompat._src.variables.arguments import CollectionKeys
 from tfcompat._src.variables.assignment import assign_add
 
 
 def mean(
-    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
-) -> Any:
+    values: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted mean of all values so far, as a pair of tensors: `(value, update)`.
 
     Running `update` adds a batch and gives the new mean; `value` only reads it, and is 0 before any batch. The totals
@@ -40,13 +55,17 @@ def mean(
         return report(_ratio, totals, metrics_collections, updates_collections)
 
 
-def _ratio(amount: Any, count: Any) -> Any:
+def _ratio(amount: TensorLike, count: TensorLike) -> Tensor:
     return divide_no_nan(amount, raw.Maximum(count, 0))
 
 
 def mean_tensor(
-    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
-) -> Any:
+    values: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The mean of each element over the batches."""
     with metric_scope(name, "mean", values, weights):
         values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
@@ -56,13 +75,13 @@ def mean_tensor(
 
 
 def accuracy(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted share of predictions that equal their labels, as `(value, update)` like `mean`.
 
     Predictions are cast to the labels' dtype, so give classes and not scores.
@@ -80,13 +99,13 @@ def accuracy(
 
 
 def mean_absolute_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted mean of `|predictions - labels|` over all batches, as `(value, update)` like `mean`."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     return mean(
@@ -95,13 +114,13 @@ def mean_absolute_error(
 
 
 def mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted mean of `(predictions - labels) ** 2` over all batches, as `(value, update)` like `mean`."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     squares = raw.SquaredDifference(labels, predictions)
@@ -109,27 +128,27 @@ def mean_squared_error(
 
 
 def root_mean_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The root of `mean_squared_error` over all batches, as `(value, update)` like `mean`."""
     value, update = mean_squared_error(labels, predictions, weights, name=name or "root_mean_squared_error")
     return publish(raw.Sqrt, [value], raw.Sqrt(update), metrics_collections, updates_collections)
 
 
 def mean_relative_error(
-    labels: Any,
-    predictions: Any,
-    normalizer: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    normalizer: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted mean of `|labels - predictions| / normalizer`, as `(value, update)` like `mean`.
 
     Where the normalizer is 0 the error counts as 0.
@@ -141,14 +160,14 @@ def mean_relative_error(
 
 
 def mean_cosine_distance(
-    labels: Any,
-    predictions: Any,
-    dim: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    dim: int,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """One minus the mean dot product along `dim`, as `(value, update)`. The vectors must have length 1."""
     predictions, labels, weights = aligned(predictions, labels, weights)
     value, update = mean(reduce_sum(predictions * labels, [dim], True), weights, name=name or "mean_cosine_distance")
@@ -156,32 +175,36 @@ def mean_cosine_distance(
 
 
 def percentage_below(
-    values: Any,
-    threshold: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    values: TensorLike,
+    threshold: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The weighted share, from 0 to 1, of values strictly below `threshold`, as `(value, update)` like `mean`."""
     below = raw.Less(values, threshold)
     return mean(below, weights, metrics_collections, updates_collections, name or "percentage_below_threshold")
 
 
-def _flat_classes(labels: Any, predictions: Any, weights: Any) -> Any:
+def _flat_classes(
+    labels: TensorLike, predictions: TensorLike, weights: TensorLike | None
+) -> tuple[Tensor, Tensor, Tensor | None]:
     labels, predictions = (reshape(cast(each, dtypes.int64), [-1]) for each in (labels, predictions))
     predictions.shape.assert_is_compatible_with(labels.shape)
     return labels, predictions, None if weights is None else reshape(weights, [-1])
 
 
-def streaming_confusion_matrix(labels: Any, predictions: Any, num_classes: Any, weights: Any = None) -> Any:
+def streaming_confusion_matrix(
+    labels: TensorLike, predictions: TensorLike, num_classes: int, weights: TensorLike | None = None
+) -> Total:
     """The variable that sums the confusion matrices of all batches, and its update."""
     labels, predictions, weights = _flat_classes(labels, predictions, weights)
     batch = confusion_matrix(labels, predictions, num_classes, weights, dtypes.float64)
     return total("total_confusion_matrix", batch, [num_classes, num_classes])
 
 
-def _mean_iou(matrix: TensorOperators) -> Any:
+def _mean_iou(matrix: TensorOperators) -> Tensor:
     both = cast(raw.DiagPart(matrix), dtypes.float32)
     either = cast(reduce_sum(matrix, 0), dtypes.float32) + cast(reduce_sum(matrix, 1), dtypes.float32) - both
     present = reduce_sum(cast(raw.NotEqual(either, 0), dtypes.float32))
@@ -189,14 +212,14 @@ def _mean_iou(matrix: TensorOperators) -> Any:
 
 
 def mean_iou(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: int,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """Intersection over union, averaged over the classes that occur. The update gives the confusion matrix."""
     with metric_scope(name, "mean_iou", predictions, labels, weights):
         convert(predictions).shape.assert_is_compatible_with(convert(labels).shape)
@@ -205,14 +228,14 @@ def mean_iou(
 
 
 def mean_per_class_accuracy(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: int,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The mean over classes of each one's accuracy, as `(value, update)`.
 
     A class that never occurs counts as 0. The update gives each class's accuracy.

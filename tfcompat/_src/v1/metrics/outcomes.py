@@ -1,10 +1,13 @@
 """Metrics made of the counts of true and false positives and negatives."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array.gather import gather, where
 from tfcompat._src.ops.array.reshape import reshape
 from tfcompat._src.ops.debugging import asserts
@@ -12,7 +15,8 @@ from tfcompat._src.ops.math.arithmetic import divide_no_nan
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import argmin, reduce_all, reduce_sum
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics.totals import aligned, metric_scope, report, total, weights_for
+from tfcompat._src.v1.metrics.totals import Metric, Total, aligned, metric_scope, report, total, weights_for
+from tfcompat._src.variables.arguments import CollectionKeys
 
 # For each outcome: its variable's name, the label and the prediction.
 _OUTCOMES = {
@@ -24,7 +28,9 @@ _OUTCOMES = {
 _EPSILON = 1e-7
 
 
-def _count(outcome: Any, labels: Any, predictions: Any, weights: Any, name: Any = None) -> Any:
+def _count(
+    outcome: str, labels: TensorLike, predictions: TensorLike, weights: TensorLike | None, name: str | None = None
+) -> Total:
     default, label, prediction = _OUTCOMES[outcome]
     with metric_scope(name, default, predictions, labels, weights):
         predictions, labels, weights = aligned(cast(predictions, dtypes.bool), cast(labels, dtypes.bool), weights)
@@ -33,8 +39,12 @@ def _count(outcome: Any, labels: Any, predictions: Any, weights: Any, name: Any 
 
 
 def confusion_matrix_at_thresholds(
-    labels: Any, predictions: Any, thresholds: Any, weights: Any = None, includes: Any = None
-) -> Any:
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    includes: Sequence[str] | None = None,
+) -> tuple[dict[str, TensorOperators], dict[str, Tensor]]:
     """The variables and the updates of each outcome ("tp", "fn", "tn", "fp"), with one count for each threshold."""
     if unknown := set(includes or ()) - set(_OUTCOMES):
         raise ValueError(f"Invalid key: {unknown.pop()}")
@@ -52,44 +62,50 @@ def confusion_matrix_at_thresholds(
     return values, updates
 
 
-def counts_at(keys: Any, labels: Any, predictions: Any, thresholds: Any, weights: Any) -> Any:
+def counts_at(
+    keys: Sequence[str],
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None,
+) -> list[Total]:
     values, updates = confusion_matrix_at_thresholds(labels, predictions, thresholds, weights, keys)
     return [(values[key], updates[key]) for key in keys]
 
 
-def _named(function: Any, name: Any, meaning: str) -> Any:
+def _named(function: Callable[..., Metric], name: str, meaning: str) -> Callable[..., Metric]:
     """`function` under its public name, with `meaning` as the first line of its help."""
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}\n\n{function.__doc__}"
     return function
 
 
-def _counters(outcome: Any) -> Any:
+def _counters(outcome: str) -> tuple[Callable[..., Metric], Callable[..., Metric]]:
     default, label, prediction = _OUTCOMES[outcome]
     meaning = f"The total weight of the entries whose label is {label} and whose prediction is {prediction}."
 
     def plain(
-        labels: Any,
-        predictions: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: Any = None,
-    ) -> Any:
+        labels: TensorLike,
+        predictions: TensorLike,
+        weights: TensorLike | None = None,
+        metrics_collections: CollectionKeys | None = None,
+        updates_collections: CollectionKeys | None = None,
+        name: str | None = None,
+    ) -> Metric:
         """It gives `(value, update)` like `mean`. Labels and predictions are cast to bool."""
         return report(
             convert, [_count(outcome, labels, predictions, weights, name)], metrics_collections, updates_collections
         )
 
     def at_thresholds(
-        labels: Any,
-        predictions: Any,
-        thresholds: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: Any = None,
-    ) -> Any:
+        labels: TensorLike,
+        predictions: TensorLike,
+        thresholds: Sequence[float],
+        weights: TensorLike | None = None,
+        metrics_collections: CollectionKeys | None = None,
+        updates_collections: CollectionKeys | None = None,
+        name: str | None = None,
+    ) -> Metric:
         """It gives `(value, update)` with an entry for each threshold, above which a prediction counts as true."""
         with metric_scope(name, default, predictions, labels, weights):
             return report(
@@ -108,33 +124,33 @@ true_negatives, true_negatives_at_thresholds = _counters("tn")
 false_positives, false_positives_at_thresholds = _counters("fp")
 
 
-def _share(part: Any, rest: Any) -> Any:
+def _share(part: Tensor, rest: Tensor) -> Tensor:
     return where(part + rest > 0, part / (part + rest), 0.0)
 
 
-def _rates(default: Any, miss: Any, meaning: str) -> Any:
+def _rates(default: str, miss: str, meaning: str) -> tuple[Callable[..., Metric], Callable[..., Metric]]:
     def plain(
-        labels: Any,
-        predictions: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: Any = None,
-    ) -> Any:
+        labels: TensorLike,
+        predictions: TensorLike,
+        weights: TensorLike | None = None,
+        metrics_collections: CollectionKeys | None = None,
+        updates_collections: CollectionKeys | None = None,
+        name: str | None = None,
+    ) -> Metric:
         """It gives `(value, update)` like `mean`, and 0 for 0/0. Labels and predictions are cast to bool."""
         with metric_scope(name, default, predictions, labels, weights):
             totals = [_count(outcome, labels, predictions, weights) for outcome in ("tp", miss)]
             return report(_share, totals, metrics_collections, updates_collections)
 
     def at_thresholds(
-        labels: Any,
-        predictions: Any,
-        thresholds: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
-        name: Any = None,
-    ) -> Any:
+        labels: TensorLike,
+        predictions: TensorLike,
+        thresholds: Sequence[float],
+        weights: TensorLike | None = None,
+        metrics_collections: CollectionKeys | None = None,
+        updates_collections: CollectionKeys | None = None,
+        name: str | None = None,
+    ) -> Metric:
         """It gives `(value, update)` with an entry for each threshold, above which a prediction counts as true."""
         with metric_scope(name, f"{default}_at_thresholds", predictions, labels, weights):
             totals = counts_at(["tp", miss], labels, predictions, thresholds, weights)
@@ -149,12 +165,12 @@ precision, precision_at_thresholds = _rates("precision", "fp", "The share of pos
 recall, recall_at_thresholds = _rates("recall", "fn", "The share of positive labels that were predicted.")
 
 
-def even_thresholds(count: Any) -> Any:
+def even_thresholds(count: int) -> list[float]:
     """From just below 0 to just above 1."""
     return [-_EPSILON, *(step / (count - 1) for step in range(1, count - 1)), 1 + _EPSILON]
 
 
-def _interpolated_precision_area(tp: Any, fn: Any, fp: Any) -> Any:
+def _interpolated_precision_area(tp: Tensor, fn: Tensor, fp: Tensor) -> Tensor:
     """Davis and Goadrich's interpolation: between two thresholds the counts are linear, and precision is not."""
     positive = tp + fp
     gained, widened = tp[:-1] - tp[1:], positive[:-1] - positive[1:]
@@ -165,17 +181,17 @@ def _interpolated_precision_area(tp: Any, fn: Any, fp: Any) -> Any:
 
 
 def auc(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     curve: str = "ROC",
-    name: Any = None,
+    name: str | None = None,
     summation_method: str = "trapezoidal",
-    thresholds: Any = None,
-) -> Any:
+    thresholds: Sequence[float] | None = None,
+) -> Metric:
     """The area under the ROC or the precision-recall curve, as a Riemann sum over thresholds.
 
     It gives `(value, update)` like `mean`. Labels are cast to bool, and a prediction outside [0, 1] is an error.
@@ -193,7 +209,7 @@ def auc(
     if summation_method not in ("trapezoidal", "careful_interpolation", *heights):
         raise ValueError(f"Invalid summation_method: {summation_method}")
 
-    def area(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
+    def area(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
         if curve == "PR" and summation_method == "careful_interpolation":
             return _interpolated_precision_area(tp, fn, fp)
         found = (tp + 1e-6) / (tp + fn + 1e-6)
@@ -212,15 +228,15 @@ def auc(
 
 
 def sensitivity_at_specificity(
-    labels: Any,
-    predictions: Any,
-    specificity: Any,
-    weights: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    specificity: float,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The recall at the threshold whose specificity is nearest to the one given, as `(value, update)`.
 
     `num_thresholds` even thresholds are tried, and the lowest wins a tie. Predictions must lie in [0, 1].
@@ -228,7 +244,7 @@ def sensitivity_at_specificity(
     if not 0 <= specificity <= 1:
         raise ValueError(f"`specificity` must be in the range [0, 1]. Currently, `specificity` got {specificity}.")
 
-    def sensitivity(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
+    def sensitivity(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
         return gather(tp / (tp + fn + _EPSILON), argmin(abs(tn / (tn + fp + _EPSILON) - specificity), 0))
 
     with metric_scope(name, "sensitivity_at_specificity", predictions, labels, weights):
@@ -237,15 +253,15 @@ def sensitivity_at_specificity(
 
 
 def specificity_at_sensitivity(
-    labels: Any,
-    predictions: Any,
-    sensitivity: Any,
-    weights: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    sensitivity: float,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The specificity at the threshold whose recall is nearest to `sensitivity`, as `(value, update)`.
 
     `num_thresholds` even thresholds are tried, and the highest wins a tie. Predictions must lie in [0, 1].
@@ -253,7 +269,7 @@ def specificity_at_sensitivity(
     if not 0 <= sensitivity <= 1:
         raise ValueError(f"`sensitivity` must be in the range [0, 1]. Currently, `sensitivity` is {sensitivity}.")
 
-    def specificity(tp: Any, fn: Any, tn: Any, fp: Any) -> Any:
+    def specificity(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
         gaps = abs(tp / (tp + fn + _EPSILON) - sensitivity)
         return gather(tn / (tn + fp + _EPSILON), num_thresholds - 1 - argmin(gaps[::-1], 0))  # the last of a tie
 

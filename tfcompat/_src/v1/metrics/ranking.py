@@ -1,6 +1,8 @@
 """Metrics of the k best predictions. Rows are compared as padded tables, so that all shapes are static."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorVal
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import sorting
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import ones_like
@@ -18,10 +21,13 @@ from tfcompat._src.ops.math.arithmetic import divide_no_nan
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import cumsum, reduce_any, reduce_sum
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics.totals import report, total, weights_for
+from tfcompat._src.v1.metrics.totals import Metric, Total, report, total, weights_for
+from tfcompat._src.variables.arguments import CollectionKeys
+
+Labels: TypeAlias = TensorLike | SparseTensor | SparseTensorValue
 
 
-def _label_table(labels: Any, predictions: Any) -> Any:
+def _label_table(labels: Labels, predictions: Tensor) -> tuple[Tensor, Tensor]:
     """The labels with one row for each row of predictions, and which entries are real."""
     if isinstance(labels, (SparseTensor, SparseTensorValue)):
         labels = SparseTensor.from_value(labels)
@@ -45,30 +51,37 @@ def _label_table(labels: Any, predictions: Any) -> Any:
     return reshape(table, shape), reshape(real, shape)
 
 
-def _among(items: Any, others: Any, real: Any) -> Any:
+def _among(items: Tensor, others: Tensor, real: Tensor) -> Tensor:
     return reduce_any(raw.Equal(expand_dims(items, -1), expand_dims(others, -2)) & expand_dims(real, -2), -1)
 
 
-def _distinct(items: Any, real: Any) -> Any:
+def _distinct(items: Tensor, real: Tensor) -> Tensor:
     """Marks the real entries that are the first of their value in a row."""
     positions = ranges.range(raw.Shape(items)[-1])
     same = raw.Equal(expand_dims(items, -1), expand_dims(items, -2)) & expand_dims(real, -2)
     return real & ~reduce_any(same & (positions[:, None] > positions), -1)
 
 
-def _at(name: Any, k: int, class_id: Any = None) -> Any:
+def _at(name: str, k: int | None, class_id: int | None = None) -> str:
     return f"{name}_at_{'k' if k is None else k}" + ("" if class_id is None else f"_class{class_id}")
 
 
-def _row_total(name: Any, marked: Any, weights: Any) -> Any:
+def _row_total(name: str, marked: Tensor, weights: TensorLike | None) -> Total:
     counts = reduce_sum(cast(marked, dtypes.float64), -1)
     with op_scope(name) as scope:
         return total(scope, reduce_sum(counts * weights_for(counts, weights)))
 
 
 def _rate_at_top_k(
-    kind: Any, labels: Any, chosen: Any, k: int, class_id: Any, weights: Any, keys: Any, name: Any
-) -> Any:
+    kind: str,
+    labels: Labels,
+    chosen: TensorLike,
+    k: int | None,
+    class_id: int | None,
+    weights: TensorLike | None,
+    keys: tuple[CollectionKeys | None, CollectionKeys | None],
+    name: str | None,
+) -> Metric:
     with op_scope(name, _at(kind, k, class_id), (chosen, labels, weights)):
         chosen = cast(chosen, dtypes.int64)
         labels, real = _label_table(labels, chosen)
@@ -88,15 +101,15 @@ def _rate_at_top_k(
 
 
 def precision_at_top_k(
-    labels: Any,
-    predictions_idx: Any,
-    k: Any = None,
-    class_id: Any = None,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: Labels,
+    predictions_idx: TensorLike,
+    k: int | None = None,
+    class_id: int | None = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """`precision_at_k` for classes that are chosen already. `k` only names the ops and variables."""
     return _rate_at_top_k(
         "precision", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
@@ -104,15 +117,15 @@ def precision_at_top_k(
 
 
 def recall_at_top_k(
-    labels: Any,
-    predictions_idx: Any,
-    k: Any = None,
-    class_id: Any = None,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    labels: Labels,
+    predictions_idx: TensorLike,
+    k: int | None = None,
+    class_id: int | None = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """`recall_at_k` for classes that are chosen already. `k` only names the ops and variables."""
     return _rate_at_top_k(
         "recall", labels, predictions_idx, k, class_id, weights, (metrics_collections, updates_collections), name
@@ -120,15 +133,15 @@ def recall_at_top_k(
 
 
 def precision_at_k(
-    labels: Any,
-    predictions: Any,
+    labels: Labels,
+    predictions: TensorLike,
     k: int,
-    class_id: Any = None,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    class_id: int | None = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The share of each row's `k` best classes that are among its labels, as float64 `(value, update)`.
 
     Labels are class numbers, dense or sparse. With `class_id` only that class counts. The value is NaN until something
@@ -140,15 +153,15 @@ def precision_at_k(
 
 
 def recall_at_k(
-    labels: Any,
-    predictions: Any,
+    labels: Labels,
+    predictions: TensorLike,
     k: int,
-    class_id: Any = None,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    class_id: int | None = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The share of each row's labels that are among its `k` best classes, as float64 `(value, update)`.
 
     Labels are class numbers, dense or sparse. With `class_id` only that class counts. The value is NaN until something
@@ -160,15 +173,15 @@ def recall_at_k(
 
 
 def average_precision_at_top_k(
-    labels: Any,
-    predictions_idx: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
+    labels: Labels,
+    predictions_idx: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
     *,
     _most_name: str = "max",
-) -> Any:
+) -> Metric:
     with op_scope(name, "average_precision_at_top_k", (predictions_idx, labels, weights)):
         chosen = cast(predictions_idx, dtypes.int64)
         if not chosen.dims or chosen.dims[-1] is None:
@@ -184,14 +197,14 @@ def average_precision_at_top_k(
 
 
 def average_precision_at_k(
-    labels: Any,
-    predictions: Any,
+    labels: Labels,
+    predictions: TensorLike,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: Any = None,
-) -> Any:
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
     """The mean over rows of the average precision of the `k` best classes, as float64 `(value, update)`.
 
     A row sums the precision at each rank that holds a label, and divides by `k` or by its number of labels, whichever

@@ -1,21 +1,28 @@
 """The plain, GRU and LSTM cells."""
 
+from __future__ import annotations
+
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, split
 from tfcompat._src.ops.math import clipping
 from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.shapes import TensorShape
-from tfcompat._src.v1.layers.arguments import as_activation
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.v1.layers.arguments import ActivationLike, as_activation
 from tfcompat._src.v1.layers.dense import ZEROS
 from tfcompat._src.v1.layers.input_spec import InputSpec
-from tfcompat._src.v1.rnn.base import LayerRNNCell, LSTMStateTuple
+from tfcompat._src.v1.rnn.base import CellSize, LayerRNNCell, LSTMStateTuple, State
+from tfcompat._src.variables.arguments import InitializerLike, Reuse
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.partitioned import fixed_size_partitioner
+from tfcompat._src.variables.variable import Variable
 
 KERNEL, BIAS = "kernel", "bias"
 
@@ -26,10 +33,10 @@ class SizedCell(LayerRNNCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike | None = None,
+        reuse: Reuse = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
@@ -38,11 +45,11 @@ class SizedCell(LayerRNNCell):
         self.input_spec = InputSpec(ndim=2)
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> CellSize:
         return self._num_units
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_units
 
     def _check_dtype(self) -> None:
@@ -50,7 +57,7 @@ class SizedCell(LayerRNNCell):
         if not (dtype.is_floating or dtype.is_complex):
             raise ValueError(f"RNN cell only supports floating point inputs, but saw dtype: {dtype}")
 
-    def _depth(self, input_shape: Any) -> Any:
+    def _depth(self, input_shape: ShapeLike) -> int:
         self._check_dtype()
         depth = TensorShape(input_shape).as_list()[-1]
         if depth is None:
@@ -58,19 +65,19 @@ class SizedCell(LayerRNNCell):
         return depth
 
 
-def affine(parts: Any, kernel: Any, bias: Any) -> Any:
+def affine(parts: Sequence[Tensor], kernel: TensorLike, bias: TensorLike) -> Tensor:
     return raw.BiasAdd(raw.MatMul(concat(parts, 1), kernel), bias)
 
 
 class BasicRNNCell(SizedCell):
     """The output and the new state are `activation([inputs, state] @ kernel + bias)`."""
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         self._kernel = self.add_weight(KERNEL, [self._depth(input_shape) + self._num_units, self._num_units])
         self._bias = self.add_weight(BIAS, [self._num_units], initializer=ZEROS)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, State]:
         output = self._activation(affine([inputs, state], self._kernel, self._bias))
         return output, output
 
@@ -92,22 +99,22 @@ class GRUCell(SizedCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike | None = None,
+        reuse: Reuse = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         units, names = self._num_units, iter(self._weight_names)
         rows = self._depth(input_shape) + units
 
-        def pair(columns: Any, start: Any) -> Any:
+        def pair(columns: int, start: float) -> tuple[Variable, Variable]:
             kernel = self.add_weight(next(names), [rows, columns], initializer=self._kernel_initializer)
             return kernel, self.add_weight(
                 next(names), [columns], initializer=self._bias_initializer or initializers.Constant(start)
@@ -117,14 +124,14 @@ class GRUCell(SizedCell):
         self._candidate_kernel, self._candidate_bias = pair(units, 0.0)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, State]:
         reset, keep = split(sigmoid(affine([inputs, state], self._gate_kernel, self._gate_bias)), 2, 1)
         candidate = self._activation(affine([inputs, reset * state], self._candidate_kernel, self._candidate_bias))
         output = keep * state + (1 - keep) * candidate
         return output, output
 
 
-def _clipped(x: Any, limit: Any) -> Any:
+def _clipped(x: Tensor, limit: float | None) -> Tensor:
     return x if limit is None else clipping.clip_by_value(x, -limit, limit)
 
 
@@ -132,26 +139,26 @@ class _LongMemoryCell(SizedCell):
     """The LSTM's arithmetic. The kernel's columns are the input gate, the candidate, the forget and output gates."""
 
     _peepholes: tuple[str, ...] = ()
-    _cell_clip: Any = None
-    _proj_clip: Any = None
-    _num_proj: Any = None
-    _initializer: Any = None
-    _shards: Any = (None, None)
-    _forget_bias: Any = 1.0
+    _cell_clip: float | None = None
+    _proj_clip: float | None = None
+    _num_proj: int | None = None
+    _initializer: InitializerLike | None = None
+    _shards: tuple[int | None, int | None] = (None, None)
+    _forget_bias: TensorLike = 1.0
     _state_is_tuple = True
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_proj or self._num_units
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> int | LSTMStateTuple:
         sizes = LSTMStateTuple(self._num_units, self.output_size)
         return sizes if self._state_is_tuple else sum(sizes)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         units, weight = self._num_units, functools.partial(self.add_weight, initializer=self._initializer)
-        by_unit, by_projection = (count and fixed_size_partitioner(count) for count in self._shards)
+        by_unit, by_projection = (fixed_size_partitioner(count) if count else None for count in self._shards)
         self._kernel = weight(KERNEL, [self._depth(input_shape) + self.output_size, 4 * units], partitioner=by_unit)
         self._bias = self.add_weight(BIAS, [4 * units], initializer=ZEROS)
         for gate in self._peepholes:
@@ -160,13 +167,13 @@ class _LongMemoryCell(SizedCell):
             self._proj_kernel = weight("projection/kernel", [units, self._num_proj], partitioner=by_projection)
         self.built = True
 
-    def _gate(self, name: Any, logits: Any, memory: Any) -> Any:
+    def _gate(self, name: str, logits: Tensor, memory: Tensor) -> Tensor:
         return sigmoid(logits + getattr(self, f"_w_{name}_diag") * memory if self._peepholes else logits)
 
-    def _clipped_memory(self, memory: Any) -> Any:
+    def _clipped_memory(self, memory: Tensor) -> Tensor:
         return _clipped(memory, self._cell_clip)
 
-    def _step(self, inputs: Any, state: Any) -> Any:
+    def _step(self, inputs: Tensor, state: Tensor | LSTMStateTuple) -> tuple[Tensor, State]:
         memory, output = state if self._state_is_tuple else split(state, [self._num_units, self.output_size], 1)
         admit, candidate, forget, emit = split(affine([inputs, output], self._kernel, self._bias), 4, 1)
         kept = self._gate("f", forget + self._forget_bias, memory) * memory
@@ -176,7 +183,7 @@ class _LongMemoryCell(SizedCell):
             output = _clipped(raw.MatMul(output, self._proj_kernel), self._proj_clip)
         return output, LSTMStateTuple(memory, output) if self._state_is_tuple else concat([memory, output], 1)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor | LSTMStateTuple) -> tuple[Tensor, State]:
         return self._step(inputs, state)
 
 
@@ -193,12 +200,12 @@ class BasicLSTMCell(_LongMemoryCell):
     def __init__(
         self,
         num_units: int,
-        forget_bias: Any = 1.0,
+        forget_bias: TensorLike = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike | None = None,
+        reuse: Reuse = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
@@ -218,18 +225,18 @@ class LSTMCell(_LongMemoryCell):
         self,
         num_units: int,
         use_peepholes: bool = False,
-        cell_clip: Any = None,
-        initializer: Any = None,
-        num_proj: Any = None,
-        proj_clip: Any = None,
-        num_unit_shards: Any = None,
-        num_proj_shards: Any = None,
-        forget_bias: Any = 1.0,
+        cell_clip: float | None = None,
+        initializer: InitializerLike | None = None,
+        num_proj: int | None = None,
+        proj_clip: float | None = None,
+        num_unit_shards: int | None = None,
+        num_proj_shards: int | None = None,
+        forget_bias: TensorLike = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike | None = None,
+        reuse: Reuse = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
@@ -249,18 +256,18 @@ class LSTMBlockCell(_LongMemoryCell):
     def __init__(
         self,
         num_units: int,
-        forget_bias: Any = 1.0,
-        cell_clip: Any = None,
+        forget_bias: TensorLike = 1.0,
+        cell_clip: float | None = None,
         use_peephole: bool = False,
-        dtype: Any = None,
-        reuse: Any = None,
-        name: Any = "lstm_cell",
+        dtype: DTypeLike | None = None,
+        reuse: Reuse = None,
+        name: str = "lstm_cell",
     ) -> None:
         super().__init__(num_units, None, reuse, name, dtype)
         self._peepholes, self._forget_bias = ("i", "f", "o") if use_peephole else (), forget_bias
         self._cell_clip = cell_clip if cell_clip is not None and cell_clip > 0 else None
 
-    def _clipped_memory(self, memory: Any) -> Any:
+    def _clipped_memory(self, memory: Tensor) -> Tensor:
         if self._cell_clip is None:
             return memory
         # The gradient of TensorFlow's block op passes straight through the clipping.

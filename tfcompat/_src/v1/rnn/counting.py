@@ -1,11 +1,15 @@
 """Counts a `dynamic_rnn` as the loop that TensorFlow 1.15 builds, so that the weights in and after it get its seeds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TypeVar
 
 from tfcompat._src.graph import op_count
 from tfcompat._src.types import nest
 
 _TRANSPOSE, _SIZE = 8, 5  # ops to swap batch and time, and to read one size of a shape
+_Result = TypeVar("_Result")
 
 
 class LoopCount:
@@ -21,14 +25,14 @@ class LoopCount:
         self._knows_steps, self._knows_batch = knows_steps, knows_batch
         op_count.move_to(self._ops + self._inputs * self._turn + _SIZE * (not knows_batch) + self._has_lengths)
 
-    def counted(self, cell: Callable[[object, object], object], state: object) -> Callable[[object, object], object]:
+    def counted(self, cell: Callable[[object, object], _Result], state: object) -> Callable[[object, object], _Result]:
         """`cell`, to be called as the body of the loop that starts from `state`."""
         self._states = len(nest.flatten(state))
         sizes = _SIZE * (1 if self._knows_batch else 2)
         arrays = self._outputs * (7 if self._knows_batch else 8) + self._inputs * 13
         self._ops = op_count.now() + sizes + arrays + 13 + 4 * self._variables + 17 * self._has_lengths
 
-        def step(inputs: object, state: object) -> object:
+        def step(inputs: object, state: object) -> _Result:
             op_count.move_to(self._ops)
             result = cell(inputs, state)
             self._ops = op_count.now()

@@ -1,13 +1,17 @@
 """Recurrences as one loop in the graph."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.static_values import constant_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, reverse, reverse_sequence
 from tfcompat._src.ops.array.creation import zeros, zeros_like
 from tfcompat._src.ops.array.gather import where_v1
@@ -19,13 +23,18 @@ from tfcompat._src.ops.math import ranges
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_all, reduce_max
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import TensorShape
-from tfcompat._src.v1.rnn.base import assert_like_rnncell, zero_tensors
+from tfcompat._src.v1.rnn.base import Cell, CellSize, State, assert_like_rnncell, zero_tensors
 from tfcompat._src.v1.rnn.counting import LoopCount
+from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 
+_Nested = TypeVar("_Nested")
 
-def transpose_batch_time(x: Any) -> Any:
+
+def transpose_batch_time(x: TensorLike) -> Tensor:
     """Swaps the first two axes. A tensor known to have fewer is returned as it is."""
     x = convert(x)
     if x.dims is None:
@@ -33,7 +42,7 @@ def transpose_batch_time(x: Any) -> Any:
     return x if len(x.dims) < 2 else transpose(x, [1, 0, *range(2, len(x.dims))])
 
 
-def best_effort_input_batch_size(flat_input: Any) -> Any:
+def best_effort_input_batch_size(flat_input: Sequence[Tensor]) -> int | Tensor:
     """The size of axis 1: an int if any of the tensors knows it."""
     for x in flat_input:
         if x.dims is not None and len(x.dims) < 2:
@@ -43,7 +52,7 @@ def best_effort_input_batch_size(flat_input: Any) -> Any:
     return raw.Shape(flat_input[0])[1]
 
 
-def first_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> Any:
+def first_state(cell: Cell, initial_state: State | None, batch_size: int | Tensor, dtype: DTypeLike | None) -> State:
     if initial_state is not None:
         return initial_state
     if not dtype:
@@ -53,10 +62,10 @@ def first_state(cell: Any, initial_state: Any, batch_size: Any, dtype: Any) -> A
     return cell.zero_state(batch_size, dtype)
 
 
-def rows_or(finished: Any, old: Any, new: Any) -> Any:
+def rows_or(finished: Tensor, old: State, new: _Nested) -> _Nested:
     """The new state, but the old one in finished rows. Scalars and arrays have no rows, and always move on."""
 
-    def choose(before: Any, after: Any) -> Any:
+    def choose(before: Tensor, after: Tensor | TensorArray) -> Tensor | TensorArray:
         if isinstance(after, TensorArray) or (after := convert(after)).dims == ():
             return after
         return where_v1(finished, before, after)
@@ -66,11 +75,11 @@ def rows_or(finished: Any, old: Any, new: Any) -> Any:
     )
 
 
-def as_loop_state(state: Any) -> Any:
+def as_loop_state(state: _Nested) -> _Nested:
     return nest.map_structure(lambda x: x if isinstance(x, TensorArray) else convert(x), state)
 
 
-def shaped_like(old: Any, new: Any) -> Any:
+def shaped_like(old: _Nested, new: Nest[TensorLike | TensorArray]) -> _Nested:
     """`new` in the structure of `old`, and known to have the sizes that `old` has."""
     nest.assert_same_structure(old, new, check_types=False)
     leaves = nest.flatten(as_loop_state(new))
@@ -80,12 +89,12 @@ def shaped_like(old: Any, new: Any) -> Any:
     return nest.pack_sequence_as(old, leaves)
 
 
-def rows_of(x: Any) -> Any:
+def rows_of(x: TensorLike) -> TensorArray:
     x = convert(x)
     return TensorArray(x.dtype, raw.Shape(x)[0], element_shape=x.shape[1:], clear_after_read=False).unstack(x)
 
 
-def _checked_lengths(sequence_length: Any, batch_size: Any) -> Any:
+def _checked_lengths(sequence_length: TensorLike, batch_size: int | Tensor) -> Tensor:
     lengths = cast(sequence_length, dtypes.int32)
     if lengths.dims is not None and len(lengths.dims) != 1:
         raise ValueError(
@@ -104,7 +113,7 @@ def _checked_lengths(sequence_length: Any, batch_size: Any) -> Any:
         return raw.Identity(lengths, name="CheckSeqLen")
 
 
-def _common_sizes(tensors: Any) -> Any:
+def _common_sizes(tensors: Sequence[Tensor]) -> list[int | None]:
     """The static numbers of steps and of rows."""
     lead = TensorShape([None, None])
     for x in tensors:
@@ -114,7 +123,14 @@ def _common_sizes(tensors: Any) -> Any:
     return lead.as_list()
 
 
-def scan_cell(step: Any, output_size: Any, inputs: Any, state: Any, lengths: Any, dtype: Any = None) -> Any:
+def scan_cell(
+    step: Callable[..., Sequence[Any]],
+    output_size: CellSize,
+    inputs: Nest[TensorLike],
+    state: State,
+    lengths: Tensor | None,
+    dtype: DTypeLike | None = None,
+) -> tuple[Any, Any]:
     """Runs `step` over time-major inputs: in a graph up to the longest row, and eagerly to the end."""
     flat, state = nest.flatten(inputs), as_loop_state(state)
     steps, rows = _common_sizes(flat)
@@ -126,7 +142,7 @@ def scan_cell(step: Any, output_size: Any, inputs: Any, state: Any, lengths: Any
     stops_early = lengths is not None and not executing_eagerly()
     limit = raw.Maximum(reduce_max(lengths), 1) if stops_early else count
 
-    def body(time: Any, sinks: Any, state: Any) -> Any:
+    def body(time: Tensor, sinks: list[TensorArray], state: State) -> tuple[Tensor, list[TensorArray], State]:
         output, after = step(nest.pack_sequence_as(inputs, [source.read(time) for source in sources]), state)
         after = shaped_like(state, after)
         if lengths is not None:
@@ -148,16 +164,16 @@ def scan_cell(step: Any, output_size: Any, inputs: Any, state: Any, lengths: Any
 
 
 def dynamic_rnn(
-    cell: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state: Any = None,
-    dtype: Any = None,
-    parallel_iterations: Any = None,
+    cell: Cell,
+    inputs: Nest[TensorLike],
+    sequence_length: TensorLike | None = None,
+    initial_state: State | None = None,
+    dtype: DTypeLike | None = None,
+    parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> tuple[Any, Any]:
     """The cell's outputs at every step, and its last state. Past a row's length outputs are 0 and the state stays.
 
     `inputs` is [batch, time, ...], or a nest of such tensors, with known sizes after the first two. Give
@@ -184,26 +200,26 @@ def dynamic_rnn(
         return outputs, state
 
 
-def reversed_in_time(values: Any, lengths: Any, time_axis: Any = 0) -> Any:
-    def flip(x: Any) -> Any:
+def reversed_in_time(values: _Nested, lengths: TensorLike | None, time_axis: int = 0) -> _Nested:
+    def flip(x: Tensor) -> Tensor:
         return reverse(x, [time_axis]) if lengths is None else reverse_sequence(x, lengths, time_axis, 1 - time_axis)
 
     return nest.map_structure(flip, values)
 
 
 def bidirectional_dynamic_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
-    parallel_iterations: Any = None,
+    cell_fw: Cell,
+    cell_bw: Cell,
+    inputs: Nest[TensorLike],
+    sequence_length: TensorLike | None = None,
+    initial_state_fw: State | None = None,
+    initial_state_bw: State | None = None,
+    dtype: DTypeLike | None = None,
+    parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> tuple[tuple[Any, Any], tuple[State, State]]:
     """The pair of outputs and the pair of last states of a forward and a backward run.
 
     The backward run starts at the end of each row's own length, and its outputs are put back in forward order.
@@ -224,15 +240,19 @@ def bidirectional_dynamic_rnn(
     return (forward, flip(backward)), (state_fw, state_bw)
 
 
-def _zero_rows(row: Any, count: Any) -> Any:
+def _zero_rows(row: Tensor, count: int | Tensor) -> Tensor:
     rows = zeros(concat([[count], raw.Shape(row)], 0), row.dtype)
     rows.set_shape(TensorShape([count if isinstance(count, int) else None]).concatenate(row.shape))
     return rows
 
 
 def raw_rnn(
-    cell: Any, loop_fn: Any, parallel_iterations: Any = None, swap_memory: bool = False, scope: Any = None
-) -> Any:
+    cell: Cell,
+    loop_fn: Callable[..., tuple[Any, ...]],
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    scope: ScopeLike | None = None,
+) -> tuple[Nest[TensorArray], State, State | None]:
     """A recurrence in which `loop_fn` chooses each input and state, what is emitted, and when rows finish."""
     assert_like_rnncell("cell", cell)
     if not callable(loop_fn):
@@ -249,7 +269,14 @@ def raw_rnn(
             blank = nest.map_structure(lambda x: _zero_rows(x, batch_size), model)
         sinks = nest.map_structure(lambda x: TensorArray(x.dtype, 0, True, element_shape=x.shape), blank)
 
-        def body(time: Any, finished: Any, inputs: Any, sinks: Any, state: Any, carried: Any) -> Any:
+        def body(
+            time: Tensor,
+            finished: Tensor,
+            inputs: Nest[TensorLike],
+            sinks: Nest[TensorArray],
+            state: State,
+            carried: State,
+        ) -> tuple[object, ...]:
             output, after = cell(inputs, state)
             done, following, after, emitted, changed = loop_fn(
                 time + 1, output, after, None if extra is None else carried

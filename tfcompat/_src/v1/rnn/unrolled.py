@@ -1,12 +1,15 @@
 """Recurrences over Python lists, with one copy of the cell's ops for each step."""
 
+from __future__ import annotations
+
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, stack, unstack
 from tfcompat._src.ops.array.creation import zeros_like
 from tfcompat._src.ops.array.gather import where
@@ -14,27 +17,32 @@ from tfcompat._src.ops.control_flow.cond import cond
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_max
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.v1.rnn.base import assert_like_rnncell
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
+from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell
 from tfcompat._src.v1.rnn.dynamic import first_state, reversed_in_time, rows_or
+from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 
 
-def _check_steps(inputs: Any) -> None:
+def _check_steps(inputs: Sequence[Nest[TensorLike]]) -> None:
     if not nest.is_nested(inputs):
         raise TypeError(f"Argument `inputs` must be a sequence. Received: {inputs}")
     if not inputs:
         raise ValueError("Argument `inputs` must not be empty.")
 
 
-def _masked_step(cell: Any, step: Any, state: Any, finished: Tensor) -> tuple[Any, Any]:
+def _masked_step(cell: Cell, step: Nest[TensorLike], state: State, finished: Tensor) -> tuple[Any, Any]:
     output, after = cell(step, state)
     return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
 
 
-def _first_step(cell: Any, step: Any, state: Any, lengths: Tensor, is_needed: Tensor) -> tuple[Any, Any]:
+def _first_step(
+    cell: Cell, step: Nest[TensorLike], state: State, lengths: Tensor, is_needed: Tensor
+) -> tuple[Any, Any]:
     """In no branch, because later steps may use tensors that the cell makes on its first call."""
 
-    def scalar_kept(before: Any, after: Any) -> Any:
+    def scalar_kept(before: Tensor, after: Tensor) -> Tensor:
         return where(is_needed, after, before) if getattr(after, "dims", None) == () else after
 
     step = nest.map_structure(lambda x: where(is_needed, x, zeros_like(x)), step)
@@ -43,8 +51,13 @@ def _first_step(cell: Any, step: Any, state: Any, lengths: Tensor, is_needed: Te
 
 
 def static_rnn(
-    cell: Any, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
-) -> Any:
+    cell: Cell,
+    inputs: Sequence[Nest[TensorLike]],
+    initial_state: State | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[list[Any], State]:
     """A list of the cell's outputs, and its last state. Past a row's length outputs are 0 and the state stays."""
     assert_like_rnncell("cell", cell)
     _check_steps(inputs)
@@ -72,8 +85,13 @@ def static_rnn(
 
 
 def static_state_saving_rnn(
-    cell: Any, inputs: Any, state_saver: Any, state_name: Any, sequence_length: Any = None, scope: Any = None
-) -> Any:
+    cell: Cell,
+    inputs: Sequence[Nest[TensorLike]],
+    state_saver: Any,
+    state_name: Nest[str],
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[list[Any], State]:
     """`static_rnn` from the state that `state_saver` holds; its last output saves the new one."""
     names = nest.flatten(state_name)
     if nest.is_nested(state_name) != nest.is_nested(cell.state_size) or len(names) != len(
@@ -87,7 +105,7 @@ def static_state_saving_rnn(
     return outputs, state
 
 
-def _backwards(steps: Any, lengths: Any) -> Any:
+def _backwards(steps: Sequence[Nest[TensorLike]], lengths: TensorLike | None) -> list[Nest[TensorLike]]:
     if lengths is None:
         return list(steps)[::-1]
     columns = [
@@ -97,15 +115,15 @@ def _backwards(steps: Any, lengths: Any) -> Any:
 
 
 def static_bidirectional_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
-) -> Any:
+    cell_fw: Cell,
+    cell_bw: Cell,
+    inputs: Sequence[Nest[TensorLike]],
+    initial_state_fw: State | None = None,
+    initial_state_bw: State | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
+) -> tuple[list[Any], State, State]:
     """The joined outputs of a forward and a backward run, and the last state of each."""
     _check_steps(inputs)
     with variable_scope(scope or "bidirectional_rnn"):

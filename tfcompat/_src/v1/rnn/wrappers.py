@@ -1,22 +1,33 @@
 """Cells made of other cells."""
 
+from __future__ import annotations
+
 import itertools
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.graph import DeviceLike
 from tfcompat._src.graph.scopes import device_v1, op_scope
 from tfcompat._src.graph.static_values import constant_value
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import concat, split
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.nn.dropout import dropout_v1
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.layers.arguments import salted_seed
-from tfcompat._src.v1.rnn.base import LSTMStateTuple, RNNCell, assert_like_rnncell
+from tfcompat._src.v1.rnn.base import Cell, CellSize, LSTMStateTuple, RNNCell, State, assert_like_rnncell
+from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.module import Module
 from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.variable import Variable
+
+_Nested = TypeVar("_Nested", bound=State)
 
 
 class MultiRNNCell(RNNCell):
@@ -30,7 +41,7 @@ class MultiRNNCell(RNNCell):
     ((8, 4), 4)
     """
 
-    def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
+    def __init__(self, cells: Sequence[Cell], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not cells:
             raise ValueError("Must specify at least one cell for MultiRNNCell.")
@@ -44,32 +55,32 @@ class MultiRNNCell(RNNCell):
                 self._track_trackable(cell, f"cell-{number}")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> CellSize:
         sizes = tuple(cell.state_size for cell in self._cells)
         return sizes if self._state_is_tuple else sum(sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> CellSize:
         return self._cells[-1].output_size
 
     def _weights_of_cells(self, kind: str) -> list[Any]:
         return [weight for cell in self._cells for weight in getattr(cell, kind, ())]
 
     @property
-    def trainable_weights(self) -> Any:
+    def trainable_weights(self) -> list[Variable]:
         return self._weights_of_cells("trainable_weights") if self.trainable else []
 
     @property
-    def non_trainable_weights(self) -> Any:
+    def non_trainable_weights(self) -> list[Variable]:
         return self._weights_of_cells("non_trainable_weights" if self.trainable else "weights")
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> State:
         if not self._state_is_tuple:
             return super().zero_state(batch_size, dtype)
         with op_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest[Tensor], state: Any) -> tuple[Nest[Tensor], State]:
         if not self._state_is_tuple:
             state = split(state, [cell.state_size for cell in self._cells], 1)
         elif not nest.is_nested(state):
@@ -85,7 +96,7 @@ class MultiRNNCell(RNNCell):
 class CellWrapper(RNNCell):
     """Has the sizes and the zero state of the cell inside it."""
 
-    def __init__(self, cell: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         assert_like_rnncell("cell", cell)
         self._cell = self.cell = cell
@@ -93,25 +104,25 @@ class CellWrapper(RNNCell):
             self._track_trackable(cell, "cell")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> CellSize:
         return self._cell.state_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> CellSize:
         return self._cell.output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> State:
         with op_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return self._cell.zero_state(batch_size, dtype)
 
 
-def _spare_memory(substate: Any) -> Any:
+def _spare_memory(substate: State) -> Nest[bool]:
     return (
         LSTMStateTuple(False, True) if isinstance(substate, LSTMStateTuple) else not isinstance(substate, TensorArray)
     )
 
 
-def _checked_probability(name: Any, value: Any) -> Any:
+def _checked_probability(name: str, value: float | Tensor) -> float | Tensor:
     known = constant_value(value) if is_tensor(value) else value
     if known is None:
         return convert(value)
@@ -129,15 +140,15 @@ class DropoutWrapper(CellWrapper):
 
     def __init__(
         self,
-        cell: Any,
-        input_keep_prob: Any = 1.0,
-        output_keep_prob: Any = 1.0,
-        state_keep_prob: Any = 1.0,
+        cell: Cell,
+        input_keep_prob: float | Tensor = 1.0,
+        output_keep_prob: float | Tensor = 1.0,
+        state_keep_prob: float | Tensor = 1.0,
         variational_recurrent: bool = False,
-        input_size: Any = None,
-        dtype: Any = None,
-        seed: Any = None,
-        dropout_state_filter_visitor: Any = None,
+        input_size: CellSize | None = None,
+        dtype: DTypeLike | None = None,
+        seed: int | None = None,
+        dropout_state_filter_visitor: Callable[[State], Nest[bool]] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
@@ -165,22 +176,22 @@ class DropoutWrapper(CellWrapper):
         self._noise = noise
 
     @property
-    def wrapped_cell(self) -> Any:
+    def wrapped_cell(self) -> Cell:
         return self._cell
 
-    def _drops(self, role: Any) -> Any:
+    def _drops(self, role: str) -> bool:
         keep = getattr(self, f"_{role}_keep_prob")
         return not isinstance(keep, float) or keep < 1
 
-    def _seed_for(self, role: Any, index: Any) -> Any:
+    def _seed_for(self, role: str, index: int) -> int | None:
         return salted_seed(self._seed, f"{role}_{index}")
 
-    def _dropped(self, role: Any, values: Any) -> Any:
+    def _dropped(self, role: str, values: _Nested) -> _Nested:
         if not self._drops(role):
             return values
         keep, positions = getattr(self, f"_{role}_keep_prob"), itertools.count()
 
-        def drop(wanted: Any, value: Any) -> Any:
+        def drop(wanted: bool, value: Tensor) -> Tensor:
             index = next(positions)
             if not wanted:
                 return value
@@ -191,14 +202,16 @@ class DropoutWrapper(CellWrapper):
         chosen = nest.get_traverse_shallow_structure(self._state_filter if role == "state" else lambda _: True, values)
         return nest.map_structure_up_to(chosen, drop, chosen, values)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(
+        self, inputs: Nest[Tensor], state: State, scope: ScopeLike | None = None
+    ) -> tuple[Nest[Tensor], State]:
         output, state = self._cell(self._dropped("input", inputs), state, scope=scope)
         state = self._dropped("state", state)
         return self._dropped("output", output), state
 
 
-def _added(inputs: Any, outputs: Any) -> Any:
-    def add(x: Any, y: Any) -> Any:
+def _added(inputs: Nest[Tensor], outputs: Nest[Tensor]) -> Nest[Tensor]:
+    def add(x: Tensor, y: Tensor) -> Tensor:
         x.shape.assert_is_compatible_with(y.shape)
         return x + y
 
@@ -208,11 +221,13 @@ def _added(inputs: Any, outputs: Any) -> Any:
 class ResidualWrapper(CellWrapper):
     """Adds a cell's inputs to its outputs."""
 
-    def __init__(self, cell: Any, residual_fn: Any = None, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, residual_fn: Callable[..., Nest[Tensor]] | None = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or _added
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(
+        self, inputs: Nest[Tensor], state: State, scope: ScopeLike | None = None
+    ) -> tuple[Nest[Tensor], State]:
         outputs, state = self._cell(inputs, state, scope=scope)
         return self._residual_fn(inputs, outputs), state
 
@@ -220,14 +235,16 @@ class ResidualWrapper(CellWrapper):
 class DeviceWrapper(CellWrapper):
     """Runs a cell on a device."""
 
-    def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell, device: DeviceLike, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._device = device
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> State:
         with device_v1(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(
+        self, inputs: Nest[Tensor], state: State, scope: ScopeLike | None = None
+    ) -> tuple[Nest[Tensor], State]:
         with device_v1(self._device):
             return self._cell(inputs, state, scope=scope)

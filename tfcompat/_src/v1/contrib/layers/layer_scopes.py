@@ -1,17 +1,33 @@
 """What all of these layers do with their scopes, variables and outputs."""
 
+from __future__ import annotations
+
 import collections
 import inspect
 import weakref
-from typing import Any
+from typing import Any, TypeAlias
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.graph_collections import add_to_collections, get_collection
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.v1.contrib.model_variables import add_once, model_variable
-from tfcompat._src.v1.layers.arguments import normalize_tuple
+from tfcompat._src.v1.layers.arguments import Activation, Ints, normalize_tuple
+from tfcompat._src.variables.arguments import (
+    CollectionKeys,
+    CustomGetter,
+    InitializerLike,
+    Regularizer,
+    Reuse,
+    ScopeLike,
+)
 from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.scope_state import VariableScope
 from tfcompat._src.variables.variable import Variable
 
+VariablesCollections: TypeAlias = CollectionKeys | dict[str, CollectionKeys]  # for all variables, or by their names
 _RENAMED = {
     "kernel": "weights",
     "bias": "biases",
@@ -19,18 +35,20 @@ _RENAMED = {
     "pointwise_kernel": "pointwise_weights",
 }
 _MODEL_OPTIONS = inspect.signature(model_variable).parameters.keys()
-_aliases: Any = weakref.WeakKeyDictionary()
+_aliases: weakref.WeakKeyDictionary[Graph, dict[str, list[str]]] = weakref.WeakKeyDictionary()
 
 
-def get_variable_collections(variables_collections: Any, name: Any) -> Any:
+def get_variable_collections(variables_collections: VariablesCollections | None, name: str) -> CollectionKeys | None:
     """The collection keys for one kind of variable: its entry if they are a dict, and else all of them."""
     return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
 
 
-def layer_scope(scope: Any, default_name: Any, reuse: Any, variables_collections: Any) -> Any:
+def layer_scope(
+    scope: ScopeLike | None, default_name: str, reuse: Reuse, variables_collections: VariablesCollections | None
+) -> variable_scope:
     """A variable scope in which `tf.layers` makes model variables, under the names that slim gives them."""
 
-    def make(getter: Any, name: Any, **options: Any) -> Any:
+    def make(getter: CustomGetter, name: str, **options: Any) -> Variable:
         folder, slash, short = name.rpartition("/")
         short = _RENAMED.get(short, short)
         options = {key: value for key, value in options.items() if key in _MODEL_OPTIONS}
@@ -47,23 +65,23 @@ def layer_scope(scope: Any, default_name: Any, reuse: Any, variables_collections
 
 
 def parameter(
-    name: Any,
-    shape: Any,
-    dtype: Any,
-    initializer: Any,
-    variables_collections: Any,
-    trainable: Any,
-    regularizer: Any = None,
-) -> Any:
+    name: str,
+    shape: ShapeLike,
+    dtype: DType,
+    initializer: InitializerLike | None,
+    variables_collections: VariablesCollections | None,
+    trainable: bool,
+    regularizer: Regularizer | None = None,
+) -> Variable:
     keys = get_variable_collections(variables_collections, name)
     return model_variable(name, shape, dtype.base_dtype, initializer, regularizer, trainable, keys)
 
 
-def _aliases_of(tensor: Any) -> Any:
+def _aliases_of(tensor: Tensor) -> list[str]:
     return _aliases.setdefault(tensor.graph, {}).setdefault(tensor.name, [])
 
 
-def collect_named_outputs(collections: Any, alias: Any, outputs: Any) -> Any:
+def collect_named_outputs(collections: CollectionKeys | str | None, alias: str, outputs: Tensor) -> Tensor:
     """Adds `outputs` to collections, from which `convert_collection_to_dict` gives it under `alias`."""
     if collections and not executing_eagerly():
         _aliases_of(outputs).append(alias.removesuffix("/"))
@@ -71,12 +89,12 @@ def collect_named_outputs(collections: Any, alias: Any, outputs: Any) -> Any:
     return outputs
 
 
-def get_tensor_aliases(tensor: Any) -> Any:
+def get_tensor_aliases(tensor: Tensor) -> list[str]:
     """The names under which layers collected this tensor; failing that, its own name without ":0"."""
     return _aliases_of(tensor) or [tensor.name.removesuffix(":0")]
 
 
-def convert_collection_to_dict(collection: Any, clear_collection: bool = False) -> Any:
+def convert_collection_to_dict(collection: str, clear_collection: bool = False) -> dict[str, Tensor]:
     """An OrderedDict from each alias of the collection's tensors to the tensor, such as a network's end points."""
     named = collections.OrderedDict(
         (alias, tensor) for tensor in get_collection(collection) for alias in get_tensor_aliases(tensor)
@@ -86,19 +104,24 @@ def convert_collection_to_dict(collection: Any, clear_collection: bool = False) 
     return named
 
 
-def finished(outputs: Any, activation_fn: Any, outputs_collections: Any, scope: Any) -> Any:
+def finished(
+    outputs: Tensor,
+    activation_fn: Activation | None,
+    outputs_collections: CollectionKeys | str | None,
+    scope: VariableScope,
+) -> Tensor:
     return collect_named_outputs(
         outputs_collections, scope.name, outputs if activation_fn is None else activation_fn(outputs)
     )
 
 
-def channel_order(data_format: Any) -> Any:
+def channel_order(data_format: str | None) -> str:
     if data_format not in (None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW"):
         raise ValueError(f"Invalid data_format: {data_format!r}")
     return "channels_first" if data_format and data_format.startswith("NC") else "channels_last"
 
 
-def last_dimension(shape: Any, min_rank: Any = 1) -> Any:
+def last_dimension(shape: TensorShape, min_rank: int = 1) -> int:
     """The size of the last axis. ValueError if it is unknown, or the rank is below `min_rank`."""
     size = shape.with_rank_at_least(min_rank).as_list()[-1]
     if size is None:
@@ -106,6 +129,6 @@ def last_dimension(shape: Any, min_rank: Any = 1) -> Any:
     return size
 
 
-def two_element_tuple(int_or_tuple: Any) -> Any:
+def two_element_tuple(int_or_tuple: Ints) -> tuple[int, ...]:
     """A pair of ints, from one int or from a sequence of two."""
     return normalize_tuple(int_or_tuple, 2, "int_or_tuple")

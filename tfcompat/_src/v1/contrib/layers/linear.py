@@ -1,17 +1,22 @@
 """Dense and convolution layers, each followed by a bias or a normalizer, and an activation."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import numbers
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.nn.convolution import depthwise_conv2d
 from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
 from tfcompat._src.v1.contrib.layers.layer_scopes import (
+    VariablesCollections,
     channel_order,
     finished,
     layer_scope,
@@ -20,20 +25,25 @@ from tfcompat._src.v1.contrib.layers.layer_scopes import (
 )
 from tfcompat._src.v1.contrib.layers.weights import xavier_initializer
 from tfcompat._src.v1.layers import convolutional
-from tfcompat._src.v1.layers.arguments import with_rank
+from tfcompat._src.v1.layers.arguments import Activation, Ints, with_rank
+from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.dense import ZEROS, Dense
+from tfcompat._src.variables.arguments import CollectionKeys, InitializerLike, Regularizer, Reuse, ScopeLike
 from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.scope_state import VariableScope
 
 XAVIER = xavier_initializer()
 
 
-def _ended(outputs: Any, given: Any, scope: Any) -> Any:
+def _ended(outputs: Tensor, given: dict[str, Any], scope: VariableScope) -> Tensor:
     if given["normalizer_fn"] is not None:
         outputs = given["normalizer_fn"](outputs, **given["normalizer_params"] or {})
     return finished(outputs, given["activation_fn"], given["outputs_collections"], scope)
 
 
-def _run(layer_class: Any, default_name: Any, given: Any, *args: Any, **options: Any) -> Any:
+def _run(
+    layer_class: Callable[..., Layer], default_name: str, given: dict[str, Any], *args: Any, **options: Any
+) -> Tensor:
     """Applies a class of `tf.layers` as the slim arguments in `given` say."""
     with layer_scope(given["scope"], default_name, given["reuse"], given["variables_collections"]) as scope:
         if "depth_multiplier" not in options:
@@ -57,21 +67,21 @@ def _run(layer_class: Any, default_name: Any, given: Any, *args: Any, **options:
 
 @add_arg_scope
 def fully_connected(
-    inputs: Any,
-    num_outputs: Any,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    inputs: TensorLike,
+    num_outputs: int,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: Mapping[str, object] | None = None,
+    weights_initializer: InitializerLike | None = XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """A dense layer over the last axis, then `normalizer_fn`, then `activation_fn`, which by default is ReLU.
 
     The model variables are named `weights` and `biases`. There are no biases with a normalizer, or with
@@ -86,7 +96,7 @@ def fully_connected(
     return _run(Dense, "fully_connected", locals())
 
 
-def _activated(activation_fn: Any) -> Any:
+def _activated(activation_fn: Activation | None) -> Callable[..., Tensor]:
     layer = functools.partial(fully_connected, activation_fn=activation_fn)
     after = f"`tf.nn.{activation_fn.__name__}`" if activation_fn else "no activation"
     layer.__doc__ = f"`fully_connected` with {after}, whatever activation an `arg_scope` gives."
@@ -98,27 +108,27 @@ relu, relu6, elu, linear = map(_activated, (activations.relu, activations.relu6,
 
 @add_arg_scope
 def convolution(
-    inputs: Any,
-    num_outputs: Any,
-    kernel_size: Any,
-    stride: Any = 1,
+    inputs: TensorLike,
+    num_outputs: int,
+    kernel_size: Ints,
+    stride: Ints = 1,
     padding: str = "SAME",
-    data_format: Any = None,
-    rate: Any = 1,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    data_format: str | None = None,
+    rate: Ints = 1,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: Mapping[str, object] | None = None,
+    weights_initializer: InitializerLike | None = XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    scope: Any = None,
-    conv_dims: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+    conv_dims: int | None = None,
+) -> Tensor:
     """A convolution over 1, 2 or 3 axes, as the rank of `inputs` says.
 
     By default the padding is "SAME" and a ReLU follows. Variables and normalizers are as in `fully_connected`.
@@ -142,9 +152,9 @@ def convolution(
     )
 
 
-def _of_rank(rank: int) -> Any:
+def _of_rank(rank: int) -> Callable[..., Tensor]:
     @functools.wraps(inspect.unwrap(convolution))
-    def fixed(*args: Any, **kwargs: Any) -> Any:
+    def fixed(*args: Any, **kwargs: Any) -> Tensor:
         return convolution(*args, **kwargs, conv_dims=rank)
 
     fixed.__name__ = fixed.__qualname__ = f"convolution{rank}d"
@@ -155,27 +165,27 @@ def _of_rank(rank: int) -> Any:
 convolution1d, convolution2d, convolution3d = map(_of_rank, (1, 2, 3))
 
 
-def _transposed(rank: int, layout: Any) -> Any:
+def _transposed(rank: int, layout: str) -> Callable[..., Tensor]:
     def transposed(
-        inputs: Any,
-        num_outputs: Any,
-        kernel_size: Any,
-        stride: Any = 1,
+        inputs: TensorLike,
+        num_outputs: int,
+        kernel_size: Ints,
+        stride: Ints = 1,
         padding: str = "SAME",
-        data_format: Any = layout,
-        activation_fn: Any = activations.relu,
-        normalizer_fn: Any = None,
-        normalizer_params: Any = None,
-        weights_initializer: Any = XAVIER,
-        weights_regularizer: Any = None,
-        biases_initializer: Any = ZEROS,
-        biases_regularizer: Any = None,
-        reuse: Any = None,
-        variables_collections: Any = None,
-        outputs_collections: Any = None,
+        data_format: str = layout,
+        activation_fn: Activation | None = activations.relu,
+        normalizer_fn: Callable[..., Tensor] | None = None,
+        normalizer_params: Mapping[str, object] | None = None,
+        weights_initializer: InitializerLike | None = XAVIER,
+        weights_regularizer: Regularizer | None = None,
+        biases_initializer: InitializerLike | None = ZEROS,
+        biases_regularizer: Regularizer | None = None,
+        reuse: Reuse = None,
+        variables_collections: VariablesCollections | None = None,
+        outputs_collections: CollectionKeys | str | None = None,
         trainable: bool = True,
-        scope: Any = None,
-    ) -> Any:
+        scope: ScopeLike | None = None,
+    ) -> Tensor:
         """A transposed convolution, which with "SAME" padding multiplies each side by `stride`.
 
         By default a ReLU follows. Variables and normalizers are as in `fully_connected`.
@@ -199,28 +209,28 @@ convolution2d_transpose, convolution3d_transpose = _transposed(2, "NHWC"), _tran
 
 @add_arg_scope
 def separable_convolution2d(
-    inputs: Any,
-    num_outputs: Any,
-    kernel_size: Any,
+    inputs: TensorLike,
+    num_outputs: int | None,
+    kernel_size: Ints,
     depth_multiplier: int = 1,
-    stride: Any = 1,
+    stride: Ints = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
-    rate: Any = 1,
-    activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = XAVIER,
-    pointwise_initializer: Any = None,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    rate: Ints = 1,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: Mapping[str, object] | None = None,
+    weights_initializer: InitializerLike | None = XAVIER,
+    pointwise_initializer: InitializerLike | None = None,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """A convolution of each channel and then, unless `num_outputs` is None, one that mixes the channels."""
     given, order = dict(locals()), channel_order(data_format)
     if num_outputs is not None:
@@ -241,9 +251,8 @@ def separable_convolution2d(
         )
     with layer_scope(scope, "SeparableConv2d", reuse, variables_collections) as opened:
         inputs, steps = convert(inputs), two_element_tuple(stride)
-        channels, strides = (
-            (inputs.dims[1], [1, 1, *steps]) if order == "channels_first" else (inputs.dims[3], [1, *steps, 1])
-        )
+        sizes = inputs.shape.as_list()
+        channels, strides = (sizes[1], [1, 1, *steps]) if order == "channels_first" else (sizes[3], [1, *steps, 1])
         shape = [*two_element_tuple(kernel_size), channels, depth_multiplier]
         kernel = parameter(
             "depthwise_weights", shape, inputs.dtype, weights_initializer, None, trainable, weights_regularizer
@@ -265,17 +274,17 @@ def separable_convolution2d(
 
 @add_arg_scope
 def bias_add(
-    inputs: Any,
-    activation_fn: Any = None,
-    initializer: Any = ZEROS,
-    regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    inputs: TensorLike,
+    activation_fn: Activation | None = None,
+    initializer: InitializerLike | None = ZEROS,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Adds a new variable `biases`, with one entry for each channel, and then applies `activation_fn`."""
     with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = with_rank(inputs, 2, "A bias cannot be added to this input.")
@@ -289,16 +298,16 @@ def bias_add(
 
 
 def embed_sequence(
-    ids: Any,
-    vocab_size: Any = None,
-    embed_dim: Any = None,
+    ids: TensorLike,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
     unique: bool = False,
-    initializer: Any = None,
-    regularizer: Any = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
     trainable: bool = True,
-    scope: Any = None,
-    reuse: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+    reuse: Reuse = None,
+) -> Tensor:
     """The embeddings of `ids`. `unique` only saves work in TensorFlow, and gives the same values."""
     if not (reuse or (vocab_size and embed_dim)):
         raise ValueError(

@@ -1,5 +1,8 @@
 """Batch, layer, instance and group normalization."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tfcompat._src.graph import op_count, raw
@@ -7,42 +10,58 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collections
 from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
 from tfcompat._src.ops.control_flow.cond import smart_cond
 from tfcompat._src.ops.nn import normalization
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
-from tfcompat._src.v1.contrib.layers.layer_scopes import channel_order, finished, layer_scope, parameter
-from tfcompat._src.v1.layers.arguments import with_rank
+from tfcompat._src.v1.contrib.layers.layer_scopes import (
+    VariablesCollections,
+    channel_order,
+    finished,
+    layer_scope,
+    parameter,
+)
+from tfcompat._src.v1.layers.arguments import Activation, with_rank
 from tfcompat._src.v1.layers.batch_norm import BatchNormalization
 from tfcompat._src.v1.layers.dense import ONES, ZEROS
 from tfcompat._src.v1.train.moving_averages import assign_moving_average
+from tfcompat._src.variables.arguments import (
+    CollectionKeys,
+    CustomGetter,
+    InitializerLike,
+    Regularizer,
+    Reuse,
+    ScopeLike,
+)
 from tfcompat._src.variables.scope import get_variable_scope, variable_scope
+from tfcompat._src.variables.variable import Variable
 
 
 class _SlimBatchNorm(BatchNormalization):
     """The cases that TensorFlow does not hand to `tf.layers`: beta is made first, and matrices count as fused."""
 
     _fused_ranks, _affine_order = (2, 4), ("beta", "gamma")
-    batch_weights: Any = None
+    batch_weights: TensorLike | None = None
     zero_debias = False
-    outer_getter: Any = None
+    outer_getter: CustomGetter | None = None
     moves: Any = ()
 
-    def add_update(self, updates: Any, inputs: Any = None) -> None:
+    def add_update(self, updates: Any, inputs: object = None) -> None:
         self.moves = updates
 
-    def _fused_ops(self, known: Any) -> int:
+    def _fused_ops(self, known: bool | None) -> int:
         return (41 if known is None else 11 if known else 1) + 2 * (len(self._spread) == 2)
 
-    def _moments(self, x: Any, axes: Any) -> Any:
+    def _moments(self, x: Tensor, axes: list[int]) -> tuple[Tensor, Tensor]:
         if self.batch_weights is None:
             return super()._moments(x, axes)
         return normalization.weighted_moments(
-            x, axes, reshape(self.batch_weights, [-1, *[1] * (len(x.dims) - 1)]), True
+            x, axes, reshape(self.batch_weights, [-1, *[1] * (len(x.shape) - 1)]), True
         )
 
-    def _move(self, variable: Any, value: Any, momentum: Any, training: Any) -> Any:
+    def _move(self, variable: Variable, value: Tensor, momentum: float, training: bool | Tensor) -> Tensor:
         if not (self.zero_debias and variable is self.moving_mean):
             return super()._move(variable, value, momentum, training)
         if self.fused:  # there, the variables that undo the bias are not model variables
@@ -56,30 +75,30 @@ class _SlimBatchNorm(BatchNormalization):
 
 @add_arg_scope
 def batch_norm(
-    inputs: Any,
-    decay: Any = 0.999,
+    inputs: TensorLike,
+    decay: float = 0.999,
     center: bool = True,
     scale: bool = False,
-    epsilon: Any = 0.001,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    param_regularizers: Any = None,
-    updates_collections: Any = GraphKeys.UPDATE_OPS,
-    is_training: Any = True,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    epsilon: float = 0.001,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    param_regularizers: Mapping[str, Regularizer] | None = None,
+    updates_collections: CollectionKeys | str | None = GraphKeys.UPDATE_OPS,
+    is_training: TensorLike = True,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    batch_weights: Any = None,
-    fused: Any = None,
+    batch_weights: TensorLike | None = None,
+    fused: bool | None = None,
     data_format: str = "NHWC",
     zero_debias_moving_mean: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     renorm: bool = False,
-    renorm_clipping: Any = None,
-    renorm_decay: Any = 0.99,
-    adjustment: Any = None,
-) -> Any:
+    renorm_clipping: Mapping[str, float | Tensor] | None = None,
+    renorm_decay: float = 0.99,
+    adjustment: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None,
+) -> Tensor:
     """Batch normalization. With `updates_collections=None` the averages move whenever the output is computed.
 
     Otherwise they move only when the ops in that collection run. Unlike in `tf.layers`, training is the default mode,
@@ -94,7 +113,7 @@ def batch_norm(
     ordinary = batch_weights is None and updates_collections == GraphKeys.UPDATE_OPS and not zero_debias_moving_mean
     if renorm and not ordinary:
         raise ValueError("renorm is not supported with batch_weights, updates_collections or zero_debias_moving_mean")
-    options = {
+    options: dict[str, Any] = {
         f"{key}_initializer": value
         for key, value in (param_initializers or {}).items()
         if key in ("beta", "gamma", "moving_mean", "moving_variance")
@@ -132,7 +151,7 @@ def batch_norm(
         return finished(outputs, activation_fn, outputs_collections, opened)
 
 
-def _affine(given: Any, shape: Any) -> Any:
+def _affine(given: dict[str, Any], shape: Sequence[int | None]) -> list[Variable | None]:
     """Beta and gamma, or None for one that is not wanted."""
     if None in shape:
         raise ValueError(f"Inputs of shape {given['inputs'].shape} have an undefined size along their parameters.")
@@ -147,7 +166,9 @@ def _affine(given: Any, shape: Any) -> Any:
     ]
 
 
-def _standardized(x: Any, axes: Any, affine: Any, epsilon: Any, spread: Any = None) -> Any:
+def _standardized(
+    x: Tensor, axes: Iterable[int], affine: list[Variable | None], epsilon: float, spread: list[int] | None = None
+) -> Tensor:
     beta, gamma = (each if each is None or spread is None else reshape(each, spread) for each in affine)
     mean, variance = normalization.moments(x, list(axes), keepdims=True)
     return normalization.batch_normalization(x, mean, variance, beta, gamma, epsilon)
@@ -155,18 +176,18 @@ def _standardized(x: Any, axes: Any, affine: Any, epsilon: Any, spread: Any = No
 
 @add_arg_scope
 def layer_norm(
-    inputs: Any,
+    inputs: TensorLike,
     center: bool = True,
     scale: bool = True,
-    activation_fn: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: Activation | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    begin_norm_axis: Any = 1,
-    begin_params_axis: Any = -1,
-    scope: Any = None,
-) -> Any:
+    begin_norm_axis: int = 1,
+    begin_params_axis: int = -1,
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Normalizes over the axes from `begin_norm_axis` on.
 
     `beta` and `gamma` have the shape of the axes from `begin_params_axis` on. The epsilon is fixed: 1e-12, or 1e-3 for
@@ -190,19 +211,19 @@ def layer_norm(
 
 @add_arg_scope
 def instance_norm(
-    inputs: Any,
+    inputs: TensorLike,
     center: bool = True,
     scale: bool = True,
-    epsilon: Any = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    epsilon: float = 1e-6,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Normalizes each channel of each example."""
     with variable_scope(scope, "InstanceNorm", [inputs], reuse=reuse) as opened:
         inputs = with_rank(inputs, 2, "This input cannot be instance normalized.")
@@ -215,22 +236,22 @@ def instance_norm(
 
 @add_arg_scope
 def group_norm(
-    inputs: Any,
-    groups: Any = 32,
-    channels_axis: Any = -1,
-    reduction_axes: Any = (-3, -2),
+    inputs: TensorLike,
+    groups: int = 32,
+    channels_axis: int = -1,
+    reduction_axes: Sequence[int] = (-3, -2),
     center: bool = True,
     scale: bool = True,
-    epsilon: Any = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    epsilon: float = 1e-6,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, InitializerLike] | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: CollectionKeys | str | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     mean_close_to_zero: bool = False,
-) -> Any:
+) -> Tensor:
     """Normalizes each group of channels of each example.
 
     `groups` must divide the number of channels. The variance is always computed around the mean, whatever

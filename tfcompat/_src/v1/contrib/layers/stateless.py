@@ -1,5 +1,8 @@
 """Layers without variables, and ways to chain layers."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
@@ -7,6 +10,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import add_to_collections
 from tfcompat._src.graph.scopes import name_scope_v1
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.creation import one_hot
 from tfcompat._src.ops.array.gather import gather_nd, where
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
@@ -15,19 +19,22 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
 from tfcompat._src.v1.contrib.layers.layer_scopes import channel_order, collect_named_outputs
 from tfcompat._src.v1.layers import dense, pooling
+from tfcompat._src.v1.layers.arguments import Ints
+from tfcompat._src.v1.layers.base import Layer
+from tfcompat._src.variables.arguments import CollectionKeys, ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 
 
-def _pool(name: Any, layer_class: Any, default_scope: Any, layout: Any) -> Any:
+def _pool(name: str, layer_class: Callable[..., Layer], default_scope: str, layout: str) -> Callable[..., Tensor]:
     def pool(
-        inputs: Any,
-        kernel_size: Any,
-        stride: Any = 2,
+        inputs: TensorLike,
+        kernel_size: Ints,
+        stride: Ints = 2,
         padding: str = "VALID",
-        data_format: Any = layout,
-        outputs_collections: Any = None,
-        scope: Any = None,
-    ) -> Any:
+        data_format: str = layout,
+        outputs_collections: CollectionKeys | str | None = None,
+        scope: str | None = None,
+    ) -> Tensor:
         with name_scope_v1(scope, default_scope, [inputs]) as full:
             layer = layer_class(kernel_size, stride, padding, channel_order(data_format), _scope=full)
             return collect_named_outputs(outputs_collections, full, layer(inputs))
@@ -45,14 +52,14 @@ max_pool3d = _pool("max_pool3d", pooling.MaxPooling3D, "MaxPool3D", "NDHWC")
 
 @add_arg_scope
 def dropout(
-    inputs: Any,
-    keep_prob: Any = 0.5,
-    noise_shape: Any = None,
-    is_training: Any = True,
-    outputs_collections: Any = None,
-    scope: Any = None,
-    seed: Any = None,
-) -> Any:
+    inputs: TensorLike,
+    keep_prob: float | Tensor = 0.5,
+    noise_shape: Tensor | Sequence[int | Tensor | None] | None = None,
+    is_training: TensorLike = True,
+    outputs_collections: CollectionKeys | str | None = None,
+    scope: ScopeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
     """Keeps each input with probability `keep_prob`, and divides it by that. On unless `is_training` is false."""
     with variable_scope(scope, "Dropout", [inputs]) as opened:
         layer = dense.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
@@ -60,7 +67,9 @@ def dropout(
 
 
 @add_arg_scope
-def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
+def flatten(
+    inputs: TensorLike, outputs_collections: CollectionKeys | str | None = None, scope: str | None = None
+) -> Tensor:
     """Keeps the first axis and joins all the others into one.
 
     >>> print(tf.contrib.layers.flatten(tf.ones([2, 3, 4])).shape)
@@ -72,20 +81,20 @@ def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> 
 
 @add_arg_scope
 def one_hot_encoding(
-    labels: Any,
-    num_classes: Any,
-    on_value: Any = 1.0,
-    off_value: Any = 0.0,
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
+    labels: TensorLike,
+    num_classes: TensorLike,
+    on_value: TensorLike = 1.0,
+    off_value: TensorLike = 0.0,
+    outputs_collections: CollectionKeys | str | None = None,
+    scope: str | None = None,
+) -> Tensor:
     """Adds a last axis of `num_classes` that holds `on_value` at each label. A label out of range has none."""
     with name_scope_v1(scope, "OneHotEncoding", [labels]) as full:
         return collect_named_outputs(outputs_collections, full, one_hot(labels, num_classes, on_value, off_value))
 
 
 @add_arg_scope
-def softmax(logits: Any, scope: Any = None) -> Any:
+def softmax(logits: TensorLike, scope: ScopeLike | None = None) -> Tensor:
     """The softmax over the last axis, in a scope of its own."""
     with variable_scope(scope, "softmax", [logits]):
         logits = convert(logits)
@@ -93,25 +102,30 @@ def softmax(logits: Any, scope: Any = None) -> Any:
 
 
 @add_arg_scope
-def unit_norm(inputs: Any, dim: Any, epsilon: Any = 1e-7, scope: Any = None) -> Any:
+def unit_norm(inputs: Tensor, dim: Ints, epsilon: TensorLike = 1e-7, scope: ScopeLike | None = None) -> Tensor:
     """Divides by `sqrt(epsilon + sum of squares)` along `dim`, so that vectors have about length 1 and zeros stay 0."""
     with variable_scope(scope, "UnitNorm", [inputs]):
         return inputs / raw.Sqrt(epsilon + reduce_sum(raw.Square(inputs), dim, True))
 
 
 @add_arg_scope
-def maxout(inputs: Any, num_units: int, axis: Any = -1, scope: Any = None) -> Any:
+def maxout(inputs: TensorLike, num_units: int, axis: int = -1, scope: ScopeLike | None = None) -> Tensor:
     """The maximum of each of `num_units` runs of channels."""
     with variable_scope(scope, "MaxOut", [inputs]):
         inputs = convert(inputs)
-        sizes, channels = sizes_of(inputs), inputs.dims[axis]
+        sizes, channels = sizes_of(inputs), inputs.shape.as_list()[axis]
         if channels % num_units:
             raise ValueError(f"number of features({channels}) is not a multiple of num_units({num_units})")
         sizes[axis] = num_units
         return reduce_max(reshape(inputs, [*sizes, channels // num_units]), -1)
 
 
-def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+def dense_to_sparse(
+    tensor: TensorLike,
+    eos_token: TensorLike = 0,
+    outputs_collections: CollectionKeys | str | None = None,
+    scope: ScopeLike | None = None,
+) -> SparseTensor:
     """The entries that are not `eos_token`."""
     with variable_scope(scope, "dense_to_sparse", [tensor]):
         indices = where(raw.NotEqual(tensor := convert(tensor), eos_token))
@@ -120,7 +134,13 @@ def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = 
     return sparse
 
 
-def _chained(inputs: Any, layer: Any, calls: Any, default_name: Any, kwargs: Any) -> Any:
+def _chained(
+    inputs: TensorLike,
+    layer: Callable[..., Tensor],
+    calls: Sequence[Sequence[object]],
+    default_name: str,
+    kwargs: dict[str, Any],
+) -> Tensor:
     scope = kwargs.pop("scope", None)
     stem = scope or getattr(getattr(layer, "func", layer), "__name__", default_name.lower())
     with variable_scope(scope, default_name, [inputs]):
@@ -130,12 +150,12 @@ def _chained(inputs: Any, layer: Any, calls: Any, default_name: Any, kwargs: Any
         return outputs
 
 
-def repeat(inputs: Any, repetitions: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+def repeat(inputs: TensorLike, repetitions: int, layer: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """Applies `layer` several times, in scopes numbered from 1."""
     return _chained(inputs, layer, [args] * repetitions, "Repeat", kwargs)
 
 
-def stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
+def stack(inputs: TensorLike, layer: Callable[..., Tensor], stack_args: Sequence[object], **kwargs: Any) -> Tensor:
     """Applies `layer` once for each entry of `stack_args`, in scopes numbered from 1."""
     if not isinstance(stack_args, (list, tuple)):
         raise ValueError("stack_args need to be a list or tuple")

@@ -1,30 +1,40 @@
 """Initializers and regularizers."""
 
+from __future__ import annotations
+
 import math
 import numbers
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import SupportsInt
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.ops.math.reductions import reduce_sum
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.variables.arguments import InitializerFn, Regularizer
 from tfcompat._src.variables.initializers.initializers import compute_fans
 
 
 def variance_scaling_initializer(
-    factor: Any = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: Any = None, dtype: Any = dtypes.float32
-) -> Any:
+    factor: float = 2.0,
+    mode: str = "FAN_IN",
+    uniform: bool = False,
+    seed: int | None = None,
+    dtype: DTypeLike = dtypes.float32,
+) -> InitializerFn:
     """Weights whose variance is `factor` over the number of inputs, of outputs, or their mean."""
     if not dtypes.as_dtype(dtype).is_floating:
         raise TypeError("Cannot create initializer for non-floating point type.")
     if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
         raise TypeError(f"Unknown mode {mode} [FAN_IN, FAN_OUT, FAN_AVG]")
 
-    def initializer(shape: Any, dtype: Any = dtype, partition_info: Any = None) -> Any:
+    def initializer(shape: Iterable[SupportsInt], dtype: DTypeLike = dtype, partition_info: object = None) -> Tensor:
         fan_in, fan_out = compute_fans([int(size) for size in shape])
         variance = factor / {"FAN_IN": fan_in, "FAN_OUT": fan_out, "FAN_AVG": (fan_in + fan_out) / 2}[mode]
         if uniform:
@@ -34,7 +44,9 @@ def variance_scaling_initializer(
     return initializer
 
 
-def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32) -> Any:
+def xavier_initializer(
+    uniform: bool = True, seed: int | None = None, dtype: DTypeLike = dtypes.float32
+) -> InitializerFn:
     """An initializer whose variance is `2 / (fan_in + fan_out)`: uniform, or else a truncated normal.
 
     >>> kernel = tf.get_variable("kernel", [4, 2], initializer=tf.contrib.layers.xavier_initializer())
@@ -46,13 +58,15 @@ def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtyp
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
 
 
-def _regularizer(scale: Any, scope: Any, default: Any, penalty: Any) -> Any:
+def _regularizer(
+    scale: float | Tensor, scope: str | None, default: str, penalty: Callable[[Tensor], Tensor]
+) -> Regularizer:
     if isinstance(scale, numbers.Integral):
         raise ValueError(f"scale cannot be an integer: {scale}")
     if isinstance(scale, numbers.Real) and scale < 0:
         raise ValueError(f"Setting a scale less than 0 on a regularizer: {scale:g}")
 
-    def regularize(weights: Any, name: Any = None) -> Any:
+    def regularize(weights: TensorLike, name: str | None = None) -> Tensor | None:
         if isinstance(scale, numbers.Real) and scale == 0:
             return None
         with op_scope(scope, default, [weights]) as full:
@@ -62,7 +76,7 @@ def _regularizer(scale: Any, scope: Any, default: Any, penalty: Any) -> Any:
     return regularize
 
 
-def l1_regularizer(scale: Any, scope: Any = None) -> Any:
+def l1_regularizer(scale: float | Tensor, scope: str | None = None) -> Regularizer:
     """A function that gives `scale` times the sum of its argument's absolute values; None if `scale` is 0.0.
 
     An integer or a negative `scale` is a ValueError.
@@ -70,7 +84,7 @@ def l1_regularizer(scale: Any, scope: Any = None) -> Any:
     return _regularizer(scale, scope, "l1_regularizer", lambda weights: reduce_sum(abs(weights)))
 
 
-def l2_regularizer(scale: Any, scope: Any = None) -> Any:
+def l2_regularizer(scale: float | Tensor, scope: str | None = None) -> Regularizer:
     """A function that gives `scale` times half the sum of its argument's squares; None if `scale` is 0.0.
 
     An integer or a negative `scale` is a ValueError.
@@ -82,11 +96,11 @@ def l2_regularizer(scale: Any, scope: Any = None) -> Any:
     return _regularizer(scale, scope, "l2_regularizer", raw.L2Loss)
 
 
-def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
+def sum_regularizer(regularizer_list: Iterable[Regularizer | None], scope: str | None = None) -> Regularizer | None:
     """A regularizer that adds up the penalties of those in the list that are not None; None if all are."""
     regularizers = [each for each in regularizer_list if each is not None]
 
-    def regularize(weights: Any) -> Any:
+    def regularize(weights: TensorLike) -> Tensor | None:
         with op_scope(scope, "sum_regularizer", [weights]) as name:
             penalties = [penalty for each in regularizers if (penalty := each(weights)) is not None]
             return arithmetic.add_n(penalties, name=name) if penalties else None
@@ -94,12 +108,14 @@ def sum_regularizer(regularizer_list: Any, scope: Any = None) -> Any:
     return regularize if regularizers else None
 
 
-def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Any:
+def l1_l2_regularizer(
+    scale_l1: float | Tensor = 1.0, scale_l2: float | Tensor = 1.0, scope: str | None = None
+) -> Regularizer | None:
     """The sum of `l1_regularizer(scale_l1)` and `l2_regularizer(scale_l2)`."""
     return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
 
 
-def apply_regularization(regularizer: Any, weights_list: Any = None) -> Any:
+def apply_regularization(regularizer: Regularizer, weights_list: Sequence[TensorLike] | None = None) -> Tensor:
     """The summed penalty, which also joins the regularization losses."""
     if not (weights_list := weights_list or get_collection(GraphKeys.WEIGHTS)):
         raise ValueError("No weights to regularize.")

@@ -1,29 +1,42 @@
 """Cells that only `contrib.rnn` has."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, split
 from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
 from tfcompat._src.ops.nn import convolution, normalization
 from tfcompat._src.ops.nn.dropout import dropout_v1
 from tfcompat._src.types import nest
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.nest import Nest
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.v1.layers.arguments import Activation
 from tfcompat._src.v1.layers.dense import ZEROS
-from tfcompat._src.v1.rnn.base import LSTMStateTuple, RNNCell
+from tfcompat._src.v1.rnn.base import LSTMStateTuple, RNNCell, State
 from tfcompat._src.v1.rnn.cells import GRUCell, SizedCell, affine
 from tfcompat._src.v1.rnn.cells import LSTMBlockCell as BlockCell
+from tfcompat._src.variables.arguments import InitializerLike, Reuse
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.scope import get_variable, variable_scope
 
 
-def linear(args: Any, output_size: Any, bias: Any, bias_initializer: Any = None, kernel_initializer: Any = None) -> Any:
+def linear(
+    args: Nest[TensorLike],
+    output_size: int,
+    bias: bool,
+    bias_initializer: InitializerLike | None = None,
+    kernel_initializer: InitializerLike | None = None,
+) -> Tensor:
     """`concat(args) @ kernel + bias`, with variables of those names in the current scope."""
     parts = [convert(part) for part in nest.flatten(args)]
-    if not parts or any(len(part.dims or ()) != 2 or part.dims[1] is None for part in parts):
+    if not parts or any(part.dims is None or len(part.dims) != 2 or part.dims[1] is None for part in parts):
         raise ValueError(f"linear is expecting 2D arguments with a known shape[1]: {[part.shape for part in parts]}")
-    dtype, rows = parts[0].dtype.base_dtype, sum(part.dims[1] for part in parts)
+    dtype, rows = parts[0].dtype.base_dtype, sum(part.shape.as_list()[1] for part in parts)
     kernel = get_variable("kernel", [rows, output_size], dtype, kernel_initializer)
     if not bias:
         return raw.MatMul(concat(parts, 1), kernel)
@@ -36,15 +49,15 @@ class LayerNormBasicLSTMCell(RNNCell):
     def __init__(
         self,
         num_units: int,
-        forget_bias: Any = 1.0,
-        input_size: Any = None,
-        activation: Any = tanh,
+        forget_bias: TensorLike = 1.0,
+        input_size: int | None = None,
+        activation: Activation = tanh,
         layer_norm: bool = True,
-        norm_gain: Any = 1.0,
-        norm_shift: Any = 0.0,
-        dropout_keep_prob: Any = 1.0,
-        dropout_prob_seed: Any = None,
-        reuse: Any = None,
+        norm_gain: float = 1.0,
+        norm_shift: float = 0.0,
+        dropout_keep_prob: TensorLike = 1.0,
+        dropout_prob_seed: int | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units, self._forget_bias, self._activation = num_units, forget_bias, activation
@@ -52,14 +65,14 @@ class LayerNormBasicLSTMCell(RNNCell):
         self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> LSTMStateTuple:
         return LSTMStateTuple(self._num_units, self._num_units)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_units
 
-    def _norm(self, x: Any, scope: Any) -> Any:
+    def _norm(self, x: Tensor, scope: str) -> Tensor:
         if not self._layer_norm:
             return x
         with variable_scope(scope):
@@ -70,7 +83,7 @@ class LayerNormBasicLSTMCell(RNNCell):
         mean, variance = normalization.moments(x, [1], keepdims=True)
         return normalization.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
         memory, output = state
         parts = split(linear([inputs, output], 4 * self._num_units, not self._layer_norm), 4, 1)
         admit, candidate, forget, emit = map(self._norm, parts, ("input", "transform", "forget", "output"))
@@ -84,20 +97,20 @@ class NASCell(SizedCell):
     """The cell that Zoph and Le found by architecture search."""
 
     def __init__(
-        self, num_units: int, num_proj: Any = None, use_bias: bool = False, reuse: Any = None, **kwargs: Any
+        self, num_units: int, num_proj: int | None = None, use_bias: bool = False, reuse: Reuse = None, **kwargs: Any
     ) -> None:
         super().__init__(num_units, reuse=reuse, **kwargs)
         self._num_proj, self._use_bias = num_proj, use_bias
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> LSTMStateTuple:
         return LSTMStateTuple(self._num_units, self.output_size)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_proj or self._num_units
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         width = 8 * self._num_units
         self.recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, width])
         self.kernel = self.add_weight("kernel", [self._depth(input_shape), width])
@@ -106,12 +119,12 @@ class NASCell(SizedCell):
             self.projection_weights = self.add_weight("projection_weights", [self._num_units, self._num_proj])
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
         x, h = (
             split(raw.MatMul(inputs, self.kernel), 8, 1),
             split(raw.MatMul(state[1], self.recurrent_kernel) + self.bias, 8, 1),
         )
-        squashes = (sigmoid, raw.Relu, sigmoid, raw.Relu, tanh, sigmoid, tanh, sigmoid)
+        squashes: tuple[Activation, ...] = (sigmoid, raw.Relu, sigmoid, raw.Relu, tanh, sigmoid, tanh, sigmoid)
         leaf = [squash(x[n] * h[n] if n == 3 else x[n] + h[n]) for n, squash in enumerate(squashes)]
         memory = tanh(tanh(leaf[0] * leaf[1]) + state[0]) * tanh(leaf[2] + leaf[3])
         output = tanh(memory * tanh(tanh(leaf[4] * leaf[5]) + sigmoid(leaf[6] + leaf[7])))
@@ -122,10 +135,16 @@ class NASCell(SizedCell):
 class GRUBlockCellV2(GRUCell):
     """GRUCell under another signature."""
 
-    def __init__(self, num_units: Any = None, cell_size: Any = None, reuse: Any = None, name: Any = "gru_cell") -> None:
+    def __init__(
+        self,
+        num_units: int | None = None,
+        cell_size: int | None = None,
+        reuse: Reuse = None,
+        name: str = "gru_cell",
+    ) -> None:
         if (num_units is None) == (cell_size is None):
             raise ValueError("Exactly one of num_units or cell_size must be provided.")
-        super().__init__(num_units or cell_size, reuse=reuse, name=name)
+        super().__init__(num_units or cell_size or 0, reuse=reuse, name=name)
 
 
 class GRUBlockCell(GRUBlockCellV2):
@@ -137,7 +156,7 @@ class GRUBlockCell(GRUBlockCellV2):
 class CudnnCompatibleLSTMCell(BlockCell):
     """The LSTM that reads a CudnnLSTM's checkpoint: it has no forget bias."""
 
-    def __init__(self, num_units: int, reuse: Any = None) -> None:
+    def __init__(self, num_units: int, reuse: Reuse = None) -> None:
         super().__init__(num_units, 0.0, reuse=reuse, name="cudnn_compatible_lstm_cell")
 
 
@@ -145,7 +164,12 @@ class UGRNNCell(RNNCell):
     """A plain cell with one update gate."""
 
     def __init__(
-        self, num_units: int, initializer: Any = None, forget_bias: Any = 1.0, activation: Any = tanh, reuse: Any = None
+        self,
+        num_units: int,
+        initializer: InitializerLike | None = None,
+        forget_bias: TensorLike = 1.0,
+        activation: Activation = tanh,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units, self._initializer, self._forget_bias, self._activation = (
@@ -157,7 +181,7 @@ class UGRNNCell(RNNCell):
 
     state_size = output_size = property(lambda self: self._num_units)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, State]:
         gate, candidate = split(linear([inputs, state], 2 * self._num_units, True, None, self._initializer), 2, 1)
         keep = sigmoid(gate + self._forget_bias)
         output = keep * state + (1.0 - keep) * self._activation(candidate)
@@ -169,15 +193,15 @@ class ConvLSTMCell(RNNCell):
 
     def __init__(
         self,
-        conv_ndims: Any,
-        input_shape: Any,
-        output_channels: Any,
-        kernel_shape: Any,
+        conv_ndims: int,
+        input_shape: Sequence[int],
+        output_channels: int,
+        kernel_shape: Sequence[int],
         use_bias: bool = True,
         skip_connection: bool = False,
-        forget_bias: Any = 1.0,
-        initializers: Any = None,
-        name: Any = "conv_lstm_cell",
+        forget_bias: TensorLike = 1.0,
+        initializers: object = None,
+        name: str = "conv_lstm_cell",
     ) -> None:
         super().__init__(name=name)
         if conv_ndims != len(input_shape) - 1:
@@ -190,9 +214,9 @@ class ConvLSTMCell(RNNCell):
     state_size = property(lambda self: LSTMStateTuple(self._memory_shape, self._memory_shape))
     output_size = property(lambda self: self._output_shape)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
         joined = concat([inputs, state[1]], -1)
-        kernel = get_variable("kernel", [*self._window, joined.dims[-1], 4 * self._channels], joined.dtype)
+        kernel = get_variable("kernel", [*self._window, joined.shape.as_list()[-1], 4 * self._channels], joined.dtype)
         gates = convolution.convolution(joined, kernel, padding="SAME")
         if self._use_bias:
             gates += get_variable("biases", [4 * self._channels], joined.dtype, ZEROS)
@@ -206,19 +230,19 @@ class ConvLSTMCell(RNNCell):
 class Conv1DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, width, channels] inputs. Give its other arguments by keyword."""
 
-    def __init__(self, name: Any = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(1, name=name, **kwargs)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, height, width, channels] inputs. Give its other arguments by keyword."""
 
-    def __init__(self, name: Any = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(2, name=name, **kwargs)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` over [batch, depth, height, width, channels] inputs. Give its other arguments by keyword."""
 
-    def __init__(self, name: Any = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(3, name=name, **kwargs)

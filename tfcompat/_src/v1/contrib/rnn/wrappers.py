@@ -1,10 +1,13 @@
 """Wrappers that only `contrib.rnn` has."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import concat, split
 from tfcompat._src.ops.array.reshape import reshape
 from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
@@ -14,8 +17,10 @@ from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
 from tfcompat._src.types import nest
 from tfcompat._src.v1.contrib.rnn.cells import linear
-from tfcompat._src.v1.rnn.base import RNNCell, assert_like_rnncell
+from tfcompat._src.v1.layers.arguments import Activation
+from tfcompat._src.v1.rnn.base import Cell, CellSize, RNNCell, State, assert_like_rnncell
 from tfcompat._src.v1.rnn.wrappers import CellWrapper
+from tfcompat._src.variables.arguments import InitializerLike, Reuse, ScopeLike
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.scope import get_variable, get_variable_scope, variable_scope
 
@@ -23,7 +28,7 @@ from tfcompat._src.variables.scope import get_variable, get_variable_scope, vari
 class OutputProjectionWrapper(CellWrapper):
     """Puts a dense layer after a cell."""
 
-    def __init__(self, cell: Any, output_size: Any, activation: Any = None, reuse: Any = None) -> None:
+    def __init__(self, cell: Cell, output_size: int, activation: Activation | None = None, reuse: Reuse = None) -> None:
         super().__init__(cell, _reuse=reuse)
         if output_size < 1:
             raise ValueError(f"Parameter output_size must be > 0: {output_size}.")
@@ -31,7 +36,7 @@ class OutputProjectionWrapper(CellWrapper):
 
     output_size = property(lambda self: self._output_size)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         output, state = self._cell(inputs, state)
         return self._activation(linear(output, self._output_size, True)), state
 
@@ -40,12 +45,17 @@ class InputProjectionWrapper(CellWrapper):
     """Puts a dense layer before a cell."""
 
     def __init__(
-        self, cell: Any, num_proj: Any, activation: Any = None, input_size: Any = None, reuse: Any = None
+        self,
+        cell: Cell,
+        num_proj: int,
+        activation: Activation | None = None,
+        input_size: int | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         self._num_proj, self._activation = num_proj, activation or convert
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         return self._cell(self._activation(linear(inputs, self._num_proj, True)), state)
 
 
@@ -53,7 +63,12 @@ class EmbeddingWrapper(CellWrapper):
     """Gives a cell the embeddings of its integer inputs."""
 
     def __init__(
-        self, cell: Any, embedding_classes: Any, embedding_size: Any, initializer: Any = None, reuse: Any = None
+        self,
+        cell: Cell,
+        embedding_classes: int,
+        embedding_size: int,
+        initializer: InitializerLike | None = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         if embedding_classes <= 0 or embedding_size <= 0:
@@ -62,7 +77,7 @@ class EmbeddingWrapper(CellWrapper):
             )
         self._table_shape, self._initializer = (embedding_classes, embedding_size), initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         start = (
             self._initializer
             or get_variable_scope().initializer
@@ -75,23 +90,25 @@ class EmbeddingWrapper(CellWrapper):
 class HighwayWrapper(CellWrapper):
     """Mixes a cell's inputs into its outputs through learned gates."""
 
-    def __init__(self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: Any = 1.0) -> None:
+    def __init__(self, cell: Cell, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
         super().__init__(cell)
         self._coupled, self._carry_bias = couple_carry_transform_gates, carry_bias_init
 
-    def _mixed(self, x: Any, y: Any) -> Any:
-        def gate(name: Any, start: Any) -> Any:
-            kernel = get_variable(f"{name}_w", [x.dims[1]] * 2)
+    def _mixed(self, x: Tensor, y: Tensor) -> Tensor:
+        def gate(name: str, start: float) -> Tensor:
+            kernel = get_variable(f"{name}_w", [x.shape.as_list()[1]] * 2)
             return sigmoid(
                 activations.xw_plus_b(
-                    x, kernel, get_variable(f"{name}_b", [x.dims[1]], initializer=initializers.Constant(start))
+                    x,
+                    kernel,
+                    get_variable(f"{name}_b", [x.shape.as_list()[1]], initializer=initializers.Constant(start)),
                 )
             )
 
         carry = gate("carry", self._carry_bias)
         return x * carry + y * (1 - carry if self._coupled else gate("transform", -self._carry_bias))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Tensor, state: State, scope: ScopeLike | None = None) -> tuple[Tensor, State]:
         outputs, state = self._cell(inputs, state, scope=scope)
         return nest.map_structure(self._mixed, inputs, outputs), state
 
@@ -99,10 +116,10 @@ class HighwayWrapper(CellWrapper):
 class CompiledWrapper(CellWrapper):
     """The cell itself: every cell is compiled here."""
 
-    def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
+    def __init__(self, cell: Cell, compile_stateful: bool = False) -> None:
         super().__init__(cell)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Tensor, state: State, scope: ScopeLike | None = None) -> tuple[Tensor, State]:
         return self._cell(inputs, state, scope=scope)
 
 
@@ -111,13 +128,13 @@ class AttentionCellWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
-        attn_length: Any,
-        attn_size: Any = None,
-        attn_vec_size: Any = None,
-        input_size: Any = None,
+        cell: Cell,
+        attn_length: int,
+        attn_size: int | None = None,
+        attn_vec_size: int | None = None,
+        input_size: int | None = None,
         state_is_tuple: bool = True,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         assert_like_rnncell("cell", cell)
@@ -131,15 +148,17 @@ class AttentionCellWrapper(RNNCell):
     output_size = property(lambda self: self._size)
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> CellSize:
         sizes = (self._cell.state_size, self._size, self._size * self._length)
         return sizes if self._state_is_tuple else sum(sizes)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, State]:
         if not self._state_is_tuple:
             state = split(state, [self._cell.state_size, self._size, -1], 1)
         inner, context, window = state
-        output, inner = self._cell(linear([inputs, context], self._input_size or inputs.dims[1], True), inner)
+        output, inner = self._cell(
+            linear([inputs, context], self._input_size or inputs.shape.as_list()[1], True), inner
+        )
         past = reshape(window, [-1, self._length, self._size])
         with variable_scope("attention"):
             kernel, v = get_variable("attn_w", [1, 1, self._size, self._width]), get_variable("attn_v", [self._width])

@@ -1,7 +1,10 @@
 """Attention mechanisms, which weigh the steps of a memory for a query."""
 
+from __future__ import annotations
+
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ import numpy as np
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import one_hot, ones_like, zeros, zeros_like
 from tfcompat._src.ops.array.gather import sequence_mask, where
@@ -23,18 +27,20 @@ from tfcompat._src.ops.math.reductions import argmax, cumsum, reduce_all, reduce
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.dense import ONES, ZEROS, Dense
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.scope import get_variable, variable_scope
 
 
-def hardmax(logits: Any, name: Any = None) -> Any:
+def hardmax(logits: TensorLike, name: str | None = None) -> Tensor:
     """One-hot vectors, in the dtype of `logits`, that mark the largest entry of the last axis."""
     logits = convert(logits)
     return one_hot(argmax(logits, -1), sizes_of(logits)[-1], dtype=logits.dtype, name=name)
 
 
-def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Any:
+def safe_cumprod(x: TensorLike, *args: Any, **kwargs: Any) -> Tensor:
     """`cumprod` by logarithms, of values clipped into (0, 1]."""
     x = convert(x)
     return raw.Exp(
@@ -42,7 +48,7 @@ def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Any:
     )
 
 
-def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: Any) -> Any:
+def monotonic_attention(p_choose_i: TensorLike, previous_attention: TensorLike, mode: str) -> Tensor:
     """Where attention stops, if it starts where it was and stops at each step with the given probability."""
     stop, previous = convert(p_choose_i), convert(previous_attention)
     if mode == "hard":
@@ -67,15 +73,15 @@ class BaseAttentionMechanism(AttentionMechanism):
 
     def __init__(
         self,
-        query_layer: Any,
-        memory: Any,
-        probability_fn: Any,
-        memory_sequence_length: Any = None,
-        memory_layer: Any = None,
+        query_layer: Layer | None,
+        memory: TensorLike,
+        probability_fn: Callable[[Tensor, Tensor], Tensor],
+        memory_sequence_length: TensorLike | None = None,
+        memory_layer: Layer | None = None,
         check_inner_dims_defined: bool = True,
-        score_mask_value: Any = None,
-        custom_key_value_fn: Any = None,
-        name: Any = None,
+        score_mask_value: TensorLike | None = None,
+        custom_key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
+        name: str | None = None,
     ) -> None:
         self._query_layer, self._memory_layer, self._name = query_layer, memory_layer, name
         with op_scope(name, "BaseAttentionMechanismInit"):
@@ -84,14 +90,14 @@ class BaseAttentionMechanism(AttentionMechanism):
                 raise ValueError(f"Expected memory to have fully defined inner dims, but saw shape: {values.shape}")
             if memory_sequence_length is not None:
                 mask = sequence_mask(memory_sequence_length, sizes_of(values)[1])
-                values *= cast(mask, values.dtype)[(..., *[None] * (len(values.dims) - 2))]
+                values *= cast(mask, values.dtype)[(..., *[None] * (len(values.shape) - 2))]
             self._values, self._keys = values, memory_layer(values) if memory_layer else values
             if custom_key_value_fn is not None:
                 self._keys, self._values = custom_key_value_fn(self._keys, self._values)
             self._batch_size, self._alignments_size = sizes_of(self._keys)[:2]
         self.dtype = self._keys.dtype.base_dtype
 
-        def probabilities(score: Any, previous: Any) -> Any:
+        def probabilities(score: Tensor, previous: Tensor) -> Tensor:
             if mask is not None:
                 with control_dependencies(
                     [
@@ -111,17 +117,17 @@ class BaseAttentionMechanism(AttentionMechanism):
     batch_size = property(lambda self: self._batch_size)
     alignments_size = state_size = property(lambda self: self._alignments_size)
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_alignments(self, batch_size: int | Tensor, dtype: DTypeLike) -> Tensor:
         """The [batch, memory steps] alignments before the first step."""
         return zeros([batch_size, self._alignments_size], dtype)
 
-    def initial_state(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> Tensor:
         """The state before the first step, which is the initial alignments."""
         return self.initial_alignments(batch_size, dtype)
 
 
-def luong_score(query: Any, keys: Any, scale: Any) -> Any:
-    if query.dims[-1] != keys.dims[-1]:
+def luong_score(query: Tensor, keys: Tensor, scale: bool) -> Tensor:
+    if query.shape.as_list()[-1] != keys.shape.as_list()[-1]:
         raise ValueError(
             f"Incompatible or unknown inner dimensions between query and keys: {query.shape} and {keys.shape}. "
             "Perhaps you need to set num_units to the cell's output size?"
@@ -130,8 +136,8 @@ def luong_score(query: Any, keys: Any, scale: Any) -> Any:
     return get_variable("attention_g", (), query.dtype, ONES) * score if scale else score
 
 
-def bahdanau_score(processed_query: Any, keys: Any, normalize: Any) -> Any:
-    units, dtype = keys.dims[2], keys.dtype
+def bahdanau_score(processed_query: Tensor, keys: Tensor, normalize: bool) -> Tensor:
+    units, dtype = keys.shape.as_list()[2], keys.dtype
     v, summed = get_variable("attention_v", [units], dtype), keys + expand_dims(processed_query, 1)
     if normalize:
         length = get_variable("attention_g", (), dtype, initializers.Constant(math.sqrt(1 / units)))
@@ -144,10 +150,12 @@ class _Scored(BaseAttentionMechanism):
     _scope_name: str
     _additive: bool
 
-    def _prepare(self, given: Any, rescale: Any, probability_fn: Any) -> None:
+    def _prepare(
+        self, given: dict[str, Any], rescale: bool, probability_fn: Callable[[Tensor, Tensor], Tensor]
+    ) -> None:
         self._num_units, self._rescale = given["num_units"], rescale
         layer = functools.partial(Dense, self._num_units, use_bias=False, dtype=given["dtype"] or dtypes.float32)
-        options = {
+        options: dict[str, Any] = {
             key: given.get(key) for key in ("memory_sequence_length", "score_mask_value", "custom_key_value_fn", "name")
         }
         query_layer = layer(name="query_layer") if self._additive else None
@@ -155,12 +163,12 @@ class _Scored(BaseAttentionMechanism):
             self, query_layer, given["memory"], probability_fn, memory_layer=layer(name="memory_layer"), **options
         )
 
-    def _score(self, query: Any) -> Any:
-        if self._additive:
+    def _score(self, query: Tensor) -> Tensor:
+        if self._additive and self._query_layer is not None:
             return bahdanau_score(self._query_layer(query), self._keys, self._rescale)
         return luong_score(query, self._keys, self._rescale)
 
-    def __call__(self, query: Any, state: Any) -> Any:
+    def __call__(self, query: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         with variable_scope(None, self._scope_name, [query]):
             score = self._score(query)
         alignments = self._probability_fn(score, state)
@@ -175,14 +183,14 @@ class LuongAttention(_Scored):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
-        name: Any = "LuongAttention",
+        probability_fn: Callable[[Tensor], Tensor] | None = None,
+        score_mask_value: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
+        name: str = "LuongAttention",
     ) -> None:
         self._prepare(locals(), scale, lambda score, _: (probability_fn or activations.softmax)(score))
 
@@ -195,21 +203,21 @@ class BahdanauAttention(_Scored):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
-        name: Any = "BahdanauAttention",
+        probability_fn: Callable[[Tensor], Tensor] | None = None,
+        score_mask_value: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
+        name: str = "BahdanauAttention",
     ) -> None:
         self._prepare(locals(), normalize, lambda score, _: (probability_fn or activations.softmax)(score))
 
 
 class _Monotonic(_Scored):
-    def _prepare_monotonic(self, given: Any, rescale: Any) -> None:
-        def probabilities(score: Any, previous: Any) -> Any:
+    def _prepare_monotonic(self, given: dict[str, Any], rescale: bool) -> None:
+        def probabilities(score: Tensor, previous: Tensor) -> Tensor:
             if given["sigmoid_noise"] > 0:
                 score += given["sigmoid_noise"] * random.normal(
                     raw.Shape(score), dtype=score.dtype, seed=given["sigmoid_noise_seed"]
@@ -220,11 +228,11 @@ class _Monotonic(_Scored):
         self._bias_start = given["score_bias_init"]
         self._prepare(given, rescale, probabilities)
 
-    def _score(self, query: Any) -> Any:
+    def _score(self, query: Tensor) -> Tensor:
         score = super()._score(query)
         return score + get_variable("attention_score_bias", (), score.dtype, initializers.Constant(self._bias_start))
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Any:
+    def initial_alignments(self, batch_size: int | Tensor, dtype: DTypeLike) -> Tensor:
         return one_hot(zeros([batch_size], dtypes.int32), self._alignments_size, dtype=dtype)
 
 
@@ -236,16 +244,16 @@ class LuongMonotonicAttention(_Monotonic):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        score_mask_value: Any = None,
-        sigmoid_noise: Any = 0.0,
-        sigmoid_noise_seed: Any = None,
-        score_bias_init: Any = 0.0,
+        score_mask_value: TensorLike | None = None,
+        sigmoid_noise: float = 0.0,
+        sigmoid_noise_seed: int | None = None,
+        score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
-        name: Any = "LuongMonotonicAttention",
+        dtype: DTypeLike | None = None,
+        name: str = "LuongMonotonicAttention",
     ) -> None:
         self._prepare_monotonic(locals(), scale)
 
@@ -258,15 +266,15 @@ class BahdanauMonotonicAttention(_Monotonic):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        score_mask_value: Any = None,
-        sigmoid_noise: Any = 0.0,
-        sigmoid_noise_seed: Any = None,
-        score_bias_init: Any = 0.0,
+        score_mask_value: TensorLike | None = None,
+        sigmoid_noise: float = 0.0,
+        sigmoid_noise_seed: int | None = None,
+        score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
-        name: Any = "BahdanauMonotonicAttention",
+        dtype: DTypeLike | None = None,
+        name: str = "BahdanauMonotonicAttention",
     ) -> None:
         self._prepare_monotonic(locals(), normalize)

@@ -1,21 +1,29 @@
 """The cell that attends to a memory at each step."""
 
+from __future__ import annotations
+
 import collections
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.reshape import expand_dims, squeeze
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math.matmul import matmul
 from tfcompat._src.types import nest
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.contrib.seq2seq.attention import AttentionMechanism
+from tfcompat._src.v1.layers.arguments import Ints
+from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.dense import Dense
-from tfcompat._src.v1.rnn.base import RNNCell, assert_like_rnncell, zero_tensors
+from tfcompat._src.v1.rnn.base import Cell, CellSize, RNNCell, State, assert_like_rnncell, zero_tensors
 
 
 class AttentionWrapperState(
@@ -25,7 +33,7 @@ class AttentionWrapperState(
 ):
     """The inner cell's state, with the last step's attention."""
 
-    def clone(self, **kwargs: Any) -> Any:
+    def clone(self, **kwargs: Any) -> Self:
         """A copy with some fields replaced by values of the same shapes."""
         twin = self._replace(**kwargs)
         for old, new in zip(nest.flatten(self), nest.flatten(twin)):
@@ -34,13 +42,15 @@ class AttentionWrapperState(
         return twin
 
 
-def compute_attention(attention_mechanism: Any, cell_output: Any, attention_state: Any, attention_layer: Any) -> Any:
+def compute_attention(
+    attention_mechanism: Any, cell_output: Tensor, attention_state: State, attention_layer: Layer | None
+) -> tuple[Tensor, Tensor, State]:
     alignments, state = attention_mechanism(cell_output, state=attention_state)
     context = squeeze(matmul(expand_dims(alignments, 1), attention_mechanism.values), [1])
     return context if attention_layer is None else attention_layer(concat([cell_output, context], 1)), alignments, state
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
@@ -49,17 +59,17 @@ class AttentionWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
-        attention_mechanism: Any,
-        attention_layer_size: Any = None,
+        cell: Cell,
+        attention_mechanism: AttentionMechanism | Sequence[AttentionMechanism],
+        attention_layer_size: Ints | None = None,
         alignment_history: bool = False,
-        cell_input_fn: Any = None,
+        cell_input_fn: Callable[[Tensor, Tensor], Tensor] | None = None,
         output_attention: bool = True,
-        initial_cell_state: Any = None,
-        name: Any = None,
-        attention_layer: Any = None,
-        attention_fn: Any = None,
-        dtype: Any = None,
+        initial_cell_state: State | None = None,
+        name: str | None = None,
+        attention_layer: Layer | Sequence[Layer] | None = None,
+        attention_fn: Callable[..., tuple[Tensor, Tensor, State]] | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(name=name, dtype=dtype)
         assert_like_rnncell("cell", cell)
@@ -93,19 +103,19 @@ class AttentionWrapper(RNNCell):
         self._attention_fn, self._output_attention = attention_fn or compute_attention, output_attention
         self._alignment_history, self._initial_cell_state = alignment_history, initial_cell_state
 
-    def _item_or_tuple(self, values: Any) -> Any:
+    def _item_or_tuple(self, values: Iterable[object]) -> object:
         values = tuple(values)
         return values if self._is_multi else values[0]
 
-    def _each(self, function: Any) -> Any:
+    def _each(self, function: Callable[[Any], object]) -> object:
         return self._item_or_tuple(map(function, self._attention_mechanisms))
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> CellSize:
         return self._attention_layer_size if self._output_attention else self._cell.output_size
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> AttentionWrapperState:
         history = self._each(lambda each: each.alignments_size if self._alignment_history else ())
         return AttentionWrapperState(
             self._cell.state_size,
@@ -116,7 +126,7 @@ class AttentionWrapper(RNNCell):
             self._each(lambda each: each.state_size),
         )
 
-    def _batch_size_checks(self, batch_size: Any) -> Any:
+    def _batch_size_checks(self, batch_size: int | Tensor) -> list[Operation | None]:
         message = (
             "Non-matching batch sizes between the memory (encoder output) and the query (decoder output). "
             "For beam search, tile the memory with tf.contrib.seq2seq.tile_batch."
@@ -125,13 +135,13 @@ class AttentionWrapper(RNNCell):
             asserts.Assert(raw.Equal(batch_size, each.batch_size), [message]) for each in self._attention_mechanisms
         ]
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> AttentionWrapperState:
         """The first `AttentionWrapperState`. Use its `clone(cell_state=...)` to start from an encoder's state.
 
         `batch_size` must equal the memory's, which for beam search includes the beams.
         """
 
-        def history(mechanism: Any) -> Any:
+        def history(mechanism: Any) -> TensorArray | tuple[()]:
             shape = mechanism.initial_alignments(batch_size, dtype).shape
             return TensorArray(dtype, 0, True, element_shape=shape) if self._alignment_history else ()
 
@@ -152,7 +162,7 @@ class AttentionWrapper(RNNCell):
                 self._each(lambda each: each.initial_state(batch_size, dtype)),
             )
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: AttentionWrapperState) -> tuple[Tensor, AttentionWrapperState]:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
                 f"Expected state to be instance of AttentionWrapperState. Received type {type(state)} instead."

@@ -1,5 +1,7 @@
 """Beam search."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import constant_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import sorting
 from tfcompat._src.ops.array.concat import stack, tile, unstack
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
@@ -20,20 +23,23 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import cumsum, reduce_all, reduce_max, reduce_mean, reduce_sum
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util import logs
 from tfcompat._src.v1.contrib.seq2seq.attention_wrapper import AttentionWrapperState
 from tfcompat._src.v1.contrib.seq2seq.decoding import CellDecoder
-from tfcompat._src.v1.contrib.seq2seq.helpers import as_embedder, checked_tokens
+from tfcompat._src.v1.contrib.seq2seq.helpers import Embedding, as_embedder, checked_tokens
+from tfcompat._src.v1.layers.base import Layer
+from tfcompat._src.v1.rnn.base import Cell, State
 
 
 class BeamSearchDecoderState(NamedTuple):
     """The cell's state and, for each [batch, beam], its log-probability, length and whether it has ended."""
 
-    cell_state: Any
-    log_probs: Any
-    finished: Any
-    lengths: Any
+    cell_state: State
+    log_probs: Tensor
+    finished: Tensor
+    lengths: Tensor
     accumulated_attention_probs: Any
 
 
@@ -49,13 +55,13 @@ class FinalBeamSearchDecoderOutput(NamedTuple):
     """The tokens of each whole beam, best beam first, and every step's `BeamSearchDecoderOutput`."""
 
     predicted_ids: Any
-    beam_search_decoder_output: Any
+    beam_search_decoder_output: BeamSearchDecoderOutput
 
 
-def tile_batch(t: Any, multiplier: Any, name: Any = None) -> Any:
+def tile_batch(t: Nest[TensorLike], multiplier: int | Tensor, name: str | None = None) -> Nest[TensorLike]:
     """Repeats each row of each tensor `multiplier` times, in place."""
 
-    def repeated(x: Any) -> Any:
+    def repeated(x: TensorLike) -> Tensor:
         x = convert(x)
         if not x.dims:
             raise ValueError("t must have statically known rank")
@@ -66,17 +72,23 @@ def tile_batch(t: Any, multiplier: Any, name: Any = None) -> Any:
         return nest.map_structure(repeated, t)
 
 
-def _of_beams(x: Any, beams: Any) -> Any:
+def _of_beams(x: TensorLike, beams: Tensor) -> Tensor:
     return gather(x, beams, axis=1, batch_dims=1)
 
 
-def gather_tree(step_ids: Any, parent_ids: Any, max_sequence_lengths: Any, end_token: Any, name: Any = None) -> Any:
+def gather_tree(
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
+) -> Tensor:
     """The [time, batch, beam] tokens of each final beam, traced back through its parents and ended by `end_token`."""
     with op_scope(name, "GatherTree"):
         ids, parents, lengths = convert(step_ids), convert(parent_ids), expand_dims(max_sequence_lengths, 1)
         steps, rows, width = unstack(raw.Shape(ids), 3)
 
-        def back(count: Any, beams: Any, tokens: Any) -> Any:
+        def back(count: Tensor, beams: Tensor, tokens: TensorArray) -> tuple[Tensor, Tensor, TensorArray]:
             time = steps - 1 - count
             live = time < lengths
             tokens = tokens.write(time, where(live, _of_beams(ids[time], beams), end_token))
@@ -95,13 +107,13 @@ def gather_tree(step_ids: Any, parent_ids: Any, max_sequence_lengths: Any, end_t
         return tokens
 
 
-def _has_rows(x: Any) -> Any:
+def _has_rows(x: Tensor | TensorArray) -> bool:
     if not isinstance(x, TensorArray) and x.dims is None:
         raise ValueError(f"Expected tensor ({x}) to have known rank, but ndims == None.")
     return not isinstance(x, TensorArray) and bool(x.dims)
 
 
-def _attention_of(state: Any) -> Any:
+def _attention_of(state: State) -> Tensor:
     states = [
         each
         for each in (state, *(state if isinstance(state, tuple) else ()))
@@ -117,15 +129,15 @@ class BeamSearchDecoder(CellDecoder):
 
     def __init__(
         self,
-        cell: Any,
-        embedding: Any,
-        start_tokens: Any,
-        end_token: Any,
-        initial_state: Any,
+        cell: Cell,
+        embedding: Embedding,
+        start_tokens: TensorLike,
+        end_token: TensorLike,
+        initial_state: State,
         beam_width: int,
-        output_layer: Any = None,
-        length_penalty_weight: Any = 0.0,
-        coverage_penalty_weight: Any = 0.0,
+        output_layer: Layer | None = None,
+        length_penalty_weight: TensorLike = 0.0,
+        coverage_penalty_weight: TensorLike = 0.0,
         reorder_tensor_arrays: bool = True,
     ) -> None:
         super().__init__(cell, initial_state, output_layer)
@@ -145,20 +157,20 @@ class BeamSearchDecoder(CellDecoder):
     output_size = property(lambda self: BeamSearchDecoderOutput(*[TensorShape([self._beam_width])] * 3))
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> BeamSearchDecoderOutput:
         return BeamSearchDecoderOutput(nest.flatten(self._initial_cell_state)[0].dtype, dtypes.int32, dtypes.int32)
 
-    def _split(self, values: Any) -> Any:
+    def _split(self, values: State) -> Any:
         return nest.map_structure(
             lambda x: reshape(x, [self._rows, self._beam_width, *sizes_of(x)[1:]]) if _has_rows(x) else x, values
         )
 
-    def _merged(self, values: Any) -> Any:
+    def _merged(self, values: State) -> Any:
         return nest.map_structure(
             lambda x: reshape(x, [self._rows * self._beam_width, *sizes_of(x)[2:]]) if _has_rows(x) else x, values
         )
 
-    def initialize(self, name: Any = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Tensor, BeamSearchDecoderState]:
         """The first `(finished, inputs, state)`."""
         lengths, dtype = zeros_like(self._start_tokens, dtypes.int64), self.output_dtype.scores
         # Only the first beam is live at the start, or all of them would pick the same tokens.
@@ -168,7 +180,9 @@ class BeamSearchDecoder(CellDecoder):
         state = BeamSearchDecoderState(self._initial_cell_state, log_probs, finished, lengths, covered)
         return finished, self._start_inputs, state
 
-    def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> Any:
+    def step(
+        self, time: Tensor, inputs: Tensor, state: BeamSearchDecoderState, name: str | None = None
+    ) -> tuple[BeamSearchDecoderOutput, BeamSearchDecoderState, Tensor, Tensor]:
         """Extends the beams by one token. Gives `(outputs, state, next inputs, finished)`."""
         with op_scope(name, "BeamSearchDecoderStep"):
             outputs, inner = self._split(tuple(self._cell(self._merged(inputs), self._merged(state.cell_state))))
@@ -176,7 +190,9 @@ class BeamSearchDecoder(CellDecoder):
             tokens = where(reduce_all(state.finished), self._start_tokens, output.predicted_ids)
             return output, state, self._embedding_fn(tokens), state.finished
 
-    def _best(self, logits: Any, state: Any) -> Any:
+    def _best(
+        self, logits: Tensor, state: BeamSearchDecoderState
+    ) -> tuple[BeamSearchDecoderOutput, BeamSearchDecoderState]:
         dtype, words = logits.dtype, sizes_of(logits)[-1]
         is_end, finished = raw.Equal(ranges.range(words), self._end_token), state.finished[..., None]
         only_end = where(is_end, convert(0, dtype), convert(dtype.min, dtype))
@@ -201,7 +217,7 @@ class BeamSearchDecoder(CellDecoder):
         )
         return BeamSearchDecoderOutput(scores, tokens, parents), state
 
-    def _in_beam_order(self, array: Any, parents: Any, lengths: Any) -> Any:
+    def _in_beam_order(self, array: Tensor | TensorArray, parents: Tensor, lengths: Tensor) -> Tensor | TensorArray:
         if not isinstance(array, TensorArray):
             return array
         dims = array.element_shape.static
@@ -215,7 +231,9 @@ class BeamSearchDecoder(CellDecoder):
         by_beam = reshape(values, [steps, self._rows, width, -1])
         return reshape(gather(by_beam, where(live, traced, own), axis=2, batch_dims=2), raw.Shape(values))
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> Any:
+    def finalize(
+        self, outputs: BeamSearchDecoderOutput, final_state: BeamSearchDecoderState, sequence_lengths: Tensor
+    ) -> tuple[FinalBeamSearchDecoderOutput, BeamSearchDecoderState]:
         """Traces each beam back through its parents. Gives a `FinalBeamSearchDecoderOutput` and the last state."""
         lengths = cast(final_state.lengths, dtypes.int32)
         tokens = gather_tree(outputs.predicted_ids, outputs.parent_ids, reduce_max(lengths, 1), self._end_token)

@@ -1,12 +1,16 @@
 """Decoders, the loop that runs one, and the loss of what it produced."""
 
+from __future__ import annotations
+
 import contextlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import constant_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.creation import zeros_like
 from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
@@ -17,10 +21,14 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_all, reduce_sum
 from tfcompat._src.ops.nn import cross_entropy
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.contrib.seq2seq.helpers import Helper
-from tfcompat._src.v1.rnn.base import assert_like_rnncell
+from tfcompat._src.v1.layers.base import Layer
+from tfcompat._src.v1.rnn.base import Cell, CellSize, State, assert_like_rnncell
 from tfcompat._src.v1.rnn.dynamic import as_loop_state, rows_or, shaped_like, transpose_batch_time
+from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 
 
@@ -28,10 +36,10 @@ class Decoder:
     """Subclasses give `initialize` and `step`, `batch_size`, `output_size` and `output_dtype`."""
 
     @property
-    def tracks_own_finished(self) -> Any:
+    def tracks_own_finished(self) -> bool:
         return False
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> Any:
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> tuple[Nest[Tensor], State]:
         raise NotImplementedError
 
 
@@ -45,51 +53,54 @@ class BasicDecoderOutput(NamedTuple):
 class CellDecoder(Decoder):
     """A decoder that runs a cell and then, perhaps, a layer."""
 
-    def __init__(self, cell: Any, initial_state: Any, output_layer: Any) -> None:
+    def __init__(self, cell: Cell, initial_state: State, output_layer: Layer | None) -> None:
         assert_like_rnncell("cell", cell)
         if output_layer is not None and not hasattr(output_layer, "compute_output_shape"):
             raise TypeError(f"output_layer must be a Layer, received: {type(output_layer)}")
         self._cell, self._initial_state, self._output_layer = cell, initial_state, output_layer
 
-    def _rnn_output_size(self) -> Any:
+    def _rnn_output_size(self) -> CellSize:
         if self._output_layer is None:
             return self._cell.output_size
         batched = nest.map_structure(TensorShape([None]).concatenate, self._cell.output_size)
         return nest.map_structure(lambda shape: shape[1:], self._output_layer.compute_output_shape(batched))
 
-    def _projected(self, outputs: Any) -> Any:
+    def _projected(self, outputs: Tensor) -> Tensor:
         return outputs if self._output_layer is None else self._output_layer(outputs)
 
 
 class BasicDecoder(CellDecoder):
     """Samples from a cell's outputs, and picks its next inputs, as a helper says."""
 
-    def __init__(self, cell: Any, helper: Any, initial_state: Any, output_layer: Any = None) -> None:
+    def __init__(self, cell: Cell, helper: Helper, initial_state: State, output_layer: Layer | None = None) -> None:
         super().__init__(cell, initial_state, output_layer)
         if not isinstance(helper, Helper):
             raise TypeError(f"helper must be a Helper, received: {type(helper)}")
         self._helper: Any = helper
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> Tensor:
         return self._helper.batch_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> BasicDecoderOutput:
         return BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape)
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> BasicDecoderOutput:
         dtype = nest.flatten(self._initial_state)[0].dtype
         return BasicDecoderOutput(
             nest.map_structure(lambda _: dtype, self._rnn_output_size()), self._helper.sample_ids_dtype
         )
 
-    def initialize(self, name: Any = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest[Tensor], State]:
         """The first `(finished, inputs, state)`."""
-        return *self._helper.initialize(), self._initial_state
+        finished, inputs = self._helper.initialize()
+        return finished, inputs, self._initial_state
 
-    def step(self, time: Any, inputs: Any, state: Any, name: Any = None) -> Any:
+    def step(
+        self, time: Tensor, inputs: Nest[Tensor], state: State, name: str | None = None
+    ) -> tuple[BasicDecoderOutput, State, Nest[Tensor], Tensor]:
         """Runs the cell once. Gives `(outputs, state, next inputs, finished)`."""
         with op_scope(name, "BasicDecoderStep"):
             outputs, state = self._cell(inputs, state)
@@ -100,14 +111,14 @@ class BasicDecoder(CellDecoder):
 
 
 def dynamic_decode(
-    decoder: Any,
+    decoder: Decoder,
     output_time_major: bool = False,
     impute_finished: bool = False,
-    maximum_iterations: Any = None,
+    maximum_iterations: TensorLike | None = None,
     parallel_iterations: int = 32,
     swap_memory: bool = False,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> tuple[Nest[Tensor], State, Tensor]:
     """Steps a decoder until every row is finished. Gives its outputs, its last state and the rows' lengths.
 
     Finished rows go on computing until the last one ends; with `impute_finished` their outputs are 0 and their state
@@ -121,11 +132,18 @@ def dynamic_decode(
         limit = None if maximum_iterations is None else convert(maximum_iterations, dtypes.int32)
         rows = constant_value(convert(stepper.batch_size))
 
-        def sink(size: Any, dtype: Any) -> Any:
+        def sink(size: Any, dtype: DTypeLike) -> TensorArray:
             shape = None if is_tensor(size) else TensorShape([None if rows is None else int(rows)]).concatenate(size)
             return TensorArray(dtype, 0, True, element_shape=shape)
 
-        def body(time: Any, sinks: Any, state: Any, inputs: Any, finished: Any, lengths: Any) -> Any:
+        def body(
+            time: Tensor,
+            sinks: Nest[TensorArray],
+            state: State,
+            inputs: Nest[Tensor],
+            finished: Tensor,
+            lengths: Tensor,
+        ) -> tuple[object, ...]:
             outputs, after, following, done = stepper.step(time, inputs, state)
             if impute_finished:
                 outputs, after = (
@@ -149,16 +167,16 @@ def dynamic_decode(
 
 
 def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
+    logits: TensorLike,
+    targets: TensorLike,
+    weights: TensorLike,
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
     sum_over_timesteps: bool = False,
     sum_over_batch: bool = False,
-    softmax_loss_function: Any = None,
-    name: Any = None,
-) -> Any:
+    softmax_loss_function: Callable[..., Tensor] | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The weighted cross entropy of [batch, time, classes] logits, averaged over the chosen axes."""
     logits, targets, weights = convert(logits), convert(targets), convert(weights)
     for label, x, rank in (("Logits", logits, 3), ("Targets", targets, 2), ("Weights", weights, 2)):
