@@ -1,8 +1,10 @@
 """Splits global batches among replicas and workers, as TensorFlow does under each AutoShardPolicy."""
 
+from __future__ import annotations
+
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,13 +20,14 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 from tfcompat._src.types import dtypes, errors, nest
 
+Batch = Tensor | SparseTensor | RaggedTensor
 _SIZE_KEEPING = {
     "AssertCardinality", "Cache", "Concatenate", "Filter", "Options", "Prefetch", "Repeat", "Shard", "Shuffle",
     "ShuffleAndRepeat", "Skip", "Take", "Zip",
 }  # fmt: skip
 
 
-def _rows(batch: Any, start: Any, stop: Any) -> Any:
+def _rows(batch: Batch, start: int | Tensor, stop: int | Tensor) -> Batch:
     if not isinstance(batch, SparseTensor):
         return batch[start:stop]
     rest = batch.dense_shape[1:]
@@ -32,7 +35,7 @@ def _rows(batch: Any, start: Any, stop: Any) -> Any:
     return SparseTensor(*raw.SparseSlice(batch.indices, batch.values, batch.dense_shape, first, extent))
 
 
-def _share(batch: Any, replica: int, replicas: int) -> Any:
+def _share(batch: Batch, replica: int, replicas: int) -> Batch:
     """Each replica gets the rounded-up share while any is left."""
     if isinstance(batch, Tensor):
         rows = batch.dims[0] if batch.dims and batch.dims[0] is not None else raw.Shape(batch)[0]
@@ -61,7 +64,7 @@ def _declared_size(dataset: DatasetV2) -> int | None:
     kind, stage = file_shards.last_stage(dataset)
     if kind in ("Batch", "PaddedBatch") and not stage._batches_in_parallel:
         assert stage._recipe is not None
-        return known_int(stage._recipe.inputs[1])
+        return known_int(cast(Tensor, stage._recipe.inputs[1]))
     sizes = set(map(_declared_size, stage._inputs())) if kind in _SIZE_KEEPING else set()
     return sizes.pop() if len(sizes) == 1 else None
 
@@ -75,20 +78,20 @@ def _batch_size(dataset: DatasetV2) -> int | None:
     return _declared_size(dataset) if None in sizes else sizes.pop() if len(sizes) == 1 else None
 
 
-def _cut(element: object, bounds: Any, count: int) -> tuple[object, ...]:
+def _cut(element: object, bounds: Sequence[int] | Tensor, count: int) -> tuple[object, ...]:
     return tuple(
         nest.map_structure(functools.partial(_rows, start=bounds[index], stop=bounds[index + 1]), element)
         for index in range(count)
     )
 
 
-def _over_several_steps(dataset: Any, size: int | None, local: int, workers: int, worker: int) -> Any:
+def _over_several_steps(dataset: DatasetV2, size: int | None, local: int, workers: int, worker: int) -> DatasetV2:
     """For a worker whose batches are its own: it takes all of each, in as many steps as there are workers."""
     replicas = local * workers
     if size is None:
         steps = [_shares(dataset, range(first, first + local), replicas) for first in range(0, replicas, local)]
 
-        def each_step(*parts: object) -> Any:
+        def each_step(*parts: object) -> DatasetV2:
             return functools.reduce(DatasetV2.concatenate, [DatasetV2.from_tensors(step(*parts)) for step in steps])
 
         return dataset.map(steps[0]) if workers == 1 else dataset.flat_map(each_step)
@@ -122,7 +125,7 @@ def own_part(dataset: DatasetV2, workers: int, worker: int) -> tuple[DatasetV2, 
     return dataset, policy
 
 
-def split(dataset: Any, local: int, workers: int, worker: int) -> Any:
+def split(dataset: DatasetV2, local: int, workers: int, worker: int) -> DatasetV2:
     """A dataset of tuples, with a part for each of this worker's `local` replicas."""
     if any(spec.shape.rank == 0 for spec in nest.flatten(dataset.element_spec)):
         raise ValueError(
@@ -136,7 +139,7 @@ def split(dataset: Any, local: int, workers: int, worker: int) -> Any:
     return _over_several_steps(dataset, size, local, workers, worker)
 
 
-def empty(spec: Any) -> Any:
+def empty(spec: Any) -> Batch:
     """A batch of no rows, for a replica whose input has ended before the others'."""
     dims = [0, *(size or 0 for size in (spec.shape.static or ())[1:])] if spec.shape.rank != 0 else []
     if isinstance(spec, TensorSpec):

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.runtime.devices import devices
 from tfcompat._src.runtime.session.server import ClusterSpec
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _TRAINING_JOBS = ("chief", "worker")
 
 
 class ClusterResolver:
-    task_type: Any = None
-    task_id: Any = None
-    rpc_layer: Any = None
-    environment = ""
+    task_type: str | None = None
+    task_id: int | None = None
+    rpc_layer: str | None = None
+    environment: str | None = ""
 
     def cluster_spec(self) -> ClusterSpec:
         raise NotImplementedError
 
-    def master(self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None) -> str:
+    def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
         task_type = self.task_type if task_type is None else task_type
         task_id = self.task_id if task_id is None else task_id
         spec = self.cluster_spec()
@@ -30,7 +33,9 @@ class ClusterResolver:
         address, layer = spec.task_address(task_type, task_id), rpc_layer or self.rpc_layer
         return f"{layer}://{address}" if layer else str(address)
 
-    def num_accelerators(self, task_type: Any = None, task_id: Any = None, config_proto: Any = None) -> dict[str, int]:
+    def num_accelerators(
+        self, task_type: str | None = None, task_id: int | None = None, config_proto: Message | None = None
+    ) -> dict[str, int]:
         kinds = [device.device_type for device in devices.list_logical_devices() if device.device_type != "CPU"]
         return {kind: kinds.count(kind) for kind in kinds}
 
@@ -40,11 +45,11 @@ class SimpleClusterResolver(ClusterResolver):
         self,
         cluster_spec: ClusterSpec,
         master: str = "",
-        task_type: Any = None,
-        task_id: Any = None,
+        task_type: str | None = None,
+        task_id: int | None = None,
         environment: str = "",
-        num_accelerators: Any = None,
-        rpc_layer: Any = None,
+        num_accelerators: dict[str, int] | None = None,
+        rpc_layer: str | None = None,
     ) -> None:
         if not isinstance(cluster_spec, ClusterSpec):
             raise TypeError("cluster_spec must be a `tf.train.ClusterSpec`.")
@@ -54,21 +59,23 @@ class SimpleClusterResolver(ClusterResolver):
     def cluster_spec(self) -> ClusterSpec:
         return self._spec
 
-    def master(self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None) -> str:
+    def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
         if task_type is not None and task_id is not None:
             return super().master(task_type, task_id, rpc_layer)
         layer = rpc_layer or self.rpc_layer
         return f"{layer}://{self._master}" if layer else self._master
 
-    def num_accelerators(self, task_type: Any = None, task_id: Any = None, config_proto: Any = None) -> dict[str, int]:
+    def num_accelerators(
+        self, task_type: str | None = None, task_id: int | None = None, config_proto: Message | None = None
+    ) -> dict[str, int]:
         return self._accelerators
 
 
-def _malformed(field: str, wanted: str, found: Any) -> ValueError:
+def _malformed(field: str, wanted: str, found: object) -> ValueError:
     return ValueError(f"TF_CONFIG is malformed: `{field}` must be {wanted}, but it is {found!r}.")
 
 
-def _is_address(text: Any) -> bool:
+def _is_address(text: object) -> bool:
     host, _, port = text.rpartition(":") if isinstance(text, str) else ("", "", "")
     return bool(host) and port.isdecimal() and int(port) < 2**16
 
@@ -98,7 +105,11 @@ class TFConfigClusterResolver(ClusterResolver):
     """Reads the TF_CONFIG environment variable."""
 
     def __init__(
-        self, task_type: Any = None, task_id: Any = None, rpc_layer: Any = None, environment: Any = None
+        self,
+        task_type: str | None = None,
+        task_id: int | None = None,
+        rpc_layer: str | None = None,
+        environment: str | None = None,
     ) -> None:
         config = read_tf_config()
         task, self._jobs = config["task"], config["cluster"]
@@ -119,7 +130,7 @@ def workers_of(resolver: ClusterResolver) -> tuple[list[str], int]:
         raise _malformed("cluster", "made of chief, worker and evaluator jobs", unknown)
     if kind not in list(jobs):
         raise _malformed("task.type", f"one of the cluster's jobs {sorted(jobs)}", kind)
-    if index not in range(len(jobs[kind])):
+    if index is None or index not in range(len(jobs[kind])):
         raise _malformed("task.index", f"from 0 to {len(jobs[kind]) - 1} for the job {kind}", index)
     chiefs = list(jobs.get("chief", ()))
     if len(chiefs) > 1:
@@ -137,13 +148,15 @@ def tpu_cores() -> list[Any]:
 class TPUClusterResolver(ClusterResolver):
     """The TPU of this machine. Without one it raises ValueError, which programs catch to choose another strategy."""
 
-    def __init__(self, tpu: Any = None, zone: Any = None, project: Any = None, job_name: str = "worker") -> None:
+    def __init__(
+        self, tpu: str | None = None, zone: str | None = None, project: str | None = None, job_name: str = "worker"
+    ) -> None:
         tpu_cores()
         if tpu not in (None, "", "local"):
             raise ValueError(f"Only this machine's own TPU can be used, not {tpu!r}: run the program on the TPU VM.")
 
     @staticmethod
-    def connect(tpu: Any = None, zone: Any = None, project: Any = None) -> TPUClusterResolver:
+    def connect(tpu: str | None = None, zone: str | None = None, project: str | None = None) -> TPUClusterResolver:
         return TPUClusterResolver(tpu, zone, project)
 
     def cluster_spec(self) -> ClusterSpec:
@@ -152,12 +165,14 @@ class TPUClusterResolver(ClusterResolver):
     get_master = ClusterResolver.master
 
 
-def initialize_tpu_system(cluster_resolver: Any = None) -> None:
+def initialize_tpu_system(cluster_resolver: ClusterResolver | None = None) -> None:
     """Checks that there is a TPU; JAX has initialised it by then."""
     tpu_cores()
 
 
-def connect_to_cluster(cluster_spec_or_resolver: Any, *args: Any, **kwargs: Any) -> None:
+def connect_to_cluster(
+    cluster_spec_or_resolver: ClusterSpec | ClusterResolver, *args: object, **kwargs: object
+) -> None:
     """Accepts only a cluster with no other machines, as a local TPU's is."""
     spec = cluster_spec_or_resolver
     if (spec if isinstance(spec, ClusterSpec) else spec.cluster_spec()).jobs:

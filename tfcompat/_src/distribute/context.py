@@ -6,12 +6,19 @@ import contextlib
 import threading
 import weakref
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 
 from tfcompat._src.functions.function import trace_contexts
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
 from tfcompat._src.graph.tensor import DEFAULT_DEVICE
 from tfcompat._src.types.device_spec import DeviceSpecV2
+
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.replicas import ReplicaContext
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.runtime.devices.devices import LogicalDevice
+
+Device: TypeAlias = Union[str, "LogicalDevice"]
 
 
 class _Place(threading.local):
@@ -27,7 +34,7 @@ inherited: list[threading.local] = []  # later layers' thread state that a repli
 
 
 @contextlib.contextmanager
-def standing(strategy: Any, replica: Any = None, updating: int | None = None) -> Iterator[None]:
+def standing(strategy: Strategy, replica: ReplicaContext | None = None, updating: int | None = None) -> Iterator[None]:
     before = here.strategy, here.replica, here.updating, here.merging
     is_default = getattr(strategy, "_is_default", False)
     here.strategy, here.replica, here.updating = None if is_default else strategy, replica, updating
@@ -75,7 +82,7 @@ def local_index() -> int | None:
 _chosen_scopes: list[Any] = []
 
 
-def experimental_set_strategy(strategy: Any) -> None:
+def experimental_set_strategy(strategy: Strategy | None) -> None:
     """Enters a strategy's scope until the next call; None leaves it."""
     while _chosen_scopes:
         _chosen_scopes.pop().__exit__(None, None, None)
@@ -86,10 +93,10 @@ def experimental_set_strategy(strategy: Any) -> None:
         _chosen_scopes[0].__enter__()
 
 
-def canonicalize(d: Any, default: str | None = None) -> str:
+def canonicalize(d: Device | None, default: str | None = None) -> str:
     """A device's full name, with the open parts taken from `default` and then from the first CPU."""
     spec = DeviceSpecV2.from_string(DEFAULT_DEVICE)
-    for name in (default, getattr(d, "name", d)):
+    for name in (default, cast(str | None, getattr(d, "name", d))):
         spec = spec.make_merged_spec(DeviceSpecV2.from_string(name))
     return spec.to_string()
 
@@ -110,7 +117,7 @@ def current_device(of_caller: bool = True) -> str:
     return spec.to_string()
 
 
-def resolve(d: Any) -> str:
+def resolve(d: Device | None) -> str:
     return canonicalize(d, current_device())
 
 

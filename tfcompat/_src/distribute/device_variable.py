@@ -5,11 +5,16 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tfcompat._src.distribute.context import canonicalize, current_device, has_strategy
 from tfcompat._src.distribute.variables import VariableWithCopies
 from tfcompat._src.functions.function import trace_contexts
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.variables.resource import BaseResourceVariable
 
 _serial_numbers = itertools.count()
 _alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -35,13 +40,13 @@ class DistributedVariable(VariableWithCopies):
         self._unique_id = f"{self._shared_name}_distributed_{next(_serial_numbers)}"
         _alive[id(self)] = self
 
-    def _copy(self) -> Any:
+    def _copy(self) -> BaseResourceVariable:
         device = current_device(of_caller=self._is_packed or has_strategy())
         return self._by_device.get(device and canonicalize(device), self._values[0])
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> NoReturn:
         raise TypeError("DistributedVariable doesn't support to_proto")
 
     @staticmethod
-    def from_proto(variable_def: Any, import_scope: str | None = None) -> Any:
+    def from_proto(variable_def: Message, import_scope: str | None = None) -> NoReturn:
         raise TypeError("DistributedVariable doesn't support from_proto")

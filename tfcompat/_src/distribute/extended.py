@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute import reductions, values, variables
@@ -18,18 +18,23 @@ from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies, device_v1
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow import group as grouping
 from tfcompat._src.types import nest
-from tfcompat._src.variables.creators import variable_creator_scope
+from tfcompat._src.variables.creators import Creator, variable_creator_scope
 from tfcompat._src.variables.stored import field
+
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.reductions import CommunicationOptions, ReduceOp
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.variables.variable import Variable
 
 
 def _on(place: str | None) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext() if place is None else device_v1(place)
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: Tensor | IndexedSlices) -> Tensor | IndexedSlices:
     if isinstance(value, IndexedSlices):
         return IndexedSlices(raw.Identity(value.values), value.indices, value.dense_shape)
     return raw.Identity(value)
@@ -46,7 +51,7 @@ class StrategyExtended:
     _global_batch_size = True
 
     def __init__(
-        self, strategy: Any, places: Sequence[str | None], mirrors: bool, workers: int = 1, worker: int = 0
+        self, strategy: Strategy, places: Sequence[str | None], mirrors: bool, workers: int = 1, worker: int = 0
     ) -> None:
         self._strategy, self._places, self._mirrors = strategy, tuple(places), mirrors
         self._workers, self._worker = workers, worker
@@ -67,7 +72,7 @@ class StrategyExtended:
 
     should_save_summary = field("should_checkpoint")
 
-    def _container_strategy(self) -> Any:
+    def _container_strategy(self) -> Strategy:
         return self._strategy
 
     def _in_multi_worker_mode(self) -> bool:
@@ -101,7 +106,7 @@ class StrategyExtended:
         """For use under `init_scope`, which leaves a scope that was entered inside a function."""
         return variable_creator_scope(self._create_variable)
 
-    def _create_variable(self, next_creator: Any, **kwargs: Any) -> Any:
+    def _create_variable(self, next_creator: Creator, **kwargs: object) -> Variable:
         if kwargs.get("variable_def") is not None or "distribute_strategy" in kwargs:
             return next_creator(**kwargs)
         kwargs.update(use_resource=True, distribute_strategy=self._strategy)
@@ -117,11 +122,11 @@ class StrategyExtended:
         with self._scope():
             yield
 
-    def variable_created_in_scope(self, v: Any) -> bool:
+    def variable_created_in_scope(self, v: Variable) -> bool:
         owner = getattr(v, "_distribute_strategy", None)
         return owner is self._strategy if owner else self._strategy._is_default
 
-    def colocate_vars_with(self, colocate_with_variable: Any) -> contextlib.AbstractContextManager[Any]:
+    def colocate_vars_with(self, colocate_with_variable: Variable) -> contextlib.AbstractContextManager[Any]:
         """A scope in which new variables live where the given one does."""
         if self._places[0] is None:
             return colocate_with(colocate_with_variable)
@@ -132,17 +137,19 @@ class StrategyExtended:
             )
         return self._creating_variables()
 
-    def non_slot_devices(self, var_list: Any) -> Any:
+    def non_slot_devices(self, var_list: Iterable[Variable]) -> Variable | tuple[str | None, ...]:
         return min(var_list, key=lambda var: var.name) if self._places[0] is None else self._places
 
-    def value_container(self, value: Any) -> Any:
+    def value_container(self, value: object) -> object:
         return values.value_container(value)
 
-    def read_var(self, v: Any) -> Any:
+    def read_var(self, v: Variable) -> Tensor:
         with self._across_replicas():
             return raw.Identity(convert(v))
 
-    def call_for_each_replica(self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+    def call_for_each_replica(
+        self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Mapping[str, object] | None = None
+    ) -> Any:
         args, kwargs = tuple(args), kwargs or {}
         with self._across_replicas():
             if len(self._places) == 1:
@@ -152,7 +159,7 @@ class StrategyExtended:
                 return self._whole_run(fn)(*args, **kwargs)
             return call_in_lockstep(self._strategy, conversion.converted(fn), args, kwargs)
 
-    def _whole_run(self, fn: function.Function) -> Any:
+    def _whole_run(self, fn: function.Function) -> function.Function:
         """One function that holds every replica's call of `fn`, so that they can meet and compile together."""
         owner = getattr(fn, "_instance", fn)  # a method is made afresh at each look-up
         try:
@@ -161,7 +168,7 @@ class StrategyExtended:
             runs, reference = {}, lambda: owner  # type: ignore[assignment]
         body, is_method, options = fn._python_function, owner is not fn, fn._autograph
 
-        def run(*args: Any, **kwargs: Any) -> Any:
+        def run(*args: object, **kwargs: object) -> object:
             with conversion.status(options):
                 call = conversion.converted(body.__get__(reference()) if is_method else body)
                 return call_in_lockstep(self._strategy, call, args, kwargs)
@@ -170,10 +177,12 @@ class StrategyExtended:
             runs[id(body)] = function.Function(run, fn.name, autograph=False, reduce_retracing=fn._reduce_retracing)
         return runs[id(body)]
 
-    def _reduced(self, reduce_op: Any, parts: Sequence[Any]) -> list[Any]:
+    def _reduced(self, reduce_op: ReduceOp | str, parts: Sequence[Any]) -> list[Any]:
         return reductions.reduced(reductions.as_reduce_op(reduce_op), parts, len(self._places), self._workers)
 
-    def _replica_ctx_all_reduce(self, reduce_op: Any, value: Any, options: Any = None) -> Any:
+    def _replica_ctx_all_reduce(
+        self, reduce_op: ReduceOp | str, value: object, options: CommunicationOptions | None = None
+    ) -> Any:
         reduce_op = reductions.as_reduce_op(reduce_op)
         if outside_strategies():
             return nest.pack_sequence_as(value, reducible_leaves(value))
@@ -181,10 +190,10 @@ class StrategyExtended:
             raise RuntimeError("Method requires being in a replica context.")
         return here.replica.all_reduce(reduce_op, value)
 
-    def _get_local_replica_id(self, replica_id_in_sync_group: Any) -> Any:
+    def _get_local_replica_id(self, replica_id_in_sync_group: int | Tensor) -> int | Tensor:
         return replica_id_in_sync_group - self._worker * len(self._places)
 
-    def _gathered(self, value: Any, axis: int) -> Any:
+    def _gathered(self, value: object, axis: int) -> Tensor:
         return reductions.gathered(value, axis, len(self._places), self._workers)
 
     def _copies(self, results: Sequence[Any]) -> list[Any]:
@@ -197,10 +206,21 @@ class StrategyExtended:
                 columns.append([_identity(result) for result in results])
         return [Mirrored(row) for row in zip(*columns)]
 
-    def reduce_to(self, reduce_op: Any, value: Any, destinations: Any, options: Any = None) -> Any:
+    def reduce_to(
+        self,
+        reduce_op: ReduceOp | str,
+        value: object,
+        destinations: object,
+        options: CommunicationOptions | None = None,
+    ) -> Any:
         return self.batch_reduce_to(reduce_op, [(value, destinations)])[0]
 
-    def batch_reduce_to(self, reduce_op: Any, value_destination_pairs: Any, options: Any = None) -> list[Any]:
+    def batch_reduce_to(
+        self,
+        reduce_op: ReduceOp | str,
+        value_destination_pairs: Iterable[tuple[object, object]],
+        options: CommunicationOptions | None = None,
+    ) -> list[Any]:
         pairs = list(value_destination_pairs)
         with self._across_replicas():
             if not self._mirrors:
@@ -211,17 +231,22 @@ class StrategyExtended:
                 for total, (_, destination) in zip(totals, pairs)
             ]
 
-    def broadcast_to(self, tensor: Any, destinations: Any) -> Any:
+    def broadcast_to(self, tensor: TensorLike, destinations: object) -> TensorLike:
         return tensor if isinstance(tensor, int | float) else self._copies([convert(tensor)])[0]
 
     def update(
-        self, var: Any, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Any = None, group: bool = True
+        self,
+        var: Variable,
+        fn: Callable[..., Any],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, object] | None = None,
+        group: bool = True,
     ) -> Any:
         """Calls `fn(copy, *args)` for each copy of `var`, on its device. The arguments must be mirrored."""
         args, kwargs = tuple(args), kwargs or {}
         if here.replica is not None and here.strategy is not None:
 
-            def merge(_: Any, var: Any, args: Any, kwargs: Any) -> Any:
+            def merge(_: object, var: Variable, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
                 return self.update(var, fn, args, kwargs, group)
 
             return here.replica.merge_call(merge, (var, args, kwargs))
@@ -230,11 +255,23 @@ class StrategyExtended:
         return self._update((None,), lambda _: (var, *args), kwargs, fn, group)
 
     def update_non_slot(
-        self, colocate_with: Any, fn: Callable[..., Any], args: Any = (), kwargs: Any = None, group: bool = True
+        self,
+        colocate_with: object,
+        fn: Callable[..., Any],
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
+        group: bool = True,
     ) -> Any:
         return self._update(self._places, lambda _: tuple(args), kwargs or {}, fn, group)
 
-    def _update(self, places: Sequence[Any], args: Callable[[int], Any], kwargs: Any, fn: Any, group: bool) -> Any:
+    def _update(
+        self,
+        places: Sequence[Any],
+        args: Callable[[int], Any],
+        kwargs: Mapping[str, object],
+        fn: Callable[..., Any],
+        group: bool,
+    ) -> Any:
         results, fn = [], conversion.converted(fn)
         with self._scope():
             for index, place in enumerate(places):
@@ -247,7 +284,7 @@ class StrategyExtended:
         return results[0] if len(results) == 1 else nest.map_structure(_grouped, *results)
 
 
-def _grouped(*results: Any) -> Any:
+def _grouped(*results: object) -> object:
     """One result that, in a Session, runs the update of every copy."""
     if all(result is None for result in results):
         return None

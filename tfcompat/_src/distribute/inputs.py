@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import type_spec_from_value
@@ -17,14 +17,20 @@ from tfcompat._src.data.optional import Optional
 from tfcompat._src.distribute import batches, values
 from tfcompat._src.functions.autograph.builtins import register_builtin
 from tfcompat._src.functions.autograph.loops import graph_loop, register_for_loop
+from tfcompat._src.functions.autograph.state import State
 from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, device_v1
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.ops.control_flow.cond import cond
 from tfcompat._src.runtime.devices.kernels import collectives
 from tfcompat._src.types import dtypes, errors, nest
+from tfcompat._src.types.nest import Nest
+
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.graph.operation import Operation
 
 
 class InputReplicationMode(enum.Enum):
@@ -57,7 +63,7 @@ class InputContext:
         return global_batch_size // self.num_replicas_in_sync
 
 
-def _on_device(element: Any, place: str | None) -> Any:
+def _on_device(element: object, place: str | None) -> object:
     if place is None:
         return element
     with device_v1(place):
@@ -68,12 +74,12 @@ def _on_device(element: Any, place: str | None) -> Any:
 class _Feed:
     """How the elements of an ordinary dataset become a step's. With `is_split` one element holds every part."""
 
-    places: tuple[str, ...]
+    places: tuple[str | None, ...]
     workers: int
     is_split: bool
 
     @staticmethod
-    def of(strategy: Any, is_split: bool) -> _Feed:
+    def of(strategy: Strategy, is_split: bool) -> _Feed:
         return _Feed(strategy.extended._places, strategy.extended._workers, is_split)
 
     @property
@@ -87,7 +93,7 @@ class _Feed:
         parts = [_on_device(part, place) for part, place in zip(self.parts(elements), self.places)]
         return parts[0] if len(parts) * self.workers == 1 else values.regroup(parts, always_wrap=True)
 
-    def step_spec(self, spec: Any) -> Any:
+    def step_spec(self, spec: Nest[TypeSpec]) -> Nest[TypeSpec]:
         parts = self.parts([spec] * self.elements_per_step)
         return parts[0] if len(parts) * self.workers == 1 else nest.map_structure(values.PerReplicaSpec, *parts)
 
@@ -95,24 +101,24 @@ class _Feed:
 class _Spec(TypeSpec):
     """The type of any of this module's composites, which each wrap some of tf.data's."""
 
-    def __init__(self, kind: Any, feed: _Feed, *inner: Any) -> None:
+    def __init__(self, kind: type[_Wrapper], feed: _Feed, *inner: TypeSpec) -> None:
         self._kind, self._feed, self._inner = kind, feed, inner
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type[_Wrapper]:
         return self._kind
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return self._kind, self._feed, *self._inner
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> tuple[TypeSpec, ...]:
         return self._inner
 
-    def _to_components(self, value: _Wrapper) -> Any:
+    def _to_components(self, value: _Wrapper) -> tuple[object, ...]:
         return value._inner
 
-    def _from_components(self, components: Any) -> Any:
+    def _from_components(self, components: Sequence[object]) -> _Wrapper:
         return self._kind(self._feed, *components)
 
 
@@ -125,21 +131,21 @@ class _Wrapper(CompositeTensor):
         return _Spec(type(self), self._feed, *map(type_spec_from_value, self._inner))
 
     @property
-    def element_spec(self) -> Any:
+    def element_spec(self) -> Nest[TypeSpec]:
         return self._feed.step_spec(self._inner[0].element_spec)
 
 
 class DistributedOptional(_Wrapper):
     """A step's elements. It has a value while any replica of any worker has one; the others get empty batches."""
 
-    def has_value(self) -> Any:
+    def has_value(self) -> Tensor:
         present = self._inner[0].has_value()
         if self._feed.workers == 1:
             return present
         return collectives.WorkersSum([raw.Cast(present, DstT=dtypes.int32)])[0] > 0
 
     def get_value(self) -> Any:
-        def filled(optional: Optional) -> Any:
+        def filled(optional: Optional) -> object:
             spec = optional.element_spec
             return cond(optional.has_value(), optional.get_value, lambda: nest.map_structure(batches.empty, spec))
 
@@ -177,7 +183,7 @@ class _Steps:
         # At the end the ordinary iterator is used up too, so asking it again raises the error.
         return cond(optional.has_value(), optional.get_value, self._past_the_end)
 
-    def _past_the_end(self) -> Any:
+    def _past_the_end(self) -> object:
         return self._feed.step([self._inner[0].get_next()] * self._feed.elements_per_step)
 
 
@@ -198,7 +204,7 @@ class DistributedIteratorV1(_Steps):
             self._inner = (iterators.make_initializable_iterator(self._source),)
             self._initializer = group.group(self._inner[0].initializer)
 
-    def initialize(self) -> Any:
+    def initialize(self) -> Operation | list[Operation]:
         if context.executing_eagerly() and not callable(self._source):
             self._inner = (iter(self._source),)
             return []
@@ -207,7 +213,7 @@ class DistributedIteratorV1(_Steps):
     initializer = property(initialize)
 
     @property
-    def element_spec(self) -> Any:
+    def element_spec(self) -> Nest[TypeSpec]:
         return self._feed.step_spec(self._inner[0].element_spec)
 
 
@@ -242,7 +248,9 @@ def _require_per_worker(mode: InputReplicationMode | None) -> None:
         raise NotImplementedError("InputReplicationMode.PER_REPLICA is not supported: use PER_WORKER.")
 
 
-def from_global_batches(strategy: Any, dataset: Any, mode: InputReplicationMode | None = None) -> DistributedDataset:
+def from_global_batches(
+    strategy: Strategy, dataset: DatasetV2, mode: InputReplicationMode | None = None
+) -> DistributedDataset:
     _require_per_worker(mode)
     if not isinstance(dataset, DatasetV2):
         raise TypeError(f"Only a tf.data.Dataset can be distributed, not {type(dataset).__name__}.")
@@ -255,14 +263,22 @@ def from_global_batches(strategy: Any, dataset: Any, mode: InputReplicationMode 
     return distributed
 
 
-def from_function(strategy: Any, dataset_fn: Callable[[InputContext], Any], mode: Any) -> DistributedDataset:
+def from_function(
+    strategy: Strategy, dataset_fn: Callable[[InputContext], Any], mode: InputReplicationMode | None
+) -> DistributedDataset:
     _require_per_worker(mode)
     extended = strategy.extended
     source = dataset_fn(InputContext(extended._workers, extended._worker, strategy.num_replicas_in_sync))
     return DistributedDataset(_Feed.of(strategy, False), source)
 
 
-def _for_steps(iterable: Any, extra_test: Any, body: Any, state: Any, options: Any) -> None:
+def _for_steps(
+    iterable: DistributedDataset | DistributedIterator,
+    extra_test: Callable[[], TensorLike] | None,
+    body: Callable[[Any], None],
+    state: State,
+    options: dict[str, Any],
+) -> None:
     iterator = iter(iterable)
     feed, spec = iterator._feed, iterator._inner[0].element_spec
 
@@ -276,14 +292,14 @@ def _for_steps(iterable: Any, extra_test: Any, body: Any, state: Any, options: A
     def fetch_unless_done() -> list[Any]:
         return fetch() if extra_test is None else cond(convert(extra_test()), fetch, nothing)  # type: ignore[no-any-return]
 
-    def step(_: Any, *variants: Any) -> list[Any]:
+    def step(_: Tensor, *variants: Tensor) -> list[Any]:
         body(DistributedOptional(feed, *(Optional(variant, spec) for variant in variants)).get_value())
         return fetch_unless_done()
 
     graph_loop(lambda present, *_: present, step, fetch_unless_done(), state, options)
 
 
-def _next(iterator: DistributedIterator, *default: Any) -> Any:
+def _next(iterator: DistributedIterator, *default: object) -> object:
     if not default:
         return next(iterator)
     optional = iterator.get_next_as_optional()

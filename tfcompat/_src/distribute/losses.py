@@ -1,11 +1,12 @@
 """Losses scaled so that the sum of the replicas' gradients is the gradient of the global mean."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.distribute.context import has_strategy, in_cross_replica_context
 from tfcompat._src.distribute.default_strategy import get_strategy
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.ops.math.casting import cast
@@ -21,7 +22,7 @@ def _replica_count(caller: str) -> int:
     return get_strategy().num_replicas_in_sync  # type: ignore[no-any-return]
 
 
-def _weighted(losses: Any, sample_weight: Any) -> Any:
+def _weighted(losses: Tensor, sample_weight: TensorLike) -> Tensor:
     """A last axis of size one, on either side, does not count."""
     weights = cast(convert(sample_weight), losses.dtype)
     if losses.dims is not None and weights.dims:
@@ -32,7 +33,9 @@ def _weighted(losses: Any, sample_weight: Any) -> Any:
     return losses * weights
 
 
-def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, global_batch_size: Any = None) -> Any:
+def compute_average_loss(
+    per_example_loss: TensorLike, sample_weight: TensorLike | None = None, global_batch_size: TensorLike | None = None
+) -> Tensor:
     """The sum of this replica's losses over the global batch size, which by default assumes equal batches."""
     losses = convert(per_example_loss)
     losses = losses if sample_weight is None else _weighted(losses, sample_weight)
@@ -48,6 +51,6 @@ def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, globa
     return arithmetic.divide_no_nan(reduce_sum(losses), cast(size, losses.dtype))
 
 
-def scale_regularization_loss(regularization_loss: Any) -> Any:
+def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
     total = reduce_sum(regularization_loss)
     return arithmetic.truediv(total, convert(_replica_count("scale_regularization_loss"), total.dtype))

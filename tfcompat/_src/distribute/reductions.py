@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
@@ -16,6 +16,7 @@ from tfcompat._src.distribute.values import PerReplica, is_distributed_variable
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import device_v1
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array import concat
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.runtime.devices.kernels import collectives
@@ -26,7 +27,7 @@ class ReduceOp(enum.Enum):
     MEAN = "MEAN"
 
 
-def as_reduce_op(reduce_op: Any) -> ReduceOp:
+def as_reduce_op(reduce_op: ReduceOp | str) -> ReduceOp:
     if isinstance(reduce_op, str):
         return ReduceOp(reduce_op.upper())
     if not isinstance(reduce_op, ReduceOp):
@@ -46,7 +47,7 @@ def _parts(value: Any, count: int) -> list[Any]:
     return [part if isinstance(part, IndexedSlices) else convert(part) for part in parts]
 
 
-def _joined(parts: Sequence[Any], axis: int, workers: int) -> Any:
+def _joined(parts: Sequence[Any], axis: int, workers: int) -> Tensor:
     local = parts[0] if len(parts) == 1 else concat.concat(list(parts), axis)
     return local if workers == 1 else collectives.WorkersConcat(local, axis=axis)
 
@@ -54,7 +55,7 @@ def _joined(parts: Sequence[Any], axis: int, workers: int) -> Any:
 def reduced(reduce_op: ReduceOp, values: Sequence[Any], replicas: int, workers: int) -> list[Any]:
     """Each value's sum or mean over the `replicas` of each of the `workers`."""
     with on_no_replica():
-        totals = []
+        totals: list[Any] = []
         for value in values:
             parts = _parts(value, replicas)
             if all(isinstance(part, IndexedSlices) for part in parts):
@@ -72,13 +73,13 @@ def reduced(reduce_op: ReduceOp, values: Sequence[Any], replicas: int, workers: 
         return [divided(total, count) for total in totals] if reduce_op is ReduceOp.MEAN and count > 1 else totals
 
 
-def divided(value: Any, count: int) -> Any:
+def divided(value: Tensor | IndexedSlices, count: int) -> Tensor | IndexedSlices:
     if isinstance(value, IndexedSlices):
         return IndexedSlices(divided(value.values, count), value.indices, value.dense_shape)
     return arithmetic.truediv(value, convert(count, value.dtype.base_dtype))
 
 
-def gathered(value: Any, axis: int, replicas: int, workers: int) -> Any:
+def gathered(value: object, axis: int, replicas: int, workers: int) -> Tensor:
     with on_no_replica():
         parts = _parts(value, replicas)
         if any(isinstance(part, IndexedSlices) for part in parts):
@@ -86,7 +87,7 @@ def gathered(value: Any, axis: int, replicas: int, workers: int) -> Any:
         return _joined(parts, axis, workers)
 
 
-def first_replicas(value: Any, workers: int) -> Any:
+def first_replicas(value: object, workers: int) -> Tensor | IndexedSlices:
     """The value that the first replica of the first worker has."""
     first = value.values[0] if isinstance(value, PerReplica) else value
     if isinstance(first, IndexedSlices):
@@ -101,7 +102,9 @@ class CrossDeviceOps:
 
 
 class ReductionToOneDevice(CrossDeviceOps):
-    def __init__(self, reduce_to_device: Any = None, accumulation_fn: Any = None) -> None:
+    def __init__(
+        self, reduce_to_device: str | None = None, accumulation_fn: Callable[..., Tensor] | None = None
+    ) -> None:
         if accumulation_fn not in (None, arithmetic.add_n):
             raise NotImplementedError("A custom `accumulation_fn` is not supported: replicas' values are added.")
         self.reduce_to_device = reduce_to_device

@@ -7,12 +7,12 @@ import copy
 import functools
 import re
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.autodiff.tape import record_custom
 from tfcompat._src.distribute.context import here, inherited, outside_strategies, standing
-from tfcompat._src.distribute.reductions import as_reduce_op
+from tfcompat._src.distribute.reductions import CommunicationOptions, ReduceOp, as_reduce_op
 from tfcompat._src.distribute.values import PerReplica, regroup, select_replica
 from tfcompat._src.functions.autograph import conversion
 from tfcompat._src.graph import context, raw
@@ -20,8 +20,12 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, device_v1, get_current_name_scope, name_scope_v1
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.variables.creators import variable_creator_scope
+from tfcompat._src.variables.creators import Creator, variable_creator_scope
 from tfcompat._src.variables.scope_state import get_variable_scope_store
+
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.variables.variable import Variable
 
 _BEFORE_THE_STRATEGY = 150
 
@@ -34,7 +38,7 @@ def reducible_leaves(value: object) -> list[Any]:
 class ReplicaContext:
     """What a function given to `strategy.run` knows of its replica."""
 
-    def __init__(self, strategy: Any, replica_id_in_sync_group: int) -> None:
+    def __init__(self, strategy: Strategy, replica_id_in_sync_group: int) -> None:
         self._strategy, self._replica_id = strategy, replica_id_in_sync_group
         self._local_index = replica_id_in_sync_group % len(strategy.extended._places)
         self._thread: _ReplicaThread | None = None
@@ -49,7 +53,7 @@ class ReplicaContext:
         self._entered.pop().__exit__(None, None, None)
 
     @property
-    def strategy(self) -> Any:
+    def strategy(self) -> Strategy:
         return self._strategy
 
     @property
@@ -57,14 +61,16 @@ class ReplicaContext:
         return self._strategy.num_replicas_in_sync  # type: ignore[no-any-return]
 
     @property
-    def replica_id_in_sync_group(self) -> Any:
+    def replica_id_in_sync_group(self) -> Tensor:
         return convert(self._replica_id, dtypes.int32, "replica_id_in_sync_group")
 
     @property
     def devices(self) -> tuple[str, ...]:
         return (self._strategy.extended._places[self._local_index] or "",)
 
-    def merge_call(self, merge_fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+    def merge_call(
+        self, merge_fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Mapping[str, object] | None = None
+    ) -> Any:
         """Waits for the other replicas, and calls `merge_fn(strategy, *args)` once with all their arguments."""
         current = self._strategy.extended._default_replica if outside_strategies() else here.replica
         if current is not self:
@@ -75,27 +81,34 @@ class ReplicaContext:
         with standing(self._strategy):
             return select_replica(0, merge_fn(self._strategy, *args, **(kwargs or {})))
 
-    def all_reduce(self, reduce_op: Any, value: Any, options: Any = None) -> Any:
+    def all_reduce(self, reduce_op: ReduceOp | str, value: object, options: CommunicationOptions | None = None) -> Any:
         """The sum or mean of `value` over all replicas. Its gradient is the same reduction of the gradients."""
         reduce_op, flat = as_reduce_op(reduce_op), reducible_leaves(value)
 
-        def merge(strategy: Any, *values: Any) -> Any:
+        def merge(strategy: Strategy, *values: object) -> list[Any]:
             return strategy.extended._copies(strategy.extended._reduced(reduce_op, values))
 
         if self.num_replicas_in_sync > 1 and flat:
             flat = self._joined(merge, flat, lambda *grads: self.all_reduce(reduce_op, grads))
         return nest.pack_sequence_as(value, flat)
 
-    def _update(self, var: Any, fn: Any, args: Any = (), kwargs: Any = None, group: bool = True) -> Any:
+    def _update(
+        self,
+        var: Variable,
+        fn: Callable[..., Any],
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
+        group: bool = True,
+    ) -> Any:
         return self._strategy.extended.update(var, fn, args, kwargs, group)
 
-    def all_gather(self, value: Any, axis: int, options: Any = None) -> Any:
+    def all_gather(self, value: object, axis: int, options: CommunicationOptions | None = None) -> Any:
         """Every replica's `value`, concatenated along `axis`."""
 
-        def merge(strategy: Any, *values: Any) -> Any:
+        def merge(strategy: Strategy, *values: object) -> list[Any]:
             return strategy.extended._copies([strategy.extended._gathered(each, axis) for each in values])
 
-        def own_part(given: Any, grad: Any) -> Any:
+        def own_part(given: Tensor, grad: Tensor) -> Tensor:
             size = raw.Shape(given)[axis]
             start = raw.Sum(self.all_gather(raw.Pack([size]), 0)[: self._replica_id], 0)
             return raw.GatherV2(self.all_reduce("SUM", grad), raw.Range(start, start + size, 1), axis)
@@ -113,7 +126,7 @@ class ReplicaContext:
         if not all(isinstance(tensor, Tensor) for tensor in (*inputs, *outputs)):
             return outputs
 
-        def gradients(*grads: Any) -> list[Any]:
+        def gradients(*grads: Tensor | None) -> list[Any]:
             filled = [raw.ZerosLike(out) if grad is None else convert(grad) for out, grad in zip(outputs, grads)]
             return list(backward(*filled))
 
@@ -151,7 +164,7 @@ class _ReplicaThread(threading.Thread):
         self._scope_counts = dict(get_variable_scope_store().variable_scopes_count)
         self._taken: dict[str, int] = {}
         self.request: Any = None
-        self.value: Any = None  # a merge's result on the way in, and the function's on the way out
+        self.value: object = None  # a merge's result on the way in, and the function's on the way out
         self.error: BaseException | None = None
         self.done = self.abandoned = False
 
@@ -160,7 +173,7 @@ class _ReplicaThread(threading.Thread):
         self._turn.release()
         self._paused.acquire()
 
-    def meet(self, merge_fn: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    def meet(self, merge_fn: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]) -> object:
         if context.get_default_graph() is not self._graph:
             raise RuntimeError(
                 "`merge_call` called while defining a new graph or a tf.function. Replicas cannot meet (to "
@@ -187,7 +200,7 @@ class _ReplicaThread(threading.Thread):
             self.done = True
             self._paused.release()
 
-    def _in_scopes(self) -> Any:
+    def _in_scopes(self) -> object:
         for local, values in self._inherited:
             vars(local).update(values)
         context.state.recorders = ()
@@ -204,7 +217,7 @@ class _ReplicaThread(threading.Thread):
         ):
             return self._call()
 
-    def _shared_variable(self, next_creator: Any, **kwargs: Any) -> Any:
+    def _shared_variable(self, next_creator: Creator, **kwargs: Any) -> Variable:
         """The first replica makes each variable, and the others get it when they ask under the same name."""
         if here.replica is None:
             return next_creator(**kwargs)
@@ -219,7 +232,7 @@ class _ReplicaThread(threading.Thread):
         return made[position]
 
 
-def _merge(strategy: Any, threads: list[_ReplicaThread]) -> None:
+def _merge(strategy: Strategy, threads: list[_ReplicaThread]) -> None:
     merge_fn, _, (name, variable_scope, _) = threads[0].request
     args, kwargs = regroup([thread.request[1] for thread in threads])
     store = get_variable_scope_store()
@@ -236,7 +249,9 @@ def _merge(strategy: Any, threads: list[_ReplicaThread]) -> None:
         thread.value = select_replica(index, result)
 
 
-def call_in_lockstep(strategy: Any, fn: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+def call_in_lockstep(
+    strategy: Strategy, fn: Callable[..., Any], args: Sequence[object], kwargs: Mapping[str, object]
+) -> Any:
     """Calls `fn` for each of this process's replicas, and regroups the results."""
     count = len(strategy.extended._places)
     for leaf in nest.flatten((args, kwargs)):

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.distribute import cluster
-from tfcompat._src.distribute.context import canonicalize, resolve
+from tfcompat._src.distribute.context import Device, canonicalize, resolve
 from tfcompat._src.distribute.extended import StrategyExtended
-from tfcompat._src.distribute.reductions import CommunicationImplementation, CommunicationOptions
+from tfcompat._src.distribute.reductions import CommunicationImplementation, CommunicationOptions, CrossDeviceOps
 from tfcompat._src.distribute.strategy import Strategy
 from tfcompat._src.runtime.devices import devices as local
 from tfcompat._src.runtime.devices import workers
 from tfcompat._src.types.device_spec import DeviceSpecV2
+
+if TYPE_CHECKING:
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.distribute.cluster import ClusterResolver
+    from tfcompat._src.distribute.inputs import InputContext, InputOptions
 
 
 def _existing(names: Sequence[Any]) -> list[str]:
@@ -44,10 +49,12 @@ class DefaultStrategy(Strategy):
     def __init__(self) -> None:
         super().__init__(StrategyExtended(self, [None], mirrors=False))
 
-    def experimental_distribute_dataset(self, dataset: Any, options: Any = None) -> Any:
+    def experimental_distribute_dataset(self, dataset: DatasetV2, options: InputOptions | None = None) -> DatasetV2:
         return dataset
 
-    def distribute_datasets_from_function(self, dataset_fn: Any, options: Any = None) -> Any:
+    def distribute_datasets_from_function(
+        self, dataset_fn: Callable[[InputContext], DatasetV2], options: InputOptions | None = None
+    ) -> DatasetV2:
         from tfcompat._src.distribute.inputs import InputContext
 
         return dataset_fn(InputContext())
@@ -64,7 +71,7 @@ class OneDeviceStrategy(Strategy):
 class MirroredStrategy(Strategy):
     """One replica on each of several devices of this machine."""
 
-    def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: Any = None) -> None:
+    def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: CrossDeviceOps | None = None) -> None:
         places = _all_gpus_or_cpu() if devices is None else _existing(devices)
         super().__init__(StrategyExtended(self, places, mirrors=True))
 
@@ -72,7 +79,7 @@ class MirroredStrategy(Strategy):
 class CentralStorageStrategy(MirroredStrategy):
     """Gives the same numbers as keeping each variable on `parameter_device` would, but mirrors them."""
 
-    def __init__(self, compute_devices: Sequence[Any] | None = None, parameter_device: Any = None) -> None:
+    def __init__(self, compute_devices: Sequence[Any] | None = None, parameter_device: Device | None = None) -> None:
         super().__init__(compute_devices)
 
 
@@ -81,8 +88,8 @@ class TPUStrategy(Strategy):
 
     def __init__(
         self,
-        tpu_cluster_resolver: Any = None,
-        experimental_device_assignment: Any = None,
+        tpu_cluster_resolver: ClusterResolver | None = None,
+        experimental_device_assignment: object = None,
         experimental_spmd_xla_partitioning: bool = False,
     ) -> None:
         if experimental_device_assignment is not None or experimental_spmd_xla_partitioning:
@@ -94,7 +101,9 @@ class TPUStrategy(Strategy):
 class MultiWorkerMirroredStrategy(Strategy):
     """One replica on each GPU, or else on the CPU, of every worker that `TF_CONFIG` lists."""
 
-    def __init__(self, cluster_resolver: Any = None, communication_options: Any = None) -> None:
+    def __init__(
+        self, cluster_resolver: ClusterResolver | None = None, communication_options: CommunicationOptions | None = None
+    ) -> None:
         self.cluster_resolver = resolver = cluster_resolver or cluster.TFConfigClusterResolver()
         addresses, index = cluster.workers_of(resolver)
         if len(addresses) > 1:
@@ -102,12 +111,18 @@ class MultiWorkerMirroredStrategy(Strategy):
         super().__init__(StrategyExtended(self, _all_gpus_or_cpu(), True, max(len(addresses), 1), index))
 
     @classmethod
-    def _from_local_devices(cls, devices: Sequence[Any], communication_options: Any = None) -> Any:
+    def _from_local_devices(
+        cls, devices: Sequence[Any], communication_options: CommunicationOptions | None = None
+    ) -> Self:
         strategy = cls(None, communication_options)
         strategy.extended._places = tuple(_existing(devices))
         return strategy
 
 
 class ExperimentalMultiWorkerMirroredStrategy(MultiWorkerMirroredStrategy):
-    def __init__(self, communication: Any = CommunicationImplementation.AUTO, cluster_resolver: Any = None) -> None:
+    def __init__(
+        self,
+        communication: CommunicationImplementation = CommunicationImplementation.AUTO,
+        cluster_resolver: ClusterResolver | None = None,
+    ) -> None:
         super().__init__(cluster_resolver, CommunicationOptions(implementation=communication))

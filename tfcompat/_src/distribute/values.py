@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.composites.composite import CompositeTensor, is_composite
 from tfcompat._src.composites.tensor_spec import type_spec_from_value
 from tfcompat._src.composites.type_spec import TypeSpec
@@ -12,9 +14,10 @@ from tfcompat._src.distribute.context import local_index
 from tfcompat._src.graph.context import inside_function
 from tfcompat._src.graph.conversion import convert, register_tensor_conversion_function
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.types import nest
+from tfcompat._src.types.dtypes import DType
 
 
 class DistributedValues:
@@ -58,7 +61,7 @@ class PerReplica(DistributedValues, CompositeTensor):
 
 
 class PerReplicaSpec(TypeSpec):
-    def __init__(self, *value_specs: Any) -> None:
+    def __init__(self, *value_specs: TypeSpec) -> None:
         self._value_specs = value_specs
 
     @property
@@ -75,7 +78,7 @@ class PerReplicaSpec(TypeSpec):
     def _to_components(self, value: PerReplica) -> tuple[Any, ...]:
         return tuple(part if part is None or is_composite(part) else convert(part) for part in value.values)
 
-    def _from_components(self, components: Any) -> PerReplica:
+    def _from_components(self, components: Sequence[object]) -> PerReplica:
         return PerReplica(components)
 
 
@@ -93,11 +96,13 @@ class Mirrored(DistributedValues, TensorOperators):
         value = self._get()
         return value._as_graph_element() if hasattr(type(value), "_as_graph_element") else value
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         return self._get().__array__(dtype)
 
 
-def _as_tensor(value: DistributedValues, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+def _as_tensor(
+    value: DistributedValues, dtype: DType | None = None, name: str | None = None, as_ref: bool = False
+) -> Tensor:
     if isinstance(value, PerReplica) and local_index() is None:
         raise ValueError(
             "It looks like you are using a PerReplica object while not inside a replica context. Pass it to "
@@ -110,21 +115,21 @@ register_tensor_conversion_function(PerReplica, _as_tensor)
 register_tensor_conversion_function(Mirrored, _as_tensor)
 
 
-def value_container(val: Any) -> Any:
+def value_container(val: object) -> object:
     """The distributed variable that `val` is a copy of, or else `val`."""
     reference = None if isinstance(val, DistributedValues) else getattr(val, "_distributed_container", None)
     container = None if reference is None else reference()
     return val if container is None else container
 
 
-def is_distributed_variable(v: Any) -> bool:
+def is_distributed_variable(v: object) -> bool:
     return isinstance(v, DistributedValues) and hasattr(type(v), "distribute_strategy")
 
 
-def regroup(values: Sequence[Any], wrap_class: Any = PerReplica, always_wrap: bool = False) -> Any:
+def regroup(values: Sequence[Any], wrap_class: type[DistributedValues] = PerReplica, always_wrap: bool = False) -> Any:
     """One nest from each replica's nest. What they all share is not wrapped."""
 
-    def joined(*parts: Any) -> Any:
+    def joined(*parts: object) -> object:
         if always_wrap:
             return wrap_class(parts)
         if all(part is parts[0] for part in parts):
@@ -141,7 +146,7 @@ def regroup(values: Sequence[Any], wrap_class: Any = PerReplica, always_wrap: bo
 
 def _selected(structured: Any, is_split: Callable[[Any], bool], index: int) -> Any:
     # Nests with nothing to select keep their identity, so that a function can fill a list that it is given.
-    def has_parts(value: Any) -> bool:
+    def has_parts(value: object) -> bool:
         return any(map(is_split, nest.flatten(value)))
 
     if not has_parts(structured):
@@ -153,16 +158,16 @@ def _selected(structured: Any, is_split: Callable[[Any], bool], index: int) -> A
     return nest.map_structure(lambda leaf: leaf.values[index] if is_split(leaf) else leaf, structured)
 
 
-def select_replica(replica_id: int, structured: Any) -> Any:
+def select_replica(replica_id: int, structured: object) -> Any:
     """One replica's view of a nest. Distributed variables stay whole: they find their own copy."""
     return _selected(structured, lambda leaf: isinstance(leaf, PerReplica | Mirrored), replica_id)
 
 
-def select_copy(index: int, structured: Any) -> Any:
+def select_copy(index: int, structured: object) -> Any:
     """Like `select_replica`, but variables are taken apart too."""
     return _selected(structured, lambda leaf: isinstance(leaf, DistributedValues), index)
 
 
-def local_results(value: Any) -> tuple[Any, ...]:
+def local_results(value: object) -> tuple[Any, ...]:
     counts = [len(leaf.values) for leaf in nest.flatten(value) if isinstance(leaf, DistributedValues)]
     return tuple(select_copy(index, value) for index in range(max(counts, default=1)))

@@ -6,20 +6,22 @@ import contextlib
 import copy
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute import reductions
 from tfcompat._src.distribute.context import first_copies_only, here, local_index, standing
 from tfcompat._src.distribute.reductions import ReduceOp
 from tfcompat._src.distribute.values import DistributedValues, PerReplica
-from tfcompat._src.functions.trace_types import WeakLiteral
+from tfcompat._src.functions.trace_types import TracingContext, WeakLiteral
 from tfcompat._src.graph import context, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection_ref
 from tfcompat._src.graph.scopes import device_v1, init_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.variables.arguments import InitializerLike, Updated
 from tfcompat._src.variables.resource import BaseResourceVariable
 from tfcompat._src.variables.stored import field
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
@@ -28,6 +30,12 @@ from tfcompat._src.variables.variable import (
     VariableSynchronization,
     validate_synchronization_aggregation_trainable,
 )
+
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.runtime.session.session import Session
+    from tfcompat._src.variables.creators import Creator
 
 Write = Callable[[Any, Any], Any]  # (one copy, value) -> what its method returns
 
@@ -47,30 +55,32 @@ class VariableWithCopies(BaseResourceVariable):
             with init_scope(), first.graph.as_default():
                 self._initializer_op = group.group([each.initializer for each in self._values])
 
-    def _copy(self) -> Any:
+    def _copy(self) -> BaseResourceVariable:
         raise NotImplementedError
 
     @property
-    def _handle(self) -> Any:  # type: ignore[override]
+    def _handle(self) -> Tensor:  # type: ignore[override]
         return self._copy().handle
 
     handle = field("_handle")
 
-    def __tf_tracing_type__(self, tracing: Any) -> Any:
+    def __tf_tracing_type__(self, tracing: TracingContext) -> WeakLiteral:
         tracing.weak_objects.append(self)
         return WeakLiteral(self)
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
         return {}  # so that savers use `_restore_from_tensors`, which reaches every copy, and not the handle
 
-    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Operation:
         return group.group([each._restore_from_tensors(restored_tensors) for each in self._values])
 
 
 class DistributedVariable(DistributedValues, VariableWithCopies):
     """What `tf.Variable` makes in the scope of a strategy that has replicas."""
 
-    def __init__(self, strategy: Any, values: Sequence[Any], aggregation: Any, var_policy: Any = None) -> None:
+    def __init__(
+        self, strategy: Strategy, values: Sequence[Any], aggregation: VariableAggregation, var_policy: object = None
+    ) -> None:
         if aggregation is VariableAggregation.MEAN and not values[0].dtype.is_floating:
             raise ValueError(
                 "A distributed tf.Variable with aggregation=MEAN and a non-floating dtype is not supported."
@@ -100,35 +110,41 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
             )
         return local_index()
 
-    def _copy(self) -> Any:
+    def _copy(self) -> BaseResourceVariable:
         return self._values[self._index() or 0]
 
-    def _write(self, kind: str, write: Write, value: Any, read_value: bool = True) -> Any:
+    def _write(self, kind: str, write: Write, value: object, read_value: bool = True) -> Updated:
         raise NotImplementedError
 
-    def _write_all(self, write: Write, value: Any, read_value: bool) -> Any:
+    def _write_all(self, write: Write, value: object, read_value: bool) -> Updated:
         with standing(self._distribute_strategy):
             result = self._distribute_strategy.extended.update(self, write, (value,))
         return self if read_value and context.executing_eagerly_outside_functions() else result
 
-    def _dense_write(self, kind: str, value: Any, name: str | None, read_value: bool) -> Any:
-        def write(variable: Any, value: Any) -> Any:
+    def _dense_write(self, kind: str, value: TensorLike, name: str | None, read_value: bool) -> Updated:
+        def write(variable: BaseResourceVariable, value: object) -> Updated:
             return getattr(variable, kind)(
                 value, name=name if variable is self._primary else None, read_value=read_value
             )
 
         return self._write(kind, write, convert(value, self._dtype), read_value)
 
-    def assign(self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self, value: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         return self._dense_write("assign", value, name, read_value)
 
-    def assign_add(self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         return self._dense_write("assign_add", delta, name, read_value)
 
-    def assign_sub(self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         return self._dense_write("assign_sub", delta, name, read_value)
 
-    def _update(self, op_name: str, *inputs: Any, **options: Any) -> Any:
+    def _update(self, op_name: str, *inputs: TensorLike, **options: object) -> Any:
         if op_name.startswith("Scatter") and "Nd" not in op_name:
             rows = IndexedSlices(convert(inputs[1], self._dtype), convert(inputs[0]))
             return self._write(op_name, lambda v, s: v._update(op_name, s.indices, s.values, **options), rows)
@@ -138,11 +154,11 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
         with standing(self._distribute_strategy):
             return {VARIABLE_VALUE_KEY: self.read_value()}
 
-    def load(self, value: Any, session: Any = None) -> None:
+    def load(self, value: TensorLike, session: Session | None = None) -> None:
         for each in self._values:
             each.load(value, session)
 
-    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+    def __deepcopy__(self, memo: dict[Any, Any]) -> DistributedVariable:
         copies = []
         for each in self._values:
             with device_v1(each.device):
@@ -150,7 +166,7 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
         return type(self)(self._distribute_strategy, copies, self._aggregation)
 
 
-def aggregated(strategy: Any, value: Any, aggregation: VariableAggregation) -> Any:
+def aggregated(strategy: Strategy, value: object, aggregation: VariableAggregation) -> Tensor | IndexedSlices:
     if aggregation is VariableAggregation.ONLY_FIRST_REPLICA:
         return reductions.first_replicas(value, strategy.extended._workers)
     if aggregation is VariableAggregation.NONE:
@@ -161,7 +177,7 @@ def aggregated(strategy: Any, value: Any, aggregation: VariableAggregation) -> A
 class MirroredVariable(DistributedVariable):
     """Its copies stay equal: replicas' writes are aggregated, and then made to all of them."""
 
-    def _write(self, kind: str, write: Write, value: Any, read_value: bool = True) -> Any:
+    def _write(self, kind: str, write: Write, value: object, read_value: bool = True) -> Updated:
         index, aggregation = self._index(), self._aggregation
         if index is None:
             return self._write_all(write, value, read_value)
@@ -173,7 +189,7 @@ class MirroredVariable(DistributedVariable):
                 f"{kind} is not supported in a replica for a mirrored variable with aggregation {aggregation.name}."
             )
 
-        def merge(strategy: Any, values: Any) -> Any:
+        def merge(strategy: Strategy, values: object) -> Updated:
             return self._write_all(write, aggregated(strategy, values, aggregation), read_value)
 
         return here.replica.merge_call(merge, (value,))
@@ -182,13 +198,15 @@ class MirroredVariable(DistributedVariable):
 class SyncOnReadVariable(DistributedVariable):
     """Each replica writes its own copy, and a read outside the replicas aggregates them."""
 
-    def __init__(self, strategy: Any, values: Sequence[Any], aggregation: Any, var_policy: Any = None) -> None:
+    def __init__(
+        self, strategy: Strategy, values: Sequence[Any], aggregation: VariableAggregation, var_policy: object = None
+    ) -> None:
         super().__init__(strategy, values, aggregation)
         if self._in_graph_mode and aggregation is not VariableAggregation.NONE:
             with init_scope(), standing(strategy):
                 self._graph_element = self._read_variable_op()
 
-    def _read_variable_op(self) -> Any:
+    def _read_variable_op(self) -> Tensor:
         if self._index() is not None:
             return super()._read_variable_op()
         if self._aggregation is VariableAggregation.ONLY_FIRST_REPLICA:
@@ -197,24 +215,24 @@ class SyncOnReadVariable(DistributedVariable):
         for each in self._values:
             with device_v1(each.device):
                 reads.append(each.read_value())
-        return aggregated(self._distribute_strategy, PerReplica(reads), self._aggregation)
+        return aggregated(self._distribute_strategy, PerReplica(reads), self._aggregation)  # type: ignore[return-value]
 
-    def _get(self) -> Any:
+    def _get(self) -> Tensor | BaseResourceVariable:
         return self.read_value() if self._index() is None else self._copy()
 
-    def sparse_read(self, indices: Any, name: str | None = None) -> Any:
+    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return raw.GatherV2(self.read_value(), indices, 0, name=name)
 
-    def gather_nd(self, indices: Any, name: str | None = None) -> Any:
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return raw.GatherNd(self.read_value(), indices, name=name)
 
-    def _share(self, total: Any) -> Any:
+    def _share(self, total: Tensor) -> Tensor:
         """What each copy must hold for a read to give `total`."""
         if self._aggregation is not VariableAggregation.SUM:
             return total
         return cast(reductions.divided(total, self._distribute_strategy.num_replicas_in_sync), self._dtype)
 
-    def _write(self, kind: str, write: Write, value: Any, read_value: bool = True) -> Any:
+    def _write(self, kind: str, write: Write, value: object, read_value: bool = True) -> Updated:
         if not kind.startswith("assign"):
             raise NotImplementedError(f"Variables with `synchronization=ON_READ` don't support {kind}.")
         if (index := self._index()) is not None:
@@ -224,21 +242,21 @@ class SyncOnReadVariable(DistributedVariable):
                 f"SyncOnReadVariable does not support `{kind}` in cross-replica context when aggregation is set "
                 "to `tf.VariableAggregation.SUM`."
             )
-        return self._write_all(write, self._share(value), read_value)
+        return self._write_all(write, self._share(value), read_value)  # type: ignore[arg-type]
 
-    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Operation:
         return super()._restore_from_tensors({VARIABLE_VALUE_KEY: self._share(restored_tensors[VARIABLE_VALUE_KEY])})
 
 
-def is_mirrored(val: Any) -> bool:
+def is_mirrored(val: object) -> bool:
     return isinstance(val, MirroredVariable)
 
 
-def is_sync_on_read(val: Any) -> bool:
+def is_sync_on_read(val: object) -> bool:
     return isinstance(val, SyncOnReadVariable)
 
 
-def _start_of_copy(first: Any) -> Any:
+def _start_of_copy(first: BaseResourceVariable) -> InitializerLike | None:
     """The initial value that makes another copy equal to the first."""
     if first._in_graph_mode:
         return first._initial_value
@@ -248,7 +266,7 @@ def _start_of_copy(first: Any) -> Any:
     return first.read_value  # the first call of the function that is being traced assigns it
 
 
-def _agree_on_start(first: Any, workers: int) -> None:
+def _agree_on_start(first: BaseResourceVariable, workers: int) -> None:
     if first._in_graph_mode:
         raise NotImplementedError("Several workers need eager execution or tf.function; a Session is not supported.")
     with init_scope():
@@ -257,7 +275,7 @@ def _agree_on_start(first: Any, workers: int) -> None:
         first.assign(reductions.first_replicas(first, workers))
 
 
-def create_variable(strategy: Any, next_creator: Any, **kwargs: Any) -> DistributedVariable:
+def create_variable(strategy: Strategy, next_creator: Creator, **kwargs: Any) -> DistributedVariable:
     """A variable creator that makes a copy on each of the strategy's devices."""
     modes = [kwargs.get(key) for key in ("synchronization", "aggregation", "trainable", "name")]
     synchronization, aggregation, trainable = validate_synchronization_aggregation_trainable(*modes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions import trace_types
@@ -18,6 +18,12 @@ from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.runtime.execute import lifting
 from tfcompat._src.runtime.execute.functions import call_graph
 from tfcompat._src.types import errors, nest, switches
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.nest import Nest
+from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
 
 _serial_numbers = itertools.count(1)
 
@@ -51,7 +57,7 @@ class ConcreteFunction:
         if self._has_structure and isinstance(graph, FunctionGraph):
             graph.function_type = function_type
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         if not self._has_structure:
             return self._call_flat(self._flat_arguments(args, kwargs))
         try:
@@ -163,17 +169,17 @@ class ConcreteFunction:
         return self.graph.structured_outputs
 
     @property
-    def output_shapes(self) -> Any:
+    def output_shapes(self) -> Nest[TensorShape | None]:
         return nest.map_structure(lambda x: getattr(x, "shape", None), self.structured_outputs, expand_composites=False)
 
     @property
-    def output_dtypes(self) -> Any:
+    def output_dtypes(self) -> Nest[DType | None]:
         return nest.map_structure(lambda x: getattr(x, "dtype", None), self.structured_outputs, expand_composites=False)
 
-    def add_to_graph(self, g: Any = None, overwrite: bool = False) -> None:
+    def add_to_graph(self, g: Graph | None = None, overwrite: bool = False) -> None:
         """A node refers to its function directly, so there is no library to register this one in."""
 
-    def add_gradient_functions_to_graph(self, g: Any = None) -> None:
+    def add_gradient_functions_to_graph(self, g: Graph | None = None) -> None:
         """Gradient functions are made when a gradient is first taken."""
 
     def pretty_printed_signature(self, verbose: bool = True) -> str:

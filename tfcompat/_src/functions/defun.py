@@ -1,7 +1,9 @@
 """TensorFlow 1's `Defun`: a function that is traced once for each list of dtypes, with unknown shapes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.autodiff.custom_gradient import custom_gradient
 from tfcompat._src.functions.trace import FunctionGraph, node_name
@@ -10,14 +12,20 @@ from tfcompat._src.graph.context import get_default_graph, inside_function
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import init_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.runtime.execute.functions import call_graph
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
 
 
 class DefinedFunction:
     """What `Defun` makes of a Python function."""
 
-    def __init__(self, function: Callable[..., Any], decorator: "Defun") -> None:
+    def __init__(self, function: Callable[..., Any], decorator: Defun) -> None:
         self._function, self._decorator = function, decorator
         self.name = self.__name__ = decorator.func_name or getattr(function, "__name__", "function")
         self._graphs: dict[Any, FunctionGraph] = {}
@@ -47,11 +55,13 @@ class DefinedFunction:
     def captured_inputs(self) -> list[Any]:
         return self.graph.external_captures
 
-    def add_to_graph(self, g: Any) -> None:
+    def add_to_graph(self, g: Graph) -> None:
         with g.as_default():
             self.graph_for()
 
-    def __call__(self, *args: Any, name: str | None = None, **hints: Any) -> Any:
+    def __call__(
+        self, *args: TensorLike, name: str | None = None, **hints: object
+    ) -> Tensor | tuple[Tensor, ...] | Operation | None:
         declared, options = self._decorator.input_types, self._decorator
         if declared and len(args) != len(declared):
             raise ValueError(f"Expected {len(declared):d} arguments, got {len(args):d}.")
@@ -67,13 +77,14 @@ class DefinedFunction:
             outputs = self._with_own_gradient(outputs, [*tensors, *graph.external_captures], len(tensors))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def _with_own_gradient(self, outputs: list[Any], inputs: list[Any], given: int) -> Any:
+    def _with_own_gradient(self, outputs: list[Any], inputs: list[Any], given: int) -> list[Tensor]:
         options = self._decorator
 
-        def backward(*grads: Any) -> list[Any]:
+        def backward(*grads: Tensor | None) -> list[Any]:
             if options.grad_func is not None:
                 found = nest.flatten(options.grad_func(*inputs[:given], *grads))
             else:
+                assert options.python_grad_func is not None
                 found = nest.flatten(options.python_grad_func(outputs[0].op, *grads))
             return found + [None] * (len(inputs) - len(found))
 
@@ -85,12 +96,12 @@ class Defun:
 
     def __init__(
         self,
-        *input_types: Any,
+        *input_types: DTypeLike,
         func_name: str | None = None,
-        grad_func: Any = None,
-        python_grad_func: Any = None,
-        shape_func: Any = None,
-        **hints: Any,
+        grad_func: Callable[..., object] | None = None,
+        python_grad_func: Callable[..., object] | None = None,
+        shape_func: Callable[[Operation], Sequence[ShapeLike]] | None = None,
+        **hints: object,
     ) -> None:
         self.input_types = tuple(map(dtypes.as_dtype, input_types))
         self.func_name, self.shape_func = func_name, shape_func

@@ -1,8 +1,10 @@
 """Variables that a function makes while it is traced: allowed on the first trace, and initialised once."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly_outside_functions, inside_function
@@ -14,13 +16,16 @@ from tfcompat._src.variables import creators
 from tfcompat._src.variables.resource import UninitializedVariable
 from tfcompat._src.variables.stored import declared_dims
 from tfcompat._src.variables.trackable import CheckpointInitialValue
-from tfcompat._src.variables.variable import default_variable_creator_v2
+from tfcompat._src.variables.variable import Variable, default_variable_creator_v2
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.creators import Creator
 
 _AFTER_USERS_CREATORS = 50
 
 
 @contextlib.contextmanager
-def creating_with(creator: Any) -> Iterator[None]:
+def creating_with(creator: Creator) -> Iterator[None]:
     """Ends the chain of creators with `creator`, inside every function and under `init_scope` too."""
     with contextlib.ExitStack() as stack:
         with init_scope():
@@ -28,7 +33,7 @@ def creating_with(creator: Any) -> Iterator[None]:
         yield
 
 
-def refuse_variables(next_creator: Any, **kwargs: Any) -> Any:
+def refuse_variables(next_creator: Creator, **kwargs: object) -> Variable:
     if kwargs.get("experimental_enable_variable_lifting") is False:
         return next_creator(**kwargs)
     raise ValueError(
@@ -46,7 +51,7 @@ class FirstCallVariables:
         self.deferred: list[tuple[Any, Any]] = []  # variables that the first trace assigns, with their values
         self._can_defer, self._defer_all = can_defer, defer_all
 
-    def __call__(self, next_creator: Any, **kwargs: Any) -> Any:
+    def __call__(self, next_creator: Creator, **kwargs: Any) -> Variable:
         self.made_any = True
         value = kwargs.get("initial_value")
         if value is None or not inside_function() or not executing_eagerly_outside_functions():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from tfcompat._src.functions.trace_types import TracingContext
 from tfcompat._src.graph import raw
@@ -15,7 +16,9 @@ from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.ops.control_flow.kernels import py_func
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.arrays import Array
 
+_Results = tuple["jax.tree_util.PyTreeDef", list[tuple[Any, np.dtype]]]
 _STAND_IN_SIZE = 12  # for an unknown dimension, while finding the results' dtypes and ranks
 _WIDE = (dtypes.float64, dtypes.int64, dtypes.uint64, dtypes.complex128)
 
@@ -34,7 +37,7 @@ class _JaxOp:
         self._results: dict[Any, Any] = {}
         self._backward: dict[Any, _JaxOp] = {}
 
-    def _abstract_results(self, tensors: Sequence[Tensor]) -> Any:
+    def _abstract_results(self, tensors: Sequence[Tensor]) -> _Results:
         """The structure of the results, and the dims and dtype of each."""
         if self._shaped_like is not None:
             like = [(tensors[i].dims, tensors[i].dtype.numpy) for i in self._shaped_like]
@@ -52,7 +55,7 @@ class _JaxOp:
                 self._results[key] = structure, [((None,) * len(dims), dtype) for dims, dtype in found]
         return self._results[key]
 
-    def _evaluated(self, inputs: Sequence[Any], unknown: Any) -> Any:
+    def _evaluated(self, inputs: Sequence[Any], unknown: object) -> _Results:
         shapes = [([unknown if size is None else size for size in dims], dtype) for dims, dtype in inputs]
         with jax.enable_x64(self._x64):
             results = jax.eval_shape(self._function, *[jax.ShapeDtypeStruct(*each) for each in shapes])
@@ -90,8 +93,10 @@ class _JaxOp:
         return [found.get(index) for index in range(len(inputs))]
 
 
-def _pull_back(function: Any, count: int, sources: Sequence[int], targets: Sequence[int], *arrays: Any) -> list[Any]:
-    def differentiable_part(*moving: Any) -> list[Any]:
+def _pull_back(
+    function: Callable[..., object], count: int, sources: Sequence[int], targets: Sequence[int], *arrays: Array
+) -> list[Any]:
+    def differentiable_part(*moving: Array) -> list[Any]:
         replaced = dict(zip(sources, moving))
         results = jax.tree.leaves(function(*[replaced.get(i, array) for i, array in enumerate(arrays[:count])]))
         return [results[i] for i in targets]
@@ -110,13 +115,13 @@ def from_jax(function: Callable[..., Any]) -> Callable[..., Any]:
     ops: dict[Any, _JaxOp] = {}
 
     @functools.wraps(function)
-    def on_tensors(*args: Any, **kwargs: Any) -> Any:
+    def on_tensors(*args: object, **kwargs: object) -> Any:
         context = TracingContext()
         values = nest.map_structure(lambda x: convert(x) if isinstance(x, TensorOperators) else x, (args, kwargs))
         call_type = context.type_of(values)
         x64 = bool(jax.config.jax_enable_x64) or any(tensor.dtype.base_dtype in _WIDE for tensor in context.tensors)
 
-        def on_arrays(*arrays: Any) -> Any:
+        def on_arrays(*arrays: Array) -> Any:
             flat_args, flat_kwargs = call_type.from_tensors(iter(arrays))
             return function(*flat_args, **flat_kwargs)
 

@@ -9,8 +9,8 @@ import re
 import threading
 import types
 import weakref
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions import signature, trace_types
 from tfcompat._src.functions.autograph import conversion
@@ -24,7 +24,14 @@ from tfcompat._src.graph.context import executing_eagerly, executing_eagerly_out
 from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.execute import lifting
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.util import logs
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.functions.autograph.options import Features
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.variables.creators import Creator
 
 # Each gives something about the caller that a trace depends on, such as its distribution strategy, or None.
 trace_contexts: list[Callable[[], Hashable]] = []
@@ -44,7 +51,7 @@ def functions_run_eagerly() -> bool:
     return _run_eagerly
 
 
-def _quick_key(values: Any, key: list[Any], tensors: list[Any]) -> bool:
+def _quick_key(values: Iterable[Any], key: list[Any], tensors: list[Any]) -> bool:
     """Describes the commonest arguments cheaply, or returns False."""
     for value in values:
         kind = type(value)
@@ -88,14 +95,14 @@ class Function:
 
     # The views that `__get__` returns share one __dict__; each keeps its instance alive.
     __slots__ = ("__dict__", "__weakref__", "_instance")
-    _instance: Any
+    _instance: object
 
     def __init__(
         self,
         python_function: Callable[..., Any],
         name: str,
-        input_signature: Any = None,
-        autograph: Any = True,
+        input_signature: Sequence[Nest[TypeSpec]] | None = None,
+        autograph: conversion.Options | bool = True,
         jit_compile: bool | None = None,
         reduce_retracing: bool = False,
         ordered: bool = True,
@@ -121,7 +128,7 @@ class Function:
         self._has_traced = False
         self._initializing: tuple[ConcreteFunction, list[Any]] | None = None
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         if _run_eagerly:
             return self.python_function(*args, **kwargs)
         key: list[Any] = [context() for context in trace_contexts] if trace_contexts else []
@@ -138,7 +145,9 @@ class Function:
         concrete, order = known
         return concrete._call_flat(given if order is None else [given[index] for index in order])
 
-    def _bind_and_call(self, args: Any, kwargs: dict[str, Any], quick_key: Any, given: list[Any]) -> Any:
+    def _bind_and_call(
+        self, args: Sequence[object], kwargs: dict[str, Any], quick_key: Hashable, given: list[Any]
+    ) -> Any:
         count = self._trace_count
         concrete, tensors = self._find_trace(args, kwargs)
         if self._trace_count != count and executing_eagerly():
@@ -151,7 +160,7 @@ class Function:
             self._remember(quick_key, concrete, given, tensors)
         return concrete._call_flat(tensors)
 
-    def _remember(self, quick_key: Any, concrete: ConcreteFunction, given: list[Any], tensors: list[Any]) -> None:
+    def _remember(self, quick_key: Hashable, concrete: ConcreteFunction, given: list[Any], tensors: list[Any]) -> None:
         positions = {id(tensor): index for index, tensor in enumerate(given)}
         if len(positions) == len(given) == len(tensors) and all(id(tensor) in positions for tensor in tensors):
             if len(self._quick) >= _MOST_QUICK_KEYS:
@@ -173,7 +182,7 @@ class Function:
             self._initializing = None
         return result
 
-    def _bind_input_signature(self) -> Any:
+    def _bind_input_signature(self) -> tuple[list[signature.Slot], list[Any]]:
         try:
             return signature.bind(self._signature, self._input_signature or (), {})
         except TypeError as error:
@@ -182,7 +191,7 @@ class Function:
                 f"or it has too many: {error}"
             ) from None
 
-    def _typed_call(self, args: Any, kwargs: dict[str, Any], context: TracingContext) -> FunctionType:
+    def _typed_call(self, args: Sequence[object], kwargs: dict[str, Any], context: TracingContext) -> FunctionType:
         specs = self._input_signature
         if specs is not None:
             slots, declared = self._bind_input_signature()
@@ -200,7 +209,7 @@ class Function:
             raise signature.binding_failed(error, args, kwargs, specs or self._signature) from None
         return FunctionType.of_call(slots, values, context)
 
-    def _find_trace(self, args: Any, kwargs: dict[str, Any]) -> tuple[ConcreteFunction, list[Any]]:
+    def _find_trace(self, args: Sequence[object], kwargs: dict[str, Any]) -> tuple[ConcreteFunction, list[Any]]:
         context = TracingContext()
         function_type = self._typed_call(args, kwargs, context)
         place = (_outer_graph(), *filter(None, (each() for each in trace_contexts)), function_type.slots)
@@ -211,7 +220,9 @@ class Function:
                 concrete = self._widened_or_new(place, function_type, context)
         return concrete, context.tensors
 
-    def _widened_or_new(self, place: Any, function_type: FunctionType, context: TracingContext) -> ConcreteFunction:
+    def _widened_or_new(
+        self, place: Hashable, function_type: FunctionType, context: TracingContext
+    ) -> ConcreteFunction:
         wanted = function_type.inputs
         known = {inputs: concrete for (other, inputs), concrete in list(self._traces.items()) if other == place}
         narrowest = None
@@ -246,14 +257,14 @@ class Function:
         # What the function does only while it makes its variables must not happen on every call.
         return self._trace(function_type, examples, refuse_variables)
 
-    def _trace(self, function_type: FunctionType, examples: Sequence[Any], creator: Any) -> ConcreteFunction:
+    def _trace(self, function_type: FunctionType, examples: Sequence[Any], creator: Creator) -> ConcreteFunction:
         graph = FunctionGraph(re.sub(r"\W", "", self._name, flags=re.ASCII) or "function", ordered=self._ordered)
         self._trace_count += 1
         with creating_with(creator), conversion.status(self._autograph):
             keywords = trace(graph, conversion.converted(self.python_function), function_type, examples)
         return ConcreteFunction(graph, function_type, keywords)
 
-    def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+    def get_concrete_function(self, /, *args: object, **kwargs: object) -> ConcreteFunction:
         """The trace for such arguments, which may be TensorSpecs. With an input signature they may be left out."""
         if self._input_signature is not None and not args and not kwargs:
             args = self._input_signature
@@ -267,7 +278,7 @@ class Function:
                     )
         return concrete
 
-    def get_initialization_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+    def get_initialization_function(self, /, *args: object, **kwargs: object) -> ConcreteFunction:
         """Traces for the first time, and returns a function that initialises the variables which that made."""
         if self._has_traced:
             raise RuntimeError("get_initialization_function cannot be called after the function has been used")
@@ -313,7 +324,7 @@ class Function:
     def _list_all_concrete_functions_for_serialization(self) -> list[ConcreteFunction]:
         return self._list_all_concrete_functions()
 
-    def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, ConcreteFunction]:
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: object) -> dict[str, ConcreteFunction]:
         """Keras's export reads a function's traces this way."""
         return {f"trace_{number}": each for number, each in enumerate(self._list_all_concrete_functions())}
 
@@ -321,7 +332,7 @@ class Function:
         traces = self._list_all_concrete_functions()
         return ("\n\n" if verbose else "\n").join(concrete.pretty_printed_signature(verbose) for concrete in traces)
 
-    def __get__(self, instance: Any, owner: Any = None) -> Function:
+    def __get__(self, instance: object, owner: type | None = None) -> Function:
         """Each instance has its own traces, which live as long as it does."""
         if instance is None or self._owner is not None:
             return self
@@ -333,7 +344,7 @@ class Function:
             entry[1] = weakref.ref(view)
         return view  # type: ignore[no-any-return]
 
-    def _new_method(self, instance: Any) -> list[Any]:
+    def _new_method(self, instance: object) -> list[Any]:
         method = object.__new__(type(self))
         vars(method).update(vars(self))
         method._forget_traces()
@@ -355,7 +366,7 @@ class Function:
         self._forget_traces()
 
 
-def _bound(function: Any, instance: Any) -> Any:
+def _bound(function: Callable[..., Any], instance: object) -> Callable[..., Any]:
     return (
         function.__get__(instance, type(instance))
         if isinstance(function, Function)
@@ -363,12 +374,12 @@ def _bound(function: Any, instance: Any) -> Any:
     )
 
 
-def _may_become_a_method(function: Any, parameters: inspect.Signature) -> bool:
+def _may_become_a_method(function: Callable[..., Any], parameters: inspect.Signature) -> bool:
     owner = getattr(function, "__qualname__", "").rpartition(".")[0]
     return "self" in parameters.parameters or not (owner == "" or owner.endswith("<locals>"))
 
 
-def _outer_graph() -> Any:
+def _outer_graph() -> Graph | None:
     """The Session's graph that a trace captures from; None if execution is eager outside functions."""
     if executing_eagerly_outside_functions():
         return None
@@ -376,28 +387,28 @@ def _outer_graph() -> Any:
         return get_default_graph()
 
 
-def _drop_trace(reference: Any, key: Any) -> None:
+def _drop_trace(reference: weakref.ref[dict[Hashable, ConcreteFunction]], key: Hashable) -> None:
     if (traces := reference()) is not None:
         traces.pop(key, None)
 
 
 def function(
-    func: Any = None,
-    input_signature: Any = None,
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Nest[TypeSpec]] | None = None,
     autograph: bool = True,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
-    experimental_implements: Any = None,
-    experimental_autograph_options: Any = None,
-    experimental_attributes: Any = None,
+    experimental_implements: object = None,
+    experimental_autograph_options: Features = None,
+    experimental_attributes: Mapping[str, object] | None = None,
     experimental_relax_shapes: bool | None = None,
     experimental_compile: bool | None = None,
-    experimental_follow_type_hints: Any = None,
+    experimental_follow_type_hints: bool | None = None,
 ) -> Any:
     """Makes a Python function run as a compiled graph. Use it as a decorator, with or without arguments."""
     features = conversion.Feature.as_set(experimental_autograph_options)
 
-    def decorate(python_function: Any) -> Function:
+    def decorate(python_function: Callable[..., Any]) -> Function:
         if not callable(python_function):
             raise TypeError(f"{python_function} is not a callable object.")
         made = Function(

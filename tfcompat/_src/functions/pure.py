@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.pruning import Needed
 from tfcompat._src.graph.shape_rules import compatible
-from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.compile.lowering import lower
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.compile.trace import Trace, TracedCell
@@ -41,7 +41,7 @@ def _require_compilable(routine: Routine) -> None:
         raise ValueError("\n".join(["to_jax cannot convert ops that run on the host:", *lines]))
 
 
-def _is_inexact(tensor: Any) -> bool:
+def _is_inexact(tensor: Tensor) -> bool:
     return bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
@@ -144,7 +144,7 @@ class PureGraph:
         return flat[: len(self._feeds)], flat[len(self._feeds) :]
 
 
-def _refuse_second_order(*_: Any) -> Any:
+def _refuse_second_order(*_: object) -> NoReturn:
     raise NotImplementedError(
         "A function from to_jax has first-order gradients only. Take the inner gradient in TensorFlow, with a "
         "GradientTape or tf.gradients, and convert that."

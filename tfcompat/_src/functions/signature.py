@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import inspect
 import keyword
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tfcompat._src.composites.type_spec import TypeSpec
+from tfcompat._src.composites.type_spec import TraceType, TypeSpec
 from tfcompat._src.functions import trace_types
 from tfcompat._src.functions.trace_types import Structure, TracingContext
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import nest
+from tfcompat._src.types.nest import Nest
 from tfcompat._src.util import decorators
 
 Parameter = inspect.Parameter
@@ -20,7 +21,7 @@ Slot = tuple[str, Any]  # an argument's name and its inspect kind; *args and **k
 _ANYTHING = inspect.Signature([Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD)])
 
 
-def python_signature(function: Any) -> inspect.Signature:
+def python_signature(function: Callable[..., object]) -> inspect.Signature:
     """The parameters that a call is bound to. Only TensorFlow's own decorators are looked through."""
     if not hasattr(function, "__signature__") and (inner := decorators.unwrap(function)[1]) is not function:
         if inspect.ismethod(function) and not inspect.ismethod(inner):
@@ -40,7 +41,9 @@ def identifier(name: str) -> str:
     return cleaned if cleaned.isidentifier() and not keyword.iskeyword(cleaned) else f"arg_{cleaned}"
 
 
-def binding_failed(error: Exception, args: Any, kwargs: Any, signature: Any) -> TypeError:
+def binding_failed(
+    error: Exception, args: Sequence[object], kwargs: Mapping[str, object], signature: object
+) -> TypeError:
     return TypeError(
         f"Binding inputs to tf.function failed due to `{error}`. Received args: {args} and kwargs: {kwargs} "
         f"for signature: {signature}."
@@ -81,7 +84,7 @@ def as_call(slots: Sequence[Slot], values: Sequence[Any]) -> tuple[tuple[Any, ..
     return tuple(values[: len(values) - len(kwargs)]), kwargs
 
 
-def checked_input_signature(specs: Any) -> tuple[Any, ...]:
+def checked_input_signature(specs: Sequence[Nest[TypeSpec]]) -> tuple[Any, ...]:
     if not isinstance(specs, (list, tuple)):
         raise TypeError(f"input_signature must be either a tuple or a list, got {type(specs)}.")
     leaves = nest.flatten(specs)
@@ -100,7 +103,7 @@ class TypedParameter(Parameter):
     __slots__ = ()
 
     @property
-    def type_constraint(self) -> Any:
+    def type_constraint(self) -> TraceType:
         return self.annotation
 
     @property
@@ -111,8 +114,9 @@ class TypedParameter(Parameter):
 class FunctionType:
     """The slots of one trace, their types, and the type of its result."""
 
-    def __init__(self, slots: Sequence[Slot], inputs: Structure, output: Any = None) -> None:
-        self.slots, self.inputs, self.output = tuple(slots), inputs, output
+    def __init__(self, slots: Sequence[Slot], inputs: Structure, output: TraceType | None = None) -> None:
+        self.slots, self.inputs = tuple(slots), inputs
+        self.output: Any = output  # None until the function has been traced
 
     @classmethod
     def of_call(cls, slots: Sequence[Slot], values: Sequence[Any], context: TracingContext) -> FunctionType:
@@ -142,7 +146,7 @@ class FunctionType:
         return self.output.flatten()  # type: ignore[no-any-return]
 
     @property
-    def return_annotation(self) -> Any:
+    def return_annotation(self) -> TraceType | None:
         return self.output
 
     @functools.cached_property

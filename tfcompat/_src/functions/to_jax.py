@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -21,14 +21,18 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.types import nest
-from tfcompat._src.types.arrays import array_dtype, narrowed
+from tfcompat._src.types.arrays import Array, array_dtype, narrowed
 from tfcompat._src.types.cell import Cell, ResourceStore, eager_store
 
-# Given a call's arguments: the graph to run, its flat arguments, and how to arrange its results.
-Dispatch = Callable[[Any, Any], tuple[PureGraph, list[Any], Callable[[list[Any]], Any]]]
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TraceType
+
+# The graph to run, its flat arguments, and how to arrange its results.
+Call = tuple[PureGraph, list[Any], Callable[[list[Any]], Any]]
+Dispatch = Callable[[Sequence[Any], Mapping[str, Any]], Call]
 
 
-def _arrays_of(wanted: Any, value: Any) -> list[Any]:
+def _arrays_of(wanted: TraceType, value: object) -> list[Any]:
     if isinstance(wanted, Structure):
         return [array for part, item in zip(wanted.parts, wanted.parts_of(value)) for array in _arrays_of(part, item)]
     if isinstance(wanted, Literal):
@@ -39,14 +43,16 @@ def _arrays_of(wanted: Any, value: Any) -> list[Any]:
     return [value]
 
 
-def _as_spec(value: Any) -> Any:
+def _as_spec(value: object) -> object:
     if isinstance(value, (jax.Array, np.ndarray, np.generic, EagerTensor)):
         dtype = value.dtype.numpy if isinstance(value, EagerTensor) else value.dtype
         return TensorSpec(value.shape, jax.dtypes.canonicalize_dtype(dtype))
     return value
 
 
-def _concrete_for(source: Any, args: Any, kwargs: Any) -> ConcreteFunction:
+def _concrete_for(
+    source: Function | ConcreteFunction, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> ConcreteFunction:
     if isinstance(source, ConcreteFunction):
         return source
     if source.input_signature is not None:
@@ -55,7 +61,9 @@ def _concrete_for(source: Any, args: Any, kwargs: Any) -> ConcreteFunction:
     return source.get_concrete_function(*args, **kwargs)  # type: ignore[no-any-return]
 
 
-def _of_function(source: Any, args: Any, kwargs: Any) -> tuple[PureGraph, set[int], Dispatch]:
+def _of_function(
+    source: Function | ConcreteFunction, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[PureGraph, set[int], Dispatch]:
     graphs: dict[ConcreteFunction, PureGraph] = {}
 
     def pure(concrete: ConcreteFunction) -> PureGraph:
@@ -66,7 +74,7 @@ def _of_function(source: Any, args: Any, kwargs: Any) -> tuple[PureGraph, set[in
             )
         return graphs[concrete]
 
-    def dispatch(args: Any, kwargs: Any) -> Any:
+    def dispatch(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
         concrete = _concrete_for(source, args, kwargs)
         if concrete._has_structure:
             given = concrete.function_type.signature.bind_partial(*args, **kwargs).arguments
@@ -91,7 +99,7 @@ def _cells_of(variables: Sequence[Any], graph: PureGraph) -> set[int]:
     return {id(cell) for cell in graph.cells if cell.name in names}
 
 
-def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGraph, set[int], Dispatch]:
+def _of_session(session: Session, fetches: object, feeds: object = ()) -> tuple[PureGraph, set[int], Dispatch]:
     graph = session.graph
     flat = [graph.as_graph_element(each) for each in nest.flatten(fetches)]
     fed = [graph.as_graph_element(each, allow_operation=False) for each in nest.flatten(feeds)]
@@ -100,11 +108,11 @@ def _of_session(session: Session, fetches: Any, feeds: Any = ()) -> tuple[PureGr
     store._named.update(session._store._named)
     pure = PureGraph(fed, [], [each for each in flat if not isinstance(each, Operation)], nodes, store)
 
-    def arranged(results: list[Any]) -> Any:
+    def arranged(results: list[Any]) -> object:
         remaining = iter(results)
         return nest.pack_sequence_as(fetches, [None if isinstance(x, Operation) else next(remaining) for x in flat])
 
-    def dispatch(args: Any, kwargs: Any) -> Any:
+    def dispatch(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
         if kwargs:
             raise TypeError(f"Pass the feeds by position, not by keyword: {sorted(kwargs)}")
         return (
@@ -125,12 +133,14 @@ def _unique_names(cells: Sequence[Cell]) -> dict[int, str]:
     return {key: name for name, key in taken.items()}
 
 
-def _value_of(cell: Cell) -> Any:
+def _value_of(cell: Cell) -> Array:
     with narrowed(not jax.config.jax_enable_x64):
         return jnp.array(cell.read(), array_dtype(cell.dtype))  # a copy, which the caller may donate
 
 
-def to_jax(source: Any, /, *args: Any, with_state: bool = False, **kwargs: Any) -> tuple[Any, ...]:
+def to_jax(
+    source: Callable[..., object] | Session, /, *args: object, with_state: bool = False, **kwargs: object
+) -> tuple[Any, ...]:
     """A pure function `apply(params, *args)`, and `params`: a dictionary of the trainable variables by name.
 
     `source` is a function or a `tf.function` followed by example arguments, a concrete function or a loaded
@@ -157,7 +167,9 @@ def to_jax(source: Any, /, *args: Any, with_state: bool = False, **kwargs: Any) 
         if written and not with_state:
             raise ValueError(f"This computation changes {written}. Pass with_state=True to to_jax.")
 
-    def apply_with_state(params: Any, state: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def apply_with_state(
+        params: Mapping[str, Array], state: Mapping[str, Array], /, *args: object, **kwargs: object
+    ) -> tuple[Any, dict[str, Array]]:
         graph, arrays, arranged = dispatch(args, kwargs)
         check(graph)
         values = {**jax.lax.stop_gradient(state), **params}
@@ -165,7 +177,7 @@ def to_jax(source: Any, /, *args: Any, with_state: bool = False, **kwargs: Any) 
         changes = zip((names[id(cell)] for cell in graph.written), jax.lax.stop_gradient(written))
         return arranged(results), {**state, **dict(changes)}
 
-    def apply(params: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def apply(params: Mapping[str, Array], /, *args: object, **kwargs: object) -> Any:
         return apply_with_state(params, others, *args, **kwargs)[0]
 
     check(first)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.functions import trace_types
@@ -16,6 +16,9 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Reference, Tensor
 from tfcompat._src.types import nest
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.tensor_spec import TensorSpec
 
 
 class FunctionGraph(FuncGraph):
@@ -35,11 +38,11 @@ class FunctionGraph(FuncGraph):
         return self._structured_signature
 
     @structured_input_signature.setter
-    def structured_input_signature(self, value: Any) -> None:
+    def structured_input_signature(self, value: object) -> None:
         self._structured_signature = value
 
     def capture_call_time_value(
-        self, closure: Callable[[], Any], spec: Any, key: Any = None, default_value: Any = None
+        self, closure: Callable[[], Any], spec: object, key: Hashable | None = None, default_value: object = None
     ) -> Any:
         """A placeholder for what `closure()` returns when the function is called."""
         key = object() if key is None else key
@@ -49,10 +52,10 @@ class FunctionGraph(FuncGraph):
         return self.call_time_values[key][2]
 
 
-def call_time_tensors(graph: Any) -> list[Tensor]:
+def call_time_tensors(graph: FuncGraph) -> list[Tensor]:
     tensors = []
     caller = get_default_graph() if inside_function() else None
-    for key, (closure, wanted, _) in graph.call_time_values.items():
+    for key, (closure, wanted, _) in cast(FunctionGraph, graph).call_time_values.items():
         value = caller.capture_call_time_value(closure, wanted, key) if isinstance(caller, FunctionGraph) else closure()
         tensors += wanted.to_tensors(trace_types.cast(wanted, value))
     return tensors
@@ -81,7 +84,7 @@ class Placeholders:
         self.context_graph, self.naming_scope, self._examples = graph, name, iter(examples)
         self.keywords: list[str] = []
 
-    def placeholder(self, spec: Any) -> Tensor:
+    def placeholder(self, spec: TensorSpec) -> Tensor:
         example, name = next(self._examples, None), spec.name or self.naming_scope
         keyword, count = name, 0
         while keyword in self.keywords:
@@ -92,14 +95,14 @@ class Placeholders:
         return self.context_graph.add_argument(spec.dtype, spec.dims, node_name(name), like)
 
 
-def _outline(value: Any) -> Any:
+def _outline(value: object) -> object:
     """The containers that a function could change, and which objects they hold."""
     if isinstance(value, (list, tuple)):
         return [_outline(item) for item in value]
     return {key: _outline(item) for key, item in value.items()} if isinstance(value, dict) else Reference(value)
 
 
-def _as_result(value: Any, function_name: str) -> Any:
+def _as_result(value: object, function_name: str) -> object:
     if value is None or isinstance(value, Operation):
         return None
     if is_composite(value):
@@ -114,7 +117,7 @@ def _as_result(value: Any, function_name: str) -> Any:
         ) from error
 
 
-def set_outputs(graph: FuncGraph, result: Any) -> None:
+def set_outputs(graph: FuncGraph, result: object) -> None:
     """Makes a function's result the outputs of its graph, which must be the default one."""
     nodes = [leaf for leaf in nest.flatten(result) if isinstance(leaf, Operation) and leaf.graph is graph]
     graph.control_outputs += [node for node in nodes if node not in graph.control_outputs]
@@ -160,12 +163,12 @@ def trace(
 def func_graph_from_py_func(
     name: str,
     python_func: Callable[..., Any],
-    args: Any,
-    kwargs: Any,
-    signature: Any = None,
+    args: Sequence[object] | None,
+    kwargs: dict[str, object] | None,
+    signature: Sequence[object] | None = None,
     func_graph: FuncGraph | None = None,
     add_control_dependencies: bool = True,
-    collections: Any = None,
+    collections: dict[Any, list[Any]] | None = None,
 ) -> FuncGraph:
     """The graph of a function, for arguments like `args` and `kwargs` or of the types in `signature`."""
     graph = FunctionGraph(name, collections, add_control_dependencies) if func_graph is None else func_graph

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import collections
 import weakref
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from tfcompat._src.variables.resource import BaseResourceVariable, VariableSpec
 _PLAIN = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 
 
-def _equal(first: Any, second: Any) -> bool:
+def _equal(first: object, second: object) -> bool:
     if first is second:
         return True
     if is_tensor(first) or is_tensor(second):
@@ -35,25 +35,26 @@ class Literal(TraceType):
     """A Python value that the trace was made for. Any equal value fits."""
 
     __slots__ = ("_hash", "_value")
+    _value: Any
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self._value = value
         self._hash = 0 if isinstance(value, float) and value != value else hash(value)
 
     @property
-    def value(self) -> Any:
+    def value(self) -> object:
         return self._value
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         return bool(self == other)
 
-    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Literal | None:
         return self if all(self == other for other in others) else None
 
-    def placeholder_value(self, placeholder_context: Any) -> Any:
+    def placeholder_value(self, placeholder_context: object) -> object:
         return self.value
 
-    def cast(self, value: Any, cast_context: Any) -> Any:
+    def cast(self, value: object, cast_context: object) -> object:
         if not _equal(self.value, value):
             raise ValueError(f"Can not cast {value!r} to {self!r}")
         return value
@@ -73,12 +74,12 @@ class WeakLiteral(Literal):
 
     __slots__ = ()
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self._value = weakref.ref(value)
         self._hash = id(value) if is_tensor(value) else hash(value)
 
     @property
-    def value(self) -> Any:
+    def value(self) -> object:
         value = self._value()
         return self._value if value is None else value
 
@@ -92,7 +93,7 @@ class Structure(TraceType):
         """`metadata` is the order in which a mapping's keys came, or what a custom nest's flatten returns."""
         self.kind, self.cls, self.keys, self.metadata, self.parts = kind, cls, keys, metadata, parts
 
-    def _matches(self, other: Any) -> bool:
+    def _matches(self, other: object) -> TypeGuard[Structure]:
         if type(other) is not Structure or (self.kind, len(self.parts)) != (other.kind, len(other.parts)):
             return False
         if self.kind == nest_containers.NAMEDTUPLE:
@@ -132,20 +133,20 @@ class Structure(TraceType):
             raise TypeError(f"Can not cast {value!r} to {self!r}.")
         return parts
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         return self._matches(other) and all(a.is_subtype_of(b) for a, b in zip(self.parts, other.parts))
 
-    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Structure | None:
         if not all(map(self._matches, others)):
             return None
         columns = zip(self.parts, *(other.parts for other in others))
         parts = [first.most_specific_common_supertype(rest) for first, *rest in columns]
         return None if any(part is None for part in parts) else self.with_parts(parts)
 
-    def placeholder_value(self, placeholder_context: Any) -> Any:
+    def placeholder_value(self, placeholder_context: object) -> object:
         return self.build([part.placeholder_value(placeholder_context) for part in self.parts])
 
-    def to_tensors(self, value: Any) -> list[Any]:
+    def to_tensors(self, value: object) -> list[Any]:
         return [tensor for part, item in zip(self.parts, self.parts_of(value)) for tensor in part.to_tensors(item)]
 
     def from_tensors(self, tensors: Iterator[Any]) -> Any:
@@ -154,10 +155,10 @@ class Structure(TraceType):
     def flatten(self) -> list[Any]:
         return [spec for part in self.parts for spec in part.flatten()]
 
-    def cast(self, value: Any, cast_context: Any) -> Any:
+    def cast(self, value: object, cast_context: object) -> object:
         return self.build([cast(part, item) for part, item in zip(self.parts, self.parts_of(value))])
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return self._matches(other) and self.parts == other.parts
 
     def __hash__(self) -> int:
@@ -171,7 +172,7 @@ class Structure(TraceType):
         return f"{'Dict' if self.kind == nest_containers.MAPPING else self.cls.__name__}[{pairs}]"
 
 
-def cast(wanted: Any, value: Any) -> Any:
+def cast(wanted: TraceType, value: object) -> Any:
     """`value` as the type `wanted`, with Python values made tensors; TypeError or ValueError if it cannot be."""
     result = wanted.cast(value, None)
     if isinstance(wanted, TypeSpec) and not isinstance(wanted, TensorSpec) and not isinstance(result, TypeSpec):
@@ -183,14 +184,14 @@ def cast(wanted: Any, value: Any) -> Any:
     return result
 
 
-def _sorted_keys(mapping: Any) -> tuple[Any, ...]:
+def _sorted_keys(mapping: Iterable[Any]) -> tuple[Any, ...]:
     try:
         return tuple(sorted(mapping))
     except TypeError:
         return tuple(sorted(mapping, key=repr))
 
 
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
     """Whether an argument counts as a tensor although it is none: NumPy's, JAX's or pandas's arrays."""
     if isinstance(value, (np.ndarray, np.generic)):
         return True
@@ -230,7 +231,7 @@ class TracingContext:
             return self.type_of(convert(value if hasattr(value, "dtype") else np.asarray(value)))
         return self._object(value)
 
-    def _own_type(self, value: Any) -> Any:
+    def _own_type(self, value: Any) -> TraceType | None:
         if hasattr(type(value), "__tf_tracing_type__"):
             own = value.__tf_tracing_type__(self)
             if not isinstance(own, TraceType):
@@ -256,7 +257,7 @@ class TracingContext:
             keys, items = tuple([pair[0] for pair in pairs]), [pair[1] for pair in pairs]
         return Structure(kind, cls, keys, metadata, tuple([self.type_of(item) for item in items]))
 
-    def _object(self, value: Any) -> Literal:
+    def _object(self, value: object) -> Literal:
         if isinstance(value, weakref.ref):
             raise TypeError(f"weakref input {value} not supported for tf.function.")
         try:
@@ -275,18 +276,18 @@ class TracingContext:
         return literal
 
 
-def from_value(value: Any, context: TracingContext | None = None) -> Any:
+def from_value(value: object, context: TracingContext | None = None) -> Any:
     return (context or TracingContext()).type_of(value)
 
 
-def is_constant(trace_type: Any) -> bool:
+def is_constant(trace_type: TraceType) -> bool:
     """Whether the type has one value only."""
     if isinstance(trace_type, Structure):
         return all(map(is_constant, trace_type.parts))
     return isinstance(trace_type, Literal)
 
 
-def described(trace_type: Any, path: str) -> Any:
+def described(trace_type: TraceType, path: str) -> object:
     """The nest of specs and Python values that a type stands for. Nameless tensors are named after their path."""
     if isinstance(trace_type, Structure):
         steps = trace_type.keys or range(len(trace_type.parts))

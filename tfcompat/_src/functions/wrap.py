@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.first_call import FirstCallVariables, creating_with
@@ -15,11 +15,14 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import name_scope_v1
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.runtime.execute.lifting import copy_subgraph
 from tfcompat._src.types import nest
 from tfcompat._src.variables.creators import variable_creator_scope
 from tfcompat._src.variables.resource import BaseResourceVariable, UninitializedVariable
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.variable import Variable
 
 
 class VariableHolder:
@@ -29,7 +32,7 @@ class VariableHolder:
         self._fn, self._share_variables = fn, share_variables
         self.variables: dict[str, Any] = {}
 
-    def variable_creator_scope(self, next_creator: Callable[..., Any], **kwargs: Any) -> Any:
+    def variable_creator_scope(self, next_creator: Callable[..., Any], **kwargs: Any) -> Variable:
         with name_scope_v1(kwargs.get("name"), "Variable") as scope:
             name = scope.removesuffix("/")
         variable = self.variables.get(name) if self._share_variables else None
@@ -40,8 +43,8 @@ class VariableHolder:
         get_default_graph().add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * variable.trainable, variable)
         return variable
 
-    def call_with_variable_creator_scope(self, fn: Any) -> Callable[..., Any]:
-        def holding_variables(*args: Any, **kwargs: Any) -> Any:
+    def call_with_variable_creator_scope(self, fn: Callable[..., object]) -> Callable[..., Any]:
+        def holding_variables(*args: object, **kwargs: object) -> object:
             with (
                 creating_with(FirstCallVariables(can_defer=False)),
                 variable_creator_scope(self.variable_creator_scope),
@@ -50,8 +53,8 @@ class VariableHolder:
 
         return holding_variables
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.call_with_variable_creator_scope(self._fn)(*args, **kwargs)
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        return self.call_with_variable_creator_scope(self._fn)(*args, **kwargs)  # type: ignore[arg-type]
 
 
 def _lift_imported_variables(graph: FuncGraph, holder: VariableHolder) -> None:
@@ -104,10 +107,10 @@ class WrappedFunction(ConcreteFunction):
 
     def prune(
         self,
-        feeds: Any,
-        fetches: Any,
+        feeds: object,
+        fetches: object,
         name: str | None = None,
-        input_signature: Any = None,
+        input_signature: tuple[Sequence[object], dict[str, object]] | None = None,
         are_keyword_args_also_positional: bool = False,
     ) -> WrappedFunction:
         """The function from `feeds` to `fetches`: tensors or names in this graph. A fetched op gives None."""
@@ -118,12 +121,12 @@ class WrappedFunction(ConcreteFunction):
 def prune(
     source: FuncGraph,
     holder: VariableHolder,
-    feeds: Any,
-    fetches: Any,
+    feeds: object,
+    fetches: object,
     name: str | None = None,
     function_type: FunctionType | None = None,
 ) -> WrappedFunction:
-    def resolved(structure: Any) -> Any:
+    def resolved(structure: object) -> Any:
         return nest.map_structure(lambda item: _element(source, item), structure, expand_composites=True)
 
     fed = nest.flatten(resolved(feeds), expand_composites=True)
@@ -164,7 +167,9 @@ class WrappedGraph:
     def variables(self) -> dict[str, Any]:
         return self._variable_holder.variables
 
-    def wrap_function(self, fn: Any, signature: Sequence[Any], name: str | None = None) -> WrappedFunction:
+    def wrap_function(
+        self, fn: Callable[..., object], signature: Sequence[Any], name: str | None = None
+    ) -> WrappedFunction:
         """Adds what `fn` does to the graph, and returns it as a function of the tensors in `signature`."""
         graph, holder, name = self.graph, self._variable_holder, name or fn.__name__
         function_type, known = FunctionType.of_structure(signature, {}), len(graph.arguments)
@@ -176,7 +181,7 @@ class WrappedGraph:
         return self.functions[name]
 
 
-def _fetchable(value: Any) -> Any:
+def _fetchable(value: object) -> Tensor | Operation | None:
     if value is None or isinstance(value, Operation):
         return value
     return get_default_graph().capture(convert(value))

@@ -7,7 +7,7 @@ from tfcompat._src.graph.tensor import Tensor, TensorLike
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.operation import Operation
-    from tfcompat._src.variables.base import Variable
+    from tfcompat._src.variables.base import Variable, VariableAggregation, VariableSynchronization
     from tfcompat._src.variables.scope_state import VariableScope
     from tfcompat._src.variables.store import _ReuseMode
 
@@ -27,3 +27,7 @@ ScopeLike: TypeAlias = Union[str, "VariableScope"]
 Reuse: TypeAlias = Union[bool, "_ReuseMode", None]
 CachingDevice: TypeAlias = str | Callable[["Operation"], str]
 CollectionKeys: TypeAlias = Sequence[str] | set[str]
+Synchronization: TypeAlias = Union["VariableSynchronization", int, None]
+Aggregation: TypeAlias = Union["VariableAggregation", int, None]
+# What `assign` gives: the variable or its new value; without `read_value`, the op, or eagerly None.
+Updated: TypeAlias = Union["Variable", Tensor, "Operation", None]

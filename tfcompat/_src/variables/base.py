@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tfcompat._src.graph.context import (
     executing_eagerly,
@@ -14,12 +16,27 @@ from tfcompat._src.graph.context import (
 )
 from tfcompat._src.graph.conversion import register_tensor_conversion_function
 from tfcompat._src.graph.scopes import init_scope, prepend_name_scope, strip_name_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import errors, switches
 from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.variables import creators
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    InitializerLike,
+    Synchronization,
+)
 from tfcompat._src.variables.assignment import is_variable_initialized
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY, Trackable
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.runtime.session.session import Session
 
 
 class VariableSynchronization(enum.Enum):
@@ -38,8 +55,8 @@ class VariableAggregation(enum.Enum):
 
 
 def validate_synchronization_aggregation_trainable(
-    synchronization: Any, aggregation: Any, trainable: Any, name: Any
-) -> tuple[VariableSynchronization, VariableAggregation, Any]:
+    synchronization: Synchronization, aggregation: Aggregation, trainable: bool | None, name: str | None
+) -> tuple[VariableSynchronization, VariableAggregation, bool]:
     """Fills in the defaults: a variable that is synchronised on read is not trainable unless it says so."""
     modes: list[Any] = []
     for kind, given in ((VariableSynchronization, synchronization), (VariableAggregation, aggregation)):
@@ -60,7 +77,7 @@ class SaveSliceInfo:
         full_shape: Any = None,
         var_offset: Any = None,
         var_shape: Any = None,
-        save_slice_info_def: Any = None,
+        save_slice_info_def: Message | None = None,
         import_scope: str | None = None,
     ) -> None:
         if (stored := save_slice_info_def) is not None:
@@ -93,13 +110,16 @@ class SaveSliceInfo:
         extents = ":".join(f"{int(start)},{int(size)}" for start, size in zip(self.var_offset, self.var_shape))
         return f"{' '.join(str(int(size)) for size in self.full_shape)} {extents}"
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message | None:
         from tfcompat._src.protos import messages
 
         if export_scope is not None and not self.full_name.startswith(export_scope):
             return None
         sizes = {name: map(int, getattr(self, name)) for name in ("full_shape", "var_offset", "var_shape")}
         return messages.SaveSliceInfoDef(full_name=strip_name_scope(self.full_name, export_scope), **sizes)
+
+
+_SliceInfo = SaveSliceInfo  # in `Variable`, the name is an attribute
 
 
 class Makers:
@@ -112,13 +132,13 @@ class Makers:
 
 
 class VariableMetaclass(type):
-    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __call__(cls, *args: object, **kwargs: object) -> Any:
         factory = cls.__dict__.get("_variable_call")
         made = None if factory is None else factory.__func__(cls, *args, **kwargs)
         return super().__call__(*args, **kwargs) if made is None else made
 
 
-def _abstract(self: Any, *args: Any, **kwargs: Any) -> Any:
+def _abstract(self: object, *args: Any, **kwargs: Any) -> Any:
     raise NotImplementedError
 
 
@@ -126,35 +146,80 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
     """Mutable state that ops take as a tensor. Subclasses supply the storage."""
 
     SaveSliceInfo = SaveSliceInfo
-    _save_slice_info: Any = None
+    _save_slice_info: _SliceInfo | None = None
 
     @classmethod
     def _variable_call(
         cls,
-        initial_value: Any = None,
-        trainable: Any = None,
+        initial_value: InitializerLike | None = None,
+        trainable: bool | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: CachingDevice | None = None,
         name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
+        variable_def: Message | None = None,
+        dtype: DTypeLike | None = None,
         import_scope: str | None = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-        shape: Any = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = VariableSynchronization.AUTO,
+        aggregation: Aggregation = VariableAggregation.NONE,
+        shape: ShapeLike = None,
         experimental_enable_variable_lifting: bool | None = None,
-        **kwargs: Any,
-    ) -> Any:
+        **kwargs: object,
+    ) -> Variable:
         aggregation = VariableAggregation.NONE if aggregation is None else aggregation
         return creators.create_variable(Makers.creator, **_call_arguments(locals()))
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
         raise NotImplementedError("tf.Variable is abstract: a subclass must not call its __init__.")
 
-    value = read_value = set_shape = eval = assign = assign_add = assign_sub = to_proto = count_up_to = _abstract
+    def value(self) -> Tensor:
+        """The tensor that ops read in place of this variable."""
+        raise NotImplementedError
+
+    def read_value(self) -> Tensor:
+        """The value at this point, under the control dependencies in force. Later writes do not change it."""
+        raise NotImplementedError
+
+    def set_shape(self, shape: ShapeLike) -> None:
+        """Adds to what is known of the static shape; a ValueError if the two conflict."""
+        raise NotImplementedError
+
+    def eval(self, session: Session | None = None) -> np.ndarray | np.generic:
+        """The value in the given or default Session."""
+        raise NotImplementedError
+
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        """Replaces the value with one that fits the shape. Every update is atomic, whatever `use_locking` says.
+
+        The result reads as the new value. Without `read_value` it is the op, or None in eager execution.
+        """
+        raise NotImplementedError
+
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        """Adds `delta`, of the variable's own shape. The result is as for `assign`."""
+        raise NotImplementedError
+
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
+        """Subtracts `delta`, of the variable's own shape. The result is as for `assign`."""
+        raise NotImplementedError
+
+    def count_up_to(self, limit: int) -> Tensor:
+        """Adds one to an integer scalar and gives the value before; an OutOfRangeError once it is `limit`."""
+        raise NotImplementedError
+
+    def to_proto(self, export_scope: str | None = None) -> Message | None:
+        """The VariableDef of a graph's variable, or None if its name is outside `export_scope`."""
+        raise NotImplementedError
+
     scatter_add = scatter_sub = scatter_mul = scatter_div = scatter_min = scatter_max = scatter_update = _abstract
-    scatter_nd_add = scatter_nd_sub = scatter_nd_update = batch_scatter_update = _abstract
+    scatter_nd_add = scatter_nd_sub = scatter_nd_update = _abstract
+    batch_scatter_update: Callable[..., Any] = _abstract
     name: Any = property(_abstract)
     dtype: Any = property(_abstract)
     shape: Any = property(_abstract)
@@ -172,52 +237,52 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
     def dims(self) -> Dims:
         return self.shape.static
 
-    def get_shape(self) -> Any:
+    def get_shape(self) -> TensorShape:
         return self.shape
 
     @property
     def _shared_name(self) -> str:
         return self.name.partition(":")[0]  # type: ignore[no-any-return]
 
-    def initialized_value(self) -> Any:
+    def initialized_value(self) -> Tensor:
         """The value if the variable has one, else its initial value: safe in another variable's initializer."""
         from tfcompat._src.ops.control_flow.cond import cond
 
         with init_scope():
             return cond(is_variable_initialized(self), self.read_value, lambda: self.initial_value)
 
-    def load(self, value: Any, session: Any = None) -> None:
+    def load(self, value: TensorLike, session: Session | None = None) -> None:
         """Writes a value in a Session without adding an op to the graph."""
         if executing_eagerly():
             self.assign(value)
             return
-        session = session or get_default_session()
-        if session is None:
+        runner = session or get_default_session()
+        if runner is None:
             raise ValueError("Either session argument should be provided or default session should be established")
-        session.run(self.initializer, {self.initializer.inputs[1]: value})
+        runner.run(self.initializer, {self.initializer.inputs[1]: value})
 
     @staticmethod
-    def from_proto(variable_def: Any, import_scope: str | None = None) -> Any:
+    def from_proto(variable_def: Message, import_scope: str | None = None) -> Variable:
         kind = Makers.resource if variable_def.is_resource else Makers.reference
         return kind(variable_def=variable_def, import_scope=import_scope)
 
-    def _set_save_slice_info(self, save_slice_info: Any) -> None:
+    def _set_save_slice_info(self, save_slice_info: _SliceInfo) -> None:
         self._save_slice_info = save_slice_info
 
-    def _get_save_slice_info(self) -> Any:
+    def _get_save_slice_info(self) -> _SliceInfo | None:
         return self._save_slice_info
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
         return {VARIABLE_VALUE_KEY: self}
 
-    def _dense_var_to_tensor(self, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+    def _dense_var_to_tensor(self, dtype: DType | None = None, name: str | None = None, as_ref: bool = False) -> Tensor:
         """What ops take in place of this variable."""
         value = self.value()
         if dtype is not None and not dtype.is_compatible_with(value.dtype):
             raise self._conversion_refused(dtype)
         return value
 
-    def _conversion_refused(self, dtype: Any) -> ValueError:
+    def _conversion_refused(self, dtype: DType) -> ValueError:
         return ValueError(
             f"Incompatible type conversion requested to type '{dtype.name}' for `tf.Variable` of type "
             f"'{self.dtype.name}'. (Variable: {self.name})"
@@ -228,7 +293,7 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
             raise TypeError("Variable is unhashable. Instead, use variable.ref() as the key.")
         return id(self)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Tensor]:
         if not executing_eagerly() and not inside_function():
             raise errors.OperatorNotAllowedInGraphError("Iterating over a `tf.Variable` is not allowed in Graph mode.")
         return iter(self.read_value())
@@ -244,28 +309,28 @@ class VariableV1(Variable):
     @classmethod
     def _variable_call(  # type: ignore[override]
         cls,
-        initial_value: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
+        initial_value: InitializerLike | None = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: CachingDevice | None = None,
         name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
+        variable_def: Message | None = None,
+        dtype: DTypeLike | None = None,
+        expected_shape: ShapeLike = None,
         import_scope: str | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
         use_resource: bool | None = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-        shape: Any = None,
-        **kwargs: Any,
-    ) -> Any:
+        synchronization: Synchronization = VariableSynchronization.AUTO,
+        aggregation: Aggregation = VariableAggregation.NONE,
+        shape: ShapeLike = None,
+        **kwargs: object,
+    ) -> Variable:
         aggregation = VariableAggregation.NONE if aggregation is None else aggregation
         return creators.create_variable(Makers.creator_v1, **_call_arguments(locals()))
 
 
-def _to_tensor(value: Variable, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+def _to_tensor(value: Variable, dtype: DType | None = None, name: str | None = None, as_ref: bool = False) -> Tensor:
     return value._dense_var_to_tensor(dtype, name, as_ref)
 
 

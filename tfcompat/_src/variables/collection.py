@@ -1,21 +1,29 @@
 """The default graph's variables, and the ops that initialise and check them."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection
 from tfcompat._src.graph.scopes import colocate_with, op_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.control_flow.group import group
 from tfcompat._src.variables.assignment import is_variable_initialized
 from tfcompat._src.variables.shared_resources import names_not_ready
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.variables.variable import Variable
 
-def global_variables(scope: str | None = None) -> list[Any]:
+
+def global_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
-def all_variables() -> list[Any]:
+def all_variables() -> list[Variable]:
     return global_variables()
 
 
@@ -23,23 +31,23 @@ def all_saveable_objects(scope: str | None = None) -> list[Any]:
     return global_variables(scope) + get_collection(GraphKeys.SAVEABLE_OBJECTS, scope)
 
 
-def local_variables(scope: str | None = None) -> list[Any]:
+def local_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
-def model_variables(scope: str | None = None) -> list[Any]:
+def model_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.MODEL_VARIABLES, scope)
 
 
-def trainable_variables(scope: str | None = None) -> list[Any]:
+def trainable_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
-def moving_average_variables(scope: str | None = None) -> list[Any]:
+def moving_average_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
-def variables_initializer(var_list: Any, name: str = "init") -> Any:
+def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation | None:
     if executing_eagerly():
         return None
     initializers = [variable.initializer for variable in var_list or ()]
@@ -47,15 +55,15 @@ def variables_initializer(var_list: Any, name: str = "init") -> Any:
     return group(*initializers, name=name) if initializers else raw.NoOp(name=name)
 
 
-def global_variables_initializer() -> Any:
+def global_variables_initializer() -> Operation | None:
     return variables_initializer(global_variables())
 
 
-def local_variables_initializer() -> Any:
+def local_variables_initializer() -> Operation | None:
     return variables_initializer(local_variables())
 
 
-def assert_variables_initialized(var_list: Any = None) -> Any:
+def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> Tensor | None:
     """An op that fails with FailedPreconditionError unless every variable has a value; None for no variables."""
     ranks = []
     for variable in global_variables() + local_variables() if var_list is None else var_list:
@@ -64,7 +72,9 @@ def assert_variables_initialized(var_list: Any = None) -> Any:
     return raw.Pack(ranks) if len(ranks) > 1 else ranks[0] if ranks else None
 
 
-def report_uninitialized_variables(var_list: Any = None, name: str = "report_uninitialized_variables") -> Any:
+def report_uninitialized_variables(
+    var_list: Iterable[Variable] | None = None, name: str = "report_uninitialized_variables"
+) -> Tensor:
     """A vector of the names of the variables that have no value."""
     variables = global_variables() + local_variables() if var_list is None else list(var_list)
     with op_scope(name):

@@ -6,8 +6,8 @@ import collections
 import copy
 import functools
 import operator
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Self, SupportsIndex, cast
 
 from tfcompat._src.variables.base import Variable
 from tfcompat._src.variables.trackable import SaveType, Trackable
@@ -20,16 +20,16 @@ class NoDependency:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
 
-def is_function(value: Any) -> bool:
+def is_function(value: object) -> bool:
     """Whether `value` is a `tf.function` or a concrete function, which a SavedModel holds as a child."""
     return any(hasattr(type(value), name) for name in ("get_concrete_function", "structured_outputs"))
 
 
-def _needs_wrapping(value: Any) -> bool:
+def _needs_wrapping(value: object) -> bool:
     if isinstance(value, (Trackable, NoDependency)) or type(value) in (list, dict, collections.OrderedDict):
         return True
     return is_function(value) or (isinstance(value, tuple) and any(map(_needs_wrapping, value)))
@@ -47,7 +47,7 @@ def wrap_or_unwrap(value: Any) -> Any:
     return TupleWrapper(value) if isinstance(value, tuple) and _needs_wrapping(value) else value
 
 
-def sticky_attribute_assignment(trackable: Any, name: str, value: Any) -> Any:
+def sticky_attribute_assignment(trackable: Trackable, name: str, value: object) -> Any:
     """Wraps `value` if it is a container, tracks it under `name`, and returns what to store."""
     stored = wrap_or_unwrap(value)
     if type(value) is not NoDependency and isinstance(stored, Trackable):
@@ -64,7 +64,7 @@ class TrackableDataStructure(Trackable):
     def _values(self) -> Iterable[Any]:
         raise NotImplementedError
 
-    def _track_value(self, value: Any, name: str) -> Any:
+    def _track_value(self, value: object, name: str) -> Trackable:
         stored = sticky_attribute_assignment(self, name, value)
         if not isinstance(stored, Trackable):
             raise ValueError(f"Only trackable objects may be stored in a {type(self).__name__}. Got {stored}.")
@@ -105,7 +105,7 @@ def _same_objects(first: Iterable[Any], second: Iterable[Any]) -> bool:
     return [*map(id, first)] == [*map(id, second)]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     return value._storage if isinstance(value, _Wrapper) else value
 
 
@@ -137,7 +137,7 @@ class _Wrapper(TrackableDataStructure):
         for name in self._self_unconditional_dependency_names.keys() - set(names):
             self._delete_tracking(name)
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: SaveType | str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         self._notice_outside_changes()
         if self._refusal:
             raise ValueError(f"Unable to save the object {self._storage}: {self._refusal}. {_HOW_TO_SKIP}")
@@ -146,19 +146,19 @@ class _Wrapper(TrackableDataStructure):
             children.update((name, value) for name, value in self._named() if is_function(value))
         return children
 
-    def _twin(self, storage: Any) -> Any:
+    def _twin(self, storage: object) -> Self:
         self._notice_outside_changes()
         twin = type(self)(storage)  # type: ignore[call-arg]
         twin._refusal = self._refusal
         return twin
 
-    def __copy__(self) -> Any:
+    def __copy__(self) -> Self:
         return self._twin(copy.copy(self._storage))
 
-    def __deepcopy__(self, memo: Any) -> Any:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self._twin(copy.deepcopy(self._storage, memo))
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Callable[..., object], tuple[object, ...]]:
         return type(self), (self._storage,)
 
 
@@ -172,7 +172,7 @@ def _share_reads(cls: type, names: str) -> None:
 
 
 def _reordering(name: str) -> Callable[..., Any]:
-    def mutate(self: ListWrapper, *args: Any, **kwargs: Any) -> Any:
+    def mutate(self: ListWrapper, *args: object, **kwargs: object) -> Any:
         self._notice_outside_changes()
         if any(isinstance(value, Trackable) for value in self._storage):
             self._refuse_positions()
@@ -188,7 +188,7 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
 
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Iterable[object]) -> None:
         self._storage = values if type(values) is list else list(values)
         self._adopt_all()
 
@@ -217,7 +217,7 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
             "(sort), and checkpoints name elements by their position"
         )
 
-    def append(self, value: Any) -> None:
+    def append(self, value: object) -> None:
         value = sticky_attribute_assignment(self, str(len(self._storage)), value)
         self._storage.append(value)
         list.append(self, value)
@@ -230,13 +230,13 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
         self.extend(values)
         return self
 
-    def __imul__(self, count: Any) -> ListWrapper:  # type: ignore[misc]
+    def __imul__(self, count: int) -> ListWrapper:  # type: ignore[misc, override]
         if count <= 0:
             self.clear()
         self.extend(self._storage * (count - 1))
         return self
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: SupportsIndex | slice, value: object) -> None:
         if isinstance(key, slice):
             self._set_slice(key, value)
             return
@@ -251,13 +251,13 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
     _set_slice, __delitem__, insert, pop = map(_reordering, ("__setitem__", "__delitem__", "insert", "pop"))
     remove, clear, reverse, sort = map(_reordering, ("remove", "clear", "reverse", "sort"))
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: list[Any]) -> list[Any]:
         return self._storage + _plain(other)
 
-    def __radd__(self, other: Any) -> Any:
+    def __radd__(self, other: list[Any]) -> list[Any]:
         return other + self._storage
 
-    def __class_getitem__(cls, item: Any) -> Any:
+    def __class_getitem__(cls, item: object) -> Any:
         return cls
 
     def __repr__(self) -> str:
@@ -269,7 +269,7 @@ _share_reads(ListWrapper, "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ copy count 
 
 
 def _rekeying(name: str) -> Callable[..., Any]:
-    def mutate(self: DictWrapper, *args: Any, **kwargs: Any) -> Any:
+    def mutate(self: DictWrapper, *args: object, **kwargs: object) -> Any:
         self._notice_outside_changes()
         result = getattr(self._storage, name)(*args, **kwargs)
         self._adopt_all()
@@ -283,7 +283,7 @@ class DictWrapper(_Wrapper, dict):  # type: ignore[type-arg]
 
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, value: Any = None) -> None:
+    def __init__(self, value: Iterable[Any] | None = None) -> None:
         self._storage = value if type(value) in (dict, collections.OrderedDict) else dict(value or ())
         self._adopt_all()
 
@@ -312,7 +312,7 @@ class DictWrapper(_Wrapper, dict):  # type: ignore[type-arg]
             self[key] = value
         self._forget_dependencies_except(self._storage)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Hashable, value: object) -> None:
         if isinstance(key, str):
             value = sticky_attribute_assignment(self, key, value)
             if not isinstance(value, Trackable):
@@ -327,7 +327,7 @@ class DictWrapper(_Wrapper, dict):  # type: ignore[type-arg]
         dict.pop(self, key, None)
         self._delete_tracking(key)
 
-    def pop(self, key: Any, *default: Any) -> Any:
+    def pop(self, key: Hashable, *default: object) -> Any:
         if key not in self._storage and default:
             return default[0]
         value = self._storage[key]
@@ -338,21 +338,21 @@ class DictWrapper(_Wrapper, dict):  # type: ignore[type-arg]
         for key, value in dict(*args, **kwargs).items():
             self[key] = value
 
-    def setdefault(self, key: Any, default: Any = None) -> Any:
+    def setdefault(self, key: Hashable, default: object = None) -> Any:
         if key not in self._storage:
             self[key] = default
         return self._storage[key]
 
-    def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
+    def __ior__(self, other: Any) -> Self:  # type: ignore[misc]
         self.update(other)
         return self
 
     popitem, clear, move_to_end = map(_rekeying, ("popitem", "clear", "move_to_end"))
 
-    def copy(self) -> Any:
+    def copy(self) -> Self:
         return self.__copy__()
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: SaveType | str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         if any(isinstance(value, Trackable) and not isinstance(key, str) for key, value in self._named()):
             raise ValueError(
                 f"Unable to save the object {self._storage}: it holds a trackable object under a non-string key. "
@@ -375,7 +375,7 @@ for _name in ("__getitem__", "__contains__", "get"):
 class _TrackedTuple(TrackableDataStructure):
     """Mixed into a tuple class: the elements are dependencies, by position and by field."""
 
-    _plain_type: Any = tuple
+    _plain_type: type = tuple
     _constructible = True
 
     @property  # type: ignore[misc]
@@ -383,14 +383,14 @@ class _TrackedTuple(TrackableDataStructure):
         return self._plain_type  # type: ignore[no-any-return]
 
     @property
-    def _values(self) -> Any:
-        return self
+    def _values(self) -> Iterable[Any]:
+        return cast("Iterable[Any]", self)
 
     @property
     def _object_identifier(self) -> str:
         return "trackable_tuple_wrapper"
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: SaveType | str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         if not self._constructible:
             raise ValueError(f"Unable to save because the namedtuple {self} is not constructable from its _fields.")
         children = super()._trackable_children(save_type, **kwargs)
@@ -398,14 +398,14 @@ class _TrackedTuple(TrackableDataStructure):
             children.update((str(index), value) for index, value in enumerate(self._values) if is_function(value))
         return children
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Callable[..., object], tuple[object, ...]]:
         return TupleWrapper, (tuple.__new__(self._plain_type, self._values),)
 
 
 class TupleWrapper(tuple, _TrackedTuple):  # type: ignore[type-arg]
     """A tuple whose elements are dependencies. For a subclass of tuple the result is of that class instead."""
 
-    def __new__(cls, original: Any = ()) -> Any:
+    def __new__(cls, original: Iterable[object] = ()) -> TupleWrapper:
         original = original if isinstance(original, tuple) else tuple(original)
         kind = original.__class__
         self = tuple.__new__(_wrapper_class(kind), map(wrap_or_unwrap, original))
@@ -419,7 +419,7 @@ class TupleWrapper(tuple, _TrackedTuple):  # type: ignore[type-arg]
         return self
 
 
-def _is_constructible(kind: Any, values: Any) -> bool:
+def _is_constructible(kind: Any, values: Iterable[object]) -> bool:
     try:
         if hasattr(kind, "_fields"):
             kind(**dict(zip(kind._fields, values)))

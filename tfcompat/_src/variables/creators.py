@@ -1,14 +1,20 @@
 """Variable creators: the functions that stand between `tf.Variable(...)` and the class that it makes."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.graph.context import executing_eagerly_outside_functions, get_default_graph, state
 
-Creator = Callable[..., Any]
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.variables.base import Variable
+
+Creator = Callable[..., Any]  # (next_creator, **kwargs), or (**kwargs) for the next creator
 
 
 class _Entry(NamedTuple):
@@ -20,7 +26,7 @@ class _Entry(NamedTuple):
 _serials = itertools.count()
 
 
-def _own_creators(graph: Any) -> tuple[_Entry, ...]:
+def _own_creators(graph: Graph) -> tuple[_Entry, ...]:
     return getattr(graph.scopes, "variable_creators", ())
 
 
@@ -40,7 +46,7 @@ def variable_creator_scope(variable_creator: Creator, priority: int = 100) -> co
 
 
 @contextlib.contextmanager
-def _creator_scope(creator: Creator, priority: int) -> Any:
+def _creator_scope(creator: Creator, priority: int) -> Iterator[None]:
     graph: Any = get_default_graph()
     before = _own_creators(graph)
     graph.scopes.variable_creators = mine = (*before, _Entry(priority, next(_serials), creator))
@@ -52,7 +58,7 @@ def _creator_scope(creator: Creator, priority: int) -> Any:
         graph.scopes.variable_creators = before
 
 
-def create_variable(default: Creator, /, **kwargs: Any) -> Any:
+def create_variable(default: Creator, /, **kwargs: object) -> Variable:
     """Runs the creators in force, which end in `default`."""
     graphs: list[Any] = [get_default_graph()]
     while graphs[-1].building_function:

@@ -1,12 +1,14 @@
 """The variable that counts training steps."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import control_dependencies
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
 from tfcompat._src.util import logs
 from tfcompat._src.variables.assignment import assign_add
@@ -14,14 +16,18 @@ from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.scope import get_variable
 from tfcompat._src.variables.variable import Variable, VariableAggregation
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.runtime.session.session import Session
+
 GLOBAL_STEP_READ_KEY = "global_step_read_op_cache"
 
 
-def global_step(sess: Any, global_step_tensor: Any) -> int:
+def global_step(sess: Session, global_step_tensor: Variable | Tensor) -> int:
     return int(global_step_tensor.numpy() if executing_eagerly() else sess.run(global_step_tensor))
 
 
-def assert_global_step(global_step_tensor: Any) -> None:
+def assert_global_step(global_step_tensor: Variable | Tensor) -> None:
     if not isinstance(global_step_tensor, (Variable, Tensor)):
         raise TypeError(f'Existing "global_step" must be a Variable or Tensor: {global_step_tensor}.')
     if not global_step_tensor.dtype.base_dtype.is_integer:
@@ -30,7 +36,7 @@ def assert_global_step(global_step_tensor: Any) -> None:
         raise TypeError(f'Existing "global_step" is not scalar: {global_step_tensor.shape}')
 
 
-def get_global_step(graph: Any = None) -> Any:
+def get_global_step(graph: Graph | None = None) -> Variable | Tensor | None:
     """The one in the GLOBAL_STEP collection, or else the tensor named `global_step:0`, or else None."""
     graph = graph or get_default_graph()
     found = graph.get_collection(GraphKeys.GLOBAL_STEP)
@@ -47,7 +53,7 @@ def get_global_step(graph: Any = None) -> Any:
     return step
 
 
-def _new_step() -> Any:
+def _new_step() -> Variable:
     return get_variable(
         GraphKeys.GLOBAL_STEP,
         shape=[],
@@ -59,7 +65,7 @@ def _new_step() -> Any:
     )
 
 
-def create_global_step(graph: Any = None) -> Any:
+def create_global_step(graph: Graph | None = None) -> Variable:
     graph = graph or get_default_graph()
     if get_global_step(graph) is not None:
         raise ValueError('"global_step" already exists.')
@@ -69,19 +75,19 @@ def create_global_step(graph: Any = None) -> Any:
         return _new_step()
 
 
-def get_or_create_global_step(graph: Any = None) -> Any:
+def get_or_create_global_step(graph: Graph | None = None) -> Variable | Tensor:
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
 
 
-def get_global_step_read(graph: Any = None) -> Any:
+def get_global_step_read(graph: Graph | None = None) -> Tensor | None:
     found = (graph or get_default_graph()).get_collection(GLOBAL_STEP_READ_KEY)
     if len(found) > 1:
         raise RuntimeError(f"There are multiple items in collection {GLOBAL_STEP_READ_KEY}. There should be only one.")
     return found[0] if found else None
 
 
-def get_or_create_global_step_read(graph: Any = None) -> Any:
+def get_or_create_global_step_read(graph: Graph | None = None) -> Tensor | None:
     """A copy of the step that `increment_global_step` waits for, so that hooks see the value before the increment."""
     graph = graph or get_default_graph()
     if get_global_step_read(graph) is None and (step := get_global_step(graph)) is not None:
@@ -91,7 +97,7 @@ def get_or_create_global_step_read(graph: Any = None) -> Any:
     return get_global_step_read(graph)
 
 
-def increment_global_step(increment: Any, graph: Any = None) -> Any:
+def increment_global_step(increment: TensorLike, graph: Graph | None = None) -> Variable | Tensor:
     graph = graph or get_default_graph()
     if (step := get_global_step(graph)) is None:
         raise ValueError("Global step tensor should be created by tf.train.get_or_create_global_step first.")

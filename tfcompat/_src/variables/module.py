@@ -22,7 +22,7 @@ _UNSET = object()
 class AutoTrackable(Trackable):
     """Tracks what is assigned to its attributes, also inside lists, dicts and tuples."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if vars(self).get(name, _UNSET) is not value and self._self_setattr_tracking:
             value = sticky_attribute_assignment(self, name, value)
         super().__setattr__(name, value)
@@ -31,10 +31,10 @@ class AutoTrackable(Trackable):
         self._delete_tracking(name)
         super().__delattr__(name)
 
-    def _no_dependency(self, value: Any) -> Any:
+    def _no_dependency(self, value: object) -> object:
         return NoDependency(value)
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: SaveType | str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         if save_type != SaveType.SAVEDMODEL:
             return super()._trackable_children(save_type, **kwargs)
         functions = {name: value for name in dir(self) if is_function(value := self._quiet_attribute(name))}
@@ -52,19 +52,19 @@ class AutoTrackable(Trackable):
             return None
 
 
-def is_variable(value: Any) -> bool:
+def is_variable(value: object) -> bool:
     return isinstance(value, Variable)
 
 
-def is_trainable_variable(value: Any) -> bool:
+def is_trainable_variable(value: object) -> bool:
     return isinstance(value, Variable) and bool(value.trainable)
 
 
-def is_non_trainable_variable(value: Any) -> bool:
+def is_non_trainable_variable(value: object) -> bool:
     return isinstance(value, Variable) and not value.trainable
 
 
-def is_module(value: Any) -> bool:
+def is_module(value: object) -> bool:
     return isinstance(value, Module)
 
 
@@ -97,31 +97,31 @@ class Module(AutoTrackable):
         return self._name
 
     @property
-    def name_scope(self) -> Any:
+    def name_scope(self) -> name_scope_v1:
         return self._name_scope if switches.tf2 else name_scope_v1(self._scope_name)
 
     @property
-    def variables(self) -> Any:
+    def variables(self) -> tuple[Variable, ...]:
         """This module's variables by attribute name, and then those of its submodules."""
         return tuple(self._flatten(predicate=is_variable, expand_composites=True))
 
     @property
-    def trainable_variables(self) -> Any:
+    def trainable_variables(self) -> tuple[Variable, ...]:
         return tuple(self._flatten(predicate=is_trainable_variable, expand_composites=True))
 
     @property
-    def non_trainable_variables(self) -> Any:
+    def non_trainable_variables(self) -> tuple[Variable, ...]:
         return tuple(self._flatten(predicate=is_non_trainable_variable, expand_composites=True))
 
     @property
-    def submodules(self) -> Any:
+    def submodules(self) -> tuple[Module, ...]:
         return tuple(self._flatten(predicate=is_module))
 
     def _flatten(
         self,
         recursive: bool = True,
-        predicate: Any = None,
-        attribute_traversal_key: Any = None,
+        predicate: Callable[[object], bool] | None = None,
+        attribute_traversal_key: Callable[[str], Any] | None = None,
         with_path: bool = False,
         expand_composites: bool = False,
     ) -> Iterator[Any]:
@@ -146,17 +146,17 @@ class Module(AutoTrackable):
         return visit(self, (), frozenset())
 
     @classmethod
-    def with_name_scope(cls, method: Callable[..., Any]) -> Any:
+    def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
         """Decorator: the method runs in its module's name scope."""
 
-        def method_with_name_scope(self: Module, *args: Any, **kwargs: Any) -> Any:
+        def method_with_name_scope(self: Module, *args: object, **kwargs: object) -> Any:
             with self.name_scope:
                 return method(self, *args, **kwargs)
 
         return make_decorator(method, method_with_name_scope)
 
 
-def _leaves(key: str, value: Any, expand_composites: bool, with_path: bool) -> list[tuple[tuple[Any, ...], Any]]:
+def _leaves(key: str, value: object, expand_composites: bool, with_path: bool) -> list[tuple[tuple[Any, ...], Any]]:
     try:
         if with_path:
             return [((key, *path), leaf) for path, leaf in nest.flatten_with_tuple_paths(value, expand_composites)]

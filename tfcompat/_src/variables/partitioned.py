@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.variables.arguments import Partitioner, Updated
 
-Partitioner = Callable[..., list[int]]
+if TYPE_CHECKING:
+    from tfcompat._src.variables.base import Variable
 
 
-def _require_sequence(name: str, value: Any) -> None:
+def _require_sequence(name: str, value: object) -> None:
     if not isinstance(value, (list, tuple, TensorShape)):
         raise TypeError(f"`{name}` must be a sequence (like tuple or list) instead of {type(value).__name__}")
 
@@ -23,14 +27,14 @@ def _require_sequence(name: str, value: Any) -> None:
 class PartitionInfo:
     """Tells an initializer where its part lies in the whole variable."""
 
-    def __init__(self, full_shape: Any, var_offset: Any) -> None:
+    def __init__(self, full_shape: Sequence[int], var_offset: Sequence[int]) -> None:
         _require_sequence("full_shape", full_shape)
         _require_sequence("var_offset", var_offset)
         if len(var_offset) != len(full_shape) or any(not 0 <= at < size for at, size in zip(var_offset, full_shape)):
             raise ValueError(f"Expected an offset inside the shape {full_shape}, but got {var_offset}.")
         self.full_shape, self.var_offset = full_shape, var_offset
 
-    def single_slice_dim(self, shape: Any) -> int | None:
+    def single_slice_dim(self, shape: Sequence[int]) -> int | None:
         """The axis along which a part of this shape is cut; None if it is the whole."""
         _require_sequence("shape", shape)
         fits = (at + size <= whole for at, size, whole in zip(self.var_offset, shape, self.full_shape))
@@ -41,12 +45,12 @@ class PartitionInfo:
             raise ValueError(f"Cannot use single_slice_dim() with shape={shape} and full_shape={self.full_shape}.")
         return cut[0] if cut else None
 
-    def single_offset(self, shape: Any) -> int:
+    def single_offset(self, shape: Sequence[int]) -> int:
         axis = self.single_slice_dim(shape)
         return 0 if axis is None else self.var_offset[axis]  # type: ignore[no-any-return]
 
 
-def partitions_of(partitioner: Any, shape: TensorShape, dtype: Any) -> list[int]:
+def partitions_of(partitioner: Partitioner, shape: TensorShape, dtype: DType) -> list[int]:
     """How many parts the partitioner wants along each axis."""
     if not shape.is_fully_defined():
         raise ValueError(f"Shape of a new partitioned variable must be fully defined, but instead was {shape}.")
@@ -78,7 +82,14 @@ def slices(full: list[int], partitions: list[int]) -> Iterator[tuple[list[int], 
 class PartitionedVariable:
     """A list of variables that ops take as their concatenation."""
 
-    def __init__(self, name: str, shape: Any, dtype: Any, variable_list: Any, partitions: Any) -> None:
+    def __init__(
+        self,
+        name: str,
+        shape: TensorShape | Sequence[int],
+        dtype: DType,
+        variable_list: Sequence[Variable],
+        partitions: Sequence[int],
+    ) -> None:
         if not isinstance(variable_list, (list, tuple)):
             raise TypeError(f"variable_list is not a list or tuple: {variable_list}")
         if not isinstance(partitions, (list, tuple)):
@@ -98,7 +109,7 @@ class PartitionedVariable:
         self.name, self.shape, self.dtype, self._partitions = name, TensorShape(shape), dtype, partitions
         self.dims = self.shape.static
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Variable]:
         return iter(self._variable_list)
 
     def __len__(self) -> int:
@@ -114,13 +125,13 @@ class PartitionedVariable:
     def get_shape(self) -> TensorShape:
         return self.shape
 
-    def _get_variable_list(self) -> list[Any]:
+    def _get_variable_list(self) -> list[Variable]:
         return self._variable_list
 
-    def _get_partitions(self) -> Any:
+    def _get_partitions(self) -> Sequence[int]:
         return self._partitions
 
-    def _concat(self) -> Any:
+    def _concat(self) -> Tensor:
         whole = self._variable_list[0]
         if len(self._variable_list) > 1:
             with op_scope(f"{self.name}/ConcatPartitions/"):
@@ -128,38 +139,63 @@ class PartitionedVariable:
         with name_scope_v1(None):
             return raw.Identity(whole, name=self.name)
 
-    def as_tensor(self) -> Any:
+    def as_tensor(self) -> Tensor:
         with control_dependencies(None):
             return self._concat()
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         return convert(self.as_tensor(), dtype)
 
-    def _update(self, method: str, value: Any, use_locking: bool, name: str | None, read_value: bool) -> list[Any]:
+    def _update(
+        self,
+        method: str,
+        value: TensorLike | PartitionedVariable,
+        use_locking: bool,
+        name: str | None,
+        read_value: bool,
+    ) -> list[Updated]:
         axis = self._axis()
         if isinstance(value, (list, PartitionedVariable)):
-            pieces = list(value)
+            pieces: Sequence[TensorLike] = list(value)
             if len(pieces) != len(self):
                 raise ValueError(f"Expected a value for each of the {len(self)} parts, but got {len(pieces)}.")
         else:
-            pieces = raw.SplitV(value, [part.dims[axis] for part in self], axis, num_split=len(self))
+            pieces = raw.SplitV(value, [part.shape.as_list()[axis] for part in self], axis, num_split=len(self))
         return [
             getattr(part, method)(piece, use_locking=use_locking, name=name and f"{name}_{i}", read_value=read_value)
             for i, (part, piece) in enumerate(zip(self, pieces))
         ]
 
-    def assign(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign(
+        self,
+        value: TensorLike | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Updated]:
         return self._update("assign", value, use_locking, name, read_value)
 
-    def assign_add(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_add(
+        self,
+        value: TensorLike | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Updated]:
         return self._update("assign_add", value, use_locking, name, read_value)
 
-    def assign_sub(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_sub(
+        self,
+        value: TensorLike | PartitionedVariable,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> list[Updated]:
         return self._update("assign_sub", value, use_locking, name, read_value)
 
 
 def _along(axis: int, count: Callable[[list[int], Any], int]) -> Partitioner:
-    def partitioner(shape: Any, dtype: Any = None, **unused: Any) -> list[int]:
+    def partitioner(shape: ShapeLike, dtype: DType | None = None, **unused: object) -> list[int]:
         sizes = TensorShape(shape).as_list()
         if axis >= len(sizes):
             raise ValueError(f"Cannot partition variable along axis {axis} when shape is only {shape}.")
@@ -170,7 +206,7 @@ def _along(axis: int, count: Callable[[list[int], Any], int]) -> Partitioner:
     return partitioner
 
 
-def _element_bytes(dtype: Any, bytes_per_string_element: int) -> int:
+def _element_bytes(dtype: DType, bytes_per_string_element: int) -> int:
     return bytes_per_string_element if dtype.base_dtype is dtypes.string else dtype.size  # type: ignore[no-any-return]
 
 
@@ -185,7 +221,7 @@ def variable_axis_size_partitioner(
     if max_shard_bytes < 1 or (max_shards and max_shards < 1):
         raise ValueError(f"max_shard_bytes ({max_shard_bytes}) and max_shards ({max_shards}) must be positive.")
 
-    def count(sizes: list[int], dtype: Any) -> int:
+    def count(sizes: list[int], dtype: DType) -> int:
         slice_bytes = math.prod(sizes) / sizes[axis] * _element_bytes(dtype, bytes_per_string_element)
         needed = math.ceil(sizes[axis] / max(1, math.floor(max_shard_bytes / slice_bytes)))
         return min(needed, max_shards or needed)
@@ -198,7 +234,7 @@ def min_max_variable_partitioner(
 ) -> Partitioner:
     """Parts of about `min_slice_size` bytes or more, and at most `max_partitions` of them."""
 
-    def count(sizes: list[int], dtype: Any) -> int:
+    def count(sizes: list[int], dtype: DType) -> int:
         wanted = math.ceil(math.prod(sizes) * _element_bytes(dtype, bytes_per_string_element) / min_slice_size)
         return max(1, min(sizes[axis], max_partitions, wanted))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,14 +11,17 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import init_scope, op_scope
 from tfcompat._src.graph.shape_rules import is_full, shape_value
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.random.random import scaled_draw, shape_tensor
 from tfcompat._src.ops.random.random_seed import is_op_determinism_enabled
 from tfcompat._src.ops.random.random_stateless import Algorithm, convert_alg_to_int
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.registry import Op
 
 RNG_ALG_PHILOX, RNG_ALG_THREEFRY = Algorithm.PHILOX.value, Algorithm.THREEFRY.value
 PHILOX_STATE_SIZE = 3
@@ -26,32 +29,32 @@ STATE_TYPE = dtypes.int64
 _STATE_SIZES = {RNG_ALG_PHILOX: PHILOX_STATE_SIZE, RNG_ALG_THREEFRY: 2, Algorithm.AUTO_SELECT.value: 3}
 
 
-def _algorithm_id(alg: Any) -> int:
+def _algorithm_id(alg: Algorithm | str | int | None) -> int:
     number = RNG_ALG_PHILOX if alg is None else int(convert_alg_to_int(alg))
     if number not in _STATE_SIZES:
         raise ValueError(f"Argument `alg` got unsupported value {alg}. Use 'philox', 'threefry' or 'auto_select'.")
     return number
 
 
-def _signed(number: Any) -> Any:
+def _signed(number: int | Tensor) -> int | Tensor:
     return number if isinstance(number, TensorOperators) else (int(number) + 2**63) % 2**64 - 2**63
 
 
-def _as_state(state: Any) -> Any:
+def _as_state(state: TensorLike) -> Tensor:
     if isinstance(state, (list, tuple)):
         state = nest.map_structure(_signed, state)
     state = convert(state)
     return state if state.dtype is STATE_TYPE else raw.Cast(state, DstT=STATE_TYPE)
 
 
-def _state_of(numbers: Any) -> Any:
+def _state_of(numbers: TensorLike) -> Tensor:
     """Python's integers go straight to int64, as large ones fit no other dtype."""
     if isinstance(numbers, (list, tuple)) and not any(isinstance(each, TensorOperators) for each in numbers):
         return convert(np.array(nest.map_structure(_signed, numbers), np.int64))
     return _as_state(numbers)
 
 
-def create_rng_state(seed: Any, alg: Any) -> Any:
+def create_rng_state(seed: TensorLike, alg: Algorithm | str | int | None) -> Tensor:
     """The state for a seed: an integer of any size, or a vector, which is cut or padded on the left to fit."""
     size = _STATE_SIZES[_algorithm_id(alg)]
     if isinstance(seed, (int, np.integer)):
@@ -60,14 +63,19 @@ def create_rng_state(seed: Any, alg: Any) -> Any:
     return raw.Pad(state, [[size - raw.Size(state), 0]])
 
 
-def non_deterministic_ints(shape: Any, dtype: Any = dtypes.int64) -> Any:
+def non_deterministic_ints(shape: TensorLike, dtype: DTypeLike = dtypes.int64) -> Tensor:
     return raw.NonDeterministicInts(shape, dtype=dtype)
 
 
 class Generator(AutoTrackable):
     """Make one with `from_seed`, `from_state`, `from_key_counter` or `from_non_deterministic_state`."""
 
-    def __init__(self, copy_from: Generator | None = None, state: Any = None, alg: Any = None) -> None:
+    def __init__(
+        self,
+        copy_from: Generator | None = None,
+        state: TensorLike | None = None,
+        alg: Algorithm | str | int | None = None,
+    ) -> None:
         if (copy_from is None) == (state is None or alg is None):
             raise ValueError("A Generator needs either `copy_from`, or both `state` and `alg`.")
         self._alg = _algorithm_id(alg) if copy_from is None else copy_from.algorithm
@@ -79,25 +87,25 @@ class Generator(AutoTrackable):
         self._state_var = state
 
     @classmethod
-    def from_state(cls, state: Any, alg: Any) -> Generator:
+    def from_state(cls, state: TensorLike, alg: Algorithm | str | int | None) -> Generator:
         return cls(state=state, alg=alg)
 
     @classmethod
-    def from_seed(cls, seed: Any, alg: Any = None) -> Generator:
+    def from_seed(cls, seed: TensorLike, alg: Algorithm | str | int | None = None) -> Generator:
         return cls(state=create_rng_state(seed, alg), alg=_algorithm_id(alg))
 
     @classmethod
-    def from_non_deterministic_state(cls, alg: Any = None) -> Generator:
+    def from_non_deterministic_state(cls, alg: Algorithm | str | int | None = None) -> Generator:
         if is_op_determinism_enabled():
             raise RuntimeError('"from_non_deterministic_state" cannot be called when determinism is enabled.')
         return cls(state=non_deterministic_ints([_STATE_SIZES[_algorithm_id(alg)]]), alg=_algorithm_id(alg))
 
     @classmethod
-    def from_key_counter(cls, key: Any, counter: Any, alg: Any) -> Generator:
+    def from_key_counter(cls, key: TensorLike, counter: TensorLike, alg: Algorithm | str | int | None) -> Generator:
         return cls(state=_joined(key, counter, _algorithm_id(alg)), alg=alg)
 
     @property
-    def state(self) -> Any:
+    def state(self) -> Variable:
         return self._state_var
 
     @property
@@ -105,23 +113,23 @@ class Generator(AutoTrackable):
         return self._alg
 
     @property
-    def key(self) -> Any:
+    def key(self) -> Tensor:
         return self._state_var[-1]
 
-    def reset(self, state: Any) -> None:
+    def reset(self, state: TensorLike) -> None:
         self._state_var.assign(_state_of(state))
 
-    def reset_from_seed(self, seed: Any) -> None:
+    def reset_from_seed(self, seed: TensorLike) -> None:
         self.reset(create_rng_state(seed, self._alg))
 
-    def reset_from_key_counter(self, key: Any, counter: Any) -> None:
+    def reset_from_key_counter(self, key: TensorLike, counter: TensorLike) -> None:
         self.reset(_joined(key, counter, self._alg))
 
-    def skip(self, delta: Any) -> Any:
+    def skip(self, delta: TensorLike) -> Tensor:
         """Moves on as if `delta` numbers were drawn, and returns the state before that."""
         delta = convert(delta, None, None, dtypes.int64)
 
-        def advance(state: Any) -> Any:
+        def advance(state: Variable) -> Tensor:
             return raw.RngReadAndSkip(state.handle, self._alg, raw.Cast(delta, DstT=dtypes.uint64))
 
         strategy = getattr(self._state_var, "_distribute_strategy", None)
@@ -129,12 +137,12 @@ class Generator(AutoTrackable):
             return advance(self._state_var)
         return convert(strategy.extended.update(self._state_var, advance))
 
-    def _replica_id(self) -> Any:
+    def _replica_id(self) -> int | None:
         """The replica that is drawing, if this generator was made under its strategy."""
         strategy = getattr(self._state_var, "_distribute_strategy", None)
         return None if strategy is None else strategy.extended._current_replica_id()
 
-    def _draw(self, op: Any, shape: Any, *bounds: Any, **attrs: Any) -> Any:
+    def _draw(self, op: Op, shape: TensorLike, *bounds: TensorLike, **attrs: Any) -> Tensor:
         shape = shape_tensor(shape)
         dims = shape_value(shape)
         state = raw.Cast(self.skip(math.prod(dims) if is_full(dims) else raw.Prod(shape, 0)), DstT=dtypes.uint64)
@@ -145,26 +153,41 @@ class Generator(AutoTrackable):
         return op(shape, key, state[:2], self._alg, *bounds, **attrs)
 
     def normal(
-        self, shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = dtypes.float32, name: str | None = None
-    ) -> Any:
-        def draw(shape: Any, dtype: DType) -> Any:
+        self,
+        shape: TensorLike,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        def draw(shape: TensorLike, dtype: DType) -> Tensor:
             return self._draw(raw.StatelessRandomNormalV2, shape, dtype=dtype)
 
         with op_scope(name, "stateful_normal", [shape, mean, stddev]) as name:
             return scaled_draw(draw, shape, mean, stddev, dtype, name)
 
     def truncated_normal(
-        self, shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = dtypes.float32, name: str | None = None
-    ) -> Any:
-        def draw(shape: Any, dtype: DType) -> Any:
+        self,
+        shape: TensorLike,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        def draw(shape: TensorLike, dtype: DType) -> Tensor:
             return self._draw(raw.StatelessTruncatedNormalV2, shape, dtype=dtype)
 
         with op_scope(name, "truncated_normal", [shape, mean, stddev]) as name:
             return scaled_draw(draw, shape, mean, stddev, dtype, name)
 
     def uniform(
-        self, shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any = dtypes.float32, name: str | None = None
-    ) -> Any:
+        self,
+        shape: TensorLike,
+        minval: TensorLike | None = 0,
+        maxval: TensorLike | None = None,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
         """Numbers in [minval, maxval). With both bounds None, integers take any value of their dtype."""
         dtype = dtypes.as_dtype(dtype)
         if dtype.is_integer and (minval is None) != (maxval is None):
@@ -178,16 +201,23 @@ class Generator(AutoTrackable):
             units = self._draw(raw.StatelessRandomUniformV2, shape, dtype=dtype)
             return raw.AddV2(units * (maxval - minval), minval, name=name)
 
-    def uniform_full_int(self, shape: Any, dtype: Any = dtypes.uint64, name: str | None = None) -> Any:
+    def uniform_full_int(self, shape: TensorLike, dtype: DTypeLike = dtypes.uint64, name: str | None = None) -> Tensor:
         with op_scope(name, "stateful_uniform_full_int", [shape]) as name:
             return self._draw(raw.StatelessRandomUniformFullIntV2, shape, dtype=dtype, name=name)
 
-    def binomial(self, shape: Any, counts: Any, probs: Any, dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+    def binomial(
+        self,
+        shape: TensorLike,
+        counts: TensorLike,
+        probs: TensorLike,
+        dtype: DTypeLike = dtypes.int32,
+        name: str | None = None,
+    ) -> Tensor:
         with op_scope(name, "binomial", [shape, counts, probs]) as name:
             inputs = self._state_var.handle, self._alg, shape_tensor(shape), convert(counts), convert(probs)
             return raw.StatefulRandomBinomial(*inputs, dtype=dtype, name=name)
 
-    def make_seeds(self, count: int = 1) -> Any:
+    def make_seeds(self, count: int = 1) -> Tensor:
         """Seeds for stateless ops, one a column."""
         keys = self.uniform_full_int([count], STATE_TYPE)
         return raw.Pack([keys, raw.ZerosLike(keys)], name="stack")
@@ -198,7 +228,7 @@ class Generator(AutoTrackable):
         return [Generator.from_key_counter(key, [0] * (_STATE_SIZES[self._alg] - 1), self._alg) for key in keys]
 
 
-def _joined(key: Any, counter: Any, alg: int) -> Any:
+def _joined(key: TensorLike, counter: TensorLike, alg: int) -> Tensor:
     counter = _state_of(counter)
     counter.shape.assert_is_compatible_with([_STATE_SIZES[alg] - 1])
     key = convert(np.int64(_signed(key))) if isinstance(key, int) else _as_state(key)

@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.scopes import colocate_with, device_v1, init_scope, name_scope_v1
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    InitializerLike,
+    Synchronization,
+)
 from tfcompat._src.variables.sparse_updates import SparseUpdates
 from tfcompat._src.variables.stored import (
     StoredVariable,
@@ -21,26 +34,32 @@ from tfcompat._src.variables.stored import (
 )
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.runtime.session.session import Session
+
 
 class RefVariable(SparseUpdates, StoredVariable):
     """A variable that exists only in a graph. Ops read it through its `read` snapshot."""
 
     def __init__(
         self,
-        initial_value: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
+        initial_value: InitializerLike | None = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: CachingDevice | None = None,
         name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
+        variable_def: Message | None = None,
+        dtype: DTypeLike | None = None,
+        expected_shape: ShapeLike = None,
         import_scope: str | None = None,
-        constraint: Any = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
-        shape: Any = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = None,
+        aggregation: Aggregation = None,
+        shape: ShapeLike = None,
     ) -> None:
         if variable_def:
             if initial_value is not None:
@@ -59,7 +78,14 @@ class RefVariable(SparseUpdates, StoredVariable):
                 self._build(scope, initial_value, dtype, shape, validate_shape)
                 get_default_graph().add_to_collections(keys, self)
 
-    def _build(self, scope: str, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool) -> None:
+    def _build(
+        self,
+        scope: str,
+        initial_value: InitializerLike,
+        dtype: DTypeLike | None,
+        shape: ShapeLike,
+        validate_shape: bool,
+    ) -> None:
         with contextlib.ExitStack() as stack:
             if callable(initial_value):
                 stack.enter_context(name_scope_v1("Initializer"))
@@ -81,56 +107,64 @@ class RefVariable(SparseUpdates, StoredVariable):
     device, op, graph = field("_variable.device"), field("_variable.op"), field("_variable.graph")
     initial_value = field("_initial_value")
 
-    def _as_graph_element(self) -> Any:
+    def _as_graph_element(self) -> Tensor:
         return self._variable
 
     _ref = _as_graph_element
 
-    def value(self) -> Any:
+    def value(self) -> Tensor:
         return self._snapshot
 
-    def read_value(self) -> Any:
+    def read_value(self) -> Tensor:
         return raw.Identity(self._variable, name="read")
 
-    def _dense_var_to_tensor(self, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+    def _dense_var_to_tensor(self, dtype: DType | None = None, name: str | None = None, as_ref: bool = False) -> Tensor:
         if dtype is not None and not dtype.is_compatible_with(self.dtype):
             raise self._conversion_refused(dtype)
         return self._variable if as_ref else self._snapshot
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         self._variable.set_shape(shape)
         self._snapshot.set_shape(shape)
 
-    def eval(self, session: Any = None) -> Any:
+    def eval(self, session: Session | None = None) -> np.ndarray | np.generic:
         return self._variable.eval(session=session)
 
-    def _update(self, op_name: str, *inputs: Any, use_locking: bool | None, name: str | None, **attrs: Any) -> Any:
+    def _update(
+        self, op_name: str, *inputs: TensorLike, use_locking: bool | None, name: str | None, **attrs: object
+    ) -> Tensor:
         if use_locking is not None:
             attrs["use_locking"] = use_locking
         return getattr(raw, op_name)(self._variable, *inputs, name=name, **attrs)
 
-    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Tensor | Operation:
         updated = self._update("Assign", value, use_locking=use_locking, name=name)
         return updated if read_value else updated.op
 
-    def assign_add(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Tensor | Operation:
         updated = self._update("AssignAdd", delta, use_locking=use_locking, name=name)
         return updated if read_value else updated.op
 
-    def assign_sub(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Tensor | Operation:
         updated = self._update("AssignSub", delta, use_locking=use_locking, name=name)
         return updated if read_value else updated.op
 
-    def count_up_to(self, limit: int) -> Any:
+    def count_up_to(self, limit: int) -> Tensor:
         return raw.CountUpTo(self._variable, limit=limit)
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message | None:
         return self._to_proto(export_scope, self._variable, self._snapshot, is_resource=False)
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
         return {VARIABLE_VALUE_KEY: self}
 
-    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Tensor:
         return raw.Assign(self._variable, restored_tensors[VARIABLE_VALUE_KEY], validate_shape=is_full(self.dims))
 
     def __repr__(self) -> str:

@@ -6,7 +6,8 @@ import contextlib
 import copy
 import itertools
 import weakref
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
@@ -17,11 +18,21 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import colocate_with, device_v1, init_scope, name_scope_v1, op_scope
 from tfcompat._src.graph.shape_rules import compatible, is_full
-from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.cell import Cell, Handle
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    InitializerLike,
+    Synchronization,
+    Updated,
+)
 from tfcompat._src.variables.sparse_updates import SparseUpdates
 from tfcompat._src.variables.stored import (
     StoredVariable,
@@ -33,11 +44,18 @@ from tfcompat._src.variables.stored import (
 )
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.runtime.session.session import Session
+    from tfcompat._src.variables.base import SaveSliceInfo, Variable
+
 _serial_numbers = itertools.count()
 
 
-def _refuse_in_place(symbol: str, method: str) -> Any:
-    def refuse(self: Any, other: Any) -> Any:
+def _refuse_in_place(symbol: str, method: str) -> Callable[[Variable, object], NoReturn]:
+    def refuse(self: Variable, other: object) -> NoReturn:
         raise RuntimeError(
             f"`variable {symbol}= value` with `tf.Variable`s is not supported. Use `variable.{method}` to modify "
             f"the variable, or `out = variable {symbol} value` if you need a new tensor."
@@ -49,45 +67,45 @@ def _refuse_in_place(symbol: str, method: str) -> Any:
 class BaseResourceVariable(SparseUpdates, StoredVariable):
     """A variable around an existing handle."""
 
-    _graph_element: Any = None
-    _cached_value: Any = None
-    _is_initialized_op: Any = None
+    _graph_element: Tensor | None = None
+    _cached_value: Tensor | None = None
+    _is_initialized_op: Tensor | None = None
     _validate_shape = True
-    _unique_id: Any
+    _unique_id: str
 
     def __init__(
         self,
-        trainable: Any = None,
-        shape: Any = None,
-        dtype: Any = None,
-        handle: Any = None,
-        constraint: Any = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
-        distribute_strategy: Any = None,
+        trainable: bool | None = None,
+        shape: ShapeLike = None,
+        dtype: DTypeLike | None = None,
+        handle: Tensor | None = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = None,
+        aggregation: Aggregation = None,
+        distribute_strategy: object = None,
         name: str | None = None,
         unique_id: str | None = None,
         handle_name: str | None = None,
-        graph_element: Any = None,
-        initial_value: Any = None,
-        initializer_op: Any = None,
-        is_initialized_op: Any = None,
-        cached_value: Any = None,
-        save_slice_info: Any = None,
-        caching_device: Any = None,
+        graph_element: Tensor | None = None,
+        initial_value: Tensor | None = None,
+        initializer_op: Operation | None = None,
+        is_initialized_op: Tensor | None = None,
+        cached_value: Tensor | None = None,
+        save_slice_info: SaveSliceInfo | None = None,
+        caching_device: CachingDevice | None = None,
         in_graph_mode: bool | None = None,
         validate_shape: bool = True,
-        **unused_kwargs: Any,
+        **unused_kwargs: object,
     ) -> None:
         self._configure(name, trainable, constraint, synchronization, aggregation)
-        self._adopt(handle, dtypes.as_dtype(dtype), TensorShape(shape).static, handle_name or "Variable")
+        self._adopt(handle, dtypes.as_dtype(dtype), TensorShape(shape).static, handle_name or "Variable")  # type: ignore[arg-type]
         self._unique_id = unique_id or self._unique_id
         self._graph_element, self._cached_value, self._caching_device = graph_element, cached_value, caching_device
         self._initial_value, self._initializer_op = initial_value, initializer_op
         self._is_initialized_op, self._save_slice_info = is_initialized_op, save_slice_info
         self._distribute_strategy, self._validate_shape = distribute_strategy, validate_shape
 
-    def _adopt(self, handle: Any, dtype: Any, dims: Dims, name: str) -> None:
+    def _adopt(self, handle: Tensor, dtype: DType, dims: Dims, name: str) -> None:
         self._handle, self._dtype, self._dims, self._handle_name = handle, dtype, dims, f"{name}:0"
         self._in_graph_mode = type(handle) is not EagerTensor
         self.creation_index = next(_serial_numbers)
@@ -96,15 +114,16 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         if handle.owner is None or handle.owner() is None:
             handle.owner = weakref.ref(self)
 
-    def _make_handle(self, scope: str, dtype: Any, dims: Dims) -> None:
+    def _make_handle(self, scope: str, dtype: DType, dims: Dims) -> None:
         name = scope.removesuffix("/")
         if executing_eagerly():
             handle = EagerTensor(Cell(dtype, dims, name), dtypes.resource)
             if state.device:
                 handle.device = state.device
+            self._adopt(handle, dtype, dims, name)
         else:
-            handle = raw.VarHandleOp(dtype=dtype, shape=dims, shared_name=name, debug_name=scope, name=scope)
-        self._adopt(handle, dtype, dims, name)
+            output = raw.VarHandleOp(dtype=dtype, shape=dims, shared_name=name, debug_name=scope, name=scope)
+            self._adopt(output, dtype, dims, name)
 
     def _make_snapshot(self) -> None:
         with name_scope_v1("Read"):
@@ -124,31 +143,31 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     def _shape_tuple(self) -> Dims:
         return self._dims
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         self._dims = self.shape.merge_with(shape).static
 
     @property
-    def create(self) -> Any:
+    def create(self) -> Operation | None:
         if not self._in_graph_mode:
             raise RuntimeError("This operation is not supported when eager execution is enabled.")
         return self._initializer_op
 
     @property
-    def initial_value(self) -> Any:
+    def initial_value(self) -> Tensor | None:
         if executing_eagerly():
             raise RuntimeError("This property is not supported when eager execution is enabled.")
         return self._initial_value
 
-    def initialized_value(self) -> Any:
+    def initialized_value(self) -> Tensor:
         return super().initialized_value() if self._in_graph_mode else self.read_value()
 
-    def _as_graph_element(self) -> Any:
+    def _as_graph_element(self) -> Tensor | None:
         return self._graph_element
 
     def _should_act_as_resource_variable(self) -> None:
         """Programs and libraries look for this method to recognise a resource variable."""
 
-    def _read_variable_op(self) -> Any:
+    def _read_variable_op(self) -> Tensor:
         handle = self.handle
         if type(handle) is EagerTensor and not state.recorders and not state.device and executing_eagerly():
             return EagerTensor(handle.array.read(), self._dtype)
@@ -157,10 +176,10 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
             value.set_shape(self._dims)
         return value
 
-    def value(self) -> Any:
+    def value(self) -> Tensor:
         return self._read_variable_op() if self._cached_value is None else self._cached_value
 
-    def read_value(self) -> Any:
+    def read_value(self) -> Tensor:
         if executing_eagerly():
             return self._read_variable_op()
         with name_scope_v1("Read", values=[self.handle]):
@@ -169,38 +188,38 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
 
     read_value_no_copy = read_value
 
-    def _dense_var_to_tensor(self, dtype: Any = None, name: str | None = None, as_ref: bool = False) -> Any:
+    def _dense_var_to_tensor(self, dtype: DType | None = None, name: str | None = None, as_ref: bool = False) -> Tensor:
         if dtype is not None and dtype is not self._dtype and not dtype.is_compatible_with(self.dtype):
             raise self._conversion_refused(dtype)
         return self.value()
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
         return self._dense_var_to_tensor(None if dtype is None else dtypes.as_dtype(dtype), name)
 
-    def numpy(self) -> Any:
+    def numpy(self) -> np.ndarray | np.generic:
         if not executing_eagerly():
             raise NotImplementedError("numpy() is only available when eager execution is enabled.")
         return self.read_value().numpy()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.numpy(), dtype)
 
-    def eval(self, session: Any = None) -> Any:
+    def eval(self, session: Session | None = None) -> np.ndarray | np.generic:
         if executing_eagerly():
             raise RuntimeError("This operation is not supported when eager execution is enabled.")
-        return self._graph_element.eval(session=session)
+        return self._graph_element.eval(session=session)  # type: ignore[union-attr]
 
-    def is_initialized(self, name: str | None = None) -> Any:
+    def is_initialized(self, name: str | None = None) -> Tensor:
         return raw.VarIsInitializedOp(self.handle, name=name)
 
-    def count_up_to(self, limit: int) -> Any:
+    def count_up_to(self, limit: int) -> Tensor:
         return raw.ResourceCountUpTo(self.handle, limit=limit, T=self._dtype)
 
-    def sparse_read(self, indices: Any, name: str | None = None) -> Any:
+    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         with op_scope(name, "Gather") as scope:
             return raw.ResourceGather(self.handle, indices, dtype=self._dtype, name=scope)
 
-    def gather_nd(self, indices: Any, name: str | None = None) -> Any:
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
         with op_scope(name, "GatherNd") as scope:
             picked = raw.ResourceGatherNd(self.handle, indices, dtype=self._dtype, name=scope)
         return picked if scope is None else raw.Identity(picked)
@@ -209,7 +228,9 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         foreign = self._in_graph_mode and not inside_function() and not executing_eagerly()
         return self.handle.graph.as_default() if foreign else _NOWHERE
 
-    def assign(self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self, value: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         with self._own_graph():
             tensor, handle, dims = convert(value, self._dtype), self.handle, self._dims
             if tensor.dims != dims and not compatible(tensor.dims, dims):
@@ -224,23 +245,29 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
                 done = raw.AssignVariableOp(handle, tensor, validate_shape=validate, name=name)
             return self._lazy_read(done) if read_value else done
 
-    def assign_add(self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         with self._own_graph():
             done = raw.AssignAddVariableOp(self.handle, convert(delta, self._dtype), name=name)
             return self._lazy_read(done) if read_value else done
 
-    def assign_sub(self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool | None = None, name: str | None = None, read_value: bool = True
+    ) -> Updated:
         with self._own_graph():
             done = raw.AssignSubVariableOp(self.handle, convert(delta, self._dtype), name=name)
             return self._lazy_read(done) if read_value else done
 
-    def _update(self, op_name: str, *inputs: Any, use_locking: bool, name: str | None, **attrs: Any) -> Any:
+    def _update(
+        self, op_name: str, *inputs: TensorLike, use_locking: bool, name: str | None, **attrs: object
+    ) -> _UnreadVariable:
         with self._own_graph():
             *where, values = inputs
             op = getattr(raw, f"Resource{op_name}")
             return self._lazy_read(op(self.handle, *where, convert(values, self._dtype), name=name, **attrs))
 
-    def _lazy_read(self, op: Any) -> _UnreadVariable:
+    def _lazy_read(self, op: Operation | None) -> _UnreadVariable:
         unread = object.__new__(_UnreadVariable)
         unread._handle, unread._dtype, unread._dims = self.handle, self._dtype, self._dims
         unread._in_graph_mode, unread._parent_op, unread._variable = self._in_graph_mode, op, self
@@ -248,7 +275,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
             unread._graph_element = unread.value()
         return unread
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message | None:
         if executing_eagerly():
             raise RuntimeError("This operation is not supported when eager execution is enabled.")
         snapshot = self._graph_element if self._cached_value is None else self._cached_value
@@ -257,7 +284,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     def _serialize_to_tensors(self) -> dict[str, Any]:
         return {VARIABLE_VALUE_KEY: self.read_value()}
 
-    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Updated:
         value = restored_tensors[VARIABLE_VALUE_KEY]
         if not compatible(value.dims, self._dims):
             raise ValueError(
@@ -270,10 +297,10 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         names = ("trainable", "constraint", "dtype", "shape", "synchronization", "aggregation")
         return {name: getattr(self, name) for name in names} | {"name": self._shared_name}
 
-    def __copy__(self) -> Any:
+    def __copy__(self) -> Self:
         return self
 
-    def __deepcopy__(self, memo: dict[Any, Any]) -> Any:
+    def __deepcopy__(self, memo: dict[int, object]) -> BaseResourceVariable:
         if not executing_eagerly():
             raise NotImplementedError("__deepcopy__() is only available when eager execution is enabled.")
         with name_scope_v1(""):
@@ -318,7 +345,7 @@ _NOWHERE = contextlib.nullcontext()
 _assign = BaseResourceVariable.assign  # creating a variable is no call of `assign` to a subclass or a mock
 
 
-def _unpickled(value: Any, arguments: dict[str, Any]) -> ResourceVariable:
+def _unpickled(value: np.ndarray | np.generic, arguments: dict[str, Any]) -> ResourceVariable:
     return ResourceVariable(value, **arguments)
 
 
@@ -327,21 +354,21 @@ class ResourceVariable(BaseResourceVariable):
 
     def __init__(
         self,
-        initial_value: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
+        initial_value: InitializerLike | None = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: CachingDevice | None = None,
         name: str | None = None,
-        dtype: Any = None,
-        variable_def: Any = None,
+        dtype: DTypeLike | None = None,
+        variable_def: Message | None = None,
         import_scope: str | None = None,
-        constraint: Any = None,
-        distribute_strategy: Any = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
-        shape: Any = None,
-        handle: Any = None,
+        constraint: Constraint | None = None,
+        distribute_strategy: object = None,
+        synchronization: Synchronization = None,
+        aggregation: Aggregation = None,
+        shape: ShapeLike = None,
+        handle: Tensor | None = None,
         experimental_enable_variable_lifting: bool | None = None,
     ) -> None:
         if variable_def:
@@ -370,7 +397,7 @@ class ResourceVariable(BaseResourceVariable):
                 if GraphKeys.GLOBAL_STEP in keys:
                     get_default_graph().add_to_collection(GraphKeys.GLOBAL_STEP, self)
 
-    def _make_initializer(self, initial: Any) -> None:
+    def _make_initializer(self, initial: Tensor) -> None:
         colocate_initializer(self._handle)
         with name_scope_v1("IsInitialized"):
             self._is_initialized_op = self.is_initialized()
@@ -379,7 +406,7 @@ class ResourceVariable(BaseResourceVariable):
         self._initial_value = initial
         self._make_snapshot()
 
-    def _init_from_proto(self, proto: Any, import_scope: str | None) -> None:
+    def _init_from_proto(self, proto: Message, import_scope: str | None) -> None:
         if executing_eagerly():
             raise ValueError("Creating a `tf.Variable` with a `variable_def` is not supported in eager execution.")
         if not proto.is_resource:
@@ -398,22 +425,22 @@ class UninitializedVariable(BaseResourceVariable):
 
     def __init__(
         self,
-        trainable: Any = None,
-        caching_device: Any = None,
+        trainable: bool | None = None,
+        caching_device: CachingDevice | None = None,
         name: str | None = None,
-        shape: Any = None,
-        dtype: Any = None,
-        constraint: Any = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
-        extra_handle_data: Any = None,
-        distribute_strategy: Any = None,
-        **unused_kwargs: Any,
+        shape: ShapeLike = None,
+        dtype: DTypeLike | None = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = None,
+        aggregation: Aggregation = None,
+        extra_handle_data: object = None,
+        distribute_strategy: object = None,
+        **unused_kwargs: object,
     ) -> None:
         self._configure(name, trainable, constraint, synchronization, aggregation)
         self._distribute_strategy, self._caching_device = distribute_strategy, caching_device
         with init_scope(), name_scope_v1(name, "Variable") as scope:
-            self._make_handle(scope, dtypes.as_dtype(dtype).base_dtype, TensorShape(shape).static)
+            self._make_handle(scope, dtypes.as_dtype(dtype).base_dtype, TensorShape(shape).static)  # type: ignore[arg-type]
             if self._in_graph_mode:
                 self._make_snapshot()
 
@@ -421,8 +448,8 @@ class UninitializedVariable(BaseResourceVariable):
 class _UnreadVariable(BaseResourceVariable):
     """What an update returns: the variable, read only when it is used, and then after the update."""
 
-    _parent_op: Any
-    _variable: Any
+    _parent_op: Any  # an Operation, or None after an eager update
+    _variable: BaseResourceVariable
     creation_index = field("_variable.creation_index")
     op, _unique_id, _trainable = field("_parent_op"), field("_variable._unique_id"), field("_variable.trainable")
 
@@ -440,7 +467,7 @@ class _UnreadVariable(BaseResourceVariable):
             after_update.enter_context(graph.control_dependencies([self._parent_op]))
         return after_update
 
-    def value(self) -> Any:
+    def value(self) -> Tensor:
         with self._own_graph():
             return self._read_variable_op()
 
@@ -450,12 +477,14 @@ class _UnreadVariable(BaseResourceVariable):
 class VariableSpec(DenseSpec):
     """Describes a resource variable, whose one component is its handle."""
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, trainable: bool = True, alias_id: Any = None) -> None:
+    def __init__(
+        self, shape: ShapeLike, dtype: DTypeLike = dtypes.float32, trainable: bool = True, alias_id: int | None = None
+    ) -> None:
         super().__init__(shape, dtype)
         self.trainable, self.alias_id = trainable, alias_id
 
     @classmethod
-    def from_value(cls, value: Any) -> VariableSpec:
+    def from_value(cls, value: Variable) -> VariableSpec:
         return cls(value.shape, value.dtype, value.trainable)
 
     @property
@@ -469,10 +498,10 @@ class VariableSpec(DenseSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return self.shape, self.dtype, self.trainable, self.alias_id
 
-    def _to_components(self, value: Any) -> list[Any]:
+    def _to_components(self, value: BaseResourceVariable) -> list[Tensor]:
         return [value.handle]
 
-    def _from_components(self, components: Any) -> ResourceVariable:
+    def _from_components(self, components: Sequence[Tensor]) -> ResourceVariable:
         if not isinstance(components, (list, tuple)):
             raise TypeError(f"Components of a ResourceVariable must be a list or tuple, got {components} instead.")
         if len(components) != 1:
@@ -481,10 +510,10 @@ class VariableSpec(DenseSpec):
         if getattr(handle, "dtype", None) is not dtypes.resource:
             raise ValueError(f"The handle of a ResourceVariable must be a resource tensor, got {handle} instead.")
         if type(handle) is not EagerTensor:
-            handle.handle_data = Handle(self.dtype, self.shape.static)
+            handle.handle_data = Handle(self.dtype, self.shape.static)  # type: ignore[union-attr]
         return ResourceVariable(trainable=self.trainable, shape=self.shape, dtype=self.dtype, handle=handle)
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
         other = spec_or_value
         return (
             isinstance(other, (VariableSpec, BaseResourceVariable))
@@ -507,5 +536,5 @@ class VariableSpec(DenseSpec):
         return f"VariableSpec(shape={self.shape}, dtype={self.dtype!r}, {options})"
 
 
-def is_resource_variable(var: Any) -> bool:
+def is_resource_variable(var: object) -> bool:
     return hasattr(var, "_should_act_as_resource_variable")

@@ -5,35 +5,51 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import get_current_name_scope, graph_of, name_scope_v1
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    CustomGetter,
+    InitializerLike,
+    Partitioner,
+    Regularizer,
+    Reuse,
+    ScopeLike,
+    Synchronization,
+)
 from tfcompat._src.variables.scope_state import SETTINGS, VariableScope, get_variable_scope, get_variable_scope_store
 from tfcompat._src.variables.store import AUTO_REUSE, default_store
-from tfcompat._src.variables.variable import VariableAggregation, VariableSynchronization
+from tfcompat._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
 __all__ = ["AUTO_REUSE", "VariableScope", "get_variable_scope"]
 
 
 def get_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: Any = None,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool | None = None,
+    collections: CollectionKeys | None = None,
+    caching_device: CachingDevice | None = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
-    synchronization: Any = VariableSynchronization.AUTO,
-    aggregation: Any = VariableAggregation.NONE,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
+    synchronization: Synchronization = VariableSynchronization.AUTO,
+    aggregation: Aggregation = VariableAggregation.NONE,
 ) -> Any:
     """The variable of that name in the current scope: a new one, or the existing one if the scope reuses."""
     arguments = dict(locals())
@@ -42,31 +58,31 @@ def get_variable(
 
 def get_local_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: Any = False,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = False,
+    collections: CollectionKeys | None = None,
+    caching_device: CachingDevice | None = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
-    synchronization: Any = VariableSynchronization.AUTO,
-    aggregation: Any = VariableAggregation.NONE,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
+    synchronization: Synchronization = VariableSynchronization.AUTO,
+    aggregation: Aggregation = VariableAggregation.NONE,
 ) -> Any:
     """`get_variable` for the LOCAL_VARIABLES collection; never trainable."""
     trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
     return get_variable(**locals())
 
 
-def no_regularizer(_: Any) -> None:
+def no_regularizer(_: object) -> None:
     """A regularizer that turns off the scope's own."""
 
 
-def _chained(inner: Any, outer: Any) -> Any:
+def _chained(inner: CustomGetter | None, outer: CustomGetter | None) -> CustomGetter | None:
     """A custom getter whose own getter is the enclosing scope's."""
     if inner is None or outer is None:
         return outer if inner is None else inner
@@ -78,9 +94,9 @@ class pure_variable_scope:
 
     def __init__(
         self,
-        name_or_scope: Any,
-        reuse: Any = None,
-        custom_getter: Any = None,
+        name_or_scope: ScopeLike,
+        reuse: Reuse = None,
+        custom_getter: CustomGetter | None = None,
         old_name_scope: str | None = None,
         **settings: Any,
     ) -> None:
@@ -91,18 +107,17 @@ class pure_variable_scope:
 
     def __enter__(self) -> VariableScope:
         state, target = self._state, self._target
-        outer, jumps = state.current_scope, isinstance(target, VariableScope)
-        base = target if jumps else outer
-        given = self._settings
+        outer, jumps, given = state.current_scope, isinstance(target, VariableScope), self._settings
+        if isinstance(target, VariableScope):
+            base, name, name_scope = target, target.name, target.original_name_scope
+        else:
+            base, name = outer, f"{outer.name}/{target}" if outer.name else target
+            name_scope = target if self._name_scope is None else self._name_scope
         scope = VariableScope(
             self._reuse or base.reuse,
-            target.name if jumps else f"{outer.name}/{target}" if outer.name else target,
+            name,
             custom_getter=_chained(self._custom_getter, base.custom_getter),
-            name_scope=target.original_name_scope
-            if jumps
-            else target
-            if self._name_scope is None
-            else self._name_scope,
+            name_scope=name_scope,
             **{key: getattr(base, key) if given.get(key) is None else given[key] for key in SETTINGS},
         )
         state.open_variable_scope(scope.name)
@@ -134,18 +149,18 @@ class variable_scope:
 
     def __init__(
         self,
-        name_or_scope: Any,
+        name_or_scope: ScopeLike | None,
         default_name: str | None = None,
-        values: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
-        reuse: Any = None,
-        dtype: Any = None,
+        values: Iterable[object] | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        caching_device: CachingDevice | None = None,
+        partitioner: Partitioner | None = None,
+        custom_getter: CustomGetter | None = None,
+        reuse: Reuse = None,
+        dtype: DTypeLike | None = None,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
         auxiliary_name_scope: bool = True,
     ) -> None:
         arguments = locals()
@@ -192,20 +207,26 @@ class variable_scope:
         self._open.pop().close()
 
 
-def variable_op_scope(values: Any, name_or_scope: Any, default_name: Any = None, *args: Any, **kwargs: Any) -> Any:
+def variable_op_scope(
+    values: Iterable[object],
+    name_or_scope: ScopeLike | None,
+    default_name: str | None = None,
+    *args: Any,
+    **kwargs: Any,
+) -> variable_scope:
     return variable_scope(name_or_scope, default_name, values, *args, **kwargs)
 
 
 def create_partitioned_variables(
-    shape: Any,
-    slicing: Any,
-    initializer: Any,
-    dtype: Any = dtypes.float32,
+    shape: Sequence[int],
+    slicing: Sequence[int],
+    initializer: InitializerLike,
+    dtype: DTypeLike = dtypes.float32,
     trainable: bool = True,
-    collections: Any = None,
+    collections: CollectionKeys | None = None,
     name: str | None = None,
-    reuse: Any = None,
-) -> list[Any]:
+    reuse: Reuse = None,
+) -> list[Variable]:
     if len(shape) != len(slicing):
         raise ValueError(
             f"The 'shape' and 'slicing' of a partitioned Variable must have one length: {shape}, {slicing}"

@@ -4,21 +4,39 @@ from __future__ import annotations
 
 import re
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection, get_collection_ref
 from tfcompat._src.graph.scopes import name_scope_v1
 from tfcompat._src.types import dtypes
-from tfcompat._src.variables.base import VariableAggregation, VariableSynchronization
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    CustomGetter,
+    InitializerLike,
+    Partitioner,
+    Regularizer,
+    Reuse,
+    Synchronization,
+)
+from tfcompat._src.variables.base import Variable, VariableAggregation, VariableSynchronization
 from tfcompat._src.variables.stored import field
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.store import VariableStore
 
 SCOPE_KEY = ("__varscope",)
 SETTINGS = ("initializer", "regularizer", "caching_device", "partitioner", "dtype", "use_resource", "constraint")
 
 
-def _setter(name: str) -> Any:
+def _setter(name: str) -> Callable[[VariableScope, object], None]:
     return lambda self, value: setattr(self, name, value)
 
 
@@ -27,17 +45,17 @@ class VariableScope:
 
     def __init__(
         self,
-        reuse: Any,
+        reuse: Reuse,
         name: str = "",
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        caching_device: CachingDevice | None = None,
+        partitioner: Partitioner | None = None,
+        custom_getter: CustomGetter | None = None,
         name_scope: str = "",
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: Constraint | None = None,
     ) -> None:
         self._reuse, self._name, self._name_scope, self._dtype = reuse, name, name_scope, dtype
         self._initializer, self._regularizer, self._constraint = initializer, regularizer, constraint
@@ -55,37 +73,37 @@ class VariableScope:
     def reuse_variables(self) -> None:
         self._reuse = True
 
-    def get_collection(self, name: Any) -> list[Any]:
+    def get_collection(self, name: str) -> list[Any]:
         return get_collection(name, re.escape(f"{self._name}/") if self._name else "")
 
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
-    def global_variables(self) -> list[Any]:
+    def global_variables(self) -> list[Variable]:
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
-    def local_variables(self) -> list[Any]:
+    def local_variables(self) -> list[Variable]:
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
     def get_variable(
         self,
-        var_store: Any,
+        var_store: VariableStore,
         name: str,
-        shape: Any = None,
-        dtype: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        reuse: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
+        shape: ShapeLike = None,
+        dtype: DTypeLike | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        reuse: Reuse = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
+        caching_device: CachingDevice | None = None,
+        partitioner: Partitioner | None = None,
         validate_shape: bool = True,
         use_resource: bool | None = None,
-        custom_getter: Any = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
+        custom_getter: CustomGetter | None = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = VariableSynchronization.AUTO,
+        aggregation: Aggregation = VariableAggregation.NONE,
     ) -> Any:
         options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "name")}
         for key in (*SETTINGS, "custom_getter", "reuse"):
@@ -127,5 +145,5 @@ def get_variable_scope_store() -> ScopeState:
     return held[0]  # type: ignore[no-any-return]
 
 
-def get_variable_scope() -> Any:
+def get_variable_scope() -> VariableScope:
     return get_variable_scope_store().current_scope

@@ -7,27 +7,47 @@ import enum
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, executing_eagerly_outside_functions, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, add_to_collections, get_collection_ref
 from tfcompat._src.graph.scopes import colocate_with, init_scope, name_scope_v1, op_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.util.decorators import fn_args, has_kwargs
 from tfcompat._src.variables import partitioned
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    CustomGetter,
+    InitializerFn,
+    InitializerLike,
+    Partitioner,
+    Regularizer,
+    Reuse,
+    Synchronization,
+)
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.resource import ResourceVariable
 from tfcompat._src.variables.variable import (
     SaveSliceInfo,
+    Variable,
     VariableAggregation,
     VariableSynchronization,
     VariableV1,
     validate_synchronization_aggregation_trainable,
 )
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.partitioned import PartitionedVariable, PartitionInfo
 
 STORE_KEY = ("__variable_store",)
 
@@ -43,28 +63,28 @@ class VariableStore:
     """Variables by full name. Eagerly it keeps them only as part of an EagerVariableStore."""
 
     def __init__(self) -> None:
-        self._vars: dict[str, Any] = {}
-        self._partitioned_vars: dict[str, Any] = {}
+        self._vars: dict[str, Variable] = {}
+        self._partitioned_vars: dict[str, PartitionedVariable] = {}
         self._store_eager_variables = False
 
     def get_variable(
         self,
         name: str,
-        shape: Any = None,
-        dtype: Any = dtypes.float32,
-        initializer: Any = None,
-        regularizer: Any = None,
-        reuse: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
+        shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        reuse: Reuse = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
+        caching_device: CachingDevice | None = None,
+        partitioner: Partitioner | None = None,
         validate_shape: bool = True,
         use_resource: bool | None = None,
-        custom_getter: Any = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
+        custom_getter: CustomGetter | None = None,
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = VariableSynchronization.AUTO,
+        aggregation: Aggregation = VariableAggregation.NONE,
     ) -> Any:
         if custom_getter is not None and not callable(custom_getter):
             raise ValueError(f"Passed a custom_getter which is not callable: {custom_getter}")
@@ -88,21 +108,21 @@ class VariableStore:
     def _get(
         self,
         name: str,
-        shape: Any = None,
-        dtype: Any = dtypes.float32,
-        initializer: Any = None,
-        regularizer: Any = None,
-        reuse: Any = None,
-        trainable: Any = None,
-        collections: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
+        shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        initializer: InitializerLike | None = None,
+        regularizer: Regularizer | None = None,
+        reuse: Reuse = None,
+        trainable: bool | None = None,
+        collections: CollectionKeys | None = None,
+        caching_device: CachingDevice | None = None,
+        partitioner: Partitioner | None = None,
         validate_shape: bool = True,
         use_resource: bool | None = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-    ) -> Any:
+        constraint: Constraint | None = None,
+        synchronization: Synchronization = VariableSynchronization.AUTO,
+        aggregation: Aggregation = VariableAggregation.NONE,
+    ) -> Variable | PartitionedVariable:
         options = {key: value for key, value in locals().items() if key not in ("self", "partitioner")}
         options["dtype"] = dtypes.as_dtype(dtype).base_dtype
         if partitioner is not None and not (isinstance(shape, (list, tuple)) and not shape):
@@ -124,14 +144,14 @@ class VariableStore:
     def _get_single(
         self,
         name: str,
-        shape: Any,
+        shape: ShapeLike,
         dtype: Any,
-        initializer: Any,
-        regularizer: Any,
-        reuse: Any,
-        partition_info: Any = None,
+        initializer: InitializerLike | None,
+        regularizer: Regularizer | None,
+        reuse: Reuse,
+        partition_info: PartitionInfo | None = None,
         **options: Any,
-    ) -> Any:
+    ) -> Variable:
         from_value = initializer is not None and not callable(initializer)
         if shape is not None and from_value:
             raise ValueError("If initializer is a constant, do not specify shape.")
@@ -153,8 +173,15 @@ class VariableStore:
         return variable
 
     def _get_partitioned(
-        self, partitioner: Any, name: str, shape: Any, dtype: Any, initializer: Any, reuse: Any, **options: Any
-    ) -> Any:
+        self,
+        partitioner: Partitioner | None,
+        name: str,
+        shape: ShapeLike,
+        dtype: Any,
+        initializer: InitializerLike | None,
+        reuse: Reuse,
+        **options: Any,
+    ) -> Variable | PartitionedVariable:
         if name in self._vars:
             raise ValueError(
                 f"A partitioner was provided, but an unpartitioned version of the variable was found: {name}."
@@ -165,7 +192,7 @@ class VariableStore:
             with op_scope(f"{name}/PartitionedInitializer/"):
                 whole = initializer if isinstance(initializer, TensorOperators) else convert(initializer, dtype)
             shape, dtype = shape.merge_with(whole.shape), whole.dtype.base_dtype
-        partitions = None if reuse and partitioner is None else partitioned.partitions_of(partitioner, shape, dtype)
+        partitions = None if partitioner is None else partitioned.partitions_of(partitioner, shape, dtype)
         if (found := _existing(self._partitioned_vars, name, shape, dtype, reuse)) is not None:
             if partitions is not None and partitions != list(found._get_partitions()):
                 raise ValueError(
@@ -186,18 +213,18 @@ class VariableStore:
             )
             part._set_save_slice_info(SaveSliceInfo(name, full, offset, size))
             parts.append(part)
-        variable = partitioned.PartitionedVariable(name, shape, dtype, parts, partitions)
+        variable = partitioned.PartitionedVariable(name, shape, dtype, parts, partitions or [])
         if self._keeps_variables():
             self._partitioned_vars[name] = variable
         return variable
 
 
-def _slice_of(whole: Any, offset: list[int], size: list[int], name: str) -> Any:
+def _slice_of(whole: TensorLike, offset: list[int], size: list[int], name: str) -> Tensor:
     with op_scope(f"{name}/PartitionedInitializer/"):
         return raw.Slice(whole, offset, size)
 
 
-def _existing(known: dict[str, Any], name: str, shape: TensorShape, dtype: Any, reuse: Any) -> Any:
+def _existing(known: dict[str, Any], name: str, shape: TensorShape, dtype: DType, reuse: Reuse) -> Any:
     if name not in known:
         if reuse is True:
             raise ValueError(
@@ -220,7 +247,9 @@ def _existing(known: dict[str, Any], name: str, shape: TensorShape, dtype: Any, 
     return found
 
 
-def _deferred_value(name: str, initializer: Any, shape: TensorShape, dtype: Any, partition_info: Any) -> Any:
+def _deferred_value(
+    name: str, initializer: Any, shape: TensorShape, dtype: DType, partition_info: PartitionInfo | None
+) -> tuple[InitializerFn, DType | None]:
     """A function that gives the initial value, and the dtype that it must have."""
     if initializer is None:
         if not shape.is_fully_defined():
@@ -249,21 +278,21 @@ class _FreshLoss(TensorOperators):
 
     __hash__ = object.__hash__
 
-    def __init__(self, compute: Callable[[], Any], first: Any) -> None:
+    def __init__(self, compute: Callable[[], Any], first: Tensor) -> None:
         self._compute, self.dtype, self.dims, self.shape = compute, first.dtype, first.dims, first.shape
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         return convert(self._compute(), dtype)
 
-    def numpy(self) -> Any:
+    def numpy(self) -> np.ndarray | np.generic:
         return self._compute().numpy()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         return self._compute().__array__(dtype)
 
 
-def _regularize(variable: Any, name: str, regularizer: Any) -> None:
-    def compute() -> Any:
+def _regularize(variable: Variable, name: str, regularizer: Regularizer) -> None:
+    def compute() -> Tensor | None:
         with colocate_with(variable), op_scope(f"{name}/Regularizer/"):
             return regularizer(variable)
 
@@ -284,7 +313,7 @@ def default_store() -> VariableStore:
 
 
 @contextlib.contextmanager
-def with_variable_store(store: Any) -> Iterator[None]:
+def with_variable_store(store: VariableStore) -> Iterator[None]:
     held = get_collection_ref(STORE_KEY)
     before, held[:] = list(held), [store]
     try:
@@ -305,13 +334,13 @@ class EagerVariableStore:
     def as_default(self) -> contextlib.AbstractContextManager[None]:
         return with_variable_store(self._store)
 
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         return sorted(self._store._vars.values(), key=lambda variable: variable.name)
 
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         return [variable for variable in self.variables() if variable.trainable]
 
-    def non_trainable_variables(self) -> list[Any]:
+    def non_trainable_variables(self) -> list[Variable]:
         return [variable for variable in self.variables() if not variable.trainable]
 
     def copy(self) -> EagerVariableStore:

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.graph import op_count
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import prepend_name_scope, strip_name_scope
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.variables.arguments import (
+    Aggregation,
+    CachingDevice,
+    CollectionKeys,
+    Constraint,
+    InitializerLike,
+    Synchronization,
+)
 from tfcompat._src.variables.base import (
     SaveSliceInfo,
     VariableAggregation,
@@ -21,6 +32,12 @@ from tfcompat._src.variables.base import (
     validate_synchronization_aggregation_trainable,
 )
 from tfcompat._src.variables.trackable import CheckpointInitialValue
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.operation import Operation
 
 
 def field(name: str) -> Any:
@@ -31,21 +48,28 @@ class StoredVariable(VariableV1):
     """A variable with one cell of its own."""
 
     _trainable = True
-    _constraint: Any = None
+    _constraint: Constraint | None = None
     _synchronization = VariableSynchronization.AUTO
     _aggregation = VariableAggregation.NONE
-    _initial_value: Any = None
-    _initializer_op: Any = None
-    _caching_device: Any = None
+    _initial_value: Tensor | None = None
+    _initializer_op: Operation | None = None
+    _caching_device: CachingDevice | None = None
     _distribute_strategy: Any = None
-    _graph_key: Any = None
+    _graph_key: Graph | None = None
     _in_graph_mode = True
 
     trainable, constraint = field("_trainable"), field("_constraint")
     synchronization, aggregation = field("_synchronization"), field("_aggregation")
     initializer = field("_initializer_op")
 
-    def _configure(self, name: Any, trainable: Any, constraint: Any, synchronization: Any, aggregation: Any) -> None:
+    def _configure(
+        self,
+        name: str | None,
+        trainable: bool | None,
+        constraint: Constraint | None,
+        synchronization: Synchronization,
+        aggregation: Aggregation,
+    ) -> None:
         if constraint is not None and not callable(constraint):
             raise ValueError(f"Argument `constraint` must be None or a callable. Got a {type(constraint)}.")
         self._constraint = constraint
@@ -53,7 +77,7 @@ class StoredVariable(VariableV1):
             synchronization, aggregation, trainable, name
         )
 
-    def _collection_keys(self, collections: Any) -> list[Any]:
+    def _collection_keys(self, collections: CollectionKeys | None) -> list[str]:
         if collections is None:
             collections = [GraphKeys.GLOBAL_VARIABLES]
         if not isinstance(collections, (list, tuple, set)):
@@ -63,7 +87,7 @@ class StoredVariable(VariableV1):
             )
         return [*collections, GraphKeys.TRAINABLE_VARIABLES] if self._trainable else list(collections)
 
-    def _initial_tensor(self, initial_value: Any, dtype: Any) -> Any:
+    def _initial_tensor(self, initial_value: InitializerLike, dtype: DTypeLike | None) -> Tensor:
         value = initial_value() if callable(initial_value) else initial_value
         if isinstance(value, CheckpointInitialValue):
             self._maybe_initialize_trackable()
@@ -71,7 +95,9 @@ class StoredVariable(VariableV1):
             value = value.wrapped_value
         return convert(value, None if dtype is None else dtypes.as_dtype(dtype).base_dtype, "initial_value")
 
-    def _to_proto(self, export_scope: str | None, storage: Any, snapshot: Any, is_resource: bool) -> Any:
+    def _to_proto(
+        self, export_scope: str | None, storage: Tensor, snapshot: Tensor | None, is_resource: bool
+    ) -> Message | None:
         from tfcompat._src.protos import messages
 
         if export_scope is not None and not storage.name.startswith(export_scope):
@@ -93,7 +119,7 @@ class StoredVariable(VariableV1):
             proto.save_slice_info_def.MergeFrom(part)
         return proto
 
-    def _from_proto(self, proto: Any, import_scope: str | None) -> tuple[Any, Any]:
+    def _from_proto(self, proto: Message, import_scope: str | None) -> tuple[Any, Any]:
         """Takes the settings from a VariableDef, and returns its storage and snapshot tensors."""
         graph = self._graph_key = get_default_graph()
 
@@ -109,7 +135,7 @@ class StoredVariable(VariableV1):
         return element(proto.variable_name), element(proto.snapshot_name)
 
 
-def outside_functions(initial_value: Any, name: str | None) -> Any:
+def outside_functions(initial_value: InitializerLike | None, name: str | None) -> InitializerLike:
     """The initial value as `init_scope` can use it: what was computed in a function's graph is lifted out."""
     if initial_value is None:
         raise ValueError("The `initial_value` arg to `tf.Variable` must be specified unless `variable_def` is.")
@@ -119,7 +145,7 @@ def outside_functions(initial_value: Any, name: str | None) -> Any:
         return [outside_functions(item, name) for item in initial_value]
     if not isinstance(initial_value, SymbolicTensor) or not initial_value.graph.building_function:
         return initial_value
-    graph = initial_value.graph
+    graph = cast(FuncGraph, initial_value.graph)
     if graph.is_control_flow_graph and not graph.outer_is_eager:
         raise ValueError(
             f"Initializer for variable {name or 'Variable'} is from inside a control-flow construct, such as a loop "
@@ -130,7 +156,7 @@ def outside_functions(initial_value: Any, name: str | None) -> Any:
     return lift(initial_value)
 
 
-def declared_dims(initial: Any, shape: Any, name: Any) -> Any:
+def declared_dims(initial: Tensor, shape: ShapeLike, name: str | None) -> Dims:
     """The variable's static shape: the `shape` argument, which the initial value must fit, or else the value's."""
     if shape is None:
         return initial.dims
@@ -143,7 +169,7 @@ def declared_dims(initial: Any, shape: Any, name: Any) -> Any:
     return shape.static
 
 
-def colocate_initializer(storage: Any) -> None:
+def colocate_initializer(storage: Tensor) -> None:
     """Ties the nodes of the variable's `Initializer` scope, made just before it, to wherever it is placed."""
     node, prefix = storage.op, f"{storage.op.name}/Initializer/"
     for index in reversed(range(node.index)):
@@ -155,7 +181,7 @@ def colocate_initializer(storage: Any) -> None:
 _LEFT_ALONE = frozenset({"IsVariableInitialized", "VarIsInitializedOp", "ReadVariableOp", "If", "StatelessIf"})
 
 
-def guarded(initial: Any, name: str) -> Any:
+def guarded(initial: Tensor, name: str) -> Tensor:
     """A copy of `initial` that reads each reference variable's `initialized_value()`, so that order is no matter."""
     graph = initial.graph
     reached, waiting = {initial.op}, [initial.op]
@@ -165,7 +191,7 @@ def guarded(initial: Any, name: str) -> Any:
             fresh = {tensor.op for tensor in node.inputs} - reached
             reached |= fresh
             waiting += fresh
-    replaced: dict[int, Any] = {}
+    replaced: dict[int, Tensor] = {}
     for node in sorted(reached, key=operator.attrgetter("index")):
         if node.type in ("Variable", "VariableV2"):
             owner = node.outputs[0].owner and node.outputs[0].owner()

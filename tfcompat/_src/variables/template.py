@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection, get_collection_ref
 from tfcompat._src.util import logs
-from tfcompat._src.variables.creators import variable_creator_scope
+from tfcompat._src.variables.arguments import CustomGetter
+from tfcompat._src.variables.creators import Creator, variable_creator_scope
 from tfcompat._src.variables.scope import pure_variable_scope, unique_variable_scope, variable_scope
 from tfcompat._src.variables.store import EagerVariableStore, default_store
 from tfcompat._src.variables.trackable import Trackable
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.variable import Variable
 
 
 def make_template(
@@ -21,8 +25,8 @@ def make_template(
     func_: Callable[..., Any],
     create_scope_now_: bool = False,
     unique_name_: str | None = None,
-    custom_getter_: Any = None,
-    **kwargs: Any,
+    custom_getter_: CustomGetter | None = None,
+    **kwargs: object,
 ) -> Template:
     if unique_name_ is not None and executing_eagerly():
         raise ValueError("unique_name_ cannot be used when eager execution is enabled.")
@@ -39,7 +43,7 @@ class Template(Trackable):
         func: Callable[..., Any],
         create_scope_now: bool = False,
         unique_name: str | None = None,
-        custom_getter: Any = None,
+        custom_getter: CustomGetter | None = None,
     ) -> None:
         if name is None:
             raise ValueError("name cannot be None.")
@@ -53,7 +57,7 @@ class Template(Trackable):
             with pure_variable_scope(unique_name or unique_variable_scope(name), custom_getter=custom_getter) as scope:
                 self.variable_scope = scope
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         if self.variable_scope is None:
             opening = variable_scope(self._unique_name, self.name, custom_getter=self._custom_getter)
         else:
@@ -72,7 +76,7 @@ class Template(Trackable):
             self._variables_created = True
             return result
 
-    def _call_again(self, args: Any, kwargs: Any) -> Any:
+    def _call_again(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
         trainable, everything = map(get_collection_ref, (GraphKeys.TRAINABLE_VARIABLES, GraphKeys.GLOBAL_VARIABLES))
         trainable_before, before = len(trainable), len(everything)
         result = self.func(*args, **kwargs)
@@ -85,7 +89,7 @@ class Template(Trackable):
             logs.get_logger().info("A template made new variables after its first call: %s", everything[before:])
         return result
 
-    def _track_new_variable(self, next_creator: Any, **kwargs: Any) -> Any:
+    def _track_new_variable(self, next_creator: Creator, **kwargs: Any) -> Variable:
         """Makes each variable a dependency, named from this template's scope, so that checkpoints find it."""
         inner, kwargs["template"] = kwargs.get("template"), self
         variable = next_creator(**kwargs)
@@ -103,7 +107,7 @@ class Template(Trackable):
 
     var_scope = property(lambda self: self.variable_scope)
 
-    def _own(self, key: str) -> list[Any]:
+    def _own(self, key: str) -> list[Variable]:
         if not self._variables_created:
             return []
         if self._store is None:
@@ -114,23 +118,23 @@ class Template(Trackable):
         return [each for each in mine if each.trainable or key != GraphKeys.TRAINABLE_VARIABLES]
 
     @property
-    def global_variables(self) -> list[Any]:
+    def global_variables(self) -> list[Variable]:
         return self._own(GraphKeys.GLOBAL_VARIABLES)
 
     @property
-    def local_variables(self) -> list[Any]:
+    def local_variables(self) -> list[Variable]:
         return self._own(GraphKeys.LOCAL_VARIABLES)
 
     @property
-    def trainable_variables(self) -> list[Any]:
+    def trainable_variables(self) -> list[Variable]:
         return self._own(GraphKeys.TRAINABLE_VARIABLES)
 
     @property
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         return self.global_variables + self.local_variables
 
     @property
-    def non_trainable_variables(self) -> list[Any]:
+    def non_trainable_variables(self) -> list[Variable]:
         trainable = set(map(id, self.trainable_variables))
         return [each for each in self.global_variables if id(each) not in trainable]
 

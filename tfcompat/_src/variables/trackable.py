@@ -1,8 +1,7 @@
 """The protocol by which objects name the state that checkpoints and SavedModels hold.
 
 A restore that reaches an object leaves a *position* for each child that does not exist yet in
-`_deferred_dependencies[name]`. A position has `restore(trackable)`, `checkpoint.restore_uid`,
-`is_simple_variable()` and `value_tensors(shape_and_slices)`.
+`_deferred_dependencies[name]`.
 """
 
 from __future__ import annotations
@@ -11,16 +10,36 @@ import contextlib
 import enum
 import functools
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.scopes import init_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
+from tfcompat._src.variables.arguments import InitializerLike
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 VARIABLE_VALUE_KEY = "VARIABLE_VALUE"
 OBJECT_GRAPH_PROTO_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 OBJECT_CONFIG_JSON_KEY = "OBJECT_CONFIG_JSON"
+
+
+T = TypeVar("T")
+
+
+class RestorePosition(Protocol):
+    """The place of one object in a checkpoint that is being restored."""
+
+    @property
+    def checkpoint(self) -> Any: ...  # it has a `restore_uid`, which later restores exceed
+    def restore(self, trackable: Trackable, /) -> object: ...
+    def is_simple_variable(self) -> bool: ...
+    def value_tensors(self, shape_and_slices: dict[str, str], /) -> dict[str, Tensor]: ...
 
 
 class SaveType(str, enum.Enum):  # noqa: UP042 - it prints as TensorFlow's does
@@ -32,8 +51,9 @@ class TrackableReference:
     """A named edge of the object graph; it unpacks as `(name, ref)`."""
 
     __slots__ = ("_ref", "name")
+    _ref: Any
 
-    def __init__(self, name: str, ref: Any) -> None:
+    def __init__(self, name: str, ref: object) -> None:
         self.name, self._ref = name, ref
 
     @property
@@ -53,7 +73,7 @@ class TrackableReference:
 class WeakTrackableReference(TrackableReference):
     __slots__ = ()
 
-    def __init__(self, name: str, reference: Any) -> None:
+    def __init__(self, name: str, reference: object) -> None:
         super().__init__(name, reference if isinstance(reference, weakref.ref) else weakref.ref(reference))
 
     @property
@@ -62,8 +82,8 @@ class WeakTrackableReference(TrackableReference):
 
 
 class ShardInfo(NamedTuple):
-    shape: Any
-    offset: Any
+    shape: Sequence[int]
+    offset: Sequence[int]
 
 
 def _alias(name: str) -> property:
@@ -106,10 +126,10 @@ class Trackable:
         return "_generic_user_object"
 
     @property
-    def _tracking_metadata(self) -> Any:
+    def _tracking_metadata(self) -> str | None:
         return None
 
-    def _no_dependency(self, value: Any) -> Any:
+    def _no_dependency(self, value: object) -> object:
         return value
 
     @property
@@ -122,13 +142,15 @@ class Trackable:
         self._maybe_initialize_trackable()
         return self._self_unconditional_deferred_dependencies
 
-    def _lookup_dependency(self, name: str, cached_dependencies: Any = None) -> Any:
+    def _lookup_dependency(
+        self, name: str, cached_dependencies: Mapping[str, Trackable] | None = None
+    ) -> Trackable | None:
         if cached_dependencies:
             return cached_dependencies.get(name)
         self._maybe_initialize_trackable()
         return self._self_unconditional_dependency_names.get(name)
 
-    def _track_trackable(self, trackable: Any, name: str, overwrite: bool = False) -> Any:
+    def _track_trackable(self, trackable: T, name: str, overwrite: bool = False) -> T:
         """Makes `trackable` the dependency called `name`, and restores it if a checkpoint is waiting for it."""
         self._maybe_initialize_trackable()
         if not isinstance(trackable, Trackable):
@@ -156,7 +178,7 @@ class Trackable:
             edges = self._self_unconditional_checkpoint_dependencies
             edges[:] = [edge for edge in edges if edge.name != name]
 
-    def _handle_deferred_dependencies(self, name: str, trackable: Any) -> None:
+    def _handle_deferred_dependencies(self, name: str, trackable: Trackable) -> None:
         trackable._maybe_initialize_trackable()
         waiting = self._deferred_dependencies.pop(name, ())
         for position in sorted(waiting, key=_restore_uid, reverse=True):
@@ -174,12 +196,12 @@ class Trackable:
     def _add_variable_with_custom_getter(
         self,
         name: str,
-        shape: Any = None,
-        dtype: Any = dtypes.float32,
-        initializer: Any = None,
+        shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        initializer: InitializerLike | None = None,
         getter: Any = None,
         overwrite: bool = False,
-        **kwargs_for_getter: Any,
+        **kwargs_for_getter: object,
     ) -> Any:
         """Makes a variable with `getter` and tracks it; a waiting checkpoint's value replaces the initializer."""
         with init_scope():
@@ -190,13 +212,13 @@ class Trackable:
             return variable
         return self._track_trackable(variable, name=name, overwrite=overwrite)
 
-    def _preload_simple_restoration(self, name: str) -> Any:
+    def _preload_simple_restoration(self, name: str) -> CheckpointInitialValueCallable | None:
         waiting = self._deferred_dependencies.get(name, ())
         if not waiting or not all(position.is_simple_variable() for position in waiting):
             return None
         return CheckpointInitialValueCallable(max(waiting, key=_restore_uid))
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: SaveType | str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         return {edge.name: edge.ref for edge in self._checkpoint_dependencies}
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
@@ -208,39 +230,46 @@ class Trackable:
     def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
         raise NotImplementedError
 
-    def _serialize_to_proto(self, object_proto: Any = None, **kwargs: Any) -> Any:
+    def _serialize_to_proto(self, object_proto: Message | None = None, **kwargs: object) -> Message | None:
         return None
 
     @classmethod
-    def _deserialize_from_proto(cls, **kwargs: Any) -> Any:
+    def _deserialize_from_proto(cls, **kwargs: object) -> Trackable:
         return cls()
 
-    def _add_trackable_child(self, name: str, value: Any) -> None:
+    def _add_trackable_child(self, name: str, value: object) -> None:
         self._track_trackable(value, name, overwrite=True)
 
-    def _deserialization_dependencies(self, children: Any) -> dict[str, Any]:
+    def _deserialization_dependencies(self, children: Mapping[str, Trackable]) -> dict[str, Any]:
         return {}
 
-    def _export_to_saved_model_graph(self, object_map: Any, tensor_map: Any, options: Any, **kwargs: Any) -> list[Any]:
+    def _export_to_saved_model_graph(
+        self, object_map: dict[object, object], tensor_map: dict[object, Tensor], options: object, **kwargs: object
+    ) -> list[Any]:
         return []
 
 
-def _restore_uid(position: Any) -> int:
+def _restore_uid(position: RestorePosition) -> int:
     return position.checkpoint.restore_uid  # type: ignore[no-any-return]
 
 
 class CheckpointInitialValue(Trackable):
     """An initial value read from a checkpoint, which remembers the restore that it came from."""
 
-    def __init__(self, checkpoint_position: Any, shape: Any = None, shard_info: ShardInfo | None = None) -> None:
+    def __init__(
+        self,
+        checkpoint_position: RestorePosition,
+        shape: Sequence[int] | None = None,
+        shard_info: ShardInfo | None = None,
+    ) -> None:
         part = ""
         if shard_info:
             extents = ":".join(f"{start},{size}" for start, size in zip(shard_info.offset, shard_info.shape))
-            part = f"{' '.join(str(size) for size in shape)} {extents}"
+            part = f"{' '.join(str(size) for size in shape or ())} {extents}"
         self.wrapped_value = checkpoint_position.value_tensors({VARIABLE_VALUE_KEY: part})[VARIABLE_VALUE_KEY]
         self.checkpoint_position = checkpoint_position
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
         return self.wrapped_value
 
     def __getattr__(self, name: str) -> Any:
@@ -252,10 +281,12 @@ class CheckpointInitialValue(Trackable):
 class CheckpointInitialValueCallable:
     """An initializer that reads its value from a checkpoint."""
 
-    def __init__(self, checkpoint_position: Any) -> None:
+    def __init__(self, checkpoint_position: RestorePosition) -> None:
         self.checkpoint_position = checkpoint_position
 
-    def __call__(self, shape: Any = None, dtype: Any = None, shard_info: Any = None) -> CheckpointInitialValue:
+    def __call__(
+        self, shape: Sequence[int] | None = None, dtype: DTypeLike | None = None, shard_info: ShardInfo | None = None
+    ) -> CheckpointInitialValue:
         return CheckpointInitialValue(self.checkpoint_position, shape, shard_info)
 
     @property
@@ -264,7 +295,7 @@ class CheckpointInitialValueCallable:
 
 
 @contextlib.contextmanager
-def _flag_off(obj: Any, name: str) -> Iterator[None]:
+def _flag_off(obj: object, name: str) -> Iterator[None]:
     before = getattr(obj, name, True)
     object.__setattr__(obj, name, False)
     try:
@@ -273,12 +304,12 @@ def _flag_off(obj: Any, name: str) -> Iterator[None]:
         object.__setattr__(obj, name, before)
 
 
-def no_automatic_dependency_tracking_scope(obj: Any) -> contextlib.AbstractContextManager[None]:
+def no_automatic_dependency_tracking_scope(obj: object) -> contextlib.AbstractContextManager[None]:
     """Attributes that a block sets on `obj` do not become dependencies."""
     return _flag_off(obj, "_self_setattr_tracking")
 
 
-def no_manual_dependency_tracking_scope(obj: Any) -> contextlib.AbstractContextManager[None]:
+def no_manual_dependency_tracking_scope(obj: object) -> contextlib.AbstractContextManager[None]:
     """`_track_trackable` calls on `obj` do nothing in a block."""
     return _flag_off(obj, "_manual_tracking")
 
@@ -287,7 +318,7 @@ def no_automatic_dependency_tracking(method: Callable[..., Any]) -> Callable[...
     """Decorator: attributes that the method sets do not become dependencies."""
 
     @functools.wraps(method)
-    def untracked(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def untracked(self: object, *args: object, **kwargs: object) -> Any:
         with no_automatic_dependency_tracking_scope(self):
             return method(self, *args, **kwargs)
 

@@ -1,5 +1,7 @@
 """Trackable things beside variables that functions capture: resources, such as tables, and asset files."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Iterator
@@ -7,7 +9,9 @@ from typing import Any
 
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import device_v1, init_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
 from tfcompat._src.variables.trackable import Trackable
 
 
@@ -17,7 +21,7 @@ class ResourceTracker:
     def __init__(self) -> None:
         self.resources: list[Any] = []
 
-    def add_resource(self, resource: Any) -> None:
+    def add_resource(self, resource: TrackableResource) -> None:
         self.resources.append(resource)
 
 
@@ -36,24 +40,24 @@ def resource_tracker_scope(resource_tracker: ResourceTracker) -> Iterator[None]:
 class CapturableResource(Trackable):
     """Owns a resource handle. A SavedModel holds traces of the three methods that subclasses define."""
 
-    _resource_handle: Any = None
+    _resource_handle: Tensor | None = None
     _resource_device = ""
 
     def __init__(self, device: str = "") -> None:
         self._resource_device = device
 
-    def _create_resource(self) -> Any:
+    def _create_resource(self) -> Tensor:
         """Makes the resource and returns its handle."""
         raise NotImplementedError("TrackableResource._create_resource not implemented.")
 
-    def _initialize(self) -> Any:
+    def _initialize(self) -> object:
         """Fills the resource, if it needs that."""
 
-    def _destroy_resource(self) -> Any:
+    def _destroy_resource(self) -> object:
         """Frees the resource, if it needs that."""
 
     @property
-    def resource_handle(self) -> Any:
+    def resource_handle(self) -> Tensor:
         if self._resource_handle is None:
             with device_v1(self._resource_device):
                 self._resource_handle = self._create_resource()
@@ -72,14 +76,14 @@ class TrackableResource(CapturableResource):
 class Asset(Trackable):
     """A file that is copied into a SavedModel. As a tensor it is the file's path, wherever the model now is."""
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: str | bytes | os.PathLike[str] | Tensor) -> None:
         with init_scope():
             path = os.fspath(path) if isinstance(path, os.PathLike) else path
             self._path = convert(path, dtypes.string, "asset_path")
 
     @property
-    def asset_path(self) -> Any:
+    def asset_path(self) -> Tensor:
         return self._path
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Any:
+    def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         return convert(self._path, dtype)

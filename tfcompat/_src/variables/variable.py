@@ -39,11 +39,11 @@ def _picked(kwargs: dict[str, Any], *more: str) -> dict[str, Any]:
     return {name: kwargs[name] for name in (*_COMMON_ARGUMENTS, *more) if name in kwargs}
 
 
-def default_variable_creator_v2(next_creator: None = None, **kwargs: Any) -> Any:
+def default_variable_creator_v2(next_creator: None = None, **kwargs: Any) -> ResourceVariable:
     return ResourceVariable(**_picked(kwargs, "distribute_strategy", "experimental_enable_variable_lifting"))
 
 
-def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Any:
+def default_variable_creator(next_creator: None = None, **kwargs: Any) -> Variable:
     use_resource = kwargs.get("use_resource")
     if use_resource is None:
         use_resource = get_variable_scope().use_resource

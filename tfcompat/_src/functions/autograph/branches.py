@@ -1,5 +1,7 @@
 """`if`, conditional expressions, `and`, `or` and `not`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,12 +14,13 @@ from tfcompat._src.functions.autograph.state import (
     matching_tensors,
 )
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.control_flow.cond import cond
 
 Thunk = Callable[[], Any]
 
 
-def _branch_result(name: str, value: Any, branch: str) -> Any:
+def _branch_result(name: str, value: object, branch: str) -> object:
     if isinstance(value, Undefined):
         raise ValueError(f"'{name}' must also be initialized in the {branch} branch")
     if isinstance(value, UndefinedReturnValue):
@@ -25,7 +28,7 @@ def _branch_result(name: str, value: Any, branch: str) -> Any:
     return as_tensors(name, value)
 
 
-def _require_alike(name: str, main: Any, other: Any) -> None:
+def _require_alike(name: str, main: object, other: object) -> None:
     if (main is None) != (other is None):
         raise ValueError(f"'{name}' is None at the end of the {'main' if main is None else 'else'} branch.")
     for a, b in matching_tensors(name, main, other, "in the main and else branches"):
@@ -35,7 +38,7 @@ def _require_alike(name: str, main: Any, other: Any) -> None:
             )
 
 
-def _choose(condition: Any, main: Thunk, other: Thunk, names: Sequence[str]) -> list[Any]:
+def _choose(condition: Tensor, main: Thunk, other: Thunk, names: Sequence[str]) -> list[Any]:
     """A `cond` on two functions that each give a value for every name."""
     results: dict[str, list[Any]] = {}
 
@@ -52,7 +55,13 @@ def _choose(condition: Any, main: Thunk, other: Thunk, names: Sequence[str]) -> 
 
 
 def if_stmt(
-    test: Any, body: Thunk, orelse: Thunk, get_state: Thunk, set_state: Any, names: Sequence[str], outputs: int
+    test: object,
+    body: Thunk,
+    orelse: Thunk,
+    get_state: Thunk,
+    set_state: Callable[[Sequence[object]], None],
+    names: Sequence[str],
+    outputs: int,
 ) -> None:
     """Only the first `outputs` of the changed variables are used after the statement."""
     if not is_staged(test):
@@ -60,7 +69,7 @@ def if_stmt(
         return
     before = get_state()
 
-    def after(block: Thunk) -> Any:
+    def after(block: Thunk) -> Sequence[object]:
         set_state(before)
         block()
         return get_state()
@@ -69,21 +78,21 @@ def if_stmt(
     set_state((*chosen, *before[outputs:]))
 
 
-def if_exp(test: Any, if_true: Thunk, if_false: Thunk, text: str) -> Any:
+def if_exp(test: object, if_true: Thunk, if_false: Thunk, text: str) -> object:
     if not is_staged(test):
         return if_true() if test else if_false()
     return _choose(as_condition(test, "if expression"), lambda: [if_true()], lambda: [if_false()], [text])[0]
 
 
-def and_(left: Thunk, right: Thunk) -> Any:
+def and_(left: Thunk, right: Thunk) -> object:
     first = left()
     return if_exp(first, right, lambda: first, "and") if is_staged(first) else first and right()
 
 
-def or_(left: Thunk, right: Thunk) -> Any:
+def or_(left: Thunk, right: Thunk) -> object:
     first = left()
     return if_exp(first, lambda: first, right, "or") if is_staged(first) else first or right()
 
 
-def not_(value: Any) -> Any:
+def not_(value: object) -> object:
     return raw.LogicalNot(value) if is_staged(value) else not value

@@ -11,13 +11,15 @@ import inspect
 import os
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfcompat._src.functions.autograph import source
-from tfcompat._src.functions.autograph.options import Feature, Options, current, status
+from tfcompat._src.functions.autograph.options import Feature, Features, Options, current, status
 from tfcompat._src.functions.autograph.source import RUNTIME
 from tfcompat._src.graph import context
+from tfcompat._src.graph.tensor import TensorLike
+from tfcompat._src.types.shapes import ShapeLike
 from tfcompat._src.util import logs
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
@@ -48,7 +50,7 @@ def _needs_analysis(tree: ast.AST, features: frozenset[str]) -> bool:
     )
 
 
-def rewritten_tree(function: Any, found: source.Found, features: frozenset[str]) -> ast.FunctionDef:
+def rewritten_tree(function: types.FunctionType, found: source.Found, features: frozenset[str]) -> ast.FunctionDef:
     tree = source.bare_copy(found.node)
     # One of our own wrappers around a user's function only has to pass the conversion on.
     if _needs_analysis(tree, features) and not function.__code__.co_filename.startswith(_PACKAGE):
@@ -62,7 +64,7 @@ def rewritten_tree(function: Any, found: source.Found, features: frozenset[str])
     return _RouteCalls().visit(tree)  # type: ignore[no-any-return]
 
 
-def _warn(function: Any, cause: Any) -> None:
+def _warn(function: types.FunctionType, cause: Exception) -> None:
     logs.get_logger().warning(
         f"AutoGraph could not transform {function} and will run its control flow as it is. Cause: {cause}. "
         "To silence this warning, decorate the function with @tf.autograph.experimental.do_not_convert"
@@ -72,7 +74,7 @@ def _warn(function: Any, cause: Any) -> None:
 _rewritten: dict[tuple[Any, ...], types.CodeType | None] = {}
 
 
-def _rewritten_code(function: Any, features: frozenset[str]) -> types.CodeType | None:
+def _rewritten_code(function: types.FunctionType, features: frozenset[str]) -> types.CodeType | None:
     code = function.__code__
     key = code, code.co_filename, features
     if key not in _rewritten:
@@ -88,7 +90,7 @@ def _rewritten_code(function: Any, features: frozenset[str]) -> types.CodeType |
     return _rewritten[key]
 
 
-def _is_users(function: Any) -> bool:
+def _is_users(function: types.FunctionType) -> bool:
     """Goes by `__module__`, which a decorator takes over from the function that it wraps."""
     code, root = function.__code__, (function.__module__ or "").partition(".")[0]
     if root in _LEFT_ALONE or code.co_flags & _GENERATOR or RUNTIME in code.co_freevars:
@@ -113,7 +115,7 @@ def _runtime() -> types.SimpleNamespace:
     return types.SimpleNamespace(**public, callee=callee)
 
 
-def converted(function: Any) -> Any:
+def converted(function: Any) -> Callable[..., Any]:
     """What to call in place of `function`: itself, unless it is the user's and conversion is on."""
     options, kind = current.options, type(function)
     if options is None:
@@ -134,9 +136,9 @@ def converted(function: Any) -> Any:
     return function
 
 
-def _running_with(options: Options | None, function: Any) -> Callable[..., Any]:
+def _running_with(options: Options | None, function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
+    def wrapper(*args: object, **kwargs: object) -> Any:
         with status(options):
             return converted(function)(*args, **kwargs)
 
@@ -144,40 +146,46 @@ def _running_with(options: Options | None, function: Any) -> Callable[..., Any]:
     return wrapper
 
 
-def do_not_convert(func: Any = None) -> Any:
+def do_not_convert(func: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """Decorator: the function, and all that it calls, runs as it is written."""
     return do_not_convert if func is None else _running_with(None, func)
 
 
-def convert(recursive: bool = False, optional_features: Any = None, user_requested: bool = True) -> Any:
+def convert(
+    recursive: bool = False, optional_features: Features = None, user_requested: bool = True
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Decorator: the function is converted whenever it is called."""
     return functools.partial(_running_with, Options(Feature.as_set(optional_features), recursive))
 
 
-def control_status_ctx() -> Any:
+def control_status_ctx() -> types.SimpleNamespace:
     """The present setting, to give to `tf_convert` later."""
     return types.SimpleNamespace(options=current.options)
 
 
-def tf_convert(f: Any, ctx: Any, convert_by_default: bool = True, user_requested: bool = False) -> Any:
+def tf_convert(
+    f: Callable[..., Any], ctx: types.SimpleNamespace, convert_by_default: bool = True, user_requested: bool = False
+) -> Callable[..., Any]:
     """`f`, converted if conversion was on when `ctx` was taken."""
     return _running_with(ctx.options, f)
 
 
-def _found(entity: Any) -> source.Found:
+def _found(entity: types.FunctionType) -> source.Found:
     found = source.find_definition(entity.__code__, entity.__globals__) if hasattr(entity, "__code__") else None
     if found is None:
         raise ValueError(f"AutoGraph cannot find the source of {entity}. For a tf.function, pass its python_function.")
     return found
 
 
-def to_graph(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> Any:
+def to_graph(
+    entity: types.FunctionType, recursive: bool = True, experimental_optional_features: Features = None
+) -> Callable[..., Any]:
     """The function with its control flow converted, for use while building a graph."""
     _found(entity)
     return convert(recursive, experimental_optional_features)(getattr(entity, "__func__", entity))
 
 
-def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
+def to_code(entity: types.FunctionType, recursive: bool = True, experimental_optional_features: Features = None) -> str:
     """The source of the converted function."""
     tree = rewritten_tree(entity, _found(entity), Feature.as_set(experimental_optional_features))
     tree.name = f"tf__{entity.__name__.strip('<>')}"
@@ -185,10 +193,10 @@ def to_code(entity: Any, recursive: bool = True, experimental_optional_features:
 
 
 def set_loop_options(
-    parallel_iterations: Any = None,
-    swap_memory: Any = None,
-    maximum_iterations: Any = None,
-    shape_invariants: Any = None,
+    parallel_iterations: int | None = None,
+    swap_memory: bool | None = None,
+    maximum_iterations: TensorLike | None = None,
+    shape_invariants: Sequence[tuple[object, ShapeLike]] | None = None,
 ) -> None:
     """As the first statement of a loop, gives `tf.while_loop` these arguments. The rewrite reads the call."""
 

@@ -1,9 +1,12 @@
 """`while` and `for`. Datasets and other iterables add their own `for` with `register_for_loop`."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import type_spec_from_value
+from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.functions.autograph.state import (
     State,
     UndefinedReturnValue,
@@ -18,11 +21,14 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.shape_rules import known_int
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.control_flow.while_loop import while_loop
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 
 Thunk = Callable[[], Any]
 Options = dict[str, Any]
@@ -39,10 +45,10 @@ def register_for_loop(
     _for_loops.append((kind, loop))
 
 
-def _filler(value: Any) -> Any:
+def _filler(value: object) -> object:
     """Something of the same type as `value`, which comes from a graph that is thrown away."""
 
-    def zeros(tensor: Any) -> Any:
+    def zeros(tensor: Tensor) -> Tensor:
         dims = [size or 0 for size in tensor.dims or ()]
         return raw.Fill(
             convert(dims, dtypes.int32), "" if tensor.dtype is dtypes.string else raw.Cast(0, DstT=tensor.dtype)
@@ -51,11 +57,11 @@ def _filler(value: Any) -> Any:
     return nest.map_structure(lambda part: None if part is None else zeros(part), value, expand_composites=True)
 
 
-def _invariant(leaf: Any) -> Any:
+def _invariant(leaf: object) -> TensorShape | TypeSpec | None:
     return leaf.shape if isinstance(leaf, Tensor) else None if leaf is None else type_spec_from_value(leaf)
 
 
-def _require_same(name: str, before: Any, after: Any, declared: bool) -> None:
+def _require_same(name: str, before: object, after: object, declared: bool) -> None:
     for a, b in matching_tensors(name, before, after, "before and after one iteration"):
         if a.dtype.base_dtype is not b.dtype.base_dtype:
             raise TypeError(
@@ -105,11 +111,11 @@ def graph_loop(
         current = dict(zip(carried, values))
         state.set([current.get(i, value) for i, value in enumerate(before)])
 
-    def keep_going(own_values: Any, values: Any) -> Any:
+    def keep_going(own_values: Sequence[object], values: Sequence[object]) -> Tensor:
         enter(values)
         return as_condition(test(*own_values), "while loop")
 
-    def iterate(own_values: Any, values: Any) -> Any:
+    def iterate(own_values: Sequence[object], values: Sequence[object]) -> list[list[object]]:
         enter(values)
         advanced, after, results = step(*own_values), state.get(), []
         for i, old in zip(carried, values):
@@ -132,7 +138,12 @@ def graph_loop(
 
 
 def while_stmt(
-    test: Thunk, body: Thunk, get_state: Any, set_state: Any, names: Sequence[str], options: Options
+    test: Thunk,
+    body: Thunk,
+    get_state: Callable[[], tuple[Any, ...]],
+    set_state: Callable[[Sequence[object]], None],
+    names: Sequence[str],
+    options: Options,
 ) -> None:
     if executing_eagerly():
         going = test()
@@ -152,7 +163,13 @@ def while_stmt(
 
 
 def for_stmt(
-    iterable: Any, extra_test: Thunk | None, body: Any, get_state: Any, set_state: Any, names: Any, options: Options
+    iterable: Iterable[object],
+    extra_test: Thunk | None,
+    body: Callable[[Any], None],
+    get_state: Callable[[], tuple[Any, ...]],
+    set_state: Callable[[Sequence[object]], None],
+    names: Sequence[str],
+    options: Options,
 ) -> None:
     if not executing_eagerly():
         loop = next((loop for kind, loop in reversed(_for_loops) if isinstance(iterable, kind)), None)
@@ -179,19 +196,24 @@ def _still_going(extra_test: Thunk) -> bool:
 
 
 def _counting_loop(
-    bounds: Sequence[Any], item_at: Any, extra_test: Thunk | None, body: Any, state: State, options: Options
+    bounds: Sequence[Any],
+    item_at: Callable[[Tensor], object],
+    extra_test: Thunk | None,
+    body: Callable[[Any], None],
+    state: State,
+    options: Options,
 ) -> None:
     start, limit, delta = bounds
     stride = known_int(delta) if delta.dtype.is_integer else None
 
-    def test(position: Any) -> Any:
+    def test(position: Tensor) -> Tensor:
         if stride is not None:
             inside = raw.Less(position, limit) if stride >= 0 else raw.Greater(position, limit)
         else:
             inside = raw.SelectV2(delta >= 0, raw.Less(position, limit), raw.Greater(position, limit))
         return inside if extra_test is None else raw.LogicalAnd(inside, extra_test())
 
-    def step(position: Any) -> list[Any]:
+    def step(position: Tensor) -> list[Any]:
         body(item_at(position))
         return [raw.AddV2(position, delta)]
 
@@ -200,7 +222,9 @@ def _counting_loop(
     graph_loop(test, step, [start], state, options)
 
 
-def _for_tensor_rows(value: Any, extra_test: Thunk | None, body: Any, state: State, options: Options) -> None:
+def _for_tensor_rows(
+    value: TensorLike, extra_test: Thunk | None, body: Callable[[Any], None], state: State, options: Options
+) -> None:
     tensor = convert(value)
     if type(tensor) is SymbolicTensor and tensor.op.type == "Range":
         _counting_loop(tensor.op.inputs, lambda position: position, extra_test, body, state, options)
@@ -212,7 +236,9 @@ def _for_tensor_rows(value: Any, extra_test: Thunk | None, body: Any, state: Sta
     _counting_loop((convert(0), count, convert(1)), rows.unstack(tensor).read, extra_test, body, state, options)
 
 
-def _for_ragged_rows(ragged: Any, extra_test: Thunk | None, body: Any, state: State, options: Options) -> None:
+def _for_ragged_rows(
+    ragged: RaggedTensor, extra_test: Thunk | None, body: Callable[[Any], None], state: State, options: Options
+) -> None:
     bounds = convert(0), ragged.nrows(dtypes.int32), convert(1)
     _counting_loop(bounds, ragged.__getitem__, extra_test, body, state, options)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util  # noqa: F401 - malt uses it without importing it
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 from malt.converters import (
     asserts,
@@ -25,6 +25,7 @@ from malt.pyct.static_analysis import activity, reaching_definitions
 
 from tfcompat._src.functions.autograph.source import RUNTIME
 
+_Node = TypeVar("_Node", bound=ast.AST)
 _LOOP_OPTIONS = ("parallel_iterations", "swap_memory", "maximum_iterations", "shape_invariants")
 _PASSES = (
     break_statements,
@@ -47,32 +48,32 @@ class _Prepare(ast.NodeTransformer):
     def __init__(self, self_name: str | None) -> None:
         self._self_name = self_name
 
-    def _refuse(self, node: Any) -> Any:
+    def _refuse(self, node: ast.stmt | ast.expr) -> NoReturn:
         raise Unsupported(f"{type(node).__name__} on line {node.lineno} is not supported")
 
     visit_Match = visit_NamedExpr = visit_Yield = visit_YieldFrom = visit_TryStar = visit_AsyncFunctionDef = _refuse
 
-    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> Any:
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
         if node.name is not None:
             binding = ast.parse(f"{node.name} = {RUNTIME}.caught()").body[0]
             node.name, node.body = None, [_at_line(binding, node.lineno), *node.body]
         return self.generic_visit(node)
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         plain = ast.Pass() if node.value is None else ast.Assign([node.target], node.value)
         return self.generic_visit(ast.copy_location(plain, node))
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> Any:
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         if any(isinstance(inner, (ast.AnnAssign, ast.FunctionDef)) for inner in node.body):
             self._refuse(node)
         return self.generic_visit(node)
 
-    def visit_Call(self, node: ast.Call) -> Any:
+    def visit_Call(self, node: ast.Call) -> ast.AST:
         if isinstance(node.func, ast.Name) and node.func.id == "super" and not node.args and self._self_name:
             node.args = [_at_line(ast.Name(name, ast.Load()), node.lineno) for name in ("__class__", self._self_name)]
         return self.generic_visit(node)
 
-    def visit_For(self, node: Any) -> Any:
+    def visit_For(self, node: ast.For | ast.While) -> ast.AST:
         if node.orelse:
             raise Unsupported(f"the loop on line {node.lineno} has an else block")
         call = getattr(node.body[0], "value", None)
@@ -86,7 +87,7 @@ class _Prepare(ast.NodeTransformer):
     visit_While = visit_For
 
 
-def _at_line(tree: Any, line: int) -> Any:
+def _at_line(tree: _Node, line: int) -> _Node:
     for node in ast.walk(tree):
         if "lineno" in node._attributes:
             vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)

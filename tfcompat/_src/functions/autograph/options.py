@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import enum
 import threading
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 
 class Feature(enum.Enum):
@@ -22,14 +22,17 @@ class Feature(enum.Enum):
         return tuple(cls)
 
     @classmethod
-    def all_but(cls, exclude: Any) -> tuple[Feature, ...]:
+    def all_but(cls, exclude: Feature | Iterable[Feature]) -> tuple[Feature, ...]:
         excluded = exclude if isinstance(exclude, (list, tuple, set)) else (exclude,)
         return tuple(each for each in cls if each is not cls.ALL and each not in excluded)
 
     @classmethod
-    def as_set(cls, features: Any) -> frozenset[str]:
+    def as_set(cls, features: Features) -> frozenset[str]:
         chosen = () if features is None else (features,) if isinstance(features, Feature) else tuple(features)
         return frozenset(each.name for each in (cls if cls.ALL in chosen else chosen))
+
+
+Features: TypeAlias = Feature | Iterable[Feature] | None
 
 
 class Options(NamedTuple):

@@ -37,7 +37,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Found]]:
     return found
 
 
-def _fits(node: Any, code: types.CodeType) -> bool:
+def _fits(node: ast.FunctionDef | ast.Lambda, code: types.CodeType) -> bool:
     given = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     if len(given) != len(names) or not all(name.endswith(arg.arg) for name, arg in zip(names, given)):
@@ -60,7 +60,7 @@ def find_definition(code: types.CodeType, namespace: dict[str, Any]) -> Found | 
     return max(fitting, key=lambda each: each.node.col_offset, default=None)  # the innermost of nested lambdas
 
 
-def bare_copy(node: Any) -> ast.FunctionDef:
+def bare_copy(node: ast.FunctionDef | ast.Lambda) -> ast.FunctionDef:
     """A copy as a `def`, without what was evaluated when the function was defined."""
     node = copy.deepcopy(node)
     body = node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node.body)]
@@ -88,7 +88,7 @@ def compiled(node: ast.FunctionDef, class_name: str | None, original: types.Code
     return code.replace(co_name=original.co_name, co_qualname=original.co_qualname)
 
 
-def with_code(function: types.FunctionType, code: types.CodeType, runtime: Any) -> types.FunctionType:
+def with_code(function: types.FunctionType, code: types.CodeType, runtime: object) -> types.FunctionType:
     """A function that runs `code` on the globals, closure and defaults of `function`."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
     cells[RUNTIME] = types.CellType(runtime)

@@ -1,5 +1,7 @@
 """The variables that a converted branch or loop body changes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import element_count
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.types import dtypes, nest
 
@@ -33,16 +35,16 @@ class State(NamedTuple):
     names: Sequence[str]
 
 
-def is_staged(value: Any) -> bool:
+def is_staged(value: object) -> bool:
     """Whether control flow that depends on `value` has to go into the graph."""
     return isinstance(underlying(value), TensorOperators) and not executing_eagerly()
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     return value is None or isinstance(value, (Undefined, UndefinedReturnValue))
 
 
-def as_condition(value: Any, where: str) -> Any:
+def as_condition(value: TensorLike, where: str) -> Tensor:
     condition = convert(value)
     if condition.dtype.base_dtype is not dtypes.bool or element_count(condition.dims) not in (None, 1):
         raise ValueError(
@@ -52,10 +54,10 @@ def as_condition(value: Any, where: str) -> Any:
     return condition if condition.dims == () else raw.Reshape(condition, convert([], dtypes.int32))
 
 
-def as_tensors(name: str, value: Any) -> Any:
+def as_tensors(name: str, value: object) -> Any:
     """A variable's value with every leaf a tensor, a composite tensor or None."""
 
-    def as_tensor(leaf: Any) -> Any:
+    def as_tensor(leaf: object) -> object:
         if leaf is None or is_composite(leaf):
             return leaf
         try:
@@ -66,7 +68,7 @@ def as_tensors(name: str, value: Any) -> Any:
     return nest.map_structure(as_tensor, value)
 
 
-def matching_tensors(name: str, first: Any, second: Any, when: str) -> list[tuple[Any, Any]]:
+def matching_tensors(name: str, first: object, second: object, when: str) -> list[tuple[Any, Any]]:
     """The dense tensors that stand at the same places in two values of a variable."""
     try:
         nest.assert_same_structure(first, second)

@@ -4,33 +4,56 @@ from __future__ import annotations
 
 import inspect
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import numpy as np
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import constant_v1, convert
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.partitioned import PartitionInfo
 
 # The standard deviation of a unit normal that is cut off at two standard deviations.
 _TRUNCATED_STDDEV = 0.87962566103423978
 
 
-def float_dtype(dtype: Any) -> Any:
+class Draws(Protocol):
+    """Stateful or stateless random functions."""
+
+    @property
+    def uniform(self) -> Callable[..., Tensor]: ...
+    @property
+    def normal(self) -> Callable[..., Tensor]: ...
+    @property
+    def truncated_normal(self) -> Callable[..., Tensor]: ...
+
+
+class _Scaling(Protocol):
+    scale: float
+    mode: str
+    distribution: str
+
+
+def float_dtype(dtype: DTypeLike) -> DType:
     dtype = dtypes.as_dtype(dtype)
     if not dtype.is_floating:
         raise ValueError(f"Argument `dtype` is expected to be floating point. Received: {dtype}.")
     return dtype
 
 
-def sizes_of(shape: Any) -> list[int]:
+def sizes_of(shape: TensorShape | Sequence[int]) -> list[int]:
     return TensorShape(shape).as_list()  # type: ignore[no-any-return]
 
 
-def compute_fans(shape: Any) -> tuple[int, int]:
+def compute_fans(shape: TensorShape | Sequence[int]) -> tuple[int, int]:
     """How many inputs and outputs each unit of a weight of this shape has."""
     sizes = sizes_of(shape)
     if len(sizes) < 2:
@@ -39,13 +62,13 @@ def compute_fans(shape: Any) -> tuple[int, int]:
     return sizes[-2] * field, sizes[-1] * field
 
 
-def checked_constant(value: Any) -> Any:
+def checked_constant(value: object) -> TensorLike:
     if not (np.isscalar(value) or isinstance(value, (list, tuple, np.ndarray))):
         raise TypeError(
             f"Invalid type for initial value={value} of type: {type(value).__name__}. "
             "Give a Python scalar, a list or tuple of values, or a NumPy array."
         )
-    return value
+    return cast(TensorLike, value)
 
 
 def checked_scaling(scale: float, mode: str, distribution: str) -> tuple[float, str, str]:
@@ -58,8 +81,15 @@ def checked_scaling(scale: float, mode: str, distribution: str) -> tuple[float, 
     return scale, mode, distribution.lower()
 
 
-def variance_scaled(initializer: Any, draws: Any, shape: Any, full_shape: Any, dtype: Any, seed: Any) -> Any:
-    """Numbers whose variance is the initializer's scale over its fan. `draws` has the three random functions."""
+def variance_scaled(
+    initializer: _Scaling,
+    draws: Draws,
+    shape: TensorShape | Sequence[int],
+    full_shape: TensorShape | Sequence[int],
+    dtype: DTypeLike,
+    seed: int | Sequence[int] | None,
+) -> Tensor:
+    """Numbers whose variance is the initializer's scale over its fan."""
     fan_in, fan_out = compute_fans(full_shape)
     fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[initializer.mode]
     variance = initializer.scale / max(1.0, fan)
@@ -71,13 +101,19 @@ def variance_scaled(initializer: Any, draws: Any, shape: Any, full_shape: Any, d
     return draws.truncated_normal(shape, stddev=math.sqrt(variance) / _TRUNCATED_STDDEV, dtype=dtype, seed=seed)
 
 
-def orthonormal_columns(matrix: Any) -> Any:
+def orthonormal_columns(matrix: Tensor) -> Tensor:
     """Q of the QR decomposition whose R has a positive diagonal: uniformly distributed for a normal `matrix`."""
     q, r = raw.Qr(matrix, full_matrices=False)
     return q * raw.Sign(raw.DiagPart(r))
 
 
-def orthogonal(gain: Any, draws: Any, shape: Any, dtype: Any, seed: Any) -> Any:
+def orthogonal(
+    gain: float | Tensor,
+    draws: Draws,
+    shape: TensorShape | Sequence[int],
+    dtype: DTypeLike,
+    seed: int | Sequence[int] | None,
+) -> Tensor:
     sizes = sizes_of(shape)
     if len(sizes) < 2:
         raise ValueError(f"The tensor to initialize must be at least two-dimensional. Received shape={shape}")
@@ -86,7 +122,13 @@ def orthogonal(gain: Any, draws: Any, shape: Any, dtype: Any, seed: Any) -> Any:
     return gain * raw.Reshape(raw.Transpose(q, [1, 0]) if rows < columns else q, sizes)
 
 
-def identity(gain: Any, shape: Any, full_shape: Any, offset: Any, dtype: Any) -> Any:
+def identity(
+    gain: float | Tensor,
+    shape: TensorShape | Sequence[int],
+    full_shape: TensorShape | Sequence[int],
+    offset: Sequence[int],
+    dtype: DTypeLike,
+) -> Tensor:
     if len(full_shape) != 2:
         raise ValueError(f"Identity matrix initializer can only be used for 2D matrices. Received shape={shape}")
     rows, columns = sizes_of(shape)
@@ -103,77 +145,120 @@ class Configurable:
         return {name: self.dtype.name if name == "dtype" else getattr(self, name) for name in names}  # type: ignore[attr-defined]
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config)
 
 
 class Initializer(Configurable):
     """A callable that gives a variable's initial value from its shape and dtype."""
 
-    dtype: Any
+    dtype: DType
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
+    def __call__(
+        self,
+        shape: TensorShape | Sequence[int],
+        dtype: DTypeLike | None = None,
+        partition_info: PartitionInfo | None = None,
+    ) -> Tensor:
         full_shape = shape if partition_info is None else partition_info.full_shape
-        return self._generate(shape, dtype or getattr(self, "dtype", None), full_shape)
+        return self._generate(shape, cast(DTypeLike, dtype or getattr(self, "dtype", None)), full_shape)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         raise NotImplementedError
 
 
 class Zeros(Initializer):
-    def __init__(self, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return creation.zeros(shape, dtype)
 
 
 class Ones(Initializer):
-    def __init__(self, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return creation.ones(shape, dtype)
 
 
 class Constant(Initializer):
-    def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
+    def __init__(self, value: TensorLike = 0, dtype: DTypeLike = dtypes.float32, verify_shape: bool = False) -> None:
         self.value, self.dtype, self._verify_shape = checked_constant(value), dtypes.as_dtype(dtype), verify_shape
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: Any = None) -> Any:
+    def __call__(
+        self,
+        shape: TensorShape | Sequence[int],
+        dtype: DTypeLike | None = None,
+        partition_info: PartitionInfo | None = None,
+        verify_shape: bool | None = None,
+    ) -> Tensor:
         verify_shape = self._verify_shape if verify_shape is None else verify_shape
         return constant_v1(self.value, dtype or self.dtype, shape, verify_shape=verify_shape)
 
 
 class RandomUniform(Initializer):
-    def __init__(self, minval: Any = 0.0, maxval: Any = None, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(
+        self,
+        minval: TensorLike = 0.0,
+        maxval: TensorLike | None = None,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
+    ) -> None:
         self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, dtypes.as_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return random.uniform(shape, self.minval, self.maxval, dtype, seed=self.seed)
 
 
 class RandomNormal(Initializer):
-    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(
+        self,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
+    ) -> None:
         self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, float_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return random.normal(shape, self.mean, self.stddev, dtype, seed=self.seed)
 
 
 class TruncatedNormal(Initializer):
-    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(
+        self,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
+    ) -> None:
         self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, float_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return random.truncated_normal(shape, self.mean, self.stddev, dtype, seed=self.seed)
 
 
 class UniformUnitScaling(Initializer):
-    def __init__(self, factor: float = 1.0, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, float_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(sizes_of(full_shape)[:-1]), 1.0)) * self.factor
         return random.uniform(shape, -limit, limit, dtype, seed=self.seed)
 
@@ -184,55 +269,64 @@ class VarianceScaling(Initializer):
         scale: float = 1.0,
         mode: str = "fan_in",
         distribution: str = "truncated_normal",
-        seed: Any = None,
-        dtype: Any = dtypes.float32,
+        seed: int | None = None,
+        dtype: DTypeLike = dtypes.float32,
     ) -> None:
         self.scale, self.mode, self.distribution = checked_scaling(scale, mode, distribution)
         self.seed, self.dtype = seed, float_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return variance_scaled(self, random, shape, full_shape, dtype, self.seed)
 
 
 class GlorotUniform(VarianceScaling):
-    def __init__(self, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
 
 
 class GlorotNormal(VarianceScaling):
-    def __init__(self, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
 
 
 class Orthogonal(Initializer):
-    def __init__(self, gain: Any = 1.0, seed: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, gain: float | Tensor = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.seed, self.dtype = gain, seed, float_dtype(dtype)
 
-    def _generate(self, shape: Any, dtype: Any, full_shape: Any) -> Any:
+    def _generate(
+        self, shape: TensorShape | Sequence[int], dtype: DTypeLike, full_shape: TensorShape | Sequence[int]
+    ) -> Tensor:
         return orthogonal(self.gain, random, shape, dtype, self.seed)
 
 
 class Identity(Initializer):
-    def __init__(self, gain: Any = 1.0, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, gain: float | Tensor = 1.0, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.dtype = gain, float_dtype(dtype)
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
+    def __call__(
+        self,
+        shape: TensorShape | Sequence[int],
+        dtype: DTypeLike | None = None,
+        partition_info: PartitionInfo | None = None,
+    ) -> Tensor:
         part = partition_info
         full_shape, offset = (shape, (0, 0)) if part is None else (part.full_shape, part.var_offset)
         return identity(self.gain, shape, full_shape, offset, dtype or self.dtype)
 
 
-def lecun_normal(seed: Any = None) -> VarianceScaling:
+def lecun_normal(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(1.0, "fan_in", "truncated_normal", seed)
 
 
-def lecun_uniform(seed: Any = None) -> VarianceScaling:
+def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(1.0, "fan_in", "uniform", seed)
 
 
-def he_normal(seed: Any = None) -> VarianceScaling:
+def he_normal(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(2.0, "fan_in", "truncated_normal", seed)
 
 
-def he_uniform(seed: Any = None) -> VarianceScaling:
+def he_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(2.0, "fan_in", "uniform", seed)

@@ -61,7 +61,7 @@ def ReadVariableOp(xp: ArrayModule, resource: Cell, *, dtype: DType) -> Array:
 
 
 @ReadVariableOp.gradient(keeps_slices=True)
-def _(node: Operation, grad: Any) -> Grads:
+def _(node: Operation, grad: Tensor) -> Grads:
     return [grad]
 
 
@@ -123,7 +123,7 @@ def VariableShape(xp: ArrayModule, input: Cell, *, out_type: DType) -> Array:
     return np.array(input.peek().shape, array_dtype(out_type))
 
 
-def variable_shape(handle: Any, out_type: DType = dtypes.int32) -> Any:
+def variable_shape(handle: Tensor, out_type: DType = dtypes.int32) -> Tensor:
     """The shape of the variable behind a handle: a constant when it is known."""
     dims = variable_dims(handle)
     return convert(list(dims), out_type) if is_full(dims) else raw.VariableShape(handle, out_type=out_type)

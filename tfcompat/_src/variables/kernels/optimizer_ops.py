@@ -7,6 +7,7 @@ from typing import Any
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, merge_dim, merge_dims, with_rank, with_rank_at_least
 from tfcompat._src.graph.signature import SUM_DUPLICATES
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.row_updates import group_rows, in_turn, merged
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.cell import Cell
@@ -49,7 +50,7 @@ class _Update:
             shape=self.shape,
         )(self).no_gradient()
 
-    def shape(self, *inputs: Any) -> Dims:
+    def shape(self, *inputs: Tensor) -> Dims:
         dims, grad = None, inputs[self.grad_at].dims
         for position, (name, tensor) in enumerate(zip(self.names, inputs)):
             if position < self.states:
@@ -58,14 +59,14 @@ class _Update:
                 with_rank(tensor.dims, 0, f"{name} is not a scalar: {bracketed(tensor.dims)}")
         if self.sparse:
             (count,) = with_rank(inputs[self.grad_at + 1].dims, 1, "indices must be one-dimensional")
-            if with_rank_at_least(grad, 1, "var must be at least 1 dimensional") is not None:
+            if with_rank_at_least(grad, 1, "var must be at least 1 dimensional") is not None and grad is not None:
                 merge_dim(grad[0], count, "grad must be the same size as indices in the first dimension.")
                 grad = (None, *grad[1:])
         if dims != grad:
             dims = merge_dims(dims, grad, f"var and grad do not have the same shape{bracketed(dims)} {bracketed(grad)}")
         return None if self.resource else dims
 
-    def __call__(self, xp: ArrayModule, *inputs: Any, **attrs: Any) -> Cell | None:
+    def __call__(self, xp: ArrayModule, *inputs: Any, **attrs: object) -> Cell | None:
         cells, rest = inputs[: self.states], list(inputs[self.states :])
         values, at = [cell.peek() for cell in cells], self.grad_at - self.states
         shape = (*values[0].shape[: self.sparse], *rest[at].shape[self.sparse :])
@@ -80,7 +81,15 @@ class _Update:
                     cell.write(new.astype(old.dtype) if new.dtype != old.dtype else new)
         return None if self.resource else cells[0]
 
-    def _update_rows(self, xp: ArrayModule, cells: Any, tables: Any, rest: list[Array], at: int, attrs: Any) -> None:
+    def _update_rows(
+        self,
+        xp: ArrayModule,
+        cells: Sequence[Cell],
+        tables: Sequence[Array],
+        rest: list[Array],
+        at: int,
+        attrs: dict[str, object],
+    ) -> None:
         grad, indices, sums = rest[at], rest[at + 1], attrs.pop(SUM_DUPLICATES)
         if not grad.size:
             return
@@ -88,7 +97,7 @@ class _Update:
         groups = group_rows(xp, indices, len(tables[0]))
         rows: Sequence[Array] = [groups.rows_of(xp, table) for table in tables]
 
-        def step(states: Any, grad: Array) -> Sequence[Array]:
+        def step(states: Sequence[Array], grad: Array) -> Sequence[Array]:
             return self.rule(xp, *states, *rest[:at], grad, *rest[at + 2 :], **attrs)
 
         if sums:

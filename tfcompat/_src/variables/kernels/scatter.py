@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,20 @@ def ResourceGatherNd(xp: ArrayModule, resource: Cell, indices: Array, *, dtype: 
 def _(node: Operation, grad: Tensor) -> Grads:
     handle, indices = node.inputs
     shape = variable_shape(handle, indices.dtype)
-    if indices.ndim == 2 and indices.dims[1] == 1:
+    if indices.dims is not None and indices.dims[1:] == (1,):
         return [gather.row_slices(grad, raw.Squeeze(indices, squeeze_dims=(1,)), shape, None), None]
     return [raw.ScatterNd(indices, grad, shape), None]
 
 
-def _update_ops(name: str, kernel: Any, shape: Any, inputs: str, attrs: str, resource: str, **options: Any) -> None:
+def _update_ops(
+    name: str,
+    kernel: Callable[..., object],
+    shape: Callable[..., Dims],
+    inputs: str,
+    attrs: str,
+    resource: str,
+    **options: Any,
+) -> None:
     """Registers an update for reference variables, and for resource variables, whose first input is `resource`."""
     op(
         name=name, inputs=f"ref: Ref(T), {inputs}", outputs="output_ref: Ref(T)", attrs=attrs, writes="ref",
@@ -75,10 +84,10 @@ def _update_ops(name: str, kernel: Any, shape: Any, inputs: str, attrs: str, res
         inputs, attrs = inputs.replace("updates: T", "updates: dtype"), attrs.replace("T:", "dtype:").rpartition(";")[0]
 
     @functools.wraps(kernel)
-    def without_result(*args: Any, **kwargs: Any) -> None:
+    def without_result(*args: object, **kwargs: object) -> None:
         kernel(*args, **kwargs)
 
-    def check(*tensors: Any) -> None:
+    def check(*tensors: Tensor) -> None:
         shape(*tensors)
 
     op(
@@ -112,7 +121,7 @@ def _require_dtype(cell: Cell, updates: Array) -> None:
         raise invalid(f"DType of scatter resource and updates does not match: {cell.dtype.name} and {updates.dtype}.")
 
 
-def _scatter(how: str) -> Any:
+def _scatter(how: str) -> Callable[..., Cell]:
     def kernel(xp: ArrayModule, cell: Cell, indices: Array, updates: Array) -> Cell:
         table = cell.peek()
         _require_dtype(cell, updates)
@@ -139,7 +148,7 @@ def _scatter(how: str) -> Any:
     return kernel
 
 
-def _scatter_nd(how: str) -> Any:
+def _scatter_nd(how: str) -> Callable[..., Cell]:
     def kernel(xp: ArrayModule, cell: Cell, indices: Array, updates: Array, *, bad_indices_policy: str) -> Cell:
         table = cell.peek()
         _require_dtype(cell, updates)
