@@ -100,6 +100,9 @@ def test_a_global_dispatcher_sees_calls_before_any_conversion(symbols):
     assert tf.reduce_sum(x, 1).call == (tf.reduce_sum, (x,), {"axis": 1})
     assert tf.concat([tf.ones(1), x], 0).call[0] is tf.concat
     assert tf.reshape([[1.0, x]], [2]).call[0] is tf.reshape
+    assert tf.nn.conv2d(x, x, 1, "SAME").call[0] is tf.nn.conv2d
+    assert tf.image.resize(images=x, size=[2, 2], antialias=True).call[1:] == ((x, [2, 2]), {"antialias": True})
+    assert tf.is_tensor(x) is False
     assert tf.add(ragged, x).call[0] is tf.add
     assert tf.add(ragged, 1).to_list() == [[2], []]
     assert tf.add(1, 2).numpy() == 3

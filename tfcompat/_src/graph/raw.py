@@ -17,16 +17,3 @@ def __getattr__(name: str) -> _Found:
 
 def __dir__() -> list[str]:
     return sorted(_op_table.all_ops())
-
-
-_by_folded_name: dict[str, _Found] = {}
-
-
-def by_snake_name(name: str) -> _Found:
-    """The op behind a generated function's name, such as `mat_mul` or `_abs`."""
-    if not _by_folded_name:
-        _by_folded_name.update({key.lower().replace("_", ""): value for key, value in _op_table.all_ops().items()})
-    found = _by_folded_name.get(name.replace("_", "")) or _by_folded_name.get(name.lower() if name[0].isupper() else "")
-    if found is None or name.startswith("__"):
-        raise AttributeError(f"tfcompat has no op named '{name}'")
-    return found

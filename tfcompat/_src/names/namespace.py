@@ -9,7 +9,7 @@ import sys
 import types
 from typing import Any
 
-from tfcompat._src.names import publishing, reference, table
+from tfcompat._src.names import generated_ops, publishing, reference, table
 from tfcompat._src.types import switches
 
 V2_PATHS = ("v2",)
@@ -28,8 +28,7 @@ def resolve(target: table.Target) -> Any:
     value = operator.attrgetter(target.attribute)(_import(target.module))
     if type(value) is types.FunctionType and value.__module__.startswith("tfcompat.") and not _is_at_home(value):
         value.__module__, value.__qualname__ = target.module, target.attribute
-    publishing.hide_annotations(value)
-    return value
+    return publishing.published(value, target)
 
 
 def _is_at_home(function: Any) -> bool:
@@ -73,7 +72,7 @@ class Namespace(types.ModuleType):
     def __dir__(self) -> list[str]:
         names = {name for name in vars(self) if not name.startswith("_tf_")}
         for path in search_paths(self):
-            names.update(table.NAMES.get(path, ()), table.CHILDREN.get(path, ()))
+            names.update(table.NAMES.get(path, ()), table.CHILDREN.get(path, ()), generated_ops.names_in(path))
             if path in ("v1.compat", "v2.compat"):
                 names.update(("v1", "v2"))
             for fallback in table.fallbacks(path):
@@ -118,10 +117,14 @@ def _from_fallback(namespace: Namespace, name: str) -> Any:
     if name.startswith("__") and name != "__version__":
         raise AttributeError(message)
     for path in search_paths(namespace):
+        if (generated := generated_ops.find(path, name)) is not None:
+            return generated
         for fallback in table.fallbacks(path):
             module = _import(fallback.module)
             try:
-                return getattr(module, fallback.lookup)(name) if fallback.lookup else getattr(module, name)
+                value = getattr(module, fallback.lookup)(name) if fallback.lookup else getattr(module, name)
             except AttributeError:
                 continue
+            publishing.hide_annotations(value)
+            return value
     raise AttributeError(f"{message}. {reference.explain_missing(namespace._tf_paths, name)}.")

@@ -1,18 +1,14 @@
 """Which public names real TensorFlow 2.21 and 1.15 have, for error messages and `tfcompat check`."""
 
 import functools
-from pathlib import Path
 
-from tfcompat._src.names import table
-
-_RECORD = Path(__file__).with_name("tensorflow_names.txt")
+from tfcompat._src.names import records, table
 
 
 @functools.cache
 def names() -> dict[str, frozenset[str]]:
     """The names in each namespace, by table path. `tf1` paths hold only what `v1` lacks."""
-    lines = (line.split() for line in _RECORD.read_text(encoding="utf-8").splitlines() if not line.startswith("#"))
-    return {path: frozenset(members) for path, *members in lines}
+    return {path: frozenset(members) for path, members in records.read("tensorflow_names.txt").items()}
 
 
 def has(root: str, dotted: str) -> bool:

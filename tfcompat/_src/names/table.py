@@ -6,7 +6,6 @@ only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tf
 """
 
 import collections
-import fnmatch
 import functools
 import importlib
 import pkgutil
@@ -33,7 +32,6 @@ class Fallback(NamedTuple):
 NAMES: dict[str, dict[str, Target]] = collections.defaultdict(dict)
 CHILDREN: dict[str, set[str]] = collections.defaultdict(set)
 FALLBACKS: dict[str, list[Fallback]] = collections.defaultdict(list)
-PATTERNS: dict[str, Fallback] = {}
 INCLUDES: dict[str, list[str]] = collections.defaultdict(list)
 CONFLICTS: list[str] = []
 
@@ -49,8 +47,7 @@ def _paths(to: str) -> list[str]:
     for path in paths:
         while "." in path:
             path, _, child = path.rpartition(".")
-            if "*" not in child:
-                CHILDREN[path].add(child)
+            CHILDREN[path].add(child)
     return paths
 
 
@@ -88,14 +85,15 @@ def export_module(module: str, to: str, foreign: bool = False, lookup: str | Non
     """Lets a module answer for every name that the namespaces in `to` otherwise lack.
 
     With `lookup`, that function of the module is called with the name, and raises AttributeError if it has none.
-    The last part of a path may hold `*`: every namespace that matches then exists.
     """
     fallback = Fallback(_qualified(module, foreign), lookup)
     for path in _paths(to):
-        if "*" in path:
-            PATTERNS[path] = fallback
-        else:
-            FALLBACKS[path].append(fallback)
+        FALLBACKS[path].append(fallback)
+
+
+def make_namespaces(to: str) -> None:
+    """Makes the namespaces in `to` exist, though no table may give them a name."""
+    _paths(to)
 
 
 def include(source: str, to: str) -> None:
@@ -121,13 +119,8 @@ def with_includes(paths: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def fallbacks(path: str) -> list[Fallback]:
-    matching = [
-        fallback
-        for pattern, fallback in PATTERNS.items()
-        if pattern.count(".") == path.count(".") and fnmatch.fnmatchcase(path, pattern)
-    ]
-    return FALLBACKS.get(path, []) + matching
+    return FALLBACKS.get(path, [])
 
 
 def has_child(path: str, name: str) -> bool:
-    return name in CHILDREN.get(path, ()) or bool(fallbacks(f"{path}.{name}"))
+    return name in CHILDREN.get(path, ())

@@ -1,6 +1,6 @@
 """Small families: DLPack, audio, profiling, numeric checks, the graph editor, and questions about the library."""
 
-from tfcompat._src.names.table import export, export_module
+from tfcompat._src.names.table import export
 
 export("runtime.devices.dlpack", "to_dlpack from_dlpack", to="v2.experimental.dlpack python.dlpack.dlpack")
 export(
@@ -47,5 +47,4 @@ export(
     to="python.ops.init_ops_v2",
 )
 export("ops.math.inplace", "inplace_update inplace_add inplace_sub empty_like", to="python.ops.inplace_ops")
-export_module("graph.raw", lookup="by_snake_name", to="python.ops.inplace_ops")
 export("queues.staging_area", "StagingArea", to="tf1.contrib.staging python.ops.data_flow_ops")

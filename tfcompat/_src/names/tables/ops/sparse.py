@@ -1,6 +1,6 @@
 """The names of `tf.sparse` and `tf.sets`."""
 
-from tfcompat._src.names.table import export, export_module
+from tfcompat._src.names.table import export
 
 _TYPES = "python.framework.sparse_tensor"
 export("composites.sparse_tensor", "SparseTensor", to=f"tf tf.sparse {_TYPES}")
@@ -55,7 +55,6 @@ export(
     f"{_prefixed('cross cross_hashed dense_cwise_add')} _DEFAULT_HASH_KEY=DEFAULT_HASH_KEY",
     to=_OPS,
 )
-export_module("graph.raw", to=f"{_OPS}.gen_sparse_ops", lookup="by_snake_name")
 
 export("ops.sparse.sets", "size intersection difference union", to="tf.sets")
 export(
