@@ -16,15 +16,19 @@ _TRAINING_JOBS = ("chief", "worker")
 
 
 class ClusterResolver:
+    """The base of the objects that know a cluster's jobs, and this process's `task_type` and `task_id`."""
+
     task_type: str | None = None
     task_id: int | None = None
     rpc_layer: str | None = None
     environment: str | None = ""
 
     def cluster_spec(self) -> ClusterSpec:
+        """The cluster's jobs and their addresses. Subclasses define it."""
         raise NotImplementedError
 
     def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
+        """The address of the given task, or of this one; "" if either it or the cluster is unknown."""
         task_type = self.task_type if task_type is None else task_type
         task_id = self.task_id if task_id is None else task_id
         spec = self.cluster_spec()
@@ -36,11 +40,14 @@ class ClusterResolver:
     def num_accelerators(
         self, task_type: str | None = None, task_id: int | None = None, config_proto: Message | None = None
     ) -> dict[str, int]:
+        """How many devices other than CPUs this process has, by type, whichever task is named."""
         kinds = [device.device_type for device in devices.list_logical_devices() if device.device_type != "CPU"]
         return {kind: kinds.count(kind) for kind in kinds}
 
 
 class SimpleClusterResolver(ClusterResolver):
+    """A resolver that gives back the ClusterSpec, task and counts of accelerators that it was made with."""
+
     def __init__(
         self,
         cluster_spec: ClusterSpec,
@@ -102,7 +109,10 @@ def read_tf_config() -> dict[str, Any]:
 
 
 class TFConfigClusterResolver(ClusterResolver):
-    """Reads the TF_CONFIG environment variable."""
+    """A resolver that reads the cluster and this process's task from the JSON in TF_CONFIG.
+
+    It reads once, when it is made, and raises ValueError for a malformed value. Arguments override what it finds.
+    """
 
     def __init__(
         self,

@@ -56,6 +56,7 @@ def first_copies_only() -> Iterator[None]:
 
 
 def has_strategy() -> bool:
+    """Whether this thread is in the scope of a strategy other than the default one."""
     return here.strategy is not None
 
 
@@ -65,6 +66,7 @@ def outside_strategies() -> bool:
 
 
 def in_cross_replica_context() -> bool:
+    """Whether this thread acts for all replicas: in a scope but outside `run`, or in a `merge_call`."""
     return here.replica is None and (here.strategy is not None or here.merging)
 
 

@@ -20,11 +20,19 @@ def default_strategy() -> Strategy:
 
 
 def get_strategy() -> Strategy:
+    """The strategy whose scope this thread is in, or else the default one, which has one replica.
+
+    >>> tf.distribute.get_strategy().num_replicas_in_sync
+    1
+    """
     return here.strategy or default_strategy()
 
 
 def get_replica_context() -> ReplicaContext | None:
-    """The current ReplicaContext, or None in a cross-replica context."""
+    """The current ReplicaContext, or None in a cross-replica context.
+
+    Outside every scope it is that of the default strategy's one replica.
+    """
     return default_strategy().extended._replica_context(0) if outside_strategies() else here.replica
 
 

@@ -41,9 +41,10 @@ def _identity(value: Tensor | IndexedSlices) -> Tensor | IndexedSlices:
 
 
 class StrategyExtended:
-    """Args:
-    places: this process's device for each replica; None leaves placement to the program.
-    mirrors: whether variables get a copy for each replica.
+    """A strategy's lower-level methods, with which optimizers and libraries work across the replicas.
+
+    `places` has this process's device for each replica, where None leaves placement to the program. `mirrors` says
+    whether variables get a copy for each replica.
     """
 
     experimental_between_graph = experimental_require_static_shapes = False
@@ -123,6 +124,7 @@ class StrategyExtended:
             yield
 
     def variable_created_in_scope(self, v: Variable) -> bool:
+        """Whether `v` was made under this strategy."""
         owner = getattr(v, "_distribute_strategy", None)
         return owner is self._strategy if owner else self._strategy._is_default
 
@@ -150,6 +152,7 @@ class StrategyExtended:
     def call_for_each_replica(
         self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Mapping[str, object] | None = None
     ) -> Any:
+        """What `strategy.run` does, from a cross-replica context."""
         args, kwargs = tuple(args), kwargs or {}
         with self._across_replicas():
             if len(self._places) == 1:
@@ -213,6 +216,7 @@ class StrategyExtended:
         destinations: object,
         options: CommunicationOptions | None = None,
     ) -> Any:
+        """The sum or mean of `value` over the replicas; mirrored if `destinations` is distributed."""
         return self.batch_reduce_to(reduce_op, [(value, destinations)])[0]
 
     def batch_reduce_to(
@@ -221,6 +225,7 @@ class StrategyExtended:
         value_destination_pairs: Iterable[tuple[object, object]],
         options: CommunicationOptions | None = None,
     ) -> list[Any]:
+        """`reduce_to` for each pair of a value and its destinations."""
         pairs = list(value_destination_pairs)
         with self._across_replicas():
             if not self._mirrors:

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 
 class InputReplicationMode(enum.Enum):
+    """How often a dataset function is called: once PER_WORKER. PER_REPLICA is refused here."""
+
     PER_WORKER = "PER_WORKER"
     PER_REPLICA = "PER_REPLICA"
 
@@ -50,11 +52,14 @@ class InputOptions:
 
 @dataclasses.dataclass(frozen=True)
 class InputContext:
+    """What a dataset function is told: how many workers read input, which this is, and how many replicas there are."""
+
     num_input_pipelines: int = 1
     input_pipeline_id: int = 0
     num_replicas_in_sync: int = 1
 
     def get_per_replica_batch_size(self, global_batch_size: int) -> int:
+        """The global batch size over the number of replicas; a ValueError unless it divides."""
         if global_batch_size % self.num_replicas_in_sync:
             raise ValueError(
                 f"The `global_batch_size` {global_batch_size} is not divisible by `num_replicas_in_sync` "
@@ -169,6 +174,7 @@ class _Steps:
             raise StopIteration from None
 
     def get_next_as_optional(self) -> DistributedOptional:
+        """The next step's elements as an optional, which has no value at the end."""
         optionals: list[Any] = []
         for _ in range(self._feed.elements_per_step):
             with control_dependencies([each._variant_tensor for each in optionals[-1:]]):
@@ -228,6 +234,12 @@ class _Called:
 
 
 class DistributedDataset(_Wrapper):
+    """A dataset whose elements hold a part for each replica, to be passed to `strategy.run`.
+
+    A strategy makes it. Iterate over it eagerly or in a `tf.function`; it has none of tf.data's transformations. A
+    replica whose input ends before the others' gets empty batches.
+    """
+
     _counted: DatasetV2 | None = None  # one with an element for each step, which may know its length better
 
     def __iter__(self) -> DistributedIterator:

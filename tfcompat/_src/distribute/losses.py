@@ -52,5 +52,9 @@ def compute_average_loss(
 
 
 def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
+    """The sum of `regularization_loss` over the number of replicas, so that it counts once in all.
+
+    In a strategy's scope, call it inside `run`.
+    """
     total = reduce_sum(regularization_loss)
     return arithmetic.truediv(total, convert(_replica_count("scale_regularization_loss"), total.dtype))

@@ -23,6 +23,8 @@ from tfcompat._src.runtime.devices.kernels import collectives
 
 
 class ReduceOp(enum.Enum):
+    """How the replicas' values are combined: SUM or MEAN. The names are accepted as strings too, in any case."""
+
     SUM = "SUM"
     MEAN = "MEAN"
 
@@ -102,6 +104,8 @@ class CrossDeviceOps:
 
 
 class ReductionToOneDevice(CrossDeviceOps):
+    """Asks for sums on one device. XLA chooses the way here, and a custom `accumulation_fn` is refused."""
+
     def __init__(
         self, reduce_to_device: str | None = None, accumulation_fn: Callable[..., Tensor] | None = None
     ) -> None:
@@ -111,6 +115,8 @@ class ReductionToOneDevice(CrossDeviceOps):
 
 
 class NcclAllReduce(CrossDeviceOps):
+    """Asks for NCCL's all-reduce. XLA chooses the way here, so it works on any devices and `num_packs` is unused."""
+
     def __init__(self, num_packs: int = 1) -> None:
         if num_packs < 0:
             raise ValueError(f"An all-reduce requires num_packs >= 0, but {num_packs} is specified")
@@ -118,10 +124,12 @@ class NcclAllReduce(CrossDeviceOps):
 
 
 class HierarchicalCopyAllReduce(NcclAllReduce):
-    pass
+    """Asks for an all-reduce along a tree of devices. XLA chooses the way here, so it changes nothing."""
 
 
 class CommunicationImplementation(enum.Enum):
+    """Names a library for collectives among workers. XLA chooses here, so all mean the same."""
+
     AUTO = "AUTO"
     RING = "RING"
     NCCL = "NCCL"

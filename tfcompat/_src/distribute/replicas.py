@@ -62,6 +62,7 @@ class ReplicaContext:
 
     @property
     def replica_id_in_sync_group(self) -> Tensor:
+        """This replica's number among those of all workers, as an int32 scalar."""
         return convert(self._replica_id, dtypes.int32, "replica_id_in_sync_group")
 
     @property
@@ -284,4 +285,5 @@ def call_in_lockstep(
 
 
 def strategy_supports_no_merge_call() -> bool:
+    """Whether an optimizer may skip `merge_call`: here, only under the default strategy."""
     return here.strategy is None

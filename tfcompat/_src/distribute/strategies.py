@@ -63,13 +63,27 @@ class DefaultStrategy(Strategy):
 
 
 class OneDeviceStrategy(Strategy):
+    """One replica, with its variables and work on `device`.
+
+    As with `tf.device`, a device that does not exist is replaced by the default one.
+    """
+
     def __init__(self, device: str) -> None:
-        """As with `tf.device`, a device that does not exist is replaced by the default one."""
         super().__init__(StrategyExtended(self, [resolve(device)], mirrors=False))
 
 
 class MirroredStrategy(Strategy):
-    """One replica on each of several devices of this machine."""
+    """One replica on each of several devices of this machine: by default every GPU, or else the CPU.
+
+    Variables made in its scope have a copy on each. A device that does not exist, or is named twice, is a ValueError.
+    XLA chooses how to reduce, whatever `cross_device_ops` says.
+
+    >>> strategy = tf.distribute.MirroredStrategy(["CPU:0"])
+    >>> with strategy.scope():
+    ...     weight = tf.Variable(2.0)
+    >>> float(strategy.reduce("SUM", strategy.run(lambda: weight * 3), axis=None))
+    6.0
+    """
 
     def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: CrossDeviceOps | None = None) -> None:
         places = _all_gpus_or_cpu() if devices is None else _existing(devices)
@@ -120,6 +134,8 @@ class MultiWorkerMirroredStrategy(Strategy):
 
 
 class ExperimentalMultiWorkerMirroredStrategy(MultiWorkerMirroredStrategy):
+    """MultiWorkerMirroredStrategy with its older arguments. `communication` has no effect."""
+
     def __init__(
         self,
         communication: CommunicationImplementation = CommunicationImplementation.AUTO,

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class ValueContext:
+    """Tells the function given to `experimental_distribute_values_from_function` which replica it serves."""
+
     replica_id_in_sync_group: int = 0
     num_replicas_in_sync: int = 1
 
@@ -62,6 +64,7 @@ class Strategy:
 
     @property
     def num_replicas_in_sync(self) -> int:
+        """The number of replicas on all workers together."""
         return len(self._extended._places) * self._extended._workers
 
     def scope(self) -> contextlib.AbstractContextManager[Any]:
@@ -109,6 +112,7 @@ class Strategy:
             return nest.map_structure(lambda leaf: self._extended._gathered(leaf, axis), value)
 
     def experimental_local_results(self, value: object) -> tuple[Any, ...]:
+        """A tuple with `value` as each of this process's replicas has it; one item if it is plain."""
         return values.local_results(value)
 
     unwrap = experimental_local_results
@@ -117,6 +121,7 @@ class Strategy:
         return grouping.group(nest.flatten(values.local_results(value)), name=name)
 
     def experimental_distribute_values_from_function(self, value_fn: Callable[[ValueContext], Any]) -> Any:
+        """A value whose part for each replica is `value_fn(value_context)`."""
         count = len(self._extended._places)
         first = self._extended._worker * count
         parts = [value_fn(ValueContext(first + index, self.num_replicas_in_sync)) for index in range(count)]
@@ -141,6 +146,7 @@ class Strategy:
     experimental_distribute_datasets_from_function = distribute_datasets_from_function
 
     def make_dataset_iterator(self, dataset: DatasetV2) -> DistributedIteratorV1:
+        """An iterator over the split batches of `dataset`. In a graph, run its `initializer` first."""
         from tfcompat._src.distribute import inputs
 
         return inputs.DistributedIteratorV1(inputs.from_global_batches(self, dataset))
@@ -153,6 +159,7 @@ class Strategy:
         return inputs.DistributedIteratorV1(inputs.from_function(self, input_fn, replication_mode))
 
     def experimental_run(self, fn: Callable[..., Any], input_iterator: DistributedIteratorV1 | None = None) -> Any:
+        """`run` on the next element of `input_iterator`, or on no arguments."""
         return self.run(fn, () if input_iterator is None else (input_iterator.get_next(),))
 
     def __deepcopy__(self, memo: dict[int, object]) -> Strategy:

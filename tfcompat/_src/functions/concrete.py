@@ -149,6 +149,7 @@ class ConcreteFunction:
 
     @property
     def captured_inputs(self) -> list[Tensor]:
+        """The outer tensors and variable handles that the graph uses beside its arguments."""
         return self.graph.external_captures
 
     @property
@@ -161,6 +162,7 @@ class ConcreteFunction:
 
     @property
     def structured_input_signature(self) -> Any:
+        """The positional and keyword arguments of the trace, with specs for tensors."""
         given = self.graph.structured_input_signature
         return self.function_type.structured() if given is None and self._has_structure else given
 
@@ -183,6 +185,7 @@ class ConcreteFunction:
         """Gradient functions are made when a gradient is first taken."""
 
     def pretty_printed_signature(self, verbose: bool = True) -> str:
+        """The arguments and result as text; with `verbose`, the captures too."""
         captures = [TensorSpec(tensor.shape, tensor.dtype) for tensor in self.captured_inputs]
         return self.function_type.details(captures) if verbose else repr(self.function_type)
 

@@ -48,6 +48,7 @@ def run_functions_eagerly(run_eagerly: bool) -> None:
 
 
 def functions_run_eagerly() -> bool:
+    """Whether `run_functions_eagerly(True)` is in force."""
     return _run_eagerly
 
 
@@ -91,7 +92,10 @@ _paces: weakref.WeakKeyDictionary[Any, _Pace] = weakref.WeakKeyDictionary()
 
 
 class Function:
-    """What `tf.function` returns."""
+    """What `tf.function` returns: it keeps a trace for each kind of arguments, and a call runs the one that fits.
+
+    As a method, it keeps separate traces for each instance.
+    """
 
     # The views that `__get__` returns share one __dict__; each keeps its instance alive.
     __slots__ = ("__dict__", "__weakref__", "_instance")
@@ -295,6 +299,7 @@ class Function:
 
     @property
     def python_function(self) -> Callable[..., Any]:
+        """The function that was decorated; for a method, bound to its instance."""
         return self._python_function if self._owner is None else _bound(self._python_function, self._owner())
 
     @property
@@ -306,6 +311,7 @@ class Function:
         return self._name
 
     def experimental_get_tracing_count(self) -> int:
+        """How often the Python function has been traced."""
         return self._trace_count
 
     def _decorate(self, decorator: Callable[[Any], Any]) -> None:
@@ -329,6 +335,7 @@ class Function:
         return {f"trace_{number}": each for number, each in enumerate(self._list_all_concrete_functions())}
 
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
+        """The arguments and results of each trace, as text."""
         traces = self._list_all_concrete_functions()
         return ("\n\n" if verbose else "\n").join(concrete.pretty_printed_signature(verbose) for concrete in traces)
 
@@ -405,7 +412,26 @@ def function(
     experimental_compile: bool | None = None,
     experimental_follow_type_hints: bool | None = None,
 ) -> Any:
-    """Makes a Python function run as a compiled graph. Use it as a decorator, with or without arguments."""
+    """Makes a Python function run as a compiled graph. Use it as a decorator, with or without arguments.
+
+    The Python code runs only to be traced: once for each new set of dtypes and shapes of tensor arguments, and of
+    values of other arguments. `input_signature` fixes one trace for all calls, and `reduce_retracing` makes shapes
+    vaguer when they vary. With `autograph`, `if`, `for` and `while` on tensors become the graph's control flow.
+    Variables may be made on the first call only.
+
+    `jit_compile` changes nothing, since XLA compiles every function that is worth it. An error raised while tracing
+    keeps its own message, where TensorFlow rewrites it.
+
+    >>> @tf.function
+    ... def double(x):
+    ...     print("tracing")
+    ...     return 2 * x
+    >>> int(double(tf.constant(1)))
+    tracing
+    2
+    >>> int(double(tf.constant(5)))
+    10
+    """
     features = conversion.Feature.as_set(experimental_autograph_options)
 
     def decorate(python_function: Callable[..., Any]) -> Function:

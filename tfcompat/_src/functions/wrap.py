@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.first_call import FirstCallVariables, creating_with
 from tfcompat._src.functions.signature import FunctionType
@@ -81,8 +82,6 @@ def _element(graph: FuncGraph, item: Any) -> Any:
     if hasattr(item, "WhichOneof"):  # a TensorInfo message
         if item.WhichOneof("encoding") == "name":
             return graph.as_graph_element(item.name)
-        from tfcompat._src.composites.sparse_tensor import SparseTensor
-
         parts = item.coo_sparse
         names = parts.indices_tensor_name, parts.values_tensor_name, parts.dense_shape_tensor_name
         return SparseTensor(*map(graph.get_tensor_by_name, names))

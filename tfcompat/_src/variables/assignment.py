@@ -25,6 +25,15 @@ def assign(
     use_locking: bool | None = None,
     name: str | None = None,
 ) -> Variable | Tensor:
+    """Writes `value` to the variable `ref`, and gives its new value. In a graph that happens when the result runs.
+
+    `validate_shape=False` lets a reference variable change its shape; a resource variable keeps the shape that it
+    declared. Every update is atomic, whatever `use_locking` says.
+
+    >>> v = tf.Variable(1)
+    >>> int(tf.compat.v1.assign(v, 5))
+    5
+    """
     if ref.dtype.is_ref:
         return raw.Assign(ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
     return ref.assign(value, name=name)
@@ -33,28 +42,32 @@ def assign(
 def assign_add(
     ref: Variable | Tensor, value: TensorLike, use_locking: bool | None = None, name: str | None = None
 ) -> Variable | Tensor:
+    """Adds `value`, of the variable's own shape, to `ref` in one atomic step, and gives the new value."""
     return raw.AssignAdd(ref, value, use_locking=use_locking, name=name) if ref.dtype.is_ref else ref.assign_add(value)
 
 
 def assign_sub(
     ref: Variable | Tensor, value: TensorLike, use_locking: bool | None = None, name: str | None = None
 ) -> Variable | Tensor:
+    """Subtracts `value`, of the variable's own shape, from `ref` in one atomic step, and gives the new value."""
     return raw.AssignSub(ref, value, use_locking=use_locking, name=name) if ref.dtype.is_ref else ref.assign_sub(value)
 
 
 def count_up_to(ref: Variable | Tensor, limit: int, name: str | None = None) -> Tensor:
+    """Adds one to an integer scalar variable, and gives the value before; an OutOfRangeError once it is `limit`."""
     if ref.dtype.is_ref:
         return raw.CountUpTo(ref, limit=limit, name=name)
     return raw.ResourceCountUpTo(ref.handle, limit=limit, T=ref.dtype, name=name)
 
 
 def is_variable_initialized(variable: Variable | Tensor, name: str | None = None) -> Tensor:
+    """A boolean scalar: whether the variable has been given a value."""
     if variable.dtype.is_ref:
         return raw.IsVariableInitialized(variable, name=name)
     return variable.is_initialized(name=name)
 
 
-def _scatter(method: str, locks: bool = False) -> Callable[..., Variable | Tensor]:
+def _scatter(method: str, effect: str, locks: bool = False) -> Callable[..., Variable | Tensor]:
     op_name = method.title().replace("_", "")
 
     def scatter(
@@ -71,14 +84,28 @@ def _scatter(method: str, locks: bool = False) -> Callable[..., Variable | Tenso
         return getattr(ref, method)(IndexedSlices(updates, indices), name=name)
 
     scatter.__name__ = scatter.__qualname__ = method
+    where = "slices of `ref` at the coordinates in `indices`" if "_nd_" in method else "rows of `ref` at `indices`"
+    repeats = "one of its updates wins" if method.endswith("update") else "all its updates count"
+    scatter.__doc__ = (
+        f"{effect.format(where)}, and gives the variable's new value.\n\n"
+        f"If an index is repeated, {repeats}. One that is out of range raises InvalidArgumentError,\n"
+        "and then nothing is changed; TensorFlow may have changed the rows before it."
+    )
     return scatter
 
 
-scatter_update, scatter_nd_update = _scatter("scatter_update", True), _scatter("scatter_nd_update", True)
-scatter_add, scatter_sub, scatter_mul = map(_scatter, ("scatter_add", "scatter_sub", "scatter_mul"))
-scatter_div, scatter_min, scatter_max = map(_scatter, ("scatter_div", "scatter_min", "scatter_max"))
-scatter_nd_add, scatter_nd_sub = map(_scatter, ("scatter_nd_add", "scatter_nd_sub"))
-scatter_nd_min, scatter_nd_max = map(_scatter, ("scatter_nd_min", "scatter_nd_max"))
+scatter_update = _scatter("scatter_update", "Writes `updates` over the {}", True)
+scatter_add = _scatter("scatter_add", "Adds `updates` to the {}")
+scatter_sub = _scatter("scatter_sub", "Subtracts `updates` from the {}")
+scatter_mul = _scatter("scatter_mul", "Multiplies the {} by `updates`")
+scatter_div = _scatter("scatter_div", "Divides the {} by `updates`")
+scatter_min = _scatter("scatter_min", "Lowers the {} to at most `updates`")
+scatter_max = _scatter("scatter_max", "Raises the {} to at least `updates`")
+scatter_nd_update = _scatter("scatter_nd_update", "Writes `updates` over the {}", True)
+scatter_nd_add = _scatter("scatter_nd_add", "Adds `updates` to the {}")
+scatter_nd_sub = _scatter("scatter_nd_sub", "Subtracts `updates` from the {}")
+scatter_nd_min = _scatter("scatter_nd_min", "Lowers the {} to at most `updates`")
+scatter_nd_max = _scatter("scatter_nd_max", "Raises the {} to at least `updates`")
 
 
 def batch_scatter_update(

@@ -40,6 +40,12 @@ if TYPE_CHECKING:
 
 
 class VariableSynchronization(enum.Enum):
+    """When the copies of a distributed variable are brought together.
+
+    ON_WRITE, and AUTO, keep them equal at every update. ON_READ lets each replica write its own and combines them when
+    they are read; such a variable is not trainable unless it says so. A mirrored strategy refuses NONE.
+    """
+
     AUTO = 0
     NONE = 1
     ON_WRITE = 2
@@ -47,6 +53,12 @@ class VariableSynchronization(enum.Enum):
 
 
 class VariableAggregation(enum.Enum):
+    """How the replicas' values of a distributed variable are combined: by SUM, MEAN or ONLY_FIRST_REPLICA.
+
+    With NONE each replica writes its own copy, and an ON_READ variable cannot be read across the replicas. MEAN needs a
+    floating dtype.
+    """
+
     NONE = 0
     SUM = 1
     MEAN = 2
@@ -143,7 +155,21 @@ def _abstract(self: object, *args: Any, **kwargs: Any) -> Any:
 
 
 class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
-    """Mutable state that ops take as a tensor. Subclasses supply the storage."""
+    """A value that can be changed, and that ops take as a tensor.
+
+    `Variable(initial_value, trainable=, name=, dtype=, shape=, ...)` takes its dtype and shape from the initial value,
+    which may be a function of no arguments. A `shape` with unknown sizes lets later values differ there. Gradient tapes
+    watch trainable variables unasked. A tensor that was read from a variable keeps its value through later updates.
+
+    A `tf.function` may make variables only on its first call. Unlike in TensorFlow 2.21, a variable is no composite
+    tensor, and is also an instance of `tf.compat.v1.Variable`.
+
+    >>> v = tf.Variable([1.0, 2.0])
+    >>> before = v.read_value()
+    >>> _ = v.assign_add([10.0, 10.0])
+    >>> v.numpy().tolist(), before.numpy().tolist()
+    ([11.0, 12.0], [1.0, 2.0])
+    """
 
     SaveSliceInfo = SaveSliceInfo
     _save_slice_info: _SliceInfo | None = None
@@ -238,6 +264,7 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
         return self.shape.static
 
     def get_shape(self) -> TensorShape:
+        """The static shape, as `shape` gives it."""
         return self.shape
 
     @property
@@ -263,6 +290,7 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
 
     @staticmethod
     def from_proto(variable_def: Message, import_scope: str | None = None) -> Variable:
+        """The variable that a VariableDef describes, around nodes that the default graph already has."""
         kind = Makers.resource if variable_def.is_resource else Makers.reference
         return kind(variable_def=variable_def, import_scope=import_scope)
 
@@ -304,7 +332,11 @@ def _call_arguments(given: dict[str, Any]) -> dict[str, Any]:
 
 
 class VariableV1(Variable):
-    """`tf.compat.v1.Variable`: it takes `collections`, and makes a reference variable if resources are off."""
+    """TensorFlow 1's variable, which in a graph joins `collections` (by default GLOBAL_VARIABLES).
+
+    There it has no value until a Session runs its `initializer`. It is a reference variable if `use_resource` is false,
+    or by default if resource variables are off; under eager execution it is always a resource variable.
+    """
 
     @classmethod
     def _variable_call(  # type: ignore[override]

@@ -20,10 +20,15 @@ if TYPE_CHECKING:
 
 
 def global_variables(scope: str | None = None) -> list[Variable]:
+    """The default graph's GLOBAL_VARIABLES, in the order of their making: what a Saver saves by default.
+
+    `scope` is a regular expression that must match the start of a name. An eager `tf.Variable` is not listed.
+    """
     return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
 def all_variables() -> list[Variable]:
+    """An older name of `global_variables()`."""
     return global_variables()
 
 
@@ -32,22 +37,38 @@ def all_saveable_objects(scope: str | None = None) -> list[Any]:
 
 
 def local_variables(scope: str | None = None) -> list[Variable]:
+    """The default graph's LOCAL_VARIABLES, such as metrics' totals, which a Saver leaves out by default.
+
+    `scope` is a regular expression that must match the start of a name.
+    """
     return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
 def model_variables(scope: str | None = None) -> list[Variable]:
+    """The default graph's MODEL_VARIABLES; with `scope`, those whose names start with a match of it."""
     return get_collection(GraphKeys.MODEL_VARIABLES, scope)
 
 
 def trainable_variables(scope: str | None = None) -> list[Variable]:
+    """The default graph's variables that an optimizer updates by default, in the order of their making.
+
+    `scope` is a regular expression that must match the start of a name. An eager `tf.Variable` is not listed.
+
+    >>> with tf.Graph().as_default():
+    ...     weight, step = tf.Variable(1.0, name="weight"), tf.Variable(0, trainable=False)
+    ...     print([each.name for each in tf.compat.v1.trainable_variables()])
+    ['weight:0']
+    """
     return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
 def moving_average_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that an ExponentialMovingAverage follows; `scope` filters them by name."""
     return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation | None:
+    """An op that gives each variable in `var_list` its initial value; None under eager execution."""
     if executing_eagerly():
         return None
     initializers = [variable.initializer for variable in var_list or ()]
@@ -56,10 +77,21 @@ def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> O
 
 
 def global_variables_initializer() -> Operation | None:
+    """An op that initialises the global variables made so far; None under eager execution.
+
+    Running it again starts them afresh. Make it after the optimizer's ops, which add variables.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     v = tf.Variable(3)
+    ...     session.run(tf.compat.v1.global_variables_initializer())
+    ...     print(session.run(v))
+    3
+    """
     return variables_initializer(global_variables())
 
 
 def local_variables_initializer() -> Operation | None:
+    """An op that initialises the local variables made so far, and so resets metrics; eagerly None."""
     return variables_initializer(local_variables())
 
 

@@ -36,6 +36,10 @@ def _needs_wrapping(value: object) -> bool:
 
 
 def wrap_or_unwrap(value: Any) -> Any:
+    """`value` as a trackable object stores it: a list or dict gets a wrapper that tracks its elements.
+
+    A tuple gets one if it holds something to track, a NoDependency gives up its value, and all else is unchanged.
+    """
     if type(value) is NoDependency:
         return value.value
     if isinstance(value, Trackable):

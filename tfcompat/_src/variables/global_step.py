@@ -24,10 +24,12 @@ GLOBAL_STEP_READ_KEY = "global_step_read_op_cache"
 
 
 def global_step(sess: Session, global_step_tensor: Variable | Tensor) -> int:
+    """The step counter's value as an int. Under eager execution `sess` is not used."""
     return int(global_step_tensor.numpy() if executing_eagerly() else sess.run(global_step_tensor))
 
 
 def assert_global_step(global_step_tensor: Variable | Tensor) -> None:
+    """Raises TypeError unless the argument is an integer variable or tensor that may be a scalar."""
     if not isinstance(global_step_tensor, (Variable, Tensor)):
         raise TypeError(f'Existing "global_step" must be a Variable or Tensor: {global_step_tensor}.')
     if not global_step_tensor.dtype.base_dtype.is_integer:
@@ -66,6 +68,7 @@ def _new_step() -> Variable:
 
 
 def create_global_step(graph: Graph | None = None) -> Variable:
+    """Makes the graph's step counter: an int64 zero, not trainable. A ValueError if it has one already."""
     graph = graph or get_default_graph()
     if get_global_step(graph) is not None:
         raise ValueError('"global_step" already exists.')
@@ -76,6 +79,10 @@ def create_global_step(graph: Graph | None = None) -> Variable:
 
 
 def get_or_create_global_step(graph: Graph | None = None) -> Variable | Tensor:
+    """The step counter of the given or default graph, which is made at zero if there is none.
+
+    An optimizer's `minimize(loss, global_step=step)` adds one to it at each step.
+    """
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
 

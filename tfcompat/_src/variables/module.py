@@ -77,7 +77,19 @@ def camel_to_snake(value: str) -> str:
 
 
 class Module(AutoTrackable):
-    """A named container of variables, other modules and functions."""
+    """A named container that finds the variables and modules in its attributes, also inside lists, tuples and dicts.
+
+    Checkpoints and SavedModels hold them under those attributes' names. The name must be an identifier, and by default
+    is the class's in snake case.
+
+    >>> class Scale(tf.Module):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.factors = [tf.Variable(2.0), tf.Variable(3.0, trainable=False)]
+    >>> module = Scale()
+    >>> module.name, len(module.variables), len(module.trainable_variables)
+    ('scale', 2, 1)
+    """
 
     _TF_MODULE_IGNORED_PROPERTIES = frozenset(
         ("_self_unconditional_checkpoint_dependencies", "_self_unconditional_dependency_names")
@@ -98,6 +110,7 @@ class Module(AutoTrackable):
 
     @property
     def name_scope(self) -> name_scope_v1:
+        """The name scope that was opened when the module was made, to enter again with `with`."""
         return self._name_scope if switches.tf2 else name_scope_v1(self._scope_name)
 
     @property
@@ -107,14 +120,17 @@ class Module(AutoTrackable):
 
     @property
     def trainable_variables(self) -> tuple[Variable, ...]:
+        """Those of `variables` that are trainable."""
         return tuple(self._flatten(predicate=is_trainable_variable, expand_composites=True))
 
     @property
     def non_trainable_variables(self) -> tuple[Variable, ...]:
+        """Those of `variables` that are not trainable."""
         return tuple(self._flatten(predicate=is_non_trainable_variable, expand_composites=True))
 
     @property
     def submodules(self) -> tuple[Module, ...]:
+        """The modules in this one's attributes, then those in theirs, each once."""
         return tuple(self._flatten(predicate=is_module))
 
     def _flatten(

@@ -140,6 +140,7 @@ class PartitionedVariable:
             return raw.Identity(whole, name=self.name)
 
     def as_tensor(self) -> Tensor:
+        """The parts' values, concatenated."""
         with control_dependencies(None):
             return self._concat()
 
@@ -211,6 +212,7 @@ def _element_bytes(dtype: DType, bytes_per_string_element: int) -> int:
 
 
 def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    """A partitioner that cuts `axis` into `num_shards` parts, or into single slices if it is shorter."""
     return _along(axis, lambda sizes, dtype: min(num_shards, sizes[axis]))
 
 

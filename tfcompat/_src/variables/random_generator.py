@@ -68,7 +68,15 @@ def non_deterministic_ints(shape: TensorLike, dtype: DTypeLike = dtypes.int64) -
 
 
 class Generator(AutoTrackable):
-    """Make one with `from_seed`, `from_state`, `from_key_counter` or `from_non_deterministic_state`."""
+    """A stream of random numbers whose state is a variable, so that checkpoints hold it and functions advance it.
+
+    Make one with `from_seed`, `from_state`, `from_key_counter` or `from_non_deterministic_state`. Under the strategy in
+    whose scope it was made, each replica draws other numbers.
+
+    >>> first, second = tf.random.Generator.from_seed(1), tf.random.Generator.from_seed(1)
+    >>> np.array_equal(first.normal([3]), second.normal([3]))
+    True
+    """
 
     def __init__(
         self,
@@ -88,20 +96,24 @@ class Generator(AutoTrackable):
 
     @classmethod
     def from_state(cls, state: TensorLike, alg: Algorithm | str | int | None) -> Generator:
+        """A generator that starts at `state`. If that is a variable, it is shared and not copied."""
         return cls(state=state, alg=alg)
 
     @classmethod
     def from_seed(cls, seed: TensorLike, alg: Algorithm | str | int | None = None) -> Generator:
+        """A generator that starts from an integer of any size, or a vector. `alg` is Philox by default."""
         return cls(state=create_rng_state(seed, alg), alg=_algorithm_id(alg))
 
     @classmethod
     def from_non_deterministic_state(cls, alg: Algorithm | str | int | None = None) -> Generator:
+        """A generator that differs on every run; a RuntimeError if determinism is on."""
         if is_op_determinism_enabled():
             raise RuntimeError('"from_non_deterministic_state" cannot be called when determinism is enabled.')
         return cls(state=non_deterministic_ints([_STATE_SIZES[_algorithm_id(alg)]]), alg=_algorithm_id(alg))
 
     @classmethod
     def from_key_counter(cls, key: TensorLike, counter: TensorLike, alg: Algorithm | str | int | None) -> Generator:
+        """A generator whose state is the vector `counter` followed by the scalar `key`."""
         return cls(state=_joined(key, counter, _algorithm_id(alg)), alg=alg)
 
     @property
@@ -117,12 +129,15 @@ class Generator(AutoTrackable):
         return self._state_var[-1]
 
     def reset(self, state: TensorLike) -> None:
+        """Sets the state, to a vector like `state`."""
         self._state_var.assign(_state_of(state))
 
     def reset_from_seed(self, seed: TensorLike) -> None:
+        """Starts again as `from_seed(seed)` would."""
         self.reset(create_rng_state(seed, self._alg))
 
     def reset_from_key_counter(self, key: TensorLike, counter: TensorLike) -> None:
+        """Starts again as `from_key_counter` would."""
         self.reset(_joined(key, counter, self._alg))
 
     def skip(self, delta: TensorLike) -> Tensor:
@@ -160,6 +175,8 @@ class Generator(AutoTrackable):
         dtype: DTypeLike = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """The next numbers, from a normal distribution."""
+
         def draw(shape: TensorLike, dtype: DType) -> Tensor:
             return self._draw(raw.StatelessRandomNormalV2, shape, dtype=dtype)
 
@@ -174,6 +191,8 @@ class Generator(AutoTrackable):
         dtype: DTypeLike = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """The next numbers, from a normal distribution cut off at two `stddev` from the mean."""
+
         def draw(shape: TensorLike, dtype: DType) -> Tensor:
             return self._draw(raw.StatelessTruncatedNormalV2, shape, dtype=dtype)
 
@@ -202,6 +221,7 @@ class Generator(AutoTrackable):
             return raw.AddV2(units * (maxval - minval), minval, name=name)
 
     def uniform_full_int(self, shape: TensorLike, dtype: DTypeLike = dtypes.uint64, name: str | None = None) -> Tensor:
+        """The next integers, drawn evenly from the whole range of `dtype`."""
         with op_scope(name, "stateful_uniform_full_int", [shape]) as name:
             return self._draw(raw.StatelessRandomUniformFullIntV2, shape, dtype=dtype, name=name)
 
@@ -213,6 +233,7 @@ class Generator(AutoTrackable):
         dtype: DTypeLike = dtypes.int32,
         name: str | None = None,
     ) -> Tensor:
+        """The successes in `counts` trials of chance `probs`; both broadcast to the end of `shape`."""
         with op_scope(name, "binomial", [shape, counts, probs]) as name:
             inputs = self._state_var.handle, self._alg, shape_tensor(shape), convert(counts), convert(probs)
             return raw.StatefulRandomBinomial(*inputs, dtype=dtype, name=name)
@@ -240,6 +261,10 @@ _global_generator: Generator | None = None
 
 
 def get_global_generator() -> Generator:
+    """The process's shared Generator, which unless one was set starts from a non-deterministic state.
+
+    `tf.random.set_seed` does not affect it. With op determinism on, one must have been made or set before.
+    """
     global _global_generator
     if _global_generator is None:
         if is_op_determinism_enabled():
@@ -253,5 +278,6 @@ def get_global_generator() -> Generator:
 
 
 def set_global_generator(generator: Generator) -> None:
+    """Replaces the shared Generator. Functions that were already traced go on using the old one."""
     global _global_generator
     _global_generator = generator

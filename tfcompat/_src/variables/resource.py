@@ -197,6 +197,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         return self._dense_var_to_tensor(None if dtype is None else dtypes.as_dtype(dtype), name)
 
     def numpy(self) -> np.ndarray | np.generic:
+        """A copy of the value, as a NumPy array or scalar. Only under eager execution."""
         if not executing_eagerly():
             raise NotImplementedError("numpy() is only available when eager execution is enabled.")
         return self.read_value().numpy()
@@ -210,16 +211,19 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         return self._graph_element.eval(session=session)  # type: ignore[union-attr]
 
     def is_initialized(self, name: str | None = None) -> Tensor:
+        """A boolean scalar: whether the variable has been given a value."""
         return raw.VarIsInitializedOp(self.handle, name=name)
 
     def count_up_to(self, limit: int) -> Tensor:
         return raw.ResourceCountUpTo(self.handle, limit=limit, T=self._dtype)
 
     def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The rows at `indices`, without reading the rest. The gradient is an IndexedSlices."""
         with op_scope(name, "Gather") as scope:
             return raw.ResourceGather(self.handle, indices, dtype=self._dtype, name=scope)
 
     def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The elements or slices at the coordinates in the last axis of `indices`."""
         with op_scope(name, "GatherNd") as scope:
             picked = raw.ResourceGatherNd(self.handle, indices, dtype=self._dtype, name=scope)
         return picked if scope is None else raw.Identity(picked)
@@ -537,4 +541,5 @@ class VariableSpec(DenseSpec):
 
 
 def is_resource_variable(var: object) -> bool:
+    """Whether `var` is a resource variable, or a wrapper that asks to be treated as one."""
     return hasattr(var, "_should_act_as_resource_variable")

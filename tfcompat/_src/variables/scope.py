@@ -51,7 +51,19 @@ def get_variable(
     synchronization: Synchronization = VariableSynchronization.AUTO,
     aggregation: Aggregation = VariableAggregation.NONE,
 ) -> Any:
-    """The variable of that name in the current scope: a new one, or the existing one if the scope reuses."""
+    """The variable of that name in the current scope: a new one, or the existing one if the scope reuses.
+
+    It is a ValueError to make a name twice, or to reuse one that does not exist, unless reuse is AUTO_REUSE. Arguments
+    left out come from the scope. With no initializer, floats are Glorot-uniform, and integers and booleans zero. An
+    `initializer` that is a value gives the shape too, so leave `shape` out. Under eager execution each call makes a new
+    variable, except in an EagerVariableStore.
+
+    >>> v1 = tf.compat.v1
+    >>> with tf.Graph().as_default(), v1.variable_scope("dense", reuse=v1.AUTO_REUSE):
+    ...     kernel = v1.get_variable("kernel", [2, 3])
+    ...     print(kernel.name, v1.get_variable("kernel") is kernel)
+    dense/kernel:0 True
+    """
     arguments = dict(locals())
     return get_variable_scope().get_variable(default_store(), **arguments)
 
@@ -145,7 +157,17 @@ def unique_variable_scope(prefix: str) -> str:
 
 
 class variable_scope:
-    """Opens a variable scope by name, by unique default name, or again from its object; and a name scope with it."""
+    """A block in which `get_variable` puts a prefix before names, and takes defaults from these arguments.
+
+    A name nests under the current scope; a VariableScope is entered again under its own full name; with None,
+    `default_name` is made unique. Inner scopes inherit the defaults, and `reuse` too: `reuse=False` does not turn it
+    off. A name scope opens with it, unless `auxiliary_name_scope` is false.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.variable_scope("outer"):
+    ...     with tf.compat.v1.variable_scope("inner") as scope:
+    ...         print(scope.name)
+    outer/inner
+    """
 
     def __init__(
         self,
@@ -214,6 +236,7 @@ def variable_op_scope(
     *args: Any,
     **kwargs: Any,
 ) -> variable_scope:
+    """An older spelling of `variable_scope`, with `values` first."""
     return variable_scope(name_or_scope, default_name, values, *args, **kwargs)
 
 
@@ -227,6 +250,10 @@ def create_partitioned_variables(
     name: str | None = None,
     reuse: Reuse = None,
 ) -> list[Variable]:
+    """The parts, as a list, of a new variable that is cut into `slicing[i]` along each axis i.
+
+    Only one axis may be cut, and the first parts take the remainder. A Saver stores them as one variable.
+    """
     if len(shape) != len(slicing):
         raise ValueError(
             f"The 'shape' and 'slicing' of a partitioned Variable must have one length: {shape}, {slicing}"

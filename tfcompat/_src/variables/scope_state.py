@@ -71,18 +71,23 @@ class VariableScope:
     set_custom_getter, set_use_resource = _setter("_custom_getter"), _setter("_use_resource")
 
     def reuse_variables(self) -> None:
+        """From now on `get_variable` in this scope finds existing variables, and makes none."""
         self._reuse = True
 
     def get_collection(self, name: str) -> list[Any]:
+        """The members of the collection `name` whose names lie under this scope."""
         return get_collection(name, re.escape(f"{self._name}/") if self._name else "")
 
     def trainable_variables(self) -> list[Variable]:
+        """The trainable variables whose names lie under this scope."""
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
     def global_variables(self) -> list[Variable]:
+        """The global variables whose names lie under this scope."""
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
     def local_variables(self) -> list[Variable]:
+        """The local variables whose names lie under this scope."""
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
     def get_variable(
@@ -105,6 +110,7 @@ class VariableScope:
         synchronization: Synchronization = VariableSynchronization.AUTO,
         aggregation: Aggregation = VariableAggregation.NONE,
     ) -> Any:
+        """`get_variable` from `var_store`, with this scope's name and defaults."""
         options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "name")}
         for key in (*SETTINGS, "custom_getter", "reuse"):
             if options[key] is None:
@@ -146,4 +152,5 @@ def get_variable_scope_store() -> ScopeState:
 
 
 def get_variable_scope() -> VariableScope:
+    """The current VariableScope of this thread and the default graph; outside all scopes, the nameless root."""
     return get_variable_scope_store().current_scope

@@ -26,6 +26,7 @@ def _by_rows(op_name: str) -> Callable[..., Variable | Tensor]:
         delta = _checked(sparse_delta)
         return self._update(op_name, delta.indices, delta.values, use_locking=use_locking, name=name)
 
+    scatter.__doc__ = f"Applies {op_name} to the rows that the IndexedSlices `sparse_delta` names, with its values."
     return scatter
 
 
@@ -35,6 +36,7 @@ def _by_coordinates(op_name: str) -> Callable[..., Variable | Tensor]:
     ) -> Variable | Tensor:
         return self._update(op_name, indices, updates, use_locking=True, name=name)
 
+    scatter_nd.__doc__ = f"Applies {op_name} to the slices at the coordinates in the last axis of `indices`."
     return scatter_nd
 
 

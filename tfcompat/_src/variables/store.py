@@ -332,9 +332,11 @@ class EagerVariableStore:
         self._store._store_eager_variables = True
 
     def as_default(self) -> contextlib.AbstractContextManager[None]:
+        """A block in which `get_variable` keeps its variables here, and reuses them by name."""
         return with_variable_store(self._store)
 
     def variables(self) -> list[Variable]:
+        """The store's variables, sorted by name."""
         return sorted(self._store._vars.values(), key=lambda variable: variable.name)
 
     def trainable_variables(self) -> list[Variable]:

@@ -28,6 +28,12 @@ def make_template(
     custom_getter_: CustomGetter | None = None,
     **kwargs: object,
 ) -> Template:
+    """Wraps `func_` so that its first call makes its `get_variable` variables, and later calls share them.
+
+    They live in a scope made unique from `name_`, or named exactly `unique_name_`, which opens at the first call, or
+    now with `create_scope_now_`. `kwargs` are passed on every call. In a graph, a later call that makes a trainable
+    variable raises ValueError.
+    """
     if unique_name_ is not None and executing_eagerly():
         raise ValueError("unique_name_ cannot be used when eager execution is enabled.")
     func = functools.partial(func_, **kwargs) if kwargs else func_

@@ -4,4 +4,5 @@ from tfcompat._src.names.table import export
 
 export("cli.install", "install", to="own")
 export("runtime.stats", "stats", to="own")
-export("functions.jax_interop", "to_jax from_jax", to="own")
+export("functions.to_jax", "to_jax", to="own")
+export("functions.from_jax", "from_jax", to="own")

@@ -141,11 +141,13 @@ class Configurable:
     """An initializer's configuration is its constructor's arguments, which it keeps as attributes."""
 
     def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, with a dtype by its name."""
         names = [name for name in inspect.signature(type(self)).parameters if name in vars(self)]
         return {name: self.dtype.name if name == "dtype" else getattr(self, name) for name in names}  # type: ignore[attr-defined]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """The initializer that a result of `get_config` describes."""
         return cls(**config)
 
 
@@ -170,6 +172,8 @@ class Initializer(Configurable):
 
 
 class Zeros(Initializer):
+    """An initializer that fills a variable with zeros. A dtype given in the call overrides its own."""
+
     def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
@@ -180,6 +184,8 @@ class Zeros(Initializer):
 
 
 class Ones(Initializer):
+    """An initializer that fills a variable with ones. A dtype given in the call overrides its own."""
+
     def __init__(self, dtype: DTypeLike = dtypes.float32) -> None:
         self.dtype = dtypes.as_dtype(dtype)
 
@@ -190,6 +196,15 @@ class Ones(Initializer):
 
 
 class Constant(Initializer):
+    """An initializer that gives `value`: a Python scalar, a list or a NumPy array, but not a tensor.
+
+    A scalar fills the shape, and other values are reshaped to it. In a graph, too few elements are padded with the
+    last; eagerly that is an error. With `verify_shape` the value must have the very shape.
+
+    >>> tf.compat.v1.constant_initializer(0.5)([3]).numpy().tolist()
+    [0.5, 0.5, 0.5]
+    """
+
     def __init__(self, value: TensorLike = 0, dtype: DTypeLike = dtypes.float32, verify_shape: bool = False) -> None:
         self.value, self.dtype, self._verify_shape = checked_constant(value), dtypes.as_dtype(dtype), verify_shape
 
@@ -205,6 +220,8 @@ class Constant(Initializer):
 
 
 class RandomUniform(Initializer):
+    """An initializer that draws evenly from [minval, maxval). Floats go up to 1 by default; integers need `maxval`."""
+
     def __init__(
         self,
         minval: TensorLike = 0.0,
@@ -221,6 +238,8 @@ class RandomUniform(Initializer):
 
 
 class RandomNormal(Initializer):
+    """An initializer that draws from a normal distribution. `seed` is an op seed; the dtype must be floating."""
+
     def __init__(
         self,
         mean: TensorLike = 0.0,
@@ -237,6 +256,15 @@ class RandomNormal(Initializer):
 
 
 class TruncatedNormal(Initializer):
+    """An initializer that draws from a normal distribution, within two `stddev` of the mean.
+
+    The result's standard deviation is therefore about 0.88 `stddev`.
+
+    >>> drawn = tf.compat.v1.truncated_normal_initializer(stddev=0.5, seed=1)([1000])
+    >>> bool(np.abs(drawn).max() <= 1)
+    True
+    """
+
     def __init__(
         self,
         mean: TensorLike = 0.0,
@@ -253,6 +281,11 @@ class TruncatedNormal(Initializer):
 
 
 class UniformUnitScaling(Initializer):
+    """An initializer that draws evenly within `factor * sqrt(3 / n)` of zero.
+
+    `n` is the product of all the variable's sizes but the last.
+    """
+
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, float_dtype(dtype)
 
@@ -264,6 +297,13 @@ class UniformUnitScaling(Initializer):
 
 
 class VarianceScaling(Initializer):
+    """An initializer whose numbers have mean zero and variance `scale / fan`.
+
+    `mode` chooses the fan: "fan_in", "fan_out" or their mean "fan_avg". The last two axes count as inputs and outputs,
+    and the others multiply both. `distribution` is "truncated_normal" (or "normal", which means the same),
+    "untruncated_normal" or "uniform".
+    """
+
     def __init__(
         self,
         scale: float = 1.0,
@@ -282,16 +322,28 @@ class VarianceScaling(Initializer):
 
 
 class GlorotUniform(VarianceScaling):
+    """An initializer that draws evenly within `sqrt(6 / (fan_in + fan_out))` of zero.
+
+    It is what `get_variable` uses for a floating dtype when it is given no other.
+    """
+
     def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
 
 
 class GlorotNormal(VarianceScaling):
+    """An initializer that draws from a truncated normal, scaled to a variance of `2 / (fan_in + fan_out)`."""
+
     def __init__(self, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
 
 
 class Orthogonal(Initializer):
+    """An initializer that gives `gain` times a random matrix with orthonormal rows or columns, whichever are fewer.
+
+    All axes but the last count as rows, and there must be at least two axes.
+    """
+
     def __init__(self, gain: float | Tensor = 1.0, seed: int | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.seed, self.dtype = gain, seed, float_dtype(dtype)
 
@@ -302,6 +354,8 @@ class Orthogonal(Initializer):
 
 
 class Identity(Initializer):
+    """An initializer that gives a matrix with `gain` on its diagonal and zeros elsewhere. It need not be square."""
+
     def __init__(self, gain: float | Tensor = 1.0, dtype: DTypeLike = dtypes.float32) -> None:
         self.gain, self.dtype = gain, float_dtype(dtype)
 
@@ -317,16 +371,20 @@ class Identity(Initializer):
 
 
 def lecun_normal(seed: int | None = None) -> VarianceScaling:
+    """An initializer that draws from a truncated normal, scaled to a variance of `1 / fan_in`."""
     return VarianceScaling(1.0, "fan_in", "truncated_normal", seed)
 
 
 def lecun_uniform(seed: int | None = None) -> VarianceScaling:
+    """An initializer that draws evenly within `sqrt(3 / fan_in)` of zero."""
     return VarianceScaling(1.0, "fan_in", "uniform", seed)
 
 
 def he_normal(seed: int | None = None) -> VarianceScaling:
+    """An initializer that draws from a truncated normal, scaled to a variance of `2 / fan_in`."""
     return VarianceScaling(2.0, "fan_in", "truncated_normal", seed)
 
 
 def he_uniform(seed: int | None = None) -> VarianceScaling:
+    """An initializer that draws evenly within `sqrt(6 / fan_in)` of zero."""
     return VarianceScaling(2.0, "fan_in", "uniform", seed)

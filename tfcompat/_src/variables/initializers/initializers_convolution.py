@@ -86,12 +86,27 @@ class ConvolutionOrthogonal(Orthogonal):
 
 
 class ConvolutionOrthogonal1D(ConvolutionOrthogonal):
+    """An initializer of a [width, in, out] kernel whose circular convolution scales norms by `gain`.
+
+    There may be no more input channels than output channels.
+    """
+
     _spatial_rank = 1
 
 
 class ConvolutionOrthogonal2D(ConvolutionOrthogonal):
+    """An initializer of a [k, k, in, out] kernel whose circular convolution scales norms by `gain`.
+
+    There may be no more input channels than output channels.
+    """
+
     _spatial_rank = 2
 
 
 class ConvolutionOrthogonal3D(ConvolutionOrthogonal):
+    """An initializer of a [k, k, k, in, out] kernel whose circular convolution scales norms by `gain`.
+
+    There may be no more input channels than output channels.
+    """
+
     _spatial_rank = 3

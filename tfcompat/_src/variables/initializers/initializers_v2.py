@@ -61,6 +61,12 @@ def _numeric(dtype: DType) -> DType:
 
 
 class Zeros(Initializer):
+    """An initializer: called with a shape and a numeric or boolean dtype (float32 by default), it gives zeros.
+
+    >>> tf.zeros_initializer()([2], tf.int32).numpy().tolist()
+    [0, 0]
+    """
+
     def _generate(
         self, shape: TensorShape | Sequence[int], dtype: DType, full_shape: TensorShape | Sequence[int]
     ) -> Tensor:
@@ -68,6 +74,8 @@ class Zeros(Initializer):
 
 
 class Ones(Initializer):
+    """An initializer: called with a shape and a numeric or boolean dtype (float32 by default), it gives ones."""
+
     def _generate(
         self, shape: TensorShape | Sequence[int], dtype: DType, full_shape: TensorShape | Sequence[int]
     ) -> Tensor:
@@ -75,6 +83,14 @@ class Ones(Initializer):
 
 
 class Constant(Initializer):
+    """An initializer that gives `value`: a Python scalar, a list or a NumPy array, but not a tensor.
+
+    A scalar fills the shape; anything else must have as many elements as the shape, and is reshaped.
+
+    >>> tf.constant_initializer([1, 2, 3, 4])([2, 2], tf.float32).numpy().tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
+
     def __init__(self, value: TensorLike = 0, support_partition: bool = False) -> None:
         self.value, self._partitions = checked_constant(value), support_partition
 
@@ -90,6 +106,8 @@ class Constant(Initializer):
 
 
 class RandomUniform(Initializer):
+    """An initializer that draws evenly from [minval, maxval). With a `seed`, every call gives the same numbers."""
+
     def __init__(self, minval: TensorLike = -0.05, maxval: TensorLike = 0.05, seed: int | None = None) -> None:
         self.minval, self.maxval, self.seed = minval, maxval, seed
 
@@ -117,6 +135,8 @@ class _Bell(Initializer):
 
 
 class RandomNormal(_Bell):
+    """An initializer that draws from a normal distribution. With a `seed`, every call gives the same numbers."""
+
     _draw = "normal"
 
 
