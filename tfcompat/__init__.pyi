@@ -38,9 +38,10 @@ import tfcompat._src.formats.files.gfile as _formats_files_gfile
 import tfcompat._src.formats.records as _formats_records
 import tfcompat._src.functions.autograph.conversion as _functions_autograph_conversion
 import tfcompat._src.functions.concrete as _functions_concrete
+import tfcompat._src.functions.from_jax as _functions_from_jax
 import tfcompat._src.functions.function as _functions_function
-import tfcompat._src.functions.jax_interop as _functions_jax_interop
 import tfcompat._src.functions.signature as _functions_signature
+import tfcompat._src.functions.to_jax as _functions_to_jax
 import tfcompat._src.graph.context as _graph_context
 import tfcompat._src.graph.conversion as _graph_conversion
 import tfcompat._src.graph.func_graph as _graph_func_graph
@@ -257,13 +258,13 @@ exp = _ops_math_arithmetic.exp; expand_dims = _ops_array_reshape.expand_dims
 extract_volume_patches = _ops_image_geometry.extract_volume_patches; eye = _ops_array_creation.eye
 fill = _ops_array_creation.fill; fingerprint = _ops_strings_strings.fingerprint; float16 = _types_dtypes.float16
 float32 = _types_dtypes.float32; float64 = _types_dtypes.float64; floor = _ops_math_arithmetic.floor
-foldl = _ops_control_flow_map_fn.foldl; foldr = _ops_control_flow_map_fn.foldr
-from_jax = _functions_jax_interop.from_jax; function = _functions_function.function; gather = _ops_array_gather.gather
-gather_nd = _ops_array_gather.gather_nd; get_current_name_scope = _graph_scopes.get_current_name_scope
-get_logger = _util_logs.get_logger; get_static_value = _graph_static_values.constant_value
-grad_pass_through = _autodiff_custom_gradient.grad_pass_through; gradients = _autodiff_gradients.gradients
-greater = _ops_math_arithmetic.greater; greater_equal = _ops_math_arithmetic.greater_equal
-group = _ops_control_flow_group.group; guarantee_const = _ops_array_creation.guarantee_const; half = _types_dtypes.half
+foldl = _ops_control_flow_map_fn.foldl; foldr = _ops_control_flow_map_fn.foldr; from_jax = _functions_from_jax.from_jax
+function = _functions_function.function; gather = _ops_array_gather.gather; gather_nd = _ops_array_gather.gather_nd
+get_current_name_scope = _graph_scopes.get_current_name_scope; get_logger = _util_logs.get_logger
+get_static_value = _graph_static_values.constant_value; grad_pass_through = _autodiff_custom_gradient.grad_pass_through
+gradients = _autodiff_gradients.gradients; greater = _ops_math_arithmetic.greater
+greater_equal = _ops_math_arithmetic.greater_equal; group = _ops_control_flow_group.group
+guarantee_const = _ops_array_creation.guarantee_const; half = _types_dtypes.half
 hessians = _ops_control_flow_hessians.hessians; histogram_fixed_width = _ops_math_ranges.histogram_fixed_width
 histogram_fixed_width_bins = _ops_math_ranges.histogram_fixed_width_bins; identity = _ops_array_creation.identity
 identity_n = _ops_array_creation.identity_n; import_graph_def = _saving_graphs_graph_import.import_graph_def
@@ -319,7 +320,7 @@ tensor_scatter_nd_max = _ops_array_scatter.tensor_scatter_nd_max
 tensor_scatter_nd_min = _ops_array_scatter.tensor_scatter_nd_min
 tensor_scatter_nd_sub = _ops_array_scatter.tensor_scatter_nd_sub
 tensor_scatter_nd_update = _ops_array_scatter.tensor_scatter_nd_update; tensordot = _ops_math_matmul.tensordot
-tile = _ops_array_concat.tile; timestamp = _ops_debugging_printing.timestamp; to_jax = _functions_jax_interop.to_jax
+tile = _ops_array_concat.tile; timestamp = _ops_debugging_printing.timestamp; to_jax = _functions_to_jax.to_jax
 transpose = _ops_array_reshape.transpose; truediv = _ops_math_arithmetic.truediv
 truncatediv = _ops_math_arithmetic.truncatediv; truncatemod = _ops_math_arithmetic.truncatemod
 tuple = _ops_control_flow_group.tuple; type_spec_from_value = _composites_tensor_spec.type_spec_from_value

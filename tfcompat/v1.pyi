@@ -16,8 +16,9 @@ import tfcompat._src.distribute.cluster as _distribute_cluster
 import tfcompat._src.distribute.strategies as _distribute_strategies
 import tfcompat._src.formats.checkpoint.checkpoints as _formats_checkpoint_checkpoints
 import tfcompat._src.formats.checkpoint.orbax_handler as _formats_checkpoint_orbax_handler
+import tfcompat._src.functions.from_jax as _functions_from_jax
 import tfcompat._src.functions.function as _functions_function
-import tfcompat._src.functions.jax_interop as _functions_jax_interop
+import tfcompat._src.functions.to_jax as _functions_to_jax
 import tfcompat._src.graph.context as _graph_context
 import tfcompat._src.graph.conversion as _graph_conversion
 import tfcompat._src.graph.scopes as _graph_scopes
@@ -122,9 +123,9 @@ TensorFlowCheckpointHandler = _formats_checkpoint_orbax_handler.TensorFlowCheckp
 TensorFlowRestore = _formats_checkpoint_orbax_handler.TensorFlowRestore
 TensorFlowSave = _formats_checkpoint_orbax_handler.TensorFlowSave; VERSION = _util_versions.TF1_VERSION
 __version__ = _util_versions.TF1_VERSION; checkpoint_format = _formats_checkpoint_checkpoints.checkpoint_format
-from_jax = _functions_jax_interop.from_jax; install = _cli_install.install
+from_jax = _functions_from_jax.from_jax; install = _cli_install.install
 set_checkpoint_format = _formats_checkpoint_checkpoints.set_checkpoint_format; stats = _runtime_stats.stats
-to_jax = _functions_jax_interop.to_jax
+to_jax = _functions_to_jax.to_jax
 class contrib:
     class checkpoint:
         CheckpointManager = _saving_checkpoint_manager.CheckpointManager; List = _variables_growing_containers.List

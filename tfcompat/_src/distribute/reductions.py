@@ -9,7 +9,7 @@ import contextlib
 import dataclasses
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute.values import PerReplica, is_distributed_variable
@@ -77,7 +77,7 @@ def reduced(reduce_op: ReduceOp, values: Sequence[Any], replicas: int, workers: 
 
 def divided(value: Tensor | IndexedSlices, count: int) -> Tensor | IndexedSlices:
     if isinstance(value, IndexedSlices):
-        return IndexedSlices(divided(value.values, count), value.indices, value.dense_shape)
+        return IndexedSlices(cast(Tensor, divided(value.values, count)), value.indices, value.dense_shape)
     return arithmetic.truediv(value, convert(count, value.dtype.base_dtype))
 
 
@@ -93,7 +93,7 @@ def first_replicas(value: object, workers: int) -> Tensor | IndexedSlices:
     """The value that the first replica of the first worker has."""
     first = value.values[0] if isinstance(value, PerReplica) else value
     if isinstance(first, IndexedSlices):
-        rows, indices = (first_replicas(part, workers) for part in (first.values, first.indices))
+        rows, indices = (cast(Tensor, first_replicas(part, workers)) for part in (first.values, first.indices))
         return IndexedSlices(rows, indices, first.dense_shape)
     with on_no_replica():
         return raw.Snapshot(convert(first)) if workers == 1 else collectives.WorkersBroadcast(convert(first))

@@ -46,7 +46,7 @@ def get_session(op_input_list: Any = ()) -> Any:
         ready = session.run([is_variable_initialized(variable) for variable in new])
         session.run(group.group([variable.initializer for variable, done in zip(new, ready) if not done]))
         for variable in new:
-            variable._keras_initialized = True
+            variable._keras_initialized = True  # type: ignore[attr-defined]
     return session
 
 

@@ -81,7 +81,7 @@ def _scatter(method: str, effect: str, locks: bool = False) -> Callable[..., Var
             return getattr(raw, op_name)(ref, indices, updates, use_locking=use_locking, name=name)
         if "_nd_" in method:
             return getattr(ref, method)(indices, updates, name=name)
-        return getattr(ref, method)(IndexedSlices(updates, indices), name=name)
+        return getattr(ref, method)(IndexedSlices(updates, indices), name=name)  # type: ignore[arg-type]
 
     scatter.__name__ = scatter.__qualname__ = method
     where = "slices of `ref` at the coordinates in `indices`" if "_nd_" in method else "rows of `ref` at `indices`"

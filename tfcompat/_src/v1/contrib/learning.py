@@ -86,7 +86,7 @@ def _after_updates(loss: Tensor, update_ops: Iterable[Tensor | Operation] | None
 def create_train_op(
     total_loss: Tensor,
     optimizer: Optimizer,
-    global_step: Variable | int | None = USE_GLOBAL_STEP,
+    global_step: Variable | Tensor | int | None = USE_GLOBAL_STEP,
     update_ops: Iterable[Tensor | Operation] | None = None,
     variables_to_train: Sequence[Variable] | None = None,
     transform_grads_fn: Callable[[GradsAndVars], GradsAndVars] | None = None,
@@ -121,7 +121,7 @@ def create_train_op(
 def create_slim_train_op(
     total_loss: Tensor,
     optimizer: Optimizer,
-    global_step: Variable | int | None = USE_GLOBAL_STEP,
+    global_step: Variable | Tensor | int | None = USE_GLOBAL_STEP,
     update_ops: Iterable[Tensor | Operation] | None = None,
     variables_to_train: Sequence[Variable] | None = None,
     clip_gradient_norm: float = 0,
@@ -166,7 +166,7 @@ def _summarize(kinds: Sequence[str], pairs: GradsAndVars) -> None:
 
 def optimize_loss(
     loss: Tensor,
-    global_step: Variable | None,
+    global_step: Variable | Tensor | None,
     learning_rate: TensorLike | None,
     optimizer: Optimizer | str | Callable[..., Optimizer],
     gradient_noise_scale: TensorLike | None = None,

@@ -57,7 +57,7 @@ def train(
     graph: Graph | None = None,
     master: str = "",
     is_chief: bool = True,
-    global_step: Variable | None = None,
+    global_step: Variable | Tensor | None = None,
     number_of_steps: int | None = None,
     init_op: Operation | int | None = _DEFAULT,
     init_feed_dict: Feeds | None = None,

@@ -138,14 +138,14 @@ class BatchNormalization(Layer):
     def _move(self, variable: Variable, value: Tensor, momentum: float, training: bool | Tensor) -> Tensor:
         with op_scope("AssignMovingAvg") as scope, op_count.counted_as(13 if is_tensor(training) else 4):
             step = (variable - reshape(value, variable.dims)) * cast(1.0 - momentum, value.dtype)
-            return assign_sub(variable, when(training, step, zeros_like(step)), name=scope)
+            return assign_sub(variable, when(training, step, zeros_like(step)), name=scope)  # type: ignore[return-value]
 
     def _update(self, mean: Tensor, variance: Tensor, training: bool | Tensor) -> None:
         updates = [self._move(self.moving_mean, mean, self.momentum, training)]
         if self.renorm:
             stddev = self._move(self.moving_stddev, raw.Sqrt(variance + self.epsilon), self.momentum, training)
             moved = raw.Relu(stddev * stddev - self.epsilon)
-            updates.append(assign(self.moving_variance, when(training, moved, self.moving_variance)))
+            updates.append(assign(self.moving_variance, when(training, moved, self.moving_variance)))  # type: ignore[arg-type]
         else:
             updates.append(self._move(self.moving_variance, variance, self.momentum, training))
         self.add_update(updates)

@@ -78,7 +78,7 @@ def weights_for(values: Tensor, weights: TensorLike | None) -> Tensor:
 def total(name: str | None, amount: Tensor, shape: ShapeLike = ()) -> Total:
     """A new variable, and its value after `amount` is added."""
     variable = metric_variable(shape, amount.dtype, name=name)
-    return variable, assign_add(variable, amount)
+    return variable, assign_add(variable, amount)  # type: ignore[return-value]
 
 
 def _across_replicas(

@@ -116,7 +116,7 @@ class _Canned(Estimator):
                 with contextlib.nullcontext() if combined else _optimizer_scope(part.scope):
                     steps.append(optimizer.minimize(loss, var_list=trainable_variables(f"{part.scope}/")))
             with control_dependencies(steps):
-                return get_global_step().assign_add(1)
+                return get_global_step().assign_add(1)  # type: ignore[union-attr]
 
         def model_fn(features: Any, labels: Any, mode: str) -> Any:
             if not isinstance(features, dict):

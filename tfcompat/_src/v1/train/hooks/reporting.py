@@ -103,7 +103,7 @@ class StepCounterHook(_WritingHook):
 
     def begin(self) -> None:
         super().begin()
-        self._summary_tag = f"{get_global_step().op.name}/sec"
+        self._summary_tag = f"{get_global_step().op.name}/sec"  # type: ignore[union-attr]
 
     def after_run(self, run_context: Any, run_values: Any) -> None:
         if (step := self._step_if_due(self._timer, run_context, run_values.results)) is not None:
