@@ -1,26 +1,42 @@
 """Where a static table's entries come from: tensors or a text file."""
 
-from typing import Any
+from __future__ import annotations
+
+import os
+from typing import Any, Protocol
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, inside_function
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import init_scope, op_scope
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.lookup.kernels import tables
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.variables.trackable import Trackable
 from tfcompat._src.variables.tracked_resources import Asset
 
 
-def is_in_function(value: Any) -> bool:
+class Table(Protocol):
+    """What an initializer asks of the table that it fills."""
+
+    @property
+    def key_dtype(self) -> DType: ...
+    @property
+    def value_dtype(self) -> DType: ...
+    @property
+    def resource_handle(self) -> Tensor: ...
+
+
+def is_in_function(value: object) -> bool:
     return isinstance(value, SymbolicTensor) and value.graph.building_function
 
 
-def lifted(value: Any, dtype: Any, name: str) -> Any:
+def lifted(value: TensorLike, dtype: DType | None, name: str) -> Tensor:
     """`value` as a tensor outside any function or loop, unless it is only known inside."""
     if is_in_function(value):
         known = known_value(value := convert(value, dtype, name))
@@ -31,19 +47,19 @@ def lifted(value: Any, dtype: Any, name: str) -> Any:
         return convert(value, dtype, name)
 
 
-def check_table_dtypes(table: Any, key_dtype: Any, value_dtype: Any) -> None:
+def check_table_dtypes(table: Table, key_dtype: DType, value_dtype: DType) -> None:
     for what, held, given in (("key", table.key_dtype, key_dtype), ("value", table.value_dtype, value_dtype)):
         if given.base_dtype != held:
             raise TypeError(f"Invalid {what} dtype for table, expected {held} but got {given}.")
 
 
-def registered(init_op: Any) -> Any:
+def registered(init_op: Operation | None) -> Operation | None:
     if not (executing_eagerly() or inside_function()):
         add_to_collection(GraphKeys.TABLE_INITIALIZERS, init_op)
     return init_op
 
 
-def tables_initializer(name: str = "init_all_tables") -> Any:
+def tables_initializer(name: str = "init_all_tables") -> Operation | None:
     """An op that fills every table of the default graph."""
     initializers = get_collection(GraphKeys.TABLE_INITIALIZERS)
     return group.group(*initializers, name=name) if initializers else group.no_op(name=name)
@@ -55,13 +71,13 @@ class TableInitializerBase(Trackable):
     _shared_name = ""
     _sources: tuple[Any, ...] = ()
 
-    def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
+    def __init__(self, key_dtype: DTypeLike, value_dtype: DTypeLike) -> None:
         self._key_dtype, self._value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
 
     key_dtype = property(lambda self: self._key_dtype)
     value_dtype = property(lambda self: self._value_dtype)
 
-    def initialize(self, table: Any) -> Any:
+    def initialize(self, table: Table) -> Operation | None:
         """Fills `table`, and returns the op that does so."""
         raise NotImplementedError
 
@@ -74,14 +90,19 @@ class KeyValueTensorInitializer(TableInitializerBase):
     """
 
     def __init__(
-        self, keys: Any, values: Any, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
+        self,
+        keys: TensorLike,
+        values: TensorLike,
+        key_dtype: DTypeLike | None = None,
+        value_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         types = [None if dtype is None else dtypes.as_dtype(dtype) for dtype in (key_dtype, value_dtype)]
         self._sources = self._keys, self._values = lifted(keys, types[0], "keys"), lifted(values, types[1], "values")
         self._name = name or "key_value_init"
         super().__init__(self._keys.dtype.base_dtype, self._values.dtype.base_dtype)
 
-    def initialize(self, table: Any) -> Any:
+    def initialize(self, table: Table) -> Operation | None:
         """Fills `table`, and returns the op that does so."""
         check_table_dtypes(table, self._keys.dtype, self._values.dtype)
         with op_scope(self._name):
@@ -100,10 +121,10 @@ class TextFileInitializer(TableInitializerBase):
 
     def __init__(
         self,
-        filename: Any,
-        key_dtype: Any,
+        filename: str | os.PathLike[str] | Tensor | Asset | None,
+        key_dtype: DTypeLike,
         key_index: int,
-        value_dtype: Any,
+        value_dtype: DTypeLike,
         value_index: int,
         vocab_size: int | None = None,
         delimiter: str = "\t",
@@ -123,8 +144,12 @@ class TextFileInitializer(TableInitializerBase):
         if vocab_size is not None and vocab_size <= 0:
             raise ValueError(f"`vocab_size` should be > 0, received: {vocab_size}")
         self._name = name
-        self._layout = {"key_index": key_index, "value_index": value_index, "vocab_size": vocab_size or -1}
-        self._layout |= {"delimiter": delimiter, "offset": value_index_offset}  # type: ignore[dict-item]
+        self._layout: dict[str, Any] = {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size or -1,
+        }
+        self._layout |= {"delimiter": delimiter, "offset": value_index_offset}
         parts = (filename, vocab_size or None, key_index, value_index, value_index_offset or None)
         self._shared_name = "_".join(["hash_table", *(str(part) for part in parts if part is not None)])
         if isinstance(filename, Tensor):
@@ -134,7 +159,7 @@ class TextFileInitializer(TableInitializerBase):
         )
         self._sources = (self._filename.asset_path,)
 
-    def initialize(self, table: Any) -> Any:
+    def initialize(self, table: Table) -> Operation | None:
         """Fills `table` from the file, and returns the op that does so."""
         check_table_dtypes(table, self.key_dtype, self.value_dtype)
         with op_scope(self._name, "text_file_init"):
@@ -150,7 +175,7 @@ class TextFileStringTableInitializer(TextFileInitializer):
 
     def __init__(
         self,
-        filename: Any,
+        filename: str | os.PathLike[str] | Tensor | Asset | None,
         key_column_index: int = tables.LINE_NUMBER,
         value_column_index: int = tables.WHOLE_LINE,
         vocab_size: int | None = None,
@@ -166,13 +191,13 @@ class TextFileIdTableInitializer(TextFileInitializer):
 
     def __init__(
         self,
-        filename: Any,
+        filename: str | os.PathLike[str] | Tensor | Asset | None,
         key_column_index: int = tables.WHOLE_LINE,
         value_column_index: int = tables.LINE_NUMBER,
         vocab_size: int | None = None,
         delimiter: str = "\t",
         name: str | None = "text_file_id_table_init",
-        key_dtype: Any = dtypes.string,
+        key_dtype: DTypeLike = dtypes.string,
     ) -> None:
         columns = key_dtype, key_column_index, dtypes.int64, value_column_index
         super().__init__(filename, *columns, vocab_size, delimiter, name)

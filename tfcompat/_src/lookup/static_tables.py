@@ -1,27 +1,35 @@
 """Tables that are filled once, with or without hash buckets for the keys they lack."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
+import os
 import uuid
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import init_scope, op_scope
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.lookup import initializers
-from tfcompat._src.lookup.initializers import TextFileIndex, is_in_function, lifted
+from tfcompat._src.lookup.initializers import TableInitializerBase, TextFileIndex, is_in_function, lifted
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.ops.math import casting
 from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
 from tfcompat._src.util.text import as_text
 from tfcompat._src.variables.trackable import Trackable
 from tfcompat._src.variables.tracked_resources import TrackableResource
+
+Keys: TypeAlias = TensorLike | SparseTensor | RaggedTensor
 
 
 class LookupInterface(TrackableResource):
@@ -29,7 +37,7 @@ class LookupInterface(TrackableResource):
 
     _table_name = "table"
 
-    def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
+    def __init__(self, key_dtype: DTypeLike, value_dtype: DTypeLike) -> None:
         self._key_dtype, self._value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
         super().__init__()
 
@@ -37,23 +45,23 @@ class LookupInterface(TrackableResource):
     value_dtype = property(lambda self: self._value_dtype)
     name = property(lambda self: self._table_name)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Keys, name: str | None = None) -> Any:
         """The value for each key. Every kind of table defines it."""
         raise NotImplementedError
 
-    def __getitem__(self, keys: Any) -> Any:
+    def __getitem__(self, keys: Keys) -> Any:
         return self.lookup(keys)
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         """The number of entries, as an int64 scalar."""
         with op_scope(name, f"{self.name}_Size"):
             return raw.LookupTableSizeV2(self.resource_handle)
 
-    def _name_after(self, handle: Any) -> None:
+    def _name_after(self, handle: Tensor) -> None:
         name = getattr(self, "_name", None) or "table"
         self._table_name = (name if executing_eagerly() else handle.op.name).rstrip("/").rpartition("/")[2]
 
-    def _map_keys(self, keys: Any, find: Callable[[Any], Any]) -> Any:
+    def _map_keys(self, keys: Keys, find: Callable[[Tensor], object]) -> Any:
         """Applies `find` to dense keys, or to the values of sparse or ragged ones."""
         if isinstance(keys, RaggedTensor):
             return keys.with_flat_values(self._map_keys(keys.flat_values, find))
@@ -70,7 +78,7 @@ def unique_name(prefix: str) -> str:
     return "" if executing_eagerly() else f"{prefix}_{uuid.uuid4()}"
 
 
-def with_dims(tensor: Any, dims: Any) -> Any:
+def with_dims(tensor: Tensor, dims: ShapeLike) -> Tensor:
     if not executing_eagerly():
         tensor.set_shape(dims)
     return tensor
@@ -79,7 +87,7 @@ def with_dims(tensor: Any, dims: Any) -> Any:
 class InitializableLookupTableBase(LookupInterface):
     """A table that an initializer fills once, with a scalar default for the keys that it lacks."""
 
-    def __init__(self, default_value: Any, initializer: Any) -> None:
+    def __init__(self, default_value: TensorLike, initializer: TableInitializerBase) -> None:
         super().__init__(initializer.key_dtype, initializer.value_dtype)
         self._default_value = lifted(default_value, self._value_dtype, "default_value")
         self._default_value.shape.assert_is_compatible_with(())
@@ -96,13 +104,13 @@ class InitializableLookupTableBase(LookupInterface):
 
     default_value = property(lambda self: self._default_value)
 
-    def _initialize(self) -> Any:
+    def _initialize(self) -> Operation | None:
         return self._initializer.initialize(self)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Keys, name: str | None = None) -> Any:
         """The value for each key, or the default. Sparse and ragged keys give values laid out alike."""
 
-        def find(dense: Any) -> Any:
+        def find(dense: Tensor) -> Tensor:
             with op_scope(name, f"{self.name}_Lookup"):
                 return with_dims(raw.LookupTableFindV2(self.resource_handle, dense, self._default_value), dense.dims)
 
@@ -121,19 +129,23 @@ class StaticHashTable(InitializableLookupTableBase):
     """
 
     def __init__(
-        self, initializer: Any, default_value: Any, name: str | None = None, experimental_is_anonymous: bool = False
+        self,
+        initializer: TableInitializerBase,
+        default_value: TensorLike,
+        name: str | None = None,
+        experimental_is_anonymous: bool = False,
     ) -> None:
         self._name, self._is_anonymous = name or "hash_table", experimental_is_anonymous
         super().__init__(default_value, initializer)
 
-    def _create_resource(self) -> Any:
-        attrs = {"key_dtype": self._key_dtype, "value_dtype": self._value_dtype, "name": self._name}
+    def _create_resource(self) -> Tensor:
+        attrs: dict[str, Any] = {"key_dtype": self._key_dtype, "value_dtype": self._value_dtype, "name": self._name}
         if self._is_anonymous and self._made_eagerly:
             return raw.AnonymousHashTable(**attrs)
         shared = "" if self._made_eagerly else getattr(self._initializer, "_shared_name", "")
         return raw.HashTableV2(shared_name=shared or unique_name("hash_table"), **attrs)
 
-    def export(self, name: str | None = None) -> tuple[Any, Any]:
+    def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
         """All the keys and all the values, as two vectors."""
         with op_scope(name, f"{self.name}_Export"):
             keys, values = raw.LookupTableExportV2(self.resource_handle, self._key_dtype, self._value_dtype)
@@ -165,7 +177,7 @@ FastHashSpec = HasherSpec("fasthash", None)
 class StrongHashSpec(HasherSpec):
     """Picks buckets with a keyed hash. `key` is two unsigned integers."""
 
-    def __new__(cls, key: Any) -> Self:
+    def __new__(cls, key: Sequence[int]) -> Self:
         if len(key) != 2:
             raise ValueError(f"`key` must have size 2, received {len(key)}")
         if not all(hasattr(part, "__index__") for part in key):
@@ -173,7 +185,7 @@ class StrongHashSpec(HasherSpec):
         return super().__new__(cls, "stronghash", key)
 
 
-def _bucket_of(spec: HasherSpec, strings: Any, count: int) -> Any:
+def _bucket_of(spec: HasherSpec, strings: Tensor, count: int) -> Tensor:
     if spec.hasher == "stronghash":
         return raw.StringToHashBucketStrong(strings, num_buckets=count, key=spec.key, name="hash_bucket")
     if spec.hasher not in ("fasthash", "legacy"):
@@ -185,7 +197,14 @@ def _bucket_of(spec: HasherSpec, strings: Any, count: int) -> Any:
 class _BucketedTable(LookupInterface):
     """Ids from an inner table. A key that it lacks is hashed to one of the ids after the table's own."""
 
-    def __init__(self, table: Any, num_oov_buckets: int, hasher_spec: Any, name: str | None, key_dtype: Any) -> None:
+    def __init__(
+        self,
+        table: InitializableLookupTableBase | None,
+        num_oov_buckets: int,
+        hasher_spec: HasherSpec,
+        name: str | None,
+        key_dtype: DTypeLike,
+    ) -> None:
         super().__init__(key_dtype, dtypes.int64)
         if not (self._key_dtype.is_integer or self._key_dtype is dtypes.string):
             raise TypeError(f"Invalid `key_dtype`, expected integer or string, got {key_dtype}.")
@@ -205,24 +224,24 @@ class _BucketedTable(LookupInterface):
         self._table_name = (name or ("hash_bucket" if table is None else table.name)).rstrip("/").rpartition("/")[2]
 
     @property
-    def resource_handle(self) -> Any:
+    def resource_handle(self) -> Tensor | None:  # type: ignore[override]
         return None if self._table is None else self._table.resource_handle
 
-    def _create_resource(self) -> Any:
+    def _create_resource(self) -> Tensor | None:  # type: ignore[override]
         return None if self._table is None else self._table._create_resource()
 
-    def _initialize(self) -> Any:
+    def _initialize(self) -> Operation | None:
         return group.no_op() if self._table is None else self._table._initialize()
 
-    def _initializer_op(self) -> Any:
+    def _initializer_op(self) -> Operation | None:
         return group.no_op() if self._table is None else self._table._init_op
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         """The number of entries and buckets together, as an int64 scalar."""
         with op_scope(name, f"{self.name}_Size"):
             return (convert(0, dtypes.int64) if self._table is None else self._table.size()) + self._num_oov_buckets
 
-    def _ids(self, keys: Any) -> Any:
+    def _ids(self, keys: Tensor) -> Tensor:
         keys = casting.cast(keys, dtypes.int64) if self._key_dtype.is_integer else keys
         if not self._num_oov_buckets:
             return self._table.lookup(keys)
@@ -233,7 +252,7 @@ class _BucketedTable(LookupInterface):
         ids = self._table.lookup(keys)
         return raw.SelectV2(raw.NotEqual(ids, self._table.default_value), ids, buckets + self._table.size())
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Keys, name: str | None = None) -> Any:
         """The int64 id of each key. Sparse and ragged keys give ids laid out alike."""
         with op_scope(name, f"{self.name}_Lookup"):
             return self._map_keys(keys, self._ids)
@@ -247,11 +266,11 @@ class IdTableWithHashBuckets(_BucketedTable):
 
     def __init__(
         self,
-        table: Any,
+        table: InitializableLookupTableBase | None,
         num_oov_buckets: int,
         hasher_spec: HasherSpec = FastHashSpec,
         name: str | None = None,
-        key_dtype: Any = None,
+        key_dtype: DTypeLike | None = None,
     ) -> None:
         key_dtype = key_dtype or (dtypes.string if table is None else table.key_dtype)
         super().__init__(table, num_oov_buckets, hasher_spec, name, key_dtype)
@@ -268,9 +287,9 @@ class StaticVocabularyTable(_BucketedTable):
 
     def __init__(
         self,
-        initializer: Any,
+        initializer: TableInitializerBase,
         num_oov_buckets: int,
-        lookup_key_dtype: Any = None,
+        lookup_key_dtype: DTypeLike | None = None,
         name: str | None = None,
         experimental_is_anonymous: bool = False,
     ) -> None:
@@ -290,7 +309,7 @@ class StaticVocabularyTableV1(StaticVocabularyTable):
     initializer = property(_BucketedTable._initializer_op)
 
 
-def _check_index_arguments(num_oov_buckets: int, key_dtype: Any) -> Any:
+def _check_index_arguments(num_oov_buckets: int, key_dtype: DType) -> DType:
     """Returns the dtype of the inner table's keys."""
     if num_oov_buckets < 0:
         raise ValueError(f"`num_oov_buckets` must be greater or equal than 0, got {num_oov_buckets}.")
@@ -299,7 +318,7 @@ def _check_index_arguments(num_oov_buckets: int, key_dtype: Any) -> Any:
     return dtypes.int64 if key_dtype.is_integer else dtypes.string
 
 
-def _check_file(vocabulary_file: Any, vocab_size: int | None) -> None:
+def _check_file(vocabulary_file: str | os.PathLike[str] | Tensor | None, vocab_size: int | None) -> None:
     if vocabulary_file is None or (isinstance(vocabulary_file, str) and not vocabulary_file):
         raise ValueError("`vocabulary_file` must be specified and must not be empty.")
     if vocab_size is not None and vocab_size < 1:
@@ -311,24 +330,30 @@ def _check_file(vocabulary_file: Any, vocab_size: int | None) -> None:
         )
 
 
-def _id_table(initializer: Any, default_value: Any, buckets: int, hasher_spec: HasherSpec, key_dtype: Any) -> Any:
+def _id_table(
+    initializer: TableInitializerBase,
+    default_value: TensorLike,
+    buckets: int,
+    hasher_spec: HasherSpec,
+    key_dtype: DType,
+) -> HashTable | IdTableWithHashBuckets:
     with op_scope(None, "hash_table"):
         table = HashTable(initializer, default_value)
     return IdTableWithHashBuckets(table, buckets, hasher_spec, key_dtype=key_dtype) if buckets else table
 
 
 def index_table_from_file(
-    vocabulary_file: Any = None,
+    vocabulary_file: str | os.PathLike[str] | Tensor | None = None,
     num_oov_buckets: int = 0,
     vocab_size: int | None = None,
-    default_value: Any = -1,
+    default_value: TensorLike = -1,
     hasher_spec: HasherSpec = FastHashSpec,
-    key_dtype: Any = dtypes.string,
+    key_dtype: DType = dtypes.string,
     name: str | None = None,
     key_column_index: int = TextFileIndex.WHOLE_LINE,
     value_column_index: int = TextFileIndex.LINE_NUMBER,
     delimiter: str = "\t",
-) -> Any:
+) -> HashTable | IdTableWithHashBuckets:
     """A table from each line of a file to its number."""
     _check_file(vocabulary_file, vocab_size)
     stored = _check_index_arguments(num_oov_buckets, key_dtype)
@@ -339,7 +364,7 @@ def index_table_from_file(
         return _id_table(source, default_value, num_oov_buckets, hasher_spec, key_dtype)
 
 
-def _vocabulary(vocabulary_list: Any, dtype: Any) -> tuple[Any, Any]:
+def _vocabulary(vocabulary_list: TensorLike | None, dtype: DType | None) -> tuple[Tensor, Tensor]:
     if vocabulary_list is None:
         raise ValueError("`vocabulary_list` must be specified.")
     words = convert(vocabulary_list, dtype)
@@ -347,13 +372,13 @@ def _vocabulary(vocabulary_list: Any, dtype: Any) -> tuple[Any, Any]:
 
 
 def index_table_from_tensor(
-    vocabulary_list: Any,
+    vocabulary_list: TensorLike,
     num_oov_buckets: int = 0,
-    default_value: Any = -1,
+    default_value: TensorLike = -1,
     hasher_spec: HasherSpec = FastHashSpec,
-    dtype: Any = dtypes.string,
+    dtype: DType = dtypes.string,
     name: str | None = None,
-) -> Any:
+) -> HashTable | IdTableWithHashBuckets:
     """A table from each element of a vector to its position."""
     stored = _check_index_arguments(num_oov_buckets, dtype)
     with op_scope(name, "string_to_index"):
@@ -366,9 +391,9 @@ def index_table_from_tensor(
 
 
 def index_to_string_table_from_file(
-    vocabulary_file: Any,
+    vocabulary_file: str | os.PathLike[str] | Tensor | None,
     vocab_size: int | None = None,
-    default_value: Any = "UNK",
+    default_value: TensorLike = "UNK",
     name: str | None = None,
     key_column_index: int = TextFileIndex.LINE_NUMBER,
     value_column_index: int = TextFileIndex.WHOLE_LINE,
@@ -384,7 +409,7 @@ def index_to_string_table_from_file(
 
 
 def index_to_string_table_from_tensor(
-    vocabulary_list: Any, default_value: Any = "UNK", name: str | None = None
+    vocabulary_list: TensorLike, default_value: TensorLike = "UNK", name: str | None = None
 ) -> HashTable:
     """A table from each position in a vector to its string."""
     with op_scope(name, "index_to_string"):

@@ -1,28 +1,36 @@
 """Queues that pass tuples of tensors between the steps of a session, or between threads."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.scopes import device, init_scope, op_scope
 from tfcompat._src.graph.shape_rules import common_dims, known_int, merge_dim, with_rank_at_least
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.ops.control_flow import cond
 from tfcompat._src.ops.random import random_seed
 from tfcompat._src.types import dtypes as dtype_tools
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.util.text import as_bytes
 
+Element: TypeAlias = TensorLike | dict[str, TensorLike]  # one tensor, a list of them, or each by its name
 
-def _type_list(types: Any) -> list[Any]:
-    return [dtype_tools.as_dtype(each) for each in (types if isinstance(types, (list, tuple)) else [types])]
+
+def _type_list(types: DTypeLike | Sequence[DTypeLike]) -> list[DType]:
+    listed = types if isinstance(types, (list, tuple)) else [cast(DTypeLike, types)]
+    return [dtype_tools.as_dtype(each) for each in listed]
 
 
 def _shape_list(shapes: Any, allow_unknown_sizes: bool = False) -> list[TensorShape] | None:
@@ -42,7 +50,14 @@ def _shape_list(shapes: Any, allow_unknown_sizes: bool = False) -> list[TensorSh
     return shapes
 
 
-def _make(op: Any, types: Any, shapes: Any, shared_name: str | None, name: str | None, **attrs: Any) -> Any:
+def _make(
+    op: Op,
+    types: list[DType],
+    shapes: list[TensorShape] | None,
+    shared_name: str | None,
+    name: str | None,
+    **attrs: int,
+) -> Tensor:
     with init_scope(), device("CPU") if op is raw.FIFOQueueV2 else contextlib.nullcontext():
         # An eager queue belongs to its Python object, whatever it is called.
         shared_name = "" if executing_eagerly() else shared_name or ""
@@ -56,7 +71,13 @@ class QueueBase:
     dequeue cannot wait for a later enqueue of the same run.
     """
 
-    def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: Any) -> None:
+    def __init__(
+        self,
+        dtypes: Sequence[DType],
+        shapes: Sequence[ShapeLike] | None,
+        names: str | Sequence[str] | None,
+        queue_ref: Tensor,
+    ) -> None:
         names = [names] if isinstance(names, str) else names
         for what, given in (("shapes", shapes), ("names", names)):
             if given is not None and len(given) != len(dtypes):
@@ -67,7 +88,7 @@ class QueueBase:
         self._name = queue_ref.op.name.rpartition("/")[2] if isinstance(queue_ref, SymbolicTensor) else "queue"
 
     @staticmethod
-    def from_list(index: Any, queues: Any) -> "QueueBase":
+    def from_list(index: Tensor, queues: list[QueueBase]) -> QueueBase:
         """The queue that `index` picks when the graph runs."""
         if not (isinstance(queues, list) and queues and all(isinstance(queue, QueueBase) for queue in queues)):
             raise TypeError("A list of queues expected")
@@ -89,7 +110,7 @@ class QueueBase:
     def name(self) -> str:
         return self._queue_ref.op.name if isinstance(self._queue_ref, SymbolicTensor) else self._name
 
-    def _listed(self, vals: Any) -> list[Any]:
+    def _listed(self, vals: Element) -> list[TensorLike]:
         if not isinstance(vals, dict):
             if self._names:
                 raise ValueError("You must enqueue a dictionary in a Queue with names")
@@ -100,11 +121,11 @@ class QueueBase:
             raise ValueError(f"Keys in dictionary to enqueue do not match names of Queue: {list(vals)}, {self._names}")
         return [vals[name] for name in self._names]
 
-    def _converted(self, vals: list[Any]) -> list[Any]:
+    def _converted(self, vals: list[TensorLike]) -> list[Tensor]:
         pairs = enumerate(zip(vals, self._dtypes))
         return [convert(value, dtype, f"component_{position}") for position, (value, dtype) in pairs]
 
-    def enqueue(self, vals: Any, name: str | None = None) -> Any:
+    def enqueue(self, vals: Element, name: str | None = None) -> Operation | None:
         """Adds one element, waiting for room."""
         vals = self._listed(vals)
         with op_scope(name, f"{self._name}_enqueue", vals) as scope:
@@ -113,7 +134,7 @@ class QueueBase:
                 value.shape.assert_is_compatible_with(shape)
             return raw.QueueEnqueueV2(self._queue_ref, vals, name=scope)
 
-    def enqueue_many(self, vals: Any, name: str | None = None) -> Any:
+    def enqueue_many(self, vals: Element, name: str | None = None) -> Operation | None:
         """Adds one element for each row."""
         vals = self._listed(vals)
         with op_scope(name, f"{self._name}_EnqueueMany", vals) as scope:
@@ -124,7 +145,7 @@ class QueueBase:
                     shape.assert_is_compatible_with(dims[1:])
             return raw.QueueEnqueueManyV2(self._queue_ref, vals, name=scope)
 
-    def _element(self, tensors: list[Any], *batch: int | None) -> Any:
+    def _element(self, tensors: list[Tensor], *batch: int | None) -> Any:
         if not executing_eagerly():
             for tensor, shape in zip(tensors, self._shapes):
                 tensor.set_shape(TensorShape(batch).concatenate(shape))
@@ -137,27 +158,27 @@ class QueueBase:
         name = name or f"{self._name}_Dequeue"
         return self._element(raw.QueueDequeueV2(self._queue_ref, component_types=self._dtypes, name=name))
 
-    def dequeue_many(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_many(self, n: TensorLike, name: str | None = None) -> Any:
         """Removes `n` elements and stacks them."""
         name = name or f"{self._name}_DequeueMany"
         tensors = raw.QueueDequeueManyV2(self._queue_ref, n, component_types=self._dtypes, name=name)
         return self._element(tensors, None if executing_eagerly() else known_int(tensors[0].op.inputs[1]))
 
-    def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_up_to(self, n: TensorLike, name: str | None = None) -> Any:
         """Like `dequeue_many`, but a closed queue gives what it has left."""
         name = name or f"{self._name}_DequeueUpTo"
         return self._element(raw.QueueDequeueUpToV2(self._queue_ref, n, component_types=self._dtypes, name=name), None)
 
-    def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Any:
+    def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation | None:
         """Refuses further elements; those queued can still be taken. Waiting enqueues fail only on request."""
         name = name or f"{self._name}_Close"
         return raw.QueueCloseV2(self._queue_ref, cancel_pending_enqueues=cancel_pending_enqueues, name=name)
 
-    def is_closed(self, name: str | None = None) -> Any:
+    def is_closed(self, name: str | None = None) -> Tensor:
         """Whether the queue has been closed, as a bool scalar."""
         return raw.QueueIsClosedV2(self._queue_ref, name=name or f"{self._name}_Is_Closed")
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         """The number of elements in the queue, as an int32 scalar."""
         return raw.QueueSizeV2(self._queue_ref, name=name or f"{self._name}_Size")
 
@@ -168,9 +189,9 @@ class FIFOQueue(QueueBase):
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypeLike | Sequence[DTypeLike],
+        shapes: ShapeLike | Sequence[ShapeLike] | None = None,
+        names: str | Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str | None = "fifo_queue",
     ) -> None:
@@ -185,9 +206,9 @@ class PaddingFIFOQueue(QueueBase):
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any,
-        names: Any = None,
+        dtypes: DTypeLike | Sequence[DTypeLike],
+        shapes: ShapeLike | Sequence[ShapeLike] | None,
+        names: str | Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str = "padding_fifo_queue",
     ) -> None:
@@ -203,9 +224,9 @@ class RandomShuffleQueue(QueueBase):
         self,
         capacity: int,
         min_after_dequeue: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypeLike | Sequence[DTypeLike],
+        shapes: ShapeLike | Sequence[ShapeLike] | None = None,
+        names: str | Sequence[str] | None = None,
         seed: int | None = None,
         shared_name: str | None = None,
         name: str = "random_shuffle_queue",
@@ -227,12 +248,12 @@ class PriorityQueue(QueueBase):
     def __init__(
         self,
         capacity: int,
-        types: Any,
-        shapes: Any = None,
-        names: Any = None,
+        types: DTypeLike | Sequence[DTypeLike],
+        shapes: ShapeLike | Sequence[ShapeLike] | None = None,
+        names: str | Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str = "priority_queue",
     ) -> None:
         types, shapes = _type_list(types), _shape_list(shapes)
         handle = _make(raw.PriorityQueueV2, types, shapes, shared_name, name, capacity=capacity)
-        super().__init__([dtype_tools.int64, *types], shapes and [(), *shapes], names, handle)
+        super().__init__([dtype_tools.int64, *types], shapes and [TensorShape(()), *shapes], names, handle)

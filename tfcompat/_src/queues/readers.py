@@ -1,10 +1,13 @@
 """TensorFlow 1's readers, which turn a queue of file names into (key, value) records."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.formats.records import TFRecordOptions
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.queues.queues import QueueBase
 
 
 class ReaderBase:
@@ -13,7 +16,7 @@ class ReaderBase:
     Readers work only in graphs: making one eagerly raises RuntimeError.
     """
 
-    def __init__(self, reader_ref: Any, supports_serialize: bool = False) -> None:
+    def __init__(self, reader_ref: Tensor, supports_serialize: bool = False) -> None:
         if executing_eagerly():
             raise RuntimeError("Readers are not supported when eager execution is enabled. Use tf.data instead.")
         self._reader_ref, self._supports_serialize = reader_ref, supports_serialize
@@ -21,31 +24,33 @@ class ReaderBase:
     reader_ref = property(lambda self: self._reader_ref)
     supports_serialize = property(lambda self: self._supports_serialize)
 
-    def read(self, queue: Any, name: str | None = None) -> Any:
+    def read(self, queue: QueueBase | Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
         """The next key and value. It takes another file name from `queue` when it needs one."""
         return raw.ReaderReadV2(self._reader_ref, getattr(queue, "queue_ref", queue), name=name)
 
-    def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Any:
+    def read_up_to(
+        self, queue: QueueBase | Tensor, num_records: TensorLike, name: str | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Vectors of keys and values, which are shorter at the end of a file."""
         return raw.ReaderReadUpToV2(self._reader_ref, getattr(queue, "queue_ref", queue), num_records, name=name)
 
-    def num_records_produced(self, name: str | None = None) -> Any:
+    def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records it has given, as an int64 scalar."""
         return raw.ReaderNumRecordsProducedV2(self._reader_ref, name=name)
 
-    def num_work_units_completed(self, name: str | None = None) -> Any:
+    def num_work_units_completed(self, name: str | None = None) -> Tensor:
         """How many files it has read to the end, as an int64 scalar."""
         return raw.ReaderNumWorkUnitsCompletedV2(self._reader_ref, name=name)
 
-    def serialize_state(self, name: str | None = None) -> Any:
+    def serialize_state(self, name: str | None = None) -> Tensor:
         """Its place as a string for `restore_state`, if it `supports_serialize`."""
         return raw.ReaderSerializeStateV2(self._reader_ref, name=name)
 
-    def restore_state(self, state: Any, name: str | None = None) -> Any:
+    def restore_state(self, state: TensorLike, name: str | None = None) -> Operation | None:
         """An op that returns it to a place that `serialize_state` gave."""
         return raw.ReaderRestoreStateV2(self._reader_ref, state, name=name)
 
-    def reset(self, name: str | None = None) -> Any:
+    def reset(self, name: str | None = None) -> Operation | None:
         """An op that drops the current file and sets the counts to 0."""
         return raw.ReaderResetV2(self._reader_ref, name=name)
 
@@ -74,7 +79,7 @@ class TextLineReader(ReaderBase):
 class TFRecordReader(ReaderBase):
     """Gives records, keyed by file and offset."""
 
-    def __init__(self, name: str | None = None, options: Any = None) -> None:
+    def __init__(self, name: str | None = None, options: TFRecordOptions | str | int | None = None) -> None:
         compression = TFRecordOptions.get_compression_type_string(options)
         super().__init__(raw.TFRecordReaderV2(compression_type=compression, name=name))
 

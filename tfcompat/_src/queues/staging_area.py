@@ -1,8 +1,14 @@
 """`StagingArea`: hands tensors from one step to a later one."""
 
-from typing import Any
+from __future__ import annotations
 
-from tfcompat._src.queues.queues import FIFOQueue
+from collections.abc import Sequence
+
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.queues.queues import Element, FIFOQueue
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.shapes import ShapeLike
 
 
 class StagingArea:
@@ -10,9 +16,9 @@ class StagingArea:
 
     def __init__(
         self,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypeLike | Sequence[DTypeLike],
+        shapes: Sequence[ShapeLike] | None = None,
+        names: str | Sequence[str] | None = None,
         shared_name: str | None = None,
         capacity: int = 0,
         memory_limit: int = 0,
@@ -25,11 +31,11 @@ class StagingArea:
         if len(self.shapes) != len(self.dtypes):
             raise ValueError("StagingArea shapes must be the same length as dtypes")
 
-    def put(self, values: Any, name: str | None = None) -> Any:
+    def put(self, values: Element, name: str | None = None) -> Operation | None:
         """An op that adds one element, waiting for room."""
         return self._queue.enqueue(values, name)
 
-    def get(self, name: str | None = None) -> Any:
+    def get(self, name: str | None = None) -> list[Tensor] | dict[str, Tensor]:
         """A list of tensors, or a dictionary if the area has `names`."""
         element = self._queue.dequeue(name)
         if not (self.names or isinstance(element, list)):
@@ -38,6 +44,6 @@ class StagingArea:
             element[key].set_shape(shape)
         return element
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         """The number of elements held, as an int32 scalar."""
         return self._queue.size(name)

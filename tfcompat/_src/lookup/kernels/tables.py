@@ -16,7 +16,7 @@ from tfcompat._src.lookup.kernels.table_state import DenseTable, StaticTable, Ta
 from tfcompat._src.ops.strings.kernels.conversion import parse_number
 from tfcompat._src.queues.kernels.readers import text_lines
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.cell import Cell, ResourceStore
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -175,7 +175,7 @@ def _file_entries(path: str, size: int, read: Callable[[bytes, int], Any]) -> It
         raise invalid(f"Invalid vocab_size in {path}: expected {size} but got {count}")
 
 
-def _one_file(table: Tensor, filename: Tensor) -> Dims:
+def _one_file(table: Tensor, filename: Tensor) -> None:
     with_rank(filename.dims, 0, f"filename should be a single string, but got {bracketed(filename.dims)}")
 
 

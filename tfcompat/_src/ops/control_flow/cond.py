@@ -1,9 +1,11 @@
 """`cond`, `case` and `switch_case`."""
 
+from __future__ import annotations
+
 import collections
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.indexed_slices import IndexedSlices
@@ -11,14 +13,18 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import add_branches, inner_graph
+from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import Tensor, TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import dtypes, nest
 
+Branch: TypeAlias = Callable[..., Any]  # called without arguments
+Cases: TypeAlias = Sequence[tuple[Tensor | bool, Branch]] | dict[Tensor, Branch]
 
-def as_result(value: Any) -> Any:
+
+def as_result(value: object) -> Any:
     """A branch's or a loop body's result as a tensor or composite; an op becomes a tensor that waits for it."""
     if isinstance(value, Operation):
         with control_dependencies([value]), op_count.counted_as(1):
@@ -34,7 +40,7 @@ def _unwrapped(result: Any, strict: bool) -> Any:
     return result[0] if not strict and type(result) in (list, tuple) and len(result) == 1 else result
 
 
-def _aligned(graphs: Sequence[Any], results: list[Any]) -> list[Any]:
+def _aligned(graphs: Sequence[FuncGraph], results: list[Any]) -> list[Any]:
     """Where only some branches give IndexedSlices, or with other index types, all give the same kind."""
     flats = [nest.flatten(result) for result in results]
     for position, options in enumerate(zip(*flats)):
@@ -72,7 +78,9 @@ def _require_same(results: Sequence[Any], names: str) -> None:
                 )
 
 
-def _branch_on(selector: Any, functions: Sequence[Callable[[], Any]], is_case: bool, scope: str, strict: bool) -> Any:
+def _branch_on(
+    selector: Tensor, functions: Sequence[Callable[[], Any]], is_case: bool, scope: str, strict: bool
+) -> Any:
     graphs, results = [], []
     op_count.add(4)  # a Switch and three views of it; later, a Merge for each result
     for index, function in enumerate(functions):
@@ -98,7 +106,7 @@ def _branch_on(selector: Any, functions: Sequence[Callable[[], Any]], is_case: b
     return nest.pack_sequence_as(model, flat, expand_composites=True)
 
 
-def _widest(first: Any, *others: Any) -> Any:
+def _widest(first: object, *others: Any) -> object:
     """What to rebuild a result as: for a composite, a type that fits every branch's."""
     if not isinstance(first, CompositeTensor):
         return first
@@ -107,13 +115,13 @@ def _widest(first: Any, *others: Any) -> Any:
 
 
 def cond_v1(
-    pred: Any,
-    true_fn: Any = None,
-    false_fn: Any = None,
+    pred: TensorLike,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
     strict: bool = False,
     name: str | None = None,
-    fn1: Any = None,
-    fn2: Any = None,
+    fn1: Branch | None = None,
+    fn2: Branch | None = None,
 ) -> Any:
     """`true_fn()` or `false_fn()`. In a graph both are traced, and only the ops of the one taken run.
 
@@ -128,7 +136,9 @@ def cond_v1(
             raise TypeError(f"cond(): '{label}' argument required")
         if not callable(old if function is None else function):
             raise TypeError(f"'{label}' must be callable.")
-    true_fn, false_fn = fn1 if true_fn is None else true_fn, fn2 if false_fn is None else false_fn
+    true_fn, false_fn = cast(
+        "tuple[Branch, Branch]", (fn1 if true_fn is None else true_fn, fn2 if false_fn is None else false_fn)
+    )
     if executing_eagerly():
         return _unwrapped(true_fn() if pred else false_fn(), strict)
     if isinstance(pred, bool):
@@ -136,10 +146,14 @@ def cond_v1(
     with op_scope(name, "cond", [pred]) as scope:
         pred = convert(pred)
         op_count.add(-(pred.dims != ()))
-        return _branch_on(pred if pred.dims == () else raw.Squeeze(pred), [true_fn, false_fn], False, scope, strict)
+        return _branch_on(
+            pred if pred.dims == () else raw.Squeeze(pred), [true_fn, false_fn], False, cast(str, scope), strict
+        )
 
 
-def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+def cond(
+    pred: TensorLike, true_fn: Branch | None = None, false_fn: Branch | None = None, name: str | None = None
+) -> Any:
     """`true_fn()` if the scalar `pred` is true, else `false_fn()`.
 
     In a graph both are traced, and must return the same structure and dtypes. Only the ops made inside the one taken
@@ -152,7 +166,7 @@ def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None 
     return cond_v1(pred, true_fn, false_fn, strict=True, name=name)
 
 
-def smart_constant_value(pred: Any) -> Any:
+def smart_constant_value(pred: TensorLike) -> Any:
     """The predicate's value if it is known now, else None."""
     if isinstance(pred, Tensor):
         value = known_value(pred)
@@ -162,16 +176,20 @@ def smart_constant_value(pred: Any) -> Any:
     raise TypeError(f"Argument `pred` must be a Tensor, or a Python bool, or 1 or 0. Received: {pred!r}")
 
 
-def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+def smart_cond(
+    pred: TensorLike, true_fn: Branch | None = None, false_fn: Branch | None = None, name: str | None = None
+) -> Any:
     """Like `cond`, but builds just one branch when the predicate is known."""
     for label, function in (("true_fn", true_fn), ("false_fn", false_fn)):
         if not callable(function):
             raise TypeError(f"Argument `{label}` must be callable. Received {function}")
     value = None if isinstance(pred, TensorOperators) and not isinstance(pred, Tensor) else smart_constant_value(pred)
-    return cond_v1(pred, true_fn, false_fn, name=name) if value is None else true_fn() if value else false_fn()
+    return (
+        cond_v1(pred, true_fn, false_fn, name=name) if value is None else cast(Branch, true_fn if value else false_fn)()
+    )
 
 
-def _pairs(pred_fn_pairs: Any, exclusive: bool, allow_python: bool) -> list[tuple[Any, Any]]:
+def _pairs(pred_fn_pairs: Cases, exclusive: bool, allow_python: bool) -> list[tuple[Tensor | bool, Branch]]:
     if not isinstance(pred_fn_pairs, (list, tuple, dict)):
         raise TypeError(f"'pred_fn_pairs' must be a list, tuple, or dict. Received: {type(pred_fn_pairs)}")
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, dict) else pred_fn_pairs)
@@ -194,7 +212,13 @@ def _pairs(pred_fn_pairs: Any, exclusive: bool, allow_python: bool) -> list[tupl
     return pairs
 
 
-def _case(choose: Any, pairs: list[tuple[Any, Any]], default: Any, exclusive: bool, name: str | None) -> Any:
+def _case(
+    choose: Callable[..., Any],
+    pairs: list[tuple[Tensor | bool, Branch]],
+    default: Branch | None,
+    exclusive: bool,
+    name: str | None,
+) -> Any:
     if default is not None and not callable(default):
         raise TypeError("default must be callable.")
     predicates = [pred for pred, _ in pairs]
@@ -227,14 +251,20 @@ def _case(choose: Any, pairs: list[tuple[Any, Any]], default: Any, exclusive: bo
             return default()
 
 
-def _require_true_count(predicates: Sequence[Any], accept: Callable[[Any], Any], message: str) -> Any:
+def _require_true_count(
+    predicates: Sequence[Tensor | bool], accept: Callable[[Tensor], Tensor], message: str
+) -> Operation | None:
     flags = raw.Pack([convert(pred) for pred in predicates])
     count = raw.Sum(raw.Cast(raw.Reshape(flags, [-1]), DstT=dtypes.int32), 0)
     return raw.Assert(accept(count), [message, flags], summarize=len(predicates))
 
 
 def case_v1(
-    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
+    pred_fn_pairs: Cases,
+    default: Branch | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
 ) -> Any:
     """The function of the first true predicate, or `default`."""
     return _case(
@@ -243,7 +273,11 @@ def case_v1(
 
 
 def case(
-    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
+    pred_fn_pairs: Cases,
+    default: Branch | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
 ) -> Any:
     """Calls the function of the first true predicate among the (predicate, function) pairs, or else `default`.
 
@@ -253,12 +287,19 @@ def case(
     return case_v1(pred_fn_pairs, default, exclusive, strict, name)
 
 
-def smart_case(pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case") -> Any:
+def smart_case(
+    pred_fn_pairs: Cases, default: Branch | None = None, exclusive: bool = False, name: str = "smart_case"
+) -> Any:
     """Like `case`, but takes Python bools too, and builds no branch whose predicate is known to be false."""
     return _case(smart_cond, _pairs(pred_fn_pairs, exclusive, True), default, exclusive, name)
 
 
-def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: str = "switch_case") -> Any:
+def switch_case(
+    branch_index: Tensor,
+    branch_fns: Sequence[Branch] | Sequence[tuple[int, Branch]] | dict[int, Branch],
+    default: Branch | None = None,
+    name: str | None = "switch_case",
+) -> Any:
     """The function at `branch_index`; out of range, `default` or else the last one."""
     if not isinstance(branch_index, Tensor):
         raise TypeError(f"'branch_index' must be a Tensor, got {type(branch_index)}")
@@ -286,4 +327,4 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: s
     if executing_eagerly():
         return functions[index if 0 <= (index := int(branch_index)) < len(functions) else -1]()
     with op_scope(name, "case", [branch_index]) as scope:
-        return _branch_on(branch_index, functions, True, scope, strict=True)
+        return _branch_on(branch_index, functions, True, cast(str, scope), strict=True)

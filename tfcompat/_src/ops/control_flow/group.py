@@ -1,5 +1,7 @@
 """Ops that only order other ops."""
 
+from __future__ import annotations
+
 import builtins
 import contextlib
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, device_v1, graph_of, op_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import nest
 
 
@@ -19,7 +22,7 @@ def no_op(name: str | None = None) -> Any:
     return raw.NoOp(name=name)
 
 
-def group(*inputs: Any, **kwargs: Any) -> Any:
+def group(*inputs: object, **kwargs: str | None) -> Any:
     """An op that finishes when all `inputs` have; None eagerly.
 
     The inputs are ops or tensors, in any nest, and run in no particular order. The only keyword is `name`.
@@ -69,7 +72,9 @@ def tuple_v1(tensors: Sequence[Any], name: str | None = None, control_inputs: Se
         return [_after(gate, item) for item in items]
 
 
-def _after(gate: Operation, item: Any) -> Any:
+def _after(
+    gate: Operation, item: Operation | Tensor | IndexedSlices | None
+) -> Operation | Tensor | IndexedSlices | None:
     if item is None:
         return None
     return group(gate, item) if isinstance(item, Operation) else with_dependencies([gate], item)

@@ -1,5 +1,7 @@
 """`map_fn`, `scan`, `foldl` and `foldr`: loops over the first dimension."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -10,22 +12,24 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import converted, executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.control_flow.while_loop import while_loop_v1
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
 
 Function = Callable[..., Any]
 
 
-def _is_composite(value: Any) -> bool:
+def _is_composite(value: object) -> bool:
     return isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators)
 
 
 class _Rows:
     """The rows of a nest of tensors. A composite is taken apart by its type's batchable encoding."""
 
-    def __init__(self, function: Any, elems: Any) -> None:
+    def __init__(self, function: Function, elems: Nest[TensorLike | CompositeTensor]) -> None:
         if not callable(function):
             raise TypeError(f"The provided function {function} is not callable. fn must be callable.")
         self.structure = elems
@@ -34,7 +38,7 @@ class _Rows:
             raise ValueError(f"elems must be a Tensor or (possibly nested) sequence of Tensors. Got {elems}.")
         if any(leaf.shape.rank == 0 for leaf in self.leaves):
             raise ValueError("Elements in elems must be 1+ dimensional Tensors, not scalars")
-        sizes = {leaf.shape.static[0] for leaf in self.leaves if leaf.shape.static} - {None}
+        sizes = {dims[0] for leaf in self.leaves if (dims := leaf.shape.static) and dims[0] is not None}
         if len(sizes) > 1:
             raise ValueError(
                 f"Dimensions {sorted(sizes)} are not compatible: all elems must have the same first dimension."
@@ -46,18 +50,18 @@ class _Rows:
         self.count = raw.Shape(self._parts[0][0])[0] if self.static_count is None else self.static_count
         self._arrays = [[self._unstacked(part) for part in parts] for parts in self._parts]
 
-    def _unstacked(self, part: Any) -> Any:
+    def _unstacked(self, part: Tensor) -> Tensor | TensorArray:
         if part.dtype is dtypes.variant:
             return part
         return TensorArray(part.dtype, self.count, clear_after_read=False).unstack(part)
 
-    def specs(self) -> Any:
+    def specs(self) -> Nest[TypeSpec]:
         specs = [
             leaf._type_spec._unbatch() if _is_composite(leaf) else TensorSpec(None, leaf.dtype) for leaf in self.leaves
         ]
         return nest.pack_sequence_as(self.structure, specs)
 
-    def at(self, index: Any) -> Any:
+    def at(self, index: int | Tensor) -> Any:
         rows = []
         for leaf, arrays in zip(self.leaves, self._arrays):
             parts = [each.read(index) if isinstance(each, TensorArray) else each[index] for each in arrays]
@@ -66,14 +70,14 @@ class _Rows:
             )
         return nest.pack_sequence_as(self.structure, rows)
 
-    def stacked(self, array: Any) -> Any:
+    def stacked(self, array: TensorArray) -> Tensor:
         result = array.stack()
         if result.dims and not executing_eagerly():
             result.set_shape([self.static_count, *result.dims[1:]])
         return result
 
 
-def _encoded(spec: Any, value: Any) -> list[Any]:
+def _encoded(spec: Any, value: object) -> list[Tensor]:
     if isinstance(spec, TensorSpec):
         tensor = convert(value, hint=spec.dtype)
         if not spec.shape.is_compatible_with(tensor.shape):
@@ -89,14 +93,14 @@ def _encoded(spec: Any, value: Any) -> list[Any]:
 
 def map_fn(
     fn: Function,
-    elems: Any,
-    dtype: Any = None,
+    elems: Nest[TensorLike | CompositeTensor],
+    dtype: Nest[DTypeLike | TypeSpec] | None = None,
     parallel_iterations: int | None = None,
     back_prop: bool = True,
     swap_memory: bool = False,
     infer_shape: bool = True,
     name: str | None = None,
-    fn_output_signature: Any = None,
+    fn_output_signature: Nest[DTypeLike | TypeSpec] | None = None,
 ) -> Any:
     """Stacks `fn(row)` for each row of `elems`.
 
@@ -122,7 +126,7 @@ def map_fn(
         ]
         fn = converted.call(fn)
 
-        def step(index: Any, arrays: list[Any]) -> Any:
+        def step(index: int | Tensor, arrays: list[TensorArray]) -> tuple[object, ...]:
             result = fn(rows.at(index))
             nest.assert_same_structure(signature, result)
             parts = [part for spec, value in zip(specs, nest.flatten(result)) for part in _encoded(spec, value)]
@@ -138,11 +142,18 @@ def map_fn(
         return nest.pack_sequence_as(signature, results)
 
 
-def _fold(fn: Function, rows: _Rows, initializer: Any, reverse: bool, back_prop: bool, keep: Any = None) -> Any:
+def _fold(
+    fn: Function,
+    rows: _Rows,
+    initializer: Nest[TensorLike | CompositeTensor],
+    reverse: bool,
+    back_prop: bool,
+    keep: bool | None = None,
+) -> Any:
     """Folds the rows. With `keep`, the infer_shape setting of the arrays, it returns every state stacked."""
     fn = converted.call(fn)
 
-    def position(index: Any) -> Any:
+    def position(index: int | Tensor) -> int | Tensor:
         return rows.count - 1 - index if reverse else index
 
     state = rows.at(position(0)) if initializer is None else nest.map_structure(convert, initializer)
@@ -152,7 +163,7 @@ def _fold(fn: Function, rows: _Rows, initializer: Any, reverse: bool, back_prop:
             array = TensorArray(leaf.dtype, rows.count, infer_shape=keep, element_shape=leaf.shape if keep else None)
             arrays.append(array.write(position(0), leaf) if initializer is None else array)
 
-    def step(index: Any, state: Any, arrays: list[Any]) -> Any:
+    def step(index: int | Tensor, state: Nest[Tensor], arrays: list[TensorArray]) -> tuple[object, ...]:
         following = fn(state, rows.at(position(index)))
         nest.assert_same_structure(state, following, check_types=keep is not None)
         return (
@@ -168,8 +179,8 @@ def _fold(fn: Function, rows: _Rows, initializer: Any, reverse: bool, back_prop:
 
 def foldl(
     fn: Function,
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest[TensorLike | CompositeTensor],
+    initializer: Nest[TensorLike | CompositeTensor] | None = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
@@ -185,8 +196,8 @@ def foldl(
 
 def foldr(
     fn: Function,
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest[TensorLike | CompositeTensor],
+    initializer: Nest[TensorLike | CompositeTensor] | None = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
@@ -202,8 +213,8 @@ def foldr(
 
 def scan(
     fn: Function,
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest[TensorLike | CompositeTensor],
+    initializer: Nest[TensorLike | CompositeTensor] | None = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,

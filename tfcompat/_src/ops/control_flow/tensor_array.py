@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+
+import numpy as np
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
@@ -15,11 +18,12 @@ from tfcompat._src.graph.gradient_tools import dims_tensor
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import compatible, is_full, known_int, known_value, merge_dims
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.cell import Handle
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 
 class TensorArray(CompositeTensor):
@@ -33,7 +37,7 @@ class TensorArray(CompositeTensor):
     [5, 6]
     """
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __new__(cls, *args: object, **kwargs: object) -> TensorArray:
         if cls is not TensorArray:
             return super().__new__(cls)
         flow = kwargs.get("flow", args[6] if len(args) > 6 else None)
@@ -41,15 +45,15 @@ class TensorArray(CompositeTensor):
 
     def __init__(
         self,
-        dtype: Any,
-        size: Any = None,
+        dtype: DTypeLike,
+        size: int | Tensor | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         tensor_array_name: str | None = None,
-        handle: Any = None,
-        flow: Any = None,
+        handle: None = None,
+        flow: Tensor | None = None,
         infer_shape: bool = True,
-        element_shape: Any = None,
+        element_shape: ShapeLike | None = None,
         colocate_with_first_write_call: bool = True,
         name: str | None = None,
     ) -> None:
@@ -64,7 +68,7 @@ class TensorArray(CompositeTensor):
         self._dims = TensorShape(element_shape).static
         self._start(size, flow, name)
 
-    def _start(self, size: Any, flow: Any, name: str | None) -> None:
+    def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
         raise NotImplementedError
 
     if TYPE_CHECKING:
@@ -72,7 +76,7 @@ class TensorArray(CompositeTensor):
         def __getattr__(self, name: str) -> Any: ...
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         return self._dtype
 
     @property
@@ -91,10 +95,10 @@ class TensorArray(CompositeTensor):
     def _type_spec(self) -> TensorArraySpec:
         return TensorArraySpec.from_value(self)
 
-    def _shape_invariant_to_type_spec(self, shape: Any) -> TensorArraySpec:
+    def _shape_invariant_to_type_spec(self, shape: ShapeLike) -> TensorArraySpec:
         return self._type_spec
 
-    def _accept(self, value: Any, rows: bool = False) -> Any:
+    def _accept(self, value: TensorLike, rows: bool = False) -> Tensor:
         """Converts a value, or with `rows` a stack of them, and checks and learns its shape."""
         tensor = convert(value, name="value", hint=self._dtype)
         if tensor.dtype.base_dtype is not self._dtype:
@@ -111,32 +115,44 @@ class TensorArray(CompositeTensor):
         if self._infer_shape:
             self._dims = merge_dims(self._dims, dims)
 
-    def close(self, name: str | None = None) -> Any:
+    def close(self, name: str | None = None) -> Operation | None:
         """An op that does nothing: an array is freed when it is no longer used."""
         return raw.NoOp(name=name)
 
     def mark_used(self) -> None:
         """TensorFlow warns of an unused write unless this is called; there is no such warning here."""
 
-    def grad(self, source: str, flow: Any = None, name: str | None = None) -> Any:
+    def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> NoReturn:
         """Always raises NotImplementedError. Gradients flow through an array without it."""
         raise NotImplementedError("TensorArray.grad is not supported; differentiate with a tape or tf.gradients.")
 
 
-def _by_form(method: str) -> Any:
-    def call(self: TensorArray, *args: Any, **kwargs: Any) -> Any:
+def _by_form(method: str, summary: str) -> Callable[..., Any]:
+    def call(self: TensorArray, *args: object, **kwargs: object) -> Any:
         return getattr(self, method)(*args, **kwargs)
 
+    call.__name__, call.__doc__ = method, summary
     return call
 
 
 # Programs also call these through the class, as in `nest.map_structure(tf.TensorArray.stack, arrays)`.
-for _method in ("identity", "read", "write", "stack", "gather", "concat", "unstack", "scatter", "split", "size"):
-    setattr(TensorArray, _method, _by_form(_method))
+for _method, _summary in {
+    "identity": "An array of the same elements, which waits for the open control dependencies.",
+    "read": "The element at `index`. One that was never written is zeros, if the elements' shape is known.",
+    "write": "The array with `value` at `index`.",
+    "stack": "All the elements, stacked along a new first axis.",
+    "gather": "The elements at `indices`, stacked along a new first axis.",
+    "concat": "All the elements, joined along their first axis.",
+    "unstack": "The array with the rows of `value` as its elements.",
+    "scatter": "The array with the rows of `value` at `indices`.",
+    "split": "The array whose elements are runs of `lengths` rows of `value`.",
+    "size": "The number of elements, as an int32 scalar.",
+}.items():
+    setattr(TensorArray, _method, _by_form(_method, _summary))
 
 
 class _ListArray(TensorArray):
-    def _start(self, size: Any, flow: Any, name: str | None) -> None:
+    def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
         self._size = None
         if flow is None:
             with op_scope(name, "TensorArrayV2", [size]) as scope:
@@ -148,9 +164,9 @@ class _ListArray(TensorArray):
             self._dims = merge_dims(self._dims, flow.handle_data.dims)
         self.flow = flow
 
-    def _with_flow(self, flow: Any, size: int | None) -> TensorArray:
+    def _with_flow(self, flow: Tensor, size: int | None) -> TensorArray:
         if not executing_eagerly():
-            flow.handle_data = Handle(self._dtype, self._dims)
+            cast(SymbolicTensor, flow).handle_data = Handle(self._dtype, self._dims)
         other = object.__new__(type(self))
         vars(other).update(vars(self), flow=flow, _size=size)
         return other
@@ -158,46 +174,46 @@ class _ListArray(TensorArray):
     def identity(self) -> TensorArray:
         return self._with_flow(raw.Identity(self.flow), self._size)
 
-    def read(self, index: Any, name: str | None = None) -> Any:
+    def read(self, index: int | Tensor, name: str | None = None) -> Tensor:
         with op_scope(name, "TensorArrayV2Read", [self.flow]):
             return raw.TensorListGetItem(self.flow, index, dims_tensor(self._dims), element_dtype=self._dtype)
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: int | Tensor, value: TensorLike, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArrayV2Write", [self.flow]):
             flow = raw.TensorListSetItem(
                 self.flow, index, self._accept(value), resize_if_index_out_of_bounds=self._dynamic_size
             )
             return self._with_flow(flow, self._size)
 
-    def stack(self, name: str | None = None) -> Any:
+    def stack(self, name: str | None = None) -> Tensor:
         with op_scope(name, "TensorArrayV2Stack", [self.flow]):
             count = -1 if self._size is None else self._size
             return raw.TensorListStack(
                 self.flow, dims_tensor(self._dims), element_dtype=self._dtype, num_elements=count
             )
 
-    def gather(self, indices: Any, name: str | None = None) -> Any:
+    def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return raw.TensorListGather(self.flow, indices, dims_tensor(self._dims), element_dtype=self._dtype, name=name)
 
-    def concat(self, name: str | None = None) -> Any:
+    def concat(self, name: str | None = None) -> Tensor:
         dims = dims_tensor(self._dims and (None, *self._dims[1:]))
         return raw.TensorListConcatV2(
             self.flow, dims, convert([], dtypes.int64), element_dtype=self._dtype, name=name
         ).tensor
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArrayUnstack", [self.flow, value]):
             value = self._accept(value, rows=True)
             flow = raw.TensorListFromTensor(value, dims_tensor(self._dims))
             return self._with_flow(flow, None if self._dynamic_size or not value.dims else value.dims[0])
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArrayScatter", [self.flow, value]):
             return self._with_flow(
                 raw.TensorListScatterIntoExistingList(self.flow, self._accept(value, True), indices), self._size
             )
 
-    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+    def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> TensorArray:
         with op_scope(name, "TensorArraySplit", [self.flow, value]):
             value, lengths = convert(value, self._dtype, "value"), raw.Cast(lengths, DstT=dtypes.int64)
             known = known_value(lengths)
@@ -205,7 +221,7 @@ class _ListArray(TensorArray):
                 self._learn((int(known[0]), *value.dims[1:]))
             return self._with_flow(raw.TensorListSplit(value, dims_tensor(self._dims), lengths), None)
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         return raw.TensorListLength(self.flow, name=name) if self._size is None else convert(self._size, name=name)
 
 
@@ -215,13 +231,13 @@ class _V1Array(_ListArray):
     Those two limits are checked for the indices that are known as the graph is built.
     """
 
-    def _start(self, size: Any, flow: Any, name: str | None) -> None:
+    def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
         super()._start(size, flow, name)
         self._written: tuple[int, ...] = ()
         self._later: list[_V1Array] = []  # the arrays that writes to this one returned
         self._reads: dict[int, list[Operation]] = {}
 
-    def _with_flow(self, flow: Any, size: int | None) -> _V1Array:
+    def _with_flow(self, flow: Tensor, size: int | None) -> _V1Array:
         other = cast(_V1Array, super()._with_flow(flow, size))
         other._later = []
         self._later.append(other)
@@ -238,7 +254,7 @@ class _V1Array(_ListArray):
             found += [array] * (array.flow.op in awaited)
         return max(found[1:], key=lambda array: array.flow.op.index, default=self)
 
-    def read(self, index: Any, name: str | None = None) -> Any:
+    def read(self, index: int | Tensor, name: str | None = None) -> Tensor:
         item = _ListArray.read(self._current(), index, name)
         if self._clear_after_read and (position := known_int(item.op.inputs[1])) is not None:
             earlier = self._reads.setdefault(position, [])
@@ -247,7 +263,7 @@ class _V1Array(_ListArray):
             earlier.append(item.op)
         return item
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: int | Tensor, value: TensorLike, name: str | None = None) -> TensorArray:
         array = self._current()
         result = cast(_V1Array, _ListArray.write(array, index, value, name))
         if (position := known_int(result.flow.op.inputs[1])) is not None:
@@ -257,19 +273,19 @@ class _V1Array(_ListArray):
             result._written = (*array._written, position)
         return result
 
-    def stack(self, name: str | None = None) -> Any:
+    def stack(self, name: str | None = None) -> Tensor:
         return _ListArray.stack(self._current(), name)
 
-    def gather(self, indices: Any, name: str | None = None) -> Any:
+    def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return _ListArray.gather(self._current(), indices, name)
 
-    def concat(self, name: str | None = None) -> Any:
+    def concat(self, name: str | None = None) -> Tensor:
         return _ListArray.concat(self._current(), name)
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         return _ListArray.size(self._current(), name)
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         """Writes the first elements; the array keeps any others."""
         value = self._accept(value, rows=True)
         if self._size is not None and value.dims and value.dims[0] == self._size:
@@ -283,12 +299,12 @@ def _graph_array_class() -> type[_ListArray]:
 
 
 class _EagerArray(TensorArray):
-    def _start(self, size: Any, flow: Any, name: str | None) -> None:
-        self._items: list[Any] = [None] * int(size)
+    def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
+        self._items: list[Any] = [None] * int(cast(int, size))  # an eager tensor is as good as an int
         self._cleared: set[int] = set()
 
     @property
-    def flow(self) -> Any:
+    def flow(self) -> Tensor:
         items = raw.TensorListReserve(dims_tensor(self._dims), len(self._items), element_dtype=self._dtype)
         for index, item in enumerate(self._items):
             items = items if item is None else raw.TensorListSetItem(items, index, item)
@@ -297,22 +313,22 @@ class _EagerArray(TensorArray):
     def identity(self) -> TensorArray:
         return self
 
-    def _position(self, index: Any, verb: str) -> int:
+    def _position(self, index: int | Tensor, verb: str) -> int:
         if (position := int(index)) < 0:
             raise errors.OutOfRangeError(None, None, f"{verb} negative indices (index {position}) is not allowed.")
         return position
 
-    def _or_zeros(self, position: int) -> Any:
+    def _or_zeros(self, position: int) -> Tensor:
         if self._items[position] is None:
             if not is_full(self._dims):
                 raise ValueError(f"Element {position} of the TensorArray was never written, and its shape is unknown.")
             self._items[position] = raw.Fill(dims_tensor(self._dims), convert(self._blank(), self._dtype))
         return self._items[position]
 
-    def _blank(self) -> Any:
+    def _blank(self) -> bytes | np.generic:
         return b"" if self._dtype is dtypes.string else self._dtype.numpy.type(0)
 
-    def read(self, index: Any, name: str | None = None) -> Any:
+    def read(self, index: int | Tensor, name: str | None = None) -> Tensor:
         position = self._position(index, "Reading from")
         if position >= len(self._items):
             message = f"Tried to read from index {position} but array size is: {len(self._items)}"
@@ -326,7 +342,7 @@ class _EagerArray(TensorArray):
             self._cleared.add(position)
         return item
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: int | Tensor, value: TensorLike, name: str | None = None) -> TensorArray:
         position = self._position(index, "Writing to")
         if position >= len(self._items):
             if not self._dynamic_size:
@@ -339,15 +355,15 @@ class _EagerArray(TensorArray):
         self._cleared.discard(position)
         return self
 
-    def stack(self, name: str | None = None) -> Any:
+    def stack(self, name: str | None = None) -> Tensor:
         return self.gather(range(len(self._items)))
 
-    def gather(self, indices: Any, name: str | None = None) -> Any:
+    def gather(self, indices: Sequence[int] | EagerTensor, name: str | None = None) -> Tensor:
         if len(indices):
             return raw.Pack([self._or_zeros(int(index)) for index in indices])
         return raw.Fill([0, *((is_full(self._dims) and self._dims) or ())], convert(self._blank(), self._dtype))
 
-    def concat(self, name: str | None = None) -> Any:
+    def concat(self, name: str | None = None) -> Tensor:
         items = [self._or_zeros(index) for index in range(len(self._items))]
         if any(item.dims == () for item in items):
             raise errors.InvalidArgumentError(
@@ -355,7 +371,7 @@ class _EagerArray(TensorArray):
             )
         return raw.ConcatV2(items, 0) if len(items) > 1 else items[0]
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         value = self._accept(value, rows=True)
         if len(value) > len(self._items) and not self._dynamic_size:
             raise ValueError(
@@ -364,12 +380,12 @@ class _EagerArray(TensorArray):
         self._items, self._cleared = raw.Unpack(value, num=len(value)), set()
         return self
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> TensorArray:
         for index, row in zip(convert(indices).numpy().tolist(), self._accept(value, rows=True)):
             self.write(index, row)
         return self
 
-    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+    def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> TensorArray:
         value, sizes = convert(value, hint=self._dtype), convert(lengths).numpy()
         problem = None
         if sizes.ndim != 1:
@@ -378,7 +394,7 @@ class _EagerArray(TensorArray):
             problem = "Expected value to be at least a vector, but received shape: []"
         elif sizes.sum() != len(value):
             problem = "Expected sum of lengths to be equal to values.shape[0], but sum of lengths is "
-            problem += f"{sizes.sum()} and value's shape is: {list(value.dims)}"
+            problem += f"{sizes.sum()} and value's shape is: {value.shape.as_list()}"
         elif not self._dynamic_size and len(sizes) != len(self._items):
             problem = f"TensorArray's size is not equal to the size of lengths ({len(self._items)} vs. {len(sizes)}), "
             problem += "and the TensorArray is not marked as dynamically resizeable."
@@ -387,7 +403,7 @@ class _EagerArray(TensorArray):
         self._items, self._cleared = raw.SplitV(value, sizes.astype("int64"), 0, num_split=len(sizes)), set()
         return self
 
-    def size(self, name: str | None = None) -> Any:
+    def size(self, name: str | None = None) -> Tensor:
         return convert(len(self._items))
 
 
@@ -397,8 +413,8 @@ class TensorArraySpec(type_spec.TypeSpec):
 
     def __init__(
         self,
-        element_shape: Any = None,
-        dtype: Any = dtypes.float32,
+        element_shape: ShapeLike | None = None,
+        dtype: DTypeLike = dtypes.float32,
         dynamic_size: bool = False,
         infer_shape: bool = True,
     ) -> None:
@@ -407,7 +423,7 @@ class TensorArraySpec(type_spec.TypeSpec):
         self._size: int | None = None  # known to hold still in a loop, but no part of the type
 
     @staticmethod
-    def from_value(value: Any) -> TensorArraySpec:
+    def from_value(value: TensorArray) -> TensorArraySpec:
         """The type of the given array."""
         if not isinstance(value, TensorArray):
             raise TypeError(f"Expected value to be a TensorArray, but got: `{type(value)}`")
@@ -416,20 +432,20 @@ class TensorArraySpec(type_spec.TypeSpec):
         return spec
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type[TensorArray]:
         return TensorArray
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[TensorShape, DType, bool, bool]:
         return self._element_shape, self._dtype, self._dynamic_size, self._infer_shape
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> list[TensorSpec]:
         return [TensorSpec([], dtypes.variant)]
 
-    def _to_components(self, value: Any) -> Any:
+    def _to_components(self, value: TensorArray) -> list[Tensor]:
         return [value.flow]
 
-    def _from_components(self, tensor_list: Any) -> Any:
+    def _from_components(self, tensor_list: Sequence[Tensor]) -> TensorArray:
         array = TensorArray(
             self._dtype,
             dynamic_size=self._dynamic_size,
@@ -441,5 +457,5 @@ class TensorArraySpec(type_spec.TypeSpec):
         return array
 
 
-def build_ta_with_new_flow(old_ta: Any, flow: Any) -> Any:
+def build_ta_with_new_flow(old_ta: TensorArray, flow: Tensor) -> TensorArray:
     return old_ta._type_spec._from_components([flow])

@@ -1,10 +1,12 @@
 """`vectorized_map` and `pfor`: the function is traced once, and runs as one compiled loop."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, cast
 
 from tfcompat._src.autodiff import jacobian
-from tfcompat._src.composites.composite import is_composite
+from tfcompat._src.composites.composite import CompositeTensor, is_composite
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import converted, executing_eagerly, get_default_graph
@@ -12,19 +14,22 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import known_int
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow.batched_draws import RowGraph
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
 from tfcompat._src.ops.control_flow.while_loop import while_loop
 from tfcompat._src.runtime.execute.functions import call_graph
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.nest import Nest
 
 
-def _is_composite(value: Any) -> bool:
+def _is_composite(value: object) -> bool:
     return is_composite(value) and not isinstance(value, IndexedSlices)
 
 
-def _stacked_calls(body: FuncGraph, count: Any, batches: list[Any]) -> list[Any]:
-    def step(index: Any, arrays: list[Any]) -> Any:
+def _stacked_calls(body: FuncGraph, count: Tensor, batches: list[Tensor]) -> list[Tensor]:
+    def step(index: Tensor, arrays: list[TensorArray]) -> tuple[Tensor, list[TensorArray]]:
         cast(FuncGraph, get_default_graph()).is_vectorized = True
         rows = call_graph(body, [index, *(raw.GatherV2(batch, index, 0) for batch in batches)])
         return index + 1, [array.write(index, row) for array, row in zip(arrays, rows)]
@@ -38,8 +43,8 @@ def _stacked_calls(body: FuncGraph, count: Any, batches: list[Any]) -> list[Any]
 
 
 def pfor(
-    loop_fn: Callable[[Any], Any],
-    iters: Any,
+    loop_fn: Callable[[Tensor], object],
+    iters: TensorLike,
     fallback_to_while_loop: bool = True,
     parallel_iterations: int | None = None,
     warn: bool = False,
@@ -48,7 +53,7 @@ def pfor(
     return _stacked_results(loop_fn, iters, RowGraph(batches_draws=True))
 
 
-def _stacked_results(loop_fn: Callable[[Any], Any], iters: Any, body: RowGraph) -> Any:
+def _stacked_results(loop_fn: Callable[[Tensor], object], iters: TensorLike, body: RowGraph) -> Any:
     count = convert(iters, hint=dtypes.int32)
     count = count if count.dtype is dtypes.int32 else raw.Cast(count, DstT=dtypes.int32)
     with body.as_default():
@@ -67,11 +72,16 @@ def _stacked_results(loop_fn: Callable[[Any], Any], iters: Any, body: RowGraph) 
     return nest.pack_sequence_as(result, [None if leaf is None else next(stacked) for leaf in leaves])
 
 
-def for_loop(loop_fn: Callable[[Any], Any], loop_fn_dtypes: Any, iters: Any, parallel_iterations: Any = None) -> Any:
+def for_loop(
+    loop_fn: Callable[[Tensor], object],
+    loop_fn_dtypes: Nest[DTypeLike],
+    iters: TensorLike,
+    parallel_iterations: int | None = None,
+) -> Any:
     return _stacked_results(loop_fn, iters, RowGraph(batches_draws=False))
 
 
-def _row_count(value: Any) -> Any:
+def _row_count(value: Any) -> int | Tensor:
     if _is_composite(value):
         return value.nrows(dtypes.int32)
     if value.dims == ():
@@ -79,7 +89,12 @@ def _row_count(value: Any) -> Any:
     return value.dims[0] if value.dims and value.dims[0] is not None else raw.Shape(value)[0]
 
 
-def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
+def vectorized_map(
+    fn: Callable[[Any], Any],
+    elems: Nest[TensorLike | CompositeTensor],
+    fallback_to_while_loop: bool = True,
+    warn: bool = True,
+) -> Any:
     """Stacks `fn` of each row of `elems`. A tensor with one row gives it to every call."""
     elems = nest.map_structure(lambda value: value if _is_composite(value) else convert(value), elems)
     counts = [_row_count(value) for value in nest.flatten(elems)]
@@ -90,7 +105,7 @@ def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop:
     else:
         total = raw.Max(convert(counts), 0)
 
-    def on_row(index: Any) -> Any:
+    def on_row(index: Tensor) -> Any:
         rows = []
         for value, count in zip(nest.flatten(elems), counts):
             own = (0 if count == 1 else index) if isinstance(count, int) else raw.SelectV2(count > 1, index, 0)

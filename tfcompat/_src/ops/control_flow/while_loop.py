@@ -1,8 +1,10 @@
 """`while_loop`."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec
@@ -13,19 +15,21 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import COUNTING_VARIABLES, add_loop, inner_graph
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import common_dims, compatible
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.cond import as_result
 from tfcompat._src.types import dtypes, nest
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.nest import Nest
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 Function = Callable[..., Any]
 
 
-def _is_composite(value: Any) -> bool:
+def _is_composite(value: object) -> bool:
     return isinstance(value, CompositeTensor) and not isinstance(value, TensorOperators)
 
 
-def _model(value: Any, invariant: Any) -> tuple[Any, list[Any]]:
+def _model(value: Any, invariant: Any) -> tuple[Tensor | TypeSpec, list[Dims]]:
     """What a loop variable is rebuilt from, and the dims that each of its tensors keeps."""
     if isinstance(invariant, TypeSpec) and not invariant.is_compatible_with(value):
         raise TypeError(f"The shape invariant {invariant!r} is not compatible with the loop variable {value!r}.")
@@ -50,7 +54,7 @@ def _model(value: Any, invariant: Any) -> tuple[Any, list[Any]]:
     return spec, [part.shape.static for part in nest.flatten(spec, expand_composites=True)]
 
 
-def _body_results(results: Any, variables: Sequence[Any], was_single: bool) -> Any:
+def _body_results(results: object, variables: Sequence[object], was_single: bool) -> Sequence[object]:
     """The body's results in the structure of the loop variables; lists and tuples may stand for each other."""
     if not isinstance(results, (list, tuple)) or (was_single and len(results) != 1):
         results = [results]
@@ -58,7 +62,9 @@ def _body_results(results: Any, variables: Sequence[Any], was_single: bool) -> A
     return results
 
 
-def _eager_loop(cond: Function, body: Function, variables: Any, limit: Any, was_single: bool) -> Any:
+def _eager_loop(
+    cond: Function, body: Function, variables: Sequence[object], limit: Tensor | None, was_single: bool
+) -> Sequence[object]:
     rounds, model = 0, variables
     while (limit is None or rounds < int(limit)) and cond(*variables):
         variables = _body_results(body(*variables), model, was_single)
@@ -68,7 +74,7 @@ def _eager_loop(cond: Function, body: Function, variables: Any, limit: Any, was_
     )
 
 
-def _checked(result: Any, argument: Any, first: Any) -> Any:
+def _checked(result: Tensor, argument: Tensor, first: Tensor) -> Tensor:
     if result.dtype.base_dtype is not argument.dtype:
         raise TypeError(
             f"The loop variable {first.name} has dtype {first.dtype.name} before the loop, "
@@ -86,13 +92,13 @@ def _checked(result: Any, argument: Any, first: Any) -> Any:
 def _graph_loop(
     cond: Function,
     body: Function,
-    variables: Any,
-    invariants: Any,
-    limit: Any,
+    variables: Sequence[object],
+    invariants: Nest[ShapeLike | TypeSpec],
+    limit: Tensor | None,
     was_single: bool,
     scope: str,
-    **attrs: Any,
-) -> Any:
+    **attrs: int,
+) -> Sequence[object]:
     outer = get_default_graph()
     leaves = [as_result(value) for value in nest.flatten(variables)]
     if any(leaf is None for leaf in leaves):
@@ -104,7 +110,7 @@ def _graph_loop(
     initial = [outer.capture(convert(part)) for part in nest.flatten(leaves, expand_composites=True)]
     shapes = [each for group in dims for each in group]
 
-    def rebuilt(tensors: Sequence[Any]) -> Any:
+    def rebuilt(tensors: Sequence[Tensor]) -> Sequence[object]:
         return nest.pack_sequence_as(variables, nest.pack_sequence_as(list(models), tensors, expand_composites=True))
 
     cond_graph, body_graph = inner_graph(f"{scope}cond"), inner_graph(f"{scope}body")
@@ -132,7 +138,7 @@ def _graph_loop(
     return rebuilt(finals[COUNTING_VARIABLES:])
 
 
-def _like(result: Any, first: Any) -> Any:
+def _like(result: object, first: Tensor) -> object:
     if isinstance(result, (TensorOperators, CompositeTensor)) or _is_composite(first) or hasattr(result, "outputs"):
         return result
     return convert(result, hint=first.dtype)
@@ -141,13 +147,13 @@ def _like(result: Any, first: Any) -> Any:
 def while_loop_v1(
     cond: Function,
     body: Function,
-    loop_vars: Any,
-    shape_invariants: Any = None,
+    loop_vars: Nest[TensorLike | CompositeTensor],
+    shape_invariants: Nest[ShapeLike | TypeSpec] | None = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-    maximum_iterations: Any = None,
+    maximum_iterations: TensorLike | None = None,
     return_same_structure: bool = False,
 ) -> Any:
     """Repeats `body` while `cond` holds. Iterations run one after another, and values stay on their device.
@@ -164,7 +170,7 @@ def while_loop_v1(
     is_bare = not isinstance(loop_vars, (list, tuple))
     if not is_bare and not loop_vars:
         raise ValueError("'loop_vars' must be provided.")
-    variables = [loop_vars] if is_bare else loop_vars
+    variables: Any = [loop_vars] if is_bare else loop_vars
     if shape_invariants is not None and is_bare:
         shape_invariants = [shape_invariants]
     with op_scope(name, "while", nest.flatten(variables)) as scope:
@@ -183,7 +189,7 @@ def while_loop_v1(
                 shape_invariants,
                 limit,
                 len(variables) == 1,
-                scope,
+                cast(str, scope),
                 parallel_iterations=parallel_iterations,
             )
         if not back_prop:
@@ -193,7 +199,7 @@ def while_loop_v1(
     return results
 
 
-def _without_gradient(value: Any) -> Any:
+def _without_gradient(value: object) -> object:
     is_float = isinstance(value, TensorOperators) and (value.dtype.is_floating or value.dtype is dtypes.variant)
     return raw.StopGradient(value) if is_float else value
 
@@ -201,12 +207,12 @@ def _without_gradient(value: Any) -> Any:
 def while_loop(
     cond: Function,
     body: Function,
-    loop_vars: Any,
-    shape_invariants: Any = None,
+    loop_vars: Nest[TensorLike | CompositeTensor],
+    shape_invariants: Nest[ShapeLike | TypeSpec] | None = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
-    maximum_iterations: Any = None,
+    maximum_iterations: TensorLike | None = None,
     name: str | None = None,
 ) -> Any:
     """Repeats `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds, and returns the last values.

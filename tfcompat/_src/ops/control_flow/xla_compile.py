@@ -1,7 +1,9 @@
 """`tf.xla.experimental`. Every graph is compiled by XLA already, so these only keep their calling conventions."""
 
+from __future__ import annotations
+
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
@@ -9,19 +11,25 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.types import nest
+from tfcompat._src.types.nest import Nest
 
 
 @contextlib.contextmanager
-def jit_scope(compile_ops: Any = True, separate_compiled_gradients: bool = False) -> Iterator[None]:
+def jit_scope(
+    compile_ops: bool | Callable[..., bool] = True, separate_compiled_gradients: bool = False
+) -> Iterator[None]:
     """A scope that changes nothing, since XLA compiles every graph here. Eagerly it raises RuntimeError."""
     if executing_eagerly():
         raise RuntimeError("xla.experimental.jit_scope is not supported when eager execution is enabled.")
     yield
 
 
-def compile(computation: Any, inputs: Any = None) -> Any:
+def compile(
+    computation: Callable[..., Any], inputs: Sequence[Nest[TensorLike]] | None = None
+) -> Nest[Tensor] | Operation | None:
     """`computation(*inputs)`. A single result comes in a list, and operations among the results run with the rest."""
     if not isinstance(inputs, (list, tuple, type(None))):
         raise TypeError("inputs must be a list")

@@ -1,31 +1,33 @@
 """Choosing among bounding boxes, and drawing them."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import map_fn
 from tfcompat._src.ops.math import casting
 from tfcompat._src.ops.nn.arguments import sizes_of
 from tfcompat._src.types import dtypes, switches
 
 
-def _just_below(threshold: Any) -> Any:
+def _just_below(threshold: TensorLike) -> Tensor:
     """The ops suppress an overlap above their threshold; with this one, also an overlap that equals it."""
     with op_count.counted_as(int(not is_tensor(threshold))):
         return convert(threshold, hint=dtypes.float32) * (1 - 2.0**-24)
 
 
 def non_max_suppression(
-    boxes: Any,
-    scores: Any,
-    max_output_size: Any,
-    iou_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The indices of the best boxes, by falling score, without those that overlap a better chosen one.
 
     A box is two opposite corners, [y1, x1, y2, x2]. It is dropped if its intersection over union with a chosen box
@@ -41,14 +43,14 @@ def non_max_suppression(
 
 
 def non_max_suppression_with_scores(
-    boxes: Any,
-    scores: Any,
-    max_output_size: Any,
-    iou_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
-    soft_nms_sigma: Any = 0.0,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    soft_nms_sigma: TensorLike = 0.0,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, ...]:
     """The indices that `non_max_suppression` chooses, and their scores.
 
     With `soft_nms_sigma` above 0, an overlap lowers a box's score, and the lowered scores are returned.
@@ -61,27 +63,27 @@ def non_max_suppression_with_scores(
 
 
 def non_max_suppression_overlaps(
-    overlaps: Any,
-    scores: Any,
-    max_output_size: Any,
-    overlap_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
+    overlaps: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    overlap_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`non_max_suppression` from a square matrix of overlaps, in place of boxes."""
     with op_scope(name, "non_max_suppression_overlaps"):
         return raw.NonMaxSuppressionWithOverlaps(overlaps, scores, max_output_size, overlap_threshold, score_threshold)
 
 
 def non_max_suppression_padded_v1(
-    boxes: Any,
-    scores: Any,
-    max_output_size: Any,
-    iou_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
     pad_to_max_output_size: bool = False,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, ...]:
     """The indices that `non_max_suppression` chooses, padded with zeros on request, and their count."""
     with op_scope(name, "non_max_suppression_padded"):
         iou_threshold = _just_below(iou_threshold) if switches.tf1_dialect else iou_threshold
@@ -90,7 +92,7 @@ def non_max_suppression_padded_v1(
         )
 
 
-def _as_compared(boxes: Any, counts: Any, canonicalized: bool) -> Any:
+def _as_compared(boxes: Tensor, counts: Tensor, canonicalized: bool) -> Tensor:
     """Which corner comes first is read from the very first box. One that is the other way round overlaps nothing."""
     sizes = boxes[..., 2:] - boxes[..., :2]
     if not canonicalized:
@@ -100,17 +102,17 @@ def _as_compared(boxes: Any, counts: Any, canonicalized: bool) -> Any:
 
 
 def non_max_suppression_padded(
-    boxes: Any,
-    scores: Any,
-    max_output_size: Any,
-    iou_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
     pad_to_max_output_size: bool = False,
     name: str | None = None,
     sorted_input: bool = False,
     canonicalized_coordinates: bool = False,
     tile_size: int = 512,
-) -> Any:
+) -> tuple[Tensor, ...]:
     """The chosen indices and how many are valid, for any batch of boxes. `tile_size` is a hint for speed.
 
     Unlike in the other functions, an overlap that equals the threshold suppresses a box. With `sorted_input`, boxes are
@@ -132,7 +134,7 @@ def non_max_suppression_padded(
             boxes, never = casting.cast(boxes, dtypes.float32), convert(-math.inf)
         scores = raw.SelectV2(counts, scores, never)
 
-        def choose(boxes: Any, scores: Any) -> Any:
+        def choose(boxes: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
             return tuple(
                 raw.NonMaxSuppressionV4(boxes, scores, max_output_size, just_below, -math.inf, pad_to_max_output_size)
             )
@@ -146,16 +148,16 @@ def non_max_suppression_padded(
 
 
 def combined_non_max_suppression(
-    boxes: Any,
-    scores: Any,
-    max_output_size_per_class: Any,
-    max_total_size: Any,
-    iou_threshold: Any = 0.5,
-    score_threshold: Any = -math.inf,
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
     pad_per_class: bool = False,
     clip_boxes: bool = True,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, ...]:
     """`non_max_suppression` for each class of each image, keeping an image's best `max_total_size`.
 
     `scores` is [batch, boxes, classes], and `boxes` is [batch, boxes, 1 or classes, 4]. Returns the boxes, scores and
@@ -171,7 +173,9 @@ def combined_non_max_suppression(
         return raw.CombinedNonMaxSuppression(boxes, scores, *limits, pad_per_class, clip_boxes)
 
 
-def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Any:
+def draw_bounding_boxes(
+    images: TensorLike, boxes: TensorLike, colors: TensorLike | None, name: str | None = None
+) -> Tensor:
     """A batch of float images with the outlines of `boxes`, of [batch, count, 4], drawn on them.
 
     A box is [top, left, bottom, right] as shares of the image. The rows of `colors` are used in turn; None picks
@@ -182,7 +186,9 @@ def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None =
     return raw.DrawBoundingBoxesV2(images, boxes, colors, name=name)
 
 
-def draw_bounding_boxes_v1(images: Any, boxes: Any, name: str | None = None, colors: Any = None) -> Any:
+def draw_bounding_boxes_v1(
+    images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike | None = None
+) -> Tensor:
     """A batch of float images with the outlines of `boxes`, of [batch, count, 4], drawn on them.
 
     A box is [top, left, bottom, right] as shares of the image. The rows of `colors` are used in turn; None picks

@@ -1,15 +1,17 @@
 """Checks that raise while a graph is built if they can, and when it runs otherwise."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
-from tfcompat._src.ops.nn.arguments import sizes_of
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.nn.arguments import Size, sizes_of
 
 
-def checked(value: Any, conditions: Sequence[tuple[Any, str]]) -> Any:
+def checked(value: Tensor, conditions: Sequence[tuple[bool | Tensor, str]]) -> Tensor:
     """`value`, once each condition holds. A condition is a bool or a tensor, with the message for its failure."""
     waiting = []
     for holds, message in conditions:
@@ -23,7 +25,7 @@ def checked(value: Any, conditions: Sequence[tuple[Any, str]]) -> Any:
         return raw.Identity(value)
 
 
-def at_least_3d(image: Any, name: str = "image") -> Any:
+def at_least_3d(image: TensorLike, name: str = "image") -> Tensor:
     image = convert(image, name=name)
     if image.dims is None:
         return checked(image, [(raw.Rank(image) >= 3, "'image' must be at least three-dimensional.")])
@@ -34,7 +36,7 @@ def at_least_3d(image: Any, name: str = "image") -> Any:
     return image
 
 
-def one_or_batch(image: Any) -> tuple[Any, Any, Any]:
+def one_or_batch(image: TensorLike) -> tuple[Tensor, Size, Size]:
     """An image or a batch of them, with the height and width. An unknown rank is taken to be 3."""
     image = convert(image, name="image")
     if image.dims is None:
@@ -46,6 +48,6 @@ def one_or_batch(image: Any) -> tuple[Any, Any, Any]:
     return image, sizes[0], sizes[1]
 
 
-def around(image: Any, outside: Any, rows: Any, columns: Any) -> list[Any]:
-    """A value for each axis of `image`: `outside` for the batch and the channels."""
-    return [*[outside] * (image.ndim - 3), rows, columns, outside]
+def around(image: Tensor, outside: TensorLike, rows: TensorLike, columns: TensorLike) -> list[TensorLike]:
+    """A value for each axis of an image or a batch: `outside` for the batch and the channels."""
+    return [*[outside] * (image.ndim == 4), rows, columns, outside]

@@ -1,6 +1,6 @@
 """Decoding and encoding image files."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
@@ -12,12 +12,12 @@ from tfcompat._src.types.dtypes import DTypeLike
 
 
 def decode_image(
-    contents: Any,
+    contents: TensorLike,
     channels: int | None = None,
-    dtype: Any = dtypes.uint8,
+    dtype: DTypeLike = dtypes.uint8,
     name: str | None = None,
     expand_animations: bool = True,
-) -> Any:
+) -> Tensor:
     """The pixels of a JPEG, PNG, GIF, BMP or WebP file, whose format is told from its bytes.
 
     A still image is [height, width, channels]. A GIF has a leading axis of frames, so the rank is unknown in a graph,
@@ -125,7 +125,7 @@ def encode_jpeg(
     return raw.EncodeJpeg(image, *options, density_unit, x_density, y_density, xmp_metadata, name=name)
 
 
-def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Any:
+def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
     """A PNG file of a uint8 or uint16 image with 1 to 4 channels, or one for each image of a batch.
 
     `compression` is zlib's level, or -1 for its default. The bytes may differ from TensorFlow's; the pixels do not.
@@ -133,7 +133,7 @@ def encode_png(image: Any, compression: int = -1, name: str | None = None) -> An
     return raw.EncodePng(convert(image), compression=compression, name=name)
 
 
-def is_jpeg(contents: Any, name: str | None = None) -> Any:
+def is_jpeg(contents: TensorLike, name: str | None = None) -> Tensor:
     """Whether a string starts with the three bytes that mark a JPEG file. The rest is not checked."""
     with op_scope(name, "is_jpeg"):
         return raw.Equal(raw.Substr(contents, 0, 3), b"\xff\xd8\xff", name=name)

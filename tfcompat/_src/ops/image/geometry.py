@@ -1,7 +1,9 @@
 """Flipping, turning, cropping and padding images."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
@@ -11,26 +13,28 @@ from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import cond
 from tfcompat._src.ops.image.checks import around, at_least_3d, checked, one_or_batch
 from tfcompat._src.ops.math import casting
+from tfcompat._src.ops.nn.arguments import Number, Size
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Sizes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
-def _flip(image: Any, axis: int, name: str) -> Any:
+def _flip(image: TensorLike, axis: int, name: str) -> Tensor:
     with op_scope(None, name, [image]):
         return raw.ReverseV2(at_least_3d(image), [axis])
 
 
-def flip_left_right(image: Any) -> Any:
+def flip_left_right(image: TensorLike) -> Tensor:
     """Reverses the columns of an image of [height, width, channels], or of each in a batch."""
     return _flip(image, -2, "flip_left_right")
 
 
-def flip_up_down(image: Any) -> Any:
+def flip_up_down(image: TensorLike) -> Tensor:
     """Reverses the rows of an image of [height, width, channels], or of each in a batch."""
     return _flip(image, -3, "flip_up_down")
 
 
-def _turned(image: Any, name: str | None = None) -> Any:
+def _turned(image: Tensor, name: str | None = None) -> Tensor:
     if image.ndim not in (3, 4, None):
         raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
     if image.ndim is None:
@@ -39,13 +43,13 @@ def _turned(image: Any, name: str | None = None) -> Any:
     return raw.Transpose(image, [0, 2, 1, 3] if image.ndim == 4 else [1, 0, 2], name=name)
 
 
-def transpose(image: Any, name: str | None = None) -> Any:
+def transpose(image: TensorLike, name: str | None = None) -> Tensor:
     """Swaps the height and the width of an image, or of each in a batch."""
     with op_scope(name, "transpose", [image]):
         return _turned(at_least_3d(image), name)
 
 
-def rot90(image: Any, k: Any = 1, name: str | None = None) -> Any:
+def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tensor:
     """Turns an image, or each in a batch, counter-clockwise by `k` quarters. A negative `k` turns clockwise."""
     with op_scope(name, "rot90", [image, k]) as name:
         image, k = at_least_3d(image), convert(k, dtypes.int32, "k")
@@ -60,19 +64,21 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Any:
         return cond.switch_case(k % 4, turns, name=name) if known is None else turns[known % 4]()
 
 
-def _crop(image: Any, top: Any, left: Any, height: Any, width: Any) -> Any:
+def _crop(image: Tensor, top: Size, left: Size, height: Size, width: Size) -> Tensor:
     cropped = raw.Slice(image, around(image, 0, top, left), around(image, -1, height, width))
-    cropped.set_shape([*image.dims[:-3], *_static(height, width), image.dims[-1]])
+    cropped.set_shape(_with_size(image, height, width))
     return cropped
 
 
-def _static(*sizes: Any) -> list[int | None]:
-    return [None if is_tensor(size) else int(size) for size in sizes]
+def _with_size(image: Tensor, *sizes: Size) -> list[int | None]:
+    """The dims of `image` with another height and width."""
+    dims = cast(Sizes, image.dims)
+    return [*dims[:-3], *(None if is_tensor(size) else int(size) for size in sizes), dims[-1]]
 
 
 def crop_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
-) -> Any:
+    image: TensorLike, offset_height: Size, offset_width: Size, target_height: Size, target_width: Size
+) -> Tensor:
     """The part of an image or a batch that has the target size and its top left corner at the offsets.
 
     A box that does not fit raises ValueError, or InvalidArgumentError if that takes a tensor's value to see.
@@ -91,8 +97,13 @@ def crop_to_bounding_box(
 
 
 def pad_to_bounding_box_internal(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any, check_dims: bool
-) -> Any:
+    image: TensorLike,
+    offset_height: Size,
+    offset_width: Size,
+    target_height: Size,
+    target_width: Size,
+    check_dims: bool,
+) -> Tensor:
     with op_scope(None, "pad_to_bounding_box", [image]):
         image, height, width = one_or_batch(image)
         below, right = target_height - offset_height - height, target_width - offset_width - width
@@ -105,18 +116,18 @@ def pad_to_bounding_box_internal(
             ]
             image = checked(image, [(ok, f"{text}. Paddings must be non-negative.") for ok, text in conditions])
         padded = raw.Pad(image, around(image, [0, 0], [offset_height, below], [offset_width, right]))
-        padded.set_shape([*image.dims[:-3], *_static(target_height, target_width), image.dims[-1]])
+        padded.set_shape(_with_size(image, target_height, target_width))
         return padded
 
 
 def pad_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
-) -> Any:
+    image: TensorLike, offset_height: Size, offset_width: Size, target_height: Size, target_width: Size
+) -> Tensor:
     """Puts an image or a batch at the offsets on a canvas of zeros of the target size. It must fit."""
     return pad_to_bounding_box_internal(image, offset_height, offset_width, target_height, target_width, True)
 
 
-def central_crop(image: Any, central_fraction: Any) -> Any:
+def central_crop(image: TensorLike, central_fraction: Number) -> Tensor:
     """The middle of an image or a batch: `central_fraction`, in (0, 1], of its height and of its width.
 
     Both sides lose the same whole number of pixels, rounded down, so the result may be a little larger.
@@ -130,7 +141,7 @@ def central_crop(image: Any, central_fraction: Any) -> Any:
             return image
         image, *sizes = one_or_batch(image)
 
-        def margin(size: Any) -> Any:
+        def margin(size: Size) -> Size:
             if not is_tensor(size) and not is_tensor(fraction):
                 return int((size - size * fraction) / 2)
             size = casting.cast(size, dtypes.float64)
@@ -140,11 +151,11 @@ def central_crop(image: Any, central_fraction: Any) -> Any:
         return _crop(image, top, left, sizes[0] - 2 * top, sizes[1] - 2 * left)
 
 
-def _positive_part(x: Any) -> Any:
+def _positive_part(x: Size) -> Size:
     return raw.Maximum(x, 0) if is_tensor(x) else max(x, 0)
 
 
-def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Any:
+def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width: Size) -> Tensor:
     """Brings an image or a batch to the target size around its centre, without scaling.
 
     Each axis is cropped or padded with zeros. An odd pixel is taken from the end, or added there.
@@ -164,7 +175,14 @@ def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -
         return pad_to_bounding_box_internal(cropped, top, left, target_height, target_width, False)
 
 
-def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+def extract_patches(
+    images: TensorLike,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    name: str | None = None,
+) -> Tensor:
     """Each window of NHWC images, flattened into the last axis by row, column and channel.
 
     `sizes`, `strides` and `rates` (the dilations) are each [1, rows, columns, 1]. "SAME" pads with zeros.
@@ -173,21 +191,20 @@ def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: 
 
 
 def extract_image_patches(
-    images: Any,
-    ksizes: Any = None,
-    strides: Any = None,
-    rates: Any = None,
-    padding: Any = None,
+    images: TensorLike,
+    ksizes: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
+    rates: Sequence[int] | None = None,
+    padding: str | None = None,
     name: str | None = None,
-    sizes: Any = None,
-) -> Any:
+    sizes: Sequence[int] | None = None,
+) -> Tensor:
     """Each window of NHWC images, flattened into the last axis by row, column and channel.
 
     `ksizes` (or `sizes`), `strides` and `rates` are each [1, rows, columns, 1]. "SAME" pads with zeros.
     """
-    return extract_patches(
-        images, deprecated_argument_lookup("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name
-    )
+    sizes = deprecated_argument_lookup("sizes", sizes, "ksizes", ksizes)
+    return raw.ExtractImagePatches(images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name)
 
 
 def extract_volume_patches(
@@ -201,14 +218,14 @@ def extract_volume_patches(
 
 
 def extract_glimpse(
-    input: Any,
-    size: Any,
-    offsets: Any,
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
     centered: bool = True,
     normalized: bool = True,
     noise: str = "uniform",
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """A window of `size` from each image of a batch, placed by that image's (y, x) in `offsets`.
 
     `normalized` offsets are shares of the image's size, and `centered` ones count from its middle. What lies outside
@@ -218,14 +235,14 @@ def extract_glimpse(
 
 
 def extract_glimpse_v1(
-    input: Any,
-    size: Any,
-    offsets: Any,
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
     centered: bool = True,
     normalized: bool = True,
     uniform_noise: bool = True,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """A window of `size` from each image of a batch, placed by that image's (y, x) in `offsets`.
 
     `normalized` offsets are shares of the image's size, and `centered` ones count from its middle. What lies outside

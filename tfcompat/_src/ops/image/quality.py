@@ -1,7 +1,9 @@
 """Edges in an image, and how alike two images are."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,15 +11,17 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import compatible
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.image.checks import checked
 from tfcompat._src.ops.image.colour import convert_image_dtype
 from tfcompat._src.ops.math import casting, reductions
+from tfcompat._src.ops.nn.arguments import Number, Size
 from tfcompat._src.types import dtypes
 
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # Wang et al., 2003
 
 
-def total_variation(images: Any, name: str | None = None) -> Any:
+def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
     """The sum of absolute differences between neighbouring pixels: a scalar, or one for each image of a batch."""
     with op_scope(name, "total_variation"):
         images = convert(images)
@@ -27,7 +31,7 @@ def total_variation(images: Any, name: str | None = None) -> Any:
         return raw.Sum(raw.Abs(down), [-3, -2, -1]) + raw.Sum(raw.Abs(across), [-3, -2, -1])
 
 
-def image_gradients(image: Any) -> tuple[Any, Any]:
+def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
     """For NHWC images, the step to the next row and the step to the next column. The last of each is 0."""
     image = convert(image)
     if image.ndim != 4:
@@ -36,13 +40,13 @@ def image_gradients(image: Any) -> tuple[Any, Any]:
     return down, raw.Pad(image[:, :, 1:] - image[:, :, :-1], [[0, 0], [0, 0], [0, 1], [0, 0]])
 
 
-def _filter_channels(images: Any, filters: Any) -> Any:
+def _filter_channels(images: Tensor, filters: Tensor) -> Tensor:
     """Applies filters of height, width, 1, count to each channel, at the positions that fit."""
     tiled = raw.Tile(filters, [1, 1, raw.Shape(images)[3], 1])
     return raw.DepthwiseConv2dNative(images, tiled, strides=(1, 1, 1, 1), padding="VALID")
 
 
-def sobel_edges(image: Any) -> Any:
+def sobel_edges(image: TensorLike) -> Tensor:
     """The Sobel responses of float NHWC images, in a new last axis: down, then across. Edges are mirrored."""
     image = convert(image)
     vertical = np.outer([-1, 0, 1], [1, 2, 1])
@@ -53,7 +57,7 @@ def sobel_edges(image: Any) -> Any:
     return edges
 
 
-def _comparable(first: Any, second: Any, max_val: Any) -> tuple[Any, Any, Any]:
+def _comparable(first: TensorLike, second: TensorLike, max_val: TensorLike) -> tuple[Tensor, Tensor, Tensor]:
     """Both images and their largest value, in float32."""
     first, second = convert(first), convert(second)
     shapes = first.shape.with_rank_at_least(3), second.shape.with_rank_at_least(3)
@@ -68,7 +72,7 @@ def _comparable(first: Any, second: Any, max_val: Any) -> tuple[Any, Any, Any]:
     return tuple(convert_image_dtype(each, dtypes.float32) for each in values)  # type: ignore[return-value]
 
 
-def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Any:
+def psnr(a: TensorLike, b: TensorLike, max_val: TensorLike, name: str | None = None) -> Tensor:
     """The peak signal-to-noise ratio of each pair of images, in decibels, as float32.
 
     `max_val` is the range of the values, such as 1.0 or 255. Equal images give infinity.
@@ -79,7 +83,7 @@ def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Any:
         return raw.Sub(20 / math.log(10) * raw.Log(peak), 10 / math.log(10) * raw.Log(error), name="psnr")
 
 
-def _as_batch(function: Any, images: Any) -> Any:
+def _as_batch(function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
     """Applies a function of a batch of images to any number of leading axes."""
     shape = raw.Shape(images)
     result = function(raw.Reshape(images, raw.ConcatV2([[-1], shape[-3:]], 0)))
@@ -87,15 +91,15 @@ def _as_batch(function: Any, images: Any) -> Any:
 
 
 def _similarity_maps(
-    x: Any, y: Any, peak: Any, filter_size: Any, filter_sigma: Any, k1: Any, k2: Any
-) -> tuple[Any, Any]:
+    x: Tensor, y: Tensor, peak: Tensor, filter_size: Size, filter_sigma: Number, k1: Number, k2: Number
+) -> tuple[Tensor, Tensor]:
     """For each window, how alike the brightness is, and how alike contrast and structure are (Wang et al., 2004)."""
     x = checked(x, [(raw.All(raw.Shape(x)[-3:-1] >= filter_size, 0), "The images are smaller than filter_size.")])
     size = casting.cast(filter_size, dtypes.float32)
     offsets = raw.Range(0.0, size, 1.0) - (size - 1) / 2
     bell = raw.Softmax(-0.5 * raw.Square(offsets / filter_sigma))
 
-    def blur(batch: Any) -> Any:
+    def blur(batch: Tensor) -> Tensor:
         return _filter_channels(_filter_channels(batch, bell[:, None, None, None]), bell[None, :, None, None])
 
     mean_x, mean_y, product, power = (_as_batch(blur, each) for each in (x, y, x * y, raw.Square(x) + raw.Square(y)))
@@ -105,15 +109,15 @@ def _similarity_maps(
 
 
 def ssim(
-    img1: Any,
-    img2: Any,
-    max_val: Any,
-    filter_size: Any = 11,
-    filter_sigma: Any = 1.5,
-    k1: Any = 0.01,
-    k2: Any = 0.03,
+    img1: TensorLike,
+    img2: TensorLike,
+    max_val: TensorLike,
+    filter_size: Size = 11,
+    filter_sigma: Number = 1.5,
+    k1: Number = 0.01,
+    k2: Number = 0.03,
     return_index_map: bool = False,
-) -> Any:
+) -> Tensor:
     """The structural similarity of each pair of images, as float32: 1 for equal ones.
 
     It is averaged over the channels and over every Gaussian window that fits, so the images must be at least
@@ -124,21 +128,21 @@ def ssim(
         return reductions.reduce_mean(brightness * structure, [-1] if return_index_map else [-3, -2, -1])
 
 
-def _halved(batch: Any) -> Any:
+def _halved(batch: Tensor) -> Tensor:
     # Averaging only the real cells at an odd edge is the same as mirroring that edge.
     return raw.AvgPool(batch, ksize=(1, 2, 2, 1), strides=(1, 2, 2, 1), padding="SAME")
 
 
 def ssim_multiscale(
-    img1: Any,
-    img2: Any,
-    max_val: Any,
-    power_factors: Any = _SCALE_WEIGHTS,
-    filter_size: Any = 11,
-    filter_sigma: Any = 1.5,
-    k1: Any = 0.01,
-    k2: Any = 0.03,
-) -> Any:
+    img1: TensorLike,
+    img2: TensorLike,
+    max_val: TensorLike,
+    power_factors: Sequence[float] = _SCALE_WEIGHTS,
+    filter_size: Size = 11,
+    filter_sigma: Number = 1.5,
+    k1: Number = 0.01,
+    k2: Number = 0.03,
+) -> Tensor:
     """Structural similarity over one scale for each of `power_factors`, each half the size of the last.
 
     The smallest must still be `filter_size` high and wide: with the defaults, the images need 161 pixels each way.

@@ -1,16 +1,18 @@
 """Resizing images, in TensorFlow 1's convention and in TensorFlow 2's."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import partial_values
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.image.checks import checked, one_or_batch
 from tfcompat._src.ops.image.geometry import pad_to_bounding_box
 from tfcompat._src.ops.math import casting
-from tfcompat._src.ops.nn.arguments import sizes_of
+from tfcompat._src.ops.nn.arguments import Size, sizes_of
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
@@ -38,8 +40,12 @@ class ResizeMethod:
 
 
 def resize_bilinear(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
-) -> Any:
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
     """Resizes NHWC images to `size`, a height and a width, by linear interpolation. The result is float32.
 
     By default the top left pixels line up, which shifts the picture. `align_corners` lines up all four corner pixels;
@@ -51,8 +57,12 @@ def resize_bilinear(
 
 
 def resize_bicubic(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
-) -> Any:
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
     """Like `resize_bilinear`, by cubic interpolation. The float32 result may overshoot the input's range."""
     return raw.ResizeBicubic(
         images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
@@ -60,31 +70,44 @@ def resize_bicubic(
 
 
 def resize_nearest_neighbor(
-    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
-) -> Any:
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
     """Like `resize_bilinear`, but copies the nearest pixel, and so keeps the dtype."""
     return raw.ResizeNearestNeighbor(
         images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name
     )
 
 
-def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Any:
+def resize_area(images: TensorLike, size: TensorLike, align_corners: bool = False, name: str | None = None) -> Tensor:
     """Resizes NHWC images to `size`. Each new pixel is the float32 mean of the area that it covers."""
     return raw.ResizeArea(images, size, align_corners=align_corners, name=name)
 
 
-_BY_NUMBER: dict[Any, Callable[..., Any]] = dict(
+_BY_NUMBER: dict[int | str, Callable[..., Tensor]] = dict(
     enumerate([resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area])
 )
-_BY_NAME = dict(zip(["bilinear", "nearest", "bicubic", "area"], _BY_NUMBER.values()))
+_BY_NAME: dict[int | str, Callable[..., Tensor]] = dict(
+    zip(["bilinear", "nearest", "bicubic", "area"], _BY_NUMBER.values())
+)
 _ANTIALIASED = {"bilinear": "triangle", "bicubic": "keyscubic"}
 
 
-def _floats(*values: Any) -> Any:
+def _floats(*values: Size) -> Tensor:
     return raw.Pack([casting.cast(value, dtypes.float32) for value in values])
 
 
-def _resized(images: Any, size: Any, preserve_aspect_ratio: bool, name: Any, resample: Any, skip_if_same: bool) -> Any:
+def _resized(
+    images: TensorLike,
+    size: TensorLike,
+    preserve_aspect_ratio: bool,
+    name: str | None,
+    resample: Callable[[Tensor, Tensor], Tensor],
+    skip_if_same: bool,
+) -> Tensor:
     with op_scope(name, "resize", [images, size]):
         images = convert(images, name="images")
         if images.dims is None:
@@ -109,13 +132,13 @@ def _resized(images: Any, size: Any, preserve_aspect_ratio: bool, name: Any, res
 
 
 def resize_v1(
-    images: Any,
-    size: Any,
-    method: Any = ResizeMethodV1.BILINEAR,
+    images: TensorLike,
+    size: TensorLike,
+    method: int | str = ResizeMethodV1.BILINEAR,
     align_corners: bool = False,
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Resizes an image or a batch to `size`, a height and a width, with TensorFlow 1's sampling.
 
     The top left pixels line up, or all corners with `align_corners`, so the values differ from TensorFlow 2's. The
@@ -123,7 +146,7 @@ def resize_v1(
     as they are.
     """
 
-    def resample(batch: Any, size: Any) -> Any:
+    def resample(batch: Tensor, size: Tensor) -> Tensor:
         if (function := _BY_NUMBER.get(method) or _BY_NAME.get(method)) is None:
             raise ValueError(f"Resize method is not implemented: {method}")
         return function(batch, size, align_corners)
@@ -132,13 +155,13 @@ def resize_v1(
 
 
 def resize(
-    images: Any,
-    size: Any,
-    method: Any = ResizeMethod.BILINEAR,
+    images: TensorLike,
+    size: TensorLike,
+    method: str = ResizeMethod.BILINEAR,
     preserve_aspect_ratio: bool = False,
     antialias: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Resizes an image or a batch to `size`, a height and a width, sampling at the pixels' centres.
 
     The result is float32 on the input's scale, but "nearest" keeps the dtype. `antialias` widens the filter when
@@ -149,7 +172,7 @@ def resize(
     [0.0, 1.0, 3.0, 4.0]
     """
 
-    def resample(batch: Any, size: Any) -> Any:
+    def resample(batch: Tensor, size: Tensor) -> Tensor:
         if method == "area":
             return resize_area(batch, size)
         if method in _BY_NAME and not (antialias and method in _ANTIALIASED):
@@ -162,7 +185,9 @@ def resize(
     return _resized(images, size, preserve_aspect_ratio, name, resample, False)
 
 
-def _letterboxed(image: Any, target_height: Any, target_width: Any, resample: Any) -> Any:
+def _letterboxed(
+    image: TensorLike, target_height: Size, target_width: Size, resample: Callable[[Tensor, Tensor], Tensor]
+) -> Tensor:
     with op_scope(None, "resize_image_with_pad", [image]):
         image, height, width = one_or_batch(image)
         image = checked(
@@ -176,19 +201,23 @@ def _letterboxed(image: Any, target_height: Any, target_width: Any, resample: An
 
 
 def resize_with_pad(
-    image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, antialias: bool = False
-) -> Any:
+    image: TensorLike,
+    target_height: Size,
+    target_width: Size,
+    method: str = ResizeMethod.BILINEAR,
+    antialias: bool = False,
+) -> Tensor:
     """Scales an image or a batch by `resize` to fit the target undistorted, and centres it on zeros."""
     return _letterboxed(image, target_height, target_width, lambda x, size: resize(x, size, method, False, antialias))
 
 
 def resize_with_pad_v1(
-    image: Any,
-    target_height: Any,
-    target_width: Any,
-    method: Any = ResizeMethodV1.BILINEAR,
+    image: TensorLike,
+    target_height: Size,
+    target_width: Size,
+    method: int | str = ResizeMethodV1.BILINEAR,
     align_corners: bool = False,
-) -> Any:
+) -> Tensor:
     """Scales an image or a batch to fit the target undistorted, and centres it on zeros.
 
     It samples as TensorFlow 1's `resize_images` does.
@@ -197,14 +226,14 @@ def resize_with_pad_v1(
 
 
 def crop_and_resize(
-    image: Any,
-    boxes: Any,
-    box_indices: Any,
-    crop_size: Any,
+    image: TensorLike,
+    boxes: TensorLike,
+    box_indices: TensorLike,
+    crop_size: TensorLike,
     method: str = "bilinear",
     extrapolation_value: float = 0.0,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Cuts `boxes` out of the NHWC images that `box_indices` name, and resizes each to `crop_size`.
 
     A box is [y1, x1, y2, x2], where 0 and 1 are the first and the last pixel; reversed corners flip the crop. Points
@@ -216,15 +245,15 @@ def crop_and_resize(
 
 
 def crop_and_resize_v1(
-    image: Any,
-    boxes: Any,
-    box_ind: Any = None,
-    crop_size: Any = None,
+    image: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike | None = None,
+    crop_size: TensorLike | None = None,
     method: str = "bilinear",
     extrapolation_value: float = 0,
     name: str | None = None,
-    box_indices: Any = None,
-) -> Any:
+    box_indices: TensorLike | None = None,
+) -> Tensor:
     """Cuts `boxes` out of the NHWC images that `box_ind` (or `box_indices`) names, each at `crop_size`.
 
     A box is [y1, x1, y2, x2], where 0 and 1 are the first and the last pixel. Points outside the image get

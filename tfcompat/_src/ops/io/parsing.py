@@ -1,7 +1,10 @@
 """Parsing Example and SequenceExample records, CSV rows and serialized tensors."""
 
+from __future__ import annotations
+
 import itertools
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.io.parsing_features import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -21,15 +25,19 @@ from tfcompat._src.ops.io.parsing_features import (
 )
 from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import TensorShape
+
+Feature: TypeAlias = VarLenFeature | SparseFeature | FixedLenFeature | FixedLenSequenceFeature | RaggedFeature
+Types = TypeVar("Types")
 
 _ANY_FEATURE = (VarLenFeature, SparseFeature, FixedLenFeature, FixedLenSequenceFeature, RaggedFeature)
 _CONTEXT_FEATURE = (VarLenFeature, FixedLenFeature, RaggedFeature)
 _LIST_FEATURE = (VarLenFeature, FixedLenSequenceFeature, RaggedFeature)
 
 
-def _strings(texts: Any) -> Any:
+def _strings(texts: TensorLike | None) -> Tensor:
     return convert([] if texts is None else texts, dtypes.string)
 
 
@@ -54,7 +62,7 @@ class _Request:
             if shared := first & second:
                 raise ValueError(f"Dense, sparse and ragged keys must not intersect; intersection: {shared}")
 
-    def _add(self, key: str, feature: Any, dtype: DType) -> None:
+    def _add(self, key: str, feature: Feature, dtype: DType) -> None:
         if dtype not in (dtypes.float32, dtypes.int64, dtypes.string):
             raise TypeError(
                 f"Feature {key} has DataType {dtype.name} not in list of allowed values: float32, int64, string"
@@ -85,7 +93,7 @@ class _Request:
             self.dense[key] = dtype
             self.shapes.append(dims)
 
-    def dense_inputs(self) -> tuple[list[Any], list[Any]]:
+    def dense_inputs(self) -> tuple[list[Dims], list[Tensor]]:
         """The shapes and defaults of the dense features, when they are not feature lists."""
         shapes, defaults = [], []
         for (key, dtype), dims in zip(self.dense.items(), self.shapes):
@@ -101,19 +109,25 @@ class _Request:
             shapes.append((None, *dims) if is_padded else dims)
         return shapes, defaults
 
-    def keys(self) -> list[Any]:
+    def keys(self) -> list[Tensor]:
         return [_strings(list(keys)) for keys in (self.sparse, self.dense, self.ragged)]
 
-    def types(self, prefix: str = "") -> dict[str, list[DType]]:
+    def types(self, prefix: str = "") -> dict[str, Any]:
         return {
             f"{prefix}sparse_types": list(self.sparse.values()),
             f"{prefix}ragged_value_types": [types[0] for types in self.ragged.values()],
             f"{prefix}ragged_split_types": [types[1] for types in self.ragged.values()],
         }
 
-    def results(self, sparse: Any, dense: Any, ragged: Any = (), *splits: Any) -> dict[str, Any]:
+    def results(
+        self,
+        sparse: Sequence[Sequence[Tensor]],
+        dense: Sequence[Tensor],
+        ragged: Sequence[Tensor] = (),
+        *splits: Sequence[Tensor],
+    ) -> dict[str, Any]:
         """`splits` has a list for each ragged dimension, outermost first."""
-        parts = dict(zip(self.sparse, map(SparseTensor, *sparse))) | dict(zip(self.dense, dense))
+        parts: dict[str, Any] = dict(zip(self.sparse, map(SparseTensor, *sparse))) | dict(zip(self.dense, dense))
         for key, values, *levels in zip(self.ragged, ragged, *splits):
             parts[key] = RaggedTensor.from_nested_row_splits(values, levels, validate=False) if levels else values
         results = {key: part for key, part in parts.items() if key in self.features}
@@ -127,7 +141,7 @@ class _Request:
         return results
 
 
-def _need(table: dict[str, Any], key: str, types: Any) -> None:
+def _need(table: dict[str, Types], key: str, types: Types) -> None:
     if table.setdefault(key, types) != types:
         raise ValueError(f"Conflicting type {table[key]} vs {types} for feature {key}.")
 
@@ -137,20 +151,25 @@ def _ragged_parts(key: str, feature: RaggedFeature) -> dict[str, DType]:
     return {feature.value_key or key: feature.dtype} | cuts
 
 
-def _scalar(serialized: Any) -> Any:
+def _scalar(serialized: TensorLike) -> Tensor:
     serialized = convert(serialized, name="serialized")
     if serialized.dims:
         raise ValueError("Input serialized must be a scalar")
     return raw.Reshape(serialized, np.zeros(0, np.int32)) if serialized.dims is None else serialized
 
 
-def _is_batch(serialized: Any, *requests: _Request) -> bool:
+def _is_batch(serialized: Tensor, *requests: _Request) -> bool:
     if serialized.dims is None and any(request.ragged for request in requests):
         raise ValueError("serialized must have statically-known rank to parse ragged features.")
     return bool(serialized.dims)
 
 
-def parse_example(serialized: Any, features: Any, example_names: Any = None, name: str | None = None) -> dict[str, Any]:
+def parse_example(
+    serialized: TensorLike,
+    features: Mapping[str, Feature],
+    example_names: TensorLike | None = None,
+    name: str | None = None,
+) -> dict[str, Any]:
     """A dictionary of values with the keys of `features`, from one serialized Example or a vector of them.
 
     `features` maps names to a `FixedLenFeature`, `VarLenFeature` or the like, of float32, int64 or string. A required
@@ -162,9 +181,10 @@ def parse_example(serialized: Any, features: Any, example_names: Any = None, nam
     with op_scope(name, "ParseExample", [serialized, example_names]):
         serialized = convert(serialized, dtypes.string, "serialized")
         shapes, defaults = request.dense_inputs()
-        attrs = {"num_sparse": len(request.sparse), "dense_shapes": shapes, "name": name}
+        parsed: Sequence[Any]
+        attrs: dict[str, Any] = {"num_sparse": len(request.sparse), "dense_shapes": shapes, "name": name}
         if serialized.dims == () and not request.ragged and example_names is None:
-            keys = {"sparse_keys": list(request.sparse), "dense_keys": list(request.dense)}
+            keys: dict[str, Any] = {"sparse_keys": list(request.sparse), "dense_keys": list(request.dense)}
             types = list(request.sparse.values())
             parsed = raw.ParseSingleExample(serialized, defaults, sparse_types=types, **keys, **attrs)
             return request.results(parsed[:3], parsed[3])
@@ -175,12 +195,17 @@ def parse_example(serialized: Any, features: Any, example_names: Any = None, nam
             parsed = raw.ParseExample(serialized, _strings(example_names), *listed, defaults, types, **attrs)
             return request.results(parsed[:3], parsed[3])
         splits_kept = _is_batch(serialized, request)
-        inputs = (serialized, _strings(example_names), *request.keys(), defaults)
-        parsed = raw.ParseExampleV2(*inputs, **request.types(), **attrs)
+        names, sparse, dense, ragged = _strings(example_names), *request.keys()
+        parsed = raw.ParseExampleV2(serialized, names, sparse, dense, ragged, defaults, **request.types(), **attrs)
         return request.results(parsed[:3], *parsed[3 : 5 + splits_kept])
 
 
-def parse_example_v1(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> Any:
+def parse_example_v1(
+    serialized: TensorLike,
+    features: Mapping[str, Feature],
+    name: str | None = None,
+    example_names: TensorLike | None = None,
+) -> dict[str, Any]:
     """A dictionary of values with the keys of `features`, from a vector of serialized Examples.
 
     `features` maps names to a `FixedLenFeature`, `VarLenFeature` or the like, of float32, int64 or string. A required
@@ -189,7 +214,12 @@ def parse_example_v1(serialized: Any, features: Any, name: str | None = None, ex
     return parse_example(serialized, features, example_names, name)
 
 
-def parse_single_example(serialized: Any, features: Any, example_names: Any = None, name: str | None = None) -> Any:
+def parse_single_example(
+    serialized: TensorLike,
+    features: Mapping[str, Feature],
+    example_names: TensorLike | None = None,
+    name: str | None = None,
+) -> dict[str, Any]:
     """`parse_example` for one record, a scalar string. The values have no batch axis.
 
     >>> record = tf.train.Example()
@@ -202,16 +232,21 @@ def parse_single_example(serialized: Any, features: Any, example_names: Any = No
         return parse_example(_scalar(serialized), features, example_names, name)
 
 
-def parse_single_example_v1(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> Any:
+def parse_single_example_v1(
+    serialized: TensorLike,
+    features: Mapping[str, Feature],
+    name: str | None = None,
+    example_names: TensorLike | None = None,
+) -> dict[str, Any]:
     """`parse_example` for one record, a scalar string. The values have no batch axis."""
     return parse_single_example(serialized, features, example_names, name)
 
 
 def parse_sequence_example(
-    serialized: Any,
-    context_features: Any = None,
-    sequence_features: Any = None,
-    example_names: Any = None,
+    serialized: TensorLike,
+    context_features: Mapping[str, Feature] | None = None,
+    sequence_features: Mapping[str, Feature] | None = None,
+    example_names: TensorLike | None = None,
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The context features, the feature lists, and the lengths of the dense feature lists."""
@@ -226,8 +261,9 @@ def parse_sequence_example(
         is_batch = _is_batch(serialized, context, lists)
         shapes, defaults = context.dense_inputs()
         optional = np.array([lists.features[key].allow_missing for key in lists.dense], bool)
-        parsed = raw.ParseSequenceExampleV2(
-            *(serialized, _strings(example_names), *context.keys(), *lists.keys(), optional, defaults),
+        inputs: list[Any] = [serialized, _strings(example_names), *context.keys(), *lists.keys(), optional, defaults]
+        parsed: Sequence[Any] = raw.ParseSequenceExampleV2(  # type: ignore[misc]
+            *inputs,
             Ncontext_sparse=len(context.sparse),
             Nfeature_list_sparse=len(lists.sparse),
             Nfeature_list_dense=len(lists.dense),
@@ -246,10 +282,10 @@ def parse_sequence_example(
 
 
 def parse_single_sequence_example(
-    serialized: Any,
-    context_features: Any = None,
-    sequence_features: Any = None,
-    example_name: Any = None,
+    serialized: TensorLike,
+    context_features: Mapping[str, Feature] | None = None,
+    sequence_features: Mapping[str, Feature] | None = None,
+    example_name: TensorLike | None = None,
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The context features and the feature lists of one SequenceExample, as two dictionaries.
@@ -262,14 +298,14 @@ def parse_single_sequence_example(
 
 
 def decode_csv(
-    records: Any,
-    record_defaults: Any,
+    records: TensorLike,
+    record_defaults: Sequence[TensorLike] | np.ndarray,
     field_delim: str = ",",
     use_quote_delim: bool = True,
     na_value: str = "",
-    select_cols: Any = None,
+    select_cols: Sequence[int] | None = None,
     name: str | None = None,
-) -> list[Any]:
+) -> list[Tensor]:
     """One tensor for each column. A default gives its column's dtype; an empty one makes the column required.
 
     Each has the shape of `records`. A field that is empty or equals `na_value` gets the default. `select_cols` must
@@ -292,14 +328,14 @@ def decode_csv(
 
 
 def decode_csv_v1(
-    records: Any,
-    record_defaults: Any,
+    records: TensorLike,
+    record_defaults: Sequence[TensorLike] | np.ndarray,
     field_delim: str = ",",
     use_quote_delim: bool = True,
     name: str | None = None,
     na_value: str = "",
-    select_cols: Any = None,
-) -> list[Any]:
+    select_cols: Sequence[int] | None = None,
+) -> list[Tensor]:
     """One tensor for each column. A default gives its column's dtype; an empty one makes the column required.
 
     Each has the shape of `records`. A field that is empty or equals `na_value` gets the default. `select_cols` must
@@ -308,16 +344,16 @@ def decode_csv_v1(
     return decode_csv(records, record_defaults, field_delim, use_quote_delim, na_value, select_cols, name)
 
 
-def decode_json_example(json_examples: Any, name: str | None = None) -> Any:
+def decode_json_example(json_examples: TensorLike, name: str | None = None) -> Tensor:
     """Turns each Example in protobuf's JSON form into the binary form that `parse_example` reads."""
     return raw.DecodeJSONExample(json_examples, name=name)
 
 
-def serialize_tensor(tensor: Any, name: str | None = None) -> Any:
+def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:
     """A tensor's dtype, shape and values as one scalar string: a TensorProto, which `parse_tensor` reads."""
     return raw.SerializeTensor(tensor, name=name)
 
 
-def parse_tensor(serialized: Any, out_type: Any, name: str | None = None) -> Any:
+def parse_tensor(serialized: TensorLike, out_type: DTypeLike, name: str | None = None) -> Tensor:
     """The tensor that `serialize_tensor` wrote. A dtype other than `out_type` raises InvalidArgumentError."""
     return raw.ParseTensor(serialized, out_type=out_type, name=name)

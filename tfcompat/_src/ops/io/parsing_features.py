@@ -1,17 +1,22 @@
 """How a program describes the features of an Example, and the sparse and ragged values made from several of them."""
 
+from __future__ import annotations
+
 import collections
+from collections.abc import Sequence
 from typing import Any, Self
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array import concat, gather, reshape
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 from tfcompat._src.ops.sparse import layout
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
 class VarLenFeature(collections.namedtuple("VarLenFeature", "dtype")):
@@ -46,10 +51,10 @@ class RaggedFeature(collections.namedtuple("RaggedFeature", "dtype value_key par
 
     def __new__(
         cls,
-        dtype: Any,
+        dtype: DTypeLike,
         value_key: str | None = None,
-        partitions: Any = (),
-        row_splits_dtype: Any = dtypes.int32,
+        partitions: Sequence[tuple[str] | tuple[int]] = (),
+        row_splits_dtype: DTypeLike = dtypes.int32,
         validate: bool = False,
     ) -> Self:
         dtype, row_splits_dtype = dtypes.as_dtype(dtype), dtypes.as_dtype(row_splits_dtype)
@@ -82,7 +87,7 @@ def assemble_sparse(feature: SparseFeature, parts: dict[str, SparseTensor]) -> S
     return layout.merge(indices, parts[feature.value_key], feature.size, already_sorted=feature.already_sorted)
 
 
-def assemble_ragged(key: str, feature: RaggedFeature, parts: dict[str, Any]) -> Any:
+def assemble_ragged(key: str, feature: RaggedFeature, parts: dict[str, Any]) -> Tensor | RaggedTensor:
     """`parts` has each feature's values: a vector, or ragged by record, by step or by both."""
     values = parts[feature.value_key or key]
     if isinstance(values, RaggedTensor) and values.ragged_rank > 1:
@@ -106,13 +111,15 @@ def assemble_ragged(key: str, feature: RaggedFeature, parts: dict[str, Any]) -> 
     return values
 
 
-def _cut(values: Any, kind: type, given: Any, feature: RaggedFeature) -> Any:
+def _cut(
+    values: Tensor | RaggedTensor, kind: type, given: Tensor | int, feature: RaggedFeature
+) -> Tensor | RaggedTensor:
     if kind is RaggedFeature.UniformRowLength and not isinstance(values, RaggedTensor):
         return reshape.reshape(values, concat.concat([[-1, given], reshape.shape(values)[1:]], 0))
     return _CUTS[kind](values, casting.cast(given, feature.row_splits_dtype), validate=feature.validate)
 
 
-def _cut_each_row(rows: RaggedTensor, kind: type, given: Any, feature: RaggedFeature) -> Any:
+def _cut_each_row(rows: RaggedTensor, kind: type, given: Any, feature: RaggedFeature) -> RaggedTensor:
     """Each row has a partition of its own. Moved to where the row starts, together they cut all the values."""
     dtype, validate = feature.row_splits_dtype, feature.validate
     if kind is RaggedFeature.UniformRowLength:

@@ -1,11 +1,19 @@
 """Reading the arguments that convolutions and pooling share: strides, padding and data formats."""
 
-from collections.abc import Sized
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence, Sized
+from typing import Any, TypeAlias
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import is_full
+from tfcompat._src.graph.tensor import Tensor
+
+PerAxis: TypeAlias = int | Sequence[int] | None  # one value, one for each spatial axis, or one for every axis
+Padding: TypeAlias = str | Sequence[Sequence[int]]  # "SAME", "VALID", or a [before, after] for each axis
+Size: TypeAlias = int | Tensor  # a scalar tensor where only the run can tell
+Number: TypeAlias = float | Tensor
 
 
 def per_axis(value: Any, spatial: int, channels_first: bool, name: str) -> Any:
@@ -24,11 +32,11 @@ def per_axis(value: Any, spatial: int, channels_first: bool, name: str) -> Any:
     return (1, 1, *middle) if channels_first else (1, *middle, 1)
 
 
-def is_channels_first(data_format: Any) -> bool:
+def is_channels_first(data_format: str | bytes | None) -> bool:
     return data_format is not None and data_format[:2] in ("NC", b"NC")
 
 
-def padding_attrs(padding: Any, pairs: int = 4) -> dict[str, Any]:
+def padding_attrs(padding: Padding | None, pairs: int = 4) -> dict[str, Any]:
     """The attributes for "SAME", "VALID" or a list of a [before, after] for each axis."""
     if not isinstance(padding, (list, tuple)):
         if padding == "EXPLICIT":
@@ -49,12 +57,12 @@ def padding_attrs(padding: Any, pairs: int = 4) -> dict[str, Any]:
     return {"padding": "EXPLICIT", "explicit_paddings": tuple(size for pair in padding for size in pair)}
 
 
-def convert_padding(padding: Any, expected_length: int = 4) -> tuple[str, list[int]]:
+def convert_padding(padding: Padding | None, expected_length: int = 4) -> tuple[str, list[int]]:
     attrs = padding_attrs(padding, expected_length)
     return attrs["padding"], list(attrs.get("explicit_paddings", ()))
 
 
-def sizes_of(x: Any, rank: int | None = None) -> list[Any]:
+def sizes_of(x: Tensor, rank: int | None = None) -> list[Size]:
     """Each dimension: an int where it is known, else a scalar tensor."""
     if is_full(x.dims):
         return list(x.dims)
@@ -63,7 +71,9 @@ def sizes_of(x: Any, rank: int | None = None) -> list[Any]:
     return [running[axis] if size is None else size for axis, size in enumerate(dims)]
 
 
-def over_outer_axes(function: Any, x: Any, inner_rank: int, name: str | None = None) -> Any:
+def over_outer_axes(
+    function: Callable[[Tensor], Tensor], x: Tensor, inner_rank: int, name: str | None = None
+) -> Tensor:
     """Applies a function that takes one batch axis to an `x` with several."""
     sizes = sizes_of(x)
     result = function(raw.Reshape(x, [-1, *sizes[-inner_rank:]]))

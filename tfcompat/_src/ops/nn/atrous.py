@@ -1,5 +1,8 @@
 """Dilating any sliding-window op, by moving the skipped pixels into the batch."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,11 +10,12 @@ import numpy as np
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.static_values import known_value, partial_values
-from tfcompat._src.ops.nn.arguments import is_channels_first, sizes_of
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.nn.arguments import Padding, PerAxis, Size, is_channels_first, sizes_of
 from tfcompat._src.types import dtypes
 
 
-def spatial_steps(count: int, strides: Any, dilation_rate: Any) -> tuple[list[int], list[int]]:
+def spatial_steps(count: int, strides: PerAxis, dilation_rate: PerAxis) -> tuple[list[int], list[int]]:
     """The strides and dilations of `count` spatial axes, checked."""
     results = []
     for name, values in (("strides", strides), ("dilation_rate", dilation_rate)):
@@ -29,13 +33,15 @@ def spatial_steps(count: int, strides: Any, dilation_rate: Any) -> tuple[list[in
     return results[0], results[1]
 
 
-def _elements(vector: Any, count: int) -> list[Any]:
+def _elements(vector: Tensor, count: int) -> list[Size]:
     """The first elements of an integer vector: ints where they are known."""
     known = partial_values(vector) or (None,) * count
-    return [vector[index] if known[index] is None else known[index] for index in range(count)]
+    return [vector[index] if (size := known[index]) is None else size for index in range(count)]
 
 
-def _base_padding(padding: Any, rates: list[Any], filter_shape: Any, axes: list[int]) -> list[Any]:
+def _base_padding(
+    padding: Padding, rates: list[Size], filter_shape: TensorLike | None, axes: list[int]
+) -> Sequence[Sequence[Size]]:
     if isinstance(padding, (list, tuple)):
         if len(padding) != len(axes) + 2 or any(len(pair) != 2 for pair in padding):
             raise ValueError(f"When `padding` is a list, it must be of shape [{len(axes) + 2}, 2]. Received: {padding}")
@@ -54,18 +60,18 @@ def _base_padding(padding: Any, rates: list[Any], filter_shape: Any, axes: list[
 
 
 def with_space_to_batch(
-    input: Any,
-    dilation_rate: Any,
-    padding: Any,
-    op: Any,
-    filter_shape: Any = None,
-    spatial_dims: Any = None,
+    input: TensorLike,
+    dilation_rate: TensorLike,
+    padding: Padding,
+    op: Callable[[Tensor, int, Padding], Tensor],
+    filter_shape: TensorLike | None = None,
+    spatial_dims: Iterable[int] | None = None,
     data_format: str | None = None,
-) -> Any:
+) -> Tensor:
     """Runs `op(input, num_spatial_dims, padding)` as if its window were dilated."""
     input = convert(input, name="input")
     rate = convert(dilation_rate, name="dilation_rate", hint=dtypes.int32)
-    if rate.ndim != 1 or rate.dims[0] is None:
+    if rate.dims is None or len(rate.dims) != 1 or rate.dims[0] is None:
         raise ValueError(f"`dilation_rate` must be a vector of known length. Received: shape {rate.shape}")
     count, start = rate.dims[0], 2 if is_channels_first(data_format) else 1
     axes = list(range(start, start + count)) if spatial_dims is None else [int(axis) for axis in spatial_dims]

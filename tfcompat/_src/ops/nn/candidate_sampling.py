@@ -1,26 +1,30 @@
 """Candidate samplers, and the losses that use them in place of a full softmax."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.ops.nn import cross_entropy
-from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
+from tfcompat._src.ops.nn.embedding import Table, embedding_lookup_v1
 from tfcompat._src.ops.random.random_seed import seed_attrs
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
 
 
 def uniform_candidate_sampler(
-    true_classes: Any,
+    true_classes: TensorLike,
     num_true: int,
     num_sampled: int,
     unique: bool,
     range_max: int,
-    seed: Any = None,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Draws `num_sampled` classes below `range_max`, all equally likely.
 
     Returns them, then the expected counts of `true_classes` (int64, [batch, num_true]) and of the drawn classes. With
@@ -32,14 +36,14 @@ def uniform_candidate_sampler(
 
 
 def log_uniform_candidate_sampler(
-    true_classes: Any,
+    true_classes: TensorLike,
     num_true: int,
     num_sampled: int,
     unique: bool,
     range_max: int,
-    seed: Any = None,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Draws `num_sampled` classes below `range_max`, favouring low numbers.
 
     Class `c` has a chance in proportion to `log((c + 2) / (c + 1))`, which suits a vocabulary sorted from frequent to
@@ -51,14 +55,14 @@ def log_uniform_candidate_sampler(
 
 
 def learned_unigram_candidate_sampler(
-    true_classes: Any,
+    true_classes: TensorLike,
     num_true: int,
     num_sampled: int,
     unique: bool,
     range_max: int,
-    seed: Any = None,
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Draws classes in proportion to how often this op has seen them in `true_classes`.
 
     All start out equally likely, and the counts are not saved in checkpoints. The results and `unique` are as in
@@ -72,7 +76,7 @@ def learned_unigram_candidate_sampler(
 
 
 def fixed_unigram_candidate_sampler(
-    true_classes: Any,
+    true_classes: TensorLike,
     num_true: int,
     num_sampled: int,
     unique: bool,
@@ -82,10 +86,10 @@ def fixed_unigram_candidate_sampler(
     num_reserved_ids: int = 0,
     num_shards: int = 1,
     shard: int = 0,
-    unigrams: Any = (),
-    seed: Any = None,
+    unigrams: Sequence[float] = (),
+    seed: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Draws classes in proportion to given weights, each raised to the power `distortion`.
 
     The weights are `unigrams`, or else the last comma-separated field of each line of `vocab_file`. They follow
@@ -98,8 +102,13 @@ def fixed_unigram_candidate_sampler(
 
 
 def all_candidate_sampler(
-    true_classes: Any, num_true: int, num_sampled: int, unique: bool, seed: Any = None, name: str | None = None
-) -> Any:
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    seed: int | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
     """Gives the classes 0 to `num_sampled - 1` in order, with expected counts of 1.
 
     With it, a sampled loss looks at every class.
@@ -108,8 +117,12 @@ def all_candidate_sampler(
 
 
 def compute_accidental_hits(
-    true_classes: Any, sampled_candidates: Any, num_true: int, seed: Any = None, name: str | None = None
-) -> Any:
+    true_classes: TensorLike,
+    sampled_candidates: TensorLike,
+    num_true: int,
+    seed: int | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
     """Finds the sampled classes that are also true classes of a row.
 
     Returns three vectors: the rows, the positions in `sampled_candidates`, and the lowest float32 for each pair, to be
@@ -118,7 +131,7 @@ def compute_accidental_hits(
     return raw.ComputeAccidentalHits(true_classes, sampled_candidates, num_true=num_true, name=name, **seed_attrs(seed))
 
 
-def _accidental_hit_penalty(labels: Any, sampled: Any, dtype: Any) -> Any:
+def _accidental_hit_penalty(labels: Tensor, sampled: Tensor, dtype: DType) -> Tensor:
     """The lowest logit where a sampled class is also a true one, else 0.
 
     A dense mask keeps every shape fixed, so that a training step stays one compiled program.
@@ -130,20 +143,20 @@ def _accidental_hit_penalty(labels: Any, sampled: Any, dtype: Any) -> Any:
 
 
 def sampled_logits(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: Table,
+    biases: Table,
+    labels: TensorLike,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[TensorLike] | None = None,
     subtract_log_q: bool = True,
     remove_accidental_hits: bool = False,
     partition_strategy: str = "mod",
     name: str | None = None,
-    seed: Any = None,
-) -> tuple[Any, Any]:
+    seed: int | None = None,
+) -> tuple[Tensor, Tensor]:
     """The logits of the true classes followed by those of the sampled ones, and the matching targets."""
     with op_scope(name, "compute_sampled_logits", [weights, biases, inputs, labels]):
         labels, inputs = casting.cast(convert(labels), dtypes.int64), convert(inputs)
@@ -169,18 +182,18 @@ def sampled_logits(
 
 
 def nce_loss_v1(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: Table,
+    biases: Table,
+    labels: TensorLike,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[TensorLike] | None = None,
     remove_accidental_hits: bool = False,
     partition_strategy: str = "mod",
     name: str | None = "nce_loss",
-) -> Any:
+) -> Tensor:
     """Each example's logistic loss for telling its `labels` from `num_sampled` random classes.
 
     `weights` is [num_classes, dim], `biases` is [num_classes], `labels` is [batch, num_true] and `inputs` is [batch,
@@ -193,17 +206,17 @@ def nce_loss_v1(
 
 
 def nce_loss(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: Table,
+    biases: Table,
+    labels: TensorLike,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[TensorLike] | None = None,
     remove_accidental_hits: bool = False,
     name: str | None = "nce_loss",
-) -> Any:
+) -> Tensor:
     """Each example's logistic loss for telling its `labels` from `num_sampled` random classes.
 
     `weights` is [num_classes, dim] or a list of shards of consecutive rows, `biases` is [num_classes], `labels` is
@@ -215,19 +228,19 @@ def nce_loss(
 
 
 def sampled_softmax_loss_v1(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: Table,
+    biases: Table,
+    labels: TensorLike,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[TensorLike] | None = None,
     remove_accidental_hits: bool = True,
     partition_strategy: str = "mod",
     name: str | None = "sampled_softmax_loss",
-    seed: Any = None,
-) -> Any:
+    seed: int | None = None,
+) -> Tensor:
     """Each example's softmax cross-entropy over its `labels` and `num_sampled` random classes alone.
 
     It is a cheap estimate for training. The shapes, `partition_strategy` and the default sampler are as in `nce_loss`.
@@ -240,18 +253,18 @@ def sampled_softmax_loss_v1(
 
 
 def sampled_softmax_loss(
-    weights: Any,
-    biases: Any,
-    labels: Any,
-    inputs: Any,
+    weights: Table,
+    biases: Table,
+    labels: TensorLike,
+    inputs: TensorLike,
     num_sampled: int,
     num_classes: int,
     num_true: int = 1,
-    sampled_values: Any = None,
+    sampled_values: Sequence[TensorLike] | None = None,
     remove_accidental_hits: bool = True,
-    seed: Any = None,
+    seed: int | None = None,
     name: str | None = "sampled_softmax_loss",
-) -> Any:
+) -> Tensor:
     """Each example's softmax cross-entropy over its `labels` and `num_sampled` random classes alone.
 
     It is a cheap estimate for training. The shapes and the default sampler are as in `nce_loss`. A sampled class that

@@ -1,16 +1,18 @@
 """The confusion matrix of a classifier."""
 
-from typing import Any
+from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 
-def _squeezed_if(wanted: Any, x: Any) -> Any:
+def _squeezed_if(wanted: bool | Tensor, x: Tensor) -> Tensor:
     if x.dims == () or (x.dims and x.dims[-1] not in (None, 1)):
         return x
     if isinstance(wanted, bool):
@@ -18,25 +20,27 @@ def _squeezed_if(wanted: Any, x: Any) -> Any:
     return raw.Reshape(x, raw.Shape(x)[: raw.Rank(x) - casting.cast(wanted, dtypes.int32)])
 
 
-def remove_squeezable_dimensions(labels: Any, predictions: Any, expected_rank_diff: int = 0, name: Any = None) -> Any:
+def remove_squeezable_dimensions(
+    labels: TensorLike, predictions: TensorLike, expected_rank_diff: int = 0, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     """Drops a last axis of size 1 from whichever has one axis more than expected."""
     with op_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
         labels, predictions = convert(labels), convert(predictions)
         if labels.dims is None or predictions.dims is None:
             excess = raw.Rank(predictions) - raw.Rank(labels) - expected_rank_diff
             return _squeezed_if(raw.Equal(excess, -1), labels), _squeezed_if(raw.Equal(excess, 1), predictions)
-        excess = predictions.ndim - labels.ndim - expected_rank_diff
-        return _squeezed_if(excess == -1, labels), _squeezed_if(excess == 1, predictions)
+        extra = len(predictions.dims) - len(labels.dims) - expected_rank_diff
+        return _squeezed_if(extra == -1, labels), _squeezed_if(extra == 1, predictions)
 
 
 def confusion_matrix(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any = None,
-    weights: Any = None,
-    dtype: Any = dtypes.int32,
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: TensorLike | None = None,
+    weights: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Counts each pair of a label (the row) and a prediction (the column), or sums their `weights`.
 
     Without `num_classes`, the largest value of either decides the size. A value out of range is an error.
@@ -64,13 +68,13 @@ def confusion_matrix(
 
 
 def confusion_matrix_v1(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any = None,
-    dtype: Any = dtypes.int32,
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
     name: str | None = None,
-    weights: Any = None,
-) -> Any:
+    weights: TensorLike | None = None,
+) -> Tensor:
     """Counts each pair of a label (the row) and a prediction (the column), or sums their `weights`.
 
     Without `num_classes`, the largest value of either decides the size. A value out of range is an error.

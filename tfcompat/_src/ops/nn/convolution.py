@@ -1,19 +1,35 @@
 """Convolutions in one to three dimensions, and their transposes."""
 
-from collections.abc import Sized
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence, Sized
 from contextlib import AbstractContextManager
 from typing import Any
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.nn.arguments import is_channels_first, over_outer_axes, padding_attrs, per_axis
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.nn.arguments import (
+    Padding,
+    PerAxis,
+    Size,
+    is_channels_first,
+    over_outer_axes,
+    padding_attrs,
+    per_axis,
+)
 from tfcompat._src.ops.nn.atrous import spatial_steps, with_space_to_batch
 from tfcompat._src.types.shapes import TensorShape
 
 
-def _batched(convolve: Any, x: Any, inner_rank: int, name: str | None, default_name: str) -> Any:
+def _batched(
+    convolve: Callable[[TensorLike, str | None], Tensor],
+    x: TensorLike,
+    inner_rank: int,
+    name: str | None,
+    default_name: str,
+) -> Tensor:
     """Calls `convolve(x, name)`, folding any extra leading axes into the batch."""
     dims = x.dims if isinstance(x, Tensor) else TensorShape(getattr(x, "shape", None)).static
     if dims is None or len(dims) <= inner_rank + 1:
@@ -23,14 +39,14 @@ def _batched(convolve: Any, x: Any, inner_rank: int, name: str | None, default_n
 
 
 def conv2d(
-    input: Any,
-    filters: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filters: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None,
     data_format: str = "NHWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Slides `filters`, of [height, width, in, out], over a batch of images, without flipping them.
 
     `strides` and `dilations` are an int, or 1, 2 or 4 of them. `padding` is "VALID" (none), "SAME" (zeros, with an odd
@@ -51,14 +67,14 @@ def conv2d(
 
 
 def conv3d(
-    input: Any,
-    filters: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filters: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None,
     data_format: str = "NDHWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Slides `filters`, of [depth, height, width, in, out], over a batch of volumes.
 
     `strides` and `dilations` have five entries, with 1 for the batch and the channels. `padding` is "SAME" or "VALID",
@@ -68,7 +84,7 @@ def conv3d(
     return _batched(lambda x, name: raw.Conv3D(x, filters, name=name, **attrs), input, 4, name, "Conv3D")
 
 
-def _as_planar(data_format: str | None, strides: Any, dilations: Any) -> tuple[bool, dict[str, Any]]:
+def _as_planar(data_format: str | None, strides: PerAxis, dilations: PerAxis) -> tuple[bool, dict[str, Any]]:
     """Whether channels come first, and the attributes that run a 1-D convolution on images one pixel high."""
     if data_format not in (None, "NHWC", "NWC", "NCHW", "NCW"):
         raise ValueError(f"`data_format` must be 'NWC' or 'NCW'. Received: data_format={data_format}")
@@ -81,14 +97,14 @@ def _as_planar(data_format: str | None, strides: Any, dilations: Any) -> tuple[b
 
 
 def conv1d(
-    input: Any,
-    filters: Any,
-    stride: Any,
-    padding: Any,
+    input: TensorLike,
+    filters: TensorLike,
+    stride: PerAxis,
+    padding: Padding | None,
     data_format: str | None = "NWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Slides `filters`, of [width, in, out], along a batch of sequences.
 
     `stride` and `dilations` are an int, or 1 or 3 of them. It runs as `conv2d` on images one pixel high, and pads
@@ -107,21 +123,21 @@ def conv1d(
         return raw.Squeeze(result, squeeze_dims=(height,))
 
 
-def counted_as_dilated(rank: int, padding: Any) -> AbstractContextManager[None]:
+def counted_as_dilated(rank: int, padding: Padding | None) -> AbstractContextManager[None]:
     """Counts a convolution with the SpaceToBatchND and BatchToSpaceND that 1.15 puts around it to dilate it."""
     planar = rank == 1
     return op_count.counted_as(12 + 5 * planar + (padding == "SAME"), op_count.Backward(5 + 2 * planar, 3, 2 * planar))
 
 
 def convolution(
-    input: Any,
-    filters: Any,
-    strides: Any = None,
-    padding: Any = "VALID",
+    input: TensorLike,
+    filters: TensorLike,
+    strides: PerAxis = None,
+    padding: Padding = "VALID",
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`conv1d`, `conv2d` or `conv3d`, according to the rank of `filters`.
 
     Strides and dilations cannot both exceed 1. Unlike in TensorFlow, dilating in one or two dimensions adds no
@@ -151,30 +167,32 @@ def convolution(
             with counted_as_dilated(spatial, padding):
                 return convolve(input, filters, strides, padding, data_format, dilations, name)
 
-        def dense(x: Any, _: int, padding: Any) -> Any:  # TensorFlow's own Conv3D cannot dilate on a CPU
+        def dense(x: Tensor, _: int, padding: Padding) -> Tensor:  # TensorFlow's own Conv3D cannot dilate on a CPU
             return conv3d(x, filters, strides, padding, data_format)
 
-        def dilated(x: Any, _: Any) -> Any:
+        def dilated(x: TensorLike, _: str | None) -> Tensor:
             return with_space_to_batch(x, dilations[middle], padding, dense, raw.Shape(filters), None, data_format)
 
         return _batched(dilated, input, 4, None, "Conv3D")
 
 
-def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Any:
+def atrous_conv2d(
+    value: TensorLike, filters: TensorLike, rate: PerAxis, padding: Padding, name: str | None = None
+) -> Tensor:
     """`conv2d` of NHWC images at stride 1, with the filters' taps `rate` pixels apart."""
     return convolution(value, filters, None, padding, None, rate, name)
 
 
 def conv2d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
-    padding: Any = "SAME",
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None = "SAME",
     data_format: str = "NHWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The gradient of `conv2d` in its input, used as a layer that enlarges images.
 
     `filters` is [height, width, out, in], the other way round from `conv2d`. Several sizes shrink to the same one, so
@@ -192,15 +210,15 @@ def conv2d_transpose(
 
 
 def conv3d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
-    padding: Any = "SAME",
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None = "SAME",
     data_format: str = "NDHWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`conv2d_transpose` for volumes: `filters` is [depth, height, width, out, in]."""
     first = is_channels_first(data_format)
     attrs = {"strides": per_axis(strides, 3, first, "strides"), "dilations": per_axis(dilations, 3, first, "dilations")}
@@ -211,19 +229,20 @@ def conv3d_transpose(
 
 
 def conv1d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
-    padding: Any = "SAME",
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[Size] | Tensor,
+    strides: PerAxis,
+    padding: Padding | None = "SAME",
     data_format: str | None = "NWC",
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`conv2d_transpose` for sequences: `filters` is [width, out, in]."""
     with op_scope(name, "conv1d_transpose", [input, filters, output_shape]) as name:
         first, attrs = _as_planar(data_format, strides, dilations)
         height = 2 if first else 1
+        sizes: Tensor | list[Size]
         if is_tensor(output_shape):
             sizes = raw.ConcatV2([output_shape[:height], [1], output_shape[height:]], 0)
         else:
@@ -235,22 +254,22 @@ def conv1d_transpose(
 
 
 def conv_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
-    padding: Any = "SAME",
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[Size] | Tensor,
+    strides: PerAxis,
+    padding: Padding | None = "SAME",
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The transposed convolution in one, two or three dimensions, according to the length of `output_shape`."""
     with op_scope(name, "conv_transpose", [input, filters, output_shape]) as name:
         if not is_tensor(output_shape) and not isinstance(output_shape, Sized):
             raise ValueError(
                 f"`output_shape` must be a tensor or sized collection. Received: output_shape={output_shape}"
             )
-        rank = convert(output_shape).dims[0] if is_tensor(output_shape) else len(output_shape)
+        rank = convert(output_shape).shape.as_list()[0] if is_tensor(output_shape) else len(output_shape)
         if rank not in (3, 4, 5):
             raise ValueError(f"`output_shape` must be of length 3, 4 or 5. Received: {output_shape} of length {rank}.")
         transpose: Any = (conv1d_transpose, conv2d_transpose, conv3d_transpose)[rank - 3]
@@ -258,8 +277,13 @@ def conv_transpose(
 
 
 def atrous_conv2d_transpose(
-    value: Any, filters: Any, output_shape: Any, rate: int, padding: Any, name: str | None = None
-) -> Any:
+    value: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[Size] | Tensor,
+    rate: int,
+    padding: Padding | None,
+    name: str | None = None,
+) -> Tensor:
     """`conv2d_transpose` of NHWC images at stride 1, with the filters' taps `rate` pixels apart."""
     with op_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]):
         value, filters = convert(value, name="value"), convert(filters, name="filters")
@@ -274,19 +298,21 @@ def atrous_conv2d_transpose(
         return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
 
 
-def _depthwise_attrs(strides: Any, padding: Any, data_format: Any, dilations: Any) -> dict[str, Any]:
+def _depthwise_attrs(
+    strides: PerAxis, padding: Padding | None, data_format: str | None, dilations: PerAxis
+) -> dict[str, Any]:
     return {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
 
 
 def depthwise_conv2d_native(
-    input: Any,
-    filter: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None,
     data_format: str | None = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`depthwise_conv2d` as a single op, with four `strides` and four `dilations`.
 
     Unlike in TensorFlow, the dilations are honoured on every device.
@@ -297,44 +323,44 @@ def depthwise_conv2d_native(
 
 
 def depthwise_conv2d_backprop_input(
-    input_sizes: Any,
-    filter: Any,
-    out_backprop: Any,
-    strides: Any,
-    padding: Any,
+    input_sizes: TensorLike,
+    filter: TensorLike,
+    out_backprop: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None,
     data_format: str = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The gradient of a depthwise convolution in its input, whose shape is `input_sizes`."""
     attrs = _depthwise_attrs(strides, padding, data_format, dilations)
     return raw.DepthwiseConv2dNativeBackpropInput(input_sizes, filter, out_backprop, name=name, **attrs)
 
 
 def depthwise_conv2d_backprop_filter(
-    input: Any,
-    filter_sizes: Any,
-    out_backprop: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: PerAxis,
+    padding: Padding | None,
     data_format: str = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The gradient of a depthwise convolution in its filter, whose shape is `filter_sizes`."""
     attrs = _depthwise_attrs(strides, padding, data_format, dilations)
     return raw.DepthwiseConv2dNativeBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
 
 
 def depthwise_conv2d(
-    input: Any,
-    filter: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """Convolves each channel by itself, with a `filter` of [height, width, channels, multiplier].
 
     The result has `channels * multiplier` channels, with those of one input channel next to each other. `strides` has
@@ -343,7 +369,7 @@ def depthwise_conv2d(
     with op_scope(name, "depthwise", [input, filter]) as name:
         input, filter = convert(input, name="tensor_in"), convert(filter, name="filter_in")
 
-        def dense(x: Any, _: int, padding: Any) -> Any:
+        def dense(x: Tensor, _: int, padding: Padding) -> Tensor:
             return depthwise_conv2d_native(x, filter, strides, padding, data_format, name=name)
 
         if dilations is None:
@@ -353,15 +379,15 @@ def depthwise_conv2d(
 
 
 def separable_conv2d(
-    input: Any,
-    depthwise_filter: Any,
-    pointwise_filter: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    depthwise_filter: TensorLike,
+    pointwise_filter: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`depthwise_conv2d`, and then a 1x1 convolution that mixes the channels.
 
     `pointwise_filter` is [1, 1, channels * multiplier, out]. Strides, padding and dilations apply to the first step.

@@ -1,24 +1,29 @@
 """TensorFlow 1's signatures for the convolutions. `use_cudnn_on_gpu` cannot change a result, and is unused."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.nn import convolution as v2
-from tfcompat._src.ops.nn.arguments import padding_attrs
+from tfcompat._src.ops.nn.arguments import Padding, PerAxis, padding_attrs
+from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup as either
 
 
 def conv1d(
-    value: Any = None,
-    filters: Any = None,
-    stride: Any = None,
-    padding: Any = None,
-    use_cudnn_on_gpu: Any = None,
+    value: TensorLike | None = None,
+    filters: TensorLike | None = None,
+    stride: PerAxis = None,
+    padding: Padding | None = None,
+    use_cudnn_on_gpu: bool | None = None,
     data_format: str | None = None,
     name: str | None = None,
-    input: Any = None,
-    dilations: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+    dilations: PerAxis = None,
+) -> Tensor:
     """Slides `filters`, of [width, in, out], along a batch of sequences, padding as `conv2d` does.
 
     `input` is another name for `value`. `use_cudnn_on_gpu` has no effect.
@@ -27,16 +32,16 @@ def conv1d(
 
 
 def conv2d(
-    input: Any,
-    filter: Any = None,
-    strides: Any = None,
-    padding: Any = None,
-    use_cudnn_on_gpu: Any = True,
+    input: TensorLike,
+    filter: TensorLike | None = None,
+    strides: PerAxis = None,
+    padding: Padding | None = None,
+    use_cudnn_on_gpu: bool = True,
     data_format: str = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-    filters: Any = None,
-) -> Any:
+    filters: TensorLike | None = None,
+) -> Tensor:
     """Slides `filter`, of [height, width, in, out], over a batch of images, without flipping it.
 
     `strides` and `dilations` are an int, or 1, 2 or 4 of them. `padding` is "VALID" (none), "SAME" (zeros, so that the
@@ -52,15 +57,15 @@ def conv2d(
 
 
 def conv3d(
-    input: Any,
-    filter: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    input: TensorLike,
+    filter: TensorLike | None = None,
+    strides: PerAxis = None,
+    padding: Padding | None = None,
     data_format: str = "NDHWC",
-    dilations: Any = (1, 1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1, 1),
     name: str | None = None,
-    filters: Any = None,
-) -> Any:
+    filters: TensorLike | None = None,
+) -> Tensor:
     """Slides `filter` (or `filters`), of [depth, height, width, in, out], over a batch of volumes.
 
     `strides` and `dilations` have five entries, and `padding` is "SAME" or "VALID".
@@ -71,16 +76,16 @@ def conv3d(
 
 
 def convolution(
-    input: Any,
-    filter: Any = None,
-    padding: Any = None,
-    strides: Any = None,
-    dilation_rate: Any = None,
+    input: TensorLike,
+    filter: TensorLike | None = None,
+    padding: Padding | None = None,
+    strides: PerAxis = None,
+    dilation_rate: PerAxis = None,
     name: str | None = None,
     data_format: str | None = None,
-    filters: Any = None,
-    dilations: Any = None,
-) -> Any:
+    filters: TensorLike | None = None,
+    dilations: PerAxis = None,
+) -> Tensor:
     """`conv1d`, `conv2d` or `conv3d`, according to the rank of `filter`.
 
     Strides and dilations cannot both exceed 1. `filters` and `dilations` are other names for `filter` and
@@ -88,7 +93,7 @@ def convolution(
     """
     filters = either("filters", filters, "filter", filter)
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
-    return v2.convolution(input, filters, strides, padding, data_format, dilations, name)
+    return v2.convolution(input, filters, strides, cast(Padding, padding), data_format, dilations, name)
 
 
 class Convolution:
@@ -96,11 +101,11 @@ class Convolution:
 
     def __init__(
         self,
-        input_shape: Any,
-        filter_shape: Any,
-        padding: Any,
-        strides: Any = None,
-        dilation_rate: Any = None,
+        input_shape: Sequence[int | None] | TensorShape | None,
+        filter_shape: Sequence[int | None] | TensorShape | None,
+        padding: Padding,
+        strides: PerAxis = None,
+        dilation_rate: PerAxis = None,
         name: str | None = None,
         data_format: str | None = None,
         num_spatial_dims: int | None = None,
@@ -108,22 +113,22 @@ class Convolution:
         self.num_batch_dims = len(input_shape) - len(filter_shape) + 1 if input_shape and filter_shape else 1
         self._settings = strides, padding, data_format, dilation_rate, name
 
-    def __call__(self, inp: Any, filter: Any) -> Any:
+    def __call__(self, inp: TensorLike, filter: TensorLike) -> Tensor:
         return v2.convolution(inp, filter, *self._settings)
 
 
 def conv2d_transpose(
-    value: Any = None,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
-    padding: Any = "SAME",
+    value: TensorLike | None = None,
+    filter: TensorLike | None = None,
+    output_shape: TensorLike | None = None,
+    strides: PerAxis = None,
+    padding: Padding = "SAME",
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+    filters: TensorLike | None = None,
+    dilations: PerAxis = None,
+) -> Tensor:
     """The gradient of `conv2d` in its input, used as a layer that enlarges images.
 
     `filter` is [height, width, out, in]. `output_shape` must be one that `conv2d` would turn into the shape of `value`.
@@ -134,34 +139,34 @@ def conv2d_transpose(
 
 
 def conv3d_transpose(
-    value: Any = None,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
-    padding: Any = "SAME",
+    value: TensorLike | None = None,
+    filter: TensorLike | None = None,
+    output_shape: TensorLike | None = None,
+    strides: PerAxis = None,
+    padding: Padding = "SAME",
     data_format: str = "NDHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+    filters: TensorLike | None = None,
+    dilations: PerAxis = None,
+) -> Tensor:
     """`conv2d_transpose` for volumes: `filter` (or `filters`) is [depth, height, width, out, in]."""
     input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
     return v2.conv3d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
 
 
 def conv2d_backprop_input(
-    input_sizes: Any,
-    filter: Any = None,
-    out_backprop: Any = None,
-    strides: Any = None,
-    padding: Any = None,
-    use_cudnn_on_gpu: Any = True,
+    input_sizes: TensorLike,
+    filter: TensorLike | None = None,
+    out_backprop: TensorLike | None = None,
+    strides: PerAxis = None,
+    padding: Padding | None = None,
+    use_cudnn_on_gpu: bool = True,
     data_format: str = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-    filters: Any = None,
-) -> Any:
+    filters: TensorLike | None = None,
+) -> Tensor:
     """The gradient of `conv2d` in its input, of shape `input_sizes`, given that of its result."""
     attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
     return raw.Conv2DBackpropInput(
@@ -170,46 +175,46 @@ def conv2d_backprop_input(
 
 
 def conv2d_backprop_filter(
-    input: Any,
-    filter_sizes: Any,
-    out_backprop: Any,
-    strides: Any,
-    padding: Any,
-    use_cudnn_on_gpu: Any = True,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
+    use_cudnn_on_gpu: bool = True,
     data_format: str = "NHWC",
-    dilations: Any = (1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1),
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The gradient of `conv2d` in its filter, of shape `filter_sizes`, given that of its result."""
     attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
     return raw.Conv2DBackpropFilter(input, filter_sizes, out_backprop, name=name, **attrs)
 
 
 def conv3d_backprop_filter(
-    input: Any,
-    filter_sizes: Any,
-    out_backprop: Any,
-    strides: Any,
-    padding: Any,
+    input: TensorLike,
+    filter_sizes: TensorLike,
+    out_backprop: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
     data_format: str = "NDHWC",
-    dilations: Any = (1, 1, 1, 1, 1),
+    dilations: PerAxis = (1, 1, 1, 1, 1),
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The gradient of `conv3d` in its filter, of shape `filter_sizes`, given that of its result."""
     attrs = {"strides": strides, "padding": padding, "data_format": data_format, "dilations": dilations}
     return raw.Conv3DBackpropFilterV2(input, filter_sizes, out_backprop, name=name, **attrs)
 
 
 def depthwise_conv2d(
-    input: Any,
-    filter: Any,
-    strides: Any,
-    padding: Any,
-    rate: Any = None,
+    input: TensorLike,
+    filter: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
+    rate: PerAxis = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
-) -> Any:
+    dilations: PerAxis = None,
+) -> Tensor:
     """Convolves each channel by itself, with a `filter` of [height, width, channels, multiplier].
 
     The result has `channels * multiplier` channels. `strides` has four entries, and `rate` (or `dilations`) two.
@@ -220,16 +225,16 @@ def depthwise_conv2d(
 
 
 def separable_conv2d(
-    input: Any,
-    depthwise_filter: Any,
-    pointwise_filter: Any,
-    strides: Any,
-    padding: Any,
-    rate: Any = None,
+    input: TensorLike,
+    depthwise_filter: TensorLike,
+    pointwise_filter: TensorLike,
+    strides: PerAxis,
+    padding: Padding,
+    rate: PerAxis = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
-) -> Any:
+    dilations: PerAxis = None,
+) -> Tensor:
     """`depthwise_conv2d`, and then a 1x1 convolution that mixes the channels.
 
     Strides, padding and `rate` (or `dilations`) apply to the first step.

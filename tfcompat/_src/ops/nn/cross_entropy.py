@@ -1,31 +1,34 @@
 """Cross-entropies and other losses of `tf.nn`."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import compatible, is_full
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Array
+from tfcompat._src.types.dtypes import DType
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
-def _require_both(function: str, labels: Any, logits: Any) -> None:
+def _require_both(function: str, labels: object, logits: object) -> None:
     if labels is None or logits is None:
         raise ValueError(
             f"Both `labels` and `logits` must be provided for {function}. Received: labels={labels} and logits={logits}"
         )
 
 
-def _cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+def _cast(x: Tensor, dtype: DType, name: str | None = None) -> Tensor:
     return x if x.dtype.base_dtype is dtype.base_dtype else raw.Cast(x, DstT=dtype, name=name)
 
 
-def _as_rows(x: Any) -> Any:
+def _as_rows(x: Tensor) -> Tensor:
     if x.ndim == 2:
         return x
     if x.dims and x.dims[-1]:
@@ -34,7 +37,7 @@ def _as_rows(x: Any) -> Any:
     return raw.Reshape(x, [raw.Prod(shape[:-1], 0), shape[-1]])
 
 
-def _axis_last(x: Any, axis: Any) -> Any:
+def _axis_last(x: Tensor, axis: int | Tensor) -> Tensor:
     if x.dims is not None and not isinstance(axis, Tensor):
         order = list(range(len(x.dims)))
         order.append(order.pop(axis))
@@ -44,7 +47,9 @@ def _axis_last(x: Any, axis: Any) -> Any:
     return raw.Transpose(x, raw.ConcatV2([raw.Range(0, axis, 1), raw.Range(axis + 1, rank, 1), [axis]], 0))
 
 
-def softmax_cross_entropy_with_logits(labels: Any, logits: Any, axis: Any = -1, name: str | None = None) -> Any:
+def softmax_cross_entropy_with_logits(
+    labels: TensorLike, logits: TensorLike, axis: int | Tensor | None = -1, name: str | None = None
+) -> Tensor:
     """`-sum(labels * log_softmax(logits))` along `axis`, which the result lacks.
 
     Pass raw scores, not probabilities. The labels should sum to 1 along `axis`; that is not checked. They get a
@@ -74,8 +79,12 @@ def softmax_cross_entropy_with_logits(labels: Any, logits: Any, axis: Any = -1, 
 
 
 def softmax_cross_entropy_with_logits_v2(
-    labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
-) -> Any:
+    labels: TensorLike,
+    logits: TensorLike,
+    axis: int | Tensor | None = None,
+    name: str | None = None,
+    dim: int | Tensor | None = None,
+) -> Tensor:
     """`-sum(labels * log_softmax(logits))` along `axis` (or `dim`), the last by default.
 
     The labels should sum to 1 along that axis, and get a gradient too.
@@ -84,8 +93,12 @@ def softmax_cross_entropy_with_logits_v2(
 
 
 def softmax_cross_entropy_with_logits_v1(
-    labels: Any = None, logits: Any = None, dim: Any = -1, name: str | None = None, axis: Any = None
-) -> Any:
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    dim: int | Tensor = -1,
+    name: str | None = None,
+    axis: int | Tensor | None = None,
+) -> Tensor:
     """`-sum(labels * log_softmax(logits))` along `dim` (or `axis`), which the result lacks.
 
     The labels should sum to 1 along that axis. Unlike in the `_v2` function, no gradient reaches them.
@@ -96,7 +109,7 @@ def softmax_cross_entropy_with_logits_v1(
     return softmax_cross_entropy_with_logits(labels, logits, dim if axis is None else axis, name)
 
 
-def sparse_softmax_cross_entropy_with_logits(labels: Any, logits: Any, name: str | None = None) -> Any:
+def sparse_softmax_cross_entropy_with_logits(labels: TensorLike, logits: TensorLike, name: str | None = None) -> Tensor:
     """`-log_softmax(logits)` at the class that each integer label names.
 
     `labels` and the result have the shape of `logits` without its last axis. A label out of range raises
@@ -137,12 +150,14 @@ def sparse_softmax_cross_entropy_with_logits(labels: Any, logits: Any, name: str
         return _cast(loss, dtype)
 
 
-def _checked_outer_shape(shape: Any, logits: Any) -> Any:
+def _checked_outer_shape(shape: Tensor, logits: Tensor) -> Tensor:
     with get_default_graph().control_dependencies([asserts.assert_equal(shape, raw.Shape(logits)[:-1])]):
         return raw.Identity(shape)
 
 
-def sparse_softmax_cross_entropy_with_logits_v1(labels: Any = None, logits: Any = None, name: str | None = None) -> Any:
+def sparse_softmax_cross_entropy_with_logits_v1(
+    labels: TensorLike | None = None, logits: TensorLike | None = None, name: str | None = None
+) -> Tensor:
     """`-log_softmax(logits)` at the class that each integer label names.
 
     `labels` and the result have the shape of `logits` without its last axis. A label out of range raises
@@ -151,7 +166,9 @@ def sparse_softmax_cross_entropy_with_logits_v1(labels: Any = None, logits: Any 
     return sparse_softmax_cross_entropy_with_logits(labels, logits, name)
 
 
-def _same_shaped(logits: Any, labels: Any, names: tuple[str, str] = ("logits", "labels")) -> tuple[Any, Any]:
+def _same_shaped(
+    logits: TensorLike, labels: TensorLike, names: tuple[str, str] = ("logits", "labels")
+) -> tuple[Tensor, Tensor]:
     logits, labels = convert(logits, name=names[0]), convert(labels, name=names[1])
     if not compatible(logits.dims, labels.dims):
         raise ValueError(
@@ -160,7 +177,9 @@ def _same_shaped(logits: Any, labels: Any, names: tuple[str, str] = ("logits", "
     return logits, labels
 
 
-def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Any:
+def sigmoid_cross_entropy_with_logits(
+    labels: TensorLike | None = None, logits: TensorLike | None = None, name: str | None = None
+) -> Tensor:
     """The cross-entropy of `sigmoid(logits)` against `labels` in [0, 1], for each element.
 
     The two must have the same shape and dtype. Large logits of either sign do not overflow.
@@ -179,7 +198,9 @@ def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, na
         return raw.AddV2(above_zero - logits * labels, raw.Log1p(raw.Exp(below_zero)), name=name)
 
 
-def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any, name: str | None = None) -> Any:
+def weighted_cross_entropy_with_logits(
+    labels: TensorLike, logits: TensorLike, pos_weight: float | TensorOperators | Array, name: str | None = None
+) -> Tensor:
     """`sigmoid_cross_entropy_with_logits`, with the positive labels' term times `pos_weight`.
 
     `pos_weight` broadcasts, so it may have a value for each class.
@@ -192,8 +213,12 @@ def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any
 
 
 def weighted_cross_entropy_with_logits_v1(
-    labels: Any = None, logits: Any = None, pos_weight: Any = None, name: str | None = None, targets: Any = None
-) -> Any:
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    pos_weight: float | TensorOperators | Array | None = None,
+    name: str | None = None,
+    targets: TensorLike | None = None,
+) -> Tensor:
     """`sigmoid_cross_entropy_with_logits`, with the positive labels' term times `pos_weight`.
 
     `targets` is the old name of `labels`.
@@ -202,7 +227,9 @@ def weighted_cross_entropy_with_logits_v1(
     return weighted_cross_entropy_with_logits(labels, logits, pos_weight, name)
 
 
-def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None) -> Any:
+def log_poisson_loss(
+    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: str | None = None
+) -> Tensor:
     """The negative log-likelihood of the counts `targets` under Poisson rates of `exp(log_input)`.
 
     The term `log(targets!)` is left out. `compute_full_loss` adds Stirling's estimate of it for targets above 1.

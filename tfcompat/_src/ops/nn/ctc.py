@@ -1,29 +1,32 @@
 """The CTC loss and decoders."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import gather
 from tfcompat._src.ops.math import casting
-from tfcompat._src.ops.nn.arguments import sizes_of
+from tfcompat._src.ops.nn.arguments import Size, sizes_of
 from tfcompat._src.ops.nn.ctc_dense import dense_ctc_loss
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
 def ctc_loss_v1(
-    labels: Any,
-    inputs: Any = None,
-    sequence_length: Any = None,
+    labels: SparseTensor,
+    inputs: TensorLike | None = None,
+    sequence_length: TensorLike | None = None,
     preprocess_collapse_repeated: bool = False,
     ctc_merge_repeated: bool = True,
     ignore_longer_outputs_than_inputs: bool = False,
     time_major: bool = True,
-    logits: Any = None,
-) -> Any:
+    logits: TensorLike | None = None,
+) -> Tensor:
     """The CTC loss of each sequence, for labels in an int32 SparseTensor, with the last class as the blank.
 
     `inputs` (or `logits`) are raw scores of [time, batch, classes], or batch first without `time_major`. Labels too
@@ -41,7 +44,7 @@ def ctc_loss_v1(
     return casting.cast(raw.CTCLoss(inputs, labels.indices, labels.values, sequence_length, *options)[0], dtype)
 
 
-def dense_labels_to_sparse(dense: Any, length: Any) -> SparseTensor:
+def dense_labels_to_sparse(dense: TensorLike, length: TensorLike) -> SparseTensor:
     dense, length = convert(dense), convert(length)
     indices = raw.Where(gather.sequence_mask(length, raw.Shape(dense)[1]))
     shape = [raw.Shape(dense, out_type=dtypes.int64)[0], casting.cast(raw.Max(length, 0), dtypes.int64)]
@@ -49,15 +52,15 @@ def dense_labels_to_sparse(dense: Any, length: Any) -> SparseTensor:
 
 
 def ctc_loss(
-    labels: Any,
-    logits: Any,
-    label_length: Any,
-    logit_length: Any,
+    labels: TensorLike | SparseTensor,
+    logits: TensorLike,
+    label_length: TensorLike,
+    logit_length: TensorLike,
     logits_time_major: bool = True,
-    unique: Any = None,
-    blank_index: Any = None,
+    unique: Sequence[Tensor] | None = None,
+    blank_index: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """The CTC loss of each sequence, for padded dense labels or sparse ones.
 
     `logits` are raw scores of [time, batch, classes], or batch first without `logits_time_major`. `blank_index` may be
@@ -65,14 +68,13 @@ def ctc_loss(
     unused. Dense labels with no alignment cost about 707 or more, as in TensorFlow, but the gradient there differs: it
     is that loss's own.
     """
-    sparse = isinstance(labels, SparseTensor)
-    if sparse and blank_index is None:
+    if isinstance(labels, SparseTensor) and blank_index is None:
         raise ValueError("Argument `blank_index` must be provided when labels is a SparseTensor.")
     with op_scope(name, "ctc_loss", [logits]):
         logits = convert(logits, name="logits")
         blank = raw.FloorMod(0 if blank_index is None else blank_index, raw.Shape(logits)[2])
         before, own, after = logits[:, :, :blank], logits[:, :, blank : blank + 1], logits[:, :, blank + 1 :]
-        if sparse:
+        if isinstance(labels, SparseTensor):
             values = casting.cast(labels.values, dtypes.int32)
             labels = labels.with_values(raw.SelectV2(values < blank, values, values - 1))
             logits, length = raw.ConcatV2([before, after, own], 2), casting.cast(logit_length, dtypes.int32)
@@ -86,19 +88,21 @@ def ctc_loss(
 
 
 def ctc_loss_dense(
-    labels: Any,
-    logits: Any,
-    label_length: Any,
-    logit_length: Any,
+    labels: TensorLike | SparseTensor,
+    logits: TensorLike,
+    label_length: TensorLike,
+    logit_length: TensorLike,
     logits_time_major: bool = True,
-    unique: Any = None,
-    blank_index: Any = 0,
+    unique: Sequence[Tensor] | None = None,
+    blank_index: int = 0,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     return ctc_loss(labels, logits, label_length, logit_length, logits_time_major, unique, blank_index, name)
 
 
-def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool = True, blank_index: Any = None) -> Any:
+def ctc_greedy_decoder(
+    inputs: TensorLike, sequence_length: TensorLike, merge_repeated: bool = True, blank_index: int | None = None
+) -> tuple[list[SparseTensor], Tensor]:
     """Takes the best class at each step of [time, batch, classes], merges repeats and drops blanks.
 
     Returns a list of one int64 SparseTensor, and minus the sum of the chosen scores, of [batch, 1]. The blank is the
@@ -111,8 +115,12 @@ def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool =
 
 
 def ctc_beam_search_decoder_v1(
-    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
-) -> Any:
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    beam_width: int = 100,
+    top_paths: int = 1,
+    merge_repeated: bool = True,
+) -> tuple[list[SparseTensor], Tensor]:
     """The `top_paths` likeliest labellings of logits of [time, batch, classes], by beam search.
 
     Returns a SparseTensor for each, and log-probabilities of [batch, top_paths]. The last class is the blank.
@@ -124,7 +132,9 @@ def ctc_beam_search_decoder_v1(
     return [SparseTensor(*parts) for parts in zip(*decoded)], scores
 
 
-def ctc_beam_search_decoder(inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1) -> Any:
+def ctc_beam_search_decoder(
+    inputs: TensorLike, sequence_length: TensorLike, beam_width: int = 100, top_paths: int = 1
+) -> tuple[list[SparseTensor], Tensor]:
     """The `top_paths` likeliest labellings of logits of [time, batch, classes], by beam search.
 
     Returns a SparseTensor for each, and log-probabilities of [batch, top_paths]. The last class is the blank.
@@ -132,7 +142,7 @@ def ctc_beam_search_decoder(inputs: Any, sequence_length: Any, beam_width: int =
     return ctc_beam_search_decoder_v1(inputs, sequence_length, beam_width, top_paths, False)
 
 
-def _moved_to_front(values: Any, kept: Any, width: Any) -> Any:
+def _moved_to_front(values: Tensor, kept: Tensor, width: Size) -> Tensor:
     """Each row's kept values, followed by zeros."""
     counted = casting.cast(kept, dtypes.int64)
     places = raw.Where(kept)
@@ -141,7 +151,7 @@ def _moved_to_front(values: Any, kept: Any, width: Any) -> Any:
     return raw.ScatterNd(targets, raw.GatherNd(values, places), shape)
 
 
-def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Any, Any]:
+def collapse_repeated(labels: TensorLike, seq_length: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
     """Each row with runs of one label merged, and the new lengths."""
     with op_scope(name, "collapse_repeated_labels", [labels, seq_length]):
         labels, seq_length = convert(labels, name="labels"), convert(seq_length, name="seq_length")
@@ -151,7 +161,7 @@ def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> 
         return _moved_to_front(labels, kept, raw.Max(lengths, 0)), lengths
 
 
-def ctc_unique_labels(labels: Any, name: str | None = None) -> tuple[Any, Any]:
+def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
     """Each row's different labels in order of appearance, padded with zeros; and each label's place among them."""
     with op_scope(name, "ctc_unique_labels", [labels]):
         labels = casting.cast(convert(labels, name="labels"), dtypes.int64)

@@ -1,5 +1,7 @@
 """Dropout, with the same mask as TensorFlow's for the same seed."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Callable
 from typing import Any
@@ -10,14 +12,16 @@ from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.ops.random import random, random_seed, random_stateless
 from tfcompat._src.types import switches
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 
-def _mask_shape(x: Any, noise_shape: Any) -> Any:
+def _mask_shape(x: Tensor, noise_shape: ShapeLike | Tensor) -> TensorLike:
     """An unknown size in `noise_shape` stands for the size of `x`."""
     if noise_shape is None:
         return reshape.shape(x) if switches.tf1_dialect else raw.Shape(x)
@@ -32,7 +36,7 @@ def _mask_shape(x: Any, noise_shape: Any) -> Any:
     return [own if size is None else size for size, own in zip(dims, x.dims)]
 
 
-def _drop_as_1_15(x: Any, rate: Any, noise_shape: Any, sample: Callable[..., Any]) -> Any:
+def _drop_as_1_15(x: Tensor, rate: Tensor, noise_shape: ShapeLike | Tensor, sample: Callable[..., Tensor]) -> Tensor:
     """1.15 multiplies by the mask, so a dropped infinity or NaN gives NaN, and it rounds the scale in `x`'s dtype."""
     rate.shape.assert_has_rank(0)
     if known_value(rate) == 0:
@@ -46,14 +50,14 @@ def _drop_as_1_15(x: Any, rate: Any, noise_shape: Any, sample: Callable[..., Any
 
 
 def _drop(
-    x: Any,
+    x: TensorLike,
     rate: Any,
-    noise_shape: Any,
-    sample: Callable[..., Any],
-    skip: Callable[[], Any],
+    noise_shape: ShapeLike | Tensor,
+    sample: Callable[..., Tensor],
+    skip: Callable[[], object],
     name: str | None,
     default: str,
-) -> Any:
+) -> Tensor:
     with op_scope(name, default, [x]):
         plain = isinstance(rate, numbers.Real)
         bad_rate = "`rate` must be a scalar tensor or a float in the range [0, 1). Received: rate={}"
@@ -85,7 +89,13 @@ def _drop(
 
 
 @overloadable
-def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: str | None = None) -> Any:
+def dropout(
+    x: TensorLike,
+    rate: TensorLike,
+    noise_shape: ShapeLike | Tensor | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Zeroes each element with probability `rate`, and scales up the rest to keep the expected sum.
 
     `rate` is in [0, 1). The mask has the shape `noise_shape`, and broadcasts: an axis of size 1 is kept or dropped
@@ -95,7 +105,7 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: 
     [0.0, 2.0]
     """
 
-    def sample(shape: Any, dtype: Any) -> Any:
+    def sample(shape: TensorLike, dtype: DType) -> Tensor:
         return random.uniform(shape, dtype=dtype, seed=seed)
 
     # With a rate of 0 the seed is still drawn, so that later ops get the same seeds either way.
@@ -104,8 +114,13 @@ def dropout(x: Any, rate: Any, noise_shape: Any = None, seed: Any = None, name: 
 
 @overloadable
 def dropout_v1(
-    x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: str | None = None, rate: Any = None
-) -> Any:
+    x: TensorLike,
+    keep_prob: TensorLike | None = None,
+    noise_shape: ShapeLike | Tensor | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: TensorLike | None = None,
+) -> Tensor:
     """Keeps each element with probability `keep_prob`, scaled by its inverse, and zeroes the rest.
 
     Give that or `rate`, which is `1 - keep_prob`; TensorFlow 2's second argument is the rate. The mask has the shape
@@ -115,7 +130,7 @@ def dropout_v1(
     [1.0, 2.0]
     """
     try:
-        from_keep = None if keep_prob is None else 1.0 - keep_prob
+        from_keep = None if keep_prob is None else 1.0 - keep_prob  # type: ignore[operator]
     except TypeError:
         raise ValueError(
             f"`keep_prob` must be a floating point number or Tensor. Received: keep_prob={keep_prob}"
@@ -128,17 +143,28 @@ def dropout_v1(
 
 @overloadable
 def stateless_dropout(
-    x: Any, rate: Any, seed: Any, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
-) -> Any:
+    x: TensorLike,
+    rate: TensorLike,
+    seed: TensorLike,
+    rng_alg: str | int | None = None,
+    noise_shape: ShapeLike | Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`dropout` whose mask depends only on `seed`, a pair of integers, and on the algorithm `rng_alg`."""
 
-    def sample(shape: Any, dtype: Any) -> Any:
+    def sample(shape: TensorLike, dtype: DType) -> Tensor:
         return random_stateless.stateless_uniform(shape, seed, dtype=dtype, alg=rng_alg or "auto_select")
 
     return _drop(x, rate, noise_shape, sample, lambda: None, name, "stateless_dropout")
 
 
-def general_dropout(x: Any, rate: Any, uniform_sampler: Any, noise_shape: Any = None, name: str | None = None) -> Any:
+def general_dropout(
+    x: TensorLike,
+    rate: TensorLike,
+    uniform_sampler: Callable[..., Tensor],
+    noise_shape: ShapeLike | Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Dropout that draws its mask from `uniform_sampler(shape=, dtype=)`."""
     return _drop(x, rate, noise_shape, uniform_sampler, lambda: None, name, "general_dropout")
 

@@ -1,19 +1,26 @@
 """Looking up rows of embedding tables, which may be cut into shards, for dense, sparse and ragged ids."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.array import gather, reshape
 from tfcompat._src.ops.math import clipping
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
+
+if TYPE_CHECKING:
+    from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
+
+Table: TypeAlias = TensorLike | list[TensorLike]  # whole or in shards; a partitioned variable too
 
 _COMBINERS = {"sum": "SparseSegmentSum", "mean": "SparseSegmentMean", "sqrtn": "SparseSegmentSqrtN"}
 
@@ -39,15 +46,15 @@ def _as_tables(shards: list[Any]) -> list[Any]:
     ]
 
 
-def _clipped(rows: Any, ids: Any, max_norm: Any) -> Any:
+def _clipped(rows: Tensor, ids: Tensor, max_norm: TensorLike | None) -> Tensor:
     if max_norm is None:
         return rows
     if rows.dims is None or ids.dims is None:
         return clipping.clip_by_norm(rows, max_norm, raw.Range(raw.Rank(ids), raw.Rank(rows), 1))
-    return clipping.clip_by_norm(rows, max_norm, list(range(ids.ndim, rows.ndim)))
+    return clipping.clip_by_norm(rows, max_norm, list(range(len(ids.dims), len(rows.dims))))
 
 
-def _locate(ids: Any, shards: list[Any], partition_strategy: str) -> tuple[Any, Any]:
+def _locate(ids: Tensor, shards: list[TensorOperators], partition_strategy: str) -> tuple[Tensor, Tensor]:
     """Each id's shard, and its row there."""
     count = len(shards)
     if partition_strategy == "mod":
@@ -66,12 +73,12 @@ def _locate(ids: Any, shards: list[Any], partition_strategy: str) -> tuple[Any, 
 
 
 def lookup_and_transform(
-    params: Any,
+    params: Table,
     ids: Any,
     partition_strategy: str = "mod",
     name: str | None = None,
-    max_norm: Any = None,
-    transform_fn: Callable[[Any], Any] | None = None,
+    max_norm: TensorLike | None = None,
+    transform_fn: Callable[[Tensor], Tensor] | None = None,
 ) -> Any:
     """An embedding lookup that applies `transform_fn` to each shard's rows, after clipping them."""
     if hasattr(ids, "flat_values"):  # ragged
@@ -81,7 +88,7 @@ def lookup_and_transform(
     with op_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         shards, ids = _as_tables(shards), convert(ids, None, "ids")
 
-        def fetch(shard: Any, rows: Any, name: str | None = None) -> Any:
+        def fetch(shard: TensorLike, rows: Tensor, name: str | None = None) -> Tensor:
             found = _clipped(gather.gather(shard, rows, name=name), rows, max_norm)
             return found if transform_fn is None else transform_fn(found)
 
@@ -98,12 +105,12 @@ def lookup_and_transform(
 
 @overloadable
 def embedding_lookup_v1(
-    params: Any,
+    params: Table,
     ids: Any,
     partition_strategy: str = "mod",
     name: str | None = None,
     validate_indices: bool = True,
-    max_norm: Any = None,
+    max_norm: TensorLike | None = None,
 ) -> Any:
     """The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.
 
@@ -117,7 +124,7 @@ def embedding_lookup_v1(
     return lookup_and_transform(params, ids, partition_strategy, name, max_norm)
 
 
-def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | None = None) -> Any:
+def embedding_lookup(params: Table, ids: Any, max_norm: TensorLike | None = None, name: str | None = None) -> Any:
     """The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.
 
     `params` is a table, or a list of shards of consecutive rows. The result has the shape of `ids`, which may be
@@ -129,7 +136,7 @@ def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | No
     return embedding_lookup_v1(params, ids, "div", name, max_norm=max_norm)
 
 
-def _as_sparse(value: Any, label: str) -> Any:
+def _as_sparse(value: Any, label: str) -> SparseTensor:
     if hasattr(value, "to_sparse"):
         return value.to_sparse()
     if not isinstance(value, SparseTensor):
@@ -137,7 +144,9 @@ def _as_sparse(value: Any, label: str) -> Any:
     return value
 
 
-def _weighted_combination(rows: Any, weights: Any, segment_ids: Any, combiner: str, name: str | None) -> Any:
+def _weighted_combination(
+    rows: Tensor, weights: Tensor, segment_ids: Tensor, combiner: str, name: str | None
+) -> Tensor:
     dtype = rows.dtype
     if dtype in (dtypes.float16, dtypes.bfloat16):
         rows = raw.Cast(rows, DstT=dtypes.float32)
@@ -151,15 +160,15 @@ def _weighted_combination(rows: Any, weights: Any, segment_ids: Any, combiner: s
 
 
 def embedding_lookup_sparse_v1(
-    params: Any,
-    sp_ids: Any,
-    sp_weights: Any,
+    params: Table,
+    sp_ids: SparseTensor | RaggedTensor,
+    sp_weights: SparseTensor | RaggedTensor | None,
     partition_strategy: str = "mod",
     name: str | None = None,
     combiner: str | None = None,
-    max_norm: Any = None,
+    max_norm: TensorLike | None = None,
     allow_fast_lookup: bool = False,
-) -> Any:
+) -> Tensor:
     """For each row of `sp_ids`, the weighted "sum", "mean" (the default) or "sqrtn" of their embeddings.
 
     `sp_weights` is None or has the same indices. "sqrtn" divides by the root of the sum of squared weights. Empty rows
@@ -189,19 +198,21 @@ def embedding_lookup_sparse_v1(
 
 
 def embedding_lookup_sparse(
-    params: Any,
-    sp_ids: Any,
-    sp_weights: Any,
+    params: Table,
+    sp_ids: SparseTensor | RaggedTensor,
+    sp_weights: SparseTensor | RaggedTensor | None,
     combiner: str | None = None,
-    max_norm: Any = None,
+    max_norm: TensorLike | None = None,
     name: str | None = None,
     allow_fast_lookup: bool = False,
-) -> Any:
+) -> Tensor:
     """For each row of ids, the weighted sum, mean or "sqrtn" of their embeddings."""
     return embedding_lookup_sparse_v1(params, sp_ids, sp_weights, "div", name, combiner, max_norm, allow_fast_lookup)
 
 
-def _usable_entries(ids: Any, weights: Any, combiner: str) -> tuple[Any, Any, Any]:
+def _usable_entries(
+    ids: SparseTensor, weights: SparseTensor | None, combiner: str
+) -> tuple[Tensor, Tensor, Tensor | None]:
     """The indices, ids and weights that are left without negative ids and, unless they are summed, weights up to 0."""
     usable = ids.values >= 0
     if weights is not None and combiner != "sum":
@@ -212,16 +223,16 @@ def _usable_entries(ids: Any, weights: Any, combiner: str) -> tuple[Any, Any, An
 
 
 def safe_embedding_lookup_sparse_v1(
-    embedding_weights: Any,
-    sparse_ids: Any,
-    sparse_weights: Any = None,
+    embedding_weights: Table,
+    sparse_ids: SparseTensor | RaggedTensor,
+    sparse_weights: SparseTensor | RaggedTensor | None = None,
     combiner: str = "mean",
-    default_id: Any = None,
+    default_id: int | None = None,
     name: str | None = None,
     partition_strategy: str = "div",
-    max_norm: Any = None,
+    max_norm: TensorLike | None = None,
     allow_fast_lookup: bool = False,
-) -> Any:
+) -> Tensor:
     """Like `embedding_lookup_sparse`, but skips negative ids, and gives a result for every row.
 
     Weights up to 0 are skipped too, unless `combiner` is "sum". An empty row gets `default_id`'s embedding or zeros.
@@ -255,15 +266,15 @@ def safe_embedding_lookup_sparse_v1(
 
 
 def safe_embedding_lookup_sparse(
-    embedding_weights: Any,
-    sparse_ids: Any,
-    sparse_weights: Any = None,
+    embedding_weights: Table,
+    sparse_ids: SparseTensor | RaggedTensor,
+    sparse_weights: SparseTensor | RaggedTensor | None = None,
     combiner: str = "mean",
-    default_id: Any = None,
-    max_norm: Any = None,
+    default_id: int | None = None,
+    max_norm: TensorLike | None = None,
     name: str | None = None,
     allow_fast_lookup: bool = False,
-) -> Any:
+) -> Tensor:
     """Like `embedding_lookup_sparse`, but skips invalid ids. An empty row gets `default_id`'s embedding or zeros."""
     return safe_embedding_lookup_sparse_v1(
         embedding_weights, sparse_ids, sparse_weights, combiner, default_id, name, "div", max_norm, allow_fast_lookup

@@ -1,19 +1,26 @@
 """Moments, batch normalization and norms."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias, cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.types import dtypes, switches
+from tfcompat._src.types.arrays import Array
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+
+Operand: TypeAlias = TensorOperators | Array | float  # what Python's operators work on
 
 LEAST_FUSED_EPSILON = 1.001e-5  # cuDNN's limit, which 1.15 and `tf.layers` keep on every device
 
 
-def l2_loss(t: Any, name: str | None = None) -> Any:
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
     """Half the sum of the squares of all elements, as a scalar. No root is taken.
 
     >>> float(tf.nn.l2_loss([3.0, 4.0]))
@@ -22,7 +29,13 @@ def l2_loss(t: Any, name: str | None = None) -> Any:
     return raw.L2Loss(t, name=name)
 
 
-def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Any:
+def l2_normalize(
+    x: TensorLike,
+    axis: TensorLike | None = None,
+    epsilon: TensorLike = 1e-12,
+    name: str | None = None,
+    dim: TensorLike | None = None,
+) -> Tensor:
     """`x` divided by its Euclidean norm along `axis`, or by the norm of all of it.
 
     The sum of squares is raised to at least `epsilon`, so zeros stay zeros. `dim` is the old name of `axis`.
@@ -42,7 +55,7 @@ def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | Non
         return raw.Complex(real * scale, imag * scale, Tout=x.dtype, name=name)
 
 
-def zero_fraction(value: Any, name: str | None = None) -> Any:
+def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
     """The share of the elements that are 0, as a float32 scalar. It is NaN if there are no elements."""
     with op_scope(name, "zero_fraction", [value]):
         value = convert(value, name="value")
@@ -51,7 +64,13 @@ def zero_fraction(value: Any, name: str | None = None) -> Any:
         return raw.Identity(raw.Cast(zeros, DstT=dtypes.float32) / size, name="fraction")
 
 
-def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> Any:
+def moments(
+    x: TensorLike,
+    axes: int | Sequence[int] | None,
+    shift: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
     """The mean and the variance over `axes`. The variance divides by the count, not by one less.
 
     float16 is computed in float32. `shift` cannot change the results, and is unused.
@@ -72,13 +91,18 @@ def moments(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: 
         )
 
 
-def _keep(keepdims: Any, keep_dims: Any) -> bool:
+def _keep(keepdims: bool | None, keep_dims: bool | None) -> bool:
     return bool(deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims))
 
 
 def moments_v1(
-    x: Any, axes: Any, shift: Any = None, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
-) -> Any:
+    x: TensorLike,
+    axes: int | Sequence[int] | None,
+    shift: TensorLike | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor]:
     """The mean and the variance over `axes`. The variance divides by the count, not by one less.
 
     `keep_dims` is the old name of `keepdims`, and `shift` is unused.
@@ -86,7 +110,13 @@ def moments_v1(
     return moments(x, axes, shift, _keep(keepdims, keep_dims), name)
 
 
-def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool = False, name: str | None = None) -> Any:
+def weighted_moments(
+    x: TensorLike,
+    axes: int | Sequence[int] | None,
+    frequency_weights: TensorLike,
+    keepdims: bool = False,
+    name: str | None = None,
+) -> tuple[Tensor, ...]:
     """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
 
     Where the weights sum to 0, both are 0.
@@ -98,7 +128,7 @@ def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool =
         weights = casting.cast(convert(frequency_weights, name="frequency_weights"), x.dtype)
         total = reductions.reduce_sum(weights + raw.ZerosLike(x), axes, keepdims=True, name="sum_of_weights")
 
-        def average(values: Any) -> Any:
+        def average(values: Tensor) -> Tensor:
             return raw.DivNoNan(reductions.reduce_sum(weights * values, axes, keepdims=True), total)
 
         mean = average(x)
@@ -107,8 +137,13 @@ def weighted_moments(x: Any, axes: Any, frequency_weights: Any, keepdims: bool =
 
 
 def weighted_moments_v1(
-    x: Any, axes: Any, frequency_weights: Any, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
-) -> Any:
+    x: TensorLike,
+    axes: int | Sequence[int] | None,
+    frequency_weights: TensorLike,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, ...]:
     """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
 
     Where the weights sum to 0, both are 0; TensorFlow 1.15 gives NaN. `keep_dims` is the old name of `keepdims`.
@@ -116,7 +151,9 @@ def weighted_moments_v1(
     return weighted_moments(x, axes, frequency_weights, _keep(keepdims, keep_dims), name)
 
 
-def sufficient_statistics(x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None) -> Any:
+def sufficient_statistics(
+    x: TensorLike, axes: Iterable[int], shift: TensorLike | None = None, keepdims: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
     """The count, the sum and the sum of squares (of `x - shift`), and the shift."""
     axes = sorted(set(axes))
     with op_scope(name, "sufficient_statistics", [x, shift]):
@@ -131,8 +168,13 @@ def sufficient_statistics(x: Any, axes: Any, shift: Any = None, keepdims: bool =
 
 
 def sufficient_statistics_v1(
-    x: Any, axes: Any, shift: Any = None, keep_dims: Any = None, name: str | None = None, keepdims: Any = None
-) -> Any:
+    x: TensorLike,
+    axes: Iterable[int],
+    shift: TensorLike | None = None,
+    keep_dims: bool | None = None,
+    name: str | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
     """The count, the sum and the sum of squares of `x - shift` over `axes`, and the shift.
 
     `normalize_moments` turns them into a mean and a variance. `keep_dims` is the old name of `keepdims`.
@@ -140,7 +182,9 @@ def sufficient_statistics_v1(
     return sufficient_statistics(x, axes, shift, _keep(keepdims, keep_dims), name)
 
 
-def normalize_moments(counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, name: str | None = None) -> Any:
+def normalize_moments(
+    counts: TensorLike, mean_ss: TensorLike, variance_ss: TensorLike, shift: TensorLike | None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
     """The mean and the variance from the four results of `sufficient_statistics`. `shift` may be None."""
     with op_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
         share = raw.Reciprocal(counts, name="divisor")
@@ -150,8 +194,14 @@ def normalize_moments(counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, n
 
 
 def batch_normalization(
-    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
-) -> Any:
+    x: TensorLike,
+    mean: Operand,
+    variance: Operand,
+    offset: Operand | None,
+    scale: Operand | None,
+    variance_epsilon: Operand,
+    name: str | None = None,
+) -> Tensor:
     """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`, with broadcasting.
 
     `scale` and `offset` may be None. It computes and updates no statistics; `moments` gives those of a batch.
@@ -163,39 +213,39 @@ def batch_normalization(
         factor = raw.Rsqrt(variance + variance_epsilon)
         if scale is not None:
             factor = factor * scale
-        x = x if is_tensor(x) else convert(x)
+        x = cast(TensorOperators, x) if is_tensor(x) else convert(x)
         scaled = x * casting.cast(factor, x.dtype)
         return scaled + casting.cast(-mean * factor if offset is None else offset - mean * factor, x.dtype)
 
 
 def batch_norm_with_global_normalization(
-    input: Any,
-    mean: Any,
-    variance: Any,
-    beta: Any,
-    gamma: Any,
-    variance_epsilon: Any,
-    scale_after_normalization: Any,
+    input: TensorLike,
+    mean: Operand,
+    variance: Operand,
+    beta: Operand | None,
+    gamma: Operand | None,
+    variance_epsilon: Operand,
+    scale_after_normalization: bool | None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`batch_normalization` with the offset `beta`, and `gamma` as the scale if that is asked for."""
     scale = gamma if scale_after_normalization else None
     return batch_normalization(input, mean, variance, beta, scale, variance_epsilon, name)
 
 
 def batch_norm_with_global_normalization_v1(
-    t: Any = None,
-    m: Any = None,
-    v: Any = None,
-    beta: Any = None,
-    gamma: Any = None,
-    variance_epsilon: Any = None,
-    scale_after_normalization: Any = None,
+    t: TensorLike | None = None,
+    m: TensorLike | None = None,
+    v: TensorLike | None = None,
+    beta: TensorLike | None = None,
+    gamma: TensorLike | None = None,
+    variance_epsilon: TensorLike | None = None,
+    scale_after_normalization: bool | None = None,
     name: str | None = None,
-    input: Any = None,
-    mean: Any = None,
-    variance: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+    mean: TensorLike | None = None,
+    variance: TensorLike | None = None,
+) -> Tensor:
     """`batch_normalization` with the offset `beta`, and `gamma` as the scale if that is asked for.
 
     `input`, `mean` and `variance` are other names for `t`, `m` and `v`.
@@ -207,17 +257,17 @@ def batch_norm_with_global_normalization_v1(
 
 
 def fused_batch_norm(
-    x: Any,
-    scale: Any,
-    offset: Any,
-    mean: Any = None,
-    variance: Any = None,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike | None = None,
+    variance: TensorLike | None = None,
     epsilon: float = 0.001,
     data_format: str = "NHWC",
     is_training: bool = True,
     name: str | None = None,
     exponential_avg_factor: float = 1.0,
-) -> Any:
+) -> tuple[Tensor, ...]:
     """The normalized `x`, and the running mean and variance."""
     if (not is_training or exponential_avg_factor != 1.0) and (mean is None or variance is None):
         raise ValueError(
@@ -226,22 +276,22 @@ def fused_batch_norm(
         )
     if switches.tf1_dialect:
         epsilon = max(epsilon, LEAST_FUSED_EPSILON)
-    tensors = [convert(x, name="input"), convert(scale, name="scale"), convert(offset, name="offset")]
+    tensors: list[TensorLike] = [convert(x, name="input"), convert(scale, name="scale"), convert(offset, name="offset")]
     tensors += [convert([]) if each is None else each for each in (mean, variance)]
     options = {"exponential_avg_factor": exponential_avg_factor, "data_format": data_format, "is_training": is_training}
     return tuple(raw.FusedBatchNormV3(*tensors, epsilon=epsilon, name=name, **options)[:3])
 
 
 def batch_norm_gradients(
-    grad_y: Any,
-    x: Any,
-    scale: Any,
-    pop_mean: Any,
-    pop_var: Any,
+    grad_y: TensorLike,
+    x: TensorLike,
+    scale: TensorLike,
+    pop_mean: TensorLike,
+    pop_var: TensorLike,
     epsilon: float,
-    data_format: Any,
+    data_format: str | bytes,
     is_training: bool = True,
-) -> tuple[Any, ...]:
+) -> tuple[Tensor, ...]:
     """The gradients of `fused_batch_norm` in `x`, `scale` and the offset, without its saved statistics."""
     if is_training:
         axes = [axis for axis in range(len(data_format)) if data_format[axis : axis + 1] not in ("C", b"C")]
@@ -252,8 +302,13 @@ def batch_norm_gradients(
 
 
 def local_response_normalization(
-    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+    name: str | None = None,
+) -> Tensor:
     """Divides each value of NHWC images by `(bias + alpha * total) ** beta`.
 
     `total` is the sum of squares over that pixel's channels up to `depth_radius` away. `alpha` is not divided by the

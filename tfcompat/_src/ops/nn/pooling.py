@@ -1,18 +1,32 @@
 """Max, average and fractional pooling, and morphological filters."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.ops.nn.arguments import is_channels_first, padding_attrs, per_axis
+from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.nn.arguments import Padding, PerAxis, is_channels_first, padding_attrs, per_axis
 from tfcompat._src.ops.nn.atrous import spatial_steps, with_space_to_batch
 from tfcompat._src.ops.random import random_seed
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup as either
 
 
-def _pool(kind: str, spatial: int, x: Any, ksize: Any, strides: Any, padding: Any, data_format: Any, name: Any) -> Any:
+def _pool(
+    kind: str,
+    spatial: int,
+    x: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding | None,
+    data_format: str | None,
+    name: str | None,
+) -> Tensor:
     """`kind` is MaxPool or AvgPool."""
     first, attrs = is_channels_first(data_format), {"padding": padding}
     ksize, strides = per_axis(ksize, spatial, first, "ksize"), per_axis(strides, spatial, first, "strides")
@@ -43,13 +57,21 @@ def _pool(kind: str, spatial: int, x: Any, ksize: Any, strides: Any, padding: An
         return raw.Squeeze(pooled, squeeze_dims=(height,))
 
 
-def _pool_by_rank(kind: str, x: Any, ksize: Any, strides: Any, padding: Any, data_format: Any, name: Any) -> Any:
+def _pool_by_rank(
+    kind: str,
+    x: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding | None,
+    data_format: str | None,
+    name: str | None,
+) -> Tensor:
     x = convert(x)
     if x.dims is None and data_format is None:
         raise ValueError(
             f"`input` must have a static shape or `data_format` must be given. Received: input.shape={x.shape}"
         )
-    rank = len(data_format if x.dims is None else x.dims)
+    rank = len(data_format or "") if x.dims is None else len(x.dims)
     if rank not in (3, 4, 5):
         raise ValueError(f"`input.shape.rank` must be 3, 4 or 5. Received: input.shape={x.shape} of rank {rank}.")
     name = name or kind + (("1d", "2d", "3D") if kind == "MaxPool" else ("1D", "", "3D"))[rank - 3]
@@ -57,8 +79,13 @@ def _pool_by_rank(kind: str, x: Any, ksize: Any, strides: Any, padding: Any, dat
 
 
 def max_pool(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The largest value in each window, for a batch of sequences, images or volumes.
 
     `ksize` and `strides` are an int, or one for each spatial axis, or one for every axis. `padding` is "VALID", "SAME"
@@ -72,8 +99,13 @@ def max_pool(
 
 
 def avg_pool(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The mean of each window, for a batch of sequences, images or volumes.
 
     `ksize` and `strides` are as in `max_pool`. `padding` is "VALID" or "SAME"; padded cells do not count in the mean.
@@ -85,14 +117,14 @@ def avg_pool(
 
 
 def max_pool_v1(
-    value: Any = None,
-    ksize: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    value: TensorLike | None = None,
+    ksize: PerAxis = None,
+    strides: PerAxis = None,
+    padding: Padding | None = None,
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+) -> Tensor:
     """The largest value in each window of a batch of images, `value` (or `input`).
 
     `ksize` and `strides` are an int, or 1, 2 or 4 of them. `padding` is "VALID", "SAME" or a [before, after] for each
@@ -102,14 +134,14 @@ def max_pool_v1(
 
 
 def avg_pool_v1(
-    value: Any = None,
-    ksize: Any = None,
-    strides: Any = None,
-    padding: Any = None,
+    value: TensorLike | None = None,
+    ksize: PerAxis = None,
+    strides: PerAxis = None,
+    padding: Padding | None = None,
     data_format: str = "NHWC",
     name: str | None = None,
-    input: Any = None,
-) -> Any:
+    input: TensorLike | None = None,
+) -> Tensor:
     """The mean of each window of a batch of images, `value` (or `input`).
 
     `ksize` and `strides` are an int, or 1, 2 or 4 of them. With "SAME", padded cells do not count in the mean.
@@ -118,57 +150,87 @@ def avg_pool_v1(
 
 
 def max_pool1d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NWC",
+    name: str | None = None,
+) -> Tensor:
     """`max_pool` for sequences: [batch, width, channels], or channels before width with "NCW"."""
     return _pool("MaxPool", 1, input, ksize, strides, padding, data_format, name or "MaxPool1d")
 
 
 def max_pool2d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NHWC",
+    name: str | None = None,
+) -> Tensor:
     """`max_pool` for images: [batch, height, width, channels], or channels second with "NCHW"."""
     return _pool("MaxPool", 2, input, ksize, strides, padding, data_format, name or "MaxPool2d")
 
 
 def max_pool3d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
     """`max_pool` for volumes, in "NDHWC" or "NCDHW". `padding` is "SAME" or "VALID"."""
     return _pool("MaxPool", 3, input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool1d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NWC",
+    name: str | None = None,
+) -> Tensor:
     """`avg_pool` for sequences: [batch, width, channels], or channels before width with "NCW"."""
     return _pool("AvgPool", 1, input, ksize, strides, padding, data_format, name or "AvgPool1D")
 
 
 def avg_pool2d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NHWC",
+    name: str | None = None,
+) -> Tensor:
     """`avg_pool` for images: [batch, height, width, channels], or channels second with "NCHW"."""
     return _pool("AvgPool", 2, input, ksize, strides, padding, data_format, name or "AvgPool2D")
 
 
 def avg_pool3d(
-    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC", name: str | None = None
-) -> Any:
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
+    padding: Padding,
+    data_format: str = "NDHWC",
+    name: str | None = None,
+) -> Tensor:
     """`avg_pool` for volumes, in "NDHWC" or "NCDHW"."""
     return _pool("AvgPool", 3, input, ksize, strides, padding, data_format, name)
 
 
 def pool(
-    input: Any,
-    window_shape: Any,
+    input: TensorLike,
+    window_shape: Sequence[int],
     pooling_type: str,
-    strides: Any = None,
-    padding: Any = "VALID",
+    strides: PerAxis = None,
+    padding: Padding = "VALID",
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: PerAxis = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """ "MAX" or "AVG" pooling in as many dimensions as `window_shape` has entries, from one to three.
 
     A stride cannot exceed the window. Dilations above 1 need strides of 1 and "VALID" padding.
@@ -190,7 +252,7 @@ def pool(
                 f"`strides` > `window_shape` not supported. Received: strides={strides} and window_shape={window_shape}"
             )
 
-        def dense(x: Any, _: int, padding: Any) -> Any:
+        def dense(x: Tensor, _: int, padding: Padding) -> Tensor:
             return _pool(f"{pooling_type.title()}Pool", count, x, window_shape, strides, padding, data_format, name)
 
         if max(dilations) == 1:
@@ -199,16 +261,16 @@ def pool(
 
 
 def pool_v1(
-    input: Any,
-    window_shape: Any,
+    input: TensorLike,
+    window_shape: Sequence[int],
     pooling_type: str,
-    padding: Any,
-    dilation_rate: Any = None,
-    strides: Any = None,
+    padding: Padding,
+    dilation_rate: PerAxis = None,
+    strides: PerAxis = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
-) -> Any:
+    dilations: PerAxis = None,
+) -> Tensor:
     """ "MAX" or "AVG" pooling in as many dimensions as `window_shape` has entries, from one to three.
 
     A stride cannot exceed the window. A `dilation_rate` (or `dilations`) above 1 needs strides of 1 and "VALID"
@@ -226,15 +288,15 @@ def _require_nhwc(data_format: str) -> None:
 
 
 def max_pool_with_argmax(
-    input: Any,
-    ksize: Any,
-    strides: Any,
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
     padding: str,
     data_format: str = "NHWC",
-    output_dtype: Any = dtypes.int64,
+    output_dtype: DTypeLike = dtypes.int64,
     include_batch_in_index: bool = False,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """Max pooling of NHWC images, and the flat index of each maximum.
 
     An index counts within its image, or within the whole batch with `include_batch_in_index`. A window across channels
@@ -248,16 +310,16 @@ def max_pool_with_argmax(
 
 
 def max_pool_with_argmax_v1(
-    input: Any,
-    ksize: Any,
-    strides: Any,
+    input: TensorLike,
+    ksize: PerAxis,
+    strides: PerAxis,
     padding: str,
     data_format: str = "NHWC",
-    Targmax: Any = None,
+    Targmax: DTypeLike | None = None,
     name: str | None = None,
-    output_dtype: Any = None,
+    output_dtype: DTypeLike | None = None,
     include_batch_in_index: bool = False,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """Max pooling of NHWC images, and the flat index of each maximum.
 
     An index counts within its image, or within the whole batch with `include_batch_in_index`. Its dtype is `Targmax`
@@ -268,8 +330,14 @@ def max_pool_with_argmax_v1(
 
 
 def _fractional(
-    target: Any, value: Any, pooling_ratio: Any, pseudo_random: bool, overlapping: bool, seed: int, name: Any
-) -> Any:
+    target: Op,
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
+    pseudo_random: bool,
+    overlapping: bool,
+    seed: int,
+    name: str | None,
+) -> tuple[Tensor, Tensor, Tensor]:
     if not isinstance(pooling_ratio, (list, tuple, int, float)):
         raise ValueError(f"`pooling_ratio` should be an int or a list of ints. Received: pooling_ratio={pooling_ratio}")
     ratios = per_axis(pooling_ratio, 2, False, "pooling_ratio")
@@ -284,13 +352,13 @@ def _fractional(
 
 
 def fractional_max_pool(
-    value: Any,
-    pooling_ratio: Any,
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
     pseudo_random: bool = False,
     overlapping: bool = False,
     seed: int = 0,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Max pooling of NHWC images over random cuts, which shrinks them by a ratio that need not be whole.
 
     Returns the result, and where the rows and the columns were cut. With `overlapping`, neighbouring cells share their
@@ -300,27 +368,27 @@ def fractional_max_pool(
 
 
 def fractional_avg_pool(
-    value: Any,
-    pooling_ratio: Any,
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
     pseudo_random: bool = False,
     overlapping: bool = False,
     seed: int = 0,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Like `fractional_max_pool`, with the mean of each cell."""
     return _fractional(raw.FractionalAvgPool, value, pooling_ratio, pseudo_random, overlapping, seed, name)
 
 
 def fractional_max_pool_v1(
-    value: Any,
-    pooling_ratio: Any,
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
     pseudo_random: bool = False,
     overlapping: bool = False,
     deterministic: bool = False,
     seed: int = 0,
     seed2: int = 0,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Max pooling of NHWC images over random cuts, which shrinks them by `pooling_ratio`, four floats.
 
     Returns the result, and where the rows and the columns were cut. With `overlapping`, neighbouring cells share their
@@ -336,15 +404,15 @@ def fractional_max_pool_v1(
 
 
 def fractional_avg_pool_v1(
-    value: Any,
-    pooling_ratio: Any,
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
     pseudo_random: bool = False,
     overlapping: bool = False,
     deterministic: bool = False,
     seed: int = 0,
     seed2: int = 0,
     name: str | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Like `fractional_max_pool`, with the mean of each cell."""
     return raw.FractionalAvgPool(
         value, pooling_ratio, pseudo_random, overlapping, deterministic, seed, seed2, name=name
@@ -352,8 +420,14 @@ def fractional_avg_pool_v1(
 
 
 def dilation2d(
-    input: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
-) -> Any:
+    input: TensorLike,
+    filters: TensorLike,
+    strides: PerAxis,
+    padding: str | None,
+    data_format: str,
+    dilations: PerAxis,
+    name: str | None = None,
+) -> Tensor:
     """Morphological dilation: for each window and channel, the largest sum of a pixel and its filter value.
 
     `filters` is [height, width, channels], and `strides` and `dilations` have four entries. Only "NHWC" is accepted.
@@ -363,15 +437,15 @@ def dilation2d(
 
 
 def dilation2d_v1(
-    input: Any,
-    filter: Any = None,
-    strides: Any = None,
-    rates: Any = None,
-    padding: Any = None,
+    input: TensorLike,
+    filter: TensorLike | None = None,
+    strides: PerAxis = None,
+    rates: PerAxis = None,
+    padding: str | None = None,
     name: str | None = None,
-    filters: Any = None,
-    dilations: Any = None,
-) -> Any:
+    filters: TensorLike | None = None,
+    dilations: PerAxis = None,
+) -> Tensor:
     """Morphological dilation: for each window and channel, the largest sum of a pixel and its filter value.
 
     `filter` (or `filters`) is [height, width, channels]. `strides` and `rates` (or `dilations`) have four entries.
@@ -381,8 +455,14 @@ def dilation2d_v1(
 
 
 def erosion2d(
-    value: Any, filters: Any, strides: Any, padding: str, data_format: str, dilations: Any, name: str | None = None
-) -> Any:
+    value: TensorLike,
+    filters: TensorLike,
+    strides: PerAxis,
+    padding: str,
+    data_format: str,
+    dilations: PerAxis,
+    name: str | None = None,
+) -> Tensor:
     """Morphological erosion: for each window and channel, the least of a pixel minus the mirrored filter's value.
 
     The arguments are as in `dilation2d`.
@@ -392,7 +472,9 @@ def erosion2d(
         return raw.Neg(dilation2d(raw.Neg(value), mirrored, strides, padding, data_format, dilations, name))
 
 
-def erosion2d_v1(value: Any, kernel: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Any:
+def erosion2d_v1(
+    value: TensorLike, kernel: TensorLike, strides: PerAxis, rates: PerAxis, padding: str, name: str | None = None
+) -> Tensor:
     """Morphological erosion: for each window and channel, the least of a pixel minus the mirrored kernel's value.
 
     `kernel` is [height, width, channels], and `strides` and `rates` have four entries.

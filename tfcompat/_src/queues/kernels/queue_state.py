@@ -13,7 +13,7 @@ from tfcompat._src.graph.shape_rules import bracketed, compatible
 from tfcompat._src.ops.shared import philox
 from tfcompat._src.queues.kernels.waiting import acquire
 from tfcompat._src.types import errors
-from tfcompat._src.types.arrays import Array, Dims, Opaque
+from tfcompat._src.types.arrays import Array, Opaque, Sizes
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
@@ -42,7 +42,7 @@ class Queue(Opaque):
 
     kind = "FIFOQueue"
 
-    def __init__(self, name: str, types: Sequence[DType], shapes: Sequence[Dims], capacity: int) -> None:
+    def __init__(self, name: str, types: Sequence[DType], shapes: Sequence[Sizes], capacity: int) -> None:
         if shapes and len(shapes) != len(types):
             raise invalid(f"Different number of component types ({len(types)}) and shapes ({len(shapes)}).")
         self.name, self.types, self.shapes = name, tuple(types), tuple(shapes)
@@ -210,7 +210,7 @@ class Queue(Opaque):
             self._cancel(self._consumers, "Dequeue operation was cancelled")
 
 
-def _batch(values: list[Any], dtype: DType, dims: Dims) -> Array:
+def _batch(values: list[Any], dtype: DType, dims: Sizes) -> Array:
     """Stacks the values, padding each unknown dimension to its largest size."""
     if None not in dims and values:
         return np.array(values, dtype.numpy)

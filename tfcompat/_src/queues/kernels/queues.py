@@ -1,7 +1,7 @@
 """The ops that make, fill and drain queues."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tfcompat._src.graph.shape_rules import is_full, scalar_shape, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.queues.kernels.queue_state import PaddingQueue, PriorityQueue, Queue, ShuffleQueue
 from tfcompat._src.types import dtypes, errors
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.cell import ResourceStore
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -45,7 +45,7 @@ def _register_in_order(name: str, kind: type[Queue]) -> None:
         key = shared_name or node_name
         if kind is PriorityQueue:
             component_types, shapes = (dtypes.int64, *component_types), shapes and ((), *shapes)
-        return _shared(store, container, key, kind(key, component_types, shapes, capacity))
+        return _shared(store, container, key, kind(key, component_types, cast("Sequence[Sizes]", shapes), capacity))
 
 
 _register_in_order("FIFOQueueV2", Queue)

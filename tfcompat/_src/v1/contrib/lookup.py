@@ -6,7 +6,7 @@ from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.lookup import static_tables
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.types.dtypes import DType
 
 
 def index_table_from_tensor(
@@ -14,7 +14,7 @@ def index_table_from_tensor(
     num_oov_buckets: int = 0,
     default_value: int = -1,
     hasher_spec: static_tables.HasherSpec = static_tables.FastHashSpec,
-    dtype: DTypeLike = dtypes.string,
+    dtype: DType = dtypes.string,
     name: str | None = None,
 ) -> static_tables.LookupInterface:
     """A table from each entry of `mapping` to its position.

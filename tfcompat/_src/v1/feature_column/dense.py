@@ -277,6 +277,7 @@ def _weighted_sum(column: Any, features: Any, units: int, combiner: str, variabl
         part if part is None or part.shape.rank == 2 else layout.reshape(part, [part.dense_shape[0], -1])
         for part in column.ids_and_weights(features)
     ]
+    assert ids is not None  # only the weights are optional
     return safe_embedding_lookup_sparse_v1(table, ids, weights, combiner)
 
 

@@ -54,7 +54,9 @@ def OptionalHasValue(optional: OptionalValue) -> Array:
     host=True,
     exact=True,
 )
-def OptionalGetValue(optional: OptionalValue, *, output_types: Sequence[DType], output_shapes: Sequence[Dims]) -> Any:
+def OptionalGetValue(
+    optional: OptionalValue, *, output_types: Sequence[DType], output_shapes: Sequence[Dims]
+) -> list[Array]:
     if optional.components is None:
         raise invalid("The given optional does not have a value.")
     if len(optional.components) != len(output_types):

@@ -7,7 +7,8 @@ from typing import Any
 
 from tfcompat._src.graph.gradient_tools import Grads
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.dtypes import DType
@@ -23,7 +24,7 @@ _REPORTED_AS = (
 )
 
 
-def register(callback: Any) -> str:
+def register(callback: object) -> str:
     token = f"pyfunc_{next(_serial_numbers)}"
     callbacks[token] = callback
     return token
@@ -48,7 +49,7 @@ def _call(input: list[Array], *, token: str, Tout: Sequence[DType]) -> list[Arra
         raise as_op_error(error)  # noqa: B904 - it sets the cause
 
 
-def _define(name: str, more_attrs: str = "", stateful: bool = True) -> Any:
+def _define(name: str, more_attrs: str = "", stateful: bool = True) -> Op:
     attrs = f"Tin: list(type); Tout: list(type){more_attrs}"
     return op(
         name=name,
@@ -68,5 +69,5 @@ EagerPyFunc = _define("EagerPyFunc", "; is_async: bool = False")
 
 
 @EagerPyFunc.gradient
-def _(node: Operation, *grads: Any) -> Grads:
+def _(node: Operation, *grads: Tensor | None) -> Grads:
     return callbacks[node.attrs["token"]].gradient(node, grads)  # type: ignore[no-any-return]

@@ -1,5 +1,6 @@
 """The TensorList ops, which TensorArray and the gradients of loops are made of."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,15 +40,15 @@ def _held(handle: Tensor, dtype: DType, element_shape: Tensor | None = None) -> 
     return dims if element_shape is None else merge_dims(dims, shape_value(element_shape))
 
 
-def _element(handle: Tensor, dtype: DType, element_shape: Tensor) -> Any:
+def _element(handle: Tensor, dtype: DType, element_shape: Tensor) -> Dims | Handle:
     return () if dtype is dtypes.variant else _held(handle, dtype, element_shape)
 
 
-def _list_like(handle: Tensor, *_: Any) -> Any:
+def _list_like(handle: Tensor, *_: Tensor) -> Dims | Handle:
     return handle.handle_data or ()
 
 
-def _with_item(handle: Tensor, dims: Dims, dtype: DType) -> Any:
+def _with_item(handle: Tensor, dims: Dims, dtype: DType) -> Dims | Handle:
     if not compatible(held := _held(handle, dtype), dims):
         raise ValueError(
             f"Tried to set a tensor with incompatible shape at a list index. Item element shape: {bracketed(dims)} "
@@ -77,7 +78,7 @@ def _is_itemwise(xp: ArrayModule, items: TensorList, index: Array = 0) -> bool:
     return xp is np or (isinstance(items, ItemList) and is_concrete(index))
 
 
-def _read(xp: ArrayModule, items: Any, index: Array, element_shape: Array) -> Any:
+def _read(xp: ArrayModule, items: TensorList, index: Array, element_shape: Array) -> Array | TensorList:
     if isinstance(items, ItemList) and is_concrete(index):
         item = items.at(int(index))
     else:
@@ -86,7 +87,7 @@ def _read(xp: ArrayModule, items: Any, index: Array, element_shape: Array) -> An
     return _unset(xp, items, element_shape) if item is None else item
 
 
-def _buffer_for(xp: ArrayModule, items: StackedList, item: Any, capacity: Any) -> Array:
+def _buffer_for(xp: ArrayModule, items: StackedList, item: Array | TensorList, capacity: Callable[[], int]) -> Array:
     if isinstance(item, TensorList) or (items.buffer is not None and items.buffer.shape[1:] != item.shape):
         raise NotCompilable("a list holds lists, or elements of different shapes")
     return xp.zeros((capacity(), *item.shape), item.dtype) if items.buffer is None else xp.asarray(items.buffer)
@@ -109,7 +110,7 @@ def _whole(xp: ArrayModule, items: TensorList, element_shape: Array) -> Array:
     return zeros(xp, (length, *_unset(np, items, element_shape).shape), items.dtype)
 
 
-def _new_list(element_shape: Tensor, *_: Any, element_dtype: DType) -> Handle:
+def _new_list(element_shape: Tensor, *_: Tensor, element_dtype: DType) -> Handle:
     return Handle(element_dtype, shape_value(element_shape))
 
 
@@ -181,7 +182,7 @@ def TensorListElementShape(input_handle: TensorList) -> Array:
     shape=lambda handle, tensor: _with_item(handle, tensor.dims, tensor.dtype.base_dtype),
     **_TYPED,
 )
-def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Any) -> TensorList:
+def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Array | TensorList) -> TensorList:
     items = input_handle
     if items.limit >= 0:
         message = f"Tried to push item into a full list list size: {{}} max_num_elements: {items.limit}"
@@ -190,7 +191,7 @@ def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Any) -> Tenso
         return (items if isinstance(items, ItemList) else items.with_items(items.items())).appended(tensor)
     if not items.has_room:
         raise NotCompilable("a list of unknown length grows")
-    buffer = _buffer_for(xp, items, tensor, items.static_length).at[items.length].set(tensor)
+    buffer = set_at(_buffer_for(xp, items, tensor, items.static_length), items.length, tensor)
     return items.with_buffer(buffer).with_length(items.length + 1)  # type: ignore[no-any-return]
 
 
@@ -221,7 +222,9 @@ def _require_index(items: TensorList, index: Array, verb: str) -> None:
     known="index element_shape",
     exact=True,
 )
-def TensorListGetItem(xp: ArrayModule, input_handle: TensorList, index: Array, element_shape: Array) -> Any:
+def TensorListGetItem(
+    xp: ArrayModule, input_handle: TensorList, index: Array, element_shape: Array
+) -> Array | TensorList:
     _require_index(input_handle, index, "access")
     return _read(xp, input_handle, index, element_shape)
 
@@ -234,7 +237,12 @@ def TensorListGetItem(xp: ArrayModule, input_handle: TensorList, index: Array, e
     **_TYPED,
 )
 def TensorListSetItem(
-    xp: ArrayModule, input_handle: TensorList, index: Array, item: Any, *, resize_if_index_out_of_bounds: bool = False
+    xp: ArrayModule,
+    input_handle: TensorList,
+    index: Array,
+    item: Array | TensorList,
+    *,
+    resize_if_index_out_of_bounds: bool = False,
 ) -> TensorList:
     items = input_handle
     with_rank(index.shape, 0, "index must be a scalar")
@@ -252,7 +260,7 @@ def TensorListSetItem(
         result = packed.with_buffer(None)
         result.only = index, item
         return result
-    return packed.with_buffer(_buffer_for(xp, packed, item, packed.static_length).at[index].set(item))
+    return packed.with_buffer(set_at(_buffer_for(xp, packed, item, packed.static_length), index, item))
 
 
 def _resized(items: TensorList, size: int) -> TensorList:
@@ -294,7 +302,7 @@ def _gather_shape(handle: Tensor, indices: Tensor, element_shape: Tensor, *, ele
     return _rows(indices.dims[0] if indices.dims else None, _held(handle, element_dtype, element_shape))
 
 
-def _require_indices(xp: ArrayModule, indices: Array, length: Any) -> None:
+def _require_indices(xp: ArrayModule, indices: Array, length: Array | int) -> None:
     with_rank(indices.shape, 1, "indices must be a vector")
     ok = (indices >= 0) & (indices < length)
     require_each(

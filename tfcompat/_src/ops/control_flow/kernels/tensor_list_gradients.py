@@ -1,7 +1,5 @@
 """Gradients of the TensorList ops. The gradient of a list is a list of the same length."""
 
-from typing import Any
-
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
@@ -29,7 +27,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return raw.TensorListGather(grad, _row_numbers(tensor), shape_of(tensor)[1:], element_dtype=tensor.dtype), None
 
 
-def _row_numbers(tensor: Tensor) -> Any:
+def _row_numbers(tensor: Tensor) -> Tensor:
     rows = known_int(first := shape_of(tensor)[0])
     return raw.Range(0, first if rows is None else rows, 1)
 
@@ -91,7 +89,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 @lists.TensorListConcatV2.gradient
-def _(node: Operation, grad: Tensor, lengths_grad: Any) -> Grads:
+def _(node: Operation, grad: Tensor, lengths_grad: Tensor | None) -> Grads:
     return raw.TensorListSplit(grad, -1, node.outputs[1]), None, None
 
 

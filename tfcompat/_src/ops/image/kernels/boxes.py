@@ -82,14 +82,14 @@ def _random_crop(draws: Draws, full_height: int, full_width: int, areas: Array, 
     return np.array([top, left, top + height, left + width])
 
 
-def _covers(crop: Array, objects: Array, share: Any) -> bool:
+def _covers(crop: Array, objects: Array, share: Array | float) -> bool:
     areas = _F((objects[:, 2:] - objects[:, :2]).prod(1))
     shared = np.maximum(np.minimum(objects[:, 2:], crop[2:]) - np.maximum(objects[:, :2], crop[:2]), 0).prod(1)
     return bool(((areas >= 1) & (_F(shared) / areas >= share)).any())
 
 
 def _distorted_box(
-    stream: Array, image_size: Array, boxes: Array, share: Any, attrs: dict[str, Any]
+    stream: Array, image_size: Array, boxes: Array, share: Array | float, attrs: dict[str, Any]
 ) -> tuple[Array, ...]:
     aspects, areas = (np.array(attrs[name], _F) for name in ("aspect_ratio_range", "area_range"))
     height, width, _ = image_size.tolist()

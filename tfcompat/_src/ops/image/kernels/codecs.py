@@ -21,7 +21,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.image.kernels import jpeg, png
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
@@ -157,7 +157,7 @@ def _as_dtype(pixels: Array, dtype: DType, kind: str) -> Array:
     return pixels if dtype is dtypes.uint16 else pixels * np.float32(1 / np.iinfo(pixels.dtype).max)
 
 
-def _image_shape(contents: Tensor, *, channels: int = 3) -> Dims:
+def _image_shape(contents: Tensor, *, channels: int = 3) -> Sizes:
     with_rank(contents.dims, 0, f"`contents` must be scalar but got shape {bracketed(contents.dims)}")
     if channels < 0:
         raise ShapeError(f"channels must be non-negative, got {channels}")
@@ -345,10 +345,8 @@ def EncodeJpegVariableQuality(images: Array, quality: Array) -> Array:
 
 
 def _encoded_png_shape(image: Tensor) -> Dims:
-    return (
-        with_rank_at_least(image.dims, 3, f"Image must be at least 3-dimensional: {bracketed(image.dims)}")
-        and image.dims[:-3]
-    )
+    dims = with_rank_at_least(image.dims, 3, f"Image must be at least 3-dimensional: {bracketed(image.dims)}")
+    return dims and dims[:-3]
 
 
 @op(

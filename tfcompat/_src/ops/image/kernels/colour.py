@@ -53,11 +53,11 @@ def RGBToHSV(xp: ArrayModule, images: Array) -> Array:
 
 
 @RGBToHSV.gradient
-def _(node: Operation, grad: Any) -> Grads:
+def _(node: Operation, grad: Tensor) -> Grads:
     """Ties go to the first of red, green and blue."""
     images, dtype = node.inputs[0], grad.dtype
 
-    def marker(position: Any) -> Any:
+    def marker(position: Tensor) -> Tensor:
         return raw.Cast(raw.Equal(position[..., None], np.arange(3)), DstT=dtype)
 
     brightest, darkest = marker(raw.ArgMax(images, -1)), marker(raw.ArgMin(images, -1))

@@ -1,7 +1,8 @@
 """Sampling images at computed points: resized crops, projective transforms and glimpses."""
 
 import itertools
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class _Samples(NamedTuple):
 
 def _samples(xp: ArrayModule, boxes: Array, axis: int, size: int, count: int, method: str) -> _Samples:
     steps: Array
+    at: Array
+    progress: Array
     start, end, steps = boxes[:, axis, None], boxes[:, axis + 2, None], np.arange(count, dtype=np.float32)[None]
     if count > 1:
         at, progress = start * (size - 1) + steps * ((end - start) * (size - 1) / (count - 1)), steps / (count - 1)
@@ -47,7 +50,12 @@ def _samples(xp: ArrayModule, boxes: Array, axis: int, size: int, count: int, me
 
 
 def _grid(
-    xp: ArrayModule, shape: Any, boxes: Array, box_ind: Array, size: Any, method: str
+    xp: ArrayModule,
+    shape: Sequence[int] | Array,
+    boxes: Array,
+    box_ind: Array,
+    size: Sequence[int] | Array,
+    method: str,
 ) -> tuple[Array, _Samples, _Samples]:
     if min(shape[1:3]) <= 0 or min(size) <= 0:
         raise invalid("image and crop dimensions must be positive")
@@ -66,7 +74,7 @@ def _corners(image: Array, which: Array, rows: _Samples, columns: _Samples) -> l
     return [image[which, y, x].astype(np.float32) for y in rows[:2] for x in columns[:2]]
 
 
-def _box_count(boxes: Tensor, box_ind: Tensor) -> Any:
+def _box_count(boxes: Tensor, box_ind: Tensor) -> int | None:
     count, width = with_rank(boxes.dims, 2, "boxes must be 2-D")
     merge_dim(width, 4, "boxes must have 4 columns")
     return merge_dim(
@@ -187,7 +195,7 @@ def _project(
     images: Array,
     transforms: Array,
     size: Array,
-    fill_value: Any = 0,
+    fill_value: Array | float = 0,
     *,
     interpolation: str,
     fill_mode: str = "CONSTANT",
@@ -278,7 +286,7 @@ def _define_glimpse(name: str, always_from_centre: bool) -> None:
             raise invalid(f"noise must be uniform, gaussian or zero, and agree with uniform_noise; got {noise}")
         if size.min() < 0:
             raise invalid(f"size must not be negative, got {size}")
-        extent = np.float32(input.shape[1:3])
+        extent = np.array(input.shape[1:3], np.float32)
         at = offsets * extent if normalized else offsets
         if centered:
             at = (at / 2 if normalized or always_from_centre else at) + extent / 2

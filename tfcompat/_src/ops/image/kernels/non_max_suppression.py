@@ -29,12 +29,14 @@ def _iou_of(boxes: Array) -> Overlap:
     return iou
 
 
-def _ranked(scores: Array, floor: Any) -> Array:
+def _ranked(scores: Array, floor: Array | float) -> Array:
     order = np.argsort(-scores, kind="stable")
     return order[scores[order] > floor]
 
 
-def _select(overlap: Overlap, scores: Array, most: int, threshold: Any, floor: Any) -> Array:
+def _select(
+    overlap: Overlap, scores: Array, most: Array | int, threshold: Array | float, floor: Array | float
+) -> Array:
     remaining, kept = _ranked(scores, floor), []  # type: ignore[var-annotated]
     while len(remaining) and len(kept) < most:
         kept.append(remaining[0])
@@ -42,7 +44,9 @@ def _select(overlap: Overlap, scores: Array, most: int, threshold: Any, floor: A
     return np.array(kept, np.int32)
 
 
-def _select_softly(overlap: Overlap, scores: Array, most: int, floor: Any, sigma: Any) -> tuple[Array, Array]:
+def _select_softly(
+    overlap: Overlap, scores: Array, most: Array | int, floor: Array | float, sigma: Array | float
+) -> tuple[Array, Array]:
     """Soft-NMS (Bodla et al., 2017): an overlap lowers a score, where it would otherwise remove the box."""
     heap = [(-scores[box], box, 0) for box in _ranked(scores, floor).tolist()]
     kept: list[int] = []
@@ -58,7 +62,7 @@ def _select_softly(overlap: Overlap, scores: Array, most: int, floor: Any, sigma
     return np.array(kept, np.int32), np.array(kept_scores, np.float32)
 
 
-def _check_limits(most: Array, threshold: Any) -> None:
+def _check_limits(most: Array, threshold: Array | float) -> None:
     if not 0 <= threshold <= 1:
         raise invalid("iou_threshold must be in [0, 1]")
     if most < 0:
@@ -86,12 +90,14 @@ def _selected_shape(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_to_max_o
     return (known_int(limits[0]) if pad_to_max_output_size else None,)
 
 
-def _suppress(boxes: Array, scores: Array, most: Array, iou_threshold: Any, score_threshold: Any = -np.inf) -> Array:
+def _suppress(
+    boxes: Array, scores: Array, most: Array, iou_threshold: Array | float, score_threshold: Array | float = -np.inf
+) -> Array:
     _check_limits(most, iou_threshold)
     return _select(_iou_of(boxes), scores, most, iou_threshold, score_threshold)
 
 
-def _padded(values: Array, size: Any) -> Array:
+def _padded(values: Array, size: Array | int) -> Array:
     return np.pad(values, [(0, int(size) - len(values))] + [(0, 0)] * (values.ndim - 1))
 
 

@@ -15,13 +15,13 @@ from tfcompat._src.ops.image.kernels import resampling
 from tfcompat._src.ops.image.kernels.resampling import Taps
 from tfcompat._src.ops.nn.kernels.convolution import layout_of
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 
 PIXELS = "floating|signed|uint16|uint8"
 
 
-def target_size(size: Tensor, name: str = "size") -> Any:
+def target_size(size: Tensor, name: str = "size") -> Sizes:
     """The height and width that a size input holds, as far as they are known."""
     (length,) = with_rank(size.dims, 1, f"{name} must be 1-dimensional")
     if length not in (2, None):
@@ -38,7 +38,7 @@ def check_volume(shape: Sequence[int]) -> None:
         total *= size
 
 
-def _resized_shape(images: Tensor, size: Tensor, *_: Tensor) -> Dims:
+def _resized_shape(images: Tensor, size: Tensor, *_: Tensor) -> Sizes:
     batch, _h, _w, channels = with_rank(images.dims, 4, "input must be 4-dimensional")
     return batch, *target_size(size), channels
 
@@ -48,14 +48,14 @@ def _original_shape(grads: Tensor, original: Tensor, *_: Tensor) -> Dims:
     return with_rank(original.dims, 4, "original_image must be 4-dimensional")
 
 
-def _taps(plan: Callable[..., Taps], shape: Sequence[int], size: Sequence[int], *options: bool) -> list[Taps]:
+def _taps(plan: Callable[..., Taps], shape: Sequence[int], size: Sequence[int] | Array, *options: bool) -> list[Taps]:
     if options == (True, True):
         raise invalid("If half_pixel_centers is True, align_corners must be False.")
     _check_sizes(shape, size)
     return [plan(int(old), int(new), *options) for old, new in zip(shape[1:3], size)]
 
 
-def _check_sizes(shape: Sequence[int], size: Sequence[int]) -> None:
+def _check_sizes(shape: Sequence[int], size: Sequence[int] | Array) -> None:
     if min(size) <= 0:
         raise invalid("output dimensions must be positive")
     if min(shape[1:]) <= 0:
@@ -133,7 +133,7 @@ def ResizeNearestNeighborGrad(
     )
 
 
-def _nearest_gradient(transpose: Op) -> Any:
+def _nearest_gradient(transpose: Op) -> Callable[[Operation, Tensor], Grads]:
     return lambda node, grad: [transpose(grad, shape_of(node.inputs[0])[1:3], **node.attrs), None]
 
 
@@ -168,7 +168,7 @@ _define_gradient(ResizeBicubic, resampling.bicubic, "float32|float64")
 
 
 def _filter_taps(
-    shape: Sequence[int], size: Any, scale: Array, translation: Array, kind: str, antialias: bool
+    shape: Sequence[int], size: Sequence[int] | Array, scale: Array, translation: Array, kind: str, antialias: bool
 ) -> list[Taps]:
     _check_sizes(shape, size)
     if kind.lower() not in resampling.FILTERS:
@@ -246,7 +246,9 @@ def _fused_shape(input: Tensor, *rest: Tensor, strides: Sequence[int], padding: 
     for length, expected in zip(with_rank(paddings.dims, 2), (4, 2)):
         merge_dim(length, expected)
     amounts: Any = partial_values(paddings) or (None,) * 8
-    padded = tuple(None if None in parts else sum(parts) for parts in zip(dims, amounts[::2], amounts[1::2]))
+    padded = tuple(
+        None if n is None or None in pair else n + sum(pair) for n, *pair in zip(dims, amounts[::2], amounts[1::2])
+    )
     return layout_of(4, False, strides, padding, (), "NHWC", (1,) * 4).output_dims(padded, filters.dims)
 
 

@@ -140,7 +140,7 @@ def ParseTensor(serialized: Array, *, out_type: DType) -> Array:
     try:
         proto = messages.TensorProto.FromString(serialized[()])
     except DecodeError:
-        shown = base64.urlsafe_b64encode(serialized[()][:_SHOWN_BYTES]).decode()
+        shown = base64.urlsafe_b64encode(serialized.item()[:_SHOWN_BYTES]).decode()
         raise invalid(f"Could not parse `serialized` as TensorProto, base64: {shown}") from None
     try:
         if (found := dtypes.as_dtype(proto.dtype)) is not out_type:

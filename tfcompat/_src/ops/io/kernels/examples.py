@@ -1,24 +1,25 @@
 """The ops that parse Example and SequenceExample records. The older forms differ only in where the keys are given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
 
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import same_shape, with_rank, with_rank_at_most
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.io.kernels.features import Records
 from tfcompat._src.protos import messages
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
+from tfcompat._src.types.dtypes import DType
 
 Columns = tuple[Sequence[Array], ...]
 
 
-def _texts(keys: Any) -> list[str]:
+def _texts(keys: Array | Sequence[Array]) -> list[str]:
     """From a string tensor, or a list of scalar ones."""
-    return [key.decode() for key in (keys.ravel().tolist() if type(keys) is np.ndarray else (k[()] for k in keys))]
+    return [key.decode() for key in (keys.ravel().tolist() if type(keys) is np.ndarray else (k.item() for k in keys))]
 
 
 def _by_feature(settings: Sequence[Sequence[object]]) -> list[tuple[Any, ...]]:
@@ -32,7 +33,7 @@ def _columns(width: int, read: Callable[..., Any], *settings: Sequence[Any]) -> 
     return tuple(zip(*(read(*each) for each in _by_feature(settings)))) or ((),) * width
 
 
-def _plain(records: Records, sparse: Any, sparse_types: Any, *dense: Any) -> Columns:
+def _plain(records: Records, sparse: Sequence[str], sparse_types: Sequence[DType], *dense: Sequence[Any]) -> Columns:
     """`dense` is the keys, dtypes, shapes and defaults."""
     values = [records.dense(*each) for each in _by_feature(dense)]
     return *_columns(3, records.sparse, sparse, sparse_types), values
@@ -43,7 +44,7 @@ def _sparse_shapes(batch: Dims, count: int, inner_rank: int) -> list[Dims]:
     return [(None, rank)] * count + [(None,)] * count + [(rank,)] * count
 
 
-def _batched(batch: Dims, shapes: Sequence[Dims], *steps: None) -> list[Dims]:
+def _batched(batch: Dims, shapes: Sequence[Sizes], *steps: None) -> list[Dims]:
     for dims in shapes:
         if dims is None or None in dims[0 if steps else 1 :]:
             raise ValueError(f"The shape of a dense feature is not known well enough: {dims}")
@@ -54,13 +55,19 @@ def _splits_dims(batch: Dims) -> Dims:
     return (batch[0] + 1 if batch and batch[0] is not None else None,)
 
 
-def _plain_shapes(batch: Dims, sparse: Sequence[Any], dense: Sequence[Dims], ragged: Sequence[Any]) -> list[Dims]:
+def _plain_shapes(batch: Dims, sparse: Sequence[Any], dense: Sequence[Sizes], ragged: Sequence[Any]) -> list[Dims]:
     ragged_shapes = [(None,)] * len(ragged) + [_splits_dims(batch)] * len(ragged)
     return _sparse_shapes(batch, len(sparse), 1) + _batched(batch, dense) + ragged_shapes
 
 
 def _example_rule(rank: int | None) -> Callable[..., list[Dims]]:
-    def rule(serialized: Tensor, *_: Any, sparse_types: Any, dense_shapes: Any, ragged_value_types: Any = ()) -> Any:
+    def rule(
+        serialized: Tensor,
+        *_: Tensor | list[Tensor],
+        sparse_types: Sequence[DType],
+        dense_shapes: Sequence[Sizes],
+        ragged_value_types: Sequence[DType] = (),
+    ) -> list[Dims]:
         batch = with_rank_at_most(serialized.dims, 1) if rank is None else with_rank(serialized.dims, rank)
         return _plain_shapes(batch, sparse_types, dense_shapes, ragged_value_types)
 
@@ -83,7 +90,9 @@ _TYPES = "sparse_types: list(type); Tdense: list(type); dense_shapes: list(shape
     shape=_example_rule(1),
     host=True,
 )
-def ParseExample(*inputs: Any, sparse_types: Any, Tdense: Any, dense_shapes: Any) -> Columns:
+def ParseExample(
+    *inputs: Any, sparse_types: Sequence[DType], Tdense: Sequence[DType], dense_shapes: Sequence[Dims]
+) -> Columns:
     serialized, names, sparse, dense, defaults = inputs
     records = Records(serialized, names)
     return _plain(records, _texts(sparse), sparse_types, _texts(dense), Tdense, dense_shapes, defaults)
@@ -97,7 +106,12 @@ def ParseExample(*inputs: Any, sparse_types: Any, Tdense: Any, dense_shapes: Any
     host=True,
 )
 def ParseSingleExample(
-    *inputs: Any, sparse_keys: Any, dense_keys: Any, sparse_types: Any, Tdense: Any, dense_shapes: Any
+    *inputs: Any,
+    sparse_keys: Sequence[str],
+    dense_keys: Sequence[str],
+    sparse_types: Sequence[DType],
+    Tdense: Sequence[DType],
+    dense_shapes: Sequence[Dims],
 ) -> Columns:
     return _plain(Records(inputs[0]), sparse_keys, sparse_types, dense_keys, Tdense, dense_shapes, inputs[1])
 
@@ -113,7 +127,12 @@ def ParseSingleExample(
     host=True,
 )
 def ParseExampleV2(
-    *inputs: Any, sparse_types: Any, Tdense: Any, dense_shapes: Any, ragged_value_types: Any, ragged_split_types: Any
+    *inputs: Any,
+    sparse_types: Sequence[DType],
+    Tdense: Sequence[DType],
+    dense_shapes: Sequence[Dims],
+    ragged_value_types: Sequence[DType],
+    ragged_split_types: Sequence[DType],
 ) -> Columns:
     serialized, names, sparse, dense, ragged, defaults = inputs
     records = Records(serialized, names)
@@ -122,7 +141,7 @@ def ParseExampleV2(
 
 
 def _sequence_rule(rank: int | None) -> Callable[..., list[Dims]]:
-    def rule(serialized: Tensor, *_: Any, **attrs: Any) -> list[Dims]:
+    def rule(serialized: Tensor, *_: Tensor | list[Tensor], **attrs: Any) -> list[Dims]:
         batch = with_rank_at_most(serialized.dims, 1) if rank is None else with_rank(serialized.dims, rank)
         context = attrs["context_sparse_types"], attrs["context_dense_shapes"]
         shapes = _plain_shapes(batch, *context, attrs.get("context_ragged_value_types", ()))
@@ -157,7 +176,7 @@ def _sequence_op(name: str, inputs: str, rank: int | None, extra_attrs: str = ""
     attrs = [extra_attrs, *(f"{n}: int = 0" for n in counts), *(f"{t}: list(type) = []" for t in types)]
     attrs += [f"{part}_dense_shapes: list(shape) = []" for part in ("context", "feature_list")]
 
-    def register(kernel: Callable[..., Columns]) -> Any:
+    def register(kernel: Callable[..., Columns]) -> Op:
         signature = {"inputs": inputs, "outputs": outputs, "attrs": "; ".join(attrs)}
         defined = op(name=name, shape=_sequence_rule(rank), host=True, **signature)(kernel)
         defined.kernel_attr_names = defined.attrs_taken_by(kernel)
@@ -166,12 +185,16 @@ def _sequence_op(name: str, inputs: str, rank: int | None, extra_attrs: str = ""
     return register
 
 
-def _context(records: Records, sparse: Any, dense: Any, defaults: Any, attrs: dict[str, Any]) -> Columns:
+def _context(
+    records: Records, sparse: Sequence[str], dense: Sequence[str], defaults: Sequence[Array], attrs: dict[str, Any]
+) -> Columns:
     types, shapes = attrs["Tcontext_dense"], attrs["context_dense_shapes"]
     return _plain(records, sparse, attrs["context_sparse_types"], dense, types, shapes, defaults)
 
 
-def _lists(records: Records, sparse: Any, dense: Any, optional: Any, attrs: dict[str, Any]) -> Columns:
+def _lists(
+    records: Records, sparse: Sequence[str], dense: Sequence[str], optional: Sequence[bool], attrs: dict[str, Any]
+) -> Columns:
     types, shapes = attrs["feature_list_dense_types"], attrs["feature_list_dense_shapes"]
     return (
         *_columns(3, records.sparse_list, sparse, attrs["feature_list_sparse_types"]),
@@ -205,7 +228,13 @@ def _parse_sequences(serialized: Array, names: Array, *inputs: Any, **attrs: Any
     )
 
 
-def _older_sequences(records: Records, keys: list[Any], optional: Any, defaults: Any, attrs: Any) -> Columns:
+def _older_sequences(
+    records: Records,
+    keys: Sequence[Sequence[str]],
+    optional: Container[str],
+    defaults: Sequence[Array],
+    attrs: dict[str, Any],
+) -> Columns:
     flags = [key in optional for key in keys[3]]
     return _context(records, keys[0], keys[1], defaults, attrs) + _lists(records, keys[2], keys[3], flags, attrs)
 
@@ -216,7 +245,7 @@ def _older_sequences(records: Records, keys: list[Any], optional: Any, defaults:
     1,
     "; ".join([f"{_OPTIONAL}: list(string)", *(f"{kind}_keys: list(string)" for kind in _KEYS)]),
 )
-def _parse_sequence_batch(serialized: Array, names: Array, defaults: Any, **attrs: Any) -> Columns:
+def _parse_sequence_batch(serialized: Array, names: Array, defaults: Sequence[Array], **attrs: Any) -> Columns:
     keys = [attrs[f"{kind}_keys"] for kind in _KEYS]
     return _older_sequences(Records(serialized, names, sequences=True), keys, attrs[_OPTIONAL], defaults, attrs)
 

@@ -10,7 +10,7 @@ import numpy as np
 from tfcompat._src.graph.shape_rules import bracketed
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, errors
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Shape
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
@@ -25,7 +25,7 @@ def _field(dtype: DType) -> str:
     return _FIELDS[dtype]
 
 
-def _zero(dtype: DType) -> Any:
+def _zero(dtype: DType) -> bytes | int:
     return b"" if dtype is dtypes.string else 0
 
 
@@ -78,7 +78,7 @@ class Records:
         types = f"Expected type: {_TYPE_NAMES[wanted]}, but the record has {_TYPE_NAMES[found]}"
         return self._error(index, f"{where}.  Data types don't match. {types}")
 
-    def _rows(self, key: str, dtype: DType, missing: Any = ()) -> list[Any]:
+    def _rows(self, key: str, dtype: DType, missing: Sequence[object] | None = ()) -> list[Any]:
         field, rows = _field(dtype), []
         for index, features in enumerate(self._features):
             feature = features.get(key)
@@ -88,11 +88,13 @@ class Records:
             rows.append(missing if kind is None else getattr(feature, field).value)
         return rows
 
-    def _wrong_count(self, index: int, where: str, dtype: DType, row: Any, dims: Dims, how: str) -> errors.OpError:
+    def _wrong_count(
+        self, index: int, where: str, dtype: DType, row: Sequence[object], dims: Shape, how: str
+    ) -> errors.OpError:
         sizes = f"values size: {len(row)} but output shape: {bracketed(dims)}. Can't parse serialized Example."
         return self._error(index, f"{where}.  Number of {_field(dtype)[:-5]} values {how}.  {sizes}")
 
-    def dense(self, key: str, dtype: DType, dims: Dims, default: Array) -> Array:
+    def dense(self, key: str, dtype: DType, dims: Shape, default: Array) -> Array:
         if dims and dims[0] is None:
             return self._padded(key, dtype, dims, default)
         size = math.prod(dims)
@@ -109,7 +111,7 @@ class Records:
                 raise self._wrong_count(index, f"Key: {key}, Index: {index}", dtype, row, dims, "!= expected")
         return _joined(rows, dtype).reshape(self._batch + dims)
 
-    def _padded(self, key: str, dtype: DType, dims: Dims, padding: Array) -> Array:
+    def _padded(self, key: str, dtype: DType, dims: Shape, padding: Array) -> Array:
         if padding.size != 1:
             raise invalid(f"The padding of {key} must be a single element, but has shape {bracketed(padding.shape)}.")
         rows, stride = self._rows(key, dtype), max(math.prod(dims[1:]), 1)
@@ -150,7 +152,7 @@ class Records:
             groups.append([getattr(feature, field).value for feature in steps])
         return groups, list(itertools.chain.from_iterable(groups))
 
-    def dense_list(self, key: str, dtype: DType, dims: Dims, may_be_missing: bool) -> tuple[Array, Array]:
+    def dense_list(self, key: str, dtype: DType, dims: Shape, may_be_missing: bool) -> tuple[Array, Array]:
         groups, _ = self._steps(key, dtype, not may_be_missing)
         size, longest = math.prod(dims), _longest(groups)
         result = np.full((len(groups), longest * size), _zero(dtype), dtype.numpy)

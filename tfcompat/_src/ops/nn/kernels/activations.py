@@ -1,13 +1,13 @@
 """Rectifiers, their smooth relatives, and adding a bias."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import (
     bracketed,
     merge_dim,
@@ -29,11 +29,11 @@ def _backprop_shape(gradients: Tensor, other: Tensor) -> Dims:
     return merge_dims(gradients.dims, other.dims, "Inputs to the gradient must be the same size")
 
 
-def _forward(dtypes: str, **traits: bool) -> Any:
+def _forward(dtypes: str, **traits: bool) -> Callable[[Callable[..., Array]], Op]:
     return op(inputs="features: T", outputs="activations: T", attrs=f"T: {dtypes}", shape=same_shape, **traits)
 
 
-def _backward(dtypes: str, saved: str = "features") -> Any:
+def _backward(dtypes: str, saved: str = "features") -> Callable[[Callable[..., Array]], Op]:
     return op(inputs=f"gradients: T, {saved}: T", outputs="backprops: T", attrs=f"T: {dtypes}", shape=_backprop_shape)
 
 
@@ -107,7 +107,7 @@ def SoftsignGrad(xp: ArrayModule, gradients: Array, features: Array) -> Array:
     return gradients / xp.square(1 + xp.abs(features))
 
 
-def _slope_gradient(backward: Any, saved: str) -> Any:
+def _slope_gradient(backward: Op, saved: str) -> Callable[[Operation, Tensor], Grads]:
     def gradient(node: Operation, grad: Tensor) -> Grads:
         return [backward(grad, getattr(node, saved)[0], **node.attrs)]
 
@@ -120,11 +120,11 @@ for _activation, _slope in ((LeakyRelu, LeakyReluGrad), (Softsign, SoftsignGrad)
     _activation.gradient(_slope_gradient(_slope, "inputs"))
 
 
-def _piecewise_linear_gradient(backward: Any) -> Any:
+def _piecewise_linear_gradient(backward: Op) -> Callable[[Operation, Tensor], Grads]:
     return lambda node, grad: [backward(grad, node.inputs[1], **node.attrs), raw.ZerosLike(node.inputs[1])]
 
 
-def _exponential_tail_gradient(backward: Any) -> Any:
+def _exponential_tail_gradient(backward: Op) -> Callable[[Operation, Tensor], Grads]:
     def gradient(node: Operation, grad: Tensor) -> Grads:
         gradients, outputs = node.inputs
         return backward(grad, outputs), raw.SelectV2(raw.Less(outputs, 0), grad * gradients, raw.ZerosLike(outputs))

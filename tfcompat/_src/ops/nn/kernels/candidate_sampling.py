@@ -71,10 +71,12 @@ def _check_true(true_classes: Array, num_true: int) -> None:
         raise invalid(f"true_classes must have num_true columns, expected: {num_true} was: {true_classes.shape[1]}")
 
 
-def _sampler(name: str, attrs: str = "range_max: int", state: Any = philox.stream_cell) -> Any:
+def _sampler(
+    name: str, attrs: str = "range_max: int", state: Callable[..., Cell] = philox.stream_cell
+) -> Callable[[Callable[..., tuple[Array, ...]]], None]:
     """Registers a kernel that takes every attribute by `**`."""
 
-    def register(kernel: Any) -> None:
+    def register(kernel: Callable[..., tuple[Array, ...]]) -> None:
         defined = op(
             name=name,
             inputs="true_classes: int64",

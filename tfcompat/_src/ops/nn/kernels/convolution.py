@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
 
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, is_full, shape_value, with_rank
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.nn.kernels import convolution_math
 from tfcompat._src.ops.nn.kernels.windows import (
     Ints,
@@ -23,7 +23,7 @@ from tfcompat._src.ops.nn.kernels.windows import (
     unimplemented,
     window_over,
 )
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape, Sizes
 
 _DEPTHWISE_SLOWDOWN = 8  # its multiply-adds do not run at the speed of a matrix product
 
@@ -38,7 +38,7 @@ class Layout(NamedTuple):
     depthwise: bool
     refusal: str  # why it cannot run, if so; a graph may still be built with it
 
-    def output_dims(self, input_dims: Dims, filter_dims: Dims) -> Dims:
+    def output_dims(self, input_dims: Dims, filter_dims: Dims) -> Sizes:
         rank = len(self.strides) + 2
         input_dims = with_rank(input_dims, rank, f"input must be {rank}-dimensional: {bracketed(input_dims)}")
         filter_dims = with_rank(filter_dims, rank, f"filter must be {rank}-dimensional: {bracketed(filter_dims)}")
@@ -49,7 +49,7 @@ class Layout(NamedTuple):
                 at_run = f"input and filter must have the same depth: {channels} vs {depth}"
                 raise ShapeError(f"Dimensions must be equal, but are {channels} and {depth}", at_run)
             depth = channels if depth is None else depth
-            outputs = None if None in (depth, outputs) else depth * outputs
+            outputs = None if depth is None or outputs is None else depth * outputs
         else:
             _check_groups(channels, depth, outputs)
         out = output_sizes(sizes, shape, self.strides, self.dilations, self.padding)
@@ -102,7 +102,7 @@ class Layout(NamedTuple):
         x, grad = array_to_last(x, self.data_format), array_to_last(grad, self.data_format)
         return convolution_math.filter_gradient(xp, self._grouped(dims), x, grad, window).reshape(dims)
 
-    def input_dims(self, sizes: Dims, filter_dims: Dims, grad_dims: Dims) -> Dims:
+    def input_dims(self, sizes: Dims, filter_dims: Dims, grad_dims: Dims) -> Sizes:
         """The dims that an `input_sizes` means: in two dimensions it may give just the height and width."""
         rank = len(self.strides) + 2
         if sizes is not None and len(sizes) == 2 and rank == 4:
@@ -113,6 +113,7 @@ class Layout(NamedTuple):
         return sizes or (None,) * rank
 
     def cost(self, output_dims: Dims, filter_dims: Dims) -> int:
+        output_dims, filter_dims = cast(Shape, output_dims), cast(Shape, filter_dims)  # asked only of values
         products = math.prod(output_dims) * math.prod(filter_dims[: -2 if self.depthwise else -1])
         return int(products * _DEPTHWISE_SLOWDOWN if self.depthwise else products)
 
@@ -177,13 +178,22 @@ class _Family:
             self.rank, self.depthwise, attrs["strides"], attrs["padding"], explicit, data_format, attrs["dilations"]
         )
 
-    def define(self, name: str, inputs: str, dtypes: str, compute: Any, shape: Any, cost: Any, **options: Any) -> Op:
+    def define(
+        self,
+        name: str,
+        inputs: str,
+        dtypes: str,
+        compute: Callable[..., Array],
+        shape: Callable[..., Dims],
+        cost: Callable[..., float],
+        **options: Any,
+    ) -> Op:
         """`compute`, `shape` and `cost` take the Layout first."""
 
         def kernel(xp: ArrayModule, *arrays: Array, **attrs: Any) -> Array:
             return compute(self.layout(attrs), xp, *arrays)
 
-        def with_layout(rule: Any) -> Any:
+        def with_layout(rule: Callable[..., Any]) -> Callable[..., Any]:
             return lambda *tensors, **attrs: rule(self.layout(attrs), *tensors)
 
         attrs = f"T: {dtypes}; {options.pop('attrs', self.attrs)}"
@@ -208,7 +218,7 @@ class _Family:
 
         def compute(layout: Layout, xp: ArrayModule, x: Array, filters: Array, grad: Array) -> Array:
             dims = layout.input_dims(_sizes(x), filters.shape, grad.shape) if by_sizes else x.shape
-            return layout.input_gradient(xp, dims, filters, grad)
+            return layout.input_gradient(xp, cast(Shape, dims), filters, grad)
 
         def shape(layout: Layout, x: Tensor, filters: Tensor, grad: Tensor) -> Dims:
             with_rank(filters.dims, self.rank, f"filter must be {self.rank}-dimensional")
@@ -252,7 +262,7 @@ class _Family:
         self.ops.setdefault("filter", defined)
         defined.gradient(gradient)
 
-    def apply(self, role: str, node: Operation, *inputs: Any) -> Any:
+    def apply(self, role: str, node: Operation, *inputs: TensorLike) -> Tensor:
         return self.ops[role](*inputs, **{key: value for key, value in node.attrs.items() if key[0] != "T"})
 
     def gradients(self, node: Operation, grad: Tensor) -> Grads:

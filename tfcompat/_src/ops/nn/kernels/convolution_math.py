@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from jax import lax
@@ -85,7 +85,13 @@ def _patch_matrices(x: Array, window: Window, groups: int) -> Array:
     return patches.transpose(2, 0, 1, 3).reshape(groups, -1, window.tap_count * depth)
 
 
-def _by_platform(on_cpu: Any, elsewhere: Any, window: Window, a: Array, b: Array) -> Array:
+def _by_platform(
+    on_cpu: Callable[[Window, Array, Array], Array],
+    elsewhere: Callable[[Window, Array, Array], Array],
+    window: Window,
+    a: Array,
+    b: Array,
+) -> Array:
     def cpu(a: Array, b: Array) -> Array:
         return on_cpu(window, widened(a), widened(b)).astype(a.dtype)
 

@@ -16,19 +16,19 @@ from tfcompat._src.graph.shape_rules import merge_dim, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.nn.kernels.softmax import LogSoftmax
 from tfcompat._src.types import errors
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 
 _FLOATS = "T: float32|float64 = float32"
 
 
-def _logit_dims(inputs: Tensor, sequence_length: Tensor) -> Dims:
+def _logit_dims(inputs: Tensor, sequence_length: Tensor) -> Sizes:
     steps, batch, classes = with_rank(inputs.dims, 3, "inputs is not a 3-Tensor")
     (count,) = with_rank(sequence_length.dims, 1, "sequence_length is not a vector")
     return steps, merge_dim(batch, count, f"len(sequence_length) != batch_size: {count} vs. {batch}"), classes
 
 
-def _check_lengths(inputs: Array, lengths: Array, error: Any = errors.FailedPreconditionError) -> None:
+def _check_lengths(inputs: Array, lengths: Array, error: type[errors.OpError] = errors.FailedPreconditionError) -> None:
     if len(inputs) == 0:
         raise invalid("max_time is 0: the first dimension of the inputs cannot be 0.")
     if inputs.shape[2] == 0:
@@ -144,7 +144,7 @@ CTCLoss = op(
 
 
 @CTCLoss.gradient
-def _(node: Operation, grad: Tensor, _: Any) -> Grads:
+def _(node: Operation, grad: Tensor, _: Tensor | None) -> Grads:
     slope = raw.PreventGradient(node.outputs[1], message="ctc_loss has no second derivative.")
     return raw.ExpandDims(grad, -1) * slope, None, None, None
 
@@ -196,7 +196,7 @@ class _Prefix:
 
     __slots__ = ("before", "blank", "children", "label", "on_label", "parent", "total")
 
-    def __init__(self, parent: Any, label: int) -> None:
+    def __init__(self, parent: "_Prefix | None", label: int) -> None:
         self.parent, self.label = parent, label
         self.children: dict[int, _Prefix] = {}
         self.total = self.blank = self.on_label = -math.inf

@@ -1,7 +1,5 @@
 """The form of cuDNN's recurrent op that Sonnet traces on every machine: one LSTM layer in one direction."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -36,7 +34,7 @@ def _lstm(input: Array, input_h: Array, input_c: Array, params: Array) -> tuple[
     from_input, from_state, biases = jnp.split(params, [4 * units * width, 4 * units * (width + units)])
     driven = input @ from_input.reshape(-1, width).T + biases.reshape(2, -1).sum(0)
 
-    def step(state: Any, drive: Array) -> Any:
+    def step(state: tuple[Array, Array], drive: Array) -> tuple[tuple[Array, Array], Array]:
         keep_new, keep_old, new, show = jnp.split(drive + state[0] @ from_state.reshape(-1, units).T, 4, axis=1)
         cell = jax.nn.sigmoid(keep_old) * state[1] + jax.nn.sigmoid(keep_new) * jnp.tanh(new)
         hidden = jax.nn.sigmoid(show) * jnp.tanh(cell)
@@ -52,7 +50,7 @@ def _lstm(input: Array, input_h: Array, input_c: Array, params: Array) -> tuple[
     attrs=f"{_ATTRS}; is_training: bool = True",
     shape=_shapes,
 )
-def CudnnRNN(input: Array, input_h: Array, input_c: Array, params: Array) -> Any:
+def CudnnRNN(input: Array, input_h: Array, input_c: Array, params: Array) -> tuple[Array, ...]:
     return *_lstm(input, input_h, input_c, params), jnp.zeros(0, input.dtype)
 
 
@@ -63,7 +61,7 @@ def CudnnRNN(input: Array, input_h: Array, input_c: Array, params: Array) -> Any
     attrs=_ATTRS,
     shape=lambda *inputs: [each.dims for each in inputs[:4]],
 )
-def CudnnRNNBackprop(*arrays: Array) -> Any:
+def CudnnRNNBackprop(*arrays: Array) -> tuple[Array, ...]:
     return jax.vjp(_lstm, *arrays[:4])[1](tuple(arrays[7:10]))
 
 

@@ -1,14 +1,14 @@
 """Pooling over randomly placed cells, which shrinks an image by a fractional ratio (Graham, 2014)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dims, shape_value, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.nn.kernels.philox_draws import Draws
@@ -21,8 +21,8 @@ from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
 
 
-def _shrunk(size: int | None, ratio: float) -> Any:
-    return None if size is None else int(np.float32(size) / np.float32(ratio))
+def _shrunk(size: int, ratio: float) -> int:
+    return int(np.float32(size) / np.float32(ratio))
 
 
 def _pooled_shapes(value: Tensor, *, pooling_ratio: Sequence[float]) -> list[Dims]:
@@ -30,11 +30,9 @@ def _pooled_shapes(value: Tensor, *, pooling_ratio: Sequence[float]) -> list[Dim
         raise ShapeError("pooling_ratio field must specify 4 dimensions")
     if not min(pooling_ratio) >= 1:
         raise ShapeError(f"pooling_ratio cannot be smaller than 1, got: {min(pooling_ratio)}")
-    return [
-        tuple(map(_shrunk, with_rank(value.dims, 4, "tensor_in must be 4-dimensional"), pooling_ratio)),
-        (None,),
-        (None,),
-    ]
+    dims = with_rank(value.dims, 4, "tensor_in must be 4-dimensional")
+    pooled = tuple(None if size is None else _shrunk(size, ratio) for size, ratio in zip(dims, pooling_ratio))
+    return [pooled, (None,), (None,)]
 
 
 def _boundaries(source: Cell, size: int, count: int, pseudo_random: bool) -> Array:
@@ -54,7 +52,7 @@ def _spans(boundaries: Array, size: int, overlapping: bool) -> list[slice]:
 
 
 def _cells(
-    shape: Sequence[int], grad: Array, rows: Array, cols: Array, overlapping: bool
+    shape: Sequence[int] | Array, grad: Array, rows: Array, cols: Array, overlapping: bool
 ) -> Iterator[tuple[Any, Array]]:
     """Each cell's index in the input, and its gradient."""
     for name, boundaries, axis in (("Row", rows, 1), ("Column", cols, 2)):
@@ -82,7 +80,7 @@ def _cell_averages(value: Array, rows: list[slice], cols: list[slice]) -> Array:
     return np.stack([by_row[:, :, col].sum(2) for col in cols], 2) / areas[..., None]
 
 
-def _define(name: str, reduce: Any) -> Any:
+def _define(name: str, reduce: Callable[..., Array]) -> Op:
     def kernel(
         state: Cell,
         value: Array,
@@ -157,12 +155,12 @@ def FractionalAvgPoolGrad(sizes: Array, grad: Array, rows: Array, cols: Array, *
 
 
 @_define("FractionalMaxPool", _cell_maxima).gradient
-def _(node: Operation, grad: Tensor, *_: Any) -> Grads:
+def _(node: Operation, grad: Tensor, *_: Tensor | None) -> Grads:
     pooled, rows, cols = node.outputs
     return [FractionalMaxPoolGrad(node.inputs[0], pooled, grad, rows, cols, overlapping=node.attrs["overlapping"])]
 
 
 @_define("FractionalAvgPool", _cell_averages).gradient
-def _(node: Operation, grad: Tensor, *_: Any) -> Grads:
+def _(node: Operation, grad: Tensor, *_: Tensor | None) -> Grads:
     sizes = shape_of(node.inputs[0], dtypes.int64)
     return [FractionalAvgPoolGrad(sizes, grad, *node.outputs[1:], overlapping=node.attrs["overlapping"])]

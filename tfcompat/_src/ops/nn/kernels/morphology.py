@@ -3,14 +3,13 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dim, merge_dims, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.nn.kernels.precision import lowest
@@ -58,7 +57,7 @@ def Dilation2D(xp: ArrayModule, input: Array, filter: Array, *, strides: Ints, r
     return functools.reduce(xp.maximum, _lifted_views(xp, input, filter, window))
 
 
-def _define_dilation_gradient(name: str, output: str, position: int) -> Any:
+def _define_dilation_gradient(name: str, output: str, position: int) -> Op:
     def kernel(
         xp: ArrayModule, x: Array, filters: Array, grad: Array, *, strides: Ints, rates: Ints, padding: str
     ) -> Array:

@@ -24,7 +24,7 @@ def _per_channel(vector: Array, data_format: str) -> Array:
     return vector.reshape(from_last((1,) * (len(data_format) - 1) + vector.shape, data_format))
 
 
-def _channel_dims(x: Dims, data_format: str, **vectors: Any) -> tuple[Dims, Dims]:
+def _channel_dims(x: Dims, data_format: str, **vectors: tuple[Dims, str]) -> tuple[Dims, Dims]:
     """The dims of the images and of a per-channel vector. Each of `vectors` is its dims and a preamble for errors."""
     dims = list(with_rank(x, len(data_format), f"input must be 4 or 5-dimensional: {bracketed(x)}"))
     axis = 1 if channels_first(data_format) else -1
@@ -108,7 +108,9 @@ def _gradient_shapes(
     return [dims, channels, channels, (0,), (0,)]
 
 
-def _second_gradient(node: Operation, x_cotangent: Any, scale_cotangent: Any, offset_cotangent: Any, *_: Any) -> Grads:
+def _second_gradient(
+    node: Operation, x_cotangent: Tensor, scale_cotangent: Tensor, offset_cotangent: Tensor, *_: Tensor | None
+) -> Grads:
     """The gradient of the gradient op. In training the statistics are functions of `x`."""
     data_format, epsilon = node.attrs["data_format"], node.attrs["epsilon"]
     axes, shape = list(_other_axes(data_format)), list(from_last([1] * (len(data_format) - 1) + [-1], data_format))
@@ -116,10 +118,10 @@ def _second_gradient(node: Operation, x_cotangent: Any, scale_cotangent: Any, of
     vectors = (*node.inputs[2:5], scale_cotangent, offset_cotangent)
     scale, mean, variance, scale_cotangent, offset_cotangent = (raw.Reshape(each, shape) for each in vectors)
 
-    def average(values: Any) -> Any:
+    def average(values: Tensor) -> Tensor:
         return raw.Mean(values, axes, keep_dims=True)
 
-    def project(values: Any) -> Any:
+    def project(values: Tensor) -> Tensor:
         return values - average(values) - unit * average(values * unit) if node.attrs["is_training"] else values
 
     if node.attrs["is_training"]:
@@ -179,7 +181,7 @@ def _define_batch_norm(version: str, types: str, statistic: str) -> None:
     )(_batch_norm_gradient)
 
     @forward.gradient
-    def _(node: Operation, grad: Tensor, *_: Any) -> Grads:
+    def _(node: Operation, grad: Tensor, *_: Tensor | None) -> Grads:
         statistics = node.outputs[3:5] if node.attrs["is_training"] else node.inputs[3:5]
         options = {name: node.attrs[name] for name in ("epsilon", "data_format", "is_training")}
         return *backward(grad, *node.inputs[:2], *statistics, *node.outputs[5:], **options)[:3], None, None

@@ -1,7 +1,7 @@
 """The arithmetic of max and average pooling and their gradients, channels last."""
 
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,14 @@ def _pooled_shape(x: Array, window: Window) -> tuple[int, ...]:
     return (len(x), *window.out, x.shape[-1])
 
 
-def _reduce(xp: ArrayModule, x: Array, window: Window, start: Array, numpy_combine: Any, combine: Any) -> Array:
+def _reduce(
+    xp: ArrayModule,
+    x: Array,
+    window: Window,
+    start: Array,
+    numpy_combine: np.ufunc,
+    combine: Callable[[Array, Array], Array],
+) -> Array:
     if 0 in (shape := _pooled_shape(x, window)):
         return xp.zeros(shape, x.dtype)
     if xp is np and window.tap_count > _MOST_UNROLLED_TAPS:
@@ -49,7 +56,7 @@ def maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
     return lax.platform_dependent(x, cpu=functools.partial(_cpu_maximum, window), default=plain)
 
 
-def _cell_counts(window: Window, dtype: Any) -> Array:
+def _cell_counts(window: Window, dtype: np.dtype) -> Array:
     """How many real cells, not padding, each position covers."""
     counts = []
     for axis, (size, extent) in enumerate(zip(window.sizes, window.shape)):

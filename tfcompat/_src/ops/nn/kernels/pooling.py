@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, compatible, known_value, shape_value, with_rank
-from tfcompat._src.graph.tensor import EagerTensor, Tensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat._src.ops.nn.kernels import pool_windows
 from tfcompat._src.ops.nn.kernels.windows import (
     Ints,
@@ -62,7 +62,7 @@ class Pool(NamedTuple):
         sizes = to_last(dims, self.data_format)[1:-1]
         return window_over(sizes, self.ksize[1:-1], self.strides[1:-1], (1,) * len(sizes), self.padding)
 
-    def apply(self, function: Any, xp: ArrayModule, dims: Ints, *arrays: Array) -> Array:
+    def apply(self, function: Callable[..., Array], xp: ArrayModule, dims: Ints, *arrays: Array) -> Array:
         """Calls a function of `pool_windows` for an input of `dims`."""
         result = function(xp, *(array_to_last(x, self.data_format) for x in arrays), self.window(dims))
         return array_from_last(result, self.data_format)
@@ -89,7 +89,15 @@ def _pool_of(rank: int, attrs: dict[str, Any]) -> Pool:
     return _pool(rank, attrs["ksize"], attrs["strides"], attrs["padding"], explicit, data_format)
 
 
-def _define(name: str, rank: int, inputs: str, attrs: str, compute: Any, shape: Any, static: str = "") -> Op:
+def _define(
+    name: str,
+    rank: int,
+    inputs: str,
+    attrs: str,
+    compute: Callable[..., Array],
+    shape: Callable[..., Dims],
+    static: str = "",
+) -> Op:
     """`compute` and `shape` take the Pool first. A V2 op has its ksize and strides as its last two inputs."""
     dynamic = name.endswith("V2")
 
@@ -166,7 +174,7 @@ def _at_maximum_shape(pool: Pool, x: Tensor, pooled: Tensor, grad: Tensor) -> Di
     return pool.output_dims(x.dims)
 
 
-def _call(target: Op, node: Operation, *inputs: Any) -> Any:
+def _call(target: Op, node: Operation, *inputs: TensorLike) -> Tensor:
     """Applies `target` with the window of `node`."""
     if node.attrs["padding"] == "EXPLICIT" and "explicit_paddings" not in target.attrs:
         raise LookupError(f"{node.type} with explicit padding has no gradient.")
@@ -183,7 +191,7 @@ def _max_pool_family(names: str, rank: int, attrs: Sequence[str]) -> None:
     second = _define(second_name, rank, saved.format("T"), attrs[2], _at_maximum, _at_maximum_shape)
     for_window = [None] * (len(forward.inputs) - 1)
 
-    def transposed_by(other: Op) -> Any:
+    def transposed_by(other: Op) -> Callable[[Operation, Tensor], Grads]:
         def gradient(node: Operation, grad: Tensor) -> Grads:
             x, pooled = node.inputs[:2]
             return raw.ZerosLike(x), raw.ZerosLike(pooled), _call(other, node, x, pooled, grad), *for_window
@@ -317,7 +325,7 @@ def MaxPoolGradGradWithArgmax(
 
 
 @MaxPoolWithArgmax.gradient
-def _(node: Operation, grad: Tensor, argmax_grad: Any) -> Grads:
+def _(node: Operation, grad: Tensor, argmax_grad: Tensor | None) -> Grads:
     return [_call(MaxPoolGradWithArgmax, node, node.inputs[0], grad, node.outputs[1])]
 
 

@@ -1,7 +1,5 @@
 """Softmax, the cross-entropies built on it, and other ops on rows of scores."""
 
-from typing import Any
-
 import numpy as np
 
 from tfcompat._src.graph import raw
@@ -44,7 +42,7 @@ def Softmax(xp: ArrayModule, logits: Array) -> Array:
     return exponentials / total
 
 
-def _through_softmax(grad: Any, softmax: Any) -> Any:
+def _through_softmax(grad: Tensor, softmax: Tensor) -> Tensor:
     return (grad - raw.Sum(grad * softmax, -1, keep_dims=True)) * softmax
 
 
@@ -117,7 +115,7 @@ def SparseSoftmaxCrossEntropyWithLogits(xp: ArrayModule, features: Array, labels
     return xp.log(total[:, 0]) - chosen, exponentials / total - (labels[:, None] == xp.arange(classes))
 
 
-def _is_zero(grad: Any) -> bool:
+def _is_zero(grad: Tensor | None) -> bool:
     """Whether a gradient is visibly absent, as that of an unused output is."""
     if grad is None:
         return True
@@ -130,7 +128,7 @@ def _is_zero(grad: Any) -> bool:
     return False
 
 
-def _logits_gradient(node: Operation, loss_grad: Any, backprop_grad: Any) -> Any:
+def _logits_gradient(node: Operation, loss_grad: Tensor, backprop_grad: Tensor) -> Tensor:
     grad = raw.ExpandDims(loss_grad, -1) * node.outputs[1]
     return grad if _is_zero(backprop_grad) else grad + _through_softmax(backprop_grad, Softmax(node.inputs[0]))
 
@@ -139,7 +137,7 @@ def _logits_gradient(node: Operation, loss_grad: Any, backprop_grad: Any) -> Any
 def _(node: Operation, loss_grad: Tensor, backprop_grad: Tensor) -> Grads:
     features, labels = node.inputs
 
-    def fitted(grad: Any, x: Any) -> Any:
+    def fitted(grad: Tensor, x: Tensor) -> Tensor:
         return grad if features.dims == labels.dims else unbroadcast(grad, x)
 
     labels_grad = fitted(raw.ExpandDims(loss_grad, -1) * -LogSoftmax(features), labels) if node.needs(1) else None

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from jax import lax
@@ -13,6 +13,9 @@ from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, ArrayModule
 from tfcompat._src.types.checks import ShapeError
 
+Item = TypeVar("Item")
+Pairs: TypeAlias = tuple[tuple[int, int], ...]  # the padding before and after each spatial axis
+
 Ints = tuple[int, ...]
 
 
@@ -20,12 +23,12 @@ def channels_first(data_format: str) -> bool:
     return data_format.startswith("NC") or data_format == "CHANNELS_FIRST"
 
 
-def to_last(items: Any, data_format: str) -> Any:
+def to_last(items: Sequence[Item], data_format: str) -> tuple[Item, ...]:
     """Per-axis values (dims, strides) reordered as batch, space, channels."""
     return (items[0], *items[2:], items[1]) if channels_first(data_format) else tuple(items)
 
 
-def from_last(items: Any, data_format: str) -> Any:
+def from_last(items: Sequence[Item], data_format: str) -> tuple[Item, ...]:
     return (items[0], items[-1], *items[1:-1]) if channels_first(data_format) else tuple(items)
 
 
@@ -41,7 +44,7 @@ def unimplemented(message: str) -> errors.OpError:
     return errors.UnimplementedError(None, None, message)
 
 
-def explicit_pairs(padding: str, explicit_paddings: Sequence[int], rank: int, data_format: str) -> Any:
+def explicit_pairs(padding: str, explicit_paddings: Sequence[int], rank: int, data_format: str) -> str | Pairs:
     """The (before, after) of each spatial axis for EXPLICIT padding; otherwise the padding's name."""
     if padding != "EXPLICIT":
         if explicit_paddings:
@@ -58,7 +61,9 @@ def explicit_pairs(padding: str, explicit_paddings: Sequence[int], rank: int, da
     return pairs[1:-1]
 
 
-def output_size(size: int | None, window: int | None, stride: int, dilation: int, padding: Any) -> Any:
+def output_size(
+    size: int | None, window: int | None, stride: int, dilation: int, padding: str | tuple[int, int]
+) -> int | None:
     """How many positions fit along one axis. `padding` is SAME, VALID or a pair."""
     if stride <= 0:
         raise ShapeError(f"Stride must be > 0, but got {stride}")
@@ -68,7 +73,7 @@ def output_size(size: int | None, window: int | None, stride: int, dilation: int
         return None if size is None else -(-size // stride)
     if size is None or window is None:
         return None
-    size += 0 if padding == "VALID" else sum(padding)
+    size += 0 if isinstance(padding, str) else sum(padding)
     reach = (window - 1) * dilation + 1
     if size - reach + stride < 0:
         at_run = f"Computed output size would be negative: {(size - reach) // stride + 1} [input_size: {size}, "
@@ -77,7 +82,9 @@ def output_size(size: int | None, window: int | None, stride: int, dilation: int
     return (size - reach + stride) // stride
 
 
-def output_sizes(sizes: Any, window: Any, strides: Any, dilations: Any, padding: Any) -> Any:
+def output_sizes(
+    sizes: Sequence[int | None], window: Sequence[int | None], strides: Ints, dilations: Ints, padding: str | Pairs
+) -> Any:
     paddings = [padding] * len(sizes) if isinstance(padding, str) else padding
     return tuple(map(output_size, sizes, window, strides, dilations, paddings))
 
@@ -118,7 +125,7 @@ class Window(NamedTuple):
         first = window_over(self.sizes, *zip(moving[0], *[still] * (len(moving) - 1)))
         return first, window_over(first.out, *zip(still, *moving[1:]))
 
-    def pad(self, xp: ArrayModule, x: Array, value: Any = 0) -> Array:
+    def pad(self, xp: ArrayModule, x: Array, value: Array | float = 0) -> Array:
         if not any(map(any, self.pads)):
             return x
         if xp is not np:
@@ -140,7 +147,7 @@ class Window(NamedTuple):
         ]
         return itertools.product([slice(None)], *per_axis)
 
-    def views(self, xp: ArrayModule, x: Array, value: Any = 0) -> list[Array]:
+    def views(self, xp: ArrayModule, x: Array, value: Array | float = 0) -> list[Array]:
         """What each cell of the window sees, as arrays of the output's spatial size."""
         padded = self.pad(xp, x, value)
         if xp is np:
@@ -148,7 +155,7 @@ class Window(NamedTuple):
         bounds = ([part.indices(size) for part, size in zip((*tap, slice(None)), padded.shape)] for tap in self.taps())
         return [lax.slice(padded, *zip(*bound)) for bound in bounds]
 
-    def patches(self, xp: ArrayModule, x: Array, value: Any = 0) -> Array:
+    def patches(self, xp: ArrayModule, x: Array, value: Array | float = 0) -> Array:
         """An array of batch, positions..., taps, channels."""
         shape = (len(x), *self.out, self.tap_count, x.shape[-1])
         if 0 in shape:
@@ -161,7 +168,7 @@ class Window(NamedTuple):
         view = np.lib.stride_tricks.as_strided(padded, (*shape[:-2], *self.shape, shape[-1]), steps, writeable=False)
         return view.reshape(shape)
 
-    def spread(self, xp: ArrayModule, parts: Sequence[Array]) -> Array:
+    def spread(self, xp: ArrayModule, parts: Sequence[Array] | Array) -> Array:
         """The transpose of `views`: adds what each tap holds back onto the cells that it saw."""
         first = parts[0]
         shape = (len(first), *self.padded_sizes, first.shape[-1])
@@ -180,10 +187,12 @@ class Window(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def window_over(sizes: Ints, shape: Ints, strides: Ints, dilations: Ints, padding: Any) -> Window:
+def window_over(sizes: Ints, shape: Ints, strides: Ints, dilations: Ints, padding: str | Pairs) -> Window:
     out = output_sizes(sizes, shape, strides, dilations, padding)
     if padding == "SAME":
         needed = zip(sizes, shape, strides, dilations, out)
         totals = [max((n - 1) * stride + (k - 1) * dilation + 1 - size, 0) for size, k, stride, dilation, n in needed]
         padding = tuple((total // 2, total - total // 2) for total in totals)
-    return Window(sizes, shape, strides, dilations, ((0, 0),) * len(sizes) if padding == "VALID" else padding, out)
+    return Window(
+        sizes, shape, strides, dilations, ((0, 0),) * len(sizes) if isinstance(padding, str) else padding, out
+    )

@@ -1,6 +1,6 @@
 """A convolution and its two transposes as XLA's own operation, which is what an accelerator gets."""
 
-from typing import Any
+from collections.abc import Callable
 
 import jax
 from jax import lax
@@ -22,7 +22,7 @@ def forward(window: Window, x: Array, filters: Array) -> Array:
     )
 
 
-def _transposed(function: Any, shape: Ints, grad: Array) -> Array:
+def _transposed(function: Callable[[Array], Array], shape: Ints, grad: Array) -> Array:
     return jax.linear_transpose(function, jax.ShapeDtypeStruct(shape, grad.dtype))(grad)[0]
 
 
