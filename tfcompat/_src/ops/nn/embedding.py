@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
+from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
@@ -16,9 +17,6 @@ from tfcompat._src.ops.array import gather, reshape
 from tfcompat._src.ops.math import clipping
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
-
-if TYPE_CHECKING:
-    from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 
 Table: TypeAlias = TensorLike | list[TensorLike]  # whole or in shards; a partitioned variable too
 
@@ -161,8 +159,8 @@ def _weighted_combination(
 
 def embedding_lookup_sparse_v1(
     params: Table,
-    sp_ids: SparseTensor | RaggedTensor,
-    sp_weights: SparseTensor | RaggedTensor | None,
+    sp_ids: CompositeTensor,
+    sp_weights: CompositeTensor | None,
     partition_strategy: str = "mod",
     name: str | None = None,
     combiner: str | None = None,
@@ -199,8 +197,8 @@ def embedding_lookup_sparse_v1(
 
 def embedding_lookup_sparse(
     params: Table,
-    sp_ids: SparseTensor | RaggedTensor,
-    sp_weights: SparseTensor | RaggedTensor | None,
+    sp_ids: CompositeTensor,
+    sp_weights: CompositeTensor | None,
     combiner: str | None = None,
     max_norm: TensorLike | None = None,
     name: str | None = None,
@@ -224,8 +222,8 @@ def _usable_entries(
 
 def safe_embedding_lookup_sparse_v1(
     embedding_weights: Table,
-    sparse_ids: SparseTensor | RaggedTensor,
-    sparse_weights: SparseTensor | RaggedTensor | None = None,
+    sparse_ids: CompositeTensor,
+    sparse_weights: CompositeTensor | None = None,
     combiner: str = "mean",
     default_id: int | None = None,
     name: str | None = None,
@@ -267,8 +265,8 @@ def safe_embedding_lookup_sparse_v1(
 
 def safe_embedding_lookup_sparse(
     embedding_weights: Table,
-    sparse_ids: SparseTensor | RaggedTensor,
-    sparse_weights: SparseTensor | RaggedTensor | None = None,
+    sparse_ids: CompositeTensor,
+    sparse_weights: CompositeTensor | None = None,
     combiner: str = "mean",
     default_id: int | None = None,
     max_norm: TensorLike | None = None,

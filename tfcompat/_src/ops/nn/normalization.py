@@ -116,7 +116,7 @@ def weighted_moments(
     frequency_weights: TensorLike,
     keepdims: bool = False,
     name: str | None = None,
-) -> tuple[Tensor, ...]:
+) -> tuple[Tensor, Tensor]:
     """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
 
     Where the weights sum to 0, both are 0.
@@ -133,7 +133,8 @@ def weighted_moments(
 
         mean = average(x)
         results = mean, average(raw.SquaredDifference(x, mean))
-        return tuple(casting.cast(each if keepdims else reshape.squeeze(each, axes), dtype) for each in results)
+        mean, variance = (casting.cast(each if keepdims else reshape.squeeze(each, axes), dtype) for each in results)
+        return mean, variance
 
 
 def weighted_moments_v1(
@@ -143,7 +144,7 @@ def weighted_moments_v1(
     name: str | None = None,
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
-) -> tuple[Tensor, ...]:
+) -> tuple[Tensor, Tensor]:
     """The mean and the variance over `axes`, with `frequency_weights` that broadcast to `x`.
 
     Where the weights sum to 0, both are 0; TensorFlow 1.15 gives NaN. `keep_dims` is the old name of `keepdims`.

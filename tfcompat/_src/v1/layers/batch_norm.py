@@ -166,10 +166,10 @@ class BatchNormalization(Layer):
         """The same result from TensorFlow's single op, when the mode is known."""
         gamma = ones_like(self.moving_mean) if self.gamma is None else self.gamma
         beta = zeros_like(self.moving_mean) if self.beta is None else self.beta
-        mean, variance = (None, None) if training else (self.moving_mean, self.moving_variance)
+        moving = (None, None) if training else (self.moving_mean, self.moving_variance)
         layout = "NCHW" if 3 in self._reduced else "NHWC"
         outputs, mean, variance = normalization.fused_batch_norm(
-            x, gamma, beta, mean, variance, max(self.epsilon, normalization.LEAST_FUSED_EPSILON), layout, training
+            x, gamma, beta, *moving, max(self.epsilon, normalization.LEAST_FUSED_EPSILON), layout, training
         )
         if training:
             self._update(mean, variance, True)
