@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -41,13 +41,11 @@ class DenseSpec(type_spec.TypeSpec):
     def name(self) -> str | None:
         return self._name
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
-        kinds: tuple[type, ...] = DenseSpec, self.value_type
-        return (
-            isinstance(spec_or_value, kinds)
-            and self._dtype.is_compatible_with(spec_or_value.dtype)
-            and self._shape.is_compatible_with(spec_or_value.shape)
-        )
+    def is_compatible_with(self, spec_or_value: object) -> bool:
+        if not isinstance(spec_or_value, (DenseSpec, self.value_type)):
+            return False
+        other = cast("DenseSpec | Tensor", spec_or_value)
+        return self._dtype.is_compatible_with(other.dtype) and self._shape.is_compatible_with(other.shape)
 
     def _serialize(self) -> tuple[object, ...]:
         return self._shape, self._dtype, self._name

@@ -1,11 +1,16 @@
 """Finds the nodes that a set of fetches needs, and the order to run them in."""
 
+from __future__ import annotations
+
 import heapq
 from collections.abc import Container, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.types import errors
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.func_graph import FuncGraph
 
 
 class Needed:
@@ -16,7 +21,7 @@ class Needed:
         self.nodes: dict[Operation, None] = {}
         self.tensors: set[int] = set()
 
-    def add(self, sinks: Iterable[Any]) -> "Needed":
+    def add(self, sinks: Iterable[Any]) -> Needed:
         pending = list(sinks)
         while pending:
             node = pending.pop()
@@ -67,7 +72,7 @@ def _priority(node: Operation) -> tuple[bool, int, int, Operation]:
     return writes, node.index, id(node), node
 
 
-def live_loop_variables(cond: Any, body: Any, wanted: Sequence[bool]) -> list[bool]:
+def live_loop_variables(cond: FuncGraph, body: FuncGraph, wanted: Sequence[bool]) -> list[bool]:
     """The loop variables that the wanted ones, the condition or the body's effects depend on."""
     cond_inputs, body_inputs = cond.inputs, body.inputs
     in_cond = Needed({id(tensor) for tensor in cond_inputs}).add([*cond.outputs, *cond.control_outputs])

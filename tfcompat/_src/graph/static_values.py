@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _PUBLICLY_FOLDED = frozenset(
 )
 
 # Computes an op on NumPy arrays; None if that fails.
-try_fold: Slot[Callable[[Binding, Sequence[np.ndarray]], Sequence[np.ndarray] | None]] = Slot("try_fold")
+try_fold: Slot[Callable[[Binding, Sequence[np.ndarray]], Sequence[Any] | None]] = Slot("try_fold")
 
 
 def is_full(dims: Dims) -> TypeGuard[Shape]:
@@ -47,13 +47,13 @@ def known_value(tensor: Any, depth: int = 0, through: frozenset[str] | None = No
     return tensor.known_value
 
 
-def _is_array(array: Any) -> bool:
+def _is_array(array: object) -> bool:
     import jax
 
     return isinstance(array, jax.Array) and not isinstance(array, jax.core.Tracer)
 
 
-def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) -> Any:
+def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) -> np.ndarray | None:
     node = tensor.op
     op = node.binding.op
     if node.type == "Rank" and node.inputs[0].dims is not None:
@@ -61,7 +61,7 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
     if op.shape_only:
         if not all(is_full(each.dims) and each.dtype.is_numpy_compatible for each in node.inputs):
             return None
-        values = [np.broadcast_to(False, each.dims) for each in node.inputs]
+        values = [np.broadcast_to(False, each.shape.as_list()) for each in node.inputs]
     else:
         if not (op.is_foldable and node.inputs) or depth > _DEEPEST_FOLD:
             return None
@@ -72,7 +72,9 @@ def _fold(tensor: SymbolicTensor, depth: int, through: frozenset[str] | None) ->
             if (value := known_value(each, depth + 1, through)) is None:
                 parts = _partial(tensor, depth) if through is None and node.type == "StridedSlice" else None
                 return (
-                    None if parts is None or None in parts else np.array(parts, tensor.dtype.numpy).reshape(tensor.dims)
+                    None
+                    if parts is None or None in parts
+                    else np.array(parts, tensor.dtype.numpy).reshape(cast(Shape, tensor.dims))
                 )
             values.append(value)
     results = try_fold.call(node.binding, values)
@@ -90,7 +92,7 @@ def partial_values(tensor: Any, depth: int = 0) -> tuple[int | None, ...] | None
     return parts
 
 
-def _partial(tensor: SymbolicTensor, depth: int) -> Any:
+def _partial(tensor: Tensor, depth: int) -> Dims:
     node = tensor.op
     if tensor.captured is not None:
         return partial_values(tensor.captured, depth + 1)
@@ -119,7 +121,7 @@ def shape_value(tensor: Any) -> Dims:
     return None if values is None else tuple(None if size is None or size == -1 else size for size in values)
 
 
-def constant_value(tensor: Any, partial: bool = False) -> Any:
+def constant_value(tensor: object, partial: bool = False) -> Any:
     """`tf.get_static_value`: the value if it can be had cheaply, else None."""
     if isinstance(tensor, EagerTensor):
         return tensor.numpy() if known_value(tensor) is not None else None
