@@ -36,6 +36,7 @@ from tfcompat._src.variables.arguments import (
     Synchronization,
 )
 from tfcompat._src.variables.initializers import initializers
+from tfcompat._src.variables.initializers.partition_info import PartitionInfo
 from tfcompat._src.variables.resource import ResourceVariable
 from tfcompat._src.variables.variable import (
     SaveSliceInfo,
@@ -47,7 +48,7 @@ from tfcompat._src.variables.variable import (
 )
 
 if TYPE_CHECKING:
-    from tfcompat._src.variables.partitioned import PartitionedVariable, PartitionInfo
+    from tfcompat._src.variables.partitioned import PartitionedVariable
 
 STORE_KEY = ("__variable_store",)
 
@@ -208,7 +209,7 @@ class VariableStore:
                 dtype,
                 initializer if whole is None else _slice_of(whole, offset, size, f"{name}/part_{index}"),
                 reuse=reuse,
-                partition_info=partitioned.PartitionInfo(full, offset),
+                partition_info=PartitionInfo(full, offset),
                 **options,
             )
             part._set_save_slice_info(SaveSliceInfo(name, full, offset, size))

@@ -86,7 +86,7 @@ export(
     to=_SCOPE,
 )
 export("variables.store", "EagerVariableStore", to="tf1.contrib.eager")
-export("variables.partitioned", "_PartitionInfo=PartitionInfo", to=_SCOPE)
+export("variables.initializers.partition_info", "_PartitionInfo=PartitionInfo", to=_SCOPE)
 export("variables.partitioned", "PartitionedVariable", to=_VARIABLES)
 export(
     "variables.partitioned",

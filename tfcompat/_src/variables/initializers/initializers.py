@@ -19,7 +19,7 @@ from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
-    from tfcompat._src.variables.partitioned import PartitionInfo
+    from tfcompat._src.variables.initializers.partition_info import PartitionInfo
 
 # The standard deviation of a unit normal that is cut off at two standard deviations.
 _TRUNCATED_STDDEV = 0.87962566103423978
