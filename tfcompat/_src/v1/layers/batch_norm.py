@@ -169,7 +169,7 @@ class BatchNormalization(Layer):
         moving = (None, None) if training else (self.moving_mean, self.moving_variance)
         layout = "NCHW" if 3 in self._reduced else "NHWC"
         outputs, mean, variance = normalization.fused_batch_norm(
-            x, gamma, beta, *moving, max(self.epsilon, normalization.LEAST_FUSED_EPSILON), layout, training
+            x, gamma, beta, moving[0], moving[1], max(self.epsilon, normalization.LEAST_FUSED_EPSILON), layout, training
         )
         if training:
             self._update(mean, variance, True)
