@@ -1,7 +1,7 @@
 """Sums of gradients, and the zeros and ones that start them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
@@ -9,7 +9,10 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.dtypes import DType
+
+Gradient: TypeAlias = Tensor | IndexedSlices | None  # None where nothing depends on the tensor
 
 _DIFFERENTIABLE = {"float16", "bfloat16", "float32", "float64", "complex64", "complex128", "resource", "variant"}
 
@@ -24,18 +27,18 @@ def has_gradient(tensor: Tensor) -> bool:
     return is_differentiable(tensor.dtype if held is None else held.dtype)
 
 
-def gradient_dtype(tensor: Any) -> DType:
+def gradient_dtype(tensor: Tensor) -> DType:
     """A handle's gradient is that of its variable's value."""
     if tensor.dtype is dtypes.resource:
-        return tensor.handle_data.dtype if tensor.handle_data else dtypes.float32  # type: ignore[no-any-return]
-    return tensor.dtype.base_dtype  # type: ignore[no-any-return]
+        return tensor.handle_data.dtype if tensor.handle_data else dtypes.float32
+    return tensor.dtype.base_dtype
 
 
-def gradient_dims(tensor: Any) -> Any:
+def gradient_dims(tensor: Tensor) -> Dims:
     return tensor.handle_data and tensor.handle_data.dims if tensor.dtype is dtypes.resource else tensor.dims
 
 
-def zeros_for(tensor: Any) -> Any:
+def zeros_for(tensor: Tensor) -> Tensor:
     """The gradient of a tensor that nothing depends on."""
     if tensor.dtype is not dtypes.resource:
         return raw.ZerosLike(tensor)
@@ -45,28 +48,29 @@ def zeros_for(tensor: Any) -> Any:
     return raw.ZerosLike(raw.ReadVariableOp(tensor, dtype=dtype))
 
 
-def ones_for(tensor: Any) -> Any:
+def ones_for(tensor: Tensor) -> Tensor:
     if tensor.dims == ():
         return convert(tensor.dtype.numpy.type(1), tensor.dtype.base_dtype, "grad_ys")
     return raw.OnesLike(tensor)
 
 
-def as_slices(grad: Any) -> IndexedSlices:
+def as_slices(grad: Tensor | IndexedSlices) -> IndexedSlices:
     if isinstance(grad, IndexedSlices):
         return grad
     shape = raw.Shape(grad)
     return IndexedSlices(grad, raw.Range(0, shape[0], 1), shape)
 
 
-def total(grads: Sequence[Any]) -> Any:
+def total(grads: Sequence[Tensor | IndexedSlices]) -> Tensor | IndexedSlices:
     """Dense if any part is dense; otherwise the slices side by side, with repeated rows kept."""
     if len(grads) == 1:
         return grads[0]
-    if not all(type(grad) is IndexedSlices for grad in grads):
+    slices = [grad for grad in grads if type(grad) is IndexedSlices]
+    if len(slices) < len(grads):
         return raw.AddN([convert(grad) for grad in grads])
-    indices = [convert(grad.indices) for grad in grads]
+    indices = [convert(grad.indices) for grad in slices]
     if len({each.dtype.name for each in indices}) > 1:
         indices = [raw.Cast(each, DstT=dtypes.int64) for each in indices]
     return IndexedSlices(
-        raw.ConcatV2([grad.values for grad in grads], 0), raw.ConcatV2(indices, 0), grads[0].dense_shape
+        raw.ConcatV2([grad.values for grad in slices], 0), raw.ConcatV2(indices, 0), slices[0].dense_shape
     )

@@ -5,7 +5,8 @@ import enum
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
-from tfcompat._src.autodiff.accumulate import has_gradient, is_differentiable, total, zeros_for
+from tfcompat._src.autodiff.accumulate import Gradient, has_gradient, is_differentiable, total, zeros_for
+from tfcompat._src.autodiff.recorded import Node
 from tfcompat._src.composites.indexed_slices import IndexedSlices, to_dense
 from tfcompat._src.graph import context, op_table
 from tfcompat._src.graph.control_flow_ops import FUNCTIONAL_OPS
@@ -13,45 +14,47 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import colocate_with
 from tfcompat._src.graph.shape_rules import compatible, merge_dims
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.types import dtypes
 
-Key = Callable[[Any], int]
+Key = Callable[[Tensor], int]
 _NO_SCOPE = contextlib.nullcontext()
 
 
 class UnconnectedGradients(enum.Enum):
+    """What to give for a source that the target does not depend on: None, or zeros of its shape."""
+
     NONE = "none"
     ZERO = "zero"
 
 
-def wants_zeros(unconnected_gradients: Any) -> bool:
+def wants_zeros(unconnected_gradients: UnconnectedGradients | str) -> bool:
     try:
         return UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     except ValueError:
         raise ValueError(f"Unknown value for unconnected_gradients: {unconnected_gradients!r}") from None
 
 
-def outermost(tensor: Any) -> Any:
+def outermost(tensor: Tensor) -> Tensor:
     """A function's placeholder for a captured tensor counts as that tensor."""
     while tensor.captured is not None:
         tensor = tensor.captured
     return tensor
 
 
-def identity(tensor: Any) -> int:
+def identity(tensor: Tensor) -> int:
     return id(tensor) if tensor.captured is None else id(outermost(tensor))
 
 
 def backpropagate(
-    nodes: Sequence[Any],
-    seeds: Iterable[tuple[Any, Any]],
-    sources: Sequence[Any],
+    nodes: Sequence[Node],
+    seeds: Iterable[tuple[Tensor, Tensor | IndexedSlices]],
+    sources: Sequence[Tensor],
     key: Key = identity,
     stops: Container[int] = (),
     is_tape: bool = False,
     colocate: bool = False,
-) -> list[Any]:
+) -> list[Gradient]:
     """The gradient, or None, of each source. `nodes` are in running order; `seeds` pair targets with gradients."""
     wanted = set(map(key, sources))
     reached = set(wanted)
@@ -61,7 +64,7 @@ def backpropagate(
         if any(needs):
             relevant.append((node, needs))
             reached.update(id(tensor) for tensor in node.outputs if id(tensor) not in stops)
-    pending: dict[int, list[Any]] = {}
+    pending: dict[int, list[Tensor | IndexedSlices]] = {}
     for target, grad in seeds:
         pending.setdefault(key(target), []).append(grad)
     for node, needs in reversed(relevant):
@@ -70,13 +73,15 @@ def backpropagate(
             continue
         with colocate_with(node) if colocate and (node.device or node.colocated_with) else _NO_SCOPE:
             results = _input_gradients(node, grads, needs, is_tape)
-        for tensor, grad, need in zip(node.inputs, results, needs):
-            if need and grad is not None:
-                pending.setdefault(key(tensor), []).append(_fitted(grad, tensor, node))
+        for tensor, result, need in zip(node.inputs, results, needs):
+            if need and result is not None:
+                pending.setdefault(key(tensor), []).append(_fitted(result, tensor, node))
     return [_collect(pending, key(source), wanted, ()) for source in sources]
 
 
-def _collect(pending: dict[int, list[Any]], key: int, wanted: Container[int], stops: Container[int]) -> Any:
+def _collect(
+    pending: dict[int, list[Tensor | IndexedSlices]], key: int, wanted: Container[int], stops: Container[int]
+) -> Gradient:
     if key not in pending or key in stops:
         return None
     grad = total(pending.pop(key))
@@ -85,25 +90,27 @@ def _collect(pending: dict[int, list[Any]], key: int, wanted: Container[int], st
     return grad
 
 
-def _function_for(node: Any, is_tape: bool) -> Any:
+def _function_for(node: Node, is_tape: bool) -> Callable[..., Any] | None:
     if node.custom_gradient is not None:
         return node.custom_gradient
     try:
         return op_table.gradient_function(node.gradient_name or node.type)
     except LookupError:
-        if node.binding.op.is_stateful and node.gradient_name is None:
+        if node.binding and node.binding.op.is_stateful and node.gradient_name is None:
             return None  # random ops, queues, assignments: their outputs are new values, not functions of the inputs
         if is_tape:
             raise
         raise LookupError(f"No gradient defined for operation '{node.name}' (op type: {node.type}).") from None
 
 
-def _input_gradients(node: Any, grads: list[Any], needs: list[bool], is_tape: bool) -> Sequence[Any]:
+def _input_gradients(
+    node: Node, grads: list[Gradient], needs: list[bool], is_tape: bool
+) -> Sequence[TensorLike | None]:
     function = _function_for(node, is_tape)
     if function is None:
         return ()
     is_ours = node.custom_gradient is None and node.gradient_name is None
-    if is_ours and not node.binding.op.keeps_slices:
+    if is_ours and node.binding and not node.binding.op.keeps_slices:
         grads = [to_dense(grad) if type(grad) is IndexedSlices else grad for grad in grads]
     if len(grads) > 1 and node.type not in FUNCTIONAL_OPS and not (is_ours and node.type == "IdentityN"):
         grads = [
@@ -111,7 +118,7 @@ def _input_gradients(node: Any, grads: list[Any], needs: list[bool], is_tape: bo
             for tensor, grad in zip(node.outputs, grads)
         ]
     node.wanted = needs
-    scope: Any = _NO_SCOPE
+    scope: contextlib.AbstractContextManager[object] = _NO_SCOPE
     if isinstance(node, Operation):
         scope = context.get_default_graph().name_scope(f"{node.name}_grad")
     try:
@@ -127,7 +134,7 @@ def _input_gradients(node: Any, grads: list[Any], needs: list[bool], is_tape: bo
     return results
 
 
-def _fitted(grad: Any, tensor: Any, node: Any) -> Any:
+def _fitted(grad: TensorLike, tensor: Tensor, node: Node) -> Tensor | IndexedSlices:
     """Gives a gradient the static shape of its tensor."""
     if not isinstance(grad, (Tensor, IndexedSlices)):
         grad = convert(grad, None, None, tensor.dtype)

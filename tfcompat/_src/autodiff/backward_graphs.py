@@ -1,9 +1,9 @@
 """The backward graph of a function graph: its gradients, as a function of the forward values that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tfcompat._src.autodiff.accumulate import gradient_dims, gradient_dtype
+from tfcompat._src.autodiff.accumulate import Gradient, gradient_dims, gradient_dtype
 from tfcompat._src.autodiff.backprop import backpropagate
 from tfcompat._src.autodiff.gradients import nodes_before
 from tfcompat._src.composites.indexed_slices import IndexedSlices
@@ -33,7 +33,7 @@ class BackwardGraph(FuncGraph):
         forward: FuncGraph,
         seeded: Sequence[bool | IndexedSlices],
         wanted: Sequence[bool],
-        steady: Sequence[Any] | None = None,
+        steady: Sequence[Tensor] | None = None,
         ends_dense: bool = False,
     ) -> None:
         super().__init__(f"{forward.name}_grad", ordered=False)
@@ -41,7 +41,7 @@ class BackwardGraph(FuncGraph):
         self._is_loop = steady is not None
         self._steady = set(map(id, steady or ()))
         self._given = set(map(id, forward.inputs))
-        self._redone: dict[int, Any] = {}
+        self._redone: dict[int, SymbolicTensor] = {}
         self._redoable: dict[int, bool] = {}
         sources = [tensor for tensor, want in zip(forward.inputs, wanted) if want]
         with self.as_default():
@@ -51,20 +51,20 @@ class BackwardGraph(FuncGraph):
             self.gradients: list[Any] = [next(found) if want else None for want in wanted]
             self.outputs = [self.capture(tensor) for grad in self.gradients for tensor in _parts(grad)]
 
-    def _seed_for(self, tensor: Any, form: bool | IndexedSlices) -> Any:
+    def _seed_for(self, tensor: Tensor, form: bool | IndexedSlices) -> Tensor | IndexedSlices:
         if isinstance(form, IndexedSlices):
             return IndexedSlices(*(self.add_argument(part.dtype, part.dims, "grad") for part in _parts(form)))
         like = tensor if tensor.dtype is dtypes.variant else None
         return self.add_argument(gradient_dtype(tensor), gradient_dims(tensor), "grad", like)
 
-    def intermediates(self) -> list[Any]:
+    def intermediates(self) -> list[Tensor]:
         """The forward tensors, other than inputs, that it needs."""
         return [t for t in self.external_captures if self.is_forward(t) and id(t) not in self._given]
 
-    def is_forward(self, tensor: Any) -> bool:
+    def is_forward(self, tensor: Tensor) -> bool:
         return type(tensor) is SymbolicTensor and tensor.op.graph is self.forward
 
-    def apply(self, seeds: Sequence[Any], values: dict[int, Any]) -> list[Any]:
+    def apply(self, seeds: Sequence[Tensor | IndexedSlices], values: Mapping[int, Tensor]) -> list[Any]:
         """Calls it, with `values` for the forward tensors by id, and returns a gradient or None for each input."""
         captures = [values[id(tensor)] if self.is_forward(tensor) else tensor for tensor in self.external_captures]
         flat = iter(call_with_captures(self, [*(part for seed in seeds for part in _parts(seed)), *captures]))
@@ -81,7 +81,7 @@ class BackwardGraph(FuncGraph):
         copy = forward._redone.get(id(earlier), forward.captured_as(earlier))
         return tensor if copy is None else copy
 
-    def capture(self, tensor: Any) -> SymbolicTensor:
+    def capture(self, tensor: Tensor) -> SymbolicTensor:
         tensor = self._in_forward(tensor)
         if not (self.is_forward(tensor) and self._can_redo(tensor, 0)) or id(tensor) in self._given:
             return super().capture(tensor)
@@ -91,9 +91,9 @@ class BackwardGraph(FuncGraph):
                 copy = self.add_node(node.binding, node.inputs, self.claim_name(node.type))
             for original, again in zip(node.outputs, copy.outputs):
                 again.dims, self._redone[id(original)] = original.dims, again
-        return self._redone[id(tensor)]  # type: ignore[no-any-return]
+        return self._redone[id(tensor)]
 
-    def _can_redo(self, tensor: Any, depth: int) -> bool:
+    def _can_redo(self, tensor: Tensor, depth: int) -> bool:
         if id(tensor) in self._given:
             return id(tensor) in self._steady if self._is_loop else tensor.dtype.is_integer
         if id(tensor) not in self._redoable:
@@ -111,22 +111,22 @@ class BackwardGraph(FuncGraph):
             )
         return self._redoable[id(tensor)]
 
-    def _require_reachable(self, tensor: SymbolicTensor) -> None:
+    def _require_reachable(self, tensor: Tensor) -> None:
         """The forward graph is finished, so nothing of it lies inside this one."""
 
 
-def describe_new_outputs(node: Operation, sources: Sequence[Any], start: int) -> None:
+def describe_new_outputs(node: Operation, sources: Sequence[Tensor], start: int) -> None:
     """Gives the outputs that an extended node has gained the shapes of the tensors that they stand for."""
     for output, source in zip(node.outputs[start:], sources[start:]):
         output.dims, output.handle_data = source.dims, source.handle_data
 
 
-def _parts(grad: Any) -> list[Any]:
+def _parts(grad: Gradient) -> list[Tensor]:
     if isinstance(grad, IndexedSlices):
         return [convert(part) for part in (grad.values, grad.indices, grad.dense_shape) if part is not None]
     return [] if grad is None else [grad]
 
 
-def _rebuilt(grad: Any, flat: Any) -> Any:
+def _rebuilt(grad: Gradient, flat: Iterator[Tensor]) -> Gradient:
     parts = [next(flat) for _ in _parts(grad)]
     return IndexedSlices(*parts) if isinstance(grad, IndexedSlices) else parts[0] if parts else None

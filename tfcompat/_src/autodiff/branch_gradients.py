@@ -1,9 +1,8 @@
 """The gradient of If and Case: the same choice again, among the branches' backward graphs."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
-from tfcompat._src.autodiff.accumulate import as_slices, total, zeros_for
+from tfcompat._src.autodiff.accumulate import Gradient, as_slices, total, zeros_for
 from tfcompat._src.autodiff.backward_graphs import BackwardGraph, describe_new_outputs
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
@@ -14,8 +13,6 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.types import dtypes
-
-Gradient: TypeAlias = Tensor | IndexedSlices | None
 
 
 def _can_share_output(a: Tensor, b: Tensor) -> bool:

@@ -7,24 +7,27 @@ Jacobian-vector product.
 import math
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from tfcompat._src.autodiff.backprop import identity, outermost, wants_zeros
+from tfcompat._src.autodiff.backprop import UnconnectedGradients, identity, outermost, wants_zeros
 from tfcompat._src.autodiff.gradients import as_source
-from tfcompat._src.autodiff.tape import GradientTape
+from tfcompat._src.autodiff.tape import GradientTape, Tape
 from tfcompat._src.graph import context, raw
+from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import CALL_OPS
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorOperators
+from tfcompat._src.graph.gradient_tools import Grads
+from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types.nest import Nest
 
 
 def _has_tangents(tensor: Tensor) -> bool:
     return bool(tensor.dtype.is_floating or tensor.dtype.is_complex or tensor.dtype is dtypes.variant)
 
 
-def _forget(accumulator: Any, key: int, _: Any) -> None:
+def _forget(accumulator: "weakref.ref[ForwardAccumulator]", key: int, _: object) -> None:
     if (alive := accumulator()) is not None:
         alive._tangents.pop(key, None)
 
@@ -32,16 +35,16 @@ def _forget(accumulator: Any, key: int, _: Any) -> None:
 class ForwardAccumulator:
     """Carries `tangents` forward from `primals` through the ops that run inside its `with` block."""
 
-    def __init__(self, primals: Any, tangents: Any) -> None:
-        self._tangents: dict[int, tuple[Any, Tensor | None]] = {}  # None where it cannot be computed
-        self._outputs_done: dict[Any, int] = {}
+    def __init__(self, primals: Nest[TensorOperators], tangents: Nest[TensorLike]) -> None:
+        self._tangents: dict[int, tuple[weakref.ref[Tensor], Tensor | None]] = {}  # None where it cannot be computed
+        self._outputs_done: dict[Operation, int] = {}
         nest.assert_same_structure(primals, tangents, check_types=False)
         flat = nest.flatten(primals)
         if len({id(primal) for primal in flat}) < len(flat):
             raise ValueError("A tensor was specified as a primal multiple times. Add its tangents together instead.")
         self._watch(flat, tangents)
 
-    def _watch(self, primals: Any, tangents: Any) -> None:
+    def _watch(self, primals: Nest[TensorOperators], tangents: Nest[TensorLike]) -> None:
         for primal, tangent in zip(nest.flatten(primals), nest.flatten(tangents)):
             self._attach(as_source(primal), convert(tangent, primal.dtype.base_dtype))
 
@@ -62,8 +65,10 @@ class ForwardAccumulator:
     def follows(self, tensor: Tensor) -> bool:
         return identity(tensor) in self._tangents
 
-    def record_op(self, binding: Any, node: Any, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        def record(tape: Any) -> None:
+    def record_op(
+        self, binding: Binding, node: Operation | None, inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+    ) -> None:
+        def record(tape: Tape) -> None:
             tape.record_op(binding, node, inputs, outputs)
 
         if node is not None and node.bodies:
@@ -79,16 +84,18 @@ class ForwardAccumulator:
             for tensor in outputs[results:]:
                 self._attach(tensor, None)
 
-    def record_custom(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], backward: Any) -> None:
+    def record_custom(
+        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], backward: Callable[..., Grads]
+    ) -> None:
         self._propagate(inputs, outputs, lambda tape: tape.record_custom(inputs, outputs, backward))
 
-    def _catch_up(self, node: Any) -> None:
+    def _catch_up(self, node: Operation) -> None:
         """A call, branch or loop in a graph gains outputs when its gradient is taken; they need tangents too."""
         done, self._outputs_done[node] = self._outputs_done[node], len(node.outputs)
         inputs, outputs = node.inputs, node.outputs
         self._propagate(inputs, outputs[done:], lambda tape: tape.record_op(node.binding, node, inputs, outputs))
 
-    def _propagate(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], record: Callable[[Any], None]) -> None:
+    def _propagate(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], record: Callable[[Tape], None]) -> None:
         for tensor in inputs:
             if type(tensor) is SymbolicTensor and tensor.value_index >= self._outputs_done.get(tensor.op, math.inf):
                 self._catch_up(tensor.op)
@@ -119,11 +126,13 @@ class ForwardAccumulator:
                 if tangent is not None:
                     self._attach(target, convert(tangent))
 
-    def jvp(self, primals: Any, unconnected_gradients: Any = "none") -> Any:
+    def jvp(
+        self, primals: Nest[TensorOperators], unconnected_gradients: UnconnectedGradients | str = "none"
+    ) -> Nest[Tensor | None]:
         """The tangent of each of `primals`; None, or zeros if asked, for those that do not depend on the inputs."""
         fill_zeros = wants_zeros(unconnected_gradients)
 
-        def tangent(primal: Any) -> Any:
+        def tangent(primal: TensorLike) -> Tensor | None:
             if isinstance(primal, TensorOperators) and (entry := self._tangents.get(identity(as_source(primal)))):
                 return entry[1]
             return raw.ZerosLike(primal) if fill_zeros else None

@@ -10,7 +10,7 @@ from tfcompat._src.graph.op_count import Backward
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.types import dtypes
 
 # For each number of ops, the types whose gradient takes that many, whatever the shapes.
@@ -63,8 +63,8 @@ class GradientCount:
     def walk(
         self,
         nodes: Sequence[Operation],
-        targets: Iterable[SymbolicTensor],
-        sources: Sequence[SymbolicTensor],
+        targets: Iterable[Tensor],
+        sources: Sequence[Tensor],
         stops: Container[int] = (),
     ) -> list[bool]:
         """Counts the way from `targets` back to `sources`, and tells which of those get a gradient."""
@@ -80,7 +80,7 @@ class GradientCount:
                 self._step(node, reached)
         return [self._add_up(source) is not None for source in sources]
 
-    def _add_up(self, tensor: SymbolicTensor) -> bool | None:
+    def _add_up(self, tensor: Tensor) -> bool | None:
         """Whether the tensor's gradient is sparse; None if it has none."""
         parts = self._parts.pop(id(tensor), None)
         if parts and len(parts) > 1:

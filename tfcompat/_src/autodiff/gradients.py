@@ -1,19 +1,22 @@
 """`tf.gradients` and `tf.hessians`: derivatives as more nodes of a graph."""
 
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from tfcompat._src.autodiff.accumulate import is_differentiable, ones_for, zeros_for
-from tfcompat._src.autodiff.backprop import Key, backpropagate, identity, outermost, wants_zeros
+from tfcompat._src.autodiff.backprop import Key, UnconnectedGradients, backpropagate, identity, outermost, wants_zeros
 from tfcompat._src.autodiff.gradient_count import GradientCount
+from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import context, op_count
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.types import dtypes
+
+Operands: TypeAlias = TensorLike | CompositeTensor | Sequence[TensorLike | CompositeTensor | None]  # one, or a list
 
 
 class AggregationMethod:
@@ -24,11 +27,11 @@ class AggregationMethod:
     EXPERIMENTAL_ACCUMULATE_N = 2
 
 
-def nodes_before(targets: Sequence[Any], stops: Container[int], key: Key) -> list[Operation]:
+def nodes_before(targets: Sequence[Tensor], stops: Container[int], key: Key) -> list[Operation]:
     """The nodes that `targets` are computed from, in running order."""
     order: list[Operation] = []
     seen: set[Operation] = set()
-    pending: list[Any] = list(targets)
+    pending: list[Tensor | Operation] = list(targets)
     while pending:
         item = pending.pop()
         if isinstance(item, Operation):
@@ -41,7 +44,7 @@ def nodes_before(targets: Sequence[Any], stops: Container[int], key: Key) -> lis
     return order
 
 
-def as_source(value: Any) -> Any:
+def as_source(value: TensorLike) -> Tensor:
     """The tensor that collects a source's gradient: for a variable, its handle or reference."""
     if isinstance(value, IndexedSlices):
         return value.values
@@ -50,7 +53,7 @@ def as_source(value: Any) -> Any:
     return convert(value, as_ref=True)
 
 
-def _as_list(value: Any) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
@@ -59,7 +62,7 @@ def _values_of(value: Any) -> Any:
     return value.flat_values if hasattr(type(value), "with_flat_values") else value
 
 
-def _seed(y: Any, grad: Any) -> Any:
+def _seed(y: Tensor, grad: TensorLike | None) -> Tensor | IndexedSlices:
     if grad is None:
         if y.dtype.is_complex:
             raise TypeError(f"Gradients of complex tensors ({y}) must set grad_ys (y.dtype = {y.dtype.name})")
@@ -74,17 +77,19 @@ def _seed(y: Any, grad: Any) -> Any:
 
 
 def gradients_v1(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
+    ys: Operands,
+    xs: Operands,
+    grad_ys: Operands | None = None,
     name: str = "gradients",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,
-    aggregation_method: Any = None,
-    stop_gradients: Any = None,
-    unconnected_gradients: Any = "none",
+    aggregation_method: int | None = None,
+    stop_gradients: Operands | None = None,
+    unconnected_gradients: UnconnectedGradients | str = "none",
 ) -> list[Any]:
-    """The derivative of the sum of `ys` for each of `xs`. Gating and aggregation only affect scheduling."""
+    """As `tf.gradients`, with TensorFlow 1's arguments. With `colocate_gradients_with_ops`, each op's gradient goes
+    on that op's device.
+    """
     if context.executing_eagerly():
         raise RuntimeError(
             "tf.gradients is not supported when eager execution is enabled. Use tf.GradientTape instead."
@@ -92,24 +97,23 @@ def gradients_v1(
     if aggregation_method not in (None, 0, 1, 2):
         raise ValueError(f"Invalid `aggregation_method` specified {aggregation_method}.")
     fill_zeros = wants_zeros(unconnected_gradients)
-    ys, xs = _as_list(ys), _as_list(xs)
-    grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
-    if len(grad_ys) != len(ys):
-        raise ValueError(f"Length mismatch. Passed {len(grad_ys)} grad_ys for {len(ys)} ys")
-    ys, grad_ys = [*map(_values_of, ys)], [*map(_values_of, grad_ys)]
-    wanted, xs = xs, [*map(_values_of, xs)]
-    with op_scope(name, "gradients", [*ys, *xs]):
-        targets = [y.values if isinstance(y, IndexedSlices) else convert(y, None, "y") for y in ys]
-        sources = [as_source(x) for x in xs]
+    given, wanted = _as_list(ys), _as_list(xs)
+    upstream = [None] * len(given) if grad_ys is None else _as_list(grad_ys)
+    if len(upstream) != len(given):
+        raise ValueError(f"Length mismatch. Passed {len(upstream)} grad_ys for {len(given)} ys")
+    flat_ys, flat_xs, upstream = ([*map(_values_of, group)] for group in (given, wanted, upstream))
+    with op_scope(name, "gradients", [*flat_ys, *flat_xs]):
+        targets = [y.values if isinstance(y, IndexedSlices) else convert(y, None, "y") for y in flat_ys]
+        sources = [as_source(x) for x in flat_xs]
         stopped = [as_source(x) for x in (_as_list(stop_gradients) if stop_gradients is not None else [])]
         stops = set(map(identity, stopped))
         nodes = nodes_before(targets, stops, identity)
         count = GradientCount(bool(gate_gradients), context.get_default_graph().tally.folded)
         if op_count.is_on():
             count.walk(nodes, targets, sources, stops)
-        starting = sum(3 if grad is None else 1 + (not is_tensor(grad)) for grad in grad_ys)
+        starting = sum(3 if grad is None else 1 + (not is_tensor(grad)) for grad in upstream)
         with garbage_collector.paused(), op_count.counted_as(starting + count.ops):
-            seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, grad_ys) if is_differentiable(y.dtype)]
+            seeds = [(y, _seed(y, grad)) for y, grad in zip(targets, upstream) if is_differentiable(y.dtype)]
             grads = backpropagate(
                 nodes,
                 seeds,
@@ -120,20 +124,30 @@ def gradients_v1(
         grads = [zeros_for(x) if grad is None and fill_zeros else grad for x, grad in zip(sources, grads)]
         return [
             grad if x is values or grad is None else x.with_flat_values(convert(grad))
-            for x, values, grad in zip(wanted, xs, grads)
+            for x, values, grad in zip(wanted, flat_xs, grads)
         ]
 
 
 def gradients(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
+    ys: Operands,
+    xs: Operands,
+    grad_ys: Operands | None = None,
     name: str = "gradients",
     gate_gradients: bool = False,
-    aggregation_method: Any = None,
-    stop_gradients: Any = None,
-    unconnected_gradients: Any = "none",
+    aggregation_method: int | None = None,
+    stop_gradients: Operands | None = None,
+    unconnected_gradients: UnconnectedGradients | str = "none",
 ) -> list[Any]:
+    """Adds the derivative of the sum of `ys` by each of `xs` to the graph, and returns them as a list.
+
+    It works only in a graph or a `tf.function`; eagerly, use `GradientTape`. `grad_ys` weights the `ys`, and
+    `stop_gradients` count as constants. An `x` that they do not depend on gets None, or zeros with
+    `unconnected_gradients="zero"`. `gate_gradients` and `aggregation_method` change no result.
+
+    >>> slope = tf.function(lambda x: tf.gradients(x * x, x)[0])
+    >>> float(slope(tf.constant(3.0)))
+    6.0
+    """
     return gradients_v1(
         ys, xs, grad_ys, name, True, gate_gradients, aggregation_method, stop_gradients, unconnected_gradients
     )

@@ -3,6 +3,7 @@
 A loop that keeps lists in a list cannot be compiled.
 """
 
+from collections.abc import Sequence
 from typing import cast
 
 from tfcompat._src.graph import raw
@@ -17,7 +18,7 @@ _KEEP_LENGTH = frozenset({"Identity", "ZerosLike", "AddN", "TensorListSetItem"})
 _READ_LENGTH = frozenset({"ZerosLike", "TensorListLength"})
 
 
-def _position(tensor: Tensor, tensors: list[SymbolicTensor]) -> int | None:
+def _position(tensor: Tensor, tensors: Sequence[Tensor]) -> int | None:
     return next((index for index, each in enumerate(tensors) if each is tensor), None)
 
 

@@ -1,9 +1,17 @@
 """The gradient of While: the loop pushes what each iteration's gradient needs, and a second loop pops it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from tfcompat._src.autodiff.accumulate import gradient_dims, gradient_dtype, has_gradient, total, zeros_for
+from tfcompat._src.autodiff.accumulate import (
+    Gradient,
+    as_slices,
+    gradient_dims,
+    gradient_dtype,
+    has_gradient,
+    total,
+    zeros_for,
+)
 from tfcompat._src.autodiff.backward_graphs import BackwardGraph
 from tfcompat._src.autodiff.gradients import nodes_before
 from tfcompat._src.autodiff.list_lengths import blank_like_start
@@ -11,24 +19,26 @@ from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import COUNTING_VARIABLES, add_loop, editing, inner_graph
+from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.gradient_tools import dims_tensor
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.pruning import Needed
-from tfcompat._src.graph.tensor import SymbolicTensor
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DType
 
 
-def _passes_through(output: Any, argument: Any) -> bool:
+def _passes_through(output: Tensor, argument: Tensor) -> bool:
     while output is not argument and output.op.type == "Identity":
         output = output.op.inputs[0]
     return output is argument
 
 
-def _empty_list(like: Any) -> Any:
+def _empty_list(like: Tensor) -> Tensor:
     return raw.EmptyTensorList(dims_tensor(like.dims), -1, element_dtype=like.dtype)
 
 
-def _active(node: Operation, grads: Sequence[Any], wanted: Sequence[bool]) -> list[bool]:
+def _active(node: Operation, grads: Sequence[Gradient], wanted: Sequence[bool]) -> list[bool]:
     """The loop variables that both depend on a wanted input and affect an output with a gradient."""
     body = node.attrs["body"]
     arguments, given = body.inputs, set(map(id, body.inputs))
@@ -49,9 +59,10 @@ def _active(node: Operation, grads: Sequence[Any], wanted: Sequence[bool]) -> li
     return [a and b for a, b in zip(affects, depends)]
 
 
-def _may_write(graph: Any) -> bool:
+def _may_write(graph: FuncGraph) -> bool:
     return any(
-        node.binding.op.writes or "PyFunc" in node.type or any(map(_may_write, node.bodies)) for node in graph.nodes
+        node.binding.op.writes or node.binding.op.calls_python or any(map(_may_write, node.bodies))
+        for node in graph.nodes
     )
 
 
@@ -61,12 +72,12 @@ class _Extension:
     def __init__(self, node: Operation) -> None:
         self.node = node
         self.cond, self.body = node.attrs["cond"].variant("forward"), node.attrs["body"].variant("forward")
-        self.initial: list[Any] = []
+        self.initial: list[SymbolicTensor] = []
 
-    def add(self, start: Any, advance: Any) -> int:
+    def add(self, start: Callable[[], Tensor], advance: Callable[[Tensor], Tensor]) -> int:
         """A variable that begins as `start()` and becomes `advance(value)`. Returns its position."""
         with editing(self.node.graph):
-            first = start()
+            first = cast(SymbolicTensor, start())
         self.initial.append(first)
         for graph in (self.cond, self.body):
             graph.arguments.append(graph.base.placeholder(first.dtype, first.dims, "saved", first))
@@ -74,10 +85,10 @@ class _Extension:
             self.body.outputs.append(advance(self.body.arguments[-1]))
         return len(self.body.outputs) - 1
 
-    def add_stack(self, tensor: Any) -> int:
+    def add_stack(self, tensor: Tensor) -> int:
         return self.add(lambda: _empty_list(tensor), lambda stack: raw.TensorListPushBack(stack, tensor))
 
-    def read_before(self, position: int, dtype: Any) -> int:
+    def read_before(self, position: int, dtype: DType) -> int:
         """A constant loop variable: the value that a variable, which the loop only reads, has as the loop starts.
 
         It passes through the loop so that the tapes which recorded the loop follow it.
@@ -98,7 +109,7 @@ class _Extension:
 
 def _save_values(
     node: Operation, backward: BackwardGraph, steady: dict[int, int]
-) -> tuple[Any, dict[int, Any], list[Any]]:
+) -> tuple[Tensor, dict[int, Tensor], list[tuple[Tensor, Tensor]]]:
     """Extends the forward loop with what no earlier gradient had it save.
 
     Returns its trip count, the steady values by id, and (tensor, stack) pairs.
@@ -107,7 +118,7 @@ def _save_values(
     reads_are_steady = not _may_write(extension.body)
     if "trips" not in saved:
         saved["trips"] = extension.add(lambda: convert(0), lambda count: count + 1)
-    values: dict[int, Any] = {key: node.inputs[position] for key, position in steady.items()}
+    values: dict[int, Tensor] = {key: node.inputs[position] for key, position in steady.items()}
     stacked, read = [], {}
     for tensor, inside in cast("list[tuple[SymbolicTensor, SymbolicTensor]]", backward.captures):
         if not backward.is_forward(tensor) or id(tensor) in values:
@@ -129,7 +140,7 @@ def _save_values(
     return node.outputs[saved["trips"]], values, [(tensor, node.outputs[position]) for tensor, position in stacked]
 
 
-def _with_reads_folded(node: Operation, grads: Sequence[Any]) -> list[Any]:
+def _with_reads_folded(node: Operation, grads: Sequence[Gradient]) -> list[Gradient]:
     """Moves the gradient of each value from `read_before` to the variable that it was read from."""
     folded = list(grads)
     for key, position in vars(node).get("saved_for_gradients", {}).items():
@@ -139,8 +150,9 @@ def _with_reads_folded(node: Operation, grads: Sequence[Any]) -> list[Any]:
     return folded
 
 
-def gradient(node: Any, *output_grads: Any) -> Sequence[Any]:
+def gradient(node: Operation, *output_grads: Gradient) -> Sequence[Gradient]:
     forward, grads = node.attrs["body"], _with_reads_folded(node, output_grads)
+    assert node.wanted is not None
     count = len(forward.outputs)
     fixed = [_passes_through(out, given) for out, given in zip(forward.outputs, forward.inputs)]
     active = _active(node, grads, node.wanted)
@@ -192,6 +204,7 @@ def gradient(node: Any, *output_grads: Any) -> Sequence[Any]:
         stacks = []
         for tensor, _ in stacked:
             stack, item = raw.TensorListPopBack(next(carried), dims_tensor(tensor.dims), element_dtype=tensor.dtype)
+            assert isinstance(item, SymbolicTensor)
             item.dims, item.handle_data, values[id(tensor)] = tensor.dims, tensor.handle_data, item
             stacks.append(stack)
         step = backward.apply(seeds, values)
@@ -217,10 +230,10 @@ def _after_zero_row(slices: IndexedSlices) -> IndexedSlices:
     """TensorFlow 1 starts the sum with zeros for row 0, so momentum moves that row at every step."""
     values, shape = slices.values, slices.dense_shape
     row = raw.Fill(raw.ConcatV2([[1], shape[1:]], 0), convert(values.dtype.numpy.type(0), values.dtype))
-    return total([IndexedSlices(row, convert([0], slices.indices.dtype), shape), slices])
+    return as_slices(total([IndexedSlices(row, convert([0], slices.indices.dtype), shape), slices]))
 
 
-def _joined_slices(values: Any, indices: Any, model: IndexedSlices, source: Any) -> IndexedSlices:
+def _joined_slices(values: Tensor, indices: Tensor, model: IndexedSlices, source: Tensor) -> IndexedSlices:
     is_handle = source.dtype is dtypes.resource
     shape = raw.Shape(raw.ReadVariableOp(source, dtype=model.dtype) if is_handle else source)
     no_sizes = convert([], dtypes.int64)

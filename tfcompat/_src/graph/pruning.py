@@ -7,10 +7,13 @@ from collections.abc import Container, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import errors
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.func_graph import FuncGraph
+
+Element = Tensor | Operation  # what a run can ask for
 
 
 class Needed:

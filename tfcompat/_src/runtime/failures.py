@@ -9,6 +9,7 @@ import traceback
 import warnings
 from typing import Any
 
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import NotCompilable
@@ -18,7 +19,7 @@ DELIBERATE = (errors.OpError, ShapeError, MemoryError)
 fallbacks: dict[str, BaseException] = {}  # the first unplanned one of each op
 
 
-def located(error: BaseException, op_name: str, node: Any) -> BaseException:
+def located(error: BaseException, op_name: str, node: Operation | None) -> BaseException:
     """`error` as an OpError that names the op. One that already does, from a nested graph, is kept."""
     cause, is_fault = error.__cause__, False
     if isinstance(error, errors.OpError):
@@ -45,7 +46,7 @@ def located(error: BaseException, op_name: str, node: Any) -> BaseException:
     result: Any = kind(None, node, message)
     result.is_located, result.is_our_fault = True, is_fault
     result.__cause__, result.__suppress_context__ = cause, True
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def is_from_signal_handler(error: BaseException) -> bool:

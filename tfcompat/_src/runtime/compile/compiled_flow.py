@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import jaxpr_as_fun
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
 from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime import deadlines
-from tfcompat._src.runtime.compile.kernel_calls import as_traced
+from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips
 from tfcompat._src.types import errors
-from tfcompat._src.types.arrays import NotCompilable, Opaque, is_concrete
+from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, is_concrete
 
 if TYPE_CHECKING:
-    from tfcompat._src.runtime.compile.trace import Trace
+    from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
 
 # JAX cannot read a program of about 32 levels back from its cache, and at a few hundred XLA's stack overflows.
 _DEEPEST_COMPILED = 24
+
+Carried: TypeAlias = "tuple[Status, list[Array]]"  # the checks' status, and the values of the written variables
+State: TypeAlias = "tuple[Sequence[Value], Carried]"  # a loop's variables that change, or a branch's results; and that
+Tested: TypeAlias = "tuple[jax.Array, jax.Array | None, Sequence[Value], Carried]"  # whether to go on, a clock, a State
 
 
 def _nests_deeper(step: Step, depth: int) -> bool:
@@ -32,7 +36,7 @@ def _nests_deeper(step: Step, depth: int) -> bool:
     return depth == 0 or any(_nests_deeper(each, depth - 1) for each in inner)
 
 
-def run(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
+def run(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     if _nests_deeper(step, _DEEPEST_COMPILED):
         raise NotCompilable(f"its branches and loops are nested more than {_DEEPEST_COMPILED} deep")
     if step.node.type in LOOP_OPS:
@@ -46,23 +50,23 @@ def run(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
 class _Effects:
     """Threads the status and the written variables through a body, as explicit values."""
 
-    def __init__(self, trace: Trace, step: Step, arguments: Sequence[Any]) -> None:
+    def __init__(self, trace: Trace, step: Step, arguments: Sequence[Value]) -> None:
         self.trace = trace
         passed = dict(zip(step.inputs[::-1], arguments[::-1]))
         cells = [passed[slot] for slot in step.writes] + [trace.traced(cell) for cell in step.own_written_cells()]
-        self.cells = list({id(cell): cell for cell in cells}.values())
+        self.cells = cast("list[TracedCell]", list({id(cell): cell for cell in cells}.values()))
         if any(cell.value is None for cell in self.cells):
             raise NotCompilable("it may initialise a variable")
 
-    def current(self) -> Any:
+    def current(self) -> Carried:
         return self.trace.current_status(), [cell.value for cell in self.cells]
 
-    def install(self, effects: Any) -> None:
+    def install(self, effects: Carried) -> None:
         self.trace.status = effects[0]
         for cell, value in zip(self.cells, effects[1]):
             cell.value = value
 
-    def finish(self, effects: Any) -> None:
+    def finish(self, effects: Carried) -> None:
         self.install(effects)
         if not self.trace.checks:
             self.trace.status = None
@@ -80,7 +84,7 @@ class _Effects:
             cell.value = value
 
 
-def _as_leaves(value: Any) -> Any:
+def _as_leaves(value: Value) -> Value:
     if isinstance(value, TensorList):
         return value.stacked()
     if isinstance(value, Opaque) or (value is not None and value.dtype == object):
@@ -88,7 +92,7 @@ def _as_leaves(value: Any) -> Any:
     return as_traced(value)
 
 
-def _layout(tree: Any) -> Any:
+def _layout(tree: object) -> object:
     leaves, structure = jax.tree.flatten(tree)
     return structure, [(leaf.shape, leaf.dtype) for leaf in leaves]
 
@@ -97,23 +101,24 @@ def _placeholders(routine: Routine) -> set[int]:
     return {step.outputs[0] for step in routine.steps if step.node.type == "FakeParam"}
 
 
-def _branch(trace: Trace, step: Step, selector: Any, arguments: list[Any]) -> list[Any]:
+def _branch(trace: Trace, step: Step, selector: Array, arguments: list[Value]) -> list[Value]:
     effects = _Effects(trace, step, [selector, *arguments])
 
-    def traced(routine: Routine) -> Any:
+    def traced(routine: Routine) -> tuple[list[Value | None], Carried]:
         unused = _placeholders(routine)
         with effects.isolated():
             results = trace.run_routine(routine, arguments)
             outputs = [None if slot in unused else _as_leaves(v) for slot, v in zip(routine.outputs, results)]
             return outputs, effects.current()
 
+    # Each branch is traced once, by itself, to learn its outputs' shapes; `filled` then pads them to a common form.
     branches = [jax.make_jaxpr(lambda body=body: traced(body), return_shape=True)() for body in step.bodies]
     merged = [_common_shape(options) for options in zip(*(shapes[0] for _, shapes in branches))]
     if any(_layout(shapes[1]) != _layout(effects.current()) for _, shapes in branches):
         raise NotCompilable("a branch changes a variable's shape")
 
-    def filled(jaxpr: Any, shapes: Any) -> Callable[[], Any]:
-        def branch() -> Any:
+    def filled(jaxpr: ClosedJaxpr, shapes: object) -> Callable[[], State]:
+        def branch() -> State:
             outputs, after = jax.tree.unflatten(jax.tree.structure(shapes), jaxpr_as_fun(jaxpr)())
             blank = [jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shape) for shape in merged]
             return [own if jax.tree.leaves(own) else other for own, other in zip(outputs, blank)], after
@@ -122,11 +127,11 @@ def _branch(trace: Trace, step: Step, selector: Any, arguments: list[Any]) -> li
 
     if step.node.type.endswith("If"):
         index = jnp.where(selector != 0, 0, 1)
-    else:
+    else:  # any index out of range means the last branch, and JAX would clamp a negative one to the first
         index = jnp.where(selector < 0, len(branches), selector)
     outputs, after = jax.lax.switch(index, [filled(*branch) for branch in branches])
     effects.finish(after)
-    return outputs  # type: ignore[no-any-return]
+    return outputs
 
 
 def _common_shape(options: Sequence[Any]) -> Any:
@@ -142,7 +147,11 @@ def _common_shape(options: Sequence[Any]) -> Any:
     return fullest
 
 
-def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
+def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
+    """A `scan` if the trips can be counted, which JAX can differentiate under `to_jax`; otherwise a `while_loop`.
+
+    Only the loop variables that change are carried. The rest stay what they are: constants, cells or outer tracers.
+    """
     cond, body = step.bodies
     moving = [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
     effects = _Effects(trace, step, arguments)
@@ -151,25 +160,25 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
     if counted.exact and counted.trips == 0:
         return arguments
 
-    def merged(carried: Sequence[Any]) -> list[Any]:
+    def merged(carried: Sequence[Value]) -> list[Value]:
         values = list(arguments)
         for position, value in zip(moving, carried):
             values[position] = value
         return values
 
-    def advance(carried: Sequence[Any], before: Any) -> Any:
+    def advance(carried: Sequence[Value], before: Carried) -> State:
         with effects.isolated():
             effects.install(before)
             results = trace.run_routine(body, merged(carried))
             return [_as_leaves(results[i]) for i in moving], effects.current()
 
-    def same_shaped(state: Any) -> Any:
+    def same_shaped(state: State) -> State:
         following = advance(*state)
         if _layout(following) != _layout(state):
             raise NotCompilable("a shape changes from one iteration to the next")
         return following
 
-    def going(carried: Sequence[Any], before: Any, clock: jax.Array | None = None) -> Any:
+    def going(carried: Sequence[Value], before: Carried, clock: jax.Array | None = None) -> tuple[jax.Array, Carried]:
         with effects.isolated():
             effects.install(before)
             if clock is not None:
@@ -177,16 +186,18 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
                 trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
             (result,) = trace.run_routine(cond, merged(carried))
             go = jnp.asarray(truth(result) if result.shape != () else result != 0)
+            # After a failed check the values are meaningless, and might never end the loop.
             return go & trace.current_status().ok, effects.current()
 
-    def tested(state: Any) -> Any:
+    def tested(state: Tested) -> Tested:
+        """The body and then the condition, which may write or fail, as XLA's own condition may not."""
         carried, after = same_shaped(state[2:])
         clock = deadlines.tick(state[1], trace.milliseconds_left) if is_timed else None
         go, after = going(carried, after, clock)
         return go, clock, carried, after
 
     start, growth = [_as_leaves(arguments[i]) for i in moving], [0] * len(moving)
-    if has_lists:
+    if has_lists:  # XLA's shapes are fixed, so a trial iteration shows what the lists hold and how they grow
         known_checks = len(trace.checks)
         first = jax.eval_shape(advance, start, effects.current())[0]
         del trace.checks[known_checks:]
@@ -202,18 +213,16 @@ def _loop(trace: Trace, step: Step, arguments: list[Any]) -> list[Any]:
     results = merged(state[0])
     for position, change in zip(moving, growth):
         if change:
-            length = (
-                arguments[position].length + change * (counted.trips or 0)
-                if counted.exact
-                else results[position].length
-            )
-            results[position] = results[position].with_length(length, has_room=False)
+            first, last = cast("tuple[StackedList, StackedList]", (arguments[position], results[position]))
+            length = first.length + change * (counted.trips or 0) if counted.exact else last.length
+            results[position] = last.with_length(length, has_room=False)
+    # The counters' last values are known, so later shapes may depend on them.
     for position, value in counted.final_values.items() if counted.exact else ():
         results[position] = value
     return results
 
 
-def _with_room(start: Any, first: Any, counted: TripCount) -> tuple[Any, int]:
+def _with_room(start: Value, first: StackedList, counted: TripCount) -> tuple[Value, int]:
     """A list's starting value with a buffer for the whole loop, and how much each iteration lengthens it."""
     if not isinstance(start, StackedList):
         return start, 0

@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import jax
@@ -43,23 +43,24 @@ class KernelCalls:
         self.has_lists = any(dtype is dtypes.variant for dtype in (*binding.in_dtypes, *binding.out_dtypes))
         self._locks = (bool(binding.cells) or op.state is not None) and not op.host
         self._numpy_prefix = (np,) if op.takes_xp and op.numpy_kernel is op.kernel else ()
+        # TensorFlow takes denormals for zero. `tuple` is the cheapest call that does nothing.
         computes = not self.only_moves and any(dtype.is_floating or dtype.is_complex for dtype in binding.in_dtypes)
-        self._before: Any = denormals.flush if computes else tuple
-        self._after: Any = denormals.restore if computes else tuple
+        self._before: Callable[[], object] = denormals.flush if computes else tuple
+        self._after: Callable[[], object] = denormals.restore if computes else tuple
         widens = not (op.exact or op.host)
         self._widened = [i for i, dtype in enumerate(binding.in_dtypes) if widens and dtype in _HALVES]
         self._out_numpy = [dtype.numpy for dtype in binding.out_dtypes]
         self._cost_attrs = {name: binding.attrs[name] for name in op.attrs_taken_by(op.cost)} if op.cost else {}
 
-    def operands(self, values: Sequence[Any]) -> list[EagerTensor]:
+    def operands(self, values: Sequence[Value]) -> list[EagerTensor]:
         return [EagerTensor(value, dtype) for value, dtype in zip(values, self.binding.in_dtypes)]
 
-    def measure(self, operands: Sequence[Any]) -> int:
+    def measure(self, operands: Sequence[EagerTensor]) -> int:
         """Runs the shape rule, which validates the inputs, and returns the work that the op will do."""
         op, binding = self.op, self.binding
         for position in binding.refs:
             cell = operands[position].array
-            operands[position].dims = cell.value.shape if cell.initialized else None
+            operands[position].dims = cell.value.shape if cell.initialized else None  # type: ignore[assignment]
         grouped = operands if self.layout is None else binding.group(operands)
         try:
             result = op.shape(*grouped, **binding.rule_attrs) if op.shape else None
@@ -81,7 +82,8 @@ class KernelCalls:
             work += int(op.cost(*grouped, **self._cost_attrs)) // tiers.PRODUCT_DISCOUNT
         return work
 
-    def on_numpy(self, values: list[Any], state: Any = None) -> list[Any]:
+    def on_numpy(self, values: list[Value], state: Value | None = None) -> list[Value]:
+        """Runs the NumPy kernel. It may change the list `values`, but never the arrays."""
         op = self.op
         if not self.only_moves:
             for position, value in enumerate(values):
@@ -110,16 +112,16 @@ class KernelCalls:
             return [_as_host_result(result, self._out_numpy[0])]
         return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
 
-    def _widen(self, values: list[Any]) -> None:
+    def _widen(self, values: list[Value]) -> None:
         for position in self._widened:
-            if not isinstance(values[position], Opaque):
-                values[position] = values[position].astype(np.float32)
+            if not isinstance(value := values[position], Opaque):
+                values[position] = value.astype(np.float32)
 
-    def _turn(self, values: list[Any], state: Any) -> Any:
+    def _turn(self, values: list[Value], state: Value | None) -> contextlib.AbstractContextManager[None]:
         cells = [value for value in (*values, state) if isinstance(value, Cell)]
         return claims.turn(cells, writing=bool(self.binding.writes) or state is not None)
 
-    def on_jax(self, values: Sequence[Any], state: Any = None) -> list[Any]:
+    def on_jax(self, values: Sequence[Value], state: Value | None = None) -> list[Value]:
         """Traces the kernel. Static inputs must be on the host."""
         op, binding = self.op, self.binding
         if not all(is_concrete(values[position]) for position in binding.static):
@@ -134,7 +136,7 @@ class KernelCalls:
         flat = [result] if op.single else self._flatten(result)
         return [_as_traced_result(value, dtype) for value, dtype in zip(flat, binding.out_dtypes)]
 
-    def _flatten(self, result: Any) -> list[Any]:
+    def _flatten(self, result: Any) -> list[Value]:
         layout = self.binding.out_layout
         groups = [result] if len(layout) == 1 else result or ()
         flat = [item for group, length in zip(groups, layout) for item in ([group] if length is None else group)]
@@ -143,23 +145,23 @@ class KernelCalls:
         return flat
 
 
-def as_traced(value: Any) -> Any:
+def as_traced(value: Value) -> Value:
     if not isinstance(value, np.ndarray):
         return value
-    if value.size > 1 and not any(value.strides):
+    if value.size > 1 and not any(value.strides):  # a broadcast stays one, not a large constant in the program
         return jnp.broadcast_to(value.flat[0], value.shape)
     return jnp.asarray(value)
 
 
-def _detached(array: Array) -> Array:
+def _detached(array: np.ndarray) -> np.ndarray:
     """A small view would keep the whole of its array alive."""
-    whole = array.base
+    whole: object = array.base
     while type(whole) is not np.ndarray and hasattr(whole, "base"):  # as_strided puts an object between them
         whole = whole.base
     return array.copy() if type(whole) is np.ndarray and whole.nbytes > _MOST_HELD_PER_BYTE * array.nbytes else array
 
 
-def _as_host_result(value: Any, dtype: np.dtype[Any]) -> Array:
+def _as_host_result(value: Value | np.generic | complex | bytes, dtype: np.dtype[Any]) -> Value:
     if not isinstance(value, (np.generic, np.ndarray)):
         if isinstance(value, (Opaque, jax.Array)):
             return value
@@ -170,16 +172,17 @@ def _as_host_result(value: Any, dtype: np.dtype[Any]) -> Array:
     return _quiet.copy().run(np.asarray, value, dtype)
 
 
-def _as_traced_result(value: Any, dtype: dtypes.DType) -> Array:
+def _as_traced_result(value: Value, dtype: dtypes.DType) -> Value:
     if isinstance(value, Opaque):
         return value
     wanted = array_dtype(dtype)
     if is_concrete(value):
         return _as_host_result(value, wanted)
-    return value if value.dtype == wanted and not value.weak_type else jax.lax.convert_element_type(value, wanted)
+    traced: jax.Array = value
+    return traced if traced.dtype == wanted and not traced.weak_type else jax.lax.convert_element_type(traced, wanted)
 
 
 def calls_of(binding: Binding) -> KernelCalls:
     if binding.calls is None:
         binding.calls = KernelCalls(binding)
-    return binding.calls  # type: ignore[no-any-return]
+    return binding.calls

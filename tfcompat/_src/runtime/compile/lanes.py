@@ -8,11 +8,11 @@ from __future__ import annotations
 import collections
 import heapq
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
-from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.types.cell import Cell
 
 Unit = tuple[Step, ...]
@@ -32,9 +32,10 @@ def _operation(step: Step) -> Hashable:
     return binding.op.name, attrs, types, binding.layout, step.derefs, step.must_fold
 
 
-def _constant(value: Any) -> Any:
-    is_numeric = type(value) is np.ndarray and value.dtype != object
-    return (value.shape, value.dtype.name, value.tobytes()) if is_numeric else type(value)
+def _constant(value: Value) -> Hashable:
+    if type(value) is np.ndarray and value.dtype != object:
+        return value.shape, value.dtype.name, value.tobytes()
+    return type(value).__name__
 
 
 def _outline(routine: Routine) -> Hashable:
@@ -44,6 +45,7 @@ def _outline(routine: Routine) -> Hashable:
 
 def matched(steps: Sequence[Step], lane_of: dict[Step, int], count: int) -> list[Unit]:
     """Pairs steps that the same line made from like operands. Only the first lane may have others."""
+    # Value numbering: twins get one number, from their op, their line, their operands' numbers and their count so far.
     numbers: dict[Hashable, int] = {}
     seen: collections.Counter[Hashable] = collections.Counter()
     made: dict[tuple[int, int], Hashable] = {}
@@ -63,8 +65,9 @@ def matched(steps: Sequence[Step], lane_of: dict[Step, int], count: int) -> list
     return units + [(step,) for step in steps if step not in paired]
 
 
-def in_order(units: Sequence[Unit], steps: Sequence[Step], values: Sequence[Any]) -> list[Unit]:
+def in_order(units: Sequence[Unit], steps: Sequence[Step], values: Slots) -> list[Unit]:
     """The units as near their first step's turn as values, and each variable's reads and writes, allow."""
+    # A topological sort, in which a unit goes by the position of its first step.
     turn = {step: position for position, step in enumerate(steps)}
     by_turn = {min(turn[step] for step in unit): unit for unit in units}
     unit_of = {step: first for first, unit in by_turn.items() for step in unit}

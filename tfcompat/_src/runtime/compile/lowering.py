@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
+from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Needed, live_loop_variables
+from tfcompat._src.graph.pruning import Element, Needed, live_loop_variables
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import folding
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
@@ -20,7 +21,7 @@ from tfcompat._src.types.cell import Cell, ResourceStore
 Source = tuple[int, Step | None]  # where a value is, and the step to wait for
 
 
-def may_hold_cell(tensor: Any) -> bool:
+def may_hold_cell(tensor: Tensor) -> bool:
     """A reference, or identities of one: in TensorFlow they share its buffer, so their readers see later writes."""
     while tensor.captured is not None and hasattr(tensor.captured, "op"):
         tensor = tensor.captured
@@ -30,8 +31,8 @@ def may_hold_cell(tensor: Any) -> bool:
 
 
 def lower(
-    feeds: Sequence[Any],
-    fetches: Sequence[Any],
+    feeds: Sequence[Tensor],
+    fetches: Sequence[Tensor | None],
     targets: Sequence[Operation],
     store: ResourceStore,
     is_loop: bool = False,
@@ -52,7 +53,7 @@ def lower(
     return routine
 
 
-def _lower_body(graph: Any, wanted: Sequence[bool], store: ResourceStore, is_loop: bool = False) -> Routine:
+def _lower_body(graph: FuncGraph, wanted: Sequence[bool], store: ResourceStore, is_loop: bool = False) -> Routine:
     fetches = [tensor if keep else None for tensor, keep in zip(graph.outputs, wanted)]
     return lower(graph.inputs, fetches, graph.control_outputs, store, is_loop)
 
@@ -66,14 +67,16 @@ def _place(steps: Sequence[Step], device: str) -> None:
 
 
 class _Lowering:
+    """Builds one routine. Tensors go by `id`, since `==` on them makes an op."""
+
     def __init__(self, routine: Routine, store: ResourceStore) -> None:
         self.routine, self.store = routine, store
         self._calls: list[Operation] = []  # being inlined
-        self._cell_slots: dict[int, int] = {}
+        self._cell_slots: dict[int, int] = {}  # one slot for a resource, however many nodes name it
         self._last_write: dict[int, Step] = {}
         self._reads: dict[int, list[Step]] = {}
 
-    def add_graph(self, sources: dict[int, Source], sinks: Sequence[Any], entry: list[Step]) -> list[Step]:
+    def add_graph(self, sources: dict[int, Source], sinks: Sequence[Element], entry: list[Step]) -> list[Step]:
         """Adds what `sinks` need, after `entry`, and extends `sources` with every tensor that it computes."""
         needed = Needed(set(sources)).add(sinks)
         done: dict[Operation, Step] = {}
@@ -96,11 +99,13 @@ class _Lowering:
         return list(done.values())
 
     def _inline(self, call: Step, arguments: list[Source], wanted: list[bool]) -> None:
+        """Puts the called graph's steps between two empty ones, so that what orders the call orders all of them."""
         graph = call.node.attrs["f"]
         entry = Step(call.node, after=call.after)
         self.routine.steps.append(entry)
         sources: dict[int, Source] = {}
         for inner, outer, (slot, _) in zip(graph.inputs, call.node.inputs, arguments):
+            # A reference variable that is passed as a plain tensor is read as the call starts.
             reads_now = may_hold_cell(outer) and not may_hold_cell(inner)
             sources[id(inner)] = self._read(outer, slot, entry) if reads_now else (slot, entry)
         outputs = [tensor for tensor, keep in zip(graph.outputs, wanted) if keep]
@@ -116,7 +121,7 @@ class _Lowering:
             results.append(slot)
         call.outputs = tuple(results)
 
-    def _read(self, tensor: Any, slot: int, after: Step) -> tuple[int, Step]:
+    def _read(self, tensor: Tensor, slot: int, after: Step) -> tuple[int, Step]:
         calls = calls_of(dispatch.bind(raw.Snapshot, [tensor], None, {}))
         step = Step(tensor.op, calls, (slot,), (self.routine.new_slot(tensor),), [after], derefs=(0,))
         step.host = "it reads strings" if calls.binding.has_strings else ""
@@ -125,6 +130,7 @@ class _Lowering:
         return step.outputs[0], step
 
     def _fill(self, step: Step, wanted: list[bool]) -> None:
+        """Gives a step its slots and its kernel. It gets none if its results are known, or are its inputs."""
         node, routine = step.node, self.routine
         binding, op = node.binding, node.binding.op
         if node.type == "Const":
@@ -143,7 +149,7 @@ class _Lowering:
         step.outputs = tuple(routine.new_slot(tensor) for tensor in node.outputs)
         step.writes = tuple(step.inputs[i] for i in binding.writes)
         step.static = tuple(step.inputs[i] for i in binding.static)
-        if binding.refs and node.outputs and node.outputs[0].dtype.is_ref:
+        if binding.refs and node.outputs and node.outputs[0].dtype.is_ref:  # `Assign` gives the variable itself
             step.outputs = (step.inputs[binding.refs[0]], *step.outputs[1:])
         if op.state is not None:
             create = functools.partial(op.state, **{name: node.attrs[name] for name in op.state_attr_names})
@@ -169,12 +175,14 @@ class _Lowering:
         return self._cell_slots[id(resource)]
 
     def _lower_bodies(self, step: Step, wanted: list[bool]) -> None:
+        """Lowers a branch's or a loop's graphs, and lifts to the step what they write and what decides their shapes."""
         node = step.node
         if node.type in LOOP_OPS:
             cond, body = node.attrs["cond"], node.attrs["body"]
             live = live_loop_variables(cond, body, wanted)
             step.bodies = (_lower_body(cond, [True], self.store), _lower_body(body, live, self.store, is_loop=True))
             inner = step.bodies[1]
+            # A loop variable that never changes keeps its slot, so a constant or a cell is still known after the loop.
             fixed = [out == given or not keep for out, given, keep in zip(inner.outputs, inner.inputs, live)]
             skipped, graph = 0, body
             step.outputs = tuple(
@@ -184,7 +192,7 @@ class _Lowering:
         else:
             step.bodies = tuple(_lower_body(branch, wanted, self.store) for branch in node.bodies)
             skipped, graph, fixed = 1, node.bodies[0], [True] * len(node.inputs)
-        passed = graph.inputs
+        passed = graph.inputs  # `skipped` inputs, a branch's selector, come before these
         step.derefs = tuple(i for i in step.derefs if i < skipped or not may_hold_cell(passed[i - skipped]))
         for routine in step.bodies:
             written = routine.written_slots()
@@ -214,6 +222,7 @@ class _Lowering:
             return "it has no XLA kernel"
         if not binding.has_strings:
             return ""
+        # An assertion's constant message is the one text that a program can carry.
         texts = [i for i, dtype in enumerate(binding.in_dtypes) if dtype is dtypes.string]
         constant = all(i in binding.known and self.routine.initial[step.inputs[i]] is not None for i in texts)
         return "" if texts and constant and not binding.out_dtypes else "it works on strings"

@@ -4,6 +4,8 @@ import collections
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
+
 from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.tensor import Tensor
@@ -33,7 +35,7 @@ class _Patterns:
         if (maker := self.makers.get(slot)) and maker.node.type == "OnesLike":
             return maker.node.inputs[0] is other
         value = self.routine.initial[slot]
-        if value is None or not (value == 1).all():
+        if not isinstance(value, np.ndarray) or not (value == 1).all():
             return False
         return value.ndim == 0 or (other.dims is not None and other.dims[-value.ndim :] == value.shape)
 

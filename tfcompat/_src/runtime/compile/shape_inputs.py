@@ -3,6 +3,7 @@
 import math
 
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS
+from tfcompat._src.graph.static_values import is_full
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.types import dtypes
 
@@ -11,7 +12,7 @@ _LARGEST_KEY = 64
 
 def _is_small(routine: Routine, slot: int) -> bool:
     tensor = routine.tensors[slot]
-    if tensor.dims is None or None in tensor.dims:
+    if not is_full(tensor.dims):
         return bool(tensor.dims is None and tensor.dtype.is_integer and slot in routine.inputs)
     return tensor.dtype is not dtypes.variant and math.prod(tensor.dims) <= _LARGEST_KEY
 
@@ -23,6 +24,7 @@ def mark_shape_inputs(routine: Routine) -> None:
     ends the program before it. What is reached at the edge becomes part of the program's signature.
     """
     producers: dict[int, Step] = {}
+    # Slots that tracing knows from constants and shapes alone, however large they are.
     from_shapes = {slot for slot, value in enumerate(routine.initial) if value is not None}
     wanted: list[int] = []
     for step in routine.steps:

@@ -11,7 +11,7 @@ def cut(steps: Sequence[Step], on_host: Callable[[Step], bool]) -> list[tuple[bo
     Even stages are XLA's and odd ones the host's. Host steps go as early as they can, and XLA steps as
     late, so that work which could go anywhere joins the last program instead of making one of its own.
     """
-    stage: dict[Step, int] = {}
+    stage: dict[Step, int] = {}  # first, going forwards, the earliest stage of the right kind
     last_program = 0
     for step in steps:
         earliest = max([stage.get(before, 0) for before in step.after], default=0)
@@ -19,7 +19,7 @@ def cut(steps: Sequence[Step], on_host: Callable[[Step], bool]) -> list[tuple[bo
             earliest += (earliest + on_host(step)) % 2
             last_program = last_program if on_host(step) else max(last_program, earliest)
         stage[step] = earliest
-    limit: dict[Step, int] = {}
+    limit: dict[Step, int] = {}  # then, going backwards, the earliest stage of what waits for each step
     for step in reversed(steps):
         latest = limit.get(step, len(steps) * 2 + 2)
         if step.calls is None:

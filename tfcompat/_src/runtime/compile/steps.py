@@ -3,32 +3,46 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
 
 from tfcompat._src.runtime.compile.kernel_calls import KernelCalls, Value
 from tfcompat._src.types.cell import Cell
 
-Slots = list[Value]
+if TYPE_CHECKING:
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Tensor
+
+Slots: TypeAlias = list[Value]  # the values of one run
+EMPTY = cast(Value, None)  # a slot before its step has run, or after its last use; no kernel gets to see it
+
+
+class Runnable(Protocol):
+    """A Plan, as this layer sees it."""
+
+    routine: Routine
+
+    def run(self, arguments: Sequence[Value]) -> list[Value]: ...
 
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Step:
     """One op. A step with no `calls` does nothing, and is there only to carry dependencies."""
 
-    node: Any
+    node: Operation  # for errors and logs; an op that runs eagerly has none, see `single_op`
     calls: KernelCalls | None = None
-    inputs: tuple[int, ...] = ()
+    inputs: tuple[int, ...] = ()  # slots
     outputs: tuple[int, ...] = ()
-    after: list[Step] = dataclasses.field(default_factory=list)
+    after: list[Step] = dataclasses.field(default_factory=list)  # by data, by control, or by order on a variable
     derefs: tuple[int, ...] = ()  # positions that hold a reference variable whose value is meant
-    state_slot: int | None = None
+    state_slot: int | None = None  # of the cell with a random op's key and counter
     writes: tuple[int, ...] = ()  # slots of the cells that it writes
     static: tuple[int, ...] = ()  # slots whose values decide shapes
-    bodies: tuple[Routine, ...] = ()
+    bodies: tuple[Routine, ...] = ()  # its branches, or a loop's condition and body
     host: str = ""  # why it runs between programs, if it does
     must_fold: bool = False  # a shape depends on it, so it runs on NumPy while tracing
     device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
-    plans: Any = None  # the bodies' plans, when it is driven from the host
+    plans: Sequence[Runnable] = ()  # of the bodies, once it has been driven from the host
 
     @property
     def operands(self) -> tuple[int, ...]:
@@ -50,20 +64,22 @@ class Step:
 
 @dataclasses.dataclass(eq=False)
 class Routine:
-    """Steps in an order that they can run in. Slot 0 always holds None, for values that nobody needs."""
+    """Steps in an order that they can run in. Slot 0 is always empty, for values that nobody needs."""
 
     steps: list[Step] = dataclasses.field(default_factory=list)
-    initial: list[Any] = dataclasses.field(default_factory=lambda: [None])  # each slot's constant, or None
-    tensors: list[Any] = dataclasses.field(default_factory=lambda: [None])  # a graph tensor for each slot
+    initial: Slots = dataclasses.field(default_factory=lambda: [EMPTY])  # each slot's constant or resource, if any
+    tensors: dict[int, Tensor] = dataclasses.field(default_factory=dict)  # by slot, for its dtype and static shape
     inputs: list[int] = dataclasses.field(default_factory=list)
     outputs: list[int] = dataclasses.field(default_factory=list)
-    output_derefs: list[int] = dataclasses.field(default_factory=list)
-    static_inputs: set[int] = dataclasses.field(default_factory=set)
+    output_derefs: list[int] = dataclasses.field(default_factory=list)  # positions of results to read from their cell
+    static_inputs: set[int] = dataclasses.field(default_factory=set)  # slots from outside that decide shapes
 
-    def new_slot(self, tensor: Any = None, constant: Any = None) -> int:
+    def new_slot(self, tensor: Tensor | None = None, constant: Value = EMPTY) -> int:
+        slot = len(self.initial)
         self.initial.append(constant)
-        self.tensors.append(tensor)
-        return len(self.initial) - 1
+        if tensor is not None:
+            self.tensors[slot] = tensor
+        return slot
 
     def written_slots(self) -> set[int]:
         return {slot for step in self.steps for slot in step.writes}
@@ -73,21 +89,22 @@ class Routine:
         return held + [cell for step in self.steps for cell in step.own_cells()]
 
     def own_written_cells(self) -> list[Cell]:
-        held = [self.initial[slot] for slot in sorted(self.written_slots()) if type(self.initial[slot]) is Cell]
+        held = [value for slot in sorted(self.written_slots()) if type(value := self.initial[slot]) is Cell]
         return held + [cell for step in self.steps for cell in step.own_written_cells()]
 
-    def start(self, arguments: Any) -> list[Any]:
+    def start(self, arguments: Sequence[Value]) -> Slots:
         values = self.initial.copy()
         for slot, value in zip(self.inputs, arguments):
             values[slot] = value
         return values
 
-    def results(self, values: list[Any]) -> list[Any]:
+    def results(self, values: Slots) -> list[Value]:
         return dereferenced([values[slot] for slot in self.outputs], self.output_derefs)
 
 
-def dereferenced(values: list[Any], positions: Any) -> list[Any]:
+def dereferenced(values: list[Value], positions: Sequence[int]) -> list[Value]:
+    """`values`, with the reference variables at `positions` read now."""
     for position in positions:
-        if isinstance(values[position], Cell):
-            values[position] = values[position].read()
+        if isinstance(value := values[position], Cell):
+            values[position] = value.read()
     return values

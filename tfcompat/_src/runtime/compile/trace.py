@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +13,13 @@ import numpy as np
 
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import compiled_flow, folding
-from tfcompat._src.runtime.compile.kernel_calls import as_traced
-from tfcompat._src.runtime.compile.steps import Routine, Step, dereferenced
+from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, dereferenced
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types import checks
 from tfcompat._src.types.arrays import Array, NotCompilable, is_concrete
 from tfcompat._src.types.cell import Cell
+from tfcompat._src.types.errors import OpError
 
 _DETAIL_WORDS = 32
 
@@ -28,10 +29,10 @@ class Check(NamedTuple):
 
     step: Step
     message: checks.Message
-    details: list[Any]  # a host value, or the shape and dtype of a traced one
-    error: Any
+    details: list[Array | jax.ShapeDtypeStruct]  # a host value, or the shape and dtype of a traced one
+    error: type[OpError]
 
-    def failure(self, words: np.ndarray[Any, Any]) -> BaseException:
+    def failure(self, words: np.ndarray) -> BaseException:
         values = []
         for detail in self.details:
             if isinstance(detail, jax.ShapeDtypeStruct):
@@ -44,13 +45,14 @@ class Check(NamedTuple):
         return failures.located(error, self.step.calls.op.name, self.step.node)
 
 
-def _carrier(dtype: Any) -> np.dtype[Any]:
+def _carrier(dtype: np.dtype) -> np.dtype:
     if dtype.itemsize >= 4:
         return np.dtype(dtype)
     return np.dtype(np.float32 if jnp.issubdtype(dtype, jnp.floating) else np.int32)
 
 
 def _as_words(value: Array) -> Array:
+    """Its bits as int32, so that every check's details fit one report of a fixed shape."""
     if jnp.iscomplexobj(value):
         value = jnp.stack([value.real, value.imag], -1)
     return jax.lax.bitcast_convert_type(value.astype(_carrier(value.dtype)), np.int32).ravel()
@@ -82,8 +84,8 @@ class TracedCell(Cell):
         self.value = value
 
     def write_rows(self, indices: Array, rows: Array) -> None:
-        value = self.peek()
-        if self.trace.status is not None:
+        value: jax.Array = self.peek()
+        if self.trace.status is not None:  # out of range, and so dropped: cheaper than choosing between whole tables
             indices = jnp.where(self.trace.status.ok, indices, len(value))
         self.value = value.at[indices].set(rows.astype(value.dtype), mode="drop")
 
@@ -101,7 +103,7 @@ class Trace:
         self.cells: dict[int, TracedCell] = {}
         self.checks: list[Check] = []
         self.status: Status | None = None
-        self.step: Any = None
+        self.step: Step | None = None  # the innermost one being traced
         self.milliseconds_left: Array | None = None  # of a run with a timeout
 
     @contextlib.contextmanager
@@ -113,35 +115,37 @@ class Trace:
         finally:
             checks.tracing.trace = before
 
-    def traced(self, value: Any) -> Any:
+    def traced(self, value: Value) -> Value:
         return self.cells[id(value)] if type(value) is Cell else value
 
     def current_status(self) -> Status:
         return self.status or Status(jnp.array(True), jnp.zeros(1 + _DETAIL_WORDS, np.int32))
 
-    def require(self, ok: Array, message: checks.Message, details: Sequence[Array], error: Any) -> None:
+    def require(self, ok: Array, message: checks.Message, details: Sequence[Array], error: type[OpError]) -> None:
         if is_concrete(ok):
             raise NotCompilable("a check always fails")
         if not self.checking:
             return
         traced = [detail for detail in details if isinstance(detail, jax.Array)]
         kept = [jax.ShapeDtypeStruct(d.shape, d.dtype) if isinstance(d, jax.Array) else d for d in details]
+        assert self.step is not None
         self.checks.append(Check(self.step, message, kept, error))
         words = jnp.concatenate([jnp.array([len(self.checks)], np.int32), *map(_as_words, traced)])
         if len(words) > 1 + _DETAIL_WORDS:
             raise NotCompilable("its error message needs more values than a program reports")
+        # Only the first failure is reported: later ones may come from the bad values that it let through.
         ok, before = jnp.all(ok), self.current_status()
         report = jnp.where(before.ok & ~ok, jnp.pad(words, (0, 1 + _DETAIL_WORDS - len(words))), before.report)
         self.status = Status(before.ok & ok, report)
 
-    def run_routine(self, routine: Routine, arguments: Sequence[Any]) -> list[Any]:
+    def run_routine(self, routine: Routine, arguments: Sequence[Value]) -> list[Value]:
         values = [self.traced(value) for value in routine.start(arguments)]
         for step in routine.steps:
             if step.calls is not None:
                 self.run_step(step, values)
         return routine.results(values)
 
-    def run_step(self, step: Step, values: Any) -> None:
+    def run_step(self, step: Step, values: Slots | dict[int, Value]) -> None:
         self.step = step
         arguments = dereferenced([values[slot] for slot in step.inputs], step.derefs)
         if step.bodies:
@@ -151,7 +155,7 @@ class Trace:
         for slot, value in zip(step.outputs, results):
             values[slot] = value
 
-    def _run_kernel(self, step: Step, arguments: list[Any], state: Any) -> list[Any]:
+    def _run_kernel(self, step: Step, arguments: list[Value], state: Value | None) -> list[Value]:
         calls = step.calls
         assert calls is not None
         if not all(is_concrete(arguments[position]) for position in calls.binding.static):

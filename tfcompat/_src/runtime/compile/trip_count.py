@@ -1,13 +1,14 @@
 """Finds how often a loop runs, by running just its counters on the host while it is being traced."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tfcompat._src.graph.control_flow_ops import truth
 from tfcompat._src.runtime.compile import folding
-from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Step
 
 _MOST_TRIPS_COUNTED = 20_000
 _LARGEST_COUNTER = 64
@@ -16,10 +17,10 @@ _LARGEST_COUNTER = 64
 class TripCount(NamedTuple):
     trips: int | None  # an upper bound, unless `exact`
     exact: bool
-    final_values: dict[int, Any]  # of the counters, by position
+    final_values: dict[int, Value]  # of the counters, by position
 
 
-def _is_counter(value: Any) -> bool:
+def _is_counter(value: Value) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "iub" and value.size <= _LARGEST_COUNTER
 
 
@@ -32,7 +33,7 @@ def _foldable_steps(routine: Routine, outputs: Sequence[int]) -> list[Step]:
     return steps[::-1]
 
 
-def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Any]) -> tuple[list[Any], bool]:
+def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Value]) -> tuple[list[Value], bool]:
     """The outputs that follow from what is known, with None for the rest, and whether an `and` may yet end it."""
     values, may_end = routine.start(arguments), False
     for step in steps:
@@ -47,16 +48,20 @@ def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Any]) -> 
                 values[slot] = value
         elif step.node.type == "LogicalAnd" and known and known[0].shape == ():
             may_end = True
-            values[step.outputs[0]] = None if known[0] else known[0]
+            values[step.outputs[0]] = EMPTY if known[0] else known[0]
     return [values[slot] for slot in routine.outputs], may_end
 
 
 def count_trips(
-    cond: Routine, body: Routine, arguments: Sequence[Any], moving: list[int], want_bound: bool
+    cond: Routine, body: Routine, arguments: Sequence[Value], moving: list[int], want_bound: bool
 ) -> TripCount:
+    """`moving` holds the positions of the loop variables that change.
+
+    With `want_bound`, a condition such as `i < n and unknown` counts as ending at `n`, which is enough to size a list.
+    """
     values = list(arguments)
     for position in moving:
-        values[position] = values[position] if _is_counter(values[position]) else None
+        values[position] = values[position] if _is_counter(values[position]) else EMPTY
     cond_steps = _foldable_steps(cond, cond.outputs)
     body_steps = _foldable_steps(body, [body.outputs[i] for i in moving if values[i] is not None])
     exact = not any(step.calls and step.calls.op.has_effects for step in cond.steps)
@@ -71,5 +76,5 @@ def count_trips(
         results, _ = _evaluate(body, body_steps, values)
         for position in moving:
             still_known = values[position] is not None and _is_counter(results[position])
-            values[position] = results[position] if still_known else None
+            values[position] = results[position] if still_known else EMPTY
     return TripCount(None, False, {})

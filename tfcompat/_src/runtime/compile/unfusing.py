@@ -51,7 +51,7 @@ def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         results = jaxpr_as_fun(traced.replace(jaxpr=_with_guards(traced.jaxpr, {}, is_nested=False)))(
             *jax.tree.leaves((args, kwargs))
         )
-        return jax.tree.unflatten(jax.tree.structure(shapes), results)  # type: ignore[no-any-return]
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
     return guarded
 

@@ -4,11 +4,11 @@ import contextlib
 import functools
 import importlib.util
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 
 from tfcompat._src.process import compile_cache, jax_settings, xla_options
+from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.device_spec import DeviceSpecV2
 
 tensor_float_32 = True
@@ -26,7 +26,7 @@ def set_cpu_count(count: int) -> None:
 
 
 @functools.cache
-def default_device() -> Any:
+def default_device() -> jax.Device:
     global several_devices
     compile_cache.configure()
     several_devices |= has_accelerator()
@@ -38,7 +38,7 @@ def compiler_options() -> dict[str, bool | int | str]:
 
 
 @functools.cache
-def all_accelerators() -> list[Any]:
+def all_accelerators() -> list[jax.Device]:
     """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""
     if not (importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")):
         return []
@@ -46,12 +46,12 @@ def all_accelerators() -> list[Any]:
     return [device for device in jax.local_devices() if device.platform != "cpu"]
 
 
-def accelerators() -> list[Any]:
+def accelerators() -> list[jax.Device]:
     return all_accelerators() if visible is None else [all_accelerators()[index] for index in visible]
 
 
 @functools.lru_cache(maxsize=256)
-def device_named(name: str) -> Any:
+def device_named(name: str) -> jax.Device | None:
     """The XLA device that a name stands for. None if it names none, or one that is absent: placement is soft."""
     spec = DeviceSpecV2.from_string(name)
     if spec.device_type == "CPU":
@@ -63,7 +63,7 @@ def device_named(name: str) -> Any:
     return found[index] if 0 <= index < len(found) else None
 
 
-def name_of(device: Any) -> str:
+def name_of(device: jax.Device) -> str:
     peers = jax.local_devices(backend="cpu") if device.platform == "cpu" else accelerators()
     return f"/job:localhost/replica:0/task:0/device:{device.platform.upper()}:{peers.index(device)}"
 
@@ -72,16 +72,16 @@ def has_accelerator() -> bool:
     return bool(accelerators())
 
 
-def to_device(array: Any, device: Any = None) -> Any:
+def to_device(array: Array, device: jax.Device | None = None) -> jax.Array:
     """A device array with a buffer of its own. Call it with 64-bit types on."""
     return jax.device_put(array, device, may_alias=False)
 
 
-def is_on(array: Any, device: Any) -> bool:
+def is_on(array: Array, device: jax.Device) -> bool:
     return isinstance(array, jax.Array) and array.device == device
 
 
-def on_device(array: Any, device: Any) -> Any:
+def on_device(array: Array, device: jax.Device) -> jax.Array:
     return array if is_on(array, device) else to_device(array, device)
 
 

@@ -16,56 +16,94 @@ def enable_tensor_float_32_execution(enabled: bool) -> None:
 
 
 def tensor_float_32_execution_enabled() -> bool:
+    """Whether a GPU may multiply float32 matrices at reduced precision; at first True."""
     return backend.tensor_float_32
 
 
 # The rest tune TensorFlow's own runtime and change no result, so they are only remembered.
 
 
-def _getter(key: str) -> Any:
-    return lambda: _settings[key]
+def get_soft_device_placement() -> bool:
+    """What `set_soft_device_placement` was last given; at first True."""
+    return _settings["soft"]
 
 
-get_soft_device_placement, get_log_device_placement = _getter("soft"), _getter("log")
-get_intra_op_parallelism_threads, get_inter_op_parallelism_threads = _getter("intra"), _getter("inter")
-get_optimizer_jit, get_synchronous_execution, get_device_policy = map(_getter, ("jit", "synchronous", "policy"))
+def get_log_device_placement() -> bool:
+    """What `set_log_device_placement` was last given; at first False."""
+    return _settings["log"]
+
+
+def get_intra_op_parallelism_threads() -> int:
+    """What `set_intra_op_parallelism_threads` was last given; at first 0."""
+    return _settings["intra"]
+
+
+def get_inter_op_parallelism_threads() -> int:
+    """What `set_inter_op_parallelism_threads` was last given; at first 0."""
+    return _settings["inter"]
+
+
+def get_optimizer_jit() -> str:
+    """Gives "autoclustering" if that was turned on, and otherwise the empty string."""
+    return _settings["jit"]
+
+
+def get_synchronous_execution() -> bool:
+    """What `set_synchronous_execution` was last given; at first True."""
+    return _settings["synchronous"]
+
+
+def get_device_policy() -> str:
+    """What `set_device_policy` was last given; at first "silent"."""
+    return _settings["policy"]
 
 
 def set_soft_device_placement(enabled: bool) -> None:
+    """Only remembered. Placement is always soft: work for an absent device runs on the default one."""
     _settings["soft"] = bool(enabled)
 
 
 def set_log_device_placement(enabled: bool) -> None:
+    """Only remembered; nothing is logged. `TFCOMPAT_LOG=plan` prints how each step is run."""
     _settings["log"] = bool(enabled)
 
 
 def set_intra_op_parallelism_threads(num_threads: int) -> None:
+    """Only remembered. XLA and NumPy choose how many threads an op uses."""
     _settings["intra"] = num_threads
 
 
 def set_inter_op_parallelism_threads(num_threads: int) -> None:
+    """Only remembered. XLA chooses which ops of a program run side by side."""
     _settings["inter"] = num_threads
 
 
 def set_optimizer_jit(enabled: bool | str) -> None:
+    """Only remembered. Steps are compiled with XLA whenever that pays."""
     _settings["jit"] = "autoclustering" if enabled in (True, "autoclustering") else ""
 
 
 def set_synchronous_execution(enable: bool | None) -> None:
+    """Only remembered; None means True. A result that is still being computed is waited for when it is read."""
     _settings["synchronous"] = enable is None or bool(enable)
 
 
 def set_device_policy(device_policy: str | None) -> None:
+    """Only remembered: inputs are always copied to the device that needs them. It must be None, "silent",
+    "silent_for_int32", "warn" or "explicit".
+    """
     if device_policy not in (None, *_POLICIES):
         raise ValueError(f"Invalid argument `device_policy`: {device_policy!r}. It must be one of {_POLICIES}.")
     _settings["policy"] = device_policy or "silent"
 
 
 def get_optimizer_experimental_options() -> dict[str, Any]:
+    """A copy of the graph optimizer options that have been set, with two defaults."""
     return dict(_optimizer_options)
 
 
 def set_optimizer_experimental_options(options: dict[str, Any]) -> None:
+    """Only remembered, except that `auto_mixed_precision`, which would change results, is refused."""
     if options.get("auto_mixed_precision"):
         raise NotImplementedError("auto_mixed_precision is not supported: cast to float16 or bfloat16 yourself.")
     _optimizer_options.update(options)

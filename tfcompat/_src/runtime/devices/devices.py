@@ -1,25 +1,40 @@
 """The devices that programs list and configure. Listing CPUs does not start JAX's backend."""
 
+from __future__ import annotations
+
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
 
 from tfcompat._src.runtime.devices import backend
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _TASK = "/job:localhost/replica:0/task:0"
 
 
 class PhysicalDevice(NamedTuple):
+    """The CPU or an accelerator of this machine, with a name like "/physical_device:GPU:0"."""
+
     name: str
     device_type: str
 
 
 class LogicalDevice(NamedTuple):
+    """A device that ops can be placed on, with a name like "/device:CPU:1" that `tf.device` takes."""
+
     name: str
     device_type: str
 
 
 class LogicalDeviceConfiguration(NamedTuple):
+    """One logical device for `set_logical_device_configuration`. For a CPU its fields must be None; for an
+    accelerator they have no effect.
+    """
+
     memory_limit: float | None = None
     experimental_priority: int | None = None
     experimental_device_ordinal: int | None = None
@@ -42,17 +57,27 @@ _memory_growth: dict[PhysicalDevice, bool] = {}
 _accelerator_limits: dict[PhysicalDevice, list[LogicalDeviceConfiguration]] = {}
 
 
-def _accelerators(device_type: str | None, listing: Any = backend.accelerators) -> list[tuple[str, int]]:
+def _accelerators(
+    device_type: str | None, listing: Callable[[], Sequence[jax.Device]] = backend.accelerators
+) -> list[tuple[str, int]]:
     found = listing() if device_type != "CPU" else []
     return [(device.platform.upper(), index) for index, device in enumerate(found)]
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The one CPU and every accelerator that JAX finds, or only those of a type such as "GPU".
+
+    Listing CPUs does not start JAX, so they can still be split afterwards.
+
+    >>> tf.config.list_physical_devices("CPU")
+    [PhysicalDevice(name='/physical_device:CPU:0', device_type='CPU')]
+    """
     kinds = [("CPU", 0), *_accelerators(device_type, backend.all_accelerators)]
     return [PhysicalDevice(f"/physical_device:{kind}:{i}", kind) for kind, i in kinds if device_type in (None, kind)]
 
 
 def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
+    """The devices that ops can be placed on: the parts of the CPU, and the visible accelerators."""
     kinds = [*(("CPU", index) for index in range(backend.cpu_count or 1)), *_accelerators(device_type)]
     return [LogicalDevice(f"/device:{kind}:{i}", kind) for kind, i in kinds if device_type in (None, kind)]
 
@@ -67,12 +92,13 @@ def _index(device: PhysicalDevice) -> int:
 
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The physical devices in use: the CPU, and the accelerators that `set_visible_devices` has left."""
     chosen = backend.visible
     listed = list_physical_devices(device_type)
     return [device for device in listed if device.device_type == "CPU" or chosen is None or _index(device) in chosen]
 
 
-def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
+def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], device_type: str | None = None) -> None:
     """Chooses the accelerators to use. The CPU always stays visible."""
     chosen = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
     for device in chosen:
@@ -91,6 +117,7 @@ def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
 
 
 def get_memory_growth(device: PhysicalDevice) -> bool | None:
+    """What `set_memory_growth` was last given for this device, or None."""
     _require_known(device)
     return _memory_growth.get(device)
 
@@ -104,6 +131,7 @@ def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
 
 
 def get_device_details(device: PhysicalDevice) -> dict[str, Any]:
+    """An accelerator's "device_name" and, if it has one, its "compute_capability". For the CPU, an empty dictionary."""
     _require_known(device)
     if device.device_type == "CPU":
         return {}
@@ -115,6 +143,7 @@ def get_device_details(device: PhysicalDevice) -> dict[str, Any]:
 
 
 def get_memory_info(device: str) -> dict[str, int]:
+    """The "current" and "peak" bytes in use on a device such as "GPU:0". A ValueError if XLA keeps no count for it."""
     found = backend.device_named(device)
     if found is None:
         raise ValueError(f"No matching devices found for '{device}'. The devices are {list_logical_devices()}.")
@@ -124,6 +153,7 @@ def get_memory_info(device: str) -> dict[str, int]:
 
 
 def get_memory_usage(device: str) -> int:
+    """The bytes in use on a device such as "GPU:0"; see `get_memory_info`."""
     return get_memory_info(device)["current"]
 
 
@@ -145,6 +175,7 @@ def set_logical_device_configuration(
 
 
 def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDeviceConfiguration] | None:
+    """What `set_logical_device_configuration` was given for this device, or None."""
     return (
         [LogicalDeviceConfiguration()] * backend.cpu_count
         if device.device_type == "CPU" and backend.cpu_count
@@ -152,13 +183,13 @@ def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDevi
     )
 
 
-def session_devices(config: Any) -> list[DeviceAttributes]:
+def session_devices(config: Message | None) -> list[DeviceAttributes]:
     counts = dict(config.device_count) if config is not None else {}
     kinds = [("CPU", index) for index in range(counts.get("CPU", backend.cpu_count or 1))]
     kinds += [(kind, index) for kind, index in _accelerators(None) if index < counts.get(kind, index + 1)]
     return [DeviceAttributes(f"{_TASK}/device:{kind}:{index}", kind) for kind, index in kinds]
 
 
-def list_local_devices(session_config: Any = None) -> list[DeviceAttributes]:
+def list_local_devices(session_config: Message | None = None) -> list[DeviceAttributes]:
     found = session_devices(session_config)
     return [dataclasses.replace(device, name=device.name.removeprefix(_TASK)) for device in found]

@@ -1,11 +1,10 @@
 """Hands tensors to other array libraries, and takes theirs, through DLPack capsules."""
 
 import ctypes
-from typing import Any
 
 import jax
 
-from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.checks import invalid
@@ -24,7 +23,7 @@ class _Header(ctypes.Structure):
 class _Producer:
     """A bare capsule as the object that array libraries now expect."""
 
-    def __init__(self, capsule: Any) -> None:
+    def __init__(self, capsule: object) -> None:
         try:
             header = _Header.from_address(_capsule_pointer(capsule, b"dltensor"))
         except ValueError:
@@ -34,14 +33,17 @@ class _Producer:
             ) from None
         self._capsule, self._device = capsule, (header.device_type, header.device_id)
 
-    def __dlpack__(self, **_: Any) -> Any:
+    def __dlpack__(self, **_: object) -> object:
         return self._capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._device
 
 
-def to_dlpack(tf_tensor: Any) -> Any:
+def to_dlpack(tf_tensor: Tensor) -> object:
+    """A DLPack capsule of an eager tensor, which another array library can take once. Strings and resources are
+    refused.
+    """
     if not isinstance(tf_tensor, EagerTensor):
         raise invalid(f"The argument to `to_dlpack` must be a TF tensor, not Python object: {tf_tensor!r}")
     try:
@@ -50,7 +52,7 @@ def to_dlpack(tf_tensor: Any) -> Any:
         raise invalid(str(error)) from None
 
 
-def from_dlpack(dlcapsule: Any) -> EagerTensor:
+def from_dlpack(dlcapsule: object) -> EagerTensor:
     """A tensor on the capsule's memory, which its producer must not change afterwards."""
     producer = _Producer(dlcapsule)
     backend.default_device()  # starts JAX with the devices that were asked for

@@ -1,7 +1,6 @@
 """The `context()` object of TensorFlow's eager module, as a view of this thread's state."""
 
 import contextlib
-from typing import Any
 
 from tfcompat._src.graph import context as thread
 from tfcompat._src.graph import scopes
@@ -32,7 +31,7 @@ class Context:
     def executing_eagerly(self) -> bool:
         return thread.executing_eagerly()
 
-    def device(self, name: str | None) -> Any:
+    def device(self, name: str | None) -> contextlib.AbstractContextManager[object]:
         return scopes.device(name)
 
     def ensure_initialized(self) -> None:

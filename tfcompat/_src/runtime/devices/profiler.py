@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 
@@ -16,12 +16,17 @@ _staged: tuple[str, str] | None = None  # where JAX will write the running trace
 
 
 class ProfilerOptions(NamedTuple):
+    """How much a profile records of native and of Python code. `device_tracer_level` has no effect."""
+
     host_tracer_level: int = 2
     python_tracer_level: int = 0
     device_tracer_level: int = 1
 
 
-def start(logdir: Any, options: ProfilerOptions | None = None) -> None:
+def start(logdir: str | os.PathLike[str], options: ProfilerOptions | None = None) -> None:
+    """Starts JAX's profiler, whose trace names XLA programs, not ops. `stop` writes it under `logdir`. Only one can
+    run at a time.
+    """
     global _staged
     if _staged is not None:
         raise errors.AlreadyExistsError(None, None, "Another profiler is running.")
@@ -34,6 +39,7 @@ def start(logdir: Any, options: ProfilerOptions | None = None) -> None:
 
 
 def stop(save: bool = True) -> None:
+    """Ends the profile, and writes it unless `save` is false. An UnavailableError if none is running."""
     global _staged
     if _staged is None:
         raise errors.UnavailableError(None, None, "Cannot export profiling results. No profiler is running.")
@@ -45,7 +51,8 @@ def stop(save: bool = True) -> None:
 
 
 @contextlib.contextmanager
-def Profile(logdir: Any, options: ProfilerOptions | None = None) -> Iterator[None]:
+def Profile(logdir: str | os.PathLike[str], options: ProfilerOptions | None = None) -> Iterator[None]:
+    """Profiles a `with` block, as `start` and `stop` do."""
     start(logdir, options)
     try:
         yield
@@ -53,6 +60,6 @@ def Profile(logdir: Any, options: ProfilerOptions | None = None) -> Iterator[Non
         stop()
 
 
-def Trace(name: str, **kwargs: Any) -> Any:
+def Trace(name: str, **kwargs: object) -> contextlib.AbstractContextManager[object]:
     """Marks a block in the trace."""
     return jax.profiler.TraceAnnotation(name, **kwargs)

@@ -37,13 +37,13 @@ class WorkerGroup:
         self._sharding = NamedSharding(mesh, PartitionSpec(_AXIS))
         self._lock = threading.Lock()
 
-        def compiled(collective: Callable[..., Any]) -> Any:
+        def compiled(collective: Callable[..., jax.Array]) -> Callable[..., list[jax.Array]]:
             specs: dict[str, Any] = {"in_specs": PartitionSpec(_AXIS), "out_specs": PartitionSpec()}
             return jax.jit(jax.shard_map(lambda parts: collective(parts, _AXIS), mesh=mesh, check_vma=False, **specs))
 
         self._sum, self._gather = compiled(jax.lax.psum), compiled(jax.lax.all_gather)
 
-    def sums(self, values: Sequence[Any]) -> list[Any]:
+    def sums(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each value's sum over the workers. Values of one dtype travel together."""
         kinds = list(dict.fromkeys(value.dtype for value in values))
         packs = [np.concatenate([value.ravel() for value in values if value.dtype == kind]) for kind in kinds]
@@ -53,7 +53,7 @@ class WorkerGroup:
             results.append(total.reshape(value.shape))
         return results
 
-    def everyones(self, value: Any) -> list[Any]:
+    def everyones(self, value: np.ndarray) -> list[np.ndarray]:
         """Each worker's value. They have one rank and dtype, and may differ in size."""
         if value.dtype == object:
             raise errors.UnimplementedError(None, None, "Strings cannot be sent between workers.")
@@ -63,9 +63,9 @@ class WorkerGroup:
         (rows,) = self._run(self._gather, [padded])
         return [row[:size].reshape(shape) for row, (size, *shape) in zip(rows, shapes)]
 
-    def _run(self, collective: Any, vectors: list[Any]) -> list[Any]:
+    def _run(self, collective: Callable[..., list[jax.Array]], vectors: list[np.ndarray]) -> list[np.ndarray]:
         # XLA cannot be interrupted while it waits for a peer, so another thread does the waiting.
-        outcome: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        outcome: queue.SimpleQueue[list[np.ndarray] | Exception] = queue.SimpleQueue()
 
         def exchange() -> None:
             try:
@@ -84,12 +84,12 @@ class WorkerGroup:
                     self._fail(errors.DeadlineExceededError, f"The other workers did not answer in {self.timeout} s")
                 else:
                     if not isinstance(result, Exception):
-                        return result  # type: ignore[no-any-return]
+                        return result
                     self._fail(errors.UnavailableError, f"Another worker has stopped or cannot be reached ({result})")
         assert self.failure is not None
         raise self.failure
 
-    def _spread(self, vector: Any) -> Any:
+    def _spread(self, vector: np.ndarray) -> jax.Array:
         shape = (len(self.addresses) * len(vector),)
         return jax.make_array_from_single_device_arrays(shape, self._sharding, [jax.device_put(vector, self._device)])
 
@@ -100,7 +100,7 @@ class WorkerGroup:
             sys.stderr.flush()
             os._exit(1)
 
-    def _fail(self, kind: Any, cause: str) -> None:
+    def _fail(self, kind: type[errors.OpError], cause: str) -> None:
         advice = f"This is worker {self.index} of {self.addresses}. Restart them all, and restore the last checkpoint."
         self.failure = kind(None, None, f"{cause}. {advice}")
 
@@ -108,7 +108,7 @@ class WorkerGroup:
 def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
     """The first address is where the workers meet. A program that has called `jax.distributed` keeps its own."""
     group = collectives.group
-    if group is not None:
+    if isinstance(group, WorkerGroup):
         if (group.addresses, group.index) != (list(addresses), index):
             raise RuntimeError(f"This process is already worker {group.index} of {group.addresses}.")
         group.timeout = timeout or group.timeout
@@ -134,5 +134,5 @@ def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
             f"TF_CONFIG makes this worker {index} of {len(addresses)}, but jax.distributed has it as "
             f"{jax.process_index()} of {jax.process_count()}."
         )
-    collectives.group = WorkerGroup(addresses, index, timeout or COLLECTIVE_SECONDS)
-    exit_and_fork.at_exit(collectives.group.leave_if_broken)
+    collectives.group = group = WorkerGroup(addresses, index, timeout or COLLECTIVE_SECONDS)
+    exit_and_fork.at_exit(group.leave_if_broken)

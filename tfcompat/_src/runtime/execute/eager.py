@@ -1,7 +1,6 @@
 """Eager execution: runs an op that the dispatch point has bound."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from tfcompat._src.graph import dispatch
 from tfcompat._src.graph.binding import Binding
@@ -10,7 +9,7 @@ from tfcompat._src.graph.control_flow_ops import FUNCTIONAL_OPS
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.execute.single_op import runner_of
-from tfcompat._src.types.cell import eager_store
+from tfcompat._src.types.cell import Cell, eager_store
 
 
 def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTensor]:
@@ -40,7 +39,7 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
     return outputs
 
 
-def _state_of(binding: Binding) -> Any:
+def _state_of(binding: Binding) -> Cell:
     """Eager calls with the same attributes share a state, as they share a kernel in TensorFlow."""
     op = binding.op
     key = (op.name, *binding.attrs.values())

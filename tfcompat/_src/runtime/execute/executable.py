@@ -56,9 +56,8 @@ class Executable(abc.ABC):
     def __call__(self, values: Slots) -> None:
         """Runs the program on the input slots, and fills the output slots. Raises the first check that failed."""
         if jax_threads.is_transforming():
-            with (
-                jax_threads.outside_transformations()
-            ):  # under the user's own `jax.jit`, tensors and variables still hold values
+            # Under the user's own `jax.jit`, tensors and variables still hold values.
+            with jax_threads.outside_transformations():
                 return self(values)
         cells = self._interface.cells_in(values)
         dynamic = [values[slot] for slot in self._interface.dynamic]
@@ -121,7 +120,7 @@ class Executable(abc.ABC):
         try:
             if was_collecting:
                 gc.disable()
-            return [*itertools.chain(stores, map(setattr, changed, _SHARED, _FALSE), returned)][-1]
+            return [*itertools.chain(stores, map(setattr, changed, _SHARED, _FALSE), returned)][-1]  # type: ignore[return-value]
         finally:
             if was_collecting:
                 gc.enable()

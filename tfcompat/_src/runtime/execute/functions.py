@@ -8,8 +8,9 @@ from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.control_flow_ops import CALL_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
-from tfcompat._src.graph.tensor import EagerTensor, Tensor, out_of_scope
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, out_of_scope
 from tfcompat._src.process import garbage_collector
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import lower
 from tfcompat._src.runtime.execute.plan import Plan
 from tfcompat._src.types.cell import ResourceStore, eager_store
@@ -19,23 +20,23 @@ from tfcompat._src.util.slots import Slot
 recordable: Slot[Callable[[FuncGraph, Sequence[Tensor]], FuncGraph]] = Slot("recordable")
 
 
-def _plan(graph: Any, store: ResourceStore) -> Plan:
+def _plan(graph: FuncGraph, store: ResourceStore) -> Plan:
     with garbage_collector.paused():
         return Plan(lower(graph.inputs, graph.outputs, graph.control_outputs, store))
 
 
-def _eager_plan(graph: Any) -> Plan:
+def _eager_plan(graph: FuncGraph) -> Plan:
     if graph.plan is None:
         graph.plan = _plan(graph, eager_store)
-    return graph.plan  # type: ignore[no-any-return]
+    return graph.plan
 
 
-def call_graph(graph: FuncGraph, arguments: Sequence[Any], name: str | None = None) -> list[Any]:
+def call_graph(graph: FuncGraph, arguments: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
     """Calls a finished graph on its argument tensors, in either mode, and tells the tapes."""
     return call_with_captures(graph, [*arguments, *graph.external_captures], name)
 
 
-def call_with_captures(graph: FuncGraph, inputs: Sequence[Any], name: str | None = None) -> list[Any]:
+def call_with_captures(graph: FuncGraph, inputs: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
     """Like `call_graph`, for a caller that supplies what stands for the captures too."""
     count = len(graph.outputs)
     if context.executing_eagerly():
@@ -51,14 +52,14 @@ def call_with_captures(graph: FuncGraph, inputs: Sequence[Any], name: str | None
     return results[:count] if isinstance(results, list) else []
 
 
-def _eager(value: Any) -> EagerTensor:
+def _eager(value: TensorLike) -> EagerTensor:
     tensor = convert(value)
     if type(tensor) is not EagerTensor:
         raise out_of_scope(tensor)
     return tensor
 
 
-def run_functional_op(binding: Binding, tensors: Sequence[EagerTensor]) -> list[Any]:
+def run_functional_op(binding: Binding, tensors: Sequence[EagerTensor]) -> list[Value]:
     """Runs a call, a branch or a loop that was applied eagerly."""
     arrays = [tensor.array for tensor in tensors]
     if binding.op.name in CALL_OPS:
@@ -66,7 +67,7 @@ def run_functional_op(binding: Binding, tensors: Sequence[EagerTensor]) -> list[
     graph = FuncGraph(binding.op.name)
     inputs = [graph.add_argument(tensor.dtype, tensor.dims, like=tensor) for tensor in tensors]
     node = graph.add_node(binding, inputs, graph.claim_name(binding.op.name))
-    graph.outputs = node.outputs
+    graph.outputs = list(node.outputs)
     return _plan(graph, eager_store).run(arrays)
 
 

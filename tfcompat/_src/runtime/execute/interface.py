@@ -32,7 +32,7 @@ class Interface:
         variants: Sequence[int],
         static: Sequence[int],
         cells: Sequence[int],
-        constants: dict[int, Value | None],
+        constants: dict[int, Value],
         outputs: Sequence[int],
     ) -> None:
         self.steps, self.arrays, self.variants, self.static, self.cells = steps, arrays, variants, static, cells
@@ -43,7 +43,7 @@ class Interface:
 
     def cells_in(self, values: Slots) -> list[Cell]:
         """The cells of one call. Programs name a cell by its position here, and so hold on to none that is passed."""
-        return self.own_cells + [values[slot] for slot in self.cells] if self.cells else self.own_cells
+        return self.own_cells + [values[slot] for slot in self.cells] if self.cells else self.own_cells  # type: ignore[misc]
 
     def signature(self, values: Slots) -> Hashable | None:
         """Everything that a program depends on, or None if some input cannot enter one.
@@ -71,7 +71,7 @@ class Interface:
             key += [(first.setdefault(id(cell), i), cell.dtype.name) for i, cell in enumerate(cells)]
         return tuple(key)
 
-    def compiled_in(self, values: Slots) -> dict[int, Value | None]:
+    def compiled_in(self, values: Slots) -> dict[int, Value]:
         """The constants, and copies of this call's static inputs, by slot."""
         return self.constants | {slot: np.array(values[slot]) for slot in self.static}
 
@@ -88,12 +88,14 @@ def interface_of(routine: Routine, steps: list[Step], needed_after: set[int]) ->
     kinds: dict[str, list[int]] = {"arrays": [], "variants": [], "static": [], "cells": []}
     constants = {}
     for slot in taken:
-        value, tensor = routine.initial[slot], routine.tensors[slot]
+        value = routine.initial[slot]
         # A large constant would slow the compile and swell the cache, unless it is one value broadcast.
         is_bulky = type(value) is np.ndarray and value.size > tiers.LARGEST_EMBEDDED_CONSTANT and any(value.strides)
         if slot == 0 or (value is not None and (slot in static or not is_bulky)):
             constants[slot] = value
-        elif tensor.dtype is dtypes.resource or (may_hold_cell(tensor) and _is_reference(routine, slot)):
+            continue
+        tensor = routine.tensors[slot]
+        if tensor.dtype is dtypes.resource or (may_hold_cell(tensor) and _is_reference(routine, slot)):
             kinds["cells"].append(slot)
         else:
             kinds["static" if slot in static else "variants" if tensor.dtype is dtypes.variant else "arrays"].append(

@@ -1,23 +1,23 @@
 """Copies parts of one graph into another, or evaluates them eagerly."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.graph import context, dispatch, scopes
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Needed
-from tfcompat._src.graph.tensor import EagerTensor
+from tfcompat._src.graph.pruning import Element, Needed
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
 
 
 class UnliftableError(ValueError):
     """The value depends on a placeholder, so it does not exist outside its function."""
 
 
-def copy_node(node: Operation, inputs: Sequence[Any], control_inputs: Sequence[Operation] = ()) -> Any:
+def copy_node(node: Operation, inputs: Sequence[Tensor], control_inputs: Sequence[Operation] = ()) -> Any:
     """The same op on other inputs, in the default graph; eagerly, its outputs."""
     binding = node.binding
     if context.executing_eagerly():
-        return dispatch.execute.call(binding, inputs)
+        return dispatch.execute.call(binding, cast("Sequence[EagerTensor]", inputs))
     graph = context.get_default_graph()
     with graph.control_dependencies(control_inputs):
         copy = graph.add_node(binding, inputs, graph.claim_name(node.name))
@@ -31,7 +31,7 @@ def copy_node(node: Operation, inputs: Sequence[Any], control_inputs: Sequence[O
     return copy
 
 
-def copy_subgraph(sinks: Sequence[Any], mapping: dict[int, Any], with_control_inputs: bool = True) -> list[Any]:
+def copy_subgraph(sinks: Sequence[Element], mapping: dict[int, Tensor], with_control_inputs: bool = True) -> list[Any]:
     """Copies what the tensors and ops in `sinks` need. `mapping`, from id(tensor) to its replacement, is extended."""
     needed = Needed(set(mapping), with_control_inputs).add(sinks)
     copies: dict[Operation, Any] = {}
@@ -48,7 +48,7 @@ def copy_subgraph(sinks: Sequence[Any], mapping: dict[int, Any], with_control_in
     return [copies.get(sink) if isinstance(sink, Operation) else mapping[id(sink)] for sink in sinks]
 
 
-def _captured(tensor: Any) -> Any:
+def _captured(tensor: Tensor) -> Tensor:
     """An outer tensor, itself lifted if it lies in a function that has been left."""
     if type(tensor) is EagerTensor:
         return tensor
@@ -58,7 +58,7 @@ def _captured(tensor: Any) -> Any:
     return tensor
 
 
-def lift(tensor: Any) -> Any:
+def lift(tensor: Tensor) -> Tensor:
     """The value of a function's tensor outside every function: eager, or in the outermost graph."""
     with scopes.init_scope():
         return _captured(tensor)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+
+import jax
 
 from tfcompat._src.graph import context
 from tfcompat._src.runtime.compile.lanes import Mismatch
-from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.segment import Planner, Segment, Signature, log, with_links
 from tfcompat._src.runtime.execute.spmd import ReplicatedProgram
 
 
-def _devices(steps: Sequence[Step]) -> Iterator[Any]:
+def _devices(steps: Sequence[Step]) -> Iterator[jax.Device]:
     for step in steps:
         if step.calls is not None and (device := backend.device_named(step.device)) is not None:
             yield device
@@ -33,21 +34,31 @@ def segment(
     return (_Placed if is_placed else Segment)(routine, steps, needed_after, is_host, is_alone, planner)
 
 
-def _device_of(step: Step) -> Any:
+def _device_of(step: Step) -> jax.Device | None:
     return next(_devices([step]), None)
 
 
 class _OnOneDevice(Segment):
     device = ""
 
-    def run(self, values: list[Any]) -> None:
+    def run(self, values: Slots) -> None:
         with context.setting(device=self.device or context.state.device):
             super().run(values)
 
 
 class _Placed(Segment):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    """Goes op by op on each step's device, until it is compiled: as one program if it can be, else part by part."""
+
+    def __init__(
+        self,
+        routine: Routine,
+        steps: list[Step],
+        needed_after: set[int],
+        is_host: bool,
+        is_alone: bool,
+        planner: Planner,
+    ) -> None:
+        super().__init__(routine, steps, needed_after, is_host, is_alone, planner)
         self._parts: list[Segment] = []
         needed = self.needed_after
         for device, steps in reversed(self._by_device()):
@@ -56,12 +67,14 @@ class _Placed(Segment):
             self._parts.insert(0, part)
             needed = needed | {slot for step in steps for slot in step.inputs}
 
-    def _by_device(self) -> list[tuple[Any, list[Step]]]:
+    def _by_device(self) -> list[tuple[jax.Device | None, list[Step]]]:
         """Runs of steps on one device, in an order that they can run in."""
-        reached: dict[Step, dict[Any, int]] = {}  # the last round on each device that a step's followers wait for
-        groups: dict[tuple[int, Any], list[Step]] = {}
+        reached: dict[
+            Step, dict[jax.Device, int]
+        ] = {}  # the last round on each device that a step's followers wait for
+        groups: dict[tuple[int, jax.Device | None], list[Step]] = {}
         for step in with_links(self.routine, self.steps):
-            rounds: dict[Any, int] = {}
+            rounds: dict[jax.Device, int] = {}
             for before in step.after:
                 for device, number in reached.get(before, {}).items():
                     rounds[device] = max(number, rounds.get(device, 0))
@@ -72,14 +85,14 @@ class _Placed(Segment):
             reached[step] = rounds
         return [(key[1], groups[key]) for key in sorted(groups, key=lambda key: key[0])]
 
-    def _interpret(self, values: list[Any], validate: bool) -> int:
+    def _interpret(self, values: Slots, validate: bool) -> int:
         work = 0
         for part in self._parts:
             with context.setting(device=getattr(part, "device", "") or context.state.device):
                 work += part._interpret(values, validate)
         return work
 
-    def _compile(self, seen: Signature, values: list[Any], is_timed: bool) -> None:
+    def _compile(self, seen: Signature, values: Slots, is_timed: bool) -> None:
         assert self._interface is not None
         platform = backend.default_device().platform
         devices = sorted({d for d in _devices(self.steps) if d.platform == platform}, key=lambda device: device.id)

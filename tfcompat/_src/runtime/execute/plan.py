@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
 from tfcompat._src.runtime import deadlines, tiers
 from tfcompat._src.runtime.compile import staging
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute import placed
@@ -17,7 +17,11 @@ from tfcompat._src.types import dtypes
 
 
 class Plan:
-    """With `lists_on_host`, as in a loop driven from Python, lists that come from outside never enter a program."""
+    """What runs one set of feeds and fetches, whatever their shapes.
+
+    With `lists_on_host`, as in a loop driven from Python, lists that come from outside never enter a program: each
+    length would be another signature, and each call would copy the whole list.
+    """
 
     def __init__(self, routine: Routine, lists_on_host: bool = False) -> None:
         counts["plans"] += 1
@@ -35,7 +39,7 @@ class Plan:
         for segment in self.segments:
             segment.in_loop = True
 
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
+    def run(self, arguments: Sequence[Value]) -> list[Value]:
         values = self.routine.start(arguments)
         for segment in self.segments:
             segment.run(values)
@@ -53,12 +57,13 @@ def _steps_on_outer_lists(routine: Routine) -> set[Step]:
 
 
 def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], needed_after: set[int]) -> list[Segment]:
+    """`steps` as segments in running order. `needed_after` holds the slots that must outlast them."""
     make: Callable[..., Segment] = Segment
     if (backend.several_devices or backend.has_accelerator()) and any(step.device or step.bodies for step in steps):
         make, on_host = placed.segment, on_host | placed.spanning_steps(steps)
     groups = staging.cut(steps, lambda step: bool(step.host) or step in on_host)
     segments, needed = [], set(needed_after)
-    for is_host, group in reversed(groups):
+    for is_host, group in reversed(groups):  # backwards, since a segment gives only what later ones read
         kept = {slot for step in group for slot in (*step.inputs, *step.outputs) if slot in needed}
         segments.append(make(routine, group, kept, is_host, len(groups) == 1, _PLANNER))
         needed.update(slot for step in group for slot in step.inputs)
@@ -68,13 +73,14 @@ def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], neede
     return segments[::-1]
 
 
-def _drive(step: Step, arguments: list[Any]) -> tuple[list[Any], int]:
+def _drive(step: Step, arguments: list[Value]) -> tuple[list[Value], int]:
     """Runs a branch or a loop from Python. Its bodies are plans of their own, compiled when that pays."""
     is_loop = step.node.type in LOOP_OPS
-    if step.plans is None:
-        step.plans = [Plan(body, lists_on_host=True) for body in step.bodies]
-        for plan in step.plans if is_loop else ():
+    if not step.plans:
+        plans = [Plan(body, lists_on_host=True) for body in step.bodies]
+        for plan in plans if is_loop else ():
             plan.expect_few_runs()
+        step.plans = plans
     if not is_loop:
         return step.plans[chosen_branch(step.node.type, arguments[0], len(step.plans))].run(arguments[1:]), 0
     cond, body = step.plans
@@ -82,6 +88,7 @@ def _drive(step: Step, arguments: list[Any]) -> tuple[list[Any], int]:
     while truth(cond.run(arguments)[0]):
         deadlines.check()
         results = body.run(arguments)
+        # Nothing computes a loop variable that nobody needs.
         arguments = [old if new is None else new for old, new in zip(arguments, results)]
         rounds += 1
     return arguments, rounds * len(body.routine.steps) * tiers.STEP_OVERHEAD

@@ -77,6 +77,7 @@ class Program(Executable):
                 try:
                     trace.run_step(step, values)
                 except Exception as cause:
+                    assert trace.step and trace.step.calls
                     raise Refused(step, cause, trace.step.calls.op.name) from None
         positions = {id(cell): i for i, cell in traced.items()}
         results = {slot: values[slot] for slot in interface.outputs}
@@ -108,7 +109,8 @@ class Program(Executable):
         device = backend.device_named(state.device) or backend.default_device()
         arguments = jax.tree.map(lambda array: backend.on_device(array, device), arguments)
         for position, value in zip(self._kept, arguments[1]):
-            if value is not cells[position].value and not cells[position].value.committed:
+            held: jax.Array = cells[position].value
+            if value is not held and not held.committed:  # one that was placed on purpose stays there
                 cells[position].write(value)
 
         def call(*arguments: list[Value]) -> Results:

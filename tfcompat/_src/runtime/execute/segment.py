@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.runtime import deadlines, failures, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
-from tfcompat._src.runtime.compile.steps import Routine, Step, dereferenced
+from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Slots, Step, dereferenced
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
 from tfcompat._src.runtime.execute.program import Program, Refused
 from tfcompat._src.runtime.execute.single_op import runner_of
@@ -41,11 +42,17 @@ class Signature:
 
     def __init__(self) -> None:
         self.runs = self.work = 0
-        self.program: Program | None = None
-        self.split: list[Segment] | None = None
+        self.program: Executable | None = None
+        self.split: list[Segment] | None = None  # what runs instead, if the steps did not trace as one program
 
 
 class Segment:
+    """Steps that may become one XLA program, or with `is_host` steps that never do.
+
+    `needed_after` holds the slots that outlast it; other values are dropped after their last use. `is_alone` says that
+    it is its plan's only segment.
+    """
+
     few_steps = FEW_STEPS
     in_loop = False
 
@@ -67,16 +74,16 @@ class Segment:
         self._xla_first = any(runner is not None and runner.xla_only for runner in self._runners)
         self._has_loops = any(step.node.type in LOOP_OPS for step in steps)
         self._may_loop = _holds_loop(steps)
-        self._signatures: dict[Any, Signature] = {}
+        self._signatures: dict[Hashable, Signature] = {}
         self._splits: dict[Step, list[Segment]] = {}
 
-    def run(self, values: list[Any]) -> None:
+    def run(self, values: Slots) -> None:
         key = self._interface and self._interface.signature(values)
         if key is None:
             self._interpret(values, validate=True)
             return
         if self._may_loop and state.deadline is not None:
-            key = (key, "timed")
+            key = (key, "timed")  # watching the clock slows a loop, so runs without a timeout get their own program
         seen = self._signatures.get(key) or self._remember(key)
         if seen.program is None and seen.split is None and self._should_compile(seen) and not self._batches(values):
             with deadlines.paused():
@@ -87,17 +94,19 @@ class Segment:
             for segment in seen.split:
                 segment.run(values)
         else:
+            # These shapes have passed the rules once. Large steps are measured again, so that each op can choose XLA.
             validate = not seen.runs or seen.work >= tiers.SMALL_OP or self._xla_first
             seen.work = max(seen.work, self._interpret(values, validate))
             seen.runs += 1
 
-    def _remember(self, key: Any) -> Signature:
-        if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:
+    def _remember(self, key: Hashable) -> Signature:
+        if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:  # a count is cheaper to lose than a program
             idle = (old for old, seen in list(self._signatures.items()) if seen.program is None)
             self._signatures.pop(next(idle, None) or next(iter(self._signatures)), None)
         return self._signatures.setdefault(key, Signature())
 
     def _should_compile(self, seen: Signature) -> bool:
+        # An op with no NumPy kernel costs a compile anyway, which may as well cover the rest.
         if tiers.always_xla or (self._xla_first and len(self._signatures) == 1):
             return True
         if (
@@ -106,7 +115,7 @@ class Segment:
             and not (self.is_alone or self._has_loops)
         ):
             return False
-        if seen.runs == 0:
+        if seen.runs == 0:  # its work is not known yet, and an initializer runs only once
             return False
         if seen.work >= tiers.SMALL_STEP and backend.has_accelerator() and seen.runs > 1:
             return True
@@ -114,14 +123,14 @@ class Segment:
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
         return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), len(self._signatures))
 
-    def _batches(self, values: list[Any]) -> bool:
+    def _batches(self, values: Slots) -> bool:
         """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
         return len(self.steps) <= self.few_steps and any(
             runner is not None and step.inputs and runner.picks_from_host(values[step.inputs[0]])
             for step, runner in zip(self.steps, self._runners)
         )
 
-    def _compile(self, seen: Signature, values: list[Any], is_timed: bool) -> None:
+    def _compile(self, seen: Signature, values: Slots, is_timed: bool) -> None:
         assert self._interface is not None
         try:
             seen.program = Program(self._interface, values, is_timed)
@@ -138,7 +147,7 @@ class Segment:
                 )
             seen.split = self._splits[step]
 
-    def _interpret(self, values: list[Any], validate: bool) -> int:
+    def _interpret(self, values: Slots, validate: bool) -> int:
         """Runs the steps one by one, and returns their work. Without `validate` they are known to be small."""
         total = 0
         try:
@@ -155,7 +164,7 @@ class Segment:
                 for slot, value in zip(step.outputs, results):
                     values[slot] = value
                 for slot in freed:
-                    values[slot] = None
+                    values[slot] = EMPTY
         except Exception as error:
             raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
         return total

@@ -9,8 +9,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +20,7 @@ from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import lanes
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.lanes import Mismatch, Unit
-from tfcompat._src.runtime.compile.steps import Step
+from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
 from tfcompat._src.runtime.compile.unfusing import unfused
 from tfcompat._src.runtime.devices import backend
@@ -33,7 +32,7 @@ from tfcompat._src.types.arrays import Array, NotCompilable
 from tfcompat._src.types.cell import Cell
 
 AXIS = "replicas"
-Column = tuple[Any, ...]
+Column = tuple[int, ...]
 
 compiled: weakref.WeakSet[ReplicatedProgram] = weakref.WeakSet()  # the live programs, for looking at their HLO
 _launching = threading.Lock()  # devices that got two threads' collectives in different orders would wait for ever
@@ -42,7 +41,7 @@ _launching = threading.Lock()  # devices that got two threads' collectives in di
 class _Layout:
     """Which columns a program takes. Cells go by their position in `interface.cells_in`."""
 
-    def __init__(self, interface: Interface, units: Sequence[Unit], count: int, values: Any) -> None:
+    def __init__(self, interface: Interface, units: Sequence[Unit], count: int, values: Slots) -> None:
         self.count, cells = count, interface.cells_in(values)
         position = {id(cell): index for index, cell in reversed(list(enumerate(cells)))}
         slots = {slot for step in interface.steps for slot in step.operands}
@@ -95,7 +94,7 @@ class _Layout:
             if any(self.homes.setdefault(index, column) != column for index in column):  # type: ignore[arg-type]
                 raise Mismatch("the replicas use different variables")
 
-    def arguments(self, values: Any, cells: Sequence[Cell]) -> list[list[list[Any]]]:
+    def arguments(self, values: Slots | Mapping[int, Value], cells: Sequence[Cell]) -> list[list[list[Array]]]:
         held = [[[cells[index].value for index in column] for column in group] for group in (self.donated, self.kept)]
         return [*held, [[values[slot] for slot in column] for column in self.arrays]]
 
@@ -103,7 +102,7 @@ class _Layout:
 class _LaneTrace:
     """Runs the units as one lane sees them."""
 
-    def __init__(self, layout: _Layout, held: dict[Column, Any], arrays: dict[Column, Any]) -> None:
+    def __init__(self, layout: _Layout, held: dict[Column, Array], arrays: dict[Column, Value]) -> None:
         self.layout, self.trace, self.values = layout, Trace(), arrays
         self.cells = {column: TracedCell(self.trace, layout.templates[column[0]], v) for column, v in held.items()}
         self.trace.cells = {id(cell): cell for cell in self.cells.values()}
@@ -114,6 +113,7 @@ class _LaneTrace:
         step, layout = unit[0], self.layout
         outputs = list(zip(*(each.outputs for each in unit * (layout.count // len(unit)))))
         column = self.made.get(step.inputs[0], ()) if step.node.type == "AddN" and len(unit) == 1 else ()
+        # A sum of one value from each lane is an all-reduce, which moves far less than gathering them would.
         if len(set(column)) > 1 and sorted(column) == sorted(step.inputs):
             results = [jax.lax.psum(as_traced(self.values[column]), AXIS)]
         else:
@@ -123,8 +123,9 @@ class _LaneTrace:
                 self.values[column] = value
                 self.made.update(dict.fromkeys(column, column))
 
-    def _run_step(self, unit: Unit) -> list[Any]:
-        step, layout, borrowed = unit[0], self.layout, {}  # type: ignore[var-annotated]
+    def _run_step(self, unit: Unit) -> list[Value]:
+        step, layout = unit[0], self.layout
+        borrowed: dict[int, tuple[TracedCell, Array]] = {}
         if step.writes:
             self.agree()
         arguments = [
@@ -135,7 +136,8 @@ class _LaneTrace:
         ]
         for cell, column in zip(step.own_cells(), layout.own_columns(unit)):
             self.trace.cells[id(cell)] = self._cell(column, borrowed)
-        count, values = len(arguments), arguments + [None] * len(step.outputs)
+        count, values = len(arguments), arguments + [EMPTY] * len(step.outputs)
+        # The step's slots are one lane's, so it runs on a list of its own operands instead.
         numbered = dataclasses.replace(
             step,
             inputs=tuple(range(len(step.inputs))),
@@ -153,7 +155,7 @@ class _LaneTrace:
                 self.cells[home].value = jnp.where(is_its_lane, cell.value, self.cells[home].value)
         return values[count:]
 
-    def _cell(self, column: Column, borrowed: dict[int, Any]) -> TracedCell:
+    def _cell(self, column: Column, borrowed: dict[int, tuple[TracedCell, Array]]) -> TracedCell:
         """The column's cell; or, for one lane's cell that all lanes use, a copy to write back afterwards."""
         if column in self.cells:
             return self.cells[column]
@@ -162,14 +164,15 @@ class _LaneTrace:
             home = self.layout.homes[index]
             value = jax.lax.all_gather(self.cells[home].value, AXIS)[home.index(index)]
             borrowed[index] = TracedCell(self.trace, self.layout.templates[index], value), value
-        return borrowed[index][0]  # type: ignore[no-any-return]
+        return borrowed[index][0]
 
-    def _array(self, column: Column) -> Any:
+    def _array(self, column: Column) -> Value:
         if column not in self.values:
             self.values[column] = self._everywhere(column[0]) if len(set(column)) == 1 else self._own_of(column)
         return self.values[column]
 
-    def _everywhere(self, slot: int) -> Any:
+    def _everywhere(self, slot: int) -> Value:
+        """One lane's value, on every lane."""
         if slot in self.layout.known:
             return self.layout.known[slot]
         value = self.values[self.made[slot]]
@@ -179,13 +182,14 @@ class _LaneTrace:
             raise NotCompilable("a list passes between replicas")
         return jax.lax.all_gather(value, AXIS)[self.made[slot].index(slot)]
 
-    def _own_of(self, column: Column) -> Any:
+    def _own_of(self, column: Column) -> Value:
+        """On each lane, the value of that lane's slot, for slots that no one unit made."""
         parts = [self._array((slot,) * len(column)) for slot in column]
         if all(part is parts[0] for part in parts) or getattr(parts[0], "dtype", None) == np.object_:
             return parts[0]  # inside a program, text is only ever an assertion's message
         if not all(isinstance(part, np.ndarray | jax.Array) and part.shape == parts[0].shape for part in parts):
             raise NotCompilable("the replicas' shapes differ")
-        if all(type(part) is np.ndarray for part in parts) and len({part.tobytes() for part in parts}) == 1:
+        if all(type(part) is np.ndarray for part in parts) and len({np.asarray(part).tobytes() for part in parts}) == 1:
             return parts[0]
         return jnp.stack([as_traced(part) for part in parts])[jax.lax.axis_index(AXIS)]
 
@@ -202,7 +206,9 @@ class ReplicatedProgram(Executable):
 
     _unpacks_in_python = True
 
-    def __init__(self, interface: Interface, lane_of: dict[Step, int], devices: Sequence[Any], values: Any) -> None:
+    def __init__(
+        self, interface: Interface, lane_of: dict[Step, int], devices: Sequence[jax.Device], values: Slots
+    ) -> None:
         """Traces the steps for inputs like `values`, or raises Mismatch."""
         self._devices, count = list(devices), len(devices)
         super().__init__(interface, count)
@@ -214,10 +220,10 @@ class ReplicatedProgram(Executable):
         parts = self._layout.arguments(values, interface.cells_in(values))
         self._shapes = [[column[0].shape for column in group] for group in parts]
         self._examples = [[self._abstract(column[0]) for column in group] for group in parts]
-        reference: Any = weakref.ref(self)
+        held = weakref.proxy(self)  # so that dropping the program frees it at once
 
-        def replicas(*arguments: Any) -> Any:
-            return reference()._trace(arguments)
+        def replicas(*arguments: list[Array]) -> list[Array]:
+            return held._trace(arguments)
 
         mapped = jax.shard_map(unfused(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
         self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
@@ -235,13 +241,14 @@ class ReplicatedProgram(Executable):
     def hlo(self) -> str:
         """The compiled program as text."""
         with jax.enable_x64(True):
-            return self._function.lower(*self._examples).compile().as_text()  # type: ignore[no-any-return]
+            return self._function.lower(*self._examples).compile().as_text()
 
-    def _abstract(self, part: Any) -> Any:
+    def _abstract(self, part: Array) -> jax.ShapeDtypeStruct:
+        """The shape of a column of such parts, joined. A scalar counts as a vector of one."""
         first, *rest = part.shape or (1,)
         return jax.ShapeDtypeStruct((first * len(self._devices), *rest), part.dtype, sharding=self._sharding)
 
-    def _trace(self, arguments: Sequence[Any]) -> list[Any]:
+    def _trace(self, arguments: Sequence[list[Array]]) -> list[Array]:
         layout = self._layout
         donated, kept, arrays = (list(map(jnp.reshape, *pair)) for pair in zip(arguments, self._shapes))
         lane = _LaneTrace(
@@ -266,13 +273,13 @@ class ReplicatedProgram(Executable):
         self._is_scalar = [value.shape == () for value in flat]
         return [jnp.atleast_1d(value) for value in flat]
 
-    def _joined(self, parts: Sequence[Any], example: Any) -> Any:
+    def _joined(self, parts: Sequence[Array], example: jax.ShapeDtypeStruct) -> Array:
         if parts[0].shape == ():
             return np.array([np.asarray(part) for part in parts])
         placed = [backend.on_device(part, device) for part, device in zip(parts, self._devices)]
         return jax.make_array_from_single_device_arrays(example.shape, self._sharding, placed)
 
-    def _split(self, array: Any, is_scalar: bool) -> list[Any]:
+    def _split(self, array: jax.Array, is_scalar: bool) -> list[Array]:
         if is_scalar:
             return [np.array(part) for part in np.asarray(array)]
         return [array.addressable_data(lane) for lane in range(len(self._devices))]

@@ -1,26 +1,35 @@
 """Reads the nested fetches and the feeds of `Session.run`."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.pruning import Element
 from tfcompat._src.graph.shape_rules import compatible
-from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfcompat._src.graph.tensor import EagerTensor, Feeds, SymbolicTensor, Tensor
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
 from tfcompat._src.types import dtypes, nest, switches
 from tfcompat._src.types.arrays import Opaque
 from tfcompat._src.types.literals import copied, to_array
 
-Rebuild = Callable[[Iterator[Any]], Any]
+Fetched: TypeAlias = np.ndarray | np.generic | bytes
+Rebuild: TypeAlias = Callable[[Iterator[Fetched | None]], Any]
+FetchFunction: TypeAlias = Callable[..., tuple[Sequence[Tensor], Callable[..., object]]]  # the parts, and their joiner
+FeedFunction: TypeAlias = Callable[..., Iterable[tuple[Tensor, object]]]  # from a key and its value to the parts'
+PartsFunction: TypeAlias = Callable[..., Iterable[SymbolicTensor]]
 
-_expansions: list[tuple[type, Any, Any, Any]] = []
+_expansions: list[tuple[type, FetchFunction, FeedFunction | None, PartsFunction | None]] = []
 
 
 def register_session_run_conversion_functions(
-    tensor_type: type, fetch_function: Any, feed_function: Any = None, feed_function_for_partial_run: Any = None
+    tensor_type: type,
+    fetch_function: FetchFunction,
+    feed_function: FeedFunction | None = None,
+    feed_function_for_partial_run: PartsFunction | None = None,
 ) -> None:
     """Teaches sessions to fetch and feed a type that is made of tensors."""
     if any(issubclass(known[0], tensor_type) for known in _expansions):
@@ -28,11 +37,11 @@ def register_session_run_conversion_functions(
     _expansions.insert(0, (tensor_type, fetch_function, feed_function, feed_function_for_partial_run))
 
 
-def _is_composite(value: Any) -> bool:
+def _is_composite(value: object) -> bool:
     return hasattr(type(value), "_value_from_components")
 
 
-def flatten_fetches(graph: Graph, fetch: Any, elements: list[Any]) -> Rebuild:
+def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuild:
     """Appends the tensors and ops in `fetch`, and returns what puts their values back in its structure."""
     kind = type(fetch)
     if (kind is SymbolicTensor or kind is Operation) and fetch.graph is graph:
@@ -64,7 +73,7 @@ def flatten_fetches(graph: Graph, fetch: Any, elements: list[Any]) -> Rebuild:
     return next
 
 
-def fetched(value: Any) -> Any:
+def fetched(value: Value) -> Fetched:
     """A NumPy value of the user's own: writable, and a scalar for rank 0."""
     if isinstance(value, Opaque):
         return np.frombuffer(repr(value).encode(), np.uint8).copy()
@@ -73,17 +82,17 @@ def fetched(value: Any) -> Any:
     return allowing_scalar_use(np.array(value)) if switches.tf1_dialect else np.array(value)
 
 
-def feed_tensors(graph: Graph, key: Any) -> list[SymbolicTensor]:
+def feed_tensors(graph: Graph, key: object) -> list[SymbolicTensor]:
     """The tensors that a key of a feed dictionary stands for."""
     for known, _, _, expand in _expansions:
-        if isinstance(key, known):
+        if isinstance(key, known) and expand is not None:
             return list(expand(key))
     if _is_composite(key) or nest.is_nested(key):
         return [_feed_tensor(graph, each) for each in nest.flatten(key, expand_composites=True)]
     return [_feed_tensor(graph, key)]
 
 
-def _feed_tensor(graph: Graph, key: Any) -> Any:
+def _feed_tensor(graph: Graph, key: object) -> SymbolicTensor:
     try:
         tensor = graph.as_graph_element(key.deref() if hasattr(key, "deref") else key, allow_operation=False)
     except (TypeError, ValueError, KeyError) as error:
@@ -91,9 +100,9 @@ def _feed_tensor(graph: Graph, key: Any) -> Any:
     return tensor
 
 
-def flatten_feeds(graph: Graph, feed_dict: Mapping[Any, Any]) -> tuple[list[SymbolicTensor], list[Any]]:
+def flatten_feeds(graph: Graph, feed_dict: Feeds) -> tuple[list[SymbolicTensor], list[Value]]:
     tensors: list[SymbolicTensor] = []
-    arrays: list[Any] = []
+    arrays: list[Value] = []
     for key, value in feed_dict.items():
         if type(key) is SymbolicTensor and key.op.graph is graph:
             tensors.append(key)
@@ -107,9 +116,9 @@ def flatten_feeds(graph: Graph, feed_dict: Mapping[Any, Any]) -> tuple[list[Symb
     return tensors, arrays
 
 
-def _expand_feed(graph: Graph, key: Any, value: Any) -> list[tuple[Any, Any]]:
+def _expand_feed(graph: Graph, key: Any, value: object) -> list[tuple[SymbolicTensor, object]]:
     for known, _, expand, _ in _expansions:
-        if isinstance(key, known):
+        if isinstance(key, known) and expand is not None:
             return [(_feed_tensor(graph, tensor), part) for tensor, part in expand(key, value)]
     if _is_composite(key):
         return list(zip(feed_tensors(graph, key), key._components_of_feed(value)))
@@ -120,7 +129,7 @@ def _expand_feed(graph: Graph, key: Any, value: Any) -> list[tuple[Any, Any]]:
     return [pair for inner, part in zip(key, value) for pair in _expand_feed(graph, inner, part)]
 
 
-def _feed_array(tensor: SymbolicTensor, value: Any) -> Any:
+def _feed_array(tensor: SymbolicTensor, value: Any) -> Value:
     """A copy, since variables, queues and programs still running may keep it."""
     dtype = tensor.dtype.base_dtype
     if isinstance(value, Tensor):

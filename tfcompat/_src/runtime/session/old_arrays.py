@@ -1,6 +1,6 @@
 """Fetched arrays that `float()` and `"%f"` accept when they hold one element, as they did before NumPy 2.4."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -14,13 +14,13 @@ class _Column(np.ndarray):
     def __int__(self) -> int:
         return int(self.reshape(()).item() if self.size == 1 else np.asarray(self))
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+    def __array_wrap__(self, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
         return allowing_scalar_use(np.asarray(array)) if array.ndim else np.asarray(array)[()]
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         return np.asarray(self).__reduce_ex__(protocol)
 
 

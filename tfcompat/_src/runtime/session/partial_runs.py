@@ -1,29 +1,34 @@
 """`Session.partial_run`: one step taken in pieces."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Needed
+from tfcompat._src.graph.pruning import Element, Needed
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.types.checks import invalid
 
 
 class PartialRun:
     """Keeps every value computed so far, and feeds it to the later pieces."""
 
-    def __init__(self, fetches: Sequence[Any], feeds: Sequence[Any]) -> None:
+    def __init__(self, fetches: Sequence[Element], feeds: Sequence[Tensor]) -> None:
         self._declared = {id(each) for each in (*fetches, *feeds)}
         self._open_fetches = {id(each) for each in fetches}
         self._open_feeds = {id(tensor): tensor for tensor in feeds}
-        self._known: dict[int, tuple[Any, Any]] = {}
+        self._known: dict[int, tuple[Tensor, Value]] = {}
 
     @property
     def finished(self) -> bool:
         return not self._open_fetches and not self._open_feeds
 
     def advance(
-        self, elements: Sequence[Any], fed: Sequence[Any], arrays: Sequence[Any], execute: Callable[..., Any]
-    ) -> list[Any]:
+        self,
+        elements: Sequence[Element],
+        fed: Sequence[Tensor],
+        arrays: Sequence[Value],
+        execute: Callable[..., list[Value]],
+    ) -> list[Value]:
         for group, still_open, kind, done in (
             (fed, self._open_feeds, "feed", "fed"),
             (elements, self._open_fetches, "fetch", "fetched"),

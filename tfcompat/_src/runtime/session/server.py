@@ -8,10 +8,16 @@ from __future__ import annotations
 import itertools
 import threading
 import weakref
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfcompat._src.types import errors
 from tfcompat._src.types.cell import ResourceStore
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+Jobs: TypeAlias = Mapping[str, Sequence[str] | Mapping[int, str]]  # the addresses of each job's tasks
 
 _servers: weakref.WeakValueDictionary[str, Server] = weakref.WeakValueDictionary()
 _started: list[Server] = []  # a started server lasts as long as the process
@@ -66,7 +72,7 @@ class ClusterSpec:
             for job, tasks in self._jobs.items()
         }
 
-    def as_cluster_def(self) -> Any:
+    def as_cluster_def(self) -> Message:
         from tfcompat._src.protos import messages
 
         return messages.ClusterDef(job=[messages.JobDef(name=job, tasks=tasks) for job, tasks in self._jobs.items()])
@@ -85,13 +91,19 @@ class ClusterSpec:
 
 
 class Server:
+    """One task of a cluster. Sessions on its `target` share the cluster's variables and queues.
+
+    Unlike TensorFlow's, it listens on no port: all the tasks must be in this process, and a session on any other
+    cluster is refused. `protocol` only shows in `target`, and `config` has no effect.
+    """
+
     def __init__(
         self,
-        server_or_cluster_def: Any,
+        server_or_cluster_def: ClusterSpec | Jobs | Message,
         job_name: str | None = None,
         task_index: int | None = None,
         protocol: str | None = None,
-        config: Any = None,
+        config: Message | None = None,
         start: bool = True,
     ) -> None:
         self._cluster = cluster = ClusterSpec(server_or_cluster_def)
@@ -113,6 +125,7 @@ class Server:
             self.start()
 
     def start(self) -> None:
+        """Makes `target` available to sessions, for as long as the process lasts."""
         _servers[self.target.partition("://")[2]] = self
         _started.append(self)
 
@@ -125,11 +138,13 @@ class Server:
             raise errors.UnimplementedError(None, None, message)
 
     def join(self) -> None:
+        """Blocks for ever."""
         self._require_whole_cluster()
         threading.Event().wait()
 
     @staticmethod
-    def create_local_server(config: Any = None, start: bool = True) -> Server:
+    def create_local_server(config: Message | None = None, start: bool = True) -> Server:
+        """A server that is a whole cluster by itself."""
         return Server({"localhost": ["localhost:0"]}, config=config, start=start)
 
 
@@ -149,8 +164,13 @@ def store_of(target: str | bytes) -> ResourceStore:
 
 
 def create_local_cluster(
-    num_workers: int, num_ps: int, protocol: str = "grpc", worker_config: Any = None, ps_config: Any = None
+    num_workers: int,
+    num_ps: int,
+    protocol: str = "grpc",
+    worker_config: Message | None = None,
+    ps_config: Message | None = None,
 ) -> tuple[list[Server], list[Server]]:
+    """Starts that many workers and parameter servers as one cluster in this process, and returns the two lists."""
     counts = {"worker": num_workers, "ps": num_ps}
     cluster = {job: [_unique("localhost:0") for _ in range(count)] for job, count in counts.items() if count}
     workers, servers = (

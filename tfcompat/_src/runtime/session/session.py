@@ -9,14 +9,17 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.tensor import DEFAULT_DEVICE
+from tfcompat._src.graph.pruning import Element
+from tfcompat._src.graph.tensor import DEFAULT_DEVICE, Feeds, Tensor
 from tfcompat._src.process import garbage_collector
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import lower
+from tfcompat._src.runtime.devices import devices
 from tfcompat._src.runtime.execute.plan import Plan
 from tfcompat._src.runtime.session import fetches as fetching
 from tfcompat._src.runtime.session import server
@@ -24,12 +27,15 @@ from tfcompat._src.runtime.session.partial_runs import PartialRun
 from tfcompat._src.types import errors
 from tfcompat._src.types.cell import ResourceStore
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
 _PLANS_KEPT = 1024
 _handle_numbers = itertools.count()
 
 
 @contextlib.contextmanager
-def _timed(run_metadata: Any) -> Iterator[None]:
+def _timed(run_metadata: Message) -> Iterator[None]:
     """XLA fuses a step's ops, so its trace has one entry: the whole step."""
     start = time.time_ns() // 1000
     yield
@@ -44,7 +50,9 @@ class SessionInterface:
 
 
 class BaseSession(SessionInterface):
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    """What `Session` and `InteractiveSession` share."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Message | None = None) -> None:
         if not isinstance(target, (str, bytes)):
             raise TypeError(f'Argument `target` must be a string, but got "{type(target).__name__}".')
         if graph is not None and not isinstance(graph, Graph):
@@ -56,7 +64,7 @@ class BaseSession(SessionInterface):
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
         self._target = target
         self._store = server.store_of(target) if target else ResourceStore()
-        self._plans: dict[Any, Plan] = {}
+        self._plans: dict[tuple[int, ...], Plan] = {}
         self._partial_runs: dict[str, PartialRun] = {}
         self._release = weakref.finalize(self, (ResourceStore() if target else self._store).close)
         self._release.atexit = False  # queue runners would only wake to report that they were cancelled
@@ -66,7 +74,7 @@ class BaseSession(SessionInterface):
         return self._graph
 
     @property
-    def graph_def(self) -> Any:
+    def graph_def(self) -> Message:
         infer_shapes = self._config is not None and self._config.graph_options.infer_shapes
         return self._graph.as_graph_def(add_shapes=infer_shapes)
 
@@ -74,18 +82,19 @@ class BaseSession(SessionInterface):
     def sess_str(self) -> str:
         return self._target
 
-    def list_devices(self) -> list[Any]:
-        from tfcompat._src.runtime.devices import devices
-
+    def list_devices(self) -> list[devices.DeviceAttributes]:
+        """The CPUs and accelerators that this session can use."""
         return devices.session_devices(self._config)
 
     def close(self) -> None:
+        """Frees its variables, queues and compiled programs. Those of a server stay with the server."""
         self._closed = True
         self._release()
         self._plans.clear()
 
     @contextlib.contextmanager
-    def as_default(self) -> Iterator[Any]:
+    def as_default(self) -> Iterator[Self]:
+        """A block in which `Tensor.eval` and `Operation.run` use this session. It stays open afterwards."""
         state = context.state
         state.sessions = (*state.sessions, self)
         try:
@@ -96,10 +105,20 @@ class BaseSession(SessionInterface):
                 del sessions[len(sessions) - 1 - sessions[::-1].index(self)]
             state.sessions = tuple(sessions)
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
-        """Computes `fetches`, a tensor, op, name or nest of them, and returns NumPy values in the same structure."""
+    def run(
+        self,
+        fetches: object,
+        feed_dict: Feeds | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Any:
+        """Computes `fetches`, a tensor, op, name or nest of them, and returns NumPy values in the same structure.
+
+        An op gives None. `feed_dict` maps tensors or their names to values, which are copied. Of `options`, the
+        timeout is used, and a trace level puts one timing for the whole step in `run_metadata`.
+        """
         self._check_open()
-        elements: list[Any] = []
+        elements: list[Element] = []
         rebuild = fetching.flatten_fetches(self._graph, fetches, elements)
         fed, arrays = fetching.flatten_feeds(self._graph, feed_dict) if feed_dict else ((), ())
         timeout_ms = (options is not None and options.timeout_in_ms) or self._timeout_ms
@@ -116,7 +135,10 @@ class BaseSession(SessionInterface):
         if not self._graph.nodes:
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
 
-    def _execute(self, elements: Sequence[Any], fed: Sequence[Any], arrays: Sequence[Any], timeout_ms: int) -> Any:
+    def _execute(
+        self, elements: Sequence[Element], fed: Sequence[Tensor], arrays: Sequence[Value], timeout_ms: int
+    ) -> list[Value]:
+        # Adding nodes leaves a plan good; changing one does not. The graph keeps the elements alive, and so their ids.
         key = (self._graph.edits, self._store.resets, len(fed), *map(id, fed), *map(id, elements))
         plan = self._plans.get(key) or self._make_plan(key, elements, fed)
         state = context.state
@@ -129,7 +151,7 @@ class BaseSession(SessionInterface):
         finally:
             state.store, state.deadline = before
 
-    def _make_plan(self, key: Any, elements: Sequence[Any], fed: Sequence[Any]) -> Plan:
+    def _make_plan(self, key: tuple[int, ...], elements: Sequence[Element], fed: Sequence[Tensor]) -> Plan:
         for tensor in fed:
             if not self._graph.is_feedable(tensor):
                 raise ValueError(f"Tensor {tensor.name} may not be fed.")
@@ -144,21 +166,27 @@ class BaseSession(SessionInterface):
         with garbage_collector.paused():
             return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store)))
 
-    def make_callable(self, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Callable[..., Any]:
+    def make_callable(
+        self, fetches: object, feed_list: Sequence[object] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function that runs `fetches` with its arguments fed to the tensors of `feed_list`."""
         if feed_list is not None and not isinstance(feed_list, (list, tuple)):
             raise TypeError(f"Argument `feed_list` must be a list or tuple. Received: feed_list={feed_list}")
         fetching.flatten_fetches(self._graph, fetches, [])
 
-        def run(*values: Any, **options: Any) -> Any:
+        def run(*values: object, **options: Message) -> Any:
             if options and not accept_options:
                 raise TypeError(f"This callable takes no options, but got {sorted(options)}.")
             return self.run(fetches, dict(zip(feed_list or (), values)), **options)
 
         return run
 
-    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> str:
+    def partial_run_setup(self, fetches: object, feeds: object = None) -> str:
+        """Declares all the fetches and feeds of a step that `partial_run` will take in pieces, and returns its
+        handle.
+        """
         self._check_open()
-        elements: list[Any] = []
+        elements: list[Element] = []
         fetching.flatten_fetches(self._graph, fetches, elements)
         keys = [] if feeds is None else feeds if isinstance(feeds, (list, tuple)) else [feeds]
         handle = f"partial_run_{next(_handle_numbers)}"
@@ -167,12 +195,12 @@ class BaseSession(SessionInterface):
         )
         return handle
 
-    def partial_run(self, handle: str, fetches: Any, feed_dict: Any = None) -> Any:
+    def partial_run(self, handle: str, fetches: object, feed_dict: Feeds | None = None) -> Any:
         """Computes some of a set-up's fetches. No op runs twice under one handle."""
         self._check_open()
         if handle not in self._partial_runs:
             raise errors.InvalidArgumentError(None, None, "Must run 'setup' before performing partial runs!")
-        elements: list[Any] = []
+        elements: list[Element] = []
         rebuild = fetching.flatten_fetches(self._graph, fetches, elements)
         fed, arrays = fetching.flatten_feeds(self._graph, feed_dict or {})
         run = self._partial_runs[handle]
@@ -183,7 +211,19 @@ class BaseSession(SessionInterface):
 
 
 class Session(BaseSession):
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    """Runs parts of a graph, by default the current one, and holds the values of its variables.
+
+    As a `with` block it is the default session, and is closed at the end. Several threads may call `run` at once. A
+    `target` must be that of a `tf.train.Server` in this process. Of `config`, the timeout, the device counts that
+    `list_devices` shows and `infer_shapes` are used.
+
+    >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    ...     x = tf.compat.v1.placeholder(tf.float32)
+    ...     print(session.run(x * 2, {x: [1, 2]}))
+    [2. 4.]
+    """
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Message | None = None) -> None:
         super().__init__(target, graph, config)
         self._entered: contextlib.ExitStack | None = None
 
@@ -202,7 +242,7 @@ class Session(BaseSession):
         self.close()
 
     @staticmethod
-    def reset(target: str, containers: Sequence[str] | None = None, config: Any = None) -> None:
+    def reset(target: str, containers: Sequence[str] | None = None, config: Message | None = None) -> None:
         """Drops the resources in a server's containers: by default, in the default one."""
         if target:
             server.store_of(target).clear(containers or [""])
@@ -213,7 +253,7 @@ class InteractiveSession(BaseSession):
 
     _open_count = 0
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Message | None = None) -> None:
         super().__init__(target, graph, config)
         if InteractiveSession._open_count:
             warnings.warn("An interactive session is already active. Close it to free its memory.", stacklevel=2)

@@ -1,7 +1,7 @@
 """Ops that exchange values between worker processes. Every worker must run the same ones in the same order."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -11,10 +11,18 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, Dims
 
-group: Any = None  # the runtime's WorkerGroup, once this process has joined one
+
+class Group(Protocol):
+    """A WorkerGroup, as the kernels see it."""
+
+    def sums(self, values: Sequence[np.ndarray]) -> list[np.ndarray]: ...
+    def everyones(self, value: np.ndarray) -> list[np.ndarray]: ...
 
 
-def _group() -> Any:
+group: Group | None = None  # once this process has joined one
+
+
+def _group() -> Group:
     if group is None:
         raise errors.FailedPreconditionError(None, None, "This process has not joined a group of workers.")
     return group
@@ -26,7 +34,7 @@ def _same_shapes(values: Sequence[Tensor]) -> list[Dims]:
 
 @op(inputs="values: T", outputs="sums: T", attrs="T: list(type)", shape=_same_shapes, host=True, stateful=True)
 def WorkersSum(values: Sequence[Array]) -> list[Array]:
-    return _group().sums(values)  # type: ignore[no-any-return]
+    return _group().sums(values)
 
 
 def _joined_shape(value: Tensor, *, axis: int) -> Dims:
