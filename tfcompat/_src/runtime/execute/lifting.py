@@ -31,7 +31,7 @@ def copy_node(node: Operation, inputs: Sequence[Tensor], control_inputs: Sequenc
     return copy
 
 
-def copy_subgraph(sinks: Sequence[Element], mapping: dict[int, Tensor], with_control_inputs: bool = True) -> list[Any]:
+def copy_subgraph(sinks: Sequence[Element], mapping: dict[int, Any], with_control_inputs: bool = True) -> list[Any]:
     """Copies what the tensors and ops in `sinks` need. `mapping`, from id(tensor) to its replacement, is extended."""
     needed = Needed(set(mapping), with_control_inputs).add(sinks)
     copies: dict[Operation, Any] = {}
