@@ -6,10 +6,11 @@ import jax
 import pytest
 
 import tfcompat as tf
+from tfcompat._src.process import shutdown
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.trace import Trace
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import shutdown, spmd
+from tfcompat._src.runtime.execute import spmd
 from tfcompat._src.runtime.execute.executable import Executable
 
 

@@ -72,6 +72,7 @@ def _parts_like(grad: Gradient, model: Gradient, source: Tensor) -> list[Tensor]
     if not isinstance(model, IndexedSlices):
         return [convert(grad)]
     slices = as_slices(grad)
+    assert slices.dense_shape is not None and model.dense_shape is not None
     return [
         slices.values,
         raw.Cast(slices.indices, DstT=model.indices.dtype),

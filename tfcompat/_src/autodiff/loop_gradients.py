@@ -229,6 +229,7 @@ def gradient(node: Operation, *output_grads: Gradient) -> Sequence[Gradient]:
 def _after_zero_row(slices: IndexedSlices) -> IndexedSlices:
     """TensorFlow 1 starts the sum with zeros for row 0, so momentum moves that row at every step."""
     values, shape = slices.values, slices.dense_shape
+    assert shape is not None
     row = raw.Fill(raw.ConcatV2([[1], shape[1:]], 0), convert(values.dtype.numpy.type(0), values.dtype))
     return as_slices(total([IndexedSlices(row, convert([0], slices.indices.dtype), shape), slices]))
 
