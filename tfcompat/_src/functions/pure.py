@@ -63,7 +63,9 @@ class PureGraph:
         self._captured = [outer.array for outer, _ in captures]
         self._routine = routine = self._lowered(fetches)
         values = routine.start([None] * len(feeds) + self._captured)
-        self._holders = {id(values[slot]): tensor for slot, tensor in routine.tensors.items() if type(values[slot]) is Cell}
+        self._holders = {
+            id(values[slot]): tensor for slot, tensor in routine.tensors.items() if type(values[slot]) is Cell
+        }
         held = [value for value in values if type(value) is Cell] + routine.own_cells()
         self.cells: list[Cell] = list({id(cell): cell for cell in held}.values())
         written = [values[slot] for slot in routine.written_slots()] + routine.own_written_cells()
