@@ -15,7 +15,7 @@ import tfcompat as tf
 from tests.tiers.building import is_inexact
 from tfcompat._src.graph import raw
 from tfcompat._src.runtime import tiers
-from tfcompat._src.runtime.execute.eager import fold
+from tfcompat._src.runtime.compile.kernel_calls import calls_of
 
 _FUNCTIONS = re.compile(
     "Exp|Expm1|Log|Log1p|A?(Sin|Cos|Tan|sin|cos|tan)h?|Atan2|Pow|Sigmoid|Erf.*|Ndtri|Bessel.*|Lgamma|Digamma|Polygamma"
@@ -114,7 +114,7 @@ def _is_close(node, index, inputs, expected, actual):
         return close
     spread = np.zeros(want.shape)
     for _ in range(6):
-        other = _wide(fold(node.binding, [_nudged(rng, each) for each in inputs])[index])
+        other = _wide(calls_of(node.binding).on_numpy([_nudged(rng, each) for each in inputs])[index])
         close |= _equal(other, got)
         spread = np.fmax(spread, np.where(np.isfinite(other - want), np.abs(other - want), 0))
     if _DECOMPOSITIONS.fullmatch(node.type) or want.dtype.kind == "c":

@@ -27,7 +27,6 @@ from tfcompat._src.variables.trackable import Trackable
 
 GLOBAL_ITERATORS = "iterators"
 _MOST_CALLS_IN_GRAPHS = 1000
-_VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 
 
 class IteratorBase(structure.LegacyStructure, Trackable):
@@ -270,7 +269,7 @@ def make_one_shot_iterator(dataset: Any) -> Any:
         return OwnedIterator(dataset)
     _require_default_graph(dataset)
     for node in Needed((), with_control_inputs=False).add([dataset._variant_tensor]).nodes:
-        if node.type in _VARIABLE_OPS or node.type == "Placeholder":
+        if node.binding.op.is_variable or node.type == "Placeholder":
             raise ValueError(
                 f"Cannot capture a {'placeholder' if node.type == 'Placeholder' else 'stateful node'} "
                 f"(name:{node.name}, type:{node.type}) by value: `make_one_shot_iterator()` does not support datasets "

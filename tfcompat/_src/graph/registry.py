@@ -40,6 +40,7 @@ class Op:
       calls_python: the kernel calls the user's Python function. Such an op is `slow`, and never pure.
       slow: the kernel stays outside the interpreter's lock for long enough that threads pay.
       stand_in: its result only stands for a value that comes from elsewhere, so it is never folded.
+      is_variable: it `creates` a variable.
       only_moves: it passes values on and computes nothing: they stay on their device, and nothing is compiled.
       forwards: its outputs are its inputs, so a plan needs no step for it. Implies `only_moves`.
       aliases: as in TensorFlow, its output shares a reference variable's buffer. Implies `forwards`.
@@ -78,6 +79,7 @@ class Op:
         calls_python: bool = False,
         slow: bool = False,
         stand_in: bool = False,
+        is_variable: bool = False,
         only_moves: bool = False,
         forwards: bool = False,
         aliases: bool = False,
@@ -103,7 +105,7 @@ class Op:
         kinds = {attr.kind.removeprefix("list(").removesuffix(")") for attr in self.attrs.values()}
         self.is_pure = not (self.is_stateful or calls_python or "func" in kinds)
         self.calls_python, self.slow, self.stand_in = calls_python, slow or calls_python, stand_in
-        self.aliases, self.forwards = aliases, forwards or aliases
+        self.is_variable, self.aliases, self.forwards = is_variable, aliases, forwards or aliases
         self.only_moves = only_moves or self.forwards or shape_only
         self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic

@@ -99,6 +99,4 @@ def freeze_graph(
 def _stored_variables(graph: Graph, prefix: Any) -> dict[str, Any]:
     """The graph's variable nodes that the checkpoint has a tensor for."""
     names = checkpoints.open_reader(prefix).entries
-    return {
-        node.name: node.outputs[0] for node in graph.nodes if node.name in names and node.type in freezing.VARIABLE_OPS
-    }
+    return {node.name: node.outputs[0] for node in graph.nodes if node.name in names and node.binding.op.is_variable}

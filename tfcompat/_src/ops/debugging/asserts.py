@@ -11,6 +11,7 @@ import numpy as np
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, LOOP_OPS
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
@@ -470,7 +471,7 @@ def add_check_numerics_ops() -> Operation:
         raise RuntimeError("add_check_numerics_ops() is not compatible with eager execution. Use check_numerics().")
     last: list[Any] = []
     for node in get_default_graph().get_operations():
-        if node.type in ("If", "While", "Case", "StatelessIf", "StatelessWhile", "StatelessCase"):
+        if node.type in BRANCH_OPS | LOOP_OPS:
             raise ValueError(
                 "`tf.add_check_numerics_ops() is not compatible with TensorFlow control flow operations such as "
                 "`tf.cond()` or `tf.while_loop()`."

@@ -29,6 +29,7 @@ def anonymous_name() -> str:
     attrs="allowed_devices: list(string) = []",
     shape=lambda *, dtype, shape: Handle(dtype, shape),
     creates=True,
+    is_variable=True,
 )
 def VarHandleOp(
     store: ResourceStore,
@@ -139,7 +140,7 @@ def DestroyResourceOp(resource: Any, *, ignore_lookup_error: bool = True) -> Non
         raise errors.NotFoundError(None, None, f"Resource {resource.name or 'variable'} does not exist.")
 
 
-@op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape, creates=True)
+@op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape, creates=True, is_variable=True)
 def VariableV2(
     store: ResourceStore, node_name: str, *, shape: Dims, dtype: DType, container: str = "", shared_name: str = ""
 ) -> Cell:
@@ -147,7 +148,7 @@ def VariableV2(
     return store.named(container, name, lambda: Cell(dtype, shape, name))  # type: ignore[no-any-return]
 
 
-@op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape or None, creates=True)
+@op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape or None, creates=True, is_variable=True)
 def Variable(
     store: ResourceStore, node_name: str, *, shape: Dims, dtype: DType, container: str = "", shared_name: str = ""
 ) -> Cell:

@@ -24,7 +24,6 @@ from tfcompat._src.variables import collection
 from tfcompat._src.variables.global_step import get_global_step
 
 _DEFAULT: Any = 0
-_VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 
 
 def _chosen(given: Any, key: str, make: Callable[[], Any]) -> Any:
@@ -94,7 +93,7 @@ class Supervisor:
             local_init_run_options,
         )
         for node in () if is_chief else self._graph.get_operations():
-            if node.type in _VARIABLE_OPS and not node.device:
+            if node.binding.op.is_variable and not node.device:
                 raise ValueError(f"When using replicas, all Variables must have their device set: {node.name}")
         self._graph.finalize()
 
