@@ -2,25 +2,34 @@
 
 import functools
 import sys
-from typing import Any
 
 from tfcompat._src.keras_bridge import graph_mode, old_backend, old_layers, old_models, old_modules, old_optimizers
-from tfcompat._src.keras_bridge.tensorflow.python import data, framework
+from tfcompat._src.names import namespace, public_names, table
+
+_RECOGNISED = {
+    "Tensor": "python.framework.tensor",
+    "EagerTensor": "python.framework.ops",
+    "SymbolicTensor": "python.framework.ops",
+    "SparseTensor": "python.framework.sparse_tensor",
+    "RaggedTensor": "python.ops.ragged.ragged_tensor",
+    "DatasetV2": "python.data.ops.dataset_ops",
+    "DistributedDataset": "python.distribute.input_lib",
+}
 
 
 def _take_tensorflows_class_names() -> None:
-    """Keras recognises tensors and datasets by the names of their classes and modules."""
-    for module in (framework, data):
-        for name in module.__all__:
-            cls = getattr(module, name)
-            cls.__module__, cls.__name__, cls.__qualname__ = module.__name__, name, name
+    """Keras recognises tensors and datasets by their classes' names, and by "tensorflow.python." in their modules'."""
+    table.load()
+    for name, path in _RECOGNISED.items():
+        cls = namespace.resolve(table.NAMES[path][name])
+        cls.__name__ = name
+        public_names.give(cls, path, name)
 
 
 def _avoid_cudnn() -> None:
     """XLA compiles Keras's own recurrent loops for a GPU, so the layers must not ask for cuDNN's ops."""
-    rnn: Any = sys.modules.get("keras.src.backend.tensorflow.rnn")
-    if rnn is not None:
-        rnn._is_gpu_available = lambda: False
+    if (rnn := sys.modules.get("keras.src.backend.tensorflow.rnn")) is not None:
+        vars(rnn)["_is_gpu_available"] = lambda: False
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.tensor_types import underlying
 from tfcompat._src.ops.control_flow import cond, group
 from tfcompat._src.ops.nn import normalization
-from tfcompat._src.process.keras_patches import add_names, both, refusal
+from tfcompat._src.process.keras_patches import add_names, both, name_after, refusal
 from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables import collection
@@ -115,9 +115,11 @@ def reset_uids() -> None:
 
 
 def install() -> None:
+    replaced = {"get_value": get_value, "eval": evaluate, "set_value": set_value, "dtype": dtype}
+    replaced |= {"batch_get_value": batch_get_value, "batch_set_value": batch_set_value}
     for module in both("backend"):  # Keras 3 has these, but they fail on its own variables and in a graph
-        vars(module).update(get_value=get_value, eval=evaluate, set_value=set_value, dtype=dtype)
-        vars(module).update(batch_get_value=batch_get_value, batch_set_value=batch_set_value)
+        vars(module).update(replaced)
+    name_after("backend", **replaced)
     kept = (set_session, get_session, in_train_phase, in_test_phase, random_binomial, normalize_batch_in_training)
     add_names("backend", reset_uids=reset_uids, **{function.__name__: function for function in kept})
     refused = dict.fromkeys(("set_learning_phase", "learning_phase", "learning_phase_scope"), _PASS_TRAINING)

@@ -90,6 +90,7 @@ def _recurrent_defaults(position: int, **defaults: Any) -> Any:
 
 def install() -> None:
     add_names("layers", AbstractRNNCell=AbstractRNNCell, CuDNNLSTM=CuDNNLSTM, CuDNNGRU=CuDNNGRU)
+    add_names("activations", hard_sigmoid_v1=hard_sigmoid_v1)  # pickles need a name for it
     everything = public_names(layers)
     for family in ("core", "convolutional", "pooling", "recurrent", "normalization", "embeddings", "merge"):
         add_module(f"layers.{family}", **everything)

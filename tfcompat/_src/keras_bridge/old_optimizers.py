@@ -9,7 +9,7 @@ from keras import ops, optimizers
 from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
-from tfcompat._src.process.keras_patches import Arguments, add, refusal, rewrite_arguments
+from tfcompat._src.process.keras_patches import Arguments, add, name_after, refusal, rewrite_arguments
 from tfcompat._src.types import switches
 
 _OF_KERAS_2 = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
@@ -105,11 +105,11 @@ def install() -> None:
     for name in _OF_KERAS_2:
         current = getattr(optimizers, name)
         rewrite_arguments(current, "__init__", _old_arguments(0.01 if name == "SGD" else 0.001))
-        legacy = own_rules.get(name) or type(
-            name, (_Legacy, current), {"__module__": "tfcompat.keras.optimizers.legacy"}
-        )
+        legacy = own_rules.get(name) or type(name, (_Legacy, current), {"__module__": __name__})
         setattr(optimizers.legacy, name, keras.saving.register_keras_serializable("tfcompat.legacy")(legacy))
+        name_after("optimizers.legacy", **{name: legacy})
     optimizers.legacy.Optimizer = Optimizer
+    name_after("optimizers.legacy", Optimizer=Optimizer)
     add(
         optimizers.Optimizer,
         lr=property(lambda self: self.learning_rate, _set_rate),

@@ -69,6 +69,7 @@ def function_of(op: Op) -> Callable[..., object]:
         return op(**given, **named)  # type: ignore[arg-type]
 
     function.__name__, function.__doc__ = op.name, op.__doc__
+    function.__module__, function.__qualname__ = "tfcompat.raw_ops", op.name  # for pickles
     shown = function if recorded else op
     parameters = [_parameter(op, *pair) for pair in ours.items()]
     required = max((i for i, each in enumerate(parameters) if each.default is each.empty), default=0)

@@ -10,7 +10,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from tfcompat._src.names import namespace, providers
+from tfcompat._src.names import moved_names, namespace, providers, public_names, table
 from tfcompat._src.names.namespace import Namespace
 from tfcompat._src.types import switches
 from tfcompat._src.util import slots
@@ -40,6 +40,10 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             return self.tensorflow
         if name == "tfcompat.v1":
             return _TF1
+        if name == namespace.NEUTRAL.__name__:
+            return namespace.NEUTRAL
+        if name == namespace.PICKLED.__name__:
+            return namespace.PICKLED
         parent_name, _, child = name.rpartition(".")
         parent = sys.modules.get(parent_name)
         return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
@@ -48,9 +52,12 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if not fullname.startswith(("tensorflow", "tfcompat.")) or fullname.startswith("tfcompat._"):
             return None
         if (found := self._find(fullname)) is None:
-            module = _keras_module(fullname)
-            return importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module) if module else None
-        return importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
+            if module := _keras_module(fullname):
+                return importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module)
+            return moved_names.find_spec(fullname) if fullname.startswith("tfcompat.") else None
+        # Loading the tables may have put it in `sys.modules`, and then Python goes by the module's own spec.
+        found.__spec__ = importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
+        return found.__spec__
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
         return spec.loader_state
@@ -74,6 +81,7 @@ def adopt_package() -> None:
     package = sys.modules["tfcompat"]
     vars(package).update(_tf_paths=("own", "v2"), _tf_v1_paths=namespace.V1_PATHS, _tf_children={})
     package.__class__ = Namespace
+    table.AFTER_LOADING.append(public_names.give_on_import)
     sys.meta_path.insert(0, _FINDER)
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import operator
-import sys
 import types
 from typing import Any
 
-from tfcompat._src.names import generated_ops, publishing, reference, table
+from tfcompat._src.names import generated_ops, moved_names, publishing, reference, table
 from tfcompat._src.types import switches
 
 V2_PATHS = ("v2",)
@@ -26,17 +25,7 @@ def _import(module: str) -> types.ModuleType:
 
 def resolve(target: table.Target) -> Any:
     value = operator.attrgetter(target.attribute)(_import(target.module))
-    if type(value) is types.FunctionType and value.__module__.startswith("tfcompat.") and not _is_at_home(value):
-        value.__module__, value.__qualname__ = target.module, target.attribute
     return publishing.published(value, target)
-
-
-def _is_at_home(function: Any) -> bool:
-    """Whether pickle can find it. One that a factory made bears the factory's module."""
-    try:
-        return operator.attrgetter(function.__qualname__)(sys.modules[function.__module__]) is function
-    except (AttributeError, KeyError):
-        return False
 
 
 class Namespace(types.ModuleType):
@@ -66,7 +55,7 @@ class Namespace(types.ModuleType):
         target = None if name.startswith("__") else find_target(self, name)
         if target is not None and target.is_switch:
             switches.assign(**{target.attribute: bool(value)})
-        else:
+        elif not (value is NEUTRAL or value is PICKLED or isinstance(value, moved_names.MovedModule)):
             vars(self)[name] = value
 
     def __dir__(self) -> list[str]:
@@ -80,8 +69,17 @@ class Namespace(types.ModuleType):
                     names.update(name for name in dir(_import(fallback.module)) if not name.startswith("_"))
         return sorted(names)
 
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return importlib.import_module, (self.__name__,)
+
     def __repr__(self) -> str:
         return f"<module {self.__name__!r} (tfcompat)>"
+
+
+# Importable, for pickles, but no attributes of `tfcompat`. The first has 1.15's and TensorFlow's private names and,
+# unlike `tfcompat.v1`, flips no switch when it is imported.
+NEUTRAL = Namespace("tfcompat.tensorflow", TF1_PATHS, TF1_PATHS)
+PICKLED = Namespace("tfcompat.pickled", ("pickled",))
 
 
 def search_paths(namespace: Namespace) -> tuple[str, ...]:
@@ -100,7 +98,7 @@ def _child_paths(namespace: Namespace, name: str) -> tuple[str, ...]:
     paths = search_paths(namespace)
     if name in ("v1", "v2") and {"v1.compat", "v2.compat"} & set(paths):
         return namespace._tf_v1_paths if name == "v1" else V2_PATHS
-    if namespace.__name__ == "tensorflow" and name in ("python", "core", "compiler"):
+    if namespace.__name__ in ("tensorflow", NEUTRAL.__name__) and name in ("python", "core", "compiler"):
         return (name,)
     return tuple(f"{path}.{name}" for path in paths if table.has_child(path, name))
 
@@ -127,4 +125,6 @@ def _from_fallback(namespace: Namespace, name: str) -> Any:
                 continue
             publishing.hide_annotations(value)
             return value
+    if (moved := moved_names.find(namespace.__name__, name)) is not None:  # an old module had this namespace's name
+        return moved
     raise AttributeError(f"{message}. {reference.explain_missing(namespace._tf_paths, name)}.")

@@ -11,7 +11,6 @@ from tfcompat._src.names import generated_ops, records, table
 if TYPE_CHECKING:
     from tfcompat._src.graph.registry import Op
 
-_PACKAGE = "tfcompat."
 _done: set[type] = set()
 
 
@@ -19,7 +18,7 @@ def published(value: object, target: table.Target) -> object:
     """What programs get for `value`, which was found at `target`."""
     if target.module == "tfcompat._src.graph.raw":
         return generated_ops.function_of(cast("Op", value))
-    if isinstance(value, types.FunctionType) and _is_ours(value) and target in _dispatching_targets():
+    if isinstance(value, types.FunctionType) and is_ours(value) and target in _dispatching_targets():
         value = _overloadable(value)
         setattr(sys.modules[target.module], target.attribute, value)  # pickle and the other names look there
     hide_annotations(value)
@@ -49,15 +48,15 @@ def hide_annotations(value: object) -> None:
             _hide_in_class(base)
     elif isinstance(value, types.MethodType):
         hide_annotations(value.__func__)
-    elif isinstance(value, types.FunctionType) and _is_ours(value):
+    elif isinstance(value, types.FunctionType) and is_ours(value):
         _hide_in_function(value)
-    elif hasattr(type(value), "cache_info") and _is_ours(vars(value)["__wrapped__"]):  # of functools.cache
+    elif hasattr(type(value), "cache_info") and is_ours(vars(value)["__wrapped__"]):  # of functools.cache
         hide_annotations(inner := vars(value)["__wrapped__"])
         vars(value).update(__annotations__={}, __signature__=inspect.signature(inner))
 
 
-def _is_ours(value: type | types.FunctionType) -> bool:
-    return str(value.__module__).startswith(_PACKAGE)
+def is_ours(value: object) -> bool:
+    return str(value.__module__).partition(".")[0] == "tfcompat"
 
 
 def _hide_in_function(function: object) -> None:
@@ -67,14 +66,14 @@ def _hide_in_function(function: object) -> None:
     if (signature := vars(function).get("__signature__")) is not None:
         bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
         vars(function)["__signature__"] = inspect.Signature(bare)
-    if isinstance(inner := getattr(function, "__wrapped__", None), types.FunctionType) and _is_ours(inner):
+    if isinstance(inner := getattr(function, "__wrapped__", None), types.FunctionType) and is_ours(inner):
         _hide_in_function(inner)
         if function.__code__.co_flags & inspect.CO_VARARGS:  # getfullargspec does not look inside a decorator
             vars(function)["__signature__"] = inspect.signature(function)
 
 
 def _hide_in_class(kind: type) -> None:
-    if kind in _done or not _is_ours(kind):
+    if kind in _done or not is_ours(kind):
         return
     _done.add(kind)
     for member in list(vars(kind).values()):

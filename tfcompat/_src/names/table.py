@@ -1,17 +1,18 @@
 """The record of which dotted name stands for what. The modules in `tables/` fill it.
 
 A path starts at a root: `v2` (TensorFlow 2.21), `v1` (`compat.v1` and the 1.15 dialect), `tf1` (the 1.15 dialect
-only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tfcompat's additions). In a `to` list,
-`tf` is short for both `v2` and `v1`.
+only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tfcompat's additions), `pickled` (what
+only pickles name). In a `to` list, `tf` is short for both `v2` and `v1`.
 """
 
 import collections
 import functools
 import importlib
 import pkgutil
+from collections.abc import Callable
 from typing import NamedTuple
 
-ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "own")
+ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "own", "pickled")  # a pickle records the first that fits
 
 
 class Target(NamedTuple):
@@ -34,6 +35,8 @@ CHILDREN: dict[str, set[str]] = collections.defaultdict(set)
 FALLBACKS: dict[str, list[Fallback]] = collections.defaultdict(list)
 INCLUDES: dict[str, list[str]] = collections.defaultdict(list)
 CONFLICTS: list[str] = []
+EXPORTS: dict[str, list[tuple[dict[str, Target], list[str]]]] = collections.defaultdict(list)  # by module
+AFTER_LOADING: list[Callable[[], None]] = []
 
 
 def _paths(to: str) -> list[str]:
@@ -60,7 +63,9 @@ def _record(module: str, names: str, to: str, is_switch: bool = False) -> None:
     for name in names.split():
         public, _, ours = name.partition("=")
         targets[public] = Target(module, ours or public, is_switch)
-    for path in _paths(to):
+    paths = _paths(to)
+    EXPORTS[module].append((targets, paths))
+    for path in paths:
         known = NAMES[path]
         for name in known.keys() & targets.keys():
             if known[name] != targets[name]:
@@ -108,6 +113,8 @@ def load() -> None:
     tables = importlib.import_module("tfcompat._src.names.tables")
     for module in pkgutil.walk_packages(tables.__path__, f"{tables.__name__}."):
         importlib.import_module(module.name)
+    while AFTER_LOADING:
+        AFTER_LOADING.pop()()
 
 
 def with_includes(paths: tuple[str, ...]) -> tuple[str, ...]:

@@ -27,6 +27,16 @@ def both(name: str) -> list[Any]:
 def add_names(module: str, **values: Any) -> None:
     for each in both(module):
         add(each, **values)
+    name_after(module, **values)
+
+
+def name_after(module: str, **values: object) -> None:
+    """Has our own functions and classes bear the name that they have in Keras's `module`, which files record."""
+    public = f"tfcompat.keras.{module}"
+    for name, value in values.items():
+        if isinstance(value, (type, types.FunctionType)) and value.__module__.startswith("tfcompat._src."):
+            value.__module__, value.__qualname__ = public, name
+            sys.modules.setdefault(public, both(module)[1])  # cloudpickle looks for it there
 
 
 def add_module(dotted: str, **values: Any) -> None:
@@ -36,6 +46,7 @@ def add_module(dotted: str, **values: Any) -> None:
     sys.modules.setdefault(module.__name__, module)
     parent, _, name = dotted.rpartition(".")
     add_names(parent, **{name: module})
+    name_after(dotted, **values)
 
 
 def rewrite_arguments(owner: Any, method: str, rewrite: Callable[..., Arguments]) -> None:

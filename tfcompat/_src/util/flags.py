@@ -17,6 +17,7 @@ def _with_old_names(define: Callable[..., Any]) -> Callable[..., Any]:
     def define_flag(*args: Any, **kwargs: Any) -> Any:
         return define(*args, **{_OLD_ARGUMENT_NAMES.get(name, name): value for name, value in kwargs.items()})
 
+    define_flag.__module__ = __name__
     return define_flag
 
 

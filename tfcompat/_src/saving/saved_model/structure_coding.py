@@ -94,7 +94,7 @@ def _tensor_fields(value: Any) -> dict[str, Any]:
 
 def _spec_fields(spec: TypeSpec) -> dict[str, Any]:
     name = type(spec).__name__
-    kind = _SPEC_KINDS.get(name) if type(spec).__module__.startswith("tfcompat.") else None
+    kind = _SPEC_KINDS.get(name) if type(spec).__module__.partition(".")[0] == "tfcompat" else None
     if kind is None:
         try:
             kind, name = "REGISTERED_TYPE_SPEC", type_spec.get_name(type(spec))

@@ -144,12 +144,12 @@ _OURS = {
 
 
 def _with_tensorflow_names(data: bytes) -> bytes:
-    modules = {f"{__name__} {name}": module for module, name in _OURS}
+    theirs = {f"{ours.__module__} {ours.__qualname__}": "\n".join(name) for name, ours in _OURS.items()}
     pieces, done = [], 0
     for code, argument, position in pickletools.genops(data):
-        if code.name == "GLOBAL" and argument in modules and position is not None:
-            pieces += [data[done : position + 1], modules[argument].encode()]
-            done = position + 1 + len(__name__)
+        if code.name == "GLOBAL" and argument in theirs and position is not None:
+            pieces += [data[done : position + 1], theirs[argument].encode()]
+            done = position + 1 + len(argument)
     return b"".join([*pieces, data[done:]])
 
 

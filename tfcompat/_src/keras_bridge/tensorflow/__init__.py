@@ -1,1 +1,0 @@
-"""Homes for the classes that Keras knows by the words "tensorflow.python." in their module's name."""

@@ -1,1 +1,0 @@
-"""Pickles name these modules, so they exist, and do not import Keras."""
