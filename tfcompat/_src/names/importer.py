@@ -48,7 +48,9 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         parent = sys.modules.get(parent_name)
         return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
 
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, fullname: str, path: object = None, target: object = None
+    ) -> importlib.machinery.ModuleSpec | None:
         if not fullname.startswith(("tensorflow", "tfcompat.")) or fullname.startswith("tfcompat._"):
             return None
         if (found := self._find(fullname)) is None:

@@ -4,24 +4,27 @@ import collections
 import functools
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.names import table
 
 
-def get_build_info() -> dict[str, Any]:
+def get_build_info() -> dict[str, bool]:
+    """Which accelerators this installation can use: `is_cuda_build` is true when JAX has a GPU."""
     from tfcompat._src.testing import environment
 
     built_with = {"cuda": environment.is_gpu_available(), "rocm": False, "tensorrt": False}
     return collections.OrderedDict((f"is_{name}_build", value) for name, value in built_with.items())
 
 
-def is_symbolic_tensor(tensor: Any) -> bool:
+def is_symbolic_tensor(tensor: object) -> bool:
+    """Whether `tensor` is a node's output in a graph, and so has no value yet."""
     return isinstance(tensor, SymbolicTensor)
 
 
-def make_all(module_name: str, doc_string_modules: Any = None) -> list[str]:
+def make_all(module_name: str, doc_string_modules: Sequence[object] | None = None) -> list[str]:
     """The names of a module that its docstring, or those of other modules, marks as `@@name`."""
     module = sys.modules[module_name]
     docs = "\n".join(each.__doc__ or "" for each in doc_string_modules or [module])
@@ -29,7 +32,11 @@ def make_all(module_name: str, doc_string_modules: Any = None) -> list[str]:
     return [name for name in dict.fromkeys(marked) if hasattr(module, name)]
 
 
-def remove_undocumented(module_name: str, allowed_exception_list: Any = None, doc_string_modules: Any = None) -> None:
+def remove_undocumented(
+    module_name: str,
+    allowed_exception_list: Sequence[str] | None = None,
+    doc_string_modules: Sequence[object] | None = None,
+) -> None:
     """Deletes the public names of a module that are neither marked as `@@name` nor allowed."""
     kept = {*make_all(module_name, doc_string_modules), *(allowed_exception_list or ())}
     members = vars(sys.modules[module_name])
@@ -38,7 +45,7 @@ def remove_undocumented(module_name: str, allowed_exception_list: Any = None, do
 
 
 def get_canonical_name_for_symbol(
-    symbol: Any, api_name: str = "tensorflow", add_prefix_to_v1_names: bool = False
+    symbol: object, api_name: str = "tensorflow", add_prefix_to_v1_names: bool = False
 ) -> str | None:
     """A public name of a function or class, without `tf.`: from version 2 if it has one, and the deepest."""
     for root in ("v2", "v1") if api_name == "tensorflow" else ():

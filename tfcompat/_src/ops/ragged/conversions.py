@@ -7,18 +7,18 @@ import numpy as np
 from tfcompat._src.composites.sparse_tensor import as_sparse, is_sparse
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.ragged.factories import as_rows
 from tfcompat._src.ops.ragged.indexing import take_ranges
-from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, nested_in
+from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, nested_in, rank_of
 from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_up, index_tensor
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
 
-def _unpadded_lengths(tensor: Any, padding: Any, dtype: DType) -> Any:
+def _unpadded_lengths(tensor: Tensor, padding: TensorLike, dtype: DType) -> Tensor:
     padding = convert(padding, tensor.dtype, "padding")
     if tensor.dims is not None:
         padding.shape.assert_is_compatible_with(tensor.shape[2:])
@@ -27,7 +27,7 @@ def _unpadded_lengths(tensor: Any, padding: Any, dtype: DType) -> Any:
     return raw.Maximum(raw.Max(ends, 1), 0)
 
 
-def _cut(rows: RaggedTensor, lengths: Any) -> Any:
+def _cut(rows: RaggedTensor, lengths: TensorLike) -> RaggedTensor:
     """The starts of rows that are equally long."""
     lengths = cast(index_tensor(lengths, "lengths"), rows.partition.dtype)
     starts = rows.row_starts()
@@ -35,7 +35,9 @@ def _cut(rows: RaggedTensor, lengths: Any) -> Any:
     return take_ranges(rows.values, starts, starts + raw.Minimum(lengths, rows.uniform_row_length), 1)
 
 
-def from_tensor(tensor: Any, lengths: Any, padding: Any, ragged_rank: int, dtype: DType) -> Any:
+def from_tensor(
+    tensor: Tensor, lengths: Any, padding: TensorLike | None, ragged_rank: int, dtype: DType
+) -> RaggedTensor:
     if lengths is not None and padding is not None:
         raise ValueError("Specify argument `lengths` or `padding`, but not both.")
     if not isinstance(ragged_rank, int):
@@ -48,14 +50,14 @@ def from_tensor(tensor: Any, lengths: Any, padding: Any, ragged_rank: int, dtype
         if ragged_rank not in (1, len(lengths)):
             raise ValueError("If `lengths` is a tuple of row_lengths, then `ragged_rank` must be len(lengths).")
         rows = _cut(rows, lengths[0])
-        return rows.with_values(from_tensor(rows.values, lengths[1:], None, 1, dtype)) if lengths[1:] else rows
+        return rows.with_values(from_tensor(rows.flat_values, lengths[1:], None, 1, dtype)) if lengths[1:] else rows
     if ragged_rank > 1:
-        return rows.with_values(from_tensor(rows.values, lengths, padding, ragged_rank - 1, dtype))
+        return rows.with_values(from_tensor(rows.flat_values, lengths, padding, ragged_rank - 1, dtype))
     lengths = lengths if padding is None else _unpadded_lengths(tensor, padding, dtype)
     return rows if lengths is None else _cut(rows, lengths)
 
 
-def from_sparse(st_input: Any, dtype: DType) -> Any:
+def from_sparse(st_input: object, dtype: DType) -> RaggedTensor:
     if not is_sparse(st_input):
         raise TypeError(f"Argument `st_input` must be of type SparseTensor, but is of type {type(st_input).__name__}.")
     x = as_sparse(st_input)
@@ -67,12 +69,12 @@ def from_sparse(st_input: Any, dtype: DType) -> Any:
     return nested_in(checked(x.values, [(fits, "SparseTensor is not right-ragged")]), [partition.with_dtype(dtype)])
 
 
-def to_tensor(x: RaggedTensor, default_value: Any, shape: Any) -> Any:
+def to_tensor(x: RaggedTensor, default_value: TensorLike | None, shape: Any) -> Tensor:
     dtype = x.partition.dtype
     default = creation.zeros([], x.dtype) if default_value is None else convert(default_value, x.dtype, "default_value")
     if not isinstance(shape, Tensor):
         wanted = shape.static if isinstance(shape, TensorShape) else shape
-        if wanted is not None and x.dims is not None and len(wanted) != len(x.dims):
+        if wanted is not None and x.dims is not None and len(wanted) != rank_of(x):
             raise ValueError(f"rt_input.shape and shape={wanted} are incompatible: their ranks differ")
         known = x.dims or (None,) * len(wanted or ())
         sizes = [own if size is None else size for size, own in zip(wanted or known, known)]

@@ -8,6 +8,7 @@ from typing import Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.overloads import Api, Call, Family, register
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array import concat, creation, gather, reshape
 from tfcompat._src.ops.math import arithmetic, matmul, segments
 from tfcompat._src.ops.math import reductions as dense
@@ -16,10 +17,19 @@ from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.ragged import conversions, factories, indexing, padded, reductions, shaping
 from tfcompat._src.ops.ragged.dynamic_shape import RaggedShape
 from tfcompat._src.ops.ragged.elementwise import broadcast_apply, compare, map_flat_values
-from tfcompat._src.ops.ragged.ragged_tensor import Methods, as_dense_or_ragged, is_ragged
+from tfcompat._src.ops.ragged.ragged_tensor import (
+    Methods,
+    RaggedLike,
+    RaggedOrDense,
+    RaggedTensor,
+    as_dense_or_ragged,
+    is_ragged,
+    rank_of,
+)
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.ops.ragged.value import Ragged, ragged_methods
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.dtypes import DTypeLike
 
 _METHODS = Methods(
     from_tensor=conversions.from_tensor,
@@ -71,7 +81,7 @@ def _instead(function: Api, call: Call) -> object:
         return function(**{_OLD_NAMES.get(key, key): value for key, value in given.items()})
 
 
-def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
+def _where(condition: RaggedLike, x: RaggedLike | None = None, y: RaggedLike | None = None) -> RaggedOrDense:
     if (x is None) != (y is None):
         raise ValueError("x and y must be either both None or both non-None")
     if x is not None:
@@ -82,7 +92,7 @@ def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
     return raw.GatherNd(marks.indices, raw.Where(marks.values))
 
 
-def _where_v1(condition: Any, x: Any = None, y: Any = None) -> Any:
+def _where_v1(condition: RaggedLike, x: RaggedLike | None = None, y: RaggedLike | None = None) -> RaggedOrDense:
     """A vector condition picks whole rows."""
     condition = as_dense_or_ragged(condition)
     if x is None or y is None or condition.shape.rank != 1:
@@ -91,22 +101,22 @@ def _where_v1(condition: Any, x: Any = None, y: Any = None) -> Any:
     return indexing.take_rows(shaping.concat([x, y], 0), raw.Range(0, count, 1) + count * cast(~condition, count.dtype))
 
 
-def _boolean_mask(tensor: Any, mask: Any, axis: Any = None) -> Any:
+def _boolean_mask(tensor: RaggedLike, mask: RaggedLike, axis: int | None = None) -> RaggedOrDense:
     if axis:
         raise ValueError("boolean_mask of a RaggedTensor supports only axis 0; see tf.ragged.boolean_mask.")
     kept, mask = indexing.boolean_mask(tensor, mask), as_dense_or_ragged(mask)
-    return shaping.merge_dims(kept, 0, len(mask.dims) - 1)
+    return shaping.merge_dims(kept, 0, rank_of(mask) - 1)
 
 
-def _one_hot(indices: Any, *args: Any, axis: Any = None, **kwargs: Any) -> Any:
+def _one_hot(indices: RaggedLike, *, axis: int | None = None, **kwargs: Any) -> RaggedOrDense:
     x = as_dense_or_ragged(indices)
-    axis = len(x.dims) if axis is None or axis == -1 else axis
+    axis = rank_of(x) if axis is None or axis == -1 else axis
     if axis <= x.ragged_rank:
         raise ValueError(f"axis ({axis}) must be greater than indices.ragged_rank ({x.ragged_rank}).")
-    return x.with_flat_values(creation.one_hot(x.flat_values, *args, axis=axis - x.ragged_rank, **kwargs))
+    return x.with_flat_values(creation.one_hot(x.flat_values, axis=axis - x.ragged_rank, **kwargs))
 
 
-def _dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[Any]:
+def _dynamic_partition(data: RaggedLike, partitions: RaggedLike, num_partitions: int) -> list[RaggedOrDense]:
     stacked = shaping.stack_dynamic_partitions(data, partitions, num_partitions)
     return [stacked[i] for i in range(num_partitions)]
 
@@ -115,7 +125,7 @@ def _by_segments(combine: Api) -> Callable[..., Any]:
     return lambda data, segment_ids, num_segments: reductions.by_segments(combine, data, segment_ids, num_segments)
 
 
-def _size(input: Any, out_type: Any = None) -> Any:
+def _size(input: RaggedTensor, out_type: DTypeLike | None = None) -> Tensor:
     return raw.Size(input.flat_values, out_type=out_type or dtypes.int32)
 
 

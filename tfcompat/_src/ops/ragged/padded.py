@@ -3,17 +3,25 @@
 from typing import Any
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.math import matmul as products
 from tfcompat._src.ops.math import reductions
 from tfcompat._src.ops.ragged.factories import as_rows
 from tfcompat._src.ops.ragged.indexing import splits_dtype
-from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, as_dense_or_ragged, positive_axis
+from tfcompat._src.ops.ragged.ragged_tensor import (
+    RaggedLike,
+    RaggedOrDense,
+    RaggedTensor,
+    as_dense_or_ragged,
+    positive_axis,
+    rank_of,
+)
 from tfcompat._src.ops.ragged.row_partition import checked
 
 _TURNS = ("transpose", "adjoint")
 
 
-def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False) -> Any:
+def cumsum(x: RaggedLike, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> RaggedOrDense:
     x = as_dense_or_ragged(x)
     axis = positive_axis(axis, x.dims)
     if not isinstance(x, RaggedTensor):
@@ -25,9 +33,9 @@ def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False
     return x.with_flat_values(raw.GatherNd(sums, places))
 
 
-def _matrix_sizes(x: RaggedTensor, turned: bool) -> tuple[Any, Any]:
+def _matrix_sizes(x: RaggedTensor, turned: bool) -> tuple[Tensor, Tensor]:
     """The numbers of rows and of columns of each matrix in a batch."""
-    rows = x.row_lengths()
+    rows = x.partition.row_lengths()
     widths = as_rows(x.values, rows.dtype).row_lengths()
     columns = raw.Maximum(raw.UnsortedSegmentMax(widths, x.value_rowids(), x.nrows()), 0)
     even = raw.Equal(widths, raw.GatherV2(columns, x.value_rowids(), 0))
@@ -35,7 +43,7 @@ def _matrix_sizes(x: RaggedTensor, turned: bool) -> tuple[Any, Any]:
     return (columns, rows) if turned else (rows, columns)
 
 
-def _batch_matmul(a: RaggedTensor, b: RaggedTensor, options: dict[str, Any]) -> Any:
+def _batch_matmul(a: RaggedTensor, b: RaggedTensor, options: dict[str, Any]) -> RaggedTensor:
     turn_a, turn_b = (any(options.get(f"{turn}_{side}") for turn in _TURNS) for side in "ab")
     (rows, inner), (other_inner, columns) = _matrix_sizes(a, turn_a), _matrix_sizes(b, turn_b)
     empty = raw.Equal(a.row_lengths() * b.row_lengths(), 0)  # a matrix without rows does not tell its width
@@ -49,7 +57,7 @@ def _batch_matmul(a: RaggedTensor, b: RaggedTensor, options: dict[str, Any]) -> 
     return product.with_values(RaggedTensor.from_tensor(product.values, lengths=widths, row_splits_dtype=rows.dtype))
 
 
-def matmul(a: Any, b: Any, **options: Any) -> Any:
+def matmul(a: RaggedLike, b: RaggedLike, **options: Any) -> RaggedOrDense:
     """The matrices of a batch may differ in size, but each is rectangular."""
     a, b = as_dense_or_ragged(a), as_dense_or_ragged(b)
     if not (isinstance(a, RaggedTensor) or isinstance(b, RaggedTensor)):
@@ -59,7 +67,7 @@ def matmul(a: Any, b: Any, **options: Any) -> Any:
     ranks = {x.shape.rank for x in (a, b)} - {None}
     if len(ranks) != 1:
         plain = isinstance(a, RaggedTensor) and not any(options.get(f"{turn}_a") for turn in _TURNS)
-        if plain and not isinstance(b, RaggedTensor) and b.shape.rank == 2 and a.flat_values.shape.rank >= 2:
+        if plain and not isinstance(b, RaggedTensor) and b.shape.rank == 2 and rank_of(a.flat_values) >= 2:
             return a.with_flat_values(products.matmul(a.flat_values, b, **options))
         raise ValueError("`a` and `b` must have the same rank. The rank of at least one must be known.")
     rank, dtype = ranks.pop(), splits_dtype(a, b)

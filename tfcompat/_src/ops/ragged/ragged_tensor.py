@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
 from tfcompat._src.composites.composite import CompositeTensor
-from tfcompat._src.composites.sparse_tensor import SparseTensor
+from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue
 from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import EagerTensor, Tensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat._src.ops.array.reshape import get_positive_axis
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.operators import OPERATORS
@@ -22,8 +23,8 @@ from tfcompat._src.ops.ragged.value import Ragged, RaggedTensorValue, ragged_met
 from tfcompat._src.ops.shared.sparse_tools import objects
 from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Dims
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 
 class Methods(NamedTuple):
@@ -42,12 +43,20 @@ class Methods(NamedTuple):
 
 
 class RaggedTensor(CompositeTensor, Ragged):
-    """`values` (dense or ragged) cut into rows. Make one with `tf.ragged.constant` or a `from_*` method."""
+    """`values` (dense or ragged) cut into rows. Make one with `tf.ragged.constant` or a `from_*` method.
+
+    Operators, indexing, elementwise functions, reductions, `concat` and `gather` take one. `reshape` and
+    `broadcast_to` do not, and the flat values must be a dense tensor.
+
+    >>> rows = tf.RaggedTensor.from_row_lengths([1, 2, 3], [2, 0, 1])
+    >>> (rows * 2).to_list()
+    [[2, 4], [], [6]]
+    """
 
     is_tensor_like = True
     __array_priority__ = 101
 
-    def __init__(self, values: Any, row_partition: RowPartition, internal: bool = False) -> None:
+    def __init__(self, values: RaggedOrDense, row_partition: RowPartition, internal: bool = False) -> None:
         if not internal:
             raise ValueError(
                 "RaggedTensor constructor is private; use a factory such as RaggedTensor.from_row_lengths()"
@@ -56,7 +65,9 @@ class RaggedTensor(CompositeTensor, Ragged):
         self._values, self.partition = values, row_partition
 
     @classmethod
-    def _from_row_partition(cls, values: Any, row_partition: RowPartition, validate: bool = True) -> RaggedTensor:
+    def _from_row_partition(
+        cls, values: RaggedLike, row_partition: RowPartition, validate: bool = True
+    ) -> RaggedTensor:
         values = as_dense_or_ragged(values, name="values")
         values.shape.with_rank_at_least(1)
         if isinstance(values, RaggedTensor) and values.partition.dtype is not row_partition.dtype:
@@ -69,7 +80,9 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls(values, row_partition, True)
 
     @classmethod
-    def _made_by(cls, kind: str, values: Any, name: str | None, validate: bool, *cuts: Any) -> RaggedTensor:
+    def _made_by(
+        cls, kind: str, values: RaggedLike, name: str | None, validate: bool, *cuts: TensorLike | None
+    ) -> RaggedTensor:
         if not isinstance(validate, bool):
             raise TypeError(f"Argument `validate` must have type bool. Received {validate}.")
         with op_scope(name, f"RaggedFrom{kind.title().replace('_', '')}", [values, *cuts]):
@@ -78,37 +91,63 @@ class RaggedTensor(CompositeTensor, Ragged):
             return cls._from_row_partition(values, partition, validate)
 
     @classmethod
-    def from_row_splits(cls, values: Any, row_splits: Any, name: str | None = None, validate: bool = True) -> Any:
+    def from_row_splits(
+        cls, values: RaggedLike, row_splits: TensorLike, name: str | None = None, validate: bool = True
+    ) -> RaggedTensor:
+        """Row i is `values[row_splits[i]:row_splits[i + 1]]`."""
         return cls._made_by("row_splits", values, name, validate, row_splits)
 
     @classmethod
-    def from_row_lengths(cls, values: Any, row_lengths: Any, name: str | None = None, validate: bool = True) -> Any:
+    def from_row_lengths(
+        cls, values: RaggedLike, row_lengths: TensorLike, name: str | None = None, validate: bool = True
+    ) -> RaggedTensor:
+        """Row i takes the next `row_lengths[i]` values."""
         return cls._made_by("row_lengths", values, name, validate, row_lengths)
 
     @classmethod
-    def from_row_limits(cls, values: Any, row_limits: Any, name: str | None = None, validate: bool = True) -> Any:
+    def from_row_limits(
+        cls, values: RaggedLike, row_limits: TensorLike, name: str | None = None, validate: bool = True
+    ) -> RaggedTensor:
+        """Row i ends before `values[row_limits[i]]`."""
         return cls._made_by("row_limits", values, name, validate, row_limits)
 
     @classmethod
-    def from_row_starts(cls, values: Any, row_starts: Any, name: str | None = None, validate: bool = True) -> Any:
+    def from_row_starts(
+        cls, values: RaggedLike, row_starts: TensorLike, name: str | None = None, validate: bool = True
+    ) -> RaggedTensor:
+        """Row i starts at `values[row_starts[i]]`."""
         values = as_dense_or_ragged(values)
         return cls._made_by("row_starts", values, name, validate, row_starts, row_count(values))
 
     @classmethod
     def from_value_rowids(
-        cls, values: Any, value_rowids: Any, nrows: Any = None, name: str | None = None, validate: bool = True
-    ) -> Any:
+        cls,
+        values: RaggedLike,
+        value_rowids: TensorLike,
+        nrows: TensorLike | None = None,
+        name: str | None = None,
+        validate: bool = True,
+    ) -> RaggedTensor:
+        """`values[j]` goes to row `value_rowids[j]`, which is sorted. `nrows` can add empty rows at the end."""
         return cls._made_by("value_rowids", values, name, validate, value_rowids, nrows)
 
     @classmethod
     def from_uniform_row_length(
-        cls, values: Any, uniform_row_length: Any, nrows: Any = None, validate: bool = True, name: str | None = None
-    ) -> Any:
+        cls,
+        values: RaggedLike,
+        uniform_row_length: TensorLike,
+        nrows: TensorLike | None = None,
+        validate: bool = True,
+        name: str | None = None,
+    ) -> RaggedTensor:
+        """Rows of one length, so that the new axis has a size in `shape`."""
         values = as_dense_or_ragged(values)
         return cls._made_by("uniform_row_length", values, name, validate, uniform_row_length, row_count(values), nrows)
 
     @staticmethod
-    def _nested(factory: Callable[..., Any], values: Any, name: str | None, validate: bool, *levels: Any) -> Any:
+    def _nested(
+        factory: Callable[..., Any], values: RaggedLike, name: str | None, validate: bool, *levels: Sequence[TensorLike]
+    ) -> RaggedLike:
         if not all(isinstance(level, (list, tuple, np.ndarray)) for level in levels):
             raise TypeError(f"A nested row partition must be a list of tensors. Received {levels[0]}.")
         for cuts in reversed(list(zip(*levels, strict=True))):
@@ -117,51 +156,68 @@ class RaggedTensor(CompositeTensor, Ragged):
 
     @classmethod
     def from_nested_row_splits(
-        cls, flat_values: Any, nested_row_splits: Any, name: str | None = None, validate: bool = True
+        cls,
+        flat_values: RaggedLike,
+        nested_row_splits: Sequence[TensorLike],
+        name: str | None = None,
+        validate: bool = True,
     ) -> Any:
+        """`from_row_splits` for several ragged axes, the outermost first."""
         return cls._nested(cls.from_row_splits, flat_values, name, validate, nested_row_splits)
 
     @classmethod
     def from_nested_row_lengths(
-        cls, flat_values: Any, nested_row_lengths: Any, name: str | None = None, validate: bool = True
+        cls,
+        flat_values: RaggedLike,
+        nested_row_lengths: Sequence[TensorLike],
+        name: str | None = None,
+        validate: bool = True,
     ) -> Any:
+        """`from_row_lengths` for several ragged axes, the outermost first."""
         return cls._nested(cls.from_row_lengths, flat_values, name, validate, nested_row_lengths)
 
     @classmethod
     def from_nested_value_rowids(
         cls,
-        flat_values: Any,
-        nested_value_rowids: Any,
-        nested_nrows: Any = None,
+        flat_values: RaggedLike,
+        nested_value_rowids: Sequence[TensorLike],
+        nested_nrows: Sequence[TensorLike] | None = None,
         name: str | None = None,
         validate: bool = True,
-    ) -> Any:
+    ) -> RaggedLike:
+        """`from_value_rowids` for several ragged axes, the outermost first."""
         levels = [nested_value_rowids] if nested_nrows is None else [nested_value_rowids, nested_nrows]
         return cls._nested(cls.from_value_rowids, flat_values, name, validate, *levels)
 
     @classmethod
     def from_tensor(
         cls,
-        tensor: Any,
-        lengths: Any = None,
-        padding: Any = None,
+        tensor: TensorLike,
+        lengths: TensorLike | None = None,
+        padding: TensorLike | None = None,
         ragged_rank: int = 1,
         name: str | None = None,
-        row_splits_dtype: Any = dtypes.int64,
-    ) -> Any:
+        row_splits_dtype: DTypeLike = dtypes.int64,
+    ) -> RaggedTensor:
         """The rows of a dense tensor, cut to `lengths` or stripped of trailing `padding`."""
         with op_scope(name, "RaggedFromTensor", [tensor, lengths, padding]):
             dtype = dtypes.as_dtype(row_splits_dtype)
             return ragged_methods.call().from_tensor(convert(tensor), lengths, padding, ragged_rank, dtype)
 
     @classmethod
-    def from_sparse(cls, st_input: Any, name: str | None = None, row_splits_dtype: Any = dtypes.int64) -> Any:
+    def from_sparse(
+        cls,
+        st_input: SparseTensor | SparseTensorValue,
+        name: str | None = None,
+        row_splits_dtype: DTypeLike = dtypes.int64,
+    ) -> RaggedTensor:
         """From a sparse matrix whose rows have their entries at the start."""
         with op_scope(name, "RaggedFromSparse"):
             return ragged_methods.call().from_sparse(st_input, dtypes.as_dtype(row_splits_dtype))
 
     @property
-    def values(self) -> Any:
+    def values(self) -> RaggedOrDense:
+        """The rows, joined: one axis fewer, and still ragged if there are more ragged axes."""
         return self._values
 
     @property
@@ -186,43 +242,49 @@ class RaggedTensor(CompositeTensor, Ragged):
 
     @property
     def ragged_rank(self) -> int:
+        """The number of axes that are cut by a partition."""
         return len(self.partitions)
 
     @property
-    def flat_values(self) -> Any:
-        return getattr(self._values, "flat_values", self._values)
+    def flat_values(self) -> Tensor:
+        """The dense tensor under all the ragged axes."""
+        return self._values.flat_values if isinstance(self._values, RaggedTensor) else self._values
 
     @property
-    def row_splits(self) -> Any:
+    def row_splits(self) -> Tensor:
+        """Where each row starts in `values`, followed by where the last one ends."""
         return self.partition.row_splits()
 
     @property
-    def nested_row_splits(self) -> tuple[Any, ...]:
+    def nested_row_splits(self) -> tuple[Tensor, ...]:
         return tuple(each.row_splits() for each in self.partitions)
 
     @property
-    def uniform_row_length(self) -> Any:
+    def uniform_row_length(self) -> Tensor | None:
         return self.partition.uniform_row_length()
 
-    def nrows(self, out_type: Any = None, name: str | None = None) -> Any:
+    def nrows(self, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
+        """The number of rows, as a tensor."""
         return cast(self.partition.nrows(), out_type or self.partition.dtype)
 
-    def value_rowids(self, name: str | None = None) -> Any:
+    def value_rowids(self, name: str | None = None) -> Tensor:
+        """The row of each of `values`."""
         return self.partition.value_rowids()
 
-    def row_starts(self, name: str | None = None) -> Any:
+    def row_starts(self, name: str | None = None) -> Tensor:
         return self.partition.row_starts()
 
-    def row_limits(self, name: str | None = None) -> Any:
+    def row_limits(self, name: str | None = None) -> Tensor:
         return self.partition.row_limits()
 
-    def nested_value_rowids(self, name: str | None = None) -> tuple[Any, ...]:
+    def nested_value_rowids(self, name: str | None = None) -> tuple[Tensor, ...]:
         return tuple(each.value_rowids() for each in self.partitions)
 
-    def nested_row_lengths(self, name: str | None = None) -> tuple[Any, ...]:
+    def nested_row_lengths(self, name: str | None = None) -> tuple[Tensor, ...]:
         return tuple(each.row_lengths() for each in self.partitions)
 
-    def row_lengths(self, axis: int = 1, name: str | None = None) -> Any:
+    def row_lengths(self, axis: int = 1, name: str | None = None) -> RaggedOrDense:
+        """The length of each row along `axis`. For an axis above 1 the result is ragged."""
         axis = positive_axis(axis, self.dims)
         if axis <= 1:
             return self.partition.row_lengths() if axis else self.nrows()
@@ -231,7 +293,9 @@ class RaggedTensor(CompositeTensor, Ragged):
         shape = raw.Shape(self._values, out_type=self.partition.dtype)
         return self.with_values(raw.Fill(shape[: axis - 1], shape[axis - 1]))
 
-    def bounding_shape(self, axis: Any = None, name: str | None = None, out_type: Any = None) -> Any:
+    def bounding_shape(
+        self, axis: TensorLike | None = None, name: str | None = None, out_type: DTypeLike | None = None
+    ) -> Tensor:
         """The shape of the smallest dense tensor that holds this one."""
         longest = [
             each.uniform_row_length() if each.is_uniform() else raw.Maximum(raw.Max(each.row_lengths(), 0), 0)
@@ -241,20 +305,22 @@ class RaggedTensor(CompositeTensor, Ragged):
         shape = cast(raw.ConcatV2([raw.Pack([self.nrows(), *longest]), inner], 0), out_type or self.partition.dtype)
         return shape if axis is None else raw.GatherV2(shape, axis, 0)
 
-    def with_values(self, new_values: Any) -> RaggedTensor:
+    def with_values(self, new_values: RaggedLike) -> RaggedTensor:
+        """The same rows, over other `values` of the same length."""
         new_values = as_dense_or_ragged(new_values)
         new_values.shape.with_rank_at_least(1)
         self._values.shape[:1].assert_is_compatible_with(new_values.shape[:1])
         return self._from_row_partition(new_values, self.partition, False)
 
-    def with_flat_values(self, new_values: Any) -> RaggedTensor:
+    def with_flat_values(self, new_values: RaggedLike) -> RaggedTensor:
+        """The same rows, over other `flat_values` of the same length."""
         nested = isinstance(self._values, RaggedTensor)
         return self.with_values(self._values.with_flat_values(new_values) if nested else new_values)
 
-    def with_row_splits_dtype(self, dtype: Any) -> RaggedTensor:
+    def with_row_splits_dtype(self, dtype: DTypeLike) -> RaggedTensor:
         return nested_in(self.flat_values, [each.with_dtype(dtype) for each in self.partitions])  # type: ignore[no-any-return]
 
-    def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
+    def merge_dims(self, outer_axis: int, inner_axis: int) -> RaggedOrDense:
         """Flattens the axes from `outer_axis` to `inner_axis` into one."""
         outer, inner = (
             positive_axis(outer_axis, self.dims, "outer_axis"),
@@ -264,28 +330,31 @@ class RaggedTensor(CompositeTensor, Ragged):
             raise ValueError(f"Expected outer_axis ({outer}) to be less than or equal to inner_axis ({inner}).")
         return ragged_methods.call().merge_dims(self, outer, inner)
 
-    def to_tensor(self, default_value: Any = None, name: str | None = None, shape: Any = None) -> Any:
+    def to_tensor(
+        self, default_value: TensorLike | None = None, name: str | None = None, shape: ShapeLike | Tensor | None = None
+    ) -> Tensor:
         """Pads the rows, to `shape` where it gives a size."""
         with op_scope(name, "RaggedToTensor", [self.flat_values, default_value]):
             return ragged_methods.call().to_tensor(self, default_value, shape)
 
     def to_sparse(self, name: str | None = None) -> SparseTensor:
+        """The same values as a SparseTensor of the bounding shape."""
         return SparseTensor(*raw.RaggedTensorToSparse(list(self.nested_row_splits), self.flat_values, name=name))
 
-    def _to_variant(self, batched_input: bool = False, name: str | None = None) -> Any:
+    def _to_variant(self, batched_input: bool = False, name: str | None = None) -> Tensor:
         splits = list(self.nested_row_splits)
         return raw.RaggedTensorToVariant(splits, self.flat_values, batched_input=batched_input, name=name)
 
     @classmethod
     def _from_variant(
         cls,
-        variant: Any,
-        dtype: Any,
+        variant: TensorLike,
+        dtype: DTypeLike,
         output_ragged_rank: int,
         input_ragged_rank: int | None = None,
-        row_splits_dtype: Any = dtypes.int64,
+        row_splits_dtype: DTypeLike = dtypes.int64,
         name: str | None = None,
-    ) -> Any:
+    ) -> RaggedOrDense:
         attrs = {"output_ragged_rank": output_ragged_rank, "Tvalues": dtype, "Tsplits": row_splits_dtype}
         rank = -1 if input_ragged_rank is None else input_ragged_rank
         nested, flat = raw.RaggedTensorFromVariant(variant, input_ragged_rank=rank, name=name, **attrs)
@@ -294,15 +363,16 @@ class RaggedTensor(CompositeTensor, Ragged):
     def _is_eager(self) -> bool:
         return all(isinstance(part, EagerTensor) for part in (self.flat_values, *self.nested_row_splits))
 
-    def _eager_value(self, method: str) -> Any:
+    def _eager_value(self, method: str) -> RaggedTensorValue:
         if not self._is_eager():
             raise ValueError(f"{method} can only be used in eager mode.")
         return value_of(self.flat_values.numpy(), [splits.numpy() for splits in self.nested_row_splits])
 
-    def to_list(self) -> Any:
+    def to_list(self) -> list[Any]:
+        """Nested Python lists. It needs eager execution."""
         return self._eager_value("to_list").to_list()
 
-    def numpy(self) -> Any:
+    def numpy(self) -> np.ndarray:
         """An ordinary array if the rows are equally long, else an object array of rows."""
         splits, values = self._eager_value("RaggedTensor.numpy()").row_splits, self._values.numpy()
         rows = [values[start:end] for start, end in zip(splits, splits[1:])]
@@ -310,9 +380,19 @@ class RaggedTensor(CompositeTensor, Ragged):
             return objects(rows)
         return values.reshape(len(rows), len(rows[0]) if rows else 0, *values.shape[1:])
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> RaggedOrDense:
         with op_scope(None, "RaggedGetItem"):
             return ragged_methods.call().getitem(self, list(key) if isinstance(key, (list, tuple)) else [key])
+
+    if TYPE_CHECKING:  # the loop below the class adds the operators
+
+        def __add__(self, other: RaggedLike) -> RaggedTensor: ...
+        def __neg__(self) -> RaggedTensor: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __add__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __abs__ = __invert__ = __neg__
 
     def __bool__(self) -> bool:
         raise TypeError("RaggedTensor may not be used as a boolean.")
@@ -327,17 +407,17 @@ class RaggedTensor(CompositeTensor, Ragged):
             return f"<tf.RaggedTensor {self._eager_value('repr').as_text()}>"
         return f"tf.RaggedTensor(values={self._values}, row_splits={self.row_splits})"
 
-    def consumers(self) -> list[Any]:
+    def consumers(self) -> list[Operation]:
         return self._consumers()
 
     @property
-    def _type_spec(self) -> Any:
+    def _type_spec(self) -> TypeSpec:
         return ragged_methods.call().spec_of(self)
 
-    def _shape_invariant_to_type_spec(self, shape: Any) -> Any:
+    def _shape_invariant_to_type_spec(self, shape: TensorShape) -> TypeSpec:
         return ragged_methods.call().spec(shape, self.dtype, self.ragged_rank, self.partition.dtype)
 
-    def _value_from_components(self, arrays: Sequence[Any]) -> Any:
+    def _value_from_components(self, arrays: Sequence[Any]) -> RaggedTensorValue:
         return value_of(arrays[0], arrays[1:])
 
     def _components_of_feed(self, value: Any) -> list[Any]:
@@ -347,10 +427,11 @@ class RaggedTensor(CompositeTensor, Ragged):
 
 
 RaggedOrDense: TypeAlias = RaggedTensor | Tensor
+RaggedLike: TypeAlias = RaggedTensor | RaggedTensorValue | TensorLike
 
 
 def _operator(name: str) -> Callable[..., Any]:
-    def operator(x: RaggedTensor, *y: Any) -> Any:
+    def operator(x: RaggedTensor, *y: RaggedLike) -> Any:
         if not y:
             return x.with_flat_values(OPERATORS[name](x.flat_values))
         if name in ("__eq__", "__ne__"):
@@ -365,12 +446,14 @@ for _name in OPERATORS:
         setattr(RaggedTensor, _name, _operator(_name))
 
 
-def is_ragged(value: Any) -> bool:
+def is_ragged(value: object) -> TypeGuard[RaggedTensor | RaggedTensorValue]:
     return isinstance(value, (RaggedTensor, RaggedTensorValue))
 
 
-def as_dense_or_ragged(value: Any, dtype: Any = None, preferred_dtype: Any = None, name: str | None = None) -> Any:
-    dtype = dtype and dtypes.as_dtype(dtype)
+def as_dense_or_ragged(
+    value: RaggedLike, dtype: DTypeLike | None = None, preferred_dtype: DTypeLike | None = None, name: str | None = None
+) -> RaggedOrDense:
+    dtype = dtypes.as_dtype(dtype) if dtype else None
     if isinstance(value, RaggedTensorValue):
         flat = convert(value.flat_values, dtype, "flat_values", preferred_dtype)
         return nested_in(flat, [RowPartition(convert(splits)) for splits in value.nested_row_splits])
@@ -383,19 +466,25 @@ def as_dense_or_ragged(value: Any, dtype: Any = None, preferred_dtype: Any = Non
     return value
 
 
-def nested_in(values: Any, partitions: Sequence[RowPartition]) -> Any:
+def nested_in(values: RaggedOrDense, partitions: Sequence[RowPartition]) -> Any:
     """Cuts `values` by partitions that are known to fit, given outermost first."""
     for partition in reversed(partitions):
         values = RaggedTensor(values, partition, True)
     return values
 
 
-def in_rows_of(values: Any, lengths: Any) -> Any:
+def in_rows_of(values: RaggedOrDense, lengths: TensorLike) -> RaggedTensor:
     return nested_in(values, [RowPartition.from_row_lengths(lengths, False)])
 
 
-def row_count(x: Any, dtype: DType = dtypes.int64) -> Any:
+def row_count(x: RaggedOrDense, dtype: DType = dtypes.int64) -> Tensor:
     return x.nrows(dtype) if isinstance(x, RaggedTensor) else leading_size(x, dtype)
+
+
+def rank_of(x: RaggedOrDense) -> int:
+    if (dims := x.dims) is None:
+        raise ValueError("The rank of each operand of a ragged op must be statically known.")
+    return len(dims)
 
 
 def positive_axis(axis: Any, dims: Dims, name: str = "axis") -> int:

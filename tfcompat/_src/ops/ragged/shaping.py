@@ -1,11 +1,13 @@
 """Joining ragged tensors and changing their axes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import concat as joining
 from tfcompat._src.ops.array.reshape import sizes_of
 from tfcompat._src.ops.array.sorting import argsort
@@ -13,17 +15,22 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.ragged.factories import as_rows
 from tfcompat._src.ops.ragged.indexing import getitem, splits_dtype, take_rows
 from tfcompat._src.ops.ragged.ragged_tensor import (
+    RaggedLike,
+    RaggedOrDense,
     RaggedTensor,
     as_dense_or_ragged,
     in_rows_of,
     nested_in,
     positive_axis,
+    rank_of,
     row_count,
 )
 from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_up
+from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DType
 
 
-def merge_dims(x: Any, outer: int, inner: int) -> Any:
+def merge_dims(x: RaggedOrDense, outer: int, inner: int) -> RaggedOrDense:
     if outer == inner:
         return x
     if not isinstance(x, RaggedTensor):
@@ -36,14 +43,14 @@ def merge_dims(x: Any, outer: int, inner: int) -> Any:
     rows = as_rows(x.values, x.partition.dtype)
     uniform = (
         x.uniform_row_length * rows.uniform_row_length
-        if x.partition.is_uniform() and rows.partition.is_uniform()
+        if x.uniform_row_length is not None and rows.uniform_row_length is not None
         else None
     )
     partition = RowPartition(raw.GatherV2(rows.row_splits, x.row_splits, 0), uniform)
     return merge_dims(nested_in(rows.values, [partition]), 1, inner - 1)
 
 
-def expand_dims(input: Any, axis: Any) -> Any:
+def expand_dims(input: RaggedLike, axis: int) -> RaggedOrDense:
     x = as_dense_or_ragged(input)
     if not isinstance(x, RaggedTensor):
         return raw.ExpandDims(x, axis)
@@ -53,7 +60,7 @@ def expand_dims(input: Any, axis: Any) -> Any:
     return getitem(x, [slice(None)] * axis + [None])
 
 
-def _squeeze(x: Any, axis: int) -> Any:
+def _squeeze(x: RaggedOrDense, axis: int) -> RaggedOrDense:
     if not isinstance(x, RaggedTensor):
         return raw.Squeeze(x, squeeze_dims=[axis])
     if axis > 1:
@@ -63,7 +70,7 @@ def _squeeze(x: Any, axis: int) -> Any:
     return x.with_flat_values(flat).values
 
 
-def squeeze(input: Any, axis: Any = None) -> Any:
+def squeeze(input: RaggedLike, axis: int | Sequence[int] | None = None) -> RaggedOrDense:
     x = as_dense_or_ragged(input)
     if axis is None:
         raise ValueError("Ragged.squeeze must have an axis argument.")
@@ -72,7 +79,7 @@ def squeeze(input: Any, axis: Any = None) -> Any:
     return x
 
 
-def _concat(parts: list[Any], axis: int, dtype: Any) -> Any:
+def _concat(parts: Sequence[RaggedOrDense], axis: int, dtype: DType) -> RaggedOrDense:
     if len(parts) == 1:
         return parts[0]
     if axis == 0 and not any(isinstance(part, RaggedTensor) for part in parts):
@@ -93,7 +100,7 @@ def _concat(parts: list[Any], axis: int, dtype: Any) -> Any:
     return nested_in(joined, [RowPartition(checked(rows[0].row_splits, same), rows[0].uniform_row_length)])
 
 
-def _operands(values: Any) -> tuple[list[Any], Any]:
+def _operands(values: RaggedLike | Sequence[RaggedLike]) -> tuple[list[RaggedOrDense], Dims]:
     """The tensors to join, and the dims of one whose rank is known."""
     values = values if isinstance(values, (list, tuple)) else [values]
     if not values:
@@ -106,12 +113,12 @@ def _operands(values: Any) -> tuple[list[Any], Any]:
     return parts, dims
 
 
-def concat(values: Any, axis: Any) -> Any:
+def concat(values: RaggedLike | Sequence[RaggedLike], axis: int) -> RaggedOrDense:
     parts, dims = _operands(values)
     return parts[0] if len(parts) == 1 else _concat(parts, positive_axis(axis, dims), splits_dtype(*parts))
 
 
-def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
+def stack(values: RaggedLike | Sequence[RaggedLike], axis: int = 0, name: str | None = None) -> RaggedOrDense:
     """Like `tf.stack`, for tensors that may differ in size."""
     with op_scope(name, "RaggedConcat"):
         parts, dims = _operands(values)
@@ -119,13 +126,13 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
         if dims == ():
             return raw.Pack(parts)
         if axis == 0:
-            joined = _concat([as_rows(x, dtype) if len(x.dims) > 1 else x for x in parts], 0, dtype)
+            joined = _concat([as_rows(x, dtype) if rank_of(x) > 1 else x for x in parts], 0, dtype)
             return in_rows_of(joined, raw.Pack([row_count(x, dtype) for x in parts]))
-        expanded = [expand_dims(x if len(x.dims) == 1 else as_rows(x, dtype), axis) for x in parts]
+        expanded = [expand_dims(x if rank_of(x) == 1 else as_rows(x, dtype), axis) for x in parts]
         return _concat(expanded, axis, dtype)
 
 
-def _tile(x: Any, multiples: Any, once: list[bool]) -> Any:
+def _tile(x: RaggedOrDense, multiples: Tensor, once: list[bool]) -> RaggedOrDense:
     if not isinstance(x, RaggedTensor):
         return raw.Tile(x, multiples)
     values = _tile(x.values, raw.ConcatV2([[1], multiples[2:]], 0), [True, *once[2:]])
@@ -136,20 +143,22 @@ def _tile(x: Any, multiples: Any, once: list[bool]) -> Any:
     return x if once[0] else take_rows(x, raw.Tile(count_up(x.nrows()), multiples[:1]))
 
 
-def tile(input: Any, multiples: Any) -> Any:
+def tile(input: RaggedLike, multiples: TensorLike) -> RaggedOrDense:
     x = as_dense_or_ragged(input)
     multiples = cast(convert(multiples), splits_dtype(x))
     known = known_value(multiples)
     return _tile(x, multiples, [False] * (x.ragged_rank + 2) if known is None else (known == 1).tolist())
 
 
-def reverse(tensor: Any, axis: Any) -> Any:
+def reverse(tensor: RaggedLike, axis: TensorLike) -> RaggedOrDense:
     x = as_dense_or_ragged(tensor)
     axes = {positive_axis(each, x.dims) for each in known_value(convert(axis)).tolist()}
-    return getitem(x, [slice(None, None, -1 if each in axes else None) for each in range(len(x.dims))])
+    return getitem(x, [slice(None, None, -1 if each in axes else None) for each in range(rank_of(x))])
 
 
-def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, name: str | None = None) -> Any:
+def stack_dynamic_partitions(
+    data: RaggedLike, partitions: RaggedLike, num_partitions: TensorLike, name: str | None = None
+) -> RaggedTensor:
     """Row i of the result holds the slices of `data` whose partition is i."""
     with op_scope(name, "SegmentStack", [data, partitions, num_partitions]):
         data, ids = as_dense_or_ragged(data), as_dense_or_ragged(partitions)
@@ -158,8 +167,8 @@ def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, na
         if ids.dims == ():
             data, ids = expand_dims(data, 0), raw.ExpandDims(ids, 0)
         data, ids = (
-            merge_dims(data, 0, len(ids.dims) - 1),
-            cast(merge_dims(ids, 0, len(ids.dims) - 1), splits_dtype(data)),
+            merge_dims(data, 0, rank_of(ids) - 1),
+            cast(merge_dims(ids, 0, rank_of(ids) - 1), splits_dtype(data)),
         )
         order = argsort(
             checked(ids, [(raw.Equal(row_count(data), row_count(ids)), "data and partitions differ in shape")]),
@@ -169,11 +178,13 @@ def stack_dynamic_partitions(data: Any, partitions: Any, num_partitions: Any, na
         return nested_in(take_rows(data, order), [partition])
 
 
-def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None) -> list[Any]:
+def split(
+    value: RaggedLike, num_or_size_splits: TensorLike, axis: int = 0, num: int | None = None
+) -> list[RaggedOrDense]:
     x = as_dense_or_ragged(value)
     axis = positive_axis(axis, x.dims)
     if not isinstance(x, RaggedTensor):
-        return joining.split(x, num_or_size_splits, axis, num)
+        return [*joining.split(x, num_or_size_splits, axis, num)]
     if isinstance(num_or_size_splits, int) and num_or_size_splits == 1:
         return [x]
     if axis > 1:

@@ -12,12 +12,12 @@ from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
-from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, as_dense_or_ragged, is_ragged, nested_in
+from tfcompat._src.ops.ragged.ragged_tensor import RaggedLike, RaggedTensor, as_dense_or_ragged, is_ragged, nested_in
 from tfcompat._src.ops.ragged.row_partition import RowPartition
 from tfcompat._src.ops.ragged.value import RaggedTensorValue, value_of
 from tfcompat._src.types import dtypes, switches
-from tfcompat._src.types.dtypes import DType
-from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 
 @type_spec.register("tf.RaggedTensorSpec")
@@ -28,11 +28,11 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
 
     def __init__(
         self,
-        shape: Any = None,
-        dtype: Any = dtypes.float32,
+        shape: ShapeLike | None = None,
+        dtype: DTypeLike = dtypes.float32,
         ragged_rank: int | None = None,
-        row_splits_dtype: Any = dtypes.int64,
-        flat_values_spec: Any = None,
+        row_splits_dtype: DTypeLike = dtypes.int64,
+        flat_values_spec: None = None,
     ) -> None:
         if flat_values_spec is not None:
             raise NotImplementedError("The flat values of a RaggedTensor must be a dense tensor.")
@@ -49,7 +49,7 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
         self._ragged_rank = ragged_rank
 
     @classmethod
-    def from_value(cls, value: Any) -> RaggedTensorSpec:
+    def from_value(cls, value: RaggedTensor | RaggedTensorValue) -> RaggedTensorSpec:
         return cls(value.shape, value.dtype, value.ragged_rank, value.row_splits.dtype)
 
     @property
@@ -71,15 +71,15 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
     flat_values_spec = None
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return RaggedTensor if self._ragged_rank > 0 else Tensor
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
         if self._ragged_rank == 0 and isinstance(spec_or_value, (Tensor, TensorSpec)):
             return bool(TensorSpec(self._shape, self._dtype).is_compatible_with(spec_or_value))
         return super().is_compatible_with(spec_or_value)
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[TensorShape, DType, int, DType]:
         return self._shape, self._dtype, self._ragged_rank, self._row_splits_dtype
 
     @property
@@ -111,7 +111,7 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
     def _flat_tensor_specs(self) -> list[TensorSpec]:
         return [TensorSpec(None, dtypes.variant)]
 
-    def _encoded(self, value: Any, batched: bool) -> list[Any]:
+    def _encoded(self, value: RaggedLike, batched: bool) -> list[Tensor]:
         flat, *nested = self._to_components(as_dense_or_ragged(value))
         if len(nested) != self._ragged_rank:
             raise ValueError(
@@ -119,20 +119,20 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
             )
         return [raw.RaggedTensorToVariant(nested, flat, batched_input=batched)]
 
-    def _to_tensor_list(self, value: Any) -> list[Any]:
+    def _to_tensor_list(self, value: RaggedLike) -> list[Tensor]:
         return self._encoded(value, False)
 
-    def _to_batched_tensor_list(self, value: Any) -> list[Any]:
+    def _to_batched_tensor_list(self, value: RaggedLike) -> list[Tensor]:
         return self._encoded(value, True)
 
-    def _from_compatible_tensor_list(self, tensor_list: Sequence[Any]) -> Any:
-        types = {"Tvalues": self._dtype, "Tsplits": self._row_splits_dtype}
+    def _from_compatible_tensor_list(self, tensor_list: Sequence[Tensor]) -> Any:
+        types: dict[str, Any] = {"Tvalues": self._dtype, "Tsplits": self._row_splits_dtype}
         nested, flat = raw.RaggedTensorFromVariant(
             tensor_list[0], input_ragged_rank=-1, output_ragged_rank=self._ragged_rank, **types
         )
         return self._from_components([flat, *nested])
 
-    def _batch(self, batch_size: Any) -> RaggedTensorSpec:
+    def _batch(self, batch_size: int | None) -> RaggedTensorSpec:
         shape = TensorShape([batch_size]).concatenate(self._shape)
         return RaggedTensorSpec(shape, self._dtype, self._ragged_rank + 1, self._row_splits_dtype)
 

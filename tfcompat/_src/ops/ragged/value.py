@@ -33,7 +33,7 @@ class RaggedTensorValue(Ragged):
     `Session.run` returns one for a RaggedTensor, and takes one as its feed.
     """
 
-    def __init__(self, values: Any, row_splits: Any) -> None:
+    def __init__(self, values: np.ndarray | RaggedTensorValue, row_splits: np.ndarray) -> None:
         if not (
             isinstance(row_splits, np.ndarray) and row_splits.dtype in (np.int32, np.int64) and row_splits.ndim == 1
         ):
@@ -45,15 +45,15 @@ class RaggedTensorValue(Ragged):
         self.row_splits = row_splits
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> np.dtype:
         return self.values.dtype
 
     @property
-    def flat_values(self) -> Any:
+    def flat_values(self) -> np.ndarray:
         return getattr(self.values, "flat_values", self.values)
 
     @property
-    def nested_row_splits(self) -> tuple[Any, ...]:
+    def nested_row_splits(self) -> tuple[np.ndarray, ...]:
         return self.row_splits, *getattr(self.values, "nested_row_splits", ())
 
     @property
@@ -81,7 +81,7 @@ class RaggedTensorValue(Ragged):
         return f"tf.RaggedTensorValue(values={self.values!r}, row_splits={self.row_splits!r})"
 
 
-def value_of(flat_values: Any, nested_row_splits: Sequence[Any]) -> Any:
+def value_of(flat_values: np.ndarray | RaggedTensorValue, nested_row_splits: Sequence[np.ndarray]) -> Any:
     for splits in reversed(nested_row_splits):
         flat_values = RaggedTensorValue(flat_values, splits)
     return flat_values

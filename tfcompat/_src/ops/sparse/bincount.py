@@ -6,20 +6,21 @@ from tfcompat._src.composites.sparse_tensor import SparseTensor, is_sparse
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import reshape, sorting
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.types import dtypes
 
 
-def _is_ragged(value: Any) -> bool:
+def _is_ragged(value: object) -> bool:
     return hasattr(value, "row_splits")
 
 
-def _flat(value: Any) -> Any:
+def _flat(value: Any) -> Tensor:
     return raw.Reshape(value.values if is_sparse(value) else value.flat_values if _is_ragged(value) else value, [-1])
 
 
-def _rows(values: Any) -> tuple[Any, Any] | None:
+def _rows(values: Any) -> tuple[Tensor, Tensor] | None:
     """The row of each value and the number of rows, or None for a vector."""
     rank = values.shape.rank
     if rank == 1:
@@ -38,8 +39,8 @@ def bincount(
     values: Any,
     weights: Any = None,
     axis: int | None = 0,
-    minlength: Any = None,
-    maxlength: Any = None,
+    minlength: TensorLike | None = None,
+    maxlength: TensorLike | None = None,
     binary_output: bool = False,
     name: str | None = None,
 ) -> SparseTensor:

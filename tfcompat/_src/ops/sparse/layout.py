@@ -2,28 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfcompat._src.composites.sparse_tensor import SparseTensor, as_sparse
+from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue, as_sparse
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value, merge_dims, shape_value
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import casting
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Dims
+from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup
 
-_REQUIRED: Any = object()
+SparseLike: TypeAlias = SparseTensor | SparseTensorValue
+
+_REQUIRED = object()
 
 
-def with_dims(parts: Sequence[Any], dims: Dims) -> SparseTensor:
+def with_dims(parts: Sequence[TensorLike], dims: Dims) -> SparseTensor:
     """A sparse tensor of which more is known than its `dense_shape` shows."""
     indices, values, dense_shape = parts
     if is_full(dims) and known_value(dense_shape) is None:
@@ -33,11 +37,11 @@ def with_dims(parts: Sequence[Any], dims: Dims) -> SparseTensor:
     return result
 
 
-def as_int64(value: Any, name: str | None = None) -> Any:
+def as_int64(value: TensorLike, name: str | None = None) -> Tensor:
     return casting.cast(convert(value, None, name, dtypes.int64), dtypes.int64)
 
 
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+def placeholder(dtype: DTypeLike, shape: Any = None, name: str | None = None) -> SparseTensor:
     """A sparse tensor to feed with a SparseTensorValue, or a tuple of indices, values and dense shape."""
     if executing_eagerly():
         raise RuntimeError("`sparse_placeholder` is not compatible with eager execution.")
@@ -52,9 +56,9 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Spars
         )
     else:
         dims = TensorShape([None if size == -1 else size for size in shape]).static or ()
-        default = np.array([-1 if size is None else size for size in dims], np.int64)
+        sizes = np.array([-1 if size is None else size for size in dims], np.int64)
         with op_count.counted_as(1):
-            dense_shape = creation.placeholder_with_default(default, default.shape, names["shape"])
+            dense_shape = creation.placeholder_with_default(sizes, sizes.shape, names["shape"])
     values = creation.placeholder(dtype, [None], names["values"])
     indices = creation.placeholder(dtypes.int64, [None, None if dims is None else len(dims)], names["indices"])
     result = SparseTensor(indices, values, dense_shape)
@@ -62,14 +66,21 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Spars
     return result
 
 
-def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
+def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
+    """The elements of `tensor` that are not zero (for strings, not empty), in row-major order."""
     with op_scope(name, "dense_to_sparse"):
         tensor = convert(tensor)
         indices = raw.Where(raw.NotEqual(tensor, creation.zeros_like(tensor)))
         return SparseTensor(indices, raw.GatherNd(tensor, indices), raw.Shape(tensor, out_type=dtypes.int64))
 
 
-def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, name: str | None = None) -> SparseTensor:
+def eye(
+    num_rows: TensorLike,
+    num_columns: TensorLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    name: str | None = None,
+) -> SparseTensor:
+    """An identity matrix as a sparse tensor. It is square unless `num_columns` is given."""
     with op_scope(name, "eye", [num_rows, num_columns]):
         rows = as_int64(num_rows, "num_rows")
         columns = rows if num_columns is None else as_int64(num_columns, "num_columns")
@@ -79,25 +90,42 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, nam
 
 
 def sparse_to_dense(
-    sparse_indices: Any,
-    output_shape: Any,
-    sparse_values: Any,
-    default_value: Any = 0,
+    sparse_indices: TensorLike,
+    output_shape: TensorLike,
+    sparse_values: TensorLike,
+    default_value: TensorLike = 0,
     validate_indices: bool = True,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
+    """A tensor of `output_shape` with `sparse_values` at `sparse_indices`, and `default_value` elsewhere.
+
+    `validate_indices` demands sorted indices without repeats. An index out of bounds is an error even without it.
+    """
     return raw.SparseToDense(
         sparse_indices, output_shape, sparse_values, default_value, validate_indices=validate_indices, name=name
     )
 
 
-def to_dense(sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None) -> Any:
+def to_dense(
+    sp_input: SparseLike,
+    default_value: TensorLike | None = None,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """The dense form of a sparse tensor, with `default_value` (zero by default) where it has no entry.
+
+    `validate_indices` demands sorted indices without repeats: `tf.sparse.reorder` sorts them. An index out of bounds
+    is an error even without it.
+
+    >>> tf.sparse.to_dense(tf.SparseTensor([[0, 1]], [7], [2, 2])).numpy().tolist()
+    [[0, 7], [0, 0]]
+    """
     x = as_sparse(sp_input)
     default = creation.zeros([], x.dtype) if default_value is None else default_value
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default, validate_indices, name)
 
 
-def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Any:
+def to_indicator(sp_input: SparseLike, vocab_size: TensorLike, name: str | None = None) -> Tensor:
     """A dense boolean tensor that is true, along its last axis, at each of the row's values."""
     ids = as_sparse(sp_input)
     with op_scope(name, "SparseToIndicator", [ids.values]) as name:
@@ -105,7 +133,9 @@ def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Any
         return to_dense(merge(ids, marks, vocab_size, already_sorted=True), False, False, name)
 
 
-def merge(sp_ids: Any, sp_values: Any, vocab_size: Any, name: str | None = None, already_sorted: bool = False) -> Any:
+def merge(
+    sp_ids: Any, sp_values: SparseLike, vocab_size: Any, name: str | None = None, already_sorted: bool = False
+) -> SparseTensor:
     """`sp_values`, with the values of `sp_ids` (one tensor, or a list) as their last indices."""
     several = isinstance(sp_ids, (list, tuple)) and not hasattr(sp_ids, "dense_shape")
     if several != isinstance(vocab_size, (list, tuple)):
@@ -121,13 +151,20 @@ def merge(sp_ids: Any, sp_values: Any, vocab_size: Any, name: str | None = None,
         return merged if already_sorted else reorder(merged)
 
 
-def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+def reorder(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
+    """The same tensor with its entries in row-major order, as most sparse ops expect."""
     x = as_sparse(sp_input)
     return with_dims([*raw.SparseReorder(*x.parts, name=name), x.dense_shape], x.dims)
 
 
-def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
-    """Keeps the entries whose flag in `to_retain` is true."""
+def retain(sp_input: SparseLike, to_retain: TensorLike) -> SparseTensor:
+    """Keeps the entries whose flag in `to_retain` is true.
+
+    The shape stays.
+
+    >>> tf.sparse.retain(tf.sparse.from_dense([1, 0, 2]), [False, True]).indices.numpy().tolist()
+    [[2]]
+    """
     x, to_retain = as_sparse(sp_input), convert(to_retain)
     to_retain.shape.assert_has_rank(1)
     x.values.shape.assert_is_compatible_with(to_retain.shape)
@@ -139,7 +176,7 @@ def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     return result
 
 
-def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
+def reset_shape(sp_input: SparseLike, new_shape: TensorLike | None = None) -> SparseTensor:
     """The same entries in a larger shape, or by default in the smallest that holds them."""
     x = as_sparse(sp_input)
     if new_shape is None:
@@ -157,7 +194,7 @@ def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
         return SparseTensor(x.indices, x.values, raw.Identity(shape))
 
 
-def _reshaped_dims(old: Dims, shape: Any) -> Dims:
+def _reshaped_dims(old: Dims, shape: Tensor) -> Dims:
     new, known = shape_value(shape), known_value(shape)
     if new is None or not is_full(old) or (known is None and (new.count(None) > 1 or 0 in new)):
         return new
@@ -170,7 +207,8 @@ def _reshaped_dims(old: Dims, shape: Any) -> Dims:
     return new
 
 
-def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
+def reshape(sp_input: SparseLike, shape: TensorLike, name: str | None = None) -> SparseTensor:
+    """The same entries in another shape of the same size, read in row-major order. One size may be -1."""
     x, shape = as_sparse(sp_input), as_int64(shape)
     with op_scope(name, "SparseReshape", [x.values]) as name:
         dims = _reshaped_dims(x.dims, shape)
@@ -178,7 +216,8 @@ def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
         return with_dims([indices, raw.Identity(x.values), shape], dims)
 
 
-def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> SparseTensor:
+def expand_dims(sp_input: SparseLike, axis: int | Tensor | None = None, name: str | None = None) -> SparseTensor:
+    """Inserts an axis of size 1 at `axis`, by default at the end."""
     x = as_sparse(sp_input)
     with op_scope(name, "expand_dims", [x.values]):
         rank = raw.Size(x.dense_shape) if x.dims is None else len(x.dims)
@@ -189,7 +228,8 @@ def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> Spa
         return SparseTensor(indices, x.values, raw.ConcatV2([x.dense_shape[:axis], [1], x.dense_shape[axis:]], 0))
 
 
-def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+def transpose(sp_input: SparseLike, perm: TensorLike | None = None, name: str | None = None) -> SparseTensor:
+    """Permutes the axes, by default into reverse order. The result's entries are in row-major order."""
     x = as_sparse(sp_input)
     with op_scope(name, "SparseTranspose", [x.values]):
         if perm is None:
@@ -202,7 +242,7 @@ def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> Spars
 
 
 def _concatenated_dims(inputs: list[SparseTensor], axis: int, expand: bool) -> Dims:
-    if any(x.dims is None for x in inputs) or len({len(x.dims) for x in inputs}) > 1 or not inputs[0].dims:
+    if len({x.shape.rank for x in inputs}) > 1 or not inputs[0].dims:
         return None
     dims = []
     for position, sizes in enumerate(zip(*(x.dims for x in inputs))):
@@ -212,8 +252,12 @@ def _concatenated_dims(inputs: list[SparseTensor], axis: int, expand: bool) -> D
     return tuple(dims)
 
 
-def concat(axis: int, sp_inputs: Any, expand_nonconcat_dims: bool = False, name: str | None = None) -> SparseTensor:
-    """With `expand_nonconcat_dims`, the other dimensions may differ and take the largest size."""
+def concat(
+    axis: int, sp_inputs: Sequence[SparseLike], expand_nonconcat_dims: bool = False, name: str | None = None
+) -> SparseTensor:
+    """Joins sparse tensors along `axis`. With `expand_nonconcat_dims`, the other sizes may differ, and the largest
+    counts.
+    """
     if not isinstance(sp_inputs, (list, tuple)):
         raise TypeError("Inputs must be a list or tuple.")
     inputs = [*map(as_sparse, sp_inputs)]
@@ -231,24 +275,35 @@ def concat(axis: int, sp_inputs: Any, expand_nonconcat_dims: bool = False, name:
 
 
 def concat_v1(
-    axis: Any,
-    sp_inputs: Any,
+    axis: int,
+    sp_inputs: Sequence[SparseLike],
     name: str | None = None,
     expand_nonconcat_dim: bool = False,
-    concat_dim: Any = None,
-    expand_nonconcat_dims: Any = None,
+    concat_dim: int | None = None,
+    expand_nonconcat_dims: bool | None = None,
 ) -> SparseTensor:
+    """Joins sparse tensors along `axis`, whose older name is `concat_dim`.
+
+    With either `expand_*` flag, the other sizes may differ, and the largest counts.
+    """
     axis = deprecated_argument_lookup("axis", axis, "concat_dim", concat_dim)
     return concat(axis, sp_inputs, bool(expand_nonconcat_dim or expand_nonconcat_dims), name)
 
 
-def slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+def slice(sp_input: SparseLike, start: TensorLike, size: TensorLike, name: str | None = None) -> SparseTensor:
+    """The entries in the box of `size` that begins at `start`. A box that passes the edge is cut to fit."""
     x, start, size = as_sparse(sp_input), convert(start, dtypes.int64), convert(size, dtypes.int64)
     with op_scope(name, "SparseSlice", [x.values]) as name:
         return SparseTensor(*raw.SparseSlice(*x.parts, start, size, name=name))
 
 
-def split(sp_input: Any = None, num_split: Any = None, axis: Any = None, name: str | None = None) -> list[SparseTensor]:
+def split(
+    sp_input: SparseLike | None = None,
+    num_split: int | None = None,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+) -> list[SparseTensor]:
+    """Cuts `axis` into `num_split` parts. If it does not divide, the first parts are one larger."""
     for argument, value in (("sp_input", sp_input), ("num_split", num_split), ("axis", axis)):
         if value is None:
             raise ValueError(f"{argument} is required")
@@ -257,19 +312,22 @@ def split(sp_input: Any = None, num_split: Any = None, axis: Any = None, name: s
 
 
 def split_v1(
-    keyword_required: Any = _REQUIRED,
-    sp_input: Any = None,
-    num_split: Any = None,
-    axis: Any = None,
+    keyword_required: object = _REQUIRED,
+    sp_input: SparseLike | None = None,
+    num_split: int | None = None,
+    axis: TensorLike | None = None,
     name: str | None = None,
-    split_dim: Any = None,
+    split_dim: TensorLike | None = None,
 ) -> list[SparseTensor]:
+    """`tf.sparse.split`, with every argument given by keyword. `split_dim` is an older name of `axis`."""
     if keyword_required is not _REQUIRED:
         raise ValueError("Keyword arguments are required for this function.")
     return split(sp_input, num_split, deprecated_argument_lookup("axis", axis, "split_dim", split_dim), name)
 
 
-def fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> tuple[SparseTensor, Any]:
+def fill_empty_rows(
+    sp_input: SparseLike, default_value: TensorLike, name: str | None = None
+) -> tuple[SparseTensor, Tensor]:
     """Puts `default_value` at the start of each empty row. Also returns which rows those were."""
     x = as_sparse(sp_input)
     with op_scope(name, "SparseFillEmptyRows", [x.values]):
@@ -277,31 +335,46 @@ def fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) 
         return SparseTensor(indices, values, x.dense_shape), empty
 
 
-def serialize_sparse(sp_input: Any, out_type: Any = dtypes.string, name: str | None = None) -> Any:
+def serialize_sparse(sp_input: SparseLike, out_type: DTypeLike = dtypes.string, name: str | None = None) -> Tensor:
+    """A vector of three strings (or variants) that hold the indices, the values and the shape."""
     return raw.SerializeSparse(*as_sparse(sp_input).parts, out_type=out_type, name=name)
 
 
-def serialize_sparse_v1(sp_input: Any, name: str | None = None, out_type: Any = dtypes.string) -> Any:
+def serialize_sparse_v1(sp_input: SparseLike, name: str | None = None, out_type: DTypeLike = dtypes.string) -> Tensor:
+    """A vector of three strings (or variants) that hold the indices, the values and the shape."""
     return serialize_sparse(sp_input, out_type, name)
 
 
-def serialize_many_sparse(sp_input: Any, out_type: Any = dtypes.string, name: str | None = None) -> Any:
+def serialize_many_sparse(sp_input: SparseLike, out_type: DTypeLike = dtypes.string, name: str | None = None) -> Tensor:
+    """Serializes each slice along the first axis, giving shape [N, 3]. The rank must be at least 2."""
     return raw.SerializeManySparse(*as_sparse(sp_input).parts, out_type=out_type, name=name)
 
 
-def serialize_many_sparse_v1(sp_input: Any, name: str | None = None, out_type: Any = dtypes.string) -> Any:
+def serialize_many_sparse_v1(
+    sp_input: SparseLike, name: str | None = None, out_type: DTypeLike = dtypes.string
+) -> Tensor:
+    """Serializes each slice along the first axis, giving shape [N, 3]. The rank must be at least 2."""
     return serialize_many_sparse(sp_input, out_type, name)
 
 
-def _of_rank(parts: Sequence[Any], rank: int | None) -> SparseTensor:
+def _of_rank(parts: Sequence[Tensor], rank: int | None) -> SparseTensor:
     parts[0].set_shape([None, rank])
     parts[2].set_shape([rank])
     return SparseTensor(*parts)
 
 
-def deserialize_sparse(serialized_sparse: Any, dtype: Any, rank: Any = None, name: str | None = None) -> SparseTensor:
+def deserialize_sparse(
+    serialized_sparse: TensorLike, dtype: DTypeLike, rank: int | None = None, name: str | None = None
+) -> SparseTensor:
+    """The inverse of `serialize_sparse`. Leading axes of the input become leading axes of the result."""
     return _of_rank(raw.DeserializeSparse(serialized_sparse, dtype=dtype, name=name), rank)
 
 
-def deserialize_many_sparse(serialized_sparse: Any, dtype: Any, rank: Any = None, name: str | None = None) -> Any:
+def deserialize_many_sparse(
+    serialized_sparse: TensorLike, dtype: DTypeLike, rank: int | None = None, name: str | None = None
+) -> SparseTensor:
+    """Stacks serialized sparse tensors, of shape [N, 3], along a new first axis.
+
+    They must have one rank. Each other axis takes the largest of their sizes.
+    """
     return _of_rank(raw.DeserializeManySparse(serialized_sparse, dtype=dtype, name=name), rank)

@@ -29,7 +29,7 @@ from tfcompat._src.types.dtypes import DType
 _SPLITS = "Tsplits: index = int64"
 
 
-def _splits_of(lengths: Any) -> Array:
+def _splits_of(lengths: Array | Sequence[int]) -> Array:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -42,8 +42,8 @@ def _check_splits(nested: Sequence[Array], count: int) -> None:
 def _range_shapes(*bounds: Tensor) -> list[Dims]:
     rows = None
     for name, bound in zip(("starts", "limits", "deltas"), bounds):
-        if with_rank_at_most(bound.dims, 1, f"{name} must be a scalar or vector"):
-            rows = merge_dim(rows, bound.dims[0], "starts, limits, and deltas must have the same shape")
+        if dims := with_rank_at_most(bound.dims, 1, f"{name} must be a scalar or vector"):
+            rows = merge_dim(rows, dims[0], "starts, limits, and deltas must have the same shape")
     rows = 1 if all(bound.dims == () for bound in bounds) else rows
     return [(None if rows is None else rows + 1,), (None,)]
 
@@ -82,7 +82,8 @@ def _coordinates(nested: Sequence[Array]) -> tuple[Array, list[int]]:
 
 
 def _as_sparse_shapes(nested: list[Tensor], values: Tensor) -> list[Dims]:
-    return sparse_dims(None if with_rank_at_least(values.dims, 1) is None else len(nested) + len(values.dims))
+    dims = with_rank_at_least(values.dims, 1)
+    return sparse_dims(None if dims is None else len(nested) + len(dims))
 
 
 @op(
@@ -101,7 +102,7 @@ def RaggedTensorToSparse(nested: list[Array], values: Array) -> tuple[Array, ...
 
 
 @RaggedTensorToSparse.gradient
-def _(node: Operation, _indices: Any, grad: Tensor, _shape: Any) -> Grads:
+def _(node: Operation, _indices: Tensor | None, grad: Tensor, _shape: Tensor | None) -> Grads:
     *nested, values = node.inputs
     return [*[None] * len(nested), raw.Reshape(grad, shape_of(values))]
 
@@ -122,15 +123,13 @@ def _as_splits(partitions: list[Array], kinds: Sequence[str]) -> list[Array]:
 
 
 def _padded_shape(
-    shape: Tensor, values: Tensor, default: Tensor, _: Any, *, row_partition_types: Sequence[str]
+    shape: Tensor, values: Tensor, default: Tensor, _: Sequence[Tensor], *, row_partition_types: Sequence[str]
 ) -> Dims:
     wanted = shape_value(shape)
-    if with_rank_at_least(values.dims, 1) is None:
+    if (dims := with_rank_at_least(values.dims, 1)) is None:
         return wanted
-    natural = (None,) * (1 + sum(kind != "FIRST_DIM_SIZE" for kind in row_partition_types)) + values.dims[1:]
-    with_rank_at_most(
-        default.dims, len(values.dims) - 1, f"default_value.shape={bracketed(default.dims)} is incompatible"
-    )
+    natural = (None,) * (1 + sum(kind != "FIRST_DIM_SIZE" for kind in row_partition_types)) + dims[1:]
+    with_rank_at_most(default.dims, len(dims) - 1, f"default_value.shape={bracketed(default.dims)} is incompatible")
     wanted = with_rank(wanted, len(natural), f"rt_input.shape and shape={bracketed(wanted)} are incompatible")
     certain = shape.dims == () or known_value(shape) is not None
     return tuple(own if size is None and certain else size for size, own in zip(wanted, natural))
@@ -254,7 +253,7 @@ def RaggedTensorToVariant(nested: list[Array], values: Array, *, Tvalues: DType,
     host=True,
     exact=True,
 )
-def RaggedTensorFromVariant(encoded: Any, *, output_ragged_rank: int, Tvalues: DType) -> tuple[list[Array], Array]:
+def RaggedTensorFromVariant(encoded: Array, *, output_ragged_rank: int, Tvalues: DType) -> tuple[list[Array], Array]:
     items = [encoded] if isinstance(encoded, Packed) else encoded.ravel().tolist()
     shape, depth = encoded.shape, output_ragged_rank - encoded.ndim
     if not all(isinstance(x, Packed) and x.dtype is Tvalues and len(x.arrays) == depth + 1 for x in items):
@@ -279,7 +278,9 @@ def RaggedTensorFromVariant(encoded: Any, *, output_ragged_rank: int, Tvalues: D
     shape=lambda *_: [(None,), (None,)],
     host=True,
 )
-def RaggedCross(*inputs: Any, input_order: str, hashed_output: bool, num_buckets: int, hash_key: int) -> Any:
+def RaggedCross(
+    *inputs: Any, input_order: str, hashed_output: bool, num_buckets: int, hash_key: int
+) -> tuple[Array, Array]:
     by_kind = {
         "R": ([flat[a:b].tolist() for a, b in zip(splits, splits[1:])] for flat, splits in zip(*inputs[:2])),
         "S": map(sets.sparse_column, *inputs[2:5]),

@@ -9,7 +9,7 @@ import numpy as np
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import (
     ShapeError,
     bracketed,
@@ -123,7 +123,7 @@ def _dense_sum_shape(indices: Tensor, values: Tensor, shape: Tensor, b: Tensor) 
         if not compatible((ours,), (theirs,)):
             raise ShapeError(f"Dimensions {ours} and {theirs} are not compatible")
     if not compatible(dims := shape_value(shape), b.dims):
-        problem = "different ranks" if len(dims) != len(b.dims) else "different sizes (no broadcasting is supported)"
+        problem = "different ranks" if len(dims or ()) != b.ndim else "different sizes (no broadcasting is supported)"
         raise ShapeError(f"Two operands have {problem}: {bracketed(dims)} vs. {bracketed(b.dims)}")
     return b.dims
 
@@ -149,7 +149,7 @@ def _values_shape(indices: Tensor, values: Tensor, shape: Tensor, *_: Tensor) ->
     return (count_and_rank(indices, values, shape)[0],)
 
 
-def _with_dense(name: str, combine: Callable[[ArrayModule, Array, Array], Array]) -> Any:
+def _with_dense(name: str, combine: Callable[[ArrayModule, Array, Array], Array]) -> Op:
     def kernel(xp: ArrayModule, indices: Array, values: Array, shape: Array, dense: Array) -> Array:
         dims = shape.tolist()
         if dense.ndim > len(dims) or any(m not in (1, n) for m, n in zip(dense.shape[::-1], dims[::-1])):
@@ -195,7 +195,7 @@ SparseDenseCwiseMul.gradient(_scaling_gradient)
 SparseDenseCwiseDiv.gradient(_scaling_gradient)
 
 
-def _pair_rank(parts: tuple[Tensor, ...]) -> Any:
+def _pair_rank(parts: tuple[Tensor, ...]) -> int | None:
     ranks = count_and_rank(*parts[:3])[1], count_and_rank(*parts[3:6])[1]
     return merge_dim(*ranks, f"Operands do not have the same ranks: {ranks[0]} and {ranks[1]}")
 
@@ -246,7 +246,7 @@ def SparseAddGrad(grad: Array, a_indices: Array, b_indices: Array, sum_indices: 
 
 
 @SparseAdd.gradient
-def _(node: Operation, _indices: Any, grad: Tensor, _shape: Any) -> Grads:
+def _(node: Operation, _indices: Tensor | None, grad: Tensor, _shape: Tensor | None) -> Grads:
     by_a, by_b = raw.SparseAddGrad(grad, node.inputs[0], node.inputs[3], node.outputs[0])
     return [None, by_a, None, None, by_b, None, None]
 
@@ -290,8 +290,10 @@ def _reduced_shape(indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor,
     return tuple(1 if gone else n for n, gone in zip(dims, _reduced_mask(known, len(dims))) if keep_dims or not gone)
 
 
-def _define_reduction(name: str, ufunc: np.ufunc, types: str) -> Any:
-    def to_sparse(indices: Array, values: Array, shape: Array, axes: Array, *, keep_dims: bool = False) -> Any:
+def _define_reduction(name: str, ufunc: np.ufunc, types: str) -> Op:
+    def to_sparse(
+        indices: Array, values: Array, shape: Array, axes: Array, *, keep_dims: bool = False
+    ) -> tuple[Array, ...]:
         gone = _reduced_mask(axes, len(shape))
         checked_size(shape.tolist())
         require_inside(np, indices, shape)

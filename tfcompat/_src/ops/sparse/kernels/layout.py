@@ -87,7 +87,7 @@ def SparseReorder(indices: Array, values: Array, shape: Array) -> tuple[Array, A
 
 
 @SparseReorder.gradient
-def _(node: Operation, _indices: Any, grad: Tensor) -> Grads:
+def _(node: Operation, _indices: Tensor | None, grad: Tensor) -> Grads:
     indices, values, shape = node.inputs
     _, order = raw.SparseReorder(indices, raw.Range(0, raw.Size(values), 1), shape)
     return [None, raw.GatherV2(grad, raw.InvertPermutation(order), 0), None]
@@ -149,7 +149,9 @@ def _concatenated_shapes(indices: list[Tensor], values: list[Tensor], shapes: li
     shape=_concatenated_shapes,
     **_MOVES,
 )
-def SparseConcat(indices: list[Array], values: list[Array], shapes: list[Array], *, concat_dim: int) -> Any:
+def SparseConcat(
+    indices: list[Array], values: list[Array], shapes: list[Array], *, concat_dim: int
+) -> tuple[Array, ...]:
     rank = len(shapes[0])
     if not -rank <= concat_dim < rank:
         raise invalid(f"Concat dimension must be in range [{-rank}, {rank}), got {concat_dim}")
@@ -196,7 +198,7 @@ def SparseSliceGrad(grad: Array, indices: Array, start: Array, sliced: Array) ->
 
 
 @SparseSlice.gradient
-def _(node: Operation, _indices: Any, grad: Tensor, _shape: Any) -> Grads:
+def _(node: Operation, _indices: Tensor | None, grad: Tensor, _shape: Tensor | None) -> Grads:
     return [None, raw.SparseSliceGrad(grad, node.inputs[0], node.inputs[3], node.outputs[0]), None, None, None]
 
 
@@ -273,7 +275,7 @@ def SparseFillEmptyRowsGrad(positions: Array, grad: Array) -> tuple[Array, Array
 
 
 @SparseFillEmptyRows.gradient
-def _(node: Operation, _indices: Any, grad: Tensor, *_others: Any) -> Grads:
+def _(node: Operation, _indices: Tensor | None, grad: Tensor, *_others: Tensor | None) -> Grads:
     by_values, by_default = raw.SparseFillEmptyRowsGrad(node.outputs[3], grad)
     return [None, by_values, None, by_default]
 

@@ -69,7 +69,7 @@ def SerializeSparse(*parts: Array, T: DType, out_type: DType) -> Array:
     return objects(_pack_all(parts, T, out_type))
 
 
-@op(shape=lambda *parts: ((shape_value(parts[2]) or (None,))[0], *_packed_shape(*parts)), **_PACKS)
+@op(shape=lambda *parts: ((shape_value(parts[2]) or (None,))[0], *(_packed_shape(*parts) or ())), **_PACKS)
 def SerializeManySparse(indices: Array, values: Array, shape: Array, *, T: DType, out_type: DType) -> Array:
     if len(shape) < 2:
         raise invalid(f"Rank of input SparseTensor should be > 1, but saw rank: {len(shape)}")
@@ -82,8 +82,8 @@ def SerializeManySparse(indices: Array, values: Array, shape: Array, *, T: DType
 
 
 def _unpacked_shapes(packed: Tensor) -> list[Dims]:
-    if with_rank_at_least(packed.dims, 1) is not None:
-        merge_dim(packed.dims[-1], 3, f"Serialized sparse should have 3 as the last dimension {bracketed(packed.dims)}")
+    if dims := with_rank_at_least(packed.dims, 1):
+        merge_dim(dims[-1], 3, f"Serialized sparse should have 3 as the last dimension {bracketed(packed.dims)}")
     return sparse_dims(None)
 
 

@@ -126,7 +126,7 @@ def _distance_shape(*parts: Tensor) -> Dims:
         return None
     if len(a) != len(b):
         raise ShapeError(f"Expected truth and hypothesis to have matching ranks: {bracketed(b)} and {bracketed(a)}")
-    return tuple(None if None in pair else max(pair) for pair in zip(a[:-1], b[:-1]))
+    return tuple(None if x is None or y is None else max(x, y) for x, y in zip(a[:-1], b[:-1]))
 
 
 @op(inputs=f"{triple('hypothesis_')}, {triple('truth_')}", outputs="output: float32", shape=_distance_shape, host=True)

@@ -93,7 +93,7 @@ def Substr(input: Array, pos: Array, length: Array, *, unit: str) -> Array:
 
 def _joined_shape(inputs: list[Tensor]) -> Dims:
     shaped = [each.dims for each in inputs if each.dims != ()]
-    dims = None if shaped else ()
+    dims: Dims = None if shaped else ()
     for other in shaped:
         dims = merge_dims(dims, other, f"Input shapes do not match: {bracketed(dims)} vs. {bracketed(other)}")
     return dims
