@@ -99,6 +99,7 @@ class PureGraph:
             with narrowed(not jax.config.jax_enable_x64), trace.active():
                 yield trace
         except NotCompilable as cause:
+            assert trace.step is not None
             node = trace.step.node
             raise ValueError(
                 f"to_jax cannot convert {node.type} '{node.name}', made at {node.origin}: {cause}."
@@ -112,7 +113,7 @@ class PureGraph:
     @functools.cached_property
     def _backward(self) -> tuple[list[int], FuncGraph, Routine, Routine]:
         """Which inputs have gradients, their graph, a routine for what that captures, and its own routine."""
-        sources = [*self._feeds, *(self._holders.get(id(cell)) for cell in self.cells)]
+        sources: list[Any] = [*self._feeds, *(self._holders.get(id(cell)) for cell in self.cells)]
         nodes = Needed({id(tensor) for tensor in self._inputs}).add(self._fetches).in_order()
         positions = [i for i, source in enumerate(sources) if source is not None]
         graph = FuncGraph("backward", ordered=False)
