@@ -60,11 +60,12 @@ import tfcompat._src.v1.contrib.arg_scope as _v1_contrib_arg_scope
 import tfcompat._src.v1.contrib.crf as _v1_contrib_crf
 import tfcompat._src.v1.contrib.graph_editor as _v1_contrib_graph_editor
 import tfcompat._src.v1.contrib.hparams as _v1_contrib_hparams
+import tfcompat._src.v1.contrib.layers.dense_and_conv as _v1_contrib_layers_dense_and_conv
+import tfcompat._src.v1.contrib.layers.initializers as _v1_contrib_layers_initializers
 import tfcompat._src.v1.contrib.layers.layer_scopes as _v1_contrib_layers_layer_scopes
-import tfcompat._src.v1.contrib.layers.linear as _v1_contrib_layers_linear
-import tfcompat._src.v1.contrib.layers.norms as _v1_contrib_layers_norms
+import tfcompat._src.v1.contrib.layers.normalization as _v1_contrib_layers_normalization
+import tfcompat._src.v1.contrib.layers.regularizers as _v1_contrib_layers_regularizers
 import tfcompat._src.v1.contrib.layers.stateless as _v1_contrib_layers_stateless
-import tfcompat._src.v1.contrib.layers.weights as _v1_contrib_layers_weights
 import tfcompat._src.v1.contrib.learning as _v1_contrib_learning
 import tfcompat._src.v1.contrib.lookup as _v1_contrib_lookup
 import tfcompat._src.v1.contrib.losses as _v1_contrib_losses
@@ -74,7 +75,7 @@ import tfcompat._src.v1.contrib.model_variables as _v1_contrib_model_variables
 import tfcompat._src.v1.contrib.network as _v1_contrib_network
 import tfcompat._src.v1.contrib.optimizers as _v1_contrib_optimizers
 import tfcompat._src.v1.contrib.rnn.cells as _v1_contrib_rnn_cells
-import tfcompat._src.v1.contrib.rnn.sequences as _v1_contrib_rnn_sequences
+import tfcompat._src.v1.contrib.rnn.fused_cells as _v1_contrib_rnn_fused_cells
 import tfcompat._src.v1.contrib.rnn.wrappers as _v1_contrib_rnn_wrappers
 import tfcompat._src.v1.contrib.scipy_optimizer as _v1_contrib_scipy_optimizer
 import tfcompat._src.v1.contrib.seq2seq.attention as _v1_contrib_seq2seq_attention
@@ -102,8 +103,8 @@ import tfcompat._src.v1.losses.collection as _v1_losses_collection
 import tfcompat._src.v1.metrics.means as _v1_metrics_means
 import tfcompat._src.v1.rnn.base as _v1_rnn_base
 import tfcompat._src.v1.rnn.cells as _v1_rnn_cells
-import tfcompat._src.v1.rnn.dynamic as _v1_rnn_dynamic
-import tfcompat._src.v1.rnn.unrolled as _v1_rnn_unrolled
+import tfcompat._src.v1.rnn.dynamic_rnn as _v1_rnn_dynamic_rnn
+import tfcompat._src.v1.rnn.static_rnn as _v1_rnn_static_rnn
 import tfcompat._src.v1.rnn.wrappers as _v1_rnn_wrappers
 import tfcompat._src.v1.train.evaluation as _v1_train_evaluation
 import tfcompat._src.v1.train.hooks.base as _v1_train_hooks_base
@@ -343,113 +344,122 @@ class contrib:
     class layers:
         OPTIMIZER_CLS_NAMES = _v1_contrib_learning.OPTIMIZER_CLS_NAMES
         OPTIMIZER_SUMMARIES = _v1_contrib_learning.OPTIMIZER_SUMMARIES
-        apply_regularization = _v1_contrib_layers_weights.apply_regularization
+        apply_regularization = _v1_contrib_layers_regularizers.apply_regularization
         avg_pool2d = _v1_contrib_layers_stateless.avg_pool2d; avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d
-        batch_norm = _v1_contrib_layers_norms.batch_norm; bias_add = _v1_contrib_layers_linear.bias_add
-        conv1d = _v1_contrib_layers_linear.convolution1d; conv2d = _v1_contrib_layers_linear.convolution2d
-        conv2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-        conv3d = _v1_contrib_layers_linear.convolution3d
-        conv3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
-        convolution = _v1_contrib_layers_linear.convolution; convolution1d = _v1_contrib_layers_linear.convolution1d
-        convolution2d = _v1_contrib_layers_linear.convolution2d
-        convolution2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-        convolution3d = _v1_contrib_layers_linear.convolution3d
-        convolution3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
+        batch_norm = _v1_contrib_layers_normalization.batch_norm; bias_add = _v1_contrib_layers_dense_and_conv.bias_add
+        conv1d = _v1_contrib_layers_dense_and_conv.convolution1d
+        conv2d = _v1_contrib_layers_dense_and_conv.convolution2d
+        conv2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+        conv3d = _v1_contrib_layers_dense_and_conv.convolution3d
+        conv3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
+        convolution = _v1_contrib_layers_dense_and_conv.convolution
+        convolution1d = _v1_contrib_layers_dense_and_conv.convolution1d
+        convolution2d = _v1_contrib_layers_dense_and_conv.convolution2d
+        convolution2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+        convolution3d = _v1_contrib_layers_dense_and_conv.convolution3d
+        convolution3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
         dense_to_sparse = _v1_contrib_layers_stateless.dense_to_sparse; dropout = _v1_contrib_layers_stateless.dropout
-        elu = _v1_contrib_layers_linear.elu; embed_sequence = _v1_contrib_layers_linear.embed_sequence
-        flatten = _v1_contrib_layers_stateless.flatten; fully_connected = _v1_contrib_layers_linear.fully_connected
-        group_norm = _v1_contrib_layers_norms.group_norm; instance_norm = _v1_contrib_layers_norms.instance_norm
-        l1_l2_regularizer = _v1_contrib_layers_weights.l1_l2_regularizer
-        l1_regularizer = _v1_contrib_layers_weights.l1_regularizer
-        l2_regularizer = _v1_contrib_layers_weights.l2_regularizer; layer_norm = _v1_contrib_layers_norms.layer_norm
-        linear = _v1_contrib_layers_linear.linear; max_pool2d = _v1_contrib_layers_stateless.max_pool2d
-        max_pool3d = _v1_contrib_layers_stateless.max_pool3d; maxout = _v1_contrib_layers_stateless.maxout
-        one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
-        optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_linear.relu
-        relu6 = _v1_contrib_layers_linear.relu6; repeat = _v1_contrib_layers_stateless.repeat
-        separable_conv2d = _v1_contrib_layers_linear.separable_convolution2d
-        separable_convolution2d = _v1_contrib_layers_linear.separable_convolution2d
+        elu = _v1_contrib_layers_dense_and_conv.elu; embed_sequence = _v1_contrib_layers_dense_and_conv.embed_sequence
+        flatten = _v1_contrib_layers_stateless.flatten
+        fully_connected = _v1_contrib_layers_dense_and_conv.fully_connected
+        group_norm = _v1_contrib_layers_normalization.group_norm
+        instance_norm = _v1_contrib_layers_normalization.instance_norm
+        l1_l2_regularizer = _v1_contrib_layers_regularizers.l1_l2_regularizer
+        l1_regularizer = _v1_contrib_layers_regularizers.l1_regularizer
+        l2_regularizer = _v1_contrib_layers_regularizers.l2_regularizer
+        layer_norm = _v1_contrib_layers_normalization.layer_norm; linear = _v1_contrib_layers_dense_and_conv.linear
+        max_pool2d = _v1_contrib_layers_stateless.max_pool2d; max_pool3d = _v1_contrib_layers_stateless.max_pool3d
+        maxout = _v1_contrib_layers_stateless.maxout; one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
+        optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_dense_and_conv.relu
+        relu6 = _v1_contrib_layers_dense_and_conv.relu6; repeat = _v1_contrib_layers_stateless.repeat
+        separable_conv2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
+        separable_convolution2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
         softmax = _v1_contrib_layers_stateless.softmax; stack = _v1_contrib_layers_stateless.stack
-        sum_regularizer = _v1_contrib_layers_weights.sum_regularizer
+        sum_regularizer = _v1_contrib_layers_regularizers.sum_regularizer
         unit_norm = _v1_contrib_layers_stateless.unit_norm
-        variance_scaling_initializer = _v1_contrib_layers_weights.variance_scaling_initializer
-        xavier_initializer = _v1_contrib_layers_weights.xavier_initializer
-        xavier_initializer_conv2d = _v1_contrib_layers_weights.xavier_initializer
+        variance_scaling_initializer = _v1_contrib_layers_initializers.variance_scaling_initializer
+        xavier_initializer = _v1_contrib_layers_initializers.xavier_initializer
+        xavier_initializer_conv2d = _v1_contrib_layers_initializers.xavier_initializer
         class python:
             class layers:
                 OPTIMIZER_CLS_NAMES = _v1_contrib_learning.OPTIMIZER_CLS_NAMES
                 OPTIMIZER_SUMMARIES = _v1_contrib_learning.OPTIMIZER_SUMMARIES
-                apply_regularization = _v1_contrib_layers_weights.apply_regularization
+                apply_regularization = _v1_contrib_layers_regularizers.apply_regularization
                 avg_pool2d = _v1_contrib_layers_stateless.avg_pool2d
-                avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d; batch_norm = _v1_contrib_layers_norms.batch_norm
-                bias_add = _v1_contrib_layers_linear.bias_add; conv1d = _v1_contrib_layers_linear.convolution1d
-                conv2d = _v1_contrib_layers_linear.convolution2d
-                conv2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-                conv3d = _v1_contrib_layers_linear.convolution3d
-                conv3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
-                convolution = _v1_contrib_layers_linear.convolution
-                convolution1d = _v1_contrib_layers_linear.convolution1d
-                convolution2d = _v1_contrib_layers_linear.convolution2d
-                convolution2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-                convolution3d = _v1_contrib_layers_linear.convolution3d
-                convolution3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
+                avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d
+                batch_norm = _v1_contrib_layers_normalization.batch_norm
+                bias_add = _v1_contrib_layers_dense_and_conv.bias_add
+                conv1d = _v1_contrib_layers_dense_and_conv.convolution1d
+                conv2d = _v1_contrib_layers_dense_and_conv.convolution2d
+                conv2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+                conv3d = _v1_contrib_layers_dense_and_conv.convolution3d
+                conv3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
+                convolution = _v1_contrib_layers_dense_and_conv.convolution
+                convolution1d = _v1_contrib_layers_dense_and_conv.convolution1d
+                convolution2d = _v1_contrib_layers_dense_and_conv.convolution2d
+                convolution2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+                convolution3d = _v1_contrib_layers_dense_and_conv.convolution3d
+                convolution3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
                 dense_to_sparse = _v1_contrib_layers_stateless.dense_to_sparse
-                dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_linear.elu
-                embed_sequence = _v1_contrib_layers_linear.embed_sequence
+                dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_dense_and_conv.elu
+                embed_sequence = _v1_contrib_layers_dense_and_conv.embed_sequence
                 flatten = _v1_contrib_layers_stateless.flatten
-                fully_connected = _v1_contrib_layers_linear.fully_connected
-                group_norm = _v1_contrib_layers_norms.group_norm
-                instance_norm = _v1_contrib_layers_norms.instance_norm
-                l1_l2_regularizer = _v1_contrib_layers_weights.l1_l2_regularizer
-                l1_regularizer = _v1_contrib_layers_weights.l1_regularizer
-                l2_regularizer = _v1_contrib_layers_weights.l2_regularizer
-                layer_norm = _v1_contrib_layers_norms.layer_norm; linear = _v1_contrib_layers_linear.linear
-                max_pool2d = _v1_contrib_layers_stateless.max_pool2d
+                fully_connected = _v1_contrib_layers_dense_and_conv.fully_connected
+                group_norm = _v1_contrib_layers_normalization.group_norm
+                instance_norm = _v1_contrib_layers_normalization.instance_norm
+                l1_l2_regularizer = _v1_contrib_layers_regularizers.l1_l2_regularizer
+                l1_regularizer = _v1_contrib_layers_regularizers.l1_regularizer
+                l2_regularizer = _v1_contrib_layers_regularizers.l2_regularizer
+                layer_norm = _v1_contrib_layers_normalization.layer_norm
+                linear = _v1_contrib_layers_dense_and_conv.linear; max_pool2d = _v1_contrib_layers_stateless.max_pool2d
                 max_pool3d = _v1_contrib_layers_stateless.max_pool3d; maxout = _v1_contrib_layers_stateless.maxout
                 one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
-                optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_linear.relu
-                relu6 = _v1_contrib_layers_linear.relu6; repeat = _v1_contrib_layers_stateless.repeat
-                separable_conv2d = _v1_contrib_layers_linear.separable_convolution2d
-                separable_convolution2d = _v1_contrib_layers_linear.separable_convolution2d
+                optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_dense_and_conv.relu
+                relu6 = _v1_contrib_layers_dense_and_conv.relu6; repeat = _v1_contrib_layers_stateless.repeat
+                separable_conv2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
+                separable_convolution2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
                 softmax = _v1_contrib_layers_stateless.softmax; stack = _v1_contrib_layers_stateless.stack
-                sum_regularizer = _v1_contrib_layers_weights.sum_regularizer
+                sum_regularizer = _v1_contrib_layers_regularizers.sum_regularizer
                 unit_norm = _v1_contrib_layers_stateless.unit_norm
-                variance_scaling_initializer = _v1_contrib_layers_weights.variance_scaling_initializer
-                xavier_initializer = _v1_contrib_layers_weights.xavier_initializer
-                xavier_initializer_conv2d = _v1_contrib_layers_weights.xavier_initializer
+                variance_scaling_initializer = _v1_contrib_layers_initializers.variance_scaling_initializer
+                xavier_initializer = _v1_contrib_layers_initializers.xavier_initializer
+                xavier_initializer_conv2d = _v1_contrib_layers_initializers.xavier_initializer
                 class initializers:
-                    variance_scaling_initializer = _v1_contrib_layers_weights.variance_scaling_initializer
-                    xavier_initializer = _v1_contrib_layers_weights.xavier_initializer
-                    xavier_initializer_conv2d = _v1_contrib_layers_weights.xavier_initializer
+                    variance_scaling_initializer = _v1_contrib_layers_initializers.variance_scaling_initializer
+                    xavier_initializer = _v1_contrib_layers_initializers.xavier_initializer
+                    xavier_initializer_conv2d = _v1_contrib_layers_initializers.xavier_initializer
                 class layers:
                     avg_pool2d = _v1_contrib_layers_stateless.avg_pool2d
                     avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d
-                    batch_norm = _v1_contrib_layers_norms.batch_norm; bias_add = _v1_contrib_layers_linear.bias_add
-                    conv1d = _v1_contrib_layers_linear.convolution1d; conv2d = _v1_contrib_layers_linear.convolution2d
-                    conv2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-                    conv3d = _v1_contrib_layers_linear.convolution3d
-                    conv3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
-                    convolution = _v1_contrib_layers_linear.convolution
-                    convolution1d = _v1_contrib_layers_linear.convolution1d
-                    convolution2d = _v1_contrib_layers_linear.convolution2d
-                    convolution2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-                    convolution3d = _v1_contrib_layers_linear.convolution3d
-                    convolution3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
+                    batch_norm = _v1_contrib_layers_normalization.batch_norm
+                    bias_add = _v1_contrib_layers_dense_and_conv.bias_add
+                    conv1d = _v1_contrib_layers_dense_and_conv.convolution1d
+                    conv2d = _v1_contrib_layers_dense_and_conv.convolution2d
+                    conv2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+                    conv3d = _v1_contrib_layers_dense_and_conv.convolution3d
+                    conv3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
+                    convolution = _v1_contrib_layers_dense_and_conv.convolution
+                    convolution1d = _v1_contrib_layers_dense_and_conv.convolution1d
+                    convolution2d = _v1_contrib_layers_dense_and_conv.convolution2d
+                    convolution2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+                    convolution3d = _v1_contrib_layers_dense_and_conv.convolution3d
+                    convolution3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
                     dense_to_sparse = _v1_contrib_layers_stateless.dense_to_sparse
-                    dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_linear.elu
-                    embed_sequence = _v1_contrib_layers_linear.embed_sequence
+                    dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_dense_and_conv.elu
+                    embed_sequence = _v1_contrib_layers_dense_and_conv.embed_sequence
                     flatten = _v1_contrib_layers_stateless.flatten
-                    fully_connected = _v1_contrib_layers_linear.fully_connected
-                    group_norm = _v1_contrib_layers_norms.group_norm
-                    instance_norm = _v1_contrib_layers_norms.instance_norm
-                    layer_norm = _v1_contrib_layers_norms.layer_norm; linear = _v1_contrib_layers_linear.linear
+                    fully_connected = _v1_contrib_layers_dense_and_conv.fully_connected
+                    group_norm = _v1_contrib_layers_normalization.group_norm
+                    instance_norm = _v1_contrib_layers_normalization.instance_norm
+                    layer_norm = _v1_contrib_layers_normalization.layer_norm
+                    linear = _v1_contrib_layers_dense_and_conv.linear
                     max_pool2d = _v1_contrib_layers_stateless.max_pool2d
                     max_pool3d = _v1_contrib_layers_stateless.max_pool3d; maxout = _v1_contrib_layers_stateless.maxout
                     one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
-                    relu = _v1_contrib_layers_linear.relu; relu6 = _v1_contrib_layers_linear.relu6
+                    relu = _v1_contrib_layers_dense_and_conv.relu; relu6 = _v1_contrib_layers_dense_and_conv.relu6
                     repeat = _v1_contrib_layers_stateless.repeat
-                    separable_conv2d = _v1_contrib_layers_linear.separable_convolution2d
-                    separable_convolution2d = _v1_contrib_layers_linear.separable_convolution2d
+                    separable_conv2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
+                    separable_convolution2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
                     softmax = _v1_contrib_layers_stateless.softmax; stack = _v1_contrib_layers_stateless.stack
                     unit_norm = _v1_contrib_layers_stateless.unit_norm
                 class optimizers:
@@ -457,11 +467,11 @@ class contrib:
                     OPTIMIZER_SUMMARIES = _v1_contrib_learning.OPTIMIZER_SUMMARIES
                     optimize_loss = _v1_contrib_learning.optimize_loss
                 class regularizers:
-                    apply_regularization = _v1_contrib_layers_weights.apply_regularization
-                    l1_l2_regularizer = _v1_contrib_layers_weights.l1_l2_regularizer
-                    l1_regularizer = _v1_contrib_layers_weights.l1_regularizer
-                    l2_regularizer = _v1_contrib_layers_weights.l2_regularizer
-                    sum_regularizer = _v1_contrib_layers_weights.sum_regularizer
+                    apply_regularization = _v1_contrib_layers_regularizers.apply_regularization
+                    l1_l2_regularizer = _v1_contrib_layers_regularizers.l1_l2_regularizer
+                    l1_regularizer = _v1_contrib_layers_regularizers.l1_regularizer
+                    l2_regularizer = _v1_contrib_layers_regularizers.l2_regularizer
+                    sum_regularizer = _v1_contrib_layers_regularizers.sum_regularizer
                 class utils:
                     collect_named_outputs = _v1_contrib_layers_layer_scopes.collect_named_outputs
                     constant_value = _ops_control_flow_cond.smart_constant_value
@@ -619,25 +629,27 @@ class contrib:
         Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
         DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
         EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
-        FusedRNNCell = _v1_contrib_rnn_sequences.FusedRNNCell
-        FusedRNNCellAdaptor = _v1_contrib_rnn_sequences.FusedRNNCellAdaptor
+        FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
+        FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
         GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2
         GRUCell = _v1_rnn_cells.GRUCell; HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
         InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
-        LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell; LSTMBlockFusedCell = _v1_contrib_rnn_sequences.LSTMBlockFusedCell
-        LSTMCell = _v1_rnn_cells.LSTMCell; LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
+        LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
+        LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell; LSTMCell = _v1_rnn_cells.LSTMCell
+        LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
         LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell; LayerRNNCell = _v1_rnn_base.LayerRNNCell
         MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell; NASCell = _v1_contrib_rnn_cells.NASCell
         OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper; RNNCell = _v1_rnn_base.RNNCell
         ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
-        TimeReversedFusedRNN = _v1_contrib_rnn_sequences.TimeReversedFusedRNN
+        TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
         UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
-        best_effort_input_batch_size = _v1_rnn_dynamic.best_effort_input_batch_size
-        stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
-        stack_bidirectional_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_rnn
-        static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn; static_rnn = _v1_rnn_unrolled.static_rnn
-        static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
-        transpose_batch_time = _v1_rnn_dynamic.transpose_batch_time
+        best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
+        stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_dynamic_rnn
+        stack_bidirectional_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_rnn
+        static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn
+        static_rnn = _v1_rnn_static_rnn.static_rnn
+        static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
+        transpose_batch_time = _v1_rnn_dynamic_rnn.transpose_batch_time
         class python:
             class ops:
                 class core_rnn_cell:
@@ -650,29 +662,29 @@ class contrib:
                     ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
                     DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
-                    FusedRNNCell = _v1_contrib_rnn_sequences.FusedRNNCell
-                    FusedRNNCellAdaptor = _v1_contrib_rnn_sequences.FusedRNNCellAdaptor
+                    FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
+                    FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
-                    LSTMBlockFusedCell = _v1_contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
                     LSTMCell = _v1_rnn_cells.LSTMCell; LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
                     LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell
                     LayerRNNCell = _v1_rnn_base.LayerRNNCell; MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
-                    TimeReversedFusedRNN = _v1_contrib_rnn_sequences.TimeReversedFusedRNN
+                    TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell; _linear = _v1_contrib_rnn_cells.linear
-                    best_effort_input_batch_size = _v1_rnn_dynamic.best_effort_input_batch_size
-                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
-                    stack_bidirectional_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_rnn
-                    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn
-                    static_rnn = _v1_rnn_unrolled.static_rnn
-                    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
-                    transpose_batch_time = _v1_rnn_dynamic.transpose_batch_time
+                    best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn
+                    static_rnn = _v1_rnn_static_rnn.static_rnn
+                    static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
+                    transpose_batch_time = _v1_rnn_dynamic_rnn.transpose_batch_time
                 class lstm_ops:
                     AttentionCellWrapper = _v1_contrib_rnn_wrappers.AttentionCellWrapper
                     BasicLSTMCell = _v1_rnn_cells.BasicLSTMCell; BasicRNNCell = _v1_rnn_cells.BasicRNNCell
@@ -683,29 +695,29 @@ class contrib:
                     ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
                     DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
-                    FusedRNNCell = _v1_contrib_rnn_sequences.FusedRNNCell
-                    FusedRNNCellAdaptor = _v1_contrib_rnn_sequences.FusedRNNCellAdaptor
+                    FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
+                    FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
-                    LSTMBlockFusedCell = _v1_contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
                     LSTMCell = _v1_rnn_cells.LSTMCell; LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
                     LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell
                     LayerRNNCell = _v1_rnn_base.LayerRNNCell; MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
-                    TimeReversedFusedRNN = _v1_contrib_rnn_sequences.TimeReversedFusedRNN
+                    TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
-                    best_effort_input_batch_size = _v1_rnn_dynamic.best_effort_input_batch_size
-                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
-                    stack_bidirectional_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_rnn
-                    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn
-                    static_rnn = _v1_rnn_unrolled.static_rnn
-                    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
-                    transpose_batch_time = _v1_rnn_dynamic.transpose_batch_time
+                    best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn
+                    static_rnn = _v1_rnn_static_rnn.static_rnn
+                    static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
+                    transpose_batch_time = _v1_rnn_dynamic_rnn.transpose_batch_time
                 class rnn:
                     AttentionCellWrapper = _v1_contrib_rnn_wrappers.AttentionCellWrapper
                     BasicLSTMCell = _v1_rnn_cells.BasicLSTMCell; BasicRNNCell = _v1_rnn_cells.BasicRNNCell
@@ -716,29 +728,29 @@ class contrib:
                     ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
                     DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
-                    FusedRNNCell = _v1_contrib_rnn_sequences.FusedRNNCell
-                    FusedRNNCellAdaptor = _v1_contrib_rnn_sequences.FusedRNNCellAdaptor
+                    FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
+                    FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
-                    LSTMBlockFusedCell = _v1_contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
                     LSTMCell = _v1_rnn_cells.LSTMCell; LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
                     LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell
                     LayerRNNCell = _v1_rnn_base.LayerRNNCell; MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
-                    TimeReversedFusedRNN = _v1_contrib_rnn_sequences.TimeReversedFusedRNN
+                    TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
-                    best_effort_input_batch_size = _v1_rnn_dynamic.best_effort_input_batch_size
-                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
-                    stack_bidirectional_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_rnn
-                    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn
-                    static_rnn = _v1_rnn_unrolled.static_rnn
-                    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
-                    transpose_batch_time = _v1_rnn_dynamic.transpose_batch_time
+                    best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn
+                    static_rnn = _v1_rnn_static_rnn.static_rnn
+                    static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
+                    transpose_batch_time = _v1_rnn_dynamic_rnn.transpose_batch_time
                 class rnn_cell:
                     AttentionCellWrapper = _v1_contrib_rnn_wrappers.AttentionCellWrapper
                     BasicLSTMCell = _v1_rnn_cells.BasicLSTMCell; BasicRNNCell = _v1_rnn_cells.BasicRNNCell
@@ -749,29 +761,29 @@ class contrib:
                     ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
                     DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
-                    FusedRNNCell = _v1_contrib_rnn_sequences.FusedRNNCell
-                    FusedRNNCellAdaptor = _v1_contrib_rnn_sequences.FusedRNNCellAdaptor
+                    FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
+                    FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
-                    LSTMBlockFusedCell = _v1_contrib_rnn_sequences.LSTMBlockFusedCell
+                    LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
                     LSTMCell = _v1_rnn_cells.LSTMCell; LSTMStateTuple = _v1_rnn_base.LSTMStateTuple
                     LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell
                     LayerRNNCell = _v1_rnn_base.LayerRNNCell; MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
-                    TimeReversedFusedRNN = _v1_contrib_rnn_sequences.TimeReversedFusedRNN
+                    TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
-                    best_effort_input_batch_size = _v1_rnn_dynamic.best_effort_input_batch_size
-                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_dynamic_rnn
-                    stack_bidirectional_rnn = _v1_contrib_rnn_sequences.stack_bidirectional_rnn
-                    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn
-                    static_rnn = _v1_rnn_unrolled.static_rnn
-                    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
-                    transpose_batch_time = _v1_rnn_dynamic.transpose_batch_time
+                    best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
+                    stack_bidirectional_dynamic_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_dynamic_rnn
+                    stack_bidirectional_rnn = _v1_contrib_rnn_fused_cells.stack_bidirectional_rnn
+                    static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn
+                    static_rnn = _v1_rnn_static_rnn.static_rnn
+                    static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
+                    transpose_batch_time = _v1_rnn_dynamic_rnn.transpose_batch_time
     class seq2seq:
         AttentionMechanism = _v1_contrib_seq2seq_attention.AttentionMechanism
         AttentionWrapper = _v1_contrib_seq2seq_attention_wrapper.AttentionWrapper
@@ -850,7 +862,7 @@ class contrib:
         OPTIMIZER_SUMMARIES = _v1_contrib_learning.OPTIMIZER_SUMMARIES
         add_arg_scope = _v1_contrib_arg_scope.add_arg_scope
         add_model_variable = _v1_contrib_model_variables.add_model_variable
-        apply_regularization = _v1_contrib_layers_weights.apply_regularization
+        apply_regularization = _v1_contrib_layers_regularizers.apply_regularization
         arg_scope = _v1_contrib_arg_scope.arg_scope; arg_scope_func_key = _v1_contrib_arg_scope.arg_scope_func_key
         arg_scoped_arguments = _v1_contrib_arg_scope.arg_scoped_arguments
         assert_global_step = _variables_global_step.assert_global_step
@@ -859,22 +871,24 @@ class contrib:
         assign_from_values = _v1_contrib_model_variables.assign_from_values
         assign_from_values_fn = _v1_contrib_model_variables.assign_from_values_fn
         avg_pool2d = _v1_contrib_layers_stateless.avg_pool2d; avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d
-        batch_norm = _v1_contrib_layers_norms.batch_norm; bias_add = _v1_contrib_layers_linear.bias_add
-        conv1d = _v1_contrib_layers_linear.convolution1d; conv2d = _v1_contrib_layers_linear.convolution2d
-        conv2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-        conv3d = _v1_contrib_layers_linear.convolution3d
-        conv3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
-        convolution = _v1_contrib_layers_linear.convolution; convolution1d = _v1_contrib_layers_linear.convolution1d
-        convolution2d = _v1_contrib_layers_linear.convolution2d
-        convolution2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-        convolution3d = _v1_contrib_layers_linear.convolution3d
-        convolution3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
+        batch_norm = _v1_contrib_layers_normalization.batch_norm; bias_add = _v1_contrib_layers_dense_and_conv.bias_add
+        conv1d = _v1_contrib_layers_dense_and_conv.convolution1d
+        conv2d = _v1_contrib_layers_dense_and_conv.convolution2d
+        conv2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+        conv3d = _v1_contrib_layers_dense_and_conv.convolution3d
+        conv3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
+        convolution = _v1_contrib_layers_dense_and_conv.convolution
+        convolution1d = _v1_contrib_layers_dense_and_conv.convolution1d
+        convolution2d = _v1_contrib_layers_dense_and_conv.convolution2d
+        convolution2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+        convolution3d = _v1_contrib_layers_dense_and_conv.convolution3d
+        convolution3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
         create_global_step = _variables_global_step.create_global_step
         current_arg_scope = _v1_contrib_arg_scope.current_arg_scope
         dense_to_sparse = _v1_contrib_layers_stateless.dense_to_sparse; dropout = _v1_contrib_layers_stateless.dropout
-        elu = _v1_contrib_layers_linear.elu; embed_sequence = _v1_contrib_layers_linear.embed_sequence
+        elu = _v1_contrib_layers_dense_and_conv.elu; embed_sequence = _v1_contrib_layers_dense_and_conv.embed_sequence
         filter_variables = _v1_contrib_model_variables.filter_variables; flatten = _v1_contrib_layers_stateless.flatten
-        fully_connected = _v1_contrib_layers_linear.fully_connected
+        fully_connected = _v1_contrib_layers_dense_and_conv.fully_connected
         get_global_step = _variables_global_step.get_global_step
         get_local_variables = _v1_contrib_model_variables.get_local_variables
         get_model_variables = _v1_contrib_model_variables.get_model_variables
@@ -886,57 +900,63 @@ class contrib:
         get_variables_by_name = _v1_contrib_model_variables.get_variables_by_name
         get_variables_by_suffix = _v1_contrib_model_variables.get_variables_by_suffix
         get_variables_to_restore = _v1_contrib_model_variables.get_variables_to_restore
-        global_variable = _v1_contrib_model_variables.global_variable; group_norm = _v1_contrib_layers_norms.group_norm
-        has_arg_scope = _v1_contrib_arg_scope.has_arg_scope; instance_norm = _v1_contrib_layers_norms.instance_norm
-        l1_l2_regularizer = _v1_contrib_layers_weights.l1_l2_regularizer
-        l1_regularizer = _v1_contrib_layers_weights.l1_regularizer
-        l2_regularizer = _v1_contrib_layers_weights.l2_regularizer; layer_norm = _v1_contrib_layers_norms.layer_norm
-        linear = _v1_contrib_layers_linear.linear; local_variable = _v1_contrib_model_variables.local_variable
+        global_variable = _v1_contrib_model_variables.global_variable
+        group_norm = _v1_contrib_layers_normalization.group_norm; has_arg_scope = _v1_contrib_arg_scope.has_arg_scope
+        instance_norm = _v1_contrib_layers_normalization.instance_norm
+        l1_l2_regularizer = _v1_contrib_layers_regularizers.l1_l2_regularizer
+        l1_regularizer = _v1_contrib_layers_regularizers.l1_regularizer
+        l2_regularizer = _v1_contrib_layers_regularizers.l2_regularizer
+        layer_norm = _v1_contrib_layers_normalization.layer_norm; linear = _v1_contrib_layers_dense_and_conv.linear
+        local_variable = _v1_contrib_model_variables.local_variable
         max_pool2d = _v1_contrib_layers_stateless.max_pool2d; max_pool3d = _v1_contrib_layers_stateless.max_pool3d
         maxout = _v1_contrib_layers_stateless.maxout; model_variable = _v1_contrib_model_variables.model_variable
         one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
-        optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_linear.relu
-        relu6 = _v1_contrib_layers_linear.relu6; repeat = _v1_contrib_layers_stateless.repeat
-        separable_conv2d = _v1_contrib_layers_linear.separable_convolution2d
-        separable_convolution2d = _v1_contrib_layers_linear.separable_convolution2d
+        optimize_loss = _v1_contrib_learning.optimize_loss; relu = _v1_contrib_layers_dense_and_conv.relu
+        relu6 = _v1_contrib_layers_dense_and_conv.relu6; repeat = _v1_contrib_layers_stateless.repeat
+        separable_conv2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
+        separable_convolution2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
         softmax = _v1_contrib_layers_stateless.softmax; stack = _v1_contrib_layers_stateless.stack
-        sum_regularizer = _v1_contrib_layers_weights.sum_regularizer
+        sum_regularizer = _v1_contrib_layers_regularizers.sum_regularizer
         unit_norm = _v1_contrib_layers_stateless.unit_norm; variable = _v1_contrib_model_variables.variable
-        variance_scaling_initializer = _v1_contrib_layers_weights.variance_scaling_initializer
-        xavier_initializer = _v1_contrib_layers_weights.xavier_initializer
-        xavier_initializer_conv2d = _v1_contrib_layers_weights.xavier_initializer
+        variance_scaling_initializer = _v1_contrib_layers_initializers.variance_scaling_initializer
+        xavier_initializer = _v1_contrib_layers_initializers.xavier_initializer
+        xavier_initializer_conv2d = _v1_contrib_layers_initializers.xavier_initializer
         class evaluation:
             checkpoints_iterator = _saving_saver_checkpoint_reader.checkpoints_iterator
             evaluate_once = _v1_contrib_slim_loops.evaluate_once
             evaluation_loop = _v1_contrib_slim_loops.evaluation_loop
             wait_for_new_checkpoint = _saving_saver_checkpoint_reader.wait_for_new_checkpoint
         class initializers:
-            variance_scaling_initializer = _v1_contrib_layers_weights.variance_scaling_initializer
-            xavier_initializer = _v1_contrib_layers_weights.xavier_initializer
-            xavier_initializer_conv2d = _v1_contrib_layers_weights.xavier_initializer
+            variance_scaling_initializer = _v1_contrib_layers_initializers.variance_scaling_initializer
+            xavier_initializer = _v1_contrib_layers_initializers.xavier_initializer
+            xavier_initializer_conv2d = _v1_contrib_layers_initializers.xavier_initializer
         class layers:
             avg_pool2d = _v1_contrib_layers_stateless.avg_pool2d; avg_pool3d = _v1_contrib_layers_stateless.avg_pool3d
-            batch_norm = _v1_contrib_layers_norms.batch_norm; bias_add = _v1_contrib_layers_linear.bias_add
-            conv1d = _v1_contrib_layers_linear.convolution1d; conv2d = _v1_contrib_layers_linear.convolution2d
-            conv2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-            conv3d = _v1_contrib_layers_linear.convolution3d
-            conv3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
-            convolution = _v1_contrib_layers_linear.convolution
-            convolution1d = _v1_contrib_layers_linear.convolution1d
-            convolution2d = _v1_contrib_layers_linear.convolution2d
-            convolution2d_transpose = _v1_contrib_layers_linear.convolution2d_transpose
-            convolution3d = _v1_contrib_layers_linear.convolution3d
-            convolution3d_transpose = _v1_contrib_layers_linear.convolution3d_transpose
+            batch_norm = _v1_contrib_layers_normalization.batch_norm
+            bias_add = _v1_contrib_layers_dense_and_conv.bias_add
+            conv1d = _v1_contrib_layers_dense_and_conv.convolution1d
+            conv2d = _v1_contrib_layers_dense_and_conv.convolution2d
+            conv2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+            conv3d = _v1_contrib_layers_dense_and_conv.convolution3d
+            conv3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
+            convolution = _v1_contrib_layers_dense_and_conv.convolution
+            convolution1d = _v1_contrib_layers_dense_and_conv.convolution1d
+            convolution2d = _v1_contrib_layers_dense_and_conv.convolution2d
+            convolution2d_transpose = _v1_contrib_layers_dense_and_conv.convolution2d_transpose
+            convolution3d = _v1_contrib_layers_dense_and_conv.convolution3d
+            convolution3d_transpose = _v1_contrib_layers_dense_and_conv.convolution3d_transpose
             dense_to_sparse = _v1_contrib_layers_stateless.dense_to_sparse
-            dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_linear.elu
-            flatten = _v1_contrib_layers_stateless.flatten; fully_connected = _v1_contrib_layers_linear.fully_connected
-            layer_norm = _v1_contrib_layers_norms.layer_norm; linear = _v1_contrib_layers_linear.linear
+            dropout = _v1_contrib_layers_stateless.dropout; elu = _v1_contrib_layers_dense_and_conv.elu
+            flatten = _v1_contrib_layers_stateless.flatten
+            fully_connected = _v1_contrib_layers_dense_and_conv.fully_connected
+            layer_norm = _v1_contrib_layers_normalization.layer_norm; linear = _v1_contrib_layers_dense_and_conv.linear
             max_pool2d = _v1_contrib_layers_stateless.max_pool2d; max_pool3d = _v1_contrib_layers_stateless.max_pool3d
             maxout = _v1_contrib_layers_stateless.maxout
-            one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding; relu = _v1_contrib_layers_linear.relu
-            relu6 = _v1_contrib_layers_linear.relu6; repeat = _v1_contrib_layers_stateless.repeat
-            separable_conv2d = _v1_contrib_layers_linear.separable_convolution2d
-            separable_convolution2d = _v1_contrib_layers_linear.separable_convolution2d
+            one_hot_encoding = _v1_contrib_layers_stateless.one_hot_encoding
+            relu = _v1_contrib_layers_dense_and_conv.relu; relu6 = _v1_contrib_layers_dense_and_conv.relu6
+            repeat = _v1_contrib_layers_stateless.repeat
+            separable_conv2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
+            separable_convolution2d = _v1_contrib_layers_dense_and_conv.separable_convolution2d
             softmax = _v1_contrib_layers_stateless.softmax; stack = _v1_contrib_layers_stateless.stack
             unit_norm = _v1_contrib_layers_stateless.unit_norm
         class learning:
@@ -987,11 +1007,11 @@ class contrib:
                     multiply_gradients = _v1_contrib_learning.multiply_gradients; train = _v1_contrib_slim_loops.train
                     train_step = _v1_contrib_slim_loops.train_step
         class regularizers:
-            apply_regularization = _v1_contrib_layers_weights.apply_regularization
-            l1_l2_regularizer = _v1_contrib_layers_weights.l1_l2_regularizer
-            l1_regularizer = _v1_contrib_layers_weights.l1_regularizer
-            l2_regularizer = _v1_contrib_layers_weights.l2_regularizer
-            sum_regularizer = _v1_contrib_layers_weights.sum_regularizer
+            apply_regularization = _v1_contrib_layers_regularizers.apply_regularization
+            l1_l2_regularizer = _v1_contrib_layers_regularizers.l1_l2_regularizer
+            l1_regularizer = _v1_contrib_layers_regularizers.l1_regularizer
+            l2_regularizer = _v1_contrib_layers_regularizers.l2_regularizer
+            sum_regularizer = _v1_contrib_layers_regularizers.sum_regularizer
         class utils:
             collect_named_outputs = _v1_contrib_layers_layer_scopes.collect_named_outputs
             constant_value = _ops_control_flow_cond.smart_constant_value

@@ -200,12 +200,12 @@ import tfcompat._src.v1.layers.pooling as _v1_layers_pooling
 import tfcompat._src.v1.losses.collection as _v1_losses_collection
 import tfcompat._src.v1.losses.losses as _v1_losses_losses
 import tfcompat._src.v1.metrics.means as _v1_metrics_means
-import tfcompat._src.v1.metrics.outcomes as _v1_metrics_outcomes
-import tfcompat._src.v1.metrics.ranking as _v1_metrics_ranking
+import tfcompat._src.v1.metrics.precision_recall as _v1_metrics_precision_recall
+import tfcompat._src.v1.metrics.top_k as _v1_metrics_top_k
 import tfcompat._src.v1.rnn.base as _v1_rnn_base
 import tfcompat._src.v1.rnn.cells as _v1_rnn_cells
-import tfcompat._src.v1.rnn.dynamic as _v1_rnn_dynamic
-import tfcompat._src.v1.rnn.unrolled as _v1_rnn_unrolled
+import tfcompat._src.v1.rnn.dynamic_rnn as _v1_rnn_dynamic_rnn
+import tfcompat._src.v1.rnn.static_rnn as _v1_rnn_static_rnn
 import tfcompat._src.v1.rnn.wrappers as _v1_rnn_wrappers
 import tfcompat._src.v1.train.coordinator as _v1_train_coordinator
 import tfcompat._src.v1.train.device_setter as _v1_train_device_setter
@@ -1072,32 +1072,33 @@ class math:
         dawsn = _ops_math_special.dawsn; expint = _ops_math_special.expint; fresnel_cos = _ops_math_special.fresnel_cos
         fresnel_sin = _ops_math_special.fresnel_sin; spence = _ops_math_special.spence
 class metrics:
-    accuracy = _v1_metrics_means.accuracy; auc = _v1_metrics_outcomes.auc
-    average_precision_at_k = _v1_metrics_ranking.average_precision_at_k
-    false_negatives = _v1_metrics_outcomes.false_negatives
-    false_negatives_at_thresholds = _v1_metrics_outcomes.false_negatives_at_thresholds
-    false_positives = _v1_metrics_outcomes.false_positives
-    false_positives_at_thresholds = _v1_metrics_outcomes.false_positives_at_thresholds; mean = _v1_metrics_means.mean
-    mean_absolute_error = _v1_metrics_means.mean_absolute_error
+    accuracy = _v1_metrics_means.accuracy; auc = _v1_metrics_precision_recall.auc
+    average_precision_at_k = _v1_metrics_top_k.average_precision_at_k
+    false_negatives = _v1_metrics_precision_recall.false_negatives
+    false_negatives_at_thresholds = _v1_metrics_precision_recall.false_negatives_at_thresholds
+    false_positives = _v1_metrics_precision_recall.false_positives
+    false_positives_at_thresholds = _v1_metrics_precision_recall.false_positives_at_thresholds
+    mean = _v1_metrics_means.mean; mean_absolute_error = _v1_metrics_means.mean_absolute_error
     mean_cosine_distance = _v1_metrics_means.mean_cosine_distance; mean_iou = _v1_metrics_means.mean_iou
     mean_per_class_accuracy = _v1_metrics_means.mean_per_class_accuracy
     mean_relative_error = _v1_metrics_means.mean_relative_error
     mean_squared_error = _v1_metrics_means.mean_squared_error; mean_tensor = _v1_metrics_means.mean_tensor
-    percentage_below = _v1_metrics_means.percentage_below; precision = _v1_metrics_outcomes.precision
-    precision_at_k = _v1_metrics_ranking.precision_at_k
-    precision_at_thresholds = _v1_metrics_outcomes.precision_at_thresholds
-    precision_at_top_k = _v1_metrics_ranking.precision_at_top_k; recall = _v1_metrics_outcomes.recall
-    recall_at_k = _v1_metrics_ranking.recall_at_k; recall_at_thresholds = _v1_metrics_outcomes.recall_at_thresholds
-    recall_at_top_k = _v1_metrics_ranking.recall_at_top_k
+    percentage_below = _v1_metrics_means.percentage_below; precision = _v1_metrics_precision_recall.precision
+    precision_at_k = _v1_metrics_top_k.precision_at_k
+    precision_at_thresholds = _v1_metrics_precision_recall.precision_at_thresholds
+    precision_at_top_k = _v1_metrics_top_k.precision_at_top_k; recall = _v1_metrics_precision_recall.recall
+    recall_at_k = _v1_metrics_top_k.recall_at_k
+    recall_at_thresholds = _v1_metrics_precision_recall.recall_at_thresholds
+    recall_at_top_k = _v1_metrics_top_k.recall_at_top_k
     root_mean_squared_error = _v1_metrics_means.root_mean_squared_error
-    sensitivity_at_specificity = _v1_metrics_outcomes.sensitivity_at_specificity
-    sparse_average_precision_at_k = _v1_metrics_ranking.average_precision_at_k
-    sparse_precision_at_k = _v1_metrics_ranking.precision_at_k
-    specificity_at_sensitivity = _v1_metrics_outcomes.specificity_at_sensitivity
-    true_negatives = _v1_metrics_outcomes.true_negatives
-    true_negatives_at_thresholds = _v1_metrics_outcomes.true_negatives_at_thresholds
-    true_positives = _v1_metrics_outcomes.true_positives
-    true_positives_at_thresholds = _v1_metrics_outcomes.true_positives_at_thresholds
+    sensitivity_at_specificity = _v1_metrics_precision_recall.sensitivity_at_specificity
+    sparse_average_precision_at_k = _v1_metrics_top_k.average_precision_at_k
+    sparse_precision_at_k = _v1_metrics_top_k.precision_at_k
+    specificity_at_sensitivity = _v1_metrics_precision_recall.specificity_at_sensitivity
+    true_negatives = _v1_metrics_precision_recall.true_negatives
+    true_negatives_at_thresholds = _v1_metrics_precision_recall.true_negatives_at_thresholds
+    true_positives = _v1_metrics_precision_recall.true_positives
+    true_positives_at_thresholds = _v1_metrics_precision_recall.true_positives_at_thresholds
 class nest:
     assert_same_structure = _types_nest.assert_same_structure; flatten = _types_nest.flatten
     is_nested = _types_nest.is_nested; map_structure = _types_nest.map_structure
@@ -1111,7 +1112,7 @@ class nn:
     avg_pool3d = _ops_nn_pooling.avg_pool3d; avg_pool_v2 = _ops_nn_pooling.avg_pool
     batch_norm_with_global_normalization = _ops_nn_normalization.batch_norm_with_global_normalization_v1
     batch_normalization = _ops_nn_normalization.batch_normalization; bias_add = _ops_nn_activations.bias_add
-    bidirectional_dynamic_rnn = _v1_rnn_dynamic.bidirectional_dynamic_rnn
+    bidirectional_dynamic_rnn = _v1_rnn_dynamic_rnn.bidirectional_dynamic_rnn
     collapse_repeated = _ops_nn_ctc.collapse_repeated
     compute_accidental_hits = _ops_nn_candidate_sampling.compute_accidental_hits
     compute_average_loss = _distribute_losses.compute_average_loss; conv1d = _ops_nn_convolution_v1.conv1d
@@ -1135,7 +1136,7 @@ class nn:
     depthwise_conv2d_native_backprop_filter = _ops_nn_convolution.depthwise_conv2d_backprop_filter
     depthwise_conv2d_native_backprop_input = _ops_nn_convolution.depthwise_conv2d_backprop_input
     dilation2d = _ops_nn_pooling.dilation2d_v1; dropout = _ops_nn_dropout.dropout_v1
-    dynamic_rnn = _v1_rnn_dynamic.dynamic_rnn; elu = _ops_nn_activations.elu
+    dynamic_rnn = _v1_rnn_dynamic_rnn.dynamic_rnn; elu = _ops_nn_activations.elu
     embedding_lookup = _ops_nn_embedding.embedding_lookup_v1
     embedding_lookup_sparse = _ops_nn_embedding.embedding_lookup_sparse_v1; erosion2d = _ops_nn_pooling.erosion2d_v1
     fixed_unigram_candidate_sampler = _ops_nn_candidate_sampling.fixed_unigram_candidate_sampler
@@ -1153,7 +1154,7 @@ class nn:
     max_pool3d = _ops_nn_pooling.max_pool3d; max_pool_v2 = _ops_nn_pooling.max_pool
     max_pool_with_argmax = _ops_nn_pooling.max_pool_with_argmax_v1; moments = _ops_nn_normalization.moments_v1
     nce_loss = _ops_nn_candidate_sampling.nce_loss_v1; normalize_moments = _ops_nn_normalization.normalize_moments
-    pool = _ops_nn_pooling.pool_v1; raw_rnn = _v1_rnn_dynamic.raw_rnn; relu = _ops_nn_activations.relu
+    pool = _ops_nn_pooling.pool_v1; raw_rnn = _v1_rnn_dynamic_rnn.raw_rnn; relu = _ops_nn_activations.relu
     relu6 = _ops_nn_activations.relu6; relu_layer = _ops_nn_activations.relu_layer
     safe_embedding_lookup_sparse = _ops_nn_embedding.safe_embedding_lookup_sparse_v1
     sampled_softmax_loss = _ops_nn_candidate_sampling.sampled_softmax_loss_v1
@@ -1167,8 +1168,8 @@ class nn:
     space_to_batch = _ops_array_space_to_batch.space_to_batch_v1
     space_to_depth = _ops_array_space_to_batch.space_to_depth_v1
     sparse_softmax_cross_entropy_with_logits = _ops_nn_cross_entropy.sparse_softmax_cross_entropy_with_logits_v1
-    static_bidirectional_rnn = _v1_rnn_unrolled.static_bidirectional_rnn; static_rnn = _v1_rnn_unrolled.static_rnn
-    static_state_saving_rnn = _v1_rnn_unrolled.static_state_saving_rnn
+    static_bidirectional_rnn = _v1_rnn_static_rnn.static_bidirectional_rnn; static_rnn = _v1_rnn_static_rnn.static_rnn
+    static_state_saving_rnn = _v1_rnn_static_rnn.static_state_saving_rnn
     sufficient_statistics = _ops_nn_normalization.sufficient_statistics_v1; swish = _ops_nn_activations.swish
     tanh = _ops_math_arithmetic.tanh; top_k = _ops_array_sorting.top_k
     uniform_candidate_sampler = _ops_nn_candidate_sampling.uniform_candidate_sampler

@@ -17,7 +17,7 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import argmax, reduce_logsumexp, reduce_max, reduce_sum
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
-from tfcompat._src.v1.rnn.dynamic import reversed_in_time, scan_cell, transpose_batch_time
+from tfcompat._src.v1.rnn.dynamic_rnn import reversed_in_time, scan_cell, transpose_batch_time
 from tfcompat._src.variables.scope import get_variable
 
 

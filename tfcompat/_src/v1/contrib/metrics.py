@@ -18,8 +18,15 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_max, reduce_sum
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics import means, outcomes, ranking
-from tfcompat._src.v1.metrics.totals import Metric, aligned, metric_scope, metric_variable, report, weights_for
+from tfcompat._src.v1.metrics import means, precision_recall, top_k
+from tfcompat._src.v1.metrics.metric_variables import (
+    Metric,
+    aligned,
+    metric_scope,
+    metric_variable,
+    report,
+    weights_for,
+)
 from tfcompat._src.variables.arguments import CollectionKeys
 from tfcompat._src.variables.assignment import assign_add
 
@@ -37,18 +44,21 @@ def _predictions_first(metric: Callable[..., Metric]) -> Callable[..., Metric]:
     return swapped
 
 
-streaming_accuracy, streaming_auc = _predictions_first(means.accuracy), _predictions_first(outcomes.auc)
-streaming_precision, streaming_recall = _predictions_first(outcomes.precision), _predictions_first(outcomes.recall)
+streaming_accuracy, streaming_auc = _predictions_first(means.accuracy), _predictions_first(precision_recall.auc)
+streaming_precision, streaming_recall = (
+    _predictions_first(precision_recall.precision),
+    _predictions_first(precision_recall.recall),
+)
 streaming_mean_absolute_error = _predictions_first(means.mean_absolute_error)
 streaming_mean_squared_error = _predictions_first(means.mean_squared_error)
 streaming_root_mean_squared_error = _predictions_first(means.root_mean_squared_error)
 streaming_mean_iou = _predictions_first(means.mean_iou)
-streaming_true_positives = _predictions_first(outcomes.true_positives)
-streaming_true_negatives = _predictions_first(outcomes.true_negatives)
-streaming_false_positives = _predictions_first(outcomes.false_positives)
-streaming_false_negatives = _predictions_first(outcomes.false_negatives)
-streaming_sparse_recall_at_k = _predictions_first(ranking.recall_at_k)
-streaming_sparse_precision_at_k = _predictions_first(ranking.precision_at_k)
+streaming_true_positives = _predictions_first(precision_recall.true_positives)
+streaming_true_negatives = _predictions_first(precision_recall.true_negatives)
+streaming_false_positives = _predictions_first(precision_recall.false_positives)
+streaming_false_negatives = _predictions_first(precision_recall.false_negatives)
+streaming_sparse_recall_at_k = _predictions_first(top_k.recall_at_k)
+streaming_sparse_precision_at_k = _predictions_first(top_k.precision_at_k)
 
 
 def streaming_recall_at_k(
@@ -95,8 +105,8 @@ def f1_score(
         return reduce_max(2.0 * precision * recall / (precision + recall + 1e-7))
 
     with metric_scope(name, "f1", labels, predictions, weights):
-        totals = outcomes.counts_at(
-            ["tp", "fp", "fn"], labels, predictions, outcomes.even_thresholds(num_thresholds), weights
+        totals = precision_recall.counts_at(
+            ["tp", "fp", "fn"], labels, predictions, precision_recall.even_thresholds(num_thresholds), weights
         )
         return report(best, totals, metrics_collections, updates_collections)
 

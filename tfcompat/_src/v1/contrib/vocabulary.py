@@ -136,7 +136,7 @@ class VocabularyProcessor:
         return processor
 
 
-_OURS = {
+_OURS: dict[tuple[str, str], Callable[..., object]] = {
     (f"{_PACKAGE}.text", "VocabularyProcessor"): VocabularyProcessor,
     (f"{_PACKAGE}.text", "tokenizer"): tokenizer,
     (f"{_PACKAGE}.categorical_vocabulary", "CategoricalVocabulary"): CategoricalVocabulary,

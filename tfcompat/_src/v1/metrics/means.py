@@ -13,7 +13,7 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_mean, reduce_sum
 from tfcompat._src.ops.nn.confusion_matrix import confusion_matrix
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics.totals import (
+from tfcompat._src.v1.metrics.metric_variables import (
     Metric,
     Total,
     aligned,

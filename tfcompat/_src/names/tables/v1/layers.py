@@ -53,24 +53,24 @@ export(
     to=_METRICS,
 )
 export(
-    "v1.metrics.outcomes",
+    "v1.metrics.precision_recall",
     "auc false_negatives false_negatives_at_thresholds false_positives false_positives_at_thresholds precision "
     "precision_at_thresholds recall recall_at_thresholds sensitivity_at_specificity specificity_at_sensitivity "
     "true_negatives true_negatives_at_thresholds true_positives true_positives_at_thresholds",
     to=_METRICS,
 )
 export(
-    "v1.metrics.ranking",
+    "v1.metrics.top_k",
     "average_precision_at_k precision_at_k precision_at_top_k recall_at_k recall_at_top_k "
     "sparse_average_precision_at_k=average_precision_at_k sparse_precision_at_k=precision_at_k",
     to=_METRICS,
 )
 export(
-    "v1.metrics.totals",
+    "v1.metrics.metric_variables",
     "metric_variable _remove_squeezable_dimensions=aligned _aggregate_variable=aggregate_variable "
     "_safe_scalar_div=safe_scalar_div",
     to=_INTERNAL,
 )
 export("v1.metrics.means", "_streaming_confusion_matrix=streaming_confusion_matrix", to=_INTERNAL)
-export("v1.metrics.outcomes", "_confusion_matrix_at_thresholds=confusion_matrix_at_thresholds", to=_INTERNAL)
-export("v1.metrics.ranking", "_streaming_sparse_average_precision_at_top_k=average_precision_at_top_k", to=_INTERNAL)
+export("v1.metrics.precision_recall", "_confusion_matrix_at_thresholds=confusion_matrix_at_thresholds", to=_INTERNAL)
+export("v1.metrics.top_k", "_streaming_sparse_average_precision_at_top_k=average_precision_at_top_k", to=_INTERNAL)

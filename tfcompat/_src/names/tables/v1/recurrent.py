@@ -11,10 +11,10 @@ export("v1.rnn.base", "LayerRNNCell", to=f"{_IMPL} {_RNN}")
 export("v1.rnn.base", "assert_like_rnncell _concat=joined_shape _zero_state_tensors=zero_tensors", to=_IMPL)
 export("v1.rnn.cells", "BasicLSTMCell BasicRNNCell GRUCell LSTMCell", to=_CELLS)
 export("v1.rnn.wrappers", "DeviceWrapper DropoutWrapper MultiRNNCell ResidualWrapper", to=_CELLS)
-export("v1.rnn.dynamic", "bidirectional_dynamic_rnn dynamic_rnn raw_rnn", to=_LOOPS)
-export("v1.rnn.dynamic", "best_effort_input_batch_size transpose_batch_time", to=_RNN)
-export("v1.rnn.dynamic", "_transpose_batch_time=transpose_batch_time", to="python.ops.rnn")
-export("v1.rnn.unrolled", "static_bidirectional_rnn static_rnn static_state_saving_rnn", to=f"{_LOOPS} {_RNN}")
+export("v1.rnn.dynamic_rnn", "bidirectional_dynamic_rnn dynamic_rnn raw_rnn", to=_LOOPS)
+export("v1.rnn.dynamic_rnn", "best_effort_input_batch_size transpose_batch_time", to=_RNN)
+export("v1.rnn.dynamic_rnn", "_transpose_batch_time=transpose_batch_time", to="python.ops.rnn")
+export("v1.rnn.static_rnn", "static_bidirectional_rnn static_rnn static_state_saving_rnn", to=f"{_LOOPS} {_RNN}")
 export("v1.rnn.cells", "LSTMBlockCell", to=_RNN)
 export(
     "v1.contrib.rnn.cells",
@@ -31,7 +31,7 @@ export(
     to=_RNN,
 )
 export(
-    "v1.contrib.rnn.sequences",
+    "v1.contrib.rnn.fused_cells",
     "FusedRNNCell FusedRNNCellAdaptor LSTMBlockFusedCell TimeReversedFusedRNN "
     "stack_bidirectional_dynamic_rnn stack_bidirectional_rnn",
     to=_RNN,

@@ -39,27 +39,27 @@ export("graph.scopes", "get_name_scope=get_current_name_scope prepend_name_scope
 export("ops.debugging.asserts", "assert_same_float_dtype assert_scalar", to=_FRAMEWORK)
 
 export(
-    "v1.contrib.layers.weights",
+    "v1.contrib.layers.initializers",
     "variance_scaling_initializer xavier_initializer xavier_initializer_conv2d=xavier_initializer",
     to=f"{_LAYERS} {_INNER}.initializers {_SLIM}.initializers",
 )
 export(
-    "v1.contrib.layers.weights",
+    "v1.contrib.layers.regularizers",
     "apply_regularization l1_l2_regularizer l1_regularizer l2_regularizer sum_regularizer",
     to=f"{_LAYERS} {_INNER}.regularizers {_SLIM}.regularizers",
 )
 _ALL = f"{_LAYERS} {_INNER}.layers {_SLIM}.layers"
 export(
-    "v1.contrib.layers.linear",
+    "v1.contrib.layers.dense_and_conv",
     "bias_add convolution convolution1d convolution2d convolution3d convolution2d_transpose convolution3d_transpose "
     "conv1d=convolution1d conv2d=convolution2d conv3d=convolution3d conv2d_transpose=convolution2d_transpose "
     "conv3d_transpose=convolution3d_transpose separable_convolution2d separable_conv2d=separable_convolution2d "
     "elu fully_connected linear relu relu6",
     to=_ALL,
 )
-export("v1.contrib.layers.linear", "embed_sequence", to=f"{_LAYERS} {_INNER}.layers")
-export("v1.contrib.layers.norms", "batch_norm layer_norm", to=_ALL)
-export("v1.contrib.layers.norms", "group_norm instance_norm", to=f"{_LAYERS} {_INNER}.layers")
+export("v1.contrib.layers.dense_and_conv", "embed_sequence", to=f"{_LAYERS} {_INNER}.layers")
+export("v1.contrib.layers.normalization", "batch_norm layer_norm", to=_ALL)
+export("v1.contrib.layers.normalization", "group_norm instance_norm", to=f"{_LAYERS} {_INNER}.layers")
 export(
     "v1.contrib.layers.stateless",
     "avg_pool2d avg_pool3d dense_to_sparse dropout flatten max_pool2d max_pool3d maxout one_hot_encoding repeat "

@@ -27,7 +27,7 @@ from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.contrib.seq2seq.helpers import Helper
 from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.rnn.base import Cell, CellSize, State, assert_like_rnncell
-from tfcompat._src.v1.rnn.dynamic import as_loop_state, rows_or, shaped_like, transpose_batch_time
+from tfcompat._src.v1.rnn.dynamic_rnn import as_loop_state, rows_or, shaped_like, transpose_batch_time
 from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 

@@ -22,7 +22,7 @@ from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.v1.rnn.base import State
-from tfcompat._src.v1.rnn.dynamic import rows_of, transpose_batch_time
+from tfcompat._src.v1.rnn.dynamic_rnn import rows_of, transpose_batch_time
 
 Embedding: TypeAlias = TensorLike | Callable[[Tensor], Tensor]  # a table, or a function of ids
 

@@ -27,7 +27,7 @@ from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.v1.contrib.rnn.cells import linear
 from tfcompat._src.v1.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper
 from tfcompat._src.v1.rnn.base import Cell, State
-from tfcompat._src.v1.rnn.unrolled import static_rnn
+from tfcompat._src.v1.rnn.static_rnn import static_rnn
 from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import get_variable, get_variable_scope, variable_scope
 

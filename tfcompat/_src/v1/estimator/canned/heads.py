@@ -18,7 +18,7 @@ from tfcompat._src.v1.estimator import export
 from tfcompat._src.v1.estimator.spec import EstimatorSpec, ModeKeys
 from tfcompat._src.v1.feature_column.dense import numeric_column
 from tfcompat._src.v1.losses.losses import compute_weighted_loss
-from tfcompat._src.v1.metrics import means, outcomes
+from tfcompat._src.v1.metrics import means, precision_recall
 
 
 class Head:
@@ -126,11 +126,11 @@ class ClassificationHead(Head):
             return metrics
         share, chance = means.mean(targets, weights), predictions["logistic"]
         return metrics | {
-            "precision": outcomes.precision(targets, chosen, weights),
-            "recall": outcomes.recall(targets, chosen, weights),
+            "precision": precision_recall.precision(targets, chosen, weights),
+            "recall": precision_recall.recall(targets, chosen, weights),
             "label/mean": share,
             "prediction/mean": means.mean(chance, weights),
             "accuracy_baseline": tuple(arithmetic.maximum(part, 1 - part) for part in share),
-            "auc": outcomes.auc(targets, chance, weights),
-            "auc_precision_recall": outcomes.auc(targets, chance, weights, curve="PR"),
+            "auc": precision_recall.auc(targets, chance, weights),
+            "auc_precision_recall": precision_recall.auc(targets, chance, weights, curve="PR"),
         }

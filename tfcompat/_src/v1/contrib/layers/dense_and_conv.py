@@ -15,6 +15,7 @@ from tfcompat._src.ops.nn.convolution import depthwise_conv2d
 from tfcompat._src.ops.nn.embedding import embedding_lookup_v1
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.contrib.arg_scope import add_arg_scope
+from tfcompat._src.v1.contrib.layers.initializers import xavier_initializer
 from tfcompat._src.v1.contrib.layers.layer_scopes import (
     VariablesCollections,
     channel_order,
@@ -23,7 +24,6 @@ from tfcompat._src.v1.contrib.layers.layer_scopes import (
     parameter,
     two_element_tuple,
 )
-from tfcompat._src.v1.contrib.layers.weights import xavier_initializer
 from tfcompat._src.v1.layers import convolutional
 from tfcompat._src.v1.layers.arguments import Activation, Ints, with_rank
 from tfcompat._src.v1.layers.base import Layer

@@ -21,7 +21,7 @@ from tfcompat._src.ops.math.arithmetic import divide_no_nan
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import cumsum, reduce_any, reduce_sum
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.metrics.totals import Metric, Total, report, total, weights_for
+from tfcompat._src.v1.metrics.metric_variables import Metric, Total, report, total, weights_for
 from tfcompat._src.variables.arguments import CollectionKeys
 
 Labels: TypeAlias = TensorLike | SparseTensor | SparseTensorValue

@@ -13,9 +13,16 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.input_spec import InputSpec
-from tfcompat._src.v1.rnn import dynamic, unrolled
 from tfcompat._src.v1.rnn.base import Cell, LSTMStateTuple, State
 from tfcompat._src.v1.rnn.cells import LSTMBlockCell
+from tfcompat._src.v1.rnn.dynamic_rnn import (
+    bidirectional_dynamic_rnn,
+    dynamic_rnn,
+    first_state,
+    reversed_in_time,
+    scan_cell,
+)
+from tfcompat._src.v1.rnn.static_rnn import static_bidirectional_rnn, static_rnn
 from tfcompat._src.variables.arguments import Reuse, ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 from tfcompat._src.variables.scope_state import VariableScope
@@ -46,7 +53,7 @@ class FusedRNNCellAdaptor(FusedRNNCell):
     ) -> tuple[Steps, State]:
         listed = isinstance(inputs, list)
         if self._use_dynamic_rnn:
-            outputs, state = dynamic.dynamic_rnn(
+            outputs, state = dynamic_rnn(
                 self._cell,
                 stack(inputs) if listed else inputs,
                 sequence_length,
@@ -57,7 +64,7 @@ class FusedRNNCellAdaptor(FusedRNNCell):
             )
             return unstack(outputs) if listed else outputs, state
         steps = inputs if isinstance(inputs, list) else unstack(inputs)
-        outputs, state = unrolled.static_rnn(self._cell, steps, initial_state, dtype, sequence_length, scope)
+        outputs, state = static_rnn(self._cell, steps, initial_state, dtype, sequence_length, scope)
         return outputs if listed else stack(outputs), state
 
 
@@ -78,7 +85,7 @@ class TimeReversedFusedRNN(FusedRNNCell):
         def flip(values: Steps) -> Steps:
             if isinstance(values, list):
                 return unstack(flip(stack(values)))
-            return dynamic.reversed_in_time(values, sequence_length)
+            return reversed_in_time(values, sequence_length)
 
         outputs, state = self._cell(
             flip(inputs), initial_state=initial_state, dtype=dtype, sequence_length=sequence_length, scope=scope
@@ -118,9 +125,9 @@ class LSTMBlockFusedCell(LSTMBlockCell):
     ) -> tuple[Tensor, State]:
         if initial_state is not None and len(initial_state) != 2:
             raise ValueError("Expecting initial_state to be a tuple with length 2 or None")
-        state = LSTMStateTuple(*dynamic.first_state(self, initial_state, sizes_of(inputs)[1], dtype))
+        state = LSTMStateTuple(*first_state(self, initial_state, sizes_of(inputs)[1], dtype))
         lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
-        return dynamic.scan_cell(self._step, self._num_units, inputs, state, lengths)
+        return scan_cell(self._step, self._num_units, inputs, state, lengths)
 
 
 def _stacked(
@@ -157,9 +164,7 @@ def stack_bidirectional_rnn(
     """Layers of `static_bidirectional_rnn`: the last outputs, and each direction's states."""
 
     def run(fw: Cell, bw: Cell, x: list[Tensor], inner: VariableScope, **starts: Any) -> tuple[Any, ...]:
-        return unrolled.static_bidirectional_rnn(
-            fw, bw, x, dtype=dtype, sequence_length=sequence_length, scope=inner, **starts
-        )
+        return static_bidirectional_rnn(fw, bw, x, dtype=dtype, sequence_length=sequence_length, scope=inner, **starts)
 
     return _stacked(run, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope)
 
@@ -180,7 +185,7 @@ def stack_bidirectional_dynamic_rnn(
     """Layers of `bidirectional_dynamic_rnn`: the last outputs, and each direction's states."""
 
     def run(fw: Cell, bw: Cell, x: Tensor, _: VariableScope, **starts: Any) -> tuple[Any, ...]:
-        outputs, states = dynamic.bidirectional_dynamic_rnn(
+        outputs, states = bidirectional_dynamic_rnn(
             fw, bw, x, sequence_length, dtype=dtype, time_major=time_major, **starts
         )
         return concat(list(outputs), 2), *states

@@ -20,7 +20,7 @@ from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell
-from tfcompat._src.v1.rnn.dynamic import first_state, reversed_in_time, rows_or
+from tfcompat._src.v1.rnn.dynamic_rnn import first_state, reversed_in_time, rows_or
 from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
 
