@@ -161,12 +161,12 @@ import tfcompat._src.saving.checkpoint.sharding as _saving_checkpoint_sharding
 import tfcompat._src.saving.checkpoint.status as _saving_checkpoint_status
 import tfcompat._src.saving.graphs.graph_import as _saving_graphs_graph_import
 import tfcompat._src.saving.graphs.proto_files as _saving_graphs_proto_files
-import tfcompat._src.saving.saved_model.constants as _saving_saved_model_constants
 import tfcompat._src.saving.saved_model.fingerprints as _saving_saved_model_fingerprints
 import tfcompat._src.saving.saved_model.load as _saving_saved_model_load
-import tfcompat._src.saving.saved_model.loader as _saving_saved_model_loader
 import tfcompat._src.saving.saved_model.options as _saving_saved_model_options
 import tfcompat._src.saving.saved_model.save as _saving_saved_model_save
+import tfcompat._src.saving.saved_model_constants as _saving_saved_model_constants
+import tfcompat._src.saving.saved_model_paths as _saving_saved_model_paths
 import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_reader
 import tfcompat._src.saving.saver.checkpoint_state as _saving_saver_checkpoint_state
 import tfcompat._src.summary.recording as _summary_recording
@@ -946,7 +946,7 @@ class saved_model:
     TPU = _saving_saved_model_constants.TPU; TRAINING = _saving_saved_model_constants.TRAINING
     VARIABLES_DIRECTORY = _saving_saved_model_constants.VARIABLES_DIRECTORY
     VARIABLES_FILENAME = _saving_saved_model_constants.VARIABLES_FILENAME
-    contains_saved_model = _saving_saved_model_loader.contains_saved_model; load = _saving_saved_model_load.load
+    contains_saved_model = _saving_saved_model_paths.contains_saved_model; load = _saving_saved_model_load.load
     save = _saving_saved_model_save.save
     class experimental:
         Fingerprint = _saving_saved_model_fingerprints.Fingerprint

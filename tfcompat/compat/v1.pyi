@@ -138,6 +138,7 @@ import tfcompat._src.ops.sparse.layout as _ops_sparse_layout
 import tfcompat._src.ops.sparse.sets as _ops_sparse_sets
 import tfcompat._src.ops.strings.strings as _ops_strings_strings
 import tfcompat._src.protos.messages as _protos_messages
+import tfcompat._src.queues.queue_runner as _queues_queue_runner
 import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.queues.readers as _queues_readers
 import tfcompat._src.runtime.devices.config as _runtime_devices_config
@@ -154,15 +155,17 @@ import tfcompat._src.saving.graphs.graph_import as _saving_graphs_graph_import
 import tfcompat._src.saving.graphs.graph_util as _saving_graphs_graph_util
 import tfcompat._src.saving.graphs.proto_files as _saving_graphs_proto_files
 import tfcompat._src.saving.saved_model.builder as _saving_saved_model_builder
-import tfcompat._src.saving.saved_model.constants as _saving_saved_model_constants
 import tfcompat._src.saving.saved_model.load as _saving_saved_model_load
 import tfcompat._src.saving.saved_model.loader as _saving_saved_model_loader
 import tfcompat._src.saving.saved_model.options as _saving_saved_model_options
 import tfcompat._src.saving.saved_model.save as _saving_saved_model_save
 import tfcompat._src.saving.saved_model.signature_defs as _saving_saved_model_signature_defs
+import tfcompat._src.saving.saved_model_constants as _saving_saved_model_constants
+import tfcompat._src.saving.saved_model_paths as _saving_saved_model_paths
 import tfcompat._src.saving.saver.checkpoint_initializers as _saving_saver_checkpoint_initializers
 import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_reader
 import tfcompat._src.saving.saver.checkpoint_state as _saving_saver_checkpoint_state
+import tfcompat._src.saving.saver.meta_graph_import as _saving_saver_meta_graph_import
 import tfcompat._src.saving.saver.saver as _saving_saver_saver
 import tfcompat._src.summary.file_writer as _summary_file_writer
 import tfcompat._src.summary.legacy as _summary_legacy
@@ -220,7 +223,6 @@ import tfcompat._src.v1.train.optimizers.adagrad as _v1_train_optimizers_adagrad
 import tfcompat._src.v1.train.optimizers.adaptive as _v1_train_optimizers_adaptive
 import tfcompat._src.v1.train.optimizers.base as _v1_train_optimizers_base
 import tfcompat._src.v1.train.optimizers.descent as _v1_train_optimizers_descent
-import tfcompat._src.v1.train.queue_runner as _v1_train_queue_runner
 import tfcompat._src.v1.train.schedules as _v1_train_schedules
 import tfcompat._src.v1.train.sessions.manager as _v1_train_sessions_manager
 import tfcompat._src.v1.train.sessions.monitored as _v1_train_sessions_monitored
@@ -1277,11 +1279,11 @@ class saved_model:
     build_signature_def = _saving_saved_model_signature_defs.build_signature_def
     build_tensor_info = _saving_saved_model_signature_defs.build_tensor_info
     classification_signature_def = _saving_saved_model_signature_defs.classification_signature_def
-    contains_saved_model = _saving_saved_model_loader.contains_saved_model
+    contains_saved_model = _saving_saved_model_paths.contains_saved_model
     get_tensor_from_tensor_info = _saving_saved_model_signature_defs.get_tensor_from_tensor_info
     is_valid_signature = _saving_saved_model_signature_defs.is_valid_signature; load = _saving_saved_model_loader.load
     load_v2 = _saving_saved_model_load.load; main_op_with_restore = _saving_saved_model_builder.main_op_with_restore
-    maybe_saved_model_directory = _saving_saved_model_loader.contains_saved_model
+    maybe_saved_model_directory = _saving_saved_model_paths.contains_saved_model
     predict_signature_def = _saving_saved_model_signature_defs.predict_signature_def
     regression_signature_def = _saving_saved_model_signature_defs.regression_signature_def
     save = _saving_saved_model_save.save; simple_save = _saving_saved_model_builder.simple_save
@@ -1304,7 +1306,7 @@ class saved_model:
         VariablePolicy = _saving_saved_model_options.VariablePolicy; save = _saving_saved_model_save.save
     class loader:
         load = _saving_saved_model_loader.load
-        maybe_saved_model_directory = _saving_saved_model_loader.contains_saved_model
+        maybe_saved_model_directory = _saving_saved_model_paths.contains_saved_model
     class main_op:
         main_op = _saving_saved_model_builder.main_op
         main_op_with_restore = _saving_saved_model_builder.main_op_with_restore
@@ -1453,7 +1455,7 @@ class train:
     Optimizer = _v1_train_optimizers_base.Optimizer; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
     ProximalAdagradOptimizer = _v1_train_optimizers_adagrad.ProximalAdagradOptimizer
     ProximalGradientDescentOptimizer = _v1_train_optimizers_descent.ProximalGradientDescentOptimizer
-    QueueRunner = _v1_train_queue_runner.QueueRunner; RMSPropOptimizer = _v1_train_optimizers_adaptive.RMSPropOptimizer
+    QueueRunner = _queues_queue_runner.QueueRunner; RMSPropOptimizer = _v1_train_optimizers_adaptive.RMSPropOptimizer
     Saver = _saving_saver_saver.Saver; SaverDef = _protos_messages.SaverDef
     Scaffold = _v1_train_sessions_scaffold.Scaffold; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
     SequenceExample = _protos_messages.SequenceExample; Server = _runtime_session_server.Server
@@ -1467,7 +1469,7 @@ class train:
     SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook
     Supervisor = _v1_train_sessions_supervisor.Supervisor
     WorkerSessionCreator = _v1_train_sessions_monitored.WorkerSessionCreator
-    add_queue_runner = _v1_train_queue_runner.add_queue_runner
+    add_queue_runner = _queues_queue_runner.add_queue_runner
     assert_global_step = _variables_global_step.assert_global_step
     basic_train_loop = _v1_train_sessions_supervisor.basic_train_loop; batch = _v1_train_input_batches.batch
     batch_join = _v1_train_input_batches.batch_join
@@ -1482,7 +1484,8 @@ class train:
     get_checkpoint_state = _saving_saver_checkpoint_state.get_checkpoint_state
     get_global_step = _variables_global_step.get_global_step
     get_or_create_global_step = _variables_global_step.get_or_create_global_step
-    global_step = _variables_global_step.global_step; import_meta_graph = _saving_saver_saver.import_meta_graph
+    global_step = _variables_global_step.global_step
+    import_meta_graph = _saving_saver_meta_graph_import.import_meta_graph
     init_from_checkpoint = _saving_saver_checkpoint_initializers.init_from_checkpoint
     input_producer = _v1_train_input_producers.input_producer
     inverse_time_decay = _v1_train_schedules.inverse_time_decay
@@ -1507,7 +1510,7 @@ class train:
     shuffle_batch = _v1_train_input_batches.shuffle_batch
     shuffle_batch_join = _v1_train_input_batches.shuffle_batch_join
     slice_input_producer = _v1_train_input_producers.slice_input_producer
-    start_queue_runners = _v1_train_queue_runner.start_queue_runners
+    start_queue_runners = _queues_queue_runner.start_queue_runners
     string_input_producer = _v1_train_input_producers.string_input_producer
     summary_iterator = _formats_events.summary_iterator
     update_checkpoint_state = _saving_saver_checkpoint_state.update_checkpoint_state
@@ -1519,8 +1522,8 @@ class train:
         ShardableTensor = _saving_checkpoint_sharding.ShardableTensor
         ShardingCallback = _saving_checkpoint_sharding.ShardingCallback
     class queue_runner:
-        QueueRunner = _v1_train_queue_runner.QueueRunner; add_queue_runner = _v1_train_queue_runner.add_queue_runner
-        start_queue_runners = _v1_train_queue_runner.start_queue_runners
+        QueueRunner = _queues_queue_runner.QueueRunner; add_queue_runner = _queues_queue_runner.add_queue_runner
+        start_queue_runners = _queues_queue_runner.start_queue_runners
 class version:
     COMPILER_VERSION = _util_versions.COMPILER_VERSION; GIT_VERSION = _util_versions.GIT_VERSION
     GRAPH_DEF_VERSION = _util_versions.GRAPH_DEF_VERSION

@@ -15,7 +15,7 @@ from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.encoding import raw_bytes
 from tfcompat._src.formats.files import gfile, paths
-from tfcompat._src.saving.saved_model import loader
+from tfcompat._src.saving import saved_model_paths
 from tfcompat._src.saving.saver import checkpoint_reader, checkpoint_state
 from tfcompat._src.types import errors
 
@@ -65,8 +65,8 @@ def _comparable(array: np.ndarray) -> np.ndarray:
 
 def convert(source: str, target: str, format: str, overwrite: bool = False) -> str:
     """Converts a checkpoint, and brings its meta graph along. Returns the new prefix."""
-    if os.path.isdir(source) and loader.contains_saved_model(source):
-        source = loader.get_variables_path(source)
+    if os.path.isdir(source) and saved_model_paths.contains_saved_model(source):
+        source = saved_model_paths.get_variables_path(source)
     reader = checkpoints.open_reader(checkpoint_reader.resolve_prefix(source))
     is_folder = os.path.isdir(target) or target.endswith(os.sep)
     meta_graph = checkpoint_state.meta_graph_filename(reader.prefix)

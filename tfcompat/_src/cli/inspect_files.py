@@ -15,8 +15,8 @@ from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import paths
 from tfcompat._src.graph import attributes
 from tfcompat._src.protos import messages
+from tfcompat._src.saving import saved_model_paths
 from tfcompat._src.saving.graphs import meta_graph
-from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.saving.saver import checkpoint_reader
 from tfcompat._src.types import dtypes, errors
 
@@ -112,10 +112,10 @@ def _records(path: str, compression: str) -> Iterator[str]:
 
 def describe(path: str, tensor: str | None = None) -> Iterator[str]:
     """The lines that the command prints."""
-    if os.path.isdir(path) and loader.contains_saved_model(path):
+    if os.path.isdir(path) and saved_model_paths.contains_saved_model(path):
         for proto in model_files.read(Path(path)) if tensor is None else ():
             yield from _graph(proto)
-        if checkpoints.exists(variables := loader.get_variables_path(path)) or tensor is not None:
+        if checkpoints.exists(variables := saved_model_paths.get_variables_path(path)) or tensor is not None:
             yield from _checkpoint(variables, tensor)
     elif os.path.isfile(path) and path.endswith(model_files.SUFFIXES):
         for proto in model_files.read(Path(path)):

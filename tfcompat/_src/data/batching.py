@@ -14,6 +14,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.shape_rules import known_int, known_value, shape_value
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.types import data_nest, dtypes
 from tfcompat._src.types.shapes import TensorShape
@@ -137,8 +138,6 @@ def ragged_batch(dataset: Any, batch_size: Any, drop_remainder: Any, row_splits_
         return RaggedTensorSpec(spec.shape, spec.dtype, depth, row_splits_dtype)
 
     def as_ragged(spec: Any, value: Any) -> Any:
-        from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor
-
         if not (isinstance(spec, RaggedTensorSpec) and spec.ragged_rank and isinstance(value, Tensor)):
             return value
         return RaggedTensor.from_tensor(value, ragged_rank=spec.ragged_rank, row_splits_dtype=row_splits_dtype)

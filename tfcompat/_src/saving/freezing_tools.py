@@ -11,6 +11,7 @@ from tfcompat._src.saving.graphs import freezing, meta_graph, proto_files
 from tfcompat._src.saving.graphs.wrapped_graph_def import function_from_graph_def
 from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.saving.saver import saver
+from tfcompat._src.saving.saver.meta_graph_import import import_meta_graph
 from tfcompat._src.types import dtypes
 
 
@@ -78,7 +79,7 @@ def freeze_graph(
                     saver_def=proto_files.read(input_saver, messages.SaverDef) if input_saver else None,
                 )
             )
-            restorer = saver.import_meta_graph(stored, clear_devices=True)
+            restorer = import_meta_graph(stored, clear_devices=True)
             restorer = restorer or saver.Saver(_stored_variables(sess.graph, input_checkpoint), allow_empty=True)
             restorer.restore(sess, input_checkpoint)
         sess.run(_names(initializer_nodes))

@@ -30,7 +30,7 @@ from tfcompat._src.util.text import as_bytes
 
 VERSION = 1
 MAGIC = b"tfcompat-orbax "
-SUFFIX = ".orbax"
+SUFFIX = paths.ORBAX_SUFFIX
 _CHUNK_BYTES = 32 << 20
 # Zarr has no name for these, so their bytes are stored.
 _STORED_AS_BYTES = (dtypes.uint4, dtypes.int2, dtypes.uint2, dtypes.float4_e2m1fn)
@@ -38,10 +38,6 @@ _MANIFEST = "manifest.ocdbt"
 _FILES_HELD_OPEN = 256
 
 _store_process: int | None = None  # the one in which TensorStore started its threads
-
-
-def is_store(path: str) -> bool:
-    return path.endswith(SUFFIX) and os.path.isfile(os.path.join(path, "_METADATA"))
 
 
 def is_index(path: str) -> bool:

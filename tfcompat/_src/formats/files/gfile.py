@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
-from tfcompat._src.formats.checkpoint import orbax_store
 from tfcompat._src.formats.files import paths
 from tfcompat._src.formats.files.file_object import FileIO
 from tfcompat._src.types import errors
@@ -48,7 +47,7 @@ def join(path: Any, *parts: Any) -> str:
 def remove(path: Any) -> None:
     """Deletes a file. An Orbax checkpoint's folder counts as one, since programs delete `PREFIX.*` this way."""
     with paths.os_errors(path):
-        (shutil.rmtree if orbax_store.is_store(paths.local(path)) else os.remove)(paths.local(path))
+        (shutil.rmtree if paths.is_orbax_folder(paths.local(path)) else os.remove)(paths.local(path))
 
 
 def rmtree(path: Any) -> None:
@@ -118,7 +117,7 @@ def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
     """Copies a file, or the folder of an Orbax checkpoint."""
     _check_free(dst, overwrite)
     source, target = paths.local(src), paths.local(dst)
-    if orbax_store.is_store(source):
+    if paths.is_orbax_folder(source):
         with paths.os_errors(dst):
             staged = shutil.copytree(source, paths.temporary_name(target))
             paths.remove(target)

@@ -15,6 +15,7 @@ from tfcompat._src.types import errors
 
 Path = str | bytes | os.PathLike[str]
 SCHEMES = ("", "file", "ram")
+ORBAX_SUFFIX = ".orbax"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
 _ERRORS: dict[int | None, Any] = {
     errno.ENOENT: errors.NotFoundError,
@@ -65,6 +66,11 @@ def respell(found: str, like: Any) -> str:
     if text.startswith("ram://"):
         return "ram://" + os.path.relpath(found, _ram_folder())
     return f"file://{found}" if text.startswith("file://") else found
+
+
+def is_orbax_folder(path: str) -> bool:
+    """Whether it is the folder with a checkpoint's values, which programs take for a file."""
+    return path.endswith(ORBAX_SUFFIX) and os.path.isfile(os.path.join(path, "_METADATA"))
 
 
 def translated(error: OSError, path: Any) -> errors.OpError:

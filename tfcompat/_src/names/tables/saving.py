@@ -27,11 +27,17 @@ export(
 )
 export("saving.freezing_tools", "freeze_graph", to="python.tools.freeze_graph")
 export_module("saving.graphs.meta_graph", to="python.framework.meta_graph")
+export(
+    "saving.saver.meta_graph_import",
+    "copy_scoped_meta_graph import_scoped_meta_graph import_scoped_meta_graph_with_return_elements",
+    to="python.framework.meta_graph",
+)
 export("saving.graphs.collection_defs", "register_proto_function", to="python.framework.ops")
 
 _SAVER = "python.training.saver"
 _STATE = f"python.checkpoint.checkpoint_management python.training.checkpoint_management {_SAVER}"
-export("saving.saver.saver", "Saver export_meta_graph import_meta_graph", to="v1.train")
+export("saving.saver.saver", "Saver export_meta_graph", to="v1.train")
+export("saving.saver.meta_graph_import", "import_meta_graph", to=f"v1.train {_SAVER}")
 export_module("saving.saver.saver", to=_SAVER)
 export("saving.saver.saver_ops", "BulkSaverBuilder=BaseSaverBuilder", to=_SAVER)
 export("saving.saver.saveables", "SaveSpec SaveableObject", to="python.training.saving.saveable_object")
@@ -71,22 +77,22 @@ export("saving.saver.checkpoint_initializers", "init_from_checkpoint", to=f"v1.t
 export("saving.saver.checkpoint_initializers", "warm_start", to="v1.train python.training.warm_starting_util")
 
 export(
-    "saving.saved_model.constants",
+    "saving.saved_model_constants",
     "ASSETS_DIRECTORY ASSETS_KEY DEBUG_DIRECTORY DEBUG_INFO_FILENAME_PB SAVED_MODEL_FILENAME_PB "
     "SAVED_MODEL_FILENAME_PBTXT SAVED_MODEL_SCHEMA_VERSION VARIABLES_DIRECTORY VARIABLES_FILENAME",
     to="tf.saved_model v1.saved_model.constants",
 )
-export("saving.saved_model.constants", "LEGACY_INIT_OP_KEY MAIN_OP_KEY", to="v1.saved_model v1.saved_model.constants")
-export("saving.saved_model.constants", "GPU SERVING TPU TRAINING", to="tf.saved_model v1.saved_model.tag_constants")
+export("saving.saved_model_constants", "LEGACY_INIT_OP_KEY MAIN_OP_KEY", to="v1.saved_model v1.saved_model.constants")
+export("saving.saved_model_constants", "GPU SERVING TPU TRAINING", to="tf.saved_model v1.saved_model.tag_constants")
 export(
-    "saving.saved_model.constants",
+    "saving.saved_model_constants",
     "CLASSIFY_INPUTS CLASSIFY_METHOD_NAME CLASSIFY_OUTPUT_CLASSES CLASSIFY_OUTPUT_SCORES "
     "DEFAULT_SERVING_SIGNATURE_DEF_KEY PREDICT_INPUTS PREDICT_METHOD_NAME PREDICT_OUTPUTS REGRESS_INPUTS "
     "REGRESS_METHOD_NAME REGRESS_OUTPUTS",
     to="tf.saved_model v1.saved_model.signature_constants",
 )
 export_module(
-    "saving.saved_model.constants",
+    "saving.saved_model_constants",
     to="python.saved_model.constants python.saved_model.tag_constants python.saved_model.signature_constants",
 )
 export_module("saving.metrics", to="python.saved_model.pywrap_saved_model.metrics")
@@ -102,19 +108,17 @@ export(
     "SavedModelBuilder _SAVE_BUILDER_LABEL copy_assets_to_destination_dir get_asset_filename_to_add",
     to="python.saved_model.builder_impl",
 )
-export("saving.saved_model.loader", "contains_saved_model", to="tf.saved_model")
+export("saving.saved_model_paths", "contains_saved_model", to="tf.saved_model python.saved_model.loader_impl")
+_LOADER = "v1.saved_model v1.saved_model.loader python.saved_model.loader python.saved_model.loader_impl"
+export("saving.saved_model.loader", "load", to=_LOADER)
+export("saving.saved_model_paths", "maybe_saved_model_directory=contains_saved_model", to=_LOADER)
 export(
     "saving.saved_model.loader",
-    "load maybe_saved_model_directory=contains_saved_model",
-    to="v1.saved_model v1.saved_model.loader python.saved_model.loader python.saved_model.loader_impl",
-)
-export(
-    "saving.saved_model.loader",
-    "SavedModelLoader _LOADER_LABEL contains_saved_model get_asset_tensors get_init_op get_train_op parse_saved_model",
+    "SavedModelLoader _LOADER_LABEL get_asset_tensors get_init_op get_train_op parse_saved_model",
     to="python.saved_model.loader_impl",
 )
 export(
-    "saving.saved_model.loader",
+    "saving.saved_model_paths",
     "get_assets_dir get_variables_dir get_variables_path",
     to="python.saved_model.path_helpers",
 )

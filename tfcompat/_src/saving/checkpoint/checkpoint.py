@@ -12,12 +12,11 @@ from tfcompat._src.graph.context import executing_eagerly, inside_function
 from tfcompat._src.graph.scopes import device_v1, init_scope
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.process.signals import signals_deferred
-from tfcompat._src.saving import metrics
+from tfcompat._src.saving import metrics, saved_model_paths
 from tfcompat._src.saving.checkpoint.graph_view import ObjectGraphView
 from tfcompat._src.saving.checkpoint.options import run_write_callbacks
 from tfcompat._src.saving.checkpoint.saver import TrackableSaver, as_prefix
 from tfcompat._src.saving.checkpoint.status import get_session
-from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.saving.saver import checkpoint_state
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.variables.containers import NoDependency, is_function
@@ -206,8 +205,8 @@ class Checkpoint(_Checkpoint):
     def restore(self, save_path: Any, options: Any = None) -> Any:
         """Restores from a checkpoint or a SavedModel. Objects that are added later get their values then."""
         path = None if save_path is None else as_prefix(save_path)
-        if path is not None and loader.contains_saved_model(path):
-            path = loader.get_variables_path(path)
+        if path is not None and saved_model_paths.contains_saved_model(path):
+            path = saved_model_paths.get_variables_path(path)
         try:
             status = self.read(path, options)
         except errors.NotFoundError as error:

@@ -1,6 +1,5 @@
 """A graph's collections as `CollectionDef` messages, and back."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,17 +9,19 @@ from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import prepend_name_scope, strip_name_scope
 from tfcompat._src.protos import messages
+from tfcompat._src.queues.queue_runner import QueueRunner
 from tfcompat._src.util import logs
 from tfcompat._src.util.text import as_bytes
+from tfcompat._src.variables.variable import Variable
 
 # They describe Switch and Merge frames, which an imported graph no longer has.
 _CONTROL_FLOW_KEYS = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)
 _VARIABLE_KEYS = (*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP)
-# The message type and the class for each collection of objects. Some classes are in later layers.
+# The message type for each collection of objects.
 _STANDARD = {
-    **dict.fromkeys(_VARIABLE_KEYS, ("VariableDef", "variables.variable", "Variable")),
-    GraphKeys.SAVERS: ("SaverDef", "saving.saver.saver", "Saver"),
-    GraphKeys.QUEUE_RUNNERS: ("QueueRunnerDef", "v1.train.queue_runner", "QueueRunner"),
+    **dict.fromkeys(_VARIABLE_KEYS, "VariableDef"),
+    GraphKeys.SAVERS: "SaverDef",
+    GraphKeys.QUEUE_RUNNERS: "QueueRunnerDef",
 }
 
 
@@ -42,17 +43,10 @@ def register_proto_function(
     _registered[collection_name] = Codec(proto_type, to_proto, from_proto)
 
 
-def _codec(key: str) -> Codec | None:
+def _codec(key: str, from_proto: Callable[..., object] | None = None) -> Codec | None:
     if key in _registered or key not in _STANDARD:
         return _registered.get(key)
-    message, module, name = _STANDARD[key]
-
-    def from_proto(proto: Any, import_scope: str | None) -> Any:
-        return getattr(importlib.import_module(f"tfcompat._src.{module}"), name).from_proto(
-            proto, import_scope=import_scope
-        )
-
-    return Codec(getattr(messages, message), lambda item, export_scope: item.to_proto(export_scope), from_proto)
+    return Codec(getattr(messages, _STANDARD[key]), lambda item, export_scope: item.to_proto(export_scope), from_proto)
 
 
 def _kind_of(item: Any) -> str:
@@ -89,11 +83,18 @@ def export_collection(meta_graph_def: Any, key: Any, items: list[Any], export_sc
         meta_graph_def.collection_def[key].CopyFrom(proto)
 
 
-def import_collections(graph: Graph, collections: dict[str, Any], scope: str) -> None:
+def import_collections(
+    graph: Graph, collections: dict[str, Any], scope: str, saver_from_proto: Callable[..., object]
+) -> None:
     """Fills the graph's collections. A variable that is in several is one object."""
+    makers: dict[str, Callable[..., object]] = {
+        **dict.fromkeys(_VARIABLE_KEYS, Variable.from_proto),
+        GraphKeys.SAVERS: saver_from_proto,
+        GraphKeys.QUEUE_RUNNERS: QueueRunner.from_proto,
+    }
     variables: dict[bytes, Any] = {}
     for key, proto in sorted(collections.items()):
-        kind, codec = proto.WhichOneof("kind"), _codec(key)
+        kind, codec = proto.WhichOneof("kind"), _codec(key, makers.get(key))
         for value in getattr(proto, kind).value if kind and key not in _CONTROL_FLOW_KEYS else ():
             try:
                 if kind == "node_list":

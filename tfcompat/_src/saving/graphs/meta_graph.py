@@ -1,8 +1,8 @@
 """`MetaGraphDef`: a graph, or one name scope of it, with its collections and saver."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.graph import attributes, op_table
@@ -159,7 +159,7 @@ def export_scoped_meta_graph(
         proto_files.write_graph(proto, folder, name, as_text)
         if save_debug_info:
             proto_files.write(gfile.join(folder, f"{os.path.splitext(name)[0]}.debug"), debug_info(graph), as_text)
-    return proto, _variables_within(graph, export_scope)
+    return proto, variables_within(graph, export_scope)
 
 
 def debug_info(graph: Graph) -> Any:
@@ -174,7 +174,7 @@ def debug_info(graph: Graph) -> Any:
     return proto
 
 
-def _variables_within(graph: Graph, scope: str | None) -> dict[str, Any]:
+def variables_within(graph: Graph, scope: str | None) -> dict[str, Any]:
     prefix = f"{scope.rstrip('/')}/" if scope else ""
     listed = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
     return {each.name[len(prefix) :]: each for each in listed if each.name.startswith(prefix)}
@@ -194,57 +194,3 @@ def read_meta_graph_file(filename: Any) -> Any:
 def as_meta_graph(meta_graph_or_file: Any) -> Any:
     is_proto = isinstance(meta_graph_or_file, messages.MetaGraphDef)
     return meta_graph_or_file if is_proto else read_meta_graph_file(meta_graph_or_file)
-
-
-class Imported(NamedTuple):
-    scope: str
-    variables: dict[str, Any]
-    elements: Any
-
-
-def import_into(
-    proto: Any,
-    clear_devices: bool = False,
-    graph: Graph | None = None,
-    import_scope: str | None = None,
-    input_map: dict[str, Any] | None = None,
-    unbound_inputs_col_name: str | None = "unbound_inputs",
-    restore_collections_predicate: Callable[[str], bool] = lambda key: True,
-    return_elements: Sequence[str] | None = None,
-) -> Imported:
-    if executing_eagerly() and graph is None:
-        raise ValueError("Exporting/importing meta graphs is not supported when eager execution is enabled.")
-    collections = dict(proto.collection_def)
-    if unbound_inputs_col_name in collections:
-        names = [name.decode() for name in collections.pop(unbound_inputs_col_name).bytes_list.value]
-        if missing := [name for name in names if name not in (input_map or {})]:
-            raise ValueError(f"Graph contains unbound inputs: {','.join(missing)}. Provide them through input_map.")
-    graph = graph or get_default_graph()
-    with graph.as_default():
-        scope = graph.unique_name(import_scope, mark_as_used=False) if import_scope else graph.get_name_scope()
-        importer = graph_import.Importer(proto.graph_def, proto.meta_info_def.stripped_op_list, clear_devices)
-        elements = importer.add_to_graph(input_map, return_elements, import_scope or (scope and f"{scope}/"))
-        wanted = {key: value for key, value in collections.items() if restore_collections_predicate(key)}
-        collection_defs.import_collections(graph, wanted, scope.rstrip("/"))
-    return Imported(scope.rstrip("/"), _variables_within(graph, scope), elements)
-
-
-def import_scoped_meta_graph(meta_graph_or_file: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-    """Imports a meta graph as `import_into` does. Returns the variables by their names within the new scope."""
-    return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs).variables
-
-
-def import_scoped_meta_graph_with_return_elements(
-    meta_graph_or_file: Any, *args: Any, **kwargs: Any
-) -> tuple[Any, ...]:
-    return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs)[1:]
-
-
-def copy_scoped_meta_graph(
-    from_scope: str, to_scope: str, from_graph: Any = None, to_graph: Any = None
-) -> dict[str, Any]:
-    from_graph, to_graph = from_graph or get_default_graph(), to_graph or get_default_graph()
-    if from_graph is to_graph and from_scope == to_scope:
-        raise ValueError("'from_scope' and 'to_scope' need to be different when copying within one graph.")
-    proto, _ = export_scoped_meta_graph(export_scope=from_scope, graph=from_graph)
-    return import_into(proto, graph=to_graph, import_scope=to_scope).variables

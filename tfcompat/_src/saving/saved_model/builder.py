@@ -13,9 +13,9 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.protos import messages
-from tfcompat._src.saving import metrics
+from tfcompat._src.saving import metrics, saved_model_paths
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.graphs import proto_files
-from tfcompat._src.saving.saved_model import constants as names
 from tfcompat._src.saving.saved_model import fingerprints, loader, signature_defs
 from tfcompat._src.saving.saver.saver import Saver
 from tfcompat._src.types import dtypes
@@ -36,7 +36,7 @@ def get_asset_filename_to_add(asset_filepath: Any, asset_filename_map: dict[str,
 
 def copy_assets_to_destination_dir(asset_filename_map: dict[str, Any], destination_dir: Any) -> None:
     for name, source in asset_filename_map.items():
-        gfile.makedirs(loader.get_assets_dir(destination_dir))
+        gfile.makedirs(saved_model_paths.get_assets_dir(destination_dir))
         gfile.copy(source, loader.asset_path(destination_dir, name), overwrite=True)
 
 
@@ -121,9 +121,14 @@ class SavedModelBuilder:
         listed = [self._add_asset(tensor) for tensor in assets or ()]
         saver = saver or Saver(all_saveable_objects(), sharded=True, allow_empty=True)
         if sess is not None:
-            gfile.makedirs(loader.get_variables_dir(self._export_dir))
+            gfile.makedirs(saved_model_paths.get_variables_dir(self._export_dir))
             with checkpoints.using_format("tensorflow"):
-                saver.save(sess, loader.get_variables_path(self._export_dir), write_meta_graph=False, write_state=False)
+                saver.save(
+                    sess,
+                    saved_model_paths.get_variables_path(self._export_dir),
+                    write_meta_graph=False,
+                    write_state=False,
+                )
         proto = saver.export_meta_graph(clear_devices=clear_devices, strip_default_attrs=strip_default_attrs)
         proto.meta_info_def.tags.extend(tags)
         proto.collection_def.pop(names.ASSETS_KEY, None)

@@ -9,8 +9,8 @@ from typing import Any
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.protos import messages
 from tfcompat._src.saving import metrics
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.graphs import proto_files
-from tfcompat._src.saving.saved_model import constants as names
 
 _HASHES = (
     "saved_model_checksum",

@@ -11,7 +11,7 @@ from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import device_v1, init_scope
 from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.control_flow import group
-from tfcompat._src.saving import metrics
+from tfcompat._src.saving import metrics, saved_model_paths
 from tfcompat._src.saving.checkpoint import graph_view, restoring, saved_tensors
 from tfcompat._src.saving.checkpoint.status import CheckpointLoadStatus
 from tfcompat._src.saving.saved_model import fingerprints, load_v1, restored_objects, stored_functions
@@ -178,7 +178,7 @@ class _Loader:
         return resource
 
     def _restore(self, root: Any) -> None:
-        prefix = model_loader.get_variables_path(self._folder)
+        prefix = saved_model_paths.get_variables_path(self._folder)
         try:
             view, make_ops = graph_view.ObjectGraphView(root), functools.partial(_as_initializers, prefix)
             restore = restoring.Restore(checkpoints.open_reader(prefix), view, make_ops, restoring.stored_holdings)

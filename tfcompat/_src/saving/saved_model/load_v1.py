@@ -19,13 +19,13 @@ from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import name_scope_v1
 from tfcompat._src.ops.control_flow import group as grouping
 from tfcompat._src.runtime.execute.lifting import UnliftableError
-from tfcompat._src.saving import metrics
-from tfcompat._src.saving.graphs import meta_graph
-from tfcompat._src.saving.saved_model import constants as names
+from tfcompat._src.saving import metrics, saved_model_paths
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.saved_model import loader as model_loader
 from tfcompat._src.saving.saved_model import signature_defs
 from tfcompat._src.saving.saved_model.signatures import SignatureMap
 from tfcompat._src.saving.saved_model.stored_functions import separate_resources
+from tfcompat._src.saving.saver import meta_graph_import
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.resource import BaseResourceVariable, UninitializedVariable
@@ -133,7 +133,7 @@ def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
     separate_resources(proto.graph_def, by_node_name=True)
     graph = FunctionGraph("wrapped_function", {}, ordered=False)
     with graph.as_default():
-        meta_graph.import_into(proto, clear_devices=True)
+        meta_graph_import.import_into(proto, clear_devices=True)
         init_op = model_loader.get_init_op(proto) or grouping.group(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
     is_early = bool(re.match(r"0\.|1\.[0-8]\.", proto.meta_info_def.tensorflow_version))
     root: Any = AutoTrackable()
@@ -154,8 +154,8 @@ def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
         restore = _after(whole, graph.as_graph_element(saver.restore_op_name), [saver.filename_tensor_name])
         vars(root)["restore"] = lambda path: restore._call_flat([convert(paths.as_text(path), dtypes.string)])
         if not skip_checkpoint:
-            checkpoints.open_reader(model_loader.get_variables_path(folder))
-            restored = root.restore(model_loader.get_variables_path(folder))
+            checkpoints.open_reader(saved_model_paths.get_variables_path(folder))
+            restored = root.restore(saved_model_paths.get_variables_path(folder))
     _initialize(root, restored)
     return root
 

@@ -11,25 +11,14 @@ from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.scopes import prepend_name_scope
 from tfcompat._src.protos import messages
 from tfcompat._src.saving import metrics
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.graphs import meta_graph, proto_files
-from tfcompat._src.saving.saved_model import constants as names
 from tfcompat._src.saving.saved_model import signature_defs
-from tfcompat._src.saving.saver import saver
+from tfcompat._src.saving.saved_model_paths import contains_saved_model, get_assets_dir, get_variables_path
+from tfcompat._src.saving.saver import meta_graph_import
 from tfcompat._src.types import errors
 
 _LOADER_LABEL = "loader"
-
-
-def get_variables_dir(export_dir: Any) -> str:
-    return gfile.join(export_dir, names.VARIABLES_DIRECTORY)
-
-
-def get_variables_path(export_dir: Any) -> str:
-    return gfile.join(get_variables_dir(export_dir), names.VARIABLES_FILENAME)
-
-
-def get_assets_dir(export_dir: Any) -> str:
-    return gfile.join(export_dir, names.ASSETS_DIRECTORY)
 
 
 def asset_path(export_dir: Any, filename: str) -> str:
@@ -39,11 +28,6 @@ def asset_path(export_dir: Any, filename: str) -> str:
             f"The SavedModel in {paths.as_text(export_dir)} names an asset outside its folder: {filename!r}"
         )
     return gfile.join(get_assets_dir(export_dir), filename)
-
-
-def contains_saved_model(export_dir: Any) -> bool:
-    files = (names.SAVED_MODEL_FILENAME_PB, names.SAVED_MODEL_FILENAME_PBTXT)
-    return any(gfile.exists(gfile.join(export_dir, name)) for name in files)
 
 
 def parse_saved_model(export_dir: Any) -> Any:
@@ -136,7 +120,7 @@ class SavedModelLoader:
     ) -> tuple[Any, Any]:
         """Returns the meta graph's saver, and the `return_elements` if any were asked for."""
         with graph.as_default():
-            return saver.import_with_return_elements(
+            return meta_graph_import.import_with_return_elements(
                 self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
             )
 

@@ -11,13 +11,13 @@ from tfcompat._src.graph.encoding import graph_export
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.protos import messages
-from tfcompat._src.saving import metrics
+from tfcompat._src.saving import metrics, saved_model_paths
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.checkpoint import saved_tensors
 from tfcompat._src.saving.checkpoint.options import CheckpointOptions
 from tfcompat._src.saving.checkpoint.saver import TrackableSaver
 from tfcompat._src.saving.graphs import meta_graph, proto_files
-from tfcompat._src.saving.saved_model import builder, copies, fingerprints, function_coding, loader, serving_graph
-from tfcompat._src.saving.saved_model import constants as names
+from tfcompat._src.saving.saved_model import builder, copies, fingerprints, function_coding, serving_graph
 from tfcompat._src.saving.saved_model.contents import Contents, captures_of
 from tfcompat._src.saving.saved_model.library import CapturedTensor, ModelLibrary
 from tfcompat._src.saving.saved_model.options import SaveOptions, VariablePolicy
@@ -169,9 +169,9 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
         staging.replacing_together(paths.local(folder), names.SAVED_MODEL_FILENAME_PB, _OLD_DATA_FILES) as draft,
         checkpoints.using_format("tensorflow"),
     ):
-        gfile.makedirs(loader.get_assets_dir(draft))
+        gfile.makedirs(saved_model_paths.get_assets_dir(draft))
         builder.copy_assets_to_destination_dir(export.serving.asset_files, draft)
-        TrackableSaver(export.contents).save(loader.get_variables_path(draft), options=settings)  # type: ignore[arg-type]
+        TrackableSaver(export.contents).save(saved_model_paths.get_variables_path(draft), options=settings)  # type: ignore[arg-type]
         proto_files.write(gfile.join(draft, names.SAVED_MODEL_FILENAME_PB), model, as_text=False)
         fingerprints.write_fingerprint(draft, model, exported_as=folder)
     metrics.SetWritePath(folder)

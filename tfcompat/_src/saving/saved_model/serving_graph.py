@@ -17,9 +17,9 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.control_flow import group as grouping
 from tfcompat._src.runtime.execute.functions import call_with_captures
 from tfcompat._src.runtime.execute.lifting import copy_subgraph
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.checkpoint import restoring, saved_tensors, writing
 from tfcompat._src.saving.saved_model import builder, signature_defs
-from tfcompat._src.saving.saved_model import constants as names
 from tfcompat._src.saving.saved_model.contents import Contents, captures_of
 from tfcompat._src.saving.saved_model.options import SaveOptions, VariablePolicy
 from tfcompat._src.saving.saved_model.signatures import Signature, traced

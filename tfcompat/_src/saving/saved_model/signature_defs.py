@@ -8,7 +8,7 @@ from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.scopes import prepend_name_scope
 from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.saved_model import constants as names
+from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.saved_model import structure_coding
 from tfcompat._src.types import dtypes, errors, nest, tensor_proto
 

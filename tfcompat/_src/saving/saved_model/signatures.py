@@ -11,8 +11,8 @@ from tfcompat._src.functions.signature import FunctionType
 from tfcompat._src.functions.trace import FunctionGraph, trace
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.saving.saved_model.constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from tfcompat._src.saving.saved_model.copies import on_one_copy
+from tfcompat._src.saving.saved_model_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.variables.trackable import SaveType, Trackable
 

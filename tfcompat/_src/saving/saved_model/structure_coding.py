@@ -2,34 +2,41 @@
 
 import collections
 import functools
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.composites import type_spec
+from tfcompat._src.composites.indexed_slices import IndexedSlicesSpec
+from tfcompat._src.composites.sparse_tensor import SparseTensorSpec
 from tfcompat._src.composites.tensor_spec import BoundedTensorSpec, TensorSpec
 from tfcompat._src.composites.type_spec import TypeSpec
+from tfcompat._src.data.dataset import DatasetSpec
+from tfcompat._src.data.iterators import IteratorSpec
+from tfcompat._src.data.optional import OptionalSpec
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.control_flow.tensor_array import TensorArraySpec
+from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, nest, tensor_proto
 from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.variables.resource import VariableSpec
 
-# The specs that the format numbers, with their classes. The layers that hold them are imported when a file needs one.
-_BUILT_IN_SPECS = {
-    "SPARSE_TENSOR_SPEC": ("composites.sparse_tensor", "SparseTensorSpec"),
-    "INDEXED_SLICES_SPEC": ("composites.indexed_slices", "IndexedSlicesSpec"),
-    "RAGGED_TENSOR_SPEC": ("ops.ragged.spec", "RaggedTensorSpec"),
-    "TENSOR_ARRAY_SPEC": ("ops.control_flow.tensor_array", "TensorArraySpec"),
-    "DATA_DATASET_SPEC": ("data.dataset", "DatasetSpec"),
-    "DATA_ITERATOR_SPEC": ("data.iterators", "IteratorSpec"),
-    "OPTIONAL_SPEC": ("data.optional", "OptionalSpec"),
-    "VARIABLE_SPEC": ("variables.resource", "VariableSpec"),
+# The specs that the format numbers.
+_BUILT_IN_SPECS: dict[str, type[TypeSpec]] = {
+    "SPARSE_TENSOR_SPEC": SparseTensorSpec,
+    "INDEXED_SLICES_SPEC": IndexedSlicesSpec,
+    "RAGGED_TENSOR_SPEC": RaggedTensorSpec,
+    "TENSOR_ARRAY_SPEC": TensorArraySpec,
+    "DATA_DATASET_SPEC": DatasetSpec,
+    "DATA_ITERATOR_SPEC": IteratorSpec,
+    "OPTIONAL_SPEC": OptionalSpec,
+    "VARIABLE_SPEC": VariableSpec,
 }
-_SPEC_KINDS = {name: kind for kind, (_, name) in _BUILT_IN_SPECS.items()}
+_SPEC_KINDS = {spec.__name__: kind for kind, spec in _BUILT_IN_SPECS.items()}
 _PLAIN_FIELDS = ((bool, "bool_value"), (int, "int64_value"), (float, "float64_value"), (str, "string_value"))
 _codecs: list[Any] = []
 
@@ -153,8 +160,7 @@ def _spec_class(proto: Any) -> Any:
     kinds = {number: name for name, number in messages.TypeSpecProto.TypeSpecClass.items()}
     kind = kinds.get(proto.type_spec_class)
     if kind in _BUILT_IN_SPECS:
-        module, name = _BUILT_IN_SPECS[kind]
-        return getattr(importlib.import_module(f"tfcompat._src.{module}"), name)
+        return _BUILT_IN_SPECS[kind]
     if kind in ("REGISTERED_TYPE_SPEC", "EXTENSION_TYPE_SPEC"):
         try:
             return type_spec.lookup(proto.type_spec_class_name)

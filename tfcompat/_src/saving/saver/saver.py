@@ -9,8 +9,7 @@ import numpy as np
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths, staging
-from tfcompat._src.graph.context import executing_eagerly, get_default_graph, get_default_session
-from tfcompat._src.graph.graph_collections import GraphKeys
+from tfcompat._src.graph.context import executing_eagerly, get_default_session
 from tfcompat._src.graph.scopes import prepend_name_scope, strip_name_scope
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.process.signals import signals_deferred
@@ -309,31 +308,3 @@ def export_meta_graph(
         clear_extraneous_savers=clear_extraneous_savers, strip_default_attrs=strip_default_attrs,
         save_debug_info=save_debug_info, meta_info_def=meta_info_def, collection_list=collection_list, **kwargs,
     )[0]  # fmt: skip
-
-
-def import_meta_graph(
-    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
-) -> Saver | None:
-    """Adds a meta graph's nodes and collections to the default graph. Returns its saver, if it has variables."""
-    return import_with_return_elements(meta_graph_or_file, clear_devices, import_scope, **kwargs)[0]
-
-
-def import_with_return_elements(
-    meta_graph_or_file: Any,
-    clear_devices: bool = False,
-    import_scope: str | None = None,
-    return_elements: Any = None,
-    **kwargs: Any,
-) -> tuple[Saver | None, Any]:
-    if executing_eagerly():
-        raise RuntimeError("Exporting/importing meta graphs is not supported when eager execution is enabled.")
-    proto = meta_graph.as_meta_graph(meta_graph_or_file)
-    imported = meta_graph.import_into(
-        proto, clear_devices, import_scope=import_scope, return_elements=return_elements, **kwargs
-    )
-    with (kwargs.get("graph") or get_default_graph()).as_default() as graph:
-        if proto.HasField("saver_def"):
-            return Saver(saver_def=proto.saver_def, name=imported.scope), imported.elements
-        keys = (GraphKeys.GLOBAL_VARIABLES, GraphKeys.SAVEABLE_OBJECTS)
-        has_variables = any(graph.get_collection(key, import_scope) for key in keys)
-        return Saver() if has_variables else None, imported.elements

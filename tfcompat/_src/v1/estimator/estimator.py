@@ -21,7 +21,7 @@ from tfcompat._src.ops.control_flow import group
 from tfcompat._src.ops.random.random_seed import set_seed
 from tfcompat._src.protos import messages
 from tfcompat._src.runtime.session.session import Session
-from tfcompat._src.saving.saved_model import constants
+from tfcompat._src.saving import saved_model_constants as constants
 from tfcompat._src.saving.saved_model.builder import SavedModelBuilder
 from tfcompat._src.saving.saver import checkpoint_reader
 from tfcompat._src.saving.saver.checkpoint_initializers import warm_start

@@ -9,7 +9,7 @@ from tfcompat._src.graph.conversion import is_tensor
 from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.io.parsing import parse_example
 from tfcompat._src.saving.saved_model import signature_defs
-from tfcompat._src.saving.saved_model.constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY as DEFAULT_KEY
+from tfcompat._src.saving.saved_model_constants import DEFAULT_SERVING_SIGNATURE_DEF_KEY as DEFAULT_KEY
 from tfcompat._src.types import dtypes
 from tfcompat._src.util import logs
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.runtime.session.session import Session
-from tfcompat._src.saving.saved_model import constants, loader
+from tfcompat._src.saving import saved_model_constants as constants
+from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.v1.estimator import export
 from tfcompat._src.v1.estimator.estimator import Estimator
 from tfcompat._src.v1.estimator.spec import ModeKeys

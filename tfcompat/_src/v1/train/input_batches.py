@@ -13,10 +13,10 @@ from tfcompat._src.ops.control_flow import cond, group
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.ops.sparse import layout
 from tfcompat._src.queues import queues
+from tfcompat._src.queues.queue_runner import QueueRunner, add_queue_runner
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.train.input_producers import require_graph, summarize_fullness
-from tfcompat._src.v1.train.queue_runner import QueueRunner, add_queue_runner
 
 
 def _listed(tensors: Any) -> list[Any]:

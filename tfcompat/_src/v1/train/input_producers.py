@@ -11,10 +11,10 @@ from tfcompat._src.ops.array import creation, gather, reshape
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math import casting, ranges
 from tfcompat._src.ops.random import random
+from tfcompat._src.queues.queue_runner import QueueRunner, add_queue_runner
 from tfcompat._src.queues.queues import FIFOQueue
 from tfcompat._src.summary.v1 import scalar
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.train.queue_runner import QueueRunner, add_queue_runner
 from tfcompat._src.variables.variable import VariableV1
 
 

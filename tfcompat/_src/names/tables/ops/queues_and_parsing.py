@@ -7,7 +7,7 @@ _RUNNERS = "v1.train.queue_runner python.training.queue_runner python.training.q
 
 export("v1.train.coordinator", "Coordinator", to=f"v2.train {_TRAIN} python.training.coordinator")
 export("v1.train.coordinator", "LooperThread", to=f"{_TRAIN} python.training.coordinator")
-export("v1.train.queue_runner", "QueueRunner add_queue_runner start_queue_runners", to=f"{_TRAIN} {_RUNNERS}")
+export("queues.queue_runner", "QueueRunner add_queue_runner start_queue_runners", to=f"{_TRAIN} {_RUNNERS}")
 export(
     "queues.queues",
     "QueueBase FIFOQueue PaddingFIFOQueue RandomShuffleQueue PriorityQueue",

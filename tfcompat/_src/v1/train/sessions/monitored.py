@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from tfcompat._src.graph.context import get_default_graph
+from tfcompat._src.queues.queue_runner import start_queue_runners
 from tfcompat._src.types import errors
 from tfcompat._src.v1.train.coordinator import Coordinator
 from tfcompat._src.v1.train.hooks.checkpoints import CheckpointSaverHook
 from tfcompat._src.v1.train.hooks.reporting import StepCounterHook, SummarySaverHook
-from tfcompat._src.v1.train.queue_runner import start_queue_runners
 from tfcompat._src.v1.train.sessions.manager import SessionManager
 from tfcompat._src.v1.train.sessions.scaffold import Scaffold
 from tfcompat._src.v1.train.sessions.wrappers import CoordinatedSession, HookedSession, RecoverableSession
