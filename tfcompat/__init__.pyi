@@ -1024,8 +1024,8 @@ class test:
     compute_gradient = _testing_gradient_checker.compute_gradient
     create_local_cluster = _runtime_session_server.create_local_cluster
     disable_with_predicate = _testing_modes.disable_with_predicate
-    gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.is_gpu_available
-    is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
+    gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.has_gpu
+    is_built_with_gpu_support = _testing_environment.has_gpu; is_built_with_rocm = _testing_environment.never
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main
 class tpu:

@@ -34,6 +34,13 @@ def test_no_annotation_shows(value):
     assert inspect.getfullargspec(value).annotations == {}
 
 
+def test_version_1_signatures():
+    assert inspect.signature(v1.layers.conv2d).parameters["strides"].default == (1, 1)
+    assert "tf__" in v1.autograph.to_code(test_dispatch_hides_no_argument, arg_values=None)
+    with tf.Graph().as_default(), v1.variable_op_scope([], "scope", dtype=tf.int32, reuse=v1.AUTO_REUSE) as scope:
+        assert (scope.dtype, scope.reuse) == (tf.int32, v1.AUTO_REUSE)
+
+
 def test_dispatch_hides_no_argument():
     assert tf.concat.__code__.co_varnames[:3] == ("values", "axis", "name")
     assert inspect.getfullargspec(tf.concat).defaults == ("concat",)

@@ -561,8 +561,8 @@ class app:
 class audio:
     decode_wav = _ops_io_audio.decode_wav; encode_wav = _ops_io_audio.encode_wav
 class autograph:
-    set_verbosity = _functions_autograph_conversion.set_verbosity; to_code = _functions_autograph_conversion.to_code
-    to_graph = _functions_autograph_conversion.to_graph
+    set_verbosity = _functions_autograph_conversion.set_verbosity; to_code = _functions_autograph_conversion.to_code_v1
+    to_graph = _functions_autograph_conversion.to_graph_v1
     class experimental:
         Feature = _functions_autograph_conversion.Feature
         do_not_convert = _functions_autograph_conversion.do_not_convert
@@ -1415,8 +1415,8 @@ class test:
     compute_gradient_error = _testing_gradient_checker.compute_gradient_error
     create_local_cluster = _runtime_session_server.create_local_cluster
     disable_with_predicate = _testing_modes.disable_with_predicate; get_temp_dir = _testing_environment.get_temp_dir
-    gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.is_gpu_available
-    is_built_with_gpu_support = _testing_environment.is_gpu_available; is_built_with_rocm = _testing_environment.never
+    gpu_device_name = _testing_environment.gpu_device_name; is_built_with_cuda = _testing_environment.has_gpu
+    is_built_with_gpu_support = _testing_environment.has_gpu; is_built_with_rocm = _testing_environment.never
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main; mock = _absl_testing_absltest.mock
     test_src_dir_path = _testing_environment.test_src_dir_path

@@ -181,7 +181,12 @@ def initialize_tpu_system(cluster_resolver: ClusterResolver | None = None) -> No
 
 
 def connect_to_cluster(
-    cluster_spec_or_resolver: ClusterSpec | ClusterResolver, *args: object, **kwargs: object
+    cluster_spec_or_resolver: ClusterSpec | ClusterResolver,
+    job_name: str = "localhost",
+    task_index: int = 0,
+    protocol: str | None = None,
+    make_master_device_default: bool = True,
+    cluster_device_filters: object = None,
 ) -> None:
     """Accepts only a cluster with no other machines, as a local TPU's is."""
     spec = cluster_spec_or_resolver

@@ -6,7 +6,6 @@ The records list all of TensorFlow's ops, so a new kernel appears in the right m
 from __future__ import annotations
 
 import functools
-import inspect
 import keyword
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -14,6 +13,8 @@ from typing import TYPE_CHECKING
 from tfcompat._src.names import records
 
 if TYPE_CHECKING:
+    import inspect
+
     from tfcompat._src.graph.registry import Op
 
 _RAW_OPS = ("v2.raw_ops", "v1.raw_ops")
@@ -57,6 +58,8 @@ def names_in(path: str) -> list[str]:
 @functools.cache
 def function_of(op: Op) -> Callable[..., object]:
     """`op` with the parameters of TensorFlow's function for it. Most ops have them, and are returned themselves."""
+    import inspect  # slow for `import tfcompat`
+
     recorded = records.read("generated_parameters.txt").get(op.name)
     listed = recorded or [name for name in op.parameter_names[:-1] if not name.startswith("_")]
     ours = {each.partition("=")[0]: each.rpartition("=")[2] for each in listed} | {"name": "name"}
@@ -79,6 +82,8 @@ def function_of(op: Op) -> Callable[..., object]:
 
 
 def _parameter(op: Op, shown: str, ours: str) -> inspect.Parameter:
+    import inspect
+
     from tfcompat._src.graph.signature import REQUIRED  # loaded with `op`
 
     default = None if ours == "name" else op.attrs[ours].default if ours in op.attrs else REQUIRED

@@ -1,7 +1,6 @@
 """What a function or class gets when it is first reached by one of TensorFlow's names."""
 
 import functools
-import inspect
 import sys
 import types
 from typing import TYPE_CHECKING, cast
@@ -51,6 +50,8 @@ def hide_annotations(value: object) -> None:
     elif isinstance(value, types.FunctionType) and is_ours(value):
         _hide_in_function(value)
     elif hasattr(type(value), "cache_info") and is_ours(vars(value)["__wrapped__"]):  # of functools.cache
+        import inspect  # slow, as below
+
         hide_annotations(inner := vars(value)["__wrapped__"])
         vars(value).update(__annotations__={}, __signature__=inspect.signature(inner))
 
@@ -60,6 +61,8 @@ def is_ours(value: object) -> bool:
 
 
 def _hide_in_function(function: object) -> None:
+    import inspect  # it would add a fifth to the time of `import tfcompat`
+
     if not isinstance(function, types.FunctionType):
         return
     function.__annotations__ = {}

@@ -46,6 +46,11 @@ def gpu_device_name() -> str:
     return "/device:GPU:0" if devices.list_physical_devices("GPU") else ""
 
 
+def has_gpu() -> bool:
+    """The answer for TensorFlow's GPU build options: whether JAX has a GPU to run on."""
+    return is_gpu_available()
+
+
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     return bool(gpu_device_name())
 

@@ -233,11 +233,19 @@ def variable_op_scope(
     values: Iterable[object],
     name_or_scope: ScopeLike | None,
     default_name: str | None = None,
-    *args: Any,
-    **kwargs: Any,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    caching_device: CachingDevice | None = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
+    reuse: Reuse = None,
+    dtype: DTypeLike | None = None,
+    use_resource: bool | None = None,
+    constraint: Constraint | None = None,
 ) -> variable_scope:
     """An older spelling of `variable_scope`, with `values` first."""
-    return variable_scope(name_or_scope, default_name, values, *args, **kwargs)
+    defaults = initializer, regularizer, caching_device, partitioner, custom_getter
+    return variable_scope(name_or_scope, default_name, values, *defaults, reuse, dtype, use_resource, constraint)
 
 
 def create_partitioned_variables(

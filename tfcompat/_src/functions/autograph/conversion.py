@@ -185,6 +185,29 @@ def to_graph(
     return convert(recursive, experimental_optional_features)(getattr(entity, "__func__", entity))
 
 
+def to_graph_v1(
+    entity: types.FunctionType,
+    recursive: bool = True,
+    arg_values: object = None,
+    arg_types: object = None,
+    experimental_optional_features: Features = None,
+) -> Callable[..., Any]:
+    """The function with its control flow converted. `arg_values` and `arg_types` have no effect."""
+    return to_graph(entity, recursive, experimental_optional_features)
+
+
+def to_code_v1(
+    entity: types.FunctionType,
+    recursive: bool = True,
+    arg_values: object = None,
+    arg_types: object = None,
+    indentation: str = "  ",
+    experimental_optional_features: Features = None,
+) -> str:
+    """The source of the converted function. `arg_values`, `arg_types` and `indentation` have no effect."""
+    return to_code(entity, recursive, experimental_optional_features)
+
+
 def to_code(entity: types.FunctionType, recursive: bool = True, experimental_optional_features: Features = None) -> str:
     """The source of the converted function."""
     tree = rewritten_tree(entity, _found(entity), Feature.as_set(experimental_optional_features))

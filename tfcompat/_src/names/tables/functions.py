@@ -41,7 +41,9 @@ export("functions.wrap", "wrap_function", to="v1")
 export("functions.wrap", "wrap_function WrappedFunction WrappedGraph VariableHolder", to="python.eager.wrap_function")
 
 _AUTOGRAPH = "functions.autograph.conversion"
-export(_AUTOGRAPH, "to_code to_graph set_verbosity", to="tf.autograph python.autograph")
+export(_AUTOGRAPH, "set_verbosity", to="tf.autograph python.autograph")
+export(_AUTOGRAPH, "to_code to_graph", to="v2.autograph python.autograph")
+export(_AUTOGRAPH, "to_code=to_code_v1 to_graph=to_graph_v1", to="v1.autograph")
 export(_AUTOGRAPH, "Feature do_not_convert set_loop_options", to="tf.autograph.experimental python.autograph")
 export(_AUTOGRAPH, "control_status_ctx tf_convert", to="v2.__internal__.autograph")
 export(_AUTOGRAPH, "convert do_not_convert tf_convert to_code to_graph", to="python.autograph.impl.api")

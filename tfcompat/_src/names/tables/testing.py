@@ -18,7 +18,7 @@ include("v1.test", to="python.platform.test python.eager.test")
 export("testing.environment", "gpu_device_name is_gpu_available", to=f"tf.test {_UTIL}")
 export(
     "testing.environment",
-    """is_built_with_cuda=is_gpu_available is_built_with_gpu_support=is_gpu_available is_built_with_rocm=never
+    """is_built_with_cuda=has_gpu is_built_with_gpu_support=has_gpu is_built_with_rocm=never
     is_built_with_xla=always""",
     to="tf.test",
 )

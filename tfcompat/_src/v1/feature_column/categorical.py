@@ -183,7 +183,10 @@ def categorical_column_with_vocabulary_file(
     dtype: Any = dtypes.string,
     default_value: int | None = None,
     num_oov_buckets: int = 0,
+    file_format: str | None = None,
 ) -> MappedColumn:
+    if file_format is not None:
+        raise NotImplementedError(f"A vocabulary file must be plain text, so file_format={file_format!r} is refused.")
     options = vocabulary_size, num_oov_buckets, default_value, dtype
     return categorical_column_with_vocabulary_file_v1(key, vocabulary_file, *options)
 

@@ -339,6 +339,9 @@ def functional(
     taken = [each for each in inspect.signature(layer_class).parameters.values() if each.kind is not each.VAR_KEYWORD]
     extra = functools.partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
     known = {each.name: each for each in [*taken, extra("reuse", default=None), extra("training", default=False)]}
+    if (rank := getattr(layer_class, "rank", 1)) > 1:  # TensorFlow shows these defaults once for each axis
+        ones = [key for key in ("strides", "dilation_rate") if key in known and known[key].default == 1]
+        known |= {key: known[key].replace(default=(1,) * rank) for key in ones}
     order = parameters.split() if parameters else [*(each.name for each in taken), "reuse"]
     signature = inspect.Signature([extra("inputs"), *map(known.__getitem__, order)])
 

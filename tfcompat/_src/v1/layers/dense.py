@@ -133,7 +133,7 @@ class Dropout(Layer):
 class Flatten(Layer):
     """Keeps the first axis and joins the others, channels last."""
 
-    def __init__(self, data_format: str | None = None, name: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, data_format: str | None = "channels_last", name: str | None = None, **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
         self.data_format = normalize_data_format(data_format)
 
