@@ -194,7 +194,7 @@ class _Recording:
     def __init__(self, function: Callable[..., list[Any]], inputs: Sequence[Any]) -> None:
         self.inputs = [EagerTensor(tensor.array, tensor.dtype) for tensor in inputs]  # one may be passed twice
         with context.stop_recording(), GradientTape(persistent=True, watch_accessed_variables=False) as self._tape:
-            self._tape.watch(list(filter(_is_differentiable, self.inputs)))
+            self._tape.watch([tensor for tensor in self.inputs if _is_differentiable(tensor)])
             self.outputs = function(*self.inputs)
 
     def backward(self, *grads: Tensor | None) -> list[Any]:
