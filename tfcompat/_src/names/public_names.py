@@ -7,7 +7,7 @@ import collections
 import functools
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from tfcompat._src.names import namespace, table
 from tfcompat._src.names.publishing import is_ours
@@ -29,7 +29,7 @@ def give_on_import() -> None:
             when_imported(module, lambda imported: _name_exports(imported.__name__, vars(imported)))
 
 
-def _name_exports(module: str, members: dict[str, object]) -> None:
+def _name_exports(module: str, members: Mapping[str, object]) -> None:
     places = collections.defaultdict(list)
     values = {}
     for targets, paths in table.EXPORTS[module]:
