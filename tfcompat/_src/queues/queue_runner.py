@@ -1,8 +1,11 @@
 """Threads that keep a queue filled by running its enqueue ops."""
 
+from __future__ import annotations
+
 import threading
 import weakref
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection
@@ -12,7 +15,24 @@ from tfcompat._src.runtime.session.session import SessionInterface
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.queues.queues import QueueBase
+    from tfcompat._src.runtime.session.session import BaseSession
+
 _NOT_EAGER = "Queue runners are not supported when eager execution is enabled. Use tf.data instead."
+
+
+class _Coordinator(Protocol):
+    """What the threads need of a `tf.train.Coordinator`."""
+
+    def should_stop(self) -> bool: ...
+    def request_stop(self, ex: BaseException | None = None) -> None: ...
+    def wait_for_stop(self) -> bool: ...
+    def register_thread(self, thread: threading.Thread) -> None: ...
 
 
 class QueueRunner:
@@ -20,12 +40,12 @@ class QueueRunner:
 
     def __init__(
         self,
-        queue: Any = None,
-        enqueue_ops: Any = None,
-        close_op: Any = None,
-        cancel_op: Any = None,
-        queue_closed_exception_types: Any = None,
-        queue_runner_def: Any = None,
+        queue: QueueBase | None = None,
+        enqueue_ops: Sequence[Operation | Tensor] | None = None,
+        close_op: Operation | Tensor | None = None,
+        cancel_op: Operation | Tensor | None = None,
+        queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
+        queue_runner_def: Message | None = None,
         import_scope: str | None = None,
     ) -> None:
         if context.executing_eagerly():
@@ -47,10 +67,10 @@ class QueueRunner:
         if not (isinstance(endings, tuple) and endings and all(issubclass(t, errors.OpError) for t in endings)):
             raise TypeError(f"queue_closed_exception_types must be a tuple of tf.errors types, but saw: {endings}")
         self._queue, self._enqueue_ops, self._endings = queue, enqueue_ops, endings
-        self._close_op = queue.close() if close_op is None else close_op
-        self._cancel_op = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
+        self._close_op: Any = queue.close() if close_op is None else close_op
+        self._cancel_op: Any = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
         self._lock = threading.Lock()
-        self._running: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._running: weakref.WeakKeyDictionary[BaseSession, int] = weakref.WeakKeyDictionary()
         self._exceptions_raised: list[Exception] = []
 
     queue = property(lambda self: self._queue)
@@ -61,7 +81,7 @@ class QueueRunner:
     exceptions_raised = property(lambda self: self._exceptions_raised)
     name = property(lambda self: self._queue.name)
 
-    def _run(self, sess: Any, enqueue_op: Any, coord: Any = None) -> None:
+    def _run(self, sess: BaseSession, enqueue_op: Operation | Tensor, coord: _Coordinator | None = None) -> None:
         failure, exhausted = None, False
         try:
             enqueue = sess.make_callable(enqueue_op)
@@ -80,19 +100,19 @@ class QueueRunner:
         if is_last and (exhausted or not coord):
             _run_if_open(sess, self._close_op)
 
-    def _report(self, failure: Exception, sess: Any, coord: Any) -> None:
+    def _report(self, failure: Exception, sess: BaseSession, coord: _Coordinator | None) -> None:
         if coord:
             coord.request_stop(failure)
         elif not getattr(sess, "_closed", False):
             logs.error("Exception in QueueRunner: %s", failure)
             self._exceptions_raised.append(failure)
 
-    def _close_on_stop(self, sess: Any, cancel_op: Any, coord: Any) -> None:
+    def _close_on_stop(self, sess: BaseSession, cancel_op: Operation | Tensor, coord: _Coordinator) -> None:
         coord.wait_for_stop()
         _run_if_open(sess, cancel_op)
 
     def create_threads(
-        self, sess: Any, coord: Any = None, daemon: bool = False, start: bool = False
+        self, sess: BaseSession, coord: _Coordinator | None = None, daemon: bool = False, start: bool = False
     ) -> list[threading.Thread]:
         """The threads for `sess`: none if some are running already. With `coord`, one more cancels on a stop."""
         with self._lock:
@@ -112,7 +132,8 @@ class QueueRunner:
                 threads[-1].start()
         return threads
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message | None:
+        """A `QueueRunnerDef`, or None if the queue is outside `export_scope`."""
         if export_scope is not None and not self.name.startswith(export_scope):
             return None
         return messages.QueueRunnerDef(
@@ -124,11 +145,12 @@ class QueueRunner:
         )
 
     @classmethod
-    def from_proto(cls, queue_runner_def: Any, import_scope: str | None = None) -> Self:
+    def from_proto(cls, queue_runner_def: Message, import_scope: str | None = None) -> Self:
+        """The runner that a `QueueRunnerDef` describes, on the default graph's ops."""
         return cls(queue_runner_def=queue_runner_def, import_scope=import_scope)
 
 
-def _run_if_open(sess: Any, op: Any) -> None:
+def _run_if_open(sess: BaseSession, op: Operation | Tensor) -> None:
     try:
         sess.run(op)
     except (RuntimeError, errors.OpError) as error:
@@ -136,12 +158,13 @@ def _run_if_open(sess: Any, op: Any) -> None:
 
 
 def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    """Adds `qr` to a collection of the default graph, where `start_queue_runners` finds it. It starts no thread."""
     add_to_collection(collection, qr)
 
 
 def start_queue_runners(
-    sess: Any = None,
-    coord: Any = None,
+    sess: BaseSession | None = None,
+    coord: _Coordinator | None = None,
     daemon: bool = True,
     start: bool = True,
     collection: str = GraphKeys.QUEUE_RUNNERS,
@@ -149,7 +172,7 @@ def start_queue_runners(
     """Makes the threads of every queue runner in the session's graph."""
     if context.executing_eagerly():
         raise RuntimeError(_NOT_EAGER)
-    sess = context.get_default_session() if sess is None else sess
+    sess = cast("BaseSession | None", context.get_default_session()) if sess is None else sess
     if sess is None:
         raise ValueError("Cannot start queue runners: No default session is registered. Pass one as `sess`.")
     if not issubclass(type(sess), SessionInterface):

@@ -1,9 +1,14 @@
 """Files that a graph carries for a TensorBoard plugin; `FileWriter` stores them beside its events."""
 
+from __future__ import annotations
+
 import abc
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph.context import get_default_graph
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
 
 _ASSETS = ("__plugin_assets",)
 
@@ -16,11 +21,11 @@ class PluginAsset(abc.ABC):
         """File names and their contents."""
 
 
-def get_all_plugin_assets(graph: Any = None) -> list[Any]:
+def get_all_plugin_assets(graph: Graph | None = None) -> list[PluginAsset]:
     return (graph or get_default_graph()).get_collection(_ASSETS)
 
 
-def get_plugin_asset(plugin_asset_cls: Any, graph: Any = None) -> Any:
+def get_plugin_asset(plugin_asset_cls: type[PluginAsset], graph: Graph | None = None) -> PluginAsset:
     """The graph's one instance of the class."""
     if not plugin_asset_cls.plugin_name:
         raise ValueError(f"Class {plugin_asset_cls.__name__} has no plugin_name")

@@ -1,10 +1,12 @@
 """What decides whether, where and at which step a TensorFlow 2 summary is written."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfcompat._src.distribute.context import here, inherited
 from tfcompat._src.graph import raw
@@ -16,14 +18,25 @@ from tfcompat._src.ops.control_flow.cond import smart_cond
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    import numpy as np
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.variables.base import Variable
+
+Step: TypeAlias = "int | np.integer | Tensor | Variable"
+Condition: TypeAlias = "TensorLike | Callable[[], TensorLike]"
+
 WRITE_OPS = "_SUMMARY_V2"
 _NOT_IN_SCOPES = re.compile(r"[^-_/.A-Za-z0-9]")
 
 
 class _State(threading.local):
     writer: Any = None
-    step: Any = None
-    is_recording: Any = None  # a bool, a tensor or a function; None until `record_if` says
+    step: Step | None = None
+    is_recording: Condition | None = None  # None until `record_if` says
 
 
 state = _State()
@@ -31,7 +44,7 @@ inherited.append(state)
 
 
 @contextlib.contextmanager
-def setting(**values: Any) -> Iterator[None]:
+def setting(**values: object) -> Iterator[None]:
     before = {name: getattr(state, name) for name in values}
     vars(state).update(values)
     try:
@@ -50,36 +63,42 @@ def has_default_writer() -> bool:
     return state.writer is not None
 
 
-def get_step() -> Any:
+def get_step() -> Step | None:
+    """This thread's default step for summaries, as it was given to `set_step`; None if there is none."""
     return state.step
 
 
-def set_step(step: Any) -> None:
+def set_step(step: Step | None) -> None:
+    """Sets the step of this thread's summaries that name none. A variable is read at each write; None unsets it."""
     state.step = step
 
 
-def record_if(condition: Any) -> contextlib.AbstractContextManager[None]:
+def record_if(condition: Condition | None) -> contextlib.AbstractContextManager[None]:
     """Summaries in the block are written only if `condition` (a bool, a tensor or a function that gives one) holds."""
     return setting(is_recording=condition)
 
 
-def _condition(by_default: bool) -> Any:
+def _condition(by_default: bool) -> TensorLike:
     if state.writer is None or not on_first_replica():
         return False
     condition = state.is_recording() if callable(state.is_recording) else state.is_recording
     return by_default if condition is None else condition
 
 
-def should_record_summaries() -> Any:
+def should_record_summaries() -> Tensor:
+    """A bool tensor: whether there is a default writer, this is the first replica, and no `record_if` says no."""
     return convert(_condition(True), dtypes.bool)
 
 
-def should_record_summaries_v1() -> Any:
+def should_record_summaries_v1() -> Tensor:
+    """Like `should_record_summaries`, but false until a block turns recording on, as in `contrib.summary`."""
     return convert(_condition(False), dtypes.bool)
 
 
 @contextlib.contextmanager
-def summary_scope(name: str | None, default_name: str = "summary", values: Any = None) -> Iterator[tuple[str, str]]:
+def summary_scope(
+    name: str | None, default_name: str = "summary", values: Sequence[object] | None = None
+) -> Iterator[tuple[str, str]]:
     """Gives a summary's tag, which may hold any character and is never made unique, and its name scope."""
     name, outer = name or default_name, get_current_name_scope()
     with name_scope_v1(_NOT_IN_SCOPES.sub("", name) or None, default_name, values) as scope:
@@ -95,12 +114,18 @@ def plugin_metadata(plugin: str, description: str | None = None, content: bytes 
     return bytes([0x0A, len(plugin) + 2, 0x0A, len(plugin)]) + plugin.encode()
 
 
-def guarded(write: Callable[[Any], Any], by_default: bool = True, name: str = "summary_cond") -> Any:
+def serialized_metadata(metadata: Message | bytes | None) -> TensorLike:
+    if metadata is None:
+        return b""
+    return metadata.SerializeToString() if hasattr(metadata, "SerializeToString") else metadata
+
+
+def guarded(write: Callable[[Tensor], Operation | None], by_default: bool = True, name: str = "summary_cond") -> Tensor:
     """Calls `write(handle)` where recording is on. The result tells whether it was, and running it writes."""
     if state.writer is None:
         return constant(False)
 
-    def record() -> Any:
+    def record() -> Tensor:
         with control_dependencies([write(state.writer.handle)]):
             return constant(True)
 
@@ -110,31 +135,38 @@ def guarded(write: Callable[[Any], Any], by_default: bool = True, name: str = "s
     return written
 
 
-def as_step(step: Any) -> Any:
+def as_step(step: Step | None) -> Tensor:
     step = state.step if step is None else step
     if step is None:
         raise ValueError("No step set. Give the `step` argument, or call tf.summary.experimental.set_step().")
     return convert(step, dtypes.int64)
 
 
-def write(tag: Any, tensor: Any, step: Any = None, metadata: Any = None, name: str | None = None) -> Any:
+def write(
+    tag: TensorLike,
+    tensor: TensorLike | Callable[[], TensorLike],
+    step: Step | None = None,
+    metadata: Message | bytes | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Writes a tensor, or what a function of no arguments gives, to the default writer."""
-    described = metadata.SerializeToString() if hasattr(metadata, "SerializeToString") else metadata
+    described = serialized_metadata(metadata)
 
     with op_scope(name, "write_summary") as scope:
 
-        def record(writer: Any) -> Any:
+        def record(writer: Tensor) -> Operation | None:
             at, value = as_step(step), tensor() if callable(tensor) else tensor
-            return raw.WriteSummary(writer, at, value, tag, b"" if described is None else described, name=scope)
+            return raw.WriteSummary(writer, at, value, tag, described, name=scope)
 
         return guarded(record)
 
 
-def write_raw_pb(tensor: Any, step: Any = None, name: str | None = None) -> Any:
+def write_raw_pb(tensor: TensorLike, step: Step | None = None, name: str | None = None) -> Tensor:
     """Writes serialized `Summary` messages to the default writer."""
     with op_scope(name, "write_raw_pb") as scope:
         return guarded(lambda writer: raw.WriteRawProtoSummary(writer, as_step(step), tensor, name=scope))
 
 
-def all_v2_summary_ops() -> Any:
+def all_v2_summary_ops() -> list[Tensor] | None:
+    """The TensorFlow 2 summaries of the default graph; running them writes them. None under eager execution."""
     return None if executing_eagerly() else get_collection(WRITE_OPS)

@@ -1,7 +1,9 @@
 """TensorFlow 2's summaries: tensors laid out as TensorBoard's dashboards expect them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -16,22 +18,45 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.summary import recording
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.summary.recording import Step
+
 _WAV_ENCODING = b"\x10\x0b"  # TensorBoard's AudioPluginData(encoding=WAV)
 
 
-def _write(name: str, plugin: str, step: Any, description: Any, tensor: Callable[[], Any], content: bytes = b"") -> Any:
+def _write(
+    name: str,
+    plugin: str,
+    step: Step | None,
+    description: str | None,
+    tensor: Callable[[], Tensor],
+    content: bytes = b"",
+) -> Tensor:
     with recording.summary_scope(name, f"{plugin}_summary") as (tag, _):
         return recording.write(tag, tensor, step, recording.plugin_metadata(plugin, description, content))
 
 
-def scalar(name: str, data: Any, step: Any = None, description: str | None = None) -> Any:
+def scalar(name: str, data: TensorLike, step: Step | None = None, description: str | None = None) -> Tensor:
+    """Writes one number, as float32, to the default writer. Gives a bool tensor: whether it was written.
+
+    With no default writer it does nothing. With one, it needs `step`, or a default from `set_step` or `as_default`.
+
+    >>> with tf.summary.create_file_writer("logs").as_default():
+    ...     bool(tf.summary.scalar("loss", 0.5, step=1))
+    True
+    >>> bool(tf.summary.scalar("loss", 0.5, step=2))
+    False
+    """
     data = convert(data)
     if data.dims:
         raise ValueError(f"Expected scalar shape for the summary {name!r}, saw shape: {data.shape}.")
     return _write(name, "scalars", step, description, lambda: cast(data, dtypes.float32))
 
 
-def _buckets(data: Any, count: Any) -> Any:
+def _buckets(data: TensorLike, count: TensorLike) -> Tensor:
     """Rows of left edge, right edge and count. Equal values all go in the last row; no values give zeros."""
     values = cast(reshape.reshape(data, [-1]), dtypes.float64)
     count = arithmetic.maximum(cast(count, dtypes.int32), 0)
@@ -47,11 +72,21 @@ def _buckets(data: Any, count: Any) -> Any:
     return concat.stack([edges[:-1], edges[1:], counts], 1)
 
 
-def histogram(name: str, data: Any, step: Any = None, buckets: Any = None, description: str | None = None) -> Any:
+def histogram(
+    name: str,
+    data: TensorLike,
+    step: Step | None = None,
+    buckets: TensorLike | None = None,
+    description: str | None = None,
+) -> Tensor:
+    """Writes the counts of `data`'s values in `buckets` (by default 30) equal parts of their range.
+
+    If all the values are equal, they go in the last bucket. Gives whether it was written, as `scalar` does.
+    """
     return _write(name, "histograms", step, description, lambda: _buckets(data, 30 if buckets is None else buckets))
 
 
-def _first(data: Any, rank: int, max_outputs: Any) -> Any:
+def _first(data: TensorLike, rank: int, max_outputs: int | Tensor) -> Tensor:
     data = convert(data)
     with_rank(data.dims, rank)
     if isinstance(max_outputs, int) and max_outputs < 0:
@@ -59,14 +94,16 @@ def _first(data: Any, rank: int, max_outputs: Any) -> Any:
     return data[:max_outputs]
 
 
-def _each_encoded(encode: Callable[[Any], Any], items: Any) -> Any:
+def _each_encoded(encode: Callable[[Tensor], Tensor], items: Tensor) -> Tensor:
     return map_fn(encode, items, fn_output_signature=dtypes.string)
 
 
-def image(name: str, data: Any, step: Any = None, max_outputs: Any = 3, description: str | None = None) -> Any:
+def image(
+    name: str, data: TensorLike, step: Step | None = None, max_outputs: int | Tensor = 3, description: str | None = None
+) -> Tensor:
     """Writes images of shape `[k, height, width, channels]`; floats are taken to lie in [0, 1]."""
 
-    def sizes_and_files() -> Any:
+    def sizes_and_files() -> Tensor:
         images = colour.convert_image_dtype(_first(data, 4, max_outputs), dtypes.uint8, saturate=True)
         width_and_height = raw.AsString(reshape.shape(images)[2:0:-1])
         return concat.concat([width_and_height, _each_encoded(raw.EncodePng, images)], 0)
@@ -76,18 +113,18 @@ def image(name: str, data: Any, step: Any = None, max_outputs: Any = 3, descript
 
 def audio(
     name: str,
-    data: Any,
-    sample_rate: Any,
-    step: Any = None,
-    max_outputs: Any = 3,
+    data: TensorLike,
+    sample_rate: TensorLike,
+    step: Step | None = None,
+    max_outputs: int | Tensor = 3,
     encoding: str | None = None,
     description: str | None = None,
-) -> Any:
+) -> Tensor:
     """Writes clips of shape `[k, frames, channels]`, with values in [-1, 1]."""
     if encoding not in (None, "wav"):
         raise ValueError(f"Unknown encoding: {encoding!r}")
 
-    def files_and_labels() -> Any:
+    def files_and_labels() -> Tensor:
         rate = cast(sample_rate, dtypes.int32)
         files = _each_encoded(lambda clip: raw.EncodeWav(clip, rate), _first(data, 3, max_outputs))
         return concat.stack([files, creation.fill(reshape.shape(files), "")], 1)
@@ -95,21 +132,22 @@ def audio(
     return _write(name, "audio", step, description, files_and_labels, _WAV_ENCODING)
 
 
-def text(name: str, data: Any, step: Any = None, description: str | None = None) -> Any:
+def text(name: str, data: TensorLike, step: Step | None = None, description: str | None = None) -> Tensor:
+    """Writes a string tensor for TensorBoard's text dashboard. Gives whether it was written, as `scalar` does."""
     data = convert(data)
     if data.dtype.base_dtype is not dtypes.string:
         raise TypeError(f"The text summary {name!r} must be of type string, not {data.dtype.name}.")
     return _write(name, "text", step, description, lambda: data)
 
 
-def serialized_graph(graph: Any) -> Any:
+def serialized_graph(graph: Graph | Message) -> bytes | None:
     """A Graph or a GraphDef as bytes; None for anything else."""
     if isinstance(graph, Graph):
         graph = graph.as_graph_def(add_shapes=True)
     return graph.SerializeToString() if type(graph).__name__ == "GraphDef" else None
 
 
-def graph(graph_data: Any) -> bool:
+def graph(graph_data: Graph | Message) -> bool:
     """Writes a Graph or GraphDef to the default writer."""
     if not executing_eagerly():
         raise ValueError("graph() cannot be invoked inside a graph context.")

@@ -1,9 +1,11 @@
 """The assertions of `tf.test.TestCase` that compare tensors and arrays."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from absl.testing import absltest
@@ -16,8 +18,13 @@ from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util import text
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
-def _is_ragged(value: Any) -> bool:
+    from tfcompat._src.types.dtypes import DTypeLike
+
+
+def _is_ragged(value: object) -> bool:
     return hasattr(value, "row_splits") and hasattr(value, "ragged_rank")
 
 
@@ -34,7 +41,7 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     return np.asarray(encode(array), dtype=object)
 
 
-def _differences(wrong: Any, a: np.ndarray, b: np.ndarray) -> str:
+def _differences(wrong: np.ndarray | np.bool_, a: np.ndarray, b: np.ndarray) -> str:
     wrong = np.broadcast_to(wrong, a.shape)
     return (
         f"{wrong.sum()} of {wrong.size} elements differ, first at {np.argwhere(wrong)[:5].tolist()}: "
@@ -46,12 +53,12 @@ def _also_in_functions(assertion: Callable[..., None]) -> Callable[..., None]:
     """While a function is traced its tensors have no values, so the assertion is made each time that it runs."""
 
     @functools.wraps(assertion)
-    def check(self: Any, *args: Any, **kwargs: Any) -> None:
+    def check(self: ArrayAssertions, *args: object, **kwargs: object) -> None:
         if not context.inside_function():
             return assertion(self, *args, **kwargs)
         positions = [index for index, value in enumerate(args) if isinstance(value, TensorOperators)]
 
-        def with_values(*values: Any) -> None:
+        def with_values(*values: object) -> None:
             known = dict(zip(positions, values))
             with context.eager_mode():
                 assertion(self, *(known.get(index, value) for index, value in enumerate(args)), **kwargs)
@@ -64,13 +71,13 @@ def _also_in_functions(assertion: Callable[..., None]) -> Callable[..., None]:
 class ArrayAssertions(absltest.TestCase):
     """Assertions that take tensors, arrays and nested lists alike."""
 
-    def evaluate(self, tensors: Any) -> Any:
+    def evaluate(self, tensors: object) -> Any:
         raise NotImplementedError
 
-    def _fail_with(self, problem: str, msg: Any) -> None:
+    def _fail_with(self, problem: str, msg: object) -> None:
         self.fail(f"{problem} : {msg}" if msg else problem)
 
-    def _GetNdArray(self, a: Any) -> np.ndarray:
+    def _GetNdArray(self, a: object) -> np.ndarray:
         if is_tensor(a):
             a = self.evaluate(a)
         try:
@@ -78,15 +85,15 @@ class ArrayAssertions(absltest.TestCase):
         except ValueError:
             return np.array(a, dtype=object)
 
-    def evaluate_if_both_tensors(self, a: Any, b: Any) -> tuple[Any, Any]:
+    def evaluate_if_both_tensors(self, a: object, b: object) -> tuple[object, object]:
         """Evaluates two tensors in one run, so that they see the same random numbers and state."""
         return self.evaluate((a, b)) if is_tensor(a) and is_tensor(b) else (a, b)
 
-    def _arrays(self, a: Any, b: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _arrays(self, a: object, b: object) -> tuple[np.ndarray, np.ndarray]:
         a, b = self.evaluate_if_both_tensors(a, b)
         return self._GetNdArray(a), self._GetNdArray(b)
 
-    def _same_shape_arrays(self, a: Any, b: Any, msg: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _same_shape_arrays(self, a: object, b: object, msg: object) -> tuple[np.ndarray, np.ndarray]:
         a, b = self._arrays(a, b)
         if a.shape != b.shape:
             self._fail_with(
@@ -94,7 +101,7 @@ class ArrayAssertions(absltest.TestCase):
             )
         return _widened(a), _widened(b)
 
-    def _as_lists(self, value: Any) -> Any:
+    def _as_lists(self, value: Any) -> object:
         value = self.evaluate(value) if is_tensor(value) else value
         if isinstance(value, list | tuple):
             return [self._as_lists(item) for item in value]
@@ -102,12 +109,12 @@ class ArrayAssertions(absltest.TestCase):
             return self._as_lists(value.to_list() if _is_ragged(value) else value.tolist())
         return value.encode() if isinstance(value, str) else value
 
-    def _assert_same_ragged_rank(self, a: Any, b: Any, msg: Any) -> None:
+    def _assert_same_ragged_rank(self, a: object, b: object, msg: object) -> None:
         if not (isinstance(a, list | tuple) or isinstance(b, list | tuple)):
             self.assertEqual(getattr(a, "ragged_rank", 0), getattr(b, "ragged_rank", 0), msg)
 
     @_also_in_functions
-    def assertAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+    def assertAllEqual(self, a: object, b: object, msg: object = None) -> None:
         """The same shape and elements. NaN equals NaN, and text equals its UTF-8 bytes."""
         if _is_ragged(a) or _is_ragged(b):
             self.assertEqual(self._as_lists(a), self._as_lists(b), msg)
@@ -121,14 +128,14 @@ class ArrayAssertions(absltest.TestCase):
             self._fail_with(f"Arrays are not equal: {_differences(wrong, a, b)}", msg)
 
     @_also_in_functions
-    def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None) -> None:
+    def assertAllClose(self, a: object, b: object, rtol: float = 1e-6, atol: float = 1e-6, msg: object = None) -> None:
         """The same structure and shapes, with `|a - b| <= atol + rtol * |b|` throughout."""
         if _is_ragged(a) or _is_ragged(b):
             self._assert_same_ragged_rank(a, b, msg)
             a, b = self._as_lists(a), self._as_lists(b)
         self._assert_close(*self.evaluate_if_both_tensors(a, b), rtol, atol, "", msg)
 
-    def _assert_close(self, a: Any, b: Any, rtol: float, atol: float, path: str, msg: Any) -> None:
+    def _assert_close(self, a: Any, b: Any, rtol: float, atol: float, path: str, msg: object) -> None:
         a, b = (value._asdict() if hasattr(value, "_asdict") else value for value in (a, b))
         a, b = (vars(value) if dataclasses.is_dataclass(value) else value for value in (a, b))
         if isinstance(a, Mapping) != isinstance(b, Mapping):
@@ -153,7 +160,7 @@ class ArrayAssertions(absltest.TestCase):
         for step in steps:
             self._assert_close(a[step], b[step], rtol, atol, f"{path}[{step}]", msg)
 
-    def _is_numeric_block(self, value: Any) -> bool:
+    def _is_numeric_block(self, value: object) -> bool:
         if not isinstance(value, list | tuple):
             return True
         try:
@@ -164,8 +171,8 @@ class ArrayAssertions(absltest.TestCase):
     @_also_in_functions
     def assertAllCloseAccordingToType(
         self,
-        a: Any,
-        b: Any,
+        a: object,
+        b: object,
         rtol: float = 1e-6,
         atol: float = 1e-6,
         float_rtol: float = 1e-6,
@@ -174,8 +181,9 @@ class ArrayAssertions(absltest.TestCase):
         half_atol: float = 1e-3,
         bfloat16_rtol: float = 1e-2,
         bfloat16_atol: float = 1e-2,
-        msg: Any = None,
+        msg: object = None,
     ) -> None:
+        """`assertAllClose` with the loosest of the tolerances that apply to the two dtypes."""
         a, b = self._arrays(a, b)
         tolerances = {
             "float32": (float_rtol, float_atol),
@@ -189,16 +197,18 @@ class ArrayAssertions(absltest.TestCase):
         self.assertAllClose(a, b, rtol=rtol, atol=atol, msg=msg)
 
     @_also_in_functions
-    def assertNotAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None) -> None:
+    def assertNotAllClose(
+        self, a: object, b: object, rtol: float = 1e-6, atol: float = 1e-6, msg: object = None
+    ) -> None:
         with self.assertRaises(AssertionError, msg=f"The two values are close at all elements. {msg or ''}"):
             self.assertAllClose(a, b, rtol, atol)
 
     @_also_in_functions
-    def assertNotAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+    def assertNotAllEqual(self, a: object, b: object, msg: object = None) -> None:
         with self.assertRaises(AssertionError, msg=f"The two values are equal at all elements. {msg or ''}"):
             self.assertAllEqual(a, b)
 
-    def assertDictEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+    def assertDictEqual(self, a: Mapping[Any, Any], b: Mapping[Any, Any], msg: object = None) -> None:
         """Also takes tensors and arrays as values."""
         try:
             super().assertDictEqual(a, b, msg)
@@ -209,49 +219,53 @@ class ArrayAssertions(absltest.TestCase):
                 compare(a[key], b[key], f"at key {key!r}")
 
     @_also_in_functions
-    def assertNear(self, f1: Any, f2: Any, err: float, msg: Any = None) -> None:
+    def assertNear(self, f1: float | Tensor, f2: float | Tensor, err: float, msg: object = None) -> None:
+        """Two numbers are equal, or differ by at most `err`."""
         if not (f1 == f2 or abs(float(f1 - f2)) <= err):
             self._fail_with(f"{f1} != {f2} +/- {err}", msg)
 
     @_also_in_functions
-    def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: Any = None) -> None:
+    def assertArrayNear(
+        self, farray1: Collection[ArrayLike], farray2: Collection[ArrayLike], err: float, msg: object = None
+    ) -> None:
         self.assertEqual(len(farray1), len(farray2), msg)
         for first, second in zip(farray1, farray2):
             self.assertNear(float(np.asarray(first).item()), float(np.asarray(second).item()), err, msg)
 
     @_also_in_functions
-    def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: Any = None) -> None:
+    def assertNDArrayNear(self, ndarray1: np.ndarray, ndarray2: np.ndarray, err: float, msg: object = None) -> None:
         self.assertLess(np.linalg.norm(ndarray1 - ndarray2), err, msg)
 
     @_also_in_functions
-    def assertAllGreater(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreater(self, a: object, comparison_target: object) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertGreater(np.min(a), target)
 
     @_also_in_functions
-    def assertAllGreaterEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreaterEqual(self, a: object, comparison_target: object) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertGreaterEqual(np.min(a), target)
 
     @_also_in_functions
-    def assertAllLess(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLess(self, a: object, comparison_target: object) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertLess(np.max(a), target)
 
     @_also_in_functions
-    def assertAllLessEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLessEqual(self, a: object, comparison_target: object) -> None:
         a, target = self._arrays(a, comparison_target)
         self.assertLessEqual(np.max(a), target)
 
     @_also_in_functions
     def assertAllInRange(
         self,
-        target: Any,
-        lower_bound: Any,
-        upper_bound: Any,
+        target: object,
+        lower_bound: float,
+        upper_bound: float,
         open_lower_bound: bool = False,
         open_upper_bound: bool = False,
     ) -> None:
+        """Every element lies between the bounds, which count as inside unless they are open. NaN is outside."""
         values = _widened(self._GetNdArray(target))
         if values.dtype.kind not in "iuf":
             self.fail(f"The value does not have an ordered numeric type: {values.dtype}")
@@ -262,15 +276,17 @@ class ArrayAssertions(absltest.TestCase):
             self.fail(f"{len(outside)} element(s) are outside the range {interval}: {outside[:10]}")
 
     @_also_in_functions
-    def assertAllInSet(self, target: Any, expected_set: Any) -> None:
+    def assertAllInSet(self, target: object, expected_set: Iterable[object]) -> None:
         if len(strays := np.setdiff1d(self._GetNdArray(target), list(expected_set))):
             self.fail(f"{len(strays)} unique element(s) are not in the set {expected_set}: {strays}")
 
     @_also_in_functions
-    def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
+    def assertDTypeEqual(self, target: object, expected_dtype: DTypeLike) -> None:
         self.assertEqual(self._GetNdArray(target).dtype, expected_dtype)
 
-    def assertShapeEqual(self, input_a: Any, input_b: Any, msg: Any = None) -> None:
+    def assertShapeEqual(
+        self, input_a: np.ndarray | np.generic | Tensor, input_b: np.ndarray | np.generic | Tensor, msg: object = None
+    ) -> None:
         """The static shapes of two tensors or arrays are the same."""
         for value in (input_a, input_b):
             if not isinstance(value, np.ndarray | np.generic | Tensor):

@@ -1,16 +1,26 @@
 """`tf.test.Benchmark`, and the `main` that runs a file's tests or its benchmarks."""
 
+from __future__ import annotations
+
 import re
 import statistics
 import sys
 import time
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from absl.testing import absltest
 
 from tfcompat._src.graph import context
+from tfcompat._src.protos import messages
 from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.types import switches
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.tensor import Feeds
+    from tfcompat._src.runtime.session.session import BaseSession
 
 
 class Benchmark:
@@ -22,29 +32,30 @@ class Benchmark:
 
     def report_benchmark(
         self,
-        iters: Any = None,
-        cpu_time: Any = None,
-        wall_time: Any = None,
-        throughput: Any = None,
-        extras: Any = None,
+        iters: int | None = None,
+        cpu_time: float | None = None,
+        wall_time: float | None = None,
+        throughput: float | None = None,
+        extras: dict[str, object] | None = None,
         name: str | None = None,
-        metrics: Any = None,
+        metrics: Sequence[Mapping[str, object]] | None = None,
     ) -> None:
+        """Prints the figures that are given on one line. No file is written."""
         figures = dict(iters=iters, cpu_time=cpu_time, wall_time=wall_time, throughput=throughput, metrics=metrics)
         shown = (f"{key}={value}" for key, value in (figures | (extras or {})).items() if value is not None)
         print(f"{type(self).__name__}.{name or sys._getframe(1).f_code.co_name}:", *shown)
 
     def run_op_benchmark(
         self,
-        sess: Any,
-        op_or_tensor: Any,
-        feed_dict: Any = None,
+        sess: BaseSession,
+        op_or_tensor: object,
+        feed_dict: Feeds | None = None,
         burn_iters: int = 2,
         min_iters: int = 10,
         store_trace: bool = False,
         store_memory_usage: bool = True,
         name: str | None = None,
-        extras: Any = None,
+        extras: dict[str, object] | None = None,
         mbs: float = 0,
     ) -> dict[str, Any]:
         """Reports and returns the median time of a run. No trace or memory figure is kept."""
@@ -61,13 +72,13 @@ class Benchmark:
         self.report_benchmark(**report)
         return report
 
-    def evaluate(self, tensors: Any) -> Any:
+    def evaluate(self, tensors: object) -> Any:
+        """Runs `tensors` in the default session, or in a new one."""
         return (context.get_default_session() or Session()).run(tensors)
 
 
-def benchmark_config() -> Any:
-    from tfcompat._src.protos import messages
-
+def benchmark_config() -> Message:
+    """A `ConfigProto` for a benchmark's session. It is empty: there is no graph optimizer to hold back."""
     return messages.ConfigProto()
 
 

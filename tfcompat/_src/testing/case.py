@@ -1,24 +1,34 @@
 """`tf.test.TestCase`."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import random
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices, IndexedSlicesValue
 from tfcompat._src.composites.sparse_tensor import SparseTensorValue
 from tfcompat._src.graph import context, scopes
+from tfcompat._src.ops.ragged.value import RaggedTensorValue
 from tfcompat._src.ops.random import random_seed
 from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.testing import environment, proto_assertions
 from tfcompat._src.testing.array_assertions import ArrayAssertions
 from tfcompat._src.types import device_spec, errors, nest
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Feeds
 
 DEFAULT_SEED = 87654321
 
@@ -32,8 +42,6 @@ def eager_value(tensor: Any) -> Any:
     if hasattr(tensor, "dense_shape") and hasattr(tensor, "indices"):
         return _sparse_value(tensor)
     if hasattr(tensor, "row_splits"):
-        from tfcompat._src.ops.ragged.value import RaggedTensorValue
-
         return RaggedTensorValue(eager_value(tensor.values), eager_value(tensor.row_splits))
     if hasattr(tensor, "numpy"):
         return tensor.numpy()
@@ -42,7 +50,7 @@ def eager_value(tensor: Any) -> Any:
     raise ValueError(f"Unsupported type {type(tensor).__name__!r}.")
 
 
-def _sparse_value(tensor: Any) -> Any:
+def _sparse_value(tensor: object) -> IndexedSlicesValue | SparseTensorValue:
     kind = IndexedSlicesValue if isinstance(tensor, IndexedSlices) else SparseTensorValue
     return kind(**{field: eager_value(getattr(tensor, field)) for field in kind._fields})
 
@@ -50,15 +58,15 @@ def _sparse_value(tensor: Any) -> Any:
 class _EagerSession:
     """What `cached_session()` gives while eager, so that a test can say `sess.run(x)` in both modes."""
 
-    def __init__(self, test: "TestCase") -> None:
+    def __init__(self, test: TestCase) -> None:
         self._test = test
 
-    def run(self, fetches: Any, feed_dict: Any = None) -> Any:
+    def run(self, fetches: object, feed_dict: Feeds | None = None) -> Any:
         if any(key is not value for key, value in (feed_dict or {}).items()):
             raise RuntimeError("feed_dict is not supported when eager execution is enabled.")
         return self._test.evaluate(fetches)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"There is no Session, and so no `{name}`, when eager execution is enabled.")
 
 
@@ -93,10 +101,10 @@ class _Capture:
 class _NotATest:
     """A method named `test_*` that test loaders, which look at the class, do not take for a test."""
 
-    def __init__(self, method: Any) -> None:
+    def __init__(self, method: Callable[..., object]) -> None:
         self._method = method
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         return None if instance is None else self._method.__get__(instance, owner)
 
 
@@ -109,7 +117,7 @@ class TestCase(ArrayAssertions):
         super().__init__(methodName)
         self._threads: list[_CheckedThread] = []
         self._tempdir: str | None = None
-        self._cached_session: Any = None
+        self._cached_session: Session | None = None
 
     def setUp(self) -> None:
         super().setUp()
@@ -138,7 +146,7 @@ class TestCase(ArrayAssertions):
         self._tempdir = self._tempdir or tempfile.mkdtemp(dir=environment.get_temp_dir())
         return self._tempdir
 
-    def evaluate(self, tensors: Any) -> Any:
+    def evaluate(self, tensors: object) -> Any:
         """The NumPy values of a structure of tensors, in either mode."""
         if context.executing_eagerly():
             return nest.map_structure(eager_value, tensors)
@@ -148,15 +156,15 @@ class TestCase(ArrayAssertions):
             return session.run(tensors)
 
     @contextlib.contextmanager
-    def _as_default(self, session: Any, use_gpu: bool, force_gpu: bool) -> Iterator[Any]:
+    def _as_default(self, session: Session, use_gpu: bool, force_gpu: bool) -> Iterator[Session]:
         device = environment.force_gpu() if force_gpu else contextlib.nullcontext() if use_gpu else None
         with session.graph.as_default(), session.as_default(), device or scopes.device("/device:CPU:0"):
             yield session
 
     @contextlib.contextmanager
     def session(
-        self, graph: Any = None, config: Any = None, use_gpu: bool = True, force_gpu: bool = False
-    ) -> Iterator[Any]:
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = True, force_gpu: bool = False
+    ) -> Iterator[Session | _EagerSession]:
         """A new default session, closed at the end of the block."""
         if context.executing_eagerly():
             yield _EagerSession(self)
@@ -166,8 +174,8 @@ class TestCase(ArrayAssertions):
 
     @contextlib.contextmanager
     def cached_session(
-        self, graph: Any = None, config: Any = None, use_gpu: bool = True, force_gpu: bool = False
-    ) -> Iterator[Any]:
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = True, force_gpu: bool = False
+    ) -> Iterator[Session | _EagerSession]:
         """The default session that lasts for the whole test."""
         if context.executing_eagerly():
             yield _EagerSession(self)
@@ -180,15 +188,23 @@ class TestCase(ArrayAssertions):
             yield session
 
     @_NotATest
-    def test_session(self, graph: Any = None, config: Any = None, use_gpu: bool = True, force_gpu: bool = False) -> Any:
+    def test_session(
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = True, force_gpu: bool = False
+    ) -> AbstractContextManager[Session | _EagerSession]:
         return (self.cached_session if graph is None else self.session)(graph, config, use_gpu, force_gpu)
 
-    def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> threading.Thread:
+    def checkedThread(
+        self,
+        target: Callable[..., object],
+        args: Sequence[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
+    ) -> threading.Thread:
+        """A thread, not yet started, whose exception fails the test at `join`. The test must join it."""
         self._threads.append(_CheckedThread(target=target, args=args or (), kwargs=kwargs, daemon=True))
         return self._threads[-1]
 
     @contextlib.contextmanager
-    def captureWritesToStream(self, stream: Any) -> Iterator[_Capture]:
+    def captureWritesToStream(self, stream: IO[str]) -> Iterator[_Capture]:
         """Captures all that reaches the file descriptor of `stream`; read it with `.contents()`."""
         stream.flush()
         descriptor = stream.fileno()
@@ -204,7 +220,10 @@ class TestCase(ArrayAssertions):
             os.close(capture)
 
     @contextlib.contextmanager
-    def assertRaisesWithPredicateMatch(self, exception_type: Any, expected_err_re_or_predicate: Any) -> Iterator[None]:  # type: ignore[override]
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
+        self, exception_type: type[BaseException], expected_err_re_or_predicate: str | Callable[[Any], object]
+    ) -> Iterator[None]:
+        """The block raises `exception_type`, with a text that matches a pattern or an error that passes a test."""
         with self.assertRaises(exception_type) as raised:
             yield
         error, expected = raised.exception, expected_err_re_or_predicate
@@ -212,18 +231,28 @@ class TestCase(ArrayAssertions):
         if not (expected(error) if callable(expected) else re.search(expected, f"{error}\nCaused by: {op_name}")):
             raise AssertionError(f"{type(error).__name__} {str(error)!r} does not match {expected!r}") from error
 
-    def assertRaisesOpError(self, expected_err_re_or_predicate: Any) -> Any:
+    def assertRaisesOpError(
+        self, expected_err_re_or_predicate: str | Callable[[Any], object]
+    ) -> AbstractContextManager[None]:
+        """`assertRaisesWithPredicateMatch` for any `tf.errors.OpError`."""
         return self.assertRaisesWithPredicateMatch(errors.OpError, expected_err_re_or_predicate)
 
-    def assertRaisesIncompatibleShapesError(self, exception_type: Any = errors.InvalidArgumentError) -> Any:
+    def assertRaisesIncompatibleShapesError(
+        self, exception_type: type[BaseException] = errors.InvalidArgumentError
+    ) -> AbstractContextManager[None]:
         pattern = "Incompatible shapes|Dimensions must be equal|required broadcastable shapes"
         return self.assertRaisesWithPredicateMatch(exception_type, pattern)
 
-    def assertDeviceEqual(self, device1: Any, device2: Any, msg: Any = None) -> None:
+    def assertDeviceEqual(self, device1: str, device2: str, msg: object = None) -> None:
+        """Two device names are the same once both are spelled out."""
         self.assertEqual(device_spec.canonical_name(device1), device_spec.canonical_name(device2), msg)
 
     def assertProtoEquals(
-        self, expected_message_maybe_ascii: Any, validate_message: Any, msg: Any = None, relative_tolerance: Any = None
+        self,
+        expected_message_maybe_ascii: Message | str | bytes,
+        validate_message: Message,
+        msg: object = None,
+        relative_tolerance: float | None = None,
     ) -> None:
         """A message equals another, or the one that a text gives."""
         from google.protobuf import text_format
@@ -238,7 +267,12 @@ class TestCase(ArrayAssertions):
             self._fail_with(f"The messages differ {difference}", msg)
 
     def assertProtoEqualsVersion(
-        self, expected: str, actual: Any, producer: Any = None, min_consumer: Any = None, msg: Any = None
+        self,
+        expected: str,
+        actual: Message,
+        producer: int | None = None,
+        min_consumer: int | None = None,
+        msg: object = None,
     ) -> None:
         current = context.get_default_graph().graph_def_versions
         producer = current.producer if producer is None else producer

@@ -1,5 +1,7 @@
 """Runs a test once for each combination of arguments and modes, under the names that TensorFlow gives them."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import inspect
@@ -8,7 +10,8 @@ import re
 import types
 import unittest
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 from absl.testing import parameterized
 
@@ -17,6 +20,7 @@ from tfcompat._src.graph.graph import Graph
 from tfcompat._src.types import switches
 
 Combination = dict[str, Any]
+_Target = TypeVar("_Target")  # a test, or a class of them
 
 
 class ParameterModifier:
@@ -49,14 +53,14 @@ class TestCombination:
     def parameter_modifiers(self) -> list[ParameterModifier]:
         return []
 
-    def context_managers(self, kwargs: Combination) -> list[Any]:
+    def context_managers(self, kwargs: Combination) -> list[AbstractContextManager[object]]:
         return []
 
 
 class EagerGraphCombination(TestCombination):
     """`mode` is "eager" or "graph"."""
 
-    def context_managers(self, kwargs: Combination) -> list[Any]:
+    def context_managers(self, kwargs: Combination) -> list[AbstractContextManager[object]]:
         mode = kwargs.get("mode")
         if mode not in (None, "eager", "graph"):
             raise ValueError(f"Argument 'mode' must be either 'eager' or 'graph'. Received: {mode}.")
@@ -86,7 +90,7 @@ class NamedObject:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._obj, name)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return self._obj(*args, **kwargs)
 
     def __iter__(self) -> Iterator[Any]:
@@ -122,8 +126,8 @@ def _test_name(combination: Combination) -> str:
     return "_".join(words)
 
 
-def _under_combinations(test: Callable[..., Any], meanings: Sequence[TestCombination]) -> Callable[..., Any]:
-    def run(self: unittest.TestCase, **kwargs: Any) -> None:
+def _under_combinations(test: Callable[..., object], meanings: Sequence[TestCombination]) -> Callable[..., object]:
+    def run(self: unittest.TestCase, **kwargs: object) -> None:
         for meaning in meanings:
             wanted, reason = meaning.should_execute_combination(dict(kwargs))
             if not wanted:
@@ -143,7 +147,9 @@ def _under_combinations(test: Callable[..., Any], meanings: Sequence[TestCombina
     return run
 
 
-def generate_with(combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()) -> Any:
+def generate_with(
+    combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()
+) -> Callable[[_Target], _Target]:
     """A decorator for a test, or a class of them, in which only `test_combinations` interpret arguments."""
     named = [{**combination, "testcase_name": _test_name(combination)} for combination in combinations]
 
@@ -164,6 +170,8 @@ def generate_with(combinations: list[Combination], test_combinations: Sequence[T
     return decorate
 
 
-def generate(combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()) -> Any:
+def generate(
+    combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()
+) -> Callable[[_Target], _Target]:
     """`generate_with`, where `mode` and `tf_api_version` have their meanings too."""
     return generate_with(combinations, (EagerGraphCombination(), TFVersionCombination(), *test_combinations))

@@ -1,18 +1,25 @@
 """What a test can ask about the machine and the build, and how it places work."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os
 import shutil
 import sys
 import tempfile
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfcompat._src.graph import raw, scopes
 from tfcompat._src.process import exit_and_fork
 from tfcompat._src.runtime.devices import devices
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Tensor
 
 Scope = contextlib.AbstractContextManager[Any]
 
@@ -29,6 +36,7 @@ def get_temp_dir() -> str:
 
 
 def test_src_dir_path(relative_path: str) -> str:
+    """A path under TensorFlow's source folder in Bazel's `TEST_SRCDIR`, which must be set."""
     return os.path.join(os.environ["TEST_SRCDIR"], "org_tensorflow/tensorflow", relative_path)
 
 
@@ -43,6 +51,7 @@ def get_data_files_path() -> str:
 
 
 def gpu_device_name() -> str:
+    """ "/device:GPU:0" if JAX sees a GPU, and otherwise the empty string."""
     return "/device:GPU:0" if devices.list_physical_devices("GPU") else ""
 
 
@@ -51,7 +60,8 @@ def has_gpu() -> bool:
     return is_gpu_available()
 
 
-def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: tuple[int, int] | None = None) -> bool:
+    """Whether JAX sees a GPU. Unlike in TensorFlow, the two arguments do not narrow the answer."""
     return bool(gpu_device_name())
 
 
@@ -61,10 +71,11 @@ def never() -> bool:
 
 
 def always() -> bool:
+    """The answer for the build options that always hold here, such as XLA."""
     return True
 
 
-def set_producer_version(graph: Any, producer_version: int) -> None:
+def set_producer_version(graph: Graph, producer_version: int) -> None:
     """Tests call this to be allowed a retired op. Every graph here allows those, so there is nothing to set."""
 
 
@@ -84,17 +95,17 @@ def force_cpu() -> Scope:
     return scopes.device("/device:CPU:0")
 
 
-def _reordered(value: Any, channels_first: bool) -> Any:
+def _reordered(value: Any, channels_first: bool) -> Tensor | Sequence[object]:
     is_tensor = hasattr(value, "get_shape")
     rank = value.shape.rank if is_tensor else len(value)
     order = [0, rank - 1, *range(1, rank - 1)] if channels_first else [0, *range(2, rank), 1]
     return raw.Transpose(value, np.array(order, np.int32)) if is_tensor else [value[axis] for axis in order]
 
 
-def NHWCToNCHW(input_tensor: Any) -> Any:
+def NHWCToNCHW(input_tensor: Tensor | Sequence[object]) -> Tensor | Sequence[object]:
     """A tensor, or a list with one entry for each axis, with the channels moved to the front."""
     return _reordered(input_tensor, channels_first=True)
 
 
-def NCHWToNHWC(input_tensor: Any) -> Any:
+def NCHWToNHWC(input_tensor: Tensor | Sequence[object]) -> Tensor | Sequence[object]:
     return _reordered(input_tensor, channels_first=False)

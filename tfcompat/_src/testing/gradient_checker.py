@@ -3,8 +3,10 @@
 A complex element counts as two real ones, its real part and then its imaginary part.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, SupportsInt
 
 import numpy as np
 
@@ -17,8 +19,16 @@ from tfcompat._src.runtime.session.session import Session
 from tfcompat._src.testing.case import eager_value
 from tfcompat._src.types.dtypes import DType
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
-def _reals(array: Any) -> np.ndarray:
+    from tfcompat._src.graph.context import Runner
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Feeds, Tensor, TensorLike
+    from tfcompat._src.types.arrays import Shape
+
+
+def _reals(array: ArrayLike) -> np.ndarray:
     """A flat view of a contiguous array's real numbers."""
     flat = np.asarray(array).reshape(-1)
     return flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
@@ -35,7 +45,7 @@ def _dense(gradient: Any, x: np.ndarray) -> np.ndarray:
     return dense
 
 
-def _theoretical(backward: Callable[[np.ndarray], Any], x: np.ndarray, y_shape: Any, y_dtype: DType) -> np.ndarray:
+def _theoretical(backward: Callable[[np.ndarray], Any], x: np.ndarray, y_shape: Shape, y_dtype: DType) -> np.ndarray:
     """One row for each element of y. `backward` maps y's gradient to x's."""
     upstream = np.zeros(y_shape, y_dtype.numpy)
     seeds = _reals(upstream)
@@ -49,7 +59,7 @@ def _theoretical(backward: Callable[[np.ndarray], Any], x: np.ndarray, y_shape: 
     return jacobian
 
 
-def _numerical(forward: Callable[[np.ndarray], Any], x: np.ndarray, rows: int, delta: float) -> np.ndarray:
+def _numerical(forward: Callable[[np.ndarray], ArrayLike], x: np.ndarray, rows: int, delta: float) -> np.ndarray:
     def shifted(column: int, step: float) -> np.ndarray:
         moved = np.array(x, order="C")
         _reals(moved)[column] += step
@@ -67,7 +77,7 @@ def _require_floating(role: str, dtype: DType) -> None:
 
 
 def _graph_jacobians(
-    session: Any, x: Any, value: np.ndarray, y: Any, y_shape: Any, delta: float, feeds: dict[Any, Any]
+    session: Runner, x: Tensor, value: np.ndarray, y: Tensor, y_shape: Shape, delta: float, feeds: Feeds
 ) -> tuple[np.ndarray, np.ndarray]:
     _require_floating("x", x.dtype)
     _require_floating("y", y.dtype)
@@ -81,7 +91,9 @@ def _graph_jacobians(
     return theoretical, _numerical(lambda moved: session.run(y, {**feeds, x: moved}), value, len(theoretical), delta)
 
 
-def _eager_jacobians(f: Any, xs: Sequence[Any], index: int, delta: float) -> tuple[np.ndarray, np.ndarray]:
+def _eager_jacobians(
+    f: Callable[..., TensorLike], xs: Sequence[Tensor], index: int, delta: float
+) -> tuple[np.ndarray, np.ndarray]:
     x = xs[index]
     _require_floating(f"argument {index}", x.dtype)
 
@@ -91,17 +103,26 @@ def _eager_jacobians(f: Any, xs: Sequence[Any], index: int, delta: float) -> tup
             y = convert_to_tensor(f(*xs))
         return eager_value(tape.gradient(y, x, convert_to_tensor(seed)))
 
-    def forward(moved: np.ndarray) -> Any:
+    def forward(moved: np.ndarray) -> ArrayLike:
         return convert_to_tensor(f(*xs[:index], convert_to_tensor(moved), *xs[index + 1 :])).numpy()
 
     y, value = convert_to_tensor(f(*xs)), np.asarray(x.numpy())
     _require_floating("the result", y.dtype)
-    theoretical = _theoretical(backward, value, y.dims, y.dtype)
+    theoretical = _theoretical(backward, value, y.numpy().shape, y.dtype)
     return theoretical, _numerical(forward, value, len(theoretical), delta)
 
 
-def compute_gradient(f: Callable[..., Any], x: Sequence[Any], delta: float | None = None) -> tuple[Any, ...]:
-    """The theoretical and the numerical Jacobians of `f(*x)`: for each argument, `[size of y, size of x]`."""
+def compute_gradient(
+    f: Callable[..., TensorLike], x: Sequence[TensorLike], delta: float | None = None
+) -> tuple[tuple[np.ndarray, ...], ...]:
+    """The theoretical and the numerical Jacobians of `f(*x)`: for each argument, `[size of y, size of x]`.
+
+    The numerical one takes central differences with a step of `delta`, by default 1/1024.
+
+    >>> theoretical, numerical = tf.test.compute_gradient(tf.square, [tf.constant([3.0])])
+    >>> theoretical[0].tolist(), numerical[0].round(2).tolist()
+    ([[6.0]], [[6.0]])
+    """
     if not isinstance(x, list | tuple):
         raise ValueError(f"`x` must be a list or tuple of values convertible to a Tensor, not a {type(x)}")
     delta = 1 / 1024 if delta is None else delta
@@ -117,18 +138,18 @@ def compute_gradient(f: Callable[..., Any], x: Sequence[Any], delta: float | Non
     return tuple(zip(*[_graph_jacobians(session, x, value, y, y_shape, delta, feeds) for x, value in feeds.items()]))
 
 
-def max_error(grad1: Sequence[np.ndarray], grad2: Sequence[np.ndarray]) -> Any:
+def max_error(grad1: Sequence[np.ndarray], grad2: Sequence[np.ndarray]) -> float:
     """The largest difference between two lists of Jacobians."""
     return np.max([np.abs(first - second).max() for first, second in zip(grad1, grad2) if first.size] or [0])
 
 
 def to_numpy(value: Any) -> Any:
     if hasattr(value, "get_shape"):
-        return value.numpy() if isinstance(value, EagerTensor) else context.get_default_session().run(value)
+        return value.numpy() if isinstance(value, EagerTensor) else context.get_default_session().run(value)  # type: ignore[union-attr]
     return value
 
 
-def _start_value(dtype: DType, shape: Any, given: Any) -> np.ndarray:
+def _start_value(dtype: DType, shape: Shape, given: ArrayLike | None) -> np.ndarray:
     if given is not None:
         if list(np.shape(given)) != list(shape):
             raise ValueError(f"x_shape is {shape}, but x_init_value has shape {np.shape(given)}.")
@@ -140,14 +161,14 @@ def _start_value(dtype: DType, shape: Any, given: Any) -> np.ndarray:
 
 
 def compute_gradient_v1(
-    x: Any,
+    x: Tensor | list[Tensor],
     x_shape: Any,
-    y: Any,
-    y_shape: Any,
+    y: Tensor,
+    y_shape: Iterable[SupportsInt],
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Any = None,
-    extra_feed_dict: Any = None,
+    init_targets: Iterable[Operation] | None = None,
+    extra_feed_dict: Feeds | None = None,
 ) -> Any:
     """The theoretical and the numerical Jacobian, `[size of x, size of y]`; a list of pairs for a list of `x`."""
     session = context.get_default_session()
@@ -168,15 +189,19 @@ def compute_gradient_v1(
 
 
 def compute_gradient_error(
-    x: Any,
-    x_shape: Any,
-    y: Any,
-    y_shape: Any,
-    x_init_value: Any = None,
+    x: Tensor | list[Tensor],
+    x_shape: Iterable[SupportsInt] | Iterable[Iterable[SupportsInt]],
+    y: Tensor,
+    y_shape: Iterable[SupportsInt],
+    x_init_value: ArrayLike | None = None,
     delta: float = 1e-3,
-    init_targets: Any = None,
-    extra_feed_dict: Any = None,
-) -> Any:
+    init_targets: Iterable[Operation] | None = None,
+    extra_feed_dict: Feeds | None = None,
+) -> float:
+    """The largest difference between dy/dx from the registered gradients and from central differences.
+
+    It needs a default session. `x`, a tensor or a list of them, is fed `x_init_value`, or random numbers in [0, 1).
+    """
     pairs = compute_gradient_v1(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)
     return max_error(*zip(*pairs if isinstance(x, list) else [pairs]))
 
@@ -187,16 +212,18 @@ class AbstractGradientTape:
     def __init__(self, use_tape: bool, persistent: bool = False) -> None:
         self._tape = GradientTape(persistent=persistent) if use_tape else None
 
-    def __enter__(self) -> Any:
+    def __enter__(self) -> GradientTape | Self:
         return self._tape.__enter__() if self._tape else self
 
     def __exit__(self, *error: Any) -> None:
         if self._tape:
             self._tape.__exit__(*error)
 
-    def watch(self, x: Any) -> None:
+    def watch(self, x: Tensor | list[Tensor]) -> None:
         """Graph gradients reach every tensor."""
 
-    def gradient(self, y: Any, x: Any, grad_ys: Any = None) -> Any:
+    def gradient(
+        self, y: Tensor | list[Tensor], x: Tensor | list[Tensor], grad_ys: Tensor | list[Tensor] | None = None
+    ) -> Any:
         found = gradients(y, x, grad_ys)
         return found if isinstance(x, list | tuple) else found[0]

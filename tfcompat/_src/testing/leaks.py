@@ -36,7 +36,7 @@ def _new_objects_only() -> Iterator[None]:
         gc.unfreeze()
 
 
-def _live_tensors() -> list[Any]:
+def _live_tensors() -> list[TensorOperators]:
     gc.collect()
     return [each for each in gc.get_objects() if issubclass(type(each), TensorOperators)]
 
@@ -46,7 +46,7 @@ def assert_no_new_tensors(f: Test) -> Test:
 
     @functools.wraps(f)
     @_new_objects_only()
-    def run(*args: Any, **kwargs: Any) -> None:
+    def run(*args: object, **kwargs: object) -> None:
         before = {id(tensor): tensor for tensor in _live_tensors()}
         eager, seed = context.executing_eagerly(), context.get_default_graph().seed
         # In a graph of its own, so that collections do not keep what it made.
@@ -59,7 +59,7 @@ def assert_no_new_tensors(f: Test) -> Test:
     return run
 
 
-def _garbage_of(action: Callable[[], Any]) -> collections.Counter[str]:
+def _garbage_of(action: Callable[[], object]) -> collections.Counter[str]:
     """The types of the objects that `action` leaves for the cycle collector."""
     was_enabled, flags, earlier = gc.isenabled(), gc.get_debug(), len(gc.garbage)
     gc.collect()
@@ -81,7 +81,7 @@ def assert_no_garbage_created(f: Test) -> Test:
 
     @functools.wraps(f)
     @_new_objects_only()
-    def run(*args: Any, **kwargs: Any) -> None:
+    def run(*args: object, **kwargs: object) -> None:
         for _ in range(_RUNS_TO_SETTLE):
             if not (garbage := _garbage_of(lambda: f(*args, **kwargs))):
                 return
@@ -103,7 +103,7 @@ def assert_no_new_pyobjects_executing_eagerly(warmup_iters: int = 2) -> Callable
     def decorate(f: Test) -> Test:
         @functools.wraps(f)
         @_new_objects_only()
-        def run(*args: Any, **kwargs: Any) -> None:
+        def run(*args: object, **kwargs: object) -> None:
             with context.eager_mode():
                 for _ in range(warmup_iters):
                     f(*args, **kwargs)

@@ -1,19 +1,27 @@
 """Comparisons of protocol buffer messages and of graphs."""
 
+from __future__ import annotations
+
 import math
 import unittest
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from google.protobuf.descriptor import FieldDescriptor
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.graph import Graph
 
 _SHARED_NAME_OPS = ("HashTableV2", "MutableHashTableV2")
 
 
-def _plain_value(field: Any, value: Any) -> Any:
+def _plain_value(field: FieldDescriptor, value: Any) -> object:
     if field.message_type is not None:
         return as_plain(value)
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
-def as_plain(message: Any) -> dict[str, Any]:
+def as_plain(message: Message) -> dict[str, Any]:
     """The fields that are set, as dictionaries and lists, with floats rounded to six digits."""
     fields: dict[str, Any] = {}
     for field, value in message.ListFields():
@@ -27,7 +35,7 @@ def as_plain(message: Any) -> dict[str, Any]:
     return fields
 
 
-def first_difference(a: Any, b: Any, tolerance: float = 0.0, path: str = "") -> str | None:
+def first_difference(a: object, b: object, tolerance: float = 0.0, path: str = "") -> str | None:
     """Where two results of `as_plain` differ, or None."""
     if isinstance(a, list) and isinstance(b, list):
         a, b = dict(enumerate(a)), dict(enumerate(b))
@@ -41,7 +49,7 @@ def first_difference(a: Any, b: Any, tolerance: float = 0.0, path: str = "") -> 
     return None if same else f"at {path}: expected {a!r}, got {b!r}"
 
 
-def _comparable_nodes(graph_def: Any, checkpoint_v2: bool, hash_table_shared_name: bool) -> dict[str, Any]:
+def _comparable_nodes(graph_def: Message, checkpoint_v2: bool, hash_table_shared_name: bool) -> dict[str, Any]:
     nodes = {}
     for node in graph_def.node:
         plain = nodes[node.name] = as_plain(node)
@@ -57,7 +65,7 @@ def _comparable_nodes(graph_def: Any, checkpoint_v2: bool, hash_table_shared_nam
 
 
 def assert_equal_graph_def_v1(
-    actual: Any, expected: Any, checkpoint_v2: bool = False, hash_table_shared_name: bool = False
+    actual: Message, expected: Message, checkpoint_v2: bool = False, hash_table_shared_name: bool = False
 ) -> None:
     """Two GraphDefs have the same nodes, whatever their order, versions and private attributes."""
     for graph_def in (actual, expected):
@@ -68,21 +76,26 @@ def assert_equal_graph_def_v1(
         raise AssertionError(f"The graphs differ {difference}")
 
 
-def assert_equal_graph_def(expected: Any, actual: Any) -> None:
+def assert_equal_graph_def(expected: Message, actual: Message) -> None:
+    """Raises AssertionError, naming the first difference, unless two GraphDefs have the same nodes.
+
+    The order of nodes, versions, private attributes, hash tables' shared names and the temporary folders of sharded
+    saves do not count.
+    """
     assert_equal_graph_def_v1(actual, expected, checkpoint_v2=True, hash_table_shared_name=True)
 
 
-def assert_meta_graph_protos_equal(tester: unittest.TestCase, a: Any, b: Any) -> None:
+def assert_meta_graph_protos_equal(tester: unittest.TestCase, a: Message, b: Message) -> None:
     assert_equal_graph_def_v1(a.graph_def, b.graph_def, checkpoint_v2=True)
     rest = [{name: value for name, value in as_plain(each).items() if name != "graph_def"} for each in (a, b)]
     tester.assertIsNone(first_difference(rest[0], rest[1]))
 
 
-def get_node_def_from_graph(node_name: str, graph_def: Any) -> Any:
+def get_node_def_from_graph(node_name: str, graph_def: Message) -> Message | None:
     return next((node for node in graph_def.node if node.name == node_name), None)
 
 
-def assert_ops_in_graph(expected_ops: dict[str, str], graph: Any) -> dict[str, Any]:
+def assert_ops_in_graph(expected_ops: dict[str, str], graph: Graph) -> dict[str, Message]:
     """The NodeDefs of the named nodes, which must exist and have the given op types."""
     nodes = {node.name: node for node in graph.as_graph_def().node if node.name in expected_ops}
     actual = {name: node.op for name, node in nodes.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.distribute import strategies
 from tfcompat._src.distribute.default_strategy import default_strategy as _default_strategy
@@ -16,6 +16,11 @@ from tfcompat._src.runtime.devices import backend, devices
 from tfcompat._src.testing import benchmark, combinations
 from tfcompat._src.types import nest, switches
 
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.nest import Nest
+
 tf_function = combinations.NamedObject("TfFunction", function)
 no_tf_function = combinations.NamedObject("NoTfFunction", lambda f: f)
 
@@ -26,18 +31,18 @@ class NamedDistribution:
     def __init__(
         self,
         name: str,
-        distribution_fn: Callable[[], Any],
+        distribution_fn: Callable[[], Strategy],
         required_gpus: int | None = None,
         required_physical_gpus: int = 0,
         required_tpu: bool = False,
         num_workers: int = 1,
-        **_runner_options: Any,
+        **_runner_options: object,
     ) -> None:
         self._name, self._make, self.num_workers = name, distribution_fn, num_workers
         self.required_gpus, self.required_tpu = max(required_gpus or 0, required_physical_gpus), required_tpu
 
     @property
-    def strategy(self) -> Any:
+    def strategy(self) -> Strategy:
         return self._make()
 
     def __repr__(self) -> str:
@@ -45,12 +50,14 @@ class NamedDistribution:
 
 
 class _MakeStrategies(combinations.ParameterModifier):
-    def modified_arguments(self, kwargs: dict[str, Any], requested_parameters: Sequence[str]) -> dict[str, Any]:
+    def modified_arguments(
+        self, kwargs: combinations.Combination, requested_parameters: Sequence[str]
+    ) -> combinations.Combination:
         return {name: value.strategy for name, value in kwargs.items() if isinstance(value, NamedDistribution)}
 
 
 class DistributionCombination(combinations.TestCombination):
-    def should_execute_combination(self, kwargs: dict[str, Any]) -> tuple[bool, str | None]:
+    def should_execute_combination(self, kwargs: combinations.Combination) -> tuple[bool, str | None]:
         named = [value for value in kwargs.values() if isinstance(value, NamedDistribution)]
         gpus = max([kwargs.get("required_gpus") or 0, *(each.required_gpus for each in named)])
         if gpus > (present := len(devices.list_logical_devices("GPU"))):
@@ -63,7 +70,9 @@ class DistributionCombination(combinations.TestCombination):
         return [_MakeStrategies(), *map(combinations.OptionalParameter, ("required_gpus", "required_tpus"))]
 
 
-def generate(combinations_: list[dict[str, Any]], test_combinations: Sequence[Any] = ()) -> Any:
+def generate(
+    combinations_: list[combinations.Combination], test_combinations: Sequence[combinations.TestCombination] = ()
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     named = [value for each in combinations_ for value in each.values() if isinstance(value, NamedDistribution)]
     if any(each in (mirrored_strategy_with_two_cpus, mirrored_strategy_with_cpu_1_and_2) for each in named):
         set_virtual_cpus_to_at_least(3)  # now, because XLA's devices are fixed once a test has run
@@ -88,22 +97,22 @@ def main(enable_v2_behavior: bool = True, config_logical_devices: bool = True) -
         benchmark.main()
 
 
-def gather(strategy: Any, value: Any) -> Any:
+def gather(strategy: Strategy, value: object) -> Nest[Tensor]:
     """Every replica's value, stacked."""
 
-    def stacked(leaf: Any) -> Any:
+    def stacked(leaf: object) -> Tensor:
         return strategy.gather(strategy.run(lambda part: raw.ExpandDims(convert(part), 0), (leaf,)), 0)
 
     return nest.map_structure(stacked, value)
 
 
-def create_per_replica(strategy: Any, value_list: Sequence[Any]) -> PerReplica:
+def create_per_replica(strategy: Strategy, value_list: Sequence[TensorLike]) -> PerReplica:
     if len(value_list) != len(strategy.extended.worker_devices):
         raise ValueError("the length of values must be the same as the number of worker devices")
     return PerReplica([convert(value) for value in value_list])
 
 
-def is_tpu_strategy(strategy: Any) -> bool:
+def is_tpu_strategy(strategy: object) -> bool:
     return isinstance(strategy, strategies.TPUStrategy)
 
 

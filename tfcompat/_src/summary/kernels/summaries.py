@@ -1,10 +1,12 @@
 """Ops that turn tensors into serialized `Summary` messages, and the WAV encoding that they use."""
 
+from __future__ import annotations
+
 import functools
 import io
 import sys
 import wave
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -18,6 +20,9 @@ from tfcompat._src.types import dtypes, tensor_proto
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 BAD_COLOR = np.array([255, 0, 0, 255], np.uint8)
 _LARGEST = sys.float_info.max
@@ -36,11 +41,11 @@ def _as_tag(name: bytes) -> str:
     return name.decode(errors="replace")  # protobuf takes only UTF-8
 
 
-def _serialized(summary: Any) -> Array:
+def _serialized(summary: Message) -> Array:
     return np.array(summary.SerializeToString(), object)
 
 
-def scalar_summary(tags: Array, values: Array) -> Any:
+def scalar_summary(tags: Array, values: Array) -> Message:
     if tags.shape != values.shape:
         named = f" (tag '{tags.item().decode(errors='replace')}')" if tags.size == 1 else ""
         shapes = f"{bracketed(tags.shape)} != {bracketed(values.shape)}"
@@ -61,7 +66,7 @@ def _bucket_limits() -> Array:
     return np.concatenate([-side[::-1], [0.0], side])
 
 
-def histogram_summary(tag: Array, values: Array) -> Any:
+def histogram_summary(tag: Array, values: Array) -> Message:
     name, values, limits = only(tag, "tags"), values.astype(np.float64).ravel(), _bucket_limits()
     if not (finite := np.isfinite(values)).all():
         kind = "Nan" if np.isnan(values[~finite][0]) else "Infinity"
@@ -98,7 +103,7 @@ def _numbered(tag: Array, kind: str, index: int, limit: int) -> str:
     return _as_tag(only(tag, "Tag")) + (f"/{kind}/{index}" if limit > 1 else f"/{kind}")
 
 
-def image_summary(tag: Array, images: Array, limit: int, bad_color: Array) -> Any:
+def image_summary(tag: Array, images: Array, limit: int, bad_color: Array) -> Message:
     if images.ndim != 4 or images.shape[3] not in (1, 3, 4):
         raise invalid(f"Tensor must be 4-D with last dim 1, 3, or 4, not {bracketed(images.shape)}")
     if 0 in images.shape[1:]:
@@ -121,7 +126,7 @@ def _wav(frames: Array, rate: int) -> bytes:
     return buffer.getvalue()
 
 
-def audio_summary(tag: Array, clips: Array, sample_rate: Array, limit: int) -> Any:
+def audio_summary(tag: Array, clips: Array, sample_rate: Array, limit: int) -> Message:
     if clips.ndim not in (2, 3) or 0 in clips.shape[2:]:
         raise invalid(f"Tensor must be 3-D or 2-D, got: {bracketed(clips.shape)}")
     if not 0 < (rate := only(sample_rate, "sample_rate")) < 2**31:
@@ -135,7 +140,7 @@ def audio_summary(tag: Array, clips: Array, sample_rate: Array, limit: int) -> A
     return summary
 
 
-def tensor_summary(tag: Array, tensor: Array, dtype: DType, metadata: Array) -> Any:
+def tensor_summary(tag: Array, tensor: Array, dtype: DType, metadata: Array) -> Message:
     summary = messages.Summary()
     value = summary.value.add(tag=_as_tag(only(tag, "tag")))
     tensor_proto.to_proto(tensor, dtype, into=value.tensor)
@@ -150,7 +155,7 @@ def tensor_summary(tag: Array, tensor: Array, dtype: DType, metadata: Array) -> 
     return summary
 
 
-def parsed_summary(data: bytes) -> Any:
+def parsed_summary(data: bytes) -> Message | None:
     """The message, or None if `data` is not one."""
     try:
         return messages.Summary.FromString(data)

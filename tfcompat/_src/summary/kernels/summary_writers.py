@@ -1,11 +1,13 @@
 """The resource behind `tf.summary.create_file_writer`, and the ops that write through it."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import threading
 import time
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.events import EventWriter
 from tfcompat._src.graph.registry import op
@@ -19,6 +21,9 @@ from tfcompat._src.types.cell import ResourceStore
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.variables.kernels.assign import ANONYMOUS
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
 _file_numbers = itertools.count()
 
 
@@ -29,11 +34,11 @@ class _QueuedFile:
         ending = f".{os.getpid()}.{next(_file_numbers)}{os.fsdecode(suffix)}"
         self._file = EventWriter(os.fsdecode(logdir), ending)
         self._max_queue, self._patience = max_queue, flush_millis / 1000
-        self._waiting: list[Any] = []
+        self._waiting: list[Message | bytes] = []
         self._flushed_at = time.monotonic()
         self._lock = threading.RLock()
 
-    def add(self, event: Any) -> None:
+    def add(self, event: Message | bytes) -> None:
         with self._lock:
             self._waiting.append(event)
             if len(self._waiting) > self._max_queue or time.monotonic() - self._flushed_at > self._patience:
@@ -70,7 +75,7 @@ class Writer(Opaque):
             raise errors.NotFoundError(None, None, message)
         return self._file
 
-    def add(self, step: Array, **content: Any) -> None:
+    def add(self, step: Array, **content: object) -> None:
         self.file.add(messages.Event(wall_time=time.time(), step=only(step, "step"), **content))
 
     def release(self) -> None:

@@ -110,7 +110,7 @@ def create_train_op(
     if summarize_gradients:
         with op_scope("summarize_grads"):
             add_gradients_summaries(pairs)
-    step = optimizer.apply_gradients(pairs, global_step=global_step)
+    step = optimizer.apply_gradients(pairs, global_step=global_step)  # type: ignore[arg-type]
     with op_scope("train_op"):
         loss = asserts.check_numerics(loss, "LossTensor is inf or nan") if check_numerics else loss
         train_op = group.with_dependencies([step], loss)
@@ -225,5 +225,6 @@ def optimize_loss(
         if clip_gradients is not None:
             summarize_norm("clipped_gradient_norm", pairs)
         return group.with_dependencies(
-            [optimizer.apply_gradients(pairs, global_step if increment_global_step else None, "train")], loss
+            [optimizer.apply_gradients(pairs, global_step if increment_global_step else None, "train")],  # type: ignore[arg-type]
+            loss,
         )

@@ -124,9 +124,9 @@ class DecoupledWeightDecayExtension(Optimizer):
         self._weight_decay = weight_decay
         self._decayed: set[int] | None = None
 
-    def minimize(
+    def minimize(  # type: ignore[override]
         self, loss: Tensor, *args: Any, decay_var_list: Sequence[Variable] | None = None, **kwargs: Any
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         self._decayed = set(map(id, decay_var_list)) if decay_var_list else None
         return super().minimize(loss, *args, **kwargs)
 
@@ -239,7 +239,7 @@ class MovingAverageOptimizer(WrappingOptimizer):
         self._averages = ExponentialMovingAverage(average_decay, num_updates)
         self._sequential, self._trained = sequential_update, list[Any]()
 
-    def apply_gradients(
+    def apply_gradients(  # type: ignore[override]
         self, grads_and_vars: Iterable[tuple[Tensor | IndexedSlices | None, Variable]], *args: Any, **kwargs: Any
     ) -> Any:
         pairs = list(grads_and_vars)

@@ -1,11 +1,21 @@
 """`RunConfig`: where an estimator keeps its files, and how often it writes them."""
 
+from __future__ import annotations
+
 import copy
 import os
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.distribute.cluster import read_tf_config
 from tfcompat._src.runtime.session.server import ClusterSpec
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.operation import Operation
 
 _DEFAULT: Any = object()
 _NOT_NEGATIVE = (
@@ -25,20 +35,20 @@ class RunConfig:
 
     def __init__(
         self,
-        model_dir: Any = None,
+        model_dir: Path | None = None,
         tf_random_seed: int | None = None,
         save_summary_steps: int | None = 100,
         save_checkpoints_steps: int | None = _DEFAULT,
         save_checkpoints_secs: float | None = _DEFAULT,
-        session_config: Any = None,
+        session_config: Message | None = None,
         keep_checkpoint_max: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000,
         log_step_count_steps: int | None = 100,
-        train_distribute: Any = None,
-        device_fn: Any = None,
+        train_distribute: Strategy | None = None,
+        device_fn: Callable[[Operation], str] | None = None,
         protocol: str | None = None,
-        eval_distribute: Any = None,
-        experimental_distribute: Any = None,
+        eval_distribute: Strategy | None = None,
+        experimental_distribute: object = None,
         experimental_max_worker_delay_secs: float | None = None,
         session_creation_timeout_secs: float = 7200,
     ) -> None:
@@ -74,7 +84,7 @@ class RunConfig:
         if self.experimental_distribute is not None or any(each.num_replicas_in_sync > 1 for each in strategies):
             raise NotImplementedError("An estimator runs on one replica; its distribution strategy has several.")
 
-    def replace(self, **kwargs: Any) -> Self:
+    def replace(self, **kwargs: object) -> Self:
         """A copy with other values. Setting one of the two checkpoint intervals clears the other."""
         if unknown := kwargs.keys() - vars(self).keys():
             raise ValueError(f"Replacing {sorted(unknown)} is not supported. Allowed are {sorted(vars(self))}.")

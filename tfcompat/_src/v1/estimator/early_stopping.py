@@ -1,8 +1,10 @@
 """Hooks that end an estimator's training when its recorded evaluations say so."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tfcompat._src.formats.events import summary_iterator
 from tfcompat._src.formats.files import gfile
@@ -15,8 +17,12 @@ from tfcompat._src.variables.assignment import assign
 from tfcompat._src.variables.global_step import get_global_step
 from tfcompat._src.variables.scope import AUTO_REUSE, get_variable, variable_scope
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.v1.train.hooks.base import SessionRunContext, SessionRunValues
 
-def read_eval_metrics(eval_dir: Any) -> dict[int, dict[str, float]]:
+
+def read_eval_metrics(eval_dir: Path) -> dict[int, dict[str, float]]:
     """The numbers that evaluations wrote to a folder, by global step, oldest first."""
     found: dict[int, dict[str, float]] = {}
     for path in sorted(gfile.glob(gfile.join(eval_dir, "events.out.tfevents.*"))):
@@ -28,7 +34,7 @@ def read_eval_metrics(eval_dir: Any) -> dict[int, dict[str, float]]:
 
 
 class _EarlyStoppingHook(SessionRunHook):
-    def __init__(self, should_stop: Callable[[], Any], timer: SecondOrStepTimer) -> None:
+    def __init__(self, should_stop: Callable[[], object], timer: SecondOrStepTimer) -> None:
         self._should_stop, self._timer = should_stop, timer
 
     def begin(self) -> None:
@@ -40,10 +46,10 @@ class _EarlyStoppingHook(SessionRunHook):
             )
         self._raise_flag = assign(flag, True)
 
-    def before_run(self, run_context: Any) -> SessionRunArgs:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         return SessionRunArgs(self._step)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = run_values.results
         if not self._timer.should_trigger_for_step(step):
             return
@@ -55,7 +61,10 @@ class _EarlyStoppingHook(SessionRunHook):
 
 
 def make_early_stopping_hook(
-    estimator: Any, should_stop_fn: Callable[[], Any], run_every_secs: Any = 60, run_every_steps: Any = None
+    estimator: Estimator,
+    should_stop_fn: Callable[[], object],
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
 ) -> SessionRunHook:
     """Asks `should_stop_fn` now and then, and ends the training when it says yes."""
     if not isinstance(estimator, Estimator):
@@ -67,7 +76,7 @@ def make_early_stopping_hook(
     return _EarlyStoppingHook(should_stop_fn, SecondOrStepTimer(run_every_secs, run_every_steps))
 
 
-def _history(estimator: Any, metric: str, eval_dir: Any, min_steps: int) -> list[tuple[int, float]]:
+def _history(estimator: Estimator, metric: str, eval_dir: Path | None, min_steps: int) -> list[tuple[int, float]]:
     recorded = read_eval_metrics(eval_dir or estimator.eval_dir())
     return [(step, values[metric]) for step, values in recorded.items() if step >= min_steps]
 
@@ -83,14 +92,20 @@ def _has_stalled(history: list[tuple[int, float]], beats: Callable[..., bool], p
 
 
 def stop_if_higher_hook(
-    estimator: Any,
+    estimator: Estimator,
     metric_name: str,
     threshold: float,
-    eval_dir: Any = None,
+    eval_dir: Path | None = None,
     min_steps: int = 0,
-    run_every_secs: Any = 60,
-    run_every_steps: Any = None,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
 ) -> SessionRunHook:
+    """A hook that ends training once an evaluation at step `min_steps` or later has a metric above `threshold`.
+
+    It reads the events in `eval_dir`, by default the estimator's, so something must evaluate meanwhile, as
+    `train_and_evaluate` does. To check by `run_every_steps`, pass `run_every_secs=None`.
+    """
+
     def should_stop() -> bool:
         return any(value > threshold for _, value in _history(estimator, metric_name, eval_dir, min_steps))
 
@@ -98,14 +113,16 @@ def stop_if_higher_hook(
 
 
 def stop_if_lower_hook(
-    estimator: Any,
+    estimator: Estimator,
     metric_name: str,
     threshold: float,
-    eval_dir: Any = None,
+    eval_dir: Path | None = None,
     min_steps: int = 0,
-    run_every_secs: Any = 60,
-    run_every_steps: Any = None,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
 ) -> SessionRunHook:
+    """Like `stop_if_higher_hook`, for a metric that falls below `threshold`."""
+
     def should_stop() -> bool:
         return any(value < threshold for _, value in _history(estimator, metric_name, eval_dir, min_steps))
 
@@ -113,14 +130,20 @@ def stop_if_lower_hook(
 
 
 def stop_if_no_increase_hook(
-    estimator: Any,
+    estimator: Estimator,
     metric_name: str,
     max_steps_without_increase: int,
-    eval_dir: Any = None,
+    eval_dir: Path | None = None,
     min_steps: int = 0,
-    run_every_secs: Any = 60,
-    run_every_steps: Any = None,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
 ) -> SessionRunHook:
+    """A hook that ends training once the metric's highest value has stood for `max_steps_without_increase` steps.
+
+    An equal value is no increase. Evaluations before `min_steps` do not count; they are read as in
+    `stop_if_higher_hook`.
+    """
+
     def should_stop() -> bool:
         history = _history(estimator, metric_name, eval_dir, min_steps)
         return _has_stalled(history, operator.gt, max_steps_without_increase)
@@ -129,14 +152,16 @@ def stop_if_no_increase_hook(
 
 
 def stop_if_no_decrease_hook(
-    estimator: Any,
+    estimator: Estimator,
     metric_name: str,
     max_steps_without_decrease: int,
-    eval_dir: Any = None,
+    eval_dir: Path | None = None,
     min_steps: int = 0,
-    run_every_secs: Any = 60,
-    run_every_steps: Any = None,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
 ) -> SessionRunHook:
+    """Like `stop_if_no_increase_hook`, for a metric that should fall, such as the loss."""
+
     def should_stop() -> bool:
         history = _history(estimator, metric_name, eval_dir, min_steps)
         return _has_stalled(history, operator.lt, max_steps_without_decrease)

@@ -1,13 +1,15 @@
 """`Estimator`: builds a fresh graph from a model function for each call, with checkpoints between the calls."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import copy
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -52,6 +54,13 @@ from tfcompat._src.v1.train.sessions import monitored
 from tfcompat._src.v1.train.sessions.scaffold import default_local_init_op
 from tfcompat._src.variables import global_step
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.v1.train.coordinator import Coordinator
+    from tfcompat._src.v1.train.hooks.checkpoints import CheckpointSaverListener
+
 _MODEL_ARGUMENTS = {"features", "labels", "mode", "params", "config"}
 
 WarmStartSettings = collections.namedtuple(
@@ -59,9 +68,14 @@ WarmStartSettings = collections.namedtuple(
     "ckpt_to_initialize_from vars_to_warm_start var_name_to_vocab_info var_name_to_prev_var_name",
     defaults=(".*", None, None),
 )
+WarmStartSettings.__doc__ = """Which variables a new estimator takes from another checkpoint, and under which old names.
+
+`vars_to_warm_start` is a pattern for the names of trainable variables. A checkpoint in the estimator's own folder wins.
+Unlike in TensorFlow, `var_name_to_vocab_info` is refused.
+"""
 
 
-def verify_model_fn_args(model_fn: Callable[..., Any], params: Any) -> None:
+def verify_model_fn_args(model_fn: Callable[..., EstimatorSpec], params: object) -> None:
     names = set(parameter_names(model_fn))
     if "features" not in names:
         raise ValueError(f"model_fn ({model_fn}) must include features argument.")
@@ -75,11 +89,11 @@ class _IteratorStarter(SessionRunHook):
     def __init__(self, iterator: Any) -> None:
         self._initializer = iterator.initializer
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: BaseSession, coord: Coordinator) -> None:
         session.run(self._initializer)
 
 
-def _require_positive(name: str, value: Any) -> None:
+def _require_positive(name: str, value: int | None) -> None:
     if value is not None and value <= 0:
         raise ValueError(f"Must specify {name} > 0, given: {value}")
 
@@ -108,15 +122,19 @@ def _write_results(results: dict[str, Any], folder: str) -> None:
 
 
 class Estimator:
-    """`model_fn` takes `features`, and any of `labels`, `mode`, `params` and `config`; it gives an `EstimatorSpec`."""
+    """`model_fn` takes `features`, and any of `labels`, `mode`, `params` and `config`; it gives an `EstimatorSpec`.
+
+    Each call builds a new graph and starts from the latest checkpoint in `model_dir`, by default a temporary folder.
+    Unlike TensorFlow's, it runs in one process on one replica, and exports only its prediction graph.
+    """
 
     def __init__(
         self,
-        model_fn: Callable[..., Any],
-        model_dir: Any = None,
-        config: Any = None,
-        params: Any = None,
-        warm_start_from: Any = None,
+        model_fn: Callable[..., EstimatorSpec],
+        model_dir: Path | None = None,
+        config: RunConfig | None = None,
+        params: object = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
     ) -> None:
         config = RunConfig() if config is None else config
         if not isinstance(config, RunConfig):
@@ -142,7 +160,7 @@ class Estimator:
         return self._model_dir
 
     @property
-    def config(self) -> Any:
+    def config(self) -> RunConfig:
         return copy.copy(self._config)
 
     @property
@@ -150,10 +168,11 @@ class Estimator:
         return copy.deepcopy(self._params)
 
     @property
-    def model_fn(self) -> Callable[..., Any]:
+    def model_fn(self) -> Callable[..., EstimatorSpec]:
         return lambda features, labels, mode, config: self._call_model_fn(features, labels, mode, config)
 
     def latest_checkpoint(self) -> str | None:
+        """The prefix of the newest checkpoint in `model_dir`, or None."""
         return latest_checkpoint(self._model_dir)
 
     def _trained(self) -> str:
@@ -162,12 +181,15 @@ class Estimator:
         return path
 
     def get_variable_value(self, name: str) -> Any:
+        """A variable's value in the latest checkpoint. Raises ValueError if there is no checkpoint."""
         return checkpoint_reader.load_variable(self._trained(), name)
 
     def get_variable_names(self) -> list[str]:
+        """The names in the latest checkpoint. Raises ValueError if there is no checkpoint."""
         return [name for name, _ in checkpoint_reader.list_variables(self._trained())]
 
     def eval_dir(self, name: str | None = None) -> str:
+        """The folder to which `evaluate(name=name)` writes its events."""
         return gfile.join(self._model_dir, f"eval_{name}" if name else "eval")
 
     def _params_for(self, mode: str) -> Any:
@@ -181,7 +203,7 @@ class Estimator:
             global_step.create_global_step(graph)
             yield graph
 
-    def _call_model_fn(self, features: Any, labels: Any, mode: str, config: Any) -> Any:
+    def _call_model_fn(self, features: object, labels: object, mode: str, config: RunConfig) -> EstimatorSpec:
         if labels is not None and "labels" not in parameter_names(self._model_fn):
             raise ValueError("model_fn does not take labels, but input_fn returns labels.")
         params = self._params_for(mode)
@@ -191,9 +213,9 @@ class Estimator:
             raise ValueError("model_fn should return an EstimatorSpec.")
         return spec
 
-    def _build(self, input_fn: Callable[..., Any], mode: str) -> tuple[Any, list[Any]]:
+    def _build(self, input_fn: Callable[..., object], mode: str) -> tuple[EstimatorSpec, list[SessionRunHook]]:
         """The model on the input, and the hooks that start the input."""
-        hooks = []
+        hooks: list[SessionRunHook] = []
         with device_v1("/cpu:0"):
             batch = call_with_some(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
             if isinstance(batch, DatasetV2):
@@ -212,11 +234,11 @@ class Estimator:
 
     def train(
         self,
-        input_fn: Callable[..., Any],
-        hooks: Any = None,
+        input_fn: Callable[..., object],
+        hooks: Iterable[SessionRunHook] | None = None,
         steps: int | None = None,
         max_steps: int | None = None,
-        saving_listeners: Any = None,
+        saving_listeners: Iterable[CheckpointSaverListener] | None = None,
     ) -> Self:
         """Trains for `steps` more, until the global step is `max_steps`, or until the input ends."""
         if steps is not None and max_steps is not None:
@@ -252,16 +274,18 @@ class Estimator:
         logs.info("Loss for final step: %s.", loss)
         return self
 
-    def _loss_hooks(self, loss: Any) -> list[Any]:
+    def _loss_hooks(self, loss: Tensor) -> list[SessionRunHook]:
         if not any(each.op.name == "loss" for each in get_collection(GraphKeys.SUMMARIES)):
             summary.scalar("loss", loss)
         add_to_collection(GraphKeys.LOSSES, loss)
-        hooks: list[Any] = [control.NanTensorHook(loss)]
+        hooks: list[SessionRunHook] = [control.NanTensorHook(loss)]
         if period := self._config.log_step_count_steps:
             hooks.append(LoggingTensorHook({"loss": loss, "step": global_step.get_global_step()}, period))
         return hooks
 
-    def _saving_hooks(self, spec: Any, hooks: list[Any], listeners: Any) -> list[Any]:
+    def _saving_hooks(
+        self, spec: EstimatorSpec, hooks: list[SessionRunHook], listeners: Iterable[CheckpointSaverListener] | None
+    ) -> Sequence[SessionRunHook]:
         """The hook that saves checkpoints, unless the program has its own. Whichever it is gets the listeners."""
         config = self._config
         if not (spec.scaffold.saver or get_collection(GraphKeys.SAVERS)):
@@ -281,7 +305,7 @@ class Estimator:
             known += [listener for listener in listeners if listener not in known]
         return added
 
-    def _checkpoint_or_start(self, checkpoint_path: Any) -> Any:
+    def _checkpoint_or_start(self, checkpoint_path: Path | None) -> Path | None:
         if not (path := checkpoint_path or self.latest_checkpoint()):
             logs.warning("Could not find trained model in model_dir: %s, running initialization.", self._model_dir)
             self._warm_start()
@@ -289,10 +313,10 @@ class Estimator:
 
     def evaluate(
         self,
-        input_fn: Callable[..., Any],
+        input_fn: Callable[..., object],
         steps: int | None = None,
-        hooks: Any = None,
-        checkpoint_path: Any = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+        checkpoint_path: Path | None = None,
         name: str | None = None,
     ) -> dict[str, Any]:
         """The model's metrics, its mean loss over the batches, and the checkpoint's global step."""
@@ -319,14 +343,14 @@ class Estimator:
 
     def predict(
         self,
-        input_fn: Callable[..., Any],
-        predict_keys: Any = None,
-        hooks: Any = None,
-        checkpoint_path: Any = None,
+        input_fn: Callable[..., object],
+        predict_keys: Collection[str] | None = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+        checkpoint_path: Path | None = None,
         yield_single_examples: bool = True,
     ) -> Iterator[Any]:
         """Yields predictions until the input ends."""
-        with self._new_graph():
+        with self._new_graph() as graph:
             spec, input_hooks = self._build(input_fn, ModeKeys.PREDICT)
             wanted = spec.predictions
             if predict_keys:
@@ -340,17 +364,17 @@ class Estimator:
         # The graph is the default one only while a batch runs, never in the caller's code between two results.
         with session:
             while not session.should_stop():
-                with session.graph.as_default():
+                with graph.as_default():
                     batch = session.run(wanted)
                 yield from _single_examples(batch) if yield_single_examples else [batch]
 
     def export_saved_model(
         self,
-        export_dir_base: Any,
+        export_dir_base: Path,
         serving_input_receiver_fn: Callable[[], Any],
-        assets_extra: dict[str, Any] | None = None,
+        assets_extra: Mapping[str, Path] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: Path | None = None,
         experimental_mode: str = ModeKeys.PREDICT,
     ) -> bytes:
         """Writes a SavedModel for serving to a new folder, named after the time, and gives its path."""
@@ -362,13 +386,14 @@ class Estimator:
 
     def export_savedmodel(
         self,
-        export_dir_base: Any,
+        export_dir_base: Path,
         serving_input_receiver_fn: Callable[[], Any],
-        assets_extra: dict[str, Any] | None = None,
+        assets_extra: Mapping[str, Path] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: Path | None = None,
         strip_default_attrs: bool = False,
     ) -> bytes:
+        """The older name of `export_saved_model`, which keeps default attributes unless told to strip them."""
         if not callable(serving_input_receiver_fn):
             raise ValueError("An input_receiver_fn must be defined.")
         if not (checkpoint_path or self.latest_checkpoint()) and self._warm_start_settings:

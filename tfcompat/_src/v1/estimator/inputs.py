@@ -1,8 +1,10 @@
 """Input functions for arrays and data frames in memory."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,8 +12,14 @@ from tfcompat._src.data.dataset import DatasetV1
 from tfcompat._src.ops.random.random_seed import get_seed
 from tfcompat._src.types import dtypes, nest
 
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
-def _batches_of_rows(count: int, batch_size: int, epochs: int | None, shuffle: bool, seed: Any) -> Iterator[Any]:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.types.nest import Nest
+
+
+def _batches_of_rows(count: int, batch_size: int, epochs: int | None, shuffle: bool, seed: Any) -> Iterator[np.ndarray]:
     """Row numbers. A batch may span two epochs; only the last one of all may be short."""
     generator, rows = np.random.default_rng(seed), np.zeros(0, int)
     for _ in itertools.repeat(None) if epochs is None and count else range(epochs or 0):
@@ -23,31 +31,31 @@ def _batches_of_rows(count: int, batch_size: int, epochs: int | None, shuffle: b
         yield rows
 
 
-def _require_arrays(name: str, value: Any) -> None:
+def _require_arrays(name: str, value: object) -> None:
     if not isinstance(value, (dict, np.ndarray)):
         raise TypeError(f"{name} must be a dict or array; got {type(value).__name__}")
     if len(value) == 0:
         raise ValueError(f"{name} cannot be empty")
 
 
-def _require_shuffle(shuffle: Any) -> None:
+def _require_shuffle(shuffle: object) -> None:
     if not isinstance(shuffle, bool):
         raise ValueError(f"shuffle must be provided and explicitly set as boolean; got {shuffle}")
 
 
 def numpy_input_fn(
-    x: Any,
-    y: Any = None,
+    x: np.ndarray | dict[str, np.ndarray],
+    y: np.ndarray | dict[str, np.ndarray] | None = None,
     batch_size: int = 128,
     num_epochs: int | None = 1,
-    shuffle: Any = None,
+    shuffle: bool | None = None,
     queue_capacity: int = 1000,
     num_threads: int = 1,
-) -> Callable[[], Any]:
+) -> Callable[[], Nest[Tensor]]:
     """An input function for an array or a dictionary of them, and labels likewise. Each epoch is shuffled whole."""
     _require_shuffle(shuffle)
 
-    def input_fn() -> Any:
+    def input_fn() -> Nest[Tensor]:
         _require_arrays("x", x)
         if isinstance(y, dict):
             _require_arrays("y", y)
@@ -62,9 +70,9 @@ def numpy_input_fn(
             raise ValueError(f"Length of tensors in x and y is mismatched: {nest.map_structure(np.shape, given)}")
         seeds = get_seed(None)
 
-        def batches() -> Iterator[Any]:
+        def batches() -> Iterator[tuple[np.ndarray, ...]]:
             seed = None if seeds[0] is None else seeds
-            for rows in _batches_of_rows(len(arrays[0]), batch_size, num_epochs, shuffle, seed):
+            for rows in _batches_of_rows(len(arrays[0]), batch_size, num_epochs, bool(shuffle), seed):
                 yield tuple(array[rows] for array in arrays)
 
         types = tuple(dtypes.as_dtype(array.dtype) for array in arrays)
@@ -77,15 +85,15 @@ def numpy_input_fn(
 
 
 def pandas_input_fn(
-    x: Any,
-    y: Any = None,
+    x: DataFrame,
+    y: DataFrame | Series | None = None,
     batch_size: int = 128,
     num_epochs: int | None = 1,
-    shuffle: Any = None,
+    shuffle: bool | None = None,
     queue_capacity: int = 1000,
     num_threads: int = 1,
     target_column: str = "target",
-) -> Callable[[], Any]:
+) -> Callable[[], Nest[Tensor]]:
     """An input function for a DataFrame, and a Series or DataFrame of labels."""
     if y is not None:
         if target_column in x:
@@ -93,7 +101,7 @@ def pandas_input_fn(
         if not np.array_equal(x.index, y.index):
             raise ValueError(f"Index for x and y are mismatched.\nIndex for x: {x.index}\nIndex for y: {y.index}")
 
-    def arrays(table: Any) -> Any:
+    def arrays(table: DataFrame | Series) -> np.ndarray | dict[str, np.ndarray]:
         return {key: np.array(table[key]) for key in table.columns} if hasattr(table, "columns") else np.array(table)
 
     return numpy_input_fn(arrays(x), None if y is None else arrays(y), batch_size, num_epochs, shuffle)

@@ -1,6 +1,9 @@
 """`tf.contrib.predictor`: a trained model as a function from a dict of arrays to a dict of arrays."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.runtime.session.session import Session
@@ -11,16 +14,28 @@ from tfcompat._src.v1.estimator.estimator import Estimator
 from tfcompat._src.v1.estimator.spec import ModeKeys
 from tfcompat._src.v1.train.sessions import monitored
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.v1.estimator.export import ReceiverFn
+
 
 class Predictor:
     """Runs the named outputs of a graph on its named inputs, in a session of its own."""
 
-    def __init__(self, graph: Graph, session: Any, input_names: Any, output_names: Any) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        session: Session | monitored.MonitoredSession,
+        input_names: Mapping[str, str],
+        output_names: Mapping[str, str],
+    ) -> None:
         self.graph, self.session = graph, session
         self.feed_tensors = {key: graph.get_tensor_by_name(name) for key, name in input_names.items()}
         self.fetch_tensors = {key: graph.get_tensor_by_name(name) for key, name in output_names.items()}
 
-    def __call__(self, input_dict: dict[str, Any]) -> dict[str, Any]:
+    def __call__(self, input_dict: dict[str, object]) -> dict[str, Any]:
         if unknown := input_dict.keys() - self.feed_tensors.keys():
             raise ValueError(f"Got unexpected keys in input_dict: {unknown}; it takes {list(self.feed_tensors)}.")
         feeds = {self.feed_tensors[key]: value for key, value in input_dict.items() if value is not None}
@@ -30,11 +45,11 @@ class Predictor:
         return f"<Predictor from {self.feed_tensors} to {self.fetch_tensors}>"
 
 
-def _tensor_names(signature: Any) -> list[dict[str, str]]:
+def _tensor_names(signature: Message) -> list[dict[str, str]]:
     return [{key: info.name for key, info in side.items()} for side in (signature.inputs, signature.outputs)]
 
 
-def _chosen(signatures: Any, key: str | None) -> Any:
+def _chosen(signatures: Mapping[str, Message], key: str | None) -> Message:
     key = key or constants.DEFAULT_SERVING_SIGNATURE_DEF_KEY
     # Some exporters put the name of the default input before each key.
     for spelling in (key, f"default_input_alternative:{key}"):
@@ -44,14 +59,14 @@ def _chosen(signatures: Any, key: str | None) -> Any:
 
 
 def from_saved_model(
-    export_dir: Any,
+    export_dir: Path,
     signature_def_key: str | None = None,
-    signature_def: Any = None,
-    input_names: Any = None,
-    output_names: Any = None,
+    signature_def: Message | None = None,
+    input_names: Mapping[str, str] | None = None,
+    output_names: Mapping[str, str] | None = None,
     tags: str | None = None,
     graph: Graph | None = None,
-    config: Any = None,
+    config: Message | None = None,
 ) -> Predictor:
     """Serves a signature of a SavedModel, or any tensors of it by name. `tags` are separated by commas."""
     if (input_names is None) != (output_names is None):
@@ -62,17 +77,17 @@ def from_saved_model(
     with graph.as_default():
         session = Session(config=config)
         loaded = loader.load(session, (tags or constants.SERVING).split(","), export_dir)
-    if input_names is None:
+    if input_names is None or output_names is None:
         input_names, output_names = _tensor_names(signature_def or _chosen(loaded.signature_def, signature_def_key))
     return Predictor(graph, session, input_names, output_names)
 
 
 def from_estimator(
     estimator: Estimator,
-    serving_input_receiver_fn: Any,
+    serving_input_receiver_fn: ReceiverFn,
     output_key: str | None = None,
     graph: Graph | None = None,
-    config: Any = None,
+    config: Message | None = None,
 ) -> Predictor:
     """Serves an estimator's latest checkpoint without exporting it."""
     graph = graph or Graph()

@@ -1,9 +1,11 @@
 """`train_and_evaluate`, and the exporters that it runs after each evaluation."""
 
+from __future__ import annotations
+
 import abc
 import collections
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.formats.events import summary_iterator
 from tfcompat._src.formats.files import gfile, paths
@@ -12,8 +14,16 @@ from tfcompat._src.v1.estimator.spec import LOSS_METRIC_KEY, checked_hooks
 from tfcompat._src.v1.train.hooks.base import SecondOrStepTimer
 from tfcompat._src.v1.train.hooks.checkpoints import CheckpointSaverListener
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.v1.estimator.export import ReceiverFn
+    from tfcompat._src.v1.train.hooks.base import SessionRunHook
+
 
 class Exporter(abc.ABC):
+    """The base of what `train_and_evaluate` calls after each evaluation to save a model for serving."""
+
     @property
     @abc.abstractmethod
     def name(self) -> str:
@@ -21,8 +31,14 @@ class Exporter(abc.ABC):
 
     @abc.abstractmethod
     def export(
-        self, estimator: Any, export_path: str, checkpoint_path: str, eval_result: Any, is_the_final_export: bool
-    ) -> Any: ...
+        self,
+        estimator: Estimator,
+        export_path: str,
+        checkpoint_path: str,
+        eval_result: Mapping[str, float],
+        is_the_final_export: bool,
+    ) -> bytes | None:
+        """Exports the checkpoint under `export_path` if it is wanted; gives the new folder, or None."""
 
 
 class LatestExporter(Exporter):
@@ -31,8 +47,8 @@ class LatestExporter(Exporter):
     def __init__(
         self,
         name: str,
-        serving_input_receiver_fn: Any,
-        assets_extra: Any = None,
+        serving_input_receiver_fn: ReceiverFn,
+        assets_extra: Mapping[str, Path] | None = None,
         as_text: bool = False,
         exports_to_keep: int | None = 5,
     ) -> None:
@@ -45,12 +61,17 @@ class LatestExporter(Exporter):
     def name(self) -> str:
         return self._name
 
-    def _is_wanted(self, estimator: Any, result: Any, is_final: bool) -> bool:
+    def _is_wanted(self, estimator: Estimator, result: Mapping[str, float], is_final: bool) -> bool:
         return True
 
     def export(
-        self, estimator: Any, export_path: str, checkpoint_path: str, eval_result: Any, is_the_final_export: bool
-    ) -> Any:
+        self,
+        estimator: Estimator,
+        export_path: str,
+        checkpoint_path: str,
+        eval_result: Mapping[str, float],
+        is_the_final_export: bool,
+    ) -> bytes | None:
         if not self._is_wanted(estimator, eval_result, is_the_final_export):
             return None
         folder = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path)
@@ -68,15 +89,19 @@ class FinalExporter(LatestExporter):
     """Exports once, when the training ends."""
 
     def __init__(
-        self, name: str, serving_input_receiver_fn: Any, assets_extra: Any = None, as_text: bool = False
+        self,
+        name: str,
+        serving_input_receiver_fn: ReceiverFn,
+        assets_extra: Mapping[str, Path] | None = None,
+        as_text: bool = False,
     ) -> None:
         super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, None)
 
-    def _is_wanted(self, estimator: Any, result: Any, is_final: bool) -> bool:
+    def _is_wanted(self, estimator: Estimator, result: Mapping[str, float], is_final: bool) -> bool:
         return is_final
 
 
-def _has_smaller_loss(best_eval_result: Any, current_eval_result: Any) -> bool:
+def _has_smaller_loss(best_eval_result: Mapping[str, float], current_eval_result: Mapping[str, float]) -> bool:
     return bool(current_eval_result[LOSS_METRIC_KEY] < best_eval_result[LOSS_METRIC_KEY])
 
 
@@ -86,23 +111,23 @@ class BestExporter(LatestExporter):
     def __init__(
         self,
         name: str = "best_exporter",
-        serving_input_receiver_fn: Any = None,
+        serving_input_receiver_fn: ReceiverFn | None = None,
         event_file_pattern: str | None = "eval/*.tfevents.*",
         compare_fn: Callable[..., bool] = _has_smaller_loss,
-        assets_extra: Any = None,
+        assets_extra: Mapping[str, Path] | None = None,
         as_text: bool = False,
         exports_to_keep: int | None = 5,
     ) -> None:
-        super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)
+        super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)  # type: ignore[arg-type]
         self._pattern, self._compare_fn = event_file_pattern, compare_fn
-        self._best: Any = None
+        self._best: Mapping[str, float] | None = None
 
-    def _improves(self, result: Any) -> bool:
+    def _improves(self, result: Mapping[str, float]) -> bool:
         better = self._best is None or self._compare_fn(best_eval_result=self._best, current_eval_result=result)
         self._best = result if better else self._best
         return better
 
-    def _is_wanted(self, estimator: Any, result: Any, is_final: bool) -> bool:
+    def _is_wanted(self, estimator: Estimator, result: Mapping[str, float], is_final: bool) -> bool:
         files = gfile.glob(gfile.join(estimator.model_dir, self._pattern)) if self._pattern and not self._best else ()
         for event in (event for path in sorted(files) for event in summary_iterator(path)):
             earlier = {value.tag: value.simple_value for value in event.summary.value if value.HasField("simple_value")}
@@ -111,7 +136,7 @@ class BestExporter(LatestExporter):
         return self._improves(result)
 
 
-def _check(input_fn: Any, name: str, count: Any) -> None:
+def _check(input_fn: object, name: str, count: int | None) -> None:
     if not callable(input_fn):
         raise TypeError(f"`input_fn` must be callable, given: {input_fn}")
     if count is not None and count <= 0:
@@ -119,7 +144,14 @@ def _check(input_fn: Any, name: str, count: Any) -> None:
 
 
 class TrainSpec(collections.namedtuple("TrainSpec", "input_fn max_steps hooks")):
-    def __new__(cls, input_fn: Any, max_steps: int | None = None, hooks: Any = None) -> Self:
+    """The training half of `train_and_evaluate`. With `max_steps=None` it trains until the input ends."""
+
+    def __new__(
+        cls,
+        input_fn: Callable[..., object],
+        max_steps: int | None = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+    ) -> Self:
         _check(input_fn, "max_steps", max_steps)
         return super().__new__(cls, input_fn, max_steps, tuple(checked_hooks(hooks)))
 
@@ -127,13 +159,19 @@ class TrainSpec(collections.namedtuple("TrainSpec", "input_fn max_steps hooks"))
 class EvalSpec(
     collections.namedtuple("EvalSpec", "input_fn steps name hooks exporters start_delay_secs throttle_secs")
 ):
+    """The evaluating half of `train_and_evaluate`: `steps` batches, or with None the whole input.
+
+    A new checkpoint is evaluated at most once in `throttle_secs`, and the last one always. Training and evaluation
+    take turns in one process, so `start_delay_secs` has no effect.
+    """
+
     def __new__(
         cls,
-        input_fn: Any,
+        input_fn: Callable[..., object],
         steps: int | None = 100,
         name: str | None = None,
-        hooks: Any = None,
-        exporters: Any = None,
+        hooks: Iterable[SessionRunHook] | None = None,
+        exporters: Exporter | Iterable[Exporter] | None = None,
         start_delay_secs: float = 120,
         throttle_secs: float = 600,
     ) -> Self:
@@ -148,17 +186,17 @@ class EvalSpec(
 class _Evaluator(CheckpointSaverListener):
     """Evaluates new checkpoints, at most once in `throttle_secs`, and always the last one."""
 
-    def __init__(self, estimator: Any, spec: Any, max_steps: int | None) -> None:
+    def __init__(self, estimator: Estimator, spec: EvalSpec, max_steps: int | None) -> None:
         self._estimator, self._spec, self._max_steps = estimator, spec, max_steps
         self._timer, self._trained = SecondOrStepTimer(every_secs=spec.throttle_secs), False
-        self.outcome: tuple[Any, Any] = None, None
+        self.outcome: tuple[dict[str, Any] | None, list[bytes | None] | None] = None, None
 
-    def after_save(self, session: Any, global_step_value: int) -> None:
+    def after_save(self, session: BaseSession, global_step_value: int) -> None:
         if self._trained and self._timer.should_trigger_for_step(global_step_value):
             self._evaluate(global_step_value)
         self._trained = True  # the first save is of the state before any step
 
-    def end(self, session: Any, global_step_value: int) -> None:
+    def end(self, session: BaseSession, global_step_value: int) -> None:
         if global_step_value != self._timer.last_triggered_step():
             self._evaluate(global_step_value)
 
@@ -174,7 +212,9 @@ class _Evaluator(CheckpointSaverListener):
         self.outcome = result, exports
 
 
-def train_and_evaluate(estimator: Any, train_spec: Any, eval_spec: Any) -> tuple[Any, Any]:
+def train_and_evaluate(
+    estimator: Estimator, train_spec: TrainSpec, eval_spec: EvalSpec
+) -> tuple[dict[str, Any] | None, list[bytes | None] | None]:
     """Trains, and evaluates checkpoints on the way. Gives the last evaluation and its exports."""
     expected = {
         "estimator": (estimator, Estimator),

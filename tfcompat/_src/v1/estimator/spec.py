@@ -1,9 +1,11 @@
 """What a model function returns, and how an estimator calls a program's functions."""
 
+from __future__ import annotations
+
 import collections
 import inspect
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
@@ -15,14 +17,22 @@ from tfcompat._src.v1.estimator.export import outputs_for_serving
 from tfcompat._src.v1.train.hooks.base import SessionRunHook
 from tfcompat._src.v1.train.sessions.scaffold import Scaffold
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.v1.estimator.export import ExportOutput
+
 LOSS_METRIC_KEY = "loss"
 
 
 class ModeKeys:
+    """The values of a model function's `mode`: TRAIN, EVAL and PREDICT, which is the string "infer"."""
+
     TRAIN, EVAL, PREDICT = "train", "eval", "infer"
 
 
 class LearnModeKeys:
+    """`contrib.learn`'s names for the modes: the strings of `tf.estimator.ModeKeys`, with INFER for PREDICT."""
+
     TRAIN, EVAL, INFER = "train", "eval", "infer"
 
     @classmethod
@@ -38,12 +48,12 @@ def parameter_names(function: Callable[..., Any]) -> list[str]:
     return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name not in bound]
 
 
-def call_with_some(function: Callable[..., Any], **offered: Any) -> Any:
+def call_with_some(function: Callable[..., Any], **offered: object) -> Any:
     """Calls `function` with those of the offered arguments that it has parameters for."""
     return function(**{name: offered[name] for name in parameter_names(function) if name in offered})
 
 
-def checked_hooks(hooks: Any) -> list[Any]:
+def checked_hooks(hooks: Iterable[SessionRunHook] | None) -> list[SessionRunHook]:
     hooks = list(hooks or ())
     for hook in hooks:
         if not isinstance(hook, SessionRunHook):
@@ -51,21 +61,21 @@ def checked_hooks(hooks: Any) -> list[Any]:
     return hooks
 
 
-def _require_in_graph(name: str, value: Any, ops_too: bool = False) -> None:
+def _require_in_graph(name: str, value: object, ops_too: bool = False) -> None:
     if not (is_tensor(value) or (ops_too and isinstance(value, Operation))):
         raise TypeError(f"{name} must be {'Operation or ' * ops_too}Tensor, given: {value}")
     if getattr(value, "graph", None) not in (None, get_default_graph()):
         raise ValueError(f"{name} must be from the default graph. Make it in the input or model function.")
 
 
-def _scalar_loss(loss: Any) -> Any:
+def _scalar_loss(loss: Tensor) -> Tensor:
     _require_in_graph("loss", loss)
     if element_count(convert(loss).dims) not in (None, 1):
         raise ValueError(f"Loss must be scalar, given: {loss}")
     return loss if convert(loss).dims == () else reshape.reshape(loss, [])
 
 
-def _check_metrics(metrics: Any) -> None:
+def _check_metrics(metrics: object) -> None:
     if not isinstance(metrics, dict):
         raise TypeError(f"eval_metric_ops must be a dict, given: {metrics}")
     for key, pair in metrics.items():
@@ -84,6 +94,18 @@ _REQUIRED = {ModeKeys.TRAIN: ("train_op", "loss"), ModeKeys.EVAL: ("loss",), Mod
 
 class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS, defaults=[None] * 10)):  # type: ignore[misc]
     """A model's ops. Training needs `loss` and `train_op`, evaluation `loss`, and prediction `predictions`."""
+
+    mode: str
+    predictions: Tensor | dict[str, Tensor]
+    loss: Tensor  # may be None outside training and evaluation, as `train_op` may outside training
+    train_op: Operation | Tensor
+    eval_metric_ops: dict[str, tuple[Tensor, Operation | Tensor]]
+    export_outputs: dict[str, ExportOutput]  # always set for prediction
+    scaffold: Scaffold
+    training_chief_hooks: tuple[SessionRunHook, ...]
+    training_hooks: tuple[SessionRunHook, ...]
+    evaluation_hooks: tuple[SessionRunHook, ...]
+    prediction_hooks: tuple[SessionRunHook, ...]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         given = super().__new__(cls, *args, **kwargs)._asdict()
@@ -107,7 +129,7 @@ class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS, defaults=[N
         given |= {name: tuple(checked_hooks(hooks)) for name, hooks in given.items() if name.endswith("_hooks")}
         return super().__new__(cls, **given)  # type: ignore[no-any-return]
 
-    def _replace(self, **changes: Any) -> Self:
+    def _replace(self, **changes: object) -> Self:
         given = self._asdict()
         if changes.get("mode", given["mode"]) != given["mode"]:
             raise ValueError("mode of EstimatorSpec cannot be changed.")

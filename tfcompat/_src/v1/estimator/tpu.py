@@ -1,10 +1,12 @@
 """`TPUEstimator` and its companions, as they behave with `use_tpu=False`."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import enum
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.ops.array.creation import identity
 from tfcompat._src.ops.math.casting import cast
@@ -17,8 +19,20 @@ from tfcompat._src.v1.train.hooks.base import SessionRunArgs, SessionRunHook
 from tfcompat._src.v1.train.optimizers.base import Optimizer
 from tfcompat._src.variables.scope import variable_scope
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DType
+    from tfcompat._src.v1.estimator.estimator import WarmStartSettings
+    from tfcompat._src.v1.train.arguments import Fetches
+    from tfcompat._src.v1.train.hooks.base import SessionRunContext
+    from tfcompat._src.variables.base import Variable
+    from tfcompat._src.variables.scope_state import VariableScope
+
 
 class InputPipelineConfig(enum.IntEnum):
+    """The ways to feed TPU cores. A `TPUConfig` stores the choice; off a TPU it changes nothing."""
+
     PER_SHARD_V1, PER_HOST_V1, PER_HOST_V2, BROADCAST, SLICED = range(1, 6)
 
 
@@ -32,7 +46,9 @@ _TPUSettings = collections.namedtuple(
 
 
 class TPUConfig(_TPUSettings):
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    """Settings for a TPU, kept for programs to read. `TPUEstimator` runs off a TPU here, and uses none of them."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         given = _TPUSettings(*args, **kwargs)
         if isinstance(per_host := given.per_host_input_for_training, bool):
             mode = InputPipelineConfig.PER_HOST_V1 if per_host else InputPipelineConfig.PER_SHARD_V1
@@ -41,12 +57,16 @@ class TPUConfig(_TPUSettings):
 
 
 class TPURunConfig(RunConfig):
+    """A `RunConfig` with a `tpu_config`. Unlike TensorFlow's, it refuses a `master`: the estimator runs in this
+    process.
+    """
+
     def __init__(
         self,
-        tpu_config: Any = None,
-        evaluation_master: Any = None,
-        master: Any = None,
-        cluster: Any = None,
+        tpu_config: TPUConfig | None = None,
+        evaluation_master: str | None = None,
+        master: str | None = None,
+        cluster: object = None,
         **kwargs: Any,
     ) -> None:
         if master or evaluation_master:
@@ -56,10 +76,10 @@ class TPURunConfig(RunConfig):
 
 
 class _RunEachStep(SessionRunHook):
-    def __init__(self, fetches: Any) -> None:
+    def __init__(self, fetches: Fetches) -> None:
         self._fetches = fetches
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         return SessionRunArgs(self._fetches)
 
 
@@ -95,20 +115,20 @@ class TPUEstimator(Estimator):
     def __init__(
         self,
         model_fn: Any = None,
-        model_dir: Any = None,
-        config: Any = None,
+        model_dir: Path | None = None,
+        config: TPURunConfig | None = None,
         params: Any = None,
         use_tpu: bool = True,
         train_batch_size: int | None = None,
         eval_batch_size: int | None = None,
         predict_batch_size: int | None = None,
-        batch_axis: Any = None,
+        batch_axis: object = None,
         eval_on_tpu: bool = True,
         export_to_tpu: bool = True,
         export_to_cpu: bool = True,
-        warm_start_from: Any = None,
-        embedding_config_spec: Any = None,
-        export_saved_model_api_version: Any = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        embedding_config_spec: object = None,
+        export_saved_model_api_version: object = None,
     ) -> None:
         if not isinstance(config, TPURunConfig):
             raise ValueError("`config` must be provided with type `tpu_config.RunConfig`")
@@ -139,10 +159,10 @@ class CrossShardOptimizer(WrappingOptimizer):
 
     def __init__(
         self,
-        opt: Any,
+        opt: Optimizer,
         reduction: str = "weighted_mean",
         name: str = "CrossShardOptimizer",
-        group_assignment: Any = None,
+        group_assignment: Sequence[Sequence[int]] | None = None,
     ) -> None:
         if reduction not in ("weighted_sum", "weighted_mean"):
             raise ValueError(f"Unsupported reduction: {reduction}.")
@@ -152,12 +172,14 @@ class CrossShardOptimizer(WrappingOptimizer):
         super().__init__(opt, name)
 
 
-def _require_one_shard(group_assignment: Any) -> None:
+def _require_one_shard(group_assignment: Sequence[Sequence[int]] | None) -> None:
     if group_assignment is not None and sum(map(len, group_assignment)) > 1:
         raise ValueError(f"There is one shard, but group_assignment names several: {group_assignment}")
 
 
-def cross_replica_sum(x: Any, group_assignment: Any = None, name: str | None = None) -> Any:
+def cross_replica_sum(
+    x: TensorLike, group_assignment: Sequence[Sequence[int]] | None = None, name: str | None = None
+) -> Tensor:
     """The sum over the one shard."""
     _require_one_shard(group_assignment)
     return identity(x, name)
@@ -176,17 +198,20 @@ _context = TpuContext()
 
 
 def get_tpu_context() -> TpuContext:
+    """The process's one `TpuContext`. Its `number_of_shards` is None unless the program sets it."""
     return _context
 
 
-def _kept_in_float32(getter: Callable[..., Any], *args: Any, dtype: Any = None, **kwargs: Any) -> Any:
+def _kept_in_float32(
+    getter: Callable[..., Variable | Tensor], *args: object, dtype: DType | None = None, **kwargs: object
+) -> Variable | Tensor:
     if dtype != dtypes.bfloat16:
         return getter(*args, dtype=dtype, **kwargs)
     return cast(getter(*args, dtype=dtypes.float32, **kwargs), dtypes.bfloat16)
 
 
 @contextlib.contextmanager
-def bfloat16_scope(name: str | None = None) -> Iterator[Any]:
+def bfloat16_scope(name: str | None = None) -> Iterator[VariableScope]:
     """Variables asked for as bfloat16 are stored as float32, and cast."""
     with variable_scope(name or "", custom_getter=_kept_in_float32) as scope:
         yield scope

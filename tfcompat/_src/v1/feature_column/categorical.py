@@ -1,9 +1,11 @@
 """Feature columns whose values are ids."""
 
+from __future__ import annotations
+
 import dataclasses
 import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +23,17 @@ from tfcompat._src.ops.sparse.arithmetic import cross_hashed
 from tfcompat._src.ops.sparse.layout import expand_dims
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.ops.io.parsing_features import FixedLenFeature
+    from tfcompat._src.types.dtypes import DType, DTypeLike
+
+Features: TypeAlias = "Mapping[str, TensorLike | SparseTensor | SparseTensorValue]"
+
 
 class FeatureColumn:
     """Says how a model reads one feature."""
@@ -28,7 +41,7 @@ class FeatureColumn:
     name: Any
 
     @property
-    def parse_example_spec(self) -> dict[str, Any]:
+    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
         raise NotImplementedError
 
     @property
@@ -36,7 +49,7 @@ class FeatureColumn:
         return re.sub(r"[^A-Za-z0-9_.\-]", "_", self.name)
 
 
-def feature(features: Any, key: str) -> Any:
+def feature(features: Features, key: str) -> Tensor | SparseTensor:
     """The feature as a tensor or sparse tensor with at least two dimensions."""
     if key not in features:
         raise ValueError(f"Feature {key} is not in features dictionary.")
@@ -51,7 +64,7 @@ def feature(features: Any, key: str) -> Any:
     return reshape.expand_dims(value, -1) if len(value.dims) == 1 else value
 
 
-def sparse_feature(features: Any, key: str, missing: Any = None) -> SparseTensor:
+def sparse_feature(features: Features, key: str, missing: str | int | None = None) -> SparseTensor:
     """A dense feature's missing entries are empty strings, or -1."""
     value = feature(features, key)
     if isinstance(value, SparseTensor):
@@ -65,7 +78,7 @@ def sparse_feature(features: Any, key: str, missing: Any = None) -> SparseTensor
 class CategoricalColumn(FeatureColumn):
     num_buckets: Any
 
-    def ids_and_weights(self, features: Any) -> tuple[SparseTensor, SparseTensor | None]:
+    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, SparseTensor | None]:
         raise NotImplementedError
 
 
@@ -74,9 +87,9 @@ class MappedColumn(CategoricalColumn):
     """Maps each value of one feature to an id."""
 
     key: str
-    dtype: Any
+    dtype: DType
     num_buckets: int
-    to_ids: Callable[[Any], Any] = dataclasses.field(repr=False)
+    to_ids: Callable[[Tensor], Tensor] = dataclasses.field(repr=False)
     is_hashed: bool = False
 
     def __post_init__(self) -> None:
@@ -92,10 +105,10 @@ class MappedColumn(CategoricalColumn):
         return self.key
 
     @property
-    def parse_example_spec(self) -> dict[str, Any]:
+    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
         return {self.key: VarLenFeature(self.dtype)}
 
-    def ids_and_weights(self, features: Any) -> tuple[SparseTensor, None]:
+    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, None]:
         given = sparse_feature(features, self.key)
         if given.dtype.is_floating or given.dtype.is_integer != self.dtype.is_integer:
             raise ValueError(
@@ -110,7 +123,7 @@ def categorical_column_with_identity(key: str, num_buckets: int, default_value: 
     if default_value is not None and not 0 <= default_value < num_buckets:
         raise ValueError(f"default_value {default_value} not in range [0, {num_buckets}), column_name {key}")
 
-    def to_ids(values: Any) -> Any:
+    def to_ids(values: Tensor) -> Tensor:
         inside = (values >= 0) & (values < num_buckets)
         if default_value is not None:
             return gather.where(inside, values, convert(default_value, dtypes.int64))
@@ -121,15 +134,24 @@ def categorical_column_with_identity(key: str, num_buckets: int, default_value: 
     return MappedColumn(key, dtypes.int64, num_buckets, to_ids)
 
 
-def categorical_column_with_hash_bucket(key: str, hash_bucket_size: int, dtype: Any = dtypes.string) -> MappedColumn:
-    def to_ids(values: Any) -> Any:
+def categorical_column_with_hash_bucket(
+    key: str, hash_bucket_size: int, dtype: DTypeLike = dtypes.string
+) -> MappedColumn:
+    """A column whose ids are the fingerprints of strings, modulo `hash_bucket_size`.
+
+    Integers are hashed as their decimal text. In a dense feature, "" and -1 mean that the value is missing.
+    """
+
+    def to_ids(values: Tensor) -> Tensor:
         text = values if values.dtype is dtypes.string else raw.AsString(values)
         return raw.StringToHashBucketFast(text, num_buckets=hash_bucket_size)
 
     return MappedColumn(key, dtypes.as_dtype(dtype), hash_bucket_size, to_ids, is_hashed=True)
 
 
-def _looked_up(key: str, dtype: Any, size: int, default: Any, buckets: int, table: Callable[..., Any]) -> MappedColumn:
+def _looked_up(
+    key: str, dtype: DType, size: int, default: int | None, buckets: int, table: Callable[..., Any]
+) -> MappedColumn:
     if buckets and default not in (None, -1):
         raise ValueError(f"Can't specify both num_oov_buckets and default_value in {key}.")
     if buckets < 0 or size < 1:
@@ -139,8 +161,17 @@ def _looked_up(key: str, dtype: Any, size: int, default: Any, buckets: int, tabl
 
 
 def categorical_column_with_vocabulary_list(
-    key: str, vocabulary_list: Iterable[Any], dtype: Any = None, default_value: int = -1, num_oov_buckets: int = 0
+    key: str,
+    vocabulary_list: Iterable[str | bytes | int],
+    dtype: DTypeLike | None = None,
+    default_value: int = -1,
+    num_oov_buckets: int = 0,
 ) -> MappedColumn:
+    """A column whose ids are positions in a list of distinct strings or integers.
+
+    Other values get `default_value`, where -1 drops them, or are hashed into `num_oov_buckets` more ids; giving both
+    is an error. In a graph, run `tables_initializer()` first.
+    """
     words = tuple(vocabulary_list)
     if len(set(words)) != len(words):
         raise ValueError(f"Duplicate keys in vocabulary_list {words}, column_name: {key}")
@@ -148,7 +179,7 @@ def categorical_column_with_vocabulary_list(
     if dtype is not None and dtypes.as_dtype(dtype).is_integer != found.is_integer:
         raise ValueError(f"dtype {dtype} and vocabulary dtype {found} do not match, column_name: {key}")
 
-    def table(key_type: Any, options: Any) -> Any:
+    def table(key_type: DType, options: Message) -> Any:
         return static_tables.index_table_from_tensor(words, dtype=key_type, **options)
 
     return _looked_up(key, dtypes.as_dtype(dtype or found), len(words), default_value, num_oov_buckets, table)
@@ -156,19 +187,24 @@ def categorical_column_with_vocabulary_list(
 
 def categorical_column_with_vocabulary_file_v1(
     key: str,
-    vocabulary_file: Any,
+    vocabulary_file: str,
     vocabulary_size: int | None = None,
     num_oov_buckets: int = 0,
     default_value: int | None = None,
-    dtype: Any = dtypes.string,
+    dtype: DTypeLike = dtypes.string,
 ) -> MappedColumn:
+    """A column whose ids are line numbers, from 0, among the first `vocabulary_size` lines of a file.
+
+    With no size the file is read at once, to count its lines. Other values are treated as in
+    `categorical_column_with_vocabulary_list`.
+    """
     if not vocabulary_file:
         raise ValueError(f"Missing vocabulary_file in {key}.")
     if vocabulary_size is None:
         with GFile(vocabulary_file, "rb") as file:
             vocabulary_size = sum(1 for _ in file)
 
-    def table(key_type: Any, options: Any) -> Any:
+    def table(key_type: DType, options: Message) -> Any:
         return static_tables.index_table_from_file(
             vocabulary_file, vocab_size=vocabulary_size, key_dtype=key_type, **options
         )
@@ -178,13 +214,17 @@ def categorical_column_with_vocabulary_file_v1(
 
 def categorical_column_with_vocabulary_file(
     key: str,
-    vocabulary_file: Any,
+    vocabulary_file: str,
     vocabulary_size: int | None = None,
-    dtype: Any = dtypes.string,
+    dtype: DTypeLike = dtypes.string,
     default_value: int | None = None,
     num_oov_buckets: int = 0,
     file_format: str | None = None,
 ) -> MappedColumn:
+    """A column whose ids are line numbers, from 0, among the first `vocabulary_size` lines of a file.
+
+    It is `compat.v1`'s with the arguments in another order. The file must be plain text: a `file_format` is refused.
+    """
     if file_format is not None:
         raise NotImplementedError(f"A vocabulary file must be plain text, so file_format={file_format!r} is refused.")
     options = vocabulary_size, num_oov_buckets, default_value, dtype
@@ -193,23 +233,29 @@ def categorical_column_with_vocabulary_file(
 
 @dataclasses.dataclass(frozen=True)
 class WeightedCategoricalColumn(CategoricalColumn):
-    categorical_column: Any
+    """A categorical column whose ids are weighted by the feature `weight_feature_key`.
+
+    The weights must have `dtype`, and entries where the ids have them. In a dense feature, a weight of 0 counts as
+    missing.
+    """
+
+    categorical_column: CategoricalColumn
     weight_feature_key: str
-    dtype: Any = dtypes.float32
+    dtype: DType = dtypes.float32
 
     @property
     def name(self) -> str:
         return f"{self.categorical_column.name}_weighted_by_{self.weight_feature_key}"
 
     @property
-    def num_buckets(self) -> Any:
+    def num_buckets(self) -> int:
         return self.categorical_column.num_buckets
 
     @property
-    def parse_example_spec(self) -> dict[str, Any]:
+    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
         return {**self.categorical_column.parse_example_spec, self.weight_feature_key: VarLenFeature(self.dtype)}
 
-    def ids_and_weights(self, features: Any) -> tuple[SparseTensor, SparseTensor]:
+    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, SparseTensor]:
         weights = sparse_feature(features, self.weight_feature_key, missing=0)
         if weights.dtype != self.dtype:
             raise ValueError(f"Bad dtype, expected {self.dtype}, but got {weights.dtype}.")
@@ -218,7 +264,7 @@ class WeightedCategoricalColumn(CategoricalColumn):
 
 @dataclasses.dataclass(frozen=True)
 class CrossedColumn(CategoricalColumn):
-    keys: tuple[Any, ...]
+    keys: tuple[str | CategoricalColumn, ...]
     hash_bucket_size: int
     hash_key: int | None
 
@@ -234,19 +280,21 @@ class CrossedColumn(CategoricalColumn):
         return self.hash_bucket_size
 
     @property
-    def parse_example_spec(self) -> dict[str, Any]:
+    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
         specs = [
             {key: VarLenFeature(dtypes.string)} if isinstance(key, str) else key.parse_example_spec for key in self.keys
         ]
         return {key: value for spec in specs for key, value in spec.items()}
 
-    def ids_and_weights(self, features: Any) -> tuple[SparseTensor, None]:
+    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, None]:
         leaves = self._leaves()
         parts = [feature(features, key) if isinstance(key, str) else key.ids_and_weights(features)[0] for key in leaves]
         return cross_hashed(parts, self.hash_bucket_size, self.hash_key), None
 
 
-def crossed_column(keys: Any, hash_bucket_size: int, hash_key: int | None = None) -> CrossedColumn:
+def crossed_column(
+    keys: Sequence[str | CategoricalColumn], hash_bucket_size: int, hash_key: int | None = None
+) -> CrossedColumn:
     """One hashed id for each combination of the values of several features or categorical columns."""
     if not hash_bucket_size or hash_bucket_size < 1:
         raise ValueError(f"hash_bucket_size must be > 1. hash_bucket_size: {hash_bucket_size}")

@@ -1,11 +1,13 @@
 """Stopping a group of threads together, and handing their first exception to the thread that joins them."""
 
+from __future__ import annotations
+
 import contextlib
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Self
 
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
@@ -14,18 +16,28 @@ _POLL_SECONDS = 0.05
 
 
 class Coordinator:
-    """Exceptions of `clean_stop_exception_types` ask for a stop without counting as failures."""
+    """Exceptions of `clean_stop_exception_types` ask for a stop without counting as failures.
 
-    def __init__(self, clean_stop_exception_types: Any = None) -> None:
+    By default that is OutOfRangeError, the end of an input. The first failure that a thread reports is raised by
+    `join`.
+
+    >>> coord = tf.train.Coordinator()
+    >>> coord.request_stop(ValueError("bad record"))
+    >>> coord.join()
+    Traceback (most recent call last):
+    ValueError: bad record
+    """
+
+    def __init__(self, clean_stop_exception_types: Iterable[type[BaseException]] | None = None) -> None:
         clean = clean_stop_exception_types
         self._clean_stop_exception_types = (errors.OutOfRangeError,) if clean is None else tuple(clean)
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
         self._joined = False
-        self._registered_threads: set[Any] = set()
+        self._registered_threads: set[threading.Thread] = set()
 
-    def _failure_in(self, ex: Any) -> BaseException | None:
+    def _failure_in(self, ex: object) -> BaseException | None:
         error = ex[1] if isinstance(ex, tuple) and len(ex) == 3 else ex
         if error is None or isinstance(error, self._clean_stop_exception_types):
             return None
@@ -33,7 +45,7 @@ class Coordinator:
             return ValueError(f"request_stop() takes an exception or sys.exc_info(), but got {ex!r}")
         return error
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: BaseException | tuple[object, ...] | None = None) -> None:
         """Asks every thread to stop. The first request's exception, or `exc_info` tuple, is raised by `join`."""
         failure = self._failure_in(ex)
         with self._lock:
@@ -46,11 +58,13 @@ class Coordinator:
                 self._stopping.set()
 
     def clear_stop(self) -> None:
+        """Forgets the request to stop and its exception, so that the coordinator can be used again."""
         with self._lock:
             self._joined, self._failure = False, None
             self._stopping.clear()
 
     def should_stop(self) -> bool:
+        """Whether a stop has been requested."""
         return self._stopping.is_set()
 
     @contextlib.contextmanager
@@ -62,15 +76,17 @@ class Coordinator:
             self.request_stop(sys.exc_info())
 
     def wait_for_stop(self, timeout: float | None = None) -> bool:
+        """Waits for a request to stop. False if `timeout` seconds pass first."""
         return self._stopping.wait(timeout)
 
-    def register_thread(self, thread: Any) -> None:
+    def register_thread(self, thread: threading.Thread) -> None:
+        """Makes `join` wait for this thread too."""
         with self._lock:
             self._registered_threads.add(thread)
 
     def join(
         self,
-        threads: Iterable[Any] | None = None,
+        threads: Iterable[threading.Thread] | None = None,
         stop_grace_period_secs: float = 120,
         ignore_live_threads: bool = False,
     ) -> None:
@@ -78,7 +94,7 @@ class Coordinator:
         with self._lock:
             awaited = self._registered_threads.union(threads or ())
 
-        def alive() -> list[Any]:
+        def alive() -> list[threading.Thread]:
             return [thread for thread in awaited if thread.is_alive()]
 
         while alive() and not self.wait_for_stop(_POLL_SECONDS):
@@ -100,6 +116,7 @@ class Coordinator:
         return self._joined
 
     def raise_requested_exception(self) -> None:
+        """Raises the exception that came with the request to stop, if there was one."""
         if (failure := self._failure) is not None:
             raise failure
 
@@ -111,9 +128,9 @@ class LooperThread(threading.Thread):
         self,
         coord: Coordinator,
         timer_interval_secs: float | None,
-        target: Callable[..., Any] | None = None,
-        args: Any = None,
-        kwargs: Any = None,
+        target: Callable[..., object] | None = None,
+        args: Sequence[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
     ) -> None:
         if not isinstance(coord, Coordinator):
             raise ValueError(f"'coord' argument must be a Coordinator: {coord}")
@@ -126,7 +143,12 @@ class LooperThread(threading.Thread):
 
     @classmethod
     def loop(
-        cls, coord: Coordinator, timer_interval_secs: float | None, target: Any, args: Any = None, kwargs: Any = None
+        cls,
+        coord: Coordinator,
+        timer_interval_secs: float | None,
+        target: Callable[..., object],
+        args: Sequence[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
     ) -> Self:
         """Makes a looper and starts it."""
         looper = cls(coord, timer_interval_secs, target, args, kwargs)

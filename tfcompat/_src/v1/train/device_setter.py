@@ -1,11 +1,18 @@
 """The device function that spreads variables over parameter servers."""
 
+from __future__ import annotations
+
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.runtime.session.server import ClusterSpec
 from tfcompat._src.types.device_spec import DeviceSpecV2
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.operation import Operation
 
 STANDARD_PS_OPS = (
     "Variable", "VariableV2", "AutoReloadVariable", "VarHandleOp", "MutableHashTable", "MutableHashTableV2",
@@ -18,9 +25,9 @@ def replica_device_setter(
     ps_device: str = "/job:ps",
     worker_device: str = "/job:worker",
     merge_devices: bool = True,
-    cluster: Any = None,
-    ps_ops: Any = None,
-    ps_strategy: Any = None,
+    cluster: ClusterSpec | Mapping[str, Sequence[str] | Mapping[int, str]] | Message | None = None,
+    ps_ops: Collection[str] | None = None,
+    ps_strategy: Callable[[Operation], int] | None = None,
 ) -> Callable[[Any], str] | None:
     """Puts variables on the servers in turn and other ops on the worker. None if there are no servers."""
     server = DeviceSpecV2.from_string(ps_device or "")
@@ -35,7 +42,7 @@ def replica_device_setter(
     choose = ps_strategy or (lambda op: next(turns))
     on_servers = STANDARD_PS_OPS if ps_ops is None else ps_ops
 
-    def place(op: Any) -> str:
+    def place(op: Any) -> str:  # an Operation or a NodeDef
         if op.device and not merge_devices:
             return str(op.device)
         current = DeviceSpecV2.from_string(op.device or "")

@@ -1,7 +1,10 @@
 """`train.batch` and its relatives: threads put examples into a queue, and batches come out."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph.conversion import convert
@@ -18,12 +21,17 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.v1.train.input_producers import require_graph, summarize_fullness
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.shapes import ShapeLike
+    from tfcompat._src.v1.train.arguments import Batch, Example
 
-def _listed(tensors: Any) -> list[Any]:
+
+def _listed(tensors: Example) -> list[Any]:
     return [tensors[key] for key in sorted(tensors, key=str)] if isinstance(tensors, dict) else list(tensors)
 
 
-def _condition(keep_input: Any, enqueue_many: bool) -> Any:
+def _condition(keep_input: TensorLike, enqueue_many: bool) -> Tensor:
     keep = convert(keep_input, dtypes.bool)
     if keep.dims is None:
         raise ValueError("`keep_input` dimensions must be known at graph construction.")
@@ -37,7 +45,14 @@ def _condition(keep_input: Any, enqueue_many: bool) -> Any:
 class _Sources:
     """Lists or dictionaries of tensors with one structure, as a queue holds them: sparse ones are serialized."""
 
-    def __init__(self, sources: Any, keep_input: Any, enqueue_many: bool, shapes: Any, padded: bool = False) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Example],
+        keep_input: TensorLike,
+        enqueue_many: bool,
+        shapes: Sequence[ShapeLike] | None,
+        padded: bool = False,
+    ) -> None:
         if not sources or not all(map(len, sources)):
             raise ValueError("Expected at least one tensor in batch().")
         self._first, self._many, self._padded = sources[0], enqueue_many, padded
@@ -53,7 +68,7 @@ class _Sources:
                 raise TypeError(f"Expected types to be consistent: {self.types} vs. {types}.")
         self.shapes = [self._shape(column) for column in zip(*self._rows)] if shapes is None else shapes
 
-    def _stored(self, value: Any) -> Any:
+    def _stored(self, value: TensorLike | SparseTensor) -> Tensor:
         if isinstance(value, SparseTensor):
             return (layout.serialize_many_sparse if self._many else layout.serialize_sparse)(value)
         return convert(value)
@@ -66,7 +81,7 @@ class _Sources:
         each = (with_rank_at_least(tensor.dims, skipped)[skipped:] for tensor in column)
         return TensorShape(functools.reduce(common_dims if self._padded else merge_dims, each))
 
-    def _enqueue(self, queue: queues.QueueBase, row: list[Any]) -> Any:
+    def _enqueue(self, queue: queues.QueueBase, row: list[Tensor]) -> Any:
         if self._keep.dims:
             return queue.enqueue_many([gather.boolean_mask(tensor, self._keep) for tensor in row])
         enqueue = functools.partial(queue.enqueue_many if self._many else queue.enqueue, row)
@@ -75,7 +90,7 @@ class _Sources:
     def feed(self, queue: queues.QueueBase, threads: int) -> None:
         add_queue_runner(QueueRunner(queue, [self._enqueue(queue, row) for row in self._rows] * threads))
 
-    def batch(self, queue: queues.QueueBase, size: Any, allow_smaller: bool, name: str | None) -> Any:
+    def batch(self, queue: queues.QueueBase, size: TensorLike, allow_smaller: bool, name: str | None) -> Batch:
         taken = (queue.dequeue_up_to if allow_smaller else queue.dequeue_many)(size, name=name)
         values = taken if isinstance(taken, list) else [taken]
         for at, sparse in self._sparse.items():
@@ -87,8 +102,14 @@ class _Sources:
 
 
 def _in_order(
-    sources: Any, keep_input: Any, batch_size: Any, threads: int, capacity: int, *options: Any, name: Any
-) -> Any:
+    sources: Sequence[Example],
+    keep_input: TensorLike,
+    batch_size: TensorLike,
+    threads: int,
+    capacity: int,
+    *options: Any,
+    name: str | None,
+) -> Batch:
     enqueue_many, shapes, dynamic_pad, allow_smaller, shared_name = options
     require_graph()
     with op_scope(name, "", [each for source in sources for each in _listed(source)]) as scope:
@@ -101,8 +122,14 @@ def _in_order(
 
 
 def _shuffled(
-    sources: Any, keep_input: Any, batch_size: Any, threads: int, capacity: int, *options: Any, name: Any
-) -> Any:
+    sources: Sequence[Example],
+    keep_input: TensorLike,
+    batch_size: TensorLike,
+    threads: int,
+    capacity: int,
+    *options: Any,
+    name: str | None,
+) -> Batch:
     kept, seed, enqueue_many, shapes, allow_smaller, shared_name = options
     require_graph()
     if capacity <= kept:
@@ -117,140 +144,140 @@ def _shuffled(
 
 
 def batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: TensorLike,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Batches of `tensors`, a list or dictionary. With `enqueue_many`, each row is an example."""
     options = enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch, shared_name
     return _in_order([tensors], True, batch_size, num_threads, capacity, *options, name=name or "batch")
 
 
 def maybe_batch(
-    tensors: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors: Example,
+    keep_input: TensorLike,
+    batch_size: TensorLike,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `batch`, for the examples where `keep_input` is true."""
     options = enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch, shared_name
     return _in_order([tensors], keep_input, batch_size, num_threads, capacity, *options, name=name or "batch")
 
 
 def batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `batch`, with one thread for each list or dictionary in `tensors_list`."""
     options = enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch, shared_name
     return _in_order(tensors_list, True, batch_size, 1, capacity, *options, name=name or "batch_join")
 
 
 def maybe_batch_join(
-    tensors_list: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    keep_input: TensorLike,
+    batch_size: TensorLike,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `batch_join`, for the examples where `keep_input` is true."""
     options = enqueue_many, shapes, dynamic_pad, allow_smaller_final_batch, shared_name
     return _in_order(tensors_list, keep_input, batch_size, 1, capacity, *options, name=name or "batch_join")
 
 
 def shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `batch`, drawing at random from a pool of at least `min_after_dequeue` examples."""
     options = min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _shuffled([tensors], True, batch_size, num_threads, capacity, *options, name=name or "shuffle_batch")
 
 
 def maybe_shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `shuffle_batch`, for the examples where `keep_input` is true."""
     options = min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _shuffled([tensors], keep_input, batch_size, num_threads, capacity, *options, name=name or "shuffle_batch")
 
 
 def shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `shuffle_batch`, with one thread for each list or dictionary in `tensors_list`."""
     options = min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _shuffled(tensors_list, True, batch_size, 1, capacity, *options, name=name or "shuffle_batch_join")
 
 
 def maybe_shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Batch:
     """Like `shuffle_batch_join`, for the examples where `keep_input` is true."""
     options = min_after_dequeue, seed, enqueue_many, shapes, allow_smaller_final_batch, shared_name
     return _shuffled(tensors_list, keep_input, batch_size, 1, capacity, *options, name=name or "shuffle_batch_join")

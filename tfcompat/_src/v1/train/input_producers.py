@@ -1,6 +1,9 @@
 """Queues that a thread fills with the rows of a tensor, epoch after epoch."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -17,6 +20,14 @@ from tfcompat._src.summary.v1 import scalar
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables.variable import VariableV1
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.shapes import ShapeLike
+    from tfcompat._src.variables.base import Variable
+
+_Value = TypeVar("_Value", bound="TensorLike")
+
 
 def require_graph() -> None:
     if executing_eagerly():
@@ -25,21 +36,21 @@ def require_graph() -> None:
         )
 
 
-def summarize_fullness(name: str, count: Any, room: int) -> None:
+def summarize_fullness(name: str, count: Tensor, room: int) -> None:
     scalar(name, casting.cast(count, dtypes.float32) * (1 / room))
 
 
-def _local_variable(value: Any, name: str | None, **options: Any) -> Any:
+def _local_variable(value: Tensor, name: str | None, **options: Any) -> Variable:
     return VariableV1(value, name=name, trainable=False, collections=[GraphKeys.LOCAL_VARIABLES], **options)
 
 
-def match_filenames_once(pattern: Any, name: str | None = None) -> Any:
+def match_filenames_once(pattern: TensorLike, name: str | None = None) -> Variable:
     """A local variable that holds the names which match when it is initialized."""
     with op_scope(name, "matching_filenames", [pattern]) as scope:
         return _local_variable(raw.MatchingFiles(pattern), scope, validate_shape=False)
 
 
-def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Any:
+def limit_epochs(tensor: _Value, num_epochs: int | None = None, name: str | None = None) -> _Value | Tensor:
     """Gives `tensor` so many times, and then raises OutOfRangeError. The count is a local variable."""
     if num_epochs is None:
         return tensor
@@ -52,8 +63,8 @@ def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = 
 
 
 def input_producer(
-    input_tensor: Any,
-    element_shape: Any = None,
+    input_tensor: TensorLike,
+    element_shape: ShapeLike | None = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -61,7 +72,7 @@ def input_producer(
     shared_name: str | None = None,
     summary_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> FIFOQueue:
     """A queue of the rows of `input_tensor`, in a new order each epoch if `shuffle`."""
     require_graph()
@@ -74,21 +85,21 @@ def input_producer(
             )
         rows = limit_epochs(random.shuffle(rows, seed=seed) if shuffle else rows, num_epochs)
         queue = FIFOQueue(capacity, [rows.dtype.base_dtype], [shape], shared_name=shared_name, name=name)
-        add_queue_runner(QueueRunner(queue, [queue.enqueue_many([rows])], cancel_op=cancel_op))
+        add_queue_runner(QueueRunner(queue, [queue.enqueue_many([rows])], cancel_op=cancel_op))  # type: ignore[list-item]
         if summary_name is not None:
             summarize_fullness(summary_name, queue.size(), capacity)
         return queue
 
 
 def string_input_producer(
-    string_tensor: Any,
+    string_tensor: TensorLike,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
     capacity: int = 32,
     shared_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> FIFOQueue:
     """A queue of strings, such as the file names for a reader."""
     empty = "string_input_producer requires a non-null input tensor"
@@ -103,7 +114,7 @@ def string_input_producer(
 
 
 def range_input_producer(
-    limit: Any,
+    limit: TensorLike,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -118,14 +129,14 @@ def range_input_producer(
 
 
 def slice_input_producer(
-    tensor_list: Any,
+    tensor_list: Sequence[TensorLike],
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
     capacity: int = 32,
     shared_name: str | None = None,
     name: str | None = None,
-) -> list[Any]:
+) -> list[Tensor]:
     """The same row of each tensor, and another row at each run."""
     with op_scope(name, "input_producer", tensor_list):
         tensors = [convert(each) for each in tensor_list]

@@ -1,7 +1,10 @@
 """Exponential moving averages of variables and tensors."""
 
+from __future__ import annotations
+
 import itertools
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.distribute.context import here
 from tfcompat._src.graph import raw
@@ -22,12 +25,21 @@ from tfcompat._src.variables.scope import get_variable, get_variable_scope, vari
 from tfcompat._src.variables.store import default_store
 from tfcompat._src.variables.variable import Variable
 
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.v1.train.arguments import Scalar
+    from tfcompat._src.variables.arguments import CollectionKeys, Updated
 
-def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
+
+def assign_moving_average(
+    variable: Variable, value: Scalar, decay: Scalar, zero_debias: bool = True, name: str | None = None
+) -> Updated:
     """Moves `variable` towards `value` by 1 - decay. With `zero_debias`, its start at zero is divided out."""
     if here.strategy is not None and here.replica is not None:
 
-        def merge(strategy: Any, variable: Any, values: Any, decays: Any) -> Any:
+        def merge(strategy: Strategy, variable: Variable, values: object, decays: object) -> Updated:
             mean = strategy.extended.reduce_to("MEAN", values, variable)
             return assign_moving_average(variable, mean, strategy.unwrap(decays)[0], zero_debias, name)
 
@@ -47,7 +59,7 @@ def _unused_name(name: str) -> str:
     return next(each for each in candidates if f"{scope.name}/{each}" not in default_store()._vars)
 
 
-def _debiased(variable: Any, value: Any, rate: Any) -> Any:
+def _debiased(variable: Variable, value: Scalar, rate: Tensor) -> Tensor:
     with variable_scope(variable.name.partition(":")[0]):
         biased, steps = (
             get_variable(_unused_name(name), shape, variable.dtype, Zeros(), trainable=False)
@@ -57,8 +69,13 @@ def _debiased(variable: Any, value: Any, rate: Any) -> Any:
 
 
 def weighted_moving_average(
-    value: Any, decay: Any, weight: Any, truediv: bool = True, collections: Any = None, name: str | None = None
-) -> Any:
+    value: Tensor | Variable,
+    decay: Scalar,
+    weight: Tensor | Variable,
+    truediv: bool = True,
+    collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The moving average of `value * weight`, over that of `weight`."""
     with variable_scope(name, "WeightedMovingAvg", [value, weight, decay]) as scope:
         averages = []
@@ -69,19 +86,32 @@ def weighted_moving_average(
 
 
 class ExponentialMovingAverage:
-    """Keeps a shadow variable for each variable or tensor given to `apply`."""
+    """Keeps a shadow variable for each variable or tensor given to `apply`.
+
+    Each update moves a shadow towards the value by `1 - decay`. A variable's shadow starts at its value, and a
+    tensor's at zero. With `num_updates`, the decay is at most `(1 + num_updates) / (10 + num_updates)`.
+
+    >>> x, ema = tf.Variable(0.0), tf.train.ExponentialMovingAverage(0.75)
+    >>> _ = ema.apply([x]), x.assign(4.0), ema.apply([x])
+    >>> float(ema.average(x))
+    1.0
+    """
 
     def __init__(
-        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+        self,
+        decay: TensorLike,
+        num_updates: TensorLike | None = None,
+        zero_debias: bool = False,
+        name: str = "ExponentialMovingAverage",
     ) -> None:
         self._decay, self._num_updates, self._zero_debias, self._name = decay, num_updates, zero_debias, name
-        self._averages: dict[Reference, Any] = {}
+        self._averages: dict[Reference, Variable] = {}
 
     @property
     def name(self) -> str:
         return self._name
 
-    def _make_shadow(self, var: Any) -> None:
+    def _make_shadow(self, var: Tensor | Variable) -> None:
         if not var.dtype.base_dtype.is_floating:
             raise TypeError(f"The variables must be half, float, or double: {var.name}")
         with init_scope():
@@ -93,7 +123,7 @@ class ExponentialMovingAverage:
                 is_storage = var.op.type in ("Variable", "VariableV2")
                 self._averages[var.ref()] = slots.create_zeros_slot(var, self._name, colocate_with_primary=is_storage)
 
-    def apply(self, var_list: Any = None) -> Any:
+    def apply(self, var_list: Iterable[Tensor | Variable] | None = None) -> Operation | None:
         """The op that updates the averages of `var_list`, by default of all trainable variables."""
         var_list = collection.trainable_variables() if var_list is None else list(var_list)
         for var in var_list:
@@ -114,15 +144,19 @@ class ExponentialMovingAverage:
             ]
             return group.group(*updates, name=scope)
 
-    def average(self, var: Any) -> Any:
+    def average(self, var: Tensor | Variable) -> Any:
+        """The shadow variable of `var`, or None if `apply` has not seen it."""
         return self._averages.get(var.ref())
 
-    def average_name(self, var: Any) -> str:
+    def average_name(self, var: Tensor | Variable) -> str:
+        """The name that `var`'s shadow has, or would have: its key in a Saver's checkpoint."""
         if (shadow := self.average(var)) is not None:
             return shadow._shared_name  # type: ignore[no-any-return]
         return get_default_graph().unique_name(f"{var.name.partition(':')[0]}/{self._name}", mark_as_used=False)
 
-    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
+    def variables_to_restore(
+        self, moving_avg_variables: Iterable[Tensor | Variable] | None = None
+    ) -> dict[str, Tensor | Variable]:
         """A Saver's map that loads each averaged variable from its average, and the other variables as they are."""
         if moving_avg_variables is None:
             moving_avg_variables = collection.trainable_variables() + collection.moving_average_variables()

@@ -1,9 +1,11 @@
 """Learning rates that decay with the global step. In eager execution each gives a function of no arguments."""
 
+from __future__ import annotations
+
 import functools
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -13,8 +15,12 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes, nest
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.v1.train.arguments import Scalar, Schedule
 
-def _scheduled(name: str | None, default_name: str, global_step: Any, compute: Callable[[], Any]) -> Any:
+
+def _scheduled(name: str | None, default_name: str, global_step: TensorLike, compute: Callable[[], Tensor]) -> Schedule:
     if global_step is None:
         raise ValueError(f"global_step is required for {default_name}.")
     if executing_eagerly():
@@ -24,19 +30,33 @@ def _scheduled(name: str | None, default_name: str, global_step: Any, compute: C
         return raw.Identity(compute(), name=scope)
 
 
-def _in_rate_dtype(learning_rate: Any, *others: Any) -> list[Any]:
+def _in_rate_dtype(learning_rate: TensorLike, *others: TensorLike) -> list[Tensor]:
     rate = convert(learning_rate, name="initial_learning_rate")
     return [rate, *(cast(other, rate.dtype.base_dtype) for other in others)]
 
 
-def _periods(step: Any, steps: Any, staircase: bool) -> Any:
+def _periods(step: Tensor, steps: Tensor, staircase: bool) -> Tensor:
     return raw.Floor(step / steps) if staircase else step / steps
 
 
 def exponential_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
-) -> Any:
-    def compute() -> Any:
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    decay_rate: TensorLike,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Schedule:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`; `staircase` rounds the exponent down.
+
+    Like every schedule here, it gives a tensor in a graph, and eagerly a function that reads the step when called.
+
+    >>> rate = tf.compat.v1.train.exponential_decay(1.0, tf.Variable(25), 10, 0.5, staircase=True)
+    >>> float(rate())
+    0.25
+    """
+
+    def compute() -> Tensor:
         rate, step, steps, decay = _in_rate_dtype(learning_rate, global_step, decay_steps, decay_rate)
         return rate * raw.Pow(decay, _periods(step, steps, staircase))
 
@@ -44,23 +64,44 @@ def exponential_decay(
 
 
 def natural_exp_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
-) -> Any:
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    decay_rate: TensorLike,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Schedule:
+    """`learning_rate * exp(-decay_rate * global_step / decay_steps)`; `staircase` rounds the quotient down."""
     return exponential_decay(learning_rate, global_step, decay_steps, raw.Exp(raw.Neg(decay_rate)), staircase, name)
 
 
 def inverse_time_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
-) -> Any:
-    def compute() -> Any:
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    decay_rate: TensorLike,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Schedule:
+    """`learning_rate / (1 + decay_rate * global_step / decay_steps)`; `staircase` rounds the quotient down."""
+
+    def compute() -> Tensor:
         rate, step, steps, decay = _in_rate_dtype(learning_rate, global_step, decay_steps, decay_rate)
         return rate / (1 + decay * _periods(step, steps, staircase))
 
     return _scheduled(name, "InverseTimeDecay", global_step, compute)
 
 
-def piecewise_constant(x: Any, boundaries: Any, values: Any, name: str | None = None) -> Any:
-    """`values[i]` while `x` is at most `boundaries[i]`, and the last value after the last boundary."""
+def piecewise_constant(
+    x: TensorLike, boundaries: Iterable[TensorLike], values: Iterable[TensorLike], name: str | None = None
+) -> Schedule:
+    """`values[i]` while `x` is at most `boundaries[i]`, and the last value after the last boundary.
+
+    There is one more value than there are boundaries. Eagerly it gives a function of no arguments.
+
+    >>> float(tf.compat.v1.train.piecewise_constant(tf.Variable(10), [10, 20], [1.0, 0.5, 0.25])())
+    1.0
+    """
     limits, levels = [convert(each) for each in boundaries], [convert(each) for each in nest.flatten(list(values))]
     dtype = convert(x).dtype.base_dtype
     if len(limits) != len(levels) - 1:
@@ -71,7 +112,7 @@ def piecewise_constant(x: Any, boundaries: Any, values: Any, name: str | None = 
     if len({level.dtype.base_dtype for level in levels}) > 1:
         raise ValueError(f"Values must have elements all with the same dtype: {[each.dtype for each in levels]}.")
 
-    def compute() -> Any:
+    def compute() -> Tensor:
         position, level = convert(x), levels[-1]
         for limit, earlier in reversed(list(zip(limits, levels))):
             level = raw.Select(position <= cast(limit, dtype), earlier, level)
@@ -81,15 +122,25 @@ def piecewise_constant(x: Any, boundaries: Any, values: Any, name: str | None = 
 
 
 def polynomial_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    end_learning_rate: Any = 0.0001,
-    power: Any = 1.0,
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    end_learning_rate: TensorLike = 0.0001,
+    power: TensorLike = 1.0,
     cycle: bool = False,
     name: str | None = None,
-) -> Any:
-    def compute() -> Any:
+) -> Schedule:
+    """Falls from `learning_rate` to `end_learning_rate` as `(1 - global_step / decay_steps) ** power`, and stays
+    there.
+
+    With `cycle`, `decay_steps` grows to its first multiple that is not below the step, so the rate jumps up and
+    falls again.
+
+    >>> float(tf.compat.v1.train.polynomial_decay(1.0, tf.Variable(5), 10, end_learning_rate=0.5)())
+    0.75
+    """
+
+    def compute() -> Tensor:
         rate, step, steps, end, exponent = _in_rate_dtype(
             learning_rate, global_step, decay_steps, end_learning_rate, power
         )
@@ -100,12 +151,20 @@ def polynomial_decay(
     return _scheduled(name, "PolynomialDecay", global_step, compute)
 
 
-def _cosine(fraction: Any, alpha: Any) -> Any:
+def _cosine(fraction: Tensor, alpha: Scalar) -> Tensor:
     return (1 - alpha) * (0.5 * (1.0 + raw.Cos(math.pi * fraction))) + alpha
 
 
-def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: Any = None) -> Any:
-    def compute() -> Any:
+def cosine_decay(
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    alpha: Scalar = 0.0,
+    name: str | None = None,
+) -> Schedule:
+    """Falls along half a cosine from `learning_rate` to `alpha * learning_rate` at `decay_steps`, and stays there."""
+
+    def compute() -> Tensor:
         rate, step, steps = _in_rate_dtype(learning_rate, global_step, decay_steps)
         return rate * _cosine(raw.Minimum(step, steps) / steps, alpha)
 
@@ -113,17 +172,17 @@ def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: 
 
 
 def cosine_decay_restarts(
-    learning_rate: Any,
-    global_step: Any,
-    first_decay_steps: Any,
-    t_mul: Any = 2.0,
-    m_mul: Any = 1.0,
-    alpha: Any = 0.0,
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    first_decay_steps: TensorLike,
+    t_mul: TensorLike = 2.0,
+    m_mul: TensorLike = 1.0,
+    alpha: Scalar = 0.0,
     name: str | None = None,
-) -> Any:
+) -> Schedule:
     """Cosine decays in a row, each `t_mul` times as long as the one before and starting `m_mul` times as high."""
 
-    def compute() -> Any:
+    def compute() -> Tensor:
         rate, step, first, longer, higher, floor = _in_rate_dtype(
             learning_rate, global_step, first_decay_steps, t_mul, m_mul, alpha
         )
@@ -137,7 +196,7 @@ def cosine_decay_restarts(
     return _scheduled(name, "SGDRDecay", global_step, compute)
 
 
-def _linear_cosine(noise: Callable[[Any], Any], *arguments: Any) -> Any:
+def _linear_cosine(noise: Callable[[Tensor], Scalar], *arguments: TensorLike) -> Tensor:
     rate, step, steps, periods, alpha, beta = _in_rate_dtype(*arguments)
     step = raw.Minimum(step, steps)
     cosine = 0.5 * (1.0 + raw.Cos(math.pi * (2.0 * periods * (step / steps))))
@@ -145,30 +204,39 @@ def _linear_cosine(noise: Callable[[Any], Any], *arguments: Any) -> Any:
 
 
 def linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    num_periods: TensorLike = 0.5,
+    alpha: Scalar = 0.0,
+    beta: TensorLike = 0.001,
     name: str | None = None,
-) -> Any:
+) -> Schedule:
+    """`learning_rate * ((alpha + left) * wave + beta)`, constant after `decay_steps`.
+
+    `left` falls in a line from 1 to 0, while `wave` is a cosine between 1 and 0 that goes through `num_periods`.
+    """
     arguments = learning_rate, global_step, decay_steps, num_periods, alpha, beta
     return _scheduled(name, "LinearCosineDecay", global_step, lambda: _linear_cosine(lambda step: 0.0, *arguments))
 
 
 def noisy_linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    initial_variance: Any = 1.0,
-    variance_decay: Any = 0.55,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: TensorLike,
+    global_step: TensorLike,
+    decay_steps: TensorLike,
+    initial_variance: TensorLike = 1.0,
+    variance_decay: TensorLike = 0.55,
+    num_periods: TensorLike = 0.5,
+    alpha: Scalar = 0.0,
+    beta: TensorLike = 0.001,
     name: str | None = None,
-) -> Any:
-    def noise(step: Any) -> Any:
+) -> Schedule:
+    """`linear_cosine_decay` with normal noise on its linear part, drawn anew each time.
+
+    The noise's variance is `initial_variance / (1 + step) ** variance_decay`.
+    """
+
+    def noise(step: Tensor) -> Tensor:
         variance = cast(initial_variance, step.dtype) / raw.Pow(1.0 + step, cast(variance_decay, step.dtype))
         return random.normal([], stddev=raw.Sqrt(variance), dtype=step.dtype)
 

@@ -1,19 +1,26 @@
 """A run's `step_stats` in the trace format that Chrome and Perfetto show."""
 
+from __future__ import annotations
+
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.graph import Graph
 
 
 class Timeline:
-    def __init__(self, step_stats: Any, graph: Any = None) -> None:
+    def __init__(self, step_stats: Message, graph: Graph | None = None) -> None:
         self._step_stats = step_stats
 
     def generate_chrome_trace_format(
         self, show_dataflow: bool = True, show_memory: bool = False, op_time: str = "schedule"
     ) -> str:
         """One row for each device and one bar for each timed piece of work; there are no flows or memory to show."""
-        events: list[dict[str, Any]] = []
+        events: list[dict[str, object]] = []
         for row, device in enumerate(self._step_stats.dev_stats):
             events.append({"name": "process_name", "ph": "M", "pid": row, "args": {"name": f"{device.device} Compute"}})
             for node in device.node_stats:

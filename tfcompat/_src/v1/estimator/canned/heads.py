@@ -1,7 +1,9 @@
 """Heads: from a model's logits to its loss, predictions, metrics and serving signatures."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
@@ -20,25 +22,40 @@ from tfcompat._src.v1.feature_column.dense import numeric_column
 from tfcompat._src.v1.losses.losses import compute_weighted_loss
 from tfcompat._src.v1.metrics import means, precision_recall
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.v1.feature_column.categorical import Features
+    from tfcompat._src.v1.feature_column.dense import NumericColumn
+    from tfcompat._src.variables.arguments import Updated
+
 
 class Head:
-    def __init__(self, logits_dimension: int, weight_column: Any, loss_reduction: str) -> None:
+    def __init__(self, logits_dimension: int, weight_column: str | NumericColumn | None, loss_reduction: str) -> None:
         self.logits_dimension, self._reduction = logits_dimension, loss_reduction
         self._weight_column = numeric_column(weight_column) if isinstance(weight_column, str) else weight_column
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: Tensor) -> dict[str, Tensor]:
         raise NotImplementedError
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, Tensor]) -> dict[str, export.ExportOutput]:
         raise NotImplementedError
 
-    def _targets_and_losses(self, labels: Any, logits: Any) -> tuple[Any, Any]:
+    def _targets_and_losses(self, labels: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
 
-    def _metrics(self, targets: Any, predictions: dict[str, Any], weights: Any) -> dict[str, Any]:
+    def _metrics(
+        self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float
+    ) -> dict[str, tuple[Tensor, ...]]:
         raise NotImplementedError
 
-    def spec(self, features: Any, labels: Any, mode: str, logits: Any, train: Callable[[Any], Any]) -> EstimatorSpec:
+    def spec(
+        self,
+        features: Features,
+        labels: TensorLike | None,
+        mode: str,
+        logits: Tensor,
+        train: Callable[[Tensor], Updated],
+    ) -> EstimatorSpec:
         predictions = self._predictions(logits)
         if mode == ModeKeys.PREDICT:
             signatures = self._signatures(predictions) | {"predict": export.PredictOutput(predictions)}
@@ -55,22 +72,24 @@ class Head:
         return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
 
 
-def _one_row_each(labels: Any, logits: Any, width: int) -> Any:
+def _one_row_each(labels: Tensor, logits: Tensor, width: int) -> Tensor:
     return reshape.reshape(labels, [reshape.shape(logits)[0], width])
 
 
 class RegressionHead(Head):
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: Tensor) -> dict[str, Tensor]:
         return {"predictions": logits}
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, Tensor]) -> dict[str, export.ExportOutput]:
         return dict.fromkeys((export.DEFAULT_KEY, "regression"), export.RegressionOutput(predictions["predictions"]))
 
-    def _targets_and_losses(self, labels: Any, logits: Any) -> tuple[Any, Any]:
+    def _targets_and_losses(self, labels: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
         targets = cast(_one_row_each(labels, logits, self.logits_dimension), dtypes.float32)
         return targets, raw.SquaredDifference(targets, logits)
 
-    def _metrics(self, targets: Any, predictions: dict[str, Any], weights: Any) -> dict[str, Any]:
+    def _metrics(
+        self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float
+    ) -> dict[str, tuple[Tensor, ...]]:
         values = predictions["predictions"]
         return {"label/mean": means.mean(targets, weights), "prediction/mean": means.mean(values, weights)}
 
@@ -78,13 +97,19 @@ class RegressionHead(Head):
 class ClassificationHead(Head):
     """Two classes share one logit."""
 
-    def __init__(self, n_classes: int, weight_column: Any, label_vocabulary: Any, loss_reduction: str) -> None:
+    def __init__(
+        self,
+        n_classes: int,
+        weight_column: str | NumericColumn | None,
+        label_vocabulary: Sequence[str] | None,
+        loss_reduction: str,
+    ) -> None:
         if n_classes is None or n_classes < 2:
             raise ValueError(f"n_classes must be > 1: {n_classes}.")
         super().__init__(1 if n_classes == 2 else n_classes, weight_column, loss_reduction)
         self._count, self._binary, self._vocabulary = n_classes, n_classes == 2, label_vocabulary
 
-    def _predictions(self, logits: Any) -> dict[str, Any]:
+    def _predictions(self, logits: Tensor) -> dict[str, Tensor]:
         scores = concat.concat([creation.zeros_like(logits), logits], 1) if self._binary else logits
         chosen = reductions.argmax(scores, 1)[:, None]
         names = convert(list(self._vocabulary or map(str, range(self._count))))
@@ -98,12 +123,12 @@ class ClassificationHead(Head):
             "all_classes": concat.tile(names[None], rows),
         } | ({"logistic": arithmetic.sigmoid(logits)} if self._binary else {})
 
-    def _signatures(self, predictions: dict[str, Any]) -> dict[str, Any]:
+    def _signatures(self, predictions: dict[str, Tensor]) -> dict[str, export.ExportOutput]:
         classes = export.ClassificationOutput(predictions["probabilities"], predictions["all_classes"])
-        found: dict[str, Any] = dict.fromkeys((export.DEFAULT_KEY, "classification"), classes)
+        found: dict[str, export.ExportOutput] = dict.fromkeys((export.DEFAULT_KEY, "classification"), classes)
         return found | ({"regression": export.RegressionOutput(predictions["logistic"])} if self._binary else {})
 
-    def _targets_and_losses(self, labels: Any, logits: Any) -> tuple[Any, Any]:
+    def _targets_and_losses(self, labels: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
         labels = _one_row_each(labels, logits, 1)
         if self._vocabulary is not None:
             labels = static_tables.index_table_from_tensor(list(self._vocabulary), name="class_id_lookup").lookup(
@@ -119,9 +144,11 @@ class ClassificationHead(Head):
             return labels, cross_entropy.sigmoid_cross_entropy_with_logits(labels, logits)
         return labels, cross_entropy.sparse_softmax_cross_entropy_with_logits(labels[:, 0], logits)[:, None]
 
-    def _metrics(self, targets: Any, predictions: dict[str, Any], weights: Any) -> dict[str, Any]:
+    def _metrics(
+        self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float
+    ) -> dict[str, tuple[Tensor, ...]]:
         chosen = predictions["class_ids"]
-        metrics = {"accuracy": means.accuracy(targets, chosen, weights)}
+        metrics: dict[str, tuple[Tensor, ...]] = {"accuracy": means.accuracy(targets, chosen, weights)}
         if not self._binary:
             return metrics
         share, chance = means.mean(targets, weights), predictions["logistic"]

@@ -1,9 +1,11 @@
 """Linear, deep, and combined classifiers and regressors, with TensorFlow 1.15's variable names and defaults."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection
 from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1
@@ -24,8 +26,21 @@ from tfcompat._src.variables.global_step import get_global_step
 from tfcompat._src.variables.partitioned import fixed_size_partitioner
 from tfcompat._src.variables.scope import variable_scope
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.v1.estimator.config import RunConfig
+    from tfcompat._src.v1.estimator.estimator import WarmStartSettings
+    from tfcompat._src.v1.estimator.spec import EstimatorSpec
+    from tfcompat._src.v1.feature_column.categorical import FeatureColumn, Features
+    from tfcompat._src.v1.feature_column.dense import NumericColumn
+    from tfcompat._src.v1.layers.arguments import Activation
+    from tfcompat._src.variables.arguments import Partitioner, Updated
+
+OptimizerLike: TypeAlias = str | Optimizer | Callable[[], Optimizer]
+
 _SUM = "weighted_sum"
-_OPTIMIZERS: dict[str, Any] = {
+_OPTIMIZERS: dict[str, Callable[[float], Optimizer]] = {
     "Adagrad": AdagradOptimizer,
     "Adam": AdamOptimizer,
     "Ftrl": FtrlOptimizer,
@@ -34,7 +49,7 @@ _OPTIMIZERS: dict[str, Any] = {
 }
 
 
-def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Optimizer:
+def get_optimizer_instance(opt: OptimizerLike, learning_rate: float | None = None) -> Optimizer:
     """An optimizer, from itself, its name or a function that makes it."""
     if isinstance(opt, str):
         if opt not in _OPTIMIZERS:
@@ -51,23 +66,23 @@ def get_optimizer_instance(opt: Any, learning_rate: float | None = None) -> Opti
 @dataclasses.dataclass
 class _Linear:
     columns: Any
-    optimizer: Any
+    optimizer: OptimizerLike
     combiner: str
     scope = "linear"
 
     def learning_rate(self, combined: bool) -> float:
         return min(0.005 if combined else 0.2, len(self.columns) ** -0.5)  # type: ignore[no-any-return]
 
-    def logits(self, features: Any, units: int, training: bool) -> Any:
+    def logits(self, features: Features, units: int, training: bool) -> Tensor:
         return linear_model(features, self.columns, units, self.combiner)
 
 
 @dataclasses.dataclass
 class _Deep:
     columns: Any
-    optimizer: Any
+    optimizer: OptimizerLike
     hidden_units: Any
-    activation: Any
+    activation: Activation | None
     dropout: float | None
     batch_norm: bool
     scope = "dnn"
@@ -75,7 +90,7 @@ class _Deep:
     def learning_rate(self, combined: bool) -> float:
         return 0.001 if combined else 0.05
 
-    def logits(self, features: Any, units: int, training: bool) -> Any:
+    def logits(self, features: Features, units: int, training: bool) -> Tensor:
         with variable_scope("input_from_feature_columns"):
             values = input_layer(features, self.columns)
         for depth, width in enumerate(self.hidden_units):
@@ -99,7 +114,13 @@ class _Canned(Estimator):
     """Adds the logits of its parts, and trains each part with its own optimizer."""
 
     def __init__(
-        self, head: Head, parts: list[Any], partitioner: Any, model_dir: Any, config: Any, warm_start_from: Any
+        self,
+        head: Head,
+        parts: list[_Linear | _Deep],
+        partitioner: Partitioner | None,
+        model_dir: Path | None,
+        config: RunConfig | None,
+        warm_start_from: Path | WarmStartSettings | None,
     ) -> None:
         combined, parts = len(parts) > 1, [part for part in parts if part.columns]
         if not parts:
@@ -109,16 +130,16 @@ class _Canned(Estimator):
 
         partitioner = partitioner or fixed_size_partitioner(1)
 
-        def train(loss: Any) -> Any:
+        def train(loss: Tensor) -> Updated:
             steps = get_collection(GraphKeys.UPDATE_OPS)
             for part in parts:
                 optimizer = get_optimizer_instance(part.optimizer, part.learning_rate(combined))
                 with contextlib.nullcontext() if combined else _optimizer_scope(part.scope):
                     steps.append(optimizer.minimize(loss, var_list=trainable_variables(f"{part.scope}/")))
             with control_dependencies(steps):
-                return get_global_step().assign_add(1)  # type: ignore[union-attr]
+                return get_global_step().assign_add(1)  # type: ignore[union-attr]  # the estimator made it
 
-        def model_fn(features: Any, labels: Any, mode: str) -> Any:
+        def model_fn(features: Features, labels: TensorLike | None, mode: str) -> EstimatorSpec:
             if not isinstance(features, dict):
                 raise ValueError(f"features should be a dictionary of `Tensor`s. Given type: {type(features)}")
             terms = []
@@ -131,60 +152,139 @@ class _Canned(Estimator):
 
 
 class LinearClassifier(_Canned):
+    """An estimator that classifies by a weighted sum of dense and categorical feature columns.
+
+    Labels are integers below `n_classes`, or words of `label_vocabulary`. Predictions include `logits`,
+    `probabilities`, `class_ids` and `classes`. As in 1.15, the loss is summed over the batch by default.
+    """
+
     def __init__(
-        self, feature_columns: Any, model_dir: Any = None, n_classes: int = 2, weight_column: Any = None,
-        label_vocabulary: Any = None, optimizer: Any = "Ftrl", config: Any = None, partitioner: Any = None,
-        warm_start_from: Any = None, loss_reduction: str = _SUM, sparse_combiner: str = "sum",
-    ) -> None:  # fmt: skip
+        self,
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: str | NumericColumn | None = None,
+        label_vocabulary: Sequence[str] | None = None,
+        optimizer: OptimizerLike = "Ftrl",
+        config: RunConfig | None = None,
+        partitioner: Partitioner | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        sparse_combiner: str = "sum",
+    ) -> None:
         head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
         linear = _Linear(feature_columns, optimizer, sparse_combiner)
         super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
 
 
 class LinearRegressor(_Canned):
+    """An estimator that fits a weighted sum of dense and categorical feature columns by squared error.
+
+    Its results are under the key `predictions`. As in 1.15, the loss is summed over the batch by default.
+    """
+
     def __init__(
-        self, feature_columns: Any, model_dir: Any = None, label_dimension: int = 1, weight_column: Any = None,
-        optimizer: Any = "Ftrl", config: Any = None, partitioner: Any = None, warm_start_from: Any = None,
-        loss_reduction: str = _SUM, sparse_combiner: str = "sum",
-    ) -> None:  # fmt: skip
+        self,
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: str | NumericColumn | None = None,
+        optimizer: OptimizerLike = "Ftrl",
+        config: RunConfig | None = None,
+        partitioner: Partitioner | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        sparse_combiner: str = "sum",
+    ) -> None:
         head = RegressionHead(label_dimension, weight_column, loss_reduction)
         linear = _Linear(feature_columns, optimizer, sparse_combiner)
         super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
 
 
 class DNNClassifier(_Canned):
+    """An estimator that classifies with one dense layer for each size in `hidden_units`.
+
+    The columns must be dense: wrap a categorical one in `embedding_column` or `indicator_column`. Labels,
+    predictions and loss are as for `LinearClassifier`. "Adagrad" and other names of optimizers get a learning rate
+    of 0.05.
+    """
+
     def __init__(
-        self, hidden_units: Any, feature_columns: Any, model_dir: Any = None, n_classes: int = 2,
-        weight_column: Any = None, label_vocabulary: Any = None, optimizer: Any = "Adagrad", activation_fn: Any = relu,
-        dropout: float | None = None, input_layer_partitioner: Any = None, config: Any = None,
-        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        n_classes: int = 2,
+        weight_column: str | NumericColumn | None = None,
+        label_vocabulary: Sequence[str] | None = None,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | None = relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        batch_norm: bool = False,
+    ) -> None:
         head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
         deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
         super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
 
 
 class DNNRegressor(_Canned):
+    """An estimator that fits one dense layer for each size in `hidden_units` by squared error.
+
+    The columns must be dense, and `dropout` is the share of units to drop. Its results are under the key
+    `predictions`.
+    """
+
     def __init__(
-        self, hidden_units: Any, feature_columns: Any, model_dir: Any = None, label_dimension: int = 1,
-        weight_column: Any = None, optimizer: Any = "Adagrad", activation_fn: Any = relu, dropout: float | None = None,
-        input_layer_partitioner: Any = None, config: Any = None, warm_start_from: Any = None,
-        loss_reduction: str = _SUM, batch_norm: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        label_dimension: int = 1,
+        weight_column: str | NumericColumn | None = None,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | None = relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        batch_norm: bool = False,
+    ) -> None:
         head = RegressionHead(label_dimension, weight_column, loss_reduction)
         deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
         super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
 
 
 class DNNLinearCombinedClassifier(_Canned):
+    """A classifier that adds the logits of a linear model and a dense network, each with its own optimizer.
+
+    Either list of columns may be empty, but not both. Labels and predictions are as for `LinearClassifier`.
+    """
+
     def __init__(
-        self, model_dir: Any = None, linear_feature_columns: Any = None, linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Any = None, dnn_optimizer: Any = "Adagrad", dnn_hidden_units: Any = None,
-        dnn_activation_fn: Any = relu, dnn_dropout: float | None = None, n_classes: int = 2, weight_column: Any = None,
-        label_vocabulary: Any = None, input_layer_partitioner: Any = None, config: Any = None,
-        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Activation | None = relu,
+        dnn_dropout: float | None = None,
+        n_classes: int = 2,
+        weight_column: str | NumericColumn | None = None,
+        label_vocabulary: Sequence[str] | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
-    ) -> None:  # fmt: skip
+    ) -> None:
         head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
         deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
         linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
@@ -192,14 +292,30 @@ class DNNLinearCombinedClassifier(_Canned):
 
 
 class DNNLinearCombinedRegressor(_Canned):
+    """A regressor that adds the outputs of a linear model and a dense network, each with its own optimizer.
+
+    Either list of columns may be empty, but not both.
+    """
+
     def __init__(
-        self, model_dir: Any = None, linear_feature_columns: Any = None, linear_optimizer: Any = "Ftrl",
-        dnn_feature_columns: Any = None, dnn_optimizer: Any = "Adagrad", dnn_hidden_units: Any = None,
-        dnn_activation_fn: Any = relu, dnn_dropout: float | None = None, label_dimension: int = 1,
-        weight_column: Any = None, input_layer_partitioner: Any = None, config: Any = None,
-        warm_start_from: Any = None, loss_reduction: str = _SUM, batch_norm: bool = False,
+        self,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Activation | None = relu,
+        dnn_dropout: float | None = None,
+        label_dimension: int = 1,
+        weight_column: str | NumericColumn | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        loss_reduction: str = _SUM,
+        batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
-    ) -> None:  # fmt: skip
+    ) -> None:
         head = RegressionHead(label_dimension, weight_column, loss_reduction)
         deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
         linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)

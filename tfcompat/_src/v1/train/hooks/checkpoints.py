@@ -1,6 +1,9 @@
 """The hook that saves checkpoints."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from tfcompat._src.formats.files import gfile
 from tfcompat._src.graph.context import get_default_graph
@@ -12,17 +15,28 @@ from tfcompat._src.summary.file_writer import FileWriterCache
 from tfcompat._src.util import logs
 from tfcompat._src.v1.train.hooks.base import GlobalStepHook, SecondOrStepTimer
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.saving.saver.saver import Saver
+    from tfcompat._src.v1.train.coordinator import Coordinator
+    from tfcompat._src.v1.train.hooks.base import ScaffoldLike, SessionRunContext, SessionRunValues
+
 
 class CheckpointSaverListener:
     """Is told of each save. A true result from `after_save` stops the training."""
 
-    def begin(self) -> None: ...
+    def begin(self) -> None:
+        """Before the graph is finalized."""
 
-    def before_save(self, session: Any, global_step_value: int) -> None: ...
+    def before_save(self, session: BaseSession, global_step_value: int) -> None:
+        """Before each checkpoint is written."""
 
-    def after_save(self, session: Any, global_step_value: int) -> Any: ...
+    def after_save(self, session: BaseSession, global_step_value: int) -> bool | None:
+        """After each checkpoint is written."""
 
-    def end(self, session: Any, global_step_value: int) -> None: ...
+    def end(self, session: BaseSession, global_step_value: int) -> None:
+        """When the session ends, after the last save."""
 
 
 class CheckpointSaverHook(GlobalStepHook):
@@ -30,13 +44,13 @@ class CheckpointSaverHook(GlobalStepHook):
 
     def __init__(
         self,
-        checkpoint_dir: Any,
+        checkpoint_dir: Path,
         save_secs: float | None = None,
         save_steps: int | None = None,
-        saver: Any = None,
+        saver: Saver | None = None,
         checkpoint_basename: str = "model.ckpt",
-        scaffold: Any = None,
-        listeners: Any = None,
+        scaffold: ScaffoldLike | None = None,
+        listeners: Iterable[CheckpointSaverListener] | None = None,
         save_graph_def: bool = True,
     ) -> None:
         if saver is not None and scaffold is not None:
@@ -54,7 +68,7 @@ class CheckpointSaverHook(GlobalStepHook):
         for listener in self._listeners:
             listener.begin()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: BaseSession, coord: Coordinator) -> None:
         graph_def = get_default_graph().as_graph_def(add_shapes=True)
         if self._save_graph_def:
             write_graph(graph_def, self._checkpoint_dir, "graph.pbtxt")
@@ -65,20 +79,20 @@ class CheckpointSaverHook(GlobalStepHook):
         self._save(session, step)
         self._timer.update_last_triggered_step(step)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if (step := self._step_if_due(self._timer, run_context, run_values.results)) is not None:
             self._timer.update_last_triggered_step(step)
             if self._save(run_context.session, step):
                 run_context.request_stop()
 
-    def end(self, session: Any) -> None:
+    def end(self, session: BaseSession) -> None:
         step = session.run(self._global_step_tensor)
         if step != self._timer.last_triggered_step():
             self._save(session, step)
         for listener in self._listeners:
             listener.end(session, step)
 
-    def _save(self, session: Any, step: int) -> bool:
+    def _save(self, session: BaseSession, step: int) -> bool:
         """Whether a listener asks to stop."""
         for listener in self._listeners:
             listener.before_save(session, step)
@@ -89,9 +103,9 @@ class CheckpointSaverHook(GlobalStepHook):
         answers = [listener.after_save(session, step) for listener in self._listeners]
         return any(answers)
 
-    def _get_saver(self) -> Any:
+    def _get_saver(self) -> Saver:
         if self._scaffold is not None:
-            return self._scaffold.saver
+            return self._scaffold.saver  # type: ignore[return-value]  # finalized by now
         if self._saver is None:
             savers = get_collection(GraphKeys.SAVERS)
             if len(savers) != 1:

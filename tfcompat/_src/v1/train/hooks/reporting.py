@@ -1,7 +1,9 @@
 """Hooks that log values, and write summaries and profiles."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +22,17 @@ from tfcompat._src.v1.train.hooks.base import (
 from tfcompat._src.v1.train.timeline import Timeline
 from tfcompat._src.variables.global_step import get_global_step
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
-def scalar_message(tag: str, value: float) -> Any:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.summary.file_writer import FileWriter
+    from tfcompat._src.v1.train.arguments import Fetch, Fetches
+    from tfcompat._src.v1.train.hooks.base import ScaffoldLike, SessionRunContext, SessionRunValues
+
+
+def scalar_message(tag: str, value: float) -> Message:
     return messages.Summary(value=[{"tag": tag, "simple_value": value}])
 
 
@@ -30,7 +41,7 @@ class LoggingTensorHook(SessionRunHook):
 
     def __init__(
         self,
-        tensors: Any,
+        tensors: Iterable[Fetch] | Mapping[str, Fetch],
         every_n_iter: int | None = None,
         every_n_secs: float | None = None,
         at_end: bool = False,
@@ -41,8 +52,9 @@ class LoggingTensorHook(SessionRunHook):
             raise ValueError("either at_end and/or exactly one of every_n_iter and every_n_secs must be provided.")
         if every_n_iter is not None and every_n_iter <= 0:
             raise ValueError(f"invalid every_n_iter={every_n_iter}.")
-        labelled = isinstance(tensors, dict)
-        self._tensors = {tag: tensors[tag] for tag in sorted(tensors)} if labelled else {t: t for t in tensors}
+        self._tensors: dict[Fetch, Fetch] = (
+            {tag: tensors[tag] for tag in sorted(tensors)} if isinstance(tensors, dict) else {t: t for t in tensors}
+        )
         self._timer = SecondOrStepTimer(every_n_secs, every_n_iter) if periods else None
         self._at_end, self._formatter = at_end, formatter
 
@@ -52,16 +64,16 @@ class LoggingTensorHook(SessionRunHook):
         self._runs = 0
         self._fetches = {tag: as_graph_element(tensor) for tag, tensor in self._tensors.items()}
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         self._due = self._timer is not None and self._timer.should_trigger_for_step(self._runs)
         return SessionRunArgs(self._fetches) if self._due else None
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if self._due:
             self._log(run_values.results)
         self._runs += 1
 
-    def end(self, session: Any) -> None:
+    def end(self, session: BaseSession) -> None:
         if self._at_end:
             self._log(session.run(self._fetches))
 
@@ -77,7 +89,7 @@ class LoggingTensorHook(SessionRunHook):
 
 class _WritingHook(GlobalStepHook):
     _summary_writer: Any
-    _output_dir: Any
+    _output_dir: Path | None
 
     def begin(self) -> None:
         if self._summary_writer is None and self._output_dir:
@@ -92,8 +104,8 @@ class StepCounterHook(_WritingHook):
         self,
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: Path | None = None,
+        summary_writer: FileWriter | None = None,
     ) -> None:
         if (every_n_steps is None) == (every_n_secs is None):
             raise ValueError("exactly one of every_n_steps and every_n_secs should be provided.")
@@ -103,12 +115,12 @@ class StepCounterHook(_WritingHook):
 
     def begin(self) -> None:
         super().begin()
-        self._summary_tag = f"{get_global_step().op.name}/sec"  # type: ignore[union-attr]
+        self._summary_tag = f"{get_global_step().op.name}/sec"  # type: ignore[union-attr]  # `begin` checked
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if (step := self._step_if_due(self._timer, run_context, run_values.results)) is not None:
             seconds, steps = self._timer.update_last_triggered_step(step)
-            if seconds:
+            if seconds and steps is not None:
                 self._log_and_record(steps, seconds, step)
         if run_values.results == self._last_fetched:
             message = "The global step (%s) has not been increased. Pass it to the optimizer's minimize()."
@@ -129,13 +141,13 @@ class _PeriodicHook(_WritingHook):
 
     def begin(self) -> None:
         super().begin()
-        self._next_step: Any = None
+        self._next_step: int | None = None
 
     def _decide(self) -> bool:
         self._due = self._next_step is None or self._timer.should_trigger_for_step(self._next_step)
         return self._due
 
-    def _advance(self, run_context: Any, fetched: Any) -> Any:
+    def _advance(self, run_context: SessionRunContext, fetched: int) -> int:
         step = run_context.session.run(self._global_step_tensor) if self._due else fetched + 1
         if self._due:
             self._timer.update_last_triggered_step(step)
@@ -150,10 +162,10 @@ class SummarySaverHook(_PeriodicHook):
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
-        scaffold: Any = None,
-        summary_op: Any = None,
+        output_dir: Path | None = None,
+        summary_writer: FileWriter | None = None,
+        scaffold: ScaffoldLike | None = None,
+        summary_op: Fetches | None = None,
     ) -> None:
         if (scaffold is None) == (summary_op is None):
             raise ValueError("Exactly one of scaffold or summary_op must be provided.")
@@ -161,12 +173,12 @@ class SummarySaverHook(_PeriodicHook):
         self._summary_writer, self._output_dir = summary_writer, output_dir
         self._timer = SecondOrStepTimer(save_secs, save_steps)
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         ops = self._summary_op if self._scaffold is None else self._scaffold.summary_op
         ops = [] if not self._decide() or ops is None else ops if isinstance(ops, list) else [ops]
         return SessionRunArgs({"global_step": self._global_step_tensor, "summary": ops})
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if not self._summary_writer:
             return
         first = self._next_step is None
@@ -176,7 +188,7 @@ class SummarySaverHook(_PeriodicHook):
         for summary in run_values.results["summary"]:
             self._summary_writer.add_summary(summary, step)
 
-    def end(self, session: Any = None) -> None:
+    def end(self, session: BaseSession | None = None) -> None:
         if self._summary_writer:
             self._summary_writer.flush()
 
@@ -188,19 +200,19 @@ class ProfilerHook(_PeriodicHook):
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = "",
+        output_dir: Path = "",
         show_dataflow: bool = True,
         show_memory: bool = False,
     ) -> None:
         self._summary_writer, self._output_dir = FileWriterCache.get(output_dir or "."), output_dir
         self._timer = SecondOrStepTimer(save_secs, save_steps)
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         self._tracing = self._decide() and self._next_step is not None
         options = messages.RunOptions(trace_level="FULL_TRACE") if self._tracing else None
         return SessionRunArgs(self._global_step_tensor, options=options)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if self._next_step is None:
             self._timer.update_last_triggered_step(run_values.results)
             self._due = False

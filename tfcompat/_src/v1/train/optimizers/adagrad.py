@@ -1,29 +1,41 @@
 """The optimizers that divide by a growing sum of squared gradients: Adagrad, its proximal and dual forms, and FTRL."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.v1.train.arguments import Hyperparameter
+    from tfcompat._src.variables.base import Variable
+
 _PENALTIES = {"l1": "_l1_regularization_strength", "l2": "_l2_regularization_strength"}
 
 
-def _positive(name: str, value: Any) -> Any:
+def _positive(name: str, value: float) -> float:
     if value <= 0.0:
         raise ValueError(f"{name} must be positive: {value}")
     return value
 
 
 class AdagradOptimizer(FusedOptimizer):
+    """Steps by `learning_rate * grad / sqrt(accumulator)`, where the accumulator sums the squared gradients.
+
+    There is no epsilon, so `initial_accumulator_value` must be positive. A sparse gradient moves only its rows.
+    """
+
     _rule = "Adagrad"
     _slot_inputs = {"accum": "accumulator"}
     _hyperparameters = {"lr": "_learning_rate"}
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         initial_accumulator_value: float = 0.1,
         use_locking: bool = False,
         name: str = "Adagrad",
@@ -32,21 +44,23 @@ class AdagradOptimizer(FusedOptimizer):
         self._learning_rate = learning_rate
         self._initial_accumulator_value = _positive("initial_accumulator_value", initial_accumulator_value)
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
             self._filled_slot(var, self._initial_accumulator_value, "accumulator", self._name)
 
 
 class ProximalAdagradOptimizer(AdagradOptimizer):
+    """Adagrad, with each step followed by L1 and L2 shrinkage. The L1 part can set weights to exactly zero."""
+
     _rule = "ProximalAdagrad"
     _hyperparameters = {"lr": "_learning_rate"} | _PENALTIES
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         initial_accumulator_value: float = 0.1,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        l1_regularization_strength: Hyperparameter = 0.0,
+        l2_regularization_strength: Hyperparameter = 0.0,
         use_locking: bool = False,
         name: str = "ProximalAdagrad",
     ) -> None:
@@ -56,17 +70,22 @@ class ProximalAdagradOptimizer(AdagradOptimizer):
 
 
 class AdagradDAOptimizer(FusedOptimizer):
+    """Adagrad by dual averaging: each step computes the weights afresh from the sums of gradients and their squares.
+
+    So a variable's initial value counts only through its gradients. The penalties grow with `global_step`.
+    """
+
     _rule = "AdagradDA"
     _slot_inputs = {name: name for name in ("gradient_accumulator", "gradient_squared_accumulator")}
     _hyperparameters = {"lr": "_learning_rate"} | _PENALTIES
 
     def __init__(
         self,
-        learning_rate: Any,
-        global_step: Any,
+        learning_rate: Hyperparameter,
+        global_step: Variable,
         initial_gradient_squared_accumulator_value: float = 0.1,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        l1_regularization_strength: Hyperparameter = 0.0,
+        l2_regularization_strength: Hyperparameter = 0.0,
         use_locking: bool = False,
         name: str = "AdagradDA",
     ) -> None:
@@ -78,7 +97,7 @@ class AdagradDAOptimizer(FusedOptimizer):
         self._l1_regularization_strength = l1_regularization_strength
         self._l2_regularization_strength = l2_regularization_strength
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
             for slot_name, value in zip(self._slot_inputs, (0.0, self._initial_gradient_squared_accumulator_value)):
                 self._filled_slot(var, value, slot_name, self._name)
@@ -87,17 +106,24 @@ class AdagradDAOptimizer(FusedOptimizer):
         super()._prepare()
         self._global_step_on_worker = raw.Cast(convert(self._global_step) + 1, DstT=dtypes.int64)
 
-    def _arguments(self, var: Any) -> dict[str, Any]:
+    def _arguments(self, var: Variable) -> dict[str, Any]:
         return super()._arguments(var) | {"global_step": self._global_step_on_worker}
 
 
 class FtrlOptimizer(FusedOptimizer):
+    """Follow-the-regularized-leader, which with an L1 penalty gives sparse linear models. Its slots are `accum` and
+    `linear`.
+
+    `learning_rate_power` must not be positive, and 0 keeps the rate fixed. The accumulator's start and the penalties
+    must not be negative.
+    """
+
     _slot_inputs = {"accum": "accum", "linear": "linear"}
     _hyperparameters = {"lr": "_learning_rate", "lr_power": "_learning_rate_power"} | _PENALTIES
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: Hyperparameter,
         learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1,
         l1_regularization_strength: float = 0.0,
@@ -125,17 +151,17 @@ class FtrlOptimizer(FusedOptimizer):
         self._accum_name, self._linear_name = accum_name, linear_name
         self._rule = "FtrlV2" if l2_shrinkage_regularization_strength > 0.0 else "Ftrl"
 
-    _learning_rate_tensor: Any
-    _l2_regularization_strength_tensor: Any
+    _learning_rate_tensor: Tensor
+    _l2_regularization_strength_tensor: Tensor
     _initial_accumulator_value: float
     _l2_shrinkage_regularization_strength: float
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
             self._filled_slot(var, self._initial_accumulator_value, "accum", self._accum_name or self._name)
             self._zeros_slot(var, "linear", self._linear_name or self._name)
 
-    def _arguments(self, var: Any) -> dict[str, Any]:
+    def _arguments(self, var: Variable) -> dict[str, Any]:
         arguments = super()._arguments(var)
         if self._beta:
             rate = raw.Maximum(self._learning_rate_tensor, 1e-36)

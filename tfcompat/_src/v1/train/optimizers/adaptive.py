@@ -1,14 +1,35 @@
 """The optimizers that divide by a moving average of squared gradients: Adam, RMSProp and Adadelta."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.v1.train.arguments import Hyperparameter
+    from tfcompat._src.variables.arguments import Updated
+    from tfcompat._src.variables.base import Variable
+
 
 class AdamOptimizer(FusedOptimizer):
+    """Adam: steps by `rate * m / (sqrt(v) + epsilon)`, for moving averages `m` of the gradient and `v` of its
+    square.
+
+    At step t, `rate` is `learning_rate * sqrt(1 - beta2**t) / (1 - beta1**t)`. A sparse gradient counts as zero in
+    the other rows, which therefore keep moving. In a graph, initialize the variables after `minimize`, which makes
+    the slots.
+
+    >>> x = tf.Variable(1.0)
+    >>> _ = tf.compat.v1.train.AdamOptimizer(0.1).minimize(lambda: x * x, var_list=[x])
+    >>> round(float(x), 4)
+    0.9
+    """
+
     _rule = "Adam"
     _sparse_ops = 33
     _slot_inputs = {"m": "m", "v": "v"}
@@ -18,35 +39,35 @@ class AdamOptimizer(FusedOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        learning_rate: Hyperparameter = 0.001,
+        beta1: Hyperparameter = 0.9,
+        beta2: Hyperparameter = 0.999,
+        epsilon: Hyperparameter = 1e-8,
         use_locking: bool = False,
         name: str = "Adam",
     ) -> None:
         super().__init__(use_locking, name)
         self._lr, self._beta1, self._beta2, self._epsilon = learning_rate, beta1, beta2, epsilon
 
-    def _get_beta_accumulators(self) -> tuple[Any, Any]:
+    def _get_beta_accumulators(self) -> tuple[Variable, Variable]:
         return self._current_non_slot_variable("beta1_power"), self._current_non_slot_variable("beta2_power")
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         first = min(var_list, key=lambda var: var.name)
         self._create_non_slot_variable(self._beta1, "beta1_power", first)
         self._create_non_slot_variable(self._beta2, "beta2_power", first)
         super()._create_slots(var_list)
 
-    def _arguments(self, var: Any) -> dict[str, Any]:
+    def _arguments(self, var: Variable) -> dict[str, Any]:
         first, second = self._get_beta_accumulators()
         return super()._arguments(var) | {"beta1_power": like(first, var), "beta2_power": like(second, var)}
 
-    def _run_sparse(self, var: Any, values: Any, indices: Any) -> Any:
+    def _run_sparse(self, var: Variable, values: Tensor, indices: Tensor) -> Updated:
         """Every row's averages decay and every row moves, so this is the dense step with zeros in the other rows."""
         rows = var.dims[0] if var.dims and var.dims[0] is not None else raw.Shape(var)[0]
         return self._run(var, raw.UnsortedSegmentSum(values, indices, rows))
 
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
+    def _finish(self, update_ops: list[Updated], name_scope: str) -> Updated:
         first, second = self._get_beta_accumulators()
         with control_dependencies(update_ops), colocate_with(first):
             advanced = [
@@ -57,6 +78,12 @@ class AdamOptimizer(FusedOptimizer):
 
 
 class RMSPropOptimizer(FusedOptimizer):
+    """Steps by `learning_rate * grad / sqrt(rms + epsilon)`, with momentum; `rms` is a moving average of `grad**2`.
+
+    `rms` starts at one, not at zero as in Keras, so the first steps are small. `centered` takes the square of the
+    mean gradient off it. A sparse gradient moves only its rows.
+    """
+
     _hyperparameters = {
         "lr": "_learning_rate",
         "rho": "_decay",
@@ -66,10 +93,10 @@ class RMSPropOptimizer(FusedOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
-        decay: Any = 0.9,
-        momentum: Any = 0.0,
-        epsilon: Any = 1e-10,
+        learning_rate: Hyperparameter,
+        decay: Hyperparameter = 0.9,
+        momentum: Hyperparameter = 0.0,
+        epsilon: Hyperparameter = 1e-10,
         use_locking: bool = False,
         centered: bool = False,
         name: str = "RMSProp",
@@ -79,13 +106,19 @@ class RMSPropOptimizer(FusedOptimizer):
         self._centered, self._rule = centered, "CenteredRMSProp" if centered else "RMSProp"
         self._slot_inputs = {"ms": "rms", **({"mg": "mg"} if centered else {}), "mom": "momentum"}
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
             self._filled_slot(var, 1.0, "rms", self._name)
             super()._create_slots([var])
 
 
 class AdadeltaOptimizer(FusedOptimizer):
+    """Scales the gradient by the root mean square of recent updates over that of recent gradients.
+
+    Both averages decay by `rho`. The result is still multiplied by `learning_rate`, so pass 1.0 for the plain
+    method.
+    """
+
     _rule = "Adadelta"
     _slot_inputs = {"accum": "accum", "accum_update": "accum_update"}
     _hyperparameters = {"lr": "_lr", "rho": "_rho", "epsilon": "_epsilon"}
@@ -93,9 +126,9 @@ class AdadeltaOptimizer(FusedOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        rho: Any = 0.95,
-        epsilon: Any = 1e-8,
+        learning_rate: Hyperparameter = 0.001,
+        rho: Hyperparameter = 0.95,
+        epsilon: Hyperparameter = 1e-8,
         use_locking: bool = False,
         name: str = "Adadelta",
     ) -> None:

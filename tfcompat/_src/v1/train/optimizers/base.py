@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
+from tfcompat._src.autodiff.gradients import gradients_v1
+from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute.context import here
 from tfcompat._src.graph import raw
@@ -26,30 +29,37 @@ from tfcompat._src.variables.assignment import assign_add
 from tfcompat._src.variables.resource import is_resource_variable
 from tfcompat._src.variables.variable import Variable
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import TensorLike
+    from tfcompat._src.types.dtypes import DType
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.v1.train.arguments import Gradient, Hyperparameter
+    from tfcompat._src.variables.arguments import Updated
 
-def deduplicate_indexed_slices(values: Any, indices: Any) -> tuple[Any, Any]:
+
+def deduplicate_indexed_slices(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
     """The sum of the values of each distinct index, and those indices."""
     distinct, positions = raw.Unique(indices)
     return raw.UnsortedSegmentSum(values, positions, raw.Size(distinct)), distinct
 
 
-def _require_optimizable(target: Any) -> None:
+def _require_optimizable(target: object) -> None:
     if executing_eagerly() and isinstance(target, Tensor):
         raise NotImplementedError("Trying to update a Tensor ", target)
     if not isinstance(target, (Variable, Tensor)) and not is_resource_variable(target):
         raise NotImplementedError("Trying to optimize unsupported type ", target)
 
 
-def _as_gradient(grad: Any) -> Any:
+def _as_gradient(grad: TensorLike | None) -> Gradient | None:
     if grad is None or isinstance(grad, (Tensor, IndexedSlices)):
         return grad
     try:
         return convert(grad)
     except TypeError:
-        raise TypeError(f"Gradient must be convertible to a Tensor or IndexedSlices, or None: {grad}") from None
+        raise TypeError(f"Gradient must be convertible to a Tensor or IndexedSlices, or None: {grad!s}") from None
 
 
-def _abstract(self: Any, *args: Any, **kwargs: Any) -> Any:
+def _abstract(self: object, *args: object, **kwargs: object) -> Any:
     raise NotImplementedError
 
 
@@ -65,19 +75,21 @@ class Optimizer(OptimizerState):
         self._use_locking, self._name = use_locking, name
 
     def get_name(self) -> str:
+        """The name that its ops and slots are named after."""
         return self._name
 
     def minimize(
         self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        global_step: Variable | None = None,
+        var_list: Nest[Variable] | None = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: Any = None,
-    ) -> Any:
+        grad_loss: Tensor | None = None,
+    ) -> Updated:
+        """`compute_gradients` and then `apply_gradients`. Raises ValueError if no variable has a gradient."""
         grads_and_vars = self.compute_gradients(
             loss,
             var_list=var_list,
@@ -95,18 +107,16 @@ class Optimizer(OptimizerState):
 
     def compute_gradients(
         self,
-        loss: Any,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        var_list: Nest[Variable] | None = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
-        grad_loss: Any = None,
-    ) -> list[tuple[Any, Any]]:
+        grad_loss: Tensor | None = None,
+    ) -> list[tuple[Gradient | None, Variable]]:
         """(gradient, variable) pairs. `loss` is a tensor, or a function of no arguments (eagerly it must be)."""
         if callable(loss):
             return self._taped_gradients(loss, var_list, grad_loss)
-        from tfcompat._src.autodiff.gradients import gradients_v1
-
         if executing_eagerly():
             raise RuntimeError(
                 "`loss` passed to Optimizer.compute_gradients should be a function when eager execution is enabled."
@@ -135,9 +145,9 @@ class Optimizer(OptimizerState):
         self._assert_valid_dtypes([var for grad, var in pairs if grad is not None and var.dtype is not dtypes.resource])
         return pairs
 
-    def _taped_gradients(self, loss: Any, var_list: Any, grad_loss: Any) -> list[tuple[Any, Any]]:
-        from tfcompat._src.autodiff.tape import GradientTape
-
+    def _taped_gradients(
+        self, loss: Callable[[], Tensor], var_list: Any, grad_loss: Tensor | None
+    ) -> list[tuple[Gradient | None, Variable]]:
         with GradientTape() as tape:
             if var_list is not None:
                 tape.watch(var_list)
@@ -147,16 +157,16 @@ class Optimizer(OptimizerState):
             return list(zip(tape.gradient(value, var_list, grad_loss), var_list))
 
     @staticmethod
-    def _scale_loss(loss_value: Any) -> Any:
+    def _scale_loss(loss_value: Tensor) -> Tensor:
         return loss_value
 
     def apply_gradients(
         self,
-        grads_and_vars: Any,
-        global_step: Any = None,
+        grads_and_vars: Iterable[tuple[TensorLike | None, Variable]],
+        global_step: Variable | None = None,
         name: str | None = None,
         skip_gradients_aggregation: bool = False,
-    ) -> Any:
+    ) -> Updated:
         """The op that updates each variable, and then adds one to `global_step`."""
         given = [(_as_gradient(grad), var) for grad, var in grads_and_vars]
         if not given:
@@ -172,14 +182,22 @@ class Optimizer(OptimizerState):
             return apply_on_replicas(self, pairs, global_step, name, skip_gradients_aggregation)
         return self._apply(pairs, global_step, name)
 
-    def _apply(self, pairs: list[tuple[Any, Any]], global_step: Any, name: str | None) -> Any:
+    def _apply(
+        self, pairs: Sequence[tuple[Gradient, Variable]], global_step: Variable | None, name: str | None
+    ) -> Updated:
         with init_scope():
             self._create_slots([var for _, var in pairs])
         with name_scope_v1(name, self._name) as name:
             self._prepare()
             return self._conclude([self._update_in_scope(grad, var) for grad, var in pairs], global_step, name)
 
-    def _conclude(self, updates: list[Any], global_step: Any, name: str, finish: Any = None) -> Any:
+    def _conclude(
+        self,
+        updates: list[Updated],
+        global_step: Variable | None,
+        name: str,
+        finish: Callable[[list[Updated], str], Updated] | None = None,
+    ) -> Updated:
         finish = finish or self._finish
         if global_step is None:
             done = finish(updates, name)
@@ -195,14 +213,14 @@ class Optimizer(OptimizerState):
                 get_collection_ref(GraphKeys.TRAIN_OP).append(done)
         return done
 
-    def _update_in_scope(self, grad: Any, var: Any) -> Any:
+    def _update_in_scope(self, grad: Gradient, var: Variable) -> Updated:
         if executing_eagerly():
             return self._update(grad, var)
         label = var.op.name if getattr(var, "_in_graph_mode", True) else ""
         with internal_name_scope(f"update_{label}"), colocate_with(var):
             return self._update(grad, var)
 
-    def _update(self, grad: Any, var: Any) -> Any:
+    def _update(self, grad: Gradient, var: Variable) -> Updated:
         """Updates one variable, and then applies its constraint."""
         if isinstance(var, Tensor):
             raise NotImplementedError("Trying to update a Tensor ", var)
@@ -219,7 +237,7 @@ class Optimizer(OptimizerState):
         with contextlib.nullcontext() if update is None else control_dependencies([update]):
             return var.assign(var.constraint(var))
 
-    def _assert_valid_dtypes(self, tensors: Any) -> None:
+    def _assert_valid_dtypes(self, tensors: Iterable[Tensor | Variable]) -> None:
         valid = self._valid_dtypes()
         for tensor in tensors:
             if tensor.dtype.base_dtype not in valid:
@@ -227,32 +245,37 @@ class Optimizer(OptimizerState):
                     f"Invalid type {tensor.dtype.base_dtype!r} for {tensor.name}, expected: {list(valid)}."
                 )
 
-    def _valid_dtypes(self) -> set[Any]:
+    def _valid_dtypes(self) -> set[DType]:
         return {dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64}
 
-    def _create_slots(self, var_list: list[Any]) -> None:
+    def _create_slots(self, var_list: list[Variable]) -> None:
         """Makes the slots that the updates need."""
 
     def _prepare(self) -> None:
         """Makes the tensors that all the updates share."""
 
-    _apply_dense = _resource_apply_dense = _apply_sparse = _resource_apply_sparse = _abstract
+    _apply_dense: Callable[..., Updated] = _abstract
+    _resource_apply_dense: Callable[..., Updated] = _abstract
+    _apply_sparse: Callable[..., Updated] = _abstract
+    _resource_apply_sparse: Callable[..., Updated] = _abstract
 
-    def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
+    def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Updated:
         summed, distinct = deduplicate_indexed_slices(grad, indices)
         return self._resource_apply_sparse(summed, handle, distinct)
 
-    def _apply_sparse_duplicate_indices(self, grad: Any, var: Any) -> Any:
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Updated:
         summed, distinct = deduplicate_indexed_slices(grad.values, grad.indices)
         return self._apply_sparse(IndexedSlices(summed, distinct, grad.dense_shape), var)
 
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
+    def _finish(self, update_ops: list[Updated], name_scope: str) -> Updated:
         return group.group(*update_ops, name=name_scope)
 
-    def _call_if_callable(self, param: Any) -> Any:
+    def _call_if_callable(self, param: Hyperparameter) -> TensorLike:
         return param() if callable(param) else param
 
 
-def get_filtered_grad_fn(grad_fn: Any) -> Any:
+def get_filtered_grad_fn(
+    grad_fn: Callable[..., Iterable[tuple[Gradient | None, Variable]]],
+) -> Callable[..., Iterable[tuple[Gradient | None, Variable]]]:
     """`grad_fn` without the pairs whose gradient is None."""
     return lambda *args, **kwargs: [(grad, var) for grad, var in grad_fn(*args, **kwargs) if grad is not None]

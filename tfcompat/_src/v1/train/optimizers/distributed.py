@@ -1,17 +1,29 @@
 """`Optimizer.apply_gradients` under a strategy: the replicas' gradients are summed, and each copy is updated."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.distribute.context import here, standing
 from tfcompat._src.distribute.values import PerReplica, select_replica
 from tfcompat._src.graph.scopes import device_v1, init_scope, name_scope_v1
 from tfcompat._src.ops.control_flow import group
 
+if TYPE_CHECKING:
+    from tfcompat._src.distribute.strategy import Strategy
+    from tfcompat._src.v1.train.arguments import Gradient
+    from tfcompat._src.variables.arguments import Updated
+    from tfcompat._src.variables.base import Variable
+
 
 def apply_on_replicas(
-    optimizer: Any, pairs: Sequence[tuple[Any, Any]], global_step: Any, name: str | None, skip_aggregation: bool
-) -> Any:
+    optimizer: Any,
+    pairs: Sequence[tuple[Gradient, Variable]],
+    global_step: Variable | None,
+    name: str | None,
+    skip_aggregation: bool,
+) -> Updated:
     grads, variables = (list(column) for column in zip(*pairs))
     owners = [getattr(var, "_distribute_strategy", None) for var in variables]
     strategy = here.strategy or next(filter(None, owners))
@@ -23,7 +35,9 @@ def apply_on_replicas(
     if here.strategy is not None and here.replica is None:
         raise RuntimeError("`apply_gradients()` cannot be called in cross-replica context. Use `strategy.run`.")
 
-    def merge(strategy: Any, grads: Any, variables: Any, global_step: Any) -> Any:
+    def merge(
+        strategy: Strategy, grads: list[object], variables: list[Variable], global_step: Variable | None
+    ) -> Updated:
         if any(isinstance(var, PerReplica) for var in variables):
             raise ValueError("Every replica must apply gradients to the same variables, in the same order.")
         totals = grads if skip_aggregation else strategy.extended._reduced("SUM", grads)
@@ -35,7 +49,14 @@ def apply_on_replicas(
     return here.replica.merge_call(merge, (grads, variables, global_step))
 
 
-def _apply_to_copies(optimizer: Any, strategy: Any, grads: Any, variables: Any, global_step: Any, name: Any) -> Any:
+def _apply_to_copies(
+    optimizer: Any,
+    strategy: Strategy,
+    grads: list[object],
+    variables: list[Variable],
+    global_step: Variable | None,
+    name: str | None,
+) -> Updated:
     with init_scope(), strategy.extended._creating_variables():
         optimizer._create_slots(variables)
     with name_scope_v1(name, optimizer.get_name()) as name:

@@ -1,7 +1,10 @@
 """Makes a session whose variables are ready: restored, initialized, or set by someone else."""
 
+from __future__ import annotations
+
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,15 +15,24 @@ from tfcompat._src.saving.saver.saver import Saver
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
-def _restore(saver: Any, session: Any, path: str) -> None:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Feeds
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.v1.train.arguments import Fetches
+
+
+def _restore(saver: Any, session: BaseSession, path: Path) -> None:
     if isinstance(saver, Saver) or not hasattr(saver, "read"):
         saver.restore(session, path)
     else:  # a tf.train.Checkpoint
         saver.restore(path).run_restore_ops(session)
 
 
-def _why_not_ready(op: Any, session: Any) -> str | None:
+def _why_not_ready(op: Fetches, session: BaseSession) -> str | None:
     try:
         names = None if op is None else session.run(op)
     except errors.FailedPreconditionError as error:
@@ -32,20 +44,26 @@ def _why_not_ready(op: Any, session: Any) -> str | None:
     return "Variables not initialized: " + ", ".join(name.decode() for name in names)
 
 
-def _name(op: Any) -> str:
+def _name(op: Fetches) -> str:
     return "None" if op is None else getattr(op, "name", f"<no name for {type(op)}>")
 
 
 class SessionManager:
+    """Makes sessions whose variables are restored, initialized, or set by a chief.
+
+    `ready_op` gives the names of the variables that are not ready, and `local_init_op` runs in each new session.
+    Waiting for a checkpoint or a chief polls every `recovery_wait_secs`.
+    """
+
     def __init__(
         self,
-        local_init_op: Any = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        graph: Any = None,
+        local_init_op: Fetches | None = None,
+        ready_op: Fetches | None = None,
+        ready_for_local_init_op: Fetches | None = None,
+        graph: Graph | None = None,
         recovery_wait_secs: float = 30,
-        local_init_run_options: Any = None,
-        local_init_feed_dict: Any = None,
+        local_init_run_options: Message | None = None,
+        local_init_feed_dict: Feeds | None = None,
     ) -> None:
         if ready_for_local_init_op is not None and local_init_op is None:
             raise ValueError("If you pass a ready_for_local_init_op you must also pass a local_init_op to run.")
@@ -54,7 +72,9 @@ class SessionManager:
         self._local_init_options = {"feed_dict": local_init_feed_dict, "options": local_init_run_options}
         self._graph, self._recovery_wait_secs = graph or get_default_graph(), recovery_wait_secs
 
-    def _restored(self, session: Any, saver: Any, folder: Any, path: Any, patience: float) -> bool:
+    def _restored(
+        self, session: BaseSession, saver: Any, folder: Path | None, path: Path | None, patience: float
+    ) -> bool:
         if folder and path:
             raise ValueError("Can not provide both checkpoint_dir and checkpoint_filename_with_path.")
         if not saver or not (folder or path):
@@ -73,7 +93,7 @@ class SessionManager:
             saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
         return True
 
-    def _initialize_locally(self, session: Any) -> str | None:
+    def _initialize_locally(self, session: BaseSession) -> str | None:
         """Runs the local init op, or says why that is too early."""
         if self._local_init_op is None:
             return None
@@ -84,16 +104,16 @@ class SessionManager:
     def prepare_session(
         self,
         master: str,
-        init_op: Any = None,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        init_op: Fetches | None = None,
+        saver: Saver | None = None,
+        checkpoint_dir: Path | None = None,
+        checkpoint_filename_with_path: Path | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
-        init_feed_dict: Any = None,
-        init_fn: Any = None,
-    ) -> Any:
+        config: Message | None = None,
+        init_feed_dict: Feeds | None = None,
+        init_fn: Callable[[Session], object] | None = None,
+    ) -> Session:
         """A session restored from a checkpoint if there is one, and otherwise initialized."""
         session = Session(master, self._graph, config)
         patience = max_wait_secs if wait_for_checkpoint else 0
@@ -115,13 +135,13 @@ class SessionManager:
     def recover_session(
         self,
         master: str,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        saver: Saver | None = None,
+        checkpoint_dir: Path | None = None,
+        checkpoint_filename_with_path: Path | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
-    ) -> tuple[Any, bool]:
+        config: Message | None = None,
+    ) -> tuple[Session, bool]:
         """A session, and whether a checkpoint made it ready."""
         session = Session(master, self._graph, config)
         patience = max_wait_secs if wait_for_checkpoint else 0
@@ -129,7 +149,9 @@ class SessionManager:
         reason = self._initialize_locally(session)
         return session, restored and not (reason or _why_not_ready(self._ready_op, session))
 
-    def wait_for_session(self, master: str, config: Any = None, max_wait_secs: float | None = float("inf")) -> Any:
+    def wait_for_session(
+        self, master: str, config: Message | None = None, max_wait_secs: float | None = float("inf")
+    ) -> Session:
         """A session, once the chief has initialized the variables that they share."""
         deadline = time.monotonic() + (float("inf") if max_wait_secs is None else max_wait_secs)
         while True:

@@ -1,7 +1,9 @@
 """The ops that every training graph needs: to initialize, to check readiness, to summarize and to save."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.graph_collections import GraphKeys, add_to_collection, get_collection
@@ -11,18 +13,25 @@ from tfcompat._src.saving.saver.saver import Saver
 from tfcompat._src.summary.v1 import merge_all
 from tfcompat._src.variables import collection, shared_resources
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.operation import Operation
+    from tfcompat._src.graph.tensor import Feeds, Tensor
+    from tfcompat._src.runtime.session.session import Session
+    from tfcompat._src.v1.train.arguments import Fetches
+    from tfcompat._src.variables.base import Variable
 
-def default_init_op() -> Any:
+
+def default_init_op() -> Operation | None:
     resources = shared_resources.initialize_resources(shared_resources.shared_resources())
     return group.group(collection.global_variables_initializer(), resources)
 
 
-def _not_ready(variables: Any = None, resources: Any = None) -> Any:
+def _not_ready(variables: list[Variable] | None = None, resources: Any = None) -> Tensor:
     names = collection.report_uninitialized_variables(variables)
     return concat.concat([names, shared_resources.report_uninitialized_resources(resources)], 0)
 
 
-def default_local_init_op() -> Any:
+def default_local_init_op() -> Operation | None:
     return group.group(
         collection.local_variables_initializer(),
         group.group(*get_collection(GraphKeys.TABLE_INITIALIZERS), name="init_all_tables"),
@@ -30,7 +39,7 @@ def default_local_init_op() -> Any:
     )
 
 
-def _default_ready_for_local_init_op() -> Any:
+def _default_ready_for_local_init_op() -> Tensor:
     return _not_ready(collection.global_variables(), shared_resources.shared_resources())
 
 
@@ -47,38 +56,40 @@ _DEFAULTS: dict[str, tuple[str, Callable[[], Any]]] = {
 class Scaffold:
     """What is not given is taken from the graph's collections, or made, by `finalize`."""
 
-    init_op: Any
-    init_feed_dict: Any
-    ready_op: Any
-    ready_for_local_init_op: Any
-    local_init_op: Any
-    local_init_feed_dict: Any
-    summary_op: Any
-    saver: Any
+    init_op: Fetches
+    init_feed_dict: Feeds | None
+    ready_op: Fetches
+    ready_for_local_init_op: Fetches
+    local_init_op: Fetches
+    local_init_feed_dict: Feeds | None
+    summary_op: Fetches
+    saver: Saver | None
     _user_init_fn: Any
 
     def __init__(
         self,
-        init_op: Any = None,
-        init_feed_dict: Any = None,
-        init_fn: Any = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        local_init_op: Any = None,
-        summary_op: Any = None,
-        saver: Any = None,
-        copy_from_scaffold: Any = None,
-        local_init_feed_dict: Any = None,
+        init_op: Fetches | None = None,
+        init_feed_dict: Feeds | None = None,
+        init_fn: Callable[[Scaffold, Session], object] | None = None,
+        ready_op: Fetches | None = None,
+        ready_for_local_init_op: Fetches | None = None,
+        local_init_op: Fetches | None = None,
+        summary_op: Fetches | None = None,
+        saver: Saver | None = None,
+        copy_from_scaffold: Scaffold | None = None,
+        local_init_feed_dict: Feeds | None = None,
     ) -> None:
         if copy_from_scaffold is not None and not isinstance(copy_from_scaffold, Scaffold):
             raise TypeError("copy_from_scaffold is not a Scaffold instance.")
-        given = dict(zip(_DEFAULTS, (init_op, ready_op, ready_for_local_init_op, local_init_op, summary_op, saver)))
+        given: dict[str, object] = dict(
+            zip(_DEFAULTS, (init_op, ready_op, ready_for_local_init_op, local_init_op, summary_op, saver))
+        )
         given.update(init_feed_dict=init_feed_dict, local_init_feed_dict=local_init_feed_dict, _user_init_fn=init_fn)
         for name, value in given.items():
             setattr(self, name, getattr(copy_from_scaffold, name, None) if value is None else value)
 
     @property
-    def init_fn(self) -> Any:
+    def init_fn(self) -> Callable[[Session], object] | None:
         return self._user_init_fn and (lambda session: self._user_init_fn(self, session))
 
     def finalize(self) -> Self:

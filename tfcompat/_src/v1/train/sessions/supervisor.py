@@ -1,9 +1,13 @@
 """`Supervisor`, the forerunner of `MonitoredTrainingSession`, which saves from background threads."""
 
+from __future__ import annotations
+
 import contextlib
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from threading import Thread
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 from tfcompat._src.formats.files import gfile
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
@@ -23,10 +27,21 @@ from tfcompat._src.v1.train.sessions.scaffold import Scaffold, default_local_ini
 from tfcompat._src.variables import collection
 from tfcompat._src.variables.global_step import get_global_step
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Feeds, Tensor
+    from tfcompat._src.queues.queue_runner import QueueRunner
+    from tfcompat._src.runtime.session.session import BaseSession, Session
+    from tfcompat._src.v1.train.arguments import Fetches
+    from tfcompat._src.variables.base import Variable
+
 _DEFAULT: Any = 0
 
 
-def _chosen(given: Any, key: str, make: Callable[[], Any]) -> Any:
+def _chosen(given: object, key: str, make: Callable[[], Any]) -> Any:
     """What was given; by default the first item of a collection, or a new one."""
     if given is not _DEFAULT:
         return given
@@ -41,26 +56,26 @@ class Supervisor:
 
     def __init__(
         self,
-        graph: Any = None,
-        ready_op: Any = _DEFAULT,
-        ready_for_local_init_op: Any = _DEFAULT,
+        graph: Graph | None = None,
+        ready_op: Fetches | int = _DEFAULT,
+        ready_for_local_init_op: Fetches | int = _DEFAULT,
         is_chief: bool = True,
-        init_op: Any = _DEFAULT,
-        init_feed_dict: Any = None,
-        local_init_op: Any = _DEFAULT,
-        logdir: Any = None,
-        summary_op: Any = _DEFAULT,
-        saver: Any = _DEFAULT,
-        global_step: Any = _DEFAULT,
+        init_op: Fetches | int = _DEFAULT,
+        init_feed_dict: Feeds | None = None,
+        local_init_op: Fetches | int = _DEFAULT,
+        logdir: Path | None = None,
+        summary_op: Fetches | int = _DEFAULT,
+        saver: Saver | int | None = _DEFAULT,
+        global_step: Variable | Tensor | int | None = _DEFAULT,
         save_summaries_secs: float = 120,
         save_model_secs: float = 600,
         recovery_wait_secs: float = 30,
         stop_grace_secs: float = 120,
         checkpoint_basename: str = "model.ckpt",
-        session_manager: Any = None,
-        summary_writer: Any = _DEFAULT,
-        init_fn: Any = None,
-        local_init_run_options: Any = None,
+        session_manager: SessionManager | None = None,
+        summary_writer: FileWriter | int | None = _DEFAULT,
+        init_fn: Callable[[Session], object] | None = None,
+        local_init_run_options: Message | None = None,
     ) -> None:
         if executing_eagerly():
             raise RuntimeError("Supervisors are incompatible with eager execution.")
@@ -70,7 +85,7 @@ class Supervisor:
             key = GraphKeys.READY_FOR_LOCAL_INIT_OP
             self.ready_for_local_init_op = _chosen(ready_for_local_init_op, key, lambda: None)
             self.init_op = _chosen(init_op, GraphKeys.INIT_OP, collection.global_variables_initializer)
-            local_init_op = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, default_local_init_op)
+            local_init = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, default_local_init_op)
             self.saver = _chosen(saver, GraphKeys.SAVERS, lambda: Saver() if collection.global_variables() else None)
             self.summary_op = _chosen(summary_op, GraphKeys.SUMMARY_OP, merge_all)
             self.global_step = _chosen(global_step, GraphKeys.GLOBAL_STEP, get_global_step)
@@ -81,11 +96,11 @@ class Supervisor:
         self.save_model_secs = save_model_secs if is_chief else None
         self.save_path = gfile.join(logdir, checkpoint_basename) if self._logdir else None
         if summary_writer is _DEFAULT:
-            summary_writer = FileWriter(logdir) if self._logdir else None
+            summary_writer = FileWriter(self._logdir) if self._logdir else None
         self.summary_writer: Any = summary_writer if is_chief else None
         self._graph_is_in_events = False
         self.session_manager = session_manager or SessionManager(
-            local_init_op,
+            local_init,
             self.ready_op,
             self.ready_for_local_init_op,
             self._graph,
@@ -112,11 +127,12 @@ class Supervisor:
     def prepare_or_wait_for_session(
         self,
         master: str = "",
-        config: Any = None,
+        config: Message | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
         start_standard_services: bool = True,
-    ) -> Any:
+    ) -> Session:
+        """A ready session: the chief restores or initializes it, and other workers wait for the chief."""
         self.coord.clear_stop()
         if self.summary_writer:
             self.summary_writer.reopen()
@@ -141,7 +157,7 @@ class Supervisor:
             self.start_queue_runners(session)
         return session
 
-    def start_standard_services(self, sess: Any) -> list[Any]:
+    def start_standard_services(self, sess: BaseSession) -> list[LooperThread]:
         """Starts the threads that save summaries, steps per second and checkpoints."""
         if not self.is_chief:
             raise RuntimeError("Only chief supervisor can start standard services.")
@@ -160,35 +176,49 @@ class Supervisor:
             threads.append(self.loop(self.save_model_secs, self._save_checkpoint, (sess,)))
         return threads
 
-    def _log_at_step(self, session: Any, **entry: Any) -> None:
+    def _log_at_step(self, session: BaseSession, **entry: str | None) -> None:
         if self.summary_writer and self.global_step is not None:
             self.summary_writer.add_session_log(messages.SessionLog(**entry), session.run(self.global_step))
 
-    def _save_summaries(self, session: Any) -> None:
+    def _save_summaries(self, session: BaseSession) -> None:
         summary, steps = session.run([self.summary_op, [] if self.global_step is None else [self.global_step]])
         self.summary_writer.add_summary(summary, *steps)
 
-    def _save_rate(self, session: Any, last: list[Any]) -> None:
+    def _save_rate(self, session: BaseSession, last: list[float]) -> None:
         step, now = session.run(self.global_step), time.time()
         rate = (step - last[1]) / (now - last[0]) if now > last[0] else float("inf")
         last[:] = now, step
         self.summary_writer.add_summary(scalar_message(f"{self.global_step.op.name}/sec", rate), step)
 
-    def _save_checkpoint(self, session: Any) -> None:
+    def _save_checkpoint(self, session: BaseSession) -> None:
         logs.info("Saving checkpoint to path %s", self.save_path)
         self.saver.save(session, self.save_path, global_step=self.global_step)
         self._log_at_step(session, status="CHECKPOINT", checkpoint_path=self.save_path)
 
-    def start_queue_runners(self, sess: Any, queue_runners: Any = None) -> list[Any]:
+    def start_queue_runners(
+        self, sess: BaseSession, queue_runners: Iterable[QueueRunner] | None = None
+    ) -> list[Thread]:
+        """Starts the given queue runners, by default the graph's, and gives their threads."""
         runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS) if queue_runners is None else queue_runners
         started = [runner.create_threads(sess, coord=self.coord, daemon=True, start=True) for runner in runners]
         return [thread for threads in started for thread in threads]
 
-    def loop(self, timer_interval_secs: float | None, target: Any, args: Any = None, kwargs: Any = None) -> Any:
+    def loop(
+        self,
+        timer_interval_secs: float | None,
+        target: Callable[..., object],
+        args: Sequence[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
+    ) -> LooperThread:
         """Starts a thread that calls `target` at intervals until the supervisor stops."""
         return LooperThread.loop(self.coord, timer_interval_secs, target, args, kwargs)
 
-    def stop(self, threads: Any = None, close_summary_writer: bool = True, ignore_live_threads: bool = False) -> None:
+    def stop(
+        self,
+        threads: Iterable[Thread] | None = None,
+        close_summary_writer: bool = True,
+        ignore_live_threads: bool = False,
+    ) -> None:
         """Ends the threads, and raises the first error that was reported."""
         self.coord.request_stop()
         try:
@@ -199,19 +229,24 @@ class Supervisor:
                 self.summary_writer.close()
                 self._graph_is_in_events = False
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: BaseException | tuple[object, ...] | None = None) -> None:
+        """Asks the threads to stop; `stop` raises `ex`, unless it is the end of the input."""
         self.coord.request_stop(ex)
 
-    def should_stop(self) -> Any:
+    def should_stop(self) -> bool:
+        """Whether a stop has been requested."""
         return self.coord.should_stop()
 
-    def stop_on_exception(self) -> Any:
+    def stop_on_exception(self) -> AbstractContextManager[None]:
         return self.coord.stop_on_exception()
 
     def wait_for_stop(self) -> None:
         self.coord.wait_for_stop()
 
-    def summary_computed(self, sess: Any, summary: Any, global_step: Any = None) -> None:
+    def summary_computed(
+        self, sess: BaseSession, summary: bytes | Message, global_step: SupportsInt | None = None
+    ) -> None:
+        """Writes a summary that the program ran itself, by default at the current global step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary requires a summary writer.")
         if global_step is None and self.global_step is not None:
@@ -220,9 +255,9 @@ class Supervisor:
 
     @contextlib.contextmanager
     def managed_session(
-        self, master: str = "", config: Any = None, start_standard_services: bool = True,
+        self, master: str = "", config: Message | None = None, start_standard_services: bool = True,
         close_summary_writer: bool = True,
-    ) -> Iterator[Any]:  # fmt: skip
+    ) -> Iterator[BaseSession]:  # fmt: skip
         """A prepared session for a block. The end of the input ends the block without an error."""
         session = None
         try:
@@ -246,7 +281,11 @@ class Supervisor:
 
 
 def basic_train_loop(
-    supervisor: Any, train_step_fn: Any, args: Any = None, kwargs: Any = None, master: str = ""
+    supervisor: Supervisor,
+    train_step_fn: Callable[..., object],
+    args: Sequence[object] | None = None,
+    kwargs: Mapping[str, object] | None = None,
+    master: str = "",
 ) -> None:
     """Calls `train_step_fn(session, ...)` until the supervisor stops, with a new session after an AbortedError."""
     while True:

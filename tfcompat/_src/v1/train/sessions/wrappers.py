@@ -1,13 +1,25 @@
 """The layers of a monitored session: hooks inside, then the coordinator's threads, then recovery."""
 
+from __future__ import annotations
+
 import contextlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.protos import messages
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
 from tfcompat._src.v1.train.hooks.base import SessionRunArgs, SessionRunContext, SessionRunValues
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Feeds
+    from tfcompat._src.runtime.session.session import Session
+    from tfcompat._src.v1.train.arguments import Fetches
+    from tfcompat._src.v1.train.coordinator import Coordinator
+    from tfcompat._src.v1.train.hooks.base import SessionRunHook
 
 # What a lost worker raises; a new session may cure it.
 PREEMPTIONS = (errors.AbortedError, errors.UnavailableError)
@@ -20,11 +32,11 @@ class WrappedSession:
         self._sess = sess
 
     @property
-    def graph(self) -> Any:
+    def graph(self) -> Graph:
         return self._sess.graph
 
     @property
-    def sess_str(self) -> Any:
+    def sess_str(self) -> str:
         return self._sess.sess_str
 
     def _check_stop(self) -> bool:
@@ -44,19 +56,19 @@ class WrappedSession:
     def run(self, *args: Any, **kwargs: Any) -> Any:
         return self._sess.run(*args, **kwargs)
 
-    def attempt(self, action: Callable[[Any], Any]) -> Any:
+    def attempt(self, action: Callable[[WrappedSession], object]) -> Any:
         """Calls `action` with the session that runs hooks but does not recover."""
         return action(self)
 
 
-def _merge_options(options: Any, more: Any) -> None:
+def _merge_options(options: Message, more: Message) -> None:
     for field in ("trace_level", "timeout_in_ms", "inter_op_thread_pool", "output_partition_graphs",
                   "report_tensor_allocations_upon_oom"):  # fmt: skip
         setattr(options, field, max(getattr(options, field), getattr(more, field)))
     options.debug_options.debug_tensor_watch_opts.extend(more.debug_options.debug_tensor_watch_opts)
 
 
-def _joined_feeds(feeds: Any, more: Any, feeders: str) -> dict[Any, Any]:
+def _joined_feeds(feeds: Feeds, more: Feeds, feeders: str) -> dict[object, object]:
     if twice := [key for key in more if key in feeds]:
         raise RuntimeError(f"Same tensor is fed by {feeders}. Conflict(s): {twice}")
     return {**feeds, **more}
@@ -65,14 +77,20 @@ def _joined_feeds(feeds: Any, more: Any, feeders: str) -> dict[Any, Any]:
 class HookedSession(WrappedSession):
     """Adds the hooks' fetches and feeds to each run."""
 
-    def __init__(self, sess: Any, hooks: Any) -> None:
+    def __init__(self, sess: Session, hooks: Sequence[SessionRunHook]) -> None:
         super().__init__(sess)
         self._hooks, self._should_stop = hooks, False
 
     def _check_stop(self) -> bool:
         return self._should_stop
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Fetches,
+        feed_dict: Feeds | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Any:
         if self.should_stop():
             raise RuntimeError("Run called even after should_stop requested.")
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
@@ -99,7 +117,7 @@ class HookedSession(WrappedSession):
 class CoordinatedSession(WrappedSession):
     """Stops when the coordinator does, and ends the coordinator's threads when it closes."""
 
-    def __init__(self, sess: Any, coord: Any, stop_grace_period_secs: float = 120) -> None:
+    def __init__(self, sess: WrappedSession, coord: Coordinator, stop_grace_period_secs: float = 120) -> None:
         super().__init__(sess)
         self._coord, self._grace = coord, stop_grace_period_secs
 
@@ -140,7 +158,7 @@ class RecoverableSession(WrappedSession):
         self._creator = sess_creator
         super().__init__(self._create())
 
-    def _create(self) -> Any:
+    def _create(self) -> WrappedSession:
         while True:
             try:
                 return self._creator.create_session()
@@ -161,7 +179,7 @@ class RecoverableSession(WrappedSession):
         except Exception:  # a thread's error: `close` raises it
             return True
 
-    def attempt(self, action: Callable[[Any], Any]) -> Any:
+    def attempt(self, action: Callable[[WrappedSession], object]) -> Any:
         while True:
             try:
                 self._sess = self._sess or self._create()
@@ -169,5 +187,11 @@ class RecoverableSession(WrappedSession):
             except PREEMPTIONS as error:
                 self._discard(error)
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Fetches,
+        feed_dict: Feeds | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Any:
         return self.attempt(lambda inner: inner.run(fetches, feed_dict, options=options, run_metadata=run_metadata))
