@@ -1,8 +1,8 @@
 """`tfcompat.install()`."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
 from tfcompat._src.names import importer
 from tfcompat._src.process import jax_settings, old_names
@@ -12,7 +12,7 @@ DIALECT_VARIABLE = "TFCOMPAT_TF"
 _CHILD_START_UP = str(Path(__file__).with_name("child"))
 
 
-def _importing_keras() -> Any:
+def _importing_keras() -> AbstractContextManager[None]:
     from tfcompat._src.keras_bridge import loading
 
     return loading.importing()

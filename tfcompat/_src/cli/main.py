@@ -1,7 +1,7 @@
 """The `tfcompat` command."""
 
-import importlib
 import sys
+from collections.abc import Callable
 
 from tfcompat._src.cli import launcher
 from tfcompat._src.cli.launcher import UsageError
@@ -24,14 +24,26 @@ commands (each has --help):
   inspect     show what a checkpoint, model or record file holds
   convert     write a file in another format
 """
-_COMMANDS = {"check": "check", "compare": "compare", "inspect": "inspect_files", "convert": "convert_files"}
+
+
+def _command(name: str) -> Callable[[list[str]], int]:
+    """Imported only now: each is slow to load, and the launcher needs none."""
+    if name == "check":
+        from tfcompat._src.cli.check import main
+    elif name == "compare":
+        from tfcompat._src.cli.compare import main
+    elif name == "inspect":
+        from tfcompat._src.cli.inspect_files import main
+    else:
+        from tfcompat._src.cli.convert_files import main
+    return main
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments and arguments[0] in _COMMANDS:
+    if arguments and arguments[0] in isolation.COMMANDS:
         before, sys.path[:] = sys.path[:], isolation.safe_path(arguments[1:])
         try:
-            return importlib.import_module(f"tfcompat._src.cli.{_COMMANDS[arguments[0]]}").main(arguments[1:])
+            return _command(arguments[0])(arguments[1:])
         finally:
             sys.path[:] = before
     tf = None

@@ -1,19 +1,21 @@
 """Keras in a graph that a Session runs, where an assignment happens only if something depends on it."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
 
 import keras
 
 from tfcompat._src.graph.context import executing_eagerly_outside_functions
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.random import random
-from tfcompat._src.process.keras_patches import Arguments, rewrite_arguments
+from tfcompat._src.process.keras_patches import Arguments, Named, Positional, rewrite_arguments
 from tfcompat._src.types import dtypes
 
 _NEED_EAGER = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")
 
 
-def _require_eager(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _require_eager(model: keras.Model, args: Positional, kwargs: Named) -> Arguments:
     if not executing_eagerly_outside_functions():
         raise RuntimeError(
             "Keras 3 trains and predicts only in eager execution. Run the program with `--tf 2`, or call "
@@ -27,7 +29,7 @@ def _draw_seeds_from_the_graph() -> None:
     advance = keras.random.SeedGenerator.next
 
     @functools.wraps(advance)
-    def next_seed(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def next_seed(self: keras.random.SeedGenerator, *args: object, **kwargs: object) -> Tensor:
         if executing_eagerly_outside_functions():
             return advance(self, *args, **kwargs)
         return random.uniform([2], maxval=2**31 - 1, dtype=dtypes.as_dtype(self.state.dtype), seed=self._initial_seed)

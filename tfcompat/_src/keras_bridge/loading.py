@@ -6,7 +6,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
 
 from tfcompat._src.names import importer
 from tfcompat._src.process.quiet_imports import draws_diverted, import_quietly
@@ -28,7 +28,7 @@ def _check_installed_version() -> None:
         check_version(importlib.metadata.version("keras"))
 
 
-def _bind_to(tensorflow: Any) -> None:
+def _bind_to(tensorflow: ModuleType) -> None:
     """Keras looks TensorFlow up again on first use, when a 1.15 program has its own dialect back."""
     lazy = sys.modules["keras.src.utils.module_utils"].tensorflow
     lazy.module = tensorflow
@@ -49,7 +49,7 @@ def importing() -> Iterator[None]:
         adapting.adapt()
 
 
-def load() -> Any:
+def load() -> ModuleType:
     """The module that `tf.keras` stands for."""
     if sys.modules.get("keras") is None and importlib.util.find_spec("keras") is None:
         raise ModuleNotFoundError(f"tf.keras needs Keras 3, which is not installed. Run: {_INSTALL}", name="keras")

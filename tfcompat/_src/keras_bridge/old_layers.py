@@ -1,13 +1,24 @@
 """Keras 2's layers, and its spellings of layers' arguments."""
 
-from typing import Any
+from __future__ import annotations
 
 import keras
 from keras._tf_keras.keras import backend, layers
 
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.keras_bridge.old_modules import public_names
-from tfcompat._src.process.keras_patches import Arguments, add, add_module, add_names, rewrite_arguments
+from tfcompat._src.process.keras_patches import (
+    Arguments,
+    Named,
+    Positional,
+    Rewrite,
+    add,
+    add_module,
+    add_names,
+    rewrite_arguments,
+)
 from tfcompat._src.types import switches
+from tfcompat._src.types.dtypes import DTypeLike
 
 _PREPROCESSING = """CategoryEncoding CenterCrop Discretization Hashing IntegerLookup Normalization RandomContrast
     RandomCrop RandomFlip RandomHeight RandomRotation RandomTranslation RandomWidth RandomZoom Rescaling Resizing
@@ -18,7 +29,9 @@ _WEIGHT_ARGUMENTS = ("name", "shape", "dtype", "initializer", "regularizer", "tr
 class AbstractRNNCell(keras.layers.Layer):
     """The base of a cell for `RNN`: a subclass gives `state_size` and `call(inputs, states)`."""
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+    def get_initial_state(
+        self, inputs: Tensor | None = None, batch_size: int | Tensor | None = None, dtype: DTypeLike | None = None
+    ) -> list[Tensor]:
         if inputs is not None:
             batch_size, dtype = keras.ops.shape(inputs)[0], inputs.dtype
         sizes = self.state_size if isinstance(self.state_size, (list, tuple)) else [self.state_size]
@@ -26,57 +39,60 @@ class AbstractRNNCell(keras.layers.Layer):
         return [keras.ops.zeros((batch_size, *shape), dtype or self.compute_dtype) for shape in shapes]
 
 
-def SyncBatchNormalization(*args: Any, **kwargs: Any) -> Any:
+def SyncBatchNormalization(*args: object, **kwargs: object) -> keras.Layer:
+    """`BatchNormalization` over the batches of all replicas."""
     return layers.BatchNormalization(*args, synchronized=True, **kwargs)
 
 
-def CuDNNLSTM(units: int, **kwargs: Any) -> Any:
+def CuDNNLSTM(units: int, **kwargs: object) -> keras.Layer:
+    """An `LSTM` with cuDNN's activations. XLA runs it, on any device."""
     return layers.LSTM(units, recurrent_activation="sigmoid", **kwargs)
 
 
-def CuDNNGRU(units: int, **kwargs: Any) -> Any:
+def CuDNNGRU(units: int, **kwargs: object) -> keras.Layer:
+    """A `GRU` with cuDNN's activations and reset gate. XLA runs it, on any device."""
     return layers.GRU(units, recurrent_activation="sigmoid", reset_after=True, **kwargs)
 
 
 @keras.saving.register_keras_serializable("tfcompat")
-def hard_sigmoid_v1(x: Any) -> Any:
+def hard_sigmoid_v1(x: Tensor) -> Tensor:
     """Keras 2's hard sigmoid, whose slope is 0.2 where Keras 3's is 1/6."""
     return backend.hard_sigmoid(x)
 
 
-def _name_first(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _name_first(layer: keras.Layer, args: Positional, kwargs: Named) -> Arguments:
     if args and isinstance(args[0], str):
         return (), dict(zip(_WEIGHT_ARGUMENTS, args), **kwargs)
     return args, kwargs
 
 
-def _name_first_with_initializer(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _name_first_with_initializer(layer: keras.Layer, args: Positional, kwargs: Named) -> Arguments:
     args, kwargs = _name_first(layer, args, kwargs)
     return args, kwargs if len(args) > 1 else {"initializer": None} | kwargs
 
 
-def _without_batch_input_shape(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _without_batch_input_shape(layer: keras.Layer, args: Positional, kwargs: Named) -> Arguments:
     if (shape := kwargs.pop("batch_input_shape", None)) is not None:
         object.__setattr__(layer, "_batch_input_shape", tuple(shape))
     return args, kwargs
 
 
-def _with_input_layer(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _with_input_layer(model: keras.Sequential, args: Positional, kwargs: Named) -> Arguments:
     layer = args[0] if args else kwargs.get("layer")
     if not model._layers and (shape := getattr(layer, "_batch_input_shape", None)):
         model.add(layers.InputLayer(batch_shape=shape))
     return args, kwargs
 
 
-def _without_fused(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _without_fused(layer: keras.Layer, args: Positional, kwargs: Named) -> Arguments:
     kwargs.pop("fused", None)  # it chose a kernel; XLA fuses either way
     return args, kwargs
 
 
-def _recurrent_defaults(position: int, **defaults: Any) -> Any:
+def _recurrent_defaults(position: int, **defaults: object) -> Rewrite:
     """TensorFlow 1.15's defaults, in its dialect. `recurrent_activation` is the argument at `position`."""
 
-    def rewrite(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    def rewrite(layer: keras.Layer, args: Positional, kwargs: Named) -> Arguments:
         if kwargs.get("time_major") is False:
             del kwargs["time_major"]
         if switches.tf1_dialect:

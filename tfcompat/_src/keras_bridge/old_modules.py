@@ -1,5 +1,6 @@
 """Names that Keras 2 had in other places, or spelled in other ways."""
 
+from types import ModuleType
 from typing import Any
 
 import keras
@@ -17,11 +18,11 @@ _LONG_NAMES = {
 }
 
 
-def public_names(module: Any) -> dict[str, Any]:
+def public_names(module: ModuleType) -> dict[str, Any]:
     return {name: value for name, value in vars(module).items() if not name.startswith("_")}
 
 
-def _model_from_config(config: Any, custom_objects: Any = None) -> Any:
+def _model_from_config(config: dict[str, object], custom_objects: dict[str, object] | None = None) -> keras.Model:
     return keras.layers.deserialize(config, custom_objects=custom_objects)
 
 

@@ -1,6 +1,8 @@
 """Keras 2's optimizer arguments and methods, and `optimizers.legacy`."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable
 
 import keras
 import numpy as np
@@ -8,9 +10,19 @@ from keras import ops, optimizers
 
 from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import EagerTensor, TensorOperators
-from tfcompat._src.process.keras_patches import Arguments, add, name_after, refusal, rewrite_arguments
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, TensorOperators
+from tfcompat._src.process.keras_patches import (
+    Arguments,
+    Named,
+    Positional,
+    Rewrite,
+    add,
+    name_after,
+    refusal,
+    rewrite_arguments,
+)
 from tfcompat._src.types import switches
+from tfcompat._src.types.nest import Nest
 
 _OF_KERAS_2 = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
 
@@ -19,15 +31,15 @@ class _Legacy:
     """Marks the optimizers of `optimizers.legacy`."""
 
 
-def _as_rate(rate: Any) -> Any:
+def _as_rate(rate: object) -> object:
     """Keras 2 took any number, tensor or variable, where Keras 3 takes a float or a function."""
     if isinstance(rate, (int, np.number, EagerTensor)):
         return float(rate)
     return (lambda: convert(rate)) if isinstance(rate, (TensorOperators, keras.Variable)) else rate
 
 
-def _old_arguments(default_rate: float) -> Any:
-    def rewrite(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _old_arguments(default_rate: float) -> Rewrite:
+    def rewrite(optimizer: optimizers.Optimizer, args: Positional, kwargs: Named) -> Arguments:
         # Keras 3 itself takes `decay` and ignores it, so only a call that is plainly Keras 2's gets its old meaning.
         is_old = "lr" in kwargs or isinstance(optimizer, _Legacy) or switches.tf1_dialect
         if "epsilon" in kwargs and kwargs["epsilon"] is None:
@@ -44,7 +56,12 @@ def _old_arguments(default_rate: float) -> Any:
     return rewrite
 
 
-def minimize(self: Any, loss: Any, var_list: Any, tape: Any = None) -> Any:
+def minimize(
+    self: optimizers.Optimizer,
+    loss: Tensor | Callable[[], Tensor],
+    var_list: Nest[keras.Variable] | Callable[[], Nest[keras.Variable]],
+    tape: GradientTape | None = None,
+) -> object:
     """Takes one step. `loss` is a function, or a tensor that `tape` recorded."""
     if tape is None and not callable(loss):
         raise ValueError("`tape` is required when `loss` is a tensor. Pass the tape, or a function for `loss`.")
@@ -61,7 +78,7 @@ def minimize(self: Any, loss: Any, var_list: Any, tape: Any = None) -> Any:
 class RMSprop(_Legacy, optimizers.RMSprop):
     """Without momentum, Keras 2 added epsilon outside the square root."""
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+    def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: TensorLike) -> None:
         if self.momentum:
             super().update_step(gradient, variable, learning_rate)
             return
@@ -81,7 +98,7 @@ class RMSprop(_Legacy, optimizers.RMSprop):
 class Adagrad(_Legacy, optimizers.Adagrad):
     """Keras 2 added epsilon outside the square root."""
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+    def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: TensorLike) -> None:
         gradient = ops.cast(convert(gradient), variable.dtype)
         total = self._accumulators[self._get_variable_index(variable)]
         self.assign_add(total, ops.square(gradient))
@@ -96,7 +113,7 @@ class Optimizer:
     )
 
 
-def _set_rate(optimizer: Any, rate: Any) -> None:
+def _set_rate(optimizer: optimizers.Optimizer, rate: object) -> None:
     optimizer.learning_rate = rate
 
 

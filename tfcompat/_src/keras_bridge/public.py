@@ -18,7 +18,7 @@ def __dir__() -> list[str]:
     return dir(_keras())
 
 
-def _in_module(module: str, name: str) -> Any:
+def _in_module(module: str, name: str) -> object:
     return getattr(getattr(_keras(), module), name)
 
 

@@ -8,13 +8,12 @@ import ctypes
 import functools
 import platform
 from collections.abc import Callable
-from typing import Any
 
 # Which 32-bit word of glibc's femode_t holds the vector unit's controls, and its flush bits.
 _CONTROLS = {"x86_64": (1, 0x8040), "aarch64": (0, 1 << 24)}
 
 
-def _switches() -> tuple[Callable[[], Any], Callable[[], Any]]:
+def _switches() -> tuple[Callable[[], object], Callable[[], object]]:
     try:
         word, bits = _CONTROLS[platform.machine()]
         libm = ctypes.PyDLL("libm.so.6")

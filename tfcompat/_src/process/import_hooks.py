@@ -5,31 +5,31 @@ import importlib.abc
 import importlib.machinery
 import sys
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
-Patch = Callable[[Any], None]
-Scope = Callable[[], contextlib.AbstractContextManager[Any]]
+Patch = Callable[[types.ModuleType], None]
+Scope = Callable[[], contextlib.AbstractContextManager[object]]
 
 
 class _PatchingLoader(importlib.abc.Loader):
     """Loads a module with its own loader, if it has one, and then patches it."""
 
-    def __init__(self, loader: Any, patches: list[Patch], scope: Scope) -> None:
+    def __init__(self, loader: importlib.abc.Loader | None, patches: list[Patch], scope: Scope) -> None:
         self._loader, self._patches, self._scope = loader, patches, scope
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType | None:
         return self._loader.create_module(spec) if self._loader else None
 
-    def exec_module(self, module: Any) -> None:
+    def exec_module(self, module: types.ModuleType) -> None:
         if self._loader:
-            module.__spec__.loader = module.__loader__ = self._loader
+            cast(importlib.machinery.ModuleSpec, module.__spec__).loader = module.__loader__ = self._loader
             with self._scope():
                 self._loader.exec_module(module)
         for patch in self._patches:
             patch(module)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._loader, name)
 
 
@@ -39,7 +39,9 @@ class _Finder(importlib.abc.MetaPathFinder):
         self.revived: set[str] = set()
         self.scopes: dict[str, Scope] = {}
 
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: types.ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
         if fullname not in self.patches:
             return None
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))

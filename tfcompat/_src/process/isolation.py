@@ -7,12 +7,12 @@ run. This module is imported before any other, so it uses only what Python has l
 import os
 import sys
 
-_COMMANDS = ("check", "compare", "inspect", "convert")
+COMMANDS = ("check", "compare", "inspect", "convert")
 
 
 def isolate_if_started_for_a_command() -> None:
     """For the package's first line, which runs before `__main__` or the console script has a say."""
-    if len(sys.argv) < 2 or sys.argv[1] not in _COMMANDS:
+    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         return
     if sys.argv[0] == "-m":  # while Python looks for the module, whose name may be joined to the option
         is_ours = sys.orig_argv[-len(sys.argv)].removesuffix(".__main__").endswith("tfcompat")

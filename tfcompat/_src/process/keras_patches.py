@@ -6,25 +6,28 @@ import inspect
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+Positional = tuple[Any, ...]
+Named = dict[str, Any]
+Arguments = tuple[Positional, Named]
+Rewrite = Callable[[Any, Positional, Named], Arguments]  # the first argument is the method's `self`
 
 
-def add(owner: Any, **values: Any) -> None:
+def add(owner: object, **values: object) -> None:
     """Gives a class or module the attributes that it lacks."""
     for name, value in values.items():
         if not hasattr(owner, name):
             setattr(owner, name, value)
 
 
-def both(name: str) -> list[Any]:
+def both(name: str) -> list[types.ModuleType]:
     """Keras's module `name`, as `keras` has it and as `tf.keras` has it."""
     roots = (sys.modules["keras"], importlib.import_module("keras._tf_keras.keras"))
     return [functools.reduce(getattr, name.split("."), root) if name else root for root in roots]
 
 
-def add_names(module: str, **values: Any) -> None:
+def add_names(module: str, **values: object) -> None:
     for each in both(module):
         add(each, **values)
     name_after(module, **values)
@@ -39,7 +42,7 @@ def name_after(module: str, **values: object) -> None:
             sys.modules.setdefault(public, both(module)[1])  # cloudpickle looks for it there
 
 
-def add_module(dotted: str, **values: Any) -> None:
+def add_module(dotted: str, **values: object) -> None:
     """Adds a module that Keras 2 had. `dotted` starts below `keras`."""
     module = types.ModuleType(f"keras.{dotted}", "Names that Keras 2 had here.")
     vars(module).update(values, __path__=[])
@@ -49,12 +52,12 @@ def add_module(dotted: str, **values: Any) -> None:
     name_after(dotted, **values)
 
 
-def rewrite_arguments(owner: Any, method: str, rewrite: Callable[..., Arguments]) -> None:
+def rewrite_arguments(owner: type, method: str, rewrite: Rewrite) -> None:
     """Passes a method's arguments through `rewrite(self, args, kwargs)`."""
     original = getattr(owner, method)
 
     @functools.wraps(original)
-    def rewritten(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def rewritten(self: object, *args: object, **kwargs: object) -> object:
         args, kwargs = rewrite(self, args, kwargs)
         return original(self, *args, **kwargs)
 
@@ -62,10 +65,10 @@ def rewrite_arguments(owner: Any, method: str, rewrite: Callable[..., Arguments]
     setattr(owner, method, rewritten)
 
 
-def refusal(name: str, advice: str) -> Callable[..., Any]:
+def refusal(name: str, advice: str) -> Callable[..., NoReturn]:
     """A function for a Keras 2 name whose meaning Keras 3 cannot keep."""
 
-    def refuse(*args: Any, **kwargs: Any) -> Any:
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
         raise NotImplementedError(f"Keras 3 has no `{name}`. {advice}")
 
     return refuse

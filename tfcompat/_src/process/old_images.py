@@ -1,8 +1,9 @@
 """The image functions that `scipy.misc` had until SciPy 1.2, on Pillow."""
 
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 __all__ = ["bytescale", "fromimage", "imread", "imresize", "imrotate", "imsave", "toimage"]
@@ -16,7 +17,9 @@ _RESAMPLING = {
 }
 
 
-def bytescale(data: Any, cmin: Any = None, cmax: Any = None, high: int = 255, low: int = 0) -> np.ndarray:
+def bytescale(
+    data: np.ndarray, cmin: float | None = None, cmax: float | None = None, high: int = 255, low: int = 0
+) -> np.ndarray:
     """Stretches values from `cmin`..`cmax` (by default their own range) to `low`..`high`. Bytes stay as they are."""
     if data.dtype == np.uint8:
         return data
@@ -31,11 +34,11 @@ def bytescale(data: Any, cmin: Any = None, cmax: Any = None, high: int = 255, lo
 
 
 def toimage(
-    arr: Any,
+    arr: ArrayLike,
     high: int = 255,
     low: int = 0,
-    cmin: Any = None,
-    cmax: Any = None,
+    cmin: float | None = None,
+    cmax: float | None = None,
     mode: str | None = None,
     channel_axis: int | None = None,
 ) -> Image.Image:
@@ -67,16 +70,16 @@ def fromimage(im: Image.Image, flatten: bool = False, mode: str | None = None) -
     return np.array(im)
 
 
-def imread(name: Any, flatten: bool = False, mode: str | None = None) -> np.ndarray:
+def imread(name: str | IO[bytes], flatten: bool = False, mode: str | None = None) -> np.ndarray:
     with Image.open(name) as image:
         return fromimage(image, flatten, mode)
 
 
-def imsave(name: Any, arr: Any, format: str | None = None) -> None:
+def imsave(name: str | IO[bytes], arr: ArrayLike, format: str | None = None) -> None:
     toimage(arr, channel_axis=2).save(name, format)
 
 
-def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> np.ndarray:
+def imresize(arr: ArrayLike, size: Any, interp: str = "bilinear", mode: str | None = None) -> np.ndarray:
     """Resizes to a percentage (int), a fraction (float) or `(rows, columns)`."""
     image = toimage(arr, mode=mode)
     if np.ndim(size) == 0:
@@ -91,5 +94,5 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
     return fromimage(image, mode=mode)
 
 
-def imrotate(arr: Any, angle: float, interp: str = "bilinear") -> np.ndarray:
+def imrotate(arr: ArrayLike, angle: float, interp: str = "bilinear") -> np.ndarray:
     return fromimage(toimage(arr).rotate(angle, _RESAMPLING[interp]))

@@ -3,6 +3,8 @@
 Each one only turns an error back into the old result: nothing that works today changes.
 """
 
+from __future__ import annotations
+
 import collections.abc
 import functools
 import gc
@@ -16,10 +18,15 @@ import sysconfig
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import IO, TYPE_CHECKING
 
 from tfcompat._src.process.import_hooks import when_imported
 from tfcompat._src.types import switches
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.typing import ArrayLike, DTypeLike
 
 # For each module: its old names, and today's attribute of the same module for each.
 _RENAMED = {
@@ -46,13 +53,13 @@ _TEST_CASE_RENAMED = {
 }
 
 
-def _add(owner: Any, **values: Any) -> None:
+def _add(owner: object, **values: object) -> None:
     for name, value in values.items():
         if name not in vars(owner):
             setattr(owner, name, value)
 
 
-def _add_renamed(pairs: str, module: Any) -> None:
+def _add_renamed(pairs: str, module: ModuleType) -> None:
     for old, _, new in (pair.partition("=") for pair in pairs.split()):
         _add(module, **{old: functools.reduce(getattr, new.split("."), module)})
 
@@ -62,11 +69,11 @@ def add_old_assertions(test_case: type) -> None:
     _add(test_case, **{old: getattr(test_case, new) for old, new in _TEST_CASE_RENAMED.items()})
 
 
-def _numpy(np: Any) -> None:
-    def asfarray(a: Any, dtype: Any = np.float64) -> Any:
+def _numpy(np: ModuleType) -> None:
+    def asfarray(a: ArrayLike, dtype: DTypeLike = np.float64) -> ndarray:
         return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
 
-    def in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+    def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> ndarray:
         return np.isin(np.ravel(ar1), ar2, assume_unique, invert)
 
     _add(np, int=int, float=float, complex=complex, object=object, str=str, unicode=str, math=math, warnings=warnings)
@@ -79,18 +86,20 @@ def _numpy(np: Any) -> None:
     fromstring, set_printoptions = np.fromstring, np.set_printoptions
 
     @functools.wraps(fromstring)
-    def fromstring_or_buffer(string: Any, dtype: Any = float, count: int = -1, sep: str = "", **kwargs: Any) -> Any:
+    def fromstring_or_buffer(
+        string: str | bytes, dtype: DTypeLike = float, count: int = -1, sep: str = "", **kwargs: object
+    ) -> ndarray:
         if sep:
             return fromstring(string, dtype, count, sep=sep, **kwargs)
         return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
 
     @functools.wraps(set_printoptions)
-    def set_printoptions_allowing_nan(*args: Any, **kwargs: Any) -> None:
+    def set_printoptions_allowing_nan(*args: object, **kwargs: object) -> None:
         if str(kwargs.get("threshold")) == "nan":
             kwargs["threshold"] = sys.maxsize
         set_printoptions(*args, **kwargs)
 
-    np.fromstring, np.set_printoptions = fromstring_or_buffer, set_printoptions_allowing_nan
+    vars(np).update(fromstring=fromstring_or_buffer, set_printoptions=set_printoptions_allowing_nan)
 
 
 def _is_the_programs_own(filename: str) -> bool:
@@ -99,9 +108,9 @@ def _is_the_programs_own(filename: str) -> bool:
     return not filename.startswith(libraries) and not {"site-packages", "dist-packages"} & set(filename.split(os.sep))
 
 
-def _allowing_ragged_rows(convert: Callable[..., Any]) -> Callable[..., Any]:
+def _allowing_ragged_rows(convert: Callable[..., ndarray]) -> Callable[..., ndarray]:
     @functools.wraps(convert)
-    def convert_or_make_objects(*args: Any, **kwargs: Any) -> Any:
+    def convert_or_make_objects(*args: object, **kwargs: object) -> ndarray:
         try:
             return convert(*args, **kwargs)
         except ValueError as error:
@@ -115,15 +124,15 @@ def _allowing_ragged_rows(convert: Callable[..., Any]) -> Callable[..., Any]:
     return convert_or_make_objects
 
 
-def _ragged_numpy(np: Any) -> None:
-    np.array, np.asarray = _allowing_ragged_rows(np.array), _allowing_ragged_rows(np.asarray)
+def _ragged_numpy(np: ModuleType) -> None:
+    vars(np).update(array=_allowing_ragged_rows(np.array), asarray=_allowing_ragged_rows(np.asarray))
 
 
-def _scipy(scipy: Any) -> None:
+def _scipy(scipy: ModuleType) -> None:
     """SciPy's top module used to hold all of NumPy's names."""
     lazy_submodule = scipy.__getattr__
 
-    def submodule_or_numpy_name(name: str) -> Any:
+    def submodule_or_numpy_name(name: str) -> object:
         if name.startswith("_") or name == "misc":
             return lazy_submodule(name)
         try:
@@ -134,14 +143,14 @@ def _scipy(scipy: Any) -> None:
         # These chose a complex result where NumPy's give NaN.
         return getattr(sys.modules["numpy"].emath, name, None) or getattr(sys.modules["numpy"], name)
 
-    scipy.__getattr__ = submodule_or_numpy_name
+    vars(scipy)["__getattr__"] = submodule_or_numpy_name
 
 
-def _scipy_sparse(sparse: Any) -> None:
+def _scipy_sparse(sparse: ModuleType) -> None:
     _add(sparse.spmatrix, A=property(lambda self: self.toarray()), H=property(lambda self: self.conjugate().T))
 
 
-def _scipy_eigen(module: Any) -> None:
+def _scipy_eigen(module: ModuleType) -> None:
     linalg = importlib.import_module("scipy.sparse.linalg")
     _add(
         module,
@@ -150,7 +159,7 @@ def _scipy_eigen(module: Any) -> None:
     )
 
 
-def _scipy_misc(misc: Any) -> None:
+def _scipy_misc(misc: ModuleType) -> None:
     from scipy import special
 
     from tfcompat._src.process import old_images
@@ -159,8 +168,8 @@ def _scipy_misc(misc: Any) -> None:
     _add(misc, **{name: getattr(old_images, name) for name in old_images.__all__})
 
 
-def _scipy_ndimage(ndimage: Any) -> None:
-    def imread(fname: Any, flatten: bool = False, mode: str | None = None) -> Any:
+def _scipy_ndimage(ndimage: ModuleType) -> None:
+    def imread(fname: str | IO[bytes], flatten: bool = False, mode: str | None = None) -> ndarray:
         from tfcompat._src.process import old_images
 
         return old_images.imread(fname, flatten, mode)
@@ -168,13 +177,13 @@ def _scipy_ndimage(ndimage: Any) -> None:
     _add(ndimage, imread=imread)
 
 
-def _inspect(inspect: Any) -> None:
+def _inspect(inspect: ModuleType) -> None:
     arg_spec = collections.namedtuple("arg_spec", "args varargs keywords defaults")
     _add(inspect, ArgSpec=arg_spec, getargspec=lambda func: arg_spec(*inspect.getfullargspec(func)[:4]))
 
 
-def _imp(imp: Any) -> None:
-    def load_source(name: str, pathname: str) -> Any:
+def _imp(imp: ModuleType) -> None:
+    def load_source(name: str, pathname: str) -> ModuleType:
         loader = importlib.machinery.SourceFileLoader(name, pathname)
         spec = importlib.machinery.ModuleSpec(name, loader, origin=pathname)
         spec.has_location = True

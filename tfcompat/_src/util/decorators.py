@@ -7,11 +7,12 @@ import inspect
 import re
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from tfcompat._src.util import logs
 
 Function = Callable[..., Any]
+Target = TypeVar("Target")
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
 
 _silenced: list[bool] = []
@@ -21,35 +22,39 @@ class TFDecorator:
     """Records that a callable wraps `decorated_target`, so that `unwrap` can find it."""
 
     def __init__(
-        self, decorator_name: str, target: Any, decorator_doc: str = "", decorator_argspec: Any = None
+        self,
+        decorator_name: str,
+        target: Function,
+        decorator_doc: str = "",
+        decorator_argspec: ArgSpec | inspect.FullArgSpec | None = None,
     ) -> None:
         self.decorator_name, self.decorated_target = decorator_name, target
         self.decorator_doc, self.decorator_argspec = decorator_doc, decorator_argspec
         functools.update_wrapper(self, target, updated=())
         self.__doc__ = decorator_doc or self.__doc__
 
-    def __get__(self, instance: Any, owner: Any) -> Any:
+    def __get__(self, instance: object, owner: type | None) -> Function:
         return self.decorated_target.__get__(instance, owner)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> object:
         return self.decorated_target(*args, **kwargs)
 
 
 def make_decorator(
-    target: Any,
-    decorator_func: Any,
+    target: Function,
+    decorator_func: Function,
     decorator_name: str | None = None,
     decorator_doc: str = "",
-    decorator_argspec: Any = None,
-) -> Any:
+    decorator_argspec: ArgSpec | inspect.FullArgSpec | None = None,
+) -> Function:
     """Gives `decorator_func` the name, documentation and signature of the `target` that it wraps."""
     record = TFDecorator(decorator_name or "decorator", target, decorator_doc, decorator_argspec)
     functools.update_wrapper(decorator_func, target)
-    decorator_func.__doc__, decorator_func._tf_decorator = record.__doc__, record
+    decorator_func.__doc__, vars(decorator_func)["_tf_decorator"] = record.__doc__, record
     return decorator_func
 
 
-def unwrap(maybe_tf_decorator: Any) -> tuple[list[TFDecorator], Any]:
+def unwrap(maybe_tf_decorator: Function) -> tuple[list[TFDecorator], Function]:
     """The decorators around a callable, outermost first, and the callable inside them."""
     records, target = [], maybe_tf_decorator
     while isinstance(record := getattr(target, "_tf_decorator", target), TFDecorator):
@@ -58,7 +63,7 @@ def unwrap(maybe_tf_decorator: Any) -> tuple[list[TFDecorator], Any]:
     return records, target
 
 
-def getfullargspec(obj: Any) -> inspect.FullArgSpec:
+def getfullargspec(obj: Function) -> inspect.FullArgSpec:
     """`inspect.getfullargspec` that looks through decorators."""
     records, target = unwrap(obj)
     for record in records:
@@ -69,7 +74,8 @@ def getfullargspec(obj: Any) -> inspect.FullArgSpec:
     return inspect.getfullargspec(inspect.unwrap(target))
 
 
-def getargspec(obj: Any) -> ArgSpec:
+def getargspec(obj: Function) -> ArgSpec:
+    """`getfullargspec` in the four fields that Python 2 had."""
     return ArgSpec(*getfullargspec(obj)[:4])
 
 
@@ -82,10 +88,12 @@ def fn_args(fn: Function) -> tuple[str, ...]:
 
 
 def has_kwargs(fn: Function) -> bool:
+    """Whether it takes `**kwargs`."""
     return any(each.kind == each.VAR_KEYWORD for each in inspect.signature(fn).parameters.values())
 
 
-def get_func_name(func: Any) -> str:
+def get_func_name(func: Function) -> str:
+    """A function's name, `Class.method` for a bound method, or the type of any other callable."""
     _, func = unwrap(func)
     if not callable(func):
         raise ValueError(f"Argument `func` must be a callable. Received func={func!r}")
@@ -94,12 +102,12 @@ def get_func_name(func: Any) -> str:
     return func.__name__ if isinstance(func, types.FunctionType) else str(type(func))
 
 
-def unchanged(target: Any) -> Any:
+def unchanged(target: Target) -> Target:
     """The decorator for marks that only TensorFlow's documentation and API generators read."""
     return target
 
 
-def mark(*names: Any, **options: Any) -> Function:
+def mark(*names: object, **options: object) -> Function:
     """`unchanged`, for decorators that take arguments."""
     return unchanged
 
@@ -114,20 +122,22 @@ def silence() -> Iterator[None]:
         _silenced.pop()
 
 
-def _warning_when(applies: Callable[[dict[str, Any]], bool], date: Any, instructions: str, once: bool) -> Function:
+def _warning_when(
+    applies: Callable[[dict[str, Any]], bool], date: str | None, instructions: str, once: bool
+) -> Function:
     """A decorator that warns about calls whose named arguments satisfy `applies`."""
     if date is not None and not re.match(r"20\d\d-[01]\d-[0-3]\d", date):
         raise ValueError(f"Date must be YYYY-MM-DD, not {date!r}.")
     if not instructions:
         raise ValueError("A deprecation needs instructions that say what to use instead.")
 
-    def decorate(target: Any) -> Any:
+    def decorate(target: Function) -> Function:
         if isinstance(target, type):
             target.__init__ = decorate(target.__init__)  # type: ignore[misc]
             return target
         warned = False
 
-        def warn_and_call(*args: Any, **kwargs: Any) -> Any:
+        def warn_and_call(*args: object, **kwargs: object) -> object:
             nonlocal warned
             if not (_silenced or (once and warned)) and applies(dict(zip(fn_args(target), args)) | kwargs):
                 warned = True
@@ -142,13 +152,19 @@ def _warning_when(applies: Callable[[dict[str, Any]], bool], date: Any, instruct
     return decorate
 
 
-def deprecated(date: Any, instructions: str, warn_once: bool = True) -> Function:
+def deprecated(date: str | None, instructions: str, warn_once: bool = True) -> Function:
+    """A decorator that logs a warning when the function is called, or the class is made: once, unless told otherwise.
+
+    `date` is YYYY-MM-DD or None. Unlike TensorFlow's, it leaves the docstring as it is.
+    """
     return _warning_when(lambda _: True, date, instructions, warn_once)
 
 
-def deprecated_args(date: Any, instructions: str, *names: Any, warn_once: bool = True) -> Function:
+def deprecated_args(
+    date: str | None, instructions: str, *names: str | tuple[str, object], warn_once: bool = True
+) -> Function:
     """Warns when one of the named arguments is given. A `(name, value)` pair allows that one value."""
-    allowed: dict[str, Any] = dict(name if isinstance(name, tuple) else (name, object()) for name in names)
+    allowed: dict[str, object] = dict(name if isinstance(name, tuple) else (name, object()) for name in names)
     return _warning_when(
         lambda given: any(name in given and given[name] is not value for name, value in allowed.items()),
         date,
@@ -157,7 +173,8 @@ def deprecated_args(date: Any, instructions: str, *names: Any, warn_once: bool =
     )
 
 
-def deprecated_arg_values(date: Any, instructions: str, warn_once: bool = True, **values: Any) -> Function:
+def deprecated_arg_values(date: str | None, instructions: str, warn_once: bool = True, **values: object) -> Function:
+    """A decorator that logs a warning when an argument is given the value that `values` names for it."""
     return _warning_when(
         lambda given: any(name in given and (given[name] == value) is True for name, value in values.items()),
         date,
@@ -166,13 +183,14 @@ def deprecated_arg_values(date: Any, instructions: str, warn_once: bool = True, 
     )
 
 
-def deprecated_alias(deprecated_name: str, name: str, func_or_class: Any, warn_once: bool = True) -> Any:
+def deprecated_alias(deprecated_name: str, name: str, func_or_class: Function, warn_once: bool = True) -> Function:
+    """A second name for a function or class, whose use logs a warning."""
     if isinstance(func_or_class, type):
         func_or_class = type(func_or_class.__name__, (func_or_class,), {"__doc__": func_or_class.__doc__})
     return deprecated(None, f"Use {name} in place of {deprecated_name}.", warn_once)(func_or_class)
 
 
-def deprecated_argument_lookup(new_name: str, new_value: Any, old_name: str, old_value: Any) -> Any:
+def deprecated_argument_lookup(new_name: str, new_value: Target, old_name: str, old_value: Target | None) -> Target:
     """The value of an argument that has a new and an old name."""
     if old_value is None:
         return new_value

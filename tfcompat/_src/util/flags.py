@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from absl import app, flags
@@ -12,9 +12,9 @@ flags.disclaim_key_flags()  # so that --help lists a flag under the module that 
 _OLD_ARGUMENT_NAMES = {"flag_name": "name", "default_value": "default", "docstring": "help"}
 
 
-def _with_old_names(define: Callable[..., Any]) -> Callable[..., Any]:
+def _with_old_names(define: Callable[..., object]) -> Callable[..., object]:
     @functools.wraps(define)
-    def define_flag(*args: Any, **kwargs: Any) -> Any:
+    def define_flag(*args: object, **kwargs: object) -> object:
         return define(*args, **{_OLD_ARGUMENT_NAMES.get(name, name): value for name, value in kwargs.items()})
 
     define_flag.__module__ = __name__
@@ -35,22 +35,22 @@ class _SelfParsingFlags:
             flags.FLAGS(sys.argv, known_only=True)
         return getattr(flags.FLAGS, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         setattr(flags.FLAGS, name, value)
 
     def __delattr__(self, name: str) -> None:
         delattr(flags.FLAGS, name)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> flags.Flag:
         return flags.FLAGS[name]
 
-    def __setitem__(self, name: str, flag: Any) -> None:
+    def __setitem__(self, name: str, flag: flags.Flag) -> None:
         flags.FLAGS[name] = flag
 
     def __contains__(self, name: str) -> bool:
         return name in flags.FLAGS
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter(flags.FLAGS)
 
     def __len__(self) -> int:
@@ -67,12 +67,13 @@ class _SelfParsingFlags:
 
 
 FLAGS = _SelfParsingFlags()
+vars(FLAGS)["__doc__"] = "The values of the program's flags, as attributes. The first read parses the command line."
 
 
 def _parse_known_flags(argv: list[str]) -> list[str]:
     return flags.FLAGS(argv, known_only=True)
 
 
-def run(main: Callable[..., Any] | None = None, argv: list[str] | None = None) -> None:
+def run(main: Callable[..., object] | None = None, argv: list[str] | None = None) -> None:
     """Parses the flags that it knows, calls `main` with the other arguments, and exits with its result."""
     app.run(main or sys.modules["__main__"].main, argv=argv, flags_parser=_parse_known_flags)

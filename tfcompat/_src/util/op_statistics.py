@@ -1,12 +1,21 @@
 """Statistics of a node, such as its floating-point operations, from functions that programs register."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Protocol
 
-_calculators: dict[tuple[str, str], Any] = {}
+Calculator = Callable[..., "OpStats"]
+
+_calculators: dict[tuple[str, str], Calculator] = {}
+
+
+class _Node(Protocol):
+    op: str
 
 
 class OpStats:
-    def __init__(self, statistic_type: str, value: Any = None) -> None:
+    """One statistic of a node. Its value is None if unknown; `+=` adds those that are known."""
+
+    def __init__(self, statistic_type: str, value: float | None = None) -> None:
         self.statistic_type, self.value = statistic_type, value
 
     def __iadd__(self, other: "OpStats") -> "OpStats":
@@ -25,11 +34,12 @@ class RegisterStatistics:
             raise TypeError("op_type and statistic_type must be strings.")
         self._key = op_type, statistic_type
 
-    def __call__(self, f: Any) -> Any:
+    def __call__(self, f: Calculator) -> Calculator:
         _calculators[self._key] = f
         return f
 
 
-def get_stats_for_node_def(graph: Any, node: Any, statistic_type: str) -> OpStats:
+def get_stats_for_node_def(graph: object, node: _Node, statistic_type: str) -> OpStats:
+    """What the function registered for this op and statistic gives. tfcompat registers none itself."""
     calculator = _calculators.get((node.op, statistic_type))
     return calculator(graph, node) if calculator else OpStats(statistic_type)

@@ -24,6 +24,7 @@ def forward_compatible(year: int, month: int, day: int) -> bool:
 
 @contextlib.contextmanager
 def forward_compatibility_horizon(year: int, month: int, day: int) -> Iterator[None]:
+    """A block in which `forward_compatible` compares with this date. No op of tfcompat's depends on it."""
     _horizon.append(datetime.date(year, month, day))
     try:
         yield

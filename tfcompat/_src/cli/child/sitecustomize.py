@@ -1,6 +1,5 @@
 """Installs tfcompat in a child of the launcher, then runs the `sitecustomize` that this file hides, if any."""
 
-import importlib
 import importlib.machinery
 import importlib.util
 import os
@@ -13,7 +12,9 @@ def _start() -> None:
     dialect = os.environ.get("TFCOMPAT_TF")
     # A child may be another interpreter, which has no tfcompat.
     if dialect in ("1", "2") and importlib.util.find_spec("tfcompat"):
-        importlib.import_module("tfcompat._src.cli.install").install(int(dialect))
+        from tfcompat._src.cli.install import install
+
+        install(int(dialect))
     hidden = importlib.machinery.PathFinder.find_spec("sitecustomize")
     if hidden and hidden.loader:
         hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
