@@ -5,6 +5,7 @@ import pickle
 import pkgutil
 import subprocess
 import sys
+import typing
 import zipfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -137,6 +138,13 @@ def test_every_name_of_the_release_resolves():
         assert moved.successor is None or find_spec(moved.successor), module
         for name in moved.names if "keras" not in module else ():
             assert callable(pkgutil.resolve_name(f"{module}:{name}"))
+
+
+def test_type_hints_of_a_subclass():
+    class Model(tf.Module):
+        size: "int"
+
+    assert typing.get_type_hints(Model) == {"size": int}
 
 
 def published():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import keras
 import numpy as np
@@ -59,7 +59,7 @@ def get_session(op_input_list: object = ()) -> Session:
         session.run(group.group([variable.initializer for variable, done in zip(new, ready) if not done]))
         for variable in new:
             variable._keras_initialized = True  # type: ignore[attr-defined]
-    return session
+    return cast(Session, session)
 
 
 def get_value(x: Tensor | keras.Variable) -> object:
@@ -103,12 +103,15 @@ def dtype(x: Tensor | keras.Variable) -> str:
     return x.dtype if isinstance(x.dtype, str) else dtypes.as_dtype(x.dtype).base_dtype.name
 
 
+def _as_function(branch: Branch) -> Callable[[], TensorLike]:
+    return branch if callable(branch) else lambda: branch
+
+
 def in_train_phase(x: Branch, alt: Branch, training: bool | Tensor | None = None) -> TensorLike:
     """`x` in training and `alt` otherwise. Without `training`, the call of the enclosing layer decides."""
     if training is None:
         training = getattr(global_state.get_global_attribute("current_call_ctx"), "training", None)
-    if_training, otherwise = (each if callable(each) else lambda each=each: each for each in (x, alt))
-    return cond.smart_cond(False if training is None else training, if_training, otherwise)
+    return cond.smart_cond(False if training is None else training, _as_function(x), _as_function(alt))
 
 
 def in_test_phase(x: Branch, alt: Branch, training: bool | Tensor | None = None) -> TensorLike:

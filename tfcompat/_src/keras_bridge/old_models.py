@@ -19,9 +19,16 @@ def _without_loader_options(model: keras.Model, args: Positional, kwargs: Named)
 
 
 def fit_generator(
-    self: keras.Model, generator: Iterable[object], steps_per_epoch: int | None = None, epochs: int = 1, verbose: int | str = 1, callbacks: list[keras.callbacks.Callback] | None = None,
-    validation_data: object = None, validation_steps: int | None = None, **kwargs: object,
-) -> keras.callbacks.History:  # fmt: skip
+    self: keras.Model,
+    generator: Iterable[object],
+    steps_per_epoch: int | None = None,
+    epochs: int = 1,
+    verbose: int | str = 1,
+    callbacks: list[keras.callbacks.Callback] | None = None,
+    validation_data: object = None,
+    validation_steps: int | None = None,
+    **kwargs: object,
+) -> keras.callbacks.History:
     validation = {"validation_data": validation_data, "validation_steps": validation_steps}
     progress = {"epochs": epochs, "verbose": verbose, "callbacks": callbacks}
     return self.fit(generator, steps_per_epoch=steps_per_epoch, **progress, **validation, **kwargs)

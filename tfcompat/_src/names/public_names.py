@@ -59,6 +59,8 @@ def _rename(value: Callable[..., object], module: str, name: str) -> None:
     former = value.__qualname__
     value.__module__, value.__qualname__ = module, name
     if isinstance(value, type):
+        if getattr(value, "__annotations__", None):  # `get_type_hints` would look their names up in the public module
+            value.__annotations__ = {}
         for key, member in vars(value).items():
             member = member.__func__ if type(member) in (staticmethod, classmethod) else member
             if isinstance(member, (type, types.FunctionType)) and member.__qualname__ == f"{former}.{key}":

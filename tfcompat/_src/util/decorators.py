@@ -153,7 +153,7 @@ def _warning_when(
 
 
 def deprecated(date: str | None, instructions: str, warn_once: bool = True) -> Function:
-    """A decorator that logs a warning when the function is called, or the class is made: once, unless told otherwise.
+    """A decorator that logs a warning when the function or class is called: once, unless told otherwise.
 
     `date` is YYYY-MM-DD or None. Unlike TensorFlow's, it leaves the docstring as it is.
     """

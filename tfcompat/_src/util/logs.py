@@ -35,9 +35,7 @@ def _at_level(level: int) -> Callable[..., None]:
     def log_at_level(msg: object, *args: object, **kwargs: Any) -> None:
         get_logger().log(level, msg, *args, **{"stacklevel": 2, **kwargs})
 
-    log_at_level.__doc__ = (
-        f"Logs `msg % args` at level {logging.getLevelName(level)} to `tf.get_logger()`, and returns."
-    )
+    log_at_level.__doc__ = f"Logs `msg % args` at level {logging.getLevelName(level)}. It never ends the program."
     return log_at_level
 
 

@@ -27,7 +27,7 @@ export(
     "BaseResourceVariable UninitializedVariable _UnreadVariable is_resource_variable",
     to=_RESOURCE,
 )
-export("variables.variable", "ResourceVariable", to=_RESOURCE)
+export("variables.resource", "ResourceVariable", to=_RESOURCE)
 export("variables.resource", "is_resource_variable", to="v2.__internal__.ops")
 export(
     "graph.raw",
