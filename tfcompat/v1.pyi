@@ -48,7 +48,7 @@ import tfcompat._src.runtime.stats as _runtime_stats
 import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
 import tfcompat._src.saving.checkpoint.manager as _saving_checkpoint_manager
 import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_reader
-import tfcompat._src.summary.legacy as _summary_legacy
+import tfcompat._src.summary.contrib as _summary_contrib
 import tfcompat._src.summary.recording as _summary_recording
 import tfcompat._src.summary.writers as _summary_writers
 import tfcompat._src.types.nest as _types_nest
@@ -1029,15 +1029,15 @@ class contrib:
         stateless_truncated_normal = _ops_random_random_stateless.stateless_truncated_normal
     class summary:
         SummaryWriter = _summary_writers.SummaryWriter; all_summary_ops = _summary_recording.all_v2_summary_ops
-        always_record_summaries = _summary_legacy.always_record_summaries; audio = _summary_legacy.audio
+        always_record_summaries = _summary_contrib.always_record_summaries; audio = _summary_contrib.audio
         create_file_writer = _summary_writers.create_shared_file_writer
-        create_summary_file_writer = _summary_writers.create_shared_file_writer; eval_dir = _summary_legacy.eval_dir
-        flush = _summary_writers.flush; generic = _summary_legacy.generic; graph = _summary_legacy.graph
-        histogram = _summary_legacy.histogram; image = _summary_legacy.image
-        import_event = _summary_legacy.import_event; initialize = _summary_legacy.initialize
-        never_record_summaries = _summary_legacy.never_record_summaries
-        record_summaries_every_n_global_steps = _summary_legacy.record_summaries_every_n_global_steps
-        scalar = _summary_legacy.scalar; should_record_summaries = _summary_recording.should_record_summaries_v1
+        create_summary_file_writer = _summary_writers.create_shared_file_writer; eval_dir = _summary_contrib.eval_dir
+        flush = _summary_writers.flush; generic = _summary_contrib.generic; graph = _summary_contrib.graph
+        histogram = _summary_contrib.histogram; image = _summary_contrib.image
+        import_event = _summary_contrib.import_event; initialize = _summary_contrib.initialize
+        never_record_summaries = _summary_contrib.never_record_summaries
+        record_summaries_every_n_global_steps = _summary_contrib.record_summaries_every_n_global_steps
+        scalar = _summary_contrib.scalar; should_record_summaries = _summary_recording.should_record_summaries_v1
         summary_writer_initializer_op = _summary_writers.summary_writer_initializer_op
     class tpu:
         CrossShardOptimizer = _v1_estimator_tpu.CrossShardOptimizer

@@ -167,8 +167,8 @@ import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_
 import tfcompat._src.saving.saver.checkpoint_state as _saving_saver_checkpoint_state
 import tfcompat._src.saving.saver.meta_graph_import as _saving_saver_meta_graph_import
 import tfcompat._src.saving.saver.saver as _saving_saver_saver
+import tfcompat._src.summary.contrib as _summary_contrib
 import tfcompat._src.summary.file_writer as _summary_file_writer
-import tfcompat._src.summary.legacy as _summary_legacy
 import tfcompat._src.summary.recording as _summary_recording
 import tfcompat._src.summary.v1 as _summary_v1
 import tfcompat._src.testing.benchmark as _testing_benchmark
@@ -1403,7 +1403,7 @@ class summary:
     Summary = _protos_messages.Summary; SummaryDescription = _protos_messages.SummaryDescription
     TaggedRunMetadata = _protos_messages.TaggedRunMetadata; all_v2_summary_ops = _summary_recording.all_v2_summary_ops
     audio = _summary_v1.audio; histogram = _summary_v1.histogram; image = _summary_v1.image
-    initialize = _summary_legacy.initialize; merge = _summary_v1.merge; merge_all = _summary_v1.merge_all
+    initialize = _summary_contrib.initialize; merge = _summary_v1.merge; merge_all = _summary_v1.merge_all
     scalar = _summary_v1.scalar; tensor_summary = _summary_v1.tensor_summary; text = _summary_v1.text
 class sysconfig:
     get_build_info = _names_introspection.get_build_info

@@ -45,14 +45,14 @@ export("summary.writers", "create_summary_file_writer=create_shared_file_writer"
 export("summary.traces", "trace_on trace_off trace_export", to=f"v2.summary {_OPS}")
 export("summary.traces", "run_metadata run_metadata_graphs", to=_OPS)
 export(
-    "summary.legacy",
+    "summary.contrib",
     "always_record_summaries never_record_summaries record_summaries_every_n_global_steps scalar histogram image "
     "audio generic import_event initialize eval_dir",
     to=f"{_CONTRIB} {_OPS}",
 )
-export("summary.legacy", "initialize", to="v1.summary")
-export("summary.legacy", "graph", to=_CONTRIB)
-export("summary.legacy", "graph_v1=graph", to=_OPS)
+export("summary.contrib", "initialize", to="v1.summary")
+export("summary.contrib", "graph", to=_CONTRIB)
+export("summary.contrib", "graph_v1=graph", to=_OPS)
 export(
     "summary.recording",
     "all_summary_ops=all_v2_summary_ops should_record_summaries=should_record_summaries_v1",

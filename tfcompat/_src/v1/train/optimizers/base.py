@@ -24,6 +24,7 @@ from tfcompat._src.graph.scopes import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.types import dtypes, nest
+from tfcompat._src.v1.train.optimizers.distributed import apply_on_replicas
 from tfcompat._src.v1.train.optimizers.state import OptimizerState
 from tfcompat._src.variables.assignment import assign_add
 from tfcompat._src.variables.resource import is_resource_variable
@@ -177,8 +178,6 @@ class Optimizer(OptimizerState):
         if not pairs:
             raise ValueError(f"No gradients provided for any variable: {[str(var) for _, var in given]}.")
         if here.strategy is not None or any(getattr(var, "_distribute_strategy", None) for _, var in pairs):
-            from tfcompat._src.v1.train.optimizers.distributed import apply_on_replicas
-
             return apply_on_replicas(self, pairs, global_step, name, skip_gradients_aggregation)
         return self._apply(pairs, global_step, name)
 
