@@ -159,6 +159,11 @@ def _nudged_range(xp: ArrayModule, low: Array, high: Array, num_bits: int, narro
 def _fake(
     xp: ArrayModule, inputs: Array, min: Array, max: Array, *, num_bits: int = 8, narrow_range: bool = False
 ) -> Array:
+    """Clips `inputs` to the range from `min` to `max`, and rounds them to one of `2**num_bits` levels, still as floats.
+
+    The limits are tensors: scalars, or in the per-channel form one for each index of the last axis. The range is
+    first moved so that zero is a level. `narrow_range` drops one level. Where both limits are zero, so is the result.
+    """
     low, high, step, scale = _nudged_range(xp, min, max, num_bits, narrow_range)
     levels = xp.floor((xp.clip(inputs, low, high) - low) * scale - xp.floor(0.5 - low * scale) + 0.5)
     return xp.where((min == 0) & (max == 0), 0, levels * step)
@@ -174,6 +179,10 @@ def _fake_gradients(
     num_bits: int = 8,
     narrow_range: bool = False,
 ) -> tuple[Array, ...]:
+    """The gradients of fake quantization for `inputs`, `min` and `max`.
+
+    An element inside the range passes its gradient on. One outside adds it to that of the limit that it passed.
+    """
     low, high, _, _ = _nudged_range(xp, min, max, num_bits, narrow_range)
     below, above, others = inputs < low, inputs > high, tuple(range(inputs.ndim - min.ndim))
     return xp.where(below | above, 0, gradients), *(total(xp, gradients * side, others) for side in (below, above))
@@ -220,6 +229,10 @@ def FakeQuantWithMinMaxArgs(
     num_bits: int = 8,
     narrow_range: bool = False,
 ) -> Array:
+    """Clips `inputs` to a fixed range, and rounds them to one of `2**num_bits` levels, still as floats.
+
+    The range is first moved so that zero is a level. `narrow_range` drops one level. `min` must be below `max`.
+    """
     return _fake(xp, inputs, *_fixed_limits(min, max), num_bits=num_bits, narrow_range=narrow_range)
 
 
@@ -238,6 +251,7 @@ def FakeQuantWithMinMaxArgsGradient(
     num_bits: int = 8,
     narrow_range: bool = False,
 ) -> Array:
+    """The gradient of fake quantization in a fixed range: `gradients` where the input is inside it, else zero."""
     return _fake_gradients(
         xp, gradients, inputs, *_fixed_limits(min, max), num_bits=num_bits, narrow_range=narrow_range
     )[0]
