@@ -1,7 +1,9 @@
 """Batches of every kind: plain, padded, ragged, sparse and bucketed, and their reverse."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,15 +21,23 @@ from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.types import data_nest, dtypes
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.graph.tensor import TensorLike
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
 
-def _sizing(batch_size: Any, drop_remainder: Any) -> tuple[Any, Any, int | None]:
+
+def _sizing(batch_size: TensorLike, drop_remainder: TensorLike) -> tuple[Any, Any, int | None]:
     """The two inputs, and the size that every batch is known to have."""
     size, drops = int64(batch_size, "batch_size"), convert(drop_remainder, dtypes.bool, "drop_remainder")
     known = known_int(size) if known_value(drops) and size.dims == () else None
     return size, drops, None if known is None or known < 0 else known
 
 
-def batch(dataset: Any, batch_size: Any, drop_remainder: Any, name: str | None) -> Any:
+def batch(dataset: DatasetV2, batch_size: TensorLike, drop_remainder: TensorLike, name: str | None) -> DatasetV2:
     size, drops, known = _sizing(batch_size, drop_remainder)
     spec = structure.batched(dataset.element_spec, known)
     result = stages.derive(dataset, raw.BatchDatasetV2, size, drops, spec=spec, name=name)
@@ -35,7 +45,7 @@ def batch(dataset: Any, batch_size: Any, drop_remainder: Any, name: str | None) 
     return result
 
 
-def _padded_shape(given: Any, spec: Any) -> tuple[Any, TensorShape]:
+def _padded_shape(given: Any, spec: TensorSpec) -> tuple[Any, TensorShape]:
     """One component's padded shape, as an input and as what is known of it."""
     try:
         shape = TensorShape([None if size == -1 else size for size in given] if isinstance(given, list) else given)
@@ -65,7 +75,7 @@ def _padded_shape(given: Any, spec: Any) -> tuple[Any, TensorShape]:
     return tensor, shape
 
 
-def _padding(given: Any, dtype: dtypes.DType) -> Any:
+def _padding(given: TensorLike | None, dtype: dtypes.DType) -> Tensor:
     if given is None:
         if dtype is dtypes.variant:
             raise TypeError("Unable to create default padding value for a component of type 'variant'.")
@@ -81,7 +91,7 @@ def _padding(given: Any, dtype: dtypes.DType) -> Any:
     return value
 
 
-def _spread(values: Any, layout: Any) -> list[Any]:
+def _spread(values: Nest[TensorLike | None], layout: Nest[TypeSpec]) -> list[Any]:
     """A value for each leaf of `layout`, where one value may stand for a whole part of it."""
     if not data_nest.is_nested(values):
         return [values] * len(data_nest.flatten(layout))
@@ -89,7 +99,14 @@ def _spread(values: Any, layout: Any) -> list[Any]:
     return [value for value, part in parts for _ in data_nest.flatten(part)]
 
 
-def padded_batch(dataset: Any, batch_size: Any, shapes: Any, values: Any, drop_remainder: Any, name: Any) -> Any:
+def padded_batch(
+    dataset: DatasetV2,
+    batch_size: TensorLike,
+    shapes: Nest[ShapeLike | TensorLike] | None,
+    values: Nest[TensorLike | None],
+    drop_remainder: TensorLike,
+    name: str | None,
+) -> DatasetV2:
     layout, specs = dataset.element_spec, data_nest.flatten(dataset.element_spec)
     for index, spec in enumerate(specs):
         if hasattr(spec, "element_spec"):
@@ -114,7 +131,7 @@ def padded_batch(dataset: Any, batch_size: Any, shapes: Any, values: Any, drop_r
     return result
 
 
-def _recoded(dataset: Any, spec: Any, encode: Callable[[Any, Any], list[Any]]) -> Any:
+def _recoded(dataset: DatasetV2, spec: Nest[TypeSpec], encode: Callable[[Any, Any], list[Any]]) -> DatasetV2:
     """The same elements, in the flat form that `encode` gives them for `spec`."""
     function = ElementFunction(
         lambda *parts: parts if type(dataset.element_spec) is tuple else parts[0],
@@ -126,30 +143,38 @@ def _recoded(dataset: Any, spec: Any, encode: Callable[[Any, Any], list[Any]]) -
     return stages.derive(dataset, raw.MapDataset, function.captured, spec=spec, **attrs)
 
 
-def _is_dense(dataset: Any) -> bool:
+def _is_dense(dataset: DatasetV2) -> bool:
     return all(isinstance(spec, TensorSpec) for spec in data_nest.flatten(dataset.element_spec))
 
 
-def ragged_batch(dataset: Any, batch_size: Any, drop_remainder: Any, row_splits_dtype: Any, name: Any) -> Any:
-    def as_row(spec: Any) -> Any:
+def ragged_batch(
+    dataset: DatasetV2,
+    batch_size: TensorLike,
+    drop_remainder: TensorLike,
+    row_splits_dtype: DTypeLike,
+    name: str | None,
+) -> DatasetV2:
+    def as_row(spec: TypeSpec) -> TypeSpec:
         if not isinstance(spec, TensorSpec) or spec.dims is None or None not in spec.dims:
             return spec
         depth = max(axis for axis, size in enumerate(spec.dims) if size is None)
         return RaggedTensorSpec(spec.shape, spec.dtype, depth, row_splits_dtype)
 
-    def as_ragged(spec: Any, value: Any) -> Any:
+    def as_ragged(spec: TypeSpec, value: object) -> object:
         if not (isinstance(spec, RaggedTensorSpec) and spec.ragged_rank and isinstance(value, Tensor)):
             return value
         return RaggedTensor.from_tensor(value, ragged_rank=spec.ragged_rank, row_splits_dtype=row_splits_dtype)
 
-    def encode(spec: Any, element: Any) -> list[Any]:
+    def encode(spec: Nest[TypeSpec], element: object) -> list[Any]:
         return structure.to_tensor_list(spec, data_nest.map_structure(as_ragged, spec, element))
 
     rows = _recoded(dataset, data_nest.map_structure(as_row, dataset.element_spec), encode)
     return batch(rows, batch_size, drop_remainder, name)
 
 
-def sparse_batch(dataset: Any, batch_size: Any, row_shape: Any, name: str | None) -> Any:
+def sparse_batch(
+    dataset: DatasetV2, batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None], name: str | None
+) -> DatasetV2:
     if not isinstance(dataset.element_spec, TensorSpec):
         raise TypeError(f"`sparse_batch` requires elements of a single component, but got {dataset.element_spec}.")
     if not isinstance(row_shape, Tensor):
@@ -163,11 +188,11 @@ def sparse_batch(dataset: Any, batch_size: Any, row_shape: Any, name: str | None
     )
 
 
-def _row_by_row(dataset: Any) -> Any:
+def _row_by_row(dataset: DatasetV2) -> DatasetV2:
     return dataset if _is_dense(dataset) else _recoded(dataset, dataset.element_spec, structure.to_batched_tensor_list)
 
 
-def _leading_sizes(dataset: Any) -> set[int]:
+def _leading_sizes(dataset: DatasetV2) -> set[int]:
     shapes = [getattr(spec, "shape", TensorShape(None)).static for spec in data_nest.flatten(dataset.element_spec)]
     if () in shapes:
         raise ValueError("Cannot unbatch an input with scalar components: it is only supported for rank >= 1.")
@@ -177,14 +202,14 @@ def _leading_sizes(dataset: Any) -> set[int]:
     return sizes
 
 
-def unbatch(dataset: Any, name: str | None) -> Any:
+def unbatch(dataset: DatasetV2, name: str | None) -> DatasetV2:
     _leading_sizes(dataset)
     return stages.derive(
         _row_by_row(dataset), raw.UnbatchDataset, spec=structure.unbatched(dataset.element_spec), name=name
     )
 
 
-def rebatch(dataset: Any, batch_size: Any, drop_remainder: Any, name: str | None) -> Any:
+def rebatch(dataset: DatasetV2, batch_size: TensorLike, drop_remainder: TensorLike, name: str | None) -> DatasetV2:
     sizes, drops = int64(batch_size, "batch_sizes"), convert(drop_remainder, dtypes.bool, "drop_remainder")
     if sizes.dims is not None and len(sizes.dims) > 1:
         raise ValueError(f"Invalid `batch_size`. Expected `batch_size` to be a scalar or a vector, not {batch_size}.")
@@ -198,15 +223,15 @@ def rebatch(dataset: Any, batch_size: Any, drop_remainder: Any, name: str | None
 
 
 def bucketed(
-    dataset: Any,
+    dataset: DatasetV2,
     length_of: Callable[..., Any],
     boundaries: Sequence[int],
     batch_sizes: Sequence[int],
     to_boundary: bool,
     make_batch: Callable[[Any, Any, Any], Any],
-    padded_shapes: Any,
+    padded_shapes: Nest[ShapeLike | TensorLike] | None,
     name: str | None,
-) -> Any:
+) -> DatasetV2:
     """Groups elements by length. `make_batch(window, size, padded_shapes)` batches each group."""
     if len(batch_sizes) != len(boundaries) + 1:
         raise ValueError(
@@ -215,14 +240,14 @@ def bucketed(
         )
     layout = dataset.element_spec
 
-    def bucket_of(*element: Any) -> Any:
+    def bucket_of(*element: object) -> Tensor:
         length = raw.Cast(convert(length_of(*element)), DstT=dtypes.int64)
         return raw.Sum(raw.Cast(int64(list(boundaries), "boundaries") <= length, DstT=dtypes.int64), 0)
 
-    def size_of(bucket: Any) -> Any:
+    def size_of(bucket: Tensor) -> Tensor:
         return raw.GatherV2(int64(list(batch_sizes), "batch_sizes"), bucket, 0)
 
-    def reduce(bucket: Any, window: Any) -> Any:
+    def reduce(bucket: Tensor, window: DatasetV2) -> DatasetV2:
         if not to_boundary:
             return make_batch(window, size_of(bucket), padded_shapes)
         message = "When pad_to_bucket_boundary=True, elements must have length < max(bucket_boundaries)."

@@ -1,10 +1,12 @@
 """Whole pipelines from file patterns to batches of features: `make_csv_dataset` and its twin for Examples."""
 
+from __future__ import annotations
+
 import collections
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.data import experimental, file_datasets
 from tfcompat._src.data.dataset import DatasetV1Adapter, DatasetV2
@@ -14,11 +16,15 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import dtypes
 from tfcompat._src.util import text
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DType
+
 _WIDENING = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64, dtypes.string)
 _LARGEST_FLOAT32 = 3.4028235e38
 
 
-def _file_names(file_pattern: Any) -> list[str]:
+def _file_names(file_pattern: TensorLike) -> list[str]:
     patterns = file_pattern if isinstance(file_pattern, (list, tuple)) else [file_pattern]
     if not (names := [name for pattern in patterns for name in gfile.glob(pattern)]):
         raise ValueError(f"No files match `file_pattern` {file_pattern}.")
@@ -49,7 +55,7 @@ def _inferred_defaults(rows: Iterator[list[str]], columns: Sequence[int], width:
     return [convert([""] if _WIDENING[kind] is dtypes.string else [0], _WIDENING[kind]) for kind in kinds.values()]
 
 
-def _chosen_columns(select_columns: Any, names: Sequence[str]) -> list[int]:
+def _chosen_columns(select_columns: Sequence[int | str], names: Sequence[str]) -> list[int]:
     if select_columns is None:
         return list(range(len(names)))
     for column in select_columns:
@@ -61,18 +67,20 @@ def _chosen_columns(select_columns: Any, names: Sequence[str]) -> list[int]:
     return chosen
 
 
-def _epochs(dataset: Any, num_epochs: Any, shuffle: bool, buffer_size: int, seed: Any) -> Any:
+def _epochs(
+    dataset: DatasetV2, num_epochs: int | None, shuffle: bool, buffer_size: int, seed: TensorLike | None
+) -> DatasetV2:
     dataset = dataset.shuffle(buffer_size, seed) if shuffle else dataset
     return dataset if num_epochs == 1 else dataset.repeat(num_epochs)
 
 
 def make_csv_dataset(
-    file_pattern: Any,
-    batch_size: Any,
-    column_names: Any = None,
-    column_defaults: Any = None,
+    file_pattern: TensorLike,
+    batch_size: TensorLike,
+    column_names: Sequence[str] | None = None,
+    column_defaults: Sequence[TensorLike | DType] | None = None,
     label_name: str | None = None,
-    select_columns: Any = None,
+    select_columns: Sequence[int | str] | None = None,
     field_delim: str = ",",
     use_quote_delim: bool = True,
     na_value: str = "",
@@ -80,15 +88,15 @@ def make_csv_dataset(
     num_epochs: int | None = None,
     shuffle: bool = True,
     shuffle_buffer_size: int = 10000,
-    shuffle_seed: Any = None,
-    prefetch_buffer_size: Any = None,
-    num_parallel_reads: Any = None,
+    shuffle_seed: TensorLike | None = None,
+    prefetch_buffer_size: TensorLike | None = None,
+    num_parallel_reads: TensorLike | None = None,
     sloppy: bool = False,
     num_rows_for_inference: int | None = 100,
     compression_type: str | None = None,
     ignore_errors: bool = False,
     encoding: str = "utf-8",
-) -> Any:
+) -> DatasetV2:
     """Batches of CSV rows as dictionaries of columns. Names and types that are not given come from the files."""
     files, dialect = _file_names(file_pattern), CsvDialect(text.as_bytes(field_delim), use_quote_delim)
 
@@ -120,11 +128,11 @@ def make_csv_dataset(
         raise ValueError(f"`label_name` provided must be one of the columns: {names}. Received: {label_name}.")
     layout = header, field_delim, use_quote_delim, na_value, None if select_columns is None else columns
 
-    def read(path: Any) -> Any:
+    def read(path: Tensor) -> DatasetV2:
         rows = file_datasets.CsvDatasetV2(path, column_defaults, compression_type, None, *layout)
         return rows.ignore_errors() if ignore_errors else rows
 
-    def named(*values: Any) -> Any:
+    def named(*values: Tensor) -> Any:
         features = collections.OrderedDict(zip(names, values))
         return features if label_name is None else (features, features.pop(label_name))
 
@@ -137,22 +145,22 @@ def make_csv_dataset(
 
 
 def make_batched_features_dataset(
-    file_pattern: Any,
-    batch_size: Any,
-    features: Any,
-    reader: Any = None,
+    file_pattern: TensorLike,
+    batch_size: TensorLike,
+    features: Mapping[str, object],
+    reader: Callable[..., DatasetV2] | None = None,
     label_key: str | None = None,
-    reader_args: Any = None,
+    reader_args: Sequence[object] | None = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     shuffle_buffer_size: int = 10000,
-    shuffle_seed: Any = None,
-    prefetch_buffer_size: Any = None,
-    reader_num_threads: Any = None,
-    parser_num_threads: Any = None,
+    shuffle_seed: TensorLike | None = None,
+    prefetch_buffer_size: TensorLike | None = None,
+    reader_num_threads: TensorLike | None = None,
+    parser_num_threads: TensorLike | None = None,
     sloppy_ordering: bool = False,
     drop_final_batch: bool = False,
-) -> Any:
+) -> DatasetV2:
     """Batches of parsed Examples, with the label apart if `label_key` names one."""
     if label_key and label_key not in features:
         raise ValueError(
@@ -180,11 +188,11 @@ make_batched_features_dataset_v1 = _in_first_era(make_batched_features_dataset)
 
 
 def read_batch_features(
-    file_pattern: Any,
-    batch_size: Any,
-    features: Any,
-    reader: Any = None,
-    reader_args: Any = None,
+    file_pattern: TensorLike,
+    batch_size: TensorLike,
+    features: Mapping[str, object],
+    reader: Callable[..., DatasetV2] | None = None,
+    reader_args: Sequence[object] | None = None,
     randomize_input: bool = True,
     num_epochs: int | None = None,
     capacity: int = 10000,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
@@ -18,6 +18,14 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import data_nest, dtypes, switches
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables.trackable import Trackable
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.sparse_tensor import SparseTensor
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
 
 __all__ = ["AUTOTUNE", "INFINITE", "UNKNOWN", "Dataset", "DatasetSpec", "DatasetV1", "DatasetV2"]
 
@@ -37,11 +45,11 @@ class DatasetV2(Trackable, CompositeTensor):
     _batch_size: Any = None  # these two are tensors in a stage that makes batches
     _drop_remainder: Any = None
 
-    def __init__(self, variant_tensor: Any) -> None:
+    def __init__(self, variant_tensor: Tensor) -> None:
         self._variant_tensor = variant_tensor
 
     @classmethod
-    def _concrete_class(cls) -> Any:
+    def _concrete_class(cls) -> type[_VariantDataset]:
         return _VariantDataset
 
     @property
@@ -91,7 +99,7 @@ class DatasetV2(Trackable, CompositeTensor):
                 )
         return iterators.NumpyIterator(self)
 
-    def cardinality(self) -> Any:
+    def cardinality(self) -> Tensor:
         """The number of elements, or INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
         return raw.DatasetCardinality(self._variant_tensor)
 
@@ -104,7 +112,7 @@ class DatasetV2(Trackable, CompositeTensor):
         merged._set_mutable(False)
         return merged
 
-    def with_options(self, options: Options, name: Name = None) -> Any:
+    def with_options(self, options: Options, name: Name = None) -> DatasetV2:
         own = Options().merge(options)
         fuses = own.experimental_optimization.shuffle_and_repeat_fusion
         fuses = own.experimental_optimization.apply_default_optimizations if fuses is None else fuses
@@ -114,7 +122,7 @@ class DatasetV2(Trackable, CompositeTensor):
         op_count.add(-1)
         return result
 
-    def apply(self, transformation_func: Function) -> Any:
+    def apply(self, transformation_func: Function) -> DatasetV2:
         result = transformation_func(self)
         if not isinstance(result, DatasetV2):
             raise TypeError(f"`transformation_func` must return a `tf.data.Dataset` object. Got {type(result)}.")
@@ -123,67 +131,75 @@ class DatasetV2(Trackable, CompositeTensor):
     # Where elements come from.
 
     @classmethod
-    def from_tensors(cls, tensors: Any, name: Name = None) -> Any:
+    def from_tensors(cls, tensors: Nest[object], name: Name = None) -> DatasetV2:
         return from_values.from_tensors(cls, tensors, name)
 
     @classmethod
-    def from_tensor_slices(cls, tensors: Any, name: Name = None) -> Any:
+    def from_tensor_slices(cls, tensors: Nest[object], name: Name = None) -> DatasetV2:
         return from_values.from_tensor_slices(cls, tensors, name)
 
     @classmethod
     def from_generator(
         cls,
         generator: Function,
-        output_types: Any = None,
-        output_shapes: Any = None,
-        args: Any = None,
-        output_signature: Any = None,
+        output_types: Nest[DTypeLike] | None = None,
+        output_shapes: Nest[ShapeLike] | None = None,
+        args: Sequence[TensorLike] | None = None,
+        output_signature: Nest[TypeSpec] | None = None,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         return from_values.from_generator(cls, generator, output_types, output_shapes, args, output_signature, name)
 
     @classmethod
-    def range(cls, *args: Any, **kwargs: Any) -> Any:
+    def range(cls, *args: TensorLike, **kwargs: Any) -> DatasetV2:
         return from_values.numbers(cls, *args, **kwargs)
 
     @classmethod
-    def counter(cls, start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: Name = None) -> Any:
+    def counter(
+        cls, start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64, name: Name = None
+    ) -> DatasetV2:
         start, step = convert(start, dtypes.as_dtype(dtype), "start"), convert(step, dtypes.as_dtype(dtype), "step")
         return cls.from_tensors(0, name).repeat().scan(start, lambda count, _: (count + step, count))
 
     @classmethod
-    def random(cls, seed: Any = None, rerandomize_each_iteration: bool | None = None, name: Name = None) -> Any:
+    def random(
+        cls, seed: TensorLike | None = None, rerandomize_each_iteration: bool | None = None, name: Name = None
+    ) -> DatasetV2:
         return from_values.random(cls, seed, rerandomize_each_iteration, name)
 
     @classmethod
-    def list_files(cls, file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: Name = None) -> Any:
+    def list_files(
+        cls, file_pattern: TensorLike, shuffle: bool | None = None, seed: TensorLike | None = None, name: Name = None
+    ) -> DatasetV2:
         return from_values.list_files(cls, file_pattern, shuffle, seed, name)
 
     @classmethod
-    def zip(cls, *args: Any, datasets: Any = None, name: Name = None) -> Any:
+    def zip(cls, *args: Nest[DatasetV2], datasets: Nest[DatasetV2] | None = None, name: Name = None) -> DatasetV2:
         if bool(args) == (datasets is not None):
             both = "Both `*args` and `datasets` cannot be set."
             raise TypeError(both if args else "Must pass at least one dataset to `zip`.")
         return from_values.zipped(cls, args[0] if len(args) == 1 else args or datasets, name)
 
     @classmethod
-    def choose_from_datasets(cls, datasets: Any, choice_dataset: Any, stop_on_empty_dataset: bool = True) -> Any:
+    def choose_from_datasets(
+        cls, datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = True
+    ) -> DatasetV2:
         return from_values.choose(cls, datasets, choice_dataset, stop_on_empty_dataset)
 
     @classmethod
     def sample_from_datasets(
         cls,
-        datasets: Any,
-        weights: Any = None,
-        seed: Any = None,
+        datasets: Sequence[DatasetV2],
+        weights: TensorLike | DatasetV2 | None = None,
+        seed: TensorLike | None = None,
         stop_on_empty_dataset: bool = False,
         rerandomize_each_iteration: bool | None = None,
-    ) -> Any:
+    ) -> DatasetV2:
         return from_values.sample(cls, datasets, weights, seed, stop_on_empty_dataset, rerandomize_each_iteration)
 
     # Which elements, and in what order.
 
-    def concatenate(self, dataset: Any, name: Name = None) -> Any:
+    def concatenate(self, dataset: DatasetV2, name: Name = None) -> DatasetV2:
         try:
             spec = structure.common_spec(self.element_spec, dataset.element_spec)
         except TypeError as error:
@@ -193,21 +209,25 @@ class DatasetV2(Trackable, CompositeTensor):
         inputs = self._variant_tensor, dataset._variant_tensor
         return stages.make(self, raw.ConcatenateDataset, inputs, spec, [self, dataset], name)
 
-    def repeat(self, count: Any = None, name: Name = None) -> Any:
+    def repeat(self, count: TensorLike | None = None, name: Name = None) -> DatasetV2:
         return derive(self, raw.RepeatDataset, int64(count, "count", -1), name=name)
 
-    def take(self, count: Any, name: Name = None) -> Any:
+    def take(self, count: TensorLike, name: Name = None) -> DatasetV2:
         return derive(self, raw.TakeDataset, int64(count, "count"), name=name)
 
-    def skip(self, count: Any, name: Name = None) -> Any:
+    def skip(self, count: TensorLike, name: Name = None) -> DatasetV2:
         return derive(self, raw.SkipDataset, int64(count, "count"), name=name)
 
-    def shard(self, num_shards: Any, index: Any, name: Name = None) -> Any:
+    def shard(self, num_shards: TensorLike, index: TensorLike, name: Name = None) -> DatasetV2:
         return derive(self, raw.ShardDataset, int64(num_shards, "num_shards"), int64(index, "index"), name=name)
 
     def shuffle(
-        self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: Any = True, name: Name = None
-    ) -> Any:
+        self,
+        buffer_size: TensorLike,
+        seed: TensorLike | None = None,
+        reshuffle_each_iteration: bool | None = True,
+        name: Name = None,
+    ) -> DatasetV2:
         inputs = int64(buffer_size, "buffer_size"), *stages.seeds(seed)
         varies = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
         if switches.tf2 and (context.executing_eagerly() or context.inside_function()):
@@ -215,26 +235,26 @@ class DatasetV2(Trackable, CompositeTensor):
             return derive(self, raw.ShuffleDatasetV3, *inputs, generator, reshuffle_each_iteration=varies, name=name)
         return derive(self, raw.ShuffleDataset, *inputs, reshuffle_each_iteration=varies, name=name)
 
-    def prefetch(self, buffer_size: Any, name: Name = None) -> Any:
+    def prefetch(self, buffer_size: TensorLike, name: Name = None) -> DatasetV2:
         return derive(self, raw.PrefetchDataset, int64(buffer_size, "buffer_size", AUTOTUNE), name=name)
 
-    def cache(self, filename: Any = "", name: Name = None) -> Any:
+    def cache(self, filename: TensorLike = "", name: Name = None) -> DatasetV2:
         return derive(self, raw.CacheDataset, convert(filename, dtypes.string, "filename"), name=name)
 
-    def enumerate(self, start: Any = 0, name: Name = None) -> Any:
+    def enumerate(self, start: TensorLike = 0, name: Name = None) -> DatasetV2:
         return self.zip((self.range(start, dtypes.int64.max), self), name=name)
 
-    def filter(self, predicate: Function, name: Name = None) -> Any:
+    def filter(self, predicate: Function, name: Name = None) -> DatasetV2:
         return map_and_filter.tested(self, raw.FilterDataset, predicate, name)
 
-    def take_while(self, predicate: Function, name: Name = None) -> Any:
+    def take_while(self, predicate: Function, name: Name = None) -> DatasetV2:
         return map_and_filter.tested(self, raw.TakeWhileDataset, predicate, name)
 
-    def unique(self, name: Name = None) -> Any:
+    def unique(self, name: Name = None) -> DatasetV2:
         map_and_filter.require_single(self, (dtypes.int32, dtypes.int64, dtypes.string), "unique")
         return derive(self, raw.UniqueDataset, name=name)
 
-    def ignore_errors(self, log_warning: bool = False, name: Name = None) -> Any:
+    def ignore_errors(self, log_warning: bool = False, name: Name = None) -> DatasetV2:
         return derive(self, raw.IgnoreErrorsDataset, log_warning=log_warning, name=name)
 
     # Functions of elements.
@@ -242,36 +262,36 @@ class DatasetV2(Trackable, CompositeTensor):
     def map(
         self,
         map_func: Function,
-        num_parallel_calls: Any = None,
+        num_parallel_calls: TensorLike | None = None,
         deterministic: bool | None = None,
         synchronous: bool | None = None,
         use_unbounded_threadpool: bool = False,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         if synchronous and num_parallel_calls is not None:
             raise ValueError("`synchronous` is not supported with `num_parallel_calls`.")
         return map_and_filter.mapped(self, map_func, num_parallel_calls, name, self._keeps_count, deterministic)
 
-    def flat_map(self, map_func: Function, name: Name = None) -> Any:
+    def flat_map(self, map_func: Function, name: Name = None) -> DatasetV2:
         return map_and_filter.flattened(self, raw.FlatMapDataset, map_func, name=name)
 
     def interleave(
         self,
         map_func: Function,
-        cycle_length: Any = None,
-        block_length: Any = None,
-        num_parallel_calls: Any = None,
+        cycle_length: TensorLike | None = None,
+        block_length: TensorLike | None = None,
+        num_parallel_calls: TensorLike | None = None,
         deterministic: bool | None = None,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         return map_and_filter.interleave(
             self, map_func, cycle_length, block_length, num_parallel_calls, deterministic, name
         )
 
-    def scan(self, initial_state: Any, scan_func: Function, name: Name = None) -> Any:
+    def scan(self, initial_state: Nest[object], scan_func: Function, name: Name = None) -> DatasetV2:
         return map_and_filter.scan(self, initial_state, scan_func, name)
 
-    def reduce(self, initial_state: Any, reduce_func: Function, name: Name = None) -> Any:
+    def reduce(self, initial_state: Nest[object], reduce_func: Function, name: Name = None) -> Any:
         return map_and_filter.reduce(self, initial_state, reduce_func)
 
     def get_single_element(self, name: Name = None) -> Any:
@@ -282,44 +302,55 @@ class DatasetV2(Trackable, CompositeTensor):
 
     def batch(
         self,
-        batch_size: Any,
-        drop_remainder: Any = False,
-        num_parallel_calls: Any = None,
+        batch_size: TensorLike,
+        drop_remainder: TensorLike = False,
+        num_parallel_calls: TensorLike | None = None,
         deterministic: bool | None = None,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         result = batching.batch(self, batch_size, drop_remainder, name)
         result._batches_in_parallel = num_parallel_calls is not None
         return result
 
     def padded_batch(
         self,
-        batch_size: Any,
-        padded_shapes: Any = None,
-        padding_values: Any = None,
-        drop_remainder: Any = False,
+        batch_size: TensorLike,
+        padded_shapes: Nest[ShapeLike | TensorLike] | None = None,
+        padding_values: Nest[TensorLike | None] | None = None,
+        drop_remainder: TensorLike = False,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         return batching.padded_batch(self, batch_size, padded_shapes, padding_values, drop_remainder, name)
 
     def ragged_batch(
-        self, batch_size: Any, drop_remainder: Any = False, row_splits_dtype: Any = dtypes.int64, name: Name = None
-    ) -> Any:
+        self,
+        batch_size: TensorLike,
+        drop_remainder: TensorLike = False,
+        row_splits_dtype: DTypeLike = dtypes.int64,
+        name: Name = None,
+    ) -> DatasetV2:
         return batching.ragged_batch(self, batch_size, drop_remainder, row_splits_dtype, name)
 
-    def sparse_batch(self, batch_size: Any, row_shape: Any, name: Name = None) -> Any:
+    def sparse_batch(
+        self, batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None], name: Name = None
+    ) -> DatasetV2:
         return batching.sparse_batch(self, batch_size, row_shape, name)
 
-    def unbatch(self, name: Name = None) -> Any:
+    def unbatch(self, name: Name = None) -> DatasetV2:
         op_count.add(1)
         return batching.unbatch(self, name)
 
-    def rebatch(self, batch_size: Any, drop_remainder: Any = False, name: Name = None) -> Any:
+    def rebatch(self, batch_size: TensorLike, drop_remainder: TensorLike = False, name: Name = None) -> DatasetV2:
         return batching.rebatch(self, batch_size, drop_remainder, name)
 
     def window(
-        self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False, name: Name = None
-    ) -> Any:
+        self,
+        size: TensorLike,
+        shift: TensorLike | None = None,
+        stride: TensorLike = 1,
+        drop_remainder: TensorLike = False,
+        name: Name = None,
+    ) -> DatasetV2:
         lengths = int64(size, "size"), int64(size if shift is None else shift, "shift"), int64(stride, "stride")
         spec = data_nest.map_structure(DatasetSpec, self.element_spec)
         return derive(self, raw.WindowDataset, *lengths, drop_remainder, spec=spec, name=name)
@@ -328,25 +359,25 @@ class DatasetV2(Trackable, CompositeTensor):
         self,
         key_func: Function,
         reduce_func: Function,
-        window_size: Any = None,
-        window_size_func: Any = None,
+        window_size: TensorLike | None = None,
+        window_size_func: Callable[[Tensor], TensorLike] | None = None,
         name: Name = None,
-    ) -> Any:
+    ) -> DatasetV2:
         return map_and_filter.group_by_window(self, key_func, reduce_func, window_size, window_size_func, name)
 
     def bucket_by_sequence_length(
         self,
         element_length_func: Function,
-        bucket_boundaries: Any,
-        bucket_batch_sizes: Any,
-        padded_shapes: Any = None,
-        padding_values: Any = None,
+        bucket_boundaries: Sequence[int],
+        bucket_batch_sizes: Sequence[int],
+        padded_shapes: Nest[ShapeLike | TensorLike] | None = None,
+        padding_values: Nest[TensorLike | None] | None = None,
         pad_to_bucket_boundary: bool = False,
         no_padding: bool = False,
         drop_remainder: bool = False,
         name: Name = None,
-    ) -> Any:
-        def make_batch(window: Any, size: Any, shapes: Any) -> Any:
+    ) -> DatasetV2:
+        def make_batch(window: DatasetV2, size: TensorLike, shapes: Nest[ShapeLike | TensorLike] | None) -> DatasetV2:
             if no_padding:
                 return window.batch(size, drop_remainder)
             return window.padded_batch(size, shapes, padding_values, drop_remainder)
@@ -364,30 +395,30 @@ class DatasetV1(structure.LegacyStructure, DatasetV2):
     _keeps_count = False
 
     @classmethod
-    def _concrete_class(cls) -> Any:
+    def _concrete_class(cls) -> type[_VariantDataset]:
         return _VariantDatasetV1
 
     @classmethod
-    def from_sparse_tensor_slices(cls, sparse_tensor: Any) -> Any:
+    def from_sparse_tensor_slices(cls, sparse_tensor: SparseTensor) -> DatasetV2:
         return from_values.from_sparse_tensor_slices(cls, sparse_tensor)
 
     def make_one_shot_iterator(self) -> Any:
         return iterators.make_one_shot_iterator(self)
 
-    def make_initializable_iterator(self, shared_name: Name = None) -> Any:
+    def make_initializable_iterator(self, shared_name: Name = None) -> iterators.Iterator:
         return iterators.make_initializable_iterator(self, shared_name)
 
     def map_with_legacy_function(
-        self, map_func: Function, num_parallel_calls: Any = None, deterministic: Any = None
-    ) -> Any:
+        self, map_func: Function, num_parallel_calls: TensorLike | None = None, deterministic: bool | None = None
+    ) -> DatasetV2:
         return self.map(map_func, num_parallel_calls, deterministic)
 
-    def filter_with_legacy_function(self, predicate: Function) -> Any:
+    def filter_with_legacy_function(self, predicate: Function) -> DatasetV2:
         return self.filter(predicate)
 
 
 class _VariantDataset(DatasetV2):
-    def __init__(self, dataset_variant: Any, element_spec: Any, sources: Sequence[Any] = ()) -> None:
+    def __init__(self, dataset_variant: Tensor, element_spec: Nest[TypeSpec], sources: Sequence[Any] = ()) -> None:
         self._variant_tensor, self._element_spec, self._sources = dataset_variant, element_spec, tuple(sources)
 
     @property
@@ -404,17 +435,17 @@ class DatasetV1Adapter(_VariantDatasetV1):
         super().__init__(dataset._variant_tensor, dataset.element_spec, [dataset])
 
 
-def from_variant(variant: Any, structure: Any) -> DatasetV2:
+def from_variant(variant: Tensor, structure: Nest[TypeSpec]) -> DatasetV2:
     return _VariantDataset(variant, structure)
 
 
-def to_variant(dataset: DatasetV2) -> Any:
+def to_variant(dataset: DatasetV2) -> Tensor:
     return dataset._variant_tensor
 
 
 @type_spec.register("tf.data.DatasetSpec")
 class DatasetSpec(type_spec.BatchableTypeSpec):
-    def __init__(self, element_spec: Any, dataset_shape: Any = ()) -> None:
+    def __init__(self, element_spec: Nest[TypeSpec], dataset_shape: ShapeLike = ()) -> None:
         self._element_spec, self._dataset_shape = element_spec, TensorShape(dataset_shape)
 
     @staticmethod
@@ -426,27 +457,27 @@ class DatasetSpec(type_spec.BatchableTypeSpec):
         return self._element_spec
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return DatasetV2
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return self._element_spec, self._dataset_shape
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> TensorSpec:
         return TensorSpec(self._dataset_shape, dtypes.variant)
 
-    def _to_components(self, value: Any) -> Any:
+    def _to_components(self, value: Any) -> Tensor:
         if isinstance(value, list):
             return raw.Pack([self._to_components(each) for each in value])
         return value._variant_tensor
 
-    def _from_components(self, components: Any) -> Any:
+    def _from_components(self, components: Tensor) -> CompositeTensor:
         if self._dataset_shape.static != ():
             return _DatasetArray(components, self)
         return (_VariantDataset if switches.tf2 else _VariantDatasetV1)(components, self._element_spec)
 
-    def _batch(self, batch_size: Any) -> DatasetSpec:
+    def _batch(self, batch_size: int | None) -> DatasetSpec:
         return DatasetSpec(self._element_spec, TensorShape([batch_size]).concatenate(self._dataset_shape))
 
     def _unbatch(self) -> DatasetSpec:
@@ -454,7 +485,7 @@ class DatasetSpec(type_spec.BatchableTypeSpec):
             raise ValueError("Slicing dataset elements is not supported for rank 0.")
         return DatasetSpec(self._element_spec, self._dataset_shape[1:])
 
-    def _to_legacy_output_types(self) -> Any:
+    def _to_legacy_output_types(self) -> Self:
         return self
 
     _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types
@@ -463,7 +494,7 @@ class DatasetSpec(type_spec.BatchableTypeSpec):
 class _DatasetArray(CompositeTensor):
     """A batch of datasets, which can only be taken apart again."""
 
-    def __init__(self, variant_tensor: Any, spec: DatasetSpec) -> None:
+    def __init__(self, variant_tensor: Tensor, spec: DatasetSpec) -> None:
         self._variant_tensor, self._spec = variant_tensor, spec
 
     @property

@@ -1,8 +1,10 @@
 """`tf.data.experimental` and `tf.contrib.data`: mostly older spellings of methods, as functions for `apply`."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.composites.sparse_tensor import SparseTensorSpec
 from tfcompat._src.composites.tensor_spec import TensorSpec
@@ -17,8 +19,15 @@ from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.types import data_nest, dtypes
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Operation
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
+
 Function = Callable[..., Any]
-Transformation = Callable[[Any], Any]
+Transformation = Callable[[DatasetV2], DatasetV2]
 
 
 class Reducer(NamedTuple):
@@ -27,36 +36,38 @@ class Reducer(NamedTuple):
     finalize_func: Function
 
 
-def cardinality(dataset: Any) -> Any:
+def cardinality(dataset: DatasetV2) -> Tensor:
     return raw.DatasetCardinality(dataset._variant_tensor)
 
 
-def get_single_element(dataset: Any) -> Any:
+def get_single_element(dataset: DatasetV2) -> Any:
     if not isinstance(dataset, DatasetV2):
         raise TypeError(f"Invalid `dataset`. Expected a `tf.data.Dataset` object but got {type(dataset)}.")
     return dataset.get_single_element()
 
 
-def at(dataset: Any, index: Any) -> Any:
+def at(dataset: DatasetV2, index: TensorLike) -> Any:
     """The element at `index`, of a dataset that has random access."""
     flat = raw.GetElementAtIndex(dataset._variant_tensor, index, **dataset._flat_structure)
     return structure.from_compatible_tensor_list(dataset.element_spec, flat)
 
 
-def reduce_dataset(dataset: Any, reducer: Reducer) -> Any:
+def reduce_dataset(dataset: DatasetV2, reducer: Reducer) -> Any:
     return reducer.finalize_func(dataset.reduce(reducer.init_func(int64(0, "key")), reducer.reduce_func))
 
 
-def counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Any:
+def counter(start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64) -> DatasetV2:
     return DatasetV2.counter(start, step, dtype)
 
 
-def counter_v1(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Any:
+def counter_v1(start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64) -> DatasetV2:
     return DatasetV1.counter(start, step, dtype)
 
 
 class RandomDatasetV2(_VariantDataset):
-    def __init__(self, seed: Any = None, rerandomize_each_iteration: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self, seed: TensorLike | None = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
+    ) -> None:
         numbers = DatasetV2.random(seed, rerandomize_each_iteration, name)
         super().__init__(numbers._variant_tensor, numbers.element_spec)
 
@@ -66,35 +77,45 @@ class RandomDatasetV1(RandomDatasetV2, DatasetV1):
 
 
 def sample_from_datasets(
-    datasets: Any, weights: Any = None, seed: Any = None, stop_on_empty_dataset: bool = False
-) -> Any:
+    datasets: Sequence[DatasetV2],
+    weights: TensorLike | DatasetV2 | None = None,
+    seed: TensorLike | None = None,
+    stop_on_empty_dataset: bool = False,
+) -> DatasetV2:
     return DatasetV2.sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset)
 
 
 def sample_from_datasets_v1(
-    datasets: Any, weights: Any = None, seed: Any = None, stop_on_empty_dataset: bool = False
-) -> Any:
+    datasets: Sequence[DatasetV2],
+    weights: TensorLike | DatasetV2 | None = None,
+    seed: TensorLike | None = None,
+    stop_on_empty_dataset: bool = False,
+) -> DatasetV2:
     return DatasetV1Adapter(sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset))
 
 
-def choose_from_datasets(datasets: Any, choice_dataset: Any, stop_on_empty_dataset: bool = False) -> Any:
+def choose_from_datasets(
+    datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = False
+) -> DatasetV2:
     return DatasetV2.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
 
 
-def choose_from_datasets_v1(datasets: Any, choice_dataset: Any, stop_on_empty_dataset: bool = False) -> Any:
+def choose_from_datasets_v1(
+    datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = False
+) -> DatasetV2:
     return DatasetV1.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
 
 
-def assert_cardinality(expected_cardinality: Any) -> Transformation:
+def assert_cardinality(expected_cardinality: TensorLike) -> Transformation:
     return lambda dataset: stages.derive(dataset, raw.AssertCardinalityDataset, int64(expected_cardinality, "expected"))
 
 
-def assert_element_shape(expected_shapes: Any) -> Transformation:
-    def transform(dataset: Any) -> Any:
+def assert_element_shape(expected_shapes: Nest[ShapeLike | TensorLike]) -> Transformation:
+    def transform(dataset: DatasetV2) -> DatasetV2:
         layout = dataset.element_spec
         shapes = [TensorShape(shape) for shape in data_nest.flatten_up_to(layout, expected_shapes)]
 
-        def check(*element: Any) -> Any:
+        def check(*element: object) -> Any:
             checked = [raw.EnsureShape(x, shape=shape) for x, shape in zip(data_nest.flatten(element), shapes)]
             return data_nest.pack_sequence_as(layout, checked)
 
@@ -103,20 +124,24 @@ def assert_element_shape(expected_shapes: Any) -> Transformation:
     return transform
 
 
-def batch_and_drop_remainder(batch_size: Any) -> Transformation:
+def batch_and_drop_remainder(batch_size: TensorLike) -> Transformation:
     return lambda dataset: dataset.batch(batch_size, True)
 
 
-def padded_batch_and_drop_remainder(batch_size: Any, padded_shapes: Any, padding_values: Any = None) -> Transformation:
+def padded_batch_and_drop_remainder(
+    batch_size: TensorLike,
+    padded_shapes: Nest[ShapeLike | TensorLike],
+    padding_values: Nest[TensorLike | None] | None = None,
+) -> Transformation:
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, True)
 
 
 def bucket_by_sequence_length(
     element_length_func: Function,
-    bucket_boundaries: Any,
-    bucket_batch_sizes: Any,
-    padded_shapes: Any = None,
-    padding_values: Any = None,
+    bucket_boundaries: Sequence[int],
+    bucket_batch_sizes: Sequence[int],
+    padded_shapes: Nest[ShapeLike | TensorLike] | None = None,
+    padding_values: Nest[TensorLike | None] | None = None,
     pad_to_bucket_boundary: bool = False,
     no_padding: bool = False,
     drop_remainder: bool = False,
@@ -131,21 +156,21 @@ def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transfo
     return lambda dataset: dataset.take(-1)
 
 
-def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
+def prefetch_to_device(device: str, buffer_size: TensorLike | None = None) -> Transformation:
     return lambda dataset: dataset.prefetch(buffer_size)
 
 
 def dense_to_ragged_batch(
-    batch_size: Any, drop_remainder: bool = False, row_splits_dtype: Any = dtypes.int64
+    batch_size: TensorLike, drop_remainder: bool = False, row_splits_dtype: DTypeLike = dtypes.int64
 ) -> Transformation:
     return lambda dataset: dataset.ragged_batch(batch_size, drop_remainder, row_splits_dtype)
 
 
-def dense_to_sparse_batch(batch_size: Any, row_shape: Any) -> Transformation:
+def dense_to_sparse_batch(batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None]) -> Transformation:
     return lambda dataset: dataset.sparse_batch(batch_size, row_shape)
 
 
-def enumerate_dataset(start: Any = 0) -> Transformation:
+def enumerate_dataset(start: TensorLike = 0) -> Transformation:
     return lambda dataset: dataset.enumerate(start)
 
 
@@ -154,7 +179,10 @@ def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
 
 
 def group_by_window(
-    key_func: Function, reduce_func: Function, window_size: Any = None, window_size_func: Any = None
+    key_func: Function,
+    reduce_func: Function,
+    window_size: TensorLike | None = None,
+    window_size_func: Callable[[Tensor], TensorLike] | None = None,
 ) -> Transformation:
     return lambda dataset: dataset.group_by_window(key_func, reduce_func, window_size, window_size_func)
 
@@ -165,16 +193,16 @@ def ignore_errors(log_warning: bool = False) -> Transformation:
 
 def map_and_batch(
     map_func: Function,
-    batch_size: Any,
-    num_parallel_batches: Any = None,
-    drop_remainder: Any = False,
-    num_parallel_calls: Any = None,
+    batch_size: TensorLike,
+    num_parallel_batches: TensorLike | None = None,
+    drop_remainder: TensorLike = False,
+    num_parallel_calls: TensorLike | None = None,
 ) -> Transformation:
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError("`map_and_batch` allows only one of `num_parallel_batches` and `num_parallel_calls`.")
     calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
 
-    def transform(dataset: DatasetV2) -> Any:
+    def transform(dataset: DatasetV2) -> DatasetV2:
         op_count.add(-1)
         return map_and_filter.mapped(dataset, map_func, calls, None, True).batch(batch_size, drop_remainder)
 
@@ -183,13 +211,13 @@ def map_and_batch(
 
 def parallel_interleave(
     map_func: Function,
-    cycle_length: Any,
-    block_length: Any = 1,
+    cycle_length: TensorLike,
+    block_length: TensorLike = 1,
     sloppy: bool = False,
-    buffer_output_elements: Any = None,
-    prefetch_input_elements: Any = None,
+    buffer_output_elements: TensorLike | None = None,
+    prefetch_input_elements: TensorLike | None = None,
 ) -> Transformation:
-    def transform(dataset: DatasetV2) -> Any:
+    def transform(dataset: DatasetV2) -> DatasetV2:
         lengths = int64(cycle_length, "cycle_length"), int64(block_length, "block_length")
         buffers = int64(buffer_output_elements, "buffer", AUTOTUNE), int64(prefetch_input_elements, "ahead", AUTOTUNE)
         return map_and_filter.flattened(
@@ -199,11 +227,13 @@ def parallel_interleave(
     return transform
 
 
-def sloppy_interleave(map_func: Function, cycle_length: Any, block_length: Any = 1) -> Transformation:
+def sloppy_interleave(map_func: Function, cycle_length: TensorLike, block_length: TensorLike = 1) -> Transformation:
     return parallel_interleave(map_func, cycle_length, block_length, sloppy=True)
 
 
-def parse_example_dataset(features: Any, num_parallel_calls: Any = 1, deterministic: Any = None) -> Transformation:
+def parse_example_dataset(
+    features: Mapping[str, object], num_parallel_calls: TensorLike = 1, deterministic: bool | None = None
+) -> Transformation:
     if features is None:
         raise ValueError("Argument `features` is required, but not specified.")
     return lambda dataset: map_and_filter.mapped(
@@ -211,12 +241,14 @@ def parse_example_dataset(features: Any, num_parallel_calls: Any = 1, determinis
     )
 
 
-def scan(initial_state: Any, scan_func: Function) -> Transformation:
+def scan(initial_state: Nest[object], scan_func: Function) -> Transformation:
     return lambda dataset: dataset.scan(initial_state, scan_func)
 
 
-def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
-    def transform(dataset: DatasetV2) -> Any:
+def shuffle_and_repeat(
+    buffer_size: TensorLike, count: TensorLike | None = None, seed: TensorLike | None = None
+) -> Transformation:
+    def transform(dataset: DatasetV2) -> DatasetV2:
         size, times = int64(buffer_size, "buffer_size"), int64(count, "count", -1)
         return stages.derive(dataset, raw.ShuffleAndRepeatDataset, size, *stages.seeds(seed), times)
 
@@ -224,12 +256,15 @@ def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) ->
 
 
 def sliding_window_batch(
-    window_size: Any, stride: Any = None, window_shift: Any = None, window_stride: Any = 1
+    window_size: TensorLike,
+    stride: TensorLike | None = None,
+    window_shift: TensorLike | None = None,
+    window_stride: TensorLike = 1,
 ) -> Transformation:
     if stride is not None and window_shift is not None:
         raise ValueError("Cannot specify both `stride` and `window_shift`")
 
-    def transform(dataset: Any) -> Any:
+    def transform(dataset: DatasetV2) -> DatasetV2:
         shift = int64(window_shift if stride is None else stride, "window_shift", 1)
         lengths = int64(window_size, "window_size"), shift, int64(window_stride, "window_stride")
         return stages.derive(
@@ -259,11 +294,11 @@ class _SaveableIterator:
             SimpleNamespace(tensor=state, slice_spec="", name=f"{self.name}_STATE", dtype=state.dtype, device="")
         ]
 
-    def restore(self, restored_tensors: Any, restored_shapes: Any) -> Any:
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: object) -> Operation:
         return positions.restore(self.op, restored_tensors[0])
 
 
-def make_saveable_from_iterator(iterator: Iterator, external_state_policy: Any = None) -> Any:
+def make_saveable_from_iterator(iterator: Iterator, external_state_policy: str | None = None) -> _SaveableIterator:
     """What to put in the SAVEABLE_OBJECTS collection so that a Saver keeps the iterator's position."""
     if (name := "fail" if external_state_policy is None else external_state_policy) not in ("warn", "ignore", "fail"):
         raise ValueError(f"Invalid `ExternalStatePolicy`. Supported values are 'warn', 'ignore' and 'fail': {name!r}.")
@@ -274,13 +309,13 @@ def toggle_test_mode(test_mode: bool) -> None:
     """Asks TensorFlow for extra checks of its own stages. Here the checks are always on."""
 
 
-def tensor_structure(dtype: Any, shape: Any) -> TensorSpec:
+def tensor_structure(dtype: DTypeLike, shape: ShapeLike) -> TensorSpec:
     return TensorSpec(shape, dtype)
 
 
-def sparse_tensor_structure(dtype: Any, shape: Any) -> SparseTensorSpec:
+def sparse_tensor_structure(dtype: DTypeLike, shape: ShapeLike) -> SparseTensorSpec:
     return SparseTensorSpec(shape, dtype)
 
 
-def ragged_tensor_structure(dtype: Any, shape: Any, ragged_rank: int) -> RaggedTensorSpec:
+def ragged_tensor_structure(dtype: DTypeLike, shape: ShapeLike, ragged_rank: int) -> RaggedTensorSpec:
     return RaggedTensorSpec(shape, dtype, ragged_rank)

@@ -1,8 +1,10 @@
 """Datasets of the records in files."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.data import stages, structure
@@ -12,12 +14,19 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import dtypes, nest
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Operation
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DType
+    from tfcompat._src.types.nest import Nest
+
 _RECORD = TensorSpec([], dtypes.string)
 _BUFFER_BYTES = 256 * 1024
 
 
-def _names(filenames: Any) -> Any:
-    def as_text(name: Any) -> Any:
+def _names(filenames: Nest[TensorLike | Path] | DatasetV2) -> Tensor:
+    def as_text(name: object) -> object:
         return os.fspath(name) if isinstance(name, os.PathLike) else name
 
     names = convert(nest.map_structure(as_text, filenames), hint=dtypes.string, name="filenames")
@@ -26,12 +35,18 @@ def _names(filenames: Any) -> Any:
     return raw.Reshape(names, [-1], name="flat_filenames")
 
 
-def _kind(compression_type: Any) -> Any:
+def _kind(compression_type: TensorLike | None) -> Tensor:
     return convert("" if compression_type is None else compression_type, dtypes.string, "compression_type")
 
 
 class _FileDataset(_VariantDataset):
-    def _read(self, read: Callable[[Any], Any], filenames: Any, parallel_reads: Any, name: str | None) -> None:
+    def _read(
+        self,
+        read: Callable[[Any], Any],
+        filenames: Nest[TensorLike | Path] | DatasetV2,
+        parallel_reads: TensorLike | None,
+        name: str | None,
+    ) -> None:
         stages.require_name(name)
         if not isinstance(filenames, DatasetV2):
             if parallel_reads is None:
@@ -62,10 +77,10 @@ class _RecordDataset(_FileDataset):
 
     def __init__(
         self,
-        filenames: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
-        num_parallel_reads: Any = None,
+        filenames: Nest[TensorLike | Path] | DatasetV2,
+        compression_type: TensorLike | None = None,
+        buffer_size: TensorLike | None = None,
+        num_parallel_reads: TensorLike | None = None,
         name: str | None = None,
     ) -> None:
         with op_count.counted_as(0):
@@ -90,13 +105,13 @@ class FixedLengthRecordDatasetV2(_FileDataset):
 
     def __init__(
         self,
-        filenames: Any,
-        record_bytes: Any,
-        header_bytes: Any = None,
-        footer_bytes: Any = None,
-        buffer_size: Any = None,
-        compression_type: Any = None,
-        num_parallel_reads: Any = None,
+        filenames: Nest[TensorLike | Path] | DatasetV2,
+        record_bytes: TensorLike,
+        header_bytes: TensorLike | None = None,
+        footer_bytes: TensorLike | None = None,
+        buffer_size: TensorLike | None = None,
+        compression_type: TensorLike | None = None,
+        num_parallel_reads: TensorLike | None = None,
         name: str | None = None,
     ) -> None:
         layout = int64(header_bytes, "header_bytes", 0), int64(record_bytes, "record_bytes")
@@ -113,16 +128,16 @@ class CsvDatasetV2(_VariantDataset):
 
     def __init__(
         self,
-        filenames: Any,
-        record_defaults: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
+        filenames: Nest[TensorLike | Path] | DatasetV2,
+        record_defaults: Sequence[TensorLike | DType],
+        compression_type: TensorLike | None = None,
+        buffer_size: TensorLike | None = None,
         header: bool = False,
         field_delim: str = ",",
         use_quote_delim: bool = True,
         na_value: str = "",
-        select_cols: Any = None,
-        exclude_cols: Any = None,
+        select_cols: TensorLike | None = None,
+        exclude_cols: TensorLike | None = None,
     ) -> None:
         defaults = [convert([], each) if isinstance(each, dtypes.DType) else convert(each) for each in record_defaults]
         spec = tuple(TensorSpec([], each.dtype) for each in defaults)
@@ -152,10 +167,10 @@ class CsvDatasetV1(CsvDatasetV2, DatasetV1):
 class TFRecordWriter:
     """Writes a dataset of strings to a TFRecord file."""
 
-    def __init__(self, filename: Any, compression_type: Any = None) -> None:
+    def __init__(self, filename: TensorLike, compression_type: TensorLike | None = None) -> None:
         self._filename, self._kind = convert(filename, dtypes.string, "filename"), _kind(compression_type)
 
-    def write(self, dataset: Any) -> Any:
+    def write(self, dataset: DatasetV2) -> Operation:
         if not isinstance(dataset, DatasetV2) or not structure.are_compatible(dataset.element_spec, _RECORD):
             raise TypeError(f"Invalid `dataset`. Expected a `tf.data.Dataset` of scalar `tf.string`, not {dataset!r}.")
         return raw.DatasetToTFRecord(dataset._variant_tensor, self._filename, self._kind)

@@ -1,7 +1,9 @@
 """Datasets made from tensors, ranges, generators, file patterns and other datasets."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,16 +23,23 @@ from tfcompat._src.types.cell import eager_store
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
+
 _NUMBERS = TensorSpec([], dtypes.int64)
 
 
-def from_tensors(family: Any, tensors: Any, name: str | None) -> Any:
+def from_tensors(family: DatasetV2 | type[DatasetV2], tensors: Nest[object], name: str | None) -> DatasetV2:
     element = structure.normalize_element(tensors)
     spec = structure.type_spec_from_value(element)
     return stages.make(family, raw.TensorDataset, [structure.to_tensor_list(spec, element)], spec, name=name)
 
 
-def from_tensor_slices(family: Any, tensors: Any, name: str | None) -> Any:
+def from_tensor_slices(family: DatasetV2 | type[DatasetV2], tensors: Nest[object], name: str | None) -> DatasetV2:
     element = structure.normalize_element(tensors)
     spec = structure.type_spec_from_value(element)
     flat = structure.to_batched_tensor_list(spec, element)
@@ -42,7 +51,7 @@ def from_tensor_slices(family: Any, tensors: Any, name: str | None) -> Any:
     return stages.make(family, raw.TensorSliceDataset, [flat], structure.unbatched(spec), name=name)
 
 
-def from_sparse_tensor_slices(family: Any, sparse: Any) -> Any:
+def from_sparse_tensor_slices(family: DatasetV2 | type[DatasetV2], sparse: SparseTensor) -> DatasetV2:
     if not isinstance(sparse, SparseTensor):
         raise TypeError(f"Invalid `sparse_tensor`. `sparse_tensor` must be a `tf.sparse.SparseTensor`: {type(sparse)}.")
     rank = None if sparse.shape.rank is None else sparse.shape.rank - 1
@@ -50,7 +59,12 @@ def from_sparse_tensor_slices(family: Any, sparse: Any) -> Any:
     return stages.make(family, raw.SparseTensorSliceDataset, sparse.parts, spec)
 
 
-def numbers(family: Any, *bounds: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Any:
+def numbers(
+    family: DatasetV2 | type[DatasetV2],
+    *bounds: TensorLike,
+    output_type: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> DatasetV2:
     if not 1 <= len(bounds) <= 3:
         raise ValueError(f"Invalid `args`. The length of `args` should be between 1 and 3 but was {len(bounds)}.")
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
@@ -58,14 +72,22 @@ def numbers(family: Any, *bounds: Any, output_type: Any = dtypes.int64, name: st
     return stages.make(family, raw.RangeDataset, inputs, TensorSpec([], output_type), name=name)
 
 
-def random(family: Any, seed: Any, varies: bool | None, name: str | None) -> Any:
+def random(
+    family: DatasetV2 | type[DatasetV2], seed: TensorLike | None, varies: bool | None, name: str | None
+) -> DatasetV2:
     inputs = [*stages.seeds(seed), raw.DummySeedGenerator()]
     return stages.make(
         family, raw.RandomDatasetV2, inputs, _NUMBERS, name=name, rerandomize_each_iteration=bool(varies)
     )
 
 
-def list_files(family: Any, file_pattern: Any, shuffle: bool | None, seed: Any, name: str | None) -> Any:
+def list_files(
+    family: DatasetV2 | type[DatasetV2],
+    file_pattern: TensorLike,
+    shuffle: bool | None,
+    seed: TensorLike | None,
+    name: str | None,
+) -> DatasetV2:
     patterns = convert(file_pattern, dtypes.string, "file_pattern")
     files = raw.MatchingFiles(patterns)
     count = raw.Shape(files, out_type=dtypes.int64)[0]
@@ -81,7 +103,7 @@ def list_files(family: Any, file_pattern: Any, shuffle: bool | None, seed: Any, 
     return dataset.shuffle(raw.Maximum(count, int64(1, "one")), seed, name=name) if shuffle in (None, True) else dataset
 
 
-def zipped(family: Any, datasets: Any, name: str | None) -> Any:
+def zipped(family: DatasetV2 | type[DatasetV2], datasets: Nest[DatasetV2], name: str | None) -> DatasetV2:
     flat = data_nest.flatten(datasets)
     for each in flat:
         if isinstance(each, list):
@@ -95,7 +117,9 @@ def zipped(family: Any, datasets: Any, name: str | None) -> Any:
     return stages.make(family, raw.ZipDataset, [[each._variant_tensor for each in flat]], spec, flat, name)
 
 
-def choose(family: Any, datasets: Sequence[Any], choices: Any, stop_on_empty_dataset: bool) -> Any:
+def choose(
+    family: DatasetV2 | type[DatasetV2], datasets: Sequence[Any], choices: DatasetV2, stop_on_empty_dataset: bool
+) -> DatasetV2:
     if not datasets:
         raise ValueError("Invalid `datasets`. `datasets` should not be empty.")
     if not hasattr(choices, "element_spec"):
@@ -116,11 +140,18 @@ def choose(family: Any, datasets: Sequence[Any], choices: Any, stop_on_empty_dat
     return stages.make(family, op, inputs, spec, [choices, *datasets], stop_on_empty_dataset=stop_on_empty_dataset)
 
 
-def sample(family: Any, datasets: Sequence[Any], weights: Any, seed: Any, stop: bool, varies: bool | None) -> Any:
+def sample(
+    family: DatasetV2 | type[DatasetV2],
+    datasets: Sequence[Any],
+    weights: Any,
+    seed: TensorLike | None,
+    stop: bool,
+    varies: bool | None,
+) -> DatasetV2:
     if not datasets:
         raise ValueError("Invalid `datasets`. `datasets` should not be empty.")
 
-    def pick(logits: Any, pair: Any) -> Any:
+    def pick(logits: TensorLike, pair: Tensor) -> Tensor:
         return raw.Reshape(raw.StatelessMultinomial(raw.Reshape(logits, [1, -1]), 1, pair), convert([], dtypes.int32))
 
     if hasattr(weights, "element_spec"):
@@ -152,7 +183,7 @@ class _Running(Opaque):
         self.items = items
 
 
-def _python_op(function: Callable[..., list[Any]], inputs: Sequence[Any], types: Sequence[Any]) -> Any:
+def _python_op(function: Callable[..., list[Any]], inputs: Sequence[Any], types: Sequence[Any]) -> list[Tensor]:
     def callback(arrays: list[Any]) -> list[Any]:
         with context.setting(eager=True, graphs=(), recorders=(), store=eager_store):
             return function(*arrays)
@@ -186,7 +217,9 @@ def _yielded_leaf(value: Any, spec: Any, coerces: bool) -> list[Any]:
     return [array]
 
 
-def _generator_spec(output_types: Any, output_shapes: Any, output_signature: Any) -> Any:
+def _generator_spec(
+    output_types: Nest[DTypeLike] | None, output_shapes: Nest[ShapeLike] | None, output_signature: Nest[TypeSpec] | None
+) -> Any:
     if output_signature is None:
         if output_types is None:
             raise TypeError("To specify the output signature you need to provide `output_signature` or `output_types`.")
@@ -202,7 +235,15 @@ def _generator_spec(output_types: Any, output_shapes: Any, output_signature: Any
     return output_signature
 
 
-def from_generator(family: Any, generator: Any, types: Any, shapes: Any, args: Any, signature: Any, name: Any) -> Any:
+def from_generator(
+    family: DatasetV2 | type[DatasetV2],
+    generator: Callable[..., Iterable[object]],
+    types: Nest[DTypeLike] | None,
+    shapes: Nest[ShapeLike] | None,
+    args: Sequence[TensorLike] | None,
+    signature: Nest[TypeSpec] | None,
+    name: str | None,
+) -> DatasetV2:
     if not callable(generator):
         raise TypeError("`generator` must be a Python callable.")
     spec = _generator_spec(types, shapes, signature)
@@ -210,7 +251,7 @@ def from_generator(family: Any, generator: Any, types: Any, shapes: Any, args: A
     coerces = all(type(each) is TensorSpec for each in specs)
     arguments = [convert(each, name="args") for each in (() if args is None else args)]
 
-    def begin(*arrays: Any) -> list[Any]:
+    def begin(*arrays: np.ndarray) -> list[Any]:
         return [_Running(iter(generator(*[np.array(array)[()] for array in arrays])))]
 
     def advance(running: _Running) -> list[Any]:

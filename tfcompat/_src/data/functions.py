@@ -1,8 +1,10 @@
 """Traces the functions that datasets run on their elements."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.data import structure
@@ -10,6 +12,10 @@ from tfcompat._src.functions.autograph import conversion
 from tfcompat._src.functions.trace import FunctionGraph, call_time_tensors
 from tfcompat._src.graph import raw
 from tfcompat._src.types import data_nest, dtypes
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.types.nest import Nest
 
 
 class ElementFunction:
@@ -19,7 +25,11 @@ class ElementFunction:
     """
 
     def __init__(
-        self, function: Callable[..., Any], user: str, input_spec: Any, encode: Callable[[Any], Any] | None = None
+        self,
+        function: Callable[..., Any],
+        user: str,
+        input_spec: Nest[TypeSpec],
+        encode: Callable[[Any], Any] | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"The function passed to {user} must be callable, but got {function!r}.")
@@ -38,7 +48,7 @@ class ElementFunction:
                 callback()
         self.captured = [*call_time_tensors(graph), *graph.external_captures]
 
-    def require_scalar(self, dtype: dtypes.DType, name: str) -> "ElementFunction":
+    def require_scalar(self, dtype: dtypes.DType, name: str) -> ElementFunction:
         if not (isinstance(self.spec, TensorSpec) and self.spec.is_compatible_with(TensorSpec([], dtype))):
             raise ValueError(
                 f"Invalid `{name}`. `{name}` must return a `tf.{dtype.name}` scalar tensor, "
@@ -47,20 +57,24 @@ class ElementFunction:
         return self
 
 
-def _normalized(result: Any, user: str) -> Any:
+def _normalized(result: object, user: str) -> Any:
     try:
         return structure.normalize_element(tuple(result) if isinstance(result, list) else result)
     except (TypeError, ValueError) as error:
         raise TypeError(f"Unsupported return value from function passed to {user}(): {result}.") from error
 
 
-def encoded(element: Any) -> tuple[Any, list[Any]]:
+def encoded(element: object) -> tuple[Any, list[Any]]:
     spec = structure.type_spec_from_value(element)
     return spec, structure.to_tensor_list(spec, element)
 
 
 def with_steady_state(
-    function: Callable[..., Any], user: str, state_spec: Any, element_spec: Any, state_in: Callable[[Any], Any]
+    function: Callable[..., Any],
+    user: str,
+    state_spec: Nest[TypeSpec],
+    element_spec: Nest[TypeSpec],
+    state_in: Callable[[Any], Any],
 ) -> tuple[ElementFunction, Any]:
     """Traces `function(state, element)` with ever looser shapes of the state, until it returns what it is given."""
     while True:

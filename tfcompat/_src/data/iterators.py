@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -24,6 +25,15 @@ from tfcompat._src.ops.random import random_seed
 from tfcompat._src.runtime.execute import lifting
 from tfcompat._src.types import data_nest, dtypes, nest
 from tfcompat._src.variables.trackable import Trackable
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.graph.graph import Operation
+    from tfcompat._src.graph.tensor import TensorLike
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
 
 GLOBAL_ITERATORS = "iterators"
 _MOST_CALLS_IN_GRAPHS = 1000
@@ -57,7 +67,7 @@ class IteratorBase(structure.LegacyStructure, Trackable):
     def _serialize_to_tensors(self) -> dict[str, Any]:
         return {"_STATE": self._position()}
 
-    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Any:
+    def _restore_from_tensors(self, restored_tensors: dict[str, Any]) -> Operation:
         return positions.restore(self._iterator_resource, restored_tensors["_STATE"])
 
 
@@ -66,7 +76,12 @@ class OwnedIterator(IteratorBase, CompositeTensor):
 
     _calls_in_graphs = 0
 
-    def __init__(self, dataset: Any = None, components: Any = None, element_spec: Any = None) -> None:
+    def __init__(
+        self,
+        dataset: DatasetV2 | None = None,
+        components: Sequence[Tensor] | None = None,
+        element_spec: Nest[TypeSpec] | None = None,
+    ) -> None:
         if dataset is None:
             if components is None or element_spec is None:
                 raise ValueError(
@@ -121,35 +136,35 @@ class OwnedIterator(IteratorBase, CompositeTensor):
 
 @type_spec.register("tf.data.IteratorSpec")
 class IteratorSpec(type_spec.TypeSpec):
-    def __init__(self, element_spec: Any) -> None:
+    def __init__(self, element_spec: Nest[TypeSpec]) -> None:
         self._element_spec = element_spec
 
     @staticmethod
-    def from_value(value: Any) -> IteratorSpec:
+    def from_value(value: IteratorBase) -> IteratorSpec:
         return IteratorSpec(value.element_spec)
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return OwnedIterator
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return (self._element_spec,)
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> tuple[TensorSpec]:
         return (TensorSpec([], dtypes.resource),)
 
-    def _to_components(self, value: OwnedIterator) -> Any:
+    def _to_components(self, value: OwnedIterator) -> tuple[Tensor]:
         return (value._iterator_resource,)
 
-    def _from_components(self, components: Any) -> OwnedIterator:
+    def _from_components(self, components: Sequence[Tensor]) -> OwnedIterator:
         return OwnedIterator(components=components, element_spec=self._element_spec)
 
 
 class NumpyIterator(Trackable):
     """Gives each element with its tensors as NumPy arrays, which are read-only."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: DatasetV2) -> None:
         self._iterator = OwnedIterator(dataset)
         self._track_trackable(self._iterator, "iterator")
 
@@ -169,10 +184,10 @@ class NumpyIterator(Trackable):
 
     next = __next__
 
-    def save(self) -> Any:
+    def save(self) -> Tensor:
         return self._iterator._position()
 
-    def restore(self, state: Any) -> Any:
+    def restore(self, state: TensorLike) -> Operation:
         return positions.restore(self._iterator._iterator_resource, state)
 
 
@@ -180,7 +195,12 @@ class Iterator(IteratorBase):
     """TensorFlow 1's iterator: a resource in a graph, which `get_next` reads in each `Session.run`."""
 
     def __init__(
-        self, iterator_resource: Any, initializer: Any, output_types: Any, output_shapes: Any, output_classes: Any
+        self,
+        iterator_resource: Tensor,
+        initializer: Operation | None,
+        output_types: Any,
+        output_shapes: Any,
+        output_classes: Any,
     ) -> None:
         if output_types is None or output_shapes is None or output_classes is None:
             raise ValueError("All of `output_types`, `output_shapes`, and `output_classes` must be specified.")
@@ -190,12 +210,15 @@ class Iterator(IteratorBase):
         add_to_collection(GLOBAL_ITERATORS, iterator_resource)
 
     @staticmethod
-    def _of(resource: Any, initializer: Any, spec: Any) -> Iterator:
+    def _of(resource: Tensor, initializer: Operation | None, spec: Nest[TypeSpec]) -> Iterator:
         return Iterator(resource, initializer, spec, spec, spec)  # a spec may stand for its own class
 
     @staticmethod
     def from_structure(
-        output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
+        output_types: Nest[DTypeLike],
+        output_shapes: Nest[ShapeLike] | None = None,
+        shared_name: str | None = None,
+        output_classes: Nest[type] | None = None,
     ) -> Iterator:
         """An iterator that `make_initializer` points at any dataset of this structure."""
         spec = structure.convert_legacy_structure(output_types, output_shapes, output_classes)
@@ -204,7 +227,10 @@ class Iterator(IteratorBase):
 
     @staticmethod
     def from_string_handle(
-        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+        string_handle: TensorLike,
+        output_types: Nest[DTypeLike],
+        output_shapes: Nest[ShapeLike] | None = None,
+        output_classes: Nest[type] | None = None,
     ) -> Iterator:
         """An iterator that stands for whichever one's `string_handle()` is fed."""
         spec = structure.convert_legacy_structure(output_types, output_shapes, output_classes)
@@ -212,7 +238,7 @@ class Iterator(IteratorBase):
         return Iterator._of(resource, None, spec)
 
     @property
-    def initializer(self) -> Any:
+    def initializer(self) -> Operation:
         if self._initializer is None:
             raise ValueError(
                 "The iterator does not have an initializer. This means it was likely created using "
@@ -220,7 +246,7 @@ class Iterator(IteratorBase):
             )
         return self._initializer
 
-    def make_initializer(self, dataset: Any, name: str | None = None) -> Any:
+    def make_initializer(self, dataset: DatasetV2, name: str | None = None) -> Operation:
         types, shapes = structure.get_legacy_output_types(dataset), structure.get_legacy_output_shapes(dataset)
         classes = structure.get_legacy_output_classes(dataset)
         data_nest.assert_same_structure(self.output_types, types)
@@ -238,11 +264,11 @@ class Iterator(IteratorBase):
         with op_scope(name, "make_initializer") as scope:
             return raw.MakeIterator(stages.as_written(dataset), self._iterator_resource, name=scope)
 
-    def string_handle(self, name: str | None = None) -> Any:
+    def string_handle(self, name: str | None = None) -> Tensor:
         return self._string_handle if name is None else raw.IteratorToStringHandle(self._iterator_resource, name=name)
 
 
-def _require_default_graph(dataset: Any) -> None:
+def _require_default_graph(dataset: DatasetV2) -> None:
     graph = getattr(dataset._variant_tensor, "graph", None)
     if graph is not context.get_default_graph() and not context.inside_function():
         raise ValueError(
@@ -251,7 +277,7 @@ def _require_default_graph(dataset: Any) -> None:
         )
 
 
-def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+def make_initializable_iterator(dataset: DatasetV2, shared_name: str | None = None) -> Iterator:
     if context.executing_eagerly():
         raise RuntimeError(
             "`make_initializable_iterator()` is not supported in eager mode. Use Python-style iteration."
@@ -263,7 +289,7 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
     return Iterator._of(resource, raw.MakeIterator(dataset._variant_tensor, resource), spec)
 
 
-def make_one_shot_iterator(dataset: Any) -> Any:
+def make_one_shot_iterator(dataset: DatasetV2) -> Iterator | OwnedIterator:
     """An iterator that needs no initializer, over a dataset that depends on no placeholder or variable."""
     if context.executing_eagerly() or context.executing_eagerly_outside_functions():
         return OwnedIterator(dataset)
@@ -283,14 +309,14 @@ def make_one_shot_iterator(dataset: Any) -> Any:
     return Iterator._of(resource, None, dataset.element_spec)
 
 
-def get_next_as_optional(iterator: Any) -> Optional:
+def get_next_as_optional(iterator: IteratorBase) -> Optional:
     return iterator.get_next_as_optional()  # type: ignore[no-any-return]
 
 
 class EagerIterator(OwnedIterator):
     """`tf.contrib.eager.Iterator`."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: DatasetV2) -> None:
         if not context.executing_eagerly():
             raise RuntimeError("This iterator needs eager execution. In a graph, use make_one_shot_iterator().")
         super().__init__(dataset)

@@ -1,6 +1,9 @@
 """Python's `for` and built-in functions on datasets and iterators, in functions that AutoGraph converts."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.data.iterators import OwnedIterator
 from tfcompat._src.data.optional import Optional
@@ -13,20 +16,30 @@ from tfcompat._src.ops.control_flow.cond import cond
 from tfcompat._src.types import data_nest, dtypes
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.graph.tensor import TensorLike
+
 _NO_DEFAULT = object()
 
 
-def _for_elements(iterable: Any, extra_test: Any, body: Any, state: Any, options: Any) -> None:
+def _for_elements(
+    iterable: DatasetV2 | OwnedIterator,
+    extra_test: Callable[[], TensorLike] | None,
+    body: Callable[..., object],
+    state: Any,
+    options: dict[str, Any],
+) -> None:
     iterator = iter(iterable)
 
-    def fetch() -> Any:
+    def fetch() -> Tensor:
         return iterator.get_next_as_optional()._variant_tensor
 
-    def fetch_unless_done() -> Any:
+    def fetch_unless_done() -> Tensor:
         """After a `break` the iterator must not lose an element."""
         return fetch() if extra_test is None else cond(convert(extra_test()), fetch, lambda: raw.OptionalNone())
 
-    def step(optional: Any) -> list[Any]:
+    def step(optional: Tensor) -> list[Any]:
         body(Optional(optional, iterator.element_spec).get_value())
         return [fetch_unless_done()]
 
@@ -49,35 +62,35 @@ def _for_elements(iterable: Any, extra_test: Any, body: Any, state: Any, options
             state.set(before)
 
 
-def _next(iterator: Any, default: Any = _NO_DEFAULT) -> Any:
+def _next(iterator: OwnedIterator, default: object = _NO_DEFAULT) -> Any:
     if default is _NO_DEFAULT:
         return next(iterator)
     optional = iterator.get_next_as_optional()
     return cond(optional.has_value(), optional.get_value, lambda: default)
 
 
-def _length(dataset: Any) -> Any:
+def _length(dataset: DatasetV2) -> Tensor:
     count = dataset.cardinality()
     raw.Assert(count >= 0, ["len requires a dataset with a definite cardinality, but got", count])
     return count
 
 
-def _fold_flags(dataset: Any, combine: Any, start: bool) -> Any:
+def _fold_flags(dataset: DatasetV2, combine: Callable[..., Tensor], start: bool) -> Tensor:
     specs = data_nest.flatten(dataset.element_spec)
     if len(specs) != 1 or specs[0].dtype is not dtypes.bool:
         raise ValueError("In a graph, `any` and `all` only support datasets that return bool scalars.")
     return dataset.reduce(start, lambda total, flag: combine(total, flag))
 
 
-def _filter(function: Any, dataset: Any) -> Any:
+def _filter(function: Callable[..., Tensor], dataset: DatasetV2) -> DatasetV2:
     return dataset.filter(function)
 
 
-def _map(function: Any, *datasets: Any) -> Any:
+def _map(function: Callable[..., object], *datasets: DatasetV2) -> DatasetV2:
     return datasets[0].zip(datasets).map(function)
 
 
-def _zip(*datasets: Any, strict: bool = False) -> Any:
+def _zip(*datasets: DatasetV2, strict: bool = False) -> DatasetV2:
     if strict:
         raise ValueError("strict=True is not supported for datasets")
     return datasets[0].zip(datasets)

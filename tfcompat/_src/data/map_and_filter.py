@@ -1,7 +1,9 @@
 """Stages and reductions that run the program's own functions on elements."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.data import stages, structure
@@ -13,22 +15,30 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import data_nest, dtypes
 
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.data.experimental import Reducer
+    from tfcompat._src.graph.registry import Op
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.nest import Nest
+
 Function = Callable[..., Any]
 _KEY = TensorSpec([], dtypes.int64)
 
 
-def _ordering(deterministic: Any) -> str:
+def _ordering(deterministic: bool | None) -> str:
     return "default" if deterministic is None else "true" if deterministic else "false"
 
 
 def mapped(
-    dataset: Any,
+    dataset: DatasetV2,
     function: Function,
-    parallel_calls: Any,
+    parallel_calls: TensorLike | None,
     name: str | None,
     keeps_count: bool,
-    deterministic: Any = None,
-) -> Any:
+    deterministic: bool | None = None,
+) -> DatasetV2:
     traced = ElementFunction(function, "Dataset.map", dataset.element_spec)
     op, inputs, attrs = raw.MapDataset, [], {"f": traced.graph, "preserve_cardinality": keeps_count}
     if parallel_calls is not None:
@@ -38,19 +48,21 @@ def mapped(
     return stages.derive(dataset, op, traced.captured, *inputs, spec=traced.spec, name=name, **attrs)
 
 
-def tested(dataset: Any, op: Any, predicate: Function, name: str | None) -> Any:
+def tested(dataset: DatasetV2, op: Op, predicate: Function, name: str | None) -> DatasetV2:
     traced = ElementFunction(predicate, op.name, dataset.element_spec).require_scalar(dtypes.bool, "predicate")
     return stages.derive(dataset, op, traced.captured, predicate=traced.graph, name=name)
 
 
-def _giving_dataset(function: Function, user: str, input_spec: Any, argument: str) -> ElementFunction:
+def _giving_dataset(function: Function, user: str, input_spec: Nest[TypeSpec], argument: str) -> ElementFunction:
     traced = ElementFunction(function, user, input_spec)
     if not hasattr(traced.spec, "_dataset_shape"):
         raise TypeError(f"The `{argument}` argument must return a `Dataset` object. Got {traced.spec!r}.")
     return traced
 
 
-def flattened(dataset: Any, op: Any, function: Function, *inputs: Any, name: str | None, **attrs: Any) -> Any:
+def flattened(
+    dataset: DatasetV2, op: Op, function: Function, *inputs: TensorLike, name: str | None, **attrs: Any
+) -> DatasetV2:
     """flat_map and the interleaves."""
     traced = _giving_dataset(function, op.name, dataset.element_spec, "map_func")
     spec = traced.spec.element_spec
@@ -58,8 +70,14 @@ def flattened(dataset: Any, op: Any, function: Function, *inputs: Any, name: str
 
 
 def interleave(
-    dataset: Any, function: Function, cycle: Any, block: Any, parallel_calls: Any, deterministic: Any, name: Any
-) -> Any:
+    dataset: DatasetV2,
+    function: Function,
+    cycle: TensorLike | None,
+    block: TensorLike | None,
+    parallel_calls: TensorLike | None,
+    deterministic: bool | None,
+    name: str | None,
+) -> DatasetV2:
     lengths = int64(cycle, "cycle_length", AUTOTUNE), int64(block, "block_length", 1)
     if parallel_calls is None:
         return flattened(dataset, raw.InterleaveDataset, function, *lengths, name=name)
@@ -76,7 +94,7 @@ def interleave(
     )
 
 
-def _state_of_pair(spec: Any) -> Any:
+def _state_of_pair(spec: Nest[TypeSpec]) -> Nest[TypeSpec]:
     if not isinstance(spec, tuple) or len(spec) != 2:
         raise TypeError(
             "Invalid `scan_func`. `scan_func` should return a pair consisting of new state and the output value "
@@ -85,7 +103,7 @@ def _state_of_pair(spec: Any) -> Any:
     return spec[0]
 
 
-def scan(dataset: Any, initial_state: Any, function: Function, name: str | None) -> Any:
+def scan(dataset: DatasetV2, initial_state: Nest[object], function: Function, name: str | None) -> DatasetV2:
     state = structure.normalize_element(initial_state)
     own_spec = structure.type_spec_from_value(state)
     traced, _ = with_steady_state(function, "Dataset.scan", own_spec, dataset.element_spec, _state_of_pair)
@@ -94,7 +112,7 @@ def scan(dataset: Any, initial_state: Any, function: Function, name: str | None)
     return stages.derive(dataset, raw.ScanDataset, *inputs, spec=traced.spec[1], name=name, **attrs)
 
 
-def reduce(dataset: Any, initial_state: Any, function: Function) -> Any:
+def reduce(dataset: DatasetV2, initial_state: Nest[object], function: Function) -> Any:
     state = structure.normalize_element(initial_state)
     own_spec = structure.type_spec_from_value(state)
     traced, spec = with_steady_state(function, "Dataset.reduce", own_spec, dataset.element_spec, lambda spec: spec)
@@ -103,21 +121,28 @@ def reduce(dataset: Any, initial_state: Any, function: Function) -> Any:
     return structure.from_compatible_tensor_list(spec, flat if isinstance(flat, list) else [])
 
 
-def _integer_function(function: Function, input_spec: Any, name: str) -> ElementFunction:
-    def as_int64(*arguments: Any) -> Any:
+def _integer_function(function: Function, input_spec: Nest[TypeSpec], name: str) -> ElementFunction:
+    def as_int64(*arguments: object) -> Tensor:
         return convert(conversion.converted(function)(*arguments), dtypes.int64)
 
     return ElementFunction(as_int64, "Dataset.group_by", input_spec).require_scalar(dtypes.int64, name)
 
 
-def _grouped(dataset: Any, op: Any, spec: Any, name: str | None, **functions: ElementFunction) -> Any:
+def _grouped(
+    dataset: DatasetV2, op: Op, spec: Nest[TypeSpec], name: str | None, **functions: ElementFunction
+) -> DatasetV2:
     graphs = {key: function.graph for key, function in functions.items()}
     return stages.derive(dataset, op, *[each.captured for each in functions.values()], spec=spec, name=name, **graphs)
 
 
 def group_by_window(
-    dataset: Any, key_func: Function, reduce_func: Function, size: Any, size_func: Any, name: Any
-) -> Any:
+    dataset: DatasetV2,
+    key_func: Function,
+    reduce_func: Function,
+    size: TensorLike | None,
+    size_func: Function | None,
+    name: str | None,
+) -> DatasetV2:
     if (size is None) == (size_func is None):
         raise ValueError("Either the `window_size` argument or the `window_size_func` argument must be specified.")
     key = _integer_function(key_func, dataset.element_spec, "key_func")
@@ -127,7 +152,7 @@ def group_by_window(
     return _grouped(dataset, op, spec, name, key_func=key, reduce_func=reducer, window_size_func=sizer)
 
 
-def group_by_reducer(dataset: Any, key_func: Function, reducer: Any) -> Any:
+def group_by_reducer(dataset: DatasetV2, key_func: Function, reducer: Reducer) -> DatasetV2:
     user = "group_by_reducer"
     key = ElementFunction(key_func, user, dataset.element_spec).require_scalar(dtypes.int64, "key_func")
     begin = ElementFunction(reducer.init_func, user, _KEY)
@@ -137,7 +162,7 @@ def group_by_reducer(dataset: Any, key_func: Function, reducer: Any) -> Any:
     return _grouped(dataset, op, end.spec, None, key_func=key, init_func=begin, reduce_func=step, finalize_func=end)
 
 
-def require_single(dataset: Any, allowed: tuple[dtypes.DType, ...], user: str) -> None:
+def require_single(dataset: DatasetV2, allowed: tuple[dtypes.DType, ...], user: str) -> None:
     specs = data_nest.flatten(dataset.element_spec)
     if len(specs) != 1 or getattr(specs[0], "dtype", None) not in allowed:
         names = ", ".join(f"`tf.{dtype.name}`" for dtype in allowed)

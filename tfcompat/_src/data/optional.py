@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
@@ -11,24 +12,29 @@ from tfcompat._src.data import structure
 from tfcompat._src.graph import raw
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.types.nest import Nest
+
 
 class Optional(CompositeTensor):
-    def __init__(self, variant_tensor: Any, element_spec: Any) -> None:
+    def __init__(self, variant_tensor: Tensor, element_spec: Nest[TypeSpec]) -> None:
         self._variant_tensor, self._element_spec = variant_tensor, element_spec
 
     @staticmethod
-    def from_value(value: Any) -> Optional:
+    def from_value(value: object) -> Optional:
         value = structure.normalize_element(value)
         spec = structure.type_spec_from_value(value)
         return Optional(raw.OptionalFromValue(structure.to_tensor_list(spec, value)), spec)
 
     @staticmethod
-    def empty(element_spec: Any) -> Optional:
+    def empty(element_spec: Nest[TypeSpec]) -> Optional:
         return Optional(raw.OptionalNone(), element_spec)
 
     none_from_structure = empty
 
-    def has_value(self, name: str | None = None) -> Any:
+    def has_value(self, name: str | None = None) -> Tensor:
         return raw.OptionalHasValue(self._variant_tensor, name=name)
 
     def get_value(self, name: str | None = None) -> Any:
@@ -49,7 +55,7 @@ class Optional(CompositeTensor):
 
 @type_spec.register("tf.OptionalSpec")
 class OptionalSpec(type_spec.TypeSpec):
-    def __init__(self, element_spec: Any) -> None:
+    def __init__(self, element_spec: Nest[TypeSpec]) -> None:
         self._element_spec = element_spec
 
     @staticmethod
@@ -57,23 +63,23 @@ class OptionalSpec(type_spec.TypeSpec):
         return value._type_spec
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return Optional
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return (self._element_spec,)
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> list[TensorSpec]:
         return [TensorSpec((), dtypes.variant)]
 
-    def _to_components(self, value: Optional) -> Any:
+    def _to_components(self, value: Optional) -> list[Tensor]:
         return [value._variant_tensor]
 
-    def _from_components(self, components: Any) -> Optional:
+    def _from_components(self, components: Sequence[Tensor]) -> Optional:
         return Optional(components[0], self._element_spec)
 
-    def _to_legacy_output_types(self) -> Any:
+    def _to_legacy_output_types(self) -> Self:
         return self
 
     _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types

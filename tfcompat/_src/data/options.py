@@ -48,7 +48,7 @@ class OptionsBase:
             raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
         return self._values.get(name, self._defaults.get(name))
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if not self._mutable:
             raise ValueError(
                 "Mutating `tf.data.Options()` returned by `tf.data.Dataset.options()` has no effect. "
@@ -72,7 +72,7 @@ class OptionsBase:
             if isinstance(value, OptionsBase):
                 value._set_mutable(mutable)
 
-    def _merged(self, other: Any) -> Self:
+    def _merged(self, other: OptionsBase) -> Self:
         merged = type(self)()
         for name, value in (*self._values.items(), *other._values.items()):
             before = merged._values.get(name)

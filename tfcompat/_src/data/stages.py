@@ -1,9 +1,11 @@
 """Builds the op of one stage of a pipeline, and the dataset around it."""
 
+from __future__ import annotations
+
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.data import structure
 from tfcompat._src.graph import op_count, raw
@@ -11,6 +13,12 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.ops.random import random_seed
 from tfcompat._src.types import dtypes, switches
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.types.nest import Nest
 
 _LARGEST_SEED = 2**31 - 1
 
@@ -23,11 +31,11 @@ class Recipe(NamedTuple):
     attrs: dict[str, object]
 
 
-def int64(value: Any, name: str, default: int | None = None) -> Any:
+def int64(value: TensorLike | None, name: str, default: int | None = None) -> Tensor:
     return convert(default if value is None else value, dtypes.int64, name)
 
 
-def seeds(seed: Any) -> tuple[Any, Any]:
+def seeds(seed: TensorLike | None) -> tuple[Any, Any]:
     """The two seed inputs of a random dataset. The seed may be a tensor."""
     if not hasattr(seed, "graph") and not hasattr(seed, "numpy"):
         first, second = random_seed.get_seed(seed)
@@ -51,8 +59,14 @@ def _named_class(base: type, op_name: str) -> type:
 
 
 def make(
-    family: Any, op: Any, inputs: Sequence[Any], spec: Any, sources: Sequence[Any] = (), name: Any = None, **attrs: Any
-) -> Any:
+    family: DatasetV2 | type[DatasetV2],
+    op: Op,
+    inputs: Sequence[Any],
+    spec: Nest[TypeSpec],
+    sources: Sequence[Any] = (),
+    name: str | None = None,
+    **attrs: Any,
+) -> DatasetV2:
     """The dataset that `op` makes. `family` is a dataset or its class, and decides between V1 and V2."""
     require_name(name)
     attrs |= {key: value for key, value in structure.flat_attrs(spec).items() if key in op.attrs}
@@ -67,7 +81,7 @@ def options_message(deterministic: bool | None, fuses: bool | None) -> str:
     return "".join(f"{tag}{value:c}" for tag, value in fields if value is not None)
 
 
-def as_written(dataset: Any) -> Any:
+def as_written(dataset: DatasetV2) -> Tensor:
     """The dataset's variant tensor, for the ops before which 1.15 fuses no stages."""
     if not switches.tf1_dialect:
         return dataset._variant_tensor
@@ -75,7 +89,9 @@ def as_written(dataset: Any) -> Any:
         return derive(dataset, raw.OptionsDataset, serialized_options=options_message(None, False))._variant_tensor
 
 
-def derive(dataset: Any, op: Any, *inputs: Any, spec: Any = ..., name: Any = None, **attrs: Any) -> Any:
+def derive(
+    dataset: DatasetV2, op: Op, *inputs: object, spec: Any = ..., name: str | None = None, **attrs: Any
+) -> DatasetV2:
     """A dataset whose first input is `dataset`, and whose elements are like its own unless `spec` is given."""
     spec = dataset.element_spec if spec is ... else spec
     return make(dataset, op, [dataset._variant_tensor, *inputs], spec, [dataset], name, **attrs)

@@ -1,7 +1,9 @@
 """Elements of datasets: nests of tensors and composite tensors, their specs, and their flat encodings."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.composites import tensor_spec, type_spec
 from tfcompat._src.composites.composite import is_composite
@@ -17,38 +19,46 @@ from tfcompat._src.ops.ragged.value import RaggedTensorValue
 from tfcompat._src.types import data_nest
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.data.dataset import DatasetV2
+    from tfcompat._src.data.iterators import IteratorBase
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.nest import Nest
+    from tfcompat._src.types.shapes import ShapeLike
+
 
 @type_spec.register("tf.NoneTensorSpec")
 class NoneTensorSpec(type_spec.BatchableTypeSpec):
     """The type of a None in an element."""
 
     @property
-    def value_type(self) -> Any:
+    def value_type(self) -> type:
         return type(None)
 
-    def _serialize(self) -> Any:
+    def _serialize(self) -> tuple[object, ...]:
         return ()
 
     @property
-    def _component_specs(self) -> Any:
+    def _component_specs(self) -> list[TensorSpec]:
         return []
 
-    def _to_components(self, value: Any) -> Any:
+    def _to_components(self, value: object) -> list[Tensor]:
         return []
 
-    def _from_components(self, components: Any) -> None:
+    def _from_components(self, components: object) -> None:
         return None
 
-    def _batch(self, batch_size: Any = None) -> Any:
+    def _batch(self, batch_size: int | None = None) -> Self:
         return self
 
-    def _unbatch(self) -> Any:
+    def _unbatch(self) -> Self:
         return self
 
     _to_legacy_output_types = _to_legacy_output_shapes = _to_legacy_output_classes = _unbatch
 
 
-def _composite_spec(value: Any) -> Any:
+def _composite_spec(value: Any) -> TypeSpec | None:
     """The spec of a leaf that does not become a dense tensor."""
     if value is None:
         return NoneTensorSpec()
@@ -61,7 +71,7 @@ def _composite_spec(value: Any) -> Any:
     return tensor_spec.type_spec_from_value(value) if is_special else None
 
 
-def _normalized(value: Any, wanted: Any, name: str) -> Any:
+def _normalized(value: Any, wanted: TypeSpec | None, name: str) -> Any:
     spec = _composite_spec(value)
     if isinstance(spec, SparseTensorSpec):
         return SparseTensor.from_value(value)
@@ -73,7 +83,7 @@ def _normalized(value: Any, wanted: Any, name: str) -> Any:
     return convert(tensor, tensor.dtype.base_dtype)
 
 
-def normalize_element(element: Any, element_signature: Any = None) -> Any:
+def normalize_element(element: object, element_signature: Nest[TypeSpec] | None = None) -> Any:
     """The element with each leaf as a tensor or a composite tensor. A list is a leaf."""
     if element_signature is None:
         leaves = data_nest.flatten(element)
@@ -86,8 +96,8 @@ def normalize_element(element: Any, element_signature: Any = None) -> Any:
     return data_nest.pack_sequence_as(layout, done)
 
 
-def type_spec_from_value(element: Any, use_fallback: bool = True) -> Any:
-    def spec_of(leaf: Any) -> Any:
+def type_spec_from_value(element: object, use_fallback: bool = True) -> Any:
+    def spec_of(leaf: object) -> TypeSpec:
         if isinstance(leaf, TensorOperators):
             return TensorSpec(leaf.shape, leaf.dtype.base_dtype)
         return _composite_spec(leaf) or tensor_spec.type_spec_from_value(leaf)
@@ -95,39 +105,39 @@ def type_spec_from_value(element: Any, use_fallback: bool = True) -> Any:
     return data_nest.map_structure(spec_of, element)
 
 
-def get_flat_tensor_specs(element_spec: Any) -> list[Any]:
+def get_flat_tensor_specs(element_spec: Nest[TypeSpec]) -> list[Any]:
     return [flat for spec in data_nest.flatten(element_spec) for flat in spec._flat_tensor_specs]
 
 
-def get_flat_tensor_shapes(element_spec: Any) -> list[TensorShape]:
+def get_flat_tensor_shapes(element_spec: Nest[TypeSpec]) -> list[TensorShape]:
     return [spec.shape for spec in get_flat_tensor_specs(element_spec)]
 
 
-def get_flat_tensor_types(element_spec: Any) -> list[Any]:
+def get_flat_tensor_types(element_spec: Nest[TypeSpec]) -> list[Any]:
     return [spec.dtype for spec in get_flat_tensor_specs(element_spec)]
 
 
-def flat_attrs(element_spec: Any) -> dict[str, Any]:
+def flat_attrs(element_spec: Nest[TypeSpec]) -> dict[str, Any]:
     """The attributes by which an op knows its elements."""
     specs = get_flat_tensor_specs(element_spec)
     return {"output_types": tuple(spec.dtype for spec in specs), "output_shapes": tuple(spec.dims for spec in specs)}
 
 
-def _encoded(element_spec: Any, element: Any, method: str) -> list[Any]:
+def _encoded(element_spec: Nest[TypeSpec], element: object, method: str) -> list[Any]:
     data_nest.assert_same_structure(element_spec, element)
     pairs = zip(data_nest.flatten(element_spec), data_nest.flatten(element))
     return [tensor for spec, leaf in pairs for tensor in getattr(spec, method)(leaf)]
 
 
-def to_tensor_list(element_spec: Any, element: Any) -> list[Any]:
+def to_tensor_list(element_spec: Nest[TypeSpec], element: object) -> list[Any]:
     return _encoded(element_spec, element, "_to_tensor_list")
 
 
-def to_batched_tensor_list(element_spec: Any, element: Any) -> list[Any]:
+def to_batched_tensor_list(element_spec: Nest[TypeSpec], element: object) -> list[Any]:
     return _encoded(element_spec, element, "_to_batched_tensor_list")
 
 
-def _decoded(element_spec: Any, tensors: Sequence[Any], method: str) -> Any:
+def _decoded(element_spec: Nest[TypeSpec], tensors: Sequence[Any], method: str) -> Any:
     specs, remaining = data_nest.flatten(element_spec), iter(tensors)
     counts = [len(spec._flat_tensor_specs) for spec in specs]
     if sum(counts) != len(tensors):
@@ -136,15 +146,15 @@ def _decoded(element_spec: Any, tensors: Sequence[Any], method: str) -> Any:
     return data_nest.pack_sequence_as(element_spec, leaves)
 
 
-def from_tensor_list(element_spec: Any, tensor_list: Sequence[Any]) -> Any:
+def from_tensor_list(element_spec: Nest[TypeSpec], tensor_list: Sequence[Any]) -> Any:
     return _decoded(element_spec, tensor_list, "_from_tensor_list")
 
 
-def from_compatible_tensor_list(element_spec: Any, tensor_list: Sequence[Any]) -> Any:
+def from_compatible_tensor_list(element_spec: Nest[TypeSpec], tensor_list: Sequence[Any]) -> Any:
     return _decoded(element_spec, tensor_list, "_from_compatible_tensor_list")
 
 
-def are_compatible(spec1: Any, spec2: Any) -> bool:
+def are_compatible(spec1: Nest[TypeSpec], spec2: Nest[TypeSpec]) -> bool:
     try:
         data_nest.assert_same_structure(spec1, spec2)
     except (TypeError, ValueError):
@@ -153,10 +163,10 @@ def are_compatible(spec1: Any, spec2: Any) -> bool:
     return all(a.is_compatible_with(b) and b.is_compatible_with(a) for a, b in pairs)
 
 
-def common_spec(spec1: Any, spec2: Any) -> Any:
+def common_spec(spec1: Nest[TypeSpec], spec2: Nest[TypeSpec]) -> Nest[TypeSpec]:
     """The most specific spec that covers both; TypeError if there is none."""
 
-    def common(a: Any, b: Any) -> Any:
+    def common(a: TypeSpec, b: TypeSpec) -> TypeSpec:
         if (found := a.most_specific_common_supertype([b])) is None:
             raise TypeError(f"No common supertype of {a} and {b}.")
         return found
@@ -167,7 +177,7 @@ def common_spec(spec1: Any, spec2: Any) -> Any:
         raise TypeError(str(error)) from None
 
 
-def batched(element_spec: Any, size: int | None) -> Any:
+def batched(element_spec: Nest[TypeSpec], size: int | None) -> Nest[TypeSpec]:
     def batch(spec: Any) -> Any:
         if not hasattr(spec, "_batch"):
             raise TypeError(f"Elements of type {spec} cannot be batched.")
@@ -176,11 +186,15 @@ def batched(element_spec: Any, size: int | None) -> Any:
     return data_nest.map_structure(batch, element_spec)
 
 
-def unbatched(element_spec: Any) -> Any:
+def unbatched(element_spec: Nest[TypeSpec]) -> Nest[TypeSpec]:
     return data_nest.map_structure(lambda spec: spec._unbatch(), element_spec)
 
 
-def convert_legacy_structure(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Any:
+def convert_legacy_structure(
+    output_types: Nest[DTypeLike | TypeSpec],
+    output_shapes: Nest[ShapeLike | TypeSpec] | None = None,
+    output_classes: Nest[type | TypeSpec] | None = None,
+) -> Nest[TypeSpec]:
     """The spec that TensorFlow 1's three nests of types, shapes and classes stand for."""
     types = data_nest.flatten(output_types)
     shapes, classes = (
@@ -188,7 +202,7 @@ def convert_legacy_structure(output_types: Any, output_shapes: Any = None, outpu
         for given, default in ((output_shapes, None), (output_classes, Tensor))
     )
 
-    def spec_of(dtype: Any, shape: Any, kind: Any) -> Any:
+    def spec_of(dtype: DTypeLike, shape: ShapeLike, kind: type | TypeSpec) -> TypeSpec:
         if isinstance(kind, type_spec.TypeSpec):
             return kind
         if issubclass(kind, (SparseTensor, Tensor)):
@@ -198,26 +212,26 @@ def convert_legacy_structure(output_types: Any, output_shapes: Any = None, outpu
     return data_nest.pack_sequence_as(output_types, list(map(spec_of, types, shapes, classes)))
 
 
-def get_structure(dataset_or_iterator: Any) -> Any:
+def get_structure(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
     try:
         return dataset_or_iterator.element_spec
     except AttributeError:
         raise TypeError(f"Expected a dataset or an iterator, but got {type(dataset_or_iterator)}.") from None
 
 
-def _legacy(holder: Any, what: str) -> Any:
+def _legacy(holder: DatasetV2 | IteratorBase, what: str) -> Any:
     return data_nest.map_structure(lambda spec: getattr(spec, f"_to_legacy_output_{what}")(), get_structure(holder))
 
 
-def get_legacy_output_types(dataset_or_iterator: Any) -> Any:
+def get_legacy_output_types(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
     return _legacy(dataset_or_iterator, "types")
 
 
-def get_legacy_output_shapes(dataset_or_iterator: Any) -> Any:
+def get_legacy_output_shapes(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
     return _legacy(dataset_or_iterator, "shapes")
 
 
-def get_legacy_output_classes(dataset_or_iterator: Any) -> Any:
+def get_legacy_output_classes(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
     return _legacy(dataset_or_iterator, "classes")
 
 

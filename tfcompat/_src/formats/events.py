@@ -1,22 +1,27 @@
 """TensorBoard's event files: TFRecord files of `Event` messages."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import socket
 import threading
 import time
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from tfcompat._src.formats import records
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.protos import messages
 from tfcompat._src.types import errors
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 
 class EventWriter:
     """Appends events to a new file in `logdir`. Several threads may share it."""
 
-    def __init__(self, logdir: Any, filename_suffix: str = "") -> None:
+    def __init__(self, logdir: Path, filename_suffix: str = "") -> None:
         gfile.makedirs(logdir)
         now = time.time()
         stem = gfile.join(logdir, f"events.out.tfevents.{int(now):010d}.{socket.gethostname()}")
@@ -34,7 +39,7 @@ class EventWriter:
         self.write(messages.Event(wall_time=now, file_version="brain.Event:2"))
         self.flush()
 
-    def write(self, event: Any) -> None:
+    def write(self, event: messages.Event) -> None:
         """Appends an `Event`, or one that is serialized already."""
         with self._lock:
             self._records.write(event if isinstance(event, bytes) else event.SerializeToString())
@@ -49,16 +54,16 @@ class EventWriter:
 
 
 class _EventIterator:
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: Path) -> None:
         self._records = records.RecordReader(path)
 
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> messages.Event:
         return messages.Event.FromString(next(self._records))
 
 
-def summary_iterator(path: Any) -> _EventIterator:
+def summary_iterator(path: Path) -> _EventIterator:
     """The events in a file. After the end, it goes on with those written since."""
     return _EventIterator(path)

@@ -1,17 +1,22 @@
 """TFRecord files, plain or compressed: each record is a length, its checksum, the bytes and their checksum."""
 
+from __future__ import annotations
+
 import dataclasses
 import io
 import os
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 
 from tfcompat._src.formats.encoding import masked_crc
 from tfcompat._src.formats.files import paths
 from tfcompat._src.types import errors
 from tfcompat._src.util import text
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
 
 _HEADER = struct.Struct("<QI")
 _STEP_BYTES = 1 << 20
@@ -67,7 +72,7 @@ def _compressor(options: TFRecordOptions) -> Any:
 class TFRecordWriter:
     """Writes records to a new file."""
 
-    def __init__(self, path: Any, options: Any = None) -> None:
+    def __init__(self, path: Path, options: Any = None) -> None:
         self._file: Any = None
         options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
         self._path, self._compressor, self._flush_mode = path, _compressor(options), options.flush_mode
@@ -78,7 +83,7 @@ class TFRecordWriter:
         if self._file is None:
             raise errors.FailedPreconditionError(None, None, f"Writer is closed: {self._path}")
 
-    def write(self, record: Any) -> None:
+    def write(self, record: str | bytes) -> None:
         self._check_open()
         record = text.as_bytes(record)
         length = struct.pack("<Q", len(record))
@@ -122,7 +127,7 @@ class TFRecordWriter:
 class _Inflated(io.RawIOBase):
     """The decompressed bytes of a file, of one gzip member or several."""
 
-    def __init__(self, file: Any, window_bits: int) -> None:
+    def __init__(self, file: IO[bytes], window_bits: int) -> None:
         self._file, self._window_bits = file, window_bits
         self._stream = zlib.decompressobj(window_bits)
 
@@ -147,7 +152,7 @@ class _Inflated(io.RawIOBase):
         super().close()
 
 
-def open_decompressed(path: Any, compression: Any = None) -> Any:
+def open_decompressed(path: Path, compression: TFRecordOptions | str | bytes | int | None = None) -> Any:
     """A binary file to read, through "GZIP" or "ZLIB" if asked. Reading damaged data raises `zlib.error`."""
     kind = TFRecordOptions.get_compression_type_string(compression)
     with paths.os_errors(path):
@@ -158,7 +163,7 @@ def open_decompressed(path: Any, compression: Any = None) -> Any:
 class RecordReader:
     """Iterates over a file's records. After the end, or a record cut short, it goes on if the file has grown."""
 
-    def __init__(self, path: Any, options: Any = None) -> None:
+    def __init__(self, path: Path, options: Any = None) -> None:
         self._file: Any = None
         self._path, self._options = paths.as_text(path), options
         self._compressed = bool(TFRecordOptions.get_compression_type_string(options))
@@ -242,9 +247,9 @@ class RecordReader:
         raise IndexError(f"Out of range at reading offset {offset}")
 
 
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
+def tf_record_iterator(path: Path, options: Any = None) -> Iterator[bytes]:
     return RecordReader(path, options)
 
 
-def tf_record_random_reader(path: Any) -> RecordReader:
+def tf_record_random_reader(path: Path) -> RecordReader:
     return RecordReader(path)

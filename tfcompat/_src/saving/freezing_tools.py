@@ -1,6 +1,8 @@
 """Freezing what users have: a concrete function, or a graph and a checkpoint on disk."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.graph.context import graph_mode
@@ -14,9 +16,13 @@ from tfcompat._src.saving.saver import saver
 from tfcompat._src.saving.saver.meta_graph_import import import_meta_graph
 from tfcompat._src.types import dtypes
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.functions.concrete import ConcreteFunction
+
 
 def convert_variables_to_constants_v2_as_graph(
-    func: Any, lower_control_flow: bool = True, aggressive_inlining: bool = False
+    func: ConcreteFunction, lower_control_flow: bool = True, aggressive_inlining: bool = False
 ) -> tuple[Any, Any]:
     """The function with its variables and captured tensors as constants, and its `GraphDef`.
 
@@ -34,8 +40,8 @@ def convert_variables_to_constants_v2_as_graph(
 
 
 def convert_variables_to_constants_v2(
-    func: Any, lower_control_flow: bool = True, aggressive_inlining: bool = False
-) -> Any:
+    func: ConcreteFunction, lower_control_flow: bool = True, aggressive_inlining: bool = False
+) -> ConcreteFunction:
     return convert_variables_to_constants_v2_as_graph(func, lower_control_flow, aggressive_inlining)[0]
 
 
@@ -44,23 +50,23 @@ def _names(listed: str) -> list[str]:
 
 
 def freeze_graph(
-    input_graph: Any,
-    input_saver: Any,
+    input_graph: Path | None,
+    input_saver: Path | None,
     input_binary: bool,
-    input_checkpoint: Any,
+    input_checkpoint: Path | None,
     output_node_names: str,
-    restore_op_name: Any,
-    filename_tensor_name: Any,
-    output_graph: Any,
+    restore_op_name: str | None,
+    filename_tensor_name: str | None,
+    output_graph: Path | None,
     clear_devices: bool,
     initializer_nodes: str,
     variable_names_whitelist: str = "",
     variable_names_denylist: str = "",
-    input_meta_graph: Any = None,
-    input_saved_model_dir: Any = None,
+    input_meta_graph: Path | None = None,
+    input_saved_model_dir: Path | None = None,
     saved_model_tags: str = "serve",
     checkpoint_version: int = 2,
-) -> Any:
+) -> messages.GraphDef:
     """Writes a frozen graph from a GraphDef or a meta graph and its checkpoint, or from a SavedModel.
 
     As in TensorFlow, `restore_op_name` and `filename_tensor_name` have no effect.
@@ -97,7 +103,7 @@ def freeze_graph(
     return frozen
 
 
-def _stored_variables(graph: Graph, prefix: Any) -> dict[str, Any]:
+def _stored_variables(graph: Graph, prefix: Path) -> dict[str, Any]:
     """The graph's variable nodes that the checkpoint has a tensor for."""
     names = checkpoints.open_reader(prefix).entries
     return {node.name: node.outputs[0] for node in graph.nodes if node.name in names and node.binding.op.is_variable}

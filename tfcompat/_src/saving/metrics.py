@@ -1,9 +1,14 @@
 """Counters and gauges of what this process has saved and loaded."""
 
+from __future__ import annotations
+
 import collections
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
 
 kFingerprintFound, kFingerprintNotFound, kFingerprintError = "FOUND", "NOT_FOUND", "ERROR"
 
@@ -87,6 +92,6 @@ AddCheckpointWriteDuration, GetCheckpointWriteDurations = _histogram("checkpoint
 AddAsyncCheckpointWriteDuration, GetAsyncCheckpointWriteDurations = _histogram("async checkpoint write")
 
 
-def CalculateFileSize(filename: Any) -> int:
+def CalculateFileSize(filename: Path) -> int:
     """A file's size in megabytes, rounded down to a multiple of 100; -1 if it is missing."""
     return os.path.getsize(filename) // 10**8 * 100 if os.path.isfile(filename) else -1

@@ -1,9 +1,14 @@
 """Rectangular parts of a tensor: their text form, their messages and their table keys."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.types import errors
+
+if TYPE_CHECKING:
+    from tfcompat._src.protos import messages
 
 Shape = tuple[int, ...]
 # A start and a length for each axis. A length of -1 is the whole axis, which files spell differently from its size.
@@ -62,11 +67,11 @@ def format_spec(shape: Shape, extents: Extents) -> str:
     return f"{' '.join(map(str, shape))} {ranges}"
 
 
-def from_proto(proto: Any) -> Extents:
+def from_proto(proto: messages.TensorSliceProto) -> Extents:
     return tuple((each.start, each.length) if each.HasField("length") else WHOLE_AXIS for each in proto.extent)
 
 
-def fill_proto(proto: Any, extents: Extents) -> None:
+def fill_proto(proto: messages.TensorSliceProto, extents: Extents) -> None:
     proto.SetInParent()
     for start, length in extents:
         proto.extent.add(**({} if length == -1 else {"start": start, "length": length}))

@@ -51,7 +51,7 @@ class FileIO:
         with paths.os_errors(self._name), open(paths.local(self._name), "rb") as file:
             return file.seek(0, io.SEEK_END)
 
-    def write(self, file_content: Any) -> None:
+    def write(self, file_content: str | bytes) -> None:
         data = file_content if isinstance(file_content, memoryview) else text.as_bytes(file_content, self._encoding)
         try:
             self._writer().write(data)

@@ -1,5 +1,7 @@
 """`tf.io.gfile` and `tf.gfile`: files and folders, with TensorFlow's errors."""
 
+from __future__ import annotations
+
 import filecmp
 import glob as globbing
 import os
@@ -8,13 +10,16 @@ import re
 import shutil
 import stat as stat_bits
 import zlib
-from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.formats.files import paths
 from tfcompat._src.formats.files.file_object import FileIO
 from tfcompat._src.types import errors
 from tfcompat._src.util import text
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
 
 Listing = tuple[str, list[str], list[str]]
 
@@ -25,44 +30,44 @@ class FileStatistics(NamedTuple):
     is_directory: bool
 
 
-def exists(path: Any) -> bool:
+def exists(path: Path) -> bool:
     return os.path.exists(paths.local(path))
 
 
-def isdir(path: Any) -> bool:
+def isdir(path: Path) -> bool:
     return os.path.isdir(paths.local(path))
 
 
-def stat(path: Any) -> FileStatistics:
+def stat(path: Path) -> FileStatistics:
     with paths.os_errors(path):
         found = os.stat(paths.local(path))
     return FileStatistics(found.st_size, found.st_mtime_ns, stat_bits.S_ISDIR(found.st_mode))
 
 
-def join(path: Any, *parts: Any) -> str:
+def join(path: Path, *parts: Path) -> str:
     first, rest = paths.as_text(path), map(paths.as_text, parts)
     return posixpath.join(first, *rest) if "://" in first[1:] else os.path.join(first, *rest)
 
 
-def remove(path: Any) -> None:
+def remove(path: Path) -> None:
     """Deletes a file. An Orbax checkpoint's folder counts as one, since programs delete `PREFIX.*` this way."""
     with paths.os_errors(path):
         (shutil.rmtree if paths.is_orbax_folder(paths.local(path)) else os.remove)(paths.local(path))
 
 
-def rmtree(path: Any) -> None:
+def rmtree(path: Path) -> None:
     target = paths.local(path)
     with paths.os_errors(path):
         (shutil.rmtree if os.path.isdir(target) and not os.path.islink(target) else os.remove)(target)
 
 
-def mkdir(path: Any) -> None:
+def mkdir(path: Path) -> None:
     if not isdir(path):
         with paths.os_errors(path):
             os.mkdir(paths.local(path))
 
 
-def makedirs(path: Any) -> None:
+def makedirs(path: Path) -> None:
     target = paths.local(path)
     if os.path.isfile(target):
         raise errors.FailedPreconditionError(None, None, f"{target} is not a directory")
@@ -70,14 +75,14 @@ def makedirs(path: Any) -> None:
         os.makedirs(target or ".", exist_ok=True)
 
 
-def listdir(path: Any) -> list[str]:
+def listdir(path: Path) -> list[str]:
     if not isdir(path):
         raise errors.NotFoundError(None, None, f"Could not find directory {paths.as_text(path)}")
     with paths.os_errors(path):
         return os.listdir(paths.local(path))
 
 
-def walk(top: Any, topdown: bool = True, onerror: Callable[[Exception], Any] | None = None) -> Iterator[Listing]:
+def walk(top: Path, topdown: bool = True, onerror: Callable[[Exception], Any] | None = None) -> Iterator[Listing]:
     top = paths.as_text(top)
     try:
         names = listdir(top)
@@ -97,7 +102,7 @@ def walk(top: Any, topdown: bool = True, onerror: Callable[[Exception], Any] | N
         yield top, folders, files
 
 
-def glob(pattern: Any) -> list[str]:
+def glob(pattern: Path | Iterable[Path]) -> list[str]:
     """The paths that match a pattern, or any of several, sorted within each pattern."""
     if not isinstance(pattern, str | bytes | os.PathLike):
         return [path for each in pattern for path in glob(each)]
@@ -108,12 +113,12 @@ def glob(pattern: Any) -> list[str]:
     return [paths.respell(path, pattern) for path in sorted(globbing.glob(wanted, include_hidden=True))]
 
 
-def _check_free(path: Any, overwrite: bool) -> None:
+def _check_free(path: Path, overwrite: bool) -> None:
     if not overwrite and exists(path):
         raise errors.AlreadyExistsError(None, None, f"file already exists: {paths.as_text(path)}")
 
 
-def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
+def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
     """Copies a file, or the folder of an Orbax checkpoint."""
     _check_free(dst, overwrite)
     source, target = paths.local(src), paths.local(dst)
@@ -150,7 +155,7 @@ def _can_be_swapped(path: str, status: os.stat_result) -> bool:
     return os.path.isfile(path) and status.st_nlink == 1 and is_ours and is_writable
 
 
-def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
+def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
     _check_free(dst, overwrite)
     with paths.os_errors(src):
         os.replace(paths.local(src), paths.local(dst))
@@ -160,32 +165,32 @@ def get_registered_schemes() -> list[str]:
     return list(paths.SCHEMES)
 
 
-def has_atomic_move(path: Any) -> bool:
+def has_atomic_move(path: Path) -> bool:
     paths.local(path)
     return True
 
 
-def read_file_to_string(filename: Any, binary_mode: bool = False) -> Any:
+def read_file_to_string(filename: Path, binary_mode: bool = False) -> Any:
     data = paths.read_bytes(filename)
     return data if binary_mode else data.decode()
 
 
-def write_string_to_file(filename: Any, file_content: Any) -> None:
+def write_string_to_file(filename: Path, file_content: str | bytes) -> None:
     with FileIO(filename, "w") as file:
         file.write(file_content)
 
 
-def atomic_write_string_to_file(filename: Any, contents: Any, overwrite: bool = True) -> None:
+def atomic_write_string_to_file(filename: Path, contents: str | bytes, overwrite: bool = True) -> None:
     _check_free(filename, overwrite)
     paths.write_atomically(filename, text.as_bytes(contents))
 
 
-def same_content(filename_a: Any, filename_b: Any) -> bool:
+def same_content(filename_a: Path, filename_b: Path) -> bool:
     with paths.os_errors(filename_a):
         return filecmp.cmp(paths.local(filename_a), paths.local(filename_b), shallow=False)
 
 
-def file_crc32(filename: Any, block_size: int = 16 << 20) -> str:
+def file_crc32(filename: Path, block_size: int = 16 << 20) -> str:
     crc = 0
     with FileIO(filename, "rb") as file:
         while block := file.read(block_size):

@@ -27,7 +27,7 @@ _ERRORS: dict[int | None, Any] = {
 }
 
 
-def as_text(path: Any) -> str:
+def as_text(path: Path) -> str:
     """A path given as text, bytes or a path object, as text."""
     return os.fsdecode(path)
 
@@ -43,7 +43,7 @@ def _ram_folder() -> str:
     return folder
 
 
-def local(path: Any) -> str:
+def local(path: Path) -> str:
     """Where a path is on this machine. `ram://` is a private folder that goes when the process ends."""
     text = as_text(path)
     match = _SCHEME.match(text)
@@ -60,7 +60,7 @@ def local(path: Any) -> str:
     return inside + "/" * rest.endswith("/")
 
 
-def respell(found: str, like: Any) -> str:
+def respell(found: str, like: Path) -> str:
     """A local path under the scheme that `like` was written with."""
     text = as_text(like)
     if text.startswith("ram://"):
@@ -73,13 +73,13 @@ def is_orbax_folder(path: str) -> bool:
     return path.endswith(ORBAX_SUFFIX) and os.path.isfile(os.path.join(path, "_METADATA"))
 
 
-def translated(error: OSError, path: Any) -> errors.OpError:
+def translated(error: OSError, path: Path) -> errors.OpError:
     kind = _ERRORS.get(error.errno, errors.UnknownError)
     return kind(None, None, f"{as_text(path)}; {error.strerror or error}")
 
 
 @contextlib.contextmanager
-def os_errors(path: Any) -> Iterator[None]:
+def os_errors(path: Path) -> Iterator[None]:
     """Raises an `OSError` of the block as the matching TensorFlow error, naming `path`."""
     try:
         yield
@@ -130,7 +130,7 @@ def flush_all(path: str) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Any, mode: int = 0o666) -> Iterator[IO[bytes]]:
+def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A file to write that takes the place of `path` only once the block has succeeded."""
     target = local(path)
     temporary = temporary_name(target)
@@ -145,11 +145,11 @@ def replacing(path: Any, mode: int = 0o666) -> Iterator[IO[bytes]]:
             remove(temporary)
 
 
-def write_atomically(path: Any, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
 
 
-def read_bytes(path: Any) -> bytes:
+def read_bytes(path: Path) -> bytes:
     with os_errors(path), open(local(path), "rb") as file:
         return file.read()

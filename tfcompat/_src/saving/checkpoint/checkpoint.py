@@ -1,11 +1,13 @@
 """`tf.train.Checkpoint`."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import time
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.graph.context import executing_eagerly, inside_function
@@ -25,11 +27,21 @@ from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.trackable import Trackable, TrackableReference, WeakTrackableReference
 from tfcompat._src.variables.variable import VariableV1
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.saving.checkpoint.options import CheckpointOptions
+    from tfcompat._src.saving.checkpoint.status import RestoreStatus
+    from tfcompat._src.types.dtypes import DTypeLike
+    from tfcompat._src.types.shapes import ShapeLike
+    from tfcompat._src.variables.variable import Variable
+
 _CHECKPOINT_V1, _CHECKPOINT_V2 = "checkpoint_v1", "checkpoint_v2"
 _last_write = time.time()
 
 
-def _make_variable(name: str, shape: Any, dtype: Any, initializer: Any, trainable: bool) -> Any:
+def _make_variable(name: str, shape: ShapeLike | None, dtype: DTypeLike, initializer: Any, trainable: bool) -> Variable:
     dtype = dtypes.as_dtype(dtype)
     if initializer is None:
         initializer = initializers.GlorotUniform() if dtype.is_floating else initializers.Zeros()
@@ -42,13 +54,13 @@ def _make_variable(name: str, shape: Any, dtype: Any, initializer: Any, trainabl
 
 
 def add_variable(
-    trackable: Any,
+    trackable: Trackable,
     name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     initializer: Any = None,
     trainable: bool = True,
-) -> Any:
+) -> Variable:
     """Makes a variable that is the dependency `name` of `trackable`."""
     return trackable._add_variable_with_custom_getter(
         name=name, shape=shape, dtype=dtype, initializer=initializer, getter=_make_variable, trainable=trainable
@@ -72,7 +84,7 @@ def _microseconds_since(start: float) -> int:
 class _Checkpoint(AutoTrackable):
     _label: str
 
-    def __init__(self, root: Any, dependencies: dict[str, Any]) -> None:
+    def __init__(self, root: Trackable | None, dependencies: dict[str, Any]) -> None:
         self._save_counter: Any = None
         self._count_op: Any = None
         owner = self if root is None else _trackable(root, "root")
@@ -96,7 +108,7 @@ class _Checkpoint(AutoTrackable):
         self._saver = TrackableSaver(ObjectGraphView(owner, attached))
 
     @property
-    def save_counter(self) -> Any:
+    def save_counter(self) -> Variable:
         """How many times `save` was called: an int64 variable that is saved too."""
         if self._save_counter is None:
             with init_scope(), device_v1("/cpu:0"):
@@ -108,7 +120,7 @@ class _Checkpoint(AutoTrackable):
                 view.root._handle_deferred_dependencies("save_counter", counter)
         return self._save_counter
 
-    def _count(self, session: Any = None) -> int:
+    def _count(self, session: BaseSession | None = None) -> int:
         """Adds one to the save counter and returns it."""
         if executing_eagerly():
             return int(self.save_counter.assign_add(1).numpy())
@@ -124,7 +136,13 @@ class _Checkpoint(AutoTrackable):
             session.run(counter.initializer)
         return int(session.run(self._count_op))
 
-    def _write(self, file_prefix: Any, session: Any, options: Any, record: Callable[[str], None] | None = None) -> Any:
+    def _write(
+        self,
+        file_prefix: Path | Tensor,
+        session: BaseSession | None,
+        options: CheckpointOptions | None,
+        record: Callable[[str], None] | None = None,
+    ) -> str | Tensor:
         """Writes the checkpoint, has `record` list it, and runs the callbacks: on another thread if asked to."""
         self._saver.sync()
         started = time.time()
@@ -148,12 +166,12 @@ class _Checkpoint(AutoTrackable):
         run_write_callbacks(options, path)
         return path
 
-    def _save(self, file_prefix: Any, session: Any, options: Any) -> str:
+    def _save(self, file_prefix: Path | Tensor, session: BaseSession | None, options: CheckpointOptions | None) -> str:
         self._saver.sync()
         path: str = self._write(f"{as_prefix(file_prefix)}-{self._count(session)}", session, options, _list_as_latest)
         return path
 
-    def _read(self, save_path: Any, options: Any) -> Any:
+    def _read(self, save_path: Path | Tensor | None, options: CheckpointOptions | None) -> RestoreStatus:
         self._saver.sync()
         started = time.time()
         with garbage_collector.paused():
@@ -187,22 +205,22 @@ class Checkpoint(_Checkpoint):
 
     _label = _CHECKPOINT_V2
 
-    def __init__(self, root: Any = None, **kwargs: Any) -> None:
+    def __init__(self, root: Trackable | None = None, **kwargs: object) -> None:
         super().__init__(root, kwargs)
 
-    def write(self, file_prefix: Any, options: Any = None) -> Any:
+    def write(self, file_prefix: Path | Tensor, options: CheckpointOptions | None = None) -> str | Tensor:
         """Writes a checkpoint at exactly this prefix, without numbering or listing it."""
         return self._write(file_prefix, None, options)
 
-    def save(self, file_prefix: Any, options: Any = None) -> str:
+    def save(self, file_prefix: Path | Tensor, options: CheckpointOptions | None = None) -> str:
         """Writes the next numbered checkpoint, and makes it the folder's latest."""
         return self._save(file_prefix, None, options)
 
-    def read(self, save_path: Any, options: Any = None) -> Any:
+    def read(self, save_path: Path | Tensor | None, options: CheckpointOptions | None = None) -> RestoreStatus:
         """Restores what `write` wrote."""
         return self._read(save_path, options)
 
-    def restore(self, save_path: Any, options: Any = None) -> Any:
+    def restore(self, save_path: Path | Tensor | None, options: CheckpointOptions | None = None) -> RestoreStatus:
         """Restores from a checkpoint or a SavedModel. Objects that are added later get their values then."""
         path = None if save_path is None else as_prefix(save_path)
         if path is not None and saved_model_paths.contains_saved_model(path):
@@ -225,16 +243,20 @@ class CheckpointV1(_Checkpoint):
 
     _label = _CHECKPOINT_V1
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: object) -> None:
         super().__init__(None, kwargs)
 
-    def write(self, file_prefix: Any, session: Any = None, options: Any = None) -> Any:
+    def write(
+        self, file_prefix: Path | Tensor, session: BaseSession | None = None, options: CheckpointOptions | None = None
+    ) -> str | Tensor:
         return self._write(file_prefix, session, options)
 
-    def save(self, file_prefix: Any, session: Any = None, options: Any = None) -> str:
+    def save(
+        self, file_prefix: Path | Tensor, session: BaseSession | None = None, options: CheckpointOptions | None = None
+    ) -> str:
         return self._save(file_prefix, session, options)
 
-    def restore(self, save_path: Any) -> Any:
+    def restore(self, save_path: Path | Tensor | None) -> RestoreStatus:
         status = self._read(save_path, None)
         _ = self.save_counter
         return status

@@ -1,15 +1,20 @@
 """`tf.train.CheckpointView`: a checkpoint's objects, by number, without restoring them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.saving.checkpoint import graph_view
 from tfcompat._src.saving.checkpoint.saver import object_metadata
 from tfcompat._src.util import logs
 from tfcompat._src.variables.trackable import Trackable
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 
 class CheckpointView:
-    def __init__(self, save_path: Any) -> None:
+    def __init__(self, save_path: Path) -> None:
         self._nodes = object_metadata(save_path).nodes
 
     def children(self, node_id: int) -> dict[str, int]:
@@ -20,7 +25,7 @@ class CheckpointView:
         slots = {slot.slot_variable_node_id for node in self._nodes for slot in node.slot_variables}
         return [number for number in graph_view.stored_paths(self._nodes) if number not in slots]
 
-    def match(self, obj: Any) -> dict[int, Any]:
+    def match(self, obj: Trackable) -> dict[int, Any]:
         """The object that each node would restore, with `obj` as the root."""
         if not isinstance(obj, Trackable):
             raise ValueError(f"Expected a Trackable, got {obj} of type {type(obj)}.")
@@ -35,7 +40,7 @@ class CheckpointView:
                     logs.warning("Inconsistent references when matching the checkpoint into this object graph.")
         return matched
 
-    def diff(self, obj: Any) -> tuple[dict[int, Any], list[int], list[Any]]:
+    def diff(self, obj: Trackable) -> tuple[dict[int, Any], list[int], list[Any]]:
         """What matches, the nodes without an object, and the objects without a node."""
         matched = self.match(obj)
         known = set(map(id, matched.values()))

@@ -1,12 +1,19 @@
 """The graph of objects that a root reaches, and the names that a checkpoint gives them."""
 
+from __future__ import annotations
+
 import copy
 import weakref
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from google.protobuf.message import Message
 
 from tfcompat._src.variables.containers import wrap_or_unwrap
 from tfcompat._src.variables.trackable import SaveType, Trackable, TrackableReference
+
+if TYPE_CHECKING:
+    from tfcompat._src.variables.variable import Variable
 
 ATTRIBUTES = ".ATTRIBUTES"
 _SLOTS = ".OPTIMIZER_SLOT"
@@ -20,7 +27,7 @@ def checkpoint_key(object_path: str, local_name: str) -> str:
     return f"{object_path}/{ATTRIBUTES}/{escape_local_name(local_name)}"
 
 
-def weak(obj: Any) -> Callable[[], Any]:
+def weak(obj: object) -> Callable[[], Any]:
     """A weak reference, or a strong one for what cannot have one, such as a tuple."""
     try:
         return obj if isinstance(obj, weakref.ref) else weakref.ref(obj)
@@ -28,7 +35,7 @@ def weak(obj: Any) -> Callable[[], Any]:
         return lambda: obj
 
 
-def children_of(obj: Any, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+def children_of(obj: Any, save_type: str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
     if not isinstance(obj, Trackable):
         return {}  # a function
     obj._maybe_initialize_trackable()
@@ -45,7 +52,7 @@ class Slot(NamedTuple):
 class ObjectGraph:
     """Objects numbered breadth first, then optimizers' slots, with their edges and shortest paths."""
 
-    def __init__(self, root: Any, children: Callable[[Any], dict[str, Any]]) -> None:
+    def __init__(self, root: object, children: Callable[[Any], dict[str, Any]]) -> None:
         self.objects: list[Any] = []
         self.paths: list[str] = []
         self.edges: list[dict[str, int]] = []
@@ -59,10 +66,10 @@ class ObjectGraph:
                 self.edges[number][name] = found
         self._add_slots()
 
-    def number(self, obj: Any) -> int | None:
+    def number(self, obj: object) -> int | None:
         return self._numbers.get(id(obj))
 
-    def add(self, obj: Any, path: str) -> int:
+    def add(self, obj: object, path: str) -> int:
         self._numbers[id(obj)] = len(self.objects)
         self.objects.append(obj)
         self.paths.append(path)
@@ -95,7 +102,7 @@ class ObjectGraph:
             )
 
 
-def _slot_of(optimizer: Any, variable: Any, name: str) -> Any:
+def _slot_of(optimizer: Any, variable: Variable, name: str) -> Variable | None:
     try:
         return optimizer.get_slot(variable, name)
     except (AttributeError, KeyError):
@@ -105,7 +112,7 @@ def _slot_of(optimizer: Any, variable: Any, name: str) -> Any:
 class TrackableView:
     """The objects that `root` depends on. It does not keep them alive."""
 
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: object) -> None:
         self._root = weak(root)
 
     @property
@@ -113,7 +120,7 @@ class TrackableView:
         return self._root()
 
     @classmethod
-    def children(cls, obj: Any, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def children(cls, obj: object, save_type: str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         return children_of(obj, save_type, **kwargs)
 
     def descendants(self) -> list[Any]:
@@ -124,38 +131,40 @@ class TrackableView:
 class ObjectGraphView(TrackableView):
     """A view in which the root has `attached_dependencies` beside its own."""
 
-    def __init__(self, root: Any, attached_dependencies: Iterable[TrackableReference] | None = None) -> None:
+    def __init__(self, root: object, attached_dependencies: Iterable[TrackableReference] | None = None) -> None:
         super().__init__(root)
         self.attached_dependencies = list(attached_dependencies or ())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "ObjectGraphView":
+    def __deepcopy__(self, memo: dict[int, Any]) -> ObjectGraphView:
         attached = [type(edge)(edge.name, copy.deepcopy(edge.ref, memo)) for edge in self.attached_dependencies]
         return type(self)(copy.deepcopy(self.root, memo), attached)
 
-    def attached_to(self, obj: Any) -> dict[str, Any]:
+    def attached_to(self, obj: object) -> dict[str, Any]:
         return {edge.name: edge.ref for edge in self.attached_dependencies} if obj is self.root else {}
 
-    def children(self, obj: Any, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
+    def children(self, obj: object, save_type: str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:  # type: ignore[override]
         return children_of(obj, save_type, **kwargs) | self.attached_to(obj)
 
-    def list_children(self, obj: Any, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> list[TrackableReference]:
+    def list_children(
+        self, obj: object, save_type: str = SaveType.CHECKPOINT, **kwargs: object
+    ) -> list[TrackableReference]:
         return [TrackableReference(*edge) for edge in self.children(obj, save_type, **kwargs).items()]
 
     def graph(self) -> ObjectGraph:
         return ObjectGraph(self.root, self.children)
 
 
-def list_objects(root_trackable: Any) -> list[Trackable]:
+def list_objects(root_trackable: Trackable) -> list[Trackable]:
     """Everything that a checkpoint of `root_trackable` would include, with slot variables."""
     return ObjectGraphView(root_trackable).graph().objects
 
 
-def gather_initializers(root_trackable: Any) -> list[Any]:
+def gather_initializers(root_trackable: Trackable) -> list[Any]:
     found = (getattr(each, "initializer", None) for each in list_objects(root_trackable))
     return [each for each in found if each is not None]
 
 
-def stored_paths(nodes: Any) -> dict[int, str]:
+def stored_paths(nodes: Sequence[Message]) -> dict[int, str]:
     """Readable names, such as `(root).dense.kernel`, for the nodes of an object graph message."""
     paths, queue = {0: "(root)"}, [0]
     for number in queue:
@@ -170,7 +179,7 @@ def stored_paths(nodes: Any) -> dict[int, str]:
     return paths
 
 
-def has_valid_edges(nodes: Any) -> bool:
+def has_valid_edges(nodes: Sequence[Message]) -> bool:
     targets = [child.node_id for node in nodes for child in node.children]
     for slot in (slot for node in nodes for slot in node.slot_variables):
         targets += slot.original_variable_node_id, slot.slot_variable_node_id

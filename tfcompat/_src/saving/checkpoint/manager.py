@@ -1,9 +1,11 @@
 """`tf.train.CheckpointManager`."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints, write_threads
 from tfcompat._src.formats.files import paths, staging
@@ -11,6 +13,14 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.saving.checkpoint.status import get_session
 from tfcompat._src.saving.saver import checkpoint_state
 from tfcompat._src.util import logs
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
+    from tfcompat._src.saving.checkpoint.checkpoint import Checkpoint, CheckpointV1
+    from tfcompat._src.saving.checkpoint.options import CheckpointOptions
+    from tfcompat._src.variables.variable import Variable
 
 
 def _integer(value: Any) -> int:
@@ -22,12 +32,12 @@ class CheckpointManager:
 
     def __init__(
         self,
-        checkpoint: Any,
-        directory: Any,
+        checkpoint: Checkpoint | CheckpointV1,
+        directory: Path,
         max_to_keep: int | None,
         keep_checkpoint_every_n_hours: float | None = None,
         checkpoint_name: str = "ckpt",
-        step_counter: Any = None,
+        step_counter: Variable | None = None,
         checkpoint_interval: int | None = None,
         init_fn: Callable[[], Any] | None = None,
         last_checkpoint_step: int | None = None,
@@ -46,7 +56,7 @@ class CheckpointManager:
         if (state := checkpoint_state.get_checkpoint_state(directory)) is not None:
             self._take_over(state)
 
-    def _take_over(self, state: Any) -> None:
+    def _take_over(self, state: messages.CheckpointState) -> None:
         now = time.time()
         self._latest_checkpoint = state.model_checkpoint_path
         if now < state.last_preserved_timestamp:
@@ -76,7 +86,12 @@ class CheckpointManager:
             return True
         return step != last and (not check_interval or step >= last + self.checkpoint_interval)
 
-    def save(self, checkpoint_number: Any = None, check_interval: bool = True, options: Any = None) -> str | None:
+    def save(
+        self,
+        checkpoint_number: int | Tensor | Variable | None = None,
+        check_interval: bool = True,
+        options: CheckpointOptions | None = None,
+    ) -> str | None:
         """Writes a checkpoint and returns its prefix, or None if `checkpoint_interval` has not passed."""
         step = None if self.checkpoint_interval is None else _integer(self._step_counter)
         if step is not None and not self._is_due(step, check_interval):

@@ -1,10 +1,16 @@
 """`tf.train.CheckpointOptions`."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.saving.checkpoint.sharding import checked_callback
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.saving.checkpoint.sharding import ShardingCallback
 
 
 class CheckpointOptions:
@@ -17,7 +23,7 @@ class CheckpointOptions:
         experimental_write_callbacks: Sequence[Callable[..., Any]] | None = None,
         enable_async: bool = False,
         experimental_skip_slot_variables: bool = False,
-        experimental_sharding_callback: Any = None,
+        experimental_sharding_callback: ShardingCallback | None = None,
     ) -> None:
         for callback in experimental_write_callbacks or ():
             if len(inspect.signature(callback).parameters) > 1:
@@ -29,7 +35,7 @@ class CheckpointOptions:
         self.experimental_skip_slot_variables = experimental_skip_slot_variables
         self.experimental_sharding_callback = checked_callback(experimental_sharding_callback)
 
-    def __copy__(self) -> "CheckpointOptions":
+    def __copy__(self) -> CheckpointOptions:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         if self.experimental_write_callbacks is not None:
@@ -37,6 +43,6 @@ class CheckpointOptions:
         return twin
 
 
-def run_write_callbacks(options: CheckpointOptions | None, path: Any) -> None:
+def run_write_callbacks(options: CheckpointOptions | None, path: str | Tensor) -> None:
     for callback in (options and options.experimental_write_callbacks) or ():
         callback(*[path][: len(inspect.signature(callback).parameters)])

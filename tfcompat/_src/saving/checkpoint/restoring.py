@@ -1,9 +1,13 @@
 """Matching a checkpoint's object graph with live objects, now and as they appear, and giving them their values."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from google.protobuf.message import Message
 
 from tfcompat._src.formats.checkpoint.contents import Reader
 from tfcompat._src.formats.files import paths
@@ -15,7 +19,7 @@ from tfcompat._src.graph.shape_rules import compatible
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.checkpoint import graph_view, saved_tensors
-from tfcompat._src.saving.checkpoint.saved_tensors import Holding
+from tfcompat._src.saving.checkpoint.saved_tensors import SavedValue
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util import logs
@@ -27,10 +31,13 @@ from tfcompat._src.variables.trackable import (
     Trackable,
 )
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+
 uid = itertools.count(1).__next__  # later restores have larger numbers, and win
 
 
-def read_object_graph(reader: Reader) -> Any:
+def read_object_graph(reader: Reader) -> messages.TrackableObjectGraph:
     from google.protobuf.message import DecodeError
 
     try:
@@ -42,11 +49,15 @@ def read_object_graph(reader: Reader) -> Any:
     return proto
 
 
-def check_shapes(reader: Reader, everything: Sequence[Holding]) -> None:
-    for holding in everything:
-        if not saved_tensors.is_variable(holding.owner) or len(holding.pieces) != 1 or holding.pieces[0].slice_spec:
+def check_shapes(reader: Reader, everything: Sequence[SavedValue]) -> None:
+    for saved_value in everything:
+        if (
+            not saved_tensors.is_variable(saved_value.owner)
+            or len(saved_value.pieces) != 1
+            or saved_value.pieces[0].slice_spec
+        ):
             continue
-        key, variable = holding.pieces[0].key, holding.owner
+        key, variable = saved_value.pieces[0].key, saved_value.owner
         stored, shape = reader.entry(key).shape, TensorShape(variable.shape)
         if not compatible(stored, shape.static):
             raise ValueError(
@@ -55,50 +66,52 @@ def check_shapes(reader: Reader, everything: Sequence[Holding]) -> None:
             )
 
 
-def restore_now(reader: Reader, everything: Sequence[Holding]) -> None:
+def restore_now(reader: Reader, everything: Sequence[SavedValue]) -> None:
     """Reads and checks everything first. Objects with their own restoring code go before plain variables."""
-    pieces = [piece for holding in everything for piece in holding.pieces]
+    pieces = [piece for saved_value in everything for piece in saved_value.pieces]
     arrays = iter(reader.read_many([(piece.key, piece.slice_spec, piece.dtype) for piece in pieces]))
     loaded = [(each, [EagerTensor(next(arrays), piece.dtype) for piece in each.pieces]) for each in everything]
     with contextlib.ExitStack() as undo:
-        for holding, values in loaded:
-            if not saved_tensors.is_plain_variable(holding.owner):
-                undo.callback(_put_back, holding, _present_values(holding))
-                holding.restore(values)
+        for saved_value, values in loaded:
+            if not saved_tensors.is_plain_variable(saved_value.owner):
+                undo.callback(_put_back, saved_value, _present_values(saved_value))
+                saved_value.restore(values)
         undo.pop_all()
-    for holding, values in loaded:
-        if saved_tensors.is_plain_variable(holding.owner):
-            holding.restore(values)
+    for saved_value, values in loaded:
+        if saved_tensors.is_plain_variable(saved_value.owner):
+            saved_value.restore(values)
 
 
-def _present_values(holding: Holding) -> list[Any] | None:
+def _present_values(saved_value: SavedValue) -> list[Any] | None:
     with contextlib.suppress(Exception):  # it may have no value yet
-        return [convert(piece.read()) for piece in holding.pieces]
+        return [convert(piece.read()) for piece in saved_value.pieces]
     return None
 
 
-def _put_back(holding: Holding, values: list[Any] | None) -> None:
+def _put_back(saved_value: SavedValue, values: list[Any] | None) -> None:
     with contextlib.suppress(Exception):  # the error that made this necessary is the one to raise
         if values is not None:
-            holding.restore(values)
+            saved_value.restore(values)
 
 
-def restore_ops(prefix: Any, everything: Sequence[Holding], io_device: str | None = None) -> list[list[Any]]:
-    """The ops that restore each holding. One op reads everything, so none assigns unless all was read."""
-    pieces = [piece for holding in everything for piece in holding.pieces]
+def restore_ops(
+    prefix: str | Tensor, everything: Sequence[SavedValue], io_device: str | None = None
+) -> list[list[Any]]:
+    """The ops that restore each value. One op reads everything, so none assigns unless all was read."""
+    pieces = [piece for saved_value in everything for piece in saved_value.pieces]
     if not pieces:
         return [[] for _ in everything]
     keys, specs, types, _ = map(list, zip(*pieces))
     with device_v1(io_device or "/cpu:0"):
         values = iter(raw.RestoreV2(prefix, keys, specs, dtypes=types))
-    done = [nest.flatten(holding.restore([next(values) for _ in holding.pieces])) for holding in everything]
+    done = [nest.flatten(saved_value.restore([next(values) for _ in saved_value.pieces])) for saved_value in everything]
     return [[op for op in ops if op is not None] for ops in done]
 
 
 class Report:
     """What a restore has matched. If it is dropped with values unused, it says so."""
 
-    def __init__(self, nodes: Any) -> None:
+    def __init__(self, nodes: Sequence[Message]) -> None:
         self.nodes = nodes
         self.matched: set[int] = set()
         self.unused: dict[int, list[str]] = {}
@@ -126,11 +139,11 @@ class Restore:
         self,
         reader: Reader,
         view: graph_view.ObjectGraphView,
-        make_ops: Callable[["Restore", list[Holding]], list[Any]],
-        holdings_of: Callable[[Any, dict[str, str]], list[Holding]],
+        make_ops: Callable[[Restore, list[SavedValue]], list[Any]],
+        saved_values_of: Callable[[Any, dict[str, str]], list[SavedValue]],
         skip_slots: bool = False,
     ) -> None:
-        self.reader, self.view, self._make_ops, self._holdings_of = reader, view, make_ops, holdings_of
+        self.reader, self.view, self._make_ops, self._saved_values_of = reader, view, make_ops, saved_values_of
         self.restore_uid, self.skips_slots = uid(), skip_slots
         self.object_graph_proto = read_object_graph(reader)
         self.nodes = self.object_graph_proto.nodes
@@ -147,7 +160,7 @@ class Restore:
                     continue
                 for end in {number, slot.original_variable_node_id}:
                     self._slots.setdefault(end, []).append((number, slot))
-        self._pending: list[Holding] | None = None
+        self._pending: list[SavedValue] | None = None
         self._undo = contextlib.ExitStack()
         self._failed = False
 
@@ -163,7 +176,7 @@ class Restore:
         if self._pending is not None:
             yield
             return
-        pending: list[Holding] = []
+        pending: list[SavedValue] = []
         self._pending = pending
         is_first = not self._bound
         try:
@@ -180,7 +193,7 @@ class Restore:
             self._pending = None
             self.reader.release()  # objects that are never made would keep the files open for good
 
-    def _assign(self, everything: list[Holding]) -> None:
+    def _assign(self, everything: list[SavedValue]) -> None:
         check_shapes(self.reader, everything)
         if executing_eagerly():
             restore_now(self.reader, everything)
@@ -193,7 +206,7 @@ class Restore:
         if ops and self.new_restore_ops_callback:
             self.new_restore_ops_callback(ops)
 
-    def match(self, number: int, obj: Any) -> None:
+    def match(self, number: int, obj: Trackable) -> None:
         """Restores `obj` from a node, and its dependencies from that node's children."""
         if self._failed:
             return
@@ -205,7 +218,7 @@ class Restore:
                     queue += self._children(number, obj)
                     self._match_slots(number)
 
-    def _bind(self, number: int, obj: Any) -> bool:
+    def _bind(self, number: int, obj: Trackable) -> bool:
         if (earlier := self.bound(number)) is not None:
             if earlier is not obj:
                 name = graph_view.stored_paths(self.nodes).get(number)
@@ -218,7 +231,7 @@ class Restore:
         self._undo.callback(self.report.matched.discard, number)
         return True
 
-    def _take_values(self, number: int, obj: Any) -> None:
+    def _take_values(self, number: int, obj: Trackable) -> None:
         if obj._update_uid >= self.restore_uid:
             return
         self._undo.callback(object.__setattr__, obj, "_self_update_uid", obj._update_uid)
@@ -227,14 +240,14 @@ class Restore:
         if node.registered_saver.name:
             raise ValueError(f"{self.reader.prefix} needs the registered saver {node.registered_saver.name!r}.")
         stored = {each.name: each.checkpoint_key for each in node.attributes if each.name != OBJECT_CONFIG_JSON_KEY}
-        found = self._holdings_of(obj, stored) if stored else []
+        found = self._saved_values_of(obj, stored) if stored else []
         found = [each for each in found if stored.keys() & each.attributes.keys()]
         assert self._pending is not None
         self._pending += found
         if unused := sorted(stored.keys() - {name for each in found for name in each.attributes}):
             self.report.unused[number] = unused
 
-    def _children(self, number: int, obj: Any) -> list[tuple[int, Any]]:
+    def _children(self, number: int, obj: Trackable) -> list[tuple[int, Any]]:
         found = []
         attached = self.view.attached_to(obj)
         for edge in self.nodes[number].children:
@@ -259,16 +272,16 @@ class Restore:
                 )
 
 
-def _leads_to_values(node: Any) -> bool:
+def _leads_to_values(node: Message) -> bool:
     if node.HasField("has_checkpoint_values"):
         return bool(node.has_checkpoint_values.value)
     return bool(node.children or node.attributes or node.slot_variables)
 
 
-def stored_holdings(obj: Any, stored: dict[str, str]) -> list[Holding]:
+def stored_values(obj: Trackable, stored: dict[str, str]) -> list[SavedValue]:
     """What `obj` restores, under the keys that a checkpoint has for its attributes."""
     folder = next(iter(stored.values())).rpartition(f"/{graph_view.ATTRIBUTES}/")[0]
-    return saved_tensors.holdings(obj, lambda name: stored.get(name) or graph_view.checkpoint_key(folder, name))
+    return saved_tensors.saved_values(obj, lambda name: stored.get(name) or graph_view.checkpoint_key(folder, name))
 
 
 class Position:
@@ -278,10 +291,10 @@ class Position:
         self.checkpoint, self.proto_id, self.restore_uid = checkpoint, proto_id, checkpoint.restore_uid
 
     @property
-    def object_proto(self) -> Any:
+    def object_proto(self) -> Message:
         return self.checkpoint.nodes[self.proto_id]
 
-    def restore(self, trackable: Any) -> None:
+    def restore(self, trackable: Trackable) -> None:
         self.checkpoint.match(self.proto_id, trackable)
 
     def is_simple_variable(self) -> bool:

@@ -1,8 +1,10 @@
 """The tensors that one object puts in a checkpoint, by whichever protocol it offers them."""
 
+from __future__ import annotations
+
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.saving.checkpoint.graph_view import escape_local_name
@@ -13,6 +15,9 @@ from tfcompat._src.variables.resource import BaseResourceVariable, is_resource_v
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY, Trackable
 from tfcompat._src.variables.variable import Variable
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+
 PYTHON_STATE = "py_state"
 ALL_TENSORS = ".TENSORS"  # a SavedModel's name for the traces of `_serialize_to_tensors` and its inverse
 
@@ -21,11 +26,11 @@ class PythonState(Trackable, metaclass=abc.ABCMeta):
     """Subclasses keep state that is not a tensor in a checkpoint, as one string."""
 
     @abc.abstractmethod
-    def serialize(self) -> Any:
+    def serialize(self) -> str | bytes:
         """The state as a string."""
 
     @abc.abstractmethod
-    def deserialize(self, string_value: Any) -> None:
+    def deserialize(self, string_value: bytes) -> None:
         """Takes back what `serialize` gave, as bytes."""
 
 
@@ -38,7 +43,7 @@ class Piece(NamedTuple):
     read: Callable[[], Any]
 
 
-class Holding(NamedTuple):
+class SavedValue(NamedTuple):
     """Pieces that are restored together. `attributes` maps their names in the object graph to their keys."""
 
     owner: Any
@@ -57,11 +62,11 @@ def legacy_saveable_name(name: str) -> Callable[[Any], Any]:
     return mark
 
 
-def is_variable(obj: Any) -> bool:
+def is_variable(obj: object) -> bool:
     return isinstance(obj, Variable) or is_resource_variable(obj)
 
 
-def is_plain_variable(obj: Any) -> bool:
+def is_plain_variable(obj: object) -> bool:
     """Whether restoring it is an assignment that cannot fail once shape and type are checked."""
     restore = getattr(type(obj), "_restore_from_tensors", None)
     return restore in (BaseResourceVariable._restore_from_tensors, RefVariable._restore_from_tensors)
@@ -75,7 +80,7 @@ def full_name(obj: Any) -> str:
     return str(part.full_name if part else obj._shared_name)
 
 
-def _serializes(obj: Any) -> bool:
+def _serializes(obj: object) -> bool:
     """Of the two protocols, the one that the most derived class defines counts."""
     for holder in (obj, *type(obj).__mro__):
         members = getattr(holder, "__dict__", {})
@@ -86,16 +91,16 @@ def _serializes(obj: Any) -> bool:
     return False
 
 
-def has_values(obj: Any) -> bool:
+def has_values(obj: Trackable) -> bool:
     return isinstance(obj, PythonState) or _serializes(obj) or bool(obj._gather_saveables_for_checkpoint())
 
 
-def holdings(obj: Any, key_of: Callable[[str], str]) -> list[Holding]:
+def saved_values(obj: Trackable, key_of: Callable[[str], str]) -> list[SavedValue]:
     """What `obj` saves. `key_of` gives the checkpoint key for an attribute's name."""
     if isinstance(obj, PythonState):
         key = key_of(PYTHON_STATE)
         piece = Piece(key, "", dtypes.string, lambda: convert(obj.serialize(), dtypes.string))
-        return [Holding(obj, {PYTHON_STATE: key}, [piece], lambda values: obj.deserialize(values[0].numpy()))]
+        return [SavedValue(obj, {PYTHON_STATE: key}, [piece], lambda values: obj.deserialize(values[0].numpy()))]
     if not _serializes(obj):
         factories = obj._gather_saveables_for_checkpoint()
         return [_of_factory(obj, name, key_of(name), factory) for name, factory in factories.items()]
@@ -104,8 +109,8 @@ def holdings(obj: Any, key_of: Callable[[str], str]) -> list[Holding]:
     return [_of_tensors(obj, key_of)]
 
 
-def of_variable(variable: Any, key: str) -> Holding:
-    def read() -> Any:
+def of_variable(variable: Variable, key: str) -> SavedValue:
+    def read() -> Tensor | None:
         """None, so that nothing is saved, for an eager variable that has no value."""
         try:
             return variable.read_value()
@@ -113,7 +118,7 @@ def of_variable(variable: Any, key: str) -> Holding:
             return None
 
     piece = Piece(key, "", variable.dtype.base_dtype, read)
-    return Holding(
+    return SavedValue(
         variable,
         {VARIABLE_VALUE_KEY: key},
         [piece],
@@ -130,17 +135,17 @@ def _piece(key: str, slice_spec: str, value: Any) -> Piece:
     return Piece(key, slice_spec, dtypes.as_dtype(value.dtype).base_dtype, lambda: value)
 
 
-def _shared_attribute(obj: Any, tensors: dict[str, Any]) -> str | None:
+def _shared_attribute(obj: object, tensors: dict[str, Any]) -> str | None:
     is_table = tensors and all(name.startswith("-") for name in tensors)
     return getattr(obj, "_LEGACY_SAVEABLE_NAME", "table" if is_table else None)
 
 
-def serializes_by_name(obj: Any) -> bool:
+def serializes_by_name(obj: Trackable) -> bool:
     """Whether each key of its `_serialize_to_tensors` is an attribute of its own."""
     return _serializes(obj) and _shared_attribute(obj, obj._serialize_to_tensors()) is None
 
 
-def _of_tensors(obj: Any, key_of: Callable[[str], str]) -> Holding:
+def _of_tensors(obj: Trackable, key_of: Callable[[str], str]) -> SavedValue:
     tensors = obj._serialize_to_tensors()
     shared = _shared_attribute(obj, tensors)
     attributes = {name: key_of(name) for name in ([shared] if shared else tensors)}
@@ -151,16 +156,16 @@ def _of_tensors(obj: Any, key_of: Callable[[str], str]) -> Holding:
             names.append(name)
             pieces.append(_piece(key, slice_spec, part))
 
-    def restore(values: Sequence[Any]) -> Any:
+    def restore(values: Sequence[Any]) -> object:
         restored: dict[str, Any] = {}
         for name, piece, value in zip(names, pieces, values, strict=True):
             restored[name] = restored.get(name, {}) | {piece.slice_spec: value} if piece.slice_spec else value
         return obj._restore_from_tensors(restored)
 
-    return Holding(obj, attributes, pieces, restore)
+    return SavedValue(obj, attributes, pieces, restore)
 
 
-def _of_factory(obj: Any, name: str, key: str, factory: Any) -> Holding:
+def _of_factory(obj: Trackable, name: str, key: str, factory: Any) -> SavedValue:
     made = factory(name=key) if callable(factory) and not is_variable(factory) else factory
     if is_plain_variable(made):
         return of_variable(made, key)._replace(attributes={name: key})
@@ -168,9 +173,11 @@ def _of_factory(obj: Any, name: str, key: str, factory: Any) -> Holding:
     return of_saveables(obj, {name: key}, list(parts or saveables.saveable_objects_for_op(made, key)))
 
 
-def of_saveables(owner: Any, attributes: dict[str, str], parts: Sequence[Any]) -> Holding:
+def of_saveables(owner: object, attributes: dict[str, str], parts: Sequence[Any]) -> SavedValue:
     def restore(values: Sequence[Any]) -> list[Any]:
         remaining = iter(values)
         return [part.restore([next(remaining) for _ in part.specs], None) for part in parts]
 
-    return Holding(owner, attributes, [_piece(spec.name, "", spec) for part in parts for spec in part.specs], restore)
+    return SavedValue(
+        owner, attributes, [_piece(spec.name, "", spec) for part in parts for spec in part.specs], restore
+    )

@@ -1,11 +1,13 @@
 """Policies that divide a checkpoint's tensors among its data files."""
 
+from __future__ import annotations
+
 import abc
 import dataclasses
 import math
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +17,9 @@ from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.saving import metrics
 from tfcompat._src.types import dtypes
 from tfcompat._src.util import logs
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
 
 Shard = dict[str, dict[str, Any]]  # checkpoint key -> slice spec -> tensor
 
@@ -50,7 +55,7 @@ class ShardingCallback(abc.ABC):
         """The shards."""
 
 
-def checked_callback(callback: Any) -> Any:
+def checked_callback(callback: object) -> ShardingCallback | None:
     if callback is not None and not isinstance(callback, ShardingCallback):
         raise ValueError(f"experimental_sharding_callback must be of type ShardingCallback, not {type(callback)}.")
     return callback
@@ -125,7 +130,7 @@ def _boxes(dims: tuple[int, ...], limit: int) -> Iterator[tuple[tuple[int, ...],
             yield (*outer, start, *[0] * len(inner)), (*[1] * axis, min(step, dims[axis] - start), *inner)
 
 
-def _cut(tensor: Any, starts: tuple[int, ...], sizes: tuple[int, ...]) -> Any:
+def _cut(tensor: Tensor, starts: tuple[int, ...], sizes: tuple[int, ...]) -> Tensor:
     if type(tensor) is not EagerTensor:
         return raw.Slice(tensor, list(starts), list(sizes))
     view = tensor.host_array()[tuple(slice(start, start + size) for start, size in zip(starts, sizes))]
@@ -145,7 +150,7 @@ def divide(tensors: Sequence[ShardableTensor], callback: ShardingCallback | None
     return shards
 
 
-def _size(tensor: Any) -> float:
+def _size(tensor: Tensor) -> float:
     return math.nan if tensor.dims is None or None in tensor.dims else math.prod(tensor.dims)
 
 

@@ -1,21 +1,27 @@
 """What `restore` returns: assertions about how much matched, and in a graph the ops to run."""
 
+from __future__ import annotations
+
 import re
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.formats.checkpoint.contents import Reader
 from tfcompat._src.graph.context import executing_eagerly, get_default_session
 from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.saving.checkpoint import graph_view, restoring, saved_tensors
 from tfcompat._src.saving.checkpoint.graph_view import ObjectGraphView
-from tfcompat._src.saving.checkpoint.saved_tensors import Holding
+from tfcompat._src.saving.checkpoint.saved_tensors import SavedValue
 from tfcompat._src.saving.saver import saveables
 from tfcompat._src.saving.saver.saver import Saver
+
+if TYPE_CHECKING:
+    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.variables.trackable import Trackable
 
 _COUNTER = re.compile(r"(.*/)?save_counter(_\d+)?")  # a Saver's checkpoint need not hold it
 
 
-def get_session(session: Any = None) -> Any:
+def get_session(session: BaseSession | None = None) -> BaseSession:
     session = session or get_default_session()
     if session is None:
         raise RuntimeError("A checkpoint needs a Session in graph mode: create a session and make it the default.")
@@ -26,7 +32,7 @@ def _some(objects: list[Any]) -> str:
     return ", ".join(getattr(each, "name", None) or repr(each) for each in objects[:10]) + ", ..." * (len(objects) > 10)
 
 
-class _Status:
+class RestoreStatus:
     def __init__(self, view: ObjectGraphView, restore_uid: int) -> None:
         self._view, self._restore_uid = view, restore_uid
         # The view holds its objects weakly, and the assertions may be made after the checkpoint is gone.
@@ -35,13 +41,13 @@ class _Status:
     def expect_partial(self) -> Self:
         return self
 
-    def _initialize_the_rest(self, session: Any) -> None:
+    def _initialize_the_rest(self, session: BaseSession | None) -> None:
         objects = self._view.graph().objects
         left = [each for each in objects if getattr(each, "_self_update_uid", -1) < self._restore_uid]
         get_session(session).run([op for each in left if (op := getattr(each, "initializer", None)) is not None])
 
 
-class InitializationOnlyStatus(_Status):
+class InitializationOnlyStatus(RestoreStatus):
     """The status of `restore(None)`."""
 
     def assert_consumed(self) -> Self:
@@ -49,15 +55,15 @@ class InitializationOnlyStatus(_Status):
 
     assert_existing_objects_matched = assert_nontrivial_match = assert_consumed
 
-    def run_restore_ops(self, session: Any = None) -> None:
+    def run_restore_ops(self, session: BaseSession | None = None) -> None:
         self.assert_consumed()
 
-    def initialize_or_restore(self, session: Any = None) -> None:
+    def initialize_or_restore(self, session: BaseSession | None = None) -> None:
         if not executing_eagerly():
             self._initialize_the_rest(session)
 
 
-class CheckpointLoadStatus(_Status):
+class CheckpointLoadStatus(RestoreStatus):
     """The status of a restore from an object-based checkpoint."""
 
     def __init__(self, restore: restoring.Restore) -> None:
@@ -103,11 +109,11 @@ class CheckpointLoadStatus(_Status):
         self._checkpoint.report.expect_partial = True
         return self
 
-    def run_restore_ops(self, session: Any = None) -> None:
+    def run_restore_ops(self, session: BaseSession | None = None) -> None:
         if not executing_eagerly() and self._checkpoint.restore_ops:
             get_session(session).run(self._checkpoint.restore_ops, self._checkpoint.feed_dict)
 
-    def initialize_or_restore(self, session: Any = None) -> None:
+    def initialize_or_restore(self, session: BaseSession | None = None) -> None:
         if not executing_eagerly():
             self.run_restore_ops(session)
             self._initialize_the_rest(session)
@@ -119,9 +125,9 @@ class NameRestore:
     def __init__(self, reader: Reader) -> None:
         self.reader, self.restore_uid = reader, restoring.uid()
         self.missing: list[str] = []
-        self.pending: list[Holding] | None = None
+        self.pending: list[SavedValue] | None = None
 
-    def eager_restore(self, obj: Any) -> None:
+    def eager_restore(self, obj: Trackable) -> None:
         found = []
         for name, parts in named_saveables(obj).items():
             if all(spec.name in self.reader.entries for part in parts for spec in part.specs):
@@ -136,20 +142,20 @@ class NameRestore:
         else:
             self.pending += found
 
-    def assign(self, found: list[Holding]) -> None:
+    def assign(self, found: list[SavedValue]) -> None:
         restoring.check_shapes(self.reader, found)
         with init_scope():
             restoring.restore_now(self.reader, found)
 
 
-def named_saveables(obj: Any) -> dict[str, list[Any]]:
+def named_saveables(obj: Trackable) -> dict[str, list[Any]]:
     if not saved_tensors.has_values(obj) or not isinstance(getattr(obj, "name", None), str):
         return {}
     named = saveables.op_list_to_dict([obj])
     return {name: list(saveables.saveable_objects_for_op(item, name)) for name, item in named.items()}
 
 
-class NameBasedSaverStatus(_Status):
+class NameBasedSaverStatus(RestoreStatus):
     """The status of a restore from a name-based checkpoint."""
 
     def __init__(self, reader: Reader, view: ObjectGraphView) -> None:
@@ -180,7 +186,7 @@ class NameBasedSaverStatus(_Status):
 
     assert_existing_objects_matched = assert_nontrivial_match = assert_consumed
 
-    def run_restore_ops(self, session: Any = None) -> None:
+    def run_restore_ops(self, session: BaseSession | None = None) -> None:
         if executing_eagerly():
             return
         wanted = self._wanted()
@@ -192,7 +198,7 @@ class NameBasedSaverStatus(_Status):
     initialize_or_restore = run_restore_ops
 
 
-def streaming_restore(status: Any, session: Any = None) -> None:
+def streaming_restore(status: Any, session: BaseSession | None = None) -> None:
     """In a graph, runs a status's restore ops now, and later ones as they are made."""
     if executing_eagerly():
         return

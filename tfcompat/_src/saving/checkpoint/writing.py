@@ -1,10 +1,14 @@
 """Writing the values of an object graph, with the graph itself, as a checkpoint."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from google.protobuf.message import Message
 
 from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints
 from tfcompat._src.formats.checkpoint.contents import Item
@@ -15,34 +19,37 @@ from tfcompat._src.graph.scopes import control_dependencies, device_v1
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.checkpoint import graph_view, saved_tensors, sharding
 from tfcompat._src.saving.checkpoint.graph_view import ObjectGraph
-from tfcompat._src.saving.checkpoint.saved_tensors import Holding, Piece
+from tfcompat._src.saving.checkpoint.saved_tensors import Piece, SavedValue
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.variables.trackable import OBJECT_GRAPH_PROTO_KEY, Trackable
 
+if TYPE_CHECKING:
+    from tfcompat._src.saving.checkpoint.sharding import ShardingCallback
 
-def holdings_at(obj: Any, path: str) -> list[Holding]:
+
+def saved_values_at(obj: Trackable, path: str) -> list[SavedValue]:
     if not isinstance(obj, Trackable):
         return []
-    return saved_tensors.holdings(obj, functools.partial(graph_view.checkpoint_key, path))
+    return saved_tensors.saved_values(obj, functools.partial(graph_view.checkpoint_key, path))
 
 
 def describe(
-    graph: ObjectGraph, holdings_of: Callable[[Any, str], list[Holding]] = holdings_at
-) -> tuple[Any, list[Holding]]:
+    graph: ObjectGraph, saved_values_of: Callable[[Any, str], list[SavedValue]] = saved_values_at
+) -> tuple[Any, list[SavedValue]]:
     """The `TrackableObjectGraph` message, and everything to save."""
     proto, everything = messages.TrackableObjectGraph(), []
     graph.fill_edges(proto.nodes)
     for node, obj, path in zip(proto.nodes, graph.objects, graph.paths, strict=True):
-        for holding in holdings_of(obj, path):
-            everything.append(holding)
-            for name, key in holding.attributes.items():
+        for saved_value in saved_values_of(obj, path):
+            everything.append(saved_value)
+            for name, key in saved_value.attributes.items():
                 node.attributes.add(name=name, full_name=saved_tensors.full_name(obj), checkpoint_key=key)
     _mark_values(proto.nodes)
     return proto, everything
 
 
-def _mark_values(nodes: Any) -> None:
+def _mark_values(nodes: Sequence[Message]) -> None:
     """Notes which nodes lead to a value, so that a restore waits only for those."""
     parents: list[list[int]] = [[] for _ in nodes]
     for number, node in enumerate(nodes):
@@ -56,15 +63,15 @@ def _mark_values(nodes: Any) -> None:
             queue += parents[number]
 
 
-def graph_holding(proto: Any) -> Holding:
+def object_graph_value(proto: messages.TrackableObjectGraph) -> SavedValue:
     piece = Piece(OBJECT_GRAPH_PROTO_KEY, "", dtypes.string, lambda: convert(proto.SerializeToString(), dtypes.string))
-    return Holding(None, {}, [piece], lambda values: None)
+    return SavedValue(None, {}, [piece], lambda values: None)
 
 
-def _shardable(everything: Sequence[Holding]) -> list[sharding.ShardableTensor]:
+def _shardable(everything: Sequence[SavedValue]) -> list[sharding.ShardableTensor]:
     tensors = []
-    for holding in everything:
-        for piece in holding.pieces:
+    for saved_value in everything:
+        for piece in saved_value.pieces:
             if (value := piece.read()) is None:
                 continue
             tensor = convert(value)
@@ -72,13 +79,13 @@ def _shardable(everything: Sequence[Holding]) -> list[sharding.ShardableTensor]:
             tensors.append(
                 sharding.ShardableTensor(
                     piece, tensor, piece.dtype, device, piece.key, tensor.shape, piece.slice_spec, piece.key,
-                    holding.owner,
+                    saved_value.owner,
                 )
             )  # fmt: skip
     return tensors
 
 
-def format_for(callback: Any) -> contextlib.AbstractContextManager[None]:
+def format_for(callback: ShardingCallback | None) -> contextlib.AbstractContextManager[None]:
     """A policy is about data files, which only TensorFlow's format has."""
     return contextlib.nullcontext() if callback is None else checkpoints.using_format("tensorflow")
 
@@ -87,17 +94,22 @@ def _flat(shard: sharding.Shard) -> list[tuple[str, str, Any]]:
     return [(key, spec or "", tensor) for key, parts in shard.items() for spec, tensor in parts.items()]
 
 
-def _shards(everything: Sequence[Holding], callback: Any) -> list[list[tuple[str, str, Any]]]:
+def _shards(everything: Sequence[SavedValue], callback: ShardingCallback | None) -> list[list[tuple[str, str, Any]]]:
     return [_flat(shard) for shard in sharding.divide(_shardable(everything), callback)]
 
 
-def snapshot(everything: Sequence[Holding], callback: Any) -> list[list[Item]]:
+def snapshot(everything: Sequence[SavedValue], callback: ShardingCallback | None) -> list[list[Item]]:
     """The present values, by data file. Nothing is copied: a variable that was read leaves that buffer as it is."""
     shards = _shards(everything, callback)
     return [[Item(key, value.array, spec, value.dtype) for key, spec, value in shard] for shard in shards]
 
 
-def write(prefix: Any, everything: Sequence[Holding], callback: Any = None, io_device: str | None = None) -> Any:
+def write(
+    prefix: Any,
+    everything: Sequence[SavedValue],
+    callback: ShardingCallback | None = None,
+    io_device: str | None = None,
+) -> Any:
     """Writes now when executing eagerly; otherwise returns the op that does."""
     if executing_eagerly():
         path = os.fsdecode(prefix.numpy()) if hasattr(prefix, "numpy") else prefix

@@ -1,9 +1,12 @@
 """A graph's collections as `CollectionDef` messages, and back."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf.message import Message
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.graph_collections import GraphKeys
@@ -35,7 +38,10 @@ _registered: dict[str, Codec] = {}
 
 
 def register_proto_function(
-    collection_name: str, proto_type: Any = None, to_proto: Any = None, from_proto: Any = None
+    collection_name: str,
+    proto_type: type[Message] | None = None,
+    to_proto: Callable[..., Message | None] | None = None,
+    from_proto: Callable[..., object] | None = None,
 ) -> None:
     """Says how the objects of a collection are written to a meta graph and read from it."""
     if not all(function is None or callable(function) for function in (to_proto, from_proto)):
@@ -49,7 +55,7 @@ def _codec(key: str, from_proto: Callable[..., object] | None = None) -> Codec |
     return Codec(getattr(messages, _STANDARD[key]), lambda item, export_scope: item.to_proto(export_scope), from_proto)
 
 
-def _kind_of(item: Any) -> str:
+def _kind_of(item: object) -> str:
     if isinstance(item, str | bytes):
         return "bytes_list"
     if isinstance(item, int | np.integer):
@@ -59,7 +65,9 @@ def _kind_of(item: Any) -> str:
     return "any_list" if hasattr(item, "type_url") else "node_list"
 
 
-def export_collection(meta_graph_def: Any, key: Any, items: list[Any], export_scope: str | None) -> None:
+def export_collection(
+    meta_graph_def: messages.MetaGraphDef, key: object, items: list[Any], export_scope: str | None
+) -> None:
     """Adds the items that lie within the scope. A collection that cannot be written is left out with a warning."""
     if not items or not isinstance(key, str | bytes):
         return

@@ -1,7 +1,9 @@
 """Frozen graphs: a `GraphDef` with constants in place of its variables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,17 +15,22 @@ from tfcompat._src.saving.graphs.stored_nodes import parse_ref
 from tfcompat._src.types import dtypes, tensor_proto
 from tfcompat._src.types.dtypes import DType
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Operation
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.runtime.session.session import BaseSession
+
 VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 _PASSING_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch", "RefIdentity")
 
 
 def convert_variables_to_constants(
-    sess: Any,
-    input_graph_def: Any,
+    sess: BaseSession,
+    input_graph_def: messages.GraphDef,
     output_node_names: Iterable[str],
     variable_names_whitelist: Iterable[str] | None = None,
     variable_names_blacklist: Iterable[str] | None = None,
-) -> Any:
+) -> messages.GraphDef:
     """What the outputs need of the graph, with the variables' values in the session as constants."""
     graph_def = graph_util.extract_sub_graph(input_graph_def, output_node_names)
     names = [node.name for node in graph_def.node if node.op in VARIABLE_OPS]
@@ -33,7 +40,7 @@ def convert_variables_to_constants(
     return with_constants(graph_def, dict(zip(names, values)))
 
 
-def _reader(variable: Any) -> Any:
+def _reader(variable: Operation) -> Tensor:
     if variable.type != "VarHandleOp":
         return variable.outputs[0]
     reads = [node for node in variable.users if node.type == "ReadVariableOp" and not node.control_inputs]
@@ -42,7 +49,7 @@ def _reader(variable: Any) -> Any:
     return raw.ReadVariableOp(variable.outputs[0], dtype=variable.attrs["dtype"])
 
 
-def with_constants(graph_def: Any, values: Mapping[str, Any]) -> Any:
+def with_constants(graph_def: messages.GraphDef, values: Mapping[str, Any]) -> messages.GraphDef:
     """Turns the named variable or placeholder nodes into constants, in place, with all that reads them."""
     frozen = {}
     for node in graph_def.node:
@@ -61,7 +68,7 @@ def with_constants(graph_def: Any, values: Mapping[str, Any]) -> Any:
 class _Freezer:
     """Makes nodes that took a variable's handle take its value. A function that is passed one gets a new copy."""
 
-    def __init__(self, library: Any) -> None:
+    def __init__(self, library: messages.FunctionDefLibrary) -> None:
         self._library = library
         self._functions = {function.signature.name: function for function in library.function}
         self._copies: dict[Any, str] = {}
@@ -84,7 +91,7 @@ class _Freezer:
                 waiting += [node.name] if fresh else []
 
     def _rewrite(
-        self, node: Any, taken: dict[int, DType], nodes: Any, in_function: bool
+        self, node: messages.NodeDef, taken: dict[int, DType], nodes: Any, in_function: bool
     ) -> dict[tuple[str, int], DType]:
         """Returns those of the node's outputs that were handles or references and are now values."""
         if not taken:
@@ -104,7 +111,7 @@ class _Freezer:
             _read_from_value(node, dtype, nodes, in_function)
         return {}
 
-    def _rewrite_call(self, node: Any, taken: dict[int, DType]) -> dict[tuple[str, int], DType]:
+    def _rewrite_call(self, node: messages.NodeDef, taken: dict[int, DType]) -> dict[tuple[str, int], DType]:
         is_loop, skipped = node.op in LOOP_OPS, int(node.op in BRANCH_OPS)
         types = node.attr["T" if is_loop else "Tin"].list.type
         handles = {
@@ -158,7 +165,7 @@ def _source(text: str) -> tuple[str, int]:
     return (name, int(rest[1]) + (rest[0] == "output_true")) if len(rest) == 2 else parse_ref(text)
 
 
-def _read_from_value(node: Any, dtype: DType, nodes: Any, in_function: bool) -> None:
+def _read_from_value(node: messages.NodeDef, dtype: DType, nodes: Any, in_function: bool) -> None:
     kept = {
         name: node.attr[name].SerializeToString()
         for name in ("Tindices", "batch_dims", "out_type")
@@ -182,7 +189,7 @@ def _read_from_value(node: Any, dtype: DType, nodes: Any, in_function: bool) -> 
         node.input.insert(2, f"{axis.name}:output:0" if in_function else axis.name)
 
 
-def _rename_outputs(function: Any, reads: set[str]) -> None:
+def _rename_outputs(function: messages.FunctionDef, reads: set[str]) -> None:
     """Within a function an output goes by its name, and an Identity's is not a ReadVariableOp's."""
 
     def renamed(text: str) -> str:

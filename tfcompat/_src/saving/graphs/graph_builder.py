@@ -1,9 +1,11 @@
 """Builds stored nodes into the default graph, turning TensorFlow 1's loops and conditionals into While and If."""
 
+from __future__ import annotations
+
 import collections
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +22,10 @@ from tfcompat._src.saving.graphs.frames import Choice, Loop, Path
 from tfcompat._src.saving.graphs.stored_lists import Key, Resources
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Guard, Node, Ref, in_order
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
+
 # Adds a plain node to the default graph, given its inputs and its name there.
 MakeOp = Callable[[Node, list[Any], str], Operation]
 
@@ -32,7 +38,7 @@ class Scope:
     lists: dict[Key, Any]
     path: Path = ()
 
-    def inner(self, step: str | Guard) -> "Scope":
+    def inner(self, step: str | Guard) -> Scope:
         return Scope(self.built.new_child(), dict(self.lists), (*self.path, step))
 
     def tensor(self, ref: Ref, reader: Node) -> Any:
@@ -137,7 +143,7 @@ class GraphBuilder:
         graph = get_default_graph()
         return self._claim_name(stored) if graph is self._outermost else graph.unique_name(stored)
 
-    def _pass_on(self, name: str, values: Sequence[Any], proto: Any, scope: Scope) -> None:
+    def _pass_on(self, name: str, values: Sequence[Any], proto: messages.NodeDef, scope: Scope) -> None:
         """Gives values the name that they have in the file."""
         graph = get_default_graph()
         tensors = [convert(value) for value in values]
@@ -265,7 +271,7 @@ def _control_flow_graph(name: str) -> FuncGraph:
     return graph
 
 
-def _result(own: Any, other: Any) -> Any:
+def _result(own: Tensor, other: Tensor) -> Tensor:
     """A branch's output, or a filler where only the other branch has one."""
     if own is None:
         return raw.FakeParam(dtype=other.dtype.base_dtype, shape=other.dims)

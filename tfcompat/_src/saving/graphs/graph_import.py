@@ -1,9 +1,11 @@
 """`import_graph_def`, and the functions of a stored library as function graphs."""
 
+from __future__ import annotations
+
 import collections
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import attributes, context, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
@@ -23,6 +25,9 @@ from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.util import versions
 from tfcompat._src.util.text import as_str
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import TensorLike
+
 __all__ = ["Functions", "Importer", "can_import", "import_graph_def"]
 
 MAX_CALL_DEPTH = 200
@@ -36,7 +41,9 @@ def can_import(op_type: str) -> bool:
 class Functions:
     """The functions of a `FunctionDefLibrary`, each built when it is first asked for."""
 
-    def __init__(self, graph_def: Any, producer_op_list: Any = None, clear_devices: bool = False) -> None:
+    def __init__(
+        self, graph_def: messages.GraphDef, producer_op_list: messages.OpList | None = None, clear_devices: bool = False
+    ) -> None:
         self.stored = {function.signature.name: function for function in graph_def.library.function}
         self._gradients = {each.function_name: each.gradient_func for each in graph_def.library.gradient}
         self._defaults = node_import.producer_defaults(producer_op_list)
@@ -80,7 +87,7 @@ class Functions:
                 self._open.pop()
         return self._built[key]
 
-    def _build(self, function: Any, arguments: list[tuple[Any, ...]]) -> FuncGraph:
+    def _build(self, function: messages.FunctionDef, arguments: list[tuple[Any, ...]]) -> FuncGraph:
         graph = FuncGraph(function.signature.name, collections={}, ordered=False)
         nodes, results = stored_nodes.of_function(function, self.stored)
         given: dict[Ref, Any] = {}
@@ -140,7 +147,7 @@ class Functions:
         return self.graph(name, inputs[1:] if node.op in BRANCH_OPS else ())
 
     def _stored_gradient(self, name: str) -> Callable[..., Any]:
-        def gradient(node: Operation, *grads: Any) -> Any:
+        def gradient(node: Operation, *grads: Tensor | None) -> Any:
             filled = [raw.ZerosLike(out) if grad is None else convert(grad) for out, grad in zip(node.outputs, grads)]
             called = self.graph(name)
             return raw.StatefulPartitionedCall(
@@ -150,7 +157,9 @@ class Functions:
         return gradient
 
 
-def _arguments(function: Any, inputs: Sequence[Any], shapes: Sequence[Any] | None) -> list[tuple[Any, ...]]:
+def _arguments(
+    function: messages.FunctionDef, inputs: Sequence[Any], shapes: Sequence[Any] | None
+) -> list[tuple[Any, ...]]:
     """The dtype, dims and handle data of each argument: what the file declares, else what the caller knows."""
     args, name = function.signature.input_arg, function.signature.name
     if inputs and len(inputs) != len(args):
@@ -185,7 +194,9 @@ def _arguments(function: Any, inputs: Sequence[Any], shapes: Sequence[Any] | Non
 class Importer:
     """Adds a `GraphDef`'s nodes to the default graph."""
 
-    def __init__(self, graph_def: Any, producer_op_list: Any = None, clear_devices: bool = False) -> None:
+    def __init__(
+        self, graph_def: messages.GraphDef, producer_op_list: messages.OpList | None = None, clear_devices: bool = False
+    ) -> None:
         if not isinstance(graph_def, messages.GraphDef):
             if type(graph_def).__name__ != "GraphDef":
                 raise TypeError("Argument `graph_def` must be a GraphDef proto.")
@@ -194,7 +205,12 @@ class Importer:
         self._graph_def = graph_def
         self.functions = Functions(graph_def, producer_op_list, clear_devices)
 
-    def add_to_graph(self, input_map: Any = None, return_elements: Any = None, name: str | None = None) -> Any:
+    def add_to_graph(
+        self,
+        input_map: Mapping[str, TensorLike] | None = None,
+        return_elements: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> list[Any] | None:
         """Returns the tensors and operations that `return_elements` names, or None."""
         if not isinstance(input_map or {}, Mapping):
             raise TypeError(f"Argument `input_map` must be a dictionary. Obtained {type(input_map).__name__}")
@@ -226,7 +242,7 @@ class Importer:
         ]
 
 
-def _check_versions(stored: Any) -> None:
+def _check_versions(stored: messages.VersionDef) -> None:
     ours = f"TensorFlow {versions.VERSION}"
     if stored.producer < versions.GRAPH_DEF_VERSION_MIN_PRODUCER:
         limit = f"min producer {versions.GRAPH_DEF_VERSION_MIN_PRODUCER} supported by {ours}"
@@ -320,7 +336,7 @@ def _colocate(nodes: dict[str, Node], scope: Scope, graph: Graph) -> None:
             made.device = next((other.device for other in kept if other.device), "")
 
 
-def _element(scope: Scope, ref: Ref) -> Any:
+def _element(scope: Scope, ref: Ref) -> Tensor | Operation:
     if ref in scope.built:
         return scope.built[ref]
     if (op := scope.built.get(Ref(ref.node, CONTROL))) is None:
@@ -329,12 +345,12 @@ def _element(scope: Scope, ref: Ref) -> Any:
 
 
 def import_graph_def(
-    graph_def: Any,
-    input_map: Any = None,
-    return_elements: Any = None,
+    graph_def: messages.GraphDef,
+    input_map: Mapping[str, TensorLike] | None = None,
+    return_elements: Sequence[str] | None = None,
     name: str | None = None,
-    op_dict: Any = None,
-    producer_op_list: Any = None,
-) -> Any:
+    op_dict: object = None,
+    producer_op_list: messages.OpList | None = None,
+) -> list[Any] | None:
     """Adds a `GraphDef`'s nodes to the default graph under the scope `name`, "import" by default."""
     return Importer(graph_def, producer_op_list).add_to_graph(input_map, return_elements, name)

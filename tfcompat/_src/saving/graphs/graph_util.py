@@ -1,8 +1,10 @@
 """Cutting a `GraphDef` down for inference, and comparing two."""
 
+from __future__ import annotations
+
 import collections
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,22 +14,25 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.text import as_str
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph, Operation
+
 _VARIABLE_OPS = (
     "Assign AssignAdd AssignSub Queue ScatterAdd ScatterSub ScatterUpdate TruncatedNormal Variable VariableV2"
 )
 
 
-def _colocated_with(node: Any) -> list[str]:
+def _colocated_with(node: messages.NodeDef) -> list[str]:
     groups = node.attr["_class"].list.s if "_class" in node.attr else ()
     return [as_str(group).removeprefix("loc:@") for group in groups]
 
 
-def _require_graph_def(graph_def: Any) -> None:
+def _require_graph_def(graph_def: object) -> None:
     if not isinstance(graph_def, messages.GraphDef):
         raise TypeError(f"graph_def must be a graph_pb2.GraphDef proto, but got type {type(graph_def)}.")
 
 
-def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+def extract_sub_graph(graph_def: messages.GraphDef, dest_nodes: Iterable[str]) -> messages.GraphDef:
     """The part of the graph that the named nodes need."""
     _require_graph_def(graph_def)
     if isinstance(dest_nodes, str):
@@ -44,7 +49,9 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
     return messages.GraphDef(node=listed, library=graph_def.library, versions=graph_def.versions)
 
 
-def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | None = None) -> Any:
+def remove_training_nodes(
+    input_graph: messages.GraphDef, protected_nodes: Iterable[str] | None = None
+) -> messages.GraphDef:
     """The graph without its CheckNumerics nodes, and without the Identity nodes that only pass a value on."""
     protected = set(protected_nodes or ())
     result = messages.GraphDef()
@@ -71,7 +78,7 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | Non
     return messages.GraphDef(node=kept, library=result.library if result.library.function else None, versions=versions)
 
 
-def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:
+def must_run_on_cpu(node: Operation | messages.NodeDef, pin_variables_on_cpu: bool = False) -> bool:
     node_def = getattr(node, "node_def", node)
     if node_def.op == "Const":
         return node_def.attr["dtype"].type in (dtypes.string.as_datatype_enum, dtypes.int32.as_datatype_enum)
@@ -80,11 +87,13 @@ def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:
     return pin_variables_on_cpu and node_def.op in _VARIABLE_OPS.split()
 
 
-def tensor_shape_from_node_def_name(graph: Any, input_name: str) -> TensorShape:
+def tensor_shape_from_node_def_name(graph: Graph, input_name: str) -> TensorShape:
     return graph.get_tensor_by_name(input_name if ":" in input_name else f"{input_name}:0").shape
 
 
-def graph_defs_equal(graph_def_1: Any, graph_def_2: Any, treat_nan_as_equal: bool = False) -> bool:
+def graph_defs_equal(
+    graph_def_1: messages.GraphDef, graph_def_2: messages.GraphDef, treat_nan_as_equal: bool = False
+) -> bool:
     """Whether two graphs have the same nodes and functions, in whatever order."""
     contents = []
     for graph_def in (graph_def_1, graph_def_2):
@@ -96,7 +105,7 @@ def graph_defs_equal(graph_def_1: Any, graph_def_2: Any, treat_nan_as_equal: boo
     return contents[0] == contents[1]
 
 
-def _has_nan(node: Any) -> bool:
+def _has_nan(node: messages.NodeDef) -> bool:
     numbers = (
         [value.f, *value.list.f, *value.tensor.float_val, *value.tensor.double_val] for value in node.attr.values()
     )

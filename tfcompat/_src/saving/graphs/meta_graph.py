@@ -1,8 +1,12 @@
 """`MetaGraphDef`: a graph, or one name scope of it, with its collections and saver."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from google.protobuf.message import Message
 
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.graph import attributes, op_table
@@ -15,48 +19,51 @@ from tfcompat._src.saving.graphs import collection_defs, graph_import, proto_fil
 from tfcompat._src.types import switches
 from tfcompat._src.util import versions
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 _UNBOUND = "$unbound_inputs_"
 
 
-def all_nodes(graph_def: Any) -> Iterator[Any]:
+def all_nodes(graph_def: messages.GraphDef) -> Iterator[Any]:
     """The nodes of a graph and of its functions."""
     yield from graph_def.node
     for function in graph_def.library.function:
         yield from function.node_def
 
 
-def ops_used_by_graph_def(graph_def: Any) -> list[str]:
+def ops_used_by_graph_def(graph_def: messages.GraphDef) -> list[str]:
     """The op types in a graph and in the functions that it reaches."""
     return sorted(graph_import.Functions(graph_def).ops_used(graph_def.node))
 
 
-def stripped_op_list_for_graph(graph_def: Any) -> Any:
+def stripped_op_list_for_graph(graph_def: messages.GraphDef) -> messages.OpList:
     known = filter(None, map(op_table.find, ops_used_by_graph_def(graph_def)))
     return messages.OpList(op=[attributes.op_to_proto(op) for op in known])
 
 
-def _attrs_with_defaults(graph_def: Any) -> Iterator[tuple[Any, Any]]:
+def _attrs_with_defaults(graph_def: messages.GraphDef) -> Iterator[tuple[Any, Any]]:
     listed = stripped_op_list_for_graph(graph_def).op
     defaults = {op.name: [attr for attr in op.attr if attr.HasField("default_value")] for op in listed}
     return ((node, attr) for node in all_nodes(graph_def) for attr in defaults.get(node.op, ()))
 
 
-def strip_graph_default_valued_attrs(meta_graph_def: Any) -> None:
+def strip_graph_default_valued_attrs(meta_graph_def: messages.MetaGraphDef) -> None:
     for node, attr in _attrs_with_defaults(meta_graph_def.graph_def):
         if attr.name in node.attr and node.attr[attr.name] == attr.default_value:
             del node.attr[attr.name]
     meta_graph_def.meta_info_def.stripped_default_attrs = True
 
 
-def add_default_attrs(graph_def: Any) -> None:
+def add_default_attrs(graph_def: messages.GraphDef) -> None:
     for node, attr in _attrs_with_defaults(graph_def):
         if attr.name not in node.attr:
             node.attr[attr.name].CopyFrom(attr.default_value)
 
 
 def add_collection_def(
-    meta_graph_def: Any, key: Any, graph: Graph | None = None, export_scope: str | None = None,
-    exclude_nodes: Any = None, override_contents: Sequence[Any] | None = None,
+    meta_graph_def: messages.MetaGraphDef, key: str, graph: Graph | None = None, export_scope: str | None = None,
+    exclude_nodes: Collection[str] | None = None, override_contents: Sequence[Any] | None = None,
 ) -> None:  # fmt: skip
     items = override_contents or (graph or get_default_graph()).get_collection(key)
     kept = [item for item in items if str(getattr(item, "name", "")).partition(":")[0] not in (exclude_nodes or ())]
@@ -64,16 +71,16 @@ def add_collection_def(
 
 
 def create_meta_graph_def(
-    meta_info_def: Any = None,
-    graph_def: Any = None,
-    saver_def: Any = None,
+    meta_info_def: Message | None = None,
+    graph_def: messages.GraphDef | None = None,
+    saver_def: messages.SaverDef | None = None,
     collection_list: Sequence[str] | None = None,
     graph: Graph | None = None,
     export_scope: str | None = None,
-    exclude_nodes: Any = None,
+    exclude_nodes: Collection[str] | None = None,
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
-) -> Any:
+) -> messages.MetaGraphDef:
     given = {"meta_info_def": meta_info_def, "graph_def": graph_def, "saver_def": saver_def}
     graph = graph or get_default_graph()
     proto = messages.MetaGraphDef(**given)
@@ -94,7 +101,7 @@ def create_meta_graph_def(
     return proto
 
 
-def _other_savers(graph_def: Any, saver_def: Any) -> set[str]:
+def _other_savers(graph_def: messages.GraphDef, saver_def: messages.SaverDef) -> set[str]:
     """The nodes in the name scopes of every saver but this one."""
     kept = saver_def and saver_def.restore_op_name.rpartition("/")[0] + "/"
     scopes = {node.name.rpartition("/")[0] + "/" for node in graph_def.node if node.op in ("SaveV2", "SaveSlices")}
@@ -102,7 +109,7 @@ def _other_savers(graph_def: Any, saver_def: Any) -> set[str]:
     return {node.name for node in graph_def.node if node.name.startswith(others)}
 
 
-def _within(graph_def: Any, export_scope: str | None, excluded: set[str]) -> tuple[Any, list[str]]:
+def _within(graph_def: messages.GraphDef, export_scope: str | None, excluded: set[str]) -> tuple[Any, list[str]]:
     """The nodes of a scope, without its name, and the inputs that they take from outside it."""
     prefix = f"{export_scope.rstrip('/')}/" if export_scope else ""
     part, unbound = messages.GraphDef(versions=graph_def.versions, library=graph_def.library), {}
@@ -124,14 +131,14 @@ def _within(graph_def: Any, export_scope: str | None, excluded: set[str]) -> tup
 
 
 def export_scoped_meta_graph(
-    filename: Any = None,
-    graph_def: Any = None,
+    filename: Path | None = None,
+    graph_def: messages.GraphDef | None = None,
     graph: Graph | None = None,
     export_scope: str | None = None,
     as_text: bool = False,
     unbound_inputs_col_name: str | None = "unbound_inputs",
     clear_devices: bool = False,
-    saver_def: Any = None,
+    saver_def: messages.SaverDef | None = None,
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
@@ -162,7 +169,7 @@ def export_scoped_meta_graph(
     return proto, variables_within(graph, export_scope)
 
 
-def debug_info(graph: Graph) -> Any:
+def debug_info(graph: Graph) -> messages.GraphDebugInfo:
     """A `GraphDebugInfo` with the line of the program that made each node."""
     proto, files = messages.GraphDebugInfo(), {}  # type: ignore[var-annotated]
     for node in graph.nodes:
@@ -180,17 +187,17 @@ def variables_within(graph: Graph, scope: str | None) -> dict[str, Any]:
     return {each.name[len(prefix) :]: each for each in listed if each.name.startswith(prefix)}
 
 
-def _clear_devices(graph_def: Any) -> None:
+def _clear_devices(graph_def: messages.GraphDef) -> None:
     for node in all_nodes(graph_def):
         node.device = ""
 
 
-def read_meta_graph_file(filename: Any) -> Any:
+def read_meta_graph_file(filename: Path) -> messages.MetaGraphDef:
     if not gfile.exists(filename) and gfile.exists(beside := f"{paths.as_text(filename)}.meta"):
         raise OSError(f"File does not exist. Received: {paths.as_text(filename)}. Pass the meta graph, {beside}.")
     return proto_files.read(filename, messages.MetaGraphDef)
 
 
-def as_meta_graph(meta_graph_or_file: Any) -> Any:
+def as_meta_graph(meta_graph_or_file: messages.MetaGraphDef | Path) -> messages.MetaGraphDef:
     is_proto = isinstance(meta_graph_or_file, messages.MetaGraphDef)
     return meta_graph_or_file if is_proto else read_meta_graph_file(meta_graph_or_file)

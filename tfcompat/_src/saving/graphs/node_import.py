@@ -1,7 +1,9 @@
 """Makes one `Operation` from one `NodeDef`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import attributes, op_table
 from tfcompat._src.graph.binding import Binding, Layout
@@ -12,6 +14,10 @@ from tfcompat._src.graph.shape_rules import compatible, merge_dims
 from tfcompat._src.saving.graphs.stored_nodes import stored_length
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
 
 # Ops that mean the same as one that is registered.
 SYNONYMS = {"Variable": "VariableV2", "PlaceholderV2": "Placeholder", "RefIdentity": "Identity"}
@@ -25,7 +31,7 @@ def find_op(name: str) -> Op | None:
     return op_table.find(name) or (op_table.find(SYNONYMS[name]) if name in SYNONYMS else None)
 
 
-def producer_defaults(op_list: Any) -> Defaults:
+def producer_defaults(op_list: messages.OpList | None) -> Defaults:
     """The default of each (op, attribute) in the version that wrote the file."""
     ops = op_list.op if op_list is not None else ()
     return {
@@ -33,7 +39,9 @@ def producer_defaults(op_list: Any) -> Defaults:
     }
 
 
-def read_attrs(proto: Any, op: Op, defaults: Defaults, producer: int, function: Callable[[str], Any]) -> dict[str, Any]:
+def read_attrs(
+    proto: messages.NodeDef, op: Op, defaults: Defaults, producer: int, function: Callable[[str], Any]
+) -> dict[str, Any]:
     """The node's declared attributes. One that we do not know must have its default, or it might matter."""
     attrs = {}
     # A protobuf map has no fixed order, and an If's branches go by the order of its attributes.
@@ -61,7 +69,7 @@ def _c_name(dtype: DType) -> str:
     return dtype.name.replace("float32", "float").replace("float64", "double").replace("float16", "half")
 
 
-def bind(proto: Any, name: str, op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Binding:
+def bind(proto: messages.NodeDef, name: str, op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Binding:
     """Checks the inputs against the op's signature, as TensorFlow's importer words it."""
     lengths = [stored_length(proto, arg) for arg in op.inputs]
     unstated = [i for i, arg in enumerate(op.inputs) if arg.is_list and (arg.number_attr or arg.type_attr) not in attrs]
@@ -90,14 +98,14 @@ def bind(proto: Any, name: str, op: Op, inputs: Sequence[Any], attrs: dict[str, 
     return binding
 
 
-def _wrong_input(index: int, name: str, tensor: Any, expected: DType) -> ValueError:
+def _wrong_input(index: int, name: str, tensor: Tensor, expected: DType) -> ValueError:
     return ValueError(
         f"Input {index} of node {name} was passed {_c_name(tensor.dtype)} from {getattr(tensor, 'name', 'a value')} "
         f"incompatible with expected {_c_name(expected)}."
     )
 
 
-def copy_private_attrs(proto: Any, node: Operation) -> None:
+def copy_private_attrs(proto: messages.NodeDef, node: Operation) -> None:
     for name, stored in sorted(proto.attr.items(), key=lambda pair: pair[0]):
         if name.startswith("_") and name not in _READ_ELSEWHERE and not (stored.HasField("func") or stored.list.func):
             node.private_attrs[name] = attributes.attr_from_proto(stored)
@@ -106,14 +114,14 @@ def copy_private_attrs(proto: Any, node: Operation) -> None:
         node.gradient_name = proto.attr["_gradient_op_type"].s.decode()
 
 
-def stored_shapes(proto: Any) -> list[Any]:
+def stored_shapes(proto: messages.NodeDef) -> list[Any]:
     """The dims that the file gives the node's outputs; an empty list if it gives none."""
     if proto is None or "_output_shapes" not in proto.attr:
         return []
     return [attributes.dims_of(shape) for shape in proto.attr["_output_shapes"].list.shape]
 
 
-def apply_stored_shapes(proto: Any, tensors: Sequence[Any]) -> None:
+def apply_stored_shapes(proto: messages.NodeDef, tensors: Sequence[Any]) -> None:
     for tensor, dims in zip(tensors, stored_shapes(proto)):
         if dims == tensor.dims or tensor.dtype in (dtypes.resource, dtypes.variant):
             continue

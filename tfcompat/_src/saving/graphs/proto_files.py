@@ -1,18 +1,26 @@
 """Graphs and other messages in files, binary or text."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from google.protobuf.message import Message
 
 from tfcompat._src.formats.files import gfile, paths
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
 
-def write(path: Any, message: Any, as_text: bool) -> None:
+
+def write(path: Path, message: Message, as_text: bool) -> None:
     from google.protobuf import text_format
 
     data = text_format.MessageToString(message).encode() if as_text else message.SerializeToString(deterministic=True)
     paths.write_atomically(path, data)
 
 
-def read(path: Any, message_type: Any, as_text: bool | None = None) -> Any:
+def read(path: Path, message_type: type[Message], as_text: bool | None = None) -> Message:
     """The message in a file. Unless told which, it tries binary and then text."""
     from google.protobuf import message, text_format
 
@@ -37,7 +45,7 @@ def read(path: Any, message_type: Any, as_text: bool | None = None) -> Any:
     raise OSError(f"Cannot parse file {paths.as_text(path)} as a {message_type.__name__}: {str(fault)[:300]}.")
 
 
-def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
+def write_graph(graph_or_graph_def: Graph | Message, logdir: Path, name: Path, as_text: bool = True) -> str:
     """Writes a graph or a message to `name` in `logdir`, which it makes if need be. Returns the path."""
     is_graph = hasattr(graph_or_graph_def, "as_graph_def")
     gfile.makedirs(logdir)

@@ -4,15 +4,20 @@ Those ops change a resource in place. Here each resource has a current list, whi
 loops and conditionals carry along. A TensorArray's handle becomes its size, and its flow stays an idle number.
 """
 
+from __future__ import annotations
+
 import collections
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tfcompat._src.graph import attributes, raw
 from tfcompat._src.saving.graphs.stored_nodes import Node
 from tfcompat._src.types import dtypes
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
 
 _CREATORS = ("TensorArrayV3", "StackV2", "Stack")
 _GRADIENTS = ("TensorArrayGradV3", "TensorArrayGradWithShape")
@@ -107,7 +112,7 @@ class Resources:
         dtype = dtypes.as_dtype(root.proto.attr["dtype" if root.op == "TensorArrayV3" else "elem_type"].type)
         return dtypes.int32 if dtype is dtypes.resource else dtype.base_dtype
 
-    def first_gradients(self, key: Key, handle: Any, lists: dict[Key, Any]) -> Any:
+    def first_gradients(self, key: Key, handle: Tensor, lists: dict[Key, Any]) -> Tensor:
         """A list of zeros for the gradients of a TensorArray."""
         if Key(key.root) in lists:
             return raw.ZerosLike(lists[Key(key.root)])
@@ -151,12 +156,12 @@ def gives_values(node: Node) -> bool:
     return node.op in _READERS
 
 
-def _element_shape(node: Node) -> Any:
+def _element_shape(node: Node) -> np.ndarray:
     dims = attributes.dims_of(node.proto.attr["element_shape"].shape) if "element_shape" in node.proto.attr else None
     return _ANY_SHAPE if dims is None else np.array([-1 if size is None else size for size in dims], np.int32)
 
 
-def _read(node: Node, current: Any, inputs: list[Any], dtype: dtypes.DType) -> list[Any]:
+def _read(node: Node, current: Tensor, inputs: list[Any], dtype: dtypes.DType) -> list[Any]:
     if node.op == "TensorArrayReadV3":
         return [raw.TensorListGetItem(current, inputs[1], _ANY_SHAPE, element_dtype=dtype)]
     if node.op == "TensorArrayGatherV3":
@@ -166,7 +171,7 @@ def _read(node: Node, current: Any, inputs: list[Any], dtype: dtypes.DType) -> l
     return [raw.TensorListLength(current)]
 
 
-def _written(node: Node, current: Any, first: Any, second: Any, array: Node) -> Any:
+def _written(node: Node, current: Tensor, first: Tensor, second: Any, array: Node) -> Tensor:
     if node.op == "TensorArrayWriteV3":
         grows = "dynamic_size" in array.proto.attr and array.proto.attr["dynamic_size"].b
         return raw.TensorListSetItem(current, first, second, resize_if_index_out_of_bounds=grows)
@@ -175,7 +180,7 @@ def _written(node: Node, current: Any, first: Any, second: Any, array: Node) -> 
     return raw.TensorListSplit(first, _ANY_SHAPE, second)
 
 
-def _added(node: Node, current: Any, first: Any, second: Any) -> Any:
+def _added(node: Node, current: Tensor, first: Tensor, second: Any) -> Tensor:
     """A write to an array of gradients adds to what is there."""
     if node.op == "TensorArraySplitV3":
         return raw.AddN([current, raw.TensorListSplit(first, _ANY_SHAPE, second)])

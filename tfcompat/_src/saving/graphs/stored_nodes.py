@@ -1,10 +1,15 @@
 """The nodes of a `GraphDef` or `FunctionDef`, with their inputs parsed, in an order in which they can be built."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from tfcompat._src.graph import op_table
+
+if TYPE_CHECKING:
+    from tfcompat._src.protos import messages
 
 CONTROL = -1
 Vertex = TypeVar("Vertex", bound=Hashable)
@@ -50,7 +55,7 @@ class Node:
         yield from self.predicates
         yield from (Ref(name, CONTROL) for name in self.controls)
 
-    def descendants(self) -> Iterator["Node"]:
+    def descendants(self) -> Iterator[Node]:
         yield self
 
 
@@ -73,11 +78,11 @@ def _parse(protos: Iterable[Any], to_ref: Callable[[str], Ref]) -> dict[str, Nod
     return nodes
 
 
-def of_graph(graph_def: Any) -> dict[str, Node]:
+def of_graph(graph_def: messages.GraphDef) -> dict[str, Node]:
     return _parse(graph_def.node, parse_ref)
 
 
-def of_function(function: Any, library: Mapping[str, Any]) -> tuple[dict[str, Node], list[Ref]]:
+def of_function(function: messages.FunctionDef, library: Mapping[str, Any]) -> tuple[dict[str, Node], list[Ref]]:
     """The nodes and the results. Inputs there are "argument" or "node:output_name:position"."""
     protos = {proto.name: proto for proto in function.node_def}
 
@@ -92,7 +97,7 @@ def of_function(function: Any, library: Mapping[str, Any]) -> tuple[dict[str, No
     return _parse(function.node_def, to_ref), [to_ref(function.ret[arg.name]) for arg in function.signature.output_arg]
 
 
-def _first_port(proto: Any, output: str, library: Mapping[str, Any]) -> int:
+def _first_port(proto: messages.NodeDef, output: str, library: Mapping[str, Any]) -> int:
     if proto.op in library:
         lengths = {arg.name: 1 for arg in library[proto.op].signature.output_arg}
     elif proto.op in _REWRITTEN_OUTPUTS or (op := op_table.find(proto.op)) is None or len(op.outputs) == 1:
@@ -104,7 +109,7 @@ def _first_port(proto: Any, output: str, library: Mapping[str, Any]) -> int:
     return sum(list(lengths.values())[: list(lengths).index(output)])
 
 
-def stored_length(proto: Any, arg: Any) -> int:
+def stored_length(proto: messages.NodeDef, arg: Any) -> int:
     """How many tensors a declared input or output has in this node; 0 for a list whose attribute is absent."""
     if not arg.is_list:
         return 1

@@ -1,8 +1,10 @@
 """Writing a SavedModel from a Session: the builder and `simple_save`."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths
@@ -21,10 +23,15 @@ from tfcompat._src.saving.saver.saver import Saver
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables.collection import all_saveable_objects, local_variables_initializer
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.runtime.session.session import BaseSession
+
 _SAVE_BUILDER_LABEL = "save_v1_builder"
 
 
-def get_asset_filename_to_add(asset_filepath: Any, asset_filename_map: dict[str, Any]) -> str:
+def get_asset_filename_to_add(asset_filepath: Path, asset_filename_map: dict[str, Any]) -> str:
     """The asset's own file name, with a number after it if a different file has taken that."""
     name = base = os.path.basename(paths.as_text(asset_filepath))
     count = 0
@@ -34,13 +41,13 @@ def get_asset_filename_to_add(asset_filepath: Any, asset_filename_map: dict[str,
     return name
 
 
-def copy_assets_to_destination_dir(asset_filename_map: dict[str, Any], destination_dir: Any) -> None:
+def copy_assets_to_destination_dir(asset_filename_map: dict[str, Any], destination_dir: Path) -> None:
     for name, source in asset_filename_map.items():
         gfile.makedirs(saved_model_paths.get_assets_dir(destination_dir))
         gfile.copy(source, loader.asset_path(destination_dir, name), overwrite=True)
 
 
-def _asset_source(tensor: Any) -> bytes:
+def _asset_source(tensor: Tensor) -> bytes:
     if not (isinstance(tensor, SymbolicTensor) and tensor.op.type == "Const" and tensor.dtype is dtypes.string):
         raise TypeError(f"Asset path tensor {tensor!r} must be a constant Tensor of dtype string.")
     if tensor.dims != ():
@@ -48,7 +55,7 @@ def _asset_source(tensor: Any) -> bytes:
     return tensor.op.attrs["value"].item()
 
 
-def _check_tensor_info(info: Any) -> None:
+def _check_tensor_info(info: messages.TensorInfo) -> None:
     encoding = info.WhichOneof("encoding")
     if encoding is None or (encoding != "composite_tensor" and not info.dtype):
         raise AssertionError(f"Every TensorInfo in a SignatureDef needs a name or other encoding, and a dtype: {info}")
@@ -59,7 +66,7 @@ def _check_tensor_info(info: Any) -> None:
 class SavedModelBuilder:
     """Collects meta graphs that share one set of variables, then writes them with `save`."""
 
-    def __init__(self, export_dir: Any) -> None:
+    def __init__(self, export_dir: Path) -> None:
         self._export_dir = paths.as_text(export_dir)
         if gfile.isdir(export_dir) and gfile.listdir(export_dir):
             raise AssertionError(
@@ -73,11 +80,11 @@ class SavedModelBuilder:
     def add_meta_graph(
         self,
         tags: Iterable[str],
-        signature_def_map: Any = None,
-        assets_collection: Any = None,
-        legacy_init_op: Any = None,
+        signature_def_map: Mapping[str, messages.SignatureDef] | None = None,
+        assets_collection: Sequence[Tensor] | None = None,
+        legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
-        main_op: Any = None,
+        main_op: Operation | None = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
@@ -89,13 +96,13 @@ class SavedModelBuilder:
 
     def add_meta_graph_and_variables(
         self,
-        sess: Any,
+        sess: BaseSession,
         tags: Iterable[str],
-        signature_def_map: Any = None,
-        assets_collection: Any = None,
-        legacy_init_op: Any = None,
+        signature_def_map: Mapping[str, messages.SignatureDef] | None = None,
+        assets_collection: Sequence[Tensor] | None = None,
+        legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
-        main_op: Any = None,
+        main_op: Operation | None = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
@@ -109,7 +116,7 @@ class SavedModelBuilder:
         self._has_saved_variables = True
 
     def _add(
-        self, sess: Any, tags: Iterable[str], signatures: Any, assets: Any, init_op: Any, clear_devices: bool,
+        self, sess: BaseSession | None, tags: Iterable[str], signatures: Mapping[str, messages.SignatureDef] | None, assets: Sequence[Tensor] | None, init_op: Operation | None, clear_devices: bool,
         strip_default_attrs: bool, saver: Saver | None,
     ) -> None:  # fmt: skip
         for key, signature in (signatures or {}).items():
@@ -138,7 +145,7 @@ class SavedModelBuilder:
             proto.signature_def[key].CopyFrom(signature)
         self._saved_model.meta_graphs.append(proto)
 
-    def _add_init_op(self, init_op: Any) -> None:
+    def _add_init_op(self, init_op: Operation | None) -> None:
         if init_op is None:
             return
         if not isinstance(init_op, Operation):
@@ -148,14 +155,14 @@ class SavedModelBuilder:
                 raise ValueError(f"Graph already contains one or more main ops under the collection {key}.")
         get_default_graph().add_to_collection(names.MAIN_OP_KEY, init_op)
 
-    def _add_asset(self, tensor: Any) -> Any:
+    def _add_asset(self, tensor: Tensor) -> messages.AssetFileDef:
         source = _asset_source(tensor)
         name = get_asset_filename_to_add(source, self._assets)
         self._assets[name] = source
         copy_assets_to_destination_dir({name: source}, self._export_dir)
         return messages.AssetFileDef(filename=name, tensor_info={"name": tensor.name})
 
-    def _add_train_op(self, train_op: Any) -> None:
+    def _add_train_op(self, train_op: Operation | Tensor | None) -> None:
         if train_op is not None:
             get_default_graph().add_to_collection(names.TRAIN_OP_KEY, train_op)
 
@@ -163,7 +170,7 @@ class SavedModelBuilder:
         self,
         as_text: bool = False,
         experimental_image_format: bool = False,
-        experimental_image_writer_options: Any = None,
+        experimental_image_writer_options: object = None,
     ) -> bytes:
         """Writes `saved_model.pb` or `saved_model.pbtxt`, and returns its path."""
         if experimental_image_format:
@@ -180,7 +187,13 @@ class SavedModelBuilder:
         return os.fsencode(path)
 
 
-def simple_save(session: Any, export_dir: Any, inputs: Any, outputs: Any, legacy_init_op: Any = None) -> None:
+def simple_save(
+    session: BaseSession,
+    export_dir: Path,
+    inputs: Mapping[str, Tensor],
+    outputs: Mapping[str, Tensor],
+    legacy_init_op: Operation | None = None,
+) -> None:
     """Writes a SavedModel for serving, with one prediction signature."""
     builder = SavedModelBuilder(export_dir)
     with session.graph.as_default():
@@ -192,7 +205,7 @@ def simple_save(session: Any, export_dir: Any, inputs: Any, outputs: Any, legacy
     builder.save()
 
 
-def main_op() -> Any:
+def main_op() -> Operation:
     """An op that initializes every variable and table."""
     graph = get_default_graph()
     variables = [each.initializer for each in graph.get_collection(GraphKeys.GLOBAL_VARIABLES)]
@@ -202,7 +215,7 @@ def main_op() -> Any:
         return raw.NoOp(name="group_deps")
 
 
-def main_op_with_restore(restore_op_name: Any) -> Any:
+def main_op_with_restore(restore_op_name: str) -> Operation:
     """An op that runs `main_op` and the named restore op."""
     with control_dependencies([main_op(), restore_op_name]):
         return raw.NoOp(name="group_deps")

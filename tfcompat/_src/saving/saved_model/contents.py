@@ -1,6 +1,7 @@
 """What a SavedModel holds: the objects that its root reaches, with their functions traced."""
 
 import graphlib
+from collections.abc import Callable
 from typing import Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
@@ -36,7 +37,7 @@ def captures_of(concrete: ConcreteFunction) -> list[Any]:
 
 
 def _resource_functions(resource: Any) -> dict[str, Any]:
-    def then_one(method: Any) -> Any:
+    def then_one(method: Callable[[], object]) -> Callable[[], int]:
         return lambda: (method(), 1)[1]  # a function needs a result
 
     return {
@@ -46,37 +47,37 @@ def _resource_functions(resource: Any) -> dict[str, Any]:
     }
 
 
-def _serializing_functions(obj: Any) -> tuple[ConcreteFunction, ConcreteFunction]:
+def _serializing_functions(obj: Trackable) -> tuple[ConcreteFunction, ConcreteFunction]:
     save = traced("save_fn", lambda: obj._serialize_to_tensors())
     specs = {name: TensorSpec(None, tensor.dtype) for name, tensor in save.structured_outputs.items()}
     return save, traced("restore_fn", lambda tensors: (obj._restore_from_tensors(tensors), 1)[1], specs)
 
 
-def _saveable_functions(obj: Any, attribute: str) -> tuple[ConcreteFunction, ConcreteFunction]:
-    def holding() -> saved_tensors.Holding:
+def _saveable_functions(obj: Trackable, attribute: str) -> tuple[ConcreteFunction, ConcreteFunction]:
+    def saved_value() -> saved_tensors.SavedValue:
         return next(
-            each for each in saved_tensors.holdings(obj, lambda _: _STAND_IN_KEY) if attribute in each.attributes
+            each for each in saved_tensors.saved_values(obj, lambda _: _STAND_IN_KEY) if attribute in each.attributes
         )
 
-    def pieces(checkpoint_key: Any) -> list[dict[str, Any]]:
+    def pieces(checkpoint_key: Tensor) -> list[dict[str, Any]]:
         return [
             {
                 "name": raw.Add(checkpoint_key, convert(piece.key.removeprefix(_STAND_IN_KEY))),
                 "tensor": piece.read(),
                 "slice_spec": piece.slice_spec,
             }
-            for piece in holding().pieces
+            for piece in saved_value().pieces
         ]
 
     save = traced("save_fn", pieces, TensorSpec([], dtypes.string))
     specs = [TensorSpec(None, each["tensor"].dtype) for each in save.structured_outputs]
-    return save, traced("restore_fn", lambda *tensors: (holding().restore(tensors), 1)[1], *specs)
+    return save, traced("restore_fn", lambda *tensors: (saved_value().restore(tensors), 1)[1], *specs)
 
 
 class Contents:
     """The numbered objects, the traces of each function, and the object behind each captured tensor."""
 
-    def __init__(self, root: Any, given_signatures: Any) -> None:
+    def __init__(self, root: Trackable, given_signatures: Any) -> None:
         if not isinstance(root, Trackable):
             raise ValueError(f"Expected an object of type `Trackable`, such as `tf.Module`, for export. Got {root!r}.")
         self.root = root
@@ -155,13 +156,15 @@ class Contents:
                 ", ".join(names[:5]), len(names[:5]), len(names),
             )  # fmt: skip
 
-    def _add_saveables(self, number: int, obj: Any) -> None:
+    def _add_saveables(self, number: int, obj: Trackable) -> None:
         if isinstance(obj, saved_tensors.PythonState):
             return
         if saved_tensors.serializes_by_name(obj):
             pairs = {saved_tensors.ALL_TENSORS: _serializing_functions(obj)}
         else:
-            names = [name for each in saved_tensors.holdings(obj, lambda _: _STAND_IN_KEY) for name in each.attributes]
+            names = [
+                name for each in saved_tensors.saved_values(obj, lambda _: _STAND_IN_KEY) for name in each.attributes
+            ]
             pairs = {name: _saveable_functions(obj, name) for name in names}
         self.saveables[number] = {name: [self.objects.add(each, "") for each in pair] for name, pair in pairs.items()}
 
@@ -175,7 +178,7 @@ class Contents:
     def owner(self, tensor: Tensor) -> int | None:
         return self._owners[id(tensor)][1] if id(tensor) in self._owners else None
 
-    def add_captured(self, tensor: Tensor, obj: Any) -> int:
+    def add_captured(self, tensor: Tensor, obj: object) -> int:
         self._owners[id(tensor)] = tensor, self.objects.add(obj, "")
         return self._owners[id(tensor)][1]
 

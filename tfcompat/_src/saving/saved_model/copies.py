@@ -1,10 +1,15 @@
 """A SavedModel holds one copy of a distributed variable, so its functions must not use several."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.runtime.execute.functions import call_with_captures
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
 
 
 def _used_twice(concrete: ConcreteFunction) -> Any:
@@ -39,6 +44,6 @@ class _OnOwnCopies(ConcreteFunction):
         return self._output_type.from_tensors(iter(call_with_captures(self.graph, [*tensors, *captures])))
 
 
-def loaded_function(graph: Any, function_type: Any, keywords: Sequence[str]) -> ConcreteFunction:
+def loaded_function(graph: Graph, function_type: Any, keywords: Sequence[str]) -> ConcreteFunction:
     is_distributed = any(hasattr(variable, "_as_one_copy") for variable in graph.variables)
     return (_OnOwnCopies if is_distributed else ConcreteFunction)(graph, function_type, keywords)

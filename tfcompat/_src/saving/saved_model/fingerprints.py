@@ -1,16 +1,21 @@
 """`fingerprint.pb`: hashes that identify a SavedModel's program, signatures, objects and variables."""
 
+from __future__ import annotations
+
 import dataclasses
 import re
 import uuid
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.protos import messages
 from tfcompat._src.saving import metrics
 from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.graphs import proto_files
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
 
 _HASHES = (
     "saved_model_checksum",
@@ -33,7 +38,7 @@ class Fingerprint:
     version: Any = None
 
     @classmethod
-    def from_proto(cls, proto: Any) -> "Fingerprint":
+    def from_proto(cls, proto: messages.FingerprintDef | bytes) -> Fingerprint:
         proto = messages.FingerprintDef.FromString(proto) if isinstance(proto, bytes) else proto
         try:
             return cls(*(getattr(proto, name) for name in (*_HASHES, "version")))
@@ -77,7 +82,7 @@ def _unnumbered(nodes: Iterable[Any]) -> Iterator[Any]:
         yield copy
 
 
-def _compute(export_dir: Any, model: Any) -> Any:
+def _compute(export_dir: Path, model: messages.SavedModel) -> messages.FingerprintDef:
     meta_graph = model.meta_graphs[0]
     graph, functions = meta_graph.graph_def, meta_graph.object_graph_def.concrete_functions
     bodies = sorted(_hash(_unnumbered(function.node_def)) for function in graph.library.function)
@@ -96,13 +101,13 @@ def _compute(export_dir: Any, model: Any) -> Any:
     )
 
 
-def _as_json(proto: Any) -> str:
+def _as_json(proto: messages.FingerprintDef) -> str:
     from google.protobuf import json_format
 
     return str(json_format.MessageToJson(proto))
 
 
-def write_fingerprint(export_dir: Any, model: Any, exported_as: str | None = None) -> None:
+def write_fingerprint(export_dir: Path, model: messages.SavedModel, exported_as: str | None = None) -> None:
     """Call it once the model and its variables are written. `exported_as` is where they will be moved."""
     proto = _compute(export_dir, model)
     proto_files.write(gfile.join(export_dir, names.FINGERPRINT_FILENAME), proto, as_text=False)
@@ -112,18 +117,18 @@ def write_fingerprint(export_dir: Any, model: Any, exported_as: str | None = Non
     )
 
 
-def _read(export_dir: Any) -> Any:
+def _read(export_dir: Path) -> messages.FingerprintDef:
     path = gfile.join(export_dir, names.FINGERPRINT_FILENAME)
     if not gfile.exists(path):
         raise FileNotFoundError(f"SavedModel Fingerprint Error: {path} does not exist.")
     return proto_files.read(path, messages.FingerprintDef, as_text=False)
 
 
-def read_fingerprint(export_dir: Any) -> Fingerprint:
+def read_fingerprint(export_dir: Path) -> Fingerprint:
     return Fingerprint.from_proto(_read(export_dir))
 
 
-def record_read(export_dir: Any) -> None:
+def record_read(export_dir: Path) -> None:
     """Sets the metrics about a model that was loaded. It needs no fingerprint."""
     metrics.SetReadPath(paths.as_text(export_dir))
     try:

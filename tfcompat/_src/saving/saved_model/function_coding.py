@@ -1,8 +1,10 @@
 """The Python side of saved functions: parameters, defaults, and the structures of arguments and results."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions import trace_types
@@ -10,6 +12,11 @@ from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.function import Function
 from tfcompat._src.functions.signature import identifier
 from tfcompat._src.saving.saved_model.structure_coding import can_encode, decode_proto, encode_structure
+
+if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.protos import messages
+    from tfcompat._src.types.nest import Nest
 
 Parameter = inspect.Parameter
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -28,19 +35,21 @@ def is_storable(concrete: ConcreteFunction) -> bool:
     return can_encode(input_structure(concrete))
 
 
-def fill_trace(proto: Any, concrete: ConcreteFunction, bound_inputs: Sequence[int]) -> None:
+def fill_trace(proto: messages.SavedConcreteFunction, concrete: ConcreteFunction, bound_inputs: Sequence[int]) -> None:
     proto.bound_inputs.extend(bound_inputs)
     proto.canonicalized_input_signature.CopyFrom(encode_structure(input_structure(concrete)))
     proto.output_signature.CopyFrom(encode_structure(_plain(concrete.function_type.output)))
 
 
-def _plain(output_type: Any) -> Any:
+def _plain(output_type: Any) -> object:
     if isinstance(output_type, trace_types.Structure):
         return output_type.build([_plain(part) for part in output_type.parts])
     return output_type.value if isinstance(output_type, trace_types.Literal) else output_type
 
 
-def _fill_spec(proto: Any, parameters: Sequence[Parameter], input_signature: Any) -> None:
+def _fill_spec(
+    proto: messages.FunctionSpec, parameters: Sequence[Parameter], input_signature: Nest[TypeSpec] | None
+) -> None:
     def named(*kinds: Any) -> list[str]:
         return [each.name for each in parameters if each.kind in kinds]
 
@@ -61,13 +70,13 @@ def _fill_spec(proto: Any, parameters: Sequence[Parameter], input_signature: Any
     proto.input_signature.CopyFrom(encode_structure(input_signature))
 
 
-def fill_function(proto: Any, function: Function, trace_names: Sequence[str]) -> None:
+def fill_function(proto: messages.SavedFunction, function: Function, trace_names: Sequence[str]) -> None:
     proto.concrete_functions.extend(trace_names)
     _fill_spec(proto.function_spec, list(function._signature.parameters.values()), function.input_signature)
     proto.function_spec.jit_compile = {None: 0, True: 1, False: 2}[function._jit_compile]
 
 
-def fill_bare_function(proto: Any, concrete: ConcreteFunction, name: str) -> None:
+def fill_bare_function(proto: messages.SavedBareConcreteFunction, concrete: ConcreteFunction, name: str) -> None:
     proto.concrete_function_name = name
     proto.argument_keywords.extend(concrete._arg_keywords)
     proto.allowed_positional_arguments = concrete._num_positional_args
@@ -76,7 +85,7 @@ def fill_bare_function(proto: Any, concrete: ConcreteFunction, name: str) -> Non
         _fill_spec(proto.function_spec, [Parameter(name, kind) for name, kind in slots], None)
 
 
-def python_signature(function_spec: Any) -> inspect.Signature:
+def python_signature(function_spec: messages.FunctionSpec) -> inspect.Signature:
     """The parameters of a stored function, without `self`."""
     spec = decode_proto(function_spec.fullargspec)
     names, given = list(spec.args), list(spec.defaults or ())

@@ -1,6 +1,8 @@
 """The function library of a SavedModel that is being written, with custom gradients."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions.concrete import ConcreteFunction
@@ -10,6 +12,9 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.saving.saved_model.signatures import traced
+
+if TYPE_CHECKING:
+    from tfcompat._src.protos import messages
 
 
 class CapturedTensor(NamedTuple):
@@ -43,7 +48,7 @@ class ModelLibrary(Library):
     def add(self, graph: FuncGraph, name: str | None = None) -> str:
         return super().add(graph, name or self.preferred.get(graph))
 
-    def _fill_function(self, function: Any, graph: FuncGraph) -> None:
+    def _fill_function(self, function: messages.FunctionDef, graph: FuncGraph) -> None:
         custom = [node for node in used_nodes(graph) if node.custom_gradient] if self._with_gradients else []
         gradients = {node.name: _gradient_of(node) for node in custom}
         captured = [tensor for each in gradients.values() for tensor in each.captured_inputs]

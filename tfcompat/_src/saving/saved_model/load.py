@@ -1,7 +1,10 @@
 """`tf.saved_model.load`."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import paths
@@ -24,6 +27,12 @@ from tfcompat._src.variables import creators
 from tfcompat._src.variables.resource import UninitializedVariable
 from tfcompat._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
+    from tfcompat._src.variables.trackable import Trackable
+
 _LOADS_TRIED = 20
 _LOAD_V2_LABEL = "load_v2"
 _CAPTURED = ("variable", "constant", "asset", "resource")
@@ -33,7 +42,7 @@ _FUNCTIONS = ("function", "bare_concrete_function")
 class _Loader:
     """Makes the objects that the root reaches. A function's traces are built when they are first called."""
 
-    def __init__(self, meta_graph_def: Any, folder: str, options: LoadOptions) -> None:
+    def __init__(self, meta_graph_def: messages.MetaGraphDef, folder: str, options: LoadOptions) -> None:
         self._proto, self._folder, self._options = meta_graph_def, folder, options
         self._nodes = meta_graph_def.object_graph_def.nodes
         if not graph_view.has_valid_edges(self._nodes):
@@ -63,7 +72,7 @@ class _Loader:
         del self._functions
         return root
 
-    def _add_aliases(self, root: Any) -> None:
+    def _add_aliases(self, root: Trackable) -> None:
         if hasattr(root, "function_aliases"):
             raise ValueError(
                 "Could not load with experimental_load_function_aliases: the model has an attribute `function_aliases`."
@@ -101,7 +110,7 @@ class _Loader:
             functions = {name: self._saveable(each) for name, each in node.saveable_objects.items()}
             restored_objects.set_saveables(obj, functions)
 
-    def _saveable(self, proto: Any) -> tuple[Any, Any, Any]:
+    def _saveable(self, proto: messages.SaveableObject) -> tuple[Any, Any, Any]:
         save, restore = self._trace_name(proto.save_function), self._trace_name(proto.restore_function)
         return self._functions.graph(save), self._functions.concrete(save), self._functions.concrete(restore)
 
@@ -109,7 +118,7 @@ class _Loader:
         node = self._node(number)
         return str(next(iter(node.function.concrete_functions), node.bare_concrete_function.concrete_function_name))
 
-    def _node(self, number: int) -> Any:
+    def _node(self, number: int) -> messages.SavedObject:
         if not 0 <= number < len(self._nodes):
             raise paths.data_loss(self._folder, "a function refers to an object that the model lacks")
         return self._nodes[number]
@@ -123,13 +132,13 @@ class _Loader:
                 self._objects[number] = self._make(self._node(number))
         return self._objects[number]
 
-    def _captured(self, number: int) -> Any:
+    def _captured(self, number: int) -> Tensor:
         obj = self._object(number)
         if isinstance(obj, RestoredResource):
             return obj.resource_handle
         return obj.handle if saved_tensors.is_variable(obj) else convert(obj)
 
-    def _make(self, node: Any) -> Any:
+    def _make(self, node: messages.SavedObject) -> Any:
         if node.registered_saver:
             raise ValueError(f"The SavedModel in {self._folder} needs the registered saver {node.registered_saver!r}.")
         match node.WhichOneof("kind"):
@@ -151,7 +160,7 @@ class _Loader:
                 return restored_objects.user_object(node)
         raise paths.data_loss(self._folder, f"its object graph has a {node.WhichOneof('kind')} that cannot be made")
 
-    def _variable(self, proto: Any) -> Any:
+    def _variable(self, proto: messages.SavedVariable) -> Variable:
         options, shape, dtype = self._options, TensorShape(proto.shape), dtypes.as_dtype(proto.dtype)
         settings = {
             "name": proto.name or None,
@@ -170,18 +179,18 @@ class _Loader:
                 return Variable(creation.zeros(shape, dtype), **settings)
             return UninitializedVariable(**settings)
 
-    def _resource(self, node: Any) -> RestoredResource:
+    def _resource(self, node: messages.SavedObject) -> RestoredResource:
         resource = RestoredResource(node.resource.device)
         for edge in node.children:
             if edge.local_name == "_create_resource":
                 resource._resource_handle = self._object(edge.node_id)()
         return resource
 
-    def _restore(self, root: Any) -> None:
+    def _restore(self, root: Trackable) -> None:
         prefix = saved_model_paths.get_variables_path(self._folder)
         try:
             view, make_ops = graph_view.ObjectGraphView(root), functools.partial(_as_initializers, prefix)
-            restore = restoring.Restore(checkpoints.open_reader(prefix), view, make_ops, restoring.stored_holdings)
+            restore = restoring.Restore(checkpoints.open_reader(prefix), view, make_ops, restoring.stored_values)
             status = CheckpointLoadStatus(restore).expect_partial()
             restore.match(0, root)
         except errors.NotFoundError as error:
@@ -190,20 +199,20 @@ class _Loader:
             status.assert_existing_objects_matched()
 
 
-def _as_initializers(prefix: str, restore: restoring.Restore, everything: list[saved_tensors.Holding]) -> list[Any]:
+def _as_initializers(prefix: str, restore: restoring.Restore, everything: list[saved_tensors.SavedValue]) -> list[Any]:
     """In a graph, the usual initializers are what restores a loaded model."""
     graph = get_default_graph()
-    for holding in everything:
-        done = group.group(restoring.restore_ops(prefix, [holding]))
-        if saved_tensors.is_variable(holding.owner):
-            holding.owner._initializer_op = done
-            graph.add_to_collection(GraphKeys.GLOBAL_VARIABLES, holding.owner)
+    for saved_value in everything:
+        done = group.group(restoring.restore_ops(prefix, [saved_value]))
+        if saved_tensors.is_variable(saved_value.owner):
+            saved_value.owner._initializer_op = done
+            graph.add_to_collection(GraphKeys.GLOBAL_VARIABLES, saved_value.owner)
         else:
             graph.add_to_collection(GraphKeys.TABLE_INITIALIZERS, done)
     return []
 
 
-def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:
+def load(export_dir: Path, tags: str | Iterable[str] | None = None, options: LoadOptions | None = None) -> Any:
     """The object that was saved, or for a TensorFlow 1 model an object with its signatures and variables."""
     folder, options = paths.as_text(export_dir), options or LoadOptions()
     tags = tags if tags is None or isinstance(tags, set) else nest.flatten(tags)
@@ -220,7 +229,9 @@ def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) 
     raise errors.AbortedError(None, None, f"The SavedModel in {folder} was replaced each time that it was loaded.")
 
 
-def _load(loader: model_loader.SavedModelLoader, folder: str, tags: Any, options: LoadOptions) -> Any:
+def _load(
+    loader: model_loader.SavedModelLoader, folder: str, tags: str | Iterable[str] | None, options: LoadOptions
+) -> Any:
     graphs = loader.saved_model.meta_graphs
     with init_scope():
         if len(graphs) == 1 and graphs[0].HasField("object_graph_def"):

@@ -1,8 +1,11 @@
 """A TensorFlow 1 SavedModel as an object: its signatures are functions cut from its graph."""
 
+from __future__ import annotations
+
 import inspect
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.composites.sparse_tensor import SparseTensor
@@ -31,6 +34,11 @@ from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.resource import BaseResourceVariable, UninitializedVariable
 from tfcompat._src.variables.tracked_resources import Asset, CapturableResource
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Operation
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
+
 _LOAD_V1_V2_LABEL = "load_v1_in_v2"
 _VARIABLE_KEYS = (GraphKeys.GLOBAL_VARIABLES, GraphKeys.LOCAL_VARIABLES, GraphKeys.TRAINABLE_VARIABLES)
 
@@ -49,14 +57,14 @@ class _Initializer(CapturableResource):
         super().__init__()
         self._function, self._assets = function, assets
 
-    def _create_resource(self) -> Any:
+    def _create_resource(self) -> Tensor:
         return raw.VarHandleOp(dtype=dtypes.bool, shape=(), shared_name="unused_resource", name="unused_resource")
 
     def _initialize(self) -> Any:
         return self._function._call_flat([asset.asset_path for asset in self._assets])
 
 
-def chosen_meta_graph(loader: model_loader.SavedModelLoader, tags: Any) -> Any:
+def chosen_meta_graph(loader: model_loader.SavedModelLoader, tags: str | Iterable[str] | None) -> messages.MetaGraphDef:
     graphs = loader.saved_model.meta_graphs
     if tags is not None:
         return loader.get_meta_graph_def_from_tags(tags)
@@ -101,7 +109,7 @@ def _flat_inputs(inputs: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _signature(whole: WrappedFunction, key: str, proto: Any) -> WrappedFunction:
+def _signature(whole: WrappedFunction, key: str, proto: messages.SignatureDef) -> WrappedFunction:
     inputs, outputs = (
         {name: signature_defs.get_tensor_from_tensor_info(info, whole.graph) for name, info in sorted(group.items())}
         for group in (proto.inputs, proto.outputs)
@@ -119,7 +127,7 @@ def _signature(whole: WrappedFunction, key: str, proto: Any) -> WrappedFunction:
     return function
 
 
-def _after(whole: WrappedFunction, op: Any, feeds: list[Any]) -> WrappedFunction:
+def _after(whole: WrappedFunction, op: Operation | Tensor, feeds: list[Any]) -> WrappedFunction:
     """A function that runs `op`. It has a result, for a Session to fetch."""
     with whole.graph.as_default(), whole.graph.control_dependencies([op]):
         done = raw.Identity(convert(0.0))
@@ -128,7 +136,7 @@ def _after(whole: WrappedFunction, op: Any, feeds: list[Any]) -> WrappedFunction
     return function
 
 
-def load(proto: Any, folder: str, skip_checkpoint: bool) -> Any:
+def load(proto: messages.MetaGraphDef, folder: str, skip_checkpoint: bool) -> Any:
     metrics.IncrementReadApi(_LOAD_V1_V2_LABEL)
     separate_resources(proto.graph_def, by_node_name=True)
     graph = FunctionGraph("wrapped_function", {}, ordered=False)

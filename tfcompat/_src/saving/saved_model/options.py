@@ -1,9 +1,15 @@
 """`tf.saved_model.SaveOptions` and `LoadOptions`."""
 
+from __future__ import annotations
+
 import enum
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tfcompat._src.saving.checkpoint.sharding import checked_callback
+
+if TYPE_CHECKING:
+    from tfcompat._src.saving.checkpoint.sharding import ShardingCallback
 
 
 class VariablePolicy(enum.Enum):
@@ -14,7 +20,7 @@ class VariablePolicy(enum.Enum):
     EXPAND_DISTRIBUTED_VARIABLES = "expand_distributed_variables"
 
     @staticmethod
-    def from_obj(obj: Any) -> "VariablePolicy":
+    def from_obj(obj: object) -> VariablePolicy:
         try:
             return VariablePolicy(obj.lower() if isinstance(obj, str) else obj)
         except ValueError:
@@ -24,17 +30,17 @@ class VariablePolicy(enum.Enum):
 class SaveOptions:
     def __init__(
         self,
-        namespace_whitelist: Any = None,
+        namespace_whitelist: list[str] | None = None,
         save_debug_info: bool = False,
-        function_aliases: Any = None,
+        function_aliases: Mapping[str, Callable[..., object]] | None = None,
         experimental_debug_stripper: bool = False,
         experimental_io_device: str | None = None,
-        experimental_variable_policy: Any = None,
+        experimental_variable_policy: VariablePolicy | str | None = None,
         experimental_custom_gradients: bool | None = True,
         experimental_image_format: bool = False,
         experimental_skip_saver: bool = False,
-        experimental_sharding_callback: Any = None,
-        extra_tags: Any = None,
+        experimental_sharding_callback: ShardingCallback | None = None,
+        extra_tags: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(namespace_whitelist, list | None):
             raise TypeError(f"`namespace_whitelist` must be a list of strings. Got: {namespace_whitelist}.")
@@ -58,7 +64,7 @@ class LoadOptions:
         allow_partial_checkpoint: bool = False,
         experimental_io_device: str | None = None,
         experimental_skip_checkpoint: bool = False,
-        experimental_variable_policy: Any = None,
+        experimental_variable_policy: VariablePolicy | str | None = None,
         experimental_load_function_aliases: bool = False,
     ) -> None:
         self.allow_partial_checkpoint = allow_partial_checkpoint

@@ -1,7 +1,9 @@
 """The objects that a loaded SavedModel is made of. No class or code is taken from the file."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.graph.context import eager_mode
@@ -15,6 +17,11 @@ from tfcompat._src.variables.containers import DictWrapper, ListWrapper, NoDepen
 from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.tracked_resources import TrackableResource
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.protos import messages
+    from tfcompat._src.variables.variable import Variable
+
 # A list keeps a place for each element that was not saved, so its length is not bounded by the file's.
 MAX_LIST_LENGTH = 2**24
 
@@ -24,7 +31,7 @@ class _UserObject(AutoTrackable):
 
 
 class _CallableObject(_UserObject):
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         return vars(self)["__call__"](*args, **kwargs)
 
 
@@ -34,16 +41,16 @@ class RestoredOptimizer(_UserObject):
     def __init__(self) -> None:
         self._slots: Any = NoDependency({})
 
-    def add_slot(self, variable: Any, name: str, slot: Any) -> None:
+    def add_slot(self, variable: Variable, name: str, slot: Variable) -> None:
         self._slots[name, id(variable)] = slot
 
     def get_slot_names(self) -> list[str]:
         return list(dict.fromkeys(name for name, _ in self._slots))
 
-    def get_slot(self, var: Any, slot_name: str) -> Any:
+    def get_slot(self, var: Variable, slot_name: str) -> Variable:
         return self._slots[slot_name, id(var)]
 
-    def _create_or_restore_slot_variable(self, slot_variable_position: Any, slot_name: str, variable: Any) -> None:
+    def _create_or_restore_slot_variable(self, slot_variable_position: Any, slot_name: str, variable: Variable) -> None:
         if (slot := self._slots.get((slot_name, id(variable)))) is not None:
             slot_variable_position.restore(slot)
 
@@ -52,7 +59,7 @@ class RestoredResource(TrackableResource, AutoTrackable):
     """A resource whose methods are saved functions."""
 
 
-def user_object(node: Any) -> Any:
+def user_object(node: messages.SavedObject) -> Any:
     identifier = node.user_object.identifier
     if identifier in ("trackable_list_wrapper", "trackable_tuple_wrapper"):
         length = max((int(each.local_name) + 1 for each in node.children if each.local_name.isdecimal()), default=0)
@@ -68,7 +75,7 @@ def user_object(node: Any) -> Any:
     return _CallableObject() if any(each.local_name == "__call__" for each in node.children) else _UserObject()
 
 
-def set_child(obj: Any, name: str, child: Any) -> None:
+def set_child(obj: Any, name: str, child: object) -> None:
     if isinstance(obj, ListWrapper):
         if name.isdecimal():
             obj[int(name)] = child
@@ -87,7 +94,7 @@ class _RestoredSaveable(SaveableObject):
         super().__init__(None, specs, name)
         self._restore = restore
 
-    def restore(self, restored_tensors: Any, restored_shapes: Any) -> Any:
+    def restore(self, restored_tensors: list[Tensor], restored_shapes: object) -> Any:
         return self._restore._call_flat(restored_tensors)
 
 

@@ -1,6 +1,9 @@
 """`tf.saved_model.save`."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths, staging
@@ -25,6 +28,11 @@ from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables.tracked_resources import Asset, CapturableResource
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.variables.trackable import Trackable
+    from tfcompat._src.variables.variable import Variable
+
 _SAVE_V2_LABEL = "save_v2"
 _OLD_DATA_FILES = f"{names.VARIABLES_DIRECTORY}/{names.VARIABLES_FILENAME}.data-*"
 
@@ -32,7 +40,12 @@ _OLD_DATA_FILES = f"{names.VARIABLES_DIRECTORY}/{names.VARIABLES_FILENAME}.data-
 class _Export:
     """Builds the `MetaGraphDef` of an object. It writes no file."""
 
-    def __init__(self, obj: Any, signatures: Any, options: SaveOptions) -> None:
+    def __init__(
+        self,
+        obj: Trackable,
+        signatures: Callable[..., object] | Mapping[str, Callable[..., object]] | None,
+        options: SaveOptions,
+    ) -> None:
         if inside_function():
             raise AssertionError("`tf.saved_model.save` is not supported inside a traced @tf.function.")
         self._options, self.contents = options, Contents(obj, signatures)
@@ -85,7 +98,7 @@ class _Export:
                 functions = nodes[number].saveable_objects[name]
                 functions.save_function, functions.restore_function = saving, restoring
 
-    def _fill_object(self, node: Any, number: int, obj: Any) -> None:
+    def _fill_object(self, node: messages.SavedObject, number: int, obj: Any) -> None:
         if isinstance(obj, Function):
             traces = [self._library.add(each.graph) for each in self.contents.traces[id(obj)]]
             function_coding.fill_function(node.function, obj, traces)
@@ -116,7 +129,7 @@ class _Export:
         meta_graph.strip_graph_default_valued_attrs(self.proto)
 
 
-def _fill_variable(proto: Any, variable: Any, policy: VariablePolicy) -> None:
+def _fill_variable(proto: messages.SavedVariable, variable: Variable, policy: VariablePolicy) -> None:
     proto.name, proto.trainable = variable._shared_name, variable.trainable
     proto.dtype = dtypes.as_dtype(variable.dtype).base_dtype.as_datatype_enum
     proto.shape.CopyFrom(TensorShape(variable.shape).as_proto())
@@ -139,7 +152,7 @@ def _aliased(function_aliases: dict[str, Any]) -> dict[ConcreteFunction, str]:
     return aliased
 
 
-def _strip_checks(graph_def: Any) -> None:
+def _strip_checks(graph_def: messages.GraphDef) -> None:
     """Makes assertions and prints do nothing. Their nodes stay, since others wait for them."""
     for function in graph_def.library.function:
         for node in function.node_def:
@@ -152,7 +165,12 @@ def _strip_checks(graph_def: Any) -> None:
                 del node.attr["message"]
 
 
-def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
+def save(
+    obj: Trackable,
+    export_dir: Path,
+    signatures: Callable[..., object] | Mapping[str, Callable[..., object]] | None = None,
+    options: SaveOptions | None = None,
+) -> None:
     """Writes `obj`, with the variables, functions, resources and assets that it reaches, as a SavedModel."""
     metrics.IncrementWriteApi(_SAVE_V2_LABEL)
     options, folder = options or SaveOptions(), paths.as_text(export_dir)
@@ -178,6 +196,11 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     metrics.IncrementWrite(write_version="2")
 
 
-def export_meta_graph(obj: Any, filename: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
+def export_meta_graph(
+    obj: Trackable,
+    filename: Path,
+    signatures: Callable[..., object] | Mapping[str, Callable[..., object]] | None = None,
+    options: SaveOptions | None = None,
+) -> None:
     """Writes only the `MetaGraphDef` that `save` would."""
     proto_files.write(filename, _Export(obj, signatures, options or SaveOptions()).proto, as_text=False)

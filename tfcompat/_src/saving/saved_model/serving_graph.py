@@ -1,7 +1,9 @@
 """The graph of a SavedModel that a Session or a server runs: variables, signatures, a saver and an init op."""
 
+from __future__ import annotations
+
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +28,10 @@ from tfcompat._src.saving.saved_model.signatures import Signature, traced
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables.tracked_resources import Asset, CapturableResource
+
+if TYPE_CHECKING:
+    from tfcompat._src.protos import messages
+    from tfcompat._src.types.dtypes import DType
 
 
 def value_of(tensor: Tensor) -> Any:
@@ -59,7 +65,7 @@ def checkpoint_functions(contents: Contents, io_device: str | None) -> tuple[Con
 class ServingGraph:
     """Fills the default graph and a `MetaGraphDef`. Each object gets a tensor that stands for it there."""
 
-    def __init__(self, contents: Contents, proto: Any, options: SaveOptions) -> None:
+    def __init__(self, contents: Contents, proto: messages.MetaGraphDef, options: SaveOptions) -> None:
         self._contents, self._proto, self._options = contents, proto, options
         self.tensors: dict[int, Any] = {}
         self.asset_files: dict[str, Any] = {}
@@ -67,7 +73,7 @@ class ServingGraph:
         self._fed_paths: dict[int, Any] = {}  # only the init op is fed these, and it keeps them in variables
         self._initializers: list[Any] = []
 
-    def tensor(self, number: int) -> Any:
+    def tensor(self, number: int) -> Tensor:
         if number not in self.tensors:
             self.tensors[number] = self._make(number, self._contents.objects.objects[number])
         return self.tensors[number]
@@ -87,7 +93,7 @@ class ServingGraph:
             return None
         return get_default_graph().add_constant(np.asarray(value_of(obj), obj.dtype.numpy), obj.dtype, "Const")
 
-    def _asset(self, number: int, asset: Asset) -> Any:
+    def _asset(self, number: int, asset: Asset) -> Tensor:
         source = value_of(asset.asset_path)
         source = source if isinstance(source, bytes) else source.item()
         filename = builder.get_asset_filename_to_add(source, self.asset_files)
@@ -142,7 +148,7 @@ class ServingGraph:
         saver.restore_op_name = self._call(restore, [prefix])[0].op.name
 
 
-def _handle(name: str, dtype: Any, dims: Any) -> Any:
+def _handle(name: str, dtype: DType, dims: Any) -> Tensor:
     name = get_default_graph().unique_name(node_name(name))
     handle = raw.VarHandleOp(dtype=dtype, shape=dims, shared_name=name, name=f"{name}/")
     raw.ReadVariableOp(handle, dtype=dtype, name=f"{name}/Read/ReadVariableOp")

@@ -1,6 +1,9 @@
 """`TensorInfo` and `SignatureDef`: the named inputs and outputs of a SavedModel."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.sparse_tensor import SparseTensor
@@ -12,6 +15,11 @@ from tfcompat._src.saving import saved_model_constants as names
 from tfcompat._src.saving.saved_model import structure_coding
 from tfcompat._src.types import dtypes, errors, nest, tensor_proto
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph, Operation
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.variables.variable import Variable
+
 _SPARSE_FIELDS = {
     "indices": "indices_tensor_name",
     "values": "values_tensor_name",
@@ -19,13 +27,13 @@ _SPARSE_FIELDS = {
 }
 
 
-def build_tensor_info(tensor: Any) -> Any:
+def build_tensor_info(tensor: Tensor | Variable | CompositeTensor) -> messages.TensorInfo:
     if executing_eagerly():
         raise RuntimeError("`build_tensor_info` is not supported in eager execution.")
     return tensor_info(tensor)
 
 
-def tensor_info(tensor: Any) -> Any:
+def tensor_info(tensor: Any) -> messages.TensorInfo:
     """Like `build_tensor_info`, in either mode."""
     if isinstance(tensor, CompositeTensor) and not isinstance(tensor, SparseTensor) and not hasattr(tensor, "handle"):
         components = [tensor_info(each) for each in nest.flatten(tensor, expand_composites=True)]
@@ -40,16 +48,20 @@ def tensor_info(tensor: Any) -> Any:
     return info
 
 
-def build_tensor_info_from_op(op: Any) -> Any:
+def build_tensor_info_from_op(op: Operation | Tensor) -> messages.TensorInfo:
     return messages.TensorInfo(name=op.name, tensor_shape={"unknown_rank": True})
 
 
-def get_element_from_tensor_info(tensor_info: Any, graph: Any = None, import_scope: str | None = None) -> Any:
+def get_element_from_tensor_info(
+    tensor_info: messages.TensorInfo, graph: Graph | None = None, import_scope: str | None = None
+) -> Operation | Tensor:
     return (graph or get_default_graph()).as_graph_element(prepend_name_scope(tensor_info.name, import_scope))
 
 
-def get_tensor_from_tensor_info(tensor_info: Any, graph: Any = None, import_scope: str | None = None) -> Any:
-    def find(name: str) -> Any:
+def get_tensor_from_tensor_info(
+    tensor_info: messages.TensorInfo, graph: Graph | None = None, import_scope: str | None = None
+) -> Tensor | CompositeTensor:
+    def find(name: str) -> Tensor:
         return (graph or get_default_graph()).get_tensor_by_name(prepend_name_scope(name, import_scope))
 
     encoding = tensor_info.WhichOneof("encoding")
@@ -67,8 +79,11 @@ def get_tensor_from_tensor_info(tensor_info: Any, graph: Any = None, import_scop
 
 
 def build_signature_def(
-    inputs: Any = None, outputs: Any = None, method_name: str | None = None, defaults: Any = None
-) -> Any:
+    inputs: Mapping[str, messages.TensorInfo] | None = None,
+    outputs: Mapping[str, messages.TensorInfo] | None = None,
+    method_name: str | None = None,
+    defaults: dict[str, Tensor] | None = None,
+) -> messages.SignatureDef:
     """A signature from `TensorInfo` messages. `defaults` holds constant tensors."""
     signature = messages.SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
     for name, tensor in (defaults or {}).items():
@@ -80,19 +95,19 @@ def build_signature_def(
     return signature
 
 
-def _of_tensors(inputs: dict[str, Any], outputs: dict[str, Any], method_name: str) -> Any:
+def _of_tensors(inputs: dict[str, Any], outputs: dict[str, Any], method_name: str) -> messages.SignatureDef:
     infos = [
         {key: build_tensor_info(each) for key, each in group.items() if each is not None} for group in (inputs, outputs)
     ]
     return build_signature_def(infos[0], infos[1], method_name)
 
 
-def _require(role: str, tensor: Any, dtype: dtypes.DType) -> None:
+def _require(role: str, tensor: object, dtype: dtypes.DType) -> None:
     if getattr(tensor, "dtype", None) != dtype:
         raise ValueError(f"{role} must be a {dtype.name} Tensor, but is {tensor!r}.")
 
 
-def regression_signature_def(examples: Any, predictions: Any) -> Any:
+def regression_signature_def(examples: Tensor, predictions: Tensor) -> messages.SignatureDef:
     _require("Regression `examples`", examples, dtypes.string)
     _require("Regression `predictions`", predictions, dtypes.float32)
     return _of_tensors(
@@ -100,7 +115,9 @@ def regression_signature_def(examples: Any, predictions: Any) -> Any:
     )
 
 
-def classification_signature_def(examples: Any, classes: Any, scores: Any) -> Any:
+def classification_signature_def(
+    examples: Tensor, classes: Tensor | None, scores: Tensor | None
+) -> messages.SignatureDef:
     _require("Classification `examples`", examples, dtypes.string)
     if classes is not None or scores is None:
         _require("Classification `classes`", classes, dtypes.string)
@@ -110,27 +127,39 @@ def classification_signature_def(examples: Any, classes: Any, scores: Any) -> An
     return _of_tensors({names.CLASSIFY_INPUTS: examples}, outputs, names.CLASSIFY_METHOD_NAME)
 
 
-def predict_signature_def(inputs: Any, outputs: Any) -> Any:
+def predict_signature_def(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> messages.SignatureDef:
     if not inputs or not outputs:
         raise ValueError("Prediction `inputs` and `outputs` cannot be None or empty.")
     return _of_tensors(inputs, outputs, names.PREDICT_METHOD_NAME)
 
 
-def _supervised(method_name: str, inputs: Any, *outputs: Any) -> Any:
+def _supervised(
+    method_name: str, inputs: dict[str, Tensor], *outputs: dict[str, Tensor] | None
+) -> messages.SignatureDef:
     if not inputs:
         raise ValueError(f"{method_name} `inputs` cannot be None or empty.")
     return _of_tensors(inputs, {key: each for group in outputs for key, each in (group or {}).items()}, method_name)
 
 
-def supervised_train_signature_def(inputs: Any, loss: Any, predictions: Any = None, metrics: Any = None) -> Any:
+def supervised_train_signature_def(
+    inputs: dict[str, Tensor],
+    loss: dict[str, Tensor] | None,
+    predictions: dict[str, Tensor] | None = None,
+    metrics: dict[str, Tensor] | None = None,
+) -> messages.SignatureDef:
     return _supervised(names.SUPERVISED_TRAIN_METHOD_NAME, inputs, loss, predictions, metrics)
 
 
-def supervised_eval_signature_def(inputs: Any, loss: Any, predictions: Any = None, metrics: Any = None) -> Any:
+def supervised_eval_signature_def(
+    inputs: dict[str, Tensor],
+    loss: dict[str, Tensor] | None,
+    predictions: dict[str, Tensor] | None = None,
+    metrics: dict[str, Tensor] | None = None,
+) -> messages.SignatureDef:
     return _supervised(names.SUPERVISED_EVAL_METHOD_NAME, inputs, loss, predictions, metrics)
 
 
-def is_valid_signature(signature_def: Any) -> bool:
+def is_valid_signature(signature_def: messages.SignatureDef | None) -> bool:
     """Whether TensorFlow Serving could use it to classify, regress or predict."""
     if signature_def is None:
         return False
@@ -150,11 +179,13 @@ def is_valid_signature(signature_def: Any) -> bool:
     return inputs == {(names.CLASSIFY_INPUTS, dtypes.string)} and bool(outputs) and outputs <= allowed
 
 
-def op_signature_def(op: Any, key: str) -> Any:
+def op_signature_def(op: Operation | Tensor, key: str) -> messages.SignatureDef:
     return build_signature_def(outputs={key: build_tensor_info_from_op(op)})
 
 
-def load_op_from_signature_def(signature_def: Any, key: str, import_scope: str | None = None) -> Any:
+def load_op_from_signature_def(
+    signature_def: messages.SignatureDef, key: str, import_scope: str | None = None
+) -> Operation | Tensor:
     try:
         return get_element_from_tensor_info(signature_def.outputs[key], import_scope=import_scope)
     except KeyError:

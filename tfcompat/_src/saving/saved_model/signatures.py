@@ -1,6 +1,6 @@
 """Signatures: functions from named tensors to named tensors, which is what servers call."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tfcompat._src.composites.composite import is_composite
@@ -27,7 +27,7 @@ class SignatureMap(Mapping[str, Any], Trackable):
     def __init__(self, signatures: Mapping[str, Any] | None = None) -> None:
         self._signatures = dict(signatures or {})
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> ConcreteFunction:
         return self._signatures[key]
 
     def __iter__(self) -> Iterator[str]:
@@ -43,10 +43,10 @@ class SignatureMap(Mapping[str, Any], Trackable):
     def _object_identifier(self) -> str:
         return "signature_map"
 
-    def _trackable_children(self, save_type: Any = SaveType.CHECKPOINT, **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: str = SaveType.CHECKPOINT, **kwargs: object) -> dict[str, Any]:
         return dict(self._signatures) if save_type == SaveType.SAVEDMODEL else {}
 
-    def _add_trackable_child(self, name: str, value: Any) -> None:
+    def _add_trackable_child(self, name: str, value: object) -> None:
         self._signatures[name] = value
 
 
@@ -55,7 +55,7 @@ class Signature(NamedTuple):
     defaults: dict[str, Any]
 
 
-def traced(name: str, body: Any, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+def traced(name: str, body: Callable[..., object], /, *args: object, **kwargs: object) -> ConcreteFunction:
     """`body` as a concrete function of arguments with these specs."""
     graph, function_type = FunctionGraph(name), FunctionType.of_structure(args, kwargs)
     return ConcreteFunction(graph, function_type, trace(graph, body, function_type))
@@ -88,7 +88,7 @@ def _named(outputs: Any) -> dict[Any, Any]:
     return {f"output_{index}": value for index, value in enumerate(listed)}
 
 
-def _has_flat_outputs(concrete: Any) -> bool:
+def _has_flat_outputs(concrete: ConcreteFunction) -> bool:
     outputs = _named(concrete.structured_outputs)
     return all(
         isinstance(key, str) and (isinstance(each, Tensor) or is_composite(each)) for key, each in outputs.items()
@@ -130,7 +130,7 @@ def _signature(key: str, function: Any) -> Signature:
         for keyword, spec in zip(keywords, concrete.function_type.flat_inputs)
     }
 
-    def serve(**inputs: Any) -> Any:
+    def serve(**inputs: Tensor) -> Any:
         return _named(concrete._call_flat([inputs[keyword] for keyword in specs]))
 
     wrapper = traced("signature_wrapper", serve, **specs)

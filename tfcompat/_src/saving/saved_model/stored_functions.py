@@ -1,10 +1,12 @@
 """The functions of a SavedModel that is being loaded: its library, its traces, and choosing a trace for a call."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions import signature, trace_types
@@ -25,12 +27,16 @@ from tfcompat._src.saving.graphs.stored_nodes import Node
 from tfcompat._src.saving.saved_model import copies, function_coding
 from tfcompat._src.saving.saved_model.structure_coding import decode_proto
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.protos import messages
+
 _loads = itertools.count(1)
 _NAMED_BY_NODE = ("Variable", "VariableV2", "VarHandleOp")
 _EXACT, _COMPATIBLE, _CONVERTED = range(3)
 
 
-def separate_resources(graph_def: Any, by_node_name: bool = False) -> None:
+def separate_resources(graph_def: messages.GraphDef, by_node_name: bool = False) -> None:
     """Renames shared resources, so that two loads of a model share none."""
     suffix = f"_load_{next(_loads)}".encode()
     for node in meta_graph.all_nodes(graph_def):
@@ -45,7 +51,7 @@ def separate_resources(graph_def: Any, by_node_name: bool = False) -> None:
 class StoredFunctions(Functions):
     """`captured` gives the tensor for a node of the object graph."""
 
-    def __init__(self, meta_graph_def: Any, captured: Callable[[int], Tensor]) -> None:
+    def __init__(self, meta_graph_def: messages.MetaGraphDef, captured: Callable[[int], Tensor]) -> None:
         graph_def = meta_graph_def.graph_def
         separate_resources(graph_def)
         super().__init__(graph_def, meta_graph_def.meta_info_def.stripped_op_list, clear_devices=True)
@@ -62,7 +68,7 @@ class StoredFunctions(Functions):
             made.private_attrs.pop("_gradient_op_type", None)
         return made
 
-    def _gradient(self, name: str, forward: Any, node: Operation, *grads: Any) -> Any:
+    def _gradient(self, name: str, forward: Graph, node: Operation, *grads: Any) -> Any:
         def bound(number: int) -> Tensor:
             stored = self._objects.nodes[number]
             is_inner = stored.HasField("captured_tensor")
@@ -71,7 +77,7 @@ class StoredFunctions(Functions):
         filled = [raw.ZerosLike(out) if grad is None else convert(grad) for out, grad in zip(node.outputs, grads)]
         return self._call(name, [*filled, *map(bound, self._stored_trace(name).bound_inputs)])
 
-    def _stored_trace(self, name: str) -> Any:
+    def _stored_trace(self, name: str) -> messages.SavedConcreteFunction:
         if name not in self._objects.concrete_functions:
             raise ValueError(f"The SavedModel refers to the function {name}, which it does not describe.")
         return self._objects.concrete_functions[name]
@@ -117,7 +123,7 @@ def _with_names(function_type: FunctionType, parameters: inspect.Signature) -> F
     return FunctionType([*slots, *function_type.slots[count:]], function_type.inputs)
 
 
-def bare_function(functions: StoredFunctions, proto: Any) -> ConcreteFunction:
+def bare_function(functions: StoredFunctions, proto: messages.SavedBareConcreteFunction) -> ConcreteFunction:
     parameters = function_coding.python_signature(proto.function_spec) if proto.HasField("function_spec") else None
     concrete = functions.new_concrete(proto.concrete_function_name, parameters)
     if len(proto.argument_keywords) == len(concrete._arg_keywords):
@@ -154,10 +160,10 @@ def _known_sizes(wanted: Any) -> int:
 class RestoredFunction(Function):
     """A `tf.function` without its Python code: a call runs the saved trace that fits it best."""
 
-    def __init__(self, functions: StoredFunctions, proto: Any) -> None:
+    def __init__(self, functions: StoredFunctions, proto: messages.SavedFunction) -> None:
         parameters, names = function_coding.python_signature(proto.function_spec), list(proto.concrete_functions)
 
-        def restored_function_body(*args: Any, **kwargs: Any) -> Any:
+        def restored_function_body(*args: object, **kwargs: object) -> Any:
             return _call_best_trace(functions, names, parameters, args, kwargs)
 
         vars(restored_function_body)["__signature__"] = parameters

@@ -1,5 +1,7 @@
 """Nests of specs and plain Python values as `StructuredValue` messages, and back."""
 
+from __future__ import annotations
+
 import collections
 import functools
 from collections.abc import Mapping
@@ -50,7 +52,7 @@ def register_codec(x: Any) -> None:
     _codecs.insert(0, x)
 
 
-def can_encode(nested_structure: Any) -> bool:
+def can_encode(nested_structure: object) -> bool:
     try:
         encode_structure(nested_structure)
     except NotEncodableError:
@@ -58,7 +60,7 @@ def can_encode(nested_structure: Any) -> bool:
     return True
 
 
-def encode_structure(nested_structure: Any) -> Any:
+def encode_structure(nested_structure: object) -> messages.StructuredValue:
     value, stored = nested_structure, messages.StructuredValue
     for codec in _codecs:
         if codec.can_encode(value):
@@ -79,7 +81,7 @@ def encode_structure(nested_structure: Any) -> Any:
     return stored(**_tensor_fields(value))
 
 
-def _tensor_fields(value: Any) -> dict[str, Any]:
+def _tensor_fields(value: object) -> dict[str, Any]:
     if isinstance(value, TensorShape):
         return {"tensor_shape_value": value.as_proto()}
     if isinstance(value, dtypes.DType):
@@ -116,11 +118,11 @@ def _spec_fields(spec: TypeSpec) -> dict[str, Any]:
 
 
 @functools.cache
-def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
+def _named_tuple(name: str, fields: tuple[str, ...]) -> type:
     return collections.namedtuple(name, fields)
 
 
-def decode_proto(proto: Any) -> Any:
+def decode_proto(proto: messages.StructuredValue) -> Any:
     for codec in _codecs:
         if codec.can_decode(proto):
             return codec.do_decode(proto, decode_proto)
@@ -156,7 +158,7 @@ def decode_proto(proto: Any) -> Any:
     return value
 
 
-def _spec_class(proto: Any) -> Any:
+def _spec_class(proto: messages.TypeSpecProto) -> type[TypeSpec]:
     kinds = {number: name for name, number in messages.TypeSpecProto.TypeSpecClass.items()}
     kind = kinds.get(proto.type_spec_class)
     if kind in _BUILT_IN_SPECS:

@@ -1,8 +1,10 @@
 """`init_from_checkpoint` and `warm_start`: variables whose initializer reads a checkpoint."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.checkpoint.contents import Reader
@@ -14,6 +16,9 @@ from tfcompat._src.saving.saver import saveables
 from tfcompat._src.saving.saver.checkpoint_reader import resolve_prefix
 from tfcompat._src.variables.variable import Variable
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 
 def _known_variables() -> dict[str, Any]:
     """Variables by name, with a list for a partitioned one."""
@@ -22,7 +27,7 @@ def _known_variables() -> dict[str, Any]:
     return saveables.op_list_to_dict(stored) if stored else {}
 
 
-def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Any) -> None:
+def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, str | Variable | list[Variable]]) -> None:
     """Makes variables start from a checkpoint's tensors.
 
     The map takes a tensor's name to a variable, its name or its parts, or a scope ("scope/", or "/") to a scope.
@@ -62,7 +67,7 @@ def _parts(variable: Any) -> list[Any]:
     return [variable] if isinstance(variable, Variable) else list(variable)
 
 
-def _check(reader: Reader, key: str, variable: Any) -> None:
+def _check(reader: Reader, key: str, variable: Variable) -> None:
     first = _parts(variable)[0]
     if key not in reader.entries:
         raise ValueError(f"Tensor {key} is not found in {reader.prefix} checkpoint; {first.name} was to start from it.")
@@ -75,7 +80,7 @@ def _check(reader: Reader, key: str, variable: Any) -> None:
         )
 
 
-def _initialize_from(variable: Any, prefix: str, key: str, spec: str) -> None:
+def _initialize_from(variable: Variable, prefix: str, key: str, spec: str) -> None:
     with init_scope(), device_v1(variable.device), device_v1("/cpu:0"):
         (value,) = raw.RestoreV2(prefix, [key], [spec], [variable.dtype.base_dtype], name="checkpoint_initializer")
         (saveable,) = saveables.saveable_objects_for_op(variable, key)
@@ -86,7 +91,7 @@ def _initialize_from(variable: Any, prefix: str, key: str, spec: str) -> None:
 
 
 def warm_start(
-    ckpt_to_initialize_from: Any,
+    ckpt_to_initialize_from: Path,
     vars_to_warm_start: Any = ".*",
     var_name_to_vocab_info: Any = None,
     var_name_to_prev_var_name: dict[str, str] | None = None,

@@ -1,8 +1,12 @@
 """Looking into a checkpoint without a model: `load_checkpoint`, `list_variables`, `NewCheckpointReader`."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths
@@ -12,17 +16,20 @@ from tfcompat._src.types.dtypes import DType
 from tfcompat._src.util import logs
 from tfcompat._src.util.text import as_str
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 
 class CheckpointReader:
     """The tensors of a checkpoint in any format."""
 
-    def __init__(self, filepattern: Any) -> None:
+    def __init__(self, filepattern: Path) -> None:
         self._reader = checkpoints.open_reader(filepattern)
 
     def has_tensor(self, tensor_str: str | bytes) -> bool:
         return as_str(tensor_str) in self._reader.entries
 
-    def get_tensor(self, tensor_str: str | bytes) -> Any:
+    def get_tensor(self, tensor_str: str | bytes) -> np.ndarray | np.generic | bytes:
         value = self._reader.read(as_str(tensor_str))
         dtype = self._reader.entries[as_str(tensor_str)].dtype
         return (value.view(dtype.as_numpy_dtype) if dtype.is_quantized else value)[()]
@@ -40,11 +47,11 @@ class CheckpointReader:
         ).encode(errors="surrogateescape")
 
 
-def NewCheckpointReader(filepattern: Any) -> CheckpointReader:
+def NewCheckpointReader(filepattern: Path) -> CheckpointReader:
     return CheckpointReader(filepattern)
 
 
-def resolve_prefix(ckpt_dir_or_file: Any) -> str:
+def resolve_prefix(ckpt_dir_or_file: Path) -> str:
     """The prefix itself, or that of a folder's latest checkpoint."""
     path = checkpoints.prefix_of(ckpt_dir_or_file)
     prefix = checkpoint_state.latest_checkpoint(path) if gfile.isdir(path) else path
@@ -54,20 +61,20 @@ def resolve_prefix(ckpt_dir_or_file: Any) -> str:
     return prefix or path
 
 
-def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
+def load_checkpoint(ckpt_dir_or_file: Path) -> CheckpointReader:
     return CheckpointReader(resolve_prefix(ckpt_dir_or_file))
 
 
-def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+def load_variable(ckpt_dir_or_file: Path, name: str) -> np.ndarray | np.generic | bytes:
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
-def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
 def print_tensors_in_checkpoint_file(
-    file_name: Any, tensor_name: str | None, all_tensors: bool, all_tensor_names: bool = False
+    file_name: Path, tensor_name: str | None, all_tensors: bool, all_tensor_names: bool = False
 ) -> None:
     """Prints every tensor, every name, one tensor, or a summary."""
     reader = CheckpointReader(file_name)
@@ -81,7 +88,7 @@ def print_tensors_in_checkpoint_file(
 
 
 def wait_for_new_checkpoint(
-    checkpoint_dir: Any, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
+    checkpoint_dir: Path, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
 ) -> str | None:
     """The latest checkpoint once it is not `last_checkpoint`, or None if the time runs out first."""
     logs.info("Waiting for new checkpoint at %s", paths.as_text(checkpoint_dir))
@@ -94,7 +101,7 @@ def wait_for_new_checkpoint(
 
 
 def checkpoints_iterator(
-    checkpoint_dir: Any,
+    checkpoint_dir: Path,
     min_interval_secs: float = 0,
     timeout: float | None = None,
     timeout_fn: Callable[[], bool] | None = None,

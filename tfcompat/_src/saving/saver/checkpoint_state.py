@@ -1,8 +1,10 @@
 """The `checkpoint` file that lists a folder's checkpoints, and finding or removing them by prefix."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints, write_threads
 from tfcompat._src.formats.files import gfile, paths
@@ -10,10 +12,13 @@ from tfcompat._src.protos import messages
 from tfcompat._src.saving.graphs import proto_files
 from tfcompat._src.util import logs
 
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+
 _V2 = 2
 
 
-def state_path(save_dir: Any, latest_filename: Any = None) -> str:
+def state_path(save_dir: Path, latest_filename: Path | None = None) -> str:
     return gfile.join(save_dir, latest_filename or "checkpoint")
 
 
@@ -22,12 +27,12 @@ def _is_relative(path: str) -> bool:
 
 
 def generate_checkpoint_state_proto(
-    save_dir: Any,
-    model_checkpoint_path: Any,
+    save_dir: Path,
+    model_checkpoint_path: Path,
     all_model_checkpoint_paths: Sequence[Any] | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
-) -> Any:
+) -> messages.CheckpointState:
     """A `CheckpointState`. In a relative `save_dir`, relative paths are made relative to it."""
     save_dir, latest = paths.as_text(save_dir), paths.as_text(model_checkpoint_path)
     listed = [paths.as_text(path) for path in all_model_checkpoint_paths or ()]
@@ -48,10 +53,10 @@ def generate_checkpoint_state_proto(
 
 
 def update_checkpoint_state_internal(
-    save_dir: Any,
-    model_checkpoint_path: Any,
+    save_dir: Path,
+    model_checkpoint_path: Path,
     all_model_checkpoint_paths: Sequence[Any] | None = None,
-    latest_filename: Any = None,
+    latest_filename: Path | None = None,
     save_relative_paths: bool = False,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
@@ -75,10 +80,10 @@ def update_checkpoint_state_internal(
 
 
 def update_checkpoint_state(
-    save_dir: Any,
-    model_checkpoint_path: Any,
+    save_dir: Path,
+    model_checkpoint_path: Path,
     all_model_checkpoint_paths: Sequence[Any] | None = None,
-    latest_filename: Any = None,
+    latest_filename: Path | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> None:
@@ -88,7 +93,7 @@ def update_checkpoint_state(
     )  # fmt: skip
 
 
-def get_checkpoint_state(checkpoint_dir: Any, latest_filename: Any = None) -> Any:
+def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = None) -> messages.CheckpointState | None:
     """The folder's `CheckpointState` with usable paths, or None if it has no readable state file."""
     folder = paths.as_text(checkpoint_dir)
     path = state_path(folder, latest_filename)
@@ -117,7 +122,7 @@ def _located(folder: str, written: str) -> str:
     return moved if checkpoints.exists(moved) else path
 
 
-def latest_checkpoint(checkpoint_dir: Any, latest_filename: Any = None) -> str | None:
+def latest_checkpoint(checkpoint_dir: Path, latest_filename: Path | None = None) -> str | None:
     """The prefix of the checkpoint that the folder's state file names, or None."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
@@ -128,7 +133,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: Any = None) -> str |
     return None
 
 
-def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+def checkpoint_exists(checkpoint_prefix: Path) -> bool:
     return checkpoints.exists(checkpoint_prefix)
 
 
@@ -141,12 +146,12 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Sequence[Any]) -> list[float]:
     return times
 
 
-def meta_graph_filename(checkpoint_filename: Any, meta_graph_suffix: str = "meta") -> str:
+def meta_graph_filename(checkpoint_filename: Path, meta_graph_suffix: str = "meta") -> str:
     return f"{paths.as_text(checkpoint_filename).split('-?????-of-')[0]}.{meta_graph_suffix}"
 
 
 def remove_checkpoint(
-    checkpoint_prefix: Any, checkpoint_format_version: int = _V2, meta_graph_suffix: str = "meta"
+    checkpoint_prefix: Path, checkpoint_format_version: int = _V2, meta_graph_suffix: str = "meta"
 ) -> None:
     """Deletes a checkpoint and its meta graph."""
     if checkpoint_format_version == _V2:

@@ -1,7 +1,9 @@
 """Adding a meta graph to a graph: its nodes, its collections and its saver."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.graph import Graph
@@ -9,6 +11,10 @@ from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.saving.graphs import collection_defs, graph_import
 from tfcompat._src.saving.graphs.meta_graph import as_meta_graph, export_scoped_meta_graph, variables_within
 from tfcompat._src.saving.saver.saver import Saver
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.protos import messages
 
 
 class Imported(NamedTuple):
@@ -18,7 +24,7 @@ class Imported(NamedTuple):
 
 
 def import_into(
-    proto: Any,
+    proto: messages.MetaGraphDef,
     clear_devices: bool = False,
     graph: Graph | None = None,
     import_scope: str | None = None,
@@ -44,19 +50,21 @@ def import_into(
     return Imported(scope.rstrip("/"), variables_within(graph, scope), elements)
 
 
-def import_scoped_meta_graph(meta_graph_or_file: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+def import_scoped_meta_graph(
+    meta_graph_or_file: messages.MetaGraphDef | Path, *args: Any, **kwargs: Any
+) -> dict[str, Any]:
     """Imports a meta graph as `import_into` does. Returns the variables by their names within the new scope."""
     return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs).variables
 
 
 def import_scoped_meta_graph_with_return_elements(
-    meta_graph_or_file: Any, *args: Any, **kwargs: Any
+    meta_graph_or_file: messages.MetaGraphDef | Path, *args: Any, **kwargs: Any
 ) -> tuple[Any, ...]:
     return import_into(as_meta_graph(meta_graph_or_file), *args, **kwargs)[1:]
 
 
 def copy_scoped_meta_graph(
-    from_scope: str, to_scope: str, from_graph: Any = None, to_graph: Any = None
+    from_scope: str, to_scope: str, from_graph: Graph | None = None, to_graph: Graph | None = None
 ) -> dict[str, Any]:
     from_graph, to_graph = from_graph or get_default_graph(), to_graph or get_default_graph()
     if from_graph is to_graph and from_scope == to_scope:
@@ -66,17 +74,20 @@ def copy_scoped_meta_graph(
 
 
 def import_meta_graph(
-    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+    meta_graph_or_file: messages.MetaGraphDef | Path,
+    clear_devices: bool = False,
+    import_scope: str | None = None,
+    **kwargs: Any,
 ) -> Saver | None:
     """Adds a meta graph's nodes and collections to the default graph. Returns its saver, if it has variables."""
     return import_with_return_elements(meta_graph_or_file, clear_devices, import_scope, **kwargs)[0]
 
 
 def import_with_return_elements(
-    meta_graph_or_file: Any,
+    meta_graph_or_file: messages.MetaGraphDef | Path,
     clear_devices: bool = False,
     import_scope: str | None = None,
-    return_elements: Any = None,
+    return_elements: Sequence[str] | None = None,
     **kwargs: Any,
 ) -> tuple[Saver | None, Any]:
     if executing_eagerly():

@@ -1,7 +1,9 @@
 """What a name-based checkpoint saves: objects that give tensors under names, and take them back."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -16,6 +18,9 @@ from tfcompat._src.variables.resource import BaseResourceVariable
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY, Trackable
 from tfcompat._src.variables.variable import Variable
 
+if TYPE_CHECKING:
+    from tfcompat._src.types.dtypes import DType
+
 _VARIABLE_OPS = ("Variable", "VariableV2", "AutoReloadVariable", "VarHandleOp")
 
 
@@ -27,7 +32,9 @@ def set_cpu0(device_string: str | None) -> str:
 class SaveSpec:
     """One tensor of a checkpoint, or a function that gives it only when a save needs it."""
 
-    def __init__(self, tensor: Any, slice_spec: str, name: str, dtype: Any = None, device: str | None = None) -> None:
+    def __init__(
+        self, tensor: Any, slice_spec: str, name: str, dtype: DType | None = None, device: str | None = None
+    ) -> None:
         if callable(tensor) and (dtype is None or device is None):
             raise AssertionError("When passing a callable `tensor` to a SaveSpec, give its dtype and device too.")
         self._tensor, self.slice_spec, self.name = tensor, slice_spec, name
@@ -46,19 +53,19 @@ class SaveableObject:
         self.op, self.specs, self.name = op, specs, name
 
     @property
-    def device(self) -> Any:
+    def device(self) -> str:
         return self.specs[0].device
 
     def restore(self, restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Any:
         raise ValueError("Calling an abstract method.")
 
 
-def _reshaped(restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Any:
+def _reshaped(restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Tensor:
     return restored_tensors[0] if restored_shapes is None else raw.Reshape(restored_tensors[0], restored_shapes[0])
 
 
 class ReferenceVariableSaveable(SaveableObject):
-    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
+    def __init__(self, var: Variable, slice_spec: str, name: str) -> None:
         super().__init__(var, [SaveSpec(var, slice_spec, name, var.dtype.base_dtype)], name)
 
     def restore(self, restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Any:
@@ -69,7 +76,7 @@ class ReferenceVariableSaveable(SaveableObject):
 class ResourceVariableSaveable(SaveableObject):
     """For a resource variable, or its handle, or a tensor that reads it."""
 
-    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
+    def __init__(self, var: Variable, slice_spec: str, name: str) -> None:
         if isinstance(var, Tensor):
             self.handle_op = var if var.dtype is dtypes.resource else var.op.inputs[0]
             dtype, self._dims = self.handle_op.handle_data
@@ -77,7 +84,7 @@ class ResourceVariableSaveable(SaveableObject):
             self.handle_op, dtype, self._dims = var.handle, var.dtype, var.shape.static
         self._device = var.device
 
-        def read() -> Any:
+        def read() -> Tensor:
             with device_v1(self._device):
                 value = raw.ReadVariableOp(self.handle_op, dtype=dtype)
             with device_v1(set_cpu0(self._device) if self._device else ""):
@@ -99,7 +106,7 @@ class ResourceVariableSaveable(SaveableObject):
 class _TrackableSaveable(SaveableObject):
     """For an object that has `_serialize_to_tensors`."""
 
-    def __init__(self, obj: Any, name: str) -> None:
+    def __init__(self, obj: Trackable, name: str) -> None:
         specs, self._keys = [], []
         for key, value in obj._serialize_to_tensors().items():
             full_name = name if key == VARIABLE_VALUE_KEY else f"{name}{key}" if key[:1] == "-" else f"{name}_{key}"
@@ -115,16 +122,16 @@ class _TrackableSaveable(SaveableObject):
         return self.op._restore_from_tensors(restored)
 
 
-def is_saveable(item: Any) -> bool:
+def is_saveable(item: object) -> bool:
     """Whether it acts as a SaveableObject. Tables and iterators have their own, from lower layers."""
     return isinstance(item, SaveableObject) or (hasattr(item, "specs") and hasattr(item, "restore"))
 
 
-def _is_partitioned(item: Any) -> bool:
+def _is_partitioned(item: object) -> bool:
     return hasattr(item, "_get_variable_list")
 
 
-def _of_variable(variable: Any, slice_spec: str, name: str) -> SaveableObject:
+def _of_variable(variable: Variable, slice_spec: str, name: str) -> SaveableObject:
     if isinstance(variable, RefVariable):
         return ReferenceVariableSaveable(variable._ref(), slice_spec, name)
     if not isinstance(variable, Tensor):
@@ -152,7 +159,7 @@ def saveable_objects_for_op(op: Any, name: str) -> Iterator[Any]:
         raise TypeError(f"names_to_saveables must map names to Variables. Not a variable: {op!r}")
 
 
-def _saves_itself(variable: Any) -> bool:
+def _saves_itself(variable: Variable) -> bool:
     return variable._gather_saveables_for_checkpoint().get(VARIABLE_VALUE_KEY) is variable
 
 
@@ -168,7 +175,7 @@ def _of_slices(parts: list[Any], name: str) -> Iterator[Any]:
         yield _of_variable(part, part._save_slice_info.spec, name)
 
 
-def _of_trackable(obj: Any, name: str) -> Iterator[Any]:
+def _of_trackable(obj: Trackable, name: str) -> Iterator[Any]:
     factories = obj._gather_saveables_for_checkpoint()
     serializes = type(obj)._serialize_to_tensors is not Trackable._serialize_to_tensors
     if serializes and (not factories or factories.get(VARIABLE_VALUE_KEY) is obj):

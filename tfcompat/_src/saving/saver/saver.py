@@ -1,11 +1,14 @@
 """`tf.train.Saver`, and meta graphs that come with one."""
 
+from __future__ import annotations
+
 import os
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from google.protobuf.message import Message
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths, staging
@@ -20,6 +23,12 @@ from tfcompat._src.saving.saver.saver_ops import V2, BaseSaverBuilder
 from tfcompat._src.types import errors
 from tfcompat._src.util import logs
 from tfcompat._src.variables.collection import all_saveable_objects
+
+if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.variables.variable import Variable
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _NAME_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
@@ -37,14 +46,14 @@ class Saver:
         keep_checkpoint_every_n_hours: float = 10000.0,
         name: str | None = None,
         restore_sequentially: bool = False,
-        saver_def: Any = None,
-        builder: Any = None,
+        saver_def: messages.SaverDef | None = None,
+        builder: BaseSaverBuilder | None = None,
         defer_build: bool = False,
         allow_empty: bool = False,
         write_version: int = V2,
         pad_step_number: bool = False,
         save_relative_paths: bool = False,
-        filename: Any = None,
+        filename: str | None = None,
     ) -> None:
         if defer_build and var_list:
             raise ValueError("If `var_list` is provided then build cannot be deferred. Set defer_build=False.")
@@ -93,17 +102,17 @@ class Saver:
             self.saver_def = _renamed(self.saver_def, prepend_name_scope, self._name)
             self._write_version = self.saver_def.version
 
-    def as_saver_def(self) -> Any:
+    def as_saver_def(self) -> messages.SaverDef | None:
         return self.saver_def
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> messages.SaverDef | None:
         if export_scope is None or self.saver_def is None:
             return self.saver_def
         inside = all(getattr(self.saver_def, field).startswith(export_scope) for field in _NAME_FIELDS)
         return _renamed(self.saver_def, strip_name_scope, export_scope) if inside else None
 
     @staticmethod
-    def from_proto(saver_def: Any, import_scope: str | None = None) -> "Saver":
+    def from_proto(saver_def: messages.SaverDef, import_scope: str | None = None) -> Saver:
         return Saver(saver_def=saver_def, name=import_scope)
 
     @property
@@ -125,8 +134,8 @@ class Saver:
     def save(
         self,
         sess: Any,
-        save_path: Any,
-        global_step: Any = None,
+        save_path: Path,
+        global_step: int | Tensor | Variable | None = None,
         latest_filename: str | None = None,
         meta_graph_suffix: str = "meta",
         write_meta_graph: bool = True,
@@ -206,7 +215,7 @@ class Saver:
         except (errors.OpError, OSError) as error:
             logs.warning("Could not delete the old checkpoint %s: %s", dropped[0], error)
 
-    def restore(self, sess: Any, save_path: Any) -> None:
+    def restore(self, sess: Any, save_path: Path | None) -> None:
         """Sets the variables from a checkpoint. If that fails, none has changed."""
         if self._is_empty:
             return
@@ -238,7 +247,7 @@ class Saver:
             saver_ops.check_restore(sess.graph.as_graph_element(self.saver_def.restore_op_name), reader)
             sess.run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: prefix})
 
-    def _by_object_keys(self, prefix: str) -> "Saver | None":
+    def _by_object_keys(self, prefix: str) -> Saver | None:
         """A saver for the same variables under the keys of a `tf.train.Checkpoint`, if that wrote them all."""
         keys = object_graph_key_mapping(prefix) if OBJECT_GRAPH_KEY in checkpoints.open_reader(prefix).entries else {}
         variables = all_saveable_objects() if self._var_list is None and keys else self._var_list or []
@@ -249,7 +258,7 @@ class Saver:
 
     def export_meta_graph(
         self,
-        filename: Any = None,
+        filename: Path | None = None,
         collection_list: Sequence[str] | None = None,
         as_text: bool = False,
         export_scope: str | None = None,
@@ -257,14 +266,16 @@ class Saver:
         clear_extraneous_savers: bool = False,
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
-    ) -> Any:
+    ) -> messages.MetaGraphDef:
         return export_meta_graph(
             filename, None, None, self.saver_def, collection_list, as_text, None, export_scope, clear_devices,
             clear_extraneous_savers, strip_default_attrs, save_debug_info,
         )  # fmt: skip
 
 
-def _renamed(saver_def: Any, rename: Any, scope: str | None) -> Any:
+def _renamed(
+    saver_def: messages.SaverDef, rename: Callable[[str, str | None], str], scope: str | None
+) -> messages.SaverDef:
     copy = messages.SaverDef()
     copy.CopyFrom(saver_def)
     for field in _NAME_FIELDS:
@@ -277,7 +288,7 @@ def _explained(error: errors.OpError, cause: str) -> errors.OpError:
     return type(error)(None, error.op, f"{message} Original error:\n\n{error.message}")
 
 
-def object_graph_key_mapping(checkpoint_path: Any) -> dict[str, str]:
+def object_graph_key_mapping(checkpoint_path: Path) -> dict[str, str]:
     """The checkpoint key of each variable name in an object-based checkpoint."""
     graph = messages.TrackableObjectGraph.FromString(
         checkpoints.open_reader(checkpoint_path).read(OBJECT_GRAPH_KEY)[()]
@@ -286,20 +297,20 @@ def object_graph_key_mapping(checkpoint_path: Any) -> dict[str, str]:
 
 
 def export_meta_graph(
-    filename: Any = None,
-    meta_info_def: Any = None,
-    graph_def: Any = None,
-    saver_def: Any = None,
+    filename: Path | None = None,
+    meta_info_def: Message | None = None,
+    graph_def: messages.GraphDef | None = None,
+    saver_def: messages.SaverDef | None = None,
     collection_list: Sequence[str] | None = None,
     as_text: bool = False,
-    graph: Any = None,
+    graph: Graph | None = None,
     export_scope: str | None = None,
     clear_devices: bool = False,
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
     **kwargs: Any,
-) -> Any:
+) -> messages.MetaGraphDef:
     """The graph with its collections as a `MetaGraphDef`, also written to `filename` if there is one."""
     if executing_eagerly() and (graph_def is None or graph is None):
         raise RuntimeError("Exporting/importing meta graphs is not supported when eager execution is enabled.")

@@ -1,8 +1,10 @@
 """The ops behind a `Saver`: added to the graph once, or run at once when eager."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint.contents import Reader
 from tfcompat._src.graph import raw
@@ -15,6 +17,10 @@ from tfcompat._src.graph.static_values import is_full, known_value
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.saver import saveables as saveable_objects
 from tfcompat._src.types import dtypes, errors
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.saving.saver.saveables import SaveableObject
 
 V1, V2 = 1, 2
 
@@ -31,7 +37,7 @@ class BaseSaverBuilder:
     def __init__(self, write_version: int = V2) -> None:
         self._write_version = write_version
 
-    def save_op(self, filename_tensor: Any, saveables: Sequence[Any]) -> Any:
+    def save_op(self, filename_tensor: Tensor, saveables: Sequence[Any]) -> Operation:
         if self._write_version not in (V1, V2):
             raise RuntimeError(f"Unexpected write_version: {self._write_version}")
         specs = [spec for saveable in saveables for spec in saveable.specs]
@@ -39,13 +45,13 @@ class BaseSaverBuilder:
         return save(filename_tensor, *_names_and_slices(specs), [spec.tensor for spec in specs])
 
     def bulk_restore(
-        self, filename_tensor: Any, saveables: Sequence[Any], preferred_shard: int, restore_sequentially: bool
-    ) -> Any:
+        self, filename_tensor: Tensor, saveables: Sequence[Any], preferred_shard: int, restore_sequentially: bool
+    ) -> list[Tensor]:
         """One op reads everything, so a missing or damaged tensor stops the restore before any assignment."""
         specs = [spec for saveable in saveables for spec in saveable.specs]
         return raw.RestoreV2(filename_tensor, *_names_and_slices(specs), [spec.dtype.base_dtype for spec in specs])
 
-    def save(self, filename: Any, saveables: Sequence[Any], sharded: bool) -> Any:
+    def save(self, filename: str | Tensor, saveables: Sequence[Any], sharded: bool) -> Tensor:
         """Saves, and gives the checkpoint's name. Everything goes into one shard."""
         target = name = filename
         if sharded and self._write_version == V1:
@@ -54,7 +60,7 @@ class BaseSaverBuilder:
         with control_dependencies([saved]):
             return raw.Identity(name, name="control_dependency")
 
-    def restore(self, filename: Any, saveables: Sequence[Any], reshape: bool) -> Any:
+    def restore(self, filename: str | Tensor, saveables: Sequence[Any], reshape: bool) -> Operation | None:
         with device_v1("/cpu:0"):
             stored = iter(self.bulk_restore(filename, saveables, -1, False))
         work = []
@@ -80,8 +86,8 @@ class BaseSaverBuilder:
         keep_checkpoint_every_n_hours: float = 10000.0,
         name: str | None = None,
         restore_sequentially: bool = False,
-        filename: Any = "model",
-    ) -> Any:
+        filename: str | Tensor = "model",
+    ) -> messages.SaverDef:
         """Adds the ops to the variables' graph, and returns the `SaverDef` that names them."""
         saveables = saveable_objects.validate_and_slice_inputs(names_to_saveables)
         with name_scope_v1(name, "save", [saveable.op for saveable in saveables]):
@@ -104,11 +110,11 @@ def _names_and_slices(specs: Sequence[Any]) -> tuple[list[str], list[str]]:
     return [spec.name for spec in specs], [spec.slice_spec or "" for spec in specs]
 
 
-def _shape_of(tensor: Any) -> Any:
+def _shape_of(tensor: Tensor) -> Tensor:
     return constant(tensor.dims, dtypes.int32) if is_full(tensor.dims) else raw.Shape(tensor)
 
 
-def _check_fit(saveable: Any, value: Any) -> None:
+def _check_fit(saveable: SaveableObject, value: Tensor) -> None:
     if isinstance(saveable.op, saveable_objects.Variable) and not compatible(value.dims, saveable.op.shape.static):
         raise ValueError(
             f"Received incompatible tensor with shape {value.shape} when attempting to restore variable "
