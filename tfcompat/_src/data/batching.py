@@ -67,7 +67,7 @@ def _padded_shape(given: Any, spec: TensorSpec) -> tuple[Any, TensorShape]:
         shape = TensorShape(shape_value(tensor) if values is None else [None if x < 0 else x for x in values.tolist()])
     wanted, own = shape.static, spec.dims
     if wanted is not None and own is not None:
-        if len(wanted) != len(own) or any(None not in pair and pair[0] < pair[1] for pair in zip(wanted, own)):
+        if len(wanted) != len(own) or any(a is not None and b is not None and a < b for a, b in zip(wanted, own)):
             raise ValueError(
                 f"The padded shape {shape} is not compatible with the shape {spec.shape} of the corresponding input "
                 "component."
@@ -139,8 +139,9 @@ def _recoded(dataset: DatasetV2, spec: Nest[TypeSpec], encode: Callable[[Any, An
         dataset.element_spec,
         lambda element: (spec, encode(spec, element)),
     )
-    attrs = {"f": function.graph, "preserve_cardinality": True}
-    return stages.derive(dataset, raw.MapDataset, function.captured, spec=spec, **attrs)
+    return stages.derive(
+        dataset, raw.MapDataset, function.captured, spec=spec, f=function.graph, preserve_cardinality=True
+    )
 
 
 def _is_dense(dataset: DatasetV2) -> bool:
@@ -172,9 +173,7 @@ def ragged_batch(
     return batch(rows, batch_size, drop_remainder, name)
 
 
-def sparse_batch(
-    dataset: DatasetV2, batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None], name: str | None
-) -> DatasetV2:
+def sparse_batch(dataset: DatasetV2, batch_size: TensorLike, row_shape: Any, name: str | None) -> DatasetV2:
     if not isinstance(dataset.element_spec, TensorSpec):
         raise TypeError(f"`sparse_batch` requires elements of a single component, but got {dataset.element_spec}.")
     if not isinstance(row_shape, Tensor):
@@ -212,7 +211,7 @@ def unbatch(dataset: DatasetV2, name: str | None) -> DatasetV2:
 def rebatch(dataset: DatasetV2, batch_size: TensorLike, drop_remainder: TensorLike, name: str | None) -> DatasetV2:
     sizes, drops = int64(batch_size, "batch_sizes"), convert(drop_remainder, dtypes.bool, "drop_remainder")
     if sizes.dims is not None and len(sizes.dims) > 1:
-        raise ValueError(f"Invalid `batch_size`. Expected `batch_size` to be a scalar or a vector, not {batch_size}.")
+        raise ValueError(f"Invalid `batch_size`. Expected `batch_size` to be a scalar or a vector, not {batch_size!s}.")
     values, before, known = known_value(sizes), _leading_sizes(dataset), None
     if values is not None and len(distinct := set(values.ravel().tolist())) == 1 and (size := distinct.pop()) > 0:
         known = size if known_value(drops) or any(old % size == 0 for old in before) else None

@@ -17,6 +17,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.util import text
 
 if TYPE_CHECKING:
+    from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.tensor import Tensor, TensorLike
     from tfcompat._src.types.dtypes import DType
 
@@ -24,10 +25,10 @@ _WIDENING = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64, dtypes.
 _LARGEST_FLOAT32 = 3.4028235e38
 
 
-def _file_names(file_pattern: TensorLike) -> list[str]:
+def _file_names(file_pattern: Path | Sequence[Path]) -> list[str]:
     patterns = file_pattern if isinstance(file_pattern, (list, tuple)) else [file_pattern]
     if not (names := [name for pattern in patterns for name in gfile.glob(pattern)]):
-        raise ValueError(f"No files match `file_pattern` {file_pattern}.")
+        raise ValueError(f"No files match `file_pattern` {file_pattern!s}.")
     return sorted(names)
 
 
@@ -55,7 +56,7 @@ def _inferred_defaults(rows: Iterator[list[str]], columns: Sequence[int], width:
     return [convert([""] if _WIDENING[kind] is dtypes.string else [0], _WIDENING[kind]) for kind in kinds.values()]
 
 
-def _chosen_columns(select_columns: Sequence[int | str], names: Sequence[str]) -> list[int]:
+def _chosen_columns(select_columns: Sequence[int | str] | None, names: Sequence[str]) -> list[int]:
     if select_columns is None:
         return list(range(len(names)))
     for column in select_columns:
@@ -75,9 +76,9 @@ def _epochs(
 
 
 def make_csv_dataset(
-    file_pattern: TensorLike,
+    file_pattern: Path | Sequence[Path],
     batch_size: TensorLike,
-    column_names: Sequence[str] | None = None,
+    column_names: Any = None,
     column_defaults: Sequence[TensorLike | DType] | None = None,
     label_name: str | None = None,
     select_columns: Sequence[int | str] | None = None,
@@ -150,7 +151,7 @@ def make_batched_features_dataset(
     features: Mapping[str, object],
     reader: Callable[..., DatasetV2] | None = None,
     label_key: str | None = None,
-    reader_args: Sequence[object] | None = None,
+    reader_args: Sequence[Any] | None = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     shuffle_buffer_size: int = 10000,
@@ -192,11 +193,15 @@ def read_batch_features(
     batch_size: TensorLike,
     features: Mapping[str, object],
     reader: Callable[..., DatasetV2] | None = None,
-    reader_args: Sequence[object] | None = None,
+    reader_args: Sequence[Any] | None = None,
     randomize_input: bool = True,
     num_epochs: int | None = None,
     capacity: int = 10000,
 ) -> Any:
+    """The tensors for the next batch of parsed `Example`s from files, as a dict by feature.
+
+    It is a one-shot iterator's `get_next()` on `make_batched_features_dataset`. `capacity` sizes the shuffle buffer.
+    """
     settings = reader, None, reader_args, num_epochs, randomize_input, capacity
     return (
         make_batched_features_dataset_v1(file_pattern, batch_size, features, *settings)

@@ -34,7 +34,15 @@ Name = str | None
 
 
 class DatasetV2(Trackable, CompositeTensor):
-    """A sequence of elements that is computed as it is read."""
+    """A sequence of elements that is computed as it is read.
+
+    Each method gives a new dataset and leaves this one as it is. An element is a tensor, or tuples and dicts of
+    tensors; a list counts as one tensor. Datasets run on the host. `save`, `load` and `snapshot` are absent.
+
+    >>> squares = tf.data.Dataset.range(5).map(lambda x: x * x).batch(2)
+    >>> [batch.numpy().tolist() for batch in squares]
+    [[0, 1], [4, 9], [16]]
+    """
 
     _keeps_count = True
     _sources: Sequence[Any] = ()
@@ -54,6 +62,7 @@ class DatasetV2(Trackable, CompositeTensor):
 
     @property
     def element_spec(self) -> Any:
+        """The spec of each part of an element, nested as the element is."""
         raise NotImplementedError(f"{type(self)}.element_spec")
 
     def _inputs(self) -> list[Any]:
@@ -90,6 +99,11 @@ class DatasetV2(Trackable, CompositeTensor):
         return f"<{type(self).__name__} element_spec={self.element_spec}>"
 
     def as_numpy_iterator(self) -> iterators.NumpyIterator:
+        """An iterator whose elements hold read-only NumPy arrays. It needs eager execution.
+
+        >>> next(tf.data.Dataset.from_tensors([1, 2]).as_numpy_iterator())
+        array([1, 2], dtype=int32)
+        """
         if not context.executing_eagerly():
             raise RuntimeError("`tf.data.Dataset.as_numpy_iterator()` is only supported in eager mode.")
         for spec in data_nest.flatten(self.element_spec):
@@ -104,6 +118,7 @@ class DatasetV2(Trackable, CompositeTensor):
         return raw.DatasetCardinality(self._variant_tensor)
 
     def options(self) -> Options:
+        """The options of this dataset and of all that it is made from, merged. They are read-only."""
         found, pending = [], [self]
         while pending:
             found.append((dataset := pending.pop())._own_options)
@@ -113,6 +128,7 @@ class DatasetV2(Trackable, CompositeTensor):
         return merged
 
     def with_options(self, options: Options, name: Name = None) -> DatasetV2:
+        """The same elements, with `options` set. Options that only tune speed have no effect here."""
         own = Options().merge(options)
         fuses = own.experimental_optimization.shuffle_and_repeat_fusion
         fuses = own.experimental_optimization.apply_default_optimizations if fuses is None else fuses
@@ -123,6 +139,7 @@ class DatasetV2(Trackable, CompositeTensor):
         return result
 
     def apply(self, transformation_func: Function) -> DatasetV2:
+        """`transformation_func(self)`, which must be a dataset. It lets your own stages join a chain of calls."""
         result = transformation_func(self)
         if not isinstance(result, DatasetV2):
             raise TypeError(f"`transformation_func` must return a `tf.data.Dataset` object. Got {type(result)}.")
@@ -132,10 +149,17 @@ class DatasetV2(Trackable, CompositeTensor):
 
     @classmethod
     def from_tensors(cls, tensors: Nest[object], name: Name = None) -> DatasetV2:
+        """A dataset whose only element is `tensors`, whole."""
         return from_values.from_tensors(cls, tensors, name)
 
     @classmethod
     def from_tensor_slices(cls, tensors: Nest[object], name: Name = None) -> DatasetV2:
+        """One element for each row of `tensors`. Every part must have the same size on its first axis.
+
+        >>> rows = tf.data.Dataset.from_tensor_slices(([[1, 2], [3, 4]], [0, 1]))
+        >>> [(x.numpy().tolist(), int(y)) for x, y in rows]
+        [([1, 2], 0), ([3, 4], 1)]
+        """
         return from_values.from_tensor_slices(cls, tensors, name)
 
     @classmethod
@@ -148,16 +172,32 @@ class DatasetV2(Trackable, CompositeTensor):
         output_signature: Nest[TypeSpec] | None = None,
         name: Name = None,
     ) -> DatasetV2:
+        """The values that `generator(*args)` yields. It is called anew for each pass, with `args` as NumPy values.
+
+        Describe them by `output_signature`, or else by `output_types` and `output_shapes`. A value that does not fit
+        raises an error when it is read.
+
+        >>> spec = tf.TensorSpec([None], tf.int32)
+        >>> rows = tf.data.Dataset.from_generator(lambda: iter([[1], [2, 3]]), output_signature=spec)
+        >>> [row.numpy().tolist() for row in rows]
+        [[1], [2, 3]]
+        """
         return from_values.from_generator(cls, generator, output_types, output_shapes, args, output_signature, name)
 
     @classmethod
     def range(cls, *args: TensorLike, **kwargs: Any) -> DatasetV2:
+        """The numbers of Python's `range(*args)`, as int64 unless `output_type` is given.
+
+        >>> [int(x) for x in tf.data.Dataset.range(5, 0, -2)]
+        [5, 3, 1]
+        """
         return from_values.numbers(cls, *args, **kwargs)
 
     @classmethod
     def counter(
         cls, start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64, name: Name = None
     ) -> DatasetV2:
+        """The numbers from `start` on, `step` apart, without end."""
         start, step = convert(start, dtypes.as_dtype(dtype), "start"), convert(step, dtypes.as_dtype(dtype), "step")
         return cls.from_tensors(0, name).repeat().scan(start, lambda count, _: (count + step, count))
 
@@ -165,16 +205,27 @@ class DatasetV2(Trackable, CompositeTensor):
     def random(
         cls, seed: TensorLike | None = None, rerandomize_each_iteration: bool | None = None, name: Name = None
     ) -> DatasetV2:
+        """Random int64 scalars without end. With a seed, passes are alike unless `rerandomize_each_iteration`."""
         return from_values.random(cls, seed, rerandomize_each_iteration, name)
 
     @classmethod
     def list_files(
         cls, file_pattern: TensorLike, shuffle: bool | None = None, seed: TensorLike | None = None, name: Name = None
     ) -> DatasetV2:
+        """The paths that match one glob pattern or several, shuffled unless `shuffle` is False.
+
+        If nothing matches, it raises InvalidArgumentError.
+        """
         return from_values.list_files(cls, file_pattern, shuffle, seed, name)
 
     @classmethod
-    def zip(cls, *args: Nest[DatasetV2], datasets: Nest[DatasetV2] | None = None, name: Name = None) -> DatasetV2:
+    def zip(cls, *args: Nest[DatasetV2], datasets: Any = None, name: Name = None) -> DatasetV2:
+        """Elements made of one from each dataset, nested as the datasets are. It ends with the shortest.
+
+        >>> pairs = tf.data.Dataset.zip(tf.data.Dataset.range(2), tf.data.Dataset.range(5, 9))
+        >>> [(int(a), int(b)) for a, b in pairs]
+        [(0, 5), (1, 6)]
+        """
         if bool(args) == (datasets is not None):
             both = "Both `*args` and `datasets` cannot be set."
             raise TypeError(both if args else "Must pass at least one dataset to `zip`.")
@@ -184,6 +235,10 @@ class DatasetV2(Trackable, CompositeTensor):
     def choose_from_datasets(
         cls, datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = True
     ) -> DatasetV2:
+        """For each int64 `i` in `choice_dataset`, the next element of `datasets[i]`.
+
+        Choosing a dataset that has run out ends it, or is passed over if `stop_on_empty_dataset` is False.
+        """
         return from_values.choose(cls, datasets, choice_dataset, stop_on_empty_dataset)
 
     @classmethod
@@ -195,11 +250,17 @@ class DatasetV2(Trackable, CompositeTensor):
         stop_on_empty_dataset: bool = False,
         rerandomize_each_iteration: bool | None = None,
     ) -> DatasetV2:
+        """Takes each element from one of `datasets`, drawn by `weights` or else evenly.
+
+        `weights` may be a dataset of weight vectors. It goes on until all have run out, or with `stop_on_empty_dataset`
+        until it draws one that has.
+        """
         return from_values.sample(cls, datasets, weights, seed, stop_on_empty_dataset, rerandomize_each_iteration)
 
     # Which elements, and in what order.
 
     def concatenate(self, dataset: DatasetV2, name: Name = None) -> DatasetV2:
+        """These elements, then those of `dataset`. Nesting and dtypes must agree; sizes that differ become unknown."""
         try:
             spec = structure.common_spec(self.element_spec, dataset.element_spec)
         except TypeError as error:
@@ -210,15 +271,27 @@ class DatasetV2(Trackable, CompositeTensor):
         return stages.make(self, raw.ConcatenateDataset, inputs, spec, [self, dataset], name)
 
     def repeat(self, count: TensorLike | None = None, name: Name = None) -> DatasetV2:
+        """`count` passes over the dataset, one after another. None or -1 repeats without end.
+
+        >>> [int(x) for x in tf.data.Dataset.range(2).repeat(2)]
+        [0, 1, 0, 1]
+        """
         return derive(self, raw.RepeatDataset, int64(count, "count", -1), name=name)
 
     def take(self, count: TensorLike, name: Name = None) -> DatasetV2:
+        """The first `count` elements, or all if there are fewer or `count` is -1.
+
+        >>> [int(x) for x in tf.data.Dataset.range(9).take(2)]
+        [0, 1]
+        """
         return derive(self, raw.TakeDataset, int64(count, "count"), name=name)
 
     def skip(self, count: TensorLike, name: Name = None) -> DatasetV2:
+        """The elements after the first `count`. None are left if there are fewer or `count` is -1."""
         return derive(self, raw.SkipDataset, int64(count, "count"), name=name)
 
     def shard(self, num_shards: TensorLike, index: TensorLike, name: Name = None) -> DatasetV2:
+        """The elements whose position modulo `num_shards` is `index`. The others are read and dropped."""
         return derive(self, raw.ShardDataset, int64(num_shards, "num_shards"), int64(index, "index"), name=name)
 
     def shuffle(
@@ -228,6 +301,14 @@ class DatasetV2(Trackable, CompositeTensor):
         reshuffle_each_iteration: bool | None = True,
         name: Name = None,
     ) -> DatasetV2:
+        """Draws each element at random from a buffer of the next `buffer_size`.
+
+        Only a buffer as large as the dataset shuffles it fully. Each pass has another order unless
+        `reshuffle_each_iteration` is False.
+
+        >>> sorted(int(x) for x in tf.data.Dataset.range(4).shuffle(4, seed=1))
+        [0, 1, 2, 3]
+        """
         inputs = int64(buffer_size, "buffer_size"), *stages.seeds(seed)
         varies = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
         if switches.tf2 and (context.executing_eagerly() or context.inside_function()):
@@ -236,25 +317,39 @@ class DatasetV2(Trackable, CompositeTensor):
         return derive(self, raw.ShuffleDataset, *inputs, reshuffle_each_iteration=varies, name=name)
 
     def prefetch(self, buffer_size: TensorLike, name: Name = None) -> DatasetV2:
+        """The same elements, of which up to `buffer_size` may be prepared ahead. AUTOTUNE leaves the number open."""
         return derive(self, raw.PrefetchDataset, int64(buffer_size, "buffer_size", AUTOTUNE), name=name)
 
     def cache(self, filename: TensorLike = "", name: Name = None) -> DatasetV2:
+        """Keeps the elements of the first complete pass, in memory or under `filename`, and replays them later.
+
+        Random stages before it are replayed too, so shuffle and augment after it.
+        """
         return derive(self, raw.CacheDataset, convert(filename, dtypes.string, "filename"), name=name)
 
     def enumerate(self, start: TensorLike = 0, name: Name = None) -> DatasetV2:
+        """Pairs of an int64 position, counted from `start`, and the element."""
         return self.zip((self.range(start, dtypes.int64.max), self), name=name)
 
     def filter(self, predicate: Function, name: Name = None) -> DatasetV2:
+        """The elements for which `predicate` gives true. It must return a scalar bool.
+
+        >>> [int(x) for x in tf.data.Dataset.range(5).filter(lambda x: x % 2 == 0)]
+        [0, 2, 4]
+        """
         return map_and_filter.tested(self, raw.FilterDataset, predicate, name)
 
     def take_while(self, predicate: Function, name: Name = None) -> DatasetV2:
+        """The elements before the first one for which `predicate` gives false."""
         return map_and_filter.tested(self, raw.TakeWhileDataset, predicate, name)
 
     def unique(self, name: Name = None) -> DatasetV2:
+        """The first occurrence of each element. Elements must be single int32, int64 or string tensors."""
         map_and_filter.require_single(self, (dtypes.int32, dtypes.int64, dtypes.string), "unique")
         return derive(self, raw.UniqueDataset, name=name)
 
     def ignore_errors(self, log_warning: bool = False, name: Name = None) -> DatasetV2:
+        """Drops each element whose making raises an error, and goes on with the next."""
         return derive(self, raw.IgnoreErrorsDataset, log_warning=log_warning, name=name)
 
     # Functions of elements.
@@ -268,11 +363,21 @@ class DatasetV2(Trackable, CompositeTensor):
         use_unbounded_threadpool: bool = False,
         name: Name = None,
     ) -> DatasetV2:
+        """The result of `map_func` on each element. A tuple's parts are passed as separate arguments.
+
+        `map_func` is traced as a graph, even under eager execution, so its Python code does not run for each element.
+        Use `tf.py_function` for code that must.
+
+        >>> pairs = tf.data.Dataset.from_tensor_slices(([1, 2], [10, 20]))
+        >>> [int(x) for x in pairs.map(lambda a, b: a + b)]
+        [11, 22]
+        """
         if synchronous and num_parallel_calls is not None:
             raise ValueError("`synchronous` is not supported with `num_parallel_calls`.")
         return map_and_filter.mapped(self, map_func, num_parallel_calls, name, self._keeps_count, deterministic)
 
     def flat_map(self, map_func: Function, name: Name = None) -> DatasetV2:
+        """The elements of the datasets that `map_func` makes from each element, one dataset after another."""
         return map_and_filter.flattened(self, raw.FlatMapDataset, map_func, name=name)
 
     def interleave(
@@ -284,17 +389,30 @@ class DatasetV2(Trackable, CompositeTensor):
         deterministic: bool | None = None,
         name: Name = None,
     ) -> DatasetV2:
+        """Like `flat_map`, but reads `cycle_length` datasets in turn, `block_length` elements at a time.
+
+        >>> twice = lambda x: tf.data.Dataset.from_tensors(x).repeat(2)
+        >>> [int(x) for x in tf.data.Dataset.range(3).interleave(twice, cycle_length=2)]
+        [0, 1, 0, 1, 2, 2]
+        """
         return map_and_filter.interleave(
             self, map_func, cycle_length, block_length, num_parallel_calls, deterministic, name
         )
 
     def scan(self, initial_state: Nest[object], scan_func: Function, name: Name = None) -> DatasetV2:
+        """A map with a state: `scan_func(state, element)` returns the next state and the element to give."""
         return map_and_filter.scan(self, initial_state, scan_func, name)
 
     def reduce(self, initial_state: Nest[object], reduce_func: Function, name: Name = None) -> Any:
+        """The last state, where `reduce_func(state, element)` gives the next. It reads the whole dataset.
+
+        >>> int(tf.data.Dataset.range(4).reduce(np.int64(0), lambda total, x: total + x))
+        6
+        """
         return map_and_filter.reduce(self, initial_state, reduce_func)
 
     def get_single_element(self, name: Name = None) -> Any:
+        """The only element. Raises InvalidArgumentError if there is none or more than one."""
         flat = raw.DatasetToSingleElement(stages.as_written(self), **self._flat_structure)
         return structure.from_compatible_tensor_list(self.element_spec, flat)
 
@@ -308,6 +426,14 @@ class DatasetV2(Trackable, CompositeTensor):
         deterministic: bool | None = None,
         name: Name = None,
     ) -> DatasetV2:
+        """Stacks each `batch_size` elements, which must have equal shapes, on a new first axis.
+
+        The last batch may be smaller. `drop_remainder` leaves it out, which makes the batch size a known part of the
+        shape.
+
+        >>> [x.numpy().tolist() for x in tf.data.Dataset.range(5).batch(2, drop_remainder=True)]
+        [[0, 1], [2, 3]]
+        """
         result = batching.batch(self, batch_size, drop_remainder, name)
         result._batches_in_parallel = num_parallel_calls is not None
         return result
@@ -320,6 +446,14 @@ class DatasetV2(Trackable, CompositeTensor):
         drop_remainder: TensorLike = False,
         name: Name = None,
     ) -> DatasetV2:
+        """Like `batch`, but first pads each axis at its end, with zeros or empty strings by default.
+
+        A size of None or -1 in `padded_shapes` pads to the longest in that batch.
+
+        >>> rows = tf.data.Dataset.range(1, 3).map(lambda n: tf.fill([n], n))
+        >>> [x.numpy().tolist() for x in rows.padded_batch(2)]
+        [[[1, 0], [2, 2]]]
+        """
         return batching.padded_batch(self, batch_size, padded_shapes, padding_values, drop_remainder, name)
 
     def ragged_batch(
@@ -329,18 +463,22 @@ class DatasetV2(Trackable, CompositeTensor):
         row_splits_dtype: DTypeLike = dtypes.int64,
         name: Name = None,
     ) -> DatasetV2:
+        """Like `batch`, but a tensor with an unknown size becomes a RaggedTensor, so shapes may differ."""
         return batching.ragged_batch(self, batch_size, drop_remainder, row_splits_dtype, name)
 
     def sparse_batch(
         self, batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None], name: Name = None
     ) -> DatasetV2:
+        """Batches single tensors of differing shapes as SparseTensors whose rows have `row_shape`."""
         return batching.sparse_batch(self, batch_size, row_shape, name)
 
     def unbatch(self, name: Name = None) -> DatasetV2:
+        """Splits each element along its first axis, on which all its parts must have one size."""
         op_count.add(1)
         return batching.unbatch(self, name)
 
     def rebatch(self, batch_size: TensorLike, drop_remainder: TensorLike = False, name: Name = None) -> DatasetV2:
+        """Regroups the rows of batches into batches of `batch_size`. A vector of sizes is used in rotation."""
         return batching.rebatch(self, batch_size, drop_remainder, name)
 
     def window(
@@ -351,6 +489,14 @@ class DatasetV2(Trackable, CompositeTensor):
         drop_remainder: TensorLike = False,
         name: Name = None,
     ) -> DatasetV2:
+        """Small datasets of `size` elements that lie `stride` apart. One starts every `shift` elements.
+
+        `shift` defaults to `size`. A tuple or dict element gives a tuple or dict of such datasets.
+
+        >>> windows = tf.data.Dataset.range(4).window(2, shift=1, drop_remainder=True)
+        >>> [[int(x) for x in window] for window in windows]
+        [[0, 1], [1, 2], [2, 3]]
+        """
         lengths = int64(size, "size"), int64(size if shift is None else shift, "shift"), int64(stride, "stride")
         spec = data_nest.map_structure(DatasetSpec, self.element_spec)
         return derive(self, raw.WindowDataset, *lengths, drop_remainder, spec=spec, name=name)
@@ -363,6 +509,10 @@ class DatasetV2(Trackable, CompositeTensor):
         window_size_func: Callable[[Tensor], TensorLike] | None = None,
         name: Name = None,
     ) -> DatasetV2:
+        """Collects elements by their int64 key, and gives those of `reduce_func(key, window)` for each window.
+
+        Give either `window_size` or `window_size_func(key)`. Windows that are not full follow at the end.
+        """
         return map_and_filter.group_by_window(self, key_func, reduce_func, window_size, window_size_func, name)
 
     def bucket_by_sequence_length(
@@ -377,6 +527,12 @@ class DatasetV2(Trackable, CompositeTensor):
         drop_remainder: bool = False,
         name: Name = None,
     ) -> DatasetV2:
+        """Padded batches of elements with similar lengths.
+
+        A length equal to a boundary goes to the bucket above it. `bucket_batch_sizes` has one entry more than
+        `bucket_boundaries`. `pad_to_bucket_boundary` pads to one less than the bucket's upper boundary.
+        """
+
         def make_batch(window: DatasetV2, size: TensorLike, shapes: Nest[ShapeLike | TensorLike] | None) -> DatasetV2:
             if no_padding:
                 return window.batch(size, drop_remainder)
@@ -400,20 +556,25 @@ class DatasetV1(structure.LegacyStructure, DatasetV2):
 
     @classmethod
     def from_sparse_tensor_slices(cls, sparse_tensor: SparseTensor) -> DatasetV2:
+        """The rows of a SparseTensor, each as a tuple of indices, values and dense shape."""
         return from_values.from_sparse_tensor_slices(cls, sparse_tensor)
 
     def make_one_shot_iterator(self) -> Any:
+        """An iterator for one pass, with no initializer. The dataset may use no placeholder or variable."""
         return iterators.make_one_shot_iterator(self)
 
     def make_initializable_iterator(self, shared_name: Name = None) -> iterators.Iterator:
+        """An iterator that starts over whenever its `initializer` is run. Only for graphs."""
         return iterators.make_initializable_iterator(self, shared_name)
 
     def map_with_legacy_function(
         self, map_func: Function, num_parallel_calls: TensorLike | None = None, deterministic: bool | None = None
     ) -> DatasetV2:
+        """The same as `map`."""
         return self.map(map_func, num_parallel_calls, deterministic)
 
     def filter_with_legacy_function(self, predicate: Function) -> DatasetV2:
+        """The same as `filter`."""
         return self.filter(predicate)
 
 
@@ -436,15 +597,19 @@ class DatasetV1Adapter(_VariantDatasetV1):
 
 
 def from_variant(variant: Tensor, structure: Nest[TypeSpec]) -> DatasetV2:
+    """The dataset that a variant tensor holds. `structure` is its element spec, which is not checked here."""
     return _VariantDataset(variant, structure)
 
 
 def to_variant(dataset: DatasetV2) -> Tensor:
+    """The scalar variant tensor that stands for the dataset in ops."""
     return dataset._variant_tensor
 
 
 @type_spec.register("tf.data.DatasetSpec")
 class DatasetSpec(type_spec.BatchableTypeSpec):
+    """The type of a dataset with elements of `element_spec`, as in a function's `input_signature`."""
+
     def __init__(self, element_spec: Nest[TypeSpec], dataset_shape: ShapeLike = ()) -> None:
         self._element_spec, self._dataset_shape = element_spec, TensorShape(dataset_shape)
 
@@ -488,7 +653,7 @@ class DatasetSpec(type_spec.BatchableTypeSpec):
     def _to_legacy_output_types(self) -> Self:
         return self
 
-    _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types
+    _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types  # type: ignore[assignment]
 
 
 class _DatasetArray(CompositeTensor):

@@ -22,6 +22,7 @@ from tfcompat._src.types.shapes import TensorShape
 if TYPE_CHECKING:
     from tfcompat._src.graph.graph import Operation
     from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.ops.io.parsing import Feature
     from tfcompat._src.types.dtypes import DTypeLike
     from tfcompat._src.types.nest import Nest
     from tfcompat._src.types.shapes import ShapeLike
@@ -31,16 +32,20 @@ Transformation = Callable[[DatasetV2], DatasetV2]
 
 
 class Reducer(NamedTuple):
+    """How to fold elements: `init_func(key)`, then `reduce_func(state, element)`, then `finalize_func(state)`."""
+
     init_func: Function
     reduce_func: Function
     finalize_func: Function
 
 
 def cardinality(dataset: DatasetV2) -> Tensor:
+    """The number of elements as an int64 tensor, or INFINITE_CARDINALITY or UNKNOWN_CARDINALITY. Nothing is read."""
     return raw.DatasetCardinality(dataset._variant_tensor)
 
 
 def get_single_element(dataset: DatasetV2) -> Any:
+    """The dataset's only element. Raises InvalidArgumentError if there is none or more than one."""
     if not isinstance(dataset, DatasetV2):
         raise TypeError(f"Invalid `dataset`. Expected a `tf.data.Dataset` object but got {type(dataset)}.")
     return dataset.get_single_element()
@@ -53,18 +58,23 @@ def at(dataset: DatasetV2, index: TensorLike) -> Any:
 
 
 def reduce_dataset(dataset: DatasetV2, reducer: Reducer) -> Any:
+    """Folds the whole dataset with a `Reducer`, whose `init_func` gets the key 0."""
     return reducer.finalize_func(dataset.reduce(reducer.init_func(int64(0, "key")), reducer.reduce_func))
 
 
 def counter(start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64) -> DatasetV2:
+    """A dataset of the numbers from `start` on, `step` apart, without end."""
     return DatasetV2.counter(start, step, dtype)
 
 
 def counter_v1(start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = dtypes.int64) -> DatasetV2:
+    """A TensorFlow 1 dataset of the numbers from `start` on, `step` apart, without end."""
     return DatasetV1.counter(start, step, dtype)
 
 
 class RandomDatasetV2(_VariantDataset):
+    """Random int64 scalars without end, as from `Dataset.random`."""
+
     def __init__(
         self, seed: TensorLike | None = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
     ) -> None:
@@ -73,7 +83,7 @@ class RandomDatasetV2(_VariantDataset):
 
 
 class RandomDatasetV1(RandomDatasetV2, DatasetV1):
-    pass
+    """Random int64 scalars without end, with TensorFlow 1's iterators."""
 
 
 def sample_from_datasets(
@@ -82,6 +92,7 @@ def sample_from_datasets(
     seed: TensorLike | None = None,
     stop_on_empty_dataset: bool = False,
 ) -> DatasetV2:
+    """Takes each element from one of `datasets`, drawn by `weights`. See `Dataset.sample_from_datasets`."""
     return DatasetV2.sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset)
 
 
@@ -91,26 +102,32 @@ def sample_from_datasets_v1(
     seed: TensorLike | None = None,
     stop_on_empty_dataset: bool = False,
 ) -> DatasetV2:
+    """`Dataset.sample_from_datasets`, giving a dataset with TensorFlow 1's iterators."""
     return DatasetV1Adapter(sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset))
 
 
 def choose_from_datasets(
     datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = False
 ) -> DatasetV2:
+    """`Dataset.choose_from_datasets`, except that by default it passes over a dataset that has run out."""
     return DatasetV2.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
 
 
 def choose_from_datasets_v1(
     datasets: Sequence[DatasetV2], choice_dataset: DatasetV2, stop_on_empty_dataset: bool = False
 ) -> DatasetV2:
+    """For each `i` in `choice_dataset`, the next element of `datasets[i]`, as a TensorFlow 1 dataset."""
     return DatasetV1.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
 
 
 def assert_cardinality(expected_cardinality: TensorLike) -> Transformation:
+    """For `Dataset.apply`: declares the number of elements. Reading fails if it turns out wrong."""
     return lambda dataset: stages.derive(dataset, raw.AssertCardinalityDataset, int64(expected_cardinality, "expected"))
 
 
 def assert_element_shape(expected_shapes: Nest[ShapeLike | TensorLike]) -> Transformation:
+    """For `Dataset.apply`: declares the shapes of an element's parts, and checks them on each element."""
+
     def transform(dataset: DatasetV2) -> DatasetV2:
         layout = dataset.element_spec
         shapes = [TensorShape(shape) for shape in data_nest.flatten_up_to(layout, expected_shapes)]
@@ -125,6 +142,7 @@ def assert_element_shape(expected_shapes: Nest[ShapeLike | TensorLike]) -> Trans
 
 
 def batch_and_drop_remainder(batch_size: TensorLike) -> Transformation:
+    """For `Dataset.apply`: `batch` without a last, smaller batch."""
     return lambda dataset: dataset.batch(batch_size, True)
 
 
@@ -133,6 +151,7 @@ def padded_batch_and_drop_remainder(
     padded_shapes: Nest[ShapeLike | TensorLike],
     padding_values: Nest[TensorLike | None] | None = None,
 ) -> Transformation:
+    """For `Dataset.apply`: `padded_batch` without a last, smaller batch."""
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, True)
 
 
@@ -146,9 +165,17 @@ def bucket_by_sequence_length(
     no_padding: bool = False,
     drop_remainder: bool = False,
 ) -> Transformation:
-    buckets = element_length_func, bucket_boundaries, bucket_batch_sizes
-    padding = padded_shapes, padding_values, pad_to_bucket_boundary, no_padding
-    return lambda dataset: dataset.bucket_by_sequence_length(*buckets, *padding, drop_remainder)
+    """For `Dataset.apply`: padded batches of similar lengths. See `Dataset.bucket_by_sequence_length`."""
+    return lambda dataset: dataset.bucket_by_sequence_length(
+        element_length_func,
+        bucket_boundaries,
+        bucket_batch_sizes,
+        padded_shapes,
+        padding_values,
+        pad_to_bucket_boundary,
+        no_padding,
+        drop_remainder,
+    )
 
 
 def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
@@ -157,24 +184,29 @@ def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transfo
 
 
 def prefetch_to_device(device: str, buffer_size: TensorLike | None = None) -> Transformation:
+    """For `Dataset.apply`: `prefetch`. Unlike in TensorFlow, elements stay on the host until a step uses them."""
     return lambda dataset: dataset.prefetch(buffer_size)
 
 
 def dense_to_ragged_batch(
     batch_size: TensorLike, drop_remainder: bool = False, row_splits_dtype: DTypeLike = dtypes.int64
 ) -> Transformation:
+    """For `Dataset.apply`: batches tensors of differing shapes as RaggedTensors. See `Dataset.ragged_batch`."""
     return lambda dataset: dataset.ragged_batch(batch_size, drop_remainder, row_splits_dtype)
 
 
 def dense_to_sparse_batch(batch_size: TensorLike, row_shape: TensorLike | Sequence[int | None]) -> Transformation:
+    """For `Dataset.apply`: batches tensors of differing shapes as SparseTensors. See `Dataset.sparse_batch`."""
     return lambda dataset: dataset.sparse_batch(batch_size, row_shape)
 
 
 def enumerate_dataset(start: TensorLike = 0) -> Transformation:
+    """For `Dataset.apply`: pairs each element with its int64 position, counted from `start`."""
     return lambda dataset: dataset.enumerate(start)
 
 
 def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
+    """For `Dataset.apply`: one element for each int64 key, folded by `reducer`. It reads all its input first."""
     return lambda dataset: map_and_filter.group_by_reducer(dataset, key_func, reducer)
 
 
@@ -184,10 +216,12 @@ def group_by_window(
     window_size: TensorLike | None = None,
     window_size_func: Callable[[Tensor], TensorLike] | None = None,
 ) -> Transformation:
+    """For `Dataset.apply`: reduces windows of elements with one key. See `Dataset.group_by_window`."""
     return lambda dataset: dataset.group_by_window(key_func, reduce_func, window_size, window_size_func)
 
 
 def ignore_errors(log_warning: bool = False) -> Transformation:
+    """For `Dataset.apply`: drops each element whose making raises an error."""
     return lambda dataset: dataset.ignore_errors(log_warning)
 
 
@@ -198,6 +232,7 @@ def map_and_batch(
     drop_remainder: TensorLike = False,
     num_parallel_calls: TensorLike | None = None,
 ) -> Transformation:
+    """For `Dataset.apply`: a parallel `map`, then `batch`. Give at most one of the two `num_parallel` arguments."""
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError("`map_and_batch` allows only one of `num_parallel_batches` and `num_parallel_calls`.")
     calls = AUTOTUNE if num_parallel_calls is None else num_parallel_calls
@@ -217,6 +252,8 @@ def parallel_interleave(
     buffer_output_elements: TensorLike | None = None,
     prefetch_input_elements: TensorLike | None = None,
 ) -> Transformation:
+    """For `Dataset.apply`: `interleave` that may read its datasets at once. `sloppy` allows another order."""
+
     def transform(dataset: DatasetV2) -> DatasetV2:
         lengths = int64(cycle_length, "cycle_length"), int64(block_length, "block_length")
         buffers = int64(buffer_output_elements, "buffer", AUTOTUNE), int64(prefetch_input_elements, "ahead", AUTOTUNE)
@@ -228,12 +265,14 @@ def parallel_interleave(
 
 
 def sloppy_interleave(map_func: Function, cycle_length: TensorLike, block_length: TensorLike = 1) -> Transformation:
+    """For `Dataset.apply`: `parallel_interleave` with no promise of order."""
     return parallel_interleave(map_func, cycle_length, block_length, sloppy=True)
 
 
 def parse_example_dataset(
-    features: Mapping[str, object], num_parallel_calls: TensorLike = 1, deterministic: bool | None = None
+    features: Mapping[str, Feature], num_parallel_calls: TensorLike = 1, deterministic: bool | None = None
 ) -> Transformation:
+    """For `Dataset.apply`: `tf.io.parse_example` on each batch of serialized examples, always in order."""
     if features is None:
         raise ValueError("Argument `features` is required, but not specified.")
     return lambda dataset: map_and_filter.mapped(
@@ -242,12 +281,15 @@ def parse_example_dataset(
 
 
 def scan(initial_state: Nest[object], scan_func: Function) -> Transformation:
+    """For `Dataset.apply`: a map with a state. `scan_func(state, element)` returns the next state and an element."""
     return lambda dataset: dataset.scan(initial_state, scan_func)
 
 
 def shuffle_and_repeat(
     buffer_size: TensorLike, count: TensorLike | None = None, seed: TensorLike | None = None
 ) -> Transformation:
+    """For `Dataset.apply`: `count` passes, each shuffled anew. None repeats without end."""
+
     def transform(dataset: DatasetV2) -> DatasetV2:
         size, times = int64(buffer_size, "buffer_size"), int64(count, "count", -1)
         return stages.derive(dataset, raw.ShuffleAndRepeatDataset, size, *stages.seeds(seed), times)
@@ -261,6 +303,10 @@ def sliding_window_batch(
     window_shift: TensorLike | None = None,
     window_stride: TensorLike = 1,
 ) -> Transformation:
+    """For `Dataset.apply`: batches of `window_size` elements `window_stride` apart, one every `window_shift`.
+
+    `stride` is an older name for `window_shift`. Windows that are not full are left out.
+    """
     if stride is not None and window_shift is not None:
         raise ValueError("Cannot specify both `stride` and `window_shift`")
 
@@ -275,14 +321,17 @@ def sliding_window_batch(
 
 
 def take_while(predicate: Function) -> Transformation:
+    """For `Dataset.apply`: the elements before the first one for which `predicate` gives false."""
     return lambda dataset: dataset.take_while(predicate)
 
 
 def unbatch() -> Transformation:
+    """For `Dataset.apply`: splits each element along its first axis."""
     return lambda dataset: dataset.unbatch()
 
 
 def unique() -> Transformation:
+    """For `Dataset.apply`: the first occurrence of each int32, int64 or string element."""
     return lambda dataset: dataset.unique()
 
 
@@ -310,12 +359,15 @@ def toggle_test_mode(test_mode: bool) -> None:
 
 
 def tensor_structure(dtype: DTypeLike, shape: ShapeLike) -> TensorSpec:
+    """A `TensorSpec`, with the dtype given first."""
     return TensorSpec(shape, dtype)
 
 
 def sparse_tensor_structure(dtype: DTypeLike, shape: ShapeLike) -> SparseTensorSpec:
+    """A `SparseTensorSpec`, with the dtype given first."""
     return SparseTensorSpec(shape, dtype)
 
 
 def ragged_tensor_structure(dtype: DTypeLike, shape: ShapeLike, ragged_rank: int) -> RaggedTensorSpec:
+    """A `RaggedTensorSpec`, with the dtype given first."""
     return RaggedTensorSpec(shape, dtype, ragged_rank)

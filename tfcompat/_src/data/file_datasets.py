@@ -89,13 +89,28 @@ class _RecordDataset(_FileDataset):
 
 
 class TextLineDatasetV2(_RecordDataset):
-    """The lines of text files, without their line ends."""
+    """The lines of text files as byte strings, without their line ends. `compression_type` is "GZIP" or "ZLIB".
+
+    >>> with open("lines.txt", "w") as file:
+    ...     print("one", file=file)
+    >>> list(tf.data.TextLineDataset("lines.txt").as_numpy_iterator())
+    [b'one']
+    """
 
     _op_name = "TextLineDataset"
 
 
 class TFRecordDatasetV2(_RecordDataset):
-    """The records of TFRecord files."""
+    """The records of TFRecord files, as byte strings. A damaged record raises DataLossError.
+
+    `filenames` is a path, several, or a dataset of them. `num_parallel_reads` takes records from that many files in
+    turn.
+
+    >>> with tf.io.TFRecordWriter("data.tfrecord") as writer:
+    ...     writer.write(b"one")
+    >>> list(tf.data.TFRecordDataset("data.tfrecord").as_numpy_iterator())
+    [b'one']
+    """
 
     _op_name = "TFRecordDataset"
 
@@ -149,19 +164,19 @@ class CsvDatasetV2(_VariantDataset):
 
 
 class TextLineDatasetV1(TextLineDatasetV2, DatasetV1):
-    pass
+    """The lines of text files, without their line ends, with TensorFlow 1's iterators."""
 
 
 class TFRecordDatasetV1(TFRecordDatasetV2, DatasetV1):
-    pass
+    """The records of TFRecord files, as byte strings, with TensorFlow 1's iterators."""
 
 
 class FixedLengthRecordDatasetV1(FixedLengthRecordDatasetV2, DatasetV1):
-    pass
+    """Binary files cut into records of one length, with TensorFlow 1's iterators."""
 
 
 class CsvDatasetV1(CsvDatasetV2, DatasetV1):
-    pass
+    """The rows of CSV files, with TensorFlow 1's iterators. A dtype in `record_defaults` marks a required column."""
 
 
 class TFRecordWriter:
@@ -171,6 +186,7 @@ class TFRecordWriter:
         self._filename, self._kind = convert(filename, dtypes.string, "filename"), _kind(compression_type)
 
     def write(self, dataset: DatasetV2) -> Operation:
+        """Writes every element, replacing the file. In a graph, returns the op that does so."""
         if not isinstance(dataset, DatasetV2) or not structure.are_compatible(dataset.element_spec, _RECORD):
             raise TypeError(f"Invalid `dataset`. Expected a `tf.data.Dataset` of scalar `tf.string`, not {dataset!r}.")
         return raw.DatasetToTFRecord(dataset._variant_tensor, self._filename, self._kind)

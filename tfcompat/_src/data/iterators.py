@@ -49,6 +49,7 @@ class IteratorBase(structure.LegacyStructure, Trackable):
 
     @property
     def element_spec(self) -> Any:
+        """The spec of each part of an element, nested as the element is."""
         return self._element_spec
 
     def get_next(self, name: str | None = None) -> Any:
@@ -57,6 +58,7 @@ class IteratorBase(structure.LegacyStructure, Trackable):
         return structure.from_compatible_tensor_list(self._element_spec, flat if isinstance(flat, list) else [])
 
     def get_next_as_optional(self) -> Optional:
+        """The next element as an `Optional`, which is empty at the end."""
         attrs = structure.flat_attrs(self._element_spec)
         return Optional(raw.IteratorGetNextAsOptional(self._iterator_resource, **attrs), self._element_spec)
 
@@ -136,6 +138,8 @@ class OwnedIterator(IteratorBase, CompositeTensor):
 
 @type_spec.register("tf.data.IteratorSpec")
 class IteratorSpec(type_spec.TypeSpec):
+    """The type of an iterator over elements of `element_spec`, as in a function's `input_signature`."""
+
     def __init__(self, element_spec: Nest[TypeSpec]) -> None:
         self._element_spec = element_spec
 
@@ -185,9 +189,11 @@ class NumpyIterator(Trackable):
     next = __next__
 
     def save(self) -> Tensor:
+        """The position as a tensor, for `restore`."""
         return self._iterator._position()
 
     def restore(self, state: TensorLike) -> Operation:
+        """Goes back to a position that `save` gave."""
         return positions.restore(self._iterator._iterator_resource, state)
 
 
@@ -239,6 +245,7 @@ class Iterator(IteratorBase):
 
     @property
     def initializer(self) -> Operation:
+        """The op that starts a pass. A one-shot iterator has none and raises ValueError."""
         if self._initializer is None:
             raise ValueError(
                 "The iterator does not have an initializer. This means it was likely created using "
@@ -247,6 +254,7 @@ class Iterator(IteratorBase):
         return self._initializer
 
     def make_initializer(self, dataset: DatasetV2, name: str | None = None) -> Operation:
+        """An op that starts this iterator on `dataset`. TypeError if its elements do not fit."""
         types, shapes = structure.get_legacy_output_types(dataset), structure.get_legacy_output_shapes(dataset)
         classes = structure.get_legacy_output_classes(dataset)
         data_nest.assert_same_structure(self.output_types, types)
@@ -265,6 +273,7 @@ class Iterator(IteratorBase):
             return raw.MakeIterator(stages.as_written(dataset), self._iterator_resource, name=scope)
 
     def string_handle(self, name: str | None = None) -> Tensor:
+        """A string tensor whose value, fed to `from_string_handle`, selects this iterator."""
         return self._string_handle if name is None else raw.IteratorToStringHandle(self._iterator_resource, name=name)
 
 
@@ -278,6 +287,10 @@ def _require_default_graph(dataset: DatasetV2) -> None:
 
 
 def make_initializable_iterator(dataset: DatasetV2, shared_name: str | None = None) -> Iterator:
+    """An iterator that starts over whenever its `initializer` is run, which is when placeholders are fed.
+
+    It raises RuntimeError under eager execution.
+    """
     if context.executing_eagerly():
         raise RuntimeError(
             "`make_initializable_iterator()` is not supported in eager mode. Use Python-style iteration."
@@ -310,6 +323,7 @@ def make_one_shot_iterator(dataset: DatasetV2) -> Iterator | OwnedIterator:
 
 
 def get_next_as_optional(iterator: IteratorBase) -> Optional:
+    """The iterator's next element as an `Optional`, which is empty at the end."""
     return iterator.get_next_as_optional()  # type: ignore[no-any-return]
 
 

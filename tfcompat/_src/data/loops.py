@@ -57,8 +57,8 @@ def _for_elements(
                 raise
             if changed[0] in looser and looser[changed[0]].rank is None:
                 raise
-            keeps_rank = changed[0] not in looser and value.dims
-            looser[changed[0]] = TensorShape([None] * len(value.dims) if keeps_rank else None)
+            dims = None if changed[0] in looser else value.dims
+            looser[changed[0]] = TensorShape([None] * len(dims) if dims else None)
             state.set(before)
 
 

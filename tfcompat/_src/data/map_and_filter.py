@@ -40,6 +40,8 @@ def mapped(
     deterministic: bool | None = None,
 ) -> DatasetV2:
     traced = ElementFunction(function, "Dataset.map", dataset.element_spec)
+    op: Op
+    attrs: dict[str, Any]
     op, inputs, attrs = raw.MapDataset, [], {"f": traced.graph, "preserve_cardinality": keeps_count}
     if parallel_calls is not None:
         op, inputs = raw.ParallelMapDatasetV2, [raw.Cast(convert(parallel_calls), DstT=dtypes.int64)]

@@ -19,22 +19,31 @@ if TYPE_CHECKING:
 
 
 class Optional(CompositeTensor):
+    """A value that may be absent. Whether it is there may be known only when the graph runs.
+
+    >>> int(tf.experimental.Optional.from_value(3).get_value())
+    3
+    """
+
     def __init__(self, variant_tensor: Tensor, element_spec: Nest[TypeSpec]) -> None:
         self._variant_tensor, self._element_spec = variant_tensor, element_spec
 
     @staticmethod
     def from_value(value: object) -> Optional:
+        """An optional that holds `value`, a tensor or a nest of them."""
         value = structure.normalize_element(value)
         spec = structure.type_spec_from_value(value)
         return Optional(raw.OptionalFromValue(structure.to_tensor_list(spec, value)), spec)
 
     @staticmethod
     def empty(element_spec: Nest[TypeSpec]) -> Optional:
+        """An optional with no value, of the type `element_spec`."""
         return Optional(raw.OptionalNone(), element_spec)
 
     none_from_structure = empty
 
     def has_value(self, name: str | None = None) -> Tensor:
+        """Whether there is a value, as a scalar bool tensor."""
         return raw.OptionalHasValue(self._variant_tensor, name=name)
 
     def get_value(self, name: str | None = None) -> Any:
@@ -55,6 +64,8 @@ class Optional(CompositeTensor):
 
 @type_spec.register("tf.OptionalSpec")
 class OptionalSpec(type_spec.TypeSpec):
+    """The type of an `Optional` whose value, if it has one, is of `element_spec`."""
+
     def __init__(self, element_spec: Nest[TypeSpec]) -> None:
         self._element_spec = element_spec
 
@@ -82,4 +93,4 @@ class OptionalSpec(type_spec.TypeSpec):
     def _to_legacy_output_types(self) -> Self:
         return self
 
-    _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types
+    _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types  # type: ignore[assignment]

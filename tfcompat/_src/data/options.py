@@ -10,6 +10,8 @@ from tfcompat._src.util import logs
 
 
 class AutoShardPolicy(enum.IntEnum):
+    """How a distributed dataset is divided among workers: by FILE, by element (DATA), or not at all (OFF)."""
+
     OFF = -1
     AUTO = 0
     FILE = 1
@@ -18,6 +20,8 @@ class AutoShardPolicy(enum.IntEnum):
 
 
 class AutotuneAlgorithm(enum.Enum):
+    """TensorFlow's ways to tune a pipeline. The choice has no effect here."""
+
     DEFAULT = 0
     HILL_CLIMB = 1
     GRADIENT_DESCENT = 2
@@ -26,6 +30,8 @@ class AutotuneAlgorithm(enum.Enum):
 
 
 class ExternalStatePolicy(enum.Enum):
+    """What saving an iterator does about state outside it, which is not saved: WARN, IGNORE or FAIL."""
+
     WARN = 0
     IGNORE = 1
     FAIL = 2
@@ -86,17 +92,26 @@ class OptionsBase:
 
 
 class AutotuneOptions(OptionsBase):
+    """`Options.autotune`: budgets for tuning a pipeline. They are kept, and have no effect here."""
+
     _fields = {"enabled": bool, "autotune_algorithm": AutotuneAlgorithm} | dict.fromkeys(
         ("cpu_budget", "ram_budget", "initial_parallelism", "min_parallelism"), int
     )
 
 
 class DistributeOptions(OptionsBase):
+    """`Options.experimental_distribute`: how a strategy divides the dataset, by `auto_shard_policy`."""
+
     _fields = {"auto_shard_policy": AutoShardPolicy, "num_devices": int, "auto_shard": bool}
     _defaults = {"auto_shard_policy": AutoShardPolicy.AUTO}
 
 
 class OptimizationOptions(OptionsBase):
+    """`Options.experimental_optimization`: which rewrites TensorFlow may make to a pipeline.
+
+    Only `shuffle_and_repeat_fusion` and `apply_default_optimizations` count here, as they change a shuffle's order.
+    """
+
     _fields = dict.fromkeys(
         "apply_default_optimizations filter_fusion filter_parallelization inject_prefetch seq_interleave_prefetch "
         "map_and_batch_fusion map_and_filter_fusion map_fusion map_parallelization noop_elimination parallel_batch "
@@ -106,14 +121,23 @@ class OptimizationOptions(OptionsBase):
 
 
 class ServiceOptions(OptionsBase):
+    """`Options.experimental_service`. It is kept and has no effect: there is no data service here."""
+
     _fields = {"pinned": bool}
 
 
 class ThreadingOptions(OptionsBase):
+    """`Options.threading`: sizes of thread pools. They are kept, and have no effect here."""
+
     _fields = {"max_intra_op_parallelism": int, "private_threadpool_size": int}
 
 
 class Options(OptionsBase):
+    """Settings for a whole pipeline, given to `Dataset.with_options`. Those that only tune speed have no effect.
+
+    An unknown field raises AttributeError, and a value of the wrong type TypeError.
+    """
+
     _fields = {
         "autotune": AutotuneOptions,
         "deterministic": bool,

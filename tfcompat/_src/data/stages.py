@@ -28,19 +28,19 @@ class Recipe(NamedTuple):
 
     op: Op
     inputs: Sequence[object]
-    attrs: dict[str, object]
+    attrs: dict[str, Any]
 
 
 def int64(value: TensorLike | None, name: str, default: int | None = None) -> Tensor:
     return convert(default if value is None else value, dtypes.int64, name)
 
 
-def seeds(seed: TensorLike | None) -> tuple[Any, Any]:
+def seeds(seed: Any) -> tuple[Any, Any]:
     """The two seed inputs of a random dataset. The seed may be a tensor."""
     if not hasattr(seed, "graph") and not hasattr(seed, "numpy"):
-        first, second = random_seed.get_seed(seed)
+        pair = random_seed.get_seed(seed)
         op_count.add(7)  # 1.15 tests for two zeros with ops
-        return int64(first, "seed", 0), int64(second, "seed2", 0)
+        return int64(pair[0], "seed", 0), int64(pair[1], "seed2", 0)
     first, second = random_seed.get_seed(1)[0], int64(seed, "seed2") % _LARGEST_SEED
     if first == 0:
         second = raw.SelectV2(raw.Equal(second, int64(0, "zero")), int64(_LARGEST_SEED, "largest"), second)

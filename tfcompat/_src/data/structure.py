@@ -55,7 +55,7 @@ class NoneTensorSpec(type_spec.BatchableTypeSpec):
     def _unbatch(self) -> Self:
         return self
 
-    _to_legacy_output_types = _to_legacy_output_shapes = _to_legacy_output_classes = _unbatch
+    _to_legacy_output_types = _to_legacy_output_shapes = _to_legacy_output_classes = _unbatch  # type: ignore[assignment]
 
 
 def _composite_spec(value: Any) -> TypeSpec | None:
@@ -202,7 +202,7 @@ def convert_legacy_structure(
         for given, default in ((output_shapes, None), (output_classes, Tensor))
     )
 
-    def spec_of(dtype: DTypeLike, shape: ShapeLike, kind: type | TypeSpec) -> TypeSpec:
+    def spec_of(dtype: Any, shape: Any, kind: type | TypeSpec) -> TypeSpec:
         if isinstance(kind, type_spec.TypeSpec):
             return kind
         if issubclass(kind, (SparseTensor, Tensor)):
@@ -213,6 +213,7 @@ def convert_legacy_structure(
 
 
 def get_structure(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
+    """The `element_spec` of a dataset or an iterator. TypeError for anything that has none."""
     try:
         return dataset_or_iterator.element_spec
     except AttributeError:
@@ -224,14 +225,17 @@ def _legacy(holder: DatasetV2 | IteratorBase, what: str) -> Any:
 
 
 def get_legacy_output_types(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
+    """The dtype of each part of an element, nested as the element is."""
     return _legacy(dataset_or_iterator, "types")
 
 
 def get_legacy_output_shapes(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
+    """The static shape of each part of an element, nested as the element is."""
     return _legacy(dataset_or_iterator, "shapes")
 
 
 def get_legacy_output_classes(dataset_or_iterator: DatasetV2 | IteratorBase) -> Any:
+    """The class of each part of an element, such as `Tensor` or `SparseTensor`, nested as the element is."""
     return _legacy(dataset_or_iterator, "classes")
 
 

@@ -24,6 +24,8 @@ _GZIP_BITS = 16
 
 
 class TFRecordCompressionType:
+    """The numbers for a TFRecord file's compression. The strings "", "ZLIB" and "GZIP" do as well."""
+
     NONE = 0
     ZLIB = 1
     GZIP = 2
@@ -70,12 +72,19 @@ def _compressor(options: TFRecordOptions) -> Any:
 
 
 class TFRecordWriter:
-    """Writes records to a new file."""
+    """Writes records to a new file, replacing any that is there. `options` may be just "GZIP" or "ZLIB".
+
+    >>> with tf.io.TFRecordWriter("data.tfrecord") as writer:
+    ...     writer.write(b"one")
+    >>> list(tf.compat.v1.io.tf_record_iterator("data.tfrecord"))
+    [b'one']
+    """
 
     def __init__(self, path: Path, options: Any = None) -> None:
         self._file: Any = None
         options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
-        self._path, self._compressor, self._flush_mode = path, _compressor(options), options.flush_mode
+        self._path: Any = path  # shown in errors as it was given
+        self._compressor, self._flush_mode = _compressor(options), options.flush_mode
         with paths.os_errors(path):
             self._file = open(paths.local(path), "wb")
 
@@ -84,6 +93,7 @@ class TFRecordWriter:
             raise errors.FailedPreconditionError(None, None, f"Writer is closed: {self._path}")
 
     def write(self, record: str | bytes) -> None:
+        """Appends one record. Text is written as UTF-8."""
         self._check_open()
         record = text.as_bytes(record)
         length = struct.pack("<Q", len(record))
@@ -96,6 +106,7 @@ class TFRecordWriter:
             raise paths.translated(error, self._path) from None
 
     def flush(self) -> None:
+        """Hands what was written to the operating system, so that readers see it."""
         self._check_open()
         with paths.os_errors(self._path):
             if self._compressor:
@@ -111,6 +122,7 @@ class TFRecordWriter:
                     file.write(self._compressor.flush())
 
     def close(self) -> None:
+        """Completes the file. Writing after that raises FailedPreconditionError."""
         with paths.os_errors(self._path):
             self._finish()
 
@@ -248,6 +260,7 @@ class RecordReader:
 
 
 def tf_record_iterator(path: Path, options: Any = None) -> Iterator[bytes]:
+    """The records of a TFRecord file, as bytes. One that is damaged or cut short raises DataLossError."""
     return RecordReader(path, options)
 
 

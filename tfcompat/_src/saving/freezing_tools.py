@@ -50,10 +50,10 @@ def _names(listed: str) -> list[str]:
 
 
 def freeze_graph(
-    input_graph: Path | None,
+    input_graph: Path,
     input_saver: Path | None,
     input_binary: bool,
-    input_checkpoint: Path | None,
+    input_checkpoint: Path,
     output_node_names: str,
     restore_op_name: str | None,
     filename_tensor_name: str | None,

@@ -24,5 +24,6 @@ def get_assets_dir(export_dir: Path) -> str:
 
 
 def contains_saved_model(export_dir: Path) -> bool:
+    """Whether the folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
     files = (names.SAVED_MODEL_FILENAME_PB, names.SAVED_MODEL_FILENAME_PBTXT)
     return any(gfile.exists(gfile.join(export_dir, name)) for name in files)

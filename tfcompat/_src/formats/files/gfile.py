@@ -31,20 +31,30 @@ class FileStatistics(NamedTuple):
 
 
 def exists(path: Path) -> bool:
+    """Whether there is a file or a folder at `path`.
+
+    As everywhere in gfile, a path is local, `file://` or `ram://`. Others, such as `gs://`, raise UnimplementedError.
+
+    >>> tf.io.gfile.exists("nothing-here")
+    False
+    """
     return os.path.exists(paths.local(path))
 
 
 def isdir(path: Path) -> bool:
+    """Whether `path` is a folder or a link to one. False if nothing is there."""
     return os.path.isdir(paths.local(path))
 
 
 def stat(path: Path) -> FileStatistics:
+    """The `length` in bytes, `mtime_nsec` and `is_directory` of a path. NotFoundError if nothing is there."""
     with paths.os_errors(path):
         found = os.stat(paths.local(path))
     return FileStatistics(found.st_size, found.st_mtime_ns, stat_bits.S_ISDIR(found.st_mode))
 
 
 def join(path: Path, *parts: Path) -> str:
+    """Joins the parts of a path, with forward slashes if it has a scheme. An absolute part discards those before it."""
     first, rest = paths.as_text(path), map(paths.as_text, parts)
     return posixpath.join(first, *rest) if "://" in first[1:] else os.path.join(first, *rest)
 
@@ -56,18 +66,26 @@ def remove(path: Path) -> None:
 
 
 def rmtree(path: Path) -> None:
+    """Deletes a folder with all that it holds, or a single file or link. NotFoundError if nothing is there."""
     target = paths.local(path)
     with paths.os_errors(path):
         (shutil.rmtree if os.path.isdir(target) and not os.path.islink(target) else os.remove)(target)
 
 
 def mkdir(path: Path) -> None:
+    """Makes one folder, unless it exists. NotFoundError if its parent does not."""
     if not isdir(path):
         with paths.os_errors(path):
             os.mkdir(paths.local(path))
 
 
 def makedirs(path: Path) -> None:
+    """Makes a folder and any missing parents. It may exist already, but not as a file.
+
+    >>> tf.io.gfile.makedirs("runs/first")
+    >>> tf.io.gfile.listdir("runs")
+    ['first']
+    """
     target = paths.local(path)
     if os.path.isfile(target):
         raise errors.FailedPreconditionError(None, None, f"{target} is not a directory")
@@ -76,6 +94,7 @@ def makedirs(path: Path) -> None:
 
 
 def listdir(path: Path) -> list[str]:
+    """The names in a folder, in no set order. NotFoundError if `path` is not a folder."""
     if not isdir(path):
         raise errors.NotFoundError(None, None, f"Could not find directory {paths.as_text(path)}")
     with paths.os_errors(path):
@@ -83,6 +102,10 @@ def listdir(path: Path) -> list[str]:
 
 
 def walk(top: Path, topdown: bool = True, onerror: Callable[[Exception], Any] | None = None) -> Iterator[Listing]:
+    """Yields `(folder, subfolder names, file names)` for `top` and each folder below it, following links.
+
+    A folder that is not found is passed over, after its error has gone to `onerror`.
+    """
     top = paths.as_text(top)
     try:
         names = listdir(top)
@@ -156,12 +179,14 @@ def _can_be_swapped(path: str, status: os.stat_result) -> bool:
 
 
 def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
+    """Moves a file or a folder within one file system. AlreadyExistsError if `dst` exists, unless `overwrite`."""
     _check_free(dst, overwrite)
     with paths.os_errors(src):
         os.replace(paths.local(src), paths.local(dst))
 
 
 def get_registered_schemes() -> list[str]:
+    """The schemes that a path may have: none, "file" and "ram"."""
     return list(paths.SCHEMES)
 
 

@@ -29,8 +29,8 @@ from tfcompat._src.variables.variable import VariableV1
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.graph.tensor import Tensor
-    from tfcompat._src.runtime.session.session import BaseSession
     from tfcompat._src.saving.checkpoint.options import CheckpointOptions
     from tfcompat._src.saving.checkpoint.status import RestoreStatus
     from tfcompat._src.types.dtypes import DTypeLike
@@ -120,7 +120,7 @@ class _Checkpoint(AutoTrackable):
                 view.root._handle_deferred_dependencies("save_counter", counter)
         return self._save_counter
 
-    def _count(self, session: BaseSession | None = None) -> int:
+    def _count(self, session: Runner | None = None) -> int:
         """Adds one to the save counter and returns it."""
         if executing_eagerly():
             return int(self.save_counter.assign_add(1).numpy())
@@ -139,10 +139,10 @@ class _Checkpoint(AutoTrackable):
     def _write(
         self,
         file_prefix: Path | Tensor,
-        session: BaseSession | None,
+        session: Runner | None,
         options: CheckpointOptions | None,
         record: Callable[[str], None] | None = None,
-    ) -> str | Tensor:
+    ) -> Any:
         """Writes the checkpoint, has `record` list it, and runs the callbacks: on another thread if asked to."""
         self._saver.sync()
         started = time.time()
@@ -166,7 +166,7 @@ class _Checkpoint(AutoTrackable):
         run_write_callbacks(options, path)
         return path
 
-    def _save(self, file_prefix: Path | Tensor, session: BaseSession | None, options: CheckpointOptions | None) -> str:
+    def _save(self, file_prefix: Path | Tensor, session: Runner | None, options: CheckpointOptions | None) -> str:
         self._saver.sync()
         path: str = self._write(f"{as_prefix(file_prefix)}-{self._count(session)}", session, options, _list_as_latest)
         return path
@@ -201,7 +201,18 @@ def _stored_size(prefix: str) -> int:
 
 
 class Checkpoint(_Checkpoint):
-    """Saves and restores the objects given to it, and all that they depend on, by their paths from `root`."""
+    """Saves and restores the objects given to it, and all that they depend on, by their paths from `root`.
+
+    Variables' own names play no part. A save that fails leaves the last good checkpoint.
+
+    >>> step = tf.Variable(1)
+    >>> checkpoint = tf.train.Checkpoint(step=step)
+    >>> path = checkpoint.save("run/ckpt")
+    >>> _ = step.assign(2)
+    >>> _ = checkpoint.restore(path).assert_consumed()
+    >>> path, int(step)
+    ('run/ckpt-1', 1)
+    """
 
     _label = _CHECKPOINT_V2
 
@@ -222,13 +233,13 @@ class Checkpoint(_Checkpoint):
 
     def restore(self, save_path: Path | Tensor | None, options: CheckpointOptions | None = None) -> RestoreStatus:
         """Restores from a checkpoint or a SavedModel. Objects that are added later get their values then."""
-        path = None if save_path is None else as_prefix(save_path)
+        path = given = None if save_path is None else as_prefix(save_path)
         if path is not None and saved_model_paths.contains_saved_model(path):
             path = saved_model_paths.get_variables_path(path)
         try:
             status = self.read(path, options)
         except errors.NotFoundError as error:
-            message = f"Error when restoring from checkpoint or SavedModel at {as_prefix(save_path)}: {error.message}"
+            message = f"Error when restoring from checkpoint or SavedModel at {given}: {error.message}"
             raise errors.NotFoundError(None, None, message) from None
         _ = self.save_counter
         return status
@@ -247,16 +258,19 @@ class CheckpointV1(_Checkpoint):
         super().__init__(None, kwargs)
 
     def write(
-        self, file_prefix: Path | Tensor, session: BaseSession | None = None, options: CheckpointOptions | None = None
+        self, file_prefix: Path | Tensor, session: Runner | None = None, options: CheckpointOptions | None = None
     ) -> str | Tensor:
+        """Writes a checkpoint at exactly this prefix, without numbering or listing it."""
         return self._write(file_prefix, session, options)
 
     def save(
-        self, file_prefix: Path | Tensor, session: BaseSession | None = None, options: CheckpointOptions | None = None
+        self, file_prefix: Path | Tensor, session: Runner | None = None, options: CheckpointOptions | None = None
     ) -> str:
+        """Writes the next numbered checkpoint, makes it the folder's latest, and returns its prefix."""
         return self._save(file_prefix, session, options)
 
     def restore(self, save_path: Path | Tensor | None) -> RestoreStatus:
+        """Restores at once under eager execution. In a graph, call `run_restore_ops` on the result."""
         status = self._read(save_path, None)
         _ = self.save_counter
         return status

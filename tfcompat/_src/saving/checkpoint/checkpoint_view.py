@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 
 class CheckpointView:
+    """The objects in a checkpoint, by number, without restoring them. The root is number 0."""
+
     def __init__(self, save_path: Path) -> None:
         self._nodes = object_metadata(save_path).nodes
 
     def children(self, node_id: int) -> dict[str, int]:
+        """The number of each direct dependency of a node, by name."""
         return {child.local_name: child.node_id for child in self._nodes[node_id].children}
 
     def descendants(self) -> list[int]:

@@ -7,12 +7,12 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from google.protobuf.message import Message
-
 from tfcompat._src.variables.containers import wrap_or_unwrap
 from tfcompat._src.variables.trackable import SaveType, Trackable, TrackableReference
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.variables.variable import Variable
 
 ATTRIBUTES = ".ATTRIBUTES"

@@ -28,7 +28,14 @@ def _integer(value: Any) -> int:
 
 
 class CheckpointManager:
-    """Numbers the checkpoints in a folder and deletes old ones, carrying on from the folder's state file."""
+    """Numbers the checkpoints in a folder and deletes old ones, carrying on from the folder's state file.
+
+    `max_to_keep=None` keeps them all. An old one goes only once the new one is on the disk.
+
+    >>> manager = tf.train.CheckpointManager(tf.train.Checkpoint(step=tf.Variable(0)), "run", max_to_keep=1)
+    >>> manager.save(), manager.save(), manager.checkpoints
+    ('run/ckpt-1', 'run/ckpt-2', ['run/ckpt-2'])
+    """
 
     def __init__(
         self,
@@ -68,6 +75,7 @@ class CheckpointManager:
 
     @property
     def latest_checkpoint(self) -> str | None:
+        """The prefix of the newest checkpoint, or None if there is none."""
         self._wait_until_listed()
         return self._latest_checkpoint
 

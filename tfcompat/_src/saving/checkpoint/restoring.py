@@ -7,8 +7,6 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from google.protobuf.message import Message
-
 from tfcompat._src.formats.checkpoint.contents import Reader
 from tfcompat._src.formats.files import paths
 from tfcompat._src.graph import raw
@@ -32,6 +30,8 @@ from tfcompat._src.variables.trackable import (
 )
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.graph.tensor import Tensor
 
 uid = itertools.count(1).__next__  # later restores have larger numbers, and win

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.saving.checkpoint.graph_view import escape_local_name
@@ -105,7 +105,7 @@ def saved_values(obj: Trackable, key_of: Callable[[str], str]) -> list[SavedValu
         factories = obj._gather_saveables_for_checkpoint()
         return [_of_factory(obj, name, key_of(name), factory) for name, factory in factories.items()]
     if is_plain_variable(obj):
-        return [of_variable(obj, key_of(VARIABLE_VALUE_KEY))]
+        return [of_variable(cast("Variable", obj), key_of(VARIABLE_VALUE_KEY))]
     return [_of_tensors(obj, key_of)]
 
 

@@ -27,8 +27,8 @@ from tfcompat._src.variables.trackable import OBJECT_GRAPH_PROTO_KEY
 if TYPE_CHECKING:
     from tfcompat._src.formats.checkpoint.contents import Reader
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.protos import messages
-    from tfcompat._src.runtime.session.session import BaseSession
     from tfcompat._src.variables.trackable import Trackable
     from tfcompat._src.variables.variable import Variable
 
@@ -65,7 +65,7 @@ class _GraphOps:
     def stored_values(self, obj: Trackable, stored: dict[str, str]) -> list[SavedValue]:
         return self._remembered(restoring.stored_values, obj, stored)
 
-    def save(self, view: ObjectGraphView, prefix: str, session: BaseSession, options: CheckpointOptions) -> None:
+    def save(self, view: ObjectGraphView, prefix: str, session: Runner, options: CheckpointOptions) -> Any:
         proto, everything = writing.describe(view.graph(), functools.partial(self._remembered, writing.saved_values_at))
         callback = options.experimental_sharding_callback
         key = proto.SerializeToString(), tuple(map(id, everything)), options.experimental_io_device, id(callback)
@@ -109,9 +109,9 @@ class TrackableSaver:
         self,
         file_prefix: Path | Tensor,
         checkpoint_number: int | Tensor | Variable | None = None,
-        session: BaseSession | None = None,
+        session: Runner | None = None,
         options: CheckpointOptions | None = None,
-    ) -> str | Tensor:
+    ) -> Any:
         """Returns the prefix: as a tensor in a function, and otherwise as a string."""
         options = options or CheckpointOptions()
         if checkpoint_number is not None:
@@ -180,5 +180,5 @@ def object_metadata(save_path: Path | Tensor) -> messages.TrackableObjectGraph:
         reader = checkpoints.open_reader(as_prefix(save_path))
         reader.entry(OBJECT_GRAPH_PROTO_KEY)
     except errors.NotFoundError as error:
-        raise ValueError(f"{save_path} is not an object-based checkpoint: {error.message}") from None
+        raise ValueError(f"{save_path!s} is not an object-based checkpoint: {error.message}") from None
     return restoring.read_object_graph(reader)

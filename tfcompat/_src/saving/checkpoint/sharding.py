@@ -7,7 +7,7 @@ import dataclasses
 import math
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -151,7 +151,7 @@ def divide(tensors: Sequence[ShardableTensor], callback: ShardingCallback | None
 
 
 def _size(tensor: Tensor) -> float:
-    return math.nan if tensor.dims is None or None in tensor.dims else math.prod(tensor.dims)
+    return math.nan if tensor.dims is None or None in tensor.dims else math.prod(cast("tuple[int, ...]", tensor.dims))
 
 
 def validate_shards(

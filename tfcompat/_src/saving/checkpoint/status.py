@@ -15,13 +15,13 @@ from tfcompat._src.saving.saver import saveables
 from tfcompat._src.saving.saver.saver import Saver
 
 if TYPE_CHECKING:
-    from tfcompat._src.runtime.session.session import BaseSession
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.variables.trackable import Trackable
 
 _COUNTER = re.compile(r"(.*/)?save_counter(_\d+)?")  # a Saver's checkpoint need not hold it
 
 
-def get_session(session: BaseSession | None = None) -> BaseSession:
+def get_session(session: Runner | None = None) -> Runner:
     session = session or get_default_session()
     if session is None:
         raise RuntimeError("A checkpoint needs a Session in graph mode: create a session and make it the default.")
@@ -41,7 +41,7 @@ class RestoreStatus:
     def expect_partial(self) -> Self:
         return self
 
-    def _initialize_the_rest(self, session: BaseSession | None) -> None:
+    def _initialize_the_rest(self, session: Runner | None) -> None:
         objects = self._view.graph().objects
         left = [each for each in objects if getattr(each, "_self_update_uid", -1) < self._restore_uid]
         get_session(session).run([op for each in left if (op := getattr(each, "initializer", None)) is not None])
@@ -55,10 +55,10 @@ class InitializationOnlyStatus(RestoreStatus):
 
     assert_existing_objects_matched = assert_nontrivial_match = assert_consumed
 
-    def run_restore_ops(self, session: BaseSession | None = None) -> None:
+    def run_restore_ops(self, session: Runner | None = None) -> None:
         self.assert_consumed()
 
-    def initialize_or_restore(self, session: BaseSession | None = None) -> None:
+    def initialize_or_restore(self, session: Runner | None = None) -> None:
         if not executing_eagerly():
             self._initialize_the_rest(session)
 
@@ -109,11 +109,11 @@ class CheckpointLoadStatus(RestoreStatus):
         self._checkpoint.report.expect_partial = True
         return self
 
-    def run_restore_ops(self, session: BaseSession | None = None) -> None:
+    def run_restore_ops(self, session: Runner | None = None) -> None:
         if not executing_eagerly() and self._checkpoint.restore_ops:
             get_session(session).run(self._checkpoint.restore_ops, self._checkpoint.feed_dict)
 
-    def initialize_or_restore(self, session: BaseSession | None = None) -> None:
+    def initialize_or_restore(self, session: Runner | None = None) -> None:
         if not executing_eagerly():
             self.run_restore_ops(session)
             self._initialize_the_rest(session)
@@ -127,7 +127,7 @@ class NameRestore:
         self.missing: list[str] = []
         self.pending: list[SavedValue] | None = None
 
-    def eager_restore(self, obj: Trackable) -> None:
+    def eager_restore(self, obj: Any) -> None:
         found = []
         for name, parts in named_saveables(obj).items():
             if all(spec.name in self.reader.entries for part in parts for spec in part.specs):
@@ -186,7 +186,7 @@ class NameBasedSaverStatus(RestoreStatus):
 
     assert_existing_objects_matched = assert_nontrivial_match = assert_consumed
 
-    def run_restore_ops(self, session: BaseSession | None = None) -> None:
+    def run_restore_ops(self, session: Runner | None = None) -> None:
         if executing_eagerly():
             return
         wanted = self._wanted()
@@ -198,7 +198,7 @@ class NameBasedSaverStatus(RestoreStatus):
     initialize_or_restore = run_restore_ops
 
 
-def streaming_restore(status: Any, session: BaseSession | None = None) -> None:
+def streaming_restore(status: Any, session: Runner | None = None) -> None:
     """In a graph, runs a status's restore ops now, and later ones as they are made."""
     if executing_eagerly():
         return

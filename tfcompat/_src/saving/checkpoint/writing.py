@@ -8,8 +8,6 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from google.protobuf.message import Message
-
 from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints
 from tfcompat._src.formats.checkpoint.contents import Item
 from tfcompat._src.graph import raw
@@ -25,6 +23,8 @@ from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.variables.trackable import OBJECT_GRAPH_PROTO_KEY, Trackable
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.saving.checkpoint.sharding import ShardingCallback
 
 

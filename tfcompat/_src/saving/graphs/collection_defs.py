@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from google.protobuf.message import Message
 
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.graph_collections import GraphKeys
@@ -16,6 +15,9 @@ from tfcompat._src.queues.queue_runner import QueueRunner
 from tfcompat._src.util import logs
 from tfcompat._src.util.text import as_bytes
 from tfcompat._src.variables.variable import Variable
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 # They describe Switch and Merge frames, which an imported graph no longer has.
 _CONTROL_FLOW_KEYS = (GraphKeys.COND_CONTEXT, GraphKeys.WHILE_CONTEXT)

@@ -16,16 +16,16 @@ from tfcompat._src.types import dtypes, tensor_proto
 from tfcompat._src.types.dtypes import DType
 
 if TYPE_CHECKING:
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.graph.graph import Operation
     from tfcompat._src.graph.tensor import Tensor
-    from tfcompat._src.runtime.session.session import BaseSession
 
 VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 _PASSING_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch", "RefIdentity")
 
 
 def convert_variables_to_constants(
-    sess: BaseSession,
+    sess: Runner,
     input_graph_def: messages.GraphDef,
     output_node_names: Iterable[str],
     variable_names_whitelist: Iterable[str] | None = None,

@@ -271,7 +271,7 @@ def _control_flow_graph(name: str) -> FuncGraph:
     return graph
 
 
-def _result(own: Tensor, other: Tensor) -> Tensor:
+def _result(own: Any, other: Any) -> Tensor:
     """A branch's output, or a filler where only the other branch has one."""
     if own is None:
         return raw.FakeParam(dtype=other.dtype.base_dtype, shape=other.dims)

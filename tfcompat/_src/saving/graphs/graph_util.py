@@ -79,7 +79,11 @@ def remove_training_nodes(
 
 
 def must_run_on_cpu(node: Operation | messages.NodeDef, pin_variables_on_cpu: bool = False) -> bool:
-    node_def = getattr(node, "node_def", node)
+    """Whether TensorFlow keeps this op or `NodeDef` on the CPU.
+
+    That holds for string and int32 constants, for casts and stitches of int32, and on request for variables' ops.
+    """
+    node_def: messages.NodeDef = getattr(node, "node_def", node)
     if node_def.op == "Const":
         return node_def.attr["dtype"].type in (dtypes.string.as_datatype_enum, dtypes.int32.as_datatype_enum)
     if node_def.op in ("DynamicStitch", "ParallelDynamicStitch", "Cast"):
@@ -88,6 +92,7 @@ def must_run_on_cpu(node: Operation | messages.NodeDef, pin_variables_on_cpu: bo
 
 
 def tensor_shape_from_node_def_name(graph: Graph, input_name: str) -> TensorShape:
+    """The static shape of the tensor with this name. A node's name stands for its first output."""
     return graph.get_tensor_by_name(input_name if ":" in input_name else f"{input_name}:0").shape
 
 

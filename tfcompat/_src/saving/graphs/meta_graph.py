@@ -6,8 +6,6 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from google.protobuf.message import Message
-
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.graph import attributes, op_table
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
@@ -20,6 +18,8 @@ from tfcompat._src.types import switches
 from tfcompat._src.util import versions
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.formats.files.paths import Path
 
 _UNBOUND = "$unbound_inputs_"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from google.protobuf.message import Message
-
 from tfcompat._src.formats.files import gfile, paths
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.graph import Graph
 

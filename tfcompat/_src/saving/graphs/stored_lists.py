@@ -156,7 +156,7 @@ def gives_values(node: Node) -> bool:
     return node.op in _READERS
 
 
-def _element_shape(node: Node) -> np.ndarray:
+def _element_shape(node: Node) -> np.ndarray | np.int32:
     dims = attributes.dims_of(node.proto.attr["element_shape"].shape) if "element_shape" in node.proto.attr else None
     return _ANY_SHAPE if dims is None else np.array([-1 if size is None else size for size in dims], np.int32)
 

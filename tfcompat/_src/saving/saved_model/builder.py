@@ -25,8 +25,8 @@ from tfcompat._src.variables.collection import all_saveable_objects, local_varia
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.graph.tensor import Tensor
-    from tfcompat._src.runtime.session.session import BaseSession
 
 _SAVE_BUILDER_LABEL = "save_v1_builder"
 
@@ -96,7 +96,7 @@ class SavedModelBuilder:
 
     def add_meta_graph_and_variables(
         self,
-        sess: BaseSession,
+        sess: Runner,
         tags: Iterable[str],
         signature_def_map: Mapping[str, messages.SignatureDef] | None = None,
         assets_collection: Sequence[Tensor] | None = None,
@@ -116,9 +116,16 @@ class SavedModelBuilder:
         self._has_saved_variables = True
 
     def _add(
-        self, sess: BaseSession | None, tags: Iterable[str], signatures: Mapping[str, messages.SignatureDef] | None, assets: Sequence[Tensor] | None, init_op: Operation | None, clear_devices: bool,
-        strip_default_attrs: bool, saver: Saver | None,
-    ) -> None:  # fmt: skip
+        self,
+        sess: Runner | None,
+        tags: Iterable[str],
+        signatures: Mapping[str, messages.SignatureDef] | None,
+        assets: Sequence[Tensor] | None,
+        init_op: Operation | None,
+        clear_devices: bool,
+        strip_default_attrs: bool,
+        saver: Saver | None,
+    ) -> None:
         for key, signature in (signatures or {}).items():
             if key in (names.INIT_OP_SIGNATURE_KEY, names.TRAIN_OP_SIGNATURE_KEY):
                 raise KeyError(f"SignatureDef map key {key!r} is reserved for SavedModel's own use.")
@@ -188,10 +195,10 @@ class SavedModelBuilder:
 
 
 def simple_save(
-    session: BaseSession,
+    session: Runner,
     export_dir: Path,
-    inputs: Mapping[str, Tensor],
-    outputs: Mapping[str, Tensor],
+    inputs: dict[str, Tensor],
+    outputs: dict[str, Tensor],
     legacy_init_op: Operation | None = None,
 ) -> None:
     """Writes a SavedModel for serving, with one prediction signature."""

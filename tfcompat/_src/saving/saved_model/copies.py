@@ -9,7 +9,7 @@ from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.runtime.execute.functions import call_with_captures
 
 if TYPE_CHECKING:
-    from tfcompat._src.graph.graph import Graph
+    from tfcompat._src.graph.func_graph import FuncGraph
 
 
 def _used_twice(concrete: ConcreteFunction) -> Any:
@@ -39,11 +39,11 @@ class _OnOwnCopies(ConcreteFunction):
     """Passes the calling replica's copy of each distributed variable."""
 
     def _call_flat(self, tensors: Sequence[Any]) -> Any:
-        owners = [each.owner and each.owner() for each in self.captured_inputs]
+        owners: list[Any] = [each.owner and each.owner() for each in self.captured_inputs]
         captures = [o.handle if hasattr(o, "_as_one_copy") else each for o, each in zip(owners, self.captured_inputs)]
         return self._output_type.from_tensors(iter(call_with_captures(self.graph, [*tensors, *captures])))
 
 
-def loaded_function(graph: Graph, function_type: Any, keywords: Sequence[str]) -> ConcreteFunction:
+def loaded_function(graph: FuncGraph, function_type: Any, keywords: Sequence[str]) -> ConcreteFunction:
     is_distributed = any(hasattr(variable, "_as_one_copy") for variable in graph.variables)
     return (_OnOwnCopies if is_distributed else ConcreteFunction)(graph, function_type, keywords)

@@ -30,6 +30,11 @@ _SERIAL_NUMBERS = re.compile(r"(_(load_)?\d+)+$")
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Fingerprint:
+    """The hashes that identify a SavedModel's file, program, signatures, objects and variables.
+
+    They cover the same parts as TensorFlow's, but are other numbers.
+    """
+
     saved_model_checksum: int | None = None
     graph_def_program_hash: int | None = None
     signature_def_hash: int | None = None
@@ -125,6 +130,7 @@ def _read(export_dir: Path) -> messages.FingerprintDef:
 
 
 def read_fingerprint(export_dir: Path) -> Fingerprint:
+    """The `Fingerprint` stored with a SavedModel. FileNotFoundError if it has no fingerprint.pb."""
     return Fingerprint.from_proto(_read(export_dir))
 
 

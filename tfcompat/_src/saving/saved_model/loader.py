@@ -22,9 +22,9 @@ from tfcompat._src.types import errors
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.context import Runner
     from tfcompat._src.graph.graph import Graph, Operation
     from tfcompat._src.graph.tensor import Tensor
-    from tfcompat._src.runtime.session.session import BaseSession
     from tfcompat._src.saving.saver.saver import Saver
 
 _LOADER_LABEL = "loader"
@@ -135,7 +135,7 @@ class SavedModelLoader:
                 self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
             )
 
-    def restore_variables(self, sess: BaseSession, saver: Saver | None, import_scope: str | None = None) -> None:
+    def restore_variables(self, sess: Runner, saver: Saver | None, import_scope: str | None = None) -> None:
         if saver is None:
             return
         if not checkpoints.exists(self.variables_path):
@@ -148,7 +148,7 @@ class SavedModelLoader:
             message = f"The SavedModel in {paths.as_text(self.export_dir)} was replaced while it was loaded. Try again."
             raise errors.AbortedError(None, None, message)
 
-    def run_init_ops(self, sess: BaseSession, tags: Iterable[str], import_scope: str | None = None) -> None:
+    def run_init_ops(self, sess: Runner, tags: Iterable[str], import_scope: str | None = None) -> None:
         meta_graph_def = self.get_meta_graph_def_from_tags(tags)
         with sess.graph.as_default():
             assets = get_asset_tensors(self.export_dir, meta_graph_def, import_scope)
@@ -156,7 +156,7 @@ class SavedModelLoader:
                 sess.run(init_op, assets)
 
     def load(
-        self, sess: BaseSession, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
+        self, sess: Runner, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
     ) -> messages.MetaGraphDef:
         """Returns the `MetaGraphDef`, with default attributes filled in."""
         metrics.IncrementReadApi(_LOADER_LABEL)
@@ -170,7 +170,7 @@ class SavedModelLoader:
 
 
 def load(
-    sess: BaseSession, tags: Iterable[str], export_dir: Path, import_scope: str | None = None, **saver_kwargs: Any
+    sess: Runner, tags: Iterable[str], export_dir: Path, import_scope: str | None = None, **saver_kwargs: Any
 ) -> messages.MetaGraphDef:
     """Loads the meta graph with exactly these tags into the session, and returns it."""
     return SavedModelLoader(export_dir).load(sess, tags, import_scope, **saver_kwargs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from tfcompat._src.saving.checkpoint.sharding import checked_callback
@@ -28,11 +28,16 @@ class VariablePolicy(enum.Enum):
 
 
 class SaveOptions:
+    """Settings for `tf.saved_model.save`.
+
+    Unlike in TensorFlow, `save_debug_info` writes no debug file. `experimental_image_format` is refused.
+    """
+
     def __init__(
         self,
         namespace_whitelist: list[str] | None = None,
         save_debug_info: bool = False,
-        function_aliases: Mapping[str, Callable[..., object]] | None = None,
+        function_aliases: dict[str, Callable[..., object]] | None = None,
         experimental_debug_stripper: bool = False,
         experimental_io_device: str | None = None,
         experimental_variable_policy: VariablePolicy | str | None = None,
@@ -59,6 +64,11 @@ class SaveOptions:
 
 
 class LoadOptions:
+    """Settings for `tf.saved_model.load`.
+
+    `allow_partial_checkpoint` accepts variables without a stored value; `experimental_skip_checkpoint` restores none.
+    """
+
     def __init__(
         self,
         allow_partial_checkpoint: bool = False,

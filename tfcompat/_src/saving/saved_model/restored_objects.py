@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
@@ -94,7 +95,7 @@ class _RestoredSaveable(SaveableObject):
         super().__init__(None, specs, name)
         self._restore = restore
 
-    def restore(self, restored_tensors: list[Tensor], restored_shapes: object) -> Any:
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: object) -> Any:
         return self._restore._call_flat(restored_tensors)
 
 

@@ -45,7 +45,7 @@ def checkpoint_functions(contents: Contents, io_device: str | None) -> tuple[Con
 
     def save(prefix: Tensor) -> Tensor:
         proto, everything = writing.describe(contents.objects)
-        pieces = [piece for each in (*everything, writing.graph_holding(proto)) for piece in each.pieces]
+        pieces = [piece for each in (*everything, writing.object_graph_value(proto)) for piece in each.pieces]
         values = [convert(piece.read()) for piece in pieces]
         with device_v1(io_device or ""):
             done = raw.SaveV2(prefix, [each.key for each in pieces], [each.slice_spec for each in pieces], values)

@@ -28,6 +28,7 @@ _SPARSE_FIELDS = {
 
 
 def build_tensor_info(tensor: Tensor | Variable | CompositeTensor) -> messages.TensorInfo:
+    """A `TensorInfo` with the name, dtype and shape of a graph's tensor. RuntimeError under eager execution."""
     if executing_eagerly():
         raise RuntimeError("`build_tensor_info` is not supported in eager execution.")
     return tensor_info(tensor)
@@ -61,6 +62,8 @@ def get_element_from_tensor_info(
 def get_tensor_from_tensor_info(
     tensor_info: messages.TensorInfo, graph: Graph | None = None, import_scope: str | None = None
 ) -> Tensor | CompositeTensor:
+    """The tensor or composite tensor that a `TensorInfo` names. KeyError if the graph lacks it."""
+
     def find(name: str) -> Tensor:
         return (graph or get_default_graph()).get_tensor_by_name(prepend_name_scope(name, import_scope))
 
@@ -108,6 +111,7 @@ def _require(role: str, tensor: object, dtype: dtypes.DType) -> None:
 
 
 def regression_signature_def(examples: Tensor, predictions: Tensor) -> messages.SignatureDef:
+    """A signature for serving regressions, from string `examples` to float32 `predictions`."""
     _require("Regression `examples`", examples, dtypes.string)
     _require("Regression `predictions`", predictions, dtypes.float32)
     return _of_tensors(
@@ -118,6 +122,7 @@ def regression_signature_def(examples: Tensor, predictions: Tensor) -> messages.
 def classification_signature_def(
     examples: Tensor, classes: Tensor | None, scores: Tensor | None
 ) -> messages.SignatureDef:
+    """A signature from string `examples` to string `classes` and float32 `scores`, one of which may be None."""
     _require("Classification `examples`", examples, dtypes.string)
     if classes is not None or scores is None:
         _require("Classification `classes`", classes, dtypes.string)
@@ -128,6 +133,7 @@ def classification_signature_def(
 
 
 def predict_signature_def(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> messages.SignatureDef:
+    """A signature from one dict of tensors to another, of any dtypes. Neither may be empty."""
     if not inputs or not outputs:
         raise ValueError("Prediction `inputs` and `outputs` cannot be None or empty.")
     return _of_tensors(inputs, outputs, names.PREDICT_METHOD_NAME)

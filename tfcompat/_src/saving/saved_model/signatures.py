@@ -88,7 +88,7 @@ def _named(outputs: Any) -> dict[Any, Any]:
     return {f"output_{index}": value for index, value in enumerate(listed)}
 
 
-def _has_flat_outputs(concrete: ConcreteFunction) -> bool:
+def _has_flat_outputs(concrete: Any) -> bool:
     outputs = _named(concrete.structured_outputs)
     return all(
         isinstance(key, str) and (isinstance(each, Tensor) or is_composite(each)) for key, each in outputs.items()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
@@ -27,7 +27,7 @@ def _known_variables() -> dict[str, Any]:
     return saveables.op_list_to_dict(stored) if stored else {}
 
 
-def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, str | Variable | list[Variable]]) -> None:
+def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Any) -> None:
     """Makes variables start from a checkpoint's tensors.
 
     The map takes a tensor's name to a variable, its name or its parts, or a scope ("scope/", or "/") to a scope.
@@ -80,7 +80,7 @@ def _check(reader: Reader, key: str, variable: Variable) -> None:
         )
 
 
-def _initialize_from(variable: Variable, prefix: str, key: str, spec: str) -> None:
+def _initialize_from(variable: Any, prefix: str, key: str, spec: str) -> None:
     with init_scope(), device_v1(variable.device), device_v1("/cpu:0"):
         (value,) = raw.RestoreV2(prefix, [key], [spec], [variable.dtype.base_dtype], name="checkpoint_initializer")
         (saveable,) = saveables.saveable_objects_for_op(variable, key)

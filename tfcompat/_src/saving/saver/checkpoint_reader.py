@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths
@@ -27,20 +25,25 @@ class CheckpointReader:
         self._reader = checkpoints.open_reader(filepattern)
 
     def has_tensor(self, tensor_str: str | bytes) -> bool:
+        """Whether a tensor is stored under this key."""
         return as_str(tensor_str) in self._reader.entries
 
-    def get_tensor(self, tensor_str: str | bytes) -> np.ndarray | np.generic | bytes:
+    def get_tensor(self, tensor_str: str | bytes) -> Any:
+        """The value under this key, from NumPy. NotFoundError if there is none."""
         value = self._reader.read(as_str(tensor_str))
         dtype = self._reader.entries[as_str(tensor_str)].dtype
         return (value.view(dtype.as_numpy_dtype) if dtype.is_quantized else value)[()]
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        """The shape of each stored tensor, by key."""
         return {name: list(entry.shape) for name, entry in self._reader.entries.items()}
 
     def get_variable_to_dtype_map(self) -> dict[str, DType]:
+        """The dtype of each stored tensor, by key."""
         return {name: entry.dtype for name, entry in self._reader.entries.items()}
 
     def debug_string(self) -> bytes:
+        """A line for each tensor, with its key, dtype and shape."""
         return "".join(
             f"{name} ({messages.DataType.Name(entry.dtype.as_datatype_enum)}) [{','.join(map(str, entry.shape))}]\n"
             for name, entry in sorted(self._reader.entries.items())
@@ -48,6 +51,7 @@ class CheckpointReader:
 
 
 def NewCheckpointReader(filepattern: Path) -> CheckpointReader:
+    """A reader of the tensors in the checkpoint with this prefix, in TensorFlow's formats or Orbax's."""
     return CheckpointReader(filepattern)
 
 
@@ -62,14 +66,22 @@ def resolve_prefix(ckpt_dir_or_file: Path) -> str:
 
 
 def load_checkpoint(ckpt_dir_or_file: Path) -> CheckpointReader:
+    """A reader of the checkpoint with this prefix, or of a folder's latest. ValueError if a folder has none."""
     return CheckpointReader(resolve_prefix(ckpt_dir_or_file))
 
 
-def load_variable(ckpt_dir_or_file: Path, name: str) -> np.ndarray | np.generic | bytes:
+def load_variable(ckpt_dir_or_file: Path, name: str) -> Any:
+    """The NumPy value stored under `name`, in a checkpoint or a folder's latest. A final ":0" is ignored."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
 def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
+    """The key and shape of each tensor in a checkpoint or a folder's latest, sorted by key.
+
+    >>> path = tf.train.Checkpoint(w=tf.Variable([1, 2])).write("ckpt")
+    >>> tf.train.list_variables(path)
+    [('_CHECKPOINTABLE_OBJECT_GRAPH', []), ('w/.ATTRIBUTES/VARIABLE_VALUE', [2])]
+    """
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 

@@ -87,6 +87,10 @@ def update_checkpoint_state(
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> None:
+    """Replaces the folder's state file, in one step, by one that names `model_checkpoint_path` as the latest.
+
+    It neither writes nor deletes a checkpoint.
+    """
     update_checkpoint_state_internal(
         save_dir, model_checkpoint_path, all_model_checkpoint_paths, latest_filename, False,
         all_model_checkpoint_timestamps, last_preserved_timestamp,
@@ -123,7 +127,14 @@ def _located(folder: str, written: str) -> str:
 
 
 def latest_checkpoint(checkpoint_dir: Path, latest_filename: Path | None = None) -> str | None:
-    """The prefix of the checkpoint that the folder's state file names, or None."""
+    """The prefix of the checkpoint that the folder's state file names, or None.
+
+    Unlike TensorFlow, it also finds one that has moved here with its folder from the path in that file.
+
+    >>> _ = tf.train.Checkpoint(step=tf.Variable(0)).save("run/ckpt")
+    >>> tf.train.latest_checkpoint("run"), tf.train.latest_checkpoint("elsewhere")
+    ('run/ckpt-1', None)
+    """
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None
@@ -134,6 +145,7 @@ def latest_checkpoint(checkpoint_dir: Path, latest_filename: Path | None = None)
 
 
 def checkpoint_exists(checkpoint_prefix: Path) -> bool:
+    """Whether a checkpoint in any format has this prefix. Its values are not read."""
     return checkpoints.exists(checkpoint_prefix)
 
 

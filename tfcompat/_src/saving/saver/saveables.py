@@ -65,7 +65,7 @@ def _reshaped(restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | 
 
 
 class ReferenceVariableSaveable(SaveableObject):
-    def __init__(self, var: Variable, slice_spec: str, name: str) -> None:
+    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
         super().__init__(var, [SaveSpec(var, slice_spec, name, var.dtype.base_dtype)], name)
 
     def restore(self, restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Any:
@@ -76,7 +76,7 @@ class ReferenceVariableSaveable(SaveableObject):
 class ResourceVariableSaveable(SaveableObject):
     """For a resource variable, or its handle, or a tensor that reads it."""
 
-    def __init__(self, var: Variable, slice_spec: str, name: str) -> None:
+    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
         if isinstance(var, Tensor):
             self.handle_op = var if var.dtype is dtypes.resource else var.op.inputs[0]
             dtype, self._dims = self.handle_op.handle_data
@@ -131,7 +131,7 @@ def _is_partitioned(item: object) -> bool:
     return hasattr(item, "_get_variable_list")
 
 
-def _of_variable(variable: Variable, slice_spec: str, name: str) -> SaveableObject:
+def _of_variable(variable: Any, slice_spec: str, name: str) -> SaveableObject:
     if isinstance(variable, RefVariable):
         return ReferenceVariableSaveable(variable._ref(), slice_spec, name)
     if not isinstance(variable, Tensor):

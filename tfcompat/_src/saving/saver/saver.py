@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from google.protobuf.message import Message
 
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths, staging
@@ -25,6 +24,8 @@ from tfcompat._src.util import logs
 from tfcompat._src.variables.collection import all_saveable_objects
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.tensor import Tensor
@@ -35,7 +36,18 @@ _NAME_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 
 
 class Saver:
-    """Saves variables under their names, restores them, and keeps the last few checkpoints."""
+    """Saves variables under their names, restores them, and keeps the last few checkpoints.
+
+    `var_list` is a list, or a dict by the names to store; by default, all that the graph has when the saver is made.
+
+    >>> v1 = tf.compat.v1
+    >>> with tf.Graph().as_default(), v1.Session() as session:
+    ...     weight = v1.get_variable("weight", initializer=3.0)
+    ...     session.run(weight.initializer)
+    ...     path = v1.train.Saver().save(session, "./model", global_step=7)
+    >>> path, float(tf.train.load_variable(path, "weight"))
+    ('./model-7', 3.0)
+    """
 
     def __init__(
         self,
@@ -64,7 +76,7 @@ class Saver:
         self._restore_sequentially, self._allow_empty, self._filename = restore_sequentially, allow_empty, filename
         self._pad_step_number, self._save_relative_paths = pad_step_number, save_relative_paths
         self._write_version, self._builder = write_version, builder or BaseSaverBuilder(write_version)
-        self.saver_def = saver_def
+        self.saver_def: messages.SaverDef = saver_def
         self._is_built = self._is_empty = False
         self._last_checkpoints: list[tuple[str, float]] = []
         self._created = time.time()
@@ -80,6 +92,7 @@ class Saver:
             raise ValueError("No variables to save")
 
     def build(self) -> None:
+        """Adds the ops that save and restore, for a saver made with `defer_build`. A second call does nothing."""
         if executing_eagerly():
             raise RuntimeError("Use save/restore instead of build in eager mode.")
         if self._is_built:
@@ -103,9 +116,11 @@ class Saver:
             self._write_version = self.saver_def.version
 
     def as_saver_def(self) -> messages.SaverDef | None:
+        """The `SaverDef` that names this saver's ops, or None if it has none."""
         return self.saver_def
 
     def to_proto(self, export_scope: str | None = None) -> messages.SaverDef | None:
+        """The `SaverDef` with names relative to `export_scope`, or None if its ops lie outside."""
         if export_scope is None or self.saver_def is None:
             return self.saver_def
         inside = all(getattr(self.saver_def, field).startswith(export_scope) for field in _NAME_FIELDS)
@@ -113,6 +128,7 @@ class Saver:
 
     @staticmethod
     def from_proto(saver_def: messages.SaverDef, import_scope: str | None = None) -> Saver:
+        """A saver that uses the ops that a `SaverDef` names."""
         return Saver(saver_def=saver_def, name=import_scope)
 
     @property
@@ -124,6 +140,7 @@ class Saver:
         self._last_checkpoints = [(path, np.inf) for path in last_checkpoints]
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Sequence[tuple[str, float]]) -> None:
+        """Replaces the list of kept checkpoints by pairs of prefix and time, oldest first."""
         self._last_checkpoints = list(last_checkpoints_with_time)
 
     def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
@@ -267,6 +284,7 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> messages.MetaGraphDef:
+        """The default graph with this saver as a `MetaGraphDef`, also written to `filename` if there is one."""
         return export_meta_graph(
             filename, None, None, self.saver_def, collection_list, as_text, None, export_scope, clear_devices,
             clear_extraneous_savers, strip_default_attrs, save_debug_info,

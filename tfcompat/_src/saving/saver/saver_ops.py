@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.formats.checkpoint.contents import Reader
 from tfcompat._src.graph import raw
@@ -37,7 +37,7 @@ class BaseSaverBuilder:
     def __init__(self, write_version: int = V2) -> None:
         self._write_version = write_version
 
-    def save_op(self, filename_tensor: Tensor, saveables: Sequence[Any]) -> Operation:
+    def save_op(self, filename_tensor: str | Tensor, saveables: Sequence[Any]) -> Operation:
         if self._write_version not in (V1, V2):
             raise RuntimeError(f"Unexpected write_version: {self._write_version}")
         specs = [spec for saveable in saveables for spec in saveable.specs]
@@ -45,7 +45,7 @@ class BaseSaverBuilder:
         return save(filename_tensor, *_names_and_slices(specs), [spec.tensor for spec in specs])
 
     def bulk_restore(
-        self, filename_tensor: Tensor, saveables: Sequence[Any], preferred_shard: int, restore_sequentially: bool
+        self, filename_tensor: str | Tensor, saveables: Sequence[Any], preferred_shard: int, restore_sequentially: bool
     ) -> list[Tensor]:
         """One op reads everything, so a missing or damaged tensor stops the restore before any assignment."""
         specs = [spec for saveable in saveables for spec in saveable.specs]
@@ -86,7 +86,7 @@ class BaseSaverBuilder:
         keep_checkpoint_every_n_hours: float = 10000.0,
         name: str | None = None,
         restore_sequentially: bool = False,
-        filename: str | Tensor = "model",
+        filename: Any = "model",
     ) -> messages.SaverDef:
         """Adds the ops to the variables' graph, and returns the `SaverDef` that names them."""
         saveables = saveable_objects.validate_and_slice_inputs(names_to_saveables)
@@ -98,7 +98,7 @@ class BaseSaverBuilder:
         return messages.SaverDef(
             filename_tensor_name=filename.name,
             save_tensor_name=saved.name,
-            restore_op_name=restored.name,
+            restore_op_name=cast("Operation", restored).name,
             max_to_keep=max_to_keep or 0,
             sharded=sharded,
             keep_checkpoint_every_n_hours=keep_checkpoint_every_n_hours,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfcompat._src.data.dataset import DatasetV1
+from tfcompat._src.data.iterators import make_one_shot_iterator
 from tfcompat._src.ops.random.random_seed import get_seed
 from tfcompat._src.types import dtypes, nest
 
@@ -77,7 +78,7 @@ def numpy_input_fn(
 
         types = tuple(dtypes.as_dtype(array.dtype) for array in arrays)
         shapes = tuple([batch_size if num_epochs is None else None, *array.shape[1:]] for array in arrays)
-        batch = DatasetV1.from_generator(batches, types, shapes).make_one_shot_iterator().get_next()
+        batch = make_one_shot_iterator(DatasetV1.from_generator(batches, types, shapes)).get_next()
         packed = nest.pack_sequence_as(given, list(batch))
         return packed[0] if y is None else tuple(packed)
 
