@@ -1,6 +1,7 @@
 """The examples in the public functions' and classes' help run, and print what they say."""
 
 import doctest
+import inspect
 
 import numpy as np
 import pytest
@@ -9,6 +10,13 @@ import tfcompat as tf
 from tools import help_coverage
 
 PUBLIC = help_coverage.public_objects()
+PUBLIC |= {
+    (module, f"{name}.{method}"): getattr(value, method)
+    for (module, name), value in PUBLIC.items()
+    if inspect.isclass(value)
+    for method, member in vars(value).items()
+    if inspect.isroutine(member) and not method.startswith("_")
+}
 
 
 @pytest.mark.parametrize(

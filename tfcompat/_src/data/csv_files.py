@@ -19,6 +19,7 @@ from tfcompat._src.util import text
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.tensor import Tensor, TensorLike
+    from tfcompat._src.ops.io.parsing import Feature
     from tfcompat._src.types.dtypes import DType
 
 _WIDENING = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64, dtypes.string)
@@ -148,7 +149,7 @@ def make_csv_dataset(
 def make_batched_features_dataset(
     file_pattern: TensorLike,
     batch_size: TensorLike,
-    features: Mapping[str, object],
+    features: Mapping[str, Feature],
     reader: Callable[..., DatasetV2] | None = None,
     label_key: str | None = None,
     reader_args: Sequence[Any] | None = None,
@@ -191,7 +192,7 @@ make_batched_features_dataset_v1 = _in_first_era(make_batched_features_dataset)
 def read_batch_features(
     file_pattern: TensorLike,
     batch_size: TensorLike,
-    features: Mapping[str, object],
+    features: Mapping[str, Feature],
     reader: Callable[..., DatasetV2] | None = None,
     reader_args: Sequence[Any] | None = None,
     randomize_input: bool = True,

@@ -202,7 +202,7 @@ def convert_legacy_structure(
         for given, default in ((output_shapes, None), (output_classes, Tensor))
     )
 
-    def spec_of(dtype: Any, shape: Any, kind: type | TypeSpec) -> TypeSpec:
+    def spec_of(dtype: Any, shape: Any, kind: Any) -> TypeSpec:
         if isinstance(kind, type_spec.TypeSpec):
             return kind
         if issubclass(kind, (SparseTensor, Tensor)):

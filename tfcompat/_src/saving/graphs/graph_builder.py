@@ -221,7 +221,7 @@ class GraphBuilder:
         controls = [ref.node for node in nodes for ref in node.needs() if ref.port == CONTROL]
         with scope.waiting_for(controls):
             made = add_branches(predicate, [graphs[True], graphs[False]], False, self._name(f"{label}/If") + "/")
-        values = made.outputs[: len(made.outputs) - len(keys)]
+        values = list(made.outputs[: len(made.outputs) - len(keys)])
         scope.lists.update(zip(keys, made.outputs[len(values) :]))
         scope.built.update((Ref(node.name, CONTROL), made) for node in nodes)
         scope.built.update(zip(refs, values))

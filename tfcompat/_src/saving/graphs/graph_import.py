@@ -26,6 +26,7 @@ from tfcompat._src.util import versions
 from tfcompat._src.util.text import as_str
 
 if TYPE_CHECKING:
+    from tfcompat._src.graph.registry import Op
     from tfcompat._src.graph.tensor import TensorLike
 
 __all__ = ["Functions", "Importer", "can_import", "import_graph_def"]
@@ -119,6 +120,7 @@ class Functions:
 
     def _make_op(self, node: Node, inputs: list[Any], name: str) -> Operation:
         proto, graph = node.proto, context.get_default_graph()
+        op: Op | None
         if node.op in self.stored:
             called = self.graph(node.op, inputs, [tensor.dims for tensor in inputs])
             op, attrs = raw.StatefulPartitionedCall, {"f": called, "Tout": [each.dtype for each in called.outputs]}

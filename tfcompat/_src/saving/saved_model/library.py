@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions.concrete import ConcreteFunction
@@ -26,9 +27,10 @@ class CapturedTensor(NamedTuple):
 
 def _gradient_of(node: Operation) -> ConcreteFunction:
     specs = [TensorSpec(tensor.shape, tensor.dtype.base_dtype) for tensor in node.outputs]
+    gradient = cast("Callable[..., Any]", node.custom_gradient)
     try:
         with node.graph.as_default():
-            return traced("internal_grad_fn", lambda _, *grads: list(node.custom_gradient(node, *grads)), None, *specs)
+            return traced("internal_grad_fn", lambda _, *grads: list(gradient(node, *grads)), None, *specs)
     except Exception as error:
         raise ValueError(
             f"Error when tracing gradients for SavedModel, at the custom gradient of {node.name}: {error}\n"
