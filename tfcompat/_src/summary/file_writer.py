@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import warnings
-from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsInt
+from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsInt, cast
 
 from tfcompat._src.formats.events import EventWriter
 from tfcompat._src.formats.files import gfile
@@ -178,7 +178,7 @@ class FileWriter:
 
     def _write_assets(self, graph: Graph) -> None:
         for plugin in plugin_assets.get_all_plugin_assets(graph):
-            folder = gfile.join(self.get_logdir(), PLUGINS_DIR, plugin.plugin_name)
+            folder = gfile.join(self.get_logdir(), PLUGINS_DIR, cast(str, plugin.plugin_name))
             gfile.makedirs(folder)
             for name, content in plugin.assets().items():
                 with GFile(gfile.join(folder, name), "w") as file:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -190,7 +190,7 @@ def InitializeTableFromTextFileV2(
     delimiter: str = "\t",
     offset: int = 0,
 ) -> None:
-    path, separator = paths.as_text(filename[()]), attr_text(delimiter)
+    path, separator = paths.as_text(cast(bytes, filename[()])), attr_text(delimiter)
     if len(separator) != 1 or min(key_index, value_index) < WHOLE_LINE:
         raise invalid("delimiter should be only 1 char, and a column's index at least -2")
 

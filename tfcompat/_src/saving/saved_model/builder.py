@@ -102,7 +102,7 @@ class SavedModelBuilder:
         assets_collection: Sequence[Tensor] | None = None,
         legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
-        main_op: Operation | None = None,
+        main_op: Any = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -218,6 +218,6 @@ class ProfilerHook(_PeriodicHook):
             self._due = False
         step = self._advance(run_context, run_values.results)
         if self._tracing:
-            with GFile(gfile.join(self._output_dir, f"timeline-{step}.json"), "w") as file:
+            with GFile(gfile.join(cast("Path", self._output_dir), f"timeline-{step}.json"), "w") as file:
                 file.write(Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format())
             self._summary_writer.add_run_metadata(run_values.run_metadata, f"step_{step}")

@@ -82,6 +82,7 @@ class SessionManager:
         if path:
             _restore(saver, session, path)
             return True
+        assert folder
         while not ((state := get_checkpoint_state(folder)) and state.model_checkpoint_path):
             if patience <= 0:
                 return False

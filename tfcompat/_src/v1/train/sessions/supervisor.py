@@ -94,7 +94,7 @@ class Supervisor:
         self._logdir = logdir if is_chief else None
         self.save_summaries_secs = save_summaries_secs if is_chief else None
         self.save_model_secs = save_model_secs if is_chief else None
-        self.save_path = gfile.join(logdir, checkpoint_basename) if self._logdir else None
+        self.save_path = gfile.join(self._logdir, checkpoint_basename) if self._logdir else None
         if summary_writer is _DEFAULT:
             summary_writer = FileWriter(self._logdir) if self._logdir else None
         self.summary_writer: Any = summary_writer if is_chief else None
