@@ -1,4 +1,4 @@
-"""The examples in the public functions' and classes' help run, and print what they say."""
+"""Public functions and classes have help, and its examples print what they say."""
 
 import doctest
 import inspect
@@ -17,6 +17,10 @@ PUBLIC |= {
     for method, member in vars(value).items()
     if inspect.isroutine(member) and not method.startswith("_")
 }
+
+
+def test_every_public_function_and_class_has_help():
+    assert [place for place, value in PUBLIC.items() if not help_coverage.has_help(value)] == []
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,12 @@ class TensorOperators:
         __abs__ = __invert__ = __neg__
 
 
+class SupportsArray(Protocol):
+    """An array or a scalar of NumPy, JAX or another library."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
 class Slices(Protocol):
     """An IndexedSlices, as the layers below its class see it."""
 
@@ -74,7 +80,7 @@ class Slices(Protocol):
 
 # What `convert_to_tensor` takes.
 TensorLike: TypeAlias = (
-    TensorOperators | Slices | Array | np.generic | TensorShape | complex | str | bytes | Sequence["TensorLike"]
+    TensorOperators | Slices | SupportsArray | TensorShape | complex | str | bytes | Sequence["TensorLike"]
 )
 Feeds: TypeAlias = Mapping[Any, object]  # keyed by tensors, their names, or tuples of those
 

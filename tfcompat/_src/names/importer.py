@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.abc
 import importlib.machinery
 import sys
 import types
@@ -12,11 +11,12 @@ from typing import Any
 
 from tfcompat._src.names import moved_names, namespace, providers, public_names, table
 from tfcompat._src.names.namespace import Namespace
+from tfcompat._src.process.import_hooks import Loader
 from tfcompat._src.types import switches
 from tfcompat._src.util import slots
 
 
-class _Alias(importlib.abc.Loader):
+class _Alias(Loader):
     """Imports another library's module under one of TensorFlow's names, and leaves the module as it is."""
 
     def exec_module(self, module: Any) -> None:
@@ -30,7 +30,7 @@ def _keras_module(name: str) -> types.ModuleType | None:
     return found if isinstance(found, types.ModuleType) and found.__name__.startswith("keras.") else None
 
 
-class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class _Finder(Loader):
     """Finds the namespaces under `tfcompat`, and `tensorflow` once it has a root for that."""
 
     tensorflow: Namespace | None = None

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import importlib.abc
 import importlib.machinery
 import pkgutil
 import types
@@ -47,7 +46,7 @@ class MovedModule(types.ModuleType):
         raise AttributeError(f"module {self.__name__!r}, which is kept for old pickles, has no attribute {name!r}")
 
 
-class _Loader(importlib.abc.Loader):
+class _Loader(Loader):
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
         return MovedModule(spec.name)
 

@@ -1,21 +1,31 @@
 """Runs a function on a module as soon as it is imported, so that patching one costs nothing until then."""
 
 import contextlib
-import importlib.abc
 import importlib.machinery
 import sys
 import types
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from importlib.abc import Loader
+else:
+
+    class Loader:
+        """Stands in for `importlib.abc.Loader`, whose module would double the time of `import tfcompat`."""
+
+        def create_module(self, spec):
+            return None
+
 
 Patch = Callable[[types.ModuleType], None]
 Scope = Callable[[], contextlib.AbstractContextManager[object]]
 
 
-class _PatchingLoader(importlib.abc.Loader):
+class _PatchingLoader(Loader):
     """Loads a module with its own loader, if it has one, and then patches it."""
 
-    def __init__(self, loader: importlib.abc.Loader | None, patches: list[Patch], scope: Scope) -> None:
+    def __init__(self, loader: Loader | None, patches: list[Patch], scope: Scope) -> None:
         self._loader, self._patches, self._scope = loader, patches, scope
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType | None:
@@ -33,7 +43,7 @@ class _PatchingLoader(importlib.abc.Loader):
         return getattr(self._loader, name)
 
 
-class _Finder(importlib.abc.MetaPathFinder):
+class _Finder:
     def __init__(self) -> None:
         self.patches: dict[str, list[Patch]] = {}
         self.revived: set[str] = set()
