@@ -7,6 +7,8 @@ import pkgutil
 import types
 from typing import NamedTuple
 
+from tfcompat._src.process.import_hooks import Loader
+
 
 class Moved(NamedTuple):
     """One line of `moved_names.txt`."""
