@@ -31,7 +31,7 @@ _DECOMPOSITIONS = re.compile(".*FFT.*|Cholesky.*|Lu|Qr|Svd|SelfAdjointEigV2|.*So
 _SERIES = re.compile("Lgamma|Digamma|Polygamma|Zeta|Igammac?|Betainc")
 _ROUNDED_UPDATES = re.compile(".*Apply(Ftrl.*|PowerSign)")
 # Which of 0 and -0 these give is arbitrary in TensorFlow too, and a later division would show it.
-_EITHER_ZERO = re.compile(".*(Max|Min)(imum|V2)?|MaxPool.*|Relu6?|ClipByValue|Sign|TopK.*|NthElement|Dilation2D")
+_EITHER_ZERO = re.compile(".*(Max|Min)(imum|V2)?|MaxPool.*|Relu6?|ClipByValue|TopK.*|NthElement|Dilation2D")
 _ULPS = 32
 
 

@@ -59,6 +59,11 @@ def flushed(xp: ArrayModule, x: Array) -> Array:
     return xp.where(bits & exponent == 0, bits & sign, bits).view(x.dtype)
 
 
+def sign(xp: ArrayModule, x: Array) -> Array:
+    """That of -0 is 0, as in NumPy and TensorFlow. XLA's is -0."""
+    return xp.sign(x) if xp is np else xp.where(x == 0, 0, xp.sign(x))
+
+
 def conj(x: Tensor) -> Tensor:
     return raw.Conj(x) if x.dtype.is_complex else x
 

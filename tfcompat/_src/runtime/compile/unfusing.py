@@ -31,6 +31,8 @@ def _itself(value: jax.Array) -> jax.Array:
     """Swaps one NaN for another. LLVM would remove a plain test for NaN where it can prove that there is none."""
     if value.dtype.kind in "iu":
         return lax.select(lax.eq(value, value), value, lax.full_like(value, 0))
+    if value.dtype.kind == "c":
+        return lax.complex(_itself(lax.real(value)), _itself(lax.imag(value)))
     bits = lax.bitcast_convert_type(value, jnp.dtype(f"i{value.dtype.itemsize}"))
     unsigned = lax.bitwise_or(bits, lax.full_like(bits, jnp.iinfo(bits.dtype).min))  # it may know the sign, too
     return lax.select(lax.eq(unsigned, lax.full_like(bits, -1)), lax.full_like(value, jnp.nan), value)
@@ -59,7 +61,7 @@ def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 def _is_product(equation: JaxprEqn) -> bool:
     name = equation.primitive.name
     may_become_one = name == "div" and isinstance(equation.invars[1], Literal)  # by a power of two
-    return (name in _PRODUCTS or may_become_one) and jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.floating)
+    return (name in _PRODUCTS or may_become_one) and jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.inexact)
 
 
 def _widens_bfloat16(equation: JaxprEqn) -> bool:

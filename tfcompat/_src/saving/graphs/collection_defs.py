@@ -68,16 +68,27 @@ def _kind_of(item: object) -> str:
 
 
 def export_collection(
-    meta_graph_def: messages.MetaGraphDef, key: object, items: list[Any], export_scope: str | None
+    meta_graph_def: messages.MetaGraphDef,
+    key: object,
+    items: list[Any],
+    export_scope: str | None,
+    encoded: dict[int, bytes | None],
 ) -> None:
-    """Adds the items that lie within the scope. A collection that cannot be written is left out with a warning."""
+    """Adds the items that lie within the scope. A collection that cannot be written is left out with a warning.
+
+    `encoded` keeps each variable's bytes by its id, since most are in two collections.
+    """
     if not items or not isinstance(key, str | bytes):
         return
     proto, codec = messages.CollectionDef(), _codec(key if isinstance(key, str) else key.decode())
     try:
         if codec and codec.to_proto:
-            parts = (codec.to_proto(item, export_scope=export_scope) for item in items)
-            proto.bytes_list.value.extend([part.SerializeToString() for part in parts if part is not None])
+            known = {} if key in _registered else encoded
+            for item in items:
+                if id(item) not in known:
+                    part = codec.to_proto(item, export_scope=export_scope)
+                    known[id(item)] = None if part is None else part.SerializeToString()
+            proto.bytes_list.value.extend([data for item in items if (data := known[id(item)]) is not None])
         elif (kind := _kind_of(items[0])) == "node_list":
             names = [item.name for item in items if not export_scope or item.name.startswith(export_scope)]
             proto.node_list.value.extend(strip_name_scope(name, export_scope) for name in names)

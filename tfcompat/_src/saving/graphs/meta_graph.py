@@ -66,8 +66,13 @@ def add_collection_def(
     exclude_nodes: Collection[str] | None = None, override_contents: Sequence[Any] | None = None,
 ) -> None:  # fmt: skip
     items = override_contents or (graph or get_default_graph()).get_collection(key)
-    kept = [item for item in items if str(getattr(item, "name", "")).partition(":")[0] not in (exclude_nodes or ())]
-    collection_defs.export_collection(meta_graph_def, key, kept, export_scope)
+    collection_defs.export_collection(meta_graph_def, key, _without(items, exclude_nodes), export_scope, {})
+
+
+def _without(items: Sequence[object], nodes: Collection[str] | None) -> list[object]:
+    if not nodes:
+        return list(items)
+    return [item for item in items if str(getattr(item, "name", "")).partition(":")[0] not in nodes]
 
 
 def create_meta_graph_def(
@@ -93,11 +98,13 @@ def create_meta_graph_def(
         info.stripped_op_list.CopyFrom(stripped_op_list_for_graph(proto.graph_def))
     if strip_default_attrs:
         strip_graph_default_valued_attrs(proto)
+    encoded: dict[int, bytes | None] = {}
     for key in graph.get_all_collection_keys() if collection_list is None else collection_list:
         if clear_extraneous_savers and key == GraphKeys.SAVERS:
             proto.collection_def[key].bytes_list.value.extend([saver_def.SerializeToString()] if saver_def else [])
         else:
-            add_collection_def(proto, key, graph, export_scope, exclude_nodes)
+            items = _without(graph.get_collection(key), exclude_nodes)
+            collection_defs.export_collection(proto, key, items, export_scope, encoded)
     return proto
 
 

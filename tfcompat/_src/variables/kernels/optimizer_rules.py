@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tfcompat._src.ops.shared.elementwise import sign
 from tfcompat._src.types.arrays import Array, ArrayModule
 from tfcompat._src.variables.kernels.optimizer_ops import update_rule
 
@@ -13,7 +14,7 @@ def _towards(average: Array, sample: Array, decay: Array) -> Array:
 
 
 def _soft_threshold(xp: ArrayModule, x: Array, threshold: Array) -> Array:
-    return xp.sign(x) * xp.maximum(xp.abs(x) - threshold, 0)
+    return sign(xp, x) * xp.maximum(xp.abs(x) - threshold, 0)
 
 
 def _shrunk(xp: ArrayModule, x: Array, rate: Array, l1: Array, l2: Array) -> Array:

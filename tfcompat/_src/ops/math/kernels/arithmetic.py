@@ -17,6 +17,7 @@ from tfcompat._src.ops.shared.elementwise import (
     is_integral,
     operand_grads,
     scalar_like,
+    sign,
     unary,
     unary_function,
 )
@@ -31,7 +32,7 @@ Maximum = binary_function("Maximum", "maximum", "real", elementwise=True)
 Minimum = binary_function("Minimum", "minimum", "real", elementwise=True)
 Neg = unary_function("Neg", "negative", "inexact|signed", elementwise=True)
 Abs = unary_function("Abs", "absolute", "floating|signed", elementwise=True)
-Sign = unary_function("Sign", "sign", "inexact|signed", elementwise=True, monotonic=True)
+Sign = unary("inexact|signed", name="Sign", elementwise=True, monotonic=True)(sign)
 Square = unary_function("Square", "square", "numeric", elementwise=True)
 Floor = unary_function("Floor", "floor", "floating", elementwise=True, monotonic=True).no_gradient()
 Ceil = unary_function("Ceil", "ceil", "floating", elementwise=True, monotonic=True).no_gradient()
