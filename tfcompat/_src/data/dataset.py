@@ -316,7 +316,7 @@ class DatasetV2(Trackable, CompositeTensor):
             return derive(self, raw.ShuffleDatasetV3, *inputs, generator, reshuffle_each_iteration=varies, name=name)
         return derive(self, raw.ShuffleDataset, *inputs, reshuffle_each_iteration=varies, name=name)
 
-    def prefetch(self, buffer_size: TensorLike, name: Name = None) -> DatasetV2:
+    def prefetch(self, buffer_size: TensorLike | None, name: Name = None) -> DatasetV2:
         """The same elements, of which up to `buffer_size` may be prepared ahead. AUTOTUNE leaves the number open."""
         return derive(self, raw.PrefetchDataset, int64(buffer_size, "buffer_size", AUTOTUNE), name=name)
 

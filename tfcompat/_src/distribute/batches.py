@@ -145,6 +145,8 @@ def empty(spec: Any) -> Batch:
     if isinstance(spec, TensorSpec):
         return convert(np.full(dims, b"" if spec.dtype is dtypes.string else 0, spec.dtype.numpy), spec.dtype)
     if isinstance(spec, SparseTensorSpec):
-        return SparseTensor(np.zeros((0, len(dims)), np.int64), empty(TensorSpec([None], spec.dtype)), dims)
+        return SparseTensor(
+            np.zeros((0, len(dims)), np.int64), cast("Tensor", empty(TensorSpec([None], spec.dtype))), dims
+        )
     flat = empty(TensorSpec([None, *dims[spec.ragged_rank + 1 :]], spec.dtype))
     return RaggedTensor.from_nested_row_splits(flat, [convert([0], spec.row_splits_dtype)] * spec.ragged_rank)

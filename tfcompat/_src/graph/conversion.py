@@ -144,7 +144,7 @@ def _pack(value: Iterable[object], dtype: DType | None, name: str | None) -> Ten
             if not isinstance(own, DType) or own.base_dtype is wanted:
                 items.append(convert(item, wanted, str(index)))
             elif dtype is not None:
-                items.append(raw.Cast(item, DstT=dtype))
+                items.append(raw.Cast(cast("TensorLike", item), DstT=dtype))
             else:
                 raise TypeError(f"Cannot convert a list containing a tensor of dtype {own!r} to {wanted!r}: {item!r}")
         return raw.Pack(items, name=scope)

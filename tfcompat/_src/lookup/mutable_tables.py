@@ -164,7 +164,7 @@ class DenseHashTable(_ChangingTable):
         sizes = {"value_shape": self._default_value.dims, "initial_num_buckets": self._initial_num_buckets}
         return self._new_handle("MutableDenseHashTable", *self._reserved, **sizes)
 
-    def lookup(self, keys: TensorLike, name: str | None = None) -> Tensor:
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Tensor:  # type: ignore[override]
         """The value for each key, or the default."""
         return self._find(keys, self._default_value, name)
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from tfcompat._src.formats.records import TFRecordOptions
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.queues.queues import QueueBase
+
+
+def _queue_ref(queue: QueueBase | Tensor) -> Tensor:
+    return cast("Tensor", getattr(queue, "queue_ref", queue))
 
 
 class ReaderBase:
@@ -26,13 +32,13 @@ class ReaderBase:
 
     def read(self, queue: QueueBase | Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
         """The next key and value. It takes another file name from `queue` when it needs one."""
-        return raw.ReaderReadV2(self._reader_ref, getattr(queue, "queue_ref", queue), name=name)
+        return raw.ReaderReadV2(self._reader_ref, _queue_ref(queue), name=name)
 
     def read_up_to(
         self, queue: QueueBase | Tensor, num_records: TensorLike, name: str | None = None
     ) -> tuple[Tensor, Tensor]:
         """Vectors of keys and values, which are shorter at the end of a file."""
-        return raw.ReaderReadUpToV2(self._reader_ref, getattr(queue, "queue_ref", queue), num_records, name=name)
+        return raw.ReaderReadUpToV2(self._reader_ref, _queue_ref(queue), num_records, name=name)
 
     def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records it has given, as an int64 scalar."""

@@ -14,6 +14,7 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.summary import recording, v1, v2, writers
 from tfcompat._src.summary.kernels.summaries import BAD_COLOR
 from tfcompat._src.types import dtypes
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.variables.global_step import get_or_create_global_step
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ def initialize(graph: Graph | Message | None = None, session: Runner | None = No
         raise ValueError("Argument `session` must be passed if no default session exists")
     session.run(writers.summary_writer_initializer_op())
     if graph is not None:
-        session.run(raw.WriteGraphSummary(recording.state.writer.handle, 0, v2.serialized_graph(graph)))
+        session.run(raw.WriteGraphSummary(recording.state.writer.handle, 0, not_none(v2.serialized_graph(graph))))
 
 
 def eval_dir(model_dir: str, name: str | None = None) -> str:

@@ -17,6 +17,7 @@ from tfcompat._src.ops.random.random_seed import is_op_determinism_enabled
 from tfcompat._src.ops.random.random_stateless import Algorithm, convert_alg_to_int
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.variable import Variable
 
@@ -88,7 +89,7 @@ class Generator(AutoTrackable):
             raise ValueError("A Generator needs either `copy_from`, or both `state` and `alg`.")
         self._alg = _algorithm_id(alg) if copy_from is None else copy_from.algorithm
         if not isinstance(state, Variable):
-            initial = _state_of(state if copy_from is None else copy_from.state)
+            initial = _state_of(not_none(state) if copy_from is None else copy_from.state)
             with op_scope(None, "random_generator"):
                 state = Variable(initial, dtype=STATE_TYPE, trainable=False, name="StateVar")
         state.shape.assert_is_compatible_with([_STATE_SIZES[self._alg]])

@@ -142,7 +142,7 @@ def outside_functions(initial_value: InitializerLike | None, name: str | None) -
     if executing_eagerly() or not get_default_graph().building_function:
         return initial_value
     if isinstance(initial_value, (list, tuple)):
-        return [outside_functions(item, name) for item in initial_value]
+        return cast("InitializerLike", [outside_functions(item, name) for item in initial_value])
     if not isinstance(initial_value, SymbolicTensor) or not initial_value.graph.building_function:
         return initial_value
     graph = cast(FuncGraph, initial_value.graph)

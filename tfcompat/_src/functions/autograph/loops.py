@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.composites.tensor_spec import type_spec_from_value
 from tfcompat._src.composites.type_spec import TypeSpec
@@ -133,7 +133,7 @@ def graph_loop(
     if not own and not initial:  # a loop needs a variable
         own, invariants = [0], None
         test, step = (lambda _, test=test: test()), (lambda count, step=step: [step(), count][1:])
-    _, final = while_loop(keep_going, iterate, [list(own), initial], invariants, **passed_on)
+    _, final = while_loop(keep_going, iterate, [list(own), cast("list[TensorLike]", initial)], invariants, **passed_on)
     enter(final)
 
 

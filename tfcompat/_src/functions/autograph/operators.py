@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.functions.autograph import options
 from tfcompat._src.functions.autograph.branches import and_, if_exp, if_stmt, not_, or_
@@ -13,6 +13,7 @@ from tfcompat._src.functions.autograph.loops import for_stmt, while_stmt
 from tfcompat._src.functions.autograph.state import Undefined, UndefinedReturnValue
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import is_tensor
+from tfcompat._src.graph.tensor import TensorLike
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.operation import Operation
@@ -55,7 +56,7 @@ def ldu(load: Callable[[], Any], name: str) -> object:
 
 
 def eq(a: object, b: object) -> object:
-    return raw.Equal(a, b) if is_tensor(a) or is_tensor(b) else a == b
+    return raw.Equal(cast("TensorLike", a), cast("TensorLike", b)) if is_tensor(a) or is_tensor(b) else a == b
 
 
 def not_eq(a: object, b: object) -> object:
@@ -67,6 +68,6 @@ def assert_stmt(test: object, message: Callable[[], Any]) -> Operation | None:
         from tfcompat._src.ops.debugging.asserts import Assert
 
         data = message()
-        return Assert(test, data if isinstance(data, list) else [data])
+        return Assert(cast("TensorLike", test), data if isinstance(data, list) else [data])
     assert test, message()
     return None

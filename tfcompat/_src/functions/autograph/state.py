@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from tfcompat._src.composites.composite import is_composite
 from tfcompat._src.graph import raw
@@ -35,7 +35,7 @@ class State(NamedTuple):
     names: Sequence[str]
 
 
-def is_staged(value: object) -> bool:
+def is_staged(value: object) -> TypeGuard[TensorLike]:
     """Whether control flow that depends on `value` has to go into the graph."""
     return isinstance(underlying(value), TensorOperators) and not executing_eagerly()
 

@@ -145,7 +145,7 @@ def map_fn(
 def _fold(
     fn: Function,
     rows: _Rows,
-    initializer: Nest[TensorLike | CompositeTensor],
+    initializer: Nest[TensorLike | CompositeTensor] | None,
     reverse: bool,
     back_prop: bool,
     keep: bool | None = None,

@@ -200,8 +200,9 @@ def while_loop_v1(
 
 
 def _without_gradient(value: object) -> object:
-    is_float = isinstance(value, TensorOperators) and (value.dtype.is_floating or value.dtype is dtypes.variant)
-    return raw.StopGradient(value) if is_float else value
+    if isinstance(value, TensorOperators) and (value.dtype.is_floating or value.dtype is dtypes.variant):
+        return raw.StopGradient(value)
+    return value
 
 
 def while_loop(

@@ -24,6 +24,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 Message = str | Tensor | None
 Function = Callable[..., Operation | None]
@@ -462,7 +463,7 @@ def assert_all_finite(
     `t` and `msg` are older names for `x` and `message`.
     """
     x, message = deprecated_argument_lookup("x", x, "t", t), deprecated_argument_lookup("message", message, "msg", msg)
-    return assert_all_finite_v2(x, message, name)
+    return assert_all_finite_v2(not_none(x), not_none(message), name)
 
 
 def add_check_numerics_ops() -> Operation:

@@ -16,6 +16,7 @@ from tfcompat._src.ops.image.checks import at_least_3d, checked
 from tfcompat._src.ops.nn.arguments import Number
 from tfcompat._src.ops.random import random, random_seed, random_stateless
 from tfcompat._src.types import dtypes
+from tfcompat._src.util.narrowing import not_none
 
 Uniform = Callable[..., Any]  # takes shape, minval, maxval and dtype by keyword
 
@@ -137,7 +138,7 @@ def stateless_random_saturation(
     image: TensorLike, lower: Number, upper: Number, seed: TensorLike | None = None
 ) -> Tensor:
     """`random_saturation`, decided by `seed` alone: a pair of integers."""
-    return colour.adjust_saturation(image, _factor(_stateless(seed), lower, upper))
+    return colour.adjust_saturation(image, _factor(_stateless(not_none(seed)), lower, upper))
 
 
 def random_jpeg_quality(

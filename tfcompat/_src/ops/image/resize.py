@@ -15,6 +15,7 @@ from tfcompat._src.ops.math import casting
 from tfcompat._src.ops.nn.arguments import Size, sizes_of
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 
 class ResizeMethodV1:
@@ -260,4 +261,4 @@ def crop_and_resize_v1(
     `extrapolation_value`. `method` is "bilinear" or "nearest", and the result is float32.
     """
     box_indices = deprecated_argument_lookup("box_indices", box_indices, "box_ind", box_ind)
-    return crop_and_resize(image, boxes, box_indices, crop_size, method, extrapolation_value, name)
+    return crop_and_resize(image, boxes, not_none(box_indices), not_none(crop_size), method, extrapolation_value, name)

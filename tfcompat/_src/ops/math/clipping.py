@@ -102,7 +102,9 @@ def clip_by_global_norm(
         clipped = []
         for index, t in enumerate(tensors):
             values = None if t is None else _values(t, f"t_{index}")
-            clipped.append(None if values is None else _in_form_of(t, values * casting.cast(scale, values.dtype)))
+            clipped.append(
+                None if t is None or values is None else _in_form_of(t, values * casting.cast(scale, values.dtype))
+            )
         return clipped, norm
 
 

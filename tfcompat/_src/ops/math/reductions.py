@@ -19,6 +19,7 @@ from tfcompat._src.ops.shared.wrappers import described
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 Function = Callable[..., Tensor]
 
@@ -207,7 +208,7 @@ def count_nonzero_v1(
     `input_tensor`, `reduction_indices` and `keep_dims` are older names for `input`, `axis` and `keepdims`.
     """
     return count_nonzero(
-        deprecated_argument_lookup("input", input, "input_tensor", input_tensor),
+        not_none(deprecated_argument_lookup("input", input, "input_tensor", input_tensor)),
         deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices),
         deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims),
         dtype,

@@ -11,6 +11,7 @@ from tfcompat._src.ops.nn import convolution as v2
 from tfcompat._src.ops.nn.arguments import Padding, PerAxis, padding_attrs
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup as either
+from tfcompat._src.util.narrowing import not_none
 
 
 def conv1d(
@@ -28,7 +29,15 @@ def conv1d(
 
     `input` is another name for `value`. `use_cudnn_on_gpu` has no effect.
     """
-    return v2.conv1d(either("input", input, "value", value), filters, stride, padding, data_format, dilations, name)
+    return v2.conv1d(
+        not_none(either("input", input, "value", value)),
+        not_none(filters),
+        stride,
+        padding,
+        data_format,
+        dilations,
+        name,
+    )
 
 
 def conv2d(
@@ -52,7 +61,7 @@ def conv2d(
     [8, 14, 14, 32]
     """
     return v2.conv2d(
-        input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
+        input, not_none(either("filters", filters, "filter", filter)), strides, padding, data_format, dilations, name
     )
 
 
@@ -71,7 +80,7 @@ def conv3d(
     `strides` and `dilations` have five entries, and `padding` is "SAME" or "VALID".
     """
     return v2.conv3d(
-        input, either("filters", filters, "filter", filter), strides, padding, data_format, dilations, name
+        input, not_none(either("filters", filters, "filter", filter)), strides, padding, data_format, dilations, name
     )
 
 
@@ -91,7 +100,7 @@ def convolution(
     Strides and dilations cannot both exceed 1. `filters` and `dilations` are other names for `filter` and
     `dilation_rate`.
     """
-    filters = either("filters", filters, "filter", filter)
+    filters = not_none(either("filters", filters, "filter", filter))
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     return v2.convolution(input, filters, strides, cast(Padding, padding), data_format, dilations, name)
 
@@ -135,7 +144,9 @@ def conv2d_transpose(
     `input` and `filters` are other names for `value` and `filter`.
     """
     input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
-    return v2.conv2d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
+    return v2.conv2d_transpose(
+        not_none(input), not_none(filters), not_none(output_shape), strides, padding, data_format, dilations, name
+    )
 
 
 def conv3d_transpose(
@@ -152,7 +163,9 @@ def conv3d_transpose(
 ) -> Tensor:
     """`conv2d_transpose` for volumes: `filter` (or `filters`) is [depth, height, width, out, in]."""
     input, filters = either("input", input, "value", value), either("filters", filters, "filter", filter)
-    return v2.conv3d_transpose(input, filters, output_shape, strides, padding, data_format, dilations, name)
+    return v2.conv3d_transpose(
+        not_none(input), not_none(filters), not_none(output_shape), strides, padding, data_format, dilations, name
+    )
 
 
 def conv2d_backprop_input(
@@ -170,7 +183,7 @@ def conv2d_backprop_input(
     """The gradient of `conv2d` in its input, of shape `input_sizes`, given that of its result."""
     attrs = {"strides": strides, "data_format": data_format, "dilations": dilations, **padding_attrs(padding)}
     return raw.Conv2DBackpropInput(
-        input_sizes, either("filters", filters, "filter", filter), out_backprop, name=name, **attrs
+        input_sizes, not_none(either("filters", filters, "filter", filter)), not_none(out_backprop), name=name, **attrs
     )
 
 

@@ -15,13 +15,15 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 
-def _require_both(function: str, labels: object, logits: object) -> None:
+def _require_both(function: str, labels: TensorLike | None, logits: TensorLike | None) -> tuple[TensorLike, TensorLike]:
     if labels is None or logits is None:
         raise ValueError(
             f"Both `labels` and `logits` must be provided for {function}. Received: labels={labels} and logits={logits}"
         )
+    return labels, logits
 
 
 def _cast(x: Tensor, dtype: DType, name: str | None = None) -> Tensor:
@@ -103,7 +105,7 @@ def softmax_cross_entropy_with_logits_v1(
 
     The labels should sum to 1 along that axis. Unlike in the `_v2` function, no gradient reaches them.
     """
-    _require_both("softmax_cross_entropy_with_logits", labels, logits)
+    labels, logits = _require_both("softmax_cross_entropy_with_logits", labels, logits)
     with op_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as name:
         labels = raw.StopGradient(labels, name="labels_stop_gradient")
     return softmax_cross_entropy_with_logits(labels, logits, dim if axis is None else axis, name)
@@ -163,7 +165,7 @@ def sparse_softmax_cross_entropy_with_logits_v1(
     `labels` and the result have the shape of `logits` without its last axis. A label out of range raises
     InvalidArgumentError.
     """
-    return sparse_softmax_cross_entropy_with_logits(labels, logits, name)
+    return sparse_softmax_cross_entropy_with_logits(not_none(labels), not_none(logits), name)
 
 
 def _same_shaped(
@@ -187,7 +189,7 @@ def sigmoid_cross_entropy_with_logits(
     >>> tf.nn.sigmoid_cross_entropy_with_logits(labels=[1.0, 0.0], logits=[200.0, 200.0]).numpy().tolist()
     [0.0, 200.0]
     """
-    _require_both("sigmoid_cross_entropy_with_logits", labels, logits)
+    labels, logits = _require_both("sigmoid_cross_entropy_with_logits", labels, logits)
     with op_scope(name, "logistic_loss", [logits, labels]) as name:
         logits, labels = _same_shaped(logits, labels)
         # Selects, not max and abs, so that the gradient at 0 is the true one.
@@ -224,7 +226,7 @@ def weighted_cross_entropy_with_logits_v1(
     `targets` is the old name of `labels`.
     """
     labels = deprecated_argument_lookup("labels", labels, "targets", targets)
-    return weighted_cross_entropy_with_logits(labels, logits, pos_weight, name)
+    return weighted_cross_entropy_with_logits(not_none(labels), not_none(logits), pos_weight, name)
 
 
 def log_poisson_loss(

@@ -15,6 +15,7 @@ from tfcompat._src.ops.nn.arguments import Size, sizes_of
 from tfcompat._src.ops.nn.ctc_dense import dense_ctc_loss
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 
 def ctc_loss_v1(
@@ -41,7 +42,9 @@ def ctc_loss_v1(
     if dtype.size == 2:
         inputs = casting.cast(inputs, dtypes.float32)
     options = preprocess_collapse_repeated, ctc_merge_repeated, ignore_longer_outputs_than_inputs
-    return casting.cast(raw.CTCLoss(inputs, labels.indices, labels.values, sequence_length, *options)[0], dtype)
+    return casting.cast(
+        raw.CTCLoss(inputs, labels.indices, labels.values, not_none(sequence_length), *options)[0], dtype
+    )
 
 
 def dense_labels_to_sparse(dense: TensorLike, length: TensorLike) -> SparseTensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -26,14 +26,14 @@ def _mask_shape(x: Tensor, noise_shape: ShapeLike | Tensor) -> TensorLike:
     if noise_shape is None:
         return reshape.shape(x) if switches.tf1_dialect else raw.Shape(x)
     if is_tensor(noise_shape):
-        return noise_shape
+        return cast("TensorLike", noise_shape)
     try:
         dims = TensorShape(noise_shape).static
     except (TypeError, ValueError):
-        return noise_shape
+        return cast("TensorLike", noise_shape)
     if dims is None or x.dims is None or len(dims) != len(x.dims):
-        return noise_shape
-    return [own if size is None else size for size, own in zip(dims, x.dims)]
+        return cast("TensorLike", noise_shape)
+    return cast("TensorLike", [own if size is None else size for size, own in zip(dims, x.dims)])
 
 
 def _drop_as_1_15(x: Tensor, rate: Tensor, noise_shape: ShapeLike | Tensor, sample: Callable[..., Tensor]) -> Tensor:

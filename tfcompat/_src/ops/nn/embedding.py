@@ -17,6 +17,7 @@ from tfcompat._src.ops.array import gather, reshape
 from tfcompat._src.ops.math import clipping
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.util.narrowing import not_none
 
 Table: TypeAlias = TensorLike | list[TensorLike]  # whole or in shards; a partitioned variable too
 
@@ -249,7 +250,7 @@ def safe_embedding_lookup_sparse_v1(
         indices = raw.SparseReshape(indices, ids.dense_shape, matrix_shape)[0]
         filled = raw.SparseFillEmptyRows(indices, values, matrix_shape, 0 if default_id is None else default_id)
         if weights is not None:
-            kept_weights = raw.SparseFillEmptyRows(indices, kept_weights, matrix_shape, 1)[1]
+            kept_weights = raw.SparseFillEmptyRows(indices, not_none(kept_weights), matrix_shape, 1)[1]
             weights = SparseTensor(filled[0], kept_weights, matrix_shape)
         matrix = SparseTensor(filled[0], filled[1], matrix_shape)
         result = embedding_lookup_sparse_v1(

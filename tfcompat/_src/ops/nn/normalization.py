@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert, is_tensor
@@ -14,6 +14,7 @@ from tfcompat._src.ops.math import casting, reductions
 from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 Operand: TypeAlias = TensorOperators | Array | float  # what Python's operators work on
 
@@ -254,7 +255,9 @@ def batch_norm_with_global_normalization_v1(
     t = deprecated_argument_lookup("input", input, "t", t)
     m = deprecated_argument_lookup("mean", mean, "m", m)
     v = deprecated_argument_lookup("variance", variance, "v", v)
-    return batch_norm_with_global_normalization(t, m, v, beta, gamma, variance_epsilon, scale_after_normalization, name)
+    return batch_norm_with_global_normalization(
+        not_none(t), not_none(m), not_none(v), beta, gamma, variance_epsilon, scale_after_normalization, name
+    )
 
 
 def fused_batch_norm(
@@ -279,7 +282,11 @@ def fused_batch_norm(
         epsilon = max(epsilon, LEAST_FUSED_EPSILON)
     tensors: list[TensorLike] = [convert(x, name="input"), convert(scale, name="scale"), convert(offset, name="offset")]
     tensors += [convert([]) if each is None else each for each in (mean, variance)]
-    options = {"exponential_avg_factor": exponential_avg_factor, "data_format": data_format, "is_training": is_training}
+    options: dict[str, Any] = {
+        "exponential_avg_factor": exponential_avg_factor,
+        "data_format": data_format,
+        "is_training": is_training,
+    }
     return tuple(raw.FusedBatchNormV3(*tensors, epsilon=epsilon, name=name, **options)[:3])
 
 

@@ -15,6 +15,7 @@ from tfcompat._src.ops.random import random_seed
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup as either
+from tfcompat._src.util.narrowing import not_none
 
 
 def _pool(
@@ -130,7 +131,9 @@ def max_pool_v1(
     `ksize` and `strides` are an int, or 1, 2 or 4 of them. `padding` is "VALID", "SAME" or a [before, after] for each
     axis; padded cells never win.
     """
-    return _pool("MaxPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
+    return _pool(
+        "MaxPool", 2, not_none(either("input", input, "value", value)), ksize, strides, padding, data_format, name
+    )
 
 
 def avg_pool_v1(
@@ -146,7 +149,9 @@ def avg_pool_v1(
 
     `ksize` and `strides` are an int, or 1, 2 or 4 of them. With "SAME", padded cells do not count in the mean.
     """
-    return _pool("AvgPool", 2, either("input", input, "value", value), ksize, strides, padding, data_format, name)
+    return _pool(
+        "AvgPool", 2, not_none(either("input", input, "value", value)), ksize, strides, padding, data_format, name
+    )
 
 
 def max_pool1d(
@@ -326,7 +331,9 @@ def max_pool_with_argmax_v1(
     (or `output_dtype`), int64 by default.
     """
     dtype = either("output_dtype", output_dtype, "Targmax", Targmax)
-    return max_pool_with_argmax(input, ksize, strides, padding, data_format, dtype, include_batch_in_index, name)
+    return max_pool_with_argmax(
+        input, ksize, strides, padding, data_format, not_none(dtype), include_batch_in_index, name
+    )
 
 
 def _fractional(
@@ -451,7 +458,7 @@ def dilation2d_v1(
     `filter` (or `filters`) is [height, width, channels]. `strides` and `rates` (or `dilations`) have four entries.
     """
     filters, dilations = either("filters", filters, "filter", filter), either("dilations", dilations, "rates", rates)
-    return dilation2d(input, filters, strides, padding, "NHWC", dilations, name)
+    return dilation2d(input, not_none(filters), strides, padding, "NHWC", dilations, name)
 
 
 def erosion2d(

@@ -16,6 +16,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import RaggedTensor, nested_in, rank
 from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_up, index_tensor
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.util.narrowing import not_none
 
 
 def _unpadded_lengths(tensor: Tensor, padding: TensorLike, dtype: DType) -> Tensor:
@@ -32,7 +33,7 @@ def _cut(rows: RaggedTensor, lengths: TensorLike) -> RaggedTensor:
     lengths = cast(index_tensor(lengths, "lengths"), rows.partition.dtype)
     starts = rows.row_starts()
     starts.shape.assert_is_compatible_with(lengths.shape)
-    return take_ranges(rows.values, starts, starts + raw.Minimum(lengths, rows.uniform_row_length), 1)
+    return take_ranges(rows.values, starts, starts + raw.Minimum(lengths, not_none(rows.uniform_row_length)), 1)
 
 
 def from_tensor(

@@ -21,6 +21,7 @@ from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_
 from tfcompat._src.ops.ragged.shaping import expand_dims
 from tfcompat._src.types import errors, nest, switches
 from tfcompat._src.types.dtypes import DType
+from tfcompat._src.util.narrowing import not_none
 
 _MISMATCH = "Unable to broadcast: dimension size mismatch"
 
@@ -86,9 +87,9 @@ def _by_rows(function: Callable[..., Any], operands: list[RaggedOrDense], dtype:
     if ragged := [each for each in full if not each.is_uniform()]:
         target = _agreed(ragged, _MISMATCH)
     else:
-        length = full[0].uniform_row_length()
+        length = not_none(full[0].uniform_row_length())
         for each in full[1:]:
-            length = raw.SelectV2(raw.Equal(length, 1), each.uniform_row_length(), length)
+            length = raw.SelectV2(raw.Equal(length, 1), not_none(each.uniform_row_length()), length)
         target = RowPartition.from_uniform_row_length(length, None, count, False)
 
     def values(x: RaggedOrDense) -> RaggedOrDense:

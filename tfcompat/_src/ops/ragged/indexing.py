@@ -17,6 +17,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
     RaggedTensor,
     as_dense_or_ragged,
     in_rows_of,
+    known_dense,
     nested_in,
     positive_axis,
     rank_of,
@@ -164,7 +165,7 @@ def _per_row(column: Tensor, like: RaggedOrDense) -> Tensor:
 
 
 def _gather_in_each_row(params: RaggedTensor, indices: RaggedOrDense) -> RaggedOrDense:
-    flat = cast(getattr(indices, "flat_values", indices), params.partition.dtype)
+    flat = cast(indices.flat_values if isinstance(indices, RaggedTensor) else indices, params.partition.dtype)
     inside = (flat >= 0) & (flat < _per_row(params.partition.row_lengths(), indices))
     flat = checked(flat, [(inside, "An index is not in the bounds of its row")]) + _per_row(
         params.row_starts(), indices
@@ -242,7 +243,9 @@ def _mask(data: RaggedOrDense, mask: RaggedOrDense, dtype: DType) -> RaggedOrDen
     kept = _mask(data.values, mask.values, dtype)
     if rank_of(mask) > 2:
         return nested_in(kept, [partition])
-    return in_rows_of(kept, raw.UnsortedSegmentSum(cast(mask.values, dtype), partition.value_rowids(), mask.nrows()))
+    return in_rows_of(
+        kept, raw.UnsortedSegmentSum(cast(known_dense(mask.values), dtype), partition.value_rowids(), mask.nrows())
+    )
 
 
 def boolean_mask(data: RaggedLike, mask: RaggedLike, name: str | None = None) -> RaggedOrDense:

@@ -24,12 +24,14 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
     RaggedTensor,
     as_dense_or_ragged,
     is_ragged,
+    known_dense,
     rank_of,
 )
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.ops.ragged.value import Ragged, ragged_methods
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.util.narrowing import not_none
 
 _METHODS = Methods(
     from_tensor=conversions.from_tensor,
@@ -87,7 +89,7 @@ def _where(condition: RaggedLike, x: RaggedLike | None = None, y: RaggedLike | N
     if x is not None:
         # Plain values take the other branch's dtype, never the condition's.
         x = as_dense_or_ragged(x, None, getattr(y, "dtype", None))
-        return broadcast_apply(raw.SelectV2, as_dense_or_ragged(condition), x, as_dense_or_ragged(y, x.dtype))
+        return broadcast_apply(raw.SelectV2, as_dense_or_ragged(condition), x, as_dense_or_ragged(not_none(y), x.dtype))
     marks = as_dense_or_ragged(condition).to_sparse()
     return raw.GatherNd(marks.indices, raw.Where(marks.values))
 
@@ -97,6 +99,7 @@ def _where_v1(condition: RaggedLike, x: RaggedLike | None = None, y: RaggedLike 
     condition = as_dense_or_ragged(condition)
     if x is None or y is None or condition.shape.rank != 1:
         return _where(condition, x, y)
+    condition = known_dense(condition)
     count = raw.Size(condition)
     return indexing.take_rows(shaping.concat([x, y], 0), raw.Range(0, count, 1) + count * cast(~condition, count.dtype))
 

@@ -13,6 +13,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
     RaggedOrDense,
     RaggedTensor,
     as_dense_or_ragged,
+    known_dense,
     positive_axis,
     rank_of,
 )
@@ -54,7 +55,9 @@ def _batch_matmul(a: RaggedTensor, b: RaggedTensor, options: dict[str, Any]) -> 
     if not turn_b and not isinstance(b.values, RaggedTensor):
         return product
     widths = raw.GatherV2(columns, product.value_rowids(), 0)
-    return product.with_values(RaggedTensor.from_tensor(product.values, lengths=widths, row_splits_dtype=rows.dtype))
+    return product.with_values(
+        RaggedTensor.from_tensor(known_dense(product.values), lengths=widths, row_splits_dtype=rows.dtype)
+    )
 
 
 def matmul(a: RaggedLike, b: RaggedLike, **options: Any) -> RaggedOrDense:

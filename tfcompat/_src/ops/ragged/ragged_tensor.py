@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeGuard, overload
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.narrowing import not_none
 
 
 class Methods(NamedTuple):
@@ -283,6 +285,10 @@ class RaggedTensor(CompositeTensor, Ragged):
     def nested_row_lengths(self, name: str | None = None) -> tuple[Tensor, ...]:
         return tuple(each.row_lengths() for each in self.partitions)
 
+    @overload
+    def row_lengths(self, axis: Literal[0, 1] = 1, name: str | None = None) -> Tensor: ...
+    @overload
+    def row_lengths(self, axis: int, name: str | None = None) -> RaggedOrDense: ...
     def row_lengths(self, axis: int = 1, name: str | None = None) -> RaggedOrDense:
         """The length of each row along `axis`. For an axis above 1 the result is ragged."""
         axis = positive_axis(axis, self.dims)
@@ -298,7 +304,7 @@ class RaggedTensor(CompositeTensor, Ragged):
     ) -> Tensor:
         """The shape of the smallest dense tensor that holds this one."""
         longest = [
-            each.uniform_row_length() if each.is_uniform() else raw.Maximum(raw.Max(each.row_lengths(), 0), 0)
+            not_none(each.uniform_row_length()) if each.is_uniform() else raw.Maximum(raw.Max(each.row_lengths(), 0), 0)
             for each in self.partitions
         ]
         inner = raw.Shape(self.flat_values, out_type=self.partition.dtype)[1:]
@@ -444,6 +450,11 @@ def _operator(name: str) -> Callable[..., Any]:
 for _name in OPERATORS:
     if "matmul" not in _name:
         setattr(RaggedTensor, _name, _operator(_name))
+
+
+def known_dense(value: RaggedOrDense) -> Tensor:
+    """`value` itself, for a caller that knows from its rank that it is not ragged. Nothing is checked."""
+    return typing.cast(Tensor, value)
 
 
 def is_ragged(value: object) -> TypeGuard[RaggedTensor | RaggedTensorValue]:

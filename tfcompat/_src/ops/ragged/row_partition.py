@@ -15,6 +15,7 @@ from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.util.narrowing import not_none
 
 Check = tuple[Tensor, str]  # booleans that must all hold, and what to say if not
 
@@ -155,7 +156,7 @@ class RowPartition:
             raise ValueError("Either (or both) of nvals and nrows must be specified")
         length = index_tensor(uniform_row_length, "uniform_row_length", dtype, dtype_hint, 0)
         nvals = None if nvals is None else cast(nvals, length.dtype)
-        nrows = nvals // raw.Maximum(length, 1) if nrows is None else cast(nrows, length.dtype)
+        nrows = not_none(nvals) // raw.Maximum(length, 1) if nrows is None else cast(nrows, length.dtype)
         splits = count_up(nrows + 1) * length
         if validate:
             checks = [(length >= 0, "uniform_row_length must be >= 0.")]

@@ -1,5 +1,6 @@
 """Joining ragged tensors and changing their axes."""
 
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
     RaggedTensor,
     as_dense_or_ragged,
     in_rows_of,
+    known_dense,
     nested_in,
     positive_axis,
     rank_of,
@@ -28,6 +30,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
 from tfcompat._src.ops.ragged.row_partition import RowPartition, checked, count_up
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.dtypes import DType
+from tfcompat._src.util.narrowing import not_none
 
 
 def merge_dims(x: RaggedOrDense, outer: int, inner: int) -> RaggedOrDense:
@@ -66,7 +69,9 @@ def _squeeze(x: RaggedOrDense, axis: int) -> RaggedOrDense:
     if axis > 1:
         return x.with_values(_squeeze(x.values, axis - 1))
     lengths = x.row_lengths(axis)
-    flat = checked(x.flat_values, [(raw.Equal(lengths, 1), f"Can not squeeze dim[{axis}], expected a dimension of 1")])
+    flat = checked(
+        x.flat_values, [(raw.Equal(known_dense(lengths), 1), f"Can not squeeze dim[{axis}], expected a dimension of 1")]
+    )
     return x.with_flat_values(flat).values
 
 
@@ -83,7 +88,7 @@ def _concat(parts: Sequence[RaggedOrDense], axis: int, dtype: DType) -> RaggedOr
     if len(parts) == 1:
         return parts[0]
     if axis == 0 and not any(isinstance(part, RaggedTensor) for part in parts):
-        return raw.ConcatV2(parts, 0)
+        return raw.ConcatV2(typing.cast("Sequence[Tensor]", parts), 0)
     rows = [as_rows(part, dtype) for part in parts]
     if axis == 0:
         return in_rows_of(_concat([x.values for x in rows], 0, dtype), raw.ConcatV2([x.row_lengths() for x in rows], 0))
@@ -96,13 +101,13 @@ def _concat(parts: Sequence[RaggedOrDense], axis: int, dtype: DType) -> RaggedOr
     same = [(raw.Equal(rows[0].row_splits, x.row_splits), "Inputs must have identical ragged splits") for x in rows[1:]]
     values = [x.values for x in rows]
     dense = not any(isinstance(each, RaggedTensor) for each in values)
-    joined = raw.ConcatV2(values, axis - 1) if dense else _concat(values, axis - 1, dtype)
+    joined = raw.ConcatV2(typing.cast("list[Tensor]", values), axis - 1) if dense else _concat(values, axis - 1, dtype)
     return nested_in(joined, [RowPartition(checked(rows[0].row_splits, same), rows[0].uniform_row_length)])
 
 
 def _operands(values: RaggedLike | Sequence[RaggedLike]) -> tuple[list[RaggedOrDense], Dims]:
     """The tensors to join, and the dims of one whose rank is known."""
-    values = values if isinstance(values, (list, tuple)) else [values]
+    values = values if isinstance(values, (list, tuple)) else [typing.cast("RaggedLike", values)]
     if not values:
         raise ValueError("rt_inputs may not be empty.")
     hint = next((x.dtype for x in values if isinstance(x, RaggedTensor)), None)
@@ -124,7 +129,7 @@ def stack(values: RaggedLike | Sequence[RaggedLike], axis: int = 0, name: str | 
         parts, dims = _operands(values)
         axis, dtype = positive_axis(axis, None if dims is None else (*dims, 1)), splits_dtype(*parts)
         if dims == ():
-            return raw.Pack(parts)
+            return raw.Pack(typing.cast("list[Tensor]", parts))
         if axis == 0:
             joined = _concat([as_rows(x, dtype) if rank_of(x) > 1 else x for x in parts], 0, dtype)
             return in_rows_of(joined, raw.Pack([row_count(x, dtype) for x in parts]))
@@ -165,10 +170,10 @@ def stack_dynamic_partitions(
         if ids.dims is None:
             raise ValueError("partitions must have known rank.")
         if ids.dims == ():
-            data, ids = expand_dims(data, 0), raw.ExpandDims(ids, 0)
+            data, ids = expand_dims(data, 0), raw.ExpandDims(known_dense(ids), 0)
         data, ids = (
             merge_dims(data, 0, rank_of(ids) - 1),
-            cast(merge_dims(ids, 0, rank_of(ids) - 1), splits_dtype(data)),
+            cast(known_dense(merge_dims(ids, 0, rank_of(ids) - 1)), splits_dtype(data)),
         )
         order = argsort(
             checked(ids, [(raw.Equal(row_count(data), row_count(ids)), "data and partitions differ in shape")]),
@@ -193,7 +198,7 @@ def split(
         return [take_rows(x, rows) for rows in joining.split(count_up(x.nrows()), num_or_size_splits, 0, num)]
     if not x.partition.is_uniform():
         raise ValueError("Cannot split a ragged dimension.")
-    places = raw.Reshape(count_up(x.partition.nvals()), [x.nrows(), x.uniform_row_length])
+    places = raw.Reshape(count_up(x.partition.nvals()), [x.nrows(), not_none(x.uniform_row_length)])
     return [
         RaggedTensor.from_uniform_row_length(
             take_rows(x.values, raw.Reshape(part, [-1])), raw.Shape(part, out_type=part.dtype)[1], x.nrows()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -119,11 +119,11 @@ class RaggedTensorSpec(type_spec.BatchableTypeSpec):
             )
         return [raw.RaggedTensorToVariant(nested, flat, batched_input=batched)]
 
-    def _to_tensor_list(self, value: RaggedLike) -> list[Tensor]:
-        return self._encoded(value, False)
+    def _to_tensor_list(self, value: object) -> list[Tensor]:
+        return self._encoded(cast("RaggedLike", value), False)
 
-    def _to_batched_tensor_list(self, value: RaggedLike) -> list[Tensor]:
-        return self._encoded(value, True)
+    def _to_batched_tensor_list(self, value: object) -> list[Tensor]:
+        return self._encoded(cast("RaggedLike", value), True)
 
     def _from_compatible_tensor_list(self, tensor_list: Sequence[Tensor]) -> Any:
         types: dict[str, Any] = {"Tvalues": self._dtype, "Tsplits": self._row_splits_dtype}

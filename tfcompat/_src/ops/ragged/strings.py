@@ -14,6 +14,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
     RaggedOrDense,
     RaggedTensor,
     as_dense_or_ragged,
+    known_dense,
     nested_in,
     rank_of,
     row_count,
@@ -21,6 +22,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import (
 from tfcompat._src.ops.ragged.row_partition import RowPartition, count_up
 from tfcompat._src.types import dtypes
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.util.text import as_bytes
 
 
@@ -30,7 +32,7 @@ def _for_each_string(function: Callable[[Tensor], list[RaggedTensor]], input: Ra
     if x.dims is None and not isinstance(x, RaggedTensor):
         raise ValueError("Rank of `input` must be statically known.")
     if x.dims == ():
-        return [rows.values for rows in function(raw.ExpandDims(x, 0))]
+        return [rows.values for rows in function(raw.ExpandDims(known_dense(x), 0))]
     if not isinstance(x, RaggedTensor) and rank_of(x) == 1:
         return [*function(x)]
     rows = x if isinstance(x, RaggedTensor) else as_rows(x, dtypes.int64)
@@ -83,11 +85,15 @@ def split_v1(
     """
     _check_result_type(result_type)
     with op_scope(name, "StringSplit", [input]):
-        x = as_dense_or_ragged(deprecated_argument_lookup("input", input, "source", source), dtypes.string)
-        x = raw.ExpandDims(x, 0) if x.dims == () else x
+        x = as_dense_or_ragged(not_none(deprecated_argument_lookup("input", input, "source", source)), dtypes.string)
+        x = raw.ExpandDims(known_dense(x), 0) if x.dims == () else x
         if result_type == "RaggedTensor":
             return split(x, sep, maxsplit)
-        return split_to_sparse(x, sep, maxsplit) if x.shape.rank in (1, None) else split(x, sep, maxsplit).to_sparse()
+        return (
+            split_to_sparse(known_dense(x), sep, maxsplit)
+            if x.shape.rank in (1, None)
+            else split(x, sep, maxsplit).to_sparse()
+        )
 
 
 def split_to_sparse(source: TensorLike, sep: TensorLike | None = None, maxsplit: int = -1) -> SparseTensor:
@@ -179,7 +185,7 @@ def unicode_split_with_offsets(
     """The result of `unicode_split`, and the byte at which each character starts."""
     with op_scope(name, "UnicodeSplitWithOffsets", [input]):
         codes, offsets = _decode(input, input_encoding, errors, replacement_char, False)
-        flat = getattr(codes, "flat_values", codes)
+        flat = codes.flat_values if isinstance(codes, RaggedTensor) else codes
         options: dict[str, Any] = {
             "output_encoding": input_encoding,
             "errors": errors,
@@ -203,7 +209,7 @@ def unicode_split(
 def _for_each_row(function: Callable[[RaggedTensor], RaggedOrDense], x: RaggedOrDense) -> RaggedOrDense:
     """`function` takes a ragged matrix; this applies it to the last axis of any shape."""
     if rank_of(x) == 1:
-        return function(as_rows(raw.ExpandDims(x, 0), dtypes.int64))[0]
+        return function(as_rows(raw.ExpandDims(known_dense(x), 0), dtypes.int64))[0]
     rows = x if isinstance(x, RaggedTensor) else as_rows(x, dtypes.int64)
     if rank_of(x) == 2:
         return function(rows)
@@ -234,7 +240,7 @@ def unicode_encode(
                 if x.dims is None
                 else "input_tensor's rank must be at least 1."
             )
-        return _for_each_row(lambda rows: raw.UnicodeEncode(rows.values, rows.row_splits, **options), x)
+        return _for_each_row(lambda rows: raw.UnicodeEncode(known_dense(rows.values), rows.row_splits, **options), x)
 
 
 def ngrams(
@@ -262,7 +268,7 @@ def ngrams(
 
     def of_rows(rows: RaggedTensor) -> RaggedTensor:
         values, splits = raw.StringNGrams(
-            rows.values,
+            known_dense(rows.values),
             rows.row_splits,
             separator=as_bytes(separator),
             ngram_widths=widths,

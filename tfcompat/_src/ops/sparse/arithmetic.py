@@ -101,7 +101,7 @@ def softmax(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
 
 
 def _reduce(
-    op_name: str, sp_input: SparseLike, axis: TensorLike, keepdims: bool | None, sparse: bool, name: str | None
+    op_name: str, sp_input: SparseLike, axis: TensorLike | None, keepdims: bool | None, sparse: bool, name: str | None
 ) -> Tensor | SparseTensor:
     x = as_sparse(sp_input)
     if axis is None:

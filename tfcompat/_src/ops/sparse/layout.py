@@ -21,6 +21,7 @@ from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 SparseLike: TypeAlias = SparseTensor | SparseTensorValue
 
@@ -307,7 +308,7 @@ def split(
     for argument, value in (("sp_input", sp_input), ("num_split", num_split), ("axis", axis)):
         if value is None:
             raise ValueError(f"{argument} is required")
-    pieces = raw.SparseSplit(axis, *as_sparse(sp_input).parts, num_split=num_split, name=name)
+    pieces = raw.SparseSplit(not_none(axis), *as_sparse(sp_input).parts, num_split=num_split, name=name)
     return [*map(SparseTensor, *pieces)]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
@@ -14,6 +14,7 @@ from tfcompat._src.ops.ragged.ragged_tensor import RaggedLike, RaggedOrDense, is
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.util.decorators import deprecated_argument_lookup
+from tfcompat._src.util.narrowing import not_none
 
 
 @overloadable
@@ -48,7 +49,9 @@ def to_number_v1(
     input: TensorLike | None = None,
 ) -> Tensor:
     """Parses each string as `out_type`; one that is no such number is an error. `input` is `string_tensor`."""
-    return to_number(deprecated_argument_lookup("input", input, "string_tensor", string_tensor), out_type, name)
+    return to_number(
+        not_none(deprecated_argument_lookup("input", input, "string_tensor", string_tensor)), out_type, name
+    )
 
 
 @overloadable
@@ -102,7 +105,7 @@ def join(inputs: Iterable[RaggedLike], separator: str = "", name: str | None = N
     inputs = inputs if isinstance(inputs, (list, tuple)) else list(inputs)
     if any(map(is_ragged, inputs)):
         return broadcast_apply(lambda *parts: join(parts, separator, name), *inputs)
-    return raw.StringJoin(inputs, separator=separator, name=name)
+    return raw.StringJoin(cast("list[TensorLike]", inputs), separator=separator, name=name)
 
 
 def unsorted_segment_join(
@@ -144,7 +147,7 @@ def reduce_join_v1(
     """
     axis = deprecated_argument_lookup("axis", axis, "reduction_indices", reduction_indices)
     return reduce_join(
-        inputs, axis, deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims), separator, name
+        inputs, axis, bool(deprecated_argument_lookup("keepdims", keepdims, "keep_dims", keep_dims)), separator, name
     )
 
 
@@ -185,7 +188,9 @@ def to_hash_bucket_v1(
 
     `input` is another name of `string_tensor`.
     """
-    return to_hash_bucket(deprecated_argument_lookup("input", input, "string_tensor", string_tensor), num_buckets, name)
+    return to_hash_bucket(
+        not_none(deprecated_argument_lookup("input", input, "string_tensor", string_tensor)), num_buckets, name
+    )
 
 
 @overloadable
@@ -273,7 +278,11 @@ def decode_raw_v1(
     if out_type is None:
         raise ValueError("decode_raw_v1() missing 1 positional argument: 'out_type'")
     return decode_raw(
-        deprecated_argument_lookup("input_bytes", input_bytes, "bytes", bytes), out_type, little_endian, None, name
+        not_none(deprecated_argument_lookup("input_bytes", input_bytes, "bytes", bytes)),
+        out_type,
+        little_endian,
+        None,
+        name,
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.losses import losses
 
 
@@ -17,14 +18,14 @@ def absolute_difference(
     predictions: TensorLike, labels: TensorLike | None = None, weights: TensorLike = 1.0, scope: str | None = None
 ) -> Tensor:
     """`tf.losses.absolute_difference` with the predictions first. Weights align with the leading axes."""
-    return losses.absolute_difference(labels, predictions, _weights(weights, predictions), scope)
+    return losses.absolute_difference(not_none(labels), predictions, _weights(weights, predictions), scope)
 
 
 def mean_squared_error(
     predictions: TensorLike, labels: TensorLike | None = None, weights: TensorLike = 1.0, scope: str | None = None
 ) -> Tensor:
     """`tf.losses.mean_squared_error` with the predictions first. Weights align with the leading axes."""
-    return losses.mean_squared_error(labels, predictions, _weights(weights, predictions), scope)
+    return losses.mean_squared_error(not_none(labels), predictions, _weights(weights, predictions), scope)
 
 
 def log_loss(
@@ -35,7 +36,7 @@ def log_loss(
     scope: str | None = None,
 ) -> Tensor:
     """`tf.losses.log_loss` with the predictions first. Weights align with the leading axes."""
-    return losses.log_loss(labels, predictions, _weights(weights, predictions), epsilon, scope)
+    return losses.log_loss(not_none(labels), predictions, _weights(weights, predictions), epsilon, scope)
 
 
 def sigmoid_cross_entropy(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import typing
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.arrays import Sizes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.layers.arguments import Ints, RankedTensor
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.dense import ONES, ZEROS
@@ -137,7 +139,9 @@ class BatchNormalization(Layer):
 
     def _move(self, variable: Variable, value: Tensor, momentum: float, training: bool | Tensor) -> Tensor:
         with op_scope("AssignMovingAvg") as scope, op_count.counted_as(13 if is_tensor(training) else 4):
-            step = (variable - reshape(value, variable.dims)) * cast(1.0 - momentum, value.dtype)
+            step = (variable - reshape(value, typing.cast("tuple[int, ...]", variable.dims))) * cast(
+                1.0 - momentum, value.dtype
+            )
             return assign_sub(variable, when(training, step, zeros_like(step)), name=scope)  # type: ignore[return-value]
 
     def _update(self, mean: Tensor, variance: Tensor, training: bool | Tensor) -> None:
@@ -194,7 +198,7 @@ class BatchNormalization(Layer):
 
     def call(self, inputs: RankedTensor, training: TensorLike | None = False) -> Tensor:
         known = False if training is None else smart_constant_value(training)
-        training = cast(training, dtypes.bool) if known is None else bool(known)
+        training = cast(not_none(training), dtypes.bool) if known is None else bool(known)
         if (
             not isinstance(training, bool) and training.dims != ()
         ):  # a flag without a shape would take the result's away
@@ -220,6 +224,7 @@ class BatchNormalization(Layer):
             each if each is None or self._is_over_last_axis else reshape(each, list(self._spread))
             for each in (self.moving_mean, self.moving_variance, self.gamma, self.beta)
         )
+        mean, variance = not_none(mean), not_none(variance)
         if self.fused:  # the fused op has no gradient in its statistics, even if a program trains them
             mean, variance = raw.StopGradient(mean), raw.StopGradient(variance)
         if training is not False:

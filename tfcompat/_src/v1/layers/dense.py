@@ -16,6 +16,7 @@ from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.nn.dropout import dropout as drop
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.layers.arguments import ActivationLike, RankedTensor, as_activation, normalize_data_format
 from tfcompat._src.v1.layers.base import Layer, functional
 from tfcompat._src.v1.layers.input_spec import InputSpec
@@ -47,7 +48,7 @@ class KernelLayer(Layer):
 
     def _activate(self, outputs: Tensor, data_format: str | None = None) -> Tensor:
         if self.use_bias:
-            outputs = activations.bias_add(outputs, self.bias, data_format)
+            outputs = activations.bias_add(outputs, not_none(self.bias), data_format)
         return outputs if self.activation is None else self.activation(outputs)
 
 

@@ -36,7 +36,13 @@ def assert_broadcastable(weights: TensorLike, values: TensorLike) -> Operation |
         rank, sizes = raw.Rank(weights), _padded_shape(weights)
         fits = raw.All(raw.Equal(sizes, 1) | raw.Equal(sizes, _padded_shape(values)), 0)
         valid = raw.Equal(rank, 0) | (raw.Equal(rank, raw.Rank(values)) & fits)
-        data = [_NOT_BROADCASTABLE, "weights.shape=", raw.Shape(weights), "values.shape=", raw.Shape(values)]
+        data: list[TensorLike] = [
+            _NOT_BROADCASTABLE,
+            "weights.shape=",
+            raw.Shape(weights),
+            "values.shape=",
+            raw.Shape(values),
+        ]
         return asserts.Assert(valid, data, name="AssertGuard")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -35,7 +36,7 @@ def metric_variable(
     """A variable of zeros in the local and the metric collections."""
     keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
     return VariableV1(
-        lambda: zeros(shape, dtype),
+        lambda: zeros(typing.cast("TensorLike", shape), dtype),
         trainable=False,
         collections=keys,
         validate_shape=validate_shape,

@@ -231,7 +231,9 @@ def bidirectional_dynamic_rnn(
     (2, 5, 10)
     """
     run = functools.partial(dynamic_rnn, sequence_length=sequence_length, dtype=dtype, time_major=time_major)
-    flip = functools.partial(reversed_in_time, lengths=sequence_length, time_axis=0 if time_major else 1)
+    flip: Callable[[Nest[TensorLike]], Nest[TensorLike]] = functools.partial(
+        reversed_in_time, lengths=sequence_length, time_axis=0 if time_major else 1
+    )
     with variable_scope(scope or "bidirectional_rnn"):
         with variable_scope("fw") as inner:
             forward, state_fw = run(cell_fw, inputs, initial_state=initial_state_fw, scope=inner)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import typing
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +82,7 @@ def weighted_moving_average(
         averages = []
         for label, like, sample in (("value_times_weight", value, value * weight), ("weight", weight, weight)):
             variable = get_variable(label, like.shape, like.dtype, Zeros(), trainable=False, collections=collections)
-            averages.append(assign_moving_average(variable, sample, decay, zero_debias=False))
+            averages.append(typing.cast("Tensor", assign_moving_average(variable, sample, decay, zero_debias=False)))
         return (arithmetic.truediv if truediv else arithmetic.divide)(averages[0], averages[1], name=scope.name)
 
 

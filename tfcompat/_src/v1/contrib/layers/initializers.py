@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import SupportsInt
+from typing import SupportsInt, cast
 
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
@@ -31,8 +31,10 @@ def variance_scaling_initializer(
         fan_in, fan_out = compute_fans([int(size) for size in shape])
         variance = factor / {"FAN_IN": fan_in, "FAN_OUT": fan_out, "FAN_AVG": (fan_in + fan_out) / 2}[mode]
         if uniform:
-            return random.uniform(shape, -math.sqrt(3 * variance), math.sqrt(3 * variance), dtype, seed)
-        return random.truncated_normal(shape, 0.0, math.sqrt(1.3 * variance), dtype, seed)
+            return random.uniform(
+                cast("TensorLike", shape), -math.sqrt(3 * variance), math.sqrt(3 * variance), dtype, seed
+            )
+        return random.truncated_normal(cast("TensorLike", shape), 0.0, math.sqrt(1.3 * variance), dtype, seed)
 
     return initializer
 

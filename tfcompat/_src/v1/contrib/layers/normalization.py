@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
@@ -68,7 +68,7 @@ class _SlimBatchNorm(BatchNormalization):
             get_variable_scope().set_custom_getter(self.outer_getter)
         return smart_cond(
             training,
-            lambda: assign_moving_average(variable, reshape(value, variable.dims), momentum),
+            lambda: assign_moving_average(variable, reshape(value, cast("tuple[int, ...]", variable.dims)), momentum),
             lambda: convert(variable),
         )
 

@@ -113,7 +113,7 @@ class ClassificationHead(Head):
         scores = concat.concat([creation.zeros_like(logits), logits], 1) if self._binary else logits
         chosen = reductions.argmax(scores, 1)[:, None]
         names = convert(list(self._vocabulary or map(str, range(self._count))))
-        rows = [reshape.shape(logits)[0], 1]
+        rows: list[Tensor | int] = [reshape.shape(logits)[0], 1]
         return {
             "logits": logits,
             "probabilities": activations.softmax(scores),

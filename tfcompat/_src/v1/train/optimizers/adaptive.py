@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies
 from tfcompat._src.ops.control_flow import group
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
 
 if TYPE_CHECKING:
@@ -35,7 +36,10 @@ class AdamOptimizer(FusedOptimizer):
     _slot_inputs = {"m": "m", "v": "v"}
     _hyperparameters = {"lr": "_lr", "beta1": "_beta1", "beta2": "_beta2", "epsilon": "_epsilon"}
     _tensor_suffix = "_t"
-    _lr_t = _beta1_t = _beta2_t = _epsilon_t = None
+    _lr_t: Tensor | None = None
+    _beta1_t: Tensor | None = None
+    _beta2_t: Tensor | None = None
+    _epsilon_t: Tensor | None = None
 
     def __init__(
         self,
@@ -71,7 +75,7 @@ class AdamOptimizer(FusedOptimizer):
         first, second = self._get_beta_accumulators()
         with control_dependencies(update_ops), colocate_with(first):
             advanced = [
-                power.assign(power * beta, use_locking=self._use_locking, read_value=False)
+                power.assign(power * not_none(beta), use_locking=self._use_locking, read_value=False)
                 for power, beta in ((first, self._beta1_t), (second, self._beta2_t))
             ]
         return group.group(*update_ops, *advanced, name=name_scope)

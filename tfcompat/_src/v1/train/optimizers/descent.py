@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class GradientDescentOptimizer(FusedOptimizer):
         self._learning_rate = learning_rate
 
     def _run_sparse(self, var: Variable, values: Tensor, indices: Tensor) -> Updated:
-        step = IndexedSlices(values * like(self._learning_rate_tensor, var), indices)
+        step = IndexedSlices(values * like(not_none(self._learning_rate_tensor), var), indices)
         return getattr(var.scatter_sub(step, use_locking=self._use_locking), "op", None)
 
 
