@@ -17,6 +17,10 @@ def _exactly(name, function, inputs, expected):
     return case(name, function, inputs, expected, tolerance=0, unknown_shapes=False)
 
 
+def _spread(x):
+    return tf.nn.conv2d_transpose(x, tf.fill([2, 2, 1, 1], 2), [1, 4, 4, 1], 2)
+
+
 def _never_falls(weights):
     totals = tf.cumsum(weights)
     return tf.reduce_all(totals[1:] >= totals[:-1])
@@ -37,6 +41,12 @@ class ArithmeticTest(Suite):
         _exactly("a large maximum keeps NaN", tf.reduce_max, [_with_nan(90, 90)], np.nan),
         _exactly("a hinge keeps NaN", lambda x: tf.reduce_sum(tf.maximum(x, 0)), [_with_nan(90, 90)], np.nan),
         _exactly("one value spread", lambda a, b: tf.reduce_sum(a / b), [[2.0], np.ones(6000, "f")], 12000.0),
+        _exactly(
+            "a transposed convolution of integers",
+            _spread,
+            [np.full((1, 2, 2, 1), 41, "i")],
+            np.full((1, 4, 4, 1), 82, "i"),
+        ),
         case("one long row", tf.nn.softmax, [np.zeros(8192, "f")], np.full(8192, 2**-13, "f"), unknown_shapes=False),
         case("running sums never fall", _never_falls, [uniform(3000).clip(0.5) - 0.5], True, dtype=tf.bool),
         case(

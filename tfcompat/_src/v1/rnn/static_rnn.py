@@ -69,7 +69,8 @@ def static_rnn(
         if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
         longest: Any = None if lengths is None else reduce_max(lengths)
-        for time, step in enumerate(inputs):
+        for time in range(len(inputs)):
+            step = inputs[time]
             if time:
                 opened.reuse_variables()
             if lengths is None:
@@ -107,9 +108,10 @@ def static_state_saving_rnn(
 
 def _backwards(steps: Sequence[Nest[TensorLike]], lengths: TensorLike | None) -> list[Nest[TensorLike]]:
     if lengths is None:
-        return list(steps)[::-1]
+        return [*reversed(steps)]
     columns = [
-        unstack(reversed_in_time(stack(list(column)), lengths), len(steps)) for column in zip(*map(nest.flatten, steps))
+        unstack(reversed_in_time(stack(list(column)), lengths), len(steps))
+        for column in zip(*[nest.flatten(step) for step in steps])
     ]
     return [nest.pack_sequence_as(steps[0], list(row)) for row in zip(*columns)]
 

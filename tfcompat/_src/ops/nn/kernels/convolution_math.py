@@ -10,7 +10,7 @@ from jax import lax
 from tfcompat._src.ops.nn.kernels import cpu_convolution, xla_convolution
 from tfcompat._src.ops.nn.kernels.windows import Ints, Window
 from tfcompat._src.ops.shared.elementwise import widened
-from tfcompat._src.types.arrays import Array, ArrayModule
+from tfcompat._src.types.arrays import Array, ArrayModule, NotCompilable
 
 _PATCH_ELEMENTS = 1 << 21  # NumPy unrolls this many elements of patches at a time
 _LOWERINGS = cpu_convolution, xla_convolution
@@ -42,6 +42,7 @@ def input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, wi
 
 def _input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, window: Window) -> Array:
     if xp is not np:
+        _require_floats(grad)
         on_cpu, elsewhere = (functools.partial(each.input_gradient, shape) for each in _LOWERINGS)
         return _by_platform(on_cpu, elsewhere, window, filters, grad)
     groups = shape[-1] // filters.shape[-2]
@@ -59,6 +60,7 @@ def filter_gradient(xp: ArrayModule, shape: Ints, x: Array, grad: Array, window:
     if 0 in shape or not grad.size or not x.size:
         return xp.zeros(shape, grad.dtype)
     if xp is not np:
+        _require_floats(grad)
         on_cpu, elsewhere = (functools.partial(each.filter_gradient, shape) for each in _LOWERINGS)
         return _by_platform(on_cpu, elsewhere, window, x, grad)
     groups = x.shape[-1] // shape[-2]
@@ -67,6 +69,11 @@ def filter_gradient(xp: ArrayModule, shape: Ints, x: Array, grad: Array, window:
         for rows in _batches(x.shape, window)
     )
     return total.transpose(1, 0, 2).reshape(shape)
+
+
+def _require_floats(grad: Array) -> None:
+    if grad.dtype.kind == "i":
+        raise NotCompilable("JAX does not transpose a convolution of integers")
 
 
 def _batches(shape: Ints, window: Window) -> list[slice]:
