@@ -20,7 +20,8 @@ PUBLIC |= {
 
 
 def test_every_public_function_and_class_has_help():
-    assert [place for place, value in PUBLIC.items() if not help_coverage.has_help(value)] == []
+    public = help_coverage.public_objects()
+    assert [place for place, value in public.items() if not help_coverage.has_help(value)] == []
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def public_objects():
 def has_help(value):
     """Whether it has a text of its own, not one inherited from its class or base."""
     text = vars(value).get("__doc__") if inspect.isclass(value) else value.__doc__
-    is_automatic = inspect.isclass(value) and (text or "").startswith(f"{value.__name__}(")  # a record's signature
+    is_automatic = (text or "").startswith(f"{getattr(value, '__name__', '')}(")  # a record's or an op's signature
     return bool(text) and not is_automatic and (inspect.isclass(value) or text != type(value).__doc__)
 
 

@@ -121,6 +121,8 @@ def _is_close(node, index, inputs, expected, actual):
         spread = np.fmax(spread, spread.max())
     smallest = float(limits.smallest_subnormal if expected.dtype == np.float16 else limits.tiny)
     close |= np.abs(got - want) <= ulps * (spread + smallest)
+    if re.fullmatch("LogSoftmax|.*CrossEntropy.*", node.type):  # the logarithm of a sum near 1
+        close |= np.abs(got - want) <= 4 * float(limits.eps)
     if _SERIES.fullmatch(node.type):
         close |= np.abs(got - want) <= 1e-13 + 1e-10 * np.abs(np.nan_to_num(want, posinf=0, neginf=0))
     return close | bool((_SUMS.fullmatch(node.type) or "FFT" in node.type) and _may_overflow(node, inputs))

@@ -91,8 +91,7 @@ class Op:
         passes_nan: bool = False,
     ) -> None:
         self.name = self.__name__ = name or kernel.__name__
-        if kernel.__doc__:
-            self.__doc__ = kernel.__doc__
+        self.__doc__ = kernel.__doc__ or f"{self.name}({inputs}) -> ({outputs})"
         self.attrs = parse_attrs(attrs)
         self.kernel_attr_names = _keyword_names(kernel)
         self.inputs, self.outputs = parse_args(inputs, self.attrs), parse_args(outputs, self.attrs)
