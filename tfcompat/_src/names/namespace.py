@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from tfcompat._src.names import generated_ops, moved_names, publishing, reference, table
+from tfcompat._src.process import garbage_collector
 from tfcompat._src.types import switches
 
 V2_PATHS = ("v2",)
@@ -18,7 +19,8 @@ TF1_PATHS = ("tf1", "v1")
 
 def _import(module: str) -> types.ModuleType:
     try:
-        return importlib.import_module(module)
+        with garbage_collector.paused():  # or it may walk all of JAX's objects, which takes as long as the import
+            return importlib.import_module(module)
     except AttributeError as error:  # it would pass for "no such name"
         raise ImportError(f"Importing {module} failed: {error}") from error
 
