@@ -61,3 +61,59 @@ class RaggedTest(harness.Suite):
         with tf.Graph().as_default(), v1.Session() as session:
             x = v1.ragged.placeholder(tf.float64, 1, [])
             self.assertEqual(session.run(x[:, :1], {x: v1.ragged.constant_value(ROWS)}).to_list(), [[1], [], [4]])
+
+
+def filled_lists(rows, values, nrows, default):
+    entries = []
+    for row in range(nrows):
+        entries += [(row, values[i], i) for i in range(len(rows)) if rows[i] == row] or [(row, default[()], None)]
+    sources = [source for _, _, source in entries]
+    return (
+        np.int64([row for row, _, _ in entries]),
+        np.array([value for _, value, _ in entries], values.dtype),
+        np.array([row not in rows for row in range(nrows)], bool),
+        np.int64([sources.index(i) for i in range(len(rows))]),
+    )
+
+
+def filling(name, rows, values, nrows, default, **options):
+    inputs = [np.int64(rows), values, np.int64(nrows), default]
+    return harness.case(name, tf.ragged_fill_empty_rows, inputs, filled_lists, xla=False, **options)
+
+
+def refused_filling(name, rows, values, nrows, default):
+    inputs = [np.int64(rows), values, np.int64(nrows), default]
+    return harness.refusal(name, tf.ragged_fill_empty_rows, inputs, xla=False)
+
+
+class FillEmptyRowsTest(harness.Suite):
+    cases = [
+        filling("unordered", [3, 1, 3, 0], np.float64([1, 2, 3, 4]), 6, np.float64(9), gradient=True),
+        filling("strings", [1], ["a"], 3, "z"),
+        filling("none_empty", [0, 1], [True, False], 2, False),
+        filling("all_empty", [], np.float32([]), 2, 9.0),
+        *(
+            filling(
+                f"random_{seed}",
+                harness.uniform(20, high=15, dtype=np.int64, seed=seed),
+                harness.normal(20, dtype=dtype),
+                15,
+                dtype(7),
+            )
+            for seed, dtype in enumerate([np.float16, np.float32, np.complex64])
+        ),
+        refused_filling("row_past_the_end", [2], [1], 2, 9),
+        refused_filling("negative_row", [-1], [1], 2, 9),
+        refused_filling("negative_nrows", [], np.int32([]), -1, 9),
+        refused_filling("more_values_than_ids", [0], [1, 2], 2, 9),
+        refused_filling("matrix_of_values", [0], [[1]], 2, 9),
+        refused_filling("vector_as_default", [0], [1], 2, [9]),
+        harness.case(
+            "gradient_op", tf.ragged_fill_empty_rows_grad, [np.int64([2, 0]), [1.0, 2, 4, 8]], ([4, 1], 10), xla=False
+        ),
+        harness.refusal("negative_position", tf.ragged_fill_empty_rows_grad, [np.int64([-1]), [1.0]], xla=False),
+    ]
+
+    def test_no_rows_give_no_entries(self):
+        # Sizes only: TensorFlow's row ids have the shape (0, 1) here, though it infers a vector.
+        self.assertEqual([each.numpy().size for each in tf.ragged_fill_empty_rows([], [], 0, 9.0)], [0] * 4)

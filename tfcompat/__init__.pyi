@@ -124,6 +124,7 @@ import tfcompat._src.ops.nn.normalization as _ops_nn_normalization
 import tfcompat._src.ops.nn.pooling as _ops_nn_pooling
 import tfcompat._src.ops.ragged.elementwise as _ops_ragged_elementwise
 import tfcompat._src.ops.ragged.factories as _ops_ragged_factories
+import tfcompat._src.ops.ragged.fill_empty_rows as _ops_ragged_fill_empty_rows
 import tfcompat._src.ops.ragged.indexing as _ops_ragged_indexing
 import tfcompat._src.ops.ragged.ragged_tensor as _ops_ragged_ragged_tensor
 import tfcompat._src.ops.ragged.row_partition as _ops_ragged_row_partition
@@ -288,6 +289,8 @@ parallel_stack = _ops_array_concat.parallel_stack; pow = _ops_math_arithmetic.po
 print = _ops_debugging_printing.print_v2; py_function = _ops_control_flow_py_func.eager_py_func
 qint16 = _types_dtypes.qint16; qint32 = _types_dtypes.qint32; qint8 = _types_dtypes.qint8
 quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
+ragged_fill_empty_rows = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows
+ragged_fill_empty_rows_grad = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows_grad
 random_normal_initializer = _variables_initializers_initializers_v2.RandomNormal
 random_uniform_initializer = _variables_initializers_initializers_v2.RandomUniform; range = _ops_math_ranges.range
 rank = _ops_array_reshape.rank; realdiv = _ops_math_arithmetic.realdiv

@@ -1458,6 +1458,14 @@ class _RaggedCrossResults(NamedTuple): output_values: Tensor; output_row_splits:
 class _RaggedCross(Op):
     def __call__(self, ragged_values: Sequence[TensorLike], ragged_row_splits: Sequence[TensorLike], sparse_indices: Sequence[TensorLike], sparse_values: Sequence[TensorLike], sparse_shape: Sequence[TensorLike], dense_inputs: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedCrossResults: ...  # type: ignore
 RaggedCross: _RaggedCross
+class _RaggedFillEmptyRowsResults(NamedTuple): output_value_rowids: Tensor; output_values: Tensor; empty_row_indicator: Tensor; reverse_index_map: Tensor  # type: ignore
+class _RaggedFillEmptyRows(Op):
+    def __call__(self, value_rowids: TensorLike, values: TensorLike, nrows: TensorLike, default_value: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedFillEmptyRowsResults: ...  # type: ignore
+RaggedFillEmptyRows: _RaggedFillEmptyRows
+class _RaggedFillEmptyRowsGradResults(NamedTuple): d_values: Tensor; d_default_value: Tensor  # type: ignore
+class _RaggedFillEmptyRowsGrad(Op):
+    def __call__(self, reverse_index_map: TensorLike, grad_values: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedFillEmptyRowsGradResults: ...  # type: ignore
+RaggedFillEmptyRowsGrad: _RaggedFillEmptyRowsGrad
 class _RaggedGatherResults(NamedTuple): output_nested_splits: list[Tensor]; output_dense_values: Tensor  # type: ignore
 class _RaggedGather(Op):
     def __call__(self, params_nested_splits: Sequence[TensorLike], params_dense_values: TensorLike, indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedGatherResults: ...  # type: ignore

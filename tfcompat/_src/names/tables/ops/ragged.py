@@ -23,6 +23,7 @@ export("ops.ragged.factories", "constant", to=f"tf.ragged {_IN}.ragged_factory_o
 export("ops.ragged.factories", "constant_value placeholder", to=f"v1.ragged {_IN}.ragged_factory_ops")
 export("ops.ragged.factories", "range", to=f"tf.ragged {_IN}.ragged_math_ops")
 export("ops.ragged.factories", "cross cross_hashed", to=f"tf.ragged {_IN}.ragged_array_ops")
+export("ops.ragged.fill_empty_rows", "ragged_fill_empty_rows ragged_fill_empty_rows_grad", to="tf")
 export("ops.ragged.elementwise", "map_flat_values", to=f"tf.ragged {_IN}.ragged_functional_ops")
 export("ops.ragged.indexing", "boolean_mask", to=f"tf.ragged {_IN}.ragged_array_ops")
 export("ops.ragged.indexing", "gather gather_nd", to=f"{_IN}.ragged_gather_ops")
