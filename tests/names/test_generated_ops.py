@@ -14,6 +14,7 @@ ops = importer.tensorflow_root(2).python.ops
 def test_an_op_is_in_its_own_module_and_in_those_that_pass_it_on():
     assert ops.gen_math_ops.mat_mul is ops.math_ops.mat_mul is ops.gen_math_ops.MatMul is tf.raw_ops.MatMul
     assert ops.gen_nn_ops._relu_grad is ops.gen_nn_ops.relu_grad
+    assert ops.sparse_ops.gen_sparse_ops.sparse_split is ops.gen_sparse_ops.sparse_split
     assert "mat_mul" in dir(ops.gen_math_ops)
 
 

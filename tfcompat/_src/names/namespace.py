@@ -102,6 +102,8 @@ def _child_paths(namespace: Namespace, name: str) -> tuple[str, ...]:
         return namespace._tf_v1_paths if name == "v1" else V2_PATHS
     if namespace.__name__ in ("tensorflow", NEUTRAL.__name__) and name in ("python", "core", "compiler"):
         return (name,)
+    if name.startswith("gen_") and f"python.ops.{name[4:]}" in paths and table.has_child("python.ops", name):
+        return (f"python.ops.{name}",)  # a module shows the generated one that it imports
     return tuple(f"{path}.{name}" for path in paths if table.has_child(path, name))
 
 
