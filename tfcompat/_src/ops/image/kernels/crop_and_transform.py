@@ -222,11 +222,14 @@ def _project(
         result = pixel(_rounded(xp, y), _rounded(xp, x))
     else:
         top, left = xp.floor(y), xp.floor(x)
-        lines = [
-            (left + 1 - x)[..., None] * pixel(at, left) + (x - left)[..., None] * pixel(at, left + 1)
-            for at in (top, top + 1)
-        ]
+        blended = np.float64 if images.dtype == np.float64 else np.float32
+        corners = [[pixel(at, side).astype(blended) for side in (left, left + 1)] for at in (top, top + 1)]
+        lines = [(left + 1 - x)[..., None] * first + (x - left)[..., None] * second for first, second in corners]
         result = (top + 1 - y)[..., None] * lines[0] + (y - top)[..., None] * lines[1]
+        if images.dtype.kind in "iu":  # beyond the range, NumPy wraps and XLA saturates
+            limits = np.iinfo(images.dtype)
+            highest = np.nextafter(np.float32(limits.max + 1), np.float32(0))
+            result = xp.clip(result, np.float32(limits.min), highest).astype(images.dtype)
     return xp.where((distance == 0)[..., None], fill, result)
 
 
