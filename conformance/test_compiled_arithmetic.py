@@ -27,6 +27,7 @@ def _never_falls(weights):
 
 
 _POINTS, _COUNTS = uniform(64), np.arange(1, 200, dtype=np.float32)
+_NEAR_A_TIE = np.full(40, 1 + 2**-11 + 2**-40)
 _PIXELS = np.arange(256, dtype=np.uint8)
 _TENTHS = _PIXELS * np.float32(0.1)
 
@@ -46,6 +47,9 @@ class ArithmeticTest(Suite):
             _spread,
             [np.full((1, 2, 2, 1), 41, "i")],
             np.full((1, 4, 4, 1), 82, "i"),
+        ),
+        case(
+            "halves by way of float32", lambda x: tf.cast(x, tf.float16), [_NEAR_A_TIE], np.ones(40, "e"), tolerance=0
         ),
         case("one long row", tf.nn.softmax, [np.zeros(8192, "f")], np.full(8192, 2**-13, "f"), unknown_shapes=False),
         case("running sums never fall", _never_falls, [uniform(3000).clip(0.5) - 0.5], True, dtype=tf.bool),
