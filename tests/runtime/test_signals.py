@@ -1,10 +1,13 @@
 """A signal's handler finds the variables whole, wherever in a compiled step the signal arrives."""
 
+import inspect
 import signal
 
+import jax
 import numpy as np
 import pytest
 
+from tfcompat._src.process import xla_options
 from tfcompat._src.process.signals import signals_deferred
 
 
@@ -50,3 +53,17 @@ def test_a_handler_reads_the_variables_of_a_running_step(tf1, on_alarm, exits):
                 pass
         seen.append({float(value[0, 0]) for value in session.run(weights)})
     assert all(len(values) == 1 for values in seen) and min(seen[-1]) > min(seen[0])
+
+
+def test_ctrl_c_waits_for_the_probe_of_xla_options(monkeypatch):
+    events, jit = [], jax.jit
+
+    def interrupted(*args, **kwargs):
+        signal.raise_signal(signal.SIGINT)
+        events.append("went on")
+        return jit(*args, **kwargs)
+
+    monkeypatch.setattr(jax, "jit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        inspect.unwrap(xla_options._refusal)()
+    assert events == ["went on"]

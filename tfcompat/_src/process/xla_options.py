@@ -7,6 +7,8 @@ import warnings
 
 import jax
 
+from tfcompat._src.process.signals import signals_deferred
+
 Option = tuple[str, bool | int | str]
 
 _ANY_PLATFORM: tuple[Option, ...] = (("xla_allow_excess_precision", False),)
@@ -49,7 +51,8 @@ def _accepted(*options: Option) -> list[Option]:
 def _refusal(*options: Option) -> str | None:
     """XLA checks options only when it compiles. From the second run on, the empty program comes from the cache."""
     try:
-        jax.jit(lambda: (), compiler_options=dict(options)).lower().compile()
+        with signals_deferred():  # the first lowering imports MLIR's dialects, which cannot be imported twice
+            jax.jit(lambda: (), compiler_options=dict(options)).lower().compile()
     except jax.errors.JaxRuntimeError as error:
         return str(error)
     return None
