@@ -50,9 +50,8 @@ def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     @functools.wraps(function)
     def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         traced, shapes = jax.make_jaxpr(function, return_shape=True)(*args, **kwargs)
-        results = jaxpr_as_fun(traced.replace(jaxpr=_with_guards(traced.jaxpr, {}, is_nested=False)))(
-            *jax.tree.leaves((args, kwargs))
-        )
+        with_guards = traced.replace(jaxpr=_with_guards(traced.jaxpr, {}, is_nested=False))
+        results = jaxpr_as_fun(with_guards)(*jax.tree.leaves((args, kwargs)))
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
     return guarded

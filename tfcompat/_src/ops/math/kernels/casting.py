@@ -48,9 +48,8 @@ def Cast(xp: ArrayModule, x: Array, *, SrcT: DType, DstT: DType, Truncate: bool 
         return ~(xp.abs(x) < np.finfo(np.float32).tiny)
     if Truncate and SrcT.is_floating and DstT.is_floating:
         x = _without_low_bits(xp, x, target)
-    if DstT in (dtypes.float16, dtypes.bfloat16):  # rounded twice, as in TensorFlow
-        x = x.astype(np.float32)
-    if xp is np and x.dtype.kind == "V":  # ml_dtypes has no casts between most of its own types
+    # TensorFlow rounds to half precision by way of float32, and ml_dtypes has no casts between most of its own types.
+    if DstT in (dtypes.float16, dtypes.bfloat16) or (xp is np and x.dtype.kind == "V"):
         x = x.astype(np.float32)
     return x.astype(target)
 
