@@ -6,6 +6,7 @@ import contextlib
 import numpy as np
 import tensorflow as tf
 from absl.testing import parameterized
+from tensorflow.core.protobuf import config_pb2
 
 from conformance import backend
 
@@ -94,6 +95,25 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
         handle = self.sess.partial_run_setup([first, second], [a, b])
         results = self.sess.partial_run(handle, first, {a: 2}), self.sess.partial_run(handle, second, {b: 5})
         self.assertEqual((*results, self.sess.run(count)), (2, 10, 2))
+
+    @both_tiers
+    def test_a_callable_from_options_connects_tensors_within_one_step(self, tier):
+        count, x, y = v1.Variable(0.0), v1.placeholder(tf.float32), v1.placeholder(tf.float32, [None, None])
+        drawn = count.assign_add(1.0) * 10
+        options = config_pb2.CallableOptions(feed=[y.name], fetch=[(x + y).name, x.name], target=[drawn.op.name])
+        options.tensor_connection.add(from_tensor=drawn.name, to_tensor=x.name)
+        step = self.sess._make_callable_from_options(options)
+        self.sess.run(count.initializer)
+        with tier():
+            for total in (10, 20, 30):
+                summed, connected = step(np.float32([1, 2]))  # not of the placeholder's rank
+                self.assertAllEqual(summed, [total + 1, total + 2])
+                self.assertEqual(connected, total)
+        with self.assertRaises(tf.errors.InvalidArgumentError):
+            step()
+        options.feed.append(x.name)
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "more than once"):
+            self.sess._make_callable_from_options(options)
 
     def test_a_closed_session_refuses(self):
         one = tf.constant(1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph.operation import Operation
@@ -14,15 +14,20 @@ if TYPE_CHECKING:
     from tfcompat._src.graph.func_graph import FuncGraph
 
 Element = Tensor | Operation  # what a run can ask for
+Links = Mapping[int, Tensor]  # from a tensor's id to the tensor that stands for it in one run
 
 
 class Needed:
     """The nodes and tensors (by id) that `add`ed sinks depend on, stopping at the `given` tensors."""
 
-    def __init__(self, given: Container[int], with_control_inputs: bool = True) -> None:
-        self.given, self._with_control_inputs = given, with_control_inputs
+    def __init__(self, given: Container[int], with_control_inputs: bool = True, links: Links | None = None) -> None:
+        self.given, self._with_control_inputs, self._links = given, with_control_inputs, links
         self.nodes: dict[Operation, None] = {}
         self.tensors: set[int] = set()
+
+    def inputs_of(self, node: Operation) -> Sequence[Tensor]:
+        """The node's inputs, with linked ones replaced."""
+        return [self._links.get(id(tensor), tensor) for tensor in node.inputs] if self._links else node.inputs
 
     def add(self, sinks: Iterable[Any]) -> Needed:
         pending = list(sinks)
@@ -33,11 +38,13 @@ class Needed:
                 if id(node) in self.given:
                     continue
                 node = node.op
-            elif node.type == "Placeholder" and id(node.outputs[0]) in self.given:
+            elif node.type == "Placeholder" and (
+                id(node.outputs[0]) in self.given or id(node.outputs[0]) in (self._links or ())
+            ):
                 continue
             if node not in self.nodes:
                 self.nodes[node] = None
-                pending += node.inputs
+                pending += self.inputs_of(node)
                 pending += node.control_inputs if self._with_control_inputs else ()
         return self
 
@@ -49,7 +56,7 @@ class Needed:
         for node in self.nodes:
             if node.excludes and not node.graph.building_function and any(n in self.nodes for n in node.excludes[0]):
                 raise errors.InvalidArgumentError(None, node, f"{node.excludes[1]}\nThe op was made at {node.origin}")
-            before = {tensor.op for tensor in node.inputs if id(tensor) not in self.given}
+            before = {tensor.op for tensor in self.inputs_of(node) if id(tensor) not in self.given}
             before.update(other for other in node.control_inputs if other in followers)
             waiting[node] = len(before)
             for other in before:

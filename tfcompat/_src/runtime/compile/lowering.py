@@ -7,7 +7,7 @@ from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Element, Needed, live_loop_variables
+from tfcompat._src.graph.pruning import Element, Links, Needed, live_loop_variables
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import folding
@@ -36,12 +36,15 @@ def lower(
     targets: Sequence[Operation],
     store: ResourceStore,
     is_loop: bool = False,
+    links: Links | None = None,
 ) -> Routine:
     """A routine from `feeds` to `fetches`, where a fetch of None gives None."""
+    if links:
+        fetches = [links.get(id(tensor), tensor) for tensor in fetches]
     routine = Routine()
     routine.inputs = [routine.new_slot(tensor) for tensor in feeds]
     sources: dict[int, Source] = {id(tensor): (slot, None) for tensor, slot in zip(feeds, routine.inputs)}
-    _Lowering(routine, store).add_graph(sources, [*(f for f in fetches if f is not None), *targets], [])
+    _Lowering(routine, store).add_graph(sources, [*(f for f in fetches if f is not None), *targets], [], links)
     routine.outputs = [0 if tensor is None else sources[id(tensor)][0] for tensor in fetches]
     routine.output_derefs = [
         i
@@ -76,12 +79,14 @@ class _Lowering:
         self._last_write: dict[int, Step] = {}
         self._reads: dict[int, list[Step]] = {}
 
-    def add_graph(self, sources: dict[int, Source], sinks: Sequence[Element], entry: list[Step]) -> list[Step]:
+    def add_graph(
+        self, sources: dict[int, Source], sinks: Sequence[Element], entry: list[Step], links: Links | None = None
+    ) -> list[Step]:
         """Adds what `sinks` need, after `entry`, and extends `sources` with every tensor that it computes."""
-        needed = Needed(set(sources)).add(sinks)
+        needed = Needed(set(sources), links=links).add(sinks)
         done: dict[Operation, Step] = {}
         for node in needed.in_order():
-            found, first = [sources[id(tensor)] for tensor in node.inputs], len(self.routine.steps)
+            found, first = [sources[id(tensor)] for tensor in needed.inputs_of(node)], len(self.routine.steps)
             step = Step(node, inputs=tuple(slot for slot, _ in found))
             step.after = [before for _, before in found if before is not None]
             step.after += [done[other] for other in node.control_inputs if other in done] + entry

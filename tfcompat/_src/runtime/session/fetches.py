@@ -1,20 +1,25 @@
 """Reads the nested fetches and the feeds of `Session.run`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from tfcompat._src.graph import raw
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Element
+from tfcompat._src.graph.pruning import Element, Links
 from tfcompat._src.graph.shape_rules import compatible
 from tfcompat._src.graph.tensor import EagerTensor, Feeds, SymbolicTensor, Tensor
 from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.lowering import may_hold_cell
 from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
-from tfcompat._src.types import dtypes, nest, switches
+from tfcompat._src.types import dtypes, errors, nest, switches
 from tfcompat._src.types.arrays import Opaque
 from tfcompat._src.types.literals import copied, to_array
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 Fetched: TypeAlias = np.ndarray | np.generic | bytes
 Rebuild: TypeAlias = Callable[[Iterator[Fetched | None]], Any]
@@ -100,19 +105,44 @@ def _feed_tensor(graph: Graph, key: object) -> SymbolicTensor:
     return tensor
 
 
+def named_tensor(graph: Graph, name: str) -> SymbolicTensor:
+    """The tensor that a CallableOptions names, where a node's name stands for its first output."""
+    try:
+        return graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
+    except KeyError:
+        message = f"Tensor {name}, specified in either feed_devices or fetch_devices was not found in the Graph"
+        raise errors.InvalidArgumentError(None, None, message) from None
+
+
+def links_of(graph: Graph, connections: "Iterable[Message]", fed: Sequence[Tensor]) -> Links:
+    """What a CallableOptions' connections put in the place of which tensors."""
+    pairs = [(named_tensor(graph, each.to_tensor), named_tensor(graph, each.from_tensor)) for each in connections]
+    seen: set[int] = set()
+    for tensor in (*fed, *(target for target, _ in pairs)):
+        if id(tensor) in seen:
+            raise errors.InvalidArgumentError(None, None, f'Endpoint "{tensor.name}" fed more than once.')
+        seen.add(id(tensor))
+    for target, source in pairs:
+        if target.dtype.base_dtype is not source.dtype.base_dtype:
+            message = f"Cannot connect {source.name}, a {source.dtype.name}, to {target.name}, a {target.dtype.name}."
+            raise errors.InvalidArgumentError(None, None, message)
+    with graph.as_default():  # a reference variable is read, since the target's consumers expect a value
+        return {id(target): raw.Snapshot(source) if may_hold_cell(source) else source for target, source in pairs}
+
+
 def flatten_feeds(graph: Graph, feed_dict: Feeds) -> tuple[list[SymbolicTensor], list[Value]]:
     tensors: list[SymbolicTensor] = []
     arrays: list[Value] = []
     for key, value in feed_dict.items():
         if type(key) is SymbolicTensor and key.op.graph is graph:
             tensors.append(key)
-            arrays.append(_feed_array(key, value))
+            arrays.append(feed_array(key, value))
             continue
         for tensor, part in _expand_feed(graph, key, value):
             if any(tensor is other for other in tensors):
                 raise ValueError(f"Key {tensor} is not unique among the feeds.")
             tensors.append(tensor)
-            arrays.append(_feed_array(tensor, part))
+            arrays.append(feed_array(tensor, part))
     return tensors, arrays
 
 
@@ -129,7 +159,7 @@ def _expand_feed(graph: Graph, key: Any, value: object) -> list[tuple[SymbolicTe
     return [pair for inner, part in zip(key, value) for pair in _expand_feed(graph, inner, part)]
 
 
-def _feed_array(tensor: SymbolicTensor, value: Any) -> Value:
+def feed_array(tensor: SymbolicTensor, value: Any, check_shape: bool = True) -> Value:
     """A copy, since variables, queues and programs still running may keep it."""
     dtype = tensor.dtype.base_dtype
     if isinstance(value, Tensor):
@@ -148,7 +178,7 @@ def _feed_array(tensor: SymbolicTensor, value: Any) -> Value:
             raise TypeError(f"Type of feed value {value} is not compatible with Tensor type {dtype.name}.")
         is_numbers = type(value) is np.ndarray and value.dtype.kind in "biuf" and dtype.numpy.kind != "O"
         array = copied(value, dtype.numpy) if is_numbers else np.array(value, dtype.numpy, order="C")
-    if array.shape != tensor.dims and not compatible(array.shape, tensor.dims):
+    if check_shape and array.shape != tensor.dims and not compatible(array.shape, tensor.dims):
         raise ValueError(
             f"Cannot feed value of shape {array.shape} for Tensor {tensor.name!r}, which has shape '{tensor.shape}'"
             f"\nThe tensor was made at {tensor.op.origin}"

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tfcompat._src.graph import context
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.pruning import Element
+from tfcompat._src.graph.pruning import Element, Links
 from tfcompat._src.graph.tensor import DEFAULT_DEVICE, Feeds, Tensor
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime.compile.kernel_calls import Value
@@ -136,11 +136,18 @@ class BaseSession(SessionInterface):
             raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
 
     def _execute(
-        self, elements: Sequence[Element], fed: Sequence[Tensor], arrays: Sequence[Value], timeout_ms: int
+        self,
+        elements: Sequence[Element],
+        fed: Sequence[Tensor],
+        arrays: Sequence[Value],
+        timeout_ms: int,
+        links: Links | None = None,
     ) -> list[Value]:
         # Adding nodes leaves a plan good; changing one does not. The graph keeps the elements alive, and so their ids.
-        key = (self._graph.edits, self._store.resets, len(fed), *map(id, fed), *map(id, elements))
-        plan = self._plans.get(key) or self._make_plan(key, elements, fed)
+        key: tuple[int, ...] = (self._graph.edits, self._store.resets, len(fed), *map(id, fed), *map(id, elements))
+        if links:
+            key += (-1, *links, *map(id, links.values()))
+        plan = self._plans.get(key) or self._make_plan(key, elements, fed, links)
         state = context.state
         before = state.store, state.deadline
         state.store, state.deadline = self._store, time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None
@@ -151,7 +158,9 @@ class BaseSession(SessionInterface):
         finally:
             state.store, state.deadline = before
 
-    def _make_plan(self, key: tuple[int, ...], elements: Sequence[Element], fed: Sequence[Tensor]) -> Plan:
+    def _make_plan(
+        self, key: tuple[int, ...], elements: Sequence[Element], fed: Sequence[Tensor], links: Links | None
+    ) -> Plan:
         for tensor in fed:
             if not self._graph.is_feedable(tensor):
                 raise ValueError(f"Tensor {tensor.name} may not be fed.")
@@ -164,7 +173,7 @@ class BaseSession(SessionInterface):
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.pop(next(iter(self._plans)), None)
         with garbage_collector.paused():
-            return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store)))
+            return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store, links=links)))
 
     def make_callable(
         self, fetches: object, feed_list: Sequence[object] | None = None, accept_options: bool = False
@@ -178,6 +187,33 @@ class BaseSession(SessionInterface):
             if options and not accept_options:
                 raise TypeError(f"This callable takes no options, but got {sorted(options)}.")
             return self.run(fetches, dict(zip(feed_list or (), values)), **options)
+
+        return run
+
+    def _make_callable_from_options(self, callable_options: Message) -> Callable[..., list[fetching.Fetched]]:
+        """A function from the values of a CallableOptions' feeds to those of its fetches. Keras 2 runs its steps so.
+
+        Unlike `run`, it holds no value to its placeholder's static shape, and it can connect one tensor to another.
+        """
+        self._check_open()
+        graph, options = self._graph, callable_options
+        fed = [fetching.named_tensor(graph, name) for name in options.feed]
+        fetched = [fetching.named_tensor(graph, name) for name in options.fetch]
+        elements = [*fetched, *(graph.get_operation_by_name(name.partition(":")[0]) for name in options.target)]
+        links = fetching.links_of(graph, options.tensor_connection, fed)
+        timeout_ms = options.run_options.timeout_in_ms or self._timeout_ms
+        traced = bool(options.run_options.trace_level)
+
+        def run(*values: object, run_metadata: Message | None = None) -> list[fetching.Fetched]:
+            self._check_open()
+            if len(values) != len(fed):
+                raise errors.InvalidArgumentError(
+                    None, None, f"Expected {len(fed)} feed tensors, but got {len(values)}"
+                )
+            arrays = [fetching.feed_array(tensor, value, check_shape=False) for tensor, value in zip(fed, values)]
+            with _timed(run_metadata) if traced and run_metadata is not None else contextlib.nullcontext():
+                results = self._execute(elements, fed, arrays, timeout_ms, links)
+            return [fetching.fetched(value) for value in results[: len(fetched)]]
 
         return run
 
