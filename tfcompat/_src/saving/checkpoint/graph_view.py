@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tfcompat._src.util.object_identity import ObjectIdentityDictionary
 from tfcompat._src.variables.containers import wrap_or_unwrap
 from tfcompat._src.variables.trackable import SaveType, Trackable, TrackableReference
 
@@ -90,6 +91,16 @@ class ObjectGraph:
                     path = f"{self.paths[number]}/{_SLOTS}/{self.paths[owner]}/{escape_local_name(name)}"
                     self.slots.append(Slot(owner, number, name, self.add(slot, path)))
 
+    def routes(self) -> ObjectIdentityDictionary[object, tuple[TrackableReference, ...]]:
+        """The shortest chain of edges from the root to each object that one reaches."""
+        found: ObjectIdentityDictionary[object, tuple[TrackableReference, ...]] = ObjectIdentityDictionary()
+        found[self.objects[0]] = ()
+        for parent, edges in zip(self.objects, self.edges):
+            for name, number in edges.items():
+                child = self.objects[number]
+                found.setdefault(child, (*found[parent], TrackableReference(name, child)))
+        return found
+
     def fill_edges(self, nodes: Any) -> None:
         """Adds a node with its children and slots for each object, to either kind of object graph message."""
         for edges in self.edges:
@@ -149,6 +160,11 @@ class ObjectGraphView(TrackableView):
         self, obj: object, save_type: str = SaveType.CHECKPOINT, **kwargs: object
     ) -> list[TrackableReference]:
         return [TrackableReference(*edge) for edge in self.children(obj, save_type, **kwargs).items()]
+
+    def breadth_first_traversal(self) -> tuple[list[Any], Mapping[object, tuple[TrackableReference, ...]]]:
+        """The objects without optimizers' slots, and the edges that lead to each."""
+        routes = self.graph().routes()
+        return list(routes), routes
 
     def graph(self) -> ObjectGraph:
         return ObjectGraph(self.root, self.children)

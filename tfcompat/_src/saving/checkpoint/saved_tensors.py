@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.saving.checkpoint.graph_view import escape_local_name
 from tfcompat._src.saving.saver import saveables
 from tfcompat._src.types import dtypes, errors
+from tfcompat._src.variables.delegating import DelegatingTrackableMixin
 from tfcompat._src.variables.reference import RefVariable
 from tfcompat._src.variables.resource import BaseResourceVariable, is_resource_variable
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY, Trackable
@@ -82,6 +85,8 @@ def full_name(obj: Any) -> str:
 
 def _serializes(obj: object) -> bool:
     """Of the two protocols, the one that the most derived class defines counts."""
+    if isinstance(obj, DelegatingTrackableMixin):
+        return _serializes(obj._trackable)
     for holder in (obj, *type(obj).__mro__):
         members = getattr(holder, "__dict__", {})
         if holder is not Trackable and "_serialize_to_tensors" in members:
@@ -181,3 +186,25 @@ def of_saveables(owner: object, attributes: dict[str, str], parts: Sequence[Any]
     return SavedValue(
         owner, attributes, [_piece(spec.name, "", spec) for part in parts for spec in part.specs], restore
     )
+
+
+class _AllTensors(saveables.SaveableObject):
+    """An object's tensors in the older protocol. Each spec is named by `name` followed by its own key."""
+
+    def __init__(self, obj: Trackable, name: str = "") -> None:
+        (self._saved,) = saved_values(obj, lambda attribute: name + escape_local_name(attribute))
+        specs = [
+            saveables.SaveSpec(each.read, each.slice_spec, each.key, each.dtype, "") for each in self._saved.pieces
+        ]
+        super().__init__(obj, specs, name)
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: object) -> Any:
+        done = self._saved.restore(restored_tensors)
+        return raw.NoOp() if done is None else done
+
+
+def saveable_objects_from_trackable(obj: Trackable) -> dict[str, Any]:
+    """What `obj` itself saves, as functions of a checkpoint key that make `SaveableObject`s, by attribute."""
+    if isinstance(obj, PythonState) or _serializes(obj):
+        return {PYTHON_STATE if isinstance(obj, PythonState) else ALL_TENSORS: functools.partial(_AllTensors, obj)}
+    return obj._gather_saveables_for_checkpoint()

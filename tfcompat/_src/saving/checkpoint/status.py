@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.formats.checkpoint.contents import Reader
@@ -21,8 +22,16 @@ if TYPE_CHECKING:
 _COUNTER = re.compile(r"(.*/)?save_counter(_\d+)?")  # a Saver's checkpoint need not hold it
 
 
+_session_providers: list[Callable[[], Runner]] = []
+
+
+def register_session_provider(session_provider: Callable[[], Runner]) -> None:
+    """Names a function whose Session checkpoints use in graph mode when none is the default. Keras 2 gives its own."""
+    _session_providers[:] = [session_provider]
+
+
 def get_session(session: Runner | None = None) -> Runner:
-    session = session or get_default_session()
+    session = session or get_default_session() or next((each() for each in _session_providers), None)
     if session is None:
         raise RuntimeError("A checkpoint needs a Session in graph mode: create a session and make it the default.")
     return session

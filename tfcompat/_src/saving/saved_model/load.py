@@ -1,4 +1,4 @@
-"""`tf.saved_model.load`."""
+"""`tf.saved_model.load`, and `load_partial`, with which Keras fills the layers that it has made itself."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from tfcompat._src.ops.control_flow import group
 from tfcompat._src.saving import metrics, saved_model_paths
 from tfcompat._src.saving.checkpoint import graph_view, restoring, saved_tensors
 from tfcompat._src.saving.checkpoint.status import CheckpointLoadStatus
-from tfcompat._src.saving.saved_model import fingerprints, load_v1, restored_objects, stored_functions
+from tfcompat._src.saving.saved_model import fingerprints, load_v1, node_filters, restored_objects, stored_functions
 from tfcompat._src.saving.saved_model import loader as model_loader
 from tfcompat._src.saving.saved_model.options import LoadOptions, VariablePolicy
 from tfcompat._src.saving.saved_model.restored_objects import RestoredResource
@@ -25,6 +25,7 @@ from tfcompat._src.types import dtypes, errors, nest, tensor_proto
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables import creators
 from tfcompat._src.variables.resource import UninitializedVariable
+from tfcompat._src.variables.tracked_resources import CapturableResource
 from tfcompat._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
 if TYPE_CHECKING:
@@ -36,31 +37,46 @@ if TYPE_CHECKING:
 _LOADS_TRIED = 20
 _LOAD_V2_LABEL = "load_v2"
 _CAPTURED = ("variable", "constant", "asset", "resource")
-_FUNCTIONS = ("function", "bare_concrete_function")
 
 
 class _Loader:
     """Makes the objects that the root reaches. A function's traces are built when they are first called."""
 
-    def __init__(self, meta_graph_def: messages.MetaGraphDef, folder: str, options: LoadOptions) -> None:
+    def __init__(
+        self, meta_graph_def: messages.MetaGraphDef, folder: str, options: LoadOptions, filters: node_filters.Filters
+    ) -> None:
         self._proto, self._folder, self._options = meta_graph_def, folder, options
         self._nodes = meta_graph_def.object_graph_def.nodes
         if not graph_view.has_valid_edges(self._nodes):
             raise paths.data_loss(folder, "its object graph refers to objects that it lacks")
         self._constants = {node.name: node for node in meta_graph_def.graph_def.node if node.op == "Const"}
         self._functions = stored_functions.StoredFunctions(meta_graph_def, self._captured)
-        self._objects: dict[int, Any] = {}
+        self._selection = node_filters.Selection(self._nodes, filters)
+        self._objects: dict[int, Any] = {number: obj for number, (obj, _) in self._selection.given.items()}
+        self._setters = {number: setter for number, (_, setter) in self._selection.given.items()}
+        self._slots = {
+            slot.slot_variable_node_id: (number, slot)
+            for number in self._selection.reached
+            for slot in self._nodes[number].slot_variables
+        }
         self._unfinished: set[int] = set()
 
-    def load(self) -> Any:
-        reached = self._reachable()
+    def load(self) -> tuple[Any, dict[str, Any]]:
+        """The root, and the object at each path of the filters."""
+        reached = self._selection.reached
+        if 0 not in reached:
+            self._require_captures(reached)
         for number in reached:
+            self._object(number)
+        # From the leaves up: a Keras layer looks into a list when it is given one.
+        for number in sorted(reached, reverse=True):
             self._connect(number)
-        root = self._object(0)
+        found = {path: self._object(number) for path, number in self._selection.numbers.items()}
+        root = self._object(0) if 0 in reached else restored_objects.root_over(found)
         if not self._options.experimental_skip_checkpoint:
             self._restore(root)
         for obj in map(self._object, reversed(reached)):
-            if isinstance(obj, RestoredResource) and (done := obj._initialize()) is not None:
+            if isinstance(obj, CapturableResource) and (done := obj._initialize()) is not None:
                 if not executing_eagerly():
                     get_default_graph().add_to_collection(GraphKeys.TABLE_INITIALIZERS, done)
         if self._options.experimental_load_function_aliases:
@@ -69,8 +85,21 @@ class _Loader:
         self._objects = {
             number: obj for number, obj in self._objects.items() if self._nodes[number].WhichOneof("kind") in _CAPTURED
         }
-        del self._functions
-        return root
+        del self._functions, self._selection, self._setters
+        self._slots = {}
+        return root, found
+
+    def _require_captures(self, reached: list[int]) -> None:
+        included, traces = set(reached), self._proto.object_graph_def.concrete_functions
+        paths_of = graph_view.stored_paths(self._nodes)
+        for node in map(self._node, reached):
+            for name in (*node.function.concrete_functions, node.bare_concrete_function.concrete_function_name):
+                for number in traces[name].bound_inputs if name in traces else ():
+                    if number not in included and self._node(number).WhichOneof("kind") != "constant":
+                        raise ValueError(
+                            "Unable to partially load SavedModel: the filter does not include all required objects "
+                            f"for loading. A function uses {paths_of.get(number)}."
+                        )
 
     def _add_aliases(self, root: Trackable) -> None:
         if hasattr(root, "function_aliases"):
@@ -88,24 +117,13 @@ class _Loader:
             for alias, names in traces.items()
         }
 
-    def _reachable(self) -> list[int]:
-        queue, seen = [0], {0}
-        for number in queue:
-            if self._nodes[number].WhichOneof("kind") not in _FUNCTIONS:
-                new = dict.fromkeys(each.node_id for each in self._nodes[number].children if each.node_id not in seen)
-                queue += new
-                seen.update(new)
-        return queue
-
     def _connect(self, number: int) -> None:
         node, obj = self._nodes[number], self._object(number)
-        if node.WhichOneof("kind") in _FUNCTIONS:
-            return
-        for edge in node.children:
-            restored_objects.set_child(obj, edge.local_name, self._object(edge.node_id))
-        for slot in node.slot_variables if isinstance(obj, restored_objects.RestoredOptimizer) else ():
-            variable, kept = self._object(slot.original_variable_node_id), self._object(slot.slot_variable_node_id)
-            obj.add_slot(variable, slot.slot_name, kept)
+        setter = self._setters.get(number, restored_objects.set_child)
+        for edge in node_filters.children(node):
+            setter(obj, edge.local_name, self._object(edge.node_id))
+        for slot in node.slot_variables:
+            self._object(slot.slot_variable_node_id)
         if node.saveable_objects and not saved_tensors.is_variable(obj):
             functions = {name: self._saveable(each) for name, each in node.saveable_objects.items()}
             restored_objects.set_saveables(obj, functions)
@@ -129,16 +147,25 @@ class _Loader:
                 raise paths.data_loss(self._folder, "an object is needed to make itself")
             self._unfinished.add(number)
             with init_scope():
-                self._objects[number] = self._make(self._node(number))
+                self._objects[number] = self._slot(number) if number in self._slots else self._make(number)
         return self._objects[number]
 
     def _captured(self, number: int) -> Tensor:
         obj = self._object(number)
-        if isinstance(obj, RestoredResource):
+        if isinstance(obj, CapturableResource):
             return obj.resource_handle
         return obj.handle if saved_tensors.is_variable(obj) else convert(obj)
 
-    def _make(self, node: messages.SavedObject) -> Any:
+    def _slot(self, number: int) -> Any:
+        owner, slot = self._slots[number]
+        optimizer, variable = self._object(owner), self._object(slot.original_variable_node_id)
+        if not isinstance(optimizer, restored_objects.RestoredOptimizer):
+            return optimizer.add_slot(var=variable, slot_name=slot.slot_name)
+        optimizer.add_slot(variable, slot.slot_name, made := self._make(number))
+        return made
+
+    def _make(self, number: int) -> Any:
+        node = self._node(number)
         if node.registered_saver:
             raise ValueError(f"The SavedModel in {self._folder} needs the registered saver {node.registered_saver!r}.")
         match node.WhichOneof("kind"):
@@ -157,7 +184,8 @@ class _Loader:
             case "resource":
                 return self._resource(node)
             case "user_object" | None:
-                return restored_objects.user_object(node)
+                made, self._setters[number] = restored_objects.user_object(node)
+                return made
         raise paths.data_loss(self._folder, f"its object graph has a {node.WhichOneof('kind')} that cannot be made")
 
     def _variable(self, proto: messages.SavedVariable) -> Variable:
@@ -214,24 +242,42 @@ def _as_initializers(prefix: str, restore: restoring.Restore, everything: list[s
 
 def load(export_dir: Path, tags: str | Iterable[str] | None = None, options: LoadOptions | None = None) -> Any:
     """The object that was saved, or for a TensorFlow 1 model an object with its signatures and variables."""
+    return load_partial(export_dir, None, tags, options)["root"]
+
+
+def load_partial(
+    export_dir: Path,
+    filters: node_filters.Filters | None,
+    tags: str | Iterable[str] | None = None,
+    options: LoadOptions | None = None,
+) -> dict[str, Any]:
+    """The objects at paths such as `root.encoder`, by path, with what they hold. The rest is not loaded.
+
+    If `filters` is a dict, a value that is not None is filled in place of a new object. It may be paired with a
+    function of `(object, name, child)` that replaces `setattr`.
+    """
     folder, options = paths.as_text(export_dir), options or LoadOptions()
     tags = tags if tags is None or isinstance(tags, set) else nest.flatten(tags)
     for _ in range(_LOADS_TRIED):
         loader = model_loader.SavedModelLoader(folder)
         try:
-            root = _load(loader, folder, tags, options)
+            found = _load(loader, folder, tags, options, filters)
         except (errors.OpError, OSError, ValueError, AssertionError):
             if not loader.was_replaced():
                 raise
         else:
             if not loader.was_replaced():
-                return root
+                return found
     raise errors.AbortedError(None, None, f"The SavedModel in {folder} was replaced each time that it was loaded.")
 
 
 def _load(
-    loader: model_loader.SavedModelLoader, folder: str, tags: str | Iterable[str] | None, options: LoadOptions
-) -> Any:
+    loader: model_loader.SavedModelLoader,
+    folder: str,
+    tags: str | Iterable[str] | None,
+    options: LoadOptions,
+    filters: node_filters.Filters | None,
+) -> dict[str, Any]:
     graphs = loader.saved_model.meta_graphs
     with init_scope():
         if len(graphs) == 1 and graphs[0].HasField("object_graph_def"):
@@ -242,12 +288,17 @@ def _load(
                     f"Got an incompatible argument to `tags`: {tags}. The SavedModel at {folder} has one MetaGraph "
                     f"with tags {list(proto.meta_info_def.tags)}. You may omit the argument."
                 )
-            root, version = _Loader(proto, folder, options).load(), "2"
+            (root, found), version = _Loader(proto, folder, options, filters or ["root"]).load(), "2"
+        elif filters:
+            raise ValueError(
+                f"The SavedModel in {folder} is from TensorFlow 1, and cannot be loaded with node filters."
+            )
         else:
             proto = load_v1.chosen_meta_graph(loader, tags)
             root, version = load_v1.load(proto, folder, options.experimental_skip_checkpoint), "1"
+            found = {"root": root}
     info = proto.meta_info_def
     vars(root).update(tensorflow_version=info.tensorflow_version, tensorflow_git_version=info.tensorflow_git_version)
     metrics.IncrementRead(write_version=version)
     fingerprints.record_read(folder)
-    return root
+    return found

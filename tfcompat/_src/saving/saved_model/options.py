@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tfcompat._src.saving.checkpoint.sharding import checked_callback
@@ -82,3 +84,26 @@ class LoadOptions:
         self.experimental_skip_checkpoint = experimental_skip_checkpoint
         self.experimental_variable_policy = VariablePolicy.from_obj(experimental_variable_policy)
         self.experimental_load_function_aliases = experimental_load_function_aliases
+
+
+_loading: contextvars.ContextVar[tuple[LoadOptions | None, ...]] = contextvars.ContextVar("loading", default=())
+
+
+@contextlib.contextmanager
+def load_context(load_options: LoadOptions | None) -> Iterator[None]:
+    """A block in which `get_load_options` gives these. Keras loads a model in one, for layers that load others."""
+    token = _loading.set((load_options,))
+    try:
+        yield
+    finally:
+        _loading.reset(token)
+
+
+def get_load_options() -> LoadOptions | None:
+    """The options of the innermost `load_context`, if there is one."""
+    return next(iter(_loading.get()), None)
+
+
+def in_load_context() -> bool:
+    """Whether this thread is inside a `load_context`."""
+    return bool(_loading.get())

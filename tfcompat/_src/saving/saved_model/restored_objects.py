@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
@@ -11,10 +12,11 @@ from tfcompat._src.graph.context import eager_mode
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.runtime.execute.lifting import copy_subgraph
 from tfcompat._src.saving.checkpoint.saved_tensors import ALL_TENSORS
+from tfcompat._src.saving.saved_model import revived_types
 from tfcompat._src.saving.saved_model.signatures import SignatureMap
 from tfcompat._src.saving.saver.saveables import SaveableObject, SaveSpec
 from tfcompat._src.types import dtypes
-from tfcompat._src.variables.containers import DictWrapper, ListWrapper, NoDependency
+from tfcompat._src.variables.containers import DictWrapper, ListWrapper, NoDependency, TrackableDataStructure
 from tfcompat._src.variables.module import AutoTrackable
 from tfcompat._src.variables.tracked_resources import TrackableResource
 
@@ -60,32 +62,58 @@ class RestoredResource(TrackableResource, AutoTrackable):
     """A resource whose methods are saved functions."""
 
 
-def user_object(node: messages.SavedObject) -> Any:
-    identifier = node.user_object.identifier
-    if identifier in ("trackable_list_wrapper", "trackable_tuple_wrapper"):
-        length = max((int(each.local_name) + 1 for each in node.children if each.local_name.isdecimal()), default=0)
-        if length > MAX_LIST_LENGTH:
-            raise ValueError(f"The SavedModel holds a list of {length} elements; the limit is {MAX_LIST_LENGTH}.")
-        return ListWrapper([None] * length)
-    if identifier == "trackable_dict_wrapper":
-        return DictWrapper({})
-    if identifier == "signature_map":
-        return SignatureMap()
+def _set_element(values: ListWrapper, name: str, child: object) -> None:
+    if not name.isdecimal():
+        return  # a named tuple has each element under its field's name too
+    if (length := int(name) + 1) > MAX_LIST_LENGTH:
+        raise ValueError(f"The SavedModel holds a list of {length} elements; the limit is {MAX_LIST_LENGTH}.")
+    values.extend([None] * (length - len(values)))
+    values[length - 1] = child
+
+
+def _register_container(identifier: str, make: Callable[[], object], setter: revived_types.Setter) -> None:
+    def fits(obj: object) -> bool:
+        return isinstance(obj, TrackableDataStructure | SignatureMap) and obj._object_identifier == identifier
+
+    only_version = revived_types.VersionedTypeRegistration(lambda _: make(), 1, 0, 1, setter=setter)
+    revived_types.register_revived_type(identifier, fits, [only_version])
+
+
+_register_container("trackable_list_wrapper", lambda: ListWrapper([]), _set_element)
+_register_container("trackable_tuple_wrapper", lambda: ListWrapper([]), _set_element)
+_register_container("trackable_dict_wrapper", DictWrapper, operator.setitem)
+_register_container("signature_map", SignatureMap, SignatureMap._add_trackable_child)
+
+
+def user_object(node: messages.SavedObject) -> tuple[Any, revived_types.Setter]:
+    """An object without children, and what gives it one."""
+    if (revived := revived_types.deserialize(node.user_object)) is not None:
+        return revived
     if node.slot_variables:
-        return RestoredOptimizer()
-    return _CallableObject() if any(each.local_name == "__call__" for each in node.children) else _UserObject()
+        return RestoredOptimizer(), set_child
+    is_callable = any(each.local_name == "__call__" for each in node.children)
+    return _CallableObject() if is_callable else _UserObject(), set_child
 
 
 def set_child(obj: Any, name: str, child: object) -> None:
-    if isinstance(obj, ListWrapper):
-        if name.isdecimal():
-            obj[int(name)] = child
-    elif isinstance(obj, DictWrapper):
-        obj[name] = child
-    elif isinstance(obj, AutoTrackable) and not hasattr(getattr(type(obj), name, None), "__set__"):
+    if isinstance(obj, AutoTrackable) and not hasattr(getattr(type(obj), name, None), "__set__"):
         setattr(obj, name, child)
-    elif hasattr(obj, "_add_trackable_child") and (isinstance(obj, SignatureMap) or hasattr(child, "_update_uid")):
+    elif hasattr(obj, "_add_trackable_child") and hasattr(child, "_update_uid"):
         obj._add_trackable_child(name, child)
+
+
+def root_over(objects: dict[str, object]) -> Any:
+    """A root that holds only these objects, under paths such as `root.encoder.kernel`."""
+    root = _UserObject()
+    for path, obj in sorted(objects.items()):
+        holder, (*between, last) = root, path.split(".")[1:]
+        for name in between:
+            if not hasattr(holder, name):
+                setattr(holder, name, _UserObject())
+            holder = getattr(holder, name)
+        if not hasattr(holder, last):
+            setattr(holder, last, obj)
+    return root
 
 
 class _RestoredSaveable(SaveableObject):

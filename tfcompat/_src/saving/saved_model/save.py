@@ -20,7 +20,14 @@ from tfcompat._src.saving.checkpoint import saved_tensors
 from tfcompat._src.saving.checkpoint.options import CheckpointOptions
 from tfcompat._src.saving.checkpoint.saver import TrackableSaver
 from tfcompat._src.saving.graphs import meta_graph, proto_files
-from tfcompat._src.saving.saved_model import builder, copies, fingerprints, function_coding, serving_graph
+from tfcompat._src.saving.saved_model import (
+    builder,
+    copies,
+    fingerprints,
+    function_coding,
+    revived_types,
+    serving_graph,
+)
 from tfcompat._src.saving.saved_model.contents import Contents, captures_of
 from tfcompat._src.saving.saved_model.library import CapturedTensor, ModelLibrary
 from tfcompat._src.saving.saved_model.options import SaveOptions, VariablePolicy
@@ -30,7 +37,7 @@ from tfcompat._src.variables.tracked_resources import Asset, CapturableResource
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
-    from tfcompat._src.variables.trackable import Trackable
+    from tfcompat._src.variables.trackable import Trackable, TrackableReference
     from tfcompat._src.variables.variable import Variable
 
 _SAVE_V2_LABEL = "save_v2"
@@ -114,6 +121,8 @@ class _Export:
             node.asset.asset_file_def_index = self.serving.asset_indices[number]
         elif isinstance(obj, CapturableResource):
             node.resource.device = obj._resource_device
+        elif (revived := revived_types.serialize(obj)) is not None:
+            node.user_object.CopyFrom(revived)
         else:
             node.user_object.identifier = obj._object_identifier
             node.user_object.version.producer = node.user_object.version.min_consumer = 1
@@ -173,6 +182,17 @@ def save(
 ) -> None:
     """Writes `obj`, with the variables, functions, resources and assets that it reaches, as a SavedModel."""
     metrics.IncrementWriteApi(_SAVE_V2_LABEL)
+    save_and_return_nodes(obj, export_dir, signatures, options)
+    metrics.IncrementWrite(write_version="2")
+
+
+def save_and_return_nodes(
+    obj: Trackable,
+    export_dir: Path,
+    signatures: Callable[..., object] | Mapping[str, Callable[..., object]] | None = None,
+    options: SaveOptions | None = None,
+) -> tuple[list[Any], Mapping[object, tuple[TrackableReference, ...]]]:
+    """Saves, and returns the objects in the file's order, with the edges that lead from the root to each."""
     options, folder = options or SaveOptions(), paths.as_text(export_dir)
     # All that can be refused is, before a model that is there already is touched.
     export = _Export(obj, signatures, options)
@@ -193,7 +213,7 @@ def save(
         proto_files.write(gfile.join(draft, names.SAVED_MODEL_FILENAME_PB), model, as_text=False)
         fingerprints.write_fingerprint(draft, model, exported_as=folder)
     metrics.SetWritePath(folder)
-    metrics.IncrementWrite(write_version="2")
+    return export.contents.objects.objects, export.contents.objects.routes()
 
 
 def export_meta_graph(

@@ -61,6 +61,7 @@ def can_encode(nested_structure: object) -> bool:
 
 
 def encode_structure(nested_structure: object) -> messages.StructuredValue:
+    """A nest of specs and plain values as a message; NotEncodableError if it holds anything else."""
     value, stored = nested_structure, messages.StructuredValue
     for codec in _codecs:
         if codec.can_encode(value):
@@ -123,6 +124,7 @@ def _named_tuple(name: str, fields: tuple[str, ...]) -> type:
 
 
 def decode_proto(proto: messages.StructuredValue) -> Any:
+    """The nest of specs and plain values that a message holds."""
     for codec in _codecs:
         if codec.can_decode(proto):
             return codec.do_decode(proto, decode_proto)

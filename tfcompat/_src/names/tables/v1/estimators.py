@@ -79,3 +79,4 @@ export(
 export("v1.feature_column.dense", "input_layer linear_model shared_embedding_columns", to=f"v1.feature_column {_OLD}")
 export("v1.feature_column.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
 export("v1.feature_column.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)
+export("v1.feature_column.state", "StateManager", to="v2.__internal__.feature_column")
