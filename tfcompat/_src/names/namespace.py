@@ -111,6 +111,11 @@ def find_child(namespace: Namespace, name: str) -> Namespace | None:
     children = namespace._tf_children
     if name not in children and (paths := _child_paths(namespace, name)):
         children.setdefault(name, Namespace(f"{namespace.__name__}.{name}", paths, namespace._tf_v1_paths))
+        if name.endswith("_pb2"):  # a library's generated code imports it so that its file is in protobuf's pool
+            from tfcompat._src.protos.pool import file_named
+
+            file = "/".join(["tensorflow", *paths[0].removesuffix("_pb2").split(".")])
+            vars(children[name])["DESCRIPTOR"] = file_named(f"{file}.proto")
     return children.get(name)
 
 

@@ -1,1 +1,1 @@
-"""TensorFlow's message schemas, in a descriptor pool of our own."""
+"""TensorFlow's message schemas."""
