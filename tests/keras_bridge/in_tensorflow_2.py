@@ -6,7 +6,6 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-import tensorflow.keras.backend as K
 from tensorflow.keras import layers
 
 import tfcompat
@@ -22,11 +21,11 @@ def line(optimizer=None, **options):
     return model
 
 
-def descended(steps, decay=0.0, batch=16):
+def descended(steps, batch=16):
     weights = np.zeros((3, 1))
     for step in range(steps):
         x, y = (each[step * batch % 16 :][:batch] for each in (X, Y))
-        weights -= 0.1 / (1 + decay * step) * 2 * x.T @ (x @ weights - y) / batch
+        weights -= 0.1 * 2 * x.T @ (x @ weights - y) / batch
     return weights
 
 
@@ -48,7 +47,7 @@ def xla_calls_in_last_steps(model, *data, **options):
 def test_every_spelling_of_an_import_gives_the_same_object():
     import tensorflow.keras.datasets.mnist
     from tensorflow.compat.v1.keras.layers import Dense
-    from tensorflow.keras.layers.experimental.preprocessing import Rescaling
+    from tensorflow.keras.layers import Rescaling
     from tensorflow.python.keras.models import Model
 
     assert (Dense, Rescaling, Model) == (keras.layers.Dense, keras.layers.Rescaling, keras.Model)
@@ -142,60 +141,10 @@ def test_keras_errors_arrive_unchanged():
         tf.nn.relu(keras.Input((2,)))
 
 
-def test_lr_and_decay_mean_what_they_meant():
-    for optimizer in (keras.optimizers.SGD(lr=0.1, decay=0.5), keras.optimizers.legacy.SGD(0.1, decay=0.5)):
-        model = line(optimizer)
-        for _ in range(3):
-            model.train_on_batch(X, Y)
-        assert_weights(model, descended(3, decay=0.5))
-
-
-def test_a_learning_rate_may_be_a_variable_or_be_set():
-    rate, value = tf.Variable(1.0), tf.Variable(0.0)
-    optimizer = tf.optimizers.SGD(rate)
-    rate.assign(0.25)
-    optimizer.minimize(lambda: 2 * value, [value])
-    assert value.numpy() == -0.5
-    optimizer = tf.optimizers.Adam(lr=1, epsilon=None)
-    K.set_value(optimizer.lr, 0.5)
-    assert K.get_value(optimizer.learning_rate) == 0.5
-
-
-@pytest.mark.parametrize(("name", "spread"), [("RMSprop", 0.1 * 4), ("Adagrad", 0.1 + 4)])
-def test_legacy_optimizers_add_epsilon_outside_the_root(name, spread):
-    value = tf.Variable(0.0)
-    getattr(keras.optimizers.legacy, name)(1.0, epsilon=0.5).apply_gradients([(tf.constant(2.0), value)])
-    np.testing.assert_allclose(value.numpy(), -2 / (spread**0.5 + 0.5), rtol=1e-6)
-
-
-def test_old_layer_spellings():
-    class Sum(layers.AbstractRNNCell):
-        state_size = 2
-
-        def build(self, shape):
-            self.scale = self.add_weight("scale", [2], initializer="ones")
-            self.unused = self.add_variable("unused", [2, 2])
-
-        def call(self, inputs, states):
-            total = states[0] + self.scale * K.in_train_phase(inputs * 0, inputs)
-            return total, [total]
-
-    model = keras.Sequential([layers.RNN(Sum(), stateful=True, batch_input_shape=(1, 3, 2))])
-    assert model.input_shape == (1, 3, 2) and model.weights[0].name == "scale"
-    ones = np.ones((1, 3, 2), "float32")
-    assert [model(ones, training=training)[0, 0] for training in (False, False, True)] == [3, 6, 6]
-    model.reset_states()
-    assert model(ones)[0, 0] == 3
-    assert layers.BatchNormalization(fused=True).axis == -1
-
-
-def test_old_backend_functions():
-    normalised, mean, variance = K.normalize_batch_in_training(X, tf.fill([3], 2.0), tf.ones([3]), [0], 0)
-    np.testing.assert_allclose(normalised, 2 * (X - X.mean(0)) / X.std(0) + 1, atol=1e-5)
-    np.testing.assert_allclose([mean, variance], [X.mean(0), X.var(0)], atol=1e-5)
-    assert keras.backend.dot is K.dot and keras.losses.mean_squared_error([1.0], [3.0]) == 4
-    with pytest.raises(NotImplementedError, match="training=True"):
-        K.set_learning_phase(1)
+def test_keras_3_has_no_keras_2_spellings():
+    assert not hasattr(keras.Model, "fit_generator") and not hasattr(tf.keras.layers, "CuDNNLSTM")
+    with pytest.raises(ValueError, match="lr"):
+        keras.optimizers.SGD(lr=0.1)
 
 
 def test_batches_of_large_arrays_are_cut_on_the_host():

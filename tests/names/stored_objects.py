@@ -155,11 +155,17 @@ def closures():
     return [lambda x: relu(x) * 2, contrib.layers.l2_regularizer(0.5), contrib.layers.l1_regularizer(0.5), columns()]
 
 
+def of_the_release(module, name):
+    """A class that the release added to Keras 3."""
+    stored = getattr(sys.modules.get("tfcompat.pickled.keras"), name, None)
+    return stored or getattr(module, name)
+
+
 def keras_model(activation):
     keras = tf.keras
     dense = keras.layers.Dense(2, activation=activation, kernel_initializer="ones")
     model = keras.Sequential([keras.Input([2]), dense])
-    model.compile(keras.optimizers.legacy.Adam(0.1), "mse")
+    model.compile(of_the_release(keras.optimizers.legacy, "Adam")(0.1), "mse")
     model.train_on_batch(X, X)
     return model
 
@@ -167,8 +173,8 @@ def keras_model(activation):
 def keras_objects():
     legacy = tf.keras.optimizers.legacy
     return [tf.constant(X), tf.sparse.from_dense(X), tf.ragged.constant([[1], []]), tf.Tensor, tf.data.Dataset,
-            legacy.RMSprop, legacy.Adagrad(0.5), tf.keras.layers.AbstractRNNCell,
-            keras_model("relu")]  # fmt: skip
+            of_the_release(legacy, "RMSprop"), of_the_release(legacy, "Adagrad")(0.5),
+            of_the_release(tf.keras.layers, "AbstractRNNCell"), keras_model("relu")]  # fmt: skip
 
 
 def write(folder):

@@ -103,8 +103,7 @@ def test_saved_models(tmp_path):
 
 def test_keras_files(tmp_path):
     code = """
-import pathlib, pickle, sys, types, numpy as np, tfcompat as tf, stored_objects
-from tfcompat._src.names import moved_names
+import pathlib, pickle, sys, numpy as np, tfcompat as tf, stored_objects
 released, new = map(pathlib.Path, sys.argv[1:])
 keras, X = tf.keras, stored_objects.X
 fresh = stored_objects.keras_model(tf.nn.leaky_relu)
@@ -116,17 +115,11 @@ for folder in (released, new):
         model = keras.models.load_model(folder / name, compile=name == "model.keras")
         np.testing.assert_allclose(model(X), fresh(X), rtol=1e-5)
     optimizer = keras.models.load_model(folder / "model.keras").optimizer
-    assert type(optimizer) is keras.optimizers.legacy.Adam and int(optimizer.iterations) == 1
+    assert type(optimizer) is type(fresh.optimizer) and int(optimizer.iterations) == 1
     assert keras.models.model_from_json((folder / "model.json").read_text()).count_params() == 6
     pairs = list(zip(pickle.loads((folder / "keras.pickle").read_bytes()), stored_objects.keras_objects(), strict=True))
     assert all(old is now if isinstance(now, type) else type(old) is type(now) for old, now in pairs)
     np.testing.assert_allclose(*(model(X) for model in pairs[-1]), rtol=1e-5)
-for module, moved in moved_names.modules().items():
-    assert all(moved_names.find(module, name) for name in moved.names if "keras" in module)
-for module in [module for name, module in sys.modules.items() if name.startswith("keras.") and ".src" not in name]:
-    for value in vars(module).values():
-        if isinstance(value, (type, types.FunctionType)) and value.__module__.startswith("tfcompat"):
-            assert b"_src" not in pickle.dumps(value), value
 """
     run(code, RELEASED, tmp_path)
     config = zipfile.ZipFile(tmp_path / "model.keras").read("config.json")

@@ -50,7 +50,7 @@ def _first_missing(tf: int, name: str) -> tuple[str, str] | None:
     value: Any = _root(tf)
     parts = name.split(".")
     for end, part in enumerate(parts, 1):
-        is_of_keras = inspect.ismodule(value) and value.__name__.startswith("keras.")
+        is_of_keras = inspect.ismodule(value) and value.__name__.startswith(("keras.", "tf_keras."))
         if not (is_of_keras or isinstance(value, Namespace | type)):
             break
         target = end == len(parts) and isinstance(value, Namespace) and find_target(value, part)

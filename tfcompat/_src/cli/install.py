@@ -1,34 +1,35 @@
 """`tfcompat.install()`."""
 
 import os
-from contextlib import AbstractContextManager
 from pathlib import Path
 
+from tfcompat._src.keras_bridge import plain_import
 from tfcompat._src.names import importer
 from tfcompat._src.process import jax_settings, old_names
-from tfcompat._src.process.import_hooks import around_import, when_imported
+from tfcompat._src.process.import_hooks import when_imported
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
 _CHILD_START_UP = str(Path(__file__).with_name("child"))
 
 
-def _importing_keras() -> AbstractContextManager[None]:
-    from tfcompat._src.keras_bridge import loading
-
-    return loading.importing()
-
-
-def install(tf: int = 2) -> None:
+def install(tf: int = 2, keras: int | None = None) -> None:
     """Makes `import tensorflow` give tfcompat in this process: TensorFlow 2.21's API, or 1.15's with `tf=1`.
 
+    `keras` is 2 (tf-keras) or 3; by default the program gets the one that it was written for.
     It also restores the NumPy, SciPy and standard-library names that programs of TensorFlow's era use.
     """
     if tf not in (1, 2):
         raise ValueError(f"tf must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.21), got {tf!r}.")
+    if keras not in (None, 2, 3):
+        raise ValueError(f"keras must be 2 (tf-keras) or 3, got {keras!r}.")
+    if keras:
+        from tfcompat._src.keras_bridge import selection
+
+        selection.request(keras, "as asked")
     importer.serve_tensorflow(tf)
     old_names.restore(ragged_arrays=tf == 1)
     when_imported("jax", jax_settings.log_only_warnings)
-    around_import("keras", _importing_keras)
+    plain_import.serve()
 
 
 def _other_python_paths() -> list[str]:

@@ -23,14 +23,14 @@ def _search_folders(first: Path) -> list[Path]:
     return [first, *map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))), Path()]
 
 
-def _prepare(tf: int | None, entry_files: list[Path], first_folder: Path) -> None:
+def _prepare(tf: int | None, keras: int | None, entry_files: list[Path], first_folder: Path) -> None:
     if tf is None:
         tf, reason = dialect.choose(entry_files, _search_folders(first_folder))
         version = dialect.VERSIONS[tf]
         print(f"tfcompat: running as TensorFlow {version} ({reason}); --tf {3 - tf} overrides", file=sys.stderr)
     sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(first_folder)]
     quiet_imports.owns_process = True
-    install.install(tf)
+    install.install(tf, keras)
     install.install_in_children(tf)
 
 
@@ -55,14 +55,14 @@ def _run_as_main(code: types.CodeType, **attributes: object) -> None:
     exec(code, vars(main))
 
 
-def run_script(script: str, arguments: list[str], tf: int | None) -> int:
+def run_script(script: str, arguments: list[str], tf: int | None = None, keras: int | None = None) -> int:
     path = Path(script).absolute()
     entry = path / "__main__.py" if path.is_dir() else path
     try:
         source = entry.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot open {script!r}: {error.strerror}") from None
-    _prepare(tf, [entry], entry.resolve().parent)
+    _prepare(tf, keras, [entry], entry.resolve().parent)
     sys.argv = [script, *arguments]
     loader = importlib.machinery.SourceFileLoader("__main__", str(entry))
     return _exit_code_of(
@@ -93,10 +93,10 @@ def _find_without_importing(name: str) -> bool:
     return spec is not None
 
 
-def run_module(name: str, arguments: list[str], tf: int | None) -> int:
+def run_module(name: str, arguments: list[str], tf: int | None = None, keras: int | None = None) -> int:
     if not _find_without_importing(name):
         raise UsageError(f"no module named {name!r}")
     files = dialect.module_files(f"{name}.__main__", [Path.cwd(), *map(Path, sys.path)])
-    _prepare(tf, list(files)[::-1], Path.cwd())
+    _prepare(tf, keras, list(files)[::-1], Path.cwd())
     sys.argv = ["-m", *arguments]
     return _exit_code_of(lambda: _run_module_as_main(name))

@@ -9,14 +9,15 @@ from tfcompat._src.process import isolation
 from tfcompat._src.util import versions
 
 USAGE = """\
-usage: tfcompat [--tf 1|2] SCRIPT [ARGS...]
-       tfcompat [--tf 1|2] -m MODULE [ARGS...]
+usage: tfcompat [--tf 1|2] [--keras 2|3] SCRIPT [ARGS...]
+       tfcompat [--tf 1|2] [--keras 2|3] -m MODULE [ARGS...]
        tfcompat COMMAND [ARGS...]
 
 Runs a TensorFlow program, unmodified, on JAX and XLA.
 
-  --tf 1|2    give it TensorFlow 1.15's API or 2.21's (default: chosen from its source)
-  --version   print tfcompat's version
+  --tf 1|2     give it TensorFlow 1.15's API or 2.21's (default: chosen from its source)
+  --keras 2|3  give it Keras 2 (tf-keras) or Keras 3 (default: the one that it was written for)
+  --version    print tfcompat's version
 
 commands (each has --help):
   check       list what a code base or a model needs that tfcompat lacks
@@ -24,6 +25,7 @@ commands (each has --help):
   inspect     show what a checkpoint, model or record file holds
   convert     write a file in another format
 """
+_CHOICES = {"--tf": ("1", "2"), "--keras": ("2", "3")}
 
 
 def _command(name: str) -> Callable[[list[str]], int]:
@@ -46,25 +48,25 @@ def _dispatch(arguments: list[str]) -> int:
             return _command(arguments[0])(arguments[1:])
         finally:
             sys.path[:] = before
-    tf = None
+    versions_asked: dict[str, int] = {}
     while arguments and arguments[0].startswith("-"):
         flag, equals, value = arguments.pop(0).partition("=")
         if flag in ("-h", "--help", "--version"):
             print(f"tfcompat {versions.TFCOMPAT_VERSION}" if flag == "--version" else USAGE.rstrip())
             return 0
-        if flag not in ("--tf", "-m"):
+        if flag not in (*_CHOICES, "-m"):
             raise UsageError(f"unknown option {flag!r}; a script's own options go after its name (see tfcompat --help)")
         if not equals and not arguments:
             raise UsageError(f"{flag} needs a value")
         value = value if equals else arguments.pop(0)
         if flag == "-m":
-            return launcher.run_module(value, arguments, tf)
-        if value not in ("1", "2"):
-            raise UsageError(f"--tf takes 1 or 2, not {value!r}")
-        tf = int(value)
+            return launcher.run_module(value, arguments, **versions_asked)
+        if value not in _CHOICES[flag]:
+            raise UsageError(f"{flag} takes {' or '.join(_CHOICES[flag])}, not {value!r}")
+        versions_asked[flag.lstrip("-")] = int(value)
     if not arguments:
         raise UsageError("name a script, a module or a command (see tfcompat --help)")
-    return launcher.run_script(arguments[0], arguments[1:], tf)
+    return launcher.run_script(arguments[0], arguments[1:], **versions_asked)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -1,1 +1,1 @@
-"""Runs the real Keras 3 with tfcompat as its TensorFlow."""
+"""Chooses a Keras for `tf.keras`, imports it, and fits it and tfcompat to each other."""

@@ -1,9 +1,9 @@
-"""Fits Keras and tfcompat to each other, once Keras is imported."""
+"""Fits Keras 3 and tfcompat to each other, once Keras is imported."""
 
 import functools
 import sys
 
-from tfcompat._src.keras_bridge import graph_mode, old_backend, old_layers, old_models, old_modules, old_optimizers
+from tfcompat._src.keras_bridge import graph_mode, stored_classes
 from tfcompat._src.names import namespace, public_names, table
 
 _RECOGNISED = {
@@ -36,5 +36,5 @@ def _avoid_cudnn() -> None:
 def adapt() -> None:
     _take_tensorflows_class_names()
     _avoid_cudnn()
-    for part in (old_modules, old_backend, old_layers, old_models, old_optimizers, graph_mode):
-        part.install()
+    stored_classes.register()
+    graph_mode.install()

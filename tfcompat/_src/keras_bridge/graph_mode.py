@@ -1,4 +1,4 @@
-"""Keras in a graph that a Session runs, where an assignment happens only if something depends on it."""
+"""Keras 3 in a graph that a Session runs, where an assignment happens only if something depends on it."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ _NEED_EAGER = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", 
 def _require_eager(model: keras.Model, args: Positional, kwargs: Named) -> Arguments:
     if not executing_eagerly_outside_functions():
         raise RuntimeError(
-            "Keras 3 trains and predicts only in eager execution. Run the program with `--tf 2`, or call "
-            "`tf.enable_eager_execution()` first. In a graph, call the model on a tensor and run the result."
+            "Keras 3 trains and predicts only in eager execution. Run the program with `--keras 2`, which "
+            "does so in a graph too."
         )
     return args, kwargs
 

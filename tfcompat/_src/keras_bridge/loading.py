@@ -1,31 +1,15 @@
-"""Imports Keras, so that the TensorFlow it finds is tfcompat's TensorFlow 2 API."""
+"""Imports the chosen Keras, so that the TensorFlow it finds is tfcompat's TensorFlow 2 API."""
 
 import contextlib
-import importlib.metadata
-import importlib.util
-import re
+import functools
 import sys
 from collections.abc import Iterator
 from types import ModuleType
 
+from tfcompat._src.keras_bridge import installed, selection
 from tfcompat._src.names import importer
 from tfcompat._src.process.quiet_imports import draws_diverted, import_quietly
-
-OLDEST, FIRST_UNSUPPORTED = (3, 12), (4, 0)  # pyproject.toml's extra says the same
-_INSTALL = 'pip install "tfcompat[keras]"'
-
-
-def check_version(version: str) -> None:
-    numbers = tuple(int(part) for part in re.findall(r"\d+", version)[:2])
-    if not OLDEST <= numbers < FIRST_UNSUPPORTED:
-        supported = "keras>={}.{},<{}.{}".format(*OLDEST, *FIRST_UNSUPPORTED)
-        raise ImportError(f"Keras {version} is installed, but tfcompat supports {supported}. Run: {_INSTALL}")
-
-
-def _check_installed_version() -> None:
-    """Keras 2 would fail somewhere inside its own import, so this comes first."""
-    with contextlib.suppress(importlib.metadata.PackageNotFoundError):  # a source tree, checked once imported
-        check_version(importlib.metadata.version("keras"))
+from tfcompat._src.types import switches
 
 
 def _bind_to(tensorflow: ModuleType) -> None:
@@ -35,24 +19,57 @@ def _bind_to(tensorflow: ModuleType) -> None:
 
 
 @contextlib.contextmanager
-def importing() -> Iterator[None]:
-    """Surrounds the import of Keras: checks its version before, and adapts it afterwards."""
-    _check_installed_version()
+def importing_keras() -> Iterator[None]:
+    """Surrounds the import of the installed `keras` package: checks Keras 3's version, and adapts it afterwards."""
+    if installed.is_standalone():
+        with draws_diverted():
+            yield
+        return
+    if version := installed.keras_version():  # a source tree is checked once it is imported
+        installed.check_version(version)
+    selection.settle(selection.current())
     with draws_diverted(), importer.tensorflow_2() as tensorflow:
         yield
-        if "keras.src" not in sys.modules and not hasattr(sys.modules["keras"], "__version__"):
-            return  # a program's own module of that name
-        check_version(sys.modules["keras"].__version__)
+        installed.check_version(sys.modules["keras"].__version__)
         _bind_to(tensorflow)
         from tfcompat._src.keras_bridge import adapting
 
         adapting.adapt()
 
 
-def load() -> ModuleType:
-    """The module that `tf.keras` stands for."""
-    if sys.modules.get("keras") is None and importlib.util.find_spec("keras") is None:
-        raise ModuleNotFoundError(f"tf.keras needs Keras 3, which is not installed. Run: {_INSTALL}", name="keras")
-    with importing():
+def missing(choice: selection.Choice) -> ModuleNotFoundError:
+    """The error for a Keras that is not installed."""
+    message = f"This program gets Keras {choice.keras} ({choice.reason}), which is not installed."
+    message += f" Run: {installed.COMMANDS[choice.keras]}"
+    if not installed.has(2) and choice.keras == 3:
+        message += f"\nIf it was written for TensorFlow 2.15 or older, run instead: {installed.COMMANDS[2]}"
+    return ModuleNotFoundError(message, name="keras")
+
+
+@functools.cache
+def keras_2(api: int) -> ModuleType:
+    """tf-keras's names for TensorFlow 1 or 2, with those of earlier Keras 2 releases behind them."""
+    with importer.tensorflow_2():
+        for each in (1, 2):
+            import_quietly(f"tf_keras.api._v{each}.keras")
+        from tfcompat._src.keras_bridge import earlier_names
+
+        earlier_names.restore()
+    return sys.modules[f"tf_keras.api._v{api}.keras"]
+
+
+@functools.cache
+def _keras_3() -> ModuleType:
+    with importing_keras():
         import_quietly("keras")
     return import_quietly("keras._tf_keras.keras")
+
+
+def load(api: int | None = None) -> ModuleType:
+    """The module that `tf.keras` stands for in TensorFlow 1's API or 2's; by default, in the dialect's."""
+    if selection.settled is None:
+        choice = selection.current()
+        if not installed.has(choice.keras):
+            raise missing(choice)
+        selection.settle(choice)
+    return _keras_3() if selection.current().keras == 3 else keras_2(api or (1 if switches.tf1_dialect else 2))

@@ -3,23 +3,38 @@
 import functools
 from typing import Any
 
-from tfcompat._src.keras_bridge import loading
-
-_keras = functools.cache(loading.load)
+from tfcompat._src.keras_bridge import installed, loading, selection
 
 
 def __getattr__(name: str) -> Any:
     if name.startswith("__") and name != "__version__":
         raise AttributeError(name)
-    return getattr(_keras(), name)
+    return getattr(loading.load(2), name)
 
 
 def __dir__() -> list[str]:
-    return dir(_keras())
+    return dir(loading.load(2))
+
+
+def _in_private(name: str) -> object:
+    """TensorFlow's private Keras is Keras 2 even beside Keras 3, so what that lacks comes from tf-keras."""
+    keras = loading.load()
+    return getattr(keras if hasattr(keras, name) or not installed.has(2) else loading.keras_2(2), name)
+
+
+def _stored(name: str) -> object:
+    if selection.current().keras == 2:
+        raise ImportError(f"This file holds Keras 3's {name}, but the program has Keras 2. Open it with `--keras 3`.")
+    loading.load()
+    from tfcompat._src.keras_bridge import stored_classes
+
+    if name not in stored_classes.BY_NAME:
+        raise AttributeError(name)
+    return stored_classes.BY_NAME[name]
 
 
 def _in_module(module: str, name: str) -> object:
-    return getattr(getattr(_keras(), module), name)
+    return getattr(getattr(loading.load(2), module), name)
 
 
 _in_optimizers, _in_losses, _in_metrics, _in_initializers = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.machinery
+import importlib.util
 import sys
 import types
 from collections.abc import Iterator
@@ -23,11 +24,19 @@ class _Alias(Loader):
         sys.modules[module.__name__] = module.__spec__.loader_state
 
 
-def _keras_module(name: str) -> types.ModuleType | None:
-    parent, _, child = name.rpartition(".")
-    is_of_keras = "keras" in parent.split(".") or parent.rpartition(".")[2] == "optimizers"
-    found = getattr(sys.modules.get(parent), child, None) if is_of_keras else None
-    return found if isinstance(found, types.ModuleType) and found.__name__.startswith("keras.") else None
+def keras_alias(name: str) -> importlib.machinery.ModuleSpec | None:
+    """The way to import one of Keras's modules under another dotted name, without running it a second time."""
+    parent_name, _, child = name.rpartition(".")
+    if "keras" not in parent_name.split(".") and parent_name.rpartition(".")[2] != "optimizers":
+        return None
+    parent = sys.modules.get(parent_name)
+    found = getattr(parent, child, None)
+    if parent and not isinstance(found, types.ModuleType) and parent.__name__.startswith("tf_keras.src"):
+        own_name = f"{parent.__name__}.{child}"
+        found = importlib.import_module(own_name) if importlib.util.find_spec(own_name) else None
+    if isinstance(found, types.ModuleType) and found.__name__.startswith(("keras.", "tf_keras.")):
+        return importlib.machinery.ModuleSpec(name, _Alias(), loader_state=found)
+    return None
 
 
 class _Finder(Loader):
@@ -54,8 +63,8 @@ class _Finder(Loader):
         if not fullname.startswith(("tensorflow", "tfcompat.")) or fullname.startswith("tfcompat._"):
             return None
         if (found := self._find(fullname)) is None:
-            if module := _keras_module(fullname):
-                return importlib.machinery.ModuleSpec(fullname, _Alias(), loader_state=module)
+            if alias := keras_alias(fullname):
+                return alias
             return moved_names.find_spec(fullname) if fullname.startswith("tfcompat.") else None
         # Loading the tables may have put it in `sys.modules`, and then Python goes by the module's own spec.
         found.__spec__ = importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)

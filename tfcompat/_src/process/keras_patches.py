@@ -1,12 +1,10 @@
 """The ways in which names and arguments are added to Keras."""
 
 import functools
-import importlib
 import inspect
-import sys
 import types
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 Positional = tuple[Any, ...]
 Named = dict[str, Any]
@@ -21,35 +19,26 @@ def add(owner: object, **values: object) -> None:
             setattr(owner, name, value)
 
 
-def both(name: str) -> list[types.ModuleType]:
-    """Keras's module `name`, as `keras` has it and as `tf.keras` has it."""
-    roots = (sys.modules["keras"], importlib.import_module("keras._tf_keras.keras"))
-    return [functools.reduce(getattr, name.split("."), root) if name else root for root in roots]
+def answer_missing(module: types.ModuleType, find: Callable[[str], object]) -> None:
+    """Has `find(name)`, which gives None if it has no answer, supply the attributes that a module lacks."""
+
+    def missing(name: str) -> object:
+        if (name.startswith("__") and name != "__version__") or (found := find(name)) is None:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return found
+
+    vars(module).setdefault("__getattr__", missing)
 
 
-def add_names(module: str, **values: object) -> None:
-    for each in both(module):
-        add(each, **values)
-    name_after(module, **values)
+def divert_construction(owner: type, other: type, applies: Callable[[Named], bool]) -> None:
+    """Has a call of `owner` itself make an `other`, if its keyword arguments ask for that."""
+    allocate: Callable[..., object] = owner.__new__
 
+    def new(cls: type, *args: object, **kwargs: object) -> object:
+        return other(*args, **kwargs) if cls is owner and applies(kwargs) else allocate(cls)
 
-def name_after(module: str, **values: object) -> None:
-    """Has our own functions and classes bear the name that they have in Keras's `module`, which files record."""
-    public = f"tfcompat.keras.{module}"
-    for name, value in values.items():
-        if isinstance(value, (type, types.FunctionType)) and value.__module__.startswith("tfcompat._src."):
-            value.__module__, value.__qualname__ = public, name
-            sys.modules.setdefault(public, both(module)[1])  # cloudpickle looks for it there
-
-
-def add_module(dotted: str, **values: object) -> None:
-    """Adds a module that Keras 2 had. `dotted` starts below `keras`."""
-    module = types.ModuleType(f"keras.{dotted}", "Names that Keras 2 had here.")
-    vars(module).update(values, __path__=[])
-    sys.modules.setdefault(module.__name__, module)
-    parent, _, name = dotted.rpartition(".")
-    add_names(parent, **{name: module})
-    name_after(dotted, **values)
+    vars(new)["__signature__"] = inspect.signature(owner.__init__)  # type: ignore[misc]
+    owner.__new__ = staticmethod(new)  # type: ignore[assignment,method-assign]
 
 
 def rewrite_arguments(owner: type, method: str, rewrite: Rewrite) -> None:
@@ -63,12 +52,3 @@ def rewrite_arguments(owner: type, method: str, rewrite: Rewrite) -> None:
 
     vars(rewritten)["__signature__"] = inspect.signature(original)  # Keras reads it without unwrapping
     setattr(owner, method, rewritten)
-
-
-def refusal(name: str, advice: str) -> Callable[..., NoReturn]:
-    """A function for a Keras 2 name whose meaning Keras 3 cannot keep."""
-
-    def refuse(*args: object, **kwargs: object) -> NoReturn:
-        raise NotImplementedError(f"Keras 3 has no `{name}`. {advice}")
-
-    return refuse

@@ -3,7 +3,10 @@
 from tfcompat._src.names.table import export, export_module
 
 _KERAS = "keras_bridge.public"
-export_module(_KERAS, to="tf.keras python.keras tf1.contrib.keras")
+export_module(_KERAS, to="v2.keras")
+export_module("keras_bridge.public_v1", to="v1.keras tf1.contrib.keras")
+export_module(_KERAS, to="python.keras", lookup="_in_private")
+export_module(_KERAS, to="pickled.keras", lookup="_stored")
 for _name in ("optimizers", "losses", "metrics", "initializers"):
     export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")
 

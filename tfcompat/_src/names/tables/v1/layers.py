@@ -8,7 +8,7 @@ def _layers(module: str) -> str:
 
 
 export("v1.layers.base", "Layer", to=_layers("base"))
-export("v1.layers.input_spec", "InputSpec", to=_layers("base") + " python.keras.engine.input_spec")
+export("v1.layers.input_spec", "InputSpec", to=_layers("base"))
 export("v1.layers.dense", "Dense Dropout Flatten dense dropout flatten", to=_layers("core"))
 export("v1.layers.dense", "FullyConnected=Dense fully_connected=dense", to="python.layers.core")
 export(

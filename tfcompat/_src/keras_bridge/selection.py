@@ -1,0 +1,55 @@
+"""Which Keras this process gets. It is settled when Keras is first used, and stays."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfcompat._src.keras_bridge import installed
+from tfcompat._src.types import switches
+from tfcompat._src.util.slots import Slot
+
+LEGACY_VARIABLE = "TF_USE_LEGACY_KERAS"
+LEGACY_VALUES = {"1": 2, "true": 2, "True": 2, "0": 3, "false": 3, "False": 3}
+
+
+class Choice(NamedTuple):
+    keras: int
+    reason: str
+
+
+keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
+
+requested: Choice | None = None  # by `--keras` or `install(keras=)`
+settled: Choice | None = None
+
+
+def request(keras: int, reason: str) -> None:
+    global requested
+    if settled and settled.keras != keras:
+        raise RuntimeError(f"Keras {settled.keras} is already in use ({settled.reason}). Start a new process.")
+    requested = Choice(keras, reason)
+
+
+def choose(is_tf1: bool, from_program: Callable[[], Choice | None]) -> Choice:
+    """The Keras for a program, of which `from_program` says what its own files show."""
+    if requested:
+        return requested
+    if is_tf1:
+        return Choice(2, "TensorFlow 1.15 has it")
+    if (value := os.environ.get(LEGACY_VARIABLE)) in LEGACY_VALUES:
+        return Choice(LEGACY_VALUES[value], f"{LEGACY_VARIABLE}={value}")
+    if shown := from_program():
+        return shown
+    if installed.has(2) and not installed.has(3):
+        return Choice(2, "it is the one installed")
+    return Choice(3, "no sign of Keras 2")
+
+
+def current() -> Choice:
+    """The Keras in use, or the one that a first use would now get."""
+    return settled or choose(switches.tf1_dialect, keras_of_program.call)
+
+
+def settle(choice: Choice) -> None:
+    global settled
+    settled = settled or choice
