@@ -10,6 +10,7 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile tests/keras2
 	TFCOMPAT_XLA=always $(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile conformance
 
 lint: $(VENV)/installed-dev

@@ -22,7 +22,7 @@ import tfcompat._src.functions.to_jax as _functions_to_jax
 import tfcompat._src.graph.context as _graph_context
 import tfcompat._src.graph.conversion as _graph_conversion
 import tfcompat._src.graph.scopes as _graph_scopes
-import tfcompat._src.keras_bridge.public as _keras_bridge_public
+import tfcompat._src.keras_bridge.public_v1 as _keras_bridge_public_v1
 import tfcompat._src.lookup.initializers as _lookup_initializers
 import tfcompat._src.lookup.mutable_tables as _lookup_mutable_tables
 import tfcompat._src.lookup.static_tables as _lookup_static_tables
@@ -340,7 +340,7 @@ class contrib:
         graph_replace = _v1_contrib_graph_editor.graph_replace; make_view = _v1_contrib_graph_editor.sgv
         reroute_ts = _v1_contrib_graph_editor.reroute_ts; select_ops = _v1_contrib_graph_editor.select_ops
         sgv = _v1_contrib_graph_editor.sgv
-    keras = _keras_bridge_public
+    keras = _keras_bridge_public_v1
     class layers:
         OPTIMIZER_CLS_NAMES = _v1_contrib_learning.OPTIMIZER_CLS_NAMES
         OPTIMIZER_SUMMARIES = _v1_contrib_learning.OPTIMIZER_SUMMARIES

@@ -17,7 +17,7 @@ features = tf.keras.Sequential(
     [layers.Conv2D(2, 3), layers.MaxPooling2D(), layers.BatchNormalization(), layers.Flatten()]
 )
 flat = features(image)
-sequence = layers.GRU(2)(tf.reshape(image, [-1, 8, 8]))
+sequence = layers.GRU(2, reset_after=False)(tf.reshape(image, [-1, 8, 8]))
 
 session = tf.Session()
 session.run(tf.global_variables_initializer())

@@ -70,7 +70,7 @@ def test_fit_is_gradient_descent(source, steps_per_execution):
     if source == "dataset":
         model.fit(tf.data.Dataset.from_tensor_slices((X, Y)).batch(4), verbose=0, shuffle=False)
     elif source == "generator":
-        model.fit_generator(((X[i : i + 4], Y[i : i + 4]) for i in range(0, 16, 4)), 4, verbose=0, workers=2)
+        model.fit(((X[i : i + 4], Y[i : i + 4]) for i in range(0, 16, 4)), steps_per_epoch=4, verbose=0)
     else:
         model.fit(*map(tf.constant if source == "tensors" else np.array, (X, Y)), 4, shuffle=False, verbose=0)
     assert_weights(model, descended(4, batch=4))

@@ -5,7 +5,8 @@ import sys
 
 DUMP = """
 import pickle, sys, tfcompat as tf
-adam = tf.keras.optimizers.Adam
+tf.keras.Model
+from tfcompat.pickled.keras import Adam as adam
 plain = [tf.constant(3), tf.sparse.from_dense([1, 0]), tf.ragged.constant([[1], []]), tf.Variable(2), tf.Tensor]
 sys.stdout.buffer.write(pickle.dumps(plain + [tf.data.Dataset]) + pickle.dumps(adam))
 """
@@ -15,7 +16,7 @@ dense, sparse, ragged, variable, *classes = pickle.load(sys.stdin.buffer)
 import tfcompat as tf
 assert (int(dense), int(sparse.values[0]), ragged.to_list(), int(variable)) == (3, 1, [[1], []], 2)
 assert classes == [tf.Tensor, tf.data.Dataset] and "keras" not in sys.modules
-assert pickle.load(sys.stdin.buffer) is tf.keras.optimizers.Adam
+assert issubclass(pickle.load(sys.stdin.buffer), tf.keras.optimizers.Adam)
 """
 
 

@@ -47,7 +47,7 @@ import tfcompat._src.graph.registry as _graph_registry
 import tfcompat._src.graph.scopes as _graph_scopes
 import tfcompat._src.graph.static_values as _graph_static_values
 import tfcompat._src.graph.tensor as _graph_tensor
-import tfcompat._src.keras_bridge.public as _keras_bridge_public
+import tfcompat._src.keras_bridge.public_v1 as _keras_bridge_public_v1
 import tfcompat._src.linear_operators.base as _linear_operators_base
 import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
 import tfcompat._src.linear_operators.simple as _linear_operators_simple
@@ -916,7 +916,7 @@ class io:
         listdir = _formats_files_gfile.listdir; makedirs = _formats_files_gfile.makedirs
         mkdir = _formats_files_gfile.mkdir; remove = _formats_files_gfile.remove; rename = _formats_files_gfile.rename
         rmtree = _formats_files_gfile.rmtree; stat = _formats_files_gfile.stat; walk = _formats_files_gfile.walk
-keras = _keras_bridge_public
+keras = _keras_bridge_public_v1
 class layers:
     AveragePooling1D = _v1_layers_pooling.AveragePooling1D; AveragePooling2D = _v1_layers_pooling.AveragePooling2D
     AveragePooling3D = _v1_layers_pooling.AveragePooling3D

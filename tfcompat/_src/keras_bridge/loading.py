@@ -8,6 +8,7 @@ from types import ModuleType
 
 from tfcompat._src.keras_bridge import installed, selection
 from tfcompat._src.names import importer
+from tfcompat._src.process.keras_patches import add
 from tfcompat._src.process.quiet_imports import draws_diverted, import_quietly
 from tfcompat._src.types import switches
 
@@ -61,8 +62,10 @@ def keras_2(api: int) -> ModuleType:
 @functools.cache
 def _keras_3() -> ModuleType:
     with importing_keras():
-        import_quietly("keras")
-    return import_quietly("keras._tf_keras.keras")
+        keras = import_quietly("keras")
+    for_tensorflow = import_quietly("keras._tf_keras.keras")
+    add(for_tensorflow, saving=keras.saving)
+    return for_tensorflow
 
 
 def load(api: int | None = None) -> ModuleType:
@@ -72,4 +75,7 @@ def load(api: int | None = None) -> ModuleType:
         if not installed.has(choice.keras):
             raise missing(choice)
         selection.settle(choice)
-    return _keras_3() if selection.current().keras == 3 else keras_2(api or (1 if switches.tf1_dialect else 2))
+    try:
+        return _keras_3() if selection.current().keras == 3 else keras_2(api or (1 if switches.tf1_dialect else 2))
+    except AttributeError as error:  # it would pass for "no such name"
+        raise ImportError(f"Importing Keras failed: {error}") from error
