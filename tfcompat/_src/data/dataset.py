@@ -668,3 +668,11 @@ class _DatasetArray(CompositeTensor):
 
 
 loops.register(DatasetV2)
+
+
+# Keras 2 recognises the sources of a pipeline by these classes.
+_GeneratorDataset = stages.named_class(_VariantDataset, "GeneratorDataset")
+_RangeDataset = stages.named_class(_VariantDataset, "RangeDataset")
+_SparseTensorSliceDataset = stages.named_class(_VariantDataset, "SparseTensorSliceDataset")
+_TensorDataset = stages.named_class(_VariantDataset, "TensorDataset")
+_TensorSliceDataset = stages.named_class(_VariantDataset, "TensorSliceDataset")

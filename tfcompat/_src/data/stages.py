@@ -53,7 +53,7 @@ def require_name(name: str | None) -> None:
 
 
 @functools.cache
-def _named_class(base: type, op_name: str) -> type:
+def named_class(base: type, op_name: str) -> type:
     """Programs print datasets, and see the class's name."""
     return type(f"_{re.sub(r'V[0-9]$', '', op_name)}", (base,), {"__module__": base.__module__})
 
@@ -70,7 +70,7 @@ def make(
     """The dataset that `op` makes. `family` is a dataset or its class, and decides between V1 and V2."""
     require_name(name)
     attrs |= {key: value for key, value in structure.flat_attrs(spec).items() if key in op.attrs}
-    dataset = _named_class(family._concrete_class(), op.name)(op(*inputs, **attrs), spec, sources)
+    dataset = named_class(family._concrete_class(), op.name)(op(*inputs, **attrs), spec, sources)
     dataset._recipe = Recipe(op, inputs, attrs)
     return dataset
 

@@ -18,6 +18,7 @@ import numpy as np
 from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.util.decorators import make_decorator
 
 Api = Callable[..., Any]
 Function = TypeVar("Function", bound=Api)
@@ -39,9 +40,10 @@ class Family(enum.Enum):
 class Priority(enum.IntEnum):
     """The order in which handlers are asked."""
 
-    SYMBOLIC = 0  # a stand-in for a tensor must see the call before anything tries to convert it
-    USER = 1
-    BUILT_IN = 2
+    OP_DISPATCHER = 0  # as the next, for one function
+    SYMBOLIC = 1  # a stand-in for a tensor must see the call before anything tries to convert it
+    USER = 2
+    BUILT_IN = 3
 
 
 class OwnOperators:
@@ -60,7 +62,8 @@ class Call(NamedTuple):
     @property
     def arguments(self) -> dict[str, Any]:
         """All of them by name, in the order of the parameters."""
-        return dict(zip(self.api.__code__.co_varnames, self.args)) | self.kwargs
+        api = inspect.unwrap(self.api) if self.api.__code__.co_flags & inspect.CO_VARARGS else self.api
+        return dict(zip(api.__code__.co_varnames, self.args)) | self.kwargs
 
 
 class Overload(NamedTuple):
@@ -114,11 +117,15 @@ class _Dispatcher:
         call = Call(
             self.api, args, {name: v for name, v in kwargs.items() if name not in usual or v is not usual[name]}
         )
-        for overload in tuple(self.overloads):
-            wanted = any(_wants(overload, value) for value in (*args, *kwargs.values()))
-            if wanted and (result := overload.handler(call)) is not NotImplemented:
-                return result
-        return NotImplemented
+        return _first_answer(tuple(self.overloads), call)
+
+
+def _first_answer(overloads: Iterable[Overload], call: Call) -> object:
+    for overload in overloads:
+        wanted = any(_wants(overload, value) for value in (*call.args, *call.kwargs.values()))
+        if wanted and (result := overload.handler(call)) is not NotImplemented:
+            return result
+    return NotImplemented
 
 
 _dispatchers: dict[Api, _Dispatcher] = {}
@@ -183,6 +190,38 @@ def overloadable(function: Function) -> Function:
         _dispatchers[wrapper] = dispatcher
         dispatcher.refresh()
     return cast("Function", wrapper)
+
+
+def overloadable_on_failure(function: Api) -> Api:
+    """`overloadable` for a library's function: stand-ins for tensors get the call only once it has refused them.
+
+    So the ops inside it are dispatched one by one where they can be, which decides the names of Keras 2's layers.
+    """
+    dispatcher = _Dispatcher()
+
+    def wrapper(*args: object, **kwargs: object) -> object:
+        call = Call(wrapper, args, kwargs)
+        by_type = [each for each in dispatcher.overloads if each.priority > Priority.SYMBOLIC]
+        if by_type and (result := _first_answer(by_type, call)) is not NotImplemented:
+            return result
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, ValueError):
+            others = [each for each in dispatcher.overloads if each.priority <= Priority.SYMBOLIC]
+            if (result := _first_answer(others, call)) is NotImplemented:
+                raise
+            return result
+
+    dispatcher.api = make_decorator(function, wrapper)
+    with _lock:
+        _dispatchers[wrapper] = dispatcher
+        dispatcher.refresh()
+    return wrapper
+
+
+def ask(api: Api, *args: object) -> object:
+    """What an overload of `api` gives for these arguments, or NotImplemented."""
+    return _dispatchers[api].dispatch(args, {})
 
 
 def is_overloadable(function: object) -> bool:

@@ -88,7 +88,8 @@ Feeds: TypeAlias = Mapping[Any, object]  # keyed by tensors, their names, or tup
 def _install_operators_then_call(name: str) -> Callable[..., object]:
     def first_use(*operands: object) -> object:
         for each in _OPERATOR_NAMES:
-            setattr(TensorOperators, each, operator_named.call(each))
+            if vars(TensorOperators)[each].__code__ is first_use.__code__:  # another class may have copied this one
+                setattr(TensorOperators, each, operator_named.call(each))
         return operator_named.call(name)(*operands)
 
     return first_use
@@ -134,6 +135,7 @@ class Tensor(TensorOperators):
     dtype: DType
     owner: Callable[[], Any] | None = None
     captured: Tensor | None = None
+    OVERLOADABLE_OPERATORS = frozenset((*_OPERATOR_NAMES, "__getitem__"))
 
     if TYPE_CHECKING:  # an eager tensor refuses the first five
         op: Operation

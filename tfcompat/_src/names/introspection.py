@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph.tensor import SymbolicTensor
-from tfcompat._src.names import table
+from tfcompat._src.names import api_exports, table
 
 
 def get_build_info() -> dict[str, bool]:
@@ -48,6 +48,8 @@ def get_canonical_name_for_symbol(
     symbol: object, api_name: str = "tensorflow", add_prefix_to_v1_names: bool = False
 ) -> str | None:
     """A public name of a function or class, without `tf.`: from version 2 if it has one, and the deepest."""
+    if name := api_exports.exported_name(symbol, api_name, add_prefix_to_v1_names):
+        return name
     for root in ("v2", "v1") if api_name == "tensorflow" else ():
         names = [
             f"{path}.{name}".partition(".")[2]

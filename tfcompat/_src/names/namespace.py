@@ -100,7 +100,7 @@ def _child_paths(namespace: Namespace, name: str) -> tuple[str, ...]:
     paths = search_paths(namespace)
     if name in ("v1", "v2") and {"v1.compat", "v2.compat"} & set(paths):
         return namespace._tf_v1_paths if name == "v1" else V2_PATHS
-    if namespace.__name__ in ("tensorflow", NEUTRAL.__name__) and name in ("python", "core", "compiler"):
+    if namespace.__name__ in ("tensorflow", NEUTRAL.__name__) and name in ("python", "core", "compiler", "tools"):
         return (name,)
     if name.startswith("gen_") and f"python.ops.{name[4:]}" in paths and table.has_child("python.ops", name):
         return (f"python.ops.{name}",)  # a module shows the generated one that it imports

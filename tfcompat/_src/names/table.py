@@ -1,8 +1,8 @@
 """The record of which dotted name stands for what. The modules in `tables/` fill it.
 
 A path starts at a root: `v2` (TensorFlow 2.21), `v1` (`compat.v1` and the 1.15 dialect), `tf1` (the 1.15 dialect
-only), `python`, `core` or `compiler` (`tensorflow.python` and so on), `own` (tfcompat's additions), `pickled` (what
-only pickles name). In a `to` list, `tf` is short for both `v2` and `v1`.
+only), `python`, `core`, `compiler` or `tools` (`tensorflow.python` and so on), `own` (tfcompat's additions), `pickled`
+(what only pickles name). In a `to` list, `tf` is short for both `v2` and `v1`.
 """
 
 import collections
@@ -12,7 +12,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import NamedTuple
 
-ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "own", "pickled")  # a pickle records the first that fits
+ROOTS = ("v2", "v1", "tf1", "python", "core", "compiler", "tools", "own", "pickled")  # a pickle takes the first fit
 
 
 class Target(NamedTuple):

@@ -29,7 +29,19 @@ export(
     to="python.util.deprecation",
 )
 export("util.decorators", "deprecated deprecated_args deprecated_arg_values", to="tf1.contrib.framework")
-export("util.decorators", "tf_export=mark keras_export=mark estimator_export=mark", to="python.util.tf_export")
+export("util.decorators", "estimator_export=mark", to="python.util.tf_export")
+export(
+    "names.api_exports",
+    "api_export tf_export keras_export get_symbol_from_name KERAS_API_NAME TENSORFLOW_API_NAME",
+    to="python.util.tf_export",
+)
+export(
+    "util.decorators",
+    """do_not_doc_inheritable=unchanged do_not_generate_docs=unchanged doc_in_current_and_subclasses=unchanged
+    for_subclass_implementers=unchanged do_not_doc_in_subclasses=unchanged doc_private=unchanged
+    set_deprecated=unchanged""",
+    to="tools.docs.doc_controls",
+)
 export("util.object_identity", "ObjectIdentityDictionary ObjectIdentitySet", to="python.util.object_identity")
 export("graph.tensor", "Reference", to="python.util.object_identity")
 export("contextlib", "contextmanager", to="python.util.tf_contextlib", foreign=True)

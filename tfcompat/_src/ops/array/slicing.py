@@ -5,11 +5,11 @@ from __future__ import annotations
 import builtins
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import overloads, raw
 from tfcompat._src.graph import tensor as tensor_module
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, from_array
@@ -133,6 +133,21 @@ def _is_mask(key: object) -> bool:
 
 def getitem(tensor: TensorOperators, key: Any) -> Tensor:
     """Python's indexing, for a tensor or a variable. A slice of a variable has an `assign` method."""
+    try:
+        return _getitem(tensor, key)
+    except (TypeError, ValueError):
+        if (result := overloads.ask(getitem_function, tensor, key)) is NotImplemented:
+            raise
+        return cast("Tensor", result)
+
+
+@overloadable
+def getitem_function(tensor: TensorLike, slice_spec: object, var: TensorOperators | None = None) -> Tensor:
+    """`tensor[slice_spec]`, as a function. With `var`, whose value the tensor is, the slice can be assigned."""
+    return _getitem(convert(tensor) if var is None else var, slice_spec)
+
+
+def _getitem(tensor: TensorOperators, key: Any) -> Tensor:
     if type(key) is not tuple and type(key) is not list:
         if type(key) is not int and _is_mask(key):
             return gather.boolean_mask(tensor, key)

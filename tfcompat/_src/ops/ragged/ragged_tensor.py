@@ -14,6 +14,7 @@ from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
+from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat._src.ops.array.reshape import get_positive_axis
@@ -93,6 +94,7 @@ class RaggedTensor(CompositeTensor, Ragged):
             return cls._from_row_partition(values, partition, validate)
 
     @classmethod
+    @overloadable
     def from_row_splits(
         cls, values: RaggedLike, row_splits: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
@@ -100,6 +102,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._made_by("row_splits", values, name, validate, row_splits)
 
     @classmethod
+    @overloadable
     def from_row_lengths(
         cls, values: RaggedLike, row_lengths: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
@@ -107,6 +110,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._made_by("row_lengths", values, name, validate, row_lengths)
 
     @classmethod
+    @overloadable
     def from_row_limits(
         cls, values: RaggedLike, row_limits: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
@@ -114,6 +118,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._made_by("row_limits", values, name, validate, row_limits)
 
     @classmethod
+    @overloadable
     def from_row_starts(
         cls, values: RaggedLike, row_starts: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
@@ -122,6 +127,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._made_by("row_starts", values, name, validate, row_starts, row_count(values))
 
     @classmethod
+    @overloadable
     def from_value_rowids(
         cls,
         values: RaggedLike,
@@ -134,6 +140,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._made_by("value_rowids", values, name, validate, value_rowids, nrows)
 
     @classmethod
+    @overloadable
     def from_uniform_row_length(
         cls,
         values: RaggedLike,
@@ -157,6 +164,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return values
 
     @classmethod
+    @overloadable
     def from_nested_row_splits(
         cls,
         flat_values: RaggedLike,
@@ -168,6 +176,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._nested(cls.from_row_splits, flat_values, name, validate, nested_row_splits)
 
     @classmethod
+    @overloadable
     def from_nested_row_lengths(
         cls,
         flat_values: RaggedLike,
@@ -179,6 +188,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._nested(cls.from_row_lengths, flat_values, name, validate, nested_row_lengths)
 
     @classmethod
+    @overloadable
     def from_nested_value_rowids(
         cls,
         flat_values: RaggedLike,
@@ -192,6 +202,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return cls._nested(cls.from_value_rowids, flat_values, name, validate, *levels)
 
     @classmethod
+    @overloadable
     def from_tensor(
         cls,
         tensor: TensorLike,
@@ -207,6 +218,7 @@ class RaggedTensor(CompositeTensor, Ragged):
             return ragged_methods.call().from_tensor(convert(tensor), lengths, padding, ragged_rank, dtype)
 
     @classmethod
+    @overloadable
     def from_sparse(
         cls,
         st_input: SparseTensor | SparseTensorValue,
@@ -387,8 +399,7 @@ class RaggedTensor(CompositeTensor, Ragged):
         return values.reshape(len(rows), len(rows[0]) if rows else 0, *values.shape[1:])
 
     def __getitem__(self, key: object) -> RaggedOrDense:
-        with op_scope(None, "RaggedGetItem"):
-            return ragged_methods.call().getitem(self, list(key) if isinstance(key, (list, tuple)) else [key])
+        return ragged_getitem(self, key)
 
     if TYPE_CHECKING:  # the loop below the class adds the operators
 
@@ -436,8 +447,17 @@ RaggedOrDense: TypeAlias = RaggedTensor | Tensor
 RaggedLike: TypeAlias = RaggedTensor | RaggedTensorValue | TensorLike
 
 
+@overloadable
+def ragged_getitem(rt_input: RaggedTensor, key: object) -> RaggedOrDense:
+    """`rt_input[key]`, as a function."""
+    with op_scope(None, "RaggedGetItem"):
+        return ragged_methods.call().getitem(rt_input, list(key) if isinstance(key, (list, tuple)) else [key])
+
+
 def _operator(name: str) -> Callable[..., Any]:
     def operator(x: RaggedTensor, *y: RaggedLike) -> Any:
+        if not isinstance(x, RaggedTensor):  # a stand-in's class has copied this operator
+            return OPERATORS[name](x, *y)
         if not y:
             return x.with_flat_values(OPERATORS[name](x.flat_values))
         if name in ("__eq__", "__ne__"):

@@ -247,3 +247,11 @@ def segment_ids_to_row_splits(
     with op_scope(name, "SegmentIdsToRaggedSplits", [segment_ids]):
         splits = RowPartition.from_value_rowids(segment_ids, num_segments, False).row_splits()
         return cast(splits, out_type or splits.dtype)
+
+
+def assert_splits_match(nested_splits_lists: Sequence[Sequence[Tensor]]) -> list[object]:
+    """Checks that ragged tensors, each given by its nested row splits, are cut alike. Returns the assertions."""
+    message, (first, *others) = "Inputs must have identical ragged splits", nested_splits_lists
+    if any(len(each) != len(first) for each in others):
+        raise ValueError(message)
+    return [asserts.assert_equal(a, b, message=message) for each in others for a, b in zip(first, each)]

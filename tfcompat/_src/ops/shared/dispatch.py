@@ -3,12 +3,13 @@
 import inspect
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from tfcompat._src.graph import overloads
 from tfcompat._src.graph.overloads import Api, Call, Family, Overload, Priority
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.util.decorators import make_decorator
 
 Target = TypeVar("Target", bound=Api)
 
@@ -125,6 +126,64 @@ def unregister_dispatch_for(dispatch_target: Api) -> None:
         del _elementwise[key]
 
 
+def add_dispatch_support(target: Api | None = None, iterable_parameters: Sequence[str] | None = None) -> Api:
+    """Decorator: lets dispatchers take over a library's own function.
+
+    The arguments named in `iterable_parameters` may be generators, and are turned into lists first.
+    """
+
+    def decorate(function: Api) -> Api:
+        api = overloads.overloadable_on_failure(function)
+        if not iterable_parameters:
+            return api
+        signature = inspect.signature(function)
+
+        def with_lists(*args: object, **kwargs: object) -> object:
+            bound = signature.bind(*args, **kwargs)
+            bound.arguments.update({name: list(bound.arguments[name]) for name in iterable_parameters})
+            return api(*bound.args, **bound.kwargs)
+
+        return make_decorator(api, with_lists)
+
+    return decorate if target is None else decorate(target)
+
+
+def _dispatching(op: Api) -> Api:
+    """The function that holds the overloads of `op`, which may be a class method or decorated once more."""
+    return inspect.unwrap(getattr(op, "__func__", op), stop=overloads.is_overloadable)
+
+
+def dispatch_for_types(op: Api, *classes: type) -> Callable[[Target], Target]:
+    """Decorator: the function serves calls of `op` that have one of `classes` as an argument, or in a list."""
+
+    def register(target: Target) -> Target:
+        overloads.register(
+            _dispatching(op), classes, lambda call: target(*call.args, **call.kwargs), Priority.OP_DISPATCHER
+        )
+        return target
+
+    return register
+
+
+class OpDispatcher:
+    """Base of a handler for one function. It is asked like a `GlobalOpDispatcher`, and before those."""
+
+    NOT_SUPPORTED = object()
+
+    def handle(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
+        """The result of the call, or `NOT_SUPPORTED`."""
+        return self.NOT_SUPPORTED
+
+    def register(self, op: Api) -> None:
+        """Has this handler asked about calls of `op` from now on."""
+
+        def handler(call: Call) -> object:
+            result = self.handle(call.args, call.kwargs)
+            return NotImplemented if result is self.NOT_SUPPORTED else result
+
+        overloads.register(_dispatching(op), None, handler, Priority.OP_DISPATCHER)
+
+
 class GlobalOpDispatcher:
     """Base of a handler that is asked about every public op, as Keras 2's symbolic tensors need.
 
@@ -132,7 +191,7 @@ class GlobalOpDispatcher:
     after the call has failed.
     """
 
-    NOT_SUPPORTED = object()
+    NOT_SUPPORTED = OpDispatcher.NOT_SUPPORTED
 
     def handle(self, op: Api, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
         """The result of `op(*args, **kwargs)`, or `NOT_SUPPORTED`."""

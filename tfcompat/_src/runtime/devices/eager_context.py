@@ -4,6 +4,8 @@ import contextlib
 
 from tfcompat._src.graph import context as thread
 from tfcompat._src.graph import scopes
+from tfcompat._src.protos import messages
+from tfcompat._src.runtime.devices import config
 from tfcompat._src.runtime.devices.devices import session_devices
 from tfcompat._src.types.cell import eager_store
 from tfcompat._src.types.device_spec import DeviceSpecV2
@@ -71,3 +73,26 @@ def execution_mode(mode: int | None) -> contextlib.AbstractContextManager[None]:
 
 def async_wait() -> None:
     """Returns at once: a value that is still being computed is waited for when it is read."""
+
+
+def get_device_name() -> str:
+    """The device of the innermost `tf.device` block in eager execution, or the empty string."""
+    return thread.state.device
+
+
+def get_config() -> messages.ConfigProto:
+    """The settings of `tf.config`, as a Session takes them."""
+    return messages.ConfigProto(
+        allow_soft_placement=config.get_soft_device_placement(),
+        intra_op_parallelism_threads=config.get_intra_op_parallelism_threads(),
+        inter_op_parallelism_threads=config.get_inter_op_parallelism_threads(),
+    )
+
+
+def pluggable_devices() -> list[bytes]:
+    """None: TensorFlow's device plug-ins are not loaded."""
+    return []
+
+
+def get_enclosing_xla_context() -> None:
+    """None: what XLA compiles is decided after a graph is built, so no op is made inside such a context."""

@@ -44,7 +44,12 @@ export(
     dispatch_for_binary_elementwise_assert_apis unregister_dispatch_for""",
     to="tf.experimental python.util.dispatch",
 )
-export("ops.shared.dispatch", "GlobalOpDispatcher", to="v2.__internal__.dispatch python.util.dispatch")
+export(
+    "ops.shared.dispatch",
+    "GlobalOpDispatcher OpDispatcher add_dispatch_support",
+    to="v2.__internal__.dispatch python.util.dispatch",
+)
+export("ops.shared.dispatch", "dispatch_for_types", to="python.util.dispatch")
 
 # The ordinary functions take ragged tensors too.
 export("ops.array.reshape", "size rank", to=f"{_IN}.ragged_array_ops")
