@@ -27,6 +27,7 @@ class _Place(threading.local):
     updating: int | None = None  # which copy `extended.update` is at
     merging = False  # inside the default strategy's `merge_call`
     first_copies = False
+    reads_all = False  # a replica's read of a sync-on-read variable aggregates the copies
 
 
 here = _Place()
@@ -53,6 +54,16 @@ def first_copies_only() -> Iterator[None]:
         yield
     finally:
         here.first_copies = before
+
+
+@contextlib.contextmanager
+def variable_sync_on_read_context() -> Iterator[None]:
+    """Makes a replica's read of a sync-on-read variable give the aggregate of all copies, and not its own."""
+    before, here.reads_all = here.reads_all, True
+    try:
+        yield
+    finally:
+        here.reads_all = before
 
 
 def has_strategy() -> bool:

@@ -207,8 +207,10 @@ class SyncOnReadVariable(DistributedVariable):
                 self._graph_element = self._read_variable_op()
 
     def _read_variable_op(self) -> Tensor:
-        if self._index() is not None:
+        if self._index() is not None and not (here.reads_all and here.replica):
             return super()._read_variable_op()
+        if self._index() is not None and self._aggregation is not VariableAggregation.ONLY_FIRST_REPLICA:
+            return here.replica.all_reduce(self._aggregation.name, super()._read_variable_op())
         if self._aggregation is VariableAggregation.ONLY_FIRST_REPLICA:
             return self._primary.read_value()
         reads = []
@@ -218,7 +220,7 @@ class SyncOnReadVariable(DistributedVariable):
         return aggregated(self._distribute_strategy, PerReplica(reads), self._aggregation)  # type: ignore[return-value]
 
     def _get(self) -> Tensor | BaseResourceVariable:
-        return self.read_value() if self._index() is None else self._copy()
+        return self.read_value() if self._index() is None or here.reads_all else self._copy()
 
     def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return raw.GatherV2(self.read_value(), indices, 0, name=name)

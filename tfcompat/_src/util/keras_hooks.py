@@ -28,11 +28,6 @@ def register_load_model_function(func: Hook) -> None:
     hooks["load_model"] = func
 
 
-def register_session_provider(session_provider: Hook) -> None:
-    """Keeps the function that gives checkpoints a Session in graph mode when there is no default one."""
-    hooks["session_provider"] = session_provider
-
-
 def register_loss_scale_wrapper(optimizer_cls: type, wrapper_fn: Hook, wrapper_cls: type | None = None) -> None:
     """Keeps the function that adds loss scaling to optimizers of a class."""
     loss_scale_wrappers[optimizer_cls] = wrapper_fn, wrapper_cls or optimizer_cls

@@ -14,16 +14,8 @@ export(
     register_load_model_function""",
     to=f"{_INTERNAL} python.util.keras_deps",
 )
-export("util.keras_hooks", "register_session_provider", to=f"{_INTERNAL}.tracking")
 export("util.keras_hooks", "register_loss_scale_wrapper", to=f"{_INTERNAL}.mixed_precision")
 export("util.keras_hooks", "KerasModeKeys", to="python.saved_model.model_utils.mode_keys")
-export("variables.delegating", "DelegatingTrackableMixin", to=f"{_INTERNAL}.tracking python.trackable.base_delegate")
-export(
-    "saving.saved_model.revived_types",
-    "VersionedTypeRegistration register_revived_type",
-    to=f"{_INTERNAL}.saved_model.load python.saved_model.revived_types",
-)
-export("v1.feature_column.state", "StateManager", to=f"{_INTERNAL}.feature_column")
 
 export("data.dataset", "_GeneratorDataset", to="python.data.ops.from_generator_op")
 export("data.dataset", "_RangeDataset", to="python.data.ops.range_op")
@@ -46,3 +38,4 @@ export("distribute.absent", "ClusterCoordinator RemoteValue", to="v2.distribute.
 export("distribute.absent", "ShardedVariable", to=f"{_INTERNAL}.distribute")
 export("distribute.absent", "DVariable DTensorDataset Layout Mesh UNSHARDED", to="v2.experimental.dtensor")
 export("util.keras_hooks", "set_using_mixed_precision_policy is_mixed_precision_graph_rewrite_enabled", to=f"{_INTERNAL}.train")
+export("distribute.context", "variable_sync_on_read_context", to=f"{_INTERNAL}.distribute python.distribute.distribute_lib")
