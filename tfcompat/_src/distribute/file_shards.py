@@ -118,7 +118,9 @@ def sharded(dataset: DatasetV2, workers: int, worker: int, *, before_flattening:
     return _with_inputs(stage, [sharded(inputs[0], workers, worker, before_flattening=before_flattening)], dataset)
 
 
-def auto_shard_dataset(dataset: DatasetV2, num_shards: int, index: int, num_replicas_in_sync: int | None = None) -> DatasetV2:
+def auto_shard_dataset(
+    dataset: DatasetV2, num_shards: int, index: int, num_replicas_in_sync: int | None = None
+) -> DatasetV2:
     """One worker's share of a dataset: its files if the options allow that, else every `num_shards`-th element."""
     policy = dataset.options().experimental_distribute.auto_shard_policy
     if policy.name == "OFF":

@@ -53,6 +53,7 @@ class Strategy:
 
     cluster_resolver: ClusterResolver | None = None
     _is_default = False
+    _should_use_with_coordinator = False
     _scale_loss_for_estimator = False
 
     def __init__(self, extended: StrategyExtended) -> None:

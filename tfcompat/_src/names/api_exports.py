@@ -1,6 +1,7 @@
 """The decorators with which libraries give their own symbols public names, and the look-up of a symbol by name."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -30,6 +31,11 @@ class api_export:
         setattr(inner, f"{attribute}_v1", self._names_v1)
         _symbols.update(dict.fromkeys((*self._names, *(_V1 + name for name in self._names_v1)), symbol))
         return symbol
+
+    def export_constant(self, module_name: str, name: str) -> None:
+        """Gives the names to a module's variable."""
+        value = getattr(sys.modules[module_name], name)
+        _symbols.update(dict.fromkeys(self._names, value))
 
 
 def tf_export(*names: str, v1: Sequence[str] | None = None, **checks: bool) -> api_export:

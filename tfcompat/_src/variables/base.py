@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import enum
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -143,7 +144,12 @@ class Makers:
     reference: type[Variable]
 
 
-class VariableMetaclass(type):
+class VariableMetaclass(abc.ABCMeta):
+    """An ABCMeta, so that a variable class may have abstract bases too; but `isinstance` stays the quick one."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
     def __call__(cls, *args: object, **kwargs: object) -> Any:
         factory = cls.__dict__.get("_variable_call")
         made = None if factory is None else factory.__func__(cls, *args, **kwargs)

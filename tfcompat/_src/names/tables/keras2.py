@@ -32,10 +32,24 @@ export("runtime.devices.eager_context", "get_enclosing_xla_context", to="python.
 export("v1.train.moving_averages", "assign_moving_average", to=f"{_INTERNAL}.train")
 export("ops.control_flow.map_fn", "map_fn", to="python.ops.ragged.ragged_map_ops")
 export("ops.ragged.row_partition", "assert_splits_match", to="python.ops.ragged.ragged_util")
-export("util.tracebacks", "is_traceback_filtering_enabled enable_traceback_filtering disable_traceback_filtering", to="tf.debugging python.util.traceback_utils")
+export(
+    "util.tracebacks",
+    "is_traceback_filtering_enabled enable_traceback_filtering disable_traceback_filtering",
+    to="tf.debugging python.util.traceback_utils",
+)
 export("distribute.absent", "ParameterServerStrategy", to="v2.distribute tf.distribute.experimental")
-export("distribute.absent", "ClusterCoordinator RemoteValue", to="v2.distribute.coordinator v2.distribute.experimental.coordinator")
+export(
+    "distribute.absent",
+    "ClusterCoordinator RemoteValue",
+    to="v2.distribute.coordinator v2.distribute.experimental.coordinator",
+)
 export("distribute.absent", "ShardedVariable", to=f"{_INTERNAL}.distribute")
 export("distribute.absent", "DVariable DTensorDataset Layout Mesh UNSHARDED", to="v2.experimental.dtensor")
-export("util.keras_hooks", "set_using_mixed_precision_policy is_mixed_precision_graph_rewrite_enabled", to=f"{_INTERNAL}.train")
-export("distribute.context", "variable_sync_on_read_context", to=f"{_INTERNAL}.distribute python.distribute.distribute_lib")
+export(
+    "util.keras_hooks",
+    "set_using_mixed_precision_policy is_mixed_precision_graph_rewrite_enabled",
+    to=f"{_INTERNAL}.train",
+)
+export(
+    "distribute.context", "variable_sync_on_read_context", to=f"{_INTERNAL}.distribute python.distribute.distribute_lib"
+)

@@ -9,6 +9,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dims, with_rank
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, Dims
 
 _INPUTS = "input: T, input_h: T, input_c: T, params: T"
@@ -70,3 +71,21 @@ def _(node: Operation, *grads: Tensor) -> Grads:
     *results, reserve_space = node.outputs
     filled = [raw.ZerosLike(result) if grad is None else grad for result, grad in zip(results, grads)]
     return list(raw.CudnnRNNBackprop(*node.inputs, *results, *filled, reserve_space))
+
+
+def _shapes_v3(input: Tensor, input_h: Tensor, input_c: Tensor, *others: Tensor, rnn_mode: str) -> list[Dims]:
+    first, second, _ = with_rank(input.dims, 3, "input must have three axes")
+    state = with_rank(input_h.dims, 3, "input_h must have three axes")
+    return [(first, second, state[2]), state, state if rnn_mode == "lstm" else (), None, None]
+
+
+@op(
+    inputs=f"{_INPUTS}, sequence_lengths: int32",
+    outputs="output: T, output_h: T, output_c: T, reserve_space: T, host_reserved: int8",
+    attrs=_ATTRS.replace("'lstm' = ", "'lstm' | 'gru' = ")
+    + "; num_proj: int = 0; is_training: bool = True; time_major: bool = True",
+    shape=_shapes_v3,
+)
+def CudnnRNNV3(*arrays: Array) -> tuple[Array, ...]:
+    """Keras 2 builds this node beside each LSTM and GRU, in a function that is never called."""
+    raise errors.UnimplementedError(None, None, "tfcompat cannot run CudnnRNNV3.")
