@@ -20,6 +20,7 @@ import tfcompat._src.data.iterators as _data_iterators
 import tfcompat._src.data.optional as _data_optional
 import tfcompat._src.data.options as _data_options
 import tfcompat._src.data.structure as _data_structure
+import tfcompat._src.distribute.absent as _distribute_absent
 import tfcompat._src.distribute.cluster as _distribute_cluster
 import tfcompat._src.distribute.context as _distribute_context
 import tfcompat._src.distribute.default_strategy as _distribute_default_strategy
@@ -106,6 +107,7 @@ import tfcompat._src.ops.math.clipping as _ops_math_clipping
 import tfcompat._src.ops.math.einsum as _ops_math_einsum
 import tfcompat._src.ops.math.matmul as _ops_math_matmul
 import tfcompat._src.ops.math.numpy_style as _ops_math_numpy_style
+import tfcompat._src.ops.math.operators as _ops_math_operators
 import tfcompat._src.ops.math.ranges as _ops_math_ranges
 import tfcompat._src.ops.math.reductions as _ops_math_reductions
 import tfcompat._src.ops.math.segments as _ops_math_segments
@@ -162,10 +164,14 @@ import tfcompat._src.saving.checkpoint.sharding as _saving_checkpoint_sharding
 import tfcompat._src.saving.checkpoint.status as _saving_checkpoint_status
 import tfcompat._src.saving.graphs.graph_import as _saving_graphs_graph_import
 import tfcompat._src.saving.graphs.proto_files as _saving_graphs_proto_files
+import tfcompat._src.saving.saved_model.builder as _saving_saved_model_builder
 import tfcompat._src.saving.saved_model.fingerprints as _saving_saved_model_fingerprints
 import tfcompat._src.saving.saved_model.load as _saving_saved_model_load
+import tfcompat._src.saving.saved_model.loader as _saving_saved_model_loader
 import tfcompat._src.saving.saved_model.options as _saving_saved_model_options
+import tfcompat._src.saving.saved_model.revived_types as _saving_saved_model_revived_types
 import tfcompat._src.saving.saved_model.save as _saving_saved_model_save
+import tfcompat._src.saving.saved_model.structure_coding as _saving_saved_model_structure_coding
 import tfcompat._src.saving.saved_model_constants as _saving_saved_model_constants
 import tfcompat._src.saving.saved_model_paths as _saving_saved_model_paths
 import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_reader
@@ -189,17 +195,21 @@ import tfcompat._src.types.shapes as _types_shapes
 import tfcompat._src.types.switches as _types_switches
 import tfcompat._src.types.tensor_proto as _types_tensor_proto
 import tfcompat._src.util.decorators as _util_decorators
+import tfcompat._src.util.keras_hooks as _util_keras_hooks
 import tfcompat._src.util.logs as _util_logs
 import tfcompat._src.util.text as _util_text
+import tfcompat._src.util.tracebacks as _util_tracebacks
 import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
 import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
+import tfcompat._src.v1.feature_column.state as _v1_feature_column_state
 import tfcompat._src.v1.losses.weights as _v1_losses_weights
 import tfcompat._src.v1.train.coordinator as _v1_train_coordinator
 import tfcompat._src.v1.train.input_producers as _v1_train_input_producers
 import tfcompat._src.v1.train.moving_averages as _v1_train_moving_averages
 import tfcompat._src.variables.containers as _variables_containers
 import tfcompat._src.variables.creators as _variables_creators
+import tfcompat._src.variables.delegating as _variables_delegating
 import tfcompat._src.variables.initializers.initializers_v2 as _variables_initializers_initializers_v2
 import tfcompat._src.variables.module as _variables_module
 import tfcompat._src.variables.random_generator as _variables_random_generator
@@ -338,21 +348,33 @@ zeros_like = _ops_array_creation.zeros_like
 class __internal__:
     CompositeTensor = _composites_composite.CompositeTensor; EagerTensor = _graph_tensor.EagerTensor
     FuncGraph = _graph_func_graph.FuncGraph; SymbolicTensor = _graph_tensor.SymbolicTensor
+    get_name_scope = _graph_scopes.get_current_name_scope; load_context = _saving_saved_model_options.load_context
+    register_call_context_function = _util_keras_hooks.register_call_context_function
+    register_clear_session_function = _util_keras_hooks.register_clear_session_function
+    register_get_session_function = _util_keras_hooks.register_get_session_function
+    register_load_model_function = _util_keras_hooks.register_load_model_function
     class autograph:
         control_status_ctx = _functions_autograph_conversion.control_status_ctx
         tf_convert = _functions_autograph_conversion.tf_convert
     class decorator:
         make_decorator = _util_decorators.make_decorator; unwrap = _util_decorators.unwrap
     class dispatch:
-        GlobalOpDispatcher = _ops_shared_dispatch.GlobalOpDispatcher
+        GlobalOpDispatcher = _ops_shared_dispatch.GlobalOpDispatcher; OpDispatcher = _ops_shared_dispatch.OpDispatcher
+        add_dispatch_support = _ops_shared_dispatch.add_dispatch_support
     class distribute:
+        ShardedVariable = _distribute_absent.ShardedVariable
         strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
+        variable_sync_on_read_context = _distribute_context.variable_sync_on_read_context
         class interim:
             maybe_merge_call = _distribute_default_strategy.maybe_merge_call
     class eager_context:
         eager_mode = _graph_context.eager_mode
+    class feature_column:
+        StateManager = _v1_feature_column_state.StateManager
     class function:
         Function = _functions_function.Function
+    class mixed_precision:
+        register_loss_scale_wrapper = _util_keras_hooks.register_loss_scale_wrapper
     class nest:
         flatten_up_to = _types_nest.flatten_up_to
         get_traverse_shallow_structure = _types_nest.get_traverse_shallow_structure; is_attrs = _types_nest.is_attrs
@@ -362,6 +384,17 @@ class __internal__:
     class ops:
         broadcast_weights = _v1_losses_weights.broadcast_weights
         is_resource_variable = _variables_resource.is_resource_variable
+    class saved_model:
+        SavedModelBuilder = _saving_saved_model_builder.SavedModelBuilder
+        decode_proto = _saving_saved_model_structure_coding.decode_proto
+        encode_structure = _saving_saved_model_structure_coding.encode_structure
+        load_partial = _saving_saved_model_load.load_partial
+        parse_saved_model = _saving_saved_model_loader.parse_saved_model
+        class load:
+            VersionedTypeRegistration = _saving_saved_model_revived_types.VersionedTypeRegistration
+            get_setter = _saving_saved_model_revived_types.get_setter
+            register_revived_type = _saving_saved_model_revived_types.register_revived_type
+            registered_identifiers = _saving_saved_model_revived_types.registered_identifiers
     class smart_cond:
         smart_cond = _ops_control_flow_cond.smart_cond
     class test:
@@ -377,14 +410,25 @@ class __internal__:
         AutoTrackable = _variables_module.AutoTrackable
         CheckpointInitialValue = _variables_trackable.CheckpointInitialValue
         CheckpointInitialValueCallable = _variables_trackable.CheckpointInitialValueCallable
+        DelegatingTrackableMixin = _variables_delegating.DelegatingTrackableMixin
         ObjectGraphView = _saving_checkpoint_graph_view.ObjectGraphView; Trackable = _variables_trackable.Trackable
         TrackableDataStructure = _variables_containers.TrackableDataStructure
         TrackableReference = _variables_trackable.TrackableReference
         no_automatic_dependency_tracking = _variables_trackable.no_automatic_dependency_tracking
+        register_session_provider = _saving_checkpoint_status.register_session_provider
+        saveable_objects_from_trackable = _saving_checkpoint_saved_tensors.saveable_objects_from_trackable
         sticky_attribute_assignment = _variables_containers.sticky_attribute_assignment
         streaming_restore = _saving_checkpoint_status.streaming_restore; wrap = _variables_containers.wrap_or_unwrap
+    class train:
+        assign_moving_average = _v1_train_moving_averages.assign_moving_average
+        is_mixed_precision_graph_rewrite_enabled = _util_keras_hooks.is_mixed_precision_graph_rewrite_enabled
+        set_using_mixed_precision_policy = _util_keras_hooks.set_using_mixed_precision_policy
     class types:
         Tensor = _graph_tensor_types.Tensor
+class __operators__:
+    add = _ops_math_operators.add; eq = _ops_math_operators.tensor_equals
+    getitem = _ops_array_slicing.getitem_function; ne = _ops_math_operators.tensor_not_equals
+    ragged_getitem = _ops_ragged_ragged_tensor.ragged_getitem
 class audio:
     decode_wav = _ops_io_audio.decode_wav; encode_wav = _ops_io_audio.encode_wav
 class autodiff:
@@ -513,9 +557,12 @@ class debugging:
     assert_shapes = _ops_debugging_shape_asserts.assert_shapes_v2; assert_type = _ops_debugging_asserts.assert_type_v2
     check_numerics = _ops_debugging_asserts.check_numerics
     disable_check_numerics = _ops_debugging_check_numerics.disable_check_numerics
+    disable_traceback_filtering = _util_tracebacks.disable_traceback_filtering
     enable_check_numerics = _ops_debugging_check_numerics.enable_check_numerics
+    enable_traceback_filtering = _util_tracebacks.enable_traceback_filtering
     get_log_device_placement = _runtime_devices_config.get_log_device_placement
     is_numeric_tensor = _ops_debugging_asserts.is_numeric_tensor
+    is_traceback_filtering_enabled = _util_tracebacks.is_traceback_filtering_enabled
     set_log_device_placement = _runtime_devices_config.set_log_device_placement
 class distribute:
     CrossDeviceOps = _distribute_reductions.CrossDeviceOps; DistributedDataset = _distribute_inputs.DistributedDataset
@@ -527,7 +574,8 @@ class distribute:
     MirroredStrategy = _distribute_strategies.MirroredStrategy
     MultiWorkerMirroredStrategy = _distribute_strategies.MultiWorkerMirroredStrategy
     NcclAllReduce = _distribute_reductions.NcclAllReduce; OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy
-    ReduceOp = _distribute_reductions.ReduceOp; ReductionToOneDevice = _distribute_reductions.ReductionToOneDevice
+    ParameterServerStrategy = _distribute_absent.ParameterServerStrategy; ReduceOp = _distribute_reductions.ReduceOp
+    ReductionToOneDevice = _distribute_reductions.ReductionToOneDevice
     ReplicaContext = _distribute_replicas.ReplicaContext; RunOptions = _distribute_strategy.RunOptions
     Server = _runtime_session_server.Server; Strategy = _distribute_strategy.Strategy
     StrategyExtended = _distribute_extended.StrategyExtended; TPUStrategy = _distribute_strategies.TPUStrategy
@@ -540,13 +588,18 @@ class distribute:
         SimpleClusterResolver = _distribute_cluster.SimpleClusterResolver
         TFConfigClusterResolver = _distribute_cluster.TFConfigClusterResolver
         TPUClusterResolver = _distribute_cluster.TPUClusterResolver
+    class coordinator:
+        ClusterCoordinator = _distribute_absent.ClusterCoordinator; RemoteValue = _distribute_absent.RemoteValue
     class experimental:
         CentralStorageStrategy = _distribute_strategies.CentralStorageStrategy
         CollectiveCommunication = _distribute_reductions.CommunicationImplementation
         CommunicationImplementation = _distribute_reductions.CommunicationImplementation
         CommunicationOptions = _distribute_reductions.CommunicationOptions
         MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
+        ParameterServerStrategy = _distribute_absent.ParameterServerStrategy
         TPUStrategy = _distribute_strategies.TPUStrategy; ValueContext = _distribute_strategy.ValueContext
+        class coordinator:
+            ClusterCoordinator = _distribute_absent.ClusterCoordinator; RemoteValue = _distribute_absent.RemoteValue
 class dtypes:
     DType = _types_dtypes.DType; QUANTIZED_DTYPES = _types_dtypes.QUANTIZED_DTYPES; as_dtype = _types_dtypes.as_dtype
     bfloat16 = _types_dtypes.bfloat16; bool = _types_dtypes.bool; cast = _ops_math_casting.cast
@@ -593,7 +646,8 @@ class experimental:
     class dlpack:
         from_dlpack = _runtime_devices_dlpack.from_dlpack; to_dlpack = _runtime_devices_dlpack.to_dlpack
     class dtensor:
-        ...
+        DTensorDataset = _distribute_absent.DTensorDataset; DVariable = _distribute_absent.DVariable
+        Layout = _distribute_absent.Layout; Mesh = _distribute_absent.Mesh; UNSHARDED = _distribute_absent.UNSHARDED
     class numpy:
         finfo = _ops_math_numpy_style.finfo; select = _ops_math_numpy_style.select
 class feature_column:

@@ -19,6 +19,7 @@ import tfcompat._src.data.iterators as _data_iterators
 import tfcompat._src.data.optional as _data_optional
 import tfcompat._src.data.options as _data_options
 import tfcompat._src.data.structure as _data_structure
+import tfcompat._src.distribute.absent as _distribute_absent
 import tfcompat._src.distribute.cluster as _distribute_cluster
 import tfcompat._src.distribute.context as _distribute_context
 import tfcompat._src.distribute.default_strategy as _distribute_default_strategy
@@ -188,6 +189,7 @@ import tfcompat._src.types.tensor_proto as _types_tensor_proto
 import tfcompat._src.util.flags as _util_flags
 import tfcompat._src.util.logs as _util_logs
 import tfcompat._src.util.text as _util_text
+import tfcompat._src.util.tracebacks as _util_tracebacks
 import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.distributions.base as _v1_distributions_base
 import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
@@ -696,12 +698,15 @@ class debugging:
     assert_scalar = _ops_debugging_asserts.assert_scalar; assert_shapes = _ops_debugging_shape_asserts.assert_shapes
     assert_type = _ops_debugging_asserts.assert_type; check_numerics = _ops_debugging_asserts.check_numerics
     disable_check_numerics = _ops_debugging_check_numerics.disable_check_numerics
+    disable_traceback_filtering = _util_tracebacks.disable_traceback_filtering
     enable_check_numerics = _ops_debugging_check_numerics.enable_check_numerics
+    enable_traceback_filtering = _util_tracebacks.enable_traceback_filtering
     get_log_device_placement = _runtime_devices_config.get_log_device_placement
     is_finite = _ops_math_arithmetic.is_finite; is_inf = _ops_math_arithmetic.is_inf
     is_nan = _ops_math_arithmetic.is_nan; is_non_decreasing = _ops_debugging_asserts.is_non_decreasing
     is_numeric_tensor = _ops_debugging_asserts.is_numeric_tensor
     is_strictly_increasing = _ops_debugging_asserts.is_strictly_increasing
+    is_traceback_filtering_enabled = _util_tracebacks.is_traceback_filtering_enabled
     set_log_device_placement = _runtime_devices_config.set_log_device_placement
 class distribute:
     CrossDeviceOps = _distribute_reductions.CrossDeviceOps
@@ -728,6 +733,7 @@ class distribute:
         CommunicationImplementation = _distribute_reductions.CommunicationImplementation
         CommunicationOptions = _distribute_reductions.CommunicationOptions
         MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
+        ParameterServerStrategy = _distribute_absent.ParameterServerStrategy
         TPUStrategy = _distribute_strategies.TPUStrategy
 class distributions:
     Bernoulli = _v1_distributions_discrete.Bernoulli; Beta = _v1_distributions_continuous.Beta

@@ -434,6 +434,10 @@ class _CudnnRNNBackpropResults(NamedTuple): input_backprop: Tensor; input_h_back
 class _CudnnRNNBackprop(Op):
     def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, output: TensorLike, output_h: TensorLike, output_c: TensorLike, output_backprop: TensorLike, output_h_backprop: TensorLike, output_c_backprop: TensorLike, reserve_space: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNBackpropResults: ...  # type: ignore
 CudnnRNNBackprop: _CudnnRNNBackprop
+class _CudnnRNNV3Results(NamedTuple): output: Tensor; output_h: Tensor; output_c: Tensor; reserve_space: Tensor; host_reserved: Tensor  # type: ignore
+class _CudnnRNNV3(Op):
+    def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, sequence_lengths: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNV3Results: ...  # type: ignore
+CudnnRNNV3: _CudnnRNNV3
 class _Cumprod(Op):
     def __call__(self, x: TensorLike, axis: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Cumprod: _Cumprod
