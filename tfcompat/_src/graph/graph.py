@@ -320,6 +320,9 @@ class Graph(Collections):
             )
         return node.outputs[int(index)]
 
+    def _get_control_flow_context(self) -> None:
+        """None: a branch or a loop's body is a graph of its own."""
+
     def get_operation_by_name(self, name: str) -> Operation:
         """The operation of that name; KeyError if there is none."""
         if not isinstance(name, str):
