@@ -100,7 +100,7 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
     def test_a_callable_from_options_connects_tensors_within_one_step(self, tier):
         count, x, y = v1.Variable(0.0), v1.placeholder(tf.float32), v1.placeholder(tf.float32, [None, None])
         drawn = count.assign_add(1.0) * 10
-        options = config_pb2.CallableOptions(feed=[y.name], fetch=[(x + y).name, x.name], target=[drawn.op.name])
+        options = config_pb2.CallableOptions(feed=[y.name], fetch=[(x + y).name, drawn.name], target=[drawn.op.name])
         options.tensor_connection.add(from_tensor=drawn.name, to_tensor=x.name)
         step = self.sess._make_callable_from_options(options)
         self.sess.run(count.initializer)
@@ -114,6 +114,20 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
         options.feed.append(x.name)
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "more than once"):
             self.sess._make_callable_from_options(options)
+
+    def test_a_graph_tells_its_open_device_blocks(self):
+        class Probe:
+            device = None
+
+            def _set_device(self, device):
+                self.device = device if isinstance(device, str) else device.to_string()
+
+            _set_device_from_string = _set_device
+
+        probe = Probe()
+        with tf.device("/job:a/cpu:0"), tf.device("/gpu:1"):
+            self.sess.graph._apply_device_functions(probe)
+        self.assertEqual(probe.device, "/job:a/device:GPU:1")
 
     def test_a_closed_session_refuses(self):
         one = tf.constant(1)

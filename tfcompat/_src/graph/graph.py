@@ -139,13 +139,18 @@ class Graph(Collections):
     def _place(self, node: Operation) -> None:
         node.colocated_with = self.scopes.colocated_with
         node.device = next((other.device for other in node.colocated_with if other.device), "")
+        self._apply_device_functions(node)
+
+    def _apply_device_functions(self, node: Operation) -> None:
+        """Keras learns the open device blocks by passing an object that has only `device` and `_set_device`."""
         for entry in reversed(self.scopes.devices):
             if entry is None:
                 break
             if callable(entry):
                 node._set_device(entry(node))
             else:
-                node.device = entry.make_merged_spec(DeviceSpecV2.from_string(node.device)).to_string()
+                given = node.device.to_string() if hasattr(node.device, "to_string") else node.device or ""
+                node._set_device(entry.make_merged_spec(DeviceSpecV2.from_string(given)))
 
     def claim_name(self, name: str) -> str:
         """The full, unique name for a new node or scope. A name that ends in a slash is taken as it is."""

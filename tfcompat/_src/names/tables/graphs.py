@@ -6,6 +6,12 @@ _OPS = "python.framework.ops"
 
 export("graph.tensor", "Tensor", to=f"tf {_OPS} python.framework.tensor")
 export("graph.tensor", "EagerTensor SymbolicTensor _EagerTensorBase=EagerTensor", to=_OPS)
+export(
+    "composites.tensor_likes",
+    "_TensorLike=AnyTensor _as_graph_element=graph_element_of is_dense_tensor_like register_dense_tensor_like_type",
+    to=_OPS,
+)
+export("composites.tensor_likes", "_TensorLike=AnyTensor", to="python.framework.tensor_like")
 export("graph.operation", "Operation", to=f"tf {_OPS}")
 export("graph.graph", "Graph", to=f"tf {_OPS}")
 export("graph.func_graph", "FuncGraph", to="python.framework.func_graph")

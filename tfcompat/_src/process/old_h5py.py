@@ -1,0 +1,39 @@
+"""What h5py 2 did, which standalone Keras 2.2 and 2.3 rely on to read their own files."""
+
+import functools
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tfcompat._src.process.import_hooks import when_imported
+
+if TYPE_CHECKING:
+    from h5py import AttributeManager
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")  # h5py 3 decodes so, whatever the bytes are
+
+
+def _restore(h5py: ModuleType) -> None:
+    if h5py.version.version_tuple[0] < 3:
+        return
+    read = h5py.AttributeManager.__getitem__
+
+    @functools.wraps(read)
+    def read_bytes_as_bytes(self: "AttributeManager", name: str) -> object:
+        value = read(self, name)
+        text = h5py.check_string_dtype(self.get_id(name).dtype)
+        if text is None or text.encoding != "ascii" or text.length is not None or isinstance(value, h5py.Empty):
+            return value
+        return _as_bytes(value) if isinstance(value, str) else np.frompyfunc(_as_bytes, 1, 1)(value).astype(value.dtype)
+
+    h5py.AttributeManager.__getitem__ = read_bytes_as_bytes
+    h5py.Dataset.value = property(lambda self: self[()])
+
+
+@functools.cache
+def restore() -> None:
+    """An attribute that was written as bytes is read as bytes again, and datasets have `value`."""
+    when_imported("h5py", _restore)
