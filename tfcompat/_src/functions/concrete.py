@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -151,6 +152,11 @@ class ConcreteFunction:
     def captured_inputs(self) -> list[Tensor]:
         """The outer tensors and variable handles that the graph uses beside its arguments."""
         return self.graph.external_captures
+
+    @functools.cached_property
+    def _captured_inputs(self) -> list[Tensor]:
+        """A list that converters edit, together with the graph's captures, and then put back."""
+        return self.captured_inputs
 
     @property
     def variables(self) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import threading
+import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -355,6 +356,17 @@ class Graph(Collections):
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Message:
         """The graph as a GraphDef, with the functions that it calls. `add_shapes` records the static shapes."""
         return graph_to_proto.call(self, from_version, add_shapes)
+
+    @property
+    def _functions(self) -> dict[str, types.SimpleNamespace]:
+        """The functions that the nodes call, by name. Each has its `FunctionDef` as `definition`."""
+        stored = self.as_graph_def().library.function if any(node.bodies for node in self.nodes) else ()
+        return {
+            each.signature.name: types.SimpleNamespace(
+                name=each.signature.name, definition=each, cached_definition=each
+            )
+            for each in stored
+        }
 
     def finalize(self) -> None:
         """Makes adding an op, or adding to a collection, raise RuntimeError from now on."""

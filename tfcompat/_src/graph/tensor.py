@@ -223,6 +223,11 @@ class EagerTensor(Tensor):
         array = self.host_array()
         return array.copy() if array.ndim else array[()]
 
+    def _numpy(self) -> Any:
+        """As `numpy`, but an array is a read-only view."""
+        array = self.__array__()
+        return array if array.ndim else array[()]
+
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """A read-only view, unless a copy is asked for or needed."""
         array = self.host_array()

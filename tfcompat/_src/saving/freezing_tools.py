@@ -9,16 +9,39 @@ from tfcompat._src.graph.context import graph_mode
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.protos import messages
 from tfcompat._src.runtime.session.session import Session
-from tfcompat._src.saving.graphs import freezing, meta_graph, proto_files
+from tfcompat._src.saving.graphs import freezing, meta_graph, proto_files, simplifying
 from tfcompat._src.saving.graphs.wrapped_graph_def import function_from_graph_def
 from tfcompat._src.saving.saved_model import loader
 from tfcompat._src.saving.saver import saver
 from tfcompat._src.saving.saver.meta_graph_import import import_meta_graph
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.cell import Cell
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.functions.concrete import ConcreteFunction
+
+
+class FunctionConverterData:
+    """A function that is to be frozen."""
+
+    def __init__(
+        self, func: ConcreteFunction, lower_control_flow: bool = True, aggressive_inlining: bool = False
+    ) -> None:
+        self.func = func
+
+
+def replace_variables_by_constants(converter_data: FunctionConverterData) -> tuple[messages.GraphDef, set[int]]:
+    """The function's frozen `GraphDef`, and the positions of the inputs that became constants."""
+    graph = converter_data.func.graph
+    values = {
+        inner.op.name: outer.array.peek() if outer.dtype is dtypes.resource else outer.numpy()
+        for outer, inner in graph.captures
+        if outer.dtype is not dtypes.resource or isinstance(outer.array, Cell)
+    }
+    kept = [*(tensor.op for tensor in (*graph.inputs, *graph.outputs)), *graph.control_outputs]
+    graph_def = freezing.with_constants(simplifying.simplified(graph, kept, ["function"]), values)
+    return graph_def, {index for index, tensor in enumerate(graph.inputs) if tensor.op.name in values}
 
 
 def convert_variables_to_constants_v2_as_graph(
@@ -26,16 +49,18 @@ def convert_variables_to_constants_v2_as_graph(
 ) -> tuple[Any, Any]:
     """The function with its variables and captured tensors as constants, and its `GraphDef`.
 
-    Control flow and calls stay functional whatever the two options say; they do not change what it computes.
+    Calls are inlined and control flow stays functional, whatever the two options say. A table becomes an argument.
     """
-    graph, captured = func.graph, func.captured_inputs
-    count = len(graph.inputs) - len(captured)
-    values = {
-        inner.op.name: outer.array.peek() if outer.dtype is dtypes.resource else outer.numpy()
-        for inner, outer in zip(graph.inputs[count:], captured)
-    }
-    graph_def = freezing.with_constants(graph.as_graph_def(add_shapes=True), values)
-    inputs, outputs = ([tensor.name for tensor in group] for group in (graph.inputs[:count], graph.outputs))
+    graph, (graph_def, _) = func.graph, replace_variables_by_constants(FunctionConverterData(func))
+    open_handles = [
+        node.name
+        for node in graph_def.node
+        if node.op == "Placeholder" and node.attr["dtype"].type == messages.DT_RESOURCE
+    ]
+    inputs = list(
+        dict.fromkeys([*(tensor.name for tensor in graph.arguments), *(f"{name}:0" for name in open_handles)])
+    )
+    outputs = [tensor.name for tensor in graph.outputs]
     return function_from_graph_def(graph_def, inputs, outputs), graph_def
 
 

@@ -103,8 +103,9 @@ class DType:
     def __ne__(self, other: object) -> builtins.bool:
         return self is not other if type(other) is DType else not self == other
 
-    # Types key the dispatch caches, and a hash written in Python would be called on every op.
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        """That of its number, which it equals: converters look types up in tables that are keyed by number."""
+        return self.as_datatype_enum
 
     def __int__(self) -> int:
         return self.as_datatype_enum

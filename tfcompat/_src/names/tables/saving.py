@@ -25,6 +25,16 @@ export(
     "convert_variables_to_constants_v2 convert_variables_to_constants_v2_as_graph",
     to="python.framework.convert_to_constants",
 )
+export(
+    "saving.freezing_tools",
+    "_FunctionConverterData=FunctionConverterData _FunctionConverterDataInEager=FunctionConverterData "
+    "_FunctionConverterDataInGraph=FunctionConverterData "
+    "_replace_variables_by_constants=replace_variables_by_constants",
+    to="python.framework.convert_to_constants",
+)
+export("saving.graphs.simplifying", "OptimizeGraph=optimize_graph", to="python.grappler.tf_optimizer")
+export("saving.graphs.definitions", "function_def_to_graph", to="python.framework.function_def_to_graph")
+export("saving.graphs.definitions", "ApiDefMap", to="python.framework.c_api_util")
 export("saving.freezing_tools", "freeze_graph", to="python.tools.freeze_graph")
 export_module("saving.graphs.meta_graph", to="python.framework.meta_graph")
 export(
