@@ -129,6 +129,14 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
             self.sess.graph._apply_device_functions(probe)
         self.assertEqual(probe.device, "/job:a/device:GPU:1")
 
+    def test_an_op_knows_which_ops_wait_for_it(self):
+        first, late = tf.no_op(), tf.no_op()
+        self.assertEqual(first._control_outputs, [])
+        waiting = tf.group(first)
+        self.assertEqual(first._control_outputs, [waiting])
+        late._add_control_input(first)
+        self.assertCountEqual(first._control_outputs, [waiting, late])
+
     def test_a_closed_session_refuses(self):
         one = tf.constant(1)
         self.sess.close()

@@ -13,6 +13,8 @@ read = {name: value.tolist() if isinstance(value, np.ndarray) else value for nam
 assert read == stored, read
 file.attrs["copy"] = file.attrs["many"]
 assert file.attrs["copy"].tolist() == [b"a", b"bc"]
+file.attrs["list"] = [b"a", b"bc"]
+assert file.attrs["list"].dtype == "S2"
 assert file.create_dataset("d", data=[1, 2]).value.tolist() == [1, 2]
 """
 

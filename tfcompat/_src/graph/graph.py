@@ -91,6 +91,8 @@ class Graph(Collections):
         self._name_counts: dict[str, int] = {}
         self._unfeedable: set[int] = set()
         self._unfetchable: set[Operation] = set()
+        self._control_users: dict[Operation, list[Operation]] = {}
+        self._control_users_as_of = (0, 0)  # edits, and nodes
         self._lock = threading.RLock()
 
     def add_node(self, binding: Binding, inputs: Sequence[Tensor], name: str) -> Operation:
@@ -119,6 +121,18 @@ class Graph(Collections):
         if len(self.nodes) % _NODES_IN_A_GROWTH_STEP == 0:
             garbage_collector.postpone_while_growing(self)
         return node
+
+    def control_users(self, node: Operation) -> list[Operation]:
+        """The nodes that wait for `node`. Few programs ask, so the index is made here and not as nodes are added."""
+        with self._lock:
+            edits, indexed = self._control_users_as_of
+            if edits != self.edits:
+                self._control_users, indexed = {}, 0
+            for user in self.nodes[indexed:]:
+                for other in user.control_inputs:
+                    self._control_users.setdefault(other, []).append(user)
+            self._control_users_as_of = self.edits, len(self.nodes)
+            return list(self._control_users.get(node, ()))
 
     def add_constant(self, array: Array, dtype: DType, name: str) -> SymbolicTensor:
         binding = Binding(raw.Const, (), None, {"value": array, "dtype": dtype})

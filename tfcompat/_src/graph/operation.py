@@ -171,6 +171,10 @@ class Operation:
         for op in ops:
             self._add_control_input(op)
 
+    @property
+    def _control_outputs(self) -> list[Operation]:
+        return self.graph.control_users(self)
+
     def _update_input(self, index: int, tensor: SymbolicTensor) -> None:
         if not isinstance(tensor, SymbolicTensor):
             raise TypeError(f"tensor must be a Tensor: {tensor}")

@@ -8,6 +8,7 @@ from types import ModuleType
 
 from tfcompat._src.keras_bridge import installed, selection
 from tfcompat._src.names import importer
+from tfcompat._src.process import old_h5py
 from tfcompat._src.process.keras_patches import add
 from tfcompat._src.process.quiet_imports import draws_diverted, import_quietly
 from tfcompat._src.types import switches
@@ -25,6 +26,8 @@ def importing_keras() -> Iterator[None]:
     if installed.is_standalone():
         with draws_diverted():
             yield
+        if "keras.engine.saving" in sys.modules:  # and not a program's own module of that name
+            old_h5py.restore()
         return
     if version := installed.keras_version():  # a source tree is checked once it is imported
         installed.check_version(version)

@@ -19,7 +19,7 @@ def _as_bytes(text: str) -> bytes:
 def _restore(h5py: ModuleType) -> None:
     if h5py.version.version_tuple[0] < 3:
         return
-    read = h5py.AttributeManager.__getitem__
+    read, write = h5py.AttributeManager.__getitem__, h5py.AttributeManager.__setitem__
 
     @functools.wraps(read)
     def read_bytes_as_bytes(self: "AttributeManager", name: str) -> object:
@@ -29,11 +29,17 @@ def _restore(h5py: ModuleType) -> None:
             return value
         return _as_bytes(value) if isinstance(value, str) else np.frompyfunc(_as_bytes, 1, 1)(value).astype(value.dtype)
 
+    @functools.wraps(write)
+    def write_lists_at_fixed_length(self: "AttributeManager", name: str, value: object) -> None:
+        is_texts = isinstance(value, (list, tuple)) and value and all(type(each) is bytes for each in value)
+        write(self, name, np.array(value) if is_texts else value)
+
+    h5py.AttributeManager.__setitem__ = write_lists_at_fixed_length
     h5py.AttributeManager.__getitem__ = read_bytes_as_bytes
     h5py.Dataset.value = property(lambda self: self[()])
 
 
 @functools.cache
 def restore() -> None:
-    """An attribute that was written as bytes is read as bytes again, and datasets have `value`."""
+    """An attribute written as bytes is read as bytes again, a list of them as an "S" array; datasets have `value`."""
     when_imported("h5py", _restore)
