@@ -1,6 +1,8 @@
 """Races one step of Keras's `fit`, input included, on tfcompat and, if given, on TensorFlow.
 
 python benchmarks/keras_fit.py [--tensorflow PYTHON] [--rounds N]
+
+The rows that end in 2 are Keras 2, which needs tf-keras on both sides.
 """
 
 import argparse
@@ -28,10 +30,11 @@ def hidden_layers(name: str, layers: Any) -> list[Any]:
     return [*first, layers.Conv2D(32, 3, activation="relu"), layers.MaxPool2D(), layers.Flatten()]
 
 
-def measure(side: str, name: str) -> dict:
+def measure(side: str, row: str) -> dict:
+    name = row.removesuffix("2")
     if side == "tfcompat":
         importlib.import_module("tfcompat").install()
-    keras = importlib.import_module("tensorflow").keras
+    keras = importlib.import_module("tensorflow").keras if name == row else importlib.import_module("tf_keras")
     keras.utils.set_random_seed(0)
     body = hidden_layers(name, keras.layers)
     model = keras.Sequential([keras.Input(SHAPES[name]), *body, keras.layers.Dense(10, "softmax")])
@@ -58,7 +61,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     pythons = {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
-    for name in SHAPES:
+    for name in (*SHAPES, *(f"{each}2" for each in SHAPES)):
         runs = sides.run_rounds(name, pythons, args.rounds)
         ours = runs[0]["tfcompat"]
         if not all(math.isclose(ours["loss"], report["loss"], rel_tol=5e-3) for report in runs[0].values()):

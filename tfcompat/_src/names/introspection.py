@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.graph.tensor import SymbolicTensor
-from tfcompat._src.names import api_exports, table
+from tfcompat._src.names import api_exports, records, table
 
 
 def get_build_info() -> dict[str, bool]:
@@ -47,7 +47,7 @@ def remove_undocumented(
 def get_canonical_name_for_symbol(
     symbol: object, api_name: str = "tensorflow", add_prefix_to_v1_names: bool = False
 ) -> str | None:
-    """A public name of a function or class, without `tf.`: from version 2 if it has one, and the deepest."""
+    """A public name of a function or class, without `tf.`: from version 2 if it has one."""
     if name := api_exports.exported_name(symbol, api_name, add_prefix_to_v1_names):
         return name
     for root in ("v2", "v1") if api_name == "tensorflow" else ():
@@ -60,7 +60,8 @@ def get_canonical_name_for_symbol(
         ]
         if names:
             prefix = "compat.v1." if root == "v1" and add_prefix_to_v1_names else ""
-            return prefix + max(names, key=lambda name: name.count("."))
+            preferred = records.read("canonical_names.txt")[root]
+            return prefix + max(names, key=lambda name: (name in preferred, name.count(".")))
     return None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import inspect
 import itertools
 import re
@@ -170,8 +171,6 @@ def generate_with(
     return decorate
 
 
-def generate(
-    combinations: list[Combination], test_combinations: Sequence[TestCombination] = ()
-) -> Callable[[_Target], _Target]:
-    """`generate_with`, where `mode` and `tf_api_version` have their meanings too."""
-    return generate_with(combinations, (EagerGraphCombination(), TFVersionCombination(), *test_combinations))
+BASIC = (EagerGraphCombination(), TFVersionCombination())
+generate = functools.partial(generate_with, test_combinations=BASIC)  # Keras 2 reads its `keywords`
+generate.__doc__ = "A decorator that runs a test once for each combination, which may have `mode` and `tf_api_version`."

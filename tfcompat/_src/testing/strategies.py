@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tfcompat._src.distribute import strategies
+from tfcompat._src.distribute import absent, strategies
 from tfcompat._src.distribute.default_strategy import default_strategy as _default_strategy
 from tfcompat._src.distribute.values import PerReplica
 from tfcompat._src.functions.function import function
@@ -31,7 +31,7 @@ class NamedDistribution:
     def __init__(
         self,
         name: str,
-        distribution_fn: Callable[[], Strategy],
+        distribution_fn: Callable[[], object],
         required_gpus: int | None = None,
         required_physical_gpus: int = 0,
         required_tpu: bool = False,
@@ -42,7 +42,7 @@ class NamedDistribution:
         self.required_gpus, self.required_tpu = max(required_gpus or 0, required_physical_gpus), required_tpu
 
     @property
-    def strategy(self) -> Strategy:
+    def strategy(self) -> object:
         return self._make()
 
     def __repr__(self) -> str:
@@ -76,7 +76,9 @@ def generate(
     named = [value for each in combinations_ for value in each.values() if isinstance(value, NamedDistribution)]
     if any(each in (mirrored_strategy_with_two_cpus, mirrored_strategy_with_cpu_1_and_2) for each in named):
         set_virtual_cpus_to_at_least(3)  # now, because XLA's devices are fixed once a test has run
-    return combinations.generate(combinations_, (DistributionCombination(), *test_combinations))
+    return combinations.generate_with(
+        combinations_, (*combinations.BASIC, DistributionCombination(), *test_combinations)
+    )
 
 
 def set_logical_devices_to_at_least(device: str, num: int) -> None:
@@ -128,6 +130,10 @@ def _workers(name: str, count: int, gpus: int = 0) -> NamedDistribution:
     return NamedDistribution(name, strategies.MultiWorkerMirroredStrategy, gpus, num_workers=count)
 
 
+def _parameter_servers(name: str, workers: int, gpus: int = 0) -> NamedDistribution:
+    return NamedDistribution(name, absent.ParameterServerStrategy, gpus, num_workers=workers + 2)
+
+
 default_strategy = NamedDistribution("Default", _default_strategy)
 one_device_strategy, one_device_strategy_gpu = _one("OneDeviceCPU", "/cpu:0"), _one("OneDeviceGPU", "/gpu:0")
 one_device_strategy_on_worker_1 = _one("OneDeviceOnWorker1CPU", "/job:worker/replica:0/task:1/cpu:0")
@@ -157,6 +163,10 @@ multi_worker_mirrored_4x1_cpu = _workers("MultiWorkerMirrored4x1CPU", 4)
 multi_worker_mirrored_2x1_gpu = _workers("MultiWorkerMirrored2x1GPU", 2, 1)
 multi_worker_mirrored_2x2_gpu = _workers("MultiWorkerMirrored2x2GPU", 2, 2)
 multi_worker_mirrored_2x2_gpu_no_merge_call = _workers("MultiWorkerMirrored2x2GPUNoMergeCall", 2, 2)
+parameter_server_strategy_1worker_2ps_cpu = _parameter_servers("ParameterServer1Worker2PSCPU", 1)
+parameter_server_strategy_3worker_2ps_cpu = _parameter_servers("ParameterServer3Worker2PSCPU", 3)
+parameter_server_strategy_1worker_2ps_1gpu = _parameter_servers("ParameterServer1Worker2PS1GPU", 1, 1)
+parameter_server_strategy_3worker_2ps_1gpu = _parameter_servers("ParameterServer3Worker2PS1GPU", 3, 1)
 
 tpu_strategies = [tpu_strategy, tpu_strategy_packed_var]
 two_replica_strategies = [mirrored_strategy_with_gpu_and_cpu, mirrored_strategy_with_two_gpus, tpu_strategy]

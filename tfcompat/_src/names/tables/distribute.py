@@ -112,7 +112,11 @@ export(
     multidevice_strategies multiworker_strategies strategies_minus_default_and_tpu strategies_minus_tpu
     all_strategies all_strategies_minus_default set_virtual_cpus_to_at_least
     central_storage_strategy_with_gpu_and_cpu central_storage_strategy_with_two_gpus tpu_strategy_one_step
-    cloud_tpu_strategy tpu_strategy_spmd""",
-    to=f"{_P}.strategy_combinations",
+    cloud_tpu_strategy tpu_strategy_spmd parameter_server_strategy_1worker_2ps_cpu
+    parameter_server_strategy_3worker_2ps_cpu parameter_server_strategy_1worker_2ps_1gpu
+    parameter_server_strategy_3worker_2ps_1gpu""",
+    to=f"{_P}.strategy_combinations v2.__internal__.distribute.combinations",
 )
+export("testing.strategies", "generate", to="v2.__internal__.distribute.combinations")
+export("testing.benchmark", "test_main=main", to="v2.__internal__.distribute.multi_process_runner")
 export("v1.train.optimizers.base", "get_filtered_grad_fn", to="python.training.optimizer")

@@ -33,7 +33,8 @@ export(
     "testing.environment",
     """set_producer_version
     device use_gpu force_gpu force_cpu NHWCToNCHW NCHWToNHWC IsGoogleCudaEnabled=is_gpu_available
-    GpuSupportsHalfMatMulAndConv=is_gpu_available IsMklEnabled=never IsBuiltWithROCm=never is_xla_enabled=never
+    GpuSupportsHalfMatMulAndConv=is_gpu_available IsMklEnabled=never IsBuiltWithROCm=never IsBuiltWithNvcc=never
+    is_xla_enabled=never
     is_tfrt_enabled=never is_mlir_bridge_enabled=never is_asan_enabled=never is_msan_enabled=never
     is_tsan_enabled=never is_ubsan_enabled=never""",
     to=_UTIL,
@@ -77,13 +78,12 @@ export(
 )
 export("testing.gradient_checker", "AbstractGradientTape", to=_UTIL)
 
-_BARE_COMBINATIONS = "python.framework.test_combinations v2.__internal__.test.combinations"
+_INTERNAL_COMBINATIONS = "v2.__internal__.test.combinations"
+_BARE_COMBINATIONS = f"python.framework.test_combinations {_INTERNAL_COMBINATIONS}"
 export("testing.combinations", "combine times NamedObject", to=f"python.framework.combinations {_BARE_COMBINATIONS}")
 export(
     "testing.combinations", "generate EagerGraphCombination TFVersionCombination", to="python.framework.combinations"
 )
-export(
-    "testing.combinations",
-    "generate=generate_with TestCombination ParameterModifier OptionalParameter",
-    to=_BARE_COMBINATIONS,
-)
+export("testing.combinations", "TestCombination ParameterModifier OptionalParameter", to=_BARE_COMBINATIONS)
+export("testing.combinations", "generate=generate_with", to="python.framework.test_combinations")
+export("testing.combinations", "generate", to=_INTERNAL_COMBINATIONS)
