@@ -7,6 +7,8 @@ import tfcompat._src.autodiff.backprop as _autodiff_backprop
 import tfcompat._src.autodiff.custom_gradient as _autodiff_custom_gradient
 import tfcompat._src.autodiff.gradients as _autodiff_gradients
 import tfcompat._src.autodiff.tape as _autodiff_tape
+import tfcompat._src.composites.extension.classes as _composites_extension_classes
+import tfcompat._src.composites.extension.specs as _composites_extension_specs
 import tfcompat._src.composites.indexed_slices as _composites_indexed_slices
 import tfcompat._src.composites.sparse_tensor as _composites_sparse_tensor
 import tfcompat._src.composites.tensor_spec as _composites_tensor_spec
@@ -786,13 +788,18 @@ class errors:
     error_code_from_exception_type = _types_errors.error_code_from_exception_type
     exception_type_from_error_code = _types_errors.exception_type_from_error_code
 class experimental:
-    Optional = _data_optional.Optional; RowPartition = _ops_ragged_row_partition.RowPartition
-    dispatch_for_api = _ops_shared_dispatch.dispatch_for_api
+    BatchableExtensionType = _composites_extension_classes.BatchableExtensionType
+    ExtensionType = _composites_extension_classes.ExtensionType
+    ExtensionTypeBatchEncoder = _composites_extension_specs.ExtensionTypeBatchEncoder
+    ExtensionTypeSpec = _composites_extension_specs.ExtensionTypeSpec; Optional = _data_optional.Optional
+    RowPartition = _ops_ragged_row_partition.RowPartition; dispatch_for_api = _ops_shared_dispatch.dispatch_for_api
     dispatch_for_binary_elementwise_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_apis
     dispatch_for_binary_elementwise_assert_apis = _ops_shared_dispatch.dispatch_for_binary_elementwise_assert_apis
     dispatch_for_unary_elementwise_apis = _ops_shared_dispatch.dispatch_for_unary_elementwise_apis
     float8_e4m3fn = _types_dtypes.float8_e4m3fn; float8_e5m2 = _types_dtypes.float8_e5m2; int4 = _types_dtypes.int4
     uint4 = _types_dtypes.uint4; unregister_dispatch_for = _ops_shared_dispatch.unregister_dispatch_for
+    class extension_type:
+        as_dict = _composites_extension_classes.as_dict
 class feature_column:
     bucketized_column = _v1_feature_column_dense.bucketized_column
     categorical_column_with_hash_bucket = _v1_feature_column_categorical.categorical_column_with_hash_bucket

@@ -16,9 +16,13 @@ tensor_equality = True
 control_flow_v2 = True
 tf2 = True
 tf1_dialect = False
+# Of `tf.experimental.numpy`.
+numpy_promotion = numpy_indexing = numpy_methods = prefer_float32 = False
+allow_float64 = True
 
 _V2_BEHAVIOR = ("eager", "v2_shapes", "resource_variables", "tensor_equality", "control_flow_v2", "tf2")
-_ALL = (*_V2_BEHAVIOR, "tf1_dialect")
+_NUMPY_BEHAVIOR = ("numpy_promotion", "numpy_indexing", "numpy_methods", "prefer_float32", "allow_float64")
+_ALL = (*_V2_BEHAVIOR, *_NUMPY_BEHAVIOR, "tf1_dialect")
 
 
 def assign(**values: bool) -> None:

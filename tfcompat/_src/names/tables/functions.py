@@ -9,6 +9,20 @@ export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework
 export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
 export("composites.type_spec", "register get_name lookup", to="python.framework.type_spec_registry")
 export_module("composites.type_spec", to="python.framework.type_spec")
+_EXTENSION = "python.framework.extension_type"
+export("composites.extension.classes", "BatchableExtensionType ExtensionType", to=f"tf.experimental {_EXTENSION}")
+export("composites.extension.classes", "as_dict", to=f"tf.experimental.extension_type {_EXTENSION}")
+export("composites.extension.classes", "ExtensionTypeMetaclass reinterpret", to=_EXTENSION)
+export("composites.extension.specs", "ExtensionTypeBatchEncoder ExtensionTypeSpec", to=f"tf.experimental {_EXTENSION}")
+export("composites.extension.specs", "BatchableExtensionTypeSpec _deserialize_for_reduce=spec_of_class", to=_EXTENSION)
+export("composites.extension.anonymous", "AnonymousExtensionType AnonymousExtensionTypeSpec", to=_EXTENSION)
+export(
+    "composites.extension.fields",
+    """ExtensionTypeField convert_fields convert_fields_for_spec validate_field_value_type _convert_value=fitted
+    _ConversionContext=Role""",
+    to="python.framework.extension_type_field",
+)
+export("composites.extension.fields", "ImmutableDict", to="python.framework.immutable_dict")
 export("composites.tensor_spec", "TensorSpec", to="tf tf1.contrib.eager")
 export(
     "composites.tensor_spec",

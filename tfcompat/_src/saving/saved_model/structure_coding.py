@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import collections
 import functools
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.composites import type_spec
+from tfcompat._src.composites.extension.anonymous import AnonymousExtensionTypeSpec
+from tfcompat._src.composites.extension.specs import ExtensionTypeSpec
 from tfcompat._src.composites.indexed_slices import IndexedSlicesSpec
 from tfcompat._src.composites.sparse_tensor import SparseTensorSpec
 from tfcompat._src.composites.tensor_spec import BoundedTensorSpec, TensorSpec
@@ -106,10 +109,12 @@ def _spec_fields(spec: TypeSpec) -> dict[str, Any]:
     name = type(spec).__name__
     kind = _SPEC_KINDS.get(name) if type(spec).__module__.partition(".")[0] == "tfcompat" else None
     if kind is None:
+        kind = "EXTENSION_TYPE_SPEC" if isinstance(spec, ExtensionTypeSpec) else "REGISTERED_TYPE_SPEC"
         try:
-            kind, name = "REGISTERED_TYPE_SPEC", type_spec.get_name(type(spec))
+            name = type_spec.get_name(type(spec))
         except ValueError as error:
-            raise NotEncodableError(f"No encoder for {spec!r}: {error}") from None
+            advice = " Give the ExtensionType a `__name__`." if isinstance(spec, ExtensionTypeSpec) else ""
+            raise NotEncodableError(f"No encoder for {spec!r}: {error}{advice}") from None
     return {
         "type_spec_class": kind,
         "type_spec_class_name": name,
@@ -170,5 +175,8 @@ def _spec_class(proto: messages.TypeSpecProto) -> type[TypeSpec]:
             return type_spec.lookup(proto.type_spec_class_name)
         except ValueError:
             message = f"The type '{proto.type_spec_class_name}' has not been registered: import what defines it first."
-            raise ValueError(message) from None
+            if kind == "REGISTERED_TYPE_SPEC":
+                raise ValueError(message) from None
+            warnings.warn(f"{message} Falling back to using AnonymousExtensionTypeSpec instead.", stacklevel=2)
+            return AnonymousExtensionTypeSpec
     raise ValueError(f"The type '{proto.type_spec_class_name}' is not supported by this version of tfcompat.")

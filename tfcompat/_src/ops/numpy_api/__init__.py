@@ -1,0 +1,1 @@
+"""`tf.experimental.numpy`: NumPy's functions, written in ops so that they trace and differentiate."""
