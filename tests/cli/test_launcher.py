@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from tfcompat._src.cli import dialect, main
+from tfcompat._src.cli.program import Program
+from tfcompat._src.keras_bridge import installed, loading, selection
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -99,7 +101,7 @@ def test_a_bad_command_line_gets_one_line(arguments, message, capsys):
 )
 def test_dialect(source, expected, tmp_path):
     write(tmp_path, {"run.py": f"import tensorflow as tf\n{source}", "src/model.py": "from tensorflow import Session"})
-    assert dialect.choose([tmp_path / "run.py"], [tmp_path]).tf == expected
+    assert dialect.choose(Program([tmp_path / "run.py"], [tmp_path])).tf == expected
 
 
 def test_old_names_come_back(tmp_path):
@@ -157,3 +159,31 @@ def test_the_demo_learns(tmp_path):
     done = launch(tmp_path, str(EXAMPLES / "train_classifier.py"), "--steps=400")
     assert (done.returncode, len(done.stderr.splitlines())) == (0, 1), done.stderr
     assert float(done.stdout.split()[-1]) > 0.95
+
+
+def test_the_line_says_which_keras_and_children_get_it(tmp_path):
+    script = """
+        import subprocess, sys, keras
+        subprocess.run([sys.executable, "-c", "import keras; print(keras.__version__[0])"])
+        keras.Model.fit_generator
+    """
+    write(tmp_path, {"run.py": script})
+    done = launch(tmp_path, "run.py")
+    assert (done.stdout, done.returncode) == ("2\n", 0), done.stderr
+    assert "with Keras 2 (fit_generator at run.py:4); --tf 1 and --keras 3 override\n" in done.stderr
+
+
+def test_a_missing_keras_gives_the_command(monkeypatch):
+    monkeypatch.setattr(selection, "settled", None)
+    monkeypatch.setattr(installed, "spec_of", lambda package: None)
+    monkeypatch.setenv("TF_USE_LEGACY_KERAS", "1")
+    with pytest.raises(ImportError, match=r'Keras 2 \(TF_USE_LEGACY_KERAS=1\).* Run: pip install --no-deps "tf-keras'):
+        loading.load()
+
+
+def test_a_standalone_keras_is_what_import_keras_gives(tmp_path):
+    keras = {"keras/__init__.py": "import tensorflow as tf", "Keras-2.2.4.dist-info/METADATA": "Version: 2.2.4"}
+    write(tmp_path / "site", keras)
+    write(tmp_path, {"run.py": "import keras\nprint(keras.tf.__version__)"})
+    done = launch(tmp_path, "run.py", PYTHONPATH=os.pathsep.join([str(tmp_path / "site"), str(EXAMPLES.parent)]))
+    assert done.stdout == "1.15.5\n" and "with the installed Keras 2.2.4" in done.stderr

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfcompat._src.cli import dialect, model_files, source_scan, sources
+from tfcompat._src.cli import dialect, model_files, program, source_scan, sources
 from tfcompat._src.cli.source_scan import Scan, Use
 from tfcompat._src.names import importer
 from tfcompat._src.names.namespace import Namespace, find_target
@@ -82,7 +82,7 @@ class _CodeBase:
             if file.resolve() not in self._seen:
                 self._seen.add(file.resolve())
                 for _, scan in self._read(file):
-                    files += dialect.imported_files(file, scan, folders) if folders else []
+                    files += program.imported_files(file, scan, folders) if folders else []
 
     def _read(self, file: Path) -> list[tuple[int | None, Scan]]:
         try:

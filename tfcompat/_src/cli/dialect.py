@@ -2,19 +2,19 @@
 
 import collections
 import functools
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tfcompat._src.cli import source_scan
-from tfcompat._src.cli.source_scan import Scan, Use
+from tfcompat._src.cli import pins, source_scan
+from tfcompat._src.cli.program import Program
+from tfcompat._src.cli.source_scan import Use
+from tfcompat._src.keras_bridge import installed
 from tfcompat._src.names import reference
 
 VERSIONS = {1: "1.15", 2: "2.21"}
 
-_DECISIVE_LEAD = 5  # the launcher reads no more files once one dialect is this many names ahead
-_MOST_FILES = 300
+_DECISIVE_LEAD = 5  # no more files count once one dialect is this many names ahead
 # Without one of these, a placeholder can only work where graph mode is the default.
 _ENTERS_GRAPH_MODE = frozenset(
     "disable_v2_behavior disable_eager_execution Graph wrap_function function estimator keras get_default_graph".split()
@@ -64,6 +64,10 @@ class Evidence:
                 self._votes[found[0]].setdefault(found[1], f"{file}:{use.line}")
 
     @property
+    def has_votes(self) -> bool:
+        return any(self._votes.values())
+
+    @property
     def lead(self) -> int:
         """How many more names speak for TensorFlow 1 than for 2."""
         return len(self._votes[1]) - len(self._votes[2])
@@ -91,47 +95,22 @@ def of_files(uses: dict[Path, list[Use]]) -> dict[Path, int]:
     }
 
 
-def module_files(dotted: str, folders: Iterable[Path]) -> Iterator[Path]:
-    """The source files that importing `dotted` from the first of `folders` that has it would run."""
-    parts = [part for part in dotted.split(".") if part.isidentifier()]
-    for folder in folders:
-        found = False
-        for part in parts:
-            for file in (folder / part / "__init__.py", folder / f"{part}.py"):
-                if os.path.isfile(file):
-                    found = True
-                    yield file
-                    break
-            folder /= part
-        if found:
-            return
+def _from_surroundings(program: Program) -> Choice | None:
+    """For a program whose names fit both dialects, such as one that only uses Keras."""
+    if not any(name.partition(".")[0] in ("tensorflow", "keras") for name in program.imports):
+        return None
+    if any(name.partition(".")[0] == "keras" for name in program.imports):
+        if (version := installed.keras_version()) and installed.is_standalone():
+            return Choice(1, f"Keras {version} is installed")
+    found = sorted(pins.nearest(program.folders[0]), key=lambda pin: pin.package != "tensorflow")
+    return Choice(1, found[0].text) if found and found[0].needs_tf_1 else None
 
 
-def imported_files(file: Path, scan: Scan, folders: list[Path]) -> Iterator[Path]:
-    """The files in `folders` that a file imports. What it adds to `sys.path` joins `folders`."""
-    for added in scan.added_paths:
-        guesses = (Path(added), Path(added.lstrip("/")), file.parent / added.lstrip("/"))
-        folders += [guess for guess in dict.fromkeys(guesses) if guess not in folders]
-    for name in scan.imports:
-        level = len(name) - len(name.lstrip("."))
-        if name.partition(".")[0] not in ("tensorflow", "tfcompat"):
-            yield from module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders)
-
-
-def choose(entry_files: list[Path], folders: list[Path]) -> Choice:
-    """The dialect of a program, from its entry files and the modules that they import from `folders`."""
-    evidence, folders = Evidence(), list(folders)
-    files, seen = list(entry_files), {file.resolve() for file in entry_files}
-    for file in files:
-        try:
-            scan = source_scan.scan(file.read_bytes())
-        except (OSError, SyntaxError):
-            continue  # Python itself will say so, if the program gets that far
-        evidence.add(file.name, scan.uses)
+def choose(program: Program) -> Choice:
+    """The dialect of a program, from the names in its files, or else from what it is set up to run on."""
+    evidence = Evidence()
+    for source in program.sources:
+        evidence.add(source.path.name, source.scan.uses)
         if abs(evidence.lead) >= _DECISIVE_LEAD:
             break
-        for found in imported_files(file, scan, folders):
-            if found.resolve() not in seen and len(files) < _MOST_FILES:
-                seen.add(found.resolve())
-                files.append(found)
-    return evidence.choice()
+    return (None if evidence.has_votes else _from_surroundings(program)) or evidence.choice()

@@ -9,6 +9,7 @@ from tfcompat._src.process import jax_settings, old_names
 from tfcompat._src.process.import_hooks import when_imported
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
+KERAS_VARIABLE = "TFCOMPAT_KERAS"  # `selection` reads it
 _CHILD_START_UP = str(Path(__file__).with_name("child"))
 
 
@@ -37,8 +38,10 @@ def _other_python_paths() -> list[str]:
     return [path for path in paths.split(os.pathsep) if paths and path != _CHILD_START_UP]
 
 
-def install_in_children(tf: int) -> None:
-    """Makes every Python started from here on call `install(tf)` first."""
+def install_in_children(tf: int, keras: int | None) -> None:
+    """Makes every Python started from here on call `install(tf)` first, and get that Keras."""
+    if keras:
+        os.environ[KERAS_VARIABLE] = str(keras)
     os.environ[DIALECT_VARIABLE] = str(tf)
     os.environ["PYTHONPATH"] = os.pathsep.join([_CHILD_START_UP, *_other_python_paths()])
 

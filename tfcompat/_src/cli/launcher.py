@@ -9,29 +9,52 @@ import sys
 import types
 from collections.abc import Callable
 from pathlib import Path
+from traceback import extract_tb
 
-from tfcompat._src.cli import dialect, install
+from tfcompat._src.cli import dialect, install, keras_choice, running_program
+from tfcompat._src.cli.program import Program, module_files, search_folders
+from tfcompat._src.keras_bridge import installed, selection
 from tfcompat._src.process import quiet_imports
+from tfcompat._src.process.own_code import is_the_programs_own
 
 
 class UsageError(Exception):
     """The command line is wrong; the message is one line for the user."""
 
 
-def _search_folders(first: Path) -> list[Path]:
-    """Where the program's own modules may be. Many programs add the working folder to `sys.path` themselves."""
-    return [first, *map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))), Path()]
+def _announce(choices: list[tuple[str, str | None]]) -> None:
+    """Each choice is a phrase, and the option that overrides it."""
+    if choices:
+        options = [option for _, option in choices if option]
+        overrides = f"; {' and '.join(options)} override{'s' * (len(options) == 1)}" if options else ""
+        print(f"tfcompat: running {' '.join(phrase for phrase, _ in choices)}{overrides}", file=sys.stderr)
 
 
-def _prepare(tf: int | None, keras: int | None, entry_files: list[Path], first_folder: Path) -> None:
+def _prepare(program: Program, tf: int | None, keras: int | None) -> None:
+    sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(program.folders[0])]
+    choices: list[tuple[str, str | None]] = []
     if tf is None:
-        tf, reason = dialect.choose(entry_files, _search_folders(first_folder))
-        version = dialect.VERSIONS[tf]
-        print(f"tfcompat: running as TensorFlow {version} ({reason}); --tf {3 - tf} overrides", file=sys.stderr)
-    sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(first_folder)]
+        tf, reason = dialect.choose(program)
+        choices.append((f"as TensorFlow {dialect.VERSIONS[tf]} ({reason})", f"--tf {3 - tf}"))
     quiet_imports.owns_process = True
     install.install(tf, keras)
-    install.install_in_children(tf)
+    if all(is_the_programs_own(str(file)) for file in program.entry_files):  # not so for `-m pytest`
+        running_program.launched = program
+    if any(name.partition(".")[0] == "keras" for name in program.imports) and installed.is_standalone():
+        if version := installed.keras_version():
+            choices.append((f"with the installed Keras {version}", None))
+    elif keras is None and keras_choice.uses_keras(program):
+        keras, reason = selection.current()
+        choices.append((f"with Keras {keras} ({reason})", f"--keras {5 - keras}"))
+    _announce(choices)
+    install.install_in_children(tf, keras)
+
+
+def _advise(error: Exception) -> None:
+    """Keras 3 cannot know that a program which it refuses may be right for Keras 2."""
+    in_keras = any(f"{os.sep}keras{os.sep}src" in each.filename for each in extract_tb(error.__traceback__))
+    if in_keras and selection.settled == selection.BY_DEFAULT:
+        print("tfcompat: if this program or its model is for TensorFlow 2.15 or older, use --keras 2", file=sys.stderr)
 
 
 def _exit_code_of(program: Callable[[], object]) -> int:
@@ -44,6 +67,7 @@ def _exit_code_of(program: Callable[[], object]) -> int:
             traceback = traceback.tb_next
         sys.last_value = error  # as Python sets it, for exit handlers
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        _advise(error)
         return 1
     return 0
 
@@ -62,7 +86,7 @@ def run_script(script: str, arguments: list[str], tf: int | None = None, keras: 
         source = entry.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot open {script!r}: {error.strerror}") from None
-    _prepare(tf, keras, [entry], entry.resolve().parent)
+    _prepare(Program([entry], search_folders(entry.resolve().parent), arguments), tf, keras)
     sys.argv = [script, *arguments]
     loader = importlib.machinery.SourceFileLoader("__main__", str(entry))
     return _exit_code_of(
@@ -96,7 +120,7 @@ def _find_without_importing(name: str) -> bool:
 def run_module(name: str, arguments: list[str], tf: int | None = None, keras: int | None = None) -> int:
     if not _find_without_importing(name):
         raise UsageError(f"no module named {name!r}")
-    files = dialect.module_files(f"{name}.__main__", [Path.cwd(), *map(Path, sys.path)])
-    _prepare(tf, keras, list(files)[::-1], Path.cwd())
+    files = module_files(f"{name}.__main__", [Path.cwd(), *map(Path, sys.path)])
+    _prepare(Program(list(files)[::-1], search_folders(Path.cwd()), arguments), tf, keras)
     sys.argv = ["-m", *arguments]
     return _exit_code_of(lambda: _run_module_as_main(name))

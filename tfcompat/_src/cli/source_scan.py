@@ -35,11 +35,16 @@ def scan(source: str | bytes, aliases: dict[str, str] | None = None) -> Scan:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # old code is full of escapes such as "\d"
             tree = ast.parse(source)
-        return _Scanner(aliases or {}).run(tree)
+        return scan_tree(tree, aliases)
     except (RecursionError, MemoryError):
         raise SyntaxError("its expressions nest too deeply") from None
     except ValueError as error:
         raise SyntaxError(str(error)) from None
+
+
+def scan_tree(tree: ast.Module, aliases: dict[str, str] | None = None) -> Scan:
+    """Scans source that is parsed already."""
+    return _Scanner(aliases or {}).run(tree)
 
 
 def _is_probe(node: ast.Try) -> bool:

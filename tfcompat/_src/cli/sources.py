@@ -59,7 +59,8 @@ def scan_script(path: Path) -> Scan:
         raise Unreadable(_why(error)) from None
 
 
-def _code_cells(path: Path) -> list[tuple[int, str]]:
+def code_cells(path: Path) -> list[tuple[int, str]]:
+    """The number and text of each code cell of a notebook."""
     try:
         notebook = json.loads(_read(path))
         cells = notebook["cells"] if "cells" in notebook else notebook["worksheets"][0]["cells"]
@@ -72,17 +73,21 @@ def _code_cells(path: Path) -> list[tuple[int, str]]:
         raise Unreadable("it is not a Jupyter notebook") from None
 
 
+def without_magics(source: str) -> str:
+    return _MAGIC_LINE.sub(r"\1\2pass", source)
+
+
 def _scan_cell(source: str, aliases: dict[str, str]) -> Scan:
     try:
         return source_scan.scan(source, aliases)
     except SyntaxError:  # only then, since a line of plain Python can start with the operator %
-        return source_scan.scan(_MAGIC_LINE.sub(r"\1\2pass", source), aliases)
+        return source_scan.scan(without_magics(source), aliases)
 
 
 def scan_notebook(path: Path) -> Iterator[tuple[int, Scan | Unreadable]]:
     """Each code cell's number and its scan. A cell sees the imports of those before it."""
     aliases: dict[str, str] = {}
-    for number, source in _code_cells(path):
+    for number, source in code_cells(path):
         if source.startswith("%%") and not source.startswith(_PYTHON_CELL_MAGICS):
             continue
         try:

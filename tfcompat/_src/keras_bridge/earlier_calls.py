@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 import numpy as np
 import tf_keras
 from tf_keras import optimizers
@@ -38,10 +40,18 @@ def predict_classes(self: tf_keras.Model, x: object, batch_size: int = 32, verbo
     return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
 
 
+def multi_gpu_model(*args: object, **kwargs: object) -> NoReturn:
+    """Programs import it whether or not they have several GPUs."""
+    raise NotImplementedError(
+        "tf-keras has no `multi_gpu_model`. Build and compile the model in `tf.distribute.MirroredStrategy().scope()`."
+    )
+
+
 def restore() -> None:
     for name in _REWRITTEN_IN_2_11:  # the new classes ignore `lr=`, and train at the default rate
         divert_construction(getattr(optimizers, name), getattr(optimizers.legacy, name), _is_for_old_optimizer)
         rewrite_arguments(getattr(optimizers, name), "__init__", _with_learning_rate)
+    add(tf_keras.src.utils, multi_gpu_model=multi_gpu_model)
     add(tf_keras.Sequential, predict_proba=predict_proba, predict_classes=predict_classes)
     add(tf_keras.layers.Layer, apply=lambda self, *args, **kwargs: self(*args, **kwargs))
     policy = tf_keras.mixed_precision.Policy

@@ -17,6 +17,8 @@ class Choice(NamedTuple):
     reason: str
 
 
+BY_DEFAULT = Choice(3, "no sign of Keras 2")
+
 keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
 
 requested: Choice | None = None  # by `--keras` or `install(keras=)`
@@ -34,6 +36,8 @@ def choose(is_tf1: bool, from_program: Callable[[], Choice | None]) -> Choice:
     """The Keras for a program, of which `from_program` says what its own files show."""
     if requested:
         return requested
+    if (value := os.environ.get("TFCOMPAT_KERAS")) in ("2", "3"):
+        return Choice(int(value), f"TFCOMPAT_KERAS={value}")
     if is_tf1:
         return Choice(2, "TensorFlow 1.15 has it")
     if (value := os.environ.get(LEGACY_VARIABLE)) in LEGACY_VALUES:
@@ -42,7 +46,7 @@ def choose(is_tf1: bool, from_program: Callable[[], Choice | None]) -> Choice:
         return shown
     if installed.has(2) and not installed.has(3):
         return Choice(2, "it is the one installed")
-    return Choice(3, "no sign of Keras 2")
+    return BY_DEFAULT
 
 
 def current() -> Choice:

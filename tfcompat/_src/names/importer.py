@@ -7,14 +7,17 @@ import importlib.machinery
 import importlib.util
 import sys
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.names import moved_names, namespace, providers, public_names, table
 from tfcompat._src.names.namespace import Namespace
 from tfcompat._src.process.import_hooks import Loader
 from tfcompat._src.types import switches
-from tfcompat._src.util import slots
+from tfcompat._src.util import slots, versions
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution, DistributionFinder
 
 
 class _Alias(Loader):
@@ -70,6 +73,14 @@ class _Finder(Loader):
         found.__spec__ = importlib.machinery.ModuleSpec(fullname, self, loader_state=found, is_package=True)
         return found.__spec__
 
+    def find_distributions(self, context: DistributionFinder.Context) -> Sequence[Distribution]:
+        if self.tensorflow is None:
+            return ()
+        from tfcompat._src.process import distribution
+
+        is_tf1 = "tf1" in self.tensorflow._tf_paths
+        return distribution.distributions(versions.TF1_VERSION if is_tf1 else versions.VERSION, context)
+
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
         return spec.loader_state
 
@@ -102,6 +113,11 @@ def tensorflow_root(tf: int) -> Namespace:
     root = Namespace("tensorflow", v1_paths if tf == 1 else namespace.V2_PATHS, v1_paths)
     root.__file__ = sys.modules["tfcompat"].__file__
     return root
+
+
+def is_serving() -> bool:
+    """Whether `import tensorflow` gives tfcompat."""
+    return _FINDER.tensorflow is not None
 
 
 def serve_tensorflow(tf: int) -> None:

@@ -12,9 +12,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import math
-import os
 import sys
-import sysconfig
 import time
 import warnings
 from collections.abc import Callable
@@ -22,6 +20,7 @@ from types import ModuleType
 from typing import IO, TYPE_CHECKING
 
 from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.process.own_code import is_the_programs_own
 from tfcompat._src.types import switches
 
 if TYPE_CHECKING:
@@ -102,12 +101,6 @@ def _numpy(np: ModuleType) -> None:
     vars(np).update(fromstring=fromstring_or_buffer, set_printoptions=set_printoptions_allowing_nan)
 
 
-def _is_the_programs_own(filename: str) -> bool:
-    package = os.path.dirname(os.path.dirname(__file__))
-    libraries = (package + os.sep, sysconfig.get_path("stdlib") + os.sep)
-    return not filename.startswith(libraries) and not {"site-packages", "dist-packages"} & set(filename.split(os.sep))
-
-
 def _allowing_ragged_rows(convert: Callable[..., ndarray]) -> Callable[..., ndarray]:
     @functools.wraps(convert)
     def convert_or_make_objects(*args: object, **kwargs: object) -> ndarray:
@@ -115,7 +108,7 @@ def _allowing_ragged_rows(convert: Callable[..., ndarray]) -> Callable[..., ndar
             return convert(*args, **kwargs)
         except ValueError as error:
             # Libraries, this one too, count on the error.
-            own = switches.tf1_dialect and _is_the_programs_own(sys._getframe(1).f_code.co_filename)
+            own = switches.tf1_dialect and is_the_programs_own(sys._getframe(1).f_code.co_filename)
             typed = len(args) > 1 or kwargs.get("dtype") is not None
             if typed or not own or "inhomogeneous" not in str(error):
                 raise

@@ -1,0 +1,122 @@
+"""Which Keras, and which dialect, a program shows that it was written for."""
+
+import zipfile
+
+import pytest
+
+from tfcompat._src.cli import dialect, keras_choice
+from tfcompat._src.cli.program import Program
+
+HEAD = "import tensorflow as tf\nfrom tensorflow import keras\nfrom tensorflow.keras import layers\n"
+LAYER = "class L(layers.Layer):\n  def build(self, shape):\n    "
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".git").mkdir()
+
+    def make(source, arguments=(), files=None):
+        for name, text in {"src/run.py": source, **(files or {})}.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return Program([tmp_path / "src/run.py"], [tmp_path / "src"], arguments)
+
+    return make
+
+
+def keras_of(program):
+    choice = keras_choice.of_program(program)
+    return choice and choice.keras
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "keras.optimizers.Adam(lr=0.1)",
+        "tf.optimizers.SGD(0.1, decay=0.5)",
+        "keras.optimizers.Adam(epsilon=None)",
+        "keras.optimizers.legacy.Adam",
+        "o = tf.optimizers.SGD()\no.minimize(f, [])",
+        "model.optimizer.lr",
+        "model.fit_generator(rows)",
+        "m = keras.Sequential()\nm.fit(rows, workers=2)",
+        "m = build()\nm.compile('sgd')\nm.save('folder')",
+        "m = keras.Model()\nm.save_weights('weights.h5')",
+        "keras.models.load_model('exported/')",
+        "layers.LSTM(3, batch_input_shape=(1, 2, 3))",
+        "layers.BatchNormalization(fused=True)",
+        "layers.experimental.preprocessing.Rescaling",
+        "keras.backend.get_session()",
+        "import keras.backend as K\nK.mean",
+        "from keras.layers.core import Dense",
+        "from keras.utils import np_utils",
+        "from tensorflow.python.keras import backend",
+        "tf.compat.v1.disable_eager_execution()",
+        "x = keras.Input([2])\nx = layers.Dense(2)(x)\ntf.concat([x, x], 1)",
+        LAYER + "self.w = tf.Variable(1.0)",
+        LAYER + "self.w = self.add_weight('w', [2])",
+        "d.compile('sgd')\nd.trainable = False\ngan.compile('sgd')",
+        "import tensorflow_hub",
+        "from transformers import TFBertModel",
+        "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'",
+    ],
+)
+def test_signs_of_keras_2(program, source):
+    assert keras_of(program(HEAD + source)) == 2
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "m = keras.Sequential([layers.Dense(2)])\nm.compile(keras.optimizers.Adam(0.1))\nm.save('m.keras')",
+        "keras.backend.mean, keras.preprocessing.image.ImageDataGenerator",
+        "import torch\ntorch.optim.Adam([], lr=0.1)",
+        "import numpy as np, re\nre.compile('a')\nnp.save('rows', [])\nforest.predict_proba([])\nargs.lr",
+        "m.compile('sgd')\nm.trainable = False\nm.compile('sgd')",
+        "def f():\n  x = keras.Input([2])\ndef g(x):\n  tf.exp(x)",
+        "try:\n  from keras.engine import Layer\nexcept ImportError:\n  pass",
+        "from transformers import AutoTokenizer",
+        "import keras, tf_keras",
+    ],
+)
+def test_what_fits_both(program, source):
+    assert keras_of(program(HEAD + source)) is None
+
+
+def test_a_sign_in_a_local_module_is_named_with_its_place(program):
+    found = program("import model", files={"src/model.py": HEAD + "layers.CuDNNLSTM(2)"})
+    assert keras_choice.of_program(found) == (2, "tf.keras.layers.CuDNNLSTM at model.py:4")
+
+
+def test_spellings_outweigh_pins_and_libraries(program):
+    found = program(HEAD + "import tensorflow_hub\nkeras.ops.exp", files={"requirements.txt": "tensorflow==2.4"})
+    assert keras_of(found) == 3
+
+
+@pytest.mark.parametrize(
+    "name, text, tf, keras",
+    [
+        ("requirements.txt", "numpy\r\ntensorflow-gpu==2.4.1  # old\r\n", 2, 2),
+        ("requirements.txt", "Keras==2.2.4".encode("utf-16"), 1, 2),
+        ("requirements.txt", "keras==2.2.4\ntensorflow==2.1", 2, 2),
+        ("requirements-gpu.txt", "tensorflow >= 1.4, < 2", 1, 2),
+        ("requirements.txt", "tensorflow>=1.4", 2, None),
+        ("requirements.txt", "tensorflow~=2.3", 2, None),
+        ("requirements.txt", "tensorflow[and-cuda]>=2.16", 2, 3),
+        ("requirements.txt", "# tensorflow==1.4\ntf-keras==2.16\ntensorflow-hub==0.4", 2, None),
+        ("environment.yml", "dependencies:\n  - tensorflow=1.15.0=gpu_py37", 1, 2),
+        ("setup.py", "setup(install_requires=['six', 'tensorflow<2.16'])", 2, 2),
+    ],
+)
+def test_pins(program, name, text, tf, keras):
+    found = program(HEAD, files={name: text})
+    assert (dialect.choose(found).tf, keras_of(found)) == (tf, keras)
+
+
+def test_a_model_that_the_program_is_given(program, tmp_path):
+    files = {"exported/keras_metadata.pb": "", "damaged.keras": "PK"}
+    assert keras_of(program(HEAD, ["damaged.keras", "--model=exported"], files)) == 2
+    with zipfile.ZipFile(tmp_path / "new.keras", "w") as archive:
+        archive.writestr("metadata.json", '{"keras_version": "3.12.0"}')
+    assert keras_of(program(HEAD + "import tensorflow_hub\nPATH = 'new.keras'")) == 3

@@ -1,0 +1,80 @@
+"""The modules, methods and arguments of Keras 2 releases before tf-keras."""
+
+import importlib
+import pkgutil
+import sys
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import tf_keras
+
+from tfcompat._src.keras_bridge import earlier_paths
+from tfcompat._src.names import moved_names
+
+
+@pytest.mark.parametrize("root", ["keras", "tensorflow.keras", "tensorflow.python.keras"])
+def test_every_spelling_gives_one_module(root):
+    for path in ("layers", "engine.base_layer", "layers.core", "utils.np_utils", "optimizer_v2.adam", "datasets.mnist"):
+        assert importlib.import_module(f"{root}.{path}") is importlib.import_module(f"keras.{path}")
+    assert importlib.import_module(f"{root}.engine.training_v1") is sys.modules["tf_keras.src.engine.training_v1"]
+    assert [name for name, module in sys.modules.items() if name == module.__name__ and name.startswith("keras")] == []
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module(f"{root}.engine.absent")
+
+
+def test_each_api_has_its_own_classes():
+    assert tf.optimizers.Adam is keras.optimizers.Adam is tf_keras.optimizers.Adam
+    assert tf.compat.v1.keras.optimizers.Adam is tf_keras.optimizers.legacy.Adam
+    assert keras.__version__ == tf.keras.__version__ == tf_keras.__version__
+    assert not hasattr(keras, "ops") and not hasattr(keras.layers, "Absent")
+
+
+def test_old_paths():
+    for path in [*earlier_paths.MOVED, *earlier_paths.SOURCES]:
+        importlib.import_module(f"keras.{path}")
+    from keras.backend.tensorflow_backend import set_session
+    from keras.engine import InputSpec, Layer
+    from keras.engine.topology import Container, get_source_inputs
+    from keras.layers.advanced_activations import LeakyReLU
+    from keras.layers.convolutional import MaxPooling2D
+    from keras.layers.merge import _Merge, concatenate
+    from keras.layers.normalization import BatchNormalization
+    from keras.preprocessing.image import load_img
+    from keras.src.engine.keras_tensor import KerasTensor
+    from keras.utils.generic_utils import Progbar, get_custom_objects
+
+    for each in (InputSpec, Layer, LeakyReLU, MaxPooling2D, concatenate, BatchNormalization):
+        assert each is getattr(tf_keras.layers, each.__name__)
+    for each in (get_source_inputs, load_img, Progbar, get_custom_objects):
+        assert each is getattr(tf_keras.utils, each.__name__)
+    assert issubclass(Container, keras.Model) and issubclass(keras.layers.Add, _Merge)
+    assert set_session is tf.keras.backend.set_session and isinstance(keras.Input([1]), KerasTensor)
+
+
+def test_lr_and_decay_mean_what_they_meant():
+    value = tf.Variable(0.0)
+    optimizer = keras.optimizers.SGD(lr=0.5, decay=1.0)
+    for _ in range(2):
+        optimizer.minimize(lambda: 2 * value, [value])
+    assert value.numpy() == -1.5
+
+    class Mine(keras.optimizers.Adam):
+        pass
+
+    assert float(Mine(lr=0.5).learning_rate) == float(keras.optimizers.Adam(lr=0.5, epsilon=None).lr) == 0.5
+    assert type(keras.optimizers.Adam(0.5)) is keras.optimizers.Adam
+
+
+def test_predict_classes():
+    model = keras.Sequential([keras.layers.Dense(2, kernel_initializer="identity", input_shape=[2])])
+    rows = np.array([[1, 0], [0, 1]], "float32")
+    assert model.predict_classes(rows).tolist() == [0, 1] and model.predict_proba(rows).tolist() == rows.tolist()
+
+
+def test_functions_that_the_release_pickled_by_name_resolve():
+    for module, moved in moved_names.modules().items():
+        for name, place in moved.names.items():
+            if place.startswith("tfcompat.keras."):
+                assert callable(pkgutil.resolve_name(f"{module}:{name}"))

@@ -1,0 +1,74 @@
+"""What a project's lists of requirements say about the TensorFlow and the Keras that it was written for."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+
+_FILES = ("requirements*.txt", "requirements/*.txt", "environment*.y*ml", "setup.py", "setup.cfg", "pyproject.toml")
+_MOST_LEVELS = 3
+_OPERATOR = r"(?:===?|~=|<=?|>=?|!=|=)"
+_PIN = re.compile(
+    rf"""(?:^|["'\s])(tensorflow(?:[-_](?:cpu|gpu|macos))?|keras)(?:\[[\w,-]*\])?
+    ((?:[ ]*,?[ ]*{_OPERATOR}[ ]*\d+(?:\.\d+)*(?:\.\*)?)+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# The first release of each package that needs TensorFlow 2, and that is Keras 3 or comes with it.
+_FIRST_OF_TF_2 = {"tensorflow": "2.0", "keras": "2.3"}
+_FIRST_OF_KERAS_3 = {"tensorflow": "2.16", "keras": "3.0"}
+
+
+class Pin(NamedTuple):
+    package: str  # "tensorflow" or "keras"
+    versions: SpecifierSet
+    text: str  # with its place
+
+    def _allows(self, first: str, later: bool) -> bool:
+        start = tuple(map(int, first.split(".")))
+        releases = [(major, minor, patch) for major in range(4) for minor in range(30) for patch in (0, 1, 9)]
+        candidates = [".".join(map(str, each)) for each in releases] + [each.version for each in self.versions]
+        allowed = self.versions.filter(each.removesuffix(".*") for each in candidates)
+        return any((tuple(map(int, f"{each}.0".split(".")[:2])) >= start) == later for each in allowed)
+
+    @property
+    def needs_tf_1(self) -> bool:
+        return not self._allows(_FIRST_OF_TF_2[self.package], later=True)
+
+    @property
+    def keras(self) -> int | None:
+        """The only Keras that the pin allows."""
+        old, new = (self._allows(_FIRST_OF_KERAS_3[self.package], later) for later in (False, True))
+        return None if old == new else 2 if old else 3
+
+
+def _specifier(operator: str, version: str) -> str:
+    if operator in ("=", "===") or (operator == "~=" and "." not in version):  # conda's "=" leaves the rest open
+        return f"=={version.removesuffix('.*')}.*"
+    return operator + (version if operator in ("==", "!=") else version.removesuffix(".*"))
+
+
+def _in_file(file: Path) -> Iterator[Pin]:
+    try:
+        data = file.read_bytes()
+    except OSError:
+        return
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    for number, line in enumerate(text.splitlines(), 1):
+        for name, limits in _PIN.findall(line.partition("#")[0]):
+            parts = re.findall(rf"({_OPERATOR}) *([\d.*]+)", limits)
+            versions = SpecifierSet(",".join(_specifier(*part) for part in parts))
+            package = "keras" if name.lower() == "keras" else "tensorflow"
+            yield Pin(package, versions, f"{name}{limits.strip()} at {file.name}:{number}")
+
+
+def nearest(start: Path) -> list[Pin]:
+    """The pins in the nearest folder that has any: `start`, or one above it within its repository."""
+    start = start.absolute()
+    for folder in [start, *start.parents][:_MOST_LEVELS]:
+        if pins := [pin for pattern in _FILES for file in sorted(folder.glob(pattern)) for pin in _in_file(file)]:
+            return pins
+        if (folder / ".git").exists():
+            break
+    return []
