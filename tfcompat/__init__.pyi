@@ -158,6 +158,7 @@ import tfcompat._src.ops.sparse.layout as _ops_sparse_layout
 import tfcompat._src.ops.sparse.sets as _ops_sparse_sets
 import tfcompat._src.ops.strings.strings as _ops_strings_strings
 import tfcompat._src.protos.messages as _protos_messages
+import tfcompat._src.queues.critical_section as _queues_critical_section
 import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.runtime.devices.config as _runtime_devices_config
 import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
@@ -198,6 +199,7 @@ import tfcompat._src.testing.environment as _testing_environment
 import tfcompat._src.testing.gradient_checker as _testing_gradient_checker
 import tfcompat._src.testing.modes as _testing_modes
 import tfcompat._src.testing.proto_assertions as _testing_proto_assertions
+import tfcompat._src.testing.strategies as _testing_strategies
 import tfcompat._src.types.device_spec as _types_device_spec
 import tfcompat._src.types.dtypes as _types_dtypes
 import tfcompat._src.types.errors as _types_errors
@@ -231,8 +233,9 @@ import tfcompat._src.variables.variable as _variables_variable
 import tfcompat.compat.v1 as _tfcompat_compat_v1
 
 AggregationMethod = _autodiff_gradients.AggregationMethod; Assert = _ops_debugging_asserts.Assert
-DType = _types_dtypes.DType; DeviceSpec = _types_device_spec.DeviceSpecV2; GradientTape = _autodiff_tape.GradientTape
-Graph = _graph_graph.Graph; IndexedSlices = _composites_indexed_slices.IndexedSlices
+CriticalSection = _queues_critical_section.CriticalSection; DType = _types_dtypes.DType
+DeviceSpec = _types_device_spec.DeviceSpecV2; GradientTape = _autodiff_tape.GradientTape; Graph = _graph_graph.Graph
+IndexedSlices = _composites_indexed_slices.IndexedSlices
 IndexedSlicesSpec = _composites_indexed_slices.IndexedSlicesSpec; Module = _variables_module.Module
 NoneTensorSpec = _data_structure.NoneTensorSpec; Operation = _graph_operation.Operation
 OptionalSpec = _data_optional.OptionalSpec; RaggedTensor = _ops_ragged_ragged_tensor.RaggedTensor
@@ -376,8 +379,47 @@ class __internal__:
         ShardedVariable = _distribute_absent.ShardedVariable
         strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
         variable_sync_on_read_context = _distribute_context.variable_sync_on_read_context
+        class combinations:
+            all_strategies = _testing_strategies.all_strategies
+            all_strategies_minus_default = _testing_strategies.all_strategies_minus_default
+            central_storage_strategy_with_gpu_and_cpu = _testing_strategies.central_storage_strategy_with_gpu_and_cpu
+            central_storage_strategy_with_two_gpus = _testing_strategies.central_storage_strategy_with_two_gpus
+            cloud_tpu_strategy = _testing_strategies.cloud_tpu_strategy
+            default_strategy = _testing_strategies.default_strategy; generate = _testing_strategies.generate
+            mirrored_strategy_with_cpu_1_and_2 = _testing_strategies.mirrored_strategy_with_cpu_1_and_2
+            mirrored_strategy_with_gpu_and_cpu = _testing_strategies.mirrored_strategy_with_gpu_and_cpu
+            mirrored_strategy_with_one_cpu = _testing_strategies.mirrored_strategy_with_one_cpu
+            mirrored_strategy_with_one_gpu = _testing_strategies.mirrored_strategy_with_one_gpu
+            mirrored_strategy_with_two_cpus = _testing_strategies.mirrored_strategy_with_two_cpus
+            mirrored_strategy_with_two_gpus = _testing_strategies.mirrored_strategy_with_two_gpus
+            mirrored_strategy_with_two_gpus_no_merge_call = _testing_strategies.mirrored_strategy_with_two_gpus_no_merge_call
+            multi_worker_mirrored_2x1_cpu = _testing_strategies.multi_worker_mirrored_2x1_cpu
+            multi_worker_mirrored_2x1_gpu = _testing_strategies.multi_worker_mirrored_2x1_gpu
+            multi_worker_mirrored_2x2_gpu = _testing_strategies.multi_worker_mirrored_2x2_gpu
+            multi_worker_mirrored_2x2_gpu_no_merge_call = _testing_strategies.multi_worker_mirrored_2x2_gpu_no_merge_call
+            multi_worker_mirrored_4x1_cpu = _testing_strategies.multi_worker_mirrored_4x1_cpu
+            multidevice_strategies = _testing_strategies.multidevice_strategies
+            multiworker_strategies = _testing_strategies.multiworker_strategies
+            one_device_strategy = _testing_strategies.one_device_strategy
+            one_device_strategy_gpu = _testing_strategies.one_device_strategy_gpu
+            one_device_strategy_gpu_on_worker_1 = _testing_strategies.one_device_strategy_gpu_on_worker_1
+            one_device_strategy_on_worker_1 = _testing_strategies.one_device_strategy_on_worker_1
+            parameter_server_strategy_1worker_2ps_1gpu = _testing_strategies.parameter_server_strategy_1worker_2ps_1gpu
+            parameter_server_strategy_1worker_2ps_cpu = _testing_strategies.parameter_server_strategy_1worker_2ps_cpu
+            parameter_server_strategy_3worker_2ps_1gpu = _testing_strategies.parameter_server_strategy_3worker_2ps_1gpu
+            parameter_server_strategy_3worker_2ps_cpu = _testing_strategies.parameter_server_strategy_3worker_2ps_cpu
+            set_virtual_cpus_to_at_least = _testing_strategies.set_virtual_cpus_to_at_least
+            strategies_minus_default_and_tpu = _testing_strategies.strategies_minus_default_and_tpu
+            strategies_minus_tpu = _testing_strategies.strategies_minus_tpu
+            tpu_strategies = _testing_strategies.tpu_strategies; tpu_strategy = _testing_strategies.tpu_strategy
+            tpu_strategy_one_step = _testing_strategies.tpu_strategy_one_step
+            tpu_strategy_packed_var = _testing_strategies.tpu_strategy_packed_var
+            tpu_strategy_spmd = _testing_strategies.tpu_strategy_spmd
+            two_replica_strategies = _testing_strategies.two_replica_strategies
         class interim:
             maybe_merge_call = _distribute_default_strategy.maybe_merge_call
+        class multi_process_runner:
+            test_main = _testing_benchmark.main
     class eager_context:
         eager_mode = _graph_context.eager_mode
     class feature_column:
@@ -414,7 +456,7 @@ class __internal__:
             OptionalParameter = _testing_combinations.OptionalParameter
             ParameterModifier = _testing_combinations.ParameterModifier
             TestCombination = _testing_combinations.TestCombination; combine = _testing_combinations.combine
-            generate = _testing_combinations.generate_with; times = _testing_combinations.times
+            generate = _testing_combinations.generate; times = _testing_combinations.times
     class tf2:
         enabled = _types_switches.tf2_enabled
     class tracking:

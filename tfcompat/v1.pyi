@@ -43,6 +43,7 @@ import tfcompat._src.ops.random.random_stateless as _ops_random_random_stateless
 import tfcompat._src.ops.signal.framing as _ops_signal_framing
 import tfcompat._src.ops.signal.spectra as _ops_signal_spectra
 import tfcompat._src.ops.signal.windows as _ops_signal_windows
+import tfcompat._src.queues.critical_section as _queues_critical_section
 import tfcompat._src.queues.staging_area as _queues_staging_area
 import tfcompat._src.runtime.stats as _runtime_stats
 import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
@@ -220,7 +221,8 @@ class contrib:
             class tfe:
                 Iterator = _data_iterators.EagerIterator
     class framework:
-        TensorSpec = _composites_tensor_spec.TensorSpec; add_arg_scope = _v1_contrib_arg_scope.add_arg_scope
+        CriticalSection = _queues_critical_section.CriticalSection; TensorSpec = _composites_tensor_spec.TensorSpec
+        add_arg_scope = _v1_contrib_arg_scope.add_arg_scope
         add_model_variable = _v1_contrib_model_variables.add_model_variable
         arg_scope = _v1_contrib_arg_scope.arg_scope; arg_scoped_arguments = _v1_contrib_arg_scope.arg_scoped_arguments
         argsort = _ops_array_sorting.argsort; assert_global_step = _variables_global_step.assert_global_step

@@ -142,6 +142,7 @@ import tfcompat._src.ops.sparse.layout as _ops_sparse_layout
 import tfcompat._src.ops.sparse.sets as _ops_sparse_sets
 import tfcompat._src.ops.strings.strings as _ops_strings_strings
 import tfcompat._src.protos.messages as _protos_messages
+import tfcompat._src.queues.critical_section as _queues_critical_section
 import tfcompat._src.queues.queue_runner as _queues_queue_runner
 import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.queues.readers as _queues_readers
@@ -250,9 +251,9 @@ import tfcompat.compat.v1 as _tfcompat_compat_v1
 AUTO_REUSE = _variables_scope.AUTO_REUSE; AggregationMethod = _autodiff_gradients.AggregationMethod
 Assert = _ops_debugging_asserts.Assert; AttrValue = _protos_messages.AttrValue
 COMPILER_VERSION = _util_versions.COMPILER_VERSION; ConfigProto = _protos_messages.ConfigProto
-DType = _types_dtypes.DType; DeviceSpec = _types_device_spec.DeviceSpecV1; Dimension = _types_shapes.Dimension
-Event = _protos_messages.Event; FIFOQueue = _queues_queues.FIFOQueue
-FixedLenFeature = _ops_io_parsing_features.FixedLenFeature
+CriticalSection = _queues_critical_section.CriticalSection; DType = _types_dtypes.DType
+DeviceSpec = _types_device_spec.DeviceSpecV1; Dimension = _types_shapes.Dimension; Event = _protos_messages.Event
+FIFOQueue = _queues_queues.FIFOQueue; FixedLenFeature = _ops_io_parsing_features.FixedLenFeature
 FixedLenSequenceFeature = _ops_io_parsing_features.FixedLenSequenceFeature
 FixedLengthRecordReader = _queues_readers.FixedLengthRecordReader; GIT_VERSION = _util_versions.GIT_VERSION
 GPUOptions = _protos_messages.GPUOptions; GRAPH_DEF_VERSION = _util_versions.GRAPH_DEF_VERSION

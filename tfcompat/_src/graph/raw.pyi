@@ -369,6 +369,9 @@ ConjugateTranspose: _ConjugateTranspose
 class _Const(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Const: _Const
+class _ConsumeMutexLock(Op):
+    def __call__(self, mutex_lock: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+ConsumeMutexLock: _ConsumeMutexLock
 class _Conv(Op):
     def __call__(self, input: TensorLike, filter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Conv: _Conv
@@ -1225,6 +1228,12 @@ MutableHashTableOfTensorsV2: _MutableHashTableOfTensorsV2
 class _MutableHashTableV2(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 MutableHashTableV2: _MutableHashTableV2
+class _MutexLock(Op):
+    def __call__(self, mutex: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+MutexLock: _MutexLock
+class _MutexV2(Op):
+    def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+MutexV2: _MutexV2
 class _Ndtri(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Ndtri: _Ndtri

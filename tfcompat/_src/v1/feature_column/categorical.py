@@ -3,70 +3,35 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue
+from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.formats.files.file_object import GFile
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.graph.scopes import control_dependencies, init_scope
 from tfcompat._src.lookup import static_tables
 from tfcompat._src.ops.array import gather, reshape
 from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.io.parsing_features import VarLenFeature
 from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.sparse import layout
 from tfcompat._src.ops.sparse.arithmetic import cross_hashed
-from tfcompat._src.ops.sparse.layout import expand_dims
-from tfcompat._src.types import dtypes
+from tfcompat._src.types import dtypes, switches
+from tfcompat._src.v1.feature_column.protocol import CategoricalColumn, IdWeightPair
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from google.protobuf.message import Message
-
-    from tfcompat._src.graph.tensor import Tensor, TensorLike
-    from tfcompat._src.ops.io.parsing_features import FixedLenFeature
+    from tfcompat._src.graph.tensor import Tensor
     from tfcompat._src.types.dtypes import DType, DTypeLike
-
-Features: TypeAlias = "Mapping[str, TensorLike | SparseTensor | SparseTensorValue]"
-
-
-class FeatureColumn:
-    """Says how a model reads one feature."""
-
-    name: Any
-
-    @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
-        raise NotImplementedError
-
-    @property
-    def scope_name(self) -> str:
-        return re.sub(r"[^A-Za-z0-9_.\-]", "_", self.name)
+    from tfcompat._src.v1.feature_column.protocol import FeatureTransformationCache, ParseSpec
+    from tfcompat._src.v1.feature_column.state import StateManager
 
 
-def feature(features: Features, key: str) -> Tensor | SparseTensor:
-    """The feature as a tensor or sparse tensor with at least two dimensions."""
-    if key not in features:
-        raise ValueError(f"Feature {key} is not in features dictionary.")
-    if isinstance(value := features[key], (SparseTensor, SparseTensorValue)):
-        value = SparseTensor.from_value(value)
-        return expand_dims(value, -1) if value.shape.rank == 1 else value
-    value = convert(value)
-    if value.dims == ():
-        raise ValueError(f"Feature (key: {key}) cannot have rank 0. Given: {value}")
-    if value.dims is None:
-        return reshape.reshape(value, [reshape.shape(value)[0], -1])
-    return reshape.expand_dims(value, -1) if len(value.dims) == 1 else value
-
-
-def sparse_feature(features: Features, key: str, missing: str | int | None = None) -> SparseTensor:
+def as_sparse(value: Tensor | SparseTensor, missing: str | int | None = None) -> SparseTensor:
     """A dense feature's missing entries are empty strings, or -1."""
-    value = feature(features, key)
     if isinstance(value, SparseTensor):
         return value
     if missing is None:
@@ -75,22 +40,14 @@ def sparse_feature(features: Features, key: str, missing: str | int | None = Non
     return SparseTensor(places, raw.GatherNd(value, places), reshape.shape(value, out_type=dtypes.int64))
 
 
-class CategoricalColumn(FeatureColumn):
-    num_buckets: Any
-
-    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, SparseTensor | None]:
-        raise NotImplementedError
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
 class MappedColumn(CategoricalColumn):
     """Maps each value of one feature to an id."""
 
     key: str
     dtype: DType
-    num_buckets: int
-    to_ids: Callable[[Tensor], Tensor] = dataclasses.field(repr=False)
-    is_hashed: bool = False
+
+    def _ids(self, values: Tensor, state: StateManager) -> Tensor:
+        raise NotImplementedError
 
     def __post_init__(self) -> None:
         if not isinstance(self.key, str):
@@ -105,33 +62,55 @@ class MappedColumn(CategoricalColumn):
         return self.key
 
     @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
+    def parse_example_spec(self) -> ParseSpec:
         return {self.key: VarLenFeature(self.dtype)}
 
-    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, None]:
-        given = sparse_feature(features, self.key)
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> SparseTensor:
+        given = as_sparse(cache.get(self.key, state))
         if given.dtype.is_floating or given.dtype.is_integer != self.dtype.is_integer:
             raise ValueError(
                 f"Column dtype and input dtype must be compatible. {self.key}: {self.dtype}, {given.dtype}"
             )
         values = cast(given.values, dtypes.int64) if given.dtype.is_integer else given.values
-        return SparseTensor(given.indices, self.to_ids(values), given.dense_shape), None
+        return SparseTensor(given.indices, self._ids(values, state), given.dense_shape)
 
 
-def categorical_column_with_identity(key: str, num_buckets: int, default_value: int | None = None) -> MappedColumn:
-    """The values are the ids. One out of range becomes `default_value`, or is an error."""
-    if default_value is not None and not 0 <= default_value < num_buckets:
-        raise ValueError(f"default_value {default_value} not in range [0, {num_buckets}), column_name {key}")
+@dataclasses.dataclass(frozen=True)
+class IdentityCategoricalColumn(MappedColumn):
+    key: str
+    number_buckets: int
+    default_value: int | None
+    dtype = dtypes.int64
+    num_buckets = property(lambda self: self.number_buckets)
 
-    def to_ids(values: Tensor) -> Tensor:
-        inside = (values >= 0) & (values < num_buckets)
-        if default_value is not None:
-            return gather.where(inside, values, convert(default_value, dtypes.int64))
-        message = f"The ids of the column {key} must be in [0, {num_buckets}):"
+    def _ids(self, values: Tensor, state: StateManager) -> Tensor:
+        if self.default_value is None and not switches.tf1_dialect:
+            return values
+        inside = (values >= 0) & (values < self.num_buckets)
+        if self.default_value is not None:
+            return gather.where(inside, values, convert(self.default_value, dtypes.int64))
+        message = f"The ids of the column {self.key} must be in [0, {self.num_buckets}):"
         with control_dependencies([asserts.Assert(raw.All(inside, 0), [message, values])]):
             return raw.Identity(values)
 
-    return MappedColumn(key, dtypes.int64, num_buckets, to_ids)
+
+def categorical_column_with_identity(key: str, num_buckets: int, default_value: int | None = None) -> MappedColumn:
+    """The values are the ids. One out of range becomes `default_value`; without that, it is an error in 1.15."""
+    if default_value is not None and not 0 <= default_value < num_buckets:
+        raise ValueError(f"default_value {default_value} not in range [0, {num_buckets}), column_name {key}")
+    return IdentityCategoricalColumn(key, num_buckets, default_value)
+
+
+@dataclasses.dataclass(frozen=True)
+class HashedCategoricalColumn(MappedColumn):
+    key: str
+    hash_bucket_size: int
+    dtype: DType
+    num_buckets = property(lambda self: self.hash_bucket_size)
+
+    def _ids(self, values: Tensor, state: StateManager) -> Tensor:
+        text = values if values.dtype is dtypes.string else raw.AsString(values)
+        return raw.StringToHashBucketFast(text, num_buckets=self.hash_bucket_size)
 
 
 def categorical_column_with_hash_bucket(
@@ -141,23 +120,67 @@ def categorical_column_with_hash_bucket(
 
     Integers are hashed as their decimal text. In a dense feature, "" and -1 mean that the value is missing.
     """
-
-    def to_ids(values: Tensor) -> Tensor:
-        text = values if values.dtype is dtypes.string else raw.AsString(values)
-        return raw.StringToHashBucketFast(text, num_buckets=hash_bucket_size)
-
-    return MappedColumn(key, dtypes.as_dtype(dtype), hash_bucket_size, to_ids, is_hashed=True)
+    return HashedCategoricalColumn(key, hash_bucket_size, dtypes.as_dtype(dtype))
 
 
-def _looked_up(
-    key: str, dtype: DType, size: int, default: int | None, buckets: int, table: Callable[..., Any]
-) -> MappedColumn:
-    if buckets and default not in (None, -1):
-        raise ValueError(f"Can't specify both num_oov_buckets and default_value in {key}.")
-    if buckets < 0 or size < 1:
-        raise ValueError(f"The column {key} needs a non-empty vocabulary, and num_oov_buckets must not be negative.")
-    options = {"num_oov_buckets": buckets, "default_value": -1 if default is None else default, "name": f"{key}_lookup"}
-    return MappedColumn(key, dtype, size + buckets, lambda values: table(values.dtype, options).lookup(values))
+class _LookedUp(MappedColumn):
+    """Finds the ids in a table, which is made once for each layer."""
+
+    vocabulary_size: Any
+    default_value: int
+    num_oov_buckets: int
+    num_buckets = property(lambda self: self.vocabulary_size + self.num_oov_buckets)
+
+    def __post_init__(self) -> None:
+        if self.num_oov_buckets and self.default_value != -1:
+            raise ValueError(f"Can't specify both num_oov_buckets and default_value in {self.key}.")
+        if self.num_oov_buckets < 0 or self.vocabulary_size < 1:
+            raise ValueError(f"The column {self.key} needs a non-empty vocabulary, and num_oov_buckets of at least 0.")
+        super().__post_init__()
+
+    def _table(self, key_type: DType, **options: Any) -> object:
+        raise NotImplementedError
+
+    def _ids(self, values: Tensor, state: StateManager) -> Tensor:
+        name = f"{self.key}_lookup"
+        if not state.has_resource(self, name):
+            with init_scope():
+                table = self._table(
+                    values.dtype, num_oov_buckets=self.num_oov_buckets, default_value=self.default_value, name=name
+                )
+            state.add_resource(self, name, table)
+        return state.get_resource(self, name).lookup(values)  # type: ignore[no-any-return]
+
+
+@dataclasses.dataclass(frozen=True)
+class VocabularyListCategoricalColumn(_LookedUp):
+    key: str
+    vocabulary_list: tuple[str | bytes | int, ...]
+    dtype: DType
+    default_value: int
+    num_oov_buckets: int
+    vocabulary_size = property(lambda self: len(self.vocabulary_list))
+
+    def _table(self, key_type: DType, **options: Any) -> object:
+        return static_tables.index_table_from_tensor(self.vocabulary_list, dtype=key_type, **options)
+
+
+@dataclasses.dataclass(frozen=True)
+class VocabularyFileCategoricalColumn(_LookedUp):
+    key: str
+    vocabulary_file: str
+    vocabulary_size: int
+    num_oov_buckets: int
+    dtype: DType
+    default_value: int
+    file_format: str | None = None
+
+    def _table(self, key_type: DType, **options: Any) -> object:
+        if self.file_format is not None:
+            raise NotImplementedError(f"A vocabulary file must be plain text, not {self.file_format!r}.")
+        return static_tables.index_table_from_file(
+            self.vocabulary_file, vocab_size=self.vocabulary_size, key_dtype=key_type, **options
+        )
 
 
 def categorical_column_with_vocabulary_list(
@@ -178,11 +201,8 @@ def categorical_column_with_vocabulary_list(
     found = dtypes.as_dtype(np.array(words or [""]).dtype)
     if dtype is not None and dtypes.as_dtype(dtype).is_integer != found.is_integer:
         raise ValueError(f"dtype {dtype} and vocabulary dtype {found} do not match, column_name: {key}")
-
-    def table(key_type: DType, options: Message) -> Any:
-        return static_tables.index_table_from_tensor(words, dtype=key_type, **options)
-
-    return _looked_up(key, dtypes.as_dtype(dtype or found), len(words), default_value, num_oov_buckets, table)
+    default = -1 if default_value is None else default_value
+    return VocabularyListCategoricalColumn(key, words, dtypes.as_dtype(dtype or found), default, num_oov_buckets)
 
 
 def categorical_column_with_vocabulary_file_v1(
@@ -203,13 +223,8 @@ def categorical_column_with_vocabulary_file_v1(
     if vocabulary_size is None:
         with GFile(vocabulary_file, "rb") as file:
             vocabulary_size = sum(1 for _ in file)
-
-    def table(key_type: DType, options: Message) -> Any:
-        return static_tables.index_table_from_file(
-            vocabulary_file, vocab_size=vocabulary_size, key_dtype=key_type, **options
-        )
-
-    return _looked_up(key, dtypes.as_dtype(dtype), vocabulary_size, default_value, num_oov_buckets, table)
+    options = num_oov_buckets, dtypes.as_dtype(dtype), -1 if default_value is None else default_value
+    return VocabularyFileCategoricalColumn(key, vocabulary_file, vocabulary_size, *options)
 
 
 def categorical_column_with_vocabulary_file(
@@ -252,14 +267,17 @@ class WeightedCategoricalColumn(CategoricalColumn):
         return self.categorical_column.num_buckets
 
     @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
+    def parse_example_spec(self) -> ParseSpec:
         return {**self.categorical_column.parse_example_spec, self.weight_feature_key: VarLenFeature(self.dtype)}
 
-    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, SparseTensor]:
-        weights = sparse_feature(features, self.weight_feature_key, missing=0)
+    def get_sparse_tensors(self, cache: FeatureTransformationCache, state: StateManager) -> IdWeightPair:
+        return cache.get(self, state)  # type: ignore[no-any-return]
+
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> IdWeightPair:
+        weights = as_sparse(cache.get(self.weight_feature_key, state), missing=0)
         if weights.dtype != self.dtype:
             raise ValueError(f"Bad dtype, expected {self.dtype}, but got {weights.dtype}.")
-        return self.categorical_column.ids_and_weights(features)[0], cast(weights, dtypes.float32)
+        return IdWeightPair(self.categorical_column.get_sparse_tensors(cache, state)[0], cast(weights, dtypes.float32))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -280,16 +298,18 @@ class CrossedColumn(CategoricalColumn):
         return self.hash_bucket_size
 
     @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
+    def parse_example_spec(self) -> ParseSpec:
         specs = [
             {key: VarLenFeature(dtypes.string)} if isinstance(key, str) else key.parse_example_spec for key in self.keys
         ]
         return {key: value for spec in specs for key, value in spec.items()}
 
-    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, None]:
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> SparseTensor:
         leaves = self._leaves()
-        parts = [feature(features, key) if isinstance(key, str) else key.ids_and_weights(features)[0] for key in leaves]
-        return cross_hashed(parts, self.hash_bucket_size, self.hash_key), None
+        parts = [
+            cache.get(key, state) if isinstance(key, str) else key.get_sparse_tensors(cache, state)[0] for key in leaves
+        ]
+        return cross_hashed(parts, self.hash_bucket_size, self.hash_key)
 
 
 def crossed_column(
@@ -301,7 +321,25 @@ def crossed_column(
     if not keys or len(keys) < 2:
         raise ValueError(f"keys must be a list with length > 1. Given: {keys}")
     for key in keys:
-        weighted_or_hashed = isinstance(key, WeightedCategoricalColumn) or getattr(key, "is_hashed", False)
+        weighted_or_hashed = isinstance(key, WeightedCategoricalColumn | HashedCategoricalColumn)
         if weighted_or_hashed or not isinstance(key, (str, CategoricalColumn)):
             raise ValueError(f"Only names and categorical columns without hashing or weights can be crossed: {key}")
     return CrossedColumn(tuple(keys), hash_bucket_size, hash_key)
+
+
+@dataclasses.dataclass(frozen=True)
+class SequenceCategoricalColumn(CategoricalColumn):
+    """Ids by example, step and place within the step."""
+
+    categorical_column: CategoricalColumn
+    name = property(lambda self: self.categorical_column.name)
+    num_buckets = property(lambda self: self.categorical_column.num_buckets)
+    parse_example_spec = property(lambda self: self.categorical_column.parse_example_spec)
+
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> object:
+        return cache.get(self.categorical_column, state)
+
+    def get_sparse_tensors(self, cache: FeatureTransformationCache, state: StateManager) -> IdWeightPair:
+        ids, weights = self.categorical_column.get_sparse_tensors(cache, state)
+        shape = [ids.dense_shape[0], ids.dense_shape[1], raw.Prod(ids.dense_shape[2:], 0)]
+        return IdWeightPair(layout.reshape(ids, shape), None if weights is None else layout.reshape(weights, shape))

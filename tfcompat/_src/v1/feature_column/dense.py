@@ -1,64 +1,52 @@
-"""Feature columns whose values are vectors, and the layers that combine columns."""
+"""Feature columns whose values are vectors."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+import weakref
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
-from tfcompat._src.graph.graph_collections import GraphKeys, get_collection_ref
-from tfcompat._src.ops.array import concat, creation, gather, reshape
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.graph_collections import get_collection_ref
+from tfcompat._src.graph.scopes import init_scope
+from tfcompat._src.ops.array import concat, creation, gather
 from tfcompat._src.ops.io.parsing_features import FixedLenFeature
-from tfcompat._src.ops.math import arithmetic, ranges
+from tfcompat._src.ops.math import ranges
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.nn.embedding import safe_embedding_lookup_sparse_v1
-from tfcompat._src.ops.sparse import layout
 from tfcompat._src.saving.saver.checkpoint_initializers import init_from_checkpoint
 from tfcompat._src.types import dtypes
-from tfcompat._src.v1.feature_column.categorical import CategoricalColumn, FeatureColumn, feature, sparse_feature
+from tfcompat._src.types.shapes import TensorShape
+from tfcompat._src.v1.feature_column.categorical import SequenceCategoricalColumn, as_sparse
+from tfcompat._src.v1.feature_column.protocol import (
+    CategoricalColumn,
+    DenseColumn,
+    FeatureColumn,
+    IdWeightPair,
+    SequenceDenseColumn,
+    TensorSequenceLengthPair,
+)
 from tfcompat._src.variables.initializers import initializers
-from tfcompat._src.variables.scope import get_variable, variable_scope
+from tfcompat._src.variables.scope import get_variable
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.tensor import Tensor
-    from tfcompat._src.ops.io.parsing_features import VarLenFeature
     from tfcompat._src.types.dtypes import DType, DTypeLike
-    from tfcompat._src.types.shapes import ShapeLike
-    from tfcompat._src.v1.feature_column.categorical import Features
-    from tfcompat._src.variables.arguments import CollectionKeys, InitializerFn
+    from tfcompat._src.v1.feature_column.protocol import Config, FeatureTransformationCache, ParseSpec
+    from tfcompat._src.v1.feature_column.state import StateManager
+    from tfcompat._src.variables.arguments import InitializerFn
     from tfcompat._src.variables.base import Variable
 
-
-class _Variables:
-    """Makes the variables of one column, and remembers them."""
-
-    def __init__(self, collections: CollectionKeys | None, trainable: bool) -> None:
-        self._collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-        self._trainable, self.made = trainable, list[Any]()
-
-    def add(self, name: str, shape: ShapeLike, initializer: InitializerFn, trainable: bool = True) -> Any:
-        options: Any = {"trainable": self._trainable and trainable, "collections": self._collections}
-        self.made.append(get_variable(name, shape, dtypes.float32, initializer, **options))
-        return self.made[-1]
-
-
-class DenseColumn(FeatureColumn):
-    width: Any
-
-    def dense(self, features: Features, variables: _Variables) -> Tensor:
-        raise NotImplementedError
-
-    def matrix(self, features: Features, variables: _Variables) -> Tensor:
-        values = self.dense(features, variables)
-        return reshape.reshape(values, [reshape.shape(values)[0], self.width])
+_TABLE = "embedding_weights"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,15 +62,15 @@ class NumericColumn(DenseColumn):
         return self.key
 
     @property
-    def width(self) -> int:
-        return math.prod(self.shape)
+    def variable_shape(self) -> TensorShape:
+        return TensorShape(self.shape)
 
     @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
+    def parse_example_spec(self) -> ParseSpec:
         return {self.key: FixedLenFeature(self.shape, self.dtype, self.default_value)}
 
-    def dense(self, features: Features, variables: _Variables | None = None) -> Tensor:
-        values = feature(features, self.key)
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> Tensor:
+        values = cache.get(self.key, state)
         if isinstance(values, SparseTensor):
             raise ValueError(f"The corresponding Tensor of numerical column must be a Tensor. key: {self.key}")
         return cast(self.normalizer_fn(values) if self.normalizer_fn else values, dtypes.float32)
@@ -128,7 +116,7 @@ class _Derived(FeatureColumn):
         return f"{self.source.name}_{self.suffix}"
 
     @property
-    def parse_example_spec(self) -> dict[str, FixedLenFeature | VarLenFeature]:
+    def parse_example_spec(self) -> ParseSpec:
         return self.source.parse_example_spec
 
 
@@ -138,17 +126,18 @@ class BucketizedColumn(_Derived, DenseColumn, CategoricalColumn):
     boundaries: tuple[float, ...]
     suffix = "bucketized"
     source = property(lambda self: self.source_column)
-    width = num_buckets = property(lambda self: self.source.width * (len(self.boundaries) + 1))
+    variable_shape = property(lambda self: TensorShape([*self.source.shape, len(self.boundaries) + 1]))
+    num_buckets = property(lambda self: self.variable_shape.num_elements())
 
-    def _buckets(self, features: Features) -> Tensor:
-        return cast(raw.Bucketize(self.source_column.dense(features), boundaries=self.boundaries), dtypes.int64)
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> Tensor:
+        return raw.Bucketize(cache.get(self.source_column, state), boundaries=self.boundaries)
 
-    def dense(self, features: Features, variables: _Variables) -> Tensor:
-        return creation.one_hot(self._buckets(features), len(self.boundaries) + 1)
+    def get_dense_tensor(self, cache: FeatureTransformationCache, state: StateManager) -> Tensor:
+        return creation.one_hot(cast(cache.get(self, state), dtypes.int64), len(self.boundaries) + 1)
 
-    def ids_and_weights(self, features: Features) -> tuple[SparseTensor, None]:
-        starts = ranges.range(self.source_column.width, dtype=dtypes.int64) * (len(self.boundaries) + 1)
-        return sparse_feature({"ids": self._buckets(features) + starts}, "ids"), None
+    def get_sparse_tensors(self, cache: FeatureTransformationCache, state: StateManager) -> IdWeightPair:
+        starts = ranges.range(self.source_column.shape[0], dtype=dtypes.int64) * (len(self.boundaries) + 1)
+        return IdWeightPair(as_sparse(cast(cache.get(self, state), dtypes.int64) + starts), None)
 
 
 def bucketized_column(source_column: NumericColumn, boundaries: Sequence[float]) -> BucketizedColumn:
@@ -169,26 +158,64 @@ def bucketized_column(source_column: NumericColumn, boundaries: Sequence[float])
     return BucketizedColumn(source_column, tuple(boundaries))
 
 
+def sequence_lengths(values: SparseTensor) -> Tensor:
+    """For each row, one more than the last step that has a value."""
+    ends = raw.UnsortedSegmentMax(values.indices[:, 1] + 1, values.indices[:, 0], values.dense_shape[0])
+    return raw.Maximum(ends, 0)
+
+
+class _OfIds(_Derived, DenseColumn, SequenceDenseColumn):
+    """Makes a vector of the ids in the last dimension: one for each example, or for each step of a sequence."""
+
+    categorical_column: CategoricalColumn
+    source = property(lambda self: self.categorical_column)
+
+    def _vectors(self, ids: SparseTensor, weights: SparseTensor | None, state: StateManager) -> Tensor:
+        raise NotImplementedError
+
+    def transform_feature(self, cache: FeatureTransformationCache, state: StateManager) -> Tensor:
+        return self._vectors(*self.categorical_column.get_sparse_tensors(cache, state), state)
+
+    def get_dense_tensor(self, cache: FeatureTransformationCache, state: StateManager) -> Tensor:
+        if isinstance(self.categorical_column, SequenceCategoricalColumn):
+            raise ValueError(
+                f"In {self.suffix.removeprefix('shared_')}_column: {self.name}. categorical_column must not be of type "
+                "SequenceCategoricalColumn. Give sequences to SequenceFeatures."
+            )
+        return super().get_dense_tensor(cache, state)
+
+    def get_sequence_dense_tensor(
+        self, cache: FeatureTransformationCache, state: StateManager
+    ) -> tuple[Tensor, Tensor]:
+        if not isinstance(self.categorical_column, SequenceCategoricalColumn):
+            raise ValueError(
+                f"In {self.suffix.removeprefix('shared_')}_column: {self.name}. categorical_column must be of type "
+                "SequenceCategoricalColumn to use SequenceFeatures. Make it with a sequence_categorical_column_with_*."
+            )
+        ids, weights = self.categorical_column.get_sparse_tensors(cache, state)
+        return TensorSequenceLengthPair(self._vectors(ids, weights, state), sequence_lengths(ids))
+
+
 @dataclasses.dataclass(frozen=True)
-class IndicatorColumn(_Derived, DenseColumn):
+class IndicatorColumn(_OfIds):
     """How often, or with what weight, each id occurs in an example."""
 
     categorical_column: CategoricalColumn
     suffix = "indicator"
-    source = property(lambda self: self.categorical_column)
-    width = property(lambda self: self.source.num_buckets)
+    variable_shape = property(lambda self: TensorShape([1, self.source.num_buckets]))
 
-    def dense(self, features: Features, variables: _Variables) -> Tensor:
-        ids, weights = self.categorical_column.ids_and_weights(features)
-        amounts = creation.ones_like(ids.values, dtypes.float32) if weights is None else weights.values
-        places = gather.where(ids.values >= 0, ids.indices[:, 0] * self.width + ids.values, -1)
-        return reshape.reshape(
-            raw.UnsortedSegmentSum(amounts, places, ids.dense_shape[0] * self.width), [-1, self.width]
-        )
+    def _vectors(self, ids: SparseTensor, weights: SparseTensor | None, state: StateManager) -> Tensor:
+        width = self.categorical_column.num_buckets
+        known = (ids.values >= 0) & (ids.values < width)
+        amounts = cast(known, dtypes.float32) if weights is None else gather.where(known, weights.values, 0.0)
+        places = concat.concat([ids.indices[:, :-1], gather.where(known, ids.values, 0)[:, None]], 1)
+        counts = raw.ScatterNd(places, amounts, concat.concat([ids.dense_shape[:-1], [width]], 0))
+        counts.set_shape(ids.shape[:-1].concatenate([width]))
+        return counts
 
 
 @dataclasses.dataclass(frozen=True)
-class EmbeddingColumn(_Derived, DenseColumn):
+class EmbeddingColumn(_OfIds):
     """A dense column that looks up a categorical column's ids in a table of `dimension` columns.
 
     An example's rows are combined by "mean", "sum" or "sqrtn"; one with no ids gets zeros. By default the table
@@ -205,8 +232,7 @@ class EmbeddingColumn(_Derived, DenseColumn):
     trainable: bool = True
     use_safe_embedding_lookup: bool = True  # the safe lookup gives the same rows wherever the other is valid
     suffix = "embedding"
-    source = property(lambda self: self.categorical_column)
-    width = property(lambda self: self.dimension)
+    variable_shape = property(lambda self: TensorShape([self.dimension]))
 
     def __post_init__(self) -> None:
         if self.dimension is None or self.dimension < 1:
@@ -214,18 +240,28 @@ class EmbeddingColumn(_Derived, DenseColumn):
         if (self.ckpt_to_load_from is None) != (self.tensor_name_in_ckpt is None):
             raise ValueError("Must specify both `ckpt_to_load_from` and `tensor_name_in_ckpt` or none of them.")
 
-    def _table(self, variables: _Variables) -> Variable:
-        initializer = self.initializer or initializers.TruncatedNormal(stddev=self.dimension**-0.5)
+    @property
+    def _initializer(self) -> InitializerFn:
+        return self.initializer or initializers.TruncatedNormal(stddev=self.dimension**-0.5)
+
+    def get_config(self) -> Config:
+        return FeatureColumn.get_config(dataclasses.replace(self, initializer=self._initializer))
+
+    def create_state(self, state_manager: StateManager) -> None:
         shape = self.categorical_column.num_buckets, self.dimension
-        table = variables.add("embedding_weights", shape, initializer, self.trainable)
+        options: Config = {"dtype": dtypes.float32, "trainable": self.trainable, "initializer": self._initializer}
+        self._warm_start(state_manager.create_variable(self, name=_TABLE, shape=shape, **options))
+
+    def _warm_start(self, table: Variable) -> Variable:
         if self.ckpt_to_load_from is not None:
             init_from_checkpoint(self.ckpt_to_load_from, {self.tensor_name_in_ckpt: table})
         return table
 
-    def dense(self, features: Features, variables: _Variables) -> Tensor:
-        table = self._table(variables)
-        ids, weights = self.categorical_column.ids_and_weights(features)
-        return safe_embedding_lookup_sparse_v1(table, ids, weights, self.combiner, max_norm=self.max_norm)
+    def _table(self, state: StateManager) -> Variable:
+        return state.get_variable(self, _TABLE)
+
+    def _vectors(self, ids: SparseTensor, weights: SparseTensor | None, state: StateManager) -> Tensor:
+        return safe_embedding_lookup_sparse_v1(self._table(state), ids, weights, self.combiner, max_norm=self.max_norm)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -236,16 +272,43 @@ class SharedEmbeddingColumn(EmbeddingColumn):
     suffix = "shared_embedding"
 
     @property
-    def scope_name(self) -> str:
+    def _scope_name(self) -> str:
         return self.shared_embedding_collection_name
 
-    def _table(self, variables: _Variables) -> Variable:
+    def create_state(self, state_manager: StateManager) -> None:
         shared = get_collection_ref(self.shared_embedding_collection_name)
         if not shared:
-            shared.append(super()._table(variables))
+            super().create_state(state_manager)
+            shared.append(super()._table(state_manager))
         if shared[0].shape != (self.categorical_column.num_buckets, self.dimension):
-            raise ValueError(f"The collection {self.scope_name} holds a table of another shape, {shared[0].shape}.")
-        return shared[0]
+            raise ValueError(f"The collection {self._scope_name} holds a table of another shape, {shared[0].shape}.")
+
+    def _table(self, state: StateManager) -> Variable:
+        return get_collection_ref(self.shared_embedding_collection_name)[0]  # type: ignore[no-any-return]
+
+
+@dataclasses.dataclass(frozen=True)
+class SharedEmbeddingColumnV2(SharedEmbeddingColumn):
+    """Its group keeps a table for each graph, which belongs to no layer and bears the group's name."""
+
+    tables: weakref.WeakKeyDictionary[Graph, Variable] = dataclasses.field(
+        default_factory=weakref.WeakKeyDictionary, compare=False, repr=False
+    )
+
+    def get_config(self) -> Config:
+        raise NotImplementedError(f"The column {self.name} shares its table with others, so it has no config.")
+
+    def create_state(self, state_manager: StateManager) -> None:
+        """The table is made when it is first used."""
+
+    def _table(self, state: StateManager) -> Variable:
+        with init_scope():
+            graph = get_default_graph()
+        if graph not in self.tables:
+            shape = self.categorical_column.num_buckets, self.dimension
+            table = get_variable(self._scope_name, shape, dtypes.float32, self._initializer, trainable=self.trainable)
+            self.tables[graph] = self._warm_start(table)
+        return self.tables[graph]
 
 
 def shared_embedding_columns(
@@ -270,84 +333,24 @@ def shared_embedding_columns(
     return [SharedEmbeddingColumn(each, *options, use_safe_embedding_lookup, shared) for each in categorical_columns]
 
 
-def _in_order(feature_columns: FeatureColumn | Iterable[FeatureColumn]) -> list[FeatureColumn]:
-    if isinstance(feature_columns, dict):
-        raise ValueError("Expected feature_columns to be iterable, found dict.")
-    columns = [feature_columns] if isinstance(feature_columns, FeatureColumn) else list(feature_columns)
-    if not columns:
-        raise ValueError("feature_columns must not be empty.")
-    for column in columns:
-        if not isinstance(column, FeatureColumn):
-            raise ValueError(f"Items of feature_columns must be a FeatureColumn. Given: {column!r}.")
-    names = [column.name for column in columns]
-    if len(set(names)) < len(names):
-        raise ValueError(f"Duplicate feature column name found among {names}.")
-    return sorted(columns, key=lambda column: column.name)
-
-
-def input_layer(
-    features: Features,
-    feature_columns: FeatureColumn | Iterable[FeatureColumn],
-    weight_collections: CollectionKeys | None = None,
+def shared_embeddings(
+    categorical_columns: Collection[CategoricalColumn],
+    dimension: int,
+    combiner: str = "mean",
+    initializer: InitializerFn | None = None,
+    shared_embedding_collection_name: str | None = None,
+    ckpt_to_load_from: Path | None = None,
+    tensor_name_in_ckpt: str | None = None,
+    max_norm: float | None = None,
     trainable: bool = True,
-    cols_to_vars: dict[FeatureColumn | str, list[Variable]] | None = None,
-    cols_to_output_tensors: dict[FeatureColumn, Tensor] | None = None,
-) -> Tensor:
-    """One row for each example: the columns side by side, in the order of their names."""
-    outputs: dict[FeatureColumn, Tensor] = {}
-    with variable_scope(None, "input_layer"):
-        for column in _in_order(feature_columns):
-            if not isinstance(column, DenseColumn):
-                raise ValueError(f"{column.name} is not dense. Wrap it with an embedding_column or indicator_column.")
-            variables = _Variables(weight_collections, trainable)
-            with variable_scope(None, column.scope_name):
-                outputs[column] = column.matrix(features, variables)
-            if cols_to_vars is not None:
-                cols_to_vars[column] = variables.made
-    if cols_to_output_tensors is not None:
-        cols_to_output_tensors.update(outputs)
-    return concat.concat(list(outputs.values()), 1)
-
-
-def _weighted_sum(column: Any, features: Features, units: int, combiner: str, variables: _Variables) -> Tensor:
-    if not isinstance(column, CategoricalColumn):
-        inputs = column.matrix(features, variables)
-        return inputs @ variables.add("weights", (column.width, units), initializers.Zeros())
-    table = variables.add("weights", (column.num_buckets, units), initializers.Zeros())
-    ids, weights = [
-        part if part is None or part.shape.rank == 2 else layout.reshape(part, [part.dense_shape[0], -1])
-        for part in column.ids_and_weights(features)
-    ]
-    assert ids is not None  # only the weights are optional
-    return safe_embedding_lookup_sparse_v1(table, ids, weights, combiner)
-
-
-def linear_model(
-    features: Features,
-    feature_columns: FeatureColumn | Iterable[FeatureColumn],
-    units: int = 1,
-    sparse_combiner: str = "sum",
-    weight_collections: CollectionKeys | None = None,
-    trainable: bool = True,
-    cols_to_vars: dict[FeatureColumn | str, list[Variable]] | None = None,
-) -> Tensor:
-    """A weighted sum of the columns, and a bias; the weights start at zero."""
-    terms, made = [], {} if cols_to_vars is None else cols_to_vars
-    with variable_scope(None, "linear_model"):
-        for column in _in_order(feature_columns):
-            variables = _Variables(weight_collections, trainable)
-            with variable_scope(None, column.scope_name):
-                terms.append(_weighted_sum(column, features, units, sparse_combiner, variables))
-            made[column] = variables.made
-        made["bias"] = [_Variables(weight_collections, trainable).add("bias_weights", [units], initializers.Zeros())]
-        return raw.BiasAdd(arithmetic.add_n(terms), made["bias"][0], name="weighted_sum")
-
-
-def make_parse_example_spec(feature_columns: Iterable[FeatureColumn]) -> dict[str, FixedLenFeature | VarLenFeature]:
-    """What `parse_example` needs to read the columns' features."""
-    spec: dict[str, FixedLenFeature | VarLenFeature] = {}
-    for column in feature_columns:
-        for key, value in column.parse_example_spec.items():
-            if spec.setdefault(key, value) != value:
-                raise ValueError(f"feature_columns contain different parse_spec for key {key}: {value}, {spec[key]}")
-    return spec
+    use_safe_embedding_lookup: bool = True,
+) -> list[SharedEmbeddingColumnV2]:
+    """An embedding column for each categorical one, all with one table, for Keras layers in a graph."""
+    if executing_eagerly():
+        raise RuntimeError("shared_embedding_columns are not supported when eager execution is enabled.")
+    options = shared_embedding_collection_name, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
+    columns = shared_embedding_columns(
+        categorical_columns, dimension, combiner, initializer, *options, use_safe_embedding_lookup
+    )
+    tables: weakref.WeakKeyDictionary[Graph, Variable] = weakref.WeakKeyDictionary()
+    return [SharedEmbeddingColumnV2(**vars(each), tables=tables) for each in columns]

@@ -12,7 +12,7 @@ from tfcompat._src.variables.trackable import Trackable, no_manual_dependency_tr
 
 if TYPE_CHECKING:
     from tfcompat._src.types.dtypes import DTypeLike
-    from tfcompat._src.v1.feature_column.categorical import FeatureColumn
+    from tfcompat._src.v1.feature_column.protocol import FeatureColumn
     from tfcompat._src.variables.arguments import InitializerFn
     from tfcompat._src.variables.variable import Variable
 

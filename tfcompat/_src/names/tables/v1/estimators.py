@@ -72,11 +72,40 @@ export(
 )
 export(
     "v1.feature_column.dense",
-    "numeric_column bucketized_column indicator_column=IndicatorColumn embedding_column=EmbeddingColumn "
-    "make_parse_example_spec",
+    "numeric_column bucketized_column indicator_column=IndicatorColumn embedding_column=EmbeddingColumn",
     to=f"tf.feature_column {_NEW}",
 )
-export("v1.feature_column.dense", "input_layer linear_model shared_embedding_columns", to=f"v1.feature_column {_OLD}")
+export("v1.feature_column.models", "make_parse_example_spec", to=f"tf.feature_column {_NEW}")
+export("v1.feature_column.models", "input_layer linear_model", to=f"v1.feature_column {_OLD}")
+export("v1.feature_column.dense", "shared_embedding_columns", to=f"v1.feature_column {_OLD}")
+export("v1.feature_column.dense", "shared_embeddings", to="v2.feature_column")
+export("v1.feature_column.dense", "shared_embedding_columns_v2=shared_embeddings", to=_NEW)
+export(
+    "v1.feature_column.categorical",
+    "IdentityCategoricalColumn HashedCategoricalColumn VocabularyListCategoricalColumn VocabularyFileCategoricalColumn "
+    "WeightedCategoricalColumn CrossedColumn SequenceCategoricalColumn",
+    to=_NEW,
+)
+_SEQUENCE = "python.feature_column.sequence_feature_column"
+export(
+    "v1.feature_column.sequence",
+    "sequence_categorical_column_with_identity sequence_categorical_column_with_hash_bucket sequence_numeric_column "
+    "sequence_categorical_column_with_vocabulary_list sequence_categorical_column_with_vocabulary_file",
+    to=f"tf.feature_column {_SEQUENCE}",
+)
+export("v1.feature_column.sequence", "SequenceNumericColumn concatenate_context_input", to=_SEQUENCE)
+_INTERNAL = "v2.__internal__.feature_column"
+export(
+    "v1.feature_column.protocol",
+    "FeatureColumn DenseColumn SequenceDenseColumn FeatureTransformationCache",
+    to=f"{_INTERNAL} {_NEW}",
+)
+export("v1.feature_column.protocol", "CategoricalColumn", to=_NEW)
+export(
+    "v1.feature_column.protocol",
+    "serialize_feature_column deserialize_feature_column",
+    to=f"{_INTERNAL} python.feature_column.serialization",
+)
 export("v1.feature_column.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
 export("v1.feature_column.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)
-export("v1.feature_column.state", "StateManager", to="v2.__internal__.feature_column")
+export("v1.feature_column.state", "StateManager", to=f"{_INTERNAL} {_NEW}")

@@ -19,13 +19,15 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.v1.estimator import export
 from tfcompat._src.v1.estimator.spec import EstimatorSpec, ModeKeys
 from tfcompat._src.v1.feature_column.dense import numeric_column
+from tfcompat._src.v1.feature_column.protocol import FeatureTransformationCache
+from tfcompat._src.v1.feature_column.state import StateManager
 from tfcompat._src.v1.losses.losses import compute_weighted_loss
 from tfcompat._src.v1.metrics import means, precision_recall
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.tensor import Tensor, TensorLike
-    from tfcompat._src.v1.feature_column.categorical import Features
     from tfcompat._src.v1.feature_column.dense import NumericColumn
+    from tfcompat._src.v1.feature_column.protocol import Features
     from tfcompat._src.variables.arguments import Updated
 
 
@@ -63,7 +65,8 @@ class Head:
         if labels is None:
             raise ValueError("You must provide a labels Tensor. Check that your input_fn returns it.")
         targets, losses = self._targets_and_losses(convert(labels), logits)
-        weights = 1.0 if self._weight_column is None else self._weight_column.dense(features)
+        column = self._weight_column
+        weights = 1.0 if column is None else FeatureTransformationCache(features).get(column, StateManager(None, False))
         loss = compute_weighted_loss(losses, weights, reduction=self._reduction)
         if mode == ModeKeys.TRAIN:
             summary.scalar("loss", loss)

@@ -14,7 +14,7 @@ from tfcompat._src.ops.nn.activations import relu
 from tfcompat._src.v1.estimator.canned.heads import ClassificationHead, Head, RegressionHead
 from tfcompat._src.v1.estimator.estimator import Estimator
 from tfcompat._src.v1.estimator.spec import ModeKeys
-from tfcompat._src.v1.feature_column.dense import input_layer, linear_model
+from tfcompat._src.v1.feature_column.models import input_layer, linear_model
 from tfcompat._src.v1.layers.batch_norm import batch_normalization
 from tfcompat._src.v1.layers.dense import dense, dropout
 from tfcompat._src.v1.train.optimizers.adagrad import AdagradOptimizer, FtrlOptimizer
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from tfcompat._src.v1.estimator.config import RunConfig
     from tfcompat._src.v1.estimator.estimator import WarmStartSettings
     from tfcompat._src.v1.estimator.spec import EstimatorSpec
-    from tfcompat._src.v1.feature_column.categorical import FeatureColumn, Features
     from tfcompat._src.v1.feature_column.dense import NumericColumn
+    from tfcompat._src.v1.feature_column.protocol import FeatureColumn, Features
     from tfcompat._src.v1.layers.arguments import Activation
     from tfcompat._src.variables.arguments import Partitioner, Updated
 
