@@ -335,6 +335,7 @@ def dense_value(value: object) -> Tensor | np.ndarray:
 
 
 _classes_by_name: dict[str, type] = {}
+_names_by_class: dict[type, str] = {}
 
 
 def register(name: str) -> Callable[[SpecClass], SpecClass]:
@@ -347,12 +348,13 @@ def register(name: str) -> Callable[[SpecClass], SpecClass]:
     def remember(cls: SpecClass) -> SpecClass:
         if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
             raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
-        if cls in _classes_by_name.values():
+        if cls in _names_by_class:
             raise ValueError(
                 f"Class {cls.__module__}.{cls.__name__} has already been registered with name {get_name(cls)}."
             )
         if (other := _classes_by_name.setdefault(name, cls)) is not cls:
             raise ValueError(f"Name {name} has already been registered for class {other.__module__}.{other.__name__}.")
+        _names_by_class[cls] = name
         return cls
 
     return remember
@@ -361,9 +363,8 @@ def register(name: str) -> Callable[[SpecClass], SpecClass]:
 def get_name(cls: type) -> str:
     if not (isinstance(cls, type) and issubclass(cls, TypeSpec)):
         raise TypeError(f"Expected `cls` to be a TypeSpec; got {cls!r}")
-    for name, registered in _classes_by_name.items():
-        if registered is cls:
-            return name
+    if cls in _names_by_class:
+        return _names_by_class[cls]
     raise ValueError(f"TypeSpec {cls.__module__}.{cls.__name__} has not been registered.")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.functions import trace_types
+from tfcompat._src.functions import implementations, trace_types
 from tfcompat._src.functions.signature import FunctionType, binding_failed
 from tfcompat._src.functions.trace import FunctionGraph, call_time_tensors
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
@@ -185,7 +185,9 @@ class ConcreteFunction:
         return nest.map_structure(lambda x: getattr(x, "dtype", None), self.structured_outputs, expand_composites=False)
 
     def add_to_graph(self, g: Graph | None = None, overwrite: bool = False) -> None:
-        """A node refers to its function directly, so there is no library to register this one in."""
+        """Offers this function to the graph's calls of the same `api_implements`. Other calls need no registering."""
+        if g is not None or not executing_eagerly():
+            implementations.offer(self.graph, get_default_graph() if g is None else g)
 
     def add_gradient_functions_to_graph(self, g: Graph | None = None) -> None:
         """Gradient functions are made when a gradient is first taken."""

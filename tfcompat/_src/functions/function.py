@@ -100,6 +100,7 @@ class Function:
     # The views that `__get__` returns share one __dict__; each keeps its instance alive.
     __slots__ = ("__dict__", "__weakref__", "_instance")
     _instance: object
+    _attributes: Mapping[str, object] = types.MappingProxyType({})  # for a pickle that has none
 
     def __init__(
         self,
@@ -109,13 +110,14 @@ class Function:
         autograph: conversion.Options | bool = True,
         jit_compile: bool | None = None,
         reduce_retracing: bool = False,
-        ordered: bool = True,
+        attributes: Mapping[str, object] | None = None,
     ) -> None:
         self._python_function, self._name = python_function, name
         self._signature = signature.python_signature(python_function)
         self._input_signature = None if input_signature is None else signature.checked_input_signature(input_signature)
         self._autograph, self._jit_compile = autograph, jit_compile
-        self._reduce_retracing, self._ordered = reduce_retracing, ordered
+        self._reduce_retracing, self._attributes = reduce_retracing, dict(attributes or {})
+        self._ordered = not self._attributes.get("_disable_acd")
         self._owner: Callable[[], Any] | None = None  # gives the instance, if this is a method
         code = getattr(python_function, "__code__", None)
         self._pace = _paces.setdefault(code, _Pace()) if isinstance(code, types.CodeType) else _Pace()
@@ -263,6 +265,7 @@ class Function:
 
     def _trace(self, function_type: FunctionType, examples: Sequence[Any], creator: Creator) -> ConcreteFunction:
         graph = FunctionGraph(re.sub(r"\W", "", self._name, flags=re.ASCII) or "function", ordered=self._ordered)
+        graph.jit_compiled, graph.function_attributes = bool(self._jit_compile), self._attributes
         self._trace_count += 1
         with creating_with(creator), conversion.status(self._autograph):
             keywords = trace(graph, conversion.converted(self.python_function), function_type, examples)
@@ -444,7 +447,7 @@ def function(
             autograph and conversion.Options(features=features),
             experimental_compile if jit_compile is None else jit_compile,
             reduce_retracing or bool(experimental_relax_shapes),
-            not (experimental_attributes or {}).get("_disable_acd"),
+            experimental_attributes,
         )
         functools.update_wrapper(made, python_function, updated=())
         vars(made)["__signature__"] = made._signature

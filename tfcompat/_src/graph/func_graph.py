@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Iterator, Sequence
+import types
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from tfcompat._src.graph import context, raw
@@ -41,6 +42,8 @@ class FuncGraph(Graph):
     is_control_flow_graph = False  # a branch or a loop body
     is_v1_flow = False  # one that TensorFlow builds from Switch and Merge, whose gradients take other forms
     is_vectorized = False  # a loop body that TensorFlow turns into batched ops
+    jit_compiled = False  # the program asked for XLA; libraries build other ops then
+    function_attributes: Mapping[str, object] = types.MappingProxyType({})
     nesting = 0  # how many branches and loop bodies it lies in, itself included
     plan: Any = None  # the runtime keeps the plan for eager calls here
 

@@ -146,3 +146,9 @@ def constant_value_as_shape(tensor: Any) -> TensorShape:
     tensor.shape.with_rank(1)
     dims = shape_value(tensor)
     return TensorShape(None if dims is None else [None if size is None or size < 0 else size for size in dims])
+
+
+def try_evaluate_constant(tensor: Tensor) -> np.ndarray | None:
+    """The value, if constants and static shapes decide it. It looks through more ops than `constant_value`."""
+    value = known_value(tensor)
+    return None if value is None else np.array(value)

@@ -169,6 +169,18 @@ class Tensor(TensorOperators):
             raise TypeError("Tensor is unhashable. Instead, use tensor.ref() as the key.")
         return id(self)
 
+    def _disallow(self, task: str) -> NoReturn:
+        raise errors.OperatorNotAllowedInGraphError(
+            f"{task} is not allowed in Graph execution. Use Eager execution or decorate this function "
+            "with @tf.function, whose AutoGraph converts Python control flow."
+        )
+
+    def __bool__(self) -> bool:
+        self._disallow("Using a symbolic `tf.Tensor` as a Python `bool`")
+
+    def __nonzero__(self) -> bool:
+        return bool(self)
+
     def __iter__(self) -> Iterator[Tensor]:
         if self.dims is None:
             raise TypeError("Cannot iterate over a tensor with unknown shape.")
@@ -373,15 +385,6 @@ class SymbolicTensor(Tensor):
     def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> Any:
         """The value, computed by the given or the default session."""
         return session_for(self.graph, session, "evaluate tensor using `eval()`").run(self, feed_dict)
-
-    def _disallow(self, task: str) -> NoReturn:
-        raise errors.OperatorNotAllowedInGraphError(
-            f"{task} is not allowed in Graph execution. Use Eager execution or decorate this function "
-            "with @tf.function, whose AutoGraph converts Python control flow."
-        )
-
-    def __bool__(self) -> bool:
-        self._disallow("Using a symbolic `tf.Tensor` as a Python `bool`")
 
     def __iter__(self) -> Iterator[Tensor]:
         if not self.dims or self.dims[0] is None:

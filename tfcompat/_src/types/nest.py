@@ -215,6 +215,16 @@ def map_structure(func: Callable[..., Any], *structure: object, **kwargs: bool) 
     return _fill(first, kind, expand, iter(results).__next__, rebuild)
 
 
+def keyed_children(structure: object) -> Iterator[tuple[object, object]]:
+    """The parts of a structure, one level down, each after its key or position."""
+    return iter(items(structure, kind_of(structure, True)))
+
+
+def child_values(structure: object) -> Iterator[object]:
+    """The parts of a structure, one level down, in flattening order."""
+    return iter(children(structure, kind_of(structure, True)))
+
+
 def _walk(value: object, expand: bool, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
     kind = kind_of(value, expand)
     if not kind:

@@ -49,7 +49,8 @@ export(
 export(
     "types.nest",
     """is_sequence=is_nested is_sequence_or_composite=is_nested_or_composite _sequence_like=rebuild
-    _is_namedtuple=is_namedtuple _is_mapping=is_mapping _is_attrs=is_attrs""",
+    _is_namedtuple=is_namedtuple _is_mapping=is_mapping _is_attrs=is_attrs _yield_sorted_items=keyed_children
+    _yield_value=child_values""",
     to="python.util.nest",
 )
 export("types.nest", "is_sequence=is_nested", to="tf1.contrib.framework.nest")

@@ -7,7 +7,11 @@ export_module("composites.composite", to="python.framework.composite_tensor")
 export("composites.type_spec", "TypeSpec", to="tf")
 export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework.type_spec")
 export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
-export("composites.type_spec", "register get_name lookup", to="python.framework.type_spec_registry")
+export(
+    "composites.type_spec",
+    "register get_name lookup _NAME_TO_TYPE_SPEC=_classes_by_name _TYPE_SPEC_TO_NAME=_names_by_class",
+    to="python.framework.type_spec_registry",
+)
 export_module("composites.type_spec", to="python.framework.type_spec")
 _EXTENSION = "python.framework.extension_type"
 export("composites.extension.classes", "BatchableExtensionType ExtensionType", to=f"tf.experimental {_EXTENSION}")
@@ -64,6 +68,11 @@ export(_AUTOGRAPH, "convert do_not_convert tf_convert to_code to_graph", to="pyt
 export(_AUTOGRAPH, "control_status_ctx", to="python.autograph.core.ag_ctx")
 export(_AUTOGRAPH, "Feature", to="python.autograph.core.converter")
 export(_AUTOGRAPH, "set_loop_options", to="python.autograph.lang.directives")
+# AutoGraph's passes and its tools for syntax trees, which malt keeps under the same names.
+for _module in """converters.break_statements converters.continue_statements converters.return_statements
+    core.converter pyct.anno pyct.common_transformers.anf pyct.inspect_utils pyct.loader pyct.naming pyct.parser
+    pyct.qual_names pyct.static_analysis.activity pyct.templates pyct.transformer""".split():
+    export_module(f"malt.{_module}", to=f"python.autograph.{_module}", foreign=True)
 
 export("ops.control_flow.py_func", "py_func", to="v1")
 export("ops.control_flow.py_func", "py_function=eager_py_func numpy_function", to="tf")

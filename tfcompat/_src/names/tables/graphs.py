@@ -70,7 +70,11 @@ export(
 export("graph.conversion", "is_tensor", to="tf")
 export("graph.conversion", "is_tensor is_tf_type=is_tensor", to="python.framework.tensor_util")
 export("graph.static_values", "get_static_value=constant_value", to="tf")
-export("graph.static_values", "constant_value constant_value_as_shape", to="python.framework.tensor_util")
+export(
+    "graph.static_values",
+    "constant_value constant_value_as_shape try_evaluate_constant",
+    to="python.framework.tensor_util",
+)
 
 export("runtime.session.session", "Session InteractiveSession", to="v1 python.client.session")
 export("runtime.session.session", "BaseSession SessionInterface", to="python.client.session")

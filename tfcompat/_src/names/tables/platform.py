@@ -20,7 +20,7 @@ export("util.versions", "forward_compatible forward_compatibility_horizon", to="
 export("util.decorators", "TFDecorator make_decorator unwrap", to="python.util.tf_decorator")
 export("util.decorators", "make_decorator unwrap", to="v2.__internal__.decorator")
 export("util.decorators", "ArgSpec getargspec getfullargspec", to="python.util.tf_inspect")
-export_module("inspect", to="python.util.tf_inspect", foreign=True)
+export_module("inspect", to="python.util.tf_inspect python.util.tf_inspect._inspect", foreign=True)
 export("util.decorators", "fn_args has_kwargs get_func_name", to="python.util.function_utils")
 export(
     "util.decorators",

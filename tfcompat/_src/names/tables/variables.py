@@ -172,3 +172,6 @@ export(
     to="python.ops.resources",
 )
 export("variables.kernels.assign", "anonymous_name", to="python.eager.context")
+export(
+    "variables.as_tensors", "convert_variables_to_tensors replace_variables_with_atoms", to="python.util.variable_utils"
+)

@@ -294,6 +294,20 @@ def smart_case(
     return _case(smart_cond, _pairs(pred_fn_pairs, exclusive, True), default, exclusive, name)
 
 
+def case_with(
+    cond_fn: Callable[..., object],
+    pred_fn_pairs: Cases,
+    default: Branch | None,
+    exclusive: bool,
+    name: str | None,
+    allow_python_preds: bool = False,
+    **cond_kwargs: object,
+) -> object:
+    """`case`, built from the caller's own version of `cond`."""
+    pairs = _pairs(pred_fn_pairs, exclusive, allow_python_preds)
+    return _case(functools.partial(cond_fn, **cond_kwargs), pairs, default, exclusive, name)
+
+
 def switch_case(
     branch_index: Tensor,
     branch_fns: Sequence[Branch] | Sequence[tuple[int, Branch]] | dict[int, Branch],

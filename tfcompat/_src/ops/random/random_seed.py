@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import operator
 import random
 import weakref
@@ -84,3 +85,11 @@ def seed_attrs(op_seed: int | None) -> dict[str, Any]:
     """`get_seed` as keyword arguments for a raw op."""
     seed, seed2 = get_seed(op_seed)
     return {} if seed is None else {"seed": seed, "seed2": seed2}
+
+
+def salted_seed(seed: object, salt: str) -> int | None:
+    """A 31-bit seed that depends on `seed` and `salt`; None stays None."""
+    if seed is None:
+        return None
+    digest = hashlib.md5(f"{seed!s}{salt}".encode(), usedforsecurity=False).digest()
+    return int.from_bytes(digest[:4], "big") % 2**31

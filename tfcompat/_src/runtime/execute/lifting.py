@@ -13,7 +13,9 @@ class UnliftableError(ValueError):
     """The value depends on a placeholder, so it does not exist outside its function."""
 
 
-def copy_node(node: Operation, inputs: Sequence[Tensor], control_inputs: Sequence[Operation] = ()) -> Any:
+def copy_node(
+    node: Operation, inputs: Sequence[Tensor], control_inputs: Sequence[Operation] = (), keep_shapes: bool = True
+) -> Any:
     """The same op on other inputs, in the default graph; eagerly, its outputs."""
     binding = node.binding
     if context.executing_eagerly():
@@ -25,13 +27,15 @@ def copy_node(node: Operation, inputs: Sequence[Tensor], control_inputs: Sequenc
     copy.gradient_name, copy.custom_gradient, copy.origin = node.gradient_name, node.custom_gradient, node.origin
     copy.private_attrs = dict(node.private_attrs)
     for original, tensor in zip(node.outputs, copy.outputs):
-        if tensor.dims is None or original.dims is not None and None not in original.dims:
+        if keep_shapes and (tensor.dims is None or original.dims is not None and None not in original.dims):
             tensor.dims = original.dims
         tensor.handle_data = tensor.handle_data or original.handle_data
     return copy
 
 
-def copy_subgraph(sinks: Sequence[Element], mapping: dict[int, Any], with_control_inputs: bool = True) -> list[Any]:
+def copy_subgraph(
+    sinks: Sequence[Element], mapping: dict[int, Any], with_control_inputs: bool = True, keep_shapes: bool = True
+) -> list[Any]:
     """Copies what the tensors and ops in `sinks` need. `mapping`, from id(tensor) to its replacement, is extended."""
     needed = Needed(set(mapping), with_control_inputs).add(sinks)
     copies: dict[Operation, Any] = {}
@@ -42,7 +46,7 @@ def copy_subgraph(sinks: Sequence[Element], mapping: dict[int, Any], with_contro
         if node.type == "Placeholder":
             raise UnliftableError(f"Unable to lift tensor {sinks[0]!r}: it depends on the placeholder {node.name!r}.")
         waits = [copies[other] for other in node.control_inputs if isinstance(copies.get(other), Operation)]
-        copy = copies[node] = copy_node(node, [mapping[id(tensor)] for tensor in node.inputs], waits)
+        copy = copies[node] = copy_node(node, [mapping[id(tensor)] for tensor in node.inputs], waits, keep_shapes)
         for original, tensor in zip(node.outputs, getattr(copy, "outputs", copy)):
             mapping.setdefault(id(original), tensor)
     return [copies.get(sink) if isinstance(sink, Operation) else mapping[id(sink)] for sink in sinks]

@@ -10,6 +10,7 @@ export("ops.control_flow.cond", "cond_for_tf_v2=cond", to=f"python.ops.cond {_FL
 export("ops.control_flow.cond", "cond_v2=cond", to="python.ops.cond_v2")
 export("ops.control_flow.cond", "case=case_v1", to=f"v1 python.ops.control_flow_case {_FLOW}")
 export("ops.control_flow.cond", "case_v2=case", to=f"python.ops.control_flow_case {_FLOW}")
+export("ops.control_flow.cond", "_case_helper=case_with", to=f"python.ops.control_flow_case {_FLOW}")
 export("ops.control_flow.cond", "switch_case", to=f"tf python.ops.control_flow_switch_case {_FLOW}")
 export("ops.control_flow.cond", "smart_cond smart_case smart_constant_value", to="python.framework.smart_cond")
 export("ops.control_flow.while_loop", "while_loop", to="v2")

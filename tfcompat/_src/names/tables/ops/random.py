@@ -62,3 +62,4 @@ export(
     "non_deterministic_ints",
     to="python.ops.stateful_random_ops",
 )
+export("ops.random.random_seed", "gen_new_seed=salted_seed", to="python.ops.distributions.util")

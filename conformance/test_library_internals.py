@@ -1,0 +1,115 @@
+"""Private corners of functions, tensors and nests that statistics libraries rely on."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.framework import tensor_util, type_spec_registry
+from tensorflow.python.ops import control_flow_case, control_flow_util
+from tensorflow.python.ops.distributions import util as distribution_util
+from tensorflow.python.util import nest, variable_utils
+
+
+def implementation(api, factor, device=None):
+    attributes = {"api_implements": api} | ({"api_preferred_device": device} if device else {})
+    return tf.function(lambda x: factor * x, experimental_attributes=attributes)
+
+
+class InterchangeableFunctionsTest(tf.test.TestCase):
+    def called(self, first, second):
+        @tf.function
+        def outer(x):
+            result = first(x)
+            offered = second.get_concrete_function(x)
+            offered.add_to_graph()
+            offered.add_gradient_functions_to_graph()
+            return result
+
+        return float(outer(tf.constant(1.0)))
+
+    def test_the_version_for_the_cpu_replaces_the_called_one(self):
+        self.assertEqual(self.called(implementation("a", 2.0), implementation("a", 3.0, "CPU")), 3.0)
+
+    def test_the_version_for_a_gpu_does_not(self):
+        self.assertEqual(self.called(implementation("b", 2.0, "CPU"), implementation("b", 3.0, "GPU")), 2.0)
+
+    def test_another_api_does_not(self):
+        self.assertEqual(self.called(implementation("c", 2.0), implementation("d", 3.0, "CPU")), 2.0)
+
+
+class XlaContextTest(tf.test.TestCase):
+    def test_a_branch_knows_whether_its_function_is_compiled(self):
+        def branch():
+            return tf.constant(control_flow_util.GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()))
+
+        for compiled in (False, True):
+            function = tf.function(lambda x: tf.cond(x, branch, branch), jit_compile=compiled)
+            self.assertEqual(bool(function(tf.constant(True))), compiled)
+
+    def test_variadic_reduce(self):
+        values = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+
+        @tf.function(jit_compile=True)
+        def total_and_largest(x):
+            starts = tf.constant(0.0), tf.constant(-1.0)
+            reducer = tf.function(lambda a, b: (a[0] + b[0], tf.maximum(a[1], b[1])))
+            return xla.variadic_reduce(
+                [x, x],
+                init_values=starts,
+                dimensions_to_reduce=[0, 2],
+                reducer=reducer.get_concrete_function(starts, starts),
+            )
+
+        self.assertAllEqual(total_and_largest(values), [values.sum((0, 2)), values.max((0, 2))])
+
+
+class TensorClassesTest(tf.test.TestCase):
+    def test_the_base_class_has_no_truth_value(self):
+        with self.assertRaises(tf.errors.OperatorNotAllowedInGraphError):
+            tf.Tensor.__bool__(tf.constant(1.0))
+
+    def test_every_overloadable_operator_exists(self):
+        self.assertLen([name for name in tf.Tensor.OVERLOADABLE_OPERATORS if hasattr(tf.Tensor, name)], 34)
+
+    def test_private_numpy(self):
+        self.assertAllEqual(tf.constant([1, 2])._numpy(), [1, 2])
+
+    def test_a_variable_class_may_be_marked_as_a_tensor(self):
+        class Marked(tf.Variable, tf.__internal__.types.Tensor):
+            def __init__(self):
+                pass
+
+        self.assertIsInstance(Marked(), tf.Variable)
+        self.assertTrue(tf.is_tensor(Marked()))
+
+
+class SmallToolsTest(tf.test.TestCase):
+    def test_constants_are_evaluated_through_any_op(self):
+        with tf.Graph().as_default():
+            self.assertEqual(tensor_util.try_evaluate_constant(tf.reduce_max(tf.abs([-3, 2]))), 3)
+            self.assertIsNone(tensor_util.try_evaluate_constant(tf.compat.v1.placeholder(tf.int32, []) + 1))
+
+    def test_case_with_the_callers_cond(self):
+        def choose(pred, true_fn, false_fn):
+            return true_fn() if pred else false_fn()
+
+        pairs = [(False, lambda: 1), (True, lambda: 2)]
+        self.assertEqual(control_flow_case._case_helper(choose, pairs, lambda: 3, False, "c", True), 2)
+
+    def test_children_of_a_nest(self):
+        self.assertEqual(list(nest._yield_sorted_items({"b": 1, "a": [2]})), [("a", [2]), ("b", 1)])
+        self.assertEqual(list(nest._yield_value({"b": 1, "a": [2]})), [[2], 1])
+
+    def test_variables_in_a_nest_are_read(self):
+        read = variable_utils.convert_variables_to_tensors({"v": tf.Variable(2.0), "n": 3})
+        self.assertIsInstance(read["v"], tf.Tensor)
+        self.assertEqual((float(read["v"]), read["n"]), (2.0, 3))
+
+    def test_salted_seed(self):
+        self.assertEqual(distribution_util.gen_new_seed(7, "salt"), 73282521)
+        self.assertIsNone(distribution_util.gen_new_seed(None, "salt"))
+
+    def test_a_spec_name_can_be_freed_and_taken_again(self):
+        for _ in range(2):
+            spec = type_spec_registry.register("conformance.Again")(type("Again", (tf.TensorSpec,), {}))
+            self.assertIs(type_spec_registry.lookup("conformance.Again"), spec)
+            type_spec_registry._TYPE_SPEC_TO_NAME.pop(type_spec_registry._NAME_TO_TYPE_SPEC.pop("conformance.Again"))
