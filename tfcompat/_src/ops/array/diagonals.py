@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
 
@@ -29,6 +30,7 @@ def diag(
     return raw.MatrixDiagV3(diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name)
 
 
+@overloadable
 def diag_part(
     input: TensorLike,
     name: str | None = "diag_part",

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math import casting, reductions
@@ -25,6 +26,7 @@ _PADE_DEGREE, _PADE_REACH = 13, 5.37
 _MOST_SQUARINGS = 64
 
 
+@overloadable
 def cholesky(input: TensorLike, name: str | None = None) -> Tensor:
     """The lower triangular `L` with `L @ adjoint(L) == input`, for each matrix. Only the lower triangle is read.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -16,18 +17,21 @@ from tfcompat._src.ops.shared.elementwise import conj
 from tfcompat._src.types import dtypes
 
 
+@overloadable
 def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
     """Swaps the last two axes, and conjugates complex numbers."""
     with op_scope(name, "adjoint", [matrix]):
         return matrices.adjoint_of(convert(matrix, name="matrix"))
 
 
+@overloadable
 def trace(x: TensorLike, name: str | None = None) -> Tensor:
     """The sum of the main diagonal of each matrix in the last two axes. They need not be square."""
     with op_scope(name, "Trace", [x]) as name:
         return raw.Sum(raw.MatrixDiagPart(convert(x, name="x")), [-1], name=name)
 
 
+@overloadable
 def inv(input: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each square matrix, or with `adjoint` of its adjoint.
 
@@ -37,6 +41,7 @@ def inv(input: TensorLike, adjoint: bool = False, name: str | None = None) -> Te
     return raw.MatrixInverse(input, adjoint=adjoint, name=name)
 
 
+@overloadable
 def det(input: TensorLike, name: str | None = None) -> Tensor:
     """The determinant of each square matrix. For large ones it soon overflows or vanishes, which `slogdet` does not."""
     return raw.MatrixDeterminant(input, name=name)
@@ -47,12 +52,14 @@ def slogdet(input: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]
     return raw.LogMatrixDeterminant(input, name=name)
 
 
+@overloadable
 def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
     """For Hermitian positive definite matrices."""
     with op_scope(name, "logdet", [matrix]):
         return 2.0 * raw.Sum(raw.Log(casting.real(raw.MatrixDiagPart(raw.Cholesky(matrix)))), [-1])
 
 
+@overloadable
 def solve(matrix: TensorLike, rhs: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The `x` with `matrix @ x == rhs`, or with `adjoint` for the adjoint matrix. A singular matrix is an error.
 
@@ -190,7 +197,7 @@ def lu_reconstruct(
         return matrices.times(permutation, matrices.times(lower, upper), True)
 
 
-def _compact_bands(diagonals: TensorLike, diagonals_format: str) -> Tensor:
+def compact_bands(diagonals: TensorLike, diagonals_format: str) -> Tensor:
     """The superdiagonal, the diagonal and the subdiagonal, as the rows of a matrix."""
     if diagonals_format == "compact":
         return convert(diagonals)
@@ -222,7 +229,7 @@ def tridiagonal_matmul(
     `diagonals_format` is "matrix" for the whole matrix, "sequence" for the diagonals above, on and below the main one,
     or "compact" for those three as the rows of [..., 3, n]. The last element above and the first below are not used.
     """
-    bands = raw.Split(-2, _compact_bands(diagonals, diagonals_format), num_split=3)
+    bands = raw.Split(-2, compact_bands(diagonals, diagonals_format), num_split=3)
     return raw.TridiagonalMatMul(*bands, rhs, name=name)
 
 
@@ -242,7 +249,7 @@ def tridiagonal_solve(
     """
     if perturb_singular and not partial_pivoting:
         raise ValueError("partial_pivoting must be True if perturb_singular is.")
-    bands = _compact_bands(diagonals, diagonals_format)
+    bands = compact_bands(diagonals, diagonals_format)
     rhs = convert(rhs, hint=bands.dtype)
     rhs = conj(rhs) if conjugate_rhs else rhs
     is_vector = bands.ndim is not None and rhs.ndim == bands.ndim - 1

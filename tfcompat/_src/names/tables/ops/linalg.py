@@ -1,5 +1,7 @@
 """`tf.linalg`, but for products, diagonals and bands."""
 
+import re
+
 from tfcompat._src.names.table import export
 
 _LINALG = "tf.linalg python.ops.linalg.linalg python.ops.linalg.linalg_impl"
@@ -38,9 +40,15 @@ export("ops.math.einsum", "einsum", to="python.ops.linalg.linalg python.ops.lina
 
 for _module, _kinds in {
     "base": ["", "Adjoint", "Composition", "Inversion"],
-    "simple": ["Diag", "FullMatrix", "Identity", "LowerTriangular", "ScaledIdentity"],
-    "patterned": ["Householder", "Permutation", "Toeplitz"],
-    "structured": ["BlockDiag", "Kronecker", "LowRankUpdate"],
+    "blocks": ["BlockDiag", "BlockLowerTriangular"],
+    "circulant": ["Circulant", "Circulant2D", "Circulant3D"],
+    "simple": ["Diag", "FullMatrix", "Identity", "LowerTriangular", "ScaledIdentity", "Zeros"],
+    "patterned": ["Householder", "Permutation", "Toeplitz", "Tridiag"],
+    "structured": ["Kronecker", "LowRankUpdate"],
 }.items():
-    _names = " ".join(f"LinearOperator{kind}" for kind in _kinds)
-    export(f"linear_operators.{_module}", _names, to="tf.linalg python.ops.linalg.linalg")
+    for _kind in _kinds:
+        _file = re.sub("(?=[A-Z])", "_", re.sub(r"^Scaled|\dD$", "", _kind)).lower()
+        _private = f"python.ops.linalg.linalg python.ops.linalg.linear_operator{_file}"
+        export(f"linear_operators.{_module}", f"LinearOperator{_kind}", to=f"tf.linalg {_private}")
+export("linear_operators.composite", "make_composite_tensor", to="python.ops.linalg.linear_operator")
+export("linear_operators.addition", "add_operators", to="python.ops.linalg.linear_operator_addition")
