@@ -59,6 +59,8 @@ import tfcompat._src.graph.tensor as _graph_tensor
 import tfcompat._src.graph.tensor_types as _graph_tensor_types
 import tfcompat._src.keras_bridge.public as _keras_bridge_public
 import tfcompat._src.linear_operators.base as _linear_operators_base
+import tfcompat._src.linear_operators.blocks as _linear_operators_blocks
+import tfcompat._src.linear_operators.circulant as _linear_operators_circulant
 import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
 import tfcompat._src.linear_operators.simple as _linear_operators_simple
 import tfcompat._src.linear_operators.structured as _linear_operators_structured
@@ -914,7 +916,11 @@ keras = _keras_bridge_public
 class linalg:
     LinearOperator = _linear_operators_base.LinearOperator
     LinearOperatorAdjoint = _linear_operators_base.LinearOperatorAdjoint
-    LinearOperatorBlockDiag = _linear_operators_structured.LinearOperatorBlockDiag
+    LinearOperatorBlockDiag = _linear_operators_blocks.LinearOperatorBlockDiag
+    LinearOperatorBlockLowerTriangular = _linear_operators_blocks.LinearOperatorBlockLowerTriangular
+    LinearOperatorCirculant = _linear_operators_circulant.LinearOperatorCirculant
+    LinearOperatorCirculant2D = _linear_operators_circulant.LinearOperatorCirculant2D
+    LinearOperatorCirculant3D = _linear_operators_circulant.LinearOperatorCirculant3D
     LinearOperatorComposition = _linear_operators_base.LinearOperatorComposition
     LinearOperatorDiag = _linear_operators_simple.LinearOperatorDiag
     LinearOperatorFullMatrix = _linear_operators_simple.LinearOperatorFullMatrix
@@ -926,7 +932,9 @@ class linalg:
     LinearOperatorLowerTriangular = _linear_operators_simple.LinearOperatorLowerTriangular
     LinearOperatorPermutation = _linear_operators_patterned.LinearOperatorPermutation
     LinearOperatorScaledIdentity = _linear_operators_simple.LinearOperatorScaledIdentity
-    LinearOperatorToeplitz = _linear_operators_patterned.LinearOperatorToeplitz; adjoint = _ops_linalg_solving.adjoint
+    LinearOperatorToeplitz = _linear_operators_patterned.LinearOperatorToeplitz
+    LinearOperatorTridiag = _linear_operators_patterned.LinearOperatorTridiag
+    LinearOperatorZeros = _linear_operators_simple.LinearOperatorZeros; adjoint = _ops_linalg_solving.adjoint
     band_part = _ops_array_diagonals.band_part; banded_triangular_solve = _ops_linalg_solving.banded_triangular_solve
     cholesky = _ops_linalg_decompositions.cholesky; cholesky_solve = _ops_linalg_solving.cholesky_solve
     cross = _ops_math_matmul.cross; det = _ops_linalg_solving.det; diag = _ops_array_diagonals.diag

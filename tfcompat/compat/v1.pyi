@@ -52,6 +52,8 @@ import tfcompat._src.graph.static_values as _graph_static_values
 import tfcompat._src.graph.tensor as _graph_tensor
 import tfcompat._src.keras_bridge.public_v1 as _keras_bridge_public_v1
 import tfcompat._src.linear_operators.base as _linear_operators_base
+import tfcompat._src.linear_operators.blocks as _linear_operators_blocks
+import tfcompat._src.linear_operators.circulant as _linear_operators_circulant
 import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
 import tfcompat._src.linear_operators.simple as _linear_operators_simple
 import tfcompat._src.linear_operators.structured as _linear_operators_structured
@@ -954,7 +956,11 @@ class layers:
 class linalg:
     LinearOperator = _linear_operators_base.LinearOperator
     LinearOperatorAdjoint = _linear_operators_base.LinearOperatorAdjoint
-    LinearOperatorBlockDiag = _linear_operators_structured.LinearOperatorBlockDiag
+    LinearOperatorBlockDiag = _linear_operators_blocks.LinearOperatorBlockDiag
+    LinearOperatorBlockLowerTriangular = _linear_operators_blocks.LinearOperatorBlockLowerTriangular
+    LinearOperatorCirculant = _linear_operators_circulant.LinearOperatorCirculant
+    LinearOperatorCirculant2D = _linear_operators_circulant.LinearOperatorCirculant2D
+    LinearOperatorCirculant3D = _linear_operators_circulant.LinearOperatorCirculant3D
     LinearOperatorComposition = _linear_operators_base.LinearOperatorComposition
     LinearOperatorDiag = _linear_operators_simple.LinearOperatorDiag
     LinearOperatorFullMatrix = _linear_operators_simple.LinearOperatorFullMatrix
@@ -966,7 +972,9 @@ class linalg:
     LinearOperatorLowerTriangular = _linear_operators_simple.LinearOperatorLowerTriangular
     LinearOperatorPermutation = _linear_operators_patterned.LinearOperatorPermutation
     LinearOperatorScaledIdentity = _linear_operators_simple.LinearOperatorScaledIdentity
-    LinearOperatorToeplitz = _linear_operators_patterned.LinearOperatorToeplitz; adjoint = _ops_linalg_solving.adjoint
+    LinearOperatorToeplitz = _linear_operators_patterned.LinearOperatorToeplitz
+    LinearOperatorTridiag = _linear_operators_patterned.LinearOperatorTridiag
+    LinearOperatorZeros = _linear_operators_simple.LinearOperatorZeros; adjoint = _ops_linalg_solving.adjoint
     band_part = _ops_array_diagonals.band_part; cholesky = _ops_linalg_decompositions.cholesky
     cholesky_solve = _ops_linalg_solving.cholesky_solve; cross = _ops_math_matmul.cross; det = _ops_linalg_solving.det
     diag = _ops_array_diagonals.diag; diag_part = _ops_array_diagonals.diag_part
@@ -990,8 +998,9 @@ class linalg:
     tridiagonal_solve = _ops_linalg_solving.tridiagonal_solve
 class logging:
     DEBUG = _util_logs.DEBUG; ERROR = _util_logs.ERROR; FATAL = _util_logs.FATAL; INFO = _util_logs.INFO
-    WARN = _util_logs.WARN; debug = _util_logs.debug; error = _util_logs.error; fatal = _util_logs.fatal
-    flush = _util_logs.flush; get_verbosity = _util_logs.get_verbosity; info = _util_logs.info; log = _util_logs.log
+    TaskLevelStatusMessage = _util_logs.TaskLevelStatusMessage; WARN = _util_logs.WARN; debug = _util_logs.debug
+    error = _util_logs.error; fatal = _util_logs.fatal; flush = _util_logs.flush
+    get_verbosity = _util_logs.get_verbosity; info = _util_logs.info; log = _util_logs.log
     log_every_n = _util_logs.log_every_n; log_first_n = _util_logs.log_first_n; log_if = _util_logs.log_if
     set_verbosity = _util_logs.set_verbosity; vlog = _util_logs.vlog; warn = _util_logs.warn
     warning = _util_logs.warning

@@ -69,6 +69,7 @@ class LinearOperator(Module):
     # The subclass that `cholesky` returns. `simple` registers it when the package is imported.
     _triangular: ClassVar[Callable[..., LinearOperator]]
     _is_identity = _is_zero = False
+    _parameters: Mapping[str, object] | None = None
     # The constructor's arguments that make up the composite tensor, and how many axes of each are no batch axes.
     _composite_tensor_fields: tuple[str, ...] = ()
     _composite_tensor_prefer_static_fields: tuple[str, ...] = ()
@@ -115,7 +116,7 @@ class LinearOperator(Module):
     @property
     def parameters(self) -> dict[str, Any]:
         """The arguments that the operator was built with."""
-        return dict(getattr(self, "_parameters", None) or {})
+        return dict(self._parameters or {})
 
     @property
     def _hints(self) -> Hints:

@@ -70,6 +70,11 @@ def log_first_n(level: int, msg: object, n: int, *args: object) -> None:
         log(level, msg, *args, stacklevel=3)
 
 
+def TaskLevelStatusMessage(msg: object) -> None:
+    """Logs a task's status, at the level of errors."""
+    log(ERROR, msg, stacklevel=3)
+
+
 def flush() -> None:
     """Flushes the handlers of `tf.get_logger()`."""
     for handler in get_logger().handlers:

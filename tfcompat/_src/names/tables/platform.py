@@ -10,7 +10,7 @@ export("util.flags", "run", to="v1.app python.platform.app")
 export(
     "util.logs",
     """DEBUG INFO WARN ERROR FATAL debug info warn warning error fatal log vlog log_if log_every_n log_first_n flush
-    get_verbosity set_verbosity""",
+    get_verbosity set_verbosity TaskLevelStatusMessage""",
     to="v1.logging python.platform.tf_logging",
 )
 export("util.logs", "get_logger", to="tf python.platform.tf_logging")
