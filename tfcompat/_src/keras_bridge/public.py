@@ -7,7 +7,7 @@ from tfcompat._src.keras_bridge import installed, loading, selection
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("__") and name != "__version__":
+    if name.startswith("__") and name not in ("__version__", "__internal__"):
         raise AttributeError(name)
     return getattr(loading.load(2), name)
 

@@ -121,7 +121,7 @@ def find_child(namespace: Namespace, name: str) -> Namespace | None:
 
 def _from_fallback(namespace: Namespace, name: str) -> Any:
     message = f"module {namespace.__name__!r} has no attribute {name!r}"
-    if name.startswith("__") and name != "__version__":
+    if name.startswith("__") and name not in ("__version__", "__internal__"):
         raise AttributeError(message)
     for path in search_paths(namespace):
         if (generated := generated_ops.find(path, name)) is not None:
