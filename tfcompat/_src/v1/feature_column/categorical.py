@@ -47,7 +47,8 @@ class MappedColumn(CategoricalColumn):
     dtype: DType
 
     def _ids(self, values: Tensor, state: StateManager) -> Tensor:
-        raise NotImplementedError
+        """Subclasses define it. A column that release 2a08c69 pickled is of this class, and holds a function."""
+        return vars(self)["to_ids"](values)  # type: ignore[no-any-return]
 
     def __post_init__(self) -> None:
         if not isinstance(self.key, str):
