@@ -217,6 +217,9 @@ import tfcompat._src.util.tracebacks as _util_tracebacks
 import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
 import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
+import tfcompat._src.v1.feature_column.models as _v1_feature_column_models
+import tfcompat._src.v1.feature_column.protocol as _v1_feature_column_protocol
+import tfcompat._src.v1.feature_column.sequence as _v1_feature_column_sequence
 import tfcompat._src.v1.feature_column.state as _v1_feature_column_state
 import tfcompat._src.v1.losses.weights as _v1_losses_weights
 import tfcompat._src.v1.train.coordinator as _v1_train_coordinator
@@ -425,7 +428,13 @@ class __internal__:
     class eager_context:
         eager_mode = _graph_context.eager_mode
     class feature_column:
+        DenseColumn = _v1_feature_column_protocol.DenseColumn
+        FeatureColumn = _v1_feature_column_protocol.FeatureColumn
+        FeatureTransformationCache = _v1_feature_column_protocol.FeatureTransformationCache
+        SequenceDenseColumn = _v1_feature_column_protocol.SequenceDenseColumn
         StateManager = _v1_feature_column_state.StateManager
+        deserialize_feature_column = _v1_feature_column_protocol.deserialize_feature_column
+        serialize_feature_column = _v1_feature_column_protocol.serialize_feature_column
     class function:
         Function = _functions_function.Function
     class mixed_precision:
@@ -829,8 +838,14 @@ class feature_column:
     crossed_column = _v1_feature_column_categorical.crossed_column
     embedding_column = _v1_feature_column_dense.EmbeddingColumn
     indicator_column = _v1_feature_column_dense.IndicatorColumn
-    make_parse_example_spec = _v1_feature_column_dense.make_parse_example_spec
+    make_parse_example_spec = _v1_feature_column_models.make_parse_example_spec
     numeric_column = _v1_feature_column_dense.numeric_column
+    sequence_categorical_column_with_hash_bucket = _v1_feature_column_sequence.sequence_categorical_column_with_hash_bucket
+    sequence_categorical_column_with_identity = _v1_feature_column_sequence.sequence_categorical_column_with_identity
+    sequence_categorical_column_with_vocabulary_file = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_file
+    sequence_categorical_column_with_vocabulary_list = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_list
+    sequence_numeric_column = _v1_feature_column_sequence.sequence_numeric_column
+    shared_embeddings = _v1_feature_column_dense.shared_embeddings
     weighted_categorical_column = _v1_feature_column_categorical.WeightedCategoricalColumn
 class graph_util:
     import_graph_def = _saving_graphs_graph_import.import_graph_def

@@ -83,7 +83,7 @@ def test_other_libraries_files():
 def test_closures_that_cloudpickle_stored():
     *functions, columns = pickle.loads((RELEASED / "closures.pickle").read_bytes())
     *fresh, fresh_columns = stored_objects.closures()
-    assert repr([each(X) for each in functions]) == repr([each(X) for each in fresh])
+    assert repr([each(tf.constant(X)) for each in functions]) == repr([each(tf.constant(X)) for each in fresh])
     assert repr(stored_objects.through_columns(columns)) == repr(stored_objects.through_columns(fresh_columns))
 
 

@@ -202,6 +202,8 @@ import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
 import tfcompat._src.v1.estimator.tpu as _v1_estimator_tpu
 import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
 import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
+import tfcompat._src.v1.feature_column.models as _v1_feature_column_models
+import tfcompat._src.v1.feature_column.sequence as _v1_feature_column_sequence
 import tfcompat._src.v1.layers.base as _v1_layers_base
 import tfcompat._src.v1.layers.batch_norm as _v1_layers_batch_norm
 import tfcompat._src.v1.layers.convolutional as _v1_layers_convolutional
@@ -231,6 +233,7 @@ import tfcompat._src.v1.train.optimizers.adagrad as _v1_train_optimizers_adagrad
 import tfcompat._src.v1.train.optimizers.adaptive as _v1_train_optimizers_adaptive
 import tfcompat._src.v1.train.optimizers.base as _v1_train_optimizers_base
 import tfcompat._src.v1.train.optimizers.descent as _v1_train_optimizers_descent
+import tfcompat._src.v1.train.optimizers.sync_replicas as _v1_train_optimizers_sync_replicas
 import tfcompat._src.v1.train.schedules as _v1_train_schedules
 import tfcompat._src.v1.train.sessions.manager as _v1_train_sessions_manager
 import tfcompat._src.v1.train.sessions.monitored as _v1_train_sessions_monitored
@@ -811,10 +814,15 @@ class feature_column:
     categorical_column_with_vocabulary_list = _v1_feature_column_categorical.categorical_column_with_vocabulary_list
     crossed_column = _v1_feature_column_categorical.crossed_column
     embedding_column = _v1_feature_column_dense.EmbeddingColumn
-    indicator_column = _v1_feature_column_dense.IndicatorColumn; input_layer = _v1_feature_column_dense.input_layer
-    linear_model = _v1_feature_column_dense.linear_model
-    make_parse_example_spec = _v1_feature_column_dense.make_parse_example_spec
+    indicator_column = _v1_feature_column_dense.IndicatorColumn; input_layer = _v1_feature_column_models.input_layer
+    linear_model = _v1_feature_column_models.linear_model
+    make_parse_example_spec = _v1_feature_column_models.make_parse_example_spec
     numeric_column = _v1_feature_column_dense.numeric_column
+    sequence_categorical_column_with_hash_bucket = _v1_feature_column_sequence.sequence_categorical_column_with_hash_bucket
+    sequence_categorical_column_with_identity = _v1_feature_column_sequence.sequence_categorical_column_with_identity
+    sequence_categorical_column_with_vocabulary_file = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_file
+    sequence_categorical_column_with_vocabulary_list = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_list
+    sequence_numeric_column = _v1_feature_column_sequence.sequence_numeric_column
     shared_embedding_columns = _v1_feature_column_dense.shared_embedding_columns
     weighted_categorical_column = _v1_feature_column_categorical.WeightedCategoricalColumn
 flags = _absl_flags
@@ -1494,6 +1502,7 @@ class train:
     StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
     SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook
     Supervisor = _v1_train_sessions_supervisor.Supervisor
+    SyncReplicasOptimizer = _v1_train_optimizers_sync_replicas.SyncReplicasOptimizer
     WorkerSessionCreator = _v1_train_sessions_monitored.WorkerSessionCreator
     add_queue_runner = _queues_queue_runner.add_queue_runner
     assert_global_step = _variables_global_step.assert_global_step

@@ -103,7 +103,7 @@ def test_slim_trains_evaluates_and_restores(tf1, tmp_path):
         wanted = [weight(), slim.variable("absent", [])]
         slim.assign_from_checkpoint_fn(path, wanted, ignore_missing_vars=True)(session)
         assert session.run(wanted[0]) == 0.25
-        slim.assign_from_values_fn({"w": 7})(session)
+        slim.assign_from_values_fn({"w": np.array(7)})(session)
         assert session.run(wanted[0]) == 7
         session.run(*slim.assign_from_checkpoint(path, wanted[:1]))
         assert session.run(wanted[0]) == 0.25
@@ -170,3 +170,14 @@ def test_channels_first_is_the_transpose_of_channels_last(name):
         }
     first = layer(np.moveaxis(last, -1, 1), 2, 2, data_format="channels_first", **options)
     np.testing.assert_allclose(np.moveaxis(first.numpy(), 1, -1), layer(last, 2, 2, **options), atol=1e-5)
+
+
+def test_slim_nets_and_gdn_need_no_launcher(tf1):
+    slim, nets = tf1.contrib.slim, tf1.contrib.slim.nets
+    with tf1.contrib.framework.arg_scope(nets.resnet_utils.resnet_arg_scope()):
+        blocks = [nets.resnet_v2.resnet_v2_block("block", 2, 1, 1)]
+        logits, ends = nets.resnet_v2.resnet_v2(slim.gdn(tf1.ones([1, 8, 8, 3])), blocks, 5, scope="net")
+    assert logits.shape.as_list() == [1, 1, 1, 5] and ends["net/logits"] is logits
+    assert "net/block/unit_1/bottleneck_v2/conv1/BatchNorm/gamma:0" in [v.name for v in slim.get_model_variables()]
+    assert None not in tf1.gradients(logits, tf1.trainable_variables("gdn"))
+    assert logits.op.traceback[-1][0] == __file__

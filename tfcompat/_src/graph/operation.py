@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tfcompat._src.types.device_spec import DeviceSpecV2
 
 _LIBRARY = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep + "contextlib")
+_SLIM = f"{os.sep}tf_slim{os.sep}"  # it serves `contrib`
 
 node_to_proto: Slot[Callable[[Operation], Message]] = Slot("node_to_proto")
 
@@ -45,7 +46,7 @@ _shared_origin = functools.lru_cache(maxsize=4096)(Origin)  # a loop makes many 
 
 def user_origin() -> Origin:
     frame = sys._getframe(1)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_LIBRARY):
+    while frame.f_back is not None and ((file := frame.f_code.co_filename).startswith(_LIBRARY) or _SLIM in file):
         frame = frame.f_back
     return _shared_origin(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
 

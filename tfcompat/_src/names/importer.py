@@ -61,8 +61,12 @@ class _Finder(Loader):
         return namespace.find_child(parent, child) if isinstance(parent, Namespace) else None
 
     def find_spec(
-        self, fullname: str, path: object = None, target: object = None
+        self, fullname: str, path: Sequence[str] | None = None, target: object = None
     ) -> importlib.machinery.ModuleSpec | None:
+        if fullname.startswith("tfcompat._slim"):
+            from tfcompat._src.names import slim_copy
+
+            return slim_copy.find_spec(fullname, path)
         if not fullname.startswith(("tensorflow", "tfcompat.")) or fullname.startswith("tfcompat._"):
             return None
         if (found := self._find(fullname)) is None:

@@ -57,6 +57,8 @@ class Namespace(types.ModuleType):
         target = None if name.startswith("__") else find_target(self, name)
         if target is not None and target.is_switch:
             switches.assign(**{target.attribute: bool(value)})
+        elif target is not None and value is self._tf_children.get(name, self):
+            pass  # an imported module does not hide the function of its name
         elif not (value is NEUTRAL or value is PICKLED or isinstance(value, moved_names.MovedModule)):
             vars(self)[name] = value
 

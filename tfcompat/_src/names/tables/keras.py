@@ -6,6 +6,8 @@ _KERAS = "keras_bridge.public"
 export_module(_KERAS, to="v2.keras")
 export_module("keras_bridge.public_v1", to="v1.keras tf1.contrib.keras")
 export_module(_KERAS, to="python.keras", lookup="_in_private")
+export_module(_KERAS, to="python.keras.engine", lookup="_in_engine")
+export_module(_KERAS, to="python.keras.engine.input_spec", lookup="_in_input_spec")  # importable without Keras
 export_module(_KERAS, to="pickled.keras", lookup="_stored")
 for _name in ("optimizers", "losses", "metrics", "initializers"):
     export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")

@@ -49,4 +49,4 @@ export("v1.train.device_setter", "STANDARD_PS_OPS", to="python.training.device_s
 
 export("v1.train.evaluation", "_evaluate_once=evaluate_once", to="python.training.evaluation")
 export("v1.train.hooks.control", "StopAfterNEvalsHook get_or_create_eval_step", to="tf1.contrib.training")
-export("v1.train.evaluation", "evaluate_once evaluate_repeatedly SummaryAtEndHook", to="tf1.contrib.training")
+export("v1.train.evaluation", "evaluate_once", to="tf1.contrib.training")

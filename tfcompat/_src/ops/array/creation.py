@@ -255,6 +255,7 @@ def one_hot(
                     raise TypeError(f"dtype {tensor.dtype!r} of {key} does not match dtype {dtype!r} of the result.")
         dtype = dtype or dtypes.float32
         on, off = (_one_hot_value(value, key == "on_value", dtype, key) for key, value in given.items())
+        op_count.add(sum(value is not None for value in (on_value, off_value) if not isinstance(value, Tensor)))
         return raw.OneHot(indices, depth, on, off, axis=axis, name=scope)
 
 
@@ -337,6 +338,7 @@ def meshgrid(*args: TensorLike, **kwargs: Any) -> list[Tensor]:
         vectors, axes = [convert(vector) for vector in args], list(range(len(args)))
         if indexing == "xy":
             axes[:2] = axes[1::-1]
+        op_count.add(4 + 4 * (indexing == "xy") if len(vectors) == 2 else 0)
         grid = [reshape.size(vectors[axis]) for axis in axes]
         columns = [
             raw.Reshape(vector, [-1 if i == axis else 1 for i in range(len(axes))])

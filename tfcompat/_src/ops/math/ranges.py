@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_int
@@ -50,7 +50,8 @@ def linspace(
     start: TensorLike, stop: TensorLike, num: TensorLike, name: str | None = None, axis: TensorLike = 0
 ) -> Tensor:
     """`num` values from `start` to `stop`, both exact, along a new `axis`."""
-    with op_scope(name, "linspace", [start, stop]):
+    constants = sum(not isinstance(each, Tensor) for each in (start, stop, num))
+    with op_scope(name, "linspace", [start, stop]), op_count.counted_as(1 + constants):
         start = convert(start, name="start")
         stop, num = convert(stop, start.dtype.base_dtype, "stop"), convert(num, name="num", hint=dtypes.int32)
         num = cast(num, dtypes.int32)

@@ -375,6 +375,7 @@ def depthwise_conv2d(
         if dilations is None:
             op_count.add(2)
             return dense(input, 2, padding)
+        op_count.add(4 if isinstance(dilations, (list, tuple)) and any(rate != 1 for rate in dilations) else 0)
         return with_space_to_batch(input, dilations, padding, dense, raw.Shape(filter), None, data_format)
 
 

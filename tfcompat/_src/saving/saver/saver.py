@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -78,6 +79,7 @@ class Saver:
         self._write_version, self._builder = write_version, builder or BaseSaverBuilder(write_version)
         self.saver_def: messages.SaverDef = saver_def
         self._is_built = self._is_empty = False
+        self._saving = threading.RLock()  # or a Supervisor's thread could list an earlier step after the program's last
         self._last_checkpoints: list[tuple[str, float]] = []
         self._created = time.time()
         self._kept_for_good = 0
@@ -166,9 +168,9 @@ class Saver:
             raise RuntimeError("`build()` should be called before save if defer_build==True")
         if not (eager or hasattr(sess, "run")):
             raise TypeError(f"'sess' must be a Session; {sess}")
-        prefix = self._prefix(sess, paths.as_text(save_path), global_step, latest_filename or "checkpoint")
         # A signal's handler that saves or exits finds no checkpoint written and not yet listed.
-        with signals_deferred(), garbage_collector.paused():
+        with self._saving, signals_deferred(), garbage_collector.paused():
+            prefix = self._prefix(sess, paths.as_text(save_path), global_step, latest_filename or "checkpoint")
             written = None if self._is_empty else self._write(sess, prefix)
             try:
                 if write_meta_graph and not eager:

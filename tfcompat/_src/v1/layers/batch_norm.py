@@ -183,6 +183,7 @@ class BatchNormalization(Layer):
         self, mean: Tensor, variance: Tensor, training: bool | Tensor
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The scale and shift that correct the batch's statistics towards the slowly moving ones."""
+        op_count.add(3 * (training is True))
         stddev, limits = raw.Sqrt(variance + self.epsilon), self.renorm_clipping
         slow = raw.Maximum(reshape(self.renorm_stddev, self._spread), math.sqrt(self.epsilon))
         r, d = stddev / slow, (mean - reshape(self.renorm_mean, self._spread)) / slow

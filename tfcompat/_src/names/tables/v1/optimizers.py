@@ -16,6 +16,7 @@ for _module, _name, _old_module in (
     ("adaptive", "AdamOptimizer", "adam"),
     ("adaptive", "RMSPropOptimizer", "rmsprop"),
     ("adaptive", "AdadeltaOptimizer", "adadelta"),
+    ("sync_replicas", "SyncReplicasOptimizer", "sync_replicas_optimizer"),
 ):
     export(f"v1.train.optimizers.{_module}", _name, to=f"{_TRAIN} python.training.{_old_module}")
 export(

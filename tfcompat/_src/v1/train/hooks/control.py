@@ -125,6 +125,9 @@ class StopAfterNEvalsHook(SessionRunHook):
     def __init__(self, num_evals: int | None, log_progress: bool = True) -> None:
         self._num_evals, self._log_progress, self._done = num_evals, log_progress, 0
 
+    def _set_evals_completed_tensor(self, updated_eval_step: object) -> None:
+        """Evaluation loops offer their counter, which goes up by one a run, as the hook's own does."""
+
     def after_create_session(self, session: BaseSession, coord: Coordinator) -> None:
         self._done = 0
 

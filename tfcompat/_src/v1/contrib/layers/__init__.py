@@ -1,1 +1,0 @@
-"""`tf.contrib.layers`, which is most of `slim`."""
