@@ -6,6 +6,7 @@ import tfcompat._src.autodiff.backprop as _autodiff_backprop
 import tfcompat._src.autodiff.custom_gradient as _autodiff_custom_gradient
 import tfcompat._src.autodiff.forward as _autodiff_forward
 import tfcompat._src.autodiff.gradients as _autodiff_gradients
+import tfcompat._src.autodiff.hand_built_ops as _autodiff_hand_built_ops
 import tfcompat._src.autodiff.tape as _autodiff_tape
 import tfcompat._src.cli.install as _cli_install
 import tfcompat._src.composites.composite as _composites_composite
@@ -367,7 +368,8 @@ zeros_like = _ops_array_creation.zeros_like
 class __internal__:
     CompositeTensor = _composites_composite.CompositeTensor; EagerTensor = _graph_tensor.EagerTensor
     FuncGraph = _graph_func_graph.FuncGraph; SymbolicTensor = _graph_tensor.SymbolicTensor
-    get_name_scope = _graph_scopes.get_current_name_scope; load_context = _saving_saved_model_options.load_context
+    create_c_op = _autodiff_hand_built_ops.create_c_op; get_name_scope = _graph_scopes.get_current_name_scope
+    load_context = _saving_saved_model_options.load_context; record_gradient = _autodiff_hand_built_ops.record_gradient
     register_call_context_function = _util_keras_hooks.register_call_context_function
     register_clear_session_function = _util_keras_hooks.register_clear_session_function
     register_get_session_function = _util_keras_hooks.register_get_session_function

@@ -15,6 +15,8 @@ from tfcompat._src.data.options import Options
 from tfcompat._src.data.stages import derive, int64
 from tfcompat._src.graph import context, op_count, raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.pruning import Needed
+from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.types import data_nest, dtypes, switches
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.variables.trackable import Trackable
@@ -59,6 +61,18 @@ class DatasetV2(Trackable, CompositeTensor):
     @classmethod
     def _concrete_class(cls) -> type[_VariantDataset]:
         return _VariantDataset
+
+    def _as_serialized_graph(self) -> Tensor:
+        """A serialized GraphDef of the nodes that this dataset is made from. It must lie in a graph."""
+        variant = self._variant_tensor
+        if isinstance(variant, EagerTensor):
+            raise NotImplementedError("Only a dataset that was made in a graph can be serialized.")
+        names, graph_def = {node.name for node in Needed(()).add([variant]).nodes}, variant.graph.as_graph_def()
+        for index in reversed(range(len(graph_def.node))):
+            if graph_def.node[index].name not in names:
+                del graph_def.node[index]
+        with variant.graph.as_default():
+            return convert(graph_def.SerializeToString())
 
     @property
     def element_spec(self) -> Any:

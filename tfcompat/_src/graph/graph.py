@@ -231,6 +231,10 @@ class Graph(Collections):
         node.private_attrs.update(private)
         return node
 
+    def _create_op_from_tf_operation(self, c_op: Operation) -> Operation:
+        """What `create_c_op` gives is a whole node already."""
+        return c_op
+
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Self]:
         """A block in which this thread adds its ops to this graph."""

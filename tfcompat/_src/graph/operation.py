@@ -176,6 +176,9 @@ class Operation:
     def _control_outputs(self) -> list[Operation]:
         return self.graph.control_users(self)
 
+    def _control_flow_post_processing(self) -> None:
+        """A node inside a branch or a loop captured its inputs when it was added, so nothing is left to do."""
+
     def _update_input(self, index: int, tensor: SymbolicTensor) -> None:
         if not isinstance(tensor, SymbolicTensor):
             raise TypeError(f"tensor must be a Tensor: {tensor}")

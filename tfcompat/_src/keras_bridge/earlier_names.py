@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tfcompat._src.keras_bridge import earlier_calls
+from tfcompat._src.keras_bridge import earlier_calls, flow_bodies
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, RENAMED, SOURCES
 from tfcompat._src.process.keras_patches import answer_missing
 from tfcompat._src.types import switches
@@ -83,3 +83,5 @@ def restore() -> None:
         if private := _in_package(_SOURCE, path):
             answer_missing(private, functools.partial(_find, path))
     earlier_calls.restore()
+    flow_bodies.adapt_tf_keras()
+    from tfcompat._src.keras_bridge.as_in_1_15 import formulas, layers, op_counts, training  # noqa: F401 - they patch

@@ -26,7 +26,10 @@ def importing_keras() -> Iterator[None]:
     if installed.is_standalone():
         with draws_diverted():
             yield
-        if "keras.engine.saving" in sys.modules:  # and not a program's own module of that name
+        if "keras.backend.tensorflow_backend" in sys.modules:  # and not a program's own module of that name
+            from tfcompat._src.keras_bridge import flow_bodies
+
+            flow_bodies.adapt_standalone()
             old_h5py.restore()
         return
     if version := installed.keras_version():  # a source tree is checked once it is imported

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 Positional = tuple[Any, ...]
@@ -30,7 +30,7 @@ def answer_missing(module: types.ModuleType, find: Callable[[str], object]) -> N
     vars(module).setdefault("__getattr__", missing)
 
 
-def divert_construction(owner: type, other: type, applies: Callable[[Named], bool]) -> None:
+def divert_construction(owner: type, other: Callable[..., object], applies: Callable[[Named], bool]) -> None:
     """Has a call of `owner` itself make an `other`, if its keyword arguments ask for that."""
     allocate: Callable[..., object] = owner.__new__
 
@@ -39,6 +39,25 @@ def divert_construction(owner: type, other: type, applies: Callable[[Named], boo
 
     vars(new)["__signature__"] = inspect.signature(owner.__init__)  # type: ignore[misc]
     owner.__new__ = staticmethod(new)  # type: ignore[assignment,method-assign]
+
+
+def around(owners: Iterable[object], name: str, wrapper: Callable[..., object], when: Callable[[], bool]) -> None:
+    """While `when()` holds, a call of a function or method goes to `wrapper(original, *args, **kwargs)`.
+
+    The first owner defines it. The others are modules that may have imported it, under any name.
+    """
+    home, *others = owners
+    original = getattr(home, name)
+
+    @functools.wraps(original)
+    def chosen(*args: object, **kwargs: object) -> object:
+        return wrapper(original, *args, **kwargs) if when() else original(*args, **kwargs)
+
+    vars(chosen)["__signature__"] = inspect.signature(original)  # Keras reads it without unwrapping
+    setattr(home, name, chosen)
+    for module in (home, *others):
+        for alias in [alias for alias, value in vars(module).items() if value is original]:
+            setattr(module, alias, chosen)
 
 
 def rewrite_arguments(owner: type, method: str, rewrite: Rewrite) -> None:

@@ -1,0 +1,71 @@
+"""How many more ops each layer made in 1.15. The count so far seeds the next initializer or dropout of a graph."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from tf_keras.api._v1.keras import layers
+from tf_keras.src import activations, regularizers
+from tf_keras.src.engine import training_v1
+from tf_keras.src.layers.convolutional.base_conv import Conv
+
+from tfcompat._src.graph import op_count
+from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
+
+More = Callable[[layers.Layer, Tensor], int]  # from a layer and its first argument
+
+
+def _corrected(more: More, method: Original, self: layers.Layer, inputs: Tensor, *args: object, **kw: object) -> object:
+    result = method(self, inputs, *args, **kw)
+    if op_count.is_on():
+        op_count.add(more(self, inputs))
+    return result
+
+
+def _is_sized(x: Tensor) -> bool:
+    return x.shape.rank is not None and x.shape.rank > 1 and x.shape[1:].is_fully_defined()
+
+
+def _has_batch_size(x: Tensor) -> bool:
+    return x.shape.rank is not None and x.shape[:1].is_fully_defined()
+
+
+def _is_dilated(layer: layers.Layer) -> bool:
+    return max(layer.dilation_rate) > 1
+
+
+def _constants(norm: layers.Layer) -> int:
+    """A fused batch norm stands in constants for the weights that it lacks: once in 1.15, and now at each call."""
+    return (not norm.scale) + (not norm.center) if norm.fused else 0
+
+
+_MORE: dict[tuple[type, str], More] = {
+    (Conv, "build"): lambda conv, _: 3 if _is_dilated(conv) else 1,
+    (Conv, "call"): lambda conv, _: -3 * _is_dilated(conv),
+    (layers.Conv2DTranspose, "call"): lambda _, x: 14 * _is_sized(x),
+    (layers.UpSampling2D, "call"): lambda _, x: 4 * _is_sized(x),
+    (layers.Flatten, "call"): lambda _, x: 6 * (_is_sized(x) and not _has_batch_size(x)),
+    (layers.Embedding, "call"): lambda _, x: 1,
+    (layers.BatchNormalization, "build"): lambda norm, _: _constants(norm),
+    (layers.BatchNormalization, "call"): lambda norm, _: -2 - _constants(norm) if norm.fused else 2,
+    (layers.RNN, "call"): lambda rnn, _: 0 if rnn.unroll else 9,
+    (layers.TimeDistributed, "call"): lambda _, x: -2,
+    (regularizers.L1L2, "__call__"): lambda penalty, _: 2 * bool(penalty.l2),
+}
+for (_owner, _method), _more in _MORE.items():
+    replaces(_owner, _method)(functools.partial(_corrected, _more))
+
+
+@replaces(activations, "selu")
+def _selu(selu: Original, x: Tensor) -> Tensor:
+    with op_count.counted_as(8):
+        return selu(x)
+
+
+@replaces(training_v1.Model, "_prepare_total_loss")
+def _total_loss(prepare: Original, self: training_v1.Model, masks: object) -> Tensor:
+    total = prepare(self, masks)
+    op_count.add(9 * sum(not endpoint.should_skip_target() for endpoint in self._training_endpoints))
+    return total
