@@ -1,12 +1,15 @@
 """Private corners of functions, tensors and nests that statistics libraries rely on."""
 
+import functools
+
 import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.eager import monitoring
 from tensorflow.python.framework import tensor_util, type_spec_registry
 from tensorflow.python.ops import control_flow_case, control_flow_util
 from tensorflow.python.ops.distributions import util as distribution_util
-from tensorflow.python.util import nest, variable_utils
+from tensorflow.python.util import nest, tf_inspect, variable_utils
 
 
 def implementation(api, factor, device=None):
@@ -113,3 +116,12 @@ class SmallToolsTest(tf.test.TestCase):
             spec = type_spec_registry.register("conformance.Again")(type("Again", (tf.TensorSpec,), {}))
             self.assertIs(type_spec_registry.lookup("conformance.Again"), spec)
             type_spec_registry._TYPE_SPEC_TO_NAME.pop(type_spec_registry._NAME_TO_TYPE_SPEC.pop("conformance.Again"))
+
+    def test_a_plain_wrapper_shows_its_own_arguments(self):
+        wrapper = functools.wraps(lambda a, b: None)(lambda c: None)
+        self.assertEqual(tf_inspect.getfullargspec(wrapper).args, ["c"])
+
+    def test_a_gauge_has_a_cell_for_each_label(self):
+        gauge = monitoring.BoolGauge("/conformance/gauge", "A test.", "kind")
+        gauge.get_cell("a").set(True)
+        self.assertEqual([gauge.get_cell(kind).value() for kind in "ab"], [True, False])

@@ -54,6 +54,7 @@ def user_origin() -> Origin:
 class Operation:
     """An op applied to tensors. `attrs` holds plain values; `get_attr` gives them as TensorFlow does."""
 
+    _original_op = None  # TensorFlow's link from a replica of an op; none are made here
     gradient_name: str | None = None  # set under gradient_override_map
     counted_backward: Backward | None = None  # set under `op_count.counted_as`
     custom_gradient: Callable[..., Any] | None = (

@@ -63,15 +63,19 @@ def unwrap(maybe_tf_decorator: Function) -> tuple[list[TFDecorator], Function]:
     return records, target
 
 
+def _is_foreign_function(function: Function) -> bool:
+    return not getattr(function, "__globals__", {"__name__": "tfcompat"}).get("__name__", "").startswith("tfcompat")
+
+
 def getfullargspec(obj: Function) -> inspect.FullArgSpec:
-    """`inspect.getfullargspec` that looks through decorators."""
+    """`inspect.getfullargspec` that looks through TensorFlow's decorators, but not a program's `functools.wraps`."""
     records, target = unwrap(obj)
     for record in records:
         if isinstance(record.decorator_argspec, ArgSpec):
             return inspect.FullArgSpec(*record.decorator_argspec, [], None, {})  # type: ignore[call-arg]
         if record.decorator_argspec is not None:
             return record.decorator_argspec
-    return inspect.getfullargspec(inspect.unwrap(target))
+    return inspect.getfullargspec(inspect.unwrap(target, stop=_is_foreign_function))
 
 
 def getargspec(obj: Function) -> ArgSpec:
