@@ -25,7 +25,7 @@ from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.execute import lifting
 from tfcompat._src.types.nest import Nest
-from tfcompat._src.util import logs
+from tfcompat._src.util import decorators, logs
 
 if TYPE_CHECKING:
     from tfcompat._src.composites.type_spec import TypeSpec
@@ -308,6 +308,16 @@ class Function:
     @property
     def input_signature(self) -> tuple[Any, ...] | None:
         return self._input_signature
+
+    @property
+    def function_spec(self) -> signature.FunctionSpec:
+        """The Python parameters, with the input signature."""
+        return signature.FunctionSpec(decorators.argspec_of(self._signature), self._input_signature, self._jit_compile)
+
+    @property
+    def _concrete_variable_creation_fn(self) -> ConcreteFunction | None:
+        """The first trace, which Keras 2 shows in TensorBoard."""
+        return next(iter(self._traces.values()), None)
 
     @property
     def name(self) -> str:

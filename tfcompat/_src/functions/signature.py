@@ -6,7 +6,7 @@ import functools
 import inspect
 import keyword
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfcompat._src.composites.type_spec import TraceType, TypeSpec
 from tfcompat._src.functions import trace_types
@@ -31,6 +31,18 @@ def python_signature(function: Callable[..., object]) -> inspect.Signature:
         return inspect.signature(function, follow_wrapped=False)
     except ValueError:
         return _ANYTHING
+
+
+class FunctionSpec(NamedTuple):
+    """The parameters of a `tf.function`, as its `function_spec` shows them."""
+
+    fullargspec: inspect.FullArgSpec
+    input_signature: tuple[Nest[TypeSpec], ...] | None
+    jit_compile: bool | None
+
+    @property
+    def arg_names(self) -> list[str]:
+        return self.fullargspec.args
 
 
 def identifier(name: str) -> str:

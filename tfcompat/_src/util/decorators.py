@@ -51,7 +51,37 @@ def make_decorator(
     record = TFDecorator(decorator_name or "decorator", target, decorator_doc, decorator_argspec)
     functools.update_wrapper(decorator_func, target)
     decorator_func.__doc__, vars(decorator_func)["_tf_decorator"] = record.__doc__, record
+    if decorator_argspec is not None:
+        vars(decorator_func)["__signature__"] = signature_of(getfullargspec(decorator_func))
+    elif "self" in getattr(stated := getattr(target, "__signature__", None), "parameters", ()):
+        # An argspec lists the `self` of a bound method, which a caller does not pass.
+        if stated and any(inspect.ismethod(each.decorated_target) for each in unwrap(target)[0]):
+            vars(decorator_func)["__signature__"] = stated.replace(parameters=list(stated.parameters.values())[1:])
     return decorator_func
+
+
+def signature_of(spec: inspect.FullArgSpec) -> inspect.Signature:
+    """The signature that an argspec describes."""
+    kinds = inspect.Parameter
+    defaults = dict(zip(reversed(spec.args), reversed(spec.defaults or ()))) | (spec.kwonlydefaults or {})
+    groups = (
+        (kinds.POSITIONAL_OR_KEYWORD, spec.args),
+        (kinds.VAR_POSITIONAL, [spec.varargs]),
+        (kinds.KEYWORD_ONLY, spec.kwonlyargs or ()),
+        (kinds.VAR_KEYWORD, [spec.varkw]),
+    )
+    return inspect.Signature(
+        [kinds(name, kind, default=defaults.get(name, kinds.empty)) for kind, names in groups for name in names if name]
+    )
+
+
+def argspec_of(signature: inspect.Signature) -> inspect.FullArgSpec:
+    """The argspec of a signature, without annotations."""
+
+    def stand_in() -> None: ...
+
+    vars(stand_in)["__signature__"] = signature
+    return inspect.getfullargspec(stand_in)._replace(annotations={})
 
 
 def unwrap(maybe_tf_decorator: Function) -> tuple[list[TFDecorator], Function]:

@@ -148,3 +148,8 @@ export_module(
     to="python.saved_model.utils python.saved_model.utils_impl python.saved_model.signature_def_utils "
     "python.saved_model.signature_def_utils_impl",
 )
+export(
+    "saving.saver.checkpoint_state",
+    "update_checkpoint_state=update_checkpoint_state_internal",
+    to="v2.__internal__.train",
+)

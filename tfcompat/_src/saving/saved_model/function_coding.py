@@ -12,6 +12,7 @@ from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.functions.function import Function
 from tfcompat._src.functions.signature import identifier
 from tfcompat._src.saving.saved_model.structure_coding import can_encode, decode_proto, encode_structure
+from tfcompat._src.util import decorators
 
 if TYPE_CHECKING:
     from tfcompat._src.composites.type_spec import TypeSpec
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from tfcompat._src.types.nest import Nest
 
 Parameter = inspect.Parameter
-_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 # No trace matches this, so a call that relies on such a default fails and does not run a different trace.
 _LOST_DEFAULT = "<a default that could not be saved>"
 
@@ -50,22 +50,11 @@ def _plain(output_type: Any) -> object:
 def _fill_spec(
     proto: messages.FunctionSpec, parameters: Sequence[Parameter], input_signature: Nest[TypeSpec] | None
 ) -> None:
-    def named(*kinds: Any) -> list[str]:
-        return [each.name for each in parameters if each.kind in kinds]
-
-    def defaults(*kinds: Any) -> dict[str, Any]:
-        given = (each for each in parameters if each.kind in kinds and each.default is not Parameter.empty)
-        return {each.name: each.default if can_encode(each.default) else _LOST_DEFAULT for each in given}
-
-    spec = inspect.FullArgSpec(
-        named(*_POSITIONAL),
-        next(iter(named(Parameter.VAR_POSITIONAL)), None),
-        next(iter(named(Parameter.VAR_KEYWORD)), None),
-        tuple(defaults(*_POSITIONAL).values()) or None,
-        named(Parameter.KEYWORD_ONLY),
-        defaults(Parameter.KEYWORD_ONLY) or None,
-        {},
-    )
+    storable = [
+        each if each.default is Parameter.empty or can_encode(each.default) else each.replace(default=_LOST_DEFAULT)
+        for each in parameters
+    ]
+    spec = decorators.argspec_of(inspect.Signature(storable))
     proto.fullargspec.CopyFrom(encode_structure(spec))
     proto.input_signature.CopyFrom(encode_structure(input_signature))
 
@@ -88,18 +77,14 @@ def fill_bare_function(proto: messages.SavedBareConcreteFunction, concrete: Conc
 def python_signature(function_spec: messages.FunctionSpec) -> inspect.Signature:
     """The parameters of a stored function, without `self`."""
     spec = decode_proto(function_spec.fullargspec)
-    names, given = list(spec.args), list(spec.defaults or ())
-    defaults = [Parameter.empty] * (len(names) - len(given)) + given
-    parameters = [
-        Parameter(identifier(name), Parameter.POSITIONAL_OR_KEYWORD, default=default)
-        for name, default in list(zip(names, defaults))[function_spec.is_method :]
-    ]
-    parameters += [Parameter(spec.varargs, Parameter.VAR_POSITIONAL)] if spec.varargs else []
-    parameters += [
-        Parameter(
-            identifier(name), Parameter.KEYWORD_ONLY, default=(spec.kwonlydefaults or {}).get(name, Parameter.empty)
+    return decorators.signature_of(
+        inspect.FullArgSpec(
+            [identifier(name) for name in spec.args[function_spec.is_method :]],
+            spec.varargs,
+            spec.varkw,
+            spec.defaults,
+            [identifier(name) for name in spec.kwonlyargs or ()],
+            {identifier(name): value for name, value in (spec.kwonlydefaults or {}).items()},
+            {},
         )
-        for name in spec.kwonlyargs or ()
-    ]
-    parameters += [Parameter(spec.varkw, Parameter.VAR_KEYWORD)] if spec.varkw else []
-    return inspect.Signature(parameters)
+    )

@@ -141,7 +141,8 @@ def load(proto: messages.MetaGraphDef, folder: str, skip_checkpoint: bool) -> An
     separate_resources(proto.graph_def, by_node_name=True)
     graph = FunctionGraph("wrapped_function", {}, ordered=False)
     with graph.as_default():
-        meta_graph_import.import_into(proto, clear_devices=True)
+        # A Hub module has no saver, and gets the default one.
+        restorer, _ = meta_graph_import.import_with_return_elements(proto, clear_devices=True)
         init_op = model_loader.get_init_op(proto) or grouping.group(graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
     is_early = bool(re.match(r"0\.|1\.[0-8]\.", proto.meta_info_def.tensorflow_version))
     root: Any = AutoTrackable()
@@ -157,8 +158,7 @@ def load(proto: messages.MetaGraphDef, folder: str, skip_checkpoint: bool) -> An
     root.signatures = SignatureMap({key: _signature(whole, key, each) for key, each in stored.items()})
     vars(root).update(graph=graph, prune=whole.prune)
     restored = None
-    if proto.saver_def.restore_op_name:
-        saver = proto.saver_def
+    if restorer is not None and (saver := restorer.saver_def).restore_op_name:
         restore = _after(whole, graph.as_graph_element(saver.restore_op_name), [saver.filename_tensor_name])
         vars(root)["restore"] = lambda path: restore._call_flat([convert(paths.as_text(path), dtypes.string)])
         if not skip_checkpoint:

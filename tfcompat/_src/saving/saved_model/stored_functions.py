@@ -93,8 +93,14 @@ class StoredFunctions(Functions):
         return self._call(name, [*arguments, *captures])
 
     def inputs_of(self, name: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        args, kwargs = decode_proto(self._stored_trace(name).canonicalized_input_signature)
-        return tuple(args), kwargs
+        described = self._stored_trace(name)
+        if (structure := decode_proto(described.canonicalized_input_signature)) is not None:
+            return tuple(structure[0]), structure[1]
+        # A function that was cut from a graph has only its flat arguments.
+        inputs = self.graph(name).inputs
+        return tuple(
+            TensorSpec(each.shape, each.dtype) for each in inputs[: len(inputs) - len(described.bound_inputs)]
+        ), {}
 
     def concrete(self, name: str, parameters: inspect.Signature | None = None) -> ConcreteFunction:
         """A trace with its captures bound."""
