@@ -13,9 +13,9 @@ from traceback import extract_tb
 
 from tfcompat._src.cli import dialect, install, keras_choice, running_program
 from tfcompat._src.cli.program import Program, module_files, search_folders
+from tfcompat._src.cli.python2 import detection, loader
 from tfcompat._src.keras_bridge import installed, selection
-from tfcompat._src.process import quiet_imports
-from tfcompat._src.process.own_code import is_the_programs_own
+from tfcompat._src.process import own_code, quiet_imports
 
 
 class UsageError(Exception):
@@ -30,7 +30,7 @@ def _announce(choices: list[tuple[str, str | None]]) -> None:
         print(f"tfcompat: running {' '.join(phrase for phrase, _ in choices)}{overrides}", file=sys.stderr)
 
 
-def _prepare(program: Program, tf: int | None, keras: int | None) -> None:
+def _prepare(program: Program, tf: int | None, keras: int | None, python: int | None) -> None:
     sys.path[0 : 0 if sys.flags.safe_path else 1] = [str(program.folders[0])]
     choices: list[tuple[str, str | None]] = []
     if tf is None:
@@ -38,7 +38,7 @@ def _prepare(program: Program, tf: int | None, keras: int | None) -> None:
         choices.append((f"as TensorFlow {dialect.VERSIONS[tf]} ({reason})", f"--tf {3 - tf}"))
     quiet_imports.owns_process = True
     install.install(tf, keras)
-    if all(is_the_programs_own(str(file)) for file in program.entry_files):  # not so for `-m pytest`
+    if all(own_code.is_the_programs_own(str(file)) for file in program.entry_files):  # not so for `-m pytest`
         running_program.launched = program
     if any(name.partition(".")[0] == "keras" for name in program.imports) and installed.is_standalone():
         if version := installed.keras_version():
@@ -46,12 +46,20 @@ def _prepare(program: Program, tf: int | None, keras: int | None) -> None:
     elif keras is None and keras_choice.uses_keras(program):
         keras, reason = selection.current()
         choices.append((f"with Keras {keras} ({reason})", f"--keras {5 - keras}"))
+    if python is None and program.python_2_file:
+        python = 2
+        choices.append((f"from Python 2, translated in memory ({program.python_2_file.name})", "--python 3"))
+    if python != 3:
+        loader.serve(every_file=python == 2)
     _announce(choices)
     install.install_in_children(tf, keras)
 
 
 def _advise(error: Exception) -> None:
-    """Keras 3 cannot know that a program which it refuses may be right for Keras 2."""
+    """Names the option for an error which suggests that the program is older than its source showed."""
+    name = getattr(error, "name", None)
+    if name in detection.NAMES_OF_PYTHON_2 and not own_code.translated:
+        print(f"tfcompat: `{name}` is Python 2's. If the program is too, use --python 2", file=sys.stderr)
     in_keras = any(f"{os.sep}keras{os.sep}src" in each.filename for each in extract_tb(error.__traceback__))
     if in_keras and selection.settled == selection.BY_DEFAULT:
         print("tfcompat: if this program or its model is for TensorFlow 2.15 or older, use --keras 2", file=sys.stderr)
@@ -76,22 +84,28 @@ def _run_as_main(code: types.CodeType, **attributes: object) -> None:
     # Unlike runpy's, this module outlives the run, for the program's threads and exit handlers.
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main).update(attributes, __builtins__=builtins)
+    if code.co_filename in own_code.translated:
+        vars(main).update(loader.namespace())
     exec(code, vars(main))
 
 
-def run_script(script: str, arguments: list[str], tf: int | None = None, keras: int | None = None) -> int:
+def run_script(
+    script: str, arguments: list[str], tf: int | None = None, keras: int | None = None, python: int | None = None
+) -> int:
     path = Path(script).absolute()
     entry = path / "__main__.py" if path.is_dir() else path
     try:
         source = entry.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot open {script!r}: {error.strerror}") from None
-    _prepare(Program([entry], search_folders(entry.resolve().parent), arguments), tf, keras)
+    _prepare(Program([entry], search_folders(entry.resolve().parent), arguments), tf, keras, python)
     sys.argv = [script, *arguments]
-    loader = importlib.machinery.SourceFileLoader("__main__", str(entry))
-    return _exit_code_of(
-        lambda: _run_as_main(compile(source, entry, "exec", dont_inherit=True), __file__=str(entry), __loader__=loader)
-    )
+
+    def run() -> None:
+        code = (python != 3 and loader.code_of(source, str(entry))) or compile(source, entry, "exec", dont_inherit=True)
+        _run_as_main(code, __file__=str(entry), __loader__=importlib.machinery.SourceFileLoader("__main__", str(entry)))
+
+    return _exit_code_of(run)
 
 
 def _run_module_as_main(name: str) -> None:
@@ -117,10 +131,12 @@ def _find_without_importing(name: str) -> bool:
     return spec is not None
 
 
-def run_module(name: str, arguments: list[str], tf: int | None = None, keras: int | None = None) -> int:
+def run_module(
+    name: str, arguments: list[str], tf: int | None = None, keras: int | None = None, python: int | None = None
+) -> int:
     if not _find_without_importing(name):
         raise UsageError(f"no module named {name!r}")
     files = module_files(f"{name}.__main__", [Path.cwd(), *map(Path, sys.path)])
-    _prepare(Program(list(files)[::-1], search_folders(Path.cwd()), arguments), tf, keras)
+    _prepare(Program(list(files)[::-1], search_folders(Path.cwd()), arguments), tf, keras, python)
     sys.argv = ["-m", *arguments]
     return _exit_code_of(lambda: _run_module_as_main(name))

@@ -9,15 +9,16 @@ from tfcompat._src.process import isolation
 from tfcompat._src.util import versions
 
 USAGE = """\
-usage: tfcompat [--tf 1|2] [--keras 2|3] SCRIPT [ARGS...]
-       tfcompat [--tf 1|2] [--keras 2|3] -m MODULE [ARGS...]
+usage: tfcompat [--tf 1|2] [--keras 2|3] [--python 2|3] SCRIPT [ARGS...]
+       tfcompat [--tf 1|2] [--keras 2|3] [--python 2|3] -m MODULE [ARGS...]
        tfcompat COMMAND [ARGS...]
 
 Runs a TensorFlow program, unmodified, on JAX and XLA.
 
-  --tf 1|2     give it TensorFlow 1.15's API or 2.21's (default: chosen from its source)
-  --keras 2|3  give it Keras 2 (tf-keras) or Keras 3 (default: the one that it was written for)
-  --version    print tfcompat's version
+  --tf 1|2      give it TensorFlow 1.15's API or 2.21's (default: chosen from its source)
+  --keras 2|3   give it Keras 2 (tf-keras) or Keras 3 (default: the one that it was written for)
+  --python 2|3  translate its files from Python 2, or never (default: if Python 3 cannot parse them)
+  --version     print tfcompat's version
 
 commands (each has --help):
   check       list what a code base or a model needs that tfcompat lacks
@@ -25,7 +26,7 @@ commands (each has --help):
   inspect     show what a checkpoint, model or record file holds
   convert     write a file in another format
 """
-_CHOICES = {"--tf": ("1", "2"), "--keras": ("2", "3")}
+_CHOICES = {"--tf": ("1", "2"), "--keras": ("2", "3"), "--python": ("2", "3")}
 
 
 def _command(name: str) -> Callable[[list[str]], int]:

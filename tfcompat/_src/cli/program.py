@@ -3,13 +3,14 @@
 import ast
 import functools
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from tfcompat._src.cli import source_scan
+from tfcompat._src.cli.python2 import detection
 from tfcompat._src.cli.source_scan import Scan
+from tfcompat._src.process.own_code import is_installed
 
 _MOST_FILES = 300
 
@@ -20,16 +21,17 @@ class Source(NamedTuple):
     path: Path
     tree: ast.Module
     scan: Scan
+    is_python_2: bool  # Python 3 refuses it
 
 
 def parse(path: Path, text: str | bytes, aliases: dict[str, str] | None = None) -> Source | None:
     """None if it cannot be parsed: Python itself will say so, if the program gets that far."""
+    as_3 = detection.parse_as_3(text)
+    if not (tree := as_3 or detection.parse_as_2(text if isinstance(text, bytes) else text.encode())):
+        return None
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # old code is full of escapes such as "\d"
-            tree = ast.parse(text)
-        return Source(path, tree, source_scan.scan_tree(tree, aliases))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Source(path, tree, source_scan.scan_tree(tree, aliases), as_3 is None)
+    except RecursionError:
         return None
 
 
@@ -78,8 +80,8 @@ class Program:
         found = [*self._cells, *filter(None, map(self._read, self.entry_files))]
         seen = {file.resolve() for file in self.entry_files}
         for source in found:
-            for file in imported_files(source.path, source.scan, self.folders):
-                if file.resolve() not in seen and len(seen) < _MOST_FILES and not _is_installed(file):
+            for file in self._imported_by(source, source.scan):
+                if file.resolve() not in seen and len(seen) < _MOST_FILES and not is_installed(file):
                     seen.add(file.resolve())
                     found += filter(None, [self._read(file)])
         return found
@@ -88,18 +90,30 @@ class Program:
     def imports(self) -> set[str]:
         return {name for source in self.sources for name in source.scan.imports}
 
+    @functools.cached_property
+    def python_2_file(self) -> Path | None:
+        """A file that only Python 2 parses, and that is imported whatever happens. One behind a test shows nothing."""
+        by_path = {source.path.resolve(): source for source in self.sources}
+        if not any(source.is_python_2 for source in self.sources):
+            return None
+        reached = [by_path.pop(file.resolve()) for file in self.entry_files if file.resolve() in by_path]
+        for source in reached:
+            if source.is_python_2:
+                return source.path
+            imports = [each for each in source.tree.body if isinstance(each, (ast.Import, ast.ImportFrom))]
+            files = self._imported_by(source, source_scan.scan_tree(ast.Module(list(imports), [])))
+            reached += [by_path.pop(file.resolve()) for file in files if file.resolve() in by_path]
+        return None
+
+    def _imported_by(self, source: Source, scan: Scan) -> Iterator[Path]:
+        yield from imported_files(source.path, scan, self.folders)
+        if os.path.isfile(source.path.with_name("__init__.py")):  # Python 2 looks beside a package's module too
+            for name in scan.imports:
+                if not any(module_files(name, self.folders)):
+                    yield from module_files(name, [source.path.parent])
+
     def _read(self, file: Path) -> Source | None:
         try:
             return parse(file, file.read_bytes())
         except OSError:
             return None
-
-
-@functools.cache
-def _holds_distributions(folder: Path) -> bool:
-    return any(folder.glob("*.dist-info"))
-
-
-def _is_installed(file: Path) -> bool:
-    """A folder of libraries may be on PYTHONPATH. They serve many versions, and say nothing about the program."""
-    return any(map(_holds_distributions, file.absolute().parents))

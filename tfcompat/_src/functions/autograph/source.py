@@ -10,6 +10,8 @@ import linecache
 import types
 from typing import Any, NamedTuple
 
+from tfcompat._src.process import own_code
+
 RUNTIME = "ag__"  # the name by which rewritten code reaches its operators
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -20,10 +22,10 @@ class Found(NamedTuple):
 
 
 @functools.lru_cache(maxsize=32)
-def _definitions(text: str) -> dict[tuple[str, int], list[Found]]:
+def _definitions(text: str | ast.Module) -> dict[tuple[str, int], list[Found]]:
     """Every function in a file, by the name and first line that its code object has."""
     found: dict[tuple[str, int], list[Found]] = {}
-    waiting: list[tuple[ast.AST, str | None]] = [(ast.parse(text), None)]
+    waiting: list[tuple[ast.AST, str | None]] = [(ast.parse(text) if isinstance(text, str) else text, None)]
     while waiting:
         node, class_name = waiting.pop()
         if isinstance(node, ast.FunctionDef):
@@ -51,9 +53,9 @@ def _fits(node: ast.FunctionDef | ast.Lambda, code: types.CodeType) -> bool:
 
 def find_definition(code: types.CodeType, namespace: dict[str, Any]) -> Found | None:
     """The definition that `code` was compiled from, if its source can be had. The tree is shared: copy it."""
-    lines = linecache.getlines(code.co_filename, namespace)
+    text = own_code.translated.get(code.co_filename) or "".join(linecache.getlines(code.co_filename, namespace))
     try:
-        candidates = _definitions("".join(lines)).get((code.co_name, code.co_firstlineno), [])
+        candidates = _definitions(text).get((code.co_name, code.co_firstlineno), [])
     except (SyntaxError, ValueError):
         return None
     fitting = [each for each in candidates if _fits(each.node, code)]

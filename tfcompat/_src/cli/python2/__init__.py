@@ -1,0 +1,1 @@
+"""Runs Python 2 programs: their files are translated in memory, and keep their meaning."""

@@ -1,0 +1,102 @@
+"""The methods of dictionaries, lists, strings and files that Python 3 dropped or changed."""
+
+import functools
+import pickle
+from collections.abc import Callable, Iterable, Mapping, MappingView
+from typing import Any
+
+from tfcompat._src.cli.python2 import files, ordering
+from tfcompat._src.cli.python2.text import Bytes, as_bytes, as_str, text_or_bytes, to_str
+
+Method = Callable[..., Any]
+
+_VIEWS = ("keys", "values", "items")
+_OF_TEXT = """count endswith find index lower lstrip partition replace rfind rindex rpartition rsplit rstrip split
+    splitlines startswith strip upper""".split()
+_OF_FILES = ("read", "readline", "getvalue")
+_DROPPED: dict[str, Method] = {
+    "has_key": lambda owner, key: key in owner,
+    "next": next,
+    "xreadlines": iter,
+    **{f"iter{view}": lambda owner, view=view: iter(getattr(owner, view)()) for view in _VIEWS},
+    **{f"view{view}": lambda owner, view=view: getattr(owner, view)() for view in _VIEWS},
+}
+
+
+def _as_list(name: str, owner: Mapping[object, object], *args: object, **kwargs: object) -> object:
+    found = getattr(owner, name)(*args, **kwargs)
+    return list(found) if isinstance(found, MappingView) else found  # type: ignore[call-overload]
+
+
+def _sort(name: str, owner: list[object], *args: Any, **kwargs: Any) -> None:
+    owner[:] = ordering.old_sorted(owner, *args, **kwargs)
+
+
+def _get(name: str, owner: Mapping[object, object], key: object, *args: object, **kwargs: object) -> object:
+    return owner.get(Bytes(key) if type(key) is bytes and key not in owner else key, *args, **kwargs)
+
+
+def _of_text(name: str, owner: str | bytes, *args: object) -> object:
+    owner = text_or_bytes(owner) if isinstance(owner, bytes) else owner
+    if isinstance(owner, str):
+        return getattr(owner, name)(*map(as_str, args))
+    found = getattr(owner, name)(*map(as_bytes, args))
+    if isinstance(found, (list, tuple)):
+        return type(found)(map(Bytes, found))
+    return Bytes(found) if isinstance(found, bytes) else found
+
+
+def _join(name: str, owner: str | bytes, parts: Iterable[object]) -> object:
+    parts = [text_or_bytes(each) if isinstance(each, bytes) else each for each in parts]
+    if isinstance(owner, str) and not any(isinstance(each, bytes) for each in parts):
+        return owner.join(parts)  # type: ignore[arg-type]
+    return Bytes(bytes.join(as_bytes(owner), map(as_bytes, parts)))  # type: ignore[arg-type]
+
+
+def _format(name: str, owner: str, *args: object, **kwargs: object) -> str:
+    return owner.format(*map(as_str, args), **{key: as_str(value) for key, value in kwargs.items()})
+
+
+def _encode(name: str, owner: str | bytes, *args: str, **kwargs: str) -> Bytes:
+    return Bytes(to_str(owner).encode(*args, **kwargs))
+
+
+def _decode(name: str, owner: str, *args: str, **kwargs: str) -> str:
+    return owner.encode("utf-8", "surrogateescape").decode(*args, **kwargs)
+
+
+def _read(name: str, owner: object, *args: object, **kwargs: object) -> object:
+    found = getattr(owner, name)(*args, **kwargs)
+    if type(found) is not bytes:
+        return found
+    is_text = name == "readline" or (isinstance(owner, files.OldFile) and owner.is_text)
+    return text_or_bytes(found) if is_text else Bytes(found)
+
+
+# For each name, the owners for which it changed, and what is called in its place.
+_CHANGED: dict[str, tuple[type | tuple[type, ...], Method]] = {
+    **dict.fromkeys(_VIEWS, (Mapping, _as_list)),
+    **dict.fromkeys(_OF_TEXT, ((str, bytes), _of_text)),
+    **dict.fromkeys(_OF_FILES, (object, _read)),
+    "sort": (list, _sort),
+    "get": (dict, _get),
+    "join": ((str, bytes), _join),
+    "format": (str, _format),
+    "encode": ((str, bytes), _encode),
+    "decode": (str, _decode),
+}
+NAMES = {*_DROPPED, *_CHANGED, "load", "loads"}
+
+
+def method(owner: object, name: str) -> Method:
+    """What `owner.name` was, for one of `NAMES`."""
+    if name in _CHANGED:
+        owners, function = _CHANGED[name]
+        if isinstance(owner, owners) and not (name == "sort" and type(owner).sort is not list.sort):  # type: ignore[attr-defined]
+            return functools.partial(function, name, owner)
+    elif name in _DROPPED:
+        if not hasattr(owner, name):
+            return functools.partial(_DROPPED[name], owner)
+    elif owner is pickle:  # by way of `six.moves`
+        return getattr(files, name)
+    return getattr(owner, name)
