@@ -15,13 +15,12 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import IO, TYPE_CHECKING
 
+from tfcompat._src.process import old_arrays, old_libraries, old_protos
 from tfcompat._src.process.import_hooks import when_imported
-from tfcompat._src.process.own_code import is_the_programs_own
-from tfcompat._src.types import switches
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -75,12 +74,21 @@ def _numpy(np: ModuleType) -> None:
     def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> ndarray:
         return np.isin(np.ravel(ar1), ar2, assume_unique, invert)
 
+    class _Casts:
+        def __getitem__(self, dtype: DTypeLike) -> Callable[[ArrayLike], ndarray]:
+            return lambda values: np.asarray(values).astype(dtype)
+
     _add(np, int=int, float=float, complex=complex, object=object, str=str, unicode=str, math=math, warnings=warnings)
     _add(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, asfarray=asfarray, in1d=in1d, asscalar=lambda a: a.item())
     _add(np, msort=lambda a: np.sort(a, axis=0), alen=lambda a: len(np.atleast_1d(a)))
+    _add(np, cast=_Casts(), issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b))
     _add(np.lib, pad=np.pad)
     # ndarray is a built-in type, so its dictionary can only be reached through the collector.
-    gc.get_referents(vars(np.ndarray))[0].setdefault("tostring", np.ndarray.tobytes)
+    methods = gc.get_referents(vars(np.ndarray))[0]
+    methods.setdefault("tostring", np.ndarray.tobytes)
+    if not callable(methods.get("ptp")):  # NumPy 2.0 to 2.3 keep these names, to raise an error
+        methods["ptp"] = lambda self, *args, **kwargs: np.ptp(self, *args, **kwargs)
+        methods["newbyteorder"] = lambda self, order="S": self.view(self.dtype.newbyteorder(order))
 
     fromstring, set_printoptions = np.fromstring, np.set_printoptions
 
@@ -99,26 +107,6 @@ def _numpy(np: ModuleType) -> None:
         set_printoptions(*args, **kwargs)
 
     vars(np).update(fromstring=fromstring_or_buffer, set_printoptions=set_printoptions_allowing_nan)
-
-
-def _allowing_ragged_rows(convert: Callable[..., ndarray]) -> Callable[..., ndarray]:
-    @functools.wraps(convert)
-    def convert_or_make_objects(*args: object, **kwargs: object) -> ndarray:
-        try:
-            return convert(*args, **kwargs)
-        except ValueError as error:
-            # Libraries, this one too, count on the error.
-            own = switches.tf1_dialect and is_the_programs_own(sys._getframe(1).f_code.co_filename)
-            typed = len(args) > 1 or kwargs.get("dtype") is not None
-            if typed or not own or "inhomogeneous" not in str(error):
-                raise
-        return convert(*args, **{**kwargs, "dtype": object})
-
-    return convert_or_make_objects
-
-
-def _ragged_numpy(np: ModuleType) -> None:
-    vars(np).update(array=_allowing_ragged_rows(np.array), asarray=_allowing_ragged_rows(np.asarray))
 
 
 def _scipy(scipy: ModuleType) -> None:
@@ -175,6 +163,22 @@ def _inspect(inspect: ModuleType) -> None:
     _add(inspect, ArgSpec=arg_spec, getargspec=lambda func: arg_spec(*inspect.getfullargspec(func)[:4]))
 
 
+def _element_tree(tree: ModuleType) -> None:
+    methods = gc.get_referents(vars(tree.Element))[0]
+    methods.update(getchildren=lambda self: list(self), getiterator=lambda self, tag=None: list(self.iter(tag)))
+    _add(tree.ElementTree, getiterator=lambda self, tag=None: list(self.iter(tag)))
+
+
+def _random(random: ModuleType) -> None:
+    sample = random.sample
+
+    @functools.wraps(sample)
+    def sample_of_any_collection(population: Collection[object], *args: object, **kwargs: object) -> list[object]:
+        return sample(tuple(population) if isinstance(population, collections.abc.Set) else population, *args, **kwargs)
+
+    vars(random)["sample"] = sample_of_any_collection
+
+
 def _imp(imp: ModuleType) -> None:
     def load_source(name: str, pathname: str) -> ModuleType:
         loader = importlib.machinery.SourceFileLoader(name, pathname)
@@ -198,9 +202,15 @@ def _restore_names() -> None:
         when_imported(module, functools.partial(_add_renamed, pairs))
     when_imported("fractions", lambda fractions: _add(fractions, gcd=math.gcd))
     when_imported("unittest", lambda unittest: add_old_assertions(unittest.TestCase))
+    when_imported("threading", lambda threading: _add(threading.Thread, isAlive=threading.Thread.is_alive))
+    when_imported("xml.etree.ElementTree", _element_tree)
+    when_imported("random", _random)
     when_imported("inspect", _inspect)
     when_imported("imp", _imp, revive=True)
     when_imported("numpy", _numpy)
+    when_imported("numpy", old_arrays.restore)
+    old_protos.restore()
+    old_libraries.restore()
     when_imported("scipy", _scipy)
     when_imported("scipy.sparse", _scipy_sparse)
     when_imported("scipy.ndimage", _scipy_ndimage)
@@ -211,7 +221,7 @@ def _restore_names() -> None:
 
 @functools.cache
 def _restore_ragged_arrays() -> None:
-    when_imported("numpy", _ragged_numpy)
+    when_imported("numpy", old_arrays.restore_ragged_rows)
 
 
 def restore(ragged_arrays: bool) -> None:

@@ -1,0 +1,75 @@
+"""Errors of today's NumPy, protobuf and other libraries that `install()` turns back into the old result."""
+
+import subprocess
+import sys
+
+from google.protobuf import descriptor_pb2, text_format
+
+SCHEMA = """name: "shapes.proto" package: "old"
+message_type { name: "Box" field { name: "side" number: 1 type: TYPE_INT32 default_value: "3" }
+    nested_type { name: "Lid" } }
+enum_type { name: "Kind" value { name: "ROUND" number: 4 } }"""
+OLD_PB2 = """
+import sys
+_b = sys.version_info[0] < 3 and (lambda x: x) or (lambda x: x.encode('latin1'))
+from google.protobuf import descriptor as _descriptor
+DESCRIPTOR = _descriptor.FileDescriptor(name='shapes.proto', package='old', serialized_pb=_b({!r}))
+_BOX = _descriptor.Descriptor(name='Box', full_name='old.Box', file=DESCRIPTOR)
+"""
+
+
+def run(code, folder=None, tf=2):
+    program = f"import tfcompat, pytest\ntfcompat.install({tf})\n{code}"
+    done = subprocess.run([sys.executable, "-c", program], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_numpy(tmp_path):
+    code = """
+import math, pickle, numpy as np
+one, row = np.array([[2.5]]), np.zeros(2)
+row[0] = one[0]
+assert (float(one), int(one), "%.1f" % one, math.floor(one), complex(one), row[0]) == (2.5, 2, "2.5", 2, 2.5, 2.5)
+assert float(np.matrix(one)) == float(np.array(2.5)) == 2.5
+pytest.raises(TypeError, float, row)
+assert np.array([1, 2], copy=False).tolist() == [1, 2] and np.array(row, copy=False) is row
+assert np.array(row, "int32", copy=False).tolist() == [2, 0]
+pytest.raises(ValueError, np.asarray, [1], copy=False)
+pytest.raises(ValueError, np.array, [[1], [2, 3]], copy=False)
+assert np.vstack(each for each in [row, row]).shape == (2, 2) and len(np.linspace(0, 1, 3.0)) == 3
+assert np.percentile([1, 2], 40, interpolation="lower") == 1 and row.ptp() == 2.5 and np.cast["int32"](2.5) == 2
+assert pickle.loads(pickle.dumps(np.stack)) is np.stack
+
+class Duck:
+    def __array_function__(self, function, types, args, kwargs):
+        return {np.stack: "mine"}[function]
+
+assert np.stack([Duck()]) == "mine"
+np.save("weights.npy", {"a": 1})
+assert np.load("weights.npy", encoding="latin1").item() == {"a": 1}
+pytest.raises(ValueError, np.load, "weights.npy")
+"""
+    run(code, tmp_path)
+
+
+def test_a_file_of_an_old_protoc(tmp_path):
+    schema = text_format.Parse(SCHEMA, descriptor_pb2.FileDescriptorProto()).SerializeToString()
+    (tmp_path / "shapes_pb2.py").write_text(OLD_PB2.format(schema.decode("latin-1")), "utf-8")
+    code = """
+import pickle, shapes_pb2 as shapes
+assert (shapes.Box().side, shapes.ROUND, shapes.Kind.Name(4), shapes._BOX_LID.name) == (3, 4, "ROUND", "Lid")
+assert pickle.loads(pickle.dumps(shapes.Box(side=5))).side == 5
+"""
+    run(code, tmp_path)
+
+
+def test_other_libraries():
+    code = """
+import random, threading, xml.etree.ElementTree as tree, yaml
+from tensorboard import summary
+assert summary.scalar_pb is summary.v1.scalar_pb and summary.custom_scalar_pb
+assert yaml.load("a: 1") == {"a": 1}
+assert random.sample({1: 2}.keys(), 1) == [1] and threading.main_thread().isAlive()
+assert [each.tag for each in tree.fromstring("<a><b/></a>").getchildren()] == ["b"]
+"""
+    run(code, tf=1)

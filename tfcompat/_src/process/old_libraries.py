@@ -1,0 +1,100 @@
+"""Names that TensorBoard, PyYAML, scikit-learn, scikit-image, pandas and NetworkX had in TensorFlow 1's day."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.types import switches
+
+# Modules that are gone, and the one that has their names with the same arguments.
+_MOVED = {
+    "sklearn.externals.joblib": "joblib",
+    "sklearn.externals.six": "six",
+    "sklearn.datasets.samples_generator": "sklearn.datasets",
+    "sklearn.manifold.t_sne": "sklearn.manifold",
+    "sklearn.metrics.classification": "sklearn.metrics",
+}
+# For each module: its old names, and where each is today.
+_RENAMED = {
+    "skimage.measure": {
+        "compare_psnr": "skimage.metrics:peak_signal_noise_ratio",
+        "compare_mse": "skimage.metrics:mean_squared_error",
+    },
+    "networkx": {
+        "from_scipy_sparse_matrix": "networkx:from_scipy_sparse_array",
+        "from_numpy_matrix": "networkx:from_numpy_array",
+    },
+    # Its classes took other arguments than today's, so they stay absent.
+    "sklearn.cross_validation": {"train_test_split": "sklearn.model_selection:train_test_split"},
+}
+
+
+def _answer_missing(module: ModuleType, find: Callable[[str], object]) -> None:
+    """`find` raises LookupError or AttributeError for a name that it lacks."""
+    own = vars(module).get("__getattr__")
+
+    def missing(name: str) -> object:
+        try:
+            return find(name)
+        except (LookupError, AttributeError):
+            if own:
+                return own(name)
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}") from None
+
+    vars(module)["__getattr__"] = missing
+
+
+def _forward(successor: str, module: ModuleType) -> None:
+    _answer_missing(module, functools.partial(getattr, importlib.import_module(successor)))
+
+
+def _rename(places: dict[str, str], module: ModuleType) -> None:
+    _answer_missing(module, lambda name: pkgutil.resolve_name(places[name]))
+
+
+def _tensorboard_summary(summary: ModuleType) -> None:
+    """TensorBoard 1.x had its `v1` functions here. In the 1.15 dialect they also replace TensorFlow 2's namesakes."""
+    for name, value in vars(vars(summary).get("v1", summary)).items():
+        if not name.startswith("_") and (switches.tf1_dialect or name not in vars(summary)):
+            setattr(summary, name, value)
+
+
+def _yaml(yaml: ModuleType) -> None:
+    for name in ("load", "load_all"):
+        function = getattr(yaml, name)
+        if not function.__defaults__:
+            function.__defaults__ = (yaml.FullLoader,)  # PyYAML 5's, which calls no function that a file names
+
+
+def _pandas(pandas: ModuleType) -> None:
+    def as_matrix(self: Any, columns: list[str] | None = None) -> object:
+        return (self if columns is None else self[columns]).to_numpy(copy=True)
+
+    def append(self: Any, other: Any, ignore_index: bool = False, sort: bool = False) -> object:
+        if self.ndim == 2 and isinstance(other, (dict, pandas.Series)):
+            other = pandas.Series(other).to_frame().T.infer_objects()
+        elif self.ndim == 2 and isinstance(other, list) and not all(isinstance(row, type(self)) for row in other):
+            other = pandas.DataFrame(other)
+        parts = other if isinstance(other, list) else [other]
+        return pandas.concat([self, *parts], ignore_index=ignore_index, sort=sort)
+
+    for table in (pandas.DataFrame, pandas.Series):
+        for name, method in (("as_matrix", as_matrix), ("append", append), ("iteritems", table.items)):
+            if not hasattr(table, name):
+                setattr(table, name, method)
+
+
+def restore() -> None:
+    for old, new in _MOVED.items():
+        when_imported(old, functools.partial(_forward, new), revive=True)
+    for module, places in _RENAMED.items():
+        when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
+    when_imported("tensorboard.summary", _tensorboard_summary)
+    when_imported("yaml", _yaml)
+    when_imported("pandas", _pandas)
