@@ -265,11 +265,13 @@ class Restore:
         for owner, slot in self._slots.get(number, ()):
             optimizer, variable = self.bound(owner), self.bound(slot.original_variable_node_id)
             if variable is not None and hasattr(optimizer, "_create_or_restore_slot_variable"):
-                optimizer._create_or_restore_slot_variable(
-                    slot_variable_position=Position(self, slot.slot_variable_node_id),
-                    variable=variable,
-                    slot_name=slot.slot_name,
+                position = Position(self, slot.slot_variable_node_id)
+                # Keras 2's optimizers return the slot for their caller to restore; others restore it themselves.
+                found = optimizer._create_or_restore_slot_variable(
+                    slot_variable_position=position, variable=variable, slot_name=slot.slot_name
                 )
+                if found is not None:
+                    position.restore(found)
 
 
 def _leads_to_values(node: Message) -> bool:
@@ -300,6 +302,10 @@ class Position:
     def is_simple_variable(self) -> bool:
         node = self.object_proto
         return [each.name for each in node.attributes] == [VARIABLE_VALUE_KEY] and not node.children
+
+    def value_shape(self) -> list[int] | None:
+        keys = (each.checkpoint_key for each in self.object_proto.attributes if each.name == VARIABLE_VALUE_KEY)
+        return next((list(self.checkpoint.reader.entry(key).shape) for key in keys), None)
 
     def value_tensors(self, shape_and_slices: dict[str, str] | None = None) -> dict[str, Any]:
         reader, specs = self.checkpoint.reader, shape_and_slices or {}

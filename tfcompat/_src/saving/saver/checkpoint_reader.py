@@ -10,6 +10,7 @@ from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.saver import checkpoint_state
+from tfcompat._src.types import errors
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.util import logs
 from tfcompat._src.util.text import as_str
@@ -22,7 +23,14 @@ class CheckpointReader:
     """The tensors of a checkpoint in any format."""
 
     def __init__(self, filepattern: Path) -> None:
-        self._reader = checkpoints.open_reader(filepattern)
+        try:
+            self._reader = checkpoints.open_reader(filepattern)
+        except errors.NotFoundError:
+            if not gfile.isdir(filepattern):
+                raise
+            # Keras tells a SavedModel from a checkpoint by this error.
+            message = f"Unable to open table file {paths.as_text(filepattern)}: it is a directory."
+            raise errors.DataLossError(None, None, message + checkpoints.what_to_pass(filepattern)) from None
 
     def has_tensor(self, tensor_str: str | bytes) -> bool:
         """Whether a tensor is stored under this key."""
