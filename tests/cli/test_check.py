@@ -72,9 +72,9 @@ except AttributeError:
 
 def test_it_goes_on_past_files_that_it_cannot_read(check):
     files = {
-        "two.py": "print 'x'",
+        "two.py": "import tensorflow as tf\nprint tf.planted",
         "broken.py": "def (",
-        "bytes.py": b"x = 1\nx = 2\nx = '\xff'",
+        "bytes.py": b"x = 1\nx = 2\n\xff\0",
         "deep.py": "x" + ".y" * 100_000 + "()" * 100_000,
         "bad.ipynb": "[]",
         "latin.py": "# coding: latin-1\r\nimport tensorflow as tf\r\ntf.planted('é')".encode("latin-1"),
@@ -82,13 +82,14 @@ def test_it_goes_on_past_files_that_it_cannot_read(check):
     }
     code, report = check(files)
     reasons = {each["file"]: each["reason"] for each in report["unreadable"]}
-    assert sorted(reasons) == ["bad.ipynb", "broken.py", "bytes.py", "deep.py", "two.py"]
-    assert "Python 2" in reasons["two.py"] and "5 files could not be read" in report["verdict"]
-    assert (code, places(report["missing"])) == (1, [("latin.py", 3, "tf.planted"), ("mark é.py", 2, "tf.planted")])
+    assert sorted(reasons) == ["bad.ipynb", "broken.py", "bytes.py", "deep.py"]
+    assert "line 1" in reasons["broken.py"] and "4 files could not be read" in report["verdict"]
+    assert [place[:2] for place in places(report["missing"])] == [("latin.py", 3), ("mark é.py", 2), ("two.py", 2)]
+    assert code == 1
 
 
 def test_nothing_readable_is_no_success(check):
-    code, report = check({"two.py": "print 'x'"})
+    code, report = check({"broken.py": "def ("})
     assert (code, report["ok"]) == (2, False)
 
 
@@ -151,3 +152,58 @@ def test_a_projects_files_are_not_imported_in_place_of_libraries(tmp_path, start
     done = subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert not (tmp_path / "it_ran").exists()
+
+
+def test_what_a_script_reaches_is_told_from_the_rest(check):
+    helpers = """import tensorflow as tf
+def called(): return indirect()
+def indirect(): tf.one
+def never():
+    import other
+    tf.two
+@register
+def registered(): tf.three
+class Made(tf.Module):
+    def override(self): tf.four
+class NeverMade(tf.Module):
+    base = tf.five
+    def override(self): tf.six
+if __name__ == "__main__":
+    never(tf.seven)
+"""
+    script = "from helpers import called, never, Made\ncalled(Made())"
+    files = {"run.py": script, "helpers.py": helpers, "other.py": "import tensorflow as tf\ntf.eight"}
+    code, report = check(files, "run.py")
+    assert (code, [each["name"] for each in report["missing"]]) == (1, ["tf.one", "tf.three", "tf.four", "tf.five"])
+    assert [each["name"] for each in report["unreached"]] == ["tf.two", "tf.six", "tf.seven", "tf.eight"]
+    code, report = check({"run.py": "import helpers", "helpers.py": "import tensorflow as tf\ndef f(): tf.a"}, "run.py")
+    assert (code, len(report["unreached"])) == (0, 1)
+
+
+def test_a_name_that_only_refuses_is_missing_where_it_is_called(check):
+    source = """import tensorflow as tf
+isinstance(None, tf.distribute.ParameterServerStrategy)
+tf.distribute.ParameterServerStrategy(None)
+"""
+    _, report = check({"run.py": source}, "run.py")
+    assert places(report["missing"]) == [("run.py", 3, "tf.distribute.ParameterServerStrategy")]
+
+
+def test_names_are_looked_up_in_the_keras_that_the_program_gets(check):
+    source = "import keras\nfrom keras.engine.topology import Layer\nkeras.layers.Dense, keras.layers.Planted"
+    _, report = check({"run.py": source}, "run.py")
+    assert places(report["missing"]) == [("run.py", 3, "keras.layers.Planted")]
+
+
+def test_installed_libraries_are_imported_and_the_program_is_not(check, tmp_path_factory, monkeypatch):
+    installed = tmp_path_factory.mktemp("environment") / "site-packages"
+    (installed / "sound-1.dist-info").mkdir(parents=True)
+    (installed / "private.py").write_text("from tensorflow.python.ops import planted_ops")
+    (installed / "dies.py").write_text("import os\nos._exit(1)")
+    (installed / "sound.py").write_text("import tensorflow\nvalue = 1")
+    monkeypatch.syspath_prepend(installed)
+    source = "import private, dies, sound, absent, mine, numpy\nsound.value, sound.planted, numpy.float"
+    _, report = check({"run.py": source, "mine.py": "raise SystemExit"}, "run.py")
+    reasons = {each["name"]: each["reason"] for each in report["missing"]}
+    assert (sorted(reasons), report["not_installed"]) == (["dies", "private", "sound.planted"], ["absent"])
+    assert "private.py:1" in reasons["private"] and "planted_ops" in reasons["private"]

@@ -59,7 +59,9 @@ def imported_files(file: Path, scan: Scan, folders: list[Path]) -> Iterator[Path
     for name in scan.imports:
         level = len(name) - len(name.lstrip("."))
         if name.partition(".")[0] not in ("tensorflow", "tfcompat"):
-            yield from module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders)
+            found = list(module_files(name, [file.parent.joinpath(*[".."] * (level - 1))] if level else folders))
+            is_in_package = os.path.isfile(file.with_name("__init__.py"))  # where Python 2 looks beside the file too
+            yield from found or (module_files(name, [file.parent]) if is_in_package and not level else ())
 
 
 def search_folders(first: Path) -> list[Path]:
@@ -80,7 +82,7 @@ class Program:
         found = [*self._cells, *filter(None, map(self._read, self.entry_files))]
         seen = {file.resolve() for file in self.entry_files}
         for source in found:
-            for file in self._imported_by(source, source.scan):
+            for file in imported_files(source.path, source.scan, self.folders):
                 if file.resolve() not in seen and len(seen) < _MOST_FILES and not is_installed(file):
                     seen.add(file.resolve())
                     found += filter(None, [self._read(file)])
@@ -101,16 +103,9 @@ class Program:
             if source.is_python_2:
                 return source.path
             imports = [each for each in source.tree.body if isinstance(each, (ast.Import, ast.ImportFrom))]
-            files = self._imported_by(source, source_scan.scan_tree(ast.Module(list(imports), [])))
+            files = imported_files(source.path, source_scan.scan_tree(ast.Module(list(imports), [])), self.folders)
             reached += [by_path.pop(file.resolve()) for file in files if file.resolve() in by_path]
         return None
-
-    def _imported_by(self, source: Source, scan: Scan) -> Iterator[Path]:
-        yield from imported_files(source.path, scan, self.folders)
-        if os.path.isfile(source.path.with_name("__init__.py")):  # Python 2 looks beside a package's module too
-            for name in scan.imports:
-                if not any(module_files(name, self.folders)):
-                    yield from module_files(name, [source.path.parent])
 
     def _read(self, file: Path) -> Source | None:
         try:

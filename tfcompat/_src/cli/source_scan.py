@@ -18,6 +18,7 @@ class Use(NamedTuple):
     name: str
     line: int
     guarded: bool  # under a version test, probed for, or in a `try` that would catch its absence
+    is_called: bool = False
 
 
 @dataclasses.dataclass
@@ -60,6 +61,7 @@ class _Scanner:
         self.result = Scan(aliases=dict(aliases))
         self.scope = self.result.aliases
         self.guarded = False
+        self.callee: ast.expr | None = None
         self.probed: set[str] = set()  # with `hasattr`: the source may use these anywhere, having asked
         # A function's body sees the names that its enclosing scope ends up with, so it waits its turn.
         self.waiting: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, dict[str, str], bool]] = []
@@ -93,7 +95,7 @@ class _Scanner:
         return None
 
     def use(self, name: str, node: ast.stmt | ast.expr | ast.alias) -> None:
-        self.result.uses.append(Use(name, node.lineno, self.guarded))
+        self.result.uses.append(Use(name, node.lineno, self.guarded, node is self.callee))
 
     def visit(self, node: ast.AST) -> None:
         _VISITORS.get(type(node), _Scanner.children)(self, node)
@@ -124,6 +126,7 @@ class _Scanner:
             holder, name = self.dotted(node.args[0]), node.args[1]
             if holder and isinstance(name, ast.Constant) and isinstance(name.value, str):
                 self.probed.add(f"{holder}.{name.value}")
+        self.callee = node.func
         self.visit_all([node.func, *node.args, *node.keywords])
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:

@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import tokenize
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfcompat._src.cli import source_scan
-from tfcompat._src.cli.source_scan import Scan
+from tfcompat._src.cli import program, source_scan
+from tfcompat._src.cli.program import Source
 
 MAX_BYTES = 64 << 20
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
@@ -42,21 +41,19 @@ def _read(path: Path) -> bytes:
         raise Unreadable(error.strerror) from None
 
 
-def _why(error: SyntaxError) -> str:
-    python_2 = "Missing parentheses" in error.msg or "multiple exception types" in error.msg
-    where = f"line {error.lineno}: " if error.lineno else ""
-    return f"{where}{'it is Python 2 code' if python_2 else error.msg}"
-
-
-def scan_script(path: Path) -> Scan:
-    source = _read(path)
+def _why_unparsed(text: str | bytes) -> str:
     try:
-        encoding, _ = tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)
-        return source_scan.scan(source.decode(encoding))
-    except UnicodeError as error:
-        raise Unreadable(f"it is not in its declared encoding ({error})") from None
+        source_scan.scan(text)
     except SyntaxError as error:
-        raise Unreadable(_why(error)) from None
+        return f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
+    return "its expressions nest too deeply"
+
+
+def read_script(path: Path) -> Source:
+    text = _read(path)
+    if source := program.parse(path, text):
+        return source
+    raise Unreadable(_why_unparsed(text))
 
 
 def code_cells(path: Path) -> list[tuple[int, str]]:
@@ -77,23 +74,15 @@ def without_magics(source: str) -> str:
     return _MAGIC_LINE.sub(r"\1\2pass", source)
 
 
-def _scan_cell(source: str, aliases: dict[str, str]) -> Scan:
-    try:
-        return source_scan.scan(source, aliases)
-    except SyntaxError:  # only then, since a line of plain Python can start with the operator %
-        return source_scan.scan(without_magics(source), aliases)
-
-
-def scan_notebook(path: Path) -> Iterator[tuple[int, Scan | Unreadable]]:
-    """Each code cell's number and its scan. A cell sees the imports of those before it."""
+def read_notebook(path: Path) -> Iterator[tuple[int, Source | Unreadable]]:
+    """Each code cell's number and its source. A cell sees the imports of those before it."""
     aliases: dict[str, str] = {}
-    for number, source in code_cells(path):
-        if source.startswith("%%") and not source.startswith(_PYTHON_CELL_MAGICS):
+    for number, text in code_cells(path):
+        if text.startswith("%%") and not text.startswith(_PYTHON_CELL_MAGICS):
             continue
-        try:
-            scan = _scan_cell(source, aliases)
-        except SyntaxError as error:
-            yield number, Unreadable(f"cell {number}, {_why(error)}")
+        # Magics go only if it does not parse, since a line of plain Python can start with the operator %.
+        if cell := program.parse(path, text, aliases) or program.parse(path, without_magics(text), aliases):
+            aliases = cell.scan.aliases
+            yield number, cell
         else:
-            aliases = scan.aliases
-            yield number, scan
+            yield number, Unreadable(f"cell {number}, {_why_unparsed(without_magics(text))}")

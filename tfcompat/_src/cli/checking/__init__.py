@@ -1,0 +1,1 @@
+"""What `tfcompat check` is made of."""
