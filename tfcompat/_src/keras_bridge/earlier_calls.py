@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from typing import NoReturn
 
 import numpy as np
 import tf_keras
-from tf_keras import optimizers
+from tf_keras.src.engine import base_layer, base_layer_v1
 
 from tfcompat._src.process.keras_patches import (
     Arguments,
     Named,
     Positional,
     add,
-    divert_construction,
     rewrite_arguments,
 )
-
-_REWRITTEN_IN_2_11 = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
-
-
-def _is_for_old_optimizer(kwargs: Named) -> bool:
-    return "lr" in kwargs or "decay" in kwargs or kwargs.get("epsilon", 0) is None
-
-
-def _with_learning_rate(optimizer: optimizers.Optimizer, args: Positional, kwargs: Named) -> Arguments:
-    """For a subclass, which must stay what it is."""
-    return args, {"learning_rate" if name == "lr" else name: value for name, value in kwargs.items()}
 
 
 def predict_proba(self: tf_keras.Model, x: object, batch_size: int = 32, verbose: int = 0) -> np.ndarray:
@@ -47,10 +36,49 @@ def multi_gpu_model(*args: object, **kwargs: object) -> NoReturn:
     )
 
 
+def _without_inputs(layer: object, args: Positional, kwargs: Named) -> Arguments:
+    """The graph shows which inputs an update or a loss depends on."""
+    return args[:1], {name: value for name, value in kwargs.items() if name != "inputs"}
+
+
+def _by_name_second(model: object, args: Positional, kwargs: Named) -> Arguments:
+    """`skip_mismatch` has that place now, but in an old HDF5 file it is an error without `by_name`."""
+    is_old_file = len(args) == 2 and str(args[0]).endswith((".h5", ".hdf5")) and ".weights.h5" not in str(args[0])
+    return (args[:1], kwargs | {"by_name": args[1]}) if is_old_file and "by_name" not in kwargs else (args, kwargs)
+
+
+def _include_optimizer_third(model: object, args: Positional, kwargs: Named) -> Arguments:
+    if len(args) > 2 and isinstance(args[2], bool):
+        return args[:2], kwargs | dict(zip(("include_optimizer", "save_format", "signatures"), args[2:]))
+    return args, kwargs
+
+
+def to_yaml(self: tf_keras.Model, **kwargs: object) -> str:
+    """What `to_json` gives, as YAML."""
+    import yaml
+
+    return yaml.safe_dump(json.loads(self.to_json()), **kwargs)  # type: ignore[call-overload]
+
+
+def model_from_yaml(yaml_string: str, custom_objects: dict[str, object] | None = None) -> tf_keras.Model:
+    """Builds the model that `to_yaml` describes. Of Python's objects, the text may name only tuples."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    Loader.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node, True))
+    return tf_keras.models.model_from_json(json.dumps(yaml.load(yaml_string, Loader)), custom_objects)
+
+
 def restore() -> None:
-    for name in _REWRITTEN_IN_2_11:  # the new classes ignore `lr=`, and train at the default rate
-        divert_construction(getattr(optimizers, name), getattr(optimizers.legacy, name), _is_for_old_optimizer)
-        rewrite_arguments(getattr(optimizers, name), "__init__", _with_learning_rate)
+    rewrite_arguments(base_layer.Layer, "add_loss", _without_inputs)
+    for layer in (base_layer.Layer, base_layer_v1.Layer):
+        rewrite_arguments(layer, "add_update", _without_inputs)
+    rewrite_arguments(tf_keras.Model, "load_weights", _by_name_second)
+    rewrite_arguments(tf_keras.Model, "save", _include_optimizer_third)
+    add(tf_keras.Model, _make_predict_function=tf_keras.Model.make_predict_function)
+    tf_keras.Model.to_yaml = to_yaml
     add(tf_keras.src.utils, multi_gpu_model=multi_gpu_model)
     add(tf_keras.Sequential, predict_proba=predict_proba, predict_classes=predict_classes)
     add(tf_keras.layers.Layer, apply=lambda self, *args, **kwargs: self(*args, **kwargs))

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tfcompat._src.keras_bridge import earlier_calls, flow_bodies
-from tfcompat._src.keras_bridge.earlier_paths import MOVED, RENAMED, SOURCES
+from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies
+from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
 from tfcompat._src.process.keras_patches import answer_missing
 from tfcompat._src.types import switches
 
@@ -52,9 +52,21 @@ def _module(path: str) -> ModuleType:
     return next(_real_modules(path), None) or _made_module(path)
 
 
+def _removed(name: str) -> object:
+    """Our own stand-in for what tf-keras dropped. Pickles and model files name it by its place in Keras."""
+    from tfcompat._src.keras_bridge.removed import classes, estimator, scikit_learn
+
+    found = next(vars(module)[name] for module in (classes, estimator, scikit_learn) if name in vars(module))
+    path = next(path for path, names in REMOVED.items() if name in names.split())
+    found.__module__ = f"tfcompat.keras.{path}"
+    return found
+
+
 def _find(path: str, name: str) -> object:
     """What `keras.<path>.<name>` was, or None."""
     dotted = f"{path}.{name}".lstrip(".")
+    if name in REMOVED.get(path, "").split():
+        return _removed(name)
     if dotted in MOVED:
         return _module(MOVED[dotted])
     if dotted in RENAMED:
@@ -83,5 +95,9 @@ def restore() -> None:
         if private := _in_package(_SOURCE, path):
             answer_missing(private, functools.partial(_find, path))
     earlier_calls.restore()
+    earlier_optimizers.restore()
+    for root in _APIS.values():  # tf-keras's own two only raise
+        vars(sys.modules[f"{root}.models"])["model_from_yaml"] = earlier_calls.model_from_yaml
+        vars(sys.modules[f"{root}.estimator"]).pop("model_to_estimator")
     flow_bodies.adapt_tf_keras()
     from tfcompat._src.keras_bridge.as_in_1_15 import formulas, layers, op_counts, training  # noqa: F401 - they patch

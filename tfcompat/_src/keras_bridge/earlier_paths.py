@@ -35,6 +35,16 @@ SOURCES = {
     "utils.all_utils": "utils",
     "utils.generic_utils": "src.saving.legacy.serialization src.saving.object_registration",
     "utils.layer_utils": "src.utils.vis_utils",
+    "wrappers": "",
+    "wrappers.scikit_learn": "",
+}
+
+# What `removed/` supplies.
+REMOVED = {
+    "estimator": "model_to_estimator",
+    "experimental": "LinearCosineDecay PeepholeLSTMCell",
+    "utils": "HDF5Matrix",
+    "wrappers.scikit_learn": "BaseWrapper KerasClassifier KerasRegressor",
 }
 
 RENAMED = {

@@ -8,7 +8,7 @@ from types import ModuleType
 
 from tfcompat._src.keras_bridge import installed, selection
 from tfcompat._src.names import importer
-from tfcompat._src.process import old_h5py
+from tfcompat._src.process import standalone_keras
 from tfcompat._src.process.keras_patches import add
 from tfcompat._src.process.quiet_imports import draws_diverted, import_quietly
 from tfcompat._src.types import switches
@@ -30,7 +30,7 @@ def importing_keras() -> Iterator[None]:
             from tfcompat._src.keras_bridge import flow_bodies
 
             flow_bodies.adapt_standalone()
-            old_h5py.restore()
+            standalone_keras.restore()
         return
     if version := installed.keras_version():  # a source tree is checked once it is imported
         installed.check_version(version)

@@ -1,9 +1,10 @@
 """The ways in which names and arguments are added to Keras."""
 
+import contextlib
 import functools
 import inspect
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 Positional = tuple[Any, ...]
@@ -71,3 +72,14 @@ def rewrite_arguments(owner: type, method: str, rewrite: Rewrite) -> None:
 
     vars(rewritten)["__signature__"] = inspect.signature(original)  # Keras reads it without unwrapping
     setattr(owner, method, rewritten)
+
+
+@contextlib.contextmanager
+def holding(owner: object, name: str, value: object) -> Iterator[None]:
+    """A block in which an attribute has another value. Keras, which tracks what is assigned, does not notice."""
+    before = getattr(owner, name)
+    object.__setattr__(owner, name, value)
+    try:
+        yield
+    finally:
+        object.__setattr__(owner, name, before)

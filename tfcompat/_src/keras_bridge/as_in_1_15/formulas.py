@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from tf_keras.src.utils import losses_utils
 import tfcompat as tf
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, in_1_15, replaces
-from tfcompat._src.process.keras_patches import divert_construction
+from tfcompat._src.process.keras_patches import divert_construction, holding
 
 
 @replaces(backend, "batch_dot")
@@ -80,13 +81,8 @@ def _without_mask(
     call: Original, self: losses.Loss, y_true: Tensor, y_pred: Tensor, sample_weight: TensorLike | None = None
 ) -> Tensor:
     """A model turns a mask into weights. The loss itself does not look at one."""
-    if (mask := getattr(y_pred, "_keras_mask", None)) is None:
+    with holding(y_pred, "_keras_mask", None) if hasattr(y_pred, "_keras_mask") else contextlib.nullcontext():
         return call(self, y_true, y_pred, sample_weight)
-    vars(y_pred)["_keras_mask"] = None
-    try:
-        return call(self, y_true, y_pred, sample_weight)
-    finally:
-        vars(y_pred)["_keras_mask"] = mask
 
 
 @replaces(losses_utils, "apply_valid_mask")

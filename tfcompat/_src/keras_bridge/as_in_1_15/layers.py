@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
 
 from tf_keras.api._v1.keras import experimental, layers, losses, metrics
 from tf_keras.src import backend
@@ -13,6 +12,7 @@ from tf_keras.src.layers.rnn import dropout_rnn_cell_mixin
 import tfcompat as tf
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
+from tfcompat._src.process.keras_patches import holding
 from tfcompat._src.types.shapes import ShapeLike
 from tfcompat._src.variables.base import Variable
 
@@ -38,15 +38,6 @@ def _with_inserted(position: int, value: object, init: Original, self: object, *
 
 for _owner, _inserted in _INSERTED.items():
     replaces(_owner, "__init__")(functools.partial(_with_inserted, *_inserted))
-
-
-@contextlib.contextmanager
-def _setting(layer: layers.Layer, name: str, value: object) -> Iterator[None]:
-    before, vars(layer)[name] = vars(layer)[name], value
-    try:
-        yield
-    finally:
-        vars(layer)[name] = before
 
 
 @replaces(experimental.LinearModel, "__init__")
@@ -103,7 +94,7 @@ def _without_cell_scopes(build: Original, self: layers.Layer, input_shape: Shape
     with contextlib.ExitStack() as stack:
         for cell in self.cells if isinstance(self, layers.StackedRNNCells) else [self.cell]:
             if isinstance(cell, layers.Layer):
-                stack.enter_context(_setting(cell, "_name", scope and f"{scope}/"))
+                stack.enter_context(holding(cell, "_name", scope and f"{scope}/"))
         build(self, input_shape)
 
 
@@ -113,7 +104,7 @@ def _given_state_wins(
 ) -> object:
     """Even a stateful layer starts every batch from `initial_state`, if it has one."""
     among_inputs = isinstance(inputs, list) and len(inputs) > 1 + (self._num_constants or 0)
-    with _setting(self, "_stateful", self._stateful and initial_state is None and not among_inputs):
+    with holding(self, "_stateful", self._stateful and initial_state is None and not among_inputs):
         return process(self, inputs, initial_state, constants)
 
 

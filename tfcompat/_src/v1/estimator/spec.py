@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
+from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import element_count
 from tfcompat._src.ops.array import reshape
+from tfcompat._src.ops.control_flow.group import group
 from tfcompat._src.types import nest
 from tfcompat._src.v1.estimator.export import outputs_for_serving
 from tfcompat._src.v1.train.hooks.base import SessionRunHook
@@ -75,6 +77,17 @@ def _scalar_loss(loss: Tensor) -> Tensor:
     return loss if convert(loss).dims == () else reshape.reshape(loss, [])
 
 
+def _as_pair(metric: Any) -> object:
+    """A Keras metric as its value and its updates, with its state among the local variables. A pair stays one."""
+    if not hasattr(metric, "update_state"):
+        return metric
+    if not metric.updates:
+        raise ValueError(f"Please call update_state(...) on the metric {metric.name!r}.")
+    local = get_default_graph().get_collection_ref(GraphKeys.LOCAL_VARIABLES)
+    local += [variable for variable in metric.variables if not any(variable is known for known in local)]
+    return metric.result(), group(*metric.updates)
+
+
 def _check_metrics(metrics: object) -> None:
     if not isinstance(metrics, dict):
         raise TypeError(f"eval_metric_ops must be a dict, given: {metrics}")
@@ -120,6 +133,8 @@ class EstimatorSpec(collections.namedtuple("EstimatorSpec", _FIELDS, defaults=[N
         for value in predictions.values() if isinstance(predictions, dict) else [predictions]:
             _require_in_graph("predictions", value)
         given["eval_metric_ops"] = given["eval_metric_ops"] or {}
+        if isinstance(given["eval_metric_ops"], dict):
+            given["eval_metric_ops"] = {key: _as_pair(metric) for key, metric in given["eval_metric_ops"].items()}
         _check_metrics(given["eval_metric_ops"])
         if given["mode"] == ModeKeys.PREDICT:
             given["export_outputs"] = outputs_for_serving(given["export_outputs"], predictions)

@@ -1,4 +1,4 @@
-"""What h5py 2 did, which standalone Keras 2.2 and 2.3 rely on to read their own files."""
+"""What h5py and scikit-learn did in the day of standalone Keras, which cannot do without it."""
 
 import functools
 from types import ModuleType
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.process.keras_patches import add
 
 if TYPE_CHECKING:
     from h5py import AttributeManager
@@ -16,7 +17,7 @@ def _as_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")  # h5py 3 decodes so, whatever the bytes are
 
 
-def _restore(h5py: ModuleType) -> None:
+def _h5py(h5py: ModuleType) -> None:
     if h5py.version.version_tuple[0] < 3:
         return
     read, write = h5py.AttributeManager.__getitem__, h5py.AttributeManager.__setitem__
@@ -39,7 +40,15 @@ def _restore(h5py: ModuleType) -> None:
     h5py.Dataset.value = property(lambda self: self[()])
 
 
+def scikit_learn_tags(estimator: object) -> object:
+    """Since 1.6, scikit-learn asks every estimator for its tags."""
+    from sklearn.utils import Tags, TargetTags
+
+    return Tags(estimator_type=None, target_tags=TargetTags(required=True))
+
+
 @functools.cache
 def restore() -> None:
-    """An attribute written as bytes is read as bytes again, a list of them as an "S" array; datasets have `value`."""
-    when_imported("h5py", _restore)
+    """HDF5 attributes that were written as bytes are read as bytes, and the wrappers for scikit-learn have tags."""
+    when_imported("h5py", _h5py)
+    when_imported("keras.wrappers.scikit_learn", lambda old: add(old.BaseWrapper, __sklearn_tags__=scikit_learn_tags))

@@ -3,12 +3,12 @@ import sys
 
 PROGRAM = """
 import io, h5py, numpy as np
-from tfcompat._src.process import old_h5py
+from tfcompat._src.process import standalone_keras
 file = h5py.File(io.BytesIO(), "w")
 stored = {"one": "é".encode(), "many": [b"a", b"bc"], "text": "é", "fixed": np.bytes_(b"x"), "number": 3}
 file.attrs.update(stored)
 assert file.attrs["many"].tolist() == ["a", "bc"]
-old_h5py.restore()
+standalone_keras.restore()
 read = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in file.attrs.items()}
 assert read == stored, read
 file.attrs["copy"] = file.attrs["many"]
