@@ -125,3 +125,22 @@ class SmallToolsTest(tf.test.TestCase):
         gauge = monitoring.BoolGauge("/conformance/gauge", "A test.", "kind")
         gauge.get_cell("a").set(True)
         self.assertEqual([gauge.get_cell(kind).value() for kind in "ab"], [True, False])
+
+    def test_each_module_says_which_of_its_attributes_to_skip(self):
+        class Inner(tf.Module):
+            _TF_MODULE_IGNORED_PROPERTIES = tf.Module._TF_MODULE_IGNORED_PROPERTIES | {"hidden"}
+
+        outer = tf.Module()
+        outer.inner = Inner()
+        outer.inner.hidden, outer.inner.shown = tf.Variable(1), tf.Variable(2)
+        self.assertAllEqual(outer.variables, [2])
+
+    def test_a_spec_lends_its_comparisons(self):
+        spec, vague, exact = tf.TensorSpec([]), {"a": tf.TensorShape([None])}, {"a": tf.TensorShape([2])}
+        self.assertTrue(spec._TypeSpec__is_compatible(vague, exact))
+        self.assertLen({spec._TypeSpec__make_cmp_key(each) for each in (vague, exact, dict(exact))}, 2)
+
+    def test_seeded_truncated_normals_in_the_middle_in_a_gap_and_in_the_tails(self):
+        low, high = [-3, 0, 3, -np.inf, -9, 5], [4, 1, np.inf, -1, -8.0, 30]
+        drawn = tf.random.stateless_parameterized_truncated_normal([2, 6], [1, 2], 0.5, 2.0, low, high)
+        self.assertAllClose(drawn[-1], [0.9148, 0.6493, 3.2801, -2.4446, -8.0362, 5.4161], atol=1e-4)

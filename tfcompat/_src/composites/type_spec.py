@@ -88,14 +88,20 @@ class TypeSpec(TraceType):
     def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether some value could have both this type and that of `spec_or_value`."""
 
-        def compatible(ours: TypeSpec | TensorShape | DType, theirs: Any) -> bool:
-            return bool(ours.is_compatible_with(theirs))
-
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else composite_spec(spec_or_value)
         if other is None:
             dense_value(spec_or_value)  # raises for a value that has no spec at all
             return False
-        return type(self) is type(other) and _all_pairs(compatible, self._serialize(), other._serialize())
+        return type(self) is type(other) and self.__is_compatible(self._serialize(), other._serialize())
+
+    # Libraries' specs call these two by their mangled names.
+
+    @staticmethod
+    def __is_compatible(ours: object, theirs: object) -> bool:
+        return _all_pairs(lambda a, b: bool(a.is_compatible_with(b)), ours, theirs)
+
+    def __make_cmp_key(self, value: object) -> Hashable:
+        return _frozen(value)
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> Self | None:
         """The narrowest type that covers this one and all `others`; None if there is none."""

@@ -142,11 +142,11 @@ class Module(AutoTrackable):
         expand_composites: bool = False,
     ) -> Iterator[Any]:
         """The attributes' leaves that satisfy `predicate`: each once, or with `with_path` under each of its paths."""
-        ignored, seen = self._TF_MODULE_IGNORED_PROPERTIES, {id(self): self}
+        seen = {id(self): self}
 
         def visit(module: Module, prefix: tuple[Any, ...], ancestors: frozenset[int]) -> Iterator[Any]:
             below = []
-            for key in sorted(vars(module).keys() - ignored, key=attribute_traversal_key):
+            for key in sorted(vars(module).keys() - module._TF_MODULE_IGNORED_PROPERTIES, key=attribute_traversal_key):
                 for path, leaf in _leaves(key, vars(module)[key], expand_composites, with_path):
                     if not with_path:
                         if id(leaf) in seen:

@@ -23,6 +23,8 @@ from tfcompat._src.types.dtypes import DType
 
 _FLOAT = "float16|float32|float64"
 _NUMBER = f"index|{_FLOAT}"
+# Truncated normals that are drawn one after another, as TensorFlow does until it splits the work among threads.
+_MOST_IN_TURN = 256
 
 
 def _samples_shape(shape: Tensor, parameter: Tensor) -> Dims:
@@ -157,13 +159,17 @@ def StatefulRandomBinomial(resource: Cell, algorithm: Array, shape: Array, count
     return rejection.binomial(stream, counts, probs, samples).reshape(shape.tolist())
 
 
+def _check_truncation(means: Array, stddevs: Array, low: Array, high: Array) -> None:
+    if not np.all((stddevs > 0) & (low < high) & np.isfinite(means)):
+        raise invalid("Invalid parameters: a truncated normal needs stddev > 0, minval < maxval and a finite mean.")
+
+
 def _between(stream: Array, dims: tuple[int, ...], means: Array, stddevs: Array, low: Array, high: Array) -> Array:
     """Inverts the distribution function in logarithms, which keeps its precision far into the tails."""
     from scipy import special
 
     means, stddevs, low, high = (each.astype(np.float64) for each in (means, stddevs, low, high))
-    if not np.all((stddevs > 0) & (low < high) & np.isfinite(means)):
-        raise invalid("Invalid parameters: a truncated normal needs stddev > 0, minval < maxval and a finite mean.")
+    _check_truncation(means, stddevs, low, high)
     a, b = (low - means) / stddevs, (high - means) / stddevs
     mirrored = a > -b
     a, b = np.where(mirrored, -b, a), np.where(mirrored, -a, b)
@@ -194,9 +200,14 @@ def ParameterizedTruncatedNormal(state: Cell, shape: Array, *parameters: Array) 
     attrs=f"S: index; Tseed: index = int64; dtype: {_FLOAT}",
     **_STATELESS,
 )
-def StatelessParameterizedTruncatedNormal(shape: Array, seed: Array, *parameters: Array) -> Array:
-    _samples_in(shape, _broadcast(*parameters)[0])
-    return _between(stream_of_seed(np, seed), tuple(shape.tolist()), *parameters)
+def StatelessParameterizedTruncatedNormal(shape: Array, seed: Array, *parameters: Array, dtype: DType) -> Array:
+    stream, dims, spread = stream_of_seed(np, seed), tuple(shape.tolist()), _broadcast(*parameters)
+    samples = _samples_in(shape, spread[0])
+    if samples and 0 < spread[0].size <= _MOST_IN_TURN and dtype.size > 2:
+        _check_truncation(*parameters)
+        if (drawn := rejection.truncated_normal(stream, spread, samples, dtype)) is not None:
+            return drawn.reshape(dims)
+    return _between(stream, dims, *parameters)
 
 
 @StatelessParameterizedTruncatedNormal.gradient

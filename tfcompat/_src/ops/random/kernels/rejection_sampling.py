@@ -1,6 +1,6 @@
-"""Gamma, Poisson and binomial samplers. Each result reads its own stretch of the stream until it accepts a draw."""
+"""Gamma, Poisson, binomial and truncated normal samplers, which read the stream until they accept a draw."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.dtypes import DType
 
 _DIRECT_BELOW = 10  # under this mean, counting events is cheaper than rejection
+_WIDE = 1.3  # bounds that reach so many deviations from the mean are met by drawing normal numbers
 
 
 class _Lanes:
@@ -138,3 +139,36 @@ def _binomial_attempt(n: Array, p: Array, u: Array, v: Array) -> tuple[Any, Any]
     curve = _log_factorial(mode) + _log_factorial(n - mode) - _log_factorial(k) - _log_factorial(n - k)
     under_curve = (k >= 0) & (k <= n) & (height <= curve + (k - mode) * np.log(p / (1 - p)))
     return k, (edge >= 0.07) & (v <= 0.92 - 4.2 / b) | under_curve
+
+
+def _normal_attempts(words: Array, low: Array, high: Array, dtype: DType) -> tuple[Array, Array]:
+    """Candidates between standardised bounds and which are accepted, with a row for each round of draws."""
+    if (low < -_WIDE and high >= 0) or (high > _WIDE and low <= 0):
+        z = philox.normal_floats(np, words, dtype)
+        return z, (z >= low) & (z <= high)
+    units, root = philox.unit_floats(words, dtype), np.sqrt(low * low + 4)
+    if high - low < 2 * np.exp(0.5 + low * (low - root) / 4) / (low + root):  # a flat envelope is the tighter one
+        z = units[::2] * (high - low) + low
+        return z, units[1::2] <= np.exp((np.maximum(low, 0) ** 2 - z * z) / 2)
+    rate = (low + root) / 2
+    z = low - np.log(units[:, ::2]) / rate
+    return z, (units[:, 1::2] <= np.exp(-((rate - z) ** 2) / 2)) & (z < high)
+
+
+def truncated_normal(stream: Array, parameters: Sequence[Array], samples: int, dtype: DType) -> Array | None:
+    """Robert's sampler, with all results reading one stream in turn. None if bounds are too extreme for it."""
+    columns, position = [], 0
+    for mean, stddev, low, high in zip(*(each.ravel() for each in parameters)):
+        if low == -np.inf or high < mean:
+            low, high, stddev = high, low, -stddev
+        count = 2 * samples + 64
+        while True:
+            words = philox.blocks_at(stream, np.arange(position, position + count))
+            z, accepted = _normal_attempts(words, (low - mean) / stddev, (high - mean) / stddev, dtype)
+            if len(found := np.flatnonzero(accepted)[:samples]) == samples:
+                break
+            if (count := 4 * count) > 32 * (samples + 64):
+                return None
+        position += (found[-1] // z.shape[1] + 1) * (count // len(z))
+        columns.append(z.ravel()[found] * stddev + mean)
+    return np.stack(columns, -1)
