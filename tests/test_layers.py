@@ -4,6 +4,7 @@ import ast
 import collections
 import graphlib
 import pickle
+import re
 import subprocess
 import sys
 import tomllib
@@ -101,3 +102,9 @@ def test_a_tensor_works_in_a_process_that_only_unpickled_it():
     stored = pickle.dumps(tf.constant([1, 2, 3]))
     result = subprocess.run([sys.executable, "-c", program], input=stored, capture_output=True, check=True)
     assert result.stdout.strip() == b"[4 6]"
+
+
+def test_no_code_asks_for_the_exact_type_of_a_symbolic_tensor():
+    """In the 1.15 dialect they are of a subclass."""
+    exact = re.compile(r"type\(.*\) (is|==|is not|!=) SymbolicTensor")
+    assert [path.name for path in SOURCE.rglob("*.py") if exact.search(path.read_text("utf-8"))] == []

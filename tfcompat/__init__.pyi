@@ -489,6 +489,7 @@ class __internal__:
         assign_moving_average = _v1_train_moving_averages.assign_moving_average
         is_mixed_precision_graph_rewrite_enabled = _util_keras_hooks.is_mixed_precision_graph_rewrite_enabled
         set_using_mixed_precision_policy = _util_keras_hooks.set_using_mixed_precision_policy
+        update_checkpoint_state = _saving_saver_checkpoint_state.update_checkpoint_state_internal
     class types:
         Tensor = _graph_tensor_types.Tensor
 class __operators__:

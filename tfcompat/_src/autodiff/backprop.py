@@ -138,9 +138,9 @@ def _fitted(grad: TensorLike, tensor: Tensor, node: Node) -> Tensor | IndexedSli
     """Gives a gradient the static shape of its tensor."""
     if not isinstance(grad, (Tensor, IndexedSlices)):
         grad = convert(grad, None, None, tensor.dtype)
-    if tensor.dtype is dtypes.variant and type(grad) is SymbolicTensor and grad.handle_data is None:
+    if tensor.dtype is dtypes.variant and isinstance(grad, SymbolicTensor) and grad.handle_data is None:
         grad.handle_data = tensor.handle_data
-    if type(grad) is SymbolicTensor and grad.dims != tensor.dims and tensor.dtype is not dtypes.resource:
+    if isinstance(grad, SymbolicTensor) and grad.dims != tensor.dims and tensor.dtype is not dtypes.resource:
         if not compatible(grad.dims, tensor.dims):
             raise ValueError(
                 f"Incompatible shapes between op input and calculated input gradient. Forward operation: {node.name}. "

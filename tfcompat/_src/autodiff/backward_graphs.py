@@ -62,7 +62,7 @@ class BackwardGraph(FuncGraph):
         return [t for t in self.external_captures if self.is_forward(t) and id(t) not in self._given]
 
     def is_forward(self, tensor: Tensor) -> bool:
-        return type(tensor) is SymbolicTensor and tensor.op.graph is self.forward
+        return isinstance(tensor, SymbolicTensor) and tensor.op.graph is self.forward
 
     def apply(self, seeds: Sequence[Tensor | IndexedSlices], values: Mapping[int, Tensor]) -> list[Any]:
         """Calls it, with `values` for the forward tensors by id, and returns a gradient or None for each input."""
@@ -73,7 +73,7 @@ class BackwardGraph(FuncGraph):
     def _in_forward(self, tensor: Tensor) -> Tensor:
         """A nested custom gradient names tensors of the first graph; `forward`, its gradient, holds copies."""
         forward = self.forward
-        if not isinstance(forward, BackwardGraph) or type(tensor) is not SymbolicTensor:
+        if not isinstance(forward, BackwardGraph) or not isinstance(tensor, SymbolicTensor):
             return tensor
         if tensor.op.graph is self or tensor.op.graph is forward:
             return tensor

@@ -97,7 +97,7 @@ class ForwardAccumulator:
 
     def _propagate(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], record: Callable[[Tape], None]) -> None:
         for tensor in inputs:
-            if type(tensor) is SymbolicTensor and tensor.value_index >= self._outputs_done.get(tensor.op, math.inf):
+            if isinstance(tensor, SymbolicTensor) and tensor.value_index >= self._outputs_done.get(tensor.op, math.inf):
                 self._catch_up(tensor.op)
         moving = list({identity(tensor): tensor for tensor in inputs if self.follows(tensor)}.values())
         targets = [tensor for tensor in outputs if _has_tangents(tensor)]

@@ -38,7 +38,7 @@ def nodes_before(targets: Sequence[Tensor], stops: Container[int], key: Key) -> 
             order.append(item)
             continue
         tensor = item if key is id else outermost(item)
-        if type(tensor) is SymbolicTensor and id(tensor) not in stops and tensor.op not in seen:
+        if isinstance(tensor, SymbolicTensor) and id(tensor) not in stops and tensor.op not in seen:
             seen.add(tensor.op)
             pending += [tensor.op, *tensor.op.inputs[::-1]]
     return order

@@ -55,7 +55,7 @@ class Tape:
     def follows_already(self, tensor: Tensor) -> bool:
         if id(tensor) in self._watched:
             return is_differentiable(tensor.dtype)
-        if type(tensor) is SymbolicTensor:
+        if isinstance(tensor, SymbolicTensor):
             return is_differentiable(tensor.dtype) and (
                 identity(tensor) in self._watched or tensor.op in self._graph_nodes
             )

@@ -115,7 +115,7 @@ class TensorSpec(DenseSpec, type_spec.BatchableTypeSpec):
 
     def from_tensors(self, tensors: Iterator[Any]) -> Tensor:
         tensor = next(tensors)
-        if type(tensor) is SymbolicTensor:
+        if isinstance(tensor, SymbolicTensor):
             tensor.set_shape(self._shape)
         return tensor
 

@@ -53,6 +53,37 @@ class EventWriter:
             self._records.close()
 
 
+class EventsWriter:
+    """Writes events to a new file whose name starts with `file_prefix`."""
+
+    def __init__(self, file_prefix: Path) -> None:
+        self._path = f"{paths.as_text(file_prefix)}.out.tfevents.{int(time.time()):010d}.{socket.gethostname()}"
+        self._records: records.TFRecordWriter | None = None
+
+    def _opened(self) -> records.TFRecordWriter:
+        if self._records is None:
+            self._records = records.TFRecordWriter(self._path)
+            self.WriteEvent(messages.Event(wall_time=time.time(), file_version="brain.Event:2"))
+        return self._records
+
+    def InitWithSuffix(self, suffix: Path) -> None:
+        self._path += paths.as_text(suffix)
+        self._opened()
+
+    def FileName(self) -> bytes:
+        self._opened()
+        return self._path.encode()
+
+    def WriteEvent(self, event: messages.Event) -> None:
+        self._opened().write(event.SerializeToString())
+
+    def Flush(self) -> None:
+        self._opened().flush()
+
+    def Close(self) -> None:
+        self._opened().close()
+
+
 class _EventIterator:
     def __init__(self, path: Path) -> None:
         self._records = records.RecordReader(path)

@@ -63,7 +63,7 @@ class FirstCallVariables:
                 dtype = kwargs.get("dtype")
                 value = convert(value, None if dtype is None else dtypes.as_dtype(dtype).base_dtype, "initial_value")
         kwargs["initial_value"] = value
-        if type(value) is not SymbolicTensor or not self._can_defer:
+        if not isinstance(value, SymbolicTensor) or not self._can_defer:
             return default_variable_creator_v2(**kwargs)
         if not self.deferred and not self._defer_all:  # a later value may read a variable that was deferred
             with contextlib.suppress(ValueError):

@@ -77,7 +77,7 @@ class _JaxOp:
         if not results:
             return structure.unflatten([])
         outputs = raw.JaxFunction(list(tensors), token=self._token, Tout=[dtype for _, dtype in results])
-        if type(outputs[0]) is SymbolicTensor:
+        if isinstance(outputs[0], SymbolicTensor):
             outputs[0].op.graph.add_to_collection(("__jax_functions",), self)  # the graph keeps it alive
         else:
             vars(outputs[0])["_made_by"] = self  # and so does a tape, through the result

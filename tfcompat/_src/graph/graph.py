@@ -21,6 +21,7 @@ from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.types.dtypes import DType, DTypeLike
+from tfcompat._src.util.aliases import alias
 from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
@@ -389,6 +390,13 @@ class Graph(Collections):
     def finalize(self) -> None:
         """Makes adding an op, or adding to a collection, raise RuntimeError from now on."""
         self.finalized = True
+
+    _finalized, _seed, _building_function = map(alias, ("finalized", "seed", "building_function"))
+    _nodes_by_name, _names_in_use, _unfetchable_ops = map(alias, ("_by_name", "_name_counts", "_unfetchable"))
+    _name_stack, _container = alias("scopes.name"), alias("scopes.container")
+    _gradient_override_map = alias("scopes.gradient_names")
+    _version = _last_id = alias("version")
+    _nodes_by_id = property(lambda self: dict(enumerate(self.nodes, 1)))
 
     def _unsafe_unfinalize(self) -> None:
         self.finalized = False

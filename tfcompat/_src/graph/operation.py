@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from tfcompat._src.graph.attributes import attr_from_proto, op_to_proto
 from tfcompat._src.graph.binding import Binding
-from tfcompat._src.graph.tensor import Feeds, SymbolicTensor, session_for
+from tfcompat._src.graph.tensor import Feeds, SymbolicTensor, TensorV1, session_for
+from tfcompat._src.types import switches
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.util.aliases import alias
 from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
@@ -68,7 +70,8 @@ class Operation:
         self.graph, self.binding, self.name = graph, binding, name
         self.type = binding.op.name
         self.inputs = tuple(inputs)
-        self.outputs = [SymbolicTensor(self, index, dtype) for index, dtype in enumerate(binding.out_dtypes)]
+        kind = TensorV1 if switches.tf1_dialect else SymbolicTensor
+        self.outputs = [kind(self, index, dtype) for index, dtype in enumerate(binding.out_dtypes)]
         self.control_inputs: list[Operation] = []
         self.users: list[Operation] = []
         self.device = ""
@@ -133,7 +136,8 @@ class Operation:
             self.join_producers()
         self.binding = Binding(op, [tensor.dtype for tensor in self.inputs], layout, attrs)
         known = len(self.outputs)
-        self.outputs += [SymbolicTensor(self, i, d) for i, d in enumerate(self.binding.out_dtypes) if i >= known]
+        kind = TensorV1 if switches.tf1_dialect else SymbolicTensor
+        self.outputs += [kind(self, i, d) for i, d in enumerate(self.binding.out_dtypes) if i >= known]
 
     def join_producers(self) -> None:
         for tensor in self.inputs:
@@ -179,6 +183,21 @@ class Operation:
 
     def _control_flow_post_processing(self) -> None:
         """A node inside a branch or a loop captured its inputs when it was added, so nothing is left to do."""
+
+    def _remove_all_control_inputs(self) -> None:
+        self.control_inputs = []
+        self.graph.edits += 1
+
+    def _get_control_flow_context(self) -> None:
+        """None: a branch or a loop's body is a graph of its own."""
+
+    _graph, _outputs, _inputs, _control_inputs = map(alias, ("graph", "outputs", "inputs", "control_inputs"))
+    _node_def, _op_def, _traceback, _is_stateful = map(alias, ("node_def", "op_def", "traceback", "is_stateful"))
+    _control_flow_context = None
+    _id = property(lambda self: self.index + 1)
+    _input_types = property(lambda self: [tensor.dtype for tensor in self.inputs])
+    _output_types = property(lambda self: [tensor.dtype.as_datatype_enum for tensor in self.outputs])
+    traceback_with_start_lines = property(lambda self: [(*frame, frame[1]) for frame in self.traceback])
 
     def _update_input(self, index: int, tensor: SymbolicTensor) -> None:
         if not isinstance(tensor, SymbolicTensor):

@@ -13,6 +13,7 @@ from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.literals import to_array
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.aliases import alias
 from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
@@ -163,6 +164,21 @@ class Tensor(TensorOperators):
 
     def _shape_tuple(self) -> Dims:
         return self.dims
+
+    def _shape_as_list(self) -> list[int | None] | None:
+        return None if self.dims is None else list(self.dims)
+
+    def _rank(self) -> int | None:
+        return self.ndim
+
+    _op, _dtype, _shape, _value_index = alias("op"), alias("dtype"), alias("shape"), alias("value_index")
+    _id = property(id)
+
+    @staticmethod
+    def _override_operator(operator: str, func: Callable[..., object]) -> None:
+        if operator not in Tensor.OVERLOADABLE_OPERATORS:
+            raise ValueError(f"Overriding {operator} is disallowed")
+        setattr(Tensor, operator, func)
 
     def __hash__(self) -> int:
         if switches.tensor_equality and (isinstance(self, EagerTensor) or self.graph.outer_is_eager):
@@ -404,6 +420,9 @@ class SymbolicTensor(Tensor):
             "A NumPy function was probably called on a tensor while a graph was being built."
         )
 
+    def _as_node_def_input(self) -> str:
+        return self.name if self.value_index else self.op.name
+
     def __copy__(self) -> SymbolicTensor:
         return self
 
@@ -414,6 +433,23 @@ class SymbolicTensor(Tensor):
 
     def __repr__(self) -> str:
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+class _StandsForTensor(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Tensor) if cls is TensorV1 else super().__instancecheck__(value)
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return issubclass(kind, Tensor) if cls is TensorV1 else super().__subclasscheck__(kind)
+
+
+class TensorV1(SymbolicTensor, metaclass=_StandsForTensor):
+    """1.15's `tf.Tensor`: the exact type of a graph's tensors, of which eager ones count as instances too."""
+
+    __slots__ = ()
+
+
+TensorV1.__name__ = "Tensor"
 
 
 def _shape_conflict(ours: Sizes, given: Sizes) -> str:

@@ -8,7 +8,7 @@ import operator
 import types
 from typing import Any
 
-from tfcompat._src.names import generated_ops, moved_names, publishing, reference, table
+from tfcompat._src.names import first_era, generated_ops, moved_names, publishing, reference, table
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.types import switches
 
@@ -28,6 +28,18 @@ def _import(module: str) -> types.ModuleType:
 def resolve(target: table.Target) -> Any:
     value = operator.attrgetter(target.attribute)(_import(target.module))
     return publishing.published(value, target)
+
+
+def _as_in_1_15(value: Any) -> Any:
+    if not isinstance(value, (type, types.FunctionType)) or value.__name__ not in first_era.DIFFERING:
+        return value
+    old = first_era.counterpart(value.__name__, value)
+    if old is not value:  # pickles find it by the same name in the neutral 1.15 namespace
+        inner = value.__module__.removeprefix("tfcompat").removeprefix(".tensorflow")
+        is_shared = inner.startswith((".compat", ".python")) or isinstance(value, type)
+        old.__module__ = f"{NEUTRAL.__name__}{'' if is_shared else '.compat.v2'}{inner}"
+        old.__qualname__ = value.__qualname__
+    return old
 
 
 class Namespace(types.ModuleType):
@@ -50,6 +62,8 @@ class Namespace(types.ModuleType):
         if target is not None and target.is_switch:
             return getattr(switches, target.attribute)
         value = resolve(target) if target else find_child(self, name) or _from_fallback(self, name)
+        if target and "tf1" in self._tf_v1_paths:
+            value = _as_in_1_15(value)
         vars(self)[name] = value
         return value
 

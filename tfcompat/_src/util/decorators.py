@@ -105,7 +105,9 @@ def getfullargspec(obj: Function) -> inspect.FullArgSpec:
             return inspect.FullArgSpec(*record.decorator_argspec, [], None, {})  # type: ignore[call-arg]
         if record.decorator_argspec is not None:
             return record.decorator_argspec
-    return inspect.getfullargspec(inspect.unwrap(target, stop=_is_foreign_function))
+    return inspect.getfullargspec(
+        inspect.unwrap(target, stop=lambda f: _is_foreign_function(f) or hasattr(f, "__signature__"))
+    )
 
 
 def getargspec(obj: Function) -> ArgSpec:

@@ -226,7 +226,7 @@ def _for_tensor_rows(
     value: TensorLike, extra_test: Thunk | None, body: Callable[[Any], None], state: State, options: Options
 ) -> None:
     tensor = convert(value)
-    if type(tensor) is SymbolicTensor and tensor.op.type == "Range":
+    if isinstance(tensor, SymbolicTensor) and tensor.op.type == "Range":
         _counting_loop(tensor.op.inputs, lambda position: position, extra_test, body, state, options)
         return
     if tensor.dims == ():

@@ -1,6 +1,6 @@
 """Summaries and their writers."""
 
-from tfcompat._src.names.table import export
+from tfcompat._src.names.table import export, export_module
 
 _V1 = "v1.summary python.summary.summary"
 _OPS = "python.ops.summary_ops_v2"
@@ -59,3 +59,5 @@ export(
     to=_CONTRIB,
 )
 export("testing.fake_summary_writer", "FakeSummaryWriter", to="python.summary.writer.fake_summary_writer")
+export("formats.events", "EventsWriter", to="python.pywrap_tensorflow python.client._pywrap_events_writer")
+export_module("tensorboard.plugins.projector", to="tf1.contrib.tensorboard.plugins.projector", foreign=True)

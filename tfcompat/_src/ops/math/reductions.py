@@ -35,7 +35,7 @@ def _over_all_axes(op: Op, x: TensorLike, keepdims: bool, name: str | None) -> T
         )
     if not isinstance(x, TensorOperators):
         x = convert(x, None if op.inputs[0].type_attr else dtypes.bool_)
-    elif type(x) is SymbolicTensor and (graph := graph_of([x])) is not graph_of([]):
+    elif isinstance(x, SymbolicTensor) and (graph := graph_of([x])) is not graph_of([]):
         with graph.as_default():
             return _over_all_axes(op, x, keepdims, name)
     rank = x.shape.rank

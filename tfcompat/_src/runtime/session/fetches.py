@@ -1,6 +1,8 @@
 """Reads the nested fetches and the feeds of `Session.run`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import collections
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -10,7 +12,7 @@ from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.pruning import Element, Links
 from tfcompat._src.graph.shape_rules import compatible
-from tfcompat._src.graph.tensor import EagerTensor, Feeds, SymbolicTensor, Tensor
+from tfcompat._src.graph.tensor import EagerTensor, Feeds, SymbolicTensor, Tensor, TensorV1
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import may_hold_cell
 from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
@@ -49,7 +51,7 @@ def _is_composite(value: object) -> bool:
 def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuild:
     """Appends the tensors and ops in `fetch`, and returns what puts their values back in its structure."""
     kind = type(fetch)
-    if (kind is SymbolicTensor or kind is Operation) and fetch.graph is graph:
+    if (kind is TensorV1 or kind is SymbolicTensor or kind is Operation) and fetch.graph is graph:
         elements.append(fetch)
         return next
     if fetch is None:
@@ -62,6 +64,10 @@ def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuil
             tensors, combine = expand(fetch)
             inner = flatten_fetches(graph, list(tensors), elements)
             return lambda values: combine(inner(values))
+    if isinstance(fetch, Mapping):  # in its own order, since its keys need not sort
+        keys, inner = list(fetch), flatten_fetches(graph, list(fetch.values()), elements)
+        made = functools.partial(kind, fetch.default_factory) if isinstance(fetch, collections.defaultdict) else kind
+        return lambda values: made(dict(zip(keys, inner(values))))
     if _is_composite(fetch):
         inner = flatten_fetches(graph, nest.flatten(fetch, expand_composites=True), elements)
         return lambda values: fetch._value_from_components(inner(values))
@@ -134,7 +140,7 @@ def flatten_feeds(graph: Graph, feed_dict: Feeds) -> tuple[list[SymbolicTensor],
     tensors: list[SymbolicTensor] = []
     arrays: list[Value] = []
     for key, value in feed_dict.items():
-        if type(key) is SymbolicTensor and key.op.graph is graph:
+        if isinstance(key, SymbolicTensor) and key.op.graph is graph:
             tensors.append(key)
             arrays.append(feed_array(key, value))
             continue

@@ -68,7 +68,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 def _fits_variable(resource: Tensor, value: Tensor) -> None:
     held = resource.handle_data
-    if held is not None and type(value) is SymbolicTensor:
+    if held is not None and isinstance(value, SymbolicTensor):
         if held.dtype is not value.dtype.base_dtype:
             raise ValueError(
                 f"Trying to assign variable with wrong dtype. Expected {held.dtype.name} got {value.dtype.name}"

@@ -36,7 +36,9 @@ export(
     "stack_bidirectional_dynamic_rnn stack_bidirectional_rnn",
     to=_RNN,
 )
-include(_RNN, to=" ".join(f"{_RNN}.python.ops.{name}" for name in "core_rnn_cell lstm_ops rnn rnn_cell".split()))
+for _module in "core_rnn core_rnn_cell fused_rnn_cell gru_ops lstm_ops rnn rnn_cell".split():
+    include(_RNN, to=f"{_RNN}.python.ops.{_module}")
+include(_IMPL, to="python.ops.rnn.rnn_cell_impl")
 
 _SEQ = "tf1.contrib.seq2seq"
 _OPS = f"{_SEQ}.python.ops"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies
 from tfcompat._src.ops.control_flow import group
@@ -70,6 +71,24 @@ class AdamOptimizer(FusedOptimizer):
         """Every row's averages decay and every row moves, so this is the dense step with zeros in the other rows."""
         rows = var.dims[0] if var.dims and var.dims[0] is not None else raw.Shape(var)[0]
         return self._run(var, raw.UnsortedSegmentSum(values, indices, rows))
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Updated:
+        return self._apply_sparse_shared(grad.values, var, grad.indices, lambda x, i, v: raw.ScatterAdd(x, i, v))
+
+    def _resource_apply_sparse(self, grad: Tensor, var: Variable, indices: Tensor) -> Updated:
+        return self._apply_sparse_shared(grad, var, indices, self._resource_scatter_add)
+
+    def _apply_sparse_shared(self, grad: Tensor, var: Variable, indices: Tensor, scatter_add: object) -> Updated:
+        """Variants of Adam override this one method for both kinds of variable."""
+        return self._run_sparse(var, grad, indices)
+
+    def _resource_scatter_add(self, x: Variable, i: Tensor, v: Tensor) -> Tensor:
+        with control_dependencies([raw.ResourceScatterAdd(x.handle, i, v)]):
+            return x.value()
+
+    def _overrides(self, method: str) -> bool:
+        kind = type(self)
+        return any(getattr(kind, each) is not getattr(AdamOptimizer, each) for each in (method, "_apply_sparse_shared"))
 
     def _finish(self, update_ops: list[Updated], name_scope: str) -> Updated:
         first, second = self._get_beta_accumulators()
