@@ -73,6 +73,12 @@ def _exit_code_of(program: Callable[[], object]) -> int:
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_code.co_filename == __file__:
             traceback = traceback.tb_next
+        step = traceback
+        while step and step.tb_next:  # each import by Python 2 code has a frame of ours
+            if step.tb_next.tb_frame.f_code.co_name == "old_import":
+                step.tb_next = step.tb_next.tb_next
+            else:
+                step = step.tb_next
         sys.last_value = error  # as Python sets it, for exit handlers
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         _advise(error)

@@ -377,6 +377,10 @@ class Graph(Collections):
         return graph_to_proto.call(self, from_version, add_shapes)
 
     @property
+    def _variable_creator_stack(self) -> list[tuple[int, object]]:
+        return [(entry.priority, entry.creator) for entry in getattr(self.scopes, "variable_creators", ())]
+
+    @property
     def _functions(self) -> dict[str, types.SimpleNamespace]:
         """The functions that the nodes call, by name. Each has its `FunctionDef` as `definition`."""
         stored = self.as_graph_def().library.function if any(node.bodies for node in self.nodes) else ()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, MappingView
 from typing import Any
 
 from tfcompat._src.cli.python2 import files, ordering
-from tfcompat._src.cli.python2.text import Bytes, as_bytes, as_str, text_or_bytes, to_str
+from tfcompat._src.cli.python2.text import Bytes, as_bytes, as_str, for_formatting, text_or_bytes, to_str
 
 Method = Callable[..., Any]
 
@@ -54,7 +54,7 @@ def _join(name: str, owner: str | bytes, parts: Iterable[object]) -> object:
 
 
 def _format(name: str, owner: str, *args: object, **kwargs: object) -> str:
-    return owner.format(*map(as_str, args), **{key: as_str(value) for key, value in kwargs.items()})
+    return owner.format(*map(for_formatting, args), **{key: for_formatting(value) for key, value in kwargs.items()})
 
 
 def _encode(name: str, owner: str | bytes, *args: str, **kwargs: str) -> Bytes:

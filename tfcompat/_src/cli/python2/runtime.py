@@ -8,7 +8,15 @@ import numpy as np
 
 from tfcompat._src.cli.python2.methods import method
 from tfcompat._src.cli.python2.ordering import cmp
-from tfcompat._src.cli.python2.text import Bytes, as_str, print_function, print_statement, text_or_bytes, to_str
+from tfcompat._src.cli.python2.text import (
+    Bytes,
+    as_str,
+    for_formatting,
+    print_function,
+    print_statement,
+    text_or_bytes,
+    to_str,
+)
 
 __all__ = ["method", "print_function", "print_statement", "to_str"]
 
@@ -45,7 +53,7 @@ def divide_item(holder: Any, key: object, right: object) -> None:
 
 def modulo(left: Any, right: Any) -> Any:
     if isinstance(left, str):
-        right = tuple(map(as_str, right)) if isinstance(right, tuple) else as_str(right)
+        right = tuple(map(for_formatting, right)) if isinstance(right, tuple) else for_formatting(right)
     return left % right
 
 

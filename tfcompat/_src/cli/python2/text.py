@@ -57,6 +57,16 @@ def text_or_bytes(data: bytes) -> str | Bytes:
     return Bytes(data) if _CONTROL.search(text) else text
 
 
+class _Float(float):
+    def __str__(self) -> str:
+        return to_str(float(self))
+
+
+def for_formatting(value: object) -> object:
+    """What `%s` and `{}` print as Python 2 did."""
+    return _Float(value) if type(value) is float else as_str(value)
+
+
 def to_str(value: object = "", *encoding: str, **options: str) -> str:
     """Python 2's `str` and `unicode`. A float has twelve digits."""
     if encoding or options:

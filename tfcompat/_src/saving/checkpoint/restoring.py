@@ -21,6 +21,7 @@ from tfcompat._src.saving.checkpoint.saved_tensors import SavedValue
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util import logs
+from tfcompat._src.util.slots import Slot
 from tfcompat._src.variables.containers import wrap_or_unwrap
 from tfcompat._src.variables.trackable import (
     OBJECT_CONFIG_JSON_KEY,
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
     from tfcompat._src.graph.tensor import Tensor
 
 uid = itertools.count(1).__next__  # later restores have larger numbers, and win
+# Keras 2 fills it, to restore what Keras 3's objects wrote.
+translate_object_graph: Slot[Callable[[messages.TrackableObjectGraph, str], None]] = Slot(
+    "translate_object_graph", lambda proto, prefix: None
+)
 
 
 def read_object_graph(reader: Reader) -> messages.TrackableObjectGraph:
@@ -146,6 +151,7 @@ class Restore:
         self.reader, self.view, self._make_ops, self._saved_values_of = reader, view, make_ops, saved_values_of
         self.restore_uid, self.skips_slots = uid(), skip_slots
         self.object_graph_proto = read_object_graph(reader)
+        translate_object_graph.call(self.object_graph_proto, reader.prefix)
         self.nodes = self.object_graph_proto.nodes
         self.report = Report(self.nodes)
         self.restore_ops: list[Any] = []
