@@ -48,6 +48,28 @@ class XlaContextTest(tf.test.TestCase):
             function = tf.function(lambda x: tf.cond(x, branch, branch), jit_compile=compiled)
             self.assertEqual(bool(function(tf.constant(True))), compiled)
 
+    def test_stateless_draws_have_their_own_numbers_under_jit_compile(self):
+        inner = tf.function(lambda seed: tf.random.stateless_uniform([3], seed))
+
+        @tf.function(jit_compile=True)
+        def draws(seed, logits):
+            normal = tf.random.stateless_normal([3], seed)
+            return normal, inner(seed), tf.random.stateless_categorical(logits, 7, seed)
+
+        seed = tf.constant([1, 2])
+        self.assertAllClose(inner(seed), [0.8441, 0.192, 0.9962], atol=1e-4)
+        normal, uniform, classes = draws(seed, tf.constant([[0, 1, 0.5], [1, 1, 1]]))
+        self.assertAllClose([normal, uniform], [[0.9287, -1.3605, 0.2081], [0.2575, 0.4047, 0.9219]], atol=1e-4)
+        self.assertAllEqual(classes, [[2, 2, 2, 1, 1, 2, 1], [0, 1, 2, 2, 1, 2, 1]])
+
+    def test_a_recomputed_gradient_draws_the_same_numbers(self):
+        noisy = tf.recompute_grad(lambda x: x * tf.random.stateless_normal([3], [1, 2]))
+        x = tf.ones([3])
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.function(noisy, jit_compile=True)(x)
+        self.assertAllClose(tape.gradient(y, x), y)
+
     def test_variadic_reduce(self):
         values = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 

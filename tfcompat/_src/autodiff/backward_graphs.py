@@ -8,7 +8,7 @@ from tfcompat._src.autodiff.backprop import backpropagate
 from tfcompat._src.autodiff.gradients import nodes_before
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.func_graph import FuncGraph, in_xla_context
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor
 from tfcompat._src.runtime.execute.functions import call_with_captures
@@ -38,6 +38,7 @@ class BackwardGraph(FuncGraph):
     ) -> None:
         super().__init__(f"{forward.name}_grad", ordered=False)
         self.forward, self.ends_dense = forward.base, ends_dense
+        self.jit_compiled = in_xla_context(forward)  # `recompute_grad` must draw the same numbers again
         self._is_loop = steady is not None
         self._steady = set(map(id, steady or ()))
         self._given = set(map(id, forward.inputs))

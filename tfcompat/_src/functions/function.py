@@ -21,6 +21,7 @@ from tfcompat._src.functions.trace import FunctionGraph, trace
 from tfcompat._src.functions.trace_types import TracingContext
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly, executing_eagerly_outside_functions, get_default_graph
+from tfcompat._src.graph.func_graph import in_xla_context
 from tfcompat._src.graph.scopes import init_scope
 from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.runtime.execute import lifting
@@ -218,7 +219,12 @@ class Function:
     def _find_trace(self, args: Sequence[object], kwargs: dict[str, Any]) -> tuple[ConcreteFunction, list[Any]]:
         context = TracingContext()
         function_type = self._typed_call(args, kwargs, context)
-        place = (_outer_graph(), *filter(None, (each() for each in trace_contexts)), function_type.slots)
+        place = (
+            _outer_graph(),
+            *(() if self._jit_compile else _jit_context()),
+            *filter(None, (each() for each in trace_contexts)),
+            function_type.slots,
+        )
         key = place, function_type.inputs
         concrete = self._traces.get(key) or self._dispatched.get(key)
         if concrete is None:
@@ -265,7 +271,7 @@ class Function:
 
     def _trace(self, function_type: FunctionType, examples: Sequence[Any], creator: Creator) -> ConcreteFunction:
         graph = FunctionGraph(re.sub(r"\W", "", self._name, flags=re.ASCII) or "function", ordered=self._ordered)
-        graph.jit_compiled, graph.function_attributes = bool(self._jit_compile), self._attributes
+        graph.jit_compiled, graph.function_attributes = self._jit_compile or None, self._attributes
         self._trace_count += 1
         with creating_with(creator), conversion.status(self._autograph):
             keywords = trace(graph, conversion.converted(self.python_function), function_type, examples)
@@ -338,7 +344,7 @@ class Function:
     def _list_all_concrete_functions(self) -> list[ConcreteFunction]:
         if self._input_signature is not None:
             self.get_concrete_function()
-        return list(self._traces.values())
+        return sorted(self._traces.values(), key=lambda each: in_xla_context(each.graph))  # a loader takes the first
 
     def _list_all_concrete_functions_for_serialization(self) -> list[ConcreteFunction]:
         return self._list_all_concrete_functions()
@@ -399,6 +405,11 @@ def _may_become_a_method(function: Callable[..., Any], parameters: inspect.Signa
     return "self" in parameters.parameters or not (owner == "" or owner.endswith("<locals>"))
 
 
+def _jit_context() -> tuple[str, ...]:
+    """Random ops and libraries build other graphs under a caller's `jit_compile`, so that needs its own trace."""
+    return ("jit",) if not executing_eagerly() and in_xla_context(get_default_graph()) else ()
+
+
 def _outer_graph() -> Graph | None:
     """The Session's graph that a trace captures from; None if execution is eager outside functions."""
     if executing_eagerly_outside_functions():
@@ -432,8 +443,8 @@ def function(
     vaguer when they vary. With `autograph`, `if`, `for` and `while` on tensors become the graph's control flow.
     Variables may be made on the first call only.
 
-    `jit_compile` changes nothing, since XLA compiles every function that is worth it. An error raised while tracing
-    keeps its own message, where TensorFlow rewrites it.
+    XLA compiles every function that is worth it, so `jit_compile` only selects the numbers that TensorFlow's stateless
+    random ops give under it. An error raised while tracing keeps its own message, where TensorFlow rewrites it.
 
     >>> @tf.function
     ... def double(x):

@@ -42,7 +42,7 @@ class FuncGraph(Graph):
     is_control_flow_graph = False  # a branch or a loop body
     is_v1_flow = False  # one that TensorFlow builds from Switch and Merge, whose gradients take other forms
     is_vectorized = False  # a loop body that TensorFlow turns into batched ops
-    jit_compiled = False  # the program asked for XLA; libraries build other ops then
+    jit_compiled: bool | None = None  # whether the program asked for XLA; None leaves it to the outer graph
     function_attributes: Mapping[str, object] = types.MappingProxyType({})
     nesting = 0  # how many branches and loop bodies it lies in, itself included
     plan: Any = None  # the runtime keeps the plan for eager calls here
@@ -211,3 +211,12 @@ class FuncGraph(Graph):
 
     def __repr__(self) -> str:
         return f"FuncGraph(name={self.name}, id={id(self)})"
+
+
+def in_xla_context(graph: Graph) -> bool:
+    """Whether `graph` is, or lies in, that of a `tf.function` with `jit_compile`."""
+    while isinstance(graph, FuncGraph):
+        if graph.jit_compiled is not None:
+            return graph.jit_compiled
+        graph = graph.outer_graph
+    return False

@@ -26,7 +26,7 @@ export(
     "experimental_jit_scope=jit_scope",
     to="python.compiler.xla.jit tf1.contrib.compiler.jit",
 )
-export("ops.control_flow.xla_compile", "GraphOrParentsInXlaContext=in_xla_context", to="python.ops.control_flow_util")
+export("graph.func_graph", "GraphOrParentsInXlaContext=in_xla_context", to="python.ops.control_flow_util")
 export("ops.control_flow.xla_reduce", "variadic_reduce", to="compiler.tf2xla.python.xla")
 export("ops.shared.shape_util", "shape_tensor maybe_set_static_shape", to="python.ops.shape_util")
 export("v1.contrib.nccl", "all_sum all_prod all_min all_max", to="python.ops.nccl_ops")

@@ -9,8 +9,6 @@ from typing import Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.func_graph import FuncGraph
-from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -44,12 +42,3 @@ def compile(
     with control_dependencies(operations):
         tensors = [raw.Identity(each) for each in results if not isinstance(each, Operation)]
     return tensors or group.group(*operations)
-
-
-def in_xla_context(graph: Graph) -> bool:
-    """Whether `graph` is, or lies in, that of a `tf.function` with `jit_compile`."""
-    while isinstance(graph, FuncGraph):
-        if graph.jit_compiled:
-            return True
-        graph = graph.outer_graph
-    return False

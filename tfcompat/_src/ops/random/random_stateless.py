@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import enum
+from typing import cast
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
+from tfcompat._src.ops.random import jit_draws
 from tfcompat._src.ops.random.random import (
     FLOATS,
     accepted_dtype,
@@ -62,6 +64,10 @@ def _sample(
     if seed.dtype in (dtypes.uint32, dtypes.uint64):
         seed = raw.Cast(seed, DstT=dtypes.int64)
     if isinstance(alg, str) and alg in ("auto_select", "philox"):
+        if jit_draws.applies():
+            seed = jit_draws.narrowed(seed)
+            if op_name in jit_draws.BY_OP and (dtype := attrs["dtype"]) in jit_draws.FLOATS:
+                return jit_draws.BY_OP[op_name](shape, seed, cast(DType, dtype))
         return getattr(raw, op_name)(shape, seed, *bounds, **attrs)
     return getattr(raw, f"{op_name}V2")(shape, *_key_counter_alg(seed, alg), *bounds, **attrs)
 
@@ -175,6 +181,8 @@ def stateless_categorical(
     """Class indices [batch, num_samples] from unnormalised `logits` [batch, classes], fixed by `seed`, two integers."""
     with op_scope(name, "stateless_categorical", [logits, seed]):
         logits = convert(logits, None, "logits")
+        if jit_draws.applies() and logits.dtype in jit_draws.FLOATS:
+            return jit_draws.categorical(logits, num_samples, jit_draws.narrowed(convert(seed)), index_dtype(dtype))
         return raw.StatelessMultinomial(logits, num_samples, seed, output_dtype=index_dtype(dtype))
 
 
