@@ -114,6 +114,10 @@ def test_pins(program, name, text, tf, keras):
     assert (dialect.choose(found).tf, keras_of(found)) == (tf, keras)
 
 
+def test_a_stale_pin_does_not_take_eager_execution_away(program):
+    assert dialect.choose(program(HEAD + "tf.GradientTape()", files={"requirements.txt": "tensorflow==1.14"})).tf == 2
+
+
 def test_a_model_that_the_program_is_given(program, tmp_path):
     files = {"exported/keras_metadata.pb": "", "damaged.keras": "PK"}
     assert keras_of(program(HEAD, ["damaged.keras", "--model=exported"], files)) == 2

@@ -70,7 +70,7 @@ def _translated(value: Any) -> Any:
         return [_translated(each) for each in value]
     if not isinstance(value, dict):
         return "hard_sigmoid" if value in ("tfcompat>hard_sigmoid_v1", "hard_sigmoid_v1") else value
-    name, config = value.get("class_name"), value.get("config")
+    name, config = value.get("class_name"), value.get("config", {})
     if name is None:
         return {key: _translated(each) for key, each in value.items()}
     if name in ("__tuple__", "__keras_tensor__", "DTypePolicy", "FloatDTypePolicy"):

@@ -18,7 +18,7 @@ from fissix.fixes.fix_imports import MAPPING
 from tfcompat._src.cli.python2 import files, seeded
 from tfcompat._src.cli.python2.text import Bytes
 
-_PICKLE = {
+_PICKLE: dict[str, object] = {
     "load": files.load,
     "loads": files.loads,
     "dumps": lambda *args, **kwargs: Bytes(pickle.dumps(*args, **kwargs)),

@@ -22,7 +22,7 @@ def cmp(left: Any, right: Any) -> int:
     try:
         return int(left > right) - int(left < right)
     except TypeError:
-        if not (isinstance(left, _PLAIN) and isinstance(right, _PLAIN)):
+        if not all(isinstance(each, _PLAIN) for each in (left, right)):
             raise
     if _rank(left) != _rank(right) or left is None:
         return cmp(_rank(left), _rank(right))
