@@ -228,6 +228,11 @@ class SparseTensorSpec(type_spec.BatchableTypeSpec):
         dense_shape.set_shape([self._shape.rank])
         if is_full(self._shape.static):
             dense_shape = convert(list(self._shape.static or ()), dtypes.int64, "shape")
+        elif any(sizes := self._shape.static or ()):  # so that `tf.shape` of it knows these too
+            found = raw.Unpack(dense_shape, num=len(sizes))
+            dense_shape = raw.Pack(
+                [each if size is None else convert(size, dtypes.int64) for each, size in zip(found, sizes)]
+            )
         return self._from_components([indices, values, dense_shape])
 
     def _batch(self, batch_size: int | None) -> SparseTensorSpec:

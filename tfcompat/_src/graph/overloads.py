@@ -143,21 +143,19 @@ def _wants(overload: Overload, value: object) -> bool:
 
 
 _WRAPPER = """
-def make(_function, _overloads, _plain, _is_plain, _dispatch, _type=type):
-    def wrapper({parameters}):
-        if _overloads and not ({all_plain}):
-            _result = _dispatch(({args}), {{{kwargs}}})
-            if _result is not NotImplemented:
-                return _result
-        return _function({call})
-    return wrapper
+def wrapper({parameters}):
+    if _overloads and not ({all_plain}):
+        _result = _dispatch(({args}), {{{kwargs}}})
+        if _result is not NotImplemented:
+            return _result
+    return _function({call})
 """
 
 
 @functools.cache
-def _wrapper_maker(
+def _wrapper_code(
     positional: tuple[str, ...], varargs: str | None, keywords: tuple[str, ...], varkw: str | None
-) -> Callable[..., types.FunctionType]:
+) -> types.CodeType:
     """The wrapper is compiled with the function's own parameters: programs read them, and no tuple is packed."""
     rest, more = [f"*{varargs}"] if varargs else [], [f"**{varkw}"] if varkw else []
     names = filter(None, (*positional, varargs, *keywords, varkw))
@@ -168,10 +166,10 @@ def _wrapper_maker(
         kwargs=", ".join((*(f"{name!r}: {name}" for name in keywords), *more)),
         call=", ".join((*positional, *rest, *(f"{name}={name}" for name in keywords), *more)),
     )
-    made: dict[str, Callable[..., types.FunctionType]] = {}
+    made: dict[str, types.FunctionType] = {}
     # The file name lies in the package, so that the search for the user's line skips the frame.
     exec(compile(source, f"{__file__} (wrapper)", "exec"), globals(), made)
-    return made["make"]
+    return made["wrapper"].__code__
 
 
 def overloadable(function: Function) -> Function:
@@ -181,9 +179,11 @@ def overloadable(function: Function) -> Function:
     starred = iter(names[count:])
     varargs = next(starred) if code.co_flags & inspect.CO_VARARGS else None
     varkw = next(starred) if code.co_flags & inspect.CO_VARKEYWORDS else None
-    make = _wrapper_maker(names[: code.co_argcount], varargs, names[code.co_argcount : count], varkw)
-    wrapper = make(function, dispatcher.overloads, dispatcher.plain, dispatcher.is_plain, dispatcher.dispatch)
-    wrapper.__code__ = wrapper.__code__.replace(co_name=function.__name__)
+    own = _wrapper_code(names[: code.co_argcount], varargs, names[code.co_argcount : count], varkw)
+    # Globals, not a closure: Keras 2 writes the closure of a Lambda layer's function into JSON.
+    scope = {"_overloads": dispatcher.overloads, "_plain": dispatcher.plain, "_is_plain": dispatcher.is_plain}
+    uses = {"__name__": __name__, "_function": function, "_dispatch": dispatcher.dispatch, "_type": type}
+    wrapper = types.FunctionType(own.replace(co_name=function.__name__), {**scope, **uses})
     wrapper.__defaults__, wrapper.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     dispatcher.api = functools.update_wrapper(wrapper, function)
     with _lock:
@@ -197,21 +197,21 @@ def overloadable_on_failure(function: Api) -> Api:
 
     So the ops inside it are dispatched one by one where they can be, which decides the names of Keras 2's layers.
     """
-    dispatcher = _Dispatcher()
 
     def wrapper(*args: object, **kwargs: object) -> object:
-        call = Call(wrapper, args, kwargs)
-        by_type = [each for each in dispatcher.overloads if each.priority > Priority.SYMBOLIC]
+        call, overloads = Call(wrapper, args, kwargs), _dispatchers[wrapper].overloads
+        by_type = [each for each in overloads if each.priority > Priority.SYMBOLIC]
         if by_type and (result := _first_answer(by_type, call)) is not NotImplemented:
             return result
         try:
             return function(*args, **kwargs)
         except (TypeError, ValueError):
-            others = [each for each in dispatcher.overloads if each.priority <= Priority.SYMBOLIC]
+            others = [each for each in overloads if each.priority <= Priority.SYMBOLIC]
             if (result := _first_answer(others, call)) is NotImplemented:
                 raise
             return result
 
+    dispatcher = _Dispatcher()
     dispatcher.api = make_decorator(function, wrapper)
     with _lock:
         _dispatchers[wrapper] = dispatcher

@@ -261,6 +261,11 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
     def __radd__(self, other: list[Any]) -> list[Any]:
         return other + self._storage
 
+    def __mul__(self, other: Any) -> Any:
+        return self._storage * other  # an array takes the list for one
+
+    __rmul__ = __mul__
+
     def __class_getitem__(cls, item: object) -> Any:
         return cls
 
@@ -268,7 +273,7 @@ class ListWrapper(_Wrapper, list):  # type: ignore[type-arg]
         return f"ListWrapper({self._storage!r})"
 
 
-_share_reads(ListWrapper, "__getitem__ __len__ __iter__ __reversed__ __contains__ __mul__ __rmul__ __sizeof__")
+_share_reads(ListWrapper, "__getitem__ __len__ __iter__ __reversed__ __contains__ __sizeof__")
 _share_reads(ListWrapper, "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ copy count index")
 
 

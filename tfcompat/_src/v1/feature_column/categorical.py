@@ -76,7 +76,7 @@ class MappedColumn(CategoricalColumn):
         return SparseTensor(given.indices, self._ids(values, state), given.dense_shape)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class IdentityCategoricalColumn(MappedColumn):
     key: str
     number_buckets: int
@@ -102,7 +102,7 @@ def categorical_column_with_identity(key: str, num_buckets: int, default_value: 
     return IdentityCategoricalColumn(key, num_buckets, default_value)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class HashedCategoricalColumn(MappedColumn):
     key: str
     hash_bucket_size: int
@@ -153,7 +153,7 @@ class _LookedUp(MappedColumn):
         return state.get_resource(self, name).lookup(values)  # type: ignore[no-any-return]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class VocabularyListCategoricalColumn(_LookedUp):
     key: str
     vocabulary_list: tuple[str | bytes | int, ...]
@@ -166,7 +166,7 @@ class VocabularyListCategoricalColumn(_LookedUp):
         return static_tables.index_table_from_tensor(self.vocabulary_list, dtype=key_type, **options)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class VocabularyFileCategoricalColumn(_LookedUp):
     key: str
     vocabulary_file: str
@@ -247,7 +247,7 @@ def categorical_column_with_vocabulary_file(
     return categorical_column_with_vocabulary_file_v1(key, vocabulary_file, *options)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class WeightedCategoricalColumn(CategoricalColumn):
     """A categorical column whose ids are weighted by the feature `weight_feature_key`.
 
@@ -281,7 +281,7 @@ class WeightedCategoricalColumn(CategoricalColumn):
         return IdWeightPair(self.categorical_column.get_sparse_tensors(cache, state)[0], cast(weights, dtypes.float32))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class CrossedColumn(CategoricalColumn):
     keys: tuple[str | CategoricalColumn, ...]
     hash_bucket_size: int
@@ -328,7 +328,7 @@ def crossed_column(
     return CrossedColumn(tuple(keys), hash_bucket_size, hash_key)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class SequenceCategoricalColumn(CategoricalColumn):
     """Ids by example, step and place within the step."""
 

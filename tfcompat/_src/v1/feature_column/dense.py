@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 _TABLE = "embedding_weights"
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class NumericColumn(DenseColumn):
     key: str
     shape: tuple[int, ...]
@@ -120,7 +120,7 @@ class _Derived(FeatureColumn):
         return self.source.parse_example_spec
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class BucketizedColumn(_Derived, DenseColumn, CategoricalColumn):
     source_column: NumericColumn
     boundaries: tuple[float, ...]
@@ -196,7 +196,7 @@ class _OfIds(_Derived, DenseColumn, SequenceDenseColumn):
         return TensorSequenceLengthPair(self._vectors(ids, weights, state), sequence_lengths(ids))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class IndicatorColumn(_OfIds):
     """How often, or with what weight, each id occurs in an example."""
 
@@ -214,7 +214,7 @@ class IndicatorColumn(_OfIds):
         return counts
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class EmbeddingColumn(_OfIds):
     """A dense column that looks up a categorical column's ids in a table of `dimension` columns.
 
@@ -264,7 +264,7 @@ class EmbeddingColumn(_OfIds):
         return safe_embedding_lookup_sparse_v1(self._table(state), ids, weights, self.combiner, max_norm=self.max_norm)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class SharedEmbeddingColumn(EmbeddingColumn):
     """The first of its group to be used in a graph makes the table, and leaves it in a collection for the others."""
 
@@ -287,7 +287,7 @@ class SharedEmbeddingColumn(EmbeddingColumn):
         return get_collection_ref(self.shared_embedding_collection_name)[0]  # type: ignore[no-any-return]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class SharedEmbeddingColumnV2(SharedEmbeddingColumn):
     """Its group keeps a table for each graph, which belongs to no layer and bears the group's name."""
 

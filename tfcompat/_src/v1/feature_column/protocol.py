@@ -8,8 +8,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue
+from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.ops.array import reshape
+from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.ops.array import concat, reshape
+from tfcompat._src.ops.debugging import asserts
 from tfcompat._src.ops.sparse import layout
 from tfcompat._src.types import dtypes
 from tfcompat._src.variables.initializers import initializers
@@ -152,13 +155,22 @@ class FeatureTransformationCache:
 def _batch(value: Any, key: object) -> Tensor | SparseTensor:
     if isinstance(value, (SparseTensor, SparseTensorValue)):
         value = SparseTensor.from_value(value)
+        if value.shape.rank is None:
+            return layout.reshape(value, _two_or_more(value.dense_shape, key))
         return layout.expand_dims(value, -1) if value.shape.rank == 1 else value
     value = convert(value)
     if value.dims == ():
         raise ValueError(f"Feature (key: {key}) cannot have rank 0. Given: {value}")
     if value.dims is None:
-        return reshape.reshape(value, [reshape.shape(value)[0], -1])
+        return reshape.reshape(value, _two_or_more(reshape.shape(value), key))
     return reshape.expand_dims(value, -1) if len(value.dims) == 1 else value
+
+
+def _two_or_more(shape: Tensor, key: object) -> Tensor:
+    """The shape, with a 1 added if it is a vector's."""
+    rank = reshape.size(shape)
+    with control_dependencies([asserts.Assert(rank > 0, [f"Feature (key: {key}) cannot have rank 0."])]):
+        return concat.concat([shape, [1]], 0)[: raw.Maximum(rank, 2)]
 
 
 class DenseColumn(FeatureColumn):

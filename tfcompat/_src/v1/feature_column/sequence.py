@@ -66,7 +66,7 @@ def sequence_categorical_column_with_vocabulary_file(
     return SequenceCategoricalColumn(categorical.categorical_column_with_vocabulary_file_v1(key, *options))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class SequenceNumericColumn(SequenceDenseColumn):
     key: str
     shape: tuple[int, ...]

@@ -18,7 +18,8 @@ class PartitionInfo:
         _require_sequence("var_offset", var_offset)
         if len(var_offset) != len(full_shape) or any(not 0 <= at < size for at, size in zip(var_offset, full_shape)):
             raise ValueError(f"Expected an offset inside the shape {full_shape}, but got {var_offset}.")
-        self.full_shape, self.var_offset = full_shape, var_offset
+        self.full_shape = self._full_shape = full_shape
+        self.var_offset = self._var_offset = var_offset
 
     def single_slice_dim(self, shape: Sequence[int]) -> int | None:
         """The axis along which a part of this shape is cut; None if it is the whole."""

@@ -102,7 +102,7 @@ export(
 )
 export("v1.feature_column.protocol", "CategoricalColumn", to=_NEW)
 export(
-    "v1.feature_column.protocol",
+    "v1.feature_column.serialization",
     "serialize_feature_column deserialize_feature_column",
     to=f"{_INTERNAL} python.feature_column.serialization",
 )
