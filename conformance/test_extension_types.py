@@ -106,6 +106,10 @@ class ExtensionTypeTest(harness.Suite):
         self.assertEqual(again.parts["ids"].to_list(), [[1], [2, 3]])
         self.assertAllEqual(tf.map_fn(lambda x: Masked(-x.values, x.mask), masked()).values, -masked().values)
 
+    def test_vectorized_map(self):
+        doubled = tf.vectorized_map(lambda x: Masked(2 * x.values, x.mask), masked())
+        self.assertEqual((doubled.shape, float(doubled.total())), ((2, 2), 16.0))
+
     def test_own_batch_encoder(self):
         (batch,) = tf.data.Dataset.from_tensors(Columns([1.0, 2.0, 3.0])).repeat(2).batch(2)
         self.assertAllEqual(batch.data, np.repeat([[1], [2], [3]], 2, 1))

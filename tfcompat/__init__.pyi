@@ -31,6 +31,7 @@ import tfcompat._src.distribute.default_strategy as _distribute_default_strategy
 import tfcompat._src.distribute.extended as _distribute_extended
 import tfcompat._src.distribute.inputs as _distribute_inputs
 import tfcompat._src.distribute.losses as _distribute_losses
+import tfcompat._src.distribute.partitioners as _distribute_partitioners
 import tfcompat._src.distribute.reductions as _distribute_reductions
 import tfcompat._src.distribute.replicas as _distribute_replicas
 import tfcompat._src.distribute.strategies as _distribute_strategies
@@ -167,6 +168,7 @@ import tfcompat._src.runtime.devices.config as _runtime_devices_config
 import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
 import tfcompat._src.runtime.devices.dlpack as _runtime_devices_dlpack
 import tfcompat._src.runtime.devices.profiler as _runtime_devices_profiler
+import tfcompat._src.runtime.op_libraries as _runtime_op_libraries
 import tfcompat._src.runtime.session.server as _runtime_session_server
 import tfcompat._src.runtime.stats as _runtime_stats
 import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
@@ -303,11 +305,12 @@ init_scope = _graph_scopes.init_scope; inside_function = _graph_context.inside_f
 int16 = _types_dtypes.int16; int32 = _types_dtypes.int32; int64 = _types_dtypes.int64; int8 = _types_dtypes.int8
 is_symbolic_tensor = _names_introspection.is_symbolic_tensor; is_tensor = _graph_conversion.is_tensor
 less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; linspace = _ops_math_ranges.linspace
-logical_and = _ops_math_arithmetic.logical_and; logical_not = _ops_math_arithmetic.logical_not
-logical_or = _ops_math_arithmetic.logical_or; make_ndarray = _types_tensor_proto.make_ndarray
-make_tensor_proto = _types_tensor_proto.make_tensor_proto; map_fn = _ops_control_flow_map_fn.map_fn
-matmul = _ops_math_matmul.matmul; matrix_square_root = _ops_linalg_decompositions.sqrtm
-maximum = _ops_math_arithmetic.maximum; meshgrid = _ops_array_creation.meshgrid; minimum = _ops_math_arithmetic.minimum
+load_op_library = _runtime_op_libraries.load_op_library; logical_and = _ops_math_arithmetic.logical_and
+logical_not = _ops_math_arithmetic.logical_not; logical_or = _ops_math_arithmetic.logical_or
+make_ndarray = _types_tensor_proto.make_ndarray; make_tensor_proto = _types_tensor_proto.make_tensor_proto
+map_fn = _ops_control_flow_map_fn.map_fn; matmul = _ops_math_matmul.matmul
+matrix_square_root = _ops_linalg_decompositions.sqrtm; maximum = _ops_math_arithmetic.maximum
+meshgrid = _ops_array_creation.meshgrid; minimum = _ops_math_arithmetic.minimum
 multiply = _ops_math_arithmetic.multiply; name_scope = _graph_scopes.name_scope
 negative = _ops_math_arithmetic.negative; newaxis = _ops_array_slicing.newaxis
 no_gradient = _graph_registry.no_gradient; no_op = _ops_control_flow_group.no_op
@@ -604,6 +607,8 @@ class data:
         sample_from_datasets = _data_experimental.sample_from_datasets; scan = _data_experimental.scan
         shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
         to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
+        class service:
+            ShardingPolicy = _distribute_absent.ShardingPolicy; distribute = _distribute_absent.distribute
 class debugging:
     Assert = _ops_debugging_asserts.Assert; assert_all_finite = _ops_debugging_asserts.assert_all_finite_v2
     assert_equal = _ops_debugging_asserts.assert_equal_v2; assert_greater = _ops_debugging_asserts.assert_greater_v2
@@ -667,6 +672,11 @@ class distribute:
         TPUStrategy = _distribute_strategies.TPUStrategy; ValueContext = _distribute_strategy.ValueContext
         class coordinator:
             ClusterCoordinator = _distribute_absent.ClusterCoordinator; RemoteValue = _distribute_absent.RemoteValue
+        class partitioners:
+            FixedShardsPartitioner = _distribute_partitioners.FixedShardsPartitioner
+            MaxSizePartitioner = _distribute_partitioners.MaxSizePartitioner
+            MinSizePartitioner = _distribute_partitioners.MinSizePartitioner
+            Partitioner = _distribute_partitioners.Partitioner
 class dtypes:
     DType = _types_dtypes.DType; QUANTIZED_DTYPES = _types_dtypes.QUANTIZED_DTYPES; as_dtype = _types_dtypes.as_dtype
     bfloat16 = _types_dtypes.bfloat16; bool = _types_dtypes.bool; cast = _ops_math_casting.cast

@@ -150,6 +150,7 @@ import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.queues.readers as _queues_readers
 import tfcompat._src.runtime.devices.config as _runtime_devices_config
 import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
+import tfcompat._src.runtime.op_libraries as _runtime_op_libraries
 import tfcompat._src.runtime.session.server as _runtime_session_server
 import tfcompat._src.runtime.session.session as _runtime_session_session
 import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
@@ -419,7 +420,7 @@ is_symbolic_tensor = _names_introspection.is_symbolic_tensor; is_tensor = _graph
 is_variable_initialized = _variables_assignment.is_variable_initialized; lbeta = _ops_math_special.lbeta
 less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; lgamma = _ops_math_special.lgamma
 lin_space = _ops_math_ranges.linspace; linspace = _ops_math_ranges.linspace
-local_variables = _variables_collection.local_variables
+load_op_library = _runtime_op_libraries.load_op_library; local_variables = _variables_collection.local_variables
 local_variables_initializer = _variables_collection.local_variables_initializer; log = _ops_math_arithmetic.log
 log1p = _ops_math_arithmetic.log1p; log_sigmoid = _ops_math_arithmetic.log_sigmoid
 logical_and = _ops_math_arithmetic.logical_and; logical_not = _ops_math_arithmetic.logical_not
@@ -687,6 +688,8 @@ class data:
         sample_from_datasets = _data_experimental.sample_from_datasets_v1; scan = _data_experimental.scan
         shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
         to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
+        class service:
+            ShardingPolicy = _distribute_absent.ShardingPolicy; distribute = _distribute_absent.distribute
 class debugging:
     Assert = _ops_debugging_asserts.Assert; assert_all_finite = _ops_debugging_asserts.assert_all_finite
     assert_equal = _ops_debugging_asserts.assert_equal; assert_greater = _ops_debugging_asserts.assert_greater

@@ -1,5 +1,8 @@
 """Classes of runtimes that tfcompat lacks. Libraries test values against them, and making one is an error."""
 
+import enum
+from typing import NoReturn
+
 UNSHARDED = "unsharded"
 
 
@@ -48,3 +51,14 @@ class Layout(_OfDTensor):
 
 class Mesh(_OfDTensor):
     """Not supported, as it belongs to DTensor: making one raises NotImplementedError."""
+
+
+class ShardingPolicy(enum.IntEnum):
+    """How the tf.data service, which is not supported, would divide a dataset among its workers."""
+
+    OFF, DYNAMIC, FILE, DATA, FILE_OR_DATA, HINT = range(6)
+
+
+def distribute(processing_mode: ShardingPolicy | str, service: str, *args: object, **kwargs: object) -> NoReturn:
+    """Not supported, as it needs the tf.data service: raises NotImplementedError."""
+    raise NotImplementedError(f"tfcompat has no tf.data service to reach at {service!r}. Use the dataset itself.")

@@ -274,7 +274,7 @@ class Function:
         graph.jit_compiled, graph.function_attributes = self._jit_compile or None, self._attributes
         self._trace_count += 1
         with creating_with(creator), conversion.status(self._autograph):
-            keywords = trace(graph, conversion.converted(self.python_function), function_type, examples)
+            keywords = trace(graph, conversion.converted(self.python_function, requested=True), function_type, examples)
         return ConcreteFunction(graph, function_type, keywords)
 
     def get_concrete_function(self, /, *args: object, **kwargs: object) -> ConcreteFunction:

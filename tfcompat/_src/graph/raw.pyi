@@ -987,6 +987,9 @@ IteratorV2: _IteratorV2
 class _JaxFunction(Op):
     def __call__(self, input: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
 JaxFunction: _JaxFunction
+class _KmeansPlusPlusInitialization(Op):
+    def __call__(self, points: TensorLike, num_to_sample: TensorLike, seed: TensorLike, num_retries_per_sample: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+KmeansPlusPlusInitialization: _KmeansPlusPlusInitialization
 class _L2Loss(Op):
     def __call__(self, t: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 L2Loss: _L2Loss

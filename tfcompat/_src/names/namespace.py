@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from tfcompat._src.names import first_era, generated_ops, moved_names, publishing, reference, table
+from tfcompat._src.names.members import Members, stored
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.types import switches
 
@@ -52,8 +53,12 @@ class Namespace(types.ModuleType):
     def __init__(self, name: str, paths: tuple[str, ...], v1_paths: tuple[str, ...] = V1_PATHS) -> None:
         super().__init__(name, f"TensorFlow's {name.partition('.')[2] or 'top'} namespace, by tfcompat.")
         spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
-        vars(self).update(__path__=[], __package__=name, __spec__=spec)
-        vars(self).update(_tf_paths=paths, _tf_v1_paths=v1_paths, _tf_children={})
+        stored(self).update(__path__=[], __package__=name, __spec__=spec)
+        stored(self).update(_tf_paths=paths, _tf_v1_paths=v1_paths, _tf_children={})
+
+    @property
+    def __dict__(self) -> Members:  # type: ignore[override]
+        return Members(self)
 
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
@@ -64,7 +69,7 @@ class Namespace(types.ModuleType):
         value = resolve(target) if target else find_child(self, name) or _from_fallback(self, name)
         if target and "tf1" in self._tf_v1_paths:
             value = _as_in_1_15(value)
-        vars(self)[name] = value
+        stored(self)[name] = value
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -74,10 +79,10 @@ class Namespace(types.ModuleType):
         elif target is not None and value is self._tf_children.get(name, self):
             pass  # an imported module does not hide the function of its name
         elif not (value is NEUTRAL or value is PICKLED or isinstance(value, moved_names.MovedModule)):
-            vars(self)[name] = value
+            stored(self)[name] = value
 
     def __dir__(self) -> list[str]:
-        names = {name for name in vars(self) if not name.startswith("_tf_")}
+        names = {name for name in stored(self) if not name.startswith("_tf_")}
         for path in search_paths(self):
             names.update(table.NAMES.get(path, ()), table.CHILDREN.get(path, ()), generated_ops.names_in(path))
             if path in ("v1.compat", "v2.compat"):
@@ -131,7 +136,7 @@ def find_child(namespace: Namespace, name: str) -> Namespace | None:
             from tfcompat._src.protos.pool import file_named
 
             file = "/".join(["tensorflow", *paths[0].removesuffix("_pb2").split(".")])
-            vars(children[name])["DESCRIPTOR"] = file_named(f"{file}.proto")
+            stored(children[name])["DESCRIPTOR"] = file_named(f"{file}.proto")
     return children.get(name)
 
 

@@ -169,7 +169,10 @@ def _warning_when(
 
     def decorate(target: Function) -> Function:
         if isinstance(target, type):
-            target.__init__ = decorate(target.__init__)  # type: ignore[misc]
+            # A named tuple takes its arguments in `__new__`, and `object.__init__` refuses them once it is wrapped.
+            is_made_by_new = inspect.isfunction(target.__new__) and not inspect.isfunction(target.__init__)  # type: ignore[misc]
+            constructor = "__new__" if is_made_by_new else "__init__"
+            setattr(target, constructor, decorate(getattr(target, constructor)))
             return target
         warned = False
 

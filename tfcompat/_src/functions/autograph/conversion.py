@@ -24,8 +24,9 @@ from tfcompat._src.util import logs
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_LEFT_ALONE = frozenset(
-    """tfcompat tensorflow tensorflow_probability keras tf_keras numpy scipy pandas matplotlib PIL jax jaxlib
+_OURS = frozenset({"tfcompat", "tensorflow"})
+_LEFT_ALONE = _OURS | frozenset(
+    """tensorflow_probability keras tf_keras numpy scipy pandas matplotlib PIL jax jaxlib
     absl google wrapt mock pytest _pytest ipdb""".split()
 )
 _CONTROL_FLOW = (ast.If, ast.IfExp, ast.For, ast.While, ast.BoolOp, ast.Not)
@@ -90,10 +91,10 @@ def _rewritten_code(function: types.FunctionType, features: frozenset[str]) -> t
     return _rewritten[key]
 
 
-def _is_users(function: types.FunctionType) -> bool:
+def _is_users(function: types.FunctionType, requested: bool) -> bool:
     """Goes by `__module__`, which a decorator takes over from the function that it wraps."""
     code, root = function.__code__, (function.__module__ or "").partition(".")[0]
-    if root in _LEFT_ALONE or code.co_flags & _GENERATOR or RUNTIME in code.co_freevars:
+    if root in (_OURS if requested else _LEFT_ALONE) or code.co_flags & _GENERATOR or RUNTIME in code.co_freevars:
         return False
     if root in sys.stdlib_module_names and code.co_filename.startswith((_STANDARD_LIBRARY, "<")):
         return False
@@ -115,21 +116,24 @@ def _runtime() -> types.SimpleNamespace:
     return types.SimpleNamespace(**public, callee=callee)
 
 
-def converted(function: Any) -> Callable[..., Any]:
-    """What to call in place of `function`: itself, unless it is the user's and conversion is on."""
+def converted(function: Any, requested: bool = False) -> Callable[..., Any]:
+    """What to call in place of `function`: itself, unless it is the user's and conversion is on.
+
+    A library's function counts as the user's if it was `requested`, by being handed to `tf.function`.
+    """
     options, kind = current.options, type(function)
     if options is None:
         return function
     if kind is types.FunctionType:
-        code = _rewritten_code(function, options.features) if _is_users(function) else None
+        code = _rewritten_code(function, options.features) if _is_users(function, requested) else None
         if code is None:
             return function
         return source.with_code(function, code, _runtime())
     if kind is types.MethodType:
-        inner = converted(function.__func__)
+        inner = converted(function.__func__, requested)
         return function if inner is function.__func__ else types.MethodType(inner, function.__self__)
     if kind is functools.partial:
-        return functools.partial(converted(function.func), *function.args, **function.keywords)
+        return functools.partial(converted(function.func, requested), *function.args, **function.keywords)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
     if type(call) is types.FunctionType and not isinstance(function, type) and (inner := converted(call)) is not call:
         return types.MethodType(inner, function)

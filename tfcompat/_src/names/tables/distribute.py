@@ -120,3 +120,9 @@ export(
 export("testing.strategies", "generate", to="v2.__internal__.distribute.combinations")
 export("testing.benchmark", "test_main=main", to="v2.__internal__.distribute.multi_process_runner")
 export("v1.train.optimizers.base", "get_filtered_grad_fn", to="python.training.optimizer")
+export("distribute.absent", "ShardingPolicy distribute", to="tf.data.experimental.service")
+export(
+    "distribute.partitioners",
+    "FixedShardsPartitioner MaxSizePartitioner MinSizePartitioner Partitioner",
+    to="v2.distribute.experimental.partitioners python.distribute.sharded_variable",
+)

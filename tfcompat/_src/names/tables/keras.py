@@ -18,7 +18,7 @@ export("graph.func_graph", "FuncGraph", to="v2.__internal__")
 export("graph.tensor_types", "Tensor", to="v2.__internal__.types python.types.core")
 export("graph.context", "eager_mode", to="v2.__internal__.eager_context")
 export("ops.control_flow.cond", "smart_cond", to="v2.__internal__.smart_cond")
-export("ops.array.xla", "dynamic_update_slice", to="compiler.tf2xla.python.xla")
+export("ops.array.xla", "dynamic_slice dynamic_update_slice", to="compiler.tf2xla.python.xla")
 export("ops.sparse.bincount", "bincount", to="tf.sparse")
 
 # Keras imports these two modules at its start. None of their names is implemented.

@@ -8,6 +8,7 @@ from typing import Any, cast
 from tfcompat._src.autodiff import jacobian
 from tfcompat._src.composites.composite import CompositeTensor, is_composite
 from tfcompat._src.composites.indexed_slices import IndexedSlices
+from tfcompat._src.composites.type_spec import BatchableTypeSpec
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import converted, executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
@@ -26,6 +27,21 @@ from tfcompat._src.types.nest import Nest
 
 def _is_composite(value: object) -> bool:
     return is_composite(value) and not isinstance(value, IndexedSlices)
+
+
+def _encoded(leaf: Any) -> list[Tensor]:
+    if not _is_composite(leaf):
+        return [] if leaf is None else [convert(leaf)]
+    if not isinstance(leaf._type_spec, BatchableTypeSpec):
+        raise ValueError(f"A vectorized function cannot return a {type(leaf).__name__}: it has no `BatchableTypeSpec`.")
+    return leaf._type_spec._to_tensor_list(leaf)
+
+
+def _decoded(row: Any, stacked: list[Tensor], count: Tensor) -> object:
+    """The value of which `row` is a row, from its stacked encodings."""
+    if _is_composite(row):
+        return row._type_spec._batch(known_int(count))._from_compatible_tensor_list(stacked)
+    return stacked[0] if stacked else None
 
 
 def _stacked_calls(body: FuncGraph, count: Tensor, batches: list[Tensor]) -> list[Tensor]:
@@ -59,9 +75,8 @@ def _stacked_results(loop_fn: Callable[[Tensor], object], iters: TensorLike, bod
     with body.as_default():
         result = converted.call(loop_fn)(body.index)
         leaves = [None if isinstance(leaf, Operation) else leaf for leaf in nest.flatten(result)]
-        if composite := next(filter(_is_composite, leaves), None):
-            raise NotImplementedError(f"A vectorized function cannot return a {type(composite).__name__}.")
-        body.outputs = [raw.Identity(convert(leaf)) for leaf in leaves if leaf is not None]
+        encodings = [_encoded(leaf) for leaf in leaves]
+        body.outputs = [raw.Identity(tensor) for tensors in encodings for tensor in tensors]
     if executing_eagerly():
         with FuncGraph("pfor").as_default() as whole:
             count = whole.capture(count)
@@ -69,7 +84,8 @@ def _stacked_results(loop_fn: Callable[[Tensor], object], iters: TensorLike, bod
         stacked = iter(call_graph(whole, []))
     else:
         stacked = iter(_stacked_calls(body, count, body.draw(count, _stacked_calls)))
-    return nest.pack_sequence_as(result, [None if leaf is None else next(stacked) for leaf in leaves])
+    decoded = [_decoded(leaf, [next(stacked) for _ in row], count) for leaf, row in zip(leaves, encodings)]
+    return nest.pack_sequence_as(result, decoded)
 
 
 def for_loop(
@@ -81,9 +97,24 @@ def for_loop(
     return _stacked_results(loop_fn, iters, RowGraph(batches_draws=False))
 
 
+def _is_ragged(value: object) -> bool:
+    return _is_composite(value) and hasattr(value, "nrows")
+
+
+def _row(value: Any, index: int | Tensor) -> object:
+    if not _is_composite(value):
+        return raw.GatherV2(value, index, 0)
+    if _is_ragged(value):
+        return value[index]
+    parts = [part[index] for part in value._type_spec._to_batched_tensor_list(value)]
+    return value._type_spec._unbatch()._from_compatible_tensor_list(parts)
+
+
 def _row_count(value: Any) -> int | Tensor:
-    if _is_composite(value):
+    if _is_ragged(value):
         return value.nrows(dtypes.int32)
+    if _is_composite(value):
+        value = value._type_spec._to_batched_tensor_list(value)[0]
     if value.dims == ():
         raise ValueError(f"The elements to map over must have at least one dimension, but one is {value!r}.")
     return value.dims[0] if value.dims and value.dims[0] is not None else raw.Shape(value)[0]
@@ -109,7 +140,7 @@ def vectorized_map(
         rows = []
         for value, count in zip(nest.flatten(elems), counts):
             own = (0 if count == 1 else index) if isinstance(count, int) else raw.SelectV2(count > 1, index, 0)
-            rows.append(value[own] if _is_composite(value) else raw.GatherV2(value, own, 0))
+            rows.append(_row(value, own))
         return converted.call(fn)(nest.pack_sequence_as(elems, rows))
 
     return pfor(on_row, total)

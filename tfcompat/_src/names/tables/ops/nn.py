@@ -116,3 +116,4 @@ export(
 export("ops.nn.ctc", "ctc_loss_v3=ctc_loss ctc_loss_dense dense_labels_to_sparse", to=_OWN_CTC)
 
 export("ops.nn.isotonic", "isotonic_regression", to=f"v2.nn {_INNER}")
+export("graph.raw", "kmeans_plus_plus_initialization=KmeansPlusPlusInitialization", to="python.ops.clustering_ops")
