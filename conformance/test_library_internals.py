@@ -7,7 +7,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.eager import monitoring
 from tensorflow.python.framework import tensor_util, type_spec_registry
-from tensorflow.python.ops import control_flow_case, control_flow_util
+from tensorflow.python.ops import control_flow_case, control_flow_util, list_ops
 from tensorflow.python.ops.distributions import util as distribution_util
 from tensorflow.python.util import nest, tf_inspect, variable_utils
 
@@ -166,3 +166,24 @@ class SmallToolsTest(tf.test.TestCase):
         low, high = [-3, 0, 3, -np.inf, -9, 5], [4, 1, np.inf, -1, -8.0, 30]
         drawn = tf.random.stateless_parameterized_truncated_normal([2, 6], [1, 2], 0.5, 2.0, low, high)
         self.assertAllClose(drawn[-1], [0.9148, 0.6493, 3.2801, -2.4446, -8.0362, 5.4161], atol=1e-4)
+
+
+class ListsInTablesTest(tf.test.TestCase):
+    def test_episodes_grow_in_a_table(self):
+        table = tf.lookup.experimental.DenseHashTable(
+            tf.int64, tf.variant, list_ops.empty_tensor_list([], tf.float32), empty_key=-1, deleted_key=-2
+        )
+        rows = tf.constant([3, 5], tf.int64)
+
+        def push(values):
+            table.insert(rows, list_ops.tensor_list_push_back_batch(table.lookup(rows), values))
+
+        push([1.0, 2.0])
+        traced = tf.function(push)
+        for value in range(6):
+            traced(tf.constant([value, -value], tf.float32))
+        more = list_ops.tensor_list_from_tensor([7.0], [])
+        joined = list_ops.tensor_list_concat_lists(table.lookup(rows[1]), more, element_dtype=tf.float32)
+        self.assertAllEqual(list_ops.tensor_list_stack(joined, tf.float32), [2, 0, -1, -2, -3, -4, -5, 7])
+        table.insert(rows, tf.fill([2], more))
+        self.assertAllEqual(list_ops.tensor_list_stack(table.lookup(rows[0]), tf.float32), [7])

@@ -72,7 +72,9 @@ KINDS = [  # each is a batch of three 4 by 4 matrices
 class EveryKindTest(tf.test.TestCase, parameterized.TestCase):
     @parameterized.named_parameters(KINDS)
     def test_agrees_with_its_matrix(self, make, dense):
-        operator, x = make(), TALL[None].astype(dense.dtype)
+        operator = make()
+        members = 3 if isinstance(operator, la.LinearOperatorTridiag) else 1  # the others broadcast
+        x = np.tile(TALL, (members, 1, 1)).astype(dense.dtype)
         self.assertEqual(operator.shape, dense.shape)
         self.assertAllClose(operator.to_dense(), dense)
         for adjoint, matrix in [(False, dense), (True, dense.conj().swapaxes(1, 2))]:

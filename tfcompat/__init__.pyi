@@ -223,6 +223,7 @@ import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
 import tfcompat._src.v1.feature_column.models as _v1_feature_column_models
 import tfcompat._src.v1.feature_column.protocol as _v1_feature_column_protocol
 import tfcompat._src.v1.feature_column.sequence as _v1_feature_column_sequence
+import tfcompat._src.v1.feature_column.serialization as _v1_feature_column_serialization
 import tfcompat._src.v1.feature_column.state as _v1_feature_column_state
 import tfcompat._src.v1.losses.weights as _v1_losses_weights
 import tfcompat._src.v1.train.coordinator as _v1_train_coordinator
@@ -438,8 +439,8 @@ class __internal__:
         FeatureTransformationCache = _v1_feature_column_protocol.FeatureTransformationCache
         SequenceDenseColumn = _v1_feature_column_protocol.SequenceDenseColumn
         StateManager = _v1_feature_column_state.StateManager
-        deserialize_feature_column = _v1_feature_column_protocol.deserialize_feature_column
-        serialize_feature_column = _v1_feature_column_protocol.serialize_feature_column
+        deserialize_feature_column = _v1_feature_column_serialization.deserialize_feature_column
+        serialize_feature_column = _v1_feature_column_serialization.serialize_feature_column
     class function:
         Function = _functions_function.Function
     class mixed_precision:

@@ -85,6 +85,8 @@ class MirroredStrategy(Strategy):
     6.0
     """
 
+    _collective_key_base = 0  # programs raise it to keep TensorFlow's collectives apart; ours need no keys
+
     def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: CrossDeviceOps | None = None) -> None:
         places = _all_gpus_or_cpu() if devices is None else _existing(devices)
         super().__init__(StrategyExtended(self, places, mirrors=True))

@@ -2431,6 +2431,9 @@ TanhGrad: _TanhGrad
 class _TensorDataset(Op):
     def __call__(self, components: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TensorDataset: _TensorDataset
+class _TensorListConcatLists(Op):
+    def __call__(self, input_a: TensorLike, input_b: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+TensorListConcatLists: _TensorListConcatLists
 class _TensorListConcatV2Results(NamedTuple): tensor: Tensor; lengths: Tensor  # type: ignore
 class _TensorListConcatV2(Op):
     def __call__(self, input_handle: TensorLike, element_shape: TensorLike, leading_dims: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _TensorListConcatV2Results: ...  # type: ignore
@@ -2457,6 +2460,9 @@ TensorListPopBack: _TensorListPopBack
 class _TensorListPushBack(Op):
     def __call__(self, input_handle: TensorLike, tensor: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TensorListPushBack: _TensorListPushBack
+class _TensorListPushBackBatch(Op):
+    def __call__(self, input_handles: TensorLike, tensor: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+TensorListPushBackBatch: _TensorListPushBackBatch
 class _TensorListReserve(Op):
     def __call__(self, element_shape: TensorLike, num_elements: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TensorListReserve: _TensorListReserve

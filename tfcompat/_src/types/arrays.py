@@ -33,6 +33,11 @@ class Opaque:
     handle_data: Any = None
 
 
+def boxed(value: Array | Opaque) -> Array:
+    """An array as it is; an opaque scalar inside an array of objects, which is how several variants are held."""
+    return np.array(value, object) if isinstance(value, Opaque) else value
+
+
 class NotCompilable(Exception):
     """Raised while tracing by work that XLA cannot express; the executor then drives it from the host."""
 

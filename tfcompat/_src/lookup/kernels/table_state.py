@@ -10,7 +10,7 @@ import numpy as np
 from tfcompat._src.graph.shape_rules import bracketed
 from tfcompat._src.ops.shared import hashing
 from tfcompat._src.types import errors
-from tfcompat._src.types.arrays import Array, Opaque
+from tfcompat._src.types.arrays import Array, Opaque, boxed
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
@@ -40,7 +40,7 @@ class Table(Opaque):
         return keys.shape[: keys.ndim - len(self.key_dims)] + self.value_dims
 
     def _rows(self, values: Array) -> list[Any]:
-        return values.reshape(-1, *self.value_dims).tolist()
+        return boxed(values).reshape(-1, *self.value_dims).tolist()
 
     def _pairs(self, keys: Array, values: Array) -> list[tuple[Any, Any]]:
         listed, wanted = self._keys(keys), self._result_dims(keys)
@@ -53,7 +53,7 @@ class Table(Opaque):
         with self.lock:
             get = self.entries.get
             if default.shape == self.value_dims:
-                fallback = default.tolist()
+                fallback = boxed(default).tolist()
                 found = [get(key, fallback) for key in listed]
             elif default.shape == dims:
                 found = list(map(get, listed, self._rows(default)))

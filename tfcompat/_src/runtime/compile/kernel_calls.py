@@ -107,7 +107,7 @@ class KernelCalls:
             finally:
                 self._after()
         if op.single:
-            if type(result) is np.ndarray and result.dtype is self._out_numpy[0]:
+            if type(result) is np.ndarray and result.dtype is self._out_numpy[0] and not self.has_lists:
                 return [result if result.base is None or self.only_moves else _detached(result)]
             return [_as_host_result(result, self._out_numpy[0])]
         return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
@@ -166,6 +166,8 @@ def _as_host_result(value: Value | np.generic | complex | bytes, dtype: np.dtype
         if isinstance(value, (Opaque, jax.Array)):
             return value
     elif value.dtype == dtype:
+        if dtype.kind == "O" and not value.ndim and isinstance(value.item(), Opaque):
+            return value.item()  # one variant, out of a tensor of several
         return _detached(np.asarray(value))
     elif value.dtype.kind == "c" and dtype.kind != "c":
         value = value.real

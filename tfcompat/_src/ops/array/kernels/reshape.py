@@ -29,7 +29,7 @@ from tfcompat._src.ops.array.kernels.shape_checks import (
     zeros,
 )
 from tfcompat._src.ops.shared.shape_util import ranked_dims
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Sizes, array_dtype, boxed
 from tfcompat._src.types.checks import invalid, require_each
 from tfcompat._src.types.dtypes import DType
 
@@ -247,6 +247,9 @@ def _filled_shape(dims: Tensor, value: Tensor) -> Dims:
     exact=True,
 )
 def Fill(xp: ArrayModule, dims: Array, value: Array) -> Array:
+    if isinstance(value, Opaque) and xp is not np:
+        raise NotCompilable("it fills a tensor with variants")
+    value = boxed(value)
     return xp.full(ints(dims), value.reshape(()), value.dtype)
 
 
