@@ -64,6 +64,7 @@ class Operation:
     )
     colocated_with: tuple[Operation, ...] = ()
     excludes: tuple[tuple[Operation, ...], str] | None = None  # nodes that cannot run with it, and the error
+    guard: tuple[SymbolicTensor, bool] | None = None  # of an output of `switch`: when it has a value
     wanted: Sequence[bool] | None = None  # during backpropagation: which inputs need a gradient
 
     def __init__(self, graph: Graph, binding: Binding, inputs: Sequence[SymbolicTensor], name: str) -> None:

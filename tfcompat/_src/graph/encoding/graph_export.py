@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # TensorFlow 1.15 refuses attributes that came later. These are hints, and are always left out.
 LATER_HINTS = frozenset({"grad_a", "grad_b", "grad_x", "grad_y", "debug_name"})
+OWN_ATTR_PREFIX = "_tfcompat_"  # of attributes that are never stored
 # These are left out of the ops that the pattern matches when they have their default, which later versions fill in.
 _LATER_ATTRS = {
     "allow_missing_files allowed_devices bad_indices_policy blank_index exponential_avg_factor metadata "
@@ -126,6 +127,8 @@ class Library:
 
     def _encode_attrs(self, proto: Message, node: Operation, attrs: list[tuple[str, object]]) -> None:
         for name, value in attrs:
+            if name.startswith(OWN_ATTR_PREFIX):
+                continue
             attr = node.binding.op.attrs[name]
             is_later = name in _LATER_OPS and _LATER_OPS[name].match(node.type) and value == attr.default
             is_later = is_later or (name == "validate_shape" and node.type == "AssignVariableOp")  # only a check

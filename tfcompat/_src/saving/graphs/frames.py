@@ -28,6 +28,13 @@ class Choice(Node):
 
 
 @dataclasses.dataclass(eq=False)
+class FirstLive(Node):
+    """Any other Merge. Its inputs are the values, and then the predicates of each value's guards."""
+
+    branches: list[list[bool]] = dataclasses.field(default_factory=list)  # what those predicates must be
+
+
+@dataclasses.dataclass(eq=False)
 class Loop(Node):
     """Its inputs are the variables' first values, and its outputs their last."""
 
@@ -209,13 +216,22 @@ class _Rewriter:
         only = [[step for step in path if step not in other] or path[-1:] for path, other in zip(paths, paths[::-1])]
         guards = [steps[0] for steps in only if len(steps) == 1 and isinstance(steps[0], Guard)]
         if len(paths) != 2 or len(guards) != 2 or guards[0] != Guard(guards[1].predicate, not guards[1].branch):
-            raise _unsupported(node, "its inputs are not the two branches of one conditional")
+            return self._first_live(node, paths)
         position = len(paths[0]) - 1 - paths[0][::-1].index(guards[0])
         node.path = paths[0][:position] + paths[0][position + 1 :]
         inputs = firsts[::-1] if guards[0].branch else firsts
         return Choice(
             node.name, "Merge", node.proto, inputs, node.controls, node.path, (), guards[0].predicate, guards[0].branch
         )
+
+    def _first_live(self, node: Node, paths: list[Path]) -> Node:
+        node.path = tuple(step for step in paths[0] if all(step in path for path in paths))
+        if any(isinstance(step, str) and step not in node.path for path in paths for step in path):
+            raise _unsupported(node, "its inputs come from different loops")
+        guards = [[step for step in path if isinstance(step, Guard) and step not in node.path] for path in paths]
+        inputs = node.inputs + [guard.predicate for own in guards for guard in own]
+        branches = [[guard.branch for guard in own] for own in guards]
+        return FirstLive(node.name, "Merge", node.proto, inputs, node.controls, node.path, (), branches)
 
     def resolve(self, ref: Ref, controls: list[str]) -> Ref:
         """The value behind Switch and Enter nodes, whose control inputs are added to `controls`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,9 @@ from tfcompat._src.graph.flow_nodes import COUNTING_VARIABLES, add_branches, add
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import common_dims
+from tfcompat._src.ops.control_flow import switch_merge
 from tfcompat._src.saving.graphs import node_import, stored_lists
-from tfcompat._src.saving.graphs.frames import Choice, Loop, Path
+from tfcompat._src.saving.graphs.frames import Choice, FirstLive, Loop, Path
 from tfcompat._src.saving.graphs.stored_lists import Key, Resources
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Guard, Node, Ref, in_order
 
@@ -178,7 +180,14 @@ class GraphBuilder:
             if node.name in self._resources.keys:
                 with self._helper_scope(node.name):
                     outputs = [convert(each) for each in self._resources.apply(node, inputs, scope.lists)]
-                self._pass_on(node.name, outputs, node.proto if stored_lists.gives_values(node) else None, scope)
+                keeps_shapes = stored_lists.gives_values(node) and not self._resources.holds_handles(
+                    self._resources.keys[node.name]
+                )
+                self._pass_on(node.name, outputs, node.proto if keeps_shapes else None, scope)
+            elif isinstance(node, FirstLive):
+                with self._helper_scope(node.name):
+                    merged = _merged(node, inputs)
+                self._pass_on(node.name, merged, node.proto, scope)
             elif node.name in self._resources.handle_copies:
                 self._pass_on(node.name, inputs, None, scope)
             elif node.op == "Identity" and (node.proto is None or node.proto.op != "Identity"):
@@ -263,6 +272,14 @@ class GraphBuilder:
         finals = made.outputs[COUNTING_VARIABLES:]
         scope.define(loop.name, made, finals[: len(inputs)])
         scope.lists.update(zip(keys, finals[len(inputs) :]))
+
+
+def _merged(node: FirstLive, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """A value or a predicate from a branch that was not taken is a filler, which an earlier predicate rules out."""
+    values, predicates = inputs[: len(node.branches)], iter(inputs[len(node.branches) :])
+    tests = [[switch_merge.holds(next(predicates), branch) for branch in own] for own in node.branches]
+    flags = [functools.reduce(raw.LogicalAnd, own, convert(True)) for own in tests]
+    return switch_merge.first_live(flags, [functools.partial(raw.Identity, value) for value in values], node.name)
 
 
 def _control_flow_graph(name: str) -> FuncGraph:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import attributes, context, raw
+from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import allow_nesting
@@ -16,8 +17,10 @@ from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.protos import messages
-from tfcompat._src.saving.graphs import frames, node_import, stored_lists, stored_nodes
+from tfcompat._src.saving.graphs import absent_ops, frames, node_import, stored_lists, stored_nodes
+from tfcompat._src.saving.graphs.absent_ops import can_import
 from tfcompat._src.saving.graphs.graph_builder import GraphBuilder, Scope
+from tfcompat._src.saving.graphs.renamed_ops import find_op
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Node, Ref
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.cell import Handle
@@ -26,17 +29,11 @@ from tfcompat._src.util import versions
 from tfcompat._src.util.text import as_str
 
 if TYPE_CHECKING:
-    from tfcompat._src.graph.registry import Op
     from tfcompat._src.graph.tensor import TensorLike
 
 __all__ = ["Functions", "Importer", "can_import", "import_graph_def"]
 
 MAX_CALL_DEPTH = 200
-
-
-def can_import(op_type: str) -> bool:
-    """Whether nodes of this type are built or converted."""
-    return op_type in frames.OPS or op_type in stored_lists.OPS or node_import.find_op(op_type) is not None
 
 
 class Functions:
@@ -48,6 +45,7 @@ class Functions:
         self.stored = {function.signature.name: function for function in graph_def.library.function}
         self._gradients = {each.function_name: each.gradient_func for each in graph_def.library.gradient}
         self._defaults = node_import.producer_defaults(producer_op_list)
+        self._definitions = {op.name: op for op in producer_op_list.op} if producer_op_list is not None else {}
         self._producer, self._clear_devices = graph_def.versions.producer, clear_devices
         self._built: dict[Any, FuncGraph] = {}
         self._open: list[str] = []
@@ -63,12 +61,12 @@ class Functions:
                 waiting += unread.pop(name).node_def if name in unread else ()
         return used - self.stored.keys()
 
-    def require_known_ops(self, protos: Iterable[Any]) -> None:
-        if unknown := sorted(name for name in self.ops_used(protos) if not can_import(name)):
-            listed = ", ".join(f"'{name}'" for name in unknown)
-            raise errors.NotFoundError(
-                None, None, f"Op type not registered {listed}: tfcompat lacks these ops of the graph."
-            )
+    def _absent_lengths(self, proto: messages.NodeDef) -> dict[str, int] | None:
+        if proto.op in self.stored or can_import(proto.op):
+            return None
+        definition = self._definitions.get(proto.op)
+        outputs = absent_ops.declared_outputs(proto, definition) if definition else {}
+        return {name: len(types) for name, types in outputs.items()}
 
     def graph(self, name: str, inputs: Sequence[Any] = (), shapes: Sequence[Any] | None = None) -> FuncGraph:
         """A function, with every input as an argument. Its arguments take what `inputs` hold, and `shapes`."""
@@ -78,8 +76,6 @@ class Functions:
         if (key := (name, tuple(arguments))) not in self._built:
             if name in self._open or len(self._open) >= MAX_CALL_DEPTH:
                 raise ValueError(f"The function {name} calls itself, or calls are nested over {MAX_CALL_DEPTH} deep.")
-            if not self._open:
-                self.require_known_ops(self.stored[name].node_def)
             self._open.append(name)
             allow_nesting(len(self._open))
             try:
@@ -90,7 +86,8 @@ class Functions:
 
     def _build(self, function: messages.FunctionDef, arguments: list[tuple[Any, ...]]) -> FuncGraph:
         graph = FuncGraph(function.signature.name, collections={}, ordered=False)
-        nodes, results = stored_nodes.of_function(function, self.stored)
+        nodes, results = stored_nodes.of_function(function, self.stored, self._absent_lengths)
+        types = [dtypes.BY_ENUM.get(arg.type) for arg in function.signature.output_arg]
         given: dict[Ref, Any] = {}
         for index, (arg, (dtype, dims, held)) in enumerate(zip(function.signature.input_arg, arguments)):
             tensor = given[Ref(arg.name)] = graph.add_argument(dtype, dims, arg.name)
@@ -99,19 +96,25 @@ class Functions:
                 node_import.copy_private_attrs(function.arg_attr[index], tensor.op)
         effects = [Ref(name, CONTROL) for _, name in sorted(function.control_ret.items())]
         with graph.as_default():
-            scope, wanted = self.build_nodes(nodes, given, results + effects, graph.unique_name)
+            scope, wanted = self.build_nodes(nodes, given, results + effects, graph.unique_name, types)
         found = [scope.tensor(ref, Node(graph.name, "", None, [], [])) for ref in wanted]
         graph.outputs, graph.control_outputs = found[: len(results)], found[len(results) :]
         return graph
 
     def build_nodes(
-        self, nodes: dict[str, Node], given: dict[Ref, Any], wanted: list[Ref], claim_name: Callable[[str], str]
+        self,
+        nodes: dict[str, Node],
+        given: dict[Ref, Any],
+        wanted: list[Ref],
+        claim_name: Callable[[str], str],
+        wanted_types: Sequence[dtypes.DType | None] = (),
     ) -> tuple[Scope, list[Ref]]:
         """Adds nodes to the default graph. Returns what was built, and where to find the wanted values in it."""
         for node in nodes.values():
             for text, ref in zip(sorted(node.proto.input, key=lambda text: text[:1] == "^"), node.needs()):
                 if ref.node not in nodes and ref not in given:
                     raise ValueError(f"Node '{node.name}': Unknown input node '{text}'")
+        absent_ops.find_outputs(nodes, itertools.zip_longest(wanted, wanted_types), self._definitions, self.stored)
         resources = stored_lists.Resources(nodes)
         ordered, wanted = frames.structured(nodes, wanted)
         scope = Scope(collections.ChainMap(dict(given)), {})
@@ -120,25 +123,32 @@ class Functions:
 
     def _make_op(self, node: Node, inputs: list[Any], name: str) -> Operation:
         proto, graph = node.proto, context.get_default_graph()
-        op: Op | None
-        if node.op in self.stored:
-            called = self.graph(node.op, inputs, [tensor.dims for tensor in inputs])
-            op, attrs = raw.StatefulPartitionedCall, {"f": called, "Tout": [each.dtype for each in called.outputs]}
-        else:
-            op = node_import.find_op(node.op)
-            assert op is not None  # require_known_ops has looked
-            attrs = node_import.read_attrs(
-                proto, op, self._defaults, self._producer, lambda f: self._called(f, node, inputs)
-            )
-        binding = node_import.bind(proto, name, op, inputs, attrs)
+        binding = self._bind(node, inputs, name)
         own = () if self._clear_devices or not proto.device else (DeviceSpecV2.from_string(proto.device),)
         with graph.scopes.setting(devices=graph.scopes.devices + own):
             made = graph.add_node(binding, inputs, name)
         node_import.copy_private_attrs(proto, made)
+        if node.absent_outputs is not None:
+            absent_ops.copy_attrs(proto, made)
         node_import.apply_stored_shapes(proto, made.outputs)
         if node.op in self._gradients:
             made.custom_gradient = self._stored_gradient(self._gradients[node.op])
         return made
+
+    def _bind(self, node: Node, inputs: list[Any], name: str) -> Binding:
+        if node.op in self.stored:
+            called = self.graph(node.op, inputs, [tensor.dims for tensor in inputs])
+            op, attrs = raw.StatefulPartitionedCall, {"f": called, "Tout": [each.dtype for each in called.outputs]}
+        elif (known := find_op(node.op)) is not None:
+            op, attrs = (
+                known,
+                node_import.read_attrs(
+                    node.proto, known, self._defaults, self._producer, lambda f: self._called(f, node, inputs)
+                ),
+            )
+        else:
+            return absent_ops.bind(node, inputs, self.stored, self.graph)
+        return node_import.bind(node.proto, name, op, inputs, attrs)
 
     def _called(self, name: str, node: Node, inputs: list[Any]) -> FuncGraph:
         if node.op in CALL_OPS:
@@ -219,7 +229,6 @@ class Importer:
         wanted = _references(return_elements or (), "Argument `return_elements` must be a list of strings.", CONTROL)
         keys = _references(input_map or (), "All keys for argument `input_map` must be strings.", 0)
         nodes = stored_nodes.of_graph(self._graph_def)
-        self.functions.require_known_ops(self._graph_def.node)
         for ref in wanted:
             if ref.node not in nodes:
                 kind = f"node '{ref.node}'" if ref.port == CONTROL else f"tensor '{ref.node}:{ref.port}'"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tfcompat._src.graph import attributes, op_table
+from tfcompat._src.graph import attributes
 from tfcompat._src.graph.binding import Binding, Layout
 from tfcompat._src.graph.encoding.graph_export import LATER_HINTS
 from tfcompat._src.graph.operation import Operation
@@ -19,16 +19,10 @@ if TYPE_CHECKING:
     from tfcompat._src.graph.tensor import Tensor
     from tfcompat._src.protos import messages
 
-# Ops that mean the same as one that is registered.
-SYNONYMS = {"Variable": "VariableV2", "PlaceholderV2": "Placeholder", "RefIdentity": "Identity"}
 _READ_ELSEWHERE = ("_class", "_output_shapes", "_gradient_op_type")
 _LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS = 21
 
 Defaults = Mapping[tuple[str, str], Any]
-
-
-def find_op(name: str) -> Op | None:
-    return op_table.find(name) or (op_table.find(SYNONYMS[name]) if name in SYNONYMS else None)
 
 
 def producer_defaults(op_list: messages.OpList | None) -> Defaults:
@@ -67,6 +61,20 @@ def read_attrs(
 
 def _c_name(dtype: DType) -> str:
     return dtype.name.replace("float32", "float").replace("float64", "double").replace("float16", "half")
+
+
+def expected_types(proto: messages.NodeDef, op: Op, most: int) -> list[DType | None]:
+    """The dtypes that the node's attributes give its inputs, as far as they say, with lists cut to `most`."""
+    types: list[DType | None] = []
+    for arg in op.inputs:
+        value = proto.attr.get(arg.type_attr or "")
+        if arg.is_type_list:
+            types += map(dtypes.BY_ENUM.get, value.list.type if value else ())
+        else:
+            default = op.attrs[arg.type_attr].default if arg.type_attr else arg.dtype
+            dtype = dtypes.BY_ENUM.get(value.type) if value else default if isinstance(default, DType) else None
+            types += [dtype._as_ref if dtype and arg.is_ref else dtype] * min(stored_length(proto, arg), most)
+    return types
 
 
 def bind(proto: messages.NodeDef, name: str, op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Binding:

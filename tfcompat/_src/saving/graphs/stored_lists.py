@@ -22,10 +22,16 @@ if TYPE_CHECKING:
 _CREATORS = ("TensorArrayV3", "StackV2", "Stack")
 _GRADIENTS = ("TensorArrayGradV3", "TensorArrayGradWithShape")
 _PUSHES, _POPS = ("StackPushV2", "StackPush"), ("StackPopV2", "StackPop")
-_WRITERS = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3", *_PUSHES, *_POPS)
-_READERS = ("TensorArrayReadV3", "TensorArrayGatherV3", "TensorArrayConcatV3", "TensorArraySizeV3")
+_WRITERS = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3", "TensorArrayUnpack", *_PUSHES, *_POPS)
+_READERS = ("TensorArrayReadV3", "TensorArrayGatherV3", "TensorArrayConcatV3", "TensorArraySizeV3", "TensorArrayPack")
 _CLOSERS = ("TensorArrayCloseV3", "StackCloseV2", "StackClose")
-OPS = frozenset((*_CREATORS, *_GRADIENTS, *_WRITERS, *_READERS, *_CLOSERS))
+# The forms from before 1.0 differ in the type of the handle, and give no flow when they make an array.
+_LATER_NAMES = {
+    f"TensorArray{verb}{version}": f"TensorArray{verb}V3"
+    for verb in ("", "Grad", "Write", "Scatter", "Split", "Read", "Gather", "Concat", "Size", "Close")
+    for version in ("", "V2")
+}
+OPS = frozenset((*_CREATORS, *_GRADIENTS, *_WRITERS, *_READERS, *_CLOSERS, *_LATER_NAMES))
 _MEASURES = ("Shape", "ShapeN", "Size", "Rank")
 _PASSING_ON = ("Identity", "Enter", "RefEnter", "Switch", "RefSwitch")
 _ANY_SHAPE = np.int32(-1)
@@ -43,6 +49,8 @@ class Resources:
 
     def __init__(self, nodes: Mapping[str, Node]) -> None:
         self._nodes = nodes
+        for node in nodes.values():
+            node.op = _LATER_NAMES.get(node.op, node.op)
         # The gradient of a nested loop gets an inner array's handle from a stack.
         pushes = [node for node in nodes.values() if node.op in _PUSHES]
         self._pushed = {self._source(node): self._source(Node("", "", None, node.inputs[1:], [])) for node in pushes}
@@ -105,10 +113,15 @@ class Resources:
     def changes(self, node: Node) -> bool:
         return bool(self.keys) and any(each.op in _WRITERS for each in node.descendants())
 
+    def holds_handles(self, key: Key) -> bool:
+        return key.root in self._pushed and self._pushed[key.root].op in (*_CREATORS, *_GRADIENTS)
+
     def element_dtype(self, key: Key) -> dtypes.DType:
         root = key.root
         if root in self._measures:
             return dtypes.as_dtype(self._measures[root].proto.attr["T"].type).base_dtype
+        if self.holds_handles(key):
+            return dtypes.int32
         dtype = dtypes.as_dtype(root.proto.attr["dtype" if root.op == "TensorArrayV3" else "elem_type"].type)
         return dtypes.int32 if dtype is dtypes.resource else dtype.base_dtype
 
@@ -141,12 +154,27 @@ class Resources:
             return [size(value) if measure.op == "Rank" else size(value, out_type=node.proto.attr["elem_type"].type)]
         if node.op in _READERS:
             return _read(node, lists[key], inputs, dtype)
+        if node.op == "TensorArrayUnpack":
+            positions = raw.Range(0, raw.GatherV2(raw.Shape(inputs[1]), 0, 0), 1)
+            inputs = [inputs[0], positions, *inputs[1:]]
         lists[key] = (
             _written(node, lists[key], inputs[1], inputs[2], key.root)
             if key.source is None
             else _added(node, lists[key], *inputs[1:3])
         )
         return [inputs[3]]
+
+
+def expected_types(op_type: str, own: dtypes.DType | None) -> list[dtypes.DType | None]:
+    """The dtypes of the inputs that other ops may compute, for a node whose attribute `T` is `own`."""
+    later = _LATER_NAMES.get(op_type, op_type)
+    if later in (*_PUSHES, "TensorArrayUnpack"):
+        return [None, own]
+    if later == "TensorArraySplitV3":
+        return [None, own, dtypes.int64]
+    if later in ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArrayReadV3", "TensorArrayGatherV3"):
+        return [None, dtypes.int32, own]
+    return [dtypes.int32] if later in _CREATORS else []
 
 
 def gives_values(node: Node) -> bool:
@@ -166,6 +194,8 @@ def _read(node: Node, current: Tensor, inputs: list[Any], dtype: dtypes.DType) -
         return [raw.TensorListGetItem(current, inputs[1], _ANY_SHAPE, element_dtype=dtype)]
     if node.op == "TensorArrayGatherV3":
         return [raw.TensorListGather(current, inputs[1], _element_shape(node), element_dtype=dtype)]
+    if node.op == "TensorArrayPack":
+        return [raw.TensorListStack(current, _element_shape(node), element_dtype=dtype)]
     if node.op == "TensorArrayConcatV3":
         return list(raw.TensorListConcatV2(current, _ANY_SHAPE, np.zeros(0, np.int64), element_dtype=dtype))
     return [raw.TensorListLength(current)]
@@ -175,7 +205,7 @@ def _written(node: Node, current: Tensor, first: Tensor, second: Any, array: Nod
     if node.op == "TensorArrayWriteV3":
         grows = "dynamic_size" in array.proto.attr and array.proto.attr["dynamic_size"].b
         return raw.TensorListSetItem(current, first, second, resize_if_index_out_of_bounds=grows)
-    if node.op == "TensorArrayScatterV3":
+    if node.op in ("TensorArrayScatterV3", "TensorArrayUnpack"):
         return raw.TensorListScatterIntoExistingList(current, second, first)
     return raw.TensorListSplit(first, _ANY_SHAPE, second)
 

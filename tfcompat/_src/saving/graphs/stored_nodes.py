@@ -6,10 +6,11 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from tfcompat._src.graph import op_table
+from tfcompat._src.saving.graphs.renamed_ops import find_op
 
 if TYPE_CHECKING:
     from tfcompat._src.protos import messages
+    from tfcompat._src.types.dtypes import DType
 
 CONTROL = -1
 Vertex = TypeVar("Vertex", bound=Hashable)
@@ -20,7 +21,7 @@ _REWRITTEN_OUTPUTS = {
     **dict.fromkeys(("Merge", "RefMerge"), ("output", "value_index")),
     **dict.fromkeys(("TensorArrayGradV3", "TensorArrayGradWithShape"), ("grad_handle", "flow_out")),
     "TensorArrayV3": ("handle", "flow"),
-    "TensorArrayConcatV3": ("value", "lengths"),
+    **dict.fromkeys(("TensorArrayConcatV2", "TensorArrayConcatV3"), ("value", "lengths")),
 }
 
 
@@ -49,6 +50,9 @@ class Node:
     path: tuple[str | Guard, ...] = ()
     # The predicates of the guards within its own loop, as they are after rewriting.
     predicates: tuple[Ref, ...] = ()
+    # If tfcompat lacks the op: the lengths of the outputs that a function reads by name, and then all their dtypes.
+    named_outputs: dict[str, int] | None = dataclasses.field(default=None, kw_only=True)
+    absent_outputs: dict[str, list[DType]] | None = dataclasses.field(default=None, kw_only=True)
 
     def needs(self) -> Iterator[Ref]:
         yield from self.inputs
@@ -82,31 +86,51 @@ def of_graph(graph_def: messages.GraphDef) -> dict[str, Node]:
     return _parse(graph_def.node, parse_ref)
 
 
-def of_function(function: messages.FunctionDef, library: Mapping[str, Any]) -> tuple[dict[str, Node], list[Ref]]:
-    """The nodes and the results. Inputs there are "argument" or "node:output_name:position"."""
+def of_function(
+    function: messages.FunctionDef,
+    library: Mapping[str, Any],
+    absent: Callable[[messages.NodeDef], dict[str, int] | None],
+) -> tuple[dict[str, Node], list[Ref]]:
+    """The nodes and the results. Inputs there are "argument" or "node:output_name:position".
+
+    For a node whose op tfcompat lacks, `absent` gives the lengths of its outputs as far as the file defines them.
+    """
     protos = {proto.name: proto for proto in function.node_def}
+    named = {name: lengths for name, proto in protos.items() if (lengths := absent(proto)) is not None}
+    texts = (*(text for proto in protos.values() for text in proto.input), *function.ret.values()) if named else ()
+    for name, *rest in sorted(text.split(":") for text in texts):
+        if name in named and len(rest) == 2 and rest[1].isdecimal():
+            named[name][rest[0]] = max(named[name].get(rest[0], 0), int(rest[1]) + 1)
 
     def to_ref(text: str) -> Ref:
         name, *rest = text.split(":")
         if len(rest) != 2 or name not in protos or not rest[1].isdecimal():
             return parse_ref(text)
-        return Ref(name, _first_port(protos[name], rest[0], library) + int(rest[1]))
+        first = _offset(named[name], rest[0]) if name in named else _first_port(protos[name], rest[0], library)
+        return Ref(name, first + int(rest[1]))
 
     if missing := [arg.name for arg in function.signature.output_arg if arg.name not in function.ret]:
         raise ValueError(f"The function {function.signature.name} does not say what {missing[0]!r} is.")
-    return _parse(function.node_def, to_ref), [to_ref(function.ret[arg.name]) for arg in function.signature.output_arg]
+    nodes = _parse(function.node_def, to_ref)
+    for name, lengths in named.items():
+        nodes[name].named_outputs = lengths
+    return nodes, [to_ref(function.ret[arg.name]) for arg in function.signature.output_arg]
+
+
+def _offset(lengths: dict[str, int], output: str) -> int:
+    return sum(list(lengths.values())[: list(lengths).index(output)])
 
 
 def _first_port(proto: messages.NodeDef, output: str, library: Mapping[str, Any]) -> int:
     if proto.op in library:
         lengths = {arg.name: 1 for arg in library[proto.op].signature.output_arg}
-    elif proto.op in _REWRITTEN_OUTPUTS or (op := op_table.find(proto.op)) is None or len(op.outputs) == 1:
+    elif proto.op in _REWRITTEN_OUTPUTS or (op := find_op(proto.op)) is None or len(op.outputs) == 1:
         lengths = dict.fromkeys(_REWRITTEN_OUTPUTS.get(proto.op, [output]), 1)
     else:
         lengths = {arg.name: stored_length(proto, arg) for arg in op.outputs}
     if output not in lengths:
         raise ValueError(f"Node '{proto.name}' ({proto.op}) has no output called {output!r}.")
-    return sum(list(lengths.values())[: list(lengths).index(output)])
+    return _offset(lengths, output)
 
 
 def stored_length(proto: messages.NodeDef, arg: Any) -> int:

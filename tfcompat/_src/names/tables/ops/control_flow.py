@@ -13,6 +13,7 @@ export("ops.control_flow.cond", "case_v2=case", to=f"python.ops.control_flow_cas
 export("ops.control_flow.cond", "_case_helper=case_with", to=f"python.ops.control_flow_case {_FLOW}")
 export("ops.control_flow.cond", "switch_case", to=f"tf python.ops.control_flow_switch_case {_FLOW}")
 export("ops.control_flow.cond", "smart_cond smart_case smart_constant_value", to="python.framework.smart_cond")
+export("ops.control_flow.switch_merge", "switch merge", to=_FLOW)
 export("ops.control_flow.while_loop", "while_loop", to="v2")
 export("ops.control_flow.while_loop", "while_loop=while_loop_v1", to=f"v1 python.ops.while_loop {_FLOW}")
 export("ops.control_flow.while_loop", "while_loop_v2=while_loop", to=f"python.ops.while_loop {_FLOW}")
