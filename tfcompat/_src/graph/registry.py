@@ -34,6 +34,7 @@ class Op:
       creates: the kernel, `(store, node_name, **attrs)`, runs once a session and returns a resource.
       exact: NumPy gets half-precision inputs as they are (to move or reinterpret them), not as float32.
       shape_only: the kernel looks at nothing but its inputs' shapes, and returns NumPy arrays.
+      every_attr: the kernel takes all the attributes, as `**attrs`.
       cost: like the shape rule, but returns the work in element operations, if far above the sizes.
 
     Traits tell the executor what the op is like. An op that leaves one out is still run correctly.
@@ -75,6 +76,7 @@ class Op:
         creates: bool = False,
         exact: bool = False,
         shape_only: bool = False,
+        every_attr: bool = False,
         cost: Function | None = None,
         calls_python: bool = False,
         slow: bool = False,
@@ -96,6 +98,8 @@ class Op:
         self.kernel_attr_names = _keyword_names(kernel)
         self.inputs, self.outputs = parse_args(inputs, self.attrs), parse_args(outputs, self.attrs)
         self._add_keyword_attrs(kernel)
+        if every_attr:
+            self.kernel_attr_names = tuple(self.attrs)
         self.shape, self.cost, self.state = shape, cost, state
         self.rule_attr_names = self.attrs_taken_by(shape) if shape else ()
         self.static, self.known, self.writes = (frozenset(text.split()) for text in (static, known, writes))

@@ -31,8 +31,7 @@ _USER: dict[str, Any] = {"host": True, "stateful": True}
 
 
 def _register_maker(name: str, attrs: str, kernel: Callable[..., Table], **options: Any) -> None:
-    defined = op(name=name, attrs=attrs, **_HANDLE, **options)(kernel)
-    defined.kernel_attr_names = defined.attrs_taken_by(kernel)
+    op(name=name, attrs=attrs, every_attr=True, **_HANDLE, **options)(kernel)
 
 
 def _shared(store: ResourceStore, name: str, attrs: dict[str, Any], make: Callable[[], Table]) -> Table:

@@ -9,7 +9,7 @@ export(
     to="v2.profiler.experimental python.profiler.profiler_v2",
 )
 export("ops.io.audio", "decode_wav encode_wav", to="tf.audio")
-export("ops.io.audio", "decode_wav encode_wav", to="tf1.contrib.framework.python.ops.audio_ops")
+export("ops.io.audio", "audio_spectrogram decode_wav encode_wav mfcc", to="tf1.contrib.framework.python.ops.audio_ops")
 export("ops.array.approx_top_k", "approx_top_k", to="tf")
 export("ops.array.approx_top_k", "approx_max_k approx_min_k", to="tf.math tf.nn python.ops.nn_ops")
 export(

@@ -357,3 +357,8 @@ def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:
 def parse_tensor(serialized: TensorLike, out_type: DTypeLike, name: str | None = None) -> Tensor:
     """The tensor that `serialize_tensor` wrote. A dtype other than `out_type` raises InvalidArgumentError."""
     return raw.ParseTensor(serialized, out_type=out_type, name=name)
+
+
+def decode_compressed(bytes: TensorLike, compression_type: str = "", name: str | None = None) -> Tensor:
+    """Each string inflated. `compression_type` is "ZLIB", "GZIP", or "" to leave them as they are."""
+    return raw.DecodeCompressed(bytes, compression_type=compression_type, name=name)

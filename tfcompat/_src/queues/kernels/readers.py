@@ -151,10 +151,14 @@ def _register(kind: str, read: Callable[..., Iterator[Record]], attrs: str = "")
         reader = Reader(f"{kind} '{node_name}'", lambda work: read(work, **options), single=not attrs)
         return store.named(container, shared_name or node_name, lambda: reader)
 
-    defined = op(name=f"{kind}V2", outputs="reader_handle: resource", attrs=attrs, shape=scalar_shape, creates=True)(
-        make
-    )
-    defined.kernel_attr_names = defined.attrs_taken_by(make)
+    op(
+        name=f"{kind}V2",
+        outputs="reader_handle: resource",
+        attrs=attrs,
+        shape=scalar_shape,
+        creates=True,
+        every_attr=True,
+    )(make)
 
 
 _register("IdentityReader", _identity)

@@ -12,7 +12,7 @@ from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.encoding.graph_export import OWN_ATTR_PREFIX
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.signature import Arg, Attr
-from tfcompat._src.saving.graphs import frames, node_import, stored_lists
+from tfcompat._src.saving.graphs import expanded_ops, frames, node_import, stored_lists
 from tfcompat._src.saving.graphs.renamed_ops import find_op
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Node, Ref
 from tfcompat._src.types import dtypes, errors
@@ -31,7 +31,7 @@ _LIKELY_TYPE_ATTRS = ("output_types", "Tout", "out_type", "dtype", "T")
 
 def can_import(op_type: str) -> bool:
     """Whether nodes of this type are built or converted, and so can run."""
-    return op_type in frames.OPS or op_type in stored_lists.OPS or find_op(op_type) is not None
+    return any(op_type in each.OPS for each in (frames, stored_lists, expanded_ops)) or find_op(op_type) is not None
 
 
 def _stored_types(proto: messages.NodeDef, attr: str) -> list[DType]:
@@ -75,6 +75,8 @@ def _expected_types(reader: Node, library: Mapping[str, messages.FunctionDef]) -
     own = next(iter(_stored_types(reader.proto, "T")), None)
     if reader.op in frames.OPS:
         return [own, dtypes.bool] if reader.op.endswith("Switch") else [own] * len(reader.inputs)
+    if reader.op in expanded_ops.OPS:
+        return _stored_types(reader.proto, "Tin") or [own]
     return stored_lists.expected_types(reader.op, own)
 
 

@@ -19,8 +19,9 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import common_dims
 from tfcompat._src.ops.control_flow import switch_merge
-from tfcompat._src.saving.graphs import node_import, stored_lists
+from tfcompat._src.saving.graphs import expanded_ops, node_import, stored_lists
 from tfcompat._src.saving.graphs.frames import Choice, FirstLive, Loop, Path
+from tfcompat._src.saving.graphs.renamed_ops import find_op
 from tfcompat._src.saving.graphs.stored_lists import Key, Resources
 from tfcompat._src.saving.graphs.stored_nodes import CONTROL, Guard, Node, Ref, in_order
 
@@ -76,8 +77,15 @@ class _Part:
 
 
 class GraphBuilder:
-    def __init__(self, make_op: MakeOp, resources: Resources, claim_name: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        make_op: MakeOp,
+        function: Callable[[str], FuncGraph],
+        resources: Resources,
+        claim_name: Callable[[str], str],
+    ) -> None:
         self._make_op, self._resources, self._claim_name = make_op, resources, claim_name
+        self._function = function
         self._outermost = get_default_graph()
 
     def build(self, nodes: list[Node], scope: Scope, wanted: Iterable[Ref]) -> None:
@@ -184,6 +192,8 @@ class GraphBuilder:
                     self._resources.keys[node.name]
                 )
                 self._pass_on(node.name, outputs, node.proto if keeps_shapes else None, scope)
+            elif node.op in expanded_ops.OPS and find_op(node.op) is None:
+                self._expand(node, inputs, scope)
             elif isinstance(node, FirstLive):
                 with self._helper_scope(node.name):
                     merged = _merged(node, inputs)
@@ -195,6 +205,13 @@ class GraphBuilder:
             else:
                 made = self._make_op(node, inputs, self._name(node.name))
                 scope.define(node.name, made, made.outputs)
+
+    def _expand(self, node: Node, inputs: list[Tensor], scope: Scope) -> None:
+        with self._helper_scope(node.name):
+            made = expanded_ops.expand(node.proto, inputs, self._function)
+        effects = [made] if isinstance(made, Operation) else []
+        with get_default_graph().control_dependencies(effects):
+            self._pass_on(node.name, [] if isinstance(made, Operation) else made, node.proto, scope)
 
     def _build_conditional(self, nodes: list[Node], leaving: list[Ref], scope: Scope) -> None:
         depth = len(scope.path)

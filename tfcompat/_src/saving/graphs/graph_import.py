@@ -118,7 +118,7 @@ class Functions:
         resources = stored_lists.Resources(nodes)
         ordered, wanted = frames.structured(nodes, wanted)
         scope = Scope(collections.ChainMap(dict(given)), {})
-        GraphBuilder(self._make_op, resources, claim_name).build(ordered, scope, wanted)
+        GraphBuilder(self._make_op, self.graph, resources, claim_name).build(ordered, scope, wanted)
         return scope, wanted
 
     def _make_op(self, node: Node, inputs: list[Any], name: str) -> Operation:

@@ -13,7 +13,7 @@ _WITH_STRING_HANDLES = """
     LookupTableExport LookupTableFind LookupTableImport LookupTableInsert LookupTableSize
 """
 _ONCE_EXPERIMENTAL = """
-    AssertNextDataset CSVDataset DatasetCardinality DatasetToTFRecord DenseToSparseBatchDataset
+    CSVDataset DatasetCardinality DatasetToTFRecord DenseToSparseBatchDataset
     DirectedInterleaveDataset GroupByReducerDataset GroupByWindowDataset IgnoreErrorsDataset MapAndBatchDataset
     MapDataset MaxIntraOpParallelismDataset NonSerializableDataset ParallelInterleaveDataset ParseExampleDataset
     PrivateThreadPoolDataset RandomDataset ScanDataset SlidingWindowDataset TakeWhileDataset UnbatchDataset
@@ -27,6 +27,8 @@ LATER_NAMES = {
     "Variable": "VariableV2",
     "PlaceholderV2": "Placeholder",
     "RefIdentity": "Identity",
+    "Addons>GatherTree": "GatherTree",
+    "Addons>ImageProjectiveTransformV2": "ImageProjectiveTransformV2",
     **{name: f"{name}V2" for name in _WITH_STRING_HANDLES.split()},
     **{f"Experimental{name}": name for name in _ONCE_EXPERIMENTAL.split()},
     **{f"Batch{name}": name for name in _ONCE_FOR_BATCHES.split()},

@@ -148,6 +148,17 @@ def VariableV2(
     return store.named(container, name, lambda: Cell(dtype, shape, name))  # type: ignore[no-any-return]
 
 
+@op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape, creates=True)
+def TemporaryVariable(store: ResourceStore, node_name: str, *, shape: Dims, dtype: DType, var_name: str = "") -> Cell:
+    """Scratch space that a step assigns and then reads with `DestroyTemporaryVariable`. Each plan has its own."""
+    return Cell(dtype, shape, var_name or node_name)
+
+
+@op(inputs="ref: Ref(T)", outputs="value: T", attrs="var_name: string", shape=lambda ref: ref.dims, only_moves=True)
+def DestroyTemporaryVariable(xp: ArrayModule, ref: Cell) -> Array:
+    return ref.read()
+
+
 @op(outputs="ref: Ref(dtype)", shape=lambda *, shape: shape or None, creates=True, is_variable=True)
 def Variable(
     store: ResourceStore, node_name: str, *, shape: Dims, dtype: DType, container: str = "", shared_name: str = ""

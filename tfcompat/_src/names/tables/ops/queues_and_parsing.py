@@ -98,3 +98,4 @@ export(
     string_to_index_table_from_tensor=index_table_from_tensor""",
     to="tf1.contrib.lookup",
 )
+export("ops.io.parsing", "decode_compressed", to="tf.io v1")

@@ -2,18 +2,19 @@
 
 import base64
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
 
 from tfcompat._src.graph.registry import op
-from tfcompat._src.graph.shape_rules import bracketed, scalar_shape, with_rank, with_rank_at_most
+from tfcompat._src.graph.shape_rules import bracketed, same_shape, scalar_shape, with_rank, with_rank_at_most
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.strings.kernels.conversion import parse_number
 from tfcompat._src.protos import messages
-from tfcompat._src.types import dtypes, tensor_proto
+from tfcompat._src.types import dtypes, errors, tensor_proto
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import ShapeError, invalid
 from tfcompat._src.types.dtypes import DType
@@ -152,3 +153,20 @@ def ParseTensor(serialized: Array, *, out_type: DType) -> Array:
 
 DecodeCSV.no_gradient()
 SerializeTensor.no_gradient()
+
+
+@op(
+    inputs="bytes: string",
+    outputs="output: string",
+    attrs="compression_type: ''|'ZLIB'|'GZIP' = ''",
+    shape=same_shape,
+    host=True,
+)
+def DecodeCompressed(data: Array, *, compression_type: str) -> Array:
+    if not compression_type:
+        return data
+    window = zlib.MAX_WBITS + 16 * (compression_type == "GZIP")
+    try:
+        return np.array([zlib.decompress(each, window) for each in data.flat], object).reshape(data.shape)
+    except zlib.error as error:
+        raise errors.DataLossError(None, None, f"inflate() failed: {error}") from None

@@ -107,3 +107,23 @@ def HistogramFixedWidth(xp: ArrayModule, values: Array, value_range: Array, nbin
     count = int(nbins)
     bins = xp.clip((xp.ravel(values).astype(low.dtype) - low) / (high / count - low / count), 0, count - 1)
     return combine_at(xp.zeros(count, np.int32), bins.astype(np.int32), 1)
+
+
+def _buckets_shapes(float_values: list[Tensor], bucket_boundaries: list[Tensor]) -> list[Dims]:
+    for boundaries in bucket_boundaries:
+        with_rank(boundaries.dims, 1)
+    return [with_rank(values.dims, 1) for values in float_values]
+
+
+@op(
+    inputs="float_values: num_features * float32, bucket_boundaries: num_features * float32",
+    outputs="buckets: num_features * int32",
+    shape=_buckets_shapes,
+    host=True,
+)
+def BoostedTreesBucketize(float_values: list[Array], bucket_boundaries: list[Array]) -> list[Array]:
+    """The place of the first boundary that is not below each value, or the last place. tf.Transform uses it."""
+    return [
+        np.minimum(np.searchsorted(boundaries, values), max(len(boundaries) - 1, 0))
+        for values, boundaries in zip(float_values, bucket_boundaries)
+    ]

@@ -1,11 +1,14 @@
 """Packs a sparse tensor into three strings or variants, and unpacks and stacks such triples."""
 
-from typing import Any
+import functools
+import itertools
+from typing import Any, cast
 
 import numpy as np
 
+from tfcompat._src.graph import context
 from tfcompat._src.graph.registry import op
-from tfcompat._src.graph.shape_rules import ShapeError, bracketed, merge_dim, shape_value, with_rank_at_least
+from tfcompat._src.graph.shape_rules import ShapeError, bracketed, merge_dim, shape_value, with_rank, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.sparse_tools import count_and_rank, objects, require_inside, sparse_dims, triple
 from tfcompat._src.types import dtypes
@@ -135,3 +138,62 @@ op(
 op(name="DeserializeManySparse", inputs="serialized_sparse: string", shape=_unpacked_batch_shapes, **_UNPACKS)(
     _deserialize
 )
+
+
+class _HeldTensors:
+    """Sparse tensors on their way through a queue, which carries only their numbers."""
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count()
+        self._packed: dict[int, Array] = {}
+
+    @staticmethod
+    def of_session() -> "_HeldTensors":
+        """All of a session's maps are one, since no two tensors get the same number."""
+        return cast(_HeldTensors, context.state.store.named("", "sparse tensors map", _HeldTensors))
+
+    def add(self, packed: Array) -> int:
+        self._packed[number := next(self._numbers)] = packed
+        return number
+
+    def take(self, number: int) -> Array:
+        if (packed := self._packed.pop(number, None)) is None:
+            raise invalid(f"Unable to find SparseTensor: {number} in map")
+        return packed
+
+
+def _handle_shape(*parts: Tensor) -> Dims:
+    count_and_rank(*parts)
+    return ()
+
+
+_map_op = functools.partial(
+    op, attrs="container: string = ''; shared_name: string = ''", host=True, exact=True, stateful=True
+)
+
+
+@_map_op(inputs=triple("sparse_"), outputs="sparse_handle: int64", shape=_handle_shape)
+def AddSparseToTensorsMap(*parts: Array, T: DType) -> Array:
+    return np.array(_HeldTensors.of_session().add(SerializeSparse.kernel(*parts, T=T, out_type=dtypes.variant)))
+
+
+@_map_op(
+    inputs=triple("sparse_"), outputs="sparse_handles: int64", shape=lambda *parts: _handle_shape(*parts) or (None,)
+)
+def AddManySparseToTensorsMap(*parts: Array, T: DType) -> Array:
+    rows = SerializeManySparse.kernel(*parts, T=T, out_type=dtypes.variant)
+    return np.array(list(map(_HeldTensors.of_session().add, rows)), np.int64)
+
+
+def _taken_shapes(handles: Tensor) -> list[Dims]:
+    with_rank(handles.dims, 1, "sparse_handles should be a vector")
+    return sparse_dims(None)
+
+
+@_map_op(inputs="sparse_handles: int64", outputs=triple("sparse_", "dtype"), shape=_taken_shapes)
+def TakeManySparseFromTensorsMap(handles: Array, *, dtype: DType) -> tuple[Array, ...]:
+    taken = [part for number in handles.tolist() for part in _HeldTensors.of_session().take(number)]
+    return _deserialize(objects(taken, (len(handles), 3)), dtype=dtype)
+
+
+TakeManySparseFromTensorsMap.no_gradient()
