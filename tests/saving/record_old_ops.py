@@ -110,7 +110,7 @@ def temporary_variable(x, flag):
 
 def block_cells(x, flag):
     cells = [tf.contrib.rnn.LSTMBlockCell(2, use_peephole=True), tf.contrib.rnn.GRUBlockCellV2(3)]
-    with tf.variable_scope("all", custom_getter=lambda get, name, shape, **_: get(name, initializer=numbers(*shape))):
+    with tf.variable_scope("all", initializer=lambda shape, **_: numbers(*shape)):
         y = tf.nn.dynamic_rnn(tf.nn.rnn_cell.MultiRNNCell(cells), x[:, :, None], dtype=tf.float32)[0]
         y = tf.contrib.rnn.LSTMBlockFusedCell(2, use_peephole=True)(y, dtype=tf.float32)[0]
     tf.add_to_collection("differentiated", y)
@@ -186,7 +186,7 @@ def fused(x, flag):
 
 
 def function_gradient(x, flag):
-    return with_gradient(function.Defun(tf.float32, tf.int32)(lambda y, n: tf.sin(y) * tf.to_float(n))(x, 3), x)
+    return with_gradient(function.Defun(tf.float32, tf.int32, func_name="f")(lambda y, n: tf.sin(y) * tf.to_float(n))(x, 3), x)
 
 
 def earlier_forms(x, flag):
@@ -234,6 +234,7 @@ with zipfile.ZipFile(os.path.join(os.path.dirname(__file__), "old_ops.zip"), "w"
         with tf.Graph().as_default():
             for result in case(tf.placeholder(tf.float32, [None, 4], "x"), tf.placeholder(tf.bool, [], "flag")):
                 tf.add_to_collection("results", result)
-            stored = tf.train.export_meta_graph()
+            # The fused ops have no definition in Python, so the list of ops is given.
+            stored = tf.train.export_meta_graph(meta_info_def=tf.MetaGraphDef.MetaInfoDef(stripped_op_list={"op": [{"name": "NoOp"}]}))
         archive.writestr(f"{case.__name__}.meta", stored.SerializeToString())
         archive.writestr(f"{case.__name__}.json", json.dumps([computed(stored, flag) for flag in (False, True)]))

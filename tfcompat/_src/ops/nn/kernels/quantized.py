@@ -42,11 +42,12 @@ class _Scale(NamedTuple):
         lowest = _rounded(np.float32(self.low) / np.float32(step)) * np.float32(step)
         return np.float32(lowest + (levels.astype(np.float64) - np.iinfo(self.dtype).min) * step)
 
-    def single_floats(self, levels: Array) -> Array:
-        """Computed in float32, which decides the ties of a later rounding."""
-        step = np.float32(self.step)
+    def moved_to(self, other: "_Scale", levels: Array) -> Array:
+        """The same values as levels of a wider range. It works in float32, which decides TensorFlow's ties."""
+        step, limits = np.float32(self.step), np.iinfo(self.dtype)
         lowest = np.float32(_rounded(np.float32(self.low) / step)) * step if step else np.float32(self.low)
-        return (lowest - np.iinfo(self.dtype).min * step) + levels.astype(np.float32) * step
+        values = (lowest - limits.min * step) + levels.astype(np.float32) * step
+        return np.clip(_rounded(np.float64(values * np.float32(1 / other.step))) + other.unclipped(0.0), limits.min, limits.max)
 
     def unclipped(self, x: Array | float) -> Array:
         steps = _rounded(np.float64(x) / self.step) - _rounded(self.low / self.step) if self.step else np.zeros_like(x)
@@ -259,7 +260,7 @@ def QuantizedConcat(axis: Array, values: list[Array], lows: list[Array], highs: 
     if values[0].dtype.kind == "i":
         low, high = -max(-low, high), max(-low, high)
     joint = _scale(values[0], low, high)
-    parts = [part if own == joint else joint.levels(own.single_floats(part)) for part, own in zip(values, scales)]
+    parts = [part if own == joint else own.moved_to(joint, part) for part, own in zip(values, scales)]
     return np.concatenate(parts, int(axis)), low, high
 
 
