@@ -186,7 +186,9 @@ def fused(x, flag):
 
 
 def function_gradient(x, flag):
-    return with_gradient(function.Defun(tf.float32, tf.int32, func_name="f")(lambda y, n: tf.sin(y) * tf.to_float(n))(x, 3), x)
+    return with_gradient(
+        function.Defun(tf.float32, tf.int32, func_name="f")(lambda y, n: tf.sin(y) * tf.to_float(n))(x, 3), x
+    )
 
 
 def earlier_forms(x, flag):
@@ -196,9 +198,8 @@ def earlier_forms(x, flag):
     return [
         raw.AdjustContrast(images=images, contrast_factor=2.0, min_value=-1.0, max_value=2.0),
         raw.QuantizeAndDequantize(input=x, num_bits=3),
-        raw.TileGrad(input=x, multiples=[1, 2]),
         raw.BatchMatrixInverse(input=[[[1.0, 2.0], [3.0, 5.0]]]),
-        *raw.TensorListConcat(input_handle=rows, element_dtype=tf.float32),
+        *raw.TensorListConcat(input_handle=rows, element_dtype=tf.float32, element_shape=[4]),
         *raw.BoostedTreesBucketize(float_values=[tf.reshape(x, [-1])], bucket_boundaries=[[-1.0, 0.0, 1.0]]),
         sparse_feature_cross([words, words], True, 100, hash_key=7).values,
     ]
@@ -235,6 +236,8 @@ with zipfile.ZipFile(os.path.join(os.path.dirname(__file__), "old_ops.zip"), "w"
             for result in case(tf.placeholder(tf.float32, [None, 4], "x"), tf.placeholder(tf.bool, [], "flag")):
                 tf.add_to_collection("results", result)
             # The fused ops have no definition in Python, so the list of ops is given.
-            stored = tf.train.export_meta_graph(meta_info_def=tf.MetaGraphDef.MetaInfoDef(stripped_op_list={"op": [{"name": "NoOp"}]}))
+            stored = tf.train.export_meta_graph(
+                meta_info_def=tf.MetaGraphDef.MetaInfoDef(stripped_op_list={"op": [{"name": "NoOp"}]})
+            )
         archive.writestr(f"{case.__name__}.meta", stored.SerializeToString())
         archive.writestr(f"{case.__name__}.json", json.dumps([computed(stored, flag) for flag in (False, True)]))

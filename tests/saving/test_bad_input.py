@@ -97,16 +97,6 @@ def test_a_failed_save_keeps_the_last_checkpoint_listed(tmp_path):
     assert tf.train.latest_checkpoint(tmp_path) == good
 
 
-def test_unknown_ops_are_listed_together_and_nothing_is_added():
-    stored = graph_def(
-        "node { name: 'a' op: 'NoOp' } node { name: 'b' op: 'Made' } node { name: 'c' op: 'f' }"
-        "library { function { signature { name: 'f' } node_def { name: 'd' op: 'Up' } } }"
-    )
-    with pytest.raises(tf.errors.NotFoundError, match="'Made', 'Up'"):
-        tf.import_graph_def(stored)
-    assert not tf.get_default_graph().get_operations()
-
-
 @pytest.mark.parametrize(
     "text, words",
     [

@@ -142,3 +142,27 @@ def _(b, op):
     fill = [b.x(dtype=_F)] if op.name.endswith("V3") else []
     attrs = {"interpolation": b.pick("NEAREST", "BILINEAR"), "fill_mode": b.pick("CONSTANT", "REFLECT", "WRAP")}
     return op(b.images(), b.feed(transform, _F), _size(b), *fill, **attrs)
+
+
+def _moderate(b, *shapes):
+    return [b.between(-1, 1, *shape) for shape in shapes]
+
+
+_LSTM_SHAPES = [(2, 3), (2, 3), (7, 12), (3,), (3,), (3,), (12,)]
+recipe("LSTMBlockCell")(lambda b, op: op(*_moderate(b, (2, 4), *_LSTM_SHAPES), use_peephole=b.flag()))
+recipe("BlockLSTM BlockLSTMV2")(
+    lambda b, op: op(
+        b.upto(3), *_moderate(b, (3, 2, 4), *_LSTM_SHAPES), use_peephole=b.flag(), cell_clip=b.pick(0, 0.5)
+    )
+)
+recipe("GRUBlockCell")(lambda b, op: op(*_moderate(b, (2, 4), (2, 3), (7, 6), (7, 3), (6,), (3,))))
+for _cell in ("LSTMBlockCell", "BlockLSTM", "GRUBlockCell"):
+    through_gradient(_cell, f"{_cell}Grad")
+through_gradient("BlockLSTMV2", "BlockLSTMGradV2")
+recipe("CudnnRNNParamsToCanonical")(lambda b, op: op(1, 2, 3, b.x(14), num_params=2, rnn_mode="rnn_relu")[0])
+recipe("CudnnRNNParamsToCanonicalV2")(
+    lambda b, op: op(1, 2, 3, b.x(14), num_params_weights=2, num_params_biases=2, rnn_mode="rnn_relu")[0]
+)
+recipe("CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2")(
+    lambda b, op: op(1, 2, 3, [b.x(2, 3), b.x(2, 2)], [b.x(2), b.x(2)], rnn_mode="rnn_relu")
+)

@@ -142,3 +142,9 @@ def _(b, op):
         raw.TensorListSplit(raw.Reshape(x, [8, 3]), [2, 3], np.int64([2] * 4)),
     ]
     return [raw.TensorListConcatV2(items, [2, 3], np.int64([]), **kind)[0] for items in lists]
+
+
+@recipe("DestroyTemporaryVariable")
+def _(b, op):
+    scratch = raw.TemporaryVariable(shape=b.shape, dtype=b.dtype)
+    return op(raw.Assign(scratch, b.any()), var_name="")

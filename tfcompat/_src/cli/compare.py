@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat._src.cli import install, model_files, model_runner
+from tfcompat._src.cli import install, keras_files, model_files, model_runner
 from tfcompat._src.cli.launcher import UsageError
 from tfcompat._src.names import importer
 from tfcompat._src.types import dtypes, errors, switches
@@ -176,10 +176,10 @@ def _first_divergence(tf: Any, inputs: dict[str, Any], args: argparse.Namespace,
 
 
 def _compare(args: argparse.Namespace, folder: Path) -> int:
+    keras_files.refuse(args.model, "a graph", "`model.export(FOLDER)` then makes a SavedModel to compare.")
     meta_graphs, given = model_files.read(args.model), _given_inputs(args.input)
     if missing := model_files.missing_ops(meta_graphs):
-        print(f"tfcompat cannot run this model. It lacks these ops: {', '.join(missing)}.")
-        return 1
+        print(f"tfcompat lacks these ops of the model, and cannot compute what needs them: {', '.join(missing)}.")
     if model_files.is_saved_model(args.model):
         job, specs = _saved_model_job(meta_graphs, args)
     else:

@@ -7,10 +7,12 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tfcompat._src.cli import keras_files
 from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.encoding import raw_bytes
@@ -65,6 +67,7 @@ def _comparable(array: np.ndarray) -> np.ndarray:
 
 def convert(source: str, target: str, format: str, overwrite: bool = False) -> str:
     """Converts a checkpoint, and brings its meta graph along. Returns the new prefix."""
+    keras_files.refuse(Path(source), "a checkpoint", "`tf.train.Checkpoint(model).write(PREFIX)` then makes one.")
     if os.path.isdir(source) and saved_model_paths.contains_saved_model(source):
         source = saved_model_paths.get_variables_path(source)
     reader = checkpoints.open_reader(checkpoint_reader.resolve_prefix(source))

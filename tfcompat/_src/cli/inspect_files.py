@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tfcompat._src.cli import model_files
+from tfcompat._src.cli import keras_files, model_files
 from tfcompat._src.formats import records
 from tfcompat._src.formats.checkpoint import checkpoints
 from tfcompat._src.formats.files import paths
@@ -110,9 +110,28 @@ def _records(path: str, compression: str) -> Iterator[str]:
     )
 
 
+def _keras(path: Path, kind: str, tensor: str | None) -> Iterator[str]:
+    contents = keras_files.read(path, tensor)
+    if contents.value is not None:
+        yield contents.value
+        return
+    yield f"{path}: {kind}{contents.version and f', from Keras {_printable(contents.version)}'}"
+    if contents.layers:
+        yield f"  {len(contents.layers)} layers"
+        yield from _table(contents.layers, "    ")
+    if contents.weights is None:
+        yield "  Install h5py to see what else it holds."
+    elif contents.weights:
+        count = sum(math.prod(shape) for _, shape in contents.weights.values())
+        yield f"  {len(contents.weights)} arrays, {count:,} values"
+        yield from _table([(name, dtype, str(shape)) for name, (dtype, shape) in contents.weights.items()], "    ")
+
+
 def describe(path: str, tensor: str | None = None) -> Iterator[str]:
     """The lines that the command prints."""
-    if os.path.isdir(path) and saved_model_paths.contains_saved_model(path):
+    if kind := keras_files.kind_of(Path(path)):
+        yield from _keras(Path(path), kind, tensor)
+    elif os.path.isdir(path) and saved_model_paths.contains_saved_model(path):
         for proto in model_files.read(Path(path)) if tensor is None else ():
             yield from _graph(proto)
         if checkpoints.exists(variables := saved_model_paths.get_variables_path(path)) or tensor is not None:
@@ -131,9 +150,12 @@ def main(argv: list[str]) -> int:
         "tfcompat inspect", description="Shows what a checkpoint, model or record file holds."
     )
     parser.add_argument(
-        "path", help="a checkpoint or its folder, a SavedModel, a .pb, .pbtxt or .meta graph, or a TFRecord file"
+        "path",
+        help="a checkpoint or its folder, a SavedModel, a .pb, .pbtxt or .meta graph, a Keras file, or a TFRecord file",
     )
-    parser.add_argument("--tensor", metavar="NAME", help="print the value of one tensor of a checkpoint")
+    parser.add_argument(
+        "--tensor", metavar="NAME", help="print the value of one tensor of a checkpoint or a Keras file"
+    )
     arguments = parser.parse_args(argv)
     try:
         for line in describe(paths.local(arguments.path), arguments.tensor):

@@ -247,12 +247,6 @@ def _(tensor: Tensor, indices: Tensor, element_shape: Tensor) -> Tensor:
     return raw.TensorListScatterV2(tensor, indices, element_shape, -1)
 
 
-@_expands("TileGrad")
-def _(input: Tensor, multiples: Tensor) -> Tensor:
-    split = raw.Reshape(raw.Pack([multiples, raw.FloorDiv(raw.Shape(input), multiples)], axis=1), [-1])
-    return raw.Sum(raw.Reshape(input, split), raw.Range(0, raw.Size(split), 2))
-
-
 @_expands("ToBool")
 def _(input: Tensor) -> Tensor:
     """A scalar is true unless it is zero or empty text, and any other tensor unless it has no elements."""

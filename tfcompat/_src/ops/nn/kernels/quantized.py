@@ -47,7 +47,9 @@ class _Scale(NamedTuple):
         step, limits = np.float32(self.step), np.iinfo(self.dtype)
         lowest = np.float32(_rounded(np.float32(self.low) / step)) * step if step else np.float32(self.low)
         values = (lowest - limits.min * step) + levels.astype(np.float32) * step
-        return np.clip(_rounded(np.float64(values * np.float32(1 / other.step))) + other.unclipped(0.0), limits.min, limits.max)
+        return np.clip(
+            _rounded(np.float64(values * np.float32(1 / other.step))) + other.unclipped(0.0), limits.min, limits.max
+        )
 
     def unclipped(self, x: Array | float) -> Array:
         steps = _rounded(np.float64(x) / self.step) - _rounded(self.low / self.step) if self.step else np.zeros_like(x)
