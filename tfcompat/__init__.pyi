@@ -918,11 +918,12 @@ class io:
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
     VarLenFeature = _ops_io_parsing_features.VarLenFeature
     decode_and_crop_jpeg = _ops_image_codecs.decode_and_crop_jpeg; decode_base64 = _ops_strings_strings.decode_base64
-    decode_bmp = _ops_image_codecs.decode_bmp; decode_csv = _ops_io_parsing.decode_csv
-    decode_gif = _ops_image_codecs.decode_gif; decode_image = _ops_image_codecs.decode_image
-    decode_jpeg = _ops_image_codecs.decode_jpeg; decode_json_example = _ops_io_parsing.decode_json_example
-    decode_png = _ops_image_codecs.decode_png; decode_raw = _ops_strings_strings.decode_raw
-    decode_webp = _ops_image_codecs.decode_webp; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+    decode_bmp = _ops_image_codecs.decode_bmp; decode_compressed = _ops_io_parsing.decode_compressed
+    decode_csv = _ops_io_parsing.decode_csv; decode_gif = _ops_image_codecs.decode_gif
+    decode_image = _ops_image_codecs.decode_image; decode_jpeg = _ops_image_codecs.decode_jpeg
+    decode_json_example = _ops_io_parsing.decode_json_example; decode_png = _ops_image_codecs.decode_png
+    decode_raw = _ops_strings_strings.decode_raw; decode_webp = _ops_image_codecs.decode_webp
+    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
     encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _ops_image_codecs.encode_jpeg
     encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape
     is_jpeg = _ops_image_codecs.is_jpeg; match_filenames_once = _v1_train_input_producers.match_filenames_once

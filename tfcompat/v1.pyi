@@ -337,7 +337,8 @@ class contrib:
                 model_variable = _tfcompat__slim_ops_variables.model_variable
                 variable = _tfcompat__slim_ops_variables.variable
                 class audio_ops:
-                    decode_wav = _ops_io_audio.decode_wav; encode_wav = _ops_io_audio.encode_wav
+                    audio_spectrogram = _ops_io_audio.audio_spectrogram; decode_wav = _ops_io_audio.decode_wav
+                    encode_wav = _ops_io_audio.encode_wav; mfcc = _ops_io_audio.mfcc
                 variables = _tfcompat__slim_ops_variables
     class graph_editor:
         SubGraphView = _v1_contrib_graph_editor.SubGraphView

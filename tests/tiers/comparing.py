@@ -25,6 +25,7 @@ _SUMS = re.compile(
     "Sum|Mean|Prod|EuclideanNorm|L2Loss|BiasAddGrad|.*MatMul.*|Einsum|(Fused.*|Depthwise)?Conv([23].*)?|.*Softmax.*"
     "|FusedBatchNorm.*|LRN.*|AvgPool.*|MaxPool(3D)?Grad(V2|WithArgmax)?|Dilation2DB.*|AdjustContrastv2"
     "|Resize(Bi|Area|.*Grad).*|ScaleAndTranslate.*|CropAndResizeGrad.*|FakeQuant.*Vars.*Gradient|Quantize.*Grad"
+    "|.*(LSTM|GRU).*"
 )
 _DECOMPOSITIONS = re.compile(".*FFT.*|Cholesky.*|Lu|Qr|Svd|SelfAdjointEigV2|.*Solve.*|MatrixInverse|.*Determinant")
 # Long series in 64 bits, whose last bits are those of their largest term.

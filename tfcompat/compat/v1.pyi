@@ -348,13 +348,13 @@ count_up_to = _variables_assignment.count_up_to
 create_partitioned_variables = _variables_scope.create_partitioned_variables; cross = _ops_math_matmul.cross
 cumprod = _ops_math_reductions.cumprod; cumsum = _ops_math_reductions.cumsum
 custom_gradient = _autodiff_custom_gradient.custom_gradient; decode_base64 = _ops_strings_strings.decode_base64
-decode_csv = _ops_io_parsing.decode_csv_v1; decode_json_example = _ops_io_parsing.decode_json_example
-decode_raw = _ops_strings_strings.decode_raw_v1; depth_to_space = _ops_array_space_to_batch.depth_to_space_v1
-dequantize = _ops_array_quantization.dequantize; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
-device = _graph_scopes.device_v1; diag = _ops_array_diagonals.tensor_diag
-diag_part = _ops_array_diagonals.tensor_diag_part; digamma = _ops_math_special.digamma
-dimension_at_index = _types_shapes.dimension_at_index; dimension_value = _types_shapes.dimension_value
-disable_control_flow_v2 = _types_switches.disable_control_flow_v2
+decode_compressed = _ops_io_parsing.decode_compressed; decode_csv = _ops_io_parsing.decode_csv_v1
+decode_json_example = _ops_io_parsing.decode_json_example; decode_raw = _ops_strings_strings.decode_raw_v1
+depth_to_space = _ops_array_space_to_batch.depth_to_space_v1; dequantize = _ops_array_quantization.dequantize
+deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse; device = _graph_scopes.device_v1
+diag = _ops_array_diagonals.tensor_diag; diag_part = _ops_array_diagonals.tensor_diag_part
+digamma = _ops_math_special.digamma; dimension_at_index = _types_shapes.dimension_at_index
+dimension_value = _types_shapes.dimension_value; disable_control_flow_v2 = _types_switches.disable_control_flow_v2
 disable_eager_execution = _types_switches.disable_eager_execution
 disable_resource_variables = _types_switches.disable_resource_variables
 disable_tensor_equality = _types_switches.disable_tensor_equality
@@ -919,11 +919,12 @@ class io:
     TFRecordOptions = _formats_records.TFRecordOptions; TFRecordWriter = _formats_records.TFRecordWriter
     VarLenFeature = _ops_io_parsing_features.VarLenFeature
     decode_and_crop_jpeg = _ops_image_codecs.decode_and_crop_jpeg; decode_base64 = _ops_strings_strings.decode_base64
-    decode_bmp = _ops_image_codecs.decode_bmp; decode_csv = _ops_io_parsing.decode_csv_v1
-    decode_gif = _ops_image_codecs.decode_gif; decode_image = _ops_image_codecs.decode_image
-    decode_jpeg = _ops_image_codecs.decode_jpeg; decode_json_example = _ops_io_parsing.decode_json_example
-    decode_png = _ops_image_codecs.decode_png; decode_raw = _ops_strings_strings.decode_raw_v1
-    decode_webp = _ops_image_codecs.decode_webp; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+    decode_bmp = _ops_image_codecs.decode_bmp; decode_compressed = _ops_io_parsing.decode_compressed
+    decode_csv = _ops_io_parsing.decode_csv_v1; decode_gif = _ops_image_codecs.decode_gif
+    decode_image = _ops_image_codecs.decode_image; decode_jpeg = _ops_image_codecs.decode_jpeg
+    decode_json_example = _ops_io_parsing.decode_json_example; decode_png = _ops_image_codecs.decode_png
+    decode_raw = _ops_strings_strings.decode_raw_v1; decode_webp = _ops_image_codecs.decode_webp
+    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
     encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _ops_image_codecs.encode_jpeg
     encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape
     is_jpeg = _ops_image_codecs.is_jpeg; match_filenames_once = _v1_train_input_producers.match_filenames_once

@@ -1,7 +1,6 @@
 """Recognises Keras's `.h5` and `.keras` files by their content, and reads their layers and weights without Keras."""
 
 import contextlib
-
 import json
 import zipfile
 import zlib

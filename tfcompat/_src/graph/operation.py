@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tfcompat._src.graph.func_graph import FuncGraph
     from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.op_count import Backward
+    from tfcompat._src.graph.tensor import Tensor
     from tfcompat._src.types.device_spec import DeviceSpecV2
 
 _LIBRARY = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep + "contextlib")
@@ -64,7 +65,7 @@ class Operation:
     )
     colocated_with: tuple[Operation, ...] = ()
     excludes: tuple[tuple[Operation, ...], str] | None = None  # nodes that cannot run with it, and the error
-    guard: tuple[SymbolicTensor, bool] | None = None  # of an output of `switch`: when it has a value
+    guard: tuple[Tensor, bool] | None = None  # of an output of `switch`: when it has a value
     wanted: Sequence[bool] | None = None  # during backpropagation: which inputs need a gradient
 
     def __init__(self, graph: Graph, binding: Binding, inputs: Sequence[SymbolicTensor], name: str) -> None:

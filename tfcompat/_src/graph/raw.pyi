@@ -20,9 +20,15 @@ Acosh: _Acosh
 class _Add(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Add: _Add
+class _AddManySparseToTensorsMap(Op):
+    def __call__(self, sparse_indices: TensorLike, sparse_values: TensorLike, sparse_shape: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+AddManySparseToTensorsMap: _AddManySparseToTensorsMap
 class _AddN(Op):
     def __call__(self, inputs: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AddN: _AddN
+class _AddSparseToTensorsMap(Op):
+    def __call__(self, sparse_indices: TensorLike, sparse_values: TensorLike, sparse_shape: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+AddSparseToTensorsMap: _AddSparseToTensorsMap
 class _AddV2(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AddV2: _AddV2
@@ -51,6 +57,10 @@ AnonymousHashTable: _AnonymousHashTable
 class _AnonymousIterator(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AnonymousIterator: _AnonymousIterator
+class _AnonymousIteratorV2Results(NamedTuple): handle: Tensor; deleter: Tensor  # type: ignore
+class _AnonymousIteratorV2(Op):
+    def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> _AnonymousIteratorV2Results: ...  # type: ignore
+AnonymousIteratorV2: _AnonymousIteratorV2
 class _AnonymousIteratorV3(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AnonymousIteratorV3: _AnonymousIteratorV3
@@ -165,6 +175,9 @@ Atan2: _Atan2
 class _Atanh(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Atanh: _Atanh
+class _AudioSpectrogram(Op):
+    def __call__(self, input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+AudioSpectrogram: _AudioSpectrogram
 class _AudioSummary(Op):
     def __call__(self, tag: TensorLike, tensor: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AudioSummary: _AudioSummary
@@ -273,6 +286,25 @@ BitwiseOr: _BitwiseOr
 class _BitwiseXor(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 BitwiseXor: _BitwiseXor
+class _BlockLSTMResults(NamedTuple): i: Tensor; cs: Tensor; f: Tensor; o: Tensor; ci: Tensor; co: Tensor; h: Tensor  # type: ignore
+class _BlockLSTM(Op):
+    def __call__(self, seq_len_max: TensorLike, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _BlockLSTMResults: ...  # type: ignore
+BlockLSTM: _BlockLSTM
+class _BlockLSTMGradResults(NamedTuple): x_grad: Tensor; cs_prev_grad: Tensor; h_prev_grad: Tensor; w_grad: Tensor; wci_grad: Tensor; wcf_grad: Tensor; wco_grad: Tensor; b_grad: Tensor  # type: ignore
+class _BlockLSTMGrad(Op):
+    def __call__(self, seq_len_max: TensorLike, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, i: TensorLike, cs: TensorLike, f: TensorLike, o: TensorLike, ci: TensorLike, co: TensorLike, h: TensorLike, cs_grad: TensorLike, h_grad: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _BlockLSTMGradResults: ...  # type: ignore
+BlockLSTMGrad: _BlockLSTMGrad
+class _BlockLSTMGradV2Results(NamedTuple): x_grad: Tensor; cs_prev_grad: Tensor; h_prev_grad: Tensor; w_grad: Tensor; wci_grad: Tensor; wcf_grad: Tensor; wco_grad: Tensor; b_grad: Tensor  # type: ignore
+class _BlockLSTMGradV2(Op):
+    def __call__(self, seq_len_max: TensorLike, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, i: TensorLike, cs: TensorLike, f: TensorLike, o: TensorLike, ci: TensorLike, co: TensorLike, h: TensorLike, cs_grad: TensorLike, h_grad: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _BlockLSTMGradV2Results: ...  # type: ignore
+BlockLSTMGradV2: _BlockLSTMGradV2
+class _BlockLSTMV2Results(NamedTuple): i: Tensor; cs: Tensor; f: Tensor; o: Tensor; ci: Tensor; co: Tensor; h: Tensor  # type: ignore
+class _BlockLSTMV2(Op):
+    def __call__(self, seq_len_max: TensorLike, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _BlockLSTMV2Results: ...  # type: ignore
+BlockLSTMV2: _BlockLSTMV2
+class _BoostedTreesBucketize(Op):
+    def __call__(self, float_values: Sequence[TensorLike], bucket_boundaries: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
+BoostedTreesBucketize: _BoostedTreesBucketize
 class _BroadcastArgs(Op):
     def __call__(self, s0: TensorLike, s1: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 BroadcastArgs: _BroadcastArgs
@@ -307,6 +339,9 @@ CTCLoss: _CTCLoss
 class _CacheDataset(Op):
     def __call__(self, input_dataset: TensorLike, filename: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 CacheDataset: _CacheDataset
+class _CacheDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, filename: TensorLike, cache: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+CacheDatasetV2: _CacheDatasetV2
 class _Case(Op):
     def __call__(self, branch_index: TensorLike, input: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
 Case: _Case
@@ -437,6 +472,35 @@ class _CudnnRNNBackpropResults(NamedTuple): input_backprop: Tensor; input_h_back
 class _CudnnRNNBackprop(Op):
     def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, output: TensorLike, output_h: TensorLike, output_c: TensorLike, output_backprop: TensorLike, output_h_backprop: TensorLike, output_c_backprop: TensorLike, reserve_space: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNBackpropResults: ...  # type: ignore
 CudnnRNNBackprop: _CudnnRNNBackprop
+class _CudnnRNNBackpropV2Results(NamedTuple): input_backprop: Tensor; input_h_backprop: Tensor; input_c_backprop: Tensor; params_backprop: Tensor  # type: ignore
+class _CudnnRNNBackpropV2(Op):
+    def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, output: TensorLike, output_h: TensorLike, output_c: TensorLike, output_backprop: TensorLike, output_h_backprop: TensorLike, output_c_backprop: TensorLike, reserve_space: TensorLike, host_reserved: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNBackpropV2Results: ...  # type: ignore
+CudnnRNNBackpropV2: _CudnnRNNBackpropV2
+class _CudnnRNNBackpropV3Results(NamedTuple): input_backprop: Tensor; input_h_backprop: Tensor; input_c_backprop: Tensor; params_backprop: Tensor  # type: ignore
+class _CudnnRNNBackpropV3(Op):
+    def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, sequence_lengths: TensorLike, output: TensorLike, output_h: TensorLike, output_c: TensorLike, output_backprop: TensorLike, output_h_backprop: TensorLike, output_c_backprop: TensorLike, reserve_space: TensorLike, host_reserved: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNBackpropV3Results: ...  # type: ignore
+CudnnRNNBackpropV3: _CudnnRNNBackpropV3
+class _CudnnRNNCanonicalToParams(Op):
+    def __call__(self, num_layers: TensorLike, num_units: TensorLike, input_size: TensorLike, weights: Sequence[TensorLike], biases: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+CudnnRNNCanonicalToParams: _CudnnRNNCanonicalToParams
+class _CudnnRNNCanonicalToParamsV2(Op):
+    def __call__(self, num_layers: TensorLike, num_units: TensorLike, input_size: TensorLike, weights: Sequence[TensorLike], biases: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+CudnnRNNCanonicalToParamsV2: _CudnnRNNCanonicalToParamsV2
+class _CudnnRNNParamsSize(Op):
+    def __call__(self, num_layers: TensorLike, num_units: TensorLike, input_size: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+CudnnRNNParamsSize: _CudnnRNNParamsSize
+class _CudnnRNNParamsToCanonicalResults(NamedTuple): weights: list[Tensor]; biases: list[Tensor]  # type: ignore
+class _CudnnRNNParamsToCanonical(Op):
+    def __call__(self, num_layers: TensorLike, num_units: TensorLike, input_size: TensorLike, params: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNParamsToCanonicalResults: ...  # type: ignore
+CudnnRNNParamsToCanonical: _CudnnRNNParamsToCanonical
+class _CudnnRNNParamsToCanonicalV2Results(NamedTuple): weights: list[Tensor]; biases: list[Tensor]  # type: ignore
+class _CudnnRNNParamsToCanonicalV2(Op):
+    def __call__(self, num_layers: TensorLike, num_units: TensorLike, input_size: TensorLike, params: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNParamsToCanonicalV2Results: ...  # type: ignore
+CudnnRNNParamsToCanonicalV2: _CudnnRNNParamsToCanonicalV2
+class _CudnnRNNV2Results(NamedTuple): output: Tensor; output_h: Tensor; output_c: Tensor; reserve_space: Tensor; host_reserved: Tensor  # type: ignore
+class _CudnnRNNV2(Op):
+    def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNV2Results: ...  # type: ignore
+CudnnRNNV2: _CudnnRNNV2
 class _CudnnRNNV3Results(NamedTuple): output: Tensor; output_h: Tensor; output_c: Tensor; reserve_space: Tensor; host_reserved: Tensor  # type: ignore
 class _CudnnRNNV3(Op):
     def __call__(self, input: TensorLike, input_h: TensorLike, input_c: TensorLike, params: TensorLike, sequence_lengths: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _CudnnRNNV3Results: ...  # type: ignore
@@ -480,6 +544,9 @@ DecodeBmp: _DecodeBmp
 class _DecodeCSV(Op):
     def __call__(self, records: TensorLike, record_defaults: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
 DecodeCSV: _DecodeCSV
+class _DecodeCompressed(Op):
+    def __call__(self, bytes: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+DecodeCompressed: _DecodeCompressed
 class _DecodeGif(Op):
     def __call__(self, contents: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DecodeGif: _DecodeGif
@@ -511,6 +578,9 @@ DecodeWebP: _DecodeWebP
 class _DeepCopy(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DeepCopy: _DeepCopy
+class _DeleteIterator(Op):
+    def __call__(self, handle: TensorLike, deleter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+DeleteIterator: _DeleteIterator
 class _DenseBincount(Op):
     def __call__(self, input: TensorLike, size: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DenseBincount: _DenseBincount
@@ -554,6 +624,9 @@ DeserializeSparse: _DeserializeSparse
 class _DestroyResourceOp(Op):
     def __call__(self, resource: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 DestroyResourceOp: _DestroyResourceOp
+class _DestroyTemporaryVariable(Op):
+    def __call__(self, ref: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+DestroyTemporaryVariable: _DestroyTemporaryVariable
 class _Diag(Op):
     def __call__(self, diagonal: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Diag: _Diag
@@ -728,6 +801,9 @@ Fill: _Fill
 class _FilterDataset(Op):
     def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 FilterDataset: _FilterDataset
+class _FinalizeDataset(Op):
+    def __call__(self, input_dataset: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+FinalizeDataset: _FinalizeDataset
 class _Fingerprint(Op):
     def __call__(self, data: TensorLike, method: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Fingerprint: _Fingerprint
@@ -809,12 +885,23 @@ FusedPadConv2D: _FusedPadConv2D
 class _FusedResizeAndPadConv2D(Op):
     def __call__(self, input: TensorLike, size: TensorLike, paddings: TensorLike, filter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 FusedResizeAndPadConv2D: _FusedResizeAndPadConv2D
+class _GRUBlockCellResults(NamedTuple): r: Tensor; u: Tensor; c: Tensor; h: Tensor  # type: ignore
+class _GRUBlockCell(Op):
+    def __call__(self, x: TensorLike, h_prev: TensorLike, w_ru: TensorLike, w_c: TensorLike, b_ru: TensorLike, b_c: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _GRUBlockCellResults: ...  # type: ignore
+GRUBlockCell: _GRUBlockCell
+class _GRUBlockCellGradResults(NamedTuple): d_x: Tensor; d_h_prev: Tensor; d_c_bar: Tensor; d_r_bar_u_bar: Tensor  # type: ignore
+class _GRUBlockCellGrad(Op):
+    def __call__(self, x: TensorLike, h_prev: TensorLike, w_ru: TensorLike, w_c: TensorLike, b_ru: TensorLike, b_c: TensorLike, r: TensorLike, u: TensorLike, c: TensorLike, d_h: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _GRUBlockCellGradResults: ...  # type: ignore
+GRUBlockCellGrad: _GRUBlockCellGrad
 class _Gather(Op):
     def __call__(self, params: TensorLike, indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Gather: _Gather
 class _GatherNd(Op):
     def __call__(self, params: TensorLike, indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 GatherNd: _GatherNd
+class _GatherTree(Op):
+    def __call__(self, step_ids: TensorLike, parent_ids: TensorLike, max_sequence_lengths: TensorLike, end_token: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+GatherTree: _GatherTree
 class _GatherV2(Op):
     def __call__(self, params: TensorLike, indices: TensorLike, axis: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 GatherV2: _GatherV2
@@ -914,6 +1001,9 @@ InTopK: _InTopK
 class _InTopKV2(Op):
     def __call__(self, predictions: TensorLike, targets: TensorLike, k: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 InTopKV2: _InTopKV2
+class _InitializeTableFromDataset(Op):
+    def __call__(self, table_handle: TensorLike, dataset: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+InitializeTableFromDataset: _InitializeTableFromDataset
 class _InitializeTableFromTextFileV2(Op):
     def __call__(self, table_handle: TensorLike, filename: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 InitializeTableFromTextFileV2: _InitializeTableFromTextFileV2
@@ -999,6 +1089,14 @@ LRN: _LRN
 class _LRNGrad(Op):
     def __call__(self, input_grads: TensorLike, input_image: TensorLike, output_image: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 LRNGrad: _LRNGrad
+class _LSTMBlockCellResults(NamedTuple): i: Tensor; cs: Tensor; f: Tensor; o: Tensor; ci: Tensor; co: Tensor; h: Tensor  # type: ignore
+class _LSTMBlockCell(Op):
+    def __call__(self, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _LSTMBlockCellResults: ...  # type: ignore
+LSTMBlockCell: _LSTMBlockCell
+class _LSTMBlockCellGradResults(NamedTuple): cs_prev_grad: Tensor; dicfo: Tensor; wci_grad: Tensor; wcf_grad: Tensor; wco_grad: Tensor  # type: ignore
+class _LSTMBlockCellGrad(Op):
+    def __call__(self, x: TensorLike, cs_prev: TensorLike, h_prev: TensorLike, w: TensorLike, wci: TensorLike, wcf: TensorLike, wco: TensorLike, b: TensorLike, i: TensorLike, cs: TensorLike, f: TensorLike, o: TensorLike, ci: TensorLike, co: TensorLike, cs_grad: TensorLike, h_grad: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _LSTMBlockCellGradResults: ...  # type: ignore
+LSTMBlockCellGrad: _LSTMBlockCellGrad
 class _LeakyRelu(Op):
     def __call__(self, features: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 LeakyRelu: _LeakyRelu
@@ -1012,6 +1110,9 @@ LearnedUnigramCandidateSampler: _LearnedUnigramCandidateSampler
 class _LeftShift(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 LeftShift: _LeftShift
+class _LegacyParallelInterleaveDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], cycle_length: TensorLike, block_length: TensorLike, buffer_output_elements: TensorLike, prefetch_input_elements: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+LegacyParallelInterleaveDatasetV2: _LegacyParallelInterleaveDatasetV2
 class _Less(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Less: _Less
@@ -1083,6 +1184,9 @@ Lu: _Lu
 class _MakeIterator(Op):
     def __call__(self, dataset: TensorLike, iterator: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 MakeIterator: _MakeIterator
+class _MapAndBatchDataset(Op):
+    def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], batch_size: TensorLike, num_parallel_calls: TensorLike, drop_remainder: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+MapAndBatchDataset: _MapAndBatchDataset
 class _MapDataset(Op):
     def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 MapDataset: _MapDataset
@@ -1149,6 +1253,9 @@ MatrixTriangularSolve: _MatrixTriangularSolve
 class _Max(Op):
     def __call__(self, input: TensorLike, reduction_indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Max: _Max
+class _MaxIntraOpParallelismDataset(Op):
+    def __call__(self, input_dataset: TensorLike, max_intra_op_parallelism: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+MaxIntraOpParallelismDataset: _MaxIntraOpParallelismDataset
 class _MaxPool(Op):
     def __call__(self, input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 MaxPool: _MaxPool
@@ -1198,6 +1305,9 @@ MergeSummary: _MergeSummary
 class _MergeV2Checkpoints(Op):
     def __call__(self, checkpoint_prefixes: TensorLike, destination_prefix: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 MergeV2Checkpoints: _MergeV2Checkpoints
+class _Mfcc(Op):
+    def __call__(self, spectrogram: TensorLike, sample_rate: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+Mfcc: _Mfcc
 class _Min(Op):
     def __call__(self, input: TensorLike, reduction_indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Min: _Min
@@ -1213,6 +1323,9 @@ MirrorPadGrad: _MirrorPadGrad
 class _Mod(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Mod: _Mod
+class _ModelDataset(Op):
+    def __call__(self, input_dataset: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ModelDataset: _ModelDataset
 class _Mul(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Mul: _Mul
@@ -1272,6 +1385,9 @@ NonMaxSuppressionV5: _NonMaxSuppressionV5
 class _NonMaxSuppressionWithOverlaps(Op):
     def __call__(self, overlaps: TensorLike, scores: TensorLike, max_output_size: TensorLike, overlap_threshold: TensorLike, score_threshold: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 NonMaxSuppressionWithOverlaps: _NonMaxSuppressionWithOverlaps
+class _NonSerializableDataset(Op):
+    def __call__(self, input_dataset: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+NonSerializableDataset: _NonSerializableDataset
 class _NotEqual(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 NotEqual: _NotEqual
@@ -1287,6 +1403,12 @@ OneShotIterator: _OneShotIterator
 class _OnesLike(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 OnesLike: _OnesLike
+class _OptimizeDataset(Op):
+    def __call__(self, input_dataset: TensorLike, optimizations: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+OptimizeDataset: _OptimizeDataset
+class _OptimizeDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, optimizations_enabled: TensorLike, optimizations_disabled: TensorLike, optimizations_default: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+OptimizeDatasetV2: _OptimizeDatasetV2
 class _OptionalFromValue(Op):
     def __call__(self, components: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 OptionalFromValue: _OptionalFromValue
@@ -1320,15 +1442,27 @@ PaddedBatchDatasetV2: _PaddedBatchDatasetV2
 class _PaddingFIFOQueueV2(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 PaddingFIFOQueueV2: _PaddingFIFOQueueV2
+class _ParallelBatchDataset(Op):
+    def __call__(self, input_dataset: TensorLike, batch_size: TensorLike, num_parallel_calls: TensorLike, drop_remainder: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParallelBatchDataset: _ParallelBatchDataset
 class _ParallelConcat(Op):
     def __call__(self, values: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ParallelConcat: _ParallelConcat
 class _ParallelDynamicStitch(Op):
     def __call__(self, indices: Sequence[TensorLike], data: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ParallelDynamicStitch: _ParallelDynamicStitch
+class _ParallelFilterDataset(Op):
+    def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], num_parallel_calls: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParallelFilterDataset: _ParallelFilterDataset
 class _ParallelInterleaveDataset(Op):
     def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], cycle_length: TensorLike, block_length: TensorLike, sloppy: TensorLike, buffer_output_elements: TensorLike, prefetch_input_elements: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ParallelInterleaveDataset: _ParallelInterleaveDataset
+class _ParallelInterleaveDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], cycle_length: TensorLike, block_length: TensorLike, num_parallel_calls: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParallelInterleaveDatasetV2: _ParallelInterleaveDatasetV2
+class _ParallelInterleaveDatasetV3(Op):
+    def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], cycle_length: TensorLike, block_length: TensorLike, num_parallel_calls: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParallelInterleaveDatasetV3: _ParallelInterleaveDatasetV3
 class _ParallelInterleaveDatasetV4(Op):
     def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], cycle_length: TensorLike, block_length: TensorLike, buffer_output_elements: TensorLike, prefetch_input_elements: TensorLike, num_parallel_calls: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ParallelInterleaveDatasetV4: _ParallelInterleaveDatasetV4
@@ -1345,6 +1479,12 @@ class _ParseExampleResults(NamedTuple): sparse_indices: list[Tensor]; sparse_val
 class _ParseExample(Op):
     def __call__(self, serialized: TensorLike, names: TensorLike, sparse_keys: Sequence[TensorLike], dense_keys: Sequence[TensorLike], dense_defaults: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _ParseExampleResults: ...  # type: ignore
 ParseExample: _ParseExample
+class _ParseExampleDataset(Op):
+    def __call__(self, input_dataset: TensorLike, num_parallel_calls: TensorLike, dense_defaults: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParseExampleDataset: _ParseExampleDataset
+class _ParseExampleDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, num_parallel_calls: TensorLike, dense_defaults: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ParseExampleDatasetV2: _ParseExampleDatasetV2
 class _ParseExampleV2Results(NamedTuple): sparse_indices: list[Tensor]; sparse_values: list[Tensor]; sparse_shapes: list[Tensor]; dense_values: list[Tensor]; ragged_values: list[Tensor]; ragged_row_splits: list[Tensor]  # type: ignore
 class _ParseExampleV2(Op):
     def __call__(self, serialized: TensorLike, names: TensorLike, sparse_keys: TensorLike, dense_keys: TensorLike, ragged_keys: TensorLike, dense_defaults: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _ParseExampleV2Results: ...  # type: ignore
@@ -1401,6 +1541,9 @@ PrintV2: _PrintV2
 class _PriorityQueueV2(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 PriorityQueueV2: _PriorityQueueV2
+class _PrivateThreadPoolDataset(Op):
+    def __call__(self, input_dataset: TensorLike, num_threads: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+PrivateThreadPoolDataset: _PrivateThreadPoolDataset
 class _Prod(Op):
     def __call__(self, input: TensorLike, reduction_indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Prod: _Prod
@@ -1427,10 +1570,66 @@ class _QuantizeAndDequantizeV4GradResults(NamedTuple): input_backprop: Tensor; i
 class _QuantizeAndDequantizeV4Grad(Op):
     def __call__(self, gradients: TensorLike, input: TensorLike, input_min: TensorLike, input_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizeAndDequantizeV4GradResults: ...  # type: ignore
 QuantizeAndDequantizeV4Grad: _QuantizeAndDequantizeV4Grad
+class _QuantizeDownAndShrinkRangeResults(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
+class _QuantizeDownAndShrinkRange(Op):
+    def __call__(self, input: TensorLike, input_min: TensorLike, input_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizeDownAndShrinkRangeResults: ...  # type: ignore
+QuantizeDownAndShrinkRange: _QuantizeDownAndShrinkRange
 class _QuantizeV2Results(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
 class _QuantizeV2(Op):
     def __call__(self, input: TensorLike, min_range: TensorLike, max_range: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizeV2Results: ...  # type: ignore
 QuantizeV2: _QuantizeV2
+class _QuantizedAddResults(NamedTuple): z: Tensor; min_z: Tensor; max_z: Tensor  # type: ignore
+class _QuantizedAdd(Op):
+    def __call__(self, x: TensorLike, y: TensorLike, min_x: TensorLike, max_x: TensorLike, min_y: TensorLike, max_y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedAddResults: ...  # type: ignore
+QuantizedAdd: _QuantizedAdd
+class _QuantizedAvgPoolResults(NamedTuple): output: Tensor; min_output: Tensor; max_output: Tensor  # type: ignore
+class _QuantizedAvgPool(Op):
+    def __call__(self, input: TensorLike, min_input: TensorLike, max_input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedAvgPoolResults: ...  # type: ignore
+QuantizedAvgPool: _QuantizedAvgPool
+class _QuantizedBatchNormWithGlobalNormalizationResults(NamedTuple): result: Tensor; result_min: Tensor; result_max: Tensor  # type: ignore
+class _QuantizedBatchNormWithGlobalNormalization(Op):
+    def __call__(self, t: TensorLike, t_min: TensorLike, t_max: TensorLike, m: TensorLike, m_min: TensorLike, m_max: TensorLike, v: TensorLike, v_min: TensorLike, v_max: TensorLike, beta: TensorLike, beta_min: TensorLike, beta_max: TensorLike, gamma: TensorLike, gamma_min: TensorLike, gamma_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedBatchNormWithGlobalNormalizationResults: ...  # type: ignore
+QuantizedBatchNormWithGlobalNormalization: _QuantizedBatchNormWithGlobalNormalization
+class _QuantizedBiasAddResults(NamedTuple): output: Tensor; min_out: Tensor; max_out: Tensor  # type: ignore
+class _QuantizedBiasAdd(Op):
+    def __call__(self, input: TensorLike, bias: TensorLike, min_input: TensorLike, max_input: TensorLike, min_bias: TensorLike, max_bias: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedBiasAddResults: ...  # type: ignore
+QuantizedBiasAdd: _QuantizedBiasAdd
+class _QuantizedConcatResults(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
+class _QuantizedConcat(Op):
+    def __call__(self, concat_dim: TensorLike, values: Sequence[TensorLike], input_mins: Sequence[TensorLike], input_maxes: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedConcatResults: ...  # type: ignore
+QuantizedConcat: _QuantizedConcat
+class _QuantizedConv2DResults(NamedTuple): output: Tensor; min_output: Tensor; max_output: Tensor  # type: ignore
+class _QuantizedConv2D(Op):
+    def __call__(self, input: TensorLike, filter: TensorLike, min_input: TensorLike, max_input: TensorLike, min_filter: TensorLike, max_filter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedConv2DResults: ...  # type: ignore
+QuantizedConv2D: _QuantizedConv2D
+class _QuantizedMatMulResults(NamedTuple): out: Tensor; min_out: Tensor; max_out: Tensor  # type: ignore
+class _QuantizedMatMul(Op):
+    def __call__(self, a: TensorLike, b: TensorLike, min_a: TensorLike, max_a: TensorLike, min_b: TensorLike, max_b: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedMatMulResults: ...  # type: ignore
+QuantizedMatMul: _QuantizedMatMul
+class _QuantizedMaxPoolResults(NamedTuple): output: Tensor; min_output: Tensor; max_output: Tensor  # type: ignore
+class _QuantizedMaxPool(Op):
+    def __call__(self, input: TensorLike, min_input: TensorLike, max_input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedMaxPoolResults: ...  # type: ignore
+QuantizedMaxPool: _QuantizedMaxPool
+class _QuantizedMulResults(NamedTuple): z: Tensor; min_z: Tensor; max_z: Tensor  # type: ignore
+class _QuantizedMul(Op):
+    def __call__(self, x: TensorLike, y: TensorLike, min_x: TensorLike, max_x: TensorLike, min_y: TensorLike, max_y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedMulResults: ...  # type: ignore
+QuantizedMul: _QuantizedMul
+class _QuantizedReluResults(NamedTuple): activations: Tensor; min_activations: Tensor; max_activations: Tensor  # type: ignore
+class _QuantizedRelu(Op):
+    def __call__(self, features: TensorLike, min_features: TensorLike, max_features: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedReluResults: ...  # type: ignore
+QuantizedRelu: _QuantizedRelu
+class _QuantizedRelu6Results(NamedTuple): activations: Tensor; min_activations: Tensor; max_activations: Tensor  # type: ignore
+class _QuantizedRelu6(Op):
+    def __call__(self, features: TensorLike, min_features: TensorLike, max_features: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedRelu6Results: ...  # type: ignore
+QuantizedRelu6: _QuantizedRelu6
+class _QuantizedReshapeResults(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
+class _QuantizedReshape(Op):
+    def __call__(self, tensor: TensorLike, shape: TensorLike, input_min: TensorLike, input_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedReshapeResults: ...  # type: ignore
+QuantizedReshape: _QuantizedReshape
+class _QuantizedResizeBilinearResults(NamedTuple): resized_images: Tensor; out_min: Tensor; out_max: Tensor  # type: ignore
+class _QuantizedResizeBilinear(Op):
+    def __call__(self, images: TensorLike, size: TensorLike, min: TensorLike, max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedResizeBilinearResults: ...  # type: ignore
+QuantizedResizeBilinear: _QuantizedResizeBilinear
 class _QueueCloseV2(Op):
     def __call__(self, handle: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 QueueCloseV2: _QueueCloseV2
@@ -1617,6 +1816,14 @@ ReluGrad: _ReluGrad
 class _RepeatDataset(Op):
     def __call__(self, input_dataset: TensorLike, count: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 RepeatDataset: _RepeatDataset
+class _RequantizationRangeResults(NamedTuple): output_min: Tensor; output_max: Tensor  # type: ignore
+class _RequantizationRange(Op):
+    def __call__(self, input: TensorLike, input_min: TensorLike, input_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RequantizationRangeResults: ...  # type: ignore
+RequantizationRange: _RequantizationRange
+class _RequantizeResults(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
+class _Requantize(Op):
+    def __call__(self, input: TensorLike, input_min: TensorLike, input_max: TensorLike, requested_output_min: TensorLike, requested_output_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RequantizeResults: ...  # type: ignore
+Requantize: _Requantize
 class _Reshape(Op):
     def __call__(self, tensor: TensorLike, shape: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Reshape: _Reshape
@@ -2416,6 +2623,10 @@ TFRecordReaderV2: _TFRecordReaderV2
 class _TakeDataset(Op):
     def __call__(self, input_dataset: TensorLike, count: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TakeDataset: _TakeDataset
+class _TakeManySparseFromTensorsMapResults(NamedTuple): sparse_indices: Tensor; sparse_values: Tensor; sparse_shape: Tensor  # type: ignore
+class _TakeManySparseFromTensorsMap(Op):
+    def __call__(self, sparse_handles: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _TakeManySparseFromTensorsMapResults: ...  # type: ignore
+TakeManySparseFromTensorsMap: _TakeManySparseFromTensorsMap
 class _TakeWhileDataset(Op):
     def __call__(self, input_dataset: TensorLike, other_arguments: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TakeWhileDataset: _TakeWhileDataset
@@ -2428,6 +2639,9 @@ Tanh: _Tanh
 class _TanhGrad(Op):
     def __call__(self, y: TensorLike, dy: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TanhGrad: _TanhGrad
+class _TemporaryVariable(Op):
+    def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+TemporaryVariable: _TemporaryVariable
 class _TensorDataset(Op):
     def __call__(self, components: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 TensorDataset: _TensorDataset
@@ -2611,6 +2825,9 @@ UnsortedSegmentProd: _UnsortedSegmentProd
 class _UnsortedSegmentSum(Op):
     def __call__(self, data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 UnsortedSegmentSum: _UnsortedSegmentSum
+class _UnwrapDatasetVariant(Op):
+    def __call__(self, input_handle: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+UnwrapDatasetVariant: _UnwrapDatasetVariant
 class _UpperBound(Op):
     def __call__(self, sorted_inputs: TensorLike, values: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 UpperBound: _UpperBound
@@ -2650,6 +2867,9 @@ WorkersConcat: _WorkersConcat
 class _WorkersSum(Op):
     def __call__(self, values: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
 WorkersSum: _WorkersSum
+class _WrapDatasetVariant(Op):
+    def __call__(self, input_handle: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+WrapDatasetVariant: _WrapDatasetVariant
 class _WriteAudioSummary(Op):
     def __call__(self, writer: TensorLike, step: TensorLike, tag: TensorLike, tensor: TensorLike, sample_rate: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 WriteAudioSummary: _WriteAudioSummary

@@ -38,7 +38,7 @@ def first_live(flags: Sequence[Tensor], values: Sequence[Callable[[], Tensor]], 
 
 
 def switch(
-    data: TensorLike, pred: TensorLike, dtype: dtypes.DTypeLike | None = None, name: str | None = None
+    data: TensorLike, pred: TensorLike, dtype: dtypes.DType | None = None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """`data` twice: the first has a value only if `pred` is false, and the second only if it is true.
 

@@ -138,16 +138,13 @@ class Functions:
     def _bind(self, node: Node, inputs: list[Any], name: str) -> Binding:
         if node.op in self.stored:
             called = self.graph(node.op, inputs, [tensor.dims for tensor in inputs])
-            op, attrs = raw.StatefulPartitionedCall, {"f": called, "Tout": [each.dtype for each in called.outputs]}
-        elif (known := find_op(node.op)) is not None:
-            op, attrs = (
-                known,
-                node_import.read_attrs(
-                    node.proto, known, self._defaults, self._producer, lambda f: self._called(f, node, inputs)
-                ),
-            )
-        else:
+            attrs = {"f": called, "Tout": [each.dtype for each in called.outputs]}
+            return node_import.bind(node.proto, name, raw.StatefulPartitionedCall, inputs, attrs)
+        if (op := find_op(node.op)) is None:
             return absent_ops.bind(node, inputs, self.stored, self.graph)
+        attrs = node_import.read_attrs(
+            node.proto, op, self._defaults, self._producer, lambda f: self._called(f, node, inputs)
+        )
         return node_import.bind(node.proto, name, op, inputs, attrs)
 
     def _called(self, name: str, node: Node, inputs: list[Any]) -> FuncGraph:

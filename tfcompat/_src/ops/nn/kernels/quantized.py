@@ -117,7 +117,7 @@ def _computed_as(plain: Op, *arrays: Array, **attrs: object) -> Array:
 
 def _product(multiply: Callable[[Array, Array], Array], a: Array, b: Array, *limits: Array) -> Ranged:
     first, second = _scale(a, *limits[:2]), _scale(b, *limits[2:])
-    step = np.float32(first.step) * np.float32(second.step)
+    step = float(np.float32(first.step) * np.float32(second.step))
     return multiply(first.centred(a), second.centred(b)), step * -(2.0**31), step * 2.0**31
 
 
