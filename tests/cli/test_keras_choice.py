@@ -39,6 +39,7 @@ def keras_of(program):
         "keras.optimizers.legacy.Adam",
         "o = tf.optimizers.SGD()\no.minimize(f, [])",
         "model.optimizer.lr",
+        "rate = tf.Variable(0.1)\nkeras.optimizers.SGD(rate)",
         "model.fit_generator(rows)",
         "m = keras.Sequential()\nm.fit(rows, workers=2)",
         "m = build()\nm.compile('sgd')\nm.save('folder')",

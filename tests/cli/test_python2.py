@@ -55,10 +55,10 @@ def f(x):
         if x > 0:
             x /= 2
     return x + 1 / 2
-print f(tf.constant(11)).numpy(), tf.ones([5]).shape[0] / 2
+print f(tf.constant(11)).numpy(), tf.ones([5]).shape[0] / 2, len(tf.train.BytesList(value=["a"]).value)
 """
     done = launch(tmp_path, {"run.py": script}, "run.py")
-    assert done.stdout == "2 2\n" and "TensorFlow 1.15" in done.stderr, done.stderr
+    assert done.stdout == "2 2 1\n" and "TensorFlow 1.15" in done.stderr, done.stderr
 
 
 def test_python_3_with_a_slip_gets_its_syntax_error(tmp_path):

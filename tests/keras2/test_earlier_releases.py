@@ -67,6 +67,14 @@ def test_lr_and_decay_mean_what_they_meant():
     assert type(keras.optimizers.Adam(0.5)) is keras.optimizers.Adam
 
 
+def test_a_variable_as_the_rate_is_followed():
+    rate, value = tf.Variable(1.0), tf.Variable(0.0)
+    optimizer = tf.optimizers.SGD(rate)
+    rate.assign(0.25)
+    optimizer.minimize(lambda: 2 * value, [value])
+    assert value.numpy() == -0.5
+
+
 def test_predict_classes():
     model = keras.Sequential([keras.layers.Dense(2, kernel_initializer="identity", input_shape=[2])])
     rows = np.array([[1, 0], [0, 1]], "float32")

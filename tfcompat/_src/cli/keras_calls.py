@@ -62,7 +62,7 @@ class _Reader:
     def __init__(self, aliases: dict[str, str]) -> None:
         self.aliases = aliases
         self.has_star = False  # `from keras... import *` has been seen
-        self.kinds: dict[str, str] = {}  # what each variable last held: a model, an optimizer or a layer
+        self.kinds: dict[str, str] = {}  # what each variable last held: a model, an optimizer, a layer or a variable
         self.symbolic: set[tuple[ast.AST, str]] = set()  # the variables of each scope that come from an `Input`
         self.compiled: set[str] = set()
         self.frozen: dict[str, int] = {}  # compiled, and then made untrainable
@@ -92,7 +92,7 @@ class _Reader:
             return "optimizer" if _dotted(node).endswith("model.optimizer") else self.kinds.get(_dotted(node))
         module, _, name = self.full_name(node.func).rpartition(".")
         if not self.is_of_keras(node.func):
-            return None
+            return "variable" if (module, name) == ("tensorflow", "Variable") else None
         return "optimizer" if name in _OPTIMIZERS else "model" if name in _MODELS else "layer" * ("layers" in module)
 
     def assign(self, node: ast.Assign, scope: ast.AST) -> None:
@@ -121,6 +121,9 @@ class _Reader:
                 yield "batch_input_shape="
             if name in _OPTIMIZERS and getattr(keywords.get("epsilon"), "value", 0) is None:
                 yield f"{name}(epsilon=None)"
+            rate = node.args[0] if node.args else keywords.get("learning_rate", node)
+            if name in _OPTIMIZERS and self.kind_of(rate) == "variable":
+                yield f"a variable as the rate of {name}"
         path = _text(node.args[0] if node.args else keywords.get("filepath", node))
         if (is_model or "keras" in full_name) and path and not path.endswith(_KERAS_3_FILES.get(name, "")):
             yield f"{name}({path!r})"

@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 import tf_keras
 from tf_keras.src.engine import base_layer, base_layer_v1
+from tf_keras.src.optimizers.optimizer import _BaseOptimizer
 
 from tfcompat._src.process.keras_patches import (
     Arguments,
@@ -16,6 +17,7 @@ from tfcompat._src.process.keras_patches import (
     add,
     rewrite_arguments,
 )
+from tfcompat._src.variables.base import Variable
 
 
 def predict_proba(self: tf_keras.Model, x: object, batch_size: int = 32, verbose: int = 0) -> np.ndarray:
@@ -71,7 +73,18 @@ def model_from_yaml(yaml_string: str, custom_objects: dict[str, object] | None =
     return tf_keras.models.model_from_json(json.dumps(yaml.load(yaml_string, Loader)), custom_objects)
 
 
+def _follow_a_variable_rate() -> None:
+    """The new classes copy its value, and so ignore what the program assigns to it later."""
+    build = _BaseOptimizer._build_learning_rate
+
+    def build_or_keep(self: _BaseOptimizer, learning_rate: object) -> object:
+        return learning_rate if isinstance(learning_rate, Variable) else build(self, learning_rate)
+
+    _BaseOptimizer._build_learning_rate = build_or_keep
+
+
 def restore() -> None:
+    _follow_a_variable_rate()
     rewrite_arguments(base_layer.Layer, "add_loss", _without_inputs)
     for layer in (base_layer.Layer, base_layer_v1.Layer):
         rewrite_arguments(layer, "add_update", _without_inputs)

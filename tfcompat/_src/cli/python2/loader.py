@@ -1,5 +1,6 @@
 """Translates the program's own Python 2 files as they are imported. No bytecode of them is read or written."""
 
+import ast
 import builtins
 import copy
 import importlib.machinery
@@ -35,11 +36,29 @@ def _execfile(path: str, globals: dict[str, object] | None = None, locals: dict[
     exec(code_of(source, path) or compile(source, path, "exec"), globals, locals)
 
 
+def _eval(text: str, globals: dict[str, object] | None = None, locals: dict[str, object] | None = None) -> object:
+    """Text is Python 2 too, and has the caller's kind of division."""
+    from tfcompat._src.cli.python2 import meaning, runtime
+
+    caller = sys._getframe(1)
+    if globals is None:
+        globals, locals = caller.f_globals, caller.f_locals
+    if isinstance(text, str) and "/" in text and "division" not in caller.f_globals:
+        statement = meaning.keep(ast.parse(text.strip())).body[0]
+        if isinstance(statement, ast.Expr):
+            code = compile(ast.Expression(statement.value), "<string>", "eval")
+            return eval(code, globals | {meaning.RUNTIME: runtime}, locals)
+    return eval(text, globals, locals)
+
+
 def namespace() -> dict[str, object]:
     """The globals that translated code starts with."""
     from tfcompat._src.cli.python2 import meaning, old_builtins, runtime
 
-    return {"__builtins__": vars(builtins) | old_builtins.CHANGED | {"execfile": _execfile}, meaning.RUNTIME: runtime}
+    return {
+        "__builtins__": vars(builtins) | old_builtins.CHANGED | {"execfile": _execfile, "eval": _eval},
+        meaning.RUNTIME: runtime,
+    }
 
 
 class _Loader(importlib.machinery.SourceFileLoader):

@@ -53,6 +53,18 @@ def _leak_loop_variables(scope: ast.AST) -> None:
                     loop.ifs.insert(0, ast.List([binding], ast.Load()))
 
 
+def _share_class_variables(cls: ast.ClassDef) -> None:
+    """A list comprehension saw the variables of the class around it. Only its first iterable still does."""
+    nodes = _own_nodes(cls)
+    stores = [each for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)]
+    for node in (each for each in nodes if isinstance(each, ast.ListComp)):
+        earlier = {each.id for each in stores if each.lineno < node.lineno}
+        if shared := sorted(earlier & {each.id for each in _names(node)}):
+            targets = ast.Tuple([ast.Name(name, ast.Store()) for name in shared], ast.Store())
+            values = ast.Tuple([ast.Name(name, ast.Load()) for name in shared], ast.Load())
+            node.generators.insert(0, ast.comprehension(targets, ast.List([values], ast.Load()), [], 0))
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, tree: ast.Module) -> None:
         imports = (each for each in tree.body if isinstance(each, ast.ImportFrom) and each.module == "__future__")
@@ -92,6 +104,26 @@ class _Rewriter(ast.NodeTransformer):
         name = _ORDERINGS.get(kind) or (None if is_of_numbers else _ON_TEXT.get(kind))
         return _call(name, operands, node) if name and len(operands) == 2 else node
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        is_message = node.attr == "message" and isinstance(node.ctx, ast.Load)
+        return _call("message_of", [node.value], node) if is_message else node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        if node.name:  # Python 3 deletes the name after the block
+            kept = ast.Assign([ast.Name(node.name, ast.Store())], ast.Name(f"{RUNTIME}error", ast.Load()))
+            node.name, node.body = f"{RUNTIME}error", [ast.copy_location(kept, node), *node.body]
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        self.generic_visit(node)
+        if any(isinstance(each, ast.Yield) for each in _own_nodes(node)):  # StopIteration from inside ended it
+            handler = ast.ExceptHandler(ast.Name("StopIteration", ast.Load()), None, [ast.Return(None)])
+            start = int(ast.get_docstring(node) is not None)
+            node.body[start:] = [ast.copy_location(ast.Try(node.body[start:], [handler], [], []), node.body[start])]
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         function = node.func
@@ -112,6 +144,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.stmt:
         self.generic_visit(node)
+        _share_class_variables(node)
         for each in node.body:
             if isinstance(each, ast.Assign) and getattr(each.targets[0], "id", None) == "__metaclass__":
                 node.keywords = [ast.keyword("metaclass", each.value)]

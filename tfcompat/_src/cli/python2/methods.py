@@ -1,9 +1,12 @@
 """The methods of dictionaries, lists, strings and files that Python 3 dropped or changed."""
 
+import codecs
 import functools
+import io
 import pickle
 from collections.abc import Callable, Iterable, Mapping, MappingView
-from typing import Any
+from types import ModuleType
+from typing import IO, Any
 
 from tfcompat._src.cli.python2 import files, ordering
 from tfcompat._src.cli.python2.text import Bytes, as_bytes, as_str, for_formatting, text_or_bytes, to_str
@@ -13,6 +16,7 @@ Method = Callable[..., Any]
 _VIEWS = ("keys", "values", "items")
 _OF_TEXT = """count endswith find index lower lstrip partition replace rfind rindex rpartition rsplit rstrip split
     splitlines startswith strip upper""".split()
+_BINARY_CODECS = ("hex", "base64", "zlib")
 _OF_FILES = ("read", "readline", "getvalue")
 _DROPPED: dict[str, Method] = {
     "has_key": lambda owner, key: key in owner,
@@ -58,11 +62,28 @@ def _format(name: str, owner: str, *args: object, **kwargs: object) -> str:
 
 
 def _encode(name: str, owner: str | bytes, *args: str, **kwargs: str) -> Bytes:
+    if args and args[0] in _BINARY_CODECS:
+        return Bytes(codecs.encode(as_bytes(owner), args[0]))  # type: ignore[call-overload]
     return Bytes(to_str(owner).encode(*args, **kwargs))
 
 
-def _decode(name: str, owner: str, *args: str, **kwargs: str) -> str:
-    return owner.encode("utf-8", "surrogateescape").decode(*args, **kwargs)
+def _decode(name: str, owner: str | bytes, *args: str, **kwargs: str) -> str | Bytes:
+    data = owner.encode("utf-8", "surrogateescape") if isinstance(owner, str) else owner
+    if args and args[0] in _BINARY_CODECS:
+        return Bytes(codecs.decode(data, args[0]))  # type: ignore[arg-type]
+    return data.decode(*args, **kwargs)
+
+
+def _translate(name: str, owner: str, table: dict[int, int] | None, deleted: str = "") -> str:
+    return owner.translate(dict.fromkeys(map(ord, deleted))).translate(table or {})
+
+
+def _write(name: str, owner: IO[bytes], data: bytes) -> object:
+    return owner.write(as_bytes(data))  # type: ignore[call-overload]
+
+
+def _bytes_list(name: str, owner: ModuleType, value: Iterable[object] = ()) -> object:
+    return owner.BytesList(value=list(map(as_bytes, value)))
 
 
 def _read(name: str, owner: object, *args: object, **kwargs: object) -> object:
@@ -83,7 +104,10 @@ _CHANGED: dict[str, tuple[type | tuple[type, ...], Method]] = {
     "join": ((str, bytes), _join),
     "format": (str, _format),
     "encode": ((str, bytes), _encode),
-    "decode": (str, _decode),
+    "decode": ((str, bytes), _decode),
+    "translate": (str, _translate),
+    "write": (io.BufferedIOBase, _write),
+    "BytesList": (ModuleType, _bytes_list),
 }
 NAMES = {*_DROPPED, *_CHANGED, "load", "loads"}
 

@@ -2,12 +2,14 @@
 
 import builtins
 import functools
+import hashlib
 import importlib
 import importlib.machinery
 import itertools
 import math
 import os
 import pickle
+import re
 import string
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,8 +17,8 @@ from types import ModuleType
 
 from fissix.fixes.fix_imports import MAPPING
 
-from tfcompat._src.cli.python2 import files, seeded
-from tfcompat._src.cli.python2.text import Bytes
+from tfcompat._src.cli.python2 import files, runtime, seeded
+from tfcompat._src.cli.python2.text import Bytes, as_bytes
 
 _PICKLE: dict[str, object] = {
     "load": files.load,
@@ -24,6 +26,21 @@ _PICKLE: dict[str, object] = {
     "dumps": lambda *args, **kwargs: Bytes(pickle.dumps(*args, **kwargs)),
 }
 _URLLIB = "urllib urllib.request urllib.parse urllib.error"
+
+
+def _hash(name: str, data: str | bytes = b"") -> object:
+    return hashlib.new(name, as_bytes(data))  # type: ignore[arg-type]
+
+
+def _split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> list[str]:
+    """An empty match did not split."""
+    matches = [match for match in re.finditer(pattern, string, flags) if match.group()]
+    parts, start = [], 0
+    for match in matches[: maxsplit or None]:
+        parts += [string[start : match.start()], *match.groups()]
+        start = match.end()
+    return [*parts, string[start:]]
+
 
 # For each module: today's modules that hold its names, and the names that those lack or changed.
 _CHANGED: dict[str, tuple[str, dict[str, object]]] = {
@@ -36,6 +53,9 @@ _CHANGED: dict[str, tuple[str, dict[str, object]]] = {
         {"izip": zip, "imap": map, "ifilter": filter, "izip_longest": itertools.zip_longest}
         | {"ifilterfalse": itertools.filterfalse},
     ),
+    "hashlib": ("hashlib", {name: functools.partial(_hash, name) for name in ("md5", "sha1", "sha256")}),
+    "operator": ("operator", {"div": runtime.divide, "idiv": runtime.divide_in_place}),
+    "re": ("re", {"split": _split}),
     "math": ("math", {"floor": lambda x: float(math.floor(x)), "ceil": lambda x: float(math.ceil(x))}),
     "random": (
         "random",

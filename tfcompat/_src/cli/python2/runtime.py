@@ -98,6 +98,12 @@ def is_not_in(item: object, holder: object) -> bool:
     return not is_in(item, holder)
 
 
+def message_of(owner: Any) -> object:
+    if isinstance(owner, BaseException) and not hasattr(owner, "message"):
+        return owner.args[0] if len(owner.args) == 1 else ""
+    return owner.message
+
+
 def with_special_methods(cls: type) -> type:
     """Gives a class the special methods under the names that Python 3 looks for."""
     own = dict(vars(cls))
