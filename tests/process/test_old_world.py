@@ -45,6 +45,8 @@ class Duck:
         return {np.stack: "mine"}[function]
 
 assert np.stack([Duck()]) == "mine"
+np.save("layers.npy", [np.ones([2, 3]), np.ones(2)])
+assert [each.shape for each in np.load("layers.npy", allow_pickle=True)] == [(2, 3), (2,)]
 np.save("weights.npy", {"a": 1})
 assert np.load("weights.npy", encoding="latin1").item() == {"a": 1}
 pytest.raises(ValueError, np.load, "weights.npy")

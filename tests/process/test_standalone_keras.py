@@ -15,6 +15,8 @@ file.attrs["copy"] = file.attrs["many"]
 assert file.attrs["copy"].tolist() == [b"a", b"bc"]
 file.attrs["list"] = [b"a", b"bc"]
 assert file.attrs["list"].dtype == "S2"
+file.attrs["none"] = []
+assert not file.attrs["none"]
 assert file.create_dataset("d", data=[1, 2]).value.tolist() == [1, 2]
 """
 

@@ -123,9 +123,24 @@ def _objects_with_encoding(args: list[object], kwargs: dict[str, object]) -> Non
         kwargs.setdefault("allow_pickle", True)
 
 
+def _uneven_rows_as_objects(args: list[object], kwargs: dict[str, object]) -> None:
+    """Programs save a model's list of weights so."""
+    np = sys.modules["numpy"]
+
+    def saveable(value: object) -> object:
+        try:
+            return np.asanyarray(value) if isinstance(value, (list, tuple)) else value
+        except ValueError:
+            return np.fromiter(value, object)
+
+    args[1:] = map(saveable, args[1:])
+    kwargs.update({name: saveable(value) for name, value in kwargs.items()})
+
+
 _REWRITES = {
     **dict.fromkeys(("stack", "hstack", "vstack", "dstack", "column_stack"), _any_iterable),
     **dict.fromkeys(("percentile", "quantile", "nanpercentile", "nanquantile"), _interpolation),
+    **dict.fromkeys(("save", "savez", "savez_compressed"), _uneven_rows_as_objects),
     "linspace": _any_count,
     "load": _objects_with_encoding,
 }

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from h5py import AttributeManager
 
 
+class _Empty(np.ndarray):
+    """It is false, as every empty array was before NumPy 2.2. Keras asks so whether a layer has weights."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
 def _as_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")  # h5py 3 decodes so, whatever the bytes are
 
@@ -25,6 +32,8 @@ def _h5py(h5py: ModuleType) -> None:
     @functools.wraps(read)
     def read_bytes_as_bytes(self: "AttributeManager", name: str) -> object:
         value = read(self, name)
+        if isinstance(value, np.ndarray) and not value.size:
+            return value.view(_Empty)
         text = h5py.check_string_dtype(self.get_id(name).dtype)
         if text is None or text.encoding != "ascii" or text.length is not None or isinstance(value, h5py.Empty):
             return value

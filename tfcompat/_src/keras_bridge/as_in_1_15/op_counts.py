@@ -47,6 +47,7 @@ _MORE: dict[tuple[type, str], More] = {
     (layers.Conv2DTranspose, "call"): lambda _, x: 14 * _is_sized(x),
     (layers.UpSampling2D, "call"): lambda _, x: 4 * _is_sized(x),
     (layers.Flatten, "call"): lambda _, x: 6 * (_is_sized(x) and not _has_batch_size(x)),
+    (layers.Dropout, "call"): lambda dropout, _: 7 * (isinstance(dropout.rate, (int, float)) and not dropout.rate),
     (layers.Embedding, "call"): lambda _, x: 1,
     (layers.BatchNormalization, "build"): lambda norm, _: _constants(norm),
     (layers.BatchNormalization, "call"): lambda norm, _: -2 - _constants(norm) if norm.fused else 2,

@@ -1,0 +1,41 @@
+"""In the 1.15 dialect, tf.keras gives what TensorFlow 1.15's did."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfcompat as tf
+
+PROGRAMS = runpy.run_path(str(Path(__file__).with_name("programs_1_15.py")))
+RECORDED = json.loads(Path(PROGRAMS["RECORD"]).read_text())
+
+
+@pytest.mark.parametrize("name", PROGRAMS["CASES"])
+def test_result_is_the_recorded_one(tf1, name):
+    assert PROGRAMS["run"](tf1, name) == {
+        path: pytest.approx(value, rel=1e-4, abs=1e-6) if isinstance(value, float) else value
+        for path, value in RECORDED[name].items()
+    }
+
+
+def test_eagerly_the_loss_decides_what_accuracy_is(tf1):
+    tf1.enable_eager_execution()
+    model = tf1.keras.Sequential([tf1.keras.layers.Activation("linear", input_shape=(2,))])
+    model.compile("sgd", "binary_crossentropy", ["accuracy"])
+    assert model.evaluate(np.array([[0.9, 0.8]]), np.array([[1.0, 0.0]]), verbose=0, return_dict=True)["acc"] == 0.5
+
+
+def test_an_estimator_starts_from_the_moving_statistics_too(tf1, tmp_path):
+    model = tf1.keras.Sequential([tf1.keras.layers.BatchNormalization(epsilon=0, input_shape=(1,), name="y")])
+    model.set_weights([np.float32([value]) for value in (1, 0, 3, 4)])
+    model.compile("sgd", "mse")
+    estimator = tf1.keras.estimator.model_to_estimator(model, model_dir=tmp_path)
+    assert next(estimator.predict(lambda: tf1.constant([[7.0]])))["y"] == pytest.approx([2])
+
+
+def test_the_other_dialect_keeps_todays_formulas():
+    assert float(tf.keras.losses.cosine_similarity([1.0], [1.0])) == -1
+    assert type(tf.keras.regularizers.l2(0.1)).__name__ == "L2"
