@@ -25,6 +25,7 @@ from tfcompat._src.variables.arguments import InitializerLike, Updated
 from tfcompat._src.variables.resource import BaseResourceVariable
 from tfcompat._src.variables.stored import field
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
+from tfcompat._src.variables.stored import StoredVariable
 from tfcompat._src.variables.variable import (
     VariableAggregation,
     VariableSynchronization,
@@ -92,7 +93,11 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
             each._distribute_strategy = strategy
 
     distribute_strategy = field("_distribute_strategy")
-    op = field("_primary.op")
+    _update_op: Operation | None = None  # of the copy that an update returns in a function
+
+    @property
+    def op(self) -> Operation:  # type: ignore[override]
+        return self._update_op or self._primary.op
 
     def _is_mirrored(self) -> bool:
         return isinstance(self, MirroredVariable)
@@ -119,7 +124,13 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
     def _write_all(self, write: Write, value: object, read_value: bool) -> Updated:
         with standing(self._distribute_strategy):
             result = self._distribute_strategy.extended.update(self, write, (value,))
-        return self if read_value and context.executing_eagerly_outside_functions() else result
+        if not (read_value and context.executing_eagerly_outside_functions()):
+            return result
+        if context.executing_eagerly():
+            return self
+        updated = object.__new__(type(self))
+        vars(updated).update(vars(self), _update_op=group.no_op())  # a function keeps the order of its effects
+        return updated
 
     def _dense_write(self, kind: str, value: TensorLike, name: str | None, read_value: bool) -> Updated:
         def write(variable: BaseResourceVariable, value: object) -> Updated:
@@ -164,6 +175,24 @@ class DistributedVariable(DistributedValues, VariableWithCopies):
             with device_v1(each.device):
                 copies.append(copy.deepcopy(each, memo))
         return type(self)(self._distribute_strategy, copies, self._aggregation)
+
+
+class _Default:
+    """A class attribute that a wrapper, which only inherits from the class, lacks. So it asks the variable inside."""
+
+    def __init__(self, name: str, value: object) -> None:
+        self._name, self._value = name, value
+
+    def __get__(self, instance: object, owner: type | None = None) -> object:
+        if instance is not None and "_values" not in vars(instance):
+            raise AttributeError(self._name)
+        return self._value
+
+
+for _base in (StoredVariable, BaseResourceVariable):
+    for _name, _value in vars(_base).items():
+        if not (_name.startswith(("__", "_abc")) or callable(_value) or hasattr(_value, "__get__")):
+            setattr(DistributedVariable, _name, _Default(_name, getattr(DistributedVariable, _name)))
 
 
 def aggregated(strategy: Strategy, value: object, aggregation: VariableAggregation) -> Tensor | IndexedSlices:

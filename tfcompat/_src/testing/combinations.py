@@ -127,13 +127,20 @@ def _test_name(combination: Combination) -> str:
     return "_".join(words)
 
 
+def _hides_parameters(wrapper: Callable[..., object]) -> bool:
+    """Only TensorFlow's own decorators show the parameters of the test inside them."""
+    home = getattr(wrapper, "__globals__", {}).get("__name__", "")
+    return not (hasattr(wrapper, "_tf_decorator") or home.startswith("tfcompat."))
+
+
 def _under_combinations(test: Callable[..., object], meanings: Sequence[TestCombination]) -> Callable[..., object]:
     def run(self: unittest.TestCase, **kwargs: object) -> None:
         for meaning in meanings:
             wanted, reason = meaning.should_execute_combination(dict(kwargs))
             if not wanted:
                 self.skipTest(reason)
-        requested = [name for name, each in inspect.signature(test).parameters.items() if each.kind != each.VAR_KEYWORD]
+        parameters = inspect.signature(inspect.unwrap(test, stop=_hides_parameters), follow_wrapped=False).parameters
+        requested = [name for name, each in parameters.items() if each.kind != each.VAR_KEYWORD]
         arguments = dict(kwargs)
         for modifier in (modifier for meaning in meanings for modifier in meaning.parameter_modifiers()):
             arguments |= modifier.modified_arguments(dict(kwargs), requested)

@@ -216,6 +216,8 @@ def as_dtype(type_value: DTypeLike) -> DType:
         found = _from_numpy(type_value)
     elif isinstance(type_value, str):
         found = BY_NAME.get(type_value)
+    elif isinstance(type_value, bytes):
+        found = BY_NAME.get(type_value.decode("latin-1"))
     elif isinstance(type_value, int):
         found = BY_ENUM.get(type_value)
     elif isinstance(type_value, type) and type_value in _BY_PYTHON_TYPE:

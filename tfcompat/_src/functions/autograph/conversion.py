@@ -140,7 +140,7 @@ def converted(function: Any, requested: bool = False) -> Callable[..., Any]:
     return function
 
 
-def _running_with(options: Options | None, function: Callable[..., Any]) -> Callable[..., Any]:
+def _running_with(options: Options | bool | None, function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def wrapper(*args: object, **kwargs: object) -> Any:
         with status(options):
@@ -164,14 +164,16 @@ def convert(
 
 def control_status_ctx() -> types.SimpleNamespace:
     """The present setting, to give to `tf_convert` later."""
-    return types.SimpleNamespace(options=current.options)
+    return types.SimpleNamespace(options=current.options, forbidden=current.forbidden)
 
 
 def tf_convert(
     f: Callable[..., Any], ctx: types.SimpleNamespace, convert_by_default: bool = True, user_requested: bool = False
 ) -> Callable[..., Any]:
-    """`f`, converted if conversion was on when `ctx` was taken."""
-    return _running_with(ctx.options, f)
+    """`f`, converted if conversion was on when `ctx` was taken, or by default if nothing had turned it off."""
+    if ctx.options is not None or ctx.forbidden:
+        return _running_with(ctx.options, f)
+    return _running_with(convert_by_default, f)
 
 
 def _found(entity: types.FunctionType) -> source.Found:

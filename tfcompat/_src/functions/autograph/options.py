@@ -42,6 +42,7 @@ class Options(NamedTuple):
 
 class _Status(threading.local):
     options: Options | None = None  # None while conversion is off
+    forbidden = False  # inside `do_not_convert`, as opposed to nobody having asked for it
 
 
 current = _Status()
@@ -49,9 +50,11 @@ current = _Status()
 
 @contextlib.contextmanager
 def status(options: Options | bool | None) -> Iterator[None]:
-    """Turns conversion on or off for the length of a block."""
-    before, current.options = current.options, Options() if options is True else options or None
+    """Turns conversion on or off for the length of a block. None is off even for `tf_convert`."""
+    before = current.options, current.forbidden
+    current.options = Options() if options is True else options or None
+    current.forbidden = options is None or (options is False and current.forbidden)
     try:
         yield
     finally:
-        current.options = before
+        current.options, current.forbidden = before

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import partial_values
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -132,6 +133,7 @@ def _resized(
         return raw.Squeeze(resample(raw.ExpandDims(images, 0), size), squeeze_dims=(0,))
 
 
+@overloadable
 def resize_v1(
     images: TensorLike,
     size: TensorLike,
@@ -155,6 +157,7 @@ def resize_v1(
     return _resized(images, size, preserve_aspect_ratio, name, resample, True)
 
 
+@overloadable
 def resize(
     images: TensorLike,
     size: TensorLike,

@@ -8,8 +8,10 @@ from typing import Any
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.overloads import Api, Call, Family, register
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import concat, creation, gather, reshape
+from tfcompat._src.ops.control_flow.map_fn import map_fn
+from tfcompat._src.ops.image import resize
 from tfcompat._src.ops.math import arithmetic, matmul, segments
 from tfcompat._src.ops.math import reductions as dense
 from tfcompat._src.ops.math.casting import cast
@@ -128,6 +130,20 @@ def _by_segments(combine: Api) -> Callable[..., Any]:
     return lambda data, segment_ids, num_segments: reductions.by_segments(combine, data, segment_ids, num_segments)
 
 
+def _resized(resize: Api) -> Api:
+    def each_image(images: RaggedTensor, size: TensorLike, **options: object) -> Tensor:
+        if images.shape.rank != 4:
+            raise ValueError(f"Only a ragged batch of images can be resized, and this has rank {images.shape.rank}.")
+
+        def one(image: RaggedOrDense) -> Tensor:
+            return resize(image.to_tensor() if isinstance(image, RaggedTensor) else image, size, **options)
+
+        is_nearest = options.get("method") in ("nearest", 1)
+        return map_fn(one, images, fn_output_signature=images.dtype if is_nearest else dtypes.float32)
+
+    return each_image
+
+
 def _size(input: RaggedTensor, out_type: DTypeLike | None = None) -> Tensor:
     return raw.Size(input.flat_values, out_type=out_type or dtypes.int32)
 
@@ -174,6 +190,8 @@ _RAGGED_VERSIONS: dict[Api, Api] = {
     segments.unsorted_segment_sqrt_n: functools.partial(reductions.segment_mean, sqrt_n=True),
     activations.softmax: reductions.softmax,
     activations.softmax_v1: reductions.softmax,
+    resize.resize: _resized(resize.resize),
+    resize.resize_v1: _resized(resize.resize_v1),
     matmul.matmul: padded.matmul,
     arithmetic.add_n: lambda inputs: map_flat_values(raw.AddN, list(inputs)),
 }

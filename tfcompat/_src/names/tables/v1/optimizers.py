@@ -62,3 +62,16 @@ export(
 )
 export("v1.losses.weights", "assert_broadcastable broadcast_weights", to="python.ops.weights_broadcast_ops")
 export("v1.losses.weights", "broadcast_weights", to="v2.__internal__.ops")
+
+_SCALING = "v1.mixed_precision v1.train.experimental"
+export(
+    "v1.train.optimizers.loss_scaling",
+    "LossScale FixedLossScale DynamicLossScale",
+    to=f"{_SCALING} v1.mixed_precision.experimental python.training.experimental.loss_scale",
+)
+export("v1.train.optimizers.loss_scaling", "get", to="python.training.experimental.loss_scale")
+export(
+    "v1.train.optimizers.loss_scaling",
+    "MixedPrecisionLossScaleOptimizer",
+    to=f"{_SCALING} python.training.experimental.loss_scale_optimizer",
+)
