@@ -83,6 +83,7 @@ class Placeholders:
     def __init__(self, graph: FuncGraph, name: str, examples: Sequence[Any] = ()) -> None:
         self.context_graph, self.naming_scope, self._examples = graph, name, iter(examples)
         self.keywords: list[str] = []
+        self.last_example: Tensor | None = None
 
     def placeholder(self, spec: TensorSpec) -> Tensor:
         example, name = next(self._examples, None), spec.name or self.naming_scope
@@ -91,7 +92,7 @@ class Placeholders:
             count += 1
             keyword = f"{name}_{count}"
         self.keywords.append(keyword)
-        like = example if isinstance(example, Tensor) else None
+        like = self.last_example = example if isinstance(example, Tensor) else None
         return self.context_graph.add_argument(spec.dtype, spec.dims, node_name(name), like)
 
 

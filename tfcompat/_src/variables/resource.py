@@ -517,6 +517,16 @@ class VariableSpec(DenseSpec):
             handle.handle_data = Handle(self.dtype, self.shape.static)  # type: ignore[union-attr]
         return ResourceVariable(trainable=self.trainable, shape=self.shape, dtype=self.dtype, handle=handle)
 
+    def placeholder_value(self, placeholder_context: object) -> ResourceVariable:
+        """It passes for the variable of the call that is traced, since optimizers look their slots up by its name."""
+        variable: ResourceVariable = super().placeholder_value(placeholder_context)
+        handle = getattr(placeholder_context, "last_example", None)
+        if handle is not None and handle.owner is not None and (given := handle.owner()) is not None:
+            for name in ("_handle_name", "_unique_id", "_in_graph_mode", "_constraint", "_distributed_container"):
+                if hasattr(given, name):
+                    setattr(variable, name, getattr(given, name))
+        return variable
+
     def is_compatible_with(self, spec_or_value: object) -> bool:
         other = spec_or_value
         return (

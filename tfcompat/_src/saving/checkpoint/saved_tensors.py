@@ -92,7 +92,8 @@ def _serializes(obj: object) -> bool:
         if holder is not Trackable and "_serialize_to_tensors" in members:
             return True
         if "_gather_saveables_for_checkpoint" in members:
-            return False
+            # Keras 2's subclass of a distributed variable passes that call on, and gets nothing.
+            return is_variable(obj) and not obj._gather_saveables_for_checkpoint()  # type: ignore[attr-defined]
     return False
 
 
