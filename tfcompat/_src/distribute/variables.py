@@ -23,9 +23,8 @@ from tfcompat._src.ops.control_flow import group
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.variables.arguments import InitializerLike, Updated
 from tfcompat._src.variables.resource import BaseResourceVariable
-from tfcompat._src.variables.stored import field
+from tfcompat._src.variables.stored import StoredVariable, field
 from tfcompat._src.variables.trackable import VARIABLE_VALUE_KEY
-from tfcompat._src.variables.stored import StoredVariable
 from tfcompat._src.variables.variable import (
     VariableAggregation,
     VariableSynchronization,
