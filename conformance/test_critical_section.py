@@ -15,7 +15,7 @@ def slowly(value):
     return value
 
 
-class CriticalSectionTest(harness.TestCase):
+class CriticalSectionTest(harness.Suite):
     @parameterized.parameters("eager", "function", "session")
     def test_threads_lose_no_update(self, mode):
         with tf.Graph().as_default() if mode == "session" else tf.name_scope("eager"):

@@ -6,7 +6,7 @@ import tensorflow as tf
 from conformance import harness
 
 
-class LossScalingTest(harness.TestCase):
+class LossScalingTest(harness.Suite):
     def test_a_dynamic_scale_grows_and_skips_infinite_steps(self):
         v1 = tf.compat.v1
         with tf.Graph().as_default(), v1.Session() as session:

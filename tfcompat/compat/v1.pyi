@@ -234,6 +234,7 @@ import tfcompat._src.v1.train.optimizers.adagrad as _v1_train_optimizers_adagrad
 import tfcompat._src.v1.train.optimizers.adaptive as _v1_train_optimizers_adaptive
 import tfcompat._src.v1.train.optimizers.base as _v1_train_optimizers_base
 import tfcompat._src.v1.train.optimizers.descent as _v1_train_optimizers_descent
+import tfcompat._src.v1.train.optimizers.loss_scaling as _v1_train_optimizers_loss_scaling
 import tfcompat._src.v1.train.optimizers.sync_replicas as _v1_train_optimizers_sync_replicas
 import tfcompat._src.v1.train.schedules as _v1_train_schedules
 import tfcompat._src.v1.train.sessions.manager as _v1_train_sessions_manager
@@ -1139,6 +1140,15 @@ class metrics:
     true_negatives_at_thresholds = _v1_metrics_precision_recall.true_negatives_at_thresholds
     true_positives = _v1_metrics_precision_recall.true_positives
     true_positives_at_thresholds = _v1_metrics_precision_recall.true_positives_at_thresholds
+class mixed_precision:
+    DynamicLossScale = _v1_train_optimizers_loss_scaling.DynamicLossScale
+    FixedLossScale = _v1_train_optimizers_loss_scaling.FixedLossScale
+    LossScale = _v1_train_optimizers_loss_scaling.LossScale
+    MixedPrecisionLossScaleOptimizer = _v1_train_optimizers_loss_scaling.MixedPrecisionLossScaleOptimizer
+    class experimental:
+        DynamicLossScale = _v1_train_optimizers_loss_scaling.DynamicLossScale
+        FixedLossScale = _v1_train_optimizers_loss_scaling.FixedLossScale
+        LossScale = _v1_train_optimizers_loss_scaling.LossScale
 class nest:
     assert_same_structure = _types_nest.assert_same_structure; flatten = _types_nest.flatten
     is_nested = _types_nest.is_nested; map_structure = _types_nest.map_structure
@@ -1555,7 +1565,11 @@ class train:
     update_checkpoint_state = _saving_saver_checkpoint_state.update_checkpoint_state
     warm_start = _saving_saver_checkpoint_initializers.warm_start; write_graph = _saving_graphs_proto_files.write_graph
     class experimental:
+        DynamicLossScale = _v1_train_optimizers_loss_scaling.DynamicLossScale
+        FixedLossScale = _v1_train_optimizers_loss_scaling.FixedLossScale
+        LossScale = _v1_train_optimizers_loss_scaling.LossScale
         MaxShardSizePolicy = _saving_checkpoint_sharding.MaxShardSizePolicy
+        MixedPrecisionLossScaleOptimizer = _v1_train_optimizers_loss_scaling.MixedPrecisionLossScaleOptimizer
         PythonState = _saving_checkpoint_saved_tensors.PythonState
         ShardByTaskPolicy = _saving_checkpoint_sharding.ShardByTaskPolicy
         ShardableTensor = _saving_checkpoint_sharding.ShardableTensor
