@@ -391,8 +391,6 @@ class __internal__:
         strategy_supports_no_merge_call = _distribute_replicas.strategy_supports_no_merge_call
         variable_sync_on_read_context = _distribute_context.variable_sync_on_read_context
         class combinations:
-            all_strategies = _testing_strategies.all_strategies
-            all_strategies_minus_default = _testing_strategies.all_strategies_minus_default
             central_storage_strategy_with_gpu_and_cpu = _testing_strategies.central_storage_strategy_with_gpu_and_cpu
             central_storage_strategy_with_two_gpus = _testing_strategies.central_storage_strategy_with_two_gpus
             cloud_tpu_strategy = _testing_strategies.cloud_tpu_strategy
@@ -408,25 +406,14 @@ class __internal__:
             multi_worker_mirrored_2x1_gpu = _testing_strategies.multi_worker_mirrored_2x1_gpu
             multi_worker_mirrored_2x2_gpu = _testing_strategies.multi_worker_mirrored_2x2_gpu
             multi_worker_mirrored_2x2_gpu_no_merge_call = _testing_strategies.multi_worker_mirrored_2x2_gpu_no_merge_call
-            multi_worker_mirrored_4x1_cpu = _testing_strategies.multi_worker_mirrored_4x1_cpu
-            multidevice_strategies = _testing_strategies.multidevice_strategies
-            multiworker_strategies = _testing_strategies.multiworker_strategies
             one_device_strategy = _testing_strategies.one_device_strategy
             one_device_strategy_gpu = _testing_strategies.one_device_strategy_gpu
-            one_device_strategy_gpu_on_worker_1 = _testing_strategies.one_device_strategy_gpu_on_worker_1
-            one_device_strategy_on_worker_1 = _testing_strategies.one_device_strategy_on_worker_1
             parameter_server_strategy_1worker_2ps_1gpu = _testing_strategies.parameter_server_strategy_1worker_2ps_1gpu
             parameter_server_strategy_1worker_2ps_cpu = _testing_strategies.parameter_server_strategy_1worker_2ps_cpu
             parameter_server_strategy_3worker_2ps_1gpu = _testing_strategies.parameter_server_strategy_3worker_2ps_1gpu
             parameter_server_strategy_3worker_2ps_cpu = _testing_strategies.parameter_server_strategy_3worker_2ps_cpu
-            set_virtual_cpus_to_at_least = _testing_strategies.set_virtual_cpus_to_at_least
-            strategies_minus_default_and_tpu = _testing_strategies.strategies_minus_default_and_tpu
-            strategies_minus_tpu = _testing_strategies.strategies_minus_tpu
-            tpu_strategies = _testing_strategies.tpu_strategies; tpu_strategy = _testing_strategies.tpu_strategy
-            tpu_strategy_one_step = _testing_strategies.tpu_strategy_one_step
+            tpu_strategy = _testing_strategies.tpu_strategy
             tpu_strategy_packed_var = _testing_strategies.tpu_strategy_packed_var
-            tpu_strategy_spmd = _testing_strategies.tpu_strategy_spmd
-            two_replica_strategies = _testing_strategies.two_replica_strategies
         class interim:
             maybe_merge_call = _distribute_default_strategy.maybe_merge_call
         class multi_process_runner:

@@ -83,7 +83,6 @@ import tfcompat._src.ops.random.random_stateless as _ops_random_random_stateless
 import tfcompat._src.ops.signal.framing as _ops_signal_framing
 import tfcompat._src.ops.signal.spectra as _ops_signal_spectra
 import tfcompat._src.ops.signal.windows as _ops_signal_windows
-import tfcompat._src.queues.critical_section as _queues_critical_section
 import tfcompat._src.queues.staging_area as _queues_staging_area
 import tfcompat._src.runtime.stats as _runtime_stats
 import tfcompat._src.saving.checkpoint.checkpoint as _saving_checkpoint_checkpoint
@@ -249,7 +248,7 @@ class contrib:
             class tfe:
                 Iterator = _data_iterators.EagerIterator
     class framework:
-        CriticalSection = _queues_critical_section.CriticalSection; TensorSpec = _composites_tensor_spec.TensorSpec
+        TensorSpec = _composites_tensor_spec.TensorSpec
         VariableDeviceChooser = _tfcompat__slim_ops_variables.VariableDeviceChooser
         add_arg_scope = _tfcompat__slim_ops_arg_scope.add_arg_scope
         add_model_variable = _tfcompat__slim_ops_variables.add_model_variable

@@ -115,9 +115,20 @@ export(
     cloud_tpu_strategy tpu_strategy_spmd parameter_server_strategy_1worker_2ps_cpu
     parameter_server_strategy_3worker_2ps_cpu parameter_server_strategy_1worker_2ps_1gpu
     parameter_server_strategy_3worker_2ps_1gpu""",
-    to=f"{_P}.strategy_combinations v2.__internal__.distribute.combinations",
+    to=f"{_P}.strategy_combinations",
 )
-export("testing.strategies", "generate", to="v2.__internal__.distribute.combinations")
+export(
+    "testing.strategies",
+    """central_storage_strategy_with_gpu_and_cpu central_storage_strategy_with_two_gpus cloud_tpu_strategy
+    default_strategy generate mirrored_strategy_with_cpu_1_and_2 mirrored_strategy_with_gpu_and_cpu
+    mirrored_strategy_with_one_cpu mirrored_strategy_with_one_gpu mirrored_strategy_with_two_cpus
+    mirrored_strategy_with_two_gpus mirrored_strategy_with_two_gpus_no_merge_call multi_worker_mirrored_2x1_cpu
+    multi_worker_mirrored_2x1_gpu multi_worker_mirrored_2x2_gpu multi_worker_mirrored_2x2_gpu_no_merge_call
+    one_device_strategy one_device_strategy_gpu parameter_server_strategy_1worker_2ps_1gpu
+    parameter_server_strategy_1worker_2ps_cpu parameter_server_strategy_3worker_2ps_1gpu
+    parameter_server_strategy_3worker_2ps_cpu tpu_strategy tpu_strategy_packed_var""",
+    to="v2.__internal__.distribute.combinations",
+)
 export("testing.benchmark", "test_main=main", to="v2.__internal__.distribute.multi_process_runner")
 export("v1.train.optimizers.base", "get_filtered_grad_fn", to="python.training.optimizer")
 export("distribute.absent", "ShardingPolicy distribute", to="tf.data.experimental.service")

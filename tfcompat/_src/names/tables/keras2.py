@@ -53,5 +53,5 @@ export(
 export(
     "distribute.context", "variable_sync_on_read_context", to=f"{_INTERNAL}.distribute python.distribute.distribute_lib"
 )
-export("queues.critical_section", "CriticalSection", to="tf tf1.contrib.framework python.ops.critical_section_ops")
+export("queues.critical_section", "CriticalSection", to="tf python.ops.critical_section_ops")
 export("autodiff.hand_built_ops", "create_c_op record_gradient", to=_INTERNAL)
