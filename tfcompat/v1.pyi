@@ -45,6 +45,7 @@ import tfcompat._src.autodiff.custom_gradient as _autodiff_custom_gradient
 import tfcompat._src.autodiff.eager_functions as _autodiff_eager_functions
 import tfcompat._src.autodiff.tape as _autodiff_tape
 import tfcompat._src.cli.install as _cli_install
+import tfcompat._src.composites.sparse_tensor as _composites_sparse_tensor
 import tfcompat._src.composites.tensor_spec as _composites_tensor_spec
 import tfcompat._src.data.csv_files as _data_csv_files
 import tfcompat._src.data.dataset as _data_dataset
@@ -53,7 +54,12 @@ import tfcompat._src.data.file_datasets as _data_file_datasets
 import tfcompat._src.data.iterators as _data_iterators
 import tfcompat._src.data.optional as _data_optional
 import tfcompat._src.distribute.cluster as _distribute_cluster
+import tfcompat._src.distribute.context as _distribute_context
+import tfcompat._src.distribute.default_strategy as _distribute_default_strategy
+import tfcompat._src.distribute.reductions as _distribute_reductions
+import tfcompat._src.distribute.replicas as _distribute_replicas
 import tfcompat._src.distribute.strategies as _distribute_strategies
+import tfcompat._src.distribute.strategy as _distribute_strategy
 import tfcompat._src.formats.checkpoint.checkpoints as _formats_checkpoint_checkpoints
 import tfcompat._src.formats.checkpoint.orbax_handler as _formats_checkpoint_orbax_handler
 import tfcompat._src.functions.from_jax as _functions_from_jax
@@ -62,6 +68,7 @@ import tfcompat._src.functions.to_jax as _functions_to_jax
 import tfcompat._src.graph.context as _graph_context
 import tfcompat._src.graph.conversion as _graph_conversion
 import tfcompat._src.graph.scopes as _graph_scopes
+import tfcompat._src.graph.static_values as _graph_static_values
 import tfcompat._src.keras_bridge.public_v1 as _keras_bridge_public_v1
 import tfcompat._src.lookup.initializers as _lookup_initializers
 import tfcompat._src.lookup.mutable_tables as _lookup_mutable_tables
@@ -79,6 +86,9 @@ import tfcompat._src.ops.image.geometry as _ops_image_geometry
 import tfcompat._src.ops.image.quality as _ops_image_quality
 import tfcompat._src.ops.image.resize as _ops_image_resize
 import tfcompat._src.ops.io.audio as _ops_io_audio
+import tfcompat._src.ops.nn.confusion_matrix as _ops_nn_confusion_matrix
+import tfcompat._src.ops.nn.convolution as _ops_nn_convolution
+import tfcompat._src.ops.nn.embedding as _ops_nn_embedding
 import tfcompat._src.ops.random.random_stateless as _ops_random_random_stateless
 import tfcompat._src.ops.signal.framing as _ops_signal_framing
 import tfcompat._src.ops.signal.spectra as _ops_signal_spectra
@@ -91,23 +101,31 @@ import tfcompat._src.saving.saver.checkpoint_reader as _saving_saver_checkpoint_
 import tfcompat._src.summary.contrib as _summary_contrib
 import tfcompat._src.summary.recording as _summary_recording
 import tfcompat._src.summary.writers as _summary_writers
+import tfcompat._src.testing.modes as _testing_modes
 import tfcompat._src.types.nest as _types_nest
 import tfcompat._src.types.switches as _types_switches
 import tfcompat._src.types.tensor_proto as _types_tensor_proto
 import tfcompat._src.util.decorators as _util_decorators
+import tfcompat._src.util.flags as _util_flags
 import tfcompat._src.util.versions as _util_versions
+import tfcompat._src.v1.contrib.bucketing as _v1_contrib_bucketing
 import tfcompat._src.v1.contrib.checkpoint_utils as _v1_contrib_checkpoint_utils
 import tfcompat._src.v1.contrib.crf as _v1_contrib_crf
+import tfcompat._src.v1.contrib.eager as _v1_contrib_eager
 import tfcompat._src.v1.contrib.embeddings as _v1_contrib_embeddings
+import tfcompat._src.v1.contrib.functions as _v1_contrib_functions
 import tfcompat._src.v1.contrib.graph_editor as _v1_contrib_graph_editor
 import tfcompat._src.v1.contrib.hparams as _v1_contrib_hparams
+import tfcompat._src.v1.contrib.image as _v1_contrib_image
 import tfcompat._src.v1.contrib.lookup as _v1_contrib_lookup
 import tfcompat._src.v1.contrib.memory_stats as _v1_contrib_memory_stats
 import tfcompat._src.v1.contrib.mnist as _v1_contrib_mnist
 import tfcompat._src.v1.contrib.network as _v1_contrib_network
 import tfcompat._src.v1.contrib.optimizers as _v1_contrib_optimizers
 import tfcompat._src.v1.contrib.rnn.cells as _v1_contrib_rnn_cells
+import tfcompat._src.v1.contrib.rnn.cudnn as _v1_contrib_rnn_cudnn
 import tfcompat._src.v1.contrib.rnn.fused_cells as _v1_contrib_rnn_fused_cells
+import tfcompat._src.v1.contrib.rnn.light_cells as _v1_contrib_rnn_light_cells
 import tfcompat._src.v1.contrib.rnn.wrappers as _v1_contrib_rnn_wrappers
 import tfcompat._src.v1.contrib.scipy_optimizer as _v1_contrib_scipy_optimizer
 import tfcompat._src.v1.contrib.seq2seq.attention as _v1_contrib_seq2seq_attention
@@ -119,6 +137,7 @@ import tfcompat._src.v1.contrib.seq2seq.legacy as _v1_contrib_seq2seq_legacy
 import tfcompat._src.v1.contrib.vocabulary as _v1_contrib_vocabulary
 import tfcompat._src.v1.distributions.base as _v1_distributions_base
 import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
+import tfcompat._src.v1.distributions.contrib as _v1_distributions_contrib
 import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
 import tfcompat._src.v1.estimator.canned.models as _v1_estimator_canned_models
 import tfcompat._src.v1.estimator.config as _v1_estimator_config
@@ -142,10 +161,14 @@ import tfcompat._src.v1.train.hooks.control as _v1_train_hooks_control
 import tfcompat._src.v1.train.hooks.reporting as _v1_train_hooks_reporting
 import tfcompat._src.v1.train.sessions.monitored as _v1_train_sessions_monitored
 import tfcompat._src.v1.train.sessions.scaffold as _v1_train_sessions_scaffold
+import tfcompat._src.variables.containers as _variables_containers
 import tfcompat._src.variables.growing_containers as _variables_growing_containers
 import tfcompat._src.variables.initializers.initializers_convolution as _variables_initializers_initializers_convolution
+import tfcompat._src.variables.module as _variables_module
 import tfcompat._src.variables.resource as _variables_resource
 import tfcompat._src.variables.store as _variables_store
+import tfcompat._src.variables.template as _variables_template
+import tfcompat._src.variables.trackable as _variables_trackable
 
 GRAPH_DEF_VERSION = _util_versions.TF1_GRAPH_DEF_VERSION
 TensorFlowCheckpointHandler = _formats_checkpoint_orbax_handler.TensorFlowCheckpointHandler
@@ -157,8 +180,10 @@ set_checkpoint_format = _formats_checkpoint_checkpoints.set_checkpoint_format; s
 to_jax = _functions_to_jax.to_jax
 class contrib:
     class checkpoint:
-        CheckpointManager = _saving_checkpoint_manager.CheckpointManager; List = _variables_growing_containers.List
-        Mapping = _variables_growing_containers.Mapping
+        CheckpointManager = _saving_checkpoint_manager.CheckpointManager
+        Checkpointable = _variables_module.AutoTrackable; CheckpointableBase = _variables_trackable.Trackable
+        List = _variables_growing_containers.List; Mapping = _variables_growing_containers.Mapping
+        NoDependency = _variables_containers.NoDependency
     class cluster_resolver:
         TPUClusterResolver = _distribute_cluster.TPUClusterResolver
     class compiler:
@@ -182,7 +207,26 @@ class contrib:
                     crf_sequence_score = _v1_contrib_crf.crf_sequence_score
                     crf_unary_score = _v1_contrib_crf.crf_unary_score; viterbi_decode = _v1_contrib_crf.viterbi_decode
     class cudnn_rnn:
+        CudnnCompatibleGRUCell = _v1_contrib_rnn_cudnn.CudnnCompatibleGRUCell
         CudnnCompatibleLSTMCell = _v1_contrib_rnn_cells.CudnnCompatibleLSTMCell
+        CudnnGRU = _v1_contrib_rnn_cudnn.CudnnGRU; CudnnLSTM = _v1_contrib_rnn_cudnn.CudnnLSTM
+        CudnnRNNRelu = _v1_contrib_rnn_cudnn.CudnnRNNRelu; CudnnRNNTanh = _v1_contrib_rnn_cudnn.CudnnRNNTanh
+        class python:
+            class layers:
+                class cudnn_rnn:
+                    CUDNN_INPUT_LINEAR_MODE = _v1_contrib_rnn_cudnn.LINEAR_INPUT
+                    CUDNN_RNN_BIDIRECTION = _v1_contrib_rnn_cudnn.BIDIRECTION
+                    CUDNN_RNN_UNIDIRECTION = _v1_contrib_rnn_cudnn.UNIDIRECTION
+                    CudnnGRU = _v1_contrib_rnn_cudnn.CudnnGRU; CudnnLSTM = _v1_contrib_rnn_cudnn.CudnnLSTM
+                    CudnnRNNRelu = _v1_contrib_rnn_cudnn.CudnnRNNRelu
+                    CudnnRNNTanh = _v1_contrib_rnn_cudnn.CudnnRNNTanh
+            class ops:
+                class cudnn_rnn_ops:
+                    CUDNN_INPUT_LINEAR_MODE = _v1_contrib_rnn_cudnn.LINEAR_INPUT
+                    CUDNN_RNN_BIDIRECTION = _v1_contrib_rnn_cudnn.BIDIRECTION
+                    CUDNN_RNN_UNIDIRECTION = _v1_contrib_rnn_cudnn.UNIDIRECTION
+                    CudnnCompatibleGRUCell = _v1_contrib_rnn_cudnn.CudnnCompatibleGRUCell
+                    CudnnCompatibleLSTMCell = _v1_contrib_rnn_cells.CudnnCompatibleLSTMCell
     class data:
         AUTOTUNE = _data_dataset.AUTOTUNE; Counter = _data_experimental.counter_v1
         CsvDataset = _data_file_datasets.CsvDatasetV1; Optional = _data_optional.Optional
@@ -214,41 +258,85 @@ class contrib:
         sloppy_interleave = _data_experimental.sloppy_interleave; unbatch = _data_experimental.unbatch
         unique = _data_experimental.unique
     class distribute:
+        CollectiveAllReduceStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
+        CrossDeviceOps = _distribute_reductions.CrossDeviceOps; DistributionStrategy = _distribute_strategy.Strategy
         MirroredStrategy = _distribute_strategies.MirroredStrategy
         OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy
+        ReplicaContext = _distribute_replicas.ReplicaContext
+        get_distribution_strategy = _distribute_default_strategy.get_strategy
+        get_replica_context = _distribute_default_strategy.get_replica_context
+        get_strategy = _distribute_default_strategy.get_strategy
+        has_distribution_strategy = _distribute_context.has_strategy; has_strategy = _distribute_context.has_strategy
+        in_cross_replica_context = _distribute_context.in_cross_replica_context
     class distributions:
         Bernoulli = _v1_distributions_discrete.Bernoulli; Beta = _v1_distributions_continuous.Beta
         Categorical = _v1_distributions_discrete.Categorical; Dirichlet = _v1_distributions_continuous.Dirichlet
         DirichletMultinomial = _v1_distributions_discrete.DirichletMultinomial
-        Distribution = _v1_distributions_base.Distribution; Exponential = _v1_distributions_continuous.Exponential
+        Distribution = _v1_distributions_base.Distribution
+        ExpRelaxedOneHotCategorical = _v1_distributions_contrib.ExpRelaxedOneHotCategorical
+        Exponential = _v1_distributions_continuous.Exponential
         FULLY_REPARAMETERIZED = _v1_distributions_base.FULLY_REPARAMETERIZED
-        Gamma = _v1_distributions_continuous.Gamma; Laplace = _v1_distributions_continuous.Laplace
-        Multinomial = _v1_distributions_discrete.Multinomial
+        Gamma = _v1_distributions_continuous.Gamma; Independent = _v1_distributions_contrib.Independent
+        Laplace = _v1_distributions_continuous.Laplace; Logistic = _v1_distributions_contrib.Logistic
+        Mixture = _v1_distributions_contrib.Mixture; Multinomial = _v1_distributions_discrete.Multinomial
         MultivariateNormalDiag = _v1_distributions_continuous.MultivariateNormalDiag
+        MultivariateNormalFullCovariance = _v1_distributions_contrib.MultivariateNormalFullCovariance
+        MultivariateNormalTriL = _v1_distributions_contrib.MultivariateNormalTriL
         NOT_REPARAMETERIZED = _v1_distributions_base.NOT_REPARAMETERIZED; Normal = _v1_distributions_continuous.Normal
         OneHotCategorical = _v1_distributions_discrete.OneHotCategorical
-        RegisterKL = _v1_distributions_base.RegisterKL
+        RegisterKL = _v1_distributions_base.RegisterKL; RelaxedBernoulli = _v1_distributions_contrib.RelaxedBernoulli
+        RelaxedOneHotCategorical = _v1_distributions_contrib.RelaxedOneHotCategorical
         ReparameterizationType = _v1_distributions_base.ReparameterizationType
         StudentT = _v1_distributions_continuous.StudentT; Uniform = _v1_distributions_continuous.Uniform
-        kl_divergence = _v1_distributions_base.kl_divergence
+        fill_triangular = _v1_contrib_functions.fill_triangular; kl_divergence = _v1_distributions_base.kl_divergence
+        percentile = _v1_contrib_functions.percentile; softplus_inverse = _v1_contrib_functions.softplus_inverse
     class eager:
-        Checkpoint = _saving_checkpoint_checkpoint.CheckpointV1
+        Checkpoint = _saving_checkpoint_checkpoint.CheckpointV1; Checkpointable = _variables_module.AutoTrackable
         EagerVariableStore = _variables_store.EagerVariableStore; GradientTape = _autodiff_tape.GradientTape
         Iterator = _data_iterators.EagerIterator; Network = _v1_contrib_network.Network
-        TensorSpec = _composites_tensor_spec.TensorSpec; Variable = _variables_resource.ResourceVariable
-        custom_gradient = _autodiff_custom_gradient.custom_gradient; defun = _functions_function.function
-        enable_eager_execution = _types_switches.enable_eager_execution
-        executing_eagerly = _graph_context.executing_eagerly
+        Saver = _v1_contrib_eager.Saver; TensorSpec = _composites_tensor_spec.TensorSpec
+        Variable = _variables_resource.ResourceVariable; custom_gradient = _autodiff_custom_gradient.custom_gradient
+        defun = _functions_function.function; enable_eager_execution = _types_switches.enable_eager_execution
+        executing_eagerly = _graph_context.executing_eagerly; function = _functions_function.function
+        get_optimizer_variables = _v1_contrib_eager.get_optimizer_variables
         gradients_function = _autodiff_eager_functions.gradients_function
         implicit_gradients = _autodiff_eager_functions.implicit_grad
         implicit_value_and_gradients = _autodiff_eager_functions.implicit_val_and_grad
-        in_eager_mode = _graph_context.executing_eagerly; py_func = _ops_control_flow_py_func.eager_py_func
+        in_eager_mode = _graph_context.executing_eagerly; list_devices = _v1_contrib_eager.list_devices
+        make_template = _variables_template.make_template; num_gpus = _v1_contrib_eager.num_gpus
+        py_func = _ops_control_flow_py_func.eager_py_func; run = _util_flags.run
+        run_test_in_graph_and_eager_modes = _testing_modes.run_in_graph_and_eager_modes
         value_and_gradients_function = _autodiff_eager_functions.val_and_grad_function
+        class metrics:
+            Accuracy = _v1_contrib_eager.Accuracy; CategoricalAccuracy = _v1_contrib_eager.CategoricalAccuracy
+            Mean = _v1_contrib_eager.Mean; Metric = _v1_contrib_eager.Metric
+            SparseAccuracy = _v1_contrib_eager.SparseAccuracy
         class python:
             class tfe:
-                Iterator = _data_iterators.EagerIterator
+                Checkpoint = _saving_checkpoint_checkpoint.CheckpointV1
+                Checkpointable = _variables_module.AutoTrackable
+                EagerVariableStore = _variables_store.EagerVariableStore; GradientTape = _autodiff_tape.GradientTape
+                Iterator = _data_iterators.EagerIterator; Network = _v1_contrib_network.Network
+                Saver = _v1_contrib_eager.Saver; TensorSpec = _composites_tensor_spec.TensorSpec
+                Variable = _variables_resource.ResourceVariable
+                custom_gradient = _autodiff_custom_gradient.custom_gradient; defun = _functions_function.function
+                enable_eager_execution = _types_switches.enable_eager_execution
+                executing_eagerly = _graph_context.executing_eagerly; function = _functions_function.function
+                get_optimizer_variables = _v1_contrib_eager.get_optimizer_variables
+                gradients_function = _autodiff_eager_functions.gradients_function
+                implicit_gradients = _autodiff_eager_functions.implicit_grad
+                implicit_value_and_gradients = _autodiff_eager_functions.implicit_val_and_grad
+                in_eager_mode = _graph_context.executing_eagerly; list_devices = _v1_contrib_eager.list_devices
+                make_template = _variables_template.make_template; num_gpus = _v1_contrib_eager.num_gpus
+                py_func = _ops_control_flow_py_func.eager_py_func; run = _util_flags.run
+                run_test_in_graph_and_eager_modes = _testing_modes.run_in_graph_and_eager_modes
+                value_and_gradients_function = _autodiff_eager_functions.val_and_grad_function
+                class metrics:
+                    Accuracy = _v1_contrib_eager.Accuracy; CategoricalAccuracy = _v1_contrib_eager.CategoricalAccuracy
+                    Mean = _v1_contrib_eager.Mean; Metric = _v1_contrib_eager.Metric
+                    SparseAccuracy = _v1_contrib_eager.SparseAccuracy
     class framework:
-        TensorSpec = _composites_tensor_spec.TensorSpec
+        BoundedTensorSpec = _composites_tensor_spec.BoundedTensorSpec; TensorSpec = _composites_tensor_spec.TensorSpec
         VariableDeviceChooser = _tfcompat__slim_ops_variables.VariableDeviceChooser
         add_arg_scope = _tfcompat__slim_ops_arg_scope.add_arg_scope
         add_model_variable = _tfcompat__slim_ops_variables.add_model_variable
@@ -262,6 +350,7 @@ class contrib:
         assign_from_checkpoint_fn = _tfcompat__slim_ops_variables.assign_from_checkpoint_fn
         assign_from_values = _tfcompat__slim_ops_variables.assign_from_values
         assign_from_values_fn = _tfcompat__slim_ops_variables.assign_from_values_fn
+        convert_to_tensor_or_sparse_tensor = _composites_sparse_tensor.convert_to_tensor_or_sparse_tensor
         convolutional_delta_orthogonal = _variables_initializers_initializers_convolution.ConvolutionDeltaOrthogonal
         convolutional_orthogonal_1d = _variables_initializers_initializers_convolution.ConvolutionOrthogonal1D
         convolutional_orthogonal_2d = _variables_initializers_initializers_convolution.ConvolutionOrthogonal2D
@@ -271,7 +360,7 @@ class contrib:
         deprecated_arg_values = _util_decorators.deprecated_arg_values
         deprecated_args = _util_decorators.deprecated_args
         filter_variables = _tfcompat__slim_ops_variables.filter_variables
-        get_global_step = _tfcompat__slim_ops_variables.get_global_step
+        get_global_step = _tfcompat__slim_ops_variables.get_global_step; get_graph_from_inputs = _graph_scopes.graph_of
         get_local_variables = _tfcompat__slim_ops_variables.get_local_variables
         get_model_variables = _tfcompat__slim_ops_variables.get_model_variables
         get_name_scope = _graph_scopes.get_current_name_scope
@@ -291,10 +380,12 @@ class contrib:
         load_variable = _v1_contrib_checkpoint_utils.load_variable
         local_variable = _tfcompat__slim_ops_variables.local_variable
         model_variable = _tfcompat__slim_ops_variables.model_variable
-        prepend_name_scope = _graph_scopes.prepend_name_scope; smart_case = _ops_control_flow_cond.smart_case
-        smart_cond = _ops_control_flow_cond.smart_cond
+        prepend_name_scope = _graph_scopes.prepend_name_scope; reduce_sum_n = _v1_contrib_functions.reduce_sum_n
+        remove_squeezable_dimensions = _ops_nn_confusion_matrix.remove_squeezable_dimensions
+        smart_case = _ops_control_flow_cond.smart_case; smart_cond = _ops_control_flow_cond.smart_cond
         smart_constant_value = _ops_control_flow_cond.smart_constant_value; sort = _ops_array_sorting.sort
         strip_name_scope = _graph_scopes.strip_name_scope; variable = _tfcompat__slim_ops_variables.variable
+        with_same_shape = _v1_contrib_functions.with_same_shape; with_shape = _v1_contrib_functions.with_shape
         nest = _types_nest
         class python:
             class framework:
@@ -353,6 +444,24 @@ class contrib:
         graph_replace = _v1_contrib_graph_editor.graph_replace; make_view = _v1_contrib_graph_editor.sgv
         reroute_ts = _v1_contrib_graph_editor.reroute_ts; select_ops = _v1_contrib_graph_editor.select_ops
         sgv = _v1_contrib_graph_editor.sgv
+    class image:
+        angles_to_projective_transforms = _v1_contrib_image.angles_to_projective_transforms
+        compose_transforms = _v1_contrib_image.compose_transforms
+        dense_image_warp = _v1_contrib_image.dense_image_warp
+        flat_transforms_to_matrices = _v1_contrib_image.flat_transforms_to_matrices
+        matrices_to_flat_transforms = _v1_contrib_image.matrices_to_flat_transforms; rotate = _v1_contrib_image.rotate
+        transform = _v1_contrib_image.transform; translate = _v1_contrib_image.translate
+        translations_to_projective_transforms = _v1_contrib_image.translations_to_projective_transforms
+        class python:
+            class ops:
+                class image_ops:
+                    angles_to_projective_transforms = _v1_contrib_image.angles_to_projective_transforms
+                    compose_transforms = _v1_contrib_image.compose_transforms
+                    flat_transforms_to_matrices = _v1_contrib_image.flat_transforms_to_matrices
+                    matrices_to_flat_transforms = _v1_contrib_image.matrices_to_flat_transforms
+                    rotate = _v1_contrib_image.rotate; transform = _v1_contrib_image.transform
+                    translate = _v1_contrib_image.translate
+                    translations_to_projective_transforms = _v1_contrib_image.translations_to_projective_transforms
     keras = _keras_bridge_public_v1
     class layers:
         GDN = _tfcompat__slim_layers_layers.GDN
@@ -397,6 +506,7 @@ class contrib:
         recompute_grad = _tfcompat__slim_layers_rev_block_lib.recompute_grad; relu = _tfcompat__slim_layers_layers.relu
         relu6 = _tfcompat__slim_layers_layers.relu6; repeat = _tfcompat__slim_layers_layers.repeat
         rev_block = _tfcompat__slim_layers_rev_block_lib.rev_block
+        safe_embedding_lookup_sparse = _ops_nn_embedding.safe_embedding_lookup_sparse_v1
         scale_gradient = _tfcompat__slim_layers_layers.scale_gradient
         separable_conv2d = _tfcompat__slim_layers_layers.separable_conv2d
         separable_convolution2d = _tfcompat__slim_layers_layers.separable_convolution2d
@@ -592,7 +702,8 @@ class contrib:
         MaxBytesInUse = _v1_contrib_memory_stats.MaxBytesInUse
     metrics = _tfcompat__slim_metrics
     class nn:
-        nth_element = _ops_array_sorting.nth_element
+        alpha_dropout = _v1_contrib_functions.alpha_dropout; conv1d_transpose = _ops_nn_convolution.conv1d_transpose
+        nth_element = _ops_array_sorting.nth_element; scaled_softplus = _v1_contrib_functions.scaled_softplus
     class opt:
         AdaMaxOptimizer = _v1_contrib_optimizers.AdaMaxOptimizer
         AdamWOptimizer = _v1_contrib_optimizers.AdamWOptimizer
@@ -612,18 +723,22 @@ class contrib:
     class predictor:
         from_estimator = _v1_estimator_predictor.from_estimator
         from_saved_model = _v1_estimator_predictor.from_saved_model
+    class resampler:
+        resampler = _v1_contrib_image.resampler
     class rnn:
         AttentionCellWrapper = _v1_contrib_rnn_wrappers.AttentionCellWrapper
         BasicLSTMCell = _v1_rnn_cells.BasicLSTMCell; BasicRNNCell = _v1_rnn_cells.BasicRNNCell
         CompiledWrapper = _v1_contrib_rnn_wrappers.CompiledWrapper
         Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell; Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
         Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell; ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+        CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
         DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
         EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
         FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
         FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
         GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell; GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2
         GRUCell = _v1_rnn_cells.GRUCell; HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+        IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
         InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
         LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
         LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell; LSTMCell = _v1_rnn_cells.LSTMCell
@@ -631,7 +746,7 @@ class contrib:
         LayerNormBasicLSTMCell = _v1_contrib_rnn_cells.LayerNormBasicLSTMCell; LayerRNNCell = _v1_rnn_base.LayerRNNCell
         MultiRNNCell = _v1_rnn_wrappers.MultiRNNCell; NASCell = _v1_contrib_rnn_cells.NASCell
         OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper; RNNCell = _v1_rnn_base.RNNCell
-        ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+        ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper; SRUCell = _v1_contrib_rnn_light_cells.SRUCell
         TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
         UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
         best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -650,14 +765,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -667,6 +784,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -683,14 +801,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -700,6 +820,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell; _linear = _v1_contrib_rnn_cells.linear
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -716,14 +837,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -733,6 +856,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -749,14 +873,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -766,6 +892,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -782,14 +909,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -799,6 +928,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -815,14 +945,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -832,6 +964,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -848,14 +981,16 @@ class contrib:
                     Conv1DLSTMCell = _v1_contrib_rnn_cells.Conv1DLSTMCell
                     Conv2DLSTMCell = _v1_contrib_rnn_cells.Conv2DLSTMCell
                     Conv3DLSTMCell = _v1_contrib_rnn_cells.Conv3DLSTMCell
-                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell; DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper
-                    DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
+                    ConvLSTMCell = _v1_contrib_rnn_cells.ConvLSTMCell
+                    CoupledInputForgetGateLSTMCell = _v1_contrib_rnn_light_cells.CoupledInputForgetGateLSTMCell
+                    DeviceWrapper = _v1_rnn_wrappers.DeviceWrapper; DropoutWrapper = _v1_rnn_wrappers.DropoutWrapper
                     EmbeddingWrapper = _v1_contrib_rnn_wrappers.EmbeddingWrapper
                     FusedRNNCell = _v1_contrib_rnn_fused_cells.FusedRNNCell
                     FusedRNNCellAdaptor = _v1_contrib_rnn_fused_cells.FusedRNNCellAdaptor
                     GRUBlockCell = _v1_contrib_rnn_cells.GRUBlockCell
                     GRUBlockCellV2 = _v1_contrib_rnn_cells.GRUBlockCellV2; GRUCell = _v1_rnn_cells.GRUCell
                     HighwayWrapper = _v1_contrib_rnn_wrappers.HighwayWrapper
+                    IndRNNCell = _v1_contrib_rnn_light_cells.IndRNNCell
                     InputProjectionWrapper = _v1_contrib_rnn_wrappers.InputProjectionWrapper
                     LSTMBlockCell = _v1_rnn_cells.LSTMBlockCell
                     LSTMBlockFusedCell = _v1_contrib_rnn_fused_cells.LSTMBlockFusedCell
@@ -865,6 +1000,7 @@ class contrib:
                     NASCell = _v1_contrib_rnn_cells.NASCell
                     OutputProjectionWrapper = _v1_contrib_rnn_wrappers.OutputProjectionWrapper
                     RNNCell = _v1_rnn_base.RNNCell; ResidualWrapper = _v1_rnn_wrappers.ResidualWrapper
+                    SRUCell = _v1_contrib_rnn_light_cells.SRUCell
                     TimeReversedFusedRNN = _v1_contrib_rnn_fused_cells.TimeReversedFusedRNN
                     UGRNNCell = _v1_contrib_rnn_cells.UGRNNCell
                     best_effort_input_batch_size = _v1_rnn_dynamic_rnn.best_effort_input_batch_size
@@ -1101,9 +1237,12 @@ class contrib:
         tfexample_decoder = _tfcompat__slim_data_tfexample_decoder
         utils = _tfcompat__slim_layers_utils
         variables = _tfcompat__slim_ops_variables
+    class sparsemax:
+        sparsemax = _v1_contrib_functions.sparsemax
     class staging:
         StagingArea = _queues_staging_area.StagingArea
     class stateless:
+        stateless_multinomial = _ops_random_random_stateless.stateless_multinomial
         stateless_random_normal = _ops_random_random_stateless.stateless_normal
         stateless_random_uniform = _ops_random_random_stateless.stateless_uniform
         stateless_truncated_normal = _ops_random_random_stateless.stateless_truncated_normal
@@ -1144,6 +1283,8 @@ class contrib:
         HParams = _v1_contrib_hparams.HParams; StopAfterNEvalsHook = _v1_train_hooks_control.StopAfterNEvalsHook
         SummaryAtEndHook = _tfcompat__slim_training_evaluation.SummaryAtEndHook
         add_gradients_summaries = _tfcompat__slim_training_training.add_gradients_summaries
+        bucket = _v1_contrib_bucketing.bucket
+        bucket_by_sequence_length = _v1_contrib_bucketing.bucket_by_sequence_length
         checkpoints_iterator = _saving_saver_checkpoint_reader.checkpoints_iterator
         clip_gradient_norms = _tfcompat__slim_training_training.clip_gradient_norms
         clip_gradient_norms_fn = _tfcompat__slim_training_training.clip_gradient_norms_fn
@@ -1161,7 +1302,8 @@ class contrib:
                     HParams = _v1_contrib_hparams.HParams; parse_values = _v1_contrib_hparams.parse_values
                 training = _tfcompat__slim_training_training
     class util:
-        make_ndarray = _types_tensor_proto.make_ndarray; make_tensor_proto = _types_tensor_proto.make_tensor_proto
+        constant_value = _graph_static_values.constant_value; make_ndarray = _types_tensor_proto.make_ndarray
+        make_tensor_proto = _types_tensor_proto.make_tensor_proto
 class estimator:
     BestExporter = _v1_estimator_schedule.BestExporter
     CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook

@@ -449,7 +449,8 @@ class TensorV1(SymbolicTensor, metaclass=_StandsForTensor):
     __slots__ = ()
 
 
-TensorV1.__name__ = "Tensor"
+TensorV1.__name__ = TensorV1.__qualname__ = "Tensor"
+TensorV1.__module__ = "tfcompat.tensorflow.python.framework.ops"
 
 
 def _shape_conflict(ours: Sizes, given: Sizes) -> str:

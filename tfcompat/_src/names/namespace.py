@@ -35,9 +35,9 @@ def _as_in_1_15(value: Any) -> Any:
     if not isinstance(value, (type, types.FunctionType)) or value.__name__ not in first_era.DIFFERING:
         return value
     old = first_era.counterpart(value.__name__, value)
-    if old is not value:  # pickles find it by the same name in the neutral 1.15 namespace
+    if old is not value and not isinstance(old, type):  # pickles find it by the same name in the neutral 1.15 namespace
         inner = value.__module__.removeprefix("tfcompat").removeprefix(".tensorflow")
-        is_shared = inner.startswith((".compat", ".python")) or isinstance(value, type)
+        is_shared = inner.startswith((".compat", ".python"))
         old.__module__ = f"{NEUTRAL.__name__}{'' if is_shared else '.compat.v2'}{inner}"
         old.__qualname__ = value.__qualname__
     return old
@@ -67,7 +67,7 @@ class Namespace(types.ModuleType):
         if target is not None and target.is_switch:
             return getattr(switches, target.attribute)
         value = resolve(target) if target else find_child(self, name) or _from_fallback(self, name)
-        if target and "tf1" in self._tf_v1_paths:
+        if target and "tf1" in self._tf_v1_paths and self._tf_paths != ("python.framework.tensor",):  # not of 1.15
             value = _as_in_1_15(value)
         stored(self)[name] = value
         return value

@@ -117,3 +117,8 @@ export(
 )
 export("functions.defun", "Defun get_extra_inputs get_extra_args get_extra_vars", to="python.framework.function")
 export("saving.graphs.wrapped_graph_def", "function_from_graph_def", to="python.eager.wrap_function")
+export(
+    "ops.control_flow.graph_jacobian",
+    "jacobian batch_jacobian",
+    to="python.ops.parallel_for python.ops.parallel_for.gradients",
+)

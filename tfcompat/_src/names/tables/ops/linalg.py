@@ -52,3 +52,8 @@ for _module, _kinds in {
         export(f"linear_operators.{_module}", f"LinearOperator{_kind}", to=f"tf.linalg {_private}")
 export("linear_operators.composite", "make_composite_tensor", to="python.ops.linalg.linear_operator")
 export("linear_operators.addition", "add_operators", to="python.ops.linalg.linear_operator_addition")
+export(
+    "ops.linalg.solving",
+    "matrix_triangular_solve_with_broadcast=triangular_solve",
+    to="python.ops.linalg.linear_operator_util",
+)

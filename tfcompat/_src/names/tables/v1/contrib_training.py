@@ -29,4 +29,3 @@ export(
 )
 export("v1.contrib.mnist", "Datasets", to=f"{_LEARN}.datasets.base tf1.contrib.learn.datasets.base")
 export("v1.contrib.mnist", "read_data_sets", to="tf1.examples.tutorials.mnist.input_data")
-export("v1.contrib.memory_stats", "BytesInUse BytesLimit MaxBytesInUse", to="tf1.contrib.memory_stats")

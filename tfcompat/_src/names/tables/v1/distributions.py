@@ -20,3 +20,10 @@ export("v1.distributions.continuous", "StudentT", to=f"{_DISTRIBUTIONS} {_OWN}.s
 export("v1.distributions.discrete", "DirichletMultinomial", to=f"{_DISTRIBUTIONS} {_OWN}.dirichlet_multinomial")
 export("v1.distributions.continuous", "MultivariateNormalDiag", to="tf1.contrib.distributions")
 export("v1.distributions.discrete", "OneHotCategorical", to="tf1.contrib.distributions")
+export(
+    "v1.distributions.contrib",
+    "ExpRelaxedOneHotCategorical Independent Logistic Mixture MultivariateNormalFullCovariance MultivariateNormalTriL "
+    "RelaxedBernoulli RelaxedOneHotCategorical",
+    to="tf1.contrib.distributions",
+)
+export("v1.contrib.functions", "fill_triangular percentile softplus_inverse", to="tf1.contrib.distributions")

@@ -22,7 +22,6 @@ export(
     "LayerNormBasicLSTMCell NASCell UGRNNCell",
     to=_RNN,
 )
-export("v1.contrib.rnn.cells", "CudnnCompatibleLSTMCell", to="tf1.contrib.cudnn_rnn")
 export("v1.contrib.rnn.cells", "_linear=linear", to=f"{_RNN}.python.ops.core_rnn_cell")
 export(
     "v1.contrib.rnn.wrappers",
@@ -85,3 +84,15 @@ export(
     to="tf1.contrib.crf tf1.contrib.crf.python.ops.crf",
 )
 export("v1.rnn.cells", "_WEIGHTS_VARIABLE_NAME=KERNEL _BIAS_VARIABLE_NAME=BIAS", to=_IMPL)
+export("v1.contrib.rnn.light_cells", "CoupledInputForgetGateLSTMCell IndRNNCell SRUCell", to=_RNN)
+
+_CUDNN = "tf1.contrib.cudnn_rnn"
+_LAYERS, _CUDNN_OPS = f"{_CUDNN}.python.layers.cudnn_rnn", f"{_CUDNN}.python.ops.cudnn_rnn_ops"
+export("v1.contrib.rnn.cudnn", "CudnnGRU CudnnLSTM CudnnRNNRelu CudnnRNNTanh", to=f"{_CUDNN} {_LAYERS}")
+export("v1.contrib.rnn.cudnn", "CudnnCompatibleGRUCell", to=f"{_CUDNN} {_CUDNN_OPS}")
+export("v1.contrib.rnn.cells", "CudnnCompatibleLSTMCell", to=f"{_CUDNN} {_CUDNN_OPS}")
+export(
+    "v1.contrib.rnn.cudnn",
+    "CUDNN_RNN_UNIDIRECTION=UNIDIRECTION CUDNN_RNN_BIDIRECTION=BIDIRECTION CUDNN_INPUT_LINEAR_MODE=LINEAR_INPUT",
+    to=f"{_LAYERS} {_CUDNN_OPS}",
+)
