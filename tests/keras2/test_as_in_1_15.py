@@ -28,6 +28,15 @@ def test_eagerly_the_loss_decides_what_accuracy_is(tf1):
     assert model.evaluate(np.array([[0.9, 0.8]]), np.array([[1.0, 0.0]]), verbose=0, return_dict=True)["acc"] == 0.5
 
 
+def test_eagerly_checkpoints_count_samples_and_weighted_metrics_say_so(tf1, tmp_path):
+    tf1.enable_eager_execution()
+    model = tf1.keras.Sequential([tf1.keras.layers.Dense(1)])
+    model.compile("sgd", "mse", weighted_metrics=["accuracy"])
+    save = tf1.keras.callbacks.ModelCheckpoint(str(tmp_path / "{epoch}.h5"), save_freq=8)
+    history = model.fit(np.ones((4, 1)), np.ones((4, 1)), 2, 3, verbose=0, callbacks=[save]).history
+    assert (list(history), [path.name for path in tmp_path.iterdir()]) == (["loss", "weighted_acc"], ["2.h5"])
+
+
 def test_an_estimator_starts_from_the_moving_statistics_too(tf1, tmp_path):
     model = tf1.keras.Sequential([tf1.keras.layers.BatchNormalization(epsilon=0, input_shape=(1,), name="y")])
     model.set_weights([np.float32([value]) for value in (1, 0, 3, 4)])

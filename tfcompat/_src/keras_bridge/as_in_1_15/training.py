@@ -97,6 +97,22 @@ def _as_in_a_graph(
     return made
 
 
+@replaces(compile_utils.MetricsContainer, "_set_metric_names")
+def _marking_weighted_metrics(name_all: Original, self: compile_utils.MetricsContainer) -> None:
+    for metric in filter(None, () if tf.__internal__.tf2.enabled() else tf.nest.flatten(self._weighted_metrics)):
+        metric._name = f"weighted_{metric._name.removeprefix('weighted_')}"
+    name_all(self)
+
+
+@replaces(training.Model, "fit")
+def _noting_the_batch_size(fit: Original, self: training.Model, *args: object, **kwargs: object) -> object:
+    """Eager callbacks are no longer told it. 1.15 knew it only for arrays."""
+    given = dict(zip(("x", "y", "batch_size"), args)) | kwargs
+    is_arrays = all(hasattr(each, "shape") for each in tf.nest.flatten(given.get("x")))
+    vars(self)["_samples_in_a_batch"] = given.get("batch_size") or (32 if is_arrays else 1)
+    return fit(self, *args, **kwargs)
+
+
 @replaces(training.Model, "predict")
 def _predicting_quietly(predict: Original, self: training.Model, *args: object, **kwargs: object) -> object:
     return predict(self, *args, **({"verbose": 0} if len(args) < 3 else {}) | kwargs)
@@ -142,6 +158,7 @@ def _keeping_the_last_weights(end: Original, self: callbacks.EarlyStopping, logs
 
 @replaces(callbacks.ModelCheckpoint, "on_train_batch_end")
 def _counting_samples(end: Original, self: callbacks.ModelCheckpoint, batch: int, logs: Logs = None) -> None:
-    """`save_freq` is a number of samples. Where the loop does not tell a batch's size, it counts as one."""
-    self._batches_seen_since_last_saving += int((logs or {}).get("size", 1)) - 1
+    """`save_freq` is a number of samples, not of batches."""
+    size = (logs or {}).get("size", getattr(self.model, "_samples_in_a_batch", 1))
+    self._batches_seen_since_last_saving += int(size) - 1
     end(self, batch, logs)
