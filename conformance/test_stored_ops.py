@@ -179,7 +179,34 @@ class QuantizedTest(harness.Suite):
     ]
 
 
+def counts(values, weights):
+    ragged = {"splits": tf.constant([0, 0, 5, 8], tf.int64), "values": tf.reshape(values, [-1])}
+    sparse = {"indices": [[0, 1], [2, 0], [2, 1], [2, 3]], "values": values[0], "dense_shape": [3, 4]}
+    none = tf.zeros([0])
+    return (
+        *raw.DenseCountSparseOutput(values=values, weights=weights, binary_output=False, minlength=9),
+        *raw.DenseCountSparseOutput(values=values[0], weights=none, binary_output=False, maxlength=3),
+        *raw.RaggedCountSparseOutput(**ragged, weights=none, binary_output=True),
+        *raw.SparseCountSparseOutput(**sparse, weights=weights[0], binary_output=False),
+    )
+
+
+def shuffled_by_a_generator(seed):
+    handle, _ = raw.AnonymousSeedGenerator(seed=seed, seed2=seed + 1, reshuffle=True)
+    types = {"output_types": [tf.int64], "output_shapes": [[]]}
+    numbers = tf.data.experimental.to_variant(tf.data.Dataset.range(9))
+    variant = raw.ShuffleDatasetV2(input_dataset=numbers, buffer_size=5, seed_generator=handle, **types)
+    return (
+        tf.data.experimental.from_variant(variant, tf.TensorSpec([], tf.int64)).repeat(2).batch(18).get_single_element()
+    )
+
+
 class OtherTest(harness.Suite):
+    cases = [
+        case("counts", counts, [[[1, 4, 1, 1], [0, 2, 6, 2]], normal(2, 4)]),
+        case("seed generator", shuffled_by_a_generator, [np.int64(3)]),
+    ]
+
     def test_decode_compressed(self):
         self.assertAllEqual(tf.io.decode_compressed([[gzip.compress(b"abc")]], "GZIP"), [[b"abc"]])
         with self.assertRaises(tf.errors.DataLossError):

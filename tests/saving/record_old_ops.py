@@ -202,6 +202,7 @@ def earlier_forms(x, flag):
         *raw.TensorListConcat(input_handle=rows, element_dtype=tf.float32, element_shape=[4]),
         *raw.BoostedTreesBucketize(float_values=[tf.reshape(x, [-1])], bucket_boundaries=[[-1.0, 0.0, 1.0]]),
         sparse_feature_cross([words, words], True, 100, hash_key=7).values,
+        sparse_feature_cross([words, words], True, 100).values,
     ]
 
 
@@ -213,10 +214,15 @@ def eight_bits(x, flag):
     return [tf.dequantize(*tf.nn.quantized_avg_pool(*narrow, [1, 2, 2, 1], [1, 1, 1, 1], "SAME"), mode="MIN_FIRST")]
 
 
+def resampler(x, flag):
+    images, points = tf.reshape(x, [2, 3, 2, 1]), numbers(2, 5, 3, 2) * 3 + 1
+    return with_gradient(tf.contrib.resampler.resampler(images, points), x, points)
+
+
 CASES = [
     merge_of_three, merge_of_nested_switches, merge_inside_a_conditional, first_arrays, second_arrays,
     queue_and_reader, table, staging, temporary_variable, block_cells, beams, input_pipeline, sparse_batches, fused,
-    function_gradient, earlier_forms, eight_bits,
+    function_gradient, earlier_forms, eight_bits, resampler,
 ]  # fmt: skip
 
 

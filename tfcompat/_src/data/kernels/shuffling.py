@@ -88,7 +88,7 @@ def _picking(source: Source, size: int | None, times: int, new_words: Callable[[
     return Source(begin, source.count)
 
 
-def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, varies: bool, is_shared: bool) -> Source:
+def shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, varies: bool, is_shared: bool) -> Source:
     """If the seeder `is_shared`, each use of the dataset moves it on. Otherwise each use has its own."""
     size, seeds = scalar(buffer_size, "buffer_size"), (scalar(seed, "seed"), scalar(seed2, "seed2"))
     if size <= 0 and size != UNKNOWN:
@@ -139,14 +139,14 @@ def _shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, vari
 def ShuffleDataset(
     source: Source, buffer_size: Array, seed: Array, seed2: Array, *, reshuffle_each_iteration: bool = True
 ) -> Source:
-    return _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
+    return shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
 
 
 @dataset_op(f"{_SHUFFLE}, seed_generator: resource", METADATA)
 def ShuffleDatasetV3(
     source: Source, buffer_size: Array, seed: Array, seed2: Array, _: Opaque, *, reshuffle_each_iteration: bool = True
 ) -> Source:
-    return _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, True)
+    return shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, True)
 
 
 @dataset_op(f"{_SHUFFLE}, count: int64", METADATA)
@@ -159,7 +159,7 @@ def ShuffleAndRepeatDataset(
     *,
     reshuffle_each_iteration: bool = True,
 ) -> Source:
-    shuffled = _shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
+    shuffled = shuffle(source, buffer_size, seed, seed2, reshuffle_each_iteration, False)
     result = repeated(shuffled, scalar(count, "count"), always_fused=True)
     result.seeders = shuffled.seeders
     return result

@@ -1,12 +1,13 @@
 """Stages that only TensorFlow's own graphs hold: fused ones, earlier forms, and hints to its runtime."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, cursor
+from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, counting, cursor
 from tfcompat._src.data.kernels.iterators import IteratorResource
+from tfcompat._src.data.kernels.shuffling import shuffle
 from tfcompat._src.data.kernels.source import AUTOTUNE, ELEMENT_ATTRS, METADATA, Source, dataset_op, makers, stacked
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.registry import op
@@ -14,9 +15,10 @@ from tfcompat._src.graph.shape_rules import scalar_shape
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.lookup.kernels.table_state import StaticTable
 from tfcompat._src.ops.io.kernels.examples import ParseExampleV2
+from tfcompat._src.ops.io.kernels.files import MatchingFiles
 from tfcompat._src.ops.ragged.kernels.ragged import RaggedTensorToVariant
 from tfcompat._src.ops.sparse.kernels.serialization import SerializeSparse
-from tfcompat._src.types import dtypes
+from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Array, Dims, Opaque
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -181,3 +183,49 @@ def InitializeTableFromDataset(table: StaticTable, source: Source) -> None:
     table.check_types(*source.types or (table.key_dtype, table.value_dtype))
     with table.lock:
         table.load(*stacked(pairs))
+
+
+@dataset_op("patterns: string", typed="")
+def MatchingFilesDataset(patterns: Array) -> Source:
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        names = [name for pattern in patterns.reshape(-1, 1) for name in MatchingFiles.kernel(pattern)]
+        if not names:
+            raise errors.NotFoundError(None, None, "Don't find any matched files")
+        return counting(lambda index: [np.array(names[index], object)], len(names), saved)
+
+    return Source(begin)
+
+
+class _Seeds(Opaque):
+    """The resource in which TensorFlow 2.0 to 2.2 kept a shuffle's seeds."""
+
+    def __init__(self, seed: Array, seed2: Array, reshuffle: Array | bool = True) -> None:
+        self.seeds, self.reshuffle = (seed, seed2), bool(reshuffle)
+
+
+def _with_deleter(name: str, inputs: str, make: Callable[..., Opaque]) -> None:
+    @op(
+        name=f"Anonymous{name}",
+        inputs=inputs,
+        outputs="handle: resource, deleter: variant",
+        shape=lambda *_: [(), ()],
+        host=True,
+        stateful=True,
+    )
+    def anonymous(*values: Array) -> tuple[Opaque, Opaque]:
+        return make(*values), Opaque()
+
+    @op(name=f"Delete{name}", inputs="handle: resource, deleter: variant", host=True)
+    def delete(*_: Opaque) -> None:
+        """The resource goes with the last dataset that holds it."""
+
+
+_with_deleter("RandomSeedGenerator", "seed: int64, seed2: int64", _Seeds)
+_with_deleter("SeedGenerator", "seed: int64, seed2: int64, reshuffle: bool", _Seeds)
+_with_deleter("MemoryCache", "", Opaque)
+
+
+@dataset_op(f"{_INPUT}, buffer_size: int64, seed_generator: resource", METADATA)
+def ShuffleDatasetV2(source: Source, buffer_size: Array, generator: Opaque) -> Source:
+    held = generator if isinstance(generator, _Seeds) else _Seeds(np.array(0), np.array(0))
+    return shuffle(source, buffer_size, *held.seeds, held.reshuffle, True)

@@ -269,3 +269,27 @@ def _(
             internal_type=internal_type,
         )
     )
+
+
+@_expands("Resampler Addons>Resampler")
+def _resampled(data: Tensor, warp: Tensor) -> Tensor:
+    """Bilinear samples of each image at (x, y) points, with zeros all round the image."""
+    bordered = raw.Pad(data, [[0, 0], [1, 1], [1, 1], [0, 0]])
+    last = raw.ReverseV2(raw.Slice(raw.Shape(bordered), [1], [2]), [0]) - 1
+    pixels = raw.Reshape(bordered, raw.Pack([raw.Shape(data)[0], -1, raw.Shape(data)[3]]))
+    before = raw.Floor(raw.StopGradient(warp))
+    fraction, total = warp - before, []
+    for corner in ([0, 0], [0, 1], [1, 0], [1, 1]):
+        places = raw.Maximum(raw.Minimum(before + 1 + corner, raw.Cast(last, DstT=warp.dtype)), 0)
+        x, y = raw.Unpack(raw.Cast(places, DstT=dtypes.int32), num=2, axis=-1)
+        across, down = raw.Split(
+            -1, raw.SelectV2(convert(list(map(bool, corner))), fraction, 1 - fraction), num_split=2
+        )
+        total.append(raw.GatherV2(pixels, y * (last[0] + 1) + x, 1, batch_dims=1) * across * down)
+    return raw.AddN(total)
+
+
+@_expands("ResamplerGrad Addons>ResamplerGrad")
+def _(data: Tensor, warp: Tensor, grad_output: Tensor) -> list[Tensor]:
+    sources = [raw.Identity(data), raw.Identity(warp)]
+    return [convert(each) for each in gradients(_resampled(*sources), sources, grad_output)]

@@ -15,9 +15,9 @@ _WITH_STRING_HANDLES = """
 _ONCE_EXPERIMENTAL = """
     CSVDataset DatasetCardinality DatasetToTFRecord DenseToSparseBatchDataset
     DirectedInterleaveDataset GroupByReducerDataset GroupByWindowDataset IgnoreErrorsDataset MapAndBatchDataset
-    MapDataset MaxIntraOpParallelismDataset NonSerializableDataset ParallelInterleaveDataset ParseExampleDataset
-    PrivateThreadPoolDataset RandomDataset ScanDataset SlidingWindowDataset TakeWhileDataset UnbatchDataset
-    UniqueDataset
+    MapDataset MatchingFilesDataset MaxIntraOpParallelismDataset NonSerializableDataset ParallelInterleaveDataset
+    ParseExampleDataset PrivateThreadPoolDataset RandomDataset ScanDataset SlidingWindowDataset TakeWhileDataset
+    UnbatchDataset UniqueDataset
 """
 _ONCE_FOR_BATCHES = """
     Cholesky CholeskyGrad MatrixBandPart MatrixDeterminant MatrixDiag MatrixDiagPart MatrixInverse MatrixSetDiag

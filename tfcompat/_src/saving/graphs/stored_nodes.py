@@ -20,6 +20,7 @@ _REWRITTEN_OUTPUTS = {
     **dict.fromkeys(("Switch", "RefSwitch"), ("output_false", "output_true")),
     **dict.fromkeys(("Merge", "RefMerge"), ("output", "value_index")),
     **dict.fromkeys(("TensorArrayGradV3", "TensorArrayGradWithShape"), ("grad_handle", "flow_out")),
+    **dict.fromkeys(("ResamplerGrad", "Addons>ResamplerGrad"), ("grad_data", "grad_warp")),
     "TensorListConcat": ("tensor", "lengths"),
     "SparseFeatureCrossV2": ("output_indices", "output_values", "output_shape"),
     "_FusedBatchNormEx": ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2", "reserve_space_3"),

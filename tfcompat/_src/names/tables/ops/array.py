@@ -140,6 +140,13 @@ export(
     "ops.array.quantization", "quantize_and_dequantize quantize_and_dequantize_v2", to=f"tf.quantization {_ARRAY_OPS}"
 )
 export("ops.array.quantization", "quantize_v2", to=f"v1 {_ARRAY_OPS}")
+export("graph.raw", "quantized_concat=QuantizedConcat", to="tf.quantization v1")
+export(
+    "graph.raw",
+    "quantized_avg_pool=QuantizedAvgPool quantized_conv2d=QuantizedConv2D quantized_max_pool=QuantizedMaxPool "
+    "quantized_relu_x=QuantizedReluX",
+    to="v1.nn",
+)
 for _public, _ours in (("args", "Args"), ("vars", "Vars"), ("vars_per_channel", "VarsPerChannel")):
     _public, _ours = f"fake_quant_with_min_max_{_public}", f"FakeQuantWithMinMax{_ours}"
     export("graph.raw", f"{_public}={_ours} {_public}_gradient={_ours}Gradient", to="tf.quantization v1")

@@ -155,6 +155,7 @@ def _convolved_shape(input: Tensor, filter: Tensor, *, strides: object, padding:
 def QuantizedConv2D(
     *inputs: Array, strides: Sequence[int], padding: str, dilations: Sequence[int] = (1, 1, 1, 1)
 ) -> Ranged:
+    """A convolution of eight-bit images and filters: the 32-bit result, and the two ends of its range."""
     convolve = functools.partial(_computed_as, raw.Conv2D, strides=strides, padding=padding, dilations=dilations)
     return _product(convolve, *inputs)
 
@@ -212,12 +213,25 @@ def _define_clipping(name: str, most: float) -> None:
         name,
     )
     def clip(features: Array, low: Array, high: Array) -> Ranged:
-        scale = _scale(features, low, high)
-        return np.clip(features, scale.levels(0.0), scale.levels(min(most, scale.high + 1))), scale.low, scale.high
+        return QuantizedReluX.kernel(features, np.array(most), low, high)  # type: ignore[no-any-return]
 
 
 _define_clipping("QuantizedRelu", np.inf)
 _define_clipping("QuantizedRelu6", 6)
+
+
+@_define(
+    "features: Tinput; max_value, min_features, max_features",
+    "activations: out_type",
+    "min_activations, max_activations",
+    same_shape,
+    "Tinput: quantized; out_type: quantized = quint8",
+)
+def QuantizedReluX(features: Array, max_value: Array, low: Array, high: Array) -> Ranged:
+    """Clips quantized values to [0, `max_value`]: the result, and the two ends of its range, which are the input's."""
+    scale = _scale(features, low, high)
+    most = scale.levels(min(max_value.item(), scale.high + 1))
+    return np.clip(features, scale.levels(0.0), most), scale.low, scale.high
 
 
 def _define_pool(plain: str) -> None:
@@ -230,6 +244,7 @@ def _define_pool(plain: str) -> None:
     def pool(
         input: Array, low: Array, high: Array, *, ksize: Sequence[int], strides: Sequence[int], padding: str
     ) -> Ranged:
+        """Pools eight-bit images: the result, and the two ends of its range, which are the input's."""
         pooled = _computed_as(getattr(raw, plain), input, ksize=ksize, strides=strides, padding=padding)
         return np.trunc(np.round(pooled, 9)), low.item(), high.item()
 
@@ -257,6 +272,7 @@ def QuantizedReshape(tensor: Array, shape: Array, low: Array, high: Array) -> Ra
     "T: quantized",
 )
 def QuantizedConcat(axis: Array, values: list[Array], lows: list[Array], highs: list[Array]) -> Ranged:
+    """Joins quantized tensors along an axis: the result, in a range that covers theirs, and that range's ends."""
     scales = list(map(_scale, values, lows, highs))
     low, high = min(0, *(each.low for each in scales)), max(each.high for each in scales)
     if values[0].dtype.kind == "i":

@@ -4,7 +4,7 @@ import collections
 import functools
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -149,14 +149,19 @@ def crossed_text(columns: Sequence[Sequence[Sequence[Any]]], separator: bytes) -
     return [[*map(separator.join, itertools.product(*map(texts, row)))] for row in zip(*columns)]
 
 
-def crossed_hashes(columns: Sequence[Sequence[Sequence[Any]]], key: int, buckets: int) -> list[list[int]]:
+def crossed_hashes(
+    columns: Sequence[Sequence[Sequence[Any]]],
+    key: int,
+    buckets: int,
+    combine: Callable[[int, int], int] = hashing.combine,
+) -> list[list[int]]:
     fingerprint = hashing.farm_fingerprint()
 
     def numbers(features: Sequence[Any]) -> list[int]:
         return [fingerprint(each) if isinstance(each, bytes) else each % 2**64 for each in features]
 
     def bucket(picked: Sequence[int]) -> int:
-        return functools.reduce(hashing.combine, picked, key % 2**64) % (buckets or 2**63 - 1)
+        return functools.reduce(combine, picked, key % 2**64) % (buckets or 2**63 - 1)
 
     return [[*map(bucket, itertools.product(*map(numbers, row)))] for row in zip(*columns)]
 
@@ -218,3 +223,22 @@ def SparseCross(*inputs: list[Array], hashed_output: bool, num_buckets: int, has
 )
 def SparseCrossV2(*inputs: Any) -> tuple[Array, ...]:
     return sparse_rows(crossed_text(_columns(*inputs[:4]), inputs[4].item()))
+
+
+def _first_combine(a: int, b: int) -> int:
+    return (a ^ (b + 0x9E3779B97F4A7800 + (a << 10) + (a >> 4))) % 2**64
+
+
+@op(
+    inputs=_CROSS_INPUTS.replace("dense_inputs", "dense"),
+    outputs=triple("output_", "out_type"),
+    attrs=f"{_CROSS_TYPES}; out_type: int64|string; internal_type: int64|string",
+    shape=_cross_shapes,
+    host=True,
+)
+def SparseFeatureCross(*inputs: list[Array], hashed_output: bool, num_buckets: int) -> tuple[Array, ...]:
+    """The cross of contrib's wide models, which combines hashes in its own way."""
+    if hashed_output:
+        crossed = crossed_hashes(_columns(*inputs), hashing.DEFAULT_HASH_KEY, num_buckets, _first_combine)
+        return sparse_rows(crossed, np.int64)
+    return sparse_rows(crossed_text(_columns(*inputs), b"_X_"))
