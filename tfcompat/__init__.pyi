@@ -1130,6 +1130,7 @@ class quantization:
     quantize = _ops_array_quantization.quantize
     quantize_and_dequantize = _ops_array_quantization.quantize_and_dequantize
     quantize_and_dequantize_v2 = _ops_array_quantization.quantize_and_dequantize_v2
+    quantized_concat = _graph_raw.QuantizedConcat
 class queue:
     FIFOQueue = _queues_queues.FIFOQueue; PaddingFIFOQueue = _queues_queues.PaddingFIFOQueue
     PriorityQueue = _queues_queues.PriorityQueue; QueueBase = _queues_queues.QueueBase

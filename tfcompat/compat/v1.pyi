@@ -456,7 +456,8 @@ placeholder_with_default = _ops_array_creation.placeholder_with_default; polygam
 pow = _ops_math_arithmetic.pow; print = _ops_debugging_printing.print_v2; py_func = _ops_control_flow_py_func.py_func
 py_function = _ops_control_flow_py_func.eager_py_func; qint16 = _types_dtypes.qint16; qint32 = _types_dtypes.qint32
 qint8 = _types_dtypes.qint8; qr = _ops_linalg_decompositions.qr; quantize = _ops_array_quantization.quantize
-quantize_v2 = _ops_array_quantization.quantize_v2; quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
+quantize_v2 = _ops_array_quantization.quantize_v2; quantized_concat = _graph_raw.QuantizedConcat
+quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
 ragged_fill_empty_rows = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows
 ragged_fill_empty_rows_grad = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows_grad
 random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random_random.gamma
@@ -1204,8 +1205,10 @@ class nn:
     max_pool3d = _ops_nn_pooling.max_pool3d; max_pool_v2 = _ops_nn_pooling.max_pool
     max_pool_with_argmax = _ops_nn_pooling.max_pool_with_argmax_v1; moments = _ops_nn_normalization.moments_v1
     nce_loss = _ops_nn_candidate_sampling.nce_loss_v1; normalize_moments = _ops_nn_normalization.normalize_moments
-    pool = _ops_nn_pooling.pool_v1; raw_rnn = _v1_rnn_dynamic_rnn.raw_rnn; relu = _ops_nn_activations.relu
-    relu6 = _ops_nn_activations.relu6; relu_layer = _ops_nn_activations.relu_layer
+    pool = _ops_nn_pooling.pool_v1; quantized_avg_pool = _graph_raw.QuantizedAvgPool
+    quantized_conv2d = _graph_raw.QuantizedConv2D; quantized_max_pool = _graph_raw.QuantizedMaxPool
+    quantized_relu_x = _graph_raw.QuantizedReluX; raw_rnn = _v1_rnn_dynamic_rnn.raw_rnn
+    relu = _ops_nn_activations.relu; relu6 = _ops_nn_activations.relu6; relu_layer = _ops_nn_activations.relu_layer
     safe_embedding_lookup_sparse = _ops_nn_embedding.safe_embedding_lookup_sparse_v1
     sampled_softmax_loss = _ops_nn_candidate_sampling.sampled_softmax_loss_v1
     scale_regularization_loss = _distribute_losses.scale_regularization_loss; selu = _ops_nn_activations.selu
@@ -1249,6 +1252,7 @@ class quantization:
     quantize = _ops_array_quantization.quantize
     quantize_and_dequantize = _ops_array_quantization.quantize_and_dequantize
     quantize_and_dequantize_v2 = _ops_array_quantization.quantize_and_dequantize_v2
+    quantized_concat = _graph_raw.QuantizedConcat
 class queue:
     FIFOQueue = _queues_queues.FIFOQueue; PaddingFIFOQueue = _queues_queues.PaddingFIFOQueue
     PriorityQueue = _queues_queues.PriorityQueue; QueueBase = _queues_queues.QueueBase

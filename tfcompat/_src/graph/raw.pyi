@@ -64,6 +64,10 @@ AnonymousIteratorV2: _AnonymousIteratorV2
 class _AnonymousIteratorV3(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AnonymousIteratorV3: _AnonymousIteratorV3
+class _AnonymousMemoryCacheResults(NamedTuple): handle: Tensor; deleter: Tensor  # type: ignore
+class _AnonymousMemoryCache(Op):
+    def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> _AnonymousMemoryCacheResults: ...  # type: ignore
+AnonymousMemoryCache: _AnonymousMemoryCache
 class _AnonymousMutableDenseHashTable(Op):
     def __call__(self, empty_key: TensorLike, deleted_key: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AnonymousMutableDenseHashTable: _AnonymousMutableDenseHashTable
@@ -73,6 +77,14 @@ AnonymousMutableHashTable: _AnonymousMutableHashTable
 class _AnonymousMutableHashTableOfTensors(Op):
     def __call__(self, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 AnonymousMutableHashTableOfTensors: _AnonymousMutableHashTableOfTensors
+class _AnonymousRandomSeedGeneratorResults(NamedTuple): handle: Tensor; deleter: Tensor  # type: ignore
+class _AnonymousRandomSeedGenerator(Op):
+    def __call__(self, seed: TensorLike, seed2: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _AnonymousRandomSeedGeneratorResults: ...  # type: ignore
+AnonymousRandomSeedGenerator: _AnonymousRandomSeedGenerator
+class _AnonymousSeedGeneratorResults(NamedTuple): handle: Tensor; deleter: Tensor  # type: ignore
+class _AnonymousSeedGenerator(Op):
+    def __call__(self, seed: TensorLike, seed2: TensorLike, reshuffle: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _AnonymousSeedGeneratorResults: ...  # type: ignore
+AnonymousSeedGenerator: _AnonymousSeedGenerator
 class _Any(Op):
     def __call__(self, input: TensorLike, reduction_indices: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Any: _Any
@@ -581,9 +593,22 @@ DeepCopy: _DeepCopy
 class _DeleteIterator(Op):
     def __call__(self, handle: TensorLike, deleter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 DeleteIterator: _DeleteIterator
+class _DeleteMemoryCache(Op):
+    def __call__(self, handle: TensorLike, deleter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+DeleteMemoryCache: _DeleteMemoryCache
+class _DeleteRandomSeedGenerator(Op):
+    def __call__(self, handle: TensorLike, deleter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+DeleteRandomSeedGenerator: _DeleteRandomSeedGenerator
+class _DeleteSeedGenerator(Op):
+    def __call__(self, handle: TensorLike, deleter: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+DeleteSeedGenerator: _DeleteSeedGenerator
 class _DenseBincount(Op):
     def __call__(self, input: TensorLike, size: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DenseBincount: _DenseBincount
+class _DenseCountSparseOutputResults(NamedTuple): output_indices: Tensor; output_values: Tensor; output_dense_shape: Tensor  # type: ignore
+class _DenseCountSparseOutput(Op):
+    def __call__(self, values: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _DenseCountSparseOutputResults: ...  # type: ignore
+DenseCountSparseOutput: _DenseCountSparseOutput
 class _DenseToDenseSetOperationResults(NamedTuple): result_indices: Tensor; result_values: Tensor; result_shape: Tensor  # type: ignore
 class _DenseToDenseSetOperation(Op):
     def __call__(self, set1: TensorLike, set2: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _DenseToDenseSetOperationResults: ...  # type: ignore
@@ -1196,6 +1221,9 @@ MatMul: _MatMul
 class _MatchingFiles(Op):
     def __call__(self, pattern: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 MatchingFiles: _MatchingFiles
+class _MatchingFilesDataset(Op):
+    def __call__(self, patterns: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+MatchingFilesDataset: _MatchingFilesDataset
 class _MatrixBandPart(Op):
     def __call__(self, input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 MatrixBandPart: _MatrixBandPart
@@ -1622,6 +1650,10 @@ class _QuantizedRelu6Results(NamedTuple): activations: Tensor; min_activations: 
 class _QuantizedRelu6(Op):
     def __call__(self, features: TensorLike, min_features: TensorLike, max_features: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedRelu6Results: ...  # type: ignore
 QuantizedRelu6: _QuantizedRelu6
+class _QuantizedReluXResults(NamedTuple): activations: Tensor; min_activations: Tensor; max_activations: Tensor  # type: ignore
+class _QuantizedReluX(Op):
+    def __call__(self, features: TensorLike, max_value: TensorLike, min_features: TensorLike, max_features: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedReluXResults: ...  # type: ignore
+QuantizedReluX: _QuantizedReluX
 class _QuantizedReshapeResults(NamedTuple): output: Tensor; output_min: Tensor; output_max: Tensor  # type: ignore
 class _QuantizedReshape(Op):
     def __call__(self, tensor: TensorLike, shape: TensorLike, input_min: TensorLike, input_max: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _QuantizedReshapeResults: ...  # type: ignore
@@ -1669,6 +1701,10 @@ RGBToHSV: _RGBToHSV
 class _RaggedBincount(Op):
     def __call__(self, splits: TensorLike, values: TensorLike, size: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 RaggedBincount: _RaggedBincount
+class _RaggedCountSparseOutputResults(NamedTuple): output_indices: Tensor; output_values: Tensor; output_dense_shape: Tensor  # type: ignore
+class _RaggedCountSparseOutput(Op):
+    def __call__(self, splits: TensorLike, values: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedCountSparseOutputResults: ...  # type: ignore
+RaggedCountSparseOutput: _RaggedCountSparseOutput
 class _RaggedCrossResults(NamedTuple): output_values: Tensor; output_row_splits: Tensor  # type: ignore
 class _RaggedCross(Op):
     def __call__(self, ragged_values: Sequence[TensorLike], ragged_row_splits: Sequence[TensorLike], sparse_indices: Sequence[TensorLike], sparse_values: Sequence[TensorLike], sparse_shape: Sequence[TensorLike], dense_inputs: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _RaggedCrossResults: ...  # type: ignore
@@ -2178,6 +2214,9 @@ ShuffleAndRepeatDataset: _ShuffleAndRepeatDataset
 class _ShuffleDataset(Op):
     def __call__(self, input_dataset: TensorLike, buffer_size: TensorLike, seed: TensorLike, seed2: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ShuffleDataset: _ShuffleDataset
+class _ShuffleDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, buffer_size: TensorLike, seed_generator: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ShuffleDatasetV2: _ShuffleDatasetV2
 class _ShuffleDatasetV3(Op):
     def __call__(self, input_dataset: TensorLike, buffer_size: TensorLike, seed: TensorLike, seed2: TensorLike, seed_generator: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 ShuffleDatasetV3: _ShuffleDatasetV3
@@ -2287,6 +2326,10 @@ class _SparseConcatResults(NamedTuple): output_indices: Tensor; output_values: T
 class _SparseConcat(Op):
     def __call__(self, indices: Sequence[TensorLike], values: Sequence[TensorLike], shapes: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _SparseConcatResults: ...  # type: ignore
 SparseConcat: _SparseConcat
+class _SparseCountSparseOutputResults(NamedTuple): output_indices: Tensor; output_values: Tensor; output_dense_shape: Tensor  # type: ignore
+class _SparseCountSparseOutput(Op):
+    def __call__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike, weights: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _SparseCountSparseOutputResults: ...  # type: ignore
+SparseCountSparseOutput: _SparseCountSparseOutput
 class _SparseCrossResults(NamedTuple): output_indices: Tensor; output_values: Tensor; output_shape: Tensor  # type: ignore
 class _SparseCross(Op):
     def __call__(self, indices: Sequence[TensorLike], values: Sequence[TensorLike], shapes: Sequence[TensorLike], dense_inputs: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _SparseCrossResults: ...  # type: ignore
@@ -2304,6 +2347,10 @@ SparseDenseCwiseDiv: _SparseDenseCwiseDiv
 class _SparseDenseCwiseMul(Op):
     def __call__(self, sp_indices: TensorLike, sp_values: TensorLike, sp_shape: TensorLike, dense: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 SparseDenseCwiseMul: _SparseDenseCwiseMul
+class _SparseFeatureCrossResults(NamedTuple): output_indices: Tensor; output_values: Tensor; output_shape: Tensor  # type: ignore
+class _SparseFeatureCross(Op):
+    def __call__(self, indices: Sequence[TensorLike], values: Sequence[TensorLike], shapes: Sequence[TensorLike], dense: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> _SparseFeatureCrossResults: ...  # type: ignore
+SparseFeatureCross: _SparseFeatureCross
 class _SparseFillEmptyRowsResults(NamedTuple): output_indices: Tensor; output_values: Tensor; empty_row_indicator: Tensor; reverse_index_map: Tensor  # type: ignore
 class _SparseFillEmptyRows(Op):
     def __call__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike, default_value: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _SparseFillEmptyRowsResults: ...  # type: ignore
