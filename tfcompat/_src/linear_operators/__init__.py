@@ -1,4 +1,4 @@
 """Matrices that are given by their structure. They are Modules, since they may own variables."""
 
-from tfcompat._src.linear_operators import overloads as overloads  # lets `tf.linalg` take operators
-from tfcompat._src.linear_operators import simple as simple  # registers what `LinearOperator.cholesky` returns
+# These register the operators' specs, what `LinearOperator.cholesky` returns, and the overloads of `tf.linalg`.
+from tfcompat._src.linear_operators import blocks, circulant, overloads, patterned, simple, structured  # noqa: F401

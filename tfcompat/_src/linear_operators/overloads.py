@@ -2,7 +2,7 @@
 
 import functools
 
-from tfcompat._src.graph.overloads import Call, register
+from tfcompat._src.graph.overloads import Api, Call, register
 from tfcompat._src.linear_operators.base import LinearOperator
 from tfcompat._src.ops.array import diagonals
 from tfcompat._src.ops.linalg import decompositions, solving
@@ -43,12 +43,13 @@ def _solve(call: Call) -> object:
 register(solving.logdet, (LinearOperator,), _logdet)
 register(matmul.matmul, (LinearOperator,), _matmul)
 register(solving.solve, (LinearOperator,), _solve)
-for _function, _name in {
+_METHODS: dict[Api, str] = {
     solving.adjoint: "adjoint",
     solving.det: "determinant",
     solving.inv: "inverse",
     solving.trace: "trace",
     decompositions.cholesky: "cholesky",
     diagonals.diag_part: "diag_part",
-}.items():
+}
+for _function, _name in _METHODS.items():
     register(_function, (LinearOperator,), functools.partial(_method, _name))

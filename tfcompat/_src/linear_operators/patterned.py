@@ -18,6 +18,8 @@ from tfcompat._src.types.shapes import ShapeLike
 
 
 class _OfVector(FromDense):
+    _vector: TensorOperators
+
     def __init__(
         self,
         vector: TensorOperators,

@@ -171,6 +171,8 @@ def _spec_class(proto: messages.TypeSpecProto) -> type[TypeSpec]:
     if kind in _BUILT_IN_SPECS:
         return _BUILT_IN_SPECS[kind]
     if kind in ("REGISTERED_TYPE_SPEC", "EXTENSION_TYPE_SPEC"):
+        if proto.type_spec_class_name.startswith("tf.linalg."):
+            from tfcompat._src import linear_operators  # noqa: F401 - registers their specs
         try:
             return type_spec.lookup(proto.type_spec_class_name)
         except ValueError:
