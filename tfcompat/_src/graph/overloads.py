@@ -144,7 +144,11 @@ def _wants(overload: Overload, value: object) -> bool:
 
 _WRAPPER = """
 def wrapper({parameters}):
-    if _overloads and not ({all_plain}):
+    try:
+        _any = _overloads
+    except NameError:  # a Lambda layer of Keras 2 stored this code, and loaded it without its globals
+        return __import__("pkgutil").resolve_name("<public name>")({call})
+    if _any and not ({all_plain}):
         _result = _dispatch(({args}), {{{kwargs}}})
         if _result is not NotImplemented:
             return _result
@@ -190,6 +194,13 @@ def overloadable(function: Function) -> Function:
         _dispatchers[wrapper] = dispatcher
         dispatcher.refresh()
     return cast("Function", wrapper)
+
+
+def state_name(wrapper: types.FunctionType) -> None:
+    """Writes a published function's name into its wrapper's code, for a copy of that code to find it by."""
+    name = f"{wrapper.__module__}:{wrapper.__qualname__}"
+    constants = tuple(name if each == "<public name>" else each for each in wrapper.__code__.co_consts)
+    wrapper.__code__ = wrapper.__code__.replace(co_consts=constants)
 
 
 def overloadable_on_failure(function: Api) -> Api:

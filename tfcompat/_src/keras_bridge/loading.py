@@ -59,9 +59,10 @@ def keras_2(api: int) -> ModuleType:
     with importer.tensorflow_2():
         for each in (1, 2):
             import_quietly(f"tf_keras.api._v{each}.keras")
-        from tfcompat._src.keras_bridge import earlier_names, keras_3_checkpoints, keras_3_models
+        from tfcompat._src.keras_bridge import earlier_names, keras_3_checkpoints, keras_3_models, stored_names
 
         earlier_names.restore()
+        stored_names.install()
         if selection.current().keras == 2:
             keras_3_checkpoints.install()
             keras_3_models.install()

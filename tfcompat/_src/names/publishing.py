@@ -37,7 +37,9 @@ def _dispatching_targets() -> set[table.Target]:
 def _overloadable(function: types.FunctionType) -> types.FunctionType:
     from tfcompat._src.graph import overloads  # slow for a program that has used no op
 
-    return function if overloads.is_overloadable(function) else overloads.overloadable(function)
+    wrapper = function if overloads.is_overloadable(function) else overloads.overloadable(function)
+    overloads.state_name(wrapper)
+    return wrapper
 
 
 def hide_annotations(value: object) -> None:
