@@ -187,3 +187,16 @@ def test_a_standalone_keras_is_what_import_keras_gives(tmp_path):
     write(tmp_path, {"run.py": "import keras\nprint(keras.tf.__version__)"})
     done = launch(tmp_path, "run.py", PYTHONPATH=os.pathsep.join([str(tmp_path / "site"), str(EXAMPLES.parent)]))
     assert done.stdout == "1.15.5\n" and "with the installed Keras 2.2.4" in done.stderr
+
+
+def test_a_program_may_ask_for_keras_2_while_it_runs(tmp_path):
+    script = """
+        import os
+        def main():
+            os.environ["TF_USE_LEGACY_KERAS"] = "1"
+            import tensorflow as tf
+            print(tf.keras.__version__[0])
+        main()
+    """
+    write(tmp_path, {"run.py": script})
+    assert launch(tmp_path, "run.py").stdout == "2\n"

@@ -44,8 +44,11 @@ def _prepare(program: Program, tf: int | None, keras: int | None, python: int | 
         if version := installed.keras_version():
             choices.append((f"with the installed Keras {version}", None))
     elif keras is None and keras_choice.uses_keras(program):
-        keras, reason = selection.current()
-        choices.append((f"with Keras {keras} ({reason})", f"--keras {5 - keras}"))
+        chosen = selection.current()
+        choices.append((f"with Keras {chosen.keras} ({chosen.reason})", f"--keras {5 - chosen.keras}"))
+        if chosen.keras == 2:  # Keras 3 is the default, and stays open to a TF_USE_LEGACY_KERAS that is set later
+            keras = chosen.keras
+            selection.request(*chosen)
     if python is None and program.python_2_file:
         python = 2
         choices.append((f"from Python 2, translated in memory ({program.python_2_file.name})", "--python 3"))

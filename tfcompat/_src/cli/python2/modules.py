@@ -29,7 +29,7 @@ _URLLIB = "urllib urllib.request urllib.parse urllib.error"
 
 
 def _hash(name: str, data: str | bytes = b"") -> object:
-    return hashlib.new(name, as_bytes(data))  # type: ignore[arg-type]
+    return hashlib.new(name, as_bytes(data))  # type: ignore[call-overload]
 
 
 def _split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> list[str]:
