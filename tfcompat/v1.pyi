@@ -124,6 +124,7 @@ import tfcompat._src.v1.contrib.network as _v1_contrib_network
 import tfcompat._src.v1.contrib.optimizers as _v1_contrib_optimizers
 import tfcompat._src.v1.contrib.rnn.cells as _v1_contrib_rnn_cells
 import tfcompat._src.v1.contrib.rnn.cudnn as _v1_contrib_rnn_cudnn
+import tfcompat._src.v1.contrib.rnn.cudnn_functions as _v1_contrib_rnn_cudnn_functions
 import tfcompat._src.v1.contrib.rnn.fused_cells as _v1_contrib_rnn_fused_cells
 import tfcompat._src.v1.contrib.rnn.light_cells as _v1_contrib_rnn_light_cells
 import tfcompat._src.v1.contrib.rnn.wrappers as _v1_contrib_rnn_wrappers
@@ -227,6 +228,8 @@ class contrib:
                     CUDNN_RNN_UNIDIRECTION = _v1_contrib_rnn_cudnn.UNIDIRECTION
                     CudnnCompatibleGRUCell = _v1_contrib_rnn_cudnn.CudnnCompatibleGRUCell
                     CudnnCompatibleLSTMCell = _v1_contrib_rnn_cells.CudnnCompatibleLSTMCell
+                    CudnnGRU = _v1_contrib_rnn_cudnn_functions.CudnnGRU
+                    CudnnLSTM = _v1_contrib_rnn_cudnn_functions.CudnnLSTM
     class data:
         AUTOTUNE = _data_dataset.AUTOTUNE; Counter = _data_experimental.counter_v1
         CsvDataset = _data_file_datasets.CsvDatasetV1; Optional = _data_optional.Optional

@@ -48,3 +48,16 @@ def test_an_estimator_starts_from_the_moving_statistics_too(tf1, tmp_path):
 def test_the_other_dialect_keeps_todays_formulas():
     assert float(tf.keras.losses.cosine_similarity([1.0], [1.0])) == -1
     assert type(tf.keras.regularizers.l2(0.1)).__name__ == "L2"
+
+
+@pytest.mark.parametrize("name, gates, states", [("LSTM", 4, 2), ("GRU", 3, 1)])
+def test_the_cudnn_functions_of_standalone_keras_match_the_layers(tf1, name, gates, states):
+    x, start = tf1.ones([1, 3, 1]), [tf1.fill([1, 1], 0.3)] * states
+    half = tf1.constant_initializer(0.5)
+    options = dict(kernel_initializer=half, recurrent_initializer=half, use_bias=False, recurrent_activation="sigmoid")
+    layer = getattr(tf1.keras.layers, name)(1, return_state=True, **options)
+    network = getattr(tf1.contrib.cudnn_rnn.python.ops.cudnn_rnn_ops, f"Cudnn{name}")(1, 1, 1)
+    params = tf1.repeat([0.5, 0.0], 2 * gates)
+    results = [layer(x, start)[1:], network(tf1.transpose(x, [1, 0, 2]), *(each[None] for each in start), params)[1:]]
+    expected, found = tf1.keras.backend.get_session().run(results)
+    assert np.ravel(found) == pytest.approx(np.ravel(expected))

@@ -89,6 +89,7 @@ export("v1.contrib.rnn.light_cells", "CoupledInputForgetGateLSTMCell IndRNNCell 
 _CUDNN = "tf1.contrib.cudnn_rnn"
 _LAYERS, _CUDNN_OPS = f"{_CUDNN}.python.layers.cudnn_rnn", f"{_CUDNN}.python.ops.cudnn_rnn_ops"
 export("v1.contrib.rnn.cudnn", "CudnnGRU CudnnLSTM CudnnRNNRelu CudnnRNNTanh", to=f"{_CUDNN} {_LAYERS}")
+export("v1.contrib.rnn.cudnn_functions", "CudnnGRU CudnnLSTM", to=_CUDNN_OPS)
 export("v1.contrib.rnn.cudnn", "CudnnCompatibleGRUCell", to=f"{_CUDNN} {_CUDNN_OPS}")
 export("v1.contrib.rnn.cells", "CudnnCompatibleLSTMCell", to=f"{_CUDNN} {_CUDNN_OPS}")
 export(
