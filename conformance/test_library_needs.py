@@ -35,7 +35,7 @@ class LibraryNeedsTest(harness.Suite):
 
     def test_dynamic_slice_moves_its_block_inside(self):
         block = tf.function(lambda at: xla.dynamic_slice(tf.range(5), [at], [2]), jit_compile=True)
-        self.assertAllEqual([block(tf.constant(at)) for at in (-1, 2, 9)], [[0, 1], [2, 3], [3, 4]])
+        self.assertAllEqual([block(tf.constant(at, tf.int64)) for at in (-1, 2, 9)], [[0, 1], [2, 3], [3, 4]])
 
     def test_kmeans_plus_plus_picks_tensorflows_points(self):
         points = np.random.RandomState(0).randn(50, 2).astype(np.float32)

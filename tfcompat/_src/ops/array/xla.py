@@ -16,6 +16,7 @@ def dynamic_slice(
     input: TensorLike, start_indices: TensorLike, size_indices: TensorLike, name: str | None = None
 ) -> Tensor:
     """The block of sizes `size_indices` at the corner `start_indices`, which is moved so that the block fits."""
-    start, sizes = convert(start_indices), convert(size_indices)
+    start = convert(start_indices, hint=getattr(size_indices, "dtype", None))
+    sizes = convert(size_indices, start.dtype)
     room = raw.Shape(input, out_type=sizes.dtype) - sizes
     return raw.Slice(input, raw.Maximum(raw.Minimum(start, room), 0), sizes, name=name)
