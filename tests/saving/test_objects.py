@@ -227,3 +227,20 @@ def test_keyword_only_arguments_keep_their_places(tmp_path):
     tf.saved_model.save(model, tmp_path)
     loaded = tf.saved_model.load(tmp_path)
     assert int(loaded.f(**arguments)) == int(loaded.trace(**arguments)) == 123
+
+
+def test_a_handle_that_no_function_takes_is_not_made(tmp_path):
+    """TensorFlow saves the init op of a loaded TensorFlow 1 model as such a resource."""
+
+    unfed = tf.function(lambda: tf.compat.v1.placeholder(tf.resource, []))
+
+    class InitOp(tf.saved_model.experimental.TrackableResource):
+        def _create_resource(self):
+            return tf.constant(0) if tf.executing_eagerly() else unfed()
+
+    model = scaler(2.0)
+    model.init_op = InitOp()
+    for folder in (tmp_path / "first", tmp_path / "again"):
+        tf.saved_model.save(model, folder)
+        model = tf.saved_model.load(folder)
+        assert model.scale([1.0]).numpy() == [2.0]

@@ -271,7 +271,6 @@ def _(
     )
 
 
-@_expands("Resampler Addons>Resampler")
 def _resampled(data: Tensor, warp: Tensor) -> Tensor:
     """Bilinear samples of each image at (x, y) points, with zeros all round the image."""
     bordered = raw.Pad(data, [[0, 0], [1, 1], [1, 1], [0, 0]])
@@ -287,6 +286,9 @@ def _resampled(data: Tensor, warp: Tensor) -> Tensor:
         )
         total.append(raw.GatherV2(pixels, y * (last[0] + 1) + x, 1, batch_dims=1) * across * down)
     return raw.AddN(total)
+
+
+_expands("Resampler Addons>Resampler")(_resampled)
 
 
 @_expands("ResamplerGrad Addons>ResamplerGrad")

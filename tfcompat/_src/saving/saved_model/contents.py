@@ -15,6 +15,7 @@ from tfcompat._src.saving.checkpoint import graph_view, saved_tensors
 from tfcompat._src.saving.checkpoint.graph_view import ObjectGraph
 from tfcompat._src.saving.saved_model import function_coding, signatures
 from tfcompat._src.saving.saved_model.copies import on_one_copy
+from tfcompat._src.saving.saved_model.restored_objects import RestoredResource
 from tfcompat._src.saving.saved_model.signatures import SignatureMap, traced
 from tfcompat._src.types import dtypes
 from tfcompat._src.util import logs
@@ -216,6 +217,8 @@ def _tensors_of(obj: Any) -> list[Tensor]:
     if saved_tensors.is_variable(obj):
         copies = getattr(obj, "_values", None) or [obj]
         return [each.handle if hasattr(each, "handle") else each._ref() for each in copies]
+    if isinstance(obj, RestoredResource) and obj._resource_handle is None:
+        return []  # no function takes it
     if isinstance(obj, CapturableResource):
         return [obj.resource_handle]
     return [obj.asset_path] if isinstance(obj, Asset) else []

@@ -60,6 +60,8 @@ class _Loader:
             for slot in self._nodes[number].slot_variables
         }
         self._unfinished: set[int] = set()
+        traces = meta_graph_def.object_graph_def.concrete_functions.values()
+        self._bound = {number for trace in traces for number in trace.bound_inputs}
 
     def load(self) -> tuple[Any, dict[str, Any]]:
         """The root, and the object at each path of the filters."""
@@ -182,7 +184,7 @@ class _Loader:
                 stored = self._proto.asset_file_def[node.asset.asset_file_def_index]
                 return load_v1.located_asset(self._folder, stored.filename)
             case "resource":
-                return self._resource(node)
+                return self._resource(number, node)
             case "user_object" | None:
                 made, self._setters[number] = restored_objects.user_object(node)
                 return made
@@ -207,10 +209,11 @@ class _Loader:
                 return Variable(creation.zeros(shape, dtype), **settings)
             return UninitializedVariable(**settings)
 
-    def _resource(self, node: messages.SavedObject) -> RestoredResource:
+    def _resource(self, number: int, node: messages.SavedObject) -> RestoredResource:
+        """A handle that no function takes is left unmade: that of a TensorFlow 1 model's init op is a placeholder."""
         resource = RestoredResource(node.resource.device)
         for edge in node.children:
-            if edge.local_name == "_create_resource":
+            if edge.local_name == "_create_resource" and number in self._bound:
                 resource._resource_handle = self._object(edge.node_id)()
         return resource
 
