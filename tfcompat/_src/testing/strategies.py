@@ -73,6 +73,7 @@ class DistributionCombination(combinations.TestCombination):
 def generate(
     combinations_: list[combinations.Combination], test_combinations: Sequence[combinations.TestCombination] = ()
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A decorator that runs a test once for each combination, with its strategies made and its hardware checked."""
     named = [value for each in combinations_ for value in each.values() if isinstance(value, NamedDistribution)]
     if any(each in (mirrored_strategy_with_two_cpus, mirrored_strategy_with_cpu_1_and_2) for each in named):
         set_virtual_cpus_to_at_least(3)  # now, because XLA's devices are fixed once a test has run
