@@ -93,3 +93,12 @@ def test_a_config_finds_a_name_that_was_never_used():
     stored = {"class_name": "__typespec__", "spec_name": "TensorSpec", "config": [[2], "int32", None]}
     stored |= {"module": "tensorflow.python.framework.tensor", "registered_name": None}
     assert keras.saving.deserialize_keras_object(stored) == tf.TensorSpec([2], tf.int32)
+
+
+def test_converters_get_a_function_with_named_outputs():
+    from tensorflow.python.keras.saving import hdf5_format, saving_utils
+
+    inputs = [keras.Input([3]), keras.Input([3])]
+    function = saving_utils.trace_model_call(keras.Model(inputs, layers.Add(name="sum")(inputs)))
+    np.testing.assert_array_equal(function.get_concrete_function()([tf.constant(X)] * 2)["sum"], 2 * X)
+    assert saving_utils.model_metadata and hdf5_format.load_weights_from_hdf5_group

@@ -30,6 +30,14 @@ def _in_engine(name: str) -> object:
     return importlib.import_module(own_name) if is_unloaded else getattr(engine, name)
 
 
+def _in_saving(name: str) -> object:
+    return getattr(_in_private("saving"), name)
+
+
+def _in_saving_utils(name: str) -> object:
+    return getattr(_in_saving("saving_utils"), name)
+
+
 def _in_input_spec(name: str) -> object:
     """Keras's layers take only their own InputSpec. Those of `tf.layers` take any, and need no Keras."""
     if not installed.has(2):

@@ -8,6 +8,9 @@ export_module("keras_bridge.public_v1", to="v1.keras tf1.contrib.keras")
 export_module(_KERAS, to="python.keras", lookup="_in_private")
 export_module(_KERAS, to="python.keras.engine", lookup="_in_engine")
 export_module(_KERAS, to="python.keras.engine.input_spec", lookup="_in_input_spec")  # importable without Keras
+export_module(_KERAS, to="python.keras.saving", lookup="_in_saving")
+export_module(_KERAS, to="python.keras.saving.saving_utils", lookup="_in_saving_utils")
+export("keras_bridge.model_tracing", "trace_model_call", to="python.keras.saving.saving_utils")
 export_module(_KERAS, to="pickled.keras", lookup="_stored")
 for _name in ("optimizers", "losses", "metrics", "initializers"):
     export_module(_KERAS, to=f"v2.{_name}", lookup=f"_in_{_name}")

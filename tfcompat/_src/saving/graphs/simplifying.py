@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.binding import Binding
@@ -131,7 +131,7 @@ class _Simplifier:
                 tensors: dict[int, Tensor] = {
                     id(each): graph.add_argument(each.dtype, each.dims, each.op.name, each) for each in body.inputs
                 }
-                sinks = [*body.outputs, *body.control_outputs]
+                sinks: list[Element] = [*body.outputs, *body.control_outputs]
                 copies = self.copy(sinks, tensors, kept={getattr(each, "op", each) for each in sinks})
             graph.outputs = [tensors[id(each)] for each in body.outputs]
             graph.control_outputs = [each for node in body.control_outputs for each in copies[node].waits]
@@ -171,4 +171,4 @@ def optimize_graph(
         for info in (*each.inputs.values(), *each.outputs.values())
     ]
     kept = [source.get_operation_by_name(parse_ref(name).node) for name in names if name] or source.nodes
-    return simplified(source, cast("list[Operation]", kept), () if options.disable_meta_optimizer else passes)
+    return simplified(source, kept, () if options.disable_meta_optimizer else passes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -60,7 +61,7 @@ class _Variables(StateManager):
 def _matrix(column: DenseColumn, cache: FeatureTransformationCache, variables: _Variables) -> Tensor:
     column.create_state(variables)
     values = column.get_dense_tensor(cache, variables)
-    return reshape.reshape(values, [reshape.shape(values)[0], column.variable_shape.num_elements()])
+    return reshape.reshape(values, [reshape.shape(values)[0], math.prod(column.variable_shape.as_list())])
 
 
 def _in_order(feature_columns: FeatureColumn | Iterable[FeatureColumn]) -> list[FeatureColumn]:

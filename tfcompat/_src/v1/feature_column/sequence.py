@@ -110,5 +110,5 @@ def sequence_numeric_column(
 def concatenate_context_input(context_input: Tensor, sequence_input: Tensor) -> Tensor:
     """Appends each example's context vector to every one of its steps."""
     context, steps = convert(context_input, dtypes.float32), convert(sequence_input, dtypes.float32)
-    repeats = [1, reshape.shape(steps)[1], 1]
+    repeats: list[Tensor | int] = [1, reshape.shape(steps)[1], 1]
     return concat.concat([steps, raw.Tile(reshape.expand_dims(context, 1), repeats)], 2)
