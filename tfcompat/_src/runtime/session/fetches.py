@@ -1,7 +1,6 @@
 """Reads the nested fetches and the feeds of `Session.run`."""
 
 import collections
-import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -66,8 +65,8 @@ def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuil
             return lambda values: combine(inner(values))
     if isinstance(fetch, Mapping):  # in its own order, since its keys need not sort
         keys, inner = list(fetch), flatten_fetches(graph, list(fetch.values()), elements)
-        made = functools.partial(kind, fetch.default_factory) if isinstance(fetch, collections.defaultdict) else kind
-        return lambda values: made(dict(zip(keys, inner(values))))
+        factory = [fetch.default_factory] if isinstance(fetch, collections.defaultdict) else []
+        return lambda values: kind(*factory, dict(zip(keys, inner(values))))
     if _is_composite(fetch):
         inner = flatten_fetches(graph, nest.flatten(fetch, expand_composites=True), elements)
         return lambda values: fetch._value_from_components(inner(values))

@@ -17,6 +17,7 @@ from tfcompat._src.queues.queue_runner import QueueRunner, add_queue_runner
 from tfcompat._src.queues.queues import FIFOQueue, PaddingFIFOQueue, QueueBase
 from tfcompat._src.types import dtypes, errors, nest
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.narrowing import not_none
 
 _Tensors = Sequence[TensorLike] | Mapping[str, TensorLike]
 _Batch = list[Tensor] | dict[str, Tensor]
@@ -79,7 +80,7 @@ def bucket(
         ]
         for closed, ops in (([top], forward), (queues, [sort] * num_threads)):
             close, cancel = (group([queue.close(cancels) for queue in closed]) for cancels in (False, True))
-            add_queue_runner(QueueRunner(closed[0], ops, close, cancel, _ENDED))
+            add_queue_runner(QueueRunner(closed[0], list(map(not_none, ops)), close, cancel, _ENDED))
         number, *batch = top.dequeue(name="dequeue_top")
         return number, batch[0] if len(batch) == 1 and not isinstance(tensors, Mapping) else _like(tensors, batch)
 

@@ -21,6 +21,7 @@ from tfcompat._src.saving.saver.saveables import SaveableObject, SaveSpec
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.dense import ZEROS
 from tfcompat._src.v1.layers.input_spec import InputSpec
@@ -164,7 +165,7 @@ class _CudnnRNN(Layer):
         self.input_size = TensorShape(input_shape).with_rank(3).as_list()[-1]
         if self.input_size is None:
             raise ValueError("The last dimension of the inputs to `CudnnRNN` should be defined. Found `None`.")
-        self.input_spec, dtype = InputSpec(ndim=3, axes={-1: self.input_size}), dtypes.as_dtype(self.dtype)
+        self.input_spec, dtype = InputSpec(ndim=3, axes={-1: self.input_size}), dtypes.as_dtype(not_none(self.dtype))
         matrices, biases = self.canonical_weight_shapes, self.canonical_bias_shapes
         made = []
 
@@ -200,7 +201,7 @@ class _CudnnRNN(Layer):
         def major(x: Tensor) -> Tensor:
             return x if time_major else transpose(x, [1, 0, 2])
 
-        x = major(inputs)
+        x, training = major(inputs), bool(training)
         steps, batch, _ = sizes_of(x)
         states = [major(convert(each, x.dtype)) for each in initial_state or ()]
         states = states or [zeros(shape, x.dtype) for shape in self.state_shape(batch)]
@@ -221,7 +222,11 @@ class _CudnnRNN(Layer):
         self, x: Tensor, states: list[Tensor], kernel: TensorLike, lengths: Tensor, training: bool
     ) -> list[Tensor]:
         cell = states[1] if len(states) == 2 else zeros([], x.dtype)
-        options = {"rnn_mode": self.rnn_mode, "direction": self.direction, "is_training": bool(training)}
+        options: dict[str, Any] = {
+            "rnn_mode": self.rnn_mode,
+            "direction": self.direction,
+            "is_training": training,
+        }
         return list(raw.CudnnRNNV3(x, states[0], cell, kernel, lengths, **options))[: 1 + len(states)]
 
 

@@ -18,6 +18,7 @@ from tfcompat._src.ops.control_flow.while_loop import while_loop_v1
 from tfcompat._src.ops.math.segments import unsorted_segment_mean
 from tfcompat._src.queues.queue_runner import QueueRunner
 from tfcompat._src.queues.queues import FIFOQueue
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.train.hooks.base import SessionRunHook
 from tfcompat._src.v1.train.optimizers.base import Optimizer, deduplicate_indexed_slices
 from tfcompat._src.variables.assignment import assign
@@ -113,7 +114,7 @@ class SyncReplicasOptimizer(Optimizer):
                 done = self._hand_out(max(self._total_num_replicas, self._replicas_to_aggregate))
             if self._variable_averages is not None:
                 with control_dependencies([done]):
-                    done = self._variable_averages.apply(self._variables_to_average)
+                    done = not_none(self._variable_averages.apply(self._variables_to_average))
         self._chief_queue_runner = QueueRunner(arrivals, [done])
         self._gradients_applied = True
         return step
@@ -129,7 +130,7 @@ class SyncReplicasOptimizer(Optimizer):
         ]
 
     def _hand_out(self, tokens: int) -> Operation:
-        return self._sync_token_queue.enqueue_many([fill([tokens], self._global_step.read_value())])
+        return not_none(self._sync_token_queue.enqueue_many([fill([tokens], self._global_step.read_value())]))
 
     def _require_applied(self) -> None:
         if not self._gradients_applied:
