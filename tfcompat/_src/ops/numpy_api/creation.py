@@ -147,7 +147,7 @@ def geomspace(
     axis: int = 0,
 ) -> Tensor:
     """`num` values from `start` to `stop`, each a fixed multiple of the one before."""
-    dtype = result_type(start, stop, float) if dtype is None else result_type(dtype)
+    dtype = result_type(start, stop, default_float_type()) if dtype is None else result_type(dtype)
     ends = [asarray(each, result_type(dtype, np.float32)) for each in (start, stop)]
     both_negative = raw.Less(elementwise.real(ends[0]), 0) & raw.Less(elementwise.real(ends[1]), 0)
     sign = 1 - 2 * cast(both_negative, ends[0].dtype)

@@ -143,8 +143,8 @@ arcsinh = _inexact("arcsinh", raw.Asinh, "The inverse hyperbolic sine")
 arccosh = _inexact("arccosh", raw.Acosh, "The inverse hyperbolic cosine")
 arctanh = _inexact("arctanh", raw.Atanh, "The inverse hyperbolic tangent")
 sinc = _inexact("sinc", _sinc, "sin(pi x) / (pi x), and 1 at 0")
-deg2rad = _inexact("deg2rad", lambda x: x * (math.pi / 180), "Degrees as radians")
-rad2deg = _inexact("rad2deg", lambda x: x * (180 / math.pi), "Radians as degrees")
+deg2rad = _inexact("deg2rad", lambda x: multiply(x, math.pi / 180), "Degrees as radians")
+rad2deg = _inexact("rad2deg", lambda x: multiply(x, 180 / math.pi), "Radians as degrees")
 exp = _inexact("exp", raw.Exp, "e to the power x")
 exp2 = _inexact("exp2", _exp2, "2 to the power x")
 expm1 = _inexact("expm1", raw.Expm1, "exp(x) - 1, accurate near 0")
@@ -185,7 +185,6 @@ power = _binary("power", raw.Pow, "x1 to the power x2")
 minimum = _binary("minimum", raw.Minimum, "The smaller", raw.LogicalAnd)
 _maximum = _binary("maximum", raw.Maximum, "The larger", raw.LogicalOr)
 arctan2 = _binary("arctan2", _in_floats(raw.Atan2), "The angle of the point (x2, x1)")
-hypot = _binary("hypot", _in_floats(lambda x, y: raw.Sqrt(raw.Square(x) + raw.Square(y))), "The length of (x1, x2)")
 nextafter = _binary("nextafter", _in_floats(raw.NextAfter), "The float next to x1 on the way to x2")
 heaviside = _binary("heaviside", _in_floats(_step), "0 below 0, x2 at 0 and 1 above")
 logaddexp = _binary("logaddexp", _log_of_sum(raw.Exp, positive), "log(exp(x1) + exp(x2)), without overflow")
@@ -212,6 +211,11 @@ def maximum(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The larger of each pair. `maximum(tensor, 0)` is `relu`: it keeps the dtype, and its gradient at 0 is 0."""
     is_zero = isinstance(x2, numbers.Real) and x2 is not False and x2 == 0
     return raw.Relu(x1) if is_zero and isinstance(x1, Tensor) and not x1.dtype.is_bool else _maximum(x1, x2)
+
+
+def hypot(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """The length of (x1, x2), for each pair of elements. As in TensorFlow, each is squared in its own dtype."""
+    return sqrt(add(square(x1), square(x2)))
 
 
 def divmod(x1: TensorLike, x2: TensorLike) -> tuple[Tensor, Tensor]:
