@@ -61,3 +61,10 @@ def test_the_cudnn_functions_of_standalone_keras_match_the_layers(tf1, name, gat
     results = [layer(x, start)[1:], network(tf1.transpose(x, [1, 0, 2]), *(each[None] for each in start), params)[1:]]
     expected, found = tf1.keras.backend.get_session().run(results)
     assert np.ravel(found) == pytest.approx(np.ravel(expected))
+
+
+def test_eagerly_the_old_formulas_take_an_input(tf1):
+    tf1.enable_eager_execution()
+    x = tf1.keras.Input((2, 2, 2))
+    model = tf1.keras.Model(x, tf1.keras.activations.softmax(tf1.keras.backend.batch_dot(x, x)))
+    assert model.predict(np.ones((1, 2, 2, 2))).tolist() == np.full((1, 2, 2, 2), 0.5).tolist()

@@ -6,8 +6,9 @@ Keras would make a second learning phase, which nothing feeds.
 
 import sys
 from collections.abc import Callable
+from typing import NoReturn
 
-from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.context import executing_eagerly, executing_eagerly_outside_functions, get_default_graph
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.process.keras_patches import around
@@ -39,8 +40,16 @@ def adapt_tf_keras() -> None:
         around(owners, name, _outside_bodies, _in_body)
 
 
+def _refuse_eager(placeholder: Callable[..., object], *args: object, **kwargs: object) -> NoReturn:
+    raise RuntimeError(
+        "Standalone Keras builds models only in a TensorFlow 1 graph, but execution is eager. Run the program with "
+        "`--tf 1`, or uninstall the `keras` package so that `import keras` gives tf-keras."
+    )
+
+
 def adapt_standalone() -> None:
-    """The same for Keras 2.3 and older."""
+    """The same for Keras 2.3 and older, which has no other mode than graphs."""
     owners = [sys.modules[f"keras.backend{part}"] for part in (".tensorflow_backend", "")]
     for name in ("get_uid", "learning_phase"):
         around(owners, name, _outside_bodies, _in_body)
+    around(owners, "placeholder", _refuse_eager, executing_eagerly_outside_functions)

@@ -10,9 +10,8 @@ from tf_keras.src import activations, backend, losses, regularizers
 from tf_keras.src.preprocessing import image
 from tf_keras.src.utils import losses_utils
 
-import tfcompat as tf
 from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike
-from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, in_1_15, replaces
+from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, in_1_15, replaces, tf
 from tfcompat._src.process.keras_patches import divert_construction, holding
 
 

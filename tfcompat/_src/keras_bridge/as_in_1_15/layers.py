@@ -9,9 +9,8 @@ from tf_keras.api._v1.keras import experimental, layers, losses, metrics
 from tf_keras.src import backend
 from tf_keras.src.layers.rnn import dropout_rnn_cell_mixin
 
-import tfcompat as tf
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
+from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces, tf
 from tfcompat._src.process.keras_patches import holding
 from tfcompat._src.types.shapes import ShapeLike
 from tfcompat._src.variables.base import Variable

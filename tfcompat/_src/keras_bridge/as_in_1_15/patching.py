@@ -11,6 +11,8 @@ from tfcompat._src.types import switches
 Original = Callable[..., Any]
 _Wrapper = TypeVar("_Wrapper", bound=Callable[..., object])
 
+tf: ModuleType = sys.modules["tfcompat"]  # only the public functions take Keras's symbolic tensors
+
 _ROOTS = ("tf_keras", "tf_keras.src", "tf_keras.api._v1.keras", "tf_keras.api._v2.keras")
 _REEXPORTING = ("activations", "backend", "losses", "metrics", "preprocessing.image")
 

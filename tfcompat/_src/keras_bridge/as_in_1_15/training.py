@@ -10,9 +10,8 @@ from tf_keras.src.engine import compile_utils, training, training_utils_v1
 from tf_keras.src.optimizers.legacy.adagrad import Adagrad
 from tf_keras.src.optimizers.legacy.optimizer_v2 import OptimizerV2
 
-import tfcompat as tf
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
+from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces, tf
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.variables.base import Variable
 
@@ -78,7 +77,7 @@ def _noting_binary_outputs(
     build: Original, self: compile_utils.MetricsContainer, y_pred: Nest[Tensor], y_true: Nest[Tensor]
 ) -> None:
     container = getattr(self, "loss_container", None)
-    chosen = container._losses if getattr(container, "built", False) else ()
+    chosen = container._losses if container is not None and container.built else ()
     pairs = zip(tf.nest.flatten(y_pred), chosen)
     self.binary_outputs = {id(y) for y, loss in pairs if getattr(loss, "fn", None) is losses.binary_crossentropy}
     build(self, y_pred, y_true)

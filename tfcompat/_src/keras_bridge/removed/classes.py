@@ -9,8 +9,12 @@ import h5py
 import numpy as np
 from tf_keras.api._v1.keras import layers, optimizers
 
-import tfcompat as tf
 from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.ops.array.concat import split
+from tfcompat._src.ops.math.arithmetic import cos, minimum
+from tfcompat._src.ops.math.casting import cast
+from tfcompat._src.ops.math.matmul import matmul
+from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import ShapeLike
 
 
@@ -25,8 +29,8 @@ class PeepholeLSTMCell(layers.LSTMCell):
             setattr(self, name, self.add_weight(name, (self.units,), initializer=self.kernel_initializer))
 
     def _compute_carry_and_output(self, x: Sequence[Tensor], h: Sequence[Tensor], c: Tensor) -> tuple[Tensor, Tensor]:
-        kernels = tf.split(self.recurrent_kernel, 4, axis=1)
-        sums = [driven + tf.matmul(state, kernel) for driven, state, kernel in zip(x, h, kernels)]
+        kernels = split(self.recurrent_kernel, 4, axis=1)
+        sums = [driven + matmul(state, kernel) for driven, state, kernel in zip(x, h, kernels)]
         return self._compute_carry_and_output_fused(sums, c)
 
     def _compute_carry_and_output_fused(self, z: Sequence[Tensor], c: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,8 +56,8 @@ class LinearCosineDecay(optimizers.schedules.LearningRateSchedule):
         self.alpha, self.beta, self.name = alpha, beta, name
 
     def __call__(self, step: TensorLike) -> Tensor:
-        done = tf.minimum(tf.cast(step, tf.float32) / self.decay_steps, 1.0)
-        wave = (1 + tf.cos(2 * math.pi * self.num_periods * done)) / 2
+        done = minimum(cast(step, dtypes.float32) / self.decay_steps, 1.0)
+        wave = (1 + cos(2 * math.pi * self.num_periods * done)) / 2
         return self.initial_learning_rate * ((self.alpha + 1 - done) * wave + self.beta)
 
     def get_config(self) -> dict[str, object]:

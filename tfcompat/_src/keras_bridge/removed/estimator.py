@@ -127,7 +127,7 @@ def model_to_estimator(
 
     if not keras_model.built:
         return Estimator(model_fn, model_dir, config)
-    config = Estimator(model_fn, model_dir, config).config
-    path, names = template.save_start(gfile.join(config.model_dir, "keras"))
+    cold = Estimator(model_fn, model_dir, config)
+    path, names = template.save_start(gfile.join(cold.model_dir, "keras"))
     start = WarmStartSettings(path, [f"{re.escape(name)}:0" for name in names])
-    return Estimator(model_fn, config=config, warm_start_from=start)
+    return Estimator(model_fn, config=cold.config, warm_start_from=start)

@@ -31,7 +31,7 @@ class BaseWrapper:
 
     @property
     def _builder(self) -> Callable[..., tf_keras.Model]:
-        return self.build_fn or self.__call__  # type: ignore[attr-defined]
+        return self.build_fn or self.__call__  # type: ignore[operator]
 
     def check_params(self, params: dict[str, object]) -> None:
         """Raises ValueError for a name that none of those functions takes."""

@@ -199,7 +199,10 @@ class BaseSession(SessionInterface):
         graph, options = self._graph, callable_options
         fed = [fetching.named_tensor(graph, name) for name in options.feed]
         fetched = [fetching.named_tensor(graph, name) for name in options.fetch]
-        elements = [*fetched, *(graph.get_operation_by_name(name.partition(":")[0]) for name in options.target)]
+        elements: list[Element] = [
+            *fetched,
+            *(graph.get_operation_by_name(name.partition(":")[0]) for name in options.target),
+        ]
         links = fetching.links_of(graph, options.tensor_connection, fed)
         timeout_ms = options.run_options.timeout_in_ms or self._timeout_ms
         traced = bool(options.run_options.trace_level)

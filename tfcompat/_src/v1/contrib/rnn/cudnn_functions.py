@@ -22,11 +22,10 @@ class _Network:
         self.num_layers, self.num_units, self.input_size = num_layers, num_units, input_size
         self.input_mode, self.direction, self._dropout, self._seed = input_mode, direction, dropout, seed
 
-    def _run(self, mode: str, *inputs: Tensor, is_training: bool) -> tuple[Tensor, ...]:
-        layout = {"rnn_mode": mode, "input_mode": self.input_mode, "direction": self.direction}
-        return tuple(
-            raw.CudnnRNN(*inputs, **layout, dropout=self._dropout, **seed_attrs(self._seed), is_training=is_training)
-        )
+    def _run(self, mode: str, x: Tensor, h: Tensor, c: Tensor, params: Tensor, is_training: bool) -> tuple[Tensor, ...]:
+        settings = {"rnn_mode": mode, "input_mode": self.input_mode, "direction": self.direction}
+        attrs = seed_attrs(self._seed) | settings
+        return tuple(raw.CudnnRNN(x, h, c, params, dropout=self._dropout, is_training=is_training, **attrs))
 
 
 class CudnnLSTM(_Network):
@@ -36,7 +35,7 @@ class CudnnLSTM(_Network):
         self, input_data: Tensor, input_h: Tensor, input_c: Tensor, params: Tensor, is_training: bool = True
     ) -> tuple[Tensor, ...]:
         """The outputs, the last hidden state and the last carry."""
-        return self._run("lstm", input_data, input_h, input_c, params, is_training=is_training)[:3]
+        return self._run("lstm", input_data, input_h, input_c, params, is_training)[:3]
 
 
 class CudnnGRU(_Network):
@@ -46,4 +45,4 @@ class CudnnGRU(_Network):
         self, input_data: Tensor, input_h: Tensor, params: Tensor, is_training: bool = True
     ) -> tuple[Tensor, ...]:
         """The outputs and the last state."""
-        return self._run("gru", input_data, input_h, input_h, params, is_training=is_training)[:2]
+        return self._run("gru", input_data, input_h, input_h, params, is_training)[:2]
