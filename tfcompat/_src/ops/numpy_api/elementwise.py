@@ -177,7 +177,7 @@ isreal = _unary("isreal", lambda x: ~iscomplex(x), "Whether its imaginary part i
 
 add = _binary("add", arithmetic.add, "The sum", raw.LogicalOr)
 subtract = _binary("subtract", raw.Sub, "The difference")
-multiply = _binary("multiply", raw.Mul, "The product", raw.LogicalAnd)
+multiply: Rule = _binary("multiply", raw.Mul, "The product", raw.LogicalAnd)
 true_divide = _binary("true_divide", _quotient, "The quotient, as a float")
 floor_divide = _binary("floor_divide", raw.FloorDiv, "The quotient, rounded down", _in_int8(raw.FloorDiv))
 mod = _binary("mod", raw.FloorMod, "The remainder, with the divisor's sign", _in_int8(raw.FloorMod))
