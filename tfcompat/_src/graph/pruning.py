@@ -49,20 +49,48 @@ class Needed:
         return self
 
     def in_order(self) -> list[Operation]:
-        """Creation order, but writes wait while anything else can run: unordered reads then see old values."""
+        """Creation order, but writes wait while anything else can run: unordered reads then see old values.
+
+        As in TensorFlow, the exception is a write to a reference variable that needs no arithmetic on arrays. It is
+        done before the readers that wait for such arithmetic.
+        """
+        order = self._sorted({}, ())
+        if not any(map(_writes_reference, order)):
+            return order
+        late: set[Operation] = set()
+        quick_writes: dict[int, list[Operation]] = {}
+        overtaken: dict[Operation, list[Operation]] = {}
+        for node in order:
+            if any(other in late or _computes_arrays(other) for other in self._before(node)):
+                late.add(node)
+            elif _writes_reference(node):
+                quick_writes.setdefault(id(_aliased(node.inputs[0])), []).append(node)
+        for node in late if quick_writes else ():
+            if writes := [write for tensor in node.inputs for write in quick_writes.get(id(_aliased(tensor)), ())]:
+                overtaken[node] = writes
+        return self._sorted(overtaken, set().union(*quick_writes.values())) if overtaken else order
+
+    def _before(self, node: Operation) -> set[Operation]:
+        before = {tensor.op for tensor in self.inputs_of(node) if id(tensor) not in self.given}
+        before.update(other for other in node.control_inputs if other in self.nodes)
+        return before
+
+    def _sorted(
+        self, also_after: Mapping[Operation, list[Operation]], hurried: Container[Operation]
+    ) -> list[Operation]:
         waiting: dict[Operation, int] = {}
         followers: dict[Operation, list[Operation]] = {node: [] for node in self.nodes}
         ready = []
         for node in self.nodes:
             if node.excludes and not node.graph.building_function and any(n in self.nodes for n in node.excludes[0]):
                 raise errors.InvalidArgumentError(None, node, f"{node.excludes[1]}\nThe op was made at {node.origin}")
-            before = {tensor.op for tensor in self.inputs_of(node) if id(tensor) not in self.given}
-            before.update(other for other in node.control_inputs if other in followers)
+            before = self._before(node)
+            before.update(also_after.get(node, ()))
             waiting[node] = len(before)
             for other in before:
                 followers[other].append(node)
             if not before:
-                ready.append(_priority(node))
+                ready.append(_priority(node, hurried))
         heapq.heapify(ready)
         order = []
         while ready:
@@ -70,16 +98,33 @@ class Needed:
             for node in followers[order[-1]]:
                 waiting[node] -= 1
                 if not waiting[node]:
-                    heapq.heappush(ready, _priority(node))
+                    heapq.heappush(ready, _priority(node, hurried))
         if len(order) < len(self.nodes):
             stuck = [node.name for node, count in waiting.items() if count]
             raise errors.InvalidArgumentError(None, None, f"The graph has a cycle among these ops: {stuck[:10]}")
         return order
 
 
-def _priority(node: Operation) -> tuple[bool, int, int, Operation]:
+def _writes_reference(node: Operation) -> bool:
+    return bool(node.binding.refs) and node.type in ("Assign", "AssignAdd", "AssignSub")
+
+
+def _computes_arrays(node: Operation) -> bool:
+    op = node.binding.op
+    if op.only_moves or op.creates or not node.inputs:
+        return False
+    return any(tensor.shape.rank != 0 for tensor in node.outputs)
+
+
+def _aliased(tensor: Tensor) -> Tensor:
+    while tensor.op.binding.op.aliases:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def _priority(node: Operation, hurried: Container[Operation]) -> tuple[int, int, int, Operation]:
     writes = bool(node.binding.op.writes) or any(body.has_effects for body in node.bodies)
-    return writes, node.index, id(node), node
+    return 1 if node in hurried else 2 * writes, node.index, id(node), node
 
 
 def live_loop_variables(cond: FuncGraph, body: FuncGraph, wanted: Sequence[bool]) -> list[bool]:
