@@ -105,7 +105,7 @@ class BatchNormalization(Layer):
         dims = TensorShape(input_shape).static
         if not dims:
             raise ValueError(f"Input has undefined rank: {input_shape}")
-        axes = self._checked_axes(dims)
+        self.axis = axes = self._checked_axes(dims)
         self.input_spec = InputSpec(ndim=len(dims), axes={axis: dims[axis] for axis in axes})
         plain = not self.renorm and self.virtual_batch_size is None and self.adjustment is None
         self.fused = self.fused in (None, True) and plain and len(dims) in self._fused_ranks and axes in ([1], [3])
