@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.eager import monitoring
-from tensorflow.python.framework import tensor_util, type_spec_registry
+from tensorflow.python.framework import ops, tensor_util, type_spec_registry
 from tensorflow.python.ops import control_flow_case, control_flow_util, list_ops
 from tensorflow.python.ops.distributions import util as distribution_util
 from tensorflow.python.util import nest, tf_inspect, variable_utils
@@ -119,6 +119,13 @@ class SmallToolsTest(tf.test.TestCase):
 
         pairs = [(False, lambda: 1), (True, lambda: 2)]
         self.assertEqual(control_flow_case._case_helper(choose, pairs, lambda: 3, False, "c", True), 2)
+
+    def test_conversion_leaves_a_composite_alone(self):
+        ragged = tf.ragged.constant([[1], []])
+        self.assertIs(ops.convert_to_tensor_or_composite(ragged), ragged)
+        self.assertIsInstance(ops.convert_to_tensor_or_composite([1]), tf.Tensor)
+        with self.assertRaisesRegex(ValueError, "dtype mismatch"):
+            ops.convert_to_tensor_or_composite(ragged, tf.float32)
 
     def test_children_of_a_nest(self):
         self.assertEqual(list(nest._yield_sorted_items({"b": 1, "a": [2]})), [("a", [2]), ("b", 1)])

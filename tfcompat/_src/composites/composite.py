@@ -5,9 +5,11 @@ from __future__ import annotations
 import abc
 from typing import TYPE_CHECKING, Any
 
+from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.tensor import SymbolicTensor, TensorOperators
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.types import nest, nest_containers
+from tfcompat._src.types.dtypes import DTypeLike, as_dtype
 from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
@@ -47,6 +49,18 @@ def replace_composites_with_components(structure: object) -> Any:
         return replace_composites_with_components(leaf._type_spec._to_components(leaf))
 
     return nest.map_structure(expand, structure)
+
+
+def convert_to_tensor_or_composite(
+    value: TensorLike | CompositeTensor, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | CompositeTensor:
+    """A composite tensor as it is, and anything else as a tensor."""
+    if not isinstance(value, CompositeTensor):
+        return convert(value, dtype, name)
+    own = getattr(value, "dtype", None)
+    if dtype is not None and not as_dtype(dtype).is_compatible_with(own):
+        raise ValueError(f"Tensor conversion dtype mismatch. Requested dtype is {dtype!r}, Tensor has dtype {own!r}.")
+    return value
 
 
 def convert_variables_to_tensors(composite_tensor: CompositeTensor) -> CompositeTensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import functools
 import os
 import shutil
@@ -109,3 +110,8 @@ def NHWCToNCHW(input_tensor: Tensor | Sequence[object]) -> Tensor | Sequence[obj
 
 def NCHWToNHWC(input_tensor: Tensor | Sequence[object]) -> Tensor | Sequence[object]:
     return _reordered(input_tensor, channels_first=False)
+
+
+def print_stack_on_crash() -> None:
+    """Has Python print every thread's stack if the process crashes."""
+    faulthandler.enable(sys.__stderr__ or sys.stderr)

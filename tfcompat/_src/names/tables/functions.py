@@ -3,6 +3,7 @@
 from tfcompat._src.names.table import export, export_module
 
 export("composites.composite", "CompositeTensor", to="v2.__internal__")
+export("composites.composite", "convert_to_tensor_or_composite", to="python.framework.ops")
 export_module("composites.composite", to="python.framework.composite_tensor")
 export("composites.type_spec", "TypeSpec", to="tf")
 export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework.type_spec")

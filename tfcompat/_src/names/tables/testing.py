@@ -31,7 +31,7 @@ export(
 )
 export(
     "testing.environment",
-    """set_producer_version
+    """set_producer_version InstallStackTraceHandler=print_stack_on_crash
     device use_gpu force_gpu force_cpu NHWCToNCHW NCHWToNHWC IsGoogleCudaEnabled=is_gpu_available
     GpuSupportsHalfMatMulAndConv=is_gpu_available IsMklEnabled=never IsBuiltWithROCm=never IsBuiltWithNvcc=never
     is_xla_enabled=never
