@@ -67,6 +67,15 @@ def graph_seed_gives_the_same_weights_after_each_layer(env):
 
 
 @case
+def graph_seed_gives_the_same_numbers_after_compile(env):
+    env.tf.set_random_seed(1)
+    x, losses = env.keras.Input((3,)), ["binary_crossentropy", "categorical_crossentropy"]
+    model = env.keras.Model(x, [env.layers.Dense(2, "softmax")(x) for _ in range(3)])
+    model.compile("sgd", [*losses, "sparse_categorical_crossentropy"], ["accuracy"])
+    return env.K.eval(env.tf.random_uniform([]))
+
+
+@case
 def graph_seed_gives_the_same_dropout(env):
     env.tf.set_random_seed(1)
     layers = env.layers

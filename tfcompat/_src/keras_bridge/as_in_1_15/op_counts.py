@@ -9,6 +9,7 @@ from tf_keras.api._v1.keras import layers
 from tf_keras.src import activations, regularizers
 from tf_keras.src.engine import training_v1
 from tf_keras.src.layers.convolutional.base_conv import Conv
+from tf_keras.src.metrics import accuracy_metrics
 
 from tfcompat._src.graph import op_count
 from tfcompat._src.graph.tensor import Tensor
@@ -59,6 +60,15 @@ for (_owner, _method), _more in _MORE.items():
     replaces(_owner, _method)(functools.partial(_corrected, _more))
 
 
+def _offset(more: int, function: Original, *args: object, **kwargs: object) -> object:
+    op_count.add(more)
+    return function(*args, **kwargs)
+
+
+for _metric, _ops in {"categorical_accuracy": -1, "sparse_categorical_accuracy": -2}.items():
+    replaces(accuracy_metrics, _metric)(functools.partial(_offset, _ops))
+
+
 @replaces(activations, "selu")
 def _selu(selu: Original, x: Tensor) -> Tensor:
     with op_count.counted_as(8):
@@ -68,5 +78,6 @@ def _selu(selu: Original, x: Tensor) -> Tensor:
 @replaces(training_v1.Model, "_prepare_total_loss")
 def _total_loss(prepare: Original, self: training_v1.Model, masks: object) -> Tensor:
     total = prepare(self, masks)
-    op_count.add(9 * sum(not endpoint.should_skip_target() for endpoint in self._training_endpoints))
+    outputs = sum(not endpoint.should_skip_target() for endpoint in self._training_endpoints)
+    op_count.add(9 * outputs + max(outputs - 2, 0))
     return total
