@@ -59,6 +59,8 @@ def _parse(
         raise ValueError(f"Invalid pylist={pylist!r}: incompatible with dim(inner_shape)={len(inner_shape)}")
     if not (has_scalars or ragged_rank) and depth <= len(inner_shape or ()) and inner_shape and 0 in inner_shape:
         return [], list(inner_shape), []  # with no ragged dimension, `inner_shape` is the whole shape
+    if inner_shape and not ragged_rank and [{*map(len, level)} for level in levels[:-1]] == [{n} for n in inner_shape]:
+        return levels[-1], list(inner_shape), []
     if ragged_rank is None:
         ragged_rank = max(1, depth - 1 - len(inner_shape or ())) if depth > 1 or not has_scalars else 0
         ragged_rank = 0 if depth == 1 and inner_shape is None else ragged_rank
