@@ -55,6 +55,7 @@ class RaggedTest(harness.Suite):
         self.assertEqual(tf.ragged.constant(nested).shape.as_list(), [3, None, None])
         self.assertEqual(tf.ragged.constant(nested, ragged_rank=1).shape.as_list(), [3, None, 2])
         self.assertEqual(tf.ragged.constant(nested).to_list(), nested)
+        self.assertAllEqual(tf.ragged.constant([1, 2], inner_shape=(2,)), [1, 2])
 
     def test_a_placeholder_is_fed_and_fetched_as_a_value(self):
         v1 = tf.compat.v1

@@ -70,3 +70,13 @@ def test_mirrored_mixed_precision_trains_and_keeps_its_weights(half_precision, t
     model.load_weights(tmp_path / "weights")
     for copy in model.weights[0].values:
         np.testing.assert_allclose(copy, descended(), atol=5e-3)
+
+
+def test_in_a_graph_a_function_is_traced_for_each_variable_that_it_is_colocated_with():
+    names = []
+    note = tf.function(lambda variable: names.append(variable.name))
+    with tf.Graph().as_default():
+        for variable in tf.Variable(1.0, name="a"), tf.Variable(2.0, name="b"):
+            with tf.compat.v1.colocate_with(variable):
+                note(variable)
+    assert names == ["a:0", "b:0"]

@@ -220,7 +220,9 @@ class Function:
         context = TracingContext()
         function_type = self._typed_call(args, kwargs, context)
         place = (
-            _outer_graph(),
+            outer := _outer_graph(),
+            # In a Session's graph, optimizers rely on a trace for each variable that they colocate with.
+            *(() if outer is None else get_default_graph().scopes.colocated_with),
             *(() if self._jit_compile else _jit_context()),
             *filter(None, (each() for each in trace_contexts)),
             function_type.slots,

@@ -345,6 +345,12 @@ class Graph(Collections):
             )
         return node.outputs[int(index)]
 
+    @property
+    def _graph_key(self) -> Graph:
+        """The same for a graph and for the functions in it, so libraries keep their variables under it."""
+        outer: Graph | None = getattr(self, "outer_graph", None)
+        return self if outer is None else outer._graph_key
+
     def _get_control_flow_context(self) -> None:
         """None: a branch or a loop's body is a graph of its own."""
 

@@ -53,16 +53,16 @@ class FixedLossScale(LossScale):
     def __init__(self, loss_scale_value: float) -> None:
         if not isinstance(loss_scale_value, (int, float)) or loss_scale_value < 1:
             raise ValueError(f"loss_scale_value must be a Python int or float, and at least 1: {loss_scale_value!r}")
-        self._value = float(loss_scale_value)
+        self._loss_scale_value = float(loss_scale_value)
 
     def __call__(self) -> Tensor:
-        return convert(self._value)
+        return convert(self._loss_scale_value)
 
     def update(self, grads: Nest[Gradient | None]) -> tuple[Operation | None, bool]:
         return group.no_op(), True
 
     def get_config(self) -> dict[str, float]:
-        return {"loss_scale_value": self._value}
+        return {"loss_scale_value": self._loss_scale_value}
 
 
 class DynamicLossScale(LossScale):
