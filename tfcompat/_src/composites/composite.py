@@ -56,9 +56,9 @@ def convert_to_tensor_or_composite(
 ) -> Tensor | CompositeTensor:
     """A composite tensor as it is, and anything else as a tensor."""
     if not isinstance(value, CompositeTensor):
-        return convert(value, dtype, name)
+        return convert(value, None if dtype is None else as_dtype(dtype), name)
     own = getattr(value, "dtype", None)
-    if dtype is not None and not as_dtype(dtype).is_compatible_with(own):
+    if dtype is not None and (own is None or not as_dtype(dtype).is_compatible_with(own)):
         raise ValueError(f"Tensor conversion dtype mismatch. Requested dtype is {dtype!r}, Tensor has dtype {own!r}.")
     return value
 
