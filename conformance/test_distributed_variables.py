@@ -24,6 +24,16 @@ def replica_number():
     return tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, tf.float32) + 1
 
 
+class TracedWhileSaved(tf.Module):
+    """Makes its trace when it is saved, as a Keras 2 model does."""
+
+    def _trackable_children(self, save_type="checkpoint", **kwargs):
+        children = super()._trackable_children(save_type, **kwargs)
+        if save_type == "savedmodel":
+            children["read"] = tf.function(lambda: self.total + 0).get_concrete_function()
+        return children
+
+
 class DistributedVariableTest(harness.Suite):
     def setUp(self):
         super().setUp()
@@ -48,6 +58,14 @@ class DistributedVariableTest(harness.Suite):
     def on_replicas(self, wrap, function, *args):
         with backend.xla_always():
             return wrap(lambda *args: self.strategy.run(function, args))(*args)
+
+    def test_a_trace_made_while_saving_uses_one_copy(self):
+        root, folder = TracedWhileSaved(), self.create_tempdir().full_path
+        with shared_strategy().scope():
+            root.total = tf.Variable(4.0, synchronization=ON_READ, aggregation=AGGREGATION.MEAN)
+        tf.saved_model.save(root, folder)
+        loaded = tf.saved_model.load(folder)
+        self.assertEqual(float(loaded.read()), 4)
 
     def test_a_mirrored_variable_is_synchronized_on_write(self):
         self.assertEqual(self.variable(1.0).synchronization, tf.VariableSynchronization.ON_WRITE)

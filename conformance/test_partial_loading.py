@@ -37,7 +37,8 @@ class PartialLoadingTest(harness.Suite):
         return folder
 
     def test_only_the_named_paths_come_back(self):
-        found = internal.saved_model.load_partial(self.saved(a=Scale(2.0), b=Scale(5.0)), ["root.b", "root.a.factor"])
+        plain = tf.train.Checkpoint(factor=tf.Variable(2.0), other=tf.Variable(1.0))
+        found = internal.saved_model.load_partial(self.saved(a=plain, b=Scale(5.0)), ["root.b", "root.a.factor"])
         self.assertEqual(sorted(found), ["root.a.factor", "root.b"])
         self.assertEqual([float(found["root.b"].apply(2.0)), float(found["root.a.factor"])], [16, 2])
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.functions.concrete import ConcreteFunction
 from tfcompat._src.runtime.execute.functions import call_with_captures
+from tfcompat._src.saving.checkpoint import graph_view
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.func_graph import FuncGraph
@@ -25,6 +27,12 @@ def on_one_copy(function: Any, concrete: ConcreteFunction) -> ConcreteFunction:
     args, kwargs = concrete.structured_input_signature
     with variable._as_one_copy():
         return function.get_concrete_function(*args, **kwargs)  # type: ignore[no-any-return]
+
+
+def one_copy_scope(root: object) -> contextlib.AbstractContextManager[None]:
+    """Functions traced in the block use one copy of the object's variables. Keras traces while it is saved."""
+    held = graph_view.TrackableView(root).descendants()
+    return next((each._as_one_copy() for each in held if hasattr(type(each), "_as_one_copy")), contextlib.nullcontext())
 
 
 def require_one_copy(concrete: ConcreteFunction) -> None:

@@ -55,7 +55,8 @@ class _Export:
     ) -> None:
         if inside_function():
             raise AssertionError("`tf.saved_model.save` is not supported inside a traced @tf.function.")
-        self._options, self.contents = options, Contents(obj, signatures)
+        with copies.one_copy_scope(obj):
+            self._options, self.contents = options, Contents(obj, signatures)
         self._library = ModelLibrary(bool(options.experimental_custom_gradients))
         self.proto = messages.MetaGraphDef()
         self.serving = serving_graph.ServingGraph(self.contents, self.proto, options)
