@@ -130,11 +130,15 @@ def test_scanning_gives_names_or_a_syntax_error(pieces):
     assert all(use.name.startswith(("a.b", ".")) for use in scan.uses)
 
 
-def test_a_name_that_the_file_probes_for_elsewhere_is_only_noted(check):
-    source = """import tensorflow as tf
+@pytest.mark.parametrize(
+    "probe",
+    ['hasattr(tf.nn, "fancy")', 'getattr(tf.nn, "fancy", None)', '"fancy" in dir(tf.nn)', '"fancy" in tf.nn.__dict__'],
+)
+def test_a_name_that_the_file_probes_for_elsewhere_is_only_noted(check, probe):
+    source = f"""import tensorflow as tf
 def fast(x):
     return tf.nn.fancy(x) + tf.nn.fancy_too(x)
-choice = hasattr(tf.nn, "fancy") and fast
+choice = {probe} and fast
 """
     _, report = check({"model.py": source})
     assert places(report["guarded"]) == [("model.py", 3, "tf.nn.fancy")]

@@ -62,7 +62,7 @@ class _Scanner:
         self.scope = self.result.aliases
         self.guarded = False
         self.callee: ast.expr | None = None
-        self.probed: set[str] = set()  # with `hasattr`: the source may use these anywhere, having asked
+        self.probed: set[str] = set()  # as with `hasattr`: the source may use these anywhere, having asked
         # A function's body sees the names that its enclosing scope ends up with, so it waits its turn.
         self.waiting: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, dict[str, str], bool]] = []
 
@@ -122,12 +122,22 @@ class _Scanner:
         if self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
             constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
             self.result.added_paths += [value for value in constants if isinstance(value, str)]
-        elif getattr(node.func, "id", None) == "hasattr" and len(node.args) == 2:
-            holder, name = self.dotted(node.args[0]), node.args[1]
-            if holder and isinstance(name, ast.Constant) and isinstance(name.value, str):
-                self.probed.add(f"{holder}.{name.value}")
+        elif (getattr(node.func, "id", None), len(node.args)) in (("hasattr", 2), ("getattr", 3)):
+            self.probe(node.args[0], node.args[1])
         self.callee = node.func
         self.visit_all([node.func, *node.args, *node.keywords])
+
+    def comparison(self, node: ast.Compare) -> None:
+        """`"name" in dir(tf)` is a probe too, as are its forms with `vars` and `__dict__`."""
+        if isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            match node.comparators[0]:
+                case ast.Call(ast.Name("dir" | "vars"), [holder]) | ast.Attribute(holder, "__dict__"):
+                    self.probe(holder, node.left)
+        self.children(node)
+
+    def probe(self, holder: ast.expr, name: ast.expr) -> None:
+        if (module := self.dotted(holder)) and isinstance(name, ast.Constant) and isinstance(name.value, str):
+            self.probed.add(f"{module}.{name.value}")
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
         self.visit_all([*getattr(node, "decorator_list", ()), node.args])
@@ -182,6 +192,7 @@ _VISITORS: dict[type, Callable[[_Scanner, Any], None]] = {
     ast.Attribute: _Scanner.attribute,
     ast.Call: _Scanner.call,
     ast.ClassDef: _Scanner.class_body,
+    ast.Compare: _Scanner.comparison,
     ast.Constant: lambda scanner, node: None,
     ast.Name: _Scanner.name,
     ast.Try: _Scanner.try_block,
