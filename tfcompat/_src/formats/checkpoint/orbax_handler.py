@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 from tfcompat._src.formats.checkpoint import bundle, checkpoints, orbax_setting, slices
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.files import paths
-from tfcompat._src.process import orbax_logging
+from tfcompat._src.process import library_logging
 from tfcompat._src.types import dtypes
 
 _PART_SUFFIX = ".of-one-host"
@@ -69,7 +69,6 @@ class TensorFlowCheckpointHandler(ocp.AsyncCheckpointHandler):
         }
 
 
-@ocp.args.register_with_handler(TensorFlowCheckpointHandler, for_save=True)
 @dataclasses.dataclass
 class TensorFlowSave(ocp.args.CheckpointArgs):
     """Saves the tree `item` under the prefix `DIRECTORY/name`."""
@@ -78,7 +77,6 @@ class TensorFlowSave(ocp.args.CheckpointArgs):
     name: str = "model"
 
 
-@ocp.args.register_with_handler(TensorFlowCheckpointHandler, for_restore=True)
 @dataclasses.dataclass
 class TensorFlowRestore(ocp.args.CheckpointArgs):
     """Restores the prefix `DIRECTORY/name`, or else the folder's latest or only checkpoint.
@@ -89,6 +87,11 @@ class TensorFlowRestore(ocp.args.CheckpointArgs):
 
     item: Any = None
     name: str | None = None
+
+
+with library_logging.quiet_orbax():  # registering logs too
+    ocp.args.register_with_handler(TensorFlowCheckpointHandler, for_save=True)(TensorFlowSave)
+    ocp.args.register_with_handler(TensorFlowCheckpointHandler, for_restore=True)(TensorFlowRestore)
 
 
 def _name(path: tuple[object, ...]) -> str:
@@ -159,7 +162,7 @@ def save_shards(prefix: str, shards: Sequence[Sequence[Item]], on_staged: Callab
         "checkpoint_metadata_store": ocp.metadata.metadata_store(enable_write=False, blocking_write=True),
     }
     handler, args = TensorFlowCheckpointHandler(), TensorFlowSave(_Shards(shards), name)
-    with orbax_logging.only_warnings(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
+    with library_logging.quiet_orbax(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
         target = os.path.join(parent, os.path.basename(folder))
         if on_staged is None:
             ocp.Checkpointer(handler, **settings).save(target, args=args)

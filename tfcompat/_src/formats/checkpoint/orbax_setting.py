@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from types import ModuleType
 
-from tfcompat._src.process import orbax_logging
+from tfcompat._src.process import library_logging
 from tfcompat._src.process.quiet_imports import import_quietly
 
 # Orbax takes a path for a pattern, and one below /gs, /s3 or /az for a bucket. TensorStore splits it at backslashes.
@@ -16,7 +16,7 @@ _PLAIN_PATH = re.compile(r"(?!/(gs|gcs|s3|az)/|.*\.__lock)[\w ./+,=@-]*")
 
 def load_orbax() -> ModuleType:
     """`orbax.checkpoint`, which takes a fifth of a second to import and starts JAX when it saves."""
-    with orbax_logging.only_warnings():  # its import logs too
+    with library_logging.quiet_orbax():  # its import logs too
         return import_quietly("orbax.checkpoint")
 
 

@@ -23,7 +23,7 @@ from tfcompat._src.formats.checkpoint.slices import Extents
 from tfcompat._src.formats.encoding import crc32c, raw_bytes
 from tfcompat._src.formats.files import paths
 from tfcompat._src.formats.files.held_files import HeldFile
-from tfcompat._src.process import orbax_logging
+from tfcompat._src.process import library_logging
 from tfcompat._src.process.quiet_imports import import_quietly
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.util.text import as_bytes
@@ -134,7 +134,7 @@ def _key(name: str, shape: slices.Shape, extents: Extents) -> str:
 def _save_tree(folder: str, tree: dict[str, np.ndarray]) -> None:
     _note_use_of_store()
     ocp, jax = orbax_setting.load_orbax(), import_quietly("jax")
-    with orbax_logging.only_warnings(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
+    with library_logging.quiet_orbax(), orbax_setting.plain_path(os.path.dirname(folder)) as parent:
         alone = orbax_setting.alone()
         kinds = ocp.type_handlers
         registry = kinds.create_type_handler_registry(

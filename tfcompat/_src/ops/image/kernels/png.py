@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tfcompat._src.process.library_logging import no_debug_lines
 from tfcompat._src.types.arrays import Array
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -72,7 +73,10 @@ def decode(data: bytes, with_alpha: bool) -> Array:
     chunks = list(_chunks(data))
     data = b"".join([SIGNATURE, *(chunk for _, chunk in chunks)])
     stream = b"".join(chunk[8:-4] for kind, chunk in chunks if kind == b"IDAT")
-    with PngImagePlugin.PngImageFile(io.BytesIO(data)) as image:  # `Image.open` refuses large images
+    with (
+        no_debug_lines(PngImagePlugin.__name__),
+        PngImagePlugin.PngImageFile(io.BytesIO(data)) as image,  # `Image.open` refuses large images
+    ):
         width, height, bits, colour_type, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)
         if max(width, height) > _LONGEST_SIDE or width * height >= 2**29:
             raise ValueError(f"PNG size too large: {width} by {height}")

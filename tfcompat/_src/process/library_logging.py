@@ -1,8 +1,9 @@
-"""Keeps Orbax's progress out of the program's logs, for the length of a save."""
+"""Keeps the progress lines of the libraries that work for us out of the program's logs, while they do."""
 
 import contextlib
 import logging
 import os
+import threading
 from collections.abc import Iterator
 
 
@@ -19,7 +20,22 @@ class _StandIn(logging.Handler):
 
 
 @contextlib.contextmanager
-def only_warnings() -> Iterator[None]:
+def no_debug_lines(logger_name: str) -> Iterator[None]:
+    """Drops a logger's DEBUG lines from this thread. The program's own use of that library still logs."""
+    logger, thread = logging.getLogger(logger_name), threading.get_ident()
+
+    def is_wanted(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.DEBUG or threading.get_ident() != thread
+
+    logger.addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_wanted)
+
+
+@contextlib.contextmanager
+def quiet_orbax() -> Iterator[None]:
     """Orbax logs some twenty lines of progress for a save, which programs that run under absl would print."""
     from absl.logging import get_absl_logger
 
@@ -31,7 +47,8 @@ def only_warnings() -> Iterator[None]:
     logging.root.addHandler(stand_in)
     get_absl_logger().addFilter(is_wanted)
     try:
-        yield
+        with no_debug_lines("asyncio"):
+            yield
     finally:
         get_absl_logger().removeFilter(is_wanted)
         logging.root.removeHandler(stand_in)
