@@ -85,7 +85,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
     host=True,
 )
 def Where(input: Array) -> Array:
-    return np.argwhere(input)
+    return input.nonzero()[0][:, None] if input.ndim == 1 else np.argwhere(input)
 
 
 def _first_appearances(keys: Array) -> tuple[Array, Array, Array]:

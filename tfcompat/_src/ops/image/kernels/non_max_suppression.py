@@ -13,39 +13,79 @@ from tfcompat._src.ops.shared.elementwise import widened
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
 
-Overlap = Callable[[int, Array], Array]  # of one box with some others
+Conflicts = Callable[[Array, Array], tuple[Array, Array]]  # the places (i, j) where `first[i]` would remove `second[j]`
+
+_LEAST_BLOCK, _MOST_BLOCK = 64, 512
+_MOST_PAIRS = 1 << 20
 
 
-def _iou_of(boxes: Array) -> Overlap:
-    boxes = widened(boxes)
-    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
-    areas = (high - low).prod(1)
+def _corners(boxes: Array) -> Array:
+    """Four rows: the two low coordinates, then the two high ones."""
+    rows = widened(boxes).T
+    corners = np.empty(rows.shape, rows.dtype)
+    np.minimum(rows[:2], rows[2:], out=corners[:2])
+    np.maximum(rows[:2], rows[2:], out=corners[2:])
+    return corners
 
-    def iou(box: int, others: Array) -> Array:
-        sides = np.maximum(np.minimum(high[box], high[others]) - np.maximum(low[box], low[others]), 0)
-        shared = sides[:, 0] * sides[:, 1]
-        return np.where(shared > 0, shared / (areas[box] + areas[others] - shared), 0)
 
-    return iou
+def _iou(a: Array, b: Array) -> Array:
+    sides = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    shared, sides_a, sides_b = sides[0] * sides[1], a[2:] - a[:2], b[2:] - b[:2]
+    return np.where(shared > 0, shared / (sides_a[0] * sides_a[1] + sides_b[0] * sides_b[1] - shared), 0)
+
+
+def _conflicts_of(boxes: Array, threshold: Array | float) -> Conflicts:
+    def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
+        a = _corners(boxes.take(first, 0))
+        b = a if second is first else _corners(boxes.take(second, 0))
+        touch = (a[0, :, None] < b[2]) & (a[1, :, None] < b[3])  # few pairs do, and only those are measured
+        touch &= touch.T.copy() if second is first else (a[2, :, None] > b[0]) & (a[3, :, None] > b[1])
+        i, j = np.divmod(np.flatnonzero(touch), len(second))
+        removes = _iou(a.take(i, 1), b.take(j, 1)) > threshold
+        return i[removes], j[removes]
+
+    return conflicts
 
 
 def _ranked(scores: Array, floor: Array | float) -> Array:
-    order = np.argsort(-scores, kind="stable")
-    return order[scores[order] > floor]
+    candidates = np.flatnonzero(scores > floor)
+    negated = -scores[candidates]
+    order = negated.argsort()
+    in_order = negated[order]
+    has_ties = (in_order[1:] == in_order[:-1]).any()  # only then is the stable sort, ten times slower, needed
+    return candidates[negated.argsort(kind="stable") if has_ties else order]
 
 
-def _select(
-    overlap: Overlap, scores: Array, most: Array | int, threshold: Array | float, floor: Array | float
-) -> Array:
-    remaining, kept = _ranked(scores, floor), []  # type: ignore[var-annotated]
-    while len(remaining) and len(kept) < most:
-        kept.append(remaining[0])
-        remaining = remaining[1:][~(overlap(remaining[0], remaining[1:]) > threshold)]
-    return np.array(kept, np.int32)
+def _survivors(block: Array, conflicts: Conflicts) -> Array:
+    """The boxes of a ranked block that no earlier survivor removes. Each pass settles one more link of a chain."""
+    i, j = conflicts(block, block)
+    i, j = i[i < j], j[i < j]
+    acting = np.ones(len(i), bool)
+    while True:
+        stays = np.ones(len(block), bool)
+        stays[j[acting]] = False
+        before, acting = acting, stays[i]
+        if (before == acting).all():
+            return block[stays]
+
+
+def _select(conflicts: Conflicts, scores: Array, most: Array | int, floor: Array | float) -> Array:
+    """Goes down the ranking a block at a time, so that boxes after the last one kept are never looked at."""
+    ranked, kept, size = (
+        _ranked(scores, floor),
+        np.empty(0, np.intp),
+        min(max(int(most) * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK),
+    )
+    while len(ranked) and len(kept) < most:
+        block, ranked = ranked[:size], ranked[size:]
+        for start in range(0, len(kept), _MOST_PAIRS // size):
+            block = np.delete(block, conflicts(kept[start : start + _MOST_PAIRS // size], block)[1])
+        kept = np.concatenate([kept, _survivors(block, conflicts)])
+    return kept[: int(most)].astype(np.int32)
 
 
 def _select_softly(
-    overlap: Overlap, scores: Array, most: Array | int, floor: Array | float, sigma: Array | float
+    corners: Array, scores: Array, most: Array | int, floor: Array | float, sigma: Array | float
 ) -> tuple[Array, Array]:
     """Soft-NMS (Bodla et al., 2017): an overlap lowers a score, where it would otherwise remove the box."""
     heap = [(-scores[box], box, 0) for box in _ranked(scores, floor).tolist()]
@@ -53,7 +93,8 @@ def _select_softly(
     kept_scores = []
     while heap and len(kept) < most:
         negated, box, seen = heapq.heappop(heap)
-        score = -negated * np.exp(-0.5 / sigma * np.square(overlap(box, np.array(kept[seen:], int)))).prod()
+        overlaps = _iou(corners[:, box, None], corners[:, kept[seen:]])
+        score = -negated * np.exp(-0.5 / sigma * np.square(overlaps)).prod()
         if score == -negated:
             kept.append(box)
             kept_scores.append(score)
@@ -94,7 +135,7 @@ def _suppress(
     boxes: Array, scores: Array, most: Array, iou_threshold: Array | float, score_threshold: Array | float = -np.inf
 ) -> Array:
     _check_limits(most, iou_threshold)
-    return _select(_iou_of(boxes), scores, most, iou_threshold, score_threshold)
+    return _select(_conflicts_of(boxes, iou_threshold), scores, most, score_threshold)
 
 
 def _padded(values: Array, size: Array | int) -> Array:
@@ -155,7 +196,7 @@ def NonMaxSuppressionV5(
     if sigma < 0:
         raise invalid("soft_nms_sigma must be >= 0")
     if sigma > 0:
-        kept, kept_scores = _select_softly(_iou_of(boxes), scores, most, floor, sigma)
+        kept, kept_scores = _select_softly(_corners(boxes), scores, most, floor, sigma)
     else:
         kept = _suppress(boxes, scores, most, threshold, floor)
         kept_scores = scores[kept]
@@ -179,7 +220,7 @@ def _overlaps_shape(overlaps: Tensor, scores: Tensor, *limits: Tensor) -> Dims:
     host=True,
 )
 def NonMaxSuppressionWithOverlaps(overlaps: Array, scores: Array, most: Array, threshold: Array, floor: Array) -> Array:
-    return _select(lambda box, others: overlaps[others, box], scores, most, threshold, floor)
+    return _select(lambda a, b: np.nonzero(overlaps[b, a[:, None]] > threshold), scores, most, floor)
 
 
 def _combined_shapes(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_per_class: bool) -> list[Dims]:

@@ -1,0 +1,33 @@
+"""Suppression in blocks against the plain rule, one box at a time."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tfcompat as tf
+
+
+def overlaps_of(boxes):
+    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
+    shared = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low)).clip(0).prod(2)
+    areas = (high - low).prod(1)
+    return np.divide(shared, areas[:, None] + areas - shared, out=np.zeros_like(shared), where=shared > 0)
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 99), st.integers(0, 700), st.integers(0, 700), st.sampled_from([0, 0.25, 0.5, 1]), st.integers(1, 20)
+)
+def test_the_best_boxes_that_no_kept_one_overlaps_are_kept(seed, count, most, threshold, size):
+    rng = np.random.default_rng(seed)
+    corners = rng.integers(0, 40, (count, 2))
+    boxes = np.hstack([corners, corners + rng.integers(-size, size, (count, 2))]).astype(np.float32)
+    scores = rng.random(count).round(1 + seed % 6).astype(np.float32)  # some with ties
+    overlaps, kept = overlaps_of(boxes), []
+    for box in np.argsort(-scores, kind="stable"):
+        if len(kept) < most and scores[box] > 0.125 and not (overlaps[box, kept] > threshold).any():
+            kept.append(box)
+    assert tf.image.non_max_suppression(boxes, scores, most, float(threshold), 0.125).numpy().tolist() == kept
+    assert (
+        tf.image.non_max_suppression_overlaps(overlaps, scores, most, float(threshold), 0.125).numpy().tolist() == kept
+    )
