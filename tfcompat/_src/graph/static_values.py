@@ -98,11 +98,12 @@ def _partial(tensor: Tensor, depth: int) -> Dims:
         return partial_values(tensor.captured, depth + 1)
     if node.type in ("Shape", "ShapeN"):
         return node.inputs[tensor.value_index].dims
-    if tensor.dims is None or len(tensor.dims) > 1 or not tensor.dtype.is_integer:
+    is_joined = node.type in ("Pack", "ConcatV2", "Concat")  # sizes of unknown rank leave its own rank unknown
+    if (not is_joined if tensor.dims is None else len(tensor.dims) > 1) or not tensor.dtype.is_integer:
         return None
     if node.type in ("Identity", "Cast", "StopGradient", "Reshape", "ExpandDims") and node.inputs[0].dtype.is_integer:
         return partial_values(node.inputs[0], depth + 1)
-    if node.type in ("Pack", "ConcatV2", "Concat"):
+    if is_joined:
         pieces = {"Pack": node.inputs, "ConcatV2": node.inputs[:-1], "Concat": node.inputs[1:]}[node.type]
         parts: list[Any] = [partial_values(piece, depth + 1) for piece in pieces]
         parts = [(None,) if part is None and node.type == "Pack" else part for part in parts]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.composites.sparse_tensor import is_sparse
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.overloads import overloadable
@@ -197,6 +197,7 @@ def transpose(
     with op_scope(name, "transpose", [a]) as scope:
         a = convert(a, None, "a")
         if perm is None:
+            op_count.add(a.dims is None)
             perm = (
                 raw.Range(raw.Rank(a) - 1, -1, -1)
                 if a.dims is None
