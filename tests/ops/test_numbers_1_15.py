@@ -71,3 +71,15 @@ def test_fused_batch_norm_has_a_floor_on_epsilon(tf1):
     with tf1.Session() as sess:
         result = sess.run(tf1.nn.fused_batch_norm(x, [1.0], [0.0], epsilon=1e-9)[0])
     np.testing.assert_allclose(result.ravel(), [-0.156098, 0.156098], rtol=1e-4)
+
+
+def test_sizes_of_unknown_rank_give_a_shape_its_rank(tf1):
+    x, size = tf1.placeholder(tf1.float32, [None, 4]), tf1.placeholder(tf1.int32)
+    assert tf1.reshape(x, [size * 2]).shape.as_list() == [None]
+    assert tf1.reshape(x, tf1.concat([[size], [2]], 0)).shape.as_list() == [None, 2]
+
+
+def test_unsorted_top_k_has_the_order_of_its_own_heap(tf1):
+    indices = tf1.nn.top_k([3.0, 1, 5, 4, 2, 9, 5, 0, 7, 8, 4, 6], 5, sorted=False).indices
+    with tf1.Session() as sess:
+        assert sess.run(indices).tolist() == [2, 8, 11, 9, 5]

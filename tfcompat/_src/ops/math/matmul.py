@@ -167,7 +167,9 @@ def tensordot(a: TensorLike, b: TensorLike, axes: TensorLike, name: str | None =
     with op_scope(name, "Tensordot", [a, b, axes]) as name:
         a, b = convert(a, name="a"), convert(b, name="b")
         a_axes, b_axes = _contracted_axes(a, axes)
-        ops = 59 if a.dims is None else (36, 25, 11)[is_full(a.dims) + is_full(b.dims)]
+        ops = (36, 25, 11)[is_full(a.dims) + is_full(b.dims)] + 8 * ((a.dims is None) + (b.dims is None))
+        if a.dims is None and isinstance(axes, numbers.Integral):
+            ops = 59
         with op_count.counted_as(ops, op_count.Backward(4, gates=3, per_input=4)):
             left, a_sizes, a_dims = _as_matrix(a, a_axes, contracted_first=False)
             right, b_sizes, b_dims = _as_matrix(b, b_axes, contracted_first=True)

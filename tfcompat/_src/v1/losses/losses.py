@@ -6,6 +6,7 @@ from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_sum
@@ -60,6 +61,12 @@ def _present(weights: Tensor, losses: Tensor) -> Tensor:
     return cast(raw.NotEqual(weights, 0.0), dtypes.float32) * raw.OnesLike(losses)
 
 
+def _ops_to_check(weights: Tensor, losses: Tensor) -> int:
+    """How many more ops 1.15 makes where static shapes do not show that the weights fit."""
+    is_settled = losses.dims is not None if weights.dims == () else is_full(weights.dims) and is_full(losses.dims)
+    return 0 if is_settled else 58
+
+
 def _reduced(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
     weighted = raw.Mul(losses, weights)
     if reduction == Reduction.NONE:
@@ -72,11 +79,14 @@ def _reduced(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
         count = reduce_sum(raw.OnesLike(losses) * weights)
     elif reduction == Reduction.SUM_OVER_BATCH_SIZE:
         count = cast(raw.Size(losses), dtypes.float32)
-    elif weights.dims == ():
-        with op_count.counted_as(18):
-            count = cast(raw.NotEqual(weights, 0.0), dtypes.float32) * cast(raw.Size(losses), dtypes.float32)
     else:
-        count = reduce_sum(_present(weights, losses))
+        is_same_shape = bool(weights.dims) and is_full(weights.dims) and weights.dims == losses.dims
+        ops = 9 if is_same_shape else 18 + _ops_to_check(weights, losses) + 3 * (weighted.dims is None)
+        with op_count.counted_as(ops):
+            if weights.dims == ():
+                count = cast(raw.NotEqual(weights, 0.0), dtypes.float32) * cast(raw.Size(losses), dtypes.float32)
+            else:
+                count = reduce_sum(_present(weights, losses))
     with op_count.counted_as(3, op_count.Backward(16, gates=3)):
         return raw.DivNoNan(total, count, name="value")
 
@@ -106,7 +116,8 @@ def _finished(losses: TensorLike, weights: TensorLike, loss_collection: str | No
     _require(weights=weights)
     op_count.add(5 if is_tensor(weights) else 6)  # 1.15 checks even scalar weights with ops
     losses, weights = convert(losses), cast(weights, dtypes.float32)
-    checks = [] if weights.dims == () else [loss_weights.assert_broadcastable(weights, losses)]
+    with op_count.counted_as(_ops_to_check(weights, losses)):
+        checks = [] if weights.dims == () else [loss_weights.assert_broadcastable(weights, losses)]
     with control_dependencies(checks):
         loss = cast(_reduced(cast(losses, dtypes.float32), weights, reduction), losses.dtype.base_dtype)
     add_loss(loss, loss_collection)
