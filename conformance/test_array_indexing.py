@@ -95,6 +95,12 @@ class SelectionTest(harness.Suite):
 class SortingTest(harness.Suite):
     cases = [
         case("top_k_ties", lambda x: tuple(tf.math.top_k(x, 3)), [[1, 3, 1, 3]], ([3, 3, 1], [1, 3, 0])),
+        case(
+            "top_k_unsorted",
+            lambda x: tf.math.top_k(x, 5, sorted=False).indices,
+            [np.float32([3, 1, 5, 4, 2, 9, 5, 0, 7, 8, 4, 6])],
+            [2, 11, 9, 5, 8],
+        ),
         case("top_k", lambda x: tf.math.top_k(x, 2).values, [X], np.sort(X)[..., :1:-1], gradient=True),
         case("sort", lambda x: tf.sort(x, 0), [M], np.sort(M, 0), gradient=True),
         case("sort_unsigned", tf.sort, [np.uint8([255, 0, 7])], np.sort),

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.func_graph import in_xla_context
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import known_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -21,7 +23,12 @@ def top_k(
     index_type: DTypeLike = dtypes.int32,
     name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The `k` largest values along the last axis, and their indices. Of equal values the earlier comes first."""
+    """The `k` largest values along the last axis, and their indices. Of equal values the earlier comes first.
+
+    With `sorted=False` a CPU gives them in TensorFlow's own order, which is slower here than sorting them.
+    """
+    if not (sorted or executing_eagerly()):
+        sorted = in_xla_context(get_default_graph())  # TensorFlow always sorts under `jit_compile`
     if isinstance(index_type, str) and name is None and index_type not in dtypes.BY_NAME:
         name, index_type = index_type, dtypes.int32  # before there was an index type, the name stood here
     return raw.TopKV2(input, k, sorted=sorted, index_type=index_type, name=name)

@@ -1,5 +1,6 @@
 """The largest elements of rows, and searches in sorted rows."""
 
+import heapq
 import math
 from collections.abc import Callable
 
@@ -14,8 +15,9 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.gather import dense_gather_gradient
 from tfcompat._src.ops.array.kernels.shape_checks import is_building, scalar_int
 from tfcompat._src.ops.shared.shape_util import full_dims
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
-from tfcompat._src.types.checks import require
+from tfcompat._src.types import switches
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable
+from tfcompat._src.types.checks import require, tracing
 
 
 def _top_shapes(dims: Dims, k: int | None) -> list[Dims]:
@@ -31,14 +33,42 @@ def _top_shapes(dims: Dims, k: int | None) -> list[Dims]:
     return [(*dims[:-1], k)] * 2
 
 
-def _largest(xp: ArrayModule, input: Array, k: int) -> tuple[Array, Array]:
+def _heap_order(row: np.ndarray, k: int) -> list[int]:
+    """The places of the `k` largest values as TensorFlow's CPU leaves them: in a heap that has seen each in turn."""
+    heap = [(value, -at) for at, value in enumerate(row[: k + 1].tolist())]
+    heapq.heapify(heap)
+    heapq.heappop(heap)
+    start = k + 1
+    while len(part := row[start : 4 * start]):  # the smallest kept value rises, and rules out most of the next part
+        places = np.flatnonzero(part > heap[0][0])
+        for entry in zip(part[places].tolist(), (-start - places).tolist()):
+            if entry < heap[0]:
+                continue
+            if switches.tf1_dialect:
+                heapq.heapreplace(heap, entry)
+            else:
+                heapq.heappop(heap)
+                heapq.heappush(heap, entry)
+        start *= 4
+    return [-at for _, at in heap]
+
+
+def _largest(xp: ArrayModule, input: Array, k: int, sorted: bool) -> tuple[Array, Array]:
     """NaN counts as the largest value, and both zeros as equal."""
-    if xp is np:
+    is_heap = not sorted and 1 < k < input.shape[-1]
+    if xp is np and is_heap and not np.isnan(input).any():
+        rows = [_heap_order(row, k) for row in input.reshape(-1, input.shape[-1])]
+        indices = np.array(rows, np.int64).reshape(*input.shape[:-1], k)
+    elif xp is np:
         backwards = np.argsort(input[..., ::-1], -1, kind="stable")[..., ::-1]
         indices = input.shape[-1] - 1 - backwards[..., :k]
     else:
+        import jax
         from jax import lax
 
+        is_for_jax = tracing.trace is not None and not tracing.trace.checking
+        if is_heap and not is_for_jax and jax.default_backend() == "cpu":
+            raise NotCompilable("its unsorted order is that of a heap")
         is_float = xp.issubdtype(input.dtype, xp.floating)
         keys = xp.where(xp.isnan(input), np.nan, xp.where(input == 0, 0, input)) if is_float else input
         indices = lax.top_k(keys, k)[1]
@@ -58,8 +88,8 @@ def _sorting_cost(input: Tensor, *_: object) -> int:
     shape=lambda input, k: _top_shapes(input.dims, scalar_int(k, "k")),
     cost=_sorting_cost,
 )
-def TopKV2(xp: ArrayModule, input: Array, k: Array) -> tuple[Array, Array]:
-    return _largest(xp, input, k.item())
+def TopKV2(xp: ArrayModule, input: Array, k: Array, *, sorted: bool = True) -> tuple[Array, Array]:
+    return _largest(xp, input, k.item(), sorted)
 
 
 @op(
@@ -69,8 +99,8 @@ def TopKV2(xp: ArrayModule, input: Array, k: Array) -> tuple[Array, Array]:
     shape=lambda input, *, k: _top_shapes(input.dims, k),
     cost=_sorting_cost,
 )
-def TopK(xp: ArrayModule, input: Array, *, k: int) -> tuple[Array, Array]:
-    return _largest(xp, input, k)
+def TopK(xp: ArrayModule, input: Array, *, k: int, sorted: bool = True) -> tuple[Array, Array]:
+    return _largest(xp, input, k, sorted)
 
 
 def _top_gradient(node: Operation, grad: Tensor, _: object) -> Grads:
