@@ -61,6 +61,13 @@ class ElementwiseTest(harness.Suite):
         together("elementary", ELEMENTARY, [inside(0.1, 0.9)], gradient=True),
         together("elementary_complex", ELEMENTARY, [inside(0.1, 0.7, 2) + 0.3j], gradient=True, xla=False),
         together("arithmetic_complex", ARITHMETIC, [complexes(2, 1), complexes(3)], gradient=True),
+        case(
+            "complex_over_zero",
+            lambda x: tuple(tf.math.is_nan(tf.math.real(each)) for each in (x / (x - x), tf.math.reciprocal(x - x))),
+            [np.full(4, 1 + 2j, np.complex64)],
+            ([True] * 4, [True] * 4),
+            xla=False,
+        ),
         together(
             "binary_broadcasts",
             [

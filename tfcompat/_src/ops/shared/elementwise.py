@@ -59,6 +59,16 @@ def flushed(xp: ArrayModule, x: Array) -> Array:
     return xp.where(bits & exponent == 0, bits & sign, bits).view(x.dtype)
 
 
+def quotient(xp: ArrayModule, x: Array, y: Array) -> Array:
+    """`x / y`. TensorFlow divides complex numbers 32 bytes at a time, where a zero gives NaN; the rest get infinity."""
+    result = xp.divide(x, y)
+    if result.dtype.kind != "c":
+        return result
+    together = result.size - result.size % (32 // result.dtype.itemsize)
+    is_together = xp.arange(result.size).reshape(result.shape) < together
+    return xp.where((y == 0) & is_together, result.dtype.type(complex(np.nan, np.nan)), result)
+
+
 def sign(xp: ArrayModule, x: Array) -> Array:
     """That of -0 is 0, as in NumPy and TensorFlow. XLA's is -0."""
     return xp.sign(x) if xp is np else xp.where(x == 0, 0, xp.sign(x))

@@ -16,6 +16,7 @@ from tfcompat._src.ops.shared.elementwise import (
     flushed,
     is_integral,
     operand_grads,
+    quotient,
     scalar_like,
     sign,
     unary,
@@ -115,7 +116,7 @@ def _truncated_quotient(xp: ArrayModule, x: Array, y: Array) -> Array:
 
 
 def _divide(xp: ArrayModule, x: Array, y: Array) -> Array:
-    return _truncated_quotient(xp, x, y) if is_integral(x) else xp.divide(x, y)
+    return _truncated_quotient(xp, x, y) if is_integral(x) else quotient(xp, x, y)
 
 
 Div = binary("numeric", name="Div", known="y", elementwise=True, fails_on_integers=True)(_divide)
@@ -195,7 +196,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 @binary("inexact")
 def Xdivy(xp: ArrayModule, x: Array, y: Array) -> Array:
-    return xp.where(x == 0, 0, xp.divide(x, y))
+    return xp.where(x == 0, 0, quotient(xp, x, y))
 
 
 @binary("inexact", exact=True)

@@ -18,6 +18,7 @@ from tfcompat._src.ops.shared.elementwise import (
     flushed,
     is_integral,
     operand_grads,
+    quotient,
     unary,
     unary_function,
 )
@@ -65,7 +66,7 @@ derivative(Log, lambda x, y: raw.Reciprocal(x))
 
 def _reciprocal(xp: ArrayModule, x: Array) -> Array:
     if not is_integral(x):
-        return xp.reciprocal(x)
+        return quotient(xp, x.dtype.type(1), x) if x.dtype.kind == "c" else xp.reciprocal(x)
     require(x != 0, "Integer division by zero")
     return xp.where(xp.abs(x) == 1, x, 0)
 
