@@ -306,12 +306,12 @@ init_scope = _graph_scopes.init_scope; inside_function = _graph_context.inside_f
 int16 = _types_dtypes.int16; int32 = _types_dtypes.int32; int64 = _types_dtypes.int64; int8 = _types_dtypes.int8
 is_symbolic_tensor = _names_introspection.is_symbolic_tensor; is_tensor = _graph_conversion.is_tensor
 less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; linspace = _ops_math_ranges.linspace
-load_op_library = _runtime_op_libraries.load_op_library; logical_and = _ops_math_arithmetic.logical_and
-logical_not = _ops_math_arithmetic.logical_not; logical_or = _ops_math_arithmetic.logical_or
-make_ndarray = _types_tensor_proto.make_ndarray; make_tensor_proto = _types_tensor_proto.make_tensor_proto
-map_fn = _ops_control_flow_map_fn.map_fn; matmul = _ops_math_matmul.matmul
-matrix_square_root = _ops_linalg_decompositions.sqrtm; maximum = _ops_math_arithmetic.maximum
-meshgrid = _ops_array_creation.meshgrid; minimum = _ops_math_arithmetic.minimum
+load_library = _runtime_op_libraries.load_library; load_op_library = _runtime_op_libraries.load_op_library
+logical_and = _ops_math_arithmetic.logical_and; logical_not = _ops_math_arithmetic.logical_not
+logical_or = _ops_math_arithmetic.logical_or; make_ndarray = _types_tensor_proto.make_ndarray
+make_tensor_proto = _types_tensor_proto.make_tensor_proto; map_fn = _ops_control_flow_map_fn.map_fn
+matmul = _ops_math_matmul.matmul; matrix_square_root = _ops_linalg_decompositions.sqrtm
+maximum = _ops_math_arithmetic.maximum; meshgrid = _ops_array_creation.meshgrid; minimum = _ops_math_arithmetic.minimum
 multiply = _ops_math_arithmetic.multiply; name_scope = _graph_scopes.name_scope
 negative = _ops_math_arithmetic.negative; newaxis = _ops_array_slicing.newaxis
 no_gradient = _graph_registry.no_gradient; no_op = _ops_control_flow_group.no_op

@@ -166,9 +166,9 @@ def never():
     import other
     tf.two
 @register
-def registered(): tf.three
+def registered(): tf.lite
 class Made(tf.Module):
-    def override(self): tf.four
+    def override(self): tf.mlir
 class NeverMade(tf.Module):
     base = tf.five
     def override(self): tf.six
@@ -178,10 +178,27 @@ if __name__ == "__main__":
     script = "from helpers import called, never, Made\ncalled(Made())"
     files = {"run.py": script, "helpers.py": helpers, "other.py": "import tensorflow as tf\ntf.eight"}
     code, report = check(files, "run.py")
-    assert (code, [each["name"] for each in report["missing"]]) == (1, ["tf.one", "tf.three", "tf.four", "tf.five"])
+    assert (code, [each["name"] for each in report["missing"]]) == (1, ["tf.one", "tf.lite", "tf.mlir", "tf.five"])
     assert [each["name"] for each in report["unreached"]] == ["tf.two", "tf.six", "tf.seven", "tf.eight"]
     code, report = check({"run.py": "import helpers", "helpers.py": "import tensorflow as tf\ndef f(): tf.a"}, "run.py")
     assert (code, len(report["unreached"])) == (0, 1)
+
+
+def test_a_name_that_tensorflow_lacks_too_is_noted_where_a_run_may_skip_it(check):
+    source = """import tensorflow as tf
+class Model(tf.Module):
+    def fit(self, verbose):
+        if verbose:
+            tf.histogram_summary(tf.mlir)
+        tf.scalar_summary()
+    def forgotten(self): tf.nn.l2_norm(tf.lite)
+Model().fit(False)
+tf.load_op_library("own_op.so")
+"""
+    _, report = check({"run.py": source}, "run.py")
+    assert [each["name"] for each in report["unreached"]] == ["tf.histogram_summary", "tf.nn.l2_norm"]
+    missing = [each["name"] for each in report["missing"]]
+    assert missing == ["tf.mlir", "tf.scalar_summary", "tf.lite", "tf.load_op_library"]
 
 
 def test_a_name_that_only_refuses_is_missing_where_it_is_called(check):

@@ -421,7 +421,8 @@ is_symbolic_tensor = _names_introspection.is_symbolic_tensor; is_tensor = _graph
 is_variable_initialized = _variables_assignment.is_variable_initialized; lbeta = _ops_math_special.lbeta
 less = _ops_math_arithmetic.less; less_equal = _ops_math_arithmetic.less_equal; lgamma = _ops_math_special.lgamma
 lin_space = _ops_math_ranges.linspace; linspace = _ops_math_ranges.linspace
-load_op_library = _runtime_op_libraries.load_op_library; local_variables = _variables_collection.local_variables
+load_library = _runtime_op_libraries.load_library; load_op_library = _runtime_op_libraries.load_op_library
+local_variables = _variables_collection.local_variables
 local_variables_initializer = _variables_collection.local_variables_initializer; log = _ops_math_arithmetic.log
 log1p = _ops_math_arithmetic.log1p; log_sigmoid = _ops_math_arithmetic.log_sigmoid
 logical_and = _ops_math_arithmetic.logical_and; logical_not = _ops_math_arithmetic.logical_not

@@ -32,7 +32,7 @@ def predict_classes(self: tf_keras.Model, x: object, batch_size: int = 32, verbo
 
 
 def multi_gpu_model(*args: object, **kwargs: object) -> NoReturn:
-    """Programs import it whether or not they have several GPUs."""
+    """Not supported: use `MirroredStrategy`. Programs import it whether or not they have several GPUs."""
     raise NotImplementedError(
         "tf-keras has no `multi_gpu_model`. Build and compile the model in `tf.distribute.MirroredStrategy().scope()`."
     )

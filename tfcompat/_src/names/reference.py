@@ -4,6 +4,8 @@ import functools
 
 from tfcompat._src.names import records, table
 
+NOWHERE = "TensorFlow has no such name either"
+
 
 @functools.cache
 def names() -> dict[str, frozenset[str]]:
@@ -35,4 +37,4 @@ def explain_missing(paths: tuple[str, ...], name: str) -> str:
         return f"Only TensorFlow 1.15 has this name; {advice}"
     if has("v2", dotted):
         return f"TensorFlow has it only in version 2, as tf.compat.v2.{dotted}"
-    return "TensorFlow has no such name either"
+    return NOWHERE

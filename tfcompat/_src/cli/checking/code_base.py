@@ -12,6 +12,7 @@ from tfcompat._src.cli.checking.report import Finding, Report
 from tfcompat._src.cli.program import Program, Source
 from tfcompat._src.cli.source_scan import Use
 from tfcompat._src.keras_bridge import installed, selection
+from tfcompat._src.names import reference
 from tfcompat._src.process.own_code import is_installed
 
 _MOST_ALIAS_HOPS = 8
@@ -162,6 +163,8 @@ class CodeBase:
         report, seen = self._report, set()
         for cell, use, lack in lacks:
             is_reached = not self._entry or self._reach.includes(file, use.line)
+            if self._entry and reference.NOWHERE in lack.reason and self._reach.may_skip(file, use.line):
+                is_reached = False  # a run that works on TensorFlow does not get there either
             if lack.reason == probe.NOT_INSTALLED:
                 if is_reached and not use.guarded:
                     report.not_installed.add(lack.name)

@@ -84,7 +84,7 @@ def _answer(question: Question) -> Lack | None:
         if "." in value.name and _imports(question.name):  # a package may hide a module behind a function of its name
             return None
         return value
-    if question.is_called and question.name.startswith("tensorflow."):
+    if question.is_called and question.name.startswith(("tensorflow.", "keras.")):
         if (text := inspect.getdoc(value) or "").startswith(_REFUSES) and value is not None:
             return Lack(question.name, " ".join(text.partition("\n\n")[0].split()))
     return None

@@ -30,6 +30,8 @@ class Block:
     name: str | None = None  # it runs once this is named; None if it runs with the block around it
     is_for_main: bool = False  # under `if __name__ == "__main__"`
     is_class: bool = False  # it stands for the methods alone
+    title: str | None = None  # of a function, even one that may be called by no name
+    branches: list[range] = dataclasses.field(default_factory=list)  # the lines of its `if` statements and handlers
     mentions: set[str] = dataclasses.field(default_factory=set)
     imports: list[str] = dataclasses.field(default_factory=list)
     inner: list[Block] = dataclasses.field(default_factory=list)
@@ -90,6 +92,7 @@ def outline(trees: list[ast.Module]) -> Block:
         if isinstance(node, _Definition):
             inner = Block(_lines(node.body), node.name if _needs_naming(node, owner) else None)
             holder.inner.append(inner)
+            inner.title = node.name
             inner.is_class = isinstance(node, ast.ClassDef)
             runs_in = block if inner.is_class else inner
             pending += [(child, runs_in, inner, node) for child in node.body]
@@ -99,6 +102,8 @@ def outline(trees: list[ast.Module]) -> Block:
             holder.inner.append(inner)
             pending += [(child, inner, inner, owner) for child in node.body]
             children = list(node.orelse)
+        elif isinstance(node, (ast.If, ast.ExceptHandler)):
+            block.branches.append(_lines(node.body + getattr(node, "orelse", [])))
         pending += [(child, block, holder, owner) for child in children]
     return module
 
@@ -141,3 +146,11 @@ class Reach:
     def includes(self, file: Path, line: int) -> bool:
         module = self._outline_of(file)
         return module is None or module.innermost(line) in self._reached
+
+    def may_skip(self, file: Path, line: int) -> bool:
+        """Whether a line is in a branch, or in a method that reached code never names."""
+        if (module := self._outline_of(file)) is None:
+            return False
+        block = module.innermost(line)
+        is_unnamed = block.title is not None and block.title not in self._named and not block.title.startswith("__")
+        return is_unnamed or any(line in branch for branch in block.branches)

@@ -72,4 +72,4 @@ export(
     "get_optimizer_jit set_optimizer_jit get_optimizer_experimental_options set_optimizer_experimental_options",
     to=_CONFIG,
 )
-export("runtime.op_libraries", "load_op_library", to="tf python.framework.load_library")
+export("runtime.op_libraries", "load_op_library load_library", to="tf python.framework.load_library")

@@ -123,7 +123,7 @@ class TensorArray(CompositeTensor):
         """TensorFlow warns of an unused write unless this is called; there is no such warning here."""
 
     def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> NoReturn:
-        """Always raises NotImplementedError. Gradients flow through an array without it."""
+        """Not supported: raises NotImplementedError. Gradients flow through an array without it."""
         raise NotImplementedError("TensorArray.grad is not supported; differentiate with a tape or tf.gradients.")
 
 
