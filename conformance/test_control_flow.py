@@ -190,6 +190,20 @@ class ControlFlowStateTest(tf.test.TestCase, parameterized.TestCase):
             with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "full list list size: 3 max_num_elements: 3"):
                 filled(4)
 
+    def test_a_write_that_never_runs_still_tells_an_array_its_shape(self):
+        @tf.function
+        def large_rows(rows):
+            found, count = tf.TensorArray(rows.dtype, 1, dynamic_size=True), 0
+            for row in rows:
+                if row[0] == 0:
+                    continue
+                if row[0] > 5:
+                    found, count = found.write(count, row), count + 1
+            return found.stack()
+
+        self.assertAllEqual(large_rows(tf.constant([[0, 1], [2, 3]])), [[0, 0]])
+        self.assertAllEqual(large_rows(tf.constant([[6, 1], [7, 3]])), [[6, 1], [7, 3]])
+
     def test_an_old_tensor_array_is_one_resource(self):
         v1.disable_control_flow_v2()
         self.addCleanup(v1.enable_control_flow_v2)

@@ -18,6 +18,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
+from tfcompat._src.ops.control_flow.tensor_array import TensorArray, continuing_spec
 from tfcompat._src.types import dtypes, nest
 
 Branch: TypeAlias = Callable[..., Any]  # called without arguments
@@ -110,6 +111,8 @@ def _widest(first: object, *others: Any) -> object:
     """What to rebuild a result as: for a composite, a type that fits every branch's."""
     if not isinstance(first, CompositeTensor):
         return first
+    if isinstance(first, TensorArray):
+        return continuing_spec([first, *others])
     spec = first._type_spec
     return spec.most_specific_common_supertype([other._type_spec for other in others]) or spec
 

@@ -65,7 +65,7 @@ class TensorArray(CompositeTensor):
             raise TypeError(f"Expected `flow` to be a variant tensor, but received `{flow}` instead.")
         self._dtype, self._dynamic_size = dtypes.as_dtype(dtype).base_dtype, bool(dynamic_size)
         self._infer_shape, self._clear_after_read = infer_shape, clear_after_read in (None, True)
-        self._dims = TensorShape(element_shape).static
+        self._learnt = [TensorShape(element_shape).static]  # shared with the arrays that are made from this one
         self._start(size, flow, name)
 
     def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
@@ -74,6 +74,10 @@ class TensorArray(CompositeTensor):
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def _dims(self) -> Dims:
+        return self._learnt[0]
 
     @property
     def dtype(self) -> DType:
@@ -96,7 +100,7 @@ class TensorArray(CompositeTensor):
         return TensorArraySpec.from_value(self)
 
     def _shape_invariant_to_type_spec(self, shape: ShapeLike) -> TensorArraySpec:
-        return self._type_spec
+        return continuing_spec([self])
 
     def _accept(self, value: TensorLike, rows: bool = False) -> Tensor:
         """Converts a value, or with `rows` a stack of them, and checks and learns its shape."""
@@ -113,7 +117,7 @@ class TensorArray(CompositeTensor):
         if not compatible(self._dims, dims):
             raise ValueError(f"Inconsistent shapes: saw {TensorShape.of(dims)} but expected {self.element_shape}")
         if self._infer_shape:
-            self._dims = merge_dims(self._dims, dims)
+            self._learnt[0] = merge_dims(self._dims, dims)
 
     def close(self, name: str | None = None) -> Operation | None:
         """An op that does nothing: an array is freed when it is no longer used."""
@@ -161,7 +165,7 @@ class _ListArray(TensorArray):
                 flow = raw.TensorListReserve(dims_tensor(self._dims), size, element_dtype=self._dtype, name=scope)
             self._size = None if self._dynamic_size else known_int(size)
         elif flow.handle_data is not None and self._infer_shape:
-            self._dims = merge_dims(self._dims, flow.handle_data.dims)
+            self._learnt[0] = merge_dims(self._dims, flow.handle_data.dims)
         self.flow = flow
 
     def _with_flow(self, flow: Tensor, size: int | None) -> TensorArray:
@@ -421,6 +425,7 @@ class TensorArraySpec(type_spec.TypeSpec):
         self._element_shape, self._dtype = TensorShape(element_shape), dtypes.as_dtype(dtype)
         self._dynamic_size, self._infer_shape = dynamic_size, infer_shape
         self._size: int | None = None  # known to hold still in a loop, but no part of the type
+        self._source: TensorArray | None = None  # the array that a branch or a loop carries on
 
     @staticmethod
     def from_value(value: TensorArray) -> TensorArraySpec:
@@ -454,8 +459,23 @@ class TensorArraySpec(type_spec.TypeSpec):
             element_shape=self._element_shape,
         )
         array._size = self._size  # type: ignore[attr-defined]
+        if self._source is not None:
+            self._source._learn(array._dims)
+            array._learnt = self._source._learnt
         return array
 
 
+def continuing_spec(arrays: Sequence[TensorArray]) -> TensorArraySpec:
+    """The type of what a loop or a branch makes of `arrays`. If they are one array, any write tells its shape."""
+    first, *others = arrays
+    spec = first._type_spec
+    if any(other._learnt is not first._learnt for other in others):
+        return cast(TensorArraySpec, spec.most_specific_common_supertype([each._type_spec for each in others]) or spec)
+    if any(other._type_spec._size != spec._size for other in others):
+        spec._size = None
+    spec._source = first
+    return spec
+
+
 def build_ta_with_new_flow(old_ta: TensorArray, flow: Tensor) -> TensorArray:
-    return old_ta._type_spec._from_components([flow])
+    return continuing_spec([old_ta])._from_components([flow])

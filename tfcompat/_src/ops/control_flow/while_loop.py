@@ -17,6 +17,7 @@ from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import common_dims, compatible
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.cond import as_result
+from tfcompat._src.ops.control_flow.tensor_array import TensorArray, continuing_spec
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.nest import Nest
@@ -44,7 +45,7 @@ def _model(value: Any, invariant: Any) -> tuple[Tensor | TypeSpec, list[Dims]]:
                 f"but the specified shape invariant is {TensorShape(dims)}."
             )
         return value, [dims]
-    spec = value._type_spec
+    spec = continuing_spec([value]) if isinstance(value, TensorArray) else value._type_spec
     if invariant is not None:
         spec = (
             invariant
