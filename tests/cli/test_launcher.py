@@ -97,6 +97,8 @@ def test_a_bad_command_line_gets_one_line(arguments, message, capsys):
         ("tf.Session, tf.random.set_seed, tf.optimizers", 2),
         ("print 'Python 2'", 2),
         ("import sys\nsys.path.append('src')\nimport model", 1),
+        ("if tf.__version__ < '2':\n  from src import model", 2),
+        ("if args.version == 1:\n  from src import model", 1),
     ],
 )
 def test_dialect(source, expected, tmp_path):

@@ -112,7 +112,7 @@ def _from_surroundings(program: Program) -> Choice | None:
 def choose(program: Program) -> Choice:
     """The dialect of a program, from the names in its files, or else from what it is set up to run on."""
     evidence = Evidence()
-    for source in program.sources:
+    for source in program.sources_of_any_version:
         evidence.add(source.path.name, source.scan.uses)
         if abs(evidence.lead) >= _DECISIVE_LEAD:
             break

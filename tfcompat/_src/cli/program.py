@@ -89,6 +89,19 @@ class Program:
         return found
 
     @functools.cached_property
+    def sources_of_any_version(self) -> list[Source]:
+        """The sources but for those that are imported only under a test of TensorFlow's version."""
+        if not any(source.scan.versioned for source in self.sources):
+            return self.sources
+        by_path = {source.path.resolve(): source for source in self.sources[len(self._cells) :]}
+        found = [*self._cells, *(by_path.pop(file.resolve()) for file in self.entry_files if file.resolve() in by_path)]
+        for source in found:
+            always = Scan(imports=[name for name in source.scan.imports if name not in source.scan.versioned])
+            files = imported_files(source.path, always, self.folders)
+            found += [by_path.pop(file.resolve()) for file in files if file.resolve() in by_path]
+        return found
+
+    @functools.cached_property
     def imports(self) -> set[str]:
         return {name for source in self.sources for name in source.scan.imports}
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 _ABSENCE_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 _VERSION_TESTS = ("version", "hasattr", "tf2", "tf1", "tf_2", "tf_1", "is_v1", "is_v2", "type_checking")
+_TENSORFLOW_VERSIONS = ("tensorflow.__version__", "tensorflow.VERSION", "tensorflow.version.VERSION")
 
 
 class Use(NamedTuple):
@@ -25,6 +26,7 @@ class Use(NamedTuple):
 class Scan:
     uses: list[Use] = dataclasses.field(default_factory=list)
     imports: list[str] = dataclasses.field(default_factory=list)  # relative ones keep their leading dots
+    versioned: set[str] = dataclasses.field(default_factory=set)  # imports that TensorFlow's version decides on
     aliases: dict[str, str] = dataclasses.field(default_factory=dict)  # at module level
     assigned: set[str] = dataclasses.field(default_factory=set)  # imported names that the source sets itself
     added_paths: list[str] = dataclasses.field(default_factory=list)  # text given to sys.path.insert or append
@@ -145,7 +147,10 @@ class _Scanner:
 
     def branches(self, node: ast.If | ast.IfExp) -> None:
         words = " ".join(getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node.test)).lower()
+        first_import = len(self.result.imports)
         self.visit_all(list(ast.iter_child_nodes(node)), any(word in words for word in _VERSION_TESTS))
+        if any(self.dotted(each) in _TENSORFLOW_VERSIONS for each in ast.walk(node.test)):
+            self.result.versioned.update(self.result.imports[first_import:])
 
     def class_body(self, node: ast.ClassDef) -> None:
         """What a class binds is not in scope outside it, nor in its methods."""
