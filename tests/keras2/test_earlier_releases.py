@@ -1,5 +1,6 @@
 """The modules, methods and arguments of Keras 2 releases before tf-keras."""
 
+import functools
 import importlib
 import pkgutil
 import sys
@@ -73,6 +74,39 @@ def test_a_variable_as_the_rate_is_followed():
     rate.assign(0.25)
     optimizer.minimize(lambda: 2 * value, [value])
     assert value.numpy() == -0.5
+
+
+def test_a_schedule_gets_the_kind_of_step_that_it_can_take():
+    class OfFloats(keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            return tf.cond(step >= 1, lambda: 0.25 * step, lambda: 1.0)
+
+    class OfIntegers(keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            return tf.gather([1.0, 0.25], step)
+
+    for schedule in (OfFloats(), OfIntegers()):
+        value, optimizer = tf.Variable(0.0), keras.optimizers.SGD(schedule)
+        step = tf.function(functools.partial(optimizer.apply_gradients, [(tf.constant(1.0), value)]))
+        step(), step()
+        assert value.numpy() == -1.25
+
+
+@pytest.mark.parametrize("name", ["Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD"])
+def test_training_resumes_from_the_checkpoint_of_an_old_optimizer(name, tmp_path):
+    def made(optimizers):
+        arguments = {"momentum": 0.5} if name == "SGD" else {}
+        return tf.train.Checkpoint(value=tf.Variable(1.0), optimizer=getattr(optimizers, name)(0.1, **arguments))
+
+    def step(state):
+        state.optimizer.minimize(lambda: state.value**2, [state.value])
+        return state.value.numpy()
+
+    old, new = made(keras.optimizers.legacy), made(keras.optimizers)
+    step(old)
+    status = new.restore(old.save(tmp_path / "ckpt"))
+    assert step(new) == step(old)
+    status.assert_consumed()
 
 
 def test_predict_classes():

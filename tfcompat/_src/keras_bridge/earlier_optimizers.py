@@ -5,9 +5,14 @@ They are `optimizers.legacy` now. The new ones ignore `lr=`, refuse `decay=`, an
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 from tf_keras import mixed_precision, optimizers
+from tf_keras.optimizers.schedules import LearningRateSchedule
 
+from tfcompat._src.composites.tensor_spec import TensorSpec
+from tfcompat._src.functions.function import function
 from tfcompat._src.graph.context import executing_eagerly_outside_functions
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.math.casting import cast
@@ -20,16 +25,52 @@ from tfcompat._src.process.keras_patches import (
     rewrite_arguments,
 )
 from tfcompat._src.types.dtypes import DTypeLike
+from tfcompat._src.variables.base import Variable
 
 _NAMES = ("Optimizer", "Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
 _OLDER = {getattr(optimizers, name): getattr(optimizers.legacy, name) for name in _NAMES}
 _NEW_ARGUMENTS = {"weight_decay", "use_ema", "ema_momentum", "ema_overwrite_frequency", "jit_compile", "mesh"}
+_NOT_IN_OLD_CONFIG = {*_NEW_ARGUMENTS, "is_legacy_optimizer"}
 _OLD_METHODS = {"_resource_apply_dense", "_create_slots", "_prepare_local", "_decayed_lr", "get_updates"}
 
 
-def _is_for_old_optimizer(kwargs: Named) -> bool:
-    spells_it = "lr" in kwargs or "decay" in kwargs or kwargs.get("epsilon", 0) is None
-    return (spells_it or not executing_eagerly_outside_functions()) and not _NEW_ARGUMENTS & kwargs.keys()
+def _takes_step(schedule: LearningRateSchedule, dtype: DTypeLike) -> bool:
+    try:
+        function(lambda step: schedule(step)).get_concrete_function(TensorSpec([], dtype))
+    except Exception:  # the optimizer's own call reports it
+        return False
+    return True
+
+
+def _needs_float_step(rate: object) -> bool:
+    """The old optimizers gave a schedule the step as a float, and the new ones give it as an integer."""
+    if not isinstance(rate, LearningRateSchedule) or type(rate).__module__ == LearningRateSchedule.__module__:
+        return False
+    return not _takes_step(rate, "int64") and _takes_step(rate, "float32")
+
+
+def _is_for_old_optimizer(args: Positional, kwargs: Named) -> bool:
+    if _NEW_ARGUMENTS & kwargs.keys():
+        return False
+    if "lr" in kwargs or "decay" in kwargs or kwargs.get("epsilon", 0) is None:
+        return True
+    return not executing_eagerly_outside_functions() or _needs_float_step(
+        args[0] if args else kwargs.get("learning_rate")
+    )
+
+
+def _prepare_to_restore(self: optimizers.Optimizer, stored_names: Collection[str]) -> None:
+    """An unused optimizer becomes the old one that wrote the checkpoint, since the new one refuses its slots."""
+    if "iter" not in stored_names or "_iterations" in stored_names or type(self) not in _OLDER:
+        return
+    if getattr(self, "_built", False) or self.weight_decay or self.use_ema:
+        return
+    rate = self._learning_rate
+    config = {name: value for name, value in self.get_config().items() if name not in _NOT_IN_OLD_CONFIG}
+    config["learning_rate"] = float(rate) if isinstance(rate, Variable) else rate
+    self.__class__ = _OLDER[type(self)]
+    vars(self).clear()
+    type(self).__init__(self, **config)
 
 
 def _with_learning_rate(optimizer: optimizers.Optimizer, args: Positional, kwargs: Named) -> Arguments:
@@ -66,5 +107,5 @@ def restore() -> None:
         divert_construction(new, old, _is_for_old_optimizer)
         rewrite_arguments(new, "__init__", _with_learning_rate)
     optimizers.Optimizer.__init_subclass__ = classmethod(_rebase_old_subclass)
-    add(optimizers.Optimizer, get_weights=get_weights, _decayed_lr=_decayed_lr)
+    add(optimizers.Optimizer, get_weights=get_weights, _decayed_lr=_decayed_lr, _prepare_to_restore=_prepare_to_restore)
     rewrite_arguments(type(mixed_precision.LossScaleOptimizer), "__call__", _with_loss_scale)

@@ -31,12 +31,12 @@ def answer_missing(module: types.ModuleType, find: Callable[[str], object]) -> N
     vars(module).setdefault("__getattr__", missing)
 
 
-def divert_construction(owner: type, other: Callable[..., object], applies: Callable[[Named], bool]) -> None:
-    """Has a call of `owner` itself make an `other`, if its keyword arguments ask for that."""
+def divert_construction(owner: type, other: Callable[..., object], applies: Callable[..., bool]) -> None:
+    """Has a call of `owner` itself make an `other`, if its arguments ask for that."""
     allocate: Callable[..., object] = owner.__new__
 
     def new(cls: type, *args: object, **kwargs: object) -> object:
-        return other(*args, **kwargs) if cls is owner and applies(kwargs) else allocate(cls)
+        return other(*args, **kwargs) if cls is owner and applies(args, kwargs) else allocate(cls)
 
     vars(new)["__signature__"] = inspect.signature(owner.__init__)  # type: ignore[misc]
     owner.__new__ = staticmethod(new)  # type: ignore[assignment,method-assign]

@@ -110,6 +110,6 @@ def _l2(l: float = 0.01, l2: float | None = None) -> regularizers.L1L2:
     return regularizers.L1L2(l2=l if l2 is None else l2)
 
 
-divert_construction(regularizers.L1, _l1, lambda _: in_1_15())  # 1.15 cannot open a file that names L1 or L2
-divert_construction(regularizers.L2, _l2, lambda _: in_1_15())
+divert_construction(regularizers.L1, _l1, lambda *_: in_1_15())  # 1.15 cannot open a file that names L1 or L2
+divert_construction(regularizers.L2, _l2, lambda *_: in_1_15())
 vars(losses).update(cosine_proximity=losses.cosine_similarity, huber_loss=losses.huber)  # names in strings and files

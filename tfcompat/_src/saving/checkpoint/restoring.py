@@ -230,6 +230,8 @@ class Restore:
                 name = graph_view.stored_paths(self.nodes).get(number)
                 logs.warning("Inconsistent references: %s in the checkpoint matches two objects; one is left.", name)
             return False
+        if prepare := getattr(type(obj), "_prepare_to_restore", None):
+            prepare(obj, [edge.local_name for edge in self.nodes[number].children])
         obj._maybe_initialize_trackable()
         self._bound[number] = graph_view.weak(obj)
         self.report.matched.add(number)
