@@ -1,9 +1,12 @@
 """The byte-level pieces that TensorFlow's formats share: varints, masked CRC-32C and Snappy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import google_crc32c
 import numpy as np
+
+_MASK_DELTA = 0xA282EAD8
 
 
 def crc32c(data: Any, start: int = 0) -> int:
@@ -13,11 +16,17 @@ def crc32c(data: Any, start: int = 0) -> int:
 
 def mask(crc: int) -> int:
     """The form in which a checksum is stored."""
-    return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF
+    return (((crc >> 15) | (crc << 17)) + _MASK_DELTA) & 0xFFFFFFFF
 
 
 def masked_crc(data: Any) -> int:
     return mask(google_crc32c.value(data))
+
+
+def masked_crcs(parts: Sequence[bytes]) -> bytes:
+    """The stored checksums of all these, in four bytes each."""
+    crcs = np.fromiter(map(google_crc32c.value, parts), np.uint32, len(parts))
+    return (((crcs >> 15) | (crcs << 17)) + np.uint32(_MASK_DELTA)).astype("<u4").tobytes()
 
 
 def raw_bytes(array: np.ndarray) -> np.ndarray:

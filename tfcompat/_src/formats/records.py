@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import io
 import os
 import struct
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 
-from tfcompat._src.formats.encoding import masked_crc
+from tfcompat._src.formats.encoding import masked_crc, masked_crcs
 from tfcompat._src.formats.files import paths
 from tfcompat._src.types import errors
 from tfcompat._src.util import text
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
 
 _HEADER = struct.Struct("<QI")
+FRAME_BYTES = _HEADER.size + 4  # what a file adds to each record
+_BUFFER_BYTES = 1 << 16
+_LARGEST_IN_A_BLOCK = _BUFFER_BYTES // 8
 _STEP_BYTES = 1 << 20
 _GZIP_BITS = 16
 
@@ -168,8 +172,34 @@ def open_decompressed(path: Path, compression: TFRecordOptions | str | bytes | i
     """A binary file to read, through "GZIP" or "ZLIB" if asked. Reading damaged data raises `zlib.error`."""
     kind = TFRecordOptions.get_compression_type_string(compression)
     with paths.os_errors(path):
-        file = open(paths.local(path), "rb")
-    return io.BufferedReader(_Inflated(file, zlib.MAX_WBITS + _GZIP_BITS * (kind == "GZIP")), 1 << 16) if kind else file
+        file = open(paths.local(path), "rb", _BUFFER_BYTES)
+    return (
+        io.BufferedReader(_Inflated(file, zlib.MAX_WBITS + _GZIP_BITS * (kind == "GZIP")), _BUFFER_BYTES)
+        if kind
+        else file
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _length_in(header: bytes) -> int:
+    """The length of the record that follows, or -1 if the header is damaged or cut short."""
+    if len(header) < _HEADER.size:
+        return -1
+    length, crc = _HEADER.unpack(header)
+    return int(length) if masked_crc(header[:8]) == crc else -1
+
+
+def _whole_records(data: bytes) -> list[bytes]:
+    """The records at the start of `data`, up to the first that is damaged or cut short."""
+    found, footers, position, size = [], [], 0, len(data)
+    while (length := _length_in(data[position : (start := position + 12)])) >= 0:
+        if (position := (end := start + length) + 4) > size:
+            break
+        found.append(data[start:end])
+        footers.append(data[end:position])
+    if (checksums := masked_crcs(found)) == b"".join(footers):
+        return found
+    return found[: next(i for i, footer in enumerate(footers) if not checksums.startswith(footer, 4 * i))]
 
 
 class RecordReader:
@@ -205,12 +235,27 @@ class RecordReader:
             self._astray = True
             record = self._read_record()
         except zlib.error as error:
-            raise self._damaged(f"inflate() failed ({error}), so there is no") from None
+            raise self._not_inflated(error) from None
         self._astray = False
         if record is None:
             raise StopIteration
-        self.offset += len(record) + _HEADER.size + 4
+        self.offset += len(record) + FRAME_BYTES
         return record
+
+    def blocks(self) -> Iterator[list[bytes]]:
+        """The rest of the records, as many at a time as one read of the file brings."""
+        for record in self:
+            yield [record]
+            if len(record) < _LARGEST_IN_A_BLOCK:
+                try:
+                    found = _whole_records(self._file.peek())
+                except zlib.error as error:
+                    raise self._not_inflated(error) from None
+                self.offset += len(self._file.read(sum(map(len, found)) + FRAME_BYTES * len(found)))
+                yield found
+
+    def _not_inflated(self, error: zlib.error) -> errors.DataLossError:
+        return self._damaged(f"inflate() failed ({error}), so there is no")
 
     def _return_to_offset(self) -> None:
         if not self._compressed:
@@ -230,8 +275,7 @@ class RecordReader:
             return None
         if len(header) < _HEADER.size:
             raise self._damaged("truncated")
-        length, crc = _HEADER.unpack(header)
-        if masked_crc(header[:8]) != crc:
+        if (length := _length_in(header)) < 0:
             raise self._damaged("corrupted")
         record = self._file.read(length) if length <= _STEP_BYTES else self._read_long(length)
         footer = self._file.read(4)

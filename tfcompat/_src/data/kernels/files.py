@@ -101,7 +101,7 @@ def TextLineDataset(filenames: Array, compression_type: Array, buffer_size: Arra
             for line in file:
                 place.offset += len(line)
                 if line := line.replace(b"\r", b""):  # TensorFlow drops them anywhere in a line
-                    yield [np.array(line.removesuffix(b"\n"), object)]
+                    yield [np.asarray(line.removesuffix(b"\n"), object)]
 
     return _reading(filenames, lines)
 
@@ -115,9 +115,9 @@ def TFRecordDataset(filenames: Array, compression_type: Array, buffer_size: Arra
             if place.offset:
                 reader.offset = place.offset
                 reader.reopen()
-            for record in reader:
-                place.offset = reader.offset
-                yield [np.array(record, object)]
+            for record in itertools.chain.from_iterable(reader.blocks()):
+                place.offset += len(record) + records.FRAME_BYTES
+                yield [np.asarray(record, object)]
 
     return _reading(filenames, read)
 
@@ -144,7 +144,7 @@ def _fixed_length(
             held = file.read(tail)
             while len(held := held + file.read(size)) == size + tail:
                 place.offset += size
-                yield [np.array(held[:size], object)]
+                yield [np.asarray(held[:size], object)]
                 held = held[size:]
             if len(held) > tail:
                 raise paths.data_loss(path, f"it ends inside a record of {size} bytes")

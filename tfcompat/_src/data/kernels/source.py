@@ -33,6 +33,7 @@ AUTOTUNE, INFINITE, UNKNOWN = -1, -1, -2
 ELEMENT_ATTRS = "output_types: list(type); output_shapes: list(shape)"
 METADATA = "metadata: string = ''"
 _MOST_ITEMS = 2**63 - 1
+_shape_of = operator.attrgetter("shape")
 _stream_locks: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 makers: dict[str, Callable[..., Source]] = {}  # each dataset op's kernel
 
@@ -298,16 +299,15 @@ def _stack(number: int, parts: Sequence[Any]) -> Array:
     first = parts[0]
     if isinstance(first, Opaque):
         return objects(parts)
-    shape = first.shape
-    for index, part in enumerate(parts):
-        if part.shape != shape:
-            raise invalid(
-                f"Cannot batch tensors with different shapes in component {number}. First element had shape "
-                f"{bracketed(first.shape)} and element {index} had shape {bracketed(part.shape)}."
-            )
+    if len(set(map(_shape_of, parts))) > 1:
+        index = next(index for index, part in enumerate(parts) if part.shape != first.shape)
+        raise invalid(
+            f"Cannot batch tensors with different shapes in component {number}. First element had shape "
+            f"{bracketed(first.shape)} and element {index} had shape {bracketed(parts[index].shape)}."
+        )
     if first.dtype != object:
         return np.array(parts, first.dtype)
-    return np.stack(parts) if first.ndim else objects([part[()] for part in parts])
+    return np.stack(parts) if first.ndim else np.fromiter(map(np.ndarray.item, parts), object, len(parts))
 
 
 def as_source(results: Element, function_name: str = "f") -> Source:

@@ -1,5 +1,6 @@
 """What the three kinds of lookup table hold."""
 
+import itertools
 import math
 import threading
 from collections.abc import Iterable
@@ -53,8 +54,7 @@ class Table(Opaque):
         with self.lock:
             get = self.entries.get
             if default.shape == self.value_dims:
-                fallback = boxed(default).tolist()
-                found = [get(key, fallback) for key in listed]
+                found = list(map(get, listed, itertools.repeat(boxed(default).tolist())))
             elif default.shape == dims:
                 found = list(map(get, listed, self._rows(default)))
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -113,7 +114,7 @@ def positions_in_rows(lengths: Array) -> Array:
 
 def sparse_rows(rows: Sequence[Sequence[Any]], dtype: np.dtype | type = object) -> tuple[Array, Array, Array]:
     """A sparse matrix with each row's items at its start."""
-    lengths = np.array([len(row) for row in rows], np.int64)
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     indices = np.stack([np.repeat(np.arange(len(rows)), lengths), positions_in_rows(lengths)], 1)
-    values = np.fromiter((item for row in rows for item in row), dtype, len(indices))
+    values = np.fromiter(itertools.chain.from_iterable(rows), dtype, len(indices))
     return indices, values, np.array([len(rows), lengths.max(initial=0)])

@@ -4,7 +4,7 @@ import base64
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise, repeat
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, same_shape, scalar_shape, with_rank, with_rank_at_most
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.strings.kernels.conversion import parse_number
+from tfcompat._src.ops.shared.sparse_tools import objects
+from tfcompat._src.ops.strings.kernels.conversion import parse_number, plain_numbers
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, errors, tensor_proto
 from tfcompat._src.types.arrays import Array, Dims
@@ -24,6 +25,7 @@ _LINE_END = re.compile(rb"[\r\n]")
 _QUOTED = re.compile(rb'"((?:[^"]++|"")*+)')
 _CSV_TYPES = {"int32": "int32", "int64": "int64", "float32": "float", "float64": "double", "string": "string"}
 _SHOWN_BYTES = 96
+_FEWEST_BY_COLUMN = 4
 
 
 def _fields(record: bytes, delimiter: bytes, quotes: bool) -> Iterator[bytes]:
@@ -65,10 +67,42 @@ def _row(index: int, record: bytes, delimiter: bytes, quotes: bool, chosen: Sequ
     return fields
 
 
-def _column(rows: list[list[bytes]], column: int, dtype: DType, default: Array, absent: bytes) -> Array:
+def _plain_columns(
+    records: list[bytes], delimiter: bytes, chosen: Sequence[int], width: int
+) -> list[list[bytes]] | None:
+    """The fields by column, if no record has a quote or a line end and all have the right number of fields."""
+    joined, counts = delimiter.join(records), set(map(bytes.count, records, repeat(delimiter)))
+    if len(counts) != 1 or not all(records) or any(mark in joined for mark in b'"\r\n'):
+        return None
+    found = counts.pop() + 1
+    if found <= chosen[-1] if chosen else found != width:
+        return None
+    fields = joined.split(delimiter)
+    return [fields[column::found] for column in chosen or range(width)]
+
+
+def plain_column(fields: Sequence[bytes], dtype: DType, default: Array, absent: bytes) -> Array | None:
+    """A column's values, or None if some field needs a closer look."""
+    given = None
+    if not all(fields) or (absent and absent in fields):
+        if not default.size:
+            return None
+        given = [bool(field) and field != absent for field in fields] if absent else list(map(bool, fields))
+        fields = list(compress(fields, given))
+    values = objects(fields) if dtype is dtypes.string else plain_numbers(fields, dtype)
+    if values is None or given is None:
+        return values
+    filled = default.ravel().repeat(len(given))
+    filled[np.array(given)] = values
+    return filled
+
+
+def _column(fields: Sequence[bytes], column: int, dtype: DType, default: Array, absent: bytes) -> Array:
+    if len(fields) >= _FEWEST_BY_COLUMN and (whole := plain_column(fields, dtype, default, absent)) is not None:
+        return whole
     values = []
-    for index, row in enumerate(rows):
-        value: object = (field := row[column])
+    for index, field in enumerate(fields):
+        value: object = field
         if not field or field == absent:
             if not default.size:
                 raise invalid(f"Field {column} is required but missing in record {index}!")
@@ -112,11 +146,19 @@ def DecodeCSV(
     na_value: str = "",
     select_cols: Sequence[int] = (),
 ) -> list[Array]:
-    layout, absent = (attr_text(field_delim), use_quote_delim, select_cols, len(OUT_TYPE)), attr_text(na_value)
-    rows = [_row(index, record, *layout) for index, record in enumerate(records.ravel().tolist())]
+    delimiter, absent, width, texts = (
+        attr_text(field_delim),
+        attr_text(na_value),
+        len(OUT_TYPE),
+        records.ravel().tolist(),
+    )
+    columns = _plain_columns(texts, delimiter, select_cols, width) if len(texts) >= _FEWEST_BY_COLUMN else None
+    if columns is None:
+        rows = [_row(index, text, delimiter, use_quote_delim, select_cols, width) for index, text in enumerate(texts)]
+        columns = [[row[column] for row in rows] for column in range(width)]
     return [
-        _column(rows, column, dtype, default, absent).reshape(records.shape)
-        for column, (dtype, default) in enumerate(zip(OUT_TYPE, record_defaults))
+        _column(fields, column, dtype, default, absent).reshape(records.shape)
+        for column, (fields, dtype, default) in enumerate(zip(columns, OUT_TYPE, record_defaults))
     ]
 
 

@@ -35,6 +35,7 @@ def _columns(width: int, read: Callable[..., Any], *settings: Sequence[Any]) -> 
 
 def _plain(records: Records, sparse: Sequence[str], sparse_types: Sequence[DType], *dense: Sequence[Any]) -> Columns:
     """`dense` is the keys, dtypes, shapes and defaults."""
+    records.expect([*sparse, *dense[0]], [*sparse_types, *dense[1]])
     values = [records.dense(*each) for each in _by_feature(dense)]
     return *_columns(3, records.sparse, sparse, sparse_types), values
 
@@ -137,6 +138,7 @@ def ParseExampleV2(
     serialized, names, sparse, dense, ragged, defaults = inputs
     records = Records(serialized, names)
     plain = _plain(records, _texts(sparse), sparse_types, _texts(dense), Tdense, dense_shapes, defaults)
+    records.expect(_texts(ragged), ragged_value_types)
     return plain + _columns(2, records.ragged, _texts(ragged), ragged_value_types, ragged_split_types)
 
 
@@ -220,6 +222,7 @@ def _parse_sequences(serialized: Array, names: Array, *inputs: Any, **attrs: Any
     def ragged_types(part: str) -> tuple[Any, Any]:
         return attrs[f"{part}_ragged_value_types"], attrs[f"{part}_ragged_split_types"]
 
+    records.expect(ragged, attrs["context_ragged_value_types"])
     return (
         *_context(records, sparse, dense, inputs[7], attrs),
         *_columns(2, records.ragged, ragged, *ragged_types("context")),

@@ -192,7 +192,8 @@ def StringSplit(input: Array, delimiter: Array, *, skip_empty: bool = True) -> t
 
 @op(inputs="input: string, sep: string", **_SPLITS)
 def StringSplitV2(input: Array, sep: Array, *, maxsplit: int = -1) -> tuple[Array, ...]:
-    return sparse_rows([text.split(sep.item() or None, maxsplit) if maxsplit else [text] for text in input])
+    separator = sep.item() or None
+    return sparse_rows([text.split(separator, maxsplit) if maxsplit else [text] for text in input.tolist()])
 
 
 def _ngrams(tokens: list[bytes], width: int, padding: int, pads: tuple[bytes, bytes], separator: bytes) -> list[bytes]:
@@ -238,7 +239,7 @@ def StringNGrams(
 def _buckets(function: Callable[[bytes], int], input: Array, count: int) -> Array:
     if count < 1:
         raise invalid(f"Value for attr 'num_buckets' of {count} must be at least minimum 1")
-    return mapped(lambda text: function(text) % count, input, np.int64)
+    return (mapped(function, input, np.uint64) % np.uint64(count)).astype(np.int64)
 
 
 @op(inputs="string_tensor: string", outputs="output: int64", shape=same_shape, host=True)

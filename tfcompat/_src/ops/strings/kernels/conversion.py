@@ -1,8 +1,10 @@
 """Ops between strings and numbers: formatting, parsing, raw bytes and base64."""
 
 import base64
+import contextlib
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -78,6 +80,15 @@ def parse_number(text: bytes, dtype: DType) -> int | float | None:
     return float.fromhex(text.decode()) if _HEXADECIMAL.fullmatch(text) else None
 
 
+def plain_numbers(texts: Sequence[bytes], dtype: DType) -> Array | None:
+    """All the numbers at once. None unless each is in plain decimal notation, where Python's syntax is TensorFlow's."""
+    convert, allowed = (int, b"+-0123456789 ") if dtype.is_integer else (float, b"+-0123456789 .eE")
+    if not b"".join(texts).translate(None, allowed) and (convert is float or max(map(len, texts), default=0) < 1000):
+        with contextlib.suppress(ValueError, OverflowError), np.errstate(over="ignore"):
+            return np.array(list(map(convert, texts)), dtype.numpy)
+    return None
+
+
 @op(
     inputs="string_tensor: string",
     outputs="output: out_type",
@@ -91,6 +102,8 @@ def StringToNumber(input: Array, *, out_type: DType) -> Array:
             raise invalid(f"StringToNumberOp could not correctly convert string: {text.decode(errors='replace')}")
         return value
 
+    if input.size > 1 and (numbers := plain_numbers(input.ravel().tolist(), out_type)) is not None:
+        return numbers.reshape(input.shape)
     return mapped(number, input, out_type.numpy)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.strings.kernels.basic import PER_STRING, mapped
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
+
+# One character out of a set, or a run of them, perhaps as a group; and a text with no special character.
+_SET = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]|\\[dDsSwW\W]|\\[pP]\{\w+\}|[^\\^$.|?*+()\[\]{}]"
+_OF_A_SET = re.compile(rf"(\()?(?:{_SET})(?P<run>\+?)(?(1)\))", re.ASCII)
+_LITERAL = re.compile(r"[^\\^$.|?*+()\[\]{}]+")
 
 
 def _text(data: bytes) -> str:
@@ -66,12 +72,31 @@ def _parsed(rewrite: str) -> tuple[list[bytes | int], int, bool]:
     return known, max((int(part) for part in parts[1::2] if part.isdigit()), default=0), len(known) == len(parts)
 
 
+@functools.lru_cache(maxsize=256)
+def _ascii_replacer(pattern: str, rewrite: str, everywhere: bool) -> Callable[[bytes], bytes] | None:
+    """For the simplest patterns, a function of ASCII text that spares the call into RE2 for each match."""
+    parts, limit = _parsed(rewrite)[0], 0 if everywhere else 1
+    if of_a_set := _OF_A_SET.fullmatch(pattern):
+        members = bytes(byte for byte in range(128) if _compiled(pattern).fullmatch(bytes([byte])))
+        if everywhere and not rewrite:
+            return lambda text: text.translate(None, members)
+        simple = members and b"[%s]%s" % (re.escape(members), of_a_set["run"].encode())
+    else:
+        simple = re.escape(attr_text(pattern)) if _LITERAL.fullmatch(pattern) else b""
+    template = b"".join(rb"\g<0>" if isinstance(part, int) else part.replace(b"\\", rb"\\") for part in parts)
+    return functools.partial(re.compile(simple).sub, template, count=limit) if simple else None
+
+
 @op(outputs="output: string", **PER_STRING)
 def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
     expression, (parts, highest_group, is_whole) = _compiled(pattern), _parsed(rewrite)
     if highest_group > expression.groups or not (is_whole or replace_global):
         return input  # RE2 then replaces nothing
-    return mapped(lambda data: _replaced(data, expression, parts, replace_global), input)
+    quick = _ascii_replacer(pattern, rewrite, replace_global)
+    return mapped(
+        lambda data: quick(data) if quick and data.isascii() else _replaced(data, expression, parts, replace_global),
+        input,
+    )
 
 
 def _with_scalars(input: Tensor, *scalars: Tensor) -> Dims:
