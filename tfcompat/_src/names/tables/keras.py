@@ -24,6 +24,5 @@ export("ops.control_flow.cond", "smart_cond", to="v2.__internal__.smart_cond")
 export("ops.array.xla", "dynamic_slice dynamic_update_slice", to="compiler.tf2xla.python.xla")
 export("ops.sparse.bincount", "bincount", to="tf.sparse")
 
-# Keras imports these two modules at its start. None of their names is implemented.
-export("graph.tensor", "", to="python.ops.linalg.sparse.sparse_csr_matrix_ops")  # used only for sparse @ sparse
+# Keras imports this module at its start.
 export("graph.tensor", "", to="v2.experimental.dtensor")  # used only by `keras.distribution`

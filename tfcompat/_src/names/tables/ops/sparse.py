@@ -63,3 +63,10 @@ export(
     to="v1.sets python.ops.sets python.ops.sets_impl",
 )
 export("ops.sparse.sets", "edit_distance", to="tf python.ops.array_ops")
+
+export(
+    "ops.sparse.matrices",
+    """CSRSparseMatrix SparseMatrix=CSRSparseMatrix matmul sparse_tensor_to_csr_sparse_matrix=from_parts
+    csr_sparse_matrix_to_sparse_tensor=to_parts sparse_matrix_sparse_mat_mul=sparse_product""",
+    to="python.ops.linalg.sparse.sparse python.ops.linalg.sparse.sparse_csr_matrix_ops",
+)
