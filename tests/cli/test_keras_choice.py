@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tfcompat._src.cli import dialect, keras_choice
+from tfcompat._src.cli import dialect, keras_choice, pins
 from tfcompat._src.cli.program import Program
 
 HEAD = "import tensorflow as tf\nfrom tensorflow import keras\nfrom tensorflow.keras import layers\n"
@@ -113,6 +113,25 @@ def test_spellings_outweigh_pins_and_libraries(program):
 def test_pins(program, name, text, tf, keras):
     found = program(HEAD, files={name: text})
     assert (dialect.choose(found).tf, keras_of(found)) == (tf, keras)
+
+
+@pytest.mark.parametrize(
+    "requirement, keras",
+    [
+        ("tf-keras", 2),
+        ("tensorflow (<2.16.0)", 2),
+        ("keras<3,>=2.4", 2),
+        ("tensorflow>=2.2", None),
+        ("tf-keras-vis", None),
+        ("tf-keras; extra == 'old'", None),
+    ],
+)
+def test_what_an_installed_library_requires(program, tmp_path, monkeypatch, requirement, keras):
+    metadata = f"Name: some-library\nVersion: 1\nRequires-Dist: {requirement}\n"
+    found = program(HEAD + "import some_library", files={"some_library-1.dist-info/METADATA": metadata})
+    monkeypatch.syspath_prepend(tmp_path)
+    pins.requires_keras_2.cache_clear()
+    assert keras_of(found) == keras
 
 
 def test_a_stale_pin_does_not_take_eager_execution_away(program):

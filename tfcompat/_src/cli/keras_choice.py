@@ -6,6 +6,7 @@ import json
 import os
 import pkgutil
 import re
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,11 +17,12 @@ from tfcompat._src.keras_bridge import earlier_paths, installed, selection
 from tfcompat._src.keras_bridge.selection import Choice
 
 LIBRARIES_OF_KERAS_2 = frozenset(
-    """tensorflow_addons tensorflow_decision_forests tensorflow_gnn tensorflow_hub tensorflow_lattice
-    tensorflow_model_optimization tensorflow_privacy tensorflow_probability tensorflow_ranking tensorflow_recommenders
-    tf_agents""".split()
+    """gpflow larq neural_structured_learning spektral tensorflow_addons tensorflow_decision_forests tensorflow_gnn
+    tensorflow_graphics tensorflow_hub tensorflow_lattice tensorflow_model_optimization tensorflow_privacy
+    tensorflow_probability tensorflow_ranking tensorflow_recommenders tf_agents""".split()
 )
 _LIBRARIES_OF_KERAS_3 = ("keras_hub", "keras_rs")
+_NO_LIBRARIES = frozenset({"", "keras", "tensorflow", "tf_keras", "tfcompat", *sys.stdlib_module_names})
 _KERAS_NAME = re.compile(
     r"(?P<root>keras|tensorflow(?:\.compat\.v[12]|\.python|\.contrib)?\.keras)(?:\.|$)"
     r"|tensorflow\.(?=(?:optimizers|losses|metrics|initializers)\.)"
@@ -57,7 +59,9 @@ def _keras_of_name(name: str) -> int | None:
 
 def _needs_keras_2(name: str) -> bool:
     library, _, rest = name.partition(".")
-    return library in LIBRARIES_OF_KERAS_2 or (library == "transformers" and bool(re.search(r"\bTF[A-Z]|_tf_", rest)))
+    if library == "transformers":
+        return bool(re.search(r"\bTF[A-Z]|_tf_", rest))
+    return library in LIBRARIES_OF_KERAS_2 or (library not in _NO_LIBRARIES and pins.requires_keras_2(library))
 
 
 def _used(source: Source) -> Iterator[tuple[str, str]]:

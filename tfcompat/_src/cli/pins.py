@@ -1,5 +1,7 @@
 """What a project's lists of requirements say about the TensorFlow and the Keras that it was written for."""
 
+import functools
+import importlib.metadata
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,12 +57,16 @@ def _in_file(file: Path) -> Iterator[Pin]:
     except OSError:
         return
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    yield from _in_text(text, file.name)
+
+
+def _in_text(text: str, place: str) -> Iterator[Pin]:
     for number, line in enumerate(text.splitlines(), 1):
         for name, limits in _PIN.findall(line.partition("#")[0]):
             parts = re.findall(rf"({_OPERATOR}) *([\d.*]+)", limits)
             versions = SpecifierSet(",".join(_specifier(*part) for part in parts))
             package = "keras" if name.lower() == "keras" else "tensorflow"
-            yield Pin(package, versions, f"{name}{limits.strip()} at {file.name}:{number}")
+            yield Pin(package, versions, f"{name}{limits.strip()} at {place}:{number}")
 
 
 def nearest(start: Path) -> list[Pin]:
@@ -72,3 +78,16 @@ def nearest(start: Path) -> list[Pin]:
         if (folder / ".git").exists():
             break
     return []
+
+
+@functools.cache
+def requires_keras_2(library: str) -> bool:
+    """Whether the installed distribution of this name requires tf-keras, or a release that has Keras 2."""
+    try:
+        listed = importlib.metadata.requires(library) or ()
+    except importlib.metadata.PackageNotFoundError:
+        return False
+    text = "\n".join(line.replace("(", "") for line in listed if ";" not in line)  # not those of extras or platforms
+    return bool(re.search(r"(?im)^tf[-_]keras\b(?![-_])", text)) or any(
+        pin.keras == 2 for pin in _in_text(text, library)
+    )
