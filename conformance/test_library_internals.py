@@ -106,6 +106,37 @@ class TensorClassesTest(tf.test.TestCase):
         self.assertIsInstance(Marked(), tf.Variable)
         self.assertTrue(tf.is_tensor(Marked()))
 
+    def test_a_variable_subclass_takes_the_operators_back_from_its_base(self):
+        class Base(tf.Variable):
+            def __init__(self):
+                pass
+
+            def __add__(self, other):
+                raise NotImplementedError
+
+            def value(self):
+                return tf.constant([2.0])
+
+        class Wrapper(Base):
+            pass
+
+        Wrapper._OverloadAllOperators()
+        self.assertAllEqual([Wrapper() + 1, 1 - Wrapper(), -Wrapper()], [[3], [-1], [-2]])
+        self.assertEqual(ops.numpy_text(Wrapper().value(), is_repr=True), "array([2.], dtype=float32)")
+
+    def test_what_is_like_a_tensor(self):
+        for value in (tf.constant(1), tf.Variable(1), [1], "text"):
+            self.assertIsInstance(value, tf.types.experimental.TensorLike)
+        self.assertNotIsInstance({}, tf.types.experimental.TensorLike)
+
+    def test_feature_columns_in_their_library(self):
+        from tensorflow.python.feature_column import feature_column_lib as fc
+
+        ids = fc.categorical_column_with_identity("id", 3)
+        first, second = fc.deserialize_feature_columns(fc.serialize_feature_columns([ids, fc.indicator_column(ids)]))
+        self.assertIs(second.categorical_column, first)
+        self.assertEqual([fc.is_feature_column_v2(each) for each in ([first, second], [first, "id"])], [True, False])
+
 
 class SmallToolsTest(tf.test.TestCase):
     def test_constants_are_evaluated_through_any_op(self):

@@ -10,6 +10,7 @@ from tfcompat._src.names import namespace, reference, table
 
 table.load()
 FROM_KERAS = ("keras", "initializers", "losses", "metrics", "optimizers")
+UNTIL_2_15 = {"v1.estimator", "v2.estimator"}
 ROOT = Path(__file__).parents[2]
 
 
@@ -37,7 +38,13 @@ def test_no_public_name_that_tensorflow_lacks():
         if recorded:  # not so for tensorflow.python, Keras and contrib's inner modules
             names = {*table.NAMES.get(path, ()), *table.CHILDREN.get(path, ())} - {"python", *FROM_KERAS}
             strays += [f"{path}.{name}" for name in names if not reference.has(root, f"{rest}{dot}{name}")]
-    assert not strays, " ".join(sorted(strays))
+    assert set(strays) == UNTIL_2_15, " ".join(sorted(strays))
+
+
+def test_tensorflow_2_has_no_estimator_name_that_1_15_lacks():
+    paths = [path for path in table.NAMES if path.startswith("v2.estimator")]
+    names = [f"{path[3:]}.{name}" for path in paths for name in table.NAMES[path]]
+    assert names and all(reference.has("tf1", name) for name in names)
 
 
 def test_a_mistyped_root_is_refused():

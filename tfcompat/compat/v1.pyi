@@ -96,6 +96,7 @@ import tfcompat._src.ops.io.audio as _ops_io_audio
 import tfcompat._src.ops.io.files as _ops_io_files
 import tfcompat._src.ops.io.parsing as _ops_io_parsing
 import tfcompat._src.ops.io.parsing_features as _ops_io_parsing_features
+import tfcompat._src.ops.io.protos as _ops_io_protos
 import tfcompat._src.ops.linalg.decompositions as _ops_linalg_decompositions
 import tfcompat._src.ops.linalg.solving as _ops_linalg_solving
 import tfcompat._src.ops.math.arithmetic as _ops_math_arithmetic
@@ -200,6 +201,14 @@ import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.distributions.base as _v1_distributions_base
 import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
 import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
+import tfcompat._src.v1.estimator.canned.models as _v1_estimator_canned_models
+import tfcompat._src.v1.estimator.config as _v1_estimator_config
+import tfcompat._src.v1.estimator.early_stopping as _v1_estimator_early_stopping
+import tfcompat._src.v1.estimator.estimator as _v1_estimator_estimator
+import tfcompat._src.v1.estimator.export as _v1_estimator_export
+import tfcompat._src.v1.estimator.inputs as _v1_estimator_inputs
+import tfcompat._src.v1.estimator.schedule as _v1_estimator_schedule
+import tfcompat._src.v1.estimator.spec as _v1_estimator_spec
 import tfcompat._src.v1.estimator.tpu as _v1_estimator_tpu
 import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
 import tfcompat._src.v1.feature_column.dense as _v1_feature_column_dense
@@ -799,6 +808,52 @@ class errors:
     UnknownError = _types_errors.UnknownError
     error_code_from_exception_type = _types_errors.error_code_from_exception_type
     exception_type_from_error_code = _types_errors.exception_type_from_error_code
+class estimator:
+    BestExporter = _v1_estimator_schedule.BestExporter
+    CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook
+    CheckpointSaverListener = _v1_train_hooks_checkpoints.CheckpointSaverListener
+    DNNClassifier = _v1_estimator_canned_models.DNNClassifier
+    DNNLinearCombinedClassifier = _v1_estimator_canned_models.DNNLinearCombinedClassifier
+    DNNLinearCombinedRegressor = _v1_estimator_canned_models.DNNLinearCombinedRegressor
+    DNNRegressor = _v1_estimator_canned_models.DNNRegressor; Estimator = _v1_estimator_estimator.Estimator
+    EstimatorSpec = _v1_estimator_spec.EstimatorSpec; EvalSpec = _v1_estimator_schedule.EvalSpec
+    Exporter = _v1_estimator_schedule.Exporter; FeedFnHook = _v1_train_hooks_control.FeedFnHook
+    FinalExporter = _v1_estimator_schedule.FinalExporter; FinalOpsHook = _v1_train_hooks_control.FinalOpsHook
+    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook
+    LatestExporter = _v1_estimator_schedule.LatestExporter
+    LinearClassifier = _v1_estimator_canned_models.LinearClassifier
+    LinearRegressor = _v1_estimator_canned_models.LinearRegressor
+    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook; ModeKeys = _v1_estimator_spec.ModeKeys
+    NanLossDuringTrainingError = _v1_train_hooks_control.NanLossDuringTrainingError
+    NanTensorHook = _v1_train_hooks_control.NanTensorHook; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
+    RunConfig = _v1_estimator_config.RunConfig; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
+    SessionRunArgs = _v1_train_hooks_base.SessionRunArgs; SessionRunContext = _v1_train_hooks_base.SessionRunContext
+    SessionRunHook = _v1_train_hooks_base.SessionRunHook; SessionRunValues = _v1_train_hooks_base.SessionRunValues
+    StepCounterHook = _v1_train_hooks_reporting.StepCounterHook
+    StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
+    SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook; TrainSpec = _v1_estimator_schedule.TrainSpec
+    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings
+    train_and_evaluate = _v1_estimator_schedule.train_and_evaluate
+    class experimental:
+        make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook
+        stop_if_higher_hook = _v1_estimator_early_stopping.stop_if_higher_hook
+        stop_if_lower_hook = _v1_estimator_early_stopping.stop_if_lower_hook
+        stop_if_no_decrease_hook = _v1_estimator_early_stopping.stop_if_no_decrease_hook
+        stop_if_no_increase_hook = _v1_estimator_early_stopping.stop_if_no_increase_hook
+    class export:
+        ClassificationOutput = _v1_estimator_export.ClassificationOutput
+        ExportOutput = _v1_estimator_export.ExportOutput; PredictOutput = _v1_estimator_export.PredictOutput
+        RegressionOutput = _v1_estimator_export.RegressionOutput
+        ServingInputReceiver = _v1_estimator_export.ServingInputReceiver
+        TensorServingInputReceiver = _v1_estimator_export.TensorServingInputReceiver
+        build_parsing_serving_input_receiver_fn = _v1_estimator_export.build_parsing_serving_input_receiver_fn
+        build_raw_serving_input_receiver_fn = _v1_estimator_export.build_raw_serving_input_receiver_fn
+    class inputs:
+        numpy_input_fn = _v1_estimator_inputs.numpy_input_fn; pandas_input_fn = _v1_estimator_inputs.pandas_input_fn
+    class tpu:
+        InputPipelineConfig = _v1_estimator_tpu.InputPipelineConfig; RunConfig = _v1_estimator_tpu.TPURunConfig
+        TPUConfig = _v1_estimator_tpu.TPUConfig; TPUEstimator = _v1_estimator_tpu.TPUEstimator
+        TPUEstimatorSpec = _v1_estimator_tpu.TPUEstimatorSpec
 class experimental:
     BatchableExtensionType = _composites_extension_classes.BatchableExtensionType
     ExtensionType = _composites_extension_classes.ExtensionType
@@ -926,11 +981,12 @@ class io:
     decode_csv = _ops_io_parsing.decode_csv_v1; decode_gif = _ops_image_codecs.decode_gif
     decode_image = _ops_image_codecs.decode_image; decode_jpeg = _ops_image_codecs.decode_jpeg
     decode_json_example = _ops_io_parsing.decode_json_example; decode_png = _ops_image_codecs.decode_png
-    decode_raw = _ops_strings_strings.decode_raw_v1; decode_webp = _ops_image_codecs.decode_webp
-    deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
+    decode_proto = _ops_io_protos.decode_proto; decode_raw = _ops_strings_strings.decode_raw_v1
+    decode_webp = _ops_image_codecs.decode_webp; deserialize_many_sparse = _ops_sparse_layout.deserialize_many_sparse
     encode_base64 = _ops_strings_strings.encode_base64; encode_jpeg = _ops_image_codecs.encode_jpeg
-    encode_png = _ops_image_codecs.encode_png; extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape
-    is_jpeg = _ops_image_codecs.is_jpeg; match_filenames_once = _v1_train_input_producers.match_filenames_once
+    encode_png = _ops_image_codecs.encode_png; encode_proto = _ops_io_protos.encode_proto
+    extract_jpeg_shape = _ops_image_codecs.extract_jpeg_shape; is_jpeg = _ops_image_codecs.is_jpeg
+    match_filenames_once = _v1_train_input_producers.match_filenames_once
     matching_files = _ops_io_files.matching_files; parse_example = _ops_io_parsing.parse_example_v1
     parse_sequence_example = _ops_io_parsing.parse_sequence_example
     parse_single_example = _ops_io_parsing.parse_single_example_v1
@@ -1477,7 +1533,15 @@ class tpu:
     CrossShardOptimizer = _v1_estimator_tpu.CrossShardOptimizer; bfloat16_scope = _v1_estimator_tpu.bfloat16_scope
     cross_replica_sum = _v1_estimator_tpu.cross_replica_sum
     class experimental:
+        HardwareFeature = _distribute_absent.HardwareFeature
         initialize_tpu_system = _distribute_cluster.initialize_tpu_system
+        class embedding:
+            Adagrad = _distribute_absent.Adagrad; Adam = _distribute_absent.Adam; FTRL = _distribute_absent.FTRL
+            FeatureConfig = _distribute_absent.FeatureConfig; SGD = _distribute_absent.SGD
+            SparseCoreEmbeddingConfig = _distribute_absent.SparseCoreEmbeddingConfig
+            TPUEmbedding = _distribute_absent.TPUEmbedding
+            TPUEmbeddingForServing = _distribute_absent.TPUEmbeddingForServing
+            TPUEmbeddingV0 = _distribute_absent.TPUEmbedding; TableConfig = _distribute_absent.TableConfig
 class train:
     AdadeltaOptimizer = _v1_train_optimizers_adaptive.AdadeltaOptimizer
     AdagradDAOptimizer = _v1_train_optimizers_adagrad.AdagradDAOptimizer

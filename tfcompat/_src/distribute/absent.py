@@ -30,6 +30,63 @@ class ShardedVariable(_OfParameterServers):
     """A variable that is split over parameter servers. No value is one here."""
 
 
+class AggregatingVariable(_OfParameterServers):
+    """A variable that replicas update on a parameter server. No value is one here."""
+
+
+class _OfTPUEmbeddings:
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise NotImplementedError(
+            f"tfcompat has no TPU embeddings, which {type(self).__name__} belongs to. "
+            "Use tf.keras.layers.Embedding or tf.nn.embedding_lookup."
+        )
+
+
+class Adagrad(_OfTPUEmbeddings):
+    """An optimizer of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class Adam(_OfTPUEmbeddings):
+    """An optimizer of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class FTRL(_OfTPUEmbeddings):
+    """An optimizer of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class SGD(_OfTPUEmbeddings):
+    """An optimizer of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class FeatureConfig(_OfTPUEmbeddings):
+    """A feature of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class TableConfig(_OfTPUEmbeddings):
+    """A table of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class TPUEmbedding(_OfTPUEmbeddings):
+    """The tables of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class TPUEmbeddingForServing(_OfTPUEmbeddings):
+    """The served form of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class SparseCoreEmbeddingConfig(_OfTPUEmbeddings):
+    """The settings of TPU embeddings, which are not supported: making one raises NotImplementedError."""
+
+
+class HardwareFeature(_OfTPUEmbeddings):
+    """Which embeddings a TPU has. They are not supported: making one raises NotImplementedError."""
+
+    class EmbeddingFeature(enum.Enum):
+        """The generation of a TPU's embedding hardware."""
+
+        UNSUPPORTED, V1, V2 = "UNSUPPORTED", "V1", "V2"
+
+
 class _OfDTensor:
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise NotImplementedError(

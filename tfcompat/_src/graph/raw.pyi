@@ -577,6 +577,10 @@ DecodePaddedRaw: _DecodePaddedRaw
 class _DecodePng(Op):
     def __call__(self, contents: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DecodePng: _DecodePng
+class _DecodeProtoV2Results(NamedTuple): sizes: Tensor; values: list[Tensor]  # type: ignore
+class _DecodeProtoV2(Op):
+    def __call__(self, bytes: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _DecodeProtoV2Results: ...  # type: ignore
+DecodeProtoV2: _DecodeProtoV2
 class _DecodeRaw(Op):
     def __call__(self, bytes: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 DecodeRaw: _DecodeRaw
@@ -737,6 +741,9 @@ EncodeJpegVariableQuality: _EncodeJpegVariableQuality
 class _EncodePng(Op):
     def __call__(self, image: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 EncodePng: _EncodePng
+class _EncodeProto(Op):
+    def __call__(self, sizes: TensorLike, values: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+EncodeProto: _EncodeProto
 class _EncodeWav(Op):
     def __call__(self, audio: TensorLike, sample_rate: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 EncodeWav: _EncodeWav

@@ -335,8 +335,7 @@ class EagerTensor(Tensor):
         if isinstance(self.array, Opaque):
             text = f"value={self.array!r}"
         else:
-            value = self.numpy()
-            text = f"numpy={_own_line(str(value) if isinstance(value, np.generic) else repr(value))}"
+            text = f"numpy={numpy_text(self, is_repr=True)}"
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, {text}>"
 
     def eval(self, feed_dict: Feeds | None = None, session: Runner | None = None) -> NoReturn:
@@ -433,6 +432,12 @@ class SymbolicTensor(Tensor):
 
     def __repr__(self) -> str:
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+def numpy_text(tensor: EagerTensor, is_repr: bool = False) -> str:
+    """A tensor's value, as its `str` or its `repr` shows it."""
+    value = tensor.numpy()
+    return _own_line(repr(value) if is_repr and not isinstance(value, np.generic) else str(value))
 
 
 class _StandsForTensor(type):

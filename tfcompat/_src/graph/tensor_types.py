@@ -3,6 +3,8 @@
 import abc
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.graph.tensor import TensorOperators
 
 
@@ -14,6 +16,8 @@ class Tensor(abc.ABC):  # noqa: B024 - a marker; its subclasses convert through 
 
 
 Tensor.register(TensorOperators)
+
+TensorLike = Tensor | int | float | bool | str | bytes | complex | tuple | list | np.ndarray | np.generic
 
 
 def underlying(value: object) -> Any:

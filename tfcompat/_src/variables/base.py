@@ -316,6 +316,16 @@ class Variable(TensorOperators, Trackable, metaclass=VariableMetaclass):
             raise self._conversion_refused(dtype)
         return value
 
+    @classmethod
+    def _OverloadAllOperators(cls) -> None:
+        """Makes a subclass's operators work on its `value()`, whatever those of its bases do."""
+
+        def on_value(name: str) -> Callable[..., object]:
+            return lambda self, *operands: getattr(self.value(), name)(*operands)
+
+        for name in Tensor.OVERLOADABLE_OPERATORS - {"__eq__", "__ne__", "__getitem__"}:
+            setattr(cls, name, on_value(name))
+
     def _conversion_refused(self, dtype: DType) -> ValueError:
         return ValueError(
             f"Incompatible type conversion requested to type '{dtype.name}' for `tf.Variable` of type "

@@ -137,3 +137,11 @@ export(
     "FixedShardsPartitioner MaxSizePartitioner MinSizePartitioner Partitioner",
     to="v2.distribute.experimental.partitioners python.distribute.sharded_variable",
 )
+export("distribute.absent", "AggregatingVariable", to=f"{_P}.ps_values")
+export(
+    "distribute.absent",
+    """Adagrad Adam FTRL SGD FeatureConfig TableConfig TPUEmbedding TPUEmbeddingV0=TPUEmbedding TPUEmbeddingForServing
+    SparseCoreEmbeddingConfig""",
+    to="tf.tpu.experimental.embedding",
+)
+export("distribute.absent", "HardwareFeature", to="tf.tpu.experimental")

@@ -7,6 +7,8 @@ export("composites.composite", "convert_to_tensor_or_composite", to="python.fram
 export_module("composites.composite", to="python.framework.composite_tensor")
 export("composites.type_spec", "TypeSpec", to="tf")
 export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework.type_spec")
+export("graph.tensor_types", "TensorLike", to="v2.types.experimental python.types.core")
+export("graph.tensor", "numpy_text", to="python.framework.ops")
 export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
 export(
     "composites.type_spec",

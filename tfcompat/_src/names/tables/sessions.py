@@ -4,7 +4,7 @@ from tfcompat._src.names.table import export
 
 _TRAIN = "v1.train python.training.training"
 _HOOKS = "python.training.basic_session_run_hooks"
-_PUBLIC_HOOKS = f"{_TRAIN} {_HOOKS} tf1.estimator"
+_PUBLIC_HOOKS = f"{_TRAIN} {_HOOKS} tf1.estimator v2.estimator"
 _MONITORED = "python.training.monitored_session tf1.contrib.learn.python.learn.monitored_session"
 
 export(

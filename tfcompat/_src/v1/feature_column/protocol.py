@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue
@@ -83,6 +83,11 @@ class FeatureColumn:
             )
 
         return cls(**{field: revived(field, value) for field, value in config.items()})
+
+
+def is_feature_column_v2(feature_columns: Iterable[object]) -> bool:
+    """Whether Keras's layers can take all the columns."""
+    return all(isinstance(each, FeatureColumn) for each in feature_columns)
 
 
 def _plain(value: Any) -> object:

@@ -99,3 +99,4 @@ export(
     to="tf1.contrib.lookup",
 )
 export("ops.io.parsing", "decode_compressed", to="tf.io v1")
+export("ops.io.protos", "decode_proto encode_proto", to="tf.io python.ops.proto_ops")

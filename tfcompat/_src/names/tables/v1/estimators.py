@@ -1,44 +1,47 @@
-"""`tf.estimator` and `contrib.tpu`, which only the 1.15 dialect has."""
+"""`tf.estimator` and `contrib.tpu`. TensorFlow 2 had estimators until 2.15, and its libraries import them."""
 
-from tfcompat._src.names.table import export
+from tfcompat._src.names.table import export, include
 
-_E = "tf1.estimator"
+_OLD_E = "tf1.estimator"
+_E = f"{_OLD_E} v2.estimator"
+_EXPORT = f"{_OLD_E}.export v2.estimator.export"
 _P = "python.estimator"
 _TPU = "tf1.contrib.tpu.python.tpu"
 
+include(_OLD_E, to="v1.estimator")
 export("v1.estimator.config", "RunConfig", to=f"{_E} {_P}.run_config tf1.contrib.learn")
 export("v1.estimator.spec", "ModeKeys EstimatorSpec", to=f"{_E} {_P}.model_fn")
 export("v1.estimator.spec", "LOSS_METRIC_KEY", to=f"{_P}.model_fn")
 export("v1.estimator.spec", "ModeKeys=LearnModeKeys", to="tf1.contrib.learn tf1.contrib.learn.python.learn")
 export("v1.estimator.estimator", "Estimator WarmStartSettings", to=f"{_E} {_P}.estimator")
 export("v1.estimator.estimator", "_verify_model_fn_args=verify_model_fn_args", to=f"{_P}.estimator")
-export("v1.estimator.inputs", "numpy_input_fn pandas_input_fn", to=f"{_E}.inputs")
+export("v1.estimator.inputs", "numpy_input_fn pandas_input_fn", to=f"{_OLD_E}.inputs")
 export("v1.estimator.schedule", "TrainSpec EvalSpec train_and_evaluate", to=f"{_E} {_P}.training")
 export("v1.estimator.schedule", "Exporter LatestExporter FinalExporter BestExporter", to=f"{_E} {_P}.exporter")
 export(
     "v1.estimator.export",
     "ServingInputReceiver TensorServingInputReceiver build_parsing_serving_input_receiver_fn "
     "build_raw_serving_input_receiver_fn",
-    to=f"{_E}.export {_P}.export.export",
+    to=f"{_EXPORT} {_P}.export.export",
 )
 export(
     "v1.estimator.export",
     "ExportOutput ClassificationOutput RegressionOutput PredictOutput",
-    to=f"{_E}.export {_P}.export.export_output",
+    to=f"{_EXPORT} {_P}.export.export_output",
 )
 export(
     "v1.estimator.early_stopping",
     "make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook stop_if_no_decrease_hook stop_if_no_increase_hook",
-    to=f"{_E}.experimental",
+    to=f"{_OLD_E}.experimental v2.estimator.experimental",
 )
 export("v1.estimator.predictor", "from_estimator from_saved_model", to="tf1.contrib.predictor")
 
-export("v1.estimator.tpu", "TPUEstimator TPUEstimatorSpec", to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_estimator")
+export("v1.estimator.tpu", "TPUEstimator TPUEstimatorSpec", to=f"{_OLD_E}.tpu tf1.contrib.tpu {_TPU}.tpu_estimator")
 export("v1.estimator.tpu", "_TPUEstimatorSpec=TPUEstimatorSpec", to=f"{_P}.model_fn")
 export(
     "v1.estimator.tpu",
     "RunConfig=TPURunConfig TPUConfig InputPipelineConfig",
-    to=f"{_E}.tpu tf1.contrib.tpu {_TPU}.tpu_config",
+    to=f"{_OLD_E}.tpu tf1.contrib.tpu {_TPU}.tpu_config",
 )
 export(
     "v1.estimator.tpu",
@@ -53,7 +56,7 @@ export(
     "v1.estimator.canned.models",
     "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier "
     "DNNLinearCombinedRegressor",
-    to=_E,
+    to=_OLD_E,  # TensorFlow 2's have other losses and optimizers
 )
 export("v1.estimator.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")
 
@@ -109,3 +112,11 @@ export(
 export("v1.feature_column.dense", "NumericColumn BucketizedColumn IndicatorColumn EmbeddingColumn", to=_NEW)
 export("v1.feature_column.dense", "_EmbeddingColumn=EmbeddingColumn", to=_OLD)
 export("v1.feature_column.state", "StateManager", to=f"{_INTERNAL} {_NEW}")
+export("v1.feature_column.protocol", "is_feature_column_v2", to=_NEW)
+export(
+    "v1.feature_column.serialization",
+    "serialize_feature_columns deserialize_feature_columns",
+    to="python.feature_column.serialization",
+)
+for _module in (_SEQUENCE, _NEW, _OLD, "python.feature_column.serialization"):
+    include(_module, to="python.feature_column.feature_column_lib")
