@@ -196,6 +196,10 @@ def _slice_shape(input: Tensor, begin: Tensor, size: Tensor) -> Dims:
 def Slice(xp: ArrayModule, input: Array, begin: Array, size: Array) -> Array:
     sizes = size.tolist()
     if is_concrete(begin):
+        # The shape rule sees one `begin` for each set of shapes, not every one.
+        for axis, (start, n, limit) in enumerate(zip(begin.tolist(), sizes, input.shape)):
+            if not 0 <= start <= limit - max(n, 0):
+                raise ShapeError(_slice_misfit(start, axis=axis, size=n, limit=limit))
         box: list[Any] = [slice(start, None if n == -1 else start + n) for start, n in zip(begin.tolist(), sizes)]
         return input[(*box, ...)]
     if any(not 0 <= length <= limit for length, limit in zip(sizes, input.shape)):
