@@ -1,15 +1,19 @@
 """Datasets that join elements into batches and windows, or take them apart."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from tfcompat._src.data.kernels.chunks import AtOnce, Chunks
+from tfcompat._src.data.kernels.columns import shape_of, stack_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, cursor
 from tfcompat._src.data.kernels.external_state import require_self_contained
 from tfcompat._src.data.kernels.interleaving import Nested
+from tfcompat._src.data.kernels.read_ahead import goes_unnoticed
 from tfcompat._src.data.kernels.source import (
     INFINITE,
     METADATA,
@@ -34,6 +38,7 @@ from tfcompat._src.types.checks import invalid
 _BATCH = "input_dataset: variant, batch_size: int64"
 _COPY = f"parallel_copy: bool = False; {METADATA}"
 _PADDED = f"{_BATCH}, padded_shapes: N * int64, padding_values: Toutput_types"
+_READ_AHEAD = 256
 _KEEP = np.array(False)
 
 
@@ -51,10 +56,15 @@ def _batched(source: Source, batch_size: Array, drop_remainder: Array, join: Cal
                 rows = np.fromiter(itertools.islice(items, size), np.int64)
                 return table.rows(rows) if len(rows) >= least else None
         else:
-            items = source.open(run, inner)
+            items, group = source.open(run, inner), list[Element]()
+            items.expect(lambda: size - len(group))
 
             def step() -> Element | None:
-                return join(group) if len(group := list(itertools.islice(items, size))) >= least else None
+                try:
+                    group.extend(itertools.islice(items, size))
+                    return join(group) if len(group) >= least else None
+                finally:
+                    group.clear()
 
         return cursor(step, lambda: [by_rows, items.save()])
 
@@ -75,19 +85,26 @@ dataset_op(f"{_BATCH}, drop_remainder: bool", _COPY, "BatchDatasetV2")(_batch)
 
 
 def _pad(number: int, parts: Sequence[Array], wanted: list[int], padding: Array) -> Array:
-    for part in parts:
-        if part.ndim != len(wanted):
+    shapes = dict.fromkeys(map(shape_of, parts))
+    for shape in shapes:
+        if len(shape) != len(wanted):
             raise invalid(
                 f"All elements in a batch must have the same rank as the padded shape for component{number}: "
-                f"expected rank {len(wanted)} but got element with rank {part.ndim}"
+                f"expected rank {len(wanted)} but got element with rank {len(shape)}"
             )
-    longest = [max(sizes) for sizes in zip(*[part.shape for part in parts])]
+    if not wanted:
+        return stack_of(parts)
+    longest = [max(sizes) for sizes in zip(*shapes)]
     if any(0 <= size < found for size, found in zip(wanted, longest)):
         raise errors.DataLossError(None, None, "Attempted to pad to a smaller size than the input element.")
     batch = np.empty(
         [len(parts), *(found if size < 0 else size for size, found in zip(wanted, longest))], padding.dtype
     )
     batch[...] = padding
+    if {shape[1:] for shape in shapes} == {batch.shape[2:]}:
+        for target, part in zip(batch, parts):
+            target[: len(part)] = part
+        return batch
     for index, part in enumerate(parts):
         corner: Any = (index, *map(slice, part.shape), ...)
         batch[corner] = part
@@ -283,15 +300,28 @@ def GroupByWindowDataset(
     source: Source, *captured: Element, key_func: FuncGraph, reduce_func: FuncGraph, window_size_func: FuncGraph
 ) -> Source:
     key_of, reduce, size_of = map(bound, (key_func, reduce_func, window_size_func), captured)
+    together = AtOnce.of(key_func, captured[0])
+    reads_ahead = together and not together.is_seeded and goes_unnoticed(source)
+
+    def with_key(element: Element) -> Element:
+        return [*element, key_of(element)]
+
+    def with_keys(run: Run, group: list[Element]) -> list[Element] | None:
+        keys = together.many(run, group) if together else None
+        return [[*element, key] for element, key in zip(group, keys)] if keys else None
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         inner, waiting, known_sizes, reduced = saved or (None, (), (), None)
         elements, groups, sizes = source.open(run, inner), dict(waiting), dict(known_sizes)
         current = reduced and Nested(reduce, run, *reduced)
 
+        keyed = Chunks(elements, with_key, functools.partial(with_keys, run), together.size if together else int)
+        if reads_ahead:  # how many elements it takes to fill a window is not known
+            keyed.demand.count = lambda: _READ_AHEAD
+
         def ready_key() -> int | None:
-            for element in elements:
-                key = _integer(key_of(element), "key_func")
+            for *element, found in iter(keyed.step, None):
+                key = _integer(found, "key_func")
                 if key not in sizes:
                     if (size := _integer(size_of([np.array(key, np.int64)]), "window_size_func")) <= 0:
                         raise invalid(f"Window size must be greater than zero, but got {size}.")
@@ -315,7 +345,7 @@ def GroupByWindowDataset(
             require_self_contained(run, reduce_func, runs_again=True)
             return [elements.save(), list(groups.items()), list(sizes.items()), current and current.save()]
 
-        return cursor(step, save)
+        return cursor(step, save, None, keyed.waiting)
 
     return Source(begin, INFINITE if source.count == INFINITE else UNKNOWN)
 

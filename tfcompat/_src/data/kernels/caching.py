@@ -28,7 +28,7 @@ def _in_memory(source: Source) -> Source:
                 complete[:] = complete or [seen]
             return element
 
-        return cursor(step, lambda: [seen, elements.save(), len(seen)])
+        return cursor(step, lambda: [seen, elements.save(), len(seen)], elements.demand)
 
     is_fixed = not source.seeders  # then computing the rows again gives the same ones
     return Source(begin, source.count, source.at, source.table if is_fixed else None)

@@ -23,32 +23,61 @@ Outcome: TypeAlias = Element | BaseException
 State: TypeAlias = list[Any]  # nested lists of what `state_encoding` can store; each stage has its own layout
 
 
+class Demand:
+    """`count()` is how many items a cursor's consumer is sure to ask for, the present one included, barring errors."""
+
+    count: Callable[[], int] = staticmethod(lambda: 1)
+
+    def passed_to(self, items: Cursor[Item]) -> Cursor[Item]:
+        """`items`, of which as many will be asked."""
+        items.expect(lambda: self.count())
+        return items
+
+
 class Cursor(itertools.chain[Item]):
     """Gives a stage's items, and can say where it is. After an error it goes on with the next item.
 
     It is a `chain` so that passing an item on runs no Python. Make one with `cursor` or `cursor_over`.
     """
 
-    __slots__ = ("describe", "kind")
+    __slots__ = ("demand", "describe", "kind", "waiting")
     describe: list[Callable[[], State]]  # emptied at the end, which lets go of the stages before this one
     kind: str
+    demand: Demand | None  # if this stage, or one before it, has a use for it
+    waiting: collections.deque[Outcome] | None  # results that are ready, unless its own state holds them
 
     def save(self) -> State:
         """What `Source.open` needs to go on from here: the kind of stage and, unless it has ended, its state."""
-        return [self.kind, *(describe() for describe in self.describe)]
+        state = [self.kind, *(describe() for describe in self.describe)]
+        return [*state, list(self.waiting)] if self.waiting and self.describe else state
+
+    def expect(self, count: Callable[[], int]) -> None:
+        """Sets the demand. `count` must not refer to a cursor: the cycle would keep files and threads open."""
+        if self.demand is not None:
+            self.demand.count = count
 
 
-def cursor_over(items: Iterable[Item], save: Callable[[], State]) -> Cursor[Item]:
+def cursor_over(
+    items: Iterable[Item],
+    save: Callable[[], State],
+    demand: Demand | None = None,
+    waiting: collections.deque[Outcome] | None = None,
+) -> Cursor[Item]:
     """A cursor over `items`, whose state `save` gives."""
     describe = [save]
     made: Cursor[Any] = Cursor(items, iter(describe.clear, None))
-    made.describe = describe
+    made.describe, made.demand, made.waiting = describe, demand, waiting
     return made
 
 
-def cursor(step: Callable[[], Item | None], save: Callable[[], State]) -> Cursor[Item]:
+def cursor(
+    step: Callable[[], Item | None],
+    save: Callable[[], State],
+    demand: Demand | None = None,
+    waiting: collections.deque[Outcome] | None = None,
+) -> Cursor[Item]:
     """Calls `step` for each item, until it returns None or raises StopIteration."""
-    return cursor_over(iter(step, None), save)
+    return cursor_over(iter(step, None), save, demand, waiting)
 
 
 def counting(at: Callable[[int], Any] | None, count: int, saved: State | None) -> Cursor[Any]:
@@ -58,7 +87,10 @@ def counting(at: Callable[[int], Any] | None, count: int, saved: State | None) -
 
 
 def replaying(
-    outcomes: Sequence[Outcome], items: Iterator[Element], save: Callable[[], tuple[list[Outcome], State]]
+    outcomes: Sequence[Outcome],
+    items: Iterator[Element],
+    save: Callable[[], tuple[list[Outcome], State]],
+    demand: Demand | None = None,
 ) -> Cursor[Element]:
     """For a stage that works ahead: the results that it had ready when it was saved, and then `items`."""
     waiting = collections.deque(outcomes)
@@ -72,7 +104,7 @@ def replaying(
         ready, state = save()
         return [[*waiting, *ready], state]
 
-    return cursor_over(itertools.chain(iter(step, None), items) if waiting else items, saved)
+    return cursor_over(itertools.chain(iter(step, None), items) if waiting else items, saved, demand)
 
 
 class Order(enum.Enum):

@@ -12,12 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from tfcompat._src.data.kernels.chunks import Chunks
+from tfcompat._src.data.kernels.columns import rows_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, cursor_over
 from tfcompat._src.data.kernels.source import METADATA, Source, dataset_op, positive, scalar
 from tfcompat._src.formats import records
 from tfcompat._src.formats.files import paths
 from tfcompat._src.graph.binding import c_name
 from tfcompat._src.graph.registry import op
+from tfcompat._src.ops.io.kernels.decoding import plain_column, plain_columns
 from tfcompat._src.ops.strings.kernels.conversion import parse_number
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
@@ -31,6 +34,7 @@ _CSV = (
     "record_defaults: output_types"
 )
 _SKIP_BYTES = 1 << 20
+_ROWS_AT_ONCE = 512
 _PLAIN = np.array(b"", object)
 
 
@@ -43,7 +47,10 @@ class Place:
 
 
 def _reading(
-    filenames: Array, read: Callable[[str, Place], Generator[Any]], parse: Callable[[Any], Element] | None = None
+    filenames: Array,
+    read: Callable[[str, Place], Generator[Any]],
+    parse: Callable[[Any], Element] | None = None,
+    parse_many: Callable[[list[Any]], list[Element] | None] = lambda _: None,
 ) -> Source:
     """`read` starts at the place that it is given, and keeps it up to date."""
     if filenames.ndim > 1:
@@ -65,7 +72,9 @@ def _reading(
             return [index + 1] if has_failed else [index, place.offset, place.lines]
 
         found = itertools.chain.from_iterable(files())
-        return cursor_over(map(parse, found) if parse else found, save)
+        return (
+            Chunks(found, parse, parse_many, lambda: _ROWS_AT_ONCE).cursor(save) if parse else cursor_over(found, save)
+        )
 
     return Source(begin)
 
@@ -248,7 +257,13 @@ def _csv(filenames: Array, kind: Array, buffer_size: Array, *inputs: Any, output
         except ValueError as error:
             raise invalid(f"{error} (line {line} of {path})") from None
 
-    return _reading(filenames, read, parse)
+    def parse_many(located: list[tuple[str, int, bytes]]) -> list[Element] | None:
+        fields = None if excluded else plain_columns([each[2] for each in located], delimiter, chosen, len(defaults))
+        columns = [plain_column(*each, absent) for each in zip(fields or (), output_types, defaults)]
+        parsed = [rows_of(column) for column in columns if column is not None]
+        return list(map(list, zip(*parsed))) if len(parsed) == len(defaults) else None
+
+    return _reading(filenames, read, parse, parse_many)
 
 
 dataset_op(_CSV, name="CSVDataset")(_csv)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tfcompat._src.data.kernels import threads
-from tfcompat._src.data.kernels.cursors import Cursor, Element, Outcome, Run, State, replaying
+from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Outcome, Run, State, replaying
 from tfcompat._src.data.kernels.external_state import require_self_contained
+from tfcompat._src.data.kernels.read_ahead import goes_unnoticed
 from tfcompat._src.data.kernels.source import (
     AUTOTUNE,
     METADATA,
@@ -33,7 +34,7 @@ _BUFFERS = "buffer_output_elements: int64, prefetch_input_elements: int64"
 class Nested:
     """A pass over the dataset that a function made of `argument`. Restoring calls the function again."""
 
-    __slots__ = ("_argument", "_name", "_source", "cursor")
+    __slots__ = ("_argument", "_name", "cursor", "source")
 
     def __init__(
         self,
@@ -44,15 +45,15 @@ class Nested:
         seeds: State | None = None,
         saved: State | None = None,
     ) -> None:
-        self._argument, self._name, self._source = argument, name, as_source(function(argument))
+        self._argument, self._name, self.source = argument, name, as_source(function(argument))
         if seeds is not None:
-            self._source.restore_seeds(seeds)
-        self.cursor: Cursor[Element] = self._source.open(run.branch(name, True), saved)
+            self.source.restore_seeds(seeds)
+        self.cursor: Cursor[Element] = self.source.open(run.branch(name, True), saved)
 
     def save(self) -> State:
         """The last arguments that make it again."""
         state = self.cursor.save()  # first, since it lets the threads behind it settle
-        return [self._argument, self._name, self._source.saved_seeds(), state]
+        return [self._argument, self._name, self.source.saved_seeds(), state]
 
 
 def _interleaved(
@@ -74,13 +75,20 @@ def _interleaved(
         ready, (inner, nested, cycle, place, taken, count) = saved or ((), (None, (), cycle_length, 0, 0, 0))
         function, inputs = during(run), source.open(run, inner)
         opened = {where: Nested(function, run, *state) for where, state in nested}
-        cursors = {where: each.cursor for where, each in opened.items()}
+        demand = Demand()
+
+        def read(each: Nested) -> Cursor[Element]:
+            if each.cursor.demand and (cycle == 1 or goes_unnoticed(each.source)):
+                each.cursor.expect(lambda: demand.count() // cycle)
+            return each.cursor
+
+        cursors = {where: read(each) for where, each in opened.items()}
 
         def open_at(where: int, element: Element) -> Cursor[Element]:
             nonlocal count
             count += 1
             opened[where] = Nested(function, run, element, f"{source.depth}.{slot(count - 1, where)}")
-            cursors[where] = opened[where].cursor
+            cursors[where] = read(opened[where])
             return cursors[where]
 
         def step() -> Element | None:
@@ -114,7 +122,7 @@ def _interleaved(
             outcomes, states = settle(), [[where, each.save()] for where, each in opened.items()]
             return outcomes, [inputs.save(), states, cycle, place, taken, count]
 
-        return replaying(ready, items, save)
+        return replaying(ready, items, save, demand if workers == 1 else None)
 
     return Source(begin)
 

@@ -1,11 +1,13 @@
 """Datasets that run a function on each element: map, filter, take_while and scan."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tfcompat._src.data.kernels import threads
+from tfcompat._src.data.kernels.chunks import AtOnce, Chunks
 from tfcompat._src.data.kernels.cursors import (
     Cursor,
     Element,
@@ -18,8 +20,9 @@ from tfcompat._src.data.kernels.cursors import (
     replaying,
 )
 from tfcompat._src.data.kernels.external_state import require_self_contained
+from tfcompat._src.data.kernels.read_ahead import goes_unnoticed
 from tfcompat._src.data.kernels.source import METADATA, UNKNOWN, Source, bound, dataset_op, is_seeded, per_run
-from tfcompat._src.data.kernels.whole_batch import on_whole_batch
+from tfcompat._src.data.kernels.whole_batch import on_stacks
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
@@ -66,26 +69,33 @@ def _mapped(
 ) -> Source:
     function, at = _ending(bound(f, captured), preserve_cardinality), source.at
     during, is_threaded = per_run(f, function), workers > 1 and not is_seeded(f) and threads.is_slow(f)
+    together = AtOnce.of(f, captured)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         ready, inner = saved or ((), None)
         elements = source.open(run, inner)
+        demand = None
         if is_threaded:
             items, settle = threads.map_in_threads(function, elements, workers, run, threads.keeps_order(order, run))
+        elif together and together.fits(run):
+            chunks = Chunks(elements, during(run), functools.partial(together.many, run), together.size)
+            items, settle, demand = iter(chunks.step, None), chunks.ready, chunks.demand
         else:
             items, settle = map(during(run), elements), list
+            demand = elements.demand if elements.demand and goes_unnoticed(source) else None
 
         def save() -> tuple[list[Outcome], State]:
             require_self_contained(run, f)
             return threads.saved_ahead(settle(), elements)
 
-        return replaying(ready, items, save)
+        return replaying(ready, items, save, demand)
 
     mapped = Source(begin, source.count if preserve_cardinality else UNKNOWN)
+    mapped.is_pure = together is not None and not together.is_seeded
     mapped.at = at and (lambda index: function(at(index)))
     if source.fused_by and _is_identity(f):
         mapped.fused_by = source.fused_by & {Order.TF2}
-    if (table := source.table) and (whole := on_whole_batch(f, captured, source.shapes)):
+    if (table := source.table) and (whole := on_stacks(f, captured, source.shapes)):
         mapped.table = table._replace(rows=lambda rows: whole(table.rows(rows)))
     return mapped
 
@@ -123,27 +133,37 @@ dataset_op(
 )(_parallel_map)
 
 
+def _truth(results: Element) -> bool:
+    if len(results) != 1 or results[0].shape != () or results[0].dtype != np.bool_:
+        raise invalid("Filter predicate `f` must return a scalar bool.")
+    return bool(results[0])
+
+
 def _test(predicate: Any, captured: Element) -> Callable[[Run], Callable[[Element], bool]]:
     function = bound(predicate, captured)
-
-    def holds(element: Element) -> bool:
-        results = function(element)
-        if len(results) != 1 or results[0].shape != () or results[0].dtype != np.bool_:
-            raise invalid("Filter predicate `f` must return a scalar bool.")
-        return bool(results[0])
-
-    return per_run(predicate, holds)
+    return per_run(predicate, lambda element: _truth(function(element)))
 
 
 @dataset_op(_INPUTS, _ATTRS)
 def FilterDataset(source: Source, captured: Element, *, predicate: FuncGraph) -> Source:
-    holds = _test(predicate, captured)
+    holds, together = _test(predicate, captured), AtOnce.of(predicate, captured)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         elements = source.open(run, saved)
-        return cursor_over(filter(holds(run), elements), _saving(run, predicate, elements))
+        test, save = holds(run), _saving(run, predicate, elements)
+        if not (together and together.fits(run)):
+            return cursor_over(filter(test, elements), save)
 
-    return Source(begin)
+        def kept(group: list[Element]) -> list[Element] | None:
+            if (results := together.many(run, group)) is None:
+                return None
+            return [element for element, result in zip(group, results) if _truth(result)]
+
+        return Chunks(elements, lambda element: element if test(element) else None, kept, together.size).cursor(save)
+
+    filtered = Source(begin)
+    filtered.is_pure = together is not None and not together.is_seeded
+    return filtered
 
 
 @dataset_op(_INPUTS, _ATTRS)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Run, State, cursor, cursor_over
+from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Run, State, cursor, cursor_over
 from tfcompat._src.data.kernels.seeds import Seeder, Words
 from tfcompat._src.data.kernels.source import INFINITE, METADATA, UNKNOWN, Source, Table, dataset_op, scalar
 from tfcompat._src.data.kernels.take_and_repeat import repeated
@@ -33,6 +33,16 @@ def _picking(source: Source, size: int | None, times: int, new_words: Callable[[
         words, order = Words(*drawn) if drawn else new_words(run), run.shared.order
         items = source.open(run, inner) if inner or order is Order.FIRST_RELEASE else None
         queue, start, held, numbers = queues[0], 0, sum(map(len, queues)), words.items
+        demand = Demand()
+
+        def needed() -> int:
+            """What fills the buffer, and then one item for each that is given out."""
+            if len(queues) > _PASSES_IN_A_BUFFER:
+                return 1
+            return capacity - (sum(map(len, queues)) - start) + demand.count() - 1
+
+        if items is not None:
+            items.expect(needed)
 
         def fill() -> None:
             nonlocal items, held, left, is_empty
@@ -43,6 +53,7 @@ def _picking(source: Source, size: int | None, times: int, new_words: Callable[[
                 if items is None:
                     run.check()
                     items = source.open(run)
+                    items.expect(needed)
                 room = 1 if len(queues) > _PASSES_IN_A_BUFFER else capacity - held
                 before = len(queues[-1])
                 try:
@@ -82,7 +93,7 @@ def _picking(source: Source, size: int | None, times: int, new_words: Callable[[
             return chosen
 
         return cursor(
-            step, lambda: [words.save(), items and items.save(), [queue[start:], *queues[1:]], left, is_empty]
+            step, lambda: [words.save(), items and items.save(), [queue[start:], *queues[1:]], left, is_empty], demand
         )
 
     return Source(begin, source.count)

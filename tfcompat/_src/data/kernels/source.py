@@ -10,10 +10,11 @@ import re
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tfcompat._src.data.kernels.columns import shape_of, stack_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Run, Shared, State, counting, cursor_over
 from tfcompat._src.data.kernels.seeds import Seeder
 from tfcompat._src.graph import context
@@ -29,11 +30,14 @@ from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
+if TYPE_CHECKING:
+    from tfcompat._src.graph.func_graph import FuncGraph
+    from tfcompat._src.runtime.compile.steps import Routine
+
 AUTOTUNE, INFINITE, UNKNOWN = -1, -1, -2
 ELEMENT_ATTRS = "output_types: list(type); output_shapes: list(shape)"
 METADATA = "metadata: string = ''"
 _MOST_ITEMS = 2**63 - 1
-_shape_of = operator.attrgetter("shape")
 _stream_locks: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 makers: dict[str, Callable[..., Source]] = {}  # each dataset op's kernel
 
@@ -74,6 +78,7 @@ class Source(Opaque):
     depth = 0  # the stages up to here
     recipe: tuple[str, Sequence[Any], dict[str, Any]] | None = None  # the op that made it, its inputs and attributes
     elements: Sequence[Element] | None = None  # if they are simply listed
+    is_pure = False  # of a map or a filter: its function has no state and no effects
     is_indexed = False  # a pass only calls `at`
     deterministic: bool | None = None  # these two options are as they were set last
     fuses: bool | None = None
@@ -110,6 +115,10 @@ class Source(Opaque):
             raise another_dataset(f"it had {saved[0] or 'another stage'} where this one has {self.kind or 'none'}")
         elif len(saved) > 1:
             opened = self.begin(run, saved[1])
+            if len(saved) > 2:
+                if opened.waiting is None:
+                    raise another_dataset(f"its {self.kind} stage had another function")
+                opened.waiting.extend(saved[2])
         else:
             opened = cursor_over((), list)
             opened.describe.clear()
@@ -241,6 +250,10 @@ def _runner(graph: Any) -> Any:
     return store.named("", f"dataset function {id(graph)}", lambda: (GraphRunner(graph), graph))[0]
 
 
+def routine_of(graph: FuncGraph) -> Routine:
+    return _runner(graph).routine  # type: ignore[no-any-return]
+
+
 def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
     """A traced function with its captured values, to call on an element from any thread."""
     runner = _runner(graph)
@@ -263,12 +276,12 @@ def _seeded_streams(routine: Any) -> dict[Any, Array]:
 
 
 def is_seeded(graph: Any) -> bool:
-    return bool(_seeded_streams(_runner(graph).routine))
+    return bool(_seeded_streams(routine_of(graph)))
 
 
-def per_run(graph: Any, function: Callable[[Element], Any]) -> Callable[[Run], Callable[[Element], Any]]:
+def per_run(graph: Any, function: Callable[[Any], Any]) -> Callable[[Run], Callable[[Any], Any]]:
     """`function`, which runs `graph`, for each iterator: as in TensorFlow, its seeded random ops start afresh."""
-    cells = _seeded_streams(_runner(graph).routine)
+    cells = _seeded_streams(routine_of(graph))
     if not cells:
         return lambda run: function
     lock = _stream_locks.setdefault(graph, threading.RLock())
@@ -299,15 +312,13 @@ def _stack(number: int, parts: Sequence[Any]) -> Array:
     first = parts[0]
     if isinstance(first, Opaque):
         return objects(parts)
-    if len(set(map(_shape_of, parts))) > 1:
+    if len(set(map(shape_of, parts))) > 1:
         index = next(index for index, part in enumerate(parts) if part.shape != first.shape)
         raise invalid(
             f"Cannot batch tensors with different shapes in component {number}. First element had shape "
             f"{bracketed(first.shape)} and element {index} had shape {bracketed(parts[index].shape)}."
         )
-    if first.dtype != object:
-        return np.array(parts, first.dtype)
-    return np.stack(parts) if first.ndim else np.fromiter(map(np.ndarray.item, parts), object, len(parts))
+    return stack_of(parts)
 
 
 def as_source(results: Element, function_name: str = "f") -> Source:

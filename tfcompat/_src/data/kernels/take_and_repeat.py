@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Run, State, counting, cursor, cursor_over
+from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Run, State, counting, cursor, cursor_over
+from tfcompat._src.data.kernels.read_ahead import goes_unnoticed
 from tfcompat._src.data.kernels.source import INFINITE, METADATA, UNKNOWN, Source, Table, dataset_op, listed, scalar
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
@@ -30,7 +31,8 @@ def _passes(source: Source, times: int, is_fused: bool) -> Source:
 
     def begin(run: Run, saved: State | None) -> Cursor[Any]:
         inner, left, is_new = saved or (None, max(times, -1), True)
-        current = source.open(run, inner) if inner or not saved else None
+        demand = Demand()
+        current = demand.passed_to(source.open(run, inner)) if inner or not saved else None
 
         def first() -> Any:
             nonlocal current, left, is_new
@@ -38,7 +40,7 @@ def _passes(source: Source, times: int, is_fused: bool) -> Source:
                 return None
             if current is None:
                 run.check()
-                current = source.open(run)
+                current = demand.passed_to(source.open(run))
             item, is_new = next(current, None), False
             if left == -1 and item is None:
                 left = 1
@@ -55,7 +57,9 @@ def _passes(source: Source, times: int, is_fused: bool) -> Source:
             if times > 1 and not is_fused:
                 source.open(run)
 
-        return cursor_over(itertools.chain.from_iterable(parts()), lambda: [current and current.save(), left, is_new])
+        return cursor_over(
+            itertools.chain.from_iterable(parts()), lambda: [current and current.save(), left, is_new], demand
+        )
 
     return Source(begin)
 
@@ -108,7 +112,8 @@ def TakeDataset(source: Source, count: Array) -> Source:
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         inner, taken = saved or (None, 0)
-        elements = source.open(run, inner)
+        elements, demand = source.open(run, inner), Demand()
+        elements.expect(lambda: min(demand.count(), limit - taken))
 
         def step() -> Element | None:
             nonlocal taken
@@ -118,7 +123,7 @@ def TakeDataset(source: Source, count: Array) -> Source:
             taken += 1
             return element
 
-        return cursor(step, lambda: [elements.save(), taken])
+        return cursor(step, lambda: [elements.save(), taken], demand)
 
     total = size if size == UNKNOWN else limit if size == INFINITE else min(size, limit)
     return Source(begin, total, source.at, source.table and source.table.sliced(0, limit, 1))
@@ -127,7 +132,8 @@ def TakeDataset(source: Source, count: Array) -> Source:
 def _strided(source: Source, first: int, stride: int, count: int) -> Source:
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         inner, skipped = saved or (None, first)
-        elements = source.open(run, inner)
+        elements, demand = source.open(run, inner), Demand()
+        elements.expect(lambda: skipped + 1 + (demand.count() - 1) * stride)
 
         def step() -> Element:
             nonlocal skipped
@@ -138,7 +144,7 @@ def _strided(source: Source, first: int, stride: int, count: int) -> Source:
             skipped = stride - 1
             return element
 
-        return cursor(step, lambda: [elements.save(), skipped])
+        return cursor(step, lambda: [elements.save(), skipped], demand)
 
     at = source.at
     table = source.table and source.table.sliced(first, None, stride)
@@ -172,15 +178,16 @@ def ConcatenateDataset(first: Source, second: Source) -> Source:
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         index, inner = saved or (0, None)
         is_lazy = inner is None and run.shared.order is Order.FIRST_RELEASE
-        current = None if is_lazy else (first, second)[index].open(run.branch(index), inner)
+        demand = Demand()
+        current = None if is_lazy else demand.passed_to((first, second)[index].open(run.branch(index), inner))
 
         def parts() -> Iterator[Cursor[Element]]:
             nonlocal current, index
             for index in range(index, 2):  # noqa: B020
-                yield (current := current or (first, second)[index].open(run.branch(index)))
+                yield (current := current or demand.passed_to((first, second)[index].open(run.branch(index))))
                 current = None
 
-        return cursor_over(itertools.chain.from_iterable(parts()), lambda: [index, current and current.save()])
+        return cursor_over(itertools.chain.from_iterable(parts()), lambda: [index, current and current.save()], demand)
 
     sizes, left, right = (first.count, second.count), first.at, second.at
     count = INFINITE if INFINITE in sizes else UNKNOWN if UNKNOWN in sizes else sum(sizes)
@@ -195,7 +202,10 @@ def _opened(sources: list[Source], run: Run, saved: State | None) -> list[Cursor
 @dataset_op("input_datasets: N * variant", METADATA)
 def ZipDataset(sources: list[Source]) -> Source:
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
-        cursors = _opened(sources, run, saved)
+        cursors, demand = _opened(sources, run, saved), Demand()
+        if any(each.demand for each in cursors) and all(map(goes_unnoticed, sources)):  # they no longer take turns
+            for each in cursors:
+                demand.passed_to(each)
 
         def step() -> Element | None:
             element: Element = []
@@ -213,7 +223,7 @@ def ZipDataset(sources: list[Source]) -> Source:
                 raise failure
             return None if has_ended else element
 
-        return cursor(step, lambda: [each.save() for each in cursors])
+        return cursor(step, lambda: [each.save() for each in cursors], demand)
 
     sizes = [source.count for source in sources]
     count = UNKNOWN if UNKNOWN in sizes else min((size for size in sizes if size >= 0), default=INFINITE)
@@ -269,7 +279,7 @@ def IgnoreErrorsDataset(source: Source, *, log_warning: bool = False) -> Source:
                     if log_warning:
                         logs.warning("Error raised with error message %s", error.message)
 
-        return cursor(step, elements.save)
+        return cursor(step, elements.save, elements.demand)
 
     return Source(begin)
 
@@ -319,6 +329,6 @@ def AssertCardinalityDataset(source: Source, cardinality: Array) -> Source:
                 raise errors.FailedPreconditionError(None, None, message)
             return element
 
-        return cursor(step, lambda: [elements.save(), seen])
+        return cursor(step, lambda: [elements.save(), seen], elements.demand)
 
     return Source(begin, expected, source.at)

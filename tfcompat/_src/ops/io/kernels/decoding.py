@@ -67,7 +67,7 @@ def _row(index: int, record: bytes, delimiter: bytes, quotes: bool, chosen: Sequ
     return fields
 
 
-def _plain_columns(
+def plain_columns(
     records: list[bytes], delimiter: bytes, chosen: Sequence[int], width: int
 ) -> list[list[bytes]] | None:
     """The fields by column, if no record has a quote or a line end and all have the right number of fields."""
@@ -152,7 +152,7 @@ def DecodeCSV(
         len(OUT_TYPE),
         records.ravel().tolist(),
     )
-    columns = _plain_columns(texts, delimiter, select_cols, width) if len(texts) >= _FEWEST_BY_COLUMN else None
+    columns = plain_columns(texts, delimiter, select_cols, width) if len(texts) >= _FEWEST_BY_COLUMN else None
     if columns is None:
         rows = [_row(index, text, delimiter, use_quote_delim, select_cols, width) for index, text in enumerate(texts)]
         columns = [[row[column] for row in rows] for column in range(width)]

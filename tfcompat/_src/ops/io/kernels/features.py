@@ -204,12 +204,17 @@ class Records:
             counts.append(len(steps))
         return _as_rows(lists, dtype), np.array(counts, np.int64)
 
-    def dense_list(self, key: str, dtype: DType, dims: Shape, may_be_missing: bool) -> tuple[Array, Array]:
+    def steps(self, key: str, dtype: DType, dims: Shape, may_be_missing: bool) -> tuple[Array, Array]:
+        """The steps of all the records, each of shape `dims`, and how many each record has."""
         values, lengths, counts = self._steps(key, dtype, not may_be_missing)
         for place in np.flatnonzero(lengths != math.prod(dims))[:1]:
             index, step = _positions(counts)[place].tolist()
             raise self._wrong_count(index, f"Key: {key}, Index: {step}", dtype, lengths[place], dims, "!= expected")
-        result = _padded_rows(values.reshape(len(lengths), *dims), counts, _zero(dtype))
+        return values.reshape(len(lengths), *dims), counts
+
+    def dense_list(self, key: str, dtype: DType, dims: Shape, may_be_missing: bool) -> tuple[Array, Array]:
+        steps, counts = self.steps(key, dtype, dims, may_be_missing)
+        result = _padded_rows(steps, counts, _zero(dtype))
         return result.reshape(self._batch + result.shape[1:]), counts.reshape(self._batch)
 
     def sparse_list(self, key: str, dtype: DType) -> tuple[Array, Array, Array]:

@@ -84,7 +84,11 @@ def integers(
 ) -> Array:
     if math.prod(dims):
         require(minval < maxval, "Need minval < maxval, got {} >= {}", minval, maxval)
-    bits = philox.random_bits(xp, stream, dims, dtype)
+    return between(philox.random_bits(xp, stream, dims, dtype), dtype, minval, maxval)
+
+
+def between(bits: Array, dtype: DType, minval: Array, maxval: Array) -> Array:
+    """Integers in a range, from unsigned ones of the same width."""
     low = minval.astype(bits.dtype)
     return (low + bits % (maxval.astype(bits.dtype) - low)).astype(array_dtype(dtype))
 

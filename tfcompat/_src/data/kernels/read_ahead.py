@@ -1,0 +1,39 @@
+"""Whether anybody could tell that a dataset was read further than its consumer came, or earlier."""
+
+import re
+
+from tfcompat._src.data.kernels.source import Source, makers
+from tfcompat._src.graph.func_graph import FuncGraph
+
+_PLAIN = frozenset(
+    "Tensor TensorSlice Range TextLine TFRecord FixedLengthRecord CSV Take Skip Shard Batch PaddedBatch Unbatch Zip "
+    "Options Window IgnoreErrors AssertCardinality Prefetch Shuffle".split()
+)
+_USING_SEEDS = frozenset({"Repeat", "Concatenate", "Cache"})  # which seeds a later pass gets depends on these
+
+
+def _kind(op_name: str) -> str:
+    return re.sub(r"^Parallel|Dataset(V\d)?$", "", op_name)
+
+
+def _makes_plain_datasets(graph: FuncGraph) -> bool:
+    kinds = (_PLAIN | {"Repeat"}) - {"Shuffle"}
+    return all(_kind(node.type) in kinds if node.type in makers else node.binding.op.is_pure for node in graph.nodes)
+
+
+def goes_unnoticed(source: Source) -> bool:
+    if source.recipe is None:
+        return source.elements is not None
+    name, values, attrs = source.recipe
+    kind, flat = _kind(name), [item for value in values for item in (value if isinstance(value, list) else [value])]
+    inputs = [value for value in flat if isinstance(value, Source)]
+    if kind in ("Map", "Filter"):
+        is_safe = source.is_pure
+    elif kind in ("Interleave", "FlatMap"):
+        takes_datasets = any(tensor.dtype.name == "variant" for tensor in attrs["f"].inputs)
+        is_safe = _makes_plain_datasets(attrs["f"]) and not takes_datasets
+    elif kind in _USING_SEEDS:
+        is_safe = not source.seeders and (kind != "Cache" or not values[1].item())
+    else:
+        is_safe = kind in _PLAIN
+    return is_safe and all(map(goes_unnoticed, inputs))
