@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.math.arithmetic import dtype_of
+from tfcompat._src.ops.math.einsum_count import ops_in_1_15
 from tfcompat._src.ops.math.kernels.einsum import REST, distinct, equation_text
 
 _FORM = re.compile(r"([a-zA-Z,*]*)(?:->([a-zA-Z*]*))?")
@@ -50,6 +51,21 @@ def _order(inputs: list[str], output: str, operands: list[Tensor], strategy: str
     return np.einsum_path(equation_text(named, output.replace(REST, "")), *stand_ins, optimize=search)[0][1:]
 
 
+def _contracted(subscripts: list[str], output: str, operands: list[Tensor], strategy: str) -> Tensor:
+    if len(operands) <= 2:
+        return raw.Einsum(operands, equation=equation_text(subscripts, output))
+    waiting = list(zip(subscripts, operands))
+    for group in _order(subscripts, output, operands, strategy):
+        taken = [waiting.pop(position) for position in sorted(group, reverse=True)]
+        while len(taken) > 1:
+            (left, a), (right, b), *taken = taken
+            needed = REST + output + "".join(subscript for subscript, _ in (*taken, *waiting))
+            result = distinct(label for label in left + right if label in needed) if taken or waiting else output
+            taken.append((result, raw.Einsum([a, b], equation=equation_text([left, right], result))))
+        waiting += taken
+    return waiting[0][1]
+
+
 def einsum(equation: str, *inputs: TensorLike, **kwargs: Any) -> Tensor:
     """Sums products of `inputs` as an equation such as "bij,bjk->bik" says; `...` stands for the other axes.
 
@@ -65,15 +81,5 @@ def einsum(equation: str, *inputs: TensorLike, **kwargs: Any) -> Tensor:
     with op_scope(name, "einsum", inputs):
         operands = [convert(each, hint=dtype_of(*inputs)) for each in inputs]
         subscripts, output = _subscripts(equation, operands)
-        if len(operands) <= 2:
-            return raw.Einsum(operands, equation=equation_text(subscripts, output))
-        waiting = list(zip(subscripts, operands))
-        for group in _order(subscripts, output, operands, strategy):
-            taken = [waiting.pop(position) for position in sorted(group, reverse=True)]
-            while len(taken) > 1:
-                (left, a), (right, b), *taken = taken
-                needed = REST + output + "".join(subscript for subscript, _ in (*taken, *waiting))
-                result = distinct(label for label in left + right if label in needed) if taken or waiting else output
-                taken.append((result, raw.Einsum([a, b], equation=equation_text([left, right], result))))
-            waiting += taken
-        return waiting[0][1]
+        with op_count.counted_as(ops_in_1_15(subscripts, output, operands) if op_count.is_on() else 0):
+            return _contracted(subscripts, output, operands, strategy)
