@@ -214,6 +214,7 @@ def eye(
         else:
             diagonal_shape = [*batch, length]
         diagonal = ones(diagonal_shape, dtype)
+        op_count.add(not plain and columns is rows)  # 1.15 takes their minimum all the same
         with op_count.counted_as(1 if plain and rows == columns else 2):
             return raw.MatrixDiagV3(diagonal, 0, rows, columns, _scalar(False, diagonal.dtype), name="diag")
 

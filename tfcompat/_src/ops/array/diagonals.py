@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.types import dtypes
@@ -27,7 +27,10 @@ def diag(
     align: str = "RIGHT_LEFT",
 ) -> Tensor:
     """Matrices that hold `diagonal` on the diagonal `k`, or its rows on the diagonals `k[1]` down to `k[0]`."""
-    return raw.MatrixDiagV3(diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name)
+    with op_count.counted_as(1):
+        return raw.MatrixDiagV3(
+            diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name
+        )
 
 
 @overloadable
@@ -43,7 +46,8 @@ def diag_part(
     A pair `k` gives the diagonals from `k[1]` down to `k[0]` as rows. Short ones are filled up with `padding_value`;
     `align` says which side those above, and those below, keep to.
     """
-    return raw.MatrixDiagPartV3(input, k, _padding(padding_value, input), align=align, name=name)
+    with op_count.counted_as(1):
+        return raw.MatrixDiagPartV3(input, k, _padding(padding_value, input), align=align, name=name)
 
 
 def set_diag(
@@ -53,7 +57,8 @@ def set_diag(
 
     A pair `k` takes rows laid out as `diag_part` gives them.
     """
-    return raw.MatrixSetDiagV3(input, diagonal, k, align=align, name=name)
+    with op_count.counted_as(1):
+        return raw.MatrixSetDiagV3(input, diagonal, k, align=align, name=name)
 
 
 def band_part(input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None) -> Tensor:

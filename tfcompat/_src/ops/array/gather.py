@@ -226,7 +226,8 @@ def sequence_mask(
     with op_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert(lengths)
         if maxlen is None:
-            maxlen = raw.Maximum(raw.Max(raw.Reshape(lengths, [-1]), 0), convert(0, lengths.dtype))
+            with op_count.counted_as(4 + 3 * (lengths.dims is None)):
+                maxlen = raw.Maximum(raw.Max(raw.Reshape(lengths, [-1]), 0), convert(0, lengths.dtype))
         maxlen = convert(maxlen)
         if maxlen.dims:
             raise ValueError(f"Argument `maxlen` must be scalar for sequence_mask, received shape {maxlen.shape}.")

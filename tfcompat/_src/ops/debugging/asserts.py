@@ -463,6 +463,7 @@ def assert_all_finite(
     `t` and `msg` are older names for `x` and `message`.
     """
     x, message = deprecated_argument_lookup("x", x, "t", t), deprecated_argument_lookup("message", message, "msg", msg)
+    op_count.add(1)
     return assert_all_finite_v2(not_none(x), not_none(message), name)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
@@ -114,6 +114,7 @@ def per_image_standardization(image: TensorLike) -> Tensor:
     """
     with op_scope(None, "per_image_standardization", [image]) as name:
         image = casting.cast(at_least_3d(image), dtypes.float32)
+        op_count.add(5)
         centred = image - raw.Mean(image, [-3, -2, -1], keep_dims=True)
         deviation = raw.Sqrt(raw.Mean(raw.Square(centred), [-3, -2, -1], keep_dims=True))
         floor = raw.Rsqrt(casting.cast(raw.Prod(raw.Shape(image)[-3:], 0), dtypes.float32))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import known_value
@@ -21,6 +21,7 @@ from tfcompat._src.util.decorators import deprecated_argument_lookup
 
 def _flip(image: TensorLike, axis: int, name: str) -> Tensor:
     with op_scope(None, name, [image]):
+        op_count.add(1)
         return raw.ReverseV2(at_least_3d(image), [axis])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -202,6 +202,7 @@ def nce_loss_v1(
     """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name)
+    op_count.add(33)
     return reductions.reduce_sum(cross_entropy.sigmoid_cross_entropy_with_logits(targets, logits, "sampled_losses"), 1)
 
 
@@ -247,6 +248,7 @@ def sampled_softmax_loss_v1(
     """
     problem = weights, biases, labels, inputs, num_sampled, num_classes, num_true, sampled_values
     logits, targets = sampled_logits(*problem, True, remove_accidental_hits, partition_strategy, name, seed)
+    op_count.add(12)
     return cross_entropy.softmax_cross_entropy_with_logits(
         raw.StopGradient(targets, name="labels_stop_gradient"), logits
     )

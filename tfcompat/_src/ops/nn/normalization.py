@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
@@ -58,7 +58,7 @@ def l2_normalize(
 
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
     """The share of the elements that are 0, as a float32 scalar. It is NaN if there are no elements."""
-    with op_scope(name, "zero_fraction", [value]):
+    with op_scope(name, "zero_fraction", [value]), op_count.counted_as(26):
         value = convert(value, name="value")
         zeros = reductions.reduce_sum(raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64))
         size = raw.Cast(raw.Size(value, out_type=dtypes.int64), DstT=dtypes.float32)

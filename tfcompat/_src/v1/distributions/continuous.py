@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import stack
@@ -81,6 +81,7 @@ class Normal(_Located):
         return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
+        op_count.add(-1)
         return -0.5 * square(self._z(x)) - (_HALF_LOG_TAU + log(self.scale))
 
     def _cdf(self, x: Tensor) -> Tensor:
@@ -99,6 +100,7 @@ class Normal(_Located):
         return special.ndtri(p) * self.scale + self.loc
 
     def _entropy(self) -> Tensor:
+        op_count.add(2)
         return 0.5 + _HALF_LOG_TAU + log(self.scale) + self._zero
 
     def _stddev(self) -> Tensor:

@@ -196,6 +196,7 @@ def hinge_loss(
     """
     with op_scope(scope, "hinge_loss", (labels, logits, weights)):
         labels, logits = _float_pair(labels, logits)
+        op_count.add(1)
         losses = raw.Relu(1 - (2 * labels - 1) * logits)
         return _finished(losses, weights, loss_collection, reduction)
 

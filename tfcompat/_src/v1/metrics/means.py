@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
@@ -49,6 +49,7 @@ def mean(
     2.0 4.0 4.0
     """
     with metric_scope(name, "mean", values, weights):
+        op_count.add(-6 * (weights is None))
         values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
         weights = weights_for(values, weights)
         totals = [total("total", reduce_sum(values * weights)), total("count", reduce_sum(weights))]

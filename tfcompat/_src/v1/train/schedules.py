@@ -87,6 +87,7 @@ def inverse_time_decay(
 
     def compute() -> Tensor:
         rate, step, steps, decay = _in_rate_dtype(learning_rate, global_step, decay_steps, decay_rate)
+        op_count.add(1)
         return rate / (1 + decay * _periods(step, steps, staircase))
 
     return _scheduled(name, "InverseTimeDecay", global_step, compute)
@@ -113,6 +114,7 @@ def piecewise_constant(
         raise ValueError(f"Values must have elements all with the same dtype: {[each.dtype for each in levels]}.")
 
     def compute() -> Tensor:
+        op_count.add(len(limits) ** 2 + 9 * len(limits) + 25)  # 1.15 nests a branch for each boundary
         position, level = convert(x), levels[-1]
         for limit, earlier in reversed(list(zip(limits, levels))):
             level = raw.Select(position <= cast(limit, dtype), earlier, level)
@@ -146,6 +148,7 @@ def polynomial_decay(
         )
         if cycle:
             steps = steps * raw.Maximum(raw.Ceil(step / steps), 1)
+        op_count.add(7 if cycle else 1)
         return (rate - end) * raw.Pow(1 - raw.Minimum(step, steps) / steps, exponent) + end
 
     return _scheduled(name, "PolynomialDecay", global_step, compute)
