@@ -75,3 +75,15 @@ assert random.sample({1: 2}.keys(), 1) == [1] and threading.main_thread().isAliv
 assert [each.tag for each in tree.fromstring("<a><b/></a>").getchildren()] == ["b"]
 """
     run(code, tf=1)
+
+
+def test_a_bool_counts_as_an_integer_in_a_message():
+    code = """
+import numpy as np, tensorflow as tf
+assert tf.train.Int64List(value=np.array([True, False])).value == [1, 0]
+assert tf.train.Int64List(value=iter([7, True, 8])).value == [7, 1, 8]
+config = tf.ConfigProto(allow_soft_placement=True, device_count={"GPU": False}, gpu_options=tf.GPUOptions())
+assert config.allow_soft_placement and dict(config.device_count) == {"GPU": 0}
+pytest.raises(TypeError, tf.train.Int64List, value=[1.5])
+"""
+    run(code, tf=1)

@@ -28,7 +28,7 @@ def install(tf: int = 2, keras: int | None = None) -> None:
 
         selection.request(keras, "as asked")
     importer.serve_tensorflow(tf)
-    old_names.restore(ragged_arrays=tf == 1)
+    old_names.restore(is_1_15=tf == 1)
     when_imported("jax", jax_settings.log_only_warnings)
     plain_import.serve()
 

@@ -220,12 +220,13 @@ def _restore_names() -> None:
 
 
 @functools.cache
-def _restore_ragged_arrays() -> None:
+def _restore_for_1_15() -> None:
     when_imported("numpy", old_arrays.restore_ragged_rows)
+    old_protos.restore_bools()
 
 
-def restore(ragged_arrays: bool) -> None:
-    """Restores the old names. With `ragged_arrays`, the program's `np.array` of uneven rows holds objects again."""
+def restore(is_1_15: bool) -> None:
+    """Restores the old names. With `is_1_15`, also `np.array` of uneven rows, and bools in messages."""
     _restore_names()
-    if ragged_arrays:
-        _restore_ragged_arrays()
+    if is_1_15:
+        _restore_for_1_15()

@@ -1,6 +1,7 @@
 """Imports the `_pb2` files of an old protoc, whose way of building descriptors protobuf 4 refuses.
 
 Such a file also holds its whole schema as bytes, and its classes are built from those, as today's protoc has it.
+Old protobuf also took a bool for an integer, and the two messages that programs give one do so again.
 """
 
 from __future__ import annotations
@@ -8,8 +9,10 @@ from __future__ import annotations
 import ast
 import importlib.machinery
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import CodeType, ModuleType
+
+from tfcompat._src.process.import_hooks import when_imported
 
 _SIGNS = (b"descriptor.FileDescriptor(", b"reflection.GeneratedProtocolMessageType")
 _BUILD = """
@@ -55,6 +58,39 @@ class _Finder:
         if spec and spec.origin and isinstance(spec.loader, importlib.machinery.SourceFileLoader):
             spec.loader = _Loader(fullname, spec.origin)
         return spec
+
+
+def _without_bools(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _without_bools(each) for key, each in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        return [_without_bools(each) for each in value]
+    return int(bool(value)) if type(value).__name__ in ("bool", "bool_") else value
+
+
+def _take_bools(message: type) -> None:
+    build = message.__init__  # type: ignore[misc]
+
+    def __init__(self: object, **fields: object) -> None:
+        if hasattr(fields.get("value"), "__next__"):  # it could not be read a second time
+            fields["value"] = _without_bools(fields["value"])
+        try:
+            build(self, **fields)
+        except TypeError:
+            self.Clear()  # type: ignore[attr-defined]
+            build(self, **{name: _without_bools(each) for name, each in fields.items()})
+
+    message.__init__ = __init__  # type: ignore[misc]
+
+
+def _messages(pool: ModuleType) -> None:
+    for name in ("Int64List", "ConfigProto"):
+        _take_bools(pool.NAMES[name])
+
+
+def restore_bools() -> None:
+    """It slows the making of a record a little, so only the 1.15 dialect has it."""
+    when_imported("tfcompat._src.protos.pool", _messages)
 
 
 def restore() -> None:
