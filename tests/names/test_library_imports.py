@@ -28,3 +28,11 @@ def test_classes_of_absent_hardware_refuse_to_be_made():
     assert tf.tpu.experimental.HardwareFeature.EmbeddingFeature.V1.value == "V1"
     with pytest.raises(NotImplementedError, match="no TPU embeddings, which TableConfig"):
         tf.tpu.experimental.embedding.TableConfig(10, 2)
+
+
+def test_the_private_packages_of_tf_data_hold_its_public_names():
+    from tfcompat.tensorflow.python.data import Dataset, make_one_shot_iterator
+    from tfcompat.tensorflow.python.data.experimental import AUTOTUNE, CsvDataset
+
+    assert (Dataset, AUTOTUNE, CsvDataset) == (tf.data.Dataset, tf.data.AUTOTUNE, tf.data.experimental.CsvDataset)
+    assert make_one_shot_iterator is tf.compat.v1.data.make_one_shot_iterator

@@ -1,6 +1,6 @@
 """tf.data."""
 
-from tfcompat._src.names.table import export
+from tfcompat._src.names.table import export, include
 
 _OPS = "python.data.ops"
 _CARDINALITIES = "INFINITE_CARDINALITY=INFINITE UNKNOWN_CARDINALITY=UNKNOWN"
@@ -125,3 +125,11 @@ export(
     to="tf1.contrib.data",
 )
 export("data.experimental", "toggle_test_mode", to=f"{_OPS}.test_mode")
+
+# Editors offer these packages, which hold the public names too, in place of `tf.data`.
+include("v2.data.experimental", to="python.data.experimental")
+include("v1.data.experimental", to="python.data.experimental")
+include("v2.data", to="python.data")
+include("v1.data", to="python.data")
+export("data.experimental", "Counter=counter", to=f"{_EXPERIMENTAL}.counter")
+export("data.experimental", "RandomDataset=RandomDatasetV2", to=f"{_EXPERIMENTAL}.random_ops")

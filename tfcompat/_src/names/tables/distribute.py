@@ -85,6 +85,11 @@ export(
     "ClusterResolver SimpleClusterResolver TFConfigClusterResolver TPUClusterResolver",
     to=f"tf.distribute.cluster_resolver {_P}.cluster_resolver",
 )
+for _module, _names in {
+    "cluster_resolver": "ClusterResolver SimpleClusterResolver",
+    "tfconfig_cluster_resolver": "TFConfigClusterResolver",
+}.items():
+    export("distribute.cluster", _names, to=f"{_P}.cluster_resolver.{_module}")
 export("distribute.cluster", "initialize_tpu_system", to="tf.tpu.experimental")
 export("distribute.cluster", "experimental_connect_to_cluster=connect_to_cluster", to="tf.config")
 export(

@@ -116,7 +116,12 @@ for _short, _class in _INITIALIZERS.items():
     )
     if _short in _V2_INITIALIZERS:
         export("variables.initializers.initializers_v2", f"{_short}_initializer={_class}", to="v2")
-export("variables.initializers.initializers_v2", "Initializer", to="python.ops.init_ops_v2")
+export(
+    "variables.initializers.initializers_v2",
+    "Initializer zero=Zeros zeros=Zeros one=Ones ones=Ones constant=Constant uniform=RandomUniform "
+    "random_uniform=RandomUniform",
+    to="python.ops.init_ops_v2",
+)
 export("variables.initializers.initializers", "Initializer _compute_fans=compute_fans", to="python.ops.init_ops")
 export(
     "variables.initializers.initializers",
