@@ -222,9 +222,10 @@ def test_installed_libraries_are_imported_and_the_program_is_not(check, tmp_path
     (installed / "private.py").write_text("from tensorflow.python.ops import planted_ops")
     (installed / "dies.py").write_text("import os\nos._exit(1)")
     (installed / "sound.py").write_text("import tensorflow\nvalue = 1")
+    (installed / "needy.py").write_text("import needed")
     monkeypatch.syspath_prepend(installed)
-    source = "import private, dies, sound, absent, mine, numpy\nsound.value, sound.planted, numpy.float"
+    source = "import private, dies, needy, sound, absent, mine, numpy\nsound.value, sound.planted, numpy.float"
     _, report = check({"run.py": source, "mine.py": "raise SystemExit"}, "run.py")
     reasons = {each["name"]: each["reason"] for each in report["missing"]}
-    assert (sorted(reasons), report["not_installed"]) == (["dies", "private", "sound.planted"], ["absent"])
+    assert sorted(reasons) == ["dies", "private", "sound.planted"] and report["not_installed"] == ["absent", "needed"]
     assert "private.py:1" in reasons["private"] and "planted_ops" in reasons["private"]

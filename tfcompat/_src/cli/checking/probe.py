@@ -73,6 +73,8 @@ def _member(dotted: str) -> object:
     except ModuleNotFoundError as error:
         if error.name and f"{dotted}.".startswith(f"{error.name}.") and str(error).startswith("No module"):
             return Lack(dotted, why)
+        if error.name and "." not in error.name and str(error).startswith("No module"):  # one that a library needs
+            return Lack(error.name, NOT_INSTALLED)
         return _failed_import(dotted, error)
     except (Exception, SystemExit) as error:
         return _failed_import(dotted, error)
