@@ -220,7 +220,11 @@ def _overlaps_shape(overlaps: Tensor, scores: Tensor, *limits: Tensor) -> Dims:
     host=True,
 )
 def NonMaxSuppressionWithOverlaps(overlaps: Array, scores: Array, most: Array, threshold: Array, floor: Array) -> Array:
-    return _select(lambda a, b: np.nonzero(overlaps[b, a[:, None]] > threshold), scores, most, floor)
+    def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
+        i, j = np.nonzero(overlaps[second, first[:, None]] > threshold)
+        return i, j
+
+    return _select(conflicts, scores, most, floor)
 
 
 def _combined_shapes(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_per_class: bool) -> list[Dims]:
