@@ -24,6 +24,12 @@ X = np.array([[1.0, -2.0, 3.0], [0.5, 4.0, -1.0]], "float32")
         (lambda x: tf.tanh(x), "tf.math.tanh"),
         (lambda x: tf.cast(x, "int32"), "tf.cast"),
         (lambda x: tf.concat([x, x], -1), "tf.concat"),
+        (lambda x: tf.raw_ops.Maximum(x=x, y=0.0), "tf.math.maximum"),
+        (lambda x: tf.raw_ops.Relu(features=x), "tf.nn.relu"),
+        (
+            lambda x: tf.quantization.fake_quant_with_min_max_args(x, -1, 1, num_bits=2),
+            "tf.quantization.fake_quant_with_min_max_args",
+        ),
         (lambda x: keras.backend.sum(x, 1), "tf.math.reduce_sum"),
         (lambda x: tf.RaggedTensor.from_tensor(x).flat_values, "input.flat_values"),
     ],
@@ -34,6 +40,11 @@ def test_an_op_becomes_a_layer_that_its_config_rebuilds(function, name):
     assert model.layers[-1].name == name
     rebuilt = keras.models.model_from_json(model.to_json())
     np.testing.assert_allclose(rebuilt(X), function(tf.constant(X)))
+
+
+def test_a_raw_op_that_is_no_public_function_refuses_an_input():
+    with pytest.raises(TypeError, match="KerasTensor"):
+        tf.raw_ops.AddV2(x=keras.Input((3,)), y=1.0)
 
 
 def test_control_flow_in_a_layer_is_converted_while_a_model_is_built():

@@ -230,9 +230,9 @@ def overloadable_on_failure(function: Api) -> Api:
     return wrapper
 
 
-def ask(api: Api, *args: object) -> object:
+def ask(api: Api, /, *args: object, **kwargs: object) -> object:
     """What an overload of `api` gives for these arguments, or NotImplemented."""
-    return _dispatchers[api].dispatch(args, {})
+    return _dispatchers[api].dispatch(args, kwargs)
 
 
 def is_overloadable(function: object) -> bool:

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import functools
 import keyword
+import operator
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from tfcompat._src.names import records
+from tfcompat._src.names import records, table
 
 if TYPE_CHECKING:
     import inspect
@@ -71,14 +73,47 @@ def function_of(op: Op) -> Callable[..., object]:
             raise TypeError(f"{op.name}() takes each of these arguments once: {', '.join(ours)}")
         return op(**given, **named)  # type: ignore[arg-type]
 
-    function.__name__, function.__doc__ = op.name, op.__doc__
-    function.__module__, function.__qualname__ = "tfcompat.raw_ops", op.name  # for pickles
+    _name_after(op, function)
     shown = function if recorded else op
     parameters = [_parameter(op, *pair) for pair in ours.items()]
     required = max((i for i, each in enumerate(parameters) if each.default is each.empty), default=0)
     parameters[:required] = [each.replace(default=each.empty) for each in parameters[:required]]
-    vars(shown)["__signature__"] = inspect.Signature(parameters)
-    return shown
+    vars(shown)["__signature__"] = signature = inspect.Signature(parameters)
+    public = records.read("dispatching_ops.txt").get(op.name)
+    return _dispatching(shown, op, signature, public[0]) if public else shown
+
+
+def _dispatching(
+    plain: Callable[..., object], op: Op, signature: inspect.Signature, public: str
+) -> Callable[..., object]:
+    """In TensorFlow this op's function is the public one, so what it refuses goes to that one's overloads."""
+    from tfcompat._src.graph import overloads  # loaded with `op`
+
+    table.load()
+    path, _, name = f"v2.{public}".rpartition(".")
+    if (target := table.NAMES.get(path, {}).get(name)) is None:
+        return plain
+    is_the_public_one = target.module == "tfcompat._src.graph.raw"
+
+    def function(*args: object, **kwargs: object) -> object:
+        try:
+            return plain(*args, **kwargs)
+        except (TypeError, ValueError):
+            if is_the_public_one:
+                raise
+            given, api = signature.bind(*args, **kwargs), operator.attrgetter(public)(sys.modules["tfcompat"])
+            if (result := overloads.ask(api, *given.args, **given.kwargs)) is NotImplemented:
+                raise
+            return result
+
+    _name_after(op, function)
+    vars(function).update(__signature__=signature, _tf_api_names=(public,) * is_the_public_one)
+    return overloads.overloadable_on_failure(function) if is_the_public_one else function
+
+
+def _name_after(op: Op, function: Callable[..., object]) -> None:
+    function.__name__, function.__doc__ = op.name, op.__doc__
+    function.__module__, function.__qualname__ = "tfcompat.raw_ops", op.name  # for pickles
 
 
 def _parameter(op: Op, shown: str, ours: str) -> inspect.Parameter:
