@@ -36,6 +36,17 @@ def test_a_step_of_fit_is_one_xla_call(hidden):
     assert step == {"xla_calls": 1, "host_ops": 1}  # the host op takes the next batch
 
 
+def test_recurrent_dropout_draws_in_the_order_of_the_time_steps():
+    """The losses are TensorFlow 2.21's with `parallel_iterations=1`. Five rows make the batch size dynamic."""
+    x, losses = np.random.RandomState(0).rand(5, 3, 4).astype("float32"), []
+    keras.utils.set_random_seed(1)
+    model = keras.Sequential([keras.Input((3, 4)), layers.LSTM(2, dropout=0.5, recurrent_dropout=0.5)])
+    model.compile("sgd", "mse")
+    note = keras.callbacks.LambdaCallback(on_train_batch_end=lambda _, logs: losses.append(logs["loss"]))
+    model.fit(x, x[:, 0, :2], batch_size=2, shuffle=False, verbose=0, callbacks=[note])
+    np.testing.assert_allclose(losses, [0.75734, 0.7373, 0.62011], atol=1e-5)
+
+
 @pytest.mark.parametrize("steps_per_execution", [1, 3])
 @pytest.mark.parametrize("kind", [keras.optimizers.SGD, keras.optimizers.legacy.SGD])
 def test_fit_is_gradient_descent(kind, steps_per_execution):
