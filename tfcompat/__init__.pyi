@@ -206,6 +206,7 @@ import tfcompat._src.testing.gradient_checker as _testing_gradient_checker
 import tfcompat._src.testing.modes as _testing_modes
 import tfcompat._src.testing.proto_assertions as _testing_proto_assertions
 import tfcompat._src.testing.strategies as _testing_strategies
+import tfcompat._src.testing.worker_processes as _testing_worker_processes
 import tfcompat._src.types.device_spec as _types_device_spec
 import tfcompat._src.types.dtypes as _types_dtypes
 import tfcompat._src.types.errors as _types_errors
@@ -406,6 +407,7 @@ class __internal__:
             central_storage_strategy_with_two_gpus = _testing_strategies.central_storage_strategy_with_two_gpus
             cloud_tpu_strategy = _testing_strategies.cloud_tpu_strategy
             default_strategy = _testing_strategies.default_strategy; generate = _testing_strategies.generate
+            in_main_process = _testing_worker_processes.in_main_process
             mirrored_strategy_with_cpu_1_and_2 = _testing_strategies.mirrored_strategy_with_cpu_1_and_2
             mirrored_strategy_with_gpu_and_cpu = _testing_strategies.mirrored_strategy_with_gpu_and_cpu
             mirrored_strategy_with_one_cpu = _testing_strategies.mirrored_strategy_with_one_cpu

@@ -155,6 +155,24 @@ def test_absent_devices_are_named_beside_those_that_exist(strategy):
         tf.distribute.TPUStrategy()
 
 
+@pytest.mark.parametrize("wrap", [lambda step: step, tf.function])
+@pytest.mark.parametrize("names", [["GPU:8"], ["CPU:0", "GPU:8"], ["GPU:8", "GPU:9"], ["CPU:1", "CPU:2", "GPU:8"]])
+def test_the_replica_of_an_absent_gpu_is_placed_softly(strategy, names, wrap):
+    mirrored = tf.distribute.MirroredStrategy(names)
+    with mirrored.scope():
+        v = tf.Variable(1.0, aggregation=tf.VariableAggregation.SUM)
+
+    def step():
+        replica = tf.distribute.get_replica_context()
+        share = tf.cast(replica.replica_id_in_sync_group + 1, tf.float32) * v
+        v.assign_add(share)
+        return replica.all_reduce("SUM", share)
+
+    run, shares = wrap(lambda: mirrored.reduce("SUM", mirrored.run(step), None)), sum(range(len(names) + 1))
+    assert [float(run()) for _ in range(3)] == [len(names) * shares * (1 + shares) ** i for i in range(3)]
+    assert parts(v) == [(1 + shares) ** 3] * len(names)
+
+
 def test_an_optimizer_refuses_a_variable_from_outside_the_scope(strategy):
     outsider, optimizer = tf.Variable(1.0, name="outsider"), tf.compat.v1.train.GradientDescentOptimizer(1.0)
     with pytest.raises(ValueError, match="outsider:0 was not created in the scope"):

@@ -7,6 +7,7 @@ from tfcompat._src.keras_bridge import plain_import
 from tfcompat._src.names import importer
 from tfcompat._src.process import jax_settings, old_names
 from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.util import children
 
 DIALECT_VARIABLE = "TFCOMPAT_TF"
 KERAS_VARIABLE = "TFCOMPAT_KERAS"  # `selection` reads it
@@ -31,6 +32,7 @@ def install(tf: int = 2, keras: int | None = None) -> None:
     old_names.restore(is_1_15=tf == 1)
     when_imported("jax", jax_settings.log_only_warnings)
     plain_import.serve()
+    children.variables.fill(lambda: _child_variables(tf, keras))
 
 
 def _other_python_paths() -> list[str]:
@@ -38,12 +40,14 @@ def _other_python_paths() -> list[str]:
     return [path for path in paths.split(os.pathsep) if paths and path != _CHILD_START_UP]
 
 
+def _child_variables(tf: int, keras: int | None) -> dict[str, str]:
+    paths = os.pathsep.join([_CHILD_START_UP, *_other_python_paths()])
+    return {DIALECT_VARIABLE: str(tf), "PYTHONPATH": paths} | ({KERAS_VARIABLE: str(keras)} if keras else {})
+
+
 def install_in_children(tf: int, keras: int | None) -> None:
     """Makes every Python started from here on call `install(tf)` first, and get that Keras."""
-    if keras:
-        os.environ[KERAS_VARIABLE] = str(keras)
-    os.environ[DIALECT_VARIABLE] = str(tf)
-    os.environ["PYTHONPATH"] = os.pathsep.join([_CHILD_START_UP, *_other_python_paths()])
+    os.environ.update(_child_variables(tf, keras))
 
 
 def plain_environment() -> dict[str, str]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tfcompat._src.distribute.inputs import InputContext, InputOptions
 
 
-def _existing(names: Sequence[Any]) -> list[str]:
+def _places_named(names: Sequence[Any]) -> list[str]:
     places = [resolve(name) for name in names]
     if not places:
         raise ValueError("Got an empty `devices` list. Leave it out to use all GPUs, or else the CPU.")
@@ -29,7 +29,7 @@ def _existing(names: Sequence[Any]) -> list[str]:
     known = [device.name for device in local.list_logical_devices()]
     for place in places:
         spec = DeviceSpecV2.from_string(place)
-        if f"/device:{spec.device_type}:{spec.device_index}" not in known:
+        if spec.device_type == "CPU" and f"/device:CPU:{spec.device_index}" not in known:
             raise ValueError(
                 f"The device {place} does not exist. The devices are {', '.join(known)}. "
                 "tf.config.set_logical_device_configuration splits the CPU into several."
@@ -75,8 +75,9 @@ class OneDeviceStrategy(Strategy):
 class MirroredStrategy(Strategy):
     """One replica on each of several devices of this machine: by default every GPU, or else the CPU.
 
-    Variables made in its scope have a copy on each. A device that does not exist, or is named twice, is a ValueError.
-    XLA chooses how to reduce, whatever `cross_device_ops` says.
+    Variables made in its scope have a copy on each. An absent GPU's replica runs on the default device. A CPU that
+    does not exist, or a device that is named twice, is a ValueError. XLA chooses how to reduce, whatever
+    `cross_device_ops` says.
 
     >>> strategy = tf.distribute.MirroredStrategy(["CPU:0"])
     >>> with strategy.scope():
@@ -88,7 +89,7 @@ class MirroredStrategy(Strategy):
     _collective_key_base = 0  # programs raise it to keep TensorFlow's collectives apart; ours need no keys
 
     def __init__(self, devices: Sequence[Any] | None = None, cross_device_ops: CrossDeviceOps | None = None) -> None:
-        places = _all_gpus_or_cpu() if devices is None else _existing(devices)
+        places = _all_gpus_or_cpu() if devices is None else _places_named(devices)
         super().__init__(StrategyExtended(self, places, mirrors=True))
 
 
@@ -114,6 +115,19 @@ class TPUStrategy(Strategy):
         super().__init__(StrategyExtended(self, [canonicalize(core) for core in cluster.tpu_cores()], mirrors=True))
 
 
+class _ExtendedOfWorker(StrategyExtended):
+    """Also says which task of the cluster this process is. Keras 2 names a worker's temporary folders by that."""
+
+    experimental_between_graph = True
+
+    def __init__(self, strategy: Strategy, resolver: ClusterResolver, count: int, index: int) -> None:
+        super().__init__(strategy, _all_gpus_or_cpu(), True, count, index)
+        spec = resolver.cluster_spec()
+        self._cluster_spec = spec if spec.jobs else None
+        self._task_type, self._task_id = (resolver.task_type, resolver.task_id) if spec.jobs else (None, None)
+        self._num_workers, self._id_in_cluster, self._is_chief = count, index, self.should_checkpoint
+
+
 class MultiWorkerMirroredStrategy(Strategy):
     """One replica on each GPU, or else on the CPU, of every worker that `TF_CONFIG` lists."""
 
@@ -124,14 +138,14 @@ class MultiWorkerMirroredStrategy(Strategy):
         addresses, index = cluster.workers_of(resolver)
         if len(addresses) > 1:
             workers.join(addresses, index, getattr(communication_options, "timeout_seconds", None))
-        super().__init__(StrategyExtended(self, _all_gpus_or_cpu(), True, max(len(addresses), 1), index))
+        super().__init__(_ExtendedOfWorker(self, resolver, max(len(addresses), 1), index))
 
     @classmethod
     def _from_local_devices(
         cls, devices: Sequence[Any], communication_options: CommunicationOptions | None = None
     ) -> Self:
         strategy = cls(None, communication_options)
-        strategy.extended._places = tuple(_existing(devices))
+        strategy.extended._places = tuple(_places_named(devices))
         return strategy
 
 

@@ -57,6 +57,10 @@ class TestCombination:
     def context_managers(self, kwargs: Combination) -> list[AbstractContextManager[object]]:
         return []
 
+    def _run_elsewhere(self, test: unittest.TestCase, kwargs: Combination) -> bool:
+        """Runs the test in other processes if the combination needs them, and says whether it did."""
+        return False
+
 
 class EagerGraphCombination(TestCombination):
     """`mode` is "eager" or "graph"."""
@@ -139,6 +143,8 @@ def _under_combinations(test: Callable[..., object], meanings: Sequence[TestComb
             wanted, reason = meaning.should_execute_combination(dict(kwargs))
             if not wanted:
                 self.skipTest(reason)
+        if any(meaning._run_elsewhere(self, kwargs) for meaning in meanings):
+            return
         parameters = inspect.signature(inspect.unwrap(test, stop=_hides_parameters), follow_wrapped=False).parameters
         requested = [name for name, each in parameters.items() if each.kind != each.VAR_KEYWORD]
         arguments = dict(kwargs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import unittest
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,8 @@ from tfcompat._src.functions.function import function
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.runtime.devices import backend, devices
-from tfcompat._src.testing import benchmark, combinations
+from tfcompat._src.testing import benchmark, combinations, worker_processes
+from tfcompat._src.testing.worker_processes import Cluster
 from tfcompat._src.types import nest, switches
 
 if TYPE_CHECKING:
@@ -35,10 +37,14 @@ class NamedDistribution:
         required_gpus: int | None = None,
         required_physical_gpus: int = 0,
         required_tpu: bool = False,
+        use_cloud_tpu: bool = False,
+        has_chief: bool = False,
         num_workers: int = 1,
+        num_ps: int = 0,
         **_runner_options: object,
     ) -> None:
-        self._name, self._make, self.num_workers = name, distribution_fn, num_workers
+        self._name, self._make, self.use_cloud_tpu = name, distribution_fn, use_cloud_tpu
+        self.has_chief, self.num_workers, self.num_ps = has_chief, num_workers, num_ps
         self.required_gpus, self.required_tpu = max(required_gpus or 0, required_physical_gpus), required_tpu
 
     @property
@@ -56,6 +62,44 @@ class _MakeStrategies(combinations.ParameterModifier):
         return {name: value.strategy for name, value in kwargs.items() if isinstance(value, NamedDistribution)}
 
 
+def _cluster_of(kwargs: combinations.Combination) -> Cluster:
+    """What the combination's strategy needs, or else what its own arguments ask for."""
+    named = [value for value in kwargs.values() if isinstance(value, NamedDistribution)]
+    needs = [Cluster(each.has_chief, each.num_workers, each.num_ps) for each in named]
+    if len(needs) > 1 and any(len(each.tasks) > 1 for each in needs):
+        raise ValueError(f"Only support one NamedDistribution for multi worker tests, got {named}.")
+    stated = {name: kwargs[name] for name in Cluster._fields if name in kwargs}
+    if needs and needs[0]._replace(**stated) != needs[0]:
+        raise ValueError(f"{stated} and the strategy {named[0]} are not compatible: it needs {needs[0]}.")
+    return needs[0] if needs else Cluster(**stated)
+
+
+class _DescribeCluster(combinations.ParameterModifier):
+    def modified_arguments(
+        self, kwargs: combinations.Combination, requested_parameters: Sequence[str]
+    ) -> combinations.Combination:
+        facts = _cluster_of(kwargs)._asdict()
+        return {name: facts[name] if name in requested_parameters else self.DO_NOT_PASS_TO_THE_TEST for name in facts}
+
+
+class ClusterCombination(combinations.TestCombination):
+    """A test that names `has_chief` or `num_workers` gets them, from its combination or from its strategy."""
+
+    def should_execute_combination(self, kwargs: combinations.Combination) -> tuple[bool, str | None]:
+        return not _cluster_of(kwargs).num_ps, "Test requires parameter servers, which tfcompat does not have."
+
+    def parameter_modifiers(self) -> list[combinations.ParameterModifier]:
+        return [_DescribeCluster()]
+
+
+class _InWorkers(ClusterCombination):
+    def _run_elsewhere(self, test: unittest.TestCase, kwargs: combinations.Combination) -> bool:
+        cluster = _cluster_of(kwargs)
+        if needed := len(cluster.tasks) > 1 and worker_processes.in_main_process():
+            worker_processes.run_in_workers(test, cluster)
+        return needed
+
+
 class DistributionCombination(combinations.TestCombination):
     def should_execute_combination(self, kwargs: combinations.Combination) -> tuple[bool, str | None]:
         named = [value for value in kwargs.values() if isinstance(value, NamedDistribution)]
@@ -64,7 +108,7 @@ class DistributionCombination(combinations.TestCombination):
             return False, f"Only {present} of {gpus} required GPUs are available."
         if kwargs.get("required_tpus") or any(each.required_tpu for each in named):
             return bool(devices.list_logical_devices("TPU")), "Test requires a TPU, but it's not available."
-        return all(each.num_workers == 1 for each in named), "Test requires several worker processes."
+        return True, None
 
     def parameter_modifiers(self) -> list[combinations.ParameterModifier]:
         return [_MakeStrategies(), *map(combinations.OptionalParameter, ("required_gpus", "required_tpus"))]
@@ -73,12 +117,15 @@ class DistributionCombination(combinations.TestCombination):
 def generate(
     combinations_: list[combinations.Combination], test_combinations: Sequence[combinations.TestCombination] = ()
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A decorator that runs a test once for each combination, with its strategies made and its hardware checked."""
+    """A decorator that runs a test once for each combination, with its strategies made and its hardware checked.
+
+    A combination with several workers runs in that many new processes, which import the test's module.
+    """
     named = [value for each in combinations_ for value in each.values() if isinstance(value, NamedDistribution)]
     if any(each in (mirrored_strategy_with_two_cpus, mirrored_strategy_with_cpu_1_and_2) for each in named):
         set_virtual_cpus_to_at_least(3)  # now, because XLA's devices are fixed once a test has run
     return combinations.generate_with(
-        combinations_, (*combinations.BASIC, DistributionCombination(), *test_combinations)
+        combinations_, (*combinations.BASIC, DistributionCombination(), _InWorkers(), *test_combinations)
     )
 
 
@@ -128,11 +175,15 @@ def _mirrored(name: str, names: str) -> NamedDistribution:
 
 
 def _workers(name: str, count: int, gpus: int = 0) -> NamedDistribution:
-    return NamedDistribution(name, strategies.MultiWorkerMirroredStrategy, gpus, num_workers=count)
+    def make() -> Strategy:
+        own = [f"/gpu:{index}" for index in range(gpus)] or ["/cpu:0"]
+        return strategies.MultiWorkerMirroredStrategy._from_local_devices(own)
+
+    return NamedDistribution(name, make, gpus, has_chief=True, num_workers=count - 1)
 
 
 def _parameter_servers(name: str, workers: int, gpus: int = 0) -> NamedDistribution:
-    return NamedDistribution(name, absent.ParameterServerStrategy, gpus, num_workers=workers + 2)
+    return NamedDistribution(name, absent.ParameterServerStrategy, gpus, has_chief=True, num_workers=workers, num_ps=2)
 
 
 default_strategy = NamedDistribution("Default", _default_strategy)

@@ -101,6 +101,8 @@ export(
 export("testing.strategies", "is_tpu_strategy", to=f"{_P}.strategy_test_lib")
 export("testing.combinations", "combine times NamedObject", to=f"{_P}.combinations")
 export("testing.strategies", "generate NamedDistribution tf_function no_tf_function", to=f"{_P}.combinations")
+export("testing.strategies", "ClusterCombination", to=f"{_P}.combinations")
+export("testing.worker_processes", "in_main_process", to=f"{_P}.combinations v2.__internal__.distribute.combinations")
 export(
     "testing.strategies",
     "main gather create_per_replica is_tpu_strategy set_logical_devices_to_at_least",
