@@ -111,6 +111,12 @@ def _dispatching(
     return overloads.overloadable_on_failure(function) if is_the_public_one else function
 
 
+def unpickled(name: str) -> Callable[..., object]:
+    """What a pickle of release 2a08c69 means by an op's name: `tf.raw_ops` held the bare ops then."""
+    op = _ops()[_folded(name)]
+    return function_of(op) if name in records.read("dispatching_ops.txt") else op
+
+
 def _name_after(op: Op, function: Callable[..., object]) -> None:
     function.__name__, function.__doc__ = op.name, op.__doc__
     function.__module__, function.__qualname__ = "tfcompat.raw_ops", op.name  # for pickles
