@@ -91,3 +91,14 @@ def test_in_a_graph_a_function_is_traced_for_each_variable_that_it_is_colocated_
             with tf.compat.v1.colocate_with(variable):
                 note(variable)
     assert names == ["a:0", "b:0"]
+
+
+def test_batch_normalization_ignores_a_replica_without_rows():
+    strategy = tf.distribute.MirroredStrategy(["CPU:0", "GPU:8"])
+    with strategy.scope():
+        model = keras.Sequential([keras.Input((2,)), layers.BatchNormalization(momentum=0.5)])
+        model.compile("sgd", "mse")
+    model.fit(tf.data.Dataset.from_tensor_slices((X[:5, 0], X[:5, 1])).batch(4), verbose=0)
+    first, second = X[:2, 0].mean(0) / 4 + X[4, 0] / 2, X[2:4, 0].mean(0) / 2
+    np.testing.assert_allclose(model.layers[0].moving_mean.numpy(), (first + second) / 2, rtol=1e-5)
+    assert all(np.isfinite(weight).all() for weight in model.get_weights())

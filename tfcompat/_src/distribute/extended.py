@@ -56,6 +56,8 @@ class StrategyExtended:
     ) -> None:
         self._strategy, self._places, self._mirrors = strategy, tuple(places), mirrors
         self._workers, self._worker = workers, worker
+        # Tells Keras 2's BatchNormalization that a replica's batch may be empty. As in TensorFlow, not in a Session.
+        self.experimental_enable_get_next_as_optional = mirrors and context.executing_eagerly_outside_functions()
         self._default_replica: ReplicaContext | None = None
         self._whole_runs: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
