@@ -17,7 +17,7 @@ REMEMBERED_SIGNATURES = 256  # for each op or segment
 
 _COMPILE = 2**26
 _COMPILE_PER_STEP = 2**21
-_STEADY_SIGNATURES = 4
+STEADY_SIGNATURES = 4
 _RUNS_BEFORE_COMPILING_SMALL = 4
 
 
@@ -48,7 +48,7 @@ def op_is_worth_compiling(work: int, runs: int) -> bool:
 
 def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int) -> bool:
     """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far."""
-    if signatures <= _STEADY_SIGNATURES:
+    if signatures <= STEADY_SIGNATURES:
         return runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
     return has_cost_a_compile(work, runs, steps)
 

@@ -78,10 +78,12 @@ class GraphRunner:
         self._store = context.state.store
         self._plan = _eager_plan(graph) if self._store is eager_store else _plan(graph, self._store)
         self._plan.expect_host_results()
-        self.routine = self._plan.routine
+        self.routine, self._is_final = self._plan.routine, False
 
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         """`arrays` are the arguments and then the captures. Results may be JAX arrays."""
+        if not self._is_final and (apart := self._plan.apart_from_image_sizes()):
+            self._plan, self._is_final = apart, True
         state = context.state
         before, state.store = state.store, self._store
         try:

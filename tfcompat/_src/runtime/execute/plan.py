@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
@@ -34,6 +35,20 @@ class Plan:
         for segment in self.segments:
             segment.is_alone, segment.few_steps = False, 3 * FEW_STEPS
 
+    def apart_from_image_sizes(self) -> Plan | None:
+        """Once sizes have kept changing: a plan that leaves the ops on whole images out of its programs.
+
+        What follows a resize or a crop then compiles once, not once for each size. A model keeps its plan.
+        """
+        if not any(segment.has_changing_shapes for segment in self.segments):
+            return None
+        apart = copy.copy(self)
+        is_model = any(step.calls and step.calls.op.has_cells and not step.host for step in self.routine.steps)
+        if not is_model and (on_host := _steps_on_open_sizes(self.routine)):
+            apart.segments = _segments(self.routine, self.routine.steps, on_host, set(self.routine.outputs))
+            apart.expect_host_results()
+        return apart
+
     def expect_few_runs(self) -> None:
         """For a loop's body: that it has run twice does not mean, as it does for a step, that it will run often."""
         for segment in self.segments:
@@ -53,6 +68,18 @@ def _steps_on_outer_lists(routine: Routine) -> set[Step]:
         if step.calls and not lists.isdisjoint(step.inputs):
             found.add(step)
             lists.update(slot for slot in step.outputs if routine.tensors[slot].dtype is dtypes.variant)
+    return found
+
+
+def _steps_on_open_sizes(routine: Routine) -> set[Step]:
+    """The steps on arrays whose height and width the graph does not know, and the arithmetic on those sizes."""
+    found, made = set(), set[int]()
+    for step in routine.steps:
+        shapes = [routine.tensors[slot].dims for slot in step.inputs if slot in routine.tensors]
+        is_open = any(dims is None or (len(dims) > 2 and dims.count(None) > 1) for dims in shapes)
+        if step.calls and (is_open or (step.must_fold and not made.isdisjoint(step.inputs))):
+            found.add(step)
+            made.update(step.outputs)
     return found
 
 

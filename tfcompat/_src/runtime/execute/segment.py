@@ -77,6 +77,10 @@ class Segment:
         self._signatures: dict[Hashable, Signature] = {}
         self._splits: dict[Step, list[Segment]] = {}
 
+    @property
+    def has_changing_shapes(self) -> bool:
+        return len(self._signatures) > tiers.STEADY_SIGNATURES
+
     def run(self, values: Slots) -> None:
         key = self._interface and self._interface.signature(values)
         if key is None:

@@ -208,6 +208,7 @@ def DecodeJpeg(
     attrs=_JPEG_ATTRS,
     shape=_cropped_shape,
     host=True,
+    slow=True,
 )
 def DecodeAndCropJpeg(
     contents: Array,

@@ -40,6 +40,13 @@ def decode(
         raise invalid("JPEG does not support 2 or 4 channels")
     if ratio not in (1, 2, 4, 8):
         raise invalid(f"ratio must be 1, 2, 4, or 8, got {ratio}")
+    transform = {"fastdct": dct_method != "INTEGER_ACCURATE", "fastupsample": not fancy_upscaling}
+    if ratio == 1:
+        with contextlib.suppress(ValueError, KeyError):  # a sound file of the usual kind needs no look from Pillow
+            height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+            if space in ("YCbCr", "Gray") and height * width * 3 < _MOST_BYTES:
+                grey = channels == 1 or (channels == 0 and space == "Gray")
+                return simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB", **transform)
     with JpegImageFile(io.BytesIO(data + _END * try_recover_truncated)) as image:
         grey, inked = channels == 1 or (channels == 0 and image.mode == "L"), image.mode == "CMYK"
         width, height = (-(-each // ratio) for each in image.size)
@@ -49,8 +56,7 @@ def decode(
         read = functools.partial(
             simplejpeg.decode_jpeg,
             colorspace="CMYK" if inked else "GRAY" if grey else "RGB",
-            fastdct=dct_method != "INTEGER_ACCURATE",
-            fastupsample=not fancy_upscaling,
+            **transform,
             **scaling,
         )
         pixels, complaint = None, ""

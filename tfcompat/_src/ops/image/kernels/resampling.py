@@ -1,5 +1,6 @@
 """Which source pixels, with which weights, make each resized pixel along one axis. All of it is float32 arithmetic."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ def nearest(size: int, count: int, align_corners: bool, half_pixel_centers: bool
     return Taps(np.minimum(sources, size - 1)[:, None], np.ones((count, 1), _F), size)
 
 
+@functools.lru_cache(maxsize=512)
 def bilinear(size: int, count: int, align_corners: bool, half_pixel_centers: bool) -> Taps:
     centres = _centres(size, count, align_corners, half_pixel_centers)
     fraction = centres - np.floor(centres)

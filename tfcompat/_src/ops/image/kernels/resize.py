@@ -95,6 +95,29 @@ def ResizeBilinear(
     return blend(blend(images, columns, 2), rows, 1)
 
 
+@ResizeBilinear.numpy
+def _(images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False) -> Array:
+    """The same arithmetic in place, on whole rows of samples: a loop over three channels is many times slower."""
+    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
+    if images.shape[1:3] == tuple(size):
+        return images
+    (count, height, width, channels), sources = images.shape, rows.sources.T
+    lines = images.reshape(count, height, width * channels)
+    if height > sources.size:  # not every row is used
+        lines, sources = lines.take(sources.ravel(), 1), np.arange(sources.size).reshape(2, -1)
+
+    def blend(x: Array, places: Array, weights: Array, axis: int) -> Array:
+        low, high = (x.take(each, axis, mode="wrap").astype(np.float32, copy=False) for each in places)
+        high -= low
+        high *= weights
+        high += low
+        return high
+
+    samples = (columns.sources.T * channels).repeat(channels, 1) + np.arange(size[1] * channels) % channels
+    lines = blend(lines, samples, columns.weights[:, 1].repeat(channels), 2)
+    return blend(lines, sources, rows.weights[:, 1:], 1).reshape(count, *size.tolist(), channels)
+
+
 @op(outputs="resized_images: float32", **_RESIZE)
 def ResizeBicubic(
     xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
