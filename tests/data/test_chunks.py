@@ -192,3 +192,19 @@ def test_functions_with_effects_still_take_turns():
     left, right = (Dataset.range(8).map(noted(name)).map(lambda x: x + 1) for name in "ab")
     list(Dataset.zip(left, right).map(tf.add).map(noted("c")).batch(8))
     assert "".join(calls) == "abc" * 8
+
+
+@pytest.mark.parametrize("calls", [None, 2])
+def test_images_of_many_sizes_compile_once_and_fail_in_their_turn(calls):
+    files = [tf.io.encode_jpeg(rng.randint(0, 256, (40 + i, 50, 3), np.uint8)).numpy() for i in range(24)]
+    files[13] = files[13][:100]
+
+    def load(contents):
+        return tf.image.per_image_standardization(tf.image.resize(tf.io.decode_jpeg(contents, 3), [160, 160]))
+
+    batches = Dataset.from_tensor_slices(files).repeat(2).map(load, calls).ignore_errors().batch(23)
+    before = tf.stats()["compiles"]
+    found = list(batches.as_numpy_iterator())
+    assert tf.stats()["compiles"] - before <= 2  # two threads may start the same one
+    expected = [load(contents) for contents in files[:13] + files[14:]]
+    np.testing.assert_allclose(found, [expected] * 2, atol=1e-4)

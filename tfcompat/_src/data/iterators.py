@@ -99,6 +99,7 @@ class OwnedIterator(IteratorBase, CompositeTensor):
         spec = self._element_spec
         self._types = structure.get_flat_tensor_types(spec)
         self._is_single = type(spec) is TensorSpec
+        self._is_dense = all(type(part) is TensorSpec for part in data_nest.flatten(spec))
         self._is_plain_tuple = type(spec) is tuple and all(type(part) is TensorSpec for part in spec)
 
     def __iter__(self) -> Self:
@@ -118,7 +119,9 @@ class OwnedIterator(IteratorBase, CompositeTensor):
         if self._is_single:
             return EagerTensor(element[0], self._types[0])
         tensors = tuple(map(EagerTensor, element, self._types))
-        return tensors if self._is_plain_tuple else structure.from_compatible_tensor_list(self._element_spec, tensors)
+        if self._is_dense:
+            return tensors if self._is_plain_tuple else data_nest.pack_sequence_as(self._element_spec, tensors)
+        return structure.from_compatible_tensor_list(self._element_spec, tensors)
 
     next = __next__
 

@@ -23,10 +23,9 @@ def masked_crc(data: Any) -> int:
     return mask(google_crc32c.value(data))
 
 
-def masked_crcs(parts: Sequence[bytes]) -> bytes:
-    """The stored checksums of all these, in four bytes each."""
+def masked_crcs(parts: Sequence[bytes]) -> np.ndarray:
     crcs = np.fromiter(map(google_crc32c.value, parts), np.uint32, len(parts))
-    return (((crcs >> 15) | (crcs << 17)) + np.uint32(_MASK_DELTA)).astype("<u4").tobytes()
+    return ((crcs >> 15) | (crcs << 17)) + np.uint32(_MASK_DELTA)
 
 
 def raw_bytes(array: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
 from tfcompat._src.formats.encoding import masked_crc, masked_crcs
 from tfcompat._src.formats.files import paths
 from tfcompat._src.types import errors
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 _HEADER = struct.Struct("<QI")
 FRAME_BYTES = _HEADER.size + 4  # what a file adds to each record
-_BUFFER_BYTES = 1 << 16
+_BUFFER_BYTES = 1 << 17
 _LARGEST_IN_A_BLOCK = _BUFFER_BYTES // 8
 _STEP_BYTES = 1 << 20
 _GZIP_BITS = 16
@@ -191,15 +193,17 @@ def _length_in(header: bytes) -> int:
 
 def _whole_records(data: bytes) -> list[bytes]:
     """The records at the start of `data`, up to the first that is damaged or cut short."""
-    found, footers, position, size = [], [], 0, len(data)
-    while (length := _length_in(data[position : (start := position + 12)])) >= 0:
-        if (position := (end := start + length) + 4) > size:
-            break
-        found.append(data[start:end])
-        footers.append(data[end:position])
-    if (checksums := masked_crcs(found)) == b"".join(footers):
+    found, position = [], 0
+    while (length := _length_in(data[position : (position := position + 12)])) >= 0:
+        found.append(data[position : position + length])
+        position += length + 4
+    if position - 12 > len(data):
+        found.pop()
+    if not found:
         return found
-    return found[: next(i for i, footer in enumerate(footers) if not checksums.startswith(footer, 4 * i))]
+    ends = (np.fromiter(map(len, found), np.int64, len(found)) + FRAME_BYTES).cumsum()
+    stored = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))[ends - 4]
+    return found[: min(np.flatnonzero(stored != masked_crcs(found)), default=None)]
 
 
 class RecordReader:

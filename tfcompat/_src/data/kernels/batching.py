@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.data.kernels.chunks import AtOnce, Chunks
-from tfcompat._src.data.kernels.columns import shape_of, stack_of
+from tfcompat._src.data.kernels.columns import by_component, shape_of, stack_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, cursor
 from tfcompat._src.data.kernels.external_state import require_self_contained
 from tfcompat._src.data.kernels.interleaving import Nested
@@ -120,7 +120,10 @@ def _padded_batch(
         raise invalid("All padding values must be scalars")
     wanted = [shape.tolist() for shape in shapes]
     return _batched(
-        source, batch_size, drop_remainder, lambda group: [*map(_pad, itertools.count(), zip(*group), wanted, paddings)]
+        source,
+        batch_size,
+        drop_remainder,
+        lambda group: [*map(_pad, itertools.count(), by_component(group), wanted, paddings)],
     )
 
 

@@ -25,7 +25,7 @@ class Chunks(Generic[Input]):
         self,
         inputs: Iterator[Input],
         one: Callable[[Input], Element | None],
-        many: Callable[[list[Input]], Sequence[Element | None] | None],
+        many: Callable[[list[Input]], Sequence[Outcome | None] | None],
         size: Callable[[], int],
     ) -> None:
         self.waiting: collections.deque[Outcome] = collections.deque()
@@ -92,7 +92,8 @@ class AtOnce:
         return not (self.is_seeded and run.path.strip("/"))
 
     def size(self) -> int:
-        return self._whole.size
+        """0 if the elements have turned out too large to gain by it."""
+        return self._whole.size if self._whole.size >= _FEWEST else 0
 
     def many(self, run: Run, elements: list[Element]) -> list[Element] | None:
         """None if some element fails, and then the seeded streams are where they were."""

@@ -180,12 +180,33 @@ def _measured(call: Call) -> Sequence[Operand]:
     return [Column(shapes)]
 
 
-@_rule("Sum Mean Prod Max Min All Any ArgMax ArgMin ReverseV2 ReduceJoin")
+@_rule("Sum Mean Prod Max Min All Any ArgMax ArgMin ReduceJoin")
 def _along_axes(call: Call) -> list[Operand]:
     (axes,) = call.others()
     _need(call.firsts[0].ndim)
     call.run(*call.firsts)  # some kernels check their axes themselves
     return call.columns(np.ascontiguousarray(call.stack()), _shifted(axes))
+
+
+@_rule("ReverseV2")
+def _reversed(call: Call) -> list[Operand]:
+    call.run(*call.firsts)  # it checks the axes
+    stack = call.stack()
+    _need(stack.ndim > 1)
+    for axis in _shifted(*call.others()).tolist():  # ops on a reversed view of pixels are several times slower
+        stack = stack.take(np.arange(stack.shape[axis])[::-1], axis)
+    return [Column(stack)]
+
+
+@_rule("Select SelectV2")
+def _selected(call: Call) -> list[Operand]:
+    condition, chosen, other = call.firsts
+    if condition.ndim or chosen.shape != other.shape or not call.is_uniform:
+        _need(call.calls.op.elementwise or condition.shape == chosen.shape and call.is_uniform)
+        return _elementwise(call)
+    result, rows = call.stack(2).copy(), np.flatnonzero(call.stack())
+    result[rows] = call.stack(1)[rows]
+    return [Column(result)]
 
 
 @_rule("Transpose")

@@ -84,11 +84,20 @@ class Column:
 Operand: TypeAlias = Column | Array  # a plain array, or a table, is the same for all the elements
 
 
+def by_component(elements: Sequence[list[Array]]) -> list[list[Array]]:
+    """Unlike `zip`, this makes no iterator for each element, which would set off the cycle collector."""
+    parts, width = list(itertools.chain.from_iterable(elements)), len(elements[0])
+    return [parts[place::width] for place in range(width)]
+
+
 def rows_of(stack: Array) -> list[Array]:
-    """Copies of an array's rows, as arrays even if they are scalars."""
+    """An array's rows, as arrays even if they are scalars. They are copies, unless each is a single number."""
     if stack.ndim > 1:
         return list(map(np.ndarray.copy, stack))
-    return list(map(np.asarray, stack, itertools.repeat(stack.dtype)))
+    if stack.dtype == object:
+        return list(map(np.asarray, stack, itertools.repeat(stack.dtype)))
+    numbers = stack.copy()  # it may be a view of much more
+    return [numbers[index, ...] for index in range(len(numbers))]
 
 
 def stack_of(rows: Sequence[Array]) -> Array:

@@ -18,6 +18,7 @@ from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, curs
 from tfcompat._src.data.kernels.source import METADATA, Source, dataset_op, positive, scalar
 from tfcompat._src.formats import records
 from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.records import FRAME_BYTES
 from tfcompat._src.graph.binding import c_name
 from tfcompat._src.graph.registry import op
 from tfcompat._src.ops.io.kernels.decoding import plain_column, plain_columns
@@ -35,6 +36,7 @@ _CSV = (
 )
 _SKIP_BYTES = 1 << 20
 _ROWS_AT_ONCE = 512
+_TEXT = np.dtype(object)
 _PLAIN = np.array(b"", object)
 
 
@@ -110,7 +112,7 @@ def TextLineDataset(filenames: Array, compression_type: Array, buffer_size: Arra
             for line in file:
                 place.offset += len(line)
                 if line := line.replace(b"\r", b""):  # TensorFlow drops them anywhere in a line
-                    yield [np.asarray(line.removesuffix(b"\n"), object)]
+                    yield [np.asarray(line.removesuffix(b"\n"), _TEXT)]
 
     return _reading(filenames, lines)
 
@@ -125,8 +127,8 @@ def TFRecordDataset(filenames: Array, compression_type: Array, buffer_size: Arra
                 reader.offset = place.offset
                 reader.reopen()
             for record in itertools.chain.from_iterable(reader.blocks()):
-                place.offset += len(record) + records.FRAME_BYTES
-                yield [np.asarray(record, object)]
+                place.offset += len(record) + FRAME_BYTES
+                yield [np.asarray(record, _TEXT)]
 
     return _reading(filenames, read)
 
@@ -153,7 +155,7 @@ def _fixed_length(
             held = file.read(tail)
             while len(held := held + file.read(size)) == size + tail:
                 place.offset += size
-                yield [np.asarray(held[:size], object)]
+                yield [np.asarray(held[:size], _TEXT)]
                 held = held[size:]
             if len(held) > tail:
                 raise paths.data_loss(path, f"it ends inside a record of {size} bytes")

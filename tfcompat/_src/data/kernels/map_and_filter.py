@@ -10,6 +10,7 @@ from tfcompat._src.data.kernels import threads
 from tfcompat._src.data.kernels.chunks import AtOnce, Chunks
 from tfcompat._src.data.kernels.cursors import (
     Cursor,
+    Demand,
     Element,
     Order,
     Outcome,
@@ -30,6 +31,7 @@ from tfcompat._src.types.checks import invalid
 
 _INPUTS = "input_dataset: variant, other_arguments: Targuments"
 _ATTRS = f"Targuments: list(type); {METADATA}"
+_ELEMENTS_FOR_A_CORE = 8
 _MAP_ATTRS = f"use_inter_op_parallelism: bool = True; {_ATTRS}"
 
 
@@ -64,21 +66,37 @@ def _saving(run: Run, graph: FuncGraph, elements: Cursor[Element]) -> Callable[[
     return save
 
 
+def _in_chunks(
+    elements: Cursor[Element], function: Callable[[Element], Element], together: AtOnce, is_slow: bool, run: Run
+) -> Chunks[Element]:
+    """Small elements go through each op together. Large ones go to threads, if the function `is_slow`."""
+    if not is_slow or threads.cores() == 1:
+        return Chunks(elements, function, functools.partial(together.many, run), together.size)
+    in_threads, share = threads.mapping_in_threads(function, run), _ELEMENTS_FOR_A_CORE * threads.cores()
+    return Chunks(
+        elements,
+        function,
+        lambda group: together.many(run, group) if together.size() else in_threads(group),
+        lambda: together.size() or share,
+    )
+
+
 def _mapped(
     source: Source, captured: Element, f: Any, preserve_cardinality: bool, workers: int = 1, order: str = "true"
 ) -> Source:
     function, at = _ending(bound(f, captured), preserve_cardinality), source.at
-    during, is_threaded = per_run(f, function), workers > 1 and not is_seeded(f) and threads.is_slow(f)
+    during, is_slow = per_run(f, function), threads.is_slow(f) and not is_seeded(f)
     together = AtOnce.of(f, captured)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         ready, inner = saved or ((), None)
         elements = source.open(run, inner)
         demand = None
-        if is_threaded:
-            items, settle = threads.map_in_threads(function, elements, workers, run, threads.keeps_order(order, run))
+        if is_slow and workers > 1:
+            demand, in_order = Demand(), threads.keeps_order(order, run)
+            items, settle = threads.map_in_threads(function, elements, workers, run, in_order, demand)
         elif together and together.fits(run):
-            chunks = Chunks(elements, during(run), functools.partial(together.many, run), together.size)
+            chunks = _in_chunks(elements, during(run), together, is_slow, run)
             items, settle, demand = iter(chunks.step, None), chunks.ready, chunks.demand
         else:
             items, settle = map(during(run), elements), list

@@ -9,7 +9,6 @@ _PLAIN = frozenset(
     "Tensor TensorSlice Range TextLine TFRecord FixedLengthRecord CSV Take Skip Shard Batch PaddedBatch Unbatch Zip "
     "Options Window IgnoreErrors AssertCardinality Prefetch Shuffle".split()
 )
-_USING_SEEDS = frozenset({"Repeat", "Concatenate", "Cache"})  # which seeds a later pass gets depends on these
 
 
 def _kind(op_name: str) -> str:
@@ -21,19 +20,32 @@ def _makes_plain_datasets(graph: FuncGraph) -> bool:
     return all(_kind(node.type) in kinds if node.type in makers else node.binding.op.is_pure for node in graph.nodes)
 
 
+def _inputs(source: Source) -> list[Source]:
+    values = source.recipe[1] if source.recipe else ()
+    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [value for value in flat if isinstance(value, Source)]
+
+
+def _counts_passes(source: Source) -> bool:
+    """Whether a seeded shuffle up to here gives another order once one more pass has been opened."""
+    if source.recipe and _kind(source.recipe[0]) == "Shuffle" and any(source.recipe[1][2:4]):
+        return True
+    return any(map(_counts_passes, _inputs(source)))
+
+
 def goes_unnoticed(source: Source) -> bool:
     if source.recipe is None:
         return source.elements is not None
     name, values, attrs = source.recipe
-    kind, flat = _kind(name), [item for value in values for item in (value if isinstance(value, list) else [value])]
-    inputs = [value for value in flat if isinstance(value, Source)]
-    if kind in ("Map", "Filter"):
+    if (kind := _kind(name)) in ("Map", "Filter"):
         is_safe = source.is_pure
     elif kind in ("Interleave", "FlatMap"):
         takes_datasets = any(tensor.dtype.name == "variant" for tensor in attrs["f"].inputs)
         is_safe = _makes_plain_datasets(attrs["f"]) and not takes_datasets
-    elif kind in _USING_SEEDS:
-        is_safe = not source.seeders and (kind != "Cache" or not values[1].item())
+    elif kind in ("Repeat", "Concatenate"):
+        is_safe = not _counts_passes(source)
+    elif kind == "Cache":  # it keeps its first whole pass
+        is_safe = not source.seeders and not values[1].item()
     else:
         is_safe = kind in _PLAIN
-    return is_safe and all(map(goes_unnoticed, inputs))
+    return is_safe and all(map(goes_unnoticed, _inputs(source)))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tfcompat._src.data.kernels.columns import shape_of, stack_of
+from tfcompat._src.data.kernels.columns import by_component, shape_of, stack_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Run, Shared, State, counting, cursor_over
 from tfcompat._src.data.kernels.seeds import Seeder
 from tfcompat._src.graph import context
@@ -305,7 +305,7 @@ def row(array: Array, index: int) -> Any:
 
 def stacked(elements: Sequence[Element]) -> Element:
     """The elements as one, with a new first dimension."""
-    return [_stack(number, parts) for number, parts in enumerate(zip(*elements))]
+    return [_stack(number, parts) for number, parts in enumerate(by_component(elements))]
 
 
 def _stack(number: int, parts: Sequence[Any]) -> Array:

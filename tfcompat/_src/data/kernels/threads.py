@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from tfcompat._src.data.kernels.cursors import Cursor, Element, Order, Outcome, Run, State, replaying
+from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Outcome, Run, State, replaying
 from tfcompat._src.data.kernels.source import AUTOTUNE, METADATA, Source, dataset_op, positive, scalar
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.process import exit_and_fork
@@ -19,6 +19,7 @@ from tfcompat._src.types.checks import invalid
 
 _AUTOMATIC_BUFFER = 4
 _JOBS_ADDED_AT_ONCE = 16
+_JOBS_FOR_A_THREAD = 4
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
 _live: weakref.WeakSet["_Workers"] = weakref.WeakSet()
@@ -33,9 +34,13 @@ def keeps_order(deterministic: str, run: Run) -> bool:
     return run.shared.keeps_order if deterministic == "default" else deterministic == "true"
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def parallelism(value: Array, name: str) -> int:
     if scalar(value, name) == AUTOTUNE:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return cores()
     return positive(value, f"{name} must be greater than zero.")
 
 
@@ -127,13 +132,15 @@ def _stop_all() -> None:
 exit_and_fork.at_exit(_stop_all)
 
 
-def _ahead(next_job: Callable[[], Callable[[], Any]], depth: int, workers: _Workers, in_order: bool = True) -> Ahead:
-    """The results of jobs, with `depth` more of them under way."""
+def _ahead(
+    next_job: Callable[[], Callable[[], Any]], wanted: Callable[[], int], workers: _Workers, in_order: bool = True
+) -> Ahead:
+    """The results of jobs, of which `wanted()` are under way whenever one is asked for."""
     pending: collections.deque[list[Any]] = collections.deque()
 
     def step() -> Element:
         # A deep buffer fills by degrees: programs ask for thousands of elements of an input that has a hundred.
-        for _ in range(min(depth + 1 - len(pending), max(workers.limit, _JOBS_ADDED_AT_ONCE))):
+        for _ in range(min(wanted() - len(pending), max(workers.limit, _JOBS_ADDED_AT_ONCE))):
             pending.append(workers.submit(next_job()))
         return workers.pop_finished(pending, in_order)  # type: ignore[no-any-return]
 
@@ -148,8 +155,15 @@ def saved_ahead(outcomes: list[Outcome], elements: Cursor[Element]) -> tuple[lis
 
 
 def map_in_threads(
-    function: Callable[[Element], Element], elements: Cursor[Element], threads: int, run: Run, in_order: bool
+    function: Callable[[Element], Element],
+    elements: Cursor[Element],
+    threads: int,
+    run: Run,
+    in_order: bool,
+    demand: Demand,
 ) -> Ahead:
+    """An element for each thread is under way, and more if the consumer is sure to ask for them."""
+
     def next_job() -> Callable[[], Any]:
         try:
             element = next(elements)
@@ -158,7 +172,21 @@ def map_in_threads(
             return lambda: outcome
         return lambda: function(element)
 
-    return _ahead(next_job, threads - 1, _Workers(threads, run), in_order)
+    def wanted() -> int:
+        return max(threads, min(demand.count(), _JOBS_FOR_A_THREAD * threads))
+
+    return _ahead(next_job, wanted, _Workers(threads, run), in_order)
+
+
+def mapping_in_threads(function: Callable[[Element], Element], run: Run) -> Callable[[list[Element]], list[Outcome]]:
+    """`function` of each of some elements, on all the cores, with an error in the place of its element."""
+    workers = _Workers(cores(), run)
+
+    def call(elements: list[Element]) -> list[Outcome]:
+        return workers.settle(collections.deque(workers.submit(functools.partial(function, x)) for x in elements))
+
+    weakref.finalize(call, workers.stop)
+    return call
 
 
 def interleave_as_ready(cursors: Iterator[Cursor[Element]], cycle: int, threads: int, run: Run) -> Ahead:
@@ -204,12 +232,13 @@ def PrefetchDataset(source: Source, buffer_size: Array) -> Source:
 
     if not size:
         return source.unchanged(Order.TF1)
+    depth = _AUTOMATIC_BUFFER if size == AUTOTUNE else min(size, 2**16)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         (ready, inner), workers = saved or ((), None), _Workers(1, run)
         elements = source.open(workers.run, inner)
         advance = elements.__next__
-        ahead = _ahead(lambda: advance, _AUTOMATIC_BUFFER if size == AUTOTUNE else min(size, 2**16), workers)
+        ahead = _ahead(lambda: advance, lambda: depth + 1, workers)
         return replaying(ready, ahead.items, lambda: saved_ahead(ahead.settle(), elements))
 
     return Source(begin, source.count, source.at)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from tfcompat._src.data.kernels.column_rules import Call, NoRule, rule_for
-from tfcompat._src.data.kernels.columns import Column, Operand, as_rows, as_stack
+from tfcompat._src.data.kernels.columns import Column, Operand, as_rows, as_stack, by_component
 from tfcompat._src.data.kernels.cursors import Element
 from tfcompat._src.data.kernels.source import routine_of
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, chosen_branch
@@ -93,7 +93,7 @@ class WholeBatch:
 
     def __call__(self, elements: list[Element]) -> list[Element]:
         """If any element fails, so does the call, and it does not say which."""
-        results = self.columns([Column(list(parts)) for parts in zip(*elements)], len(elements))
+        results = self.columns(list(map(Column, by_component(elements))), len(elements))
         return list(map(list, zip(*(as_rows(each, len(elements)) for each in results)))) or [[] for _ in elements]
 
 

@@ -64,6 +64,12 @@ def require_inside(xp: ArrayModule, indices: Array, shape: Sequence[int] | Array
 def require_ordered(xp: ArrayModule, indices: Array) -> None:
     """Requires strictly increasing row-major order."""
     if len(indices) > 1 and indices.shape[1]:
+        if xp is np:
+            rises = np.False_
+            for column in indices.T[::-1]:
+                rises = (column[1:] > column[:-1]) | (rises & (column[1:] == column[:-1]))
+            if rises.all():
+                return
         steps = xp.concatenate([xp.ones_like(indices[:1]), indices[1:] - indices[:-1]])
         first = xp.take_along_axis(steps, xp.argmax(steps != 0, axis=1)[:, None], axis=1)[:, 0]
         advice = "Many sparse ops require sorted indices. Use `tf.sparse.reorder` to create a correctly ordered copy."

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfcompat._src.ops.shared.sparse_tools import objects
+from tfcompat._src.process import heap
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.dtypes import DType
@@ -22,6 +23,7 @@ _LONGEST_LENGTH, _LONGEST_NUMBER = 5, 10  # in bytes
 _FREE_ROUNDS, _FIELDS_WORTH_A_ROUND = 32, 4
 _LONG_SPAN = 48  # from so many bytes on, a slice is quicker than an index for each byte
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+_HIGH_BITS = np.uint64(0x8080808080808080)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -57,6 +59,13 @@ def _ranges(starts: Array, counts: Array) -> Array:
     return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + counts).repeat(counts)
 
 
+def _without_high_bits(words: Array) -> Array:
+    """The low seven bits of each byte, pushed together: in pairs, in fours, and then all eight."""
+    for gap, low in ((1, 0x007F007F007F007F), (2, 0x00003FFF00003FFF), (4, 0x000000000FFFFFFF)):
+        words = words & np.uint64(low) | (words & np.uint64(low << 8 * gap)) >> np.uint64(gap)
+    return words
+
+
 def _hashed(lengths: Array, words: Sequence[Array]) -> Array:
     return functools.reduce(lambda total, word: total * _MIXER + word, words, lengths.astype(np.uint64))
 
@@ -78,6 +87,7 @@ class Wire:
 
     def __init__(self, records: list[bytes]) -> None:
         self._count, self._data = len(records), b"".join([*records, bytes(16)])
+        heap.expect_arrays_of(4 * len(self._data))  # or faulting in the temporaries takes most of the time
         self._bytes = np.frombuffer(self._data, np.uint8)
         self._words = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
         lengths = np.fromiter(map(len, records), np.int64, len(records))
@@ -180,9 +190,13 @@ class Wire:
     def _integers(self, packed: Spans) -> Rows:
         sizes = packed.ends - packed.starts
         _expect((self._bytes.take(packed.ends - 1) < 0x80) & (sizes > 0))
+        if len(sizes) and sizes.max() <= 8:
+            masks = _MASKS.take(sizes)
+            words = self._words[packed.starts] & masks
+            if (words & _HIGH_BITS == masks >> np.uint64(8) & _HIGH_BITS).all():  # each list has one number
+                return Rows(_without_high_bits(words).view(np.int64), np.ones(len(sizes), np.int64))
         data = self._joined(packed)
-        is_last = data < 0x80
-        lasts = np.flatnonzero(is_last)
+        lasts = np.flatnonzero(data < 0x80)
         # From each number's last byte, which is its highest, backwards.
         values, widths = data.take(lasts).astype(np.uint64), np.diff(lasts, prepend=-1)
         longest = int(widths.max(initial=0))
@@ -191,8 +205,6 @@ class Wire:
             has = (widths > back).view(np.uint8)
             values <<= has * np.uint8(7)
             values |= data.take(lasts - back, mode="clip") & has * np.uint8(0x7F)
-        if len(lasts) == len(sizes):
-            return Rows(values.view(np.int64), np.ones(len(sizes), np.int64))
         return Rows(values.view(np.int64), np.diff(lasts.searchsorted(sizes.cumsum()), prepend=0))
 
     def _values(self, features: Spans, dtype: DType) -> Rows:
