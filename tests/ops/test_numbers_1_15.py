@@ -83,3 +83,10 @@ def test_unsorted_top_k_has_the_order_of_its_own_heap(tf1):
     indices = tf1.nn.top_k([3.0, 1, 5, 4, 2, 9, 5, 0, 7, 8, 4, 6], 5, sorted=False).indices
     with tf1.Session() as sess:
         assert sess.run(indices).tolist() == [2, 8, 11, 9, 5]
+
+
+def test_one_size_of_a_partly_known_shape_stays_unknown(tf1):
+    x = tf1.placeholder(tf1.float32, [None, 5, 4])
+    sizes = tf1.shape(x)
+    assert tf1.reshape(x, [sizes[0], sizes[1], 2, 2]).shape.as_list() == [None, None, 2, 2]
+    assert tf1.reshape(x, tf1.concat([sizes[:2], [2, 2]], 0)).shape.as_list() == [None, 5, 2, 2]

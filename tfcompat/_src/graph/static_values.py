@@ -8,6 +8,7 @@ import numpy as np
 
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
+from tfcompat._src.types import switches
 from tfcompat._src.types.arrays import Dims, Shape
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.slots import Slot
@@ -109,6 +110,8 @@ def _partial(tensor: Tensor, depth: int) -> Dims:
         parts = [(None,) if part is None and node.type == "Pack" else part for part in parts]
         return None if None in parts else sum(parts, ())
     if node.type in ("StridedSlice", "Slice", "GatherV2", "Unpack") and node.inputs[0].ndim == 1:
+        if switches.tf1_dialect and tensor.dims == ():
+            return None  # 1.15 picks no single size from a shape that is known in part, and programs build by that
         source, rest = partial_values(node.inputs[0], depth + 1), [known_value(t, depth + 1) for t in node.inputs[1:]]
         if source is not None and all(value is not None for value in rest):
             picked = try_fold.call(node.binding, [np.arange(len(source), dtype=tensor.dtype.numpy), *rest])
