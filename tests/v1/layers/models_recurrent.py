@@ -114,9 +114,11 @@ def models(tf, x):
             x(2, 4, 2), lengths, x(5, 2), 0.5, seed=1, scheduling_seed=2
         ),
     }
-    for name, helper in helpers.items():
+    for name, helper in helpers.items():  # TensorFlow's parallel iterations would race for the random numbers
         found[f"decode_{name}"] = inference(
-            lambda helper=helper: decoded(helper(), *attending(S.BahdanauAttention), maximum_iterations=4)
+            lambda helper=helper: decoded(
+                helper(), *attending(S.BahdanauAttention), maximum_iterations=4, parallel_iterations=1
+            )
         )
 
     def beams(end, steps=4, **options):
