@@ -180,12 +180,22 @@ def bucket_by_sequence_length(
 
 def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
     """Elements stay on the host, and go to a device with the step that uses them."""
-    return lambda dataset: dataset.take(-1)
+
+    def transform(dataset: DatasetV2) -> DatasetV2:
+        op_count.add(1)
+        return dataset.take(-1)
+
+    return transform
 
 
 def prefetch_to_device(device: str, buffer_size: TensorLike | None = None) -> Transformation:
     """For `Dataset.apply`: `prefetch`. Unlike in TensorFlow, elements stay on the host until a step uses them."""
-    return lambda dataset: dataset.prefetch(buffer_size)
+
+    def transform(dataset: DatasetV2) -> DatasetV2:
+        op_count.add(3)
+        return dataset.prefetch(buffer_size)
+
+    return transform
 
 
 def dense_to_ragged_batch(

@@ -35,10 +35,13 @@ def _flip(image: TensorLike, axis: int, uniform: Uniform, name: str) -> Tensor:
         if image.ndim not in (3, 4, None):
             raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
 
-        def each_of_batch() -> (
-            Tensor
-        ):  # TensorFlow flips on a high draw in a batch, and on a low one for a single image
-            return raw.Reshape(uniform(shape=raw.Shape(image)[:1], minval=0, maxval=1.0) > 0.5, [-1, 1, 1, 1])
+        def each_of_batch() -> Tensor:
+            """TensorFlow flips on a high draw in a batch, and on a low one for a single image."""
+            with op_count.counted_as(7):
+                size = raw.Shape(image)[:1]
+            high = uniform(shape=size, minval=0, maxval=1.0) > 0.5
+            op_count.add(6)  # 1.15 blends
+            return raw.Reshape(high, [-1, 1, 1, 1])
 
         def single() -> Tensor:
             op_count.add(1)
@@ -46,7 +49,9 @@ def _flip(image: TensorLike, axis: int, uniform: Uniform, name: str) -> Tensor:
             op_count.add(6)  # 1.15 branches
             return low
 
-        if image.ndim is None:
+        if image.ndim is None and op_count.is_on():
+            flips = single()  # 1.15 takes it for one image
+        elif image.ndim is None:
             flips = cond.cond(raw.Equal(raw.Rank(image), 3), single, each_of_batch)
         else:
             flips = single() if image.ndim == 3 else each_of_batch()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -27,8 +27,11 @@ def checked(value: Tensor, conditions: Sequence[tuple[bool | Tensor, str]]) -> T
 
 def at_least_3d(image: TensorLike, name: str = "image") -> Tensor:
     image = convert(image, name=name)
+    if not image.shape.is_fully_defined():
+        op_count.add(22)  # 1.15 asserts the rank and the sizes
     if image.dims is None:
-        return checked(image, [(raw.Rank(image) >= 3, "'image' must be at least three-dimensional.")])
+        with op_count.counted_as(0):
+            return checked(image, [(raw.Rank(image) >= 3, "'image' must be at least three-dimensional.")])
     if len(image.dims) < 3:
         raise ValueError(f"'image' (shape {image.shape}) must be at least three-dimensional.")
     if 0 in image.dims[-3:]:

@@ -47,7 +47,9 @@ def _turned(image: Tensor, name: str | None = None) -> Tensor:
 def transpose(image: TensorLike, name: str | None = None) -> Tensor:
     """Swaps the height and the width of an image, or of each in a batch."""
     with op_scope(name, "transpose", [image]):
-        return _turned(at_least_3d(image), name)
+        image = at_least_3d(image)
+        with op_count.counted_as(3):
+            return _turned(image, name)
 
 
 def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, from_array
 from tfcompat._src.graph.dispatch import apply
 from tfcompat._src.graph.overloads import overloadable
@@ -33,6 +33,11 @@ def _over_all_axes(op: Op, x: TensorLike, keepdims: bool, name: str | None) -> T
         return apply(
             op, (x, from_array(np.arange(len(x.dims), dtype=np.int32), dtypes.int32)), {"keep_dims": keepdims}, name
         )
+    if not isinstance(x, SymbolicTensor) and op_count.is_on():
+        before = op_count.now()
+        x = convert(x, None if op.inputs[0].type_attr else dtypes.bool_)
+        # 1.15 converts a list or a variable once more to ask its rank, and makes the axes with a Range.
+        op_count.add(op_count.now() - before + (0 if x.dims is None else 3))
     if not isinstance(x, TensorOperators):
         x = convert(x, None if op.inputs[0].type_attr else dtypes.bool_)
     elif isinstance(x, SymbolicTensor) and (graph := graph_of([x])) is not graph_of([]):
