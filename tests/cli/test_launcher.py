@@ -106,6 +106,17 @@ def test_dialect(source, expected, tmp_path):
     assert dialect.choose(Program([tmp_path / "run.py"], [tmp_path])).tf == expected
 
 
+@pytest.mark.parametrize(
+    "added, place",
+    [("str(Path(__file__).parent)", "a/b"), ("dirname(dirname(__file__))", "a"), ("join(ROOT, 'lib')", "a/lib")],
+)
+def test_modules_are_followed_along_a_computed_path(added, place, tmp_path):
+    api = f"import sys\nsys.path.append({added})\nimport model"
+    write(tmp_path, {"run.py": "import a.b.api", "a/b/api.py": api})
+    write(tmp_path, {f"{place}/model.py": "from tensorflow import Session"})
+    assert dialect.choose(Program([tmp_path / "run.py"], [tmp_path])).tf == 1
+
+
 def test_old_names_come_back(tmp_path):
     script = """
         import collections, inspect, imp, time

@@ -123,7 +123,10 @@ class _Scanner:
     def call(self, node: ast.Call) -> None:
         if self.dotted(node.func) in ("sys.path.insert", "sys.path.append"):
             constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
-            self.result.added_paths += [value for value in constants if isinstance(value, str)]
+            texts = [value for value in constants if isinstance(value, str)]
+            self.result.added_paths += texts
+            if node.args and not isinstance(node.args[-1], ast.Constant):  # guess this folder or its parent
+                self.result.added_paths += [f"../{text.lstrip('/')}" for text in texts] or [".", ".."]
         elif (getattr(node.func, "id", None), len(node.args)) in (("hasattr", 2), ("getattr", 3)):
             self.probe(node.args[0], node.args[1])
         self.callee = node.func
