@@ -37,6 +37,7 @@ assert np.array(row, "int32", copy=False).tolist() == [2, 0]
 pytest.raises(ValueError, np.asarray, [1], copy=False)
 pytest.raises(ValueError, np.array, [[1], [2, 3]], copy=False)
 assert np.vstack(each for each in [row, row]).shape == (2, 2) and len(np.linspace(0, 1, 3.0)) == 3
+assert np.block(np.meshgrid([7], [0, 1])).tolist() == [[7, 0], [7, 1]]
 assert np.percentile([1, 2], 40, interpolation="lower") == 1 and row.ptp() == 2.5 and np.cast["int32"](2.5) == 2
 assert pickle.loads(pickle.dumps(np.stack)) is np.stack
 
@@ -71,6 +72,8 @@ import random, threading, xml.etree.ElementTree as tree, yaml
 from tensorboard import summary
 assert summary.scalar_pb is summary.v1.scalar_pb and summary.custom_scalar_pb
 assert yaml.load("a: 1") == {"a": 1}
+import ruamel.yaml
+assert ruamel.yaml.safe_load(ruamel.yaml.safe_dump({"a": (1e-4, 2)})) == {"a": [1e-4, 2]}
 assert random.sample({1: 2}.keys(), 1) == [1] and threading.main_thread().isAlive()
 assert [each.tag for each in tree.fromstring("<a><b/></a>").getchildren()] == ["b"]
 """

@@ -105,6 +105,15 @@ def _any_iterable(args: list[object], kwargs: dict[str, object]) -> None:
         args[0] = list(args[0])
 
 
+def _blocks_in_tuples(args: list[object], kwargs: dict[str, object]) -> None:
+    """`meshgrid`, `broadcast_arrays` and others gave the lists that `block` wants, and now give tuples."""
+
+    def listed(value: object) -> object:
+        return list(map(listed, value)) if type(value) in (list, tuple) else value  # type: ignore[call-overload]
+
+    args[:1] = map(listed, args[:1])
+
+
 def _any_count(args: list[object], kwargs: dict[str, object]) -> None:
     if len(args) > 2 and isinstance(args[2], float):
         args[2] = int(args[2])
@@ -141,6 +150,7 @@ _REWRITES = {
     **dict.fromkeys(("stack", "hstack", "vstack", "dstack", "column_stack"), _any_iterable),
     **dict.fromkeys(("percentile", "quantile", "nanpercentile", "nanquantile"), _interpolation),
     **dict.fromkeys(("save", "savez", "savez_compressed"), _uneven_rows_as_objects),
+    "block": _blocks_in_tuples,
     "linspace": _any_count,
     "load": _objects_with_encoding,
 }

@@ -1,9 +1,10 @@
-"""Names that TensorBoard, PyYAML, scikit-learn, scikit-image, pandas and NetworkX had in TensorFlow 1's day."""
+"""Names that TensorBoard, YAML libraries, scikit-learn, scikit-image, pandas and NetworkX had in their day."""
 
 from __future__ import annotations
 
 import functools
 import importlib
+import io
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
@@ -72,6 +73,25 @@ def _yaml(yaml: ModuleType) -> None:
             function.__defaults__ = (yaml.FullLoader,)  # PyYAML 5's, which calls no function that a file names
 
 
+def _ruamel_yaml(yaml: ModuleType) -> None:
+    """Since 0.18 its `safe_` functions only raise. The others could run a file's code, and stay refused."""
+
+    def safe_load(stream: object) -> object:
+        return yaml.YAML(typ="safe", pure=True).load(stream)
+
+    def safe_load_all(stream: object) -> object:
+        return yaml.YAML(typ="safe", pure=True).load_all(stream)
+
+    def safe_dump(data: object, stream: object = None, default_flow_style: bool | None = None) -> str | None:
+        writer, text = yaml.YAML(typ="safe", pure=True), io.StringIO()
+        writer.default_flow_style = default_flow_style
+        writer.dump(data, text if stream is None else stream)
+        return text.getvalue() if stream is None else None
+
+    if yaml.version_info >= (0, 18):
+        vars(yaml).update(safe_load=safe_load, safe_load_all=safe_load_all, safe_dump=safe_dump)
+
+
 def _pandas(pandas: ModuleType) -> None:
     def as_matrix(self: Any, columns: list[str] | None = None) -> object:
         return (self if columns is None else self[columns]).to_numpy(copy=True)
@@ -97,4 +117,5 @@ def restore() -> None:
         when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("yaml", _yaml)
+    when_imported("ruamel.yaml", _ruamel_yaml)
     when_imported("pandas", _pandas)
