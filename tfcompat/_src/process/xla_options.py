@@ -18,7 +18,8 @@ _CPU: tuple[Option, ...] = (
     ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 )
 # The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
-_CPU_PASSES_OFF: tuple[str, ...] = ("algsimp",)
+# The expander would remove the barriers that keep long chains from being fused.
+_CPU_PASSES_OFF: tuple[str, ...] = ("algsimp", "cse_barrier_expander")
 _AFFECT_RESULTS = ("xla_allow_excess_precision", "xla_disable_hlo_passes")
 
 

@@ -6,23 +6,21 @@ or barrier stops either, but a choice between the value and NaN does.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
-from typing import ParamSpec, TypeVar
+from collections.abc import Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Primitive, Var, jaxpr_as_fun, no_effects
+from jax.extend.core import Jaxpr, JaxprEqn, Literal, Primitive, Var, no_effects
 from jax.interpreters import mlir
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _PRODUCTS = frozenset(("mul", "square", "integer_pow"))
 # A product that only these take meets no addition, or only one whose last bits are free anyway.
 _NEVER_ADDING = _PRODUCTS | frozenset(
     "div sqrt rsqrt exp log tanh logistic floor ceil round eq ne lt le gt ge dot_general conv_general_dilated".split()
 )
+# These add nothing themselves, so a product needs its guard only if their result would.
+_PASSING_ON = frozenset("reshape squeeze transpose broadcast_in_dim concatenate stack slice split rev neg".split())
 _REDUCTIONS = frozenset(f"reduce_{kind}" for kind in "sum max min prod window_sum window_max window_min".split())
 _NEVER_IN_A_REDUCTION = frozenset(("select_n", "dot_general", "conv_general_dilated", "scan", "while"))
 
@@ -44,19 +42,6 @@ _settled.def_abstract_eval(lambda value: value)
 mlir.register_lowering(_settled, mlir.lower_fun(_itself, multiple_results=False))
 
 
-def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """`function`, to be compiled, with products kept apart from sums, and reductions from their neighbours."""
-
-    @functools.wraps(function)
-    def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        traced, shapes = jax.make_jaxpr(function, return_shape=True)(*args, **kwargs)
-        with_guards = traced.replace(jaxpr=_with_guards(traced.jaxpr, {}, is_nested=False))
-        results = jaxpr_as_fun(with_guards)(*jax.tree.leaves((args, kwargs)))
-        return jax.tree.unflatten(jax.tree.structure(shapes), results)
-
-    return guarded
-
-
 def _is_product(equation: JaxprEqn) -> bool:
     name = equation.primitive.name
     may_become_one = name == "div" and isinstance(equation.invars[1], Literal)  # by a power of two
@@ -68,24 +53,15 @@ def _widens_bfloat16(equation: JaxprEqn) -> bool:
     return is_cast and (equation.invars[0].aval.dtype, equation.params["new_dtype"]) == (jnp.bfloat16, jnp.float32)
 
 
-def _guarded(value: object, done: dict[int, object]) -> object:
-    """A jaxpr, or a parameter that may hold some. What needs no change stays itself, for JAX's caches."""
-    if type(value) is tuple:
-        items = tuple(_guarded(item, done) for item in value)
-        return value if all(new is old for new, old in zip(items, value)) else items
-    if isinstance(value, (Jaxpr, ClosedJaxpr)) and id(value) not in done:
-        inner = value if isinstance(value, Jaxpr) else value.jaxpr
-        changed = _with_guards(inner, done, is_nested=True)
-        done[id(value)] = value if changed is inner else changed if value is inner else value.replace(jaxpr=changed)
-    return done.get(id(value), value)
-
-
 def _to_settle(jaxpr: Jaxpr, is_nested: bool) -> set[Var]:
     def inputs(equations: Iterable[JaxprEqn]) -> set[Var]:
         return {x for each in equations for x in each.invars if isinstance(x, Var)}
 
-    may_be_added = inputs(each for each in jaxpr.eqns if each.primitive.name not in _NEVER_ADDING)
-    may_be_added.update(x for x in jaxpr.outvars if isinstance(x, Var))
+    may_be_added = {x for x in jaxpr.outvars if is_nested and isinstance(x, Var)}
+    for each in reversed(jaxpr.eqns):
+        name = each.primitive.name
+        if name not in _NEVER_ADDING and not (name in _PASSING_ON and may_be_added.isdisjoint(each.outvars)):
+            may_be_added |= inputs([each])
     products = {each.outvars[0] for each in jaxpr.eqns if _is_product(each)}
     reduced = inputs(each for each in jaxpr.eqns if each.primitive.name in _REDUCTIONS)
     reduced -= {x for each in jaxpr.eqns if each.primitive.name in _NEVER_IN_A_REDUCTION for x in each.outvars}
@@ -97,21 +73,19 @@ def _to_settle(jaxpr: Jaxpr, is_nested: bool) -> set[Var]:
     return (products & may_be_added) | (widened & compared) | {x for x in reduced if x.aval.dtype.kind not in "bc"}
 
 
-def _with_guards(jaxpr: Jaxpr, done: dict[int, object], is_nested: bool) -> Jaxpr:
+def with_guards(jaxpr: Jaxpr, is_nested: bool) -> Jaxpr:
     """Each value to settle gets a new name where it is made, and its old one after the guard."""
     before = {x: Var(x.aval) for x in _to_settle(jaxpr, is_nested)}
+    if not before:
+        return jaxpr
 
     def guards(made: Sequence[Var], near: JaxprEqn) -> list[JaxprEqn]:
         like = functools.partial(near.replace, primitive=_settled, params={}, effects=no_effects)
         return [like(invars=[before[x]], outvars=[x]) for x in made if x in before]
 
-    equations = guards(jaxpr.invars, jaxpr.eqns[0]) if before else []
+    equations = guards(jaxpr.invars, jaxpr.eqns[0])
     for equation in jaxpr.eqns:
-        params = {name: _guarded(value, done) for name, value in equation.params.items()}
         after = guards(equation.outvars, equation)
-        if after or any(params[name] is not value for name, value in equation.params.items()):
-            equation = equation.replace(params=params, outvars=[before.get(x, x) for x in equation.outvars])
-        equations += [equation, *after]
-    if not before and all(new is old for new, old in zip(equations, jaxpr.eqns)):
-        return jaxpr
+        equations += [equation.replace(outvars=[before.get(x, x) for x in equation.outvars]) if after else equation]
+        equations += after
     return jaxpr.replace(eqns=equations, invars=[before.get(x, x) for x in jaxpr.invars])

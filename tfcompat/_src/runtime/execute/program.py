@@ -12,9 +12,9 @@ from tfcompat._src.graph.context import state
 from tfcompat._src.graph.tensor_lists import TensorList
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import Slots, Step
 from tfcompat._src.runtime.compile.trace import Trace, TracedCell
-from tfcompat._src.runtime.compile.unfusing import unfused
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
@@ -52,7 +52,7 @@ class Program(Executable):
         self._compiled_in = interface.compiled_in(values)
         self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
         self._first = [first[id(cell)] for cell in cells]
-        self._function = jax.jit(unfused(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
+        self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
         # Tracing now finds a refusal before any buffer is donated; JAX keeps the trace for the first call.
         with jax.enable_x64(True), claims.reading(cells):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]

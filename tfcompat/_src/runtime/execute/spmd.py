@@ -20,9 +20,9 @@ from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import lanes
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.lanes import Mismatch, Unit
+from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
-from tfcompat._src.runtime.compile.unfusing import unfused
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
@@ -225,7 +225,7 @@ class ReplicatedProgram(Executable):
         def replicas(*arguments: list[Array]) -> list[Array]:
             return held._trace(arguments)
 
-        mapped = jax.shard_map(unfused(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
+        mapped = jax.shard_map(prepared(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
         self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
         try:
             with jax.enable_x64(True):
