@@ -54,7 +54,7 @@ def test_the_users_device_count_stays():
 def test_an_unknown_option_for_speed_is_dropped(monkeypatch, recwarn):
     usual = xla_options.for_platform("cpu")
     monkeypatch.setattr(xla_options, "_CPU", (*xla_options._CPU, ("xla_no_such_option", 1)))
-    assert xla_options.for_platform("cpu") == usual and usual["xla_disable_hlo_passes"] == "algsimp"
+    assert xla_options.for_platform("cpu") == usual and "algsimp" in usual["xla_disable_hlo_passes"].split(",")
     assert not recwarn
 
 

@@ -20,6 +20,12 @@ _COMPILE_PER_STEP = 2**21
 STEADY_SIGNATURES = 4
 _RUNS_BEFORE_COMPILING_SMALL = 4
 
+# A long step mostly repeats itself: each op is traced, but XLA compiles like ones once.
+_TRACING_PER_STEP = 2**19
+_COMPILE_PER_KIND = 2**24
+_SHORT_COMPILE = 2**31  # about what TensorFlow takes to start
+_RUNS_TO_COME = 8  # for each one so far, of a step whose shapes hold still
+
 
 def _from_environment() -> bool:
     setting = os.environ.get("TFCOMPAT_XLA", "") or "auto"
@@ -46,11 +52,20 @@ def op_is_worth_compiling(work: int, runs: int) -> bool:
     return work * (runs + 1) >= _COMPILE
 
 
-def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int) -> bool:
-    """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far."""
-    if signatures <= STEADY_SIGNATURES:
-        return runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
-    return has_cost_a_compile(work, runs, steps)
+def excess_compile(steps: int, kinds: int) -> int:
+    """How much longer than a short compile that of `steps` ops will take, if `kinds` of them differ."""
+    return max(0, steps * _TRACING_PER_STEP + kinds * _COMPILE_PER_KIND - _SHORT_COMPILE)
+
+
+def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int, excess: int) -> bool:
+    """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far.
+
+    A long compile waits until the runs that can be expected would pay for its `excess`.
+    """
+    if signatures > STEADY_SIGNATURES:
+        return has_cost_a_compile(work, runs, steps)
+    can_pay = runs * _RUNS_TO_COME * (work + steps * STEP_OVERHEAD) >= excess
+    return can_pay and runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
 
 
 def has_cost_a_compile(work: int, runs: int, steps: int) -> bool:

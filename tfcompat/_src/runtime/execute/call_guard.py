@@ -13,6 +13,7 @@ from tfcompat._src.process import heap
 from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute.notices import announced_if_slow
 from tfcompat._src.types import errors
 from tfcompat._src.types.cell import Cell
 
@@ -40,7 +41,7 @@ class CallGuard:
 
     def _measure(self, function: jax.stages.Wrapped, arguments: Sequence[object], changed: Sequence[Cell]) -> int:
         """JAX keeps this compile for the call."""
-        with deadlines.paused():
+        with deadlines.paused(), announced_if_slow("compiling"):
             sizes = function.lower(*arguments).compile().memory_analysis() if hasattr(function, "lower") else None
         need = sizes.temp_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes if sizes else 0
         need *= self._device_count * self._on_cpu

@@ -18,6 +18,7 @@ from tfcompat._src.runtime.compile.trace import Trace, TracedCell
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.execute.notices import announced_if_slow
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import claims
 from tfcompat._src.types.arrays import Array
@@ -54,7 +55,7 @@ class Program(Executable):
         self._first = [first[id(cell)] for cell in cells]
         self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
         # Tracing now finds a refusal before any buffer is donated; JAX keeps the trace for the first call.
-        with jax.enable_x64(True), claims.reading(cells):
+        with jax.enable_x64(True), claims.reading(cells), announced_if_slow("tracing"):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
             dynamic = [values[slot] for slot in interface.dynamic]
             self._function.trace(*arguments, [*dynamic, deadlines.milliseconds_left()] if is_timed else dynamic)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfcompat._src.graph.context import state
@@ -109,9 +110,14 @@ class Segment:
             self._signatures.pop(next(idle, None) or next(iter(self._signatures)), None)
         return self._signatures.setdefault(key, Signature())
 
+    @functools.cached_property
+    def _excess_compile(self) -> int:
+        kinds = list(_kinds(self.steps))
+        return tiers.excess_compile(len(kinds), len(set(kinds)))
+
     def _should_compile(self, seen: Signature) -> bool:
-        # An op with no NumPy kernel costs a compile anyway, which may as well cover the rest.
-        if tiers.always_xla or (self._xla_first and len(self._signatures) == 1):
+        # An op with no NumPy kernel costs a compile anyway, which may as well cover the rest, if that is short.
+        if tiers.always_xla or (self._xla_first and len(self._signatures) == 1 and not self._excess_compile):
             return True
         if (
             len(self.steps) <= self.few_steps
@@ -125,7 +131,8 @@ class Segment:
             return True
         if self.in_loop:
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
-        return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), len(self._signatures))
+        signatures = len(self._signatures)
+        return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), signatures, self._excess_compile)
 
     def _batches(self, values: Slots) -> bool:
         """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
@@ -172,6 +179,16 @@ class Segment:
         except Exception as error:
             raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
         return total
+
+
+def _kinds(steps: Sequence[Step]) -> Iterator[Hashable]:
+    """For each op, those in bodies too, what it shares with the ops that compile to the same code."""
+    for step in steps:
+        if step.bodies:
+            for body in step.bodies:
+                yield from _kinds(body.steps)
+        elif step.calls is not None:
+            yield step.calls, *(tensor.dims for tensor in step.node.outputs[:1])
 
 
 def _holds_loop(steps: Sequence[Step]) -> bool:

@@ -26,6 +26,7 @@ from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.execute.notices import announced_if_slow
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, NotCompilable
@@ -228,7 +229,7 @@ class ReplicatedProgram(Executable):
         mapped = jax.shard_map(prepared(replicas), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
         self._function = jax.jit(mapped, donate_argnums=0, compiler_options=backend.compiler_options())
         try:
-            with jax.enable_x64(True):
+            with jax.enable_x64(True), announced_if_slow("tracing"):
                 self._function.trace(*self._examples)
         except Mismatch:
             raise
