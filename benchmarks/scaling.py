@@ -1,4 +1,4 @@
-"""Shows that memory stays flat over many steps and many shapes, and how building and planning grow with a graph.
+"""Shows that memory stays flat over many steps and many shapes, and how building and compiling grow with a graph.
 
 python benchmarks/scaling.py      (Linux: it reads the resident size from /proc)
 """
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 import tfcompat as tf
@@ -61,6 +62,33 @@ def graph_size() -> None:
     print(f"1,000 layers: {small:.2f} s; 10,000 layers: {large:.2f} s, {large / small:.1f} times as long")
 
 
+def seconds_to_train_unrolled(steps: int) -> float:
+    """Builds an LSTM that is written out step by step, and trains it until it has run compiled."""
+    start = time.process_time()
+    with tf.Graph().as_default(), v1.Session() as session:
+        x, kernel = v1.placeholder(tf.float32, [16, steps, 32]), v1.get_variable("kernel", [160, 512])
+        cell = output = tf.zeros([16, 128])
+        for step in range(steps):
+            enter, new, keep, show = tf.split(tf.concat([x[:, step], output], 1) @ kernel, 4, 1)
+            cell = cell * tf.sigmoid(keep) + tf.sigmoid(enter) * tf.tanh(new)
+            output = tf.tanh(cell) * tf.sigmoid(show)
+        train = v1.train.AdamOptimizer().minimize(tf.reduce_mean(output**2))
+        session.run(v1.global_variables_initializer())
+        for _ in range(20):
+            tf.stats(reset=True)
+            session.run(train, {x: np.ones(x.shape)})
+    assert tf.stats()["numpy_ops"] == 0
+    return time.process_time() - start
+
+
+def unrolling() -> None:
+    jax.config.update("jax_enable_compilation_cache", False)
+    seconds_to_train_unrolled(2)  # imports
+    for steps in (10, 100, 1000):
+        print(f"{steps:,} unrolled steps, 20 runs: {seconds_to_train_unrolled(steps):.1f} s", flush=True)
+
+
 if __name__ == "__main__":
     memory()
     graph_size()
+    unrolling()

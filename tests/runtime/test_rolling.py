@@ -177,15 +177,15 @@ def test_layers_with_large_weights_of_their_own_are_not_stacked(programs):
     assert not {"scan", "stack", "concatenate"} & set(programs[-1])
 
 
-def test_only_a_long_chain_is_cut():
-    def cuts(length):
+def test_only_a_long_chain_that_is_read_along_the_way_is_cut():
+    def cuts(length, reader):
         def chain(x):
-            return [x := jnp.sin(x) + x for _ in range(length)]
+            return [reader(x := jnp.sin(x) + x) for _ in range(length)], x
 
-        jaxpr = chains.with_cuts(jax.make_jaxpr(chain)(1.0).jaxpr)
+        jaxpr = chains.with_cuts(jax.make_jaxpr(chain)(np.ones(3, "f")).jaxpr)
         return sum(each.primitive.name == "optimization_barrier" for each in jaxpr.eqns)
 
-    assert cuts(4) == 0 and cuts(40) > 30
+    assert cuts(4, jnp.sum) == 0 and cuts(40, jnp.sum) > 30 and cuts(40, lambda x: None) == 0
 
 
 def test_a_product_is_guarded_only_on_its_way_to_an_addition():

@@ -4,7 +4,9 @@ An unrolled LSTM's cell state is such a chain, and its compile time would grow w
 cut, like pieces are also the same kernel, which XLA compiles once.
 """
 
-import collections
+import functools
+import itertools
+import operator
 
 import jax
 from jax.extend.core import Jaxpr, JaxprEqn, Var, no_effects
@@ -18,16 +20,16 @@ _COMPUTED_ONCE = frozenset(
 
 
 def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
-    """Far along a chain, each value with several readers is stored. A program with no such chain stays itself."""
-    readers = collections.Counter(x for each in jaxpr.eqns for x in {x for x in each.invars if isinstance(x, Var)})
-    forks: dict[Var, int] = {}  # how many values with several readers lead up to this one
+    """Far along a chain, each fork's value is stored. A program with no such chain stays itself."""
+    forks = _forks(jaxpr)
+    passed: dict[Var, int] = {}  # how many forks lead up to a value, itself included
     equations: list[JaxprEqn] = []
     for equation in jaxpr.eqns:
         cuts = {}
         if equation.primitive.name not in _COMPUTED_ONCE:
-            before = max((forks.get(x, 0) for x in equation.invars if isinstance(x, Var)), default=0)
-            forks |= {x: before + (readers[x] > 1) for x in equation.outvars}
-            cuts = {x: Var(x.aval) for x in equation.outvars if before >= _MOST_FORKS and readers[x] > 1}
+            before = max((passed.get(x, 0) for x in equation.invars if isinstance(x, Var)), default=0)
+            passed |= {x: before + (x in forks) for x in equation.outvars}
+            cuts = {x: Var(x.aval) for x in equation.outvars if before >= _MOST_FORKS and x in forks}
         equations.append(equation.replace(outvars=[cuts.get(x, x) for x in equation.outvars]) if cuts else equation)
         for after, inner in cuts.items():
             barrier = jax.lax.optimization_barrier_p
@@ -35,3 +37,24 @@ def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
                 equation.replace(primitive=barrier, params={}, effects=no_effects, invars=[inner], outvars=[after])
             )
     return jaxpr if len(equations) == len(jaxpr.eqns) else jaxpr.replace(eqns=equations)
+
+
+def _forks(jaxpr: Jaxpr) -> set[Var]:
+    """The values whose readers end in different places. Where all meet again, as in Philox, one pass is best."""
+    places = (1 << number for number in itertools.count())  # a set of them is the bits of an integer
+    ends = {x: next(places) for x in jaxpr.outvars if isinstance(x, Var)}
+    forks = set()
+    for equation in reversed(jaxpr.eqns):
+        own = functools.reduce(operator.or_, (ends.pop(x, 0) for x in equation.outvars), 0)
+        if equation.primitive.name in _COMPUTED_ONCE:
+            own = next(places)
+        for x in (x for x in equation.invars if isinstance(x, Var)):
+            if equation.primitive.name in ("concatenate", "stack"):  # each part is computed by itself
+                own = next(places)
+            others = ends.get(x, 0)
+            ends[x] = others | own
+            if ends[x] == own:
+                forks.discard(x)
+            elif ends[x] != others:
+                forks.add(x)
+    return forks
