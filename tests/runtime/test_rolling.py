@@ -167,6 +167,21 @@ def test_a_long_sum_keeps_its_order(programs):
         assert "scan" in programs[-1]
 
 
+def test_two_like_loops_in_a_row_are_two_scans(programs):
+    def both_ways(rows, kernel):
+        results = []
+        for order in (1, -1):
+            state = np.zeros(4, "f")
+            for row in jnp.unstack(rows)[::order]:
+                state = jnp.tanh(state @ kernel + row)
+            results.append(state)
+        return results
+
+    with jax.enable_x64(True):
+        rolling.rolled(jax.make_jaxpr(both_ways)(np.ones((21, 4), "f"), np.eye(4, dtype="f")))
+    assert programs[-1].count("scan") == 2 and "dot_general" not in programs[-1]
+
+
 def test_layers_with_large_weights_of_their_own_are_not_stacked(programs):
     def layers(x, weights):
         for weight in weights:

@@ -1,5 +1,6 @@
 """Finds the stretches of a listing that a Python loop wrote out, and how each iteration gets its inputs."""
 
+import bisect
 import collections
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
@@ -10,8 +11,7 @@ from tfcompat._src.runtime.compile.listing import FEWEST_REPEATS, Listing
 
 FURTHEST_BACK = 4  # iterations that a value may be carried over
 _FEWEST_LINES = 32
-_MOST_TRIES = 200  # each may read the whole listing
-_TRIMS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 2))  # the first and last iterations often differ a little
+_MOST_READINGS = 100  # of the whole listing, after which the search ends
 
 
 class Stretch(NamedTuple):
@@ -55,18 +55,33 @@ Source: TypeAlias = Fixed | Given | Made
 def find(listing: Listing) -> list[Stretch]:
     """Stretches that can be loops, in order, with no line in two of them."""
     taken = np.zeros(len(listing.lines), bool)
-    found, tries = [], 0
-    for alike in sorted(_alike(listing), key=lambda each: -each.period * (each.trips - 1)):
-        for stretch in (alike.trimmed(*trim) for trim in _TRIMS):
-            if stretch.trips < FEWEST_REPEATS or taken[stretch.start : stretch.end].any():
-                continue
-            if sources_of(listing, stretch) is not None:
-                taken[stretch.start : stretch.end] = True
-                found.append(stretch)
-                break
-            if (tries := tries + 1) > _MOST_TRIES:
-                return sorted(found)
+    found, allowance = [], _MOST_READINGS * len(listing.lines)
+    for rest in sorted(_alike(listing), key=lambda each: -each.period * (each.trips - 1)):
+        while rest.trips >= FEWEST_REPEATS and allowance > 0:
+            trips = 0
+            if not taken[rest.start : rest.start + FEWEST_REPEATS * rest.period].any():
+                trips = _regular_trips(listing, rest, taken)
+                allowance -= rest.period * max(trips, FEWEST_REPEATS)
+            if trips:
+                found.append(rest._replace(trips=trips))
+                taken[rest.start : found[-1].end] = True
+            rest = rest.trimmed(trips or 1, 0)
     return sorted(found)
+
+
+def _regular_trips(listing: Listing, stretch: Stretch, taken: np.ndarray) -> int:
+    """How many of its first iterations can be one loop. Two loops in a row, such as an RNN's directions, look alike."""
+
+    def fails(trips: int) -> bool:
+        part = stretch._replace(trips=trips)
+        return bool(taken[part.start : part.end].any()) or sources_of(listing, part) is None
+
+    good = FEWEST_REPEATS
+    if fails(good):
+        return 0
+    while good < stretch.trips and not fails(more := min(2 * good, stretch.trips)):
+        good = more
+    return good + bisect.bisect(range(good + 1, min(2 * good, stretch.trips)), False, key=fails)
 
 
 def _alike(listing: Listing) -> Iterator[Stretch]:

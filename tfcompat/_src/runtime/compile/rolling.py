@@ -116,7 +116,13 @@ class _Writer:
         loose = [x for x in _given(sources) if not (self._as_rows(x.values) or self._are_known(x.values))]
         if len(loose) * _LINES_PER_STACKED_INPUT > stretch.period:
             return False
-        for values in self._used_later(stretch).values():
+        used = self._used_later(stretch).values()
+        has_rows = any(self._as_rows(x.values) for x in _given(sources)) or not all(
+            _is_recent(x, stretch) for x in used
+        )
+        if not has_rows and stretch.end - stretch.start < SHORTEST_ROLLED // 2:
+            return False  # such as the rounds inside one kernel, which XLA makes a single pass of
+        for values in used:
             like, unused = self.listing.types[values[min(values)]], stretch.trips - len(values)
             is_sparse = unused > len(values) and not _is_recent(values, stretch)
             if is_sparse and unused * math.prod(like.shape) * like.dtype.itemsize > _MOST_UNUSED_BYTES:
