@@ -208,3 +208,15 @@ def test_images_of_many_sizes_compile_once_and_fail_in_their_turn(calls):
     assert tf.stats()["compiles"] - before <= 2  # two threads may start the same one
     expected = [load(contents) for contents in files[:13] + files[14:]]
     np.testing.assert_allclose(found, [expected] * 2, atol=1e-4)
+
+
+def test_a_file_that_each_element_rewrites_is_read_in_its_turn(tmp_path):
+    path = tmp_path / "scratch"
+
+    def names():
+        for number in range(8):
+            path.write_text(str(number))
+            yield str(path)
+
+    contents = Dataset.from_generator(names, tf.string, []).map(tf.io.read_file).batch(8)
+    assert contents.get_single_element().numpy().tolist() == [b"%d" % number for number in range(8)]

@@ -303,8 +303,8 @@ def GroupByWindowDataset(
     source: Source, *captured: Element, key_func: FuncGraph, reduce_func: FuncGraph, window_size_func: FuncGraph
 ) -> Source:
     key_of, reduce, size_of = map(bound, (key_func, reduce_func, window_size_func), captured)
-    together = AtOnce.of(key_func, captured[0])
-    reads_ahead = together and not together.is_seeded and goes_unnoticed(source)
+    together = AtOnce.of(key_func, captured[0], source)
+    reads_ahead = together and together.is_pure and goes_unnoticed(source)
 
     def with_key(element: Element) -> Element:
         return [*element, key_of(element)]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Outcome, Run, State, cursor
-from tfcompat._src.data.kernels.source import is_seeded, per_run
-from tfcompat._src.data.kernels.whole_batch import WholeBatch, is_self_contained
+from tfcompat._src.data.kernels.read_ahead import may_write_files
+from tfcompat._src.data.kernels.source import Source, is_seeded, per_run
+from tfcompat._src.data.kernels.whole_batch import WholeBatch, is_self_contained, reads_files
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.types import errors
 
@@ -27,9 +28,10 @@ class Chunks(Generic[Input]):
         one: Callable[[Input], Element | None],
         many: Callable[[list[Input]], Sequence[Outcome | None] | None],
         size: Callable[[], int],
+        demand: Demand | None = None,
     ) -> None:
         self.waiting: collections.deque[Outcome] = collections.deque()
-        self.demand = demand = Demand()
+        self.demand = demand = demand or Demand()
         self._inputs, self._one, self._many, self._size = inputs, one, many, size
         self._gathered: list[Input] = []
         if isinstance(inputs, Cursor):
@@ -82,10 +84,14 @@ class AtOnce:
     def __init__(self, graph: FuncGraph, captured: Element) -> None:
         self._graph, self._whole, self.is_seeded = graph, WholeBatch(graph, captured), is_seeded(graph)
         self._during = per_run(graph, self._whole)
+        self.is_pure = not (self.is_seeded or reads_files(graph))
 
     @staticmethod
-    def of(graph: FuncGraph, captured: Element) -> "AtOnce | None":
-        return AtOnce(graph, captured) if is_self_contained(graph, captured) else None
+    def of(graph: FuncGraph, captured: Element, source: Source) -> "AtOnce | None":
+        """None if the function, on the elements of `source`, must take them one at a time."""
+        if not is_self_contained(graph, captured) or (reads_files(graph) and may_write_files(source)):
+            return None
+        return AtOnce(graph, captured)
 
     def fits(self, run: Run) -> bool:
         """A function that is in several branches of a pipeline draws from one stream for all of them, in turn."""

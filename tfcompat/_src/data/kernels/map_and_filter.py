@@ -1,7 +1,8 @@
 """Datasets that run a function on each element: map, filter, take_while and scan."""
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ from tfcompat._src.types.checks import invalid
 
 _INPUTS = "input_dataset: variant, other_arguments: Targuments"
 _ATTRS = f"Targuments: list(type); {METADATA}"
-_ELEMENTS_FOR_A_CORE = 8
+_ELEMENTS_FOR_A_THREAD = 8
 _MAP_ATTRS = f"use_inter_op_parallelism: bool = True; {_ATTRS}"
 
 
@@ -67,18 +68,38 @@ def _saving(run: Run, graph: FuncGraph, elements: Cursor[Element]) -> Callable[[
 
 
 def _in_chunks(
-    elements: Cursor[Element], function: Callable[[Element], Element], together: AtOnce, is_slow: bool, run: Run
-) -> Chunks[Element]:
-    """Small elements go through each op together. Large ones go to threads, if the function `is_slow`."""
-    if not is_slow or threads.cores() == 1:
-        return Chunks(elements, function, functools.partial(together.many, run), together.size)
-    in_threads, share = threads.mapping_in_threads(function, run), _ELEMENTS_FOR_A_CORE * threads.cores()
-    return Chunks(
-        elements,
-        function,
-        lambda group: together.many(run, group) if together.size() else in_threads(group),
-        lambda: together.size() or share,
-    )
+    elements: Cursor[Element],
+    function: Callable[[Element], Element],
+    together: AtOnce,
+    workers: int,
+    run: Run,
+    demand: Demand,
+) -> threads.Ahead:
+    """Small elements go through each op together, and large ones to the `workers`, if there are several."""
+    many: Callable[[list[Element]], Sequence[Outcome] | None] = functools.partial(together.many, run)
+    if workers == 1:
+        chunks = Chunks(elements, function, many, together.size, demand)
+    else:
+        in_threads, share = threads.mapping_in_threads(function, workers, run), _ELEMENTS_FOR_A_THREAD * workers
+        chunks = Chunks(
+            elements,
+            function,
+            lambda group: (many if together.size() else in_threads)(group),
+            lambda: together.size() or share,
+            demand,
+        )
+    return threads.Ahead(iter(chunks.step, None), chunks.ready)
+
+
+def _on_first_use(start: Callable[[], threads.Ahead]) -> threads.Ahead:
+    """Only then is it known how many elements the consumer takes at a time."""
+    started: list[threads.Ahead] = []
+
+    def items() -> Iterator[Iterator[Element]]:
+        started.append(start())
+        yield started[0].items
+
+    return threads.Ahead(itertools.chain.from_iterable(items()), lambda: started[0].settle() if started else [])
 
 
 def _mapped(
@@ -86,18 +107,24 @@ def _mapped(
 ) -> Source:
     function, at = _ending(bound(f, captured), preserve_cardinality), source.at
     during, is_slow = per_run(f, function), threads.is_slow(f) and not is_seeded(f)
-    together = AtOnce.of(f, captured)
+    together = AtOnce.of(f, captured, source)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         ready, inner = saved or ((), None)
         elements = source.open(run, inner)
-        demand = None
+        own = Demand()
+        demand: Demand | None = own
+
+        def in_threads() -> threads.Ahead:
+            in_order = threads.keeps_order(order, run)
+            if together and in_order and own.count() >= _ELEMENTS_FOR_A_THREAD * workers:
+                return _in_chunks(elements, function, together, workers, run, own)
+            return threads.map_in_threads(function, elements, workers, run, in_order, own)
+
         if is_slow and workers > 1:
-            demand, in_order = Demand(), threads.keeps_order(order, run)
-            items, settle = threads.map_in_threads(function, elements, workers, run, in_order, demand)
+            items, settle = _on_first_use(in_threads)
         elif together and together.fits(run):
-            chunks = _in_chunks(elements, during(run), together, is_slow, run)
-            items, settle, demand = iter(chunks.step, None), chunks.ready, chunks.demand
+            items, settle = _in_chunks(elements, during(run), together, threads.cores() if is_slow else 1, run, own)
         else:
             items, settle = map(during(run), elements), list
             demand = elements.demand if elements.demand and goes_unnoticed(source) else None
@@ -109,7 +136,7 @@ def _mapped(
         return replaying(ready, items, save, demand)
 
     mapped = Source(begin, source.count if preserve_cardinality else UNKNOWN)
-    mapped.is_pure = together is not None and not together.is_seeded
+    mapped.is_pure = together is not None and together.is_pure
     mapped.at = at and (lambda index: function(at(index)))
     if source.fused_by and _is_identity(f):
         mapped.fused_by = source.fused_by & {Order.TF2}
@@ -164,7 +191,7 @@ def _test(predicate: Any, captured: Element) -> Callable[[Run], Callable[[Elemen
 
 @dataset_op(_INPUTS, _ATTRS)
 def FilterDataset(source: Source, captured: Element, *, predicate: FuncGraph) -> Source:
-    holds, together = _test(predicate, captured), AtOnce.of(predicate, captured)
+    holds, together = _test(predicate, captured), AtOnce.of(predicate, captured, source)
 
     def begin(run: Run, saved: State | None) -> Cursor[Element]:
         elements = source.open(run, saved)
@@ -180,7 +207,7 @@ def FilterDataset(source: Source, captured: Element, *, predicate: FuncGraph) ->
         return Chunks(elements, lambda element: element if test(element) else None, kept, together.size).cursor(save)
 
     filtered = Source(begin)
-    filtered.is_pure = together is not None and not together.is_seeded
+    filtered.is_pure = together is not None and together.is_pure
     return filtered
 
 

@@ -49,3 +49,14 @@ def goes_unnoticed(source: Source) -> bool:
     else:
         is_safe = kind in _PLAIN
     return is_safe and all(map(goes_unnoticed, _inputs(source)))
+
+
+def _writes_files(graph: FuncGraph) -> bool:
+    ops = ((node.binding.op, node.bodies) for node in graph.nodes)
+    return any(op.calls_python or op.name == "WriteFile" or any(map(_writes_files, bodies)) for op, bodies in ops)
+
+
+def may_write_files(source: Source) -> bool:
+    """Whether making an element could change the file that the one before it names."""
+    graphs = [value for value in (source.recipe[2].values() if source.recipe else ()) if isinstance(value, FuncGraph)]
+    return any(map(_writes_files, graphs)) or any(map(may_write_files, _inputs(source)))

@@ -178,9 +178,11 @@ def map_in_threads(
     return _ahead(next_job, wanted, _Workers(threads, run), in_order)
 
 
-def mapping_in_threads(function: Callable[[Element], Element], run: Run) -> Callable[[list[Element]], list[Outcome]]:
-    """`function` of each of some elements, on all the cores, with an error in the place of its element."""
-    workers = _Workers(cores(), run)
+def mapping_in_threads(
+    function: Callable[[Element], Element], threads: int, run: Run
+) -> Callable[[list[Element]], list[Outcome]]:
+    """`function` of each of some elements, with an error in the place of its element."""
+    workers = _Workers(threads, run)
 
     def call(elements: list[Element]) -> list[Outcome]:
         return workers.settle(collections.deque(workers.submit(functools.partial(function, x)) for x in elements))

@@ -24,7 +24,7 @@ from tfcompat._src.types.arrays import Dims, Opaque
 from tfcompat._src.types.checks import ShapeError
 from tfcompat._src.types.errors import OpError
 
-_ONLY_READ = frozenset({"Assert", "LookupTableFindV2", "LookupTableSizeV2"})
+_ONLY_READ = frozenset({"Assert", "LookupTableFindV2", "LookupTableSizeV2", "ReadFile"})
 _PACKING = frozenset({"RaggedTensorToVariant", "RaggedTensorFromVariant", "SerializeSparse", "DeserializeSparse"})
 _FIRST_SIZE, _LARGEST_SIZE = 4, 1024
 _GROWTH = 8  # a few elements say little about the size of the others
@@ -67,8 +67,12 @@ def _are_constant(values: Iterable[object]) -> bool:
     return all(isinstance(value, StaticTable) for value in values if isinstance(value, Opaque))
 
 
+def reads_files(graph: FuncGraph) -> bool:
+    return any(step.node.type == "ReadFile" for _, step in _all_steps(routine_of(graph)))
+
+
 def is_self_contained(graph: FuncGraph, captured: Element) -> bool:
-    """Whether a function touches nothing but constant tables, and random streams that each belong to one of its ops."""
+    """Whether a function touches nothing but files to read, constant tables, and a random stream for each such op."""
     if (routine := routine_of(graph)) not in _verdicts:
         _verdicts[routine] = _keeps_to_itself(routine)
     arguments = graph.inputs[: len(graph.inputs) - len(captured)]
