@@ -220,3 +220,18 @@ def test_a_file_that_each_element_rewrites_is_read_in_its_turn(tmp_path):
 
     contents = Dataset.from_generator(names, tf.string, []).map(tf.io.read_file).batch(8)
     assert contents.get_single_element().numpy().tolist() == [b"%d" % number for number in range(8)]
+
+
+def test_a_session_gives_the_same_through_a_prefetch_thread(tf1):
+    def batches():
+        with tf1.Graph().as_default(), tf1.Session() as session:
+            table = tf1.lookup.StaticHashTable(tf1.lookup.KeyValueTensorInitializer(["1", "2"], [10, 20]), 0)
+            numbers = tf1.data.Dataset.range(9).map(tf1.as_string).map(table.lookup)
+            noisy = numbers.map(lambda x: x + tf1.random.uniform([], 0, 9, tf.int32, seed=1))
+            iterator = noisy.repeat(3).batch(8).prefetch(1).make_initializable_iterator()
+            session.run([iterator.initializer, table.initializer])
+            return [session.run(iterator.get_next()).tolist() for _ in range(4)]
+
+    with one_by_one():
+        expected = batches()
+    assert batches() == expected

@@ -1,6 +1,7 @@
 """The values that kernels work on: NumPy or JAX arrays, and opaque host objects."""
 
 import contextlib
+import math
 import threading
 import types
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ Sizes: TypeAlias = tuple[int | None, ...]  # of a tensor whose rank is known
 Dims: TypeAlias = Annotated[Sizes | None, "shape"]  # None for an unknown rank
 
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
+
+_XLA_ALIGNMENT = 64
 
 
 class Opaque:
@@ -71,6 +74,14 @@ def narrowed(narrow: bool) -> Iterator[None]:
 def is_concrete(value: object) -> bool:
     """Whether a kernel's input is on the host, so that Python may look at it."""
     return isinstance(value, (np.ndarray, np.generic, bool, int, float))
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+    """An array of numbers at an address where XLA reads it in place. It copies any other."""
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.empty(size + _XLA_ALIGNMENT, np.uint8)
+    start = -memory.__array_interface__["data"][0] % _XLA_ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def set_at(array: Array, index: Any, values: Array) -> Array:

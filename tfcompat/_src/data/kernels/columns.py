@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tfcompat._src.types.arrays import Array, Opaque
+from tfcompat._src.types.arrays import Array, Opaque, aligned_empty
 
+_LARGE_ROW = 2**16  # bytes
 shape_of = operator.attrgetter("shape")
 
 
@@ -103,7 +104,9 @@ def rows_of(stack: Array) -> list[Array]:
 def stack_of(rows: Sequence[Array]) -> Array:
     """Arrays of one shape as one array."""
     if (first := rows[0]).dtype != object:
-        return np.asarray(rows, first.dtype)
+        if first.nbytes < _LARGE_ROW:
+            return np.asarray(rows, first.dtype)
+        return np.stack(rows, out=aligned_empty((len(rows), *first.shape), first.dtype))
     return np.stack(rows) if first.ndim else np.fromiter(map(np.ndarray.item, rows), object, len(rows))
 
 
