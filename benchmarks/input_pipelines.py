@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import sides
+from PIL import Image
 
 WARM_UP_STEPS, STEPS = 10, 100
 rng = np.random.RandomState(0)
@@ -141,7 +142,22 @@ def time_series(tf: Any, folder: Path) -> Any:
     return windows.shuffle(1000, seed=1).map(lambda window: (window[:-1], window[-1, 0])).repeat().batch(256)
 
 
-JOBS = {job.__name__: job for job in (recommender, augmented_images, translation, csv_table, speech, time_series)}
+def photos(tf: Any, folder: Path) -> Any:
+    """JPEG files of many sizes, decoded in parallel, resized and scaled."""
+    for number in range(256):
+        noise = Image.fromarray(rng.randint(0, 256, (30, 40, 3), np.uint8))
+        noise.resize((rng.randint(300, 500), rng.randint(300, 500))).save(folder / f"{number}.jpg")
+
+    def load(path: Any) -> Any:
+        image = tf.image.resize(tf.io.decode_jpeg(tf.io.read_file(path), 3), [224, 224])
+        return image / 127.5 - 1, tf.strings.regex_full_match(path, ".*0.jpg")
+
+    return tf.data.Dataset.list_files(str(folder / "*"), False).repeat().map(load, tf.data.AUTOTUNE).batch(32)
+
+
+JOBS = {
+    job.__name__: job for job in (recommender, augmented_images, translation, csv_table, speech, time_series, photos)
+}
 
 
 def measure(side: str, name: str) -> dict:

@@ -199,7 +199,7 @@ def _reversed(call: Call) -> list[Operand]:
 
 
 @_rule("Select SelectV2")
-def _selected(call: Call) -> list[Operand]:
+def _selected(call: Call) -> Sequence[Operand]:
     condition, chosen, other = call.firsts
     if condition.ndim or chosen.shape != other.shape or not call.is_uniform:
         _need(call.calls.op.elementwise or condition.shape == chosen.shape and call.is_uniform)

@@ -1,6 +1,6 @@
 """The one evaluator of constants: computes an op on NumPy ahead of a run, from inputs that are known.
 
-Shape inference, lowering, tracing, the counting of a loop's trips and `tf.data` all come here. Which ops qualify is
+Shape inference, lowering, tracing and the counting of a loop's trips all come here. Which ops qualify is
 `Op.is_foldable`; the callers differ only in how much work is worth doing early, and in what an error means.
 """
 
