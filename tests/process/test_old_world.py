@@ -90,3 +90,19 @@ assert config.allow_soft_placement and dict(config.device_count) == {"GPU": 0}
 pytest.raises(TypeError, tf.train.Int64List, value=[1.5])
 """
     run(code, tf=1)
+
+
+def test_matplotlib():
+    code = """
+import matplotlib
+matplotlib.use("Agg")
+import matplotlib.pyplot as plt
+plt.style.use("seaborn-whitegrid")
+assert plt.rcParams["axes.grid"] and plt.cm.get_cmap("jet", 4).N == 4
+assert plt.hist([0, 2, 2, 2], 2, normed=True)[0].tolist() == [0.25, 0.75]
+figure = plt.figure(figsize=(1, 1), dpi=10, facecolor="red")
+figure.canvas.draw()
+assert figure.canvas.tostring_rgb() == bytes([255, 0, 0]) * 100
+assert figure.gca(projection="3d") is figure.gca(projection="3d") is figure.gca() and figure.gca().name == "3d"
+"""
+    run(code)

@@ -1,4 +1,4 @@
-"""Names that TensorBoard, YAML libraries, scikit-learn, scikit-image, pandas and NetworkX had in their day."""
+"""Names that TensorBoard, YAML libraries, the scikits, pandas, NetworkX and Matplotlib had in their day."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ _RENAMED = {
         "from_scipy_sparse_matrix": "networkx:from_scipy_sparse_array",
         "from_numpy_matrix": "networkx:from_numpy_array",
     },
+    "matplotlib.cm": {"get_cmap": "matplotlib.pyplot:get_cmap", "spectral": "matplotlib.cm:nipy_spectral"},
     # Its classes took other arguments than today's, so they stay absent.
     "sklearn.cross_validation": {"train_test_split": "sklearn.model_selection:train_test_split"},
 }
@@ -110,6 +111,39 @@ def _pandas(pandas: ModuleType) -> None:
                 setattr(table, name, method)
 
 
+def _pyplot(plt: ModuleType) -> None:
+    import numpy as np
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    hist, gca = plt.Axes.hist, plt.Figure.gca
+
+    @functools.wraps(hist)
+    def hist_or_normed(self: object, *args: object, normed: bool | None = None, **kwargs: object) -> object:
+        return hist(self, *args, **kwargs | ({"density": True} if normed else {}))
+
+    @functools.wraps(gca)
+    def gca_of_kind(self: Any, **kwargs: object) -> object:
+        if not kwargs or (self.axes and kwargs == {"projection": gca(self).name}):
+            return gca(self)
+        return self.add_subplot(**kwargs)
+
+    plt.Axes.hist, plt.Figure.gca = hist_or_normed, gca_of_kind
+    for owner, name, method in (
+        (plt.Axes, "set_axis_bgcolor", plt.Axes.set_facecolor),
+        (FigureCanvasAgg, "tostring_rgb", lambda self: np.asarray(self.buffer_rgba())[..., :3].tobytes()),
+        (
+            FigureCanvasBase,
+            "set_window_title",
+            lambda self, title: self.manager and self.manager.set_window_title(title),
+        ),
+    ):
+        if not hasattr(owner, name):
+            setattr(owner, name, method)
+    for name, style in list(plt.style.library.items()):
+        plt.style.library.setdefault(name.replace("seaborn-v0_8", "seaborn"), style)
+
+
 def restore() -> None:
     for old, new in _MOVED.items():
         when_imported(old, functools.partial(_forward, new), revive=True)
@@ -119,3 +153,4 @@ def restore() -> None:
     when_imported("yaml", _yaml)
     when_imported("ruamel.yaml", _ruamel_yaml)
     when_imported("pandas", _pandas)
+    when_imported("matplotlib.pyplot", _pyplot)
