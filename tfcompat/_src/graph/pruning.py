@@ -52,9 +52,10 @@ class Needed:
         """Creation order, but writes wait while anything else can run: unordered reads then see old values.
 
         As in TensorFlow, the exception is a write to a reference variable that needs no arithmetic on arrays. It is
-        done before the readers that wait for such arithmetic.
+        done before the readers that wait for such arithmetic. And a counter that waits for nothing is raised first.
         """
-        order = self._sorted({}, ())
+        first = {each for node in filter(_counts, self.nodes) for each in (node, *self._before(node))}
+        order = self._sorted({}, (), first)
         if not any(map(_writes_reference, order)):
             return order
         late: set[Operation] = set()
@@ -68,7 +69,7 @@ class Needed:
         for node in late if quick_writes else ():
             if writes := [write for tensor in node.inputs for write in quick_writes.get(id(_aliased(tensor)), ())]:
                 overtaken[node] = writes
-        return self._sorted(overtaken, set().union(*quick_writes.values())) if overtaken else order
+        return self._sorted(overtaken, set().union(*quick_writes.values()), first) if overtaken else order
 
     def _before(self, node: Operation) -> set[Operation]:
         before = {tensor.op for tensor in self.inputs_of(node) if id(tensor) not in self.given}
@@ -76,7 +77,10 @@ class Needed:
         return before
 
     def _sorted(
-        self, also_after: Mapping[Operation, list[Operation]], hurried: Container[Operation]
+        self,
+        also_after: Mapping[Operation, list[Operation]],
+        hurried: Container[Operation],
+        first: Container[Operation],
     ) -> list[Operation]:
         waiting: dict[Operation, int] = {}
         followers: dict[Operation, list[Operation]] = {node: [] for node in self.nodes}
@@ -90,7 +94,7 @@ class Needed:
             for other in before:
                 followers[other].append(node)
             if not before:
-                ready.append(_priority(node, hurried))
+                ready.append(_priority(node, hurried, first))
         heapq.heapify(ready)
         order = []
         while ready:
@@ -98,7 +102,7 @@ class Needed:
             for node in followers[order[-1]]:
                 waiting[node] -= 1
                 if not waiting[node]:
-                    heapq.heappush(ready, _priority(node, hurried))
+                    heapq.heappush(ready, _priority(node, hurried, first))
         if len(order) < len(self.nodes):
             stuck = [node.name for node, count in waiting.items() if count]
             raise errors.InvalidArgumentError(None, None, f"The graph has a cycle among these ops: {stuck[:10]}")
@@ -107,6 +111,16 @@ class Needed:
 
 def _writes_reference(node: Operation) -> bool:
     return bool(node.binding.refs) and node.type in ("Assign", "AssignAdd", "AssignSub")
+
+
+def _counts(node: Operation) -> bool:
+    """Whether it adds a constant to an integer scalar variable, and depends on nothing else."""
+    if node.type not in ("AssignAdd", "AssignAddVariableOp"):
+        return False
+    variable, step = (tensor.op for tensor in node.inputs)
+    is_free = not (node.control_inputs or variable.inputs or variable.control_inputs or step.control_inputs)
+    is_scalar = node.inputs[1].dtype.is_integer and node.inputs[1].shape.rank == 0
+    return is_free and is_scalar and step.type == "Const" and not node.graph.building_function
 
 
 def _computes_arrays(node: Operation) -> bool:
@@ -122,9 +136,11 @@ def _aliased(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _priority(node: Operation, hurried: Container[Operation]) -> tuple[int, int, int, Operation]:
+def _priority(
+    node: Operation, hurried: Container[Operation], first: Container[Operation]
+) -> tuple[int, int, int, Operation]:
     writes = bool(node.binding.op.writes) or any(body.has_effects for body in node.bodies)
-    return 1 if node in hurried else 2 * writes, node.index, id(node), node
+    return -1 if node in first else 1 if node in hurried else 2 * writes, node.index, id(node), node
 
 
 def live_loop_variables(cond: FuncGraph, body: FuncGraph, wanted: Sequence[bool]) -> list[bool]:
