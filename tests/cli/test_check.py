@@ -184,6 +184,12 @@ if __name__ == "__main__":
     assert (code, len(report["unreached"])) == (0, 1)
 
 
+def test_a_module_for_another_keras_backend_is_not_reached(check):
+    script = "if K.backend() == 'theano':\n    import other\nelse:\n    import ours"
+    files = {"run.py": script, "other.py": "import tensorflow as tf\ntf.a", "ours.py": "import tensorflow as tf\ntf.b"}
+    assert [each["name"] for each in check(files, "run.py")[1]["missing"]] == ["tf.b"]
+
+
 def test_a_name_that_tensorflow_lacks_too_is_noted_where_a_run_may_skip_it(check):
     source = """import tensorflow as tf
 class Model(tf.Module):

@@ -188,6 +188,25 @@ def peepholes_and_linear_cosine_decay(env):
 
 
 @case
+def noisy_linear_cosine_decay(env):
+    schedule = env.keras.experimental.NoisyLinearCosineDecay(0.1, 10, initial_variance=0.0, alpha=0.2)
+    return env.K.eval(schedule(3)), sorted(schedule.get_config())
+
+
+@case
+def experimental_saved_model(env):
+    model = stack(env, env.layers.BatchNormalization(), env.layers.Dense(1, name="y"))
+    model.compile("adam", "mse")
+    model.fit(X, Y, **IN_ORDER)
+    folder = os.path.join(env.folder, "export")
+    env.keras.experimental.export_saved_model(model, folder)
+    with env.tf.Graph().as_default(), env.tf.Session() as session:
+        signature = env.tf.saved_model.load(session, ["serve"], folder).signature_def["serving_default"]
+        served = session.run(signature.outputs["y"].name, {signature.inputs["x"].name: X})
+    return served, env.keras.experimental.load_from_saved_model(folder).predict(X)
+
+
+@case
 def scikit_learn_wrappers(env):
     def build(units):
         model = stack(env, env.layers.Dense(units, "softmax"))

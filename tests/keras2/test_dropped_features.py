@@ -1,6 +1,9 @@
 """What programs for TensorFlow 2.0 to 2.12 use, and tf-keras 2.21 dropped."""
 
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -101,3 +104,26 @@ def test_a_loop_of_tensorflow_1_keeps_one_dropout_mask():
     layer = tf.compat.v1.keras.layers.SimpleRNN(1, None, False, "ones", "zeros", dropout=0.5, return_sequences=True)
     steps = tf.compat.v1.keras.backend.eval(layer(tf.ones([1, 8, 50]), training=True))
     assert len(np.unique(steps)) == 1
+
+
+def test_a_program_for_standalone_keras():
+    program = Path(__file__).with_name("standalone_program.py")
+    done = subprocess.run([sys.executable, "-m", "tfcompat", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_keras_1_keywords_leave_todays_calls_alone():
+    assert tf.keras.layers.Conv2D(1, 2, 3).strides == (3, 3)
+    assert tf.keras.layers.Conv2D(1, 2, 3, border_mode="same").kernel_size == (2, 3)
+    with pytest.raises(TypeError, match="old name of `rate`"):
+        tf.keras.layers.Dropout(p=0.1, rate=0.2)
+
+
+def test_multi_gpu_model_splits_the_batch_and_shares_the_weights(monkeypatch):
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2, input_shape=(3,), name="y")])
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: [0, 1])
+    with pytest.raises(ValueError, match="two or more GPUs"):
+        tf.keras.utils.multi_gpu_model(model, 3)
+    parallel, x = tf.keras.utils.multi_gpu_model(model, 2), np.arange(15.0).reshape(5, 3)
+    np.testing.assert_allclose(parallel(x), model(x), rtol=1e-5)
+    assert (parallel.output_names, len(parallel.weights)) == (["y"], 2)

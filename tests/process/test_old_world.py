@@ -66,6 +66,16 @@ assert pickle.loads(pickle.dumps(shapes.Box(side=5))).side == 5
     run(code, tmp_path)
 
 
+def test_imageio_makes_bytes_of_floats(tmp_path):
+    code = """
+import imageio.v3 as images, numpy as np
+for pixels, written in (np.float32([[0, 0.5]]), [[0, 127]]), (np.array([[[-1.0], [3.0]]]), [[0, 255]]):
+    images.imwrite("a.png", pixels)
+    assert images.imread("a.png").tolist() == written
+"""
+    run(code, tmp_path)
+
+
 def test_other_libraries():
     code = """
 import random, threading, xml.etree.ElementTree as tree, yaml

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tfcompat._src.cli import pins, source_scan
+from tfcompat._src.cli import keras_choice, pins, source_scan
 from tfcompat._src.cli.program import Program
 from tfcompat._src.cli.source_scan import Use
 from tfcompat._src.keras_bridge import installed
@@ -105,6 +105,8 @@ def _from_surroundings(program: Program) -> Choice | None:
     if any(name.partition(".")[0] == "keras" for name in program.imports):
         if (version := installed.keras_version()) and installed.is_standalone():
             return Choice(1, f"Keras {version} is installed")
+        if keras_choice.has_plain_keras_only(program) and (sign := keras_choice.sign_of_standalone(program)):
+            return Choice(1, f"standalone Keras's {sign}")
     found = sorted(pins.nearest(program.folders[0]), key=lambda pin: pin.package != "tensorflow")
     return Choice(1, found[0].text) if found and found[0].needs_tf_1 else None
 

@@ -1,7 +1,10 @@
 """Finds calls and habits in a source file that have their meaning only in Keras 2."""
 
 import ast
+import re
 from collections.abc import Iterator
+
+from tfcompat._src.keras_bridge.standalone_era import spellings
 
 _OPTIMIZERS = {"Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD"}
 _MODELS = {"Sequential", "Model", "load_model", "model_from_json", "clone_model"}
@@ -165,3 +168,18 @@ class _Reader:
 def signs_of_keras_2(tree: ast.Module, aliases: dict[str, str]) -> Iterator[Sign]:
     """`aliases` maps the file's imported names to dotted ones."""
     return _Reader(aliases).signs(tree)
+
+
+def signs_of_standalone(tree: ast.Module, aliases: dict[str, str]) -> Iterator[Sign]:
+    """Calls with Keras 1's keywords, which `tf.keras` never took."""
+    reader = _Reader(aliases)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            reader.has_star |= (node.module or "").startswith("keras") and node.names[0].name == "*"
+        elif isinstance(node, ast.Call):
+            name = reader.full_name(node.func).rpartition(".")[2]
+            usual = re.sub(r"Pool(?=\d)", "Pooling", name.replace("Convolution", "Conv"))
+            old = spellings.OF_METHODS.get(name, {}) if name.endswith("_generator") else {}
+            if reader.is_of_keras(node.func):
+                old = spellings.OF_MODEL if name == "Model" else spellings.OF_LAYERS.get(usual, {})
+            yield from ((f"{name}({each.arg}=)", node.lineno) for each in node.keywords if each.arg in old)

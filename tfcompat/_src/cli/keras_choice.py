@@ -15,6 +15,7 @@ from tfcompat._src.cli import keras_calls, pins
 from tfcompat._src.cli.program import Program, Source
 from tfcompat._src.keras_bridge import earlier_paths, installed, selection
 from tfcompat._src.keras_bridge.selection import Choice
+from tfcompat._src.keras_bridge.standalone_era import spellings
 
 LIBRARIES_OF_KERAS_2 = frozenset(
     """gpflow larq neural_structured_learning spektral tensorflow_addons tensorflow_decision_forests tensorflow_gnn
@@ -37,7 +38,10 @@ _MOST_PATHS = 200
 def _names() -> dict[str, set[str]]:
     text = (pkgutil.get_data(__package__, "keras_names.txt") or b"").decode()
     sets = {key: set(names) for key, *names in map(str.split, text.splitlines()[1:])}
-    sets["only_2"] |= {*earlier_paths.MOVED, *earlier_paths.SOURCES, *_BEFORE_TF_KERAS} - {"preprocessing.image"}
+    sets["only_2"] |= {*earlier_paths.MOVED, *earlier_paths.SOURCES, *_BEFORE_TF_KERAS} - {
+        "backend",
+        "preprocessing.image",
+    }
     sets["only_3"].discard("__version__")
     return sets
 
@@ -76,6 +80,23 @@ def _mentions_keras(source: Source) -> bool:
 def uses_keras(program: Program) -> bool:
     """Whether the program's own files name Keras, or a library that stands on it."""
     return any(map(_mentions_keras, program.sources)) or _from_libraries(program) is not None
+
+
+def has_plain_keras_only(program: Program) -> bool:
+    """Whether the program has its layers from `import keras`, and none from `tf.keras`."""
+    matches = filter(None, (_KERAS_NAME.match(name) for source in program.sources for name, _ in _used(source)))
+    return {match["root"] for match in matches if match["root"] == "keras" or ".layers" in match.string} == {"keras"}
+
+
+def sign_of_standalone(program: Program) -> str | None:
+    """A spelling that only Keras 2.3 and older took, with its place."""
+    for source in program.sources:
+        for name, place in _used(source):
+            if name.startswith("keras.") and not spellings.NAMES.isdisjoint(name.split(".")):
+                return f"{name} at {place}"
+        for spelling, line in keras_calls.signs_of_standalone(source.tree, source.scan.aliases):
+            return f"{spelling} at {source.path.name}:{line}"
+    return None
 
 
 def _from_own_setting(program: Program) -> Choice | None:

@@ -1,5 +1,6 @@
 """The program that this process runs, for choices that are made once it is under way."""
 
+import functools
 import os
 import sys
 import traceback
@@ -42,6 +43,12 @@ def current() -> Program:
     if "-c" in sys.orig_argv[:-1] and sys.argv[:1] == ["-c"]:
         cells += filter(None, [parse(Path("<string>"), sys.orig_argv[sys.orig_argv.index("-c") + 1])])
     return Program(files, search_folders(files[0].parent if files else Path()), sys.argv[1:], cells)
+
+
+@selection.has_plain_keras_only.fill
+@functools.cache
+def _has_plain_keras_only() -> bool:
+    return keras_choice.has_plain_keras_only(current())
 
 
 @selection.keras_of_program.fill

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from typing import NoReturn
 
 import numpy as np
 import tf_keras
@@ -29,13 +28,6 @@ def predict_classes(self: tf_keras.Model, x: object, batch_size: int = 32, verbo
     """The likeliest class of each row of `x`; a single output is the probability of class 1."""
     scores = self.predict(x, batch_size, verbose)
     return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
-
-
-def multi_gpu_model(*args: object, **kwargs: object) -> NoReturn:
-    """Not supported: use `MirroredStrategy`. Programs import it whether or not they have several GPUs."""
-    raise NotImplementedError(
-        "tf-keras has no `multi_gpu_model`. Build and compile the model in `tf.distribute.MirroredStrategy().scope()`."
-    )
 
 
 def _without_inputs(layer: object, args: Positional, kwargs: Named) -> Arguments:
@@ -92,7 +84,6 @@ def restore() -> None:
     rewrite_arguments(tf_keras.Model, "save", _include_optimizer_third)
     add(tf_keras.Model, _make_predict_function=tf_keras.Model.make_predict_function)
     tf_keras.Model.to_yaml = to_yaml
-    add(tf_keras.src.utils, multi_gpu_model=multi_gpu_model)
     add(tf_keras.Sequential, predict_proba=predict_proba, predict_classes=predict_classes)
     add(tf_keras.layers.Layer, apply=lambda self, *args, **kwargs: self(*args, **kwargs))
     policy = tf_keras.mixed_precision.Policy

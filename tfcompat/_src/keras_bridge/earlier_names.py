@@ -9,6 +9,8 @@ from types import ModuleType
 
 from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
+from tfcompat._src.keras_bridge.standalone_era import arguments, seeds
+from tfcompat._src.names import importer
 from tfcompat._src.process.keras_patches import answer_missing
 from tfcompat._src.types import switches
 
@@ -54,9 +56,10 @@ def _module(path: str) -> ModuleType:
 
 def _removed(name: str) -> object:
     """Our own stand-in for what tf-keras dropped. Pickles and model files name it by its place in Keras."""
-    from tfcompat._src.keras_bridge.removed import classes, estimator, scikit_learn
+    from tfcompat._src.keras_bridge.removed import classes, estimator, functions, models, scikit_learn
 
-    found = next(vars(module)[name] for module in (classes, estimator, scikit_learn) if name in vars(module))
+    modules = classes, estimator, functions, models, scikit_learn
+    found = next(vars(module)[name] for module in modules if name in vars(module))
     path = next(path for path, names in REMOVED.items() if name in names.split())
     found.__module__ = f"tfcompat.keras.{path}"
     return found
@@ -70,7 +73,10 @@ def _find(path: str, name: str) -> object:
     if dotted in MOVED:
         return _module(MOVED[dotted])
     if dotted in RENAMED:
-        return getattr(_module(path), RENAMED[dotted])
+        place, _, new_name = RENAMED[dotted].rpartition(".")
+        return getattr(_module(place), new_name)
+    if dotted == "backend.tf":
+        return sys.modules.get("tensorflow") or importer.tensorflow_root(1 if switches.tf1_dialect else 2)
     if dotted in ("src", "__version__"):
         return getattr(sys.modules["tf_keras"], name)
     if dotted in SOURCES:
@@ -96,6 +102,8 @@ def restore() -> None:
             answer_missing(private, functools.partial(_find, path))
     earlier_calls.restore()
     earlier_optimizers.restore()
+    arguments.restore()
+    seeds.restore()
     for root in _APIS.values():  # tf-keras's own two only raise
         vars(sys.modules[f"{root}.models"])["model_from_yaml"] = earlier_calls.model_from_yaml
         vars(sys.modules[f"{root}.estimator"]).pop("model_to_estimator")

@@ -20,6 +20,7 @@ class Choice(NamedTuple):
 BY_DEFAULT = Choice(3, "no sign of Keras 2")
 
 keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
+has_plain_keras_only: Slot[Callable[[], bool]] = Slot("has_plain_keras_only")
 
 requested: Choice | None = None  # by `--keras` or `install(keras=)`
 settled: Choice | None = None
@@ -52,6 +53,11 @@ def choose(is_tf1: bool, from_program: Callable[[], Choice | None]) -> Choice:
 def current() -> Choice:
     """The Keras in use, or the one that a first use would now get."""
     return settled or choose(switches.tf1_dialect, keras_of_program.call)
+
+
+def is_for_standalone() -> bool:
+    """Whether the program was written for standalone Keras, which is what `import keras` gave beside TensorFlow 1."""
+    return switches.tf1_dialect and has_plain_keras_only.call()
 
 
 def settle(choice: Choice) -> None:

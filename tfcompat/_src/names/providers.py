@@ -18,6 +18,7 @@ PROVIDERS = {
     "operator_named": "ops.math.operators",
     "getitem": "ops.array.slicing",
     "ragged_methods": "ops.ragged.overloads",
+    "has_plain_keras_only": "cli.running_program",
     "keras_of_program": "cli.running_program",
     "pfor": "ops.control_flow.vectorized_map",
 }

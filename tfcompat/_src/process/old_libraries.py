@@ -1,4 +1,4 @@
-"""Names that TensorBoard, YAML libraries, the scikits, pandas, NetworkX and Matplotlib had in their day."""
+"""Names that TensorBoard, YAML libraries, the scikits, imageio, pandas, NetworkX and Matplotlib had in their day."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import functools
 import importlib
 import io
 import pkgutil
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from tfcompat._src.process.import_hooks import when_imported
 from tfcompat._src.types import switches
@@ -112,7 +115,6 @@ def _pandas(pandas: ModuleType) -> None:
 
 
 def _pyplot(plt: ModuleType) -> None:
-    import numpy as np
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
@@ -144,12 +146,29 @@ def _pyplot(plt: ModuleType) -> None:
         plt.style.library.setdefault(name.replace("seaborn-v0_8", "seaborn"), style)
 
 
+def _imageio(plugin: ModuleType) -> None:
+    """Until 2.28 it made bytes of whatever a format cannot hold, as did scikit-image's `imsave`, which calls it."""
+    write = plugin.PillowPlugin.write
+
+    @functools.wraps(write)
+    def write_bytes(self: Any, ndimage: object, **kwargs: object) -> object:
+        if isinstance(ndimage, np.ndarray) and self.request.extension in (".png", ".jpg", ".jpeg", ".bmp"):
+            pixels = ndimage[..., 0] if ndimage.shape[2:] == (1,) else ndimage
+            if pixels.dtype.kind == "f" or pixels.dtype == np.int64:
+                pixels = sys.modules["imageio.core.util"].image_as_uint(pixels, bitdepth=8)
+            ndimage = pixels
+        return write(self, ndimage, **kwargs)
+
+    plugin.PillowPlugin.write = write_bytes
+
+
 def restore() -> None:
     for old, new in _MOVED.items():
         when_imported(old, functools.partial(_forward, new), revive=True)
     for module, places in _RENAMED.items():
         when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
     when_imported("tensorboard.summary", _tensorboard_summary)
+    when_imported("imageio.plugins.pillow", _imageio)
     when_imported("yaml", _yaml)
     when_imported("ruamel.yaml", _ruamel_yaml)
     when_imported("pandas", _pandas)

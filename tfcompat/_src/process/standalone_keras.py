@@ -1,4 +1,4 @@
-"""What h5py and scikit-learn did in the day of standalone Keras, which cannot do without it."""
+"""What h5py, NumPy and scikit-learn did in the day of standalone Keras, which cannot do without it."""
 
 import functools
 from types import ModuleType
@@ -56,8 +56,21 @@ def scikit_learn_tags(estimator: object) -> object:
     return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
 
+def convert_kernel(kernel: np.ndarray) -> np.ndarray:
+    """The kernel mirrored in space, which turns Theano's convolution into TensorFlow's, and back."""
+    if not 3 <= np.ndim(kernel) <= 5:
+        raise ValueError(f"Invalid kernel shape: {np.shape(kernel)}")
+    return np.flip(kernel, tuple(range(np.ndim(kernel) - 2))).copy()
+
+
+def _index_with_tuples(user: ModuleType) -> None:
+    vars(user)["convert_kernel"] = convert_kernel  # Keras's own indexes with a list of slices
+
+
 @functools.cache
 def restore() -> None:
     """HDF5 attributes that were written as bytes are read as bytes, and the wrappers for scikit-learn have tags."""
     when_imported("h5py", _h5py)
+    for user in ("keras.utils.conv_utils", "keras.utils.layer_utils"):
+        when_imported(user, _index_with_tuples)
     when_imported("keras.wrappers.scikit_learn", lambda old: add(old.BaseWrapper, __sklearn_tags__=scikit_learn_tags))

@@ -51,6 +51,17 @@ def _is_test_for_main(node: ast.AST) -> bool:
     return is_equality and test is not None and "'__main__'" in ast.unparse(test)
 
 
+def _for_another_backend(node: ast.AST) -> list[ast.stmt]:
+    """The branch of `if K.backend() == ...` that TensorFlow does not take."""
+    match node:
+        case ast.If(
+            test=ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() as op], comparators=[ast.Constant(value=name)])
+        ):
+            if _last_name(left) in ("backend", "_BACKEND") and name in ("tensorflow", "theano", "cntk"):
+                return node.orelse if (name == "tensorflow") == isinstance(op, ast.Eq) else node.body
+    return []
+
+
 def _last_name(node: ast.expr) -> str:
     return _last_name(node.func) if isinstance(node, ast.Call) else getattr(node, "attr", getattr(node, "id", ""))
 
@@ -102,6 +113,9 @@ def outline(trees: list[ast.Module]) -> Block:
             holder.inner.append(inner)
             pending += [(child, inner, inner, owner) for child in node.body]
             children = list(node.orelse)
+        elif skipped := _for_another_backend(node):
+            holder.inner.append(Block(_lines(skipped), "<another backend>"))
+            children = [child for child in children if child not in skipped]
         elif isinstance(node, (ast.If, ast.ExceptHandler)):
             block.branches.append(_lines(node.body + getattr(node, "orelse", [])))
         pending += [(child, block, holder, owner) for child in children]

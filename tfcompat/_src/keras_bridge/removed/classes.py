@@ -1,4 +1,4 @@
-"""A recurrent cell, a schedule and a view of an HDF5 dataset."""
+"""A recurrent cell, two schedules and a view of an HDF5 dataset."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.matmul import matmul
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.shapes import ShapeLike
+from tfcompat._src.v1.train.schedules import noisy_linear_cosine_decay
 
 
 class PeepholeLSTMCell(layers.LSTMCell):
@@ -63,6 +64,29 @@ class LinearCosineDecay(optimizers.schedules.LearningRateSchedule):
     def get_config(self) -> dict[str, object]:
         """The arguments that make it again."""
         return dict(vars(self))
+
+
+class NoisyLinearCosineDecay(LinearCosineDecay):
+    """`LinearCosineDecay` with noise on its line, of variance `initial_variance / (1 + step) ** variance_decay`."""
+
+    def __init__(
+        self,
+        initial_learning_rate: float,
+        decay_steps: int,
+        initial_variance: float = 1.0,
+        variance_decay: float = 0.55,
+        num_periods: float = 0.5,
+        alpha: float = 0.0,
+        beta: float = 0.001,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(initial_learning_rate, decay_steps, num_periods, alpha, beta, name)
+        self.initial_variance, self.variance_decay = initial_variance, variance_decay
+
+    def __call__(self, step: TensorLike) -> Tensor:
+        settings = self.get_config()
+        rate = noisy_linear_cosine_decay(settings.pop("initial_learning_rate"), step, **settings)  # type: ignore[arg-type]
+        return rate() if callable(rate) else rate
 
 
 class HDF5Matrix:
