@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint generated
+.PHONY: demo test test-kernels lint generated
 
 demo: $(VENV)/installed
 	$(BIN)/python -m tfcompat examples/train_classifier.py
@@ -11,6 +11,11 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile tests/keras2
+	TFCOMPAT_XLA=always $(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile conformance
+
+# What depends most on the version of JAX. With a newer PYTHON and another VENV, it tests the newest one.
+test-kernels: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile tests/tiers tests/runtime
 	TFCOMPAT_XLA=always $(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile conformance
 
 lint: $(VENV)/installed-dev
@@ -33,5 +38,5 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps "tf-keras==2.21.*"  # it requires TensorFlow
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps "tf-keras==2.21.*" wrapt  # the first requires TensorFlow
 	touch $@ $(VENV)/installed

@@ -32,7 +32,7 @@ def run(code, *arguments, data=None):
 
 
 def attributes(value):
-    return set(getattr(value, "__dict__", ()))
+    return set(getattr(value, "__dict__", ())) - {"__type_params__"}  # `functools.wraps` copies it from Python 3.12 on
 
 
 @pytest.mark.parametrize("protocol", [2, 5])

@@ -10,7 +10,7 @@ OLDEST, FIRST_UNSUPPORTED = (3, 12), (4, 0)  # pyproject.toml's extra says the s
 _SUPPORTED = "keras>={}.{},<{}.{}".format(*OLDEST, *FIRST_UNSUPPORTED)
 _FIRST_ON_TF_KERAS = (2, 4)  # from here on, the `keras` package was `tf.keras` under another name
 # tf-keras requires `tensorflow`, which pip must not fetch.
-COMMANDS = {2: 'pip install --no-deps "tf-keras==2.21.*" h5py', 3: f'pip install "{_SUPPORTED}"'}
+COMMANDS = {2: 'pip install --no-deps "tf-keras==2.21.*" h5py wrapt', 3: f'pip install "{_SUPPORTED}"'}
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -41,6 +41,11 @@ def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any], monoton
     derivative(unary("floating", name=name, monotonic=monotonic)(lambda xp, x: _call(xp, function, x)), slope)
 
 
+def _unscaled(name: str, scaled: str, slope: Callable[[Tensor, Tensor], Tensor]) -> None:
+    """As in TensorFlow, it overflows where the exponential does, a little before the true value would."""
+    derivative(unary("floating", name=name)(lambda xp, x: xp.exp(xp.abs(x)) * _call(xp, scaled, x)), slope)
+
+
 def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable[[Any, Any], Any]) -> None:
     derivative(unary("floating", name=name, host=True)(lambda x: function(_special(np), widened(x))), slope)
 
@@ -55,8 +60,8 @@ _in_both("Erf", "erf", lambda x, y: _TWO_OVER_ROOT_PI * raw.Exp(-raw.Square(x)),
 _in_both("Erfc", "erfc", lambda x, y: -_TWO_OVER_ROOT_PI * raw.Exp(-raw.Square(x)))
 _in_both("Erfinv", "erfinv", lambda x, y: raw.Exp(raw.Square(y)) / _TWO_OVER_ROOT_PI)
 _in_both("Ndtri", "ndtri", lambda x, y: math.sqrt(2 * math.pi) * raw.Exp(raw.Square(y) / 2))
-_in_both("BesselI0", "i0", lambda x, y: raw.BesselI1(x))
-_in_both("BesselI1", "i1", lambda x, y: raw.BesselI0(x) - _over(y, x, 0.5))
+_unscaled("BesselI0", "i0e", lambda x, y: raw.BesselI1(x))
+_unscaled("BesselI1", "i1e", lambda x, y: raw.BesselI0(x) - _over(y, x, 0.5))
 _in_both("BesselI0e", "i0e", lambda x, y: raw.BesselI1e(x) - raw.Sign(x) * y)
 _in_both("BesselI1e", "i1e", lambda x, y: raw.BesselI0e(x) - raw.Sign(x) * y - _over(y, x, 0.5))
 _on_host("BesselJ0", lambda special, x: special.j0(x), lambda x, y: -raw.BesselJ1(x))
