@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import tfcompat as tf
 from tfcompat._src.data.kernels import chunks, cursors
+from tfcompat._src.runtime import tiers
 
 Dataset, io = tf.data.Dataset, tf.io
 COUNT = 14
@@ -196,18 +197,21 @@ def test_functions_with_effects_still_take_turns():
 
 @pytest.mark.parametrize("calls", [None, 2])
 def test_images_of_many_sizes_compile_once_and_fail_in_their_turn(calls):
-    files = [tf.io.encode_jpeg(rng.randint(0, 256, (40 + i, 50, 3), np.uint8)).numpy() for i in range(24)]
+    files = [
+        tf.io.encode_jpeg(rng.randint(0, 256, (260 + i, 250 + (calls or 0), 3), np.uint8)).numpy() for i in range(24)
+    ]
     files[13] = files[13][:100]
 
     def load(contents):
         return tf.image.per_image_standardization(tf.image.resize(tf.io.decode_jpeg(contents, 3), [160, 160]))
 
-    batches = Dataset.from_tensor_slices(files).repeat(2).map(load, calls).ignore_errors().batch(23)
+    batches = Dataset.from_tensor_slices(files).repeat(4).map(load, calls).ignore_errors().batch(23)
     before = tf.stats()["compiles"]
-    found = list(batches.as_numpy_iterator())
+    with mock.patch.object(tiers, "op_is_worth_compiling", lambda work, runs: runs > 1):  # as after many epochs
+        found = list(batches.as_numpy_iterator())
     assert tf.stats()["compiles"] - before <= 2  # two threads may start the same one
     expected = [load(contents) for contents in files[:13] + files[14:]]
-    np.testing.assert_allclose(found, [expected] * 2, atol=1e-4)
+    np.testing.assert_allclose(found, [expected] * 4, atol=1e-4)
 
 
 def test_a_file_that_each_element_rewrites_is_read_in_its_turn(tmp_path):

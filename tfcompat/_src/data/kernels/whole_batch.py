@@ -135,7 +135,8 @@ class _Evaluation:
         calls, runner = step.calls, runner_of(step.calls.binding)
 
         def alone(arguments: Element) -> Element:
-            results = runner.run(arguments, runner.work_for(calls.operands(arguments), arguments), state)  # type: ignore[arg-type]
+            work = runner.work_for(calls.operands(arguments), arguments)
+            results = runner.run(arguments, work if calls.op.cost else 0, state)  # type: ignore[arg-type]
             return [each if isinstance(each, Opaque) else np.asarray(each) for each in results]
 
         firsts: Element = [each.first() if isinstance(each, Column) else each for each in operands]

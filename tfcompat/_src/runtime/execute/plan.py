@@ -47,6 +47,8 @@ class Plan:
         if not is_model and (on_host := _steps_on_open_sizes(self.routine)):
             apart.segments = _segments(self.routine, self.routine.steps, on_host, set(self.routine.outputs))
             apart.expect_host_results()
+            for segment in apart.segments:
+                segment.sizes_change = not on_host.isdisjoint(segment.steps)
         return apart
 
     def expect_few_runs(self) -> None:

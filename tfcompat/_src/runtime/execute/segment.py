@@ -56,6 +56,7 @@ class Segment:
 
     few_steps = FEW_STEPS
     in_loop = False
+    sizes_change = False  # then no op is compiled by itself, unless it is as costly as a convolution
 
     def __init__(
         self,
@@ -170,6 +171,8 @@ class Segment:
                     results, work = self.planner.drive(step, arguments)
                 else:
                     work = runner.work_for(runner.calls.operands(arguments), arguments) if validate else 0
+                    if self.sizes_change and runner.calls.op.cost is None:
+                        work = 0
                     results = runner.run(arguments, work, None if step.state_slot is None else values[step.state_slot])
                 total += work
                 for slot, value in zip(step.outputs, results):
