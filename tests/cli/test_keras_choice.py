@@ -134,8 +134,17 @@ def test_what_an_installed_library_requires(program, tmp_path, monkeypatch, requ
     assert keras_of(found) == keras
 
 
-def test_a_stale_pin_does_not_take_eager_execution_away(program):
-    assert dialect.choose(program(HEAD + "tf.GradientTape()", files={"requirements.txt": "tensorflow==1.14"})).tf == 2
+@pytest.mark.parametrize("use", ["tf.GradientTape()", "tf.compat.v2.function", "tf.compat.v1.enable_v2_behavior()"])
+def test_a_stale_pin_does_not_take_eager_execution_away(program, use):
+    assert dialect.choose(program(HEAD + use, files={"requirements.txt": "tensorflow==1.14"})).tf == 2
+
+
+def test_a_folders_own_requirements_hide_its_parents(tmp_path):
+    (tmp_path / "tf2").mkdir()
+    (tmp_path / "requirements.txt").write_text("tensorflow==1.15")
+    assert pins.nearest(tmp_path / "tf2")[0].needs_tf_1
+    (tmp_path / "tf2/requirements.txt").write_text("tensorflow\n")
+    assert [(pin.needs_tf_1, pin.keras) for pin in pins.nearest(tmp_path / "tf2")] == [(False, None)]
 
 
 def test_a_model_that_the_program_is_given(program, tmp_path):

@@ -19,7 +19,7 @@ _DECISIVE_LEAD = 5  # no more files count once one dialect is this many names ah
 _ENTERS_GRAPH_MODE = frozenset(
     "disable_v2_behavior disable_eager_execution Graph wrap_function function estimator keras get_default_graph".split()
 )
-_NEED_EAGER = ("tensorflow.GradientTape", "tensorflow.function")  # 1.15 has them, but not for graph mode
+_NEED_EAGER = ("GradientTape", "function", "enable_v2_behavior")  # 1.15 has them, but not for graph mode
 # TensorFlow 2 gets these from Keras, or had them until 2.15, so the record of its names leaves them out.
 _IN_BOTH = ("estimator", "initializers", "keras", "losses", "metrics")
 
@@ -96,11 +96,17 @@ def of_files(uses: dict[Path, list[Use]]) -> dict[Path, int]:
     }
 
 
+def _needs_eager(name: str) -> bool:
+    return (source_scan.tensorflow_name(name) or "").removeprefix("compat.v1.").removeprefix(
+        "compat.v2."
+    ) in _NEED_EAGER
+
+
 def _from_surroundings(program: Program) -> Choice | None:
     """For a program whose names fit both dialects, such as one that only uses Keras."""
     if not any(name.partition(".")[0] in ("tensorflow", "keras") for name in program.imports):
         return None
-    if any(use.name in _NEED_EAGER for source in program.sources for use in source.scan.uses):
+    if any(_needs_eager(use.name) for source in program.sources for use in source.scan.uses):
         return None
     if any(name.partition(".")[0] == "keras" for name in program.imports):
         if (version := installed.keras_version()) and installed.is_standalone():

@@ -17,6 +17,7 @@ _PIN = re.compile(
     ((?:[ ]*,?[ ]*{_OPERATOR}[ ]*\d+(?:\.\d+)*(?:\.\*)?)+)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_UNPINNED = re.compile(r"tensorflow(?:[-_](?:cpu|gpu|macos))?", re.IGNORECASE)
 # The first release of each package that needs TensorFlow 2, and that is Keras 3 or comes with it.
 _FIRST_OF_TF_2 = {"tensorflow": "2.0", "keras": "2.3"}
 _FIRST_OF_KERAS_3 = {"tensorflow": "2.16", "keras": "3.0"}
@@ -62,6 +63,8 @@ def _in_file(file: Path) -> Iterator[Pin]:
 
 def _in_text(text: str, place: str) -> Iterator[Pin]:
     for number, line in enumerate(text.splitlines(), 1):
+        if place.endswith(".txt") and _UNPINNED.fullmatch(name := line.partition("#")[0].strip()):
+            yield Pin("tensorflow", SpecifierSet(), f"{name} at {place}:{number}")
         for name, limits in _PIN.findall(line.partition("#")[0]):
             parts = re.findall(rf"({_OPERATOR}) *([\d.*]+)", limits)
             versions = SpecifierSet(",".join(_specifier(*part) for part in parts))
@@ -70,7 +73,7 @@ def _in_text(text: str, place: str) -> Iterator[Pin]:
 
 
 def nearest(start: Path) -> list[Pin]:
-    """The pins in the nearest folder that has any: `start`, or one above it within its repository."""
+    """The pins in the nearest folder that names the packages: `start`, or one above it within its repository."""
     start = start.absolute()
     for folder in [start, *start.parents][:_MOST_LEVELS]:
         if pins := [pin for pattern in _FILES for file in sorted(folder.glob(pattern)) for pin in _in_file(file)]:

@@ -470,7 +470,7 @@ def continuing_spec(arrays: Sequence[TensorArray]) -> TensorArraySpec:
     first, *others = arrays
     spec = first._type_spec
     if any(other._learnt is not first._learnt for other in others):
-        return cast(TensorArraySpec, spec.most_specific_common_supertype([each._type_spec for each in others]) or spec)
+        return spec.most_specific_common_supertype([each._type_spec for each in others]) or spec
     if any(other._type_spec._size != spec._size for other in others):
         spec._size = None
     spec._source = first
