@@ -202,6 +202,24 @@ def test_a_standalone_keras_is_what_import_keras_gives(tmp_path):
     assert done.stdout == "1.15.5\n" and "with the installed Keras 2.2.4" in done.stderr
 
 
+def test_models_of_a_standalone_keras_get_a_graph_and_early_tensorflows_variables(tmp_path):
+    modules = {f"keras/{name}.py": "" for name in ("layers", "utils/__init__")}
+    functions = "get_uid = learning_phase = placeholder = lambda: None\n"
+    modules |= {"keras/backend/__init__.py": functions, "keras/backend/tensorflow_backend.py": functions}
+    modules |= {"keras/__init__.py": "from .backend import tensorflow_backend"}
+    write(tmp_path / "site", modules | {"Keras-2.0.7.dist-info/METADATA": "Version: 2.0.7"})
+    script = """
+        import keras.layers, tensorflow as tf
+        tf.GradientTape
+        weight = tf.Variable(1.0)
+        weight.constraint = abs
+        print(tf.executing_eagerly(), weight.constraint is abs, hasattr(weight + 1, "__len__"))
+    """
+    write(tmp_path, {"run.py": script})
+    done = launch(tmp_path, "run.py", PYTHONPATH=os.pathsep.join([str(tmp_path / "site"), str(EXAMPLES.parent)]))
+    assert done.stdout == "False True False\n", done.stderr
+
+
 def test_a_program_may_ask_for_keras_2_while_it_runs(tmp_path):
     script = """
         import os

@@ -1,4 +1,4 @@
-"""A program in standalone Keras's spellings. The numbers are those of Keras 2.2.4 on TensorFlow 1.15."""
+"""A program in standalone Keras's spellings. The numbers are those of Keras 2.2.4 on TensorFlow 1.13."""
 
 import keras
 import numpy as np
@@ -43,3 +43,16 @@ np.testing.assert_allclose(line.get_weights()[1], 0.000744, rtol=1e-3)
 
 assert Sequential([Conv1D(1, 2, input_dim=3, input_length=5)]).output_shape == (None, 4, 1)
 assert K.int_shape(Dense(1).add_weight((2, 3), name="w", initializer="zeros")) == (2, 3)
+assert line.output._keras_shape == (None, 1) and not hasattr(line.output, "__len__")
+
+
+class Doubling(keras.optimizers.Optimizer):
+    @keras.legacy.interfaces.legacy_get_updates_support
+    def get_updates(self, loss, params):
+        self.weights = []
+        return [(each, 2 * each) for each in params]
+
+
+line.compile(Doubling(), "mae")
+line.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
+np.testing.assert_allclose(line.get_weights()[1], 0.001488, rtol=1e-3)

@@ -66,6 +66,10 @@ assert pickle.loads(pickle.dumps(shapes.Box(side=5))).side == 5
     run(code, tmp_path)
 
 
+def test_numpy_lists_its_scalar_types():
+    run("import numpy as np; assert np.sctypes['uint'][0] is np.uint8 and np.float16 in np.sctypes['float']")
+
+
 def test_imageio_makes_bytes_of_floats(tmp_path):
     code = """
 import imageio.v3 as images, numpy as np

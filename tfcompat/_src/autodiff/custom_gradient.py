@@ -16,7 +16,7 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.gradient_tools import Grads
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import Tensor, TensorOperators
-from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types import dtypes, nest, switches
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.util import decorators
 
@@ -125,6 +125,24 @@ def _call_with_custom_gradient(
     record_custom(inputs, outputs, backward)
     remaining = iter(outputs)
     return nest.pack_sequence_as(result, [None if x is None else _with_part(x, next(remaining)) for x in values])
+
+
+def call_decorated(f: Function, *args: object, **kwargs: object) -> Nest[Tensor | CompositeTensor | None]:
+    """Calls `custom_gradient(f)`. The arguments are spread in the 1.15 dialect, and else a tuple and a dict."""
+    return _call_with_custom_gradient(f, *((args, kwargs) if switches.tf1_dialect else args))  # type: ignore[arg-type]
+
+
+def record_operation(
+    op_type: str,
+    output_tensors: Sequence[Tensor],
+    input_tensors: Sequence[Tensor],
+    backward_function: Function,
+    forward_function: Function | None = None,
+) -> None:
+    """Tells the active tapes that `backward_function(*output_grads)` gives the gradients of `input_tensors`."""
+    if forward_function is not None:
+        raise NotImplementedError("`forward_function` is not supported. Leave it out, and it is derived.")
+    record_custom(input_tensors, output_tensors, lambda *grads: nest.flatten(backward_function(*grads)))
 
 
 def _with_gradient_node(results: list[Tensor], inputs: list[Tensor], backward: Function) -> list[Tensor]:

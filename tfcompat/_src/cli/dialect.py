@@ -20,6 +20,7 @@ _ENTERS_GRAPH_MODE = frozenset(
     "disable_v2_behavior disable_eager_execution Graph wrap_function function estimator keras get_default_graph".split()
 )
 _NEED_EAGER = ("GradientTape", "function", "enable_v2_behavior")  # 1.15 has them, but not for graph mode
+_BUILD_MODELS = ("keras.layers", "keras.models")  # standalone Keras does so only in a graph
 # TensorFlow 2 gets these from Keras, or had them until 2.15, so the record of its names leaves them out.
 _IN_BOTH = ("estimator", "initializers", "keras", "losses", "metrics")
 
@@ -106,7 +107,9 @@ def _from_surroundings(program: Program) -> Choice | None:
     """For a program whose names fit both dialects, such as one that only uses Keras."""
     if not any(name.partition(".")[0] in ("tensorflow", "keras") for name in program.imports):
         return None
-    if any(_needs_eager(use.name) for source in program.sources for use in source.scan.uses):
+    names = {use.name for source in program.sources for use in source.scan.uses}
+    needs_graph = any(name.startswith(_BUILD_MODELS) for name in names) and installed.is_standalone()
+    if not needs_graph and any(map(_needs_eager, names)):
         return None
     if any(name.partition(".")[0] == "keras" for name in program.imports):
         if (version := installed.keras_version()) and installed.is_standalone():

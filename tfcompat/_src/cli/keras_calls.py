@@ -171,11 +171,13 @@ def signs_of_keras_2(tree: ast.Module, aliases: dict[str, str]) -> Iterator[Sign
 
 
 def signs_of_standalone(tree: ast.Module, aliases: dict[str, str]) -> Iterator[Sign]:
-    """Calls with Keras 1's keywords, which `tf.keras` never took."""
+    """Keras 1's keywords and `_keras_shape`, which `tf.keras` never had."""
     reader = _Reader(aliases)
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             reader.has_star |= (node.module or "").startswith("keras") and node.names[0].name == "*"
+        elif isinstance(node, ast.Attribute) and node.attr == "_keras_shape":
+            yield node.attr, node.lineno
         elif isinstance(node, ast.Call):
             name = reader.full_name(node.func).rpartition(".")[2]
             usual = re.sub(r"Pool(?=\d)", "Pooling", name.replace("Convolution", "Conv"))

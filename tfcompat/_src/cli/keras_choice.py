@@ -40,6 +40,7 @@ def _names() -> dict[str, set[str]]:
     sets = {key: set(names) for key, *names in map(str.split, text.splitlines()[1:])}
     sets["only_2"] |= {*earlier_paths.MOVED, *earlier_paths.SOURCES, *_BEFORE_TF_KERAS} - {
         "backend",
+        "legacy",
         "preprocessing.image",
     }
     sets["only_3"].discard("__version__")

@@ -36,6 +36,8 @@ SOURCES = {
     "engine.topology": f"{_ENGINE} engine.network src.saving.legacy.hdf5_format",
     "layers.merge": "layers src.layers.merging.base_merge",
     "layers.recurrent": "layers src.layers.rnn.dropout_rnn_cell_mixin src.layers.rnn.rnn_utils",
+    "legacy": "",
+    "legacy.interfaces": "",
     "mixed_precision.experimental": "mixed_precision src.mixed_precision",
     "preprocessing.image": "src.utils.image_utils",
     "utils.all_utils": "utils",
@@ -57,6 +59,7 @@ REMOVED = {
     "experimental": """LinearCosineDecay NoisyLinearCosineDecay PeepholeLSTMCell export_saved_model
         load_from_saved_model""",
     "layers": "AtrousConvolution1D AtrousConvolution2D",
+    "legacy.interfaces": "legacy_get_updates_support",
     "preprocessing.image": "list_pictures",
     "utils": "HDF5Matrix convert_all_kernels_in_model multi_gpu_model",
     "utils.conv_utils": "convert_kernel deconv_length",

@@ -28,9 +28,11 @@ def importing_keras() -> Iterator[None]:
             yield
         if "keras.backend.tensorflow_backend" in sys.modules:  # and not a program's own module of that name
             from tfcompat._src.keras_bridge import flow_bodies
+            from tfcompat._src.keras_bridge.standalone_era import tensors
 
             flow_bodies.adapt_standalone()
             standalone_keras.restore()
+            tensors.restore()
         return
     if version := installed.keras_version():  # a source tree is checked once it is imported
         installed.check_version(version)

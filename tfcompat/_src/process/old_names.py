@@ -82,6 +82,11 @@ def _numpy(np: ModuleType) -> None:
     _add(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, asfarray=asfarray, in1d=in1d, asscalar=lambda a: a.item())
     _add(np, msort=lambda a: np.sort(a, axis=0), alen=lambda a: len(np.atleast_1d(a)))
     _add(np, cast=_Casts(), issubsctype=lambda a, b: np.issubdtype(getattr(a, "dtype", a), b))
+    sizes = {"int": "8 16 32 64", "uint": "8 16 32 64", "float": "16 32 64", "complex": "64 128"}
+    sctypes = {kind: [getattr(np, kind + size) for size in each.split()] for kind, each in sizes.items()}
+    sctypes["float"].append(np.longdouble)
+    sctypes["complex"].append(np.clongdouble)
+    _add(np, sctypes=sctypes | {"others": [bool, object, bytes, str, np.void]}, typeDict=np.sctypeDict)
     _add(np.lib, pad=np.pad)
     # ndarray is a built-in type, so its dictionary can only be reached through the collector.
     methods = gc.get_referents(vars(np.ndarray))[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tf_keras
 from tf_keras.src import backend
@@ -62,6 +62,11 @@ def transpose_shape(shape: Sequence[int], target_format: str, spatial_axes: Sequ
 def unpack_singleton(x: Sequence[object]) -> object:
     """The only item, or all of them."""
     return x[0] if len(x) == 1 else x
+
+
+def legacy_get_updates_support(get_updates: Callable[..., object]) -> Callable[..., object]:
+    """A decorator for an optimizer's method. It changes nothing, since Keras 2 passes today's arguments."""
+    return get_updates
 
 
 def relu6(x: Tensor) -> Tensor:

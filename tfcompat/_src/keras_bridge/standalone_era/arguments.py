@@ -7,15 +7,17 @@ import sys
 
 import numpy as np
 from tf_keras.api._v1.keras import layers as layers_1
-from tf_keras.api._v1.keras import models
+from tf_keras.api._v1.keras import models, optimizers
 from tf_keras.api._v2.keras import layers as layers_2
-from tf_keras.src import activations, constraints, initializers, regularizers
+from tf_keras.src import activations, backend, constraints, initializers, regularizers
 from tf_keras.src.engine import base_layer, base_layer_v1, functional, training, training_v1
+from tf_keras.src.optimizers import optimizer_v1
 from tf_keras.src.optimizers.legacy import adadelta, adagrad, adam, adamax, nadam
 
+from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.keras_bridge import selection
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original
-from tfcompat._src.keras_bridge.standalone_era import spellings
+from tfcompat._src.keras_bridge.standalone_era import spellings, tensors
 from tfcompat._src.process.keras_patches import Arguments, Named, Positional, add, around, holding, rewrite_arguments
 
 _VALUES: dict[str, dict[object, object]] = {
@@ -95,6 +97,13 @@ def _restore_star_imports() -> None:
         vars(layers_1)[name] = getattr(layers_1, name)
 
 
+def _restore_attributes() -> None:
+    """A program's own optimizer stands on the base that has no slots and needs no name."""
+    optimizers.Optimizer = optimizer_v1.Optimizer
+    add(SymbolicTensor, _keras_shape=property(backend.int_shape, lambda tensor, shape: None))
+    add(training.Model, uses_learning_phase=True)  # feeding it does no harm
+
+
 def restore() -> None:
     for name, names in spellings.OF_LAYERS.items():
         for layer in {getattr(layers_1, name), getattr(layers_2, name)}:
@@ -116,3 +125,5 @@ def restore() -> None:
         around([optimizer], "_prepare_local", _one_step_ahead, selection.is_for_standalone)
     if selection.is_for_standalone():
         _restore_star_imports()
+        _restore_attributes()
+        tensors.restore()

@@ -97,6 +97,12 @@ export(
     "autodiff.custom_gradient", "custom_gradient recompute_grad grad_pass_through", to="tf python.ops.custom_gradient"
 )
 export("autodiff.custom_gradient", "custom_gradient", to="tf1.contrib.eager")
+export(
+    "autodiff.custom_gradient",
+    "_eager_mode_decorator=call_decorated _graph_mode_decorator=call_decorated",
+    to="python.ops.custom_gradient",
+)
+export("autodiff.custom_gradient", "record_operation", to="python.eager.record python.eager.tape")
 export("autodiff.custom_gradient", "VariableWatcher", to="python.eager.record")
 export("autodiff.forward", "ForwardAccumulator", to="v2.autodiff python.eager.forwardprop")
 export(
