@@ -30,7 +30,7 @@ class Block:
     name: str | None = None  # it runs once this is named; None if it runs with the block around it
     is_for_main: bool = False  # under `if __name__ == "__main__"`
     is_class: bool = False  # it stands for the methods alone
-    title: str | None = None  # of a function, even one that may be called by no name
+    title: str | None = None  # of a method, even one that may be called by no name
     branches: list[range] = dataclasses.field(default_factory=list)  # the lines of its `if` statements and handlers
     mentions: set[str] = dataclasses.field(default_factory=set)
     imports: list[str] = dataclasses.field(default_factory=list)
@@ -103,7 +103,7 @@ def outline(trees: list[ast.Module]) -> Block:
         if isinstance(node, _Definition):
             inner = Block(_lines(node.body), node.name if _needs_naming(node, owner) else None)
             holder.inner.append(inner)
-            inner.title = node.name
+            inner.title = node.name if isinstance(owner, ast.ClassDef) else None
             inner.is_class = isinstance(node, ast.ClassDef)
             runs_in = block if inner.is_class else inner
             pending += [(child, runs_in, inner, node) for child in node.body]
