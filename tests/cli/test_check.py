@@ -207,6 +207,18 @@ tf.load_op_library("own_op.so")
     assert missing == ["tf.mlir", "tf.scalar_summary", "tf.lite", "tf.load_op_library"]
 
 
+def test_an_old_name_after_an_early_return_is_noted(check):
+    source = """import tensorflow as tf
+def drop(rate):
+    if not rate:
+        return tf.optimizers, tf.random.set_seed
+    tf.random_uniform([])
+drop(0)
+"""
+    _, report = check({"run.py": source}, "run.py")
+    assert ([each["name"] for each in report["unreached"]], report["missing"]) == (["tf.random_uniform"], [])
+
+
 def test_a_name_that_only_refuses_is_missing_where_it_is_called(check):
     source = """import tensorflow as tf
 isinstance(None, tf.distribute.ParameterServerStrategy)

@@ -4,7 +4,8 @@ import functools
 
 from tfcompat._src.names import records, table
 
-NOWHERE = "TensorFlow has no such name either"
+_NOWHERE = "TensorFlow has no such name either"
+_ONLY_IN_COMPAT = "TensorFlow 2.21 has it only as"
 
 
 @functools.cache
@@ -30,11 +31,16 @@ def explain_missing(paths: tuple[str, ...], name: str) -> str:
     if has(root, dotted):
         return "TensorFlow has this name, but tfcompat does not implement it"
     if root == "v2" and has("v1", dotted):
-        return f"TensorFlow 2.21 has it only as tf.compat.v1.{dotted}; TensorFlow 1 programs run with `--tf 1`"
+        return f"{_ONLY_IN_COMPAT} tf.compat.v1.{dotted}; TensorFlow 1 programs run with `--tf 1`"
     if has("tf1", dotted):
         ours = name in table.NAMES.get(f"tf1{dot}{rest}", ()) or table.has_child(f"tf1{dot}{rest}", name)
         advice = "use `--tf 1` or `import tfcompat.v1`" if ours else "tfcompat does not implement it"
         return f"Only TensorFlow 1.15 has this name; {advice}"
     if has("v2", dotted):
         return f"TensorFlow has it only in version 2, as tf.compat.v2.{dotted}"
-    return NOWHERE
+    return _NOWHERE
+
+
+def lacks_it_too(explanation: str) -> bool:
+    """Whether an explanation says that the name fails on TensorFlow as well."""
+    return _NOWHERE in explanation or _ONLY_IN_COMPAT in explanation

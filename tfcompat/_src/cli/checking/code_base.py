@@ -163,7 +163,7 @@ class CodeBase:
         report, seen = self._report, set()
         for cell, use, lack in lacks:
             is_reached = not self._entry or self._reach.includes(file, use.line)
-            if self._entry and reference.NOWHERE in lack.reason and self._reach.may_skip(file, use.line):
+            if self._entry and reference.lacks_it_too(lack.reason) and self._reach.may_skip(file, use.line):
                 is_reached = False  # a run that works on TensorFlow does not get there either
             if lack.reason == probe.NOT_INSTALLED:
                 if is_reached and not use.guarded:

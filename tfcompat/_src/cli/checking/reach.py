@@ -118,6 +118,8 @@ def outline(trees: list[ast.Module]) -> Block:
             children = [child for child in children if child not in skipped]
         elif isinstance(node, (ast.If, ast.ExceptHandler)):
             block.branches.append(_lines(node.body + getattr(node, "orelse", [])))
+            if isinstance(node.body[-1], ast.Return):  # the rest of the function is its other branch
+                block.branches.append(range(node.body[-1].lineno + 1, block.lines.stop))
         pending += [(child, block, holder, owner) for child in children]
     return module
 
