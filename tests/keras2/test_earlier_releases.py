@@ -109,6 +109,23 @@ def test_training_resumes_from_the_checkpoint_of_an_old_optimizer(name, tmp_path
     status.assert_consumed()
 
 
+def test_no_workers_means_no_reading_ahead_and_no_epochs_no_training():
+    drawn = []
+
+    def batches():
+        while True:
+            drawn.append(1)
+            yield np.ones([1, 1]), np.ones([1, 1])
+
+    model = keras.Sequential([keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    model.fit(batches(), steps_per_epoch=3, workers=0, max_queue_size=0, verbose=0)
+    assert len(drawn) == 3
+    assert model.fit(np.ones([1, 1]), np.ones([1, 1]), epochs=0).history == {}
+    with pytest.raises(ValueError, match="workers"):
+        model.fit(batches(), steps_per_epoch=3, workers=-1)
+
+
 def test_predict_classes():
     model = keras.Sequential([keras.layers.Dense(2, kernel_initializer="identity", input_shape=[2])])
     rows = np.array([[1, 0], [0, 1]], "float32")

@@ -102,3 +102,17 @@ def test_batch_normalization_ignores_a_replica_without_rows():
     first, second = X[:2, 0].mean(0) / 4 + X[4, 0] / 2, X[2:4, 0].mean(0) / 2
     np.testing.assert_allclose(model.layers[0].moving_mean.numpy(), (first + second) / 2, rtol=1e-5)
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
+
+
+def test_a_lone_replica_seeds_its_layers_as_the_first_of_several_does():
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+    def kernel(devices):
+        keras.utils.set_random_seed(1)
+        layers.Dense(1).build([1])
+        strategy, layer = tf.distribute.MirroredStrategy(devices), layers.Dense(2)
+        strategy.run(layer, [tf.ones([1, 2])])
+        return layer.kernel.numpy()
+
+    np.testing.assert_array_equal(kernel(["CPU:0"]), kernel(["CPU:0", "CPU:1"]))

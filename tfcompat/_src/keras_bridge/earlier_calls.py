@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import json
 
 import numpy as np
 import tf_keras
-from tf_keras.src.engine import base_layer, base_layer_v1
+from tf_keras.src.engine import base_layer, base_layer_v1, data_adapter
 from tf_keras.src.optimizers.optimizer import _BaseOptimizer
 
 from tfcompat._src.process.keras_patches import (
@@ -75,7 +76,25 @@ def _follow_a_variable_rate() -> None:
     _BaseOptimizer._build_learning_rate = build_or_keep
 
 
+def _accept_zero_counts() -> None:
+    """Until 2.15 `fit` took `epochs=0`, and `workers=0` for a generator that must not be read ahead."""
+    check, start = data_adapter._check_positive, data_adapter.GeneratorDataAdapter.__init__
+
+    def check_unless_zero(name: str, value: int) -> int:
+        return value if value == 0 and name in ("epochs", "workers", "max_queue_size") else check(name, value)
+
+    @functools.wraps(start)
+    def start_without_prefetch(self: data_adapter.GeneratorDataAdapter, *args: object, **kwargs: object) -> None:
+        start(self, *args, **kwargs)
+        if kwargs.get("workers") == 0:
+            self._dataset = self._dataset._inputs()[0]
+
+    data_adapter._check_positive = check_unless_zero
+    data_adapter.GeneratorDataAdapter.__init__ = start_without_prefetch
+
+
 def restore() -> None:
+    _accept_zero_counts()
     _follow_a_variable_rate()
     rewrite_arguments(base_layer.Layer, "add_loss", _without_inputs)
     for layer in (base_layer.Layer, base_layer_v1.Layer):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies
+from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies, replica_seeds
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
 from tfcompat._src.keras_bridge.standalone_era import arguments, seeds
 from tfcompat._src.names import importer
@@ -102,6 +102,7 @@ def restore() -> None:
             answer_missing(private, functools.partial(_find, path))
     earlier_calls.restore()
     earlier_optimizers.restore()
+    replica_seeds.install()
     arguments.restore()
     seeds.restore()
     for root in _APIS.values():  # tf-keras's own two only raise
