@@ -126,6 +126,20 @@ def test_no_workers_means_no_reading_ahead_and_no_epochs_no_training():
         model.fit(batches(), steps_per_epoch=3, workers=-1)
 
 
+def test_masked_steps_count_in_the_loss_of_a_program_that_only_old_releases_run():
+    class Mine(keras.optimizers.Optimizer):
+        def _resource_apply_dense(self, grad, var):
+            return var.assign_sub(grad)
+
+    def loss(optimizer):
+        model = keras.Sequential([keras.layers.Masking(input_shape=[4, 1])])
+        model.compile(optimizer, "mse")
+        return model.evaluate(np.float32([[[2], [0], [0], [0]]]), np.zeros([1, 4, 1]), verbose=0)
+
+    assert loss(Mine("mine")) == loss(keras.optimizers.SGD(decay=0.1)) == 1
+    assert loss(keras.optimizers.SGD(lr=0.1)) == loss(keras.optimizers.legacy.SGD(decay=0.1)) == 4
+
+
 def test_predict_classes():
     model = keras.Sequential([keras.layers.Dense(2, kernel_initializer="identity", input_shape=[2])])
     rows = np.array([[1, 0], [0, 1]], "float32")

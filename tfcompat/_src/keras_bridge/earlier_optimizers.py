@@ -5,11 +5,14 @@ They are `optimizers.legacy` now. The new ones ignore `lr=`, refuse `decay=`, an
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import contextvars
+import functools
+from collections.abc import Callable, Collection
 
 import numpy as np
-from tf_keras import mixed_precision, optimizers
+from tf_keras import Model, mixed_precision, optimizers
 from tf_keras.optimizers.schedules import LearningRateSchedule
+from tf_keras.src.utils import losses_utils
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions.function import function
@@ -21,6 +24,7 @@ from tfcompat._src.process.keras_patches import (
     Named,
     Positional,
     add,
+    around,
     divert_construction,
     rewrite_arguments,
 )
@@ -32,6 +36,7 @@ _OLDER = {getattr(optimizers, name): getattr(optimizers.legacy, name) for name i
 _NEW_ARGUMENTS = {"weight_decay", "use_ema", "ema_momentum", "ema_overwrite_frequency", "jit_compile", "mesh"}
 _NOT_IN_OLD_CONFIG = {*_NEW_ARGUMENTS, "is_legacy_optimizer"}
 _OLD_METHODS = {"_resource_apply_dense", "_create_slots", "_prepare_local", "_decayed_lr", "get_updates"}
+_counts_masked_steps = contextvars.ContextVar("counts_masked_steps", default=False)
 
 
 def _takes_step(schedule: LearningRateSchedule, dtype: DTypeLike) -> bool:
@@ -59,6 +64,28 @@ def _is_for_old_optimizer(args: Positional, kwargs: Named) -> bool:
     )
 
 
+def _make_old(old: type, *args: object, **kwargs: object) -> object:
+    """No later release runs a program with such arguments, unlike one that only says `lr=`."""
+    optimizer = old(*args, **kwargs)
+    rate = args[0] if args else kwargs.get("learning_rate")
+    if executing_eagerly_outside_functions() and ("decay" in kwargs or _needs_float_step(rate)):
+        optimizer._is_before_2_11 = True
+    return optimizer
+
+
+def _loss_of_its_release(compute_loss: Callable[..., object], model: Model, *args: object, **kwargs: object) -> object:
+    token = _counts_masked_steps.set(getattr(model.optimizer, "_is_before_2_11", False))
+    try:
+        return compute_loss(model, *args, **kwargs)
+    finally:
+        _counts_masked_steps.reset(token)
+
+
+def _over_all_steps(_: object, values: Tensor, sw: Tensor | None, mask: Tensor | None, reduction: str) -> Tensor:
+    """Until 2.10 masked steps added nothing to a loss's sum, but its mean was still over all steps."""
+    return losses_utils.apply_mask(values, sw, mask)
+
+
 def _prepare_to_restore(self: optimizers.Optimizer, stored_names: Collection[str]) -> None:
     """An unused optimizer becomes the old one that wrote the checkpoint, since the new one refuses its slots."""
     if "iter" not in stored_names or "_iterations" in stored_names or type(self) not in _OLDER:
@@ -81,7 +108,10 @@ def _with_learning_rate(optimizer: optimizers.Optimizer, args: Positional, kwarg
 def _rebase_old_subclass(cls: type) -> None:
     """A subclass that fills in the old base's methods gets that base: the new one would never call them."""
     if _OLD_METHODS & vars(cls).keys() and "update_step" not in vars(cls):
-        cls.__bases__ = tuple(_OLDER.get(base, base) for base in cls.__bases__)
+        bases = cls.__bases__
+        cls.__bases__ = tuple(_OLDER.get(base, base) for base in bases)
+        if cls.__bases__ != bases:
+            cls._is_before_2_11 = True  # type: ignore[attr-defined]
 
 
 def _with_loss_scale(wrapper: object, args: Positional, kwargs: Named) -> Arguments:
@@ -104,8 +134,10 @@ def _decayed_lr(self: optimizers.Optimizer, var_dtype: DTypeLike) -> Tensor:
 
 def restore() -> None:
     for new, old in list(_OLDER.items())[1:]:
-        divert_construction(new, old, _is_for_old_optimizer)
+        divert_construction(new, functools.partial(_make_old, old), _is_for_old_optimizer)
         rewrite_arguments(new, "__init__", _with_learning_rate)
+    around([Model], "compute_loss", _loss_of_its_release, lambda: True)
+    around([losses_utils], "apply_valid_mask", _over_all_steps, _counts_masked_steps.get)
     optimizers.Optimizer.__init_subclass__ = classmethod(_rebase_old_subclass)
     add(optimizers.Optimizer, get_weights=get_weights, _decayed_lr=_decayed_lr, _prepare_to_restore=_prepare_to_restore)
     rewrite_arguments(type(mixed_precision.LossScaleOptimizer), "__call__", _with_loss_scale)
