@@ -39,6 +39,33 @@ def test_a_graph_seed_gives_the_same_weights_and_masks(tf1):
     )
 
 
+def test_a_flip_in_a_datasets_function_counts_its_branch_as_one_op(tf1):
+    tf1.set_random_seed(1)
+    counts = []
+
+    def flip(image):
+        counts.append(tf1.get_seed(None)[1])
+        image = tf1.image.random_flip_left_right(image)
+        counts.append(tf1.get_seed(None)[1])
+        return image
+
+    tf1.data.Dataset.from_tensors(tf1.placeholder(tf1.float32)).map(flip)
+    assert counts[1] - counts[0] == 34
+
+
+def test_a_tpu_estimator_counts_steps_in_a_resource_variable(tf1, tmp_path):
+    counts = []
+
+    def model_fn(features, mode):
+        counts.append((tf1.get_seed(None)[1], type(tf1.train.get_global_step()).__name__))
+        return tf1.estimator.EstimatorSpec(mode, predictions=features)
+
+    config = tf1.estimator.tpu.RunConfig(model_dir=str(tmp_path), tf_random_seed=1)
+    estimator = tf1.estimator.tpu.TPUEstimator(model_fn, config=config, use_tpu=False, predict_batch_size=2)
+    list(estimator.predict(lambda params: tf1.data.Dataset.range(4).batch(2)))
+    assert counts == [(19, "ResourceVariable")]
+
+
 def test_a_wrong_count_never_repeats_a_seed(tf1):
     tf1.set_random_seed(1)
     with op_count.counted_as(0):

@@ -29,6 +29,16 @@ def is_on() -> bool:
     return switches.tf1_dialect and not executing_eagerly()
 
 
+def is_in_function() -> bool:
+    """Whether 1.15 would be building a function, where a branch is one op. Its own branches and loops are none."""
+    if not is_on():
+        return False
+    graph = get_default_graph()
+    while getattr(graph, "is_control_flow_graph", False):
+        graph = graph.outer_graph  # type: ignore[attr-defined]
+    return graph.building_function
+
+
 def add(ops: int) -> None:
     """Counts ops that 1.15 makes here and we do not; if negative, the reverse."""
     if switches.tf1_dialect and not executing_eagerly():

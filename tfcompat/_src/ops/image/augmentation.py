@@ -46,7 +46,7 @@ def _flip(image: TensorLike, axis: int, uniform: Uniform, name: str) -> Tensor:
         def single() -> Tensor:
             op_count.add(1)
             low = uniform(shape=[], minval=0, maxval=1.0) < 0.5
-            op_count.add(6)  # 1.15 branches
+            op_count.add(-1 if op_count.is_in_function() else 6)  # 1.15 branches
             return low
 
         if image.ndim is None and op_count.is_on():

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1, op_scope
 from tfcompat._src.graph.static_values import constant_value
@@ -194,7 +194,9 @@ class Distribution:
         """Random draws, of shape `sample_shape + batch_shape + event_shape`."""
         with op_scope(self._name), op_scope(name):
             lead = convert(sample_shape, dtypes.int32)
-            known, lead = constant_value(lead), reshape(lead, [-1])
+            known = constant_value(lead)
+            with op_count.counted_as(0 if lead.ndim == 1 else 2 if known is None else 1):
+                lead = reshape(lead, [-1])
             flat = self._sample_n(reductions.reduce_prod(lead) if known is None else int(np.prod(known)), seed)
             samples = reshape(flat, concat([lead, raw.Shape(flat)[1:]], 0))
             if known is not None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcompat._src.graph import op_count, raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import stack
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
@@ -78,6 +78,7 @@ class Normal(_Located):
     """
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
+        op_count.add(-1 if self._zero.shape.is_fully_defined() else 1)
         return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
@@ -425,11 +426,13 @@ class Beta(Parametric):
         allow_nan_stats: bool = True,
         name: str = "Beta",
     ) -> None:
-        self._take(locals(), "concentration1 concentration0", "concentration1 concentration0")
-        self._a, self._b = self.concentration1 + self._zero, self.concentration0 + self._zero
-        self.total_concentration, self._pair = self._a + self._b, Dirichlet(stack([self._a, self._b], -1))
+        with op_count.counted_as(3 - is_tensor(concentration1) - is_tensor(concentration0)):
+            self._take(locals(), "concentration1 concentration0", "concentration1 concentration0")
+            self._a, self._b = self.concentration1 + self._zero, self.concentration0 + self._zero
+            self.total_concentration, self._pair = self._a + self._b, Dirichlet(stack([self._a, self._b], -1))
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
+        op_count.add(8)  # 1.15 broadcasts the concentrations here
         first = random.gamma([n], self._a, dtype=self.dtype, seed=seed)
         return first / (first + random.gamma([n], self._b, dtype=self.dtype, seed=salted_seed(seed, "beta")))
 

@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from tfcompat._src.runtime.session.session import BaseSession
     from tfcompat._src.v1.train.coordinator import Coordinator
     from tfcompat._src.v1.train.hooks.checkpoints import CheckpointSaverListener
+    from tfcompat._src.variables.base import Variable
 
 _MODEL_ARGUMENTS = {"features", "labels", "mode", "params", "config"}
 
@@ -200,8 +201,11 @@ class Estimator:
         device_fn = self._config.device_fn
         with Graph().as_default() as graph, device_v1(device_fn) if device_fn else contextlib.nullcontext():
             set_seed(self._config.tf_random_seed)
-            global_step.create_global_step(graph)
+            self._create_global_step(graph)
             yield graph
+
+    def _create_global_step(self, graph: Graph) -> Variable:
+        return global_step.create_global_step(graph)
 
     def _call_model_fn(self, features: object, labels: object, mode: str, config: RunConfig) -> EstimatorSpec:
         if labels is not None and "labels" not in parameter_names(self._model_fn):

@@ -18,9 +18,11 @@ from tfcompat._src.v1.estimator.spec import EstimatorSpec, ModeKeys, parameter_n
 from tfcompat._src.v1.train.hooks.base import SessionRunArgs, SessionRunHook
 from tfcompat._src.v1.train.optimizers.base import Optimizer
 from tfcompat._src.variables.scope import variable_scope
+from tfcompat._src.variables.scope_state import get_variable_scope
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.graph import Graph
     from tfcompat._src.graph.tensor import Tensor, TensorLike
     from tfcompat._src.types.dtypes import DType
     from tfcompat._src.v1.estimator.estimator import WarmStartSettings
@@ -141,6 +143,10 @@ class TPUEstimator(Estimator):
         self._params = self._params if takes_params else params or {}
         sizes = train_batch_size, eval_batch_size, predict_batch_size
         self._batch_sizes = dict(zip((ModeKeys.TRAIN, ModeKeys.EVAL, ModeKeys.PREDICT), sizes))
+
+    def _create_global_step(self, graph: Graph) -> Variable:
+        with variable_scope(get_variable_scope(), use_resource=True, auxiliary_name_scope=False):
+            return super()._create_global_step(graph)
 
     def _params_for(self, mode: str) -> Any:
         params = self.params
