@@ -14,6 +14,7 @@ from tf_keras.src.metrics import accuracy_metrics
 from tfcompat._src.graph import op_count
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
+from tfcompat._src.types import nest
 
 More = Callable[[layers.Layer, Tensor], int]  # from a layer and its first argument
 
@@ -31,6 +32,11 @@ def _is_sized(x: Tensor) -> bool:
 
 def _has_batch_size(x: Tensor) -> bool:
     return x.shape.rank is not None and x.shape[:1].is_fully_defined()
+
+
+def _is_unstacked_whole(inputs: object) -> bool:
+    """The number of steps is a constant only if all of the shape is, and then one op fills the array of inputs."""
+    return bool(nest.flatten(inputs)[0].shape.is_fully_defined())
 
 
 def _is_dilated(layer: layers.Layer) -> bool:
@@ -52,7 +58,7 @@ _MORE: dict[tuple[type, str], More] = {
     (layers.Embedding, "call"): lambda _, x: 1,
     (layers.BatchNormalization, "build"): lambda norm, _: _constants(norm),
     (layers.BatchNormalization, "call"): lambda norm, _: -2 - _constants(norm) if norm.fused else 2,
-    (layers.RNN, "call"): lambda rnn, _: 0 if rnn.unroll else 9,
+    (layers.RNN, "call"): lambda rnn, x: 0 if rnn.unroll else 2 + 7 * _is_unstacked_whole(x),
     (layers.TimeDistributed, "call"): lambda _, x: -2,
     (regularizers.L1L2, "__call__"): lambda penalty, _: 2 * bool(penalty.l2),
 }
