@@ -1,4 +1,4 @@
-"""A program in standalone Keras's spellings. The numbers are those of Keras 2.2.4 on TensorFlow 1.13."""
+"""A program in standalone Keras's spellings. The numbers are those of Keras 2.2.4 on TensorFlow 1.15."""
 
 import keras
 import numpy as np
@@ -19,22 +19,18 @@ x = AtrousConvolution2D(2, 2, 1, atrous_rate=2, border_mode="same", bias=False)(
 x = MaxPooling2D((2, 2), border_mode="same", dim_ordering="tf")(x)
 x = Deconvolution2D(nb_filter=1, nb_row=2, nb_col=1, subsample=(2, 1), output_shape=(None, 6, 3, 1))(x)
 x = Convolution1D(2, filter_length=2)(Reshape((6, 3))(x))
-x = LSTM(output_dim=2, inner_activation="sigmoid", consume_less="gpu")(Dropout(p=0.3)(x))
+x = LSTM(output_dim=2, inner_init="glorot_uniform", inner_activation="sigmoid", consume_less="gpu")(Dropout(p=0.3)(x))
 model = Model(input=image, output=Dense(output_dim=1, W_regularizer=regularizers.l2(0.1))(x))
 random = np.random.RandomState(0)
 convert_all_kernels_in_model(model)
 images, targets = random.randn(4, 8, 8, 1), random.randn(4, 1)
 
-losses, start = [], model.get_weights()
-for optimizer in ("adagrad", "adadelta"):
-    model.set_weights(start)
-    model.compile(optimizer, "mse")
-    losses += model.fit(images, targets, nb_epoch=2, verbose=0, shuffle=False).history["loss"]
-model.set_weights(start)
+model.compile("adadelta", "mse")
+losses = model.fit(images, targets, nb_epoch=2, verbose=0, shuffle=False).history["loss"]
 model.compile("sgd", "mse")
 batches = keras.preprocessing.image.ImageDataGenerator().flow(images, targets, 2, shuffle=False)
 losses += model.fit_generator(batches, samples_per_epoch=4, nb_epoch=1, verbose=0, shuffle=False).history["loss"]
-np.testing.assert_allclose(losses, [1.56514, 1.4747, 1.46664, 1.72593, 1.56932], rtol=1e-4)
+np.testing.assert_allclose(losses, [1.41538, 1.40954, 1.33244], rtol=1e-4)
 
 line = Sequential([Dense(1, input_dim=1, init="zeros")])
 line.compile("adam", "mae")
@@ -56,3 +52,10 @@ class Doubling(keras.optimizers.Optimizer):
 line.compile(Doubling(), "mae")
 line.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
 np.testing.assert_allclose(line.get_weights()[1], 0.001488, rtol=1e-3)
+line.compile("adagrad", "mae")
+line.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
+np.testing.assert_allclose(line.get_weights()[1], 0.011488, rtol=1e-3)
+
+np.random.seed(0)
+recurrent = Sequential([SimpleRNN(2, input_shape=(1, 1))]).get_weights()[1]
+np.testing.assert_allclose(abs(recurrent[0]), [0.99717, 0.07512], rtol=1e-4)  # the signs depend on NumPy's LAPACK
