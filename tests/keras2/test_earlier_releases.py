@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+import subprocess
 import sys
 
 import keras
@@ -138,6 +139,18 @@ def test_masked_steps_count_in_the_loss_of_a_program_that_only_old_releases_run(
 
     assert loss(Mine("mine")) == loss(keras.optimizers.SGD(decay=0.1)) == 1
     assert loss(keras.optimizers.SGD(lr=0.1)) == loss(keras.optimizers.legacy.SGD(decay=0.1)) == 4
+
+
+@pytest.mark.parametrize("pin, loss", [("tensorflow==2.4.1", "1.0"), ("tensorflow>=2.4,<2.16", "4.0")])
+def test_masked_steps_count_in_the_loss_of_a_program_that_pins_an_old_release(tmp_path, pin, loss):
+    (tmp_path / "requirements.txt").write_text(pin)
+    (tmp_path / "run.py").write_text("""import numpy as np, tensorflow as tf
+model = tf.keras.Sequential([tf.keras.layers.Masking(input_shape=[4, 1])])
+model.compile("sgd", "mse")
+print(model.evaluate(np.float32([[[2], [0], [0], [0]]]), np.zeros([1, 4, 1]), verbose=0))
+""")
+    done = subprocess.run([sys.executable, "-m", "tfcompat", tmp_path / "run.py"], capture_output=True, text=True)
+    assert done.stdout.split() == [loss], done.stderr
 
 
 def test_predict_classes():

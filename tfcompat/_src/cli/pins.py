@@ -40,6 +40,10 @@ class Pin(NamedTuple):
         return not self._allows(_FIRST_OF_TF_2[self.package], later=True)
 
     @property
+    def is_before_2_11(self) -> bool:
+        return not self._allows("2.11", later=True)
+
+    @property
     def keras(self) -> int | None:
         """The only Keras that the pin allows."""
         old, new = (self._allows(_FIRST_OF_KERAS_3[self.package], later) for later in (False, True))

@@ -6,7 +6,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from tfcompat._src.cli import keras_choice, sources
+from tfcompat._src.cli import keras_choice, pins, sources
 from tfcompat._src.cli.program import Program, Source, parse, search_folders
 from tfcompat._src.keras_bridge import selection
 from tfcompat._src.process.own_code import is_the_programs_own
@@ -49,6 +49,12 @@ def current() -> Program:
 @functools.cache
 def _has_plain_keras_only() -> bool:
     return keras_choice.has_plain_keras_only(current())
+
+
+@selection.is_pinned_before_2_11.fill
+@functools.cache
+def _is_pinned_before_2_11() -> bool:
+    return any(pin.is_before_2_11 for pin in pins.nearest(current().folders[0]))
 
 
 @selection.keras_of_program.fill

@@ -18,6 +18,7 @@ from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.functions.function import function
 from tfcompat._src.graph.context import executing_eagerly_outside_functions
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.keras_bridge import selection
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.process.keras_patches import (
     Arguments,
@@ -74,7 +75,8 @@ def _make_old(old: type, *args: object, **kwargs: object) -> object:
 
 
 def _loss_of_its_release(compute_loss: Callable[..., object], model: Model, *args: object, **kwargs: object) -> object:
-    token = _counts_masked_steps.set(getattr(model.optimizer, "_is_before_2_11", False))
+    is_old = getattr(model.optimizer, "_is_before_2_11", False) or selection.is_pinned_before_2_11.call()
+    token = _counts_masked_steps.set(is_old)
     try:
         return compute_loss(model, *args, **kwargs)
     finally:

@@ -19,6 +19,7 @@ class Choice(NamedTuple):
 
 BY_DEFAULT = Choice(3, "no sign of Keras 2")
 
+is_pinned_before_2_11: Slot[Callable[[], bool]] = Slot("is_pinned_before_2_11")
 keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
 has_plain_keras_only: Slot[Callable[[], bool]] = Slot("has_plain_keras_only")
 

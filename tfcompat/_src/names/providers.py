@@ -19,6 +19,7 @@ PROVIDERS = {
     "getitem": "ops.array.slicing",
     "ragged_methods": "ops.ragged.overloads",
     "has_plain_keras_only": "cli.running_program",
+    "is_pinned_before_2_11": "cli.running_program",
     "keras_of_program": "cli.running_program",
     "pfor": "ops.control_flow.vectorized_map",
 }
