@@ -128,3 +128,12 @@ class ExtensionTypeTest(harness.Suite):
         module.flipped = tf.function(lambda x: Masked(x.values, ~x.mask), input_signature=[spec])
         tf.saved_model.save(module, self.get_temp_dir())
         self.assertEqual(float(tf.saved_model.load(self.get_temp_dir()).flipped(masked()).total()), 2.0)
+
+    def test_a_field_may_hold_a_resource_variable(self):
+        class Holder(tf.experimental.ExtensionType):
+            weight: type(tf.Variable(0.0))
+
+        holder = Holder(weight := tf.Variable(3.0))
+        self.assertIs(holder.weight, weight)
+        tf.function(lambda: holder.weight.assign_add(1.0))()
+        self.assertEqual(float(weight), 4.0)

@@ -12,7 +12,7 @@ from typing import Self
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.type_spec import TypeSpec
 from tfcompat._src.graph.conversion import convert
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types.dtypes import DType, as_dtype
 from tfcompat._src.types.shapes import TensorShape
 
@@ -77,7 +77,11 @@ class ExtensionTypeField(collections.namedtuple("ExtensionTypeField", "name valu
 
 
 def _is_composite_class(annotation: object) -> typing.TypeGuard[type]:
-    return isinstance(annotation, type) and issubclass(annotation, CompositeTensor)
+    """A resource variable is one too, though it does not inherit from CompositeTensor here."""
+    if not isinstance(annotation, type) or issubclass(annotation, Tensor):
+        return False
+    is_variable = issubclass(annotation, TensorOperators) and hasattr(annotation, "assign")
+    return is_variable or issubclass(annotation, CompositeTensor)
 
 
 def validate_field_value_type(
