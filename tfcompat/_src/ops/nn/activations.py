@@ -114,7 +114,8 @@ def swish(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
     """`x * sigmoid(beta * x)` for each element, also known as SiLU."""
     features = convert(features, name="features")
     if isinstance(beta, (int, float)) and beta == 1:
-        return features * raw.Sigmoid(features)
+        with op_count.counted_as(4, op_count.Backward(9)):
+            return features * raw.Sigmoid(features)
     beta = convert(beta, name="beta", hint=features.dtype)
     return features * raw.Sigmoid(raw.Cast(beta, DstT=features.dtype) * features)
 
