@@ -25,9 +25,7 @@ def _notebook_cells() -> list[Source]:
     parsed: list[Source] = []
     for text in texts:
         aliases = parsed[-1].scan.aliases if parsed else None
-        parsed += filter(
-            None, [parse(notebook, text, aliases) or parse(notebook, sources.without_magics(text), aliases)]
-        )
+        parsed += filter(None, [sources.parse_cell(notebook, text, aliases)])
     return parsed
 
 

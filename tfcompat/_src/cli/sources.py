@@ -70,8 +70,13 @@ def code_cells(path: Path) -> list[tuple[int, str]]:
         raise Unreadable("it is not a Jupyter notebook") from None
 
 
-def without_magics(source: str) -> str:
+def _without_magics(source: str) -> str:
     return _MAGIC_LINE.sub(r"\1\2pass", source)
+
+
+def parse_cell(path: Path, text: str, aliases: dict[str, str] | None) -> Source | None:
+    """Magics go only if the cell does not parse, since a line of plain Python can start with the operator %."""
+    return program.parse(path, text, aliases) or program.parse(path, _without_magics(text), aliases)
 
 
 def read_notebook(path: Path) -> Iterator[tuple[int, Source | Unreadable]]:
@@ -80,9 +85,8 @@ def read_notebook(path: Path) -> Iterator[tuple[int, Source | Unreadable]]:
     for number, text in code_cells(path):
         if text.startswith("%%") and not text.startswith(_PYTHON_CELL_MAGICS):
             continue
-        # Magics go only if it does not parse, since a line of plain Python can start with the operator %.
-        if cell := program.parse(path, text, aliases) or program.parse(path, without_magics(text), aliases):
+        if cell := parse_cell(path, text, aliases):
             aliases = cell.scan.aliases
             yield number, cell
         else:
-            yield number, Unreadable(f"cell {number}, {_why_unparsed(without_magics(text))}")
+            yield number, Unreadable(f"cell {number}, {_why_unparsed(_without_magics(text))}")

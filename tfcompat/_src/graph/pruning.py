@@ -54,22 +54,23 @@ class Needed:
         As in TensorFlow, the exception is a write to a reference variable that needs no arithmetic on arrays. It is
         done before the readers that wait for such arithmetic. And a counter that waits for nothing is raised first.
         """
-        first = {each for node in filter(_counts, self.nodes) for each in (node, *self._before(node))}
-        order = self._sorted({}, (), first)
+        before = {node: self._before(node) for node in self.nodes}
+        first = {each for node in filter(_counts, self.nodes) for each in (node, *before[node])}
+        order = self._sorted(before, (), first)
         if not any(map(_writes_reference, order)):
             return order
         late: set[Operation] = set()
         quick_writes: dict[int, list[Operation]] = {}
-        overtaken: dict[Operation, list[Operation]] = {}
+        overtaken: dict[Operation, set[Operation]] = {}
         for node in order:
-            if any(other in late or _computes_arrays(other) for other in self._before(node)):
+            if any(other in late or _computes_arrays(other) for other in before[node]):
                 late.add(node)
             elif _writes_reference(node):
                 quick_writes.setdefault(id(_aliased(node.inputs[0])), []).append(node)
         for node in late if quick_writes else ():
             if writes := [write for tensor in node.inputs for write in quick_writes.get(id(_aliased(tensor)), ())]:
-                overtaken[node] = writes
-        return self._sorted(overtaken, set().union(*quick_writes.values()), first) if overtaken else order
+                overtaken[node] = before[node].union(writes)
+        return self._sorted(before | overtaken, set().union(*quick_writes.values()), first) if overtaken else order
 
     def _before(self, node: Operation) -> set[Operation]:
         before = {tensor.op for tensor in self.inputs_of(node) if id(tensor) not in self.given}
@@ -78,7 +79,7 @@ class Needed:
 
     def _sorted(
         self,
-        also_after: Mapping[Operation, list[Operation]],
+        waits_for: Mapping[Operation, set[Operation]],
         hurried: Container[Operation],
         first: Container[Operation],
     ) -> list[Operation]:
@@ -88,8 +89,7 @@ class Needed:
         for node in self.nodes:
             if node.excludes and not node.graph.building_function and any(n in self.nodes for n in node.excludes[0]):
                 raise errors.InvalidArgumentError(None, node, f"{node.excludes[1]}\nThe op was made at {node.origin}")
-            before = self._before(node)
-            before.update(also_after.get(node, ()))
+            before = waits_for[node]
             waiting[node] = len(before)
             for other in before:
                 followers[other].append(node)
