@@ -40,9 +40,16 @@ class _Variables(StateManager):
         self._collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
         self.made = list[Any]()
 
-    def add(self, name: str, shape: Sequence[int], initializer: InitializerFn | None, trainable: bool = True) -> Any:
+    def add(
+        self,
+        name: str,
+        shape: Sequence[int],
+        initializer: InitializerFn | None,
+        trainable: bool = True,
+        dtype: DTypeLike | None = None,
+    ) -> Any:
         options: Any = {"trainable": self._trainable and trainable, "collections": self._collections}
-        self.made.append(get_variable(name, shape, dtypes.float32, initializer, **options))
+        self.made.append(get_variable(name, shape, dtype or dtypes.float32, initializer, **options))
         return self.made[-1]
 
     def create_variable(
@@ -55,7 +62,9 @@ class _Variables(StateManager):
         use_resource: bool = True,
         initializer: InitializerFn | None = None,
     ) -> Any:
-        return self._cols_to_vars_map[feature_column].setdefault(name, self.add(name, shape, initializer, trainable))
+        return self._cols_to_vars_map[feature_column].setdefault(
+            name, self.add(name, shape, initializer, trainable, dtype)
+        )
 
 
 def _matrix(column: DenseColumn, cache: FeatureTransformationCache, variables: _Variables) -> Tensor:
