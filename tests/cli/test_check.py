@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat._src.cli import main, source_scan
+from tfcompat._src.cli import main, program
 
 
 @pytest.fixture
@@ -122,12 +123,9 @@ def test_the_text_report(tmp_path, capsys):
 @given(
     st.lists(st.sampled_from(["import a.b as c", "from . import *", "c", ".d", " = ", "\n", "lambda c:", "\0", "()"]))
 )
-def test_scanning_gives_names_or_a_syntax_error(pieces):
-    try:
-        scan = source_scan.scan("".join(pieces))
-    except SyntaxError:
-        return
-    assert all(use.name.startswith(("a.b", ".")) for use in scan.uses)
+def test_parsing_gives_names_or_nothing(pieces):
+    if source := program.parse(Path("a.py"), "".join(pieces)):
+        assert all(use.name.startswith(("a.b", ".")) for use in source.scan.uses)
 
 
 @pytest.mark.parametrize(

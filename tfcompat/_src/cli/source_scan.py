@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -32,21 +31,8 @@ class Scan:
     added_paths: list[str] = dataclasses.field(default_factory=list)  # text given to sys.path.insert or append
 
 
-def scan(source: str | bytes, aliases: dict[str, str] | None = None) -> Scan:
-    """Scans one file or cell, which may start with `aliases` in scope. Raises SyntaxError if it cannot be parsed."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # old code is full of escapes such as "\d"
-            tree = ast.parse(source)
-        return scan_tree(tree, aliases)
-    except (RecursionError, MemoryError):
-        raise SyntaxError("its expressions nest too deeply") from None
-    except ValueError as error:
-        raise SyntaxError(str(error)) from None
-
-
 def scan_tree(tree: ast.Module, aliases: dict[str, str] | None = None) -> Scan:
-    """Scans source that is parsed already."""
+    """Scans one file or cell, which may start with `aliases` in scope."""
     return _Scanner(aliases or {}).run(tree)
 
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfcompat._src.cli import program, source_scan
+from tfcompat._src.cli import program
 from tfcompat._src.cli.program import Source
+from tfcompat._src.cli.python2 import detection
 
 MAX_BYTES = 64 << 20
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
@@ -43,10 +44,10 @@ def _read(path: Path) -> bytes:
 
 def _why_unparsed(text: str | bytes) -> str:
     try:
-        source_scan.scan(text)
+        detection.parse_or_raise(text)
     except SyntaxError as error:
         return f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
-    return "its expressions nest too deeply"
+    return detection.TOO_DEEP  # for the scanner
 
 
 def read_script(path: Path) -> Source:

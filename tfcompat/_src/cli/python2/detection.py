@@ -6,6 +6,7 @@ import warnings
 
 NAMES_OF_PYTHON_2 = """xrange unicode basestring raw_input long reduce reload cPickle cStringIO StringIO urllib2 Queue
     ConfigParser iteritems itervalues iterkeys has_key""".split()
+TOO_DEEP = "its expressions nest too deeply"
 _ONLY_IN_3 = (
     ast.JoinedStr,
     ast.AnnAssign,
@@ -31,12 +32,22 @@ def needs_python_3(tree: ast.Module) -> bool:
     return False
 
 
-def parse_as_3(source: str | bytes) -> ast.Module | None:
+def parse_or_raise(source: str | bytes) -> ast.Module:
+    """Parses Python 3. Whatever stops that is raised as a SyntaxError."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # old code is full of escapes such as "\d"
             return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (RecursionError, MemoryError):
+        raise SyntaxError(TOO_DEEP) from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+
+
+def parse_as_3(source: str | bytes) -> ast.Module | None:
+    try:
+        return parse_or_raise(source)
+    except SyntaxError:
         return None
 
 
