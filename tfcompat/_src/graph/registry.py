@@ -55,6 +55,8 @@ class Op:
     Attributes:
       has_effects: it must run even if nothing uses its results.
       is_stateful: it has effects, or reads or makes a resource.
+      halves: two unregistered ops that do its work in turn, if it has them. The first runs on the host, and gives
+        arrays whose shapes follow from the result's, so that the second compiles once for inputs of any size.
       is_pure: its inputs and attributes alone give its results, so it may run early, twice or never.
     """
 
@@ -124,6 +126,7 @@ class Op:
         self.cacheable = not calls_python and kinds.isdisjoint(("func", "tensor"))
         self.bindings: dict[Any, Any] = {}
         self.keeps_slices = False
+        self.halves: tuple[Op, Op] | None = None
         if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:
             raise TypeError(f"{self.name} has no input named {sorted(unknown)}")
 

@@ -91,6 +91,16 @@ def _in_chunks(
     return threads.Ahead(iter(chunks.step, None), chunks.ready)
 
 
+def _until_large(chunks: threads.Ahead, together: AtOnce, start: Callable[[], threads.Ahead]) -> threads.Ahead:
+    """From `chunks` while the elements are small, and then from threads that work ahead."""
+    ahead = _on_first_use(start)
+
+    def step() -> Element:
+        return next(chunks.items if together.size() or chunks.settle() else ahead.items)
+
+    return threads.Ahead(iter(step, None), lambda: chunks.settle() + ahead.settle())
+
+
 def _on_first_use(start: Callable[[], threads.Ahead]) -> threads.Ahead:
     """Only then is it known how many elements the consumer takes at a time."""
     started: list[threads.Ahead] = []
@@ -117,9 +127,12 @@ def _mapped(
 
         def in_threads() -> threads.Ahead:
             in_order = threads.keeps_order(order, run)
+            is_free = together is not None and goes_unnoticed(source)
+            each = functools.partial(threads.map_in_threads, function, elements, workers, run, in_order, own, is_free)
             if together and in_order and own.count() >= _ELEMENTS_FOR_A_THREAD * workers:
-                return _in_chunks(elements, function, together, workers, run, own)
-            return threads.map_in_threads(function, elements, workers, run, in_order, own)
+                chunks = _in_chunks(elements, function, together, workers, run, own)
+                return _until_large(chunks, together, each) if is_free else chunks
+            return each()
 
         if is_slow and workers > 1:
             items, settle = _on_first_use(in_threads)

@@ -19,7 +19,7 @@ from tfcompat._src.types.checks import invalid
 
 _AUTOMATIC_BUFFER = 4
 _JOBS_ADDED_AT_ONCE = 16
-_JOBS_FOR_A_THREAD = 4
+_JOBS_FOR_A_THREAD, _JOBS_AHEAD_FOR_A_THREAD = 4, 16
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 2.0
 _live: weakref.WeakSet["_Workers"] = weakref.WeakSet()
@@ -161,8 +161,13 @@ def map_in_threads(
     run: Run,
     in_order: bool,
     demand: Demand,
+    goes_unnoticed: bool = False,
 ) -> Ahead:
-    """An element for each thread is under way, and more if the consumer is sure to ask for them."""
+    """An element for each thread is under way, and more if the consumer is sure to ask for them.
+
+    If reading ahead `goes_unnoticed`, as many stay under way, so that the next batch is made while one is used.
+    """
+    most = threads
 
     def next_job() -> Callable[[], Any]:
         try:
@@ -173,7 +178,10 @@ def map_in_threads(
         return lambda: function(element)
 
     def wanted() -> int:
-        return max(threads, min(demand.count(), _JOBS_FOR_A_THREAD * threads))
+        nonlocal most
+        if goes_unnoticed:
+            most = max(most, min(demand.count(), _JOBS_AHEAD_FOR_A_THREAD * threads))
+        return max(most, min(demand.count(), _JOBS_FOR_A_THREAD * threads))
 
     return _ahead(next_job, wanted, _Workers(threads, run), in_order)
 

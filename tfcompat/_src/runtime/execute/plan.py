@@ -11,7 +11,7 @@ from tfcompat._src.runtime.compile import staging
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import placed
+from tfcompat._src.runtime.execute import open_sizes, placed
 from tfcompat._src.runtime.execute.segment import FEW_STEPS, LOGGING, Planner, Segment, log
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
@@ -44,8 +44,9 @@ class Plan:
             return None
         apart = copy.copy(self)
         is_model = any(step.calls and step.calls.op.has_cells and not step.host for step in self.routine.steps)
-        if not is_model and (on_host := _steps_on_open_sizes(self.routine)):
-            apart.segments = _segments(self.routine, self.routine.steps, on_host, set(self.routine.outputs))
+        routine = open_sizes.with_halved_ops(self.routine)
+        if not is_model and (on_host := open_sizes.steps_on_open_sizes(routine)):
+            apart.routine, apart.segments = routine, _segments(routine, routine.steps, on_host, set(routine.outputs))
             apart.expect_host_results()
             for segment in apart.segments:
                 segment.sizes_change = not on_host.isdisjoint(segment.steps)
@@ -70,18 +71,6 @@ def _steps_on_outer_lists(routine: Routine) -> set[Step]:
         if step.calls and not lists.isdisjoint(step.inputs):
             found.add(step)
             lists.update(slot for slot in step.outputs if routine.tensors[slot].dtype is dtypes.variant)
-    return found
-
-
-def _steps_on_open_sizes(routine: Routine) -> set[Step]:
-    """The steps on arrays whose height and width the graph does not know, and the arithmetic on those sizes."""
-    found, made = set(), set[int]()
-    for step in routine.steps:
-        shapes = [routine.tensors[slot].dims for slot in step.inputs if slot in routine.tensors]
-        is_open = any(dims is None or (len(dims) > 2 and dims.count(None) > 1) for dims in shapes)
-        if step.calls and (is_open or (step.must_fold and not made.isdisjoint(step.inputs))):
-            found.add(step)
-            made.update(step.outputs)
     return found
 
 

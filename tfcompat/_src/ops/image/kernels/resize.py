@@ -15,7 +15,7 @@ from tfcompat._src.ops.image.kernels import resampling
 from tfcompat._src.ops.image.kernels.resampling import Taps
 from tfcompat._src.ops.nn.kernels.convolution import layout_of
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes, aligned_empty
 from tfcompat._src.types.checks import invalid
 
 PIXELS = "floating|signed|uint16|uint8"
@@ -80,6 +80,15 @@ _RESIZE: dict[str, Any] = {
 }
 
 
+def _blend(low: Array, high: Array, weights: Array) -> Array:
+    """In this form a flat region stays exactly flat."""
+    low = low.astype(np.float32, copy=False)
+    result = high.astype(np.float32, copy=False) - low
+    result *= weights
+    result += low
+    return result
+
+
 @op(outputs="resized_images: float32", **_RESIZE)
 def ResizeBilinear(
     xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
@@ -88,34 +97,68 @@ def ResizeBilinear(
     if images.shape[1:3] == tuple(size):
         return images
 
-    def blend(x: Array, taps: Taps, axis: int) -> Array:  # in this form a flat region stays exactly flat
-        low, high = (xp.take(x, taps.sources[:, tap], axis, mode="clip").astype(np.float32) for tap in (0, 1))
-        return low + (high - low) * taps.weights[:, 1].reshape(-1, *(1,) * (3 - axis))
+    def blend(x: Array, taps: Taps, axis: int) -> Array:
+        low, high = (xp.take(x, taps.sources[:, tap], axis, mode="clip") for tap in (0, 1))
+        return _blend(low, high, taps.weights[:, 1].reshape(-1, *(1,) * (3 - axis)))
 
     return blend(blend(images, columns, 2), rows, 1)
 
 
-@ResizeBilinear.numpy
-def _(images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False) -> Array:
-    """The same arithmetic in place, on whole rows of samples: a loop over three channels is many times slower."""
-    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
-    if images.shape[1:3] == tuple(size):
-        return images
+def _beside(images: Array, rows: Taps, columns: Taps) -> tuple[Array, Array]:
+    """The left and right samples of the rows in use, as batch by row by 2 by sample, and which rows to blend.
+
+    It works on whole rows of samples: a loop over three channels is many times slower.
+    """
     (count, height, width, channels), sources = images.shape, rows.sources.T
     lines = images.reshape(count, height, width * channels)
     if height > sources.size:  # not every row is used
         lines, sources = lines.take(sources.ravel(), 1), np.arange(sources.size).reshape(2, -1)
+    samples = (columns.sources.T * channels).repeat(channels, 1) + np.arange(len(columns.sources) * channels) % channels
+    return lines.take(samples, 2, mode="wrap"), sources
 
-    def blend(x: Array, places: Array, weights: Array, axis: int) -> Array:
-        low, high = (x.take(each, axis, mode="wrap").astype(np.float32, copy=False) for each in places)
-        high -= low
-        high *= weights
-        high += low
-        return high
 
-    samples = (columns.sources.T * channels).repeat(channels, 1) + np.arange(size[1] * channels) % channels
-    lines = blend(lines, samples, columns.weights[:, 1].repeat(channels), 2)
-    return blend(lines, sources, rows.weights[:, 1:], 1).reshape(count, *size.tolist(), channels)
+@ResizeBilinear.numpy
+def _(images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False) -> Array:
+    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
+    if images.shape[1:3] == tuple(size):
+        return images
+    pairs, sources = _beside(images, rows, columns)
+    channels = images.shape[3]
+    lines = _blend(pairs[:, :, 0], pairs[:, :, 1], columns.weights[:, 1].repeat(channels))
+    lines = _blend(lines.take(sources[0], 1), lines.take(sources[1], 1), rows.weights[:, 1:])
+    return lines.reshape(len(images), *size.tolist(), channels)
+
+
+def _corners_shapes(images: Tensor, size: Tensor) -> list[Dims]:
+    batch, height, width, channels = _resized_shape(images, size)
+    return [(batch, 2, height, 2, None), (width, channels), (height, 1), ()]
+
+
+def _corners(
+    images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
+) -> tuple[Array, Array, Array, Array]:
+    """The four samples around each of the result's, the weights between them, and whether the size stays."""
+    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
+    pairs, sources = _beside(images, rows, columns)
+    corners = aligned_empty((len(images), *sources.shape, *pairs.shape[2:]), images.dtype)
+    pairs.take(sources, 1, corners, mode="wrap")
+    across = columns.weights[:, 1:].repeat(images.shape[3], 1)
+    return corners, across, rows.weights[:, 1:].copy(), np.array(images.shape[1:3] == tuple(size))
+
+
+def _blend_corners(xp: ArrayModule, corners: Array, across: Array, down: Array, stays: Array) -> Array:
+    top, bottom = (_blend(corners[:, i, :, 0], corners[:, i, :, 1], across.reshape(-1)) for i in (0, 1))
+    lines = _blend(top, bottom, down)
+    if corners.dtype.kind not in "iu":  # an infinity stays one only if it is copied
+        lines = xp.where(stays, corners[:, 0, :, 0].astype(np.float32), lines)
+    return lines.reshape(*lines.shape[:2], *across.shape)
+
+
+_CORNERS = "corners: T, across: float32, down: float32, stays: bool"
+ResizeBilinear.halves = (
+    Op(_corners, outputs=_CORNERS, host=True, **_RESIZE | {"shape": _corners_shapes}),
+    Op(_blend_corners, inputs=_CORNERS, outputs="resized_images: float32"),
+)
 
 
 @op(outputs="resized_images: float32", **_RESIZE)
