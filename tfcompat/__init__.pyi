@@ -21,9 +21,11 @@ import tfcompat._src.data.dataset as _data_dataset
 import tfcompat._src.data.experimental as _data_experimental
 import tfcompat._src.data.file_datasets as _data_file_datasets
 import tfcompat._src.data.iterators as _data_iterators
+import tfcompat._src.data.kernels.source as _data_kernels_source
 import tfcompat._src.data.optional as _data_optional
 import tfcompat._src.data.options as _data_options
 import tfcompat._src.data.structure as _data_structure
+import tfcompat._src.data.tables as _data_tables
 import tfcompat._src.distribute.absent as _distribute_absent
 import tfcompat._src.distribute.cluster as _distribute_cluster
 import tfcompat._src.distribute.context as _distribute_context
@@ -32,8 +34,10 @@ import tfcompat._src.distribute.extended as _distribute_extended
 import tfcompat._src.distribute.inputs as _distribute_inputs
 import tfcompat._src.distribute.losses as _distribute_losses
 import tfcompat._src.distribute.partitioners as _distribute_partitioners
+import tfcompat._src.distribute.preemption as _distribute_preemption
 import tfcompat._src.distribute.reductions as _distribute_reductions
 import tfcompat._src.distribute.replicas as _distribute_replicas
+import tfcompat._src.distribute.slurm as _distribute_slurm
 import tfcompat._src.distribute.strategies as _distribute_strategies
 import tfcompat._src.distribute.strategy as _distribute_strategy
 import tfcompat._src.distribute.values as _distribute_values
@@ -583,31 +587,38 @@ class data:
         AUTOTUNE = _data_dataset.AUTOTUNE; AutoShardPolicy = _data_options.AutoShardPolicy
         AutotuneAlgorithm = _data_options.AutotuneAlgorithm; AutotuneOptions = _data_options.AutotuneOptions
         Counter = _data_experimental.counter; CsvDataset = _data_file_datasets.CsvDatasetV2
-        DistributeOptions = _data_options.DistributeOptions; ExternalStatePolicy = _data_options.ExternalStatePolicy
-        INFINITE_CARDINALITY = _data_dataset.INFINITE; OptimizationOptions = _data_options.OptimizationOptions
-        Optional = _data_optional.Optional; RandomDataset = _data_experimental.RandomDatasetV2
-        Reducer = _data_experimental.Reducer; ServiceOptions = _data_options.ServiceOptions
-        TFRecordWriter = _data_file_datasets.TFRecordWriter; ThreadingOptions = _data_options.ThreadingOptions
-        UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN; assert_cardinality = _data_experimental.assert_cardinality
-        at = _data_experimental.at; bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
+        DatasetInitializer = _data_tables.DatasetInitializer; DistributeOptions = _data_options.DistributeOptions
+        ExternalStatePolicy = _data_options.ExternalStatePolicy; INFINITE_CARDINALITY = _data_dataset.INFINITE
+        OptimizationOptions = _data_options.OptimizationOptions; Optional = _data_optional.Optional
+        RandomDataset = _data_experimental.RandomDatasetV2; Reducer = _data_experimental.Reducer
+        SHARD_HINT = _data_kernels_source.SHARD_HINT; ServiceOptions = _data_options.ServiceOptions
+        SqlDataset = _data_file_datasets.SqlDatasetV2; TFRecordWriter = _data_file_datasets.TFRecordWriter
+        ThreadingOptions = _data_options.ThreadingOptions; UNKNOWN_CARDINALITY = _data_dataset.UNKNOWN
+        assert_cardinality = _data_experimental.assert_cardinality; at = _data_experimental.at
+        bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
         cardinality = _data_experimental.cardinality; choose_from_datasets = _data_experimental.choose_from_datasets
         copy_to_device = _data_experimental.copy_to_device
         dense_to_ragged_batch = _data_experimental.dense_to_ragged_batch
         dense_to_sparse_batch = _data_experimental.dense_to_sparse_batch
-        enumerate_dataset = _data_experimental.enumerate_dataset; from_variant = _data_dataset.from_variant
-        get_next_as_optional = _data_iterators.get_next_as_optional
+        enumerate_dataset = _data_experimental.enumerate_dataset; from_list = _data_experimental.from_list
+        from_variant = _data_dataset.from_variant; get_next_as_optional = _data_iterators.get_next_as_optional
         get_single_element = _data_experimental.get_single_element; get_structure = _data_structure.get_structure
         group_by_reducer = _data_experimental.group_by_reducer; group_by_window = _data_experimental.group_by_window
         ignore_errors = _data_experimental.ignore_errors
+        index_table_from_dataset = _data_tables.index_table_from_dataset; load = _data_experimental.load
         make_batched_features_dataset = _data_csv_files.make_batched_features_dataset
         make_csv_dataset = _data_csv_files.make_csv_dataset
         make_saveable_from_iterator = _data_experimental.make_saveable_from_iterator
-        map_and_batch = _data_experimental.map_and_batch; parallel_interleave = _data_experimental.parallel_interleave
+        map_and_batch = _data_experimental.map_and_batch; pad_to_cardinality = _data_experimental.pad_to_cardinality
+        parallel_interleave = _data_experimental.parallel_interleave
         parse_example_dataset = _data_experimental.parse_example_dataset
         prefetch_to_device = _data_experimental.prefetch_to_device
-        sample_from_datasets = _data_experimental.sample_from_datasets; scan = _data_experimental.scan
-        shuffle_and_repeat = _data_experimental.shuffle_and_repeat; take_while = _data_experimental.take_while
-        to_variant = _data_dataset.to_variant; unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
+        rejection_resample = _data_experimental.rejection_resample
+        sample_from_datasets = _data_experimental.sample_from_datasets; save = _data_experimental.save
+        scan = _data_experimental.scan; shuffle_and_repeat = _data_experimental.shuffle_and_repeat
+        snapshot = _data_experimental.snapshot; table_from_dataset = _data_tables.table_from_dataset
+        take_while = _data_experimental.take_while; to_variant = _data_dataset.to_variant
+        unbatch = _data_experimental.unbatch; unique = _data_experimental.unique
         class service:
             ShardingPolicy = _distribute_absent.ShardingPolicy; distribute = _distribute_absent.distribute
 class debugging:
@@ -659,18 +670,23 @@ class distribute:
     class cluster_resolver:
         ClusterResolver = _distribute_cluster.ClusterResolver
         SimpleClusterResolver = _distribute_cluster.SimpleClusterResolver
+        SlurmClusterResolver = _distribute_slurm.SlurmClusterResolver
         TFConfigClusterResolver = _distribute_cluster.TFConfigClusterResolver
         TPUClusterResolver = _distribute_cluster.TPUClusterResolver
+        UnionResolver = _distribute_cluster.UnionClusterResolver
     class coordinator:
         ClusterCoordinator = _distribute_absent.ClusterCoordinator; RemoteValue = _distribute_absent.RemoteValue
     class experimental:
         CentralStorageStrategy = _distribute_strategies.CentralStorageStrategy
         CollectiveCommunication = _distribute_reductions.CommunicationImplementation
+        CollectiveHints = _distribute_reductions.CollectiveHints
         CommunicationImplementation = _distribute_reductions.CommunicationImplementation
         CommunicationOptions = _distribute_reductions.CommunicationOptions
         MultiWorkerMirroredStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
         ParameterServerStrategy = _distribute_absent.ParameterServerStrategy
-        TPUStrategy = _distribute_strategies.TPUStrategy; ValueContext = _distribute_strategy.ValueContext
+        PreemptionCheckpointHandler = _distribute_preemption.PreemptionCheckpointHandler
+        TPUStrategy = _distribute_strategies.TPUStrategy; TerminationConfig = _distribute_preemption.TerminationConfig
+        ValueContext = _distribute_strategy.ValueContext
         class coordinator:
             ClusterCoordinator = _distribute_absent.ClusterCoordinator; RemoteValue = _distribute_absent.RemoteValue
         class partitioners:

@@ -234,7 +234,7 @@ class contrib:
         AUTOTUNE = _data_dataset.AUTOTUNE; Counter = _data_experimental.counter_v1
         CsvDataset = _data_file_datasets.CsvDatasetV1; Optional = _data_optional.Optional
         RandomDataset = _data_experimental.RandomDatasetV1; Reducer = _data_experimental.Reducer
-        TFRecordWriter = _data_file_datasets.TFRecordWriter
+        SqlDataset = _data_file_datasets.SqlDatasetV1; TFRecordWriter = _data_file_datasets.TFRecordWriter
         assert_element_shape = _data_experimental.assert_element_shape
         batch_and_drop_remainder = _data_experimental.batch_and_drop_remainder
         bucket_by_sequence_length = _data_experimental.bucket_by_sequence_length
@@ -255,6 +255,7 @@ class contrib:
         parse_example_dataset = _data_experimental.parse_example_dataset
         prefetch_to_device = _data_experimental.prefetch_to_device
         read_batch_features = _data_csv_files.read_batch_features; reduce_dataset = _data_experimental.reduce_dataset
+        rejection_resample = _data_experimental.rejection_resample
         sample_from_datasets = _data_experimental.sample_from_datasets_v1; scan = _data_experimental.scan
         shuffle_and_repeat = _data_experimental.shuffle_and_repeat
         sliding_window_batch = _data_experimental.sliding_window_batch

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.data import batching, from_values, iterators, loops, map_and_filter, stages, structure
+from tfcompat._src.data import (
+    batching,
+    from_values,
+    iterators,
+    loops,
+    map_and_filter,
+    resampling,
+    stages,
+    stored,
+    structure,
+)
 from tfcompat._src.data.kernels.source import AUTOTUNE, INFINITE, UNKNOWN
 from tfcompat._src.data.options import Options
 from tfcompat._src.data.stages import derive, int64
@@ -24,6 +34,8 @@ from tfcompat._src.variables.trackable import Trackable
 if TYPE_CHECKING:
     from tfcompat._src.composites.sparse_tensor import SparseTensor
     from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.formats.files.paths import Path
+    from tfcompat._src.graph.operation import Operation
     from tfcompat._src.graph.tensor import Tensor, TensorLike
     from tfcompat._src.types.dtypes import DTypeLike
     from tfcompat._src.types.nest import Nest
@@ -39,7 +51,7 @@ class DatasetV2(Trackable, CompositeTensor):
     """A sequence of elements that is computed as it is read.
 
     Each method gives a new dataset and leaves this one as it is. An element is a tensor, or tuples and dicts of
-    tensors; a list counts as one tensor. Datasets run on the host. `save`, `load` and `snapshot` are absent.
+    tensors; a list counts as one tensor. Datasets run on the host.
 
     >>> squares = tf.data.Dataset.range(5).map(lambda x: x * x).batch(2)
     >>> [batch.numpy().tolist() for batch in squares]
@@ -366,6 +378,73 @@ class DatasetV2(Trackable, CompositeTensor):
         """Drops each element whose making raises an error, and goes on with the next."""
         return derive(self, raw.IgnoreErrorsDataset, log_warning=log_warning, name=name)
 
+    def rejection_resample(
+        self,
+        class_func: Function,
+        target_dist: TensorLike,
+        initial_dist: TensorLike | None = None,
+        seed: int | None = None,
+        name: Name = None,
+    ) -> DatasetV2:
+        """Pairs of a class and an element, in which the classes come in the shares of `target_dist`.
+
+        Elements are dropped at random, and some may come twice. Without `initial_dist` the present shares are
+        estimated on the way.
+        """
+        stages.require_name(name)
+        return resampling.rejection_resample(self, class_func, target_dist, initial_dist, seed)
+
+    # Elements in files.
+
+    def save(
+        self,
+        path: Path | Tensor,
+        compression: str | None = None,
+        shard_func: Function | None = None,
+        checkpoint_args: Mapping[str, object] | None = None,
+    ) -> Operation | None:
+        """Writes every element to a folder, in TensorFlow's format. A failed save leaves the last one readable.
+
+        `compression` is "GZIP" or "SNAPPY". `shard_func` gives an element's int64 shard. With `checkpoint_args`, the
+        arguments of a `CheckpointManager`, an interrupted save goes on where it was.
+
+        >>> tf.data.Dataset.range(3).save("numbers")
+        >>> [int(x) for x in tf.data.Dataset.load("numbers")]
+        [0, 1, 2]
+        """
+        return stored.save(self, path, compression, shard_func, checkpoint_args)
+
+    @classmethod
+    def load(
+        cls,
+        path: Path | Tensor,
+        element_spec: Nest[TypeSpec] | None = None,
+        compression: str | None = None,
+        reader_func: Function | None = None,
+        wait: bool = False,
+    ) -> DatasetV2:
+        """The dataset that `save` wrote, here or in TensorFlow. `compression` must be the one that it was given.
+
+        `reader_func` makes one dataset from the dataset of shards; by default they are interleaved. With `wait`, it
+        waits until a save has finished.
+        """
+        return stored.load(cls, _shards_spec, path, element_spec, compression, reader_func, wait)
+
+    def snapshot(
+        self,
+        path: Path | Tensor,
+        compression: str | None = "AUTO",
+        reader_func: Function | None = None,
+        shard_func: Function | None = None,
+        name: Name = None,
+    ) -> DatasetV2:
+        """Writes the first complete pass under `path`, and replays it whenever the pipeline is the same.
+
+        A change in its ops, constants, variables or tables starts a new snapshot. As in TensorFlow, a change inside
+        an input file or a Python callback does not: remove the folder then.
+        """
+        return stored.snapshot(self, _shards_spec, path, compression, reader_func, shard_func, name)
+
     # Functions of elements.
 
     def map(
@@ -668,6 +747,10 @@ class DatasetSpec(type_spec.BatchableTypeSpec):
         return self
 
     _to_legacy_output_shapes = _to_legacy_output_classes = _to_legacy_output_types  # type: ignore[assignment]
+
+
+def _shards_spec(element_spec: Nest[TypeSpec]) -> DatasetSpec:
+    return DatasetSpec(DatasetSpec(element_spec))
 
 
 class _DatasetArray(CompositeTensor):

@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfcompat._src.composites.sparse_tensor import SparseTensorSpec
 from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.data import map_and_filter, positions, stages, structure
+from tfcompat._src.data import from_values, map_and_filter, positions, stages, structure
 from tfcompat._src.data.dataset import AUTOTUNE, DatasetV1, DatasetV1Adapter, DatasetV2, _VariantDataset
 from tfcompat._src.data.iterators import Iterator
 from tfcompat._src.data.options import ExternalStatePolicy
 from tfcompat._src.data.stages import int64
-from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph import context, op_count, raw
+from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.io import parsing
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.types import data_nest, dtypes
 from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
+    from tfcompat._src.composites.type_spec import TypeSpec
+    from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.graph import Operation
     from tfcompat._src.graph.tensor import Tensor, TensorLike
     from tfcompat._src.ops.io.parsing import Feature
@@ -288,6 +291,71 @@ def parse_example_dataset(
     return lambda dataset: map_and_filter.mapped(
         dataset, lambda batch: parsing.parse_example(batch, features), None, None, True
     )
+
+
+def pad_to_cardinality(cardinality: TensorLike, mask_key: str = "valid") -> Transformation:
+    """For `Dataset.apply`: adds elements of zeros to a dataset of dicts, until it has `cardinality` of them.
+
+    Each element gains the entry `mask_key`, which is False in the added ones.
+    """
+
+    def transform(dataset: DatasetV2) -> DatasetV2:
+        own = dataset.cardinality()
+        missing = int64(cardinality, "cardinality") - own
+        if context.executing_eagerly() and own < 0:
+            raise ValueError("The dataset of `pad_to_cardinality` must have a known cardinality.")
+        if context.executing_eagerly() and missing < 0:
+            raise ValueError(f"The dataset of `pad_to_cardinality` has {own} elements, more than {cardinality}.")
+        if not isinstance(dataset.element_spec, Mapping):
+            raise ValueError("`pad_to_cardinality` requires its input dataset to be a dictionary.")
+        blank = data_nest.map_structure(lambda spec: creation.zeros(spec.shape, spec.dtype), dataset.element_spec)
+        padding = dataset.from_tensors({**blank, mask_key: False}).repeat(missing)
+        return dataset.map(lambda element: {**element, mask_key: True}).concatenate(padding)
+
+    return transform
+
+
+def rejection_resample(
+    class_func: Function, target_dist: TensorLike, initial_dist: TensorLike | None = None, seed: int | None = None
+) -> Transformation:
+    """For `Dataset.apply`: (class, element) pairs in the shares of `target_dist`. See `Dataset.rejection_resample`."""
+    return lambda dataset: dataset.rejection_resample(class_func, target_dist, initial_dist, seed)
+
+
+def from_list(elements: list[Nest[object]], name: str | None = None) -> DatasetV2:
+    """A dataset of these elements, which must be nested alike. Unlike slices of a tensor, their shapes may differ."""
+    return from_values.from_list(DatasetV2, elements, name)
+
+
+def save(
+    dataset: DatasetV2,
+    path: Path,
+    compression: str | None = None,
+    shard_func: Function | None = None,
+    checkpoint_args: Mapping[str, object] | None = None,
+) -> Operation | None:
+    """Writes a dataset's elements to a folder. See `Dataset.save`."""
+    return dataset.save(path, compression, shard_func, checkpoint_args)
+
+
+def load(
+    path: Path,
+    element_spec: Nest[TypeSpec] | None = None,
+    compression: str | None = None,
+    reader_func: Function | None = None,
+) -> DatasetV2:
+    """The dataset that was saved in a folder. See `Dataset.load`."""
+    return DatasetV2.load(path, element_spec, compression, reader_func)
+
+
+def snapshot(
+    path: Path,
+    compression: str | None = "AUTO",
+    reader_func: Function | None = None,
+    shard_func: Function | None = None,
+) -> Transformation:
+    """For `Dataset.apply`: keeps the first complete pass under `path` for later runs. See `Dataset.snapshot`."""
+    return lambda dataset: dataset.snapshot(path, compression, reader_func, shard_func)
 
 
 def scan(initial_state: Nest[object], scan_func: Function) -> Transformation:

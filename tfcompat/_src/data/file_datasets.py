@@ -163,6 +163,20 @@ class CsvDatasetV2(_VariantDataset):
         super().__init__(raw.CSVDatasetV2(*files, *layout, **structure.flat_attrs(spec)), spec)
 
 
+class SqlDatasetV2(_VariantDataset):
+    """The rows that `query` selects from a local SQLite file, as tuples of `output_types`. The driver is "sqlite"."""
+
+    def __init__(
+        self, driver_name: TensorLike, data_source_name: TensorLike, query: TensorLike, output_types: Nest[DType]
+    ) -> None:
+        spec = nest.map_structure(lambda dtype: TensorSpec([], dtype), output_types)
+        super().__init__(raw.SqlDataset(driver_name, data_source_name, query, **structure.flat_attrs(spec)), spec)
+
+
+class SqlDatasetV1(SqlDatasetV2, DatasetV1):
+    """The rows that a query selects from a local SQLite file, with TensorFlow 1's iterators."""
+
+
 class TextLineDatasetV1(TextLineDatasetV2, DatasetV1):
     """The lines of text files, without their line ends, with TensorFlow 1's iterators."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,17 @@ def from_tensor_slices(family: DatasetV2 | type[DatasetV2], tensors: Nest[object
     if (other := next((size for size in sizes if size != sizes[0]), None)) is not None:
         raise ValueError(f"Dimensions {sizes[0]} and {other} are not compatible")
     return stages.make(family, raw.TensorSliceDataset, [flat], structure.unbatched(spec), name=name)
+
+
+def from_list(family: type[DatasetV2], elements: list[Nest[object]], name: str | None) -> DatasetV2:
+    if not isinstance(elements, list) or not elements:
+        raise ValueError("Invalid `elements`. `elements` must be a list, and should not be empty.")
+    elements = list(map(structure.normalize_element, elements))
+    for element in elements:
+        data_nest.assert_same_structure(elements[0], element)
+    spec = functools.reduce(structure.common_spec, map(structure.type_spec_from_value, elements))
+    flat = [tensor for element in elements for tensor in structure.to_tensor_list(spec, element)]
+    return stages.make(family, raw.ListDataset, [flat], spec, name=name)
 
 
 def from_sparse_tensor_slices(family: DatasetV2 | type[DatasetV2], sparse: SparseTensor) -> DatasetV2:

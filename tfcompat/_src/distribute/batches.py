@@ -112,8 +112,8 @@ def _over_several_steps(dataset: DatasetV2, size: int | None, local: int, worker
 def own_part(dataset: DatasetV2, workers: int, worker: int) -> tuple[DatasetV2, AutoShardPolicy]:
     """What one worker reads, and the policy that AUTO stands for."""
     policy = dataset.options().experimental_distribute.auto_shard_policy
-    if policy is AutoShardPolicy.HINT and workers > 1:
-        raise NotImplementedError(f"{policy!r} is not supported. Shard in `distribute_datasets_from_function`.")
+    if policy is AutoShardPolicy.HINT:
+        return file_shards.with_hints_filled(dataset, workers, worker), policy
     if policy is AutoShardPolicy.AUTO or (policy is AutoShardPolicy.FILE and workers > 1):
         try:
             return file_shards.sharded(dataset, workers, worker), AutoShardPolicy.FILE

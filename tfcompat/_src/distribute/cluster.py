@@ -78,6 +78,51 @@ class SimpleClusterResolver(ClusterResolver):
         return self._accelerators
 
 
+class UnionClusterResolver(ClusterResolver):
+    """A resolver with the jobs of several others. What is not given here is the first one's.
+
+    Tasks of one job follow one another. If one resolver numbers them itself, a number that comes twice is a KeyError.
+    """
+
+    def __init__(
+        self,
+        *args: ClusterResolver,
+        task_type: str | None = None,
+        task_id: int | None = None,
+        rpc_layer: str | None = None,
+    ) -> None:
+        if not args:
+            raise ValueError("At least one ClusterResolver is required.")
+        if not all(isinstance(each, ClusterResolver) for each in args):
+            raise TypeError("All arguments must be a sub-class of `ClusterResolver.`")
+        self._parts, self._own_layer, first = args, rpc_layer, args[0]
+        self.task_type, self.task_id = task_type or first.task_type, first.task_id if task_id is None else task_id
+        self.rpc_layer, self.environment = rpc_layer or first.rpc_layer, first.environment
+
+    def cluster_spec(self) -> ClusterSpec:
+        specs = [each.cluster_spec().as_dict() for each in self._parts]
+        is_numbered = {job for spec in specs for job, tasks in spec.items() if isinstance(tasks, dict)}
+        jobs: dict[str, dict[int, str]] = {}
+        for job, tasks in (item for spec in specs for item in spec.items()):
+            merged = jobs.setdefault(job, {})
+            added = tasks if isinstance(tasks, dict) else dict(enumerate(tasks, len(merged) * (job not in is_numbered)))
+            if twice := merged.keys() & added.keys():
+                raise KeyError(f"Duplicate keys detected when merging two ClusterSpecs: {twice} of {job}")
+            merged |= added
+        return ClusterSpec({job: tasks if job in is_numbered else [*tasks.values()] for job, tasks in jobs.items()})
+
+    def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
+        if task_type is None or task_id is None:
+            return self._parts[0].master(rpc_layer=rpc_layer)
+        address, layer = self.cluster_spec().task_address(task_type, task_id), rpc_layer or self._own_layer
+        return f"{layer}://{address}" if layer else str(address)
+
+    def num_accelerators(
+        self, task_type: str | None = None, task_id: int | None = None, config_proto: Message | None = None
+    ) -> dict[str, int]:
+        return self._parts[0].num_accelerators(task_type, task_id, config_proto)
+
+
 def _malformed(field: str, wanted: str, found: object) -> ValueError:
     return ValueError(f"TF_CONFIG is malformed: `{field}` must be {wanted}, but it is {found!r}.")
 

@@ -8,8 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from tfcompat._src.data import stages
 from tfcompat._src.data.dataset import DatasetV2
+from tfcompat._src.data.kernels.source import SHARD_HINT
 from tfcompat._src.graph import context, raw
+from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.static_values import known_value
 
 _READERS = {"FixedLengthRecord", "TextLine", "TFRecord"}
 _FLATTENING = {"FlatMap", "Interleave", "ParallelInterleave"}
@@ -118,6 +121,15 @@ def sharded(dataset: DatasetV2, workers: int, worker: int, *, before_flattening:
     return _with_inputs(stage, [sharded(inputs[0], workers, worker, before_flattening=before_flattening)], dataset)
 
 
+def with_hints_filled(dataset: DatasetV2, workers: int, worker: int) -> DatasetV2:
+    """`dataset` with each `shard(SHARD_HINT, ...)` as this worker's shard."""
+    kind, stage = last_stage(dataset)
+    inputs = [with_hints_filled(each, workers, worker) for each in stage._inputs()] if kind else []
+    if kind == "Shard" and stage._recipe and known_value(convert(stage._recipe.inputs[1])) == SHARD_HINT:
+        return inputs[0].shard(workers, worker)
+    return _with_inputs(stage, inputs, dataset)
+
+
 def auto_shard_dataset(
     dataset: DatasetV2, num_shards: int, index: int, num_replicas_in_sync: int | None = None
 ) -> DatasetV2:
@@ -125,6 +137,8 @@ def auto_shard_dataset(
     policy = dataset.options().experimental_distribute.auto_shard_policy
     if policy.name == "OFF":
         return dataset
+    if policy.name == "HINT":
+        return with_hints_filled(dataset, num_shards, index)
     if policy.name != "DATA":
         try:
             return sharded(dataset, num_shards, index)

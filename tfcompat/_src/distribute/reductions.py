@@ -146,3 +146,10 @@ class CommunicationOptions:
     def __post_init__(self) -> None:
         if self.bytes_per_pack < 0:
             raise ValueError(f"Argument `bytes_per_pack` must be >=0, Received {self.bytes_per_pack}.")
+
+
+class CollectiveHints:
+    """An older way to make `CommunicationOptions`, which is what it returns."""
+
+    def __new__(cls, bytes_per_pack: int = 0, timeout_seconds: float | None = None) -> CommunicationOptions:  # type: ignore[misc]
+        return CommunicationOptions(bytes_per_pack, timeout_seconds)

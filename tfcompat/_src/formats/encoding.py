@@ -7,6 +7,7 @@ import google_crc32c
 import numpy as np
 
 _MASK_DELTA = 0xA282EAD8
+_BEST_SNAPPY_RATIO = 22  # three bytes copy 64
 
 
 def crc32c(data: Any, start: int = 0) -> int:
@@ -54,25 +55,20 @@ def read_varint(data: bytes, position: int) -> tuple[int, int]:
     raise ValueError("a number is cut short")
 
 
+def snappy(data: bytes) -> bytes:
+    """Compresses to a raw Snappy block."""
+    import cramjam
+
+    return bytes(cramjam.snappy.compress_raw(data))
+
+
 def unsnappy(data: bytes) -> bytes:
     """Decompresses a raw Snappy block. The result grows with the input, whatever length the block claims."""
-    length, position = read_varint(data, 0)
-    result = bytearray()
-    while position < len(data):
-        kind, count = data[position] & 3, data[position] >> 2
-        width = max(count - 59, 0) if kind == 0 else (1, 2, 4)[kind - 1]
-        number = int.from_bytes(data[position + 1 : position + 1 + width], "little")
-        position += 1 + width
-        if kind == 0:
-            size = (number if width else count) + 1
-            result += data[position : position + size]
-            position += size
-            continue
-        size, distance = ((count & 7) + 4, (count >> 3) << 8 | number) if kind == 1 else (count + 1, number)
-        if not 0 < distance <= len(result):
-            raise ValueError("a compressed block refers outside itself")
-        start = len(result) - distance
-        result += (result[start : start + size] * (size // distance + 1))[:size]
-    if len(result) != length:
+    import cramjam
+
+    if read_varint(data, 0)[0] > _BEST_SNAPPY_RATIO * len(data):
         raise ValueError("a compressed block has the wrong length")
-    return bytes(result)
+    try:
+        return bytes(cramjam.snappy.decompress_raw(data))
+    except cramjam.DecompressionError as error:
+        raise ValueError(f"a compressed block is damaged ({error})") from None

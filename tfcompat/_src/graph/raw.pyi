@@ -1157,10 +1157,16 @@ Lgamma: _Lgamma
 class _LinSpace(Op):
     def __call__(self, start: TensorLike, stop: TensorLike, num: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 LinSpace: _LinSpace
+class _ListDataset(Op):
+    def __call__(self, tensors: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+ListDataset: _ListDataset
 class _ListDiffResults(NamedTuple): out: Tensor; idx: Tensor  # type: ignore
 class _ListDiff(Op):
     def __call__(self, x: TensorLike, y: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> _ListDiffResults: ...  # type: ignore
 ListDiff: _ListDiff
+class _LoadDataset(Op):
+    def __call__(self, path: TensorLike, reader_func_other_args: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+LoadDataset: _LoadDataset
 class _Log(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Log: _Log
@@ -2082,6 +2088,12 @@ SampleDistortedBoundingBoxV2: _SampleDistortedBoundingBoxV2
 class _Save(Op):
     def __call__(self, filename: TensorLike, tensor_names: TensorLike, data: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 Save: _Save
+class _SaveDataset(Op):
+    def __call__(self, input_dataset: TensorLike, path: TensorLike, shard_func_other_args: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
+SaveDataset: _SaveDataset
+class _SaveDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, path: TensorLike, shard_func_other_args: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+SaveDatasetV2: _SaveDatasetV2
 class _SaveSlices(Op):
     def __call__(self, filename: TensorLike, tensor_names: TensorLike, shapes_and_slices: TensorLike, data: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Operation: ...  # type: ignore
 SaveSlices: _SaveSlices
@@ -2257,6 +2269,12 @@ SlidingWindowDataset: _SlidingWindowDataset
 class _Snapshot(Op):
     def __call__(self, input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Snapshot: _Snapshot
+class _SnapshotDatasetReader(Op):
+    def __call__(self, shard_dir: TensorLike, start_index: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+SnapshotDatasetReader: _SnapshotDatasetReader
+class _SnapshotDatasetV2(Op):
+    def __call__(self, input_dataset: TensorLike, path: TensorLike, reader_func_other_args: Sequence[TensorLike], shard_func_other_args: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+SnapshotDatasetV2: _SnapshotDatasetV2
 class _Softmax(Op):
     def __call__(self, logits: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Softmax: _Softmax
@@ -2481,6 +2499,9 @@ Split: _Split
 class _SplitV(Op):
     def __call__(self, value: TensorLike, size_splits: TensorLike, split_dim: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> list[Tensor]: ...  # type: ignore
 SplitV: _SplitV
+class _SqlDataset(Op):
+    def __call__(self, driver_name: TensorLike, data_source_name: TensorLike, query: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+SqlDataset: _SqlDataset
 class _Sqrt(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Sqrt: _Sqrt

@@ -309,7 +309,7 @@ class StaticVocabularyTableV1(StaticVocabularyTable):
     initializer = property(_BucketedTable._initializer_op)
 
 
-def _check_index_arguments(num_oov_buckets: int, key_dtype: DType) -> DType:
+def check_index_arguments(num_oov_buckets: int, key_dtype: DType) -> DType:
     """Returns the dtype of the inner table's keys."""
     if num_oov_buckets < 0:
         raise ValueError(f"`num_oov_buckets` must be greater or equal than 0, got {num_oov_buckets}.")
@@ -330,7 +330,7 @@ def _check_file(vocabulary_file: str | os.PathLike[str] | Tensor | None, vocab_s
         )
 
 
-def _id_table(
+def id_table(
     initializer: TableInitializerBase,
     default_value: TensorLike,
     buckets: int,
@@ -356,12 +356,12 @@ def index_table_from_file(
 ) -> HashTable | IdTableWithHashBuckets:
     """A table from each line of a file to its number."""
     _check_file(vocabulary_file, vocab_size)
-    stored = _check_index_arguments(num_oov_buckets, key_dtype)
+    stored = check_index_arguments(num_oov_buckets, key_dtype)
     with op_scope(name, "string_to_index"):
         source = initializers.TextFileIdTableInitializer(
             vocabulary_file, key_column_index, value_column_index, vocab_size, delimiter, "table_init", stored
         )
-        return _id_table(source, default_value, num_oov_buckets, hasher_spec, key_dtype)
+        return id_table(source, default_value, num_oov_buckets, hasher_spec, key_dtype)
 
 
 def _vocabulary(vocabulary_list: TensorLike | None, dtype: DType | None) -> tuple[Tensor, Tensor]:
@@ -380,14 +380,14 @@ def index_table_from_tensor(
     name: str | None = None,
 ) -> HashTable | IdTableWithHashBuckets:
     """A table from each element of a vector to its position."""
-    stored = _check_index_arguments(num_oov_buckets, dtype)
+    stored = check_index_arguments(num_oov_buckets, dtype)
     with op_scope(name, "string_to_index"):
         keys, ids = _vocabulary(vocabulary_list, None)
         if keys.dtype.is_integer != dtype.is_integer or not (dtype.is_integer or keys.dtype.base_dtype is stored):
             raise ValueError(f"Invalid `dtype`: Expected {dtype}, got {keys.dtype}.")
         keys = casting.cast(keys, stored) if dtype.is_integer else keys
         source = initializers.KeyValueTensorInitializer(keys, ids, name="table_init")
-        return _id_table(source, default_value, num_oov_buckets, hasher_spec, dtype)
+        return id_table(source, default_value, num_oov_buckets, hasher_spec, dtype)
 
 
 def index_to_string_table_from_file(

@@ -21,6 +21,9 @@ PROVIDERS = {
     "has_plain_keras_only": "cli.running_program",
     "is_pinned_before_2_11": "cli.running_program",
     "keras_of_program": "cli.running_program",
+    "encode_element_spec": "saving.datasets",
+    "decode_element_spec": "saving.datasets",
+    "drain_with_checkpoints": "saving.datasets",
     "pfor": "ops.control_flow.vectorized_map",
 }
 

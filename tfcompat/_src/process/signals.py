@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 # Those by which users, schedulers and timers ask a program to stop or to save.
@@ -39,3 +39,8 @@ def signals_deferred() -> Iterator[None]:
             for number, handler in handlers.items():
                 if (replaced := signal.signal(number, handler)) is not note:
                     signal.signal(number, replaced)  # the block chose another
+
+
+def on_termination(note: Callable[[], None]) -> None:
+    """Has SIGTERM call `note`, and no longer end the process. Only for a program that has asked to handle it."""
+    signal.signal(signal.SIGTERM, lambda *_: note())

@@ -1,4 +1,4 @@
-"""Datasets that read files: lines, TFRecords, fixed-length records and CSV. After an error the next file follows."""
+"""Datasets that read files: lines, TFRecords, fixed-size records, CSV, SQLite. After an error the next file follows."""
 
 import contextlib
 import dataclasses
@@ -8,6 +8,7 @@ import itertools
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ _CSV = (
 _SKIP_BYTES = 1 << 20
 _ROWS_AT_ONCE = 512
 _TEXT = np.dtype(object)
+_SQL_TYPES = {bytes: "BLOB", float: "REAL", int: "INTEGER"}
 _PLAIN = np.array(b"", object)
 
 
@@ -270,6 +272,47 @@ def _csv(filenames: Array, kind: Array, buffer_size: Array, *inputs: Any, output
 
 dataset_op(_CSV, name="CSVDataset")(_csv)
 dataset_op(f"{_CSV}, exclude_cols: int64", name="CSVDatasetV2")(_csv)
+
+
+def _sql_rows(path: str, query: str, types: Sequence[DType]) -> Generator[Element]:
+    """SQLite itself converts a value that is not of its column's type, and NULL is zero or an empty string."""
+    import sqlite3
+
+    wanted = [bytes if dtype is dtypes.string else float if dtype.is_floating else int for dtype in types]
+    try:
+        uri = f"{Path(path).absolute().as_uri()}?mode=ro"
+        with contextlib.closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as database:
+            database.text_factory = bytes
+
+            def converted(value: object, kind: type, dtype: DType) -> Array:
+                if type(value) is not kind:
+                    (value,) = database.execute(f"SELECT CAST(? AS {_SQL_TYPES[kind]})", [value]).fetchone()
+                return np.array(value or kind(), _TEXT if kind is bytes else kind).astype(dtype.numpy)
+
+            rows = database.execute(query)
+            if (width := len(rows.description or ())) != len(types):
+                counts = f"query ({width}) must match the number of elements in output_types ({len(types)})"
+                raise invalid(f"The number of columns in {counts}.")
+            for row in rows:
+                yield list(map(converted, row, wanted, types))
+    except sqlite3.Error as error:
+        raise invalid(f"SQLite cannot run {query!r} on {path}: {error}") from None
+
+
+@dataset_op("driver_name: string, data_source_name: string, query: string")
+def SqlDataset(driver_name: Array, data_source_name: Array, query: Array, *, output_types: Sequence[DType]) -> Source:
+    if (driver := scalar(driver_name, "driver_name").decode()) != "sqlite":
+        raise invalid(f"The database type, {driver}, is not supported by SqlDataset. Only sqlite is.")
+    if not all(x.is_integer or x in (dtypes.string, dtypes.bool, dtypes.float64) for x in output_types):
+        raise invalid("Each of `output_types` must be string, bool, float64 or an integer type.")
+    text = scalar(query, "query").decode()
+
+    def read(path: str, place: Place) -> Generator[Element]:
+        for element in itertools.islice(_sql_rows(path, text, output_types), place.offset, None):
+            place.offset += 1
+            yield element
+
+    return _reading(np.array(scalar(data_source_name, "data_source_name"), object), read)
 
 
 @op(inputs="input_dataset: variant, filename: string, compression_type: string", host=True, stateful=True)

@@ -52,6 +52,13 @@ def TensorSliceDataset(components: Element) -> Source:
     return indexed(at, count, Table.of(gathered, count))
 
 
+@dataset_op("tensors: Tinput_types", f"Tinput_types: list(type); {METADATA}")
+def ListDataset(tensors: Element, *, output_types: Sequence[DType]) -> Source:
+    if not (width := len(output_types)) or len(tensors) % width:
+        raise invalid(f"{len(tensors)} tensors do not make whole elements of {width} components.")
+    return listed([tensors[start : start + width] for start in range(0, len(tensors), width)])
+
+
 @dataset_op("indices: int64, values: Tvalues, dense_shape: int64", typed="")
 def SparseTensorSliceDataset(indices: Array, values: Array, dense_shape: Array) -> Source:
     if values.ndim != 1 or dense_shape.ndim != 1 or indices.shape != (len(values), len(dense_shape)):

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from tfcompat._src.runtime.compile.steps import Routine
 
 AUTOTUNE, INFINITE, UNKNOWN = -1, -1, -2
+SHARD_HINT = -1
 ELEMENT_ATTRS = "output_types: list(type); output_shapes: list(shape)"
 METADATA = "metadata: string = ''"
 _MOST_ITEMS = 2**63 - 1

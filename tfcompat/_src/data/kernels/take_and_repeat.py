@@ -11,7 +11,17 @@ import numpy as np
 
 from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Run, State, counting, cursor, cursor_over
 from tfcompat._src.data.kernels.read_ahead import goes_unnoticed
-from tfcompat._src.data.kernels.source import INFINITE, METADATA, UNKNOWN, Source, Table, dataset_op, listed, scalar
+from tfcompat._src.data.kernels.source import (
+    INFINITE,
+    METADATA,
+    SHARD_HINT,
+    UNKNOWN,
+    Source,
+    Table,
+    dataset_op,
+    listed,
+    scalar,
+)
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
@@ -159,9 +169,16 @@ def SkipDataset(source: Source, count: Array) -> Source:
     return listed([]) if skipped < 0 else _strided(source, skipped, 1, size if size < 0 else max(0, size - skipped))
 
 
+def _refuse_hint(run: Run, saved: State | None) -> Cursor[Element]:
+    message = "`shard(SHARD_HINT, ...)` can only be used in `experimental_distribute_dataset`, under the policy HINT."
+    raise errors.FailedPreconditionError(None, None, message)
+
+
 @dataset_op("input_dataset: variant, num_shards: int64, index: int64", f"require_non_empty: bool = False; {METADATA}")
 def ShardDataset(source: Source, num_shards: Array, index: Array, *, require_non_empty: bool) -> Source:
     shards, own, size = scalar(num_shards, "num_shards"), scalar(index, "index"), source.count
+    if shards == SHARD_HINT:
+        return Source(_refuse_hint)
     if shards <= 0:
         raise invalid(f"Number of shards must be greater than zero (currently num_shards = {shards}).")
     if not 0 <= own < shards:

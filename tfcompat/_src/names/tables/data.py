@@ -80,6 +80,15 @@ export("data.dataset", "AUTOTUNE", to="tf1.contrib.data")
 export("data.dataset", "INFINITE UNKNOWN", to=f"{_EXPERIMENTAL}.cardinality")
 export("data.file_datasets", "CsvDataset=CsvDatasetV2", to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
 export("data.file_datasets", "CsvDataset=CsvDatasetV1", to=_FIRST_ERA)
+export("data.file_datasets", "SqlDataset=SqlDatasetV2", to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
+export("data.file_datasets", "SqlDataset=SqlDatasetV1", to=_FIRST_ERA)
+export(
+    "data.tables",
+    "DatasetInitializer index_table_from_dataset table_from_dataset",
+    to=f"tf.data.experimental {_EXPERIMENTAL}.lookup_ops",
+)
+export("data.kernels.source", "SHARD_HINT", to=f"tf.data.experimental {_EXPERIMENTAL}.distribute")
+export("data.experimental", "load save", to=f"v2.data.experimental {_EXPERIMENTAL}.io")
 export("data.file_datasets", "TFRecordWriter", to=f"{_EVERY_ERA} {_EXPERIMENTAL}.writers")
 for _name in ("make_csv_dataset", "make_batched_features_dataset"):
     export("data.csv_files", _name, to=f"v2.data.experimental {_EXPERIMENTAL}.readers")
@@ -100,6 +109,7 @@ for _module, _names in {
     "iterator_ops": "make_saveable_from_iterator",
     "parsing_ops": "parse_example_dataset",
     "prefetching_ops": "copy_to_device prefetch_to_device",
+    "resampling": "rejection_resample",
     "scan_ops": "scan",
     "shuffle_ops": "shuffle_and_repeat",
     "unique": "unique",
@@ -108,6 +118,9 @@ for _module, _names in {
 for _module, _names in {
     "batching": "dense_to_ragged_batch",
     "cardinality": "assert_cardinality cardinality",
+    "from_list": "from_list",
+    "pad_to_cardinality": "pad_to_cardinality",
+    "snapshot": "snapshot",
     "take_while_ops": "take_while",
 }.items():
     export("data.experimental", _names, to=f"tf.data.experimental {_EXPERIMENTAL}.{_module}")

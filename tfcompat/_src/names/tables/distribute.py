@@ -90,6 +90,20 @@ for _module, _names in {
     "tfconfig_cluster_resolver": "TFConfigClusterResolver",
 }.items():
     export("distribute.cluster", _names, to=f"{_P}.cluster_resolver.{_module}")
+export("distribute.cluster", "UnionResolver=UnionClusterResolver", to="tf.distribute.cluster_resolver")
+export("distribute.cluster", "UnionClusterResolver", to=f"{_P}.cluster_resolver {_P}.cluster_resolver.cluster_resolver")
+export("distribute.slurm", "SlurmClusterResolver", to=f"tf.distribute.cluster_resolver {_P}.cluster_resolver")
+export(
+    "distribute.slurm",
+    "SlurmClusterResolver expand_hostlist expand_tasks_per_node get_num_gpus",
+    to=f"{_P}.cluster_resolver.slurm_cluster_resolver",
+)
+export(
+    "distribute.preemption",
+    "PreemptionCheckpointHandler TerminationConfig",
+    to=f"v2.distribute.experimental {_P}.failure_handling.failure_handling",
+)
+export("distribute.reductions", "CollectiveHints", to=_EXPERIMENTAL)
 export("distribute.cluster", "initialize_tpu_system", to="tf.tpu.experimental")
 export("distribute.cluster", "experimental_connect_to_cluster=connect_to_cluster", to="tf.config")
 export(
