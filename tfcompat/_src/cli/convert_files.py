@@ -68,10 +68,10 @@ def _comparable(array: np.ndarray) -> np.ndarray:
 def convert(source: str, target: str, format: str, overwrite: bool = False) -> str:
     """Converts a checkpoint, and brings its meta graph along. Returns the new prefix."""
     keras_files.refuse(Path(source), "a checkpoint", "`tf.train.Checkpoint(model).write(PREFIX)` then makes one.")
-    if os.path.isdir(source) and saved_model_paths.contains_saved_model(source):
+    if paths.is_folder(source) and saved_model_paths.contains_saved_model(source):
         source = saved_model_paths.get_variables_path(source)
     reader = checkpoints.open_reader(checkpoint_reader.resolve_prefix(source))
-    is_folder = os.path.isdir(target) or target.endswith(os.sep)
+    is_folder = paths.is_folder(target) or target.endswith(os.sep)
     meta_graph = checkpoint_state.meta_graph_filename(reader.prefix)
     prefix = os.path.join(target, os.path.basename(meta_graph).removesuffix(".meta")) if is_folder else target
     if checkpoints.exists(prefix) and not overwrite:
@@ -99,7 +99,9 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--overwrite", action="store_true", help="replace a checkpoint that is at DST")
     arguments = parser.parse_args(argv)
     try:
-        print(convert(paths.local(arguments.source), paths.local(arguments.target), arguments.to, arguments.overwrite))
+        print(
+            convert(paths.located(arguments.source), paths.located(arguments.target), arguments.to, arguments.overwrite)
+        )
     except (errors.OpError, ValueError) as error:
         print(f"tfcompat: {error}", file=sys.stderr)
         return 1

@@ -3,7 +3,6 @@
 import argparse
 import collections
 import math
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -131,15 +130,15 @@ def describe(path: str, tensor: str | None = None) -> Iterator[str]:
     """The lines that the command prints."""
     if kind := keras_files.kind_of(Path(path)):
         yield from _keras(Path(path), kind, tensor)
-    elif os.path.isdir(path) and saved_model_paths.contains_saved_model(path):
-        for proto in model_files.read(Path(path)) if tensor is None else ():
+    elif paths.is_folder(path) and saved_model_paths.contains_saved_model(path):
+        for proto in model_files.read(path) if tensor is None else ():
             yield from _graph(proto)
         if checkpoints.exists(variables := saved_model_paths.get_variables_path(path)) or tensor is not None:
             yield from _checkpoint(variables, tensor)
-    elif os.path.isfile(path) and path.endswith(model_files.SUFFIXES):
-        for proto in model_files.read(Path(path)):
+    elif paths.is_file(path) and path.endswith(model_files.SUFFIXES):
+        for proto in model_files.read(path):
             yield from _graph(proto)
-    elif os.path.isfile(path) and (compression := _record_compression(path)) is not None:
+    elif paths.is_file(path) and (compression := _record_compression(path)) is not None:
         yield from _records(path, compression)
     else:
         yield from _checkpoint(checkpoint_reader.resolve_prefix(path), tensor)
@@ -158,7 +157,7 @@ def main(argv: list[str]) -> int:
     )
     arguments = parser.parse_args(argv)
     try:
-        for line in describe(paths.local(arguments.path), arguments.tensor):
+        for line in describe(paths.located(arguments.path), arguments.tensor):
             print(line)
     except (errors.OpError, ValueError) as error:
         print(f"tfcompat: {error}", file=sys.stderr)

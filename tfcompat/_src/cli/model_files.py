@@ -1,8 +1,10 @@
 """Reads the graphs of SavedModels, meta graphs and GraphDefs for `check` and `compare`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
+from tfcompat._src.formats.files import gfile
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.graphs import proto_files
 from tfcompat._src.types import errors
@@ -11,21 +13,22 @@ SUFFIXES = (".pb", ".pbtxt", ".meta")
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
 
-def is_saved_model(path: Path) -> bool:
-    return path.is_dir() or path.name in _SAVED_MODEL_FILES
+def is_saved_model(path: Path | str) -> bool:
+    return gfile.isdir(path) or os.path.basename(path) in _SAVED_MODEL_FILES
 
 
-def _parse(path: Path) -> list[Any]:
-    if path.is_dir():
-        path = next((path / name for name in _SAVED_MODEL_FILES if (path / name).exists()), path / "saved_model.pb")
+def _parse(path: Path | str) -> list[Any]:
+    if gfile.isdir(path):
+        choices = [gfile.join(path, name) for name in _SAVED_MODEL_FILES]
+        path = next(filter(gfile.exists, choices), choices[0])
     if is_saved_model(path):
         return list(proto_files.read(path, messages.SavedModel).meta_graphs)
-    if path.suffix == ".meta":
+    if os.fspath(path).endswith(".meta"):
         return [proto_files.read(path, messages.MetaGraphDef)]
     return [messages.MetaGraphDef(graph_def=proto_files.read(path, messages.GraphDef))]
 
 
-def read(path: Path) -> list[Any]:
+def read(path: Path | str) -> list[Any]:
     """The model's MetaGraphDefs; a bare GraphDef comes wrapped in one. Raises OpError if it holds no graph."""
     try:
         meta_graphs = _parse(path)

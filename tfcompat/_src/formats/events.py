@@ -10,12 +10,27 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from tfcompat._src.formats import records
-from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.formats.files import gfile, paths, remote, staging
 from tfcompat._src.protos import messages
 from tfcompat._src.types import errors
 
 if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
+
+
+def _claimed(path: str) -> bool:
+    """Makes an empty file, unless there is one."""
+    if remote.is_url(path):
+        with staging.locked(path):
+            if is_free := not paths.exists(path):
+                remote.write(path, b"")
+        return is_free
+    try:
+        with paths.os_errors(path):
+            os.close(os.open(paths.local(path), os.O_CREAT | os.O_EXCL, 0o666))
+    except errors.AlreadyExistsError:
+        return False
+    return True
 
 
 class EventWriter:
@@ -28,12 +43,8 @@ class EventWriter:
         # Writers made in the same second must not share a file.
         for attempt in itertools.count():
             self.path = f"{stem}.{attempt}{filename_suffix}" if attempt else stem + filename_suffix
-            try:
-                with paths.os_errors(self.path):
-                    os.close(os.open(paths.local(self.path), os.O_CREAT | os.O_EXCL, 0o666))
+            if _claimed(self.path):
                 break
-            except errors.AlreadyExistsError:
-                continue
         self._lock = threading.Lock()
         self._records = records.TFRecordWriter(self.path)
         self.write(messages.Event(wall_time=now, file_version="brain.Event:2"))

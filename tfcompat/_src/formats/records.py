@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from tfcompat._src.formats.encoding import masked_crc, masked_crcs
-from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.files import paths, remote_streams
 from tfcompat._src.types import errors
 from tfcompat._src.util import text
 
@@ -92,7 +92,9 @@ class TFRecordWriter:
         self._path: Any = path  # shown in errors as it was given
         self._compressor, self._flush_mode = _compressor(options), options.flush_mode
         with paths.os_errors(path):
-            self._file = open(paths.local(path), "wb")
+            self._file = paths.open_file(path, "wb")
+        if paths.is_remote(path):
+            remote_streams.before_exit(self, "_finish_for_now")
 
     def _check_open(self) -> None:
         if self._file is None:
@@ -112,12 +114,17 @@ class TFRecordWriter:
             raise paths.translated(error, self._path) from None
 
     def flush(self) -> None:
-        """Hands what was written to the operating system, so that readers see it."""
+        """Hands what was written to the operating system or the object store, so that readers see it."""
         self._check_open()
         with paths.os_errors(self._path):
             if self._compressor:
                 self._file.write(self._compressor.flush(zlib.Z_SYNC_FLUSH))
             self._file.flush()
+
+    def _finish_for_now(self) -> None:
+        """At exit, when a later handler may still write. A compressed file is not whole until it is closed."""
+        if self._file is not None:
+            self.close() if self._compressor else self.flush()
 
     def _finish(self) -> None:
         """Uses no name of this module, since at exit they may be gone before the writer is."""
@@ -174,7 +181,7 @@ def open_decompressed(path: Path, compression: TFRecordOptions | str | bytes | i
     """A binary file to read, through "GZIP" or "ZLIB" if asked. Reading damaged data raises `zlib.error`."""
     kind = TFRecordOptions.get_compression_type_string(compression)
     with paths.os_errors(path):
-        file = open(paths.local(path), "rb", _BUFFER_BYTES)
+        file = paths.open_file(path, "rb", _BUFFER_BYTES)
     return (
         io.BufferedReader(_Inflated(file, zlib.MAX_WBITS + _GZIP_BITS * (kind == "GZIP")), _BUFFER_BYTES)
         if kind
@@ -291,7 +298,7 @@ class RecordReader:
 
     def _read_long(self, length: int) -> bytes:
         """Allocates no more than the file really holds, whatever length it claims."""
-        if not self._compressed:
+        if not (self._compressed or paths.is_remote(self._path)):
             return self._file.read(length) if length <= os.fstat(self._file.fileno()).st_size else b""
         parts = []
         while length and (part := self._file.read(min(length, _STEP_BYTES))):

@@ -5,7 +5,6 @@ holds a stamp and the size of the data. Version 1 was the data alone, under anot
 """
 
 import contextlib
-import glob
 import itertools
 import os
 import re
@@ -18,7 +17,7 @@ import numpy as np
 from tfcompat._src.data.kernels.cursors import Element, Run
 from tfcompat._src.data.kernels.source import require_fit
 from tfcompat._src.formats import records
-from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.files import gfile, paths, staging
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.checks import invalid
@@ -36,38 +35,38 @@ class CacheFiles:
     """The cache under `prefix`, for elements of these types and shapes."""
 
     def __init__(self, prefix: str, types: Sequence[DType], shapes: Sequence[Dims]) -> None:
-        self.prefix, self.types, self._shapes = paths.local(prefix), types, shapes
+        self.prefix, self.types, self._shapes = paths.located(prefix), types, shapes
         self.index, self.data = f"{self.prefix}.index", f"{self.prefix}.data-00000-of-00001"
         self._version_1 = f"{self.prefix}.cache-records"
 
     def _is_indexed(self) -> bool:
-        return os.path.exists(self.index) and (os.path.exists(self.data) or not self._stamp().startswith(_INDEX_FAMILY))
+        return paths.exists(self.index) and (paths.exists(self.data) or not self._stamp().startswith(_INDEX_FAMILY))
 
     def _stamp(self) -> bytes:
-        with paths.os_errors(self.index), open(self.index, "rb") as file:
+        with paths.os_errors(self.index), paths.open_file(self.index, "rb") as file:
             return file.read(100)
 
     def exist(self) -> bool:
-        return self._is_indexed() or os.path.exists(self._version_1)
+        return self._is_indexed() or paths.exists(self._version_1)
 
     def publish(self, data: str) -> None:
         """Makes the file `data` the cache. It moves last, so that a crash leaves no half."""
         with paths.os_errors(self.prefix):
-            size = os.path.getsize(data)
+            size = paths.size(data)
             paths.write_atomically(self.index, _INDEX_STAMP % size)
-            os.replace(data, self.data)
+            gfile.rename(data, self.data, overwrite=True)
 
     def read(self, first: int) -> Iterator[Element]:
         """The elements from number `first` on."""
-        if not self._is_indexed() and os.path.exists(self._version_1):
+        if not self._is_indexed() and paths.exists(self._version_1):
             with contextlib.suppress(errors.OpError):  # the folder is read-only, or another process was quicker
                 self.publish(self._version_1)
-            if os.path.exists(self._version_1):
+            if paths.exists(self._version_1):
                 return self._read_records(self._version_1, first)
         if not (stamp := self._stamp()).startswith(_INDEX_FAMILY):
             return self._read_tensorflows(first)
         with paths.os_errors(self.data):
-            if stamp != _INDEX_STAMP % os.path.getsize(self.data):
+            if stamp != _INDEX_STAMP % paths.size(self.data):
                 raise paths.data_loss(self.data, f"it does not fit {self.index}, or is of a later version")
         return self._read_records(self.data, first)
 
@@ -117,7 +116,7 @@ class CacheFiles:
         if dtypes.variant in self.types:
             message = "Sparse, ragged and nested elements can be cached in memory, but not in a file."
             raise errors.UnimplementedError(None, None, message)
-        key = os.path.realpath(self.prefix)
+        key = paths.canonical(self.prefix)
         with _writers_lock:
             run.check()
             if (other := _writers.get(key)) and other.run.cancelled:  # only a thread that is winding down holds it
@@ -130,6 +129,12 @@ class CacheFiles:
 
 def _partial_file(prefix: str, token: str) -> str:
     return f"{prefix}.data-{token}.partial"
+
+
+def _partial_files(prefix: str) -> list[str]:
+    folder, name = os.path.split(prefix)
+    own = [each for each in paths.names_in(folder) if each.startswith(f"{name}.data-") and each.endswith(".partial")]
+    return [os.path.join(folder, each) for each in own]
 
 
 def _clean_up(unlock: Callable[[], None], unwanted: list[str], owner: int) -> None:
@@ -149,7 +154,7 @@ class CacheWriter:
 
         self._to_proto = to_proto
         self.run, self._files, self._token = run, files, os.urandom(8).hex()
-        self._path, lock_path = _partial_file(files.prefix, self._token), f"{files.prefix}_0.lockfile"
+        self._path, lock_path = _partial_file(files.prefix, self._token), f"{staging.lockable(files.prefix)}_0.lockfile"
         lock = filelock.FileLock(lock_path, thread_local=False)
         with paths.os_errors(lock_path):
             os.stat(os.path.dirname(lock_path) or ".")  # the lock would make a missing folder
@@ -199,9 +204,11 @@ class CacheWriter:
             if self._release.alive:
                 self._records.close()
                 self._files.publish(self._path)
-                self._unwanted[:0] = glob.glob(_partial_file(glob.escape(self._files.prefix), "*"))
+                self._unwanted[:0] = _partial_files(self._files.prefix)
                 self._release()
 
     def abandon(self) -> None:
         with self._busy:
+            with contextlib.suppress(errors.OpError):
+                self._records.close()  # a remote file would otherwise appear after its removal
             self._release()

@@ -14,8 +14,8 @@ from tfcompat._src.formats.checkpoint import contents, slices, table
 from tfcompat._src.formats.checkpoint.contents import Item
 from tfcompat._src.formats.checkpoint.slices import Extents, Shape
 from tfcompat._src.formats.encoding import crc32c, mask, masked_crc, raw_bytes, read_varint, varint
-from tfcompat._src.formats.files import paths, staging
-from tfcompat._src.formats.files.held_files import HeldFile
+from tfcompat._src.formats.files import paths, remote, staging
+from tfcompat._src.formats.files.held_files import HeldFile, hold
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.util.text import as_bytes
@@ -140,6 +140,25 @@ def publish(staged: str, prefix: str) -> list[str]:
     return final
 
 
+def upload(staged: str, prefix: str) -> list[str]:
+    """`publish` for an object store, in the same order: no data file changes while the index there names it."""
+    count = _shard_count(staged)
+    final = [data_path(prefix, shard, count) for shard in range(count)]
+    live = None
+    with contextlib.suppress(errors.NotFoundError, errors.DataLossError):
+        live = _shard_count(prefix)
+    first = [data_path(prefix, shard, count + 1) for shard in range(count)] if live == count else final
+    for shard, target in enumerate(first):
+        remote.upload(data_path(staged, shard, count), target)
+    if live == count:
+        _write_index(interim := f"{staged}.interim", dict(table.Table(f"{staged}.index")), count + 1)
+        remote.upload(interim, f"{prefix}.index")
+        for source, target in zip(first, final, strict=True):
+            remote.copy(source, target)
+    remote.upload(f"{staged}.index", f"{prefix}.index")
+    return final
+
+
 def _shard_count(prefix: str) -> int:
     from google.protobuf.message import DecodeError
 
@@ -183,7 +202,7 @@ class BundleReader(contents.Reader):
         self._files = {}
 
     def _file(self, shard: int) -> HeldFile:
-        return self._files.get(shard) or HeldFile(data_path(self.prefix, shard, self.shards))
+        return self._files.get(shard) or hold(data_path(self.prefix, shard, self.shards))
 
     def _entry(self, name: str, record: Any) -> contents.Entry:
         dtype, shape, everything = _described(record.dtype, record.shape.SerializeToString())

@@ -6,6 +6,7 @@ Orbax writes a whole checkpoint into a hidden folder, and its files are then pub
 import contextlib
 import functools
 import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -44,7 +45,9 @@ def write_checked(prefix: Path, items: Sequence[Item], format: str, check: Calla
 
     It is for commands: it runs on this thread, and Ctrl-C stops it.
     """
-    with _replacing(_prepared(prefix), prefix, interruptible=True) as staged:
+    with _replacing(
+        _prepared(paths.local(prefix) if format == "orbax" else prefix), prefix, interruptible=True
+    ) as staged:
         os.mkdir(os.path.dirname(staged))
         orbax_store.write(staged, items) if format == "orbax" else bundle.write(staged, [items])
         check(checkpoints.open_reader(staged))
@@ -67,10 +70,10 @@ def merge(prefixes: Sequence[Path], prefix: Path) -> None:
 
 def _prepared(prefix: Path) -> str:
     """The prefix as an absolute path in a folder that exists, once earlier writes there have ended."""
-    folder, name = os.path.split(path := paths.local(prefix))
+    folder, name = os.path.split(path := paths.located(prefix))
     write_threads.wait_beside(path)
     gfile.makedirs(folder)
-    return os.path.join(os.path.realpath(folder), name)
+    return os.path.join(paths.canonical(folder), name)
 
 
 def _start(
@@ -79,6 +82,9 @@ def _start(
 ) -> WriteThread | None:  # fmt: skip
     as_tree = checkpoints.checked_format(format or checkpoints.checkpoint_format()) == "orbax"
     path = _prepared(prefix)
+    if as_tree and paths.is_remote(path):
+        logs.warning("An Orbax tree needs a local disk; %s is in plain files.", path)
+        as_tree = False
 
     def write_with(through_orbax: Callable[[str, Shards, Action | None], None] | None, leave: Action | None) -> None:
         with _replacing(path, prefix) as staged:
@@ -125,6 +131,12 @@ def _save_tree(staged: str, shards: Shards, leave: Action | None) -> None:
 @contextlib.contextmanager
 def _replacing(path: str, given: Path, interruptible: bool = False) -> Iterator[str]:
     """A prefix in a folder that is yet to be made. The checkpoint written there then replaces the one at `path`."""
+    if paths.is_remote(path):
+        with paths.os_errors(given), tempfile.TemporaryDirectory(prefix="tfcompat-upload-") as work:
+            yield (staged := os.path.join(work, "new", "model"))
+            with staging.locked(path, interruptible):
+                checkpoints.remove_all_but(path, bundle.upload(staged, path))
+        return
     with paths.os_errors(given), staging.locked(path, interruptible):
         for abandoned in staging.folders_beside(path):
             paths.remove(abandoned)

@@ -10,7 +10,7 @@ from typing import Any
 from tfcompat._src.formats.checkpoint import bundle, orbax_store, v1_checkpoint, write_threads
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.files import gfile, paths, staging
-from tfcompat._src.formats.files.held_files import HeldFile
+from tfcompat._src.formats.files.held_files import hold
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.protos import messages
 from tfcompat._src.types import errors
@@ -54,7 +54,7 @@ def using_format(name: str) -> Iterator[None]:
 
 def write_v1(path: Any, items: Sequence[Item]) -> None:
     """Writes one file in TensorFlow's V1 format."""
-    v1_checkpoint.write(paths.local(path), items)
+    v1_checkpoint.write(paths.located(path), items)
     # Readers prefer an index, so one left by an earlier save would hide this file.
     if files(path):
         flush(path)
@@ -63,10 +63,11 @@ def write_v1(path: Any, items: Sequence[Item]) -> None:
 
 def files(prefix: Any) -> list[str]:
     """The index, then the data files or folder, with whatever an interrupted save left."""
-    folder, name = os.path.split(paths.local(prefix))
+    folder, name = os.path.split(paths.located(prefix))
     own = re.compile(re.escape(name) + _OWN_FILE + _LEFTOVER)
-    names = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-    ordered = sorted(filter(own.fullmatch, names), key=lambda each: (not each.endswith(".index"), each))
+    ordered = sorted(
+        filter(own.fullmatch, paths.names_in(folder)), key=lambda each: (not each.endswith(".index"), each)
+    )
     return [os.path.join(folder, each) for each in ordered]
 
 
@@ -80,9 +81,10 @@ def remove_all_but(prefix: str, kept: list[str]) -> None:
 
 def flush(prefix: Any, *beside: str) -> None:
     """Waits until a checkpoint of any format is on the disk, with those of the files `beside` it that exist."""
-    path = paths.local(prefix)
+    if paths.is_remote(path := paths.located(prefix)):
+        return
     with paths.os_errors(prefix):
-        for each in (*files(path), *v1_files(path), *map(paths.local, beside)):
+        for each in (*files(path), *v1_files(path), *map(paths.located, beside)):
             with contextlib.suppress(FileNotFoundError):
                 paths.flush_all(each)
         paths.flush(os.path.dirname(path))
@@ -90,7 +92,7 @@ def flush(prefix: Any, *beside: str) -> None:
 
 def delete(prefix: Any) -> None:
     """Deletes an Orbax or V2 checkpoint, index first. Its meta graph stays."""
-    write_threads.wait_beside(path := paths.local(prefix))
+    write_threads.wait_beside(path := paths.located(prefix))
     with staging.locked(path):
         for each in files(path) + staging.folders_beside(path):
             with paths.os_errors(each):
@@ -98,13 +100,13 @@ def delete(prefix: Any) -> None:
 
 
 def v1_files(pattern: Any) -> list[str]:
-    path = paths.local(pattern)
-    return [path] if os.path.isfile(path) else [each for each in gfile.glob(path) if os.path.isfile(each)]
+    path = paths.located(pattern)
+    return [path] if paths.is_file(path) else [each for each in gfile.glob(path) if paths.is_file(each)]
 
 
 def exists(prefix: Any) -> bool:
-    write_threads.wait_beside(path := paths.local(prefix))
-    return os.path.isfile(f"{path}.index") or bool(v1_files(prefix))
+    write_threads.wait_beside(path := paths.located(prefix))
+    return paths.is_file(f"{path}.index") or bool(v1_files(prefix))
 
 
 def prefix_of(path: Any) -> str:
@@ -120,7 +122,7 @@ def prefix_in(folder: str) -> str:
     """The checkpoint of a SavedModel, the one that the folder's state file names, or its only one."""
     from google.protobuf import text_format
 
-    if os.path.isfile(state_path := os.path.join(folder, "checkpoint")):
+    if paths.is_file(state_path := os.path.join(folder, "checkpoint")):
         state = text_format.Merge(paths.read_bytes(state_path).decode("utf-8-sig"), messages.CheckpointState())
         if exists(latest := os.path.join(folder, re.split(r"[\\/]", state.model_checkpoint_path)[-1])):
             return latest
@@ -144,13 +146,16 @@ def opened(prefix: Any) -> Iterator[Reader]:
 
 def open_reader(prefix: Any) -> Reader:
     """Opens a checkpoint of any format, which it tells by content. The reader outlasts a later save or deletion."""
-    write_threads.wait_beside(paths.local(prefix))
-    path = paths.local(prefix_of(prefix))
+    write_threads.wait_beside(paths.located(prefix))
+    path = paths.located(prefix_of(prefix))
     if (shared := _opened.get()) is not None and shared.prefix == path:
         return shared
-    while os.path.isfile(f"{path}.index"):
-        index = HeldFile(f"{path}.index")
+    while paths.is_file(f"{path}.index"):
+        index = hold(f"{path}.index")
         is_tree = index.read(0, len(orbax_store.MAGIC)) == orbax_store.MAGIC
+        if is_tree and paths.is_remote(path):
+            message = f"{path} is an Orbax tree, which is read only from a local disk. Copy {path}.* there."
+            raise errors.UnimplementedError(None, None, message)
         with garbage_collector.paused():
             reader = orbax_store.OrbaxReader(path, index) if is_tree else bundle.BundleReader(path, index)
         if index.is_at(index.path):  # otherwise the values that it holds may be a later save's
@@ -163,9 +168,9 @@ def open_reader(prefix: Any) -> Reader:
 
 def what_to_pass(path: Any) -> str:
     """A sentence of advice for a path that is no checkpoint, if there is one in or beside it."""
-    text = paths.local(path)
-    folder = text if os.path.isdir(text) else os.path.dirname(text) or "."
-    names = os.listdir(folder) if os.path.isdir(folder) else []
+    text = paths.located(path)
+    folder = text if paths.is_folder(text) else os.path.dirname(text) or "."
+    names = paths.names_in(folder)
     found = sorted(name.removesuffix(".index") for name in names if name.endswith(".index"))
     if not found:
         return ""

@@ -100,7 +100,7 @@ def _name(path: tuple[object, ...]) -> str:
 
 def _writing(directory: os.PathLike[str], args: TensorFlowSave, will_wait: bool) -> Callable[[], None]:
     """Brings the values to the host, and returns what writes them."""
-    prefix = os.path.join(directory, args.name)
+    prefix = os.path.join(paths.local(directory), args.name)
     if isinstance(args.item, _Shards):
         shards = [list(map(_on_host, shard)) for shard in args.item.lists] if will_wait else args.item.lists
         return functools.partial(bundle.write, prefix, shards)
@@ -133,7 +133,7 @@ def _slice_spec(index: tuple[slice, ...], shape: slices.Shape) -> str:
 
 
 def _reader(directory: os.PathLike[str], name: str | None) -> Reader:
-    folder = paths.local(directory)
+    folder = paths.located(directory)
     return checkpoints.open_reader(checkpoints.prefix_in(folder) if name is None else os.path.join(folder, name))
 
 

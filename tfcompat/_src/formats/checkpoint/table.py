@@ -7,7 +7,7 @@ from typing import IO
 
 from tfcompat._src.formats.encoding import crc32c, mask, masked_crc, read_varint, unsnappy, varint
 from tfcompat._src.formats.files import paths
-from tfcompat._src.formats.files.held_files import HeldFile
+from tfcompat._src.formats.files.held_files import HeldFile, hold
 from tfcompat._src.types.checks import invalid
 
 _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
@@ -59,7 +59,7 @@ class Table:
     """Reads a table, checking each block's place and checksum. Damage raises DataLossError."""
 
     def __init__(self, path: str, file: HeldFile | None = None) -> None:
-        self.path, self._file = path, file or HeldFile(path)
+        self.path, self._file = path, file or hold(path)
         self.size = self._file.size
         footer = self._file.read(max(self.size - _FOOTER_BYTES, 0), _FOOTER_BYTES)
         if len(footer) != _FOOTER_BYTES or not footer.endswith(_MAGIC):

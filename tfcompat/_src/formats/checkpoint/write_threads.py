@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 
+from tfcompat._src.formats.files import paths
 from tfcompat._src.process import exit_and_fork
 from tfcompat._src.util import logs
 
@@ -68,7 +69,7 @@ class WriteThread(threading.Thread):
 
 
 def _folder_of(path: str) -> str:
-    return os.path.realpath(os.path.dirname(path))
+    return paths.canonical(os.path.dirname(path))
 
 
 def wait_beside(path: str) -> None:

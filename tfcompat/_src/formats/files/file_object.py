@@ -1,9 +1,9 @@
 """`tf.io.gfile.GFile`: a file that opens on first use, with separate positions for reading and writing."""
 
 import io
-from typing import Any, Self
+from typing import IO, Any, Self
 
-from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.files import paths, remote_streams
 from tfcompat._src.types import errors
 from tfcompat._src.util import text
 
@@ -12,7 +12,7 @@ class FileIO:
     """A file in mode r, w, a, r+, w+ or a+, with b for bytes. Line ends are never translated."""
 
     def __init__(self, name: Any, mode: str, encoding: str = "utf-8") -> None:
-        self._reading: io.BufferedReader | None = None
+        self._reading: IO[bytes] | None = None
         self._writing: Any = None
         self._name, self._mode, self._encoding = name, mode, encoding
         self._binary = "b" in mode
@@ -28,12 +28,12 @@ class FileIO:
     def mode(self) -> str:
         return self._mode
 
-    def _reader(self) -> io.BufferedReader:
+    def _reader(self) -> IO[bytes]:
         if self._reading is None:
             if self._access in ("w", "a"):
                 raise errors.PermissionDeniedError(None, None, f"File isn't open for reading: {self._name}")
             with paths.os_errors(self._name):
-                self._reading = open(paths.local(self._name), "rb")
+                self._reading = paths.open_file(self._name, "rb")
         return self._reading
 
     def _writer(self) -> Any:
@@ -41,14 +41,16 @@ class FileIO:
             if self._access == "r":
                 raise errors.PermissionDeniedError(None, None, f"File isn't open for writing: {self._name}")
             with paths.os_errors(self._name):
-                self._writing = open(paths.local(self._name), "ab" if "a" in self._access else "wb")
+                self._writing = paths.open_file(self._name, "ab" if "a" in self._access else "wb")
+            if paths.is_remote(self._name):
+                remote_streams.before_exit(self, "flush")
         return self._writing
 
     def _decoded(self, data: bytes) -> Any:
         return data if self._binary else data.decode(self._encoding)
 
     def size(self) -> int:
-        with paths.os_errors(self._name), open(paths.local(self._name), "rb") as file:
+        with paths.os_errors(self._name), paths.open_file(self._name, "rb") as file:
             return file.seek(0, io.SEEK_END)
 
     def write(self, file_content: str | bytes) -> None:

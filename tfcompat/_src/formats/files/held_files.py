@@ -2,10 +2,13 @@
 
 import os
 import weakref
+from collections.abc import Callable
 
 import numpy as np
 
-from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.files import paths, remote, remote_streams
+
+_BLOCKS_KEPT = 16
 
 
 class HeldFile:
@@ -19,8 +22,8 @@ class HeldFile:
             self._status = os.fstat(self._descriptor)
         self.size = self._status.st_size
 
-    def __reduce__(self) -> tuple[type["HeldFile"], tuple[str]]:
-        return HeldFile, (self.path,)  # a descriptor means nothing in another process
+    def __reduce__(self) -> tuple[Callable[[str], "HeldFile"], tuple[str]]:
+        return hold, (self.path,)  # a descriptor means nothing in another process
 
     def is_at(self, path: str) -> bool:
         """Whether `path` names this very file now."""
@@ -49,3 +52,27 @@ class HeldFile:
                 buffer, offset = buffer[count:], offset + count
         except OSError as error:
             raise paths.translated(error, self.path) from None
+
+
+class _HeldObject(HeldFile):
+    """A store keeps no deleted object for its readers: they get an error, and never another version's bytes."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self._object = path, remote_streams.StoredObject(path, _BLOCKS_KEPT)
+        self.size = self._object.status.size
+
+    def is_at(self, path: str) -> bool:
+        return remote.status(path) == self._object.status
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self._object.read(offset, size)
+
+    def fill(self, buffer: np.ndarray, offset: int) -> None:
+        if len(data := self.read(offset, buffer.size)) < buffer.size:
+            raise ValueError("the file ends early")
+        buffer[:] = np.frombuffer(data, np.uint8)
+
+
+def hold(path: str) -> HeldFile:
+    """Opens a local or remote file."""
+    return _HeldObject(path) if remote.is_url(path) else HeldFile(path)

@@ -2,13 +2,16 @@
 
 import contextlib
 import fcntl
+import fnmatch
 import glob
+import hashlib
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 
-from tfcompat._src.formats.files import paths
+from tfcompat._src.formats.files import paths, remote, remote_streams
 from tfcompat._src.process.signals import signals_deferred
 
 
@@ -16,6 +19,14 @@ def _hidden(path: str) -> str:
     """Programs copy and delete `PREFIX*`, which must not match unfinished files."""
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{name}")
+
+
+def lockable(path: str) -> str:
+    """A store has no locks, so a remote path has a local stand-in, at which the writers of one machine take turns."""
+    if not remote.is_url(path):
+        return path
+    digest = hashlib.sha256(os.fsencode(remote.normalized(path))).hexdigest()[:32]
+    return os.path.join(tempfile.gettempdir(), f"tfcompat-{os.getuid()}-{digest}")
 
 
 def _lock(path: str) -> int:
@@ -36,7 +47,7 @@ def _lock(path: str) -> int:
 @contextlib.contextmanager
 def locked(path: str, interruptible: bool = False) -> Iterator[None]:
     """Keeps other threads and processes from writing `path`. Where the file system has no locks, it does not."""
-    lock_path, descriptor = f"{_hidden(path)}.lock", None
+    lock_path, descriptor = f"{_hidden(lockable(path))}.lock", None
     # A signal's handler that saved would wait for its own thread.
     with contextlib.nullcontext() if interruptible else signals_deferred():
         with contextlib.suppress(OSError):
@@ -62,13 +73,15 @@ def folders_beside(path: str) -> list[str]:
     """What `new_folder` made and nobody removed. To one who holds the lock, these are what killed writers left."""
     parent, name = os.path.split(_hidden(path))
     own = re.compile(re.escape(name) + r"\.tempstate[0-9a-f]{16}")
-    names = os.listdir(parent or ".") if os.path.isdir(parent or ".") else []
-    return [os.path.join(parent, each) for each in names if own.fullmatch(each)]
+    return [os.path.join(parent, each) for each in paths.names_in(parent) if own.fullmatch(each)]
 
 
 def duplicate(source: str, target: str, flushed: bool = False) -> None:
     """Gives a file a second name, or else copies it."""
     paths.remove(target)
+    if remote.is_url(source):
+        with open(target, "wb") as file:
+            return remote_streams.download(source, file)
     try:
         os.link(os.path.realpath(source), target)
     except OSError:
@@ -86,6 +99,11 @@ def replacing_together(folder: str, main_file: str, obsolete: str) -> Iterator[s
     Each name first becomes a symbolic link to its old file, by way of one link. That one is turned to the new files,
     and these then take the links' places. Without links, `main_file` is absent for as long as the rest is mixed.
     """
+    if remote.is_url(folder):
+        with tempfile.TemporaryDirectory(prefix="tfcompat-upload-") as draft:
+            yield draft
+            _upload_together(draft, remote.normalized(folder), main_file, obsolete)
+        return
     folder = os.path.realpath(folder)
     anchor = os.path.join(folder, main_file)
     with locked(anchor):
@@ -110,6 +128,26 @@ def replacing_together(folder: str, main_file: str, obsolete: str) -> Iterator[s
             _settle(folder, work)
         for name in set(glob.glob(obsolete, root_dir=folder)).difference(names):
             paths.remove(os.path.join(folder, name))
+
+
+def _upload_together(draft: str, folder: str, main_file: str, obsolete: str) -> None:
+    """Old files are touched only once the store has all the new ones, in a hidden folder that outlasts a failure."""
+    names = sorted(remote.markers_last(_files_in(draft)), key=lambda name: name == main_file)
+    anchor = f"{folder}/{main_file}"
+    with locked(anchor):
+        for parent, _, _ in os.walk(draft):
+            remote.make_folders(f"{folder}/{os.path.relpath(parent, draft)}")
+        hidden = paths.temporary_name(_hidden(anchor)) if paths.exists(anchor) else None
+        for name in names:
+            remote.upload(os.path.join(draft, name), f"{hidden or folder}/{name}")
+        if hidden is not None:
+            remote.remove_file(anchor)
+            for name in names:
+                remote.copy(f"{hidden}/{name}", f"{folder}/{name}")
+        for spent in folders_beside(anchor):
+            remote.remove_folder(spent)
+        for name in set(fnmatch.filter(remote.files_below(folder), obsolete)).difference(names):
+            remote.remove_file(f"{folder}/{name}")
 
 
 def _files_in(folder: str) -> list[str]:

@@ -28,7 +28,7 @@ _CHUNK_BYTES = 1 << 16
 
 def text_lines(path: Any) -> Iterator[bytes]:
     """A file's lines without their LF or CRLF. A byte-order mark stays, as it does in TensorFlow."""
-    with paths.os_errors(path), open(paths.local(path), "rb") as file:
+    with paths.os_errors(path), paths.open_file(path, "rb") as file:
         for line in file:
             if line != b"\r":
                 yield line.removesuffix(b"\n").removesuffix(b"\r")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax
 
+from tfcompat._src.formats.files import gfile, paths
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types import errors
 
@@ -35,7 +36,7 @@ def start(logdir: str | os.PathLike[str], options: ProfilerOptions | None = None
     backend.default_device()  # starts JAX with the devices that were asked for
     folder = tempfile.mkdtemp(prefix="tfcompat-profile-")
     jax.profiler.start_trace(folder, profiler_options=settings)
-    _staged = folder, os.path.abspath(logdir)
+    _staged = folder, paths.canonical(paths.located(logdir))
 
 
 def stop(save: bool = True) -> None:
@@ -46,7 +47,10 @@ def stop(save: bool = True) -> None:
     (folder, logdir), _staged = _staged, None
     jax.profiler.stop_trace()
     if save:
-        shutil.copytree(os.path.join(folder, "plugins"), os.path.join(logdir, "plugins"), dirs_exist_ok=True)
+        for parent, _, names in os.walk(os.path.join(folder, "plugins")):
+            gfile.makedirs(target := os.path.join(logdir, os.path.relpath(parent, folder)))
+            for name in names:
+                gfile.copy(os.path.join(parent, name), os.path.join(target, name), overwrite=True)
     shutil.rmtree(folder)
 
 

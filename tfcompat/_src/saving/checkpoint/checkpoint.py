@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints
+from tfcompat._src.formats.files import paths
 from tfcompat._src.graph.context import executing_eagerly, inside_function
 from tfcompat._src.graph.scopes import device_v1, init_scope
 from tfcompat._src.process import garbage_collector
@@ -188,7 +189,7 @@ def _count_write(label: str, path: str, started: float) -> None:
     global _last_write
     metrics.AddCheckpointWriteDuration(api_label=label, microseconds=_microseconds_since(started))
     metrics.AddTrainingTimeSaved(api_label=label, microseconds=_microseconds_since(_last_write))
-    with contextlib.suppress(FileNotFoundError):  # another writer has replaced it
+    with contextlib.suppress(FileNotFoundError, errors.NotFoundError):  # another writer has replaced it
         metrics.RecordCheckpointSize(api_label=label, filesize=_stored_size(path))
     _last_write = time.time()
 
@@ -197,7 +198,7 @@ def _stored_size(prefix: str) -> int:
     """In megabytes, rounded down to a multiple of 100."""
     files = checkpoints.files(prefix)
     files += [os.path.join(folder, name) for each in files for folder, _, names in os.walk(each) for name in names]
-    return sum(map(os.path.getsize, files)) // 10**8 * 100
+    return sum(map(paths.size, files)) // 10**8 * 100
 
 
 class Checkpoint(_Checkpoint):

@@ -86,7 +86,7 @@ class CheckpointManager:
         return list(self._managed)
 
     def _wait_until_listed(self) -> None:
-        write_threads.wait_beside(paths.local(self._checkpoint_prefix))
+        write_threads.wait_beside(paths.located(self._checkpoint_prefix))
 
     def _is_due(self, step: int, check_interval: bool) -> bool:
         last = self._last_checkpoint_step
@@ -114,7 +114,7 @@ class CheckpointManager:
     def _record(self, path: str) -> None:
         """Lists a new checkpoint. It and the state file are on the disk before any old one goes."""
         same, state_file = os.path.abspath(path), checkpoint_state.state_path(self.directory)
-        with staging.locked(paths.local(state_file)):
+        with staging.locked(paths.located(state_file)):
             self._managed = {each: at for each, at in self._managed.items() if os.path.abspath(each) != same}
             self._managed[path], self._latest_checkpoint = time.time(), path
             expired = self._expire()

@@ -205,7 +205,7 @@ def save_and_return_nodes(
     gfile.makedirs(folder)
     with (
         paths.os_errors(folder),
-        staging.replacing_together(paths.local(folder), names.SAVED_MODEL_FILENAME_PB, _OLD_DATA_FILES) as draft,
+        staging.replacing_together(paths.located(folder), names.SAVED_MODEL_FILENAME_PB, _OLD_DATA_FILES) as draft,
         checkpoints.using_format("tensorflow"),
     ):
         gfile.makedirs(saved_model_paths.get_assets_dir(draft))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.checkpoint import checkpoints, write_threads
-from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.formats.files import gfile, paths, remote
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.graphs import proto_files
 from tfcompat._src.util import logs
@@ -24,6 +24,12 @@ def state_path(save_dir: Path, latest_filename: Path | None = None) -> str:
 
 def _is_relative(path: str) -> bool:
     return not (os.path.isabs(path) or paths.has_scheme(path))
+
+
+def _relative_to(folder: str, path: str) -> str:
+    if _is_relative(path) or remote.bucket_of(path) != remote.bucket_of(folder):
+        return path
+    return os.path.relpath(paths.located(path), folder)
 
 
 def generate_checkpoint_state_proto(
@@ -73,8 +79,8 @@ def update_checkpoint_state_internal(
     if path == state.model_checkpoint_path:
         raise RuntimeError(f"Save path '{path}' conflicts with path used for checkpoint state. Use a different one.")
     if save_relative_paths:
-        folder, listed = paths.local(save_dir) or ".", state.all_model_checkpoint_paths
-        listed[:] = [each if _is_relative(each) else os.path.relpath(paths.local(each), folder) for each in listed]
+        listed = state.all_model_checkpoint_paths
+        listed[:] = [_relative_to(paths.located(save_dir) or ".", each) for each in listed]
         state.model_checkpoint_path = listed[-1]
     proto_files.write(path, state, as_text=True)
 
@@ -101,7 +107,7 @@ def get_checkpoint_state(checkpoint_dir: Path, latest_filename: Path | None = No
     """The folder's `CheckpointState` with usable paths, or None if it has no readable state file."""
     folder = paths.as_text(checkpoint_dir)
     path = state_path(folder, latest_filename)
-    write_threads.wait_beside(paths.local(path))
+    write_threads.wait_beside(paths.located(path))
     if not gfile.exists(path):
         return None
     try:
@@ -120,7 +126,8 @@ def _located(folder: str, written: str) -> str:
     """Where a listed checkpoint is now. One that is gone may have come here with the folder, from any system."""
     path = gfile.join(folder, written) if _is_relative(written) else written
     is_reachable = not paths.has_scheme(path) or path.partition("://")[0] in paths.SCHEMES
-    if is_reachable and checkpoints.exists(path):
+    # Looking for a downloaded folder's checkpoints must not need the bucket in which they were written.
+    if is_reachable and remote.bucket_of(path) in (None, remote.bucket_of(folder)) and checkpoints.exists(path):
         return path
     moved = gfile.join(folder, written.replace("\\", "/").rpartition("/")[2])
     return moved if checkpoints.exists(moved) else path
@@ -154,7 +161,7 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Sequence[Any]) -> list[float]:
     times = []
     for prefix in checkpoint_prefixes:
         files = checkpoints.v1_files(f"{paths.as_text(prefix)}.index") or checkpoints.v1_files(prefix)
-        times += [os.path.getmtime(path) for path in files[:1]]
+        times += [gfile.stat(path).mtime_nsec / 1e9 for path in files[:1]]
     return times
 
 
@@ -171,4 +178,4 @@ def remove_checkpoint(
     else:
         for path in checkpoints.v1_files(checkpoint_prefix):
             gfile.remove(path)
-    paths.remove(paths.local(meta_graph_filename(checkpoint_prefix, meta_graph_suffix)))
+    paths.remove(paths.located(meta_graph_filename(checkpoint_prefix, meta_graph_suffix)))

@@ -214,7 +214,7 @@ class Saver:
         hours = self._keep_checkpoint_every_n_hours if settings is None else settings.keep_checkpoint_every_n_hours
         dropped, folder = None, os.path.dirname(written)
         state_file = checkpoint_state.state_path(folder, latest_filename)
-        with staging.locked(paths.local(state_file)):
+        with staging.locked(paths.located(state_file)):
             if limit:
                 same = os.path.abspath(written)
                 self._last_checkpoints = [each for each in self._last_checkpoints if os.path.abspath(each[0]) != same]

@@ -77,10 +77,10 @@ class LatestExporter(Exporter):
         folder = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path)
         stamps = sorted(name for name in gfile.listdir(export_path) if len(name) == 10 and name.isdigit())
         for stamp in stamps[: -self._kept] if self._kept else ():
-            paths.flush_all(paths.local(folder))
+            paths.flush_all(paths.located(folder))
             # Renamed first, so that a server never finds half an export.
             gfile.rename(gfile.join(export_path, stamp), doomed := gfile.join(export_path, f"temp-{stamp}"))
-            paths.flush(paths.local(export_path))
+            paths.flush(paths.located(export_path))
             gfile.rmtree(doomed)
         return folder
 

@@ -49,9 +49,9 @@ def ReadFile(filename: Array) -> Array:
 
 @op(inputs="filename: string, contents: string", shape=_of_scalars, **_ON_DISK)
 def WriteFile(filename: Array, contents: Array) -> None:
-    path = paths.local(_text(filename))
+    path = paths.located(_text(filename))
     gfile.makedirs(os.path.dirname(path))
-    with paths.os_errors(path), open(path, "wb") as file:
+    with paths.os_errors(path), paths.open_file(path, "wb") as file:
         file.write(np.asarray(contents, object).item())
 
 
@@ -166,8 +166,11 @@ def MergeV2Checkpoints(
         raise invalid("At least one prefix checkpoint file must exist, but none existed.")
     checkpoint_writer.merge(parts, _text(destination_prefix))
     for part in parts if delete_old_dirs else ():
-        with contextlib.suppress(OSError):
-            os.rmdir(os.path.dirname(paths.local(part)))
+        if not paths.is_remote(folder := os.path.dirname(paths.located(part))):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
+        elif not paths.names_in(folder):
+            paths.remove(folder)
 
 
 for _restore in (RestoreV2, Restore, RestoreSlice):
