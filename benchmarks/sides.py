@@ -37,4 +37,4 @@ def ratios(runs: list[Round]) -> dict[str, float]:
 def print_row(name: str, runs: list[Round], *notes: str) -> None:
     ours = statistics.median(run["tfcompat"]["step"] for run in runs)
     compared = (f"{ratio:6.2f} of {side}" for side, ratio in ratios(runs).items())
-    print(f"{name:14}{ours * 1e3:8.2f} ms", *compared, *notes, flush=True)
+    print(f"{name:20}{ours * 1e3:8.2f} ms", *compared, *notes, flush=True)
