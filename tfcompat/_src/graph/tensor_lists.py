@@ -14,7 +14,7 @@ from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
-Length: TypeAlias = int | jax.Array  # traced in a compiled loop
+Length: TypeAlias = int | np.int32 | jax.Array  # traced in a compiled loop
 Item: TypeAlias = "Array | TensorList"
 
 
@@ -60,7 +60,9 @@ class TensorList(Opaque):
         if isinstance(self, StackedList) and (buffer := self.stacked().buffer) is not None:
             if not isinstance(self.length, int):
                 cleared = jnp.zeros_like(buffer) if isinstance(buffer, jax.core.Tracer) else np.zeros_like(buffer)
-                return StackedList(self.dtype, self.dims, cleared, self.length, self.has_room)
+                result = StackedList(self.dtype, self.dims, cleared, self.length, self.has_room)
+                result.is_cleared = True
+                return result
             return StackedList(self.dtype, buffer.shape[1:], None, self.length)
         shapes = {item.shape for item in self.items() if item is not None}
         if self.dtype.name != "variant" and len(shapes) <= 1:
@@ -99,6 +101,20 @@ class TensorList(Opaque):
         except NotCompilable:
             return None
         return packed if isinstance(packed.length, int) else packed.with_length(int(packed.length))
+
+    def shape_of_first(self) -> Dims:
+        """The shape of the first element that is set, if any is."""
+        return next((item.shape for item in self.items() if item is not None), None)
+
+    def padded(self, rows: int, has_room: bool) -> StackedList:
+        """The list in a buffer of `rows`, with a length that enters a program as an argument."""
+        packed, length = self.stacked(), int(self.length)
+        if (buffer := packed.buffer) is None and has_room:
+            raise NotCompilable("a list of unknown elements grows")
+        if buffer is not None and len(buffer) != rows:
+            buffer = np.zeros((rows, *buffer.shape[1:]), buffer.dtype)
+            buffer[:length] = np.asarray(packed.buffer)[:length]
+        return StackedList(self.dtype, self.dims, buffer, np.int32(length), has_room, self.limit)
 
     def __repr__(self) -> str:
         return "<TensorList>"
@@ -168,17 +184,17 @@ class StackedList(TensorList):
     """Elements of one shape, as the first `length` rows of `buffer`, which is None while all are unset.
 
     In a compiled loop `length` may be traced. `only` is the one set element, (index, item), of a list with no
-    buffer: adding such a gradient to a sum then costs one row, not the whole list. `has_room` marks
-    a buffer that a compiled loop made long enough for all that it appends.
+    buffer or one that `is_cleared`: adding such a gradient to a sum then costs one row, not the whole list.
+    `has_room` marks a buffer that a compiled loop made long enough for all that it appends.
     """
 
-    __slots__ = ("buffer", "has_room", "only")
+    __slots__ = ("buffer", "has_room", "is_cleared", "only")
 
     def __init__(
         self, dtype: DType, dims: Dims, buffer: Array, length: Length, has_room: bool = False, limit: int = -1
     ) -> None:
         self.dtype, self.dims, self.buffer, self.length, self.has_room = dtype, dims, buffer, length, has_room
-        self.limit = limit
+        self.limit, self.is_cleared = limit, False
         self.only: tuple[Length, Array] | None = None
 
     def static_length(self) -> int:
@@ -197,7 +213,11 @@ class StackedList(TensorList):
         if self.only is None:
             return self
         index, item = self.only
-        return self.with_buffer(jnp.zeros((self.static_length(), *item.shape), item.dtype).at[index].set(item))
+        blank = jnp.zeros((self.static_length(), *item.shape), item.dtype) if self.buffer is None else self.buffer
+        return self.with_buffer(jnp.asarray(blank).at[index].set(item))
+
+    def shape_of_first(self) -> Dims:
+        return None if self.buffer is None else self.buffer.shape[1:]
 
     def with_buffer(self, buffer: Array) -> StackedList:
         return StackedList(self.dtype, self.dims, buffer, self.length, self.has_room, self.limit)

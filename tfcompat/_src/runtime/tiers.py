@@ -68,5 +68,10 @@ def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int
     return can_pay and runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
 
 
+def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:
+    """Sooner than its body alone would be, which would only waste a compile."""
+    return always_xla or has_cost_a_compile(work, 2 * trips + 2, steps)
+
+
 def has_cost_a_compile(work: int, runs: int, steps: int) -> bool:
     return runs * (work + steps * STEP_OVERHEAD) >= _COMPILE + steps * _COMPILE_PER_STEP

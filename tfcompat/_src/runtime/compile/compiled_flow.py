@@ -16,7 +16,7 @@ from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
-from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips
+from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, moving_positions, pushes_and_pops
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, is_concrete
 
@@ -153,7 +153,7 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     Only the loop variables that change are carried. The rest stay what they are: constants, cells or outer tracers.
     """
     cond, body = step.bodies
-    moving = [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
+    moving = moving_positions(body)
     effects = _Effects(trace, step, arguments)
     has_lists = any(isinstance(arguments[i], TensorList) for i in moving)
     counted = count_trips(cond, body, arguments, moving, want_bound=has_lists)
@@ -186,6 +186,9 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
                 trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
             (result,) = trace.run_routine(cond, merged(carried))
             go = jnp.asarray(truth(result) if result.shape != () else result != 0)
+            for position, (pushes, _) in pushes_and_pops(body).items() if step.is_stretch else ():
+                items = cast(StackedList, carried[moving.index(position)])
+                go &= items.length + pushes <= len(items.buffer) if pushes else True
             # After a failed check the values are meaningless, and might never end the loop.
             return go & trace.current_status().ok, effects.current()
 
@@ -227,7 +230,7 @@ def _with_room(start: Value, first: StackedList, counted: TripCount) -> tuple[Va
     if not isinstance(start, StackedList):
         return start, 0
     if not isinstance(start.length, int):
-        if start.buffer is None or first.buffer.shape != start.buffer.shape:
+        if np.shape(first.buffer) != np.shape(start.buffer):
             raise NotCompilable("a list of unknown length grows")
         return start, 0
     if not isinstance(first.length, int):

@@ -17,12 +17,10 @@ Slots: TypeAlias = list[Value]  # the values of one run
 EMPTY = cast(Value, None)  # a slot before its step has run, or after its last use; no kernel gets to see it
 
 
-class Runnable(Protocol):
-    """A Plan, as this layer sees it."""
+class Driver(Protocol):
+    """Runs a branch or a loop from Python, and gives its results and its work."""
 
-    routine: Routine
-
-    def run(self, arguments: Sequence[Value]) -> list[Value]: ...
+    def __call__(self, arguments: list[Value]) -> tuple[list[Value], int]: ...
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -42,7 +40,8 @@ class Step:
     host: str = ""  # why it runs between programs, if it does
     must_fold: bool = False  # a shape depends on it, so it runs on NumPy while tracing
     device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
-    plans: Sequence[Runnable] = ()  # of the bodies, once it has been driven from the host
+    is_stretch: bool = False  # a loop that also ends when a list is full, for Python to carry on
+    driver: Driver | None = None  # once it has been driven from the host
 
     @property
     def operands(self) -> tuple[int, ...]:

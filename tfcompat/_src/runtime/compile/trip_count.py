@@ -12,12 +12,32 @@ from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Step
 
 _MOST_TRIPS_COUNTED = 20_000
 _LARGEST_COUNTER = 64
+_ON_ONE_LIST = ("TensorListPushBack", "TensorListPopBack", "TensorListSetItem")
 
 
 class TripCount(NamedTuple):
     trips: int | None  # an upper bound, unless `exact`
     exact: bool
     final_values: dict[int, Value]  # of the counters, by position
+
+
+def moving_positions(body: Routine) -> list[int]:
+    """The loop variables that change, and that somebody needs."""
+    return [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
+
+
+def pushes_and_pops(body: Routine) -> dict[int, tuple[int, int]]:
+    """How often a trip lengthens and shortens each list, by position. One that passes through other ops is left out."""
+    producers = {step.outputs[0]: step for step in body.steps if step.calls and step.node.type in _ON_ONE_LIST}
+    found = {}
+    for position in moving_positions(body):
+        slot, passed = body.outputs[position], []
+        while slot in producers:
+            passed.append(producers[slot].node.type)
+            slot = producers[slot].inputs[0]
+        if passed and slot == body.inputs[position]:
+            found[position] = passed.count("TensorListPushBack"), passed.count("TensorListPopBack")
+    return found
 
 
 def _is_counter(value: Value) -> bool:

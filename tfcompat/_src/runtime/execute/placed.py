@@ -27,10 +27,14 @@ def spanning_steps(steps: Sequence[Step]) -> set[Step]:
     return {step for step in steps if step.bodies and len(set(_devices([step]))) > 1}
 
 
+def is_on_default_device(steps: Sequence[Step]) -> bool:
+    return all(device is backend.default_device() for device in _devices(steps))
+
+
 def segment(
     routine: Routine, steps: list[Step], needed_after: set[int], is_host: bool, is_alone: bool, planner: Planner
 ) -> Segment:
-    is_placed = not is_host and any(device is not backend.default_device() for device in _devices(steps))
+    is_placed = not is_host and not is_on_default_device(steps)
     return (_Placed if is_placed else Segment)(routine, steps, needed_after, is_host, is_alone, planner)
 
 

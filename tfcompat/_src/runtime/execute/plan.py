@@ -5,13 +5,12 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 
-from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
-from tfcompat._src.runtime import deadlines, tiers
+from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.runtime.compile import staging
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import open_sizes, placed
+from tfcompat._src.runtime.execute import driving, open_sizes, placed
 from tfcompat._src.runtime.execute.segment import FEW_STEPS, LOGGING, Planner, Segment, log
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
@@ -57,6 +56,11 @@ class Plan:
         for segment in self.segments:
             segment.in_loop = True
 
+    @property
+    def work(self) -> int:
+        """That of the last run that was measured."""
+        return sum(segment.work for segment in self.segments)
+
     def run(self, arguments: Sequence[Value]) -> list[Value]:
         values = self.routine.start(arguments)
         for segment in self.segments:
@@ -92,24 +96,13 @@ def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], neede
 
 
 def _drive(step: Step, arguments: list[Value]) -> tuple[list[Value], int]:
-    """Runs a branch or a loop from Python. Its bodies are plans of their own, compiled when that pays."""
-    is_loop = step.node.type in LOOP_OPS
-    if not step.plans:
+    if step.driver is None:
+        is_loop = step.node.type in LOOP_OPS
         plans = [Plan(body, lists_on_host=True) for body in step.bodies]
         for plan in plans if is_loop else ():
             plan.expect_few_runs()
-        step.plans = plans
-    if not is_loop:
-        return step.plans[chosen_branch(step.node.type, arguments[0], len(step.plans))].run(arguments[1:]), 0
-    cond, body = step.plans
-    rounds = 0
-    while truth(cond.run(arguments)[0]):
-        deadlines.check()
-        results = body.run(arguments)
-        # Nothing computes a loop variable that nobody needs.
-        arguments = [old if new is None else new for old, new in zip(arguments, results)]
-        rounds += 1
-    return arguments, rounds * len(body.routine.steps) * tiers.STEP_OVERHEAD
+        step.driver = (driving.Loop if is_loop else driving.Branch)(step, plans)
+    return step.driver(arguments)
 
 
 _PLANNER = Planner(_segments, _drive)

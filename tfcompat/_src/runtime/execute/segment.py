@@ -56,6 +56,7 @@ class Segment:
 
     few_steps = FEW_STEPS
     in_loop = False
+    work = 0  # of the last run that was measured
     sizes_change = False  # then no op is compiled by itself, unless it is as costly as a convolution
 
     def __init__(
@@ -102,7 +103,7 @@ class Segment:
         else:
             # These shapes have passed the rules once. Large steps are measured again, so that each op can choose XLA.
             validate = not seen.runs or seen.work >= tiers.SMALL_OP or self._xla_first
-            seen.work = max(seen.work, self._interpret(values, validate))
+            self.work = seen.work = max(seen.work, self._interpret(values, validate))
             seen.runs += 1
 
     def _remember(self, key: Hashable) -> Signature:

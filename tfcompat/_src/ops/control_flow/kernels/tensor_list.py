@@ -191,7 +191,7 @@ def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Array | Tenso
         return (items if isinstance(items, ItemList) else items.with_items(items.items())).appended(tensor)
     if not items.has_room:
         raise NotCompilable("a list of unknown length grows")
-    buffer = set_at(_buffer_for(xp, items, tensor, items.static_length), items.length, tensor)
+    buffer = set_at(_buffer_for(xp, items.stacked(), tensor, items.static_length), items.length, tensor)
     return items.with_buffer(buffer).with_length(items.length + 1)  # type: ignore[no-any-return]
 
 
@@ -256,8 +256,9 @@ def TensorListSetItem(
         store[int(index)] = item
         return items.with_items(store)
     packed = items.stacked()
-    if packed.buffer is None and isinstance(packed.length, int) and not isinstance(item, TensorList):
-        result = packed.with_buffer(None)
+    is_blank = packed.buffer is None and isinstance(packed.length, int)
+    if not isinstance(item, TensorList) and (is_blank or (packed.is_cleared and packed.shape_of_first() == item.shape)):
+        result = packed.with_buffer(packed.buffer)
         result.only = index, item
         return result
     return packed.with_buffer(set_at(_buffer_for(xp, packed, item, packed.static_length), index, item))

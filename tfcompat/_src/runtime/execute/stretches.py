@@ -1,0 +1,131 @@
+"""Runs many trips of a loop that Python drives as one XLA program, which serves any number of trips.
+
+Its counters are arguments, and its lists have spare rows and a length that is an argument too. So a recurrent network
+compiles once or twice, however many lengths its sentences have. The spare rows are never read.
+"""
+
+import dataclasses
+from collections.abc import Hashable
+
+import numpy as np
+
+from tfcompat._src.graph.tensor_lists import StackedList, TensorList
+from tfcompat._src.runtime import failures, tiers
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
+from tfcompat._src.runtime.compile.trip_count import moving_positions, pushes_and_pops
+from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.execute.program import Program, Refused
+from tfcompat._src.runtime.execute.segment import log
+from tfcompat._src.types.arrays import NotCompilable, Opaque
+from tfcompat._src.types.cell import Cell
+from tfcompat._src.types.checks import invalid
+
+_FEWEST_ROWS = 32
+
+
+def allows_stretches(step: Step) -> bool:
+    """The condition is asked again after a stretch, so it must have no effects."""
+    cond = step.bodies[0]
+    has_effects = any(each.writes or (each.calls and each.calls.op.has_effects) for each in cond.steps)
+    return not (step.host or has_effects or cond.own_written_cells())
+
+
+class Stretches:
+    """The programs of one loop, by the shapes of its variables and of its lists' elements."""
+
+    def __init__(self, step: Step) -> None:
+        cond, body = step.bodies
+        self._step, self._moving, self._pushes = step, moving_positions(body), pushes_and_pops(body)
+        self._read = set(self._moving)
+        for routine, results in ((cond, cond.outputs), (body, [body.outputs[i] for i in self._moving])):
+            slots = {*results, *(slot for each in routine.steps if each.calls for slot in each.inputs)}
+            self._read.update(i for i, slot in enumerate(routine.inputs) if slot in slots)
+        self._static = [i for i in self._read if step.inputs[i] in step.static and i not in self._moving]
+        self._own_cells = step.own_cells()
+        self._trips: dict[Hashable, int] = {}  # driven from Python so far
+        self._is_refused = False
+        self._most_rows = 0  # that a list has needed
+        self._programs: dict[Hashable, Program] = {}
+
+    def advance(self, arguments: list[Value], trips: int, work: int) -> list[Value] | None:
+        """The loop's variables when it ends or a list is full, or None if Python should go on.
+
+        Python has driven `trips` of `work` each since it last asked, and at least one has shown what the lists hold.
+        """
+        if self._is_refused or (key := self._signature(arguments)) is None:
+            return None
+        if key not in self._trips and len(self._trips) >= tiers.REMEMBERED_SIGNATURES:
+            self._trips.clear()
+            self._programs.clear()
+        trips = self._trips[key] = self._trips.get(key, 0) + trips
+        if not tiers.loop_is_worth_compiling(work, trips, len(self._step.bodies[1].steps)):
+            return None
+        try:
+            values = self._padded(arguments, likely_trips=4 * trips)
+            sizes = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
+            if sizes not in self._programs:
+                self._programs[sizes] = Program(self._interface(values), values)
+                log(f"compiled {self._step.node.type} '{self._step.node.name}' for any number of trips")
+        except (NotCompilable, Refused) as refusal:
+            if isinstance(refusal, Refused):
+                failures.note_fallback(refusal.cause, refusal.op_name)
+            self._is_refused = True
+            return None
+        self._programs[sizes](values)
+        results = list(arguments)
+        for position in self._moving:
+            results[position] = _with_known_length(values[len(arguments) + position])
+        return results
+
+    def _signature(self, arguments: list[Value]) -> Hashable | None:
+        key: list[Hashable] = [np.asarray(arguments[i]).tobytes() for i in self._static]
+        cells: dict[int, int] = {}
+        for position in self._read:
+            value = arguments[position]
+            if isinstance(value, TensorList):
+                key.append((value.dtype.name, value.dims, value.limit, value.shape_of_first()))
+            elif type(value) is Cell and position not in self._moving and value.value is not None:
+                key.append((cells.setdefault(id(value), position), value.value.shape, value.dtype.name))
+            elif value is None or isinstance(value, Opaque) or value.dtype == object:
+                return None
+            else:
+                key.append(value.shape)
+        return *key, *(None if cell.value is None else cell.value.shape for cell in self._own_cells)
+
+    def _padded(self, arguments: list[Value], likely_trips: int) -> Slots:
+        """The program's slots. A list that grows will probably get as long as the longest one, such as the input."""
+        values = [value if i in self._read else EMPTY for i, value in enumerate(arguments)]
+        lists = {i: value for i, value in enumerate(values) if isinstance(value, TensorList)}
+        longest = max((int(items.length) for items in lists.values()), default=0)
+        for position, items in lists.items():
+            pushes, pops = self._pushes.get(position, (0, 0))
+            rows = int(items.length) + pops
+            if pushes:
+                self._most_rows = max(self._most_rows, 2 * (rows + pushes))
+                rows = max(2 * (rows + pushes), min(longest, max(likely_trips, self._most_rows)))
+            values[position] = items.padded(max(1 << (rows - 1).bit_length(), _FEWEST_ROWS), has_room=bool(pushes))
+        return values + [EMPTY] * len(values)
+
+    def _interface(self, values: Slots) -> Interface:
+        """The loop as a routine of one step, whose slots are its variables before and after."""
+        outer, count = self._step, len(self._step.inputs)
+        cells = [i for i in self._read if type(values[i]) is Cell]
+        step = dataclasses.replace(
+            outer,
+            inputs=tuple(range(count)),
+            outputs=tuple(range(count, 2 * count)),
+            writes=tuple(i for i in cells if outer.inputs[i] in outer.writes),
+            is_stretch=True,
+        )
+        dynamic = [i for i in self._read if i not in cells and i not in self._static]
+        unread = {i: EMPTY for i in range(count) if i not in self._read}
+        return Interface([step], dynamic, (), self._static, cells, unread, [count + i for i in self._moving])
+
+
+def _with_known_length(value: Value) -> Value:
+    if not isinstance(value, StackedList):
+        return value
+    if (length := int(value.length)) < 0:
+        raise invalid("Trying to pop from an empty list.")
+    return value.with_length(length, has_room=False)
