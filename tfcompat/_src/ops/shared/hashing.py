@@ -1,17 +1,25 @@
 """The 64-bit hashes of bytes that TensorFlow's buckets and feature crosses are defined by."""
 
 import struct
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfcompat._src.ops.shared import farm_hash
 
 _MASK = 2**64 - 1
 _MURMUR = 0xC6A4A7935BD1E995
 DEFAULT_HASH_KEY = 0xDECAFCAFFE
 
 
-def farm_fingerprint() -> Callable[[bytes], int]:
+def farm_fingerprints(texts: Sequence[bytes]) -> np.ndarray:
+    """FarmHash's Fingerprint64 of each string, as a vector of uint64."""
+    if sys.version_info >= (3, 14):  # as in pyproject.toml
+        return farm_hash.fingerprints(texts)
     import farmhash
 
-    return farmhash.Fingerprint64  # type: ignore[no-any-return]
+    return np.fromiter(map(farmhash.Fingerprint64, texts), np.uint64, len(texts))
 
 
 def _mix(value: int) -> int:

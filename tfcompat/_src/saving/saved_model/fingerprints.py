@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.ops.shared import hashing
 from tfcompat._src.protos import messages
 from tfcompat._src.saving import metrics
 from tfcompat._src.saving import saved_model_constants as names
@@ -69,10 +70,8 @@ class Fingerprint:
 
 def _hash(parts: Iterable[Any]) -> int:
     """Of bytes or messages; 0 if there are none."""
-    import farmhash
-
     data = b"".join(part if isinstance(part, bytes) else part.SerializeToString(deterministic=True) for part in parts)
-    return int(farmhash.Fingerprint64(data)) if data else 0
+    return int(hashing.farm_fingerprints([data])[0]) if data else 0
 
 
 def _unnumbered(nodes: Iterable[Any]) -> Iterator[Any]:

@@ -155,10 +155,11 @@ def crossed_hashes(
     buckets: int,
     combine: Callable[[int, int], int] = hashing.combine,
 ) -> list[list[int]]:
-    fingerprint = hashing.farm_fingerprint()
+    texts = list({each for column in columns for row in column for each in row if isinstance(each, bytes)})
+    fingerprints = dict(zip(texts, hashing.farm_fingerprints(texts).tolist()))
 
     def numbers(features: Sequence[Any]) -> list[int]:
-        return [fingerprint(each) if isinstance(each, bytes) else each % 2**64 for each in features]
+        return [fingerprints[each] if isinstance(each, bytes) else each % 2**64 for each in features]
 
     def bucket(picked: Sequence[int]) -> int:
         return functools.reduce(combine, picked, key % 2**64) % (buckets or 2**63 - 1)

@@ -236,27 +236,31 @@ def StringNGrams(
     return sparse_rows(rows)[1], np.cumsum([0, *map(len, rows)])[: len(splits)]
 
 
-def _buckets(function: Callable[[bytes], int], input: Array, count: int) -> Array:
+def _farm_hashes(input: Array) -> Array:
+    return hashing.farm_fingerprints(input.ravel().tolist()).reshape(input.shape)
+
+
+def _buckets(hashes: Array, count: int) -> Array:
     if count < 1:
         raise invalid(f"Value for attr 'num_buckets' of {count} must be at least minimum 1")
-    return (mapped(function, input, np.uint64) % np.uint64(count)).astype(np.int64)
+    return (hashes % np.uint64(count)).astype(np.int64)
 
 
 @op(inputs="string_tensor: string", outputs="output: int64", shape=same_shape, host=True)
 def StringToHashBucket(input: Array, *, num_buckets: int) -> Array:
-    return _buckets(hashing.murmur, input, num_buckets)
+    return _buckets(mapped(hashing.murmur, input, np.uint64), num_buckets)
 
 
 @op(outputs="output: int64", **PER_STRING)
 def StringToHashBucketFast(input: Array, *, num_buckets: int) -> Array:
-    return _buckets(hashing.farm_fingerprint(), input, num_buckets)
+    return _buckets(_farm_hashes(input), num_buckets)
 
 
 @op(outputs="output: int64", **PER_STRING)
 def StringToHashBucketStrong(input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     if len(key) != 2:
         raise invalid("Key must have 2 elements")
-    return _buckets(lambda text: hashing.sip(key, text), input, num_buckets)
+    return _buckets(mapped(lambda text: hashing.sip(key, text), input, np.uint64), num_buckets)
 
 
 def _fingerprint_shape(data: Tensor, method: Tensor) -> Dims:
@@ -269,10 +273,10 @@ def _fingerprint_shape(data: Tensor, method: Tensor) -> Dims:
 def Fingerprint(data: Array, method: Array, *, T: DType) -> Array:
     if method.item() != b"farmhash64":
         raise invalid(f"Unsupported method: {method.item().decode(errors='replace')}")
-    fingerprint, width = hashing.farm_fingerprint(), math.prod(data.shape[1:])
+    width = math.prod(data.shape[1:])
     rows = data.reshape(len(data), width)
     if T is dtypes.string:
-        rows = mapped(fingerprint, rows, "<u8")
+        rows = _farm_hashes(rows)
     if T is not dtypes.string or width != 1:
-        rows = np.array([fingerprint(row.tobytes()) for row in rows], "<u8")
+        rows = hashing.farm_fingerprints([row.tobytes() for row in rows])
     return rows.view(np.uint8).reshape(-1, 8)
