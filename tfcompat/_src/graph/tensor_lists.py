@@ -145,7 +145,7 @@ class ItemList(TensorList):
             store.append(item)
         if len(store) <= self.length or store[self.length] is not item:  # another list got there first
             store = [*store[: self.length], item]
-        return self.with_items(store, self.length + 1)
+        return self.with_items(store, int(self.length) + 1)
 
     def stacked(self) -> StackedList:
         items = self.items()

@@ -135,7 +135,7 @@ class _Evaluation:
         calls, runner = step.calls, runner_of(step.calls.binding)
 
         def alone(arguments: Element) -> Element:
-            work = runner.work_for(calls.operands(arguments), arguments)
+            work = runner.work_for(arguments)
             results = runner.run(arguments, work if calls.op.cost else 0, state)  # type: ignore[arg-type]
             return [each if isinstance(each, Opaque) else np.asarray(each) for each in results]
 
@@ -143,7 +143,7 @@ class _Evaluation:
         if state is None and not any(isinstance(each, Column) for each in operands):
             return alone(firsts)
         if not calls.has_lists and (rule := rule_for(calls)):
-            runner.work_for(calls.operands(firsts), firsts)
+            runner.work_for(firsts)
             try:
                 results = rule(Call(calls, operands, firsts, count, state))  # type: ignore[arg-type]
             except (NoRule, OpError, ShapeError, ValueError, IndexError):

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -85,12 +86,12 @@ class KernelCalls:
     def on_numpy(self, values: list[Value], state: Value | None = None) -> list[Value]:
         """Runs the NumPy kernel. It may change the list `values`, but never the arrays."""
         op = self.op
-        if not self.only_moves:
-            for position, value in enumerate(values):
-                if type(value) is not np.ndarray and not isinstance(value, Opaque):
-                    values[position] = np.asarray(value)
-            if self._widened:
-                self._widen(values)
+        for value in values:
+            if type(value) is not np.ndarray:
+                self.on_host(values)
+                break
+        if self._widened and not self.only_moves:
+            self._widen(values)
         grouped = values if self.layout is None else self.binding.group(values)
         arguments = (*self._numpy_prefix, *grouped) if state is None else (*self._numpy_prefix, state, *grouped)
         kernel: Any = op.numpy_kernel
@@ -106,7 +107,30 @@ class KernelCalls:
                     result = _quiet.copy().run(kernel, *arguments, **self.binding.kernel_attrs)
             finally:
                 self._after()
-        if op.single:
+        return self.host_results(result)
+
+    def bare_kernel(self) -> Callable[..., object] | None:
+        """The NumPy kernel as a function of its flat inputs, unless it needs a lock, a state or wider inputs.
+
+        The caller turns denormals and NumPy's warnings off, and sees to `on_host` and `host_results`.
+        """
+        op = self.op
+        needs_lock = self._locks and (op.has_effects or not self.only_moves)
+        if op.numpy_kernel is None or op.state is not None or needs_lock or self._widened or self.has_lists:
+            return None
+        kernel = functools.partial(op.numpy_kernel, *self._numpy_prefix, **self.binding.kernel_attrs)
+        group = self.binding.group
+        return kernel if self.layout is None else lambda *values: kernel(*group(list(values)))
+
+    def on_host(self, values: list[Value]) -> list[Value]:
+        """Makes NumPy arrays of the inputs that the kernel will compute with, in place."""
+        for position, value in enumerate(() if self.only_moves else values):
+            if type(value) is not np.ndarray and not isinstance(value, Opaque):
+                values[position] = np.asarray(value)
+        return values
+
+    def host_results(self, result: Any) -> list[Value]:
+        if self.op.single:
             if type(result) is np.ndarray and result.dtype is self._out_numpy[0] and not self.has_lists:
                 return [result if result.base is None or self.only_moves else _detached(result)]
             return [_as_host_result(result, self._out_numpy[0])]

@@ -17,7 +17,7 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
     values = [tensor.array for tensor in tensors]
     try:
         if op.cacheable and not op.creates:
-            work = runner.work_for(tensors, values)
+            work = runner.work_for(values, tensors)
             results = runner.run(values, work, _state_of(binding) if op.state else None)
         elif op.creates:
             results = [op.kernel(eager_store, "", **binding.kernel_attrs)]

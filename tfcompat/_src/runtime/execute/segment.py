@@ -11,13 +11,12 @@ from typing import NamedTuple
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.runtime import deadlines, failures, tiers
-from tfcompat._src.runtime.compile.kernel_calls import Value
-from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Slots, Step, dereferenced
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
+from tfcompat._src.runtime.execute.interpreter import Drive, Interpreter
 from tfcompat._src.runtime.execute.program import Program, Refused
-from tfcompat._src.runtime.execute.single_op import runner_of
 from tfcompat._src.types.arrays import NotCompilable
 
 LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
@@ -33,7 +32,7 @@ class Planner(NamedTuple):
     """Plans nest, so a segment is handed these two functions of `plan.py`, which makes it."""
 
     cut: Callable[[Routine, Sequence[Step], set[Step], set[int]], list[Segment]]
-    drive: Callable[[Step, list[Value]], tuple[list[Value], int]]
+    drive: Drive
 
 
 class Signature:
@@ -70,12 +69,13 @@ class Segment:
     ) -> None:
         self.planner = planner
         self.routine, self.steps, self.needed_after, self.is_alone = routine, steps, needed_after, is_alone
-        self._runners = [None if step.bodies else runner_of(step.calls.binding) for step in steps if step.calls]
-        self._freed = _last_uses(steps, needed_after)
+        self._interpreter = Interpreter(steps, needed_after, planner.drive)
+        self._runners = self._interpreter.runners
         computes = any(runner is None or not runner.calls.only_moves for runner in self._runners)
         self._interface = interface_of(routine, steps, needed_after) if computes and not is_host else None
         self._xla_first = any(runner is not None and runner.xla_only for runner in self._runners)
         self._has_loops = any(step.node.type in LOOP_OPS for step in steps)
+        self._has_bodies = None in self._runners
         self._may_loop = _holds_loop(steps)
         self._signatures: dict[Hashable, Signature] = {}
         self._splits: dict[Step, list[Segment]] = {}
@@ -101,8 +101,8 @@ class Segment:
             for segment in seen.split:
                 segment.run(values)
         else:
-            # These shapes have passed the rules once. Large steps are measured again, so that each op can choose XLA.
-            validate = not seen.runs or seen.work >= tiers.SMALL_OP or self._xla_first
+            # Shapes need to pass the rules only once, but a branch or a loop may give others each time.
+            validate = not seen.runs or self._has_bodies
             self.work = seen.work = max(seen.work, self._interpret(values, validate))
             seen.runs += 1
 
@@ -161,28 +161,11 @@ class Segment:
             seen.split = self._splits[step]
 
     def _interpret(self, values: Slots, validate: bool) -> int:
-        """Runs the steps one by one, and returns their work. Without `validate` they are known to be small."""
-        total = 0
-        try:
-            for step, runner, freed in zip(self.steps, self._runners, self._freed):
-                arguments = [values[slot] for slot in step.inputs]
-                if step.derefs:
-                    dereferenced(arguments, step.derefs)
-                if runner is None:
-                    results, work = self.planner.drive(step, arguments)
-                else:
-                    work = runner.work_for(runner.calls.operands(arguments), arguments) if validate else 0
-                    if self.sizes_change and runner.calls.op.cost is None:
-                        work = 0
-                    results = runner.run(arguments, work, None if step.state_slot is None else values[step.state_slot])
-                total += work
-                for slot, value in zip(step.outputs, results):
-                    values[slot] = value
-                for slot in freed:
-                    values[slot] = EMPTY
-        except Exception as error:
-            raise failures.located(error, step.node.type, step.node)  # noqa: B904 - it sets the cause
-        return total
+        """Runs the steps one by one. With `validate` it checks their shapes, and returns their work."""
+        if validate:
+            return self._interpreter.measure(values, self.sizes_change)
+        self._interpreter.repeat(values, self.sizes_change)
+        return 0
 
 
 def _kinds(steps: Sequence[Step]) -> Iterator[Hashable]:
@@ -204,11 +187,3 @@ def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
     """`steps`, with the empty steps that carry dependencies between them."""
     chosen = set(steps)
     return [step for step in routine.steps if step in chosen or step.calls is None]
-
-
-def _last_uses(steps: list[Step], needed_after: set[int]) -> list[tuple[int, ...]]:
-    freed, seen = [], set(needed_after)
-    for step in reversed(steps):
-        freed.append(tuple([slot for slot in dict.fromkeys(step.inputs) if slot not in seen]))
-        seen.update(step.inputs)
-    return freed[::-1]

@@ -1,6 +1,6 @@
 """Runs one op now, on NumPy or as an XLA program of its own."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import cast
 
 import numpy as np
@@ -37,19 +37,19 @@ class OpRunner:
         self._interface: Interface | None = None
         self._signatures: dict[Hashable, int | Program | None] = {}  # a count of runs, a program, or None if refused
 
-    def work_for(self, tensors: Sequence[EagerTensor], values: list[Value]) -> int:
+    def work_for(self, values: list[Value], tensors: Sequence[EagerTensor] | None = None) -> int:
         """`calls.measure`, remembered by what a shape rule can see: shapes, and the values of a few inputs."""
         if self._watched is None:
-            return self.calls.measure(tensors)
-        key: list[Hashable] = [tensor.dims for tensor in tensors]
+            return self.calls.measure(tensors or self.calls.operands(values))
+        key: list[Hashable] = [value.shape for value in values]
         for position in self._watched:
             if type(value := values[position]) is not np.ndarray or value.size > _LARGEST_KEY:
-                return self.calls.measure(tensors)
+                return self.calls.measure(tensors or self.calls.operands(values))
             key.append(value.tobytes())
         if (work := self._work.get(frozen := tuple(key))) is None:
             if len(self._work) >= tiers.REMEMBERED_SIGNATURES:
                 self._work.clear()
-            work = self._work[frozen] = self.calls.measure(tensors)
+            work = self._work[frozen] = self.calls.measure(tensors or self.calls.operands(values))
         return work
 
     def run(self, values: list[Value], work: int, state: Value | None = None) -> list[Value]:
@@ -61,6 +61,10 @@ class OpRunner:
             self._expect_results(values)
         counts[self.counter] += 1
         return self.calls.on_numpy(values, state)
+
+    def bare_kernel(self) -> Callable[..., object] | None:
+        """What may be called in place of `run` for small work, if anything. See `KernelCalls.bare_kernel`."""
+        return None if self.xla_only or self.counter == "host_ops" else self.calls.bare_kernel()
 
     def _expect_results(self, inputs: Sequence[Value]) -> None:
         if not self._picks:  # the source may be a whole dataset
