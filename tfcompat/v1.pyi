@@ -111,6 +111,7 @@ import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.contrib.bucketing as _v1_contrib_bucketing
 import tfcompat._src.v1.contrib.checkpoint_utils as _v1_contrib_checkpoint_utils
 import tfcompat._src.v1.contrib.crf as _v1_contrib_crf
+import tfcompat._src.v1.contrib.distribute as _v1_contrib_distribute
 import tfcompat._src.v1.contrib.eager as _v1_contrib_eager
 import tfcompat._src.v1.contrib.embeddings as _v1_contrib_embeddings
 import tfcompat._src.v1.contrib.functions as _v1_contrib_functions
@@ -264,7 +265,7 @@ class contrib:
     class distribute:
         CollectiveAllReduceStrategy = _distribute_strategies.ExperimentalMultiWorkerMirroredStrategy
         CrossDeviceOps = _distribute_reductions.CrossDeviceOps; DistributionStrategy = _distribute_strategy.Strategy
-        MirroredStrategy = _distribute_strategies.MirroredStrategy
+        MirroredStrategy = _v1_contrib_distribute.MirroredStrategy
         OneDeviceStrategy = _distribute_strategies.OneDeviceStrategy
         ReplicaContext = _distribute_replicas.ReplicaContext
         get_distribution_strategy = _distribute_default_strategy.get_strategy

@@ -76,3 +76,14 @@ def test_events_writer_and_memory_stats(tf1, tmp_path):
     assert [event.step for event in tf1.train.summary_iterator(str(path))] == [0, 7]
     with tf1.Session() as session, tf1.device("/CPU:0"):
         assert session.run(tf1.contrib.memory_stats.MaxBytesInUse()) == 0
+
+
+def test_contribs_mirrored_strategy_counts_gpus_and_gives_each_a_whole_batch(tf1):
+    assert tf1.contrib.distribute.MirroredStrategy(num_gpus_per_worker=0).num_replicas_in_sync == 1
+    strategy = tf1.contrib.distribute.MirroredStrategy(num_gpus=2)
+    with strategy.scope():
+        iterator = strategy.make_dataset_iterator(tf1.data.Dataset.range(8).batch(2))
+        batches = strategy.experimental_local_results(iterator.get_next())
+    with tf1.Session() as session:
+        session.run(iterator.initialize())
+        np.testing.assert_array_equal(session.run(batches), [[0, 1], [2, 3]])

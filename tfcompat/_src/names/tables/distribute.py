@@ -30,7 +30,8 @@ export("distribute.strategy", "StrategyBase=Strategy StrategyV1=Strategy", to=_L
 export("distribute.strategy", "ValueContext", to=f"v2.distribute.experimental {_LIB}")
 export("distribute.extended", "StrategyExtended", to="tf.distribute")
 export("distribute.extended", "StrategyExtendedV1=StrategyExtended StrategyExtendedV2=StrategyExtended", to=_LIB)
-export("distribute.strategies", "OneDeviceStrategy MirroredStrategy", to="tf.distribute tf1.contrib.distribute")
+export("distribute.strategies", "OneDeviceStrategy", to="tf.distribute tf1.contrib.distribute")
+export("distribute.strategies", "MirroredStrategy", to="tf.distribute")
 export("distribute.strategies", "MultiWorkerMirroredStrategy TPUStrategy", to="v2.distribute")
 export(
     "distribute.strategies",

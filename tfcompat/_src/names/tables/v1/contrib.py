@@ -48,6 +48,7 @@ export(
     "has_strategy has_distribution_strategy=has_strategy in_cross_replica_context",
     to=f"{_C}.distribute",
 )
+export("v1.contrib.distribute", "MirroredStrategy", to=f"{_C}.distribute")
 export("distribute.replicas", "ReplicaContext", to=f"{_C}.distribute")
 export("distribute.strategy", "DistributionStrategy=Strategy", to=f"{_C}.distribute")
 export("distribute.reductions", "CrossDeviceOps", to=f"{_C}.distribute")
