@@ -160,7 +160,7 @@ def test_what_a_script_reaches_is_told_from_the_rest(check):
     helpers = """import tensorflow as tf
 def called(): return indirect()
 def indirect(): tf.one
-def never():
+def never(name="never"):
     import other
     tf.two
 @register
@@ -200,7 +200,7 @@ Model().fit(False)
 tf.load_op_library("own_op.so")
 """
     _, report = check({"run.py": source}, "run.py")
-    assert [each["name"] for each in report["unreached"]] == ["tf.histogram_summary", "tf.nn.l2_norm"]
+    assert [each["name"] for each in report["avoidable"]] == ["tf.histogram_summary", "tf.nn.l2_norm"]
     missing = [each["name"] for each in report["missing"]]
     assert missing == ["tf.mlir", "tf.scalar_summary", "tf.lite", "tf.load_op_library"]
 
@@ -214,7 +214,7 @@ def drop(rate):
 drop(0)
 """
     _, report = check({"run.py": source}, "run.py")
-    assert ([each["name"] for each in report["unreached"]], report["missing"]) == (["tf.random_uniform"], [])
+    assert ([each["name"] for each in report["avoidable"]], report["missing"]) == (["tf.random_uniform"], [])
 
 
 def test_a_name_that_only_refuses_is_missing_where_it_is_called(check):
@@ -245,3 +245,56 @@ def test_installed_libraries_are_imported_and_the_program_is_not(check, tmp_path
     reasons = {each["name"]: each["reason"] for each in report["missing"]}
     assert sorted(reasons) == ["dies", "private", "sound.planted"] and report["not_installed"] == ["absent", "needed"]
     assert "private.py:1" in reasons["private"] and "planted_ops" in reasons["private"]
+
+
+def test_what_a_library_lacks_is_noted_in_a_module_that_only_a_branch_imports(check):
+    script = """import always
+def backbone(name):
+    if name == "a":
+        from models.a import Model
+    else:
+        import always
+backbone("b")
+"""
+    files = {
+        "run.py": script,
+        "always.py": "import numpy\nnumpy.one",
+        "models/a.py": "import numpy, tensorflow as tf\nfrom ..models import parts\nnumpy.two, tf.mlir",
+        "models/parts.py": "import tensorflow as tf\ntf.three",
+    }
+    _, report = check(files, "run.py")
+    assert [each["name"] for each in report["missing"]] == ["numpy.one", "tf.mlir"]
+    assert places(report["avoidable"]) == [("models/a.py", 3, "numpy.two"), ("models/parts.py", 2, "tf.three")]
+
+
+def test_a_keyword_that_a_function_or_class_refuses_is_missing(check):
+    source = """import tensorflow as tf
+from packaging.version import InvalidVersion, Version, parse
+tf.nn.dropout(tf.nn.relu(x, name="a"), keep_prob=0.5), tf.random.set_seed(seed=0)
+Version(version="1"), Version(text="1"), InvalidVersion(anything=1)
+try:
+    tf.reduce_sum(x, keep_dims=True)
+except TypeError:
+    tf.reduce_sum(x, keepdims=True, **others)
+if old:
+    tf.concat(concat_dim=0)
+def parse(own): pass
+class Version: pass
+parse(own=1), Version(own=1)
+"""
+    code, report = check({"run.py": source}, "run.py")
+    expected = [("run.py", 3, "tf.nn.dropout(keep_prob=)"), ("run.py", 4, "packaging.version.Version(text=)")]
+    assert (code, places(report["missing"])) == (1, expected)
+    assert places(report["avoidable"]) == [("run.py", 10, "tf.concat(concat_dim=)")]
+
+
+def test_a_name_that_only_refuses_is_missing_where_it_is_called_under_its_own_name(check):
+    source = "from tensorflow.distribute import ParameterServerStrategy as Strategy, Absent\nStrategy(), Absent()"
+    expected = [("run.py", 1, "tf.distribute.Absent"), ("run.py", 2, "tf.distribute.ParameterServerStrategy")]
+    assert places(check({"run.py": source}, "run.py")[1]["missing"]) == expected
+
+
+def test_a_module_for_another_version_does_not_choose_the_dialect(check):
+    script = "import tensorflow as tf\nif tf.__version__ < '2':\n    import old"
+    _, report = check({"run.py": script, "old.py": "import tensorflow as tf\ntf.Session()"}, "run.py")
+    assert (report["dialect"], report["missing"]) == (2, [])

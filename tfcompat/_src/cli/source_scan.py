@@ -19,11 +19,13 @@ class Use(NamedTuple):
     line: int
     guarded: bool  # under a version test, probed for, or in a `try` that would catch its absence
     is_called: bool = False
+    keywords: tuple[str, ...] = ()  # of that call, unless a handler is ready for their refusal
 
 
 @dataclasses.dataclass
 class Scan:
     uses: list[Use] = dataclasses.field(default_factory=list)
+    bare_calls: list[Use] = dataclasses.field(default_factory=list)  # `f()`, whose import is among the uses
     imports: list[str] = dataclasses.field(default_factory=list)  # relative ones keep their leading dots
     versioned: set[str] = dataclasses.field(default_factory=set)  # imports that TensorFlow's version decides on
     aliases: dict[str, str] = dataclasses.field(default_factory=dict)  # at module level
@@ -36,10 +38,14 @@ def scan_tree(tree: ast.Module, aliases: dict[str, str] | None = None) -> Scan:
     return _Scanner(aliases or {}).run(tree)
 
 
+def _caught_by(node: ast.Try) -> set[str]:
+    types = [handler.type or ast.Name("Exception") for handler in node.handlers]
+    return {each.id for expression in types for each in ast.walk(expression) if isinstance(each, ast.Name)}
+
+
 def _is_probe(node: ast.Try) -> bool:
     """Whether a `try` is there to find out if a name exists. A broad handler around real work is not."""
-    types = [handler.type or ast.Name("Exception") for handler in node.handlers]
-    caught = {each.id for expression in types for each in ast.walk(expression) if isinstance(each, ast.Name)}
+    caught = _caught_by(node)
     small = (node.body[-1].end_lineno or 0) - node.body[0].lineno < 5
     return bool(caught & _ABSENCE_ERRORS) or (small and bool(caught & {"Exception", "BaseException"}))
 
@@ -49,7 +55,8 @@ class _Scanner:
         self.result = Scan(aliases=dict(aliases))
         self.scope = self.result.aliases
         self.guarded = False
-        self.callee: ast.expr | None = None
+        self.latest_call: ast.Call | None = None
+        self.catches_type_errors = False
         self.probed: set[str] = set()  # as with `hasattr`: the source may use these anywhere, having asked
         # A function's body sees the names that its enclosing scope ends up with, so it waits its turn.
         self.waiting: list[tuple[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, dict[str, str], bool]] = []
@@ -82,8 +89,10 @@ class _Scanner:
             return ".".join([self.scope[node.id], *reversed(attributes)])
         return None
 
-    def use(self, name: str, node: ast.stmt | ast.expr | ast.alias) -> None:
-        self.result.uses.append(Use(name, node.lineno, self.guarded, node is self.callee))
+    def use_of(self, name: str, node: ast.expr | ast.alias) -> Use:
+        call = self.latest_call if self.latest_call and self.latest_call.func is node else None
+        keywords = [each.arg for each in call.keywords if each.arg] if call and not self.catches_type_errors else []
+        return Use(name, node.lineno, self.guarded, call is not None, tuple(keywords))
 
     def visit(self, node: ast.AST) -> None:
         _VISITORS.get(type(node), _Scanner.children)(self, node)
@@ -97,12 +106,14 @@ class _Scanner:
     def name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Store):
             self.scope.pop(node.id, None)
+        elif self.latest_call and self.latest_call.func is node and node.id in self.scope:
+            self.result.bare_calls.append(self.use_of(self.scope[node.id], node))
 
     def attribute(self, node: ast.Attribute) -> None:
         if (name := self.dotted(node)) is None:
             self.visit(node.value)
         elif isinstance(node.ctx, ast.Load):
-            self.use(name, node)
+            self.result.uses.append(self.use_of(name, node))
         else:
             self.result.assigned.add(name)
 
@@ -115,7 +126,7 @@ class _Scanner:
                 self.result.added_paths += [f"../{text.lstrip('/')}" for text in texts] or [".", ".."]
         elif (getattr(node.func, "id", None), len(node.args)) in (("hasattr", 2), ("getattr", 3)):
             self.probe(node.args[0], node.args[1])
-        self.callee = node.func
+        self.latest_call = node
         self.visit_all([node.func, *node.args, *node.keywords])
 
     def comparison(self, node: ast.Compare) -> None:
@@ -133,6 +144,7 @@ class _Scanner:
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
         self.visit_all([*getattr(node, "decorator_list", ()), node.args])
         self.waiting.append((node, self.scope, self.guarded))
+        self.scope.pop(getattr(node, "name", ""), None)
 
     def branches(self, node: ast.If | ast.IfExp) -> None:
         words = " ".join(getattr(each, "id", "") or getattr(each, "attr", "") for each in ast.walk(node.test)).lower()
@@ -148,12 +160,15 @@ class _Scanner:
         self.visit_all(list(ast.iter_child_nodes(node)))
         self.waiting[first_method:] = [(method, outer, guarded) for method, _, guarded in self.waiting[first_method:]]
         self.scope = outer
+        outer.pop(node.name, None)
 
     def try_block(self, node: ast.Try) -> None:
-        probe = _is_probe(node)
+        probe, before = _is_probe(node), self.catches_type_errors
+        self.catches_type_errors |= "TypeError" in _caught_by(node)
         self.visit_all(node.body, probe)
         tried = dict(self.scope)
         self.visit_all(node.handlers, probe)
+        self.catches_type_errors = before
         self.scope.update(tried)  # the first choice of a name stands, not its fallback
         self.visit_all(node.orelse + node.finalbody)
 
@@ -178,7 +193,7 @@ class _Scanner:
             else:
                 top = name.partition(".")[0]
                 self.scope[top] = top
-            self.use(name.removesuffix(".*") or ".", alias)
+            self.result.uses.append(self.use_of(name.removesuffix(".*") or ".", alias))
 
 
 _VISITORS: dict[type, Callable[[_Scanner, Any], None]] = {

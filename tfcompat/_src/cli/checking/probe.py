@@ -12,14 +12,17 @@ import subprocess
 import sys
 import tempfile
 import traceback
+import types
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from tfcompat._src.cli import install
 from tfcompat._src.names.namespace import Namespace
+from tfcompat._src.names.publishing import is_ours
 
 NOT_INSTALLED = "It is not installed."
+OF_A_LIBRARY = "The installed"  # starts the reason for what is lacking outside tfcompat
 _REFUSES = "Not supported"  # starts the help of a name that exists only so that libraries can import it
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as probe; probe.serve(sys.argv[1])"
 _MOST_SECONDS = 600
@@ -33,11 +36,14 @@ class Setting(NamedTuple):
 class Question(NamedTuple):
     name: str
     is_called: bool
+    keywords: tuple[str, ...]
 
 
 class Lack(NamedTuple):
     name: str  # the shortest prefix that fails
     reason: str
+    is_of_call: bool = False  # the name exists, and refuses to be called so
+    keyword: str | None = None
 
 
 def _first_line(error: BaseException) -> str:
@@ -66,7 +72,7 @@ def _member(dotted: str) -> object:
             try:
                 return getattr(holder, name)
             except AttributeError as error:
-                owner = "tfcompat's" if is_our_class else "The installed"
+                owner = "tfcompat's" if is_our_class else OF_A_LIBRARY
                 explained = isinstance(holder, Namespace) and str(error).partition(". ")[2]
                 why = explained or f"{owner} {holder_name.removeprefix('tensorflow.')} has no such name."
         return Lack(dotted, why) if is_our_class else importlib.import_module(dotted)
@@ -88,8 +94,23 @@ def _answer(question: Question) -> Lack | None:
         return value
     if question.is_called and question.name.startswith(("tensorflow.", "keras.")):
         if (text := inspect.getdoc(value) or "").startswith(_REFUSES) and value is not None:
-            return Lack(question.name, " ".join(text.partition("\n\n")[0].split()))
+            return Lack(question.name, " ".join(text.partition("\n\n")[0].split()), is_of_call=True)
+    if (taken := _keywords_of(value)) is not None:
+        for keyword in question.keywords:
+            if keyword not in taken:
+                whose = "This dialect's" if is_ours(value) else OF_A_LIBRARY
+                reason = f"{whose} {question.name.rpartition('.')[2]} has no such argument."
+                return Lack(question.name, reason, is_of_call=True, keyword=keyword)
     return None
+
+
+def _keywords_of(value: object) -> tuple[str, ...] | None:
+    """None if it may take any. A stated signature does not count, since a decorator may take old keywords too."""
+    if isinstance(value, type) and type(value).__call__ is type.__call__:
+        value = inspect.getattr_static(value, "__init__")
+    if not isinstance(value, types.FunctionType) or (code := value.__code__).co_flags & inspect.CO_VARKEYWORDS:
+        return None
+    return code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
 
 
 def _imports(name: str) -> bool:

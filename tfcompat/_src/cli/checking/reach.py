@@ -33,12 +33,15 @@ class Block:
     title: str | None = None  # of a method, even one that may be called by no name
     branches: list[range] = dataclasses.field(default_factory=list)  # the lines of its `if` statements and handlers
     mentions: set[str] = dataclasses.field(default_factory=set)
-    imports: list[str] = dataclasses.field(default_factory=list)
+    imports: list[tuple[int, str]] = dataclasses.field(default_factory=list)  # each with its line
     inner: list[Block] = dataclasses.field(default_factory=list)
 
     def innermost(self, line: int) -> Block:
         found = next((block.innermost(line) for block in self.inner if line in block.lines), self)
         return self if found.is_class else found
+
+    def is_in_branch(self, line: int) -> bool:
+        return any(line in branch for branch in self.branches)
 
 
 def _lines(body: list[ast.stmt]) -> range:
@@ -88,21 +91,31 @@ def _mentioned(node: ast.AST) -> str | None:
     return None
 
 
+def _labels(definition: _Definition) -> list[ast.Constant]:
+    """The defaults that repeat a function's name, as in `def conv(x, name="conv")`. They do not call it."""
+    if isinstance(definition, ast.ClassDef):
+        return []
+    defaults = definition.args.defaults + definition.args.kw_defaults
+    return [each for each in defaults if isinstance(each, ast.Constant) and each.value == definition.name]
+
+
 def outline(trees: list[ast.Module]) -> Block:
     """The blocks of a module, or of a notebook's cells. Headers and class bodies run in the block around them."""
     module = Block(range(0))
+    labels: set[ast.expr] = set()
     # Each node, the block that it runs in, the block that its definitions join, and the definition that owns it.
     pending: list[tuple[ast.AST, Block, Block, ast.AST]] = [(tree, module, module, tree) for tree in trees]
     while pending:
         node, block, holder, owner = pending.pop()
-        if name := _mentioned(node):
+        if (name := _mentioned(node)) and node not in labels:
             block.mentions.add(name)
         if isinstance(node, (ast.Import, ast.ImportFrom)):
-            block.imports += source_scan.scan_tree(ast.Module([node], [])).imports
+            block.imports += [(node.lineno, each) for each in source_scan.scan_tree(ast.Module([node], [])).imports]
         children = list(ast.iter_child_nodes(node))
         if isinstance(node, _Definition):
             inner = Block(_lines(node.body), node.name if _needs_naming(node, owner) else None)
             holder.inner.append(inner)
+            labels.update(_labels(node))
             inner.title = node.name if isinstance(owner, ast.ClassDef) else None
             inner.is_class = isinstance(node, ast.ClassDef)
             runs_in = block if inner.is_class else inner
@@ -128,11 +141,13 @@ class Reach:
     """The blocks that can run, of the entry files and of all that reached code imports."""
 
     def __init__(
-        self, outlines: Callable[[Path], Block | None], imports: Callable[[Path, Block], Iterable[Path]]
+        self, outlines: Callable[[Path], Block | None], imports: Callable[[Path, str], Iterable[Path]]
     ) -> None:
         self._outline_of, self._imported_in = outlines, imports
         self._reached: set[Block] = set()
         self._named: set[str] = set()
+        self._needs: dict[Path, set[Path]] = collections.defaultdict(set)  # what each file imports outside any branch
+        self._needed: set[Path] = set()
         self._waiting: dict[str, list[tuple[Path, Block]]] = collections.defaultdict(list)
 
     def start_at(self, entry: Path) -> None:
@@ -145,6 +160,10 @@ class Reach:
             if block not in self._reached:
                 self._reached.add(block)
                 pending += self._opened_by(file, block)
+        needed = [entry]
+        for file in needed:
+            needed += self._needs.pop(file, ())
+        self._needed.update(needed)
 
     def _opened_by(self, file: Path, block: Block) -> Iterator[tuple[Path, Block]]:
         for name in block.mentions - self._named:
@@ -155,13 +174,20 @@ class Reach:
                 self._waiting[inner.name].append((file, inner))
             elif not inner.is_for_main:
                 yield file, inner
-        for imported in self._imported_in(file, block):
-            if module := self._outline_of(imported):
-                yield imported, module
+        for line, name in block.imports:
+            for imported in self._imported_in(file, name):
+                if not block.is_in_branch(line):
+                    self._needs[file].add(imported)
+                if module := self._outline_of(imported):
+                    yield imported, module
 
     def includes(self, file: Path, line: int) -> bool:
         module = self._outline_of(file)
         return module is None or module.innermost(line) in self._reached
+
+    def is_optional(self, file: Path) -> bool:
+        """Whether a file is imported only by way of a branch, as one of several models or backends is."""
+        return file not in self._needed
 
     def may_skip(self, file: Path, line: int) -> bool:
         """Whether a line is in a branch, or in a method that reached code never names."""
@@ -169,4 +195,4 @@ class Reach:
             return False
         block = module.innermost(line)
         is_unnamed = block.title is not None and block.title not in self._named and not block.title.startswith("__")
-        return is_unnamed or any(line in branch for branch in block.branches)
+        return is_unnamed or block.is_in_branch(line)

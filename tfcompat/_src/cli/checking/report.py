@@ -15,7 +15,7 @@ class Finding(NamedTuple):
     file: str
     line: int | None
     cell: int | None
-    kind: str  # "name" or "op"
+    kind: str  # "name", "argument" or "op"
     name: str
     reason: str
 
@@ -26,6 +26,7 @@ class Report:
     missing: list[Finding] = dataclasses.field(default_factory=list)
     guarded: list[Finding] = dataclasses.field(default_factory=list)  # missing, but the code tests for that
     unreached: list[Finding] = dataclasses.field(default_factory=list)  # missing, but no entry script gets there
+    avoidable: list[Finding] = dataclasses.field(default_factory=list)  # missing, where a run need not go
     not_installed: set[str] = dataclasses.field(default_factory=set)  # libraries that the code imports
     keras: set[str] = dataclasses.field(default_factory=set)  # each Keras that the code gets, and why
     unreadable: list[tuple[str, str]] = dataclasses.field(default_factory=list)
@@ -37,9 +38,10 @@ class Report:
 
     def settle(self) -> None:
         """Orders the findings, and drops the repeats that come of two scripts that share a module."""
-        self.unreached = list(set(self.unreached) - set(self.missing))
+        self.avoidable = list(set(self.avoidable) - set(self.missing))
+        self.unreached = list(set(self.unreached) - set(self.missing) - set(self.avoidable))
         self.unreadable = list(dict.fromkeys(self.unreadable))
-        for findings in (self.missing, self.guarded, self.unreached):
+        for findings in (self.missing, self.guarded, self.unreached, self.avoidable):
             findings[:] = sorted(set(findings), key=lambda each: (each.file, each.cell or 0, each.line or 0, each.name))
 
 
@@ -58,6 +60,8 @@ def verdict(report: Report) -> str:
         return f"tfcompat lacks {lacking}, used in {_counted(len(report.missing), 'place')}.{caveat}"
     if not report.files_read:
         return f"Nothing was checked: no script, notebook or model could be read.{caveat}"
+    if report.avoidable:
+        return f"Nothing is missing but in {_counted(len(report.avoidable), 'place')} that a run may skip.{caveat}"
     if report.unreached:
         return f"Nothing is missing in what the script reaches of {_counted(report.files_read, 'file')}.{caveat}"
     return f"Nothing is missing in {_counted(report.files_read, 'file')}.{caveat}"
@@ -75,6 +79,7 @@ def as_text(report: Report) -> str:
     lines += [f"{file}: not read: {why}" for file, why in report.unreadable]
     lines += [f"{_place(each)}: note: {each.name} is missing, but the code tests for that." for each in report.guarded]
     lines += [f"{_place(each)}: note: {each.name} is missing, but is not reached." for each in report.unreached]
+    lines += [f"{_place(each)}: note: {each.name} is missing, but a run may skip it." for each in report.avoidable]
     lines += [f"{_place(each)}: missing {each.name}. {each.reason}" for each in report.missing]
     # File and op names come from outside, and must not drive the terminal.
     return "\n".join(line if line.isprintable() else ascii(line) for line in [*lines, verdict(report)])
@@ -92,6 +97,7 @@ def as_json(report: Report) -> str:
         "missing": [each._asdict() for each in report.missing],
         "guarded": [each._asdict() for each in report.guarded],
         "unreached": [each._asdict() for each in report.unreached],
+        "avoidable": [each._asdict() for each in report.avoidable],
         "not_installed": sorted(report.not_installed),
         "unreadable": [{"file": file, "reason": why} for file, why in report.unreadable],
     }
