@@ -64,6 +64,22 @@ def test_few_channels_and_small_batches(window, batch, channels):
     check_cpu_forms(window, *operands(window, batch, channels))
 
 
+@FEW
+@given(windows(sizes=(2, 8), shape=(1, 3), strides=2), st.integers(1, 4), st.integers(1, 2))
+def test_depthwise_filters(window, batch, multiplier):
+    x, filters, grad = operands(window, batch, 3, 3 * multiplier)
+    check_cpu_forms(window, x, filters[..., :1, :], grad)
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(st.integers(1, 3), st.integers(1, 3)), min_size=1, max_size=3))
+def test_filters_that_see_each_cell_once(axes):
+    shape, sizes = tuple(size for size, _ in axes), tuple(size * count for size, count in axes)
+    window = window_over(sizes, shape, shape, (1,) * len(axes), "VALID")
+    assert window.covers
+    check_cpu_forms(window, *operands(window))
+
+
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_an_accelerator_gets_plain_convolutions(platform):
     def step(x, filters):

@@ -33,7 +33,8 @@ def input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, wi
     if 0 in shape or not grad.size or not filters.size:
         return xp.zeros(shape, grad.dtype)
     result = _input_gradient(xp, shape, filters, grad, window)
-    if filters.dtype.kind == "i" or (xp is np and np.isfinite(filters).all()):
+    meets_zeros = filters.dtype.kind != "i" and cpu_convolution.multiplies_by_padding(shape[-1], filters.shape, window)
+    if not meets_zeros or (xp is np and np.isfinite(filters).all()):
         return result
     # XLA multiplies the weights by the zeros around and between the gradients, so one bad weight spoils a channel.
     finite = xp.isfinite(filters).reshape(window.tap_count, filters.shape[-2], shape[-1] // filters.shape[-2], -1)

@@ -1,6 +1,8 @@
 """Chooses how a CPU computes a convolution: XLA's own kernel, or a form that avoids one of its slow cases."""
 
+import itertools
 import math
+from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,10 +21,12 @@ _SMALL_BATCH = 2
 def forward(window: Window, x: Array, filters: Array) -> Array:
     channels = x.shape[-1]
     if _is_depthwise(channels, filters.shape, window):
-        x = jnp.repeat(x, filters.shape[-1] // channels, -1)
+        window, x = _padded(window, jnp.repeat(x, filters.shape[-1] // channels, -1))
         weights = filters.reshape(window.tap_count, -1)
-        return sum(view * weights[tap] for tap, view in enumerate(window.views(jnp, x)))
+        return _stored(sum(view * weights[tap] for tap, view in enumerate(window.views(jnp, _stored(x)))))
     if filters.shape[-2] == channels:
+        if window.covers:
+            return (_tiles(window, x) @ filters.reshape(-1, filters.shape[-1])).reshape(len(x), *window.out, -1)
         if _filter_is_larger(window, window.sizes):
             return _forward_by_position(window, x, filters)
         if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS:
@@ -37,28 +41,70 @@ def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> 
         filters = filters.reshape(*narrow.shape, -1, filters.shape[-1])
         return input_gradient((*shape[:-2], 1, filters.shape[-2]), narrow, filters, grad).reshape(shape)
     if _is_depthwise(shape[-1], filters.shape, window):
-        weights = filters.reshape(window.tap_count, -1)
-        total = window.spread(jnp, [grad * weights[tap] for tap in range(window.tap_count)])
-        return total.reshape(*shape, -1).sum(-1)
+        weights, grad = filters.reshape(window.tap_count, -1), _stored(grad)
+        total = _stored(window.spread(jnp, [grad * weights[tap] for tap in range(window.tap_count)]))
+        return total if total.shape == shape else total.reshape(*shape, -1).sum(-1)
+    if filters.shape[-2] == shape[-1] and window.covers:
+        return _untiled(window, grad.reshape(-1, grad.shape[-1]) @ filters.reshape(-1, grad.shape[-1]).T, shape)
     if filters.shape[-2] == shape[-1] and _filter_is_larger(window, window.out):
         return _input_gradient_by_position(window, filters, grad)
     return xla_convolution.input_gradient(shape, window, filters, grad)
 
 
 def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array:
+    x, grad = _stored(x), _stored(grad)
+    rows = grad.reshape(-1, grad.shape[-1])
     if _is_depthwise(x.shape[-1], shape, window):
-        views = window.views(jnp, jnp.repeat(x, shape[-1] // x.shape[-1], -1))
-        return jnp.stack([(view * grad).reshape(-1, shape[-1]).sum(0) for view in views]).reshape(shape)
+        x = jnp.repeat(x, shape[-1] // x.shape[-1], -1)
+        return _by_tap(window, x, lambda seen: _channel_totals(seen * grad)).reshape(shape)
+    if shape[-2] == x.shape[-1] and window.covers:
+        return (_tiles(window, x).T @ rows).reshape(shape)
     if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
-        return _filter_gradient_by_tap(window, x, grad).reshape(shape)
+        # XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do.
+        return _by_tap(window, x, lambda seen: seen.reshape(len(rows), -1).T @ rows).reshape(shape)
     return xla_convolution.filter_gradient(shape, *_padded_if_double(window, x), grad)
 
 
 def _padded_if_double(window: Window, x: Array) -> tuple[Window, Array]:
     """XLA's float64 loop skips the padding, where every other kernel makes NaN of an infinite weight."""
-    if x.dtype != np.float64:
-        return window, x
+    return _padded(window, x) if x.dtype == np.float64 else (window, x)
+
+
+def _padded(window: Window, x: Array) -> tuple[Window, Array]:
     return window._replace(sizes=window.padded_sizes, pads=((0, 0),) * len(window.pads)), window.pad(jnp, x)
+
+
+def _stored(x: Array) -> Array:
+    """Otherwise XLA computes `x` anew for each tap that reads it, or in the order of a transposition."""
+    return lax.optimization_barrier(x)
+
+
+def multiplies_by_padding(channels: int, filter_shape: Ints, window: Window) -> bool:
+    """Whether `input_gradient` may multiply the weights by zeros around and between the gradients."""
+    return not (_is_depthwise(channels, filter_shape, window) or (filter_shape[-2] == channels and window.covers))
+
+
+def _tiles(window: Window, x: Array) -> Array:
+    """A row for each position."""
+    split = x.reshape(len(x), *itertools.chain(*zip(window.out, window.shape)), x.shape[-1])
+    return split.transpose(_positions_first(window)).reshape(-1, window.tap_count * x.shape[-1])
+
+
+def _untiled(window: Window, rows: Array, shape: Ints) -> Array:
+    split = rows.reshape(shape[0], *window.out, *window.shape, shape[-1])
+    return split.transpose(np.argsort(_positions_first(window)).tolist()).reshape(shape)
+
+
+def _positions_first(window: Window) -> Ints:
+    last = 2 * len(window.shape) + 1
+    return 0, *range(1, last, 2), *range(2, last, 2), last
+
+
+def _channel_totals(x: Array) -> Array:
+    """XLA stores what it sums, so the loop that makes `x` first adds a few slices of it."""
+    count, axis = max((n, -axis) for axis, size in enumerate(x.shape[:-1]) for n in range(1, 9) if size % n == 0)
+    parts: list[Array] = jnp.split(x, count, -axis)
+    return sum(parts[1:], parts[0]).reshape(-1, x.shape[-1]).sum(0)
 
 
 def _is_depthwise(channels: int, filter_shape: Ints, window: Window) -> bool:
@@ -100,13 +146,14 @@ def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> 
     return xla_convolution.forward(*_padded_if_double(across, x), filters)
 
 
-def _filter_gradient_by_tap(window: Window, x: Array, grad: Array) -> Array:
-    """XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do."""
-    padded, rows = window.pad(jnp, x), grad.reshape(-1, grad.shape[-1])
+def _by_tap(window: Window, x: Array, function: Callable[[Array], Array]) -> Array:
+    """Stacks `function` of what each tap sees. It is a loop, so that it compiles once."""
+    padded = _stored(window.pad(jnp, x))
     spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
 
-    def product(start: Array) -> Array:
-        seen = lax.slice(lax.dynamic_slice(padded, start, spans), (0,) * x.ndim, spans, (1, *window.strides, 1))
-        return seen.reshape(len(rows), -1).T @ rows
+    def at(start: Array) -> Array:
+        return function(
+            lax.slice(lax.dynamic_slice(padded, start, spans), (0,) * x.ndim, spans, (1, *window.strides, 1))
+        )
 
-    return lax.map(product, np.array([[part.start or 0 for part in tap] + [0] for tap in window.taps()], np.uint32))
+    return lax.map(at, np.array([[part.start or 0 for part in tap] + [0] for tap in window.taps()], np.uint32))

@@ -118,6 +118,12 @@ class Window(NamedTuple):
         apart = zip(self.shape, self.strides, self.dilations, self.out)
         return all((size == stride or count == 1) and dilation == 1 for size, stride, dilation, count in apart)
 
+    @property
+    def covers(self) -> bool:
+        """Whether it sees each cell once and no padding, as a 1x1 filter or an upsampling by 2x2 does."""
+        covered = tuple(count * size for count, size in zip(self.out, self.shape))
+        return self.tiles and covered == self.sizes == self.padded_sizes
+
     def split_first_axis(self) -> tuple["Window", "Window"]:
         """A window that moves along the first axis only, and one over its output that moves along the others."""
         moving = [*zip(self.shape, self.strides, self.dilations, self.pads)]
