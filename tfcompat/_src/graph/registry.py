@@ -36,6 +36,7 @@ class Op:
       shape_only: the kernel looks at nothing but its inputs' shapes, and returns NumPy arrays.
       every_attr: the kernel takes all the attributes, as `**attrs`.
       cost: like the shape rule, but returns the work in element operations, if far above the sizes.
+      weight: how many times as long as an addition NumPy takes for an element, if XLA is much quicker.
 
     Traits tell the executor what the op is like. An op that leaves one out is still run correctly.
       calls_python: the kernel calls the user's Python function. Such an op is `slow`, and never pure.
@@ -80,6 +81,7 @@ class Op:
         shape_only: bool = False,
         every_attr: bool = False,
         cost: Function | None = None,
+        weight: int = 1,
         calls_python: bool = False,
         slow: bool = False,
         stand_in: bool = False,
@@ -102,7 +104,7 @@ class Op:
         self._add_keyword_attrs(kernel)
         if every_attr:
             self.kernel_attr_names = tuple(self.attrs)
-        self.shape, self.cost, self.state = shape, cost, state
+        self.shape, self.cost, self.weight, self.state = shape, cost, weight, state
         self.rule_attr_names = self.attrs_taken_by(shape) if shape else ()
         self.static, self.known, self.writes = (frozenset(text.split()) for text in (static, known, writes))
         self.host, self.creates, self.exact, self.shape_only = host, creates, exact, shape_only

@@ -170,6 +170,6 @@ def to_array(value: Any, dtype: DType | None, eager: bool) -> tuple[np.ndarray[A
     if kind is list and (dtype is None or dtype is dtypes.int32) and 0 < len(value) < 9:
         if all(type(item) is int and item in _INT32 for item in value):
             return np.array(value, np.int32), dtypes.int32
-    if hasattr(value, "__array__") and not isinstance(value, (str, bytes)):
+    if (hasattr(value, "__array__") or hasattr(value, "__array_interface__")) and not isinstance(value, (str, bytes)):
         return _from_array(value, dtype, eager)
     return _from_sequence(value, dtype, eager)

@@ -1,5 +1,6 @@
 """What the three kinds of lookup table hold."""
 
+import functools
 import itertools
 import math
 import threading
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph.shape_rules import bracketed
+from tfcompat._src.lookup.kernels.integer_index import IntegerIndex
 from tfcompat._src.ops.shared import hashing
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, Opaque, boxed
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
 
+_FEWEST_INDEXED, _ENTRIES_PER_INDEXED_KEY = 1024, 16
 _WORD = 2**64 - 1
 _COMBINING_CONSTANT = 0x9E3779B97F4A7800
 
@@ -43,11 +46,11 @@ class Table(Opaque):
     def _rows(self, values: Array) -> list[Any]:
         return boxed(values).reshape(-1, *self.value_dims).tolist()
 
-    def _pairs(self, keys: Array, values: Array) -> list[tuple[Any, Any]]:
+    def _pairs(self, keys: Array, values: Array) -> Iterable[tuple[Any, Any]]:
         listed, wanted = self._keys(keys), self._result_dims(keys)
         if values.shape != wanted:
             raise invalid(f"Expected shape {bracketed(wanted)} for value, got {bracketed(values.shape)}")
-        return list(zip(listed, self._rows(values)))
+        return zip(listed, self._rows(values))
 
     def find(self, keys: Array, default: Array) -> Array:
         listed, dims = self._keys(keys), self._result_dims(keys)
@@ -60,7 +63,8 @@ class Table(Opaque):
             else:
                 shapes = f"{bracketed(self.value_dims)} or {bracketed(dims)}"
                 raise invalid(f"Expected shape {shapes} for default value, got {bracketed(default.shape)}")
-        return np.array(found, self.value_dtype.numpy).reshape(dims)
+        dtype = self.value_dtype.numpy
+        return (np.array(found, dtype) if self.value_dims else np.fromiter(found, dtype, len(found))).reshape(dims)
 
     def insert(self, keys: Array, values: Array) -> None:
         self.entries.update(self._pairs(keys, values))
@@ -104,7 +108,17 @@ class StaticTable(Table):
 
     def find(self, keys: Array, default: Array) -> Array:
         self._require_initialized()
-        return super().find(keys, default)
+        is_many = keys.size >= max(_FEWEST_INDEXED, len(self.entries) // _ENTRIES_PER_INDEXED_KEY)
+        if not (is_many and self.key_dtype.is_integer) or self.value_dims or default.shape:
+            return super().find(keys, default)
+        index, values = self._indexed
+        places = index.places(keys.ravel())
+        return np.concatenate([values, boxed(default)[None]]).take(places).reshape(keys.shape)
+
+    @functools.cached_property
+    def _indexed(self) -> tuple[IntegerIndex, Array]:
+        keys, values = super().export()
+        return IntegerIndex(keys), values
 
     def export(self) -> tuple[Array, Array]:
         self._require_initialized()
@@ -118,7 +132,7 @@ class StaticTable(Table):
 
 
 def _hash(key: tuple[Any, ...]) -> int:
-    parts = [hashing.murmur(part) if isinstance(part, bytes) else part & _WORD for part in key]
+    parts = [hashing.hashed(hashing.murmur, part) if isinstance(part, bytes) else part & _WORD for part in key]
     if len(parts) == 1:
         return parts[0]
     result = 0
@@ -156,9 +170,9 @@ class DenseTable(Table):
         batch, width = keys.shape[:1] or (1,), len(self._empty)
         if keys.size != batch[0] * width:
             raise invalid(f"Expected key shape {bracketed(batch + self.key_dims)} got {bracketed(keys.shape)}")
-        listed = list(map(tuple, keys.reshape(-1, width).tolist()))
+        listed = list(zip(*keys.reshape(-1, width).T.tolist()))
         for name, reserved in (("empty_key", self._empty), ("deleted_key", self._deleted)):
-            if reserved in listed:
+            if (keys.reshape(-1, width) == np.array(reserved, keys.dtype)).all(1).any():
                 raise invalid(f"Using the {name} as a table key is not allowed")
         return listed
 
@@ -171,7 +185,7 @@ class DenseTable(Table):
         self._buckets[place], self._places[key] = key, place
 
     def insert(self, keys: Array, values: Array) -> None:
-        pairs, count = self._pairs(keys, values), len(self._buckets)
+        pairs, count = list(self._pairs(keys, values)), len(self._buckets)
         while len(self.entries) + len(pairs) > count * self._max_load:
             count *= 2
         if count > len(self._buckets):

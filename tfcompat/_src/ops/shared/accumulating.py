@@ -10,6 +10,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule
 Axes = tuple[int, ...]
 
 _MOST_ADDED_IN_TURN = 128
+_FEWEST_REGROUPED, _LONG_ROW, _ROWS_JOINED = 2**12, 8, 128
 _WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
 
 
@@ -18,9 +19,32 @@ def total(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool = False) -> Arr
     if xp is not np:
         return xp.sum(x, axes, keepdims=keep_dims, promote_integers=False)
     dtype = x.dtype
+    if x.size >= _FEWEST_REGROUPED and (result := _regrouped(np.add, x, axes, keep_dims, 0)) is not None:
+        return result
     if x.size > _MOST_ADDED_IN_TURN and dtype in _WIDER and _added_in_turn(x, axes) > _MOST_ADDED_IN_TURN:
         return xp.add.reduce(x, axes, _WIDER[dtype], keepdims=keep_dims).astype(dtype)
     return xp.add.reduce(x, axes, dtype, keepdims=keep_dims)
+
+
+def _regrouped(ufunc: np.ufunc, x: Array, axes: Axes, keep_dims: bool, start: float) -> Array | None:
+    """NumPy takes as long for a short row as for dozens of elements. None unless this is along or across such rows."""
+    if x.ndim < 2 or not axes or not x.flags.c_contiguous or not 1 < (width := x.shape[-1]) < _LONG_ROW:
+        return None
+    reduced, rows = {axis % x.ndim for axis in axes}, x.reshape(-1, width)
+    if reduced == {x.ndim - 1}:
+        result = np.full(len(rows), start, x.dtype)
+        for column in rows.T:
+            ufunc(result, column, out=result)
+    elif reduced == set(range(first := min(reduced), x.ndim - 1)) and math.prod(x.shape[first:-1]) >= 2 * _ROWS_JOINED:
+        rows = x.reshape(math.prod(x.shape[:first]), -1, width)
+        batch, count = rows.shape[:2]
+        whole, wide = count - count % _ROWS_JOINED, _WIDER.get(x.dtype, x.dtype) if ufunc is np.add else x.dtype
+        joined = ufunc.reduce(rows[:, :whole].reshape(batch, -1, _ROWS_JOINED * width), 1, wide)
+        parts = np.concatenate([joined.reshape(batch, -1, width), rows[:, whole:]], 1)
+        result = ufunc.reduce(parts, 1, wide, initial=start).astype(x.dtype)
+    else:
+        return None
+    return result.reshape([1 if i in reduced else n for i, n in enumerate(x.shape) if keep_dims or i not in reduced])
 
 
 def _added_in_turn(x: Array, axes: Axes) -> int:
@@ -37,11 +61,13 @@ def _added_in_turn(x: Array, axes: Axes) -> int:
 def extreme(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool, *, largest: bool) -> Array:
     """The maximum or minimum over `axes`, which is NaN if any of the values is."""
     reduce = xp.max if largest else xp.min
-    if x.dtype.kind in "iu":
-        limits = np.iinfo(x.dtype)
-        return reduce(x, axes, keepdims=keep_dims, initial=x.dtype.type(limits.min if largest else limits.max))
-    result = reduce(x, axes, keepdims=keep_dims, initial=-np.inf if largest else np.inf)
-    if xp is np:
+    limits = np.iinfo(x.dtype) if x.dtype.kind in "iu" else None
+    start = x.dtype.type(limits.min if largest else limits.max) if limits else -np.inf if largest else np.inf
+    if xp is np and x.size >= _FEWEST_REGROUPED:
+        if (result := _regrouped(np.maximum if largest else np.minimum, x, axes, keep_dims, start)) is not None:
+            return result
+    result = reduce(x, axes, keepdims=keep_dims, initial=start)
+    if xp is np or limits:
         return result
     # The library behind XLA's large reductions skips NaN. Its sum finds one in a third of the time of `any`.
     return xp.where(xp.isnan(xp.sum(xp.abs(x), axes, keepdims=keep_dims)), np.nan, result)

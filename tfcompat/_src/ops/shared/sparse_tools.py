@@ -11,6 +11,7 @@ import numpy as np
 
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, with_rank
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.ordering import group_rows
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid, require
 
@@ -85,21 +86,6 @@ def checked_size(shape: Sequence[int]) -> int:
     return size
 
 
-def row_major_order(indices: Array) -> Array:
-    return np.lexsort(indices.T[::-1]) if indices.shape[1] else np.arange(len(indices))
-
-
-def group_rows(indices: Array) -> tuple[Array, Array]:
-    """The distinct rows in row-major order, and for each given row the number of its group."""
-    order = row_major_order(indices)
-    ordered = indices[order]
-    starts = np.ones(len(indices), bool)
-    starts[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    groups = np.empty(len(indices), np.int64)
-    groups[order] = np.cumsum(starts) - 1
-    return ordered[starts], groups
-
-
 def values_at(wanted: Array, indices: Array, values: Array) -> Array:
     """What a sparse tensor holds at each row of `wanted`; zero where it holds nothing."""
     distinct, groups = group_rows(np.concatenate([indices, wanted]))
@@ -115,12 +101,31 @@ def objects(items: Sequence[Any], shape: int | Sequence[int] = -1) -> Array:
 
 def positions_in_rows(lengths: Array) -> Array:
     """0, 1, ... within each row, for rows of these lengths laid end to end."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return runs_from(0, lengths)
+
+
+def runs_from(starts: Array | int, lengths: Array) -> Array:
+    """For each of `starts`, that many of the numbers from it on, laid end to end."""
+    runs = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    runs += np.arange(len(runs))
+    return runs
+
+
+def at_row_starts(values: Array, lengths: Array) -> tuple[Array, Array, Array]:
+    """A sparse matrix whose rows start with that many of `values` each."""
+    indices = np.empty((len(values), 2), np.int64)
+    indices[:, 0], indices[:, 1] = np.arange(len(lengths)).repeat(lengths), positions_in_rows(lengths)
+    return indices, values, np.array([len(lengths), lengths.max(initial=0)])
+
+
+def flat_positions(xp: ArrayModule, indices: Array, dims: Sequence[int]) -> Array:
+    """Where each row of `indices` stands in a dense tensor of `dims`. By columns: NumPy is slow along short rows."""
+    strides = (math.prod(dims[axis + 1 :]) for axis in range(len(dims)))
+    terms = (indices[:, axis] * stride for axis, stride in enumerate(strides))
+    return sum(terms, xp.zeros(len(indices), indices.dtype))
 
 
 def sparse_rows(rows: Sequence[Sequence[Any]], dtype: np.dtype | type = object) -> tuple[Array, Array, Array]:
     """A sparse matrix with each row's items at its start."""
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    indices = np.stack([np.repeat(np.arange(len(rows)), lengths), positions_in_rows(lengths)], 1)
-    values = np.fromiter(itertools.chain.from_iterable(rows), dtype, len(indices))
-    return indices, values, np.array([len(rows), lengths.max(initial=0)])
+    return at_row_starts(np.fromiter(itertools.chain.from_iterable(rows), dtype, lengths.sum()), lengths)

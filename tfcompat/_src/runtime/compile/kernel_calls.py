@@ -79,6 +79,7 @@ class KernelCalls:
             raise MemoryError(f"OOM when allocating a tensor of {work} elements")
         for operand in operands:
             work += operand.array.size
+        work *= op.weight
         if op.cost is not None:
             work += int(op.cost(*grouped, **self._cost_attrs)) // tiers.PRODUCT_DISCOUNT
         return work

@@ -25,6 +25,7 @@ from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape
 from tfcompat._src.types.checks import invalid, require_each, require_indices
 
+_FEWEST_FILLED = 2**14  # from this size on, a one-hot array is quicker to fill than to compare
 POLICY = "bad_indices_policy: ''|'DEFAULT'|'ERROR'|'IGNORE' = ''"
 
 
@@ -167,7 +168,9 @@ def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Shape, policy: str, n
     """Which index vectors lie inside `shape`. Unless the policy ignores them, any other is an error."""
     indices = _wide(indices)
     limits = np.minimum(shape[: indices.shape[-1]], np.iinfo(indices.dtype).max).astype(indices.dtype)
-    inside = ((indices >= 0) & (indices < limits)).all(-1)
+    inside = xp.ones(indices.shape[:-1], bool)
+    for axis, limit in enumerate(limits):  # NumPy is slow along short rows
+        inside &= (indices[..., axis] >= 0) & (indices[..., axis] < limit)
     if policy != "IGNORE":
 
         def misfit(position: str, row: Any) -> str:
@@ -252,6 +255,11 @@ def OneHot(
     xp: ArrayModule, indices: Array, depth: Array, on_value: Array, off_value: Array, *, axis: int = -1
 ) -> Array:
     indices, trailing = _wide(indices), 0 if axis == -1 else indices.ndim - axis
+    if xp is np and not trailing and indices.size * depth.item() >= _FEWEST_FILLED:
+        result, flat = np.full((*indices.shape, depth.item()), off_value), indices.ravel()
+        rows = np.flatnonzero((flat >= 0) & (flat < depth.item()))
+        result.reshape(len(flat), -1)[rows, flat[rows]] = on_value
+        return result
     classes = xp.arange(depth.item(), dtype=indices.dtype).reshape((depth.item(), *(1,) * trailing))
     return xp.where(xp.expand_dims(indices, axis) == classes, on_value, off_value)
 

@@ -272,6 +272,7 @@ def _quantized_shapes(input: Tensor, low: Tensor, high: Tensor, *, axis: int) ->
     outputs="output: T, output_min: float32, output_max: float32",
     attrs=f"T: quantized; {_MODE}; round_mode: 'HALF_AWAY_FROM_ZERO'|'HALF_TO_EVEN' = 'HALF_AWAY_FROM_ZERO'",
     shape=_quantized_shapes,
+    weight=4,
 )
 def QuantizeV2(
     xp: ArrayModule,

@@ -29,7 +29,17 @@ from tfcompat._src.ops.array.kernels.shape_checks import (
     zeros,
 )
 from tfcompat._src.ops.shared.shape_util import ranked_dims
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Sizes, array_dtype, boxed
+from tfcompat._src.types.arrays import (
+    Array,
+    ArrayModule,
+    Dims,
+    NotCompilable,
+    Opaque,
+    Sizes,
+    array_dtype,
+    boxed,
+    set_at,
+)
 from tfcompat._src.types.checks import invalid, require_each
 from tfcompat._src.types.dtypes import DType
 
@@ -226,9 +236,10 @@ def _(node: Operation, grad: Tensor) -> Grads:
 )
 def InvertPermutation(xp: ArrayModule, x: Array) -> Array:
     require_each(xp, (x >= 0) & (x < x.size), x, lambda _, value: f"{value} is not between 0 and {x.size}")
-    order = xp.argsort(x)
-    ascending = xp.asarray(x)[order]
-    require_each(xp, ascending[1:] != ascending[:-1], ascending[1:], lambda _, v: f"{v} is duplicated in the input.")
+    positions = xp.arange(x.size, dtype=x.dtype)
+    order = set_at(xp.full(x.size, -1, x.dtype), x, positions)
+    if xp is not np or order.min(initial=0) < 0:
+        require_each(xp, order[x] == positions, x, lambda _, value: f"{value} is duplicated in the input.")
     return order
 
 

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from tfcompat._src.ops.shared.shape_util import full_dims
 from tfcompat._src.types import switches
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable
 from tfcompat._src.types.checks import require, tracing
+
+_FEWEST_SELECTED, _FEWEST_SEARCHED = 1024, 32
 
 
 def _top_shapes(dims: Dims, k: int | None) -> list[Dims]:
@@ -53,6 +56,28 @@ def _heap_order(row: np.ndarray, k: int) -> list[int]:
     return [-at for _, at in heap]
 
 
+def _descending(input: Array) -> Array:
+    """The order of each row, with the first of equal values first."""
+    return input.shape[-1] - 1 - np.argsort(input[..., ::-1], -1, kind="stable")[..., ::-1]
+
+
+def _largest_places(input: Array, k: int) -> Array | None:
+    """The start of `_descending`, by sorting only what reaches each row's `k`th value. None if that does not pay."""
+    width = input.shape[-1]
+    if input.size < _FEWEST_SELECTED or not 0 < k <= width // 2:
+        return None
+    rows = input.reshape(-1, width)
+    best = np.partition(rows, width - k)[:, width - k :]
+    if np.isnan(best).any():
+        return None
+    least = best[:, :1]
+    if len(places := np.flatnonzero(rows >= least)) > best.size:
+        is_tied, room = rows == least, (best == least).sum(1, keepdims=True)
+        places = np.flatnonzero((rows > least) | (is_tied & (is_tied.cumsum(1) <= room)))
+    places = places.reshape(*input.shape[:-1], k)
+    return np.take_along_axis(places, _descending(rows.take(places)), -1) % width
+
+
 def _largest(xp: ArrayModule, input: Array, k: int, sorted: bool) -> tuple[Array, Array]:
     """NaN counts as the largest value, and both zeros as equal."""
     is_heap = not sorted and 1 < k < input.shape[-1]
@@ -60,8 +85,7 @@ def _largest(xp: ArrayModule, input: Array, k: int, sorted: bool) -> tuple[Array
         rows = [_heap_order(row, k) for row in input.reshape(-1, input.shape[-1])]
         indices = np.array(rows, np.int64).reshape(*input.shape[:-1], k)
     elif xp is np:
-        backwards = np.argsort(input[..., ::-1], -1, kind="stable")[..., ::-1]
-        indices = input.shape[-1] - 1 - backwards[..., :k]
+        indices = _descending(input)[..., :k] if (places := _largest_places(input, k)) is None else places
     else:
         import jax
         from jax import lax
@@ -141,9 +165,21 @@ def _search_shape(sorted_inputs: Tensor, values: Tensor) -> Dims:
     return dims
 
 
-def _search_kernel(side: str) -> Callable[..., Array]:
+def _is_searchable(rows: Array, values: Array) -> bool:
+    """Whether any way of searching gives the same places."""
+    is_sorted = values.size and values.dtype.kind in "iuf" and (rows[:, 1:] >= rows[:, :-1]).all()
+    return bool(is_sorted and not np.isnan(values).any() and not np.isnan(rows[:, :1]).any())
+
+
+def _search_kernel(side: Literal["left", "right"]) -> Callable[..., Array]:
     def search(xp: ArrayModule, sorted_inputs: Array, values: Array) -> Array:
         """A bisection of all rows at once, whose comparisons treat NaN as TensorFlow's do."""
+        if (
+            xp is np
+            and values.shape[1] >= max(_FEWEST_SEARCHED, sorted_inputs.shape[1] // 64)
+            and _is_searchable(sorted_inputs, values)
+        ):
+            return np.array([row.searchsorted(wanted, side) for row, wanted in zip(sorted_inputs, values)])
         low, high = xp.zeros(values.shape, np.int32), xp.full(values.shape, sorted_inputs.shape[1], np.int32)
         for _ in range(sorted_inputs.shape[1].bit_length()):
             middle = low + (high - low) // 2
@@ -155,9 +191,9 @@ def _search_kernel(side: str) -> Callable[..., Array]:
     return search
 
 
-for _name, _side in (("LowerBound", "left"), ("UpperBound", "right")):
+for _name, _kernel in (("LowerBound", _search_kernel("left")), ("UpperBound", _search_kernel("right"))):
     _inputs, _attrs = "sorted_inputs: T, values: T", "out_type: index = int32"
-    op(name=_name, inputs=_inputs, outputs="output: out_type", attrs=_attrs, shape=_search_shape)(_search_kernel(_side))
+    op(name=_name, inputs=_inputs, outputs="output: out_type", attrs=_attrs, shape=_search_shape)(_kernel)
 
 
 def _unraveled_shape(indices: Tensor, dims: Tensor) -> Dims:

@@ -21,6 +21,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.shape_checks import positive_axis, replaced, zeros
+from tfcompat._src.ops.shared.ordering import first_appearances
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
 from tfcompat._src.types.checks import invalid, require_indices
 
@@ -88,25 +89,11 @@ def Where(input: Array) -> Array:
     return input.nonzero()[0][:, None] if input.ndim == 1 else np.argwhere(input)
 
 
-def _first_appearances(keys: Array) -> tuple[Array, Array, Array]:
-    """For a vector or the rows of a matrix: where each distinct one first stands, each one's number, and the counts."""
-    if keys.dtype == object:
-        numbers: dict[Any, int] = {}
-        items = keys.tolist() if keys.ndim == 1 else map(tuple, keys.tolist())
-        keys = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
-    elif keys.ndim == 2 and not keys.size:
-        keys = np.zeros(len(keys), np.int64)
-    axis = 0 if keys.ndim == 2 else None
-    _, first, inverse, counts = np.unique(keys, True, True, True, axis, equal_nan=False)
-    order = np.argsort(first)
-    return first[order], np.argsort(order)[inverse.reshape(-1)], counts[order]
-
-
 def _unique(x: Array, axis: Any = ()) -> tuple[Array, Array, Array]:
     along = int(axis[0]) if len(axis) else 0
     keys = x if x.ndim == 1 else np.moveaxis(x, along, 0).reshape(x.shape[along], x.size // max(x.shape[along], 1))
-    first, numbers, counts = _first_appearances(keys)
-    return x.take(first, along), numbers, counts
+    first, numbers = first_appearances(keys)
+    return x.take(first, along), numbers, np.bincount(numbers)
 
 
 def _unique_shapes(x: Tensor, axis: Any = None) -> list[Dims]:
@@ -166,8 +153,8 @@ def _difference_shapes(x: Tensor, y: Tensor) -> list[Dims]:
     host=True,
 )
 def ListDiff(x: Array, y: Array) -> tuple[Array, Array]:
-    excluded = set(y.tolist())
-    kept = np.flatnonzero([item not in excluded for item in x.tolist()])
+    first, numbers = first_appearances(np.concatenate([y, x]))
+    kept = np.flatnonzero(numbers[len(y) :] >= first.searchsorted(len(y)))
     return x[kept], kept
 
 

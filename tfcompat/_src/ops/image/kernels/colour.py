@@ -43,6 +43,7 @@ _CONVERSION: dict[str, Any] = {
     "outputs": "output: T",
     "attrs": "T: floating = float32",
     "shape": _three_channels,
+    "weight": 3,
 }
 
 
@@ -93,14 +94,14 @@ _ADJUSTMENT: dict[str, Any] = {
 }
 
 
-@op(inputs="images: T, delta: float32", **_ADJUSTMENT)
+@op(inputs="images: T, delta: float32", weight=4, **_ADJUSTMENT)
 def AdjustHue(xp: ArrayModule, images: Array, delta: Array) -> Array:
     _require_rgb(images)
     hue, value, spread = _hue_and_extremes(xp, images)
     return _from_hue(xp, (hue + delta * 6) % 6, value, spread)
 
 
-@op(inputs="images: T, scale: float32", **_ADJUSTMENT)
+@op(inputs="images: T, scale: float32", weight=4, **_ADJUSTMENT)
 def AdjustSaturation(xp: ArrayModule, images: Array, scale: Array) -> Array:
     _require_rgb(images)
     hue, value, spread = _hue_and_extremes(xp, images)
@@ -110,4 +111,6 @@ def AdjustSaturation(xp: ArrayModule, images: Array, scale: Array) -> Array:
 @op(inputs="images: T, contrast_factor: float32", **_ADJUSTMENT)
 def AdjustContrastv2(xp: ArrayModule, images: Array, contrast_factor: Array) -> Array:
     mean = total(xp, images, (-3, -2), keep_dims=True) / (images.shape[-3] * images.shape[-2])
-    return (images - mean) * contrast_factor + mean
+    lines = images.reshape(*images.shape[:-2], images.shape[-2] * images.shape[-1])  # NumPy is slow along channels
+    means = xp.tile(mean[..., 0, :], images.shape[-2])
+    return ((lines - means) * contrast_factor + means).reshape(images.shape)

@@ -96,6 +96,7 @@ _METHOD = "method: 'bilinear'|'nearest' = 'bilinear'"
     attrs=f"T: {PIXELS}; {_METHOD}",
     static="crop_size",
     shape=_crops_shape,
+    weight=4,
 )
 def CropAndResize(
     xp: ArrayModule,
@@ -125,6 +126,7 @@ def _image_gradient_shape(grads: Tensor, boxes: Tensor, box_ind: Tensor, image_s
     attrs=f"T: floating; {_METHOD}",
     static="image_size",
     shape=_image_gradient_shape,
+    weight=16,
 )
 def CropAndResizeGradImage(
     xp: ArrayModule, grads: Array, boxes: Array, box_ind: Array, image_size: Array, *, method: str
@@ -250,6 +252,7 @@ for _version, _extra in (("V2", ""), ("V3", ", fill_value: float32")):
         name=f"ImageProjectiveTransform{_version}",
         inputs=f"images: dtype, transforms: float32, output_shape: int32{_extra}",
         outputs="transformed_images: dtype",
+        weight=16,
         attrs="dtype: floating|index|uint8",
         static="output_shape",
         shape=_transformed_shape,

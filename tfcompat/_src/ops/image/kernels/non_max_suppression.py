@@ -88,18 +88,22 @@ def _select_softly(
     corners: Array, scores: Array, most: Array | int, floor: Array | float, sigma: Array | float
 ) -> tuple[Array, Array]:
     """Soft-NMS (Bodla et al., 2017): an overlap lowers a score, where it would otherwise remove the box."""
-    heap = [(-scores[box], box, 0) for box in _ranked(scores, floor).tolist()]
+    ranked = _ranked(scores, floor)
+    heap = list(zip((-scores[ranked]).tolist(), ranked.tolist()))
+    owed = np.ones(len(scores), corners.dtype)  # what a score is to be multiplied by, when its turn comes again
     kept: list[int] = []
     kept_scores = []
     while heap and len(kept) < most:
-        negated, box, seen = heapq.heappop(heap)
-        overlaps = _iou(corners[:, box, None], corners[:, kept[seen:]])
-        score = -negated * np.exp(-0.5 / sigma * np.square(overlaps)).prod()
+        negated, box = heapq.heappop(heap)
+        score, owed[box] = -negated * owed[box], 1
         if score == -negated:
             kept.append(box)
             kept_scores.append(score)
+            own = corners[:, box, None]
+            near = np.flatnonzero(((corners[:2] < own[2:]) & (corners[2:] > own[:2])).all(0))
+            owed[near] *= np.exp(-0.5 / sigma * np.square(_iou(corners.take(near, 1), own)))
         elif score > floor:
-            heapq.heappush(heap, (-score, box, len(kept)))
+            heapq.heappush(heap, (-float(score), box))
     return np.array(kept, np.int32), np.array(kept_scores, np.float32)
 
 

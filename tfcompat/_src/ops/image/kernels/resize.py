@@ -161,7 +161,7 @@ ResizeBilinear.halves = (
 )
 
 
-@op(outputs="resized_images: float32", **_RESIZE)
+@op(outputs="resized_images: float32", weight=3, **_RESIZE)
 def ResizeBicubic(
     xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
@@ -169,7 +169,7 @@ def ResizeBicubic(
     return _resample(xp, images.astype(np.float32), taps)
 
 
-@op(outputs="resized_images: float32", **_RESIZE)
+@op(outputs="resized_images: float32", weight=3, **_RESIZE)
 def ResizeArea(xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False) -> Array:
     return _resample(xp, images.astype(np.float32), _taps(resampling.area, images.shape, size, align_corners))
 
@@ -217,7 +217,12 @@ def _define_gradient(forward: Op, plan: Callable[..., Taps], types: str) -> None
 
     inputs = "grads: float32, original_image: T"
     backward = op(
-        name=f"{forward.name}Grad", inputs=inputs, outputs="output: T", attrs=f"T: {types}", shape=_original_shape
+        name=f"{forward.name}Grad",
+        inputs=inputs,
+        outputs="output: T",
+        attrs=f"T: {types}",
+        shape=_original_shape,
+        weight=4,
     )(kernel)
 
     @forward.gradient

@@ -132,7 +132,11 @@ def _triangular_solve(xp: ArrayModule, matrix: Array, rhs: Array, lower: bool, a
     )
 
 
-@op(shape=lambda matrix, rhs: _solution_dims(square_shape(matrix), matrix_dims(rhs), broadcast_dims), **_OF_SYSTEM)
+@op(
+    shape=lambda matrix, rhs: _solution_dims(square_shape(matrix), matrix_dims(rhs), broadcast_dims),
+    weight=8,
+    **_OF_SYSTEM,
+)
 def MatrixTriangularSolve(
     xp: ArrayModule, matrix: Array, rhs: Array, *, lower: bool = True, adjoint: bool = False
 ) -> Array:

@@ -98,6 +98,7 @@ def _histogram_shape(values: Tensor, value_range: Tensor, nbins: Tensor) -> Dims
     attrs="T: index|float32|float64; dtype: index = int32",
     static="nbins",
     shape=_histogram_shape,
+    weight=4,
 )
 def HistogramFixedWidth(xp: ArrayModule, values: Array, value_range: Array, nbins: Array) -> Array:
     low, high = value_range.astype(array_dtype(dtypes.float64))

@@ -19,6 +19,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, 
 from tfcompat._src.types.checks import require, require_each
 from tfcompat._src.types.dtypes import DType
 
+_LEAST_PRODUCT = 2**18
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
@@ -52,6 +53,21 @@ def reduce_rows(xp: ArrayModule, rows: Array, ids: Array, count: int, how: str =
         ids = (ids.astype(np.int64)[:, None] * width + np.arange(width)).ravel()
     _UFUNCS[how].at(result.reshape(-1), ids, rows.reshape(-1))
     return result
+
+
+def is_worth_a_product(xp: ArrayModule, data: Array, ids: Array) -> bool:
+    """Whether `sums_of_runs` serves for rows of `data`, and repays importing SciPy."""
+    return xp is np and data.dtype.char in "fd" and data.ndim > 1 and len(ids) * data[:1].size >= _LEAST_PRODUCT
+
+
+def sums_of_runs(data: Array, picks: Array, sorted_ids: Array, count: int) -> Array:
+    """Adds up `data[picks]` by segment, in order, as a product with a sparse matrix of ones: no row is copied."""
+    from scipy import sparse
+
+    representable((count, *data.shape[1:]))
+    edges = sorted_ids.searchsorted(np.arange(count + 1, dtype=sorted_ids.dtype))
+    ones = sparse.csr_array((np.ones(len(picks), data.dtype), picks, edges), (count, len(data)))
+    return (ones @ data.reshape(len(data), -1)).reshape(count, *data.shape[1:])
 
 
 def segment_sizes(xp: ArrayModule, ids: Array, count: int) -> Array:
@@ -92,8 +108,10 @@ def check_sorted(xp: ArrayModule, ids: Array, count: int | None) -> int:
     else:
         count = int(ids[-1]) + 1 if ids.size else 0
         require(count > 0 or not ids.size, "segment ids must be >= 0")
-    inside = (ids >= 0) & (ids < count)
     rising = ids[1:] >= ids[:-1]
+    if xp is np and ids.size and ids[0] >= 0 and rising.all():
+        return count
+    inside = (ids >= 0) & (ids < count)
 
     def misplaced(_: str, bad: Any) -> str:
         return f"Segment id {bad} out of range [0, {count}), possibly because 'segment_ids' input is not sorted."
@@ -116,8 +134,11 @@ def _sorted_shape(data: Tensor, segment_ids: Tensor, num_segments: Any = None) -
 def _reduce_sorted(xp: ArrayModule, data: Array, ids: Array, count: int | None, how: str, dtype: DType) -> Array:
     """Without a `count`, an empty segment's minimum and maximum are 0."""
     fills_with_zero, count = count is None and how in ("min", "max"), check_sorted(xp, ids, count)
-    if how == "mean":
-        total = reduce_rows(xp, data, ids, count)
+    if how in ("add", "mean"):
+        as_product = is_worth_a_product(xp, data, ids)
+        total = sums_of_runs(data, np.arange(len(ids)), ids, count) if as_product else reduce_rows(xp, data, ids, count)
+        if how == "add":
+            return total
         sizes = per_row(xp.maximum(segment_sizes(xp, ids, count), 1), total)
         return xp.sign(total) * (xp.abs(total) // sizes) if dtype.is_integer else total / sizes.astype(total.dtype)
     if how not in ("min", "max"):

@@ -12,7 +12,15 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dims, with_rank, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.shape_checks import representable, scalar_int
-from tfcompat._src.ops.math.kernels.segments import check_sorted, per_row, reduce_rows, segment_count, segment_sizes
+from tfcompat._src.ops.math.kernels.segments import (
+    check_sorted,
+    is_worth_a_product,
+    per_row,
+    reduce_rows,
+    segment_count,
+    segment_sizes,
+    sums_of_runs,
+)
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 from tfcompat._src.types.checks import require_each
 
@@ -71,7 +79,11 @@ def _reduce(
     count = check_sorted(xp, segment_ids, count)
     representable((count, *data.shape[1:]))
     _in_range(xp, indices, len(data), "Bad: indices{} ==")
-    return _scaled(xp, reduce_rows(xp, _rows(xp, data, indices), segment_ids, count), segment_ids, reduction)
+    if is_worth_a_product(xp, data, indices):
+        sums = sums_of_runs(data, indices, segment_ids, count)
+    else:
+        sums = reduce_rows(xp, _rows(xp, data, indices), segment_ids, count)
+    return _scaled(xp, sums, segment_ids, reduction)
 
 
 def _row_gradients(

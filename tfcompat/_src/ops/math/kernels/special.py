@@ -21,6 +21,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 _WIDE = "float32|float64"
 _LARGEST_SERIES_ORDER = 1e5
+_SCIPY, _SERIES = 8, 128  # weights: SciPy takes one element at a time
 _GOOD_IN_FLOAT32 = ("erf", "erfc")
 
 
@@ -38,12 +39,16 @@ def _call(xp: ArrayModule, name: str, *arrays: Array) -> Array:
 
 
 def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any], monotonic: bool = False) -> None:
-    derivative(unary("floating", name=name, monotonic=monotonic)(lambda xp, x: _call(xp, function, x)), slope)
+    derivative(
+        unary("floating", name=name, monotonic=monotonic, weight=_SCIPY)(lambda xp, x: _call(xp, function, x)), slope
+    )
 
 
 def _unscaled(name: str, scaled: str, slope: Callable[[Tensor, Tensor], Tensor]) -> None:
     """As in TensorFlow, it overflows where the exponential does, a little before the true value would."""
-    derivative(unary("floating", name=name)(lambda xp, x: xp.exp(xp.abs(x)) * _call(xp, scaled, x)), slope)
+    derivative(
+        unary("floating", name=name, weight=_SCIPY)(lambda xp, x: xp.exp(xp.abs(x)) * _call(xp, scaled, x)), slope
+    )
 
 
 def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable[[Any, Any], Any]) -> None:
@@ -118,10 +123,10 @@ def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
     return xp.where(x > 1, value, xp.where(x == 1, np.inf, np.nan))
 
 
-Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T")(_hurwitz)
+Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T", weight=_SERIES)(_hurwitz)
 
 
-@binary(_WIDE, inputs="a: T, x: T")
+@binary(_WIDE, inputs="a: T, x: T", weight=_SERIES)
 def Polygamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     factor = (2 * xp.fmod(a, 2) - 1) * xp.exp(_call(xp, "gammaln", a + 1))
     value = xp.where(a == 0, Digamma.kernel(xp, x), factor * _hurwitz(xp, a + 1, x))
@@ -168,12 +173,12 @@ def _incomplete_gamma(xp: ArrayModule, a: Array, x: Array, upper: bool) -> Array
     return xp.where(is_valid, value, np.nan)
 
 
-@binary("floating", inputs="a: T, x: T")
+@binary("floating", inputs="a: T, x: T", weight=_SERIES)
 def Igamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     return xp.where(x == 0, 0, _incomplete_gamma(xp, a, x, upper=False))
 
 
-@binary("floating", inputs="a: T, x: T")
+@binary("floating", inputs="a: T, x: T", weight=_SERIES)
 def Igammac(xp: ArrayModule, a: Array, x: Array) -> Array:
     return _incomplete_gamma(xp, a, x, upper=True)
 

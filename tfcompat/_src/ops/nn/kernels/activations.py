@@ -21,6 +21,7 @@ from tfcompat._src.ops.nn.kernels.precision import float_attr
 from tfcompat._src.ops.shared.accumulating import total
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 
+_BY_SIGN = 3  # the weight of NumPy's choice, which the processor cannot predict
 _SELU_SCALE = 1.0507009873554805
 _SELU_FLOOR = 1.7580993408473768
 
@@ -29,12 +30,18 @@ def _backprop_shape(gradients: Tensor, other: Tensor) -> Dims:
     return merge_dims(gradients.dims, other.dims, "Inputs to the gradient must be the same size")
 
 
-def _forward(dtypes: str, **traits: bool) -> Callable[[Callable[..., Array]], Op]:
+def _forward(dtypes: str, **traits: int) -> Callable[[Callable[..., Array]], Op]:
     return op(inputs="features: T", outputs="activations: T", attrs=f"T: {dtypes}", shape=same_shape, **traits)
 
 
-def _backward(dtypes: str, saved: str = "features") -> Callable[[Callable[..., Array]], Op]:
-    return op(inputs=f"gradients: T, {saved}: T", outputs="backprops: T", attrs=f"T: {dtypes}", shape=_backprop_shape)
+def _backward(dtypes: str, saved: str = "features", weight: int = 1) -> Callable[[Callable[..., Array]], Op]:
+    return op(
+        inputs=f"gradients: T, {saved}: T",
+        outputs="backprops: T",
+        attrs=f"T: {dtypes}",
+        shape=_backprop_shape,
+        weight=weight,
+    )
 
 
 @_forward("real|qint8", elementwise=True, monotonic=True)
@@ -57,32 +64,32 @@ def Relu6Grad(xp: ArrayModule, gradients: Array, features: Array) -> Array:
     return gradients * ((features > 0) & (features < 6))
 
 
-@_forward("floating = float32")
+@_forward("floating = float32", weight=_BY_SIGN)
 def LeakyRelu(xp: ArrayModule, features: Array, *, alpha: float = 0.2) -> Array:
     return xp.where(features > 0, features, features * float_attr(alpha))
 
 
-@_backward("floating = float32")
+@_backward("floating = float32", weight=_BY_SIGN)
 def LeakyReluGrad(xp: ArrayModule, gradients: Array, features: Array, *, alpha: float = 0.2) -> Array:
     return xp.where(features > 0, gradients, gradients * float_attr(alpha))
 
 
-@_forward("floating", monotonic=True)
+@_forward("floating", monotonic=True, weight=_BY_SIGN)
 def Elu(xp: ArrayModule, features: Array) -> Array:
     return xp.where(features < 0, xp.expm1(features), features)
 
 
-@_backward("floating", "outputs")
+@_backward("floating", "outputs", weight=_BY_SIGN)
 def EluGrad(xp: ArrayModule, gradients: Array, outputs: Array) -> Array:
     return xp.where(outputs < 0, (outputs + 1) * gradients, gradients)
 
 
-@_forward("floating", monotonic=True)
+@_forward("floating", monotonic=True, weight=_BY_SIGN)
 def Selu(xp: ArrayModule, features: Array) -> Array:
     return xp.where(features < 0, _SELU_FLOOR * xp.expm1(features), _SELU_SCALE * features)
 
 
-@_backward("floating", "outputs")
+@_backward("floating", "outputs", weight=_BY_SIGN)
 def SeluGrad(xp: ArrayModule, gradients: Array, outputs: Array) -> Array:
     return xp.where(outputs < 0, (outputs + _SELU_FLOOR) * gradients, _SELU_SCALE * gradients)
 

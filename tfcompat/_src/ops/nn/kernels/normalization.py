@@ -246,6 +246,7 @@ _LRN: dict[str, Any] = {
     "attrs": "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5;"
     "T: bfloat16|float16|float32 = float32",
     "shape": _lrn_shape,
+    "weight": 3,
 }
 
 

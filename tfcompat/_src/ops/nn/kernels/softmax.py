@@ -179,7 +179,7 @@ def InTopKV2(xp: ArrayModule, predictions: Array, targets: Array, k: Array) -> A
         return xp.zeros(rows, bool)
     own = predictions[xp.arange(rows), xp.clip(targets, 0, classes - 1)]
     decidable = (targets >= 0) & (targets < classes) & xp.isfinite(predictions).all(1)
-    return decidable & ((predictions > own[:, None]).sum(1) < k)
+    return decidable & ((predictions > own[:, None]).sum(1, np.int32) < k)
 
 
 @op(inputs="predictions: float32, targets: T", outputs="precision: bool", attrs="T: index = int32", shape=_in_top_shape)

@@ -19,8 +19,8 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_most,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.shared.sparse_tools import objects, positions_in_rows, sparse_dims, sparse_rows
-from tfcompat._src.ops.sparse.kernels import sets
+from tfcompat._src.ops.shared.sparse_tools import objects, positions_in_rows, runs_from, sparse_dims
+from tfcompat._src.ops.sparse.kernels import crosses
 from tfcompat._src.ops.sparse.kernels.serialization import Packed
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
@@ -71,14 +71,9 @@ def RaggedRange(*bounds: Array) -> tuple[Array, Array]:
 RaggedRange.no_gradient()
 
 
-def _coordinates(nested: Sequence[Array]) -> tuple[Array, list[int]]:
-    """Where each flat value stands in the ragged dimensions, and the size that each of those needs."""
-    places, sizes = np.arange(len(nested[0]) - 1)[:, None], [len(nested[0]) - 1]
-    for splits in nested:
-        lengths = np.diff(splits)
-        places = np.column_stack([np.repeat(places, lengths, axis=0), positions_in_rows(lengths)])
-        sizes.append(int(lengths.max(initial=0)))
-    return places, sizes
+def _sizes(nested: Sequence[Array]) -> list[int]:
+    """The number of rows, and the size that each ragged dimension needs."""
+    return [len(nested[0]) - 1, *(int(np.diff(splits).max(initial=0)) for splits in nested)]
 
 
 def _as_sparse_shapes(nested: list[Tensor], values: Tensor) -> list[Dims]:
@@ -96,9 +91,11 @@ def _as_sparse_shapes(nested: list[Tensor], values: Tensor) -> list[Dims]:
 )
 def RaggedTensorToSparse(nested: list[Array], values: Array) -> tuple[Array, ...]:
     _check_splits(nested, len(values))
-    places, sizes = _coordinates(nested)
-    inner = np.indices(values.shape).reshape(values.ndim, values.size).T
-    return np.column_stack([places[inner[:, 0]], inner[:, 1:]]), values.ravel(), np.array([*sizes, *values.shape[1:]])
+    columns = [np.arange(len(nested[0]) - 1)]
+    for axis, partition in enumerate([*nested, *values.shape[1:]]):
+        lengths = np.diff(partition) if axis < len(nested) else np.full(len(columns[0]), partition)
+        columns = [*(column.repeat(lengths) for column in columns), positions_in_rows(lengths)]
+    return np.stack(columns, 1), values.ravel(), np.array([*_sizes(nested), *values.shape[1:]])
 
 
 @RaggedTensorToSparse.gradient
@@ -148,7 +145,7 @@ def RaggedTensorToTensor(
 ) -> Array:
     nested = _as_splits(partitions, row_partition_types)
     _check_splits(nested, len(values))
-    places, sizes = _coordinates(nested)
+    sizes = _sizes(nested)
     natural = np.array([*sizes, *values.shape[1:]])
     dims = np.where(shape < 0, natural, shape)
     try:
@@ -157,9 +154,17 @@ def RaggedTensorToTensor(
         raise invalid(
             f"default_value.shape={bracketed(default.shape)} is incompatible with the values' shape"
         ) from None
-    kept = (places < dims[: len(sizes)]).all(axis=1)
+    places = np.arange(sizes[0])  # of each row, and in the end each value, among all that the result has room for
+    kept = places < dims[0] if dims[0] < sizes[0] else None
+    for splits, size, room in zip(nested, sizes[1:], dims[1:]):
+        lengths = np.diff(splits)
+        places, kept = runs_from(places * room, lengths), None if kept is None else kept.repeat(lengths)
+        if room < size:
+            kept = (positions_in_rows(lengths) < room) & (True if kept is None else kept)
+    if kept is not None:
+        places, values = places[kept], values[kept]
     inner = tuple(slice(size) for size in np.minimum(dims, natural)[len(sizes) :])
-    dense[(*places[kept].T, *inner)] = values[(kept, *inner)]
+    dense.reshape(dims[: len(sizes)].prod(), *dims[len(sizes) :])[(places, *inner)] = values[(slice(None), *inner)]
     return dense
 
 
@@ -199,8 +204,8 @@ def RaggedGather(nested: list[Array], values: Array, indices: Array) -> tuple[li
     for splits in nested:
         lengths = splits[rows + 1] - splits[rows]
         results.append(_splits_of(lengths))
-        rows = np.repeat(splits[rows], lengths) + positions_in_rows(lengths)
-    return results[0 if shape else 1 :], values[rows]
+        rows = runs_from(splits[rows], lengths)
+    return results[0 if shape else 1 :], values.take(rows, 0)
 
 
 @RaggedGather.gradient
@@ -281,15 +286,21 @@ def RaggedTensorFromVariant(encoded: Array, *, output_ragged_rank: int, Tvalues:
 def RaggedCross(
     *inputs: Any, input_order: str, hashed_output: bool, num_buckets: int, hash_key: int
 ) -> tuple[Array, Array]:
+    def ragged_column(values: Array, splits: Array) -> crosses.Features:
+        _check_splits([splits], len(values))
+        return crosses.Features(values, np.diff(splits).astype(np.int64))
+
     by_kind = {
-        "R": ([flat[a:b].tolist() for a, b in zip(splits, splits[1:])] for flat, splits in zip(*inputs[:2])),
-        "S": map(sets.sparse_column, *inputs[2:5]),
-        "D": (dense.tolist() for dense in inputs[5]),
+        "R": map(ragged_column, *inputs[:2]),
+        "S": map(crosses.sparse_column, *inputs[2:5]),
+        "D": map(crosses.dense_column, inputs[5]),
     }
-    columns = [next(by_kind[kind]) for kind in input_order]  # type: ignore[call-overload]
-    if len({len(column) for column in columns}) > 1:
+    columns = [next(by_kind[kind]) for kind in input_order]
+    if len({len(column.lengths) for column in columns}) > 1:
         raise invalid("inputs must all have the same batch dimension size.")
-    rows: Any = (
-        sets.crossed_hashes(columns, hash_key, num_buckets) if hashed_output else sets.crossed_text(columns, b"_X_")
+    values, lengths = (
+        crosses.crossed_hashes(columns, hash_key, num_buckets)
+        if hashed_output
+        else crosses.crossed_text(columns, b"_X_")
     )
-    return sparse_rows(rows, np.int64 if hashed_output else object)[1], _splits_of([*map(len, rows)])
+    return values, _splits_of(lengths)

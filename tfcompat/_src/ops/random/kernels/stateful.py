@@ -18,9 +18,10 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared import philox
 from tfcompat._src.ops.shared.accumulating import running
+from tfcompat._src.ops.shared.ordering import stable_order
 from tfcompat._src.ops.shared.philox import BLOCKS_PER_OUTPUT, stream_cell
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype, set_at
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import require
 from tfcompat._src.types.dtypes import DType
@@ -110,16 +111,29 @@ def shuffle_blocks(value: Array) -> int:
     return (len(value) + 2) // 4 if value.size > 1 else 0
 
 
+def _after_swaps(others: Array) -> Array:
+    """The order that swapping each position in turn with `others[position]`, which is not before it, leaves.
+
+    A position gets what the last earlier swap with the same other put there: what that swap's own position held.
+    """
+    turns = stable_order(others)
+    targets = others.take(turns)
+    held = np.arange(len(others))  # what each position holds when its turn comes, once the chains are followed
+    np.put(held, targets, turns)  # the last turn counts
+    while ((further := held.take(held)) != held).any():
+        held = further
+    targets[1:] = np.where(targets[1:] == targets[:-1], held.take(turns[:-1]), targets[1:])
+    return set_at(turns, turns, targets)
+
+
 def shuffled(stream: Array, value: Array) -> Array:
     """A Fisher-Yates shuffle of the rows."""
     if not shuffle_blocks(value):
         return value
     size = len(value)
     words = philox.blocks(np, stream, shuffle_blocks(value)).ravel()[: size - 1]
-    order = list(range(size))
-    for position, other in enumerate((np.arange(size - 1) + words % np.arange(size, 1, -1)).tolist()):
-        order[position], order[other] = order[other], order[position]
-    return value[order]
+    others = np.append(np.arange(size - 1) + words % np.arange(size, 1, -1), size - 1)
+    return value.take(_after_swaps(others), 0)
 
 
 @op(inputs="value: T", outputs="output: T", attrs=SEEDS, shape=same_shape, state=stream_cell, host=True, exact=True)

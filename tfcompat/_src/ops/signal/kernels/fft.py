@@ -19,6 +19,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 
 SUFFIXES = {1: "", 2: "2D", 3: "3D"}
+_WEIGHT = 4
 _COMPLEX = "Tcomplex: complex = complex64"
 _REAL_AND_COMPLEX = f"Treal: float32|float64 = float32; {_COMPLEX}"
 
@@ -45,7 +46,12 @@ def _transformable(input: Tensor, rank: int) -> Dims:
 
 def _define_complex(rank: int, suffix: str) -> None:
     axes = tuple(range(-rank, 0))
-    signature: dict[str, Any] = {"inputs": "input: Tcomplex", "outputs": "output: Tcomplex", "attrs": _COMPLEX}
+    signature: dict[str, Any] = {
+        "inputs": "input: Tcomplex",
+        "outputs": "output: Tcomplex",
+        "attrs": _COMPLEX,
+        "weight": _WEIGHT,
+    }
 
     @op(name=f"FFT{suffix}", shape=lambda input: _transformable(input, rank), **signature)
     def forward(xp: ArrayModule, input: Array) -> Array:
@@ -91,6 +97,7 @@ def _define_real(rank: int, suffix: str) -> None:
         outputs="output: Tcomplex",
         attrs=_REAL_AND_COMPLEX,
         static="fft_length",
+        weight=_WEIGHT,
         shape=lambda input, fft_length: _real_dims(input, fft_length, rank, True),
     )
     def forward(xp: ArrayModule, input: Array, fft_length: Array) -> Array:
@@ -103,6 +110,7 @@ def _define_real(rank: int, suffix: str) -> None:
         outputs="output: Treal",
         attrs=_REAL_AND_COMPLEX,
         static="fft_length",
+        weight=_WEIGHT,
         shape=lambda input, fft_length: _real_dims(input, fft_length, rank, False),
     )
     def inverse(xp: ArrayModule, input: Array, fft_length: Array) -> Array:

@@ -1,6 +1,5 @@
 """Arithmetic on sparse tensors: products, sums, reductions and softmax."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,10 +19,11 @@ from tfcompat._src.graph.shape_rules import (
     with_rank,
 )
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.ordering import group_rows
 from tfcompat._src.ops.shared.sparse_tools import (
     checked_size,
     count_and_rank,
-    group_rows,
+    flat_positions,
     listed,
     ranked,
     require_inside,
@@ -225,7 +225,7 @@ def SparseAdd(*parts: Array) -> tuple[Array, ...]:
     """Only a sum of two entries is dropped for being under the threshold."""
     indices, a, b, counts = _aligned(*parts[:6])
     kept = (counts < 2) | ~(np.abs(a + b) < parts[6])
-    return indices[kept], (a + b)[kept], parts[2]
+    return indices.compress(kept, 0), (a + b)[kept], parts[2]
 
 
 def _add_grad_shapes(grad: Tensor, *indices: Tensor) -> list[Dims]:
@@ -305,7 +305,7 @@ def _define_reduction(name: str, ufunc: np.ufunc, types: str) -> Op:
         indices, values, shape = to_sparse(*inputs, keep_dims=keep_dims)
         dims = shape.tolist()
         dense = np.zeros(checked_size(dims), values.dtype)
-        dense[indices @ np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], np.int64)] = values
+        dense[flat_positions(np, indices, dims)] = values
         return dense.reshape(dims)
 
     def sparse_shapes(indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor) -> list[Dims]:

@@ -11,14 +11,15 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, compatible, merge_dim, shape_value, with_rank
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.ordering import row_major_order, stable_order
 from tfcompat._src.ops.shared.sparse_tools import (
     checked_size,
     count_and_rank,
+    flat_positions,
     listed,
     ranked,
     require_inside,
     require_ordered,
-    row_major_order,
     sparse_dims,
     triple,
     values_at,
@@ -63,8 +64,7 @@ def SparseToDense(
     dense = xp.broadcast_to(default, (checked_size(dims),))
     if not dense.size or not len(indices):
         return dense.reshape(dims)
-    strides = np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], indices.dtype)
-    return set_at(dense, xp.sum(indices * strides, axis=1), values).reshape(dims)
+    return set_at(dense, flat_positions(xp, indices, dims), values).reshape(dims)
 
 
 @SparseToDense.gradient
@@ -83,7 +83,7 @@ def _reordered_shapes(*parts: Tensor) -> list[Dims]:
 @op(inputs=triple("input_"), outputs="output_indices: int64, output_values: T", shape=_reordered_shapes, **_MOVES)
 def SparseReorder(indices: Array, values: Array, shape: Array) -> tuple[Array, Array]:
     order = row_major_order(indices)
-    return indices[order], values[order]
+    return indices.take(order, 0), values.take(order)
 
 
 @SparseReorder.gradient
@@ -127,7 +127,7 @@ def SparseReshape(indices: Array, shape: Array, new_shape: Array) -> tuple[Array
         return indices, shape
     if len(indices) and 0 in new:
         raise invalid(f"Input tensor has {len(indices)} non zero elements but its shape {listed(old)} is empty.")
-    flat = indices @ np.array([math.prod(old[axis + 1 :]) for axis in range(len(old))], np.int64)
+    flat = flat_positions(np, indices, old)
     result = np.empty((len(indices), len(new)), np.int64)
     for axis in range(len(new)):
         result[:, axis], flat = np.divmod(flat, math.prod(new[axis + 1 :]))
@@ -177,9 +177,14 @@ def _sliced_shapes(indices: Tensor, values: Tensor, shape: Tensor, start: Tensor
 def SparseSlice(indices: Array, values: Array, shape: Array, start: Array, size: Array) -> tuple[Array, ...]:
     if (size < 0).any():
         raise invalid(f"The size of a slice must not be negative, but it is {listed(size)}.")
-    moved = indices - start
-    kept = ((moved >= 0) & (moved < size)).all(axis=1)
-    return moved[kept], values[kept], np.clip(shape - start, 0, size)
+    inside = np.ones(len(indices), bool)
+    for column, first, count in zip(indices.T, start, size):
+        inside &= (column - first).view(np.uint64) < np.uint64(count)  # a negative distance is a huge one
+    kept = np.flatnonzero(inside)
+    moved = indices.take(kept, 0)
+    for column, first in zip(moved.T, start):
+        column -= first
+    return moved, values.take(kept), np.clip(shape - start, 0, size)
 
 
 def _slice_grad_shape(grad: Tensor, indices: Tensor, start: Tensor, sliced: Tensor) -> Dims:
@@ -253,8 +258,9 @@ def SparseFillEmptyRows(indices: Array, values: Array, shape: Array, default: Ar
     added = np.zeros((empty.sum(), indices.shape[1]), np.int64)
     added[:, 0] = np.flatnonzero(empty)
     indices, values = np.concatenate([indices, added]), np.concatenate([values, np.broadcast_to(default, len(added))])
-    order = np.argsort(indices[:, 0], kind="stable")
-    return indices[order], values[order], empty, np.argsort(order)[: len(rows)]
+    order = stable_order(indices[:, 0])
+    places = set_at(order, order, np.arange(len(order)))
+    return indices.take(order, 0), values.take(order), empty, places[: len(rows)]
 
 
 def _fill_grad_shapes(positions: Tensor, grad: Tensor) -> list[Dims]:

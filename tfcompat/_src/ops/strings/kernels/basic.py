@@ -1,6 +1,9 @@
 """Ops on strings of bytes: measuring, cutting, joining, splitting and hashing."""
 
+import contextlib
+import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,7 +25,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared import hashing
-from tfcompat._src.ops.shared.sparse_tools import objects, ranked, sparse_dims, sparse_rows
+from tfcompat._src.ops.shared.sparse_tools import at_row_starts, objects, ranked, runs_from, sparse_dims, sparse_rows
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
@@ -30,6 +33,7 @@ from tfcompat._src.types.dtypes import DType
 
 _UNIT = "unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'"
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
+_BYTES = objects([bytes([number]) for number in range(256)])
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 PER_STRING: dict[str, Any] = {"inputs": "input: string", "shape": same_shape, "host": True}
 
@@ -73,6 +77,17 @@ def _substr_shape(input: Tensor, pos: Tensor, length: Tensor) -> Dims:
     return broadcast_dims(input.dims, merge_dims(pos.dims, length.dims, at_run))
 
 
+def _same_part_of_each(texts: list[bytes], start: int, count: int, unit: str) -> list[bytes] | None:
+    """None if some text is too short or is not UTF-8, or for a negative count."""
+    end = start + count
+    part = operator.itemgetter(slice(start, None if start < 0 <= end else end))
+    with contextlib.suppress(UnicodeDecodeError):
+        units = texts if unit == "BYTE" else list(map(bytes.decode, texts))
+        if count >= 0 and (not start or min(map(len, units), default=0) >= abs(start)):
+            return list(map(part, units) if unit == "BYTE" else map(str.encode, map(part, units)))
+    return None
+
+
 @op(
     inputs="input: string, pos: T, len: T",
     outputs="output: string",
@@ -81,6 +96,8 @@ def _substr_shape(input: Tensor, pos: Tensor, length: Tensor) -> Dims:
     host=True,
 )
 def Substr(input: Array, pos: Array, length: Array, *, unit: str) -> Array:
+    if not pos.ndim and (cut := _same_part_of_each(input.ravel().tolist(), int(pos), int(length), unit)) is not None:
+        return objects(cut, input.shape)
     arrays, pieces = np.broadcast_arrays(input, pos, length), []
     for index, (text, start, count) in enumerate(zip(*(each.ravel().tolist() for each in arrays))):
         units = text if unit == "BYTE" else _CHARACTER.findall(text)
@@ -104,7 +121,7 @@ def StringJoin(inputs: list[Array], *, separator: str = "") -> Array:
     if not inputs:
         return objects([b""], ())
     arrays = np.broadcast_arrays(*inputs)
-    return objects([*map(attr_text(separator).join, zip(*(each.flat for each in arrays)))], arrays[0].shape)
+    return objects([*map(attr_text(separator).join, zip(*(each.ravel().tolist() for each in arrays)))], arrays[0].shape)
 
 
 def _join_axes(axes: Array, rank: int) -> list[int]:
@@ -177,17 +194,17 @@ _SPLITS: dict[str, Any] = {
 }
 
 
-def _single_bytes(text: bytes) -> list[bytes]:
-    return [text[i : i + 1] for i in range(len(text))]
-
-
 @op(inputs="input: string, delimiter: string", **_SPLITS)
 def StringSplit(input: Array, delimiter: Array, *, skip_empty: bool = True) -> tuple[Array, ...]:
     """Each byte of `delimiter` separates."""
     if not delimiter.item():
-        return sparse_rows([*map(_single_bytes, input)])
-    split = re.compile(b"[%s]" % re.escape(delimiter.item())).split
-    return sparse_rows([[each for each in split(text) if each or (text and not skip_empty)] for text in input])
+        return at_row_starts(
+            _BYTES.take(np.frombuffer(b"".join(input.tolist()), np.uint8)), mapped(len, input, np.int64)
+        )
+    first = delimiter.item()[:1]
+    as_first = bytes.maketrans(delimiter.item(), first * len(delimiter.item()))
+    rows = [text.translate(as_first).split(first) if text else [] for text in input.tolist()]
+    return sparse_rows([[*filter(None, row)] for row in rows] if skip_empty else rows)
 
 
 @op(inputs="input: string, sep: string", **_SPLITS)
@@ -196,9 +213,20 @@ def StringSplitV2(input: Array, sep: Array, *, maxsplit: int = -1) -> tuple[Arra
     return sparse_rows([text.split(separator, maxsplit) if maxsplit else [text] for text in input.tolist()])
 
 
-def _ngrams(tokens: list[bytes], width: int, padding: int, pads: tuple[bytes, bytes], separator: bytes) -> list[bytes]:
-    padded = [pads[0]] * padding + tokens + [pads[1]] * padding
-    return [separator.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+def _ngrams(
+    data: Array, lengths: Array, width: int, padding: int, pads: tuple[bytes, bytes], separator: bytes
+) -> tuple[Array, Array]:
+    """The n-grams of rows of these lengths, and how many each row has."""
+    sizes = lengths + 2 * padding
+    starts, counts = sizes.cumsum() - sizes, np.maximum(sizes - width + 1, 0)
+    if not counts.any():
+        return data[:0], counts
+    padded = objects([pads[1]]).repeat(sizes.sum())
+    padded[starts[:, None] + np.arange(padding)] = objects([pads[0]])
+    padded[runs_from(starts + padding, lengths)] = data
+    first = runs_from(starts, counts)
+    columns = [padded.take(first + offset).tolist() for offset in range(width)]
+    return objects([*map(separator.join, zip(*columns))]), counts
 
 
 @op(
@@ -223,17 +251,26 @@ def StringNGrams(
         raise invalid("ngram_widths must contain positive values")
     if len(splits) and (splits[0] or splits[-1] != len(data) or (np.diff(splits) < 0).any()):
         raise invalid(f"Invalid split value: data_splits must rise from 0 to {len(data)}")
-    pads, glue, rows = (attr_text(left_pad), attr_text(right_pad)), attr_text(separator), []
-    for start, end in zip(splits, splits[1:]):
-        tokens, row = data[start:end].tolist(), []
-        for width in ngram_widths if len(data) else ():
-            row += _ngrams(tokens, width, width - 1 if pad_width < 0 else min(pad_width, width - 1), pads, glue)
-        if preserve_short_sequences and tokens and not row:
-            if pad_width < 0:
-                raise invalid("Pad width should be >= 0 when preserve_short_sequences is True and ngram_widths are not")
-            row = _ngrams(tokens, len(tokens) + 2 * pad_width, pad_width, pads, glue)
-        rows.append(row)
-    return sparse_rows(rows)[1], np.cumsum([0, *map(len, rows)])[: len(splits)]
+    if not len(data) or not len(splits):
+        return data[:0], np.zeros(len(splits))
+    pads, glue, lengths = (attr_text(left_pad), attr_text(right_pad)), attr_text(separator), np.diff(splits).astype(int)
+    parts = [
+        _ngrams(data, lengths, width, width - 1 if pad_width < 0 else min(pad_width, width - 1), pads, glue)
+        for width in ngram_widths
+    ]
+    totals = sum((counts for _, counts in parts), np.zeros_like(lengths))
+    if preserve_short_sequences and (is_short := (totals == 0) & (lengths > 0)).any():
+        if pad_width < 0:
+            raise invalid("Pad width should be >= 0 when preserve_short_sequences is True and ngram_widths are not")
+        rows = (data[splits[row] : splits[row + 1]] for row in np.flatnonzero(is_short))
+        whole = [glue.join([*[pads[0]] * pad_width, *row, *[pads[1]] * pad_width]) for row in rows]
+        parts.append((objects(whole), is_short.astype(int)))
+        totals += is_short
+    ngrams, starts = np.empty(totals.sum(), object), totals.cumsum() - totals
+    for part, counts in parts:
+        ngrams[runs_from(starts, counts)] = part
+        starts += counts
+    return ngrams, np.append(0, starts)
 
 
 def _farm_hashes(input: Array) -> Array:
@@ -248,7 +285,7 @@ def _buckets(hashes: Array, count: int) -> Array:
 
 @op(inputs="string_tensor: string", outputs="output: int64", shape=same_shape, host=True)
 def StringToHashBucket(input: Array, *, num_buckets: int) -> Array:
-    return _buckets(mapped(hashing.murmur, input, np.uint64), num_buckets)
+    return _buckets(hashing.each_hashed(hashing.murmur, input), num_buckets)
 
 
 @op(outputs="output: int64", **PER_STRING)
@@ -260,7 +297,7 @@ def StringToHashBucketFast(input: Array, *, num_buckets: int) -> Array:
 def StringToHashBucketStrong(input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     if len(key) != 2:
         raise invalid("Key must have 2 elements")
-    return _buckets(mapped(lambda text: hashing.sip(key, text), input, np.uint64), num_buckets)
+    return _buckets(hashing.each_hashed(functools.partial(hashing.sip, key), input), num_buckets)
 
 
 def _fingerprint_shape(data: Tensor, method: Tensor) -> Dims:

@@ -66,6 +66,8 @@ def AsString(
     def text(number: float) -> bytes:
         return (template if math.isfinite(number) else template.replace(b"%0", b"%")) % number
 
+    if not T.is_complex and fill != "0":
+        return mapped(template.__mod__, input)
     return mapped((lambda z: b"(%s,%s)" % (text(z.real), text(z.imag))) if T.is_complex else text, input)
 
 
@@ -85,7 +87,7 @@ def plain_numbers(texts: Sequence[bytes], dtype: DType) -> Array | None:
     convert, allowed = (int, b"+-0123456789 ") if dtype.is_integer else (float, b"+-0123456789 .eE")
     if not b"".join(texts).translate(None, allowed) and (convert is float or max(map(len, texts), default=0) < 1000):
         with contextlib.suppress(ValueError, OverflowError), np.errstate(over="ignore"):
-            return np.array(list(map(convert, texts)), dtype.numpy)
+            return np.fromiter(map(convert, texts), dtype.numpy, len(texts))
     return None
 
 
@@ -151,7 +153,7 @@ def DecodePaddedRaw(input: Array, fixed_length: Array, *, out_type: DType, littl
     length = int(fixed_length)
     if length <= 0 or length % out_type.size:
         raise invalid(f"fixed_length ({length}) must be a multiple of the size of out_type ({out_type.size}), above 0")
-    data = b"".join(text[:length].ljust(length, b"\0") for text in input.flat)
+    data = input.astype(f"S{length}").tobytes()  # cuts, and pads with zeros
     return _numbers(data, out_type, little_endian).reshape(*input.shape, length // out_type.size)
 
 

@@ -20,6 +20,7 @@ from tfcompat._src.types.checks import invalid
 _SET = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]|\\[dDsSwW\W]|\\[pP]\{\w+\}|[^\\^$.|?*+()\[\]{}]"
 _OF_A_SET = re.compile(rf"(\()?(?:{_SET})(?P<run>\+?)(?(1)\))", re.ASCII)
 _LITERAL = re.compile(r"[^\\^$.|?*+()\[\]{}]+")
+_MAY_LEAVE_ASCII = re.compile(r"\^|\\(?![dswnrt])\w")  # a negation, a class of Unicode's or a character by number
 
 
 def _text(data: bytes) -> str:
@@ -39,7 +40,7 @@ def _compiled(pattern: str) -> "re2._Regexp":
 @op(outputs="output: bool", **PER_STRING)
 def StaticRegexFullMatch(input: Array, *, pattern: str) -> Array:
     match = _compiled(pattern).fullmatch
-    return mapped(lambda data: match(data) is not None, input, np.bool_)
+    return mapped(functools.cache(lambda data: match(data) is not None), input, np.bool_)  # words repeat
 
 
 def _replaced(text: bytes, expression: "re2._Regexp", rewrite: list[bytes | int], everywhere: bool) -> bytes:
@@ -93,6 +94,8 @@ def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_glob
     if highest_group > expression.groups or not (is_whole or replace_global):
         return input  # RE2 then replaces nothing
     quick = _ascii_replacer(pattern, rewrite, replace_global)
+    if quick and pattern.isascii() and not _MAY_LEAVE_ASCII.search(pattern):
+        return mapped(quick, input)
     return mapped(
         lambda data: quick(data) if quick and data.isascii() else _replaced(data, expression, parts, replace_global),
         input,

@@ -1,8 +1,9 @@
 """Ops between encoded strings and Unicode code points."""
 
 import codecs
+import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -59,23 +60,40 @@ def _characters(data: bytes, codec: str) -> Iterator[tuple[int, int]]:
             offset += skipped
 
 
-def _decoded(data: bytes, codec: str, errors: str, replacement: int, replace_controls: bool) -> list[tuple[int, int]]:
-    characters = []
-    for code, offset in _characters(data, codec):
-        if code == _MALFORMED and errors == "strict":
-            raise invalid("Invalid formatting on input string")
-        if code != _MALFORMED and not (replace_controls and code < 0x20):
-            characters.append((code, offset))
-        elif errors != "ignore":
-            characters.append((replacement, offset))
-    return characters
+def _sound_utf8(texts: list[bytes]) -> tuple[Array, Array, Array] | None:
+    """All the texts' characters at once, or None if any is malformed."""
+    data, edges = b"".join(texts), np.cumsum([0, *map(len, texts)])
+    try:
+        codes = np.frombuffer(data.decode().encode("utf-32-le"), "<i4")
+    except UnicodeDecodeError:
+        return None
+    starts = np.flatnonzero(np.frombuffer(data + b"\0", np.uint8) & 0xC0 != 0x80)
+    splits = starts.searchsorted(edges)
+    if (starts[splits] != edges).any():  # a character goes from one text into the next
+        return None
+    return splits, codes, starts[:-1] - edges[:-1].repeat(np.diff(splits))
 
 
-def _decode_all(input: Array, encoding: str, errors: str, replacement: int, replace_controls: bool) -> list[Any]:
+def _without(dropped: Array, splits: Array, *arrays: Array) -> tuple[Array, ...]:
+    return splits - np.flatnonzero(dropped).searchsorted(splits), *(each[~dropped] for each in arrays)
+
+
+def _decode_all(
+    input: Array, encoding: str, errors: str, replacement: int, replace_controls: bool
+) -> tuple[Array, ...]:
+    """Where the rows split, the code points, and their offsets in their rows."""
     if not 0 <= replacement <= sys.maxunicode:
         raise invalid("replacement_char out of unicode codepoint range")
-    codec = _codec(encoding)
-    return [_decoded(data, codec, errors, replacement, replace_controls) for data in input.flat]
+    codec, texts = _codec(encoding), input.ravel().tolist()
+    if (found := _sound_utf8(texts) if codec == "utf-8" else None) is None:
+        rows = [list(_characters(data, codec)) for data in texts]
+        pairs = np.array([pair for row in rows for pair in row], np.int64).reshape(-1, 2)
+        found = np.cumsum([0, *map(len, rows)]), pairs[:, 0], pairs[:, 1]
+    splits, codes, offsets = found
+    if errors == "strict" and (codes == _MALFORMED).any():
+        raise invalid("Invalid formatting on input string")
+    bad = codes < (0x20 if replace_controls else 0)
+    return _without(bad, *found) if errors == "ignore" else (splits, np.where(bad, replacement, codes), offsets)
 
 
 def _decoded_shapes(input: Tensor) -> list[Dims]:
@@ -90,9 +108,7 @@ _DECODES: dict[str, Any] = {"inputs": "input: string", "attrs": f"{_DECODING}; T
 def UnicodeDecodeWithOffsets(
     input: Array, *, input_encoding: str, errors: str, replacement_char: int, replace_control_characters: bool
 ) -> tuple[Array, ...]:
-    rows = _decode_all(input, input_encoding, errors, replacement_char, replace_control_characters)
-    pairs = np.array([pair for row in rows for pair in row], np.int64).reshape(-1, 2)
-    return np.cumsum([0, *map(len, rows)]), pairs[:, 0], pairs[:, 1]
+    return _decode_all(input, input_encoding, errors, replacement_char, replace_control_characters)
 
 
 @op(outputs="row_splits: Tsplits, char_values: int32", shape=lambda input: _decoded_shapes(input)[:2], **_DECODES)
@@ -104,8 +120,10 @@ def UnicodeDecode(
     return tuple(results[:2])
 
 
-def _encoded(codes: Iterable[int], encoding: str) -> bytes:
-    return "".join(map(chr, codes)).encode(encoding, "surrogatepass")
+def _encoded(splits: Array, codes: Array, encoding: str) -> Array:
+    text = codes.astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
+    rows = [text[start:end] for start, end in itertools.pairwise(splits.tolist())]
+    return objects([*map(str.encode, rows, itertools.repeat(encoding), itertools.repeat("surrogatepass"))])
 
 
 @op(
@@ -124,8 +142,8 @@ def UnicodeTranscode(
     replacement_char: int,
     replace_control_characters: bool,
 ) -> Array:
-    rows = _decode_all(input, input_encoding, errors, replacement_char, replace_control_characters)
-    return objects([_encoded((code for code, _ in row), output_encoding) for row in rows], input.shape)
+    splits, codes, _ = _decode_all(input, input_encoding, errors, replacement_char, replace_control_characters)
+    return _encoded(splits, codes, output_encoding).reshape(input.shape)
 
 
 def _encoded_shape(values: Tensor, splits: Tensor) -> Dims:
@@ -147,6 +165,7 @@ def UnicodeEncode(codes: Array, splits: Array, *, output_encoding: str, errors: 
     bad = (codes < 0) | (codes > sys.maxunicode) | (codes >= 0xD800) & (codes <= 0xDFFF)
     if errors == "strict" and bad.any():
         raise invalid("Code point is out of range for Unicode, or a surrogate.")
-    codes = np.where(bad, _MALFORMED if errors == "ignore" else replacement_char, codes).tolist()
-    rows = (codes[start:end] for start, end in zip(splits, splits[1:]))
-    return objects([_encoded((code for code in row if code != _MALFORMED), output_encoding) for row in rows])
+    splits, codes = (
+        _without(bad, splits, codes) if errors == "ignore" else (splits, np.where(bad, replacement_char, codes))
+    )
+    return _encoded(splits, codes, output_encoding)
