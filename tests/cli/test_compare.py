@@ -46,6 +46,40 @@ def test_a_saved_model_agrees_on_a_given_input(run, tmp_path):
     assert code == 0 and "output score [5, 1]: largest difference 0\n" in output, output
 
 
+def image_of_unknown_rank():
+    image, keep = tf.placeholder(tf.float32, name="image"), tf.placeholder(tf.float32, name="keep")
+    features = tf.nn.conv2d(image, tf.ones([40, 40, 7, 1]), 1, "VALID")
+    tf.identity(features * tf.floor(keep + tf.random_uniform(tf.shape(features))), name="y")
+
+
+def encoded_strings():
+    features = {"size": tf.io.FixedLenFeature([3], tf.int64), "word": tf.io.VarLenFeature(tf.string)}
+    tf.identity(tf.io.parse_example(tf.placeholder(tf.string, [None], "examples"), features)["size"], name="y")
+    tf.identity(tf.function(tf.io.decode_png)(tf.placeholder(tf.string, [], "png")), name="pixels")
+    tf.identity(tf.audio.decode_wav(tf.placeholder(tf.string, [], "wav"))[0], name="sound")
+
+
+@pytest.mark.parametrize(
+    "build, said",
+    [
+        (image_of_unknown_rank, ["input  keep []", ", 7] float32: generated"]),
+        (encoded_strings, ["output y [2, 3]", "output pixels [64, 64, 3]", "output sound [16000, 1]"]),
+    ],
+)
+def test_usable_inputs_are_found(run, tmp_path, build, said):
+    with tf.Graph().as_default() as graph:
+        build()
+    code, output = run(tf.io.write_graph(graph, str(tmp_path), "graph.pb", as_text=False))
+    assert code == 0 and all(each in output for each in said) and "empty" not in output, output
+
+
+def test_a_model_that_takes_no_guess_gets_tensorflows_reason(run, tmp_path):
+    with tf.Graph().as_default() as graph:
+        tf.reshape(tf.placeholder(tf.float32, [None]), [5, 7])
+    code, output = run(tf.io.write_graph(graph, str(tmp_path), "graph.pbtxt"), "--size", "3")
+    assert code == 2 and "--input" in output and "35" in output, output
+
+
 def test_a_wrong_kernel_is_named(run, frozen_graph, monkeypatch):
     for kernel in ("kernel", "numpy_kernel"):
         monkeypatch.setattr(raw.Atan, kernel, getattr(raw.Tanh, kernel))

@@ -32,7 +32,8 @@ def run(code, *arguments, data=None):
 
 
 def attributes(value):
-    return set(getattr(value, "__dict__", ())) - {"__type_params__"}  # `functools.wraps` copies it from Python 3.12 on
+    copied_by_later_pythons = {"__type_params__", "__annotate__"}  # by `functools.wraps`
+    return set(getattr(value, "__dict__", ())) - copied_by_later_pythons
 
 
 @pytest.mark.parametrize("protocol", [2, 5])

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tfcompat._src.cli import model_files, sources
+from tfcompat._src.cli import model_files, progress, sources
 from tfcompat._src.cli.checking.code_base import CodeBase
 from tfcompat._src.cli.checking.report import Finding, Report, as_json, as_text
 from tfcompat._src.types import errors
@@ -27,12 +27,13 @@ def check(paths: list[Path], tf: int | None = None, keras: int | None = None) ->
     for path in paths:
         if path.is_dir():
             code = CodeBase(report, path)
-            for file in sources.walk(path):
+            for file in progress.each(list(sources.walk(path)), "Reading files"):
                 if file.suffix in model_files.SUFFIXES:
                     _check_model(file, report, must_be_one=model_files.is_saved_model(file))
                 elif file.suffix in (".py", ".ipynb"):
                     code.add(file)
-            code.check(tf, keras)
+            with progress.shown("Looking up names"):
+                code.check(tf, keras)
         elif path.suffix in model_files.SUFFIXES:
             _check_model(path, report, must_be_one=True)
         else:

@@ -1,10 +1,9 @@
 """`tfcompat compare`: runs a model on tfcompat and on real TensorFlow, and says where they part."""
 
 import argparse
+import contextlib
 import json
 import math
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -12,16 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from tfcompat._src.cli import install, keras_files, model_files, model_runner
+from tfcompat._src.cli import keras_files, model_files, progress
+from tfcompat._src.cli.comparing import model_runner
+from tfcompat._src.cli.comparing.inputs import Search, Spec, spec_of
+from tfcompat._src.cli.comparing.readers import node_name
+from tfcompat._src.cli.comparing.reference import Arrays, Reference
 from tfcompat._src.cli.launcher import UsageError
 from tfcompat._src.names import importer
 from tfcompat._src.types import dtypes, errors, switches
 from tfcompat._src.types.shapes import TensorShape
 
 Job = dict[str, Any]
-Specs = dict[str, tuple[dtypes.DType, TensorShape]]
+Specs = dict[str, Spec]
 _NOT_OUTPUTS = ("Const", "Placeholder", "NoOp", "Assert", "Assign", "SaveV2", "RestoreV2", "AssignVariableOp")
-_MOST_GENERATED_ELEMENTS = 1 << 30
 
 
 def _choose(what: str, wanted: Any, available: list[Any], usual: Any) -> Any:
@@ -52,31 +54,37 @@ def _saved_model_job(meta_graphs: list[Any], args: argparse.Namespace) -> tuple[
         },
     }
     inputs = sorted(signature.inputs.items())
-    return job, {name: (dtypes.as_dtype(info.dtype), TensorShape(info.tensor_shape)) for name, info in inputs}
+    return job, {
+        name: spec_of(meta_graph.graph_def, info.name, dtypes.as_dtype(info.dtype), TensorShape(info.tensor_shape))
+        for name, info in inputs
+    }
 
 
-def _node_name(tensor_name: str) -> str:
-    return tensor_name.lstrip("^").partition(":")[0]
+def _declared_shape(node: Any, producer: int) -> TensorShape:
+    shape = TensorShape(node.attr["shape"].shape if "shape" in node.attr else None)
+    return TensorShape(None) if shape.rank == 0 and producer <= 21 else shape  # those wrote unknown as scalar
 
 
 def _frozen_graph_job(
     graph_def: Any, args: argparse.Namespace, given: dict[str, Any], folder: Path
 ) -> tuple[Job, Specs]:
     nodes = {node.name: node for node in graph_def.node}
-    used = {_node_name(name) for node in graph_def.node for name in node.input}
+    used = {node_name(name) for node in graph_def.node for name in node.input}
     outputs = args.output or [name for name, node in nodes.items() if name not in used and node.op not in _NOT_OUTPUTS]
-    if not outputs or not nodes.keys() >= set(map(_node_name, outputs)):
+    if not outputs or not nodes.keys() >= set(map(node_name, outputs)):
         raise UsageError(f"the graph has no {f'node for one of {outputs}' if outputs else 'output'}; see --output")
-    needed = list(dict.fromkeys(map(_node_name, outputs)))
+    needed = list(dict.fromkeys(map(node_name, outputs)))
     seen = set(needed)
     for name in needed:
-        sources = set(map(_node_name, nodes[name].input)) & nodes.keys() - seen
+        sources = set(map(node_name, nodes[name].input)) & nodes.keys() - seen
         seen |= sources
         needed += sources
     specs = {
-        name: (
+        name: spec_of(
+            graph_def,
+            name,
             dtypes.as_dtype(node.attr["dtype"].type),
-            TensorShape(node.attr["shape"].shape if "shape" in node.attr else None),
+            _declared_shape(node, graph_def.versions.producer),
         )
         for name, node in nodes.items()
         if name in seen and (node.op == "Placeholder" or (node.op == "PlaceholderWithDefault" and name in given))
@@ -105,49 +113,19 @@ def _given_inputs(options: list[str]) -> dict[str, np.ndarray]:
     return given
 
 
-def _inputs(specs: Specs, given: dict[str, np.ndarray], args: argparse.Namespace) -> dict[str, np.ndarray]:
-    for name in given:
-        _choose("input", name, list(specs), None)
-    inputs, random = {}, np.random.default_rng(args.seed)
-    for name, (dtype, shape) in specs.items():
-        if name in given:
-            value = np.char.encode(given[name], "utf-8") if given[name].dtype.kind == "U" else given[name]
-            if not shape.is_compatible_with(value.shape):
-                raise UsageError(f"input {name!r} takes shape {shape}, but the file's is {value.shape}")
-        elif shape.rank is None or not (dtype.is_numeric or dtype.is_bool):
-            raise UsageError(f"input {name!r} ({dtype.name}, shape {shape}) cannot be generated; give it with --input")
-        else:
-            dims = [args.size if size is None else size for size in shape.as_list()]
-            if math.prod(dims) > _MOST_GENERATED_ELEMENTS:
-                raise UsageError(f"input {name!r} of shape {dims} is too large to generate")
-            # 0 and 1 are valid as ids, labels and lengths nearly everywhere.
-            value = random.random(dims) if dtype.is_floating or dtype.is_complex else random.integers(2, size=dims)
-        inputs[name] = model_runner.storable(np.asarray(value).astype(dtype.numpy))
-    return inputs
-
-
-def _run_on_tensorflow(python: str, task: str, folder: Path) -> dict[str, np.ndarray]:
-    script = shutil.copy(model_runner.__file__, folder)  # so that its neighbours here hide no module there
-    try:
-        done = subprocess.run(
-            [python, script, task, folder],
-            env=install.plain_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-    except OSError as error:
-        raise UsageError(f"cannot run {python!r}: {error.strerror}") from None
-    if done.returncode or not (folder / f"{task}.npz").exists():
-        last_words = "\n".join(done.stderr.strip().splitlines()[-6:])
-        raise UsageError(f"{python} could not run the model on TensorFlow:\n{last_words}")
-    return model_runner.load(str(folder / f"{task}.npz"))
+def _checked(given: Arrays, specs: Specs) -> Arrays:
+    checked = {}
+    for name, value in given.items():
+        dtype, shape, _ = specs[_choose("input", name, list(specs), None)]
+        if not shape.is_compatible_with(value.shape):
+            raise UsageError(f"input {name!r} takes shape {shape}, but the file's is {value.shape}")
+        checked[name] = (np.char.encode(value, "utf-8") if value.dtype.kind == "U" else value).astype(dtype.numpy)
+    return checked
 
 
 def difference(ours: Any, theirs: np.ndarray, rtol: float, atol: float) -> tuple[float, bool]:
     """The largest absolute difference, and whether all elements are within the tolerance. Only floats have one."""
-    ours = model_runner.storable(ours)
+    ours, theirs = model_runner.storable(ours), model_runner.storable(theirs)
     if ours.shape != theirs.shape or (ours.dtype != theirs.dtype and not ours.dtype.kind == theirs.dtype.kind == "S"):
         return math.inf, False
     differs = (ours != theirs) & ((ours == ours) | (theirs == theirs))
@@ -161,12 +139,12 @@ def difference(ours: Any, theirs: np.ndarray, rtol: float, atol: float) -> tuple
     return float(gaps.max()), inexact and bool(np.allclose(ours, theirs, rtol, atol))
 
 
-def _first_divergence(tf: Any, inputs: dict[str, Any], args: argparse.Namespace, folder: Path) -> str:
-    theirs = _run_on_tensorflow(args.tensorflow, "trace", folder)
+def _first_divergence(tf: Any, reference: Reference, inputs: Arrays, args: argparse.Namespace, folder: Path) -> str:
+    theirs = reference.results("trace", inputs)
     job = json.loads((folder / "traced.json").read_text())
     with model_runner.open_session(tf, job) as session:
         nodes = {node.name for node in session.graph.get_operations()}
-        tensors = [session.graph.get_tensor_by_name(name) for name in theirs if _node_name(name) in nodes]
+        tensors = [session.graph.get_tensor_by_name(name) for name in theirs if node_name(name) in nodes]
         ours = model_runner.run_tensors(session, tensors, {job["inputs"][key]: inputs[key] for key in inputs}, tf)
     for name, value in ours.items():
         gap, close = difference(value, theirs[name], args.rtol, args.atol)
@@ -184,14 +162,24 @@ def _compare(args: argparse.Namespace, folder: Path) -> int:
         job, specs = _saved_model_job(meta_graphs, args)
     else:
         job, specs = _frozen_graph_job(meta_graphs[0].graph_def, args, given, folder)
-    job["dtypes"] = {name: dtype.name for name, (dtype, _) in specs.items()}
-    inputs = _inputs(specs, given, args)
+    job["dtypes"] = {name: spec.dtype.name for name, spec in specs.items()}
     (folder / "job.json").write_text(json.dumps(job))
-    model_runner.save(str(folder / "inputs.npz"), inputs)
-    theirs = _run_on_tensorflow(args.tensorflow, "outputs", folder)
+    search = Search(specs, _checked(given, specs), args.size, args.seed)
+    with contextlib.closing(Reference(args.tensorflow, folder)) as reference:
+        with progress.shown("Finding inputs that TensorFlow runs"):
+            inputs = search.run(reference.attempt)
+        return _report(reference, job, inputs, set(given), args, folder)
+
+
+def _report(
+    reference: Reference, job: Job, inputs: Arrays, given: set[str], args: argparse.Namespace, folder: Path
+) -> int:
+    with progress.shown("Running on TensorFlow"):
+        theirs = reference.results("outputs", inputs)
     tf = importer.tensorflow_root(2)
     try:
-        ours = model_runner.run_outputs(tf, job, inputs)
+        with progress.shown("Running on tfcompat"):
+            ours = model_runner.run_outputs(tf, job, inputs)
     except (errors.OpError, NotImplementedError, ValueError, TypeError) as error:
         print(f"TensorFlow runs this model, but tfcompat does not: {error}")
         return 1
@@ -202,10 +190,14 @@ def _compare(args: argparse.Namespace, folder: Path) -> int:
     results = {name: difference(ours[name], value, args.rtol, args.atol) for name, value in theirs.items()}
     for name, (gap, close) in results.items():
         print(f"output {name} {list(theirs[name].shape)}: largest difference {gap:.3g}{'' if close else ', too large'}")
+    if not any(np.any(value == value) for value in theirs.values()):
+        print("TensorFlow's outputs are all empty or NaN, so this shows little. Give real data with --input.")
     agree = all(close for _, close in results.values())
     print(f"The results {'agree' if agree else 'differ'}. The largest difference is {max(results.values())[0]:.3g}.")
     if not agree:
-        print(_first_divergence(tf, inputs, args, folder))
+        with progress.shown("Looking for the first op that diverges"):
+            verdict = _first_divergence(tf, reference, inputs, args, folder)
+        print(verdict)
     return int(not agree)
 
 
@@ -222,12 +214,12 @@ def main(argv: list[str]) -> int:
     add("--output", action="append", metavar="NAME", help="default: all of the signature's, or the graph's last nodes")
     add("--signature", help="default: the only one, or serving_default")
     add("--tags", help="comma-separated; default: the only set, or serve")
-    add("--size", type=int, default=2, help="of unknown dimensions in generated inputs (default: %(default)s)")
+    add("--size", type=int, help="of unknown dimensions in generated inputs (default: sizes that work)")
     add("--seed", type=int, default=0, help="for generated inputs")
     add("--rtol", type=float, default=1e-4, help="relative tolerance (default: %(default)s)")
     add("--atol", type=float, default=1e-5, help="absolute tolerance (default: %(default)s)")
     args = parser.parse_args(argv)
-    if min(args.size, args.seed, args.rtol, args.atol) < 0:
+    if min(args.size or 0, args.seed, args.rtol, args.atol) < 0:
         parser.error("--size, --seed, --rtol and --atol cannot be negative")
     try:
         with tempfile.TemporaryDirectory(prefix="tfcompat-compare-") as folder, switches.scoped():

@@ -5,14 +5,13 @@ import contextlib
 import math
 import os
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tfcompat._src.cli import keras_files
+from tfcompat._src.cli import keras_files, progress
 from tfcompat._src.formats.checkpoint import checkpoint_writer, checkpoints
 from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.encoding import raw_bytes
@@ -21,36 +20,16 @@ from tfcompat._src.saving import saved_model_paths
 from tfcompat._src.saving.saver import checkpoint_reader, checkpoint_state
 from tfcompat._src.types import errors
 
-_SECONDS_BEFORE_THE_BAR = 0.5
-_BAR_WIDTH = 30
-
-
-class _Progress:
-    """A bar on a terminal's stderr, once the work has proved long."""
-
-    def __init__(self, total: int) -> None:
-        self._total, self._done, self._started, self._is_shown = max(total, 1), 0, time.monotonic(), False
-
-    def advance(self, amount: int) -> None:
-        self._done += amount
-        if sys.stderr.isatty() and time.monotonic() - self._started >= _SECONDS_BEFORE_THE_BAR:
-            share, self._is_shown = self._done / self._total, True
-            print(f"\r[{'#' * int(share * _BAR_WIDTH):{_BAR_WIDTH}}] {share:4.0%}", end="", file=sys.stderr, flush=True)
-
-    def close(self) -> None:
-        if self._is_shown:
-            print(file=sys.stderr)
-
 
 class _Counted:
     """A value that moves the bar when it is read."""
 
-    def __init__(self, value: Any, progress: _Progress) -> None:
-        self._value, self._progress, self.shape = value, progress, value.shape
+    def __init__(self, value: Any, task: progress.Task) -> None:
+        self._value, self._task, self.shape = value, task, value.shape
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = np.asarray(self._value)
-        self._progress.advance(array.size)
+        self._task.advance(array.size)
         return array
 
 
@@ -77,10 +56,10 @@ def convert(source: str, target: str, format: str, overwrite: bool = False) -> s
     if checkpoints.exists(prefix) and not overwrite:
         raise ValueError(f"There is a checkpoint at {prefix} already. Pass --overwrite to replace it.")
     items = reader.items()
-    progress = _Progress(2 * sum(math.prod(item.value.shape) for item in items))  # each is written, then compared
-    items = [item._replace(value=_Counted(item.value, progress)) for item in items]
+    total = 2 * sum(math.prod(item.value.shape) for item in items)  # each is written, then compared
     gfile.makedirs(os.path.dirname(prefix))
-    with contextlib.closing(progress), contextlib.ExitStack() as last:
+    with progress.shown("Converting", total) as task, contextlib.ExitStack() as last:
+        items = [item._replace(value=_Counted(item.value, task)) for item in items]
         if gfile.exists(meta_graph):  # it goes first, under another name, in case the disk is full
             copy = last.enter_context(paths.replacing(f"{prefix}.meta"))
             copy.write(paths.read_bytes(meta_graph))

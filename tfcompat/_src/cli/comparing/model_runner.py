@@ -6,13 +6,17 @@ and keeps to what Python 3.7 and TensorFlow 1.15 understand.
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import json
 import os
 import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+
+DONE = "tfcompat: the task is done"
 
 
 def storable(value: Any) -> np.ndarray:
@@ -25,13 +29,27 @@ def storable(value: Any) -> np.ndarray:
     return array if array.dtype.type.__module__ == "numpy" else array.astype(np.float32)
 
 
+def _sealed(value: Any) -> np.ndarray:
+    """Strings get one more byte, because NumPy's drop the zeros at their end."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "OS":
+        return storable(array)
+    return np.array([each + b"." for each in array.ravel().tolist()], bytes).reshape(array.shape)
+
+
+def _unsealed(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind != "S":
+        return array
+    return np.array([each[:-1] for each in array.ravel().tolist()], object).reshape(array.shape)
+
+
 def save(path: str, arrays: dict[str, Any]) -> None:
-    np.savez(path, *map(storable, arrays.values()), names=np.array(list(arrays), dtype=str))
+    np.savez(path, *map(_sealed, arrays.values()), names=np.array(list(arrays), dtype=str))
 
 
 def load(path: str) -> dict[str, np.ndarray]:
     with np.load(path) as stored:
-        return {str(name): stored[f"arr_{index}"] for index, name in enumerate(stored["names"])}
+        return {str(name): _unsealed(stored[f"arr_{index}"]) for index, name in enumerate(stored["names"])}
 
 
 def _signature_function(tf: Any, job: dict[str, Any]) -> tuple[Any, Any]:
@@ -60,14 +78,40 @@ def open_session(tf: Any, job: dict[str, Any]) -> Any:
     return session
 
 
-def run_outputs(tf: Any, job: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
-    """The model's outputs, computed as a user of it would."""
-    if job["kind"] == "function":
-        function, _model = _signature_function(tf, job)
+@contextlib.contextmanager
+def loaded(tf: Any, job: dict[str, Any]) -> Iterator[Callable[[dict[str, Any]], dict[str, Any]]]:
+    """A function that computes the model's outputs, as a user of it would."""
+    if job["kind"] != "function":
+        with open_session(tf, job) as session:
+            yield lambda inputs: session.run(job["outputs"], {job["inputs"][key]: inputs[key] for key in inputs})
+        return
+    function, _model = _signature_function(tf, job)
+
+    def call(inputs: dict[str, Any]) -> dict[str, Any]:
         results = function(**{key: tf.constant(value, job["dtypes"][key]) for key, value in inputs.items()})
         return {key: results[key].numpy() for key in job["outputs"]}
-    with open_session(tf, job) as session:
-        return session.run(job["outputs"], {job["inputs"][key]: value for key, value in inputs.items()})
+
+    yield call
+
+
+def run_outputs(tf: Any, job: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
+    with loaded(tf, job) as model:
+        return model(inputs)
+
+
+def _attempt(tf: Any, model: Callable[[dict[str, Any]], dict[str, Any]], inputs: dict[str, Any]) -> dict[str, Any]:
+    try:
+        first, second = ([storable(value) for value in model(inputs).values()] for _ in range(2))
+    except (tf.errors.OpError, ValueError, TypeError) as error:
+        return {"error": _without_stacks(str(error)) or type(error).__name__}
+    is_repeatable = all(one.tobytes() == other.tobytes() for one, other in zip(first, second))
+    return {"is_empty": not any(each.size for each in first), "is_repeatable": is_repeatable}
+
+
+def _without_stacks(message: str) -> str:
+    lines = message.partition("Original stack trace")[0].splitlines()
+    noise = ("File ", "Detected at node", "Graph execution error", "Node: ", "[[")
+    return "\n".join([line.strip() for line in lines if line.strip() and not line.strip().startswith(noise)][-6:])
 
 
 def _flattened(tf: Any, job: dict[str, Any], path: str) -> dict[str, Any]:
@@ -122,16 +166,32 @@ def _trace(tf: Any, job: dict[str, Any], inputs: dict[str, Any], folder: str) ->
     return values
 
 
-def main(task: str, folder: str) -> None:
+def main(folder: str) -> None:
+    """Does a task for each line of its input."""
     tf = importlib.import_module("tensorflow")
-    with open(os.path.join(folder, "job.json")) as file:
-        job = json.load(file)
-    inputs = load(os.path.join(folder, "inputs.npz"))
-    results = run_outputs(tf, job, inputs) if task == "outputs" else _trace(tf, job, inputs, folder)
-    save(os.path.join(folder, f"{task}.npz"), results)
     with open(os.path.join(folder, "version.txt"), "w") as file:
         file.write(tf.__version__)
+    with open(os.path.join(folder, "job.json")) as file:
+        job = json.load(file)
+    if job["kind"] == "function":
+        try:
+            _signature_function(tf, job)
+        except AttributeError:  # without Keras 2, TensorFlow cannot revive its optimizers; a Session does not try
+            job["kind"] = "session"
+    model, tried = None, contextlib.ExitStack()
+    for task in map(str.strip, sys.stdin):
+        inputs = load(os.path.join(folder, "inputs.npz"))
+        if task == "attempt":
+            model = model or tried.enter_context(loaded(tf, job))
+            with open(os.path.join(folder, "attempt.json"), "w") as file:
+                json.dump(_attempt(tf, model, inputs), file)
+        else:
+            model = None  # the attempts may have changed its variables
+            tried.close()
+            results = run_outputs(tf, job, inputs) if task == "outputs" else _trace(tf, job, inputs, folder)
+            save(os.path.join(folder, f"{task}.npz"), results)
+        print(f"\n{DONE}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])
