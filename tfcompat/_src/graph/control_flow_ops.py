@@ -12,7 +12,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import common_dims
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.graph.tensor_lists import ItemList
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype, to_host
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -28,7 +28,7 @@ FUNCTIONAL_OPS = CALL_OPS | BRANCH_OPS | LOOP_OPS
 
 def truth(value: Array) -> bool:
     """A scalar is true unless it is zero or empty text; anything else is true if it has elements."""
-    return bool(np.asarray(value)[()]) if value.shape == () else value.size > 0
+    return bool(to_host.call(value)[()]) if value.shape == () else value.size > 0
 
 
 def chosen_branch(op_name: str, selector: Array, count: int) -> int:
@@ -36,7 +36,8 @@ def chosen_branch(op_name: str, selector: Array, count: int) -> int:
         return 0 if truth(selector) else 1
     if selector.shape != ():
         raise invalid("branch_index must be scalar")
-    return int(selector) if 0 <= int(selector) < count else count - 1
+    index = int(to_host.call(selector))
+    return index if 0 <= index < count else count - 1
 
 
 def _run_by_executor(*_: object) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.tensor import EagerTensor, SymbolicTensor, Tensor, TensorOperators
 from tfcompat._src.types import switches
-from tfcompat._src.types.arrays import Dims, Shape
+from tfcompat._src.types.arrays import Dims, Shape, to_host
 from tfcompat._src.types.shapes import TensorShape
 from tfcompat._src.util.slots import Slot
 
@@ -35,7 +35,7 @@ def known_value(tensor: Any, depth: int = 0, through: frozenset[str] | None = No
         array = tensor.array
         if type(array) is np.ndarray:
             return array
-        return np.asarray(array) if isinstance(array, np.generic) or _is_array(array) else None
+        return to_host.call(array) if isinstance(array, np.generic) or _is_array(array) else None
     node = tensor.op
     if node.type == "Const":
         return node.attrs["value"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfcompat._src.graph.context import get_default_session, state
 from tfcompat._src.types import dtypes, errors, switches
-from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes
+from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes, to_host
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.literals import to_array
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
@@ -244,7 +244,7 @@ class EagerTensor(Tensor):
             raise errors.InvalidArgumentError(
                 None, None, f"Cannot convert a Tensor of dtype {self.dtype.name} to a NumPy array."
             )
-        return np.asarray(self.array)
+        return to_host.call(self.array)
 
     def numpy(self) -> Any:
         """A copy of the value as a NumPy array, or for a scalar a NumPy number or bytes."""

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Shape, array_dtype
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Shape, array_dtype, to_host
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -206,7 +206,7 @@ class StackedList(TensorList):
         buffer, length = self.stacked().buffer, self.static_length()
         if buffer is None:
             return [None] * length
-        buffer = buffer if isinstance(buffer, jax.core.Tracer) else np.asarray(buffer)
+        buffer = buffer if isinstance(buffer, jax.core.Tracer) else to_host.call(buffer)
         return [buffer[index, ...] for index in range(length)]
 
     def stacked(self) -> StackedList:

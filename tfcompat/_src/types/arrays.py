@@ -4,12 +4,13 @@ import contextlib
 import math
 import threading
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, Union
 
 import numpy as np
 
 from tfcompat._src.types.dtypes import DType
+from tfcompat._src.util.slots import Slot
 
 if TYPE_CHECKING:
     import jax
@@ -24,6 +25,9 @@ Dims: TypeAlias = Annotated[Sizes | None, "shape"]  # None for an unknown rank
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
 
 _XLA_ALIGNMENT = 64
+
+# A value that may be on a device, as a NumPy array. Where there can be an accelerator, the runtime counts the wait.
+to_host: Slot[Callable[[Array], np.ndarray]] = Slot("to_host", np.asarray)
 
 
 class Opaque:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfcompat._src.types import claims, errors
-from tfcompat._src.types.arrays import Array, Dims, Opaque
+from tfcompat._src.types.arrays import Array, Dims, Opaque, to_host
 from tfcompat._src.types.claims import cell_lock
 from tfcompat._src.types.dtypes import DType
 
@@ -49,7 +49,7 @@ class Cell(Opaque):
                 "run its initializer first, or it was deleted."
             )
             raise errors.FailedPreconditionError(None, None, message)
-        return self.value if isinstance(self.value, Opaque) else np.asarray(self.value)
+        return self.value if isinstance(self.value, Opaque) else to_host.call(self.value)
 
     def read(self) -> Array:
         """The value, to keep: later writes leave it as it is. It stays on its device."""

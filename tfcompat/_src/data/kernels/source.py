@@ -24,7 +24,7 @@ from tfcompat._src.graph.shape_rules import bracketed
 from tfcompat._src.ops.shared import philox
 from tfcompat._src.ops.shared.sparse_tools import objects
 from tfcompat._src.types import errors, switches
-from tfcompat._src.types.arrays import Array, Dims, Opaque
+from tfcompat._src.types.arrays import Array, Dims, Opaque, to_host
 from tfcompat._src.types.cell import eager_store
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -260,7 +260,7 @@ def bound(graph: Any, captured: Sequence[Any]) -> Callable[[Element], Element]:
     runner = _runner(graph)
 
     def call(element: Element) -> Element:
-        return [part if isinstance(part, Opaque) else np.asarray(part) for part in runner([*element, *captured])]
+        return [part if isinstance(part, Opaque) else to_host.call(part) for part in runner([*element, *captured])]
 
     return call
 

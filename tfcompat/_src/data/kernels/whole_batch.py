@@ -3,8 +3,6 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import numpy as np
-
 from tfcompat._src.data.kernels.column_rules import Call, NoRule, rule_for
 from tfcompat._src.data.kernels.columns import Column, Operand, as_rows, as_stack, by_component
 from tfcompat._src.data.kernels.cursors import Element
@@ -20,7 +18,7 @@ from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.execute.single_op import runner_of
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Dims, Opaque
+from tfcompat._src.types.arrays import Dims, Opaque, to_host
 from tfcompat._src.types.checks import ShapeError
 from tfcompat._src.types.errors import OpError
 
@@ -84,7 +82,7 @@ class WholeBatch:
 
     def __init__(self, graph: FuncGraph, captured: Element) -> None:
         self._routine, self.size = routine_of(graph), _FIRST_SIZE
-        self._captured = [value if isinstance(value, Opaque) else np.asarray(value) for value in captured]
+        self._captured = [value if isinstance(value, Opaque) else to_host.call(value) for value in captured]
 
     def columns(self, arguments: Sequence[Operand], count: int) -> list[Operand]:
         run = _Evaluation(max((each.nbytes for each in arguments), default=0))
@@ -137,7 +135,7 @@ class _Evaluation:
         def alone(arguments: Element) -> Element:
             work = runner.work_for(arguments)
             results = runner.run(arguments, work if calls.op.cost else 0, state)  # type: ignore[arg-type]
-            return [each if isinstance(each, Opaque) else np.asarray(each) for each in results]
+            return [each if isinstance(each, Opaque) else to_host.call(each) for each in results]
 
         firsts: Element = [each.first() if isinstance(each, Column) else each for each in operands]
         if state is None and not any(isinstance(each, Column) for each in operands):

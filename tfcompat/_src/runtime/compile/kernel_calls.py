@@ -16,7 +16,7 @@ from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.process import denormals
 from tfcompat._src.runtime import tiers
 from tfcompat._src.types import claims, dtypes
-from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, array_dtype, is_concrete
+from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, array_dtype, is_concrete, to_host
 from tfcompat._src.types.cell import Cell, Handle
 from tfcompat._src.types.checks import ShapeError
 from tfcompat._src.types.claims import cell_lock
@@ -127,7 +127,7 @@ class KernelCalls:
         """Makes NumPy arrays of the inputs that the kernel will compute with, in place."""
         for position, value in enumerate(() if self.only_moves else values):
             if type(value) is not np.ndarray and not isinstance(value, Opaque):
-                values[position] = np.asarray(value)
+                values[position] = to_host.call(value)
         return values
 
     def host_results(self, result: Any) -> list[Value]:

@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
-import importlib.util
 from collections.abc import Iterator
 
 import jax
 
+from tfcompat._src.process import accelerators as machine
 from tfcompat._src.process import compile_cache, jax_settings, xla_options
-from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.device_spec import DeviceSpecV2
+
+_POSING = machine.posing_count()
+may_accelerate = bool(_POSING) or machine.has_plugin()  # if not, nothing need ask where a value is
 
 tensor_float_32 = True
 cpu_count = 0  # logical CPU devices, if the program asked for some
@@ -20,7 +22,7 @@ visible: list[int] | None = None  # which of JAX's accelerators the program has 
 def set_cpu_count(count: int) -> None:
     global cpu_count, several_devices
     if count != cpu_count:
-        jax_settings.provide_cpu_devices(count)
+        jax_settings.provide_cpu_devices(max(count, 1) + _POSING)
     cpu_count, several_devices = count, several_devices or count > 1
     device_named.cache_clear()
 
@@ -39,11 +41,24 @@ def compiler_options() -> dict[str, bool | int | str]:
 
 @functools.cache
 def all_accelerators() -> list[jax.Device]:
-    """JAX reaches accelerators through plug-ins, so without one there is no need to start it to ask."""
-    if not (importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu")):
+    """Starts JAX, if there can be any. This is the one place that knows of CPU devices that pose as GPUs."""
+    if not may_accelerate:
         return []
     compile_cache.configure()
+    if _POSING:
+        jax_settings.provide_cpu_devices(max(cpu_count, 1) + _POSING)
+        return jax.local_devices(backend="cpu")[-_POSING:]
     return [device for device in jax.local_devices() if device.platform != "cpu"]
+
+
+@functools.cache
+def is_accelerator(device: jax.Device) -> bool:
+    return device.platform != "cpu" or device in all_accelerators()
+
+
+def kind_of(device: jax.Device) -> str:
+    """TensorFlow's word for it: "CPU", "GPU" or "TPU"."""
+    return "GPU" if device.platform == "cpu" and is_accelerator(device) else device.platform.upper()
 
 
 def accelerators() -> list[jax.Device]:
@@ -58,31 +73,18 @@ def device_named(name: str) -> jax.Device | None:
         default_device()
         found = jax.local_devices(backend="cpu")[: cpu_count or 1]
     else:
-        found = [device for device in accelerators() if device.platform.upper() == spec.device_type]
+        found = [device for device in accelerators() if kind_of(device) == spec.device_type]
     index = spec.device_index or 0
     return found[index] if 0 <= index < len(found) else None
 
 
 def name_of(device: jax.Device) -> str:
-    peers = jax.local_devices(backend="cpu") if device.platform == "cpu" else accelerators()
-    return f"/job:localhost/replica:0/task:0/device:{device.platform.upper()}:{peers.index(device)}"
+    peers = accelerators() if is_accelerator(device) else jax.local_devices(backend="cpu")
+    return f"/job:localhost/replica:0/task:0/device:{kind_of(device)}:{peers.index(device)}"
 
 
 def has_accelerator() -> bool:
     return bool(accelerators())
-
-
-def to_device(array: Array, device: jax.Device | None = None) -> jax.Array:
-    """A device array with a buffer of its own. Call it with 64-bit types on."""
-    return jax.device_put(array, device, may_alias=False)
-
-
-def is_on(array: Array, device: jax.Device) -> bool:
-    return isinstance(array, jax.Array) and array.device == device
-
-
-def on_device(array: Array, device: jax.Device) -> jax.Array:
-    return array if is_on(array, device) else to_device(array, device)
 
 
 @contextlib.contextmanager

@@ -61,7 +61,7 @@ def _accelerators(
     device_type: str | None, listing: Callable[[], Sequence[jax.Device]] = backend.accelerators
 ) -> list[tuple[str, int]]:
     found = listing() if device_type != "CPU" else []
-    return [(device.platform.upper(), index) for index, device in enumerate(found)]
+    return [(backend.kind_of(device), index) for index, device in enumerate(found)]
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
@@ -107,7 +107,7 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
             raise ValueError(f"Unrecognized device: {device!r} is not a {device_type}.")
     if device_type == "CPU" or not _accelerators(device_type, backend.all_accelerators):
         return
-    if device_type not in (None, backend.all_accelerators()[0].platform.upper()):
+    if device_type not in (None, backend.kind_of(backend.all_accelerators()[0])):
         return
     indices = [_index(device) for device in chosen if device.device_type != "CPU"]
     if backend.default_device.cache_info().currsize and indices != [*map(_index, get_visible_devices()[1:])]:

@@ -15,6 +15,7 @@ from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.notices import announced_if_slow
 from tfcompat._src.types import errors
+from tfcompat._src.types.arrays import to_host
 from tfcompat._src.types.cell import Cell
 
 XLA_FAILURES = (jax.errors.JaxRuntimeError, ValueError, MemoryError)  # JAX's fast path raises the second
@@ -69,7 +70,7 @@ class CallGuard:
 @contextlib.contextmanager
 def _undone_on_failure(cells: Sequence[Cell]) -> Iterator[None]:
     # On a CPU these are views, and XLA copies a buffer that has one instead of taking it.
-    before = [None if cell.value is None else np.asarray(cell.value) for cell in cells]
+    before = [None if cell.value is None else to_host.call(cell.value) for cell in cells]
     with signals_deferred():
         try:
             yield

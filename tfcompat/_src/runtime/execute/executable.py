@@ -7,8 +7,6 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from tfcompat._src.process import jax_threads, shutdown
 from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import deadlines
@@ -19,7 +17,7 @@ from tfcompat._src.runtime.execute import call_guard
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import claims
-from tfcompat._src.types.arrays import Array
+from tfcompat._src.types.arrays import Array, to_host
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.claims import cell_lock
 
@@ -82,7 +80,7 @@ class Executable(abc.ABC):
             for slot, position in self._cell_outputs.items():
                 values[slot] = cells[position]
         # Reading the report waits for the program. One with no checks has none, and runs ahead of Python.
-        if report is not None and (report := np.asarray(report))[0]:
+        if report is not None and (report := to_host.call(report))[0]:
             raise self._checks[report[0] - 1].failure(report[1:])
 
     def _execute(self, cells: list[Cell], dynamic: list[Value]) -> Results:

@@ -10,6 +10,7 @@ from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import may_hold_cell
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import to_host
 from tfcompat._src.types.cell import Cell
 
 
@@ -59,7 +60,7 @@ class Interface:
             values[slot] = packed
             key.append(packed.signature())
         for slot in self.static:
-            value = values[slot] = np.asarray(values[slot])
+            value = values[slot] = to_host.call(values[slot])
             key += (value.shape, value.tobytes())
         cells = self.cells_in(values)
         try:

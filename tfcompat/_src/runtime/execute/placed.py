@@ -98,8 +98,8 @@ class _Placed(Segment):
 
     def _compile(self, seen: Signature, values: Slots, is_timed: bool) -> None:
         assert self._interface is not None
-        platform = backend.default_device().platform
-        devices = sorted({d for d in _devices(self.steps) if d.platform == platform}, key=lambda device: device.id)
+        kind = backend.kind_of(backend.default_device())
+        devices = sorted({d for d in _devices(self.steps) if backend.kind_of(d) == kind}, key=lambda device: device.id)
         try:
             if len(devices) < 2:
                 raise Mismatch("there are no replicas")

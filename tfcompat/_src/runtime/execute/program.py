@@ -15,7 +15,7 @@ from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import Slots, Step
 from tfcompat._src.runtime.compile.trace import Trace, TracedCell
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.devices import backend, transfers
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.execute.notices import announced_if_slow
@@ -95,12 +95,12 @@ class Program(Executable):
         for position in self._donated:
             cell = cells[position]
             if cell.shared or type(cell.value) is np.ndarray:  # someone else may hold it, so donate a copy
-                cell.write(backend.to_device(cell.value))
+                cell.write(transfers.to_device(cell.value))
             donated.append(cell.value)
         for position in self._kept:
             cell = cells[position]
             if type(cell.value) is np.ndarray:  # uploaded once, not at every call
-                cell.write(backend.to_device(cell.value))
+                cell.write(transfers.to_device(cell.value))
             kept.append(cell.value)
         arguments = donated, kept, dynamic
         return self._placed(cells, arguments) if backend.several_devices else (self._function, arguments)
@@ -108,7 +108,7 @@ class Program(Executable):
     def _placed(self, cells: list[Cell], arguments: Arguments) -> tuple[Callable[..., Results], Arguments]:
         """Brings the arguments to the device of the open `tf.device` block, or else to the default one."""
         device = backend.device_named(state.device) or backend.default_device()
-        arguments = jax.tree.map(lambda array: backend.on_device(array, device), arguments)
+        arguments = jax.tree.map(lambda array: transfers.on_device(array, device), arguments)
         for position, value in zip(self._kept, arguments[1]):
             held: jax.Array = cells[position].value
             if value is not held and not held.committed:  # one that was placed on purpose stays there

@@ -23,13 +23,13 @@ from tfcompat._src.runtime.compile.lanes import Mismatch, Unit
 from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.devices import backend, transfers
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.execute.notices import announced_if_slow
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, NotCompilable
+from tfcompat._src.types.arrays import Array, NotCompilable, to_host
 from tfcompat._src.types.cell import Cell
 
 AXIS = "replicas"
@@ -276,13 +276,13 @@ class ReplicatedProgram(Executable):
 
     def _joined(self, parts: Sequence[Array], example: jax.ShapeDtypeStruct) -> Array:
         if parts[0].shape == ():
-            return np.array([np.asarray(part) for part in parts])
-        placed = [backend.on_device(part, device) for part, device in zip(parts, self._devices)]
+            return np.array([to_host.call(part) for part in parts])
+        placed = [transfers.on_device(part, device) for part, device in zip(parts, self._devices)]
         return jax.make_array_from_single_device_arrays(example.shape, self._sharding, placed)
 
     def _split(self, array: jax.Array, is_scalar: bool) -> list[Array]:
         if is_scalar:
-            return [np.array(part) for part in np.asarray(array)]
+            return [np.array(part) for part in to_host.call(array)]
         return [array.addressable_data(lane) for lane in range(len(self._devices))]
 
     def _settle(self, cells: Sequence[Cell]) -> None:
@@ -291,8 +291,8 @@ class ReplicatedProgram(Executable):
             for column in columns:
                 for index, device in zip(dict.fromkeys(column), self._devices):
                     cell = cells[index]
-                    if cell.value.shape and ((is_donated and cell.shared) or not backend.is_on(cell.value, device)):
-                        cell.write(backend.to_device(cell.value, device))
+                    if cell.value.shape and ((is_donated and cell.shared) or not transfers.is_on(cell.value, device)):
+                        cell.write(transfers.to_device(cell.value, device))
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
         self._settle(cells)

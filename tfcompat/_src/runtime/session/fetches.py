@@ -16,7 +16,7 @@ from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import may_hold_cell
 from tfcompat._src.runtime.session.old_arrays import allowing_scalar_use
 from tfcompat._src.types import dtypes, errors, nest, switches
-from tfcompat._src.types.arrays import Opaque
+from tfcompat._src.types.arrays import Opaque, to_host
 from tfcompat._src.types.literals import copied, to_array
 
 if TYPE_CHECKING:
@@ -87,8 +87,9 @@ def fetched(value: Value) -> Fetched:
     """A NumPy value of the user's own: writable, and a scalar for rank 0."""
     if isinstance(value, Opaque):
         return np.frombuffer(repr(value).encode(), np.uint8).copy()
+    value = to_host.call(value)
     if not value.shape:
-        return np.asarray(value)[()]
+        return value[()]
     return allowing_scalar_use(np.array(value)) if switches.tf1_dialect else np.array(value)
 
 
