@@ -11,6 +11,7 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile tests/keras2
+	TFCOMPAT_POSING_GPUS=2 $(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile tests/accelerator
 	TFCOMPAT_XLA=always $(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile conformance
 
 # What depends most on the version of JAX. With a newer PYTHON and another VENV, it tests the newest one.

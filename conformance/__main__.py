@@ -111,6 +111,7 @@ def parse_arguments(suites):
     parser = argparse.ArgumentParser(prog="python -m conformance", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(suites)}")
     parser.add_argument("--backend", choices=backend.BACKENDS, default=backend.name())
+    parser.add_argument("--accelerator-only", action="store_true", help="do not run them again on the CPU")
     parser.add_argument("--junit", "--junit-xml", type=Path, metavar="FILE", help="also write JUnit XML here")
     args = parser.parse_args()
     if unknown := [name for name in args.suites if name not in suites]:
@@ -130,7 +131,7 @@ def main():
     print(f"{args.backend} {'as TensorFlow ' if args.backend == 'tfcompat' else ''}{tf.__version__}")
     print(f"{'suite':32}{'device':8}" + "".join(f"{verdict:>9}" for verdict in VERDICTS))
     results = {}
-    for device, scope in device_scopes(tf).items():
+    for device, scope in list(device_scopes(tf).items())[: 1 if args.accelerator_only else None]:
         for suite in args.suites or suites:
             outcomes = results[suite, device] = run_suite(suites[suite], scope())
             counts = collections.Counter(outcome.verdict for outcome in outcomes)

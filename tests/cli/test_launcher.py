@@ -32,7 +32,9 @@ def test_a_script_runs_as_under_python(tmp_path):
     (tmp_path / "my café/run.py").write_bytes(script.replace("\n", "\r\n").encode("utf-8-sig"))
     done = launch(tmp_path, "my café/run.py", "--tf", "2", "-m")
     assert done.stdout == "__main__ ['my café/run.py', '--tf', '2', '-m'] 1.15.5\n"
-    assert done.stderr == "tfcompat: running as TensorFlow 1.15 (tf.Session at helper.py:2); --tf 2 overrides\n"
+    assert (
+        done.stderr == "tfcompat: running as TensorFlow 1.15 (tf.Session at helper.py:2) on the CPU; --tf 2 overrides\n"
+    )
     assert done.returncode == 7
 
 

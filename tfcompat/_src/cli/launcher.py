@@ -15,7 +15,8 @@ from tfcompat._src.cli import dialect, install, keras_choice, running_program
 from tfcompat._src.cli.program import Program, module_files, search_folders
 from tfcompat._src.cli.python2 import detection, loader
 from tfcompat._src.keras_bridge import installed, selection
-from tfcompat._src.process import own_code, quiet_imports
+from tfcompat._src.process import accelerators, own_code, quiet_imports
+from tfcompat._src.types import checks
 
 
 class UsageError(Exception):
@@ -54,6 +55,8 @@ def _prepare(program: Program, tf: int | None, keras: int | None, python: int | 
         choices.append((f"from Python 2, translated in memory ({program.python_2_file.name})", "--python 3"))
     if python != 3:
         loader.serve(every_file=python == 2)
+    if (place := accelerators.described()) != accelerators.ON_CPU or choices:
+        choices.append((place, None))
     _announce(choices)
     install.install_in_children(tf, keras)
 
@@ -72,6 +75,7 @@ def _exit_code_of(program: Callable[[], object]) -> int:
     """Runs the program. An uncaught exception prints as Python prints it, without the launcher's frames."""
     try:
         program()
+        checks.raise_unread.call()
     except Exception as error:
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_code.co_filename == __file__:

@@ -18,6 +18,7 @@ from tfcompat._src.ops.array import creation
 from tfcompat._src.ops.io import parsing
 from tfcompat._src.ops.ragged.spec import RaggedTensorSpec
 from tfcompat._src.types import data_nest, dtypes
+from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
@@ -181,22 +182,32 @@ def bucket_by_sequence_length(
     )
 
 
+def _copied_to(device: str, dataset: DatasetV2) -> DatasetV2:
+    """Without such an accelerator there is no stage, so the graph holds only ops that TensorFlow has."""
+    from tfcompat._src.runtime.devices import backend  # it imports JAX
+
+    if DeviceSpecV2.from_string(device).device_type not in backend.physical_kinds():
+        return dataset
+    with op_count.counted_as(0):
+        return stages.derive(dataset, raw.CopyToDeviceDataset, target_device=device)
+
+
 def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
-    """Elements stay on the host, and go to a device with the step that uses them."""
+    """For `Dataset.apply`: puts each element's numbers on a device. Only `prefetch` should follow it."""
 
     def transform(dataset: DatasetV2) -> DatasetV2:
         op_count.add(1)
-        return dataset.take(-1)
+        return _copied_to(target_device, dataset.take(-1))
 
     return transform
 
 
 def prefetch_to_device(device: str, buffer_size: TensorLike | None = None) -> Transformation:
-    """For `Dataset.apply`: `prefetch`. Unlike in TensorFlow, elements stay on the host until a step uses them."""
+    """For `Dataset.apply`: `prefetch`, into the memory of a device. It should be the last stage."""
 
     def transform(dataset: DatasetV2) -> DatasetV2:
         op_count.add(3)
-        return dataset.prefetch(buffer_size)
+        return _copied_to(device, dataset).prefetch(buffer_size)
 
     return transform
 

@@ -32,6 +32,7 @@ class _ThreadState(threading.local):
     recorders: tuple[Any, ...] = ()  # tapes and forward accumulators
     name_scope = ""  # while eager; a graph has its own
     device = ""
+    in_pipeline = False  # while a function of a dataset runs
     store: ResourceStore = eager_store  # a Session's, while it runs
     deadline: float | None = None  # on time.monotonic(), for blocking ops, when a run has a timeout
 

@@ -452,6 +452,9 @@ Conv3DBackpropInput: _Conv3DBackpropInput
 class _Conv3DBackpropInputV2(Op):
     def __call__(self, input_sizes: TensorLike, filter: TensorLike, out_backprop: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Conv3DBackpropInputV2: _Conv3DBackpropInputV2
+class _CopyToDeviceDataset(Op):
+    def __call__(self, input_dataset: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+CopyToDeviceDataset: _CopyToDeviceDataset
 class _Cos(Op):
     def __call__(self, x: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Cos: _Cos

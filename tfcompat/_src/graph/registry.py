@@ -52,6 +52,7 @@ class Op:
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
+      tensor_float_32: as in TensorFlow, a GPU may round its float32 factors to 10 bits. Other ops keep all of them.
 
     Attributes:
       has_effects: it must run even if nothing uses its results.
@@ -95,6 +96,7 @@ class Op:
         fails_on_integers: bool = False,
         monotonic: bool = False,
         passes_nan: bool = False,
+        tensor_float_32: bool = False,
     ) -> None:
         self.name = self.__name__ = name or kernel.__name__
         self.__doc__ = kernel.__doc__ or f"{self.name}({inputs}) -> ({outputs})"
@@ -118,6 +120,7 @@ class Op:
         self.only_moves = only_moves or self.forwards or shape_only
         self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
+        self.tensor_float_32 = tensor_float_32
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, cast
 
 import numpy as np
 
@@ -215,19 +215,30 @@ class Tensor(TensorOperators):
         return self
 
 
+device_of_value: Slot[Callable[[Array | Opaque], str]] = Slot("device_of_value", lambda _: DEFAULT_DEVICE)
+
+
+class _DeviceOfValue:
+    """Where a tensor's value is. One that is made in a `tf.device` block gets an attribute that hides this."""
+
+    def __get__(self, tensor: EagerTensor | None, _: type) -> str:
+        return DEFAULT_DEVICE if tensor is None else device_of_value.call(tensor.array)
+
+
 class EagerTensor(Tensor):
     """An immutable value: a NumPy array, a JAX array, or an opaque resource or variant."""
 
     __slots__ = ("array",)
     array: Any  # an array, or an Opaque for the dtypes resource and variant
     dims: Shape
-    device: str = DEFAULT_DEVICE
+    device = cast(str, _DeviceOfValue())
 
     def __init__(self, array: Array | Opaque | np.generic, dtype: DType, device: str | None = None) -> None:
         """Takes `array` as it is. With a `device`, as TensorFlow's constructor has, it converts any value."""
         if device is not None:
             array, dtype = to_array(array, None if dtype is None else dtypes.as_dtype(dtype), eager=True)
-            self.device = device or DEFAULT_DEVICE
+            if device:
+                self.device = device
         self.array, self.dtype, self.dims = array, dtype, array.shape
 
     @property
@@ -360,10 +371,14 @@ for _name in ("op", "graph", "name", "value_index", "consumers"):
 
 
 class SymbolicTensor(Tensor):
-    """One output of an Operation. `captured` is the outer tensor that a function's placeholder stands for."""
+    """One output of an Operation. `captured` is the outer tensor that a function's placeholder stands for.
+
+    If it stands for a variable that is an argument, `traced_for` is a weak reference to that of the first call.
+    """
 
     __slots__ = ("op", "value_index")
     handle_data: Handle | None = None
+    traced_for: Callable[[], Any] | None = None
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op, self.value_index, self.dtype, self.dims = op, value_index, dtype, None

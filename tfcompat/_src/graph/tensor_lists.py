@@ -113,7 +113,7 @@ class TensorList(Opaque):
             raise NotCompilable("a list of unknown elements grows")
         if buffer is not None and len(buffer) != rows:
             buffer = np.zeros((rows, *buffer.shape[1:]), buffer.dtype)
-            buffer[:length] = np.asarray(packed.buffer)[:length]
+            buffer[:length] = to_host.call(packed.buffer)[:length]
         return StackedList(self.dtype, self.dims, buffer, np.int32(length), has_room, self.limit)
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 
 POSING = "TFCOMPAT_POSING_GPUS"
+ON_CPU = "on the CPU"
 
 _DRIVER_FILES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg")  # where JAX looks too; the last is WSL's
 _CARD_FILES = "/proc/driver/nvidia/gpus/*/information"
@@ -64,9 +65,9 @@ def described() -> str:
     if posing_count():
         return "on CPU devices that pose as GPUs"
     if not has_nvidia_card():
-        return "on the accelerator that JAX finds" if has_plugin() and not has_cuda_plugin() else "on the CPU"
+        return "on the accelerator that JAX finds" if has_plugin() and not has_cuda_plugin() else ON_CPU
     if not has_cuda_plugin():
-        return "on the CPU (JAX cannot use this machine's GPU: install tfcompat[cuda13] or tfcompat[cuda12])"
+        return f"{ON_CPU} (JAX cannot use this machine's GPU: install tfcompat[cuda13] or tfcompat[cuda12])"
     texts = (Path(file).read_text() for file in sorted(glob.glob(_CARD_FILES)))
     models = dict.fromkeys(model for text in texts for model in re.findall(r"^Model:\s*(.*\S)", text, re.MULTILINE))
     return f"on the GPU ({', '.join(models)})" if models else "on the GPU"

@@ -17,16 +17,19 @@ _CPU: tuple[Option, ...] = (
     # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
     ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 )
+# No atomic additions, and no choice of kernels by timing them.
+_DETERMINISTIC_GPU: tuple[Option, ...] = (("xla_gpu_deterministic_ops", True),)
 # The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
 # The expander would remove the barriers that keep long chains from being fused.
 _CPU_PASSES_OFF: tuple[str, ...] = ("algsimp", "cse_barrier_expander")
-_AFFECT_RESULTS = ("xla_allow_excess_precision", "xla_disable_hlo_passes")
+_AFFECT_RESULTS = ("xla_allow_excess_precision", "xla_disable_hlo_passes", "xla_gpu_deterministic_ops")
 
 
-def for_platform(platform: str) -> dict[str, bool | int | str]:
+def for_platform(platform: str, deterministic: bool = False) -> dict[str, bool | int | str]:
     """Those that this XLA knows and the user has not set. Passes that the user has turned off stay off, beside ours."""
     flags = os.environ.get("XLA_FLAGS", "")
-    options = [each for each in _ANY_PLATFORM + (_CPU if platform == "cpu" else ()) if each[0] not in flags]
+    own = _CPU if platform == "cpu" else _DETERMINISTIC_GPU if platform == "gpu" and deterministic else ()
+    options = [each for each in _ANY_PLATFORM + own if each[0] not in flags]
     if platform == "cpu":
         theirs = re.findall(r"--xla_disable_hlo_passes=['\"]?([\w,-]+)", flags)
         options.append(("xla_disable_hlo_passes", ",".join([*theirs, *_CPU_PASSES_OFF])))

@@ -24,12 +24,13 @@ class Handle(NamedTuple):
 class Cell(Opaque):
     """A mutable array. While `shared`, someone else holds the buffer, so it is neither donated nor changed."""
 
-    __slots__ = ("dims", "dtype", "name", "shared", "value")
+    __slots__ = ("device", "dims", "dtype", "name", "shared", "value")
 
     def __init__(self, dtype: DType, dims: Dims = None, name: str = "", value: Array = None) -> None:
         self.dtype, self.dims, self.name = dtype, dims, name
         self.value = value
         self.shared = True
+        self.device = ""  # the name of its home, if the program gave one
 
     @property
     def handle_data(self) -> Handle:  # type: ignore[override]
@@ -90,6 +91,7 @@ class ResourceStore:
         self._named: dict[tuple[str, str], Any] = {}
         self._op_states: weakref.WeakKeyDictionary[Any, dict[Any, tuple[Cell, Any]]] = weakref.WeakKeyDictionary()
         self.eager_states: dict[Any, Cell] = {}
+        self.accelerators: tuple[int, ...] | None = None  # a Session's own choice of the physical ones
         self.resets = 0  # plans hold resources, so they last only until the next one
 
     def named(self, container: str, name: str, create: Callable[[], Any]) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, ArrayModule, is_concrete
+from tfcompat._src.util.slots import Slot
 
 Message = str | Callable[..., str]
 
@@ -25,6 +26,10 @@ class _Tracing(threading.local):
 
 
 tracing = _Tracing()
+# By thread, the reports that an accelerator has made and the host has not read. While there is one, writes are gated.
+unread: dict[threading.Thread, tuple[Any, ...]] = {}
+# Waits for the checks that an accelerator has yet to report on, and raises the first that failed.
+raise_unread: Slot[Callable[[], None]] = Slot("raise_unread", lambda: None)
 
 
 def invalid(message: str) -> errors.OpError:

@@ -22,6 +22,7 @@ from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Dims
 from tfcompat._src.types.cell import Cell, Handle
+from tfcompat._src.types.checks import unread
 from tfcompat._src.types.dtypes import DType, DTypeLike
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.variables.arguments import (
@@ -119,7 +120,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
         if executing_eagerly():
             handle = EagerTensor(Cell(dtype, dims, name), dtypes.resource)
             if state.device:
-                handle.device = state.device
+                handle.device = handle.array.device = state.device
             self._adopt(handle, dtype, dims, name)
         else:
             output = raw.VarHandleOp(dtype=dtype, shape=dims, shared_name=name, debug_name=scope, name=scope)
@@ -242,7 +243,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
                     f"Cannot assign value to variable ' {self.name}': Shape mismatch.The variable shape "
                     f"{self.shape}, and the assigned value shape {tensor.shape} are incompatible."
                 )
-            if type(tensor) is type(handle) is EagerTensor and not state.recorders and executing_eagerly():
+            if type(tensor) is type(handle) is EagerTensor and not (state.recorders or unread) and executing_eagerly():
                 done = handle.array.write(tensor.array, shared=True)
             else:
                 validate = self._validate_shape and is_full(dims)
@@ -525,6 +526,7 @@ class VariableSpec(DenseSpec):
             for name in ("_handle_name", "_unique_id", "_in_graph_mode", "_constraint", "_distributed_container"):
                 if hasattr(given, name):
                     setattr(variable, name, getattr(given, name))
+            variable.handle.traced_for = weakref.ref(given)
         return variable
 
     def is_compatible_with(self, spec_or_value: object) -> bool:

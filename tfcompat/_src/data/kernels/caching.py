@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from tfcompat._src.data.kernels.cache_files import CacheFiles
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, counting, cursor, cursor_over
 from tfcompat._src.data.kernels.source import METADATA, Source, dataset_op, scalar
 from tfcompat._src.formats.files import paths
+from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.dtypes import DType
+
+
+def _views(element: Element) -> Element:
+    """An array's copy on an accelerator lasts as long as the array, and the cache must not fill the device."""
+    return [part.view() if type(part) is np.ndarray else part for part in element]
 
 
 def _in_memory(source: Source) -> Source:
@@ -17,7 +25,9 @@ def _in_memory(source: Source) -> Source:
         seen, inner, index = saved or (complete[0] if complete else [], None, 0)
         if inner is None and (saved or complete):
             complete[:] = [seen]
-            kept = counting(seen.__getitem__, len(seen), [index])
+            kept = counting(
+                (lambda i: _views(seen[i])) if backend.may_accelerate else seen.__getitem__, len(seen), [index]
+            )
             return cursor_over(kept, lambda: [seen, None, *kept.describe[0]()])
         elements = source.open(run, inner)
 
@@ -26,7 +36,7 @@ def _in_memory(source: Source) -> Source:
                 seen.append(element)
             if element is None or len(seen) == source.count:
                 complete[:] = complete or [seen]
-            return element
+            return _views(element) if backend.may_accelerate and element else element
 
         return cursor(step, lambda: [seen, elements.save(), len(seen)], elements.demand)
 

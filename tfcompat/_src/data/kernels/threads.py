@@ -9,10 +9,14 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Outcome, Run, State, replaying
+import jax
+import numpy as np
+
+from tfcompat._src.data.kernels.cursors import Cursor, Demand, Element, Order, Outcome, Run, State, cursor, replaying
 from tfcompat._src.data.kernels.source import AUTOTUNE, METADATA, Source, dataset_op, positive, scalar
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.process import exit_and_fork
+from tfcompat._src.runtime.devices import backend, transfers
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
@@ -252,3 +256,26 @@ def PrefetchDataset(source: Source, buffer_size: Array) -> Source:
         return replaying(ready, ahead.items, lambda: saved_ahead(ahead.settle(), elements))
 
     return Source(begin, source.count, source.at)
+
+
+@dataset_op("input_dataset: variant", METADATA)
+def CopyToDeviceDataset(source: Source, *, target_device: str) -> Source:
+    """tfcompat's own op: TensorFlow calls a remote function for this."""
+    device = backend.home_named(target_device)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        elements = source.open(run, saved[0] if saved else None)
+
+        def step() -> Element | None:
+            if (element := next(elements, None)) is None or not backend.is_accelerator(device):
+                return element
+            with jax.enable_x64(True):
+                return [transfers.to_device(part, device) if _is_numbers(part) else part for part in element]
+
+        return cursor(step, lambda: [elements.save()], elements.demand)
+
+    return Source(begin, source.count)
+
+
+def _is_numbers(part: object) -> bool:
+    return isinstance(part, (np.ndarray, np.generic)) and part.dtype != object

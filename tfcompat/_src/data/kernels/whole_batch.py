@@ -13,7 +13,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.lookup.kernels.table_state import StaticTable
 from tfcompat._src.ops.shared import philox
-from tfcompat._src.runtime import failures
+from tfcompat._src.runtime import failures, placement
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.execute.single_op import runner_of
 from tfcompat._src.runtime.stats import counts
@@ -84,6 +84,7 @@ class WholeBatch:
         self._routine, self.size = routine_of(graph), _FIRST_SIZE
         self._captured = [value if isinstance(value, Opaque) else to_host.call(value) for value in captured]
 
+    @placement.in_pipeline
     def columns(self, arguments: Sequence[Operand], count: int) -> list[Operand]:
         run = _Evaluation(max((each.nbytes for each in arguments), default=0))
         results = run.routine(self._routine, [*arguments, *self._captured], count)  # type: ignore[list-item]

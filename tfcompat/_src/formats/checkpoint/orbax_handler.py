@@ -15,6 +15,7 @@ from tfcompat._src.formats.checkpoint.contents import Item, Reader
 from tfcompat._src.formats.files import paths
 from tfcompat._src.process import library_logging
 from tfcompat._src.types import dtypes
+from tfcompat._src.types.arrays import to_host
 
 _PART_SUFFIX = ".of-one-host"
 _NO_TIMEOUT_SECONDS = 10**6
@@ -112,7 +113,7 @@ def _writing(directory: os.PathLike[str], args: TensorFlowSave, will_wait: bool)
 
 
 def _on_host(item: Item) -> Item:
-    return item if type(item.value) is np.ndarray else item._replace(value=np.asarray(item.value))
+    return item if type(item.value) is np.ndarray else item._replace(value=to_host.call(item.value))
 
 
 def _own_items(name: str, leaf: Any, copy: bool) -> list[Item]:

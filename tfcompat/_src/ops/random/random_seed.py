@@ -39,12 +39,18 @@ def global_seed() -> int | None:
 
 
 def enable_op_determinism() -> None:
-    """Makes an unseeded random op an error."""
-    philox.seeds_required = True
+    """Makes an unseeded random op an error, and has a GPU give the same bits on every run, at some cost in speed."""
+    _set_determinism(True)
 
 
 def disable_op_determinism() -> None:
-    philox.seeds_required = False
+    _set_determinism(False)
+
+
+def _set_determinism(enabled: bool) -> None:
+    from tfcompat._src.runtime.devices import backend  # it imports JAX
+
+    philox.seeds_required = backend.deterministic = enabled
 
 
 def is_op_determinism_enabled() -> bool:

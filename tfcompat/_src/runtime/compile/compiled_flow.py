@@ -51,7 +51,7 @@ class _Effects:
     """Threads the status and the written variables through a body, as explicit values."""
 
     def __init__(self, trace: Trace, step: Step, arguments: Sequence[Value]) -> None:
-        self.trace = trace
+        self.trace, self._status_before = trace, trace.status
         passed = dict(zip(step.inputs[::-1], arguments[::-1]))
         cells = [passed[slot] for slot in step.writes] + [trace.traced(cell) for cell in step.own_written_cells()]
         self.cells = cast("list[TracedCell]", list({id(cell): cell for cell in cells}.values()))
@@ -69,7 +69,7 @@ class _Effects:
     def finish(self, effects: Carried) -> None:
         self.install(effects)
         if not self.trace.checks:
-            self.trace.status = None
+            self.trace.status = self._status_before
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:

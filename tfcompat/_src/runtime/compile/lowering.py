@@ -175,6 +175,8 @@ class _Lowering:
             resource = node.binding.op.kernel(self.store, node.name, **node.binding.kernel_attrs)
         except Exception as error:
             raise failures.located(error, node.type, node)  # noqa: B904 - it sets the cause
+        if node.device and type(resource) is Cell:
+            resource.device = node.device
         if id(resource) not in self._cell_slots:
             self._cell_slots[id(resource)] = self.routine.new_slot(node.outputs[0], resource)
         return self._cell_slots[id(resource)]

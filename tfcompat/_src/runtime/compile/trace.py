@@ -21,7 +21,7 @@ from tfcompat._src.types.arrays import Array, NotCompilable, is_concrete
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.errors import OpError
 
-_DETAIL_WORDS = 32
+REPORT_WORDS = 33  # a failed check's number, and its details
 
 
 class Check(NamedTuple):
@@ -119,7 +119,7 @@ class Trace:
         return self.cells[id(value)] if type(value) is Cell else value
 
     def current_status(self) -> Status:
-        return self.status or Status(jnp.array(True), jnp.zeros(1 + _DETAIL_WORDS, np.int32))
+        return self.status or Status(jnp.array(True), jnp.zeros(REPORT_WORDS, np.int32))
 
     def require(self, ok: Array, message: checks.Message, details: Sequence[Array], error: type[OpError]) -> None:
         if is_concrete(ok):
@@ -131,11 +131,11 @@ class Trace:
         assert self.step is not None
         self.checks.append(Check(self.step, message, kept, error))
         words = jnp.concatenate([jnp.array([len(self.checks)], np.int32), *map(_as_words, traced)])
-        if len(words) > 1 + _DETAIL_WORDS:
+        if len(words) > REPORT_WORDS:
             raise NotCompilable("its error message needs more values than a program reports")
         # Only the first failure is reported: later ones may come from the bad values that it let through.
         ok, before = jnp.all(ok), self.current_status()
-        report = jnp.where(before.ok & ~ok, jnp.pad(words, (0, 1 + _DETAIL_WORDS - len(words))), before.report)
+        report = jnp.where(before.ok & ~ok, jnp.pad(words, (0, REPORT_WORDS - len(words))), before.report)
         self.status = Status(before.ok & ok, report)
 
     def run_routine(self, routine: Routine, arguments: Sequence[Value]) -> list[Value]:
@@ -166,4 +166,7 @@ class Trace:
         work = calls.measure(calls.operands(arguments))
         if calls.op.has_effects and state is None and work <= allowed and all(type(v) is np.ndarray for v in arguments):
             return calls.on_numpy(arguments)  # an assertion that is settled now leaves no check in the program
+        if calls.op.tensor_float_32:
+            with backend.product_precision():
+                return calls.on_jax(arguments, state)
         return calls.on_jax(arguments, state)

@@ -2,21 +2,31 @@
 
 import contextlib
 import functools
+import os
+import warnings
 from collections.abc import Iterator
 
 import jax
 
+from tfcompat._src.graph.context import state
 from tfcompat._src.process import accelerators as machine
 from tfcompat._src.process import compile_cache, jax_settings, xla_options
 from tfcompat._src.types.device_spec import DeviceSpecV2
+
+TASK = "/job:localhost/replica:0/task:0"
+Chosen = tuple[int, ...] | None  # positions in `all_accelerators`; None stands for the process's `visible` ones
 
 _POSING = machine.posing_count()
 may_accelerate = bool(_POSING) or machine.has_plugin()  # if not, nothing need ask where a value is
 
 tensor_float_32 = True
+deterministic = os.environ.get("TF_DETERMINISTIC_OPS", "").lower() in ("1", "true")
 cpu_count = 0  # logical CPU devices, if the program asked for some
 several_devices = False  # whether a program's inputs may be on another device than it runs on
-visible: list[int] | None = None  # which of JAX's accelerators the program has chosen to use
+visible: Chosen = None  # which of JAX's accelerators the program has chosen to use
+
+if machine.has_cuda_plugin():
+    machine.grow_memory_on_demand()
 
 
 def set_cpu_count(count: int) -> None:
@@ -24,31 +34,54 @@ def set_cpu_count(count: int) -> None:
     if count != cpu_count:
         jax_settings.provide_cpu_devices(max(count, 1) + _POSING)
     cpu_count, several_devices = count, several_devices or count > 1
-    device_named.cache_clear()
+    _device_named.cache_clear()
 
 
-@functools.cache
-def default_device() -> jax.Device:
-    global several_devices
-    compile_cache.configure()
-    several_devices |= has_accelerator()
-    return accelerators()[0] if has_accelerator() else jax.local_devices(backend="cpu")[0]
-
-
-def compiler_options() -> dict[str, bool | int | str]:
-    return xla_options.for_platform(default_device().platform)
+def set_visible(chosen: tuple[int, ...]) -> None:
+    global visible
+    visible = chosen
+    _device_named.cache_clear()
 
 
 @functools.cache
 def all_accelerators() -> list[jax.Device]:
-    """Starts JAX, if there can be any. This is the one place that knows of CPU devices that pose as GPUs."""
+    """Starts JAX, if there can be any."""
     if not may_accelerate:
         return []
     compile_cache.configure()
     if _POSING:
         jax_settings.provide_cpu_devices(max(cpu_count, 1) + _POSING)
         return jax.local_devices(backend="cpu")[-_POSING:]
-    return [device for device in jax.local_devices() if device.platform != "cpu"]
+    found = [device for device in jax.local_devices() if device.platform != "cpu"]
+    if not found and machine.has_nvidia_card() and machine.card_sizes():
+        warnings.warn("JAX cannot use this machine's GPU, so tfcompat runs on the CPU.", RuntimeWarning, stacklevel=1)
+    return found
+
+
+def has_started() -> bool:
+    return bool(all_accelerators.cache_info().currsize)
+
+
+def physical_kinds() -> list[str]:
+    """The kind of each accelerator. Asking for NVIDIA's does not start JAX, so they can still be configured."""
+    if _POSING:
+        return ["GPU"] * _POSING
+    if not may_accelerate:
+        return []
+    if not has_started() and machine.has_cuda_plugin():
+        return ["GPU"] * len(machine.card_sizes() if machine.has_nvidia_card() else ())
+    return [kind_of(device) for device in all_accelerators()]
+
+
+def positions(chosen: Chosen = None) -> tuple[int, ...]:
+    """Which of the physical accelerators are in use."""
+    count, chosen = len(physical_kinds()), visible if chosen is None else chosen
+    return tuple(range(count)) if chosen is None else tuple(position for position in chosen if position < count)
+
+
+def accelerators(chosen: Chosen = None) -> list[jax.Device]:
+    found = all_accelerators()
+    return [found[position] for position in positions(chosen)]
 
 
 @functools.cache
@@ -61,30 +94,53 @@ def kind_of(device: jax.Device) -> str:
     return "GPU" if device.platform == "cpu" and is_accelerator(device) else device.platform.upper()
 
 
-def accelerators() -> list[jax.Device]:
-    return all_accelerators() if visible is None else [all_accelerators()[index] for index in visible]
+def _chosen() -> Chosen:
+    """A Session may see other accelerators than its process, and an input pipeline sees none."""
+    return () if state.in_pipeline else state.store.accelerators
+
+
+def default_device() -> jax.Device:
+    """Where work runs that names no device."""
+    return _device_named("", _chosen())[1]
+
+
+def current_device() -> jax.Device:
+    """The device of the open `tf.device` block, or else the default one."""
+    return _device_named(state.device, _chosen())[1]
+
+
+def device_named(name: str) -> jax.Device | None:
+    """The XLA device that a name stands for. None if it names none, or one that is absent: placement is soft."""
+    return _device_named(name, _chosen())[0]
+
+
+def home_named(name: str) -> jax.Device:
+    """Where a variable lives that was made under this name. That holds inside an input pipeline too."""
+    return _device_named(name, state.store.accelerators)[1]
 
 
 @functools.lru_cache(maxsize=256)
-def device_named(name: str) -> jax.Device | None:
-    """The XLA device that a name stands for. None if it names none, or one that is absent: placement is soft."""
-    spec = DeviceSpecV2.from_string(name)
-    if spec.device_type == "CPU":
-        default_device()
-        found = jax.local_devices(backend="cpu")[: cpu_count or 1]
-    else:
-        found = [device for device in accelerators() if kind_of(device) == spec.device_type]
+def _device_named(name: str, chosen: Chosen) -> tuple[jax.Device | None, jax.Device]:
+    """The device of that name if there is one, and the one that its work goes to."""
+    compile_cache.configure()
+    spec, usable = DeviceSpecV2.from_string(name), accelerators(chosen)
+    cpus = jax.local_devices(backend="cpu")[: cpu_count or 1]
+    found = [device for device in (*cpus, *usable) if kind_of(device) == spec.device_type]
     index = spec.device_index or 0
-    return found[index] if 0 <= index < len(found) else None
+    named = found[index] if 0 <= index < len(found) else None
+    return named, named or (*usable, *cpus)[0]
 
 
 def name_of(device: jax.Device) -> str:
-    peers = accelerators() if is_accelerator(device) else jax.local_devices(backend="cpu")
-    return f"/job:localhost/replica:0/task:0/device:{kind_of(device)}:{peers.index(device)}"
+    if not is_accelerator(device):
+        peers = jax.local_devices(backend="cpu")
+    elif device not in (peers := accelerators(_chosen())):  # the user's own JAX code may use a hidden one
+        peers = all_accelerators()
+    return f"{TASK}/device:{kind_of(device)}:{peers.index(device)}"
 
 
-def has_accelerator() -> bool:
-    return bool(accelerators())
+def compiler_options() -> dict[str, bool | int | str]:
+    return xla_options.for_platform(current_device().platform, deterministic)
 
 
 @contextlib.contextmanager
@@ -93,6 +149,11 @@ def kernel_settings() -> Iterator[None]:
     with (
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
-        jax.default_matmul_precision("default" if tensor_float_32 else "highest"),
+        jax.default_matmul_precision("highest" if may_accelerate else "default"),  # a CPU has only one
     ):
         yield
+
+
+def product_precision() -> contextlib.AbstractContextManager[object]:
+    """For the ops that may use TensorFloat-32, which is JAX's default on a GPU."""
+    return jax.default_matmul_precision("default") if tensor_float_32 and may_accelerate else contextlib.nullcontext()

@@ -11,7 +11,7 @@ _POLICIES = ("silent", "silent_for_int32", "warn", "explicit")
 
 
 def enable_tensor_float_32_execution(enabled: bool) -> None:
-    """Whether a GPU may multiply float32 matrices at reduced precision. It applies to programs compiled from now on."""
+    """Whether a GPU may multiply float32 matrices at reduced precision. It applies from the next op or step on."""
     backend.tensor_float_32 = bool(enabled)
 
 

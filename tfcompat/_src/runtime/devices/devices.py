@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax
-
+from tfcompat._src.process import accelerators as machine
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.types.checks import invalid
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
 
-_TASK = "/job:localhost/replica:0/task:0"
+_MEGABYTE = 2**20
 
 
 class PhysicalDevice(NamedTuple):
@@ -31,8 +32,8 @@ class LogicalDevice(NamedTuple):
 
 
 class LogicalDeviceConfiguration(NamedTuple):
-    """One logical device for `set_logical_device_configuration`. For a CPU its fields must be None; for an
-    accelerator they have no effect.
+    """One logical device for `set_logical_device_configuration`. For a CPU its fields must be None. For a
+    GPU, `memory_limit` is in megabytes, and the others have no effect.
     """
 
     memory_limit: float | None = None
@@ -53,26 +54,28 @@ class DeviceAttributes:
         return self.memory_limit_bytes
 
 
+_memory_fraction = 1.0  # the smallest that the program has asked for
 _memory_growth: dict[PhysicalDevice, bool] = {}
 _accelerator_limits: dict[PhysicalDevice, list[LogicalDeviceConfiguration]] = {}
 
 
-def _accelerators(
-    device_type: str | None, listing: Callable[[], Sequence[jax.Device]] = backend.accelerators
-) -> list[tuple[str, int]]:
-    found = listing() if device_type != "CPU" else []
-    return [(backend.kind_of(device), index) for index, device in enumerate(found)]
+def _accelerators(device_type: str | None, chosen: backend.Chosen = None) -> list[tuple[str, int]]:
+    """The kind and the logical index of each that is in use."""
+    if device_type == "CPU":
+        return []
+    return [(backend.physical_kinds()[position], index) for index, position in enumerate(backend.positions(chosen))]
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The one CPU and every accelerator that JAX finds, or only those of a type such as "GPU".
 
-    Listing CPUs does not start JAX, so they can still be split afterwards.
+    Listing CPUs or NVIDIA's GPUs does not start JAX, so they can still be configured afterwards.
 
     >>> tf.config.list_physical_devices("CPU")
     [PhysicalDevice(name='/physical_device:CPU:0', device_type='CPU')]
     """
-    kinds = [("CPU", 0), *_accelerators(device_type, backend.all_accelerators)]
+    found = backend.physical_kinds() if device_type != "CPU" else []
+    kinds = [("CPU", 0), *((kind, i) for i, kind in enumerate(found))]
     return [PhysicalDevice(f"/physical_device:{kind}:{i}", kind) for kind, i in kinds if device_type in (None, kind)]
 
 
@@ -105,15 +108,12 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
         _require_known(device)
         if device_type not in (None, device.device_type):
             raise ValueError(f"Unrecognized device: {device!r} is not a {device_type}.")
-    if device_type == "CPU" or not _accelerators(device_type, backend.all_accelerators):
+    if device_type == "CPU" or not (kinds := backend.physical_kinds()) or device_type not in (None, kinds[0]):
         return
-    if device_type not in (None, backend.kind_of(backend.all_accelerators()[0])):
-        return
-    indices = [_index(device) for device in chosen if device.device_type != "CPU"]
-    if backend.default_device.cache_info().currsize and indices != [*map(_index, get_visible_devices()[1:])]:
+    indices = tuple(_index(device) for device in chosen if device.device_type != "CPU")
+    if backend.has_started() and indices != backend.positions():
         raise RuntimeError("Visible devices cannot be modified after being initialized")
-    backend.visible = indices
-    backend.device_named.cache_clear()
+    backend.set_visible(indices)
 
 
 def get_memory_growth(device: PhysicalDevice) -> bool | None:
@@ -123,7 +123,7 @@ def get_memory_growth(device: PhysicalDevice) -> bool | None:
 
 
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
-    """Only remembered: JAX chose its allocator when the devices were listed, from XLA_PYTHON_CLIENT_PREALLOCATE."""
+    """Only remembered: a GPU's memory is always taken as it is needed, unless XLA_PYTHON_CLIENT_PREALLOCATE is set."""
     _require_known(device)
     if device.device_type != "GPU":
         raise ValueError("Cannot set memory growth on non-GPU and non-Pluggable devices")
@@ -160,18 +160,34 @@ def get_memory_usage(device: str) -> int:
 def set_logical_device_configuration(
     device: PhysicalDevice, logical_devices: Sequence[LogicalDeviceConfiguration]
 ) -> None:
-    """Splits the CPU into that many XLA devices."""
+    """Splits the CPU into that many XLA devices, or limits a GPU's memory. The smallest limit holds for every GPU."""
     _require_known(device)
     if device.device_type != "CPU":
         if len(logical_devices) != 1:
             raise ValueError("Only the CPU can be split into logical devices; XLA does not split an accelerator.")
+        if backend.has_started() and _accelerator_limits.get(device) != list(logical_devices):
+            raise RuntimeError("Virtual devices cannot be modified after being initialized")
         _accelerator_limits[device] = list(logical_devices)
+        if (megabytes := logical_devices[0].memory_limit) and (sizes := machine.card_sizes()):
+            _limit_memory(megabytes * _MEGABYTE / sizes[_index(device)])
         return
     if any(each != LogicalDeviceConfiguration() for each in logical_devices):
         raise ValueError(
             "Setting a memory limit, priority or ordinal on CPU virtual devices is currently not supported"
         )
     backend.set_cpu_count(len(logical_devices))
+
+
+def _limit_memory(fraction: float) -> None:
+    global _memory_fraction
+    if fraction >= _memory_fraction:
+        return
+    _memory_fraction = fraction
+    if not backend.has_started():
+        machine.limit_memory(fraction)
+    elif backend.all_accelerators():
+        message = "The limit on GPU memory has no effect, since it comes after the first op. Set it earlier."
+        warnings.warn(message, RuntimeWarning, stacklevel=5)
 
 
 def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDeviceConfiguration] | None:
@@ -183,13 +199,34 @@ def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDevi
     )
 
 
+def configure_for_session(config: Message) -> backend.Chosen:
+    """Applies a ConfigProto's limit on memory, and returns the accelerators that its Session may use."""
+    if config.gpu_options.per_process_gpu_memory_fraction > 0 and backend.may_accelerate:
+        _limit_memory(config.gpu_options.per_process_gpu_memory_fraction)
+    return _chosen_by(config)
+
+
+def _chosen_by(config: Message | None) -> backend.Chosen:
+    if config is None or not (kinds := backend.physical_kinds()):
+        return None
+    chosen = backend.positions()
+    if listed := config.gpu_options.visible_device_list:
+        parts = [part.strip() for part in listed.split(",")]
+        if len(set(parts)) < len(parts) or not all(part.isdecimal() and int(part) < len(kinds) for part in parts):
+            raise invalid(
+                f"visible_device_list is {listed!r}, but must name each of the {len(kinds)} GPUs at most once."
+            )
+        chosen = tuple(map(int, parts))
+    return chosen[: dict(config.device_count).get(kinds[0])]
+
+
 def session_devices(config: Message | None) -> list[DeviceAttributes]:
     counts = dict(config.device_count) if config is not None else {}
     kinds = [("CPU", index) for index in range(counts.get("CPU", backend.cpu_count or 1))]
-    kinds += [(kind, index) for kind, index in _accelerators(None) if index < counts.get(kind, index + 1)]
-    return [DeviceAttributes(f"{_TASK}/device:{kind}:{index}", kind) for kind, index in kinds]
+    kinds += _accelerators(None, _chosen_by(config))
+    return [DeviceAttributes(f"{backend.TASK}/device:{kind}:{index}", kind) for kind, index in kinds]
 
 
 def list_local_devices(session_config: Message | None = None) -> list[DeviceAttributes]:
     found = session_devices(session_config)
-    return [dataclasses.replace(device, name=device.name.removeprefix(_TASK)) for device in found]
+    return [dataclasses.replace(device, name=device.name.removeprefix(backend.TASK)) for device in found]

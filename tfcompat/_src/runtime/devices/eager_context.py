@@ -7,6 +7,7 @@ from tfcompat._src.graph import scopes
 from tfcompat._src.protos import messages
 from tfcompat._src.runtime.devices import config
 from tfcompat._src.runtime.devices.devices import session_devices
+from tfcompat._src.types import checks
 from tfcompat._src.types.cell import eager_store
 from tfcompat._src.types.device_spec import DeviceSpecV2
 
@@ -72,7 +73,8 @@ def execution_mode(mode: int | None) -> contextlib.AbstractContextManager[None]:
 
 
 def async_wait() -> None:
-    """Returns at once: a value that is still being computed is waited for when it is read."""
+    """Raises any check that has failed on an accelerator. A value is waited for when it is read."""
+    checks.raise_unread.call()
 
 
 def get_device_name() -> str:

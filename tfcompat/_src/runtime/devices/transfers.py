@@ -1,15 +1,19 @@
 """Moves arrays between the host and devices, and counts what goes to or from an accelerator."""
 
+import functools
 import weakref
 
 import jax
 import numpy as np
 
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.devices import backend, unread_checks
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import arrays
 from tfcompat._src.types.arrays import Array
 
+_MOST_BYTES_KEPT_BY_VALUE = 256
+
+_copies: dict[tuple[int, jax.Device], tuple[weakref.ref[Array], jax.Array]] = {}
 _fetched: weakref.WeakValueDictionary[int, jax.Array] = weakref.WeakValueDictionary()  # JAX keeps their host copies
 
 
@@ -20,7 +24,7 @@ def is_on_accelerator(value: object) -> bool:
 
 
 def is_on(array: Array, device: jax.Device) -> bool:
-    return isinstance(array, jax.Array) and array.device == device
+    return type(array) is not np.ndarray and isinstance(array, jax.Array) and array.sharding.device_set == {device}
 
 
 def to_device(array: Array, device: jax.Device | None = None) -> jax.Array:
@@ -40,10 +44,32 @@ def on_device(array: Array, device: jax.Device) -> jax.Array:
     return array if is_on(array, device) else to_device(array, device)
 
 
+def kept_on(array: Array, device: jax.Device) -> Array:
+    """An array that never changes, as a program on `device` takes it. A copy is made once, and lasts as long as it."""
+    if type(array) is not np.ndarray:
+        if is_on(array, device):
+            return array
+    elif not backend.is_accelerator(device):
+        return array
+    if isinstance(array, (np.ndarray, np.generic)) and array.nbytes <= _MOST_BYTES_KEPT_BY_VALUE:
+        return _small_on(array.tobytes(), array.dtype, array.shape, device)
+    key = id(array), device
+    if (entry := _copies.get(key)) is None:
+        entry = _copies[key] = weakref.ref(array, functools.partial(_copies.pop, key)), to_device(array, device)
+    return entry[1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _small_on(data: bytes, dtype: np.dtype, shape: tuple[int, ...], device: jax.Device) -> jax.Array:
+    """Eager code makes its Python numbers into new tensors at every step."""
+    return to_device(np.frombuffer(data, dtype).reshape(shape), device)
+
+
 def to_host(array: Array) -> np.ndarray:
-    """`np.asarray`. For an array on an accelerator that is a wait, until the work that makes it is done."""
+    """`np.asarray`. For an array on an accelerator that is a wait, which also raises any check that failed."""
     if not is_on_accelerator(array):
         return np.asarray(array)
+    unread_checks.read_all(is_waiting_anyway=_fetched.get(id(array)) is not array)
     if _fetched.get(id(array)) is not array:
         _fetched[id(array)] = array
         counts["bytes_to_host"] += array.nbytes

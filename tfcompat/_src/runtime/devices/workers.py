@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import queue
 import sys
@@ -10,13 +11,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tfcompat._src.process import exit_and_fork
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.devices import backend, transfers, unread_checks
 from tfcompat._src.runtime.devices.kernels import collectives
+from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import errors
+from tfcompat._src.types.arrays import Array, ArrayModule
 
 JOIN_SECONDS = 300
 COLLECTIVE_SECONDS = 600.0
@@ -25,15 +29,32 @@ _AXIS = "workers"
 _LOOPBACK = ("localhost:", "127.", "[::1]:")  # workers on one machine need no port that others can reach
 
 
+def _packed(xp: ArrayModule, values: Sequence[Array]) -> list[Array]:
+    kinds = dict.fromkeys(value.dtype for value in values)
+    return [xp.concatenate([xp.ravel(value) for value in values if value.dtype == kind]) for kind in kinds]
+
+
+def _unpacked(xp: ArrayModule, packs: Sequence[Array], like: Sequence[Array]) -> list[Array]:
+    rest, results = {pack.dtype: pack for pack in packs}, []
+    for value in like:
+        part, rest[value.dtype] = xp.split(rest[value.dtype], [value.size])
+        results.append(part.reshape(value.shape))
+    return results
+
+
+_packed_there, _unpacked_there = (jax.jit(functools.partial(each, jnp)) for each in (_packed, _unpacked))
+
+
 class WorkerGroup:
-    """Collectives over the first device of each process."""
+    """Collectives over the default device of each process, which has the same place in each one's list."""
 
     def __init__(self, addresses: Sequence[str], index: int, timeout: float) -> None:
         self.addresses, self.index, self.timeout = list(addresses), index, timeout
         self.failure: errors.OpError | None = None
         self._device = backend.default_device()
-        firsts = {device.process_index: device for device in reversed(jax.devices())}
-        mesh = Mesh([firsts[process] for process in sorted(firsts)], (_AXIS,))
+        self._xp = jnp if backend.is_accelerator(self._device) else np
+        own = [jax.local_devices(process, self._device.platform) for process in range(len(addresses))]
+        mesh = Mesh([devices[own[index].index(self._device)] for devices in own], (_AXIS,))
         self._sharding = NamedSharding(mesh, PartitionSpec(_AXIS))
         self._lock = threading.Lock()
 
@@ -43,35 +64,45 @@ class WorkerGroup:
 
         self._sum, self._gather = compiled(jax.lax.psum), compiled(jax.lax.all_gather)
 
-    def sums(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def sums(self, values: Sequence[Array]) -> list[Array]:
         """Each value's sum over the workers. Values of one dtype travel together."""
-        kinds = list(dict.fromkeys(value.dtype for value in values))
-        packs = [np.concatenate([value.ravel() for value in values if value.dtype == kind]) for kind in kinds]
-        totals, results = dict(zip(kinds, self._run(self._sum, packs))), []
-        for value in values:
-            total, totals[value.dtype] = np.split(totals[value.dtype], [value.size])
-            results.append(total.reshape(value.shape))
-        return results
+        if self._xp is np:
+            values = list(map(np.asarray, values))
+            return _unpacked(np, self._run(self._sum, _packed(np, values)), values)
+        with jax.enable_x64(True):
+            values = [transfers.kept_on(value, self._device) for value in values]
+            return _unpacked_there(self._run(self._sum, _packed_there(values)), values)
 
-    def everyones(self, value: np.ndarray) -> list[np.ndarray]:
+    def joined(self, value: Array, axis: int) -> Array:
+        with jax.enable_x64(True):
+            return self._xp.concatenate(self._everyones(value), axis)
+
+    def first(self, value: Array) -> Array:
+        with jax.enable_x64(True):
+            return self._everyones(value)[0]
+
+    def _everyones(self, value: Array) -> list[Array]:
         """Each worker's value. They have one rank and dtype, and may differ in size."""
         if value.dtype == object:
             raise errors.UnimplementedError(None, None, "Strings cannot be sent between workers.")
-        (shapes,) = self._run(self._gather, [np.array([value.size, *value.shape], np.int64)])
-        padded = np.zeros(max(shapes[:, 0].max(), 1), value.dtype)
-        padded[: value.size] = value.ravel()
-        (rows,) = self._run(self._gather, [padded])
-        return [row[:size].reshape(shape) for row, (size, *shape) in zip(rows, shapes)]
+        shapes = transfers.to_host(self._run(self._gather, [np.array([value.size, *value.shape], np.int64)])[0])
+        flat = (np.asarray(value) if self._xp is np else transfers.kept_on(value, self._device)).ravel()
+        padding = int(max(shapes[:, 0].max(), 1)) - value.size
+        (rows,) = self._run(self._gather, [self._xp.pad(flat, (0, padding))])
+        return [rows[worker, :size].reshape(shape) for worker, (size, *shape) in enumerate(shapes.tolist())]
 
-    def _run(self, collective: Callable[..., list[jax.Array]], vectors: list[np.ndarray]) -> list[np.ndarray]:
+    def _run(self, collective: Callable[..., list[jax.Array]], vectors: list[Array]) -> list[Array]:
         # XLA cannot be interrupted while it waits for a peer, so another thread does the waiting.
-        outcome: queue.SimpleQueue[list[np.ndarray] | Exception] = queue.SimpleQueue()
+        outcome: queue.SimpleQueue[list[Array] | Exception] = queue.SimpleQueue()
+        counts["waits"] += self._xp is jnp
+        unread_checks.read_all(is_waiting_anyway=True)  # the others must not get what a failed op let through
 
         def exchange() -> None:
             try:
                 with jax.enable_x64(True):
-                    results = collective([self._spread(vector) for vector in vectors])
-                    outcome.put([np.array(result.addressable_data(0)) for result in results])
+                    results = jax.block_until_ready(collective([self._spread(vector) for vector in vectors]))
+                    own = [result.addressable_data(0) for result in results]
+                    outcome.put(own if self._xp is jnp else list(map(np.array, own)))
             except Exception as error:
                 outcome.put(error)
 
@@ -89,9 +120,11 @@ class WorkerGroup:
         assert self.failure is not None
         raise self.failure
 
-    def _spread(self, vector: np.ndarray) -> jax.Array:
+    def _spread(self, vector: Array) -> jax.Array:
         shape = (len(self.addresses) * len(vector),)
-        return jax.make_array_from_single_device_arrays(shape, self._sharding, [jax.device_put(vector, self._device)])
+        return jax.make_array_from_single_device_arrays(
+            shape, self._sharding, [transfers.on_device(vector, self._device)]
+        )
 
     def leave_if_broken(self) -> None:
         """At exit JAX waits for every worker: in vain if one is gone, or is waiting for this one, which crashed."""
@@ -129,6 +162,7 @@ def join(addresses: Sequence[str], index: int, timeout: float | None) -> None:
                 f"Could not join the workers {list(addresses)}. Make the MultiWorkerMirroredStrategy at the start "
                 f"of the program, before any op runs. JAX says: {error}"
             ) from None
+    backend.default_device()  # starts JAX with the devices that were asked for
     if (jax.process_count(), jax.process_index()) != (len(addresses), index):
         raise RuntimeError(
             f"TF_CONFIG makes this worker {index} of {len(addresses)}, but jax.distributed has it as "

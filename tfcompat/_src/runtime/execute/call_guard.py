@@ -30,14 +30,15 @@ class CallGuard:
     """On a CPU, asks for a program's memory before XLA does.
 
     The variables also keep their old values through the first call, which is the likeliest to fail, and through
-    every call whose scratch space dwarfs them: that covers accelerators, and what XLA's libraries allocate.
+    every call whose scratch space dwarfs them, for what XLA's libraries allocate. On an accelerator, where that means
+    fetching them, they do so only through a first call that needs much of the memory that is left.
     """
 
     def __init__(self, device_count: int = 1) -> None:
         self.is_needed = True
         self._device_count = device_count
         self._need: int | None = None
-        self._on_cpu = backend.default_device().platform == "cpu"
+        self._device = backend.current_device()
         self._copies_now = self._copies_always = False
 
     def _measure(self, function: jax.stages.Wrapped, arguments: Sequence[object], changed: Sequence[Cell]) -> int:
@@ -45,10 +46,14 @@ class CallGuard:
         with deadlines.paused(), announced_if_slow("compiling"):
             sizes = function.lower(*arguments).compile().memory_analysis() if hasattr(function, "lower") else None
         need = sizes.temp_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes if sizes else 0
-        need *= self._device_count * self._on_cpu
+        if backend.is_accelerator(self._device):
+            usage = self._device.memory_stats() or {}
+            self._copies_now = "bytes_limit" in usage and 2 * need > usage["bytes_limit"] - usage["bytes_in_use"]
+            return 0
+        need *= self._device_count
         held = sum(cell.value.nbytes for cell in changed if cell.value is not None)
         self._copies_always = held > 0 and need >= max(_LEAST_NEED_FOR_COPIES, _NEED_PER_COPIED_BYTE * held)
-        self._copies_now = self._copies_always or held <= _MOST_COPIED_AT_FIRST or not self._on_cpu
+        self._copies_now = self._copies_always or held <= _MOST_COPIED_AT_FIRST
         return need
 
     @contextlib.contextmanager

@@ -21,6 +21,8 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
             results = runner.run(values, work, _state_of(binding) if op.state else None)
         elif op.creates:
             results = [op.kernel(eager_store, "", **binding.kernel_attrs)]
+            if state.device and isinstance(cell := results[0], Cell):
+                cell.device = state.device
         elif op.name in FUNCTIONAL_OPS:
             from tfcompat._src.runtime.execute.functions import run_functional_op
 

@@ -10,9 +10,10 @@ from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorLike, out_of_scope
 from tfcompat._src.process import garbage_collector
+from tfcompat._src.runtime import placement
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import lower
-from tfcompat._src.runtime.execute.plan import Plan
+from tfcompat._src.runtime.execute.plan import Plan, plan_of_step
 from tfcompat._src.types.cell import ResourceStore, eager_store
 from tfcompat._src.util.slots import Slot
 
@@ -22,7 +23,7 @@ recordable: Slot[Callable[[FuncGraph, Sequence[Tensor]], FuncGraph]] = Slot("rec
 
 def _plan(graph: FuncGraph, store: ResourceStore) -> Plan:
     with garbage_collector.paused():
-        return Plan(lower(graph.inputs, graph.outputs, graph.control_outputs, store))
+        return plan_of_step(lower(graph.inputs, graph.outputs, graph.control_outputs, store))
 
 
 def _eager_plan(graph: FuncGraph) -> Plan:
@@ -74,12 +75,14 @@ def run_functional_op(binding: Binding, tensors: Sequence[EagerTensor]) -> list[
 class GraphRunner:
     """Runs a function graph on arrays, from any thread, with the resources of the Session that made this runner."""
 
+    @placement.in_pipeline
     def __init__(self, graph: FuncGraph) -> None:
         self._store = context.state.store
         self._plan = _eager_plan(graph) if self._store is eager_store else _plan(graph, self._store)
         self._plan.expect_host_results()
         self.routine, self._is_final = self._plan.routine, False
 
+    @placement.in_pipeline
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         """`arrays` are the arguments and then the captures. Results may be JAX arrays."""
         if not self._is_final and (apart := self._plan.apart_from_image_sizes()):

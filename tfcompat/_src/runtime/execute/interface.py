@@ -9,6 +9,7 @@ from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import may_hold_cell
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
+from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import to_host
 from tfcompat._src.types.cell import Cell
@@ -24,7 +25,10 @@ class Interface:
       constants: values that lowering knew. They are compiled in, but for cells, which join `own_cells`.
       own_cells: the variables and op states that are the same at every call, those of nested bodies included.
       outputs: what later steps or the caller read.
+      checked_calls: how often a program of these steps has made checks on an accelerator.
     """
+
+    checked_calls = 0
 
     def __init__(
         self,
@@ -45,6 +49,10 @@ class Interface:
     def cells_in(self, values: Slots) -> list[Cell]:
         """The cells of one call. Programs name a cell by its position here, and so hold on to none that is passed."""
         return self.own_cells + [values[slot] for slot in self.cells] if self.cells else self.own_cells  # type: ignore[misc]
+
+    def writes_variables(self) -> bool:
+        """Whether a step may change a variable, apart from the streams of random ops outside branches and loops."""
+        return any(set(step.writes) - {step.state_slot} or step.own_written_cells() for step in self.steps)
 
     def signature(self, values: Slots) -> Hashable | None:
         """Everything that a program depends on, or None if some input cannot enter one.
@@ -77,6 +85,20 @@ class Interface:
         return self.constants | {slot: np.array(values[slot]) for slot in self.static}
 
 
+def program_settings() -> tuple[Hashable, ...]:
+    """With accelerators, a program is compiled for one device, and for the settings that only they heed."""
+    return backend.current_device(), backend.tensor_float_32, backend.deterministic
+
+
+class _DeviceInterface(Interface):
+    def signature(self, values: Slots) -> Hashable | None:
+        key = super().signature(values)
+        return None if key is None else (key, program_settings())
+
+
+new_interface: type[Interface] = _DeviceInterface if backend.may_accelerate else Interface
+
+
 def interface_of(routine: Routine, steps: list[Step], needed_after: set[int]) -> Interface:
     """Sorts the slots that `steps` take from outside by how they enter a program."""
     made: dict[int, None] = {}
@@ -103,7 +125,7 @@ def interface_of(routine: Routine, steps: list[Step], needed_after: set[int]) ->
                 slot
             )
     outputs = [slot for slot in made if slot in needed_after]
-    return Interface(steps, constants=constants, outputs=outputs, **kinds)
+    return new_interface(steps, constants=constants, outputs=outputs, **kinds)
 
 
 def _is_reference(routine: Routine, slot: int) -> bool:

@@ -24,7 +24,24 @@ def _devices(steps: Sequence[Step]) -> Iterator[jax.Device]:
 
 def spanning_steps(steps: Sequence[Step]) -> set[Step]:
     """The branches and loops that use several devices. Python drives them, and their bodies are placed."""
-    return {step for step in steps if step.bodies and len(set(_devices([step]))) > 1}
+    return {step for step in steps if step.bodies and _spans_devices(step)}
+
+
+def _spans_devices(step: Step) -> bool:
+    devices = set(_devices([step]))
+    # A lookup on the CPU must not draw the rest of its loop off the accelerator.
+    if any(map(_is_beside_accelerator, devices)) and _has_unplaced(step):
+        return True
+    return len(devices) > 1
+
+
+def _has_unplaced(step: Step) -> bool:
+    inner = [each for body in step.bodies for each in body.steps if each.calls is not None]
+    return any(map(_has_unplaced, inner)) if step.bodies else backend.device_named(step.device) is None
+
+
+def _is_beside_accelerator(device: jax.Device) -> bool:
+    return not backend.is_accelerator(device) and backend.is_accelerator(backend.default_device())
 
 
 def is_on_default_device(steps: Sequence[Step]) -> bool:
@@ -103,6 +120,8 @@ class _Placed(Segment):
         try:
             if len(devices) < 2:
                 raise Mismatch("there are no replicas")
+            if any(map(_is_beside_accelerator, _devices(self.steps))):
+                raise Mismatch("a part of it is placed on the CPU")
             if is_timed:
                 raise Mismatch("replicas that time out apart would wait for each other")
             lane_of = {step: devices.index(_device_of(step)) for step in self.steps if _device_of(step) in devices}

@@ -6,10 +6,11 @@ import copy
 from collections.abc import Callable, Sequence
 
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
+from tfcompat._src.runtime import placement
 from tfcompat._src.runtime.compile import staging
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
-from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.devices import backend, unread_checks
 from tfcompat._src.runtime.execute import driving, open_sizes, placed
 from tfcompat._src.runtime.execute.segment import FEW_STEPS, LOGGING, Planner, Segment, log
 from tfcompat._src.runtime.stats import counts
@@ -68,6 +69,28 @@ class Plan:
         return self.routine.results(values)
 
 
+class _PlanAhead(Plan):
+    """A whole step, in a process that may have accelerators. It ends by reading the checks of the steps before it."""
+
+    def __init__(self, routine: Routine) -> None:
+        placement.keep_host_tables_there(routine)
+        super().__init__(routine)
+        self._writes = any(set(step.writes) - {step.state_slot} or step.own_written_cells() for step in routine.steps)
+
+    def run(self, arguments: Sequence[Value]) -> list[Value]:
+        earlier = unread_checks.of_thread()
+        results = super().run(arguments)
+        unread_checks.read(earlier)
+        # No later fetch stands for a step that gives only host values, or that does nothing but check.
+        if unread_checks.of_thread() and not placement.any_on_accelerator(results):
+            if not self._writes or any(result is not None for result in results):
+                unread_checks.read_all()
+        return results
+
+
+plan_of_step: Callable[[Routine], Plan] = _PlanAhead if backend.may_accelerate else Plan
+
+
 def _steps_on_outer_lists(routine: Routine) -> set[Step]:
     lists = {slot for slot in routine.inputs if routine.tensors[slot].dtype is dtypes.variant}
     found = set()
@@ -81,7 +104,7 @@ def _steps_on_outer_lists(routine: Routine) -> set[Step]:
 def _segments(routine: Routine, steps: Sequence[Step], on_host: set[Step], needed_after: set[int]) -> list[Segment]:
     """`steps` as segments in running order. `needed_after` holds the slots that must outlast them."""
     make: Callable[..., Segment] = Segment
-    if (backend.several_devices or backend.has_accelerator()) and any(step.device or step.bodies for step in steps):
+    if (backend.several_devices or backend.may_accelerate) and any(step.device or step.bodies for step in steps):
         make, on_host = placed.segment, on_host | placed.spanning_steps(steps)
     groups = staging.cut(steps, lambda step: bool(step.host) or step in on_host)
     segments, needed = [], set(needed_after)

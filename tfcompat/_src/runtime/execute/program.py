@@ -8,7 +8,6 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from tfcompat._src.graph.context import state
 from tfcompat._src.graph.tensor_lists import TensorList
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
@@ -53,18 +52,28 @@ class Program(Executable):
         self._compiled_in = interface.compiled_in(values)
         self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
         self._first = [first[id(cell)] for cell in cells]
-        self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, compiler_options=backend.compiler_options())
+        self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, **self._jit_options())
         # Tracing now finds a refusal before any buffer is donated; JAX keeps the trace for the first call.
         with jax.enable_x64(True), claims.reading(cells), announced_if_slow("tracing"):
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
-            dynamic = [values[slot] for slot in interface.dynamic]
+            dynamic = self._examples(values)
             self._function.trace(*arguments, [*dynamic, deadlines.milliseconds_left()] if is_timed else dynamic)
         counts["compiles"] += 1
 
+    def _jit_options(self) -> dict[str, object]:
+        return {"compiler_options": backend.compiler_options()}
+
+    def _examples(self, values: Slots) -> list[Value]:
+        return [values[slot] for slot in self._interface.dynamic]
+
+    def _new_trace(self, dynamic: list[Value]) -> Trace:
+        trace = Trace()
+        trace.milliseconds_left = dynamic[-1] if self._is_timed else None
+        return trace
+
     def _trace(self, donated: list[Array], kept: list[Array], dynamic: list[Value]) -> Results:
         """The function that JAX compiles. It also notes where each result belongs, which only running it shows."""
-        interface, trace = self._interface, Trace()
-        trace.milliseconds_left = dynamic[-1] if self._is_timed else None
+        interface, trace = self._interface, self._new_trace(dynamic)
         given = dict(zip(self._donated + self._kept, donated + kept))
         traced = {i: TracedCell(trace, self._templates[i], given.get(i)) for i in dict.fromkeys(self._first)}
         # A traced cell stands for itself, since bodies get it as an argument, and for the real one that they hold.
@@ -107,7 +116,7 @@ class Program(Executable):
 
     def _placed(self, cells: list[Cell], arguments: Arguments) -> tuple[Callable[..., Results], Arguments]:
         """Brings the arguments to the device of the open `tf.device` block, or else to the default one."""
-        device = backend.device_named(state.device) or backend.default_device()
+        device = backend.current_device()
         arguments = jax.tree.map(lambda array: transfers.on_device(array, device), arguments)
         for position, value in zip(self._kept, arguments[1]):
             held: jax.Array = cells[position].value

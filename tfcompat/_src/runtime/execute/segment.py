@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
-from tfcompat._src.runtime import deadlines, failures, tiers
+from tfcompat._src.runtime import deadlines, failures, placement, tiers
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
 from tfcompat._src.runtime.execute.interpreter import Drive, Interpreter
-from tfcompat._src.runtime.execute.program import Program, Refused
+from tfcompat._src.runtime.execute.program import Refused
 from tfcompat._src.types.arrays import NotCompilable
 
 LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
@@ -92,9 +93,12 @@ class Segment:
         if self._may_loop and state.deadline is not None:
             key = (key, "timed")  # watching the clock slows a loop, so runs without a timeout get their own program
         seen = self._signatures.get(key) or self._remember(key)
-        if seen.program is None and seen.split is None and self._should_compile(seen) and not self._batches(values):
-            with deadlines.paused():
-                self._compile(seen, values, self._may_loop and state.deadline is not None)
+        if seen.program is None and seen.split is None:
+            if (self._should_compile(seen) and not self._batches(values)) or (
+                backend.may_accelerate and self._belongs_on_accelerator(values)
+            ):
+                with deadlines.paused():
+                    self._compile(seen, values, self._may_loop and state.deadline is not None)
         if seen.program is not None:
             seen.program(values)
         elif seen.split is not None:
@@ -129,12 +133,15 @@ class Segment:
             return False
         if seen.runs == 0:  # its work is not known yet, and an initializer runs only once
             return False
-        if seen.work >= tiers.SMALL_STEP and backend.has_accelerator() and seen.runs > 1:
-            return True
         if self.in_loop:
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
         signatures = len(self._signatures)
         return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), signatures, self._excess_compile)
+
+    def _belongs_on_accelerator(self, values: Slots) -> bool:
+        assert self._interface is not None
+        inputs = [values[slot] for slot in self._interface.dynamic]
+        return placement.compiles_at_once(self.steps, inputs, self._interface.cells_in(values))
 
     def _batches(self, values: Slots) -> bool:
         """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""
@@ -146,7 +153,7 @@ class Segment:
     def _compile(self, seen: Signature, values: Slots, is_timed: bool) -> None:
         assert self._interface is not None
         try:
-            seen.program = Program(self._interface, values, is_timed)
+            seen.program = program_for(self._interface, values, is_timed)
             log(f"compiled a program of {len(self.steps)} ops")
         except Refused as refusal:
             # On the host the step either runs, or raises its error in its proper turn.

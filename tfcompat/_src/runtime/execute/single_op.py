@@ -1,21 +1,26 @@
 """Runs one op now, on NumPy or as an XLA program of its own."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import cast
 
+import jax
 import numpy as np
 
+from tfcompat._src.graph import context
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.process import heap
-from tfcompat._src.runtime import failures, tiers
+from tfcompat._src.runtime import failures, placement, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.steps import EMPTY, Step
-from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.devices import backend, transfers, unread_checks
+from tfcompat._src.runtime.execute.device_program import program_for
+from tfcompat._src.runtime.execute.interface import Interface, new_interface
 from tfcompat._src.runtime.execute.program import Program, Refused
 from tfcompat._src.runtime.stats import counts
+from tfcompat._src.types.cell import Cell
 
 _LARGEST_KEY = 64
 _NO_NODE = cast(Operation, None)  # errors from its program then name the op alone, as eager ones do
@@ -78,12 +83,17 @@ class OpRunner:
         if inputs and self.picks_from_host(inputs[0]):
             return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
+        return self._call(interface, inputs, work, state)
+
+    def _call(
+        self, interface: Interface, inputs: Sequence[Value], work: int, state: Value | None, due_after: float = math.inf
+    ) -> list[Value] | None:
+        """The results of the program for these shapes. None if there is none yet, or the op does not trace."""
         values = [*inputs, EMPTY if state is None else state, *[EMPTY] * len(interface.outputs)]
         key = interface.signature(values)
         entry = None if key is None else self._signatures.get(key, 0)
         if isinstance(entry, int):
-            on_accelerator = any(type(value) is not np.ndarray for value in inputs) and backend.has_accelerator()
-            if tiers.always_xla or self.xla_only or on_accelerator or tiers.op_is_worth_compiling(work, entry):
+            if tiers.always_xla or self.xla_only or entry >= due_after or tiers.op_is_worth_compiling(work, entry):
                 entry = self._compile(interface, values)
             else:
                 entry += 1
@@ -97,14 +107,14 @@ class OpRunner:
 
     def _compile(self, interface: Interface, values: list[Value]) -> Program | None:
         try:
-            return Program(interface, values)
+            return program_for(interface, values)
         except Refused as refusal:
             if self.xla_only or isinstance(refusal.cause, failures.DELIBERATE):
                 raise refusal.cause from None
             failures.note_fallback(refusal.cause, refusal.op_name)
             return None
 
-    def _make_interface(self, has_state: bool) -> Interface:
+    def _make_interface(self, has_state: bool, also_static: tuple[int, ...] = ()) -> Interface:
         """The op as a routine of one step, whose slots are the inputs, the state and the outputs."""
         binding = self.calls.binding
         count = len(binding.in_dtypes)
@@ -112,11 +122,67 @@ class OpRunner:
         step = Step(_NO_NODE, self.calls, inputs, outputs, writes=binding.writes + (count,) * has_state)
         step.state_slot = count if has_state else None
         cells = [*binding.cells, *[count] * has_state]
-        arrays = [i for i in inputs if i not in cells and i not in binding.static]
-        return Interface([step], arrays, (), binding.static, cells, {}, outputs)
+        static = binding.static + also_static
+        arrays = [i for i in inputs if i not in cells and i not in static]
+        return new_interface([step], arrays, (), static, cells, {}, outputs)
+
+
+class _PlacingRunner(OpRunner):
+    """In a process that may have accelerators: asks `placement` first, and leaves to the tiers what stays here."""
+
+    _by_value: Interface | None = None
+
+    def bare_kernel(self) -> Callable[..., object] | None:
+        return super().bare_kernel() if context.state.in_pipeline else None
+
+    def run(self, values: list[Value], work: int, state: Value | None = None) -> list[Value]:
+        binding = self.calls.binding
+        if not self.host_only or self._is_assignment_to_gate(values):
+            if (device := placement.device_of_op(binding, values)) != context.state.device:
+                with context.setting(device=device):
+                    return self.run(values, work, state)
+            if (runs := placement.runs_before_op_moves(binding, [*values, state], work)) is not None:
+                earlier = unread_checks.of_thread()
+                if (results := self._run_there(values, work, state, runs)) is not None:
+                    if len(unread_checks.of_thread()) > len(earlier):  # eager code has no steps to end a delay
+                        unread_checks.read(earlier)
+                    return results
+        if placement.must_wait_for_checks(binding):
+            unread_checks.read_all()
+        if binding.op.forwards and context.state.device:
+            values = [self._moved(value) for value in values]
+        return super().run(values, work, state)
+
+    def _is_assignment_to_gate(self, values: list[Value]) -> bool:
+        """An assignment only passes a value on, unless a check that may have failed must be able to stop it."""
+        binding = self.calls.binding
+        if not (binding.op.only_moves and binding.writes and unread_checks.of_thread()) or binding.has_strings:
+            return False
+        cell, value = values
+        return (
+            type(cell) is Cell and isinstance(cell.value, (np.ndarray, jax.Array)) and cell.value.shape == value.shape
+        )
+
+    def _run_there(self, inputs: list[Value], work: int, state: Value | None, runs: int) -> list[Value] | None:
+        interface = self._interface = self._interface or self._make_interface(state is not None)
+        results, known = self._call(interface, inputs, work, state, runs), self.calls.binding.known
+        if results is None and not runs and known and all(inputs[i].size <= _LARGEST_KEY for i in known):
+            # The size of a slice depends on its bounds, so they are compiled in.
+            self._by_value = self._by_value or self._make_interface(state is not None, known)
+            results = self._call(self._by_value, inputs, work, state, runs)
+        return results
+
+    def _moved(self, value: Value) -> Value:
+        """`tf.identity` in a `tf.device` block copies to that device. As in TensorFlow, int32 stays on the host."""
+        if not isinstance(value, (np.ndarray, jax.Array)) or value.dtype in (object, np.int32):
+            return value
+        if not placement.is_accelerated():
+            return transfers.to_host(value) if transfers.is_on_accelerator(value) else value
+        with jax.enable_x64(True):
+            return transfers.kept_on(value, backend.current_device())
 
 
 def runner_of(binding: Binding) -> OpRunner:
     if binding.runner is None:
-        binding.runner = OpRunner(binding)
+        binding.runner = (_PlacingRunner if backend.may_accelerate else OpRunner)(binding)
     return binding.runner

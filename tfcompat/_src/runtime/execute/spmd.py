@@ -23,7 +23,8 @@ from tfcompat._src.runtime.compile.lanes import Mismatch, Unit
 from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trace import Status, Trace, TracedCell
-from tfcompat._src.runtime.devices import backend, transfers
+from tfcompat._src.runtime.devices import backend, transfers, unread_checks
+from tfcompat._src.runtime.execute import running_ahead
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.execute.notices import announced_if_slow
@@ -37,6 +38,10 @@ Column = tuple[int, ...]
 
 compiled: weakref.WeakSet[ReplicatedProgram] = weakref.WeakSet()  # the live programs, for looking at their HLO
 _launching = threading.Lock()  # devices that got two threads' collectives in different orders would wait for ever
+
+
+def _lives_on_host(cell: Cell) -> bool:
+    return backend.kind_of(backend.home_named(cell.device)) != backend.kind_of(backend.default_device())
 
 
 class _Layout:
@@ -53,6 +58,8 @@ class _Layout:
         self.homes: dict[int, Column] = {}  # the column that holds each cell
         self.written: set[int] = set()
         self.templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
+        if backend.may_accelerate and any(_lives_on_host(cell) for cell in cells):
+            raise Mismatch("a variable is placed on the CPU")
         if interface.variants or any(cell.value is None for cell in cells):
             raise Mismatch("it takes a list or an uninitialised variable")
         arrays, taken = set(interface.arrays), {}
@@ -199,7 +206,8 @@ class _LaneTrace:
         if self.trace.status is not None and len(self.trace.checks) > self._agreed:
             reports = jax.lax.all_gather(self.trace.status.report, AXIS)
             report = reports[jnp.argmax(reports[:, 0] != 0)]
-            self.trace.status, self._agreed = Status(report[0] == 0, report), len(self.trace.checks)
+            ok = self.trace.status.ok & (report[0] == 0)  # an earlier step's failure is in no report of this one
+            self.trace.status, self._agreed = Status(ok, report), len(self.trace.checks)
 
 
 class ReplicatedProgram(Executable):
@@ -213,12 +221,15 @@ class ReplicatedProgram(Executable):
         """Traces the steps for inputs like `values`, or raises Mismatch."""
         self._devices, count = list(devices), len(devices)
         super().__init__(interface, count)
+        self._is_ahead = backend.is_accelerator(devices[0])
+        self._gates = [running_ahead.NO_FAILURE] * self._is_ahead  # one more column, after the inputs
         self._units = lanes.in_order(lanes.matched(interface.steps, lane_of, count), interface.steps, values)
         self._layout = _Layout(interface, self._units, count, values)
         self._changed = [index for column in self._layout.donated for index in dict.fromkeys(column)]
         mesh, spec = Mesh(self._devices, (AXIS,)), PartitionSpec(AXIS)
         self._sharding = NamedSharding(mesh, spec)
         parts = self._layout.arguments(values, interface.cells_in(values))
+        parts[2] += [[gate] for gate in self._gates]
         self._shapes = [[column[0].shape for column in group] for group in parts]
         self._examples = [[self._abstract(column[0]) for column in group] for group in parts]
         held = weakref.proxy(self)  # so that dropping the program frees it at once
@@ -256,6 +267,8 @@ class ReplicatedProgram(Executable):
             layout, dict(zip(layout.donated + layout.kept, donated + kept)), dict(zip(layout.arrays, arrays))
         )
         with lane.trace.active():
+            if self._is_ahead:
+                running_ahead.stop_writes_at(arrays[-1], lane.trace)
             for unit in self._units:
                 lane.run(unit)
             lane.agree()
@@ -275,15 +288,20 @@ class ReplicatedProgram(Executable):
         return [jnp.atleast_1d(value) for value in flat]
 
     def _joined(self, parts: Sequence[Array], example: jax.ShapeDtypeStruct) -> Array:
-        if parts[0].shape == ():
+        if self._is_ahead:
+            placed = [transfers.kept_on(part, device) for part, device in zip(parts, self._devices)]
+            placed = [part if part.shape else part.reshape(1) for part in placed]
+        elif parts[0].shape == ():
             return np.array([to_host.call(part) for part in parts])
-        placed = [transfers.on_device(part, device) for part, device in zip(parts, self._devices)]
+        else:
+            placed = [transfers.on_device(part, device) for part, device in zip(parts, self._devices)]
         return jax.make_array_from_single_device_arrays(example.shape, self._sharding, placed)
 
     def _split(self, array: jax.Array, is_scalar: bool) -> list[Array]:
-        if is_scalar:
-            return [np.array(part) for part in to_host.call(array)]
-        return [array.addressable_data(lane) for lane in range(len(self._devices))]
+        if is_scalar and not self._is_ahead:
+            return [np.array(part) for part in np.asarray(array)]
+        parts = [array.addressable_data(lane) for lane in range(len(self._devices))]
+        return [part.reshape(()) for part in parts] if is_scalar else parts
 
     def _settle(self, cells: Sequence[Cell]) -> None:
         """Moves each copy of a variable to its lane's device, in a buffer of its own if it will be donated."""
@@ -291,13 +309,22 @@ class ReplicatedProgram(Executable):
             for column in columns:
                 for index, device in zip(dict.fromkeys(column), self._devices):
                     cell = cells[index]
-                    if cell.value.shape and ((is_donated and cell.shared) or not transfers.is_on(cell.value, device)):
+                    if not (cell.value.shape or self._is_ahead):
+                        continue
+                    if (is_donated and cell.shared) or not transfers.is_on(cell.value, device):
                         cell.write(transfers.to_device(cell.value, device))
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
         self._settle(cells)
         parts = self._layout.arguments(dict(zip(self._interface.dynamic, dynamic)), cells)
+        parts[2] += [[running_ahead.gate_on(device) for device in self._devices] for _ in self._gates]
         return self._function, [list(map(self._joined, *pair)) for pair in zip(parts, self._examples)]
+
+    def _execute(self, cells: list[Cell], dynamic: list[Value]) -> Results:
+        if not self._is_ahead:
+            unread_checks.read_all()
+            return super()._execute(cells, dynamic)
+        return running_ahead.without_report(super()._execute(cells, dynamic), self._checks, self._interface)
 
     def _call_and_store(self, function: Callable[..., Results], arguments: Arguments, changed: list[Cell]) -> Results:
         def call(*joined: Sequence[Array]) -> Results:

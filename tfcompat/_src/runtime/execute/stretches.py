@@ -14,10 +14,12 @@ from tfcompat._src.runtime import failures, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trip_count import moving_positions, pushes_and_pops
-from tfcompat._src.runtime.execute.interface import Interface
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute.device_program import program_for
+from tfcompat._src.runtime.execute.interface import Interface, program_settings
 from tfcompat._src.runtime.execute.program import Program, Refused
 from tfcompat._src.runtime.execute.segment import log
-from tfcompat._src.types.arrays import NotCompilable, Opaque
+from tfcompat._src.types.arrays import NotCompilable, Opaque, to_host
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
 
@@ -65,7 +67,7 @@ class Stretches:
             values = self._padded(arguments, likely_trips=4 * trips)
             sizes = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
             if sizes not in self._programs:
-                self._programs[sizes] = Program(self._interface(values), values)
+                self._programs[sizes] = program_for(self._interface(values), values)
                 log(f"compiled {self._step.node.type} '{self._step.node.name}' for any number of trips")
         except (NotCompilable, Refused) as refusal:
             if isinstance(refusal, Refused):
@@ -79,7 +81,8 @@ class Stretches:
         return results
 
     def _signature(self, arguments: list[Value]) -> Hashable | None:
-        key: list[Hashable] = [np.asarray(arguments[i]).tobytes() for i in self._static]
+        key: list[Hashable] = [to_host.call(arguments[i]).tobytes() for i in self._static]
+        key += program_settings() if backend.may_accelerate else ()
         cells: dict[int, int] = {}
         for position in self._read:
             value = arguments[position]
@@ -126,6 +129,6 @@ class Stretches:
 def _with_known_length(value: Value) -> Value:
     if not isinstance(value, StackedList):
         return value
-    if (length := int(value.length)) < 0:
+    if (length := int(to_host.call(value.length))) < 0:
         raise invalid("Trying to pop from an empty list.")
     return value.with_length(length, has_room=False)

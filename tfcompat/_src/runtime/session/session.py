@@ -20,11 +20,11 @@ from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import lower
 from tfcompat._src.runtime.devices import devices
-from tfcompat._src.runtime.execute.plan import Plan
+from tfcompat._src.runtime.execute.plan import Plan, plan_of_step
 from tfcompat._src.runtime.session import fetches as fetching
 from tfcompat._src.runtime.session import server
 from tfcompat._src.runtime.session.partial_runs import PartialRun
-from tfcompat._src.types import errors
+from tfcompat._src.types import checks, errors
 from tfcompat._src.types.cell import ResourceStore
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ class BaseSession(SessionInterface):
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
         self._target = target
         self._store = server.store_of(target) if target else ResourceStore()
+        if config is not None and not target:
+            self._store.accelerators = devices.configure_for_session(config)
         self._plans: dict[tuple[int, ...], Plan] = {}
         self._partial_runs: dict[str, PartialRun] = {}
         self._release = weakref.finalize(self, (ResourceStore() if target else self._store).close)
@@ -91,6 +93,7 @@ class BaseSession(SessionInterface):
         self._closed = True
         self._release()
         self._plans.clear()
+        checks.raise_unread.call()
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Self]:
@@ -172,8 +175,8 @@ class BaseSession(SessionInterface):
         targets = [element for element in elements if isinstance(element, Operation)]
         if len(self._plans) >= _PLANS_KEPT:
             self._plans.pop(next(iter(self._plans)), None)
-        with garbage_collector.paused():
-            return self._plans.setdefault(key, Plan(lower(fed, tensors, targets, self._store, links=links)))
+        with garbage_collector.paused(), context.setting(store=self._store):
+            return self._plans.setdefault(key, plan_of_step(lower(fed, tensors, targets, self._store, links=links)))
 
     def make_callable(
         self, fetches: object, feed_list: Sequence[object] | None = None, accept_options: bool = False
@@ -253,8 +256,8 @@ class Session(BaseSession):
     """Runs parts of a graph, by default the current one, and holds the values of its variables.
 
     As a `with` block it is the default session, and is closed at the end. Several threads may call `run` at once. A
-    `target` must be that of a `tf.train.Server` in this process. Of `config`, the timeout, the device counts that
-    `list_devices` shows and `infer_shapes` are used.
+    `target` must be that of a `tf.train.Server` in this process. Of `config`, the timeout, the device counts,
+    `gpu_options` and `infer_shapes` are used.
 
     >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
     ...     x = tf.compat.v1.placeholder(tf.float32)

@@ -18,7 +18,7 @@ from tfcompat._src.protos import messages
 from tfcompat._src.saving.checkpoint import graph_view, saved_tensors, sharding
 from tfcompat._src.saving.checkpoint.graph_view import ObjectGraph
 from tfcompat._src.saving.checkpoint.saved_tensors import Piece, SavedValue
-from tfcompat._src.types import dtypes
+from tfcompat._src.types import checks, dtypes
 from tfcompat._src.types.device_spec import DeviceSpecV2
 from tfcompat._src.variables.trackable import OBJECT_GRAPH_PROTO_KEY, Trackable
 
@@ -100,6 +100,7 @@ def _shards(everything: Sequence[SavedValue], callback: ShardingCallback | None)
 
 def snapshot(everything: Sequence[SavedValue], callback: ShardingCallback | None) -> list[list[Item]]:
     """The present values, by data file. Nothing is copied: a variable that was read leaves that buffer as it is."""
+    checks.raise_unread.call()
     shards = _shards(everything, callback)
     return [[Item(key, value.array, spec, value.dtype) for key, spec, value in shard] for shard in shards]
 

@@ -83,8 +83,8 @@ _UPDATE: dict[str, Any] = {"inputs": "resource: resource, value: dtype", "writes
 def AssignVariableOp(xp: ArrayModule, resource: Cell, value: Array, *, dtype: DType, validate_shape: bool) -> None:
     if resource.dtype is not dtype:
         raise invalid(f"Trying to assign variable with wrong dtype. Expected {resource.dtype.name} got {dtype.name}")
-    if validate_shape and resource.initialized and resource.peek().shape != value.shape:
-        shapes = f"Expected {bracketed(resource.peek().shape)} got {bracketed(value.shape)}"
+    if validate_shape and resource.initialized and resource.value.shape != value.shape:
+        shapes = f"Expected {bracketed(resource.value.shape)} got {bracketed(value.shape)}"
         raise invalid(f"Trying to assign to variable with tensor with wrong shape. {shapes}")
     resource.write(value, shared=True)
 

@@ -207,13 +207,20 @@ def MatrixSolveLs(xp: ArrayModule, matrix: Array, rhs: Array, l2_regularizer: Ar
     return flipped @ _solve(xp, matrix @ flipped + ridge, rhs, singular)
 
 
+def _precise_product(a: Tensor, b: Tensor, adjoint_a: bool, adjoint_b: bool = False) -> Tensor:
+    """The normal equations square the error, so they get the one product that never uses TensorFloat-32."""
+    if a is b or (a.dims and b.dims and a.dims[:-2] == b.dims[:-2] and is_full(a.dims[:-2])):
+        return raw.BatchMatMul(a, b, adj_x=adjoint_a, adj_y=adjoint_b)
+    return times(a, b, adjoint_a, adjoint_b)  # only this one broadcasts
+
+
 def solve_normal_equations(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor, is_tall: bool) -> Tensor:
     """Regularised least squares, in ops, through a Cholesky factor of the smaller Gram matrix."""
-    gram = times(matrix, matrix, is_tall, not is_tall)
+    gram = _precise_product(matrix, matrix, is_tall, not is_tall)
     factor = raw.Cholesky(gram + raw.Cast(l2_regularizer, DstT=gram.dtype) * identity(raw.Shape(gram)[-1], gram))
-    half = MatrixTriangularSolve(factor, times(matrix, rhs, True) if is_tall else rhs)
+    half = MatrixTriangularSolve(factor, _precise_product(matrix, rhs, True) if is_tall else rhs)
     solved = MatrixTriangularSolve(factor, half, adjoint=True)
-    return solved if is_tall else times(matrix, solved, True)
+    return solved if is_tall else _precise_product(matrix, solved, True)
 
 
 def _least_squares_grads(node: Operation, grad: Tensor, is_tall: bool, applies: Any = True) -> list[Any]:

@@ -104,7 +104,14 @@ def _onto_diagonals(xp: ArrayModule, compact: Array, output: str, rest: tuple[in
     return compact
 
 
-@op(inputs="inputs: N * T", outputs="output: T", attrs="T: numeric", shape=_einsum_shape, cost=_einsum_cost)
+@op(
+    inputs="inputs: N * T",
+    outputs="output: T",
+    attrs="T: numeric",
+    shape=_einsum_shape,
+    cost=_einsum_cost,
+    tensor_float_32=True,
+)
 def Einsum(xp: ArrayModule, inputs: list[Array], *, equation: str) -> Array:
     subscripts, output = _parse(equation)
     planned = xp is not np or (len(inputs) == 2 and inputs[0].size * inputs[1].size > _WORTH_PLANNING)

@@ -49,7 +49,7 @@ def _matmul_cost(a: Tensor, b: Tensor, *, transpose_b: bool) -> int:
 
 
 _TYPES = "inexact|index|int16|uint8|uint16|uint32|uint64"
-_MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost}
+_MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost, "tensor_float_32": True}
 
 
 @op(
@@ -139,7 +139,9 @@ def _batch_product(xp: ArrayModule, x: Array, y: Array, *, adj_x: bool = False, 
 _FLAGS = "adj_x: bool = False; adj_y: bool = False; grad_x: bool = False; grad_y: bool = False"
 _BATCH: dict[str, Any] = {"inputs": "x: T, y: T", "outputs": "output: T", "attrs": f"T: {_TYPES}; {_FLAGS}"}
 BatchMatMul = op(name="BatchMatMul", shape=_equal_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
-BatchMatMulV2 = op(name="BatchMatMulV2", shape=_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
+BatchMatMulV2 = op(name="BatchMatMulV2", shape=_batch_shape, cost=_batch_cost, tensor_float_32=True, **_BATCH)(
+    _batch_product
+)
 
 
 @op(
@@ -148,6 +150,7 @@ BatchMatMulV2 = op(name="BatchMatMulV2", shape=_batch_shape, cost=_batch_cost, *
     attrs=f"Ta: inexact|signed|uint8; Tb: inexact|signed|uint8; Tout: inexact|index|int16; {_FLAGS}",
     shape=_batch_shape,
     cost=_batch_cost,
+    tensor_float_32=True,
 )
 def BatchMatMulV3(xp: ArrayModule, x: Array, y: Array, *, Tout: DType, adj_x: bool, adj_y: bool) -> Array:
     kind = np.float32 if Tout.is_floating and Tout.size == 2 else array_dtype(Tout)

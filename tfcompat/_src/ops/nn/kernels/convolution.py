@@ -197,7 +197,7 @@ class _Family:
             return lambda *tensors, **attrs: rule(self.layout(attrs), *tensors)
 
         attrs = f"T: {dtypes}; {options.pop('attrs', self.attrs)}"
-        rules = {"shape": with_layout(shape), "cost": with_layout(cost)}
+        rules = {"shape": with_layout(shape), "cost": with_layout(cost), "tensor_float_32": "Depthwise" not in name}
         defined = op(name=name, inputs=inputs, outputs="output: T", attrs=attrs, **rules, **options)(kernel)
         defined.kernel_attr_names = defined.attrs_taken_by(kernel)
         return defined
@@ -328,6 +328,7 @@ def _general_shape(x: Tensor, filters: Tensor, *, batch_dims: int, groups: int, 
     "dilations: list(int) = []; batch_dims: int = 1; groups: int = 1",
     shape=_general_shape,
     cost=lambda x, filters: math.prod(x.dims) * math.prod(filters.dims[:-2]),
+    tensor_float_32=True,
 )
 def Conv(
     xp: ArrayModule,

@@ -191,6 +191,7 @@ def _define_network(version: str, lengths: str = "", reserved: str = "", more_at
         attrs=f"{_ATTRS}; {more_attrs}",
         shape=lambda *tensors: [each.dims for each in tensors[:4]],
         every_attr=True,
+        tensor_float_32=True,
     )(backward)
     op(
         name=f"CudnnRNN{version}",
@@ -199,6 +200,7 @@ def _define_network(version: str, lengths: str = "", reserved: str = "", more_at
         attrs=f"{_ATTRS}; is_training: bool = True; {more_attrs}",
         shape=_shapes,
         every_attr=True,
+        tensor_float_32=True,
     )(forward).gradient(gradient)
 
 

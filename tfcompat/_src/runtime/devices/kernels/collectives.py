@@ -1,9 +1,8 @@
 """Ops that exchange values between worker processes. Every worker must run the same ones in the same order."""
 
+import functools
 from collections.abc import Sequence
 from typing import Protocol
-
-import numpy as np
 
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import same_shape
@@ -15,8 +14,9 @@ from tfcompat._src.types.arrays import Array, Dims
 class Group(Protocol):
     """A WorkerGroup, as the kernels see it."""
 
-    def sums(self, values: Sequence[np.ndarray]) -> list[np.ndarray]: ...
-    def everyones(self, value: np.ndarray) -> list[np.ndarray]: ...
+    def sums(self, values: Sequence[Array]) -> list[Array]: ...
+    def joined(self, value: Array, axis: int) -> Array: ...
+    def first(self, value: Array) -> Array: ...
 
 
 group: Group | None = None  # once this process has joined one
@@ -28,11 +28,15 @@ def _group() -> Group:
     return group
 
 
+# They run between programs, and leave their values on the device.
+_collective = functools.partial(op, host=True, only_moves=True, stateful=True)
+
+
 def _same_shapes(values: Sequence[Tensor]) -> list[Dims]:
     return [value.dims for value in values]
 
 
-@op(inputs="values: T", outputs="sums: T", attrs="T: list(type)", shape=_same_shapes, host=True, stateful=True)
+@_collective(inputs="values: T", outputs="sums: T", attrs="T: list(type)", shape=_same_shapes)
 def WorkersSum(values: Sequence[Array]) -> list[Array]:
     return _group().sums(values)
 
@@ -45,11 +49,11 @@ def _joined_shape(value: Tensor, *, axis: int) -> Dims:
     return tuple(None if index == axis % len(value.dims) else size for index, size in enumerate(value.dims))
 
 
-@op(inputs="value: T", outputs="joined: T", shape=_joined_shape, host=True, stateful=True)
+@_collective(inputs="value: T", outputs="joined: T", shape=_joined_shape)
 def WorkersConcat(value: Array, *, axis: int) -> Array:
-    return np.concatenate(_group().everyones(value), axis)
+    return _group().joined(value, axis)
 
 
-@op(inputs="value: T", outputs="first: T", shape=same_shape, host=True, stateful=True)
+@_collective(inputs="value: T", outputs="first: T", shape=same_shape)
 def WorkersBroadcast(value: Array) -> Array:
-    return _group().everyones(value)[0]
+    return _group().first(value)
