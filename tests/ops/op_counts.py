@@ -19,6 +19,9 @@ def _operands(tf):
     names = {name: tf.placeholder(tf.float32, shape) for name, shape in {**_FLOATS, **_IMAGES}.items()}
     names.update({name: tf.Variable(np.ones(shape, "f")) for name, shape in _VARIABLES.items()})
     names.update(ids=tf.placeholder(tf.int32, [None]), flag=tf.placeholder(tf.bool, []), step=tf.Variable(0))
+    names.update(words=tf.placeholder(tf.int32, [None, None]), hid=tf.placeholder(tf.float32, [None, None, 4]))
+    names.update(raw=tf.placeholder(tf.uint8, [None, None, 3]), n=tf.placeholder(tf.int32, []))
+    names.update(lines=tf.placeholder(tf.string, [None]), spi=tf.sparse_placeholder(tf.int32))
     return dict(names, text=tf.placeholder(tf.string, []), sp=tf.sparse_placeholder(tf.float32), tf=tf, np=np)
 
 
@@ -32,7 +35,7 @@ def measure(tf, expression, with_gradient=True):
         marks.append(tf.get_seed(None)[1])
         if with_gradient and isinstance(result, tf.Tensor) and result.dtype.is_floating:
             weights = [each for each in tf.trainable_variables() if each.dtype.is_floating]
-            sources = [names[name] for name in ("x", "k", "u", "seq", "img")] + weights
+            sources = [names[name] for name in ("x", "k", "u", "seq", "img", "hid")] + weights
             if any(grad is not None for grad in tf.gradients(result, sources, gate_gradients=True)):
                 marks.append(tf.get_seed(None)[1])
     return np.diff(marks).tolist()

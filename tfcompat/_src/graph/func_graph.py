@@ -8,7 +8,7 @@ import types
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from tfcompat._src.graph import context, raw
+from tfcompat._src.graph import context, op_count, raw
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.graph import Graph, OpTally
 from tfcompat._src.graph.graph_collections import GraphKeys
@@ -130,8 +130,12 @@ class FuncGraph(Graph):
     def capture(self, tensor: Tensor) -> SymbolicTensor:
         if type(tensor) is not EagerTensor and tensor.op.graph is self:
             return tensor  # type: ignore[return-value]
+        is_counted = self.is_control_flow_graph and type(tensor) is not EagerTensor
+        if is_counted:
+            op_count.use(tensor, self)
         if (known := self.captured_as(tensor)) is not None:
             return known
+        self.tally.ops -= is_counted  # for the placeholder
         if type(tensor) is not EagerTensor:
             self._require_reachable(tensor)
         elif tensor.dtype.is_integer and tensor.array.size <= _LARGEST_INLINED_CONSTANT:

@@ -66,6 +66,7 @@ class OpTally:
         self.ops = 0  # as 1.15 counts
         self.nodes = 0  # really made
         self.seeds: dict[int, int] = {}  # those handed out, each with the number of nodes at the time
+        self.is_hidden = False  # while building what 1.15 has no counterpart of
         self.folded: set[object] = set()  # the reductions over known shapes that gradients have met
 
 
@@ -87,6 +88,7 @@ class Graph(Collections):
         self.scopes = Scopes()
         self.seed: int | None = None
         self.tally = OpTally()
+        self.entered: set[object] = set()  # of a branch or loop: the outer values that `op_count` has counted
         self.edits = 0  # counts changes to existing nodes, which make plans stale
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}

@@ -9,6 +9,8 @@ import dataclasses
 from collections.abc import Iterator
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
+from tfcompat._src.graph.graph import Graph
+from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.types import switches
 
 _NOT_COUNTING = contextlib.nullcontext()
@@ -22,6 +24,9 @@ class Backward:
     gates: int = 0  # more, under `gate_gradients`
     per_input: int = 0  # more, for each input that needs a gradient
     parts: int = 1  # of each input's gradient, which then have to be added up
+
+
+INVARIANT = Backward(0)  # of what 1.15 makes once, before the loop
 
 
 def is_on() -> bool:
@@ -61,11 +66,51 @@ def counted_as(ops: int, backward: Backward | None = None) -> contextlib.Abstrac
 
 
 @contextlib.contextmanager
+def hidden() -> Iterator[None]:
+    """A block that 1.15 has no counterpart of. Unlike under `counted_as`, its use of outer values is free too."""
+    if not is_on():
+        yield
+        return
+    tally = get_default_graph().tally
+    before = tally.ops, tally.is_hidden
+    tally.is_hidden = True
+    try:
+        yield
+    finally:
+        tally.ops, tally.is_hidden = before
+
+
+def _open_flows(graph: Graph, home: Graph | None = None) -> Iterator[Graph]:
+    while graph is not home and getattr(graph, "is_control_flow_graph", False):
+        yield graph
+        graph = graph.outer_graph  # type: ignore[attr-defined]
+
+
+def enter(key: object, home: Graph, graph: Graph | None = None) -> None:
+    """Counts the Switch or Enter by which each branch and loop around `graph` first takes a value made in `home`."""
+    if switches.tf1_dialect:
+        for flow in _open_flows(graph or get_default_graph(), home):
+            if key not in flow.entered and not flow.tally.is_hidden:
+                flow.entered.add(key)
+                flow.tally.ops += 1
+
+
+def use(value: object, graph: Graph | None = None) -> None:
+    """As `enter`, for a tensor."""
+    if isinstance(value, SymbolicTensor):
+        enter(id(value), value.op.graph, graph)
+
+
+def _entries(graph: Graph) -> int:
+    return sum(len(flow.entered) for flow in _open_flows(graph))
+
+
+@contextlib.contextmanager
 def _replacing(ops: int, backward: Backward | None) -> Iterator[None]:
     graph = get_default_graph()
-    before, first = graph.tally.ops, len(graph.nodes)
+    before, first = graph.tally.ops - _entries(graph), len(graph.nodes)
     yield
-    graph.tally.ops = before + ops
+    graph.tally.ops = before + ops + _entries(graph)
     if backward is not None:
         for node in graph.nodes[first:]:
             node.counted_backward = backward

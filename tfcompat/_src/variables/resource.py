@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from tfcompat._src.composites.tensor_spec import DenseSpec, TensorSpec
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, inside_function, state
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys
@@ -221,6 +221,7 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The rows at `indices`, without reading the rest. The gradient is an IndexedSlices."""
         with op_scope(name, "Gather") as scope:
+            op_count.add(1)
             return raw.ResourceGather(self.handle, indices, dtype=self._dtype, name=scope)
 
     def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:

@@ -10,11 +10,11 @@ from tf_keras.src import activations, regularizers
 from tf_keras.src.engine import training_v1
 from tf_keras.src.layers.convolutional.base_conv import Conv
 from tf_keras.src.metrics import accuracy_metrics
+from tf_keras.src.utils import control_flow_util, losses_utils
 
 from tfcompat._src.graph import op_count
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces
-from tfcompat._src.types import nest
 
 More = Callable[[layers.Layer, Tensor], int]  # from a layer and its first argument
 
@@ -34,11 +34,6 @@ def _has_batch_size(x: Tensor) -> bool:
     return x.shape.rank is not None and x.shape[:1].is_fully_defined()
 
 
-def _is_unstacked_whole(inputs: object) -> bool:
-    """The number of steps is a constant only if all of the shape is, and then one op fills the array of inputs."""
-    return bool(nest.flatten(inputs)[0].shape.is_fully_defined())
-
-
 def _is_dilated(layer: layers.Layer) -> bool:
     return max(layer.dilation_rate) > 1
 
@@ -51,19 +46,26 @@ def _constants(norm: layers.Layer) -> int:
 _MORE: dict[tuple[type, str], More] = {
     (Conv, "build"): lambda conv, _: 3 if _is_dilated(conv) else 1,
     (Conv, "call"): lambda conv, _: -3 * _is_dilated(conv),
-    (layers.Conv2DTranspose, "call"): lambda _, x: 14 * _is_sized(x),
+    (layers.Conv2DTranspose, "call"): lambda conv, x: (10 if conv.padding == "same" else 14) * _is_sized(x),
     (layers.UpSampling2D, "call"): lambda _, x: 4 * _is_sized(x),
     (layers.Flatten, "call"): lambda _, x: 6 * (_is_sized(x) and not _has_batch_size(x)),
     (layers.Dropout, "call"): lambda dropout, _: 7 * (isinstance(dropout.rate, (int, float)) and not dropout.rate),
-    (layers.Embedding, "call"): lambda _, x: 1,
     (layers.BatchNormalization, "build"): lambda norm, _: _constants(norm),
-    (layers.BatchNormalization, "call"): lambda norm, _: -2 - _constants(norm) if norm.fused else 2,
-    (layers.RNN, "call"): lambda rnn, x: 0 if rnn.unroll else 2 + 7 * _is_unstacked_whole(x),
     (layers.TimeDistributed, "call"): lambda _, x: -2,
     (regularizers.L1L2, "__call__"): lambda penalty, _: 2 * bool(penalty.l2),
 }
 for (_owner, _method), _more in _MORE.items():
     replaces(_owner, _method)(functools.partial(_corrected, _more))
+
+
+@replaces(layers.BatchNormalization, "call")
+def _normalize(call: Original, self: layers.Layer, inputs: Tensor, training: object = None, **kwargs: object) -> object:
+    result = call(self, inputs, training, **kwargs)
+    if op_count.is_on():
+        mode = control_flow_util.constant_value(self._get_training_value(training))
+        fused = -2 if mode is None else 0 if mode else 1
+        op_count.add(fused - _constants(self) if self.fused else 2 * (mode is None))
+    return result
 
 
 def _offset(more: int, function: Original, *args: object, **kwargs: object) -> object:
@@ -73,6 +75,9 @@ def _offset(more: int, function: Original, *args: object, **kwargs: object) -> o
 
 for _metric, _ops in {"categorical_accuracy": -1, "sparse_categorical_accuracy": -2}.items():
     replaces(accuracy_metrics, _metric)(functools.partial(_offset, _ops))
+
+
+replaces(losses_utils, "compute_weighted_loss")(functools.partial(_offset, 9))
 
 
 @replaces(activations, "selu")
@@ -85,5 +90,5 @@ def _selu(selu: Original, x: Tensor) -> Tensor:
 def _total_loss(prepare: Original, self: training_v1.Model, masks: object) -> Tensor:
     total = prepare(self, masks)
     outputs = sum(not endpoint.should_skip_target() for endpoint in self._training_endpoints)
-    op_count.add(9 * outputs + max(outputs - 2, 0))
+    op_count.add(max(outputs - 2, 0))
     return total

@@ -12,7 +12,7 @@ import numpy as np
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
-from tfcompat._src.graph.conversion import convert, from_array
+from tfcompat._src.graph.conversion import convert, from_array, is_tensor
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value
@@ -81,6 +81,7 @@ def _filled(one: bool, shape: TensorLike, dtype: DTypeLike, name: str | None) ->
     value, dims = _scalar(one, dtype), _plain_dims(shape)
     with op_scope(name, "ones" if one else "zeros", [shape]) as scope:
         if dims is not None and min(dims, default=0) >= 0 and math.prod(dims) < _LARGEST_CONSTANT:
+            op_count.add(2 * isinstance(shape, (int, np.integer)))  # 1.15 fills it
             return from_array(np.full(dims, value, value.dtype), dtype, scope)
         if dims is not None:
             shape = convert(list(dims), None, "shape_as_tensor")
@@ -116,6 +117,13 @@ def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None 
     """
     _refuse_layout(layout)
     return _filled(True, shape, dtype, name)
+
+
+def _meshgrid_ops(args: Sequence[TensorLike], indexing: str) -> int:
+    """How many more ops 1.15 makes, which multiplies by ones."""
+    if len(args) < 2:
+        return 0
+    return 4 + 4 * (indexing == "xy") + sum(not is_tensor(each) for each in args) + (not is_tensor(args[0]))
 
 
 def _filled_like(one: bool, tensor: TensorLike, dtype: DTypeLike | None, name: str | None, optimize: bool) -> Tensor:
@@ -339,7 +347,7 @@ def meshgrid(*args: TensorLike, **kwargs: Any) -> list[Tensor]:
         vectors, axes = [convert(vector) for vector in args], list(range(len(args)))
         if indexing == "xy":
             axes[:2] = axes[1::-1]
-        op_count.add(4 + 4 * (indexing == "xy") if len(vectors) == 2 else 0)
+        op_count.add(_meshgrid_ops(args, indexing))
         grid = [reshape.size(vectors[axis]) for axis in axes]
         columns = [
             raw.Reshape(vector, [-1 if i == axis else 1 for i in range(len(axes))])

@@ -74,7 +74,9 @@ def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = Non
         indices, params = convert(indices, None, "indices"), convert(params, None, "params")
         if indices.dims is None:
             raise ValueError("batch_gather does not allow indices with unknown shape.")
-        return _gather(params, indices, None, len(indices.dims) - 1, None)
+        rank = len(indices.dims)
+        with op_count.counted_as(2 if rank == 1 else 42 + 18 * (rank - 2), op_count.Backward(22) if rank > 1 else None):
+            return _gather(params, indices, None, rank - 1, None)
 
 
 def _with_batch_coordinates(indices: Tensor, batch_dims: int) -> Tensor:

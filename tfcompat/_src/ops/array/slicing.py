@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tfcompat._src.graph import overloads, raw
+from tfcompat._src.graph import op_count, overloads, raw
 from tfcompat._src.graph import tensor as tensor_module
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, from_array
@@ -229,7 +229,9 @@ def slice(input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | N
             begin = convert(begin, None, "begin", size.dtype)
         begin = convert(begin, None, "begin", dtypes.int32 if isinstance(begin, (list, tuple)) and not begin else None)
         size = convert(size, None, "size", begin.dtype)
-        return raw.Slice(input_, begin, _explicit_sizes(input_, begin, size), name=scope)
+        with op_count.hidden():
+            size = _explicit_sizes(input_, begin, size)
+        return raw.Slice(input_, begin, size, name=scope)
 
 
 tensor_module.getitem.fill(getitem)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import in_xla_context
@@ -56,6 +56,7 @@ def _sort(values: TensorLike, axis: Any, direction: str, part: int) -> Tensor:
     axis, values, swap = index.item(), convert(values, None, "values"), None
     if values.dims is not None:
         axis = reshape.get_positive_axis(axis, values.ndim) - len(values.dims)
+    op_count.add(1 if axis == -1 else -14)
     if axis != -1:
         last = reshape.rank(values) - 1
         axes, axis = raw.Range(0, last + 1, 1), axis if axis >= 0 else last + 1 + axis

@@ -83,6 +83,7 @@ def _branch_on(
     selector: Tensor, functions: Sequence[Callable[[], Any]], is_case: bool, scope: str, strict: bool
 ) -> Any:
     graphs, results = [], []
+    op_count.use(selector)
     op_count.add(4)  # a Switch and three views of it; later, a Merge for each result
     for index, function in enumerate(functions):
         graphs.append(inner_graph(scope + (f"branch{index}" if is_case else ("true", "false")[index])))
@@ -97,7 +98,7 @@ def _branch_on(
             flat = nest.flatten(results[index], expand_composites=True)
             graph.outputs = [graph.capture(convert(tensor)) for tensor in flat if tensor is not None]
     _require_same(results, names)
-    with op_count.counted_as(0):
+    with op_count.hidden():
         node = add_branches(selector, graphs, is_case, scope)
     if not node.outputs and not graphs[0].ordered:
         return results[0]
@@ -231,6 +232,7 @@ def _case(
             checks.append(
                 _require_true_count(
                     predicates,
+                    19,
                     lambda count: count <= 1,
                     "Input error: exclusive=True: more than 1 conditions evaluated as True:",
                 )
@@ -242,7 +244,10 @@ def _case(
                 with control_dependencies(
                     [
                         _require_true_count(
-                            predicates, lambda count: count > 0, "Input error: None of conditions evaluated as True:"
+                            predicates,
+                            33,
+                            lambda count: count > 0,
+                            "Input error: None of conditions evaluated as True:",
                         )
                     ]
                 ):
@@ -255,11 +260,12 @@ def _case(
 
 
 def _require_true_count(
-    predicates: Sequence[Tensor | bool], accept: Callable[[Tensor], Tensor], message: str
+    predicates: Sequence[Tensor | bool], ops_in_1_15: int, accept: Callable[[Tensor], Tensor], message: str
 ) -> Operation | None:
-    flags = raw.Pack([convert(pred) for pred in predicates])
-    count = raw.Sum(raw.Cast(raw.Reshape(flags, [-1]), DstT=dtypes.int32), 0)
-    return raw.Assert(accept(count), [message, flags], summarize=len(predicates))
+    with op_count.counted_as(ops_in_1_15):
+        flags = raw.Pack([convert(pred) for pred in predicates])
+        count = raw.Sum(raw.Cast(raw.Reshape(flags, [-1]), DstT=dtypes.int32), 0)
+        return raw.Assert(accept(count), [message, flags], summarize=len(predicates))
 
 
 def case_v1(

@@ -8,13 +8,13 @@ from typing import Any
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec, type_spec_from_value
 from tfcompat._src.composites.type_spec import TypeSpec
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import converted, executing_eagerly
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray
-from tfcompat._src.ops.control_flow.while_loop import while_loop_v1
+from tfcompat._src.ops.control_flow.while_loop import LIMIT_OPS, while_loop_v1
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.nest import Nest
@@ -69,6 +69,13 @@ class _Rows:
                 leaf._type_spec._unbatch()._from_compatible_tensor_list(parts) if _is_composite(leaf) else parts[0]
             )
         return nest.pack_sequence_as(self.structure, rows)
+
+    def loop(self, step: Function, start: tuple[object, ...], back_prop: bool) -> Any:
+        """Runs `step` until the first loop variable has passed the last row. 1.15 also makes that the loop's limit."""
+        op_count.add(LIMIT_OPS + 2 * (not is_tensor(self.count)))
+        results = while_loop_v1(lambda index, *_: index < self.count, step, start, back_prop=back_prop)
+        op_count.add(2)
+        return results
 
     def stacked(self, array: TensorArray) -> Tensor:
         result = array.stack()
@@ -132,7 +139,7 @@ def map_fn(
             parts = [part for spec, value in zip(specs, nest.flatten(result)) for part in _encoded(spec, value)]
             return index + 1, [array.write(index, part) for array, part in zip(arrays, parts)]
 
-        _, arrays = while_loop_v1(lambda index, _: index < rows.count, step, (0, arrays), back_prop=back_prop)
+        _, arrays = rows.loop(step, (0, arrays), back_prop)
         stacks = iter([rows.stacked(array) for array in arrays])
         results = []
         for spec, group in zip(specs, groups):
@@ -154,7 +161,8 @@ def _fold(
     fn = converted.call(fn)
 
     def position(index: int | Tensor) -> int | Tensor:
-        return rows.count - 1 - index if reverse else index
+        with op_count.hidden():
+            return rows.count - 1 - index if reverse else index
 
     state = rows.at(position(0)) if initializer is None else nest.map_structure(convert, initializer)
     arrays = []
@@ -173,7 +181,7 @@ def _fold(
         )
 
     start = (int(initializer is None), state, arrays)
-    _, state, arrays = while_loop_v1(lambda index, *_: index < rows.count, step, start, back_prop=back_prop)
+    _, state, arrays = rows.loop(step, start, back_prop)
     return state if keep is None else nest.pack_sequence_as(state, [rows.stacked(array) for array in arrays])
 
 

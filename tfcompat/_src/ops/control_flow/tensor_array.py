@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from tfcompat._src.composites import type_spec
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.tensor_spec import TensorSpec
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.flow_nodes import builds_v1_flow
 from tfcompat._src.graph.gradient_tools import dims_tensor
 from tfcompat._src.graph.operation import Operation
@@ -236,10 +237,16 @@ class _V1Array(_ListArray):
     """
 
     def _start(self, size: int | Tensor | None, flow: Tensor | None, name: str | None) -> None:
-        super()._start(size, flow, name)
+        self._handle = object(), get_default_graph()  # in 1.15 a tensor, which branches and loops have to take in
+        with op_count.counted_as(0 if size is None else 1 + (not is_tensor(size))):
+            super()._start(size, flow, name)
         self._written: tuple[int, ...] = ()
         self._later: list[_V1Array] = []  # the arrays that writes to this one returned
         self._reads: dict[int, list[Operation]] = {}
+
+    def _counted(self, ops: int, *operands: object) -> AbstractContextManager[None]:
+        op_count.enter(*self._handle)
+        return op_count.counted_as(ops + sum(not is_tensor(each) for each in operands))
 
     def _with_flow(self, flow: Tensor, size: int | None) -> _V1Array:
         other = cast(_V1Array, super()._with_flow(flow, size))
@@ -259,7 +266,8 @@ class _V1Array(_ListArray):
         return max(found[1:], key=lambda array: array.flow.op.index, default=self)
 
     def read(self, index: int | Tensor, name: str | None = None) -> Tensor:
-        item = _ListArray.read(self._current(), index, name)
+        with self._counted(1, index):
+            item = _ListArray.read(self._current(), index, name)
         if self._clear_after_read and (position := known_int(item.op.inputs[1])) is not None:
             earlier = self._reads.setdefault(position, [])
             message = f"Could not read index {position} twice because it was cleared after a previous read "
@@ -269,7 +277,8 @@ class _V1Array(_ListArray):
 
     def write(self, index: int | Tensor, value: TensorLike, name: str | None = None) -> TensorArray:
         array = self._current()
-        result = cast(_V1Array, _ListArray.write(array, index, value, name))
+        with self._counted(1, index, value):
+            result = cast(_V1Array, _ListArray.write(array, index, value, name))
         if (position := known_int(result.flow.op.inputs[1])) is not None:
             if position in array._written:
                 message = f"Could not write to TensorArray index {position} because it has already been written to."
@@ -278,24 +287,29 @@ class _V1Array(_ListArray):
         return result
 
     def stack(self, name: str | None = None) -> Tensor:
-        return _ListArray.stack(self._current(), name)
+        with self._counted(5):
+            return _ListArray.stack(self._current(), name)
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
-        return _ListArray.gather(self._current(), indices, name)
+        with self._counted(1, indices):
+            return _ListArray.gather(self._current(), indices, name)
 
     def concat(self, name: str | None = None) -> Tensor:
-        return _ListArray.concat(self._current(), name)
+        with self._counted(1):
+            return _ListArray.concat(self._current(), name)
 
     def size(self, name: str | None = None) -> Tensor:
-        return _ListArray.size(self._current(), name)
+        with self._counted(1):
+            return _ListArray.size(self._current(), name)
 
     def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         """Writes the first elements; the array keeps any others."""
         value = self._accept(value, rows=True)
-        if self._size is not None and value.dims and value.dims[0] == self._size:
-            return super().unstack(value, name)
-        with op_scope(name, "TensorArrayUnstack", [self.flow, value]):
-            return self._current().scatter(raw.Range(0, raw.Shape(value)[0], 1), value)
+        with self._counted(9):
+            if self._size is not None and value.dims and value.dims[0] == self._size:
+                return super().unstack(value, name)
+            with op_scope(name, "TensorArrayUnstack", [self.flow, value]):
+                return self._current().scatter(raw.Range(0, raw.Shape(value)[0], 1), value)
 
 
 def _graph_array_class() -> type[_ListArray]:
@@ -462,6 +476,8 @@ class TensorArraySpec(type_spec.TypeSpec):
         if self._source is not None:
             self._source._learn(array._dims)
             array._learnt = self._source._learnt
+            if isinstance(array, _V1Array) and isinstance(self._source, _V1Array):
+                array._handle = self._source._handle
         return array
 
 

@@ -24,6 +24,7 @@ from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import ShapeLike, TensorShape
 
 Function = Callable[..., Any]
+LIMIT_OPS = 9  # that 1.15 makes before the body, to count up to `maximum_iterations`
 
 
 def _is_composite(value: object) -> bool:
@@ -115,6 +116,9 @@ def _graph_loop(
         return nest.pack_sequence_as(variables, nest.pack_sequence_as(list(models), tensors, expand_composites=True))
 
     cond_graph, body_graph = inner_graph(f"{scope}cond"), inner_graph(f"{scope}body")
+    body_graph.entered = cond_graph.entered
+    op_count.use(limit, cond_graph)
+    op_count.add(LIMIT_OPS * (limit is not None))
     for graph in (cond_graph, body_graph):
         for tensor, shape in zip(initial, shapes):
             graph.add_argument(tensor.dtype, shape, f"{scope}Placeholder", like=tensor)
@@ -133,7 +137,8 @@ def _graph_loop(
             _checked(body_graph.capture(convert(result)), argument, first)
             for result, argument, first in zip(flat, body_graph.arguments, initial)
         ]
-    with op_count.counted_as(2 * len(initial)):
+    op_count.add(2 * (len(initial) + (limit is not None)))  # a NextIteration and an Exit
+    with op_count.hidden():
         node = add_loop(cond_graph, body_graph, initial, scope, limit, **attrs)
         finals = [raw.Identity(tensor) for tensor in node.outputs[: COUNTING_VARIABLES + len(initial)]]
     return rebuilt(finals[COUNTING_VARIABLES:])
@@ -202,7 +207,8 @@ def while_loop_v1(
 
 def _without_gradient(value: object) -> object:
     if isinstance(value, TensorOperators) and (value.dtype.is_floating or value.dtype is dtypes.variant):
-        return raw.StopGradient(value)
+        with op_count.hidden():
+            return raw.StopGradient(value)
     return value
 
 

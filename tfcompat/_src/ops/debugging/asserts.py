@@ -51,7 +51,10 @@ def Assert(
         return None
     with op_scope(name, "Assert", [condition, data]):
         op_count.add(sum(not is_tensor(each) for each in data))  # 1.15 converts them twice
-        return raw.Assert(condition, list(data), summarize=summarize, name="Assert")
+        check = raw.Assert(condition, list(data), summarize=summarize, name="Assert")
+        if op_count.is_on() and any(each.dtype not in (dtypes.string, dtypes.int32) for each in check.inputs[1:]):
+            op_count.add(9 + len({id(each) for each in data if is_tensor(each)}))  # and puts other types in a branch
+        return check
 
 
 def _data_text(item: object, summarize: int | None) -> str:
@@ -253,6 +256,7 @@ def _assert_rank(
     values, actual = [constant_value(rank) for rank in wanted], x.shape.rank
     if actual is not None and all(value is not None for value in values):
         if any(actual >= value if wording == "rank at least" else actual == value for value in values):
+            op_count.add(1)
             return raw.NoOp(name="static_checks_determined_all_ok")
         expected = tuple(map(int, values)) if wording == "rank in" else values[0]
         raise ValueError(
@@ -261,6 +265,7 @@ def _assert_rank(
     shape = x.dense_shape if hasattr(x, "dense_shape") else raw.Shape(x)
     if data is None:
         data = [prefix(message), f"Tensor {label} must have {wording}", *wanted, "Received shape: ", shape]
+    op_count.add(-13)
     are_scalars = [Assert(raw.Equal(raw.Rank(r), 0), ["Rank must be a scalar. Received rank: ", r]) for r in wanted]
     compare = raw.GreaterEqual if wording == "rank at least" else raw.Equal
     with control_dependencies(are_scalars):

@@ -165,7 +165,6 @@ def _crop(value: TensorLike, size: TensorLike, uniform: Uniform, name: str | Non
         value, size = convert(value, name="value"), convert(size, dtypes.int32, "size")
         shape = raw.Shape(value)
         room = checked(shape - size + 1, [(raw.All(shape >= size, 0), "Need value.shape >= size")])
-        op_count.add(1)
         offset = uniform(shape=raw.Shape(shape), dtype=dtypes.int32, maxval=dtypes.int32.max) % room
         return raw.Slice(value, offset, size, name=name)
 

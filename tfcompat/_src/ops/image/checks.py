@@ -16,6 +16,7 @@ def checked(value: Tensor, conditions: Sequence[tuple[bool | Tensor, str]]) -> T
     waiting = []
     for holds, message in conditions:
         if is_tensor(holds):
+            op_count.add(1)
             waiting.append(raw.Assert(holds, [message]))
         elif not holds:
             raise ValueError(message)
@@ -43,11 +44,13 @@ def one_or_batch(image: TensorLike) -> tuple[Tensor, Size, Size]:
     """An image or a batch of them, with the height and width. An unknown rank is taken to be 3."""
     image = convert(image, name="image")
     if image.dims is None:
-        image = raw.EnsureShape(image, shape=(None,) * 3)
+        with op_count.hidden():
+            image = raw.EnsureShape(image, shape=(None,) * 3)
     if image.ndim not in (3, 4):
         raise ValueError(f"'image' (shape {image.shape}) must have either 3 or 4 dimensions.")
     sizes = sizes_of(at_least_3d(image))[-3:]
-    image = checked(image, [(size > 0, "inner 3 dims of 'image.shape' must be > 0.") for size in sizes])
+    with op_count.hidden():
+        image = checked(image, [(size > 0, "inner 3 dims of 'image.shape' must be > 0.") for size in sizes])
     return image, sizes[0], sizes[1]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -29,7 +29,8 @@ def decode_image(
     with op_scope(name, "decode_image"):
         dtype = dtypes.as_dtype(dtype)
         direct = dtype in (dtypes.float32, dtypes.uint8, dtypes.uint16)
-        image = raw.DecodeImage(contents, channels, dtype if direct else dtypes.uint16, expand_animations)
+        with op_count.counted_as(76):
+            image = raw.DecodeImage(contents, channels, dtype if direct else dtypes.uint16, expand_animations)
         return image if direct else convert_image_dtype(image, dtype)
 
 

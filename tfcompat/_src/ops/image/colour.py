@@ -113,8 +113,9 @@ def per_image_standardization(image: TensorLike) -> Tensor:
     give floats in both dialects, where TensorFlow 1.15 converts back.
     """
     with op_scope(None, "per_image_standardization", [image]) as name:
-        image = casting.cast(at_least_3d(image), dtypes.float32)
-        op_count.add(5)
+        image = at_least_3d(image)
+        op_count.add(5 + 8 * image.dtype.is_integer)
+        image = casting.cast(image, dtypes.float32)
         centred = image - raw.Mean(image, [-3, -2, -1], keep_dims=True)
         deviation = raw.Sqrt(raw.Mean(raw.Square(centred), [-3, -2, -1], keep_dims=True))
         floor = raw.Rsqrt(casting.cast(raw.Prod(raw.Shape(image)[-3:], 0), dtypes.float32))
@@ -137,6 +138,7 @@ def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
         images = checked(images, [(rank >= 2, "A grayscale image must be at least two-dimensional.")])
         single = raw.Equal(raw.Shape(images)[-1], 1) if depth is None else depth == 1
         images = checked(images, [(single, "Last dimension of a grayscale image should be size 1.")])
+        op_count.add(12)
         result = raw.ConcatV2([images] * 3, -1, name=name)
         result.set_shape(images.dims and (*images.dims[:-1], 3))
         return result

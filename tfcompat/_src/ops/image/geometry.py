@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import cast
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
+from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.control_flow import cond
@@ -64,7 +66,15 @@ def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tens
             lambda: raw.ReverseV2(_turned(image), [-2]),
         ]
         known = known_value(k)
-        return cond.switch_case(k % 4, turns, name=name) if known is None else turns[known % 4]()
+        with op_count.counted_as(62):
+            return cond.switch_case(k % 4, turns, name=name) if known is None else turns[known % 4]()
+
+
+def _counted_as_box(
+    image: Tensor, conditions: Sequence[tuple[bool | Tensor, str]], ops: int
+) -> AbstractContextManager[None]:
+    """1.15 makes one image into a batch, asserts each condition, makes `ops` for the box, and crops or pads."""
+    return op_count.counted_as(3 * (image.ndim == 3) + 3 * sum(is_tensor(holds) for holds, _ in conditions) + ops + 2)
 
 
 def _crop(image: Tensor, top: Size, left: Size, height: Size, width: Size) -> Tensor:
@@ -96,7 +106,10 @@ def crop_to_bounding_box(
             (width >= target_width + offset_width, "width must be >= target + offset."),
             (height >= target_height + offset_height, "height must be >= target + offset."),
         ]
-        return _crop(checked(image, conditions), offset_height, offset_width, target_height, target_width)
+        boxes = (offset_height, offset_width), (target_height, target_width)
+        stacks = sum(1 + (4 - tensors) * bool(tensors) for tensors in (sum(map(is_tensor, pair)) for pair in boxes))
+        with _counted_as_box(image, conditions, stacks):
+            return _crop(checked(image, conditions), offset_height, offset_width, target_height, target_width)
 
 
 def pad_to_bounding_box_internal(
@@ -110,6 +123,7 @@ def pad_to_bounding_box_internal(
     with op_scope(None, "pad_to_bounding_box", [image]):
         image, height, width = one_or_batch(image)
         below, right = target_height - offset_height - height, target_width - offset_width - width
+        conditions = []
         if check_dims:
             conditions = [
                 (offset_height >= 0, "offset_height must be >= 0"),
@@ -117,8 +131,10 @@ def pad_to_bounding_box_internal(
                 (right >= 0, "width must be <= target - offset"),
                 (below >= 0, "height must be <= target - offset"),
             ]
+        tensors = sum(map(is_tensor, (offset_height, below, offset_width, right)))
+        with _counted_as_box(image, conditions, 3 + (8 - tensors) * bool(tensors)):
             image = checked(image, [(ok, f"{text}. Paddings must be non-negative.") for ok, text in conditions])
-        padded = raw.Pad(image, around(image, [0, 0], [offset_height, below], [offset_width, right]))
+            padded = raw.Pad(image, around(image, [0, 0], [offset_height, below], [offset_width, right]))
         padded.set_shape(_with_size(image, target_height, target_width))
         return padded
 
@@ -150,6 +166,7 @@ def central_crop(image: TensorLike, central_fraction: Number) -> Tensor:
             size = casting.cast(size, dtypes.float64)
             return casting.cast((size - size * fraction) / 2, dtypes.int32)
 
+        op_count.add(1 + 8 * all(map(is_tensor, sizes)))
         top, left = map(margin, sizes)
         return _crop(image, top, left, sizes[0] - 2 * top, sizes[1] - 2 * left)
 
@@ -166,7 +183,10 @@ def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width
     >>> tf.image.resize_with_crop_or_pad([[[1], [2], [3], [4]]], 2, 2)[:, :, 0].numpy().tolist()
     [[2, 3], [0, 0]]
     """
-    with op_scope(None, "resize_image_with_crop_or_pad", [image]):
+    image = convert(image, name="image")
+    dims = image.dims or (None,) * 3
+    ops = 11 if is_full(dims) else 85 if is_full(dims[-3:-1]) else 173
+    with op_scope(None, "resize_image_with_crop_or_pad", [image]), op_count.counted_as(ops + 3 * (len(dims) == 3)):
         image, height, width = one_or_batch(image)
         image = checked(
             image, [(target_width > 0, "target_width must be > 0."), (target_height > 0, "target_height must be > 0.")]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import compatible
@@ -79,6 +79,7 @@ def psnr(a: TensorLike, b: TensorLike, max_val: TensorLike, name: str | None = N
     """
     with op_scope(name, "PSNR", [a, b]):
         a, b, peak = _comparable(a, b, max_val)
+        op_count.add(21)
         error = raw.Mean(raw.SquaredDifference(a, b), [-3, -2, -1])
         return raw.Sub(20 / math.log(10) * raw.Log(peak), 10 / math.log(10) * raw.Log(error), name="psnr")
 

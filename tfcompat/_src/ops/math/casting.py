@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
@@ -67,6 +67,7 @@ def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) 
         (own_low, own_high), (low, high) = _range_of(source), _range_of(dtype.real_dtype)
         if source.is_floating or own_low < low or own_high > high:
             bounds = (_bound_inside(limit, source) for limit in (max(low, own_low), min(high, own_high)))
+            op_count.add(2 * ((own_low < low) + (own_high > high)) - 3)  # 1.15 takes a maximum and a minimum
             value = raw.ClipByValue(value, *bounds, name="clamp")
         return cast(value, dtype, name)
 

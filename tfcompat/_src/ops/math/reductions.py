@@ -143,7 +143,10 @@ def reduce_logsumexp(
         largest = reduce_max(x, axis, keepdims=True)
         shift = raw.StopGradient(raw.SelectV2(raw.IsFinite(largest), largest, 0))
         logs = raw.Log(reduce_sum(raw.Exp(x - shift), axis, keepdims))
-        return logs + (shift if keepdims else reduce_sum(shift, axis))
+        if not keepdims:
+            with op_count.counted_as(2, op_count.Backward(2)):  # 1.15 reshapes it
+                shift = reduce_sum(shift, axis)
+        return logs + shift
 
 
 reduce_sum_v1 = _with_old_arguments(reduce_sum)

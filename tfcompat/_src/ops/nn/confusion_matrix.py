@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -62,6 +62,7 @@ def confusion_matrix(
         if weights is not None:
             weights = convert(weights, name="weights")
             predictions.shape.assert_is_compatible_with(weights.shape)
+        op_count.add(8)
         counts = casting.cast(raw.OnesLike(predictions) if weights is None else weights, dtype)
         with control_dependencies(checks):
             return raw.ScatterNd(raw.Pack([labels, predictions], axis=1), counts, raw.Pack([size, size]))

@@ -123,10 +123,11 @@ def conv1d(
         return raw.Squeeze(result, squeeze_dims=(height,))
 
 
-def counted_as_dilated(rank: int, padding: Padding | None) -> AbstractContextManager[None]:
+def counted_as_dilated(rank: int, padding: Padding | None, is_sized: bool) -> AbstractContextManager[None]:
     """Counts a convolution with the SpaceToBatchND and BatchToSpaceND that 1.15 puts around it to dilate it."""
     planar = rank == 1
-    return op_count.counted_as(12 + 5 * planar + (padding == "SAME"), op_count.Backward(5 + 2 * planar, 3, 2 * planar))
+    ops = 12 + 5 * planar + (padding == "SAME") + (0 if is_sized else 25 + 19 * rank)
+    return op_count.counted_as(ops, op_count.Backward(5 + 2 * planar, 3, 2 * planar))
 
 
 def convolution(
@@ -164,7 +165,7 @@ def convolution(
         middle = slice(2, None) if first else slice(1, -1)
         spatial_steps(spatial, strides[middle], dilations[middle])
         if spatial < 3:
-            with counted_as_dilated(spatial, padding):
+            with counted_as_dilated(spatial, padding, input.shape[middle].is_fully_defined()):
                 return convolve(input, filters, strides, padding, data_format, dilations, name)
 
         def dense(x: Tensor, _: int, padding: Padding) -> Tensor:  # TensorFlow's own Conv3D cannot dilate on a CPU
@@ -375,7 +376,8 @@ def depthwise_conv2d(
         if dilations is None:
             op_count.add(2)
             return dense(input, 2, padding)
-        op_count.add(4 if isinstance(dilations, (list, tuple)) and any(rate != 1 for rate in dilations) else 0)
+        if isinstance(dilations, (list, tuple)) and any(rate != 1 for rate in dilations):
+            op_count.add(4 if input.shape.is_fully_defined() else 2 if input.shape[1:].is_fully_defined() else 39)
         return with_space_to_batch(input, dilations, padding, dense, raw.Shape(filter), None, data_format)
 
 

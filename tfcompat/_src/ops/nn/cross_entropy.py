@@ -68,7 +68,8 @@ def softmax_cross_entropy_with_logits(
             logits = raw.Cast(logits, DstT=dtypes.float32)
         labels = _cast(labels, logits.dtype)
         if isinstance(axis, Tensor) or axis not in (-1, None):
-            logits, labels = _axis_last(logits, axis), _axis_last(labels, axis)
+            with op_count.counted_as(22):
+                logits, labels = _axis_last(logits, axis), _axis_last(labels, axis)
         with op_count.counted_as(31, op_count.Backward(11, gates=3, per_input=2)):
             loss, _ = raw.SoftmaxCrossEntropyWithLogits(_as_rows(logits), _as_rows(labels), name=name)
             if logits.ndim != 2 or not executing_eagerly():

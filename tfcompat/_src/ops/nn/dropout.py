@@ -11,7 +11,7 @@ from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.overloads import Family, add_to_family, overloadable
 from tfcompat._src.graph.scopes import op_scope
-from tfcompat._src.graph.static_values import known_value
+from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array import reshape
 from tfcompat._src.ops.random import random, random_seed, random_stateless
@@ -39,7 +39,7 @@ def _mask_shape(x: Tensor, noise_shape: ShapeLike | Tensor) -> TensorLike:
 def _drop_as_1_15(x: Tensor, rate: Tensor, noise_shape: ShapeLike | Tensor, sample: Callable[..., Tensor]) -> Tensor:
     """1.15 multiplies by the mask, so a dropped infinity or NaN gives NaN, and it rounds the scale in `x`'s dtype."""
     rate.shape.assert_has_rank(0)
-    if known_value(rate) == 0:
+    if constant_value(rate) == 0:
         return x
     draws = sample(shape=_mask_shape(x, noise_shape), dtype=rate.dtype)
     scale, keep = 1 / (1 - rate), draws >= rate

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from tfcompat._src.composites.composite import CompositeTensor
 from tfcompat._src.composites.sparse_tensor import SparseTensor
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.overloads import overloadable
 from tfcompat._src.graph.scopes import op_scope
@@ -93,6 +93,7 @@ def lookup_and_transform(
 
         if len(shards) == 1 and (transform_fn is None or ids.ndim == 1):
             return raw.Identity(fetch(shards[0], ids, scope))
+        op_count.add(-5)
         flat = raw.Reshape(ids, [-1])
         shard, row = _locate(flat, shards, partition_strategy)
         shard = raw.Cast(shard, DstT=dtypes.int32)
@@ -182,6 +183,7 @@ def embedding_lookup_sparse_v1(
         for part in ("values", "indices", "dense_shape"):
             getattr(sp_ids, part).shape.assert_is_compatible_with(getattr(sp_weights, part).shape)
     with op_scope(name, "embedding_lookup_sparse", [*shards, sp_ids]) as scope:
+        op_count.add(1 if sp_weights is None else 5)
         segment_ids = sp_ids.indices[:, 0]
         if allow_fast_lookup and len(shards) == 1 and max_norm is None:
             table, positions = shards[0], sp_ids.values
@@ -245,6 +247,7 @@ def safe_embedding_lookup_sparse_v1(
         shards = [each if getattr(each, "dtype", None) is dtype else convert(each, dtype) for each in shards]
     with op_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         indices, values, kept_weights = _usable_entries(ids, weights, combiner)
+        op_count.add(18)
         batch_shape = ids.dense_shape[:-1]
         matrix_shape = raw.Pack([raw.Prod(batch_shape, 0), ids.dense_shape[-1]])
         indices = raw.SparseReshape(indices, ids.dense_shape, matrix_shape)[0]

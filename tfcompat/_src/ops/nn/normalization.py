@@ -58,11 +58,12 @@ def l2_normalize(
 
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
     """The share of the elements that are 0, as a float32 scalar. It is NaN if there are no elements."""
-    with op_scope(name, "zero_fraction", [value]), op_count.counted_as(26):
+    with op_scope(name, "zero_fraction", [value]):
         value = convert(value, name="value")
-        zeros = reductions.reduce_sum(raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64))
-        size = raw.Cast(raw.Size(value, out_type=dtypes.int64), DstT=dtypes.float32)
-        return raw.Identity(raw.Cast(zeros, DstT=dtypes.float32) / size, name="fraction")
+        with op_count.counted_as(26):
+            zeros = reductions.reduce_sum(raw.Cast(raw.Equal(value, raw.ZerosLike(value)), DstT=dtypes.int64))
+            size = raw.Cast(raw.Size(value, out_type=dtypes.int64), DstT=dtypes.float32)
+            return raw.Identity(raw.Cast(zeros, DstT=dtypes.float32) / size, name="fraction")
 
 
 def moments(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.registry import Op
 from tfcompat._src.graph.scopes import op_scope
@@ -261,6 +261,7 @@ def pool(
             return _pool(f"{pooling_type.title()}Pool", count, x, window_shape, strides, padding, data_format, name)
 
         if max(dilations) == 1:
+            op_count.add(1)
             return dense(input, count, padding)
         return with_space_to_batch(input, dilations, padding, dense, window_shape, None, data_format)
 

@@ -9,7 +9,7 @@ import numpy as np
 from tfcompat._src.composites.sparse_tensor import SparseTensor, SparseTensorValue, as_sparse
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.shape_rules import is_full, known_value, merge_dims, shape_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -50,6 +50,7 @@ def placeholder(dtype: DTypeLike, shape: Any = None, name: str | None = None) ->
     if shape is None:
         dims, dense_shape = None, creation.placeholder(dtypes.int64, [None], names["shape"])
     elif isinstance(getattr(shape, "dtype", None), dtypes.DType):
+        op_count.add(-1)
         default = as_int64(shape)
         dims, dense_shape = (
             shape_value(default),
@@ -155,6 +156,7 @@ def merge(
 def reorder(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
     """The same tensor with its entries in row-major order, as most sparse ops expect."""
     x = as_sparse(sp_input)
+    op_count.add(1)
     return with_dims([*raw.SparseReorder(*x.parts, name=name), x.dense_shape], x.dims)
 
 
@@ -210,6 +212,7 @@ def _reshaped_dims(old: Dims, shape: Tensor) -> Dims:
 
 def reshape(sp_input: SparseLike, shape: TensorLike, name: str | None = None) -> SparseTensor:
     """The same entries in another shape of the same size, read in row-major order. One size may be -1."""
+    op_count.add(not is_tensor(shape))
     x, shape = as_sparse(sp_input), as_int64(shape)
     with op_scope(name, "SparseReshape", [x.values]) as name:
         dims = _reshaped_dims(x.dims, shape)
@@ -233,6 +236,7 @@ def transpose(sp_input: SparseLike, perm: TensorLike | None = None, name: str | 
     """Permutes the axes, by default into reverse order. The result's entries are in row-major order."""
     x = as_sparse(sp_input)
     with op_scope(name, "SparseTranspose", [x.values]):
+        op_count.add(5)
         if perm is None:
             perm = raw.Range((raw.Size(x.dense_shape) if x.dims is None else len(x.dims)) - 1, -1, -1)
         perm = convert(perm)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.scopes import device_v1
 from tfcompat._src.graph.shape_rules import compatible
@@ -86,6 +86,7 @@ class ResourceVariableSaveable(SaveableObject):
 
         def read() -> Tensor:
             with device_v1(self._device):
+                op_count.add(-1)  # 1.15 saves the read that the variable came with
                 value = raw.ReadVariableOp(self.handle_op, dtype=dtype)
             with device_v1(set_cpu0(self._device) if self._device else ""):
                 return raw.Identity(value) if self._device else value

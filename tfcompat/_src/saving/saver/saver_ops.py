@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from tfcompat._src.formats.checkpoint.contents import Reader
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import constant
 from tfcompat._src.graph.operation import Operation
@@ -94,6 +94,7 @@ class BaseSaverBuilder:
             default = raw.PlaceholderWithDefault(filename or "model", shape=(), name="filename")
             # Programs feed "save/Const:0" by name.
             filename = raw.PlaceholderWithDefault(default, shape=(), name="Const")
+            op_count.add(9 * sharded)
             saved, restored = self.save(filename, saveables, sharded), self.restore(filename, saveables, reshape)
         return messages.SaverDef(
             filename_tensor_name=filename.name,

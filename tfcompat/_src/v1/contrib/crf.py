@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, stack
@@ -19,6 +20,12 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.v1.rnn.dynamic_rnn import reversed_in_time, scan_cell, transpose_batch_time
 from tfcompat._src.variables.scope import get_variable
+
+
+def _counted(inputs: TensorLike, *ops: int) -> AbstractContextManager[None]:
+    """Counts as 1.15's `ops` for inputs whose sizes are known: all, all but the batch, all but the steps, neither."""
+    batch, steps = (getattr(inputs, "dims", None) or (None, None))[:2]
+    return op_count.counted_as(ops[(batch is None) + 2 * (steps is None)])
 
 
 def _mask(lengths: TensorLike, like: TensorLike, dtype: DTypeLike) -> Tensor:
@@ -48,9 +55,10 @@ def crf_sequence_score(
     inputs: TensorLike, tag_indices: TensorLike, sequence_lengths: TensorLike, transition_params: TensorLike
 ) -> Tensor:
     """Each row's unnormalized score for its tags: `crf_unary_score` plus `crf_binary_score`."""
-    return crf_unary_score(tag_indices, sequence_lengths, inputs) + crf_binary_score(
-        tag_indices, sequence_lengths, transition_params
-    )
+    with _counted(inputs, 99, 99, 133, 133):
+        return crf_unary_score(tag_indices, sequence_lengths, inputs) + crf_binary_score(
+            tag_indices, sequence_lengths, transition_params
+        )
 
 
 def _later_steps(
@@ -71,8 +79,9 @@ def crf_log_norm(inputs: TensorLike, sequence_lengths: TensorLike, transition_pa
     def step(scores: Tensor, alphas: Tensor) -> tuple[Tensor, Tensor]:
         return (scores + reduce_logsumexp(alphas[:, :, None] + transitions, 1),) * 2
 
-    norms = reduce_logsumexp(_later_steps(step, convert(inputs), lengths)[1], 1)
-    return where(lengths > 0, norms, zeros_like(norms))
+    with _counted(inputs, 163, 173, 195, 206):
+        norms = reduce_logsumexp(_later_steps(step, convert(inputs), lengths)[1], 1)
+        return where(lengths > 0, norms, zeros_like(norms))
 
 
 def crf_multitag_sequence_score(
@@ -111,10 +120,11 @@ def crf_decode(
     def backward(pointers: Tensor, tags: Tensor) -> tuple[Tensor, Tensor]:
         return (gather(pointers, tags, axis=1, batch_dims=1),) * 2
 
-    pointers, best = _later_steps(forward, convert(potentials), lengths, dtypes.int32)
-    last, links = argmax(best, 1, dtypes.int32)[:, None], raw.Maximum(lengths - 1, 0)
-    earlier, _ = scan_cell(backward, 1, reversed_in_time(pointers, links), last, links)
-    return reversed_in_time(concat([last, transpose(earlier[..., 0])], 1), lengths, 1), reduce_max(best, 1)
+    with _counted(potentials, 271, 291, 291, 313):
+        pointers, best = _later_steps(forward, convert(potentials), lengths, dtypes.int32)
+        last, links = argmax(best, 1, dtypes.int32)[:, None], raw.Maximum(lengths - 1, 0)
+        earlier, _ = scan_cell(backward, 1, reversed_in_time(pointers, links), last, links)
+        return reversed_in_time(concat([last, transpose(earlier[..., 0])], 1), lengths, 1), reduce_max(best, 1)
 
 
 def viterbi_decode(score: np.ndarray, transition_params: np.ndarray) -> tuple[list[np.intp], np.number]:

@@ -237,7 +237,8 @@ class Parametric(Distribution):
         if not dtype or not dtype.is_floating:
             raise ValueError(f"Expected floating point type, got {dtype}.")
         vars(self).update(values)
-        self._zero = functools.reduce(arithmetic.add, map(raw.ZerosLike, values.values()))
+        with op_count.counted_as(0 if kind is NOT_REPARAMETERIZED else len(values)):  # 1.15 copies the parameters
+            self._zero = functools.reduce(arithmetic.add, map(raw.ZerosLike, values.values()))
         Distribution.__init__(
             self,
             given.get("dtype", dtype),
@@ -264,6 +265,8 @@ class Parametric(Distribution):
         return raw.Shape(self._zero)[-1:] if self._event_rank else zeros([0], dtypes.int32)
 
     def _draws(self, n: int | Tensor) -> Tensor:
+        is_broadcast = self.reparameterization_type is FULLY_REPARAMETERIZED and not self._event_rank
+        op_count.add(2 * (is_broadcast and not self._zero.shape.is_fully_defined()))
         return concat([[n], raw.Shape(self._zero)], 0)
 
     def _where_defined(self, condition: Tensor, value: Tensor) -> Tensor:

@@ -62,7 +62,7 @@ class _Located(Parametric):
         return (x - self.loc) / self.scale
 
     def _mean(self) -> Tensor:
-        return self.loc + self._zero
+        return self.loc * ones_like(self.scale)
 
     _mode = _mean
 
@@ -78,11 +78,9 @@ class Normal(_Located):
     """
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
-        op_count.add(-1 if self._zero.shape.is_fully_defined() else 1)
         return random.normal(self._draws(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        op_count.add(-1)
         return -0.5 * square(self._z(x)) - (_HALF_LOG_TAU + log(self.scale))
 
     def _cdf(self, x: Tensor) -> Tensor:
@@ -101,17 +99,17 @@ class Normal(_Located):
         return special.ndtri(p) * self.scale + self.loc
 
     def _entropy(self) -> Tensor:
-        op_count.add(2)
-        return 0.5 + _HALF_LOG_TAU + log(self.scale) + self._zero
+        return 0.5 + _HALF_LOG_TAU + log(self.scale * ones_like(self.loc))
 
     def _stddev(self) -> Tensor:
-        return self.scale + self._zero
+        return self.scale * ones_like(self.loc)
 
 
 @RegisterKL(Normal, Normal)
 def _normal_divergence(a: Normal, b: Normal, name: str | None = None) -> Tensor:
-    ratio = square(a.scale) / square(b.scale)
-    return square(a.loc - b.loc) / (2 * square(b.scale)) + 0.5 * (ratio - 1 - log(ratio))
+    spread = square(b.scale)
+    ratio = square(a.scale) / spread
+    return raw.SquaredDifference(a.loc, b.loc) / (2 * spread) + 0.5 * (ratio - 1 - log(ratio))
 
 
 class MultivariateNormalDiag(Parametric):

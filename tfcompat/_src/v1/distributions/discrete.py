@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
-from tfcompat._src.ops.array.creation import one_hot, ones, zeros, zeros_like
+from tfcompat._src.ops.array.creation import one_hot, ones, ones_like, zeros, zeros_like
 from tfcompat._src.ops.array.reshape import reshape, transpose
 from tfcompat._src.ops.math import arithmetic, ranges, special
 from tfcompat._src.ops.math.arithmetic import sigmoid
@@ -39,6 +39,7 @@ class _ByLogits(Parametric):
                 probs = checked(
                     probs, valid, "probs does not sum to 1." if over_classes else "probs has components greater than 1."
                 )
+            op_count.add(not over_classes)
             logits = raw.Log(probs) if over_classes else raw.Log(probs) - raw.Log1p(-probs)
         self._take(given, "", kind=NOT_REPARAMETERIZED, logits=logits, probs=probs)
 
@@ -67,7 +68,10 @@ class Bernoulli(_ByLogits):
             if self.validate_args
             else x
         )
-        return -cross_entropy.sigmoid_cross_entropy_with_logits(x + self._zero, self.logits + zeros_like(x))
+        logits = self.logits
+        if not (x.shape.is_fully_defined() and x.dims == logits.dims):
+            x, logits = x * ones_like(logits), logits * ones_like(x)
+        return -cross_entropy.sigmoid_cross_entropy_with_logits(x, logits)
 
     def _entropy(self) -> Tensor:
         return -self.logits * (sigmoid(self.logits) - 1) + raw.Softplus(-self.logits)
@@ -91,8 +95,11 @@ def _bernoulli_divergence(a: Bernoulli, b: Bernoulli, name: str | None = None) -
 
 def _classes(logits: Tensor, n: int | Tensor, seed: int | None) -> Tensor:
     """[n, *batch] draws."""
-    draws = random.categorical(reshape(logits, [-1, raw.Shape(logits)[-1]]), n, dtypes.int32, seed)
-    return reshape(transpose(draws), concat([[n], raw.Shape(logits)[:-1]], 0))
+    with op_count.counted_as(0 if logits.ndim == 2 else 3):
+        rows = reshape(logits, [-1, raw.Shape(logits)[-1]])
+    draws = random.categorical(rows, n, dtypes.int32, seed)
+    with op_count.counted_as(7):
+        return reshape(transpose(draws), concat([[n], raw.Shape(logits)[:-1]], 0))
 
 
 class OneHotCategorical(_ByLogits):
@@ -111,7 +118,8 @@ class OneHotCategorical(_ByLogits):
     ) -> None:
         self._take_odds(locals(), True)
         known = self.logits.dims and self.logits.dims[-1]
-        self.event_size = convert(known) if known else raw.Shape(self.logits)[-1]
+        with op_count.counted_as(2 + (1 if known else 7) + (1 if self.batch_shape.is_fully_defined() else 4)):
+            self.event_size = convert(known) if known else raw.Shape(self.logits)[-1]
 
     def _encoded(self, classes: Tensor) -> Tensor:
         return one_hot(classes, self.event_size, dtype=self.dtype)
@@ -147,8 +155,10 @@ class Categorical(OneHotCategorical):
         return cast(classes, self.dtype)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        classes = cast(x, dtypes.int32) + zeros(self._batch_shape_tensor(), dtypes.int32)
-        logits = self.logits + zeros_like(classes, self.logits.dtype)[..., None]
+        classes, logits = cast(x, dtypes.int32), self.logits
+        if not (classes.shape.is_fully_defined() and classes.dims == self.batch_shape.static):
+            logits *= ones_like(classes[..., None], logits.dtype)
+            classes *= ones(raw.Shape(logits)[:-1], dtypes.int32)
         return -cross_entropy.sparse_softmax_cross_entropy_with_logits(classes, logits)
 
     def _cdf(self, x: Tensor) -> Tensor:

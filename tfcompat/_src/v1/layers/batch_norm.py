@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
-from tfcompat._src.graph.tensor import Tensor, TensorLike
+from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.array.creation import ones_like, zeros_like
 from tfcompat._src.ops.array.reshape import reshape, sizes_of
 from tfcompat._src.ops.control_flow.cond import smart_constant_value
@@ -198,6 +198,7 @@ class BatchNormalization(Layer):
         return raw.StopGradient(when(training, r, 1.0)), raw.StopGradient(when(training, d, 0.0)), moved
 
     def call(self, inputs: RankedTensor, training: TensorLike | None = False) -> Tensor:
+        training = convert(training) if isinstance(training, TensorOperators) else training  # it may be a variable
         known = False if training is None else smart_constant_value(training)
         training = cast(not_none(training), dtypes.bool) if known is None else bool(known)
         if (
@@ -229,6 +230,7 @@ class BatchNormalization(Layer):
         if self.fused:  # the fused op has no gradient in its statistics, even if a program trains them
             mean, variance = raw.StopGradient(mean), raw.StopGradient(variance)
         if training is not False:
+            op_count.add(2 * (not self._is_over_last_axis and not self.fused))
             batch_mean, batch_variance = self._moments(x, axes)
             mean, variance = when(training, batch_mean, mean), when(training, batch_variance, variance)
             corrections, moved = [], list[Tensor]()

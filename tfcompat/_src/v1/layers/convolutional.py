@@ -97,7 +97,8 @@ class _Conv(_Windowed):
         convolve = getattr(convolution, f"conv{self.rank}d")
         strides, rates = (self._laid_out(1, each, 1) for each in (self.strides, self.dilation_rate))
         dilated = max(self.dilation_rate) > 1
-        with convolution.counted_as_dilated(self.rank, padding) if dilated else contextlib.nullcontext():
+        is_sized = inputs.shape[1:].is_fully_defined()
+        with convolution.counted_as_dilated(self.rank, padding, is_sized) if dilated else contextlib.nullcontext():
             outputs = convolve(inputs, self.kernel, strides, padding, self._layout, rates)
         op_count.add(-1 if dilated else 0)
         return self._finish(outputs)

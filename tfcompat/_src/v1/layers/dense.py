@@ -125,7 +125,8 @@ class Dropout(Layer):
         def dropped() -> Tensor:
             shape = self.noise_shape
             if isinstance(shape, (list, tuple)):
-                shape = [raw.Shape(inputs)[axis] if size is None else size for axis, size in enumerate(shape)]
+                sizes = raw.Shape(inputs)
+                shape = [sizes[axis] if size is None else size for axis, size in enumerate(shape)]
             return drop(inputs, self.rate, shape, self.seed)
 
         return smart_cond(False if training is None else training, dropped, lambda: raw.Identity(inputs))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
@@ -33,6 +33,7 @@ def assert_broadcastable(weights: TensorLike, values: TensorLike) -> Operation |
                     raise ValueError(f"{_NOT_BROADCASTABLE} Mismatch at dim {axis}. {shapes}")
         if ours == () or (is_full(ours) and is_full(theirs)):
             return raw.NoOp(name="static_check_success")
+        op_count.add(27)  # 1.15 branches twice
         rank, sizes = raw.Rank(weights), _padded_shape(weights)
         fits = raw.All(raw.Equal(sizes, 1) | raw.Equal(sizes, _padded_shape(values)), 0)
         valid = raw.Equal(rank, 0) | (raw.Equal(rank, raw.Rank(values)) & fits)

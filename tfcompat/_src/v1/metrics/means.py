@@ -49,8 +49,8 @@ def mean(
     2.0 4.0 4.0
     """
     with metric_scope(name, "mean", values, weights):
-        op_count.add(-6 * (weights is None))
         values, _, weights = aligned(cast(values, dtypes.float32), None, weights)
+        op_count.add(-2 if weights is not None else -6 - 3 * (values.dims is None))
         weights = weights_for(values, weights)
         totals = [total("total", reduce_sum(values * weights)), total("count", reduce_sum(weights))]
         return report(_ratio, totals, metrics_collections, updates_collections)

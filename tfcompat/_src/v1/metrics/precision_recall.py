@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
@@ -35,6 +35,7 @@ def _count(
     with metric_scope(name, default, predictions, labels, weights):
         predictions, labels, weights = aligned(cast(predictions, dtypes.bool), cast(labels, dtypes.bool), weights)
         hits = cast(raw.Equal(labels, label) & raw.Equal(predictions, prediction), dtypes.float32)
+        op_count.add(-3)
         return total("count", reduce_sum(hits * weights_for(hits, weights)))
 
 
@@ -140,6 +141,7 @@ def _rates(default: str, miss: str, meaning: str) -> tuple[Callable[..., Metric]
         """It gives `(value, update)` like `mean`, and 0 for 0/0. Labels and predictions are cast to bool."""
         with metric_scope(name, default, predictions, labels, weights):
             totals = [_count(outcome, labels, predictions, weights) for outcome in ("tp", miss)]
+            op_count.add(-2)
             return report(_share, totals, metrics_collections, updates_collections)
 
     def at_thresholds(
@@ -218,6 +220,7 @@ def auc(
         return reduce_sum((x[:-1] - x[1:]) * height(y[:-1], y[1:]))
 
     with metric_scope(name, "auc", labels, predictions, weights):
+        op_count.add(26)
         cuts = even_thresholds(num_thresholds) if thresholds is None else [-_EPSILON, *sorted(thresholds), 1 + _EPSILON]
         return report(
             area,

@@ -88,7 +88,7 @@ def joined_shape(prefix: Any, suffix: Any, static: bool = False) -> Any:
 def zero_tensors(sizes: CellSize, batch_size: int | Tensor, dtype: DTypeLike) -> State:
     def zero(size: Any) -> Tensor:
         known = joined_shape(batch_size, size, static=True)
-        with op_count.counted_as(10 if is_tensor(batch_size) else 8):
+        with op_count.counted_as(8 + 2 * is_tensor(batch_size) + 2 * is_tensor(size)):
             if None not in known:
                 return zeros(known, dtype)
             tensor = zeros(joined_shape(batch_size, size), dtype)

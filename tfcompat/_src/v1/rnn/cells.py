@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, split
@@ -65,8 +65,12 @@ class SizedCell(LayerRNNCell):
         return depth
 
 
+def joined(parts: Sequence[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else concat(parts, 1)
+
+
 def affine(parts: Sequence[Tensor], kernel: TensorLike, bias: TensorLike) -> Tensor:
-    return raw.BiasAdd(raw.MatMul(concat(parts, 1), kernel), bias)
+    return raw.BiasAdd(raw.MatMul(joined(parts), kernel), bias)
 
 
 class BasicRNNCell(SizedCell):
@@ -173,8 +177,12 @@ class _LongMemoryCell(SizedCell):
     def _clipped_memory(self, memory: Tensor) -> Tensor:
         return _clipped(memory, self._cell_clip)
 
+    def _split(self, state: TensorLike) -> list[Tensor]:
+        with op_count.counted_as(6, op_count.Backward(24, parts=2)):  # 1.15 takes two slices
+            return split(state, [self._num_units, self.output_size], 1)
+
     def _step(self, inputs: Tensor, state: Tensor | LSTMStateTuple) -> tuple[Tensor, State]:
-        memory, output = state if self._state_is_tuple else split(state, [self._num_units, self.output_size], 1)
+        memory, output = state if self._state_is_tuple else self._split(state)
         admit, candidate, forget, emit = split(affine([inputs, output], self._kernel, self._bias), 4, 1)
         kept = self._gate("f", forget + self._forget_bias, memory) * memory
         memory = self._clipped_memory(kept + self._gate("i", admit, memory) * self._activation(candidate))
@@ -210,6 +218,10 @@ class BasicLSTMCell(_LongMemoryCell):
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    def _split(self, state: TensorLike) -> list[Tensor]:
+        op_count.add(-1)  # 1.15 shares the axis with the gates' split
+        return split(state, 2, 1)
 
 
 class LSTMCell(_LongMemoryCell):
@@ -272,3 +284,7 @@ class LSTMBlockCell(_LongMemoryCell):
             return memory
         # The gradient of TensorFlow's block op passes straight through the clipping.
         return raw.StopGradient(_clipped(memory, self._cell_clip)) + (memory - raw.StopGradient(memory))
+
+    def call(self, inputs: Tensor, state: Tensor | LSTMStateTuple) -> tuple[Tensor, State]:
+        with op_count.counted_as(1 if self._peepholes else 2):
+            return self._step(inputs, state)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from tfcompat._src.graph import op_count
-from tfcompat._src.types import nest
+from tfcompat._src.graph.tensor import TensorOperators
+from tfcompat._src.types import dtypes, nest
 
 _TRANSPOSE, _SIZE = 8, 5  # ops to swap batch and time, and to read one size of a shape
 _Result = TypeVar("_Result")
@@ -15,8 +16,12 @@ _Result = TypeVar("_Result")
 class LoopCount:
     """Made before the loop's first op, and told of each stage. The first state and the cell count as they are built."""
 
-    def __init__(self, inputs: object, outputs: object, time_major: bool, has_lengths: bool) -> None:
-        self._ops, self._has_lengths = op_count.now(), has_lengths
+    def __init__(self, inputs: object, outputs: object, time_major: bool, lengths: object) -> None:
+        self._ops, self._has_lengths = op_count.now(), lengths is not None
+        if isinstance(lengths, TensorOperators):  # a cast, and two reductions that have to ask for the rank
+            self._ops += (lengths.dtype.base_dtype is not dtypes.int32) + 6 * (lengths.shape.rank is None)
+        else:
+            self._ops += self._has_lengths
         self._inputs, self._outputs = len(nest.flatten(inputs)), len(nest.flatten(outputs))
         self._turn = 0 if time_major else _TRANSPOSE
         self._knows_steps, self._knows_batch, self._states = False, False, 0

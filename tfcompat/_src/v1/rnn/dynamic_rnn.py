@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies
@@ -37,9 +37,12 @@ _Nested = TypeVar("_Nested")
 def transpose_batch_time(x: TensorLike) -> Tensor:
     """Swaps the first two axes. A tensor known to have fewer is returned as it is."""
     x = convert(x)
-    if x.dims is None:
-        return transpose(x, concat([[1, 0], ranges.range(2, raw.Rank(x))], 0))
-    return x if len(x.dims) < 2 else transpose(x, [1, 0, *range(2, len(x.dims))])
+    if x.dims is not None and len(x.dims) < 2:
+        return x
+    with op_count.counted_as(8):
+        if x.dims is None:
+            return transpose(x, concat([[1, 0], ranges.range(2, raw.Rank(x))], 0))
+        return transpose(x, [1, 0, *range(2, len(x.dims))])
 
 
 def best_effort_input_batch_size(flat_input: Sequence[Tensor]) -> int | Tensor:
@@ -146,8 +149,10 @@ def scan_cell(
         output, after = step(nest.pack_sequence_as(inputs, [source.read(time) for source in sources]), state)
         after = shaped_like(state, after)
         if lengths is not None:
-            output = rows_or(time >= lengths, nest.map_structure(zeros_like, output), output)
-            after = shaped_like(state, rows_or(time >= lengths, state, after))
+            with op_count.counted_as(0, op_count.INVARIANT):
+                blank = nest.map_structure(zeros_like, output)
+            finished = time >= lengths
+            output, after = rows_or(finished, blank, output), shaped_like(state, rows_or(finished, state, after))
         return time + 1, [sink.write(time, x) for sink, x in zip(sinks, nest.flatten(output), strict=True)], after
 
     # A bound that follows from shapes lets XLA compile the loop and its gradient into the surrounding program.
@@ -188,7 +193,7 @@ def dynamic_rnn(
     assert_like_rnncell("cell", cell)
     turned = convert if time_major else transpose_batch_time
     with variable_scope(scope or "rnn"):
-        count = LoopCount(inputs, cell.output_size, time_major, sequence_length is not None)
+        count = LoopCount(inputs, cell.output_size, time_major, sequence_length)
         inputs = nest.map_structure(turned, inputs)
         batch_size = best_effort_input_batch_size(nest.flatten(inputs))
         lengths = None if sequence_length is None else _checked_lengths(sequence_length, batch_size)

@@ -82,7 +82,8 @@ class MultiRNNCell(RNNCell):
 
     def call(self, inputs: Nest[Tensor], state: Any) -> tuple[Nest[Tensor], State]:
         if not self._state_is_tuple:
-            state = split(state, [cell.state_size for cell in self._cells], 1)
+            with op_count.counted_as(3 * len(self._cells)):
+                state = split(state, [cell.state_size for cell in self._cells], 1)
         elif not nest.is_nested(state):
             raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
         states = []
@@ -170,7 +171,9 @@ class DropoutWrapper(CellWrapper):
             for role in filter(self._drops, ("input", "state", "output")):
                 sizes = nest.flatten(input_size if role == "input" else getattr(cell, f"{role}_size"))
                 noise[role] = [
-                    random.uniform([1, *TensorShape(size).as_list()], dtype=dtype, seed=self._seed_for(role, index))
+                    random.uniform(
+                        concat([[1], TensorShape(size).as_list()], 0), dtype=dtype, seed=self._seed_for(role, index)
+                    )
                     for index, size in enumerate(sizes)
                 ]
         self._noise = noise

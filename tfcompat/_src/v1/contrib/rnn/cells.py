@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, split
@@ -18,7 +18,7 @@ from tfcompat._src.types.shapes import ShapeLike, TensorShape
 from tfcompat._src.v1.layers.arguments import Activation
 from tfcompat._src.v1.layers.dense import ZEROS
 from tfcompat._src.v1.rnn.base import LSTMStateTuple, RNNCell, State
-from tfcompat._src.v1.rnn.cells import GRUCell, SizedCell, affine
+from tfcompat._src.v1.rnn.cells import GRUCell, SizedCell, affine, joined
 from tfcompat._src.v1.rnn.cells import LSTMBlockCell as BlockCell
 from tfcompat._src.variables.arguments import InitializerLike, Reuse
 from tfcompat._src.variables.initializers import initializers
@@ -39,7 +39,7 @@ def linear(
     dtype, rows = parts[0].dtype.base_dtype, sum(part.shape.as_list()[1] for part in parts)
     kernel = get_variable("kernel", [rows, output_size], dtype, kernel_initializer)
     if not bias:
-        return raw.MatMul(concat(parts, 1), kernel)
+        return raw.MatMul(joined(parts), kernel)
     return affine(parts, kernel, get_variable("bias", [output_size], dtype, bias_initializer or ZEROS))
 
 
@@ -145,6 +145,10 @@ class GRUBlockCellV2(GRUCell):
         if (num_units is None) == (cell_size is None):
             raise ValueError("Exactly one of num_units or cell_size must be provided.")
         super().__init__(num_units or cell_size or 0, reuse=reuse, name=name)
+
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, State]:
+        with op_count.counted_as(1):
+            return super().call(inputs, state)
 
 
 class GRUBlockCell(GRUBlockCellV2):

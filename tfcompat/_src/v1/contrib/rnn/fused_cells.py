@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from tfcompat._src.graph import op_count
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, stack, unstack
 from tfcompat._src.ops.array.reshape import sizes_of
@@ -125,9 +126,10 @@ class LSTMBlockFusedCell(LSTMBlockCell):
     ) -> tuple[Tensor, State]:
         if initial_state is not None and len(initial_state) != 2:
             raise ValueError("Expecting initial_state to be a tuple with length 2 or None")
-        state = LSTMStateTuple(*first_state(self, initial_state, sizes_of(inputs)[1], dtype))
-        lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
-        return scan_cell(self._step, self._num_units, inputs, state, lengths)
+        with op_count.counted_as(24 + 29 * (sequence_length is not None)):
+            state = LSTMStateTuple(*first_state(self, initial_state, sizes_of(inputs)[1], dtype))
+            lengths = None if sequence_length is None else cast(sequence_length, dtypes.int32)
+            return scan_cell(self._step, self._num_units, inputs, state, lengths)
 
 
 def _stacked(

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
+import typing
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.creation import one_hot, ones_like, zeros, zeros_like
-from tfcompat._src.ops.array.gather import sequence_mask, where
+from tfcompat._src.ops.array.gather import sequence_mask
 from tfcompat._src.ops.array.reshape import expand_dims, sizes_of, squeeze, transpose
 from tfcompat._src.ops.control_flow.map_fn import scan
 from tfcompat._src.ops.debugging import asserts
@@ -23,13 +24,14 @@ from tfcompat._src.ops.math import clipping, reductions
 from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.matmul import matmul
-from tfcompat._src.ops.math.reductions import argmax, cumsum, reduce_all, reduce_sum
+from tfcompat._src.ops.math.reductions import argmax, cumsum, reduce_sum
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.v1.layers.base import Layer
 from tfcompat._src.v1.layers.dense import ONES, ZEROS, Dense
+from tfcompat._src.v1.rnn.base import zero_tensors
 from tfcompat._src.variables.initializers import initializers
 from tfcompat._src.variables.scope import get_variable, variable_scope
 
@@ -64,6 +66,11 @@ def monotonic_attention(p_choose_i: TensorLike, previous_attention: TensorLike, 
     return stop * transpose(reached)
 
 
+def size_at(x: Tensor, axis: int) -> int | Tensor:
+    """One size: an int if it is known."""
+    return (x.dims and x.dims[axis]) or raw.Shape(x)[axis]
+
+
 class AttentionMechanism:
     """Called with a query and a state, it gives alignments and the next state."""
 
@@ -85,29 +92,26 @@ class BaseAttentionMechanism(AttentionMechanism):
     ) -> None:
         self._query_layer, self._memory_layer, self._name = query_layer, memory_layer, name
         with op_scope(name, "BaseAttentionMechanismInit"):
-            values, mask = convert(memory), None
+            values = convert(memory)
             if check_inner_dims_defined and not values.shape[2:].is_fully_defined():
                 raise ValueError(f"Expected memory to have fully defined inner dims, but saw shape: {values.shape}")
             if memory_sequence_length is not None:
-                mask = sequence_mask(memory_sequence_length, sizes_of(values)[1])
-                values *= cast(mask, values.dtype)[(..., *[None] * (len(values.shape) - 2))]
+                mask = sequence_mask(memory_sequence_length, raw.Shape(values)[1], values.dtype)
+                op_count.add(3)
+                values *= mask[(..., *[None] * (len(values.shape) - 2))]
             self._values, self._keys = values, memory_layer(values) if memory_layer else values
             if custom_key_value_fn is not None:
                 self._keys, self._values = custom_key_value_fn(self._keys, self._values)
-            self._batch_size, self._alignments_size = sizes_of(self._keys)[:2]
+            self._batch_size, self._alignments_size = (size_at(self._keys, axis) for axis in (0, 1))
         self.dtype = self._keys.dtype.base_dtype
 
         def probabilities(score: Tensor, previous: Tensor) -> Tensor:
-            if mask is not None:
-                with control_dependencies(
-                    [
-                        asserts.Assert(
-                            reduce_all(convert(memory_sequence_length) > 0),
-                            ["All values in memory_sequence_length must greater than zero."],
-                        )
-                    ]
-                ):
-                    score = where(mask, score, -np.inf if score_mask_value is None else score_mask_value)
+            if memory_sequence_length is not None:
+                message = "All values in memory_sequence_length must greater than zero."
+                with control_dependencies([asserts.assert_positive(memory_sequence_length, message=message)]):
+                    mask = sequence_mask(memory_sequence_length, raw.Shape(score)[1])
+                    filler = (-np.inf if score_mask_value is None else score_mask_value) * ones_like(score)
+                    score = raw.Select(mask, score, filler)
             return probability_fn(score, previous)
 
         self._probability_fn = probabilities
@@ -119,7 +123,7 @@ class BaseAttentionMechanism(AttentionMechanism):
 
     def initial_alignments(self, batch_size: int | Tensor, dtype: DTypeLike) -> Tensor:
         """The [batch, memory steps] alignments before the first step."""
-        return zeros([batch_size, self._alignments_size], dtype)
+        return typing.cast(Tensor, zero_tensors(self._alignments_size, batch_size, dtype))
 
     def initial_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> Tensor:
         """The state before the first step, which is the initial alignments."""

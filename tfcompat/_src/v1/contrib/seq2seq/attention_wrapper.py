@@ -6,10 +6,11 @@ import collections
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
+from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import concat
 from tfcompat._src.ops.array.reshape import expand_dims, squeeze
@@ -39,6 +40,7 @@ class AttentionWrapperState(
         for old, new in zip(nest.flatten(self), nest.flatten(twin)):
             if is_tensor(old) and is_tensor(new) and not isinstance(new, TensorArray):
                 old.shape.assert_is_compatible_with(new.shape)
+                op_count.add(16 if not is_full(old.dims) else 20 * (not is_full(new.dims)))  # 1.15 asserts it
         return twin
 
 
@@ -102,6 +104,17 @@ class AttentionWrapper(RNNCell):
         self._cell_input_fn = cell_input_fn or (lambda inputs, attention: concat([inputs, attention], -1))
         self._attention_fn, self._output_attention = attention_fn or compute_attention, output_attention
         self._alignment_history, self._initial_cell_state = alignment_history, initial_cell_state
+        if initial_cell_state is not None:
+            self._count_checks(nest.flatten(initial_cell_state))
+
+    def _count_checks(self, tensors: Sequence[Tensor]) -> None:
+        """1.15 asserts that these have the memory's batch size."""
+        rows = (getattr(tensors[-1], "dims", None) or (None,))[0]
+        op_count.add(len(tensors) + 5 * (rows is None))
+        for each in self._attention_mechanisms:
+            constants = (rows is not None) + (not is_tensor(each.batch_size))
+            op_count.add(1 if constants == 2 else 12 + constants)
+            op_count.use(each.batch_size)
 
     def _item_or_tuple(self, values: Iterable[object]) -> object:
         values = tuple(values)
@@ -132,7 +145,7 @@ class AttentionWrapper(RNNCell):
             "For beam search, tile the memory with tf.contrib.seq2seq.tile_batch."
         )
         return [
-            asserts.Assert(raw.Equal(batch_size, each.batch_size), [message]) for each in self._attention_mechanisms
+            asserts.assert_equal(batch_size, each.batch_size, message=message) for each in self._attention_mechanisms
         ]
 
     def zero_state(self, batch_size: int | Tensor, dtype: DTypeLike) -> AttentionWrapperState:
@@ -142,7 +155,8 @@ class AttentionWrapper(RNNCell):
         """
 
         def history(mechanism: Any) -> TensorArray | tuple[()]:
-            shape = mechanism.initial_alignments(batch_size, dtype).shape
+            with op_count.hidden():
+                shape = mechanism.initial_alignments(batch_size, dtype).shape
             return TensorArray(dtype, 0, True, element_shape=shape) if self._alignment_history else ()
 
         with op_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
@@ -168,6 +182,7 @@ class AttentionWrapper(RNNCell):
                 f"Expected state to be instance of AttentionWrapperState. Received type {type(state)} instead."
             )
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
+        self._count_checks([output])
         previous, histories = (
             value if self._is_multi else [value] for value in (state.attention_state, state.alignment_history)
         )

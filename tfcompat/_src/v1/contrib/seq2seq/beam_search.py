@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcompat._src.graph import raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import constant_value
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -65,8 +65,9 @@ def tile_batch(t: Nest[TensorLike], multiplier: int | Tensor, name: str | None =
         x = convert(x)
         if not x.dims:
             raise ValueError("t must have statically known rank")
-        rows, *rest = sizes_of(x)
-        return reshape(tile(expand_dims(x, 1), [1, multiplier, *[1] * len(rest)]), [rows * multiplier, *rest])
+        with op_count.counted_as(19 + 2 * is_tensor(multiplier)):
+            rows, *rest = sizes_of(x)
+            return reshape(tile(expand_dims(x, 1), [1, multiplier, *[1] * len(rest)]), [rows * multiplier, *rest])
 
     with op_scope(name, "tile_batch"):
         return nest.map_structure(repeated, t)

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import constant_value
@@ -130,7 +130,10 @@ def dynamic_decode(
     with variable_scope(scope, "decoder"):
         finished, inputs, state = as_loop_state(tuple(stepper.initialize()))
         limit = None if maximum_iterations is None else convert(maximum_iterations, dtypes.int32)
-        rows = constant_value(convert(stepper.batch_size))
+        with op_count.hidden():
+            rows = constant_value(convert(stepper.batch_size))
+        blanks = len(nest.flatten(stepper.output_size))  # 1.15 makes zeros for each
+        op_count.add(blanks * (10 if is_tensor(stepper.batch_size) else 9) + 3 * (limit is not None))
 
         def sink(size: Any, dtype: DTypeLike) -> TensorArray:
             shape = None if is_tensor(size) else TensorShape([None if rows is None else int(rows)]).concatenate(size)
@@ -146,12 +149,12 @@ def dynamic_decode(
         ) -> tuple[object, ...]:
             outputs, after, following, done = stepper.step(time, inputs, state)
             if impute_finished:
-                outputs, after = (
-                    rows_or(finished, nest.map_structure(zeros_like, outputs), outputs),
-                    rows_or(finished, state, after),
-                )
+                with op_count.counted_as(2 * blanks):
+                    outputs = rows_or(finished, nest.map_structure(zeros_like, outputs), outputs)
+                after = rows_or(finished, state, after)
             sinks = nest.map_structure(lambda array, x: array.write(time, x), sinks, outputs)
             done = done if stepper.tracks_own_finished else done | finished
+            op_count.add(3)
             moved = (after, following, done, where(finished, lengths, time + 1))
             return time + 1, sinks, *shaped_like((state, inputs, finished, lengths), moved)
 
@@ -188,9 +191,15 @@ def sequence_loss(
         raise ValueError("The average_across_* and sum_over_* options cannot be set to True at same time.")
     with op_scope(name, "sequence_loss", [logits, targets, weights]):
         measure = softmax_loss_function or cross_entropy.sparse_softmax_cross_entropy_with_logits
-        losses = measure(labels=reshape(targets, [-1]), logits=reshape(logits, [-1, sizes_of(logits)[2]]))
-        losses = reshape(losses * reshape(weights, [-1]), sizes_of(logits)[:2])
-        if not averaged and not summed:
+        with op_count.counted_as(8):
+            rows = reshape(logits, [-1, sizes_of(logits)[2]])
+        losses = measure(labels=reshape(targets, [-1]), logits=rows) * reshape(weights, [-1])
+        axes = averaged or summed
+        if len(axes) < 2:
+            with op_count.counted_as(6):
+                losses = reshape(losses, sizes_of(logits)[:2])
+        if not axes:
             return losses
         counted = weights if averaged else cast(raw.NotEqual(weights, 0), losses.dtype)
-        return divide_no_nan(reduce_sum(losses, averaged or summed), reduce_sum(counted, averaged or summed))
+        op_count.add(not averaged)
+        return divide_no_nan(reduce_sum(losses, axes if len(axes) < 2 else None), reduce_sum(counted, axes))

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tfcompat._src.graph import raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
@@ -89,6 +89,7 @@ def _padded_rows(values: Tensor, time_major: bool) -> TensorArray:
 
     def rows(x: TensorLike) -> TensorArray:
         x = convert(x) if time_major else transpose_batch_time(x)
+        op_count.add(-2)
         return rows_of(concat([x, zeros_like(x[:1])], 0))
 
     return nest.map_structure(rows, values)
@@ -106,22 +107,32 @@ class TrainingHelper(_TokenHelper):
                 raise ValueError(
                     f"Expected sequence_length to be a vector, but received shape: {self.sequence_length.shape}"
                 )
+            op_count.add(not is_tensor(sequence_length))
             self._rows, self._batch_size = _padded_rows(self.inputs, time_major), raw.Size(self.sequence_length)
 
     def _at(self, time: int | Tensor) -> tuple[Tensor, Tensor]:
         return time >= self.sequence_length, self._rows.read(time)
 
     def initialize(self, name: str | None = None) -> tuple[Tensor, Tensor]:
-        return self._at(0)
+        with op_count.counted_as(14):
+            return self._at(0)
+
+    def sample(self, time: Tensor, outputs: Tensor, state: State | None = None, name: str | None = None) -> Tensor:
+        op_count.add(1)
+        return super().sample(time, outputs, state, name)
 
     def next_inputs(
         self, time: Tensor, outputs: Tensor, state: State, sample_ids: Tensor | None = None, name: str | None = None
     ) -> tuple[Tensor, Tensor, State | None]:
-        return *self._at(time + 1), state
+        with op_count.counted_as(16):  # 1.15 branches, to read nothing past the end
+            return *self._at(time + 1), state
 
 
 def _draw(logits: TensorLike, seed: int | None) -> Tensor:
-    return random.categorical(logits, 1, dtypes.int32, seed)[:, 0]
+    op_count.add(23)  # 1.15 works out the shape of the sample with ops
+    draws = random.categorical(logits, 1, dtypes.int32, seed)
+    with op_count.counted_as(14):
+        return draws[:, 0]
 
 
 class ScheduledEmbeddingTrainingHelper(TrainingHelper):
@@ -143,13 +154,19 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
         self._seed, self._scheduling_seed = seed, scheduling_seed
 
     def sample(self, time: Tensor, outputs: Tensor, state: State | None = None, name: str | None = None) -> Tensor:
+        op_count.use(self._probability)
+        op_count.add(16)
         chosen = random.uniform([self.batch_size], seed=self._scheduling_seed) < self._probability
-        return where(chosen, _draw(outputs, self._seed), -1)
+        op_count.add(9)
+        drawn = _draw(outputs, self._seed)
+        op_count.add(2)
+        return where(chosen, drawn, -1)
 
     def next_inputs(
         self, time: Tensor, outputs: Tensor, state: State, sample_ids: Any = None, name: str | None = None
     ) -> tuple[Tensor, Tensor, State | None]:
-        finished, given = self._at(time + 1)
+        finished, given, _ = super().next_inputs(time, outputs, state)
+        op_count.add(19)
         return finished, where_v1(sample_ids > -1, self._embedding_fn(raw.Maximum(sample_ids, 0)), given), state
 
 
@@ -194,15 +211,18 @@ class GreedyEmbeddingHelper(_TokenHelper):
     def __init__(self, embedding: Embedding, start_tokens: TensorLike, end_token: TensorLike) -> None:
         self._embedding_fn = as_embedder(embedding)
         self._start_tokens, self._end_token = checked_tokens(start_tokens, end_token)
+        op_count.add(not is_tensor(start_tokens))
         self._batch_size, self._start_inputs = raw.Size(self._start_tokens), self._embedding_fn(self._start_tokens)
 
     def initialize(self, name: str | None = None) -> tuple[Tensor, Tensor]:
-        return zeros_like(self._start_tokens, dtypes.bool), self._start_inputs
+        with op_count.counted_as(3):
+            return zeros_like(self._start_tokens, dtypes.bool), self._start_inputs
 
     def next_inputs(
         self, time: Tensor, outputs: Tensor, state: State, sample_ids: Tensor, name: str | None = None
     ) -> tuple[Tensor, Tensor, State | None]:
         finished = raw.Equal(sample_ids, self._end_token)
+        op_count.add(7)  # 1.15 branches
         # The end token need not have an embedding.
         return finished, self._embedding_fn(where(reduce_all(finished), self._start_tokens, sample_ids)), state
 

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -202,25 +202,28 @@ def attention_decoder(
         raise ValueError(f"Shape[2] of attention_states must be known: {attention_states.shape}")
     outputs: list[Tensor] = []
     with variable_scope(scope or "attention_decoder", dtype=dtype) as opened:
-        heads = []
+        heads, is_sized = [], attention_states.shape[1:2].is_fully_defined()
+        op_count.add(7 if is_sized else 15)  # 1.15 reads the sizes and makes the states an image
         for number in range(num_heads):
-            kernel = reshape(get_variable(f"AttnW_{number}", [1, 1, size, size]), [size, size])
-            heads.append((tensordot(attention_states, kernel, 1), get_variable(f"AttnV_{number}", [size])))
+            kernel = get_variable(f"AttnW_{number}", [1, 1, size, size])
+            with op_count.counted_as(1, op_count.Backward(5, gates=3)):
+                keys = tensordot(attention_states, reshape(kernel, [size, size]), 1)
+            heads.append((keys, get_variable(f"AttnV_{number}", [size])))
 
         def attend(state: State) -> list[Tensor]:
             contexts = []
             for number, (keys, v) in enumerate(heads):
                 with variable_scope(f"Attention_{number}"):
-                    scores = reduce_sum(v * tanh(keys + linear(state, size, True)[:, None]), 2)
-                contexts.append(reduce_sum(raw.Softmax(scores)[..., None] * attention_states, 1))
+                    query = linear(state, size, True)
+                with op_count.counted_as(15 if is_sized else 18):
+                    scores = reduce_sum(v * tanh(keys + query[:, None]), 2)
+                    contexts.append(reduce_sum(raw.Softmax(scores)[..., None] * attention_states, 1))
             return contexts
 
         state = initial_state
-        contexts = (
-            attend(state)
-            if initial_state_attention
-            else [zeros([raw.Shape(decoder_inputs[0])[0], size], opened.dtype)] * num_heads
-        )
+        with op_count.counted_as(2 + 2 * num_heads):
+            contexts = [zeros([raw.Shape(decoder_inputs[0])[0], size], opened.dtype)] * num_heads
+        contexts = attend(state) if initial_state_attention else contexts
         for step in _steps(decoder_inputs, loop_function, outputs):
             output, state = cell(linear([step, *contexts], step.shape.as_list()[1], True), state)
             with variable_scope(

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.scopes import colocate_with, control_dependencies
 from tfcompat._src.ops.control_flow import group
 from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
+from tfcompat._src.variables.resource import is_resource_variable
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.tensor import Tensor
@@ -93,6 +94,7 @@ class AdamOptimizer(FusedOptimizer):
     def _finish(self, update_ops: list[Updated], name_scope: str) -> Updated:
         first, second = self._get_beta_accumulators()
         with control_dependencies(update_ops), colocate_with(first):
+            op_count.add(2 * is_resource_variable(first))  # 1.15 reads them back
             advanced = [
                 power.assign(power * not_none(beta), use_locking=self._use_locking, read_value=False)
                 for power, beta in ((first, self._beta1_t), (second, self._beta2_t))
