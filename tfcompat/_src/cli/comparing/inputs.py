@@ -53,8 +53,9 @@ def _layouts(specs: dict[str, Spec]) -> list[Layout]:
     known: Layout = {name: spec.shape.as_list() for name, spec in specs.items() if spec.shape.rank is not None}
     others = [name for name in specs if name not in known]
     groups = [others, *([name] for name in others)]
+    unknown: list[int | None] = [None]
     choices = [(4, [name]) for name in _images(specs)] + [(rank, group) for rank in _RANKS for group in groups]
-    return [{**known, **{name: [None] * rank * (name in group) for name in others}} for rank, group in choices]
+    return [{**known, **{name: unknown * rank * (name in group) for name in others}} for rank, group in choices]
 
 
 class Search:

@@ -77,9 +77,9 @@ def _after_block(state: list[Word], words: list[Word], factor: Word | int, weigh
     x = (_turned(x + y + v0 + words[1], 37) * factor ^ w1 * weight) & _MASK
     y = _turned(y + v1 + words[6], 42) * factor + v0 * weight + words[5] & _MASK
     z = _turned(z + w0, 33) * factor & _MASK
-    front: tuple[Word, Word] = _absorbed(words[:4], v1 * factor, x + w0)
-    back: tuple[Word, Word] = _absorbed(words[4:], z + w1, y + words[2])
-    return [z, y, x, *front, *back]
+    v0, v1 = _absorbed(words[:4], v1 * factor, x + w0)
+    w0, w1 = _absorbed(words[4:], z + w1, y + words[2])
+    return [z, y, x, v0, v1, w0, w1]
 
 
 def _long(read: Read[Word], length: Word, blocks: int) -> Word:
