@@ -185,7 +185,7 @@ def test_the_line_says_which_keras_and_children_get_it(tmp_path):
     write(tmp_path, {"run.py": script})
     done = launch(tmp_path, "run.py")
     assert (done.stdout, done.returncode) == ("2\n", 0), done.stderr
-    assert "with Keras 2 (fit_generator at run.py:4); --tf 1 and --keras 3 override\n" in done.stderr
+    assert "with Keras 2 (fit_generator at run.py:4) on the CPU; --tf 1 and --keras 3 override\n" in done.stderr
 
 
 def test_a_missing_keras_gives_the_command(monkeypatch):
