@@ -14,6 +14,7 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
 from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime import deadlines
+from tfcompat._src.runtime.compile import rows_at_once
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, moving_positions, pushes_and_pops
@@ -160,6 +161,9 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     if counted.exact and counted.trips == 0:
         return arguments
 
+    if trace.milliseconds_left is None and rows_at_once.fills_lists_by_row(step, arguments, counted):
+        return _rows(trace, step, arguments, counted)
+
     def merged(carried: Sequence[Value]) -> list[Value]:
         values = list(arguments)
         for position, value in zip(moving, carried):
@@ -223,6 +227,24 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     for position, value in counted.final_values.items() if counted.exact else ():
         results[position] = value
     return results
+
+
+def _rows(trace: Trace, step: Step, arguments: list[Value], counted: TripCount) -> list[Value]:
+    """A loop in which every counter is the row's number, and each trip sets that row of each list."""
+    body, effects = step.bodies[1], _Effects(trace, step, arguments)
+    lists = [i for i in moving_positions(body) if i not in counted.final_values]
+
+    def row(index: jax.Array) -> tuple[list[Array], Status]:
+        given = [index.astype(x.dtype) if i in counted.final_values else x for i, x in enumerate(arguments)]
+        with effects.isolated():
+            results = trace.run_routine(body, given)
+            return [results[i].only[1] for i in lists], trace.current_status()
+
+    assert counted.trips
+    buffers, statuses = rows_at_once.mapped(row, counted.trips)
+    effects.finish((jax.tree.map(lambda each: each[jnp.argmin(statuses.ok)], statuses), []))
+    results = {i: arguments[i].with_buffer(buffer) for i, buffer in zip(lists, buffers)} | counted.final_values
+    return [results.get(i, value) for i, value in enumerate(arguments)]
 
 
 def _with_room(start: Value, first: StackedList, counted: TripCount) -> tuple[Value, int]:
