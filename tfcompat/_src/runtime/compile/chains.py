@@ -12,6 +12,8 @@ import jax
 from jax.extend.core import Jaxpr, JaxprEqn, Var, no_effects
 
 _MOST_FORKS = 6
+# What is fused into a pad runs under a branch, and LLVM then vectorizes only a short chain.
+_LONGEST_PADDED, _FEWEST_PADDED = 12, 2**14
 # XLA copies none of these into a reader, so a chain starts anew.
 _COMPUTED_ONCE = frozenset(
     "dot_general conv_general_dilated scan while cond sort scatter scatter-add fft custom_call ffi_call "
@@ -23,6 +25,8 @@ def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
     """Far along a chain, each fork's value is stored. A program with no such chain stays itself."""
     forks = _forks(jaxpr)
     passed: dict[Var, int] = {}  # how many forks lead up to a value, itself included
+    lengths: dict[Var, int] = {}
+    padded = {each.invars[0] for each in jaxpr.eqns if each.primitive.name == "pad" and isinstance(each.invars[0], Var)}
     equations: list[JaxprEqn] = []
     for equation in jaxpr.eqns:
         cuts = {}
@@ -30,6 +34,10 @@ def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
             before = max((passed.get(x, 0) for x in equation.invars if isinstance(x, Var)), default=0)
             passed |= {x: before + (x in forks) for x in equation.outvars}
             cuts = {x: Var(x.aval) for x in equation.outvars if before >= _MOST_FORKS and x in forks}
+            length = 1 + max((lengths.get(x, 0) for x in equation.invars if isinstance(x, Var)), default=0)
+            for x in padded.intersection(equation.outvars) if length > _LONGEST_PADDED else ():
+                cuts |= {x: Var(x.aval)} if x.aval.size >= _FEWEST_PADDED else {}
+            lengths |= {x: length for x in equation.outvars if x not in cuts}
         equations.append(equation.replace(outvars=[cuts.get(x, x) for x in equation.outvars]) if cuts else equation)
         for after, inner in cuts.items():
             barrier = jax.lax.optimization_barrier_p

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import jax
 import numpy as np
 
-from tfcompat._src.process import heap
+from tfcompat._src.process import garbage_collector, heap
 from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.devices import backend
@@ -43,7 +43,7 @@ class CallGuard:
 
     def _measure(self, function: jax.stages.Wrapped, arguments: Sequence[object], changed: Sequence[Cell]) -> int:
         """JAX keeps this compile for the call."""
-        with deadlines.paused(), announced_if_slow("compiling"):
+        with deadlines.paused(), announced_if_slow("compiling"), garbage_collector.paused():
             sizes = function.lower(*arguments).compile().memory_analysis() if hasattr(function, "lower") else None
         need = sizes.temp_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes if sizes else 0
         if backend.is_accelerator(self._device):

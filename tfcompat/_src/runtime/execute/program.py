@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from tfcompat._src.graph.tensor_lists import TensorList
+from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.preparing import prepared
@@ -54,7 +55,7 @@ class Program(Executable):
         self._first = [first[id(cell)] for cell in cells]
         self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, **self._jit_options())
         # Tracing now finds a refusal before any buffer is donated; JAX keeps the trace for the first call.
-        with jax.enable_x64(True), claims.reading(cells), announced_if_slow("tracing"):
+        with jax.enable_x64(True), claims.reading(cells), announced_if_slow("tracing"), garbage_collector.paused():
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
             dynamic = self._examples(values)
             self._function.trace(*arguments, [*dynamic, deadlines.milliseconds_left()] if is_timed else dynamic)
