@@ -50,6 +50,7 @@ class Op:
       picks: it takes a part of its first input, which may be far larger than the result.
       elementwise: each element of the result comes from those at its place, and no value makes it fail, unless it
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
+      flips: it is a matrix product, and these two attributes say which factors are transposed.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
       tensor_float_32: as in TensorFlow, a GPU may round its float32 factors to 10 bits. Other ops keep all of them.
@@ -94,6 +95,7 @@ class Op:
         picks: bool = False,
         elementwise: bool = False,
         fails_on_integers: bool = False,
+        flips: tuple[str, str] | None = None,
         monotonic: bool = False,
         passes_nan: bool = False,
         tensor_float_32: bool = False,
@@ -121,6 +123,7 @@ class Op:
         self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.tensor_float_32 = tensor_float_32
+        self.flips = flips
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"

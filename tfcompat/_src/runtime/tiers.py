@@ -52,6 +52,17 @@ def op_is_worth_compiling(work: int, runs: int) -> bool:
     return work * (runs + 1) >= _COMPILE
 
 
+def compile_of_op(is_product: bool) -> int:
+    """A matrix product is a call of a library, for which XLA generates no code."""
+    return _COMPILE // 8 if is_product else _COMPILE
+
+
+def padded_size(rows: int, is_product: bool) -> int:
+    """A power of two. A product's rows cost more and its compile less, so it gets eight sizes between two of those."""
+    step = max(8, 1 << max(rows.bit_length() - (4 if is_product else 1), 0))
+    return -(-rows // step) * step
+
+
 def excess_compile(steps: int, kinds: int) -> int:
     """How much longer than a short compile that of `steps` ops will take, if `kinds` of them differ."""
     return max(0, steps * _TRACING_PER_STEP + kinds * _COMPILE_PER_KIND - _SHORT_COMPILE)

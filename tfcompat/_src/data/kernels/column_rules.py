@@ -93,8 +93,8 @@ def _shifted(axes: Array) -> Array:
 
 
 @_rule(
-    "OnesLike ZerosLike IsNan IsInf IsFinite Invert Sin Cos Tan Atan Atan2 Expm1 Reciprocal Round Erf Relu6 LeakyRelu "
-    "Elu Softplus Real Imag ComplexAbs Complex TruncateDiv TruncateMod DivNoNan MulNoNan BitwiseAnd BitwiseOr "
+    "OnesLike ZerosLike IsNan IsInf IsFinite Invert Sin Cos Tan Atan Atan2 Expm1 Reciprocal Round "
+    "Real Imag ComplexAbs Complex TruncateDiv TruncateMod DivNoNan MulNoNan BitwiseAnd BitwiseOr "
     "BitwiseXor LeftShift RightShift Bucketize ClipByValue StringJoin StringLength StringStrip StringLower StringUpper "
     "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong AsString StringToNumber EncodeBase64 "
     "DecodeBase64 DecodeCompressed StaticRegexFullMatch StaticRegexReplace UnicodeTranscode"

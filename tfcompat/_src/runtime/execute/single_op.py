@@ -16,6 +16,7 @@ from tfcompat._src.runtime import failures, placement, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.steps import EMPTY, Step
 from tfcompat._src.runtime.devices import backend, transfers, unread_checks
+from tfcompat._src.runtime.execute import padding
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.interface import Interface, new_interface
 from tfcompat._src.runtime.execute.program import Program, Refused
@@ -36,6 +37,7 @@ class OpRunner:
         self.host_only = op.host or calls.only_moves or calls.has_lists or binding.has_strings
         self.xla_only = op.numpy_kernel is None
         self._picks = op.picks
+        self._padding = padding.Padding(binding) if padding.can_pad(binding) else None
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
         self._work: dict[Hashable, int] = {}
@@ -83,6 +85,11 @@ class OpRunner:
         if inputs and self.picks_from_host(inputs[0]):
             return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
+        if self._padding and not tiers.always_xla and (rows := self._padding.rows(inputs)):
+            if rows.count == 1:  # NumPy is quicker at a vector times a matrix
+                return None
+            if results := self._padding.run(inputs, rows, work, lambda each: self._call(interface, each, 0, None, 0)):
+                return results
         return self._call(interface, inputs, work, state)
 
     def _call(

@@ -56,6 +56,7 @@ _MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost, "tensor
     inputs="a: T, b: T",
     outputs="product: T",
     attrs=f"transpose_a: bool; transpose_b: bool; T: {_TYPES}; grad_a: bool = False; grad_b: bool = False",
+    flips=("transpose_a", "transpose_b"),
     **_MATMUL,
 )
 def MatMul(xp: ArrayModule, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
@@ -139,9 +140,9 @@ def _batch_product(xp: ArrayModule, x: Array, y: Array, *, adj_x: bool = False, 
 _FLAGS = "adj_x: bool = False; adj_y: bool = False; grad_x: bool = False; grad_y: bool = False"
 _BATCH: dict[str, Any] = {"inputs": "x: T, y: T", "outputs": "output: T", "attrs": f"T: {_TYPES}; {_FLAGS}"}
 BatchMatMul = op(name="BatchMatMul", shape=_equal_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
-BatchMatMulV2 = op(name="BatchMatMulV2", shape=_batch_shape, cost=_batch_cost, tensor_float_32=True, **_BATCH)(
-    _batch_product
-)
+BatchMatMulV2 = op(
+    name="BatchMatMulV2", flips=("adj_x", "adj_y"), shape=_batch_shape, cost=_batch_cost, tensor_float_32=True, **_BATCH
+)(_batch_product)
 
 
 @op(

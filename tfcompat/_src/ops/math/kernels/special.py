@@ -40,14 +40,20 @@ def _call(xp: ArrayModule, name: str, *arrays: Array) -> Array:
 
 def _in_both(name: str, function: str, slope: Callable[[Any, Any], Any], monotonic: bool = False) -> None:
     derivative(
-        unary("floating", name=name, monotonic=monotonic, weight=_SCIPY)(lambda xp, x: _call(xp, function, x)), slope
+        unary("floating", name=name, monotonic=monotonic, weight=_SCIPY, elementwise=True)(
+            lambda xp, x: _call(xp, function, x)
+        ),
+        slope,
     )
 
 
 def _unscaled(name: str, scaled: str, slope: Callable[[Tensor, Tensor], Tensor]) -> None:
     """As in TensorFlow, it overflows where the exponential does, a little before the true value would."""
     derivative(
-        unary("floating", name=name, weight=_SCIPY)(lambda xp, x: xp.exp(xp.abs(x)) * _call(xp, scaled, x)), slope
+        unary("floating", name=name, weight=_SCIPY, elementwise=True)(
+            lambda xp, x: xp.exp(xp.abs(x)) * _call(xp, scaled, x)
+        ),
+        slope,
     )
 
 

@@ -31,7 +31,14 @@ def _backprop_shape(gradients: Tensor, other: Tensor) -> Dims:
 
 
 def _forward(dtypes: str, **traits: int) -> Callable[[Callable[..., Array]], Op]:
-    return op(inputs="features: T", outputs="activations: T", attrs=f"T: {dtypes}", shape=same_shape, **traits)
+    return op(
+        inputs="features: T",
+        outputs="activations: T",
+        attrs=f"T: {dtypes}",
+        shape=same_shape,
+        elementwise=True,
+        **traits,
+    )
 
 
 def _backward(dtypes: str, saved: str = "features", weight: int = 1) -> Callable[[Callable[..., Array]], Op]:
@@ -41,10 +48,11 @@ def _backward(dtypes: str, saved: str = "features", weight: int = 1) -> Callable
         attrs=f"T: {dtypes}",
         shape=_backprop_shape,
         weight=weight,
+        elementwise=True,
     )
 
 
-@_forward("real|qint8", elementwise=True, monotonic=True)
+@_forward("real|qint8", monotonic=True)
 def Relu(xp: ArrayModule, features: Array) -> Array:
     return xp.maximum(features, 0)
 
