@@ -96,12 +96,12 @@ class SnapshotTest(InFolder):
         return tf.data.TextLineDataset(path)
 
     def test_the_same_pipeline_is_replayed_and_another_is_not(self):
-        def marked(lines, mark):
-            return listed(lines.map(lambda line: line + mark).apply(experimental.snapshot(self.folder)))
-
-        self.assertEqual(marked(self.lines("a", "b", "c"), "!"), [b"a!", b"b!", b"c!"])
-        self.assertEqual(marked(self.lines("z"), "!"), [b"a!", b"b!", b"c!"])
-        self.assertEqual(marked(self.lines("z"), "?"), [b"z?"])
+        lines, snapshot = self.lines("a", "b", "c"), experimental.snapshot(self.folder)
+        marked = lines.map(lambda line: line + "!").apply(snapshot)
+        self.assertEqual(listed(marked), [b"a!", b"b!", b"c!"])
+        self.lines("z")
+        self.assertEqual(listed(marked), [b"a!", b"b!", b"c!"])
+        self.assertEqual(listed(lines.map(lambda line: line + "?").apply(snapshot)), [b"z?"])
 
     def test_a_partial_pass_is_not_replayed(self):
         self.assertEqual(listed(self.lines("a", "b", "c").snapshot(self.folder).take(1)), [b"a"])

@@ -67,6 +67,7 @@ import tfcompat._src.keras_bridge.public as _keras_bridge_public
 import tfcompat._src.linear_operators.base as _linear_operators_base
 import tfcompat._src.linear_operators.blocks as _linear_operators_blocks
 import tfcompat._src.linear_operators.circulant as _linear_operators_circulant
+import tfcompat._src.linear_operators.conjugate_gradient as _linear_operators_conjugate_gradient
 import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
 import tfcompat._src.linear_operators.simple as _linear_operators_simple
 import tfcompat._src.linear_operators.structured as _linear_operators_structured
@@ -144,6 +145,7 @@ import tfcompat._src.ops.numpy_api.promotion as _ops_numpy_api_promotion
 import tfcompat._src.ops.numpy_api.random as _ops_numpy_api_random
 import tfcompat._src.ops.numpy_api.reductions as _ops_numpy_api_reductions
 import tfcompat._src.ops.numpy_api.shaping as _ops_numpy_api_shaping
+import tfcompat._src.ops.ragged.dynamic_shape as _ops_ragged_dynamic_shape
 import tfcompat._src.ops.ragged.elementwise as _ops_ragged_elementwise
 import tfcompat._src.ops.ragged.factories as _ops_ragged_factories
 import tfcompat._src.ops.ragged.fill_empty_rows as _ops_ragged_fill_empty_rows
@@ -172,6 +174,7 @@ import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.runtime.devices.config as _runtime_devices_config
 import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
 import tfcompat._src.runtime.devices.dlpack as _runtime_devices_dlpack
+import tfcompat._src.runtime.devices.eager_context as _runtime_devices_eager_context
 import tfcompat._src.runtime.devices.profiler as _runtime_devices_profiler
 import tfcompat._src.runtime.op_libraries as _runtime_op_libraries
 import tfcompat._src.runtime.session.server as _runtime_session_server
@@ -228,6 +231,11 @@ import tfcompat._src.v1.estimator.config as _v1_estimator_config
 import tfcompat._src.v1.estimator.early_stopping as _v1_estimator_early_stopping
 import tfcompat._src.v1.estimator.estimator as _v1_estimator_estimator
 import tfcompat._src.v1.estimator.export as _v1_estimator_export
+import tfcompat._src.v1.estimator.extending as _v1_estimator_extending
+import tfcompat._src.v1.estimator.heads.base as _v1_estimator_heads_base
+import tfcompat._src.v1.estimator.heads.classification as _v1_estimator_heads_classification
+import tfcompat._src.v1.estimator.heads.combined as _v1_estimator_heads_combined
+import tfcompat._src.v1.estimator.heads.regression as _v1_estimator_heads_regression
 import tfcompat._src.v1.estimator.schedule as _v1_estimator_schedule
 import tfcompat._src.v1.estimator.spec as _v1_estimator_spec
 import tfcompat._src.v1.feature_column.categorical as _v1_feature_column_categorical
@@ -295,8 +303,9 @@ clip_by_value = _ops_math_clipping.clip_by_value; complex = _ops_math_casting.co
 complex128 = _types_dtypes.complex128; complex64 = _types_dtypes.complex64; concat = _ops_array_concat.concat
 cond = _ops_control_flow_cond.cond; constant = _graph_conversion.constant
 constant_initializer = _variables_initializers_initializers_v2.Constant
-control_dependencies = _graph_scopes.control_dependencies; convert_to_tensor = _graph_conversion.convert_to_tensor
-cos = _ops_math_arithmetic.cos; cosh = _ops_math_arithmetic.cosh; cumsum = _ops_math_reductions.cumsum
+control_dependencies = _graph_scopes.control_dependencies; conv = _ops_nn_convolution.conv
+convert_to_tensor = _graph_conversion.convert_to_tensor; cos = _ops_math_arithmetic.cos
+cosh = _ops_math_arithmetic.cosh; cumsum = _ops_math_reductions.cumsum
 custom_gradient = _autodiff_custom_gradient.custom_gradient; device = _graph_scopes.device
 divide = _ops_math_arithmetic.divide; double = _types_dtypes.double
 dynamic_partition = _ops_array_gather.dynamic_partition; dynamic_stitch = _ops_array_gather.dynamic_stitch
@@ -341,6 +350,7 @@ qint16 = _types_dtypes.qint16; qint32 = _types_dtypes.qint32; qint8 = _types_dty
 quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
 ragged_fill_empty_rows = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows
 ragged_fill_empty_rows_grad = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows_grad
+random_index_shuffle = _ops_random_random_stateless.random_index_shuffle
 random_normal_initializer = _variables_initializers_initializers_v2.RandomNormal
 random_uniform_initializer = _variables_initializers_initializers_v2.RandomUniform; range = _ops_math_ranges.range
 rank = _ops_array_reshape.rank; realdiv = _ops_math_arithmetic.realdiv
@@ -510,7 +520,7 @@ class autodiff:
     ForwardAccumulator = _autodiff_forward.ForwardAccumulator; GradientTape = _autodiff_tape.GradientTape
 class autograph:
     set_verbosity = _functions_autograph_conversion.set_verbosity; to_code = _functions_autograph_conversion.to_code
-    to_graph = _functions_autograph_conversion.to_graph
+    to_graph = _functions_autograph_conversion.to_graph; trace = _functions_autograph_conversion.trace
     class experimental:
         Feature = _functions_autograph_conversion.Feature
         do_not_convert = _functions_autograph_conversion.do_not_convert
@@ -731,24 +741,32 @@ class errors:
     UnknownError = _types_errors.UnknownError
 class estimator:
     BestExporter = _v1_estimator_schedule.BestExporter
+    BinaryClassHead = _v1_estimator_heads_classification.BinaryClassHead
     CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook
     CheckpointSaverListener = _v1_train_hooks_checkpoints.CheckpointSaverListener
     Estimator = _v1_estimator_estimator.Estimator; EstimatorSpec = _v1_estimator_spec.EstimatorSpec
     EvalSpec = _v1_estimator_schedule.EvalSpec; Exporter = _v1_estimator_schedule.Exporter
     FeedFnHook = _v1_train_hooks_control.FeedFnHook; FinalExporter = _v1_estimator_schedule.FinalExporter
     FinalOpsHook = _v1_train_hooks_control.FinalOpsHook
-    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook
+    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook; Head = _v1_estimator_heads_base.Head
     LatestExporter = _v1_estimator_schedule.LatestExporter
-    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook; ModeKeys = _v1_estimator_spec.ModeKeys
+    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook
+    LogisticRegressionHead = _v1_estimator_heads_regression.LogisticRegressionHead
+    ModeKeys = _v1_estimator_spec.ModeKeys; MultiClassHead = _v1_estimator_heads_classification.MultiClassHead
+    MultiHead = _v1_estimator_heads_combined.MultiHead
+    MultiLabelHead = _v1_estimator_heads_classification.MultiLabelHead
     NanLossDuringTrainingError = _v1_train_hooks_control.NanLossDuringTrainingError
-    NanTensorHook = _v1_train_hooks_control.NanTensorHook; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
-    RunConfig = _v1_estimator_config.RunConfig; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
-    SessionRunArgs = _v1_train_hooks_base.SessionRunArgs; SessionRunContext = _v1_train_hooks_base.SessionRunContext
-    SessionRunHook = _v1_train_hooks_base.SessionRunHook; SessionRunValues = _v1_train_hooks_base.SessionRunValues
+    NanTensorHook = _v1_train_hooks_control.NanTensorHook
+    PoissonRegressionHead = _v1_estimator_heads_regression.PoissonRegressionHead
+    ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
+    RegressionHead = _v1_estimator_heads_regression.RegressionHead; RunConfig = _v1_estimator_config.RunConfig
+    SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer; SessionRunArgs = _v1_train_hooks_base.SessionRunArgs
+    SessionRunContext = _v1_train_hooks_base.SessionRunContext; SessionRunHook = _v1_train_hooks_base.SessionRunHook
+    SessionRunValues = _v1_train_hooks_base.SessionRunValues
     StepCounterHook = _v1_train_hooks_reporting.StepCounterHook
     StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
     SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook; TrainSpec = _v1_estimator_schedule.TrainSpec
-    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings
+    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings; add_metrics = _v1_estimator_extending.add_metrics
     train_and_evaluate = _v1_estimator_schedule.train_and_evaluate
     class experimental:
         make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook
@@ -766,6 +784,7 @@ class estimator:
         build_raw_serving_input_receiver_fn = _v1_estimator_export.build_raw_serving_input_receiver_fn
 class experimental:
     BatchableExtensionType = _composites_extension_classes.BatchableExtensionType
+    DynamicRaggedShape = _ops_ragged_dynamic_shape.DynamicRaggedShape
     ExtensionType = _composites_extension_classes.ExtensionType
     ExtensionTypeBatchEncoder = _composites_extension_specs.ExtensionTypeBatchEncoder
     ExtensionTypeSpec = _composites_extension_specs.ExtensionTypeSpec; Optional = _data_optional.Optional
@@ -1039,6 +1058,8 @@ class linalg:
     triangular_solve = _ops_linalg_solving.triangular_solve
     tridiagonal_matmul = _ops_linalg_solving.tridiagonal_matmul
     tridiagonal_solve = _ops_linalg_solving.tridiagonal_solve
+    class experimental:
+        conjugate_gradient = _linear_operators_conjugate_gradient.conjugate_gradient
 class lookup:
     KeyValueTensorInitializer = _lookup_initializers.KeyValueTensorInitializer
     StaticHashTable = _lookup_static_tables.StaticHashTable
@@ -1096,7 +1117,8 @@ class math:
     segment_mean = _ops_math_segments.segment_mean; segment_min = _ops_math_segments.segment_min
     segment_prod = _ops_math_segments.segment_prod; segment_sum = _ops_math_segments.segment_sum
     sigmoid = _ops_math_arithmetic.sigmoid; sign = _ops_math_arithmetic.sign; sin = _ops_math_arithmetic.sin
-    sinh = _ops_math_arithmetic.sinh; softmax = _ops_nn_activations.softmax; softplus = _ops_nn_activations.softplus
+    sinh = _ops_math_arithmetic.sinh; sobol_sample = _ops_math_ranges.sobol_sample
+    softmax = _ops_nn_activations.softmax; softplus = _ops_nn_activations.softplus
     softsign = _ops_nn_activations.softsign; sqrt = _ops_math_arithmetic.sqrt; square = _ops_math_arithmetic.square
     squared_difference = _ops_math_arithmetic.squared_difference; subtract = _ops_math_arithmetic.subtract
     tan = _ops_math_arithmetic.tan; tanh = _ops_math_arithmetic.tanh; top_k = _ops_array_sorting.top_k
@@ -1233,6 +1255,7 @@ class random:
         Algorithm = _ops_random_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
         create_rng_state = _variables_random_generator.create_rng_state
         get_global_generator = _variables_random_generator.get_global_generator
+        index_shuffle = _ops_random_random_stateless.index_shuffle
         set_global_generator = _variables_random_generator.set_global_generator
         stateless_fold_in = _ops_random_random_stateless.fold_in
         stateless_shuffle = _ops_random_random_stateless.stateless_shuffle
@@ -1274,19 +1297,23 @@ class sets:
     size = _ops_sparse_sets.size; union = _ops_sparse_sets.union
 class signal:
     dct = _ops_signal_transforms.dct; fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d
-    fft3d = _ops_signal_transforms.fft3d; fftshift = _ops_signal_transforms.fftshift; frame = _ops_signal_framing.frame
+    fft3d = _ops_signal_transforms.fft3d; fftnd = _ops_signal_transforms.fftnd
+    fftshift = _ops_signal_transforms.fftshift; frame = _ops_signal_framing.frame
     hamming_window = _ops_signal_windows.hamming_window; hann_window = _ops_signal_windows.hann_window
     idct = _ops_signal_transforms.idct; ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
-    ifft3d = _ops_signal_transforms.ifft3d; ifftshift = _ops_signal_transforms.ifftshift
-    inverse_mdct = _ops_signal_spectra.inverse_mdct; inverse_stft = _ops_signal_spectra.inverse_stft
+    ifft3d = _ops_signal_transforms.ifft3d; ifftnd = _ops_signal_transforms.ifftnd
+    ifftshift = _ops_signal_transforms.ifftshift; inverse_mdct = _ops_signal_spectra.inverse_mdct
+    inverse_stft = _ops_signal_spectra.inverse_stft
     inverse_stft_window_fn = _ops_signal_spectra.inverse_stft_window_fn; irfft = _ops_signal_transforms.irfft
     irfft2d = _ops_signal_transforms.irfft2d; irfft3d = _ops_signal_transforms.irfft3d
+    irfftnd = _ops_signal_transforms.irfftnd
     kaiser_bessel_derived_window = _ops_signal_windows.kaiser_bessel_derived_window
     kaiser_window = _ops_signal_windows.kaiser_window
     linear_to_mel_weight_matrix = _ops_signal_spectra.linear_to_mel_weight_matrix; mdct = _ops_signal_spectra.mdct
     mfccs_from_log_mel_spectrograms = _ops_signal_spectra.mfccs_from_log_mel_spectrograms
     overlap_and_add = _ops_signal_framing.overlap_and_add; rfft = _ops_signal_transforms.rfft
-    rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d; stft = _ops_signal_spectra.stft
+    rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d
+    rfftnd = _ops_signal_transforms.rfftnd; stft = _ops_signal_spectra.stft
     vorbis_window = _ops_signal_windows.vorbis_window
 class sparse:
     SparseTensor = _composites_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add
@@ -1316,7 +1343,8 @@ class strings:
     to_hash_bucket_strong = _ops_strings_strings.to_hash_bucket_strong; to_number = _ops_strings_strings.to_number
     unicode_decode = _ops_ragged_strings.unicode_decode
     unicode_decode_with_offsets = _ops_ragged_strings.unicode_decode_with_offsets
-    unicode_encode = _ops_ragged_strings.unicode_encode; unicode_split = _ops_ragged_strings.unicode_split
+    unicode_encode = _ops_ragged_strings.unicode_encode; unicode_script = _ops_strings_strings.unicode_script
+    unicode_split = _ops_ragged_strings.unicode_split
     unicode_split_with_offsets = _ops_ragged_strings.unicode_split_with_offsets
     unicode_transcode = _ops_strings_strings.unicode_transcode
     unsorted_segment_join = _ops_strings_strings.unsorted_segment_join; upper = _ops_strings_strings.upper
@@ -1344,6 +1372,8 @@ class test:
     is_built_with_gpu_support = _testing_environment.has_gpu; is_built_with_rocm = _testing_environment.never
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main
+    class experimental:
+        sync_devices = _runtime_devices_eager_context.sync_devices
 class tpu:
     class experimental:
         HardwareFeature = _distribute_absent.HardwareFeature
@@ -1383,6 +1413,7 @@ class types:
     class experimental:
         ConcreteFunction = _functions_concrete.ConcreteFunction; FunctionType = _functions_signature.FunctionType
         GenericFunction = _functions_function.Function; PolymorphicFunction = _functions_function.Function
+        SupportsTracingProtocol = _composites_type_spec.SupportsTracingProtocol
         TensorLike = _graph_tensor_types.TensorLike; TraceType = _composites_type_spec.TraceType
         class distributed:
             Mirrored = _distribute_values.Mirrored; PerReplica = _distribute_values.PerReplica

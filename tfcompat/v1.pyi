@@ -120,6 +120,7 @@ import tfcompat._src.v1.contrib.hparams as _v1_contrib_hparams
 import tfcompat._src.v1.contrib.image as _v1_contrib_image
 import tfcompat._src.v1.contrib.lookup as _v1_contrib_lookup
 import tfcompat._src.v1.contrib.memory_stats as _v1_contrib_memory_stats
+import tfcompat._src.v1.contrib.mixed_precision as _v1_contrib_mixed_precision
 import tfcompat._src.v1.contrib.mnist as _v1_contrib_mnist
 import tfcompat._src.v1.contrib.network as _v1_contrib_network
 import tfcompat._src.v1.contrib.optimizers as _v1_contrib_optimizers
@@ -141,11 +142,18 @@ import tfcompat._src.v1.distributions.base as _v1_distributions_base
 import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
 import tfcompat._src.v1.distributions.contrib as _v1_distributions_contrib
 import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
+import tfcompat._src.v1.estimator.canned.baseline as _v1_estimator_canned_baseline
 import tfcompat._src.v1.estimator.canned.models as _v1_estimator_canned_models
 import tfcompat._src.v1.estimator.config as _v1_estimator_config
 import tfcompat._src.v1.estimator.early_stopping as _v1_estimator_early_stopping
 import tfcompat._src.v1.estimator.estimator as _v1_estimator_estimator
 import tfcompat._src.v1.estimator.export as _v1_estimator_export
+import tfcompat._src.v1.estimator.extending as _v1_estimator_extending
+import tfcompat._src.v1.estimator.heads.base as _v1_estimator_heads_base
+import tfcompat._src.v1.estimator.heads.classification as _v1_estimator_heads_classification
+import tfcompat._src.v1.estimator.heads.combined as _v1_estimator_heads_combined
+import tfcompat._src.v1.estimator.heads.first_era as _v1_estimator_heads_first_era
+import tfcompat._src.v1.estimator.heads.regression as _v1_estimator_heads_regression
 import tfcompat._src.v1.estimator.inputs as _v1_estimator_inputs
 import tfcompat._src.v1.estimator.predictor as _v1_estimator_predictor
 import tfcompat._src.v1.estimator.schedule as _v1_estimator_schedule
@@ -340,6 +348,23 @@ class contrib:
                     Accuracy = _v1_contrib_eager.Accuracy; CategoricalAccuracy = _v1_contrib_eager.CategoricalAccuracy
                     Mean = _v1_contrib_eager.Mean; Metric = _v1_contrib_eager.Metric
                     SparseAccuracy = _v1_contrib_eager.SparseAccuracy
+    class estimator:
+        add_metrics = _v1_estimator_extending.add_metrics
+        binary_classification_head = _v1_estimator_heads_first_era.binary_classification_head
+        clip_gradients_by_norm = _v1_estimator_extending.clip_gradients_by_norm
+        forward_features = _v1_estimator_extending.forward_features
+        logistic_regression_head = _v1_estimator_heads_first_era.logistic_regression_head
+        make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook
+        multi_class_head = _v1_estimator_heads_first_era.multi_class_head
+        multi_head = _v1_estimator_heads_first_era.multi_head
+        multi_label_head = _v1_estimator_heads_first_era.multi_label_head
+        poisson_regression_head = _v1_estimator_heads_first_era.poisson_regression_head
+        read_eval_metrics = _v1_estimator_early_stopping.read_eval_metrics
+        regression_head = _v1_estimator_heads_first_era.regression_head
+        stop_if_higher_hook = _v1_estimator_early_stopping.stop_if_higher_hook
+        stop_if_lower_hook = _v1_estimator_early_stopping.stop_if_lower_hook
+        stop_if_no_decrease_hook = _v1_estimator_early_stopping.stop_if_no_decrease_hook
+        stop_if_no_increase_hook = _v1_estimator_early_stopping.stop_if_no_increase_hook
     class framework:
         BoundedTensorSpec = _composites_tensor_spec.BoundedTensorSpec; TensorSpec = _composites_tensor_spec.TensorSpec
         VariableDeviceChooser = _tfcompat__slim_ops_variables.VariableDeviceChooser
@@ -706,6 +731,11 @@ class contrib:
         BytesInUse = _v1_contrib_memory_stats.BytesInUse; BytesLimit = _v1_contrib_memory_stats.BytesLimit
         MaxBytesInUse = _v1_contrib_memory_stats.MaxBytesInUse
     metrics = _tfcompat__slim_metrics
+    class mixed_precision:
+        ExponentialUpdateLossScaleManager = _v1_contrib_mixed_precision.ExponentialUpdateLossScaleManager
+        FixedLossScaleManager = _v1_contrib_mixed_precision.FixedLossScaleManager
+        LossScaleManager = _v1_contrib_mixed_precision.LossScaleManager
+        LossScaleOptimizer = _v1_contrib_mixed_precision.LossScaleOptimizer
     class nn:
         alpha_dropout = _v1_contrib_functions.alpha_dropout; conv1d_transpose = _ops_nn_convolution.conv1d_transpose
         nth_element = _ops_array_sorting.nth_element; scaled_softplus = _v1_contrib_functions.scaled_softplus
@@ -1310,30 +1340,43 @@ class contrib:
         constant_value = _graph_static_values.constant_value; make_ndarray = _types_tensor_proto.make_ndarray
         make_tensor_proto = _types_tensor_proto.make_tensor_proto
 class estimator:
+    BaselineClassifier = _v1_estimator_canned_baseline.BaselineClassifier
+    BaselineEstimator = _v1_estimator_canned_baseline.BaselineEstimator
+    BaselineRegressor = _v1_estimator_canned_baseline.BaselineRegressor
     BestExporter = _v1_estimator_schedule.BestExporter
+    BinaryClassHead = _v1_estimator_heads_classification.BinaryClassHead
     CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook
     CheckpointSaverListener = _v1_train_hooks_checkpoints.CheckpointSaverListener
-    DNNClassifier = _v1_estimator_canned_models.DNNClassifier
+    DNNClassifier = _v1_estimator_canned_models.DNNClassifier; DNNEstimator = _v1_estimator_canned_models.DNNEstimator
     DNNLinearCombinedClassifier = _v1_estimator_canned_models.DNNLinearCombinedClassifier
+    DNNLinearCombinedEstimator = _v1_estimator_canned_models.DNNLinearCombinedEstimator
     DNNLinearCombinedRegressor = _v1_estimator_canned_models.DNNLinearCombinedRegressor
     DNNRegressor = _v1_estimator_canned_models.DNNRegressor; Estimator = _v1_estimator_estimator.Estimator
     EstimatorSpec = _v1_estimator_spec.EstimatorSpec; EvalSpec = _v1_estimator_schedule.EvalSpec
     Exporter = _v1_estimator_schedule.Exporter; FeedFnHook = _v1_train_hooks_control.FeedFnHook
     FinalExporter = _v1_estimator_schedule.FinalExporter; FinalOpsHook = _v1_train_hooks_control.FinalOpsHook
-    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook
+    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook; Head = _v1_estimator_heads_base.Head
     LatestExporter = _v1_estimator_schedule.LatestExporter
     LinearClassifier = _v1_estimator_canned_models.LinearClassifier
+    LinearEstimator = _v1_estimator_canned_models.LinearEstimator
     LinearRegressor = _v1_estimator_canned_models.LinearRegressor
-    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook; ModeKeys = _v1_estimator_spec.ModeKeys
+    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook
+    LogisticRegressionHead = _v1_estimator_heads_regression.LogisticRegressionHead
+    ModeKeys = _v1_estimator_spec.ModeKeys; MultiClassHead = _v1_estimator_heads_classification.MultiClassHead
+    MultiHead = _v1_estimator_heads_combined.MultiHead
+    MultiLabelHead = _v1_estimator_heads_classification.MultiLabelHead
     NanLossDuringTrainingError = _v1_train_hooks_control.NanLossDuringTrainingError
-    NanTensorHook = _v1_train_hooks_control.NanTensorHook; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
-    RunConfig = _v1_estimator_config.RunConfig; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
-    SessionRunArgs = _v1_train_hooks_base.SessionRunArgs; SessionRunContext = _v1_train_hooks_base.SessionRunContext
-    SessionRunHook = _v1_train_hooks_base.SessionRunHook; SessionRunValues = _v1_train_hooks_base.SessionRunValues
+    NanTensorHook = _v1_train_hooks_control.NanTensorHook
+    PoissonRegressionHead = _v1_estimator_heads_regression.PoissonRegressionHead
+    ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
+    RegressionHead = _v1_estimator_heads_regression.RegressionHead; RunConfig = _v1_estimator_config.RunConfig
+    SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer; SessionRunArgs = _v1_train_hooks_base.SessionRunArgs
+    SessionRunContext = _v1_train_hooks_base.SessionRunContext; SessionRunHook = _v1_train_hooks_base.SessionRunHook
+    SessionRunValues = _v1_train_hooks_base.SessionRunValues
     StepCounterHook = _v1_train_hooks_reporting.StepCounterHook
     StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
     SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook; TrainSpec = _v1_estimator_schedule.TrainSpec
-    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings
+    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings; add_metrics = _v1_estimator_extending.add_metrics
     train_and_evaluate = _v1_estimator_schedule.train_and_evaluate
     class experimental:
         make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook

@@ -57,6 +57,7 @@ import tfcompat._src.keras_bridge.public_v1 as _keras_bridge_public_v1
 import tfcompat._src.linear_operators.base as _linear_operators_base
 import tfcompat._src.linear_operators.blocks as _linear_operators_blocks
 import tfcompat._src.linear_operators.circulant as _linear_operators_circulant
+import tfcompat._src.linear_operators.conjugate_gradient as _linear_operators_conjugate_gradient
 import tfcompat._src.linear_operators.patterned as _linear_operators_patterned
 import tfcompat._src.linear_operators.simple as _linear_operators_simple
 import tfcompat._src.linear_operators.structured as _linear_operators_structured
@@ -124,6 +125,7 @@ import tfcompat._src.ops.nn.dropout as _ops_nn_dropout
 import tfcompat._src.ops.nn.embedding as _ops_nn_embedding
 import tfcompat._src.ops.nn.normalization as _ops_nn_normalization
 import tfcompat._src.ops.nn.pooling as _ops_nn_pooling
+import tfcompat._src.ops.ragged.dynamic_shape as _ops_ragged_dynamic_shape
 import tfcompat._src.ops.ragged.elementwise as _ops_ragged_elementwise
 import tfcompat._src.ops.ragged.factories as _ops_ragged_factories
 import tfcompat._src.ops.ragged.fill_empty_rows as _ops_ragged_fill_empty_rows
@@ -154,6 +156,7 @@ import tfcompat._src.queues.queues as _queues_queues
 import tfcompat._src.queues.readers as _queues_readers
 import tfcompat._src.runtime.devices.config as _runtime_devices_config
 import tfcompat._src.runtime.devices.devices as _runtime_devices_devices
+import tfcompat._src.runtime.devices.eager_context as _runtime_devices_eager_context
 import tfcompat._src.runtime.op_libraries as _runtime_op_libraries
 import tfcompat._src.runtime.session.server as _runtime_session_server
 import tfcompat._src.runtime.session.session as _runtime_session_session
@@ -204,11 +207,17 @@ import tfcompat._src.util.versions as _util_versions
 import tfcompat._src.v1.distributions.base as _v1_distributions_base
 import tfcompat._src.v1.distributions.continuous as _v1_distributions_continuous
 import tfcompat._src.v1.distributions.discrete as _v1_distributions_discrete
+import tfcompat._src.v1.estimator.canned.baseline as _v1_estimator_canned_baseline
 import tfcompat._src.v1.estimator.canned.models as _v1_estimator_canned_models
 import tfcompat._src.v1.estimator.config as _v1_estimator_config
 import tfcompat._src.v1.estimator.early_stopping as _v1_estimator_early_stopping
 import tfcompat._src.v1.estimator.estimator as _v1_estimator_estimator
 import tfcompat._src.v1.estimator.export as _v1_estimator_export
+import tfcompat._src.v1.estimator.extending as _v1_estimator_extending
+import tfcompat._src.v1.estimator.heads.base as _v1_estimator_heads_base
+import tfcompat._src.v1.estimator.heads.classification as _v1_estimator_heads_classification
+import tfcompat._src.v1.estimator.heads.combined as _v1_estimator_heads_combined
+import tfcompat._src.v1.estimator.heads.regression as _v1_estimator_heads_regression
 import tfcompat._src.v1.estimator.inputs as _v1_estimator_inputs
 import tfcompat._src.v1.estimator.schedule as _v1_estimator_schedule
 import tfcompat._src.v1.estimator.spec as _v1_estimator_spec
@@ -352,7 +361,7 @@ concat = _ops_array_concat.concat; cond = _ops_control_flow_cond.cond_v1
 confusion_matrix = _ops_nn_confusion_matrix.confusion_matrix_v1; conj = _ops_math_casting.conj
 constant = _graph_conversion.constant_v1; constant_initializer = _variables_initializers_initializers.Constant
 container = _graph_scopes.container; control_dependencies = _graph_scopes.control_dependencies
-control_flow_v2_enabled = _types_switches.control_flow_v2_enabled
+control_flow_v2_enabled = _types_switches.control_flow_v2_enabled; conv = _ops_nn_convolution.conv
 convert_to_tensor = _graph_conversion.convert_to_tensor_v1
 convert_to_tensor_or_indexed_slices = _composites_indexed_slices.convert_to_tensor_or_indexed_slices
 convert_to_tensor_or_sparse_tensor = _composites_sparse_tensor.convert_to_tensor_or_sparse_tensor
@@ -474,7 +483,7 @@ quint16 = _types_dtypes.quint16; quint8 = _types_dtypes.quint8
 ragged_fill_empty_rows = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows
 ragged_fill_empty_rows_grad = _ops_ragged_fill_empty_rows.ragged_fill_empty_rows_grad
 random_crop = _ops_image_augmentation.random_crop; random_gamma = _ops_random_random.gamma
-random_normal = _ops_random_random.normal
+random_index_shuffle = _ops_random_random_stateless.random_index_shuffle; random_normal = _ops_random_random.normal
 random_normal_initializer = _variables_initializers_initializers.RandomNormal
 random_poisson = _ops_random_random.poisson_v1; random_shuffle = _ops_random_random.shuffle
 random_uniform = _ops_random_random.uniform
@@ -591,7 +600,7 @@ class audio:
     decode_wav = _ops_io_audio.decode_wav; encode_wav = _ops_io_audio.encode_wav
 class autograph:
     set_verbosity = _functions_autograph_conversion.set_verbosity; to_code = _functions_autograph_conversion.to_code_v1
-    to_graph = _functions_autograph_conversion.to_graph_v1
+    to_graph = _functions_autograph_conversion.to_graph_v1; trace = _functions_autograph_conversion.trace
     class experimental:
         Feature = _functions_autograph_conversion.Feature
         do_not_convert = _functions_autograph_conversion.do_not_convert
@@ -749,6 +758,7 @@ class distribute:
     Server = _runtime_session_server.Server; Strategy = _distribute_strategy.Strategy
     StrategyExtended = _distribute_extended.StrategyExtended
     experimental_set_strategy = _distribute_context.experimental_set_strategy
+    get_loss_reduction = _distribute_losses.get_loss_reduction
     get_replica_context = _distribute_default_strategy.get_replica_context
     get_strategy = _distribute_default_strategy.get_strategy; has_strategy = _distribute_context.has_strategy
     in_cross_replica_context = _distribute_context.in_cross_replica_context
@@ -819,30 +829,43 @@ class errors:
     error_code_from_exception_type = _types_errors.error_code_from_exception_type
     exception_type_from_error_code = _types_errors.exception_type_from_error_code
 class estimator:
+    BaselineClassifier = _v1_estimator_canned_baseline.BaselineClassifier
+    BaselineEstimator = _v1_estimator_canned_baseline.BaselineEstimator
+    BaselineRegressor = _v1_estimator_canned_baseline.BaselineRegressor
     BestExporter = _v1_estimator_schedule.BestExporter
+    BinaryClassHead = _v1_estimator_heads_classification.BinaryClassHead
     CheckpointSaverHook = _v1_train_hooks_checkpoints.CheckpointSaverHook
     CheckpointSaverListener = _v1_train_hooks_checkpoints.CheckpointSaverListener
-    DNNClassifier = _v1_estimator_canned_models.DNNClassifier
+    DNNClassifier = _v1_estimator_canned_models.DNNClassifier; DNNEstimator = _v1_estimator_canned_models.DNNEstimator
     DNNLinearCombinedClassifier = _v1_estimator_canned_models.DNNLinearCombinedClassifier
+    DNNLinearCombinedEstimator = _v1_estimator_canned_models.DNNLinearCombinedEstimator
     DNNLinearCombinedRegressor = _v1_estimator_canned_models.DNNLinearCombinedRegressor
     DNNRegressor = _v1_estimator_canned_models.DNNRegressor; Estimator = _v1_estimator_estimator.Estimator
     EstimatorSpec = _v1_estimator_spec.EstimatorSpec; EvalSpec = _v1_estimator_schedule.EvalSpec
     Exporter = _v1_estimator_schedule.Exporter; FeedFnHook = _v1_train_hooks_control.FeedFnHook
     FinalExporter = _v1_estimator_schedule.FinalExporter; FinalOpsHook = _v1_train_hooks_control.FinalOpsHook
-    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook
+    GlobalStepWaiterHook = _v1_train_hooks_control.GlobalStepWaiterHook; Head = _v1_estimator_heads_base.Head
     LatestExporter = _v1_estimator_schedule.LatestExporter
     LinearClassifier = _v1_estimator_canned_models.LinearClassifier
+    LinearEstimator = _v1_estimator_canned_models.LinearEstimator
     LinearRegressor = _v1_estimator_canned_models.LinearRegressor
-    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook; ModeKeys = _v1_estimator_spec.ModeKeys
+    LoggingTensorHook = _v1_train_hooks_reporting.LoggingTensorHook
+    LogisticRegressionHead = _v1_estimator_heads_regression.LogisticRegressionHead
+    ModeKeys = _v1_estimator_spec.ModeKeys; MultiClassHead = _v1_estimator_heads_classification.MultiClassHead
+    MultiHead = _v1_estimator_heads_combined.MultiHead
+    MultiLabelHead = _v1_estimator_heads_classification.MultiLabelHead
     NanLossDuringTrainingError = _v1_train_hooks_control.NanLossDuringTrainingError
-    NanTensorHook = _v1_train_hooks_control.NanTensorHook; ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
-    RunConfig = _v1_estimator_config.RunConfig; SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer
-    SessionRunArgs = _v1_train_hooks_base.SessionRunArgs; SessionRunContext = _v1_train_hooks_base.SessionRunContext
-    SessionRunHook = _v1_train_hooks_base.SessionRunHook; SessionRunValues = _v1_train_hooks_base.SessionRunValues
+    NanTensorHook = _v1_train_hooks_control.NanTensorHook
+    PoissonRegressionHead = _v1_estimator_heads_regression.PoissonRegressionHead
+    ProfilerHook = _v1_train_hooks_reporting.ProfilerHook
+    RegressionHead = _v1_estimator_heads_regression.RegressionHead; RunConfig = _v1_estimator_config.RunConfig
+    SecondOrStepTimer = _v1_train_hooks_base.SecondOrStepTimer; SessionRunArgs = _v1_train_hooks_base.SessionRunArgs
+    SessionRunContext = _v1_train_hooks_base.SessionRunContext; SessionRunHook = _v1_train_hooks_base.SessionRunHook
+    SessionRunValues = _v1_train_hooks_base.SessionRunValues
     StepCounterHook = _v1_train_hooks_reporting.StepCounterHook
     StopAtStepHook = _v1_train_hooks_control.StopAtStepHook
     SummarySaverHook = _v1_train_hooks_reporting.SummarySaverHook; TrainSpec = _v1_estimator_schedule.TrainSpec
-    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings
+    WarmStartSettings = _v1_estimator_estimator.WarmStartSettings; add_metrics = _v1_estimator_extending.add_metrics
     train_and_evaluate = _v1_estimator_schedule.train_and_evaluate
     class experimental:
         make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook
@@ -866,6 +889,7 @@ class estimator:
         TPUEstimatorSpec = _v1_estimator_tpu.TPUEstimatorSpec
 class experimental:
     BatchableExtensionType = _composites_extension_classes.BatchableExtensionType
+    DynamicRaggedShape = _ops_ragged_dynamic_shape.DynamicRaggedShape
     ExtensionType = _composites_extension_classes.ExtensionType
     ExtensionTypeBatchEncoder = _composites_extension_specs.ExtensionTypeBatchEncoder
     ExtensionTypeSpec = _composites_extension_specs.ExtensionTypeSpec; Optional = _data_optional.Optional
@@ -1077,6 +1101,8 @@ class linalg:
     triangular_solve = _ops_linalg_solving.triangular_solve
     tridiagonal_matmul = _ops_linalg_solving.tridiagonal_matmul
     tridiagonal_solve = _ops_linalg_solving.tridiagonal_solve
+    class experimental:
+        conjugate_gradient = _linear_operators_conjugate_gradient.conjugate_gradient
 class logging:
     DEBUG = _util_logs.DEBUG; ERROR = _util_logs.ERROR; FATAL = _util_logs.FATAL; INFO = _util_logs.INFO
     TaskLevelStatusMessage = _util_logs.TaskLevelStatusMessage; WARN = _util_logs.WARN; debug = _util_logs.debug
@@ -1159,7 +1185,8 @@ class math:
     segment_mean = _ops_math_segments.segment_mean; segment_min = _ops_math_segments.segment_min
     segment_prod = _ops_math_segments.segment_prod; segment_sum = _ops_math_segments.segment_sum
     sigmoid = _ops_math_arithmetic.sigmoid; sign = _ops_math_arithmetic.sign; sin = _ops_math_arithmetic.sin
-    sinh = _ops_math_arithmetic.sinh; softmax = _ops_nn_activations.softmax_v1; softplus = _ops_nn_activations.softplus
+    sinh = _ops_math_arithmetic.sinh; sobol_sample = _ops_math_ranges.sobol_sample
+    softmax = _ops_nn_activations.softmax_v1; softplus = _ops_nn_activations.softplus
     softsign = _ops_nn_activations.softsign; sqrt = _ops_math_arithmetic.sqrt; square = _ops_math_arithmetic.square
     squared_difference = _ops_math_arithmetic.squared_difference; subtract = _ops_math_arithmetic.subtract
     tan = _ops_math_arithmetic.tan; tanh = _ops_math_arithmetic.tanh; top_k = _ops_array_sorting.top_k
@@ -1213,6 +1240,8 @@ class mixed_precision:
     FixedLossScale = _v1_train_optimizers_loss_scaling.FixedLossScale
     LossScale = _v1_train_optimizers_loss_scaling.LossScale
     MixedPrecisionLossScaleOptimizer = _v1_train_optimizers_loss_scaling.MixedPrecisionLossScaleOptimizer
+    disable_mixed_precision_graph_rewrite = _v1_train_optimizers_loss_scaling.disable_mixed_precision_graph_rewrite
+    enable_mixed_precision_graph_rewrite = _v1_train_optimizers_loss_scaling.enable_mixed_precision_graph_rewrite
     class experimental:
         DynamicLossScale = _v1_train_optimizers_loss_scaling.DynamicLossScale
         FixedLossScale = _v1_train_optimizers_loss_scaling.FixedLossScale
@@ -1361,6 +1390,7 @@ class random:
         Algorithm = _ops_random_random_stateless.Algorithm; Generator = _variables_random_generator.Generator
         create_rng_state = _variables_random_generator.create_rng_state
         get_global_generator = _variables_random_generator.get_global_generator
+        index_shuffle = _ops_random_random_stateless.index_shuffle
         set_global_generator = _variables_random_generator.set_global_generator
         stateless_fold_in = _ops_random_random_stateless.fold_in
         stateless_shuffle = _ops_random_random_stateless.stateless_shuffle
@@ -1460,19 +1490,23 @@ class sets:
     union = _ops_sparse_sets.union
 class signal:
     dct = _ops_signal_transforms.dct; fft = _ops_signal_transforms.fft; fft2d = _ops_signal_transforms.fft2d
-    fft3d = _ops_signal_transforms.fft3d; fftshift = _ops_signal_transforms.fftshift; frame = _ops_signal_framing.frame
+    fft3d = _ops_signal_transforms.fft3d; fftnd = _ops_signal_transforms.fftnd
+    fftshift = _ops_signal_transforms.fftshift; frame = _ops_signal_framing.frame
     hamming_window = _ops_signal_windows.hamming_window; hann_window = _ops_signal_windows.hann_window
     idct = _ops_signal_transforms.idct; ifft = _ops_signal_transforms.ifft; ifft2d = _ops_signal_transforms.ifft2d
-    ifft3d = _ops_signal_transforms.ifft3d; ifftshift = _ops_signal_transforms.ifftshift
-    inverse_mdct = _ops_signal_spectra.inverse_mdct; inverse_stft = _ops_signal_spectra.inverse_stft
+    ifft3d = _ops_signal_transforms.ifft3d; ifftnd = _ops_signal_transforms.ifftnd
+    ifftshift = _ops_signal_transforms.ifftshift; inverse_mdct = _ops_signal_spectra.inverse_mdct
+    inverse_stft = _ops_signal_spectra.inverse_stft
     inverse_stft_window_fn = _ops_signal_spectra.inverse_stft_window_fn; irfft = _ops_signal_transforms.irfft
     irfft2d = _ops_signal_transforms.irfft2d; irfft3d = _ops_signal_transforms.irfft3d
+    irfftnd = _ops_signal_transforms.irfftnd
     kaiser_bessel_derived_window = _ops_signal_windows.kaiser_bessel_derived_window
     kaiser_window = _ops_signal_windows.kaiser_window
     linear_to_mel_weight_matrix = _ops_signal_spectra.linear_to_mel_weight_matrix; mdct = _ops_signal_spectra.mdct
     mfccs_from_log_mel_spectrograms = _ops_signal_spectra.mfccs_from_log_mel_spectrograms
     overlap_and_add = _ops_signal_framing.overlap_and_add; rfft = _ops_signal_transforms.rfft
-    rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d; stft = _ops_signal_spectra.stft
+    rfft2d = _ops_signal_transforms.rfft2d; rfft3d = _ops_signal_transforms.rfft3d
+    rfftnd = _ops_signal_transforms.rfftnd; stft = _ops_signal_spectra.stft
     vorbis_window = _ops_signal_windows.vorbis_window
 class sparse:
     SparseTensor = _composites_sparse_tensor.SparseTensor; add = _ops_sparse_arithmetic.add_v1
@@ -1512,7 +1546,8 @@ class strings:
     to_hash_bucket_strong = _ops_strings_strings.to_hash_bucket_strong; to_number = _ops_strings_strings.to_number_v1
     unicode_decode = _ops_ragged_strings.unicode_decode
     unicode_decode_with_offsets = _ops_ragged_strings.unicode_decode_with_offsets
-    unicode_encode = _ops_ragged_strings.unicode_encode; unicode_split = _ops_ragged_strings.unicode_split
+    unicode_encode = _ops_ragged_strings.unicode_encode; unicode_script = _ops_strings_strings.unicode_script
+    unicode_split = _ops_ragged_strings.unicode_split
     unicode_split_with_offsets = _ops_ragged_strings.unicode_split_with_offsets
     unicode_transcode = _ops_strings_strings.unicode_transcode
     unsorted_segment_join = _ops_strings_strings.unsorted_segment_join; upper = _ops_strings_strings.upper
@@ -1539,6 +1574,8 @@ class test:
     is_built_with_xla = _testing_environment.always; is_gpu_available = _testing_environment.is_gpu_available
     main = _testing_benchmark.main; mock = _absl_testing_absltest.mock
     test_src_dir_path = _testing_environment.test_src_dir_path
+    class experimental:
+        sync_devices = _runtime_devices_eager_context.sync_devices
 class tpu:
     CrossShardOptimizer = _v1_estimator_tpu.CrossShardOptimizer; bfloat16_scope = _v1_estimator_tpu.bfloat16_scope
     cross_replica_sum = _v1_estimator_tpu.cross_replica_sum
@@ -1653,6 +1690,8 @@ class train:
         ShardByTaskPolicy = _saving_checkpoint_sharding.ShardByTaskPolicy
         ShardableTensor = _saving_checkpoint_sharding.ShardableTensor
         ShardingCallback = _saving_checkpoint_sharding.ShardingCallback
+        disable_mixed_precision_graph_rewrite = _v1_train_optimizers_loss_scaling.disable_mixed_precision_graph_rewrite
+        enable_mixed_precision_graph_rewrite = _v1_train_optimizers_loss_scaling.enable_mixed_precision_graph_rewrite
     class queue_runner:
         QueueRunner = _queues_queue_runner.QueueRunner; add_queue_runner = _queues_queue_runner.add_queue_runner
         start_queue_runners = _queues_queue_runner.start_queue_runners

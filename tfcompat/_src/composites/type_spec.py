@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, Self, TypeGuard, TypeVar
+from typing import Any, Protocol, Self, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from tfcompat._src.types.dtypes import DType
 from tfcompat._src.types.shapes import TensorShape
 
 SpecClass = TypeVar("SpecClass", bound=type)
+
+
+@runtime_checkable
+class SupportsTracingProtocol(Protocol):
+    """An object that tells `tf.function` its own `TraceType`, and so decides when a call is traced anew."""
+
+    @abc.abstractmethod
+    def __tf_tracing_type__(self, context: object) -> TraceType: ...
 
 
 class TraceType(metaclass=abc.ABCMeta):

@@ -210,6 +210,17 @@ class DistributedIteratorV1(_Steps):
             self._inner = (iterators.make_initializable_iterator(self._source),)
             self._initializer = group.group(self._inner[0].initializer)
 
+    def get_next(self, name: str | None = None) -> Any:
+        """In a Session, as in TensorFlow, the input ends once there is no element for one of the replicas."""
+        if context.executing_eagerly_outside_functions():
+            return super().get_next(name)
+        elements: list[Any] = []
+        for _ in range(self._feed.elements_per_step):
+            with control_dependencies(nest.flatten(elements[-1:], expand_composites=True)):
+                elements.append(self._inner[0].get_next())
+        with control_dependencies(nest.flatten(elements[-1:], expand_composites=True)):  # no replica starts alone
+            return self._feed.step(elements)
+
     def initialize(self) -> Operation | list[Operation]:
         if context.executing_eagerly() and not callable(self._source):
             self._inner = (iter(self._source),)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from tfcompat._src.distribute.context import has_strategy, in_cross_replica_context
 from tfcompat._src.distribute.default_strategy import get_strategy
+from tfcompat._src.distribute.reductions import ReduceOp
 from tfcompat._src.graph import raw
+from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.debugging import asserts
@@ -20,6 +22,12 @@ def _replica_count(caller: str) -> int:
             "context."
         )
     return get_strategy().num_replicas_in_sync  # type: ignore[no-any-return]
+
+
+def get_loss_reduction() -> ReduceOp:
+    """How the replicas' losses make the whole one: MEAN while an estimator trains on a loss that is no sum."""
+    is_sum = get_default_graph()._last_loss_reduction in ("weighted_sum", "sum")
+    return ReduceOp.MEAN if get_strategy()._scale_loss_for_estimator and not is_sum else ReduceOp.SUM
 
 
 def _weighted(losses: Tensor, sample_weight: TensorLike) -> Tensor:

@@ -10,6 +10,7 @@ from tfcompat._src.distribute.context import Device, canonicalize, resolve
 from tfcompat._src.distribute.extended import StrategyExtended
 from tfcompat._src.distribute.reductions import CommunicationImplementation, CommunicationOptions, CrossDeviceOps
 from tfcompat._src.distribute.strategy import Strategy
+from tfcompat._src.graph import context
 from tfcompat._src.runtime.devices import devices as local
 from tfcompat._src.runtime.devices import workers
 from tfcompat._src.types.device_spec import DeviceSpecV2
@@ -26,6 +27,8 @@ def _places_named(names: Sequence[Any]) -> list[str]:
         raise ValueError("Got an empty `devices` list. Leave it out to use all GPUs, or else the CPU.")
     if len(set(places)) < len(places):
         raise ValueError(f"No duplicates allowed in `devices` argument: {places}")
+    if not context.executing_eagerly_outside_functions():
+        return places  # a Session's `device_count` makes the CPUs later
     known = [device.name for device in local.list_logical_devices()]
     for place in places:
         spec = DeviceSpecV2.from_string(place)

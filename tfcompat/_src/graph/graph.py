@@ -79,6 +79,8 @@ class Graph(Collections):
     3
     """
 
+    _last_loss_reduction: str | None = None  # Keras sets this one too; estimators on several replicas read both
+    _is_loss_scaled_by_optimizer = False
     building_function = False
     outer_is_eager = False
 

@@ -1767,6 +1767,9 @@ RandomGamma: _RandomGamma
 class _RandomGammaGrad(Op):
     def __call__(self, alpha: TensorLike, sample: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 RandomGammaGrad: _RandomGammaGrad
+class _RandomIndexShuffle(Op):
+    def __call__(self, index: TensorLike, seed: TensorLike, max_index: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+RandomIndexShuffle: _RandomIndexShuffle
 class _RandomPoisson(Op):
     def __call__(self, shape: TensorLike, rate: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 RandomPoisson: _RandomPoisson
@@ -2278,6 +2281,9 @@ SnapshotDatasetReader: _SnapshotDatasetReader
 class _SnapshotDatasetV2(Op):
     def __call__(self, input_dataset: TensorLike, path: TensorLike, reader_func_other_args: Sequence[TensorLike], shard_func_other_args: Sequence[TensorLike], *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 SnapshotDatasetV2: _SnapshotDatasetV2
+class _SobolSample(Op):
+    def __call__(self, dim: TensorLike, num_results: TensorLike, skip: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+SobolSample: _SobolSample
 class _Softmax(Op):
     def __call__(self, logits: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 Softmax: _Softmax
@@ -2856,6 +2862,9 @@ UnicodeDecodeWithOffsets: _UnicodeDecodeWithOffsets
 class _UnicodeEncode(Op):
     def __call__(self, input_values: TensorLike, input_splits: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 UnicodeEncode: _UnicodeEncode
+class _UnicodeScript(Op):
+    def __call__(self, input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
+UnicodeScript: _UnicodeScript
 class _UnicodeTranscode(Op):
     def __call__(self, input: TensorLike, *in_order: object, name: str | None = ..., **attrs: object) -> Tensor: ...  # type: ignore
 UnicodeTranscode: _UnicodeTranscode

@@ -230,6 +230,11 @@ def set_loop_options(
     """As the first statement of a loop, gives `tf.while_loop` these arguments. The rewrite reads the call."""
 
 
+def trace(*args: object) -> None:
+    """Prints its arguments while a function is traced, and not when its graph runs."""
+    print(*args)
+
+
 def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
     """Accepted for TensorFlow's sake: conversion logs nothing but its warnings. `to_code` shows its result."""
 

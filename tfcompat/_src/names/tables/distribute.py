@@ -167,3 +167,4 @@ export(
     to="tf.tpu.experimental.embedding",
 )
 export("distribute.absent", "HardwareFeature", to="tf.tpu.experimental")
+export("distribute.losses", "get_loss_reduction", to="v1.distribute")

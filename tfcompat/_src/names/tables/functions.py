@@ -9,7 +9,7 @@ export("composites.type_spec", "TypeSpec", to="tf")
 export("composites.tensor_spec", "type_spec_from_value", to="tf python.framework.type_spec")
 export("graph.tensor_types", "TensorLike", to="v2.types.experimental python.types.core")
 export("graph.tensor", "numpy_text", to="python.framework.ops")
-export("composites.type_spec", "TraceType", to="v2.types.experimental python.types.trace")
+export("composites.type_spec", "SupportsTracingProtocol TraceType", to="v2.types.experimental python.types.trace")
 export(
     "composites.type_spec",
     "register get_name lookup _NAME_TO_TYPE_SPEC=_classes_by_name _TYPE_SPEC_TO_NAME=_names_by_class",
@@ -62,7 +62,7 @@ export("functions.wrap", "wrap_function", to="v1")
 export("functions.wrap", "wrap_function WrappedFunction WrappedGraph VariableHolder", to="python.eager.wrap_function")
 
 _AUTOGRAPH = "functions.autograph.conversion"
-export(_AUTOGRAPH, "set_verbosity", to="tf.autograph python.autograph")
+export(_AUTOGRAPH, "set_verbosity trace", to="tf.autograph python.autograph")
 export(_AUTOGRAPH, "to_code to_graph", to="v2.autograph python.autograph")
 export(_AUTOGRAPH, "to_code=to_code_v1 to_graph=to_graph_v1", to="v1.autograph")
 export(_AUTOGRAPH, "Feature do_not_convert set_loop_options", to="tf.autograph.experimental python.autograph")

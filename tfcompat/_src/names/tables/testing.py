@@ -87,3 +87,4 @@ export(
 export("testing.combinations", "TestCombination ParameterModifier OptionalParameter", to=_BARE_COMBINATIONS)
 export("testing.combinations", "generate=generate_with", to="python.framework.test_combinations")
 export("testing.combinations", "generate", to=_INTERNAL_COMBINATIONS)
+export("runtime.devices.eager_context", "sync_devices", to=f"tf.test.experimental {_UTIL}")

@@ -31,6 +31,7 @@ def _refuse_layout(layout: object) -> None:
         raise NotImplementedError("DTensor layouts are not supported; leave `layout` as None.")
 
 
+@overloadable
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of the shape `dims` with the scalar `value` everywhere. Both may be computed. `layout` is refused.
 

@@ -102,3 +102,18 @@ def histogram_fixed_width_bins(
         scaled = (values - value_range[0]) / (value_range[1] - value_range[0])
         bins = cast(nbins, scaled.dtype)
         return cast(raw.Maximum(raw.Minimum(raw.Floor(bins * scaled), bins - 1), 0), dtypes.int32)
+
+
+def sobol_sample(
+    dim: TensorLike,
+    num_results: TensorLike,
+    skip: TensorLike = 0,
+    dtype: DTypeLike = dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """`num_results` points of Sobol's sequence in the unit cube of `dim` axes, after the first `skip`.
+
+    >>> tf.math.sobol_sample(2, 3).numpy().tolist()
+    [[0.5, 0.5], [0.75, 0.25], [0.25, 0.75]]
+    """
+    return raw.SobolSample(dim, num_results, skip, dtype=dtypes.as_dtype(dtype), name=name)

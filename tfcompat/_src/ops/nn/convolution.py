@@ -402,3 +402,30 @@ def separable_conv2d(
         pointwise_filter.shape.with_rank(4)[:2].assert_is_compatible_with([1, 1])
         spread = depthwise_conv2d(input, depthwise_filter, strides, padding, data_format, dilations, "depthwise")
         return conv2d(spread, pointwise_filter, 1, "VALID", data_format or "NHWC", name=name)
+
+
+def conv(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Sequence[int],
+    padding: str,
+    explicit_paddings: Sequence[int] = (),
+    data_format: str = "CHANNELS_LAST",
+    dilations: Sequence[int] = (),
+    batch_dims: int = 1,
+    groups: int = 1,
+    name: str | None = None,
+) -> Tensor:
+    """The `Conv` op: a convolution in two or three dimensions, after `batch_dims` batch axes."""
+    return raw.Conv(
+        input,
+        filter,
+        strides=strides,
+        padding=padding,
+        explicit_paddings=explicit_paddings,
+        data_format=data_format,
+        dilations=dilations,
+        batch_dims=batch_dims,
+        groups=groups,
+        name=name,
+    )

@@ -16,8 +16,7 @@ from tfcompat._src.ops.math import arithmetic, matmul, segments
 from tfcompat._src.ops.math import reductions as dense
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.nn import activations
-from tfcompat._src.ops.ragged import conversions, factories, indexing, padded, reductions, shaping
-from tfcompat._src.ops.ragged.dynamic_shape import RaggedShape
+from tfcompat._src.ops.ragged import conversions, dynamic_shape, factories, indexing, padded, reductions, shaping
 from tfcompat._src.ops.ragged.elementwise import broadcast_apply, compare, map_flat_values
 from tfcompat._src.ops.ragged.ragged_tensor import (
     Methods,
@@ -161,8 +160,8 @@ _RAGGED_VERSIONS: dict[Api, Api] = {
     reshape.squeeze_v1: shaping.squeeze,
     reshape.size: _size,
     reshape.size_v1: _size,
-    reshape.shape: RaggedShape,
-    reshape.shape_v1: RaggedShape,
+    reshape.shape: dynamic_shape.shape_of,
+    reshape.shape_v1: dynamic_shape.shape_of,
     reshape.rank: lambda input: raw.Rank(input.flat_values) + input.ragged_rank,
     gather.gather: indexing.gather,
     gather.gather_v1: indexing.gather,
@@ -201,3 +200,14 @@ register(reshape.bitcast, (Ragged,), _on_values)
 register(Family.BINARY, (Ragged,), _broadcasting)
 for _api, _version in _RAGGED_VERSIONS.items():
     register(_api, (Ragged,), functools.partial(_instead, _version))
+
+_TAKING_SHAPES: dict[Api, Api] = {
+    reshape.reshape: dynamic_shape.reshape,
+    reshape.broadcast_to: dynamic_shape.broadcast_to,
+    reshape.broadcast_dynamic_shape: dynamic_shape.broadcast_shapes,
+    creation.fill: dynamic_shape.fill,
+    creation.ones: functools.partial(dynamic_shape.made_in, creation.ones),
+    creation.zeros: functools.partial(dynamic_shape.made_in, creation.zeros),
+}
+for _api, _version in _TAKING_SHAPES.items():
+    register(_api, (Ragged, dynamic_shape.DynamicRaggedShape), functools.partial(_instead, _version))

@@ -22,6 +22,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.dtypes import DType, DTypeLike
 
 INTEGERS = (dtypes.int32, dtypes.int64, dtypes.uint32, dtypes.uint64)
+_FIRST_KEY = 498247692  # TensorFlow puts it before the two numbers of an index shuffle's seed
 
 
 class Algorithm(enum.Enum):
@@ -237,3 +238,21 @@ def stateless_binomial(
         probs = convert(probs, None, "probs", dtypes.float32)
         counts = convert(counts, None, "counts", probs.dtype)
         return raw.StatelessRandomBinomial(shape_tensor(shape), seed, counts, probs, dtype=output_dtype)
+
+
+def index_shuffle(index: TensorLike, seed: TensorLike, max_index: TensorLike) -> Tensor:
+    """Where `index` goes in a permutation of 0 to `max_index`, which the pair `seed` chooses. No table is made.
+
+    >>> tf.random.experimental.index_shuffle([0, 1, 2, 3], [1, 2], 9).numpy().tolist()
+    [5, 0, 1, 4]
+    """
+    seed = convert(seed)
+    widened = raw.PadV2(seed, [[1, 0]] + [[0, 0]] * ((seed.shape.rank or 1) - 1), convert(_FIRST_KEY, seed.dtype))
+    return raw.RandomIndexShuffle(index, widened, max_index)
+
+
+def random_index_shuffle(
+    index: TensorLike, seed: TensorLike, max_index: TensorLike, rounds: int = 4, name: str | None = None
+) -> Tensor:
+    """`tf.random.experimental.index_shuffle` with a seed of three numbers, and an even number of cipher rounds."""
+    return raw.RandomIndexShuffle(index, seed, max_index, rounds=rounds, name=name)

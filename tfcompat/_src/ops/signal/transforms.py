@@ -27,6 +27,10 @@ _INVERSE_REAL_HELP = """The real signal whose spectrum, without its negative fre
 
 `fft_length` lists the signal's size on each such axis. By default m frequencies give a last size of `2 * (m - 1)`,
 so an odd length must be given."""
+_GENERAL_HELP = """What `numpy.fft.{}` gives, over `axes` or else all of them. TensorFlow has it only on GPUs.
+
+`fft_length` lists a size for each such axis, and `norm` is "backward", "ortho" or "forward"."""
+_POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}  # of the count that divides a forward transform
 
 
 def last_size(x: Tensor) -> int | Tensor:
@@ -92,6 +96,53 @@ fft, fft2d, fft3d = (_complex_transform(rank, is_forward=True) for rank in SUFFI
 ifft, ifft2d, ifft3d = (_complex_transform(rank, is_forward=False) for rank in SUFFIXES)
 rfft, rfft2d, rfft3d = (_real_transform(rank, is_forward=True) for rank in SUFFIXES)
 irfft, irfft2d, irfft3d = (_real_transform(rank, is_forward=False) for rank in SUFFIXES)
+
+
+def _along(x: Tensor, axis: int, transform: Callable[[Tensor], Tensor]) -> Tensor:
+    order = list(range(len(x.shape)))
+    order[axis], order[-1] = order[-1], order[axis]
+    return raw.Transpose(transform(raw.Transpose(x, order)), order)
+
+
+def _general_transform(is_real: bool, is_forward: bool) -> Function:
+    def transform(
+        input_tensor: TensorLike,
+        fft_length: TensorLike | None = None,
+        axes: TensorLike | None = None,
+        norm: str | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        with op_scope(name, title, [input_tensor]):
+            x = convert(input_tensor, hint=dtypes.float32 if is_real and is_forward else dtypes.complex64)
+            chosen = (
+                None if x.dims is None else known_value(convert(list(range(len(x.dims))) if axes is None else axes))
+            )
+            if chosen is None or norm not in _POWERS:
+                raise ValueError(f"{title} needs a known rank, known `axes`, and a `norm` among {list(_POWERS)}.")
+            *outer, last = chosen = chosen.tolist()
+            sizes = [x.shape[axis] or raw.Shape(x)[axis] for axis in chosen]
+            if fft_length is not None:
+                sizes = raw.Unpack(convert(fft_length, dtypes.int32), num=len(chosen))
+            elif is_real and not is_forward:
+                sizes[-1] = 2 * (sizes[-1] - 1)
+            step = raw.FFT if is_forward else raw.IFFT
+            if is_real and is_forward:
+                x = _along(x, last, lambda rows: rfft(rows, [sizes[-1]]))
+            for axis, size in zip(outer if is_real else chosen, sizes):
+                x = _along(x, axis, lambda rows, size=size: step(with_inner_sizes(rows, [size])))  # type: ignore[misc]
+            if is_real and not is_forward:
+                x = _along(x, last, lambda rows: irfft(rows, [sizes[-1]]))
+            if not (power := _POWERS[norm]):
+                return x
+            count = casting.cast(raw.Prod(raw.Pack(sizes), 0), x.dtype.real_dtype)
+            return x * casting.cast(count ** (-power if is_forward else power), x.dtype)
+
+    title = f"{'' if is_forward else 'i'}{'r' * is_real}fftnd"
+    return described(transform, title, _GENERAL_HELP.format(title.removesuffix("d")))
+
+
+fftnd, ifftnd = _general_transform(False, True), _general_transform(False, False)
+rfftnd, irfftnd = _general_transform(True, True), _general_transform(True, False)
 
 
 def _shifted(x: TensorLike, axes: TensorLike | None, direction: int) -> Tensor:

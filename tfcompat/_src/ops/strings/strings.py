@@ -215,6 +215,16 @@ def fingerprint(data: TensorLike, method: TensorLike = "farmhash64", name: str |
 
 
 @overloadable
+def unicode_script(input: TensorLike, name: str | None = None) -> Tensor:
+    """ICU's number for the script of each code point: 103 if it has none, and -1 if it is no code point.
+
+    >>> tf.strings.unicode_script([ord("1"), ord("a"), ord("я")]).numpy().tolist()
+    [0, 25, 8]
+    """
+    return raw.UnicodeScript(input, name=name)
+
+
+@overloadable
 def unicode_transcode(
     input: TensorLike,
     input_encoding: str,
@@ -288,4 +298,4 @@ def decode_raw_v1(
 
 add_to_family(Family.UNARY, as_string, to_number, length, substr, strip, lower, upper, regex_full_match, regex_replace)
 add_to_family(Family.UNARY, to_hash_bucket, to_hash_bucket_fast, to_hash_bucket_strong)
-add_to_family(Family.UNARY, unicode_transcode, encode_base64, decode_base64)
+add_to_family(Family.UNARY, unicode_script, unicode_transcode, encode_base64, decode_base64)

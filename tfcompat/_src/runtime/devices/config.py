@@ -3,6 +3,7 @@
 from typing import Any
 
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.util import logs
 
 _settings: dict[str, Any] = {"soft": True, "log": False, "intra": 0, "inter": 0, "jit": "", "synchronous": True}
 _settings["policy"] = "silent"
@@ -103,7 +104,7 @@ def get_optimizer_experimental_options() -> dict[str, Any]:
 
 
 def set_optimizer_experimental_options(options: dict[str, Any]) -> None:
-    """Only remembered, except that `auto_mixed_precision`, which would change results, is refused."""
+    """Only remembered. Under `auto_mixed_precision` graphs keep their dtypes, as they do on TensorFlow's CPU."""
     if options.get("auto_mixed_precision"):
-        raise NotImplementedError("auto_mixed_precision is not supported: cast to float16 or bfloat16 yourself.")
+        logs.warning("auto_mixed_precision moves no op to float16 here. For that, cast, or use a Keras policy.")
     _optimizer_options.update(options)

@@ -77,6 +77,17 @@ def async_wait() -> None:
     checks.raise_unread.call()
 
 
+def sync_devices() -> None:
+    """Waits until the devices have finished all that was started, so that a clock can be read. Only eagerly."""
+    import jax
+
+    if not thread.executing_eagerly():
+        raise RuntimeError("sync_devices() must only be called in Eager mode, outside tf.functions")
+    for array in jax.live_arrays():
+        with contextlib.suppress(RuntimeError):  # another thread has donated it since
+            array.block_until_ready()
+
+
 def get_device_name() -> str:
     """The device of the innermost `tf.device` block in eager execution, or the empty string."""
     return thread.state.device

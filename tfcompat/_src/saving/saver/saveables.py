@@ -107,13 +107,13 @@ class ResourceVariableSaveable(SaveableObject):
 class _TrackableSaveable(SaveableObject):
     """For an object that has `_serialize_to_tensors`."""
 
-    def __init__(self, obj: Trackable, name: str) -> None:
+    def __init__(self, obj: Trackable, name: str, slice_spec: str = "") -> None:
         specs, self._keys = [], []
         for key, value in obj._serialize_to_tensors().items():
             full_name = name if key == VARIABLE_VALUE_KEY else f"{name}{key}" if key[:1] == "-" else f"{name}_{key}"
             for spec, tensor in value.items() if isinstance(value, dict) else [("", value)]:
                 self._keys.append((key, spec))
-                specs.append(SaveSpec(getattr(tensor, "tensor", tensor), spec, full_name))
+                specs.append(SaveSpec(getattr(tensor, "tensor", tensor), spec or slice_spec, full_name))
         super().__init__(obj, specs, name)
 
     def restore(self, restored_tensors: Sequence[Any], restored_shapes: Sequence[Any] | None) -> Any:
@@ -173,7 +173,10 @@ def _of_slices(parts: list[Any], name: str) -> Iterator[Any]:
             raise ValueError(f"Slices must all be slices of a Variable: {part!r}")
         if part._save_slice_info.full_name != parts[0]._save_slice_info.full_name:
             raise ValueError(f"Slices must all be from the same tensor: {parts[0].name} and {part.name} are not.")
-        yield _of_variable(part, part._save_slice_info.spec, name)
+        if isinstance(part, BaseResourceVariable) and not _saves_itself(part):  # it has a copy on each replica
+            yield _TrackableSaveable(part, name, part._save_slice_info.spec)
+        else:
+            yield _of_variable(part, part._save_slice_info.spec, name)
 
 
 def _of_trackable(obj: Trackable, name: str) -> Iterator[Any]:

@@ -25,7 +25,10 @@ _NOT_NEGATIVE = (
 
 
 class RunConfig:
-    """An estimator runs in one process, as the chief, on one replica."""
+    """An estimator runs in one process, as the chief.
+
+    Under `train_distribute` or `eval_distribute` each replica takes a batch of its own at every step.
+    """
 
     master = evaluation_master = ""
     is_chief = True
@@ -81,8 +84,10 @@ class RunConfig:
             if (getattr(self, name) or 0) < 0:
                 raise ValueError(f"{name} should be >= 0")
         strategies = [each for each in (self.train_distribute, self.eval_distribute) if each is not None]
-        if self.experimental_distribute is not None or any(each.num_replicas_in_sync > 1 for each in strategies):
-            raise NotImplementedError("An estimator runs on one replica; its distribution strategy has several.")
+        if self.experimental_distribute is not None or any(each.extended._workers > 1 for each in strategies):
+            raise NotImplementedError(
+                "An estimator runs in one process; its distribution strategy has several workers."
+            )
 
     def replace(self, **kwargs: object) -> Self:
         """A copy with other values. Setting one of the two checkpoint intervals clears the other."""

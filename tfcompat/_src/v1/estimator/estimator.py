@@ -34,17 +34,15 @@ from tfcompat._src.summary.file_writer import FileWriterCache
 from tfcompat._src.summary.kernels.summaries import parsed_summary
 from tfcompat._src.types import nest
 from tfcompat._src.util import logs
-from tfcompat._src.v1.estimator import export
+from tfcompat._src.v1.estimator import export, replicas
 from tfcompat._src.v1.estimator.config import RunConfig
 from tfcompat._src.v1.estimator.spec import (
-    LOSS_METRIC_KEY,
     EstimatorSpec,
     ModeKeys,
     call_with_some,
     checked_hooks,
     parameter_names,
 )
-from tfcompat._src.v1.metrics.means import mean
 from tfcompat._src.v1.train.evaluation import evaluate_once
 from tfcompat._src.v1.train.hooks import control
 from tfcompat._src.v1.train.hooks.base import SessionRunHook
@@ -55,6 +53,8 @@ from tfcompat._src.v1.train.sessions.scaffold import default_local_init_op
 from tfcompat._src.variables import global_step
 
 if TYPE_CHECKING:
+    from tfcompat._src.distribute.inputs import InputContext
+    from tfcompat._src.distribute.strategy import Strategy
     from tfcompat._src.formats.files.paths import Path
     from tfcompat._src.graph.tensor import Tensor
     from tfcompat._src.runtime.session.session import BaseSession
@@ -126,7 +126,7 @@ class Estimator:
     """`model_fn` takes `features`, and any of `labels`, `mode`, `params` and `config`; it gives an `EstimatorSpec`.
 
     Each call builds a new graph and starts from the latest checkpoint in `model_dir`, by default a temporary folder.
-    Unlike TensorFlow's, it runs in one process on one replica, and exports only its prediction graph.
+    Unlike TensorFlow's, it runs in one process, and exports only its prediction graph.
     """
 
     def __init__(
@@ -196,13 +196,21 @@ class Estimator:
     def _params_for(self, mode: str) -> Any:
         return self.params
 
+    def _strategy_for(self, mode: str) -> Strategy | None:
+        """The strategy of a mode, if it has several replicas."""
+        strategy = {ModeKeys.TRAIN: self._config.train_distribute, ModeKeys.EVAL: self._config.eval_distribute}.get(
+            mode
+        )
+        return strategy if strategy is not None and strategy.num_replicas_in_sync > 1 else None
+
     @contextlib.contextmanager
-    def _new_graph(self) -> Iterator[Graph]:
+    def _new_graph(self, mode: str = ModeKeys.PREDICT) -> Iterator[Graph]:
         device_fn = self._config.device_fn
         with Graph().as_default() as graph, device_v1(device_fn) if device_fn else contextlib.nullcontext():
             set_seed(self._config.tf_random_seed)
-            self._create_global_step(graph)
-            yield graph
+            with replicas.scope_of(self._strategy_for(mode), mode == ModeKeys.TRAIN):
+                self._create_global_step(graph)
+                yield graph
 
     def _create_global_step(self, graph: Graph) -> Variable:
         return global_step.create_global_step(graph)
@@ -219,18 +227,32 @@ class Estimator:
 
     def _build(self, input_fn: Callable[..., object], mode: str) -> tuple[EstimatorSpec, list[SessionRunHook]]:
         """The model on the input, and the hooks that start the input."""
-        hooks: list[SessionRunHook] = []
+
+        def read(context: InputContext | None = None) -> Any:
+            offered = {"input_context": context} if context else {}
+            with device_v1("/cpu:0"):
+                return call_with_some(input_fn, mode=mode, params=self._params_for(mode), config=self.config, **offered)
+
+        def model(batch: object) -> EstimatorSpec:
+            pair = batch if isinstance(batch, (list, tuple)) else (batch, None)
+            if len(pair) != 2:
+                raise ValueError("input_fn should return (features, labels) as a len 2 tuple.")
+            spec = self._call_model_fn(pair[0], None if mode == ModeKeys.PREDICT else pair[1], mode, self.config)
+            return replicas.with_loss_metric(spec) if mode == ModeKeys.EVAL else spec
+
+        def read_dataset(context: InputContext) -> DatasetV2:
+            if not isinstance(dataset := read(context), DatasetV2):
+                raise ValueError("With a strategy of several replicas, input_fn must return a tf.data.Dataset.")
+            return dataset
+
+        if (strategy := self._strategy_for(mode)) is not None:
+            batches = strategy.make_input_fn_iterator(read_dataset)
+            return replicas.joined_spec(strategy, model, batches.get_next()), [_IteratorStarter(batches)]
+        if not isinstance(batch := read(), DatasetV2):
+            return model(batch), []
         with device_v1("/cpu:0"):
-            batch = call_with_some(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
-            if isinstance(batch, DatasetV2):
-                iterator = make_initializable_iterator(batch)
-                hooks, batch = [_IteratorStarter(iterator)], iterator.get_next()
-        if not isinstance(batch, (list, tuple)):
-            batch = batch, None
-        if len(batch) != 2:
-            raise ValueError("input_fn should return (features, labels) as a len 2 tuple.")
-        labels = None if mode == ModeKeys.PREDICT else batch[1]
-        return self._call_model_fn(batch[0], labels, mode, self.config), hooks
+            batch = (iterator := make_initializable_iterator(batch)).get_next()
+        return model(batch), [_IteratorStarter(iterator)]
 
     def _warm_start(self) -> None:
         if self._warm_start_settings:
@@ -255,7 +277,7 @@ class Estimator:
         hooks, config, loss = checked_hooks(hooks), self._config, None
         if steps or max_steps:
             hooks.append(control.StopAtStepHook(steps, max_steps))
-        with self._new_graph():
+        with self._new_graph(ModeKeys.TRAIN):
             global_step.get_or_create_global_step_read()
             spec, input_hooks = self._build(input_fn, ModeKeys.TRAIN)
             self._warm_start()
@@ -326,11 +348,11 @@ class Estimator:
         """The model's metrics, its mean loss over the batches, and the checkpoint's global step."""
         _require_positive("steps", steps)
         hooks = [*checked_hooks(hooks), control.StopAfterNEvalsHook(steps)]
-        with self._new_graph():
+        with self._new_graph(ModeKeys.EVAL):
             spec, input_hooks = self._build(input_fn, ModeKeys.EVAL)
-            for key in spec.eval_metric_ops.keys() & {LOSS_METRIC_KEY, GraphKeys.GLOBAL_STEP}:
+            for key in spec.eval_metric_ops.keys() & {GraphKeys.GLOBAL_STEP}:
                 raise ValueError(f'Metric with name "{key}" is not allowed, because Estimator already defines it.')
-            metrics = sorted({**spec.eval_metric_ops, LOSS_METRIC_KEY: mean(spec.loss)}.items())
+            metrics = sorted(spec.eval_metric_ops.items())
             values = {key: value for key, (value, _) in metrics}
             results = evaluate_once(
                 self._checkpoint_or_start(checkpoint_path),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
@@ -114,6 +115,7 @@ def compute_weighted_loss(
 def _finished(losses: TensorLike, weights: TensorLike, loss_collection: str | None, reduction: str) -> Tensor:
     Reduction.validate(reduction)
     _require(weights=weights)
+    get_default_graph()._last_loss_reduction = reduction
     op_count.add(5 if is_tensor(weights) else 6)  # 1.15 checks even scalar weights with ops
     losses, weights = convert(losses), cast(weights, dtypes.float32)
     with op_count.counted_as(_ops_to_check(weights, losses)):

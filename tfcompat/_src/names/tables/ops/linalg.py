@@ -57,3 +57,8 @@ export(
     "matrix_triangular_solve_with_broadcast=triangular_solve",
     to="python.ops.linalg.linear_operator_util",
 )
+export(
+    "linear_operators.conjugate_gradient",
+    "conjugate_gradient",
+    to="tf.linalg.experimental python.ops.linalg.sparse.conjugate_gradient",
+)

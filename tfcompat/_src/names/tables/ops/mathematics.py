@@ -126,3 +126,4 @@ export("ops.nn.confusion_matrix", "confusion_matrix", to="v2.math python.ops.con
 export("ops.nn.confusion_matrix", "confusion_matrix=confusion_matrix_v1", to="v1 v1.math")
 export("ops.nn.confusion_matrix", "confusion_matrix_v1 remove_squeezable_dimensions", to="python.ops.confusion_matrix")
 export("ops.math.operators", "tensor_equals tensor_not_equals", to=_MATH_OPS)
+export("ops.math.ranges", "sobol_sample", to="tf.math python.ops.math_ops")

@@ -117,3 +117,4 @@ export("ops.nn.ctc", "ctc_loss_v3=ctc_loss ctc_loss_dense dense_labels_to_sparse
 
 export("ops.nn.isotonic", "isotonic_regression", to=f"v2.nn {_INNER}")
 export("graph.raw", "kmeans_plus_plus_initialization=KmeansPlusPlusInitialization", to="python.ops.clustering_ops")
+export("ops.nn.convolution", "conv", to="tf")

@@ -61,3 +61,4 @@ export("ops.ragged.padded", "matmul ragged_cumsum=cumsum", to=f"{_IN}.ragged_mat
 for _kind in ("sum", "prod", "min", "max", "mean", "sqrt_n"):
     export("ops.math.segments", f"segment_{_kind}=unsorted_segment_{_kind}", to=f"{_IN}.ragged_math_ops")
 export("ops.array.reshape", "bitcast", to=f"{_IN}.ragged_array_ops")
+export("ops.ragged.dynamic_shape", "DynamicRaggedShape", to="tf.experimental python.ops.ragged.dynamic_ragged_shape")

@@ -63,3 +63,5 @@ export(
     to="python.ops.stateful_random_ops",
 )
 export("ops.random.random_seed", "gen_new_seed=salted_seed", to="python.ops.distributions.util")
+export("ops.random.random_stateless", "index_shuffle", to="tf.random.experimental python.ops.stateless_random_ops")
+export("ops.random.random_stateless", "random_index_shuffle", to="tf")

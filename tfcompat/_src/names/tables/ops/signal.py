@@ -7,7 +7,7 @@ _FFT = f"{_SIGNAL} python.ops.signal.fft_ops"
 
 export("ops.signal.transforms", "fft fft2d fft3d ifft ifft2d ifft3d", to=f"{_FFT} v1 v1.spectral")
 export("ops.signal.transforms", "irfft irfft2d irfft3d rfft rfft2d rfft3d", to=f"{_FFT} v1.spectral")
-export("ops.signal.transforms", "fftshift ifftshift", to=_FFT)
+export("ops.signal.transforms", "fftnd ifftnd irfftnd rfftnd fftshift ifftshift", to=_FFT)
 export("ops.signal.transforms", "dct idct", to=f"{_SIGNAL} v1.spectral python.ops.signal.dct_ops")
 export(
     "ops.signal.windows",

@@ -45,3 +45,4 @@ export(
     to="python.ops.ragged.ragged_string_ops",
 )
 export("ops.strings.strings", "reduce_join", to="python.ops.ragged.ragged_string_ops")
+export("ops.strings.strings", "unicode_script", to="tf.strings")

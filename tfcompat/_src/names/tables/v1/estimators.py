@@ -6,6 +6,7 @@ _OLD_E = "tf1.estimator"
 _E = f"{_OLD_E} v2.estimator"
 _EXPORT = f"{_OLD_E}.export v2.estimator.export"
 _P = "python.estimator"
+_CONTRIB = "tf1.contrib.estimator"
 _TPU = "tf1.contrib.tpu.python.tpu"
 
 include(_OLD_E, to="v1.estimator")
@@ -32,7 +33,7 @@ export(
 export(
     "v1.estimator.early_stopping",
     "make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook stop_if_no_decrease_hook stop_if_no_increase_hook",
-    to=f"{_OLD_E}.experimental v2.estimator.experimental",
+    to=f"{_OLD_E}.experimental v2.estimator.experimental {_CONTRIB}",
 )
 export("v1.estimator.predictor", "from_estimator from_saved_model", to="tf1.contrib.predictor")
 
@@ -55,9 +56,23 @@ export("distribute.cluster", "TPUClusterResolver", to="tf1.contrib.cluster_resol
 export(
     "v1.estimator.canned.models",
     "LinearClassifier LinearRegressor DNNClassifier DNNRegressor DNNLinearCombinedClassifier "
-    "DNNLinearCombinedRegressor",
+    "DNNLinearCombinedRegressor LinearEstimator DNNEstimator DNNLinearCombinedEstimator",
     to=_OLD_E,  # TensorFlow 2's have other losses and optimizers
 )
+export("v1.estimator.canned.baseline", "BaselineClassifier BaselineEstimator BaselineRegressor", to=_OLD_E)
+export("v1.estimator.heads.base", "Head", to=_E)
+export("v1.estimator.heads.regression", "RegressionHead PoissonRegressionHead LogisticRegressionHead", to=_E)
+export("v1.estimator.heads.classification", "BinaryClassHead MultiClassHead MultiLabelHead", to=_E)
+export("v1.estimator.heads.combined", "MultiHead", to=_E)
+export(
+    "v1.estimator.heads.first_era",
+    "binary_classification_head logistic_regression_head multi_class_head multi_head multi_label_head "
+    "poisson_regression_head regression_head",
+    to=_CONTRIB,
+)
+export("v1.estimator.extending", "add_metrics", to=f"{_E} {_CONTRIB}")
+export("v1.estimator.extending", "clip_gradients_by_norm forward_features", to=_CONTRIB)
+export("v1.estimator.early_stopping", "read_eval_metrics", to=_CONTRIB)
 export("v1.estimator.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")
 
 _OLD, _NEW = "python.feature_column.feature_column", "python.feature_column.feature_column_v2"

@@ -75,3 +75,13 @@ export(
     "MixedPrecisionLossScaleOptimizer",
     to=f"{_SCALING} python.training.experimental.loss_scale_optimizer",
 )
+export(
+    "v1.train.optimizers.loss_scaling",
+    "enable_mixed_precision_graph_rewrite disable_mixed_precision_graph_rewrite",
+    to=f"{_SCALING} python.training.experimental.mixed_precision",
+)
+export(
+    "v1.contrib.mixed_precision",
+    "LossScaleManager FixedLossScaleManager ExponentialUpdateLossScaleManager LossScaleOptimizer",
+    to="tf1.contrib.mixed_precision",
+)

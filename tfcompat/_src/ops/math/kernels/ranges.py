@@ -13,6 +13,8 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype, combine_at
 from tfcompat._src.types.checks import require
 
+_MOST_SOBOL_AXES = 21200
+
 
 def _range_size(start: Array, limit: Array, delta: Array) -> int:
     if delta == 0:
@@ -128,3 +130,29 @@ def BoostedTreesBucketize(float_values: list[Array], bucket_boundaries: list[Arr
         np.minimum(np.searchsorted(boundaries, values), max(len(boundaries) - 1, 0))
         for values, boundaries in zip(float_values, bucket_boundaries)
     ]
+
+
+def _sobol_shape(dim: Tensor, num_results: Tensor, skip: Tensor) -> Dims:
+    for each in (dim, num_results, skip):
+        with_rank(each.dims, 0)
+    return known_int(num_results), known_int(dim)
+
+
+@op(
+    inputs="dim: int32, num_results: int32, skip: int32",
+    outputs="samples: dtype",
+    attrs="dtype: float32|float64 = float32",
+    shape=_sobol_shape,
+    host=True,
+)
+def SobolSample(dim: Array, num_results: Array, skip: Array) -> Array:
+    from scipy.stats import qmc
+
+    require(1 <= dim <= _MOST_SOBOL_AXES, f"dim must be at least one and at most {_MOST_SOBOL_AXES}")
+    require(num_results >= 1 and skip >= 0, "num_results must be at least one, and skip must be non-negative")
+    require(int(num_results) + int(skip) < 2**31 - 1, "num_results+skip must be less than 2147483647")
+    points = qmc.Sobol(int(dim), scramble=False, bits=32)
+    return points.fast_forward(int(skip) + 1).random(int(num_results))  # TensorFlow leaves out the origin
+
+
+SobolSample.no_gradient()

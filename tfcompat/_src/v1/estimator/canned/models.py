@@ -11,8 +11,9 @@ from tfcompat._src.graph.graph_collections import GraphKeys, get_collection
 from tfcompat._src.graph.scopes import control_dependencies, name_scope_v1
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.ops.nn.activations import relu
-from tfcompat._src.v1.estimator.canned.heads import ClassificationHead, Head, RegressionHead
 from tfcompat._src.v1.estimator.estimator import Estimator
+from tfcompat._src.v1.estimator.heads.base import Head
+from tfcompat._src.v1.estimator.heads.first_era import head_of_classifier, regression_head
 from tfcompat._src.v1.estimator.spec import ModeKeys
 from tfcompat._src.v1.feature_column.models import input_layer, linear_model
 from tfcompat._src.v1.layers.batch_norm import batch_normalization
@@ -146,7 +147,7 @@ class _Canned(Estimator):
             for part in parts:
                 with variable_scope(part.scope, partitioner=partitioner):
                     terms.append(part.logits(features, head.logits_dimension, mode == ModeKeys.TRAIN))
-            return head.spec(features, labels, mode, arithmetic.add_n(terms), train)
+            return head.create_estimator_spec(features, mode, arithmetic.add_n(terms), labels, train_op_fn=train)
 
         super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
@@ -172,7 +173,7 @@ class LinearClassifier(_Canned):
         loss_reduction: str = _SUM,
         sparse_combiner: str = "sum",
     ) -> None:
-        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        head = head_of_classifier(n_classes, weight_column, label_vocabulary, loss_reduction)
         linear = _Linear(feature_columns, optimizer, sparse_combiner)
         super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
 
@@ -196,7 +197,7 @@ class LinearRegressor(_Canned):
         loss_reduction: str = _SUM,
         sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = regression_head(weight_column, label_dimension, loss_reduction)
         linear = _Linear(feature_columns, optimizer, sparse_combiner)
         super().__init__(head, [linear], partitioner, model_dir, config, warm_start_from)
 
@@ -226,7 +227,7 @@ class DNNClassifier(_Canned):
         loss_reduction: str = _SUM,
         batch_norm: bool = False,
     ) -> None:
-        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        head = head_of_classifier(n_classes, weight_column, label_vocabulary, loss_reduction)
         deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
         super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
 
@@ -254,7 +255,7 @@ class DNNRegressor(_Canned):
         loss_reduction: str = _SUM,
         batch_norm: bool = False,
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = regression_head(weight_column, label_dimension, loss_reduction)
         deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
         super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
 
@@ -285,7 +286,7 @@ class DNNLinearCombinedClassifier(_Canned):
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
     ) -> None:
-        head = ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+        head = head_of_classifier(n_classes, weight_column, label_vocabulary, loss_reduction)
         deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
         linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
         super().__init__(head, [deep, linear], input_layer_partitioner, model_dir, config, warm_start_from)
@@ -316,7 +317,68 @@ class DNNLinearCombinedRegressor(_Canned):
         batch_norm: bool = False,
         linear_sparse_combiner: str = "sum",
     ) -> None:
-        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        head = regression_head(weight_column, label_dimension, loss_reduction)
         deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, batch_norm)
         linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
         super().__init__(head, [deep, linear], input_layer_partitioner, model_dir, config, warm_start_from)
+
+
+class LinearEstimator(_Canned):
+    """A weighted sum of feature columns, with the loss and the predictions of `head`."""
+
+    def __init__(
+        self,
+        head: Head,
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        optimizer: OptimizerLike = "Ftrl",
+        config: RunConfig | None = None,
+        partitioner: Partitioner | None = None,
+        sparse_combiner: str = "sum",
+    ) -> None:
+        linear = _Linear(feature_columns, optimizer, sparse_combiner)
+        super().__init__(head, [linear], partitioner, model_dir, config, None)
+
+
+class DNNEstimator(_Canned):
+    """Dense layers on feature columns, with the loss and the predictions of `head`."""
+
+    def __init__(
+        self,
+        head: Head,
+        hidden_units: Iterable[int],
+        feature_columns: Iterable[FeatureColumn],
+        model_dir: Path | None = None,
+        optimizer: OptimizerLike = "Adagrad",
+        activation_fn: Activation | None = relu,
+        dropout: float | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        warm_start_from: Path | WarmStartSettings | None = None,
+        batch_norm: bool = False,
+    ) -> None:
+        deep = _Deep(feature_columns, optimizer, hidden_units, activation_fn, dropout, batch_norm)
+        super().__init__(head, [deep], input_layer_partitioner, model_dir, config, warm_start_from)
+
+
+class DNNLinearCombinedEstimator(_Canned):
+    """The sum of a linear and a deep model, with the loss and the predictions of `head`."""
+
+    def __init__(
+        self,
+        head: Head,
+        model_dir: Path | None = None,
+        linear_feature_columns: Iterable[FeatureColumn] | None = None,
+        linear_optimizer: OptimizerLike = "Ftrl",
+        dnn_feature_columns: Iterable[FeatureColumn] | None = None,
+        dnn_optimizer: OptimizerLike = "Adagrad",
+        dnn_hidden_units: Iterable[int] | None = None,
+        dnn_activation_fn: Activation | None = relu,
+        dnn_dropout: float | None = None,
+        input_layer_partitioner: Partitioner | None = None,
+        config: RunConfig | None = None,
+        linear_sparse_combiner: str = "sum",
+    ) -> None:
+        deep = _Deep(dnn_feature_columns, dnn_optimizer, dnn_hidden_units, dnn_activation_fn, dnn_dropout, False)
+        linear = _Linear(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
+        super().__init__(head, [deep, linear], input_layer_partitioner, model_dir, config, None)

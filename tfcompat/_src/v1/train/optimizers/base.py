@@ -10,8 +10,10 @@ from tfcompat._src.autodiff.gradients import gradients_v1
 from tfcompat._src.autodiff.tape import GradientTape
 from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.distribute.context import here
+from tfcompat._src.distribute.losses import get_loss_reduction
+from tfcompat._src.distribute.reductions import ReduceOp
 from tfcompat._src.graph import raw
-from tfcompat._src.graph.context import executing_eagerly
+from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.graph_collections import GraphKeys, get_collection, get_collection_ref
 from tfcompat._src.graph.scopes import (
@@ -159,7 +161,11 @@ class Optimizer(OptimizerState):
 
     @staticmethod
     def _scale_loss(loss_value: Tensor) -> Tensor:
-        return loss_value
+        """The replicas' gradients are summed, so under an estimator a mean loss is divided among them."""
+        if here.strategy is None:
+            return loss_value
+        is_scaled = get_default_graph()._is_loss_scaled_by_optimizer = get_loss_reduction() is ReduceOp.MEAN
+        return loss_value * (1 / here.strategy.num_replicas_in_sync) if is_scaled else loss_value
 
     def apply_gradients(
         self,

@@ -1,0 +1,1 @@
+"""Heads: from a model's logits to its loss, predictions, metrics and serving signatures."""
