@@ -75,9 +75,12 @@ class Search:
             yield self._size, self._size, self._size
             return
         batches = [*(len(value) for value in self._given.values() if value.ndim), 2][0], 1
+        # A convolution takes a multiple of its channels for groups, so the fewest come first.
+        has_channels = _images(self._specs) or any(spec.shape.rank == 4 for spec in self._specs.values())
         tried = 0
         for size in _USUAL_SIZES:
-            yield from ((batch, size, last) for last in (size, 3, 1) for batch in (*batches, size))
+            lasts = (1, 3, size) if has_channels else (size, 3, 1)
+            yield from ((batch, size, last) for last in lasts for batch in (*batches, size))
             yield from ((batches[0], size, named) for named in self._named_sizes[:_NAMED_WIDTHS])
             yield from ((batches[0], 32, size), (batches[0], size, 32))
             fresh, tried = self._named_sizes[tried:], len(self._named_sizes)
