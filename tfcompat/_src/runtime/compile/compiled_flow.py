@@ -235,15 +235,17 @@ def _rows(trace: Trace, step: Step, arguments: list[Value], counted: TripCount) 
     lists = [i for i in moving_positions(body) if i not in counted.final_values]
 
     def row(index: jax.Array) -> tuple[list[Array], Status]:
-        given = [index.astype(x.dtype) if i in counted.final_values else x for i, x in enumerate(arguments)]
+        given = [index if i in counted.final_values else x for i, x in enumerate(arguments)]
         with effects.isolated():
-            results = trace.run_routine(body, given)
-            return [results[i].only[1] for i in lists], trace.current_status()
+            results = cast("list[StackedList]", trace.run_routine(body, given))
+            return [only[1] for i in lists if (only := results[i].only)], trace.current_status()
 
     assert counted.trips
     buffers, statuses = rows_at_once.mapped(row, counted.trips)
     effects.finish((jax.tree.map(lambda each: each[jnp.argmin(statuses.ok)], statuses), []))
-    results = {i: arguments[i].with_buffer(buffer) for i, buffer in zip(lists, buffers)} | counted.final_values
+    results = dict(counted.final_values)
+    for position, buffer in zip(lists, buffers, strict=True):
+        results[position] = cast(StackedList, arguments[position]).with_buffer(buffer)
     return [results.get(i, value) for i, value in enumerate(arguments)]
 
 

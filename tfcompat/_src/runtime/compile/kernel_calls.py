@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.graph.binding import Binding
+from tfcompat._src.graph.binding import Binding, regroup
 from tfcompat._src.graph.tensor import EagerTensor
 from tfcompat._src.process import denormals
 from tfcompat._src.runtime import tiers
@@ -120,8 +120,8 @@ class KernelCalls:
         if op.numpy_kernel is None or op.state is not None or needs_lock or self._widened or self.has_lists:
             return None
         kernel = functools.partial(op.numpy_kernel, *self._numpy_prefix, **self.binding.kernel_attrs)
-        group = self.binding.group
-        return kernel if self.layout is None else lambda *values: kernel(*group(list(values)))
+        layout = self.layout
+        return kernel if layout is None else lambda *values: kernel(*regroup(values, layout))
 
     def on_host(self, values: list[Value]) -> list[Value]:
         """Makes NumPy arrays of the inputs that the kernel will compute with, in place."""
@@ -135,7 +135,12 @@ class KernelCalls:
             if type(result) is np.ndarray and result.dtype is self._out_numpy[0] and not self.has_lists:
                 return [result if result.base is None or self.only_moves else _detached(result)]
             return [_as_host_result(result, self._out_numpy[0])]
-        return [_as_host_result(value, dtype) for value, dtype in zip(self._flatten(result), self._out_numpy)]
+        return [
+            _detached(value)
+            if type(value) is np.ndarray and value.ndim and value.dtype is dtype
+            else _as_host_result(value, dtype)
+            for value, dtype in zip(self._flatten(result), self._out_numpy)
+        ]
 
     def _widen(self, values: list[Value]) -> None:
         for position in self._widened:
@@ -163,8 +168,12 @@ class KernelCalls:
 
     def _flatten(self, result: Any) -> list[Value]:
         layout = self.binding.out_layout
-        groups = [result] if len(layout) == 1 else result or ()
-        flat = [item for group, length in zip(groups, layout) for item in ([group] if length is None else group)]
+        if len(layout) == 1:
+            flat = [result] if layout[0] is None else list(result)
+        else:
+            flat = [
+                item for group, length in zip(result or (), layout) for item in ([group] if length is None else group)
+            ]
         if len(flat) != len(self._out_numpy):
             raise ValueError(f"{self.op.name} gave {len(flat)} results, but {len(self._out_numpy)} were expected")
         return flat
@@ -191,6 +200,8 @@ def _as_host_result(value: Value | np.generic | complex | bytes, dtype: np.dtype
         if isinstance(value, (Opaque, jax.Array)):
             return value
     elif value.dtype == dtype:
+        if isinstance(value, np.generic):
+            return np.asarray(value)
         if dtype.kind == "O" and not value.ndim and isinstance(value.item(), Opaque):
             return value.item()  # one variant, out of a tensor of several
         return _detached(np.asarray(value))

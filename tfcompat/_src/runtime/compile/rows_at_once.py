@@ -31,22 +31,22 @@ def fills_lists_by_row(step: Step, arguments: Sequence[Value], counted: TripCoun
         if isinstance(value, StackedList):
             if changes.get(position) != (0, 0) or value.length != counted.trips or value.stacked().buffer is not None:
                 return False
-        elif not (np.array_equal(counted.final_values.get(position, -1), counted.trips) and value == 0):
+        elif position not in counted.final_values or counted.final_values[position] != counted.trips or value != 0:
             return False
     return True
 
 
 def mapped(row: Callable[[jax.Array], Row], count: int) -> Row:
     """Stacks `row(i)` for each i below `count`. It is traced once."""
-    row = jax.jit(row, inline=True)
-    equations = list(_equations(row.trace(np.int32(0)).jaxpr.jaxpr))
+    traced_once = jax.jit(row, inline=True)
+    equations = list(_equations(traced_once.trace(np.int32(0)).jaxpr.jaxpr))
     largest = max((getattr(x.aval, "size", 0) for each in equations for x in each.outvars), default=0)
     most = _MOST_ELEMENTS // max(largest, 1)
     if any(each.primitive.name in _BEST_ONE_BY_ONE for each in equations):
         most = 1
     together = max((n for n in range(1, min(most, count) + 1) if count % n == 0), default=1)
     together = together if 2 * together >= min(most, count) else most  # a remainder is compiled apart
-    return jax.lax.map(row, np.arange(count, dtype=np.int32), batch_size=together if together > 1 else None)
+    return jax.lax.map(traced_once, np.arange(count, dtype=np.int32), batch_size=together if together > 1 else None)
 
 
 def _equations(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:

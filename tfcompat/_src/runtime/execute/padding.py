@@ -6,7 +6,6 @@ The padding changes no result: it is either cut off again, or adds zeros to a su
 import dataclasses
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +19,8 @@ _ALIGNMENT = 64  # XLA takes such an array without a copy
 _NEAR_MISSES = 2  # a model's layers differ in size by factors, and batches by a few rows
 
 
-class Rows(NamedTuple):
+@dataclasses.dataclass
+class Rows:
     """A call, seen as one on `count` rows."""
 
     count: int
