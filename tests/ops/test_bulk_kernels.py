@@ -155,3 +155,21 @@ def test_images_of_changing_sizes_are_resized_as_they_are_alone(dtype):
     dataset = tf.data.Dataset.from_generator(lambda: images, output_signature=tf.TensorSpec([None, None, 3], dtype))
     for image, result in zip(images, dataset.map(prepare), strict=True):
         np.testing.assert_array_equal(result, prepare(image))
+
+
+def test_threads_that_work_ahead_keep_the_order_and_the_position(tmp_path):
+    rng = np.random.default_rng(0)
+    files = [tf.io.encode_jpeg(np.full((*rng.integers(100, 200, 2), 3), n, np.uint8)).numpy() for n in range(150)]
+
+    def load(data):
+        return tf.image.resize(tf.io.decode_jpeg(data, 3), [200, 200]) + 1
+
+    batches = iter(tf.data.Dataset.from_tensor_slices(files).map(load, 2).batch(20))
+    checkpoint, compiles = tf.train.Checkpoint(batches=batches), tf.stats()["compiles"]
+    first = [next(batches)[:, 9, 9, 0] for _ in range(3)]
+    path = checkpoint.save(tmp_path / "position")
+    rest = [batch[:, 9, 9, 0] for batch in batches]
+    np.testing.assert_allclose(np.concatenate(first + rest), np.arange(150) + 1, atol=1)
+    assert 1 <= tf.stats()["compiles"] - compiles <= 2  # each thread may compile the one program
+    checkpoint.restore(path)
+    np.testing.assert_array_equal(np.concatenate([batch[:, 9, 9, 0] for batch in batches]), np.concatenate(rest))

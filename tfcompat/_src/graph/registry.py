@@ -51,6 +51,7 @@ class Op:
       elementwise: each element of the result comes from those at its place, and no value makes it fail, unless it
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
       flips: it is a matrix product, and these two attributes say which factors are transposed.
+      one_pass: NumPy does it as fast as memory allows, so that by itself it gains nothing from XLA.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
       tensor_float_32: as in TensorFlow, a GPU may round its float32 factors to 10 bits. Other ops keep all of them.
@@ -96,6 +97,7 @@ class Op:
         elementwise: bool = False,
         fails_on_integers: bool = False,
         flips: tuple[str, str] | None = None,
+        one_pass: bool = False,
         monotonic: bool = False,
         passes_nan: bool = False,
         tensor_float_32: bool = False,
@@ -124,6 +126,7 @@ class Op:
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.tensor_float_32 = tensor_float_32
         self.flips = flips
+        self.one_pass = one_pass
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"

@@ -17,6 +17,9 @@ _CPU: tuple[Option, ...] = (
     # XLA's default but for convolutions: YNNPACK runs most of them on one core, and Eigen on all.
     ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 )
+# For a program that several threads call at once: XLA's own threads would only wait for the same cores.
+_ONE_CORE: tuple[Option, ...] = (("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"),)
+_SPLITTING_PASSES = ("cpu-parallel-task-assigner",)
 # No atomic additions, and no choice of kernels by timing them.
 _DETERMINISTIC_GPU: tuple[Option, ...] = (("xla_gpu_deterministic_ops", True),)
 # The algebraic simplifier reorders `1 - p + 1e-8`, multiplies by reciprocals and cancels `log(exp(x))`.
@@ -25,14 +28,16 @@ _CPU_PASSES_OFF: tuple[str, ...] = ("algsimp", "cse_barrier_expander")
 _AFFECT_RESULTS = ("xla_allow_excess_precision", "xla_disable_hlo_passes", "xla_gpu_deterministic_ops")
 
 
-def for_platform(platform: str, deterministic: bool = False) -> dict[str, bool | int | str]:
+def for_platform(platform: str, deterministic: bool = False, on_one_core: bool = False) -> dict[str, bool | int | str]:
     """Those that this XLA knows and the user has not set. Passes that the user has turned off stay off, beside ours."""
     flags = os.environ.get("XLA_FLAGS", "")
-    own = _CPU if platform == "cpu" else _DETERMINISTIC_GPU if platform == "gpu" and deterministic else ()
+    cpu = tuple((dict(_CPU) | dict(_ONE_CORE)).items()) if on_one_core else _CPU
+    own = cpu if platform == "cpu" else _DETERMINISTIC_GPU if platform == "gpu" and deterministic else ()
     options = [each for each in _ANY_PLATFORM + own if each[0] not in flags]
     if platform == "cpu":
         theirs = re.findall(r"--xla_disable_hlo_passes=['\"]?([\w,-]+)", flags)
-        options.append(("xla_disable_hlo_passes", ",".join([*theirs, *_CPU_PASSES_OFF])))
+        passes = [*theirs, *_CPU_PASSES_OFF, *_SPLITTING_PASSES * on_one_core]
+        options.append(("xla_disable_hlo_passes", ",".join(passes)))
     return dict(_accepted(*options))
 
 

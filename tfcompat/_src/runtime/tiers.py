@@ -15,6 +15,8 @@ STEP_OVERHEAD = 4000
 LARGEST_EMBEDDED_CONSTANT = 4096
 REMEMBERED_SIGNATURES = 256  # for each op or segment
 
+_ARRAYS_OF_ANY_CALL, _PER_ARRAY, _PER_BARE_STEP = 8, 10000, 2000
+
 _COMPILE = 2**26
 _COMPILE_PER_STEP = 2**21
 STEADY_SIGNATURES = 4
@@ -61,6 +63,11 @@ def padded_size(rows: int, is_product: bool) -> int:
     """A power of two. A product's rows cost more and its compile less, so it gets eight sizes between two of those."""
     step = max(8, 1 << max(rows.bit_length() - (4 if is_product else 1), 0))
     return -(-rows // step) * step
+
+
+def passing_costs_more(arrays: int, work: int, steps: int) -> bool:
+    """Whether handing this many arrays into and out of a program takes longer than NumPy does for its steps."""
+    return (arrays - _ARRAYS_OF_ANY_CALL) * _PER_ARRAY > max(work, 0) + steps * _PER_BARE_STEP
 
 
 def excess_compile(steps: int, kinds: int) -> int:

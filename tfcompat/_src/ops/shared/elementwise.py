@@ -18,6 +18,11 @@ from tfcompat._src.types.arrays import Array, ArrayModule
 
 Define = Callable[[Callable[..., Any]], Op]
 
+_IN_ONE_PASS = frozenset(
+    "add subtract multiply maximum minimum negative absolute square floor ceil rint "
+    "less less_equal greater greater_equal".split()
+)
+
 
 def unary(types: str, **options: Any) -> Define:
     """Decorator for the kernel of `y = f(x)`."""
@@ -32,11 +37,13 @@ def binary(types: str, **options: Any) -> Define:
 
 def unary_function(name: str, function: str, types: str, **options: Any) -> Op:
     """An op that is the function of that name in both array modules."""
-    return unary(types, name=name, **options)(lambda xp, x: getattr(xp, function)(x))
+    return unary(types, name=name, one_pass=function in _IN_ONE_PASS, **options)(lambda xp, x: getattr(xp, function)(x))
 
 
 def binary_function(name: str, function: str, types: str, **options: Any) -> Op:
-    return binary(types, name=name, **options)(lambda xp, x, y: getattr(xp, function)(x, y))
+    return binary(types, name=name, one_pass=function in _IN_ONE_PASS, **options)(
+        lambda xp, x, y: getattr(xp, function)(x, y)
+    )
 
 
 def is_integral(array: Array) -> bool:

@@ -71,7 +71,7 @@ def _small_numbers(keys: Array) -> Array:
     """Numbers below a few times the count, equal where the items or the rows of `keys` are. No NaN equals another."""
     if keys.dtype == object:
         items = keys.tolist() if keys.ndim == 1 else list(map(tuple, keys.tolist()))
-        return np.fromiter(map({}.setdefault, items, range(len(items))), np.int64, len(items))
+        return np.fromiter(map(dict[object, int]().setdefault, items, range(len(items))), np.int64, len(items))
     if keys.dtype.kind in "biu" and (packed := row_keys(keys.reshape(len(keys), -1))) is not None:
         if packed.max() < _TABLE_ROWS_PER_KEY * len(keys):
             return packed

@@ -25,10 +25,12 @@ class Interface:
       constants: values that lowering knew. They are compiled in, but for cells, which join `own_cells`.
       own_cells: the variables and op states that are the same at every call, those of nested bodies included.
       outputs: what later steps or the caller read.
+      on_one_core: whether their program is to keep to the thread that calls it.
       checked_calls: how often a program of these steps has made checks on an accelerator.
     """
 
     checked_calls = 0
+    on_one_core = False
 
     def __init__(
         self,

@@ -62,7 +62,7 @@ class Program(Executable):
         counts["compiles"] += 1
 
     def _jit_options(self) -> dict[str, object]:
-        return {"compiler_options": backend.compiler_options()}
+        return {"compiler_options": backend.compiler_options(self._interface.on_one_core)}
 
     def _examples(self, values: Slots) -> list[Value]:
         return [values[slot] for slot in self._interface.dynamic]

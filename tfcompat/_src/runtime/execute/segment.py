@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
+from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime import deadlines, failures, placement, tiers
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
@@ -85,6 +87,10 @@ class Segment:
     def has_changing_shapes(self) -> bool:
         return len(self._signatures) > tiers.STEADY_SIGNATURES
 
+    def keep_to_one_core(self) -> None:
+        if self._interface is not None:
+            self._interface.on_one_core = True
+
     def run(self, values: Slots) -> None:
         key = self._interface and self._interface.signature(values)
         if key is None:
@@ -133,6 +139,8 @@ class Segment:
             return False
         if seen.runs == 0:  # its work is not known yet, and an initializer runs only once
             return False
+        if not (self.is_alone or self._has_bodies) and self._mostly_passes_arrays(seen.work):
+            return False
         if self.in_loop:
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
         signatures = len(self._signatures)
@@ -142,6 +150,19 @@ class Segment:
         assert self._interface is not None
         inputs = [values[slot] for slot in self._interface.dynamic]
         return placement.compiles_at_once(self.steps, inputs, self._interface.cells_in(values))
+
+    def _mostly_passes_arrays(self, work: int) -> bool:
+        assert self._interface is not None
+        arrays = len(self._interface.arrays) + len(self._interface.outputs)
+        return tiers.passing_costs_more(arrays, work - self._untouched, len(self.steps))
+
+    @functools.cached_property
+    def _untouched(self) -> int:
+        """What `work` counts though NumPy only reshapes it or picks from it, as far as the graph knows the sizes."""
+        slots = [step.inputs[0] for step in self.steps if step.calls and step.calls.op.picks]
+        slots += [step.inputs[0] for step in self.steps if step.calls and step.calls.op.reshapes] * 2
+        shapes = (self.routine.tensors[slot].dims for slot in slots if slot in self.routine.tensors)
+        return sum(math.prod(dims) for dims in shapes if is_full(dims))
 
     def _batches(self, values: Slots) -> bool:
         """Whether this is a few ops that cut a batch from the user's arrays, as Keras's `fit` does."""

@@ -38,6 +38,7 @@ class OpRunner:
         self.xla_only = op.numpy_kernel is None
         self._picks = op.picks
         self._padding = padding.Padding(binding) if padding.can_pad(binding) else None
+        self._one_pass = op.one_pass and binding.in_dtypes[0].name not in ("float16", "bfloat16")
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
         self._work: dict[Hashable, int] = {}
@@ -81,8 +82,15 @@ class OpRunner:
         """Whether the op takes part of a large NumPy array, all of which an XLA call would have to copy first."""
         return self._picks and type(source) is np.ndarray and source.size >= tiers.SMALL_STEP and not tiers.always_xla
 
+    def _streams_on_host(self, inputs: Sequence[Value]) -> bool:
+        """Whether NumPy goes straight through arrays that are its own, which an XLA call might have to copy first."""
+        if not self._one_pass or tiers.always_xla:
+            return False
+        arrays = [value for value in inputs if value.size > 1]
+        return all(type(x) is np.ndarray and x.flags.c_contiguous and x.shape == arrays[0].shape for x in arrays)
+
     def _run_on_xla(self, inputs: Sequence[Value], work: int, state: Value | None) -> list[Value] | None:
-        if inputs and self.picks_from_host(inputs[0]):
+        if inputs and (self.picks_from_host(inputs[0]) or self._streams_on_host(inputs)):
             return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
         if self._padding and not tiers.always_xla and (rows := self._padding.rows(inputs)):

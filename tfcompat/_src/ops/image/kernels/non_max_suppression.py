@@ -1,5 +1,6 @@
 """Non-maximum suppression: keeping the best of overlapping boxes."""
 
+import functools
 import heapq
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,8 @@ from tfcompat._src.ops.shared.elementwise import widened
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
 
-Conflicts = Callable[[Array, Array], tuple[Array, Array]]  # the places (i, j) where `first[i]` would remove `second[j]`
+# The places (i, j) where `first[i]` would remove `second[j]`. Given one block twice, only those with i < j.
+Conflicts = Callable[[Array, Array], tuple[Array, Array]]
 
 _LEAST_BLOCK, _MOST_BLOCK = 64, 512
 _MOST_PAIRS = 1 << 20
@@ -34,13 +36,26 @@ def _iou(a: Array, b: Array) -> Array:
     return np.where(shared > 0, shared / (sides_a[0] * sides_a[1] + sides_b[0] * sides_b[1] - shared), 0)
 
 
+def _is_later(count: int) -> Array:
+    """Whether each of `count` places comes after each other."""
+    return _later_in_a_block()[:count, :count]
+
+
+@functools.cache
+def _later_in_a_block() -> Array:
+    return ~np.tri(_MOST_BLOCK, dtype=bool)
+
+
 def _conflicts_of(boxes: Array, threshold: Array | float) -> Conflicts:
     def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
         a = _corners(boxes.take(first, 0))
         b = a if second is first else _corners(boxes.take(second, 0))
         touch = (a[0, :, None] < b[2]) & (a[1, :, None] < b[3])  # few pairs do, and only those are measured
-        touch &= touch.T.copy() if second is first else (a[2, :, None] > b[0]) & (a[3, :, None] > b[1])
-        i, j = np.divmod(np.flatnonzero(touch), len(second))
+        if second is first:
+            touch &= touch.T & _is_later(len(first))
+        else:
+            touch &= (a[2, :, None] > b[0]) & (a[3, :, None] > b[1])
+        i, j = np.divmod(touch.ravel().nonzero()[0], len(second))
         removes = _iou(a.take(i, 1), b.take(j, 1)) > threshold
         return i[removes], j[removes]
 
@@ -48,18 +63,17 @@ def _conflicts_of(boxes: Array, threshold: Array | float) -> Conflicts:
 
 
 def _ranked(scores: Array, floor: Array | float) -> Array:
-    candidates = np.flatnonzero(scores > floor)
-    negated = -scores[candidates]
-    order = negated.argsort()
-    in_order = negated[order]
-    has_ties = (in_order[1:] == in_order[:-1]).any()  # only then is the stable sort, ten times slower, needed
-    return candidates[negated.argsort(kind="stable") if has_ties else order]
+    """The boxes above `floor`, best first. Each score's bits and its box sort as one integer, which settles ties."""
+    candidates = (scores > floor).nonzero()[0]
+    bits = (np.float32(0) - (scores if len(candidates) == len(scores) else scores.take(candidates))).view(np.int32)
+    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | candidates
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 def _survivors(block: Array, conflicts: Conflicts) -> Array:
     """The boxes of a ranked block that no earlier survivor removes. Each pass settles one more link of a chain."""
     i, j = conflicts(block, block)
-    i, j = i[i < j], j[i < j]
     acting = np.ones(len(i), bool)
     while True:
         stays = np.ones(len(block), bool)
@@ -225,7 +239,8 @@ def _overlaps_shape(overlaps: Tensor, scores: Tensor, *limits: Tensor) -> Dims:
 )
 def NonMaxSuppressionWithOverlaps(overlaps: Array, scores: Array, most: Array, threshold: Array, floor: Array) -> Array:
     def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
-        i, j = np.nonzero(overlaps[second, first[:, None]] > threshold)
+        removes = overlaps[second, first[:, None]] > threshold
+        i, j = np.nonzero(removes & _is_later(len(first)) if second is first else removes)
         return i, j
 
     return _select(conflicts, scores, most, floor)

@@ -156,7 +156,7 @@ def _blend_corners(xp: ArrayModule, corners: Array, across: Array, down: Array, 
 
 _CORNERS = "corners: T, across: float32, down: float32, stays: bool"
 ResizeBilinear.halves = (
-    Op(_corners, outputs=_CORNERS, host=True, **_RESIZE | {"shape": _corners_shapes}),
+    Op(_corners, outputs=_CORNERS, host=True, inputs=_RESIZE["inputs"], static="size", shape=_corners_shapes),
     Op(_blend_corners, inputs=_CORNERS, outputs="resized_images: float32"),
 )
 

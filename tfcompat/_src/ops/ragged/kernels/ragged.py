@@ -163,7 +163,7 @@ def RaggedTensorToTensor(
             kept = (positions_in_rows(lengths) < room) & (True if kept is None else kept)
     if kept is not None:
         places, values = places[kept], values[kept]
-    inner = tuple(slice(size) for size in np.minimum(dims, natural)[len(sizes) :])
+    inner: Any = tuple(slice(size) for size in np.minimum(dims, natural)[len(sizes) :])
     dense.reshape(dims[: len(sizes)].prod(), *dims[len(sizes) :])[(places, *inner)] = values[(slice(None), *inner)]
     return dense
 

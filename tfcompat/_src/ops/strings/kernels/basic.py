@@ -203,7 +203,7 @@ def StringSplit(input: Array, delimiter: Array, *, skip_empty: bool = True) -> t
         )
     first = delimiter.item()[:1]
     as_first = bytes.maketrans(delimiter.item(), first * len(delimiter.item()))
-    rows = [text.translate(as_first).split(first) if text else [] for text in input.tolist()]
+    rows: list[list[bytes]] = [text.translate(as_first).split(first) if text else [] for text in input.tolist()]
     return sparse_rows([[*filter(None, row)] for row in rows] if skip_empty else rows)
 
 
