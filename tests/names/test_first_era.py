@@ -27,6 +27,14 @@ def test_private_attributes(tf1):
     assert tf1.identity(x).name == "outer/Identity:0"
 
 
+def test_early_names_for_the_mode(tf1):
+    from tfcompat.tensorflow.python.eager import context
+
+    assert context.in_graph_mode() and not context.in_eager_mode()
+    with context.eager_mode():
+        assert context.in_eager_mode() and not context.in_graph_mode()
+
+
 def test_functions_have_the_parameters_of_1_15(tf1):
     assert inspect.getfullargspec(tf1.compat.v2.ones).args == ["shape", "dtype", "name"]
     assert "layout" in inspect.signature(tfcompat.ones).parameters

@@ -54,6 +54,11 @@ def executing_eagerly() -> bool:
     return switches.eager if eager is None else eager
 
 
+def in_graph_mode() -> bool:
+    """Whether this thread's ops go into a graph. Optimizers written for early 1.x releases ask it."""
+    return not executing_eagerly()
+
+
 def get_default_graph() -> Graph:
     """The graph that new ops go to: that of this thread's innermost `as_default` block.
 

@@ -22,7 +22,9 @@ export(
 )
 export("graph.graph_collections", "get_all_collection_keys", to=_OPS)
 export("graph.context", "executing_eagerly", to="tf python.eager.context")
-export("graph.context", "eager_mode graph_mode", to="python.eager.context")
+export(
+    "graph.context", "eager_mode graph_mode in_graph_mode in_eager_mode=executing_eagerly", to="python.eager.context"
+)
 export("graph.context", "get_default_graph reset_default_graph get_default_session", to=f"v1 {_OPS}")
 export("graph.context", "executing_eagerly_outside_functions", to=f"v1 {_OPS}")
 export("graph.context", "inside_function", to=f"v2 {_OPS}")
