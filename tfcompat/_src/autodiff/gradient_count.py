@@ -7,7 +7,9 @@ from collections.abc import Container, Iterable, Sequence
 import numpy as np
 
 from tfcompat._src.autodiff.accumulate import is_differentiable
+from tfcompat._src.autodiff.backprop import outermost
 from tfcompat._src.autodiff.loop_history import LoopHistory
+from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.op_count import INVARIANT, Backward
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.shape_rules import is_full
@@ -26,7 +28,7 @@ _ONE_GRADIENT = {
     3: "Square Cos Sign Digamma MatrixInverse TensorListGetItem TensorListStack TensorListGather TensorListConcatV2",
     4: "Log1p Tan BroadcastTo Cumprod CTCLoss SparseSoftmaxCrossEntropyWithLogits",
     5: "Softmax LogSoftmax Atan Atanh",
-    6: "Erf Erfc Asin SparseSegmentMean",
+    6: "Erf Erfc ComplexAbs SparseSoftmax Asin SparseSegmentMean",
     7: "Acos",
     8: "MatrixDeterminant SparseSegmentSum",
     9: "Pad PadV2",
@@ -36,7 +38,7 @@ _ONE_GRADIENT = {
     13: "GatherV2",
     14: "UnsortedSegmentSum",
     16: "SegmentMean",
-    20: "RandomGamma",
+    20: "RandomGamma BiasAddGrad",
     25: "UnsortedSegmentMax",
     33: "Cholesky",
     37: "ImageProjectiveTransformV2",
@@ -48,8 +50,9 @@ _TWO_GRADIENTS = {
     2: "MatMul",
     3: "Select Conv2D Conv2DBackpropInput Conv3DBackpropInputV2 MatrixSolve CropAndResize "
     "TensorListSetItem TensorListFromTensor TensorListScatterIntoExistingList",
-    4: "DepthwiseConv2dNative Conv3D TensorScatterUpdate",
-    6: "MatrixTriangularSolve",
+    4: "DepthwiseConv2dNative Conv3D TensorScatterUpdate ReluGrad LeakyReluGrad ParallelDynamicStitch",
+    5: "TanhGrad",
+    6: "MatrixTriangularSolve RsqrtGrad",
     7: "Atan2",
     8: "SoftmaxCrossEntropyWithLogits",
     10: "FloorMod",
@@ -57,6 +60,7 @@ _TWO_GRADIENTS = {
     13: "Maximum Minimum",
     14: "Xlogy",
     16: "SparseTensorDenseMatMul",
+    23: "SparseDenseCwiseMul",
     43: "TopKV2",
 }
 _FIXED = {
@@ -145,6 +149,15 @@ class GradientCount:
                 self._step(node, reached)
         return [self._add_up(source) for source in sources]
 
+    def walk_inside(
+        self, graph: Graph, nodes: Sequence[Operation], targets: Iterable[Tensor], sources: Sequence[Tensor]
+    ) -> None:
+        """As `walk`, for a gradient that is taken inside a branch or loop, perhaps by outer tensors."""
+        reached = _reach(nodes, sources)[0]
+        inner = [node for node in nodes if node.graph is graph]
+        taken = {id(each): each for node in inner for each in node.inputs if id(outermost(each)) in reached}
+        self.walk(inner, targets, [*sources, *(each for each in taken.values() if each.captured is not None)])
+
     def _add_up(self, tensor: Tensor) -> bool | None:
         """Whether the tensor's gradient is sparse; None if it has none."""
         parts = self._parts.pop(id(tensor), None)
@@ -187,7 +200,7 @@ class GradientCount:
             if tensor.op.counted_backward is block:
                 self._parts[id(tensor)] = [False]
             elif self._is_first((block, id(tensor)), self._counted):
-                self.ops += block.per_input
+                self.ops += block.per_input + block.for_inputs.get(id(tensor), 0)
                 self._parts[id(tensor)] += [False] * block.parts
 
     def _conditional(self, node: Operation, sums: Sequence[bool | None], reached: Container[int]) -> None:
@@ -226,9 +239,11 @@ class GradientCount:
 
     def _cost(self, node: Operation) -> tuple[int, int]:
         """The ops in a node's gradient, and how many of its inputs get one."""
-        kind, count = node.type, len(node.inputs)
+        kind, count = node.gradient_name or node.type, len(node.inputs)
         if kind in _BROADCASTING:
-            return _BROADCASTING[kind] + self._unbroadcast(node), 2
+            return _BROADCASTING[kind] + self._unbroadcast(node) + 2 * (kind == "Pow" and _is_large(node.inputs[0])), 2
+        if kind == "BroadcastTo" and "_grad/" in node.name:
+            kind = "Tile"  # as 1.15 spreads a reduction's gradient
         if kind in ("Sum", "Mean"):
             return self._spread(node) + (0 if kind == "Sum" else 2 if is_full(node.inputs[0].dims) else 11), 1
         if kind == "GatherV2" and not _is_lookup(node):
@@ -250,7 +265,7 @@ class GradientCount:
 
     def _same_batches(self, node: Operation) -> bool:
         x, y = (tensor.dims for tensor in node.inputs)
-        return x is not None and y is not None and is_full(x) and is_full(y) and x[:-2] == y[:-2]
+        return x is not None and y is not None and is_full(x) and x == y
 
     def _unbroadcast(self, node: Operation) -> int:
         x, y = (tensor.dims for tensor in node.inputs)

@@ -108,8 +108,11 @@ def gradients_v1(
         stopped = [as_source(x) for x in (_as_list(stop_gradients) if stop_gradients is not None else [])]
         stops = set(map(identity, stopped))
         nodes = nodes_before(targets, stops, identity)
-        count = GradientCount(bool(gate_gradients), context.get_default_graph().tally.folded)
-        if op_count.is_on():
+        graph = context.get_default_graph()
+        count = GradientCount(bool(gate_gradients), graph.tally.folded)
+        if op_count.is_on() and getattr(graph, "is_control_flow_graph", False):
+            count.walk_inside(graph, nodes, targets, sources)
+        elif op_count.is_on():
             count.walk(nodes, targets, sources, stops)
         starting = sum(3 if grad is None else 1 + (not is_tensor(grad)) for grad in upstream)
         with garbage_collector.paused(), op_count.counted_as(starting + count.ops):

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import get_default_graph, stop_recording
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.func_graph import FuncGraph
@@ -40,7 +40,9 @@ def inner_graph(name: str) -> FuncGraph:
     outer = get_default_graph()
     ordered = getattr(outer, "ordered", False)
     graph = FuncGraph(f"{name.replace('/', '_').strip('_')}_{next(_numbers)}", outer._collections, ordered)
-    graph.is_control_flow_graph, graph.tally = True, outer.tally
+    graph.is_control_flow_graph = True
+    if not op_count.is_in_function():  # there 1.15 makes each a function, with a count of its own
+        graph.tally = outer.tally
     graph.is_v1_flow = builds_v1_flow()
     graph.nesting = getattr(outer, "nesting", 0) + 1
     allow_nesting(graph.nesting)

@@ -6,7 +6,7 @@ Every node counts as one op. Code that builds other ops than 1.15 does says so w
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.graph import Graph
@@ -24,6 +24,7 @@ class Backward:
     gates: int = 0  # more, under `gate_gradients`
     per_input: int = 0  # more, for each input that needs a gradient
     parts: int = 1  # of each input's gradient, which then have to be added up
+    for_inputs: Mapping[int, int] = dataclasses.field(default_factory=dict)  # as `per_input`, by a tensor's id
 
 
 INVARIANT = Backward(0)  # of what 1.15 makes once, before the loop
@@ -47,7 +48,7 @@ def is_in_function() -> bool:
 def add(ops: int) -> None:
     """Counts ops that 1.15 makes here and we do not; if negative, the reverse."""
     if switches.tf1_dialect and not executing_eagerly():
-        get_default_graph().tally.ops += ops
+        get_default_graph().tally.ops += int(ops)
 
 
 def now() -> int:
@@ -110,7 +111,7 @@ def _replacing(ops: int, backward: Backward | None) -> Iterator[None]:
     graph = get_default_graph()
     before, first = graph.tally.ops - _entries(graph), len(graph.nodes)
     yield
-    graph.tally.ops = before + ops + _entries(graph)
+    graph.tally.ops = before + int(ops) + _entries(graph)
     if backward is not None:
         for node in graph.nodes[first:]:
             node.counted_backward = backward

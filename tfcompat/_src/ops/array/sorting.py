@@ -109,4 +109,7 @@ def searchsorted(
         raise ValueError(f"Argument `side` must be either 'right' or 'left'. Received: `side` = '{side}'.")
     rows, values = convert(sorted_sequence), convert(values)
     search = raw.LowerBound if side == "left" else raw.UpperBound
-    return raw.Reshape(search(_as_rows(rows), _as_rows(values), out_type=out_type, name=name), reshape.shape(values))
+    with op_count.counted_as(19):
+        return raw.Reshape(
+            search(_as_rows(rows), _as_rows(values), out_type=out_type, name=name), reshape.shape(values)
+        )

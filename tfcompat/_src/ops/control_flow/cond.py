@@ -84,7 +84,8 @@ def _branch_on(
 ) -> Any:
     graphs, results = [], []
     op_count.use(selector)
-    op_count.add(4)  # a Switch and three views of it; later, a Merge for each result
+    # A Switch and three views of it, or one If; later, a Merge or an Identity for each result.
+    op_count.add(1 if op_count.is_in_function() else 4)
     for index, function in enumerate(functions):
         graphs.append(inner_graph(scope + (f"branch{index}" if is_case else ("true", "false")[index])))
         graphs[-1].is_v1_flow &= not is_case

@@ -72,9 +72,10 @@ class _Rows:
 
     def loop(self, step: Function, start: tuple[object, ...], back_prop: bool) -> Any:
         """Runs `step` until the first loop variable has passed the last row. 1.15 also makes that the loop's limit."""
-        op_count.add(LIMIT_OPS + 2 * (not is_tensor(self.count)))
+        is_inline = not op_count.is_in_function()
+        op_count.add(is_inline * (LIMIT_OPS + 2 * (not is_tensor(self.count))))
         results = while_loop_v1(lambda index, *_: index < self.count, step, start, back_prop=back_prop)
-        op_count.add(2)
+        op_count.add(2 * is_inline)
         return results
 
     def stacked(self, array: TensorArray) -> Tensor:

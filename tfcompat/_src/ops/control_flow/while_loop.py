@@ -116,6 +116,7 @@ def _graph_loop(
         return nest.pack_sequence_as(variables, nest.pack_sequence_as(list(models), tensors, expand_composites=True))
 
     cond_graph, body_graph = inner_graph(f"{scope}cond"), inner_graph(f"{scope}body")
+    start = op_count.now()
     body_graph.entered = cond_graph.entered
     op_count.use(limit, cond_graph)
     op_count.add(LIMIT_OPS * (limit is not None))
@@ -141,6 +142,8 @@ def _graph_loop(
     with op_count.hidden():
         node = add_loop(cond_graph, body_graph, initial, scope, limit, **attrs)
         finals = [raw.Identity(tensor) for tensor in node.outputs[: COUNTING_VARIABLES + len(initial)]]
+    if op_count.is_in_function():  # the While, its two counting constants, and an Identity for each result
+        op_count.move_to(start + 3 + len(node.outputs))
     return rebuilt(finals[COUNTING_VARIABLES:])
 
 

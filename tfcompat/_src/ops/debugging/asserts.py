@@ -50,10 +50,12 @@ def Assert(
             raise invalid(f"Expected '{condition}' to be true. Summarized data: {shown}")  # type: ignore[str-bytes-safe]
         return None
     with op_scope(name, "Assert", [condition, data]):
-        op_count.add(sum(not is_tensor(each) for each in data))  # 1.15 converts them twice
+        constants = sum(not is_tensor(each) for each in data)
+        op_count.add(constants)  # 1.15 converts them twice
         check = raw.Assert(condition, list(data), summarize=summarize, name="Assert")
         if op_count.is_on() and any(each.dtype not in (dtypes.string, dtypes.int32) for each in check.inputs[1:]):
-            op_count.add(9 + len({id(each) for each in data if is_tensor(each)}))  # and puts other types in a branch
+            tensors = len({id(each) for each in data if is_tensor(each)})
+            op_count.add(1 - constants if op_count.is_in_function() else 9 + tensors)  # it puts other types in a branch
         return check
 
 

@@ -29,7 +29,7 @@ def decode_image(
     with op_scope(name, "decode_image"):
         dtype = dtypes.as_dtype(dtype)
         direct = dtype in (dtypes.float32, dtypes.uint8, dtypes.uint16)
-        with op_count.counted_as(76):
+        with op_count.counted_as(10 if op_count.is_in_function() else 76):
             image = raw.DecodeImage(contents, channels, dtype if direct else dtypes.uint16, expand_animations)
         return image if direct else convert_image_dtype(image, dtype)
 

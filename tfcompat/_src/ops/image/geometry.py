@@ -66,7 +66,7 @@ def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tens
             lambda: raw.ReverseV2(_turned(image), [-2]),
         ]
         known = known_value(k)
-        with op_count.counted_as(62):
+        with op_count.counted_as(20 if op_count.is_in_function() else 62):
             return cond.switch_case(k % 4, turns, name=name) if known is None else turns[known % 4]()
 
 

@@ -28,7 +28,8 @@ def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
         if images.ndim not in (3, 4):
             raise ValueError("'images' must be either 3 or 4-dimensional.")
         down, across = images[..., 1:, :, :] - images[..., :-1, :, :], images[..., 1:, :] - images[..., :-1, :]
-        return raw.Sum(raw.Abs(down), [-3, -2, -1]) + raw.Sum(raw.Abs(across), [-3, -2, -1])
+        axes = list(range(images.ndim - 3, images.ndim))
+        return raw.Sum(raw.Abs(down), axes) + raw.Sum(raw.Abs(across), axes)
 
 
 def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:

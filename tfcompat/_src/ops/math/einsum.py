@@ -81,5 +81,6 @@ def einsum(equation: str, *inputs: TensorLike, **kwargs: Any) -> Tensor:
     with op_scope(name, "einsum", inputs):
         operands = [convert(each, hint=dtype_of(*inputs)) for each in inputs]
         subscripts, output = _subscripts(equation, operands)
-        with op_count.counted_as(ops_in_1_15(subscripts, output, operands) if op_count.is_on() else 0):
+        ops, backward = ops_in_1_15(subscripts, output, operands) if op_count.is_on() else (0, None)
+        with op_count.counted_as(ops, backward):
             return _contracted(subscripts, output, operands, strategy)

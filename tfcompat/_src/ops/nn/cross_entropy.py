@@ -194,6 +194,7 @@ def sigmoid_cross_entropy_with_logits(
     with op_scope(name, "logistic_loss", [logits, labels]) as name:
         logits, labels = _same_shaped(logits, labels)
         # Selects, not max and abs, so that the gradient at 0 is the true one.
+        op_count.add(2 * ((logits.shape.num_elements() or 0) >= 1000))  # 1.15 fills so many zeros
         zeros = raw.ZerosLike(logits, name="zeros_like")
         positive = logits >= zeros
         above_zero = raw.Select(positive, logits, zeros)

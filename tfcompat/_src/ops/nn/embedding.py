@@ -247,7 +247,7 @@ def safe_embedding_lookup_sparse_v1(
         shards = [each if getattr(each, "dtype", None) is dtype else convert(each, dtype) for each in shards]
     with op_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         indices, values, kept_weights = _usable_entries(ids, weights, combiner)
-        op_count.add(18)
+        op_count.add(12 if ids.shape.rank else 18)
         batch_shape = ids.dense_shape[:-1]
         matrix_shape = raw.Pack([raw.Prod(batch_shape, 0), ids.dense_shape[-1]])
         indices = raw.SparseReshape(indices, ids.dense_shape, matrix_shape)[0]

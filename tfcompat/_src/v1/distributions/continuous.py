@@ -132,14 +132,26 @@ class MultivariateNormalDiag(Parametric):
         scales = [] if scale_diag is None else [convert(scale_diag)]
         if scale_identity_multiplier is not None:
             scales.append(convert(scale_identity_multiplier)[..., None])
-        self._take(given, "", loc=0.0 if loc is None else loc, _scale=sum(scales) if scales else 1.0)
-        self._parts = Normal(self.loc + self._zero, abs(self._scale))
+        with op_count.counted_as(0):
+            self._take(given, "", loc=0.0 if loc is None else loc, _scale=sum(scales) if scales else 1.0)
+            self._parts = Normal(self.loc + self._zero, abs(self._scale))
+        op_count.add(self._ops(40 + 3 * (self._zero.ndim != 1), 47, 58))
+
+    def _ops(self, *counts: int) -> int:
+        """One of 1.15's counts: if all shapes are known, if only the scale's is, or if that is not."""
+        if not self._parts.scale.shape.is_fully_defined():
+            return counts[2]
+        return counts[not self._zero.shape.is_fully_defined()]
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
-        return self._parts._sample_n(n, seed)
+        op_count.add(self._ops(2, 4, 4))
+        sample = self._parts._sample_n(n, seed)
+        op_count.add(self._ops(40, 50, 55))
+        return sample
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        return reduce_sum(self._parts.log_prob(x), -1)
+        with op_count.counted_as(self._ops(66, 81, 81)):
+            return reduce_sum(self._parts.log_prob(x), -1)
 
     def _entropy(self) -> Tensor:
         return reduce_sum(self._parts.entropy(), -1)

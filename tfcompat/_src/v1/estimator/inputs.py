@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcompat._src.data.dataset import DatasetV1
 from tfcompat._src.data.iterators import make_one_shot_iterator
+from tfcompat._src.graph import op_count
 from tfcompat._src.ops.random.random_seed import get_seed
 from tfcompat._src.types import dtypes, nest
 
@@ -78,7 +79,8 @@ def numpy_input_fn(
 
         types = tuple(dtypes.as_dtype(array.dtype) for array in arrays)
         shapes = tuple([batch_size if num_epochs is None else None, *array.shape[1:]] for array in arrays)
-        batch = make_one_shot_iterator(DatasetV1.from_generator(batches, types, shapes)).get_next()
+        with op_count.counted_as(17 + len(arrays)):  # 1.15 feeds a queue
+            batch = make_one_shot_iterator(DatasetV1.from_generator(batches, types, shapes)).get_next()
         packed = nest.pack_sequence_as(given, list(batch))
         return packed[0] if y is None else tuple(packed)
 

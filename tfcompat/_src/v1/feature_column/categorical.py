@@ -10,7 +10,7 @@ import numpy as np
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.formats.files.file_object import GFile
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies, init_scope
 from tfcompat._src.lookup import static_tables
@@ -90,6 +90,7 @@ class IdentityCategoricalColumn(MappedColumn):
         inside = (values >= 0) & (values < self.num_buckets)
         if self.default_value is not None:
             return gather.where(inside, values, convert(self.default_value, dtypes.int64))
+        op_count.add(17)  # 1.15 asserts each bound
         message = f"The ids of the column {self.key} must be in [0, {self.num_buckets}):"
         with control_dependencies([asserts.Assert(raw.All(inside, 0), [message, values])]):
             return raw.Identity(values)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.graph_collections import GraphKeys
 from tfcompat._src.ops.array import concat, reshape
 from tfcompat._src.ops.math import arithmetic
@@ -105,6 +105,8 @@ def input_layer(
                 raise ValueError(f"{column.name} is not dense. Wrap it with an embedding_column or indicator_column.")
             variables = _Variables(weight_collections, trainable)
             with variable_scope(None, column._scope_name):
+                if op_count.is_on() and (ids := getattr(column, "categorical_column", None)):
+                    ids.get_sparse_tensors(cache, variables)  # 1.15 makes these ops before the weights
                 outputs[column] = _matrix(column, cache, variables)
             if cols_to_vars is not None:
                 cols_to_vars[column] = variables.made

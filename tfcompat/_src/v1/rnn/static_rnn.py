@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.tensor import Tensor, TensorLike
@@ -19,7 +19,7 @@ from tfcompat._src.ops.math.reductions import reduce_max
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.nest import Nest
-from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell
+from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell, zero_tensors
 from tfcompat._src.v1.rnn.dynamic_rnn import first_state, reversed_in_time, rows_or
 from tfcompat._src.variables.arguments import ScopeLike
 from tfcompat._src.variables.scope import variable_scope
@@ -34,7 +34,10 @@ def _check_steps(inputs: Sequence[Nest[TensorLike]]) -> None:
 
 def _masked_step(cell: Cell, step: Nest[TensorLike], state: State, finished: Tensor) -> tuple[Any, Any]:
     output, after = cell(step, state)
-    return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
+    results = nest.flatten((output, after))
+    ops = 8 + 2 * len(set(map(id, results))) + 3 * len(results) + len(nest.flatten(output))  # 1.15 branches again
+    with op_count.counted_as(ops):
+        return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
 
 
 def _first_step(
@@ -69,18 +72,25 @@ def static_rnn(
         if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
         longest: Any = None if lengths is None else reduce_max(lengths)
+        blank = None
+        if lengths is not None and op_count.is_on():  # 1.15 takes even the first step in a branch
+            with op_count.counted_as(2 + 8 * len(nest.flatten(cell.output_size))):
+                blank = zero_tensors(cell.output_size, batch_size, dtype or nest.flatten(state)[0].dtype)
         for time in range(len(inputs)):
             step = inputs[time]
             if time:
                 opened.reuse_variables()
             if lengths is None:
                 output, state = cell(step, state)
-            elif not time:
+            elif blank is None:
                 output, state = _first_step(cell, step, state, lengths, longest > 0)
                 blank = nest.map_structure(zeros_like, output)
             else:
                 run = functools.partial(_masked_step, cell, step, state, lengths <= time)
+                passed = len(nest.flatten((blank, state)))  # 1.15 builds the branch that skips the step first
+                op_count.add(passed)
                 output, state = cond(longest > time, run, lambda skipped=(blank, state): skipped)
+                op_count.add(-passed)
             outputs.append(output)
         return outputs, state
 

@@ -291,11 +291,13 @@ def embedding_attention_seq2seq(
         encoder = EmbeddingWrapper(copy.deepcopy(cell), num_encoder_symbols, embedding_size)
         encoded, state = static_rnn(encoder, encoder_inputs, dtype=opened.dtype)
         cell = OutputProjectionWrapper(cell, num_decoder_symbols) if output_projection is None else cell
+        with op_count.counted_as(2 * len(encoded) + 2):
+            states = stack(encoded, 1)
         decode = functools.partial(
             embedding_attention_decoder,
             decoder_inputs,
             state,
-            stack(encoded, 1),
+            states,
             cell,
             num_decoder_symbols,
             embedding_size,

@@ -34,7 +34,7 @@ class AdamOptimizer(FusedOptimizer):
     """
 
     _rule = "Adam"
-    _sparse_ops = 33
+    _sparse_ops, _resource_sparse_ops = 33, 42
     _slot_inputs = {"m": "m", "v": "v"}
     _hyperparameters = {"lr": "_lr", "beta1": "_beta1", "beta2": "_beta2", "epsilon": "_epsilon"}
     _tensor_suffix = "_t"
@@ -133,6 +133,8 @@ class RMSPropOptimizer(FusedOptimizer):
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
+            is_new = self.get_slot(var, "rms") is None
+            op_count.add(2 * (is_new and (var.shape.num_elements() or 0) >= 1000))  # 1.15 fills so many ones
             self._filled_slot(var, 1.0, "rms", self._name)
             super()._create_slots([var])
 

@@ -26,7 +26,7 @@ class GradientDescentOptimizer(FusedOptimizer):
     """
 
     _rule = "GradientDescent"
-    _sparse_ops = 2
+    _sparse_ops, _resource_sparse_ops = 2, 4
     _hyperparameters = {"alpha": "_learning_rate"}
     _learning_rate_tensor: Tensor | None = None
 

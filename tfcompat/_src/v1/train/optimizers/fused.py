@@ -35,6 +35,7 @@ class FusedOptimizer(Optimizer):
     _hyperparameters: dict[str, str] = {}
     _tensor_suffix = "_tensor"
     _sparse_ops = 8  # how many ops 1.15 makes for a sparse update
+    _resource_sparse_ops = 8  # and for that of a resource variable
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for var in var_list:
@@ -97,7 +98,8 @@ class FusedOptimizer(Optimizer):
     def _resource_apply_sparse_duplicate_indices(self, grad: Tensor, handle: Variable, indices: Tensor) -> Updated:
         if self._overrides("_resource_apply_sparse"):
             return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
-        return self._resource_apply_sparse(grad, handle, indices)
+        with op_count.counted_as(self._resource_sparse_ops):
+            return self._resource_apply_sparse(grad, handle, indices)
 
     def _overrides(self, method: str) -> bool:
         """A program's own sparse update is promised distinct indices."""
