@@ -173,3 +173,16 @@ def test_threads_that_work_ahead_keep_the_order_and_the_position(tmp_path):
     assert 1 <= tf.stats()["compiles"] - compiles <= 2  # each thread may compile the one program
     checkpoint.restore(path)
     np.testing.assert_array_equal(np.concatenate([batch[:, 9, 9, 0] for batch in batches]), np.concatenate(rest))
+
+
+def test_many_rows_are_added_to_their_segments_in_order():
+    rng = np.random.default_rng(0)
+    rows, ids = rng.standard_normal((5000, 4, 16)).astype("f"), rng.integers(-1, 90, 5000)
+    expected = np.zeros((100, 4, 16), "f")
+    np.add.at(expected, ids[ids >= 0], rows[ids >= 0])
+    np.testing.assert_array_equal(tf.math.unsorted_segment_sum(rows, ids, 100), expected)
+
+
+def test_a_sum_over_batch_and_image_keeps_its_precision():
+    images = np.full((100, 60, 60, 8), 0.1, "f")
+    np.testing.assert_allclose(tf.reduce_sum(images, [0, 1, 2]), [36000] * 8, rtol=3e-6)

@@ -22,8 +22,14 @@ def total(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool = False) -> Arr
     if x.size >= _FEWEST_REGROUPED and (result := _regrouped(np.add, x, axes, keep_dims, 0)) is not None:
         return result
     if x.size > _MOST_ADDED_IN_TURN and dtype in _WIDER and _added_in_turn(x, axes) > _MOST_ADDED_IN_TURN:
-        return xp.add.reduce(x, axes, _WIDER[dtype], keepdims=keep_dims).astype(dtype)
+        return xp.add.reduce(_partly_added(x, axes), axes, _WIDER[dtype], keepdims=keep_dims).astype(dtype)
     return xp.add.reduce(x, axes, dtype, keepdims=keep_dims)
+
+
+def _partly_added(x: Array, axes: Axes) -> Array:
+    """`x` summed along a short one of `axes` in its own precision, which is several times quicker than widening it."""
+    short = [axis for axis in axes if _LONG_ROW <= x.shape[axis] <= _MOST_ADDED_IN_TURN]
+    return np.add.reduce(x, short[0], keepdims=True) if short and x.size >= _FEWEST_REGROUPED else x
 
 
 def _regrouped(ufunc: np.ufunc, x: Array, axes: Axes, keep_dims: bool, start: float) -> Array | None:

@@ -55,6 +55,11 @@ def widened(array: Array) -> Array:
     return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
 
 
+def masked(xp: ArrayModule, x: Array, mask: Array) -> Array:
+    """`where(mask, x, 0)`, even of NaN. NumPy's own branches at each element, and takes several times as long."""
+    return (x.view(f"i{x.dtype.itemsize}") * mask).view(x.dtype) if xp is np else xp.where(mask, x, 0)
+
+
 def flushed(xp: ArrayModule, x: Array) -> Array:
     """Denormals as zeros. The processor takes them for that, but `pow`, `log` and `atan2` read their bits."""
     if x.dtype.kind == "c" or x.dtype == np.float16:

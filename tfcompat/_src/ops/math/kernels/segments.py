@@ -47,6 +47,11 @@ def reduce_rows(xp: ArrayModule, rows: Array, ids: Array, count: int, how: str =
         return result
     if ids.min() < 0:
         rows, ids = rows[ids >= 0], ids[ids >= 0]
+    if how == "add" and start == 0 and is_worth_a_product(xp, rows, ids) and ids.max() < count:
+        from scipy import sparse
+
+        ones = sparse.csc_array((np.ones(len(ids), rows.dtype), ids, np.arange(len(ids) + 1)), (count, len(ids)))
+        return (ones @ rows.reshape(len(ids), -1)).reshape(shape)
     if rows.ndim > 1:
         # NumPy's unbuffered ufuncs are many times faster on vectors than on rows.
         width = result[:1].size

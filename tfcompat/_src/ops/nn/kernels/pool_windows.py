@@ -10,6 +10,7 @@ from jax import lax
 
 from tfcompat._src.ops.nn.kernels.precision import lowest
 from tfcompat._src.ops.nn.kernels.windows import Window
+from tfcompat._src.ops.shared.elementwise import masked
 from tfcompat._src.types.arrays import Array, ArrayModule
 
 _MOST_UNROLLED_TAPS = 32
@@ -111,7 +112,7 @@ def first_maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
     best, *others = window.views(xp, x, floor)
     choice = xp.broadcast_to(first_real if first_real.any() else np.int32(0), best.shape)
     for number, view in enumerate(others, 1):
-        choice = xp.where(view > best, np.int32(number), choice)
+        choice = xp.maximum(choice, (view > best) * np.int32(number))
         best = xp.maximum(best, view)
     return choice
 
@@ -119,8 +120,8 @@ def first_maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
 def _route_to_maximum(xp: ArrayModule, window: Window, x: Array, grad: Array) -> Array:
     choice = first_maximum(xp, x, window)
     if window.tiles:
-        return _untile(xp, xp.where(_per_tile(choice) == _tile_numbers(window), _per_tile(grad), 0), window)
-    return window.spread(xp, [xp.where(choice == number, grad, 0) for number in range(window.tap_count)])
+        return _untile(xp, masked(xp, _per_tile(grad), _per_tile(choice) == _tile_numbers(window)), window)
+    return window.spread(xp, [masked(xp, grad, choice == number) for number in range(window.tap_count)])
 
 
 def maximum_gradient(xp: ArrayModule, x: Array, grad: Array, window: Window) -> Array:
