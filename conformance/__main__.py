@@ -127,6 +127,8 @@ def main():
     os.environ[backend.VARIABLE] = args.backend
     backend.activate()
     tf = importlib.import_module("tensorflow")
+    if hasattr(tf.config.experimental, "enable_tensor_float_32_execution"):  # 1.15 has no such thing
+        tf.config.experimental.enable_tensor_float_32_execution(False)  # the suites expect float32's precision
     importlib.import_module("absl.flags").FLAGS.mark_as_parsed()
     print(f"{args.backend} {'as TensorFlow ' if args.backend == 'tfcompat' else ''}{tf.__version__}")
     print(f"{'suite':32}{'device':8}" + "".join(f"{verdict:>9}" for verdict in VERDICTS))

@@ -25,6 +25,14 @@ def test_work_and_variables_go_where_they_are_placed(two_gpus):
             assert where is backend.device_named(name) or (name, where) == ("/cpu:0", "cpu")
 
 
+def test_the_default_device_has_its_name_before_any_op(run_program):
+    assert run_program("""
+        first = tf.Variable(1.0)
+        with tf.device("/job:localhost"):
+            print(first.device[-5:], tf.Variable(2.0).device[-5:])
+    """) == "GPU:0 GPU:0"  # fmt: skip
+
+
 def test_a_variable_stays_at_home(two_gpus):
     with tf.device("/gpu:1"):
         weights = tf.Variable(tf.ones([64, 64]))

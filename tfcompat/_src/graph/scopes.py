@@ -9,7 +9,7 @@ import numpy as np
 from tfcompat._src.graph import context
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph, state
 from tfcompat._src.graph.graph import DeviceLike, Graph
-from tfcompat._src.graph.tensor import DEFAULT_DEVICE, EagerTensor
+from tfcompat._src.graph.tensor import EagerTensor, device_of_value
 from tfcompat._src.types.device_spec import DeviceSpecV2
 
 Scope = contextlib.AbstractContextManager[object]
@@ -149,7 +149,7 @@ def device_v1(device_name_or_function: DeviceLike) -> Scope:
     text = text.to_string() if hasattr(text, "to_string") else text
     if not isinstance(text, str):
         raise ValueError(f"Expecting a string device name. Got {type(text)}({text})")
-    outer = DeviceSpecV2.from_string(state.device or DEFAULT_DEVICE)
+    outer = DeviceSpecV2.from_string(state.device or device_of_value.call(None))
     return context.setting(device=outer.make_merged_spec(DeviceSpecV2.from_string(text)).to_string())
 
 

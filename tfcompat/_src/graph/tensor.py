@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, cast
 import numpy as np
 
 from tfcompat._src.graph.context import get_default_session, state
+from tfcompat._src.process import accelerators
 from tfcompat._src.types import dtypes, errors, switches
 from tfcompat._src.types.arrays import Array, Dims, Opaque, Shape, Sizes, to_host
 from tfcompat._src.types.dtypes import DType, DTypeLike
@@ -215,7 +216,10 @@ class Tensor(TensorOperators):
         return self
 
 
-device_of_value: Slot[Callable[[Array | Opaque], str]] = Slot("device_of_value", lambda _: DEFAULT_DEVICE)
+# The name of the device that holds a value, or for None of the default device. Without accelerators it needs no JAX.
+device_of_value: Slot[Callable[[Array | Opaque | None], str]] = Slot(
+    "device_of_value", None if accelerators.may_have_any() else lambda _: DEFAULT_DEVICE
+)
 
 
 class _DeviceOfValue:

@@ -13,6 +13,7 @@ PROVIDERS = {
     "node_to_proto": "graph.encoding.graph_export",
     "try_fold": "runtime.compile.folding",
     "execute": "runtime.execute.eager",
+    "device_of_value": "runtime.placement",
     "recordable": "autodiff.function_gradients",
     "function_gradients": "autodiff.function_gradients",
     "operator_named": "ops.math.operators",

@@ -33,6 +33,10 @@ def has_plugin() -> bool:
     return bool(importlib.util.find_spec("jax_plugins") or importlib.util.find_spec("libtpu"))
 
 
+def may_have_any() -> bool:
+    return bool(posing_count()) or has_plugin()
+
+
 def has_cuda_plugin() -> bool:
     return bool(importlib.util.find_spec("jax_plugins")) and any(map(importlib.util.find_spec, _CUDA_PLUGINS))
 

@@ -130,11 +130,12 @@ def in_pipeline(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
     return on_host
 
 
-def _device_of_value(value: Value) -> str:
-    if type(value) is Cell:  # its home, which can be named without starting JAX
+def _device_of_value(value: Value | None) -> str:
+    if type(value) is Cell:
+        return value.device or _device_of_value(None)
+    if value is None:  # named without starting JAX
         in_use = backend.positions()
-        default = f"{backend.TASK}/device:{backend.physical_kinds()[in_use[0]]}:0" if in_use else DEFAULT_DEVICE
-        return value.device or default
+        return f"{backend.TASK}/device:{backend.physical_kinds()[in_use[0]]}:0" if in_use else DEFAULT_DEVICE
     if isinstance(value, jax.Array) and transfers.is_on_accelerator(value):
         return backend.name_of(value.addressable_shards[0].device)
     return DEFAULT_DEVICE

@@ -17,7 +17,7 @@ TASK = "/job:localhost/replica:0/task:0"
 Chosen = tuple[int, ...] | None  # positions in `all_accelerators`; None stands for the process's `visible` ones
 
 _POSING = machine.posing_count()
-may_accelerate = bool(_POSING) or machine.has_plugin()  # if not, nothing need ask where a value is
+may_accelerate = machine.may_have_any()  # if not, nothing need ask where a value is
 
 tensor_float_32 = True
 deterministic = os.environ.get("TF_DETERMINISTIC_OPS", "").lower() in ("1", "true")
