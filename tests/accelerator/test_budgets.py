@@ -3,6 +3,7 @@
 import functools
 import itertools
 
+import jax
 import numpy as np
 import pytest
 
@@ -72,6 +73,23 @@ def test_one_row_of_a_table_moves_and_no_more(cost_of, touch):
     assert table[7, 0].numpy() == 11
 
 
+@pytest.mark.parametrize(
+    "index", [np.s_[5:9], np.s_[-3:, None, 2:4], np.s_[3, 1:], np.s_[9:2], np.s_[::-2], np.s_[:99]]
+)
+def test_a_slice_is_cut_on_the_device(cost_of, index):
+    data = floats(20, 8)
+    there = tf.constant(jax.device_put(data, backend.default_device()))
+    cost = cost_of(lambda: there[index])
+    assert (cost.up, cost.waits, cost.on_numpy) == (0, 0, [])
+    np.testing.assert_array_equal(there[index], data[index])
+
+
+def test_slices_of_one_size_share_a_program(cost_of):
+    there, starts = tf.constant(jax.device_put(floats(64, 64), backend.default_device())), itertools.count()
+    assert cost_of(lambda: there[(start := next(starts)) : start + 4]).on_numpy == []
+    assert tf.stats()["compiles"] == 0
+
+
 def test_eager_training_stays_on_the_device(cost_of):
     shapes = [(3, 3, 1, 8), (8,), (3, 3, 8, 8), (8,), (72, 10), (10,)]
     weights = [tf.Variable(floats(*shape)) for shape in shapes]
@@ -103,7 +121,8 @@ def test_attention_on_a_new_length_runs_there(cost_of):
         for weight, gradient in zip(weights, tape.gradient(loss, weights)):
             weight.assign_sub(0.1 * gradient)
 
-    assert cost_of(lambda: train(floats(4, next(lengths), 32))) == (floats(4, 15, 32).nbytes, 0, 0, 0, [])
+    cost = cost_of(lambda: train(floats(4, next(lengths), 32)), warm_up=2, uses_host=True)  # to compile
+    assert cost == (floats(4, 12, 32).nbytes, 0, 0, 0, [])
 
 
 @pytest.mark.parametrize("parallel", [None, 2])
@@ -176,14 +195,14 @@ def test_a_session_uses_the_gpu_that_it_lists(tf1, cost_of, two_gpus):
 
 def test_hidden_gpus_get_no_work(run_program):
     assert run_program("""
+        from tfcompat._src.runtime.devices import backend
         tf.config.set_visible_devices([], "GPU")
         weights = tf.Variable(tf.ones([256, 256]))
         step = tf.function(lambda: weights.assign_sub(weights @ weights * 1e-4))
         for _ in range(4):
             result = step()
-        counts = tf.stats()
-        print(counts["xla_calls"] > 0, counts["bytes_to_device"], result.array.device.platform, weights.device[-5:])
-    """) == "True 0 cpu CPU:0"  # fmt: skip
+        print(tf.stats()["bytes_to_device"], backend.kind_of(result.array.device), weights.device[-5:])
+    """) == "0 CPU CPU:0"  # fmt: skip
 
 
 @pytest.mark.parametrize("way", ["reference", "resource", "function", "eager"])

@@ -75,6 +75,30 @@ def test_a_copy_on_the_device_goes_with_its_tensor_and_a_cache_keeps_none():
     assert len(transfers._copies) == before
 
 
+@pytest.mark.parametrize("way", ["constant", "feed", "numpy_function", "generator"])
+def test_a_buffer_that_the_program_fills_again_is_uploaded_again(way):
+    buffer, weights = np.zeros((20, 20), np.float32), tf.Variable(tf.ones([20, 20]))
+
+    def filled(number):
+        buffer[:] = number
+        return buffer
+
+    first = tf.function(lambda x: (x @ weights)[0, 0])
+    if way == "feed":
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            x = tf.compat.v1.placeholder(tf.float32)
+            total = (x @ tf.ones([20, 20]))[0, 0]
+            results = [session.run(total, {x: filled(number)}) for number in range(3)]
+    elif way == "generator":
+        spec = tf.TensorSpec([20, 20])
+        results = map(first, tf.data.Dataset.from_generator(lambda: map(filled, range(3)), output_signature=spec))
+    elif way == "constant":
+        results = [first(filled(number)) for number in range(3)]
+    else:
+        results = [first(tf.numpy_function(filled, [number], tf.float32)) for number in range(3)]
+    assert list(map(float, results)) == [0, 20, 40]
+
+
 def _precisions(function, *shapes):
     arrays = [np.ones(shape, np.float32) for shape in shapes]
     apply, params = tf.to_jax(lambda *tensors: function(*tensors), *arrays)

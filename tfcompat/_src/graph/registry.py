@@ -61,6 +61,8 @@ class Op:
       is_stateful: it has effects, or reads or makes a resource.
       halves: two unregistered ops that do its work in turn, if it has them. The first runs on the host, and gives
         arrays whose shapes follow from the result's, so that the second compiles once for inputs of any size.
+      for_any_offset: takes its eager inputs and attributes, and gives its result by ops that compile once whatever the
+        values of its `known` inputs, or None if it cannot.
       is_pure: its inputs and attributes alone give its results, so it may run early, twice or never.
     """
 
@@ -138,6 +140,7 @@ class Op:
         self.bindings: dict[Any, Any] = {}
         self.keeps_slices = False
         self.halves: tuple[Op, Op] | None = None
+        self.for_any_offset: Function | None = None
         if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:
             raise TypeError(f"{self.name} has no input named {sorted(unknown)}")
 

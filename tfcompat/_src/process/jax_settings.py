@@ -32,6 +32,14 @@ def log_only_warnings(_jax: ModuleType) -> None:
         logger.setLevel(logging.WARNING)
 
 
+def include_cpu() -> None:
+    """Input pipelines need JAX's CPU even if the user has named only an accelerator. The first platform stays first."""
+    import jax
+
+    if (platforms := jax.config.jax_platforms) and "cpu" not in platforms.split(","):
+        jax.config.update("jax_platforms", f"{platforms},cpu")
+
+
 def provide_cpu_devices(count: int) -> None:
     """Has JAX start with at least `count` CPU devices, or raises RuntimeError."""
     global _our_cpu_count

@@ -25,6 +25,8 @@ cpu_count = 0  # logical CPU devices, if the program asked for some
 several_devices = False  # whether a program's inputs may be on another device than it runs on
 visible: Chosen = None  # which of JAX's accelerators the program has chosen to use
 
+if may_accelerate:
+    jax_settings.include_cpu()
 if machine.has_cuda_plugin():
     machine.grow_memory_on_demand()
 
@@ -51,7 +53,9 @@ def all_accelerators() -> list[jax.Device]:
     compile_cache.configure()
     if _POSING:
         jax_settings.provide_cpu_devices(max(cpu_count, 1) + _POSING)
-        return jax.local_devices(backend="cpu")[-_POSING:]
+        posing = jax.local_devices(backend="cpu")[-_POSING:]
+        jax.config.update("jax_default_device", posing[0])  # as a real one would be
+        return posing
     found = [device for device in jax.local_devices() if device.platform != "cpu"]
     if not found and machine.has_nvidia_card() and machine.card_sizes():
         warnings.warn("JAX cannot use this machine's GPU, so tfcompat runs on the CPU.", RuntimeWarning, stacklevel=1)

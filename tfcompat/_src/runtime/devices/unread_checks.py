@@ -29,7 +29,8 @@ _unread: dict[threading.Thread, tuple[Report, ...]] = checks.unread
 
 def add(words: jax.Array, failure: Callable[[np.ndarray], BaseException]) -> None:
     """Notes the report of the program that was launched last."""
-    words.copy_to_host_async()
+    with jax.transfer_guard_device_to_host("allow"):  # to JAX this is an implicit transfer
+        words.copy_to_host_async()
     _unread[threading.current_thread()] = (*of_thread(), Report(words, failure, launches))
 
 

@@ -181,11 +181,15 @@ class _PlacingRunner(OpRunner):
     def _run_there(self, inputs: list[Value], work: int, state: Value | None, runs: int) -> list[Value] | None:
         interface = self._interface = self._interface or self._make_interface(state is not None)
         results, known = self._call(interface, inputs, work, state, runs), self.calls.binding.known
-        if results is None and not runs and known and all(inputs[i].size <= _LARGEST_KEY for i in known):
-            # The size of a slice depends on its bounds, so they are compiled in.
-            self._by_value = self._by_value or self._make_interface(state is not None, known)
-            results = self._call(self._by_value, inputs, work, state, runs)
-        return results
+        if results is not None or runs or not known or any(inputs[i].size > _LARGEST_KEY for i in known):
+            return results
+        # The result's size depends on a few values, such as a slice's bounds. At worst, they are compiled in.
+        if (other_way := self.calls.op.for_any_offset) is not None:
+            with context.setting(eager=True, recorders=()):
+                if (result := other_way(*self.calls.operands(inputs), **self.calls.binding.kernel_attrs)) is not None:
+                    return [result.array]
+        self._by_value = self._by_value or self._make_interface(state is not None, known)
+        return self._call(self._by_value, inputs, work, state, runs)
 
     def _moved(self, value: Value) -> Value:
         """`tf.identity` in a `tf.device` block copies to that device. As in TensorFlow, int32 stays on the host."""

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, shape_of, unbroadcast
 from tfcompat._src.graph.operation import Operation
@@ -17,7 +19,7 @@ from tfcompat._src.graph.shape_rules import (
     partial_values,
     with_rank,
 )
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import EagerTensor, Tensor
 from tfcompat._src.ops.array.kernels import slice_windows
 from tfcompat._src.ops.array.kernels.shape_checks import ints, is_building, requested_dims
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
@@ -61,6 +63,20 @@ def StridedSlice(
 
 def _masks(node: Operation) -> dict[str, Any]:
     return {name: node.attrs[name] for name in slice_windows.MASKS}
+
+
+def _as_plain_slice(input: EagerTensor, *bounds: EagerTensor, **attrs: int) -> Tensor | None:
+    """A loop over `x[i : i + n]` on an accelerator would otherwise compile for each `i`."""
+    begin, end, strides = (each.host_array() for each in bounds)
+    window = slice_windows.find_window(input.dims, begin, end, strides, slice_windows.masks_of(attrs))
+    spans = [range(*each.indices(size)) for each, size in zip(window.slices, input.dims)]
+    if not spans or any(span.step != 1 for span in spans):
+        return None
+    box = raw.Slice(input, np.array([span.start for span in spans]), np.array([len(span) for span in spans]))
+    return box if box.dims == window.dims else raw.Reshape(box, np.array(window.dims, np.int64))
+
+
+StridedSlice.for_any_offset = _as_plain_slice
 
 
 @StridedSlice.gradient
