@@ -106,6 +106,23 @@ pytest.raises(TypeError, tf.train.Int64List, value=[1.5])
     run(code, tf=1)
 
 
+def test_old_keywords_of_scikit_learn():
+    code = """
+import pickle
+from sklearn import base, cluster, decomposition, ensemble, linear_model, manifold, preprocessing
+assert base.clone(manifold.TSNE(2, n_iter=300)).max_iter == 300 and "n_iter" not in manifold.TSNE().get_params()
+pytest.raises(TypeError, manifold.TSNE, n_iter=300, max_iter=400)
+pytest.raises(TypeError, manifold.TSNE, iterations=300)
+encoder = pickle.loads(pickle.dumps(preprocessing.OneHotEncoder(sparse=False)))
+assert encoder.fit_transform([[3], [5]]).tolist() == [[1, 0], [0, 1]]
+assert cluster.KMeans(3, n_jobs=4).get_params() == cluster.KMeans(3).get_params()
+assert cluster.AgglomerativeClustering(affinity="l1").metric == "l1"
+assert decomposition.LatentDirichletAllocation(n_topics=4).n_components == 4
+assert ensemble.BaggingRegressor(base_estimator=linear_model.BayesianRidge(n_iter=7)).estimator.max_iter == 7
+"""
+    run(code, tf=1)
+
+
 def test_matplotlib():
     code = """
 import matplotlib

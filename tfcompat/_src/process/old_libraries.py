@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import io
 import pkgutil
 import sys
@@ -38,6 +39,21 @@ _RENAMED = {
     # Its classes took other arguments than today's, so they stay absent.
     "sklearn.cross_validation": {"train_test_split": "sklearn.model_selection:train_test_split"},
 }
+# For each module: the old keywords of its classes, and today's. None is for one that bore on speed alone.
+_KEYWORDS: dict[str, dict[str, dict[str, str | None]]] = {
+    "sklearn.manifold": {"TSNE": {"n_iter": "max_iter"}},
+    "sklearn.preprocessing": {"OneHotEncoder": {"sparse": "sparse_output"}},
+    "sklearn.cluster": {
+        "KMeans": {"n_jobs": None, "precompute_distances": None},
+        "AgglomerativeClustering": {"affinity": "metric"},
+    },
+    "sklearn.decomposition": {"LatentDirichletAllocation": {"n_topics": "n_components"}},
+    "sklearn.linear_model": {"BayesianRidge": {"n_iter": "max_iter"}, "ARDRegression": {"n_iter": "max_iter"}},
+    "sklearn.ensemble": {
+        name: {"base_estimator": "estimator"}
+        for name in ("AdaBoostClassifier", "AdaBoostRegressor", "BaggingClassifier", "BaggingRegressor")
+    },
+}
 
 
 def _answer_missing(module: ModuleType, find: Callable[[str], object]) -> None:
@@ -61,6 +77,24 @@ def _forward(successor: str, module: ModuleType) -> None:
 
 def _rename(places: dict[str, str], module: ModuleType) -> None:
     _answer_missing(module, lambda name: pkgutil.resolve_name(places[name]))
+
+
+def _with_old_keywords(function: Callable[..., object], keywords: dict[str, str | None]) -> Callable[..., object]:
+    """Its signature stays today's, from which scikit-learn lists and clones an estimator's parameters."""
+    gone = {old: new for old, new in keywords.items() if old not in inspect.signature(function).parameters}
+
+    @functools.wraps(function)
+    def translated(*args: object, **kwargs: object) -> object:
+        renamed = {new: kwargs[old] for old, new in gone.items() if new and old in kwargs}
+        return function(*args, **{name: value for name, value in kwargs.items() if name not in gone}, **renamed)
+
+    return translated if gone else function
+
+
+def _accept_old_keywords(classes: dict[str, dict[str, str | None]], module: ModuleType) -> None:
+    for name, keywords in classes.items():
+        estimator = getattr(module, name)
+        estimator.__init__ = _with_old_keywords(estimator.__init__, keywords)
 
 
 def _tensorboard_summary(summary: ModuleType) -> None:
@@ -167,6 +201,8 @@ def restore() -> None:
         when_imported(old, functools.partial(_forward, new), revive=True)
     for module, places in _RENAMED.items():
         when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
+    for module, classes in _KEYWORDS.items():
+        when_imported(module, functools.partial(_accept_old_keywords, classes))
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("imageio.plugins.pillow", _imageio)
     when_imported("yaml", _yaml)
