@@ -69,12 +69,14 @@ def to_host(array: Array) -> np.ndarray:
     """`np.asarray`. For an array on an accelerator that is a wait, which also raises any check that failed."""
     if not is_on_accelerator(array):
         return np.asarray(array)
-    unread_checks.read_all(is_waiting_anyway=_fetched.get(id(array)) is not array)
-    if _fetched.get(id(array)) is not array:
+    with unread_checks.on_purpose():
+        fetched = np.asarray(array)
+    if is_new := _fetched.get(id(array)) is not array:
         _fetched[id(array)] = array
         counts["bytes_to_host"] += array.nbytes
         counts["waits"] += 1
-    return np.asarray(jax.device_get(array))
+    unread_checks.read_all(is_waiting_anyway=is_new)
+    return fetched
 
 
 if backend.may_accelerate:

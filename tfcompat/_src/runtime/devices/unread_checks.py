@@ -4,6 +4,7 @@ Until a thread has read its reports, its programs take them as a gate on their w
 variables are as the failed op left them.
 """
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -23,13 +24,16 @@ class Report(NamedTuple):
     launch: int
 
 
+# A user's `jax.transfer_guard` lets `jax.device_get` through too, but that takes as long as a small step.
+on_purpose = functools.partial(jax.transfer_guard_device_to_host, "allow")
+
 launches = 0  # of programs on accelerators
 _unread: dict[threading.Thread, tuple[Report, ...]] = checks.unread
 
 
 def add(words: jax.Array, failure: Callable[[np.ndarray], BaseException]) -> None:
     """Notes the report of the program that was launched last."""
-    with jax.transfer_guard_device_to_host("allow"):  # to JAX this is an implicit transfer
+    with on_purpose():
         words.copy_to_host_async()
     _unread[threading.current_thread()] = (*of_thread(), Report(words, failure, launches))
 
@@ -60,7 +64,7 @@ def read_all(is_waiting_anyway: bool = False) -> None:
     """Reads this thread's reports, and those that other threads left when they ended."""
     if _unread and not state.in_pipeline:
         read(of_thread(), is_waiting_anyway)
-        for thread in [thread for thread in list(_unread) if not thread.is_alive()]:
+        for thread in [thread for thread in _unread.copy() if not thread.is_alive()]:
             _raise_first(_unread.pop(thread, ()), is_waiting_anyway)
 
 
@@ -68,7 +72,9 @@ def _raise_first(reports: Sequence[Report], is_waiting_anyway: bool) -> None:
     for report in reports:
         counts["bytes_to_host"] += report.words.nbytes
         counts["waits"] += report.launch == launches and not is_waiting_anyway  # otherwise the device has more to do
-        if (words := jax.device_get(report.words))[0]:
+        with on_purpose():
+            words = np.asarray(report.words)
+        if words[0]:
             raise report.failure(words) from None
 
 

@@ -89,11 +89,14 @@ class OpRunner:
         arrays = [value for value in inputs if value.size > 1]
         return all(type(x) is np.ndarray and x.flags.c_contiguous and x.shape == arrays[0].shape for x in arrays)
 
+    def _may_pad(self) -> bool:
+        return not tiers.always_xla
+
     def _run_on_xla(self, inputs: Sequence[Value], work: int, state: Value | None) -> list[Value] | None:
         if inputs and (self.picks_from_host(inputs[0]) or self._streams_on_host(inputs)):
             return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
-        if self._padding and not tiers.always_xla and (rows := self._padding.rows(inputs)):
+        if self._padding and self._may_pad() and (rows := self._padding.rows(inputs)):
             if rows.count == 1:  # NumPy is quicker at a vector times a matrix
                 return None
             if results := self._padding.run(inputs, rows, work, lambda each: self._call(interface, each, 0, None, 0)):
@@ -167,6 +170,10 @@ class _PlacingRunner(OpRunner):
         if binding.op.forwards and context.state.device:
             values = [self._moved(value) for value in values]
         return super().run(values, work, state)
+
+    def _may_pad(self) -> bool:
+        """The padding is cut off on the host."""
+        return super()._may_pad() and not placement.is_accelerated()
 
     def _is_assignment_to_gate(self, values: list[Value]) -> bool:
         """An assignment only passes a value on, unless a check that may have failed must be able to stop it."""
