@@ -80,6 +80,17 @@ for pixels, written in (np.float32([[0, 0.5]]), [[0, 127]]), (np.array([[[-1.0],
     run(code, tmp_path)
 
 
+def test_json_takes_a_mean_of_float32_losses():
+    code = """
+import json, numpy as np, pytest
+mean = sum(np.float32([1, 2])) / 2
+assert json.dumps([mean]) == "[1.5]" and json.dumps(mean, indent=1) == "1.5"
+assert json.dumps(mean, default=str) == '"1.5"'
+pytest.raises(TypeError, json.dumps, np.ones(1))
+"""
+    run(code)
+
+
 def test_other_libraries():
     code = """
 import random, threading, xml.etree.ElementTree as tree, yaml

@@ -174,6 +174,18 @@ def _element_tree(tree: ModuleType) -> None:
     _add(tree.ElementTree, getiterator=lambda self, tag=None: list(self.iter(tag)))
 
 
+def _json(json: ModuleType) -> None:
+    """Before NumPy 2, a float32 and a Python number gave a float64, which is a `float`: so did `sum(losses) / n`."""
+    refuse = json.JSONEncoder.default
+
+    @functools.wraps(refuse)
+    def default(self: object, o: object) -> object:
+        np = sys.modules.get("numpy")
+        return float(o) if np and isinstance(o, (np.float16, np.float32)) else refuse(self, o)
+
+    json.JSONEncoder.default = default
+
+
 def _random(random: ModuleType) -> None:
     sample = random.sample
 
@@ -209,6 +221,7 @@ def _restore_names() -> None:
     when_imported("unittest", lambda unittest: add_old_assertions(unittest.TestCase))
     when_imported("threading", lambda threading: _add(threading.Thread, isAlive=threading.Thread.is_alive))
     when_imported("xml.etree.ElementTree", _element_tree)
+    when_imported("json", _json)
     when_imported("random", _random)
     when_imported("inspect", _inspect)
     when_imported("imp", _imp, revive=True)
