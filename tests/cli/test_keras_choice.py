@@ -139,6 +139,25 @@ def test_a_stale_pin_does_not_take_eager_execution_away(program, use):
     assert dialect.choose(program(HEAD + use, files={"requirements.txt": "tensorflow==1.14"})).tf == 2
 
 
+@pytest.mark.parametrize(
+    "pin, excludes",
+    [
+        ("keras==2.3.1", True),
+        ("Keras<2.1", True),
+        ("keras>=2.1.2", False),
+        ("keras>=3", False),
+        ("tensorflow==1.4", False),
+    ],
+)
+def test_pins_that_rule_out_the_moving_statistics_of_keras_2_2(tmp_path, pin, excludes):
+    (tmp_path / "requirements.txt").write_text(pin)
+    assert pins.nearest(tmp_path)[0].rules_out_keras(">=2.1.3,<2.3") == excludes
+
+
+def test_an_input_with_both_shapes_is_standalone_kerass(program):
+    assert dialect.choose(program("from keras.layers import Input\nInput(shape=[2], batch_shape=[1, 2])")).tf == 1
+
+
 def test_a_folders_own_requirements_hide_its_parents(tmp_path):
     (tmp_path / "tf2").mkdir()
     (tmp_path / "requirements.txt").write_text("tensorflow==1.15")

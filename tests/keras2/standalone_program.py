@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+import scipy.sparse
 from keras.backend import tensorflow_backend
 from keras.layers import *  # noqa: F403
 from keras.models import Model, Sequential
@@ -55,6 +56,38 @@ np.testing.assert_allclose(line.get_weights()[1], 0.001488, rtol=1e-3)
 line.compile("adagrad", "mae")
 line.train_on_batch(np.ones((1, 1)), np.ones((1, 1)))
 np.testing.assert_allclose(line.get_weights()[1], 0.011488, rtol=1e-3)
+
+
+class Shift(keras.engine.Layer):
+    def build(self, shape):
+        self.bias = self.add_weight(shape=(2,), initializer="ones", name="bias")
+
+    def call(self, x):
+        return x + self.bias if self.bias else x
+
+
+rows = Input(shape=(None, None), batch_shape=(None, 2))
+assert Model(rows, Shift()(rows)).predict(np.zeros((1, 2))).tolist() == [[1, 1]]
+
+links = Input((3,), sparse=True)
+summed = Model(links, Lambda(lambda x: K.dot(x, K.constant(np.ones((3, 1)))))(links))
+matrix = scipy.sparse.diags([1.0, 2.0, 3.0]).tocsr()
+assert summed.predict(matrix, batch_size=2).tolist() == summed.predict_on_batch(matrix).tolist() == [[1], [2], [3]]
+
+padded = Sequential([Masking(input_shape=(3, 1)), Activation("linear")])
+steps = np.array([[[1.0], [0], [0]], [[2], [3], [4]]])
+padded.compile("sgd", "mae")
+np.testing.assert_allclose(padded.test_on_batch(steps, -steps), 5, rtol=1e-5)
+np.testing.assert_allclose(padded.test_on_batch(steps, -steps, np.array([0, 2])), 18, rtol=1e-5)
+
+random = np.random.RandomState(0)
+for shape, statistics in ((2,), [1.57251, 1.2215, 1.20388, 0.89253]), ((2, 2, 2), [0.94227, 1.19319, 1.15331, 1.01552]):
+    norm = Sequential([BatchNormalization(input_shape=shape)])
+    norm.compile("sgd", "mse")
+    for batch in random.randn(3, 4, *shape) + 1:
+        norm.train_on_batch(batch, batch)
+        norm.test_on_batch(batch, batch)
+    np.testing.assert_allclose(np.ravel(norm.get_weights()[2:]), statistics, rtol=1e-4)
 
 np.random.seed(0)
 recurrent = Sequential([SimpleRNN(2, input_shape=(1, 1))]).get_weights()[1]

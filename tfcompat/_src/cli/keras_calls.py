@@ -184,4 +184,6 @@ def signs_of_standalone(tree: ast.Module, aliases: dict[str, str]) -> Iterator[S
             old = spellings.OF_METHODS.get(name, {}) if name.endswith("_generator") else {}
             if reader.is_of_keras(node.func):
                 old = spellings.OF_MODEL if name == "Model" else spellings.OF_LAYERS.get(usual, {})
+                if name == "Input" and {"shape", "batch_shape"} <= {each.arg for each in node.keywords}:
+                    yield "Input(shape=, batch_shape=)", node.lineno
             yield from ((f"{name}({each.arg}=)", node.lineno) for each in node.keywords if each.arg in old)

@@ -21,6 +21,7 @@ _UNPINNED = re.compile(r"tensorflow(?:[-_](?:cpu|gpu|macos))?", re.IGNORECASE)
 # The first release of each package that needs TensorFlow 2, and that is Keras 3 or comes with it.
 _FIRST_OF_TF_2 = {"tensorflow": "2.0", "keras": "2.3"}
 _FIRST_OF_KERAS_3 = {"tensorflow": "2.16", "keras": "3.0"}
+_STANDALONE_KERAS = [f"2.{minor}.{patch}" for minor in range(5) for patch in range(10)]
 
 
 class Pin(NamedTuple):
@@ -42,6 +43,11 @@ class Pin(NamedTuple):
     @property
     def is_before_2_11(self) -> bool:
         return not self._allows("2.11", later=True)
+
+    def rules_out_keras(self, releases: str) -> bool:
+        """Whether it asks for a standalone Keras, but for none of these releases."""
+        allowed = list(self.versions.filter(_STANDALONE_KERAS)) if self.package == "keras" else []
+        return bool(allowed) and not any(SpecifierSet(releases).filter(allowed))
 
     @property
     def keras(self) -> int | None:

@@ -55,6 +55,12 @@ def _is_pinned_before_2_11() -> bool:
     return any(pin.is_before_2_11 for pin in pins.nearest(current().folders[0]))
 
 
+@selection.pins_rule_out_keras.fill
+@functools.cache
+def _pins_rule_out_keras(releases: str) -> bool:
+    return any(pin.rules_out_keras(releases) for pin in pins.nearest(current().folders[0]))
+
+
 @selection.keras_of_program.fill
 def _() -> selection.Choice | None:
     shown = keras_choice.of_program(current())

@@ -9,7 +9,7 @@ from types import ModuleType
 
 from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies, replica_seeds
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
-from tfcompat._src.keras_bridge.standalone_era import arguments, seeds
+from tfcompat._src.keras_bridge.standalone_era import arguments, batch_norm, seeds, sparse_inputs, weighted_losses
 from tfcompat._src.names import importer
 from tfcompat._src.process.keras_patches import answer_missing
 from tfcompat._src.types import switches
@@ -105,8 +105,12 @@ def restore() -> None:
     replica_seeds.install()
     arguments.restore()
     seeds.restore()
+    batch_norm.restore()
+    sparse_inputs.restore()
     for root in _APIS.values():  # tf-keras's own two only raise
         vars(sys.modules[f"{root}.models"])["model_from_yaml"] = earlier_calls.model_from_yaml
         vars(sys.modules[f"{root}.estimator"]).pop("model_to_estimator")
     flow_bodies.adapt_tf_keras()
     from tfcompat._src.keras_bridge.as_in_1_15 import formulas, layers, op_counts, training  # noqa: F401 - they patch
+
+    weighted_losses.restore()  # after those, since it overrides one of them

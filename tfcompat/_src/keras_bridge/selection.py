@@ -20,6 +20,7 @@ class Choice(NamedTuple):
 BY_DEFAULT = Choice(3, "no sign of Keras 2")
 
 is_pinned_before_2_11: Slot[Callable[[], bool]] = Slot("is_pinned_before_2_11")
+pins_rule_out_keras: Slot[Callable[[str], bool]] = Slot("pins_rule_out_keras")
 keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
 has_plain_keras_only: Slot[Callable[[], bool]] = Slot("has_plain_keras_only")
 
@@ -59,6 +60,11 @@ def current() -> Choice:
 def is_for_standalone() -> bool:
     """Whether the program was written for standalone Keras, which is what `import keras` gave beside TensorFlow 1."""
     return switches.tf1_dialect and has_plain_keras_only.call()
+
+
+def is_for_standalone_in(releases: str) -> bool:
+    """Whether it may have been written for one of these releases of standalone Keras, such as "<2.3"."""
+    return is_for_standalone() and not pins_rule_out_keras.call(releases)
 
 
 def settle(choice: Choice) -> None:

@@ -10,15 +10,24 @@ from tf_keras.api._v1.keras import layers as layers_1
 from tf_keras.api._v1.keras import models, optimizers
 from tf_keras.api._v2.keras import layers as layers_2
 from tf_keras.src import activations, backend, constraints, initializers, regularizers
-from tf_keras.src.engine import base_layer, base_layer_v1, functional, training, training_v1
+from tf_keras.src.engine import (
+    base_layer,
+    base_layer_utils,
+    base_layer_v1,
+    functional,
+    input_layer,
+    training,
+    training_v1,
+)
 from tf_keras.src.optimizers import optimizer_v1
 from tf_keras.src.optimizers.legacy import adadelta, adagrad, adam, adamax, nadam
 
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.keras_bridge import selection
-from tfcompat._src.keras_bridge.as_in_1_15.patching import Original
+from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, tf
 from tfcompat._src.keras_bridge.standalone_era import spellings, tensors
 from tfcompat._src.process.keras_patches import Arguments, Named, Positional, add, around, holding, rewrite_arguments
+from tfcompat._src.variables.resource import ResourceVariable
 
 _VALUES: dict[str, dict[object, object]] = {
     "dim_ordering": {"tf": "channels_last", "th": "channels_first", "default": None},
@@ -66,6 +75,10 @@ def _with_input_shape(layer: object, args: Positional, kwargs: Named) -> Argumen
     return args, kwargs
 
 
+def _batch_shape_wins(make: Original, shape: object = None, *args: object, **kwargs: object) -> object:
+    return make(None if kwargs.get("batch_shape") else shape, *args, **kwargs)
+
+
 def _counting_batches(model: object, args: Positional, kwargs: Named) -> Arguments:
     if "samples_per_epoch" in kwargs:
         kwargs["samples_per_epoch"] //= getattr(args[0] if args else kwargs.get("generator"), "batch_size", 1)
@@ -86,6 +99,15 @@ def _one_step_ahead(prepare: Original, self: adam.Adam, *args: object) -> None:
     """Standalone Keras raises the step counter before its optimizers read it."""
     with holding(self, "_iterations", self.iterations + 1):
         prepare(self, *args)
+
+
+def _builds_a_standalone_graph() -> bool:
+    return selection.is_for_standalone() and not tf.compat.v1.executing_eagerly_outside_functions()
+
+
+def _without_autograph(_: Original, layer: object) -> bool:
+    """Keras asks whether a layer is the program's own only to convert its `call`, which standalone Keras never does."""
+    return False
 
 
 def _restore_star_imports() -> None:
@@ -111,6 +133,8 @@ def restore() -> None:
             if name in spellings.KERNEL_AXES:
                 rewrite_arguments(layer, "__init__", functools.partial(_with_one_kernel_size, name))
     rewrite_arguments(layers_1.Conv1D, "__init__", _with_input_shape)
+    holders = [input_layer, sys.modules["tf_keras.api._v1.keras"], layers_1]
+    around(holders, "Input", _batch_shape_wins, selection.is_for_standalone)
     for layer in (base_layer.Layer, base_layer_v1.Layer):
         rewrite_arguments(layer, "add_weight", _shape_second)
     for owner, method in (training.Model, "__new__"), (training.Model, "__init__"), (functional.Functional, "__init__"):
@@ -123,7 +147,9 @@ def restore() -> None:
         rewrite_arguments(optimizer, "__init__", functools.partial(_with_old_defaults, defaults))
     for optimizer in (adam.Adam, adamax.Adamax):
         around([optimizer], "_prepare_local", _one_step_ahead, selection.is_for_standalone)
+    around([base_layer_utils], "is_subclassed", _without_autograph, _builds_a_standalone_graph)
     if selection.is_for_standalone():
         _restore_star_imports()
         _restore_attributes()
         tensors.restore()
+        around([ResourceVariable], "__bool__", lambda _, variable: True, _builds_a_standalone_graph)  # `if self.bias:`
