@@ -58,6 +58,10 @@ def keras_of(program):
         LAYER + "self.w = tf.Variable(1.0)",
         LAYER + "self.w = self.add_weight('w', [2])",
         "d.compile('sgd')\nd.trainable = False\ngan.compile('sgd')",
+        "for layer in reversed(model.layers):\n  layer.output_shape",
+        "[each.input_shape for index, each in enumerate(model.layers[1:])]",
+        "model.layers[-1].output_shape",
+        "last = model.get_layer('last')\nlast.inbound_nodes",
         "import tensorflow_hub",
         "from transformers import TFBertModel",
         "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'",
@@ -79,6 +83,8 @@ def test_signs_of_keras_2(program, source):
         "try:\n  from keras.engine import Layer\nexcept ImportError:\n  pass",
         "from transformers import AutoTokenizer",
         "import keras, tf_keras",
+        "keras.Sequential().output_shape, config.input_shape",
+        "[hasattr(layer, 'output_shape') and layer.output_shape for layer in model.layers]",
     ],
 )
 def test_what_fits_both(program, source):
@@ -108,6 +114,9 @@ def test_spellings_outweigh_pins_and_libraries(program):
         ("requirements.txt", "# tensorflow==1.4\ntf-keras==2.16\ntensorflow-hub==0.4", 2, None),
         ("environment.yml", "dependencies:\n  - tensorflow=1.15.0=gpu_py37", 1, 2),
         ("setup.py", "setup(install_requires=['six', 'tensorflow<2.16'])", 2, 2),
+        ("README.md", "pip install tensorflow==2.6.0\nOnce: tensorflow==1.13", 2, 2),
+        ("README.md", "pip install tensorflow==2.6.0\nor tensorflow==2.17", 2, None),
+        ("Dockerfile", "RUN pip install 'tensorflow<2.11'", 2, 2),
     ],
 )
 def test_pins(program, name, text, tf, keras):
@@ -156,6 +165,11 @@ def test_pins_that_rule_out_the_moving_statistics_of_keras_2_2(tmp_path, pin, ex
 
 def test_an_input_with_both_shapes_is_standalone_kerass(program):
     assert dialect.choose(program("from keras.layers import Input\nInput(shape=[2], batch_shape=[1, 2])")).tf == 1
+
+
+def test_tensorflows_pin_outweighs_a_stale_one_of_keras(tmp_path):
+    (tmp_path / "requirements.txt").write_text("keras==2.2.4\ntensorflow==2.5.0")
+    assert [pins.are_before(pins.nearest(tmp_path), release) for release in ("2.4", "2.7")] == [False, True]
 
 
 def test_a_folders_own_requirements_hide_its_parents(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import tensorflow as tf
 import tf_keras
 
-from tfcompat._src.keras_bridge import earlier_paths
+from tfcompat._src.keras_bridge import earlier_paths, selection
 from tfcompat._src.names import moved_names
 
 
@@ -164,3 +164,31 @@ def test_functions_that_the_release_pickled_by_name_resolve():
         for name, place in moved.names.items():
             if place.startswith("tfcompat.keras."):
                 assert callable(pkgutil.resolve_name(f"{module}:{name}"))
+
+
+@pytest.mark.parametrize(
+    "pinned, count, second, last", [("2.1", 93, "conv1_pad", "act_softmax"), ("2.6", 92, "conv1", "predictions")]
+)
+def test_an_application_has_the_layers_of_the_pinned_release(monkeypatch, pinned, count, second, last):
+    monkeypatch.setattr(selection.is_pinned_before, "call", lambda release: pinned < release)
+    layers = keras.applications.MobileNet((33, 33, 3), alpha=0.125, weights=None, classes=2).layers
+    assert (len(layers), layers[1].name, layers[-5].name, layers[-1].name) == (count, second, "reshape_1", last)
+    assert layers[2].output_shape[1] == (16 if pinned == "2.1" else 17)
+
+
+def test_a_program_that_pins_2_10_or_older_gets_its_optimizers(monkeypatch, tmp_path):
+    weight, later = tf.Variable(1.0), tf.Variable(1.0)
+    new = keras.optimizers.Adam(0.5)
+    new.apply_gradients([(tf.constant(1.0), weight)])
+    path = tf.train.Checkpoint(optimizer=new).save(tmp_path / "new")
+
+    monkeypatch.setattr(selection.is_pinned_before, "call", lambda release: release == "2.11")
+    optimizer = keras.optimizers.SGD(keras.optimizers.schedules.ExponentialDecay(1.0, 1, 0.5))
+    for each in (weight, later):
+        optimizer.apply_gradients([(tf.constant(1.0), each)])
+    assert (float(optimizer.lr(2)), float(later)) == (0.25, 0.5)
+
+    resumed = keras.optimizers.Adam(0.5)
+    tf.train.Checkpoint(optimizer=resumed).restore(path)
+    resumed.build([weight])
+    np.testing.assert_array_equal(resumed.variables, new.variables)

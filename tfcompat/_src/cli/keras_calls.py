@@ -13,7 +13,8 @@ _METHODS = set(
     get_input_at get_output_at get_output_shape_at _make_predict_function _set_hyper _get_hyper _decayed_lr
     disable_eager_execution disable_v2_behavior""".split()
 )
-_METHODS_OF = {"model": {"predict_proba"}, "optimizer": {"minimize", "lr", "get_gradients"}, "layer": {"apply"}}
+_OF_LAYERS = set("apply input_shape output_shape inbound_nodes outbound_nodes get_input_shape_at updates".split())
+_METHODS_OF = {"model": {"predict_proba"}, "optimizer": {"minimize", "lr", "get_gradients"}, "layer": _OF_LAYERS}
 _LOADER_OPTIONS = {"workers", "use_multiprocessing", "max_queue_size"}
 _KEYWORDS = {
     **dict.fromkeys(_OPTIMIZERS, {"lr", "decay"}),
@@ -46,6 +47,14 @@ def _text(node: ast.AST) -> str | None:
 
 def _arguments(call: ast.Call) -> list[ast.expr]:
     return [each for argument in call.args for each in getattr(argument, "elts", [argument])]
+
+
+def _is_list_of_layers(node: ast.AST) -> bool:
+    """`model.layers`, or a slice or another order of it."""
+    match node:
+        case ast.Subscript(inner, ast.Slice()) | ast.Call(ast.Name("reversed" | "list" | "enumerate"), [inner]):
+            return _is_list_of_layers(inner)
+    return isinstance(node, ast.Attribute) and node.attr == "layers"
 
 
 def _in_order(node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
@@ -91,9 +100,13 @@ class _Reader:
         return (scope, _dotted(node)) in self.symbolic
 
     def kind_of(self, node: ast.AST) -> str | None:
+        if isinstance(node, ast.Subscript):
+            return "layer" if _is_list_of_layers(node.value) and not isinstance(node.slice, ast.Slice) else None
         if not isinstance(node, ast.Call):
             return "optimizer" if _dotted(node).endswith("model.optimizer") else self.kinds.get(_dotted(node))
         module, _, name = self.full_name(node.func).rpartition(".")
+        if name == "get_layer":
+            return "layer"
         if not self.is_of_keras(node.func):
             return "variable" if (module, name) == ("tensorflow", "Variable") else None
         return "optimizer" if name in _OPTIMIZERS else "model" if name in _MODELS else "layer" * ("layers" in module)
@@ -151,6 +164,12 @@ class _Reader:
                     yield "a tf.Variable in a layer", each.lineno
 
     def signs(self, tree: ast.Module) -> Iterator[Sign]:
+        probed: set[str | None] = set()  # by code that serves both Kerases
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and _dotted(node.func) in ("hasattr", "getattr"):
+                probed.update(map(_text, node.args))
+            if isinstance(node, (ast.For, ast.comprehension)) and _is_list_of_layers(node.iter):
+                self.kinds[_dotted(getattr(node.target, "elts", [node.target])[-1])] = "layer"
         for node, scope in _in_order(tree):
             if isinstance(node, ast.Assign):
                 self.assign(node, scope)
@@ -161,7 +180,8 @@ class _Reader:
             elif isinstance(node, ast.ClassDef):
                 yield from self.layer_class(node)
             elif isinstance(node, ast.Attribute):
-                if node.attr in _METHODS or node.attr in _METHODS_OF.get(self.kind_of(node.value) or "", ()):
+                of_kind = _METHODS_OF.get(self.kind_of(node.value) or "", ())
+                if node.attr in _METHODS or (node.attr in of_kind and node.attr not in probed):
                     yield node.attr, node.lineno
 
 

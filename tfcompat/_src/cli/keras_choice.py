@@ -165,6 +165,12 @@ def _from_pins(program: Program) -> Choice | None:
     return next((Choice(keras, pin.text) for pin in found if (keras := pin.keras)), None)
 
 
+def _from_instructions(program: Program) -> Choice | None:
+    return next(
+        (Choice(keras, pin.text) for pin in pins.in_instructions(program.folders[0]) if (keras := pin.keras)), None
+    )
+
+
 def _from_libraries(program: Program) -> Choice | None:
     used = [each for source in program.sources for each in _used(source)]
     wants_both = any(name.partition(".")[0] == "keras" for name, _ in used)
@@ -177,5 +183,5 @@ def _from_libraries(program: Program) -> Choice | None:
 @functools.lru_cache(maxsize=1)
 def of_program(program: Program) -> Choice | None:
     """The Keras that a program in the 2.x dialect shows that it was written for, if it shows one."""
-    readers = (_from_own_setting, _from_spellings, _from_model_files, _from_pins, _from_libraries)
+    readers = (_from_own_setting, _from_spellings, _from_model_files, _from_pins, _from_libraries, _from_instructions)
     return next(filter(None, (reader(program) for reader in readers)), None)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 
 _FILES = ("requirements*.txt", "requirements/*.txt", "environment*.y*ml", "setup.py", "setup.cfg", "pyproject.toml")
+_INSTRUCTIONS = ("README*", "readme*", "Dockerfile*")
 _MOST_LEVELS = 3
 _OPERATOR = r"(?:===?|~=|<=?|>=?|!=|=)"
 _PIN = re.compile(
@@ -40,9 +41,8 @@ class Pin(NamedTuple):
     def needs_tf_1(self) -> bool:
         return not self._allows(_FIRST_OF_TF_2[self.package], later=True)
 
-    @property
-    def is_before_2_11(self) -> bool:
-        return not self._allows("2.11", later=True)
+    def is_before(self, release: str) -> bool:
+        return not self._allows(release, later=True)
 
     def rules_out_keras(self, releases: str) -> bool:
         """Whether it asks for a standalone Keras, but for none of these releases."""
@@ -82,15 +82,27 @@ def _in_text(text: str, place: str) -> Iterator[Pin]:
             yield Pin(package, versions, f"{name}{limits.strip()} at {place}:{number}")
 
 
-def nearest(start: Path) -> list[Pin]:
+def nearest(start: Path, patterns: tuple[str, ...] = _FILES) -> list[Pin]:
     """The pins in the nearest folder that names the packages: `start`, or one above it within its repository."""
     start = start.absolute()
     for folder in [start, *start.parents][:_MOST_LEVELS]:
-        if pins := [pin for pattern in _FILES for file in sorted(folder.glob(pattern)) for pin in _in_file(file)]:
+        if pins := [pin for pattern in patterns for file in sorted(folder.glob(pattern)) for pin in _in_file(file)]:
             return pins
         if (folder / ".git").exists():
             break
     return []
+
+
+def in_instructions(start: Path) -> list[Pin]:
+    """The pins that the nearest README or Dockerfile gives, if they agree on a Keras. Prose may name other releases."""
+    found = [pin for pin in nearest(start, _INSTRUCTIONS) if pin.versions]
+    return found if len({pin.keras for pin in found}) == 1 else []
+
+
+def are_before(pins: list[Pin], release: str) -> bool:
+    """Whether the pins rule out this release and all later ones. TensorFlow's decide: it had its own Keras."""
+    deciding = [pin for pin in pins if pin.package == "tensorflow" and pin.versions] or pins
+    return any(pin.is_before(release) for pin in deciding)
 
 
 @functools.cache

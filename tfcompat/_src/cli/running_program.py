@@ -49,10 +49,10 @@ def _has_plain_keras_only() -> bool:
     return keras_choice.has_plain_keras_only(current())
 
 
-@selection.is_pinned_before_2_11.fill
+@selection.is_pinned_before.fill
 @functools.cache
-def _is_pinned_before_2_11() -> bool:
-    return any(pin.is_before_2_11 for pin in pins.nearest(current().folders[0]))
+def _is_pinned_before(release: str) -> bool:
+    return pins.are_before(pins.nearest(current().folders[0]), release)
 
 
 @selection.pins_rule_out_keras.fill

@@ -7,7 +7,13 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tfcompat._src.keras_bridge import earlier_calls, earlier_optimizers, flow_bodies, replica_seeds
+from tfcompat._src.keras_bridge import (
+    earlier_applications,
+    earlier_calls,
+    earlier_optimizers,
+    flow_bodies,
+    replica_seeds,
+)
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
 from tfcompat._src.keras_bridge.standalone_era import arguments, batch_norm, seeds, sparse_inputs, weighted_losses
 from tfcompat._src.names import importer
@@ -100,6 +106,7 @@ def restore() -> None:
     for path in [*SOURCES, "optimizers.legacy"]:
         if private := _in_package(_SOURCE, path):
             answer_missing(private, functools.partial(_find, path))
+    earlier_applications.restore()
     earlier_calls.restore()
     earlier_optimizers.restore()
     replica_seeds.install()

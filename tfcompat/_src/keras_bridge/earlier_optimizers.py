@@ -34,8 +34,9 @@ from tfcompat._src.variables.base import Variable
 
 _NAMES = ("Optimizer", "Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
 _OLDER = {getattr(optimizers, name): getattr(optimizers.legacy, name) for name in _NAMES}
+_NEWER = {old: new for new, old in _OLDER.items()}
 _NEW_ARGUMENTS = {"weight_decay", "use_ema", "ema_momentum", "ema_overwrite_frequency", "jit_compile", "mesh"}
-_NOT_IN_OLD_CONFIG = {*_NEW_ARGUMENTS, "is_legacy_optimizer"}
+_NOT_IN_BOTH_CONFIGS = {*_NEW_ARGUMENTS, "is_legacy_optimizer", "decay"}
 _OLD_METHODS = {"_resource_apply_dense", "_create_slots", "_prepare_local", "_decayed_lr", "get_updates"}
 _counts_masked_steps = contextvars.ContextVar("counts_masked_steps", default=False)
 
@@ -60,6 +61,8 @@ def _is_for_old_optimizer(args: Positional, kwargs: Named) -> bool:
         return False
     if "lr" in kwargs or "decay" in kwargs or kwargs.get("epsilon", 0) is None:
         return True
+    if selection.is_pinned_before.call("2.11"):
+        return True
     return not executing_eagerly_outside_functions() or _needs_float_step(
         args[0] if args else kwargs.get("learning_rate")
     )
@@ -75,7 +78,7 @@ def _make_old(old: type, *args: object, **kwargs: object) -> object:
 
 
 def _loss_of_its_release(compute_loss: Callable[..., object], model: Model, *args: object, **kwargs: object) -> object:
-    is_old = getattr(model.optimizer, "_is_before_2_11", False) or selection.is_pinned_before_2_11.call()
+    is_old = getattr(model.optimizer, "_is_before_2_11", False) or selection.is_pinned_before.call("2.11")
     token = _counts_masked_steps.set(is_old)
     try:
         return compute_loss(model, *args, **kwargs)
@@ -94,10 +97,21 @@ def _prepare_to_restore(self: optimizers.Optimizer, stored_names: Collection[str
         return
     if getattr(self, "_built", False) or self.weight_decay or self.use_ema:
         return
-    rate = self._learning_rate
-    config = {name: value for name, value in self.get_config().items() if name not in _NOT_IN_OLD_CONFIG}
+    _become(self, _OLDER[type(self)], self._learning_rate)
+
+
+def _prepare_old_to_restore(self: optimizers.legacy.Optimizer, stored_names: Collection[str]) -> None:
+    """The reverse, for a pin that is older than the release which wrote the checkpoint."""
+    if "iter" in stored_names or "_iterations" not in stored_names or type(self) not in _NEWER:
+        return
+    if selection.is_pinned_before.call("2.11") and not self.weights and not self._initial_decay:
+        _become(self, _NEWER[type(self)], self._hyper["learning_rate"])
+
+
+def _become(self: optimizers.Optimizer, kind: type, rate: object) -> None:
+    config = {name: value for name, value in self.get_config().items() if name not in _NOT_IN_BOTH_CONFIGS}
     config["learning_rate"] = float(rate) if isinstance(rate, Variable) else rate
-    self.__class__ = _OLDER[type(self)]
+    self.__class__ = kind
     vars(self).clear()
     type(self).__init__(self, **config)
 
@@ -142,4 +156,5 @@ def restore() -> None:
     around([losses_utils], "apply_valid_mask", _over_all_steps, _counts_masked_steps.get)
     optimizers.Optimizer.__init_subclass__ = classmethod(_rebase_old_subclass)
     add(optimizers.Optimizer, get_weights=get_weights, _decayed_lr=_decayed_lr, _prepare_to_restore=_prepare_to_restore)
+    add(optimizers.legacy.Optimizer, _prepare_to_restore=_prepare_old_to_restore)
     rewrite_arguments(type(mixed_precision.LossScaleOptimizer), "__call__", _with_loss_scale)

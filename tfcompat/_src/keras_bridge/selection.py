@@ -19,8 +19,8 @@ class Choice(NamedTuple):
 
 BY_DEFAULT = Choice(3, "no sign of Keras 2")
 
-is_pinned_before_2_11: Slot[Callable[[], bool]] = Slot("is_pinned_before_2_11")
 pins_rule_out_keras: Slot[Callable[[str], bool]] = Slot("pins_rule_out_keras")
+is_pinned_before: Slot[Callable[[str], bool]] = Slot("is_pinned_before")  # of a release, such as "2.11"
 keras_of_program: Slot[Callable[[], Choice | None]] = Slot("keras_of_program")
 has_plain_keras_only: Slot[Callable[[], bool]] = Slot("has_plain_keras_only")
 

@@ -20,7 +20,7 @@ PROVIDERS = {
     "getitem": "ops.array.slicing",
     "ragged_methods": "ops.ragged.overloads",
     "has_plain_keras_only": "cli.running_program",
-    "is_pinned_before_2_11": "cli.running_program",
+    "is_pinned_before": "cli.running_program",
     "keras_of_program": "cli.running_program",
     "encode_element_spec": "saving.datasets",
     "decode_element_spec": "saving.datasets",
