@@ -42,6 +42,8 @@ def known_value(tensor: Any, depth: int = 0, through: frozenset[str] | None = No
     if tensor.captured is not None:
         return known_value(tensor.captured, depth + 1, through) if tensor.dtype.is_integer or through is None else None
     if through is not None:
+        if node.type == "Pack" and node.attrs["axis"]:
+            return None
         return _fold(tensor, depth, through) if node.type in through else None
     if "known_value" not in vars(tensor):
         tensor.known_value = _fold(tensor, depth, None)
@@ -137,8 +139,18 @@ def constant_value(tensor: object, partial: bool = False) -> Any:
     if value is not None:
         tensor.graph.prevent_feeding(tensor)
         return np.array(value)
-    if partial and tensor.op.type == "Pack" and tensor.op.attrs["axis"] == 0:
-        return np.array([constant_value(piece, True) for piece in tensor.op.inputs], object)
+    return _known_rows(tensor) if partial else None
+
+
+def _known_rows(tensor: Tensor) -> Any:
+    """What is known of a stack, or of a part of one, with None for each unknown row."""
+    node = tensor.op
+    if node.type == "Pack" and node.attrs["axis"] == 0:
+        return np.array([constant_value(piece, True) for piece in node.inputs], object)
+    is_split = node.type == "Split" and known_value(node.inputs[0]) == 0
+    if is_split or (node.type == "Unpack" and node.attrs["axis"] == 0):
+        if (rows := constant_value(node.inputs[-1], True)) is not None:
+            return (np.split(rows, len(node.outputs)) if is_split else rows)[tensor.value_index]
     return None
 
 

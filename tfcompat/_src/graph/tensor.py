@@ -331,7 +331,7 @@ class EagerTensor(Tensor):
         return self.host_array().__index__()
 
     def __format__(self, spec: str) -> str:
-        return repr(self) if isinstance(self.array, Opaque) else format(self.host_array()[()], spec)
+        return repr(self.array) if isinstance(self.array, Opaque) else format(self.host_array()[()], spec)
 
     def __copy__(self) -> EagerTensor:
         return self

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import threading
 import uuid
+import weakref
 from collections.abc import Callable
 
 from tfcompat._src.graph import context, raw
+from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, init_scope, op_scope
 from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.ops.control_flow.group import group
-from tfcompat._src.types import nest
+from tfcompat._src.types import dtypes, nest
+
+# For each graph: a section's name, the ids of the handles that it uses, and whether it wants them for itself.
+_claims: weakref.WeakKeyDictionary[Graph, list[tuple[str | None, set[int], bool]]] = weakref.WeakKeyDictionary()
 
 
 class CriticalSection:
@@ -45,13 +50,19 @@ class CriticalSection:
     def execute(
         self, fn: Callable[[], object], exclusive_resource_access: bool = True, name: str | None = None
     ) -> object:
-        """What `fn()` returns, computed under the lock. ValueError if `fn` enters this section again."""
+        """What `fn()` returns, computed under the lock. ValueError if `fn` enters this section again.
+
+        In a graph it is also one if `fn` uses a resource that another section uses, unless neither asks for
+        `exclusive_resource_access`.
+        """
         if getattr(self._entered, "flag", False):
             raise ValueError("Attempting to lock a CriticalSection in which we are already running. This is illegal.")
         self._entered.flag = True
         try:
             with op_scope(name, "critical_section_execute"):
-                return self._eagerly(fn) if context.executing_eagerly() else self._in_graph(fn)
+                if context.executing_eagerly():
+                    return self._eagerly(fn)
+                return self._in_graph(fn, exclusive_resource_access)
         finally:
             self._entered.flag = False
 
@@ -62,11 +73,22 @@ class CriticalSection:
         finally:
             raw.ConsumeMutexLock(hold)
 
-    def _in_graph(self, fn: Callable[[], object]) -> object:
+    def _claim(self, graph: Graph, nodes: list[Operation], is_exclusive: bool) -> None:
+        used = {id(each): each for node in nodes for each in node.inputs if each.dtype is dtypes.resource}
+        for section, others, was_exclusive in (claims := _claims.setdefault(graph, [])):
+            if section != self._name and (is_exclusive or was_exclusive) and (both := used.keys() & others):
+                raise ValueError(
+                    f"This execution would access resources {[used[key] for key in both]} of another CriticalSection, "
+                    "and one of them requested exclusive resource access. Pass exclusive_resource_access=False to both."
+                )
+        claims.append((self._name, set(used), is_exclusive))
+
+    def _in_graph(self, fn: Callable[[], object], is_exclusive: bool) -> object:
         graph, hold = context.get_default_graph(), raw.MutexLock(self._handle)
         before = len(graph.get_operations())
         with control_dependencies([hold]):
             result = nest.map_structure(_settled, fn(), expand_composites=True)
+        self._claim(graph, graph.get_operations()[before:], is_exclusive)
         ends = [each for each in nest.flatten(result, expand_composites=True) if each is not None]
         if graph.building_function:  # there, an op with an effect runs though no result needs it
             ends += [node for node in graph.get_operations()[before:] if node.is_stateful]

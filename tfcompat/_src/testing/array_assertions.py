@@ -12,7 +12,7 @@ from absl.testing import absltest
 
 from tfcompat._src.graph import context
 from tfcompat._src.graph.conversion import is_tensor
-from tfcompat._src.graph.tensor import Tensor, TensorOperators
+from tfcompat._src.graph.tensor import EagerTensor, Tensor, TensorOperators
 from tfcompat._src.ops.control_flow import py_func
 from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.shapes import TensorShape
@@ -78,7 +78,7 @@ class ArrayAssertions(absltest.TestCase):
         self.fail(f"{problem} : {msg}" if msg else problem)
 
     def _GetNdArray(self, a: object) -> np.ndarray:
-        if is_tensor(a):
+        if is_tensor(a) and not isinstance(a, EagerTensor):
             a = self.evaluate(a)
         try:
             return np.asarray(a)
@@ -87,7 +87,7 @@ class ArrayAssertions(absltest.TestCase):
 
     def evaluate_if_both_tensors(self, a: object, b: object) -> tuple[object, object]:
         """Evaluates two tensors in one run, so that they see the same random numbers and state."""
-        return self.evaluate((a, b)) if is_tensor(a) and is_tensor(b) else (a, b)
+        return self.evaluate((a, b)) if all(is_tensor(x) and not isinstance(x, EagerTensor) for x in (a, b)) else (a, b)
 
     def _arrays(self, a: object, b: object) -> tuple[np.ndarray, np.ndarray]:
         a, b = self.evaluate_if_both_tensors(a, b)

@@ -106,7 +106,7 @@ def _survey(value: Any, found: dict[Any, None], eager: bool, depth: int = 0) -> 
     for plain in _PLAIN:
         if isinstance(value, plain):
             return _survey(plain(value) if plain is not str else str.__str__(value), found, eager)
-    if hasattr(value, "__array__") or isinstance(value, memoryview):
+    if hasattr(value, "__array__") or hasattr(value, "__array_interface__") or isinstance(value, memoryview):
         return _survey(np.asarray(value), found, eager, depth)
     if isinstance(value, (dict, set)) or not (hasattr(value, "__len__") and hasattr(value, "__getitem__")):
         return _unsupported(value, eager)

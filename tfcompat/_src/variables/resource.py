@@ -306,6 +306,10 @@ class BaseResourceVariable(SparseUpdates, StoredVariable):
     def __copy__(self) -> Self:
         return self
 
+    def _spec_as_field(self) -> VariableSpec:
+        """Its spec in an extension type. Elsewhere a variable is no composite tensor."""
+        return VariableSpec.from_value(self)
+
     def __deepcopy__(self, memo: dict[int, object]) -> BaseResourceVariable:
         if not executing_eagerly():
             raise NotImplementedError("__deepcopy__() is only available when eager execution is enabled.")

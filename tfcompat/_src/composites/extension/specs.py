@@ -10,14 +10,16 @@ from tfcompat._src.composites.extension import fields
 from tfcompat._src.composites.extension.records import Record, record_of, values_of
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.composites.type_spec import BatchableTypeSpec, TypeSpec
-from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.graph.tensor import Tensor, TensorOperators
 from tfcompat._src.types import nest
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.types.shapes import TensorShape
 
 
 def _spec_or_plain(leaf: object) -> object:
-    return TensorSpec(leaf.shape, leaf.dtype) if isinstance(leaf, Tensor) else getattr(leaf, "_type_spec", leaf)
+    if isinstance(leaf, Tensor):
+        return TensorSpec(leaf.shape, leaf.dtype)
+    return leaf._spec_as_field() if isinstance(leaf, TensorOperators) else getattr(leaf, "_type_spec", leaf)
 
 
 def _mapped(change: Callable[[Any], object], record: Record) -> dict[str, object]:
@@ -57,7 +59,7 @@ class ExtensionTypeSpec(Record, TypeSpec):
 
     def _to_components(self, value: object) -> tuple[object, ...]:
         leaves = nest.flatten([getattr(value, name) for name in self._tf_extension_type_names()])
-        return tuple(leaf for leaf in leaves if isinstance(leaf, Tensor | CompositeTensor))
+        return tuple(leaf for leaf in leaves if isinstance(leaf, TensorOperators | CompositeTensor))
 
     def _from_components(self, components: Iterable[object]) -> Any:
         given = list(components)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
 from tfcompat._src.composites.composite import CompositeTensor
@@ -17,9 +17,9 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.static_values import known_value
-from tfcompat._src.graph.tensor import Tensor, TensorLike, TensorOperators
+from tfcompat._src.graph.tensor import SymbolicTensor, Tensor, TensorLike, TensorOperators
 from tfcompat._src.ops.control_flow.tensor_array import TensorArray, continuing_spec
-from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types import dtypes, errors, nest
 
 Branch: TypeAlias = Callable[..., Any]  # called without arguments
 Cases: TypeAlias = Sequence[tuple[Tensor | bool, Branch]] | dict[Tensor, Branch]
@@ -79,6 +79,17 @@ def _require_same(results: Sequence[Any], names: str) -> None:
                 )
 
 
+def _require_apart(graphs: Sequence[FuncGraph], is_case: bool) -> None:
+    labels = {id(graph): f"branch {i}" if is_case else ("true_fn", "false_fn")[i] for i, graph in enumerate(graphs)}
+    for graph in graphs:
+        for tensor in graph.external_captures:
+            if isinstance(tensor, SymbolicTensor) and (owner := labels.get(id(tensor.graph))):
+                raise errors.InaccessibleTensorError(
+                    f"Tensor {tensor.name} in {owner} is accessed from {labels[id(graph)]}. It was made at "
+                    f"{tensor.op.origin}; make it before the branches."
+                )
+
+
 def _branch_on(
     selector: Tensor, functions: Sequence[Callable[[], Any]], is_case: bool, scope: str, strict: bool
 ) -> Any:
@@ -98,6 +109,7 @@ def _branch_on(
         with graph.as_default():
             flat = nest.flatten(results[index], expand_composites=True)
             graph.outputs = [graph.capture(convert(tensor)) for tensor in flat if tensor is not None]
+    _require_apart(graphs, is_case)
     _require_same(results, names)
     with op_count.hidden():
         node = add_branches(selector, graphs, is_case, scope)
@@ -352,3 +364,9 @@ def switch_case(
         return functions[index if 0 <= (index := int(branch_index)) < len(functions) else -1]()
     with op_scope(name, "case", [branch_index]) as scope:
         return _branch_on(branch_index, functions, True, cast(str, scope), strict=True)
+
+
+def execute_fn_for_device(device_branch_fns: Mapping[str, Branch], default_fn: Branch, name: str = "execute_fn") -> Any:
+    """Calls the "CPU" function, or else `default_fn`. XLA compiles it for any device, so no other is ever chosen."""
+    with op_scope(name, "execute_fn", []):
+        return {kind.upper(): function for kind, function in device_branch_fns.items()}.get("CPU", default_fn)()

@@ -12,7 +12,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
-from tfcompat._src.graph.scopes import control_dependencies, device_v1, graph_of, op_scope
+from tfcompat._src.graph.scopes import colocate_with, control_dependencies, device_v1, graph_of, op_scope
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types import nest
 
@@ -49,7 +49,11 @@ def with_dependencies(dependencies: Sequence[Any], output_tensor: Any, name: str
     if executing_eagerly():
         return output_tensor
     with op_scope(name, "control_dependency", [*dependencies, output_tensor]) as scope:
-        with control_dependencies(dependencies):
+        is_placed = isinstance(getattr(output_tensor, "op", None), Operation)
+        with (
+            colocate_with(output_tensor) if is_placed else contextlib.nullcontext(),
+            control_dependencies(dependencies),
+        ):
             value = convert_to_tensor_or_indexed_slices(output_tensor)
             if isinstance(value, IndexedSlices):
                 return IndexedSlices(raw.Identity(value.values, name=scope), value.indices, value.dense_shape)

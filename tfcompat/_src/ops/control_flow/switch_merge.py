@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any
 
+from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly, get_default_graph
 from tfcompat._src.graph.conversion import convert
@@ -37,14 +39,22 @@ def first_live(flags: Sequence[Tensor], values: Sequence[Callable[[], Tensor]], 
     return switch_case(position, list(values)), position
 
 
+def _if_live(grad: Tensor, is_live: Tensor) -> Tensor:
+    return raw.SelectV2(is_live, grad, raw.ZerosLike(grad))
+
+
 def switch(
-    data: TensorLike, pred: TensorLike, dtype: dtypes.DType | None = None, name: str | None = None
-) -> tuple[Tensor, Tensor]:
+    data: TensorLike | IndexedSlices, pred: TensorLike, dtype: dtypes.DType | None = None, name: str | None = None
+) -> tuple[Any, Any]:
     """`data` twice: the first has a value only if `pred` is false, and the second only if it is true.
 
     Join what is computed from them with `merge`. To run the side that has no value is an InvalidArgumentError.
     """
     _require_graph("switch")
+    if isinstance(data, IndexedSlices):
+        parts = zip(switch(data.values, pred, dtype, name), switch(data.indices, pred))
+        false, true = (IndexedSlices(values, indices, data.dense_shape) for values, indices in parts)
+        return false, true
     graph, value, predicate = get_default_graph(), convert(data, dtype), convert(pred, dtypes.bool)
 
     def side(branch: bool) -> Tensor:
@@ -52,6 +62,7 @@ def switch(
         with graph.control_dependencies([check]):
             output = raw.Identity(value)
         output.op.guard = predicate, branch
+        output.op.custom_gradient = lambda _, grad: [_if_live(convert(grad), holds(predicate, branch))]
         return output
 
     with op_count.counted_as(1), graph.name_scope(name or "Switch"):

@@ -108,9 +108,7 @@ class TensorArray(CompositeTensor):
         tensor = convert(value, name="value", hint=self._dtype)
         if tensor.dtype.base_dtype is not self._dtype:
             message = f"TensorArray dtype is {self._dtype.name} but Op is trying to write dtype {tensor.dtype.name}"
-            if executing_eagerly():
-                raise errors.InvalidArgumentError(None, None, message)
-            raise ValueError(f"Invalid data types: {message}")
+            raise errors.InvalidArgumentError(None, None, message)
         self._learn((tensor.dims[1:] if tensor.dims else None) if rows else tensor.dims)
         return tensor
 

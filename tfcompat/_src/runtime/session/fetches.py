@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from tfcompat._src.composites.indexed_slices import IndexedSlices
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.graph import Graph
 from tfcompat._src.graph.operation import Operation
@@ -47,6 +48,13 @@ def _is_composite(value: object) -> bool:
     return hasattr(type(value), "_value_from_components")
 
 
+def _tensors_of(value: object) -> list[object]:
+    """A Session takes IndexedSlices as they are, even with parts that no spec describes."""
+    if isinstance(value, IndexedSlices):
+        return [part for part in (value.values, value.indices, value.dense_shape) if part is not None]
+    return nest.flatten(value, expand_composites=True)
+
+
 def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuild:
     """Appends the tensors and ops in `fetch`, and returns what puts their values back in its structure."""
     kind = type(fetch)
@@ -68,7 +76,7 @@ def flatten_fetches(graph: Graph, fetch: Any, elements: list[Element]) -> Rebuil
         factory = [fetch.default_factory] if isinstance(fetch, collections.defaultdict) else []
         return lambda values: kind(*factory, dict(zip(keys, inner(values))))
     if _is_composite(fetch):
-        inner = flatten_fetches(graph, nest.flatten(fetch, expand_composites=True), elements)
+        inner = flatten_fetches(graph, _tensors_of(fetch), elements)
         return lambda values: fetch._value_from_components(inner(values))
     if nest.is_nested(fetch):
         inner = flatten_fetches(graph, nest.flatten(fetch), elements)
@@ -99,7 +107,7 @@ def feed_tensors(graph: Graph, key: object) -> list[SymbolicTensor]:
         if isinstance(key, known) and expand is not None:
             return list(expand(key))
     if _is_composite(key) or nest.is_nested(key):
-        return [_feed_tensor(graph, each) for each in nest.flatten(key, expand_composites=True)]
+        return [_feed_tensor(graph, each) for each in _tensors_of(key)]
     return [_feed_tensor(graph, key)]
 
 

@@ -22,7 +22,7 @@ from tfcompat._src.types.shapes import TensorShape
 
 if TYPE_CHECKING:
     from tfcompat._src.graph.func_graph import FuncGraph
-    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.graph.tensor import Tensor, TensorLike
     from tfcompat._src.protos import messages
 
 Expansion = Callable[..., "Tensor | Sequence[Tensor] | Operation"]
@@ -248,10 +248,11 @@ def _(tensor: Tensor, indices: Tensor, element_shape: Tensor) -> Tensor:
 
 
 @_expands("ToBool")
-def _(input: Tensor) -> Tensor:
+def to_bool(input: TensorLike, name: str | None = None) -> Tensor:
     """A scalar is true unless it is zero or empty text, and any other tensor unless it has no elements."""
+    input = convert(input)
     is_set = raw.Any(raw.Reshape(raw.NotEqual(input, raw.ZerosLike(input)), [-1]), 0)
-    return raw.SelectV2(raw.Equal(raw.Rank(input), 0), is_set, raw.Greater(raw.Size(input), 0))
+    return raw.SelectV2(raw.Equal(raw.Rank(input), 0), is_set, raw.Greater(raw.Size(input), 0), name=name)
 
 
 @_expands("SparseFeatureCrossV2")

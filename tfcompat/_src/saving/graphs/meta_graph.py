@@ -48,10 +48,14 @@ def _attrs_with_defaults(graph_def: messages.GraphDef) -> Iterator[tuple[Any, An
     return ((node, attr) for node in all_nodes(graph_def) for attr in defaults.get(node.op, ()))
 
 
-def strip_graph_default_valued_attrs(meta_graph_def: messages.MetaGraphDef) -> None:
-    for node, attr in _attrs_with_defaults(meta_graph_def.graph_def):
+def strip_default_attrs(graph_def: messages.GraphDef) -> None:
+    for node, attr in _attrs_with_defaults(graph_def):
         if attr.name in node.attr and node.attr[attr.name] == attr.default_value:
             del node.attr[attr.name]
+
+
+def strip_graph_default_valued_attrs(meta_graph_def: messages.MetaGraphDef) -> None:
+    strip_default_attrs(meta_graph_def.graph_def)
     meta_graph_def.meta_info_def.stripped_default_attrs = True
 
 

@@ -17,6 +17,7 @@ from tfcompat._src.graph.static_values import known_value
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.saving.graphs import graph_util
 from tfcompat._src.saving.graphs.graph_import import import_graph_def
+from tfcompat._src.saving.graphs.meta_graph import strip_default_attrs
 from tfcompat._src.saving.graphs.stored_nodes import parse_ref
 
 if TYPE_CHECKING:
@@ -171,4 +172,7 @@ def optimize_graph(
         for info in (*each.inputs.values(), *each.outputs.values())
     ]
     kept = [source.get_operation_by_name(parse_ref(name).node) for name in names if name] or source.nodes
-    return simplified(source, kept, () if options.disable_meta_optimizer else passes)
+    result = simplified(source, kept, () if options.disable_meta_optimizer else passes)
+    if strip_default_attributes:
+        strip_default_attrs(result)
+    return result

@@ -114,12 +114,15 @@ def percentile(
     if rounding is None:
         raise ValueError(f"Argument 'interpolation' must be lower, higher or nearest. Found {interpolation}")
     with op_scope(name, "percentile"):
-        x = convert(x)
+        x, q = convert(x), cast(q, dtypes.float64)
+        if validate_args:
+            with control_dependencies([assert_equal((q >= 0) & (q <= 100), True, message="q must be in [0, 100].")]):
+                q = raw.Identity(q)
         sizes, rank = sizes_of(x), len(x.shape)
         over = list(range(rank)) if axis is None else [each % rank for each in nest.flatten(axis)]
         rest = [each for each in range(rank) if each not in over]
         rows = reshape(transpose(x, rest + over), [*(sizes[each] for each in rest), -1])
         count = raw.Shape(rows)[-1]
-        place = rounding(cast(count - 1, dtypes.float64) * (1 - cast(q, dtypes.float64) / 100))
+        place = rounding(cast(count - 1, dtypes.float64) * (1 - q / 100))
         found = gather(raw.TopKV2(rows, count)[0], clip_by_value(cast(place, dtypes.int32), 0, count - 1), axis=-1)
         return reshape(found, [1 if i in over else size for i, size in enumerate(sizes)]) if keep_dims else found

@@ -31,3 +31,5 @@ export(
     tensor_list_gather tensor_list_scatter tensor_list_stack tensor_list_concat tensor_list_split""",
     to="python.ops.list_ops",
 )
+export("saving.graphs.expanded_ops", "to_bool", to="python.ops.gen_functional_ops")
+export("ops.control_flow.cond", "execute_fn_for_device", to="v2.__internal__ python.ops.control_flow_switch_case")

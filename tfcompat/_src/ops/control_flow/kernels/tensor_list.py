@@ -14,6 +14,7 @@ from tfcompat._src.graph.shape_rules import (
     scalar_shape,
     shape_value,
     with_rank,
+    with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.graph.tensor_lists import ItemList, StackedList, TensorList, zeros
@@ -411,6 +412,8 @@ def TensorListConcatV2(
     if any(part is not None and part.ndim == 0 for part in parts):
         raise invalid("Concat saw a scalar shape at index 0 but requires at least vectors.")
     tails = list(dict.fromkeys(part.shape[1:] for part in parts if part is not None)) or [dims and dims[1:]]
+    if len(tails) > 1 and len(tails[0]) != len(tails[1]):
+        raise invalid(f"Incompatible ranks during merge: {len(tails[0]) + 1} vs. {len(tails[1]) + 1}")
     if len(tails) > 1:
         raise invalid(f"Incompatible shapes during merge: {bracketed(tails[0])} vs. {bracketed(tails[1])}")
     if not is_full(tails[0]):
@@ -427,18 +430,21 @@ def TensorListConcatV2(
     return joined, np.array([len(part) for part in parts], np.int64)
 
 
+def _split_shape(tensor: Tensor, element_shape: Tensor, lengths: Tensor) -> Handle:
+    with_rank_at_least(tensor.dims, 1, "Tensor must be at least a vector, but saw shape: []")
+    return Handle(tensor.dtype.base_dtype, shape_value(element_shape))
+
+
 @op(
     inputs="tensor: element_dtype, element_shape: shape_type, lengths: int64",
     outputs="output_handle: variant",
-    shape=lambda tensor, dims, lengths: Handle(tensor.dtype.base_dtype, shape_value(dims)),
+    shape=_split_shape,
     static="element_shape lengths",
     **_MAKER,
 )
 def TensorListSplit(
     xp: ArrayModule, tensor: Array, element_shape: Array, lengths: Array, *, element_dtype: DType
 ) -> TensorList:
-    if tensor.ndim == 0:
-        raise invalid("Tensor must be at least a vector, but saw shape: []")
     if lengths.ndim != 1:
         raise invalid(f"Expected lengths to be a vector, received shape: {bracketed(lengths.shape)}")
     if lengths.min(initial=0) < 0:
