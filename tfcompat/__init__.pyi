@@ -398,8 +398,10 @@ zeros_like = _ops_array_creation.zeros_like
 class __internal__:
     CompositeTensor = _composites_composite.CompositeTensor; EagerTensor = _graph_tensor.EagerTensor
     FuncGraph = _graph_func_graph.FuncGraph; SymbolicTensor = _graph_tensor.SymbolicTensor
-    create_c_op = _autodiff_hand_built_ops.create_c_op; get_name_scope = _graph_scopes.get_current_name_scope
-    load_context = _saving_saved_model_options.load_context; record_gradient = _autodiff_hand_built_ops.record_gradient
+    create_c_op = _autodiff_hand_built_ops.create_c_op
+    execute_fn_for_device = _ops_control_flow_cond.execute_fn_for_device
+    get_name_scope = _graph_scopes.get_current_name_scope; load_context = _saving_saved_model_options.load_context
+    record_gradient = _autodiff_hand_built_ops.record_gradient
     register_call_context_function = _util_keras_hooks.register_call_context_function
     register_clear_session_function = _util_keras_hooks.register_clear_session_function
     register_get_session_function = _util_keras_hooks.register_get_session_function

@@ -159,6 +159,8 @@ import tfcompat._src.v1.estimator.predictor as _v1_estimator_predictor
 import tfcompat._src.v1.estimator.schedule as _v1_estimator_schedule
 import tfcompat._src.v1.estimator.spec as _v1_estimator_spec
 import tfcompat._src.v1.estimator.tpu as _v1_estimator_tpu
+import tfcompat._src.v1.feature_column.models as _v1_feature_column_models
+import tfcompat._src.v1.feature_column.sequence as _v1_feature_column_sequence
 import tfcompat._src.v1.rnn.base as _v1_rnn_base
 import tfcompat._src.v1.rnn.cells as _v1_rnn_cells
 import tfcompat._src.v1.rnn.dynamic_rnn as _v1_rnn_dynamic_rnn
@@ -365,6 +367,13 @@ class contrib:
         stop_if_lower_hook = _v1_estimator_early_stopping.stop_if_lower_hook
         stop_if_no_decrease_hook = _v1_estimator_early_stopping.stop_if_no_decrease_hook
         stop_if_no_increase_hook = _v1_estimator_early_stopping.stop_if_no_increase_hook
+    class feature_column:
+        sequence_categorical_column_with_hash_bucket = _v1_feature_column_sequence.sequence_categorical_column_with_hash_bucket
+        sequence_categorical_column_with_identity = _v1_feature_column_sequence.sequence_categorical_column_with_identity
+        sequence_categorical_column_with_vocabulary_file = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_file
+        sequence_categorical_column_with_vocabulary_list = _v1_feature_column_sequence.sequence_categorical_column_with_vocabulary_list
+        sequence_input_layer = _v1_feature_column_models.sequence_input_layer
+        sequence_numeric_column = _v1_feature_column_sequence.sequence_numeric_column
     class framework:
         BoundedTensorSpec = _composites_tensor_spec.BoundedTensorSpec; TensorSpec = _composites_tensor_spec.TensorSpec
         VariableDeviceChooser = _tfcompat__slim_ops_variables.VariableDeviceChooser

@@ -104,3 +104,11 @@ def test_a_shard_hint_becomes_the_workers_shard():
     assert numbers(auto_shard_dataset(dataset, 2, 1)) == [10, 30, 50]
     (batch,) = tf.distribute.MirroredStrategy(["CPU:0"]).experimental_distribute_dataset(dataset.batch(6))
     assert batch.numpy().tolist() == [0, 10, 20, 30, 40, 50]
+
+
+def test_an_object_store_holds_a_saved_dataset_and_a_snapshot(tmp_path):
+    folder = f"memory://bucket/{tmp_path.name}"
+    Dataset.range(5).save(f"{folder}/saved", "SNAPPY", lambda x: x // 9)
+    loaded = Dataset.load(f"{folder}/saved", compression="SNAPPY").snapshot(f"{folder}/snapshot")
+    assert numbers(loaded) == numbers(loaded) == [0, 1, 2, 3, 4]
+    assert len(tf.io.gfile.glob(f"{folder}/snapshot/*/snapshot.metadata")) == 1

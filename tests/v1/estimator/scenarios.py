@@ -149,6 +149,30 @@ def baselines(tf, folder):
     return [outcome(model, batches(tf, CLASSES)) for model in models]
 
 
+@scenario
+def sequence_columns(tf, folder):
+    made, places = tf.contrib.feature_column, [[0, 0], [0, 1], [1, 0]]
+    ids = made.sequence_categorical_column_with_identity("id", 3)
+    embedded = tf.feature_column.embedding_column(ids, 3, initializer=tf.constant_initializer(X[:3]))
+    features = {key: tf.SparseTensor(places, values, [2, 2]) for key, values in (("id", [2, 0, 1]), ("size", X[0]))}
+    results = made.sequence_input_layer(features, [made.sequence_numeric_column("size", default_value=9.0), embedded])
+    with tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        return session.run(results), [each.op.name for each in tf.global_variables()]
+
+
+@scenario
+def percentile_checks_its_rank_when_asked(tf, folder):
+    rank = tf.placeholder(tf.float32, [])
+    plain_form, checked = (tf.contrib.distributions.percentile(X, rank, validate_args=flag) for flag in (False, True))
+    with tf.Session() as session:
+        try:
+            refused = session.run(checked, {rank: 101})
+        except tf.errors.InvalidArgumentError:
+            refused = "refused"
+        return session.run([plain_form, checked], {rank: 30}), refused
+
+
 def mirrored(tf, folder):
     strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
     devices = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)

@@ -316,7 +316,7 @@ def pad_to_cardinality(cardinality: TensorLike, mask_key: str = "valid") -> Tran
         if context.executing_eagerly() and own < 0:
             raise ValueError("The dataset of `pad_to_cardinality` must have a known cardinality.")
         if context.executing_eagerly() and missing < 0:
-            raise ValueError(f"The dataset of `pad_to_cardinality` has {own} elements, more than {cardinality}.")
+            raise ValueError(f"The dataset of `pad_to_cardinality` has {own} elements, more than {cardinality!s}.")
         if not isinstance(dataset.element_spec, Mapping):
             raise ValueError("`pad_to_cardinality` requires its input dataset to be a dictionary.")
         blank = data_nest.map_structure(lambda spec: creation.zeros(spec.shape, spec.dtype), dataset.element_spec)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.composites.tensor_spec import TensorSpec
 from tfcompat._src.data import stages, structure
@@ -73,7 +73,11 @@ def save(
     folder, spec = _folder(path), encode_element_spec.call(dataset.element_spec)
     shard = _shard_function(shard_func or (lambda *_: 0), dataset.element_spec)
     inputs = _path_tensor(path), shard.captured
-    attrs = {"shard_func": shard.graph, "compression": compression or "", "use_shard_func": shard_func is not None}
+    attrs: dict[str, Any] = {
+        "shard_func": shard.graph,
+        "compression": compression or "",
+        "use_shard_func": shard_func is not None,
+    }
     gfile.makedirs(folder)
     saving = None
     if checkpoint_args and context.executing_eagerly():

@@ -95,7 +95,7 @@ class PreemptionCheckpointHandler:
                 self._writer = CheckpointManager(given, self._own_folder, max_to_keep=1)
         if not hasattr(reader.checkpoint, "checkpointed_runs"):
             runs = ResourceVariable(np.int64(0), trainable=False, name="checkpointed_runs")
-            reader.checkpoint.checkpointed_runs = runs
+            reader.checkpoint.checkpointed_runs = runs  # type: ignore[union-attr]
         self._stored_runs = reader.checkpoint.checkpointed_runs
         reader.restore_or_initialize()
         self._runs, self._step_seconds = int(self._stored_runs), 0.0
@@ -148,7 +148,8 @@ class PreemptionCheckpointHandler:
         if self._config.save_fn:
             self._config.save_fn(*args, **kwargs)
         else:
-            self._writer.save(*args, **{"check_interval": False} | kwargs)
+            kwargs.setdefault("check_interval", False)
+            self._writer.save(*args, **kwargs)
         self._writer.sync()
         self._save_seconds, self._last_check = time.monotonic() - self._last_check, time.monotonic()
         logs.info("This program is about to be ended: it has saved a checkpoint after %d steps.", self._runs)

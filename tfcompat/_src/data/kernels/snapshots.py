@@ -50,8 +50,8 @@ _RANKS_OF_SPARSE_PARTS = [[2], [1], [1]]
 def _encoded(part: Array | Opaque, dtype: DType) -> bytes:
     if dtype is not dtypes.variant:
         return tensor_proto.to_proto(part, dtype).SerializeToString()
-    items, shape = ([part], ()) if isinstance(part, Opaque) else (part.ravel().tolist(), part.shape)
-    if not all(isinstance(item, Packed) for item in items):
+    given, shape = ([part], ()) if isinstance(part, Opaque) else (part.ravel().tolist(), part.shape)
+    if len(items := [item for item in given if isinstance(item, Packed)]) < len(given):
         message = "Only dense, sparse and ragged tensors can be saved in a dataset, not datasets, optionals or lists."
         raise errors.UnimplementedError(None, None, message)
     is_sparse = [[array.ndim for array in item.arrays] for item in items[:3]] == _RANKS_OF_SPARSE_PARTS
@@ -138,9 +138,7 @@ def SnapshotDatasetReader(
     return Source(begin)
 
 
-def _read_back(
-    folder: str, run_id: str, reader: Callable[[Element], Element], **attrs: str | Sequence[DType] | Sequence[Dims]
-) -> Source:
+def _read_back(folder: str, run_id: str, reader: Callable[[Element], Element], **attrs: object) -> Source:
     """What the program's `reader` makes of the dataset of a run's shards."""
     shards = [
         [makers["SnapshotDatasetReader"](np.array(os.fsencode(shard), object), np.array(0), version=2, **attrs)]

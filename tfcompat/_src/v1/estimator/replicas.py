@@ -12,6 +12,7 @@ from tfcompat._src.distribute.values import PerReplica
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.ops.control_flow.group import group
 from tfcompat._src.types import nest
+from tfcompat._src.util.narrowing import not_none
 from tfcompat._src.v1.estimator.spec import LOSS_METRIC_KEY, EstimatorSpec, ModeKeys
 from tfcompat._src.v1.metrics.means import mean
 from tfcompat._src.v1.train.sessions.scaffold import Scaffold
@@ -55,7 +56,7 @@ def joined_spec(strategy: Strategy, model: Callable[[object], EstimatorSpec], ba
     built: dict[int, EstimatorSpec] = {}
 
     def build(batch: object) -> None:
-        built[get_replica_context()._replica_id] = model(batch)
+        built[not_none(get_replica_context())._replica_id] = model(batch)
 
     strategy.extended.call_for_each_replica(build, (batches,))
     specs = [built[replica] for replica in sorted(built)]

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.graph_collections import GraphKeys
-from tfcompat._src.ops.array import concat, reshape
+from tfcompat._src.graph.scopes import control_dependencies
+from tfcompat._src.ops.array import concat, creation, reshape
+from tfcompat._src.ops.debugging.asserts import assert_equal
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.ops.nn.embedding import safe_embedding_lookup_sparse_v1
 from tfcompat._src.ops.sparse import layout
@@ -18,6 +20,7 @@ from tfcompat._src.v1.feature_column.protocol import (
     DenseColumn,
     FeatureColumn,
     FeatureTransformationCache,
+    SequenceDenseColumn,
 )
 from tfcompat._src.v1.feature_column.state import StateManager
 from tfcompat._src.variables.initializers import initializers
@@ -86,6 +89,29 @@ def _in_order(feature_columns: FeatureColumn | Iterable[FeatureColumn]) -> list[
     if len(set(names)) < len(names):
         raise ValueError(f"Duplicate feature column name found among {names}.")
     return sorted(columns, key=lambda column: column.name)
+
+
+def sequence_input_layer(
+    features: Features,
+    feature_columns: FeatureColumn | Iterable[FeatureColumn],
+    weight_collections: CollectionKeys | None = None,
+    trainable: bool = True,
+) -> tuple[Tensor, Tensor]:
+    """The columns side by side for each step of each example, and the examples' lengths, on which all must agree."""
+    cache, steps, lengths = FeatureTransformationCache(features), [], []
+    with variable_scope(None, "sequence_input_layer"):
+        for column in _in_order(feature_columns):
+            if not isinstance(column, SequenceDenseColumn):
+                raise ValueError(f"{column.name} is not dense. Wrap it with an embedding_column or indicator_column.")
+            variables = _Variables(weight_collections, trainable)
+            with variable_scope(None, column._scope_name):
+                column.create_state(variables)
+                values, length = column.get_sequence_dense_tensor(cache, variables)
+            shape, width = reshape.shape(values), math.prod(column.variable_shape.as_list())
+            steps.append(reshape.reshape(values, [shape[0], shape[1], width]))
+            lengths.append(length)
+        with control_dependencies([assert_equal(lengths[0], other) for other in lengths[1:]]):
+            return concat.concat(steps, -1), creation.identity(lengths[0])
 
 
 def input_layer(

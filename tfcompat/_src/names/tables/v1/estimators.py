@@ -109,8 +109,9 @@ export(
     "v1.feature_column.sequence",
     "sequence_categorical_column_with_identity sequence_categorical_column_with_hash_bucket sequence_numeric_column "
     "sequence_categorical_column_with_vocabulary_list sequence_categorical_column_with_vocabulary_file",
-    to=f"tf.feature_column {_SEQUENCE}",
+    to=f"tf.feature_column {_SEQUENCE} tf1.contrib.feature_column",
 )
+export("v1.feature_column.models", "sequence_input_layer", to="tf1.contrib.feature_column")
 export("v1.feature_column.sequence", "SequenceNumericColumn concatenate_context_input", to=_SEQUENCE)
 _INTERNAL = "v2.__internal__.feature_column"
 export(
