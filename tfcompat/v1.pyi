@@ -356,17 +356,11 @@ class contrib:
         clip_gradients_by_norm = _v1_estimator_extending.clip_gradients_by_norm
         forward_features = _v1_estimator_extending.forward_features
         logistic_regression_head = _v1_estimator_heads_first_era.logistic_regression_head
-        make_early_stopping_hook = _v1_estimator_early_stopping.make_early_stopping_hook
         multi_class_head = _v1_estimator_heads_first_era.multi_class_head
         multi_head = _v1_estimator_heads_first_era.multi_head
         multi_label_head = _v1_estimator_heads_first_era.multi_label_head
         poisson_regression_head = _v1_estimator_heads_first_era.poisson_regression_head
-        read_eval_metrics = _v1_estimator_early_stopping.read_eval_metrics
         regression_head = _v1_estimator_heads_first_era.regression_head
-        stop_if_higher_hook = _v1_estimator_early_stopping.stop_if_higher_hook
-        stop_if_lower_hook = _v1_estimator_early_stopping.stop_if_lower_hook
-        stop_if_no_decrease_hook = _v1_estimator_early_stopping.stop_if_no_decrease_hook
-        stop_if_no_increase_hook = _v1_estimator_early_stopping.stop_if_no_increase_hook
     class feature_column:
         sequence_categorical_column_with_hash_bucket = _v1_feature_column_sequence.sequence_categorical_column_with_hash_bucket
         sequence_categorical_column_with_identity = _v1_feature_column_sequence.sequence_categorical_column_with_identity

@@ -16,7 +16,7 @@ from typing import IO, TYPE_CHECKING
 
 from tfcompat._src.formats import records
 from tfcompat._src.formats.encoding import snappy, unsnappy
-from tfcompat._src.formats.files import gfile, paths
+from tfcompat._src.formats.files import gfile, paths, remote
 from tfcompat._src.protos import messages
 from tfcompat._src.types import errors
 from tfcompat._src.types.dtypes import DType
@@ -187,8 +187,11 @@ class RunWriter:
             finalized=True,
         )
         gfile.makedirs(self._folder)
-        self._is_kept = True
-        paths.write_atomically(os.path.join(self._folder, _METADATA), metadata.SerializeToString())
+        self._is_kept, path = True, os.path.join(self._folder, _METADATA)
+        if self.count and gfile.exists(path) and not remote.is_url(own := paths.located(self._own)):
+            with paths.os_errors(own):
+                paths.flush_all(own)  # a crash of the machine must not cost the run that this one replaces
+        paths.write_atomically(path, metadata.SerializeToString())
 
     def discard(self) -> None:
         """Removes the run, unless it is finished or was kept."""

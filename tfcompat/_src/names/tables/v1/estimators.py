@@ -33,7 +33,7 @@ export(
 export(
     "v1.estimator.early_stopping",
     "make_early_stopping_hook stop_if_higher_hook stop_if_lower_hook stop_if_no_decrease_hook stop_if_no_increase_hook",
-    to=f"{_OLD_E}.experimental v2.estimator.experimental {_CONTRIB}",
+    to=f"{_OLD_E}.experimental v2.estimator.experimental",
 )
 export("v1.estimator.predictor", "from_estimator from_saved_model", to="tf1.contrib.predictor")
 
@@ -72,7 +72,6 @@ export(
 )
 export("v1.estimator.extending", "add_metrics", to=f"{_E} {_CONTRIB}")
 export("v1.estimator.extending", "clip_gradients_by_norm forward_features", to=_CONTRIB)
-export("v1.estimator.early_stopping", "read_eval_metrics", to=_CONTRIB)
 export("v1.estimator.canned.models", "get_optimizer_instance", to=f"{_P}.canned.optimizers")
 
 _OLD, _NEW = "python.feature_column.feature_column", "python.feature_column.feature_column_v2"
