@@ -91,6 +91,24 @@ pytest.raises(TypeError, json.dumps, np.ones(1))
     run(code)
 
 
+def test_opencv_draws_at_float_coordinates(tmp_path):
+    (tmp_path / "cv2.py").write_text("""
+class error(Exception): pass
+def rectangle(img, pt1, pt2, color, thickness=1, lineType=8):
+    if img is None or {type(each) for each in (*pt1, *pt2, thickness)} != {int}:
+        raise error(pt1)
+    return pt1, pt2, color, thickness, lineType
+""")
+    code = """
+import cv2, numpy as np
+drawn = cv2.rectangle("image", np.float32([1.9, -1.9]), pt2=(np.float32(3), 4), color=0.5, lineType=4)
+assert drawn == ((1, -1), (3, 4), 0.5, 1, 4)
+assert cv2.rectangle("image", (0.5, 1), (2, 3), 0.5, 2.0, 4) == ((0, 1), (2, 3), 0.5, 2, 4)
+assert pytest.raises(cv2.error, cv2.rectangle, None, (0.5, 1), (2, 3), 0).value.args == ((0.5, 1),)
+"""
+    run(code, tmp_path)
+
+
 def test_other_libraries():
     code = """
 import random, threading, xml.etree.ElementTree as tree, yaml

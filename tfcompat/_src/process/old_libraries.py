@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -54,6 +55,15 @@ _KEYWORDS: dict[str, dict[str, dict[str, str | None]]] = {
         for name in ("AdaBoostClassifier", "AdaBoostRegressor", "BaggingClassifier", "BaggingRegressor")
     },
 }
+# OpenCV's drawing functions, with their parameters up to the last that is counted in pixels.
+_DRAWING = {
+    **dict.fromkeys(("arrowedLine", "line", "rectangle"), "img pt1 pt2 color thickness"),
+    "circle": "img center radius color thickness",
+    "drawMarker": "img position",
+    "ellipse": "img center axes",
+    "putText": "img text org",
+}
+_IN_PIXELS = {"pt1", "pt2", "center", "radius", "axes", "position", "org", "thickness"}
 
 
 def _answer_missing(module: ModuleType, find: Callable[[str], object]) -> None:
@@ -196,6 +206,36 @@ def _imageio(plugin: ModuleType) -> None:
     plugin.PillowPlugin.write = write_bytes
 
 
+def _whole(value: object) -> object:
+    if isinstance(value, (tuple, list)) or (isinstance(value, np.ndarray) and value.ndim):
+        return tuple(map(_whole, value))
+    return int(value)  # type: ignore[call-overload]
+
+
+def _with_whole_pixels(
+    draw: Callable[..., object], names: list[str], refusal: type[Exception]
+) -> Callable[..., object]:
+    @functools.wraps(draw)
+    def retried(*args: object, **kwargs: object) -> object:
+        try:
+            return draw(*args, **kwargs)
+        except refusal:
+            with contextlib.suppress(refusal, TypeError, ValueError, OverflowError):  # the first error says more
+                given = [_whole(each) if name in _IN_PIXELS else each for name, each in zip(names, args)]
+                named = {name: _whole(each) for name, each in kwargs.items() if name in _IN_PIXELS}
+                return draw(*given, *args[len(names) :], **kwargs | named)
+            raise
+
+    return retried
+
+
+def _opencv(cv2: ModuleType) -> None:
+    """Until 4.5.1 its drawing functions cut off the fraction of a float32 coordinate, such as a model predicts."""
+    for name, parameters in _DRAWING.items():
+        if (draw := getattr(cv2, name, None)) and not hasattr(draw, "__wrapped__"):  # `cv2` imports itself once more
+            setattr(cv2, name, _with_whole_pixels(draw, parameters.split(), cv2.error))
+
+
 def restore() -> None:
     for old, new in _MOVED.items():
         when_imported(old, functools.partial(_forward, new), revive=True)
@@ -205,6 +245,7 @@ def restore() -> None:
         when_imported(module, functools.partial(_accept_old_keywords, classes))
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("imageio.plugins.pillow", _imageio)
+    when_imported("cv2", _opencv)
     when_imported("yaml", _yaml)
     when_imported("ruamel.yaml", _ruamel_yaml)
     when_imported("pandas", _pandas)
