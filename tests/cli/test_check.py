@@ -298,3 +298,25 @@ def test_a_module_for_another_version_does_not_choose_the_dialect(check):
     script = "import tensorflow as tf\nif tf.__version__ < '2':\n    import old"
     _, report = check({"run.py": script, "old.py": "import tensorflow as tf\ntf.Session()"}, "run.py")
     assert (report["dialect"], report["missing"]) == (2, [])
+
+
+def test_what_only_another_value_of_an_option_needs_is_noted(check):
+    source = """import tensorflow as tf
+flags.DEFINE_string("framework", "tf", "")
+parser.add_argument("-x", "--export-it", action="store_true")
+parser.add_argument("--mode", required=True)
+if FLAGS.framework == "tflite":
+    tf.lite
+else:
+    tf.mlir
+if args.export_it and ready:
+    tf.lite
+if not args.export_it:
+    tf.mlir
+if args.mode:
+    tf.mlir
+if model.export_it or args.export_it:
+    tf.mlir
+"""
+    _, report = check({"run.py": source}, "run.py")
+    assert [[each["line"] for each in report[key]] for key in ("avoidable", "missing")] == [[6, 10], [8, 12, 14, 16]]

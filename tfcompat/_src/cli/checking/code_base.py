@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfcompat._src.cli import dialect, keras_choice, program, source_scan, sources
-from tfcompat._src.cli.checking import probe, reach
+from tfcompat._src.cli.checking import options, probe, reach
 from tfcompat._src.cli.checking.report import Finding, Report
 from tfcompat._src.cli.program import Program, Source
 from tfcompat._src.cli.source_scan import Use
@@ -174,6 +174,10 @@ class CodeBase:
                     file, [(cell, use, lack) for cell, use, lack in found if lack and lack.name not in assigned]
                 )
 
+    @functools.cached_property
+    def _options(self) -> dict[str, object]:
+        return options.defaults(cell.tree for cells in self._cells.values() for _, cell in cells)
+
     def _list_for(self, file: Path, use: Use, lack: probe.Lack) -> list[Finding]:
         """Where in the report a lack belongs."""
         if use.guarded:
@@ -182,6 +186,9 @@ class CodeBase:
             return self._report.missing
         if not self._reach.includes(file, use.line):
             return self._report.unreached
+        script = dict(self._cells[file]).get(None)
+        if script and options.is_off_by_default(script.tree, use.line, self._options):
+            return self._report.avoidable
         # A run that works on TensorFlow does not get to what TensorFlow lacks too.
         is_of_library = lack.reason.startswith(probe.OF_A_LIBRARY)
         fails_there_too = reference.lacks_it_too(lack.reason) or (lack.keyword is not None and not is_of_library)
