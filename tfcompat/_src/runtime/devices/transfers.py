@@ -27,6 +27,13 @@ def is_on(array: Array, device: jax.Device) -> bool:
     return type(array) is not np.ndarray and isinstance(array, jax.Array) and array.sharding.device_set == {device}
 
 
+@functools.cache
+def sharding_on(device: jax.Device) -> jax.sharding.Sharding:
+    """That of an array on one device. JAX's releases differ in how to make it directly."""
+    with jax.ensure_compile_time_eval():
+        return jax.device_put(np.int32(0), device).sharding
+
+
 def to_device(array: Array, device: jax.Device | None = None) -> jax.Array:
     """A device array with a buffer of its own. Call it with 64-bit types on."""
     if backend.may_accelerate:

@@ -24,7 +24,7 @@ class DeviceProgram(Program):
 
     def __init__(self, interface: Interface, values: Slots, is_timed: bool = False) -> None:
         self._device = backend.current_device()
-        self._sharding = jax.sharding.SingleDeviceSharding(self._device)
+        self._sharding = transfers.sharding_on(self._device)
         self._is_ahead = backend.is_accelerator(self._device)
         self._writes = interface.writes_variables()
         # A variable with no value yet has none to keep, so such a program waits for the earlier checks instead.

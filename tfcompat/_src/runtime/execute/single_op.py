@@ -11,7 +11,7 @@ from tfcompat._src.graph import context
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import EagerTensor
-from tfcompat._src.process import heap
+from tfcompat._src.process import heap, jax_threads
 from tfcompat._src.runtime import failures, placement, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.steps import EMPTY, Step
@@ -204,7 +204,7 @@ class _PlacingRunner(OpRunner):
             return value
         if not placement.is_accelerated():
             return transfers.to_host(value) if transfers.is_on_accelerator(value) else value
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), jax_threads.outside_transformations():
             return transfers.kept_on(value, backend.current_device())
 
 
