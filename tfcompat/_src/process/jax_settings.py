@@ -40,6 +40,14 @@ def include_cpu() -> None:
         jax.config.update("jax_platforms", f"{platforms},cpu")
 
 
+def make_default(device: object) -> None:
+    """A device that poses as a GPU becomes JAX's default one, as a real GPU is."""
+    import jax
+
+    if jax.config.jax_default_device is None:
+        jax.config.update("jax_default_device", device)
+
+
 def provide_cpu_devices(count: int) -> None:
     """Has JAX start with at least `count` CPU devices, or raises RuntimeError."""
     global _our_cpu_count

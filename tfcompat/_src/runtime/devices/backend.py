@@ -54,7 +54,7 @@ def all_accelerators() -> list[jax.Device]:
     if _POSING:
         jax_settings.provide_cpu_devices(max(cpu_count, 1) + _POSING)
         posing = jax.local_devices(backend="cpu")[-_POSING:]
-        jax.config.update("jax_default_device", posing[0])  # as a real one would be
+        jax_settings.make_default(posing[0])
         return posing
     found = [device for device in jax.local_devices() if device.platform != "cpu"]
     if not found and machine.has_nvidia_card() and machine.card_sizes():
