@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tfcompat._src.formats.files.paths import Path
 
 Result = TypeVar("Result")
+_RUNS = "checkpointed_runs"  # the count of steps in a checkpoint, under TensorFlow's name
 _RESTART_STATUS = 42
 _POLL_SECONDS = 1.0
 _SPARE_STEPS = 6  # of the grace period, besides the time of a save
@@ -93,10 +94,9 @@ class PreemptionCheckpointHandler:
             if index:  # every worker takes part in a save, but only the chief's files count
                 self._own_folder = os.path.join(paths.as_text(checkpoint_dir), f"workertemp_{index}")
                 self._writer = CheckpointManager(given, self._own_folder, max_to_keep=1)
-        if not hasattr(reader.checkpoint, "checkpointed_runs"):
-            runs = ResourceVariable(np.int64(0), trainable=False, name="checkpointed_runs")
-            reader.checkpoint.checkpointed_runs = runs  # type: ignore[union-attr]
-        self._stored_runs = reader.checkpoint.checkpointed_runs
+        if not hasattr(reader.checkpoint, _RUNS):
+            setattr(reader.checkpoint, _RUNS, ResourceVariable(np.int64(0), trainable=False, name=_RUNS))
+        self._stored_runs = getattr(reader.checkpoint, _RUNS)
         reader.restore_or_initialize()
         self._runs, self._step_seconds = int(self._stored_runs), 0.0
         self._save_seconds: float | None = None  # of the save that followed the notice

@@ -200,6 +200,7 @@ class SequenceDenseColumn(FeatureColumn):
     """A column that gives each step of each example a vector."""
 
     TensorSequenceLengthPair = TensorSequenceLengthPair
+    variable_shape: Any
 
     def get_sequence_dense_tensor(
         self, transformation_cache: FeatureTransformationCache, state_manager: StateManager
