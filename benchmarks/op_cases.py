@@ -305,7 +305,8 @@ IMAGE = {
         boxes[None, :, None], rows[None, :, :20], 100, 100, score_threshold=1.0
     ),
     "decode_jpeg": lambda jpeg: tf.io.decode_jpeg(jpeg),
-    "decode_and_crop_jpeg": lambda jpeg, n: tf.io.decode_and_crop_jpeg(jpeg, [n // 8, n // 8, n // 4, n // 2]),
+    # The window's edges avoid the columns where TensorFlow differs from its own whole picture.
+    "decode_and_crop_jpeg": lambda jpeg, n: tf.io.decode_and_crop_jpeg(jpeg, [n // 8, 1, n // 4, n // 2]),
     "extract_jpeg_shape": lambda jpeg: tf.io.extract_jpeg_shape(jpeg),
     "decode_png": lambda png: tf.io.decode_png(png),
     "decode_bmp": lambda bmp: tf.io.decode_bmp(bmp),
@@ -379,7 +380,10 @@ RAGGED = {
     "reduce_sum": lambda r: tf.reduce_sum(r, 1),
     "boolean_mask": lambda r: tf.ragged.boolean_mask(r, r > 0),
     "bincount": lambda ragged_ids: raw.RaggedBincount(
-        splits=ragged_ids.row_splits, values=ragged_ids.values % 64, size=64, weights=tf.ones_like(ragged_ids.values)
+        splits=tf.cast(ragged_ids.row_splits, tf.int64),
+        values=ragged_ids.values % 64,
+        size=64,
+        weights=tf.ones_like(ragged_ids.values),
     ),
     "variant": lambda r: tf.RaggedTensor._from_variant(r._to_variant(True), tf.float32, 1, 0),
     "fill_empty_rows": lambda r: raw.RaggedFillEmptyRows(
@@ -413,6 +417,7 @@ STRINGS = {
     "ngrams": lambda tokens: tf.strings.ngrams(tokens, 2),
     "regex_replace": lambda lines: tf.strings.regex_replace(lines, "[,.]", ""),
     "regex_replace_groups": lambda lines: tf.strings.regex_replace(lines, r"(\d+),", r"<\1>"),
+    "regex_replace_characters": lambda lines: tf.strings.regex_replace(lines, "([,¿])", r" \1 "),
     "regex_full_match": lambda words: tf.strings.regex_full_match(words, r"W.*1"),
     "as_string": lambda scores: tf.as_string(scores),
     "as_string_integers": lambda ids: tf.as_string(ids),

@@ -72,7 +72,7 @@ def measure(side: str, pattern: str) -> dict:
                 try:
                     report[f"{family}/{name}"] = {size: run(case, size) for size in sizes}
                 except Exception as error:
-                    report[f"{family}/{name}"] = {"error": f"{side}: {error!r:.300}"}
+                    report[f"{family}/{name}"] = {"error": f"{side}: {type(error).__name__}: {error!s:.300}"}
     return report
 
 

@@ -138,6 +138,14 @@ def test_simple_patterns_on_text_beyond_ascii(pattern, left):
     assert tf.strings.regex_replace("é,", pattern, "").numpy().decode() == left
 
 
+def test_single_characters_beyond_ascii_are_rewritten():
+    texts = ["¿qué?".encode(), b"\xff\xc2\xbf"]
+    assert tf.strings.regex_replace(texts, "([?¿])", r" \1 ").numpy().tolist() == [
+        " ¿ qué ? ".encode(),
+        b"\xff \xc2\xbf ",
+    ]
+
+
 def test_an_image_of_pillow_becomes_a_tensor():
     pixels = np.arange(24, dtype=np.uint8).reshape(2, 4, 3)
     np.testing.assert_array_equal(tf.constant(Image.fromarray(pixels)).numpy(), pixels, strict=True)

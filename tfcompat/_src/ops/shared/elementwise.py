@@ -19,8 +19,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule
 Define = Callable[[Callable[..., Any]], Op]
 
 _IN_ONE_PASS = frozenset(
-    "add subtract multiply maximum minimum negative absolute square floor ceil rint "
-    "less less_equal greater greater_equal".split()
+    "add subtract multiply negative absolute square floor ceil rint less less_equal greater greater_equal".split()
 )
 
 

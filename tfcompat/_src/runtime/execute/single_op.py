@@ -86,7 +86,7 @@ class OpRunner:
         """Whether NumPy goes straight through arrays that are its own, which an XLA call might have to copy first."""
         if not self._one_pass or tiers.always_xla:
             return False
-        arrays = [value for value in inputs if value.size > 1]
+        arrays = [x for position, x in enumerate(inputs) if x.size > 1 and position not in self.calls.binding.static]
         return all(type(x) is np.ndarray and x.flags.c_contiguous and x.shape == arrays[0].shape for x in arrays)
 
     def _may_pad(self) -> bool:

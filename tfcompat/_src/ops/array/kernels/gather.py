@@ -22,10 +22,12 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.kernels.shape_checks import scalar_int, size_product, zero_of, zeros
 from tfcompat._src.ops.shared.shape_util import ranked_dims
+from tfcompat._src.ops.shared.sparse_tools import flat_positions
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape
 from tfcompat._src.types.checks import invalid, require_each, require_indices
 
 _FEWEST_FILLED = 2**14  # from this size on, a one-hot array is quicker to fill than to compare
+_FEWEST_FLATTENED = 2**12  # from this many indices on, `take` repays working out flat positions
 POLICY = "bad_indices_policy: ''|'DEFAULT'|'ERROR'|'IGNORE' = ''"
 
 
@@ -190,7 +192,11 @@ def take_nd(xp: ArrayModule, params: Array, indices: Array, policy: str = "") ->
     inside = rows_in_bounds(xp, indices, params.shape, policy, "param shape")
     if policy == "IGNORE":
         indices = xp.where(inside[..., None], indices, 0)
-    picked = xp.asarray(params)[(*[_wide(indices)[..., axis] for axis in range(depth)], ...)]
+    if xp is np and params.flags.c_contiguous and indices.size >= _FEWEST_FLATTENED:
+        rows = flat_positions(np, indices.reshape(-1, depth).astype(np.int64, copy=False), params.shape[:depth])
+        picked = params.reshape(-1, *params.shape[depth:]).take(rows, 0).reshape(dims)
+    else:
+        picked = xp.asarray(params)[(*[_wide(indices)[..., axis] for axis in range(depth)], ...)]
     if policy == "IGNORE":
         picked = xp.where(
             xp.reshape(inside, inside.shape + (1,) * (params.ndim - depth)), picked, zero_of(params.dtype)

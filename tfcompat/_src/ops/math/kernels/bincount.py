@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import (
     ShapeError,
@@ -120,7 +122,10 @@ def RaggedBincount(
         f"Splits must end with the number of values, got {{}} instead of {values.size}",
         splits[-1],
     )
-    row = xp.searchsorted(splits, xp.arange(values.size), "right").reshape(values.shape) - 1
+    if xp is np and ((lengths := np.diff(splits)) >= 0).all():
+        row = np.arange(len(lengths)).repeat(lengths).reshape(values.shape)
+    else:
+        row = xp.searchsorted(splits, xp.arange(values.size), "right").reshape(values.shape) - 1
     return _count(xp, values, row, len(splits) - 1, size.item(), weights, binary_output)
 
 

@@ -41,7 +41,7 @@ def _reduced_shape(input: Tensor, indices: Tensor, *, keep_dims: bool) -> Dims:
     return _reduced_dims(input.dims, tuple(axes.ravel().tolist()), keep_dims)
 
 
-def _reduction(types: str, name: str | None = None) -> Callable[[Callable[..., Array]], Op]:
+def _reduction(types: str, name: str | None = None, one_pass: bool = False) -> Callable[[Callable[..., Array]], Op]:
     """Decorator that makes an op of `function(xp, input, axes, keep_dims)`."""
 
     def define(function: Callable[..., Array]) -> Op:
@@ -59,6 +59,7 @@ def _reduction(types: str, name: str | None = None) -> Callable[[Callable[..., A
             attrs=("" if types == "bool" else f"T: {types}; ") + "Tidx: index = int32",
             static="reduction_indices",
             shape=_reduced_shape,
+            one_pass=one_pass,
         )(kernel)
 
     return define
@@ -88,12 +89,12 @@ def EuclideanNorm(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Arr
     return xp.sqrt(total(xp, x * xp.conj(x), axes, keep_dims))
 
 
-@_reduction("real|quantized")
+@_reduction("real|quantized", one_pass=True)
 def Max(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return extreme(xp, x, axes, keep_dims, largest=True)
 
 
-@_reduction("real|quantized")
+@_reduction("real|quantized", one_pass=True)
 def Min(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return extreme(xp, x, axes, keep_dims, largest=False)
 

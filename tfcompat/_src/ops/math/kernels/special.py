@@ -115,6 +115,8 @@ def _reflected_hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
     else:
         from jax.lax import zeta as series
     x, q = xp.broadcast_arrays(x, q)
+    if xp is np and (q >= 0).all():
+        return np.where(np.isnan(sums := series(x, q)), q**-x, sums)
     starts = xp.stack([xp.where(q < 0, q - xp.floor(q), q), xp.ceil(q) - q, 1 + xp.abs(q)])
     sums = series(xp.stack([x] * 3), starts)
     ahead, behind, beyond = xp.where(xp.isnan(sums), starts**-x, sums)  # where the corrections overflow
@@ -129,10 +131,10 @@ def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
     return xp.where(x > 1, value, xp.where(x == 1, np.inf, np.nan))
 
 
-Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T", weight=_SERIES)(_hurwitz)
+Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T")(_hurwitz)
 
 
-@binary(_WIDE, inputs="a: T, x: T", weight=_SERIES)
+@binary(_WIDE, inputs="a: T, x: T")
 def Polygamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     factor = (2 * xp.fmod(a, 2) - 1) * xp.exp(_call(xp, "gammaln", a + 1))
     value = xp.where(a == 0, Digamma.kernel(xp, x), factor * _hurwitz(xp, a + 1, x))
@@ -179,7 +181,7 @@ def _incomplete_gamma(xp: ArrayModule, a: Array, x: Array, upper: bool) -> Array
     return xp.where(is_valid, value, np.nan)
 
 
-@binary("floating", inputs="a: T, x: T", weight=_SERIES)
+@binary("floating", inputs="a: T, x: T")
 def Igamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     return xp.where(x == 0, 0, _incomplete_gamma(xp, a, x, upper=False))
 

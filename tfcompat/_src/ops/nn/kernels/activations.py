@@ -52,7 +52,7 @@ def _backward(dtypes: str, saved: str = "features", weight: int = 1) -> Callable
     )
 
 
-@_forward("real|qint8", one_pass=True, monotonic=True)
+@_forward("real|qint8", monotonic=True)
 def Relu(xp: ArrayModule, features: Array) -> Array:
     return xp.maximum(features, 0)
 

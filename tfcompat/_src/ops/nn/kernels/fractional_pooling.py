@@ -1,8 +1,9 @@
 """Pooling over randomly placed cells, which shrinks an image by a fractional ratio (Graham, 2014)."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from tfcompat._src.ops.nn.kernels.windows import unimplemented
 from tfcompat._src.ops.random.kernels.stateful import shuffled
 from tfcompat._src.ops.shared import philox
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, Dims
+from tfcompat._src.types.arrays import Array, Dims, combine_at
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
 
@@ -47,14 +48,33 @@ def _boundaries(source: Cell, size: int, count: int, pseudo_random: bool) -> Arr
     return np.array([0, *(math.ceil(ratio * (i + phase)) - 1 for i in range(1, count)), size])
 
 
-def _spans(boundaries: Array, size: int, overlapping: bool) -> list[slice]:
-    return [slice(start, min(end + overlapping, size)) for start, end in zip(boundaries[:-1], boundaries[1:])]
+class _Cells(NamedTuple):
+    """Where the cells start along one axis, and their widths."""
+
+    starts: Array
+    widths: Array
+
+    @staticmethod
+    def between(boundaries: Array, size: int, overlapping: bool) -> "_Cells":
+        return _Cells(boundaries[:-1], np.minimum(boundaries[1:] + overlapping, size) - boundaries[:-1])
+
+    def members(self) -> Iterator[tuple[Array, Array]]:
+        """For each offset into a cell: the cells that are as wide, and the places at that offset."""
+        for offset in range(self.widths.max(initial=0)):
+            cells = np.flatnonzero(self.widths > offset)
+            yield cells, self.starts[cells] + offset
+
+    def reduced(self, ufunc: np.ufunc, value: Array, axis: int) -> Array:
+        result = value.take(self.starts, axis)
+        for cells, places in itertools.islice(self.members(), 1, None):
+            index: Any = (slice(None),) * axis + (cells,)
+            result[index] = ufunc(result.take(cells, axis), value.take(places, axis))
+        return result
 
 
-def _cells(
+def _checked_cells(
     shape: Sequence[int] | Array, grad: Array, rows: Array, cols: Array, overlapping: bool
-) -> Iterator[tuple[Any, Array]]:
-    """Each cell's index in the input, and its gradient."""
+) -> list[_Cells]:
     for name, boundaries, axis in (("Row", rows, 1), ("Column", cols, 2)):
         if len(boundaries) != grad.shape[axis] + 1:
             raise invalid(f"{name} sequence tensor must have {grad.shape[axis] + 1} elements, got {len(boundaries)}")
@@ -64,20 +84,21 @@ def _cells(
             raise invalid(f"{name} sequence tensor values must rise and lie within the input, got {boundaries}")
     if (shape[0], shape[3]) != (grad.shape[0], grad.shape[3]):
         raise invalid("out_backprop must have the batch size and depth of the input.")
-    for i, row in enumerate(_spans(rows, shape[1], overlapping)):
-        for j, col in enumerate(_spans(cols, shape[2], overlapping)):
-            yield (slice(None), row, col), grad[:, i, j]
+    return [_Cells.between(rows, shape[1], overlapping), _Cells.between(cols, shape[2], overlapping)]
 
 
-def _cell_maxima(value: Array, rows: list[slice], cols: list[slice]) -> Array:
-    by_row = np.stack([value[:, row].max(1) for row in rows], 1)
-    return np.stack([by_row[:, :, col].max(2) for col in cols], 2)
+def _areas(rows: _Cells, cols: _Cells) -> Array:
+    return np.outer(rows.widths, cols.widths)[..., None]
 
 
-def _cell_averages(value: Array, rows: list[slice], cols: list[slice]) -> Array:
-    by_row = np.stack([value[:, row].sum(1) for row in rows], 1)
-    areas = np.outer([row.stop - row.start for row in rows], [col.stop - col.start for col in cols])
-    return np.stack([by_row[:, :, col].sum(2) for col in cols], 2) / areas[..., None]
+def _cell_maxima(value: Array, rows: _Cells, cols: _Cells) -> Array:
+    return cols.reduced(np.maximum, rows.reduced(np.maximum, value, 1), 2)
+
+
+def _cell_averages(value: Array, rows: _Cells, cols: _Cells) -> Array:
+    value = value.astype(np.int64, copy=False) if value.dtype.kind == "i" else value
+    totals = cols.reduced(np.add, rows.reduced(np.add, value, 1), 2)
+    return totals / _areas(rows, cols).astype(value.dtype)
 
 
 def _define(name: str, reduce: Callable[..., Array]) -> Op:
@@ -102,7 +123,7 @@ def _define(name: str, reduce: Callable[..., Array]) -> Op:
         source = Cell(dtypes.uint32, (6,), "random stream", state.peek()) if deterministic else state
         sizes = value.shape[1:3]
         edges = [_boundaries(source, n, _shrunk(n, ratio), pseudo_random) for n, ratio in zip(sizes, pooling_ratio[1:])]
-        return reduce(value, *(_spans(each, n, overlapping) for each, n in zip(edges, sizes))), *edges
+        return reduce(value, *(_Cells.between(each, n, overlapping) for each, n in zip(edges, sizes))), *edges
 
     outputs = "output: T, row_pooling_sequence: int64, col_pooling_sequence: int64"
     options: dict[str, Any] = {"attrs": "T: index|float32|float64", "state": philox.stream_cell, "host": True}
@@ -134,24 +155,36 @@ _BACKPROP: dict[str, Any] = {"outputs": "output: T", "attrs": "T: index|float32|
 def FractionalMaxPoolGrad(
     x: Array, pooled: Array, grad: Array, rows: Array, cols: Array, *, overlapping: bool = False
 ) -> Array:
-    result = np.zeros_like(x)
-    for index, share in _cells(x.shape, grad, rows, cols, overlapping):
-        batch, height, width, depth = x[index].shape
-        first = x[index].reshape(batch, height * width, depth).argmax(1)
-        chosen = first[:, None, None] == np.arange(height * width).reshape(height, width, 1)
-        result[index] += np.where(chosen, share[:, None, None], 0)
-    return result
+    down, across = _checked_cells(x.shape, grad, rows, cols, overlapping)
+    batch, height, width, depth = x.shape
+    y, z = (
+        each.starts + np.minimum(np.arange(each.widths.max(initial=1))[:, None], each.widths - 1)
+        for each in (down, across)
+    )
+    places = (y[:, None, :, None] * width + z[:, None]).reshape(len(y) * len(z), -1)  # a narrow cell repeats its last
+    pixels = x.reshape(batch, height * width, depth)
+    best, chosen = pixels.take(places[0], 1), places[0, :, None]
+    for others in places[1:]:
+        rival = pixels.take(others, 1)
+        chosen = chosen + (~(rival <= best) & (best == best)) * (others[:, None] - chosen)  # the first NaN wins
+        best = np.maximum(best, rival)
+    targets = (np.arange(batch)[:, None, None] * height * width + chosen) * depth + np.arange(depth)
+    return combine_at(np.zeros(x.size, x.dtype), targets.ravel(), grad.ravel()).reshape(x.shape)
 
 
 @op(inputs=f"orig_input_tensor_shape: int64, {_SEQUENCES}", shape=_average_gradient_shape, **_BACKPROP)
 def FractionalAvgPoolGrad(sizes: Array, grad: Array, rows: Array, cols: Array, *, overlapping: bool = False) -> Array:
     if (sizes <= 0).any():
         raise invalid(f"The original input's dimensions must be positive, got {sizes}")
-    cells = list(_cells(sizes, grad, rows, cols, overlapping))
-    result = np.zeros(sizes)
-    for index, share in cells:
-        result[index] += share[:, None, None] / math.prod(result[index].shape[1:3])
-    return result
+    cells = _checked_cells(sizes, grad, rows, cols, overlapping)
+    shares = grad / _areas(*cells).astype(grad.dtype)
+    for axis, along in ((2, cells[1]), (1, cells[0])):
+        spread = np.zeros((*shares.shape[:axis], sizes[axis], *shares.shape[axis + 1 :]))
+        for members, places in along.members():
+            index: Any = (slice(None),) * axis + (places,)
+            spread[index] += shares.take(members, axis)
+        shares = spread
+    return shares
 
 
 @_define("FractionalMaxPool", _cell_maxima).gradient

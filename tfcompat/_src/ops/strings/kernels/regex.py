@@ -1,5 +1,6 @@
 """Matching and replacing with RE2's regular expressions."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -88,6 +89,23 @@ def _ascii_replacer(pattern: str, rewrite: str, everywhere: bool) -> Callable[[b
     return functools.partial(re.compile(simple).sub, template, count=limit) if simple else None
 
 
+class _Replacements(dict[int, str]):
+    """What each character becomes under a pattern that matches single ones, asked of RE2 when it is first met."""
+
+    def __init__(self, pattern: str, rewrite: str) -> None:
+        self._expression, self._parts = _compiled(pattern), _parsed(rewrite)[0]
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, _text(_replaced(chr(code).encode(), self._expression, self._parts, True)))
+
+
+@functools.lru_cache(maxsize=16)
+def _by_character(pattern: str, rewrite: str) -> _Replacements | None:
+    """For replacing everywhere, if no character's neighbours matter."""
+    of_a_set = _OF_A_SET.fullmatch(pattern)
+    return _Replacements(pattern, rewrite) if of_a_set and not (of_a_set["run"] and rewrite) else None
+
+
 @op(outputs="output: string", **PER_STRING)
 def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_global: bool = True) -> Array:
     expression, (parts, highest_group, is_whole) = _compiled(pattern), _parsed(rewrite)
@@ -96,10 +114,17 @@ def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_glob
     quick = _ascii_replacer(pattern, rewrite, replace_global)
     if quick and pattern.isascii() and not _MAY_LEAVE_ASCII.search(pattern):
         return mapped(quick, input)
-    return mapped(
-        lambda data: quick(data) if quick and data.isascii() else _replaced(data, expression, parts, replace_global),
-        input,
-    )
+    table = _by_character(pattern, rewrite) if replace_global else None
+
+    def replace(data: bytes) -> bytes:
+        if quick and data.isascii():
+            return quick(data)
+        if table is not None:
+            with contextlib.suppress(UnicodeError):
+                return data.decode().translate(table).encode()
+        return _replaced(data, expression, parts, replace_global)
+
+    return mapped(replace, input)
 
 
 def _with_scalars(input: Tensor, *scalars: Tensor) -> Dims:
