@@ -72,6 +72,7 @@ _FIXED = {
 _BROADCASTING = {"Add": 0, "AddV2": 0, "Sub": 1, "Mul": 2, "SquaredDifference": 5, "Pow": 16}
 _NO_GRADIENT = frozenset("StopGradient ZerosLike Floor Ceil Round Rint Assign AssignAdd AssignSub".split())
 _LOOPS = ("While", "StatelessWhile")
+_LOOP_COUNTERS = 18  # ops to count the rounds forwards and back, even if no gradient arrives
 _CONDITIONALS = ("If", "StatelessIf")
 
 
@@ -118,8 +119,11 @@ def _loop_ends(
         if not (earlier := {id(out) for inner, out in pairs if id(inner) in wanted} - wanted):
             break
         wanted |= earlier
-    ways = inside & wanted
-    return sources, {at: out for at, (inner, out) in enumerate(pairs) if out is not inner and id(out) in ways}
+    return sources, {
+        at: out
+        for at, (inner, out) in enumerate(pairs)
+        if out is not inner and id(out) in inside and (sums[at] is not None or id(inner) in wanted)
+    }
 
 
 class GradientCount:
@@ -147,6 +151,8 @@ class GradientCount:
         for node in reversed(between):
             if any(self._parts.get(id(out)) for out in node.outputs):
                 self._step(node, reached)
+            elif node.type in _LOOPS:
+                self.ops += _LOOP_COUNTERS
         return [self._add_up(source) for source in sources]
 
     def walk_inside(
@@ -221,7 +227,7 @@ class GradientCount:
         invariants = [inner for inner, out in zip(body.arguments, body.outputs) if inner is out]
         around, self._history = self._history, LoopHistory(invariants)
         found = dict(zip(map(id, sources), self.walk(body.nodes, targets.values(), sources)))
-        self.ops += 18 + self._history.has_stacks
+        self.ops += _LOOP_COUNTERS + self._history.has_stacks
         self._history = around
         for at, (inner, outer) in enumerate(zip(body.arguments, node.inputs)):
             sparse, is_variable = found.get(id(inner)), body.outputs[at] is not inner

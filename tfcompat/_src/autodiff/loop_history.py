@@ -32,7 +32,7 @@ def _values_read(node: Operation) -> list[SymbolicTensor]:
         return inputs[kind == "TensorListSetItem" : 2]
     if kind in ("GatherV2", "ResourceGather"):
         return inputs[1:2]
-    if kind in ("Sum", "Mean") and node.outputs[0].dims == ():
+    if kind in ("Sum", "Mean") and (node.outputs[0].dims == () or is_full(inputs[0].dims)):
         return []
     if kind == "ConcatV2":
         return inputs[-1:] if all(is_full(each.dims) for each in inputs) else inputs

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 
 from tf_keras.api._v1.keras import layers
-from tf_keras.src import activations, regularizers
+from tf_keras.src import activations, backend, regularizers
 from tf_keras.src.engine import training_v1
 from tf_keras.src.layers.convolutional.base_conv import Conv
 from tf_keras.src.metrics import accuracy_metrics
@@ -78,6 +78,12 @@ for _metric, _ops in {"categorical_accuracy": -1, "sparse_categorical_accuracy":
 
 
 replaces(losses_utils, "compute_weighted_loss")(functools.partial(_offset, 9))
+
+
+@replaces(backend, "bias_add")
+def _bias_add(bias_add: Original, x: Tensor, *args: object, **kwargs: object) -> Tensor:
+    op_count.add(2 * (len(x.shape) in (3, 5)))  # 1.15 reshapes the bias
+    return bias_add(x, *args, **kwargs)
 
 
 @replaces(activations, "selu")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfcompat._src.composites.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import executing_eagerly
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.operation import Operation
@@ -40,8 +40,15 @@ def group(*inputs: object, **kwargs: str | None) -> Any:
             )
     with op_scope(name, "group_deps", flat) as scope, control_dependencies(flat):
         devices = {getattr(item, "device", "") for item in flat}
+        count_devices(flat)
         with device_v1(devices.pop()) if len(devices) == 1 and "" not in devices else contextlib.nullcontext():
             return raw.NoOp(name=scope)
+
+
+def count_devices(items: Sequence[object]) -> None:
+    """Before 1.15 groups ops that are on several devices, it groups those of each."""
+    if op_count.is_on() and len(devices := {getattr(item, "device", "") for item in items}) > 1:
+        op_count.add(len(devices))
 
 
 def with_dependencies(dependencies: Sequence[Any], output_tensor: Any, name: str | None = None) -> Any:

@@ -185,7 +185,8 @@ def resize_with_crop_or_pad(image: TensorLike, target_height: Size, target_width
     """
     image = convert(image, name="image")
     dims = image.dims or (None,) * 3
-    ops = 11 if is_full(dims) else 85 if is_full(dims[-3:-1]) else 173
+    ops = 11 if is_full(dims) else 85 if is_full(dims[-3:-1]) else 173 + 2 * (dims[-1] is None)
+    ops += 8 * (is_tensor(target_height) + is_tensor(target_width))
     with op_scope(None, "resize_image_with_crop_or_pad", [image]), op_count.counted_as(ops + 3 * (len(dims) == 3)):
         image, height, width = one_or_batch(image)
         image = checked(

@@ -14,6 +14,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.scopes import control_dependencies, device_v1, name_scope_v1
 from tfcompat._src.graph.shape_rules import bracketed, compatible
 from tfcompat._src.graph.static_values import is_full, known_value
+from tfcompat._src.ops.control_flow.group import count_devices
 from tfcompat._src.protos import messages
 from tfcompat._src.saving.saver import saveables as saveable_objects
 from tfcompat._src.types import dtypes, errors
@@ -74,6 +75,7 @@ class BaseSaverBuilder:
         if executing_eagerly():
             return None
         flat = [each for item in done for each in (item if isinstance(item, list | tuple) else [item])]
+        count_devices([each.op for each in saveables])
         with control_dependencies([each for each in flat if each is not None]):
             return raw.NoOp(name="restore_all")
 

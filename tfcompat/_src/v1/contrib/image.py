@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from tfcompat._src.graph import raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, stack
@@ -92,7 +92,8 @@ def transform(
     """Applies one transform, or one for each image. Points outside the input give 0."""
     with op_scope(name, "transform"):
         batch, restored = _batched(images)
-        size = stack(sizes_of(batch)[1:3]) if output_shape is None else convert(output_shape, dtypes.int32)
+        with op_count.counted_as(5 if output_shape is None else 1 - is_tensor(output_shape)):
+            size = stack(sizes_of(batch)[1:3]) if output_shape is None else convert(output_shape, dtypes.int32)
         rows = _rows(transforms, 2, "Transforms")
         return restored(raw.ImageProjectiveTransformV2(batch, rows, size, interpolation=interpolation.upper()))
 
@@ -100,7 +101,9 @@ def transform(
 def rotate(images: TensorLike, angles: TensorLike, interpolation: str = "NEAREST", name: str | None = None) -> Tensor:
     """Turns images counterclockwise about their centre, by one angle in radians or one for each."""
     with op_scope(name, "rotate"):
-        height, width = sizes_of(_batched(images)[0])[1:3]
+        with op_count.counted_as(50):
+            height, width = sizes_of(_batched(images)[0])[1:3]
+        op_count.add(is_tensor(height) + is_tensor(width))
         return transform(images, angles_to_projective_transforms(angles, height, width), interpolation)
 
 
@@ -109,6 +112,7 @@ def translate(
 ) -> Tensor:
     """Moves images by one `[dx, dy]`, or one for each."""
     with op_scope(name, "translate"):
+        op_count.add(20)
         return transform(images, translations_to_projective_transforms(translations), interpolation)
 
 

@@ -30,6 +30,7 @@ from tfcompat._src.v1.layers.dense import ONES, ZEROS
 from tfcompat._src.v1.layers.input_spec import InputSpec
 from tfcompat._src.variables.arguments import Constraint, InitializerFn, InitializerLike, Regularizer
 from tfcompat._src.variables.assignment import assign, assign_sub
+from tfcompat._src.variables.resource import is_resource_variable
 from tfcompat._src.variables.variable import Variable
 
 _Choice = TypeVar("_Choice", bound=TensorLike)
@@ -206,6 +207,8 @@ class BatchNormalization(Layer):
         ):  # a flag without a shape would take the result's away
             with op_count.counted_as(0):
                 training = raw.Reshape(training, convert([], dtypes.int32))
+        if is_resource_variable(self.moving_mean):  # 1.15 reads each at every use
+            op_count.add((8 if known is None else 4 * bool(known)) + self.fused * (2 if known is not False else 4))
         if not self.fused:
             return self._composed(inputs, training)
         reshapes = 4 * (len(inputs.dims) == 2)

@@ -94,6 +94,7 @@ def _counters(outcome: str) -> tuple[Callable[..., Metric], Callable[..., Metric
         name: str | None = None,
     ) -> Metric:
         """It gives `(value, update)` like `mean`. Labels and predictions are cast to bool."""
+        op_count.add(-1)
         return report(
             convert, [_count(outcome, labels, predictions, weights, name)], metrics_collections, updates_collections
         )

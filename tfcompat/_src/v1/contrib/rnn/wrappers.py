@@ -7,6 +7,7 @@ from typing import Any
 
 from tfcompat._src.graph import raw
 from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.scopes import device_v1
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import concat, split
 from tfcompat._src.ops.array.reshape import reshape
@@ -83,8 +84,10 @@ class EmbeddingWrapper(CellWrapper):
             or get_variable_scope().initializer
             or initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
         )
-        table = get_variable("embedding", list(self._table_shape), nest.flatten(state)[0].dtype, start)
-        return self._cell(embedding_lookup_v1(table, reshape(inputs, [-1])), state)
+        with device_v1("/cpu:0"):
+            table = get_variable("embedding", list(self._table_shape), nest.flatten(state)[0].dtype, start)
+            embedded = embedding_lookup_v1(table, reshape(inputs, [-1]))
+        return self._cell(embedded, state)
 
 
 class HighwayWrapper(CellWrapper):

@@ -149,9 +149,9 @@ def dynamic_decode(
         ) -> tuple[object, ...]:
             outputs, after, following, done = stepper.step(time, inputs, state)
             if impute_finished:
-                with op_count.counted_as(2 * blanks):
-                    outputs = rows_or(finished, nest.map_structure(zeros_like, outputs), outputs)
-                after = rows_or(finished, state, after)
+                with op_count.counted_as(blanks, op_count.INVARIANT):
+                    blank = nest.map_structure(zeros_like, outputs)
+                outputs, after = rows_or(finished, blank, outputs), rows_or(finished, state, after)
             sinks = nest.map_structure(lambda array, x: array.write(time, x), sinks, outputs)
             done = done if stepper.tracks_own_finished else done | finished
             op_count.add(3)

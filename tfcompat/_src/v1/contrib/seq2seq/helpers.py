@@ -114,7 +114,8 @@ class TrainingHelper(_TokenHelper):
         return time >= self.sequence_length, self._rows.read(time)
 
     def initialize(self, name: str | None = None) -> tuple[Tensor, Tensor]:
-        with op_count.counted_as(14):
+        branches = op_count.Backward(16 if self.inputs.shape.is_fully_defined() else 44, gates=3)  # this and the loop's
+        with op_count.counted_as(14, branches):
             return self._at(0)
 
     def sample(self, time: Tensor, outputs: Tensor, state: State | None = None, name: str | None = None) -> Tensor:
@@ -262,7 +263,8 @@ class InferenceHelper(_TokenHelper):
         self._batch_size = raw.Shape(self._start_inputs)[0]
 
     def initialize(self, name: str | None = None) -> tuple[Tensor, Tensor]:
-        return zeros([self._batch_size], dtypes.bool), self._start_inputs
+        with op_count.counted_as(3):
+            return zeros([self._batch_size], dtypes.bool), self._start_inputs
 
     def sample(self, time: Tensor, outputs: Tensor, state: State | None = None, name: str | None = None) -> Tensor:
         return self._sample_fn(outputs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.train.optimizers.fused import FusedOptimizer, like
@@ -160,6 +160,10 @@ class FtrlOptimizer(FusedOptimizer):
         for var in var_list:
             self._filled_slot(var, self._initial_accumulator_value, "accum", self._accum_name or self._name)
             self._zeros_slot(var, "linear", self._linear_name or self._name)
+
+    def _prepare(self) -> None:
+        op_count.add(self._rule != "FtrlV2")  # 1.15 makes a constant of the shrinkage even if there is none
+        super()._prepare()
 
     def _arguments(self, var: Variable) -> dict[str, Any]:
         arguments = super()._arguments(var)
