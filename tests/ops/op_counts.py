@@ -1,6 +1,7 @@
 """Measures how far an expression moves the seeds of later random ops.
 
 Run on TensorFlow 1.15, this records each expression in `op_counts_1_15.json` again, and adds those given as arguments.
+It also records `draws_1_15.json` again: the values of expressions that draw in the middle of their work.
 """
 
 import json
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 RECORD = Path(__file__).with_name("op_counts_1_15.json")
+DRAWS = Path(__file__).with_name("draws_1_15.json")
 _FLOATS = {"x": [None, 4], "y": [None, 4], "k": [3, 4], "u": None, "p": [], "seq": [None, 5, 4]}
 _IMAGES = {"img": [None, 8, 8, 4], "pic": [8, 8, 3]}
 _VARIABLES = {"w": [3, 4], "m": [4, 4], "b": [4], "f": [2, 2, 4, 4]}
@@ -41,11 +43,28 @@ def measure(tf, expression, with_gradient=True):
     return np.diff(marks).tolist()
 
 
+def draw(tf, expression):
+    """The expression's first value under a graph seed."""
+    with tf.Graph().as_default():
+        tf.set_random_seed(1)
+        k = tf.constant([[1.0, 2.0, 3.0]])
+        names = {"k": k, "x": tf.placeholder_with_default(k, [None, 3]), "p": tf.placeholder_with_default(0.5, [])}
+        result = eval(expression, dict(names, tf=tf, rnn=tf.contrib.rnn, seq2seq=tf.contrib.seq2seq))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            return sess.run(result).astype(float).ravel().round(5).tolist()
+
+
+def _write(path, results):
+    lines = ",\n".join(f" {json.dumps(each)}: {found}" for each, found in results.items())
+    path.write_text("{\n" + lines + "\n}\n")
+
+
 if __name__ == "__main__":
     import tensorflow
 
     known = json.loads(RECORD.read_text())
     counts = {each: measure(tensorflow, each, len(old) > 1) for each, old in known.items()}
     counts.update({each: measure(tensorflow, each) for each in sys.argv[1:]})
-    lines = ",\n".join(f" {json.dumps(each)}: {found}" for each, found in counts.items())
-    RECORD.write_text("{\n" + lines + "\n}\n")
+    _write(RECORD, counts)
+    _write(DRAWS, {each: draw(tensorflow, each) for each in json.loads(DRAWS.read_text())})

@@ -11,11 +11,17 @@ from tfcompat._src.graph import op_count
 
 counting = runpy.run_path(str(Path(__file__).with_name("op_counts.py")))
 RECORDED = json.loads(counting["RECORD"].read_text())
+DRAWN = json.loads(counting["DRAWS"].read_text())
 
 
 @pytest.mark.parametrize("expression", RECORDED)
 def test_counts_ops_as_1_15_does(tf1, expression):
     assert counting["measure"](tf1, expression, len(RECORDED[expression]) > 1) == RECORDED[expression]
+
+
+@pytest.mark.parametrize("expression", DRAWN)
+def test_draws_inside_a_function_as_1_15_does(tf1, expression):
+    np.testing.assert_allclose(counting["draw"](tf1, expression), DRAWN[expression], atol=1e-4)
 
 
 def seeded_model(tf):

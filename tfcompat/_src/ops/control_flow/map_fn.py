@@ -70,7 +70,7 @@ class _Rows:
             )
         return nest.pack_sequence_as(self.structure, rows)
 
-    def loop(self, step: Function, start: tuple[object, ...], back_prop: bool) -> Any:
+    def loop(self, step: Function, start: Nest[TensorLike | CompositeTensor], back_prop: bool) -> Any:
         """Runs `step` until the first loop variable has passed the last row. 1.15 also makes that the loop's limit."""
         is_inline = not op_count.is_in_function()
         op_count.add(is_inline * (LIMIT_OPS + 2 * (not is_tensor(self.count))))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.shape_rules import is_full
@@ -293,7 +293,8 @@ def parse_single_sequence_example(
     A feature list has its steps in the first axis. A missing `FixedLenSequenceFeature` is an error unless it has
     `allow_missing`.
     """
-    with op_scope(name, "ParseSingleSequenceExample", [serialized, example_name]):
+    ops = 3 + 2 * len(context_features or ()) + len(sequence_features or ())
+    with op_scope(name, "ParseSingleSequenceExample", [serialized, example_name]), op_count.counted_as(ops):
         return parse_sequence_example(_scalar(serialized), context_features, sequence_features, example_name, name)[:2]
 
 

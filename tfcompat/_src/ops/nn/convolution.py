@@ -247,6 +247,7 @@ def conv1d_transpose(
         if is_tensor(output_shape):
             sizes = raw.ConcatV2([output_shape[:height], [1], output_shape[height:]], 0)
         else:
+            op_count.add(4)  # 1.15 joins them with ops
             sizes = [*output_shape[:height], 1, *output_shape[height:]]
         images, filters = raw.ExpandDims(input, height), raw.ExpandDims(filters, 0)
         return raw.Squeeze(

@@ -279,7 +279,7 @@ class Uniform(Parametric):
         return raw.Sub(self.high, self.low, name=name)
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
-        return self.low + self.range() * random.uniform(self._draws(n), dtype=self.dtype, seed=seed)
+        return self.low + random.uniform(self._draws(n), dtype=self.dtype, seed=seed) * self.range()
 
     def _prob(self, x: Tensor) -> Tensor:
         return where(raw.IsNan(x), x, cast((x >= self.low) & (x < self.high), self.dtype) / self.range())
@@ -383,6 +383,7 @@ class Dirichlet(Parametric):
         self.total_concentration = reduce_sum(self.concentration, -1)
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
+        op_count.add(-1)
         parts = random.gamma([n], self.concentration, dtype=self.dtype, seed=seed)
         return parts / reduce_sum(parts, -1, True)
 

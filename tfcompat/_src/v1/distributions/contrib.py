@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tfcompat._src.graph import raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import stack
 from tfcompat._src.ops.array.creation import one_hot, ones_like
@@ -258,9 +259,10 @@ class _Relaxed(Parametric):
         name: str | None = None,
     ) -> None:
         given = dict(locals())
-        hard = (OneHotCategorical if self._event_rank else Bernoulli)(logits, probs, validate_args=validate_args)
-        temperature = convert(temperature, hard.logits.dtype)
-        self._take(given, "", logits=hard.logits, _heat=temperature[..., None] if self._event_rank else temperature)
+        with op_count.counted_as(39 + (not is_tensor(temperature))) if self._event_rank else contextlib.nullcontext():
+            hard = (OneHotCategorical if self._event_rank else Bernoulli)(logits, probs, validate_args=validate_args)
+            temperature = convert(temperature, hard.logits.dtype)
+            self._take(given, "", logits=hard.logits, _heat=temperature[..., None] if self._event_rank else temperature)
         self.temperature, self.probs = temperature, hard.probs
 
 
@@ -283,7 +285,9 @@ class ExpRelaxedOneHotCategorical(_Relaxed):
     _event_rank = 1
 
     def _sample_n(self, n: int | Tensor, seed: int | None = None) -> Tensor:
+        op_count.add(9)  # 1.15 broadcasts and reshapes the logits, before the draw and after
         gumbel = -raw.Log(-raw.Log(_open_uniform(self._draws(n), self.dtype, seed)))
+        op_count.add(9)
         return log_softmax((gumbel + self.logits) / self._heat)
 
     def _log_prob(self, x: Tensor) -> Tensor:

@@ -208,7 +208,7 @@ class BatchNormalization(Layer):
             with op_count.counted_as(0):
                 training = raw.Reshape(training, convert([], dtypes.int32))
         if is_resource_variable(self.moving_mean):  # 1.15 reads each at every use
-            op_count.add((8 if known is None else 4 * bool(known)) + self.fused * (2 if known is not False else 4))
+            op_count.add((8 if known is None else 4 * bool(known)) + bool(self.fused) * (4 if known is False else 2))
         if not self.fused:
             return self._composed(inputs, training)
         reshapes = 4 * (len(inputs.dims) == 2)

@@ -225,6 +225,7 @@ def mean_iou(
     with metric_scope(name, "mean_iou", predictions, labels, weights):
         convert(predictions).shape.assert_is_compatible_with(convert(labels).shape)
         matrix, update = streaming_confusion_matrix(labels, predictions, num_classes, weights)
+        op_count.add(6)
         return publish(_mean_iou, [matrix], update, metrics_collections, updates_collections)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
+
 from tfcompat._src.graph import op_count
 from tfcompat._src.graph.tensor import TensorOperators
 from tfcompat._src.types import dtypes, nest
@@ -21,7 +23,7 @@ class LoopCount:
         if isinstance(lengths, TensorOperators):  # a cast, and two reductions that have to ask for the rank
             self._ops += (lengths.dtype.base_dtype is not dtypes.int32) + 6 * (lengths.shape.rank is None)
         else:
-            self._ops += self._has_lengths
+            self._ops += self._has_lengths + (getattr(lengths, "dtype", np.int32) != np.int32)
         self._inputs, self._outputs = len(nest.flatten(inputs)), len(nest.flatten(outputs))
         self._turn = 0 if time_major else _TRANSPOSE
         self._knows_steps, self._knows_batch, self._states = False, False, 0

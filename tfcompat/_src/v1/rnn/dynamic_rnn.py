@@ -270,6 +270,7 @@ def raw_rnn(
         inputs, state = as_loop_state(inputs), as_loop_state(state)
         batch_size = next((x.dims[0] for x in nest.flatten(inputs) if x.dims and x.dims[0] is not None), None)
         batch_size = raw.Shape(nest.flatten(inputs)[0])[0] if batch_size is None else batch_size
+        op_count.add(-2)  # as 1.15 makes the zeros, and below the next time
         if model is None:
             blank = zero_tensors(cell.output_size, batch_size, nest.flatten(state)[0].dtype)
         else:
@@ -288,6 +289,7 @@ def raw_rnn(
             done, following, after, emitted, changed = loop_fn(
                 time + 1, output, after, None if extra is None else carried
             )
+            op_count.add(-2)
             sinks = nest.map_structure(lambda sink, x: sink.write(time, x), sinks, rows_or(finished, blank, emitted))
             after = shaped_like(state, rows_or(finished, state, after))
             return (

@@ -82,12 +82,13 @@ class MultiRNNCell(RNNCell):
 
     def call(self, inputs: Nest[Tensor], state: Any) -> tuple[Nest[Tensor], State]:
         if not self._state_is_tuple:
-            with op_count.counted_as(3 * len(self._cells)):
+            with op_count.counted_as(0):
                 state = split(state, [cell.state_size for cell in self._cells], 1)
         elif not nest.is_nested(state):
             raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
         states = []
         for number, cell in enumerate(self._cells):
+            op_count.add(3 * (not self._state_is_tuple))  # 1.15 slices each state off in its turn
             with variable_scope(f"cell_{number}"):
                 inputs, after = cell(inputs, state[number])
             states.append(after)

@@ -85,7 +85,7 @@ class LayerNormBasicLSTMCell(RNNCell):
 
     def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
         memory, output = state
-        parts = split(linear([inputs, output], 4 * self._num_units, not self._layer_norm), 4, 1)
+        parts = split(linear(concat([inputs, output], 1), 4 * self._num_units, not self._layer_norm), 4, 1)
         admit, candidate, forget, emit = map(self._norm, parts, ("input", "transform", "forget", "output"))
         candidate = dropout_v1(self._activation(candidate), self._keep_prob, seed=self._seed)
         memory = self._norm(memory * sigmoid(forget + self._forget_bias) + sigmoid(admit) * candidate, "state")
@@ -120,10 +120,9 @@ class NASCell(SizedCell):
         self.built = True
 
     def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
-        x, h = (
-            split(raw.MatMul(inputs, self.kernel), 8, 1),
-            split(raw.MatMul(state[1], self.recurrent_kernel) + self.bias, 8, 1),
-        )
+        recurrent = raw.MatMul(state[1], self.recurrent_kernel)
+        x = split(raw.MatMul(inputs, self.kernel), 8, 1)
+        h = split(raw.BiasAdd(recurrent, self.bias) if self._use_bias else recurrent, 8, 1)
         squashes: tuple[Activation, ...] = (sigmoid, raw.Relu, sigmoid, raw.Relu, tanh, sigmoid, tanh, sigmoid)
         leaf = [squash(x[n] * h[n] if n == 3 else x[n] + h[n]) for n, squash in enumerate(squashes)]
         memory = tanh(tanh(leaf[0] * leaf[1]) + state[0]) * tanh(leaf[2] + leaf[3])
@@ -186,7 +185,9 @@ class UGRNNCell(RNNCell):
     state_size = output_size = property(lambda self: self._num_units)
 
     def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, State]:
-        gate, candidate = split(linear([inputs, state], 2 * self._num_units, True, None, self._initializer), 2, 1)
+        gate, candidate = split(
+            linear(concat([inputs, state], 1), 2 * self._num_units, True, None, self._initializer), 2, 1
+        )
         keep = sigmoid(gate + self._forget_bias)
         output = keep * state + (1.0 - keep) * self._activation(candidate)
         return output, output
@@ -219,11 +220,12 @@ class ConvLSTMCell(RNNCell):
     output_size = property(lambda self: self._output_shape)
 
     def call(self, inputs: Tensor, state: LSTMStateTuple) -> tuple[Tensor, State]:
-        joined = concat([inputs, state[1]], -1)
-        kernel = get_variable("kernel", [*self._window, joined.shape.as_list()[-1], 4 * self._channels], joined.dtype)
-        gates = convolution.convolution(joined, kernel, padding="SAME")
+        parts = [convert(inputs), convert(state[1])]
+        depth, dtype = sum(part.shape.as_list()[-1] for part in parts), parts[0].dtype.base_dtype
+        kernel = get_variable("kernel", [*self._window, depth, 4 * self._channels], dtype)
+        gates = convolution.convolution(concat(parts, -1), kernel, padding="SAME")
         if self._use_bias:
-            gates += get_variable("biases", [4 * self._channels], joined.dtype, ZEROS)
+            gates += get_variable("biases", [4 * self._channels], dtype, ZEROS)
         admit, candidate, forget, emit = split(gates, 4, -1)
         memory = sigmoid(forget + self._forget_bias) * state[0] + sigmoid(admit) * tanh(candidate)
         output = tanh(memory) * sigmoid(emit)

@@ -183,6 +183,8 @@ class AttentionWrapper(RNNCell):
             )
         output, inner = self._cell(self._cell_input_fn(inputs, state.attention), state.cell_state)
         self._count_checks([output])
+        with op_count.counted_as(0):  # its gradient is added up apart
+            output = raw.Identity(output, name="checked_cell_output")
         previous, histories = (
             value if self._is_multi else [value] for value in (state.attention_state, state.alignment_history)
         )

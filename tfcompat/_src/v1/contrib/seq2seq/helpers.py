@@ -130,9 +130,9 @@ class TrainingHelper(_TokenHelper):
 
 
 def _draw(logits: TensorLike, seed: int | None) -> Tensor:
-    op_count.add(23)  # 1.15 works out the shape of the sample with ops
+    op_count.add(24)  # 1.15 works out the shape of the sample with ops
     draws = random.categorical(logits, 1, dtypes.int32, seed)
-    with op_count.counted_as(14):
+    with op_count.counted_as(13):
         return draws[:, 0]
 
 
@@ -156,11 +156,11 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
 
     def sample(self, time: Tensor, outputs: Tensor, state: State | None = None, name: str | None = None) -> Tensor:
         op_count.use(self._probability)
-        op_count.add(16)
+        op_count.add(15)
         chosen = random.uniform([self.batch_size], seed=self._scheduling_seed) < self._probability
         op_count.add(9)
         drawn = _draw(outputs, self._seed)
-        op_count.add(2)
+        op_count.add(3)
         return where(chosen, drawn, -1)
 
     def next_inputs(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from tfcompat._src.graph import op_count, raw
@@ -36,7 +36,7 @@ LoopFunction: TypeAlias = Callable[[Tensor, int], Tensor]  # (the last output, t
 
 
 def _steps(
-    decoder_inputs: Sequence[Tensor], loop_function: LoopFunction | None, outputs: Sequence[Tensor]
+    decoder_inputs: Iterable[Tensor], loop_function: LoopFunction | None, outputs: Sequence[Tensor]
 ) -> Iterator[Tensor]:
     """Each step's input, given the `outputs` so far. After the first step, variables are reused."""
     for number, given in enumerate(decoder_inputs):
@@ -49,7 +49,7 @@ def _steps(
 
 
 def rnn_decoder(
-    decoder_inputs: Sequence[Tensor],
+    decoder_inputs: Iterable[Tensor],
     initial_state: State,
     cell: Cell,
     loop_function: LoopFunction | None = None,
@@ -112,10 +112,10 @@ def _embedded(
     projection: tuple[TensorLike, TensorLike] | None,
     feed_previous: bool,
     update_embedding: bool,
-) -> tuple[list[Tensor], LoopFunction | None]:
+) -> tuple[Iterator[Tensor], LoopFunction | None]:
     table = get_variable("embedding", shape)
     loop_function = extract_argmax_and_embed(table, projection, update_embedding) if feed_previous else None
-    return [embedding_lookup_v1(table, step) for step in tokens], loop_function
+    return (embedding_lookup_v1(table, step) for step in tokens), loop_function
 
 
 def embedding_rnn_decoder(
@@ -261,7 +261,7 @@ def embedding_attention_decoder(
             update_embedding_for_previous,
         )
         return attention_decoder(
-            steps,
+            list(steps),
             initial_state,
             attention_states,
             cell,
