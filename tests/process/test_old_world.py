@@ -109,6 +109,24 @@ assert pytest.raises(cv2.error, cv2.rectangle, None, (0.5, 1), (2, 3), 0).value.
     run(code, tmp_path)
 
 
+def test_a_bare_numba_jit_falls_back_to_python(tmp_path):
+    numba = """
+class Dispatcher:
+    def __init__(self, function): self.py_func = function
+    def __call__(self, x): return self._compile_for_args(x)(x)
+    def _compile_for_args(self, x): raise TypeError("cannot type it")
+def jit(function=None, **options): return Dispatcher(function) if function else Dispatcher
+"""
+    (tmp_path / "numba.py").write_text(numba)
+    code = """
+import numba, pytest
+same = lambda x: x
+assert numba.jit(same)(1) == numba.jit(cache=True)(same)(1) == 1
+pytest.raises(TypeError, numba.jit(nopython=True)(same), 1)
+"""
+    run(code, tmp_path)
+
+
 def test_other_libraries():
     code = """
 import random, threading, xml.etree.ElementTree as tree, yaml

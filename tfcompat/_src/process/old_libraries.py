@@ -236,6 +236,37 @@ def _opencv(cv2: ModuleType) -> None:
             setattr(cv2, name, _with_whole_pixels(draw, parameters.split(), cv2.error))
 
 
+def _python_if_untyped(dispatcher: Any) -> object:
+    """Numba asks `_compile_for_args` for what to call, whenever it meets new types of arguments."""
+    if compile_for := getattr(dispatcher, "_compile_for_args", None):  # absent under NUMBA_DISABLE_JIT
+
+        def compiled_or_plain(*args: object, **kwargs: object) -> object:
+            try:
+                return compile_for(*args, **kwargs)
+            except Exception:  # its errors have no common base
+                dispatcher._compile_for_args = lambda *args, **kwargs: dispatcher.py_func
+                return dispatcher.py_func
+
+        dispatcher._compile_for_args = compiled_or_plain
+    return dispatcher
+
+
+def _numba(numba: ModuleType) -> None:
+    """Until 0.59, `@jit` without `nopython=True` ran a function that it could not compile as Python."""
+    jit = numba.jit
+
+    @functools.wraps(jit)
+    def jit_or_python(*args: object, **options: object) -> object:
+        made = jit(*args, **options)
+        if options.get("nopython"):
+            return made
+        return (
+            _python_if_untyped(made) if args and inspect.isfunction(args[0]) else lambda f: _python_if_untyped(made(f))
+        )
+
+    vars(numba)["jit"] = jit_or_python
+
+
 def restore() -> None:
     for old, new in _MOVED.items():
         when_imported(old, functools.partial(_forward, new), revive=True)
@@ -246,6 +277,7 @@ def restore() -> None:
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("imageio.plugins.pillow", _imageio)
     when_imported("cv2", _opencv)
+    when_imported("numba", _numba)
     when_imported("yaml", _yaml)
     when_imported("ruamel.yaml", _ruamel_yaml)
     when_imported("pandas", _pandas)
