@@ -79,6 +79,7 @@ steps = np.array([[[1.0], [0], [0]], [[2], [3], [4]]])
 padded.compile("sgd", "mae")
 np.testing.assert_allclose(padded.test_on_batch(steps, -steps), 5, rtol=1e-5)
 np.testing.assert_allclose(padded.test_on_batch(steps, -steps, np.array([0, 2])), 18, rtol=1e-5)
+np.testing.assert_allclose(padded.evaluate_generator(iter([[steps, -steps]]), 1), 5, rtol=1e-5)
 
 random = np.random.RandomState(0)
 for shape, statistics in ((2,), [1.57251, 1.2215, 1.20388, 0.89253]), ((2, 2, 2), [0.94227, 1.19319, 1.15331, 1.01552]):

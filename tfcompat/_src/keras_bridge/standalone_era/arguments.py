@@ -17,6 +17,7 @@ from tf_keras.src.engine import (
     functional,
     input_layer,
     training,
+    training_generator_v1,
     training_v1,
 )
 from tf_keras.src.optimizers import optimizer_v1
@@ -85,6 +86,14 @@ def _counting_batches(model: object, args: Positional, kwargs: Named) -> Argumen
     return args, kwargs
 
 
+def _taking_lists(make: Original, model: object, mode: str, **options: object) -> Original:
+    """Outside prediction, a generator's list holds inputs and targets, as a tuple does."""
+    run: Original = make(model, mode, **options)
+    if mode == "predict":
+        return run
+    return lambda *batch: run(*batch[0]) if len(batch) == 1 and isinstance(batch[0], list) else run(*batch)
+
+
 def _shape_second(layer: object, args: Positional, kwargs: Named) -> Arguments:
     if not args or not isinstance(args[0], (tuple, list)):
         return args, kwargs
@@ -143,6 +152,7 @@ def restore() -> None:
         for method, names in spellings.OF_METHODS.items():
             rewrite_arguments(model, method, functools.partial(_renamed, names))
         rewrite_arguments(model, "fit_generator", _counting_batches)
+    around([training_generator_v1], "_make_execution_function", _taking_lists, selection.is_for_standalone)
     for optimizer, defaults in _DEFAULTS.items():
         rewrite_arguments(optimizer, "__init__", functools.partial(_with_old_defaults, defaults))
     for optimizer in (adam.Adam, adamax.Adamax):
