@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tfcompat as tf
-from tfcompat._src.ops.nn.kernels import convolution_math, cpu_convolution
+from tfcompat._src.ops.nn.kernels import convolution_math, cpu_convolution, xla_convolution
 from tfcompat._src.ops.nn.kernels.windows import window_over
 
 FEW = settings(max_examples=12)
@@ -68,7 +68,13 @@ def test_few_channels_and_small_batches(window, batch, channels):
 @given(windows(sizes=(2, 8), shape=(1, 3), strides=2), st.integers(1, 4), st.integers(1, 2))
 def test_depthwise_filters(window, batch, multiplier):
     x, filters, grad = operands(window, batch, 3, 3 * multiplier)
-    check_cpu_forms(window, x, filters[..., :1, :], grad)
+    filters = filters[..., :1, :]
+    check_cpu_forms(window, x, filters, grad)
+    expected, backward = jax.vjp(functools.partial(xla_convolution.forward, window), x, filters)
+    np.testing.assert_array_equal(convolution_math.forward(np, x, filters, window), expected)
+    by_x, by_filters = backward(grad)
+    np.testing.assert_array_equal(convolution_math.input_gradient(np, x.shape, filters, grad, window), by_x)
+    np.testing.assert_array_equal(convolution_math.filter_gradient(np, filters.shape, x, grad, window), by_filters)
 
 
 @settings(max_examples=8)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from jax import lax
 
-from tfcompat._src.ops.nn.kernels import cpu_convolution, xla_convolution
+from tfcompat._src.ops.nn.kernels import cpu_convolution, depthwise, xla_convolution
 from tfcompat._src.ops.nn.kernels.windows import Ints, Window
 from tfcompat._src.ops.shared.elementwise import widened
 from tfcompat._src.types.arrays import Array, ArrayModule, NotCompilable
@@ -23,6 +23,8 @@ def forward(xp: ArrayModule, x: Array, filters: Array, window: Window) -> Array:
         return xp.zeros(shape, x.dtype)
     if xp is not np:
         return _by_platform(cpu_convolution.forward, xla_convolution.forward, window, x, filters)
+    if depthwise.applies(x.shape[-1], filters.shape, window):
+        return depthwise.forward(np, window, x, filters)
     groups = x.shape[-1] // filters.shape[-2]
     matrices = _by_group(filters, groups)
     parts = [_patch_matrices(x[rows], window, groups) @ matrices for rows in _batches(x.shape, window)]
@@ -46,6 +48,8 @@ def _input_gradient(xp: ArrayModule, shape: Ints, filters: Array, grad: Array, w
         _require_floats(grad)
         on_cpu, elsewhere = (functools.partial(each.input_gradient, shape) for each in _LOWERINGS)
         return _by_platform(on_cpu, elsewhere, window, filters, grad)
+    if depthwise.applies(shape[-1], filters.shape, window):
+        return depthwise.input_gradient(np, shape, window, filters, grad)
     groups = shape[-1] // filters.shape[-2]
     matrices = _by_group(filters, groups).transpose(0, 2, 1)
     parts = []
@@ -64,6 +68,8 @@ def filter_gradient(xp: ArrayModule, shape: Ints, x: Array, grad: Array, window:
         _require_floats(grad)
         on_cpu, elsewhere = (functools.partial(each.filter_gradient, shape) for each in _LOWERINGS)
         return _by_platform(on_cpu, elsewhere, window, x, grad)
+    if depthwise.applies(x.shape[-1], shape, window):
+        return depthwise.filter_gradient(np, shape, window, x, grad)
     groups = x.shape[-1] // shape[-2]
     total: Array = sum(
         _patch_matrices(x[rows], window, groups).transpose(0, 2, 1) @ _by_group(grad[rows], groups)

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tfcompat._src.ops.nn.kernels import xla_convolution
+from tfcompat._src.ops.nn.kernels import depthwise, xla_convolution
+from tfcompat._src.ops.nn.kernels.tap_loops import by_tap, padded, stored
 from tfcompat._src.ops.nn.kernels.windows import Ints, Window
 from tfcompat._src.types.arrays import Array
 
@@ -20,10 +20,8 @@ _SMALL_BATCH = 2
 
 def forward(window: Window, x: Array, filters: Array) -> Array:
     channels = x.shape[-1]
-    if _is_depthwise(channels, filters.shape, window):
-        window, x = _padded(window, jnp.repeat(x, filters.shape[-1] // channels, -1))
-        weights = filters.reshape(window.tap_count, -1)
-        return _stored(sum(view * weights[tap] for tap, view in enumerate(window.views(jnp, _stored(x)))))
+    if depthwise.applies(channels, filters.shape, window):
+        return depthwise.forward(jnp, window, x, filters)
     if filters.shape[-2] == channels:
         if window.covers:
             return (_tiles(window, x) @ filters.reshape(-1, filters.shape[-1])).reshape(len(x), *window.out, -1)
@@ -40,10 +38,8 @@ def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> 
         narrow = window._replace(sizes=(*window.sizes[:-1], 1), shape=(*window.shape[:-1], 1))
         filters = filters.reshape(*narrow.shape, -1, filters.shape[-1])
         return input_gradient((*shape[:-2], 1, filters.shape[-2]), narrow, filters, grad).reshape(shape)
-    if _is_depthwise(shape[-1], filters.shape, window):
-        weights, grad = filters.reshape(window.tap_count, -1), _stored(grad)
-        total = _stored(window.spread(jnp, [grad * weights[tap] for tap in range(window.tap_count)]))
-        return total if total.shape == shape else total.reshape(*shape, -1).sum(-1)
+    if depthwise.applies(shape[-1], filters.shape, window):
+        return depthwise.input_gradient(jnp, shape, window, filters, grad)
     if filters.shape[-2] == shape[-1] and window.covers:
         return _untiled(window, grad.reshape(-1, grad.shape[-1]) @ filters.reshape(-1, grad.shape[-1]).T, shape)
     if filters.shape[-2] == shape[-1] and _filter_is_larger(window, window.out):
@@ -52,36 +48,26 @@ def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> 
 
 
 def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array:
-    x, grad = _stored(x), _stored(grad)
+    if depthwise.applies(x.shape[-1], shape, window):
+        return depthwise.filter_gradient(jnp, shape, window, x, grad)
+    x, grad = stored(x), stored(grad)
     rows = grad.reshape(-1, grad.shape[-1])
-    if _is_depthwise(x.shape[-1], shape, window):
-        x = jnp.repeat(x, shape[-1] // x.shape[-1], -1)
-        return _by_tap(window, x, lambda seen: _channel_totals(seen * grad)).reshape(shape)
     if shape[-2] == x.shape[-1] and window.covers:
         return (_tiles(window, x).T @ rows).reshape(shape)
     if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
         # XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do.
-        return _by_tap(window, x, lambda seen: seen.reshape(len(rows), -1).T @ rows).reshape(shape)
+        return by_tap(window, x, lambda seen: seen.reshape(len(rows), -1).T @ rows).reshape(shape)
     return xla_convolution.filter_gradient(shape, *_padded_if_double(window, x), grad)
 
 
 def _padded_if_double(window: Window, x: Array) -> tuple[Window, Array]:
     """XLA's float64 loop skips the padding, where every other kernel makes NaN of an infinite weight."""
-    return _padded(window, x) if x.dtype == np.float64 else (window, x)
-
-
-def _padded(window: Window, x: Array) -> tuple[Window, Array]:
-    return window._replace(sizes=window.padded_sizes, pads=((0, 0),) * len(window.pads)), window.pad(jnp, x)
-
-
-def _stored(x: Array) -> Array:
-    """Otherwise XLA computes `x` anew for each tap that reads it, or in the order of a transposition."""
-    return lax.optimization_barrier(x)
+    return padded(jnp, window, x) if x.dtype == np.float64 else (window, x)
 
 
 def multiplies_by_padding(channels: int, filter_shape: Ints, window: Window) -> bool:
     """Whether `input_gradient` may multiply the weights by zeros around and between the gradients."""
-    return not (_is_depthwise(channels, filter_shape, window) or (filter_shape[-2] == channels and window.covers))
+    return not (depthwise.applies(channels, filter_shape, window) or (filter_shape[-2] == channels and window.covers))
 
 
 def _tiles(window: Window, x: Array) -> Array:
@@ -100,29 +86,17 @@ def _positions_first(window: Window) -> Ints:
     return 0, *range(1, last, 2), *range(2, last, 2), last
 
 
-def _channel_totals(x: Array) -> Array:
-    """XLA stores what it sums, so the loop that makes `x` first adds a few slices of it."""
-    count, axis = max((n, -axis) for axis, size in enumerate(x.shape[:-1]) for n in range(1, 9) if size % n == 0)
-    parts: list[Array] = jnp.split(x, count, -axis)
-    return sum(parts[1:], parts[0]).reshape(-1, x.shape[-1]).sum(0)
-
-
-def _is_depthwise(channels: int, filter_shape: Ints, window: Window) -> bool:
-    """XLA's CPU code for these is far slower than a sum over the taps."""
-    return filter_shape[-2] == 1 and channels > 1 and window.tap_count <= _MOST_UNROLLED
-
-
 def _filter_is_larger(window: Window, image: Ints) -> bool:
     """XLA swaps such an image and filter, and then has only a scalar loop for them, some forty times slower."""
     return math.prod(image) < window.tap_count and math.prod(window.out) <= _MOST_UNROLLED
 
 
 def _forward_by_position(window: Window, x: Array, filters: Array) -> Array:
-    padded, patches = window.pad(jnp, x), []
+    whole, patches = window.pad(jnp, x), []
     for position in np.ndindex(window.out):
         first = np.multiply(position, window.strides).tolist()
         ends = np.add(first, window.reaches).tolist()
-        patches.append(lax.slice(padded, (0, *first, 0), (len(x), *ends, x.shape[-1]), (1, *window.dilations, 1)))
+        patches.append(lax.slice(whole, (0, *first, 0), (len(x), *ends, x.shape[-1]), (1, *window.dilations, 1)))
     return jnp.stack(patches, 1).reshape(len(x), *window.out, -1) @ filters.reshape(-1, filters.shape[-1])
 
 
@@ -144,16 +118,3 @@ def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> 
     x = jnp.concatenate(down.views(jnp, x), -1)
     filters = jnp.moveaxis(filters, 0, -3).reshape(1, *window.shape[1:], -1, filters.shape[-1])
     return xla_convolution.forward(*_padded_if_double(across, x), filters)
-
-
-def _by_tap(window: Window, x: Array, function: Callable[[Array], Array]) -> Array:
-    """Stacks `function` of what each tap sees. It is a loop, so that it compiles once."""
-    padded = _stored(window.pad(jnp, x))
-    spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
-
-    def at(start: Array) -> Array:
-        return function(
-            lax.slice(lax.dynamic_slice(padded, start, spans), (0,) * x.ndim, spans, (1, *window.strides, 1))
-        )
-
-    return lax.map(at, np.array([[part.start or 0 for part in tap] + [0] for tap in window.taps()], np.uint32))

@@ -69,7 +69,13 @@ def _cell_counts(window: Window, dtype: np.dtype) -> Array:
 
 
 def average(xp: ArrayModule, x: Array, window: Window) -> Array:
-    return _reduce(xp, x, window, np.zeros((), x.dtype), np.add, lax.add) / _cell_counts(window, x.dtype)
+    def plain(x: Array) -> Array:
+        return _reduce(xp, x, window, np.zeros((), x.dtype), np.add, lax.add)
+
+    if xp is np or window.tap_count > _MOST_UNROLLED_TAPS or 0 in _pooled_shape(x, window):
+        return plain(x) / _cell_counts(window, x.dtype)
+    total = lax.platform_dependent(x, cpu=lambda x: functools.reduce(jnp.add, window.views(jnp, x)), default=plain)
+    return total / _cell_counts(window, x.dtype)
 
 
 def _untile(xp: ArrayModule, tiles: Array, window: Window) -> Array:
