@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.graph import op_count, raw
-from tfcompat._src.graph.conversion import convert
+from tfcompat._src.graph.conversion import convert, is_tensor
 from tfcompat._src.graph.scopes import control_dependencies, op_scope
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat
@@ -24,7 +24,7 @@ from tfcompat._src.ops.math import clipping, reductions
 from tfcompat._src.ops.math.arithmetic import sigmoid, tanh
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.matmul import matmul
-from tfcompat._src.ops.math.reductions import argmax, cumsum, reduce_sum
+from tfcompat._src.ops.math.reductions import argmax, cumsum, reduce_all, reduce_sum
 from tfcompat._src.ops.nn import activations
 from tfcompat._src.ops.random import random
 from tfcompat._src.types import dtypes
@@ -71,6 +71,18 @@ def size_at(x: Tensor, axis: int) -> int | Tensor:
     return (x.dims and x.dims[axis]) or raw.Shape(x)[axis]
 
 
+def _masked_score(score: Tensor, mask: Tensor, lengths: TensorLike, value: TensorLike | None) -> Tensor:
+    op_count.use(lengths)
+    op_count.add(28 + 2 * (not is_tensor(lengths)))  # 1.15 makes the mask again at every step
+    op_count.add(10 * (getattr(lengths, "dtype", None) is dtypes.int64))  # and asserts these in a branch
+    with op_count.hidden():
+        message = "All values in memory_sequence_length must greater than zero."
+        with control_dependencies([asserts.Assert(reduce_all(convert(lengths) > 0), [message])]):
+            mask = raw.Identity(mask)
+        filler = (-np.inf if value is None else value) * ones_like(score)
+    return raw.Select(mask, score, filler)
+
+
 class AttentionMechanism:
     """Called with a query and a state, it gives alignments and the next state."""
 
@@ -96,9 +108,9 @@ class BaseAttentionMechanism(AttentionMechanism):
             if check_inner_dims_defined and not values.shape[2:].is_fully_defined():
                 raise ValueError(f"Expected memory to have fully defined inner dims, but saw shape: {values.shape}")
             if memory_sequence_length is not None:
-                mask = sequence_mask(memory_sequence_length, raw.Shape(values)[1], values.dtype)
+                mask = sequence_mask(memory_sequence_length, raw.Shape(values)[1])
                 op_count.add(3)
-                values *= mask[(..., *[None] * (len(values.shape) - 2))]
+                values *= cast(mask, values.dtype)[(..., *[None] * (len(values.shape) - 2))]
             self._values, self._keys = values, memory_layer(values) if memory_layer else values
             if custom_key_value_fn is not None:
                 self._keys, self._values = custom_key_value_fn(self._keys, self._values)
@@ -107,11 +119,7 @@ class BaseAttentionMechanism(AttentionMechanism):
 
         def probabilities(score: Tensor, previous: Tensor) -> Tensor:
             if memory_sequence_length is not None:
-                message = "All values in memory_sequence_length must greater than zero."
-                with control_dependencies([asserts.assert_positive(memory_sequence_length, message=message)]):
-                    mask = sequence_mask(memory_sequence_length, raw.Shape(score)[1])
-                    filler = (-np.inf if score_mask_value is None else score_mask_value) * ones_like(score)
-                    score = raw.Select(mask, score, filler)
+                score = _masked_score(score, mask, memory_sequence_length, score_mask_value)
             return probability_fn(score, previous)
 
         self._probability_fn = probabilities
