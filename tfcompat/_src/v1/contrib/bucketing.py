@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 
+from tfcompat._src.graph import op_count
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import op_scope
 from tfcompat._src.graph.static_values import constant_value
@@ -39,6 +40,13 @@ def _per_bucket(value: int | Sequence[int], count: int, what: str) -> list[int]:
     return values
 
 
+def _ops_of_1_15(buckets: int, example: list[Tensor], keep_input: TensorLike) -> int:
+    """It has a branch and summaries for each bucket, and each branch takes in every tensor."""
+    distinct = len(set(map(id, example)))
+    is_fed = isinstance(keep_input, Tensor) and constant_value(keep_input) is None
+    return 14 + buckets * (24 + distinct) + is_fed * (8 + buckets + distinct)
+
+
 def bucket(
     tensors: _Tensors,
     which_bucket: TensorLike,
@@ -59,6 +67,8 @@ def bucket(
     rooms = _per_bucket(bucket_capacities or capacity, num_buckets, "bucket_capacities")
     with op_scope(name, "bucket"):
         example = [convert(each) for each in _listed(tensors)]
+        which = convert(which_bucket, dtypes.int32)
+        count = op_count.now() + _ops_of_1_15(num_buckets, example, keep_input)
         types, shapes = [each.dtype.base_dtype for each in example], shapes or [each.shape for each in example]
         kind = PaddingFIFOQueue if dynamic_pad else FIFOQueue
         queues = [
@@ -70,7 +80,7 @@ def bucket(
         )
         batched = [TensorShape([]), *(TensorShape([rows]).concatenate(shape) for shape in shapes)]
         top = PaddingFIFOQueue(capacity, [dtypes.int32, *types], batched, shared_name=shared_name, name="top_queue")
-        chosen = QueueBase.from_list(convert(which_bucket, dtypes.int32), list(queues))
+        chosen = QueueBase.from_list(which, list(queues))
         sort = smart_cond(keep_input, lambda: chosen.enqueue(example), no_op)
         forward = [
             top.enqueue(
@@ -82,6 +92,7 @@ def bucket(
             close, cancel = (group([queue.close(cancels) for queue in closed]) for cancels in (False, True))
             add_queue_runner(QueueRunner(closed[0], list(map(not_none, ops)), close, cancel, _ENDED))
         number, *batch = top.dequeue(name="dequeue_top")
+        op_count.move_to(count)
         return number, batch[0] if len(batch) == 1 and not isinstance(tensors, Mapping) else _like(tensors, batch)
 
 
@@ -105,7 +116,8 @@ def bucket_by_sequence_length(
         raise ValueError(f"bucket_boundaries must be increasing and not empty, but are {bucket_boundaries}")
     with op_scope(name, "bucket_by_sequence_length"):
         length = convert(input_length, dtypes.int32)
-        which = reduce_sum(cast(length >= list(bucket_boundaries), dtypes.int32))
+        with op_count.counted_as(9):
+            which = reduce_sum(cast(length >= list(bucket_boundaries), dtypes.int32))
         _, batch = bucket(
             [length, *_listed(tensors)],
             which,
