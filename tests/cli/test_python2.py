@@ -70,6 +70,13 @@ def test_a_python_2_name_gets_advice(tmp_path):
     assert "use --python 2" in launch(tmp_path, {"run.py": "xrange(2)"}, "run.py").stderr
 
 
+def test_bytes_used_as_text_get_advice(tmp_path):
+    script = """import tensorflow as tf
+print(tf.Session().run(tf.py_func(lambda path: path.replace("wav", "npy"), ["a.wav"], tf.string)))"""
+    assert "use --python 2" in launch(tmp_path, {"run.py": script}, "run.py").stderr
+    assert launch(tmp_path, {"run.py": script}, "--python", "2", "run.py").stdout == "a.npy\n"
+
+
 def test_a_python_2_file_behind_a_test_does_not_make_the_program_one(tmp_path):
     (tmp_path / "run.py").write_text("import six\nif six.PY2:\n    import old")
     (tmp_path / "old.py").write_text("print 1")

@@ -4,6 +4,7 @@ import builtins
 import importlib.machinery
 import importlib.util
 import os
+import re
 import runpy
 import sys
 import types
@@ -61,11 +62,19 @@ def _prepare(program: Program, tf: int | None, keras: int | None, python: int | 
     install.install_in_children(tf, keras)
 
 
+_BYTES_AS_TEXT = re.compile(
+    r"bytes-like object is required, not 'str'|concat str to bytes|str \(not .bytes.\) to str|mix strings and bytes"
+    r"|first arg must be bytes|string pattern on a bytes-like|expected str instance, bytes found"
+)
+
+
 def _advise(error: Exception) -> None:
     """Names the option for an error which suggests that the program is older than its source showed."""
     name = getattr(error, "name", None)
     if name in detection.NAMES_OF_PYTHON_2 and not own_code.translated:
         print(f"tfcompat: `{name}` is Python 2's. If the program is too, use --python 2", file=sys.stderr)
+    elif _BYTES_AS_TEXT.search(str(error)) and not own_code.translated:
+        print("tfcompat: Python 2 mixed bytes and text. If the program is for it, use --python 2", file=sys.stderr)
     in_keras = any(f"{os.sep}keras{os.sep}src" in each.filename for each in extract_tb(error.__traceback__))
     if in_keras and selection.settled == selection.BY_DEFAULT:
         print("tfcompat: if this program or its model is for TensorFlow 2.15 or older, use --keras 2", file=sys.stderr)
