@@ -288,6 +288,11 @@ parse(own=1), Version(own=1)
     assert places(report["avoidable"]) == [("run.py", 10, "tf.concat(concat_dim=)")]
 
 
+def test_a_keyword_that_numpy_lacks(check):
+    source = "import numpy as np\nnp.mean(x, dim=0), np.mean(x, axis=0), np.reshape(x, newshape=[1])"
+    assert places(check({"run.py": source}, "run.py")[1]["missing"]) == [("run.py", 2, "numpy.mean(dim=)")]
+
+
 def test_a_name_that_only_refuses_is_missing_where_it_is_called_under_its_own_name(check):
     source = "from tensorflow.distribute import ParameterServerStrategy as Strategy, Absent\nStrategy(), Absent()"
     expected = [("run.py", 1, "tf.distribute.Absent"), ("run.py", 2, "tf.distribute.ParameterServerStrategy")]

@@ -26,7 +26,7 @@ def run(code, folder=None, tf=2):
 
 def test_numpy(tmp_path):
     code = """
-import math, pickle, numpy as np
+import math, pickle, weakref, numpy as np
 one, row = np.array([[2.5]]), np.zeros(2)
 row[0] = one[0]
 assert (float(one), int(one), "%.1f" % one, math.floor(one), complex(one), row[0]) == (2.5, 2, "2.5", 2, 2.5, 2.5)
@@ -39,6 +39,11 @@ pytest.raises(ValueError, np.array, [[1], [2, 3]], copy=False)
 assert np.vstack(each for each in [row, row]).shape == (2, 2) and len(np.linspace(0, 1, 3.0)) == 3
 assert np.block(np.meshgrid([7], [0, 1])).tolist() == [[7, 0], [7, 1]]
 assert np.percentile([1, 2], 40, interpolation="lower") == 1 and row.ptp() == 2.5 and np.cast["int32"](2.5) == 2
+assert np.reshape(row, newshape=[2, 1]).shape == np.reshape(a=row, newshape=(2, 1), order="F").shape == (2, 1)
+assert np.unravel_index(4, dims=(2, 3)) == (1, 1) and np.corrcoef([1, 2], [2, 0], ddof=0)[0, 1] == pytest.approx(-1)
+assert np.histogram2d([0, 2], [0, 2], 1, normed=True)[0].tolist() == [[0.25]]
+assert np.sum(each for each in [row, row]).tolist() == [5, 0] and np.sum([row, row], axis=1).tolist() == [2.5, 2.5]
+pytest.raises(TypeError, weakref.ref, np.sum)  # Numba finds it by equality only then
 assert pickle.loads(pickle.dumps(np.stack)) is np.stack
 
 class Duck:

@@ -8,7 +8,7 @@ import gc
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from types import ModuleType
+from types import GeneratorType, ModuleType
 
 from tfcompat._src.process.own_code import is_the_programs_own
 from tfcompat._src.types import switches
@@ -79,6 +79,8 @@ def _refuses_one_element_arrays(np: ModuleType) -> bool:
 class _Rewriting:
     """A NumPy function whose arguments are rewritten first. It equals that function, for `__array_function__`."""
 
+    __slots__ = ("__dict__",)  # no weak references, as in NumPy: Numba would look it up by one
+
     def __init__(self, function: Function, rewrite: Callable[[list[object], dict[str, object]], None]) -> None:
         self._function, self._rewrite = function, rewrite
         functools.update_wrapper(self, function)
@@ -98,6 +100,17 @@ class _Rewriting:
 
     def __reduce__(self) -> str:
         return self._function.__name__
+
+
+class _Summing(_Rewriting):
+    """`np.sum` handed a generator to Python's `sum`."""
+
+    __slots__ = ()
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        if len(args) == 1 and not kwargs and isinstance(args[0], GeneratorType):
+            return sum(args[0], 0)
+        return self._function(*args, **kwargs)
 
 
 def _any_iterable(args: list[object], kwargs: dict[str, object]) -> None:
@@ -121,9 +134,22 @@ def _any_count(args: list[object], kwargs: dict[str, object]) -> None:
         kwargs["num"] = int(count)
 
 
-def _interpolation(args: list[object], kwargs: dict[str, object]) -> None:
-    if "interpolation" in kwargs:
-        kwargs["method"] = kwargs.pop("interpolation")
+def _renamed(old: str, new: str, args: list[object], kwargs: dict[str, object]) -> None:
+    if old in kwargs and new not in kwargs:
+        kwargs[new] = kwargs.pop(old)
+
+
+def _reshape_by_keywords(args: list[object], kwargs: dict[str, object]) -> None:
+    """The shape goes by position, since its keyword depends on the release."""
+    for position, name in enumerate(("a", "newshape")):
+        if name in kwargs and len(args) == position:
+            args.append(kwargs.pop(name))
+
+
+def _without_bias(args: list[object], kwargs: dict[str, object]) -> None:
+    """Neither bears on a correlation."""
+    kwargs.pop("bias", None)
+    kwargs.pop("ddof", None)
 
 
 def _objects_with_encoding(args: list[object], kwargs: dict[str, object]) -> None:
@@ -146,9 +172,14 @@ def _uneven_rows_as_objects(args: list[object], kwargs: dict[str, object]) -> No
     kwargs.update({name: saveable(value) for name, value in kwargs.items()})
 
 
-_REWRITES = {
+_interpolation = functools.partial(_renamed, "interpolation", "method")
+_REWRITES: dict[str, Callable[[list[object], dict[str, object]], None]] = {
     **dict.fromkeys(("stack", "hstack", "vstack", "dstack", "column_stack"), _any_iterable),
     **dict.fromkeys(("percentile", "quantile", "nanpercentile", "nanquantile"), _interpolation),
+    **dict.fromkeys(("histogram2d", "histogramdd"), functools.partial(_renamed, "normed", "density")),
+    "unravel_index": functools.partial(_renamed, "dims", "shape"),
+    "reshape": _reshape_by_keywords,
+    "corrcoef": _without_bias,
     **dict.fromkeys(("save", "savez", "savez_compressed"), _uneven_rows_as_objects),
     "block": _blocks_in_tuples,
     "linspace": _any_count,
@@ -158,6 +189,7 @@ _REWRITES = {
 
 def restore(np: ModuleType) -> None:
     vars(np).update({name: _Rewriting(getattr(np, name), rewrite) for name, rewrite in _REWRITES.items()})
+    vars(np)["sum"] = _Summing(np.sum, lambda args, kwargs: None)
     vars(np)["array"] = _tolerant(np.array)
     if _refuses_one_element_arrays(np):
         _convert_one_element_arrays(np)

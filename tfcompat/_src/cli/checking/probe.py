@@ -108,6 +108,8 @@ def _keywords_of(value: object) -> tuple[str, ...] | None:
     """None if it may take any. A stated signature does not count, since a decorator may take old keywords too."""
     if isinstance(value, type) and type(value).__call__ is type.__call__:
         value = inspect.getattr_static(value, "__init__")
+    elif type(value).__name__ == "_ArrayFunctionDispatcher":  # NumPy's wrapper adds no keywords
+        value = getattr(value, "__wrapped__", None)
     if not isinstance(value, types.FunctionType) or (code := value.__code__).co_flags & inspect.CO_VARKEYWORDS:
         return None
     return code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
