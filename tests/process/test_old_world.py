@@ -158,6 +158,18 @@ pytest.raises(TypeError, tf.train.Int64List, value=[1.5])
     run(code, tf=1)
 
 
+def test_old_modules_of_scikit_learn():
+    code = """
+from sklearn.metrics.ranking import roc_auc_score
+from sklearn.preprocessing.label import LabelEncoder
+from sklearn.utils.linear_assignment_ import linear_assignment
+assert roc_auc_score(LabelEncoder().fit_transform(["a", "b"]), [0.2, 0.7]) == 1
+assert linear_assignment([[5, 1], [4, 4], [1, 5]]).tolist() == [[0, 1], [2, 0]]
+assert linear_assignment([[], []]).shape == (0, 2)
+"""
+    run(code, tf=1)
+
+
 def test_old_keywords_of_scikit_learn():
     code = """
 import pickle

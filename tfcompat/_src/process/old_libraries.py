@@ -23,8 +23,13 @@ _MOVED = {
     "sklearn.externals.joblib": "joblib",
     "sklearn.externals.six": "six",
     "sklearn.datasets.samples_generator": "sklearn.datasets",
-    "sklearn.manifold.t_sne": "sklearn.manifold",
-    "sklearn.metrics.classification": "sklearn.metrics",
+    **{
+        old: old.rpartition(".")[0]
+        for old in """sklearn.cluster.k_means_ sklearn.decomposition.pca sklearn.ensemble.forest
+            sklearn.linear_model.logistic sklearn.manifold.t_sne sklearn.metrics.classification
+            sklearn.metrics.cluster.supervised sklearn.metrics.ranking sklearn.metrics.regression sklearn.metrics.scorer
+            sklearn.neighbors.kde sklearn.preprocessing.data sklearn.preprocessing.label""".split()
+    },
 }
 # For each module: its old names, and where each is today.
 _RENAMED = {
@@ -105,6 +110,12 @@ def _accept_old_keywords(classes: dict[str, dict[str, str | None]], module: Modu
     for name, keywords in classes.items():
         estimator = getattr(module, name)
         estimator.__init__ = _with_old_keywords(estimator.__init__, keywords)
+
+
+def _linear_assignment(module: ModuleType) -> None:
+    from scipy.optimize import linear_sum_assignment
+
+    vars(module)["linear_assignment"] = lambda X: np.column_stack(linear_sum_assignment(np.atleast_2d(X)))
 
 
 def _tensorboard_summary(summary: ModuleType) -> None:
@@ -274,6 +285,7 @@ def restore() -> None:
         when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
     for module, classes in _KEYWORDS.items():
         when_imported(module, functools.partial(_accept_old_keywords, classes))
+    when_imported("sklearn.utils.linear_assignment_", _linear_assignment, revive=True)
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("imageio.plugins.pillow", _imageio)
     when_imported("cv2", _opencv)
