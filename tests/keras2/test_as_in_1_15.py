@@ -37,6 +37,14 @@ def test_eagerly_checkpoints_count_samples_and_weighted_metrics_say_so(tf1, tmp_
     assert (list(history), [path.name for path in tmp_path.iterdir()]) == (["loss", "weighted_acc"], ["2.h5"])
 
 
+def test_a_csv_log_has_no_columns_for_a_validation_that_never_runs(tf1, tmp_path):
+    model = tf1.keras.Sequential([tf1.keras.layers.Activation("linear", input_shape=(1,))])
+    model.compile("sgd", "mse")
+    log = tf1.keras.callbacks.CSVLogger(tmp_path / "log.csv")
+    model.fit(np.ones((1, 1)), np.zeros((1, 1)), verbose=0, callbacks=[log])
+    assert (tmp_path / "log.csv").read_text().split() == ["epoch,loss", "0,1.0"]
+
+
 def test_an_estimator_starts_from_the_moving_statistics_too(tf1, tmp_path):
     model = tf1.keras.Sequential([tf1.keras.layers.BatchNormalization(epsilon=0, input_shape=(1,), name="y")])
     model.set_weights([np.float32([value]) for value in (1, 0, 3, 4)])

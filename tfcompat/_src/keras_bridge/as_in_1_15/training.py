@@ -155,6 +155,14 @@ def _keeping_the_last_weights(end: Original, self: callbacks.EarlyStopping, logs
     self.best_weights = best
 
 
+@replaces(callbacks.CSVLogger, "on_epoch_end")
+def _only_logged_columns(end: Original, self: callbacks.CSVLogger, epoch: int, logs: Logs = None) -> None:
+    """tf-keras adds a `val_` column of NA for each, if the first epoch has none."""
+    if self.keys is None:
+        self.keys = sorted(logs or {})
+    end(self, epoch, logs)
+
+
 @replaces(callbacks.ModelCheckpoint, "on_train_batch_end")
 def _counting_samples(end: Original, self: callbacks.ModelCheckpoint, batch: int, logs: Logs = None) -> None:
     """`save_freq` is a number of samples, not of batches."""
