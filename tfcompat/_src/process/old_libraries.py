@@ -1,4 +1,4 @@
-"""Names that TensorBoard, YAML libraries, the scikits, imageio, pandas, NetworkX and Matplotlib had in their day."""
+"""Names that TensorBoard, YAML libraries, the scikits, imageio, NetworkX and Matplotlib had in their day."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from tfcompat._src.process.import_hooks import when_imported
+from tfcompat._src.process.old_calls import arguments, removed, tables
 from tfcompat._src.types import switches
 
 # Modules that are gone, and the one that has their names with the same arguments.
@@ -30,6 +31,9 @@ _MOVED = {
             sklearn.metrics.cluster.supervised sklearn.metrics.ranking sklearn.metrics.regression sklearn.metrics.scorer
             sklearn.neighbors.kde sklearn.preprocessing.data sklearn.preprocessing.label""".split()
     },
+    "sklearn.feature_extraction.stop_words": "sklearn.feature_extraction.text",
+    "numpy.lib.arraysetops": "numpy",
+    "numpy.lib.function_base": "numpy",
 }
 # For each module: its old names, and where each is today.
 _RENAMED = {
@@ -37,28 +41,20 @@ _RENAMED = {
         "compare_psnr": "skimage.metrics:peak_signal_noise_ratio",
         "compare_mse": "skimage.metrics:mean_squared_error",
     },
+    "skimage.color": {"rgb2grey": "skimage.color:rgb2gray", "grey2rgb": "skimage.color:gray2rgb"},
+    "skimage.feature": {"greycomatrix": "skimage.feature:graycomatrix", "greycoprops": "skimage.feature:graycoprops"},
+    "skimage.util": {"pad": "numpy:pad"},
+    "sklearn.metrics": {"calinski_harabaz_score": "sklearn.metrics:calinski_harabasz_score"},
+    "pandas.io.json": {"json_normalize": "pandas:json_normalize"},
+    "PIL": {"PILLOW_VERSION": "PIL:__version__"},
     "networkx": {
         "from_scipy_sparse_matrix": "networkx:from_scipy_sparse_array",
         "from_numpy_matrix": "networkx:from_numpy_array",
+        **{f"Ordered{kind}Graph": f"networkx:{kind}Graph" for kind in ("", "Di", "Multi", "MultiDi")},
     },
     "matplotlib.cm": {"get_cmap": "matplotlib.pyplot:get_cmap", "spectral": "matplotlib.cm:nipy_spectral"},
     # Its classes took other arguments than today's, so they stay absent.
     "sklearn.cross_validation": {"train_test_split": "sklearn.model_selection:train_test_split"},
-}
-# For each module: the old keywords of its classes, and today's. None is for one that bore on speed alone.
-_KEYWORDS: dict[str, dict[str, dict[str, str | None]]] = {
-    "sklearn.manifold": {"TSNE": {"n_iter": "max_iter"}},
-    "sklearn.preprocessing": {"OneHotEncoder": {"sparse": "sparse_output"}},
-    "sklearn.cluster": {
-        "KMeans": {"n_jobs": None, "precompute_distances": None},
-        "AgglomerativeClustering": {"affinity": "metric"},
-    },
-    "sklearn.decomposition": {"LatentDirichletAllocation": {"n_topics": "n_components"}},
-    "sklearn.linear_model": {"BayesianRidge": {"n_iter": "max_iter"}, "ARDRegression": {"n_iter": "max_iter"}},
-    "sklearn.ensemble": {
-        name: {"base_estimator": "estimator"}
-        for name in ("AdaBoostClassifier", "AdaBoostRegressor", "BaggingClassifier", "BaggingRegressor")
-    },
 }
 # OpenCV's drawing functions, with their parameters up to the last that is counted in pixels.
 _DRAWING = {
@@ -149,24 +145,6 @@ def _ruamel_yaml(yaml: ModuleType) -> None:
 
     if yaml.version_info >= (0, 18):
         vars(yaml).update(safe_load=safe_load, safe_load_all=safe_load_all, safe_dump=safe_dump)
-
-
-def _pandas(pandas: ModuleType) -> None:
-    def as_matrix(self: Any, columns: list[str] | None = None) -> object:
-        return (self if columns is None else self[columns]).to_numpy(copy=True)
-
-    def append(self: Any, other: Any, ignore_index: bool = False, sort: bool = False) -> object:
-        if self.ndim == 2 and isinstance(other, (dict, pandas.Series)):
-            other = pandas.Series(other).to_frame().T.infer_objects()
-        elif self.ndim == 2 and isinstance(other, list) and not all(isinstance(row, type(self)) for row in other):
-            other = pandas.DataFrame(other)
-        parts = other if isinstance(other, list) else [other]
-        return pandas.concat([self, *parts], ignore_index=ignore_index, sort=sort)
-
-    for table in (pandas.DataFrame, pandas.Series):
-        for name, method in (("as_matrix", as_matrix), ("append", append), ("iteritems", table.items)):
-            if not hasattr(table, name):
-                setattr(table, name, method)
 
 
 def _pyplot(plt: ModuleType) -> None:
@@ -283,14 +261,13 @@ def restore() -> None:
         when_imported(old, functools.partial(_forward, new), revive=True)
     for module, places in _RENAMED.items():
         when_imported(module, functools.partial(_rename, places), revive=module == "sklearn.cross_validation")
-    for module, classes in _KEYWORDS.items():
-        when_imported(module, functools.partial(_accept_old_keywords, classes))
-    when_imported("sklearn.utils.linear_assignment_", _linear_assignment, revive=True)
+    arguments.restore()
+    removed.restore()
     when_imported("tensorboard.summary", _tensorboard_summary)
     when_imported("imageio.plugins.pillow", _imageio)
     when_imported("cv2", _opencv)
     when_imported("numba", _numba)
     when_imported("yaml", _yaml)
     when_imported("ruamel.yaml", _ruamel_yaml)
-    when_imported("pandas", _pandas)
+    when_imported("pandas", tables.restore)
     when_imported("matplotlib.pyplot", _pyplot)

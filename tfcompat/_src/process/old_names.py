@@ -187,13 +187,18 @@ def _json(json: ModuleType) -> None:
 
 
 def _random(random: ModuleType) -> None:
-    sample = random.sample
+    sample, seed = random.sample, random.seed
 
     @functools.wraps(sample)
     def sample_of_any_collection(population: Collection[object], *args: object, **kwargs: object) -> list[object]:
         return sample(tuple(population) if isinstance(population, collections.abc.Set) else population, *args, **kwargs)
 
-    vars(random)["sample"] = sample_of_any_collection
+    @functools.wraps(seed)
+    def seed_of_any_number(a: object = None, version: int = 2) -> None:
+        np = sys.modules.get("numpy")
+        seed(hash(a) % 2**64 if np and isinstance(a, np.integer) else a, version)
+
+    vars(random).update(sample=sample_of_any_collection, seed=seed_of_any_number)
 
 
 def _imp(imp: ModuleType) -> None:
