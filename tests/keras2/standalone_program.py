@@ -93,3 +93,21 @@ for shape, statistics in ((2,), [1.57251, 1.2215, 1.20388, 0.89253]), ((2, 2, 2)
 np.random.seed(0)
 recurrent = Sequential([SimpleRNN(2, input_shape=(1, 1))]).get_weights()[1]
 np.testing.assert_allclose(abs(recurrent[0]), [0.99717, 0.07512], rtol=1e-4)  # the signs depend on NumPy's LAPACK
+
+
+class OwnRecurrent(RNN):
+    @keras.legacy.interfaces.legacy_recurrent_support
+    def __init__(self, units, dropout=0.0, **kwargs):
+        super().__init__(SimpleRNNCell(units, dropout=dropout), **kwargs)
+
+
+class OwnConvolution(Conv2D):
+    @keras.legacy.interfaces.legacy_conv2d_support
+    def __init__(self, filters, kernel_size, padding="valid"):
+        super().__init__(filters, kernel_size, padding=padding)
+
+
+own = OwnRecurrent(output_dim=2, dropout_W=0.25, input_dim=3, input_length=5)
+assert Sequential([own]).input_shape == (None, 5, 3) and (own.cell.units, own.cell.dropout) == (2, 0.25)
+own = OwnConvolution(4, 3, 2, border_mode="same")
+assert (own.kernel_size, own.padding) == ((3, 2), "same")

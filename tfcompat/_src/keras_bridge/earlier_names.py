@@ -15,7 +15,14 @@ from tfcompat._src.keras_bridge import (
     replica_seeds,
 )
 from tfcompat._src.keras_bridge.earlier_paths import MOVED, REMOVED, RENAMED, SOURCES
-from tfcompat._src.keras_bridge.standalone_era import arguments, batch_norm, seeds, sparse_inputs, weighted_losses
+from tfcompat._src.keras_bridge.standalone_era import (
+    arguments,
+    batch_norm,
+    keywords,
+    seeds,
+    sparse_inputs,
+    weighted_losses,
+)
 from tfcompat._src.names import importer
 from tfcompat._src.process.keras_patches import answer_missing
 from tfcompat._src.types import switches
@@ -76,6 +83,8 @@ def _find(path: str, name: str) -> object:
     dotted = f"{path}.{name}".lstrip(".")
     if name in REMOVED.get(path, "").split():
         return _removed(name)
+    if path == "legacy.interfaces" and name in keywords.DECORATORS:
+        return keywords.DECORATORS[name]
     if dotted in MOVED:
         return _module(MOVED[dotted])
     if dotted in RENAMED:

@@ -26,14 +26,10 @@ from tf_keras.src.optimizers.legacy import adadelta, adagrad, adam, adamax, nada
 from tfcompat._src.graph.tensor import SymbolicTensor
 from tfcompat._src.keras_bridge import selection
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, tf
-from tfcompat._src.keras_bridge.standalone_era import spellings, tensors
+from tfcompat._src.keras_bridge.standalone_era import keywords, spellings, tensors
 from tfcompat._src.process.keras_patches import Arguments, Named, Positional, add, around, holding, rewrite_arguments
 from tfcompat._src.variables.resource import ResourceVariable
 
-_VALUES: dict[str, dict[object, object]] = {
-    "dim_ordering": {"tf": "channels_last", "th": "channels_first", "default": None},
-    "consume_less": {"cpu": 1, "mem": 1, "gpu": 2},
-}
 _DEFAULTS: dict[type, Named] = {
     adadelta.Adadelta: {"learning_rate": 1.0},
     adagrad.Adagrad: {"learning_rate": 0.01, "initial_accumulator_value": 0.0},
@@ -42,48 +38,8 @@ _DEFAULTS: dict[type, Named] = {
 }
 
 
-def _renamed(names: dict[str, str], owner: object, args: Positional, kwargs: Named) -> Arguments:
-    for old in names.keys() & kwargs.keys():
-        value = kwargs.pop(old)
-        if old == "mode" and value != 0:
-            raise TypeError(f"`BatchNormalization(mode={value})` has not existed since Keras 1.")
-        value = True if old == "forget_bias_init" else _VALUES[old][value] if old in _VALUES else value
-        for new in filter(None, names[old].split(",")):
-            if new in kwargs:
-                raise TypeError(f"`{old}` is the old name of `{new}`. Give only one of them.")
-            kwargs[new] = value
-    return args, kwargs
-
-
-def _with_one_kernel_size(name: str, layer: object, args: Positional, kwargs: Named) -> Arguments:
-    """`Conv2D(32, 3, 3)` has a 3 by 3 kernel in standalone Keras, and a stride of 3 in `tf.keras`."""
-    axes = spellings.KERNEL_AXES[name]
-    sizes = [*args[1:], *(kwargs[axis] for axis in axes if axis in kwargs)]
-    if name == "Conv2DTranspose" and len(sizes) == 3 and isinstance(sizes[2], tuple):
-        sizes.pop()  # the output's shape
-    if len(sizes) != len(axes) or not all(isinstance(size, int) for size in sizes):
-        return args, kwargs
-    if kwargs.keys() & {*axes, *spellings.OF_LAYERS[name]} or (
-        not kwargs.keys() & {"padding", "strides", "data_format"} and selection.is_for_standalone()
-    ):
-        return args[:1], {key: value for key, value in kwargs.items() if key not in axes} | {"kernel_size": sizes}
-    return args, kwargs
-
-
-def _with_input_shape(layer: object, args: Positional, kwargs: Named) -> Arguments:
-    if "input_dim" in kwargs:
-        kwargs["input_shape"] = kwargs.pop("input_length", None), kwargs.pop("input_dim")
-    return args, kwargs
-
-
 def _batch_shape_wins(make: Original, shape: object = None, *args: object, **kwargs: object) -> object:
     return make(None if kwargs.get("batch_shape") else shape, *args, **kwargs)
-
-
-def _counting_batches(model: object, args: Positional, kwargs: Named) -> Arguments:
-    if "samples_per_epoch" in kwargs:
-        kwargs["samples_per_epoch"] //= getattr(args[0] if args else kwargs.get("generator"), "batch_size", 1)
-    return args, kwargs
 
 
 def _taking_lists(make: Original, model: object, mode: str, **options: object) -> Original:
@@ -92,12 +48,6 @@ def _taking_lists(make: Original, model: object, mode: str, **options: object) -
     if mode == "predict":
         return run
     return lambda *batch: run(*batch[0]) if len(batch) == 1 and isinstance(batch[0], list) else run(*batch)
-
-
-def _shape_second(layer: object, args: Positional, kwargs: Named) -> Arguments:
-    if not args or not isinstance(args[0], (tuple, list)):
-        return args, kwargs
-    return (), dict(zip(("shape", "name"), args, strict=len(args) > 1)) | kwargs
 
 
 def _with_old_defaults(defaults: Named, optimizer: object, args: Positional, kwargs: Named) -> Arguments:
@@ -138,20 +88,20 @@ def _restore_attributes() -> None:
 def restore() -> None:
     for name, names in spellings.OF_LAYERS.items():
         for layer in {getattr(layers_1, name), getattr(layers_2, name)}:
-            rewrite_arguments(layer, "__init__", functools.partial(_renamed, names))
+            rewrite_arguments(layer, "__init__", functools.partial(keywords.renamed, names))
             if name in spellings.KERNEL_AXES:
-                rewrite_arguments(layer, "__init__", functools.partial(_with_one_kernel_size, name))
-    rewrite_arguments(layers_1.Conv1D, "__init__", _with_input_shape)
+                rewrite_arguments(layer, "__init__", functools.partial(keywords.with_one_kernel_size, name))
+    rewrite_arguments(layers_1.Conv1D, "__init__", keywords.with_input_shape)
     holders = [input_layer, sys.modules["tf_keras.api._v1.keras"], layers_1]
     around(holders, "Input", _batch_shape_wins, selection.is_for_standalone)
     for layer in (base_layer.Layer, base_layer_v1.Layer):
-        rewrite_arguments(layer, "add_weight", _shape_second)
+        rewrite_arguments(layer, "add_weight", keywords.shape_second)
     for owner, method in (training.Model, "__new__"), (training.Model, "__init__"), (functional.Functional, "__init__"):
-        rewrite_arguments(owner, method, functools.partial(_renamed, spellings.OF_MODEL))
+        rewrite_arguments(owner, method, functools.partial(keywords.renamed, spellings.OF_MODEL))
     for model in (training.Model, training_v1.Model):
         for method, names in spellings.OF_METHODS.items():
-            rewrite_arguments(model, method, functools.partial(_renamed, names))
-        rewrite_arguments(model, "fit_generator", _counting_batches)
+            rewrite_arguments(model, method, functools.partial(keywords.renamed, names))
+        rewrite_arguments(model, "fit_generator", keywords.counting_batches)
     around([training_generator_v1], "_make_execution_function", _taking_lists, selection.is_for_standalone)
     for optimizer, defaults in _DEFAULTS.items():
         rewrite_arguments(optimizer, "__init__", functools.partial(_with_old_defaults, defaults))

@@ -49,6 +49,20 @@ OF_METHODS = {
     "predict_generator": _pairs(_GENERATOR + "val_samples=steps"),
 }
 
+# The decorators of `keras.legacy.interfaces`, each with the layer whose old arguments it accepts.
+LAYER_DECORATORS = {
+    f"legacy_{kind}_support": layer
+    for kind, layer in _pairs(
+        """dense=Dense dropout=Dropout embedding=Embedding prelu=PReLU gaussiannoise=GaussianNoise recurrent=LSTM
+        gaussiandropout=GaussianDropout pooling1d=MaxPooling1D pooling2d=MaxPooling2D pooling3d=MaxPooling3D
+        global_pooling=GlobalMaxPooling2D upsampling1d=UpSampling1D upsampling2d=UpSampling2D upsampling3d=UpSampling3D
+        conv1d=Conv1D conv2d=Conv2D conv3d=Conv3D separable_conv2d=SeparableConv2D deconv2d=Conv2DTranspose
+        convlstm2d=ConvLSTM2D batchnorm=BatchNormalization zeropadding2d=ZeroPadding2D zeropadding3d=ZeroPadding3D
+        cropping2d=Cropping2D cropping3d=Cropping3D spatialdropout1d=SpatialDropout1D spatialdropoutNd=SpatialDropout2D
+        lambda=Lambda input=InputLayer"""
+    ).items()
+}
+
 # The keywords that gave a kernel's size, one axis each.
 KERNEL_AXES = {
     **dict.fromkeys(("Conv2D", "Conv2DTranspose", "SeparableConv2D", "ConvLSTM2D"), ("nb_row", "nb_col")),
