@@ -111,3 +111,11 @@ own = OwnRecurrent(output_dim=2, dropout_W=0.25, input_dim=3, input_length=5)
 assert Sequential([own]).input_shape == (None, 5, 3) and (own.cell.units, own.cell.dropout) == (2, 0.25)
 own = OwnConvolution(4, 3, 2, border_mode="same")
 assert (own.kernel_size, own.padding) == ((3, 2), "same")
+
+samples = np.arange(6.0).reshape(6, 1)
+for batch_size, expected in (4, [2.55884, 3.04173, 2.80289]), (8, [2.72869, 3.02284, 2.90284]):
+    np.random.seed(0)
+    dropped = Sequential([Dense(1, input_dim=1), Dropout(0.5)])
+    dropped.compile("sgd", "mae")
+    history = dropped.fit(samples, -samples, batch_size, 3, verbose=0, validation_data=(samples, samples)).history
+    np.testing.assert_allclose(history["loss"], expected, rtol=1e-4)

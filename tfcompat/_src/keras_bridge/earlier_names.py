@@ -20,6 +20,7 @@ from tfcompat._src.keras_bridge.standalone_era import (
     batch_norm,
     keywords,
     seeds,
+    shuffling,
     sparse_inputs,
     weighted_losses,
 )
@@ -121,6 +122,7 @@ def restore() -> None:
     replica_seeds.install()
     arguments.restore()
     seeds.restore()
+    shuffling.restore()
     batch_norm.restore()
     sparse_inputs.restore()
     for root in _APIS.values():  # tf-keras's own two only raise
