@@ -57,6 +57,21 @@ def _is_list_of_layers(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "layers"
 
 
+def _pieces_of_text(node: ast.AST) -> Iterator[ast.AST]:
+    """What `+`, `%`, `format`, `join` and f-strings put together in `node`."""
+    pending = [node]
+    while pending:
+        match pending.pop():
+            case ast.JoinedStr(parts):
+                pending += parts
+            case ast.BinOp(left, ast.Add() | ast.Mod(), right):
+                pending += [left, right]
+            case ast.FormattedValue(inner) | ast.Call(ast.Attribute(inner, "join" | "format")):
+                pending.append(inner)
+            case piece:
+                yield piece
+
+
 def _in_order(node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
     """Each node after its children, with the function or module that it is in."""
     pending: list[tuple[ast.AST, ast.AST, bool]] = [(node, node, False)]
@@ -78,6 +93,8 @@ class _Reader:
         self.symbolic: set[tuple[ast.AST, str]] = set()  # the variables of each scope that come from an `Input`
         self.compiled: set[str] = set()
         self.frozen: dict[str, int] = {}  # compiled, and then made untrainable
+        self.slashed: set[tuple[ast.AST, str]] = set()  # the variables of each scope that hold text with a slash
+        self.slashing: set[str] = set()  # the functions that return such text
 
     def full_name(self, node: ast.AST) -> str:
         first, dot, rest = _dotted(node).partition(".")
@@ -99,6 +116,15 @@ class _Reader:
             return self.is_of_keras(node.func) and self.full_name(node.func).rpartition(".")[2] == "Input"
         return (scope, _dotted(node)) in self.symbolic
 
+    def has_slash(self, node: ast.AST, scope: ast.AST) -> bool:
+        """Whether `node` builds text with a slash in it."""
+        return any(
+            "/" in (_text(piece) or "")
+            or (scope, _dotted(piece)) in self.slashed
+            or (isinstance(piece, ast.Call) and _dotted(piece.func).removeprefix("self.") in self.slashing)
+            for piece in _pieces_of_text(node)
+        )
+
     def kind_of(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Subscript):
             return "layer" if _is_list_of_layers(node.value) and not isinstance(node.slice, ast.Slice) else None
@@ -113,7 +139,9 @@ class _Reader:
 
     def assign(self, node: ast.Assign, scope: ast.AST) -> None:
         is_symbolic, kind = self.is_symbolic(node.value, scope), self.kind_of(node.value)
+        has_slash = self.has_slash(node.value, scope)
         for target in filter(None, map(_dotted, node.targets)):
+            (self.slashed.add if has_slash else self.slashed.discard)((scope, target))
             (self.symbolic.add if is_symbolic else self.symbolic.discard)((scope, target))
             self.kinds[target] = kind or ""
             owner, _, attribute = target.rpartition(".")
@@ -147,6 +175,10 @@ class _Reader:
             yield 'save_format="tf"'
         if name in ("add_weight", "add_variable") and node.args and _text(node.args[0]):
             yield f"{name}(name, shape)"
+        if "name" in keywords and self.has_slash(keywords["name"], scope):
+            is_layer = self.is_of_keras(node.func) and (name == "Input" or self.kind_of(node) in ("layer", "model"))
+            if is_layer or name == "add_weight":
+                yield f"a / in the name of {name}"
         is_op = full_name.startswith("tensorflow.") and not self.is_of_keras(node.func)
         if is_op and any(self.is_symbolic(each, scope) for each in _arguments(node)):
             yield f"tf.{full_name.partition('.')[2]} of a Keras Input"
@@ -175,6 +207,8 @@ class _Reader:
                 self.assign(node, scope)
             elif isinstance(node, ast.Call):
                 yield from ((sign, node.lineno) for sign in self.call(node, scope))
+            elif isinstance(node, ast.Return) and node.value and self.has_slash(node.value, scope):
+                self.slashing.add(getattr(scope, "name", "<lambda>"))
             elif isinstance(node, ast.ImportFrom):
                 self.has_star |= "keras" in (node.module or "") and node.names[0].name == "*"
             elif isinstance(node, ast.ClassDef):
