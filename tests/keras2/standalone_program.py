@@ -109,6 +109,9 @@ class OwnConvolution(Conv2D):
 
 own = OwnRecurrent(output_dim=2, dropout_W=0.25, input_dim=3, input_length=5)
 assert Sequential([own]).input_shape == (None, 5, 3) and (own.cell.units, own.cell.dropout) == (2, 0.25)
+own = OwnRecurrent(2)
+own.cell.input_spec = [InputSpec(ndim=3)]
+assert K.int_shape(own(Input((5, 3)))) == (None, 2)
 own = OwnConvolution(4, 3, 2, border_mode="same")
 assert (own.kernel_size, own.padding) == ((3, 2), "same")
 

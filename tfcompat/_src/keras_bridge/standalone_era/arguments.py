@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 
@@ -20,6 +21,7 @@ from tf_keras.src.engine import (
     training_generator_v1,
     training_v1,
 )
+from tf_keras.src.layers.rnn import base_rnn
 from tf_keras.src.optimizers import optimizer_v1
 from tf_keras.src.optimizers.legacy import adadelta, adagrad, adam, adamax, nadam
 
@@ -69,6 +71,15 @@ def _without_autograph(_: Original, layer: object) -> bool:
     return False
 
 
+def _with_unchecked_cells(call: Original, layer: base_rnn.RNN, *args: object, **kwargs: object) -> object:
+    """Standalone Keras never checks a cell's `input_spec`, so programs' cells have wrong ones."""
+    with contextlib.ExitStack() as stack:
+        for cell in getattr(layer.cell, "cells", [layer.cell]):
+            if getattr(cell, "input_spec", None):
+                stack.enter_context(holding(cell, "input_spec", None))
+        return call(layer, *args, **kwargs)
+
+
 def _restore_star_imports() -> None:
     """Programs count on what `from keras.layers import *` brought along."""
     modules = dict(activations=activations, constraints=constraints, initializers=initializers)
@@ -112,4 +123,5 @@ def restore() -> None:
         _restore_star_imports()
         _restore_attributes()
         tensors.restore()
+        around([base_rnn.RNN], "call", _with_unchecked_cells, selection.is_for_standalone)
         around([ResourceVariable], "__bool__", lambda _, variable: True, _builds_a_standalone_graph)  # `if self.bias:`
