@@ -52,6 +52,7 @@ class Op:
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
       flips: it is a matrix product, and these two attributes say which factors are transposed.
       one_pass: NumPy does it as fast as memory allows, so that by itself it gains nothing from XLA.
+      convolves: it is a convolution or its gradient, for which a CPU has a library.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
       tensor_float_32: as in TensorFlow, a GPU may round its float32 factors to 10 bits. Other ops keep all of them.
@@ -100,6 +101,7 @@ class Op:
         fails_on_integers: bool = False,
         flips: tuple[str, str] | None = None,
         one_pass: bool = False,
+        convolves: bool = False,
         monotonic: bool = False,
         passes_nan: bool = False,
         tensor_float_32: bool = False,
@@ -127,7 +129,7 @@ class Op:
         self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.tensor_float_32 = tensor_float_32
-        self.flips = flips
+        self.flips, self.convolves = flips, convolves
         self.one_pass = one_pass
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel

@@ -23,6 +23,12 @@ def _dispatch_inline(jax: ModuleType) -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
+def free_cores_after_blas() -> None:
+    """After a product, OpenBLAS's threads spin for milliseconds on the cores that XLA needs. It reads this once."""
+    if "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as a power of two, in cycles
+
+
 def log_only_warnings(_jax: ModuleType) -> None:
     """A program that logs at INFO, as `tf.app.run` makes it, did not ask for JAX's search for backends."""
     import logging  # too slow for `import tfcompat`

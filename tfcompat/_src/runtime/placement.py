@@ -6,7 +6,7 @@ between NumPy and XLA.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ParamSpec, TypeVar
 
 import jax
@@ -18,7 +18,7 @@ from tfcompat._src.graph.tensor import DEFAULT_DEVICE, EagerTensor, Tensor
 from tfcompat._src.graph.tensor_lists import StackedList
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
-from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.steps import Routine, Step, with_bodies
 from tfcompat._src.runtime.devices import backend, transfers, unread_checks
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.device_spec import DeviceSpecV2
@@ -64,15 +64,8 @@ def compiles_at_once(steps: Sequence[Step], inputs: Sequence[Value], cells: Sequ
     if any_on_accelerator([*inputs, *cells]) or (unread_checks.of_thread() and any(step.writes for step in steps)):
         return is_accelerated()
     is_initializer = any(type(cell) is Cell and not cell.initialized for cell in cells)
-    has_products = any(step.calls and step.calls.op.cost for step in _with_bodies(steps))
+    has_products = any(step.calls and step.calls.op.cost for step in with_bodies(steps))
     return has_products and not is_initializer and is_accelerated()
-
-
-def _with_bodies(steps: Sequence[Step]) -> Iterator[Step]:
-    for step in steps:
-        yield step
-        for body in step.bodies:
-            yield from _with_bodies(body.steps)
 
 
 def must_wait_for_checks(binding: Binding) -> bool:

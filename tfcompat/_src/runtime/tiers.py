@@ -61,7 +61,7 @@ def compile_of_op(is_product: bool) -> int:
 
 def padded_size(rows: int, is_product: bool) -> int:
     """A power of two. A product's rows cost more and its compile less, so it gets eight sizes between two of those."""
-    step = max(8, 1 << max(rows.bit_length() - (4 if is_product else 1), 0))
+    step = max(16, 1 << max(rows.bit_length() - (4 if is_product else 1), 0))
     return -(-rows // step) * step
 
 

@@ -6,12 +6,16 @@ cut, like pieces are also the same kernel, which XLA compiles once.
 
 import functools
 import itertools
+import math
 import operator
 
 import jax
 from jax.extend.core import Jaxpr, JaxprEqn, Var, no_effects
 
+from tfcompat._src.process import xla_options
+
 _MOST_FORKS = 6
+_FEWEST_FOR_ONEDNN = 2**19  # operations of a product
 # What is fused into a pad runs under a branch, and LLVM then vectorizes only a short chain.
 _LONGEST_PADDED, _FEWEST_PADDED = 12, 2**14
 # XLA copies none of these into a reader, so a chain starts anew.
@@ -38,6 +42,8 @@ def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
             for x in padded.intersection(equation.outvars) if length > _LONGEST_PADDED else ():
                 cuts |= {x: Var(x.aval)} if x.aval.size >= _FEWEST_PADDED else {}
             lengths |= {x: length for x in equation.outvars if x not in cuts}
+        elif _may_go_to_onednn(equation):
+            cuts = {x: Var(x.aval) for x in equation.outvars}
         equations.append(equation.replace(outvars=[cuts.get(x, x) for x in equation.outvars]) if cuts else equation)
         for after, inner in cuts.items():
             barrier = jax.lax.optimization_barrier_p
@@ -45,6 +51,17 @@ def with_cuts(jaxpr: Jaxpr) -> Jaxpr:
                 equation.replace(primitive=barrier, params={}, effects=no_effects, invars=[inner], outvars=[after])
             )
     return jaxpr if len(equations) == len(jaxpr.eqns) else jaxpr.replace(eqns=equations)
+
+
+def _may_go_to_onednn(equation: JaxprEqn) -> bool:
+    """It would take in what follows, where its `relu` drops NaN and some additions abort the process."""
+    if equation.primitive.name not in ("dot_general", "conv_general_dilated") or not xla_options.uses_onednn():
+        return False
+    if equation.primitive.name == "conv_general_dilated":
+        return True
+    (contracted, _), _ = equation.params["dimension_numbers"]
+    length = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+    return 2 * length * equation.outvars[0].aval.size >= _FEWEST_FOR_ONEDNN
 
 
 def _forks(jaxpr: Jaxpr) -> set[Var]:

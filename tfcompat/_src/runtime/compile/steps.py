@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias, cast
 
 from tfcompat._src.runtime.compile.kernel_calls import KernelCalls, Value
@@ -99,6 +99,13 @@ class Routine:
 
     def results(self, values: Slots) -> list[Value]:
         return dereferenced([values[slot] for slot in self.outputs], self.output_derefs)
+
+
+def with_bodies(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        for body in step.bodies:
+            yield from with_bodies(body.steps)
 
 
 def dereferenced(values: list[Value], positions: Sequence[int]) -> list[Value]:

@@ -143,8 +143,8 @@ def name_of(device: jax.Device) -> str:
     return f"{TASK}/device:{kind_of(device)}:{peers.index(device)}"
 
 
-def compiler_options(on_one_core: bool = False) -> dict[str, bool | int | str]:
-    return xla_options.for_platform(current_device().platform, deterministic, on_one_core)
+def compiler_options(on_one_core: bool = False, convolves: bool = False) -> dict[str, bool | int | str]:
+    return xla_options.for_platform(current_device().platform, deterministic, on_one_core, convolves)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.preparing import prepared
-from tfcompat._src.runtime.compile.steps import Slots, Step
+from tfcompat._src.runtime.compile.steps import Slots, Step, with_bodies
 from tfcompat._src.runtime.compile.trace import Trace, TracedCell
 from tfcompat._src.runtime.devices import backend, transfers
 from tfcompat._src.runtime.execute.executable import Arguments, Executable, Results
@@ -62,7 +62,8 @@ class Program(Executable):
         counts["compiles"] += 1
 
     def _jit_options(self) -> dict[str, object]:
-        return {"compiler_options": backend.compiler_options(self._interface.on_one_core)}
+        convolves = any(step.calls and step.calls.op.convolves for step in with_bodies(self._interface.steps))
+        return {"compiler_options": backend.compiler_options(self._interface.on_one_core, convolves)}
 
     def _examples(self, values: Slots) -> list[Value]:
         return [values[slot] for slot in self._interface.dynamic]

@@ -198,6 +198,7 @@ class _Family:
 
         attrs = f"T: {dtypes}; {options.pop('attrs', self.attrs)}"
         rules = {"shape": with_layout(shape), "cost": with_layout(cost), "tensor_float_32": "Depthwise" not in name}
+        rules["convolves"] = True
         defined = op(name=name, inputs=inputs, outputs="output: T", attrs=attrs, **rules, **options)(kernel)
         defined.kernel_attr_names = defined.attrs_taken_by(kernel)
         return defined

@@ -10,6 +10,7 @@ from jax import lax
 from tfcompat._src.ops.nn.kernels import depthwise, xla_convolution
 from tfcompat._src.ops.nn.kernels.tap_loops import by_tap, padded, stored
 from tfcompat._src.ops.nn.kernels.windows import Ints, Window
+from tfcompat._src.process import xla_options
 from tfcompat._src.types.arrays import Array
 
 _MOST_UNROLLED = 49
@@ -27,9 +28,9 @@ def forward(window: Window, x: Array, filters: Array) -> Array:
             return (_tiles(window, x) @ filters.reshape(-1, filters.shape[-1])).reshape(len(x), *window.out, -1)
         if _filter_is_larger(window, window.sizes):
             return _forward_by_position(window, x, filters)
-        if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS:
+        if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS and not _for_onednn(x):
             return _forward_with_rows_as_channels(window, x, filters)
-    return xla_convolution.forward(*_padded_if_double(window, x), filters)
+    return xla_convolution.forward(*_padded_if_skipped(window, x), filters)
 
 
 def input_gradient(shape: Ints, window: Window, filters: Array, grad: Array) -> Array:
@@ -57,12 +58,29 @@ def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array
     if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
         # XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do.
         return by_tap(window, x, lambda seen: seen.reshape(len(rows), -1).T @ rows).reshape(shape)
-    return xla_convolution.filter_gradient(shape, *_padded_if_double(window, x), grad)
+    if shape[-2] == x.shape[-1] and _for_onednn(x):
+        return _filter_gradient_by_eigen(window, x, grad)
+    return xla_convolution.filter_gradient(shape, *_padded_if_skipped(window, x), grad)
 
 
-def _padded_if_double(window: Window, x: Array) -> tuple[Window, Array]:
-    """XLA's float64 loop skips the padding, where every other kernel makes NaN of an infinite weight."""
-    return padded(jnp, window, x) if x.dtype == np.float64 else (window, x)
+def _padded_if_skipped(window: Window, x: Array) -> tuple[Window, Array]:
+    """oneDNN and XLA's float64 loop skip the padding, where every other kernel makes NaN of an infinite weight."""
+    return padded(jnp, window, x) if x.dtype == np.float64 or _for_onednn(x) else (window, x)
+
+
+def _for_onednn(x: Array) -> bool:
+    return x.dtype == np.float32 and xla_options.uses_onednn()
+
+
+def _filter_gradient_by_eigen(window: Window, x: Array, grad: Array) -> Array:
+    """oneDNN is slow with filters as large as an image. XLA keeps from it a convolution whose filter is reversed."""
+    space, letters = tuple(range(1, x.ndim - 1)), "DHW"[-len(window.shape) :]
+    filters = lax.rev(stored(lax.rev(grad.transpose(*space, 0, x.ndim - 1), (0,))), (0,))
+    axes = zip(window.pads, window.sizes, window.reaches, window.out, window.strides)
+    pads = [(before, reach + (count - 1) * stride - size - before) for (before, _), size, reach, count, stride in axes]
+    layouts = f"N{letters}C", f"{letters}IO", f"N{letters}C"
+    result = lax.conv_general_dilated(x.swapaxes(0, -1), filters, window.dilations, pads, None, window.strides, layouts)
+    return jnp.moveaxis(result, 0, -2)
 
 
 def multiplies_by_padding(channels: int, filter_shape: Ints, window: Window) -> bool:
@@ -117,4 +135,4 @@ def _forward_with_rows_as_channels(window: Window, x: Array, filters: Array) -> 
     down, across = window.split_first_axis()
     x = jnp.concatenate(down.views(jnp, x), -1)
     filters = jnp.moveaxis(filters, 0, -3).reshape(1, *window.shape[1:], -1, filters.shape[-1])
-    return xla_convolution.forward(*_padded_if_double(across, x), filters)
+    return xla_convolution.forward(*_padded_if_skipped(across, x), filters)
