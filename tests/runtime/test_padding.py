@@ -30,3 +30,16 @@ def test_many_sizes_share_a_program(monkeypatch, name):
             np.testing.assert_allclose(ours(x), reference(x), rtol=1e-6)
     assert tf.stats()["compiles"] - before["compiles"] == 1
     assert tf.stats()["xla_calls"] - before["xla_calls"] >= 7
+
+
+def test_weights_keep_their_values_and_their_readers_when_lengths_change(monkeypatch):
+    monkeypatch.setattr(tiers, "always_xla", False)
+    weights = tf.Variable(WEIGHTS)
+    before = weights.read_value()
+    layer = tf.function(lambda x: x @ weights, input_signature=[tf.TensorSpec([None, 256])])
+    for rows in (300, 301, 302):
+        np.testing.assert_array_equal(layer(np.eye(rows, 256, dtype="f"))[:256], WEIGHTS)
+    weights.scatter_update(tf.IndexedSlices(tf.zeros([1, 256]), [0]))
+    np.testing.assert_array_equal(before, WEIGHTS)
+    np.testing.assert_array_equal(weights[1:], WEIGHTS[1:])
+    assert not weights[0].numpy().any()

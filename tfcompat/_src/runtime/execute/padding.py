@@ -12,8 +12,10 @@ import numpy as np
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
-from tfcompat._src.types import dtypes
+from tfcompat._src.types import claims, dtypes
 from tfcompat._src.types.arrays import Array, Shape
+from tfcompat._src.types.cell import Cell
+from tfcompat._src.types.claims import cell_lock
 
 _ALIGNMENT = 64  # XLA takes such an array without a copy
 _NEAR_MISSES = 2  # a model's layers differ in size by factors, and batches by a few rows
@@ -82,6 +84,16 @@ class Padding:
             return results
         whole = np.asarray(results[0])
         return [whole[: rows.count].reshape(*rows.leading, *whole.shape[1:])]
+
+
+def align(cells: Sequence[Cell]) -> None:
+    """Moves large weights to where XLA takes them as they are. Each op's call would otherwise copy them."""
+    for cell in cells:
+        with cell_lock:
+            array = cell.value
+            is_large = type(array) is np.ndarray and array.dtype == np.float32 and array.size >= tiers.SMALL_STEP
+            if is_large and array.ctypes.data % _ALIGNMENT and not claims.held:
+                cell.write(_padded(array, len(array), array.shape[1:]))
 
 
 def _padded(x: Array, size: int, width: Shape) -> np.ndarray:

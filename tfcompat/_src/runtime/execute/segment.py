@@ -9,22 +9,19 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime import deadlines, failures, placement, tiers
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
-from tfcompat._src.runtime.devices import backend, transfers
+from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute import padding
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
 from tfcompat._src.runtime.execute.interpreter import Drive, Interpreter
 from tfcompat._src.runtime.execute.program import Refused
-from tfcompat._src.types import claims
 from tfcompat._src.types.arrays import NotCompilable
-from tfcompat._src.types.claims import cell_lock
 
 LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
 FEW_STEPS = 8  # between host ops, this little small work is quicker on NumPy than as a call of its own
@@ -115,29 +112,22 @@ class Segment:
             for segment in seen.split:
                 segment.run(values)
         else:
-            if not seen.runs and self.work >= tiers.SMALL_OP:
-                self._hand_weights_to_xla(values)
+            if not seen.runs and self.work >= tiers.SMALL_OP and self._interface and self._only_reads:
+                padding.align(self._interface.cells_in(values))
             # Shapes need to pass the rules only once, but a branch or a loop may give others each time.
             validate = not seen.runs or self._has_bodies
             self.work = seen.work = max(seen.work, self._interpret(values, validate))
             seen.runs += 1
-
-    def _hand_weights_to_xla(self, values: Slots) -> None:
-        """Under changing shapes each large op is a call of its own, which would copy a NumPy array every time."""
-        assert self._interface is not None
-        if backend.may_accelerate or self._interface.writes_variables():
-            return
-        for cell in self._interface.cells_in(values):
-            if type(array := cell.value) is np.ndarray and array.size >= tiers.SMALL_STEP and array.dtype == np.float32:
-                with cell_lock:
-                    if cell.value is array and not claims.held:
-                        cell.write(transfers.to_device(array))
 
     def _remember(self, key: Hashable) -> Signature:
         if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:  # a count is cheaper to lose than a program
             idle = (old for old, seen in list(self._signatures.items()) if seen.program is None)
             self._signatures.pop(next(idle, None) or next(iter(self._signatures)), None)
         return self._signatures.setdefault(key, Signature())
+
+    @functools.cached_property
+    def _only_reads(self) -> bool:
+        return self._interface is not None and not self._interface.writes_variables()
 
     @functools.cached_property
     def _excess_compile(self) -> int:
