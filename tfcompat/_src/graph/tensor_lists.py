@@ -9,7 +9,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, Opaque, Shape, array_dtype, to_host
+from tfcompat._src.types.arrays import (
+    Array,
+    ArrayModule,
+    Dims,
+    NotCompilable,
+    Opaque,
+    Shape,
+    aligned_empty,
+    array_dtype,
+    to_host,
+)
 from tfcompat._src.types.cell import Handle
 from tfcompat._src.types.checks import invalid
 from tfcompat._src.types.dtypes import DType
@@ -112,7 +122,7 @@ class TensorList(Opaque):
         if (buffer := packed.buffer) is None and has_room:
             raise NotCompilable("a list of unknown elements grows")
         if buffer is not None and len(buffer) != rows:
-            buffer = np.zeros((rows, *buffer.shape[1:]), buffer.dtype)
+            buffer = aligned_empty((rows, *buffer.shape[1:]), buffer.dtype)
             buffer[:length] = to_host.call(packed.buffer)[:length]
         return StackedList(self.dtype, self.dims, buffer, np.int32(length), has_room, self.limit)
 

@@ -24,7 +24,7 @@ Dims: TypeAlias = Annotated[Sizes | None, "shape"]  # None for an unknown rank
 
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
 
-_XLA_ALIGNMENT = 64
+XLA_ALIGNMENT = 64
 
 # A value that may be on a device, as a NumPy array. Where there can be an accelerator, the runtime counts the wait.
 to_host: Slot[Callable[[Array], np.ndarray]] = Slot("to_host", np.asarray)
@@ -83,8 +83,8 @@ def is_concrete(value: object) -> bool:
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
     """An array of numbers at an address where XLA reads it in place. It copies any other."""
     size = math.prod(shape) * dtype.itemsize
-    memory = np.empty(size + _XLA_ALIGNMENT, np.uint8)
-    start = -memory.__array_interface__["data"][0] % _XLA_ALIGNMENT
+    memory = np.empty(size + XLA_ALIGNMENT, np.uint8)
+    start = -memory.__array_interface__["data"][0] % XLA_ALIGNMENT
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -17,7 +17,7 @@ from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile import rows_at_once
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
-from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, moving_positions, pushes_and_pops
+from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, list_changes, moving_positions
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, is_concrete
 
@@ -190,7 +190,7 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
                 trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
             (result,) = trace.run_routine(cond, merged(carried))
             go = jnp.asarray(truth(result) if result.shape != () else result != 0)
-            for position, (pushes, _) in pushes_and_pops(body).items() if step.is_stretch else ():
+            for position, (pushes, _, _) in list_changes(body).items() if step.is_stretch else ():
                 items = cast(StackedList, carried[moving.index(position)])
                 go &= items.length + pushes <= len(items.buffer) if pushes else True
             # After a failed check the values are meaningless, and might never end the loop.
@@ -223,6 +223,9 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
             first, last = cast("tuple[StackedList, StackedList]", (arguments[position], results[position]))
             length = first.length + change * (counted.trips or 0) if counted.exact else last.length
             results[position] = last.with_length(length, has_room=False)
+    for position, changes in list_changes(body).items() if step.is_stretch else ():
+        if not (changes.pushes or changes.sets):  # Python still has the buffer, and a result would be a copy
+            results[position] = cast(StackedList, results[position]).with_buffer(None)
     # The counters' last values are known, so later shapes may depend on them.
     for position, value in counted.final_values.items() if counted.exact else ():
         results[position] = value

@@ -10,7 +10,7 @@ from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
 from tfcompat._src.graph.tensor_lists import StackedList
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Step
-from tfcompat._src.runtime.compile.trip_count import TripCount, moving_positions, pushes_and_pops
+from tfcompat._src.runtime.compile.trip_count import Changes, TripCount, list_changes, moving_positions
 
 Row = TypeVar("Row")
 
@@ -25,11 +25,12 @@ def fills_lists_by_row(step: Step, arguments: Sequence[Value], counted: TripCoun
         return False
     if step.writes or step.own_written_cells():
         return False
-    changes = pushes_and_pops(step.bodies[1])
+    changes = list_changes(step.bodies[1])
     for position in moving_positions(step.bodies[1]):
         value = arguments[position]
         if isinstance(value, StackedList):
-            if changes.get(position) != (0, 0) or value.length != counted.trips or value.stacked().buffer is not None:
+            is_blank = value.length == counted.trips and value.stacked().buffer is None
+            if not (is_blank and changes.get(position) == Changes(sets=1)):
                 return False
         elif position not in counted.final_values or counted.final_values[position] != counted.trips or value != 0:
             return False

@@ -26,8 +26,16 @@ def moving_positions(body: Routine) -> list[int]:
     return [i for i, (out, given) in enumerate(zip(body.outputs, body.inputs)) if out not in (0, given)]
 
 
-def pushes_and_pops(body: Routine) -> dict[int, tuple[int, int]]:
-    """How often a trip lengthens and shortens each list, by position. One that passes through other ops is left out."""
+class Changes(NamedTuple):
+    """How often a trip does each thing to a list."""
+
+    pushes: int = 0
+    pops: int = 0
+    sets: int = 0
+
+
+def list_changes(body: Routine) -> dict[int, Changes]:
+    """By position. A list that passes through other ops is left out."""
     producers = {step.outputs[0]: step for step in body.steps if step.calls and step.node.type in _ON_ONE_LIST}
     found = {}
     for position in moving_positions(body):
@@ -36,7 +44,7 @@ def pushes_and_pops(body: Routine) -> dict[int, tuple[int, int]]:
             passed.append(producers[slot].node.type)
             slot = producers[slot].inputs[0]
         if passed and slot == body.inputs[position]:
-            found[position] = passed.count("TensorListPushBack"), passed.count("TensorListPopBack")
+            found[position] = Changes(*map(passed.count, _ON_ONE_LIST))
     return found
 
 

@@ -13,11 +13,10 @@ from tfcompat._src.graph.binding import Binding
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.types import claims, dtypes
-from tfcompat._src.types.arrays import Array, Shape
+from tfcompat._src.types.arrays import XLA_ALIGNMENT, Array, Shape, aligned_empty
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.claims import cell_lock
 
-_ALIGNMENT = 64  # XLA takes such an array without a copy
 _NEAR_MISSES = 2  # a model's layers differ in size by factors, and batches by a few rows
 
 
@@ -92,14 +91,12 @@ def align(cells: Sequence[Cell]) -> None:
         with cell_lock:
             array = cell.value
             is_large = type(array) is np.ndarray and array.dtype == np.float32 and array.size >= tiers.SMALL_STEP
-            if is_large and array.ctypes.data % _ALIGNMENT and not claims.held:
+            if is_large and array.ctypes.data % XLA_ALIGNMENT and not claims.held:
                 cell.write(_padded(array, len(array), array.shape[1:]))
 
 
 def _padded(x: Array, size: int, width: Shape) -> np.ndarray:
-    count = size * math.prod(width)
-    space = np.empty(count + _ALIGNMENT // 4, np.float32)
-    flat = space[-space.ctypes.data % _ALIGNMENT // 4 :][:count]
+    flat = aligned_empty((size * math.prod(width),), x.dtype)
     flat[: x.size].reshape(x.shape)[...] = x
     flat[x.size :] = 0
     return flat.reshape(size, *width)

@@ -6,6 +6,7 @@ compiles once or twice, however many lengths its sentences have. The spare rows 
 
 import dataclasses
 from collections.abc import Hashable
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime import failures, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
-from tfcompat._src.runtime.compile.trip_count import moving_positions, pushes_and_pops
+from tfcompat._src.runtime.compile.trip_count import Changes, list_changes, moving_positions
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.interface import Interface, program_settings
@@ -24,6 +25,7 @@ from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
 
 _FEWEST_ROWS = 32
+_MOST_TIMES_NEEDED = 8
 
 
 def allows_stretches(step: Step) -> bool:
@@ -38,7 +40,7 @@ class Stretches:
 
     def __init__(self, step: Step) -> None:
         cond, body = step.bodies
-        self._step, self._moving, self._pushes = step, moving_positions(body), pushes_and_pops(body)
+        self._step, self._moving, self._changes = step, moving_positions(body), list_changes(body)
         self._read = set(self._moving)
         for routine, results in ((cond, cond.outputs), (body, [body.outputs[i] for i in self._moving])):
             slots = {*results, *(slot for each in routine.steps if each.calls for slot in each.inputs)}
@@ -47,7 +49,7 @@ class Stretches:
         self._own_cells = step.own_cells()
         self._trips: dict[Hashable, int] = {}  # driven from Python so far
         self._is_refused = False
-        self._most_rows = 0  # that a list has needed
+        self._most_rows: dict[int, int] = {}
         self._programs: dict[Hashable, Program] = {}
 
     def advance(self, arguments: list[Value], trips: int, work: int) -> list[Value] | None:
@@ -61,10 +63,11 @@ class Stretches:
             self._trips.clear()
             self._programs.clear()
         trips = self._trips[key] = self._trips.get(key, 0) + trips
+        rows = self._rows(arguments, likely_trips=4 * trips)
         if not tiers.loop_is_worth_compiling(work, trips, len(self._step.bodies[1].steps)):
             return None
         try:
-            values = self._padded(arguments, likely_trips=4 * trips)
+            values = self._padded(arguments, rows)
             sizes = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
             if sizes not in self._programs:
                 self._programs[sizes] = program_for(self._interface(values), values)
@@ -77,7 +80,7 @@ class Stretches:
         self._programs[sizes](values)
         results = list(arguments)
         for position in self._moving:
-            results[position] = _with_known_length(values[len(arguments) + position])
+            results[position] = _as_on_host(values[len(arguments) + position], values[position])
         return results
 
     def _signature(self, arguments: list[Value]) -> Hashable | None:
@@ -96,18 +99,28 @@ class Stretches:
                 key.append(value.shape)
         return *key, *(None if cell.value is None else cell.value.shape for cell in self._own_cells)
 
-    def _padded(self, arguments: list[Value], likely_trips: int) -> Slots:
-        """The program's slots. A list that grows will probably get as long as the longest one, such as the input."""
+    def _rows(self, arguments: list[Value], likely_trips: int) -> dict[int, int]:
+        """For each list, the most rows that it has needed, so that short runs share the long ones' program.
+
+        A list that grows will probably get as long as the longest one, such as the input.
+        """
+        lengths = {i: int(value.length) for i in self._read if isinstance(value := arguments[i], TensorList)}
+        longest, rows = max(lengths.values(), default=0), {}
+        for position, length in lengths.items():
+            pushes, pops, _ = self._changes.get(position, Changes())
+            most = self._most_rows.get(position, 0)
+            needed = max(2 * (length + pushes), min(longest, max(likely_trips, most))) if pushes else length + pops
+            needed = max(1 << (needed - 1).bit_length(), _FEWEST_ROWS)
+            most = self._most_rows[position] = max(most, needed)
+            rows[position] = most if most <= _MOST_TIMES_NEEDED * needed else needed
+        return rows
+
+    def _padded(self, arguments: list[Value], rows: dict[int, int]) -> Slots:
+        """The program's slots."""
         values = [value if i in self._read else EMPTY for i, value in enumerate(arguments)]
-        lists = {i: value for i, value in enumerate(values) if isinstance(value, TensorList)}
-        longest = max((int(items.length) for items in lists.values()), default=0)
-        for position, items in lists.items():
-            pushes, pops = self._pushes.get(position, (0, 0))
-            rows = int(items.length) + pops
-            if pushes:
-                self._most_rows = max(self._most_rows, 2 * (rows + pushes))
-                rows = max(2 * (rows + pushes), min(longest, max(likely_trips, self._most_rows)))
-            values[position] = items.padded(max(1 << (rows - 1).bit_length(), _FEWEST_ROWS), has_room=bool(pushes))
+        for position, count in rows.items():
+            pushes = self._changes.get(position, Changes()).pushes
+            values[position] = cast(TensorList, values[position]).padded(count, has_room=bool(pushes))
         return values + [EMPTY] * len(values)
 
     def _interface(self, values: Slots) -> Interface:
@@ -126,9 +139,10 @@ class Stretches:
         return Interface([step], dynamic, (), self._static, cells, unread, [count + i for i in self._moving])
 
 
-def _with_known_length(value: Value) -> Value:
+def _as_on_host(value: Value, before: Value) -> Value:
     if not isinstance(value, StackedList):
         return value
     if (length := int(to_host.call(value.length))) < 0:
         raise invalid("Trying to pop from an empty list.")
-    return value.with_length(length, has_room=False)
+    changed = cast(StackedList, before) if value.buffer is None else value  # one that was only popped is not given back
+    return changed.with_length(length, has_room=False)
