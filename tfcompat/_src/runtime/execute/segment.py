@@ -13,7 +13,7 @@ from tfcompat._src.graph.context import state
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime import deadlines, failures, placement, tiers
-from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, with_bodies
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.runtime.execute import padding
 from tfcompat._src.runtime.execute.device_program import program_for
@@ -80,7 +80,7 @@ class Segment:
         self._xla_first = any(runner is not None and runner.xla_only for runner in self._runners)
         self._has_loops = any(step.node.type in LOOP_OPS for step in steps)
         self._has_bodies = None in self._runners
-        self._may_loop = _holds_loop(steps)
+        self._may_loop = any(step.node.type in LOOP_OPS for step in with_bodies(steps))
         self._signatures: dict[Hashable, Signature] = {}
         self._splits: dict[Step, list[Segment]] = {}
 
@@ -211,11 +211,6 @@ def _kinds(steps: Sequence[Step]) -> Iterator[Hashable]:
                 yield from _kinds(body.steps)
         elif step.calls is not None:
             yield step.calls, *(tensor.dims for tensor in step.node.outputs[:1])
-
-
-def _holds_loop(steps: Sequence[Step]) -> bool:
-    nested = (step for step in steps if step.bodies)
-    return any(step.node.type in LOOP_OPS or any(_holds_loop(body.steps) for body in step.bodies) for step in nested)
 
 
 def with_links(routine: Routine, steps: list[Step]) -> list[Step]:
