@@ -1,7 +1,7 @@
 """The ops that make, fill and query lookup tables."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +13,8 @@ from tfcompat._src.graph.shape_rules import bracketed, scalar_shape, unknown_sha
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.lookup.kernels.table_state import DenseTable, StaticTable, Table
-from tfcompat._src.ops.strings.kernels.conversion import parse_number
+from tfcompat._src.ops.shared.sparse_tools import objects
+from tfcompat._src.ops.strings.kernels.conversion import parse_number, plain_numbers
 from tfcompat._src.queues.kernels.readers import text_lines
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
@@ -125,7 +126,8 @@ def LookupTableRemoveV2(table: Table, keys: Array, *, Tin: DType) -> None:
 
 @op(inputs="table_handle: resource", outputs="size: int64", shape=scalar_shape, host=True)
 def LookupTableSizeV2(table: Table) -> Array:
-    return np.array(len(table.entries), np.int64)
+    with table.lock:
+        return np.array(len(table.rows), np.int64)
 
 
 @op(inputs="table_handle: resource", outputs="keys: Tkeys, values: Tvalues", shape=lambda _: [None, None], host=True)
@@ -147,31 +149,34 @@ def InitializeTableV2(table: StaticTable, keys: Array, values: Array, *, Tkey: D
         table.load(keys, values)
 
 
-def _cell(line: bytes, number: int, index: int, delimiter: bytes, dtype: DType, offset: int) -> Any:
+def _column(path: str, lines: list[bytes], index: int, delimiter: bytes, dtype: DType, offset: int) -> Array:
     if index == LINE_NUMBER:
-        return number + offset
-    fields = [line] if index == WHOLE_LINE else line.split(delimiter)
-    if index >= len(fields):
-        raise ValueError(f"Invalid number of columns: expected at least {index + 1}, got {len(fields)}")
-    field = fields[max(index, 0)]
+        return np.arange(offset, offset + len(lines)).astype(dtype.numpy)
+    fields = lines
+    if index != WHOLE_LINE:
+        fields = []
+        for number, line in enumerate(lines, 1):
+            if index >= len(parts := line.split(delimiter, index + 1)):
+                problem = f"Invalid number of columns: expected at least {index + 1}, got {len(parts)}"
+                raise invalid(f"{problem}, in {path} at line {number}")
+            fields.append(parts[index])
     if dtype is dtypes.string:
-        return field
-    if (value := parse_number(field, dtype)) is None:
-        raise ValueError(f"Field {field.decode(errors='replace')} is not a valid {dtype.name}")
-    return value + offset if dtype is dtypes.int32 else value
+        return objects(fields)
+    if (values := plain_numbers(fields, dtype)) is None:
+        if None in (numbers := [parse_number(field, dtype) for field in fields]):
+            field = fields[at := numbers.index(None)].decode(errors="replace")
+            raise invalid(f"Field {field} is not a valid {dtype.name}, in {path} at line {at + 1}")
+        values = np.array(numbers, dtype.numpy)
+    return values + offset if dtype is dtypes.int32 else values
 
 
-def _file_entries(path: str, size: int, read: Callable[[bytes, int], Any]) -> Iterator[Any]:
-    count = 0
-    for count, line in enumerate(itertools.islice(text_lines(path), size if size >= 0 else None), 1):
-        try:
-            if not line:
-                raise ValueError("Invalid content: the line is empty")
-            yield read(line, count - 1)
-        except ValueError as error:
-            raise invalid(f"{error}, in {path} at line {count}") from None
-    if count < size:
-        raise invalid(f"Invalid vocab_size in {path}: expected {size} but got {count}")
+def _first_lines(path: str, size: int) -> list[bytes]:
+    lines = list(itertools.islice(text_lines(path), size if size >= 0 else None))
+    if not all(lines):
+        raise invalid(f"Invalid content: the line is empty, in {path} at line {lines.index(b'') + 1}")
+    if len(lines) < size:
+        raise invalid(f"Invalid vocab_size in {path}: expected {size} but got {len(lines)}")
+    return lines
 
 
 def _one_file(table: Tensor, filename: Tensor) -> None:
@@ -192,14 +197,11 @@ def InitializeTableFromTextFileV2(
     path, separator = paths.as_text(cast(bytes, filename[()])), attr_text(delimiter)
     if len(separator) != 1 or min(key_index, value_index) < WHOLE_LINE:
         raise invalid("delimiter should be only 1 char, and a column's index at least -2")
-
-    def read(line: bytes, number: int) -> tuple[Any, Any]:
-        key = _cell(line, number, key_index, separator, table.key_dtype, offset)
-        return key, _cell(line, number, value_index, separator, table.value_dtype, offset)
-
     with table.lock:
         if not table.initialized:
-            table.fill(_file_entries(path, vocab_size, read), f" in {path}")
+            lines = _first_lines(path, vocab_size)
+            keys = _column(path, lines, key_index, separator, table.key_dtype, offset)
+            table.load(keys, _column(path, lines, value_index, separator, table.value_dtype, offset), f" in {path}")
 
 
 LookupTableFindV2.no_gradient()

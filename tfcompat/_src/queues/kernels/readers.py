@@ -29,9 +29,12 @@ _CHUNK_BYTES = 1 << 16
 def text_lines(path: Any) -> Iterator[bytes]:
     """A file's lines without their LF or CRLF. A byte-order mark stays, as it does in TensorFlow."""
     with paths.os_errors(path), paths.open_file(path, "rb") as file:
-        for line in file:
-            if line != b"\r":
-                yield line.removesuffix(b"\n").removesuffix(b"\r")
+        while block := file.read(_CHUNK_BYTES) + file.readline():
+            lines = block.replace(b"\r\n", b"\n").split(b"\n")
+            last = lines.pop().removesuffix(b"\r")
+            yield from lines
+            if last:
+                yield last
 
 
 def _lines(path: bytes, *, skip_header_lines: int) -> Iterator[Record]:
