@@ -504,8 +504,8 @@ class contrib:
         apply_regularization = _tfcompat__slim_layers_regularizers.apply_regularization
         avg_pool2d = _tfcompat__slim_layers_layers.avg_pool2d; avg_pool3d = _tfcompat__slim_layers_layers.avg_pool3d
         batch_norm = _tfcompat__slim_layers_layers.batch_norm; bias_add = _tfcompat__slim_layers_layers.bias_add
-        conv1d = _tfcompat__slim_layers_layers.conv1d; conv2d = _tfcompat__slim_layers_layers.conv2d
-        conv2d_in_plane = _tfcompat__slim_layers_layers.conv2d_in_plane
+        bow_encoder = _v1_contrib_embeddings.bow_encoder; conv1d = _tfcompat__slim_layers_layers.conv1d
+        conv2d = _tfcompat__slim_layers_layers.conv2d; conv2d_in_plane = _tfcompat__slim_layers_layers.conv2d_in_plane
         conv2d_transpose = _tfcompat__slim_layers_layers.conv2d_transpose
         conv3d = _tfcompat__slim_layers_layers.conv3d
         conv3d_transpose = _tfcompat__slim_layers_layers.conv3d_transpose
@@ -567,7 +567,7 @@ class contrib:
                 avg_pool2d = _tfcompat__slim_layers_layers.avg_pool2d
                 avg_pool3d = _tfcompat__slim_layers_layers.avg_pool3d
                 batch_norm = _tfcompat__slim_layers_layers.batch_norm
-                bias_add = _tfcompat__slim_layers_layers.bias_add
+                bias_add = _tfcompat__slim_layers_layers.bias_add; bow_encoder = _v1_contrib_embeddings.bow_encoder
                 bucketize = _tfcompat__slim_layers_bucketization_op.bucketize
                 conv1d = _tfcompat__slim_layers_layers.conv1d; conv2d = _tfcompat__slim_layers_layers.conv2d
                 conv2d_in_plane = _tfcompat__slim_layers_layers.conv2d_in_plane
@@ -630,6 +630,7 @@ class contrib:
                 class embedding_ops:
                     embedding_lookup_unique = _v1_contrib_embeddings.embedding_lookup_unique
                 class encoders:
+                    bow_encoder = _v1_contrib_embeddings.bow_encoder
                     embed_sequence = _v1_contrib_embeddings.embed_sequence
                 initializers = _tfcompat__slim_layers_initializers
                 layers = _tfcompat__slim_layers_layers
@@ -1142,8 +1143,9 @@ class contrib:
         assign_from_values_fn = _tfcompat__slim_ops_variables.assign_from_values_fn
         avg_pool2d = _tfcompat__slim_layers_layers.avg_pool2d; avg_pool3d = _tfcompat__slim_layers_layers.avg_pool3d
         batch_norm = _tfcompat__slim_layers_layers.batch_norm; bias_add = _tfcompat__slim_layers_layers.bias_add
-        bucketize = _tfcompat__slim_layers_bucketization_op.bucketize; conv1d = _tfcompat__slim_layers_layers.conv1d
-        conv2d = _tfcompat__slim_layers_layers.conv2d; conv2d_in_plane = _tfcompat__slim_layers_layers.conv2d_in_plane
+        bow_encoder = _v1_contrib_embeddings.bow_encoder; bucketize = _tfcompat__slim_layers_bucketization_op.bucketize
+        conv1d = _tfcompat__slim_layers_layers.conv1d; conv2d = _tfcompat__slim_layers_layers.conv2d
+        conv2d_in_plane = _tfcompat__slim_layers_layers.conv2d_in_plane
         conv2d_transpose = _tfcompat__slim_layers_layers.conv2d_transpose
         conv3d = _tfcompat__slim_layers_layers.conv3d
         conv3d_transpose = _tfcompat__slim_layers_layers.conv3d_transpose

@@ -67,8 +67,9 @@ def test_the_cudnn_functions_of_standalone_keras_match_the_layers(tf1, name, gat
     network = getattr(tf1.contrib.cudnn_rnn.python.ops.cudnn_rnn_ops, f"Cudnn{name}")(1, 1, 1)
     params = tf1.repeat([0.5, 0.0], 2 * gates)
     results = [layer(x, start)[1:], network(tf1.transpose(x, [1, 0, 2]), *(each[None] for each in start), params)[1:]]
-    expected, found = tf1.keras.backend.get_session().run(results)
+    (expected, found), size = tf1.keras.backend.get_session().run([results, network.params_size()])
     assert np.ravel(found) == pytest.approx(np.ravel(expected))
+    assert size == 4 * gates
 
 
 def test_eagerly_the_old_formulas_take_an_input(tf1):

@@ -1,4 +1,4 @@
-"""Bucketing, and the saver and metrics of eager code."""
+"""Bucketing, embeddings, and the saver and metrics of eager code."""
 
 import numpy as np
 import pytest
@@ -43,3 +43,16 @@ def test_eager_metric_in_a_graph(tf1):
         session.run(mean.init_variables())
         session.run(update)
         assert session.run(mean.result()) == 1.5
+
+
+def test_bag_of_words_and_unique_lookups_as_on_1_15(tf1):
+    layers, table = tf1.contrib.layers, tf1.constant_initializer(np.arange(8).reshape(4, 2))
+    ids = tf1.constant([[1, 1, 0], [0, 0, 0], [3, 2, 1]], tf1.int64)
+    bags = [layers.bow_encoder(ids, 4, 2, is_sparse, table) for is_sparse in (True, False)]
+    rows = [layers.embed_sequence(ids, 4, 2, unique, table) for unique in (True, False)]
+    norms = [tf1.global_norm(tf1.gradients(y, weights)) for y, weights in zip(bags + rows, tf1.model_variables())]
+    with tf1.train.MonitoredSession() as session:
+        bags, rows, norms = session.run([bags, rows, norms])
+    assert bags[0].tolist() == [[2, 3], [0, 1], [4, 5]] and bags[1][0] == pytest.approx([4 / 3, 7 / 3])
+    assert rows[0].tolist() == rows[1].tolist()
+    assert norms == pytest.approx([2.4495, 1.4142, 7.3485, 4.2426], abs=1e-4)

@@ -25,6 +25,7 @@ PROVIDERS = {
     "encode_element_spec": "saving.datasets",
     "decode_element_spec": "saving.datasets",
     "drain_with_checkpoints": "saving.datasets",
+    "keras_metric": "keras_bridge.head_metrics",
     "pfor": "ops.control_flow.vectorized_map",
 }
 

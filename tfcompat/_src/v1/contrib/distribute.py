@@ -12,7 +12,7 @@ class MirroredStrategy(strategies.MirroredStrategy):
     """A mirrored strategy that can be given a number of GPUs in place of `devices`; 0 means the CPU.
 
     `num_gpus_per_worker` and `cross_tower_ops` are other names of the arguments before them. `auto_shard_dataset`
-    has no effect, since there is one worker.
+    has no effect, as in TensorFlow 1.15.
     """
 
     def __init__(

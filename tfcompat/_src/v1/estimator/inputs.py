@@ -54,8 +54,12 @@ def numpy_input_fn(
     queue_capacity: int = 1000,
     num_threads: int = 1,
 ) -> Callable[[], Nest[Tensor]]:
-    """An input function for an array or a dictionary of them, and labels likewise. Each epoch is shuffled whole."""
+    """An input function for an array or a dictionary of them, and labels likewise. Each epoch is shuffled whole.
+
+    As in TensorFlow, each of `num_threads` delivers `num_epochs` epochs. Here they come one after another.
+    """
     _require_shuffle(shuffle)
+    epochs = None if num_epochs is None else num_epochs * num_threads
 
     def input_fn() -> Nest[Tensor]:
         _require_arrays("x", x)
@@ -74,7 +78,7 @@ def numpy_input_fn(
 
         def batches() -> Iterator[tuple[np.ndarray, ...]]:
             seed = None if seeds[0] is None else seeds
-            for rows in _batches_of_rows(len(arrays[0]), batch_size, num_epochs, bool(shuffle), seed):
+            for rows in _batches_of_rows(len(arrays[0]), batch_size, epochs, bool(shuffle), seed):
                 yield tuple(array[rows] for array in arrays)
 
         types = tuple(dtypes.as_dtype(array.dtype) for array in arrays)
@@ -107,4 +111,5 @@ def pandas_input_fn(
     def arrays(table: DataFrame | Series) -> np.ndarray | dict[str, np.ndarray]:
         return {key: np.array(table[key]) for key in table.columns} if hasattr(table, "columns") else np.array(table)
 
-    return numpy_input_fn(arrays(x), None if y is None else arrays(y), batch_size, num_epochs, shuffle)
+    labels = None if y is None else arrays(y)
+    return numpy_input_fn(arrays(x), labels, batch_size, num_epochs, shuffle, queue_capacity, num_threads)

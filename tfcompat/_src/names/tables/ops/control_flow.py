@@ -24,7 +24,6 @@ export("ops.control_flow.map_fn", "map_fn", to="tf python.ops.map_fn python.ops.
 export("ops.control_flow.map_fn", "map_fn_v2=map_fn", to="python.ops.map_fn")
 export("ops.control_flow.map_fn", "foldl foldr scan", to="tf python.ops.functional_ops")
 export("ops.control_flow.map_fn", "foldl_v2=foldl foldr_v2=foldr scan_v2=scan", to="python.ops.functional_ops")
-export("ops.control_flow.kernels.tensor_list", "", to="python.ops.tensor_array_grad python.ops.control_flow_grad")
 export(
     "ops.control_flow.tensor_list",
     """empty_tensor_list tensor_list_reserve tensor_list_from_tensor tensor_list_get_item tensor_list_pop_back

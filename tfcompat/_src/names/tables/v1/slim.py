@@ -60,7 +60,7 @@ for _module, _names in {
 }.items():
     _slim(f"layers.{_module}", _names, to=f"{_INNER} {_SLIM}")
 _slim("layers.normalization", "group_norm instance_norm", to=f"{_INNER}.layers")
-export("v1.contrib.embeddings", "embed_sequence", to=f"{_ALL_LAYERS} {_INNER}.layers {_INNER}.encoders")
+export("v1.contrib.embeddings", "bow_encoder embed_sequence", to=f"{_ALL_LAYERS} {_INNER}.layers {_INNER}.encoders")
 export("v1.contrib.embeddings", "embedding_lookup_unique", to=f"{_ALL_LAYERS} {_INNER}.embedding_ops")
 
 for _module in ("evaluation", "learning", "model_analyzer", "queues", "summaries"):

@@ -8,6 +8,8 @@ from tfcompat._src.types.dtypes import DTypeLike
 
 
 class _Network:
+    _MODE: str
+
     def __init__(
         self,
         num_layers: int,
@@ -21,28 +23,40 @@ class _Network:
     ) -> None:
         self.num_layers, self.num_units, self.input_size = num_layers, num_units, input_size
         self.input_mode, self.direction, self._dropout, self._seed = input_mode, direction, dropout, seed
+        self._dtype = dtype
 
-    def _run(self, mode: str, x: Tensor, h: Tensor, c: Tensor, params: Tensor, is_training: bool) -> tuple[Tensor, ...]:
-        settings = {"rnn_mode": mode, "input_mode": self.input_mode, "direction": self.direction}
-        attrs = seed_attrs(self._seed) | settings
+    def _settings(self) -> dict[str, str]:
+        return {"rnn_mode": self._MODE, "input_mode": self.input_mode, "direction": self.direction}
+
+    def params_size(self) -> Tensor:
+        """The length of the flat vector of weights."""
+        sizes = self.num_layers, self.num_units, self.input_size
+        return raw.CudnnRNNParamsSize(*sizes, T=self._dtype, S=dtypes.int32, **self._settings())[0]
+
+    def _run(self, x: Tensor, h: Tensor, c: Tensor, params: Tensor, is_training: bool) -> tuple[Tensor, ...]:
+        attrs = seed_attrs(self._seed) | self._settings()
         return tuple(raw.CudnnRNN(x, h, c, params, dropout=self._dropout, is_training=is_training, **attrs))
 
 
 class CudnnLSTM(_Network):
     """An LSTM over time-major input, with its weights given to each call as cuDNN's one flat vector."""
 
+    _MODE = "lstm"
+
     def __call__(
         self, input_data: Tensor, input_h: Tensor, input_c: Tensor, params: Tensor, is_training: bool = True
     ) -> tuple[Tensor, ...]:
         """The outputs, the last hidden state and the last carry."""
-        return self._run("lstm", input_data, input_h, input_c, params, is_training)[:3]
+        return self._run(input_data, input_h, input_c, params, is_training)[:3]
 
 
 class CudnnGRU(_Network):
     """A GRU over time-major input, with its weights given to each call as cuDNN's one flat vector."""
 
+    _MODE = "gru"
+
     def __call__(
         self, input_data: Tensor, input_h: Tensor, params: Tensor, is_training: bool = True
     ) -> tuple[Tensor, ...]:
         """The outputs and the last state."""
-        return self._run("gru", input_data, input_h, input_h, params, is_training)[:2]
+        return self._run(input_data, input_h, input_h, params, is_training)[:2]

@@ -20,6 +20,7 @@ from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.summary import v1 as summary
 from tfcompat._src.types import dtypes
 from tfcompat._src.v1.estimator import export
+from tfcompat._src.v1.estimator.heads.measures import MEAN_LOSS, Batch, KerasMetric, Kind, Measure, keras_metric
 from tfcompat._src.v1.estimator.spec import EstimatorSpec, ModeKeys, call_with_some, parameter_names
 from tfcompat._src.v1.feature_column.dense import NumericColumn, numeric_column
 from tfcompat._src.v1.feature_column.protocol import FeatureTransformationCache
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 Labels: TypeAlias = Any  # a dense or sparse tensor, or for several heads a dictionary of them
 Logits: TypeAlias = TensorLike | Mapping[str, TensorLike]
 Metrics: TypeAlias = dict[str, tuple[Tensor, ...]]
+KerasMetrics: TypeAlias = dict[str, KerasMetric]
 Signatures: TypeAlias = dict[str, export.ExportOutput]
 WeightColumn: TypeAlias = str | NumericColumn | None
 LossFn: TypeAlias = Callable[..., Tensor]
@@ -46,10 +48,7 @@ _KERAS_REDUCTIONS = {"sum": Reduction.SUM, **dict.fromkeys((BATCH_MEAN, "auto"),
 
 
 class Head(abc.ABC):
-    """The top of a model: from its logits, the predictions, the loss, and the `EstimatorSpec` of each mode.
-
-    Unlike TensorFlow's, it has no `metrics` and `update_metrics`: its metrics are those of the evaluation's spec.
-    """
+    """The top of a model: from its logits, the predictions, the loss, and the `EstimatorSpec` of each mode."""
 
     name: str | None
     logits_dimension: int
@@ -69,6 +68,33 @@ class Head(abc.ABC):
         regularization_losses: Sequence[Tensor] | None = None,
     ) -> Tensor:
         """The weighted and reduced loss of a batch, plus the regularization losses."""
+
+    def metrics(self, regularization_losses: Sequence[Tensor] | None = None) -> KerasMetrics:
+        """New Keras metrics by name, for `update_metrics` to fill."""
+        kinds = self._metric_kinds()
+        if regularization_losses is not None:
+            kinds[self._summary_key("regularization_loss")] = "mean"
+        return {key: keras_metric.call(kind, key) for key, kind in kinds.items()}
+
+    def update_metrics(
+        self,
+        eval_metrics: KerasMetrics,
+        features: Features,
+        logits: Logits,
+        labels: Labels,
+        regularization_losses: Sequence[Tensor] | None = None,
+    ) -> KerasMetrics:
+        """Adds a batch to the metrics that `metrics` gave, and returns them."""
+        self._add_batch(eval_metrics, labels, logits, features)
+        if regularization_losses is not None:
+            eval_metrics[self._summary_key("regularization_loss")].update_state(arithmetic.add_n(regularization_losses))
+        return eval_metrics
+
+    def _metric_kinds(self) -> dict[str, Kind]:
+        raise NotImplementedError(f"{type(self).__name__} must define `metrics`.")
+
+    def _add_batch(self, metrics: KerasMetrics, labels: Labels, logits: Logits, features: Features) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define `update_metrics`.")
 
     def _signatures(self, logits: Logits) -> Signatures:
         raise NotImplementedError(f"{type(self).__name__} must define `create_estimator_spec`.")
@@ -166,7 +192,7 @@ class SingleHead(Head):
     def _losses(self, targets: Tensor, logits: Tensor) -> Tensor: ...
 
     @abc.abstractmethod
-    def _metrics(self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float) -> Metrics: ...
+    def _own_measures(self) -> dict[str, Measure]: ...
 
     def _checked(self, logits: Logits) -> Tensor:
         checked = cast(convert(logits), dtypes.float32)
@@ -224,12 +250,25 @@ class SingleHead(Head):
         reduction = _KERAS_REDUCTIONS.get(self.loss_reduction, self.loss_reduction)
         return regularized(compute_weighted_loss(losses, weights, None, collection, reduction), regularization_losses)
 
+    def _measures(self) -> dict[str, Measure]:
+        found = self._own_measures() | {"average_loss": MEAN_LOSS}
+        return {self._summary_key(key): measure for key, measure in found.items()}
+
+    def _batch(self, labels: Labels, logits: Logits, features: Features) -> Batch:
+        return Batch(*self._unreduced(labels, logits, features), self.predictions(logits))
+
     def _evaluation(self, labels: Labels, logits: Logits, features: Features) -> Metrics:
-        targets, losses, weights = self._unreduced(labels, logits, features)
-        found = self._metrics(targets, self.predictions(logits), weights) | {
-            "average_loss": means.mean(losses, weights)
-        }
-        return {self._summary_key(key): metric for key, metric in found.items()}
+        batch = self._batch(labels, logits, features)
+        summation = "trapezoidal" if self.is_first_era else "careful_interpolation"
+        return {key: measure.in_graph(batch, summation) for key, measure in self._measures().items()}
+
+    def _metric_kinds(self) -> dict[str, Kind]:
+        return {key: measure.kind for key, measure in self._measures().items()}
+
+    def _add_batch(self, metrics: KerasMetrics, labels: Labels, logits: Logits, features: Features) -> None:
+        batch = self._batch(labels, logits, features)
+        for key, measure in self._measures().items():
+            measure.update(metrics[key], batch)
 
 
 def regularized(loss: Tensor, regularization_losses: Sequence[Tensor] | None) -> Tensor:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 from tfcompat._src.composites.sparse_tensor import SparseTensor
 from tfcompat._src.graph import raw
@@ -20,14 +21,31 @@ from tfcompat._src.v1.estimator.heads.base import (
     BATCH_MEAN,
     Labels,
     LossFn,
-    Metrics,
     Signatures,
     SingleHead,
     WeightColumn,
     for_each_example,
     within,
 )
-from tfcompat._src.v1.metrics import means, precision_recall
+from tfcompat._src.v1.estimator.heads.measures import MEAN_LABEL, Batch, Kind, Measure, mean_prediction
+
+_OF_CHOICES: tuple[Kind, ...] = ("accuracy", "precision", "recall")
+
+
+def _chosen(batch: Batch) -> tuple[Tensor, ...]:
+    return batch.targets, cast(batch.predictions["class_ids"], batch.targets.dtype)
+
+
+def _areas(read: Callable[[Batch], tuple[Tensor, ...]], suffix: str = "") -> dict[str, Measure]:
+    return {f"auc{suffix}": Measure("ROC", read), f"auc_precision_recall{suffix}": Measure("PR", read)}
+
+
+def _one_class(index: int, batch: Batch) -> tuple[Tensor, ...]:
+    return batch.targets[..., index : index + 1], *_chance_of(index, batch)
+
+
+def _chance_of(index: int, batch: Batch) -> tuple[Tensor, ...]:
+    return (batch.predictions["probabilities"][..., index : index + 1],)
 
 
 class _OfClasses(SingleHead):
@@ -68,22 +86,16 @@ class _OfClasses(SingleHead):
         classes = export.ClassificationOutput(chances, self._in_each_row(self._names(), chances))
         return dict.fromkeys((export.DEFAULT_KEY, "classification"), classes)
 
-    def _areas(self, targets: Tensor, chances: Tensor, weights: Tensor | float, suffix: str = "") -> Metrics:
-        method = "trapezoidal" if self.is_first_era else "careful_interpolation"
-        return {
-            key + suffix: precision_recall.auc(targets, chances, weights, curve=curve, summation_method=method)
-            for key, curve in (("auc", "ROC"), ("auc_precision_recall", "PR"))
-        }
+    def _of_chances(self, key: str) -> dict[str, Measure]:
+        """The areas under curves, and the measures at each threshold, of the prediction `key`."""
 
-    def _at_thresholds(self, targets: Tensor, chances: Tensor, weights: Tensor | float) -> Metrics:
-        measures = {"accuracy": means.accuracy, "precision": precision_recall.precision}
-        measures["recall"] = precision_recall.recall
-        return {
-            f"{key}/positive_threshold_{threshold:g}": measure(
-                targets, cast(chances > threshold, targets.dtype), weights
-            )
+        def above(threshold: float, batch: Batch) -> tuple[Tensor, ...]:
+            return batch.targets, cast(batch.predictions[key] > threshold, batch.targets.dtype)
+
+        return _areas(lambda batch: (batch.targets, batch.predictions[key])) | {
+            f"{kind}/positive_threshold_{threshold:g}": Measure(kind, functools.partial(above, threshold))
             for threshold in self._thresholds
-            for key, measure in measures.items()
+            for kind in _OF_CHOICES
         }
 
 
@@ -119,17 +131,13 @@ class BinaryClassHead(_OfClasses):
     def _losses(self, targets: Tensor, logits: Tensor) -> Tensor:
         return cross_entropy.sigmoid_cross_entropy_with_logits(targets, logits)
 
-    def _metrics(self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float) -> Metrics:
-        chosen, chances, share = predictions["class_ids"], predictions["logistic"], means.mean(targets, weights)
+    def _own_measures(self) -> dict[str, Measure]:
         return {
-            "accuracy": means.accuracy(targets, chosen, weights),
-            "precision": precision_recall.precision(targets, chosen, weights),
-            "recall": precision_recall.recall(targets, chosen, weights),
-            "label/mean": share,
-            "prediction/mean": means.mean(chances, weights),
-            "accuracy_baseline": tuple(arithmetic.maximum(part, 1 - part) for part in share),
-            **self._areas(targets, chances, weights),
-            **self._at_thresholds(targets, chances, weights),
+            **{kind: Measure(kind, _chosen) for kind in _OF_CHOICES},
+            "label/mean": MEAN_LABEL,
+            "prediction/mean": mean_prediction("logistic"),
+            "accuracy_baseline": MEAN_LABEL._replace(kind="baseline"),
+            **self._of_chances("logistic"),
         }
 
 
@@ -163,8 +171,8 @@ class MultiClassHead(_OfClasses):
         ids = cast(targets[..., 0], dtypes.int64)
         return cross_entropy.sparse_softmax_cross_entropy_with_logits(ids, logits)[..., None]
 
-    def _metrics(self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float) -> Metrics:
-        return {"accuracy": means.accuracy(cast(targets, dtypes.int64), predictions["class_ids"], weights)}
+    def _own_measures(self) -> dict[str, Measure]:
+        return {"accuracy": Measure("accuracy", _chosen)}
 
 
 class MultiLabelHead(_OfClasses):
@@ -209,11 +217,9 @@ class MultiLabelHead(_OfClasses):
         each = cross_entropy.sigmoid_cross_entropy_with_logits(cast(targets, dtypes.float32), logits)
         return reductions.reduce_mean(each, -1, keepdims=True)
 
-    def _metrics(self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float) -> Metrics:
-        chances = predictions["probabilities"]
-        found = self._areas(targets, chances, weights) | self._at_thresholds(targets, chances, weights)
+    def _own_measures(self) -> dict[str, Measure]:
+        found = self._of_chances("probabilities")
         for index, label in self._watched.items():
-            own_targets, own_chances = targets[..., index : index + 1], chances[..., index : index + 1]
-            found[f"probability_mean/{label}"] = means.mean(own_chances, weights)
-            found |= self._areas(own_targets, own_chances, weights, f"/{label}")
+            found[f"probability_mean/{label}"] = Measure("mean", functools.partial(_chance_of, index))
+            found |= _areas(functools.partial(_one_class, index), f"/{label}")
         return found

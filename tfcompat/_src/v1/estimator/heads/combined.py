@@ -10,7 +10,8 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.concat import split
 from tfcompat._src.ops.math import arithmetic
 from tfcompat._src.v1.estimator import export
-from tfcompat._src.v1.estimator.heads.base import Head, Labels, Logits, Metrics, Signatures, regularized
+from tfcompat._src.v1.estimator.heads.base import Head, KerasMetrics, Labels, Logits, Metrics, Signatures, regularized
+from tfcompat._src.v1.estimator.heads.measures import Kind
 from tfcompat._src.v1.estimator.spec import ModeKeys
 from tfcompat._src.v1.metrics import means
 
@@ -75,6 +76,17 @@ class MultiHead(Head):
             spec = head.create_estimator_spec(features, ModeKeys.EVAL, own, labels[name])
             found |= {f"loss/{name}": means.mean(spec.loss), **spec.eval_metric_ops}  # type: ignore[dict-item]
         return found
+
+    def _metric_kinds(self) -> dict[str, Kind]:
+        return {f"loss/{name}": "mean" for name in self._heads}
+
+    def _add_batch(self, metrics: KerasMetrics, labels: Labels, logits: Logits, features: Features) -> None:
+        """The heads' own metrics join at the first batch. TensorFlow makes them anew, and so forgets earlier ones."""
+        labels = self._by_name(labels, "labels")
+        for name, head, own in self._parts(logits):
+            metrics[f"loss/{name}"].update_state(head.loss(labels[name], own, features))
+            known = {key: metrics.setdefault(key, metric) for key, metric in head.metrics().items()}
+            metrics |= head.update_metrics(known, features, own, labels[name]) or {}
 
     def _signatures(self, logits: Logits) -> Signatures:
         found: Signatures = {}

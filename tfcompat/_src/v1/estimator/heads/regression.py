@@ -14,14 +14,13 @@ from tfcompat._src.v1.estimator.heads.base import (
     BATCH_MEAN,
     Labels,
     LossFn,
-    Metrics,
     Signatures,
     SingleHead,
     WeightColumn,
     for_each_example,
     within,
 )
-from tfcompat._src.v1.metrics import means
+from tfcompat._src.v1.estimator.heads.measures import MEAN_LABEL, Measure, mean_prediction
 
 
 class RegressionHead(SingleHead):
@@ -59,9 +58,8 @@ class RegressionHead(SingleHead):
     def _losses(self, targets: Tensor, logits: Tensor) -> Tensor:
         return raw.SquaredDifference(targets, logits)
 
-    def _metrics(self, targets: Tensor, predictions: dict[str, Tensor], weights: Tensor | float) -> Metrics:
-        values = predictions["predictions"]
-        return {"label/mean": means.mean(targets, weights), "prediction/mean": means.mean(values, weights)}
+    def _own_measures(self) -> dict[str, Measure]:
+        return {"label/mean": MEAN_LABEL, "prediction/mean": mean_prediction("predictions")}
 
 
 class PoissonRegressionHead(RegressionHead):
