@@ -26,8 +26,7 @@ from tfcompat._src.data.kernels.source import (
     require_fit,
     scalar,
 )
-from tfcompat._src.formats import snapshots
-from tfcompat._src.formats.encoding import read_varint
+from tfcompat._src.formats import packed_tensors, snapshots
 from tfcompat._src.formats.files import paths
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.registry import op
@@ -64,18 +63,6 @@ def _encoded(part: Array | Opaque, dtype: DType) -> bytes:
     return proto.SerializeToString()
 
 
-def _packed_strings(content: bytes, count: int) -> list[bytes]:
-    """TensorFlow packs strings and variants as all their lengths, and then all their bytes."""
-    lengths, position = [], 0
-    for _ in range(count):
-        length, position = read_varint(content, position)
-        lengths.append(length)
-    ends = list(itertools.accumulate(lengths, initial=position))
-    if ends[-1] != len(content):
-        raise ValueError("its strings have the wrong lengths")
-    return [content[start:stop] for start, stop in itertools.pairwise(ends)]
-
-
 def _unpacked(held: Message) -> Packed:
     if held.type_name not in (_SPARSE_PART, _RAGGED):
         raise errors.UnimplementedError(None, None, f"A saved element that holds a {held.type_name} cannot be read.")
@@ -83,13 +70,10 @@ def _unpacked(held: Message) -> Packed:
 
 
 def _decoded(proto: Message) -> Array:
-    dtype = dtypes.as_dtype(proto.dtype)
-    if dtype is not dtypes.variant and not (dtype is dtypes.string and proto.tensor_content):
-        return tensor_proto.from_proto(proto)
+    if dtypes.as_dtype(proto.dtype) is not dtypes.variant:
+        return packed_tensors.from_proto(proto)
     shape = tuple(dim.size for dim in proto.tensor_shape.dim)
-    strings = _packed_strings(proto.tensor_content, math.prod(shape)) if proto.tensor_content else []
-    if dtype is dtypes.string:
-        return objects(strings, shape)
+    strings = packed_tensors.strings_in(proto.tensor_content, math.prod(shape)) if proto.tensor_content else []
     items = list(map(_unpacked, proto.variant_val or map(messages.VariantTensorDataProto.FromString, strings)))
     return objects(items, shape) if shape else items[0]
 

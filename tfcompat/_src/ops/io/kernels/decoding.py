@@ -8,6 +8,7 @@ from itertools import compress, islice, pairwise, repeat
 
 import numpy as np
 
+from tfcompat._src.formats import packed_tensors
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, same_shape, scalar_shape, with_rank, with_rank_at_most
 from tfcompat._src.graph.signature import attr_text
@@ -164,12 +165,9 @@ def DecodeCSV(
 
 @op(inputs="tensor: T", outputs="serialized: string", shape=scalar_shape, host=True, exact=True)
 def SerializeTensor(tensor: Array, *, T: DType) -> Array:
-    proto = tensor_proto.to_proto(tensor, T)
-    if T is not dtypes.string:
-        # Even a single number is stored as bytes.
-        proto = messages.TensorProto(dtype=proto.dtype, tensor_shape=proto.tensor_shape)
-        proto.tensor_content = tensor.tobytes()
-    return np.array(proto.SerializeToString(), object)
+    if T is dtypes.string:
+        return np.array(tensor_proto.to_proto(tensor, T).SerializeToString(), object)
+    return np.array(packed_tensors.encode(tensor, T), object)
 
 
 def _parsed_shape(serialized: Tensor) -> None:
@@ -188,7 +186,7 @@ def ParseTensor(serialized: Array, *, out_type: DType) -> Array:
     try:
         if (found := dtypes.as_dtype(proto.dtype)) is not out_type:
             raise invalid(f"Type mismatch between parsed tensor ({found.name}) and dtype ({out_type.name})")
-        return tensor_proto.from_proto(proto)
+        return packed_tensors.from_proto(proto)
     except (TypeError, ValueError) as error:
         raise invalid(f"Cannot parse tensor from proto: {error}") from None
 

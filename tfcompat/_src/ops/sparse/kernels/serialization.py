@@ -2,14 +2,17 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 
+from tfcompat._src.formats import packed_tensors
 from tfcompat._src.graph import context
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, merge_dim, shape_value, with_rank, with_rank_at_least
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared.ordering import stable_order
 from tfcompat._src.ops.shared.sparse_tools import count_and_rank, objects, require_inside, sparse_dims, triple
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, Dims, Opaque
@@ -26,31 +29,18 @@ class Packed(Opaque):
         self.dtype, self.arrays = dtype, arrays
 
 
-def _pack(array: Array, dtype: DType, out_type: DType) -> Any:
-    if out_type is dtypes.variant:
-        return Packed(dtype, array)
-    from tfcompat._src.types.tensor_proto import to_proto
-
-    return to_proto(array, dtype).SerializeToString()
+def _pack(array: Array, dtype: DType, out_type: DType) -> Packed | bytes:
+    return Packed(dtype, array) if out_type is dtypes.variant else packed_tensors.encode(array, dtype)
 
 
-def _unpack(item: Any) -> tuple[Array, DType]:
-    if isinstance(item, Packed):
-        return item.arrays[0], item.dtype
+def _unpack_all(items: Array) -> list[tuple[Array, DType]]:
     from google.protobuf.message import DecodeError
 
-    from tfcompat._src.protos import messages
-    from tfcompat._src.types.tensor_proto import from_proto
-
+    decode = packed_tensors.Decoder().decode
     try:
-        proto = messages.TensorProto.FromString(item)
-        return from_proto(proto), dtypes.as_dtype(proto.dtype)
+        return [(item.arrays[0], item.dtype) if isinstance(item, Packed) else decode(item) for item in items.tolist()]
     except (DecodeError, TypeError, ValueError):
         raise invalid("Could not parse serialized proto of a sparse tensor") from None
-
-
-def _pack_all(parts: tuple[Array, ...], dtype: DType, out_type: DType) -> list[Any]:
-    return [_pack(part, own, out_type) for part, own in zip(parts, (dtypes.int64, dtype, dtypes.int64))]
 
 
 def _packed_shape(*parts: Tensor) -> Dims:
@@ -69,7 +59,7 @@ _PACKS: dict[str, Any] = {
 
 @op(shape=_packed_shape, **_PACKS)
 def SerializeSparse(*parts: Array, T: DType, out_type: DType) -> Array:
-    return objects(_pack_all(parts, T, out_type))
+    return objects([_pack(part, own, out_type) for part, own in zip(parts, (dtypes.int64, T, dtypes.int64))])
 
 
 @op(shape=lambda *parts: ((shape_value(parts[2]) or (None,))[0], *(_packed_shape(*parts) or ())), **_PACKS)
@@ -77,11 +67,16 @@ def SerializeManySparse(indices: Array, values: Array, shape: Array, *, T: DType
     if len(shape) < 2:
         raise invalid(f"Rank of input SparseTensor should be > 1, but saw rank: {len(shape)}")
     require_inside(np, indices, shape)
-    order = np.argsort(indices[:, 0], kind="stable")
-    bounds = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
-    rows = (order[start:end] for start, end in zip(bounds, bounds[1:]))
-    packed = [item for row in rows for item in _pack_all((indices[row, 1:], values[row], shape[1:]), T, out_type)]
-    return objects(packed, (shape[0], 3))
+    order = stable_order(indices[:, 0])
+    indices, values = indices.take(order, 0), values.take(order)
+    rows = list(
+        itertools.starmap(slice, itertools.pairwise(indices[:, 0].searchsorted(np.arange(shape[0] + 1)).tolist()))
+    )
+    packed = np.empty((len(rows), 3), object)
+    for column, (part, dtype) in enumerate(((indices[:, 1:].copy(), dtypes.int64), (values, T))):
+        packed[:, column] = objects([_pack(part[row], dtype, out_type) for row in rows])
+    packed[:, 2].fill(_pack(shape[1:], dtypes.int64, out_type))
+    return packed
 
 
 def _unpacked_shapes(packed: Tensor) -> list[Dims]:
@@ -90,8 +85,8 @@ def _unpacked_shapes(packed: Tensor) -> list[Dims]:
     return sparse_dims(None)
 
 
-def _unpack_one(number: int, items: Array, dtype: DType) -> tuple[Array, Array, Array]:
-    (indices, index_type), (values, value_type), (shape, _) = map(_unpack, items)
+def _checked(number: int, parts: Sequence[tuple[Array, DType]], dtype: DType) -> tuple[Array, Array, Array]:
+    (indices, index_type), (values, value_type), (shape, _) = parts
     if (
         index_type is not dtypes.int64
         or values.ndim != 1
@@ -108,7 +103,8 @@ def _unpack_one(number: int, items: Array, dtype: DType) -> tuple[Array, Array, 
 def _deserialize(packed: Array, *, dtype: DType) -> tuple[Array, ...]:
     if not packed.size:
         raise invalid(f"Serialized sparse should have at least 1 serialized tensor, not {bracketed(packed.shape)}")
-    indices, values, shapes = zip(*(_unpack_one(i, items, dtype) for i, items in enumerate(packed.reshape(-1, 3))))
+    triples = zip(*map(_unpack_all, packed.reshape(-1, 3).T))
+    indices, values, shapes = zip(*(_checked(number, parts, dtype) for number, parts in enumerate(triples)))
     for number, shape in enumerate(shapes):
         if len(shape) != len(shapes[0]):
             raise invalid(
@@ -116,9 +112,9 @@ def _deserialize(packed: Array, *, dtype: DType) -> tuple[Array, ...]:
                 f"but rank of SparseTensor[{number}] is: {len(shape)}"
             )
     batch = packed.shape[:-1]
-    places = np.array(list(np.ndindex(*batch)), np.int64).repeat([len(each) for each in values], axis=0)
-    shape = np.concatenate([np.array(batch, np.int64), np.max(shapes, axis=0)])
-    return np.concatenate([places, np.concatenate(indices)], axis=1), np.concatenate(values), shape
+    places = np.indices(batch, np.int64).reshape(len(batch), len(values)).repeat(list(map(len, values)), axis=1)
+    shape = np.concatenate([np.array(batch, np.int64), np.array(shapes).max(axis=0)])
+    return np.concatenate([places.T, np.concatenate(indices)], axis=1), np.concatenate(values), shape
 
 
 def _unpacked_batch_shapes(packed: Tensor) -> list[Dims]:
