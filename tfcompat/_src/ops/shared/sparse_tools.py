@@ -120,9 +120,11 @@ def at_row_starts(values: Array, lengths: Array) -> tuple[Array, Array, Array]:
 
 def flat_positions(xp: ArrayModule, indices: Array, dims: Sequence[int]) -> Array:
     """Where each row of `indices` stands in a dense tensor of `dims`. By columns: NumPy is slow along short rows."""
-    strides = (math.prod(dims[axis + 1 :]) for axis in range(len(dims)))
-    terms = (indices[:, axis] * stride for axis, stride in enumerate(strides))
-    return sum(terms, xp.zeros(len(indices), indices.dtype))
+    places = indices[:, 0] if dims else xp.zeros(len(indices), indices.dtype)
+    for axis in range(1, len(dims)):
+        places = places * dims[axis]
+        places += indices[:, axis]
+    return places
 
 
 def sparse_rows(rows: Sequence[Sequence[Any]], dtype: np.dtype | type = object) -> tuple[Array, Array, Array]:

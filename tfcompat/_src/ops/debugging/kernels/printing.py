@@ -1,5 +1,6 @@
 """Tensors as text, printing, and the clock."""
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -24,28 +25,42 @@ _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
 _LOG_LEVELS = {"log(info)": 20, "log(warning)": 30, "log(error)": 40}
 
 
-def _element_text(value: Any, quoted: bool) -> str:
-    if isinstance(value, bytes):
-        text = value.decode(errors="surrogateescape").translate(_ESCAPES)
-        return f'"{text}"' if quoted else text
-    kind = np.asarray(value).dtype
-    if kind.kind in "biu":
-        return str(int(value))
-    if kind.kind == "c":
-        return "?"
-    exact, digits = (np.float64, (15, 17)) if kind == np.float64 else (np.float32, (6, 9))
-    short = f"{float(value):.{digits[0]}g}"
-    return short if exact(short) == exact(value) else f"{float(value):.{digits[1]}g}"
+def _float_texts(values: Array) -> list[str]:
+    """Short, unless that reads back as another number."""
+    exact, short, long = (np.float64, "%.15g", "%.17g") if values.dtype == np.float64 else (np.float32, "%.6g", "%.9g")
+    numbers = values.astype(exact).tolist()
+    texts = list(map(short.__mod__, numbers))
+    read_back = np.fromiter(map(float, texts), exact, len(texts)).tolist()
+    return [text if read == number else long % number for text, read, number in zip(texts, read_back, numbers)]
 
 
-def _nested_text(array: Array, edge: int, depth: int = 0) -> str:
+def _element_texts(values: Array, quoted: bool) -> list[str]:
+    """For a vector."""
+    if values.dtype == object:
+        texts = [value.decode(errors="surrogateescape").translate(_ESCAPES) for value in values.tolist()]
+        return [f'"{text}"' for text in texts] if quoted else texts
+    if values.dtype.kind in "biu":
+        return list(map("%d".__mod__, values.tolist()))
+    return ["?"] * len(values) if values.dtype.kind == "c" else _float_texts(values)
+
+
+def _nested_text(array: Array, edge: int) -> str:
     """As NumPy lays an array out, with `edge` items at either end of each dimension."""
-    if not isinstance(array, np.ndarray) or array.ndim == 0:
-        return _element_text(np.asarray(array, object)[()] if isinstance(array, bytes) else array[()], True)
-    shortened = 0 <= edge and 2 * edge < len(array)
-    rows = [*array[:edge], None, *array[len(array) - edge :]] if shortened else list(array)
-    gap = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
-    return f"[{gap.join('...' if row is None else _nested_text(row, edge, depth + 1) for row in rows)}]"
+    shortened = [0 <= edge and 2 * edge < size for size in array.shape]
+    for axis, size in enumerate(array.shape):
+        if shortened[axis]:
+            index: Any = (*[slice(None)] * axis, [*range(edge), *range(size - edge, size)])
+            array = array[index]  # `take` would first copy all of a strided array
+    texts = _element_texts(array.ravel(), True)
+    for axis in reversed(range(array.ndim)):
+        size, inner = array.shape[axis], array.ndim - 1 - axis
+        gap = "\n" * inner + " " * (axis + 1) if inner else " "
+        rows = [texts[row * size : (row + 1) * size] for row in range(math.prod(array.shape[:axis]))]
+        if shortened[axis]:
+            for row in rows:
+                row.insert(edge, "...")
+        texts = [f"[{gap.join(row)}]" for row in rows]
+    return texts[0]
 
 
 def summarized(array: Array, edge: int) -> str:
@@ -65,7 +80,7 @@ def _first_elements(array: Array, limit: int) -> str:
         if part.ndim <= 1:
             shown = part.ravel()[:remaining]
             remaining -= len(shown)
-            yield " ".join(_element_text(value, False) for value in shown)
+            yield " ".join(_element_texts(shown, False))
             yield "..." if len(shown) < part.size and not outermost else ""
             return
         for row in part:

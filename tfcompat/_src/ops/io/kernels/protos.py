@@ -1,6 +1,7 @@
 """Ops that take the fields of any protocol buffer message apart into tensors, and put them together."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -123,17 +124,17 @@ def DecodeProtoV2(
     try:
         if sanitize or message_format == "text":
             texts = [_rewritten(text, message, message_format == "text") for text in texts]
-        found = [[field.alone.FromString(text).values for text in texts] for field in fields]
+        found = [[each.values[:] for each in map(field.alone.FromString, texts)] for field in fields]
     except (DecodeError, text_format.ParseError, UnicodeDecodeError) as error:
         raise errors.DataLossError(None, None, f"Unable to parse a {message_type}: {error}") from None
     sizes, results = np.zeros((len(texts), len(fields)), np.int32), []
     for column, (field, dtype, rows) in enumerate(zip(fields, output_types, found)):
-        rows = [row[:] if field.is_repeated else row[-1:] for row in rows]
-        sizes[:, column] = [len(row) for row in rows]
-        values = np.empty((len(rows), sizes[:, column].max(initial=1)), dtype.as_numpy_dtype)
+        rows = rows if field.is_repeated else [row[-1:] for row in rows]
+        sizes[:, column] = counts = np.fromiter(map(len, rows), np.int32, len(rows))
+        values = np.empty((len(rows), counts.max(initial=1)), dtype.as_numpy_dtype)
         values.fill(field.default)
-        for index, row in enumerate(rows):
-            values[index, : len(row)] = row
+        is_given = np.arange(values.shape[1]) < counts[:, None]
+        values[is_given] = np.fromiter(itertools.chain.from_iterable(rows), values.dtype)
         results.append(values.reshape(*records.shape, values.shape[1]))
     return sizes.reshape(*records.shape, len(fields)), results
 

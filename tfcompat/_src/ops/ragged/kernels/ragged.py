@@ -1,5 +1,7 @@
 """Ops on ragged tensors, which come as flat values and, for each ragged dimension, the positions where rows split."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -216,12 +218,13 @@ def _(node: Operation, *grads: Any) -> Grads:
     return [*[None] * len(nested), raw.UnsortedSegmentSum(grads[-1], sources, count), None]
 
 
-def _row(nested: Sequence[Array], values: Array, index: int) -> list[Array]:
-    start, end, inner = nested[0][index], nested[0][index + 1], []
+def _rows(nested: Sequence[Array], values: Array) -> list[list[Array]]:
+    """Each inner partition, and then the values, cut into the outermost rows."""
+    bounds, parts = nested[0], []
     for splits in nested[1:]:
-        inner.append(splits[start : end + 1] - splits[start])
-        start, end = splits[start], splits[end]
-    return [*inner, values[start:end]]
+        parts.append([splits[start : end + 1] - splits[start] for start, end in itertools.pairwise(bounds.tolist())])
+        bounds = splits[bounds]
+    return [*parts, [values[start:end] for start, end in itertools.pairwise(bounds.tolist())]]
 
 
 def _encoded_shape(nested: list[Tensor], values: Tensor, *, batched_input: bool) -> Dims:
@@ -247,7 +250,7 @@ def RaggedTensorToVariant(nested: list[Array], values: Array, *, Tvalues: DType,
     if not nested:
         return objects([Packed(Tvalues, values[index, ...]) for index in range(len(values))])
     _check_splits(nested, len(values))
-    return objects([Packed(Tvalues, *_row(nested, values, index)) for index in range(len(nested[0]) - 1)])
+    return objects([*map(functools.partial(Packed, Tvalues), *_rows(nested, values))])
 
 
 @op(

@@ -59,12 +59,11 @@ def SparseToDense(
     dims = tuple(shape.tolist())
     indices = indices if indices.ndim == 2 else indices.reshape(-1, 1)
     require_inside(xp, indices, dims)
-    if validate_indices:
+    size, places = checked_size(dims), flat_positions(xp, indices, dims)
+    if validate_indices and not (xp is np and (places[1:] > places[:-1]).all()):
         require_ordered(xp, indices)
-    dense = xp.broadcast_to(default, (checked_size(dims),))
-    if not dense.size or not len(indices):
-        return dense.reshape(dims)
-    return set_at(dense, flat_positions(xp, indices, dims), values).reshape(dims)
+    dense = xp.broadcast_to(default, (size,))
+    return (set_at(dense, places, values) if size and len(indices) else dense).reshape(dims)
 
 
 @SparseToDense.gradient
