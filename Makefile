@@ -26,7 +26,7 @@ gpu-check:
 
 # What an x86-64 machine with Python 3.12, JAX, Orbax, pytest and the usual scientific packages lacks.
 GPU_WHEELS := appdirs astunparse cityhash cramjam diastatic-malt==2.15.3 fissix gast google-crc32c google-re2 keras namex \
-	optree simplejpeg termcolor tf-slim==1.1.0
+	optree pybase64 simplejpeg termcolor tf-slim==1.1.0 unicode-age
 gpu-wheels:
 	rm -rf .wheels
 	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 --dest .wheels \

@@ -32,6 +32,8 @@ class RareFunctionsTest(tf.test.TestCase, parameterized.TestCase):
     def test_unicode_script(self):
         points = [ord(each) for each in "1aя芸あ\u0301\u0378"]
         self.assertAllEqual(tf.strings.unicode_script([*points, 0xD800, -1]), [0, 25, 8, 17, 20, 1, 103, 103, -1])
+        # Unicode 13 is the last that counts: 0x870 came with 14, and 0x16FE2 became Han then.
+        self.assertAllEqual(tf.strings.unicode_script([0x8BE, 0x870, 0x16FE2, 0x9FFC, 0x9FFD]), [2, 103, 0, 17, 103])
         self.assertEqual(tf.strings.unicode_script(tf.ragged.constant([[97], []])).to_list(), [[25], []])
 
     @parameterized.parameters(False, True)

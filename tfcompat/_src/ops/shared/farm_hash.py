@@ -10,6 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from tfcompat._src.ops.shared import string_columns
+
 Word = TypeVar("Word", int, np.ndarray)
 Read = Callable[[Word | int, int], Word]
 
@@ -115,9 +117,9 @@ def fingerprints(texts: Sequence[bytes]) -> np.ndarray:
     """A vector of uint64, with one for each string."""
     if len(texts) < _FEWEST_IN_A_VECTOR:
         return np.fromiter(map(fingerprint, texts), np.uint64, len(texts))
-    lengths, data = np.fromiter(map(len, texts), np.int64, len(texts)), b"".join(texts) + bytes(8)
-    starts, lengths_as_words = (lengths.cumsum() - lengths).astype(np.uint64), lengths.astype(np.uint64)
-    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    column = string_columns.joined(texts)
+    words, lengths = column.words, column.lengths
+    starts, lengths_as_words = column.starts.view(np.uint64), lengths.view(np.uint64)
 
     def of_members(kind: int, members: np.ndarray) -> np.ndarray | list[int]:
         if len(members) < _FEWEST_IN_A_VECTOR:

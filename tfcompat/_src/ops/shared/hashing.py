@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tfcompat._src.ops.shared import farm_hash
+from tfcompat._src.ops.shared import farm_hash, string_columns
 from tfcompat._src.types.arrays import Array
 
 Word: TypeAlias = int | Array
@@ -18,7 +18,8 @@ Hash: TypeAlias = Callable[[Sequence[Word], Word], Word]  # of little-endian wor
 
 _MASK = 2**64 - 1
 _MURMUR = 0xC6A4A7935BD1E995
-_FEWEST_AT_ONCE = 32
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 32, 1 << 14  # more would not stay in the cache
+_FIRST_BYTES = np.array([256**count - 1 for count in range(8)], np.uint64)
 DEFAULT_HASH_KEY = 0xDECAFCAFFE
 
 
@@ -31,8 +32,12 @@ def farm_fingerprints(texts: Sequence[bytes]) -> np.ndarray:
     return np.fromiter(map(farmhash.Fingerprint64, texts), np.uint64, len(texts))
 
 
+def _wrapped(value: Word) -> Word:
+    return value & _MASK if isinstance(value, int) else value
+
+
 def _mix(value: Word) -> Word:
-    value = value & _MASK
+    value = _wrapped(value)
     return value ^ value >> 47
 
 
@@ -48,25 +53,32 @@ def hashed(function: Hash, data: bytes) -> int:
 
 def each_hashed(function: Hash, strings: Array) -> Array:
     """The hash of each string. Those with as many words go through `function` together."""
-    if (texts := strings.ravel()).size < _FEWEST_AT_ONCE:
+    if len(texts := strings.ravel().tolist()) < _FEWEST_AT_ONCE:
         return np.array([hashed(function, text) for text in texts], np.uint64).reshape(strings.shape)
-    lengths, hashes = np.fromiter(map(len, texts.tolist()), np.int64, len(texts)), np.empty(len(texts), np.uint64)
-    counts = lengths >> 3
-    order = counts.argsort()
-    for places in np.split(order, np.flatnonzero(np.diff(counts[order])) + 1):
-        if len(places) < _FEWEST_AT_ONCE:
-            hashes[places] = each_hashed(function, texts[places])
-        else:
-            words = texts[places].astype(f"S{8 * counts[places[0]] + 8}").view("<u8").reshape(len(places), -1)
-            hashes[places] = function(list(words.T), lengths[places].astype(np.uint64))
+    column, hashes = string_columns.joined(texts), np.empty(len(texts), np.uint64)
+    for start in range(0, len(texts), _MOST_AT_ONCE):
+        counts = column.lengths[start : start + _MOST_AT_ONCE] >> 3
+        for count in np.flatnonzero(np.bincount(counts)).tolist():
+            if len(places := np.flatnonzero(counts == count) + start) < _FEWEST_AT_ONCE:
+                hashes[places] = [hashed(function, texts[place]) for place in places.tolist()]
+            else:
+                starts, lengths = column.starts.take(places), column.lengths.take(places)
+                words = [column.words[8 * number :][starts] for number in range(count + 1)]
+                words[-1] &= _FIRST_BYTES.take(lengths & 7)
+                hashes[places] = function(words, lengths.view(np.uint64))
     return hashes.reshape(strings.shape)
+
+
+def buckets(hashes: Array, count: int) -> Array:
+    """NumPy divides by one number several times quicker than it takes the remainder."""
+    return (hashes - hashes // np.uint64(count) * np.uint64(count)).view(np.int64)
 
 
 def murmur(words: Sequence[Word], length: Word) -> Word:
     """MurmurHash64A."""
-    state = DEFAULT_HASH_KEY ^ length * _MURMUR & _MASK
+    state = DEFAULT_HASH_KEY ^ _wrapped(length * _MURMUR)
     for word in words[:-1]:
-        state = (state ^ _mix(word * _MURMUR) * _MURMUR) * _MURMUR & _MASK
+        state = _wrapped((state ^ _mix(word * _MURMUR) * _MURMUR) * _MURMUR)
     has_tail = ((length & 7) + 7) >> 3
     return _mix(_mix((state ^ words[-1]) * (1 + has_tail * (_MURMUR - 1))) * _MURMUR)
 
@@ -77,14 +89,19 @@ def combine(first: Word, second: Word) -> Word:
 
 
 def _rotated(value: Word, bits: int) -> Word:
-    return (value << bits | value >> 64 - bits) & _MASK
+    if isinstance(value, int):
+        value &= _MASK
+    result = value << bits
+    result |= value >> 64 - bits
+    return result
 
 
 def _sip_rounds(count: int, a: Word, b: Word, c: Word, d: Word) -> tuple[Word, Word, Word, Word]:
+    """Python's integers may carry bits above the 64th, which each rotation drops."""
     for _ in range(count):
-        a, c = a + b & _MASK, c + d & _MASK
+        a, c = a + b, c + d
         b, d = _rotated(b, 13) ^ a, _rotated(d, 16) ^ c
-        a, c = _rotated(a, 32) + d & _MASK, c + b & _MASK
+        a, c = _rotated(a, 32) + d, c + b
         b, d, c = _rotated(b, 17) ^ c, _rotated(d, 21) ^ a, _rotated(c, 32)
     return a, b, c, d
 
@@ -92,9 +109,10 @@ def _sip_rounds(count: int, a: Word, b: Word, c: Word, d: Word) -> tuple[Word, W
 def sip(key: Sequence[int], words: Sequence[Word], length: Word) -> Word:
     """SipHash-2-4."""
     start = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
-    a, b, c, d = (word ^ key[i % 2] & _MASK for i, word in enumerate(start))
+    zero = length * 0
+    a, b, c, d = (zero + (word ^ key[i % 2] & _MASK) for i, word in enumerate(start))
     for word in (*words[:-1], words[-1] | (length & 255) << 56):
         a, b, c, d = _sip_rounds(2, a, b, c, d ^ word)
         a = a ^ word
     a, b, c, d = _sip_rounds(4, a, b, c ^ 0xFF, d)
-    return a ^ b ^ c ^ d
+    return _wrapped(a ^ b ^ c ^ d)

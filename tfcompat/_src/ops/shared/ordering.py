@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tfcompat._src.ops.shared import string_columns
 from tfcompat._src.types.arrays import Array
 
 _FEWEST_PACKED = 256
@@ -69,6 +70,8 @@ def group_rows(indices: Array) -> tuple[Array, Array]:
 
 def _small_numbers(keys: Array) -> Array:
     """Numbers below a few times the count, equal where the items or the rows of `keys` are. No NaN equals another."""
+    if keys.dtype == object and keys.ndim == 1 and len(keys) >= string_columns.FEWEST_FOR_ARROW:
+        return string_columns.from_arrow(string_columns.to_arrow(keys.tolist()).dictionary_encode().indices).astype(int)
     if keys.dtype == object:
         items = keys.tolist() if keys.ndim == 1 else list(map(tuple, keys.tolist()))
         return np.fromiter(map(dict[object, int]().setdefault, items, range(len(items))), np.int64, len(items))

@@ -76,7 +76,7 @@ def crossed_hashes(
     result = Features(np.full(rows, key % 2**64, np.uint64), np.ones(rows, np.int64))
     for values, lengths in columns:
         result = _crossed(result, Features(numbers(values), lengths), combine)
-    return Features((result.values % np.uint64(buckets or 2**63 - 1)).astype(np.int64), result.lengths)
+    return Features(hashing.buckets(result.values, buckets or 2**63 - 1), result.lengths)
 
 
 def _columns(indices: list[Array], values: list[Array], shapes: list[Array], dense: list[Array]) -> list[Features]:

@@ -24,7 +24,7 @@ from tfcompat._src.graph.shape_rules import (
 )
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.shared import hashing
+from tfcompat._src.ops.shared import hashing, string_columns
 from tfcompat._src.ops.shared.sparse_tools import at_row_starts, objects, ranked, runs_from, sparse_dims, sparse_rows
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, Dims
@@ -35,6 +35,7 @@ _UNIT = "unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'"
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
 _BYTES = objects([bytes([number]) for number in range(256)])
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_FEWEST_AT_ONCE = 256
 PER_STRING: dict[str, Any] = {"inputs": "input: string", "shape": same_shape, "host": True}
 
 
@@ -42,8 +43,20 @@ def mapped(function: Callable[[Any], Any], array: Array, dtype: Any = object) ->
     return np.fromiter(map(function, array.ravel().tolist()), dtype, array.size).reshape(array.shape)
 
 
+def _character_counts(texts: list[bytes]) -> Array:
+    """Takes the continuation bytes off each length. They are counted in words of 64 flags."""
+    data, starts, lengths = string_columns.joined(texts)
+    flags = np.packbits(np.frombuffer(data, np.int8) < -64, bitorder="little")
+    words, bounds = np.append(flags, np.zeros(8 - len(flags) % 8, np.uint8)).view("<u8"), np.append(starts, len(data))
+    ahead = np.bitwise_count(words.take(bounds >> 6) >> (bounds & 63).view(np.uint64))
+    return lengths - np.diff(np.bitwise_count(words).cumsum(dtype=np.int64).take(bounds >> 6) - ahead)
+
+
 @op(outputs="output: int32", attrs=_UNIT, **PER_STRING)
 def StringLength(input: Array, *, unit: str) -> Array:
+    if input.size >= _FEWEST_AT_ONCE:
+        measure = string_columns.lengths if unit == "BYTE" else _character_counts
+        return measure(input.ravel().tolist()).astype(np.int32).reshape(input.shape)
     return mapped(
         len if unit == "BYTE" else lambda text: len(text.translate(None, _CONTINUATION_BYTES)), input, np.int32
     )
@@ -77,14 +90,15 @@ def _substr_shape(input: Tensor, pos: Tensor, length: Tensor) -> Dims:
     return broadcast_dims(input.dims, merge_dims(pos.dims, length.dims, at_run))
 
 
-def _same_part_of_each(texts: list[bytes], start: int, count: int, unit: str) -> list[bytes] | None:
+def _same_part_of_each(texts: list[bytes], start: int, count: int, unit: str) -> Array | None:
     """None if some text is too short or is not UTF-8, or for a negative count."""
     end = start + count
     part = operator.itemgetter(slice(start, None if start < 0 <= end else end))
     with contextlib.suppress(UnicodeDecodeError):
         units = texts if unit == "BYTE" else list(map(bytes.decode, texts))
         if count >= 0 and (not start or min(map(len, units), default=0) >= abs(start)):
-            return list(map(part, units) if unit == "BYTE" else map(str.encode, map(part, units)))
+            parts = map(part, units) if unit == "BYTE" else map(str.encode, map(part, units))
+            return np.fromiter(parts, object, len(texts))
     return None
 
 
@@ -97,7 +111,7 @@ def _same_part_of_each(texts: list[bytes], start: int, count: int, unit: str) ->
 )
 def Substr(input: Array, pos: Array, length: Array, *, unit: str) -> Array:
     if not pos.ndim and (cut := _same_part_of_each(input.ravel().tolist(), int(pos), int(length), unit)) is not None:
-        return objects(cut, input.shape)
+        return cut.reshape(input.shape)
     arrays, pieces = np.broadcast_arrays(input, pos, length), []
     for index, (text, start, count) in enumerate(zip(*(each.ravel().tolist() for each in arrays))):
         units = text if unit == "BYTE" else _CHARACTER.findall(text)
@@ -121,7 +135,8 @@ def StringJoin(inputs: list[Array], *, separator: str = "") -> Array:
     if not inputs:
         return objects([b""], ())
     arrays = np.broadcast_arrays(*inputs)
-    return objects([*map(attr_text(separator).join, zip(*(each.ravel().tolist() for each in arrays)))], arrays[0].shape)
+    texts = map(attr_text(separator).join, zip(*(each.ravel().tolist() for each in arrays)))
+    return np.fromiter(texts, object, arrays[0].size).reshape(arrays[0].shape)
 
 
 def _join_axes(axes: Array, rank: int) -> list[int]:
@@ -280,7 +295,7 @@ def _farm_hashes(input: Array) -> Array:
 def _buckets(hashes: Array, count: int) -> Array:
     if count < 1:
         raise invalid(f"Value for attr 'num_buckets' of {count} must be at least minimum 1")
-    return (hashes % np.uint64(count)).astype(np.int64)
+    return hashing.buckets(hashes, count)
 
 
 @op(inputs="string_tensor: string", outputs="output: int64", shape=same_shape, host=True)
@@ -300,6 +315,11 @@ def StringToHashBucketStrong(input: Array, *, num_buckets: int, key: Sequence[in
     return _buckets(hashing.each_hashed(functools.partial(hashing.sip, key), input), num_buckets)
 
 
+def _as_bytes(rows: Array) -> list[bytes]:
+    size = rows.shape[1] * rows.itemsize
+    return np.ascontiguousarray(rows).view(f"V{size}").ravel().tolist() if size else [b""] * len(rows)
+
+
 def _fingerprint_shape(data: Tensor, method: Tensor) -> Dims:
     with_rank(method.dims, 0, f"`method` should be a scalar string: {bracketed(method.dims)}")
     dims = with_rank_at_least(data.dims, 1, f"`data` should have at least one dimension: {bracketed(data.dims)}")
@@ -315,5 +335,5 @@ def Fingerprint(data: Array, method: Array, *, T: DType) -> Array:
     if T is dtypes.string:
         rows = _farm_hashes(rows)
     if T is not dtypes.string or width != 1:
-        rows = hashing.farm_fingerprints([row.tobytes() for row in rows])
+        rows = hashing.farm_fingerprints(_as_bytes(rows))
     return rows.view(np.uint8).reshape(-1, 8)

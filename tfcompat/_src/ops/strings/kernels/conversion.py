@@ -1,6 +1,6 @@
 """Ops between strings and numbers: formatting, parsing, raw bytes and base64."""
 
-import base64
+import binascii
 import contextlib
 import math
 import re
@@ -12,6 +12,7 @@ import numpy as np
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import known_int, same_shape, with_rank
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared import string_columns
 from tfcompat._src.ops.strings.kernels.basic import PER_STRING, mapped
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, Dims
@@ -21,7 +22,9 @@ from tfcompat._src.types.dtypes import DType
 _INTEGER = re.compile(rb"[+-]?[0-9]+")
 _DECIMAL = re.compile(rb"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 _HEXADECIMAL = re.compile(rb"[+-]?0x([0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)(p[+-]?[0-9]{1,3})?", re.IGNORECASE)
-_BASE64 = re.compile(rb"[A-Za-z0-9_-]*")
+_FEWEST_FORMATTED = 2048
+_MOST_EXACT_DECIMALS = 12  # 5**12 and a float32 fit the 53 bits of a float64 together
+_PLUS, _SLASH, _EQUALS = b"+/="
 
 
 def _printf_flags(dtype: DType, precision: int, scientific: bool, shortest: bool, width: int, fill: str) -> str:
@@ -37,6 +40,26 @@ def _printf_flags(dtype: DType, precision: int, scientific: bool, shortest: bool
     if fill not in " +-0#":
         raise invalid(f'Fill argument not supported: "{fill}"')
     return f"%{fill}{width if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}"
+
+
+def _fixed_point(numbers: Array, decimals: int) -> Array | None:
+    """As `%d` or `%.{decimals}f`, a digit of all numbers at a time. None unless scaling them in float64 is exact."""
+    if numbers.size < _FEWEST_FORMATTED or decimals > _MOST_EXACT_DECIMALS or numbers.dtype == np.float64:
+        return None
+    wide = numbers.ravel().astype(np.float64)
+    if not (highest := (scaled := np.rint(np.abs(wide) * 10**decimals)).max()) < 2**53:
+        return None
+    digits, left = max(len(str(int(highest))), decimals + 1), scaled.astype(np.int64)
+    signs = np.where(np.signbit(wide), np.uint8(ord("-")), np.uint8(0))
+    columns = [np.full(len(wide), ord("\n"), np.uint8)]
+    for place in range(digits):
+        if place == decimals > 0:
+            columns.append(np.full(len(wide), ord("."), np.uint8))
+        digit = (left - (rest := left // 10) * 10).astype(np.uint8) + ord("0")
+        columns.append(digit if place <= decimals else digit * (left > 0))
+        left = rest
+    lines = np.stack([signs, *columns[::-1]], 1).tobytes().translate(None, b"\0").split(b"\n")
+    return np.fromiter(lines, object, numbers.size).reshape(numbers.shape)
 
 
 @op(
@@ -59,6 +82,9 @@ def AsString(
     flags = _printf_flags(T, precision, scientific, shortest, width, fill).encode()
     if T is dtypes.bool:
         return mapped(lambda flag: b"true" if flag else b"false", input)
+    if (T.is_integer or T.is_floating) and not (fill or width > 0 or scientific or shortest):
+        if (texts := _fixed_point(input, 0 if T.is_integer else 6 if precision < 0 else precision)) is not None:
+            return texts
     if T is dtypes.string or T.is_integer:
         return mapped((flags + (b"d" if T.is_integer else b"s")).__mod__, input)
     template = flags + (b"g" if shortest else b"e" if scientific else b"f")
@@ -86,6 +112,9 @@ def plain_numbers(texts: Sequence[bytes], dtype: DType) -> Array | None:
     """All the numbers at once. None unless each is in plain decimal notation, where Python's syntax is TensorFlow's."""
     convert, allowed = (int, b"+-0123456789 ") if dtype.is_integer else (float, b"+-0123456789 .eE")
     if not b"".join(texts).translate(None, allowed) and (convert is float or max(map(len, texts), default=0) < 1000):
+        if convert is float and len(texts) >= string_columns.FEWEST_FOR_ARROW:
+            with contextlib.suppress(ValueError), np.errstate(over="ignore"):  # Arrow allows no spaces
+                return string_columns.from_arrow(string_columns.to_arrow(texts).cast("float64")).astype(dtype.numpy)
         with contextlib.suppress(ValueError, OverflowError), np.errstate(over="ignore"):
             return np.fromiter(map(convert, texts), dtype.numpy, len(texts))
     return None
@@ -159,19 +188,24 @@ def DecodePaddedRaw(input: Array, fixed_length: Array, *, out_type: DType, littl
 
 @op(outputs="output: string", **PER_STRING)
 def EncodeBase64(input: Array, *, pad: bool = False) -> Array:
-    return mapped(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), input)
+    from pybase64 import urlsafe_b64encode
 
-
-def _from_base64(text: bytes) -> bytes:
-    if len(text) % 4 == 0:
-        text = text.removesuffix(b"=").removesuffix(b"=")
-    if len(text) % 4 == 1:
-        raise invalid("Base64 string length cannot be 1 modulo 4.")
-    if not _BASE64.fullmatch(text):
-        raise invalid("Invalid character found in base64.")
-    return base64.urlsafe_b64decode(text.ljust(math.ceil(len(text) / 4) * 4, b"="))
+    return mapped(urlsafe_b64encode if pad else lambda data: urlsafe_b64encode(data).rstrip(b"="), input)
 
 
 @op(outputs="output: string", **PER_STRING)
 def DecodeBase64(input: Array) -> Array:
-    return mapped(_from_base64, input)
+    from pybase64 import b64decode
+
+    def decoded(text: bytes) -> bytes:
+        if (missing := -len(text) % 4) == 3:
+            raise invalid("Base64 string length cannot be 1 modulo 4.")
+        # The library would take the other alphabet too, and padding that is only begun.
+        if _PLUS in text or _SLASH in text or (missing and text[-1] == _EQUALS):
+            raise binascii.Error
+        return b64decode(text + b"=" * missing if missing else text, b"-_", True)
+
+    try:
+        return mapped(decoded, input)
+    except binascii.Error:
+        raise invalid("Invalid character found in base64.") from None

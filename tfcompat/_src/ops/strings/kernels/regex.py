@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import bracketed, with_rank
 from tfcompat._src.graph.signature import attr_text
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.shared import string_columns
 from tfcompat._src.ops.strings.kernels.basic import PER_STRING, mapped
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
@@ -22,6 +24,7 @@ _SET = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]|\\[dDsSwW\W]|\\[pP]\{\w+\}|[
 _OF_A_SET = re.compile(rf"(\()?(?:{_SET})(?P<run>\+?)(?(1)\))", re.ASCII)
 _LITERAL = re.compile(r"[^\\^$.|?*+()\[\]{}]+")
 _MAY_LEAVE_ASCII = re.compile(r"\^|\\(?![dswnrt])\w")  # a negation, a class of Unicode's or a character by number
+_FEWEST_MATCHED_AT_ONCE, _FEWEST_BYTES_REPLACED_AT_ONCE = 256, 4096
 
 
 def _text(data: bytes) -> str:
@@ -38,9 +41,23 @@ def _compiled(pattern: str) -> "re2._Regexp":
         raise invalid(f"Invalid pattern: {pattern}, error: {error.args[0].decode(errors='replace')}") from None
 
 
+def _by_arrow(function: str, input: Array, *patterns: str) -> Array:
+    """Arrow has RE2 too, and runs it without Python between two matches. It compiles the pattern in each call."""
+    from pyarrow import compute
+
+    result = getattr(compute, function)(string_columns.to_arrow(input.ravel().tolist()), *map(attr_text, patterns))
+    return string_columns.from_arrow(result).reshape(input.shape)
+
+
+def _may_be_grouped(pattern: str) -> bool:
+    return r"\Q" not in pattern  # without its \E, it quotes the closing bracket too
+
+
 @op(outputs="output: bool", **PER_STRING)
 def StaticRegexFullMatch(input: Array, *, pattern: str) -> Array:
     match = _compiled(pattern).fullmatch
+    if input.size >= _FEWEST_MATCHED_AT_ONCE and _may_be_grouped(pattern):
+        return _by_arrow("match_substring_regex", input, rf"\A(?:{pattern})\z")
     return mapped(functools.cache(lambda data: match(data) is not None), input, np.bool_)  # words repeat
 
 
@@ -114,6 +131,11 @@ def StaticRegexReplace(input: Array, *, pattern: str, rewrite: str, replace_glob
     quick = _ascii_replacer(pattern, rewrite, replace_global)
     if quick and pattern.isascii() and not _MAY_LEAVE_ASCII.search(pattern):
         return mapped(quick, input)
+    # Arrow replaces a first match without looking at the text around it.
+    if replace_global and is_whole and _may_be_grouped(pattern):
+        left = itertools.filterfalse(bytes.isascii, input.flat) if quick else input.flat
+        if sum(map(len, left)) >= _FEWEST_BYTES_REPLACED_AT_ONCE:
+            return _by_arrow("replace_substring_regex", input, pattern, rewrite)
     table = _by_character(pattern, rewrite) if replace_global else None
 
     def replace(data: bytes) -> bytes:

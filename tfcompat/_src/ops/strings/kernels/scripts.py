@@ -1,5 +1,9 @@
-"""The script of a code point, as ICU numbers it. RE2's Unicode tables say which script that is."""
+"""The script of a code point, as ICU numbers it.
 
+RE2's tables say which script that is. TensorFlow's ICU has Unicode 13, where later characters are unknown.
+"""
+
+import bisect
 import functools
 import sys
 from collections.abc import Callable
@@ -10,7 +14,9 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import same_shape
 from tfcompat._src.types.arrays import Array
 
-_INVALID, _UNKNOWN = -1, 103
+_INVALID, _COMMON, _UNKNOWN = -1, 0, 103
+_LAST_VERSION = (13, 0)
+_COMMON_UNTIL_14 = (0x16FE2, 0x16FE3)  # Han since then
 _SURROGATES = range(0xD800, 0xE000)
 _SCRIPTS = """
 Common=0 Inherited=1 Arabic=2 Armenian=3 Bengali=4 Bopomofo=5 Cherokee=6 Coptic=7 Cyrillic=8 Deseret=9 Devanagari=10
@@ -38,18 +44,23 @@ Yezidi=192
 @functools.cache
 def _finder() -> Callable[[int], int]:
     import re2
+    import unicode_age
 
     names, numbers = zip(*(pair.split("=") for pair in _SCRIPTS.split()))
     scripts = re2.Set.FullMatchSet()
     for name in names:
         scripts.Add(rf"\p{{{name}}}")
     scripts.Compile()
+    later = (span for span in unicode_age.iter_spans() if span[2:] > _LAST_VERSION)
+    edges = sorted(edge for first, last, *_ in later for edge in (first, last + 1))
 
     @functools.lru_cache(maxsize=1 << 16)
     def script_of(point: int) -> int:
         if not 0 <= point <= sys.maxunicode:
             return _INVALID
-        found = None if point in _SURROGATES else scripts.Match(chr(point))
+        if point in _COMMON_UNTIL_14:
+            return _COMMON
+        found = None if point in _SURROGATES or bisect.bisect(edges, point) % 2 else scripts.Match(chr(point))
         return int(numbers[found[0]]) if found else _UNKNOWN
 
     return script_of
