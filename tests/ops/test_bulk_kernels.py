@@ -194,3 +194,11 @@ def test_many_rows_are_added_to_their_segments_in_order():
 def test_a_sum_over_batch_and_image_keeps_its_precision():
     images = np.full((100, 60, 60, 8), 0.1, "f")
     np.testing.assert_allclose(tf.reduce_sum(images, [0, 1, 2]), [36000] * 8, rtol=3e-6)
+
+
+@pytest.mark.parametrize("shape", [(70, 50), (9, 1, 17, 20)])
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_the_places_of_a_large_mask(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    for each in (mask, mask.T, mask.astype("f")):
+        np.testing.assert_array_equal(tf.where(each).numpy(), np.argwhere(each), strict=True)

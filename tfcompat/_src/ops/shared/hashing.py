@@ -97,12 +97,15 @@ def _rotated(value: Word, bits: int) -> Word:
 
 
 def _sip_rounds(count: int, a: Word, b: Word, c: Word, d: Word) -> tuple[Word, Word, Word, Word]:
-    """Python's integers may carry bits above the 64th, which each rotation drops."""
+    """Changes arrays in place. Python's integers may carry bits above the 64th, which each rotation drops."""
     for _ in range(count):
-        a, c = a + b, c + d
-        b, d = _rotated(b, 13) ^ a, _rotated(d, 16) ^ c
-        a, c = _rotated(a, 32) + d, c + b
-        b, d, c = _rotated(b, 17) ^ c, _rotated(d, 21) ^ a, _rotated(c, 32)
+        for bits_of_b, bits_of_d in ((13, 16), (17, 21)):
+            a += b
+            c += d
+            b, d = _rotated(b, bits_of_b), _rotated(d, bits_of_d)
+            b ^= a
+            d ^= c
+            a, c = c, _rotated(a, 32)
     return a, b, c, d
 
 

@@ -38,6 +38,7 @@ class OpRunner:
         self.xla_only = op.numpy_kernel is None
         self._picks = op.picks
         self._padding = padding.Padding(binding) if padding.can_pad(binding) else None
+        self._is_elementwise = op.elementwise
         self._one_pass = op.one_pass and binding.in_dtypes[0].name not in ("float16", "bfloat16")
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
@@ -87,7 +88,8 @@ class OpRunner:
         if not self._one_pass or tiers.always_xla:
             return False
         arrays = [x for position, x in enumerate(inputs) if x.size > 1 and position not in self.calls.binding.static]
-        return all(type(x) is np.ndarray and x.flags.c_contiguous and x.shape == arrays[0].shape for x in arrays)
+        broadcasts = self._is_elementwise and any(x.shape != arrays[0].shape for x in arrays)
+        return not broadcasts and all(type(x) is np.ndarray and x.flags.c_contiguous for x in arrays)
 
     def _may_pad(self) -> bool:
         return not tiers.always_xla

@@ -25,6 +25,8 @@ from tfcompat._src.ops.shared.ordering import first_appearances
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
 from tfcompat._src.types.checks import invalid, require_indices
 
+_FEWEST_FLATTENED = 2048
+
 
 def _selected_shape(condition: Tensor, t: Tensor, e: Tensor) -> Dims:
     dims, mask = t.dims, condition.dims
@@ -86,7 +88,17 @@ def _(node: Operation, grad: Tensor) -> Grads:
     host=True,
 )
 def Where(input: Array) -> Array:
-    return input.nonzero()[0][:, None] if input.ndim == 1 else np.argwhere(input)
+    if input.ndim == 1:
+        return input.nonzero()[0][:, None]
+    if input.size < _FEWEST_FLATTENED:
+        return np.argwhere(input)
+    places = np.flatnonzero(input)  # NumPy has a quick way only for a vector
+    indices = np.empty((len(places), input.ndim), np.int64)
+    for axis in range(input.ndim - 1, 0, -1):
+        outer = places // input.shape[axis]
+        indices[:, axis], places = places - outer * input.shape[axis], outer
+    indices[:, 0] = places
+    return indices
 
 
 def _unique(x: Array, axis: Any = ()) -> tuple[Array, Array, Array]:

@@ -17,7 +17,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.shape_checks import is_building, scalar_int
 from tfcompat._src.ops.math.kernels.segments import reduce_rows
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, combine_at
 from tfcompat._src.types.checks import require
 
 _WEIGHTS = "T: index|float32|float64"
@@ -125,7 +125,9 @@ def RaggedBincount(
     if xp is np and ((lengths := np.diff(splits)) >= 0).all():
         row = np.arange(len(lengths)).repeat(lengths).reshape(values.shape)
     else:
-        row = xp.searchsorted(splits, xp.arange(values.size), "right").reshape(values.shape) - 1
+        ends = xp.clip(splits[1:], 0, values.size)
+        row = combine_at(xp.zeros(values.size + 1, np.int32), ends, xp.ones_like(ends, np.int32))[:-1].cumsum()
+        row = row.astype(splits.dtype).reshape(values.shape)
     return _count(xp, values, row, len(splits) - 1, size.item(), weights, binary_output)
 
 

@@ -52,6 +52,7 @@ def _dense_shape(indices: Tensor, shape: Tensor, values: Tensor, default: Tensor
     static="output_shape",
     shape=_dense_shape,
     exact=True,
+    one_pass=True,
 )
 def SparseToDense(
     xp: ArrayModule, indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool = True

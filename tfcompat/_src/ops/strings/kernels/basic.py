@@ -241,7 +241,7 @@ def _ngrams(
     padded[runs_from(starts + padding, lengths)] = data
     first = runs_from(starts, counts)
     columns = [padded.take(first + offset).tolist() for offset in range(width)]
-    return objects([*map(separator.join, zip(*columns))]), counts
+    return np.fromiter(map(separator.join, zip(*columns)), object, len(first)), counts
 
 
 @op(
