@@ -6,7 +6,6 @@ A step's time is the median. "run" is the time from before the import to the end
 cache, and "memory" the peak resident size. The jobs need Keras 3.
 """
 
-import argparse
 import ast
 import importlib
 import os
@@ -42,13 +41,9 @@ def measure(side: str, name: str) -> dict:
 def main() -> None:
     definitions = ast.parse(JOBS.read_text()).body
     names = [each.name for each in definitions if isinstance(each, ast.FunctionDef) and each.decorator_list]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
-    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    pythons = {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
-    for name in args.names or names:
+    args = sides.parser_of(__doc__, names).parse_args()
+    pythons = sides.pythons_of(args)
+    for name in args.names:
         runs = sides.run_rounds(name, pythons, args.rounds)
         first_values = [each["values"][:COMPARED_STEPS] for each in runs[0].values()]
         if not np.allclose(first_values[0], first_values[-1], rtol=2e-3):

@@ -5,7 +5,6 @@ python benchmarks/input_pipelines.py [--tensorflow PYTHON] [--rounds N] [NAME...
 A step's time is the mean, since a pipeline that works ahead does several steps' work in one.
 """
 
-import argparse
 import importlib
 import math
 import sys
@@ -174,13 +173,9 @@ def measure(side: str, name: str) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(JOBS))
-    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    pythons = {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
-    for name in args.names or JOBS:
+    args = sides.parser_of(__doc__, JOBS).parse_args()
+    pythons = sides.pythons_of(args)
+    for name in args.names:
         runs = sides.run_rounds(name, pythons, args.rounds)
         if not all(
             math.isclose(runs[0]["tfcompat"]["total"], each["total"], rel_tol=1e-6) for each in runs[0].values()

@@ -5,7 +5,6 @@ python benchmarks/keras_fit.py [--tensorflow PYTHON] [--rounds N]
 The rows that end in 2 are Keras 2, which needs tf-keras on both sides.
 """
 
-import argparse
 import importlib
 import itertools
 import math
@@ -56,12 +55,9 @@ def measure(side: str, row: str) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    pythons = {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
-    for name in (*SHAPES, *(f"{each}2" for each in SHAPES)):
+    args = sides.parser_of(__doc__, [*SHAPES, *(f"{each}2" for each in SHAPES)]).parse_args()
+    pythons = sides.pythons_of(args)
+    for name in args.names:
         runs = sides.run_rounds(name, pythons, args.rounds)
         ours = runs[0]["tfcompat"]
         if not all(math.isclose(ours["loss"], report["loss"], rel_tol=5e-3) for report in runs[0].values()):

@@ -6,7 +6,6 @@ Each side runs in a process of its own, in turn. A ratio is tfcompat's median st
 of the rounds, and is printed only if both sides compute the same losses.
 """
 
-import argparse
 import importlib
 import math
 import statistics
@@ -63,17 +62,11 @@ def draw(results: dict[str, dict[str, float]], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="MODEL", help=f"any of {', '.join(SIZES)}; by default all")
-    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = sides.parser_of(__doc__, SIZES)
     parser.add_argument("--chart", type=Path, help="where to draw the ratios; needs Matplotlib")
     args = parser.parse_args()
-    if unknown := set(args.names) - SIZES.keys():
-        parser.error(f"no such model: {', '.join(sorted(unknown))}")
-    pythons = {"tfcompat": sys.executable, "JAX": sys.executable}
-    pythons |= {"TensorFlow": args.tensorflow} if args.tensorflow else {}
-    results = {name: race(name, pythons, args.rounds) for name in args.names or SIZES}
+    pythons = sides.pythons_of(args) | {"JAX": sys.executable}
+    results = {name: race(name, pythons, args.rounds) for name in args.names}
     if args.chart:
         draw(results, args.chart)
 

@@ -1,10 +1,11 @@
 """Runs each side of a race in a process of its own, in turn, and compares their times."""
 
+import argparse
 import json
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 Round = dict[str, dict]  # what each side reported
 
@@ -15,6 +16,26 @@ def serve(measure: Callable[[str, str], dict], main: Callable[[], None]) -> None
         print(json.dumps(measure(*sys.argv[2:])))
     else:
         main()
+
+
+def parser_of(description: str | None, names: Collection[str]) -> argparse.ArgumentParser:
+    """The options of a race among these jobs, to which a script may add."""
+
+    def job(name: str) -> str:
+        if name not in names:
+            raise argparse.ArgumentTypeError(f"no such job: {name}")
+        return name
+
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", type=job, default=list(names), metavar="NAME", help=", ".join(names))
+    parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has real TensorFlow")
+    parser.add_argument("--rounds", type=int, default=3)
+    return parser
+
+
+def pythons_of(args: argparse.Namespace) -> dict[str, str]:
+    """Each side's interpreter."""
+    return {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
 
 
 def _report(python: str, side: str, name: str) -> dict:
