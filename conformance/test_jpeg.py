@@ -19,3 +19,16 @@ class JpegTest(tf.test.TestCase, parameterized.TestCase):
     def test_pixels(self, options, checksum):
         data = (Path(__file__).parent / "recorded" / "noise.jpg").read_bytes()
         self.assertEqual(zlib.crc32(tf.io.decode_jpeg(data, **options).numpy().tobytes()), checksum)
+
+    @parameterized.parameters(
+        ([0, 0, 9, 8], 1, 3724223813),
+        ([3, 16, 10, 5], 1, 1892841201),
+        ([4, 16, 7, 2], 1, 1092674045),
+        ([5, 3, 8, 12], 1, 2251603738),
+        ([1, 2, 6, 10], 1, 2359539303),
+        ([1, 2, 6, 10], 2, 144895240),
+    )
+    def test_a_crop_does_not_blend_colours_across_its_edges(self, window, ratio, checksum):
+        data = (Path(__file__).parent / "recorded" / "noise.jpg").read_bytes()
+        pixels = tf.io.decode_and_crop_jpeg(data, window, ratio=ratio)
+        self.assertEqual(zlib.crc32(pixels.numpy().tobytes()), checksum)

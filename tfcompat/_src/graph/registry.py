@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfcompat._src.graph import dispatch, op_table
 from tfcompat._src.graph.op_table import find
 from tfcompat._src.graph.signature import REQUIRED, Attr, kind_of_annotation, parse_args, parse_attrs, with_default
 from tfcompat._src.types import dtypes
+
+if TYPE_CHECKING:
+    from tfcompat._src.graph.tensor import Tensor
 
 Function = Callable[..., Any]
 
@@ -60,8 +63,11 @@ class Op:
     Attributes:
       has_effects: it must run even if nothing uses its results.
       is_stateful: it has effects, or reads or makes a resource.
-      halves: two unregistered ops that do its work in turn, if it has them. The first runs on the host, and gives
-        arrays whose shapes follow from the result's, so that the second compiles once for inputs of any size.
+      stages: for an op that resamples images, gives the unregistered ops that do its work in turn on such a tensor.
+        The first runs on the host, and gives arrays whose shapes follow from the result's, so that the others compile
+        once for images of any size. Each takes the first results that are left, and only the last one computes.
+        They may ask for the attributes that `execute/staged_resampling.py` sets.
+      with_filler: for a decoder, an unregistered op like it, which may give RGB pixels a fourth byte of any value.
       for_any_offset: takes its eager inputs and attributes, and gives its result by ops that compile once whatever the
         values of its `known` inputs, or None if it cannot.
       is_pure: its inputs and attributes alone give its results, so it may run early, twice or never.
@@ -141,7 +147,8 @@ class Op:
         self.cacheable = not calls_python and kinds.isdisjoint(("func", "tensor"))
         self.bindings: dict[Any, Any] = {}
         self.keeps_slices = False
-        self.halves: tuple[Op, Op] | None = None
+        self.stages: Callable[[Tensor], Sequence[Op]] | None = None
+        self.with_filler: Op | None = None
         self.for_any_offset: Function | None = None
         if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:
             raise TypeError(f"{self.name} has no input named {sorted(unknown)}")

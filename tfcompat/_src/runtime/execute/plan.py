@@ -11,7 +11,7 @@ from tfcompat._src.runtime.compile import staging
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend, unread_checks
-from tfcompat._src.runtime.execute import driving, open_sizes, placed
+from tfcompat._src.runtime.execute import driving, open_sizes, placed, staged_resampling
 from tfcompat._src.runtime.execute.segment import FEW_STEPS, LOGGING, Planner, Segment, log
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
@@ -44,7 +44,7 @@ class Plan:
             return None
         apart = copy.copy(self)
         is_model = any(step.calls and step.calls.op.has_cells and not step.host for step in self.routine.steps)
-        routine = open_sizes.with_halved_ops(self.routine)
+        routine = staged_resampling.with_stages(self.routine)
         if not is_model and (on_host := open_sizes.steps_on_open_sizes(routine)):
             apart.routine, apart.segments = routine, _segments(routine, routine.steps, on_host, set(routine.outputs))
             apart.expect_host_results()

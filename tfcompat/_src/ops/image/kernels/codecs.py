@@ -4,12 +4,12 @@ import contextlib
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from tfcompat._src.graph.registry import op
+from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import (
     ShapeError,
     bracketed,
@@ -19,7 +19,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.image.kernels import jpeg, png
+from tfcompat._src.ops.image.kernels import jpeg, jpeg_crops, png
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
@@ -182,55 +182,38 @@ _JPEG_ATTRS = (
 )
 
 
-@op(outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape, slow=True, **_DECODER)
-def DecodeJpeg(
-    contents: Array,
-    *,
-    channels: int,
-    ratio: int,
-    fancy_upscaling: bool,
-    try_recover_truncated: bool,
-    acceptable_fraction: float,
-    dct_method: str,
-) -> Array:
-    options: Any = {
-        "fancy_upscaling": fancy_upscaling,
-        "try_recover_truncated": try_recover_truncated,
-        "acceptable_fraction": acceptable_fraction,
-        "dct_method": dct_method,
-    }
-    return _decode(contents, "DecodeJpeg", channels, ratio=ratio, **options)
+def _decoder(**definition: Any) -> Callable[[Callable[..., Array]], Op]:
+    """Registers a kernel that takes all its attributes by keyword, and `filler`. See `Op.with_filler`."""
+    definition |= {"host": True, "slow": True, "every_attr": True}
+
+    def register(kernel: Callable[..., Array]) -> Op:
+        def with_filler(*inputs: Array, **attrs: Any) -> Array:
+            return kernel(*inputs, filler=True, **attrs)
+
+        registered = op(**definition)(kernel)
+        registered.with_filler = Op(with_filler, name=kernel.__name__, **definition)
+        return registered
+
+    return register
 
 
-@op(
-    inputs="contents: string, crop_window: int32",
-    outputs="image: uint8",
-    attrs=_JPEG_ATTRS,
-    shape=_cropped_shape,
-    host=True,
-    slow=True,
+@_decoder(inputs="contents: string", outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_image_shape)
+def DecodeJpeg(contents: Array, **options: Any) -> Array:
+    return _decode(contents, "DecodeJpeg", **options)
+
+
+@_decoder(
+    inputs="contents: string, crop_window: int32", outputs="image: uint8", attrs=_JPEG_ATTRS, shape=_cropped_shape
 )
-def DecodeAndCropJpeg(
-    contents: Array,
-    crop_window: Array,
-    *,
-    channels: int,
-    ratio: int,
-    fancy_upscaling: bool,
-    try_recover_truncated: bool,
-    acceptable_fraction: float,
-    dct_method: str,
-) -> Array:
-    options: Any = {
-        "fancy_upscaling": fancy_upscaling,
-        "try_recover_truncated": try_recover_truncated,
-        "acceptable_fraction": acceptable_fraction,
-        "dct_method": dct_method,
-    }
-    pixels = _decode(contents, "DecodeAndCropJpeg", channels, ratio=ratio, **options)
-    top, left, height, width = crop_window.tolist()
+def DecodeAndCropJpeg(contents: Array, crop_window: Array, **options: Any) -> Array:
+    data = contents.item()
+    top, left, height, width = window = crop_window.tolist()
+    short = jpeg_crops.shortened(data, top + height + 2) if options["ratio"] == 1 else data  # a row blends the next in
+    pixels = _decode(np.array(short, object), "DecodeAndCropJpeg", has_more_rows=short is not data, **options)
     if min(top, left, height - 1, width - 1) < 0 or top + height > pixels.shape[0] or left + width > pixels.shape[1]:
-        raise invalid(f"Invalid JPEG data or crop window: {crop_window} is not inside an image of {pixels.shape[:2]}")
+        raise invalid(f"Invalid JPEG data or crop window: {crop_window} is not inside the image")
+    if options["fancy_upscaling"] and pixels.shape[2] > 1:
+        jpeg_crops.redo_edges(short, pixels, window, options["ratio"], options["dct_method"])
     return pixels[top : top + height, left : left + width]
 
 
@@ -267,15 +250,14 @@ def DecodeWebP(contents: Array, *, channels: int) -> Array:
     return _decode(contents, "DecodeWebP", channels, animate=True)
 
 
-@op(
+@_decoder(
+    inputs="contents: string",
     outputs="image: dtype",
-    attrs="channels: int = 0; dtype: float32|uint16|uint8 = uint8",
+    attrs="channels: int = 0; dtype: float32|uint16|uint8 = uint8; expand_animations: bool = True",
     shape=_any_image_shape,
-    slow=True,
-    **_DECODER,
 )
-def DecodeImage(contents: Array, *, channels: int, dtype: DType, expand_animations: bool = True) -> Array:
-    return _decode(contents, "DecodeImage", channels, dtype, expand_animations)
+def DecodeImage(contents: Array, **options: Any) -> Array:
+    return _decode(contents, "DecodeImage", animate=options.pop("expand_animations"), **options)
 
 
 @op(

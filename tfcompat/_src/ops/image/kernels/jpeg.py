@@ -9,12 +9,12 @@ import numpy as np
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
 
-_END = b"\xff\xd9"
+END = b"\xff\xd9"
 _MOST_BYTES = 2**29  # as in TensorFlow
 _FILLER = b"\x55" * 512  # stands for any other continuation of a file that is cut short
 
 
-def _from_inks(inks: Array, is_inverted: bool, grey: bool) -> Array:
+def from_inks(inks: Array, is_inverted: bool, grey: bool) -> Array:
     left = (inks if is_inverted else 255 - inks).astype(np.uint16)
     rgb = (left[..., :3] * left[..., 3:] // 255).astype(np.uint8)
     return (rgb @ np.array([0.299, 0.587, 0.114]) + 0.5).astype(np.uint8)[..., None] if grey else rgb
@@ -28,13 +28,15 @@ def decode(
     try_recover_truncated: bool = False,
     acceptable_fraction: float = 1.0,
     dct_method: str = "",
+    filler: bool = False,
+    has_more_rows: bool = False,
 ) -> Array:
     """The pixels. A file that is cut short must hold `acceptable_fraction` of its rows, and the rest are black.
 
-    With `try_recover_truncated` any share will do, and the rest is grey.
+    With `try_recover_truncated` any share will do, and the rest is grey. With `filler`, RGB may get a fourth byte.
+    A file that `has_more_rows` than its header says is no less sound for that.
     """
     import simplejpeg
-    from PIL.JpegImagePlugin import JpegImageFile
 
     if channels not in (0, 1, 3):
         raise invalid("JPEG does not support 2 or 4 channels")
@@ -46,8 +48,11 @@ def decode(
             height, width, space, _ = simplejpeg.decode_jpeg_header(data)
             if space in ("YCbCr", "Gray") and height * width * 3 < _MOST_BYTES:
                 grey = channels == 1 or (channels == 0 and space == "Gray")
-                return simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB", **transform)
-    with JpegImageFile(io.BytesIO(data + _END * try_recover_truncated)) as image:
+                wanted = "GRAY" if grey else "RGBX" if filler else "RGB"
+                return simplejpeg.decode_jpeg(data, wanted, strict=not has_more_rows, **transform)
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    with JpegImageFile(io.BytesIO(data + END * try_recover_truncated)) as image:
         grey, inked = channels == 1 or (channels == 0 and image.mode == "L"), image.mode == "CMYK"
         width, height = (-(-each // ratio) for each in image.size)
         if width * height * (1 if grey else 3) >= _MOST_BYTES:
@@ -65,10 +70,10 @@ def decode(
         except ValueError as error:
             complaint = str(error)
             with contextlib.suppress(ValueError):
-                pixels = read(data + _END, strict=False)
+                pixels = read(data + END, strict=False)
         if pixels is None or pixels.shape[:2] != (height, width):  # a sampling or a scale that simplejpeg lacks
             # A program may have told Pillow to fill in such files.
-            if not try_recover_truncated and data.rfind(_END) < data.find(b"\xff\xda"):
+            if not try_recover_truncated and data.rfind(END) < data.find(b"\xff\xda"):
                 raise ValueError("the file ends early")
             mode = "L" if grey else "RGB"
             image.draft(mode, tuple(max(each // ratio, 1) for each in image.size))
@@ -76,7 +81,7 @@ def decode(
             return np.atleast_3d(np.asarray(fitted.convert(mode)))
         rows = height
         if complaint and not try_recover_truncated:
-            unsure = np.flatnonzero((pixels != read(data + _FILLER + _END, strict=False)).any((1, 2)))
+            unsure = np.flatnonzero((pixels != read(data + _FILLER + END, strict=False)).any((1, 2)))
             if len(unsure) or "Premature end of JPEG file" in complaint:
                 tall = max(layer[2] for layer in image.layer)
                 blends = tall > 1 and fancy_upscaling and not grey and ratio == 1  # a row then waits for the next band
@@ -86,6 +91,6 @@ def decode(
                     rows = 0
         if rows < height * min(acceptable_fraction, 1):
             raise ValueError(f"the file ends after {rows} of {height} rows")
-        pixels = _from_inks(pixels, "adobe" in image.info, grey) if inked else pixels
+        pixels = from_inks(pixels, "adobe" in image.info, grey) if inked else pixels
         pixels[rows:] = 0
         return pixels

@@ -11,11 +11,11 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, merge_dim, partial_values, with_rank
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.image.kernels import resampling
+from tfcompat._src.ops.image.kernels import bilinear, resampling
 from tfcompat._src.ops.image.kernels.resampling import Taps
 from tfcompat._src.ops.nn.kernels.convolution import layout_of
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes, aligned_empty
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 
 PIXELS = "floating|signed|uint16|uint8"
@@ -80,15 +80,6 @@ _RESIZE: dict[str, Any] = {
 }
 
 
-def _blend(low: Array, high: Array, weights: Array) -> Array:
-    """In this form a flat region stays exactly flat."""
-    low = low.astype(np.float32, copy=False)
-    result = high.astype(np.float32, copy=False) - low
-    result *= weights
-    result += low
-    return result
-
-
 @op(outputs="resized_images: float32", **_RESIZE)
 def ResizeBilinear(
     xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
@@ -99,66 +90,49 @@ def ResizeBilinear(
 
     def blend(x: Array, taps: Taps, axis: int) -> Array:
         low, high = (xp.take(x, taps.sources[:, tap], axis, mode="clip") for tap in (0, 1))
-        return _blend(low, high, taps.weights[:, 1].reshape(-1, *(1,) * (3 - axis)))
+        return bilinear.blend(low, high, taps.weights[:, 1].reshape(-1, *(1,) * (3 - axis)))
 
     return blend(blend(images, columns, 2), rows, 1)
 
 
-def _beside(images: Array, rows: Taps, columns: Taps) -> tuple[Array, Array]:
-    """The left and right samples of the rows in use, as batch by row by 2 by sample, and which rows to blend.
-
-    It works on whole rows of samples: a loop over three channels is many times slower.
-    """
-    (count, height, width, channels), sources = images.shape, rows.sources.T
-    lines = images.reshape(count, height, width * channels)
-    if height > sources.size:  # not every row is used
-        lines, sources = lines.take(sources.ravel(), 1), np.arange(sources.size).reshape(2, -1)
-    samples = (columns.sources.T * channels).repeat(channels, 1) + np.arange(len(columns.sources) * channels) % channels
-    return lines.take(samples, 2, mode="wrap"), sources
-
-
 @ResizeBilinear.numpy
 def _(images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False) -> Array:
-    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
-    if images.shape[1:3] == tuple(size):
-        return images
-    pairs, sources = _beside(images, rows, columns)
-    channels = images.shape[3]
-    lines = _blend(pairs[:, :, 0], pairs[:, :, 1], columns.weights[:, 1].repeat(channels))
-    lines = _blend(lines.take(sources[0], 1), lines.take(sources[1], 1), rows.weights[:, 1:])
-    return lines.reshape(len(images), *size.tolist(), channels)
-
-
-def _corners_shapes(images: Tensor, size: Tensor) -> list[Dims]:
-    batch, height, width, channels = _resized_shape(images, size)
-    return [(batch, 2, height, 2, None), (width, channels), (height, 1), ()]
+    taps = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
+    return images if images.shape[1:3] == tuple(size) else bilinear.resized(images, *taps)
 
 
 def _corners(
-    images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
-) -> tuple[Array, Array, Array, Array]:
-    """The four samples around each of the result's, the weights between them, and whether the size stays."""
-    rows, columns = _taps(resampling.bilinear, images.shape, size, align_corners, half_pixel_centers)
-    pairs, sources = _beside(images, rows, columns)
-    corners = aligned_empty((len(images), *sources.shape, *pairs.shape[2:]), images.dtype)
-    pairs.take(sources, 1, corners, mode="wrap")
-    across = columns.weights[:, 1:].repeat(images.shape[3], 1)
-    return corners, across, rows.weights[:, 1:].copy(), np.array(images.shape[1:3] == tuple(size))
+    images: Array, size: Array, *, is_single: bool, align_corners: bool, half_pixel_centers: bool
+) -> tuple[Array, ...]:
+    """What `bilinear.blended` takes."""
+    images, sizes = images[None] if is_single else images, tuple(size.tolist())
+    with_rank(images.shape, 4, "input must be 4-dimensional")
+    taps = _taps(resampling.bilinear, images.shape, sizes, align_corners, half_pixel_centers)
+    return *bilinear.corners(images, *taps), np.array(images.shape[1:3] == sizes)
 
 
-def _blend_corners(xp: ArrayModule, corners: Array, across: Array, down: Array, stays: Array) -> Array:
-    top, bottom = (_blend(corners[:, i, :, 0], corners[:, i, :, 1], across.reshape(-1)) for i in (0, 1))
-    lines = _blend(top, bottom, down)
-    if corners.dtype.kind not in "iu":  # an infinity stays one only if it is copied
-        lines = xp.where(stays, corners[:, 0, :, 0].astype(np.float32), lines)
-    return lines.reshape(*lines.shape[:2], *across.shape)
+def _corner_words(
+    images: Array, size: Array, *, is_single: bool, has_filler: bool, align_corners: bool, half_pixel_centers: bool
+) -> tuple[Array, ...]:
+    """The same for bytes, by way of `bilinear.from_words`."""
+    images = images[None] if is_single else images
+    channels = with_rank(images.shape, 4, "input must be 4-dimensional")[3]
+    if channels not in (1, 2, 3, 4):
+        raise invalid(f"The images were said to have 3 channels, but have {channels}.")
+    options = {"is_single": False, "align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    words, *others = _corners(bilinear.as_words(images), size, **options)
+    return words, np.zeros(3 if has_filler else channels, np.uint8), *others
 
 
-_CORNERS = "corners: T, across: float32, down: float32, stays: bool"
-ResizeBilinear.halves = (
-    Op(_corners, outputs=_CORNERS, host=True, inputs=_RESIZE["inputs"], static="size", shape=_corners_shapes),
-    Op(_blend_corners, inputs=_CORNERS, outputs="resized_images: float32"),
+_WEIGHTS, _WORDS = "across: float32, down: float32, stays: bool", "words: uint32, pixel: uint8"
+_BLEND = Op(bilinear.blended, inputs=f"corners: T, {_WEIGHTS}", outputs="resized_images: float32")
+_ANY_STAGES = Op(_corners, inputs=_RESIZE["inputs"], outputs=f"corners: T, {_WEIGHTS}", host=True), _BLEND
+_RGB_STAGES = (
+    Op(_corner_words, inputs="images: uint8, size: int32", outputs=f"{_WORDS}, {_WEIGHTS}", host=True),
+    Op(bilinear.from_words, inputs=_WORDS, outputs="corners: uint8"),
+    _BLEND,
 )
+ResizeBilinear.stages = lambda x: _RGB_STAGES if x.dtype is dtypes.uint8 and x.shape[-1] == 3 else _ANY_STAGES
 
 
 @op(outputs="resized_images: float32", weight=3, **_RESIZE)

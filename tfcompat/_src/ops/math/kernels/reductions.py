@@ -65,12 +65,12 @@ def _reduction(types: str, name: str | None = None, one_pass: bool = False) -> C
     return define
 
 
-@_reduction("numeric")
+@_reduction("numeric", one_pass=True)
 def Sum(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return total(xp, x, axes, keep_dims)
 
 
-@_reduction("numeric")
+@_reduction("numeric", one_pass=True)
 def Mean(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     count = math.prod([x.shape[axis] for axis in axes])
     if not is_integral(x):
