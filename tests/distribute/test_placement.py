@@ -59,7 +59,9 @@ def test_a_function_is_cut_by_device(strategy):
 
 def test_an_absent_gpu_is_replaced_softly(strategy):
     with tf.device("GPU:7"):
-        assert (tf.constant([1.0]) + 1).numpy() == 2
+        one = tf.constant([1.0])
+        assert (one + 1).numpy() == 2
+        assert one.device == (one + 1).device == "/job:localhost/replica:0/task:0/device:CPU:0"
 
 
 def test_equal_batches_make_one_program_and_uneven_ones_do_not(strategy):

@@ -122,7 +122,7 @@ def from_array(array: Array | Opaque, dtype: DType, name: str | None = None) -> 
         return get_default_graph().add_constant(array, dtype, name or "Const")
     tensor = EagerTensor(array, dtype)
     if state.device:
-        tensor.device = state.device
+        tensor._made_under(state.device)
     return tensor
 
 

@@ -216,9 +216,11 @@ class Tensor(TensorOperators):
         return self
 
 
+_MAY_ACCELERATE = accelerators.may_have_any()
+
 # The name of the device that holds a value, or for None of the default device. Without accelerators it needs no JAX.
 device_of_value: Slot[Callable[[Array | Opaque | None], str]] = Slot(
-    "device_of_value", None if accelerators.may_have_any() else lambda _: DEFAULT_DEVICE
+    "device_of_value", None if _MAY_ACCELERATE else lambda _: DEFAULT_DEVICE
 )
 
 
@@ -244,6 +246,14 @@ class EagerTensor(Tensor):
             if device:
                 self.device = device
         self.array, self.dtype, self.dims = array, dtype, array.shape
+
+    def _made_under(self, device: str) -> None:
+        """Notes the open `tf.device` block, unless it names an accelerator and the work fell back to the CPU.
+
+        A resource keeps the name, by which a strategy tells its replicas' copies apart.
+        """
+        if _MAY_ACCELERATE or "CPU" in device or self.dtype is dtypes.resource:
+            self.device = device
 
     @property
     def backing_device(self) -> str:

@@ -37,7 +37,7 @@ def execute(binding: Binding, tensors: Sequence[EagerTensor]) -> list[EagerTenso
         outputs = [EagerTensor(result, dtype) for result, dtype in zip(results, binding.out_dtypes)]
     if state.device:
         for output in outputs:
-            output.device = state.device
+            output._made_under(state.device)
     return outputs
 
 
