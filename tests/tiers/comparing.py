@@ -19,7 +19,7 @@ from tfcompat._src.runtime.compile.kernel_calls import calls_of
 
 _FUNCTIONS = re.compile(
     "Exp|Expm1|Log|Log1p|A?(Sin|Cos|Tan|sin|cos|tan)h?|Atan2|Pow|Sigmoid|Erf.*|Ndtri|Bessel.*|Lgamma|Digamma|Polygamma"
-    "|Zeta|Igamma.*|Betainc|Xlog.*|Elu|Selu|Softplus(Grad)?|Angle|ComplexAbs|CumulativeLogsumexp"
+    "|Expint|Zeta|Igamma.*|Betainc|Xlog.*|Elu|Selu|Softplus(Grad)?|Angle|ComplexAbs|CumulativeLogsumexp"
 )
 _SUMS = re.compile(
     "Sum|Mean|Prod|EuclideanNorm|L2Loss|BiasAddGrad|.*MatMul.*|Einsum|(Fused.*|Depthwise)?Conv([23].*)?|.*Softmax.*"

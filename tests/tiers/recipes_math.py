@@ -8,7 +8,8 @@ from tfcompat._src.graph import raw
 
 UNARY = """Neg Abs Sign Square Floor Ceil Rint Round IsNan IsInf IsFinite Invert PopulationCount Exp Expm1 Log Log1p Sin
     Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Sqrt Tanh Reciprocal Inv Rsqrt Sigmoid Erf Erfc Erfinv Ndtri
-    BesselI0 BesselI1 BesselI0e BesselI1e Lgamma Digamma Relu Relu6 LeakyRelu Elu Selu Softplus Softsign Conj ZerosLike
+    BesselI0 BesselI1 BesselI0e BesselI1e BesselK0 BesselK1 BesselK0e BesselK1e Expint
+    Lgamma Digamma Relu Relu6 LeakyRelu Elu Selu Softplus Softsign Conj ZerosLike
     OnesLike Identity Snapshot StopGradient PreventGradient DeepCopy GuaranteeConst L2Loss"""
 BINARY = """Add AddV2 Sub Mul Maximum Minimum NextAfter Less LessEqual Greater GreaterEqual Equal NotEqual BitwiseAnd
     BitwiseOr BitwiseXor LeftShift RightShift Atan2 SquaredDifference Div RealDiv TruncateDiv FloorDiv FloorMod Mod

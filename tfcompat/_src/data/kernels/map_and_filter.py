@@ -29,6 +29,7 @@ from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
+from tfcompat._src.util.cores import cores
 
 _INPUTS = "input_dataset: variant, other_arguments: Targuments"
 _ATTRS = f"Targuments: list(type); {METADATA}"
@@ -137,7 +138,7 @@ def _mapped(
         if is_slow and workers > 1:
             items, settle = _on_first_use(in_threads)
         elif together and together.fits(run):
-            items, settle = _in_chunks(elements, during(run), together, threads.cores() if is_slow else 1, run, own)
+            items, settle = _in_chunks(elements, during(run), together, cores() if is_slow else 1, run, own)
         else:
             items, settle = map(during(run), elements), list
             demand = elements.demand if elements.demand and goes_unnoticed(source) else None

@@ -3,7 +3,6 @@
 import collections
 import functools
 import itertools
-import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from tfcompat._src.runtime.devices import backend, transfers
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
+from tfcompat._src.util.cores import cores
 
 _AUTOMATIC_BUFFER = 4
 _JOBS_ADDED_AT_ONCE = 16
@@ -36,10 +36,6 @@ def is_slow(graph: FuncGraph) -> bool:
 
 def keeps_order(deterministic: str, run: Run) -> bool:
     return run.shared.keeps_order if deterministic == "default" else deterministic == "true"
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def parallelism(value: Array, name: str) -> int:

@@ -14,14 +14,17 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import merge_dims
 from tfcompat._src.graph.tensor import Tensor
+from tfcompat._src.ops.math.kernels import series
+from tfcompat._src.ops.shared.all_cores import by_rows
 from tfcompat._src.ops.shared.double_precision import in_double
-from tfcompat._src.ops.shared.elementwise import binary, derivative, operand_grads, scalar_like, unary, widened
+from tfcompat._src.ops.shared.elementwise import binary, derivative, flushed, operand_grads, scalar_like, unary, widened
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 _WIDE = "float32|float64"
 _LARGEST_SERIES_ORDER = 1e5
-_SCIPY, _SERIES = 8, 128  # weights: SciPy takes one element at a time
+_FEWEST_FOR_A_THREAD = 2**15
+_SCIPY, _TWO_SERIES, _SERIES = 8, 16, 128  # weights: SciPy takes one element at a time
 _GOOD_IN_FLOAT32 = ("erf", "erfc")
 
 
@@ -29,12 +32,20 @@ def _special(xp: ArrayModule) -> Any:
     return importlib.import_module("scipy.special" if xp is np else "jax.scipy.special")
 
 
+def _on_all_cores(function: Callable[..., Array], *arrays: Array) -> Array:
+    if max(each.size for each in arrays) < _FEWEST_FOR_A_THREAD:
+        return function(*arrays)
+    stretched = np.broadcast_arrays(*arrays)
+    flat = [each.reshape(-1) for each in stretched]
+    return by_rows(function, *flat, fewest=_FEWEST_FOR_A_THREAD).reshape(stretched[0].shape)
+
+
 def _call(xp: ArrayModule, name: str, *arrays: Array) -> Array:
     function = getattr(_special(xp), name)
     if name in _GOOD_IN_FLOAT32:
         return function(*arrays)
     if xp is np:
-        return function(*(each.astype(np.float64) for each in arrays)).astype(arrays[0].dtype)
+        return _on_all_cores(function, *(each.astype(np.float64) for each in arrays)).astype(arrays[0].dtype)
     return in_double(xp, function, *arrays)
 
 
@@ -57,8 +68,33 @@ def _unscaled(name: str, scaled: str, slope: Callable[[Tensor, Tensor], Tensor])
     )
 
 
+def _by_scipy(function: Callable[[Any, Array], Array], x: Array) -> Array:
+    return _on_all_cores(functools.partial(function, _special(np)), widened(x))
+
+
 def _on_host(name: str, function: Callable[[Any, Array], Array], slope: Callable[[Any, Any], Any]) -> None:
-    derivative(unary("floating", name=name, host=True)(lambda x: function(_special(np), widened(x))), slope)
+    derivative(unary("floating", name=name, host=True)(lambda x: _by_scipy(function, x)), slope)
+
+
+def _by_series(
+    name: str, function: Callable[[Any, Array], Array], compiled: Callable[[Array], Array], slope: Callable[..., Any]
+) -> None:
+    def kernel(xp: ArrayModule, x: Array) -> Array:
+        return _by_scipy(function, x) if xp is np else compiled(flushed(xp, x))
+
+    derivative(unary("floating", name=name, weight=_TWO_SERIES, elementwise=True)(kernel), slope)
+
+
+def _bessel_k(order: int, suffix: str, slope: Callable[[Tensor, Tensor], Tensor]) -> None:
+    compiled = functools.partial(series.bessel_k, order=order, scaled=bool(suffix))
+    _by_series(
+        f"BesselK{order}{suffix}", lambda special, x: getattr(special, f"k{order}{suffix}")(x.clip(0)), compiled, slope
+    )
+
+
+def _expint(special: Any, x: Array) -> Array:
+    """As in TensorFlow, it overflows where the exponential does."""
+    return np.where(x < 0, np.nan, np.where(np.isinf(np.exp(x)), np.inf / x, special.expi(x)))
 
 
 def _over(y: Tensor, x: Tensor, at_zero: float) -> Tensor:
@@ -79,12 +115,12 @@ _on_host("BesselJ0", lambda special, x: special.j0(x), lambda x, y: -raw.BesselJ
 _on_host("BesselJ1", lambda special, x: special.j1(x), lambda x, y: raw.BesselJ0(x) - _over(y, x, 0.5))
 _on_host("BesselY0", lambda special, x: special.y0(x.clip(0)), lambda x, y: -raw.BesselY1(x))
 _on_host("BesselY1", lambda special, x: special.y1(x.clip(0)), lambda x, y: raw.BesselY0(x) - y / x)
-_on_host("BesselK0", lambda special, x: special.k0(x.clip(0)), lambda x, y: -raw.BesselK1(x))
-_on_host("BesselK1", lambda special, x: special.k1(x.clip(0)), lambda x, y: -raw.BesselK0(x) - y / x)
-_on_host("BesselK0e", lambda special, x: special.k0e(x.clip(0)), lambda x, y: y - raw.BesselK1e(x))
-_on_host("BesselK1e", lambda special, x: special.k1e(x.clip(0)), lambda x, y: y - y / x - raw.BesselK0e(x))
+_bessel_k(0, "", lambda x, y: -raw.BesselK1(x))
+_bessel_k(1, "", lambda x, y: -raw.BesselK0(x) - y / x)
+_bessel_k(0, "e", lambda x, y: y - raw.BesselK1e(x))
+_bessel_k(1, "e", lambda x, y: y - y / x - raw.BesselK0e(x))
 _on_host("Dawsn", lambda special, x: special.dawsn(x), lambda x, y: 1 - 2 * x * y)
-_on_host("Expint", lambda special, x: np.where(x < 0, np.nan, special.expi(x)), lambda x, y: raw.Exp(x) / x)
+_by_series("Expint", _expint, series.expint, lambda x, y: raw.Exp(x) / x)
 _on_host("FresnelSin", lambda special, x: special.fresnel(x)[0], lambda x, y: raw.Sin(math.pi / 2 * raw.Square(x)))
 _on_host("FresnelCos", lambda special, x: special.fresnel(x)[1], lambda x, y: raw.Cos(math.pi / 2 * raw.Square(x)))
 _on_host("Spence", lambda special, x: special.spence(x), lambda x, y: _over(raw.Log(x), 1 - x, -1))
@@ -111,14 +147,14 @@ derivative(Digamma, lambda x, y: raw.Polygamma(scalar_like(1, x), x))
 def _reflected_hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
     """The terms below zero are summed by reflection: SciPy would take them one by one, and XLA only the first nine."""
     if xp is np:
-        series, x, q = _special(np).zeta, x.astype(np.float64), q.astype(np.float64)
+        zeta, x, q = functools.partial(_on_all_cores, _special(np).zeta), x.astype(np.float64), q.astype(np.float64)
     else:
-        from jax.lax import zeta as series
+        from jax.lax import zeta
     x, q = xp.broadcast_arrays(x, q)
     if xp is np and (q >= 0).all():
-        return np.where(np.isnan(sums := series(x, q)), q**-x, sums)
+        return np.where(np.isnan(sums := zeta(x, q)), q**-x, sums)
     starts = xp.stack([xp.where(q < 0, q - xp.floor(q), q), xp.ceil(q) - q, 1 + xp.abs(q)])
-    sums = series(xp.stack([x] * 3), starts)
+    sums = zeta(xp.stack([x] * 3), starts)
     ahead, behind, beyond = xp.where(xp.isnan(sums), starts**-x, sums)  # where the corrections overflow
     sign = xp.where(x % 2 == 1, -1, 1)
     reflected = xp.where(x == xp.floor(x), ahead + sign * behind - sign * beyond, np.nan)
@@ -131,10 +167,10 @@ def _hurwitz(xp: ArrayModule, x: Array, q: Array) -> Array:
     return xp.where(x > 1, value, xp.where(x == 1, np.inf, np.nan))
 
 
-Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T")(_hurwitz)
+Zeta = binary(_WIDE, name="Zeta", inputs="x: T, q: T", one_pass=True)(_hurwitz)
 
 
-@binary(_WIDE, inputs="a: T, x: T")
+@binary(_WIDE, inputs="a: T, x: T", one_pass=True)
 def Polygamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     factor = (2 * xp.fmod(a, 2) - 1) * xp.exp(_call(xp, "gammaln", a + 1))
     value = xp.where(a == 0, Digamma.kernel(xp, x), factor * _hurwitz(xp, a + 1, x))
@@ -160,7 +196,7 @@ def _compiled_incomplete_gamma(a: Array, x: Array, upper: bool) -> Array:
 
     a, x = jnp.broadcast_arrays(a, x)
     is_large = a > _LARGEST_SERIES_ORDER
-    series = (lax.igammac if upper else lax.igamma)(jnp.where(is_large, 1, a), x)
+    summed = (lax.igammac if upper else lax.igamma)(jnp.where(is_large, 1, a), x)
     excess = jnp.where(jnp.isinf(a), x / a - 1, jnp.minimum((x - a) / a, 1))
     eta = jnp.sign(excess) * jnp.sqrt(2 * jnp.maximum(excess - jnp.log1p(excess), 0))
     is_near = jnp.abs(excess) < 1e-3
@@ -168,7 +204,7 @@ def _compiled_incomplete_gamma(a: Array, x: Array, upper: bool) -> Array:
     term = jnp.where(is_near, eta * (1 / 12 - eta * 2 / 135) - 1 / 3, 1 / excess - 1 / eta) - 1 / 540 / a
     scaled, sign = eta * jnp.sqrt(a / 2), 1 if upper else -1
     expansion = lax.erfc(sign * scaled) / 2 + sign * term * jnp.exp(-scaled * scaled) / jnp.sqrt(2 * np.pi * a)
-    return jnp.where(is_large, expansion, series)
+    return jnp.where(is_large, expansion, summed)
 
 
 def _incomplete_gamma(xp: ArrayModule, a: Array, x: Array, upper: bool) -> Array:
@@ -223,7 +259,7 @@ def _betainc_shape(*inputs: Tensor) -> Dims:
     return dims
 
 
-@op(inputs="a: T, b: T, x: T", outputs="z: T", attrs=f"T: {_WIDE}", shape=_betainc_shape)
+@op(inputs="a: T, b: T, x: T", outputs="z: T", attrs=f"T: {_WIDE}", shape=_betainc_shape, one_pass=True)
 def Betainc(xp: ArrayModule, a: Array, b: Array, x: Array) -> Array:
     return _call(xp, "betainc", a, b, x)
 
