@@ -47,7 +47,7 @@ def test_top_k_takes_the_first_of_equal_values(seed):
     np.testing.assert_array_equal(tf.math.top_k(x, k).indices, np.argsort(-x, kind="stable")[..., :k])
 
 
-@pytest.mark.parametrize("size", [1, 2, 9, 1000])
+@pytest.mark.parametrize("size", [1, 2, 9, 1000, 2**17])
 def test_swaps_at_once_are_swaps_in_turn(size):
     others, order = np.random.default_rng(size).integers(np.arange(size), size), list(range(size))
     for position, other in enumerate(others):

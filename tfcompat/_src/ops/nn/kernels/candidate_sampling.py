@@ -127,14 +127,14 @@ def _counting_state(*, seed: int, seed2: int, range_max: int) -> Cell:
 
 def _learned(state: Cell, true_classes: Array, **attrs: Any) -> tuple[Array, ...]:
     counts = state.peek()[_STREAM_WORDS:]
-    running = np.cumsum(counts)
+    running = np.cumsum(counts, dtype=np.int64)
 
     def draw(draws: Draws, count: int) -> Array:
-        return np.searchsorted(running, [draws.below(int(running[-1])) for _ in range(count)], "right")
+        return np.searchsorted(running, draws.many_below(int(running[-1]), count), "right")
 
     results = _sample(state, true_classes, (draw, lambda classes: counts[classes] / running[-1]), attrs)
     words = state.peek().copy()
-    np.add.at(words, true_classes.ravel() + _STREAM_WORDS, 1)
+    np.add.at(words, true_classes.ravel() + _STREAM_WORDS, np.uint32(1))
     state.write(words)
     return results
 

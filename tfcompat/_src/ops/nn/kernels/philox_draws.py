@@ -30,6 +30,13 @@ class Draws:
     def doubles(self, count: int) -> Array:
         return philox.unit_floats(self.words(2 * count).reshape(-1, 2), dtypes.float64).ravel()
 
+    def many_below(self, limit: int, count: int) -> Array:
+        """What `count` calls of `below` give, for a positive limit."""
+        words = self.words(count)
+        while len(words := words[words >= 2**32 % limit]) < count:
+            words = np.concatenate([words, self.words(count - len(words))])
+        return words.astype(np.int64) % limit
+
     def below(self, limit: int) -> int:
         """An integer in [0, limit), without the bias of a plain remainder."""
         while (word := int(self.words(1)[0])) < 2**32 % max(limit, 1):

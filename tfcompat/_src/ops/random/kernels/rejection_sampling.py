@@ -1,7 +1,6 @@
 """Gamma, Poisson, binomial and truncated normal samplers, which read the stream until they accept a draw."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,19 +20,20 @@ class _Lanes:
         self._stream, self._offsets = stream, starts.astype(np.uint64)
 
     def block(self, lanes: Array) -> Array:
-        words = philox.blocks_at(self._stream, self._offsets[lanes])
-        self._offsets[lanes] += np.uint64(1)
-        return words
+        offsets = self._offsets.take(lanes)
+        self._offsets[lanes] = offsets + np.uint64(1)
+        return philox.blocks_at(self._stream, offsets)
 
     def reader(self, convert: Callable[[Array, DType], Array]) -> Callable[..., Array]:
         """A function that gives some lanes' next number. Each block is used from its end."""
-        buffer, left = np.empty((len(self._offsets), 2)), np.zeros(len(self._offsets), np.int8)
+        spare, has_spare = np.empty(len(self._offsets)), np.zeros(len(self._offsets), bool)
 
         def read(lanes: Array) -> Array:
-            if len(empty := lanes[left[lanes] == 0]):
-                buffer[empty], left[empty] = convert(self.block(empty), dtypes.float64), 2
-            left[lanes] -= 1
-            return buffer[lanes, left[lanes]]
+            numbers, is_empty = spare.take(lanes), ~has_spare.take(lanes)
+            has_spare[lanes] = is_empty
+            if len(empty := lanes[is_empty]):
+                spare[empty], numbers[is_empty] = convert(self.block(empty), dtypes.float64).T
+            return numbers
 
         return read
 
@@ -82,28 +82,32 @@ def poisson(stream: Array, rate: Array, samples: int, dtype: DType) -> Array:
     uniform = _Lanes(stream, np.arange(len(rate)) * philox.BLOCKS_PER_OUTPUT).reader(philox.unit_floats)
     results = np.where(np.isnan(rate), np.nan, 0)
     waiting = np.flatnonzero(rate < _DIRECT_BELOW)
-    product = np.ones(len(waiting))
+    product, least, events = np.ones(len(waiting)), np.exp(-rate[waiting]), 0
     while len(waiting):
-        product = product * uniform(waiting)
-        going_on = product > np.exp(-rate[waiting])
-        waiting, product = waiting[going_on], product[going_on]
-        results[waiting] += 1
+        product *= uniform(waiting)
+        going_on, events = np.flatnonzero(product > least), events + 1
+        waiting, product, least = waiting.take(going_on), product.take(going_on), least.take(going_on)
+        results[waiting] = events
     results[rate >= dtype.max] = np.inf if dtype.is_floating else np.nextafter(float(dtype.max), 0)
     waiting = np.flatnonzero((rate >= _DIRECT_BELOW) & (rate < dtype.max))
     while len(waiting):
-        mean = rate[waiting]
-        b = 0.931 + 2.53 * np.sqrt(mean)
-        a = -0.059 + 0.02483 * b
-        u, v = uniform(waiting) - 0.5, uniform(waiting)
-        edge = 0.5 - np.abs(u)
-        k = np.floor((2 * a / edge + b) * u + mean + 0.43)
-        height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b))
-        under_curve = height <= -mean + k * np.log(mean) - _log_factorial(k)
-        hopeless = (k < 0) | ((edge < 0.013) & (v > edge))
-        accepted = ((edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2)) | ~hopeless & under_curve) & (k <= dtype.max)
-        results[waiting[accepted]] = k[accepted]
-        waiting = waiting[~accepted]
+        results[waiting], accepted = _poisson_attempt(rate[waiting], uniform(waiting) - 0.5, uniform(waiting))
+        waiting = waiting[~(accepted & (results[waiting] <= dtype.max))]
     return _stored(results, samples)
+
+
+def _poisson_attempt(mean: Array, u: Array, v: Array) -> tuple[Array, Array]:
+    """Candidates, and which are accepted. Only those outside a box that lies under the curve need the costly test."""
+    b = 0.931 + 2.53 * np.sqrt(mean)
+    a, edge = -0.059 + 0.02483 * b, 0.5 - np.abs(u)
+    candidates = np.floor((2 * a / edge + b) * u + mean + 0.43)
+    accepted = (edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
+    doubtful = np.flatnonzero(~accepted)
+    mean, v, a, b, edge, k = (each.take(doubtful) for each in (mean, v, a, b, edge, candidates))
+    height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b))
+    hopeless = (k < 0) | ((edge < 0.013) & (v > edge))
+    accepted[doubtful] = ~hopeless & (height <= -mean + k * np.log(mean) - _log_factorial(k))
+    return candidates, accepted
 
 
 def binomial(stream: Array, counts: Array, probs: Array, samples: int) -> Array:
@@ -122,23 +126,26 @@ def binomial(stream: Array, counts: Array, probs: Array, samples: int) -> Array:
     waiting = np.flatnonzero(proper & ~by_gaps)
     while len(waiting):
         u, v = uniform(waiting) - 0.5, uniform(waiting)
-        k, accepted = _binomial_attempt(n[waiting], p[waiting], u, v)
-        results[waiting[accepted]] = k[accepted]
+        results[waiting], accepted = _binomial_attempt(n[waiting], p[waiting], u, v)
         waiting = waiting[~accepted]
     results = np.where(probs > 0.5, n - results, results)
     return _stored(np.where(n <= 0, 0, np.where(np.isnan(n * p), np.nan, results)), samples)
 
 
-def _binomial_attempt(n: Array, p: Array, u: Array, v: Array) -> tuple[Any, Any]:
+def _binomial_attempt(n: Array, p: Array, u: Array, v: Array) -> tuple[Array, Array]:
     spread = np.sqrt(n * p * (1 - p))
     b = 1.15 + 2.53 * spread
     a = -0.0873 + 0.0248 * b + 0.01 * p
-    edge, mode = 0.5 - np.abs(u), np.floor((n + 1) * p)
-    k = np.floor((2 * a / edge + b) * u + n * p + 0.5)
+    edge = 0.5 - np.abs(u)
+    candidates = np.floor((2 * a / edge + b) * u + n * p + 0.5)
+    accepted = (edge >= 0.07) & (v <= 0.92 - 4.2 / b)
+    doubtful = np.flatnonzero(~accepted)
+    n, p, v, a, b, edge, spread, k = (each.take(doubtful) for each in (n, p, v, a, b, edge, spread, candidates))
+    mode = np.floor((n + 1) * p)
     height = np.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b))
     curve = _log_factorial(mode) + _log_factorial(n - mode) - _log_factorial(k) - _log_factorial(n - k)
-    under_curve = (k >= 0) & (k <= n) & (height <= curve + (k - mode) * np.log(p / (1 - p)))
-    return k, (edge >= 0.07) & (v <= 0.92 - 4.2 / b) | under_curve
+    accepted[doubtful] = (k >= 0) & (k <= n) & (height <= curve + (k - mode) * np.log(p / (1 - p)))
+    return candidates, accepted
 
 
 def _normal_attempts(words: Array, low: Array, high: Array, dtype: DType) -> tuple[Array, Array]:
@@ -161,14 +168,13 @@ def truncated_normal(stream: Array, parameters: Sequence[Array], samples: int, d
     for mean, stddev, low, high in zip(*(each.ravel() for each in parameters)):
         if low == -np.inf or high < mean:
             low, high, stddev = high, low, -stddev
-        count = 2 * samples + 64
-        while True:
+        for count in (2 * (samples * dtype.size // 28 + 32), *((2 * samples + 64) * 4**more for more in range(3))):
             words = philox.blocks_at(stream, np.arange(position, position + count))
             z, accepted = _normal_attempts(words, (low - mean) / stddev, (high - mean) / stddev, dtype)
             if len(found := np.flatnonzero(accepted)[:samples]) == samples:
                 break
-            if (count := 4 * count) > 32 * (samples + 64):
-                return None
+        else:
+            return None
         position += (found[-1] // z.shape[1] + 1) * (count // len(z))
         columns.append(z.ravel()[found] * stddev + mean)
     return np.stack(columns, -1)

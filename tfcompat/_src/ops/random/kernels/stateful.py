@@ -1,6 +1,7 @@
 """Random ops that keep a stream of their own, started from the attributes `seed` and `seed2`."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from tfcompat._src.graph.shape_rules import (
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared import philox
 from tfcompat._src.ops.shared.accumulating import running
+from tfcompat._src.ops.shared.all_cores import by_rows
 from tfcompat._src.ops.shared.ordering import stable_order
 from tfcompat._src.ops.shared.philox import BLOCKS_PER_OUTPUT, stream_cell
 from tfcompat._src.types import dtypes
@@ -27,6 +29,7 @@ from tfcompat._src.types.checks import require
 from tfcompat._src.types.dtypes import DType
 
 SEEDS = "seed: int = 0; seed2: int = 0"
+_FEWEST_BISECTED, _FEWEST_FOR_A_THREAD, _FEWEST_FOR_LAPACK = 512, 2**18, 2**17
 
 
 def requested_shape(shape: Tensor, *_: object) -> Dims:
@@ -100,6 +103,7 @@ def between(bits: Array, dtype: DType, minval: Array, maxval: Array) -> Array:
     attrs=f"{SEEDS}; Tout: index; T: index",
     static="shape",
     shape=bounded_shape,
+    weight=4,
     state=stream_cell,
 )
 def RandomUniformInt(xp: ArrayModule, state: Cell, shape: Array, minval: Array, maxval: Array, *, Tout: DType) -> Array:
@@ -116,6 +120,10 @@ def _after_swaps(others: Array) -> Array:
 
     A position gets what the last earlier swap with the same other put there: what that swap's own position held.
     """
+    if _FEWEST_FOR_LAPACK <= len(others) < 2**31:  # enough to repay importing SciPy
+        from scipy.linalg.lapack import dlaswp
+
+        return dlaswp(np.arange(len(others), dtype=float)[:, None], others, overwrite_a=True)[:, 0].astype(np.int64)
     turns = stable_order(others)
     targets = others.take(turns)
     held = np.arange(len(others))  # what each position holds when its turn comes, once the chains are followed
@@ -132,7 +140,7 @@ def shuffled(stream: Array, value: Array) -> Array:
         return value
     size = len(value)
     words = philox.blocks(np, stream, shuffle_blocks(value)).ravel()[: size - 1]
-    others = np.append(np.arange(size - 1) + words % np.arange(size, 1, -1), size - 1)
+    others = np.append(np.arange(size - 1) + words % np.arange(size, 1, -1, dtype=np.uint32), size - 1)
     return value.take(_after_swaps(others), 0)
 
 
@@ -151,6 +159,24 @@ def categorical_shape(logits: Tensor, num_samples: Tensor, *_: Tensor) -> Dims:
     return batch, count
 
 
+def _inverted(xp: ArrayModule, logits: Array, units: Array) -> Array:
+    """The classes at which each row's cumulative distribution passes that row's `units`."""
+    if xp is not np or not np.isfinite(logits).all():
+        logits = xp.where(xp.isfinite(logits), logits, -np.inf)
+    shifted = logits.astype(units.dtype)
+    shifted -= xp.max(logits, axis=1, keepdims=True, initial=np.finfo(logits.dtype).min).astype(units.dtype)
+    totals = running(xp, np.exp(shifted, shifted) if xp is np else xp.exp(shifted), 1)
+    targets = units * totals[:, -1:]
+    if units.shape[1] <= 8 and (xp is not np or logits.shape[1] < _FEWEST_BISECTED):
+        return xp.sum(totals[:, None, :] <= targets[:, :, None], axis=2)
+    if xp is np:
+        return np.array([row.searchsorted(wanted, "right") for row, wanted in zip(totals, targets)])
+
+    import jax
+
+    return jax.vmap(lambda row, wanted: xp.searchsorted(row, wanted, side="right"))(totals, targets)
+
+
 def categories(xp: ArrayModule, stream: Array, logits: Array, count: int, dtype: DType) -> Array:
     """Inverts each row's cumulative distribution. Logits that are not finite are never drawn."""
     batch, classes = logits.shape
@@ -158,21 +184,10 @@ def categories(xp: ArrayModule, stream: Array, logits: Array, count: int, dtype:
         return xp.zeros((batch, count), array_dtype(dtype))
     require(classes > 0, "num_classes should be positive, got 0")
     wide: type[np.floating] = np.float64 if array_dtype(dtypes.int64) == np.int64 else np.float32
-    logits = logits.astype(wide)
-    logits = xp.where(xp.isfinite(logits), logits, -np.inf)
-    largest = xp.max(logits, axis=1, keepdims=True, initial=np.finfo(wide).min)
-    totals = running(xp, xp.exp(logits - largest), 1)
     words = philox.blocks(xp, stream, (batch * count + 1) // 2).reshape(-1, 2)[: batch * count]
     units = (words[:, 0] & 0xFFFFF).astype(wide) * 2.0**-20 + words[:, 1].astype(wide) * 2.0**-52
-    targets = units.reshape(batch, count) * totals[:, -1:]
-    if count <= 8:
-        return xp.sum(totals[:, None, :] <= targets[:, :, None], axis=2).astype(array_dtype(dtype))
-    if xp is np:
-        return np.array([np.searchsorted(row, wanted, "right") for row, wanted in zip(totals, targets)])
-
-    import jax
-
-    return jax.vmap(lambda row, wanted: xp.searchsorted(row, wanted, side="right"))(totals, targets)
+    inputs = logits if logits.dtype == np.float32 else logits.astype(wide), units.reshape(batch, count)
+    return by_rows(partial(_inverted, np), *inputs, fewest=_FEWEST_FOR_A_THREAD) if xp is np else _inverted(xp, *inputs)
 
 
 @op(
@@ -181,6 +196,7 @@ def categories(xp: ArrayModule, stream: Array, logits: Array, count: int, dtype:
     attrs=f"{SEEDS}; T: real; output_dtype: index = int64",
     static="num_samples",
     shape=categorical_shape,
+    one_pass=True,
     state=stream_cell,
 )
 def Multinomial(xp: ArrayModule, state: Cell, logits: Array, num_samples: Array, *, output_dtype: DType) -> Array:

@@ -172,6 +172,7 @@ def _seeded_categorical_shape(logits: Tensor, num_samples: Tensor, seed: Tensor)
     attrs="T: real; Tseed: index = int64; output_dtype: index = int64",
     static="num_samples",
     shape=_seeded_categorical_shape,
+    one_pass=True,
 )
 def StatelessMultinomial(xp: ArrayModule, logits: Array, count: Array, seed: Array, *, output_dtype: DType) -> Array:
     return categories(xp, stream_of_seed(xp, seed), logits, int(count), output_dtype)
