@@ -25,6 +25,7 @@ Dims: TypeAlias = Annotated[Sizes | None, "shape"]  # None for an unknown rank
 _NARROWED = {np.dtype(np.int64): np.dtype(np.int32), np.dtype(np.uint64): np.dtype(np.uint32)}
 
 XLA_ALIGNMENT = 64
+_FEWEST_PUT_WHOLE = 2**13
 
 # A value that may be on a device, as a NumPy array. Where there can be an accelerator, the runtime counts the wait.
 to_host: Slot[Callable[[Array], np.ndarray]] = Slot("to_host", np.asarray)
@@ -95,6 +96,15 @@ def set_at(array: Array, index: Any, values: Array) -> Array:
     result = np.array(array)
     result[index] = values
     return result
+
+
+def put_rows(array: np.ndarray, indices: np.ndarray, rows: np.ndarray) -> None:
+    """`array[indices] = rows`, in place. NumPy copies rows several times quicker if it sees each as one element."""
+    if rows.size < _FEWEST_PUT_WHOLE or array.dtype.hasobject or not array.flags.c_contiguous:
+        array[indices] = rows
+        return
+    whole_row = np.dtype((np.void, array[:1].nbytes))
+    array.reshape(-1).view(whole_row).put(indices, np.ascontiguousarray(rows, array.dtype).reshape(-1).view(whole_row))
 
 
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfcompat._src.types import claims, errors
-from tfcompat._src.types.arrays import Array, Dims, Opaque, to_host
+from tfcompat._src.types.arrays import Array, Dims, Opaque, put_rows, to_host
 from tfcompat._src.types.claims import cell_lock
 from tfcompat._src.types.dtypes import DType
 
@@ -76,8 +76,9 @@ class Cell(Opaque):
         value = self.peek()
         if self.shared or not value.flags.writeable:
             value = value.copy()
-        kept = indices < len(value)
-        value[indices[kept]] = rows[kept]
+        if not (kept := indices < len(value)).all():
+            indices, rows = indices[kept], rows[kept]
+        put_rows(value, indices, rows)
         self.write(value)
 
     def __repr__(self) -> str:

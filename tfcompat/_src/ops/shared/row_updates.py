@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfcompat._src.types.arrays import Array, ArrayModule, combine_at
+from tfcompat._src.ops.shared.ordering import stable_order
+from tfcompat._src.types.arrays import Array, ArrayModule, combine_at, put_rows
 
 # Up to this many table rows for each index, marking the rows in a scratch vector is quicker than sorting.
 _ROWS_PER_INDEX = 128
+_FEWEST_AT_ONCE, _PARTS = 256, 32
 
 
 class RowGroups(NamedTuple):
@@ -40,9 +42,13 @@ def group_rows(xp: ArrayModule, indices: Array, length: int) -> RowGroups:
     return RowGroups(xp.where(first == positions, indices, length), first)
 
 
+def _stable_order(xp: ArrayModule, keys: Array) -> Array:
+    return stable_order(keys.astype(np.int64)) if xp is np else xp.argsort(keys, stable=True).astype(np.int32)
+
+
 def _runs(xp: ArrayModule, keys: Array) -> tuple[Array, Array]:
     """The stable order of `keys`, and for each sorted position where its run of equal keys starts."""
-    order = xp.argsort(keys, stable=True).astype(np.int32)
+    order = _stable_order(xp, keys)
     ordered, positions = keys[order], xp.arange(len(keys), dtype=np.int32)
     return order, xp.maximum.accumulate(xp.where(ordered != xp.roll(ordered, 1), positions, 0))
 
@@ -55,7 +61,7 @@ def merged(xp: ArrayModule, rows: Array, slots: Array, updates: Array, how: str)
     combine = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}[how]
     first = np.empty(len(rows), np.intp)
     first[slots[::-1]] = np.arange(len(slots))[::-1]
-    result = combine(rows, updates[first])
+    result = combine(rows, updates.take(first, 0))
     if len(slots) > len(rows):
         repeats = np.ones(len(slots), bool)
         repeats[first] = False
@@ -68,7 +74,8 @@ def merged(xp: ArrayModule, rows: Array, slots: Array, updates: Array, how: str)
 def last_updates(xp: ArrayModule, groups: RowGroups, updates: Array) -> Array:
     """For each target, the last update that names it."""
     positions = xp.arange(len(groups.slots), dtype=np.int32)
-    return xp.asarray(updates)[combine_at(xp.zeros(len(groups.targets), np.int32), groups.slots, positions, "max")]
+    last = combine_at(xp.zeros(len(groups.targets), np.int32), groups.slots, positions, "max")
+    return xp.asarray(updates).take(last, 0, mode="clip")
 
 
 def in_turn(
@@ -76,18 +83,30 @@ def in_turn(
 ) -> Sequence[Array]:
     """Runs `step(rows of each state, updates) -> new rows`; a repeated slot gets its updates one after another."""
     order, starts = _runs(xp, slots)
-    turns = combine_at(xp.zeros_like(order), order, xp.arange(len(slots), dtype=np.int32) - starts)
+    turns = xp.arange(len(slots), dtype=np.int32) - starts
+    by_turn = _stable_order(xp, turns)
+    order, turns = order[by_turn], turns[by_turn]
     if xp is np:
-        by_turn = np.argsort(turns, kind="stable")
-        for now in np.split(by_turn, np.cumsum(np.bincount(turns))[:-1]):
-            for state, rows in zip(states, step([state[slots[now]] for state in states], updates[now])):
-                state[slots[now]] = rows
+        first, *later = np.split(order, np.flatnonzero(turns[1:] != turns[:-1]) + 1)
+        stepped = step(states, updates.take(first, 0))  # the first turn has every slot, in order
+        states = [np.require(rows, state.dtype, ("C", "W")) for state, rows in zip(states, stepped)]
+        for now in later:
+            at = slots.take(now)
+            for state, rows in zip(states, step([state.take(at, 0) for state in states], updates.take(now, 0))):
+                put_rows(state, at, rows)
         return states
     import jax
 
-    def one_turn(turn: Array, states: list[jax.Array]) -> list[jax.Array]:
-        where = xp.where(turns == turn, slots, len(slots))
-        stepped = step([state[slots] for state in states], updates)
-        return [state.at[where].set(rows.astype(state.dtype), mode="drop") for state, rows in zip(states, stepped)]
+    most = min(len(slots), max(_FEWEST_AT_ONCE, len(slots) // _PARTS))
 
-    return jax.lax.fori_loop(np.int32(0), turns.max() + 1, one_turn, list(states))  # type: ignore[no-any-return]
+    def next_part(carry: tuple[Array, list[jax.Array]]) -> tuple[Array, list[jax.Array]]:
+        """Takes as many updates of the current turn as fit, so that a late turn costs little."""
+        done, states = carry
+        places = done + xp.arange(most, dtype=np.int32)
+        now, is_due = order.take(places, mode="clip"), turns.take(places, mode="fill", fill_value=-1) == turns[done]
+        stepped = step([state[slots[now]] for state in states], xp.asarray(updates)[now])
+        at = xp.where(is_due, slots[now], len(slots))
+        states = [state.at[at].set(rows.astype(state.dtype), mode="drop") for state, rows in zip(states, stepped)]
+        return done + is_due.sum(dtype=np.int32), states
+
+    return jax.lax.while_loop(lambda carry: carry[0] < len(slots), next_part, (np.int32(0), list(states)))[1]

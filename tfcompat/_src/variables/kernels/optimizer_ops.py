@@ -105,7 +105,7 @@ class _Update:
         else:
             rows = in_turn(xp, rows, groups.slots, grad, step)
         for cell, table, new in zip(cells, tables, rows):
-            cell.write_rows(groups.targets, new.astype(table.dtype))
+            cell.write_rows(groups.targets, new if new.dtype == table.dtype else new.astype(table.dtype))
 
 
 def update_rule(states: int, ref: bool = True, sparse: bool = True) -> Callable[[Rule], Rule]:
