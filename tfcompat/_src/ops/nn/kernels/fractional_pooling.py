@@ -71,6 +71,18 @@ class _Cells(NamedTuple):
             result[index] = ufunc(result.take(cells, axis), value.take(places, axis))
         return result
 
+    def spread(self, value: Array, size: int, axis: int) -> Array:
+        """The transpose of a sum: each of `size` places gets the values of the cells that hold it, at most two."""
+        places, ends, before = np.arange(size), self.starts + self.widths, (slice(None),) * axis
+        if not len(ends):
+            return np.zeros((*value.shape[:axis], size, *value.shape[axis + 1 :]))
+        cells = self.starts.searchsorted(places, "right") - 1
+        result = value.take(cells, axis)
+        result[(*before, (cells < 0) | (places >= ends[cells]))] = 0
+        shared = np.flatnonzero(ends[:-1] > self.starts[1:])
+        result[(*before, self.starts[shared + 1])] += value.take(shared, axis)
+        return result
+
 
 def _checked_cells(
     shape: Sequence[int] | Array, grad: Array, rows: Array, cols: Array, overlapping: bool
@@ -178,12 +190,10 @@ def FractionalAvgPoolGrad(sizes: Array, grad: Array, rows: Array, cols: Array, *
         raise invalid(f"The original input's dimensions must be positive, got {sizes}")
     cells = _checked_cells(sizes, grad, rows, cols, overlapping)
     shares = grad / _areas(*cells).astype(grad.dtype)
+    if overlapping:  # as in TensorFlow, shares are added in 64 bits
+        shares = shares.astype(np.float64)
     for axis, along in ((2, cells[1]), (1, cells[0])):
-        spread = np.zeros((*shares.shape[:axis], sizes[axis], *shares.shape[axis + 1 :]))
-        for members, places in along.members():
-            index: Any = (slice(None),) * axis + (places,)
-            spread[index] += shares.take(members, axis)
-        shares = spread
+        shares = along.spread(shares, sizes[axis], axis)
     return shares
 
 

@@ -9,15 +9,23 @@ import numpy as np
 from jax import lax
 
 from tfcompat._src.ops.nn.kernels.precision import lowest
+from tfcompat._src.ops.nn.kernels.tap_loops import stored
 from tfcompat._src.ops.nn.kernels.windows import Window
 from tfcompat._src.ops.shared.elementwise import masked
 from tfcompat._src.types.arrays import Array, ArrayModule
 
 _MOST_UNROLLED_TAPS = 32
+_FEWEST_IN_PASSES = 2**15
+_FEWEST_LOOKED_UP, _NARROWEST_LOOKED_UP = 2**18, 8
 
 
 def _pooled_shape(x: Array, window: Window) -> tuple[int, ...]:
     return (len(x), *window.out, x.shape[-1])
+
+
+def _passes(window: Window, x: Array) -> tuple[Window, ...]:
+    """Windows that do the work of this one in turn. Along the first axis alone, the runs in memory are long."""
+    return window.split_first_axis() if x.size >= _FEWEST_IN_PASSES and len(window.shape) > 1 else (window,)
 
 
 def _reduce(
@@ -33,9 +41,27 @@ def _reduce(
     if xp is np and window.tap_count > _MOST_UNROLLED_TAPS:
         return numpy_combine.reduce(window.patches(np, x, start), -2)
     if xp is np:
-        return functools.reduce(numpy_combine, window.views(np, x, start))
+        for part in _passes(window, x):
+            x = functools.reduce(numpy_combine, part.views(np, x, start))
+        return x
     pads = ((0, 0), *window.pads, (0, 0))
     return lax.reduce_window(x, start, combine, (1, *window.shape, 1), (1, *window.strides, 1), pads)
+
+
+def _cpu_views(window: Window, x: Array, value: Array | float) -> list[Array]:
+    """`window.views`. For a window that strides, looking its cells up is quicker than making a padded copy."""
+    is_padded = any(map(any, window.pads))
+    if not is_padded or max(window.strides) == 1 or x.size < _FEWEST_LOOKED_UP or x.shape[-1] < _NARROWEST_LOOKED_UP:
+        return window.views(jnp, x, value)
+    cells = stored(x).reshape(len(x), -1, x.shape[-1])
+    numbers = np.arange(cells.shape[1], dtype=np.int32).reshape(1, *window.sizes, 1)
+    axes = lax.GatherDimensionNumbers((0, x.ndim - 1), (1,), (1,))
+
+    def look_up(places: np.ndarray) -> Array:
+        seen = lax.gather(cells, places.clip(0), axes, (len(x), 1, x.shape[-1]), mode="promise_in_bounds")
+        return jnp.where(places < 0, value, seen) if places.min() < 0 else seen
+
+    return [look_up(places[0]) for places in window.views(np, numbers, -1)]
 
 
 def _plain_maximum(xp: ArrayModule, window: Window, x: Array) -> Array:
@@ -45,7 +71,7 @@ def _plain_maximum(xp: ArrayModule, window: Window, x: Array) -> Array:
 def _cpu_maximum(window: Window, x: Array) -> Array:
     """The library behind XLA's windows on a CPU skips NaN, and is several times slower than comparing the taps."""
     if window.tap_count <= _MOST_UNROLLED_TAPS:
-        return functools.reduce(jnp.maximum, window.views(jnp, x, lowest(x.dtype)))
+        return functools.reduce(jnp.maximum, _cpu_views(window, x, lowest(x.dtype)))
     sizes = _reduce(jnp, jnp.abs(x), window, np.zeros((), x.dtype), np.add, lax.add)
     return jnp.where(jnp.isnan(sizes), np.nan, _plain_maximum(jnp, window, x))
 
@@ -74,7 +100,7 @@ def average(xp: ArrayModule, x: Array, window: Window) -> Array:
 
     if xp is np or window.tap_count > _MOST_UNROLLED_TAPS or 0 in _pooled_shape(x, window):
         return plain(x) / _cell_counts(window, x.dtype)
-    total = lax.platform_dependent(x, cpu=lambda x: functools.reduce(jnp.add, window.views(jnp, x)), default=plain)
+    total = lax.platform_dependent(x, cpu=lambda x: functools.reduce(jnp.add, _cpu_views(window, x, 0)), default=plain)
     return total / _cell_counts(window, x.dtype)
 
 
@@ -102,9 +128,21 @@ def average_gradient(xp: ArrayModule, grad: Array, window: Window) -> Array:
         shares = _per_tile(grad / _cell_counts(window, grad.dtype))
         tiled = np.broadcast_shapes(shares.shape, _tile_numbers(window).shape)
         return _untile(xp, xp.broadcast_to(shares, tiled), window)
+
+    def by_taps(grad: Array) -> Array:
+        shares = grad / _cell_counts(window, grad.dtype)
+        for part in reversed(_passes(window, grad)):
+            shares = part.spread(xp, [stored(shares)] * part.tap_count)
+        return shares
+
+    def transposed(grad: Array) -> Array:
+        return jax.vjp(lambda x: average(jnp, x, window), jnp.zeros(shape, grad.dtype))[1](grad)[0]
+
     if xp is np:
-        return window.spread(np, [grad / _cell_counts(window, grad.dtype)] * window.tap_count)
-    return jax.vjp(lambda x: average(jnp, x, window), jnp.zeros(shape, grad.dtype))[1](grad)[0]
+        return by_taps(grad)
+    if window.tap_count > _MOST_UNROLLED_TAPS:
+        return transposed(grad)
+    return lax.platform_dependent(grad, cpu=by_taps, default=transposed)
 
 
 def first_maximum(xp: ArrayModule, x: Array, window: Window) -> Array:
