@@ -54,7 +54,7 @@ class Op:
       elementwise: each element of the result comes from those at its place, and no value makes it fail, unless it
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
       flips: it is a matrix product, and these two attributes say which factors are transposed.
-      one_pass: NumPy does it as fast as memory allows, so that by itself it gains nothing from XLA.
+      one_pass: NumPy does it as fast as memory or XLA allows, so that by itself it gains nothing from a compile.
       convolves: it is a convolution or its gradient, for which a CPU has a library.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.

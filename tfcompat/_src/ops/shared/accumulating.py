@@ -1,5 +1,7 @@
 """Sums, extremes and running totals of arrays, computed so that NumPy and XLA agree on them."""
 
+import functools
+import itertools
 import math
 from collections.abc import Callable
 
@@ -11,6 +13,8 @@ Axes = tuple[int, ...]
 
 _MOST_ADDED_IN_TURN = 128
 _FEWEST_REGROUPED, _LONG_ROW, _ROWS_JOINED = 2**12, 8, 128
+_SLICES, _WIDE_ROW = 8, 256
+_SEARCHED_LENGTHS = range(64, 2**24)  # float32 holds these positions
 _WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
 
 
@@ -64,6 +68,13 @@ def _added_in_turn(x: Array, axes: Axes) -> int:
     return math.prod([x.shape[axis] for axis in summed])
 
 
+def product(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
+    """The product over `axes`. XLA multiplies along a row one element at a time, but whole slices in vectors."""
+    if xp is not np and x.size >= _FEWEST_REGROUPED and x.shape[axes[-1]] % _SLICES**2 == 0:
+        x = functools.reduce(xp.multiply, xp.split(x, _SLICES, axes[-1]))
+    return xp.prod(x, axes, x.dtype, keepdims=keep_dims)
+
+
 def extreme(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool, *, largest: bool) -> Array:
     """The maximum or minimum over `axes`, which is NaN if any of the values is."""
     reduce = xp.max if largest else xp.min
@@ -79,10 +90,31 @@ def extreme(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool, *, largest: 
     return xp.where(xp.isnan(xp.sum(xp.abs(x), axes, keepdims=keep_dims)), np.nan, result)
 
 
+def first_extreme(xp: ArrayModule, x: Array, axis: int, *, largest: bool) -> Array:
+    """Where the maximum or minimum first stands along an axis that holds no NaN."""
+    plain = functools.partial(xp.argmax if largest else xp.argmin, axis=axis)
+    if xp is np or x.dtype != np.float32 or x.size < _FEWEST_REGROUPED or x.shape[axis] not in _SEARCHED_LENGTHS:
+        return plain(x)
+    from jax import lax
+
+    def by_reductions(x: Array) -> Array:
+        """XLA's own search is a scalar loop on a CPU, eight times slower."""
+        is_best = x == (xp.max if largest else xp.min)(x, axis, keepdims=True)
+        places = lax.broadcasted_iota(x.dtype, x.shape, axis % x.ndim)
+        return xp.where(is_best, places, np.inf).min(axis).astype(int)
+
+    return lax.platform_dependent(x, cpu=by_reductions, default=plain)
+
+
 def running(xp: ArrayModule, x: Array, axis: int, how: str = "add") -> Array:
     """Running results of `add`, `multiply` or `logaddexp` along an axis that is not empty."""
-    if xp is np:
+    if xp is np and math.prod(x.shape[axis + 1 :]) < _WIDE_ROW:
         return getattr(np, how).accumulate(x, axis, x.dtype)
+    if xp is np:  # `accumulate` would go down each column by itself
+        result = x.copy()
+        for so_far, row in itertools.pairwise(np.moveaxis(result, axis, 0)):
+            getattr(np, how)(so_far, row, out=row)
+        return result
     from jax import lax
 
     trees = {"add": lax.cumsum, "multiply": lax.cumprod, "logaddexp": lax.cumlogsumexp}

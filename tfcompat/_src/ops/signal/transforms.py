@@ -173,9 +173,13 @@ def _cosine_sums(x: Tensor, period: int | Tensor, input_offset: float, output_of
     """For each k, the sum over n of `2 x[n] cos(2 pi (n + input_offset) (k + output_offset) / period)`."""
     size = last_size(x)
     index, length = casting.cast(ranges.range(size), x.dtype), casting.cast(period, x.dtype)
-    twisted = casting.cast(x, complex_dtype(x.dtype)) * _turns(index * output_offset / length)
-    spectrum = with_inner_sizes(raw.FFT(with_inner_sizes(twisted, [period])), [size])
-    return 2 * casting.real(spectrum * _turns(input_offset * (index + output_offset) / length))
+    if output_offset:
+        twisted = casting.cast(x, complex_dtype(x.dtype)) * _turns(index * output_offset / length)
+        spectrum = raw.FFT(with_inner_sizes(twisted, [period]))
+    else:
+        spectrum = raw.RFFT(with_inner_sizes(x, [period]), [period], Tcomplex=complex_dtype(x.dtype))
+    phases = 2 * _turns(input_offset * (index + output_offset) / length)
+    return casting.real(with_inner_sizes(spectrum, [size]) * phases)
 
 
 def _check_cosine_arguments(x: Tensor, type: int, n: TensorLike | None, axis: int, norm: str | None) -> None:

@@ -24,6 +24,7 @@ from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types.cell import Cell
 
 _LARGEST_KEY = 64
+_HALF_WEIGHT = 4  # NumPy widens and rounds half precision one element at a time
 _NO_NODE = cast(Operation, None)  # errors from its program then name the op alone, as eager ones do
 
 
@@ -39,7 +40,9 @@ class OpRunner:
         self._picks = op.picks
         self._padding = padding.Padding(binding) if padding.can_pad(binding) else None
         self._is_elementwise = op.elementwise
-        self._one_pass = op.one_pass and binding.in_dtypes[0].name not in ("float16", "bfloat16")
+        is_half = any(dtype.name in ("float16", "bfloat16") for dtype in (*binding.in_dtypes, *binding.out_dtypes))
+        self._one_pass = op.one_pass and not is_half
+        self._weight = _HALF_WEIGHT if is_half and not op.exact and op.cost is None else 1
         is_plain = not (op.host or binding.cells or calls.has_lists or binding.has_strings)
         self._watched = binding.static + binding.known if is_plain else None
         self._work: dict[Hashable, int] = {}
@@ -63,6 +66,7 @@ class OpRunner:
 
     def run(self, values: list[Value], work: int, state: Value | None = None) -> list[Value]:
         """`work` comes from `calls.measure`, which must have accepted these inputs."""
+        work *= self._weight
         if (work >= tiers.SMALL_OP or tiers.always_xla or self.xla_only) and not self.host_only:
             results = self._run_on_xla(values, work, state)
             if results is not None:

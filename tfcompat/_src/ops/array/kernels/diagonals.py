@@ -264,6 +264,11 @@ for _each in (MatrixSetDiag, MatrixSetDiagV2, MatrixSetDiagV3):
     _each.gradient(_set_diag_gradient)
 
 
+def _reach(xp: ArrayModule, count: Array, most: int) -> Array:
+    """How many diagonals to keep on one side. A negative count means all."""
+    return xp.minimum(count.astype(f"u{count.dtype.itemsize}"), most).astype(np.int32)
+
+
 def _band_part_shape(input: Tensor, num_lower: Tensor, num_upper: Tensor) -> Dims:
     if not is_building(input):
         _matrices(input)
@@ -285,9 +290,10 @@ def _band_part_shape(input: Tensor, num_lower: Tensor, num_upper: Tensor) -> Dim
     exact=True,
 )
 def MatrixBandPart(xp: ArrayModule, input: Array, num_lower: Array, num_upper: Array) -> Array:
-    diagonal = xp.arange(input.shape[-1]) - xp.arange(input.shape[-2])[:, None]
-    inside = ((num_lower < 0) | (-diagonal <= num_lower)) & ((num_upper < 0) | (diagonal <= num_upper))
-    return xp.where(inside, input, zero_of(input.dtype))
+    height, width = input.shape[-2:]
+    below, above = _reach(xp, num_lower, height), _reach(xp, num_upper, width)
+    rows, columns = xp.arange(height, dtype=np.int32)[:, None], xp.arange(width, dtype=np.int32)
+    return xp.where((rows <= columns + below) & (columns - above <= rows), input, zero_of(input.dtype))
 
 
 @MatrixBandPart.gradient

@@ -172,7 +172,7 @@ def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Shape, policy: str, n
     limits = np.minimum(shape[: indices.shape[-1]], np.iinfo(indices.dtype).max).astype(indices.dtype)
     inside = xp.ones(indices.shape[:-1], bool)
     for axis, limit in enumerate(limits):  # NumPy is slow along short rows
-        inside &= (indices[..., axis] >= 0) & (indices[..., axis] < limit)
+        inside &= indices[..., axis].view(f"u{indices.dtype.itemsize}") < int(limit)  # a negative one is huge
     if policy != "IGNORE":
 
         def misfit(position: str, row: Any) -> str:

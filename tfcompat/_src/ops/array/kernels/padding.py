@@ -283,6 +283,7 @@ def _rolled_shape(input: Tensor, shift: Tensor, axis: Tensor) -> Dims:
     static="axis",
     shape=_rolled_shape,
     exact=True,
+    one_pass=True,
 )
 def Roll(xp: ArrayModule, input: Array, shift: Array, axis: Array) -> Array:
     for amount, each in zip(shift.reshape(-1), ints(axis)):

@@ -108,9 +108,12 @@ def AdjustSaturation(xp: ArrayModule, images: Array, scale: Array) -> Array:
     return _from_hue(xp, hue, value, xp.clip(xp.where(value > 0, spread / value, 0) * scale, 0, 1) * value)
 
 
-@op(inputs="images: T, contrast_factor: float32", **_ADJUSTMENT)
+@op(inputs="images: T, contrast_factor: float32", one_pass=True, **_ADJUSTMENT)
 def AdjustContrastv2(xp: ArrayModule, images: Array, contrast_factor: Array) -> Array:
     mean = total(xp, images, (-3, -2), keep_dims=True) / (images.shape[-3] * images.shape[-2])
     lines = images.reshape(*images.shape[:-2], images.shape[-2] * images.shape[-1])  # NumPy is slow along channels
     means = xp.tile(mean[..., 0, :], images.shape[-2])
-    return ((lines - means) * contrast_factor + means).reshape(images.shape)
+    result = lines - means
+    result *= contrast_factor
+    result += means
+    return result.reshape(images.shape)

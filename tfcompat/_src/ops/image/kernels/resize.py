@@ -9,7 +9,7 @@ from tfcompat._src.graph import raw
 from tfcompat._src.graph.gradient_tools import Grads, shape_of
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
-from tfcompat._src.graph.shape_rules import ShapeError, merge_dim, partial_values, with_rank
+from tfcompat._src.graph.shape_rules import ShapeError, element_count, merge_dim, partial_values, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.image.kernels import bilinear, resampling
 from tfcompat._src.ops.image.kernels.resampling import Taps
@@ -19,6 +19,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 
 PIXELS = "floating|signed|uint16|uint8"
+_BLENDS_COST = 64  # for each of the result's samples, in multiply-adds inside BLAS
 
 
 def target_size(size: Tensor, name: str = "size") -> Sizes:
@@ -80,7 +81,11 @@ _RESIZE: dict[str, Any] = {
 }
 
 
-@op(outputs="resized_images: float32", **_RESIZE)
+def _blending_cost(images: Tensor, size: Tensor) -> int:
+    return _BLENDS_COST * (element_count(_resized_shape(images, size)) or 0)
+
+
+@op(outputs="resized_images: float32", cost=_blending_cost, **_RESIZE)
 def ResizeBilinear(
     xp: ArrayModule, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:

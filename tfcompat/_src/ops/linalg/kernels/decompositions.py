@@ -1,5 +1,6 @@
 """Cholesky, LU, QR, eigenvalue and singular value decompositions, and functions of matrices."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -261,7 +262,8 @@ def _matrix_function(name: str, function: str, types: str) -> Any:
             result = getattr(linalg, function)(matrix) if np.isfinite(matrix).all() else np.nan
             return np.nan if np.iscomplexobj(result) and not np.iscomplexobj(matrix) else result
 
-        return each_matrix(of_one, input.shape[-2:], input)
+        with warnings.catch_warnings(action="ignore"):  # SciPy finds any float32 logarithm inaccurate
+            return each_matrix(of_one, input.shape[-2:], input)
 
     return kernel
 

@@ -26,7 +26,7 @@ from tfcompat._src.ops.shared.matrices import (
     times,
     without_last,
 )
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, set_at
 from tfcompat._src.types.checks import invalid, require
 
 _ROWS_DIFFER = "Input matrix and right-hand side must have the same number of rows."
@@ -134,7 +134,7 @@ def _triangular_solve(xp: ArrayModule, matrix: Array, rhs: Array, lower: bool, a
 
 @op(
     shape=lambda matrix, rhs: _solution_dims(square_shape(matrix), matrix_dims(rhs), broadcast_dims),
-    weight=8,
+    weight=16,
     **_OF_SYSTEM,
 )
 def MatrixTriangularSolve(
@@ -166,10 +166,11 @@ def BandedTriangularSolve(
     xp: ArrayModule, matrix: Array, rhs: Array, *, lower: bool = True, adjoint: bool = False
 ) -> Array:
     count, size = matrix.shape[-2:]
-    row, column = np.indices((size, size))
-    band = row - column + (0 if lower else count - 1)
-    dense = matrix[..., band.clip(0, count - 1), row]
-    return _triangular_solve(xp, xp.where((band >= 0) & (band < count), dense, 0), rhs, lower, adjoint)
+    columns = np.arange(size) - np.arange(count)[:, None] + (0 if lower else count - 1)
+    band, row = np.nonzero((columns >= 0) & (columns < size))
+    dense = xp.zeros((*matrix.shape[:-2], size, size), matrix.dtype)
+    dense = set_at(dense, (..., row, columns[band, row]), matrix[..., band, row])
+    return _triangular_solve(xp, dense, rhs, lower, adjoint)
 
 
 @BandedTriangularSolve.gradient

@@ -75,7 +75,7 @@ Reciprocal = unary("inexact|signed", name="Reciprocal")(_reciprocal)
 Inv = unary("inexact|signed", name="Inv")(_reciprocal)
 
 
-@binary("floating", inputs="y: T, x: T")
+@binary("floating", inputs="y: T, x: T", one_pass=True)
 def Atan2(xp: ArrayModule, y: Array, x: Array) -> Array:
     return xp.arctan2(flushed(xp, y), flushed(xp, x))
 

@@ -14,7 +14,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import Op, op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, is_full, known_int, known_value, with_rank_at_most
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.ops.shared.accumulating import Axes, extreme, total
+from tfcompat._src.ops.shared.accumulating import Axes, extreme, first_extreme, product, total
 from tfcompat._src.ops.shared.elementwise import conj, is_integral
 from tfcompat._src.ops.shared.shape_util import ranked_dims
 from tfcompat._src.types import dtypes
@@ -81,7 +81,7 @@ def Mean(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
 
 @_reduction("numeric")
 def Prod(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
-    return xp.prod(x, axes, x.dtype, keepdims=keep_dims)
+    return product(xp, x, axes, keep_dims)
 
 
 @_reduction("numeric")
@@ -99,12 +99,12 @@ def Min(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return extreme(xp, x, axes, keep_dims, largest=False)
 
 
-@_reduction("bool")
+@_reduction("bool", one_pass=True)
 def All(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return xp.all(x, axes, keepdims=keep_dims)
 
 
-@_reduction("bool", name="Any")
+@_reduction("bool", name="Any", one_pass=True)
 def AnyOf(xp: ArrayModule, x: Array, axes: Axes, keep_dims: bool) -> Array:
     return xp.any(x, axes, keepdims=keep_dims)
 
@@ -226,7 +226,7 @@ def _position_of_extreme(name: str, largest: bool) -> None:
         if input.dtype.kind not in "iub":  # NaN never wins in TensorFlow, and always does in NumPy
             limits = ml_dtypes.finfo(input.dtype)
             input = xp.fmax(input, limits.min) if largest else xp.fmin(input, limits.max)
-        return xp.argmax(input, axis) if largest else xp.argmin(input, axis)
+        return first_extreme(xp, input, axis, largest=largest)
 
 
 _position_of_extreme("ArgMax", largest=True)

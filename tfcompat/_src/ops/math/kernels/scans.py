@@ -25,6 +25,7 @@ def _scan(name: str, types: str, identity: float, how: str) -> Op:
         attrs=f"T: {types}; Tidx: index = int32",
         static="axis",
         shape=_scanned_shape,
+        one_pass=how != "logaddexp",
     )
     def kernel(xp: ArrayModule, x: Array, axis: Array, *, exclusive: bool = False, reverse: bool = False) -> Array:
         if axis.ndim:

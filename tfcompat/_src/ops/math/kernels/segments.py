@@ -20,6 +20,7 @@ from tfcompat._src.types.checks import require, require_each
 from tfcompat._src.types.dtypes import DType
 
 _LEAST_PRODUCT = 2**18
+_FEWEST_BY_RANK, _NARROWEST_BY_RANK = 2**16, 8
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
@@ -73,6 +74,25 @@ def sums_of_runs(data: Array, picks: Array, sorted_ids: Array, count: int) -> Ar
     edges = sorted_ids.searchsorted(np.arange(count + 1, dtype=sorted_ids.dtype))
     ones = sparse.csr_array((np.ones(len(picks), data.dtype), picks, edges), (count, len(data)))
     return (ones @ data.reshape(len(data), -1)).reshape(count, *data.shape[1:])
+
+
+def _merged_runs(ufunc: np.ufunc, data: Array, sorted_ids: Array, result: Array) -> Array:
+    """Fills in the segments that have rows, merged in order: all their second rows at once, then the third, and so on.
+
+    The few runs that are far longer than the rest are reduced one by one.
+    """
+    edges = np.concatenate([[0], np.flatnonzero(sorted_ids[1:] != sorted_ids[:-1]) + 1, [len(data)]])
+    longest_first = np.argsort(edges[:-1] - edges[1:])
+    starts, lengths = edges.take(longest_first), np.diff(edges).take(longest_first)
+    alone = int((np.append(lengths, 0) + np.arange(len(lengths) + 1)).argmin())  # the fewest calls in all
+    merged = data.take(starts, 0)
+    for at in range(alone):
+        merged[at] = ufunc.reduce(data[starts[at] : starts[at] + lengths[at]], 0, data.dtype)
+    ranks = np.arange(1, lengths[alone:].max(initial=0))
+    for rank, end in zip(ranks.tolist(), (-lengths).searchsorted(-ranks).tolist()):
+        ufunc(merged[alone:end], data.take(starts[alone:end] + rank, 0), out=merged[alone:end])
+    result[sorted_ids.take(starts)] = merged
+    return result
 
 
 def segment_sizes(xp: ArrayModule, ids: Array, count: int) -> Array:
@@ -146,11 +166,14 @@ def _reduce_sorted(xp: ArrayModule, data: Array, ids: Array, count: int | None, 
             return total
         sizes = per_row(xp.maximum(segment_sizes(xp, ids, count), 1), total)
         return xp.sign(total) * (xp.abs(total) // sizes) if dtype.is_integer else total / sizes.astype(total.dtype)
+    empty = np.array(0 if fills_with_zero else _identity_of(how, dtype)).astype(data.dtype)
+    if xp is np and data.size >= _FEWEST_BY_RANK and data[0].size >= _NARROWEST_BY_RANK:
+        representable(shape := (count, *data.shape[1:]))
+        return _merged_runs(_UFUNCS[how], data, ids, np.full(shape, empty))
     if how not in ("min", "max"):
         return reduce_rows(xp, data, ids, count, how, _identity_of(how, dtype))
     start = (np.inf if how == "min" else -np.inf) if dtype.is_floating else _identity_of(how, dtype)
     result = reduce_rows(xp, data, ids, count, how, start)
-    empty = np.array(0 if fills_with_zero else _identity_of(how, dtype)).astype(result.dtype)
     return xp.where(per_row(segment_sizes(xp, ids, count) > 0, result), result, empty)
 
 

@@ -3,7 +3,6 @@
 import heapq
 import itertools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import merge_dim, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.nn.kernels.softmax import LogSoftmax
+from tfcompat._src.ops.shared.sparse_tools import at_row_starts, sparse_rows
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
@@ -149,12 +149,6 @@ def _(node: Operation, grad: Tensor, _: Tensor | None) -> Grads:
     return raw.ExpandDims(grad, -1) * slope, None, None, None
 
 
-def _as_sparse(rows: Sequence[Sequence[int]]) -> tuple[Array, Array, Array]:
-    indices = np.array([(i, j) for i, row in enumerate(rows) for j in range(len(row))], np.int64).reshape(-1, 2)
-    values = np.array([label for row in rows for label in row], np.int64)
-    return indices, values, np.array([len(rows), max(map(len, rows), default=0)])
-
-
 def _decoded_shapes(inputs: Tensor, sequence_length: Tensor, *, top_paths: int = 1) -> list[Dims]:
     batch = _logit_dims(inputs, sequence_length)[1]
     return [*[(None, 2)] * top_paths, *[(None,)] * top_paths, *[(2,)] * top_paths, (batch, top_paths)]
@@ -181,8 +175,8 @@ def CTCGreedyDecoder(
     kept = running & (best != blank_index % classes)
     if merge_repeated:
         kept[1:] &= best[1:] != best[:-1]
-    rows = [labels[mask].tolist() for labels, mask in zip(best.T, kept.T)]
-    return *_as_sparse(rows), -np.where(running, inputs.max(2), 0).sum(0)[:, None]
+    scores = np.take_along_axis(inputs, best[..., None], 2)[..., 0]
+    return *at_row_starts(best.T[kept.T], kept.sum(0)), -np.where(running, scores, 0).sum(0)[:, None]
 
 
 def _either(a: float, b: float) -> float:
@@ -268,7 +262,7 @@ def CTCBeamSearchDecoder(
             labels = prefix.labels()
             paths[rank].append([label for label, _ in itertools.groupby(labels)] if merge_repeated else labels)
             totals[row, rank] = prefix.total
-    return *map(list, zip(*map(_as_sparse, paths))), totals
+    return *map(list, zip(*(sparse_rows(rows, np.int64) for rows in paths))), totals
 
 
 CTCGreedyDecoder.no_gradient()

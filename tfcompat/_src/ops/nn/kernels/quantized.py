@@ -1,6 +1,7 @@
 """Inference on eight-bit tensors. Each comes with the two floats that its lowest and highest levels stand for."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -59,8 +60,9 @@ class _Scale(NamedTuple):
         return np.clip(self.unclipped(x), np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
 
     def centred(self, levels: Array) -> Array:
-        """Levels counted from the one that stands for zero."""
-        return levels - self.unclipped(0.0)
+        """Eight-bit levels counted from the one that stands for zero."""
+        zero = self.unclipped(0.0)
+        return np.subtract(levels, zero.astype(np.int16)) if abs(zero) < 2**14 else levels - zero
 
 
 def _scale(like: Array | DType, low: Array | float, high: Array | float) -> _Scale:
@@ -108,10 +110,10 @@ def _shape_as(plain: Op, *tensors: Tensor | list[Tensor], **attrs: object) -> Di
     return plain.shape(*tensors, **_plain_attrs(plain, plain.rule_attr_names, attrs))  # type: ignore[no-any-return]
 
 
-def _computed_as(plain: Op, *arrays: Array, **attrs: object) -> Array:
-    """Whole numbers of these sizes are exact in float64."""
+def _computed_as(plain: Op, dtype: np.dtype | type, *arrays: Array, **attrs: object) -> Array:
+    """`dtype` must hold the whole numbers on the way exactly."""
     assert plain.numpy_kernel is not None
-    wide = [each.astype(np.float64) for each in arrays]
+    wide = [each.astype(dtype, copy=False) for each in arrays]
     return plain.numpy_kernel(np, *wide, **_plain_attrs(plain, plain.kernel_attr_names, attrs))
 
 
@@ -138,7 +140,9 @@ _WINDOW = "strides: list(int); padding: 'SAME'|'VALID'"
     f"{_PAIR_TO_32}; Tactivation: quantized = quint8",
 )
 def QuantizedMatMul(a: Array, b: Array, *limits: Array, transpose_a: bool = False, transpose_b: bool = False) -> Ranged:
-    return _product(np.matmul, a.T if transpose_a else a, b.T if transpose_b else b, *limits)
+    return _product(
+        functools.partial(np.matmul, dtype=np.float64), a.T if transpose_a else a, b.T if transpose_b else b, *limits
+    )
 
 
 def _convolved_shape(input: Tensor, filter: Tensor, *, strides: object, padding: str, dilations: object) -> Dims:
@@ -156,7 +160,7 @@ def QuantizedConv2D(
     *inputs: Array, strides: Sequence[int], padding: str, dilations: Sequence[int] = (1, 1, 1, 1)
 ) -> Ranged:
     """A convolution of eight-bit images and filters: the 32-bit result, and the two ends of its range."""
-    convolve = functools.partial(_computed_as, raw.Conv2D, strides=strides, padding=padding, dilations=dilations)
+    convolve = functools.partial(_computed_as, raw.Conv2D, float, strides=strides, padding=padding, dilations=dilations)
     return _product(convolve, *inputs)
 
 
@@ -167,7 +171,7 @@ _elementwise = _define(
 
 @_elementwise
 def QuantizedMul(*inputs: Array) -> Ranged:
-    return _product(np.multiply, *inputs)
+    return _product(lambda a, b: np.multiply(a, b, dtype=np.result_type(a, b, np.int32)), *inputs)
 
 
 def _sum_scale(headroom: int, limits: Sequence[Array]) -> _Scale:
@@ -231,7 +235,7 @@ def QuantizedReluX(features: Array, max_value: Array, low: Array, high: Array) -
     """Clips quantized values to [0, `max_value`]: the result, and the two ends of its range, which are the input's."""
     scale = _scale(features, low, high)
     most = scale.levels(min(max_value.item(), scale.high + 1))
-    return np.clip(features, scale.levels(0.0), most), scale.low, scale.high
+    return features.clip(*np.array([scale.levels(0.0), most]).astype(features.dtype)), scale.low, scale.high
 
 
 def _define_pool(plain: str) -> None:
@@ -245,8 +249,9 @@ def _define_pool(plain: str) -> None:
         input: Array, low: Array, high: Array, *, ksize: Sequence[int], strides: Sequence[int], padding: str
     ) -> Ranged:
         """Pools eight-bit images: the result, and the two ends of its range, which are the input's."""
-        pooled = _computed_as(getattr(raw, plain), input, ksize=ksize, strides=strides, padding=padding)
-        return np.trunc(np.round(pooled, 9)), low.item(), high.item()
+        dtype = input.dtype if plain == "MaxPool" else np.float32 if math.prod(ksize) < 2**15 else np.float64
+        pooled = _computed_as(getattr(raw, plain), dtype, input, ksize=ksize, strides=strides, padding=padding)
+        return pooled, low.item(), high.item()
 
 
 _define_pool("MaxPool")
@@ -366,8 +371,11 @@ def _narrowed(input: Array, wide: _Scale, narrow: _Scale) -> Ranged:
         return np.zeros(input.shape), narrow.low, narrow.high
     gain = int(255.0 * one * float(np.float32(wide.high - wide.low)) / span)
     middle = int(np.float32((wide.low + wide.high) / 2) * np.float32(255 / span) * one)
-    fixed = (input.astype(np.int64) * gain >> 32) + middle - int(one * narrow.low * 255 / span)
-    return np.clip((fixed + one // 2) >> _FRACTION_BITS, 0, 255), narrow.low, narrow.high
+    fixed = np.asarray(np.multiply(input, gain, dtype=np.int64))
+    fixed >>= 32
+    fixed += middle - int(one * narrow.low * 255 / span) + one // 2
+    fixed >>= _FRACTION_BITS
+    return fixed.clip(0, 255, fixed), narrow.low, narrow.high
 
 
 _NARROWING = "output: out_type", "output_min, output_max", same_shape, "Tinput: qint32; out_type: quint8"

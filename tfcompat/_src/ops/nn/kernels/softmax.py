@@ -1,5 +1,7 @@
 """Softmax, the cross-entropies built on it, and other ops on rows of scores."""
 
+from typing import Any
+
 import numpy as np
 
 from tfcompat._src.graph import raw
@@ -17,21 +19,25 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims
+from tfcompat._src.ops.shared import accumulating
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, set_at
 from tfcompat._src.types.checks import require_each
+
+_FEWEST_REGROUPED = 2**12
+_FEWEST_SIFTED, _SIFTED_PER_PLACE = 2**16, 16
 
 
 def _rows_shape(logits: Tensor) -> Dims:
     return with_rank_at_least(logits.dims, 1, "logits must have >= 1 dimension, got []")
 
 
-def _shifted(logits: Array) -> Array:
-    return logits - logits.max(-1, keepdims=True) if logits.size else logits
-
-
 def _exponentials(xp: ArrayModule, logits: Array) -> tuple[Array, Array, Array]:
     """The logits less their maximum, the exponentials of those, and each row's total."""
-    shifted = _shifted(logits)
+    if xp is np and logits.size >= _FEWEST_REGROUPED:  # these are quick along short rows too
+        shifted = logits - accumulating.extreme(np, logits, (-1,), True, largest=True)
+        exponentials = np.exp(shifted)
+        return shifted, exponentials, accumulating.total(np, exponentials, (-1,), True)
+    shifted = logits - logits.max(-1, keepdims=True) if logits.size else logits
     exponentials = xp.exp(shifted)
     return shifted, exponentials, exponentials.sum(-1, keepdims=True)
 
@@ -159,6 +165,14 @@ def _(node: Operation, grad: Tensor) -> Grads:
     return [node.inputs[0] * grad]
 
 
+def _count_above(xp: ArrayModule, predictions: Array, own: Array) -> Array:
+    return (predictions > own[:, None]).sum(1, np.uint16 if predictions.shape[1] < 2**16 else np.int32)
+
+
+def _is_in_top(xp: ArrayModule, predictions: Array, own: Array, k: Array) -> Array:
+    return xp.isfinite(predictions).all(1) & (_count_above(xp, predictions, own) < k)
+
+
 def _in_top_shape(predictions: Tensor, targets: Tensor, *k: Tensor) -> Dims:
     rows, _ = with_rank(predictions.dims, 2, "predictions must be 2-dimensional")
     (count,) = with_rank(targets.dims, 1, "targets must be 1-dimensional")
@@ -167,21 +181,29 @@ def _in_top_shape(predictions: Tensor, targets: Tensor, *k: Tensor) -> Dims:
     return (merge_dim(rows, count, f"First dimension of predictions {rows} must match length of targets {count}"),)
 
 
-@op(
-    inputs="predictions: float32, targets: T, k: T",
-    outputs="precision: bool",
-    attrs="T: index = int32",
-    shape=_in_top_shape,
-)
+_IN_TOP: dict[str, Any] = {
+    "outputs": "precision: bool",
+    "attrs": "T: index = int32",
+    "shape": _in_top_shape,
+    "one_pass": True,
+}
+
+
+@op(inputs="predictions: float32, targets: T, k: T", **_IN_TOP)
 def InTopKV2(xp: ArrayModule, predictions: Array, targets: Array, k: Array) -> Array:
     rows, classes = predictions.shape
     if classes == 0:
         return xp.zeros(rows, bool)
     own = predictions[xp.arange(rows), xp.clip(targets, 0, classes - 1)]
-    decidable = (targets >= 0) & (targets < classes) & xp.isfinite(predictions).all(1)
-    return decidable & ((predictions > own[:, None]).sum(1, np.int32) < k)
+    is_known = (targets >= 0) & (targets < classes)
+    if xp is np and predictions.size >= _FEWEST_SIFTED and 0 < (first := int(k) * _SIFTED_PER_PLACE) <= classes // 4:
+        # Most rows that miss are beaten by their first few classes already.
+        is_known &= _count_above(np, predictions[:, :first], own) < k
+        if 2 * len(left := np.flatnonzero(is_known)) < rows:
+            return set_at(is_known, left, _is_in_top(np, predictions.take(left, 0), own.take(left), k))
+    return is_known & _is_in_top(xp, predictions, own, k)
 
 
-@op(inputs="predictions: float32, targets: T", outputs="precision: bool", attrs="T: index = int32", shape=_in_top_shape)
+@op(inputs="predictions: float32, targets: T", **_IN_TOP)
 def InTopK(xp: ArrayModule, predictions: Array, targets: Array, *, k: int) -> Array:
     return InTopKV2.kernel(xp, predictions, targets, k)

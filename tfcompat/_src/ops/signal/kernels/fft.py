@@ -19,7 +19,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims
 
 SUFFIXES = {1: "", 2: "2D", 3: "3D"}
-_WEIGHT = 4
+_WEIGHT = 8
 _COMPLEX = "Tcomplex: complex = complex64"
 _REAL_AND_COMPLEX = f"Treal: float32|float64 = float32; {_COMPLEX}"
 
