@@ -40,8 +40,8 @@ def _along(limit: Array, input: Array, axis: int) -> Array:
 
 def _round(xp: ArrayModule, x: Array, mode: str) -> Array:
     if mode == "HALF_AWAY_FROM_ZERO":
-        whole = xp.trunc(x)
-        return whole + xp.where(xp.abs(x - whole) >= 0.5, xp.sign(x), 0)
+        almost_half = np.nextafter(x.dtype.type(0.5), x.dtype.type(0))  # with a whole one, the sum could round up
+        return xp.trunc(x + xp.copysign(almost_half, x))
     return xp.round(x) if mode == "HALF_TO_EVEN" else xp.floor(x + 0.5)
 
 

@@ -98,7 +98,8 @@ _ADJUSTMENT: dict[str, Any] = {
 def AdjustHue(xp: ArrayModule, images: Array, delta: Array) -> Array:
     _require_rgb(images)
     hue, value, spread = _hue_and_extremes(xp, images)
-    return _from_hue(xp, (hue + delta * 6) % 6, value, spread)
+    turned = hue + delta * 6
+    return _from_hue(xp, turned - 6 * xp.floor(turned / 6), value, spread)  # `%` takes one element at a time
 
 
 @op(inputs="images: T, scale: float32", weight=4, **_ADJUSTMENT)

@@ -15,7 +15,7 @@ from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.array.kernels.shape_checks import is_building, representable, scalar_int
 from tfcompat._src.ops.array.kernels.where import trailing_dims
 from tfcompat._src.ops.shared.shape_util import full_dims
-from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete
+from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete, put_rows
 from tfcompat._src.types.checks import require, require_each
 from tfcompat._src.types.dtypes import DType
 
@@ -90,8 +90,8 @@ def _merged_runs(ufunc: np.ufunc, data: Array, sorted_ids: Array, result: Array)
         merged[at] = ufunc.reduce(data[starts[at] : starts[at] + lengths[at]], 0, data.dtype)
     ranks = np.arange(1, lengths[alone:].max(initial=0))
     for rank, end in zip(ranks.tolist(), (-lengths).searchsorted(-ranks).tolist()):
-        ufunc(merged[alone:end], data.take(starts[alone:end] + rank, 0), out=merged[alone:end])
-    result[sorted_ids.take(starts)] = merged
+        ufunc(part := merged[alone:end], data[rank:].take(starts[alone:end], 0, mode="clip"), part)
+    put_rows(result, sorted_ids.take(starts), merged)
     return result
 
 

@@ -25,7 +25,7 @@ from tfcompat._src.ops.nn.kernels.windows import (
 )
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Shape, Sizes
 
-_DEPTHWISE_SLOWDOWN = 8  # its multiply-adds do not run at the speed of a matrix product
+_DEPTHWISE_SLOWDOWN = 16  # its multiply-adds do not run at the speed of a matrix product
 
 
 class Layout(NamedTuple):

@@ -23,7 +23,7 @@ def forward(xp: ArrayModule, window: Window, x: Array, filters: Array) -> Array:
 
 def input_gradient(xp: ArrayModule, shape: Ints, window: Window, filters: Array, grad: Array) -> Array:
     weights, grad = filters.reshape(window.tap_count, -1), stored(grad)
-    total = stored(window.spread(xp, [grad * weights[tap] for tap in range(window.tap_count)]))
+    total = stored(window.spread(xp, (grad * weights[tap] for tap in range(window.tap_count))))
     return total if total.shape == shape else total.reshape(*shape, -1).sum(-1)
 
 

@@ -171,7 +171,7 @@ _elementwise = _define(
 
 @_elementwise
 def QuantizedMul(*inputs: Array) -> Ranged:
-    return _product(lambda a, b: np.multiply(a, b, dtype=np.result_type(a, b, np.int32)), *inputs)
+    return _product(lambda a, b: a.astype(np.result_type(a, np.int32)) * b, *inputs)
 
 
 def _sum_scale(headroom: int, limits: Sequence[Array]) -> _Scale:

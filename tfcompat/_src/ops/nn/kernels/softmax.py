@@ -24,7 +24,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule, Dims, set_at
 from tfcompat._src.types.checks import require_each
 
 _FEWEST_REGROUPED = 2**12
-_FEWEST_SIFTED, _SIFTED_PER_PLACE = 2**16, 16
+_FEWEST_SIFTED, _SIFTED_PER_PLACE = 2**16, 12
 
 
 def _rows_shape(logits: Tensor) -> Dims:
@@ -166,7 +166,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 
 
 def _count_above(xp: ArrayModule, predictions: Array, own: Array) -> Array:
-    return (predictions > own[:, None]).sum(1, np.uint16 if predictions.shape[1] < 2**16 else np.int32)
+    return (predictions > own[:, None]).sum(1, np.min_scalar_type(predictions.shape[1]) if xp is np else np.int32)
 
 
 def _is_in_top(xp: ArrayModule, predictions: Array, own: Array, k: Array) -> Array:

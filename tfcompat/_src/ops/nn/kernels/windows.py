@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -174,12 +174,12 @@ class Window(NamedTuple):
         view = np.lib.stride_tricks.as_strided(padded, (*shape[:-2], *self.shape, shape[-1]), steps, writeable=False)
         return view.reshape(shape)
 
-    def spread(self, xp: ArrayModule, parts: Sequence[Array] | Array) -> Array:
+    def spread(self, xp: ArrayModule, parts: Iterable[Array]) -> Array:
         """The transpose of `views`: adds what each tap holds back onto the cells that it saw."""
-        first = parts[0]
+        first = next(rest := iter(parts))
         shape = (len(first), *self.padded_sizes, first.shape[-1])
         total = xp.zeros(shape, first.dtype)
-        for tap, part in zip(self.taps(), parts) if first.size else ():
+        for tap, part in zip(self.taps(), itertools.chain([first], rest)) if first.size else ():
             if xp is np:
                 total[tap] += part
             else:
