@@ -12,6 +12,8 @@ from tfcompat._src.util.slots import Slot
 
 Message = str | Callable[..., str]
 
+_UNSIGNED = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
+
 
 class ShapeError(ValueError):
     """A shape rule's refusal. TensorFlow often words it differently once the graph runs: that is `at_run`."""
@@ -78,6 +80,9 @@ def require_each(
 
 def require_indices(xp: ArrayModule, indices: Array, limit: int, name: str = "indices") -> None:
     """Requires every index to lie in [0, limit)."""
+    if type(indices) is np.ndarray and indices.itemsize >= 4 and limit < 2**31:
+        if np.maximum.reduce(indices.view(_UNSIGNED[indices.itemsize]), None, initial=0) < limit:
+            return  # a negative index would have looked huge
     ok = indices >= 0
     if limit <= np.iinfo(indices.dtype).max:
         ok = ok & (indices < limit)

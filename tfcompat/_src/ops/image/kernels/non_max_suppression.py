@@ -22,18 +22,20 @@ _MOST_PAIRS = 1 << 20
 
 
 def _corners(boxes: Array) -> Array:
-    """Four rows: the two low coordinates, then the two high ones."""
+    """Five rows: the two low coordinates, the two high ones, and the area."""
     rows = widened(boxes).T
-    corners = np.empty(rows.shape, rows.dtype)
-    np.minimum(rows[:2], rows[2:], out=corners[:2])
-    np.maximum(rows[:2], rows[2:], out=corners[2:])
+    corners = np.empty((5, len(boxes)), rows.dtype)
+    low, high = np.minimum(rows[:2], rows[2:], out=corners[:2]), np.maximum(rows[:2], rows[2:], out=corners[2:4])
+    sides = high - low
+    np.multiply(sides[0], sides[1], corners[4])
     return corners
 
 
 def _iou(a: Array, b: Array) -> Array:
-    sides = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
-    shared, sides_a, sides_b = sides[0] * sides[1], a[2:] - a[:2], b[2:] - b[:2]
-    return np.where(shared > 0, shared / (sides_a[0] * sides_a[1] + sides_b[0] * sides_b[1] - shared), 0)
+    """Of boxes that touch. It is NaN if neither has an area."""
+    sides = np.minimum(a[2:4], b[2:4]) - np.maximum(a[:2], b[:2])
+    shared = sides[0] * sides[1]
+    return shared / (a[4] + b[4] - shared)
 
 
 def _is_later(count: int) -> Array:
@@ -74,28 +76,25 @@ def _ranked(scores: Array, floor: Array | float) -> Array:
 def _survivors(block: Array, conflicts: Conflicts) -> Array:
     """The boxes of a ranked block that no earlier survivor removes. Each pass settles one more link of a chain."""
     i, j = conflicts(block, block)
-    acting = np.ones(len(i), bool)
+    removed = j
     while True:
-        stays = np.ones(len(block), bool)
-        stays[j[acting]] = False
-        before, acting = acting, stays[i]
-        if (before == acting).all():
-            return block[stays]
+        goes = np.zeros(len(block), bool)
+        goes[removed] = True
+        before, removed = removed, j[~goes[i]]
+        if before.tobytes() == removed.tobytes():
+            return block[~goes]
 
 
 def _select(conflicts: Conflicts, scores: Array, most: Array | int, floor: Array | float) -> Array:
     """Goes down the ranking a block at a time, so that boxes after the last one kept are never looked at."""
-    ranked, kept, size = (
-        _ranked(scores, floor),
-        np.empty(0, np.intp),
-        min(max(int(most) * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK),
-    )
+    ranked, most = _ranked(scores, floor), int(most)
+    kept, size = ranked[:0], min(max(most * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK)
     while len(ranked) and len(kept) < most:
         block, ranked = ranked[:size], ranked[size:]
         for start in range(0, len(kept), _MOST_PAIRS // size):
             block = np.delete(block, conflicts(kept[start : start + _MOST_PAIRS // size], block)[1])
         kept = np.concatenate([kept, _survivors(block, conflicts)])
-    return kept[: int(most)].astype(np.int32)
+    return kept[:most].astype(np.int32)
 
 
 def _select_softly(
@@ -114,17 +113,17 @@ def _select_softly(
             kept.append(box)
             kept_scores.append(score)
             own = corners[:, box, None]
-            near = np.flatnonzero(((corners[:2] < own[2:]) & (corners[2:] > own[:2])).all(0))
-            owed[near] *= np.exp(-0.5 / sigma * np.square(_iou(corners.take(near, 1), own)))
+            near = np.flatnonzero(((corners[:2] < own[2:4]) & (corners[2:4] > own[:2])).all(0))
+            owed[near] *= np.exp(-0.5 / sigma * np.square(np.fmax(_iou(corners.take(near, 1), own), 0)))
         elif score > floor:
             heapq.heappush(heap, (-float(score), box))
     return np.array(kept, np.int32), np.array(kept_scores, np.float32)
 
 
 def _check_limits(most: Array, threshold: Array | float) -> None:
-    if not 0 <= threshold <= 1:
+    if not 0 <= float(threshold) <= 1:
         raise invalid("iou_threshold must be in [0, 1]")
-    if most < 0:
+    if int(most) < 0:
         raise invalid(f"max_output_size must not be negative, got {most}")
 
 
