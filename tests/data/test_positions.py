@@ -172,3 +172,31 @@ def test_a_position_that_does_not_fit_leaves_the_iterator_as_it_was():
     with pytest.raises(tf.errors.UnimplementedError, match="later version"):
         iterator.restore(tf.constant("tfcompat iterator 3\n"))
     assert list(iterator) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda names: tf.data.TFRecordDataset(names).repeat(2),
+        lambda names: tf.data.TFRecordDataset(names, num_parallel_reads=2).shuffle(4, seed=1).repeat(2),
+        lambda names: Dataset.from_tensor_slices(names).flat_map(tf.data.TextLineDataset),
+        lambda names: tf.data.TFRecordDataset(names).skip(1).map(lambda record: record + "!"),
+    ],
+)
+def test_batches_of_bare_records_are_those_of_elements_and_resume(tmp_path, read):
+    names = [str(tmp_path / name) for name in ("whole", "damaged", "absent", "whole")]
+    for name in names[:2]:
+        with tf.io.TFRecordWriter(name) as writer:
+            for number in range(7):
+                writer.write(b"\n" * number)
+    (tmp_path / "damaged").write_bytes((tmp_path / "whole").read_bytes()[:-30])
+    found = assert_resumes(lambda: read(names).batch(3))
+    assert found == list(outcomes(read(names).padded_batch(3).as_numpy_iterator()))
+
+
+def test_a_cache_of_records_does_not_read_its_file_again(tmp_path):
+    (path := tmp_path / "lines").write_text("a\nb")
+    batches = tf.data.TextLineDataset(str(path)).cache().batch(3)
+    assert [*batches][0].numpy().tolist() == [b"a", b"b"]
+    path.unlink()
+    assert [*batches][0].numpy().tolist() == [b"a", b"b"]

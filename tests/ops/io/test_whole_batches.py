@@ -91,6 +91,18 @@ def test_sequence_examples(rows, key, kind):
     wire.Wire(records).feature_list(key, KEYS[key])
 
 
+@quick
+@given(st.integers(1, 64), st.integers(1, 3), st.lists(st.sampled_from(["a", "b", "a long näme"]), unique=True))
+def test_examples_with_the_same_keys(bits, length, keys):
+    numbers = np.random.RandomState(bits).randint(0, 2**bits, (20, len(keys), length), np.uint64).view(np.int64)
+    rows = [{key: {"int64_list": {"value": own}} for key, own in zip(keys, row)} for row in numbers.tolist()]
+    records = [tf.train.Example(features={"feature": row}).SerializeToString(deterministic=True) for row in rows]
+    found = wire.Wire(records).features([("b", tf.int64), ("a long näme", tf.int64)])
+    for (key, _), (values, lengths) in found.items():
+        assert values.tolist() == (numbers[:, keys.index(key)].ravel().tolist() if key in keys else [])
+        assert lengths.tolist() == [length if key in keys else -1] * 20
+
+
 def test_a_changed_byte_never_gives_other_values_than_protobuf_does():
     row = {"i": {"int64_list": {"value": [1, 300, -1]}}, "f": {"float_list": {"value": [1.5]}}}
     row["s"] = {"bytes_list": {"value": [b"ab", b""]}}

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 import functools
 import io
+import itertools
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
@@ -195,22 +197,18 @@ def _length_in(header: bytes) -> int:
     if len(header) < _HEADER.size:
         return -1
     length, crc = _HEADER.unpack(header)
-    return int(length) if masked_crc(header[:8]) == crc else -1
+    return min(length, sys.maxsize) if masked_crc(header[:8]) == crc else -1
 
 
 def _whole_records(data: bytes) -> list[bytes]:
-    """The records at the start of `data`, up to the first that is damaged or cut short."""
-    found, position = [], 0
-    while (length := _length_in(data[position : (position := position + 12)])) >= 0:
-        found.append(data[position : position + length])
-        position += length + 4
-    if position - 12 > len(data):
-        found.pop()
-    if not found:
-        return found
-    ends = (np.fromiter(map(len, found), np.int64, len(found)) + FRAME_BYTES).cumsum()
-    stored = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))[ends - 4]
-    return found[: min(np.flatnonzero(stored != masked_crcs(found)), default=None)]
+    """The records at the start of `data`, up to the first that is damaged or cut short. No Python runs for each."""
+    read = io.BytesIO(data).read
+    lengths = iter(map(_length_in, map(read, itertools.repeat(_HEADER.size))).__next__, -1)
+    parts = list(map(read, itertools.chain.from_iterable(zip(lengths, itertools.repeat(4)))))
+    checksums = b"".join(parts[1::2])
+    found = parts[: len(checksums) // 4 * 2 : 2]
+    damaged = np.frombuffer(checksums, "<u4", len(found)) != masked_crcs(found)
+    return found[: min(damaged.nonzero()[0], default=None)]
 
 
 class RecordReader:

@@ -40,7 +40,8 @@ def _in_memory(source: Source) -> Source:
 
         return cursor(step, lambda: [seen, elements.save(), len(seen)], elements.demand)
 
-    is_fixed = not source.seeders  # then computing the rows again gives the same ones
+    # Then computing the rows again gives the same ones. A file may change or go.
+    is_fixed = not source.seeders and source.table is not None and source.table.dtype is not object
     return Source(begin, source.count, source.at, source.table if is_fixed else None)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from tfcompat._src.data.kernels.chunks import Chunks
 from tfcompat._src.data.kernels.columns import rows_of
 from tfcompat._src.data.kernels.cursors import Cursor, Element, Run, State, cursor_over
-from tfcompat._src.data.kernels.source import METADATA, Source, dataset_op, positive, scalar
+from tfcompat._src.data.kernels.source import METADATA, Source, Table, dataset_op, positive, scalar
 from tfcompat._src.formats import records
 from tfcompat._src.formats.files import paths
 from tfcompat._src.formats.records import FRAME_BYTES
@@ -83,6 +83,16 @@ def _reading(
     return Source(begin)
 
 
+def _records(filenames: Array, read: Callable[[str, Place], Generator[bytes]]) -> Source:
+    bare = _reading(filenames, read)
+
+    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+        found = bare.begin(run, saved)
+        return cursor_over(map(list, zip(map(np.asarray, found, itertools.repeat(_TEXT)))), found.describe[0])
+
+    return Source(begin, table=Table.of_records(bare))
+
+
 def _compression(kind: Array, buffer_size: Array) -> str:
     if scalar(buffer_size, "buffer_size") < -1:
         raise invalid("`buffer_size` must be >= 0 (0 == default)")
@@ -109,30 +119,30 @@ def _opened(path: str, compression: str, offset: int = 0) -> Iterator[Any]:
 def TextLineDataset(filenames: Array, compression_type: Array, buffer_size: Array) -> Source:
     compression = _compression(compression_type, buffer_size)
 
-    def lines(path: str, place: Place) -> Generator[Element]:
+    def lines(path: str, place: Place) -> Generator[bytes]:
         with _opened(path, compression, place.offset) as file:
             for line in file:
                 place.offset += len(line)
                 if line := line.replace(b"\r", b""):  # TensorFlow drops them anywhere in a line
-                    yield [np.asarray(line.removesuffix(b"\n"), _TEXT)]
+                    yield line.removesuffix(b"\n")
 
-    return _reading(filenames, lines)
+    return _records(filenames, lines)
 
 
 @dataset_op(_FILES, METADATA, typed="")
 def TFRecordDataset(filenames: Array, compression_type: Array, buffer_size: Array) -> Source:
     compression = _compression(compression_type, buffer_size)
 
-    def read(path: str, place: Place) -> Generator[Element]:
+    def read(path: str, place: Place) -> Generator[bytes]:
         with paths.os_errors(path), contextlib.closing(records.RecordReader(path, compression)) as reader:
             if place.offset:
                 reader.offset = place.offset
                 reader.reopen()
             for record in itertools.chain.from_iterable(reader.blocks()):
                 place.offset += len(record) + FRAME_BYTES
-                yield [np.asarray(record, _TEXT)]
+                yield record
 
-    return _reading(filenames, read)
+    return _records(filenames, read)
 
 
 def _fixed_length(
@@ -143,7 +153,7 @@ def _fixed_length(
     if min(head, tail) < 0:
         raise invalid(f"`{'header' if head < 0 else 'footer'}_bytes` must be >= 0")
 
-    def read(path: str, place: Place) -> Generator[Element]:
+    def read(path: str, place: Place) -> Generator[bytes]:
         place.offset = place.offset or head
         with _opened(path, compression, place.offset) as file:
             if not compression:
@@ -157,12 +167,12 @@ def _fixed_length(
             held = file.read(tail)
             while len(held := held + file.read(size)) == size + tail:
                 place.offset += size
-                yield [np.asarray(held[:size], _TEXT)]
+                yield held[:size]
                 held = held[size:]
             if len(held) > tail:
                 raise paths.data_loss(path, f"it ends inside a record of {size} bytes")
 
-    return _reading(filenames, read)
+    return _records(filenames, read)
 
 
 dataset_op(_FIXED, METADATA, "FixedLengthRecordDataset", "")(_fixed_length)

@@ -1,5 +1,6 @@
 """Datasets that read the datasets which a function returns: flat_map and the interleaves."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -13,6 +14,7 @@ from tfcompat._src.data.kernels.source import (
     AUTOTUNE,
     METADATA,
     Source,
+    Table,
     as_source,
     bound,
     dataset_op,
@@ -22,6 +24,7 @@ from tfcompat._src.data.kernels.source import (
     scalar,
 )
 from tfcompat._src.graph.func_graph import FuncGraph
+from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.checks import invalid
 
@@ -29,6 +32,7 @@ _INPUTS = "input_dataset: variant, other_arguments: Targuments"
 _ATTRS = f"Targuments: list(type); {METADATA}"
 _CYCLE = f"{_INPUTS}, cycle_length: int64, block_length: int64"
 _BUFFERS = "buffer_output_elements: int64, prefetch_input_elements: int64"
+_OF_RECORDS = ("TFRecordDataset", "TextLineDataset", "FixedLengthRecordDataset", "FixedLengthRecordDatasetV2")
 
 
 class Nested:
@@ -71,9 +75,10 @@ def _interleaved(
     """
     during = per_run(f, bound(f, captured))
 
-    def begin(run: Run, saved: State | None) -> Cursor[Element]:
+    def begin(run: Run, saved: State | None, is_bare: bool = False) -> Cursor[Element]:
         ready, (inner, nested, cycle, place, taken, count) = saved or ((), (None, (), cycle_length, 0, 0, 0))
         function, inputs = during(run), source.open(run, inner)
+        function = functools.partial(_bare_records, function) if is_bare else function
         opened = {where: Nested(function, run, *state) for where, state in nested}
         demand = Demand()
 
@@ -124,7 +129,19 @@ def _interleaved(
 
         return replaying(ready, items, save, demand if workers == 1 else None)
 
-    return Source(begin)
+    if len(f.outputs) != 1 or not _gives_records(f.outputs[0]) or threads.is_slow(f):
+        return Source(begin)
+    return Source(begin, table=Table.of_records(Source(functools.partial(begin, is_bare=True))))
+
+
+def _gives_records(dataset: Tensor) -> bool:
+    return _gives_records(dataset.op.inputs[0]) if dataset.op.type == "Identity" else dataset.op.type in _OF_RECORDS
+
+
+def _bare_records(function: Callable[[Element], Element], element: Element) -> Element:
+    table = as_source(function(element)).table
+    assert table is not None
+    return [table.positions]
 
 
 def _lengths(cycle: Array, block: Array) -> tuple[int, int]:

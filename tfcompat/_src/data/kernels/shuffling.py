@@ -129,7 +129,7 @@ def shuffle(source: Source, buffer_size: Array, seed: Array, seed2: Array, varie
         return made
 
     shuffled = of(source)
-    shuffled.table = source.table and Table(source.table.rows, of(source.table.positions))
+    shuffled.table = source.table and source.table.with_positions(of(source.table.positions))
     shuffled.seeders = (common,)
     if varies:
         shuffled.fused_by = frozenset(Order) - {Order.TF1} if is_shared else frozenset(Order)

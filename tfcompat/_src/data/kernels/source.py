@@ -44,18 +44,31 @@ makers: dict[str, Callable[..., Source]] = {}  # each dataset op's kernel
 
 
 class Table(NamedTuple):
-    """A dataset as a stream of row numbers and a pure function of them, so that a batch is computed at once."""
+    """A dataset as a stream of row numbers and a pure function of them, so that a batch is computed at once.
+
+    For a file, its records take the place of the numbers: bare bytes pass the stages quicker than elements do.
+    """
 
     rows: Callable[[Array], Element]
-    positions: Source  # its items are plain integers
+    positions: Source  # its items are plain integers or bytes
     in_order: bool = False  # the positions are 0, 1, 2, ...
+    dtype: type = np.int64  # of the positions
 
     @staticmethod
     def of(rows: Callable[[Array], Element], count: int) -> Table:
         return Table(rows, Source(lambda run, saved: counting(None, count, saved), count), True)
 
-    def sliced(self, first: int, stop: int | None, stride: int) -> Table:
-        """Positions never fail, so they can do without the slower stages that outlive an error."""
+    @staticmethod
+    def of_records(records: Source) -> Table:
+        return Table(lambda batch: [batch], records, dtype=object)
+
+    def with_positions(self, positions: Source) -> Table:
+        return Table(self.rows, positions, dtype=self.dtype)
+
+    def sliced(self, first: int, stop: int | None, stride: int) -> Table | None:
+        """Numbers never fail, so they can do without the slower stages that outlive an error."""
+        if self.dtype is object:
+            return None
 
         def begin(run: Run, saved: State | None) -> Cursor[int]:
             inner, used = saved or (None, 0)

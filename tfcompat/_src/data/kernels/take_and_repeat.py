@@ -104,7 +104,7 @@ def repeated(source: Source, times: int, always_fused: bool = False) -> Source:
     if source.is_indexed and at and size > 0:
         result.begin = functools.partial(_cycled, at, size, sys.maxsize if times < 0 else size * times)
     result.at = at and (lambda index: at(index % size if size > 0 else index))
-    result.table = source.table and Table(source.table.rows, of(source.table.positions))
+    result.table = source.table and source.table.with_positions(of(source.table.positions))
     return result
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfcompat._src.ops.shared.sparse_tools import objects
+from tfcompat._src.ops.shared.sparse_tools import objects, runs_from
 from tfcompat._src.process import heap
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
@@ -48,22 +48,27 @@ class Spans(NamedTuple):
         return Spans(self.starts.take(places), self.ends.take(places))
 
 
+def _all(flags: Array) -> bool:
+    """Several times quicker than `all`, for a batch's worth."""
+    return np.count_nonzero(flags) == flags.size
+
+
 def _expect(holds: Array | bool) -> None:
-    if not (holds if isinstance(holds, bool) else holds.all()):
+    if not (holds if isinstance(holds, bool) else _all(holds)):
         raise Irregular
 
 
-def _ranges(starts: Array, counts: Array) -> Array:
-    """`counts` consecutive numbers from each of `starts`."""
-    ends = counts.cumsum()
-    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + counts).repeat(counts)
-
-
-def _without_high_bits(words: Array) -> Array:
-    """The low seven bits of each byte, pushed together: in pairs, in fours, and then all eight."""
+def _without_high_bits(words: Array, width: int) -> Array:
+    """The low seven bits of the first `width` bytes, pushed together: in pairs, in fours, and then all eight."""
+    kind = np.uint32 if width <= 4 else np.uint64
+    words, every = words.astype(kind), np.iinfo(kind).max
     for gap, low in ((1, 0x007F007F007F007F), (2, 0x00003FFF00003FFF), (4, 0x000000000FFFFFFF)):
-        words = words & np.uint64(low) | (words & np.uint64(low << 8 * gap)) >> np.uint64(gap)
-    return words
+        if gap < width:
+            high = words & kind(low << 8 * gap & every)
+            high >>= kind(gap)
+            words &= kind(low & every)
+            words |= high
+    return words.astype(np.int64)
 
 
 def _hashed(lengths: Array, words: Sequence[Array]) -> Array:
@@ -82,6 +87,29 @@ def _key_table(keys: tuple[str, ...]) -> tuple[Array, Array, Array, Array]:
     return hashes, order, lengths[order], np.ascontiguousarray(words[:, order])
 
 
+def _by_key(keys: tuple[str, ...], spelling: list[Array], records: Array, count: int) -> tuple[Array, Array]:
+    """The entries that have these keys, key after key and record after record, and which of those exist.
+
+    An entry's `spelling` is its key's length and words. It is in one of `count` records.
+    """
+    hashes, numbers, lengths, words = _key_table(keys)
+    places = hashes[:-1].searchsorted(_hashed(spelling[0], spelling[1:]))
+    is_wanted = lengths.take(places) == spelling[0]
+    for ours, theirs in zip(words, spelling[1:]):
+        is_wanted &= ours.take(places) == theirs
+    cells, wanted = (numbers * count).take(places) + records, is_wanted.nonzero()[0]
+    table = np.full(len(keys) * count, -1)
+    table[cells.take(wanted)] = wanted
+    exists = table >= 0
+    _expect(bool(np.count_nonzero(exists) == len(wanted)))  # or a key comes twice in a record
+    return table[exists], exists
+
+
+def _has_even_rows(values: Array, width: int) -> bool:
+    rows = values.reshape(-1, width)
+    return _all(rows == rows[:, :1])
+
+
 class Wire:
     """A batch of Examples, or of SequenceExamples."""
 
@@ -89,6 +117,7 @@ class Wire:
         self._count, self._data = len(records), b"".join([*records, bytes(16)])
         heap.expect_arrays_of(4 * len(self._data))  # or faulting in the temporaries takes most of the time
         self._bytes = np.frombuffer(self._data, np.uint8)
+        self._next_bytes = self._bytes[1:]
         self._words = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
         lengths = np.fromiter(map(len, records), np.int64, len(records))
         ends = lengths.cumsum()
@@ -104,15 +133,15 @@ class Wire:
     def _field(self, positions: Array) -> Spans:
         """The contents of the fields whose tags are at `positions`. The caller checks where they end."""
         starts = positions + 2
-        sizes = self._bytes[1:].take(positions, mode="clip")
-        if not len(sizes) or sizes.max() < 0x80:
+        sizes = self._next_bytes.take(positions, mode="clip")
+        if sizes.tobytes().isascii():
             return Spans(starts, starts + sizes)
         goes_on, sizes = sizes >= 0x80, (sizes & 0x7F).astype(np.int64)
         for place in range(1, _LONGEST_LENGTH):
             following = self._bytes.take(starts, mode="clip") * goes_on
             sizes |= (following & 0x7F).astype(np.int64) << 7 * place
             starts += goes_on
-            if not (goes_on := following >= 0x80).any():
+            if not np.count_nonzero(goes_on := following >= 0x80):
                 return Spans(starts, starts + sizes)
         raise Irregular
 
@@ -135,7 +164,7 @@ class Wire:
             rounds.append((positions, *item, owners))
             positions, total = item.ends, total + len(owners)
             _expect(len(rounds) < _FREE_ROUNDS + total // _FIELDS_WORTH_A_ROUND)
-            if not (goes_on := positions < ends).all():
+            if not _all(goes_on := positions < ends):
                 _expect(positions <= ends)
                 positions, ends, owners = positions[goes_on], ends[goes_on], owners[goes_on]
         tags, starts, ends, owners = map(np.concatenate, zip(*rounds))
@@ -153,34 +182,30 @@ class Wire:
     def _entries(self, which: int, keys: tuple[str, ...]) -> tuple[Spans, Array]:
         """The values in one of the two maps, key after key and record after record, and which of those exist."""
         records, maps = self._maps[which]
-        entries, owners, _ = self._repeated(maps)
+        entries, owners, rounds = self._repeated(maps)
         names = self._field(entries.starts)
         _expect(self._bytes.take(entries.starts) == _FIRST)
         values = self._only(Spans(names.ends, entries.ends), _SECOND)
-        hashes, numbers, lengths, words = _key_table(keys)
         sizes = names.ends - names.starts
-        found = [self._words[names.starts] & _MASKS.take(sizes, mode="clip")]
-        for skipped in range(8, 8 * len(words), 8):
+        spelling = [sizes, self._words[names.starts] & _MASKS.take(sizes, mode="clip")]
+        for skipped in range(8, 8 * len(_key_table(keys)[3]), 8):
             starts = np.minimum(names.starts + skipped, names.ends)
-            found.append(self._words[starts] & _MASKS.take(sizes - skipped, mode="clip"))
-        places = hashes[:-1].searchsorted(_hashed(sizes, found))
-        is_wanted = lengths.take(places) == sizes
-        for ours, theirs in zip(words, found):
-            is_wanted &= ours.take(places) == theirs
-        cells, wanted = (numbers * self._count).take(places) + records.take(owners), np.flatnonzero(is_wanted)
-        table = np.full(len(keys) * self._count, -1)
-        table[cells.take(wanted)] = wanted
-        exists = table >= 0
-        _expect(bool(np.count_nonzero(exists) == len(wanted)))  # or a key comes twice in a record
-        return values.at(table[exists]), exists
+            spelling.append(self._words[starts] & _MASKS.take(sizes - skipped, mode="clip"))
+        count = self._count
+        if len(owners) == len(rounds) * count and all(_has_even_rows(each, count) for each in spelling):
+            # Every record has the keys of the first, in its order, as one writer mostly leaves them.
+            chosen, exists = _by_key(keys, [each[::count] for each in spelling], owners[::count], 1)
+            return Spans(*(each.reshape(-1, count).take(chosen, 0).ravel() for each in values)), exists.repeat(count)
+        chosen, exists = _by_key(keys, spelling, records.take(owners), count)
+        return values.at(chosen), exists
 
     def _joined(self, spans: Spans) -> Array:
         sizes = spans.ends - spans.starts
-        if len(sizes) and (size := int(sizes[0])) and (sizes == size).all():
+        if len(sizes) and (size := int(sizes[0])) and _all(sizes == size):
             windows = np.ndarray(len(self._data) - size + 1, f"V{size}", self._data, strides=(1,))
             return windows[spans.starts].view(np.uint8)
         if sizes.sum() < _LONG_SPAN * len(sizes):
-            return self._bytes.take(_ranges(spans.starts, sizes))
+            return self._bytes.take(runs_from(spans.starts, sizes))
         return np.frombuffer(bytearray().join(self._texts(spans)), np.uint8)
 
     def _texts(self, spans: Spans) -> list[bytes]:
@@ -190,22 +215,26 @@ class Wire:
     def _integers(self, packed: Spans) -> Rows:
         sizes = packed.ends - packed.starts
         _expect((self._bytes.take(packed.ends - 1) < 0x80) & (sizes > 0))
-        if len(sizes) and sizes.max() <= 8:
+        if len(sizes) and (longest := int(sizes.max())) <= 8:
             masks = _MASKS.take(sizes)
             words = self._words[packed.starts] & masks
-            if (words & _HIGH_BITS == masks >> np.uint64(8) & _HIGH_BITS).all():  # each list has one number
-                return Rows(_without_high_bits(words).view(np.int64), np.ones(len(sizes), np.int64))
+            if _all(words & _HIGH_BITS == masks >> np.uint64(8) & _HIGH_BITS):  # each list has one number
+                return Rows(_without_high_bits(words, longest), np.ones(len(sizes), np.int64))
         data = self._joined(packed)
-        lasts = np.flatnonzero(data < 0x80)
-        # From each number's last byte, which is its highest, backwards.
-        values, widths = data.take(lasts).astype(np.uint64), np.diff(lasts, prepend=-1)
-        longest = int(widths.max(initial=0))
-        _expect(longest <= _LONGEST_NUMBER)
-        for back in range(1, longest):
-            has = (widths > back).view(np.uint8)
-            values <<= has * np.uint8(7)
-            values |= data.take(lasts - back, mode="clip") & has * np.uint8(0x7F)
-        return Rows(values.view(np.int64), np.diff(lasts.searchsorted(sizes.cumsum()), prepend=0))
+        lasts = (data < 0x80).nonzero()[0]
+        # From each number's last byte, which is its highest, backwards, for as long as any has more.
+        values, goes_on = data.take(lasts).astype(np.uint32), np.uint8(1)
+        padded = np.concatenate([np.zeros(_LONGEST_NUMBER, np.uint8), data])
+        for back in range(1, _LONGEST_NUMBER + 1):
+            earlier = padded[_LONGEST_NUMBER - back :].take(lasts)
+            if not np.count_nonzero(goes_on := goes_on & earlier >> 7):
+                counts = lasts.searchsorted(sizes.cumsum())
+                counts[1:] -= counts[:-1].copy()
+                return Rows(values.astype(np.int64), counts)
+            values = values.astype(np.uint64) if back == 4 else values
+            values <<= goes_on * np.uint8(7)
+            values |= earlier & goes_on * np.uint8(0x7F)
+        raise Irregular
 
     def _values(self, features: Spans, dtype: DType) -> Rows:
         """The lists in these Feature messages."""
@@ -249,7 +278,7 @@ class Wire:
 
 
 def _where(spans: Spans, chosen: Array) -> Spans:
-    return spans if chosen.all() else spans.at(np.flatnonzero(chosen))
+    return spans if _all(chosen) else spans.at(np.flatnonzero(chosen))
 
 
 def _spread(values: Array, chosen: Array, filler: int) -> Array:
