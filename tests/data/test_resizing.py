@@ -19,6 +19,10 @@ def decoded(contents):
     return tf.io.decode_jpeg(contents, 3)
 
 
+def seed_of(contents):
+    return [tf.strings.length(contents), 1]
+
+
 def with_another_reader(contents):
     image = tf.cast(decoded(contents), tf.float32) / 255
     return resize(image) + tf.reduce_max(image)
@@ -45,6 +49,8 @@ def said_to_be_rgb(contents):
         lambda x: resize(tf.io.decode_image(x, 3, expand_animations=False)),
         lambda x: resize(tf.io.decode_image(x, 3, tf.float32, expand_animations=False)),
         lambda x: tf.compat.v1.image.resize_bilinear(tf.stack([decoded(x)] * 2), [8, 10], align_corners=True),
+        lambda x: resize(tf.image.central_crop(tf.image.convert_image_dtype(decoded(x), tf.float32), 0.8) + 1),
+        lambda x: resize(tf.image.stateless_random_flip_left_right(tf.cast(decoded(x), tf.float32) / 3, seed_of(x))),
         with_another_reader,
         said_to_be_rgb,
     ],

@@ -1,6 +1,7 @@
 """Suppression in blocks against the plain rule, one box at a time."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,3 +32,17 @@ def test_the_best_boxes_that_no_kept_one_overlaps_are_kept(seed, count, most, th
     assert (
         tf.image.non_max_suppression_overlaps(overlaps, scores, most, float(threshold), 0.125).numpy().tolist() == kept
     )
+
+
+@pytest.mark.parametrize(("variants", "per_class", "total"), [(1, 2, 50), (5, 30, 100), (1, 300, 20), (5, 300, 900)])
+def test_all_classes_together_keep_what_each_keeps_alone(variants, per_class, total):
+    rng = np.random.default_rng(total)
+    corners, scores = rng.random((200, variants, 2), np.float32), rng.random((200, 5), np.float32).round(2)
+    boxes, expected = np.concatenate([corners, corners + 0.2], -1), []
+    for label in range(5):
+        own = boxes[:, label % variants]
+        kept = tf.image.non_max_suppression(own, scores[:, label], per_class, 0.3, 0.125).numpy()
+        expected += [[*own[row], scores[row, label], label] for row in kept]
+    expected = sorted(expected, key=lambda row: -row[4])[:total]
+    found = tf.image.combined_non_max_suppression(boxes[None], scores[None], per_class, total, 0.3, 0.125, False, False)
+    assert np.column_stack([part[0] for part in found[:3]])[: int(found[3][0])].tolist() == np.array(expected).tolist()

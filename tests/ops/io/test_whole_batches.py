@@ -103,6 +103,13 @@ def test_examples_with_the_same_keys(bits, length, keys):
         assert lengths.tolist() == [length if key in keys else -1] * 20
 
 
+@quick
+@given(st.lists(st.binary(max_size=34) | st.sampled_from([b"", b"\0", b"a\0"]), min_size=1, max_size=6))
+def test_many_short_strings(values):
+    record = tf.train.Example(features={"feature": {"s": {"bytes_list": {"value": values}}}}).SerializeToString()
+    assert wire.Wire([record] * 256).features([("s", tf.string)])["s", tf.string].values.tolist() == values * 256
+
+
 def test_a_changed_byte_never_gives_other_values_than_protobuf_does():
     row = {"i": {"int64_list": {"value": [1, 300, -1]}}, "f": {"float_list": {"value": [1.5]}}}
     row["s"] = {"bytes_list": {"value": [b"ab", b""]}}

@@ -13,7 +13,7 @@ from tfcompat._src.graph.signature import REQUIRED, Attr, kind_of_annotation, pa
 from tfcompat._src.types import dtypes
 
 if TYPE_CHECKING:
-    from tfcompat._src.graph.tensor import Tensor
+    from tfcompat._src.types.arrays import Dims
 
 Function = Callable[..., Any]
 
@@ -63,7 +63,7 @@ class Op:
     Attributes:
       has_effects: it must run even if nothing uses its results.
       is_stateful: it has effects, or reads or makes a resource.
-      stages: for an op that resamples images, gives the unregistered ops that do its work in turn on such a tensor.
+      stages: for an op that resamples images, gives the unregistered ops that do its work for a dtype and dims.
         The first runs on the host, and gives arrays whose shapes follow from the result's, so that the others compile
         once for images of any size. Each takes the first results that are left, and only the last one computes.
         They may ask for the attributes that `execute/staged_resampling.py` sets.
@@ -147,7 +147,7 @@ class Op:
         self.cacheable = not calls_python and kinds.isdisjoint(("func", "tensor"))
         self.bindings: dict[Any, Any] = {}
         self.keeps_slices = False
-        self.stages: Callable[[Tensor], Sequence[Op]] | None = None
+        self.stages: Callable[[dtypes.DType, Dims], Sequence[Op]] | None = None
         self.with_filler: Op | None = None
         self.for_any_offset: Function | None = None
         if unknown := (self.static | self.known | self.writes) - {arg.name for arg in self.inputs}:

@@ -12,7 +12,7 @@ from tfcompat._src.util.slots import Slot
 
 Message = str | Callable[..., str]
 
-_UNSIGNED = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (4, 8)}
 
 
 class ShapeError(ValueError):

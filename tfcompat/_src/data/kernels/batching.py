@@ -53,7 +53,7 @@ def _batched(source: Source, batch_size: Array, drop_remainder: Array, join: Cal
             items = table.positions.open(run, inner)
 
             def step() -> Element | None:
-                rows = np.fromiter(itertools.islice(items, size), table.dtype)
+                rows: Array = np.fromiter(itertools.islice(items, size), table.dtype)
                 return table.rows(rows) if len(rows) >= least else None
         else:
             items, group = source.open(run, inner), list[Element]()

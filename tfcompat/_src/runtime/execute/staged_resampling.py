@@ -8,9 +8,12 @@ import numpy as np
 from tfcompat._src.graph import dispatch
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.registry import Op
-from tfcompat._src.runtime.compile.kernel_calls import KernelCalls, calls_of
+from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.execute.open_sizes import any_is_open
+from tfcompat._src.types.dtypes import DType
+
+_MOVES = ("Slice", "StridedSlice", "ReverseV2", "ExpandDims")
 
 
 def with_stages(routine: Routine) -> Routine:
@@ -27,14 +30,75 @@ def with_stages(routine: Routine) -> Routine:
     return staged
 
 
+def _readers(routine: Routine, slot: int) -> list[Step]:
+    return [step for step in routine.steps if step.calls and slot in step.inputs]
+
+
 def _private_maker(routine: Routine, reader: Step) -> Step | None:
-    """The step that gives `reader` its first input, if nothing else waits for it."""
+    """The step that gives `reader` its first input, if nothing else reads that."""
     slot = reader.inputs[0]
-    maker = next((step for step in routine.steps if step.calls and step.outputs == (slot,)), None)
-    if maker is None or slot in routine.outputs or slot in reader.inputs[1:] or maker.derefs:
+    if slot in routine.outputs or _readers(routine, slot) != [reader]:
         return None
-    others = (step for step in routine.steps if step is not reader)
-    return None if any(slot in step.inputs or maker in step.after for step in others) else maker
+    return next((step for step in routine.steps if step.calls and step.outputs == (slot,)), None)
+
+
+def _skip(routine: Routine, step: Step) -> None:
+    """Its readers get its first input, and it stays only to carry dependencies."""
+    for reader in _readers(routine, step.outputs[0]):
+        reader.inputs = tuple(step.inputs[0] if slot == step.outputs[0] else slot for slot in reader.inputs)
+    step.calls, step.inputs, step.outputs, step.static = None, (), (), ()
+
+
+def _rebind(step: Step, op: Op, dtypes: Sequence[DType], /, **attrs: object) -> None:
+    graph = FuncGraph("stages")
+    step.calls = calls_of(dispatch.bind(op, [graph.add_argument(dtype, ()) for dtype in dtypes], None, attrs))
+
+
+def _images_moved(step: Step) -> tuple[int, ...]:
+    """The positions of the inputs whose samples make up its result, if it does nothing else."""
+    if step.node.type == "SelectV2" and step.node.inputs[0].dims == ():  # a random flip
+        return 1, 2
+    return (0,) if step.node.type in _MOVES else ()
+
+
+def _take_out_arithmetic(routine: Routine, resize: Step) -> tuple[list[Step], DType]:
+    """Removes the arithmetic on single samples that only leads up to `resize`, perhaps through crops and flips.
+
+    It gives copies of those steps in their order, and the dtype that now arrives.
+    """
+    taken, dtype = list[Step](), resize.node.inputs[0].dtype.base_dtype
+    sources, moves = {resize.inputs[0]}, list[Step]()
+    for step in reversed(routine.steps):
+        if not step.calls or sources.isdisjoint(step.outputs):
+            continue
+        slot = step.outputs[0]
+        others = [each for each in _readers(routine, slot) if each is not resize and each not in moves]
+        if step.derefs or slot in routine.outputs or not all(_asks_for_shape(each) for each in others):
+            break
+        moves += others
+        if positions := _images_moved(step):
+            moves.append(step)
+            sources = sources - {slot} | {step.inputs[position] for position in positions}
+        elif sources == {slot} and _treats_samples_alike(routine, step):
+            sources, dtype = {step.inputs[0]}, step.calls.binding.in_dtypes[0]
+            taken.insert(0, dataclasses.replace(step))
+            _skip(routine, step)
+            for move in moves:
+                _retype(move, dtype)
+        else:
+            break
+    return taken, dtype
+
+
+def _asks_for_shape(step: Step) -> bool:
+    return step.node.type in ("Shape", "Rank", "Size")
+
+
+def _retype(step: Step, dtype: DType) -> None:
+    assert step.calls
+    binding, positions = step.calls.binding, _images_moved(step) or (0,)
+    dtypes = [dtype if position in positions else own for position, own in enumerate(binding.in_dtypes)]
+    _rebind(step, binding.op, dtypes, **(binding.attrs | {"T": dtype}))
 
 
 def _treats_samples_alike(routine: Routine, step: Step) -> bool:
@@ -61,47 +125,44 @@ def _is_shared(routine: Routine, step: Step) -> bool:
 def _stage(routine: Routine, step: Step) -> None:
     """`step` becomes the last stage. Arithmetic on single samples that leads up to it moves behind their picking."""
     assert step.calls and step.calls.op.stages
-    chain, maker = [step], _private_maker(routine, step)
-    if is_single := bool(maker and _makes_a_batch(routine, maker)):
-        chain.insert(0, maker)  # type: ignore[arg-type]
-    while (maker := _private_maker(routine, chain[0])) and _treats_samples_alike(routine, maker):
-        chain.insert(0, maker)
-    inputs = (chain[0].inputs[0], *step.inputs[1:])
-    first, *middle, last = step.calls.op.stages(chain[0].node.inputs[0])
-    attrs = step.calls.binding.attrs | {"is_single": is_single, "is_shared": _is_shared(routine, step)}
+    arithmetic, dtype = _take_out_arithmetic(routine, step)
+    first, *middle, last = step.calls.op.stages(dtype, step.node.inputs[0].dims)
+    attrs = step.calls.binding.attrs | {"is_single": False, "is_shared": _is_shared(routine, step)}
+    if (maker := _private_maker(routine, step)) and _makes_a_batch(routine, maker):
+        _skip(routine, maker)
+        attrs["is_single"], maker = True, _private_maker(routine, step)
     attrs["has_filler"] = "has_filler" in first.attrs and maker is not None and _add_filler(maker)
-    added, graph = list[Step](), FuncGraph("stages")
+    graph, values, dtypes = FuncGraph("stages"), list(step.inputs), [dtype, *step.calls.binding.in_dtypes[1:]]
+    added: list[Step] = []
 
-    def bound(op: Op, slots: Sequence[int]) -> KernelCalls:
-        own = {name: attrs[name] for name in op.kernel_attr_names}
-        return calls_of(dispatch.bind(op, [routine.tensors[slot] for slot in slots], None, own))
+    def bind(stage: Step, op: Op) -> None:
+        stage.inputs, stage.after, stage.static = tuple(values[: len(op.inputs)]), added[-1:] or stage.after, ()
+        _rebind(stage, op, dtypes[: len(op.inputs)], **{name: attrs[name] for name in op.kernel_attr_names})
 
-    def add(like: Step, calls: KernelCalls, slots: Sequence[int]) -> list[int]:
-        between = [graph.add_argument(dtype, ()) for dtype in calls.binding.out_dtypes]  # only their dtypes count
-        outputs = tuple(map(routine.new_slot, between))
-        added.append(Step(like.node, calls, tuple(slots), outputs, added[-1:], device=like.device))
-        return list(outputs)
+    def add(stage: Step, taken: int) -> None:
+        """Its results replace the first `taken` values."""
+        assert stage.calls
+        dtypes[:taken] = stage.calls.binding.out_dtypes
+        stage.outputs = tuple(routine.new_slot(graph.add_argument(x, ())) for x in stage.calls.binding.out_dtypes)
+        values[:taken] = stage.outputs
+        added.append(stage)
 
-    values = add(step, bound(first, inputs), inputs)
-    added[0].host, added[0].derefs = "its input's size changes", step.derefs
-    added[0].after = [each for waiter in chain for each in waiter.after if each not in chain]
-    for op in middle:
-        taken = values[: len(op.inputs)]
-        values[: len(taken)] = add(step, bound(op, taken), taken)
-    for moved in chain[: -1 - is_single]:
-        assert moved.calls
-        values[:1] = add(moved, moved.calls, (values[0], *moved.inputs[1:]))
-    step.calls, step.inputs, step.after = bound(last, values), tuple(values), added[-1:]
-    step.static = step.derefs = ()
-    routine.steps = [each for each in routine.steps if each not in chain[:-1]]
+    for op in (first, *middle):
+        bind(stage := dataclasses.replace(step), op)
+        add(stage, len(op.inputs))
+        step.derefs = ()
+    added[0].host = "its input's size changes"
+    for moved in arithmetic:
+        moved.inputs, moved.after = (values[0], *moved.inputs[1:]), added[-1:]
+        add(moved, 1)
+    bind(step, last)
     place = routine.steps.index(step)
     routine.steps[place:place] = added
 
 
 def _add_filler(decoder: Step) -> bool:
     """Makes a decoder of RGB pixels one that may give a fourth byte, and says if it did."""
-    if not (decoder.calls and decoder.calls.op.with_filler and decoder.calls.binding.attrs["channels"] == 3):
+    if not (decoder.calls and (op := decoder.calls.op.with_filler) and decoder.calls.binding.attrs["channels"] == 3):
         return False
-    attrs = dict(decoder.calls.binding.attrs)
-    decoder.calls = calls_of(dispatch.bind(decoder.calls.op.with_filler, decoder.node.inputs, None, attrs))
+    _rebind(decoder, op, decoder.calls.binding.in_dtypes, **decoder.calls.binding.attrs)
     return True

@@ -67,6 +67,8 @@ def _(node: Operation, grad: Tensor) -> Grads:
     **_SELECTING,
 )
 def SelectV2(xp: ArrayModule, condition: Array, t: Array, e: Array) -> Array:
+    if xp is np and not condition.ndim and t.shape == e.shape:
+        return t if condition else e
     return xp.where(condition, t, e)
 
 

@@ -11,11 +11,14 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, known_int, with_rank
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.shared.elementwise import widened
+from tfcompat._src.ops.shared.sparse_tools import positions_in_rows
 from tfcompat._src.types.arrays import Array, Dims
 from tfcompat._src.types.checks import invalid
 
 # The places (i, j) where `first[i]` would remove `second[j]`. Given one block twice, only those with i < j.
 Conflicts = Callable[[Array, Array], tuple[Array, Array]]
+# Drops some of the boxes that are kept, and of those that are still ranked.
+Limit = Callable[[Array, Array], tuple[Array, Array]]
 
 _LEAST_BLOCK, _MOST_BLOCK = 64, 512
 _MOST_PAIRS = 1 << 20
@@ -85,7 +88,9 @@ def _survivors(block: Array, conflicts: Conflicts) -> Array:
             return block[~goes]
 
 
-def _select(conflicts: Conflicts, scores: Array, most: Array | int, floor: Array | float) -> Array:
+def _select(
+    conflicts: Conflicts, scores: Array, most: Array | int, floor: Array | float, limit: Limit | None = None
+) -> Array:
     """Goes down the ranking a block at a time, so that boxes after the last one kept are never looked at."""
     ranked, most = _ranked(scores, floor), int(most)
     kept, size = ranked[:0], min(max(most * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK)
@@ -94,6 +99,8 @@ def _select(conflicts: Conflicts, scores: Array, most: Array | int, floor: Array
         for start in range(0, len(kept), _MOST_PAIRS // size):
             block = np.delete(block, conflicts(kept[start : start + _MOST_PAIRS // size], block)[1])
         kept = np.concatenate([kept, _survivors(block, conflicts)])
+        if limit:
+            kept, ranked = limit(kept, ranked)
     return kept[:most].astype(np.int32)
 
 
@@ -245,6 +252,36 @@ def NonMaxSuppressionWithOverlaps(overlaps: Array, scores: Array, most: Array, t
     return _select(conflicts, scores, most, floor)
 
 
+def _select_among_classes(
+    boxes: Array, scores: Array, per_class: int, most: int, threshold: Array, floor: Array
+) -> tuple[Array, Array]:
+    """The rows and classes of one image's best boxes. One ranking covers all classes, so few boxes are looked at."""
+    count, classes = scores.shape
+    overlapping, is_shared = _conflicts_of(boxes.reshape(-1, 4), threshold), boxes.shape[1] == 1
+
+    def places(candidates: Array) -> tuple[Array, Array]:
+        labels, rows = np.divmod(candidates, count)
+        return labels, rows if is_shared else rows * classes + labels
+
+    def conflicts(first: Array, second: Array) -> tuple[Array, Array]:
+        ours = places(first)
+        theirs = ours if second is first else places(second)
+        i, j = overlapping(ours[1], theirs[1])
+        same = ours[0].take(i) == theirs[0].take(j)
+        return i[same], j[same]
+
+    def limit(kept: Array, ranked: Array) -> tuple[Array, Array]:
+        labels = kept // count
+        sizes = np.bincount(labels, minlength=classes)
+        if not (is_full := sizes >= per_class).any():
+            return kept, ranked
+        fitting = np.argsort(labels, kind="stable")[positions_in_rows(sizes) < per_class]
+        return kept[np.sort(fitting)], ranked[~is_full.take(ranked // count)]
+
+    labels, rows = np.divmod(_select(conflicts, scores.T.ravel(), most, floor, limit), count)
+    return rows, labels
+
+
 def _combined_shapes(boxes: Tensor, scores: Tensor, *limits: Tensor, pad_per_class: bool) -> list[Dims]:
     batch, count, variants, width = with_rank(boxes.dims, 4, "boxes must be 4-D")
     *leading, classes = with_rank(scores.dims, 3, "scores must be 3-D")
@@ -283,14 +320,12 @@ def CombinedNonMaxSuppression(
         raise invalid("max_size_per_class must be positive")
     batch, count, classes = scores.shape
     size = min(int(total), int(per_class) * classes) if pad_per_class else int(total)
-    boxes = np.broadcast_to(boxes, (batch, count, classes, 4))
     found, valid = np.zeros((batch, size, 6), np.float32), np.zeros(batch, np.int32)
     for image in range(batch if classes else 0):
-        kept = [_suppress(boxes[image, :, c], scores[image, :, c], per_class, threshold, floor) for c in range(classes)]
-        rows, labels = np.concatenate(kept), np.repeat(np.arange(classes), [len(each) for each in kept])
-        best = np.argsort(-scores[image, rows, labels], kind="stable")[:size]
-        index, valid[image] = (image, rows[best], labels[best]), len(best)
-        found[image, : len(best)] = np.column_stack([boxes[index], scores[index], labels[best]])
+        _check_limits(per_class, threshold)
+        rows, labels = _select_among_classes(boxes[image], scores[image], int(per_class), size, threshold, floor)
+        own, valid[image] = boxes[image, rows, labels % boxes.shape[2]], len(rows)
+        found[image, : len(rows)] = np.column_stack([own, scores[image, rows, labels], labels])
     return found[..., :4].clip(0, 1) if clip_boxes else found[..., :4], found[..., 4], found[..., 5], valid
 
 

@@ -110,23 +110,28 @@ def _corners(
     images: Array, size: Array, *, is_single: bool, align_corners: bool, half_pixel_centers: bool
 ) -> tuple[Array, ...]:
     """What `bilinear.blended` takes."""
-    images, sizes = images[None] if is_single else images, tuple(size.tolist())
-    with_rank(images.shape, 4, "input must be 4-dimensional")
-    taps = _taps(resampling.bilinear, images.shape, sizes, align_corners, half_pixel_centers)
-    return *bilinear.corners(images, *taps), np.array(images.shape[1:3] == sizes)
+    return bilinear.corners(*_batch_and_taps(images, size, is_single, align_corners, half_pixel_centers))
 
 
 def _corner_words(
     images: Array, size: Array, *, is_single: bool, has_filler: bool, align_corners: bool, half_pixel_centers: bool
 ) -> tuple[Array, ...]:
     """The same for bytes, by way of `bilinear.from_words`."""
-    images = images[None] if is_single else images
-    channels = with_rank(images.shape, 4, "input must be 4-dimensional")[3]
-    if channels not in (1, 2, 3, 4):
+    images, rows, columns = _batch_and_taps(images, size, is_single, align_corners, half_pixel_centers)
+    if (channels := images.shape[3]) > 4:
         raise invalid(f"The images were said to have 3 channels, but have {channels}.")
-    options = {"is_single": False, "align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
-    words, *others = _corners(bilinear.as_words(images), size, **options)
+    words, *others = bilinear.corners(bilinear.as_words(images), rows, columns)
     return words, np.zeros(3 if has_filler else channels, np.uint8), *others
+
+
+def _batch_and_taps(images: Array, size: Array, is_single: bool, *options: bool) -> tuple[Array, Taps, Taps]:
+    """A view that is flipped from left to right would be slow to read, so the taps are flipped instead."""
+    images = images[None] if is_single else images
+    with_rank(images.shape, 4, "input must be 4-dimensional")
+    rows, columns = _taps(resampling.bilinear, images.shape, size.tolist(), *options)
+    if images.strides[2] < 0:
+        return images[:, :, ::-1], rows, columns._replace(sources=columns.size - 1 - columns.sources)
+    return images, rows, columns
 
 
 _WEIGHTS, _WORDS = "across: float32, down: float32, stays: bool", "words: uint32, pixel: uint8"
@@ -137,7 +142,9 @@ _RGB_STAGES = (
     Op(bilinear.from_words, inputs=_WORDS, outputs="corners: uint8"),
     _BLEND,
 )
-ResizeBilinear.stages = lambda x: _RGB_STAGES if x.dtype is dtypes.uint8 and x.shape[-1] == 3 else _ANY_STAGES
+ResizeBilinear.stages = lambda dtype, dims: (
+    _RGB_STAGES if dtype is dtypes.uint8 and dims and dims[-1] == 3 else _ANY_STAGES
+)
 
 
 @op(outputs="resized_images: float32", weight=3, **_RESIZE)

@@ -146,14 +146,16 @@ class Records:
         values, lengths = self._rows(key, dtype)
         if not np.count_nonzero(misfits := lengths != size):
             return values.reshape(self._batch + dims)
-        for index in np.flatnonzero(misfits & ((lengths >= 0) | (not default.size))).tolist():
+        for index in (misfits & (lengths >= 0) if default.size else misfits).nonzero()[0].tolist():
             if lengths[index] >= 0:
                 where = f"Key: {key}, Index: {index}"
                 raise self._wrong_count(index, where, dtype, lengths[index], dims, "!= expected")
             kind = _TYPE_NAMES[_field(dtype)]
             raise self._error(index, f"Feature: {key} (data type: {kind}) is required but could not be found.")
         result = np.empty((len(lengths), size), dtype.numpy)
-        result[misfits], result[~misfits] = default.ravel(), values.reshape(-1, size)
+        if size == 1:  # NumPy is far quicker with a mask on a vector
+            result = result[:, 0]
+        result[misfits], result[~misfits] = default.ravel(), values.reshape(-1, *result.shape[1:])
         return result.reshape(self._batch + dims)
 
     def _padded(self, key: str, dtype: DType, dims: Shape, padding: Array) -> Array:

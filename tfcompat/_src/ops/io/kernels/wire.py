@@ -22,6 +22,7 @@ _KINDS = {dtypes.string: _FIRST, dtypes.float32: _SECOND, dtypes.int64: _THIRD}
 _LONGEST_LENGTH, _LONGEST_NUMBER = 5, 10  # in bytes
 _FREE_ROUNDS, _FIELDS_WORTH_A_ROUND = 32, 4
 _LONG_SPAN = 48  # from so many bytes on, a slice is quicker than an index for each byte
+_FEWEST_PADDED, _LONGEST_PADDED = 256, 32  # strings, and bytes in one
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 _HIGH_BITS = np.uint64(0x8080808080808080)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -187,10 +188,7 @@ class Wire:
         _expect(self._bytes.take(entries.starts) == _FIRST)
         values = self._only(Spans(names.ends, entries.ends), _SECOND)
         sizes = names.ends - names.starts
-        spelling = [sizes, self._words[names.starts] & _MASKS.take(sizes, mode="clip")]
-        for skipped in range(8, 8 * len(_key_table(keys)[3]), 8):
-            starts = np.minimum(names.starts + skipped, names.ends)
-            spelling.append(self._words[starts] & _MASKS.take(sizes - skipped, mode="clip"))
+        spelling = [sizes, *(self._word_of(names.starts, sizes, 8 * n) for n in range(len(_key_table(keys)[3])))]
         count = self._count
         if len(owners) == len(rounds) * count and all(_has_even_rows(each, count) for each in spelling):
             # Every record has the keys of the first, in its order, as one writer mostly leaves them.
@@ -211,6 +209,24 @@ class Wire:
     def _texts(self, spans: Spans) -> list[bytes]:
         data = self._data
         return [data[start:end] for start, end in zip(spans.starts.tolist(), spans.ends.tolist())]
+
+    def _strings(self, spans: Spans) -> Array:
+        """NumPy makes short ones from padded rows, several times quicker than slices do."""
+        sizes = spans.ends - spans.starts
+        if len(sizes) < _FEWEST_PADDED or not 0 < (width := int(sizes.max())) <= _LONGEST_PADDED:
+            return objects(self._texts(spans))
+        skips = range(0, width, 8)
+        rows = np.stack([self._word_of(spans.starts, sizes, skipped) for skipped in skips], 1)
+        strings = rows.view(f"S{8 * len(skips)}")[:, 0].astype(object)
+        cut = ((self._bytes.take(spans.ends - 1) == 0) & (sizes > 0)).nonzero()[0]  # it drops zeros at the end
+        strings[cut] = objects(self._texts(spans.at(cut)))
+        return strings
+
+    def _word_of(self, starts: Array, sizes: Array, skipped: int) -> Array:
+        """Eight bytes of each span, with zeros past its end."""
+        if not skipped:
+            return self._words[starts] & _MASKS.take(sizes, mode="clip")
+        return self._words[starts + np.minimum(sizes, skipped)] & _MASKS.take(sizes - skipped, mode="clip")
 
     def _integers(self, packed: Spans) -> Rows:
         sizes = packed.ends - packed.starts
@@ -243,7 +259,7 @@ class Wire:
         lists = self._only(_where(features, has_list), _KINDS[dtype])
         if dtype is dtypes.string:
             items, counts = self._items(lists)
-            return Rows(objects(self._texts(items)), _spread(counts, has_list, -1))
+            return Rows(self._strings(items), _spread(counts, has_list, -1))
         has_values = lists.starts < lists.ends
         packed = self._only(_where(lists, has_values), _FIRST)
         if dtype is dtypes.int64:
