@@ -1,6 +1,7 @@
 """The values that kernels work on: NumPy or JAX arrays, and opaque host objects."""
 
 import contextlib
+import ctypes
 import math
 import threading
 import types
@@ -85,7 +86,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
     """An array of numbers at an address where XLA reads it in place. It copies any other."""
     size = math.prod(shape) * dtype.itemsize
     memory = np.empty(size + XLA_ALIGNMENT, np.uint8)
-    start = -memory.__array_interface__["data"][0] % XLA_ALIGNMENT
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % XLA_ALIGNMENT
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

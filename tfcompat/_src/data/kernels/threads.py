@@ -1,6 +1,7 @@
 """Work that runs ahead of the consumer, on threads that end by themselves once nobody asks for more."""
 
 import collections
+import contextlib
 import functools
 import itertools
 import threading
@@ -60,6 +61,7 @@ class _Workers:
         lock = threading.RLock()  # `stop` may be called by the garbage collector, at any point
         self._has_jobs, self._has_results = threading.Condition(lock), threading.Condition(lock)
         self.threads: set[threading.Thread] = set()
+        self._awaited: list[Any] | None = None  # a job before whose end the consumer need not be woken
         _live.add(self)
 
     def submit(self, function: Callable[[], Any]) -> list[Any]:
@@ -87,10 +89,24 @@ class _Workers:
                 job.append(error)
             del job
             with self._has_results:
-                self._has_results.notify_all()
+                if self._awaited is None or len(self._awaited) > 1:
+                    self._has_results.notify_all()
 
-    def pop_finished(self, jobs: collections.deque[list[Any]], in_order: bool) -> Any:
-        """The result of the first job or, unless `in_order`, of any. The end of the input always waits its turn."""
+    @contextlib.contextmanager
+    def _awaiting(self, job: list[Any] | None) -> Iterator[None]:
+        self._awaited = job
+        try:
+            yield
+        finally:
+            self._awaited = None
+
+    def pop_finished(
+        self, jobs: collections.deque[list[Any]], in_order: bool, patience: Callable[[], int] = int
+    ) -> Any:
+        """The result of the first job or, unless `in_order`, of any. The end of the input always waits its turn.
+
+        If it must wait, it may as well wait for `patience()` more jobs: each waking takes a core and the GIL.
+        """
 
         def finished() -> int | None:
             if len(jobs[0]) > 1 or in_order:
@@ -98,7 +114,7 @@ class _Workers:
             return next((i for i, job in enumerate(jobs) if job[1:] and not isinstance(job[1], StopIteration)), None)
 
         if (index := finished()) is None:
-            with self._has_results:
+            with self._has_results, self._awaiting(jobs[later] if (later := patience()) > 0 else None):
                 while (index := finished()) is None:
                     self._has_results.wait(_POLL_SECONDS)
                     self.run.check()
@@ -110,7 +126,7 @@ class _Workers:
 
     def settle(self, jobs: collections.deque[list[Any]]) -> list[Any]:
         """The outcomes of all these jobs, which stay where they are."""
-        with self._has_results:
+        with self._has_results, self._awaiting(jobs[-1] if jobs else None):
             while any(len(job) < 2 for job in reversed(jobs)):
                 self._has_results.wait(_POLL_SECONDS)
                 self.run.check()
@@ -133,16 +149,23 @@ exit_and_fork.at_exit(_stop_all)
 
 
 def _ahead(
-    next_job: Callable[[], Callable[[], Any]], wanted: Callable[[], int], workers: _Workers, in_order: bool = True
+    next_job: Callable[[], Callable[[], Any]],
+    wanted: Callable[[], int],
+    workers: _Workers,
+    in_order: bool = True,
+    demand: Demand | None = None,
 ) -> Ahead:
     """The results of jobs, of which `wanted()` are under way whenever one is asked for."""
     pending: collections.deque[list[Any]] = collections.deque()
+
+    def patience() -> int:
+        return min(demand.count(), len(pending) // 2) - 1 if demand else 0
 
     def step() -> Element:
         # A deep buffer fills by degrees: programs ask for thousands of elements of an input that has a hundred.
         for _ in range(min(wanted() - len(pending), max(workers.limit, _JOBS_ADDED_AT_ONCE))):
             pending.append(workers.submit(next_job()))
-        return workers.pop_finished(pending, in_order)  # type: ignore[no-any-return]
+        return workers.pop_finished(pending, in_order, patience)  # type: ignore[no-any-return]
 
     weakref.finalize(step, workers.stop)
     return Ahead(iter(step, None), lambda: workers.settle(pending))
@@ -183,7 +206,7 @@ def map_in_threads(
             most = max(most, min(demand.count(), _JOBS_AHEAD_FOR_A_THREAD * threads))
         return max(most, min(demand.count(), _JOBS_FOR_A_THREAD * threads))
 
-    return _ahead(next_job, wanted, _Workers(threads, run), in_order)
+    return _ahead(next_job, wanted, _Workers(threads, run), in_order, demand if goes_unnoticed else None)
 
 
 def mapping_in_threads(

@@ -1,6 +1,7 @@
 """Rewrites a resize of images of any size, so that the host only picks its samples and one program does the rest."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from tfcompat._src.graph import dispatch
 from tfcompat._src.graph.func_graph import FuncGraph
 from tfcompat._src.graph.registry import Op
+from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.execute.open_sizes import any_is_open
 from tfcompat._src.types.dtypes import DType
 
 _MOVES = ("Slice", "StridedSlice", "ReverseV2", "ExpandDims")
+_CROPS = ("Slice", "StridedSlice", "ReverseV2", "Squeeze")
 
 
 def with_stages(routine: Routine) -> Routine:
@@ -44,8 +47,10 @@ def _private_maker(routine: Routine, reader: Step) -> Step | None:
 
 def _skip(routine: Routine, step: Step) -> None:
     """Its readers get its first input, and it stays only to carry dependencies."""
+    instead = {step.outputs[0]: step.inputs[0]}
     for reader in _readers(routine, step.outputs[0]):
-        reader.inputs = tuple(step.inputs[0] if slot == step.outputs[0] else slot for slot in reader.inputs)
+        reader.inputs = tuple(instead.get(slot, slot) for slot in reader.inputs)
+    routine.outputs = [instead.get(slot, slot) for slot in routine.outputs]
     step.calls, step.inputs, step.outputs, step.static = None, (), (), ()
 
 
@@ -113,6 +118,42 @@ def _makes_a_batch(routine: Routine, step: Step) -> bool:
     return step.node.type == "ExpandDims" and np.array_equal(routine.initial[step.inputs[1]], 0)  # type: ignore[arg-type]
 
 
+def _take_out_crops(routine: Routine, resize: Step) -> tuple[int, ...]:
+    """Removes the fixed crops and flips that follow `resize`.
+
+    If there are any, it gives the first of the rows that they keep, the step and the count; and the same for columns.
+    """
+    kept: tuple[int, ...] = ()
+    if not is_full(dims := resize.node.outputs[0].dims) or not math.prod(dims):
+        return kept
+    numbers = np.arange(math.prod(dims), dtype=np.int32).reshape(dims)  # the crops are tried on these
+    places, slot = numbers, resize.outputs[0]
+    while slot not in routine.outputs and len(readers := _readers(routine, slot)) == 1:
+        (step,), others = readers, [routine.initial[each] for each in readers[0].inputs[1:]]
+        if step.node.type not in _CROPS or not all(isinstance(each, np.ndarray) for each in others):
+            break
+        if step.node.type == "Squeeze":
+            if step.node.attrs["squeeze_dims"] != (0,) or places.ndim < 4:
+                break
+            places, slot = places[0], step.outputs[0]
+            continue
+        shape = step.node.outputs[0].dims  # if the graph knows it, it has checked the bounds
+        if not (step.calls and is_full(shape) and len(shape) == places.ndim and math.prod(shape)):
+            break
+        moved = step.calls.op.kernel(np, places, *others, **step.calls.binding.kernel_attrs)
+        grid = moved.reshape(-1, *moved.shape[-3:])
+        rows, columns = np.unravel_index(grid[0, :, 0, 0], dims)[1], np.unravel_index(grid[0, 0, :, 0], dims)[2]
+        if not np.array_equal(grid, numbers[:, rows][:, :, columns]):
+            break
+        places, kept = moved, (*_as_range(rows.tolist()), *_as_range(columns.tolist()))
+        _skip(routine, step)
+    return kept
+
+
+def _as_range(places: list[int]) -> tuple[int, int, int]:
+    return places[0], places[1] - places[0] if places[1:] else 1, len(places)
+
+
 def _is_shared(routine: Routine, step: Step) -> bool:
     """Whether its result, or one that follows from it, has several readers."""
     readers = dict.fromkeys(step.outputs, 0)
@@ -123,11 +164,12 @@ def _is_shared(routine: Routine, step: Step) -> bool:
 
 
 def _stage(routine: Routine, step: Step) -> None:
-    """`step` becomes the last stage. Arithmetic on single samples that leads up to it moves behind their picking."""
+    """`step` becomes the last stage. Only the samples that a crop keeps are picked, and arithmetic waits until then."""
     assert step.calls and step.calls.op.stages
     arithmetic, dtype = _take_out_arithmetic(routine, step)
     first, *middle, last = step.calls.op.stages(dtype, step.node.inputs[0].dims)
     attrs = step.calls.binding.attrs | {"is_single": False, "is_shared": _is_shared(routine, step)}
+    attrs["kept"] = _take_out_crops(routine, step)
     if (maker := _private_maker(routine, step)) and _makes_a_batch(routine, maker):
         _skip(routine, maker)
         attrs["is_single"], maker = True, _private_maker(routine, step)
@@ -137,7 +179,7 @@ def _stage(routine: Routine, step: Step) -> None:
 
     def bind(stage: Step, op: Op) -> None:
         stage.inputs, stage.after, stage.static = tuple(values[: len(op.inputs)]), added[-1:] or stage.after, ()
-        _rebind(stage, op, dtypes[: len(op.inputs)], **{name: attrs[name] for name in op.kernel_attr_names})
+        _rebind(stage, op, dtypes[: len(op.inputs)], **{name: attrs[name] for name in op.attrs if name != "T"})
 
     def add(stage: Step, taken: int) -> None:
         """Its results replace the first `taken` values."""

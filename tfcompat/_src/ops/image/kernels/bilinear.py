@@ -40,13 +40,12 @@ def resized(images: Array, rows: Taps, columns: Taps) -> Array:
     return lines.reshape(*lines.shape[:2], len(columns.sources), channels)
 
 
-def corners(images: Array, rows: Taps, columns: Taps) -> tuple[Array, Array, Array, Array]:
-    """The samples, as batch by 2 by row by 2 by sample; the weights across and down; and whether the size stays."""
+def corners(images: Array, rows: Taps, columns: Taps) -> tuple[Array, Array, Array]:
+    """The samples, as batch by 2 by row by 2 by sample, and the weights across and down."""
     pairs, sources = _beside(images, rows, columns)
     picked = aligned_empty((len(pairs), *sources.shape, *pairs.shape[2:]), pairs.dtype)
     pairs.take(sources, 1, picked, mode="wrap")
-    stays = np.array(images.shape[1:3] == (len(rows.sources), len(columns.sources)))
-    return picked, columns.weights[:, 1:].repeat(images.shape[3], 1), rows.weights[:, 1:].copy(), stays
+    return picked, columns.weights[:, 1:].repeat(images.shape[3], 1), rows.weights[:, 1:].copy()
 
 
 def as_words(images: Array) -> Array:

@@ -29,6 +29,10 @@ class Taps(NamedTuple):
         weights = self.weights.astype(x.dtype).reshape(count, width, *(1,) * (x.ndim - axis - 1))
         return sum(xp.take(x, self.sources[:, tap], axis, mode="clip") * weights[:, tap] for tap in range(width))
 
+    def only(self, first: int, step: int, count: int) -> "Taps":
+        """For some of the outputs."""
+        return Taps(self.sources[first::step][:count], self.weights[first::step][:count], self.size)
+
     def transposed(self) -> "Taps":
         outputs, taps = np.nonzero(self.weights)
         order = np.argsort(self.sources[outputs, taps], kind="stable")

@@ -106,39 +106,53 @@ def _(images: Array, size: Array, *, align_corners: bool = False, half_pixel_cen
     return images if images.shape[1:3] == tuple(size) else bilinear.resized(images, *taps)
 
 
-def _corners(
-    images: Array, size: Array, *, is_single: bool, align_corners: bool, half_pixel_centers: bool
-) -> tuple[Array, ...]:
+def _corners(images: Array, size: Array, **attrs: Any) -> tuple[Array, ...]:
     """What `bilinear.blended` takes."""
-    return bilinear.corners(*_batch_and_taps(images, size, is_single, align_corners, half_pixel_centers))
+    images, rows, columns, stays = _batch_and_taps(images, size, **attrs)
+    return *bilinear.corners(images, rows, columns), stays
 
 
-def _corner_words(
-    images: Array, size: Array, *, is_single: bool, has_filler: bool, align_corners: bool, half_pixel_centers: bool
-) -> tuple[Array, ...]:
+def _corner_words(images: Array, size: Array, *, has_filler: bool, **attrs: Any) -> tuple[Array, ...]:
     """The same for bytes, by way of `bilinear.from_words`."""
-    images, rows, columns = _batch_and_taps(images, size, is_single, align_corners, half_pixel_centers)
+    images, rows, columns, stays = _batch_and_taps(images, size, **attrs)
     if (channels := images.shape[3]) > 4:
         raise invalid(f"The images were said to have 3 channels, but have {channels}.")
-    words, *others = bilinear.corners(bilinear.as_words(images), rows, columns)
-    return words, np.zeros(3 if has_filler else channels, np.uint8), *others
+    words, *weights = bilinear.corners(bilinear.as_words(images), rows, columns)
+    return words, np.zeros(3 if has_filler else channels, np.uint8), *weights, stays
 
 
-def _batch_and_taps(images: Array, size: Array, is_single: bool, *options: bool) -> tuple[Array, Taps, Taps]:
-    """A view that is flipped from left to right would be slow to read, so the taps are flipped instead."""
-    images = images[None] if is_single else images
+def _batch_and_taps(
+    images: Array,
+    size: Array,
+    *,
+    is_single: bool,
+    kept: Sequence[int],
+    align_corners: bool,
+    half_pixel_centers: bool,
+    **_: object,
+) -> tuple[Array, Taps, Taps, Array]:
+    """With them, whether the size stays. A view that is flipped would be slow to read, so its taps are flipped."""
+    images, sizes = images[None] if is_single else images, tuple(size.tolist())
     with_rank(images.shape, 4, "input must be 4-dimensional")
-    rows, columns = _taps(resampling.bilinear, images.shape, size.tolist(), *options)
+    rows, columns = _taps(resampling.bilinear, images.shape, sizes, align_corners, half_pixel_centers)
+    if kept:
+        rows, columns = rows.only(*kept[:3]), columns.only(*kept[3:])
     if images.strides[2] < 0:
-        return images[:, :, ::-1], rows, columns._replace(sources=columns.size - 1 - columns.sources)
-    return images, rows, columns
+        images, columns = images[:, :, ::-1], columns._replace(sources=columns.size - 1 - columns.sources)
+    return images, rows, columns, np.array(images.shape[1:3] == sizes)
 
 
 _WEIGHTS, _WORDS = "across: float32, down: float32, stays: bool", "words: uint32, pixel: uint8"
+_PICKING: dict[str, Any] = {
+    "inputs": _RESIZE["inputs"],
+    "attrs": "is_single: bool; kept: list(int); align_corners: bool; half_pixel_centers: bool",
+    "every_attr": True,
+    "host": True,
+}
 _BLEND = Op(bilinear.blended, inputs=f"corners: T, {_WEIGHTS}", outputs="resized_images: float32")
-_ANY_STAGES = Op(_corners, inputs=_RESIZE["inputs"], outputs=f"corners: T, {_WEIGHTS}", host=True), _BLEND
+_ANY_STAGES = Op(_corners, outputs=f"corners: T, {_WEIGHTS}", **_PICKING), _BLEND
 _RGB_STAGES = (
-    Op(_corner_words, inputs="images: uint8, size: int32", outputs=f"{_WORDS}, {_WEIGHTS}", host=True),
+    Op(_corner_words, outputs=f"{_WORDS}, {_WEIGHTS}", **_PICKING),
     Op(bilinear.from_words, inputs=_WORDS, outputs="corners: uint8"),
     _BLEND,
 )
