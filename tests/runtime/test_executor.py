@@ -280,3 +280,14 @@ def test_threads_that_mix_numpy_and_compiled_updates_lose_none():
     for thread in threads:
         thread.join()
     assert set(count.numpy().tolist()) == {1500}
+
+
+def test_a_repeated_op_runs_once():
+    @tf.function
+    def step(x):
+        return tf.where(x > 0.5), tf.where(x > 0.5), tf.where(x > 0.25)
+
+    before = tf.stats()["host_ops"]
+    results = step(tf.constant([0.0, 0.4, 1.0]))
+    assert [each.numpy().ravel().tolist() for each in results] == [[2], [2], [1, 2]]
+    assert tf.stats()["host_ops"] - before == 2

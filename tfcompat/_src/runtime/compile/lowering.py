@@ -1,7 +1,9 @@
-"""Lowers part of a graph to a Routine: prunes, inlines calls, makes resources and folds constants."""
+"""Lowers part of a graph to a Routine: prunes, inlines calls, makes resources, folds constants and shares repeats."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+
+import numpy as np
 
 from tfcompat._src.graph import dispatch, raw
 from tfcompat._src.graph.control_flow_ops import BRANCH_OPS, CALL_OPS, LOOP_OPS
@@ -11,7 +13,7 @@ from tfcompat._src.graph.pruning import Element, Links, Needed, live_loop_variab
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import folding
-from tfcompat._src.runtime.compile.kernel_calls import calls_of
+from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.rewrites import rewrite
 from tfcompat._src.runtime.compile.shape_inputs import mark_shape_inputs
 from tfcompat._src.runtime.compile.steps import Routine, Step
@@ -19,6 +21,7 @@ from tfcompat._src.types import dtypes
 from tfcompat._src.types.cell import Cell, ResourceStore
 
 Source = tuple[int, Step | None]  # where a value is, and the step to wait for
+_LARGEST_COMPARED = 16
 
 
 def may_hold_cell(tensor: Tensor) -> bool:
@@ -69,6 +72,11 @@ def _place(steps: Sequence[Step], device: str) -> None:
                 _place(body.steps, device)
 
 
+def _constant_key(value: Value) -> Hashable | None:
+    is_small = type(value) is np.ndarray and value.size <= _LARGEST_COMPARED and value.dtype != object
+    return (value.shape, value.tobytes()) if is_small else None  # type: ignore[union-attr]
+
+
 class _Lowering:
     """Builds one routine. Tensors go by `id`, since `==` on them makes an op."""
 
@@ -76,6 +84,8 @@ class _Lowering:
         self.routine, self.store = routine, store
         self._calls: list[Operation] = []  # being inlined
         self._cell_slots: dict[int, int] = {}  # one slot for a resource, however many nodes name it
+        self._applied: dict[Hashable, Step] = {}
+        self._held_back: set[Step] = set()  # empty steps that wait for more than their inputs
         self._last_write: dict[int, Step] = {}
         self._reads: dict[int, list[Step]] = {}
 
@@ -95,6 +105,7 @@ class _Lowering:
                 self._inline(step, found, wanted)
             else:
                 self._fill(step, wanted)
+                self._share(step, entry)
             self.routine.steps.append(step)
             if node.device:
                 _place(self.routine.steps[first:], node.device)
@@ -169,6 +180,24 @@ class _Lowering:
             i for i, tensor in enumerate(node.inputs) if tensor.dtype is dtypes.resource or may_hold_cell(tensor)
         ]
         self._order_accesses(step, [step.inputs[i] for i in touched])
+
+    def _share(self, step: Step, entry: list[Step]) -> None:
+        """A pure op that an earlier step has applied to the same values waits for that step, and takes its results."""
+        node, initial = step.node, self.routine.initial
+        if step.calls is None:
+            if node.control_inputs or not self._held_back.isdisjoint(step.after):
+                self._held_back.add(step)
+            return
+        if not step.is_foldable or step.calls.op.only_moves:
+            return
+        inputs = [_constant_key(initial[slot]) or slot for slot in step.inputs]
+        key = (step.calls, node.device, *entry, *inputs)
+        if (first := self._applied.get(key)) is not None:
+            step.calls, step.outputs, step.host = None, first.outputs, ""
+            step.after.append(first)
+            self._share(step, entry)
+        elif not node.control_inputs and self._held_back.isdisjoint(step.after):
+            self._applied[key] = step
 
     def _resource_slot(self, node: Operation) -> int:
         try:
