@@ -35,7 +35,7 @@ def test_gradients_by_example(monkeypatch, count, most_elements):
 def test_the_rows_make_one_product():
     w, x = rng.randn(3, 2).astype("f"), rng.randn(16, 1, 3).astype("f")
     apply, params = tf.to_jax(lambda x: tf.vectorized_map(lambda row: tf.matmul(row, w), x), x)
-    assert "f32[16,1,2] = dot_general" in str(jax.make_jaxpr(apply)(params, x))
+    assert "f32[16,2] = dot_general" in str(jax.make_jaxpr(apply)(params, x))
 
 
 def test_the_first_row_that_fails_is_reported():

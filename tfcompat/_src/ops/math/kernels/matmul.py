@@ -48,6 +48,13 @@ def _matmul_cost(a: Tensor, b: Tensor, *, transpose_b: bool) -> int:
     return math.prod(full_dims(a)) * full_dims(b)[0 if transpose_b else 1]
 
 
+def _product(xp: ArrayModule, a: Array, b: Array, is_b_flipped: bool) -> Array:
+    if xp is np or is_b_flipped or b.ndim != 2 or any(size != 1 for size in a.shape[:-1]):
+        return xp.matmul(a, b)
+    # JAX 0.12 takes three times as long for a matrix of one row as for a vector.
+    return (a.ravel() @ b).reshape(*a.shape[:-1], b.shape[1])
+
+
 _TYPES = "inexact|index|int16|uint8|uint16|uint32|uint64"
 _MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost, "tensor_float_32": True}
 
@@ -60,7 +67,7 @@ _MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost, "tensor
     **_MATMUL,
 )
 def MatMul(xp: ArrayModule, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
-    return xp.matmul(a.T if transpose_a else a, b.T if transpose_b else b)
+    return _product(xp, a.T if transpose_a else a, b.T if transpose_b else b, transpose_b)
 
 
 def _product_grads(
@@ -134,7 +141,7 @@ def adjoint(xp: ArrayModule, matrices: Array) -> Array:
 
 
 def _batch_product(xp: ArrayModule, x: Array, y: Array, *, adj_x: bool = False, adj_y: bool = False) -> Array:
-    return xp.matmul(adjoint(xp, x) if adj_x else x, adjoint(xp, y) if adj_y else y)
+    return _product(xp, adjoint(xp, x) if adj_x else x, adjoint(xp, y) if adj_y else y, adj_y)
 
 
 _FLAGS = "adj_x: bool = False; adj_y: bool = False; grad_x: bool = False; grad_y: bool = False"
