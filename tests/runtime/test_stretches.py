@@ -91,7 +91,7 @@ def test_random_numbers_are_those_of_a_loop_that_python_drives(loops_alone, monk
     assert counts["xla_calls"] == 1
 
 
-def test_a_loop_whose_shapes_grow_stays_with_python(loops_alone):
+def test_a_loop_may_end_on_the_size_of_what_grows(loops_alone):
     @tf.function
     def grow():
         start, shapes = tf.constant([0]), [tf.TensorShape([None])]
@@ -99,4 +99,4 @@ def test_a_loop_whose_shapes_grow_stays_with_python(loops_alone):
 
     result, counts = counted(grow)
     np.testing.assert_array_equal(result, np.arange(9))
-    assert counts["compiles"] == counts["fallbacks"] == 0
+    assert (counts["compiles"], counts["fallbacks"]) == (1, 0)

@@ -10,7 +10,7 @@ from tests.tiers.recipes_math import EVERYDAY
 from tfcompat._src.graph import raw
 
 NAMES = sorted(RECIPES | GRADIENT_OF)
-_NO_GRADIENT = re.compile("(?i)no gradient|gradient.* (not defined|not implemented|disabled)|list of allowed values")
+NO_GRADIENT = re.compile("(?i)no gradient|gradient.* (not defined|not implemented|disabled)|list of allowed values")
 _DTYPE_ATTRS = {"Range": "Tidx", "QuantizeV2": None, "Dequantize": None}
 
 
@@ -22,7 +22,7 @@ class Generated:
     outputs: list
 
 
-def _apply(b, name):
+def apply(b, name):
     op = getattr(raw, name)
     attr = op.attrs.get(_DTYPE_ATTRS.get(name, "T"))
     b.choose_dtype(attr and attr.allowed)
@@ -37,7 +37,7 @@ def _gradients(b, ys, seed_of):
     try:
         grads = tf.gradients(ys, xs, [seed_of(y) for y in ys]) if xs and ys else []
     except (LookupError, NotImplementedError, TypeError, ValueError) as error:
-        if not _NO_GRADIENT.search(str(error)):
+        if not NO_GRADIENT.search(str(error)):
             raise
         return []
     return [tf.convert_to_tensor(grad) for grad in grads if grad is not None]
@@ -50,14 +50,14 @@ def generate(seed):
         if name in GRADIENT_OF:
             b.dtype = tf.float32
         for _ in range(0 if name in GRADIENT_OF else b.upto(3, 0)):
-            _apply(b, b.pick(*EVERYDAY))
-        outputs = focus = _apply(b, GRADIENT_OF.get(name, name))
+            apply(b, b.pick(*EVERYDAY))
+        outputs = focus = apply(b, GRADIENT_OF.get(name, name))
         if b.is_large and b.flag() and b.results and not b.results[-1].dtype.is_quantized:
             b.shape = list(b.results[-1].shape)  # with no reshape between, XLA's library takes the op as well
             b.dtype = b.results[-1].dtype
-            outputs = _apply(b, b.pick("Sum", "Max", "Mean"))
+            outputs = apply(b, b.pick("Sum", "Max", "Mean"))
         for _ in range(b.upto(4)):
-            outputs = _apply(b, b.pick(*(EVERYDAY if b.chance(0.9) else sorted(RECIPES))))
+            outputs = apply(b, b.pick(*(EVERYDAY if b.chance(0.9) else sorted(RECIPES))))
         if name in GRADIENT_OF or b.flag():
             ys = focus[:1] if name in GRADIENT_OF or b.flag() else outputs[:1]
             outputs = outputs + _gradients(b, ys, lambda y: b.fresh(*y.shape, dtype=y.dtype))

@@ -56,12 +56,16 @@ def is_from_signal_handler(error: BaseException) -> bool:
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
+def pass_on_signal(error: BaseException) -> None:
+    if is_from_signal_handler(error):
+        raise error
+
+
 def note_fallback(cause: BaseException, op_name: str) -> None:
     """Called when tracing gave up on an op. Unless that was planned, it is counted, and warned about once."""
     if isinstance(cause, (NotCompilable, *DELIBERATE)):
         return
-    if is_from_signal_handler(cause):
-        raise cause
+    pass_on_signal(cause)
     counts["fallbacks"] += 1
     if fallbacks.setdefault(op_name, cause) is cause:
         message = f"tfcompat failed to compile {op_name}, which is a bug in tfcompat, and runs it more slowly."

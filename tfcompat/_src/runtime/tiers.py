@@ -7,6 +7,7 @@ about what a compile costs, and sooner for a step whose shapes hold still.
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 SMALL_OP = 2**18  # below this, NumPy finishes before an XLA call would start
 SMALL_STEP = 2**16
@@ -27,6 +28,10 @@ _TRACING_PER_STEP = 2**19
 _COMPILE_PER_KIND = 2**24
 _SHORT_COMPILE = 2**31  # about what TensorFlow takes to start
 _RUNS_TO_COME = 8  # for each one so far, of a step whose shapes hold still
+
+LEAST_OPEN_SIZE = 2  # 1 would broadcast
+_PADDED_CALL = 2**17
+_FUSING_GAIN = 3
 
 
 def _from_environment() -> bool:
@@ -84,6 +89,38 @@ def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int
         return has_cost_a_compile(work, runs, steps)
     can_pay = runs * _RUNS_TO_COME * (work + steps * STEP_OVERHEAD) >= excess
     return can_pay and runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
+
+
+class StepCost(NamedTuple):
+    """Of one run of some steps. `products` is the part of their `work` that a library does on either tier."""
+
+    work: int
+    products: int
+    steps: int
+
+    @property
+    def op_by_op(self) -> int:
+        return self.work + self.steps * STEP_OVERHEAD
+
+    def padded(self, growth: float) -> int:
+        """As one program, whose padding makes `growth` times the work."""
+        return _PADDED_CALL + int(growth * (self.products + (self.work - self.products) // _FUSING_GAIN))
+
+
+def bucket_for(size: int) -> int:
+    """What a step's size is padded to: one of four sizes between two powers of two."""
+    step = max(8, 1 << max(size.bit_length() - 3, 0))
+    return -(-size // step) * step
+
+
+def least_in_bucket(size: int, most: int) -> int:
+    """Smaller sizes may use a program until they have their own. The higher this is, the more a trace can prove."""
+    return min(size, max(most // 3, LEAST_OPEN_SIZE))
+
+
+def bucket_is_worth_compiling(lost: int, cost: StepCost) -> bool:
+    """`lost` is what its program would have saved so far."""
+    return lost * _RUNS_TO_COME >= 2 * (_COMPILE + cost.steps * _COMPILE_PER_STEP)
 
 
 def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:

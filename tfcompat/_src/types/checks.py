@@ -68,14 +68,17 @@ def require_each(
         return
     shape = ok.shape
 
-    def at_position(flat: int, value: object) -> str:
-        return message(f"[{','.join(map(str, np.unravel_index(flat, shape)))}]" if shape else "", value)
+    def at_position(flat: int, value: object, *open_sizes: int) -> str:
+        sizes = iter(open_sizes)
+        dims = [size if isinstance(size, int) else next(sizes) for size in shape]
+        return message(f"[{','.join(map(str, np.unravel_index(flat, dims)))}]" if shape else "", value)
 
     positions = np.int32 if ok.size < 2**31 else np.int64
     # A plain minimum: XLA's argmin is several times slower, and compiled code computes this on every run.
     first = xp.min(xp.where(xp.reshape(ok, -1), ok.size, xp.arange(ok.size, dtype=positions)))
     value = xp.reshape(values, (ok.size, *values.shape[ok.ndim :]))[first]
-    require(first == ok.size, at_position, first, value, **options)
+    open_sizes = [xp.asarray(size) for size in shape if not isinstance(size, int)]
+    require(first == ok.size, at_position, first, value, *open_sizes, **options)
 
 
 def require_indices(xp: ArrayModule, indices: Array, limit: int, name: str = "indices") -> None:

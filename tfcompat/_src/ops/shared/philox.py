@@ -56,7 +56,7 @@ def skipped(xp: ArrayModule, stream: Array, blocks: int) -> Array:
         data = stream.tobytes()
         counter = (int.from_bytes(data[8:], "little") + blocks) % 2**128
         return np.frombuffer(data[:8] + counter.to_bytes(16, "little"), np.uint32)
-    low, high = np.uint32(blocks & _WORD), np.uint32(blocks >> 32 & _WORD)
+    high, low = (xp.asarray(half, np.uint32) for half in divmod(blocks, _WORD + 1))
     return xp.stack([stream[0], stream[1], *advanced(stream, low, high)])
 
 
@@ -134,7 +134,7 @@ def _xla_rounds(stream: Array, low: Array, high: Array) -> tuple[Array, ...]:
 def _xla_blocks(xp: ArrayModule, stream: Array, low: Array, high: Array) -> Array:
     import jax
 
-    if len(low) < _SMALLEST_KEPT_APART or jax.default_backend() != "cpu":
+    if (isinstance(low.size, int) and low.size < _SMALLEST_KEPT_APART) or jax.default_backend() != "cpu":
         return xp.stack(_xla_rounds(stream, low, high), -1)
     # Fused into the interleaving, the rounds are not vectorised on CPU and take ten times as long. XLA fuses
     # through an optimization barrier but not through a branch, and cannot tell that no square is 2 modulo 4.

@@ -14,7 +14,7 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
 from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime import deadlines
-from tfcompat._src.runtime.compile import rows_at_once
+from tfcompat._src.runtime.compile import open_ops, rows_at_once
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, list_changes, moving_positions
@@ -41,7 +41,7 @@ def run(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     if _nests_deeper(step, _DEEPEST_COMPILED):
         raise NotCompilable(f"its branches and loops are nested more than {_DEEPEST_COMPILED} deep")
     if step.node.type in LOOP_OPS:
-        return _loop(trace, step, arguments)
+        return (_one_trip if step.is_one_trip else _loop)(trace, step, arguments)
     if is_concrete(arguments[0]) or arguments[0].shape != ():
         branch = chosen_branch(step.node.type, arguments[0], len(step.bodies))
         return trace.run_routine(step.bodies[branch], arguments[1:])
@@ -148,6 +148,32 @@ def _common_shape(options: Sequence[Any]) -> Any:
     return fullest
 
 
+def _goes_on(trace: Trace, step: Step, variables: list[Value]) -> jax.Array:
+    cond, body = step.bodies
+    (result,) = trace.run_routine(cond, variables)
+    result = open_ops.as_array(result, cond.tensors[cond.outputs[0]].dtype)
+    go = jnp.asarray(truth(result) if result.shape != () else result != 0)
+    for position, (pushes, _, _) in list_changes(body).items() if step.is_stretch else ():
+        items = cast(StackedList, variables[position])
+        go &= items.length + pushes <= len(items.buffer) if pushes else True
+    # After a failed check the values are meaningless, and might never end the loop.
+    return go & trace.current_status().ok
+
+
+def _trip(trace: Trace, body: Routine, variables: list[Value]) -> list[Value]:
+    """The loop variables that change, after one trip."""
+    results = trace.run_routine(body, variables)
+    moving = moving_positions(body)
+    return [_as_leaves(open_ops.as_array(results[i], body.tensors[body.outputs[i]].dtype)) for i in moving]
+
+
+def _one_trip(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
+    body, variables = step.bodies[1], list(arguments)
+    for position, value in zip(moving_positions(body), _trip(trace, body, arguments)):
+        variables[position] = value
+    return [*variables, _goes_on(trace, step, variables)]
+
+
 def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     """A `scan` if the trips can be counted, which JAX can differentiate under `to_jax`; otherwise a `while_loop`.
 
@@ -173,8 +199,7 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     def advance(carried: Sequence[Value], before: Carried) -> State:
         with effects.isolated():
             effects.install(before)
-            results = trace.run_routine(body, merged(carried))
-            return [_as_leaves(results[i]) for i in moving], effects.current()
+            return _trip(trace, body, merged(carried)), effects.current()
 
     def same_shaped(state: State) -> State:
         following = advance(*state)
@@ -188,13 +213,7 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
             if clock is not None:
                 trace.step = step
                 trace.require(clock[0] > 0, deadlines.MESSAGE, (), errors.DeadlineExceededError)
-            (result,) = trace.run_routine(cond, merged(carried))
-            go = jnp.asarray(truth(result) if result.shape != () else result != 0)
-            for position, (pushes, _, _) in list_changes(body).items() if step.is_stretch else ():
-                items = cast(StackedList, carried[moving.index(position)])
-                go &= items.length + pushes <= len(items.buffer) if pushes else True
-            # After a failed check the values are meaningless, and might never end the loop.
-            return go & trace.current_status().ok, effects.current()
+            return _goes_on(trace, step, merged(carried)), effects.current()
 
     def tested(state: Tested) -> Tested:
         """The body and then the condition, which may write or fail, as XLA's own condition may not."""

@@ -56,17 +56,21 @@ class KernelCalls:
     def operands(self, values: Sequence[Value]) -> list[EagerTensor]:
         return [EagerTensor(value, dtype) for value, dtype in zip(values, self.binding.in_dtypes)]
 
-    def measure(self, operands: Sequence[EagerTensor]) -> int:
-        """Runs the shape rule, which validates the inputs, and returns the work that the op will do."""
+    def check_shapes(self, operands: Sequence[EagerTensor]) -> Any:
+        """Runs the shape rule, which validates the inputs."""
         op, binding = self.op, self.binding
         for position in binding.refs:
             cell = operands[position].array
             operands[position].dims = cell.value.shape if cell.initialized else None  # type: ignore[assignment]
         grouped = operands if self.layout is None else binding.group(operands)
         try:
-            result = op.shape(*grouped, **binding.rule_attrs) if op.shape else None
+            return op.shape(*grouped, **binding.rule_attrs) if op.shape else None
         except ValueError as error:  # deliberate in a shape rule, and only there
             raise error if isinstance(error, ShapeError) else ShapeError(str(error)) from None
+
+    def measure(self, operands: Sequence[EagerTensor]) -> int:
+        """Checks the shapes, and returns the work that the op will do."""
+        op, result = self.op, self.check_shapes(operands)
         if self.only_moves:
             return 0
         work = 0
@@ -81,7 +85,7 @@ class KernelCalls:
             work += operand.array.size
         work *= op.weight
         if op.cost is not None:
-            work += int(op.cost(*grouped, **self._cost_attrs)) // tiers.PRODUCT_DISCOUNT
+            work += int(op.cost(*self.binding.group(operands), **self._cost_attrs)) // tiers.PRODUCT_DISCOUNT
         return work
 
     def on_numpy(self, values: list[Value], state: Value | None = None) -> list[Value]:
@@ -139,7 +143,7 @@ class KernelCalls:
             _detached(value)
             if type(value) is np.ndarray and value.ndim and value.dtype is dtype
             else _as_host_result(value, dtype)
-            for value, dtype in zip(self._flatten(result), self._out_numpy)
+            for value, dtype in zip(self.flat(result), self._out_numpy)
         ]
 
     def _widen(self, values: list[Value]) -> None:
@@ -163,10 +167,9 @@ class KernelCalls:
                 self._widen(values)
         arguments = [jnp] * op.takes_xp + [state] * (state is not None) + list(binding.group(values))
         result = op.kernel(*arguments, **binding.kernel_attrs)
-        flat = [result] if op.single else self._flatten(result)
-        return [_as_traced_result(value, dtype) for value, dtype in zip(flat, binding.out_dtypes)]
+        return [_as_traced_result(value, dtype) for value, dtype in zip(self.flat(result), binding.out_dtypes)]
 
-    def _flatten(self, result: Any) -> list[Value]:
+    def flat(self, result: Any) -> list[Value]:
         layout = self.binding.out_layout
         if len(layout) == 1:
             flat = [result] if layout[0] is None else list(result)

@@ -41,6 +41,7 @@ class Step:
     must_fold: bool = False  # a shape depends on it, so it runs on NumPy while tracing
     device: str = ""  # its own `tf.device`, or else that of the call, branch or loop around it
     is_stretch: bool = False  # a loop that also ends when a list is full, for Python to carry on
+    is_one_trip: bool = False  # a stretch's next trip, which gives one more result: whether to go on
     driver: Driver | None = None  # once it has been driven from the host
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,8 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.runtime import failures
-from tfcompat._src.runtime.compile import compiled_flow, folding
+from tfcompat._src.runtime.compile import compiled_flow, folding, open_dims, open_ops
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, dereferenced
 from tfcompat._src.runtime.devices import backend
@@ -22,6 +24,7 @@ from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.errors import OpError
 
 REPORT_WORDS = 33  # a failed check's number, and its details
+_AS_IT_IS = contextlib.nullcontext()
 
 
 class Check(NamedTuple):
@@ -43,6 +46,10 @@ class Check(NamedTuple):
         assert self.step.calls is not None
         error = self.error(None, None, checks.describe(self.message, values))
         return failures.located(error, self.step.calls.op.name, self.step.node)
+
+
+def _with_sizes(message: checks.Message, sizes: Array, *details: Array) -> str:
+    return open_dims.with_numbers(checks.describe(message, details), sizes.tolist())
 
 
 def _carrier(dtype: np.dtype) -> np.dtype:
@@ -98,6 +105,8 @@ class Status(NamedTuple):
 class Trace:
     """With `checking` off, as under `to_jax`, checks on traced values are dropped."""
 
+    open_sizes: Array | None = None  # their values, in a program that serves a range of them
+
     def __init__(self, checking: bool = True) -> None:
         self.checking = checking
         self.cells: dict[int, TracedCell] = {}
@@ -126,6 +135,8 @@ class Trace:
             raise NotCompilable("a check always fails")
         if not self.checking:
             return
+        if self.open_sizes is not None:
+            message, details = functools.partial(_with_sizes, message), [self.open_sizes, *details]
         traced = [detail for detail in details if isinstance(detail, jax.Array)]
         kept = [jax.ShapeDtypeStruct(d.shape, d.dtype) if isinstance(d, jax.Array) else d for d in details]
         assert self.step is not None
@@ -149,9 +160,16 @@ class Trace:
         self.step = step
         arguments = dereferenced([values[slot] for slot in step.inputs], step.derefs)
         if step.bodies:
+            if self.open_sizes is not None:  # a body needs a size as a formula only if a shape depends on it
+                first = step.node.type not in LOOP_OPS
+                for i, (slot, dtype) in enumerate(zip(step.inputs, step.node.binding.in_dtypes)):
+                    if i < first or slot not in step.static:
+                        arguments[i] = open_ops.as_array(arguments[i], dtype)
             results = compiled_flow.run(self, step, arguments)
         else:
-            results = self._run_kernel(step, arguments, None if step.state_slot is None else values[step.state_slot])
+            state = None if step.state_slot is None else values[step.state_slot]
+            with backend.product_precision() if step.calls and step.calls.op.tensor_float_32 else _AS_IT_IS:
+                results = self._run_kernel(step, arguments, state)
         for slot, value in zip(step.outputs, results):
             values[slot] = value
 
@@ -160,13 +178,12 @@ class Trace:
         assert calls is not None
         if not all(is_concrete(arguments[position]) for position in calls.binding.static):
             raise NotCompilable("a shape depends on a computed value")
+        if self.open_sizes is not None and open_ops.meets_open_sizes(arguments):
+            return open_ops.run(calls, arguments, state)
         allowed = math.inf if step.must_fold and not calls.has_lists else folding.work_allowed_in_program(calls.binding)
         if (results := folding.fold(calls.binding, arguments, allowed)) is not None:
             return results
         work = calls.measure(calls.operands(arguments))
         if calls.op.has_effects and state is None and work <= allowed and all(type(v) is np.ndarray for v in arguments):
             return calls.on_numpy(arguments)  # an assertion that is settled now leaves no check in the program
-        if calls.op.tensor_float_32:
-            with backend.product_precision():
-                return calls.on_jax(arguments, state)
         return calls.on_jax(arguments, state)

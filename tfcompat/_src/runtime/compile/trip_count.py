@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfcompat._src.graph.control_flow_ops import truth
-from tfcompat._src.runtime.compile import folding
+from tfcompat._src.runtime.compile import folding, open_ops
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Step
 
@@ -67,6 +67,8 @@ def _evaluate(routine: Routine, steps: list[Step], arguments: Sequence[Value]) -
     for step in steps:
         assert step.calls is not None
         inputs = [values[slot] for slot in step.inputs]
+        if open_ops.meets_open_sizes(inputs):
+            continue
         known = [value for value in inputs if type(value) is np.ndarray and value.size <= _LARGEST_COUNTER]
         is_cheap = not step.calls.has_lists and (len(known) == len(inputs) or step.calls.op.shape_only)
         # This runs once a trip, and tracing the body checks the shapes anyway.

@@ -37,10 +37,12 @@ class Loop:
 
     def __call__(self, arguments: list[Value]) -> tuple[list[Value], int]:
         trips = reported = 0
+        before = arguments
         while truth(self._cond.run(arguments)[0]):
             deadlines.check()
             if self._stretches and trips > 2 * reported and state.deadline is None:  # ever less often, while it says no
-                advanced = self._stretches.advance(arguments, trips - reported, self._body.work)
+                advanced = self._stretches.advance(before, arguments, trips - reported, self._body.work)
+                before = advanced or arguments
                 trips, reported = (trips, trips) if advanced is None else (0, 0)
                 if advanced is not None:
                     arguments = advanced

@@ -11,18 +11,18 @@ from tfcompat._src.process import jax_threads, shutdown
 from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.padded_calls import Results
 from tfcompat._src.runtime.compile.steps import Slots
 from tfcompat._src.runtime.compile.trace import Check
 from tfcompat._src.runtime.execute import call_guard
 from tfcompat._src.runtime.execute.interface import Interface
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import claims
-from tfcompat._src.types.arrays import Array, to_host
+from tfcompat._src.types.arrays import to_host
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.claims import cell_lock
 
 Arguments: TypeAlias = Sequence[Sequence[Value]]  # the donated variables, the kept ones, and the other inputs
-Results: TypeAlias = tuple[Sequence[Array], Sequence[Value], Array | None]  # changed variables, outputs, report
 
 _CALLS_ON_JAX_SLOW_PATH = 2
 _FIRST = operator.itemgetter(0)
@@ -43,7 +43,7 @@ class Executable(abc.ABC):
         self._calls = 0
         self._changed: list[int] = []  # the cells that get new values, by position in `Interface.cells_in`
         self._checks: list[Check] = []
-        self._device_outputs: list[int] = []  # the slots of the program's results
+        self.device_outputs: list[int] = []  # the slots of the program's results
         self._host_outputs: dict[int, Value] = {}  # results that were known while tracing
         self._cell_outputs: dict[int, int] = {}  # results that are variables: slot -> position
 
@@ -72,7 +72,7 @@ class Executable(abc.ABC):
         finally:
             jax_threads.set_x64_of_thread(callers_x64)
         counts["xla_calls"] += 1
-        for slot, value in zip(self._device_outputs, outputs):
+        for slot, value in zip(self.device_outputs, outputs):
             values[slot] = value
         if self._host_outputs or self._cell_outputs:
             for slot, value in self._host_outputs.items():

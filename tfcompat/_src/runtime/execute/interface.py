@@ -1,6 +1,6 @@
 """What a run of steps takes and gives, and what of that an XLA program is compiled for."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from tfcompat._src.graph.tensor_lists import TensorList
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.lowering import may_hold_cell
+from tfcompat._src.runtime.compile.padded_calls import Function
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
 from tfcompat._src.types import dtypes
@@ -26,11 +27,13 @@ class Interface:
       own_cells: the variables and op states that are the same at every call, those of nested bodies included.
       outputs: what later steps or the caller read.
       on_one_core: whether their program is to keep to the thread that calls it.
+      around: for a program that serves a range of sizes, makes its function from that of the steps.
       checked_calls: how often a program of these steps has made checks on an accelerator.
     """
 
     checked_calls = 0
     on_one_core = False
+    around: Callable[[Function], Function] | None = None
 
     def __init__(
         self,

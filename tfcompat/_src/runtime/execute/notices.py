@@ -1,12 +1,19 @@
-"""Says on a terminal what a slow step is waiting for, so that it does not seem to hang."""
+"""Says on a terminal what a slow step is waiting for, so that it does not seem to hang; and on request, its plan."""
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
 
+LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
 _PATIENCE_SECONDS = 3.0
 _STDERR = 2  # not `sys.stderr`, which programs replace with objects that are not made for another thread
+
+
+def log(text: str) -> None:
+    if LOGGING:
+        print(f"tfcompat plan: {text}", file=sys.stderr)
 
 
 @contextlib.contextmanager

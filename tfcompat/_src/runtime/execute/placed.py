@@ -10,7 +10,8 @@ from tfcompat._src.graph import context
 from tfcompat._src.runtime.compile.lanes import Mismatch
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute.segment import Planner, Segment, Signature, log, with_links
+from tfcompat._src.runtime.execute.notices import log
+from tfcompat._src.runtime.execute.segment import Planner, Segment, Signature, with_links
 from tfcompat._src.runtime.execute.spmd import ReplicatedProgram
 
 
@@ -69,6 +70,8 @@ class _OnOneDevice(Segment):
 
 class _Placed(Segment):
     """Goes op by op on each step's device, until it is compiled: as one program if it can be, else part by part."""
+
+    may_pad = False
 
     def __init__(
         self,

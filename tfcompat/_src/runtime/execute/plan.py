@@ -12,7 +12,8 @@ from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.devices import backend, unread_checks
 from tfcompat._src.runtime.execute import driving, open_sizes, placed, staged_resampling
-from tfcompat._src.runtime.execute.segment import FEW_STEPS, LOGGING, Planner, Segment, log
+from tfcompat._src.runtime.execute.notices import LOGGING, log
+from tfcompat._src.runtime.execute.segment import FEW_STEPS, Planner, Segment
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import dtypes
 

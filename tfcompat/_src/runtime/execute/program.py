@@ -11,6 +11,7 @@ import numpy as np
 from tfcompat._src.graph.tensor_lists import TensorList
 from tfcompat._src.process import garbage_collector
 from tfcompat._src.runtime import deadlines
+from tfcompat._src.runtime.compile import open_ops
 from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.preparing import prepared
 from tfcompat._src.runtime.compile.steps import Slots, Step, with_bodies
@@ -53,7 +54,8 @@ class Program(Executable):
         self._compiled_in = interface.compiled_in(values)
         self._templates = [Cell(cell.dtype, cell.dims, cell.name) for cell in cells]
         self._first = [first[id(cell)] for cell in cells]
-        self._function = jax.jit(prepared(_bound(self)), donate_argnums=0, **self._jit_options())
+        function = interface.around(_bound(self)) if interface.around else _bound(self)
+        self._function = jax.jit(prepared(function), donate_argnums=0, **self._jit_options())
         # Tracing now finds a refusal before any buffer is donated; JAX keeps the trace for the first call.
         with jax.enable_x64(True), claims.reading(cells), announced_if_slow("tracing"), garbage_collector.paused():
             arguments = [[cells[i].value for i in self._donated], [cells[i].value for i in self._kept]]
@@ -70,6 +72,7 @@ class Program(Executable):
 
     def _new_trace(self, dynamic: list[Value]) -> Trace:
         trace = Trace()
+        trace.open_sizes = dynamic[0] if self._interface.around else None
         trace.milliseconds_left = dynamic[-1] if self._is_timed else None
         return trace
 
@@ -93,13 +96,17 @@ class Program(Executable):
                     raise Refused(step, cause, trace.step.calls.op.name) from None
         positions = {id(cell): i for i, cell in traced.items()}
         results = {slot: values[slot] for slot in interface.outputs}
+        for step in interface.steps if interface.around else ():
+            for slot, dtype in zip(step.outputs, step.node.binding.out_dtypes):
+                if slot in results:
+                    results[slot] = open_ops.as_array(results[slot], dtype)
         self._cell_outputs = {slot: positions[id(v)] for slot, v in results.items() if isinstance(v, Cell)}
-        self._device_outputs = [slot for slot, v in results.items() if isinstance(v, (jax.Array, TensorList))]
+        self.device_outputs = [slot for slot, v in results.items() if isinstance(v, (jax.Array, TensorList))]
         self._host_outputs = {s: v for s, v in results.items() if not isinstance(v, (jax.Array, TensorList, Cell))}
         others = [i for i, cell in traced.items() if cell.value is not given.get(i) and i not in self._donated]
         self._changed, self._checks = self._donated + others, trace.checks
         report = trace.status.report if trace.status and trace.checks else None
-        return [traced[i].value for i in self._changed], [results[slot] for slot in self._device_outputs], report
+        return [traced[i].value for i in self._changed], [results[slot] for slot in self.device_outputs], report
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
         donated, kept = [], []

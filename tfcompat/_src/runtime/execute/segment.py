@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import os
-import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -20,16 +18,13 @@ from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
 from tfcompat._src.runtime.execute.interpreter import Drive, Interpreter
+from tfcompat._src.runtime.execute.notices import log
+from tfcompat._src.runtime.execute.padded_segment import PaddedSegment, cannot_pad
 from tfcompat._src.runtime.execute.program import Refused
 from tfcompat._src.types.arrays import NotCompilable
 
-LOGGING = "plan" in os.environ.get("TFCOMPAT_LOG", "").split(",")
 FEW_STEPS = 8  # between host ops, this little small work is quicker on NumPy than as a call of its own
-
-
-def log(text: str) -> None:
-    if LOGGING:
-        print(f"tfcompat plan: {text}", file=sys.stderr)
+_MOST_CUTS = 3  # each costs a trace
 
 
 class Planner(NamedTuple):
@@ -59,6 +54,8 @@ class Segment:
 
     few_steps = FEW_STEPS
     in_loop = False
+    may_pad = True
+    cuts = 0  # how often the steps around it have been cut at one that cannot be padded
     work = 0  # of the last run that was measured
     sizes_change = False  # then no op is compiled by itself, unless it is as costly as a convolution
 
@@ -101,6 +98,8 @@ class Segment:
             key = (key, "timed")  # watching the clock slows a loop, so runs without a timeout get their own program
         seen = self._signatures.get(key) or self._remember(key)
         if seen.program is None and seen.split is None:
+            if len(self._signatures) > tiers.STEADY_SIGNATURES and self._run_padded(seen, values):
+                return
             if (self._should_compile(seen) and not self._batches(values)) or (
                 backend.may_accelerate and self._belongs_on_accelerator(values)
             ):
@@ -118,6 +117,51 @@ class Segment:
             validate = not seen.runs or self._has_bodies
             self.work = seen.work = max(seen.work, self._interpret(values, validate))
             seen.runs += 1
+
+    @functools.cached_property
+    def _padded(self) -> PaddedSegment | list[Segment] | None:
+        """What serves changing shapes: padded programs, or parts that may have them."""
+        assert self._interface is not None
+        if not self.may_pad or self.sizes_change or self.in_loop or tiers.always_xla:
+            return None
+        stubborn = {step for step in self.steps if cannot_pad(self.routine, step)}
+        if stubborn:
+            log(f"its shapes keep changing, and it cannot pad {', '.join({step.node.type for step in stubborn})}")
+        return self._cut_at(stubborn) if stubborn else PaddedSegment(self.routine, self._interface)
+
+    def _cut_at(self, stubborn: set[Step]) -> list[Segment]:
+        parts = self.planner.cut(self.routine, with_links(self.routine, self.steps), stubborn, self.needed_after)
+        for part in parts:
+            part.cuts = self.cuts + 1
+        return parts
+
+    def _run_padded(self, seen: Signature, values: Slots) -> bool:
+        """Whether it has run. A set of shapes that keeps coming still gets its own program, though later."""
+        if (padded := self._padded) is None or state.deadline is not None or self._should_compile(seen):
+            return False
+        is_forced = backend.may_accelerate and self._belongs_on_accelerator(values)
+        if isinstance(padded, list):
+            if is_forced:
+                return False
+            for segment in padded:
+                segment.run(values)
+            seen.work = self.work // 2
+        else:
+            cost = tiers.StepCost(self.work, min(self._interpreter.products, self.work), len(self.steps))
+            try:
+                if not padded.run(values, cost, is_forced):
+                    return False
+            except Refused as refusal:
+                failures.pass_on_signal(refusal.cause)
+                log(f"cannot pad {refusal.op_name} '{refusal.step.node.name}': {refusal}")
+                self._padded = self._cut_at({refusal.step}) if self.cuts < _MOST_CUTS else None
+                return False
+            except NotCompilable as refusal:
+                log(f"cannot pad a program of {len(self.steps)} ops: {refusal}")
+                self._padded = None
+                return False
+        seen.runs += 1
+        return True
 
     def _remember(self, key: Hashable) -> Signature:
         if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:  # a count is cheaper to lose than a program

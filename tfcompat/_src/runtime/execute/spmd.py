@@ -280,7 +280,7 @@ class ReplicatedProgram(Executable):
         if len(known) + len(self._outputs) < len(results):
             raise NotCompilable("it gives a list as a result")
         self._host_outputs = {slot: value for column, value in known.items() for slot in column}
-        self._device_outputs = [slot for column in self._outputs for slot in dict.fromkeys(column)]
+        self.device_outputs = [slot for column in self._outputs for slot in dict.fromkeys(column)]
         self._checks = lane.trace.checks
         flat = [lane.cells[column].value for column in layout.donated] + [results[column] for column in self._outputs]
         flat += [lane.trace.current_status().report] if self._checks else []

@@ -1,7 +1,8 @@
 """Runs many trips of a loop that Python drives as one XLA program, which serves any number of trips.
 
 Its counters are arguments, and its lists have spare rows and a length that is an argument too. So a recurrent network
-compiles once or twice, however many lengths its sentences have. The spare rows are never read.
+compiles once or twice, however many lengths its sentences have. The spare rows are never read. If its arrays grow, as a
+decoder's cache does, they are padded too, and each stretch goes on until they have doubled.
 """
 
 import dataclasses
@@ -16,15 +17,17 @@ from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.steps import EMPTY, Slots, Step
 from tfcompat._src.runtime.compile.trip_count import Changes, list_changes, moving_positions
 from tfcompat._src.runtime.devices import backend
+from tfcompat._src.runtime.execute import buckets
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.interface import Interface, program_settings
+from tfcompat._src.runtime.execute.notices import log
 from tfcompat._src.runtime.execute.program import Program, Refused
-from tfcompat._src.runtime.execute.segment import log
 from tfcompat._src.types.arrays import NotCompilable, Opaque, to_host
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
 
 _FEWEST_ROWS = 32
+_LEAST_GROWING = 3
 _MOST_TIMES_NEEDED = 8
 
 
@@ -50,41 +53,70 @@ class Stretches:
         self._trips: dict[Hashable, int] = {}  # driven from Python so far
         self._is_refused = False
         self._most_rows: dict[int, int] = {}
-        self._programs: dict[Hashable, Program] = {}
+        self._programs: dict[Hashable, tuple[Program, buckets.Bucket | None]] = {}
+        self._open: dict[Hashable, buckets.Changes] = {}  # of its sizes, if they grow
 
-    def advance(self, arguments: list[Value], trips: int, work: int) -> list[Value] | None:
-        """The loop's variables when it ends or a list is full, or None if Python should go on.
+    def advance(self, before: list[Value], arguments: list[Value], trips: int, work: int) -> list[Value] | None:
+        """The loop's variables when it ends or its room is used up, or None if Python should go on.
 
-        Python has driven `trips` of `work` each since it last asked, and at least one has shown what the lists hold.
+        Python has driven `trips` of `work` each since it last asked, from the variables `before`. At least one has
+        shown what the lists hold.
         """
-        if self._is_refused or (key := self._signature(arguments)) is None:
+        if self._is_refused or (kinds := self._kinds(arguments)) is None:
             return None
-        if key not in self._trips and len(self._trips) >= tiers.REMEMBERED_SIGNATURES:
-            self._trips.clear()
-            self._programs.clear()
+        if len(self._trips) + len(self._open) >= tiers.REMEMBERED_SIGNATURES:
+            for remembered in (self._trips, self._programs, self._open):
+                remembered.clear()
+        arrays = [i for i in self._dynamic(arguments) if not isinstance(arguments[i], Opaque)]
+        numbers = [size for i in arrays for size in arguments[i].shape]
+        sizes: list[int] = []
+        key: Hashable = (kinds, *numbers)
+        if any(before[i].shape != arguments[i].shape for i in self._moving):
+            changes = self._open.setdefault(kinds, buckets.Changes(numbers))
+            if min(sizes := changes.sizes(numbers), default=0) < _LEAST_GROWING:
+                return None
+            key = (kinds, changes.groups, *map(_doubled, sizes))
         trips = self._trips[key] = self._trips.get(key, 0) + trips
         rows = self._rows(arguments, likely_trips=4 * trips)
         if not tiers.loop_is_worth_compiling(work, trips, len(self._step.bodies[1].steps)):
             return None
         try:
             values = self._padded(arguments, rows)
-            sizes = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
-            if sizes not in self._programs:
-                self._programs[sizes] = program_for(self._interface(values), values)
-                log(f"compiled {self._step.node.type} '{self._step.node.name}' for any number of trips")
+            key = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
+            if key not in self._programs:
+                self._programs[key] = self._compiled(values, changes if sizes else None, sizes)
         except (NotCompilable, Refused) as refusal:
-            if isinstance(refusal, Refused):
+            if isinstance(refusal, Refused) and not sizes:
                 failures.note_fallback(refusal.cause, refusal.op_name)
+            elif isinstance(refusal, Refused):
+                failures.pass_on_signal(refusal.cause)
+            log(f"Python goes on driving {self._step.node.type} '{self._step.node.name}': {refusal}")
             self._is_refused = True
             return None
-        self._programs[sizes](values)
-        results = list(arguments)
-        for position in self._moving:
-            results[position] = _as_on_host(values[len(arguments) + position], values[position])
+        return self._run(*self._programs[key], arguments, values, sizes)
+
+    def _run(
+        self, program: Program, bucket: buckets.Bucket | None, arguments: list[Value], values: Slots, sizes: list[int]
+    ) -> list[Value]:
+        results, count, dynamic = list(arguments), len(arguments), self._dynamic(arguments)
+        if bucket:
+            values = bucket.padded(values, dynamic, sizes)
+        program(values)
+        for number, position in enumerate(self._moving):
+            results[position] = _as_on_host(values[count + position], values[position])
+            if bucket:
+                dims = bucket.call.shapes.get(number + 1, ())
+                results[position] = buckets.cropped(results[position], dims, to_host.call(values[-1]).tolist())
         return results
 
-    def _signature(self, arguments: list[Value]) -> Hashable | None:
-        key: list[Hashable] = [to_host.call(arguments[i]).tobytes() for i in self._static]
+    def _dynamic(self, arguments: list[Value]) -> list[int]:
+        """The program's arguments, with those that change first."""
+        fixed = self._read.difference(self._moving, self._static)
+        return [*self._moving, *(i for i in fixed if type(arguments[i]) is not Cell)]
+
+    def _kinds(self, arguments: list[Value]) -> Hashable | None:
+        """What a program depends on, apart from its arrays' sizes and its lists' rows."""
+        key: list[Hashable] = [(arguments[i].shape, to_host.call(arguments[i]).tobytes()) for i in self._static]
         key += program_settings() if backend.may_accelerate else ()
         cells: dict[int, int] = {}
         for position in self._read:
@@ -96,7 +128,7 @@ class Stretches:
             elif value is None or isinstance(value, Opaque) or value.dtype == object:
                 return None
             else:
-                key.append(value.shape)
+                key.append(value.ndim)
         return *key, *(None if cell.value is None else cell.value.shape for cell in self._own_cells)
 
     def _rows(self, arguments: list[Value], likely_trips: int) -> dict[int, int]:
@@ -121,22 +153,44 @@ class Stretches:
         for position, count in rows.items():
             pushes = self._changes.get(position, Changes()).pushes
             values[position] = cast(TensorList, values[position]).padded(count, has_room=bool(pushes))
-        return values + [EMPTY] * len(values)
+        return values + [EMPTY] * (len(values) + 1)
 
-    def _interface(self, values: Slots) -> Interface:
+    def _compiled(
+        self, values: Slots, changes: buckets.Changes | None, sizes: list[int]
+    ) -> tuple[Program, buckets.Bucket | None]:
         """The loop as a routine of one step, whose slots are its variables before and after."""
-        outer, count = self._step, len(self._step.inputs)
+        outer, count, dynamic = self._step, len(self._step.inputs), self._dynamic(values)
         cells = [i for i in self._read if type(values[i]) is Cell]
         step = dataclasses.replace(
             outer,
             inputs=tuple(range(count)),
-            outputs=tuple(range(count, 2 * count)),
+            outputs=tuple(range(count, 2 * count + 1)),
             writes=tuple(i for i in cells if outer.inputs[i] in outer.writes),
             is_stretch=True,
+            is_one_trip=changes is not None,
         )
-        dynamic = [i for i in self._read if i not in cells and i not in self._static]
-        unread = {i: EMPTY for i in range(count) if i not in self._read}
-        return Interface([step], dynamic, (), self._static, cells, unread, [count + i for i in self._moving])
+        unread, outputs = {i: EMPTY for i in range(count) if i not in self._read}, [count + i for i in self._moving]
+        if changes is None:
+            program, bucket = (
+                program_for(Interface([step], dynamic, (), self._static, cells, unread, outputs), values),
+                None,
+            )
+        else:
+            most = list(map(_doubled, sizes))
+            least = [_LEAST_GROWING if size == _FEWEST_ROWS else size // 2 for size in most]
+            bucket = buckets.Bucket.of(changes, [values[i].ndim for i in dynamic], least, most)
+            arrays, outputs = [len(values), *dynamic], [len(values), *outputs, 2 * count]
+            interface = Interface([step], arrays, (), self._static, cells, unread, outputs)
+            interface.around = bucket.call.while_it_fits
+            program = program_for(interface, bucket.padded(values, dynamic, sizes))
+        limit = f", up to sizes {bucket.call.most}" if bucket else ""
+        log(f"compiled {outer.node.type} '{outer.node.name}' for any number of trips{limit}")
+        return program, bucket
+
+
+def _doubled(size: int) -> int:
+    """The next power of two, which leaves room to grow."""
+    return max(1 << size.bit_length(), _FEWEST_ROWS)
 
 
 def _as_on_host(value: Value, before: Value) -> Value:

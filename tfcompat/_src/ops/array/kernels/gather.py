@@ -169,7 +169,7 @@ def gathered_nd_dims(params: Dims, indices: Dims) -> Dims:
 def rows_in_bounds(xp: ArrayModule, indices: Array, shape: Shape, policy: str, noun: str = "shape") -> Array:
     """Which index vectors lie inside `shape`. Unless the policy ignores them, any other is an error."""
     indices = _wide(indices)
-    limits = np.minimum(shape[: indices.shape[-1]], np.iinfo(indices.dtype).max).astype(indices.dtype)
+    limits = [min(size, np.iinfo(indices.dtype).max) for size in shape[: indices.shape[-1]]]
     inside = xp.ones(indices.shape[:-1], bool)
     for axis, limit in enumerate(limits):  # NumPy is slow along short rows
         inside &= indices[..., axis].view(f"u{indices.dtype.itemsize}") < int(limit)  # a negative one is huge

@@ -254,7 +254,9 @@ def ReverseSequence(xp: ArrayModule, input: Array, seq_lengths: Array, *, seq_di
     sources = xp.where(steps < lengths, lengths - 1 - steps, steps)
     rows = xp.moveaxis(input, (batch_dim, seq_dim), (0, 1))
     return (
-        xp.moveaxis(rows[xp.arange(len(rows))[:, None], sources], (0, 1), (batch_dim, seq_dim)) if input.size else input
+        xp.moveaxis(rows[xp.arange(rows.shape[0])[:, None], sources], (0, 1), (batch_dim, seq_dim))
+        if input.size
+        else input
     )
 
 

@@ -65,15 +65,15 @@ def scatter(xp: ArrayModule, target: Array, indices: Array, updates: Array, how:
     count = math.prod(target.shape[:depth])
     wide: type[np.signedinteger] = np.int32 if count < 2**31 else np.int64
     steps = np.array([math.prod(target.shape[axis + 1 : depth]) for axis in range(depth)], wide)
-    positions = (indices.reshape(len(inside), depth).astype(wide) * steps).sum(-1, dtype=wide)
-    rows, updates = xp.reshape(target, (count, -1)), updates.reshape(len(inside), -1)
+    positions = (indices.reshape(inside.shape[0], depth).astype(wide) * steps).sum(-1, dtype=wide)
+    rows, updates = xp.reshape(target, (count, -1)), updates.reshape(inside.shape[0], -1)
     if how == "sub":
         how, updates = "add", updates if updates.dtype == bool else -updates
     if xp is np:
         positions, updates = positions[inside], updates[inside]
     else:
         positions = xp.where(inside, positions, count)  # XLA drops what lies past the end
-        if how == "update" and len(positions) > 1:
+        if how == "update" and positions.shape[0] > 1:
             positions = _last_of_each(xp, positions, count)
     return (set_at(rows, positions, updates) if how == "update" else combine_at(rows, positions, updates, how)).reshape(
         target.shape
@@ -82,7 +82,7 @@ def scatter(xp: ArrayModule, target: Array, indices: Array, updates: Array, how:
 
 def _last_of_each(xp: ArrayModule, positions: Array, count: int) -> Array:
     """Moves all but the last of equal positions out of range: XLA may write repeated ones in any order."""
-    order = xp.arange(len(positions), dtype=np.int32)
+    order = xp.arange(positions.shape[0], dtype=np.int32)
     last = xp.zeros(count, np.int32).at[positions].max(order)
     return xp.where(last[positions] == order, positions, count)
 

@@ -50,7 +50,7 @@ def scalar_int(tensor: Tensor, name: str) -> int | None:
     if tensor.dims:
         with_rank(tensor.dims, 0, f"{name} must be a scalar, but has shape {bracketed(tensor.dims)}")
     value = known_value(tensor)
-    return None if value is None else int(value)
+    return None if value is None else value.item()
 
 
 def requested_dims(shape: Tensor, name: str) -> Dims:

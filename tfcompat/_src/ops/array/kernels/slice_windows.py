@@ -25,6 +25,29 @@ class Window(NamedTuple):
     moving: tuple[tuple[int, int], ...]  # (axis, position in `begin`) of each single index that is not known
 
 
+class _Span(NamedTuple):
+    """The positions that a slice selects, in ascending order. Unlike a `range`, it takes a trace's open sizes."""
+
+    first: int
+    length: int
+    step: int
+
+    @classmethod
+    def of(cls, part: slice, size: int) -> "_Span":
+        step = part.step or 1
+        low, high = (0, size) if step > 0 else (-1, size - 1)
+        start, stop = (
+            default if bound is None else max(bound + size, low) if bound < 0 else min(bound, high)
+            for bound, default in zip((part.start, part.stop), (low, high) if step > 0 else (high, low))
+        )
+        length = max(-((start - stop) // step), 0)
+        return cls(start if step > 0 else start + (length - 1) * step, length, abs(step))
+
+    @property
+    def end(self) -> int:
+        return self.first + (self.length - 1) * self.step + 1
+
+
 def _out_of_bounds(index: Any, axis: int) -> str:
     return f"slice index {index} of dimension {axis} out of bounds."
 
@@ -72,7 +95,7 @@ def window_of(dims: Sizes, begin: Bounds, end: Bounds, strides: Bounds, masks: M
             slices.append(None)
         else:
             slices.append(slice(None if open_begin & bit else start, None if open_end & bit else stop, step))
-            result.append(None if size is None else len(range(*slices[-1].indices(size))))
+            result.append(None if size is None else _Span.of(slices[-1], size).length)
     result += dims[len(slices) :]
     slices += [slice(None)] * (len(dims) - len(slices))
     return Window(tuple(result), tuple(slices), tuple(moving))
@@ -129,11 +152,10 @@ def _moving_box(shape: Shape, window: Window, begin: Array) -> tuple[list[Any], 
     return corner, tuple(box)
 
 
-def _spans(shape: Shape, window: Window) -> tuple[list[range], list[int]]:
+def _spans(shape: Shape, window: Window) -> tuple[list[_Span], list[int]]:
     """The selected positions on each axis in ascending order, and the axes that are read backwards."""
-    spans = [range(*each.indices(size)) for each, size in zip(window.slices, shape)]
-    backwards = [axis for axis, span in enumerate(spans) if span.step < 0]
-    return [span[::-1] if span.step < 0 else span for span in spans], backwards
+    backwards = [axis for axis, each in enumerate(window.slices) if (each.step or 1) < 0]
+    return list(map(_Span.of, window.slices, shape)), backwards
 
 
 def read_window(xp: ArrayModule, array: Array, window: Window, begin: Array) -> Array:
@@ -146,12 +168,12 @@ def read_window(xp: ArrayModule, array: Array, window: Window, begin: Array) -> 
     if 0 in window.dims:
         return xp.zeros(window.dims, array.dtype)
     spans, backwards = _spans(array.shape, window)
-    part = lax.slice(array, [s[0] for s in spans], [s[-1] + 1 for s in spans], [s.step for s in spans])
+    part = lax.slice(array, [s.first for s in spans], [s.end for s in spans], [s.step for s in spans])
     return (lax.rev(part, backwards) if backwards else part).reshape(window.dims)
 
 
 def _with_all_axes(values: Array, shape: Shape, window: Window) -> Array:
-    return values.reshape([len(span) for span in _spans(shape, window)[0]])
+    return values.reshape([span.length for span in _spans(shape, window)[0]])
 
 
 def spread_window(xp: ArrayModule, shape: Shape, window: Window, begin: Array, values: Array) -> Array:
@@ -168,7 +190,7 @@ def spread_window(xp: ArrayModule, shape: Shape, window: Window, begin: Array, v
         return xp.zeros(shape, values.dtype)
     spans, backwards = _spans(box, window)
     part = _with_all_axes(values, box, window)
-    gaps = [(span[0], size - span[-1] - 1, span.step - 1) for span, size in zip(spans, box)]
+    gaps = [(span.first, size - span.end, span.step - 1) for span, size in zip(spans, box)]
     part = lax.pad(lax.rev(part, backwards) if backwards else part, np.zeros((), values.dtype), gaps)
     if not window.moving:
         return part

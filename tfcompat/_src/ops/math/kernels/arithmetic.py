@@ -226,7 +226,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 def _integer_power(xp: ArrayModule, x: Array, y: Array) -> Array:
     """By squaring, with every bit of the exponent, so that overflow wraps as in NumPy."""
     bits = int(y.max(initial=0)).bit_length() if is_concrete(y) else 8 * y.dtype.itemsize - 1
-    result = xp.ones(np.broadcast_shapes(x.shape, y.shape), x.dtype)
+    result = xp.ones(xp.broadcast_shapes(x.shape, y.shape), x.dtype)
     for bit in range(bits):
         result, x = xp.where((y >> bit) & 1, result * x, result), x * x
     return result

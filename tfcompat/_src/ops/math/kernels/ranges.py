@@ -12,6 +12,7 @@ from tfcompat._src.ops.shared.elementwise import is_integral, widened
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, array_dtype, combine_at
 from tfcompat._src.types.checks import require
+from tfcompat._src.types.dtypes import DType
 
 _MOST_SOBOL_AXES = 21200
 
@@ -22,14 +23,15 @@ def _range_size(start: Array, limit: Array, delta: Array) -> int:
     if (start > limit) if delta > 0 else (start < limit):
         order, sign = ("<=", ">") if delta > 0 else (">=", "<")
         raise ShapeError(f"Requires start {order} limit when delta {sign} 0: {start.item():g}/{limit.item():g}")
-    if is_integral(start):
+    is_whole = start.dtype == object or is_integral(start)  # objects are a trace's open sizes
+    if is_whole:
         size = -((start.item() - limit.item()) // delta.item())
     else:
         with np.errstate(all="ignore"):
             size = abs((widened(limit) - widened(start)) / widened(delta)).item()
     if not size < 2**63:
         raise ShapeError(f"Requires ((limit - start) / delta) <= {2**63 - 1}")
-    return math.ceil(size)
+    return size if is_whole else math.ceil(size)
 
 
 def _range_shape(start: Tensor, limit: Tensor, delta: Tensor) -> Dims:
@@ -47,8 +49,10 @@ def _range_shape(start: Tensor, limit: Tensor, delta: Tensor) -> Dims:
     static="start limit delta",
     shape=_range_shape,
 )
-def Range(xp: ArrayModule, start: Array, limit: Array, delta: Array) -> Array:
+def Range(xp: ArrayModule, start: Array, limit: Array, delta: Array, *, Tidx: DType) -> Array:
     size = _range_size(start, limit, delta)
+    if start.dtype == object:
+        start = xp.asarray(start.item(), array_dtype(Tidx))
     return start + xp.arange(size, dtype=start.dtype) * delta
 
 

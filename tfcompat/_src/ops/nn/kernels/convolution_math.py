@@ -18,7 +18,7 @@ _LOWERINGS = cpu_convolution, xla_convolution
 
 def forward(xp: ArrayModule, x: Array, filters: Array, window: Window) -> Array:
     """`filters` is window..., channels of a group, outputs."""
-    shape = (len(x), *window.out, filters.shape[-1])
+    shape = (x.shape[0], *window.out, filters.shape[-1])
     if 0 in shape or not x.size or not filters.size:
         return xp.zeros(shape, x.dtype)
     if xp is not np:

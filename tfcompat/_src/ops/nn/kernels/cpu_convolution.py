@@ -25,7 +25,7 @@ def forward(window: Window, x: Array, filters: Array) -> Array:
         return depthwise.forward(jnp, window, x, filters)
     if filters.shape[-2] == channels:
         if window.covers:
-            return (_tiles(window, x) @ filters.reshape(-1, filters.shape[-1])).reshape(len(x), *window.out, -1)
+            return (_tiles(window, x) @ filters.reshape(-1, filters.shape[-1])).reshape(x.shape[0], *window.out, -1)
         if _filter_is_larger(window, window.sizes):
             return _forward_by_position(window, x, filters)
         if channels <= _FEW_CHANNELS and x.ndim > 3 and 1 < window.shape[0] <= _MOST_JOINED_ROWS and not _for_onednn(x):
@@ -55,9 +55,9 @@ def filter_gradient(shape: Ints, window: Window, x: Array, grad: Array) -> Array
     rows = grad.reshape(-1, grad.shape[-1])
     if shape[-2] == x.shape[-1] and window.covers:
         return (_tiles(window, x).T @ rows).reshape(shape)
-    if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if len(x) <= _SMALL_BATCH else 1):
+    if shape[-2] == x.shape[-1] and window.tap_count <= (_MOST_UNROLLED if x.shape[0] <= _SMALL_BATCH else 1):
         # XLA's kernel first transposes both arrays, and then a small batch slows it as few channels do.
-        return by_tap(window, x, lambda seen: seen.reshape(len(rows), -1).T @ rows).reshape(shape)
+        return by_tap(window, x, lambda seen: seen.reshape(rows.shape[0], -1).T @ rows).reshape(shape)
     if shape[-2] == x.shape[-1] and _for_onednn(x):
         return _filter_gradient_by_eigen(window, x, grad)
     return xla_convolution.filter_gradient(shape, *_padded_if_skipped(window, x), grad)
@@ -90,7 +90,7 @@ def multiplies_by_padding(channels: int, filter_shape: Ints, window: Window) -> 
 
 def _tiles(window: Window, x: Array) -> Array:
     """A row for each position."""
-    split = x.reshape(len(x), *itertools.chain(*zip(window.out, window.shape)), x.shape[-1])
+    split = x.reshape(x.shape[0], *itertools.chain(*zip(window.out, window.shape)), x.shape[-1])
     return split.transpose(_positions_first(window)).reshape(-1, window.tap_count * x.shape[-1])
 
 
@@ -114,13 +114,13 @@ def _forward_by_position(window: Window, x: Array, filters: Array) -> Array:
     for position in np.ndindex(window.out):
         first = np.multiply(position, window.strides).tolist()
         ends = np.add(first, window.reaches).tolist()
-        patches.append(lax.slice(whole, (0, *first, 0), (len(x), *ends, x.shape[-1]), (1, *window.dilations, 1)))
-    return jnp.stack(patches, 1).reshape(len(x), *window.out, -1) @ filters.reshape(-1, filters.shape[-1])
+        patches.append(lax.slice(whole, (0, *first, 0), (x.shape[0], *ends, x.shape[-1]), (1, *window.dilations, 1)))
+    return jnp.stack(patches, 1).reshape(x.shape[0], *window.out, -1) @ filters.reshape(-1, filters.shape[-1])
 
 
 def _input_gradient_by_position(window: Window, filters: Array, grad: Array) -> Array:
     patches = grad.reshape(-1, grad.shape[-1]) @ filters.reshape(-1, filters.shape[-1]).T
-    patches = patches.reshape(len(grad), -1, *filters.shape[:-1])
+    patches = patches.reshape(grad.shape[0], -1, *filters.shape[:-1])
     placed = []
     for number, position in enumerate(np.ndindex(window.out)):
         before = [int(window.starts(axis)[index]) for axis, index in enumerate(position)]

@@ -117,7 +117,7 @@ def SparseSoftmaxCrossEntropyWithLogits(xp: ArrayModule, features: Array, labels
     message = f"Received a label value of {{}} which is outside the valid range of [0, {classes})."
     require_each(xp, (labels >= 0) & (labels < classes), labels, lambda _, label: message.format(label))
     shifted, exponentials, total = _exponentials(xp, features)
-    chosen = shifted[xp.arange(len(labels)), labels]
+    chosen = shifted[xp.arange(labels.shape[0]), labels]
     return xp.log(total[:, 0]) - chosen, exponentials / total - (labels[:, None] == xp.arange(classes))
 
 

@@ -22,7 +22,7 @@ def padded(xp: ArrayModule, window: Window, x: Array) -> tuple[Window, Array]:
 def by_tap(window: Window, x: Array, function: Callable[[Array], Array]) -> Array:
     """Stacks `function` of what each tap sees. It is a loop, so that it compiles once."""
     whole = stored(window.pad(jnp, x))
-    spans = (len(x), *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
+    spans = (x.shape[0], *((count - 1) * stride + 1 for count, stride in zip(window.out, window.strides)), x.shape[-1])
 
     def at(start: Array) -> Array:
         return function(

@@ -158,12 +158,13 @@ class Window(NamedTuple):
         padded = self.pad(xp, x, value)
         if xp is np:
             return [padded[tap] for tap in self.taps()]
-        bounds = ([part.indices(size) for part, size in zip((*tap, slice(None)), padded.shape)] for tap in self.taps())
-        return [lax.slice(padded, *zip(*bound)) for bound in bounds]
+        batch, channels = (0, x.shape[0], 1), (0, x.shape[-1], 1)
+        bounds = ([(part.start, part.stop, part.step) for part in tap[1:]] for tap in self.taps())
+        return [lax.slice(padded, *zip(batch, *bound, channels)) for bound in bounds]
 
     def patches(self, xp: ArrayModule, x: Array, value: Array | float = 0) -> Array:
         """An array of batch, positions..., taps, channels."""
-        shape = (len(x), *self.out, self.tap_count, x.shape[-1])
+        shape = (x.shape[0], *self.out, self.tap_count, x.shape[-1])
         if 0 in shape:
             return xp.zeros(shape, x.dtype)
         if xp is not np:

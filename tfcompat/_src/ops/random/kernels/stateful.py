@@ -39,7 +39,7 @@ def requested_shape(shape: Tensor, *_: object) -> Dims:
     if value is None:
         return shape_value(shape)
     dims = tuple(value.tolist())
-    if dims and min(dims) < 0:
+    if any(size < 0 for size in dims):
         raise ShapeError(f"Dimension {min(dims)} must be >= 0")
     return dims
 

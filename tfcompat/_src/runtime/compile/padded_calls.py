@@ -1,0 +1,115 @@
+"""Makes the function of a program serve a range of sizes: it is traced with those open, and run on padded arrays."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import ClosedJaxpr
+
+from tfcompat._src.runtime import failures
+from tfcompat._src.runtime.compile import masking
+from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.open_dims import Dim, Sizes, is_any_open, is_open
+from tfcompat._src.types.arrays import Array, NotCompilable
+
+Results: TypeAlias = tuple[Sequence[Array], Sequence[Value], Array | None]  # changed variables, outputs, report
+Function: TypeAlias = Callable[[list[Array], list[Array], list[Value]], Results]  # of donated, kept and other inputs
+
+
+@dataclasses.dataclass
+class PaddedCall:
+    """The function's first other input holds the sizes now. `shapes` has those that are padded, by position."""
+
+    symbols: Sequence[Dim]
+    least: Sequence[int]
+    most: Sequence[int]
+    shapes: dict[int, Sequence[Dim]]
+    output_shapes: list[Sequence[Dim]] = dataclasses.field(default_factory=list)  # known once it has been traced
+
+    def _traced(self, function: Function, *arguments: list[Value]) -> tuple[ClosedJaxpr, Results]:
+        inputs = list(arguments[2])
+        for position, dims in self.shapes.items():
+            inputs[position] = jax.ShapeDtypeStruct(dims, jnp.result_type(inputs[position]))
+        program, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments[:2], inputs)
+        if any(is_any_open(variable.shape) for variable in shapes[0]):
+            raise NotCompilable("a variable gets a size that changes")
+        self.output_shapes = [output.shape for output in shapes[1]]
+        return program, shapes
+
+    def _run(self, program: ClosedJaxpr, like: Results, *arguments: Sequence[Value]) -> Results:
+        try:
+            results = masking.run(program, Sizes(arguments[2][0], self.most), *jax.tree.leaves(arguments))
+        except NotCompilable:
+            raise
+        except Exception as error:
+            if not isinstance(error, jax.errors.InconclusiveDimensionOperation):
+                failures.note_fallback(error, "a step of changing sizes")
+            raise NotCompilable(str(error).partition("\n")[0]) from None
+        return jax.tree.unflatten(jax.tree.structure(like), results)
+
+    def once(self, function: Function) -> Function:
+        @functools.wraps(function)
+        def padded(*arguments: list[Value]) -> Results:
+            return self._run(*self._traced(function, *arguments), *arguments)
+
+        return padded
+
+    def while_it_fits(self, trip: Function) -> Function:
+        """Repeats a trip of a loop, whose outputs are its first inputs anew and then whether to go on.
+
+        The loop also ends before a trip whose results would outgrow their padding, which may be the first.
+        """
+
+        @functools.wraps(trip)
+        def loop(donated: list[Array], kept: list[Array], inputs: list[Value]) -> Results:
+            program, like = self._traced(trip, donated, kept, inputs)
+            count = len(like[1]) - 1
+            following = self._following(like[1][:count], inputs[:count])
+
+            def grown(now: jax.Array) -> jax.Array:
+                return jnp.stack([Sizes(now, self.most).now(size) for size in following])
+
+            def goes_on(state: Results) -> jax.Array:
+                _, (*moving, go), report = state
+                sizes = grown(moving[0])
+                fits = jnp.all((sizes >= np.array(self.least)) & (sizes <= np.array(self.most)))
+                return go & fits & (report is None or report[0] == 0)
+
+            def advanced(state: Results) -> Results:
+                variables, (*moving, _), _ = state
+                variables, (*results, go), report = self._run(program, like, variables, kept, moving + inputs[count:])
+                results = jax.tree.map(_fitted, results, moving)
+                return list(variables), [grown(moving[0]), *results[1:], go], report
+
+            if [x.shape for x in like[0]] != [x.shape for x in donated]:
+                raise NotCompilable("it changes a variable's shape")
+            report = None if like[2] is None else jnp.zeros(like[2].shape, like[2].dtype)
+            return jax.lax.while_loop(goes_on, advanced, (donated, [*inputs[:count], jnp.array(True)], report))
+
+        return loop
+
+    def _following(self, after: Sequence[Value], before: Sequence[Value]) -> list[Dim]:
+        """Each size after a trip. Sizes that were one before it must still be."""
+        if jax.tree.structure(list(after)) != jax.tree.structure(list(before)):
+            raise NotCompilable("a list changes its form")
+        found: dict[Dim, Dim] = {}
+        for position, pair in enumerate(zip(before, after)):
+            for old, new in zip(*map(jax.tree.leaves, pair)):
+                if old.ndim != new.ndim:
+                    raise NotCompilable("a rank changes from one iteration to the next")
+                for dim, later in zip(self.shapes.get(position, old.shape), new.shape):
+                    symbol = next((each for each in self.symbols if not is_open(dim - each)), dim)
+                    wanted = later - (dim - symbol)
+                    if found.setdefault(symbol, wanted if is_open(symbol) else symbol) != wanted:
+                        raise NotCompilable("its shapes change in ways that have not been seen yet")
+        return [found.get(symbol, symbol) for symbol in self.symbols]
+
+
+def _fitted(x: jax.Array, like: jax.Array) -> jax.Array:
+    """With more padding or less."""
+    config = [(0, wanted - size, 0) for size, wanted in zip(x.shape, like.shape)]
+    return x if x.shape == like.shape else jax.lax.pad(x, jnp.zeros((), x.dtype), config)

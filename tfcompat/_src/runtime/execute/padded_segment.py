@@ -1,0 +1,110 @@
+"""Runs a segment whose sizes keep changing as a few padded programs, each for a range of them."""
+
+import collections
+import dataclasses
+from collections.abc import Hashable
+
+import numpy as np
+
+from tfcompat._src.runtime import tiers
+from tfcompat._src.runtime.compile import open_dims, open_ops
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, with_bodies
+from tfcompat._src.runtime.execute import buckets
+from tfcompat._src.runtime.execute.device_program import program_for
+from tfcompat._src.runtime.execute.interface import Interface, new_interface
+from tfcompat._src.runtime.execute.notices import log
+from tfcompat._src.runtime.execute.program import Program
+
+_BLANK = np.zeros(())
+
+
+def cannot_pad(routine: Routine, step: Step) -> bool:
+    """Whether the step needs sizes that the graph does not know, as far as can be told before tracing."""
+    if step.bodies:
+        return any(each.calls.has_lists for each in with_bodies([step]) if each.calls)
+    assert step.calls is not None
+    if step.calls.has_lists:
+        return True
+    shapes = (routine.tensors[slot].dims for slot in (*step.inputs, *step.outputs) if slot in routine.tensors)
+    return not open_ops.takes_open_sizes(step.calls.op) and any(dims and None in dims for dims in shapes)
+
+
+@dataclasses.dataclass
+class _Served:
+    bucket: buckets.Bucket
+    program: Program
+
+
+@dataclasses.dataclass
+class _Family:
+    """The calls that differ only in the open sizes."""
+
+    served: list[_Served] = dataclasses.field(default_factory=list)
+    lost: collections.Counter[tuple[int, ...]] = dataclasses.field(default_factory=collections.Counter)  # by bucket
+
+
+class PaddedSegment:
+    def __init__(self, routine: Routine, interface: Interface) -> None:
+        self._interface = interface
+        self._counted = [slot for slot in interface.static if routine.tensors[slot].dtype.is_integer]
+        self._changes: dict[Hashable, buckets.Changes] = {}
+        self._families: dict[Hashable, _Family] = {}
+
+    def run(self, values: Slots, cost: tiers.StepCost, is_forced: bool) -> bool:
+        """Whether a program has run. Raises Refused or NotCompilable if there can be none.
+
+        `cost` is that of an earlier run, op by op. With `is_forced`, only another compile could take this run's place.
+        """
+        interface, rest = self._interface, values.copy()
+        parts = [values[slot].shape for slot in interface.arrays]
+        parts += [np.ravel(values[slot]).tolist() for slot in self._counted]
+        for slot in (*interface.arrays, *self._counted):
+            rest[slot] = _BLANK
+        lengths = tuple(map(len, parts))
+        key = lengths, *(values[slot].shape for slot in self._counted), interface.signature(rest)
+        if key not in self._changes and len(self._changes) >= tiers.REMEMBERED_SIGNATURES:
+            self._changes.clear()
+            self._families.clear()
+        numbers = [number for part in parts for number in part]
+        changes = self._changes.setdefault(key, buckets.Changes(numbers))
+        sizes = changes.sizes(numbers)
+        if not sizes or min(sizes) < tiers.LEAST_OPEN_SIZE:
+            return False
+        family = self._families.setdefault((key, changes.groups), _Family())
+        fitting = (each for each in family.served if each.bucket.holds(sizes))
+        best = min(fitting, key=lambda each: buckets.growth(sizes, each.bucket.call.most), default=None)
+        now = cost.padded(buckets.growth(sizes, best.bucket.call.most)) if best else cost.op_by_op
+        if now > cost.op_by_op and not is_forced:
+            best, now = None, cost.op_by_op
+        most = tuple(map(tiers.bucket_for, sizes))
+        family.lost[most] += now - cost.padded(buckets.growth(sizes, most))
+        if (is_forced and not (best and best.bucket.call.most == most)) or tiers.bucket_is_worth_compiling(
+            family.lost[most], cost
+        ):
+            best = self._compiled(values, changes, lengths, sizes, most)
+            family.served.append(best)
+            family.lost[most] = 0
+            log(f"compiled a program of {len(interface.steps)} ops for sizes up to {list(most)}")
+        if best is None:
+            return False
+        padded = best.bucket.padded(values, interface.arrays, sizes)
+        best.program(padded)
+        shapes = dict(zip(best.program.device_outputs, best.bucket.call.output_shapes))
+        for slot in interface.outputs:
+            values[slot] = buckets.cropped(padded[slot], shapes.get(slot, ()), sizes)
+        return True
+
+    def _compiled(
+        self, values: Slots, changes: buckets.Changes, lengths: tuple[int, ...], sizes: list[int], most: tuple[int, ...]
+    ) -> _Served:
+        exact, count = self._interface, len(self._interface.arrays)
+        bucket = buckets.Bucket.of(changes, lengths[:count], list(map(tiers.least_in_bucket, sizes, most)), most)
+        constants = exact.compiled_in(values)
+        for slot, numbers in zip(self._counted, buckets.regrouped(bucket.numbers, lengths)[count:]):
+            if open_dims.is_any_open(numbers):
+                constants[slot] = np.array(numbers, object).reshape(values[slot].shape)
+        interface = new_interface(
+            exact.steps, [len(values), *exact.arrays], (), (), exact.cells, constants, exact.outputs
+        )
+        interface.on_one_core, interface.around = exact.on_one_core, bucket.call.once
+        return _Served(bucket, program_for(interface, bucket.padded(values, exact.arrays, sizes)))
