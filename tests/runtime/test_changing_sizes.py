@@ -38,12 +38,12 @@ def weight(rng, *shape):
 
 
 def test_numbers_that_change_together_share_a_size():
-    changes = buckets.Changes([8, 21, 20, 5])
-    assert changes.sizes([8, 21, 20, 5]) == []
-    assert changes.sizes([8, 24, 23, 8]) == [8]
-    assert changes.sizes([8, 31, 30, 5]) == [30, 5]
-    assert changes.sizes([8, 21, 20, 5]) == [20, 5]
-    assert changes.numbers([40, 7]) == [8, 41, 40, 7]
+    changes = buckets.Changes([8, 21, 20, 5, 168, -20])
+    assert changes.sizes([8, 21, 20, 5, 168, -20]) == []
+    assert changes.sizes([8, 24, 23, 8, 192, -23]) == [8]
+    assert changes.sizes([8, 31, 30, 5, 248, -30]) == [5, 30]
+    assert changes.sizes([8, 21, 20, 5, 168, -20]) == [5, 20]
+    assert changes.numbers([7, 40]) == [8, 41, 40, 7, 328, -40]
 
 
 def test_a_transformer_trains_with_dropout_on_two_lengths(monkeypatch):
@@ -80,6 +80,41 @@ def test_a_transformer_trains_with_dropout_on_two_lengths(monkeypatch):
     ]
     counts = both_ways(monkeypatch, build, lengths)
     assert (counts["xla_calls"], counts["numpy_ops"], counts["compiles"]) == (4, 0, 0)
+
+
+def test_a_recurrent_network_on_sentences_of_their_own_lengths_is_one_program(monkeypatch):
+    def build(rng):
+        with tf.Graph().as_default():
+            v1.set_random_seed(1)
+            x, lengths = v1.placeholder(tf.float32, [None, None, 3]), v1.placeholder(tf.int32, [2])
+            cells = [v1.nn.rnn_cell.GRUCell(4, kernel_initializer=v1.glorot_normal_initializer(i)) for i in (1, 2)]
+            outputs, states = v1.nn.bidirectional_dynamic_rnn(*cells, x, lengths, dtype=tf.float32)
+            train = v1.train.GradientDescentOptimizer(0.5).minimize(tf.reduce_mean((outputs[0] - outputs[1] - 1) ** 2))
+            session = v1.Session()
+            session.run(v1.global_variables_initializer())
+        return lambda n, k: session.run([outputs, states, train], {x: rng.randn(2, n, 3), lengths: [k, 2]})[:2]
+
+    counts = both_ways(monkeypatch, build, [(n, min(n, k)) for k in (16, 5) for n in range(9, 17)])
+    assert (counts["xla_calls"], counts["compiles"]) == (9, 0)
+
+
+def test_a_loops_stacks_pass_a_host_op_on_their_way_to_its_gradient(monkeypatch):
+    def build(rng):
+        w = weight(rng, 3, 3)
+
+        @tf.function(input_signature=[tf.TensorSpec([None, 2, 3])])
+        def step(x):
+            with tf.GradientTape() as tape:
+                h = tf.scan(lambda state, row: tf.tanh(row + state @ w), x)
+                logits = tf.reshape(tf.reshape(h, [-1, 3]) @ w, tf.shape(x))
+                labels, lengths = tf.sparse.from_dense([[1], [2]]), tf.fill([2], tf.shape(x)[0])
+                loss = tf.nn.ctc_loss(labels, logits, None, lengths, blank_index=0)
+            return loss, w.assign_sub(0.01 * tape.gradient(loss, w))
+
+        return lambda n: step(rng.randn(n, 2, 3).astype("f"))
+
+    counts = both_ways(monkeypatch, build, [(n,) for n in [*range(9, 17)] * 2])
+    assert (counts["xla_calls"], counts["numpy_ops"], counts["compiles"]) == (18, 0, 0)
 
 
 def test_the_parts_around_an_op_that_needs_its_sizes_are_padded(monkeypatch):

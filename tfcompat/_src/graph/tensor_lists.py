@@ -28,6 +28,18 @@ Length: TypeAlias = int | np.int32 | jax.Array  # traced in a compiled loop
 Item: TypeAlias = "Array | TensorList"
 
 
+def is_fixed(length: Length) -> bool:
+    """Whether a trace knows it: as a number, or as a formula in its open sizes."""
+    return isinstance(length, int) or jax.export.is_symbolic_dim(length)
+
+
+class AllIndices(Opaque):
+    """`range(count)` for an open size, in a trace. Unlike a traced array, it shows that it names every element."""
+
+    def __init__(self, count: int) -> None:
+        self.shape, self.ndim, self.size = (count,), 1, count
+
+
 def zeros(xp: ArrayModule, dims: Shape, dtype: DType) -> Array:
     if dtype.name == "variant":
         return ItemList(dtype, None, [])
@@ -68,12 +80,14 @@ class TensorList(Opaque):
 
     def zeros_like(self) -> TensorList:
         if isinstance(self, StackedList) and (buffer := self.stacked().buffer) is not None:
-            if not isinstance(self.length, int):
+            if not is_fixed(self.length):
                 cleared = jnp.zeros_like(buffer) if isinstance(buffer, jax.core.Tracer) else np.zeros_like(buffer)
                 result = StackedList(self.dtype, self.dims, cleared, self.length, self.has_room)
                 result.is_cleared = True
                 return result
             return StackedList(self.dtype, buffer.shape[1:], None, self.length)
+        if isinstance(self, StackedList) and is_fixed(self.length) and self.dtype.name != "variant":
+            return StackedList(self.dtype, self.dims, None, self.length)
         shapes = {item.shape for item in self.items() if item is not None}
         if self.dtype.name != "variant" and len(shapes) <= 1:
             return StackedList(self.dtype, next(iter(shapes), self.dims), None, self.length)
@@ -101,7 +115,7 @@ class TensorList(Opaque):
             return packed.with_buffer(jnp.asarray(packed.buffer).at[only[0]].add(only[1]))
         if (addend := second.stacked().buffer) is None:
             return packed
-        rows = min(len(addend), len(packed.buffer))
+        rows = min(addend.shape[0], packed.buffer.shape[0])
         return packed.with_buffer(packed.buffer[:rows] + addend[:rows])
 
     def for_program(self) -> StackedList | None:
@@ -210,7 +224,7 @@ class StackedList(TensorList):
     def static_length(self) -> int:
         if isinstance(self.length, jax.core.Tracer):
             raise NotCompilable("a list's length depends on computed values")
-        return int(self.length)
+        return cast(int, self.length) if is_fixed(self.length) else int(self.length)
 
     def items(self) -> list[Any]:
         buffer, length = self.stacked().buffer, self.static_length()
@@ -240,7 +254,7 @@ class StackedList(TensorList):
         return self.dtype.name, self.dims, self.length, self.limit, None if self.buffer is None else self.buffer.shape
 
     def tree_flatten(self) -> tuple[list[Any], Any]:
-        fixed = isinstance(self.length, int)
+        fixed = is_fixed(self.length)
         children = [self.stacked().buffer, None if fixed else self.length]
         return children, (self.dtype, _Note(self.dims), self.length if fixed else None, self.has_room, self.limit)
 

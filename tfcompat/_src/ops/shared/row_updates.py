@@ -32,9 +32,9 @@ class RowGroups(NamedTuple):
 def group_rows(xp: ArrayModule, indices: Array, length: int) -> RowGroups:
     if xp is np:
         return RowGroups(*np.unique(indices, return_inverse=True))
-    indices, count = xp.clip(indices, 0, length - 1), len(indices)
+    indices, count = xp.clip(indices, 0, length - 1), indices.shape[0]
     positions = xp.arange(count, dtype=np.int32)
-    if length <= _ROWS_PER_INDEX * count:
+    if isinstance(count, int) and length <= _ROWS_PER_INDEX * count:  # a trace may leave the count open
         first = xp.full(length, count, np.int32).at[indices].min(positions)[indices]
     else:
         order, starts = _runs(xp, indices)
@@ -49,8 +49,8 @@ def _stable_order(xp: ArrayModule, keys: Array) -> Array:
 def _runs(xp: ArrayModule, keys: Array) -> tuple[Array, Array]:
     """The stable order of `keys`, and for each sorted position where its run of equal keys starts."""
     order = _stable_order(xp, keys)
-    ordered, positions = keys[order], xp.arange(len(keys), dtype=np.int32)
-    return order, xp.maximum.accumulate(xp.where(ordered != xp.roll(ordered, 1), positions, 0))
+    ordered, positions = keys[order], xp.arange(keys.shape[0], dtype=np.int32)
+    return order, xp.maximum.accumulate(xp.where(ordered != xp.concatenate([ordered[:1], ordered[:-1]]), positions, 0))
 
 
 def merged(xp: ArrayModule, rows: Array, slots: Array, updates: Array, how: str) -> Array:

@@ -12,12 +12,18 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from tfcompat._src.graph.control_flow_ops import LOOP_OPS, chosen_branch, truth
-from tfcompat._src.graph.tensor_lists import StackedList, TensorList
+from tfcompat._src.graph.tensor_lists import StackedList, TensorList, is_fixed
 from tfcompat._src.runtime import deadlines
 from tfcompat._src.runtime.compile import open_ops, rows_at_once
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
 from tfcompat._src.runtime.compile.steps import Routine, Step
-from tfcompat._src.runtime.compile.trip_count import TripCount, count_trips, list_changes, moving_positions
+from tfcompat._src.runtime.compile.trip_count import (
+    TripCount,
+    count_trips,
+    list_changes,
+    moving_positions,
+    trips_by_formula,
+)
 from tfcompat._src.types import errors
 from tfcompat._src.types.arrays import Array, NotCompilable, Opaque, is_concrete
 
@@ -42,6 +48,7 @@ def run(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
         raise NotCompilable(f"its branches and loops are nested more than {_DEEPEST_COMPILED} deep")
     if step.node.type in LOOP_OPS:
         return (_one_trip if step.is_one_trip else _loop)(trace, step, arguments)
+    arguments[0] = open_ops.as_array(arguments[0], step.node.inputs[0].dtype)
     if is_concrete(arguments[0]) or arguments[0].shape != ():
         branch = chosen_branch(step.node.type, arguments[0], len(step.bodies))
         return trace.run_routine(step.bodies[branch], arguments[1:])
@@ -85,9 +92,10 @@ class _Effects:
             cell.value = value
 
 
-def _as_leaves(value: Value) -> Value:
+def _as_leaves(value: Value, routine: Routine, slot: int) -> Value:
     if isinstance(value, TensorList):
         return value.stacked()
+    value = open_ops.as_array(value, routine.tensors[slot].dtype) if slot else value
     if isinstance(value, Opaque) or (value is not None and value.dtype == object):
         raise NotCompilable("it passes on a resource or text")
     return as_traced(value)
@@ -109,7 +117,9 @@ def _branch(trace: Trace, step: Step, selector: Array, arguments: list[Value]) -
         unused = _placeholders(routine)
         with effects.isolated():
             results = trace.run_routine(routine, arguments)
-            outputs = [None if slot in unused else _as_leaves(v) for slot, v in zip(routine.outputs, results)]
+            outputs = [
+                None if slot in unused else _as_leaves(v, routine, slot) for slot, v in zip(routine.outputs, results)
+            ]
             return outputs, effects.current()
 
     # Each branch is traced once, by itself, to learn its outputs' shapes; `filled` then pads them to a common form.
@@ -163,8 +173,7 @@ def _goes_on(trace: Trace, step: Step, variables: list[Value]) -> jax.Array:
 def _trip(trace: Trace, body: Routine, variables: list[Value]) -> list[Value]:
     """The loop variables that change, after one trip."""
     results = trace.run_routine(body, variables)
-    moving = moving_positions(body)
-    return [_as_leaves(open_ops.as_array(results[i], body.tensors[body.outputs[i]].dtype)) for i in moving]
+    return [_as_leaves(results[i], body, body.outputs[i]) for i in moving_positions(body)]
 
 
 def _one_trip(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
@@ -183,11 +192,12 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     moving = moving_positions(body)
     effects = _Effects(trace, step, arguments)
     has_lists = any(isinstance(arguments[i], TensorList) for i in moving)
-    counted = count_trips(cond, body, arguments, moving, want_bound=has_lists)
+    by_formula = trace.open_sizes is not None and trips_by_formula(cond, body, arguments)
+    counted = by_formula or count_trips(cond, body, arguments, moving, want_bound=has_lists)
     if counted.exact and counted.trips == 0:
         return arguments
 
-    if trace.milliseconds_left is None and rows_at_once.fills_lists_by_row(step, arguments, counted):
+    if trace.milliseconds_left is None and not by_formula and rows_at_once.fills_lists_by_row(step, arguments, counted):
         return _rows(trace, step, arguments, counted)
 
     def merged(carried: Sequence[Value]) -> list[Value]:
@@ -222,7 +232,7 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
         go, after = going(carried, after, clock)
         return go, clock, carried, after
 
-    start, growth = [_as_leaves(arguments[i]) for i in moving], [0] * len(moving)
+    start, growth = [_as_leaves(arguments[i], body, body.inputs[i]) for i in moving], [0] * len(moving)
     if has_lists:  # XLA's shapes are fixed, so a trial iteration shows what the lists hold and how they grow
         known_checks = len(trace.checks)
         first = jax.eval_shape(advance, start, effects.current())[0]
@@ -230,7 +240,8 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
         start, growth = map(list, zip(*(_with_room(a, b, counted) for a, b in zip(start, first))))
     is_timed = trace.milliseconds_left is not None and (counted.trips is None or counted.trips > deadlines.FIRST_STRIDE)
     if counted.exact and not is_timed:
-        state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), length=counted.trips)[0]
+        rows, length = (jnp.arange(counted.trips), None) if by_formula else (None, counted.trips)  # only ints serve
+        state = jax.lax.scan(lambda s, _: (same_shaped(s), None), (start, effects.current()), rows, length)[0]
     else:
         go, before = going(start, effects.current())
         clock = deadlines.new_clock() if is_timed else None
@@ -240,8 +251,8 @@ def _loop(trace: Trace, step: Step, arguments: list[Value]) -> list[Value]:
     for position, change in zip(moving, growth):
         if change:
             first, last = cast("tuple[StackedList, StackedList]", (arguments[position], results[position]))
-            length = first.length + change * (counted.trips or 0) if counted.exact else last.length
-            results[position] = last.with_length(length, has_room=False)
+            final = first.length + change * (counted.trips or 0) if counted.exact else last.length
+            results[position] = last.with_length(final, has_room=False)
     for position, changes in list_changes(body).items() if step.is_stretch else ():
         if not (changes.pushes or changes.sets):  # Python still has the buffer, and a result would be a copy
             results[position] = cast(StackedList, results[position]).with_buffer(None)
@@ -275,13 +286,13 @@ def _with_room(start: Value, first: StackedList, counted: TripCount) -> tuple[Va
     """A list's starting value with a buffer for the whole loop, and how much each iteration lengthens it."""
     if not isinstance(start, StackedList):
         return start, 0
-    if not isinstance(start.length, int):
+    if not is_fixed(start.length):
         if np.shape(first.buffer) != np.shape(start.buffer):
             raise NotCompilable("a list of unknown length grows")
         return start, 0
-    if not isinstance(first.length, int):
+    if not is_fixed(first.length):
         raise NotCompilable("a list's length depends on computed values")
-    change = first.length - start.length
+    change = first.static_length() - start.static_length()
     if change > 0 and counted.trips is None:
         raise NotCompilable("it keeps values from an unbounded number of iterations; set maximum_iterations")
     if first.buffer is not None:

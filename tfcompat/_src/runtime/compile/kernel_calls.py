@@ -158,7 +158,7 @@ class KernelCalls:
     def on_jax(self, values: Sequence[Value], state: Value | None = None) -> list[Value]:
         """Traces the kernel. Static inputs must be on the host."""
         op, binding = self.op, self.binding
-        if not all(is_concrete(values[position]) for position in binding.static):
+        if any(isinstance(values[position], jax.Array) for position in binding.static):
             raise NotCompilable(f"{op.name} needs the value of a computed input to know its shape")
         if not self.only_moves:
             as_given = binding.static + binding.known

@@ -4,8 +4,8 @@ import functools
 import operator
 import re
 import types
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -51,12 +51,12 @@ def with_numbers(text: str, sizes: Sequence[int]) -> str:
     return _SIZE_IN_TEXT.sub(lambda found: str(evaluated(found[0], by_name(sizes))), text)
 
 
-def holds_open(value: object) -> bool:
+def holds_open(value: object) -> TypeGuard[np.ndarray]:
     """Whether it is an integer tensor on the host with an open size among its elements, such as a shape."""
     return type(value) is np.ndarray and value.dtype == object and any(map(is_open, value.flat))
 
 
-def is_any_open(dims: Sequence[Dim]) -> bool:
+def is_any_open(dims: Iterable[object]) -> bool:
     return any(map(is_open, dims))
 
 

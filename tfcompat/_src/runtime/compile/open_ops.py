@@ -12,10 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfcompat._src.graph.registry import Op
+from tfcompat._src.graph.tensor_lists import AllIndices, StackedList, TensorList
 from tfcompat._src.runtime.compile.kernel_calls import KernelCalls, Value
 from tfcompat._src.runtime.compile.open_dims import Dim, holds_open, is_any_open, is_open
 from tfcompat._src.types import dtypes
-from tfcompat._src.types.arrays import Array, NotCompilable, array_dtype
+from tfcompat._src.types.arrays import Array, NotCompilable, array_dtype, is_concrete
 
 _MOVING = frozenset(
     """BroadcastArgs BroadcastGradientArgs Concat ConcatOffset ConcatV2 DynamicStitch EnsureShape ExpandDims Fill Gather
@@ -30,6 +31,11 @@ _OTHERS = frozenset(
     SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits SparseTensorDenseMatMul SqrtGrad
     StatelessRandomNormalV2 StatelessRandomUniformV2 StridedSliceGrad Sum TanhGrad TensorScatterAdd TensorScatterUpdate
     Transpose UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentSum ZerosLike""".split()
+)
+_ON_LISTS = frozenset(
+    """AddN EmptyTensorList Snapshot TensorListElementShape TensorListFromTensor TensorListGather TensorListGetItem
+    TensorListLength TensorListPopBack TensorListPushBack TensorListReserve TensorListScatterIntoExistingList
+    TensorListScatterV2 TensorListSetItem TensorListStack ZerosLike""".split()
 )
 _ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
     "Add": np.add,
@@ -47,17 +53,28 @@ _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {"Prod": np.prod, "Sum": np.
 _OF_SHAPES: dict[str, Callable[[Sequence[Dim]], object]] = {"Size": math.prod, "Rank": len}
 
 
-def takes_open_sizes(op: Op) -> bool:
+def takes_open_sizes(op: Op, has_lists: bool = False) -> bool:
+    if has_lists:
+        return op.name in _ON_LISTS
     by_trait = op.elementwise or op.only_moves or op.reshapes or op.flips is not None
     return by_trait or op.name in _MOVING or op.name in _OTHERS
 
 
 def meets_open_sizes(arguments: Sequence[Value]) -> bool:
-    return any(is_any_open(x.shape) if isinstance(x, jax.Array) else holds_open(x) for x in arguments)
+    return any(map(_is_open, arguments))
+
+
+def _is_open(value: Value) -> bool:
+    if isinstance(value, TensorList):
+        held = [value.buffer, value.only] if isinstance(value, StackedList) else value.items()
+        return is_any_open([value.length, value.limit, *(value.dims or ())]) or meets_open_sizes(jax.tree.leaves(held))
+    return is_any_open(value.shape) if isinstance(value, (jax.Array, AllIndices)) else holds_open(value)
 
 
 def as_array(value: Value, dtype: dtypes.DType) -> Value:
     """Open sizes on the host become traced numbers."""
+    if isinstance(value, AllIndices):
+        return jnp.arange(value.size, dtype=array_dtype(dtype))
     if not holds_open(value):
         return value
     return jnp.stack([jnp.asarray(size, array_dtype(dtype)) for size in np.ravel(value)]).reshape(value.shape)
@@ -65,21 +82,28 @@ def as_array(value: Value, dtype: dtypes.DType) -> Value:
 
 def run(calls: KernelCalls, arguments: list[Value], state: Value | None) -> list[Value]:
     op, binding = calls.op, calls.binding
-    if calls.has_lists or not takes_open_sizes(op):
+    if not takes_open_sizes(op, calls.has_lists):
         raise NotCompilable("it needs to know its sizes")
+    if not all(is_concrete(x := arguments[i]) or (calls.has_lists and type(x) is AllIndices) for i in binding.static):
+        raise NotCompilable("a shape depends on a computed value")
     calls.check_shapes(calls.operands(arguments))
+    if op.shape_only and calls.has_lists:
+        value = op.kernel(*arguments)
+        return [on_host(value, binding.out_dtypes[0]) if is_concrete(value) else value]
     if op.shape_only:
-        return [_on_host(_OF_SHAPES.get(op.name, tuple)(x.shape), out) for x, out in zip(arguments, binding.out_dtypes)]
+        return [on_host(_OF_SHAPES.get(op.name, tuple)(x.shape), out) for x, out in zip(arguments, binding.out_dtypes)]
     if all(type(x) is np.ndarray for x in arguments) and (results := _folded(calls, arguments)) is not None:
-        return list(map(_on_host, results, binding.out_dtypes))
-    as_given = binding.static + binding.known
-    return calls.on_jax(
-        [x if i in as_given else as_array(x, dtype) for i, (x, dtype) in enumerate(zip(arguments, binding.in_dtypes))],
-        state,
-    )
+        return list(map(on_host, results, binding.out_dtypes))
+    if op.name == "Range" and [x.item() for x in map(np.asarray, arguments[::2])] == [0, 1]:
+        return [AllIndices(np.asarray(arguments[1]).item())]
+    for position, (value, dtype) in enumerate(zip(arguments, binding.in_dtypes)):
+        is_known = position in binding.known and holds_open(value) and value.ndim  # an index is better traced
+        if not (is_known or position in binding.static):
+            arguments[position] = as_array(value, dtype)
+    return calls.on_jax(arguments, state)
 
 
-def _on_host(sizes: object, dtype: dtypes.DType) -> np.ndarray:
+def on_host(sizes: object, dtype: dtypes.DType) -> np.ndarray:
     array = np.array(sizes, object)
     array.flat[:] = [size.item() if isinstance(size, np.ndarray) else size for size in array.flat]
     return array if any(map(is_open, array.flat)) else array.astype(array_dtype(dtype))

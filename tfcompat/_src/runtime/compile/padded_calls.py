@@ -22,22 +22,20 @@ Function: TypeAlias = Callable[[list[Array], list[Array], list[Value]], Results]
 
 @dataclasses.dataclass
 class PaddedCall:
-    """The function's first other input holds the sizes now. `shapes` has those that are padded, by position."""
+    """The function's first other input holds the sizes now. `examples` has those with open sizes, by position."""
 
     symbols: Sequence[Dim]
     least: Sequence[int]
     most: Sequence[int]
-    shapes: dict[int, Sequence[Dim]]
-    output_shapes: list[Sequence[Dim]] = dataclasses.field(default_factory=list)  # known once it has been traced
+    examples: dict[int, Value]
+    outputs: Sequence[Value] = ()  # examples too, known once it has been traced
 
     def _traced(self, function: Function, *arguments: list[Value]) -> tuple[ClosedJaxpr, Results]:
-        inputs = list(arguments[2])
-        for position, dims in self.shapes.items():
-            inputs[position] = jax.ShapeDtypeStruct(dims, jnp.result_type(inputs[position]))
+        inputs = [self.examples.get(position, value) for position, value in enumerate(arguments[2])]
         program, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments[:2], inputs)
         if any(is_any_open(variable.shape) for variable in shapes[0]):
             raise NotCompilable("a variable gets a size that changes")
-        self.output_shapes = [output.shape for output in shapes[1]]
+        self.outputs = shapes[1]
         return program, shapes
 
     def _run(self, program: ClosedJaxpr, like: Results, *arguments: Sequence[Value]) -> Results:
@@ -97,15 +95,15 @@ class PaddedCall:
         if jax.tree.structure(list(after)) != jax.tree.structure(list(before)):
             raise NotCompilable("a list changes its form")
         found: dict[Dim, Dim] = {}
-        for position, pair in enumerate(zip(before, after)):
-            for old, new in zip(*map(jax.tree.leaves, pair)):
-                if old.ndim != new.ndim:
-                    raise NotCompilable("a rank changes from one iteration to the next")
-                for dim, later in zip(self.shapes.get(position, old.shape), new.shape):
-                    symbol = next((each for each in self.symbols if not is_open(dim - each)), dim)
-                    wanted = later - (dim - symbol)
-                    if found.setdefault(symbol, wanted if is_open(symbol) else symbol) != wanted:
-                        raise NotCompilable("its shapes change in ways that have not been seen yet")
+        before = [self.examples.get(position, value) for position, value in enumerate(before)]
+        for old, new in zip(jax.tree.leaves(before), jax.tree.leaves(after)):
+            if old.ndim != new.ndim:
+                raise NotCompilable("a rank changes from one iteration to the next")
+            for dim, later in zip(old.shape, new.shape):
+                symbol = next((each for each in self.symbols if not is_open(dim - each)), dim)
+                wanted = later - (dim - symbol)
+                if found.setdefault(symbol, wanted if is_open(symbol) else symbol) != wanted:
+                    raise NotCompilable("its shapes change in ways that have not been seen yet")
         return [found.get(symbol, symbol) for symbol in self.symbols]
 
 

@@ -37,6 +37,9 @@ def mark_shape_inputs(routine: Routine) -> None:
             from_shapes.update(step.outputs)
         if step.node.type in BRANCH_OPS and _is_flag(routine, step.inputs[0], producers):
             step.static += (step.inputs[0],)
+        if step.node.type.startswith("StridedSlice"):  # its bounds decide a shape too, if they can be had
+            known = (step.inputs[i] for i in step.calls.binding.known)
+            step.static += tuple(slot for slot in known if slot in from_shapes and routine.initial[slot] is None)
         wanted += step.static
     seen = set()
     while wanted:

@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfcompat._src.graph.control_flow_ops import LOOP_OPS
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import compiled_flow, folding, open_dims, open_ops
 from tfcompat._src.runtime.compile.kernel_calls import Value, as_traced
@@ -160,11 +159,6 @@ class Trace:
         self.step = step
         arguments = dereferenced([values[slot] for slot in step.inputs], step.derefs)
         if step.bodies:
-            if self.open_sizes is not None:  # a body needs a size as a formula only if a shape depends on it
-                first = step.node.type not in LOOP_OPS
-                for i, (slot, dtype) in enumerate(zip(step.inputs, step.node.binding.in_dtypes)):
-                    if i < first or slot not in step.static:
-                        arguments[i] = open_ops.as_array(arguments[i], dtype)
             results = compiled_flow.run(self, step, arguments)
         else:
             state = None if step.state_slot is None else values[step.state_slot]
@@ -176,10 +170,10 @@ class Trace:
     def _run_kernel(self, step: Step, arguments: list[Value], state: Value | None) -> list[Value]:
         calls = step.calls
         assert calls is not None
-        if not all(is_concrete(arguments[position]) for position in calls.binding.static):
-            raise NotCompilable("a shape depends on a computed value")
         if self.open_sizes is not None and open_ops.meets_open_sizes(arguments):
             return open_ops.run(calls, arguments, state)
+        if not all(is_concrete(arguments[position]) for position in calls.binding.static):
+            raise NotCompilable("a shape depends on a computed value")
         allowed = math.inf if step.must_fold and not calls.has_lists else folding.work_allowed_in_program(calls.binding)
         if (results := folding.fold(calls.binding, arguments, allowed)) is not None:
             return results

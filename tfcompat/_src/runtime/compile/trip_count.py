@@ -8,6 +8,7 @@ import numpy as np
 from tfcompat._src.graph.control_flow_ops import truth
 from tfcompat._src.runtime.compile import folding, open_ops
 from tfcompat._src.runtime.compile.kernel_calls import Value
+from tfcompat._src.runtime.compile.open_dims import holds_open, is_any_open
 from tfcompat._src.runtime.compile.steps import EMPTY, Routine, Step
 
 _MOST_TRIPS_COUNTED = 20_000
@@ -108,3 +109,45 @@ def count_trips(
             still_known = values[position] is not None and _is_counter(results[position])
             values[position] = results[position] if still_known else EMPTY
     return TripCount(None, False, {})
+
+
+def trips_by_formula(cond: Routine, body: Routine, arguments: Sequence[Value]) -> TripCount | None:
+    """For a loop that counts up in ones to an open size. Any other term of its condition makes that an upper bound."""
+    starts = {i: arguments[i].item() for i in _counters(body) if type(arguments[i]) is np.ndarray}  # type: ignore[union-attr]
+    moving = moving_positions(body)
+    known = cond.start([EMPTY if i in moving else value for i, value in enumerate(arguments)])
+    makers = {step.outputs[0]: step for step in cond.steps if step.calls and step.outputs}
+    counters = {cond.inputs[i]: start for i, start in starts.items()}
+    limits, terms = [], list(cond.outputs)
+    exact = not any(step.calls and step.calls.op.has_effects for step in cond.steps)
+    while terms:
+        step = makers.get(terms.pop())
+        kind = step and step.node.type
+        if step and kind in ("LogicalAnd", "Squeeze"):
+            terms += step.inputs
+        elif step and kind == "Less" and step.inputs[0] in counters and _is_number(limit := known[step.inputs[1]]):
+            limits.append(np.asarray(limit).item() - counters[step.inputs[0]])
+        else:
+            exact = False
+    if not is_any_open(limits):
+        return None
+    trips = max(min(limits), 0)
+    ends: dict[int, Value] = {
+        i: open_ops.on_host(start + trips, body.tensors[body.inputs[i]].dtype) for i, start in starts.items()
+    }
+    return TripCount(trips, exact, ends)
+
+
+def _is_number(value: Value) -> bool:
+    return type(value) is np.ndarray and value.shape == () and (value.dtype.kind == "i" or holds_open(value))
+
+
+def _counters(body: Routine) -> list[int]:
+    """The loop variables that are integer scalars, and rise by one."""
+    adds = {step.outputs[0]: step.inputs for step in body.steps if step.calls and step.node.type in ("Add", "AddV2")}
+    return [
+        position
+        for position, (given, out) in enumerate(zip(body.inputs, body.outputs))
+        if out in adds and adds[out][0] == given and body.tensors[given].dims == ()
+        if _is_number(one := body.initial[adds[out][1]]) and one == 1
+    ]

@@ -2,43 +2,75 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
+import jax
 import numpy as np
 
+from tfcompat._src.graph.tensor_lists import StackedList, TensorList
 from tfcompat._src.runtime.compile import open_dims
+from tfcompat._src.runtime.compile.kernel_calls import Value
 from tfcompat._src.runtime.compile.open_dims import Dim
 from tfcompat._src.runtime.compile.padded_calls import PaddedCall
 from tfcompat._src.runtime.compile.steps import Slots
 from tfcompat._src.types.arrays import Array, Shape, aligned_empty, to_host
 
 
-class Changes:
-    """Sorts the numbers that describe a call into groups. Those in one have so far changed by the same amounts.
+class _Formula(NamedTuple):
+    size: int | None  # which of the open ones; None for a number that has never changed
+    factor: int
+    offset: int
 
-    A group is one open size: the least of its numbers. So a decoder's input and its labels, one longer, share theirs.
+
+class Changes:
+    """Finds the fewest open sizes that give all the numbers which have described some calls.
+
+    A number follows another if it has always been a multiple of it, as a batch's rows are, or more by a constant, as
+    a decoder's labels are.
     """
 
     def __init__(self, numbers: Sequence[int]) -> None:
-        self._first = numbers
-        self.groups: tuple[tuple[int, ...], ...] = ()  # of positions, each led by that of its least number
+        self._calls = [numbers]  # those that showed something new
+        self._leaders: list[int] = []  # for each open size, the position of a number that is it
+        self.formulas = tuple(_Formula(None, 0, number) for number in numbers)
 
-    def sizes(self, numbers: Sequence[int]) -> list[int]:
-        """The open sizes of this call, whose numbers may split the groups further."""
-        old = {position: group for group in self.groups for position in group[1:]} | {g[0]: g for g in self.groups}
-        groups: dict[Hashable, list[int]] = {}
-        for position, (first, number) in enumerate(zip(self._first, numbers)):
-            if position in old or number != first:
-                groups.setdefault((old.get(position, (-1,))[0], number - first), []).append(position)
-        self.groups = tuple(tuple(sorted(group, key=self._first.__getitem__)) for group in groups.values())
-        return [numbers[group[0]] for group in self.groups]
+    def sizes(self, numbers: list[int]) -> list[int]:
+        """The open sizes of this call, which may change the formulas."""
+        if self.numbers([numbers[position] for position in self._leaders]) != numbers:
+            self._calls.append(numbers)
+            self._learn()
+        return [numbers[position] for position in self._leaders]
 
     def numbers(self, sizes: Sequence[Dim]) -> list[Dim]:
-        numbers = list(self._first)
-        for group, size in zip(self.groups, sizes):
-            for position in group:
-                numbers[position] = size + (self._first[position] - self._first[group[0]])
-        return numbers
+        return [offset if size is None else factor * sizes[size] + offset for size, factor, offset in self.formulas]
+
+    def _learn(self) -> None:
+        histories, self._leaders = list(zip(*self._calls)), []
+        found = {history: _Formula(None, 0, history[0]) for history in histories if len(set(history)) == 1}
+        for history in sorted(set(histories).difference(found), key=lambda each: (min(each) < 0, each)):
+            following = (_following(history, *other) for other in found.items() if other[1].size is not None)
+            if (formula := next(filter(None, following), None)) is None:
+                formula = _Formula(len(self._leaders), 1, 0)
+                self._leaders.append(histories.index(history))
+            found[history] = formula
+        self.formulas = tuple(found[history] for history in histories)
+
+
+def _following(history: Sequence[int], other: Sequence[int], formula: _Formula) -> _Formula | None:
+    if len({a - b for a, b in zip(history, other)}) == 1:
+        return formula._replace(offset=formula.offset + history[0] - other[0])
+    times = history[0] // other[0] if other[0] else 0
+    if all(a == times * b for a, b in zip(history, other)):
+        return _Formula(formula.size, times * formula.factor, times * formula.offset)
+    return None
+
+
+def numbers_of(value: Value) -> Sequence[int]:
+    """What may change about an input: an array's shape, or a list's limit and the shape of its elements together."""
+    if isinstance(value, StackedList):
+        return value.limit, value.static_length(), *np.shape(value.buffer)[1:]
+    return value.shape
 
 
 def regrouped(numbers: Sequence[Dim], lengths: Sequence[int]) -> list[tuple[Dim, ...]]:
@@ -46,30 +78,46 @@ def regrouped(numbers: Sequence[Dim], lengths: Sequence[int]) -> list[tuple[Dim,
     return [tuple(next(rest) for _ in range(length)) for length in lengths]
 
 
+def _example(value: Value, numbers: Sequence[Dim]) -> Value:
+    """A value like this one with other numbers, and no data."""
+    if not isinstance(value, StackedList):
+        return jax.ShapeDtypeStruct(numbers, cast(Array, value).dtype)
+    buffer = None if value.buffer is None else jax.ShapeDtypeStruct(numbers[1:], value.buffer.dtype)
+    return StackedList(value.dtype, value.dims, buffer, numbers[1], limit=numbers[0])
+
+
 @dataclasses.dataclass
 class Bucket:
-    """A range of the open sizes, for inputs of `ranks` whose dimensions are the first of `changes`' numbers."""
+    """A range of the open sizes."""
 
     call: PaddedCall
-    numbers: list[Dim]
-    buffers: dict[int, Shape]  # of the inputs that are padded, by position
+    largest: dict[int, Value]  # by slot, an example of each input that is padded
 
     @classmethod
-    def of(cls, changes: Changes, ranks: Sequence[int], least: Sequence[int], most: Sequence[int]) -> "Bucket":
-        symbols = open_dims.symbols(least, most)
-        numbers, largest = changes.numbers(symbols), regrouped(changes.numbers(most), ranks)
-        shapes = {i: dims for i, dims in enumerate(regrouped(numbers, ranks)) if open_dims.is_any_open(dims)}
-        call = PaddedCall(symbols, least, most, {i + 1: dims for i, dims in shapes.items()})
-        return cls(call, numbers, {i: largest[i] for i in shapes})
+    def of(cls, changes: Changes, inputs: dict[int, Value], least: Sequence[int], most: Sequence[int]) -> "Bucket":
+        """For `inputs`, by slot, whose numbers are the first that `changes` has."""
+        symbols, lengths = open_dims.symbols(least, most), [len(numbers_of(value)) for value in inputs.values()]
+        bucket = cls(PaddedCall(symbols, least, most, {}), {})
+        parts = zip(inputs, *(regrouped(changes.numbers(sizes), lengths) for sizes in (symbols, most)))
+        for position, (slot, numbers, largest) in enumerate(parts, 1):
+            if open_dims.is_any_open(numbers):
+                bucket.call.examples[position] = _example(inputs[slot], numbers)
+                bucket.largest[slot] = _example(inputs[slot], largest)
+        return bucket
 
     def holds(self, sizes: Sequence[int]) -> bool:
         return all(low <= size <= high for low, size, high in zip(self.call.least, sizes, self.call.most))
 
-    def padded(self, values: Slots, inputs: Sequence[int], sizes: Sequence[int]) -> Slots:
+    def padded(self, values: Slots, sizes: Sequence[int]) -> Slots:
         """A program's slots, with one more for the sizes."""
         slots = [*values, np.array(sizes, np.int32)]
-        for position, shape in self.buffers.items():
-            slots[inputs[position]] = padded(values[inputs[position]], shape)
+        for slot, largest in self.largest.items():
+            if not isinstance(largest, StackedList):
+                slots[slot] = padded(values[slot], largest.shape)
+            elif (buffer := cast(StackedList, values[slot]).buffer) is None:
+                slots[slot] = largest
+            else:
+                slots[slot] = largest.with_buffer(padded(buffer, largest.buffer.shape))
         return slots
 
 
@@ -79,16 +127,34 @@ def growth(sizes: Sequence[int], most: Sequence[int]) -> float:
     return math.sqrt(max(ratios) * math.prod(ratios))
 
 
-def padded(x: Array, shape: Shape) -> np.ndarray:
+def padded(x: Array, shape: Shape) -> Array:
+    if x.shape == shape:
+        return x
     buffer = aligned_empty(shape, x.dtype)
-    buffer[tuple(map(slice, x.shape))] = to_host.call(x)
+    corner = tuple(slice(min(sizes)) for sizes in zip(x.shape, shape))
+    buffer[corner] = to_host.call(x)[corner]
     for axis, size in enumerate(x.shape):  # any value would do, but a denormal or a NaN may be slow
-        buffer[(*map(slice, x.shape[:axis]), slice(size, None))] = 0
+        buffer[(*corner[:axis], slice(size, None))] = 0
     return buffer
 
 
-def cropped(x: Array, dims: Sequence[Dim], sizes: Sequence[int]) -> Array:
-    if not open_dims.is_any_open(dims):
-        return x
+def cropped(value: Value, example: Value, sizes: Sequence[int]) -> Value:
+    """A program's result without its padding. A list keeps its spare rows, for the next program."""
     named = open_dims.by_name(sizes)
-    return to_host.call(x)[tuple(slice(open_dims.evaluated(dim, named)) for dim in dims)]
+
+    def number(dim: Dim) -> int:
+        return open_dims.evaluated(dim, named) if open_dims.is_open(dim) else dim
+
+    def corner(x: Array, dims: Sequence[Dim]) -> Array:
+        return to_host.call(x)[tuple(slice(number(dim)) for dim in dims)] if open_dims.is_any_open(dims) else x
+
+    if not isinstance(value, TensorList):
+        return corner(value, example.shape)
+    if isinstance(value, StackedList) and value.buffer is not None:
+        dims = cast(StackedList, example).buffer.shape
+        result: TensorList = value.with_buffer(corner(value.buffer, (len(value.buffer), *dims[1:])))
+    else:
+        result = jax.tree.map(lambda x, like: corner(x, like.shape), value, example)
+    result.dims = value.dims and tuple(size and number(size) for size in value.dims)
+    result.length, result.limit = number(value.length), number(value.limit)  # type: ignore[arg-type]
+    return result

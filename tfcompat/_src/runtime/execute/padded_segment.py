@@ -3,17 +3,20 @@
 import collections
 import dataclasses
 from collections.abc import Hashable
+from typing import cast
 
 import numpy as np
 
+from tfcompat._src.graph.tensor_lists import StackedList
 from tfcompat._src.runtime import tiers
 from tfcompat._src.runtime.compile import open_dims, open_ops
-from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, with_bodies
+from tfcompat._src.runtime.compile.steps import Routine, Slots, Step
 from tfcompat._src.runtime.execute import buckets
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.interface import Interface, new_interface
 from tfcompat._src.runtime.execute.notices import log
 from tfcompat._src.runtime.execute.program import Program
+from tfcompat._src.types.arrays import to_host
 
 _BLANK = np.zeros(())
 
@@ -21,10 +24,10 @@ _BLANK = np.zeros(())
 def cannot_pad(routine: Routine, step: Step) -> bool:
     """Whether the step needs sizes that the graph does not know, as far as can be told before tracing."""
     if step.bodies:
-        return any(each.calls.has_lists for each in with_bodies([step]) if each.calls)
+        return any(cannot_pad(body, each) for body in step.bodies for each in body.steps if each.calls)
     assert step.calls is not None
     if step.calls.has_lists:
-        return True
+        return not open_ops.takes_open_sizes(step.calls.op, has_lists=True)
     shapes = (routine.tensors[slot].dims for slot in (*step.inputs, *step.outputs) if slot in routine.tensors)
     return not open_ops.takes_open_sizes(step.calls.op) and any(dims and None in dims for dims in shapes)
 
@@ -56,10 +59,13 @@ class PaddedSegment:
         `cost` is that of an earlier run, op by op. With `is_forced`, only another compile could take this run's place.
         """
         interface, rest = self._interface, values.copy()
-        parts = [values[slot].shape for slot in interface.arrays]
-        parts += [np.ravel(values[slot]).tolist() for slot in self._counted]
+        parts = [buckets.numbers_of(values[slot]) for slot in interface.dynamic]
+        parts += [to_host.call(values[slot]).ravel().tolist() for slot in self._counted]
         for slot in (*interface.arrays, *self._counted):
             rest[slot] = _BLANK
+        for slot in interface.variants:
+            items = cast(StackedList, values[slot])
+            rest[slot] = StackedList(items.dtype, items.dims, None if items.buffer is None else _BLANK, 0)
         lengths = tuple(map(len, parts))
         key = lengths, *(values[slot].shape for slot in self._counted), interface.signature(rest)
         if key not in self._changes and len(self._changes) >= tiers.REMEMBERED_SIGNATURES:
@@ -70,7 +76,7 @@ class PaddedSegment:
         sizes = changes.sizes(numbers)
         if not sizes or min(sizes) < tiers.LEAST_OPEN_SIZE:
             return False
-        family = self._families.setdefault((key, changes.groups), _Family())
+        family = self._families.setdefault((key, changes.formulas), _Family())
         fitting = (each for each in family.served if each.bucket.holds(sizes))
         best = min(fitting, key=lambda each: buckets.growth(sizes, each.bucket.call.most), default=None)
         now = cost.padded(buckets.growth(sizes, best.bucket.call.most)) if best else cost.op_by_op
@@ -87,24 +93,28 @@ class PaddedSegment:
             log(f"compiled a program of {len(interface.steps)} ops for sizes up to {list(most)}")
         if best is None:
             return False
-        padded = best.bucket.padded(values, interface.arrays, sizes)
+        padded = best.bucket.padded(values, sizes)
         best.program(padded)
-        shapes = dict(zip(best.program.device_outputs, best.bucket.call.output_shapes))
         for slot in interface.outputs:
-            values[slot] = buckets.cropped(padded[slot], shapes.get(slot, ()), sizes)
+            values[slot] = padded[slot]
+        for slot, example in zip(best.program.device_outputs, best.bucket.call.outputs):
+            values[slot] = buckets.cropped(padded[slot], example, sizes)
         return True
 
     def _compiled(
         self, values: Slots, changes: buckets.Changes, lengths: tuple[int, ...], sizes: list[int], most: tuple[int, ...]
     ) -> _Served:
-        exact, count = self._interface, len(self._interface.arrays)
-        bucket = buckets.Bucket.of(changes, lengths[:count], list(map(tiers.least_in_bucket, sizes, most)), most)
+        exact, count = self._interface, len(self._interface.dynamic)
+        inputs = {slot: values[slot] for slot in exact.dynamic}
+        bucket = buckets.Bucket.of(changes, inputs, list(map(tiers.least_in_bucket, sizes, most)), most)
         constants = exact.compiled_in(values)
-        for slot, numbers in zip(self._counted, buckets.regrouped(bucket.numbers, lengths)[count:]):
+        for slot, numbers in zip(
+            self._counted, buckets.regrouped(changes.numbers(bucket.call.symbols), lengths)[count:]
+        ):
             if open_dims.is_any_open(numbers):
                 constants[slot] = np.array(numbers, object).reshape(values[slot].shape)
         interface = new_interface(
-            exact.steps, [len(values), *exact.arrays], (), (), exact.cells, constants, exact.outputs
+            exact.steps, [len(values), *exact.dynamic], (), (), exact.cells, constants, exact.outputs
         )
         interface.on_one_core, interface.around = exact.on_one_core, bucket.call.once
-        return _Served(bucket, program_for(interface, bucket.padded(values, exact.arrays, sizes)))
+        return _Served(bucket, program_for(interface, bucket.padded(values, sizes)))

@@ -28,6 +28,7 @@ from tfcompat._src.types.checks import invalid
 
 _FEWEST_ROWS = 32
 _LEAST_GROWING = 3
+_NO_SIZES = np.zeros(())  # stands for a list, whose length is an argument already
 _MOST_TIMES_NEEDED = 8
 
 
@@ -75,7 +76,7 @@ class Stretches:
             changes = self._open.setdefault(kinds, buckets.Changes(numbers))
             if min(sizes := changes.sizes(numbers), default=0) < _LEAST_GROWING:
                 return None
-            key = (kinds, changes.groups, *map(_doubled, sizes))
+            key = (kinds, changes.formulas, *map(_doubled, sizes))
         trips = self._trips[key] = self._trips.get(key, 0) + trips
         rows = self._rows(arguments, likely_trips=4 * trips)
         if not tiers.loop_is_worth_compiling(work, trips, len(self._step.bodies[1].steps)):
@@ -98,15 +99,14 @@ class Stretches:
     def _run(
         self, program: Program, bucket: buckets.Bucket | None, arguments: list[Value], values: Slots, sizes: list[int]
     ) -> list[Value]:
-        results, count, dynamic = list(arguments), len(arguments), self._dynamic(arguments)
+        results, count = list(arguments), len(arguments)
         if bucket:
-            values = bucket.padded(values, dynamic, sizes)
+            values = bucket.padded(values, sizes)
         program(values)
         for number, position in enumerate(self._moving):
             results[position] = _as_on_host(values[count + position], values[position])
-            if bucket:
-                dims = bucket.call.shapes.get(number + 1, ())
-                results[position] = buckets.cropped(results[position], dims, to_host.call(values[-1]).tolist())
+            if bucket and (example := bucket.call.examples.get(number + 1)) is not None:
+                results[position] = buckets.cropped(results[position], example, to_host.call(values[-1]).tolist())
         return results
 
     def _dynamic(self, arguments: list[Value]) -> list[int]:
@@ -178,11 +178,12 @@ class Stretches:
         else:
             most = list(map(_doubled, sizes))
             least = [_LEAST_GROWING if size == _FEWEST_ROWS else size // 2 for size in most]
-            bucket = buckets.Bucket.of(changes, [values[i].ndim for i in dynamic], least, most)
+            inputs = {i: _NO_SIZES if isinstance(values[i], Opaque) else values[i] for i in dynamic}
+            bucket = buckets.Bucket.of(changes, inputs, least, most)
             arrays, outputs = [len(values), *dynamic], [len(values), *outputs, 2 * count]
             interface = Interface([step], arrays, (), self._static, cells, unread, outputs)
             interface.around = bucket.call.while_it_fits
-            program = program_for(interface, bucket.padded(values, dynamic, sizes))
+            program = program_for(interface, bucket.padded(values, sizes))
         limit = f", up to sizes {bucket.call.most}" if bucket else ""
         log(f"compiled {outer.node.type} '{outer.node.name}' for any number of trips{limit}")
         return program, bucket

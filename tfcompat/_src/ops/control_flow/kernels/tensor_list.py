@@ -17,7 +17,7 @@ from tfcompat._src.graph.shape_rules import (
     with_rank_at_least,
 )
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.graph.tensor_lists import ItemList, StackedList, TensorList, zeros
+from tfcompat._src.graph.tensor_lists import AllIndices, ItemList, StackedList, TensorList, is_fixed, zeros
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, NotCompilable, is_concrete, set_at
 from tfcompat._src.types.cell import Handle
@@ -83,8 +83,8 @@ def _read(xp: ArrayModule, items: TensorList, index: Array, element_shape: Array
     if isinstance(items, ItemList) and is_concrete(index):
         item = items.at(int(index))
     else:
-        buffer = items.stacked().buffer
-        item = None if buffer is None or not len(buffer) else xp.asarray(buffer)[index, ...]
+        buffer, index = items.stacked().buffer, index if is_concrete(index) else xp.asarray(index)
+        item = None if buffer is None or buffer.shape[0] == 0 else xp.asarray(buffer)[index, ...]
     return _unset(xp, items, element_shape) if item is None else item
 
 
@@ -131,7 +131,7 @@ def EmptyTensorList(
 ) -> TensorList:
     if max_num_elements.shape != ():
         raise invalid(f"max_num_elements expected to be a scalar but got shape: {bracketed(max_num_elements.shape)}")
-    return ItemList(element_dtype, _as_dims(element_shape), [], limit=int(max_num_elements))
+    return ItemList(element_dtype, _as_dims(element_shape), [], limit=max_num_elements.item())
 
 
 @op(
@@ -146,7 +146,7 @@ def TensorListReserve(
 ) -> TensorList:
     if num_elements.shape != () or num_elements < 0:
         raise invalid(f"The num_elements to reserve must be a non negative scalar, but got {num_elements}")
-    return StackedList(element_dtype, _as_dims(element_shape), None, int(num_elements))
+    return StackedList(element_dtype, _as_dims(element_shape), None, num_elements.item())
 
 
 def _from_tensor_shape(tensor: Tensor, element_shape: Tensor, *, element_dtype: DType) -> Handle:
@@ -164,12 +164,13 @@ def _from_tensor_shape(tensor: Tensor, element_shape: Tensor, *, element_dtype: 
     **_MAKER,
 )
 def TensorListFromTensor(xp: ArrayModule, tensor: Array, element_shape: Array, *, element_dtype: DType) -> TensorList:
-    return StackedList(element_dtype, _as_dims(element_shape), tensor, len(tensor))
+    return StackedList(element_dtype, _as_dims(element_shape), tensor, tensor.shape[0])
 
 
 @op(inputs="input_handle: variant", outputs="length: int32", shape=scalar_shape, shape_only=True)
 def TensorListLength(input_handle: TensorList) -> Array:
-    return np.array(input_handle.length, np.int32) if isinstance(input_handle.length, int) else input_handle.length
+    length = input_handle.length
+    return np.array(length, np.int32 if isinstance(length, int) else object) if is_fixed(length) else length
 
 
 @op(inputs="input_handle: variant", outputs="element_shape: shape_type", attrs="shape_type: index", shape_only=True)
@@ -188,7 +189,7 @@ def TensorListPushBack(xp: ArrayModule, input_handle: Any, tensor: Array | Tenso
     if items.limit >= 0:
         message = f"Tried to push item into a full list list size: {{}} max_num_elements: {items.limit}"
         require(np.True_ & (items.length < items.limit), message, items.length)
-    if xp is np or isinstance(items.length, int):
+    if xp is np or is_fixed(items.length):
         return (items if isinstance(items, ItemList) else items.with_items(items.items())).appended(tensor)
     if not items.has_room:
         raise NotCompilable("a list of unknown length grows")
@@ -210,9 +211,10 @@ def TensorListPopBack(xp: ArrayModule, input_handle: Any, element_shape: Array) 
     return input_handle.with_length(length - 1), _read(xp, input_handle, length - 1, element_shape)
 
 
-def _require_index(items: TensorList, index: Array, verb: str) -> None:
+def _require_index(xp: ArrayModule, items: TensorList, index: Array, verb: str) -> None:
     message = f"Trying to {verb} element {{}} in a list with {{}} elements."
-    require((index >= 0) & (index < items.length), message, index, items.length)
+    length = items.length if isinstance(items.length, int) else xp.asarray(items.length)
+    require((index >= 0) & (index < length), message, index, length)
 
 
 @op(
@@ -226,7 +228,7 @@ def _require_index(items: TensorList, index: Array, verb: str) -> None:
 def TensorListGetItem(
     xp: ArrayModule, input_handle: TensorList, index: Array, element_shape: Array
 ) -> Array | TensorList:
-    _require_index(input_handle, index, "access")
+    _require_index(xp, input_handle, index, "access")
     return _read(xp, input_handle, index, element_shape)
 
 
@@ -251,13 +253,13 @@ def TensorListSetItem(
         if not is_concrete(index):
             raise NotCompilable("a list grows to a computed index")
         items = _resized(items, max(int(index) + 1, int(items.length)))
-    _require_index(items, index, "modify")
+    _require_index(xp, items, index, "modify")
     if _is_itemwise(xp, items, index):
         store = items.items()
         store[int(index)] = item
         return items.with_items(store)
     packed = items.stacked()
-    is_blank = packed.buffer is None and isinstance(packed.length, int)
+    is_blank = packed.buffer is None and is_fixed(packed.length)
     if not isinstance(item, TensorList) and (is_blank or (packed.is_cleared and packed.shape_of_first() == item.shape)):
         result = packed.with_buffer(packed.buffer)
         result.only = index, item
@@ -293,7 +295,7 @@ def TensorListStack(
     xp: ArrayModule, input_handle: TensorList, element_shape: Array, *, num_elements: int = -1
 ) -> Array:
     result = _whole(xp, input_handle, element_shape)
-    if num_elements not in (-1, len(result)):
+    if num_elements not in (-1, result.shape[0]):
         raise invalid(
             f"Operation expected a list with {num_elements} elements but got a list with {len(result)} elements."
         )
@@ -334,6 +336,8 @@ def _scattered(xp: ArrayModule, items: TensorList, tensor: Array, indices: Array
         raise invalid(
             f"Expected len(indices) == tensor.shape[0], but saw: {indices.size} and {bracketed(tensor.shape)}"
         )
+    if isinstance(indices, AllIndices) and indices.size >= items.length:
+        return StackedList(items.dtype, items.dims, tensor, indices.size, limit=items.limit)
     if not is_concrete(indices):
         raise NotCompilable("a list grows to computed indices")
     if indices.size and indices.min() < 0:
@@ -377,9 +381,10 @@ def TensorListScatterV2(
     xp: ArrayModule, tensor: Array, indices: Array, element_shape: Array, num_elements: Array, *, element_dtype: DType
 ) -> TensorList:
     with_rank(num_elements.shape, 0, "num_elements must be a scalar")
-    if num_elements >= 0 and indices.max(initial=-1) >= num_elements:
-        raise invalid(f"TensorListScatter: Trying to scatter at index {indices.max()} in list with size {num_elements}")
-    empty = StackedList(element_dtype, _as_dims(element_shape), None, max(int(num_elements), 0))
+    count, last = num_elements.item(), indices.size - 1 if isinstance(indices, AllIndices) else indices.max(initial=-1)
+    if 0 <= count <= last:
+        raise invalid(f"TensorListScatter: Trying to scatter at index {last} in list with size {count}")
+    empty = StackedList(element_dtype, _as_dims(element_shape), None, max(count, 0))
     return _scattered(xp, empty, tensor, indices)
 
 
