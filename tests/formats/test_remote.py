@@ -1,6 +1,7 @@
 """Object stores: fsspec's in memory, and an S3 server that runs on this machine."""
 
 import contextlib
+import io
 import itertools
 import os
 import pickle
@@ -156,11 +157,11 @@ def test_any_range_is_read_across_blocks(memory, monkeypatch, data, ranges):
 
 
 def test_a_reader_never_mixes_two_versions(root, monkeypatch):
-    monkeypatch.setattr(remote_streams, "BLOCK_BYTES", 10_000)
-    put(f"{root}/file", "a" * 30_000)
+    monkeypatch.setattr(remote_streams, "BLOCK_BYTES", io.DEFAULT_BUFFER_SIZE)
+    put(f"{root}/file", "a" * 3 * io.DEFAULT_BUFFER_SIZE)
     file = gfile.GFile(f"{root}/file")
     assert file.read(1) == "a"
-    put(f"{root}/file", "b" * 40_000)
+    put(f"{root}/file", "b" * 4 * io.DEFAULT_BUFFER_SIZE)
     with pytest.raises(tf.errors.AbortedError, match="replaced"):
         file.read()
 
@@ -413,6 +414,9 @@ LEFT_OPEN = """
     root = sys.argv[1]
     checkpoint = tf.train.Checkpoint(value=tf.Variable(5))
     atexit.register(checkpoint.write, f"{root}/last")
+    atexit.register(lambda: (log.write("last"), log.close()))  # runs after tfcompat's own handler
+    log = tf.io.gfile.GFile(f"{root}/log", "w")
+    log.write("first, ")
     text, records = tf.io.gfile.GFile(f"{root}/text", "w"), tf.io.TFRecordWriter(f"{root}/records", "GZIP")
     text.write("kept")
     records.write("kept")
@@ -428,7 +432,7 @@ def test_what_is_unfinished_at_exit_is_stored(bucket, s3_server, tmp_path):
     by_name = s3_environment(s3_server.replace("127.0.0.1", "localhost"))  # a look-up needs a thread pool
     with start(program, bucket, environment={**by_name, "TMPDIR": str(tmp_path)}) as process:
         assert process.wait(300) == 0
-    assert get(f"{bucket}/text") == "kept"
+    assert (get(f"{bucket}/text"), get(f"{bucket}/log")) == ("kept", "first, last")
     assert list(tf.data.TFRecordDataset(f"{bucket}/records", "GZIP").as_numpy_iterator()) == [b"kept"]
     assert [event.step for event in v1.train.summary_iterator(*gfile.glob(f"{bucket}/logs/*"))] == [0, 3]
     assert [tf.train.load_variable(f"{bucket}/{name}", f"value{VALUE}") for name in ("late", "last")] == [5, 5]

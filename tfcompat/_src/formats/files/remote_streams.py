@@ -114,8 +114,8 @@ class Upload(io.BufferedIOBase):
 
     def __init__(self, url: str, append: bool) -> None:
         self._is_sent, self._url, self._process = True, url, os.getpid()
-        descriptor, self._draft = tempfile.mkstemp(prefix="tfcompat-upload-")
-        self._file = open(descriptor, "wb")
+        self._start_draft()
+        _uploads.add(self)
         if not append:
             with contextlib.suppress(errors.PermissionDeniedError):  # one may be allowed only to write
                 remote.status(url)  # a store that cannot be used is reported before the work, not after it
@@ -123,10 +123,25 @@ class Upload(io.BufferedIOBase):
             download(url, self._file)
         self._is_sent = False
 
+    def _start_draft(self) -> None:
+        descriptor, self._draft = tempfile.mkstemp(prefix="tfcompat-upload-")
+        self._file = open(descriptor, "w+b")
+
+    def unlink_if_sent(self) -> None:
+        """Takes the draft's name away, since Python need not close a file at exit. A later write makes a new one."""
+        if self._is_sent and self._draft and not self.closed and self._getpid() == self._process:
+            self._remove(self._draft)
+            self._draft = ""
+
     def writable(self) -> bool:
         return True
 
     def write(self, data: "ReadableBuffer") -> int:
+        if not self._draft:
+            with self._file as unlinked:
+                unlinked.seek(0)
+                self._start_draft()
+                shutil.copyfileobj(unlinked, self._file)
         count = self._file.write(data)
         self._is_sent = False
         return count
@@ -158,10 +173,11 @@ class Upload(io.BufferedIOBase):
             super().close()
         finally:
             self._file.close()
-            if self._getpid() == self._process:
+            if self._draft and self._getpid() == self._process:
                 self._remove(self._draft)
 
 
+_uploads: weakref.WeakSet[Upload] = weakref.WeakSet()
 _unfinished: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDictionary()
 
 
@@ -183,3 +199,5 @@ def _finish_all() -> None:
             method()
         except errors.OpError as error:
             print(f"tfcompat: a file that was left open could not be stored: {error}", file=sys.stderr)
+    for upload in list(_uploads):
+        upload.unlink_if_sent()
