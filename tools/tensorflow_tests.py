@@ -61,7 +61,8 @@ def main() -> None:
         theirs = run([args.tensorflow, str(file.resolve())], args.seconds, PYTHONPATH="", **shard)
         wanted = [] if isinstance(theirs, str) else [name for name, fault in theirs.items() if not fault]
         if not wanted:
-            print(f"{'':11} {file.name}: left out, as none of the sample passes on TensorFlow", flush=True)
+            why = theirs[:200] if isinstance(theirs, str) else "none of the sample passes"
+            print(f"{'':11} {file.name}: left out; on TensorFlow, {why}", flush=True)
             continue
         ours = run([sys.executable, "-m", "tfcompat", "--tf", "2", str(file.resolve()), *wanted], args.seconds)
         if isinstance(ours, str):
