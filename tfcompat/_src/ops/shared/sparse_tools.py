@@ -111,11 +111,18 @@ def runs_from(starts: Array | int, lengths: Array) -> Array:
     return runs
 
 
+def row_start_indices(lengths: Array) -> Array:
+    """Each value's row and its place in that row, for rows of these lengths laid end to end."""
+    firsts = np.empty((len(lengths), 2), np.int64)
+    firsts[:, 0], firsts[:, 1] = np.arange(len(lengths)), lengths - lengths.cumsum()
+    indices = firsts.repeat(lengths, 0)
+    indices[:, 1] += np.arange(len(indices))
+    return indices
+
+
 def at_row_starts(values: Array, lengths: Array) -> tuple[Array, Array, Array]:
     """A sparse matrix whose rows start with that many of `values` each."""
-    indices = np.empty((len(values), 2), np.int64)
-    indices[:, 0], indices[:, 1] = np.arange(len(lengths)).repeat(lengths), positions_in_rows(lengths)
-    return indices, values, np.array([len(lengths), lengths.max(initial=0)])
+    return row_start_indices(lengths), values, np.array([len(lengths), lengths.max(initial=0)])
 
 
 def flat_positions(xp: ArrayModule, indices: Array, dims: Sequence[int]) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcompat._src.graph.shape_rules import bracketed
 from tfcompat._src.ops.io.kernels.wire import Irregular, Rows, Wire
+from tfcompat._src.ops.shared.sparse_tools import row_start_indices
 from tfcompat._src.protos import messages
 from tfcompat._src.types import dtypes, errors
 from tfcompat._src.types.arrays import Array, Shape
@@ -42,14 +43,6 @@ def _splits(lengths: Array, dtype: DType = dtypes.int64) -> Array:
     splits = np.zeros(len(lengths) + 1, dtype.numpy)
     splits[1:] = lengths.cumsum()
     return splits
-
-
-def _positions(lengths: Array) -> Array:
-    """Each value's row, and its place in that row."""
-    rows = np.arange(len(lengths)).repeat(lengths)
-    positions = np.empty((len(rows), 2), np.int64)
-    positions[:, 0], positions[:, 1] = rows, np.arange(len(rows)) - (lengths.cumsum() - lengths).repeat(lengths)
-    return positions
 
 
 def _longest(lengths: Array) -> int:
@@ -174,7 +167,7 @@ class Records:
 
     def sparse(self, key: str, dtype: DType) -> tuple[Array, Array, Array]:
         values, lengths = self._present(key, dtype)
-        return self._sparse_result(_positions(lengths), values, [len(lengths), _longest(lengths)])
+        return self._sparse_result(row_start_indices(lengths), values, [len(lengths), _longest(lengths)])
 
     def ragged(self, key: str, dtype: DType, split_type: DType) -> tuple[Array, Array]:
         values, lengths = self._present(key, dtype)
@@ -210,7 +203,7 @@ class Records:
         """The steps of all the records, each of shape `dims`, and how many each record has."""
         values, lengths, counts = self._steps(key, dtype, not may_be_missing)
         for place in np.flatnonzero(lengths != math.prod(dims))[:1]:
-            index, step = _positions(counts)[place].tolist()
+            index, step = row_start_indices(counts)[place].tolist()
             raise self._wrong_count(index, f"Key: {key}, Index: {step}", dtype, lengths[place], dims, "!= expected")
         return values.reshape(len(lengths), *dims), counts
 
@@ -221,7 +214,7 @@ class Records:
 
     def sparse_list(self, key: str, dtype: DType) -> tuple[Array, Array, Array]:
         values, lengths, counts = self._steps(key, dtype)
-        outer, inner = _positions(counts), _positions(lengths)
+        outer, inner = row_start_indices(counts), row_start_indices(lengths)
         indices = np.concatenate([outer[inner[:, 0]], inner[:, 1:]], 1)
         return self._sparse_result(indices, values, [len(counts), _longest(counts), _longest(lengths)])
 

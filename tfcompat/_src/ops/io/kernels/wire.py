@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfcompat._src.ops.shared.sparse_tools import objects, runs_from
+from tfcompat._src.ops.shared.sparse_tools import objects
 from tfcompat._src.process import heap
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
@@ -21,9 +21,10 @@ _FIRST, _SECOND, _THIRD = 0x0A, 0x12, 0x1A  # the tags of fields 1 to 3, when th
 _KINDS = {dtypes.string: _FIRST, dtypes.float32: _SECOND, dtypes.int64: _THIRD}
 _LONGEST_LENGTH, _LONGEST_NUMBER = 5, 10  # in bytes
 _FREE_ROUNDS, _FIELDS_WORTH_A_ROUND = 32, 4
-_LONG_SPAN = 48  # from so many bytes on, a slice is quicker than an index for each byte
+_WIDEST_WINDOW = 256  # bytes; for longer spans, a slice of each is quicker
 _FEWEST_PADDED, _LONGEST_PADDED = 256, 32  # strings, and bytes in one
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+_PREFIXES = np.tri(_WIDEST_WINDOW + 1, _WIDEST_WINDOW, -1, bool)
 _HIGH_BITS = np.uint64(0x8080808080808080)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -115,7 +116,7 @@ class Wire:
     """A batch of Examples, or of SequenceExamples."""
 
     def __init__(self, records: list[bytes]) -> None:
-        self._count, self._data = len(records), b"".join([*records, bytes(16)])
+        self._count, self._data = len(records), b"".join([*records, bytes(_WIDEST_WINDOW)])
         heap.expect_arrays_of(4 * len(self._data))  # or faulting in the temporaries takes most of the time
         self._bytes = np.frombuffer(self._data, np.uint8)
         self._next_bytes = self._bytes[1:]
@@ -199,11 +200,10 @@ class Wire:
 
     def _joined(self, spans: Spans) -> Array:
         sizes = spans.ends - spans.starts
-        if len(sizes) and (size := int(sizes[0])) and _all(sizes == size):
-            windows = np.ndarray(len(self._data) - size + 1, f"V{size}", self._data, strides=(1,))
-            return windows[spans.starts].view(np.uint8)
-        if sizes.sum() < _LONG_SPAN * len(sizes):
-            return self._bytes.take(runs_from(spans.starts, sizes))
+        if (width := int(sizes.max(initial=0))) and ((is_even := _all(sizes == width)) or width <= _WIDEST_WINDOW):
+            windows = np.ndarray(len(self._data) - width + 1, f"V{width}", self._data, strides=(1,))
+            rows = windows[spans.starts].view(np.uint8)
+            return rows if is_even else rows[_PREFIXES[: width + 1, :width].take(sizes, 0).ravel()]
         return np.frombuffer(bytearray().join(self._texts(spans)), np.uint8)
 
     def _texts(self, spans: Spans) -> list[bytes]:
