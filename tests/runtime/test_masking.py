@@ -32,7 +32,13 @@ CASES = {
     "truths": lambda x, i: ((x < 9).all(0), (x > 9).any(1), (x > 0).max(0), (x < 9).min(1), jnp.bitwise_and.reduce(i)),
     "positions": lambda x, i: ((x - 9).argmax(0), x.argmin(1), jnp.arange(x.shape[0]), jnp.tril(x[..., 0])),
     "running": lambda x, i: (x.cumsum(0), lax.cumprod(x, 1, reverse=True), lax.cummax(x - 9, 0, reverse=True)),
-    "products": lambda x, i: (jnp.einsum("nmk,nml->kl", x, x), jnp.einsum("nmk,lmk->mnl", x, x)),
+    "products": lambda x, i: (
+        jnp.einsum("nmk,nml->kl", x, x),
+        jnp.einsum("nmk,lmk->mnl", x, x),
+        x.T.mT @ x.T,
+        (y := x + 1).T.mT @ y.T,
+        y.prod(1),
+    ),
     "merging": lambda x, i: (x.ravel(), x.reshape(-1, 4), x.reshape(x.shape[0], -1, 2), x.transpose(2, 0, 1).ravel()),
     "splitting": lambda x, i: (x.ravel().reshape(4, *x.shape[:2]), x.reshape(x.shape[1], 1, 2, x.shape[0], 2)),
     "slices": lambda x, i: (x[1:, :-1], x[-1], x[:, -2:], x[::2], x[1:-1], x[::-1, ::-1], x[:3, 1]),
@@ -45,6 +51,7 @@ CASES = {
     "joining": lambda x, i: (
         jnp.concatenate([x[:1], x, x[:2], x + 1]),
         jnp.concatenate([x, x], 2),
+        jnp.concatenate([x, x[:1], x[-1:]]),
         jnp.split(jnp.concatenate([x, x + 1], 1), 2, 1),
         jnp.tile(x, (2, 3, 1)),
         jnp.stack([x, -x], 1),

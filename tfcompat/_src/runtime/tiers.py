@@ -97,6 +97,7 @@ class StepCost(NamedTuple):
     work: int
     products: int
     steps: int
+    traced: int  # the steps, and those in their bodies
 
     @property
     def op_by_op(self) -> int:
@@ -120,7 +121,7 @@ def least_in_bucket(size: int, most: int) -> int:
 
 def bucket_is_worth_compiling(lost: int, cost: StepCost) -> bool:
     """`lost` is what its program would have saved so far."""
-    return lost * _RUNS_TO_COME >= 2 * (_COMPILE + cost.steps * _COMPILE_PER_STEP)
+    return lost >= _COMPILE + cost.traced * _COMPILE_PER_STEP
 
 
 def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:

@@ -107,7 +107,7 @@ def first_extreme(xp: ArrayModule, x: Array, axis: int, *, largest: bool) -> Arr
 
 
 def running(xp: ArrayModule, x: Array, axis: int, how: str = "add") -> Array:
-    """Running results of `add`, `multiply` or `logaddexp` along an axis that is not empty."""
+    """Running results of `add`, `multiply`, `maximum` or `logaddexp` along an axis that is not empty."""
     if xp is np and math.prod(x.shape[axis + 1 :]) < _WIDE_ROW:
         return getattr(np, how).accumulate(x, axis, x.dtype)
     if xp is np:  # `accumulate` would go down each column by itself
@@ -117,7 +117,7 @@ def running(xp: ArrayModule, x: Array, axis: int, how: str = "add") -> Array:
         return result
     from jax import lax
 
-    trees = {"add": lax.cumsum, "multiply": lax.cumprod, "logaddexp": lax.cumlogsumexp}
+    trees = {"add": lax.cumsum, "multiply": lax.cumprod, "logaddexp": lax.cumlogsumexp, "maximum": lax.cummax}
     # A tree of partial sums can fall where the values are not negative. On a CPU it is the slower way too.
     return lax.platform_dependent(
         x, cpu=lambda x: _in_turn(xp, x, axis, getattr(xp, how)), default=lambda x: trees[how](x, axis)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfcompat._src.ops.shared.accumulating import running
 from tfcompat._src.ops.shared.ordering import stable_order
 from tfcompat._src.types.arrays import Array, ArrayModule, combine_at, put_rows
 
@@ -50,7 +51,8 @@ def _runs(xp: ArrayModule, keys: Array) -> tuple[Array, Array]:
     """The stable order of `keys`, and for each sorted position where its run of equal keys starts."""
     order = _stable_order(xp, keys)
     ordered, positions = keys[order], xp.arange(keys.shape[0], dtype=np.int32)
-    return order, xp.maximum.accumulate(xp.where(ordered != xp.concatenate([ordered[:1], ordered[:-1]]), positions, 0))
+    starts = xp.where(ordered != xp.concatenate([ordered[:1], ordered[:-1]]), positions, 0)
+    return order, running(xp, starts, 0, "maximum") if keys.size else starts
 
 
 def merged(xp: ArrayModule, rows: Array, slots: Array, updates: Array, how: str) -> Array:

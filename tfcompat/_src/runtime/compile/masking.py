@@ -30,18 +30,44 @@ def run(program: ClosedJaxpr, sizes: Sizes, *arguments: Array) -> list[jax.Array
     def read(atoms: Sequence[Var | Literal]) -> list[jax.Array]:
         return [jnp.asarray(x.val, x.aval.dtype) if isinstance(x, Literal) else values[x] for x in atoms]
 
+    zeroed = _zeroed_where_made(jaxpr)
     for equation in jaxpr.eqns:
         name = equation.primitive.name
         rule = _RULES.get(name) if _has_open_sizes(equation) else _Call.bind
         if rule is None:
             raise NotCompilable(f"XLA's {name} cannot be padded")
         with equation.ctx.manager:
-            given = rule(_Call(equation, sizes), *read(equation.invars))
+            given = rule(_Call(equation, sizes, zeroed), *read(equation.invars))
         for var, result in zip(equation.outvars, given if isinstance(given, Sequence) else [given], strict=True):
             if np.shape(result) != sizes.padded(var.aval.shape):
                 raise NotCompilable(f"XLA's {name} does not grow with its sizes")
-            values[var] = result
+            is_due = var in zeroed and name != "transpose"
+            values[var] = _masked(sizes, result, var.aval.shape, zeroed[var], 0) if is_due else result
     return read(jaxpr.outvars)
+
+
+def _zeroed_where_made(jaxpr: Jaxpr) -> dict[Var, set[int]]:
+    """The axes along which a product will sum each result. Masked there, one array serves all who read it."""
+    made = {var for equation in jaxpr.eqns for var in equation.outvars}
+    zeroed: dict[Var, set[int]] = {}
+    for equation in reversed(jaxpr.eqns):
+        name, wanted = equation.primitive.name, []
+        if name == "dot_general":
+            wanted = equation.params["dimension_numbers"][0]
+        elif name == "transpose" and equation.outvars[0] in zeroed:
+            wanted = [[equation.params["permutation"][axis] for axis in zeroed[equation.outvars[0]]]]
+        for x, axes in zip(equation.invars, wanted):
+            if isinstance(x, Var) and x in made:
+                zeroed.setdefault(x, set()).update(axes)
+    for equation in jaxpr.eqns:
+        if equation.primitive.name == "transpose" and not (isinstance(x := equation.invars[0], Var) and x in zeroed):
+            zeroed.pop(equation.outvars[0], None)  # it comes from an argument, which the product will mask
+    return zeroed
+
+
+def _masked(sizes: Sizes, x: jax.Array, dims: Sequence[Dim], axes: Iterable[int], fill: Array | float) -> jax.Array:
+    inside = [lax.broadcasted_iota(np.int32, x.shape, i) < sizes.now(dims[i]) for i in axes if is_open(dims[i])]
+    return jnp.where(functools.reduce(jnp.logical_and, inside), x, jnp.asarray(fill, x.dtype)) if inside else x
 
 
 def _leaves(values: Iterable[object]) -> Iterator[object]:
@@ -60,7 +86,8 @@ def _has_open_sizes(equation: JaxprEqn) -> bool:
 class _Call:
     """One equation. `shapes` and `params` have the open sizes; the arrays that a rule gets are padded."""
 
-    def __init__(self, equation: JaxprEqn, sizes: Sizes) -> None:
+    def __init__(self, equation: JaxprEqn, sizes: Sizes, zeroed: dict[Var, set[int]]) -> None:
+        self.zeroed = [zeroed.get(x, set()) if isinstance(x, Var) else set() for x in equation.invars]
         self.primitive, self.params, self.sizes = equation.primitive, equation.params, sizes
         self.shapes = [x.aval.shape for x in equation.invars]
         self.outputs = [x.aval for x in equation.outvars]
@@ -76,13 +103,7 @@ class _Call:
 
     def masked(self, position: int, x: jax.Array, axes: Iterable[int], fill: Array | float) -> jax.Array:
         """Input number `position`, with `fill` as its padding along `axes`."""
-        shape = self.shapes[position]
-        inside = [
-            lax.broadcasted_iota(np.int32, x.shape, axis) < self.sizes.now(shape[axis])
-            for axis in axes
-            if is_open(shape[axis])
-        ]
-        return jnp.where(functools.reduce(jnp.logical_and, inside), x, jnp.asarray(fill, x.dtype)) if inside else x
+        return _masked(self.sizes, x, self.shapes[position], axes, fill)
 
     def refuse_if(self, is_refused: bool, what: str) -> None:
         if is_refused:
@@ -152,7 +173,7 @@ def _pooling(call: _Call, x: jax.Array) -> Results:
 @_rule("dot_general")
 def _product(call: _Call, *factors: jax.Array) -> Results:
     summed, _ = call.params["dimension_numbers"]
-    return call.bind(*(call.masked(i, x, summed[i], 0) for i, x in enumerate(factors)))
+    return call.bind(*(call.masked(i, x, set(summed[i]) - call.zeroed[i], 0) for i, x in enumerate(factors)))
 
 
 @_rule("conv_general_dilated")
@@ -264,7 +285,10 @@ def _concatenate(call: _Call, *parts: jax.Array) -> Results:
     whole = _extended(lax.concatenate(parts[:first], axis), extra)
     for position in range(first, len(parts)):  # each overwrites the padding of the one before
         start = call.sizes.now(sum(shape[axis] for shape in call.shapes[:position]))
-        whole = lax.dynamic_update_slice_in_dim(whole, parts[position], start, axis, allow_negative_indices=False)
+        if (part := parts[position]).shape[axis] == 1:  # as a choice, it fuses with what reads the result
+            whole = jnp.where(lax.broadcasted_iota(np.int32, whole.shape, axis) == start, part, whole)
+        else:
+            whole = lax.dynamic_update_slice_in_dim(whole, part, start, axis, allow_negative_indices=False)
     return whole
 
 

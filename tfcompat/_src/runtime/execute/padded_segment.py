@@ -1,8 +1,7 @@
 """Runs a segment whose sizes keep changing as a few padded programs, each for a range of them."""
 
-import collections
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import cast
 
 import numpy as np
@@ -16,7 +15,7 @@ from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.interface import Interface, new_interface
 from tfcompat._src.runtime.execute.notices import log
 from tfcompat._src.runtime.execute.program import Program
-from tfcompat._src.types.arrays import to_host
+from tfcompat._src.types.arrays import Shape, to_host
 
 _BLANK = np.zeros(())
 
@@ -43,7 +42,16 @@ class _Family:
     """The calls that differ only in the open sizes."""
 
     served: list[_Served] = dataclasses.field(default_factory=list)
-    lost: collections.Counter[tuple[int, ...]] = dataclasses.field(default_factory=collections.Counter)  # by bucket
+    # By their own bucket, the calls since the last compile: how many, and how much slower than in its program each was.
+    losses: dict[Shape, tuple[int, int]] = dataclasses.field(default_factory=dict)
+
+    def saving(self, least: Sequence[int], most: Shape, cost: tiers.StepCost) -> int:
+        """What a program for these sizes would have saved them."""
+        return sum(
+            runs * max(loss + cost.padded(1) - cost.padded(buckets.growth(sizes, most)), 0)
+            for sizes, (runs, loss) in self.losses.items()
+            if all(low <= size <= high for low, size, high in zip(least, sizes, most))
+        )
 
 
 class PaddedSegment:
@@ -83,14 +91,14 @@ class PaddedSegment:
         if now > cost.op_by_op and not is_forced:
             best, now = None, cost.op_by_op
         most = tuple(map(tiers.bucket_for, sizes))
-        family.lost[most] += now - cost.padded(buckets.growth(sizes, most))
-        if (is_forced and not (best and best.bucket.call.most == most)) or tiers.bucket_is_worth_compiling(
-            family.lost[most], cost
-        ):
-            best = self._compiled(values, changes, lengths, sizes, most)
-            family.served.append(best)
-            family.lost[most] = 0
-            log(f"compiled a program of {len(interface.steps)} ops for sizes up to {list(most)}")
+        if not (best and best.bucket.call.most == most):
+            runs, loss = family.losses.get(most, (0, 0))[0] + 1, now - cost.padded(buckets.growth(sizes, most))
+            family.losses[most], least = (runs, loss), list(map(tiers.least_in_bucket, sizes, most))
+            if is_forced or tiers.bucket_is_worth_compiling(family.saving(least, most, cost), cost):
+                best = self._compiled(values, changes, lengths, sizes, least, most)
+                family.served.append(best)
+                family.losses.clear()
+                log(f"compiled a program of {len(interface.steps)} ops for sizes up to {list(most)}")
         if best is None:
             return False
         padded = best.bucket.padded(values, sizes)
@@ -102,11 +110,17 @@ class PaddedSegment:
         return True
 
     def _compiled(
-        self, values: Slots, changes: buckets.Changes, lengths: tuple[int, ...], sizes: list[int], most: tuple[int, ...]
+        self,
+        values: Slots,
+        changes: buckets.Changes,
+        lengths: tuple[int, ...],
+        sizes: list[int],
+        least: list[int],
+        most: Shape,
     ) -> _Served:
         exact, count = self._interface, len(self._interface.dynamic)
         inputs = {slot: values[slot] for slot in exact.dynamic}
-        bucket = buckets.Bucket.of(changes, inputs, list(map(tiers.least_in_bucket, sizes, most)), most)
+        bucket = buckets.Bucket.of(changes, inputs, least, most)
         constants = exact.compiled_in(values)
         for slot, numbers in zip(
             self._counted, buckets.regrouped(changes.numbers(bucket.call.symbols), lengths)[count:]

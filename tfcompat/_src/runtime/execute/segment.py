@@ -129,6 +129,10 @@ class Segment:
             log(f"its shapes keep changing, and it cannot pad {', '.join({step.node.type for step in stubborn})}")
         return self._cut_at(stubborn) if stubborn else PaddedSegment(self.routine, self._interface)
 
+    @functools.cached_property
+    def _traced_steps(self) -> int:
+        return sum(step.calls is not None for step in with_bodies(self.steps))
+
     def _cut_at(self, stubborn: set[Step]) -> list[Segment]:
         parts = self.planner.cut(self.routine, with_links(self.routine, self.steps), stubborn, self.needed_after)
         for part in parts:
@@ -147,7 +151,9 @@ class Segment:
                 segment.run(values)
             seen.work = self.work // 2
         else:
-            cost = tiers.StepCost(self.work, min(self._interpreter.products, self.work), len(self.steps))
+            cost = tiers.StepCost(
+                self.work, min(self._interpreter.products, self.work), len(self.steps), self._traced_steps
+            )
             try:
                 if not padded.run(values, cost, is_forced):
                     return False
