@@ -36,7 +36,7 @@ class Loop:
         self._stretches = Stretches(step) if allows_stretches(step) and placed.is_on_default_device([step]) else None
 
     def __call__(self, arguments: list[Value]) -> tuple[list[Value], int]:
-        trips = reported = 0
+        trips = reported = work = 0
         before = arguments
         while truth(self._cond.run(arguments)[0]):
             deadlines.check()
@@ -45,10 +45,11 @@ class Loop:
                 before = advanced or arguments
                 trips, reported = (trips, trips) if advanced is None else (0, 0)
                 if advanced is not None:
+                    work += self._stretches.overhead
                     arguments = advanced
                     continue
             results = self._body.run(arguments)
             # Nothing computes a loop variable that nobody needs.
             arguments = [old if new is None else new for old, new in zip(arguments, results)]
-            trips += 1
-        return arguments, trips * self._overhead
+            trips, work = trips + 1, work + self._overhead
+        return arguments, work

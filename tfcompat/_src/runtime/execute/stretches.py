@@ -9,6 +9,7 @@ import dataclasses
 from collections.abc import Hashable
 from typing import cast
 
+import jax
 import numpy as np
 
 from tfcompat._src.graph.tensor_lists import StackedList, TensorList
@@ -53,6 +54,7 @@ class Stretches:
         self._own_cells = step.own_cells()
         self._trips: dict[Hashable, int] = {}  # driven from Python so far
         self._is_refused = False
+        self.overhead = 0  # the work of padding the last stretch's variables
         self._most_rows: dict[int, int] = {}
         self._programs: dict[Hashable, tuple[Program, buckets.Bucket | None]] = {}
         self._open: dict[Hashable, buckets.Changes] = {}  # of its sizes, if they grow
@@ -102,6 +104,7 @@ class Stretches:
         results, count = list(arguments), len(arguments)
         if bucket:
             values = bucket.padded(values, sizes)
+        self.overhead = sum(np.size(leaf) for leaf in jax.tree.leaves([values[i] for i in self._moving]))
         program(values)
         for number, position in enumerate(self._moving):
             results[position] = _as_on_host(values[count + position], values[position])

@@ -20,6 +20,7 @@ from tfcompat._src.types.arrays import Array, Dims, Sizes
 from tfcompat._src.types.checks import invalid
 
 _FLOATS = "T: float32|float64 = float32"
+_LOWEST = np.finfo(np.float64).min
 
 
 def _logit_dims(inputs: Tensor, sequence_length: Tensor) -> Sizes:
@@ -60,9 +61,14 @@ def _arrivals(emitted: Array, stays: Array, skips: Array, first: Array) -> Array
     result = np.empty_like(emitted)
     result[0] = first
     previous = np.full((emitted.shape[1], emitted.shape[2] + 2), -np.inf)
-    for step in range(1, len(emitted)):
-        previous[:, 2:] = result[step - 1] + emitted[step - 1]
-        result[step] = np.logaddexp(np.logaddexp(previous[:, 2:] + stays, previous[:, 1:-1]), previous[:, :-2] + skips)
+    sources = np.moveaxis(np.lib.stride_tricks.sliding_window_view(previous, 3, 1), 2, 0)
+    moves = np.stack(np.broadcast_arrays(skips, 0.0, stays))
+    for step in range(1, len(emitted)):  # several times as quick as `logaddexp`, which is not vectorised
+        np.add(result[step - 1], emitted[step - 1], previous[:, 2:])
+        ways = np.add(sources, moves, order="C")
+        best = ways.max(0, initial=_LOWEST)
+        ways -= best
+        np.add(np.log(np.exp(ways, ways).sum(0)), best, result[step])
     return result
 
 
@@ -108,12 +114,9 @@ def _loss(
     back_steps = (sequence_length - 1 - np.arange(steps)[:, None])[..., None] % steps
     back_states = (2 * needed[:, None] - np.arange(states.shape[1])) % states.shape[1]
     mirrored = np.take_along_axis(log_chances, back_steps, 0), np.where(real, states[everyone, back_states], -1)
-    onward = _state_scores(*mirrored, ctc_merge_repeated)[back_steps, everyone, back_states]
-    through = (
-        _state_scores(log_chances, states, ctc_merge_repeated)
-        + onward
-        + np.take_along_axis(log_chances, states[None], 2)
-    )
+    both = np.concatenate([log_chances, mirrored[0]], 1), np.concatenate([states, mirrored[1]])
+    so_far, onward = np.split(_state_scores(*both, ctc_merge_repeated), 2, 1)
+    through = so_far + onward[back_steps, everyone, back_states] + np.take_along_axis(log_chances, states[None], 2)
     through = np.where(real, through, -np.inf)
     total = np.logaddexp.reduce(through[0], 1)
     gradient = np.exp(log_chances)
