@@ -54,6 +54,8 @@ def said_to_be_rgb(contents):
         lambda x: tf.image.central_crop(tf.image.flip_up_down(resize(decoded(x))), 0.6)[::2, 4:0:-3],
         lambda x: resize(tf.cast(decoded(x), tf.float32))[2:3, 1:, ::-1],
         lambda x: resize(decoded(x)[None])[:, 1:5][0, :, 3],
+        lambda x: tf.image.resize_with_pad(decoded(x), 60, 70),
+        lambda x: tf.reduce_mean(tf.image.resize(decoded(x) / 9, [tf.strings.length(x) % 9 + 1, 5]), 0),
         with_another_reader,
         said_to_be_rgb,
     ],

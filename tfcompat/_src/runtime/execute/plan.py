@@ -51,6 +51,7 @@ class Plan:
             apart.expect_host_results()
             for segment in apart.segments:
                 segment.sizes_change = not on_host.isdisjoint(segment.steps)
+                segment.may_pad = False
                 segment.keep_to_one_core()  # threads decode the images, and each goes on with its own
         return apart
 

@@ -13,22 +13,30 @@ from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime.compile.kernel_calls import calls_of
 from tfcompat._src.runtime.compile.steps import Routine, Step
 from tfcompat._src.runtime.execute.open_sizes import any_is_open
+from tfcompat._src.types.arrays import Array
 from tfcompat._src.types.dtypes import DType
 
 _MOVES = ("Slice", "StridedSlice", "ReverseV2", "ExpandDims")
 _CROPS = ("Slice", "StridedSlice", "ReverseV2", "Squeeze")
 
 
+def _trimmed(images: Array, size: Array) -> Array:
+    return images[:, : size[0], : size[1]]
+
+
+# Where the result's size changes too, the program makes one of a few larger sizes.
+_TRIM = Op(_trimmed, inputs="images: T, size: int32", outputs="trimmed: T", host=True)
+
+
 def with_stages(routine: Routine) -> Routine:
-    """A copy in which each op that has `stages`, and goes from an open size to a known one, is those steps."""
+    """A copy in which each op that has `stages`, and takes images of an open size, is those steps."""
     staged = dataclasses.replace(routine, steps=[], initial=routine.initial.copy(), tensors=routine.tensors.copy())
     copies: dict[Step, Step] = {}
     for step in routine.steps:
         copies[step] = dataclasses.replace(step, after=[copies[each] for each in step.after if each in copies])
         staged.steps.append(copies[step])
     for step in copies.values():
-        closes = any_is_open(routine, step.inputs) and not any_is_open(routine, step.outputs)
-        if closes and step.calls and step.calls.op.stages:
+        if step.calls and step.calls.op.stages and any_is_open(routine, step.inputs):
             _stage(staged, step)
     return staged
 
@@ -168,7 +176,9 @@ def _stage(routine: Routine, step: Step) -> None:
     assert step.calls and step.calls.op.stages
     arithmetic, dtype = _take_out_arithmetic(routine, step)
     first, *middle, last = step.calls.op.stages(dtype, step.node.inputs[0].dims)
-    attrs = step.calls.binding.attrs | {"is_single": False, "is_shared": _is_shared(routine, step)}
+    is_padded = not is_full((step.node.outputs[0].dims or (None,) * 4)[1:3])
+    attrs = step.calls.binding.attrs | {"is_single": False, "is_padded": is_padded}
+    attrs["is_shared"] = not is_padded and _is_shared(routine, step)
     attrs["kept"] = _take_out_crops(routine, step)
     if (maker := _private_maker(routine, step)) and _makes_a_batch(routine, maker):
         _skip(routine, maker)
@@ -197,6 +207,11 @@ def _stage(routine: Routine, step: Step) -> None:
     for moved in arithmetic:
         moved.inputs, moved.after = (values[0], *moved.inputs[1:]), added[-1:]
         add(moved, 1)
+    if is_padded:
+        bind(stage := dataclasses.replace(step), last)
+        add(stage, len(last.inputs))
+        values, dtypes = [*values, step.inputs[1]], [*dtypes, step.calls.binding.in_dtypes[1]]
+        last, step.host = _TRIM, "its size changes"
     bind(step, last)
     place = routine.steps.index(step)
     routine.steps[place:place] = added

@@ -267,6 +267,8 @@ def DecodeImage(contents: Array, **options: Any) -> Array:
     **_DECODER,
 )
 def ExtractJpegShape(contents: Array) -> Array:
+    if shape := jpeg.usual_shape(contents.item()):
+        return np.array(shape)
     with _reading("JPEG", contents.item()), _opened("JPEG", contents.item()) as image:
         return np.array([image.height, image.width, len(image.getbands())])
 

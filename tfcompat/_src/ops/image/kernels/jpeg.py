@@ -20,6 +20,17 @@ def from_inks(inks: Array, is_inverted: bool, grey: bool) -> Array:
     return (rgb @ np.array([0.299, 0.587, 0.114]) + 0.5).astype(np.uint8)[..., None] if grey else rgb
 
 
+def usual_shape(data: bytes) -> tuple[int, int, int] | None:
+    """The height, width and channels of a grey or a YCbCr file. None for any other."""
+    import simplejpeg
+
+    try:
+        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+        return height, width, {"Gray": 1, "YCbCr": 3}[space]
+    except (ValueError, KeyError):
+        return None
+
+
 def decode(
     data: bytes,
     channels: int,
@@ -43,13 +54,10 @@ def decode(
     if ratio not in (1, 2, 4, 8):
         raise invalid(f"ratio must be 1, 2, 4, or 8, got {ratio}")
     transform = {"fastdct": dct_method != "INTEGER_ACCURATE", "fastupsample": not fancy_upscaling}
-    if ratio == 1:
-        with contextlib.suppress(ValueError, KeyError):  # a sound file of the usual kind needs no look from Pillow
-            height, width, space, _ = simplejpeg.decode_jpeg_header(data)
-            if space in ("YCbCr", "Gray") and height * width * 3 < _MOST_BYTES:
-                grey = channels == 1 or (channels == 0 and space == "Gray")
-                wanted = "GRAY" if grey else "RGBX" if filler else "RGB"
-                return simplejpeg.decode_jpeg(data, wanted, strict=not has_more_rows, **transform)
+    if ratio == 1 and (shape := usual_shape(data)) and shape[0] * shape[1] * 3 < _MOST_BYTES:
+        wanted = "GRAY" if (channels or shape[2]) == 1 else "RGBX" if filler else "RGB"
+        with contextlib.suppress(ValueError):  # a sound file of the usual kind needs no look from Pillow
+            return simplejpeg.decode_jpeg(data, wanted, strict=not has_more_rows, **transform)
     from PIL.JpegImagePlugin import JpegImageFile
 
     with JpegImageFile(io.BytesIO(data + END * try_recover_truncated)) as image:

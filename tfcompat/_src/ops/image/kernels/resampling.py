@@ -10,6 +10,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule
 
 _F = np.float32
 _MOST_GATHERS = 12  # beyond this many taps, a matrix product is quicker
+_LEAST_PADDING_STEP = 64
 _CUBIC_TABLE_STEPS = 1024  # TensorFlow looks its bicubic weights up in a table
 
 
@@ -32,6 +33,13 @@ class Taps(NamedTuple):
     def only(self, first: int, step: int, count: int) -> "Taps":
         """For some of the outputs."""
         return Taps(self.sources[first::step][:count], self.weights[first::step][:count], self.size)
+
+    def padded(self) -> "Taps":
+        """With the last output repeated, up to a power of two or one and a half times that."""
+        count = len(self.sources)
+        step = max(1 << count.bit_length() >> 2, _LEAST_PADDING_STEP)
+        outputs = np.arange(count + -count % step)
+        return Taps(self.sources.take(outputs, 0, mode="clip"), self.weights.take(outputs, 0, mode="clip"), self.size)
 
     def transposed(self) -> "Taps":
         outputs, taps = np.nonzero(self.weights)

@@ -126,6 +126,7 @@ def _batch_and_taps(
     size: Array,
     *,
     is_single: bool,
+    is_padded: bool,
     kept: Sequence[int],
     align_corners: bool,
     half_pixel_centers: bool,
@@ -135,7 +136,9 @@ def _batch_and_taps(
     images, sizes = images[None] if is_single else images, tuple(size.tolist())
     with_rank(images.shape, 4, "input must be 4-dimensional")
     rows, columns = _taps(resampling.bilinear, images.shape, sizes, align_corners, half_pixel_centers)
-    if kept:
+    if is_padded:
+        rows, columns = rows.padded(), columns.padded()
+    elif kept:
         rows, columns = rows.only(*kept[:3]), columns.only(*kept[3:])
     if images.strides[2] < 0:
         images, columns = images[:, :, ::-1], columns._replace(sources=columns.size - 1 - columns.sources)
@@ -145,7 +148,7 @@ def _batch_and_taps(
 _WEIGHTS, _WORDS = "across: float32, down: float32, stays: bool", "words: uint32, pixel: uint8"
 _PICKING: dict[str, Any] = {
     "inputs": _RESIZE["inputs"],
-    "attrs": "is_single: bool; kept: list(int); align_corners: bool; half_pixel_centers: bool",
+    "attrs": "is_single: bool; is_padded: bool; kept: list(int); align_corners: bool; half_pixel_centers: bool",
     "every_attr": True,
     "host": True,
 }

@@ -6,7 +6,7 @@ from tfcompat._src.ops.shared import philox
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.arrays import Array
 
-_FEWEST_BLOCKS = 64
+_FIRST_BLOCKS, _FEWEST_BLOCKS = 4, 64  # many users need only a few words
 
 
 class Draws:
@@ -18,7 +18,7 @@ class Draws:
 
     def words(self, count: int) -> Array:
         if count > len(self._ahead):
-            blocks = max((count - len(self._ahead) + 3) // 4, _FEWEST_BLOCKS)
+            blocks = max((count - len(self._ahead) + 3) // 4, _FEWEST_BLOCKS if self._blocks_read else _FIRST_BLOCKS)
             fresh = philox.blocks_at(self._stream, np.arange(self._blocks_read, self._blocks_read + blocks))
             self._ahead, self._blocks_read = np.concatenate([self._ahead, fresh.ravel()]), self._blocks_read + blocks
         taken, self._ahead = self._ahead[:count], self._ahead[count:]
