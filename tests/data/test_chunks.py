@@ -203,7 +203,8 @@ def test_images_of_many_sizes_compile_once_and_fail_in_their_turn(calls):
     files[13] = files[13][:100]
 
     def load(contents):
-        return tf.image.per_image_standardization(tf.image.resize(tf.io.decode_jpeg(contents, 3), [160, 160]))
+        size = [160, 160 + (calls or 0)]  # an op counts its runs on a shape for the whole process
+        return tf.image.per_image_standardization(tf.image.resize(tf.io.decode_jpeg(contents, 3), size))
 
     batches = Dataset.from_tensor_slices(files).repeat(4).map(load, calls).ignore_errors().batch(23)
     before = tf.stats()["compiles"]

@@ -86,7 +86,8 @@ class GraphRunner:
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         """`arrays` are the arguments and then the captures. Results may be JAX arrays."""
         if not self._is_final and (apart := self._plan.apart_from_image_sizes()):
-            self._plan, self._is_final = apart, True
+            # Another thread may have been quicker, and each plan would compile for itself.
+            self._plan, self._is_final = self._plan if self._is_final else apart, True
         state = context.state
         before, state.store = state.store, self._store
         try:

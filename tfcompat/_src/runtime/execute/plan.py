@@ -35,6 +35,8 @@ class Plan:
         """For a plan that runs once an element: waiting for an XLA call costs as much as many small NumPy ops."""
         for segment in self.segments:
             segment.is_alone, segment.few_steps = False, 3 * FEW_STEPS
+            if any(step.calls and step.calls.op.stages for step in segment.steps):
+                segment.may_pad = False  # `apart_from_image_sizes` is about to replace it
 
     def apart_from_image_sizes(self) -> Plan | None:
         """Once sizes have kept changing: a plan that leaves the ops on whole images out of its programs.
