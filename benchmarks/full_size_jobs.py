@@ -1,39 +1,10 @@
-"""Whole training and inference jobs in plain TensorFlow, for full_size.py. Each builds a step that returns a number."""
+"""Whole training and inference jobs in plain TensorFlow: the set `full` of jobs.py."""
 
 import itertools
 
 import numpy as np
 import tensorflow as tf
-
-v1 = tf.compat.v1
-rng = np.random.RandomState(1)
-WORKLOADS = {}
-
-
-def job(build):
-    WORKLOADS[build.__name__] = build
-    return build
-
-
-def noise(*shape, dtype=np.float32):
-    return rng.standard_normal(shape).astype(dtype)
-
-
-def kernel(*shape):
-    return tf.Variable(noise(*shape) / np.float32(np.sqrt(np.prod(shape[:-1]))))
-
-
-def with_our_weights(model):
-    for variable in model.trainable_weights:
-        if len(variable.shape) > 1:
-            variable.assign(noise(*variable.shape) / np.sqrt(np.prod(variable.shape[:-1])))
-    return model
-
-
-def started_session():
-    session = v1.Session()
-    session.run(v1.global_variables_initializer())
-    return session
+from job_parts import cross_entropy, dense, job, kernel, lstm_cell, noise, rng, started_session, v1, with_our_weights
 
 
 @job
@@ -229,3 +200,153 @@ def molecules():
     atoms, counts = noise(4000, 64), rng.randint(3000, 4000, 200)
     batches = itertools.cycle([(atoms[:n], rng.randint(0, n, (2, 2 * n + n % 97), np.int32)) for n in counts])
     return lambda: step(*next(batches))
+
+
+@job
+def densenet_inference():
+    """Keras's DenseNet-121 on two images of 224 by 224."""
+    model = with_our_weights(tf.keras.applications.DenseNet121(weights=None, classifier_activation=None))
+    images = noise(2, 224, 224, 3)
+    return lambda: np.abs(model.predict_on_batch(images)).mean()
+
+
+@job
+def mobilenet_training():
+    """Keras's MobileNetV2, which is made of depthwise convolutions, trained on 8 images of 96 by 96."""
+    model = with_our_weights(tf.keras.applications.MobileNetV2((96, 96, 3), weights=None, classes=10))
+    model.compile(tf.keras.optimizers.SGD(1e-6, momentum=0.9), "sparse_categorical_crossentropy")
+    images, labels = noise(8, 96, 96, 3), rng.randint(0, 10, 8)
+    return lambda: model.train_on_batch(images, labels)
+
+
+@job
+def segmentation():
+    """An encoder and a decoder of three levels with skip connections, trained on 4 images of 96 by 96."""
+    layers = tf.keras.layers
+
+    def block(h, width):
+        for _ in range(2):
+            h = layers.ReLU()(layers.BatchNormalization()(layers.Conv2D(width, 3, padding="same", use_bias=False)(h)))
+        return h
+
+    h = pixels = tf.keras.Input((96, 96, 3))
+    skips = []
+    for width in (16, 32, 64):
+        skips.append(block(h, width))
+        h = layers.MaxPooling2D()(skips[-1])
+    h = block(h, 128)
+    for skip in reversed(skips):
+        h = block(layers.Concatenate()([layers.Conv2DTranspose(skip.shape[-1], 2, 2)(h), skip]), skip.shape[-1])
+    model = with_our_weights(tf.keras.Model(pixels, layers.Conv2D(5, 1)(h)))
+    model.compile(tf.keras.optimizers.Adam(1e-4), tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    images, masks = noise(4, 96, 96, 3), rng.randint(0, 5, (4, 96, 96))
+    return lambda: model.train_on_batch(images, masks)
+
+
+@job
+def eager_keras_loop():
+    """A Keras CNN on 32 images of 32 by 32, trained by a loop with a tape and a metric, and no `tf.function`."""
+    layers = tf.keras.layers
+    model = tf.keras.Sequential([tf.keras.Input((32, 32, 3))])
+    for width in (32, 64, 64):
+        model.add(layers.Conv2D(width, 3, activation="relu"))
+        model.add(layers.MaxPooling2D())
+    for layer in (layers.Flatten(), layers.Dense(64, "relu"), layers.Dense(10)):
+        model.add(layer)
+    with_our_weights(model)
+    optimizer, accuracy = tf.keras.optimizers.Adam(1e-4), tf.keras.metrics.SparseCategoricalAccuracy()
+    loss_of = tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    batches = itertools.cycle(zip(noise(10, 32, 32, 32, 3), rng.randint(0, 10, (10, 32))))
+
+    def step():
+        images, labels = next(batches)
+        with tf.GradientTape() as tape:
+            logits = model(images, training=True)
+            loss = loss_of(labels, logits)
+        optimizer.apply_gradients(zip(tape.gradient(loss, model.trainable_weights), model.trainable_weights))
+        accuracy.update_state(labels, logits)
+        return loss
+
+    return step
+
+
+@job
+def unrolled_characters():
+    """Two LSTM layers of width 128, written out for 50 characters of 32 texts, with clipped gradients."""
+    with tf.Graph().as_default():
+        text = v1.placeholder(tf.int32, [32, 51])
+        cells, states, outputs = [lstm_cell(128, 128) for _ in range(2)], [(tf.zeros([32, 128]),) * 2] * 2, []
+        for h in tf.unstack(tf.nn.embedding_lookup(kernel(80, 128), text[:, :-1]), axis=1):
+            for number, cell in enumerate(cells):
+                states[number] = cell(h, *states[number])
+                h = states[number][0]
+            outputs.append(h)
+        loss = cross_entropy(text[:, 1:], dense(128, 80)(tf.stack(outputs, 1)))
+        gradients, _ = tf.clip_by_global_norm(tf.gradients(loss, v1.trainable_variables()), 5.0)
+        train = v1.train.AdamOptimizer(2e-3).apply_gradients(zip(gradients, v1.trainable_variables()))
+        session = started_session()
+    batches = itertools.cycle(rng.zipf(1.3, (20, 32, 51)) % 80)
+    return lambda: session.run([loss, train], {text: next(batches)})[0]
+
+
+@job
+def citation_graph():
+    """Two graph convolutions over a sparse matrix of 20,000 nodes and 200,000 edges, with 2,000 nodes labelled."""
+    edges = np.stack(np.divmod(np.unique(rng.randint(0, 20_000**2, 200_000)), 20_000), 1)
+    shares = (1 / np.bincount(edges[:, 0])[edges[:, 0]]).astype(np.float32)
+    adjacency, features = tf.SparseTensor(edges, shares, [20_000, 20_000]), tf.constant(noise(20_000, 128))
+    labelled, labels = rng.permutation(20_000)[:2000], rng.randint(0, 7, 2000)
+    weights, optimizer = [kernel(128, 64), kernel(64, 7)], tf.keras.optimizers.Adam(0.01)
+
+    @tf.function
+    def step():
+        with tf.GradientTape() as tape:
+            h = tf.nn.relu(tf.sparse.sparse_dense_matmul(adjacency, features @ weights[0]))
+            logits = tf.sparse.sparse_dense_matmul(adjacency, h @ weights[1])
+            loss = cross_entropy(labels, tf.gather(logits, labelled)) + 5e-4 * tf.nn.l2_loss(weights[0])
+        optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+        return loss
+
+    return step
+
+
+@job
+def jacobian():
+    """The Jacobian of an MLP's 64 outputs by its 128 inputs, for each of 128 rows."""
+    hidden, last = [dense(128, 256), dense(256, 256)], dense(256, 64)
+
+    @tf.function
+    def sensitivity(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = last(tf.tanh(hidden[1](tf.tanh(hidden[0](x)))))
+        return tf.reduce_mean(tf.norm(tape.batch_jacobian(y, x), axis=[1, 2]))
+
+    batches = itertools.cycle(noise(10, 128, 128))
+    return lambda: sensitivity(next(batches))
+
+
+@job
+def detections():
+    """Decodes 20,000 anchors, suppresses the overlaps in each of 80 classes, and keeps the best 100 boxes."""
+    centres, sizes = rng.rand(20_000, 2).astype(np.float32), rng.uniform(0.05, 0.4, (20_000, 2)).astype(np.float32)
+
+    @tf.function
+    def detect(offsets, logits):
+        middles, halves = centres + 0.1 * offsets[:, :2] * sizes, tf.exp(0.2 * offsets[:, 2:]) * sizes / 2
+        boxes = tf.clip_by_value(tf.concat([middles - halves, middles + halves], 1), 0, 1)
+        found = []
+        for scores in tf.unstack(tf.sigmoid(logits), axis=1):
+            kept = tf.image.non_max_suppression(boxes, scores, 100, iou_threshold=0.5, score_threshold=0.05)
+            found.append((tf.gather(boxes, kept), tf.gather(scores, kept)))
+        boxes, scores = (tf.concat(each, 0) for each in zip(*found))
+        best = tf.math.top_k(scores, tf.minimum(100, tf.size(scores)))
+        return best.values, tf.gather(boxes, best.indices)
+
+    images = itertools.cycle(zip(noise(4, 20_000, 4), 1.5 * noise(4, 20_000, 80) - 4))
+
+    def step():
+        scores, boxes = detect(*next(images))
+        return np.sum(scores.numpy() @ boxes.numpy())
+
+    return step

@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection
 Round = dict[str, dict]  # what each side reported
 
 
-def serve(measure: Callable[[str, str], dict], main: Callable[[], None]) -> None:
-    """A script's entry: `measure(side, name)` in a child, and `main` otherwise."""
+def serve(measure: Callable[..., dict], main: Callable[[], None]) -> None:
+    """A script's entry: `measure(side, name, *options)` in a child, and `main` otherwise."""
     if sys.argv[1:2] == ["--child"]:
         print(json.dumps(measure(*sys.argv[2:])))
     else:
@@ -38,15 +38,15 @@ def pythons_of(args: argparse.Namespace) -> dict[str, str]:
     return {"tfcompat": sys.executable} | ({"TensorFlow": args.tensorflow} if args.tensorflow else {})
 
 
-def _report(python: str, side: str, name: str) -> dict:
-    done = subprocess.run([python, sys.argv[0], "--child", side, name], capture_output=True, text=True)
+def _report(python: str, side: str, name: str, *options: str) -> dict:
+    done = subprocess.run([python, sys.argv[0], "--child", side, name, *options], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{name} failed on {side}:\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def run_rounds(name: str, pythons: dict[str, str], rounds: int) -> list[Round]:
-    return [{side: _report(python, side, name) for side, python in pythons.items()} for _ in range(rounds)]
+def run_rounds(name: str, pythons: dict[str, str], rounds: int, *options: str) -> list[Round]:
+    return [{side: _report(python, side, name, *options) for side, python in pythons.items()} for _ in range(rounds)]
 
 
 def ratios(runs: list[Round]) -> dict[str, float]:
