@@ -5,6 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import threadpoolctl
 from scipy import optimize, special
 
 import tfcompat as tf
@@ -119,3 +120,17 @@ def test_draws_at_once_skip_the_same_biased_words():
 def test_logm_does_not_warn(rng):
     with warnings.catch_warnings(action="error"):
         tf.linalg.logm((rng.normal(size=(9, 9)) + 9 * np.eye(9)).astype(np.complex64))
+
+
+def test_only_small_matrices_are_factored_on_one_thread():
+    def threads():
+        return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+    seen = []
+    with threadpoolctl.threadpool_limits(2, "blas"), tiers.xla_always(False):
+        with mock.patch.object(np.linalg, "cholesky", lambda x: seen.append(threads()) or x):
+            for size in 40, 600:
+                tf.linalg.cholesky(np.eye(size))
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            tf.linalg.inv(np.zeros((40, 40)))
+        assert [*seen, threads()] == [{1}, {2}, {2}]

@@ -56,6 +56,7 @@ class Op:
       flips: it is a matrix product, and these two attributes say which factors are transposed.
       one_pass: NumPy does it as fast as memory or XLA allows, so that by itself it gains nothing from a compile.
       convolves: it is a convolution or its gradient, for which a CPU has a library.
+      lapack: it factors or solves with matrices, where threads pay only for large ones.
       monotonic: it never falls as its input rises, so that, as in TensorFlow, an `argmax` may look past it.
       passes_nan: `enable_check_numerics` skips it, so that an infinity that is meant, such as a mask's, gets through.
       tensor_float_32: as in TensorFlow, a GPU may round its float32 factors to 10 bits. Other ops keep all of them.
@@ -108,6 +109,7 @@ class Op:
         flips: tuple[str, str] | None = None,
         one_pass: bool = False,
         convolves: bool = False,
+        lapack: bool = False,
         monotonic: bool = False,
         passes_nan: bool = False,
         tensor_float_32: bool = False,
@@ -136,7 +138,7 @@ class Op:
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.tensor_float_32 = tensor_float_32
         self.flips, self.convolves = flips, convolves
-        self.one_pass = one_pass
+        self.one_pass, self.lapack = one_pass, lapack
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel
         self.takes_xp = next(iter(_parameters(kernel)), None) == "xp"

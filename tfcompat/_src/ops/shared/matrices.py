@@ -40,6 +40,9 @@ def cubic_cost(matrix: Tensor, *others: Tensor) -> int:
     return work + sum(math.prod(full_dims(each)) * rows for each in others)
 
 
+OF_MATRIX: dict[str, Any] = {"inputs": "input: T", "attrs": TYPES, "cost": cubic_cost, "lapack": True}
+
+
 def each_matrix(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
     """Maps a host function of matrices over their broadcast batch axes. Each result has `shape`."""
     batch = np.broadcast_shapes(*(each.shape[:-2] for each in arrays))

@@ -11,7 +11,7 @@ from tfcompat._src.graph import context
 from tfcompat._src.graph.binding import Binding
 from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.tensor import EagerTensor
-from tfcompat._src.process import heap, jax_threads
+from tfcompat._src.process import blas_threads, heap, jax_threads
 from tfcompat._src.runtime import failures, placement, tiers
 from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.steps import EMPTY, Step
@@ -25,6 +25,7 @@ from tfcompat._src.types.cell import Cell
 
 _LARGEST_KEY = 64
 _HALF_WEIGHT = 4  # NumPy widens and rounds half precision one element at a time
+_SMALL_MATRICES = range(2**10, 2**18 + 1)  # in elements; for fewer, BLAS seldom starts threads
 _NO_NODE = cast(Operation, None)  # errors from its program then name the op alone, as eager ones do
 
 
@@ -214,7 +215,22 @@ class _PlacingRunner(OpRunner):
             return transfers.kept_on(value, backend.current_device())
 
 
+class _LapackRunner(OpRunner):
+    """For an op whose small matrices are quicker on one thread."""
+
+    def run(self, values: list[Value], work: int, state: Value | None = None) -> list[Value]:
+        if work < _SMALL_MATRICES.start or max(math.prod(x.shape[-2:]) for x in values) not in _SMALL_MATRICES:
+            return super().run(values, work, state)
+        with blas_threads.only_one():
+            return super().run(values, work, state)
+
+
+class _PlacingLapackRunner(_PlacingRunner, _LapackRunner):
+    """The same, for what stays on the host."""
+
+
 def runner_of(binding: Binding) -> OpRunner:
     if binding.runner is None:
-        binding.runner = (_PlacingRunner if backend.may_accelerate else OpRunner)(binding)
+        kinds = (_LapackRunner, _PlacingLapackRunner) if binding.op.lapack else (OpRunner, _PlacingRunner)
+        binding.runner = kinds[backend.may_accelerate](binding)
     return binding.runner

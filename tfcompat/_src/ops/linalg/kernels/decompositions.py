@@ -17,6 +17,7 @@ from tfcompat._src.ops.shared.double_precision import in_double
 from tfcompat._src.ops.shared.elementwise import conj, widened
 from tfcompat._src.ops.shared.matrices import (
     NOT_INVERTIBLE,
+    OF_MATRIX,
     TYPES,
     adjoint_of,
     as_column,
@@ -33,8 +34,6 @@ from tfcompat._src.ops.shared.matrices import (
 from tfcompat._src.types.arrays import Array, ArrayModule, Dims, Sizes
 from tfcompat._src.types.checks import invalid, require
 
-_OF_MATRIX: dict[str, Any] = {"inputs": "input: T", "attrs": TYPES, "cost": cubic_cost}
-
 
 def _cholesky_or_nan(matrix: Array) -> Array:
     try:
@@ -45,7 +44,7 @@ def _cholesky_or_nan(matrix: Array) -> Array:
         return each_matrix(_cholesky_or_nan, matrix.shape[-2:], matrix)
 
 
-@op(outputs="output: T", shape=square_shape, **_OF_MATRIX)
+@op(outputs="output: T", shape=square_shape, **OF_MATRIX)
 def Cholesky(xp: ArrayModule, input: Array) -> Array:
     if xp is np:
         return _cholesky_or_nan(input)
@@ -66,7 +65,7 @@ def _factor_gradient_shape(factor: Tensor, grad: Tensor) -> Dims:
     return merge_dims(square_shape(factor), grad.dims)
 
 
-@op(inputs="l: T, grad: T", outputs="output: T", attrs="T: floating", shape=_factor_gradient_shape)
+@op(inputs="l: T, grad: T", outputs="output: T", attrs="T: floating", shape=_factor_gradient_shape, lapack=True)
 def CholeskyGrad(xp: ArrayModule, factor: Array, grad: Array) -> Array:
     factor, grad = xp.tril(factor), xp.tril(grad)
     require(xp.all(xp.diagonal(factor, 0, -2, -1) != 0), "Input matrix is not invertible.")
@@ -82,6 +81,7 @@ def CholeskyGrad(xp: ArrayModule, factor: Array, grad: Array) -> Array:
     attrs=f"{TYPES}; output_idx_type: index = int32",
     shape=lambda x: [square_shape(x), without_last(square_shape(x), 1)],
     cost=cubic_cost,
+    lapack=True,
 )
 def Lu(xp: ArrayModule, input: Array) -> tuple[Array, Array]:
     if input.size == 0:
@@ -110,7 +110,7 @@ def _qr_shape(input: Tensor, *, full_matrices: bool) -> list[Dims]:
     return [(*dims[:-1], inner), (*dims[:-2], inner, dims[-1])]
 
 
-@op(outputs="q: T, r: T", shape=_qr_shape, **_OF_MATRIX)
+@op(outputs="q: T, r: T", shape=_qr_shape, **OF_MATRIX)
 def Qr(xp: ArrayModule, input: Array, *, full_matrices: bool = False) -> tuple[Array, ...]:
     return tuple(in_double(xp, partial(xp.linalg.qr, mode="complete" if full_matrices else "reduced"), widened(input)))
 
@@ -152,7 +152,7 @@ def _split_finite(xp: ArrayModule, matrices: Array) -> tuple[Array, Array]:
     return xp.where(is_finite, widened(matrices), 0), is_finite
 
 
-@op(outputs="e: T, v: T", shape=_eigen_shape, **_OF_MATRIX)
+@op(outputs="e: T, v: T", shape=_eigen_shape, **OF_MATRIX)
 def SelfAdjointEigV2(xp: ArrayModule, input: Array, *, compute_v: bool = True) -> tuple[Array, Array]:
     matrices, is_finite = _split_finite(xp, xp.tril(input))
     require(is_finite, "Self-adjoint eigen decomposition was not successful. The input might not be valid.")
@@ -181,7 +181,14 @@ def _(node: Operation, values_grad: Tensor, vectors_grad: Tensor) -> Grads:
     return [lower - 0.5 * raw.MatrixBandPart(lower, 0, 0)]
 
 
-@op(inputs="input: T", outputs="e: Tout, v: Tout", attrs=f"{TYPES}; Tout: complex", shape=_eigen_shape, host=True)
+@op(
+    inputs="input: T",
+    outputs="e: Tout, v: Tout",
+    attrs=f"{TYPES}; Tout: complex",
+    shape=_eigen_shape,
+    host=True,
+    lapack=True,
+)
 def Eig(input: Array, *, compute_v: bool = True) -> tuple[Array, Array]:
     try:
         values, vectors = np.linalg.eig(input)
@@ -215,7 +222,7 @@ def _svd_shape(input: Tensor, *, compute_uv: bool, full_matrices: bool) -> list[
     return [(*dims[:-2], inner), *sides]
 
 
-@op(outputs="s: T, u: T, v: T", shape=_svd_shape, **_OF_MATRIX)
+@op(outputs="s: T, u: T, v: T", shape=_svd_shape, **OF_MATRIX)
 def Svd(xp: ArrayModule, input: Array, *, compute_uv: bool = True, full_matrices: bool = False) -> tuple[Array, ...]:
     matrices, is_finite = _split_finite(xp, input)
     if compute_uv:
@@ -254,7 +261,15 @@ def _(node: Operation, s_grad: Any, u_grad: Any, v_grad: Any) -> Grads:
 
 
 def _matrix_function(name: str, function: str, types: str) -> Any:
-    @op(name=name, inputs="input: T", outputs="output: T", attrs=f"T: {types}", shape=square_shape, host=True)
+    @op(
+        name=name,
+        inputs="input: T",
+        outputs="output: T",
+        attrs=f"T: {types}",
+        shape=square_shape,
+        host=True,
+        lapack=True,
+    )
     def kernel(input: Array) -> Array:
         from scipy import linalg
 

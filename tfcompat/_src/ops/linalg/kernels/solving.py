@@ -16,9 +16,9 @@ from tfcompat._src.ops.shared.double_precision import in_double
 from tfcompat._src.ops.shared.elementwise import widened
 from tfcompat._src.ops.shared.matrices import (
     NOT_INVERTIBLE,
+    OF_MATRIX,
     TYPES,
     as_column,
-    cubic_cost,
     each_matrix,
     identity,
     matrix_dims,
@@ -30,8 +30,7 @@ from tfcompat._src.types.arrays import Array, ArrayModule, Dims, set_at
 from tfcompat._src.types.checks import invalid, require
 
 _ROWS_DIFFER = "Input matrix and right-hand side must have the same number of rows."
-_OF_MATRIX: dict[str, Any] = {"inputs": "input: T", "attrs": TYPES, "cost": cubic_cost}
-_OF_SYSTEM: dict[str, Any] = {"inputs": "matrix: T, rhs: T", "outputs": "output: T", "attrs": TYPES, "cost": cubic_cost}
+_OF_SYSTEM: dict[str, Any] = OF_MATRIX | {"inputs": "matrix: T, rhs: T", "outputs": "output: T"}
 
 
 def _solve(xp: ArrayModule, matrix: Array, rhs: Array, singular: str) -> Array:
@@ -56,7 +55,7 @@ def _solve(xp: ArrayModule, matrix: Array, rhs: Array, singular: str) -> Array:
     return solution
 
 
-@op(outputs="output: T", shape=square_shape, **_OF_MATRIX)
+@op(outputs="output: T", shape=square_shape, **OF_MATRIX)
 def MatrixInverse(xp: ArrayModule, input: Array, *, adjoint: bool = False) -> Array:
     unit = xp.broadcast_to(xp.eye(input.shape[-1], dtype=input.dtype), input.shape)
     return _solve(xp, adjoint_array(xp, input) if adjoint else input, unit, NOT_INVERTIBLE)
@@ -73,13 +72,13 @@ def _is_false_zero(xp: ArrayModule, result: Array, matrix: Array) -> Array:
     return (result == 0) & ~xp.all(xp.isfinite(matrix), (-2, -1))
 
 
-@op(outputs="output: T", shape=lambda x: without_last(square_shape(x), 2), **_OF_MATRIX)
+@op(outputs="output: T", shape=lambda x: without_last(square_shape(x), 2), **OF_MATRIX)
 def MatrixDeterminant(xp: ArrayModule, input: Array) -> Array:
     determinant = in_double(xp, xp.linalg.det, widened(input))
     return xp.where(_is_false_zero(xp, determinant, input), xp.nan, determinant)
 
 
-@op(outputs="sign: T, log_abs_determinant: T", shape=lambda x: [without_last(square_shape(x), 2)] * 2, **_OF_MATRIX)
+@op(outputs="sign: T, log_abs_determinant: T", shape=lambda x: [without_last(square_shape(x), 2)] * 2, **OF_MATRIX)
 def LogMatrixDeterminant(xp: ArrayModule, input: Array) -> tuple[Array, ...]:
     sign, logarithm = in_double(xp, xp.linalg.slogdet, widened(input))
     return sign, xp.where(_is_false_zero(xp, sign, input), xp.nan, logarithm)
@@ -191,7 +190,13 @@ def _least_squares_shape(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor) ->
     return None if solution is None or dims is None else (*solution[:-2], dims[-1], solution[-1])
 
 
-@op(inputs="matrix: T, rhs: T, l2_regularizer: float64", outputs="output: T", attrs=TYPES, shape=_least_squares_shape)
+@op(
+    inputs="matrix: T, rhs: T, l2_regularizer: float64",
+    outputs="output: T",
+    attrs=TYPES,
+    shape=_least_squares_shape,
+    lapack=True,
+)
 def MatrixSolveLs(xp: ArrayModule, matrix: Array, rhs: Array, l2_regularizer: Array, *, fast: bool = True) -> Array:
     rows, columns = matrix.shape[-2:]
     if not (matrix.size and rhs.size):
