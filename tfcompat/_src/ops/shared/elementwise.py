@@ -20,6 +20,7 @@ Define = Callable[[Callable[..., Any]], Op]
 
 _IN_ONE_PASS = frozenset(
     "add subtract multiply negative absolute square floor ceil rint less less_equal greater greater_equal".split()
+    + ["tan"]  # XLA calls the C library for each element
 )
 
 

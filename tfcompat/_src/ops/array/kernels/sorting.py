@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -104,13 +104,16 @@ def _sorting_cost(input: Tensor, *_: object) -> int:
     return math.prod(shape) * shape[-1].bit_length()
 
 
+_SORTING: dict[str, Any] = {"cost": _sorting_cost, "one_pass": True}
+
+
 @op(
     inputs="input: T, k: Tk",
     outputs="values: T, indices: index_type",
     attrs="sorted: bool = True; T: real; Tk: index|int16 = int32; index_type: index|int16 = int32",
     static="k",
     shape=lambda input, k: _top_shapes(input.dims, scalar_int(k, "k")),
-    cost=_sorting_cost,
+    **_SORTING,
 )
 def TopKV2(xp: ArrayModule, input: Array, k: Array, *, sorted: bool = True) -> tuple[Array, Array]:
     return _largest(xp, input, k.item(), sorted)
@@ -121,7 +124,7 @@ def TopKV2(xp: ArrayModule, input: Array, k: Array, *, sorted: bool = True) -> t
     outputs="values: T, indices: int32",
     attrs="k: int; sorted: bool = True; T: real",
     shape=lambda input, *, k: _top_shapes(input.dims, k),
-    cost=_sorting_cost,
+    **_SORTING,
 )
 def TopK(xp: ArrayModule, input: Array, *, k: int, sorted: bool = True) -> tuple[Array, Array]:
     return _largest(xp, input, k, sorted)
@@ -146,7 +149,7 @@ def _nth_shape(input: Tensor, n: Tensor) -> Dims:
     return dims and dims[:-1]
 
 
-@op(inputs="input: T, n: int32", outputs="values: T", attrs="T: real", static="n", shape=_nth_shape, cost=_sorting_cost)
+@op(inputs="input: T, n: int32", outputs="values: T", attrs="T: real", static="n", shape=_nth_shape, **_SORTING)
 def NthElement(xp: ArrayModule, input: Array, n: Array, *, reverse: bool = False) -> Array:
     return xp.sort(input, -1)[..., -1 - n.item() if reverse else n.item()]
 

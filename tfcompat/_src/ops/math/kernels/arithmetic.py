@@ -232,7 +232,7 @@ def _integer_power(xp: ArrayModule, x: Array, y: Array) -> Array:
     return result
 
 
-@binary("inexact|signed", known="y", elementwise=True, fails_on_integers=True)
+@binary("inexact|signed", known="y", elementwise=True, fails_on_integers=True, one_pass=True)
 def Pow(xp: ArrayModule, x: Array, y: Array) -> Array:
     if is_integral(x):
         require(y >= 0, "Integers to negative integer powers are not allowed")

@@ -135,7 +135,7 @@ def Lgamma(xp: ArrayModule, x: Array) -> Array:
     return xp.where(_is_pole(xp, x), np.inf, _call(xp, "gammaln", x))
 
 
-@unary("floating")
+@unary("floating", one_pass=True)
 def Digamma(xp: ArrayModule, x: Array) -> Array:
     return xp.where(_is_pole(xp, x), np.nan, _call(xp, "digamma", x))
 
@@ -217,7 +217,7 @@ def _incomplete_gamma(xp: ArrayModule, a: Array, x: Array, upper: bool) -> Array
     return xp.where(is_valid, value, np.nan)
 
 
-@binary("floating", inputs="a: T, x: T")
+@binary("floating", inputs="a: T, x: T", one_pass=True)
 def Igamma(xp: ArrayModule, a: Array, x: Array) -> Array:
     return xp.where(x == 0, 0, _incomplete_gamma(xp, a, x, upper=False))
 

@@ -108,6 +108,7 @@ def _patches(xp: ArrayModule, x: Array, padding: str, **steps: Ints) -> Array:
     outputs="patches: T",
     attrs="ksizes: list(int); strides: list(int); rates: list(int); T: numeric|bool; padding: 'SAME'|'VALID'",
     shape=lambda x, *, ksizes, strides, rates, padding: _patches_shape(4, x, ksizes, strides, rates, padding),
+    one_pass=True,
 )
 def ExtractImagePatches(
     xp: ArrayModule, images: Array, *, ksizes: Ints, strides: Ints, rates: Ints, padding: str
