@@ -34,6 +34,11 @@ unread: dict[threading.Thread, tuple[Any, ...]] = {}
 raise_unread: Slot[Callable[[], None]] = Slot("raise_unread", lambda: None)
 
 
+def is_compiled_alone() -> bool:
+    """Whether the op being traced is a program of its own, so that XLA has no neighbours to fuse it with."""
+    return tracing.trace is not None and tracing.trace.step.node is None
+
+
 def invalid(message: str) -> errors.OpError:
     """An InvalidArgumentError for a kernel to raise; the executor adds the op and the user's line."""
     return errors.InvalidArgumentError(None, None, message)

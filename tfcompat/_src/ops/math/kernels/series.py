@@ -35,7 +35,7 @@ def _bessel_k_tail(order: int, degree: int) -> list[float]:
         return np.sqrt(x) * (special.k1e if order else special.k0e)(x)
 
     fit = chebyshev.chebinterpolate(smooth, degree)  # type: ignore[type-var, arg-type]
-    return list(map(float, chebyshev.cheb2poly(fit)))
+    return list(map(float, chebyshev.cheb2poly(fit)))  # type: ignore[arg-type]
 
 
 def bessel_k(x: Array, order: int, scaled: bool) -> Array:

@@ -13,6 +13,7 @@ from tfcompat._src.ops.nn.kernels.tap_loops import stored
 from tfcompat._src.ops.nn.kernels.windows import Window
 from tfcompat._src.ops.shared.elementwise import masked
 from tfcompat._src.types.arrays import Array, ArrayModule
+from tfcompat._src.types.checks import is_compiled_alone
 
 _MOST_UNROLLED_TAPS = 32
 _FEWEST_IN_PASSES = 2**15
@@ -49,11 +50,14 @@ def _reduce(
 
 
 def _cpu_views(window: Window, x: Array, value: Array | float) -> list[Array]:
-    """`window.views`. For a window that strides, looking its cells up is quicker than making a padded copy."""
-    is_padded = any(map(any, window.pads))
-    if not is_padded or max(window.strides) == 1 or x.size < _FEWEST_LOOKED_UP or x.shape[-1] < _NARROWEST_LOOKED_UP:
+    """`window.views`. For a window that strides, looking its cells up is quicker than making a padded copy.
+
+    Not in a longer step, where the copy is made along with the input and serves the gradient too.
+    """
+    is_copied = any(map(any, window.pads)) and is_compiled_alone()
+    if not is_copied or max(window.strides) == 1 or x.size < _FEWEST_LOOKED_UP or x.shape[-1] < _NARROWEST_LOOKED_UP:
         return window.views(jnp, x, value)
-    cells = stored(x).reshape(len(x), -1, x.shape[-1])
+    cells = x.reshape(len(x), -1, x.shape[-1])
     numbers = np.arange(cells.shape[1], dtype=np.int32).reshape(1, *window.sizes, 1)
     axes = lax.GatherDimensionNumbers((0, x.ndim - 1), (1,), (1,))
 
