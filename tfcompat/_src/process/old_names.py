@@ -148,17 +148,17 @@ def _scipy_eigen(module: ModuleType) -> None:
 def _scipy_misc(misc: ModuleType) -> None:
     from scipy import special
 
-    from tfcompat._src.process import old_images
+    from tfcompat._src.process.old_calls import images
 
     _add(misc, **{name: getattr(special, name) for name in ("comb", "factorial", "factorial2", "logsumexp")})
-    _add(misc, **{name: getattr(old_images, name) for name in old_images.__all__})
+    _add(misc, **{name: getattr(images, name) for name in images.__all__})
 
 
 def _scipy_ndimage(ndimage: ModuleType) -> None:
     def imread(fname: str | IO[bytes], flatten: bool = False, mode: str | None = None) -> ndarray:
-        from tfcompat._src.process import old_images
+        from tfcompat._src.process.old_calls import images
 
-        return old_images.imread(fname, flatten, mode)
+        return images.imread(fname, flatten, mode)
 
     _add(ndimage, imread=imread)
 
