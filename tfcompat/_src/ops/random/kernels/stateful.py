@@ -103,7 +103,7 @@ def between(bits: Array, dtype: DType, minval: Array, maxval: Array) -> Array:
     attrs=f"{SEEDS}; Tout: index; T: index",
     static="shape",
     shape=bounded_shape,
-    weight=4,
+    weight=6,
     state=stream_cell,
 )
 def RandomUniformInt(xp: ArrayModule, state: Cell, shape: Array, minval: Array, maxval: Array, *, Tout: DType) -> Array:
