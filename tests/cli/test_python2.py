@@ -33,6 +33,11 @@ def test_it_prints_what_python_2_prints_and_leaves_no_bytecode(tmp_path):
     assert list(tmp_path.rglob("*.pyc")) == []
 
 
+def test_dictionaries_and_sets_have_the_order_of_python_2(tmp_path):
+    done = launch(tmp_path, {"orders.py": (PROGRAM / "orders.py.txt").read_bytes()}, "orders.py")
+    assert done.stdout == (PROGRAM / "orders_by_2_7").read_text(), done.stderr
+
+
 def test_bytecode_of_a_python_3_run_is_not_used(tmp_path):
     files = {"run.py": "import half\nprint(half.VALUE)", "half.py": "VALUE = 1 / 2"}
     assert launch(tmp_path, files, "run.py").stdout == "0.5\n"

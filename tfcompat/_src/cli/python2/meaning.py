@@ -3,7 +3,7 @@
 import ast
 import copy
 
-from tfcompat._src.cli.python2 import methods
+from tfcompat._src.cli.python2 import dictionaries, methods
 
 RUNTIME = "_python2_"  # the global by which translated code reaches `runtime`
 _ORDERINGS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
@@ -25,6 +25,21 @@ def _is_literal(node: ast.expr, kinds: type | tuple[type, ...]) -> bool:
 
 def _names(node: ast.AST) -> list[ast.Name]:
     return [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+
+
+def _in_order(node: ast.expr) -> ast.expr:
+    is_known = isinstance(node, (ast.List, ast.Tuple, ast.ListComp, ast.GeneratorExp, ast.Constant))
+    return node if is_known else _call("in_order", [node], node)
+
+
+def _consumer_name(function: ast.expr) -> str | None:
+    """The last name of a function that can be looked up twice."""
+    owner = function
+    while isinstance(owner, ast.Attribute):
+        owner = owner.value
+    if not isinstance(owner, (ast.Name, ast.Constant)):
+        return None
+    return getattr(function, "attr", None) or getattr(function, "id", None)
 
 
 def _own_nodes(scope: ast.AST) -> list[ast.AST]:
@@ -98,6 +113,10 @@ class _Rewriter(ast.NodeTransformer):
         return ast.copy_location(ast.Assign([node.target], _call("divide_in_place", [old, node.value], node)), node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        match node:
+            case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[ast.Call(ast.Attribute(owner, view), [], [])]):
+                if view in ("keys", "values"):  # often in a loop, and the order is of no use
+                    node.comparators = [_call("members", [owner, ast.Constant(view)], node)]
         self.generic_visit(node)
         operands, kind = [node.left, *node.comparators], type(node.ops[0])
         is_of_numbers = any(_is_literal(each, (int, float)) for each in operands)
@@ -127,6 +146,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         function = node.func
+        for at in dictionaries.consumed(_consumer_name(function), len(node.args)):
+            if not isinstance(node.args[at], ast.Starred):
+                node.args[at] = _call("argument_of", [copy.deepcopy(function), node.args[at]], node.args[at])
         if isinstance(function, ast.Attribute) and function.attr in methods.NAMES:
             node.func = _call("method", [function.value, ast.Constant(function.attr)], function)
         elif isinstance(function, ast.Name) and function.id == "str" and "str" not in self.bound:
@@ -140,7 +162,30 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(function, ast.Name) and function.id == "range" and not {"range", "xrange"} & self.bound:
             function.id = "xrange"  # the same, but AutoGraph knows it, and no list is made
         self.generic_visit(node)
+        node.iter = _in_order(node.iter)
         return node
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _in_order(node.iter)
+        return node
+
+    def visit_Starred(self, node: ast.Starred) -> ast.expr:
+        self.generic_visit(node)
+        node.value = _in_order(node.value)
+        return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.expr:
+        self.generic_visit(node)
+        return _call("literal", [node], node) if len(node.keys) >= dictionaries.LONG_LITERAL else node
+
+    def visit_Set(self, node: ast.Set) -> ast.expr:
+        self.generic_visit(node)
+        return _call("OldSet", [ast.List(node.elts, ast.Load())], node)
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.expr:
+        self.generic_visit(node)
+        return _call("OldSet", [ast.GeneratorExp(node.elt, node.generators)], node)
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.stmt:
         self.generic_visit(node)

@@ -1,14 +1,15 @@
 """The methods of dictionaries, lists, strings and files that Python 3 dropped or changed."""
 
 import codecs
+import collections
 import functools
 import io
 import pickle
-from collections.abc import Callable, Iterable, Mapping, MappingView
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from types import ModuleType
 from typing import IO, Any
 
-from tfcompat._src.cli.python2 import files, ordering
+from tfcompat._src.cli.python2 import dictionaries, files, ordering
 from tfcompat._src.cli.python2.text import Bytes, as_bytes, as_str, for_formatting, text_or_bytes, to_str
 
 Method = Callable[..., Any]
@@ -18,18 +19,39 @@ _OF_TEXT = """count endswith find index lower lstrip partition replace rfind rin
     splitlines startswith strip upper""".split()
 _BINARY_CODECS = ("hex", "base64", "zlib")
 _OF_FILES = ("read", "readline", "getvalue")
+
+
+def _iterate(view: str, owner: Mapping[object, object]) -> Iterator[object]:
+    return dictionaries.view(view, owner) if _is_plain(view, owner) else iter(getattr(owner, view)())  # type: ignore[arg-type]
+
+
+def _is_plain(name: str, owner: object) -> bool:
+    return dictionaries.is_plain(owner) and getattr(type(owner), name) is getattr(dict, name)
+
+
+def _view(view: str, owner: Mapping[object, object]) -> object:
+    return getattr(dictionaries.in_order(owner) if _is_plain(view, owner) else owner, view)()
+
+
 _DROPPED: dict[str, Method] = {
     "has_key": lambda owner, key: key in owner,
     "next": next,
     "xreadlines": iter,
-    **{f"iter{view}": lambda owner, view=view: iter(getattr(owner, view)()) for view in _VIEWS},
-    **{f"view{view}": lambda owner, view=view: getattr(owner, view)() for view in _VIEWS},
+    **{f"iter{view}": functools.partial(_iterate, view) for view in _VIEWS},
+    **{f"view{view}": functools.partial(_view, view) for view in _VIEWS},
 }
 
 
 def _as_list(name: str, owner: Mapping[object, object], *args: object, **kwargs: object) -> object:
+    if _is_plain(name, owner):
+        return list(_iterate(name, owner))
     found = getattr(owner, name)(*args, **kwargs)
     return list(found) if isinstance(found, MappingView) else found  # type: ignore[call-overload]
+
+
+def _most_common(name: str, owner: collections.Counter[object], n: int | None = None) -> object:
+    is_plain = type(owner).most_common is collections.Counter.most_common and dictionaries.is_plain(owner)
+    return (collections.Counter(dictionaries.in_order(owner)) if is_plain else owner).most_common(n)  # type: ignore[call-overload]
 
 
 def _sort(name: str, owner: list[object], *args: Any, **kwargs: Any) -> None:
@@ -99,6 +121,7 @@ _CHANGED: dict[str, tuple[type | tuple[type, ...], Method]] = {
     **dict.fromkeys(_VIEWS, (Mapping, _as_list)),
     **dict.fromkeys(_OF_TEXT, ((str, bytes), _of_text)),
     **dict.fromkeys(_OF_FILES, (object, _read)),
+    "most_common": (collections.Counter, _most_common),
     "sort": (list, _sort),
     "get": (dict, _get),
     "join": ((str, bytes), _join),

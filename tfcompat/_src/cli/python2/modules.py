@@ -12,12 +12,12 @@ import pickle
 import re
 import string
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 
 from fissix.fixes.fix_imports import MAPPING
 
-from tfcompat._src.cli.python2 import files, runtime, seeded
+from tfcompat._src.cli.python2 import files, runtime, seeded, sets
 from tfcompat._src.cli.python2.text import Bytes, as_bytes
 
 _PICKLE: dict[str, object] = {
@@ -42,6 +42,24 @@ def _split(pattern: str, string: str, maxsplit: int = 0, flags: int = 0) -> list
     return [*parts, string[start:]]
 
 
+def _subn(
+    pattern: str, repl: str | Callable[[re.Match[str]], str], string: str, count: int = 0, flags: int = 0
+) -> tuple[str, int]:
+    """An empty match right after another match was not replaced."""
+    done, end = 0, -1
+
+    def replace(match: re.Match[str]) -> str:
+        nonlocal done, end
+        if match.end() == end or 0 < count <= done:
+            return match.group()
+        done, end = done + 1, match.end()
+        return repl(match) if callable(repl) else match.expand(repl)
+
+    if all(match.group() for match in re.finditer(pattern, string, flags)):
+        return re.subn(pattern, repl, string, count=count, flags=flags)
+    return re.sub(pattern, replace, string, flags=flags), done
+
+
 # For each module: today's modules that hold its names, and the names that those lack or changed.
 _CHANGED: dict[str, tuple[str, dict[str, object]]] = {
     **{old: (new, {}) for old, new in MAPPING.items()},
@@ -55,13 +73,13 @@ _CHANGED: dict[str, tuple[str, dict[str, object]]] = {
     ),
     "hashlib": ("hashlib", {name: functools.partial(_hash, name) for name in ("md5", "sha1", "sha256")}),
     "operator": ("operator", {"div": runtime.divide, "idiv": runtime.divide_in_place}),
-    "re": ("re", {"split": _split}),
+    "re": ("re", {"split": _split, "sub": lambda *args, **kwargs: _subn(*args, **kwargs)[0], "subn": _subn}),
     "math": ("math", {"floor": lambda x: float(math.floor(x)), "ceil": lambda x: float(math.ceil(x))}),
     "random": (
         "random",
         {name: getattr(seeded, name) for name in ("choice", "randint", "randrange", "sample", "shuffle")},
     ),
-    "sets": ("builtins", {"Set": set, "ImmutableSet": frozenset}),
+    "sets": ("builtins", {"Set": sets.OldSet, "ImmutableSet": frozenset}),
     "string": (
         "string",
         {"letters": string.ascii_letters, "lowercase": string.ascii_lowercase, "uppercase": string.ascii_uppercase}

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import SupportsFloat
 
-from tfcompat._src.cli.python2 import files, modules, ordering
+from tfcompat._src.cli.python2 import files, modules, ordering, sets
 
 
 def _round(number: SupportsFloat, ndigits: int = 0) -> float:
@@ -54,6 +54,7 @@ CHANGED = {
     "reduce": functools.reduce,
     "reload": modules.reload,
     "round": _round,
+    "set": sets.OldSet,
     "sorted": ordering.old_sorted,
     "StandardError": Exception,
     "xrange": range,

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tfcompat._src.cli.python2.dictionaries import argument_of, in_order, literal
 from tfcompat._src.cli.python2.methods import method
 from tfcompat._src.cli.python2.ordering import cmp
+from tfcompat._src.cli.python2.sets import OldSet
 from tfcompat._src.cli.python2.text import (
     Bytes,
     as_str,
@@ -18,7 +20,7 @@ from tfcompat._src.cli.python2.text import (
     to_str,
 )
 
-__all__ = ["method", "print_function", "print_statement", "to_str"]
+__all__ = ["OldSet", "argument_of", "in_order", "literal", "method", "print_function", "print_statement", "to_str"]
 
 KEY = np.s_  # gives back what it is indexed with
 
@@ -92,6 +94,10 @@ def is_in(item: object, holder: Any) -> bool:
     if isinstance(item, (str, bytes)) and isinstance(holder, (str, bytes)):
         return as_str(item) in as_str(holder)  # type: ignore[operator]
     return item in holder or (type(item) is bytes and Bytes(item) in holder)
+
+
+def members(owner: object, view: str) -> object:
+    return list(getattr(owner, view)()) if isinstance(owner, dict) else method(owner, view)()
 
 
 def is_not_in(item: object, holder: object) -> bool:
