@@ -36,6 +36,34 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
         with tier():
             self.assertAllEqual(self.sess.run([updated - each for each in (*aliases, copy)]), [[0, 0], [0, 0], [5, 5]])
 
+    @both_tiers
+    def test_views_of_a_whole_reference_variable_see_later_writes(self, tier):
+        weight = v1.Variable(np.ones([2, 3], np.float32), use_resource=False)
+        views = [
+            tf.reshape(weight, [-1]),
+            tf.identity(tf.squeeze(weight[None])),
+            tf.identity_n([weight + 0, weight])[1],
+            tf.slice(weight, [0, 0], [-1, -1]),
+            tf.transpose(tf.stack([weight]), [1, 0, 2]),
+        ]
+        copies = [weight[::-1], weight[:, 1], tf.transpose(weight), tf.tile(weight, [2, 1]), views[0] * 3 - 2]
+        with tf.control_dependencies(views + copies):
+            update = weight.assign(weight * 7)
+        with tf.control_dependencies([update]):
+            later = [tf.reduce_max(each) for each in views + copies]
+        for fetches in [later, [*views, *copies]] * 2:
+            self.sess.run(weight.initializer)
+            with tier():
+                self.assertEqual(list(map(np.max, self.sess.run([fetches, update])[0])), [7] * 5 + [1] * 5)
+
+    def test_a_view_keeps_its_value_when_the_variable_gets_another_shape(self):
+        weight = v1.Variable([1.0, 2.0], use_resource=False)
+        view = tf.reshape(weight, [2, 1])
+        with tf.control_dependencies([view]):
+            update = v1.assign(weight, [3.0, 4.0, 5.0], validate_shape=False)
+        self.sess.run(weight.initializer)
+        self.assertAllEqual(self.sess.run([view, update])[0], [[1], [2]])
+
     def test_nested_and_sparse_feeds(self):
         a, b, sparse = v1.placeholder(tf.int32), v1.placeholder(tf.int32), v1.sparse_placeholder(tf.int32)
         total = a + b + tf.reduce_sum(sparse.values)

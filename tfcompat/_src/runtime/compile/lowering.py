@@ -1,7 +1,9 @@
 """Lowers part of a graph to a Routine: prunes, inlines calls, makes resources, folds constants and shares repeats."""
 
+import dataclasses
 import functools
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +19,21 @@ from tfcompat._src.runtime.compile.kernel_calls import Value, calls_of
 from tfcompat._src.runtime.compile.rewrites import rewrite
 from tfcompat._src.runtime.compile.shape_inputs import mark_shape_inputs
 from tfcompat._src.runtime.compile.steps import Routine, Step
+from tfcompat._src.runtime.compile.views import viewed_inputs
 from tfcompat._src.types import dtypes
 from tfcompat._src.types.cell import Cell, ResourceStore
 
 Source = tuple[int, Step | None]  # where a value is, and the step to wait for
 _LARGEST_COMPARED = 16
+
+
+class _View(NamedTuple):
+    """A step's output that shares a reference variable's buffer in TensorFlow, and the last write that it saw."""
+
+    step: Step
+    position: int
+    cell: int
+    seen: Step | None
 
 
 def may_hold_cell(tensor: Tensor) -> bool:
@@ -47,8 +59,9 @@ def lower(
     routine = Routine()
     routine.inputs = [routine.new_slot(tensor) for tensor in feeds]
     sources: dict[int, Source] = {id(tensor): (slot, None) for tensor, slot in zip(feeds, routine.inputs)}
-    _Lowering(routine, store).add_graph(sources, [*(f for f in fetches if f is not None), *targets], [], links)
-    routine.outputs = [0 if tensor is None else sources[id(tensor)][0] for tensor in fetches]
+    lowering = _Lowering(routine, store)
+    lowering.add_graph(sources, [*(f for f in fetches if f is not None), *targets], [], links)
+    routine.outputs = [0 if tensor is None else lowering.current(sources[id(tensor)])[0] for tensor in fetches]
     routine.output_derefs = [
         i
         for i, tensor in enumerate(fetches)
@@ -88,6 +101,7 @@ class _Lowering:
         self._held_back: set[Step] = set()  # empty steps that wait for more than their inputs
         self._last_write: dict[int, Step] = {}
         self._reads: dict[int, list[Step]] = {}
+        self._views: dict[int, _View] = {}  # by slot
 
     def add_graph(
         self, sources: dict[int, Source], sinks: Sequence[Element], entry: list[Step], links: Links | None = None
@@ -96,7 +110,8 @@ class _Lowering:
         needed = Needed(set(sources), links=links).add(sinks)
         done: dict[Operation, Step] = {}
         for node in needed.in_order():
-            found, first = [sources[id(tensor)] for tensor in needed.inputs_of(node)], len(self.routine.steps)
+            found = [sources[id(tensor)] for tensor in needed.inputs_of(node)]
+            found, first = list(map(self.current, found)) if self._views else found, len(self.routine.steps)
             step = Step(node, inputs=tuple(slot for slot, _ in found))
             step.after = [before for _, before in found if before is not None]
             step.after += [done[other] for other in node.control_inputs if other in done] + entry
@@ -106,6 +121,8 @@ class _Lowering:
             else:
                 self._fill(step, wanted)
                 self._share(step, entry)
+                if step.calls and (step.derefs or self._views):
+                    self._note_views(step)
             self.routine.steps.append(step)
             if node.device:
                 _place(self.routine.steps[first:], node.device)
@@ -113,6 +130,31 @@ class _Lowering:
             for tensor, slot in zip(node.outputs, step.outputs):
                 sources.setdefault(id(tensor), (slot, step))
         return list(done.values())
+
+    def _note_views(self, step: Step) -> None:
+        if step.derefs or not self._views.keys().isdisjoint(step.inputs):
+            for position in viewed_inputs(step.node):
+                slot = step.inputs[position]
+                if position in step.derefs or slot in self._views:
+                    cell = slot if position in step.derefs else self._views[slot].cell
+                    self._views[step.outputs[position]] = _View(step, position, cell, self._last_write.get(cell))
+
+    def current(self, source: Source) -> Source:
+        """A view of a reference variable is taken again if the variable has been written in place since."""
+        slot, before = source
+        view = self._views.get(slot)
+        write = view and self._last_write.get(view.cell)
+        if not view or not write or write is view.seen or not write.node.attrs.get("validate_shape", True):
+            return source
+        inputs = list(view.step.inputs)
+        inputs[view.position], made = self.current((inputs[view.position], view.step))
+        outputs = tuple(map(self.routine.new_slot, view.step.node.outputs))
+        after = [each for each in (before, made) if each]
+        again = dataclasses.replace(view.step, inputs=tuple(inputs), outputs=outputs, after=after)
+        self._order_accesses(again, [inputs[i] for i in again.derefs])
+        self._note_views(again)
+        self.routine.steps.append(again)
+        return outputs[view.position], again
 
     def _inline(self, call: Step, arguments: list[Source], wanted: list[bool]) -> None:
         """Puts the called graph's steps between two empty ones, so that what orders the call orders all of them."""
