@@ -71,6 +71,18 @@ class PrintTest(harness.Suite):
     cases = [
         case("floats", formatted, [[1 / 3, 1e-7, 1234567.0]], "<[0.333333343 1e-07 1234567]>", xla=False),
         case("strings", formatted, [["a\n", "é"]], '<["a\\n" "é"]>', xla=False),
+        case("complex", formatted, [np.ones([2, 3], np.complex64)], "<[? ?...]>", xla=False),
+        case("complex_scalar", formatted, [np.complex64(1)], "<?>", xla=False),
+        case("no_bools", formatted, [np.zeros([0], bool)], "<>", xla=False),
+        case("no_rows", formatted, [np.zeros([0, 2], np.int32)], "<[]>", xla=False),
+        case("empty_rows", formatted, [np.zeros([2, 0], np.int32)], "<[\n ...]>", xla=False),
+        case(
+            "nothing_shown",
+            lambda x: tf.strings.format("{} {} {}", [x, x[0], x[0, 0]], summarize=0),
+            [np.ones([2, 3], np.int32)],
+            "[\n ...] [ ...] ...",
+            xla=False,
+        ),
         case(
             "shortened",
             formatted,

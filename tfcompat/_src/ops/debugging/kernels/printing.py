@@ -13,7 +13,7 @@ from tfcompat._src.graph.operation import Operation
 from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import scalar_shape, with_rank
 from tfcompat._src.graph.tensor import Tensor
-from tfcompat._src.types import dtypes
+from tfcompat._src.types import dtypes, switches
 from tfcompat._src.types.arrays import Array, Opaque
 from tfcompat._src.types.cell import Cell
 from tfcompat._src.types.checks import invalid
@@ -66,7 +66,17 @@ def _nested_text(array: Array, edge: int) -> str:
 def summarized(array: Array, edge: int) -> str:
     if isinstance(array, Opaque):
         return repr(array)
-    return _nested_text(array, edge) if array.size else "[]"
+    if array.dtype.kind == "c":  # TensorFlow knows no text for them, nor their layout
+        shown = array.size if edge < 0 else min(edge, array.size)
+        text = " ".join("?" * shown) + "..." * (shown < array.size)
+        return f"[{text}]" if array.ndim or switches.tf1_dialect else text
+    if array.size and edge:
+        return _nested_text(array, edge)
+    if array.dtype == bool and not switches.tf1_dialect:
+        return ""
+    if not array.ndim:
+        return "..."
+    return "[" + "\n" * (array.ndim - 1) + " ...]" if len(array) else "[]"
 
 
 def _first_elements(array: Array, limit: int) -> str:
