@@ -2,7 +2,7 @@
 
 from tfcompat._src.process import isolation as _isolation
 
-_isolation.isolate_if_started_for_a_command()
+_isolation.isolate_if_started_as_a_program()
 
 from tfcompat._src.names import importer as _importer  # noqa: E402
 from tfcompat._src.process import jax_settings as _jax_settings  # noqa: E402

@@ -38,6 +38,24 @@ def test_a_script_runs_as_under_python(tmp_path):
     assert done.returncode == 7
 
 
+def test_a_program_keeps_its_modules_of_standard_names_and_libraries_get_pythons(tmp_path):
+    own = ["signal/__init__.py", "html.py", "wave.py", "queue.py", "token.py"]
+    script = """
+        import _signal, signal, tensorflow as tf, html, wave, queue, token
+        from tfcompat._src.process.signals import signals_deferred
+        _signal.signal(_signal.SIGTERM, lambda *_: print("handled"))
+        with signals_deferred():
+            _signal.raise_signal(_signal.SIGTERM)
+            print("whole")
+        weight = tf.Variable(2.0)
+        tf.train.Checkpoint(weight=weight).save("saved")
+        print([each.MINE for each in (signal, html, wave, queue, token)], float(weight * 2))
+    """
+    write(tmp_path, dict.fromkeys(own, "MINE = 1") | {"run.py": script})
+    done = launch(tmp_path, "run.py")
+    assert done.stdout == "whole\nhandled\n[1, 1, 1, 1, 1] 4.0\n", done.stderr
+
+
 def test_a_module_runs_and_its_traceback_is_its_own(tmp_path):
     write(tmp_path, {"pkg/__init__.py": "", "pkg/old.py": "import tensorflow as tf\nversion = tf.VERSION"})
     write(tmp_path, {"pkg/__main__.py": "from . import old\nraise KeyError(old.version)"})

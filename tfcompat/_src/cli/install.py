@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfcompat._src.keras_bridge import plain_import
 from tfcompat._src.names import importer
-from tfcompat._src.process import jax_settings, old_names
+from tfcompat._src.process import isolation, jax_settings, old_names
 from tfcompat._src.process.import_hooks import when_imported
 from tfcompat._src.util import children
 
@@ -24,6 +24,7 @@ def install(tf: int = 2, keras: int | None = None) -> None:
         raise ValueError(f"tf must be 1 (TensorFlow 1.15) or 2 (TensorFlow 2.21), got {tf!r}.")
     if keras not in (None, 2, 3):
         raise ValueError(f"keras must be 2 (tf-keras) or 3, got {keras!r}.")
+    isolation.separate_standard_modules()
     if keras:
         from tfcompat._src.keras_bridge import selection
 
