@@ -66,6 +66,26 @@ def test_steps_past_the_longest_row_are_not_computed(tf1, kind):
         np.testing.assert_array_equal(slopes, [[4], [1]])
 
 
+def test_the_first_static_step_is_in_a_branch_of_its_own_in_tensorflow_2():
+    v1 = tfcompat.compat.v1
+
+    class Cell(v1.nn.rnn_cell.RNNCell):
+        state_size = output_size = 1
+
+        def __call__(self, x, state):
+            with v1.control_dependencies([calls.assign_add(1)]):
+                return (x * v1.random.uniform([]) + state,) * 2
+
+    with v1.Graph().as_default(), v1.Session() as session:
+        v1.set_random_seed(1)
+        v1.random.uniform([])
+        calls, lengths = v1.Variable(0), v1.placeholder(v1.int32, [2])
+        state = v1.nn.static_rnn(Cell(), [v1.ones([2, 1])] * 3, v1.zeros([2, 1]), sequence_length=lengths)[1]
+        session.run(calls.initializer)
+        assert not session.run(state, {lengths: [0, 0]}).any() and session.run(calls) == 0
+        np.testing.assert_allclose(session.run(state, {lengths: [3, 1]}), [[2.4380894], [0.81269646]], rtol=1e-6)
+
+
 def test_a_recurrent_training_step_is_one_xla_call(tf1):
     inputs, lengths = tf1.placeholder(tf1.float32, [None, None, 1]), tf1.placeholder(tf1.int32, [None])
     cell = tf1.nn.rnn_cell.DropoutWrapper(tf1.nn.rnn_cell.LSTMCell(2), output_keep_prob=0.9)

@@ -16,7 +16,7 @@ from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.control_flow.cond import cond
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_max
-from tfcompat._src.types import dtypes, nest
+from tfcompat._src.types import dtypes, nest, switches
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell, zero_tensors
@@ -43,7 +43,7 @@ def _masked_step(cell: Cell, step: Nest[TensorLike], state: State, finished: Ten
 def _first_step(
     cell: Cell, step: Nest[TensorLike], state: State, lengths: Tensor, is_needed: Tensor
 ) -> tuple[Any, Any]:
-    """In no branch, because later steps may use tensors that the cell makes on its first call."""
+    """In no branch: under TensorFlow 1's control flow, later steps may use tensors that the first call made."""
 
     def scalar_kept(before: Tensor, after: Tensor) -> Tensor:
         return where(is_needed, after, before) if getattr(after, "dims", None) == () else after
@@ -73,7 +73,7 @@ def static_rnn(
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
         longest: Any = None if lengths is None else reduce_max(lengths)
         blank = None
-        if lengths is not None and op_count.is_on():  # 1.15 takes even the first step in a branch
+        if lengths is not None and (op_count.is_on() or switches.control_flow_v2):  # the first step is in a branch too
             with op_count.counted_as(2 + 8 * len(nest.flatten(cell.output_size))):
                 blank = zero_tensors(cell.output_size, batch_size, dtype or nest.flatten(state)[0].dtype)
         for time in range(len(inputs)):
