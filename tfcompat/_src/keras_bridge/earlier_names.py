@@ -11,6 +11,7 @@ from tfcompat._src.keras_bridge import (
     earlier_applications,
     earlier_calls,
     earlier_optimizers,
+    earlier_seeds,
     flow_bodies,
     replica_seeds,
 )
@@ -117,6 +118,7 @@ def restore() -> None:
         if private := _in_package(_SOURCE, path):
             answer_missing(private, functools.partial(_find, path))
     earlier_applications.restore()
+    earlier_seeds.restore()
     earlier_calls.restore()
     earlier_optimizers.restore()
     replica_seeds.install()

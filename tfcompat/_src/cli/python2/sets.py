@@ -137,11 +137,11 @@ class OldSet(set[Hashable], metaclass=_AnySet):
         made.symmetric_difference_update(self)
         return made
 
-    __or__, __ror__ = _operator(union), _operator(union, True)
-    __and__, __rand__ = _operator(intersection), _operator(intersection, True)
-    __sub__, __rsub__ = _operator(difference), _operator(difference, True)
-    __xor__, __rxor__ = _operator(symmetric_difference), _operator(symmetric_difference, True)
-    __ior__ = _operator(update)  # type: ignore[assignment]
-    __iand__ = _operator(intersection_update)  # type: ignore[assignment]
-    __isub__ = _operator(difference_update)  # type: ignore[assignment]
-    __ixor__ = _operator(symmetric_difference_update)  # type: ignore[assignment]
+    __or__, __ror__ = _operator(union), _operator(union, True)  # type: ignore[assignment]
+    __and__, __rand__ = _operator(intersection), _operator(intersection, True)  # type: ignore[assignment]
+    __sub__, __rsub__ = _operator(difference), _operator(difference, True)  # type: ignore[assignment]
+    __xor__, __rxor__ = _operator(symmetric_difference), _operator(symmetric_difference, True)  # type: ignore[assignment]
+    __ior__ = _operator(update)
+    __iand__ = _operator(intersection_update)
+    __isub__ = _operator(difference_update)
+    __ixor__ = _operator(symmetric_difference_update)

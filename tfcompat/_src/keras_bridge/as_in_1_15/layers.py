@@ -1,4 +1,4 @@
-"""Layers whose arguments, weights, masks or random numbers changed after 1.15."""
+"""Layers whose arguments, weights or masks changed after 1.15."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import functools
 
 from tf_keras.api._v1.keras import experimental, layers, losses, metrics
 from tf_keras.src import backend
-from tf_keras.src.layers.rnn import dropout_rnn_cell_mixin
 
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.keras_bridge.as_in_1_15.patching import Original, replaces, tf
@@ -105,26 +104,3 @@ def _given_state_wins(
     among_inputs = isinstance(inputs, list) and len(inputs) > 1 + (self._num_constants or 0)
     with holding(self, "_stateful", self._stateful and initial_state is None and not among_inputs):
         return process(self, inputs, initial_state, constants)
-
-
-@replaces(backend.RandomGenerator, "make_legacy_seed")
-def _same_seed_for_each_call(_: Original, self: backend.RandomGenerator) -> int | None:
-    return self._seed
-
-
-def _seeded_from_numpy(
-    function: Original, draw: Original, self: backend.RandomGenerator, *args: object, **kwargs: object
-) -> Tensor:
-    """The backend's functions draw a missing seed from NumPy, so `np.random.seed` fixes the noise."""
-    if self._rng_type != self.RNG_LEGACY_STATEFUL:
-        return draw(self, *args, **kwargs)
-    return function(*args, **kwargs, seed=self._seed)
-
-
-for _name in ("random_normal", "random_uniform"):
-    replaces(backend.RandomGenerator, _name)(functools.partial(_seeded_from_numpy, getattr(backend, _name)))
-
-
-@replaces(dropout_rnn_cell_mixin, "_generate_dropout_mask")
-def _masks_seeded_from_numpy(generate: Original, generator: object, *args: object, **kwargs: object) -> object:
-    return generate(backend, *args, **kwargs)  # all that it asks of a generator is `dropout`
