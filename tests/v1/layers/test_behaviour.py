@@ -86,6 +86,25 @@ def test_the_first_static_step_is_in_a_branch_of_its_own_in_tensorflow_2():
         np.testing.assert_allclose(session.run(state, {lengths: [3, 1]}), [[2.4380894], [0.81269646]], rtol=1e-6)
 
 
+def test_later_static_steps_may_use_a_tensor_of_the_first(tf1):
+    class Cell(tf1.nn.rnn_cell.RNNCell):
+        state_size = output_size = 1
+
+        def __call__(self, x, state):
+            if "scale" not in vars(self):
+                self.scale = tf1.reduce_sum(weights) * 2
+            return (tf1.cond(weights[0] > 0, lambda: x * self.scale, lambda: x) + state,) * 2
+
+    weights, lengths = tf1.placeholder(tf1.float32, [2]), tf1.placeholder(tf1.int32, [2])
+    state = tf1.nn.static_rnn(Cell(), [tf1.ones([2, 1])] * 3, dtype=tf1.float32, sequence_length=lengths)[1]
+    fetches = [state[:, 0], *tf1.gradients(state, weights)]
+    with tf1.Session() as session:
+        for given, expected in [([3, 1], [[18, 6], [8, 8]]), ([0, 0], [[0, 0], [0, 0]])] * 2:
+            np.testing.assert_array_equal(session.run(fetches, {weights: [1, 2], lengths: given}), expected)
+            with backend.xla_always():
+                np.testing.assert_array_equal(session.run(fetches, {weights: [1, 2], lengths: given}), expected)
+
+
 def test_a_recurrent_training_step_is_one_xla_call(tf1):
     inputs, lengths = tf1.placeholder(tf1.float32, [None, None, 1]), tf1.placeholder(tf1.int32, [None])
     cell = tf1.nn.rnn_cell.DropoutWrapper(tf1.nn.rnn_cell.LSTMCell(2), output_keep_prob=0.9)

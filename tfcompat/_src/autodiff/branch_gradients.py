@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tfcompat._src.autodiff.accumulate import Gradient, as_slices, total, zeros_for
 from tfcompat._src.autodiff.backward_graphs import BackwardGraph, describe_new_outputs
 from tfcompat._src.composites.indexed_slices import IndexedSlices
-from tfcompat._src.graph import raw
+from tfcompat._src.graph import op_count, raw
 from tfcompat._src.graph.context import get_default_graph
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.flow_nodes import add_branches, editing, inner_graph
@@ -51,6 +51,13 @@ def _extend(node: Operation, needed: Sequence[Sequence[Tensor]]) -> None:
     attrs = {"branches": branches} if "branches" in node.attrs else dict(zip(("then_branch", "else_branch"), branches))
     node.rebind(attrs | {"Tout": [tensor.dtype for tensor in sources], "output_shapes": ()})
     describe_new_outputs(node, sources, known)
+
+
+def as_output(node: Operation, tensor: Tensor) -> Tensor:
+    """The output of a conditional that is this tensor of its first branch. It means nothing if another is taken."""
+    with op_count.hidden():
+        _extend(node, [[tensor], *[()] * (len(node.bodies) - 1)])
+    return next(outer for outer, inner in zip(node.outputs, node.bodies[0].outputs) if inner is tensor)
 
 
 def _may_reach_a_variable(tensor: SymbolicTensor) -> bool:

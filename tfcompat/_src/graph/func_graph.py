@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import types
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from tfcompat._src.graph import context, op_count, raw
@@ -45,6 +45,7 @@ class FuncGraph(Graph):
     jit_compiled: bool | None = None  # whether the program asked for XLA; None leaves it to the outer graph
     function_attributes: Mapping[str, object] = types.MappingProxyType({})
     nesting = 0  # how many branches and loop bodies it lies in, itself included
+    let_out: Callable[[Tensor], Tensor] | None = None  # of a finished branch whose tensors later ones may use
     plan: Any = None  # the runtime keeps the plan for eager calls here
 
     def __init__(self, name: str, collections: dict[Any, list[Any]] | None = None, ordered: bool = True) -> None:
@@ -131,6 +132,9 @@ class FuncGraph(Graph):
         if type(tensor) is not EagerTensor and tensor.op.graph is self:
             return tensor  # type: ignore[return-value]
         is_counted = self.is_control_flow_graph and type(tensor) is not EagerTensor
+        home = tensor.op.graph if is_counted else None
+        if isinstance(home, FuncGraph) and home.let_out and home.outer_graph is self.outer_graph:
+            return self.capture(home.let_out(tensor))
         if is_counted:
             op_count.use(tensor, self)
         if (known := self.captured_as(tensor)) is not None:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from tfcompat._src.autodiff.branch_gradients import as_output
 from tfcompat._src.graph import op_count, raw
+from tfcompat._src.graph.context import get_default_graph
+from tfcompat._src.graph.control_flow_ops import BRANCH_OPS
 from tfcompat._src.graph.conversion import convert
 from tfcompat._src.graph.scopes import control_dependencies
 from tfcompat._src.graph.tensor import Tensor, TensorLike
 from tfcompat._src.ops.array.concat import concat, stack, unstack
 from tfcompat._src.ops.array.creation import zeros_like
-from tfcompat._src.ops.array.gather import where
 from tfcompat._src.ops.control_flow.cond import cond
 from tfcompat._src.ops.math.casting import cast
 from tfcompat._src.ops.math.reductions import reduce_max
-from tfcompat._src.types import dtypes, nest, switches
+from tfcompat._src.types import dtypes, nest
 from tfcompat._src.types.dtypes import DTypeLike
 from tfcompat._src.types.nest import Nest
 from tfcompat._src.v1.rnn.base import Cell, State, assert_like_rnncell, zero_tensors
@@ -40,17 +42,15 @@ def _masked_step(cell: Cell, step: Nest[TensorLike], state: State, finished: Ten
         return rows_or(finished, nest.map_structure(zeros_like, output), output), rows_or(finished, state, after)
 
 
-def _first_step(
-    cell: Cell, step: Nest[TensorLike], state: State, lengths: Tensor, is_needed: Tensor
-) -> tuple[Any, Any]:
-    """In no branch: under TensorFlow 1's control flow, later steps may use tensors that the first call made."""
-
-    def scalar_kept(before: Tensor, after: Tensor) -> Tensor:
-        return where(is_needed, after, before) if getattr(after, "dims", None) == () else after
-
-    step = nest.map_structure(lambda x: where(is_needed, x, zeros_like(x)), step)
-    output, after = _masked_step(cell, step, state, lengths <= 0)
-    return output, nest.pack_sequence_as(after, list(map(scalar_kept, nest.flatten(state), nest.flatten(after))))
+def _branch(is_needed: Tensor, run: Callable[[], tuple[Any, Any]], skipped: tuple[Any, Any]) -> tuple[Any, Any]:
+    """Later steps, which only run if this one does, may use the tensors that the cell makes in it."""
+    graph = get_default_graph()
+    first = len(graph.nodes)
+    results = cond(is_needed, run, lambda: skipped)
+    for node in graph.nodes[first:]:
+        if node.type in BRANCH_OPS and node.inputs[0] is is_needed:
+            node.bodies[0].let_out = functools.partial(as_output, node)
+    return results
 
 
 def static_rnn(
@@ -72,8 +72,7 @@ def static_rnn(
         if lengths is not None and lengths.dims is not None and len(lengths.dims) != 1:
             raise ValueError(f"Argument `sequence_length` must be a vector of length batch_size. Received: {lengths}")
         longest: Any = None if lengths is None else reduce_max(lengths)
-        blank = None
-        if lengths is not None and (op_count.is_on() or switches.control_flow_v2):  # the first step is in a branch too
+        if lengths is not None:
             with op_count.counted_as(2 + 8 * len(nest.flatten(cell.output_size))):
                 blank = zero_tensors(cell.output_size, batch_size, dtype or nest.flatten(state)[0].dtype)
         for time in range(len(inputs)):
@@ -82,14 +81,11 @@ def static_rnn(
                 opened.reuse_variables()
             if lengths is None:
                 output, state = cell(step, state)
-            elif blank is None:
-                output, state = _first_step(cell, step, state, lengths, longest > 0)
-                blank = nest.map_structure(zeros_like, output)
             else:
                 run = functools.partial(_masked_step, cell, step, state, lengths <= time)
                 passed = len(nest.flatten((blank, state)))  # 1.15 builds the branch that skips the step first
                 op_count.add(passed)
-                output, state = cond(longest > time, run, lambda skipped=(blank, state): skipped)
+                output, state = _branch(longest > time, run, (blank, state))
                 op_count.add(-passed)
             outputs.append(output)
         return outputs, state
