@@ -234,3 +234,19 @@ def test_a_table_on_the_cpu_sends_only_its_rows(cost_of, way):
         cost = cost_of(lambda: train(table, weights, ids), warm_up=8, uses_host=True)
     assert rows.nbytes <= cost.up <= rows.nbytes + ids.nbytes and rows.nbytes <= cost.down <= rows.nbytes + ids.nbytes
     assert cost.waits == 1 and "MatMul" not in cost.on_numpy
+
+
+def test_changing_lengths_share_a_program(cost_of):
+    weights, words = tf.Variable(floats(256, 256)), floats(64, 256)
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 256])])
+    def step(x):
+        weights.assign_add(1e-9 * tf.matmul(x, x, transpose_a=True))
+        return tf.reduce_mean(tf.tanh(x @ weights))
+
+    lengths = iter([*range(10, 15), *range(57, 65)])
+    cost = cost_of(lambda: step(words[: next(lengths)]), warm_up=8)
+    assert (cost.down, cost.waits, cost.on_numpy) == (0, 0, [])
+    compiles, expected = tf.stats()["compiles"], np.tanh(words[:63] @ weights.numpy()).mean()
+    np.testing.assert_allclose(step(words[:63]), expected, atol=1e-5)
+    assert tf.stats()["compiles"] == compiles
