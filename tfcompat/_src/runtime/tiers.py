@@ -31,7 +31,9 @@ _RUNS_TO_COME = 8  # for each one so far, of a step whose shapes hold still
 
 LEAST_OPEN_SIZE = 2  # 1 would broadcast
 _PADDED_CALL = 2**17
-_FUSING_GAIN = 3
+_FUSING_GAIN = 4
+_SLOW_CONVOLUTION = 2  # NumPy takes that many times longer again, to copy the patches
+_STEP_AMONG_LARGE = 4 * STEP_OVERHEAD  # on large arrays, an element operation is a quarter of a nanosecond
 
 
 def _from_environment() -> bool:
@@ -96,12 +98,18 @@ class StepCost(NamedTuple):
 
     work: int
     products: int
+    convolutions: int  # among the products
     steps: int
     traced: int  # the steps, and those in their bodies
 
     @property
     def op_by_op(self) -> int:
-        return self.work + self.steps * STEP_OVERHEAD
+        return self.work + self.convolutions * _SLOW_CONVOLUTION + self.steps * _STEP_AMONG_LARGE
+
+    @property
+    def gains_from_fusing(self) -> bool:
+        """Then padded programs will soon take over, and those of single ops would be compiled in vain."""
+        return 3 * self.padded(1) < 2 * self.op_by_op
 
     def padded(self, growth: float) -> int:
         """As one program, whose padding makes `growth` times the work."""
@@ -120,8 +128,8 @@ def least_in_bucket(size: int, most: int) -> int:
 
 
 def bucket_is_worth_compiling(lost: int, cost: StepCost) -> bool:
-    """`lost` is what its program would have saved so far."""
-    return lost >= _COMPILE + cost.traced * _COMPILE_PER_STEP
+    """`lost` is what its program would have saved so far. At least as many runs are likely to follow."""
+    return 2 * lost >= _COMPILE + cost.traced * _COMPILE_PER_STEP
 
 
 def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:

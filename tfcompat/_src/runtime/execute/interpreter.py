@@ -30,17 +30,19 @@ class _Shortcut(NamedTuple):
 class Interpreter:
     """Values are dropped after their last use, but for those in the slots `needed_after`."""
 
+    compiles_ops = True  # large ones, each by itself
+
     def __init__(self, steps: list[Step], needed_after: set[int], drive: Drive) -> None:
         self._steps, self._drive = steps, drive
         self.runners = [None if step.bodies else runner_of(step.calls.binding) for step in steps if step.calls]
-        self.products = 0  # the part of the last measured work that libraries did
+        self.products = self.convolutions = 0  # parts of the last measured work; the first includes the second
         self._freed = _last_uses(steps, needed_after)
         self._large: set[Step] = set()  # in some run, and so may move to XLA by themselves
         self._runs: list[tuple[list[_Shortcut], Sequence[int]]] | None = None
 
     def measure(self, values: Slots, sizes_change: bool) -> int:
         """Runs each step's shape rule and then the step, and returns their work."""
-        self.products = 0
+        self.products = self.convolutions = 0
         return self._run(range(len(self._steps)), values, sizes_change, validate=True)
 
     def _run(self, positions: Sequence[int], values: Slots, sizes_change: bool, validate: bool) -> int:
@@ -60,10 +62,12 @@ class Interpreter:
                     if work >= tiers.SMALL_OP and step not in self._large:
                         self._large.add(step)
                         self._runs = None
-                    results = runner.run(arguments, work, None if step.state_slot is None else values[step.state_slot])
+                    state = None if step.state_slot is None else values[step.state_slot]
+                    results = runner.run(arguments, work * self.compiles_ops, state)
                 total += work
                 if validate and runner is not None and runner.calls.op.cost is not None:
                     self.products += work
+                    self.convolutions += work * runner.calls.op.convolves
                 for slot, value in zip(step.outputs, results):
                     values[slot] = value
                 for slot in self._freed[position]:

@@ -151,9 +151,11 @@ class Segment:
                 segment.run(values)
             seen.work = self.work // 2
         else:
+            measured = self._interpreter
             cost = tiers.StepCost(
-                self.work, min(self._interpreter.products, self.work), len(self.steps), self._traced_steps
+                self.work, measured.products, measured.convolutions, len(self.steps), self._traced_steps
             )
+            measured.compiles_ops = not cost.gains_from_fusing
             try:
                 if not padded.run(values, cost, is_forced):
                     return False
@@ -161,10 +163,11 @@ class Segment:
                 failures.pass_on_signal(refusal.cause)
                 log(f"cannot pad {refusal.op_name} '{refusal.step.node.name}': {refusal}")
                 self._padded = self._cut_at({refusal.step}) if self.cuts < _MOST_CUTS else None
+                measured.compiles_ops = True
                 return False
             except NotCompilable as refusal:
                 log(f"cannot pad a program of {len(self.steps)} ops: {refusal}")
-                self._padded = None
+                self._padded, measured.compiles_ops = None, True
                 return False
         seen.runs += 1
         return True
