@@ -73,11 +73,11 @@ _largest_expected = 0
 
 
 def expect_arrays_of(size: int) -> None:
-    """Has glibc keep room for a few such arrays. By itself it keeps two, and a chain of NumPy ops needs more."""
+    """Has glibc keep room for 32 such arrays, up to 64 MiB. By itself it keeps two, and a tape holds more."""
     global _largest_expected
     if size > _largest_expected:
         _largest_expected = size
-        np.empty(min(4 * size, _KEPT_BY_DEFAULT - 2**16), np.uint8)  # it adapts to the largest block freed
+        np.empty(min(16 * size, _KEPT_BY_DEFAULT - 2**16), np.uint8)  # it adapts to the largest block freed
 
 
 @contextlib.contextmanager
