@@ -39,11 +39,9 @@ def weight(rng, *shape):
 
 def test_numbers_that_change_together_share_a_size():
     changes = buckets.Changes([8, 21, 20, 5, 168, -20])
-    assert changes.sizes([8, 21, 20, 5, 168, -20]) == []
-    assert changes.sizes([8, 24, 23, 8, 192, -23]) == [8]
-    assert changes.sizes([8, 31, 30, 5, 248, -30]) == [5, 30]
-    assert changes.sizes([8, 21, 20, 5, 168, -20]) == [5, 20]
-    assert changes.numbers([7, 40]) == [8, 41, 40, 7, 328, -40]
+    calls = [[8, 21, 20, 5, 168, -20], [8, 24, 23, 8, 192, -23], [8, 31, 30, 5, 248, -30], [8, 21, 20, 5, 168, -20]]
+    assert [changes.formulas_for(call).sizes(call) for call in calls] == [[], [8], [5, 30], [5, 20]]
+    assert changes.formulas_for(calls[0]).numbers([7, 40]) == [8, 41, 40, 7, 328, -40]
 
 
 def test_a_transformer_trains_with_dropout_on_two_lengths(monkeypatch):
@@ -193,3 +191,45 @@ def test_a_loop_whose_cache_grows_runs_in_stretches(monkeypatch):
     assert counts["compiles"] == 0
     assert counts["xla_calls"] <= 5
     assert counts["numpy_ops"] < 400
+
+
+def test_an_input_as_long_as_what_grows_stays_as_it_is(monkeypatch):
+    def build(rng):
+        @tf.function(input_signature=[tf.TensorSpec([None]), tf.TensorSpec([], tf.int32)])
+        def extend(prompt, trips):
+            def longer(text):
+                return [tf.concat([text, [tf.reduce_mean(prompt) + tf.reduce_max(text)]], 0)]
+
+            shapes = [tf.TensorShape([None])]
+            return tf.while_loop(lambda _: True, longer, [prompt], shapes, maximum_iterations=trips)
+
+        return lambda n, trips: extend(rng.rand(n).astype("f"), trips)
+
+    both_ways(monkeypatch, build, [(5, 2), (7, 2), (9, 2), (6, 20), (8, 2), (4, 40), (7, 9), (11, 12)])
+
+
+def test_an_axis_that_changes_is_not_taken_for_a_size(monkeypatch):
+    def build(rng):
+        with tf.Graph().as_default():
+            x, axis = v1.placeholder(tf.float32, [None] * 4), v1.placeholder(tf.int32, [])
+            total, session = tf.reduce_sum(tf.tanh(x), axis, keepdims=True), v1.Session()
+        return lambda n: session.run(total, {x: rng.rand(n, 2, 3, 3), axis: 2 + n % 2})
+
+    both_ways(monkeypatch, build, [(n,) for n in range(2, 20)])
+
+
+def test_a_fetch_is_an_ordinary_array(monkeypatch):
+    def build(rng):
+        with tf.Graph().as_default():
+            x = v1.placeholder(tf.float32, [2, None])
+            y, session = tf.tanh(x), v1.Session()
+
+        def step(n):
+            result = session.run(y, {x: rng.rand(2, n)})
+            assert result.flags.c_contiguous
+            assert result.flags.writeable
+            return result
+
+        return step
+
+    assert both_ways(monkeypatch, build, [(n,) for n in range(9, 20)])["numpy_ops"] == 0

@@ -37,6 +37,11 @@ _ON_LISTS = frozenset(
     TensorListLength TensorListPopBack TensorListPushBack TensorListReserve TensorListScatterIntoExistingList
     TensorListScatterV2 TensorListSetItem TensorListStack ZerosLike""".split()
 )
+# The inputs that a kernel sees on the host and that may be open. An axis may not: it would equal no other in silence.
+_SIZE_INPUTS = frozenset(
+    """begin depth dims element_shape end filter_sizes indices input_sizes limit max_num_elements multiples num_elements
+    num_segments paddings s0 s1 shape size size_splits start""".split()
+)
 _ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
     "Add": np.add,
     "AddV2": np.add,
@@ -86,6 +91,9 @@ def run(calls: KernelCalls, arguments: list[Value], state: Value | None) -> list
         raise NotCompilable("it needs to know its sizes")
     if not all(is_concrete(x := arguments[i]) or (calls.has_lists and type(x) is AllIndices) for i in binding.static):
         raise NotCompilable("a shape depends on a computed value")
+    for declared, given in zip(op.inputs, binding.group(arguments)):
+        if declared.name in op.static - _SIZE_INPUTS and meets_open_sizes(given if declared.is_list else [given]):
+            raise NotCompilable(f"its {declared.name} changes")
     calls.check_shapes(calls.operands(arguments))
     if op.shape_only and calls.has_lists:
         value = op.kernel(*arguments)

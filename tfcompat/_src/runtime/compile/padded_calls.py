@@ -13,7 +13,7 @@ from jax.extend.core import ClosedJaxpr
 from tfcompat._src.runtime import failures
 from tfcompat._src.runtime.compile import masking
 from tfcompat._src.runtime.compile.kernel_calls import Value
-from tfcompat._src.runtime.compile.open_dims import Dim, Sizes, is_any_open, is_open
+from tfcompat._src.runtime.compile.open_dims import Dim, Sizes, by_name, evaluated, is_any_open
 from tfcompat._src.types.arrays import Array, NotCompilable
 
 Results: TypeAlias = tuple[Sequence[Array], Sequence[Value], Array | None]  # changed variables, outputs, report
@@ -66,7 +66,7 @@ class PaddedCall:
         def loop(donated: list[Array], kept: list[Array], inputs: list[Value]) -> Results:
             program, like = self._traced(trip, donated, kept, inputs)
             count = len(like[1]) - 1
-            following = self._following(like[1][:count], inputs[:count])
+            following = self._following(inputs, like[1][:count])
 
             def grown(now: jax.Array) -> jax.Array:
                 return jnp.stack([Sizes(now, self.most).now(size) for size in following])
@@ -90,21 +90,22 @@ class PaddedCall:
 
         return loop
 
-    def _following(self, after: Sequence[Value], before: Sequence[Value]) -> list[Dim]:
-        """Each size after a trip. Sizes that were one before it must still be."""
-        if jax.tree.structure(list(after)) != jax.tree.structure(list(before)):
+    def _following(self, inputs: Sequence[Value], results: Sequence[Value]) -> list[Dim]:
+        """Each size after a trip, which replaces the first inputs. Sizes that were one before it must still be."""
+        before = [self.examples.get(position, value) for position, value in enumerate(inputs)]
+        after = [*results, *before[len(results) :]]
+        if jax.tree.structure(after) != jax.tree.structure(before):
             raise NotCompilable("a list changes its form")
-        found: dict[Dim, Dim] = {}
-        before = [self.examples.get(position, value) for position, value in enumerate(before)]
+        pairs: list[tuple[Dim, Dim]] = []
         for old, new in zip(jax.tree.leaves(before), jax.tree.leaves(after)):
             if old.ndim != new.ndim:
                 raise NotCompilable("a rank changes from one iteration to the next")
-            for dim, later in zip(old.shape, new.shape):
-                symbol = next((each for each in self.symbols if not is_open(dim - each)), dim)
-                wanted = later - (dim - symbol)
-                if found.setdefault(symbol, wanted if is_open(symbol) else symbol) != wanted:
-                    raise NotCompilable("its shapes change in ways that have not been seen yet")
-        return [found.get(symbol, symbol) for symbol in self.symbols]
+            pairs += zip(old.shape, new.shape)
+        following = [next(later for dim, later in pairs if dim == symbol) for symbol in self.symbols]
+        named = by_name(following)
+        if any(evaluated(dim, named) != later for dim, later in pairs):
+            raise NotCompilable("its shapes change in ways that have not been seen yet")
+        return following
 
 
 def _fitted(x: jax.Array, like: jax.Array) -> jax.Array:

@@ -23,6 +23,19 @@ class _Formula(NamedTuple):
     offset: int
 
 
+class Formulas(NamedTuple):
+    """The numbers that describe a call, in terms of a few open sizes."""
+
+    each: tuple[_Formula, ...]
+    leaders: tuple[int, ...]  # for each open size, the position of a number that is it
+
+    def sizes(self, numbers: Sequence[int]) -> list[int]:
+        return [numbers[position] for position in self.leaders]
+
+    def numbers(self, sizes: Sequence[Dim]) -> list[Dim]:
+        return [offset if size is None else factor * sizes[size] + offset for size, factor, offset in self.each]
+
+
 class Changes:
     """Finds the fewest open sizes that give all the numbers which have described some calls.
 
@@ -32,29 +45,27 @@ class Changes:
 
     def __init__(self, numbers: Sequence[int]) -> None:
         self._calls = [numbers]  # those that showed something new
-        self._leaders: list[int] = []  # for each open size, the position of a number that is it
-        self.formulas = tuple(_Formula(None, 0, number) for number in numbers)
+        self._formulas = _learnt(self._calls)
 
-    def sizes(self, numbers: list[int]) -> list[int]:
-        """The open sizes of this call, which may change the formulas."""
-        if self.numbers([numbers[position] for position in self._leaders]) != numbers:
-            self._calls.append(numbers)
-            self._learn()
-        return [numbers[position] for position in self._leaders]
+    def formulas_for(self, numbers: list[int]) -> Formulas:
+        """Formulas that hold for this call, whatever another thread's does to them, and for the earlier ones."""
+        formulas = self._formulas
+        if formulas.numbers(formulas.sizes(numbers)) != numbers:
+            calls = self._calls = [*self._calls, numbers]
+            formulas = self._formulas = _learnt(calls)
+        return formulas
 
-    def numbers(self, sizes: Sequence[Dim]) -> list[Dim]:
-        return [offset if size is None else factor * sizes[size] + offset for size, factor, offset in self.formulas]
 
-    def _learn(self) -> None:
-        histories, self._leaders = list(zip(*self._calls)), []
-        found = {history: _Formula(None, 0, history[0]) for history in histories if len(set(history)) == 1}
-        for history in sorted(set(histories).difference(found), key=lambda each: (min(each) < 0, each)):
-            following = (_following(history, *other) for other in found.items() if other[1].size is not None)
-            if (formula := next(filter(None, following), None)) is None:
-                formula = _Formula(len(self._leaders), 1, 0)
-                self._leaders.append(histories.index(history))
-            found[history] = formula
-        self.formulas = tuple(found[history] for history in histories)
+def _learnt(calls: Sequence[Sequence[int]]) -> Formulas:
+    histories, leaders = list(zip(*calls)), list[int]()
+    found = {history: _Formula(None, 0, history[0]) for history in histories if len(set(history)) == 1}
+    for history in sorted(set(histories).difference(found), key=lambda each: (min(each) < 0, each)):
+        following = (_following(history, *other) for other in found.items() if other[1].size is not None)
+        if (formula := next(filter(None, following), None)) is None:
+            formula = _Formula(len(leaders), 1, 0)
+            leaders.append(histories.index(history))
+        found[history] = formula
+    return Formulas(tuple(found[history] for history in histories), tuple(leaders))
 
 
 def _following(history: Sequence[int], other: Sequence[int], formula: _Formula) -> _Formula | None:
@@ -94,11 +105,11 @@ class Bucket:
     largest: dict[int, Value]  # by slot, an example of each input that is padded
 
     @classmethod
-    def of(cls, changes: Changes, inputs: dict[int, Value], least: Sequence[int], most: Sequence[int]) -> "Bucket":
-        """For `inputs`, by slot, whose numbers are the first that `changes` has."""
+    def of(cls, formulas: Formulas, inputs: dict[int, Value], least: Sequence[int], most: Sequence[int]) -> "Bucket":
+        """For `inputs`, by slot, whose numbers are the first that `formulas` has."""
         symbols, lengths = open_dims.symbols(least, most), [len(numbers_of(value)) for value in inputs.values()]
         bucket = cls(PaddedCall(symbols, least, most, {}), {})
-        parts = zip(inputs, *(regrouped(changes.numbers(sizes), lengths) for sizes in (symbols, most)))
+        parts = zip(inputs, *(regrouped(formulas.numbers(sizes), lengths) for sizes in (symbols, most)))
         for position, (slot, numbers, largest) in enumerate(parts, 1):
             if open_dims.is_any_open(numbers):
                 bucket.call.examples[position] = _example(inputs[slot], numbers)

@@ -49,7 +49,7 @@ class _Family:
         """What a program for these sizes would have saved them."""
         return sum(
             runs * max(loss + cost.padded(1) - cost.padded(buckets.growth(sizes, most)), 0)
-            for sizes, (runs, loss) in self.losses.items()
+            for sizes, (runs, loss) in list(self.losses.items())
             if all(low <= size <= high for low, size, high in zip(least, sizes, most))
         )
 
@@ -80,11 +80,12 @@ class PaddedSegment:
             self._changes.clear()
             self._families.clear()
         numbers = [number for part in parts for number in part]
-        changes = self._changes.setdefault(key, buckets.Changes(numbers))
-        sizes = changes.sizes(numbers)
+        changes = self._changes.get(key) or self._changes.setdefault(key, buckets.Changes(numbers))
+        formulas = changes.formulas_for(numbers)
+        sizes = formulas.sizes(numbers)
         if not sizes or min(sizes) < tiers.LEAST_OPEN_SIZE:
             return False
-        family = self._families.setdefault((key, changes.formulas), _Family())
+        family = self._families.setdefault((key, formulas), _Family())
         fitting = (each for each in family.served if each.bucket.holds(sizes))
         best = min(fitting, key=lambda each: buckets.growth(sizes, each.bucket.call.most), default=None)
         now = cost.padded(buckets.growth(sizes, best.bucket.call.most)) if best else cost.op_by_op
@@ -95,7 +96,7 @@ class PaddedSegment:
             runs, loss = family.losses.get(most, (0, 0))[0] + 1, now - cost.padded(buckets.growth(sizes, most))
             family.losses[most], least = (runs, loss), list(map(tiers.least_in_bucket, sizes, most))
             if is_forced or tiers.bucket_is_worth_compiling(family.saving(least, most, cost), cost):
-                best = self._compiled(values, changes, lengths, sizes, least, most)
+                best = self._compiled(values, formulas, lengths, sizes, least, most)
                 family.served.append(best)
                 family.losses.clear()
                 log(f"compiled a program of {len(interface.steps)} ops for sizes up to {list(most)}")
@@ -112,7 +113,7 @@ class PaddedSegment:
     def _compiled(
         self,
         values: Slots,
-        changes: buckets.Changes,
+        formulas: buckets.Formulas,
         lengths: tuple[int, ...],
         sizes: list[int],
         least: list[int],
@@ -120,10 +121,10 @@ class PaddedSegment:
     ) -> _Served:
         exact, count = self._interface, len(self._interface.dynamic)
         inputs = {slot: values[slot] for slot in exact.dynamic}
-        bucket = buckets.Bucket.of(changes, inputs, least, most)
+        bucket = buckets.Bucket.of(formulas, inputs, least, most)
         constants = exact.compiled_in(values)
         for slot, numbers in zip(
-            self._counted, buckets.regrouped(changes.numbers(bucket.call.symbols), lengths)[count:]
+            self._counted, buckets.regrouped(formulas.numbers(bucket.call.symbols), lengths)[count:]
         ):
             if open_dims.is_any_open(numbers):
                 constants[slot] = np.array(numbers, object).reshape(values[slot].shape)

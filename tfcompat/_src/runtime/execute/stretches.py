@@ -72,13 +72,16 @@ class Stretches:
                 remembered.clear()
         arrays = [i for i in self._dynamic(arguments) if not isinstance(arguments[i], Opaque)]
         numbers = [size for i in arrays for size in arguments[i].shape]
-        sizes: list[int] = []
+        formulas, sizes = None, list[int]()
         key: Hashable = (kinds, *numbers)
         if any(before[i].shape != arguments[i].shape for i in self._moving):
-            changes = self._open.setdefault(kinds, buckets.Changes(numbers))
-            if min(sizes := changes.sizes(numbers), default=0) < _LEAST_GROWING:
+            changes = self._open.get(kinds) or self._open.setdefault(kinds, buckets.Changes(numbers))
+            if all(before[i].ndim == arguments[i].ndim for i in arrays):  # that tells what grows from what stays
+                changes.formulas_for([size for i in arrays for size in before[i].shape])
+            formulas = changes.formulas_for(numbers)
+            if min(sizes := formulas.sizes(numbers), default=0) < _LEAST_GROWING:
                 return None
-            key = (kinds, changes.formulas, *map(_doubled, sizes))
+            key = (kinds, formulas, *map(_doubled, sizes))
         trips = self._trips[key] = self._trips.get(key, 0) + trips
         rows = self._rows(arguments, likely_trips=4 * trips)
         if not tiers.loop_is_worth_compiling(work, trips, len(self._step.bodies[1].steps)):
@@ -87,7 +90,7 @@ class Stretches:
             values = self._padded(arguments, rows)
             key = (key, *(np.shape(value.buffer) for value in values if isinstance(value, StackedList)))
             if key not in self._programs:
-                self._programs[key] = self._compiled(values, changes if sizes else None, sizes)
+                self._programs[key] = self._compiled(values, formulas, sizes)
         except (NotCompilable, Refused) as refusal:
             if isinstance(refusal, Refused) and not sizes:
                 failures.note_fallback(refusal.cause, refusal.op_name)
@@ -159,7 +162,7 @@ class Stretches:
         return values + [EMPTY] * (len(values) + 1)
 
     def _compiled(
-        self, values: Slots, changes: buckets.Changes | None, sizes: list[int]
+        self, values: Slots, formulas: buckets.Formulas | None, sizes: list[int]
     ) -> tuple[Program, buckets.Bucket | None]:
         """The loop as a routine of one step, whose slots are its variables before and after."""
         outer, count, dynamic = self._step, len(self._step.inputs), self._dynamic(values)
@@ -170,10 +173,10 @@ class Stretches:
             outputs=tuple(range(count, 2 * count + 1)),
             writes=tuple(i for i in cells if outer.inputs[i] in outer.writes),
             is_stretch=True,
-            is_one_trip=changes is not None,
+            is_one_trip=formulas is not None,
         )
         unread, outputs = {i: EMPTY for i in range(count) if i not in self._read}, [count + i for i in self._moving]
-        if changes is None:
+        if formulas is None:
             program, bucket = (
                 program_for(Interface([step], dynamic, (), self._static, cells, unread, outputs), values),
                 None,
@@ -182,7 +185,7 @@ class Stretches:
             most = list(map(_doubled, sizes))
             least = [_LEAST_GROWING if size == _FEWEST_ROWS else size // 2 for size in most]
             inputs = {i: _NO_SIZES if isinstance(values[i], Opaque) else values[i] for i in dynamic}
-            bucket = buckets.Bucket.of(changes, inputs, least, most)
+            bucket = buckets.Bucket.of(formulas, inputs, least, most)
             arrays, outputs = [len(values), *dynamic], [len(values), *outputs, 2 * count]
             interface = Interface([step], arrays, (), self._static, cells, unread, outputs)
             interface.around = bucket.call.while_it_fits
