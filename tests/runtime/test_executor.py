@@ -291,3 +291,12 @@ def test_a_repeated_op_runs_once():
     results = step(tf.constant([0.0, 0.4, 1.0]))
     assert [each.numpy().ravel().tolist() for each in results] == [[2], [2], [1, 2]]
     assert tf.stats()["host_ops"] - before == 2
+
+
+def test_an_epochs_short_last_batch_is_not_worth_a_compile():
+    step = tf.function(lambda x: tf.reduce_sum(tf.tanh(x) * x), input_signature=[tf.TensorSpec([None, 1000])])
+    before = tf.stats()["compiles"]
+    with tiers.xla_always(False):
+        for rows in ([64] * 20 + [40]) * 3:
+            step(np.ones((rows, 1000), np.float32))
+    assert tf.stats()["compiles"] - before == 1

@@ -93,6 +93,11 @@ def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int
     return can_pay and runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
 
 
+def are_rare(runs: int, calls: int) -> bool:
+    """Whether shapes are an exception among a step's `calls` since they first came, as an epoch's last batch is."""
+    return calls > 2 * STEADY_SIGNATURES * runs
+
+
 class StepCost(NamedTuple):
     """Of one run of some steps. `products` is the part of their `work` that a library does on either tier."""
 

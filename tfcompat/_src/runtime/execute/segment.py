@@ -37,9 +37,10 @@ class Planner(NamedTuple):
 class Signature:
     """What is known of a segment's runs on one set of shapes."""
 
-    __slots__ = ("program", "runs", "split", "work")
+    __slots__ = ("earlier_calls", "program", "runs", "split", "work")
 
-    def __init__(self) -> None:
+    def __init__(self, earlier_calls: int) -> None:
+        self.earlier_calls = earlier_calls  # of the segment, on other shapes
         self.runs = self.work = 0
         self.program: Executable | None = None
         self.split: list[Segment] | None = None  # what runs instead, if the steps did not trace as one program
@@ -79,6 +80,7 @@ class Segment:
         self._has_bodies = None in self._runners
         self._may_loop = any(step.node.type in LOOP_OPS for step in with_bodies(steps))
         self._signatures: dict[Hashable, Signature] = {}
+        self._calls = 0
         self._splits: dict[Step, list[Segment]] = {}
 
     @property
@@ -97,6 +99,7 @@ class Segment:
         if self._may_loop and state.deadline is not None:
             key = (key, "timed")  # watching the clock slows a loop, so runs without a timeout get their own program
         seen = self._signatures.get(key) or self._remember(key)
+        self._calls += 1
         if seen.program is None and seen.split is None:
             if len(self._signatures) > tiers.STEADY_SIGNATURES and self._run_padded(seen, values):
                 return
@@ -176,7 +179,7 @@ class Segment:
         if len(self._signatures) >= tiers.REMEMBERED_SIGNATURES:  # a count is cheaper to lose than a program
             idle = (old for old, seen in list(self._signatures.items()) if seen.program is None)
             self._signatures.pop(next(idle, None) or next(iter(self._signatures)), None)
-        return self._signatures.setdefault(key, Signature())
+        return self._signatures.setdefault(key, Signature(self._calls))
 
     @functools.cached_property
     def _only_reads(self) -> bool:
@@ -201,7 +204,7 @@ class Segment:
             return False
         if not (self.is_alone or self._has_bodies) and self._mostly_passes_arrays(seen.work):
             return False
-        if self.in_loop:
+        if self.in_loop or tiers.are_rare(seen.runs, self._calls - seen.earlier_calls):
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
         signatures = len(self._signatures)
         return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), signatures, self._excess_compile)
