@@ -14,6 +14,7 @@ WARM_UP = 7  # the first sets of shapes run as they are
 @pytest.fixture(autouse=True)
 def auto_tier(monkeypatch):
     monkeypatch.setattr(tiers, "always_xla", False)
+    monkeypatch.setattr(tiers, "is_too_small_to_pad", lambda *_: False)
     monkeypatch.setattr(tiers, "segment_is_worth_compiling", lambda *_: False)
 
 

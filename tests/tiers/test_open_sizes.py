@@ -38,6 +38,7 @@ def padding_with_rubbish(sizes, rng):
         tiers.xla_always(False),
         mock.patch.multiple(tiers, STEADY_SIGNATURES=0, bucket_is_worth_compiling=lambda *_: True),
         mock.patch.multiple(tiers, bucket_for=lambda n: n + 3 + n % 2, least_in_bucket=lambda n, _: max(n - 1, 2)),
+        mock.patch.object(tiers, "is_too_small_to_pad", lambda *_: False),
         mock.patch.object(buckets.Changes, "__init__", having_seen_others),
         mock.patch.object(buckets, "padded", padded),
     ):

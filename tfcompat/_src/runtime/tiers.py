@@ -30,7 +30,7 @@ _SHORT_COMPILE = 2**31  # about what TensorFlow takes to start
 _RUNS_TO_COME = 8  # for each one so far, of a step whose shapes hold still
 
 LEAST_OPEN_SIZE = 2  # 1 would broadcast
-_PADDED_CALL = 2**17
+_PADDED_CALL = 2**19
 _FUSING_GAIN = 4
 _SLOW_CONVOLUTION = 2  # NumPy takes that many times longer again, to copy the patches
 _STEP_AMONG_LARGE = 4 * STEP_OVERHEAD  # on large arrays, an element operation is a quarter of a nanosecond
@@ -119,6 +119,11 @@ class StepCost(NamedTuple):
     def padded(self, growth: float) -> int:
         """As one program, whose padding makes `growth` times the work."""
         return _PADDED_CALL + int(growth * (self.products + (self.work - self.products) // _FUSING_GAIN))
+
+
+def is_too_small_to_pad(work: int, steps: int) -> bool:
+    """Even finding its program would take a good part of its time."""
+    return work + steps * _STEP_AMONG_LARGE < 8 * _PADDED_CALL
 
 
 def bucket_for(size: int) -> int:

@@ -144,9 +144,11 @@ class Segment:
 
     def _run_padded(self, seen: Signature, values: Slots) -> bool:
         """Whether it has run. A set of shapes that keeps coming still gets its own program, though later."""
+        is_forced = backend.may_accelerate and self._belongs_on_accelerator(values)
+        if not is_forced and tiers.is_too_small_to_pad(self.work, len(self.steps)):
+            return False
         if (padded := self._padded) is None or state.deadline is not None or self._should_compile(seen):
             return False
-        is_forced = backend.may_accelerate and self._belongs_on_accelerator(values)
         if isinstance(padded, list):
             if is_forced:
                 return False
