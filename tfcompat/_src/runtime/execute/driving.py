@@ -51,5 +51,5 @@ class Loop:
             results = self._body.run(arguments)
             # Nothing computes a loop variable that nobody needs.
             arguments = [old if new is None else new for old, new in zip(arguments, results)]
-            trips, work = trips + 1, work + self._overhead
+            trips, work = trips + 1, work + self._overhead + self._body.work
         return arguments, work

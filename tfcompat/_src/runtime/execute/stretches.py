@@ -54,7 +54,7 @@ class Stretches:
         self._own_cells = step.own_cells()
         self._trips: dict[Hashable, int] = {}  # driven from Python so far
         self._is_refused = False
-        self.overhead = 0  # the work of padding the last stretch's variables
+        self.overhead = 0  # the work of padding the last stretch's variables, and of copying them in and out
         self._most_rows: dict[int, int] = {}
         self._programs: dict[Hashable, tuple[Program, buckets.Bucket | None]] = {}
         self._open: dict[Hashable, buckets.Changes] = {}  # of its sizes, if they grow
@@ -107,7 +107,7 @@ class Stretches:
         results, count = list(arguments), len(arguments)
         if bucket:
             values = bucket.padded(values, sizes)
-        self.overhead = sum(np.size(leaf) for leaf in jax.tree.leaves([values[i] for i in self._moving]))
+        self.overhead = 3 * sum(np.size(leaf) for leaf in jax.tree.leaves([values[i] for i in self._moving]))
         program(values)
         for number, position in enumerate(self._moving):
             results[position] = _as_on_host(values[count + position], values[position])

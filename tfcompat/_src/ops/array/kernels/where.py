@@ -64,6 +64,7 @@ def _(node: Operation, grad: Tensor) -> Grads:
 @op(
     shape=lambda condition, t, e: broadcast_dims(condition.dims, broadcast_dims(t.dims, e.dims)),
     elementwise=True,
+    weight=2,
     **_SELECTING,
 )
 def SelectV2(xp: ArrayModule, condition: Array, t: Array, e: Array) -> Array:

@@ -96,7 +96,7 @@ _METHOD = "method: 'bilinear'|'nearest' = 'bilinear'"
     attrs=f"T: {PIXELS}; {_METHOD}",
     static="crop_size",
     shape=_crops_shape,
-    weight=4,
+    weight=12,
 )
 def CropAndResize(
     xp: ArrayModule,
