@@ -7,8 +7,10 @@ import jax
 import numpy as np
 import pytest
 
+import tfcompat as tf
 from tfcompat._src.process import xla_options
 from tfcompat._src.process.signals import signals_deferred
+from tfcompat._src.runtime import tiers
 
 
 @pytest.fixture
@@ -55,11 +57,34 @@ def test_a_handler_reads_the_variables_of_a_running_step(tf1, on_alarm, exits):
     assert all(len(values) == 1 for values in seen) and min(seen[-1]) > min(seen[0])
 
 
-def test_ctrl_c_waits_for_the_probe_of_xla_options(monkeypatch):
-    events, jit = [], jax.jit
+def test_ctrl_c_waits_while_a_variable_is_copied_for_a_program(monkeypatch, on_alarm):
+    events, device_put = [], jax.device_put
+    weights = tf.Variable(np.zeros(8, "f"))
+    step = tf.function(lambda: weights.assign_add(weights + 1.0, read_value=False))
+    on_alarm(signal.default_int_handler)
 
     def interrupted(*args, **kwargs):
-        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGALRM)
+        events.append("went on")
+        return device_put(*args, **kwargs)
+
+    with tiers.xla_always():
+        for _ in range(3):
+            step()
+        held = weights.read_value()
+        monkeypatch.setattr(jax, "device_put", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            step()
+    assert events == ["went on"]
+    np.testing.assert_array_equal(weights, held)
+
+
+def test_ctrl_c_waits_for_the_probe_of_xla_options(monkeypatch, on_alarm):
+    events, jit = [], jax.jit
+    on_alarm(signal.default_int_handler)  # a shell's background job ignores SIGINT
+
+    def interrupted(*args, **kwargs):
+        signal.raise_signal(signal.SIGALRM)
         events.append("went on")
         return jit(*args, **kwargs)
 

@@ -2,14 +2,17 @@
 
 import functools
 import weakref
+from collections.abc import Iterable
 
 import jax
 import numpy as np
 
+from tfcompat._src.process.signals import signals_deferred
 from tfcompat._src.runtime.devices import backend, unread_checks
 from tfcompat._src.runtime.stats import counts
 from tfcompat._src.types import arrays
 from tfcompat._src.types.arrays import Array
+from tfcompat._src.types.cell import Cell
 
 _MOST_BYTES_KEPT_BY_VALUE = 256
 
@@ -45,6 +48,13 @@ def to_device(array: Array, device: jax.Device | None = None) -> jax.Array:
         elif not is_on(array, device):
             counts["bytes_between_devices"] += array.nbytes
     return jax.device_put(array, device, may_alias=False)
+
+
+def renew(cells: Iterable[Cell], device: jax.Device | None = None) -> None:
+    """Gives each variable a buffer of its own on the device."""
+    with signals_deferred():  # inside JAX's caches, a handler's exception would turn into a ValueError
+        for cell in cells:
+            cell.write(to_device(cell.value, device))
 
 
 def on_device(array: Array, device: jax.Device) -> jax.Array:

@@ -68,7 +68,7 @@ class DeviceProgram(Program):
         for position in self._donated:
             cell = cells[position]
             if cell.shared or getattr(cell.value, "sharding", None) != sharding:
-                cell.write(transfers.to_device(cell.value, self._device))
+                transfers.renew([cell], self._device)
             donated.append(cell.value)
         for position in self._kept:
             value = cells[position].value
@@ -79,7 +79,7 @@ class DeviceProgram(Program):
         """A variable moves only to its home. A program elsewhere reads a copy."""
         home = backend.home_named(cell.device)
         if home is self._device or type(cell.value) is np.ndarray:  # NumPy's may change in place, under a copy
-            cell.write(transfers.to_device(cell.value, home if self._is_ahead else self._device))
+            transfers.renew([cell], home if self._is_ahead else self._device)
         return transfers.kept_on(cell.value, self._device)
 
 

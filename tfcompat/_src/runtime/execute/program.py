@@ -109,17 +109,20 @@ class Program(Executable):
         return [traced[i].value for i in self._changed], [results[slot] for slot in self.device_outputs], report
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
-        donated, kept = [], []
+        donated, kept, copied = [], [], []
         for position in self._donated:
             cell = cells[position]
             if cell.shared or type(cell.value) is np.ndarray:  # someone else may hold it, so donate a copy
-                cell.write(transfers.to_device(cell.value))
+                copied.append(cell)
             donated.append(cell.value)
         for position in self._kept:
             cell = cells[position]
             if type(cell.value) is np.ndarray:  # uploaded once, not at every call
-                cell.write(transfers.to_device(cell.value))
+                copied.append(cell)
             kept.append(cell.value)
+        if copied:
+            transfers.renew(copied)
+            donated, kept = [cells[i].value for i in self._donated], [cells[i].value for i in self._kept]
         arguments = donated, kept, dynamic
         return self._placed(cells, arguments) if backend.several_devices else (self._function, arguments)
 

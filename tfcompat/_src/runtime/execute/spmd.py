@@ -312,7 +312,7 @@ class ReplicatedProgram(Executable):
                     if not (cell.value.shape or self._is_ahead):
                         continue
                     if (is_donated and cell.shared) or not transfers.is_on(cell.value, device):
-                        cell.write(transfers.to_device(cell.value, device))
+                        transfers.renew([cell], device)
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
         self._settle(cells)

@@ -90,7 +90,7 @@ def _merged_runs(ufunc: np.ufunc, data: Array, sorted_ids: Array, result: Array)
         merged[at] = ufunc.reduce(data[starts[at] : starts[at] + lengths[at]], 0, data.dtype)
     ranks = np.arange(1, lengths[alone:].max(initial=0))
     for rank, end in zip(ranks.tolist(), (-lengths).searchsorted(-ranks).tolist()):
-        ufunc(part := merged[alone:end], data[rank:].take(starts[alone:end], 0, mode="clip"), part)
+        ufunc(part := merged[alone:end], data[rank:].take(starts[alone:end], 0, mode="clip"), out=part)
     put_rows(result, sorted_ids.take(starts), merged)
     return result
 
