@@ -16,6 +16,7 @@ def auto_tier(monkeypatch):
     monkeypatch.setattr(tiers, "always_xla", False)
     monkeypatch.setattr(tiers, "is_too_small_to_pad", lambda *_: False)
     monkeypatch.setattr(tiers, "segment_is_worth_compiling", lambda *_: False)
+    monkeypatch.setattr(tiers, "has_cost_a_compile", lambda *_: False)
 
 
 def both_ways(monkeypatch, build, calls):

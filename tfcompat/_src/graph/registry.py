@@ -53,7 +53,7 @@ class Op:
       picks: it takes a part of its first input, which may be far larger than the result.
       elementwise: each element of the result comes from those at its place, and no value makes it fail, unless it
         also `fails_on_integers`. `tf.data` may then run it on a whole batch.
-      flips: it is a matrix product, and these two attributes say which factors are transposed.
+      multiplies: it is a matrix product.
       one_pass: NumPy does it as fast as memory or XLA allows, so that by itself it gains nothing from a compile.
       convolves: it is a convolution or its gradient, for which a CPU has a library.
       lapack: it factors or solves with matrices, where threads pay only for large ones.
@@ -106,7 +106,7 @@ class Op:
         picks: bool = False,
         elementwise: bool = False,
         fails_on_integers: bool = False,
-        flips: tuple[str, str] | None = None,
+        multiplies: bool = False,
         one_pass: bool = False,
         convolves: bool = False,
         lapack: bool = False,
@@ -137,7 +137,7 @@ class Op:
         self.reshapes, self.picks, self.passes_nan = reshapes, picks, passes_nan
         self.elementwise, self.fails_on_integers, self.monotonic = elementwise, fails_on_integers, monotonic
         self.tensor_float_32 = tensor_float_32
-        self.flips, self.convolves = flips, convolves
+        self.multiplies, self.convolves = multiplies, convolves
         self.one_pass, self.lapack = one_pass, lapack
         self.state_attr_names = self.attrs_taken_by(state, positional=True) if state else ()
         self.kernel = kernel

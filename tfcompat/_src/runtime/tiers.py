@@ -18,7 +18,7 @@ REMEMBERED_SIGNATURES = 256  # for each op or segment
 
 _ARRAYS_OF_ANY_CALL, _PER_ARRAY, _PER_BARE_STEP = 8, 10000, 2000
 
-_COMPILE = 2**26
+COMPILE = 2**26
 _COMPILE_PER_STEP = 2**21
 STEADY_SIGNATURES = 4
 _RUNS_BEFORE_COMPILING_SMALL = 4
@@ -58,18 +58,7 @@ def xla_always(enabled: bool = True) -> Iterator[None]:
 
 
 def op_is_worth_compiling(work: int, runs: int) -> bool:
-    return work * (runs + 1) >= _COMPILE
-
-
-def compile_of_op(is_product: bool) -> int:
-    """A matrix product is a call of a library, for which XLA generates no code."""
-    return _COMPILE // 8 if is_product else _COMPILE
-
-
-def padded_size(rows: int, is_product: bool) -> int:
-    """A power of two. A product's rows cost more and its compile less, so it gets eight sizes between two of those."""
-    step = max(16, 1 << max(rows.bit_length() - (4 if is_product else 1), 0))
-    return -(-rows // step) * step
+    return work * (runs + 1) >= COMPILE
 
 
 def passing_costs_more(arrays: int, work: int, steps: int) -> bool:
@@ -82,13 +71,11 @@ def excess_compile(steps: int, kinds: int) -> int:
     return max(0, steps * _TRACING_PER_STEP + kinds * _COMPILE_PER_KIND - _SHORT_COMPILE)
 
 
-def segment_is_worth_compiling(work: int, runs: int, steps: int, signatures: int, excess: int) -> bool:
-    """`work` is that of one run, measured by the first; `signatures` counts the input shapes seen so far.
+def segment_is_worth_compiling(work: int, runs: int, steps: int, excess: int) -> bool:
+    """For a step whose shapes hold still. `work` is that of one run, measured by the first.
 
     A long compile waits until the runs that can be expected would pay for its `excess`.
     """
-    if signatures > STEADY_SIGNATURES:
-        return has_cost_a_compile(work, runs, steps)
     can_pay = runs * _RUNS_TO_COME * (work + steps * STEP_OVERHEAD) >= excess
     return can_pay and runs >= (_RUNS_BEFORE_COMPILING_SMALL if work < SMALL_STEP else 1)
 
@@ -139,7 +126,7 @@ def least_in_bucket(size: int, most: int) -> int:
 
 def bucket_is_worth_compiling(lost: int, cost: StepCost) -> bool:
     """`lost` is what its program would have saved so far. At least as many runs are likely to follow."""
-    return 2 * lost >= _COMPILE + cost.traced * _COMPILE_PER_STEP
+    return 2 * lost >= COMPILE + cost.traced * _COMPILE_PER_STEP
 
 
 def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:
@@ -148,4 +135,4 @@ def loop_is_worth_compiling(work: int, trips: int, steps: int) -> bool:
 
 
 def has_cost_a_compile(work: int, runs: int, steps: int) -> bool:
-    return runs * (work + steps * STEP_OVERHEAD) >= _COMPILE + steps * _COMPILE_PER_STEP
+    return runs * (work + steps * STEP_OVERHEAD) >= COMPILE + steps * _COMPILE_PER_STEP

@@ -61,7 +61,7 @@ _OF_SHAPES: dict[str, Callable[[Sequence[Dim]], object]] = {"Size": math.prod, "
 def takes_open_sizes(op: Op, has_lists: bool = False) -> bool:
     if has_lists:
         return op.name in _ON_LISTS
-    by_trait = op.elementwise or op.only_moves or op.reshapes or op.flips is not None
+    by_trait = op.elementwise or op.only_moves or op.reshapes or op.multiplies
     return by_trait or op.name in _MOVING or op.name in _OTHERS
 
 

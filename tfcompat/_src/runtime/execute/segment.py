@@ -13,7 +13,6 @@ from tfcompat._src.graph.shape_rules import is_full
 from tfcompat._src.runtime import deadlines, failures, placement, tiers
 from tfcompat._src.runtime.compile.steps import Routine, Slots, Step, with_bodies
 from tfcompat._src.runtime.devices import backend
-from tfcompat._src.runtime.execute import padding
 from tfcompat._src.runtime.execute.device_program import program_for
 from tfcompat._src.runtime.execute.executable import Executable
 from tfcompat._src.runtime.execute.interface import interface_of
@@ -37,11 +36,12 @@ class Planner(NamedTuple):
 class Signature:
     """What is known of a segment's runs on one set of shapes."""
 
-    __slots__ = ("earlier_calls", "program", "runs", "split", "work")
+    __slots__ = ("earlier_calls", "products", "program", "runs", "split", "work")
 
     def __init__(self, earlier_calls: int) -> None:
         self.earlier_calls = earlier_calls  # of the segment, on other shapes
         self.runs = self.work = 0
+        self.products = 0  # the part of the work that is matrix products, which a program would do no quicker
         self.program: Executable | None = None
         self.split: list[Segment] | None = None  # what runs instead, if the steps did not trace as one program
 
@@ -114,11 +114,11 @@ class Segment:
             for segment in seen.split:
                 segment.run(values)
         else:
-            if not seen.runs and self.work >= tiers.SMALL_OP and self._interface and self._only_reads:
-                padding.align(self._interface.cells_in(values))
             # Shapes need to pass the rules only once, but a branch or a loop may give others each time.
             validate = not seen.runs or self._has_bodies
             self.work = seen.work = max(seen.work, self._interpret(values, validate))
+            if validate:
+                seen.products = self._interpreter.products - self._interpreter.convolutions
             seen.runs += 1
 
     @functools.cached_property
@@ -184,10 +184,6 @@ class Segment:
         return self._signatures.setdefault(key, Signature(self._calls))
 
     @functools.cached_property
-    def _only_reads(self) -> bool:
-        return self._interface is not None and not self._interface.writes_variables()
-
-    @functools.cached_property
     def _excess_compile(self) -> int:
         kinds = list(_kinds(self.steps))
         return tiers.excess_compile(len(kinds), len(set(kinds)))
@@ -206,10 +202,11 @@ class Segment:
             return False
         if not (self.is_alone or self._has_bodies) and self._mostly_passes_arrays(seen.work):
             return False
-        if self.in_loop or tiers.are_rare(seen.runs, self._calls - seen.earlier_calls):
+        if self.in_loop:
             return tiers.has_cost_a_compile(seen.work, seen.runs, len(self.steps))
-        signatures = len(self._signatures)
-        return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), signatures, self._excess_compile)
+        if self.has_changing_shapes or tiers.are_rare(seen.runs, self._calls - seen.earlier_calls):
+            return tiers.has_cost_a_compile(max(seen.work - seen.products, 0), seen.runs, len(self.steps))
+        return tiers.segment_is_worth_compiling(seen.work, seen.runs, len(self.steps), self._excess_compile)
 
     def _belongs_on_accelerator(self, values: Slots) -> bool:
         assert self._interface is not None

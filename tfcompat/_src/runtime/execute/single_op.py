@@ -39,8 +39,9 @@ class OpRunner:
         self.host_only = op.host or calls.only_moves or calls.has_lists or binding.has_strings
         self.xla_only = op.numpy_kernel is None
         self._picks = op.picks
-        self._padding = padding.Padding(binding) if padding.can_pad(binding) else None
+        self._padding = padding.Padding() if padding.can_pad(binding) else None
         self._is_elementwise = op.elementwise
+        self._multiplies_floats = op.multiplies and binding.in_dtypes[0].name in ("float32", "float64")
         is_half = any(dtype.name in ("float16", "bfloat16") for dtype in (*binding.in_dtypes, *binding.out_dtypes))
         self._one_pass = op.one_pass and not is_half
         self._weight = _HALF_WEIGHT if is_half and not op.exact and op.cost is None else 1
@@ -96,17 +97,19 @@ class OpRunner:
         broadcasts = self._is_elementwise and any(x.shape != arrays[0].shape for x in arrays)
         return not broadcasts and all(type(x) is np.ndarray and x.flags.c_contiguous for x in arrays)
 
+    def _is_for_blas(self, inputs: Sequence[Value]) -> bool:
+        """Whether it multiplies by one matrix, which NumPy's BLAS does as quickly as XLA and with no compile."""
+        return self._multiplies_floats and inputs[1].ndim == 2 and not tiers.always_xla
+
     def _may_pad(self) -> bool:
         return not tiers.always_xla
 
     def _run_on_xla(self, inputs: Sequence[Value], work: int, state: Value | None) -> list[Value] | None:
-        if inputs and (self.picks_from_host(inputs[0]) or self._streams_on_host(inputs)):
+        if inputs and (self.picks_from_host(inputs[0]) or self._streams_on_host(inputs) or self._is_for_blas(inputs)):
             return None
         interface = self._interface = self._interface or self._make_interface(state is not None)
-        if self._padding and self._may_pad() and (rows := self._padding.rows(inputs)):
-            if rows.count == 1:  # NumPy is quicker at a vector times a matrix
-                return None
-            if results := self._padding.run(inputs, rows, work, lambda each: self._call(interface, each, 0, None, 0)):
+        if self._padding and self._may_pad():
+            if results := self._padding.run(inputs, work, lambda each: self._call(interface, each, 0, None, 0)):
                 return results
         return self._call(interface, inputs, work, state)
 

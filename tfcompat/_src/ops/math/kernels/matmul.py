@@ -49,6 +49,9 @@ def _matmul_cost(a: Tensor, b: Tensor, *, transpose_b: bool) -> int:
 
 
 def _product(xp: ArrayModule, a: Array, b: Array, is_b_flipped: bool) -> Array:
+    if xp is np and a.ndim > b.ndim == 2:  # NumPy would call BLAS once for each matrix of the batch
+        rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
+        return (rows @ b).reshape(*a.shape[:-1], b.shape[1])
     if xp is np or is_b_flipped or b.ndim != 2 or any(size != 1 for size in a.shape[:-1]):
         return xp.matmul(a, b)
     # JAX 0.12 takes three times as long for a matrix of one row as for a vector.
@@ -63,7 +66,7 @@ _MATMUL: dict[str, Any] = {"shape": _matmul_shape, "cost": _matmul_cost, "tensor
     inputs="a: T, b: T",
     outputs="product: T",
     attrs=f"transpose_a: bool; transpose_b: bool; T: {_TYPES}; grad_a: bool = False; grad_b: bool = False",
-    flips=("transpose_a", "transpose_b"),
+    multiplies=True,
     **_MATMUL,
 )
 def MatMul(xp: ArrayModule, a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
@@ -148,7 +151,7 @@ _FLAGS = "adj_x: bool = False; adj_y: bool = False; grad_x: bool = False; grad_y
 _BATCH: dict[str, Any] = {"inputs": "x: T, y: T", "outputs": "output: T", "attrs": f"T: {_TYPES}; {_FLAGS}"}
 BatchMatMul = op(name="BatchMatMul", shape=_equal_batch_shape, cost=_batch_cost, **_BATCH)(_batch_product)
 BatchMatMulV2 = op(
-    name="BatchMatMulV2", flips=("adj_x", "adj_y"), shape=_batch_shape, cost=_batch_cost, tensor_float_32=True, **_BATCH
+    name="BatchMatMulV2", multiplies=True, shape=_batch_shape, cost=_batch_cost, tensor_float_32=True, **_BATCH
 )(_batch_product)
 
 
