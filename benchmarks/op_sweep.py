@@ -36,7 +36,8 @@ def digest(tf: Any, result: Any) -> list[tuple[str, float]]:
             total = float(zlib.crc32(b"\0".join(array.ravel().tolist())))
         else:
             sizes = np.abs(array.astype(complex) if array.dtype.kind == "c" else array.astype(float)).ravel()
-            total = float(np.nan_to_num(sizes, nan=-1, posinf=-2) @ (np.arange(sizes.size) % 7 + 1))
+            # Not a dot product: BLAS's threads would go on spinning while the op is timed.
+            total = float(np.sum(np.nan_to_num(sizes, nan=-1, posinf=-2) * (np.arange(sizes.size) % 7 + 1)))
         found.append((f"{array.dtype}{list(array.shape)}", total))
     return found
 
