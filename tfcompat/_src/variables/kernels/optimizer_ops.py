@@ -48,6 +48,7 @@ class _Update:
             attrs=f"T: numeric; {'Tindices: index; ' * self.sparse}use_locking: bool = False",
             writes=" ".join(self.names[: self.states]),
             shape=self.shape,
+            weight=4,
         )(self).no_gradient()
 
     def shape(self, *inputs: Tensor) -> Dims:

@@ -72,7 +72,11 @@ def take(xp: ArrayModule, params: Array, indices: Array, axis: int, batch_dims: 
         return params.take(indices, axis) if xp is np else xp.take(params, _wide(indices), axis, mode="clip")
     batch, outer = math.prod(shape[:batch_dims]), math.prod(shape[batch_dims:axis])
     blocks, picks = params.reshape(batch, outer, shape[axis], -1), _wide(indices).reshape(batch, 1, -1, 1)
-    picked = xp.take_along_axis(blocks, picks, 2, **({} if xp is np else {"mode": "clip"}))
+    if xp is np:
+        firsts = np.arange(0, batch * outer * shape[axis], shape[axis]).reshape(batch, outer, 1)
+        picked = blocks.reshape(-1, blocks.shape[-1]).take(np.add(firsts, picks[..., 0], dtype=np.intp), 0)
+    else:
+        picked = xp.take_along_axis(blocks, picks, 2, mode="clip")
     return picked.reshape(gathered_dims(shape, indices.shape, axis, batch_dims))
 
 

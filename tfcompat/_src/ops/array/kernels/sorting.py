@@ -196,7 +196,7 @@ def _search_kernel(side: Literal["left", "right"]) -> Callable[..., Array]:
 
 for _name, _kernel in (("LowerBound", _search_kernel("left")), ("UpperBound", _search_kernel("right"))):
     _inputs, _attrs = "sorted_inputs: T, values: T", "out_type: index = int32"
-    op(name=_name, inputs=_inputs, outputs="output: out_type", attrs=_attrs, shape=_search_shape)(_kernel)
+    op(name=_name, inputs=_inputs, outputs="output: out_type", attrs=_attrs, shape=_search_shape, weight=16)(_kernel)
 
 
 def _unraveled_shape(indices: Tensor, dims: Tensor) -> Dims:

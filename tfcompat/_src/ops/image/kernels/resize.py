@@ -264,6 +264,7 @@ def _filter_taps(
     attrs=f"T: {PIXELS}",
     static="size scale translation",
     shape=_resized_shape,
+    weight=5,
 )
 def ScaleAndTranslate(
     xp: ArrayModule,

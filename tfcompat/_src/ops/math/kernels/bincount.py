@@ -39,8 +39,10 @@ def _count(xp: ArrayModule, values: Array, row: Array, rows: int, size: int, wei
     require(values >= 0, "Input arr must be non-negative!")
     if binary or not weights.size:
         weights = xp.ones(values.shape, weights.dtype)
-    bins = xp.where(values < size, row * size + values, -1).reshape(-1)
-    counts = reduce_rows(xp, weights.reshape(-1), bins, rows * size).reshape(rows, size)
+    bins = row * size + values
+    if xp is not np or values.max(initial=0) >= size:
+        bins = xp.where(values < size, bins, -1)
+    counts = reduce_rows(xp, weights.reshape(-1), bins.reshape(-1), rows * size).reshape(rows, size)
     return xp.minimum(counts, 1) if binary else counts
 
 

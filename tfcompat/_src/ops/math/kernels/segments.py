@@ -246,7 +246,8 @@ def _define(reduction: str, how: str, types: str, data_gradient: Callable[[Opera
         "static": "num_segments",
     }
     op(name=f"{name}V2", shape=_sorted_shape, **shared)(counted).gradient(gradient)
-    op(name=f"Unsorted{name}", shape=_unsorted_shape, **shared)(_unsorted_kernel(how)).gradient(gradient)
+    weight = 1 if how == "add" else 3  # only sums have a quicker way than `ufunc.at`
+    op(name=f"Unsorted{name}", shape=_unsorted_shape, weight=weight, **shared)(_unsorted_kernel(how)).gradient(gradient)
 
 
 _define("Sum", "add", "numeric|quantized", _sum_gradient)

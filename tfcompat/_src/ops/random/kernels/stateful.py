@@ -29,6 +29,7 @@ from tfcompat._src.types.checks import require
 from tfcompat._src.types.dtypes import DType
 
 SEEDS = "seed: int = 0; seed2: int = 0"
+DRAW_WEIGHT = 6  # below NumPy's true cost, since Philox also takes long to compile
 _FEWEST_BISECTED, _FEWEST_FOR_A_THREAD, _FEWEST_FOR_LAPACK = 512, 2**18, 2**17
 
 
@@ -56,6 +57,7 @@ _FILL: dict[str, Any] = {
     "static": "shape",
     "shape": requested_shape,
     "state": stream_cell,
+    "weight": DRAW_WEIGHT,
 }
 
 
@@ -103,7 +105,7 @@ def between(bits: Array, dtype: DType, minval: Array, maxval: Array) -> Array:
     attrs=f"{SEEDS}; Tout: index; T: index",
     static="shape",
     shape=bounded_shape,
-    weight=6,
+    weight=DRAW_WEIGHT,
     state=stream_cell,
 )
 def RandomUniformInt(xp: ArrayModule, state: Cell, shape: Array, minval: Array, maxval: Array, *, Tout: DType) -> Array:

@@ -10,6 +10,7 @@ from tfcompat._src.graph.registry import op
 from tfcompat._src.graph.shape_rules import ShapeError, bracketed, compatible, same_shape
 from tfcompat._src.graph.tensor import Tensor
 from tfcompat._src.ops.random.kernels.stateful import (
+    DRAW_WEIGHT,
     bounded_shape,
     categorical_shape,
     categories,
@@ -117,6 +118,7 @@ def _define(names: tuple[str, str, str], sampler: Callable[..., Array], dtype: s
             attrs=f"dtype: {dtype}; {attrs}",
             static="shape",
             shape=rule,
+            weight=DRAW_WEIGHT,
             writes="resource" if kernel is by_variable else "",
         )(kernel).no_gradient()
 
