@@ -34,6 +34,13 @@ def test_the_best_boxes_that_no_kept_one_overlaps_are_kept(seed, count, most, th
     )
 
 
+def test_boxes_far_down_the_ranking_are_kept_in_order_if_the_best_all_overlap():
+    scores = np.random.default_rng(0).permutation(2000).astype(np.float32)
+    places = np.where(scores >= 1000, 0, 2 + 2 * scores)[:, None]
+    kept = tf.image.non_max_suppression(places + np.float32([0, 0, 1, 1]), scores, 10)
+    assert scores[kept].tolist() == [1999, *range(999, 990, -1)]
+
+
 @pytest.mark.parametrize(("variants", "per_class", "total"), [(1, 2, 50), (5, 30, 100), (1, 300, 20), (5, 300, 900)])
 def test_all_classes_together_keep_what_each_keeps_alone(variants, per_class, total):
     rng = np.random.default_rng(total)

@@ -21,6 +21,7 @@ Conflicts = Callable[[Array, Array], tuple[Array, Array]]
 Limit = Callable[[Array, Array], tuple[Array, Array]]
 
 _LEAST_BLOCK, _MOST_BLOCK = 64, 512
+_BLOCKS_RANKED_FIRST = 3  # most selections end within these, and the rest is then never sorted
 _MOST_PAIRS = 1 << 20
 
 
@@ -67,11 +68,15 @@ def _conflicts_of(boxes: Array, threshold: Array | float) -> Conflicts:
     return conflicts
 
 
-def _ranked(scores: Array, floor: Array | float) -> Array:
-    """The boxes above `floor`, best first. Each score's bits and its box sort as one integer, which settles ties."""
+def _keys(scores: Array, floor: Array | float) -> Array:
+    """For each box above `floor`, its score's bits and its index as one integer. The best is least, and none tie."""
     candidates = (scores > floor).nonzero()[0]
     bits = (np.float32(0) - (scores if len(candidates) == len(scores) else scores.take(candidates))).view(np.int32)
-    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | candidates
+    return (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | candidates
+
+
+def _ranked(keys: Array) -> Array:
+    """The boxes, best first."""
     keys.sort()
     return keys & 0xFFFFFFFF
 
@@ -92,9 +97,15 @@ def _select(
     conflicts: Conflicts, scores: Array, most: Array | int, floor: Array | float, limit: Limit | None = None
 ) -> Array:
     """Goes down the ranking a block at a time, so that boxes after the last one kept are never looked at."""
-    ranked, most = _ranked(scores, floor), int(most)
-    kept, size = ranked[:0], min(max(most * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK)
-    while len(ranked) and len(kept) < most:
+    keys, most = _keys(scores, floor), int(most)
+    kept, size = keys[:0], min(max(most * 5 // 4, _LEAST_BLOCK), _MOST_BLOCK)
+    head = len(keys)
+    if not limit and head > 2 * _BLOCKS_RANKED_FIRST * size:
+        keys.partition(head := _BLOCKS_RANKED_FIRST * size)
+    ranked, keys = _ranked(keys[:head]), keys[head:]
+    while (len(ranked) or len(keys)) and len(kept) < most:
+        if not len(ranked):
+            ranked, keys = _ranked(keys), keys[:0]
         block, ranked = ranked[:size], ranked[size:]
         for start in range(0, len(kept), _MOST_PAIRS // size):
             block = np.delete(block, conflicts(kept[start : start + _MOST_PAIRS // size], block)[1])
@@ -108,7 +119,7 @@ def _select_softly(
     corners: Array, scores: Array, most: Array | int, floor: Array | float, sigma: Array | float
 ) -> tuple[Array, Array]:
     """Soft-NMS (Bodla et al., 2017): an overlap lowers a score, where it would otherwise remove the box."""
-    ranked = _ranked(scores, floor)
+    ranked = _ranked(_keys(scores, floor))
     heap = list(zip((-scores[ranked]).tolist(), ranked.tolist()))
     owed = np.ones(len(scores), corners.dtype)  # what a score is to be multiplied by, when its turn comes again
     kept: list[int] = []
