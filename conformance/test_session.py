@@ -56,6 +56,18 @@ class SessionTest(tf.test.TestCase, parameterized.TestCase):
             with tier():
                 self.assertEqual(list(map(np.max, self.sess.run([fetches, update])[0])), [7] * 5 + [1] * 5)
 
+    @both_tiers
+    def test_checked_numbers_of_a_reference_variable_show_a_later_write_unchecked(self, tier):
+        weight = v1.Variable([1.0], use_resource=False)
+        checked = tf.debugging.check_numerics(weight, "weight")
+        with tf.control_dependencies([checked]):
+            update = weight.assign_add([np.inf])
+        self.sess.run(weight.initializer)
+        with tier():
+            self.assertAllEqual(self.sess.run([checked, update]), [[np.inf]] * 2)
+            with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "Inf"):
+                self.sess.run([checked, update])
+
     def test_a_view_keeps_its_value_when_the_variable_gets_another_shape(self):
         weight = v1.Variable([1.0, 2.0], use_resource=False)
         view = tf.reshape(weight, [2, 1])

@@ -151,6 +151,8 @@ class _Lowering:
         outputs = tuple(map(self.routine.new_slot, view.step.node.outputs))
         after = [each for each in (before, made) if each]
         again = dataclasses.replace(view.step, inputs=tuple(inputs), outputs=outputs, after=after)
+        if again.node.binding.op.has_effects:  # its check was of the earlier value
+            again.calls = calls_of(dispatch.bind(raw.Snapshot, again.node.outputs[:1], None, {}))
         self._order_accesses(again, [inputs[i] for i in again.derefs])
         self._note_views(again)
         self.routine.steps.append(again)

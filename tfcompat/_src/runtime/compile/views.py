@@ -12,6 +12,8 @@ _ALWAYS = (
     "PreventGradient",
     "IdentityN",
     "EnsureShape",
+    "CheckNumerics",
+    "CheckNumericsV2",
     "Reshape",
     "ExpandDims",
     "Squeeze",
