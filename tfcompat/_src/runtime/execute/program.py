@@ -109,21 +109,12 @@ class Program(Executable):
         return [traced[i].value for i in self._changed], [results[slot] for slot in self.device_outputs], report
 
     def _prepare(self, cells: list[Cell], dynamic: list[Value]) -> tuple[Callable[..., Results], Arguments]:
-        donated, kept, copied = [], [], []
-        for position in self._donated:
-            cell = cells[position]
-            if cell.shared or type(cell.value) is np.ndarray:  # someone else may hold it, so donate a copy
-                copied.append(cell)
-            donated.append(cell.value)
-        for position in self._kept:
-            cell = cells[position]
-            if type(cell.value) is np.ndarray:  # uploaded once, not at every call
-                copied.append(cell)
-            kept.append(cell.value)
+        # Someone else may hold a shared array, so a copy is donated. NumPy's are uploaded once, not at every call.
+        copied = [cells[i] for i in self._donated if cells[i].shared or type(cells[i].value) is np.ndarray]
+        copied += [cells[i] for i in self._kept if type(cells[i].value) is np.ndarray]
         if copied:
             transfers.renew(copied)
-            donated, kept = [cells[i].value for i in self._donated], [cells[i].value for i in self._kept]
-        arguments = donated, kept, dynamic
+        arguments = [cells[i].value for i in self._donated], [cells[i].value for i in self._kept], dynamic
         return self._placed(cells, arguments) if backend.several_devices else (self._function, arguments)
 
     def _placed(self, cells: list[Cell], arguments: Arguments) -> tuple[Callable[..., Results], Arguments]:

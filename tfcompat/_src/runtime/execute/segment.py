@@ -41,7 +41,7 @@ class Signature:
     def __init__(self, earlier_calls: int) -> None:
         self.earlier_calls = earlier_calls  # of the segment, on other shapes
         self.runs = self.work = 0
-        self.products = 0  # the part of the work that is matrix products, which a program would do no quicker
+        self.products = 0  # the work of ops with a `cost` rule, but for convolutions: mostly matrix products
         self.program: Executable | None = None
         self.split: list[Segment] | None = None  # what runs instead, if the steps did not trace as one program
 

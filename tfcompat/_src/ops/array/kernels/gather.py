@@ -77,7 +77,7 @@ def take(xp: ArrayModule, params: Array, indices: Array, axis: int, batch_dims: 
         picked = blocks.reshape(-1, blocks.shape[-1]).take(np.add(firsts, picks[..., 0], dtype=np.intp), 0)
     else:
         picked = xp.take_along_axis(blocks, picks, 2, mode="clip")
-    return picked.reshape((*shape[:axis], *indices.shape[batch_dims:], *shape[axis + 1 :]))
+    return picked.reshape(cast(Shape, gathered_dims(shape, indices.shape, axis, batch_dims)))
 
 
 def _wide(indices: Array) -> Array:
